@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.25)
+
+# Debian 12's default compiler is too old, so prefer its clang 19 unless one was named.
+if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
+  find_program(CMAKE_CXX_COMPILER NAMES clang++-19 c++)
+endif()
+
+project(t3d VERSION 0.2.0 LANGUAGES CXX)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  message(FATAL_ERROR "g++ ${CMAKE_CXX_COMPILER_VERSION} miscompiles coroutines. "
+                      "Use clang 19 (scripts/build installs it) or g++ 13 or later.")
+endif()
+
+option(T3_STATIC "Link libraries statically where an archive exists" OFF)
+set(T3_SANITIZE "" CACHE STRING "Value of -fsanitize")
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+      ${CCACHE})
+endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
+endif()
+find_program(MOLD mold)
+if(MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+if(T3_SANITIZE)
+  add_compile_options(-fsanitize=${T3_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${T3_SANITIZE})
+endif()
+
+include(third_party/libraries.cmake)
+add_subdirectory(src)
+
+enable_testing()
+add_subdirectory(tests)

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "t3/base/result.hpp"
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace t3 {
+
+using Path = std::filesystem::path;
+
+/// Owns a file descriptor.
+class Descriptor {
+public:
+  Descriptor() = default;
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(other.release()) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    reset(other.release());
+    return *this;
+  }
+  ~Descriptor() { reset(); }
+
+  [[nodiscard]] int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+  int release() { return std::exchange(fd_, -1); }
+  void reset(int fd = -1);
+
+private:
+  int fd_ = -1;
+};
+
+/// Reads to the end. More than `maxBytes` is TooLarge.
+Result<std::string> readAll(int fd, std::size_t maxBytes);
+Result<> writeAll(int fd, std::string_view bytes);
+
+Result<std::string> readFile(const Path& file, std::size_t maxBytes);
+
+enum class Durability { Synced, Unsynced };
+
+/// Writes an owner-only file so that a reader sees the old content or the new, never a part.
+Result<> replaceFile(const Path& file, std::string_view content, Durability durability = Durability::Synced);
+
+/// Makes the folder and its parents; the folder itself is for its owner alone.
+Result<> makePrivateFolder(const Path& folder);
+
+/// False also when it cannot be told.
+bool pathExists(const Path& path);
+bool isFolder(const Path& path);
+
+} // namespace t3

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace t3 {
+
+std::string toHex(std::string_view bytes);
+std::string toBase64(std::string_view bytes);
+
+/// The 32 bytes of the digest.
+std::string sha256(std::string_view bytes);
+
+/// Takes the same time wherever the two differ.
+bool secretsEqual(std::string_view a, std::string_view b);
+
+} // namespace t3

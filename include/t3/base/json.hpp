@@ -1,0 +1,37 @@
+#pragma once
+
+#include "t3/base/result.hpp"
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace t3 {
+
+using Json = nlohmann::json;
+
+inline constexpr int maxJsonDepth = 128;
+
+/// The only way that JSON comes in. Refuses nesting past the limit; replaces invalid UTF-8 and
+/// lone surrogates with U+FFFD.
+Result<Json> parseJson(std::string_view text);
+
+/// Always valid UTF-8. One line, unless `indent` is 0 or more.
+std::string dumpJson(const Json& value, int indent = -1);
+
+// Lenient reading: a missing key, a value of another type or a non-object is "not there".
+
+/// The member, or null.
+const Json& member(const Json& object, std::string_view key);
+/// The member if it is an array, or an empty array.
+const Json& arrayAt(const Json& object, std::string_view key);
+/// The member if it is a string, or "".
+const std::string& textAt(const Json& object, std::string_view key);
+std::optional<std::string> optionalTextAt(const Json& object, std::string_view key);
+std::optional<std::int64_t> integerAt(const Json& object, std::string_view key);
+bool flagAt(const Json& object, std::string_view key, bool fallback = false);
+
+} // namespace t3

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace t3 {
+
+/// Valid UTF-8: every stray byte and NUL becomes U+FFFD.
+std::string cleanUtf8(std::string_view bytes);
+
+// The functions below take valid UTF-8 and never cut inside a character.
+
+std::size_t countCharacters(std::string_view text);
+std::size_t countUtf16Units(std::string_view text);
+std::string_view firstCharacters(std::string_view text, std::size_t count);
+std::string_view firstBytes(std::string_view text, std::size_t count);
+std::string_view lastBytes(std::string_view text, std::size_t count);
+
+/// At most `count` characters, the last of them "…" if something was cut.
+std::string ellipsize(std::string_view text, std::size_t count);
+
+/// The head and tail of a text that is longer than `bytes`, with a note of the cut between them.
+std::string keepHeadAndTail(std::string_view text, std::size_t bytes);
+
+std::string_view trim(std::string_view text);
+
+/// The first line that is not blank, trimmed.
+std::string_view firstLine(std::string_view text);
+
+/// Runs of white space, line ends included, become one space.
+std::string oneLine(std::string_view text);
+
+std::string lowerAscii(std::string_view text);
+
+} // namespace t3

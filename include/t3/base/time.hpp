@@ -1,0 +1,25 @@
+#pragma once
+
+#include "t3/base/result.hpp"
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+namespace t3 {
+
+using Duration = std::chrono::milliseconds;
+using Time = std::chrono::sys_time<Duration>;
+
+Time currentTime();
+
+/// Like 2026-11-01T10:00:00.000Z.
+std::string formatTime(Time time);
+
+/// ISO 8601 with `Z` or an offset.
+Result<Time> parseTime(std::string_view text);
+
+/// A whole number and a unit: "500ms", "30m", "2 weeks".
+Result<Duration> parseDuration(std::string_view text);
+
+} // namespace t3

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "t3/base/files.hpp"
+
+#include <optional>
+#include <string>
+
+namespace t3::config {
+
+/// Expands a leading `~` and makes the path absolute.
+Path expandPath(std::string_view path);
+
+/// Where everything is under the base directory.
+struct Layout {
+  Path base;
+
+  /// From `--base-dir`, else T3CODE_HOME, else ~/.t3d.
+  static Result<Layout> resolve(const std::optional<std::string>& flag);
+
+  /// Makes the folders that every use needs.
+  [[nodiscard]] Result<> create() const;
+
+  [[nodiscard]] Path userdata() const { return base / "userdata"; }
+  [[nodiscard]] Path database() const { return userdata() / "statev2.sqlite"; }
+  [[nodiscard]] Path settings() const { return userdata() / "settings.json"; }
+  [[nodiscard]] Path serverRuntime() const { return userdata() / "server-runtime.json"; }
+  [[nodiscard]] Path lock() const { return userdata() / "server.lock"; }
+  [[nodiscard]] Path secrets() const { return userdata() / "secrets"; }
+  [[nodiscard]] Path ownerToken() const { return secrets() / "cli-token"; }
+  [[nodiscard]] Path logs() const { return userdata() / "logs"; }
+  [[nodiscard]] Path worktrees() const { return base / "worktrees"; }
+  [[nodiscard]] Path scratch() const { return base / "scratch"; }
+  [[nodiscard]] Path runtime() const { return base / "runtime"; }
+  /// One folder per keeper.
+  [[nodiscard]] Path agents() const { return runtime() / "agents"; }
+};
+
+/// The stable id of this data directory, made on first use. The caller holds the lock.
+Result<std::string> loadEnvironmentId(const Layout& layout);
+
+} // namespace t3::config

@@ -1,0 +1,87 @@
+#pragma once
+
+#include "t3/base/files.hpp"
+#include "t3/base/time.hpp"
+#include "t3/core/ids.hpp"
+#include "t3/core/modes.hpp"
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace t3::config {
+
+struct ProviderInstance {
+  std::string id;
+  std::string driver;
+  std::optional<std::string> displayName;
+  bool enabled = true;
+  std::map<std::string, std::string> environment;
+  // From its `config`, with `~` expanded. An empty string counts as not set.
+  std::optional<std::string> binaryPath;
+  std::optional<std::string> homePath;
+  /// Split into words as a POSIX shell would, with no expansion.
+  std::vector<std::string> launchArgs;
+  std::vector<std::string> command;
+};
+
+enum class ThreadEnvMode { Local, Worktree };
+T3_ENUM_NAMES(ThreadEnvMode, "local", "worktree")
+
+/// What `projectSettingsOverrides` can set per project.
+struct ThreadDefaults {
+  std::optional<core::ModelSelection> defaultModelSelection;
+  std::optional<core::RuntimeMode> defaultRuntimeMode;
+  std::optional<ThreadEnvMode> defaultThreadEnvMode;
+  bool newWorktreesStartFromOrigin = true;
+  std::string branchNamePrefix = "t3";
+};
+
+struct Limits {
+  std::size_t toolOutputBytes = 256U << 10U;
+  std::size_t workingAgents = 32;
+  Duration agentStart = std::chrono::seconds(60);
+  Duration agentIdle = std::chrono::minutes(10);
+};
+
+struct Settings {
+  /// Only those in the file, in the order of their ids.
+  std::vector<ProviderInstance> providerInstances;
+  ThreadDefaults threadDefaults;
+  /// Each is `threadDefaults` with the project's overrides applied.
+  std::map<core::ProjectId, ThreadDefaults> projectDefaults;
+  std::optional<Path> worktreesDirectory;
+  Limits limits;
+
+  [[nodiscard]] const ThreadDefaults& defaultsFor(const core::ProjectId& project) const;
+};
+
+/// The error names the line or the key. Unknown keys are ignored.
+Result<Settings> parseSettings(std::string_view text);
+
+/// settings.json, which is only ever read. A missing file means the defaults.
+class SettingsFile {
+public:
+  /// Fails if the file is there and broken.
+  static Result<SettingsFile> open(Path file);
+
+  /// Reads the file again if it has changed. While it is broken the last good settings stay.
+  std::shared_ptr<const Settings> current();
+
+  /// What was wrong with the file at the last `current`, with its path.
+  [[nodiscard]] const std::optional<std::string>& problem() const { return problem_; }
+
+private:
+  Path file_;
+  /// Tells one version of the file from the next.
+  std::string stamp_;
+  std::shared_ptr<const Settings> settings_;
+  std::optional<std::string> problem_;
+};
+
+/// `defaultThreadEnvMode` from the t3.json at a project's root, if it has a readable one.
+std::optional<ThreadEnvMode> repositoryEnvMode(const Path& projectRoot);
+
+} // namespace t3::config

@@ -1,0 +1,115 @@
+#pragma once
+
+// A driver translates between one agent protocol and the core's agent events. It does no I/O and
+// has no clock or randomness, so the same lines always give the same events.
+
+#include "t3/config/settings.hpp"
+#include "t3/core/agent_events.hpp"
+
+#include <memory>
+#include <span>
+
+namespace t3::drivers {
+
+struct Output {
+  std::vector<core::AgentEvent> events;
+  /// For the agent's stdin, without line ends.
+  std::vector<std::string> lines;
+};
+
+/// The protocol state of one agent process.
+class Conversation {
+public:
+  virtual ~Conversation() = default;
+
+  /// Begins the handshake, which ends in AgentReady or AgentFailed.
+  virtual void open(Output& out) = 0;
+  /// One line of the agent's stdout, without its line end. It may hold anything.
+  virtual void receive(std::string_view line, Output& out) = 0;
+
+  /// Only when the agent is ready and has no turn.
+  virtual void startTurn(const core::Prompt& prompt, Output& out) = 0;
+  /// Only during a turn, and only if the driver can steer. A message that the agent gets too late
+  /// for its turn is still delivered, before TurnEnded.
+  virtual void steer(const core::Prompt& prompt, Output& out) = 0;
+  /// Asks the agent to end its turn.
+  virtual void interrupt(Output& out) = 0;
+  /// Answers an open request, once.
+  virtual void respond(const std::string& key, const core::Response& response, Output& out) = 0;
+
+  /// A better cause than "it exited", if the end of its stderr shows one.
+  [[nodiscard]] virtual std::optional<core::Failure> explainExit(std::string_view errorTail) const = 0;
+  /// The step of the handshake that is waiting for an answer, such as "session/new".
+  [[nodiscard]] virtual std::string phase() const = 0;
+
+  /// A small, versioned value from which `Driver::restore` goes on exactly as this would.
+  [[nodiscard]] virtual std::string save() const = 0;
+};
+
+struct Host {
+  /// The path of `t3` itself.
+  std::string ownProgram;
+  bool isRoot = false;
+};
+
+struct LaunchRequest {
+  core::AgentSetup setup;
+  /// The provider's id of the conversation to go on with.
+  std::optional<std::string> resumeId;
+};
+
+struct Program {
+  /// The first is a path, or a name to look up.
+  std::vector<std::string> argv;
+  /// On top of the daemon's and the instance's.
+  std::map<std::string, std::string> environment;
+};
+
+/// Signs of a login that can be seen without running the CLI. Any one of them will do.
+struct SignInHints {
+  std::vector<std::string> variables;
+  /// Absolute, or relative to the user's home.
+  std::vector<std::string> files;
+};
+
+struct Traits {
+  /// As in settings, and the id of its default instance.
+  std::string_view name;
+  std::string_view displayName;
+  /// The next step for someone who lacks the program.
+  std::string_view installHint;
+  /// Whether an instance exists without an entry in the settings.
+  bool hasDefaultInstance = false;
+  /// Whether it may be picked for a launch that names no provider.
+  bool pickedByDefault = false;
+  bool canSteer = false;
+};
+
+class Driver {
+public:
+  virtual ~Driver() = default;
+
+  [[nodiscard]] virtual const Traits& traits() const = 0;
+
+  /// Refuses a mode or an option that it cannot honour, saying why.
+  [[nodiscard]] virtual Result<Program> program(const config::ProviderInstance& instance, const Host& host,
+                                                const LaunchRequest& request) const = 0;
+
+  /// A program that reads one prompt on stdin and prints the answer, changing no file and leaving
+  /// no conversation behind. Nothing if the provider has none.
+  [[nodiscard]] virtual std::optional<Program> oneShot(const config::ProviderInstance& instance,
+                                                       const core::ModelSelection& selection) const = 0;
+
+  [[nodiscard]] virtual SignInHints signInHints(const config::ProviderInstance& instance) const = 0;
+
+  [[nodiscard]] virtual std::unique_ptr<Conversation> begin(const LaunchRequest& request) const = 0;
+  [[nodiscard]] virtual Result<std::unique_ptr<Conversation>> restore(std::string_view saved) const = 0;
+};
+
+/// In the order in which they are picked by default.
+std::span<const Driver* const> allDrivers();
+
+/// Null if there is none of that name.
+const Driver* findDriver(std::string_view name);
+
+} // namespace t3::drivers

@@ -1,0 +1,63 @@
+#pragma once
+
+// Everything here blocks, so none of it is for the event loop. Any thread may call it, but the
+// caller makes one change at a time in a repository. Nothing prompts.
+
+#include "t3/base/files.hpp"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace t3::git {
+
+struct Checkout {
+  /// The top of the working tree, with symlinks resolved; for a bare repository, the repository.
+  Path top;
+  /// The git folder that all checkouts of the repository share.
+  Path commonDir;
+  /// Empty when HEAD is detached.
+  std::optional<std::string> branch;
+  bool linked = false;
+};
+
+/// The checkout that holds `path`, or nothing if it is in no repository.
+Result<std::optional<Checkout>> locate(const Path& path);
+
+/// Every checkout of the repository whose folder exists, the main one first.
+Result<std::vector<Checkout>> listCheckouts(const Path& repository);
+
+struct BaseRequest {
+  /// A branch, tag or commit. Without one: the remote's default branch if `fromOrigin` is set and
+  /// there is a remote, else the local default branch.
+  std::optional<std::string> ref;
+  /// Fetch first, and prefer the remote's branch of that name.
+  bool fromOrigin = false;
+};
+
+struct Base {
+  /// What was used, such as "origin/main".
+  std::string ref;
+  std::string commit;
+  bool fetched = false;
+  /// Why the base may be stale. A failed fetch is this when no ref was named, and an error otherwise.
+  std::optional<std::string> warning;
+};
+
+Result<Base> resolveBase(const Path& repository, const BaseRequest& request);
+
+/// Fails unless `branch` is a valid name that can be created.
+Result<> checkNewBranch(const Path& repository, const std::string& branch);
+
+struct WorktreeRequest {
+  /// A path that is this request's alone.
+  Path path;
+  std::string branch;
+  std::string commit;
+};
+
+/// Makes a branch and a worktree on it, as `git worktree add -b` would. All or nothing. Safe to
+/// repeat after a crash: it keeps a finished worktree and redoes a half-made one.
+Result<> createWorktree(const Path& repository, const WorktreeRequest& request);
+
+} // namespace t3::git

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "t3/base/files.hpp"
+#include "t3/base/time.hpp"
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace t3::process {
+
+using Environment = std::map<std::string, std::string>;
+
+Environment currentEnvironment();
+
+/// A child gets exactly this: no shell, no other variables, no stray descriptors, default signals.
+struct Command {
+  /// The first is a path, or a name to look up in the PATH of `environment`.
+  std::vector<std::string> argv;
+  Path cwd;
+  Environment environment;
+};
+
+struct ExitStatus {
+  /// Meaningful when `signal` is 0.
+  int code = 0;
+  int signal = 0;
+
+  [[nodiscard]] bool succeeded() const { return code == 0 && signal == 0; }
+};
+
+/// "exited with code 3" or "was killed by SIGKILL".
+std::string describe(ExitStatus status);
+
+/// Looks in the environment's PATH, then where per-user installers put programs (~/.local/bin and
+/// the like). A name with a slash is only checked. The error lists where it looked.
+Result<Path> findProgram(const std::string& name, const Environment& environment);
+
+/// Where this program's file was when it started. It may have been replaced since.
+Path ownProgram();
+
+struct RunOptions {
+  std::string input;
+  Duration timeout = std::chrono::minutes(1);
+  /// Of each stream. The start of stdout and the end of stderr are kept.
+  std::size_t maxOutputBytes = 16U << 20U;
+};
+
+struct Finished {
+  ExitStatus status;
+  bool timedOut = false;
+  std::string output;
+  std::string errors;
+};
+
+/// Runs a command in a session of its own, with no terminal, and waits for it. Blocks: not for
+/// the event loop. Any thread may call it.
+Result<Finished> run(const Command& command, const RunOptions& options = {});
+
+/// Ends every command that `run` is waiting for, and makes later calls fail. For shutting down.
+void cancelRuns();
+
+/// A child that outlives this process, in a session of its own.
+class Background {
+public:
+  /// Its stdin is empty, and its stdout and stderr are appended to `logFile`.
+  static Result<Background> start(const Command& command, const Path& logFile);
+
+  [[nodiscard]] int pid() const { return pid_; }
+  /// Does not wait.
+  std::optional<ExitStatus> exitStatus();
+
+private:
+  int pid_ = 0;
+  std::optional<ExitStatus> status_;
+};
+
+/// Replaces this process, keeping its id and its standard streams. Returns only on failure.
+Error replaceSelf(const Command& command);
+
+/// The resident memory of a process, or 0 if it is gone.
+std::uint64_t residentBytes(int pid);
+
+} // namespace t3::process

@@ -1,0 +1,80 @@
+#pragma once
+
+// A keeper (`t3 keep`) is the parent of one agent. It holds the agent's pipes, so that the agent
+// outlives the daemon, and ends the agent's whole process tree when either is done.
+
+#include "t3/process/command.hpp"
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace t3::process {
+
+/// The whole of `t3 keep`; `arguments` are those after "keep".
+int runKeeper(std::span<char*> arguments);
+
+struct AgentExit {
+  /// Empty if the keeper vanished without leaving one, as in a reboot, or never started.
+  std::optional<ExitStatus> status;
+  /// Why the program could not be started at all.
+  std::optional<std::string> spawnError;
+  /// The last few KiB of its stderr, as raw bytes.
+  std::string errorTail;
+};
+
+/// Called on the event loop, never from inside a call to the link and never after the link is
+/// destroyed. A listener may destroy the link from any of these.
+class KeeperListener {
+public:
+  virtual ~KeeperListener() = default;
+
+  /// The agent's next bytes of stdout, cut anywhere.
+  virtual void onOutput(std::string_view bytes) = 0;
+  /// The keeper has every input up to this number, so they need not be sent again.
+  virtual void onInputTaken(std::uint64_t number) = 0;
+  /// The last call, after all output. No process of the agent's tree is left.
+  virtual void onExit(AgentExit exit) = 0;
+};
+
+/// The daemon's end of one keeper. Destroying it leaves the agent running.
+class KeeperLink {
+public:
+  virtual ~KeeperLink() = default;
+
+  /// Makes `folder` and starts `command` under `keeperProgram keep`. Failures come as `onExit`.
+  static std::unique_ptr<KeeperLink> launch(boost::asio::io_context& io, const Path& folder,
+                                            const Path& keeperProgram, const Command& command,
+                                            KeeperListener& listener);
+
+  /// Goes on from `offset` in the output of a keeper that is running, has ended or is gone.
+  static std::unique_ptr<KeeperLink> attach(boost::asio::io_context& io, const Path& folder,
+                                            std::uint64_t offset, KeeperListener& listener);
+
+  /// Writes one whole message to the agent's stdin. Numbers rise by one from 1, and a number that
+  /// the keeper already has is dropped. Never blocks.
+  virtual void send(std::uint64_t number, std::string bytes) = 0;
+  /// Output before `offset` is stored, and the keeper may forget it.
+  virtual void acknowledge(std::uint64_t offset) = 0;
+  /// SIGTERM to the whole tree, then SIGKILL after 2 s. The keeper sees it through by itself.
+  virtual void stop() = 0;
+
+  /// The agent's process id, or 0 until it is known.
+  [[nodiscard]] virtual int agentPid() const = 0;
+  /// The end of the agent's stderr so far, as raw bytes.
+  [[nodiscard]] virtual std::string errorTail() const = 0;
+};
+
+/// Whether a keeper holds this folder now.
+bool keeperAlive(const Path& folder);
+
+/// Ends the keeper of this folder, if there is one, with its agent, and removes the folder.
+/// Blocks for up to a few seconds: not for the event loop.
+void discardKeeper(const Path& folder);
+
+} // namespace t3::process

@@ -1,0 +1,120 @@
+#include "t3/base/json.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <charconv>
+
+namespace t3 {
+namespace {
+
+// Deep values parse, but copying or printing one overflows the stack.
+bool nestsTooDeep(std::string_view text) {
+  int depth = 0;
+  bool inString = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char byte = text[at];
+    if (inString) {
+      at += byte == '\\' ? 1 : 0;
+      inString = byte != '"';
+    } else if (byte == '"') {
+      inString = true;
+    } else if (byte == '[' || byte == '{') {
+      if (++depth > maxJsonDepth) {
+        return true;
+      }
+    } else if (byte == ']' || byte == '}') {
+      --depth;
+    }
+  }
+  return false;
+}
+
+/// The code unit of a \uXXXX escape at `at`, or 0.
+unsigned escapeAt(std::string_view text, std::size_t at) {
+  unsigned unit = 0;
+  if (at + 6 <= text.size() && text.substr(at, 2) == "\\u") {
+    std::from_chars(text.data() + at + 2, text.data() + at + 6, unit, 16);
+  }
+  return unit;
+}
+
+// JavaScript programs write half of a surrogate pair when they cut a string.
+std::string replaceLoneSurrogates(std::string text) {
+  const auto isHigh = [](unsigned unit) { return unit >= 0xD800 && unit <= 0xDBFF; };
+  const auto isLow = [](unsigned unit) { return unit >= 0xDC00 && unit <= 0xDFFF; };
+  for (std::size_t at = text.find('\\'); at != std::string::npos; at = text.find('\\', at + 2)) {
+    const unsigned unit = escapeAt(text, at);
+    if (isHigh(unit) && isLow(escapeAt(text, at + 6))) {
+      at += 6;
+    } else if (isHigh(unit) || isLow(unit)) {
+      text.replace(at + 2, 4, "fffd");
+    }
+  }
+  return text;
+}
+
+} // namespace
+
+Result<Json> parseJson(std::string_view text) {
+  if (text.size() > maxJsonDepth && nestsTooDeep(text)) {
+    return fail(ErrorCode::TooLarge, "The JSON nests deeper than {} levels. Flatten it.", maxJsonDepth);
+  }
+  // The parser would take a NUL for the end of the text.
+  if (!text.contains('\0')) {
+    if (Json value = Json::parse(text, nullptr, false); !value.is_discarded()) {
+      return value;
+    }
+  }
+  try {
+    return Json::parse(replaceLoneSurrogates(cleanUtf8(text)));
+  } catch (const Json::parse_error& error) {
+    // The library's message quotes the input, which may be a secret.
+    return invalid("The text is not valid JSON (at byte {}).", error.byte);
+  } catch (const Json::out_of_range&) {
+    return invalid("The JSON holds a number that is too large.");
+  }
+}
+
+std::string dumpJson(const Json& value, int indent) {
+  return value.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+const Json& member(const Json& object, std::string_view key) {
+  static const Json absent;
+  const auto found = object.find(key);
+  return found == object.end() ? absent : *found;
+}
+
+const Json& arrayAt(const Json& object, std::string_view key) {
+  static const Json absent = Json::array();
+  const Json& value = member(object, key);
+  return value.is_array() ? value : absent;
+}
+
+const std::string& textAt(const Json& object, std::string_view key) {
+  static const std::string absent;
+  const Json& value = member(object, key);
+  return value.is_string() ? value.get_ref<const std::string&>() : absent;
+}
+
+std::optional<std::string> optionalTextAt(const Json& object, std::string_view key) {
+  const Json& value = member(object, key);
+  return value.is_string() ? std::optional(value.get<std::string>()) : std::nullopt;
+}
+
+std::optional<std::int64_t> integerAt(const Json& object, std::string_view key) {
+  const Json& value = member(object, key);
+  if (value.is_number_unsigned()) {
+    return static_cast<std::int64_t>(std::min<std::uint64_t>(value.get<std::uint64_t>(), INT64_MAX));
+  }
+  return value.is_number_integer() ? std::optional(value.get<std::int64_t>()) : std::nullopt;
+}
+
+bool flagAt(const Json& object, std::string_view key, bool fallback) {
+  const Json& value = member(object, key);
+  return value.is_boolean() ? value.get<bool>() : fallback;
+}
+
+} // namespace t3

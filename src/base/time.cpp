@@ -1,0 +1,138 @@
+#include "t3/base/time.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+namespace t3 {
+namespace {
+
+using namespace std::chrono;
+
+class Scanner {
+public:
+  explicit Scanner(std::string_view text) : rest_(text) {}
+
+  bool skip(char expected) {
+    const bool found = rest_.starts_with(expected);
+    rest_.remove_prefix(found ? 1 : 0);
+    return found;
+  }
+
+  bool digits(std::size_t count, unsigned& out) {
+    if (rest_.size() < count ||
+        std::from_chars(rest_.data(), rest_.data() + count, out).ptr != rest_.data() + count) {
+      return false;
+    }
+    rest_.remove_prefix(count);
+    return true;
+  }
+
+  [[nodiscard]] bool done() const { return rest_.empty(); }
+
+private:
+  std::string_view rest_;
+};
+
+Duration readFraction(Scanner& scanner) {
+  unsigned total = 0;
+  unsigned digit = 0;
+  if (scanner.skip('.')) {
+    for (unsigned weight = 100; scanner.digits(1, digit); weight /= 10) {
+      total += digit * weight;
+    }
+  }
+  return Duration(total);
+}
+
+std::optional<minutes> readOffset(Scanner& scanner) {
+  if (scanner.skip('Z')) {
+    return minutes(0);
+  }
+  const bool behind = scanner.skip('-');
+  unsigned hour = 0;
+  unsigned minute = 0;
+  if (!(behind || scanner.skip('+')) || !scanner.digits(2, hour)) {
+    return std::nullopt;
+  }
+  scanner.skip(':');
+  if (!scanner.digits(2, minute) || hour > 23 || minute > 59) {
+    return std::nullopt;
+  }
+  const minutes offset = hours(hour) + minutes(minute);
+  return behind ? -offset : offset;
+}
+
+struct Unit {
+  Duration length;
+  std::array<std::string_view, 3> names;
+};
+
+constexpr std::array units{
+    Unit{1ms, {"ms", "milli", "millisecond"}},
+    Unit{1s, {"s", "sec", "second"}},
+    Unit{1min, {"m", "min", "minute"}},
+    Unit{1h, {"h", "hr", "hour"}},
+    Unit{24h, {"d", "day", "day"}},
+    Unit{168h, {"w", "wk", "week"}},
+};
+
+} // namespace
+
+Time currentTime() {
+  return floor<Duration>(system_clock::now());
+}
+
+std::string formatTime(Time time) {
+  const auto midnight = floor<days>(time);
+  const year_month_day date(midnight);
+  const hh_mm_ss clock(time - midnight);
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
+                     clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
+                     clock.subseconds().count());
+}
+
+Result<Time> parseTime(std::string_view text) {
+  Scanner in(text);
+  unsigned y = 0;
+  unsigned mo = 0;
+  unsigned d = 0;
+  unsigned h = 0;
+  unsigned mi = 0;
+  unsigned s = 0;
+  if (in.digits(4, y) && in.skip('-') && in.digits(2, mo) && in.skip('-') && in.digits(2, d) &&
+      in.skip('T') && in.digits(2, h) && in.skip(':') && in.digits(2, mi) &&
+      (!in.skip(':') || in.digits(2, s))) {
+    const Duration fraction = readFraction(in);
+    const auto offset = readOffset(in);
+    const year_month_day date{year(static_cast<int>(y)), month(mo), day(d)};
+    if (offset && in.done() && date.ok() && h < 24 && mi < 60 && s < 60) {
+      return sys_days(date) + hours(h) + minutes(mi) + seconds(s) + fraction - *offset;
+    }
+  }
+  return invalid("\"{}\" is not a time. Write it like 2026-11-01T10:00:00Z.", ellipsize(text, 40));
+}
+
+Result<Duration> parseDuration(std::string_view text) {
+  constexpr Duration longest = years(100);
+  text = trim(text);
+  std::uint32_t count = 0;
+  const char* const last = text.data() + text.size();
+  const auto [end, problem] = std::from_chars(text.data(), last, count);
+  const std::string name = lowerAscii(trim(std::string_view(end, last)));
+  for (const Unit& unit : units) {
+    const bool matches = std::ranges::any_of(unit.names, [&](std::string_view known) {
+      return name == known || (known.size() > 1 && name == std::string(known) + 's');
+    });
+    if (problem == std::errc{} && matches && unit.length * count <= longest) {
+      return unit.length * count;
+    }
+  }
+  return invalid("\"{}\" is not a duration. Write a whole number and a unit, like 90s, 15m or 2 days.",
+                 ellipsize(text, 40));
+}
+
+} // namespace t3

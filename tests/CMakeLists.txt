@@ -1,0 +1,23 @@
+# One Catch2 program per module, from tests/<module>/. The tests of the whole binary are in e2e/.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(t3_test_support STATIC EXCLUDE_FROM_ALL ${support_sources})
+target_include_directories(t3_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(t3_test_support PUBLIC t3_base)
+# Test code is not worth the optimiser's time.
+target_compile_options(t3_test_support PUBLIC -O0)
+target_compile_definitions(t3_test_support PUBLIC T3_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+target_precompile_headers(t3_test_support PRIVATE <filesystem> <fmt/format.h> <nlohmann/json.hpp>
+                          ${CMAKE_CURRENT_SOURCE_DIR}/support/catch.hpp)
+
+add_custom_target(unit_tests)
+foreach(module base core process net git store config agent drivers auth engine ops api)
+  file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cpp)
+  if(sources)
+    add_executable(${module}_tests EXCLUDE_FROM_ALL ${sources})
+    target_link_libraries(${module}_tests PRIVATE t3_${module} t3_test_support)
+    target_precompile_headers(${module}_tests REUSE_FROM t3_test_support)
+    add_dependencies(unit_tests ${module}_tests)
+    add_test(NAME ${module} COMMAND ${module}_tests)
+  endif()
+endforeach()
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
