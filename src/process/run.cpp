@@ -1,0 +1,156 @@
+#include "linux.hpp"
+#include "spawn.hpp"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <mutex>
+
+namespace t3::process {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// Long enough for git to remove its lock files.
+constexpr Duration terminationGrace{500};
+
+/// Wakes every waiting `run` at once, through a pipe that stays readable.
+class Cancellation {
+public:
+  /// The descriptor to poll.
+  Result<int> watch() {
+    const std::scoped_lock lock(mutex_);
+    if (cancelled_) {
+      return refusal();
+    }
+    if (!pipe_.readEnd) {
+      T3_LET(made, makePipe());
+      pipe_ = std::move(made);
+    }
+    return pipe_.readEnd.get();
+  }
+
+  void cancel() {
+    const std::scoped_lock lock(mutex_);
+    if (!std::exchange(cancelled_, true) && pipe_.writeEnd) {
+      std::ignore = writeAll(pipe_.writeEnd.get(), "x");
+    }
+  }
+
+  static std::unexpected<Error> refusal() {
+    return fail(ErrorCode::Unavailable,
+                "The command was cancelled because t3 is stopping. Try again once it runs.");
+  }
+
+private:
+  std::mutex mutex_;
+  bool cancelled_ = false;
+  Pipe pipe_;
+};
+
+Cancellation cancellation;
+
+enum class Outcome { Exited, TimedOut, Cancelled };
+
+/// A child whose output is being collected.
+struct Running {
+  int pid = 0;
+  Descriptor ended;
+  Descriptor output;
+  Descriptor errors;
+  std::size_t limit = 0;
+  Finished finished;
+
+  void keepOutput(std::string_view bytes) {
+    finished.output += bytes.substr(0, limit - finished.output.size());
+  }
+
+  void keepErrors(std::string_view bytes) {
+    // Cutting is put off, or a flood would move the whole tail for each read.
+    finished.errors += bytes;
+    if (finished.errors.size() / 2 > limit) {
+      appendToTail(finished.errors, {}, limit);
+    }
+  }
+
+  Outcome collect(Duration timeout, int cancelled) {
+    const auto start = Clock::now();
+    std::array<char, 32768> buffer{};
+    while (true) {
+      const Duration left = timeout - std::chrono::floor<Duration>(Clock::now() - start);
+      std::array<pollfd, 4> ready{{{output.get(), POLLIN, 0},
+                                   {errors.get(), POLLIN, 0},
+                                   {ended.get(), POLLIN, 0},
+                                   {cancelled, POLLIN, 0}}};
+      poll(ready.data(), ready.size(),
+           static_cast<int>(std::clamp<Duration>(left, {}, std::chrono::hours(24)).count()));
+      if (ready[0].revents != 0) {
+        keepOutput(readSome(output, buffer));
+      }
+      if (ready[1].revents != 0) {
+        keepErrors(readSome(errors, buffer));
+      }
+      if (ready[2].revents != 0) {
+        return Outcome::Exited;
+      }
+      if (ready[3].revents != 0) {
+        return Outcome::Cancelled;
+      }
+      if (left <= Duration::zero()) {
+        return Outcome::TimedOut;
+      }
+    }
+  }
+
+  /// The child is not reaped yet, so its id still names it and its group.
+  void terminate() {
+    signalDescendants(pid, {SIGTERM});
+    kill(pid, SIGTERM);
+    collect(terminationGrace, -1);
+    signalDescendants(pid, {SIGKILL});
+    kill(-pid, SIGKILL);
+  }
+};
+
+Result<Running> start(const Command& command, const RunOptions& options) {
+  // From a file, the input cannot block this thread or raise SIGPIPE in it.
+  T3_LET(input, options.input.empty() ? Descriptor(nullDevice) : memoryFile(options.input));
+  T3_LET(output, makePipe());
+  T3_LET(errors, makePipe());
+  T3_LET(pid, spawnChild(command, {input.get(), output.writeEnd.get(), errors.writeEnd.get()}));
+  Descriptor ended = watchProcess(pid);
+  if (!ended) {
+    auto failure = systemFailure("Cannot wait for " + command.argv.front());
+    kill(-pid, SIGKILL);
+    std::ignore = reap(pid);
+    return failure;
+  }
+  return Running{pid, std::move(ended), std::move(output.readEnd), std::move(errors.readEnd),
+                 options.maxOutputBytes};
+}
+
+} // namespace
+
+Result<Finished> run(const Command& command, const RunOptions& options) {
+  T3_LET(cancelled, cancellation.watch());
+  T3_LET(child, start(command, options));
+  const Outcome outcome = child.collect(options.timeout, cancelled);
+  if (outcome != Outcome::Exited) {
+    child.terminate();
+  }
+  T3_LET(status, reap(child.pid));
+  if (outcome == Outcome::Cancelled) {
+    return Cancellation::refusal();
+  }
+  child.keepOutput(readWaiting(child.output));
+  appendToTail(child.finished.errors, readWaiting(child.errors), child.limit);
+  child.finished.status = status;
+  child.finished.timedOut = outcome == Outcome::TimedOut;
+  return std::move(child.finished);
+}
+
+void cancelRuns() {
+  cancellation.cancel();
+}
+
+} // namespace t3::process
