@@ -7,6 +7,9 @@
 
 namespace t3::config {
 
+/// Expands a leading `~` or `~/`, and changes nothing else.
+std::string expandHome(std::string_view path);
+
 /// Expands a leading `~` and makes the path absolute.
 Path expandPath(std::string_view path);
 

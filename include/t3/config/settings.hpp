@@ -5,6 +5,7 @@
 #include "t3/core/ids.hpp"
 #include "t3/core/modes.hpp"
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -58,14 +59,18 @@ struct Settings {
   [[nodiscard]] const ThreadDefaults& defaultsFor(const core::ProjectId& project) const;
 };
 
-/// The error names the line or the key. Unknown keys are ignored.
-Result<Settings> parseSettings(std::string_view text);
+/// Says whether this build has a driver. The `config` of any other is not read, so it may hold
+/// anything. When empty, every driver counts as known.
+using KnownDriver = std::function<bool(std::string_view driver)>;
+
+/// The error names the line or the key, and quotes no value. Unknown keys are ignored.
+Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDriver = {});
 
 /// settings.json, which is only ever read. A missing file means the defaults.
 class SettingsFile {
 public:
   /// Fails if the file is there and broken.
-  static Result<SettingsFile> open(Path file);
+  static Result<SettingsFile> open(Path file, KnownDriver knownDriver = {});
 
   /// Reads the file again if it has changed. While it is broken the last good settings stay.
   std::shared_ptr<const Settings> current();
@@ -74,9 +79,14 @@ public:
   [[nodiscard]] const std::optional<std::string>& problem() const { return problem_; }
 
 private:
+  Result<> load();
+
   Path file_;
+  KnownDriver knownDriver_;
   /// Tells one version of the file from the next.
   std::string stamp_;
+  /// What `settings_` was read from.
+  std::string text_;
   std::shared_ptr<const Settings> settings_;
   std::optional<std::string> problem_;
 };

@@ -1,0 +1,176 @@
+#include "edited_json.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <bit>
+
+namespace t3::config {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+void appendUtf8(std::string& text, unsigned point) {
+  const unsigned tailBytes = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+  constexpr std::array<unsigned, 4> leads{0x00, 0xC0, 0xE0, 0xF0};
+  text += static_cast<char>(leads.at(tailBytes) | (point >> (6 * tailBytes)));
+  for (unsigned left = tailBytes; left > 0; --left) {
+    text += static_cast<char>(0x80U | ((point >> (6 * (left - 1))) & 0x3FU));
+  }
+}
+
+/// Half of a surrogate pair comes out as invalid UTF-8, and is reported as that.
+std::string fromUtf16(std::string_view bytes, std::endian order) {
+  const std::size_t highByte = order == std::endian::big ? 0 : 1;
+  const auto byteAt = [&](std::size_t at) -> unsigned { return static_cast<unsigned char>(bytes[at]); };
+  const auto unitAt = [&](std::size_t at) {
+    return at + 1 < bytes.size() ? (byteAt(at + highByte) << 8U) | byteAt(at + 1 - highByte) : 0U;
+  };
+  std::string text;
+  for (std::size_t at = 0; at < bytes.size(); at += 2) {
+    unsigned point = unitAt(at);
+    if ((point & 0xFC00U) == 0xD800 && (unitAt(at + 2) & 0xFC00U) == 0xDC00) {
+      at += 2;
+      point = 0x10000 + ((point & 0x3FFU) << 10U) + (unitAt(at) & 0x3FFU);
+    }
+    appendUtf8(text, point);
+  }
+  return text;
+}
+
+std::string toUtf8(std::string_view bytes) {
+  std::string text(bytes);
+  // JSON starts with an ASCII character, so a zero byte shows UTF-16 that has no mark.
+  if (bytes.starts_with("\xFF\xFE") || bytes.find('\0') == 1) {
+    text = fromUtf16(bytes, std::endian::little);
+  } else if (bytes.starts_with("\xFE\xFF") || bytes.starts_with('\0')) {
+    text = fromUtf16(bytes, std::endian::big);
+  }
+  constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
+  while (text.starts_with(byteOrderMark)) {
+    text.erase(0, byteOrderMark.size());
+  }
+  return text;
+}
+
+void unifyLineEnds(std::string& text) {
+  for (std::size_t at = text.find('\r'); at != npos; at = text.find('\r', at)) {
+    text[at] = text[at + 1] == '\n' ? ' ' : '\n';
+  }
+}
+
+std::ptrdiff_t lineAt(std::string_view text, std::size_t offset) {
+  return 1 + std::ranges::count(text.substr(0, offset), '\n');
+}
+
+/// The offset of the quote that closes the string opened at `at`.
+std::size_t endOfString(std::string_view text, std::size_t at) {
+  for (++at; at < text.size() && text[at] != '"'; ++at) {
+    at += text[at] == '\\' ? 1 : 0;
+  }
+  return at;
+}
+
+/// Spaces take their place, so every line keeps its number.
+void blank(std::string& text, std::size_t from, std::size_t to) {
+  for (std::size_t at = from; at < std::min(to, text.size()); ++at) {
+    text[at] = text[at] == '\n' ? '\n' : ' ';
+  }
+}
+
+Result<> blankComments(std::string& text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '"') {
+      at = endOfString(text, at);
+    } else if (text.compare(at, 2, "//") == 0) {
+      blank(text, at, text.find('\n', at));
+    } else if (text.compare(at, 2, "/*") == 0) {
+      const std::size_t end = text.find("*/", at + 2);
+      if (end == npos) {
+        return invalid("The comment on line {} never ends. Close it with */.", lineAt(text, at));
+      }
+      blank(text, at, end + 2);
+    }
+  }
+  return {};
+}
+
+void blankTrailingCommas(std::string& text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == '"') {
+      at = endOfString(text, at);
+    } else if (text[at] == ',') {
+      const std::size_t next = text.find_first_not_of(" \t\n", at + 1);
+      text[at] = next != npos && (text[next] == '}' || text[next] == ']') ? ' ' : ',';
+    }
+  }
+}
+
+// Replacing a stray byte, as parseJson does, would silently change a path or a key.
+Result<> checkEncoding(const std::string& text) {
+  const std::string clean = cleanUtf8(text);
+  if (clean == text) {
+    return {};
+  }
+  const auto offset = static_cast<std::size_t>(std::ranges::mismatch(text, clean).in1 - text.begin());
+  return invalid("The text on line {} is not UTF-8. Save the file as UTF-8.", lineAt(text, offset));
+}
+
+/// Learns where parsing stops. The parser's own message quotes the input, which may be a secret.
+struct ErrorFinder : nlohmann::json_sax<Json> {
+  std::size_t offset = 0;
+
+  bool null() override { return true; }
+  bool boolean(bool) override { return true; }
+  bool number_integer(number_integer_t) override { return true; }
+  bool number_unsigned(number_unsigned_t) override { return true; }
+  bool number_float(number_float_t, const string_t&) override { return true; }
+  bool string(string_t&) override { return true; }
+  bool binary(binary_t&) override { return true; }
+  bool start_object(std::size_t) override { return true; }
+  bool key(string_t&) override { return true; }
+  bool end_object() override { return true; }
+  bool start_array(std::size_t) override { return true; }
+  bool end_array() override { return true; }
+  bool parse_error(std::size_t bytesRead, const std::string&, const Json::exception&) override {
+    offset = bytesRead - 1;
+    return false;
+  }
+};
+
+std::unexpected<Error> syntaxError(const std::string& text) {
+  ErrorFinder finder;
+  Json::sax_parse(text, &finder);
+  if (finder.offset >= text.size()) {
+    return invalid("The JSON ends too early, on line {}. Close every quote and bracket.",
+                   lineAt(text, text.find_last_not_of(" \t\n")));
+  }
+  return invalid("The JSON is not valid on line {}. Check the commas, straight double quotes and "
+                 "backslashes there and just before.",
+                 lineAt(text, finder.offset));
+}
+
+} // namespace
+
+Result<Json> parseEditedJson(std::string_view bytes) {
+  std::string text = toUtf8(bytes);
+  unifyLineEnds(text);
+  T3_TRY(blankComments(text));
+  blankTrailingCommas(text);
+  T3_TRY(checkEncoding(text));
+  auto json = parseJson(trim(text).empty() ? "null" : text);
+  if (!json) {
+    return json.error().code == ErrorCode::TooLarge ? json : syntaxError(text);
+  }
+  if (json->is_null()) {
+    return Json::object();
+  }
+  if (!json->is_object()) {
+    return invalid("The file must hold one JSON object. Put its keys between {{ and }}.");
+  }
+  return json;
+}
+
+} // namespace t3::config

@@ -1,0 +1,241 @@
+#include "t3/config/settings.hpp"
+
+#include "edited_json.hpp"
+#include "shell_words.hpp"
+
+#include "t3/base/codec.hpp"
+#include "t3/base/text.hpp"
+#include "t3/config/layout.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace t3::config {
+namespace {
+
+/// A value of the file, with the dotted key that errors name it by.
+class Setting {
+public:
+  Setting(const Json& json, std::string key) : json_(&json), key_(std::move(key)) {}
+
+  [[nodiscard]] bool isSet() const { return !json_->is_null(); }
+
+  [[nodiscard]] Setting at(std::string_view name) const { return {member(*json_, name), keyOf(name)}; }
+
+  [[nodiscard]] std::unexpected<Error> mustBe(std::string_view what) const {
+    return invalid("{} must be {}.", key_, what);
+  }
+
+  [[nodiscard]] Result<> checkObject() const {
+    return !isSet() || json_->is_object() ? Result<>{} : mustBe("an object");
+  }
+
+  /// The names of an object's members that are set, in order.
+  [[nodiscard]] Result<std::vector<std::string>> names() const {
+    T3_TRY(checkObject());
+    std::vector<std::string> found;
+    for (auto entry = json_->begin(); entry != json_->end(); ++entry) {
+      if (!entry->is_null()) {
+        found.push_back(entry.key());
+      }
+    }
+    return found;
+  }
+
+  /// Leaves `target` alone if this is not set.
+  template <class T>
+  [[nodiscard]] Result<> readInto(T& target) const {
+    codec::Mismatch mismatch;
+    if (!isSet() || codec::read(*json_, target, mismatch)) {
+      return {};
+    }
+    mismatch.under(key_);
+    return std::unexpected(mismatch.error());
+  }
+
+  /// Trimmed. A blank string counts as not set.
+  [[nodiscard]] Result<std::optional<std::string>> text() const {
+    std::string value;
+    T3_TRY(readInto(value));
+    if (value.contains('\0')) {
+      return mustBe("text without a NUL character");
+    }
+    return trim(value).empty() ? std::nullopt : std::optional(std::string(trim(value)));
+  }
+
+  /// A relative path is refused: it would mean a different folder after each start.
+  [[nodiscard]] Result<std::optional<std::string>> folder() const {
+    T3_LET(value, text());
+    if (value && Path(expandHome(*value)).is_relative()) {
+      return mustBe("a path that starts with / or ~/");
+    }
+    return value ? std::optional(expandPath(*value).string()) : std::nullopt;
+  }
+
+  /// Takes 6e4 and 60000.0 too, as JavaScript does.
+  template <class T>
+  [[nodiscard]] Result<> readCount(T& target, std::int32_t least) const {
+    if (!isSet()) {
+      return {};
+    }
+    const double value = json_->is_number() ? json_->get<double>() : -1;
+    if (value < least || value > INT32_MAX || value != std::floor(value)) {
+      return mustBe(fmt::format("a whole number from {} to {}", least, INT32_MAX));
+    }
+    target = T(static_cast<std::int32_t>(value));
+    return {};
+  }
+
+private:
+  [[nodiscard]] std::string keyOf(std::string_view name) const {
+    const std::string shown = ellipsize(oneLine(cleanUtf8(name)), 80);
+    return key_.empty() ? shown : key_ + "." + shown;
+  }
+
+  const Json* json_;
+  std::string key_;
+};
+
+struct Variable {
+  std::string name;
+  std::optional<std::string> value;
+  bool sensitive = false;
+};
+T3_FIELDS(Variable, name, value, sensitive)
+
+bool isInstanceId(std::string_view id) {
+  const std::string lower = lowerAscii(id);
+  return !lower.empty() && lower[0] >= 'a' && lower[0] <= 'z' &&
+         lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") == std::string::npos;
+}
+
+Result<> readEnvironment(const Setting& setting, ProviderInstance& instance) {
+  std::vector<Variable> variables;
+  T3_TRY(setting.readInto(variables));
+  for (std::size_t index = 0; index < variables.size(); ++index) {
+    const Setting entry = setting.at(std::to_string(index));
+    const std::string name{trim(variables[index].name)};
+    const auto& value = variables[index].value;
+    if (name.empty() || name.contains('=') || name.contains('\0')) {
+      return entry.at("name").mustBe("a variable's name, with no = in it");
+    }
+    if (value && value->contains('\0')) {
+      return entry.at("value").mustBe("text without a NUL character");
+    }
+    if (value) {
+      instance.environment[name] = *value;
+    }
+  }
+  return {};
+}
+
+Result<> readDriverConfig(const Setting& config, ProviderInstance& instance) {
+  T3_TRY(config.checkObject());
+  T3_LET(binaryPath, config.at("binaryPath").text());
+  instance.binaryPath = binaryPath ? std::optional(expandHome(*binaryPath)) : std::nullopt;
+  T3_LET(homePath, config.at("homePath").folder());
+  instance.homePath = homePath;
+
+  T3_LET(launchArgs, config.at("launchArgs").text());
+  auto words = splitShellWords(launchArgs.value_or(""));
+  if (!words) {
+    return config.at("launchArgs").mustBe("shell words with every quote closed");
+  }
+  instance.launchArgs = std::move(*words);
+
+  T3_TRY(config.at("command").readInto(instance.command));
+  if (!instance.command.empty()) {
+    instance.command.front() = expandHome(instance.command.front());
+  }
+  return {};
+}
+
+Result<ProviderInstance> readInstance(const std::string& id, const Setting& setting,
+                                      const KnownDriver& knownDriver) {
+  if (!isInstanceId(id)) {
+    return setting.mustBe("renamed: an id is a letter, then letters, digits, _ or -");
+  }
+  T3_TRY(setting.checkObject());
+  T3_LET(driver, setting.at("driver").text());
+  T3_LET(displayName, setting.at("displayName").text());
+  ProviderInstance instance{.id = id, .driver = driver.value_or(id), .displayName = displayName};
+  T3_TRY(setting.at("enabled").readInto(instance.enabled));
+  T3_TRY(readEnvironment(setting.at("environment"), instance));
+  if (!knownDriver || knownDriver(instance.driver)) {
+    T3_TRY(readDriverConfig(setting.at("config"), instance));
+  }
+  return instance;
+}
+
+Result<> readModelSelection(const Setting& setting, std::optional<core::ModelSelection>& selection) {
+  if (!setting.isSet()) {
+    return {};
+  }
+  T3_TRY(setting.readInto(selection));
+  if (!isInstanceId(selection->instanceId)) {
+    return setting.at("instanceId").mustBe("the id of a provider instance");
+  }
+  T3_LET(model, setting.at("model").text());
+  selection->model = model.value_or(std::string(core::defaultModel));
+  return {};
+}
+
+/// `defaults` with what `setting` sets.
+Result<ThreadDefaults> readThreadDefaults(const Setting& setting, ThreadDefaults defaults) {
+  T3_TRY(setting.checkObject());
+  T3_TRY(readModelSelection(setting.at("defaultModelSelection"), defaults.defaultModelSelection));
+  T3_TRY(setting.at("defaultRuntimeMode").readInto(defaults.defaultRuntimeMode));
+  T3_TRY(setting.at("defaultThreadEnvMode").readInto(defaults.defaultThreadEnvMode));
+  T3_TRY(setting.at("newWorktreesStartFromOrigin").readInto(defaults.newWorktreesStartFromOrigin));
+  T3_LET(prefix, setting.at("branchNamePrefix").text());
+  if (prefix) {
+    // The slash between prefix and name is added later.
+    prefix->erase(prefix->find_last_not_of('/') + 1);
+    defaults.branchNamePrefix = prefix->empty() ? defaults.branchNamePrefix : *prefix;
+  }
+  return defaults;
+}
+
+Result<> readLimits(const Setting& setting, Limits& limits) {
+  T3_TRY(setting.checkObject());
+  T3_TRY(setting.at("toolOutputBytes").readCount(limits.toolOutputBytes, 1));
+  T3_TRY(setting.at("workingAgents").readCount(limits.workingAgents, 1));
+  T3_TRY(setting.at("agentStartMs").readCount(limits.agentStart, 1));
+  return setting.at("agentIdleMs").readCount(limits.agentIdle, 0);
+}
+
+} // namespace
+
+const ThreadDefaults& Settings::defaultsFor(const core::ProjectId& project) const {
+  const auto found = projectDefaults.find(project);
+  return found == projectDefaults.end() ? threadDefaults : found->second;
+}
+
+Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDriver) {
+  T3_LET(json, parseEditedJson(text));
+  const Setting root(json, "");
+  Settings settings;
+
+  const Setting instances = root.at("providerInstances");
+  T3_LET(ids, instances.names());
+  for (const std::string& id : ids) {
+    T3_LET(instance, readInstance(id, instances.at(id), knownDriver));
+    settings.providerInstances.push_back(std::move(instance));
+  }
+
+  T3_LET(threadDefaults, readThreadDefaults(root, {}));
+  settings.threadDefaults = threadDefaults;
+  const Setting overrides = root.at("projectSettingsOverrides");
+  T3_LET(projects, overrides.names());
+  for (const std::string& project : projects) {
+    T3_LET(defaults, readThreadDefaults(overrides.at(project), threadDefaults));
+    settings.projectDefaults[core::ProjectId{project}] = std::move(defaults);
+  }
+
+  T3_LET(worktrees, root.at("worktreesDirectory").folder());
+  settings.worktreesDirectory = worktrees;
+  T3_TRY(readLimits(root.at("limits"), settings.limits));
+  return settings;
+}
+
+} // namespace t3::config

@@ -1,0 +1,80 @@
+#include "edited_json.hpp"
+
+#include "t3/config/settings.hpp"
+
+#include <nlohmann/json.hpp>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <ctime>
+
+namespace t3::config {
+namespace {
+
+constexpr std::size_t maxFileBytes = 4U << 20U;
+
+/// Empty when stat cannot vouch for the content. Timestamps are coarse, so a file that changed just
+/// now could change again and look the same.
+std::string stampOf(const Path& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0 || std::time(nullptr) - status.st_ctime <= 2) {
+    return "";
+  }
+  return fmt::format("{} {} {} {}", status.st_dev, status.st_ino, status.st_size, status.st_ctime);
+}
+
+/// A missing file reads as an empty one.
+Result<std::string> readIfPresent(const Path& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) {
+    return errno == ENOENT ? Result<std::string>{} : systemFailure("Cannot read " + file.string());
+  }
+  // Opening a pipe would block.
+  if (!S_ISREG(status.st_mode)) {
+    return invalid("{} is not a regular file. Move it away.", file.string());
+  }
+  return readFile(file, maxFileBytes);
+}
+
+} // namespace
+
+Result<SettingsFile> SettingsFile::open(Path file, KnownDriver knownDriver) {
+  SettingsFile opened;
+  opened.file_ = std::move(file);
+  opened.knownDriver_ = std::move(knownDriver);
+  T3_TRY(opened.load());
+  return opened;
+}
+
+std::shared_ptr<const Settings> SettingsFile::current() {
+  if (stamp_.empty() || stampOf(file_) != stamp_) {
+    const auto loaded = load();
+    problem_ = loaded ? std::nullopt : std::optional(loaded.error().message);
+  }
+  return settings_;
+}
+
+Result<> SettingsFile::load() {
+  // Stamped before the read, so that a change during it is seen next time.
+  std::string stamp = stampOf(file_);
+  stamp_.clear();
+  T3_LET(text, readIfPresent(file_));
+  stamp_ = std::move(stamp);
+  if (settings_ && text == text_) {
+    return {};
+  }
+  auto parsed = parseSettings(text, knownDriver_);
+  if (!parsed) {
+    return invalid("Fix {}: {}", file_.string(), parsed.error().message);
+  }
+  settings_ = std::make_shared<const Settings>(std::move(*parsed));
+  text_ = std::move(text);
+  return {};
+}
+
+std::optional<ThreadEnvMode> repositoryEnvMode(const Path& projectRoot) {
+  const auto json = parseEditedJson(readIfPresent(projectRoot / "t3.json").value_or(""));
+  return json ? enumFromName<ThreadEnvMode>(textAt(*json, "defaultThreadEnvMode")) : std::nullopt;
+}
+
+} // namespace t3::config

@@ -1,0 +1,56 @@
+#include "support/helpers.hpp"
+
+#include "t3/config/settings.hpp"
+
+#include <fstream>
+
+namespace t3::config {
+namespace {
+
+using Catch::Contains;
+using test::errorOf;
+using test::must;
+
+TEST_CASE("the settings follow the file, and the last good ones outlast a broken file") {
+  const test::TempDir folder;
+  const Path path = folder.path() / "settings.json";
+  SettingsFile file = must(SettingsFile::open(path));
+  const auto prefix = [&] { return file.current()->threadDefaults.branchNamePrefix; };
+  CHECK(prefix() == "t3");
+
+  // In place and of one size, faster than timestamps tick.
+  for (const std::string name : {"a", "b", "c"}) {
+    std::ofstream(path) << R"({"branchNamePrefix": ")" << name << R"("})";
+    CHECK(prefix() == name);
+  }
+  const auto good = file.current();
+  CHECK(file.current() == good);
+
+  must(replaceFile(path, "{\n,,"));
+  CHECK(file.current() == good);
+  CHECK_THAT(file.problem().value_or(""), Contains(path.string()) && Contains("line 2"));
+  CHECK(errorOf(SettingsFile::open(path)).message == file.problem());
+  CHECK(must(readFile(path, 100)) == "{\n,,");
+
+  std::filesystem::remove(path);
+  CHECK(prefix() == "t3");
+  CHECK_FALSE(file.problem());
+}
+
+TEST_CASE("a folder in place of the settings is an error") {
+  const test::TempDir folder;
+  CHECK_THAT(errorOf(SettingsFile::open(folder.path())).message, Contains("not a regular file"));
+}
+
+TEST_CASE("t3.json gives the mode only when it is readable") {
+  const test::TempDir project;
+  CHECK_FALSE(repositoryEnvMode(project.path()));
+  must(replaceFile(project.path() / "t3.json",
+                   "\xEF\xBB\xBF{\"defaultThreadEnvMode\": \"worktree\", // x\n}"));
+  CHECK(repositoryEnvMode(project.path()) == ThreadEnvMode::Worktree);
+  must(replaceFile(project.path() / "t3.json", "{"));
+  CHECK_FALSE(repositoryEnvMode(project.path()));
+}
+
+} // namespace
+} // namespace t3::config

@@ -1,0 +1,178 @@
+#include "support/helpers.hpp"
+
+#include "t3/config/layout.hpp"
+#include "t3/config/settings.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace t3::config {
+namespace {
+
+using Catch::Contains;
+using test::errorOf;
+using test::must;
+using Words = std::vector<std::string>;
+
+std::string problemOf(std::string_view text) {
+  return errorOf(parseSettings(text)).message;
+}
+
+std::string withLaunchArgs(const std::string& text) {
+  return R"({"providerInstances":{"a":{"config":{"launchArgs":)" + nlohmann::json(text).dump() + "}}}}";
+}
+
+Words split(const std::string& text) {
+  return must(parseSettings(withLaunchArgs(text))).providerInstances.at(0).launchArgs;
+}
+
+std::string bytesOf(std::u16string_view text, bool bigEndian) {
+  std::string bytes;
+  for (const unsigned unit : text) {
+    bytes += static_cast<char>(bigEndian ? unit >> 8U : unit & 0xFFU);
+    bytes += static_cast<char>(bigEndian ? unit & 0xFFU : unit >> 8U);
+  }
+  return bytes;
+}
+
+TEST_CASE("every key is read") {
+  const Settings settings = must(parseSettings(R"({
+    "providerInstances": {
+      "work": {"driver": "acp", "displayName": "Work", "enabled": false,
+               "environment": [{"name": "KEY", "value": " v ", "sensitive": true}, {"name": "EMPTY", "value": ""},
+                               {"name": "UNSET", "value": null}],
+               "config": {"binaryPath": "~/bin/x", "homePath": "~/.x", "command": ["~/y", "~/z"]}},
+      "plain": {"config": {"binaryPath": "x", "homePath": ""}}},
+    "defaultModelSelection": {"instanceId": "work", "model": "m", "options": [{"id": "fast", "value": true}]},
+    "defaultRuntimeMode": "auto", "defaultThreadEnvMode": "worktree", "newWorktreesStartFromOrigin": false,
+    "branchNamePrefix": "me/", "worktreesDirectory": "/trees/", "somethingNew": [1],
+    "projectSettingsOverrides": {"p": {"defaultThreadEnvMode": "local", "defaultRuntimeMode": null,
+                                       "defaultModelSelection": {"instanceId": "plain"}}},
+    "limits": {"toolOutputBytes": 1000, "workingAgents": 2, "agentStartMs": 3e3, "agentIdleMs": 0}})"));
+
+  REQUIRE(settings.providerInstances.size() == 2);
+  const ProviderInstance& plain = settings.providerInstances[0];
+  CHECK(plain.driver == "plain");
+  CHECK(plain.enabled);
+  CHECK(plain.binaryPath == "x");
+  CHECK_FALSE(plain.homePath);
+  const ProviderInstance& work = settings.providerInstances[1];
+  CHECK(work.driver == "acp");
+  CHECK(work.displayName == "Work");
+  CHECK_FALSE(work.enabled);
+  CHECK(work.environment == std::map<std::string, std::string>{{"EMPTY", ""}, {"KEY", " v "}});
+  CHECK(work.binaryPath == expandHome("~") + "/bin/x");
+  CHECK(work.homePath == (expandPath("~") / ".x").string());
+  CHECK(work.command == Words{expandHome("~") + "/y", "~/z"});
+
+  const ThreadDefaults& general = settings.defaultsFor({"other"});
+  CHECK(general.defaultModelSelection == core::ModelSelection{"work", "m", {{"fast", true}}});
+  CHECK(general.defaultThreadEnvMode == ThreadEnvMode::Worktree);
+  const ThreadDefaults& project = settings.defaultsFor({"p"});
+  CHECK(project.defaultModelSelection == core::ModelSelection{"plain"});
+  CHECK(project.defaultThreadEnvMode == ThreadEnvMode::Local);
+  CHECK(project.defaultRuntimeMode == core::RuntimeMode::Auto);
+  CHECK_FALSE(project.newWorktreesStartFromOrigin);
+  CHECK(project.branchNamePrefix == "me");
+
+  CHECK(settings.worktreesDirectory == Path("/trees"));
+  CHECK(settings.limits.toolOutputBytes == 1000);
+  CHECK(settings.limits.workingAgents == 2);
+  CHECK(settings.limits.agentStart == Duration(3000));
+  CHECK(settings.limits.agentIdle == Duration(0));
+}
+
+TEST_CASE("a file reads the same however it was saved") {
+  const std::string clean = R"({"branchNamePrefix": "é€😀//a/*,}\"x"})";
+  const std::u16string wide = u"{\r\n\"branchNamePrefix\": \"é€😀//a/*,}\\\"x\"}\r\n";
+  const std::string entry = clean.substr(1, clean.size() - 2);
+  for (const std::string& text : {
+           clean,
+           "\xEF\xBB\xBF" + clean,
+           bytesOf(u"\uFEFF" + wide, false),
+           bytesOf(u"\uFEFF" + wide, true),
+           bytesOf(wide, false),
+           bytesOf(wide, true),
+           "{\r\n// it's \"mine\r\n" + entry + "\r\n}\r\n",
+           "{\r// caf\xE9\r" + entry + "\r}",
+           "/* a\n b */{" + entry + R"(, "x": [1, /**/ ], // last)" + "\n} // end",
+       }) {
+    CAPTURE(text);
+    CHECK(must(parseSettings(text)).threadDefaults.branchNamePrefix == "é€😀//a/*,}\"x");
+  }
+}
+
+TEST_CASE("nothing, and null, mean the defaults") {
+  const std::string text = GENERATE(
+      "", " \r\n", "\xEF\xBB\xBF", "\xFF\xFE", "// later", "null", "{}",
+      R"({"providerInstances": {"a": null}, "projectSettingsOverrides": null, "branchNamePrefix": null,
+                   "limits": {"workingAgents": null}, "defaultModelSelection": null, "worktreesDirectory": ""})");
+  const Settings settings = must(parseSettings(text));
+  CHECK(settings.providerInstances.empty());
+  CHECK(settings.threadDefaults.branchNamePrefix == "t3");
+  CHECK_FALSE(settings.threadDefaults.defaultModelSelection);
+  CHECK_FALSE(settings.worktreesDirectory);
+  CHECK(settings.limits.workingAgents == 32);
+}
+
+TEST_CASE("a syntax error names its line and quotes nothing") {
+  const std::string text =
+      GENERATE("{\n\"a\": 1\n\"hunter2\": 2}", "{\r\n/* x\r\n */ \"a\": hunter2}", "{\r\r\"a\": \"hunter2\r}",
+               "{\n\n\"a\": \"hunter2\"\n\n", "{\n\n/* hunter2", "{\n\n\"a\": \"hunter2\xE9\"}",
+               "{\n\n\"a\": \"C:\\hunter2\"\n}", "{\n\n\"hunter2\": 1e999\n}", "{}\n\n{}");
+  CAPTURE(text);
+  CHECK_THAT(problemOf(text), Contains("line 3") && !Contains("hunter2") && !Contains("\n"));
+}
+
+TEST_CASE("what is no settings object is refused") {
+  CHECK_THAT(problemOf("[]"), Contains("one JSON object"));
+  CHECK_THAT(problemOf(std::string(100000, '[')), Contains("nests deeper"));
+  CHECK_THAT(problemOf(std::string("{}\0{", 4)), Contains("line 1"));
+}
+
+TEST_CASE("a bad value names its key and what is valid, and is not quoted") {
+  const auto [text, expected] = GENERATE(table<std::string, std::string>({
+      {R"({"defaultRuntimeMode": "hunter2"})",
+       "defaultRuntimeMode must be one of approval-required, auto-accept-edits, auto, full-access."},
+      {R"({"projectSettingsOverrides": {"p": {"defaultThreadEnvMode": "hunter2"}}})",
+       "projectSettingsOverrides.p.defaultThreadEnvMode must be one of local, worktree."},
+      {R"({"newWorktreesStartFromOrigin": "hunter2"})", "newWorktreesStartFromOrigin must be true or false."},
+      {R"({"defaultModelSelection": {"model": "hunter2"}})", "defaultModelSelection.instanceId must be"},
+      {R"({"worktreesDirectory": "hunter2"})", "worktreesDirectory must be a path that starts with /"},
+      {R"({"limits": {"workingAgents": 0}})", "limits.workingAgents must be a whole number from 1"},
+      {R"({"limits": {"agentIdleMs": "hunter2"}})", "limits.agentIdleMs must be a whole number from 0"},
+      {R"({"limits": {"agentStartMs": 1e30}})", "limits.agentStartMs must be a whole number"},
+      {R"({"limits": {"agentStartMs": 1.5}})", "limits.agentStartMs must be a whole number"},
+      {R"({"providerInstances": ["hunter2"]})", "providerInstances must be an object."},
+      {R"({"providerInstances": {"9a": {}}})", "providerInstances.9a must be renamed"},
+      {R"({"providerInstances": {"a\nb": {}}})", "providerInstances.a b must be renamed"},
+      {R"({"providerInstances": {"a": {"environment": {"K": "hunter2"}}}})",
+       "a.environment must be an array."},
+      {R"({"providerInstances": {"a": {"environment": [{"name": "K=hunter2"}]}}})", "a.environment.0.name"},
+      {R"({"providerInstances": {"a": {"environment": [{"name": "K", "value": 2}]}}})",
+       "a.environment.0.value must be a string."},
+      {withLaunchArgs("--key 'hunter2"), "a.config.launchArgs must be shell words with every quote closed."},
+      {withLaunchArgs(R"(--key "hunter2\")"), "every quote closed"},
+  }));
+  CHECK_THAT(problemOf(text), Contains(expected) && !Contains("hunter2"));
+}
+
+TEST_CASE("an entry of an unknown driver is kept whatever its config holds") {
+  const std::string config = GENERATE("7", R"({"command": "x", "launchArgs": "'", "homePath": []})");
+  const std::string text = R"({"providerInstances": {"a": {"driver": "future", "config": )" + config + "}}}";
+  const Settings settings = must(parseSettings(text, [](std::string_view name) { return name == "acp"; }));
+  CHECK(settings.providerInstances.at(0).driver == "future");
+  CHECK_FALSE(parseSettings(text, [](std::string_view name) { return name == "future"; }));
+}
+
+TEST_CASE("launchArgs splits as a shell does, and expands nothing") {
+  CHECK(split(R"(--plugin-dir '/some dir' --settings '{"k":false}')") ==
+        Words{"--plugin-dir", "/some dir", "--settings", R"({"k":false})"});
+  CHECK(split(R"('it'\''s' "it's" a\ b "" '')") == Words{"it's", "it's", "a b", "", ""});
+  CHECK(split(R"("a\"b\\c\d\$" 'e\f')") == Words{R"(a"b\c\d$)", R"(e\f)"});
+  CHECK(split("$HOME ~ * `x` #y a;b") == Words{"$HOME", "~", "*", "`x`", "#y", "a;b"});
+  CHECK(split(" a\t\\\n b\\\nc\n") == Words{"a", "bc"});
+  CHECK(split("  ").empty());
+}
+
+} // namespace
+} // namespace t3::config
