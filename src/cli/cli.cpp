@@ -1,0 +1,204 @@
+// Finds the command that a command line names, and turns its result into an exit code.
+
+#include "t3/cli/cli.hpp"
+
+#include "commands/commands.hpp"
+#include "input.hpp"
+#include "output.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace t3::cli {
+namespace {
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  Result<ExitCode> (*run)(Parser&);
+};
+
+constexpr std::array commands{
+    Command{"demo", "See an agent work in a throwaway repository, through a killed daemon", demoCommand},
+    Command{"thread start", "Give an agent a task in a new thread", threadStartCommand},
+    Command{"thread send", "Send a thread another message", threadSendCommand},
+    Command{"thread show", "Print a thread's state and latest messages", threadShowCommand},
+    Command{"thread list", "List a project's threads, newest first", threadListCommand},
+    Command{"thread wait", "Wait for a thread's latest run, and print its reply", threadWaitCommand},
+    Command{"thread watch", "Show a thread's latest run as it happens", threadWatchCommand},
+    Command{"thread stop", "Stop a thread's agent, and hold its queued messages", threadStopCommand},
+    Command{"project add", "Register a folder as a project", projectAddCommand},
+    Command{"project list", "List the projects", projectListCommand},
+    Command{"project remove", "Forget a project; its files stay", projectRemoveCommand},
+    Command{"project rename", "Change a project's title", projectRenameCommand},
+    Command{"serve", "Run the daemon in the foreground", serveCommand},
+    Command{"start", "Like serve, and register the folder as a project (also: t3 [cwd])", startCommand},
+    Command{"status", "Say whether the daemon runs, and with which agents", statusCommand},
+    Command{"restart", "Replace the daemon with the binary on disk; agents go on", restartCommand},
+    Command{"stop", "Stop the daemon and its agents", stopCommand},
+    Command{"call", "Call any operation, with JSON in and out", callCommand},
+};
+
+/// T3 Code's commands that t3d leaves out, and what to do instead.
+constexpr auto leftOut = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"up", "Run `t3 serve`, with --lan to reach it from your network."},
+    {"update", "Replace the t3 binary, then run `t3 restart`."},
+    {"install", "Copy the t3 binary to a folder on your PATH."},
+    {"uninstall", "Run `t3 stop`, then delete the t3 binary; the data is in ~/.t3d."},
+    {"trace", "Run `t3 serve --log-level debug`, or read userdata/logs in the data directory."},
+    {"app", "It has no desktop app; use `t3 thread start` and `t3 thread watch`."},
+    {"connect", "It has no hosted relay; use `t3 serve --lan` or an SSH tunnel."},
+    {"theme", "Choose a theme in the client that you use."},
+});
+
+/// The flags whose value may stand before the command's name.
+constexpr auto flagsWithValue =
+    std::to_array<std::string_view>({"--base-dir", "--log-level", "--port", "--host", "--mode", "--dev-url",
+                                     "--bootstrap-fd", "--tailscale-serve-port"});
+
+using Words = std::vector<std::string>;
+
+bool has(const Words& words, std::string_view word) {
+  return std::ranges::find(words, word) != words.end();
+}
+
+/// The first argument that is neither a flag nor a flag's value.
+Words::iterator firstWord(Words& arguments) {
+  for (auto at = arguments.begin(); at != arguments.end(); ++at) {
+    if (!at->starts_with('-')) {
+      return at;
+    }
+    if (std::ranges::find(flagsWithValue, *at) != flagsWithValue.end() && at + 1 != arguments.end()) {
+      ++at;
+    }
+  }
+  return arguments.end();
+}
+
+std::string takeWord(Words& arguments) {
+  const auto at = firstWord(arguments);
+  if (at == arguments.end()) {
+    return {};
+  }
+  std::string word = *at;
+  arguments.erase(at);
+  return word;
+}
+
+const Command* findCommand(std::string_view name) {
+  const auto* const found = std::ranges::find(commands, name, &Command::name);
+  return found == commands.end() ? nullptr : found;
+}
+
+/// "start, send, show" for "thread"; empty for a word that is not a group.
+std::string membersOf(const std::string& group) {
+  std::string members;
+  for (const Command& command : commands) {
+    if (command.name.starts_with(group + ' ')) {
+      members += fmt::format("{}{}", members.empty() ? "" : ", ", command.name.substr(group.size() + 1));
+    }
+  }
+  return members;
+}
+
+ExitCode printOverview(std::string_view group) {
+  std::string text = "t3d " T3_VERSION ": runs coding agents for people, scripts and other agents.\n\n"
+                     "Usage: t3 <command> [options]\n\n";
+  for (const Command& command : commands) {
+    if (command.name.starts_with(group)) {
+      text += fmt::format("  {:<16}{}\n", command.name, command.summary);
+    }
+  }
+  printText(text + "\nEvery command takes --json, --base-dir DIR and --help. To begin, in a repository:\n\n"
+                   "  t3 thread start . \"fix the flaky test\" --new-worktree --follow");
+  return ExitCode::Success;
+}
+
+/// Bare `t3` takes a folder, which it makes if need be, so a mistyped command must not pass for one.
+Result<> checkBareFolder(const std::string& word) {
+  for (const auto& [name, advice] : leftOut) {
+    if (word == name) {
+      return invalid("t3d has no `t3 {}`. {}", name, advice);
+    }
+  }
+  if (!word.empty() && !looksLikePath(word) && !isFolder(word)) {
+    return invalid("\"{}\" is neither a command nor a folder. See `t3 --help`.", ellipsize(word, 40));
+  }
+  return {};
+}
+
+Result<ExitCode> dispatch(const Words& commandLine) {
+  const Words arguments(commandLine.begin() + (commandLine.empty() ? 0 : 1), commandLine.end());
+  Words rest = arguments;
+  std::string name = takeWord(rest);
+  if (name == "help") {
+    name = takeWord(rest);
+    rest.emplace_back("--help");
+  }
+  const bool wantsHelp = has(rest, "--help") || has(rest, "-h");
+  if (name.empty() && wantsHelp) {
+    return printOverview("");
+  }
+  if (const std::string members = membersOf(name); !members.empty()) {
+    const std::string member = takeWord(rest);
+    if (member.empty() && wantsHelp) {
+      return printOverview(name);
+    }
+    if (findCommand(name + ' ' + member) == nullptr) {
+      return invalid("`t3 {}` is not a command. After `t3 {}` comes one of: {}.",
+                     trim(name + ' ' + ellipsize(member, 40)), name, members);
+    }
+    name += ' ' + member;
+  }
+  const Command* command = findCommand(name);
+  if (command == nullptr) {
+    T3_TRY(checkBareFolder(name));
+    command = findCommand("start");
+    rest = arguments;
+  }
+  Parser parser(command->name, command->summary, commandLine, rest);
+  return command->run(parser);
+}
+
+/// Otherwise the next file to be opened would take the place of a closed stream.
+void fillStandardStreams() {
+  Descriptor spare;
+  do {
+    spare.release();
+    spare.reset(open("/dev/null", O_RDWR));
+  } while (spare && spare.get() <= STDERR_FILENO);
+}
+
+Result<ExitCode> dispatchGuarded(const Words& commandLine) {
+  try {
+    T3_LET(code, dispatch(commandLine));
+    if (std::ferror(stdout) != 0) {
+      return fail(ErrorCode::Internal,
+                  "The output could not be written. Check the file or pipe that it goes to.");
+    }
+    return code;
+  } catch (const std::exception& error) {
+    return fail(ErrorCode::Internal, "t3 failed unexpectedly: {}", error.what());
+  }
+}
+
+} // namespace
+
+int run(std::span<char*> commandLine) {
+  fillStandardStreams();
+  const auto code = dispatchGuarded({commandLine.begin(), commandLine.end()});
+  if (code) {
+    return static_cast<int>(*code);
+  }
+  printNote(code.error().message);
+  const bool secondDaemon = code.error().code == ErrorCode::AlreadyRunning;
+  return static_cast<int>(secondDaemon ? ExitCode::AlreadyRunning : ExitCode::Failure);
+}
+
+int printVersion() {
+  return static_cast<int>(std::puts("t3 v" T3_VERSION) < 0 ? ExitCode::Failure : ExitCode::Success);
+}
+
+} // namespace t3::cli

@@ -1,0 +1,158 @@
+// `t3 thread show` and `t3 thread list`.
+
+#include "../input.hpp"
+#include "../lookup.hpp"
+#include "../output.hpp"
+#include "commands.hpp"
+
+#include "t3/core/item.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace t3::cli {
+namespace {
+
+// The most that `t3_thread_read` gives at once.
+constexpr std::size_t maxPageItems = 100;
+constexpr int maxItemCharacters = 20'000;
+
+constexpr std::uint32_t maxMessages = 1'000'000;
+
+struct ShowOptions {
+  std::string thread;
+  std::optional<std::string> messages;
+};
+
+struct ListOptions {
+  std::optional<std::string> project;
+  bool all = false;
+};
+
+std::string_view roleOf(const Json& item) {
+  const std::string& type = textAt(item, "type");
+  if (type == core::UserMessage::type) {
+    return "user";
+  }
+  return type == core::AssistantMessage::type || type == core::ProposedPlan::type ? "assistant" : "system";
+}
+
+Result<std::string> wholeText(Client& client, const std::string& threadId, Json item) {
+  std::string text = textAt(item, "text");
+  while (flagAt(item, "textTruncated")) {
+    T3_LET(rest, client.call("t3_thread_read", {{"threadId", threadId},
+                                                {"itemId", member(item, "itemId")},
+                                                {"textOffset", member(item, "nextTextOffset")},
+                                                {"maxCharsPerItem", maxItemCharacters}}));
+    const Json& items = arrayAt(rest, "items");
+    if (items.empty() || textAt(items[0], "text").empty()) {
+      break;
+    }
+    item = items[0];
+    text += textAt(item, "text");
+  }
+  return text;
+}
+
+/// `{thread, messages, error}`, with the last `count` messages whole and oldest first.
+Result<Json> readConversation(const Context& context, const std::string& id, std::size_t count) {
+  Client client(context.layout, WithoutDaemon::UseStore);
+  Json arguments{{"threadId", id}, {"view", "messages"}, {"maxCharsPerItem", maxItemCharacters}};
+  Json thread;
+  Json::array_t messages;
+  do {
+    arguments["limit"] = std::clamp<std::size_t>(count - messages.size(), 1, maxPageItems);
+    T3_LET(page, client.call("t3_thread_read", arguments));
+    thread = member(page, "thread");
+    const Json& items = arrayAt(page, "items");
+    for (auto item = items.rbegin(); item != items.rend() && messages.size() < count; ++item) {
+      T3_LET(text, wholeText(client, textAt(thread, "threadId"), *item));
+      messages.push_back({{"role", roleOf(*item)}, {"runId", member(*item, "runId")}, {"text", text}});
+    }
+    arguments["beforePosition"] = items.empty() ? Json() : member(page, "earlierPosition");
+  } while (messages.size() < count && !arguments["beforePosition"].is_null());
+  std::ranges::reverse(messages);
+  return Json{{"thread", thread}, {"messages", messages}, {"error", member(thread, "lastError")}};
+}
+
+void printConversation(const Json& conversation) {
+  const Json& thread = member(conversation, "thread");
+  printLine(textAt(thread, "title"));
+  printLine(fmt::format("{}  {}  {}/{}", textAt(thread, "threadId"), textAt(thread, "status"),
+                        textAt(thread, "providerInstanceId"), textAt(thread, "model")));
+  for (const auto& [key, label] :
+       {std::pair{"branch", "Branch: "}, std::pair{"worktreePath", "Worktree: "}}) {
+    if (const auto value = optionalTextAt(thread, key)) {
+      printLine(label + *value);
+    }
+  }
+  if (const auto pending = integerAt(thread, "pendingRequestCount").value_or(0); pending > 0) {
+    printLine(fmt::format("Pending requests: {} (`t3 thread wait` shows how to answer)", pending));
+  }
+  if (const auto error = optionalTextAt(conversation, "error")) {
+    printLine("Error: " + *error);
+  }
+  for (const Json& message : arrayAt(conversation, "messages")) {
+    printText(fmt::format("\n[{}]\n{}", textAt(message, "role"), textAt(message, "text")));
+  }
+}
+
+Result<ExitCode> showThread(const Context& context, const ShowOptions& options) {
+  T3_LET(count, parseNumber("--messages", options.messages.value_or("10"), maxMessages));
+  T3_LET(conversation, readConversation(context, options.thread, count));
+  if (context.json) {
+    printJson(conversation);
+  } else {
+    printConversation(conversation);
+  }
+  return ExitCode::Success;
+}
+
+Result<Json> findProject(const Context& context, const std::string& argument) {
+  T3_LET(folder, projectFolder(argument));
+  return folder ? context.call("project_resolve", {{"path", folder->string()}}, WithoutDaemon::UseStore)
+                : projectById(context, argument);
+}
+
+Result<ExitCode> listThreads(const Context& context, const ListOptions& options) {
+  if (options.all && options.project) {
+    return invalid("--all and --project both say which threads to list. Keep one.");
+  }
+  Json arguments{{"includeSubagents", false}};
+  if (options.all) {
+    arguments["allProjects"] = true;
+  } else {
+    T3_LET(project, findProject(context, options.project.value_or(".")));
+    arguments["projectId"] = textAt(project, "id");
+  }
+  T3_LET(threads, listAll(context, "t3_thread_list", arguments, "threads"));
+  if (context.json) {
+    printJson(threads);
+    return ExitCode::Success;
+  }
+  for (const Json& thread : threads) {
+    printLine(fmt::format("{}  {:<11}  {}", textAt(thread, "threadId"), textAt(thread, "status"),
+                          textAt(thread, "title")));
+  }
+  if (threads.empty()) {
+    printNote("No threads yet. Start one with `t3 thread start . \"<task>\"`.");
+  }
+  return ExitCode::Success;
+}
+
+} // namespace
+
+Result<ExitCode> threadShowCommand(Parser& parser) {
+  ShowOptions options;
+  parser.argument("thread", options.thread, "Its id, or the start of it");
+  parser.option("--messages COUNT", options.messages, "How many of the latest to print (default: 10)");
+  return parser.run([&](const Context& context) { return showThread(context, options); });
+}
+
+Result<ExitCode> threadListCommand(Parser& parser) {
+  ListOptions options;
+  parser.option("--project PROJECT", options.project, "A project's id, or a path inside it (default: .)");
+  parser.flag("--all", options.all, "The threads of every project");
+  return parser.run([&](const Context& context) { return listThreads(context, options); });
+}
+
+} // namespace t3::cli

@@ -1,0 +1,117 @@
+// `t3 thread send`, `wait`, `watch` and `stop`.
+
+#include "../input.hpp"
+#include "../lookup.hpp"
+#include "../output.hpp"
+#include "../waiting.hpp"
+#include "commands.hpp"
+
+namespace t3::cli {
+namespace {
+
+/// Well past the 5 s that a stop may take.
+constexpr std::chrono::seconds stopPatience(20);
+
+struct SendOptions {
+  std::string thread;
+  std::string message;
+  bool steer = false;
+  std::optional<std::string> key;
+  WaitOptions wait;
+};
+
+Result<ExitCode> sendMessage(const Context& context, const SendOptions& options) {
+  T3_LET(waiting, options.wait.check());
+  T3_LET(message, readMessage(options.message));
+  // Mode "steer" would refuse the message if the turn ended a moment before it came.
+  const Json arguments{
+      {"threadId", options.thread}, {"message", message}, {"mode", options.steer ? "auto" : "queue"}};
+  T3_LET(sent, context.callOnce("t3_thread_send", arguments, options.key));
+  printWarnings(sent);
+  if (waiting) {
+    return waitForRun(context, {.threadId = textAt(sent, "threadId"), .runId = optionalTextAt(sent, "runId")},
+                      *waiting);
+  }
+  context.report(sent, textAt(sent, "delivery") == "queued" ? "Queued." : "Sent.");
+  return ExitCode::Success;
+}
+
+/// Starts a daemon for a thread that needs one, and tells how to reach the thread from here on.
+Result<WatchTarget> reachThread(const Context& context, const std::string& id) {
+  T3_LET(thread, findThread(context, id));
+  if (!thread.unfinished) {
+    return WatchTarget{.threadId = thread.id, .policy = WithoutDaemon::UseStore};
+  }
+  T3_LET(daemon, findDaemon(context.layout));
+  if (!daemon) {
+    T3_TRY(context.call("server_status", Json::object(), context.needingDaemon()));
+  }
+  return WatchTarget{.threadId = thread.id};
+}
+
+Result<ExitCode> parseAndWait(Parser& parser, WaitOptions options) {
+  std::string thread;
+  parser.argument("thread", thread, "Its id, or the start of it");
+  options.declareTimeout(parser);
+  return parser.run([&](const Context& context) -> Result<ExitCode> {
+    T3_LET(waiting, options.check());
+    T3_LET(target, reachThread(context, thread));
+    return waitForRun(context, target, *waiting);
+  });
+}
+
+/// The run's last status.
+Result<std::string> awaitEnd(const Context& context, const WatchTarget& target) {
+  RunWatcher watcher(context, target, false);
+  for (const auto deadline = Clock::now() + stopPatience; Clock::now() < deadline;) {
+    T3_LET(state, watcher.next(stopPatience));
+    if (state && state->finished) {
+      return state->status;
+    }
+  }
+  return fail(ErrorCode::Unavailable, "The stop is recorded, but the run has not ended after {} s. See `{}`.",
+              stopPatience.count(), context.suggest({"status"}));
+}
+
+Result<ExitCode> stopThread(const Context& context, const std::string& id) {
+  T3_LET(target, reachThread(context, id));
+  T3_LET(result, context.callRetrying("t3_thread_interrupt", {{"threadId", target.threadId}, {"stop", true}},
+                                      target.policy));
+  const bool wasRunning = textAt(result, "status") != "no_active_run";
+  if (textAt(result, "status") == "interrupt_requested") {
+    target.runId = optionalTextAt(result, "runId");
+    T3_LET(status, awaitEnd(context, target));
+    result["status"] = status;
+  }
+  context.report(result, wasRunning ? "Stopped." : "Nothing was running.");
+  return ExitCode::Success;
+}
+
+} // namespace
+
+Result<ExitCode> threadSendCommand(Parser& parser) {
+  SendOptions options;
+  parser.argument("thread", options.thread, "Its id, or the start of it");
+  parser.argument("message", options.message, "The text, or - for stdin");
+  parser.flag("--steer", options.steer, "Join the running turn instead of waiting for its end");
+  parser.option("--key KEY", options.key, "Repeating the command with this key sends no second message");
+  options.wait.declare(parser);
+  parser.refuse("--output-schema", "is not supported yet, so nothing was sent. Run the command without it.");
+  return parser.run([&](const Context& context) { return sendMessage(context, options); });
+}
+
+Result<ExitCode> threadWaitCommand(Parser& parser) {
+  return parseAndWait(parser, {.wait = true});
+}
+
+Result<ExitCode> threadWatchCommand(Parser& parser) {
+  return parseAndWait(parser, {.follow = true});
+}
+
+Result<ExitCode> threadStopCommand(Parser& parser) {
+  std::string thread;
+  parser.argument("thread", thread, "Its id, or the start of it");
+  return parser.run([&](const Context& context) { return stopThread(context, thread); });
+}
+
+} // namespace t3::cli

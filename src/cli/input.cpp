@@ -1,0 +1,80 @@
+#include "input.hpp"
+
+#include "t3/base/text.hpp"
+#include "t3/config/layout.hpp"
+
+#include <unistd.h>
+
+#include <charconv>
+
+namespace t3::cli {
+namespace {
+
+constexpr std::size_t maxMessageCharacters = 120'000;
+constexpr std::size_t maxBytesPerCharacter = 4;
+constexpr std::size_t maxTitleCharacters = 512;
+
+} // namespace
+
+Result<std::string> readArgument(const std::string& argument, std::size_t maxBytes) {
+  if (argument != "-") {
+    return cleanUtf8(argument);
+  }
+  const auto piped = readAll(STDIN_FILENO, maxBytes);
+  if (!piped) {
+    return fail(piped.error().code, "Cannot read stdin. {}", piped.error().message);
+  }
+  return cleanUtf8(*piped);
+}
+
+Result<std::string> readMessage(const std::string& argument) {
+  auto message = readArgument(argument, maxMessageCharacters * maxBytesPerCharacter);
+  if (message ? countCharacters(*message) > maxMessageCharacters
+              : message.error().code == ErrorCode::TooLarge) {
+    return fail(ErrorCode::TooLarge,
+                "The message is longer than the limit of 120,000 characters. Put it in a file, and ask the "
+                "agent to read that.");
+  }
+  if (message && trim(*message).empty()) {
+    return invalid("The message is blank. Say what the agent should do, or pass - and pipe it in.");
+  }
+  return message;
+}
+
+Result<> checkTitle(std::string_view title) {
+  if (trim(title).empty() || countCharacters(title) > maxTitleCharacters) {
+    return invalid("The title is blank or too long. Give one of 1 to {} characters.", maxTitleCharacters);
+  }
+  return {};
+}
+
+Result<std::uint32_t> parseNumber(std::string_view flag, std::string_view text, std::uint32_t max) {
+  std::uint32_t number = 0;
+  const char* const last = text.data() + text.size();
+  const auto [end, problem] = std::from_chars(text.data(), last, number);
+  if (problem != std::errc{} || end != last || number > max) {
+    return invalid("{} cannot be \"{}\". Give a whole number from 0 to {}.", flag, ellipsize(text, 40), max);
+  }
+  return number;
+}
+
+bool looksLikePath(std::string_view argument) {
+  return argument.contains('/') || argument.starts_with('.') || argument.starts_with('~');
+}
+
+Result<Path> existingPath(const std::string& argument) {
+  if (argument.empty()) {
+    return invalid("The path is blank. Give a folder, or . for this one.");
+  }
+  Path path = config::expandPath(argument);
+  if (!pathExists(path)) {
+    return invalid("{} does not exist. Check the path, or make the folder first.", path.string());
+  }
+  // JSON would carry it with other bytes, which name another folder.
+  if (cleanUtf8(path.string()) != path.string()) {
+    return invalid("The path {} is not valid UTF-8. Rename the folder.", path.string());
+  }
+  return path;
+}
+
+} // namespace t3::cli

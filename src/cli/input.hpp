@@ -1,0 +1,28 @@
+#pragma once
+
+// Checks of what a person typed or piped in. None needs a daemon.
+
+#include "t3/base/files.hpp"
+
+#include <cstdint>
+
+namespace t3::cli {
+
+/// The argument, or stdin for "-", as valid UTF-8.
+Result<std::string> readArgument(const std::string& argument, std::size_t maxBytes);
+
+/// The same for a prompt, which may be neither blank nor too long.
+Result<std::string> readMessage(const std::string& argument);
+
+Result<> checkTitle(std::string_view title);
+
+/// From 0 to `max`. `flag` is for the error.
+Result<std::uint32_t> parseNumber(std::string_view flag, std::string_view text, std::uint32_t max);
+
+/// Written so that it cannot be an id or a command.
+bool looksLikePath(std::string_view argument);
+
+/// The absolute path of something that exists.
+Result<Path> existingPath(const std::string& argument);
+
+} // namespace t3::cli

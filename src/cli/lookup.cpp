@@ -1,0 +1,51 @@
+#include "lookup.hpp"
+
+#include "input.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace t3::cli {
+
+Result<Json> listAll(const Context& context, std::string_view operation, Json arguments,
+                     std::string_view key) {
+  Client client(context.layout, WithoutDaemon::UseStore);
+  Json entries = Json::array();
+  arguments["limit"] = 100;
+  do {
+    T3_LET(page, client.call(operation, arguments));
+    const Json& found = arrayAt(page, key);
+    entries.insert(entries.end(), found.begin(), found.end());
+    arguments["cursor"] = found.empty() ? Json() : member(page, "nextCursor");
+  } while (!arguments["cursor"].is_null());
+  return entries;
+}
+
+Result<std::optional<Path>> projectFolder(const std::string& argument) {
+  if (!argument.empty() && !looksLikePath(argument) && !pathExists(argument)) {
+    return std::nullopt;
+  }
+  T3_LET(path, existingPath(argument));
+  return isFolder(path) ? path : path.parent_path();
+}
+
+Result<Json> projectById(const Context& context, const std::string& id) {
+  auto project = context.callRetrying("t3_project_read", {{"projectId", id}}, WithoutDaemon::UseStore);
+  if (!project && project.error().code == ErrorCode::ProjectNotFound) {
+    return fail(ErrorCode::ProjectNotFound, "No project has the id or folder \"{}\". See `{}`.",
+                ellipsize(id, 80), context.suggest({"project", "list"}));
+  }
+  return project;
+}
+
+Result<FoundThread> findThread(const Context& context, const std::string& id) {
+  const Json arguments{{"threadId", id}, {"limit", 1}, {"runLimit", 1}};
+  T3_LET(read, context.callRetrying("t3_thread_read", arguments, WithoutDaemon::UseStore));
+  const Json& thread = member(read, "thread");
+  return FoundThread{.id = textAt(thread, "threadId"),
+                     .unfinished =
+                         !member(thread, "activeRunId").is_null() || textAt(thread, "status") == "queued"};
+}
+
+} // namespace t3::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "t3/base/json.hpp"
+
+#include <cstdio>
+
+namespace t3::cli {
+
+bool isTerminal(std::FILE* stream);
+
+/// Fit for one line of a terminal: line ends become spaces, and control characters are spelled out.
+std::string plainLine(std::string_view text);
+
+/// Writes at once. A pipe or file gets the text as it is; a terminal gets no control character but
+/// line ends and tabs.
+void writeText(std::FILE* stream, std::string_view text);
+
+/// Text on stdout, with a line end if it has none.
+void printText(std::string_view text);
+/// Exactly one line on stdout.
+void printLine(std::string_view text);
+void printJson(const Json& value);
+
+/// Exactly one line on stderr.
+void printNote(std::string_view text);
+/// The `warnings` of an operation's result, on stderr.
+void printWarnings(const Json& result);
+
+} // namespace t3::cli

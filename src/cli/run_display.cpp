@@ -1,0 +1,115 @@
+#include "run_display.hpp"
+
+#include "output.hpp"
+
+#include "t3/base/text.hpp"
+
+namespace t3::cli {
+namespace {
+
+constexpr std::size_t maxActionCharacters = 160;
+
+constexpr auto actionLabels = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {core::CommandExecution::type, "run"},
+    {core::FileChange::type, "edit"},
+    {core::FileSearch::type, "search"},
+    {core::WebSearch::type, "web"},
+    {core::DynamicTool::type, "tool"},
+    {core::SystemNotice::type, "note"},
+});
+
+bool isSpeech(const WatchedItem& item) {
+  return item.type == core::AssistantMessage::type || item.type == core::ProposedPlan::type;
+}
+
+/// Like "[run] make test". Empty for an item that is no action, or whose input has yet to come.
+std::string describeAction(const WatchedItem& item) {
+  const auto* const label =
+      std::ranges::find_if(actionLabels, [&](const auto& entry) { return entry.first == item.type; });
+  if (label == actionLabels.end() || (item.input.empty() && core::isOpen(item.status))) {
+    return {};
+  }
+  std::string detail = item.input.empty() ? item.title : item.input;
+  if (item.type == core::SystemNotice::type) {
+    detail = item.text;
+  } else if (item.type == core::DynamicTool::type && detail != item.title) {
+    detail = item.title + ' ' + detail;
+  }
+  return plainLine(fmt::format("[{}] {}", label->second, ellipsize(oneLine(detail), maxActionCharacters)));
+}
+
+} // namespace
+
+void Transcript::show(const RunState& state) {
+  for (const WatchedItem& item : state.items) {
+    if (isSpeech(item)) {
+      showText(item);
+    } else {
+      showAction(item);
+    }
+  }
+}
+
+void Transcript::endLine() {
+  if (std::exchange(midLine_, false)) {
+    writeText(stream_, "\n");
+  }
+}
+
+void Transcript::showText(const WatchedItem& item) {
+  if (item.text.empty()) {
+    return;
+  }
+  if (std::exchange(speaking_, item.position) != item.position) {
+    endLine();
+  }
+  writeText(stream_, item.text);
+  midLine_ = !item.text.ends_with('\n');
+}
+
+void Transcript::showAction(const WatchedItem& item) {
+  if (const std::string line = describeAction(item);
+      !line.empty() && announced_.insert(item.position).second) {
+    endLine();
+    writeText(stream_, line + '\n');
+  }
+  if (!core::isOpen(item.status)) {
+    announced_.erase(item.position);
+  }
+}
+
+ProgressLine::~ProgressLine() {
+  draw("");
+}
+
+bool ProgressLine::possible() {
+  const char* const terminal = std::getenv("TERM");
+  return isTerminal(stderr) && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+void ProgressLine::show(const RunState& state) {
+  for (const WatchedItem& item : state.items) {
+    if (isSpeech(item)) {
+      activity_ = "writing";
+    } else if (item.type == core::Reasoning::type) {
+      activity_ = "thinking";
+    } else if (std::string action = describeAction(item); !action.empty()) {
+      activity_ = std::move(action);
+    }
+  }
+  draw(activity_.empty() ? state.status + "…" : state.status + ": " + activity_);
+}
+
+void ProgressLine::showDaemonAway() {
+  draw("waiting for the daemon to come back…");
+}
+
+void ProgressLine::draw(std::string line) {
+  if (line != drawn_) {
+    drawn_ = std::move(line);
+    // Wrapping is off while it is written, since a line that wrapped could not be erased.
+    std::fputs(fmt::format("\r\033[K\033[?7l{}\033[?7h\r", drawn_).c_str(), stderr);
+  }
+}
+
+} // namespace t3::cli

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "run_watcher.hpp"
+
+#include <cstdio>
+#include <set>
+
+namespace t3::cli {
+
+/// Shows a turn as it happens: the agent's text, and one line for each tool call.
+class Transcript {
+public:
+  explicit Transcript(std::FILE* stream) : stream_(stream) {}
+  Transcript(const Transcript&) = delete;
+  Transcript& operator=(const Transcript&) = delete;
+  ~Transcript() { endLine(); }
+
+  void show(const RunState& state);
+  void endLine();
+
+private:
+  void showText(const WatchedItem& item);
+  void showAction(const WatchedItem& item);
+
+  std::FILE* stream_;
+  bool midLine_ = false;
+  std::int64_t speaking_ = -1;
+  /// The open items that already have their line.
+  std::set<std::int64_t> announced_;
+};
+
+/// One line on a terminal's stderr that says what the run is doing. It is gone afterwards.
+class ProgressLine {
+public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine();
+
+  /// Whether stderr can show it.
+  static bool possible();
+
+  void show(const RunState& state);
+  void showDaemonAway();
+
+private:
+  void draw(std::string line);
+
+  std::string activity_;
+  std::string drawn_;
+};
+
+} // namespace t3::cli

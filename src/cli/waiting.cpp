@@ -1,0 +1,157 @@
+#include "waiting.hpp"
+
+#include "output.hpp"
+#include "run_display.hpp"
+
+#include "t3/base/codec.hpp"
+#include "t3/base/text.hpp"
+
+namespace t3::cli {
+namespace {
+
+/// The exit code, once there is no more to wait for.
+std::optional<ExitCode> verdict(const RunState& state) {
+  if (state.status == "completed" || state.status == "idle") {
+    return ExitCode::Success;
+  }
+  if (state.finished) {
+    return ExitCode::Failure;
+  }
+  if (!state.pendingRequests.empty() || (state.queueHeld && state.status == "queued")) {
+    return ExitCode::NeedsPerson;
+  }
+  return std::nullopt;
+}
+
+/// The last state that was seen.
+Result<RunState> watch(const Context& context, const WatchTarget& target, const Waiting& waiting) {
+  std::optional<Transcript> transcript;
+  std::optional<ProgressLine> progress;
+  if (waiting.follow) {
+    transcript.emplace(context.json ? stderr : stdout);
+  } else if (ProgressLine::possible()) {
+    progress.emplace();
+  }
+  RunWatcher watcher(context, target, transcript || progress);
+  RunState state{.threadId = target.threadId, .runId = target.runId, .status = "unknown"};
+  const auto deadline = waiting.timeout ? Clock::now() + *waiting.timeout : Clock::time_point::max();
+  do {
+    T3_LET(news, watcher.next(std::chrono::ceil<Duration>(deadline - Clock::now())));
+    if (news) {
+      state = std::move(*news);
+      if (transcript) {
+        transcript->show(state);
+      } else if (progress) {
+        progress->show(state);
+      }
+    } else if (progress) {
+      progress->showDaemonAway();
+    }
+  } while (!verdict(state) && Clock::now() < deadline);
+  return state;
+}
+
+/// The arguments of `request_respond` that accept an approval, or give each question its first choice.
+Json exampleResponse(const Context& context, const std::string& threadId, const PendingRequest& request) {
+  Json response{{"threadId", threadId}, {"requestId", request.requestId}};
+  if (request.kind != nameOf(core::RequestKind::UserInput)) {
+    response["decision"] = "accept";
+    return response;
+  }
+  Json query = response;
+  query["action"] = "read";
+  const Json read = context.call("t3_pending_request", query, WithoutDaemon::Refuse).value_or(Json());
+  response["answers"] = Json::object();
+  for (const Json& question : arrayAt(read, "questions")) {
+    const Json& choices = arrayAt(question, "options");
+    response["answers"][textAt(question, "id")] =
+        choices.empty() ? "your answer" : textAt(choices[0], "label");
+  }
+  return response;
+}
+
+void explainWaiting(const Context& context, const RunState& state) {
+  if (state.pendingRequests.empty()) {
+    const Json resume{{"threadId", state.threadId}, {"action", "resume"}};
+    printNote("The message is queued, and a stop holds the queue. Release it with:");
+    printNote("  " + context.suggest({"call", "t3_queue", dumpJson(resume)}));
+  }
+  for (const PendingRequest& request : state.pendingRequests) {
+    const Json response = exampleResponse(context, state.threadId, request);
+    const bool isQuestion = response.contains("answers");
+    // Whole and with its line ends, since a person decides by what it says.
+    writeText(stderr,
+              fmt::format("The agent {}: {}\n", isQuestion ? "asks" : "needs approval", trim(request.text)));
+    printNote(isQuestion ? "Put your answer in this command:"
+                         : "Accept it with this, or change accept to decline:");
+    printNote("  " + context.suggest({"call", "request_respond", dumpJson(response)}));
+  }
+}
+
+void explain(const Context& context, const RunState& state, ExitCode code) {
+  if (code == ExitCode::NeedsPerson) {
+    explainWaiting(context, state);
+  } else if (code == ExitCode::TimedOut) {
+    printNote(fmt::format("The timeout ran out; the work goes on. Wait again with `{}`.",
+                          context.suggest({"thread", "wait", state.threadId})));
+  } else if (code == ExitCode::Failure) {
+    printNote(fmt::format("Run {}: {}", state.status,
+                          state.error.value_or("it has no reply. Send the message again.")));
+  } else if (!state.runId) {
+    printNote("The thread has had no run, so there is nothing to wait for.");
+  }
+}
+
+Json describeOutcome(const RunState& state, ExitCode code) {
+  Json outcome{
+      {"threadId", state.threadId},   {"runId", encode(state.runId)},       {"status", state.status},
+      {"reply", encode(state.reply)}, {"error", encode(state.error)},       {"failure", state.failure},
+      {"usage", state.usage},         {"verification", state.verification}, {"workspace", state.workspace}};
+  if (code == ExitCode::NeedsPerson) {
+    outcome["status"] = "waiting";
+    outcome["pendingRequests"] = encode(state.pendingRequests);
+  }
+  return outcome;
+}
+
+} // namespace
+
+void WaitOptions::declare(Parser& parser) {
+  parser.flag("--wait", wait, "Wait for the run, and print its reply");
+  parser.flag("--follow", follow, "Wait, and show the turn as it happens");
+  declareTimeout(parser);
+}
+
+void WaitOptions::declareTimeout(Parser& parser) {
+  parser.option("--timeout DURATION", timeout,
+                "Stop waiting after, say, 90s or 15m (exit 3); the work goes on");
+}
+
+Result<std::optional<Waiting>> WaitOptions::check() const {
+  Waiting waiting{.follow = follow};
+  if (timeout) {
+    T3_LET(duration, parseDuration(*timeout));
+    waiting.timeout = duration;
+  }
+  if (wait || follow) {
+    return waiting;
+  }
+  if (timeout) {
+    return invalid("--timeout limits the wait, not the work. Add --wait or --follow, or leave it out.");
+  }
+  return std::nullopt;
+}
+
+Result<ExitCode> waitForRun(const Context& context, const WatchTarget& target, const Waiting& waiting) {
+  T3_LET(state, watch(context, target, waiting));
+  const ExitCode code = verdict(state).value_or(ExitCode::TimedOut);
+  if (context.json) {
+    printJson(describeOutcome(state, code));
+  } else if (state.reply && !waiting.follow) {
+    printText(*state.reply);
+  }
+  explain(context, state, code);
+  return code;
+}
+
+} // namespace t3::cli
