@@ -36,6 +36,11 @@ if(T3_SANITIZE)
   add_compile_options(-fsanitize=${T3_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${T3_SANITIZE})
 endif()
+if(T3_STATIC)
+  # Every command and every keeper pays for start-up, which is mostly loading and relocating.
+  add_compile_options(-fno-pie -ffunction-sections -fdata-sections)
+  add_link_options(-no-pie -static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--as-needed)
+endif()
 
 include(third_party/libraries.cmake)
 add_subdirectory(src)

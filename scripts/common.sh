@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+# What the scripts share. They source it after changing to the top of the checkout.
+
+build_packages=(
+  ccache clang-19 cmake git mold ninja-build pkg-config
+  catch2 libboost1.81-dev libcli11-dev libfmt-dev libgit2-dev libspdlog-dev libsqlite3-dev libssl-dev
+  libvalijson-dev nlohmann-json3-dev
+)
+
+die() {
+  echo "$*" >&2
+  exit 1
+}
+
+has_command() {
+  command -v "$1" >/dev/null
+}
+
+# Installs those of the Debian packages that are missing. Other systems must bring their own.
+install_packages() {
+  has_command dpkg-query || return 0
+  local installed package missing=() sudo=()
+  installed=$(dpkg-query --show --showformat '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+  for package in "$@"; do
+    [[ $'\n'$installed$'\n' == *$'\n'"installed $package"$'\n'* ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  if ((EUID != 0)); then
+    has_command sudo || die "Packages are missing. As root, run: apt-get install ${missing[*]}"
+    sudo=(sudo)
+  fi
+  echo "Installing ${missing[*]}" >&2
+  local apt=("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  # One broken source must not stop an install that the others can serve.
+  "${apt[@]}" update </dev/null || true
+  "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" </dev/null ||
+    die "apt could not install ${missing[*]}. Install them another way, then run this again."
+}
+
+# Installs Node.js unless there is one, and the packages of tests/ when their lock file has changed.
+install_node_modules() {
+  has_command node || install_packages nodejs
+  has_command npm || install_packages npm ca-certificates
+  local stamp=tests/node_modules/.installed-lock.json
+  if ! cmp --silent tests/package-lock.json "$stamp"; then
+    # Versions of npm differ on whether install scripts run, so the one that is needed is run by name.
+    (cd tests && npm ci --include=dev --ignore-scripts --no-audit --no-fund)
+    node tests/node_modules/@anthropic-ai/claude-code/install.cjs
+    cp tests/package-lock.json "$stamp"
+  fi
+}
+
+# configure PRESET: makes build/PRESET ready to build in.
+configure() {
+  local preset=$1
+  install_packages "${build_packages[@]}"
+  if [[ $preset == ?san ]]; then
+    install_packages libclang-rt-19-dev
+  fi
+  if [[ ! build/$preset/build.ninja -nt CMakePresets.json ]]; then
+    cmake --preset "$preset"
+  fi
+}
+
+# build PRESET TARGET...
+build() {
+  configure "$1"
+  cmake --build "build/$1" --target "${@:2}"
+}
