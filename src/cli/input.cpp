@@ -50,9 +50,8 @@ Result<> checkTitle(std::string_view title) {
 
 Result<std::uint32_t> parseNumber(std::string_view flag, std::string_view text, std::uint32_t max) {
   std::uint32_t number = 0;
-  const char* const last = text.data() + text.size();
-  const auto [end, problem] = std::from_chars(text.data(), last, number);
-  if (problem != std::errc{} || end != last || number > max) {
+  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (problem != std::errc{} || end != text.data() + text.size() || number > max) {
     return invalid("{} cannot be \"{}\". Give a whole number from 0 to {}.", flag, ellipsize(text, 40), max);
   }
   return number;

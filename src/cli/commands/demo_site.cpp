@@ -6,6 +6,7 @@
 #include "t3/process/keeper.hpp"
 
 #include <csignal>
+#include <functional>
 #include <thread>
 
 namespace t3::cli {
