@@ -21,3 +21,8 @@ foreach(module base core process net git store config agent drivers auth engine 
   endif()
 endforeach()
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
+add_executable(process_stand_in EXCLUDE_FROM_ALL process/stand_in/main.cpp)
+target_link_libraries(process_stand_in PRIVATE t3_process)
+target_compile_definitions(process_tests PRIVATE T3_STAND_IN="$<TARGET_FILE:process_stand_in>")
+add_dependencies(process_tests process_stand_in)

@@ -179,6 +179,10 @@ TreeMark newTreeMark() {
   return TreeMark{(bits >> 3U) | (1ULL << 61U)};
 }
 
+bool isTreeMark(TreeMark mark) {
+  return std::to_underlying(mark) >> 61U == 1;
+}
+
 void markSelf(TreeMark mark) {
   if (rlimit limit{}; getrlimit(markLimit, &limit) == 0) {
     limit.rlim_cur = std::to_underlying(mark);

@@ -41,6 +41,8 @@ void dieWithParent();
 enum class TreeMark : std::uint64_t {};
 
 TreeMark newTreeMark();
+/// False for a value from a damaged file, which unrelated processes might share.
+bool isTreeMark(TreeMark mark);
 void markSelf(TreeMark mark);
 /// Sends SIGKILL to every process with the mark. False if none was still running.
 bool killMarked(TreeMark mark);

@@ -52,12 +52,13 @@ public:
                                             const Path& keeperProgram, const Command& command,
                                             KeeperListener& listener);
 
-  /// Goes on from `offset` in the output of a keeper that is running, has ended or is gone.
+  /// Goes on from `offset` in the output of a keeper that is running, has ended or is gone. That
+  /// acknowledges all before it. A keeper serves one link at a time: the next waits its turn.
   static std::unique_ptr<KeeperLink> attach(boost::asio::io_context& io, const Path& folder,
                                             std::uint64_t offset, KeeperListener& listener);
 
   /// Writes one whole message to the agent's stdin. Numbers rise by one from 1, and a number that
-  /// the keeper already has is dropped. Never blocks.
+  /// the keeper already has is dropped. Never blocks. An agent that leaves 128 MiB unread is stopped.
   virtual void send(std::uint64_t number, std::string bytes) = 0;
   /// Output before `offset` is stored, and the keeper may forget it.
   virtual void acknowledge(std::uint64_t offset) = 0;

@@ -1,0 +1,92 @@
+#include "agent_tree.hpp"
+
+#include "spawn.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace t3::process {
+namespace {
+
+constexpr Duration terminationGrace{2000};
+constexpr Duration killInterval{20};
+
+Descriptor nonBlocking(Descriptor fd) {
+  fcntl(fd.get(), F_SETFL, O_NONBLOCK);
+  return fd;
+}
+
+/// Returns only on failure.
+Error becomeAgent(const Command& command, TreeMark mark, int keeper, const std::array<int, 3>& streams) {
+  dieWithParent();
+  markSelf(mark);
+  // In a session of its own, an agent that signals its whole group does not hit the keeper.
+  if (getppid() != keeper || setsid() < 0 || dup2(streams[0], STDIN_FILENO) < 0 ||
+      dup2(streams[1], STDOUT_FILENO) < 0 || dup2(streams[2], STDERR_FILENO) < 0) {
+    return systemFailure("Cannot prepare the agent's process").error();
+  }
+  return replaceSelf(command);
+}
+
+} // namespace
+
+Result<AgentPipes> AgentTree::start(const Command& command, TreeMark mark) {
+  // Pipes, because a program cannot open /dev/stdout on a socket.
+  T3_LET(input, makePipe());
+  T3_LET(output, makePipe());
+  T3_LET(errors, makePipe());
+  T3_LET(report, makePipe());
+  adoptOrphans();
+  const int keeper = getpid();
+  const int child = fork();
+  if (child < 0) {
+    return systemFailure("Cannot start a process for the agent");
+  }
+  if (child == 0) {
+    const Error error = becomeAgent(command, mark, keeper,
+                                    {input.readEnd.get(), output.writeEnd.get(), errors.writeEnd.get()});
+    std::ignore = writeAll(report.writeEnd.get(), error.message);
+    _exit(127);
+  }
+  report.writeEnd.reset();
+  T3_LET(problem, readAll(report.readEnd.get(), 16U << 20U));
+  if (!problem.empty()) {
+    std::ignore = reap(child);
+    return fail(ErrorCode::Unavailable, "{}", problem);
+  }
+  pid_ = child;
+  ended_ = false;
+  return AgentPipes{nonBlocking(std::move(input.writeEnd)), nonBlocking(std::move(output.readEnd)),
+                    nonBlocking(std::move(errors.readEnd))};
+}
+
+void AgentTree::stop() {
+  if (!ended_ && !nextCheck_) {
+    // A process that is suspended sees SIGTERM only once it goes on.
+    signalDescendants(getpid(), {SIGTERM, SIGCONT});
+    nextCheck_ = Moment::clock::now() + terminationGrace;
+  }
+}
+
+void AgentTree::check() {
+  int waitStatus = 0;
+  int child = 0;
+  while ((child = waitpid(-1, &waitStatus, WNOHANG)) > 0) {
+    if (child == pid_ && !status_) {
+      status_ = exitStatusFrom(waitStatus);
+    }
+  }
+  // Every orphan comes to this process, so having no child means having no descendant.
+  ended_ = ended_ || child < 0;
+  if (status_) {
+    stop();
+  }
+  if (const auto due = nextCheck(); due && Moment::clock::now() >= *due) {
+    // Repeated for what was forked meanwhile, but not for ever: another user's process cannot be killed.
+    signalDescendants(getpid(), {SIGKILL});
+    nextCheck_ = Moment::clock::now() + killInterval;
+    ended_ = killsLeft_-- == 0;
+  }
+}
+
+} // namespace t3::process

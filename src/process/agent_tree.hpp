@@ -1,0 +1,42 @@
+#pragma once
+
+#include "linux.hpp"
+
+#include "t3/process/command.hpp"
+
+namespace t3::process {
+
+using Moment = std::chrono::steady_clock::time_point;
+
+/// The keeper's ends of an agent's standard streams. None of them blocks.
+struct AgentPipes {
+  Descriptor input;
+  Descriptor output;
+  Descriptor errors;
+};
+
+/// An agent and all that it starts. They must be the only descendants of this process, which must
+/// have one thread.
+class AgentTree {
+public:
+  Result<AgentPipes> start(const Command& command, TreeMark mark);
+
+  /// Starts to end the tree. The agent's own exit does the same.
+  void stop();
+  /// Reaps, and carries a stop forward. To be called on SIGCHLD and at `nextCheck`.
+  void check();
+
+  [[nodiscard]] std::optional<Moment> nextCheck() const { return ended_ ? std::nullopt : nextCheck_; }
+  [[nodiscard]] bool ended() const { return ended_; }
+  [[nodiscard]] int pid() const { return pid_; }
+  [[nodiscard]] std::optional<ExitStatus> status() const { return status_; }
+
+private:
+  int pid_ = 0;
+  bool ended_ = true;
+  int killsLeft_ = 40;
+  std::optional<Moment> nextCheck_;
+  std::optional<ExitStatus> status_;
+};
+
+} // namespace t3::process

@@ -1,0 +1,79 @@
+#pragma once
+
+// The keeper's protocol. Its launch, both directions of its socket and the files that it leaves are
+// each a run of frames that starts with `Version`. A keeper outlives upgrades of the daemon, so a kind
+// never changes its value or meaning, and a reader skips kinds that it does not know.
+
+#include "byte_queue.hpp"
+
+#include "t3/base/files.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+namespace t3::process {
+
+/// Rises only for a change that a reader cannot skip. Every older version must stay readable.
+inline constexpr std::uint64_t protocolVersion = 1;
+
+/// The most that is read, or put in one frame of output, at a time.
+inline constexpr std::size_t pieceBytes = 32U << 10U;
+inline constexpr std::size_t errorTailBytes = 4U << 10U;
+
+/// Each comment gives a frame's number, then its bytes.
+enum class FrameKind : std::uint32_t {
+  Version = 1,
+
+  // The launch.
+  Argument = 10, // -, one argument
+  Variable = 11, // the length of the name, name and value
+  WorkingFolder = 12,
+
+  // To the keeper.
+  Resume = 20,      // the offset to send from
+  Input = 21,       // the message's number, the message
+  Acknowledge = 22, // the offset before which output may be forgotten
+  Stop = 23,
+
+  // From the keeper, on the socket and in its exit record.
+  AgentPid = 30,
+  Output = 31, // the offset, the output
+  InputTaken = 32,
+  ErrorTail = 33,
+
+  // Only in the exit record.
+  ExitCode = 40,
+  ExitSignal = 41,
+  SpawnError = 42,
+  OldestOutput = 43, // the offset; the spill file goes from there to the Output frame
+
+  // The keeper's identity.
+  KeeperPid = 50,
+  KeeperStartTime = 51,
+  TreeMark = 52,
+};
+
+struct Frame {
+  FrameKind kind{};
+  std::uint64_t number = 0;
+  std::string_view bytes;
+
+  [[nodiscard]] std::size_t encodedSize() const;
+};
+
+void appendFrame(ByteQueue& queue, const Frame& frame);
+
+/// Empty until the first frame is whole.
+std::optional<Frame> firstFrame(std::string_view bytes);
+
+/// A queue that holds the `Version` frame.
+ByteQueue startFrames();
+
+/// The frames after `Version`. Empty if the last is torn or the version is a later one.
+std::optional<std::vector<Frame>> splitFrames(std::string_view bytes);
+
+/// Sends as much as the socket takes without waiting. False if the other end is gone.
+bool sendSome(int socket, ByteQueue& queue);
+
+} // namespace t3::process

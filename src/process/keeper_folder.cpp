@@ -1,0 +1,136 @@
+#include "keeper_folder.hpp"
+
+#include "keeper_records.hpp"
+#include "spawn.hpp"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <thread>
+
+namespace t3::process {
+namespace {
+
+/// A new socket, on which `bind` or `connect` has been called with the folder's address.
+Descriptor openSocket(const Path& folder, int (*bindOrConnect)(int, const sockaddr*, socklen_t)) {
+  const Descriptor opened(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!opened) {
+    return {};
+  }
+  sockaddr_un address{.sun_family = AF_UNIX};
+  (shortPathTo(opened) / socketFile).native().copy(address.sun_path, sizeof address.sun_path - 1);
+  Descriptor made(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (!made || bindOrConnect(made.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+    return {};
+  }
+  return made;
+}
+
+Result<Descriptor> claimFolder(const Path& folder) {
+  T3_TRY(makePrivateFolder(folder));
+  Descriptor lock(open((folder / lockFile).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (!lock || !tryLock(lock.get())) {
+    if (lock && errno == EAGAIN) {
+      return fail(ErrorCode::AlreadyRunning, "Another agent is running from {}. Stop it first.",
+                  folder.string());
+    }
+    return systemFailure("Cannot lock " + folder.string());
+  }
+  for (const char* stale : {exitFile, identityFile, spillFile, socketFile}) {
+    unlink((folder / stale).c_str());
+  }
+  return lock;
+}
+
+/// Only what the program may need in order to load: an agent can read its parent's environment.
+Environment keeperEnvironment() {
+  constexpr const char* name = "LD_LIBRARY_PATH";
+  const char* value = std::getenv(name);
+  return value != nullptr ? Environment{{name, value}} : Environment{};
+}
+
+template <class Condition>
+bool waitUntil(Duration limit, Condition condition) {
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() >= deadline) {
+      return false;
+    }
+    std::this_thread::sleep_for(Duration(5));
+  }
+  return true;
+}
+
+bool endKeeper(const Path& folder, int signal, Duration limit) {
+  bool sent = false;
+  return waitUntil(limit, [&] {
+    sent = sent || signalKeeper(folder, signal);
+    return !keeperAlive(folder);
+  });
+}
+
+/// A daemon that is a container's first process inherits every orphan, its keepers too.
+void reapKeeper(const Path& folder) {
+  const auto identity = readIdentity(folder);
+  if (const Descriptor watch = identity ? watchProcess(identity->keeper) : Descriptor()) {
+    pollfd ended{watch.get(), POLLIN, 0};
+    poll(&ended, 1, 1000);
+    reapWatched(watch);
+  }
+}
+
+} // namespace
+
+Result<> startKeeper(const Path& folder, const Path& keeperProgram, const Command& command) {
+  T3_LET(lock, claimFolder(folder));
+  const Descriptor listener = openSocket(folder, bind);
+  if (!listener || listen(listener.get(), SOMAXCONN) != 0) {
+    return systemFailure("Cannot make a socket in " + folder.string());
+  }
+  T3_LET(launch, packLaunch(command));
+  std::error_code ignored;
+  // The folder is among the arguments only for people who read a list of processes.
+  const Command keeper{{std::filesystem::absolute(keeperProgram, ignored).string(), "keep", folder.string()},
+                       folder,
+                       keeperEnvironment()};
+  static_assert(inheritedLock == 3 && inheritedListener == 4);
+  return spawnOrphan(keeper, {launch.get(), nullDevice, nullDevice, lock.get(), listener.get()});
+}
+
+Descriptor connectToKeeper(const Path& folder) {
+  return openSocket(folder, connect);
+}
+
+bool signalKeeper(const Path& folder, int signal) {
+  const auto identity = readIdentity(folder);
+  // While the lock is held, the identity is not one from before a reboot.
+  return identity && keeperAlive(folder) && signalWatched(watchProcess(identity->keeper), signal);
+}
+
+bool killStrays(const Path& folder) {
+  const auto identity = readIdentity(folder);
+  return identity && killMarked(identity->mark);
+}
+
+bool keeperAlive(const Path& folder) {
+  const Descriptor lock(open((folder / lockFile).c_str(), O_RDONLY | O_CLOEXEC));
+  // Running out of descriptors must not make a working agent look dead.
+  return lock ? isLocked(lock.get()) : errno == EMFILE || errno == ENFILE;
+}
+
+void discardKeeper(const Path& folder) {
+  using std::chrono::seconds;
+  if (!endKeeper(folder, SIGTERM, seconds(3))) {
+    endKeeper(folder, SIGKILL, seconds(1));
+  }
+  if (!pathExists(folder / exitFile)) {
+    waitUntil(seconds(1), [&] { return !killStrays(folder); });
+  }
+  reapKeeper(folder);
+  std::error_code ignored;
+  std::filesystem::remove_all(folder, ignored);
+}
+
+} // namespace t3::process

@@ -1,0 +1,133 @@
+#include "keeper_records.hpp"
+
+#include "frames.hpp"
+
+namespace t3::process {
+namespace {
+
+constexpr std::size_t maxRecordBytes = 16U << 20U;
+
+/// Not synced: after a power cut, a torn record reads as a keeper that vanished, which is the truth.
+Result<> writeRecord(const Path& file, const ByteQueue& frames) {
+  return replaceFile(file, frames.view(), Durability::Unsynced);
+}
+
+} // namespace
+
+Result<Descriptor> packLaunch(const Command& command) {
+  ByteQueue frames = startFrames();
+  for (const std::string& argument : command.argv) {
+    appendFrame(frames, {FrameKind::Argument, 0, argument});
+  }
+  for (const auto& [name, value] : command.environment) {
+    appendFrame(frames, {FrameKind::Variable, name.size(), name + value});
+  }
+  std::error_code ignored;
+  const Path cwd = std::filesystem::absolute(command.cwd.empty() ? "." : command.cwd, ignored);
+  appendFrame(frames, {FrameKind::WorkingFolder, 0, cwd.native()});
+  return memoryFile(frames.view());
+}
+
+Result<Command> readLaunch(int fd) {
+  const auto bytes = readAll(fd, maxRecordBytes);
+  if (!bytes) {
+    return fail(bytes.error().code, "Cannot read the agent's command. {}", bytes.error().message);
+  }
+  const auto frames = splitFrames(*bytes);
+  if (!frames) {
+    return fail(ErrorCode::Unavailable,
+                "The t3 program on disk is older than the running one. Run `t3 restart`.");
+  }
+  Command command;
+  for (const Frame& frame : *frames) {
+    if (frame.kind == FrameKind::Argument) {
+      command.argv.emplace_back(frame.bytes);
+    } else if (frame.kind == FrameKind::Variable && frame.number <= frame.bytes.size()) {
+      command.environment.emplace(frame.bytes.substr(0, frame.number), frame.bytes.substr(frame.number));
+    } else if (frame.kind == FrameKind::WorkingFolder) {
+      command.cwd = frame.bytes;
+    }
+  }
+  return command;
+}
+
+Result<> writeIdentity(const Path& folder, const Identity& identity) {
+  ByteQueue frames = startFrames();
+  appendFrame(frames, {FrameKind::KeeperPid, static_cast<std::uint64_t>(identity.keeper.pid)});
+  appendFrame(frames, {FrameKind::KeeperStartTime, identity.keeper.startTime});
+  appendFrame(frames, {FrameKind::TreeMark, std::to_underlying(identity.mark)});
+  return writeRecord(folder / identityFile, frames);
+}
+
+std::optional<Identity> readIdentity(const Path& folder) {
+  const std::string bytes = readFile(folder / identityFile, maxRecordBytes).value_or("");
+  Identity identity;
+  for (const Frame& frame : splitFrames(bytes).value_or(std::vector<Frame>{})) {
+    if (frame.kind == FrameKind::KeeperPid) {
+      identity.keeper.pid = static_cast<int>(frame.number);
+    } else if (frame.kind == FrameKind::KeeperStartTime) {
+      identity.keeper.startTime = frame.number;
+    } else if (frame.kind == FrameKind::TreeMark) {
+      identity.mark = TreeMark{frame.number};
+    }
+  }
+  return isTreeMark(identity.mark) ? std::optional(identity) : std::nullopt;
+}
+
+Result<> writeExitRecord(const Path& folder, const ExitRecord& record) {
+  ByteQueue frames = startFrames();
+  if (const auto status = record.exit.status) {
+    appendFrame(frames, status->signal != 0
+                            ? Frame{FrameKind::ExitSignal, static_cast<std::uint64_t>(status->signal)}
+                            : Frame{FrameKind::ExitCode, static_cast<std::uint64_t>(status->code)});
+  }
+  if (record.exit.spawnError) {
+    appendFrame(frames, {FrameKind::SpawnError, 0, *record.exit.spawnError});
+  }
+  appendFrame(frames, {FrameKind::ErrorTail, 0, record.exit.errorTail});
+  appendFrame(frames, {FrameKind::AgentPid, static_cast<std::uint64_t>(record.agentPid)});
+  appendFrame(frames, {FrameKind::InputTaken, record.lastInput});
+  appendFrame(frames, {FrameKind::OldestOutput, record.output.begin});
+  appendFrame(frames, {FrameKind::Output, record.output.memoryBegin, record.output.memory.view()});
+  return writeRecord(folder / exitFile, frames);
+}
+
+std::optional<ExitRecord> readExitRecord(const Path& folder) {
+  const std::string bytes = readFile(folder / exitFile, maxRecordBytes).value_or("");
+  ExitRecord record;
+  for (const Frame& frame : splitFrames(bytes).value_or(std::vector<Frame>{})) {
+    switch (frame.kind) {
+    case FrameKind::ExitCode:
+      record.exit.status = ExitStatus{.code = static_cast<int>(frame.number)};
+      break;
+    case FrameKind::ExitSignal:
+      record.exit.status = ExitStatus{.signal = static_cast<int>(frame.number)};
+      break;
+    case FrameKind::SpawnError:
+      record.exit.spawnError = frame.bytes;
+      break;
+    case FrameKind::ErrorTail:
+      record.exit.errorTail = frame.bytes;
+      break;
+    case FrameKind::AgentPid:
+      record.agentPid = static_cast<int>(frame.number);
+      break;
+    case FrameKind::InputTaken:
+      record.lastInput = frame.number;
+      break;
+    case FrameKind::OldestOutput:
+      record.output.begin = frame.number;
+      break;
+    case FrameKind::Output:
+      // It is written last, so the record is whole.
+      record.output.memoryBegin = frame.number;
+      record.output.memory.append(frame.bytes);
+      return record;
+    default:
+      break;
+    }
+  }
+  return std::nullopt;
+}
+
+} // namespace t3::process
