@@ -80,7 +80,7 @@ public:
     }
     const double value = json_->is_number() ? json_->get<double>() : -1;
     if (value < least || value > INT32_MAX || value != std::floor(value)) {
-      return mustBe(fmt::format("a whole number from {} to {}", least, INT32_MAX));
+      return mustBe(fmt::format("a whole number from {} to {}, without quotes", least, INT32_MAX));
     }
     target = T(static_cast<std::int32_t>(value));
     return {};
