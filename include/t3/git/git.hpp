@@ -4,6 +4,7 @@
 // caller makes one change at a time in a repository. Nothing prompts.
 
 #include "t3/base/files.hpp"
+#include "t3/base/time.hpp"
 
 #include <optional>
 #include <string>
@@ -21,7 +22,7 @@ struct Checkout {
   bool linked = false;
 };
 
-/// The checkout that holds `path`, or nothing if it is in no repository.
+/// The checkout that holds `path`, or nothing if it is in no repository. A missing path is an error.
 Result<std::optional<Checkout>> locate(const Path& path);
 
 /// Every checkout of the repository whose folder exists, the main one first.
@@ -33,6 +34,8 @@ struct BaseRequest {
   std::optional<std::string> ref;
   /// Fetch first, and prefer the remote's branch of that name.
   bool fromOrigin = false;
+  /// For each exchange with the remote.
+  Duration fetchTimeout = std::chrono::minutes(2);
 };
 
 struct Base {

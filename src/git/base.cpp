@@ -1,0 +1,188 @@
+#include "names.hpp"
+#include "remote.hpp"
+#include "repository.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <algorithm>
+
+namespace t3::git {
+namespace {
+
+using OptionalBase = std::optional<Base>;
+
+Names withUsualDefaults(const OptionalName& first) {
+  return first ? Names{*first, "main", "master"} : Names{"main", "master"};
+}
+
+/// The most likely to be the project's home first.
+Result<std::vector<Remote>> remotesOf(const Repository& repository, Duration timeout) {
+  T3_LET(names, repository.ask(&Backend::remotes));
+  std::ranges::sort(names, {}, [](const std::string& name) {
+    return std::tuple(name != "origin", name != "upstream", name);
+  });
+  std::vector<Remote> remotes;
+  for (const std::string& name : names) {
+    remotes.push_back({.repository = repository.checkout().top, .name = name, .timeout = timeout});
+  }
+  return remotes;
+}
+
+class Resolver {
+public:
+  Resolver(const Repository& repository, std::vector<Remote> remotes)
+      : repository_(&repository), remotes_(std::move(remotes)) {}
+
+  [[nodiscard]] Result<Base> resolveDefault(bool fromOrigin) const {
+    if (!fromOrigin || remotes_.empty()) {
+      return localDefault();
+    }
+    const Remote& remote = remotes_.front();
+    const auto fresh = fetchDefault(remote);
+    if (fresh && *fresh) {
+      return **fresh;
+    }
+    T3_LET(branches, likelyDefaults(remote));
+    T3_LET(known, firstOf(branches, [&](const std::string& branch) { return tracked(remote, branch); }));
+    T3_LET(base, known ? Result<Base>(*known) : localDefault());
+    base.warning = fresh ? fmt::format("{} has no default branch, so {} was used.", remote.name, base.ref)
+                         : fmt::format("Fetching from {} failed, so {} may be out of date: {}", remote.name,
+                                       base.ref, fresh.error().message);
+    return base;
+  }
+
+  [[nodiscard]] Result<Base> resolveNamed(const std::string& ref, bool fromOrigin) const {
+    const auto [remote, branch] = onRemote(ref);
+    const bool fetches = fromOrigin && remote != nullptr;
+    if (fetches) {
+      const auto fresh = branch == "HEAD" ? fetchDefault(*remote) : fetch(*remote, branch);
+      if (!fresh) {
+        return fail(
+            ErrorCode::Unavailable,
+            "Fetching {} from {} failed: {} Check the remote and your access, or start without fetching.",
+            shown(branch), remote->name, fresh.error().message);
+      }
+      if (*fresh) {
+        return **fresh;
+      }
+    }
+    T3_LET(own, localBranchOrTag(ref));
+    if (own) {
+      return *own;
+    }
+    T3_LET(known, remote == nullptr ? OptionalBase() : tracked(*remote, branch));
+    if (known && fetches) {
+      known->warning =
+          fmt::format("{} no longer has {}, so it was used as last fetched.", remote->name, branch);
+    }
+    T3_LET(base, known ? known : at(ref, ref));
+    if (base) {
+      return *base;
+    }
+    T3_TRY(localDefault());
+    return invalid("There is no branch, tag or commit {} in {}. Check the name with git branch --all{}.",
+                   shown(ref), repository_->checkout().top.string(),
+                   fetches || remote == nullptr ? "" : ", or fetch first");
+  }
+
+private:
+  template <class Find>
+  static Result<OptionalBase> firstOf(const Names& branches, const Find& find) {
+    for (const std::string& branch : branches) {
+      if (auto base = find(branch); !base || *base) {
+        return base;
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Result<OptionalBase> at(const std::string& revision, const std::string& name) const {
+    T3_LET(commit, repository_->ask(&Backend::commitOf, revision));
+    return commit ? OptionalBase({.ref = name, .commit = *commit}) : std::nullopt;
+  }
+
+  [[nodiscard]] Result<OptionalBase> local(const std::string& branch) const {
+    return isValidRef(branch) ? at(branchPrefix + branch, branch) : std::nullopt;
+  }
+
+  [[nodiscard]] Result<OptionalBase> localBranchOrTag(const std::string& name) const {
+    T3_LET(branch, local(name));
+    return branch || !isValidRef(name) ? branch : at("refs/tags/" + name, name);
+  }
+
+  [[nodiscard]] Result<OptionalBase> tracked(const Remote& remote, const std::string& branch) const {
+    return isValidRef(branch) ? at(remote.trackingRef(branch), remote.name + "/" + branch) : std::nullopt;
+  }
+
+  [[nodiscard]] Result<OptionalBase> fetch(const Remote& remote, const std::string& branch) const {
+    T3_LET(exists, remote.fetch(branch));
+    T3_LET(base, exists ? tracked(remote, branch) : std::nullopt);
+    if (base) {
+      base->fetched = true;
+    }
+    return base;
+  }
+
+  /// The remote that a name such as "main" or "origin/main" means, and the branch there.
+  [[nodiscard]] std::pair<const Remote*, std::string> onRemote(const std::string& ref) const {
+    for (const Remote& remote : remotes_) {
+      if (auto branch = after(remote.name + "/", after("refs/remotes/", ref).value_or(ref))) {
+        return {&remote, *branch};
+      }
+    }
+    const bool onlyHere = remotes_.empty() || ref == "HEAD" || ref.starts_with("refs/tags/");
+    return {onlyHere ? nullptr : &remotes_.front(), after(branchPrefix, ref).value_or(ref)};
+  }
+
+  /// The remote's default branch as of the clone. Many repositories have no record of it.
+  [[nodiscard]] Result<OptionalName> recordedDefault(const Remote& remote) const {
+    T3_LET(target, repository_->ask(&Backend::symbolicTarget, remote.trackingRef("HEAD")));
+    return after(remote.trackingRef(""), target);
+  }
+
+  [[nodiscard]] Result<Names> likelyDefaults(const Remote& remote) const {
+    T3_LET(recorded, recordedDefault(remote));
+    return withUsualDefaults(recorded);
+  }
+
+  [[nodiscard]] Result<OptionalBase> fetchDefault(const Remote& remote) const {
+    T3_LET(recorded, recordedDefault(remote));
+    T3_LET(base, recorded ? fetch(remote, *recorded) : std::nullopt);
+    if (base) {
+      return base;
+    }
+    T3_LET(named, remote.defaultBranch());
+    return firstOf(withUsualDefaults(named),
+                   [&](const std::string& branch) { return fetch(remote, branch); });
+  }
+
+  [[nodiscard]] Result<Base> localDefault() const {
+    const Checkout& checkout = repository_->checkout();
+    T3_LET(branches, remotes_.empty() ? withUsualDefaults({}) : likelyDefaults(remotes_.front()));
+    T3_LET(usual, firstOf(branches, [&](const std::string& branch) { return local(branch); }));
+    T3_LET(base, usual ? usual : at("HEAD", checkout.branch.value_or("HEAD")));
+    if (!base) {
+      return invalid("{} has no commits on {}. Commit first, name another base, or work without a worktree.",
+                     checkout.top.string(), checkout.branch.value_or("HEAD"));
+    }
+    return *base;
+  }
+
+  const Repository* repository_;
+  std::vector<Remote> remotes_;
+};
+
+} // namespace
+
+Result<Base> resolveBase(const Path& repository, const BaseRequest& request) {
+  if (request.ref && (trim(*request.ref).empty() || request.ref->contains('\0'))) {
+    return invalid("The base {} is no name. Give a branch, tag or commit.", shown(*request.ref));
+  }
+  T3_LET(opened, Repository::open(repository));
+  T3_LET(remotes, remotesOf(opened, request.fetchTimeout));
+  const Resolver resolver(opened, std::move(remotes));
+  return request.ref ? resolver.resolveNamed(std::string(trim(*request.ref)), request.fromOrigin)
+                     : resolver.resolveDefault(request.fromOrigin);
+}
+
+} // namespace t3::git

@@ -1,0 +1,51 @@
+#pragma once
+
+// Ownership and errors for libgit2.
+
+#include "backend.hpp"
+
+#include <git2.h>
+
+namespace t3::git {
+
+template <auto release>
+struct Release {
+  void operator()(auto* held) const { release(held); }
+};
+
+template <class T, auto release>
+using Handle = std::unique_ptr<T, Release<release>>;
+
+using RepositoryHandle = Handle<git_repository, git_repository_free>;
+using ReferenceHandle = Handle<git_reference, git_reference_free>;
+using ObjectHandle = Handle<git_object, git_object_free>;
+
+/// Stands in for a function's out-parameter, and hands the value to the handle after the call.
+template <class H>
+class Into {
+public:
+  explicit Into(H& handle) : handle_(&handle) {}
+  Into(const Into&) = delete;
+  Into& operator=(const Into&) = delete;
+  ~Into() { handle_->reset(value_); }
+
+  operator typename H::pointer *() { return &value_; }
+
+private:
+  H* handle_;
+  typename H::pointer value_ = nullptr;
+};
+
+/// Turns a return code into a result.
+Result<> check(int code);
+
+/// Null if the folder is in no repository. Starts libgit2 on first use, as that takes milliseconds.
+Result<RepositoryHandle> openWithLibrary(const Path& folder);
+
+/// `repository` must outlive the back end. Null stands for a folder that is in no repository.
+std::unique_ptr<Backend> libraryBackend(git_repository* repository);
+
+/// Whether git would take the environment variable for true.
+bool variableIsTrue(const char* name);
+
+} // namespace t3::git

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "backend.hpp"
+
+namespace t3::git {
+
+inline const std::string branchPrefix = "refs/heads/";
+
+/// The rules of git-check-ref-format.
+bool isValidRef(const std::string& ref);
+
+/// The rest of `text`, if there is one and it starts with `prefix`.
+OptionalName after(std::string_view prefix, const OptionalName& text);
+
+/// A user's name for something, fit for a one-line message.
+std::string shown(std::string_view name);
+
+Names splitLines(std::string_view text);
+
+/// With symlinks resolved as far as the path exists, and no slash at the end.
+Path realPath(const Path& path);
+
+/// What a worktree's entry under `worktrees/` is named after. It becomes part of ref names.
+std::string entryStem(const Path& worktree);
+
+} // namespace t3::git

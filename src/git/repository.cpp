@@ -1,0 +1,102 @@
+#include "repository.hpp"
+
+#include "names.hpp"
+#include "probe.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <algorithm>
+
+namespace t3::git {
+
+namespace fs = std::filesystem;
+
+Result<std::optional<Repository>> Repository::find(const Path& path) {
+  if (!pathExists(path)) {
+    return invalid("{} does not exist. Check the path.", path.string());
+  }
+  const Path folder = isFolder(path) ? realPath(path) : realPath(path).parent_path();
+  Repository repository;
+  repository.program_ = programBackend(folder);
+  if (libraryFitsEnvironment()) {
+    if (auto opened = openWithLibrary(folder); opened && (!*opened || libraryCanRead(opened->get()))) {
+      repository.handle_ = std::move(*opened);
+      repository.library_ = libraryBackend(repository.handle_.get());
+    }
+  }
+  T3_LET(checkout, repository.ask(&Backend::checkout));
+  if (!checkout) {
+    return std::nullopt;
+  }
+  repository.checkout_ = std::move(*checkout);
+  return repository;
+}
+
+Result<Repository> Repository::open(const Path& path) {
+  T3_LET(found, find(path));
+  if (!found) {
+    return invalid(
+        "{} is not in a git repository. Run git init there and commit, or work without a worktree.",
+        path.string());
+  }
+  return std::move(*found);
+}
+
+std::vector<const Backend*> Repository::backendsToCheckOut(const std::string& commit) const {
+  if (library_ && libraryCanCheckOut(handle_.get(), commit)) {
+    return {library_.get(), program_.get()};
+  }
+  return {program_.get()};
+}
+
+std::vector<Checkout> Repository::checkouts() const {
+  const Path& commonDir = checkout_.commonDir;
+  std::vector<Checkout> found;
+  // Another repository, or a plain folder inside this one, may have taken a worktree's place.
+  const auto add = [&](const Path& path, bool linked) {
+    const auto other = locate(path).value_or(std::nullopt);
+    if (other && other->commonDir == commonDir && other->linked == linked &&
+        (!linked || other->top == path)) {
+      found.push_back(*other);
+    }
+  };
+  if (checkout_.linked) {
+    add(commonDir, false);
+  } else {
+    found.push_back(checkout_);
+  }
+  for (const WorktreeEntry& entry : worktreeEntries(commonDir)) {
+    if (entry.worktree) {
+      add(*entry.worktree, true);
+    }
+  }
+  return found;
+}
+
+std::vector<WorktreeEntry> worktreeEntries(const Path& commonDir) {
+  std::vector<WorktreeEntry> entries;
+  std::error_code problem;
+  for (fs::directory_iterator at(commonDir / "worktrees", problem); at != fs::directory_iterator();
+       at.increment(problem)) {
+    WorktreeEntry& entry = entries.emplace_back(WorktreeEntry{.folder = at->path()});
+    // The path of the worktree's .git file, which may be relative to the entry.
+    const std::string link = readFile(entry.folder / "gitdir", 8192).value_or("");
+    if (!trim(link).empty()) {
+      entry.worktree = realPath((entry.folder / trim(link)).parent_path());
+    }
+  }
+  std::ranges::sort(entries, {}, &WorktreeEntry::folder);
+  return entries;
+}
+
+Result<std::optional<Checkout>> locate(const Path& path) {
+  T3_LET(found, Repository::find(path));
+  return found ? std::optional(found->checkout()) : std::nullopt;
+}
+
+Result<std::vector<Checkout>> listCheckouts(const Path& repository) {
+  T3_LET(opened, Repository::open(repository));
+  return opened.checkouts();
+}
+
+} // namespace t3::git

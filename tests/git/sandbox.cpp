@@ -1,0 +1,61 @@
+#include "sandbox.hpp"
+
+#include "t3/base/text.hpp"
+#include "t3/process/command.hpp"
+
+#include <cstdlib>
+
+namespace t3::git {
+namespace {
+
+void resetEnvironment() {
+  // libgit2 looks for the home folder once per process.
+  static const test::TempDir home;
+  for (const auto& [name, value] : process::currentEnvironment()) {
+    if (name.starts_with("GIT_") || name.starts_with("SSH_") || name.starts_with("XDG_")) {
+      unsetenv(name.c_str());
+    }
+  }
+  setenv("HOME", home.path().c_str(), 1);
+  setenv("GIT_CONFIG_NOSYSTEM", "1", 1);
+  setenv("GIT_ATTR_NOSYSTEM", "1", 1);
+  std::filesystem::remove_all(home.path() / ".config");
+  test::must(
+      replaceFile(home.path() / ".gitconfig",
+                  "[user]\nname = test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"));
+}
+
+} // namespace
+
+Sandbox::Sandbox(Use use, const std::string& initOptions) {
+  resetEnvironment();
+  if (use == Use::ProgramOnly) {
+    useProgramOnly();
+  }
+  std::filesystem::create_directories(repo);
+  sh("git init -q " + initOptions + R"(
+      mkdir src docs; echo one > src/a.txt; echo two > docs/b.txt; echo three > "it's é.txt"
+      echo true > run; chmod +x run; ln -s src/a.txt link; save)");
+}
+
+void Sandbox::useProgramOnly() {
+  // Configuration in the environment is something that libgit2 cannot see.
+  setenv("GIT_CONFIG_COUNT", "0", 1);
+}
+
+std::string Sandbox::sh(const Path& folder, const std::string& script) {
+  const std::string prelude = "save() { git add -A; git commit -q --allow-empty -m \"${1:-change}\"; }\n";
+  const auto finished = test::must(process::run({.argv = {"sh", "-ec", prelude + script},
+                                                 .cwd = folder,
+                                                 .environment = process::currentEnvironment()}));
+  INFO(script << "\n" << finished.errors);
+  REQUIRE(finished.status.succeeded());
+  return std::string(trim(finished.output));
+}
+
+std::string Sandbox::traces() const {
+  return sh(R"(git for-each-ref; cat .git/config; ls -A .git; find .git/logs .git/refs -type f | sort
+               find .. -name .git -prune -o -print | sort; ls -A .git/worktrees || true)");
+}
+
+} // namespace t3::git

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "support/helpers.hpp"
+
+#include "t3/git/git.hpp"
+
+namespace t3::git {
+
+enum class Use { Probe, ProgramOnly };
+
+/// A repository `repo` with one commit on main, away from the machine's own git configuration.
+class Sandbox {
+public:
+  explicit Sandbox(Use use = Use::Probe, const std::string& initOptions = "");
+
+  /// Makes the probe rule out libgit2, until the next sandbox.
+  static void useProgramOnly();
+
+  /// Runs a shell script that must succeed and returns its output, trimmed. `save` commits everything.
+  static std::string sh(const Path& folder, const std::string& script);
+  std::string sh(const std::string& script) const { return sh(repo, script); }
+
+  /// Every ref, log, worktree entry and file that making a worktree could leave behind.
+  [[nodiscard]] std::string traces() const;
+
+  test::TempDir temporary;
+  Path root = temporary.path() / "it's here";
+  Path repo = root / "repo";
+  Path tree = root / "trees" / "new one's";
+};
+
+} // namespace t3::git
