@@ -1,0 +1,96 @@
+#include "claude_driver.hpp"
+
+#include "../launch.hpp"
+#include "conversation.hpp"
+
+namespace t3::drivers {
+namespace {
+
+constexpr Cli cli{.binary = "claude", .homeVariable = "CLAUDE_CONFIG_DIR", .defaultHome = ".claude"};
+
+std::string permissionModeOf(const core::AgentSetup& setup) {
+  if (setup.interactionMode == core::InteractionMode::Plan) {
+    return "plan";
+  }
+  constexpr std::array modes = {"default", "acceptEdits", "auto", "bypassPermissions"};
+  return modes.at(std::to_underlying(setup.runtimeMode));
+}
+
+// A value is joined to its flag so that it cannot be taken for another flag.
+void addModel(Program& program, const core::ModelSelection& selection) {
+  if (selection.model != core::defaultModel) {
+    program.argv.push_back("--model=" + selection.model);
+  }
+  if (const auto effort = optionOf<std::string>(selection, "effort")) {
+    program.argv.push_back("--effort=" + *effort);
+  }
+}
+
+class ClaudeDriver final : public Driver {
+public:
+  [[nodiscard]] const Traits& traits() const override {
+    static constexpr Traits traits{
+        .name = "claudeAgent",
+        .displayName = "Claude Code",
+        .installHint = "Install it with `npm install -g @anthropic-ai/claude-code`.",
+        .hasDefaultInstance = true,
+        .pickedByDefault = true,
+        .canSteer = true,
+    };
+    return traits;
+  }
+
+  [[nodiscard]] Result<Program> program(const config::ProviderInstance& instance, const Host& host,
+                                        const LaunchRequest& request) const override {
+    T3_TRY(checkOptions(request.setup.modelSelection, traits().displayName,
+                        {{"effort", OptionType::Text, {"low", "medium", "high", "xhigh", "max"}},
+                         {"fastMode", OptionType::Flag}}));
+    const std::string mode = permissionModeOf(request.setup);
+    if (host.isRoot && mode == "bypassPermissions") {
+      return fail(ErrorCode::CapabilityDenied, "{}", claude::rootRefusal);
+    }
+    Program program =
+        cli.program(instance, {"-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose",
+                               "--include-partial-messages", "--permission-prompt-tool=stdio"});
+    program.argv.push_back("--permission-mode=" + mode);
+    addModel(program, request.setup.modelSelection);
+    if (request.resumeId) {
+      program.argv.push_back("--resume=" + *request.resumeId);
+    }
+    return program;
+  }
+
+  [[nodiscard]] std::optional<Program> oneShot(const config::ProviderInstance& instance,
+                                               const core::ModelSelection& selection) const override {
+    Program program = cli.program(instance, {"-p", R"(--settings={"disableAllHooks":true})"});
+    program.argv.insert(program.argv.end(), {"--tools=", "--strict-mcp-config", "--permission-mode=dontAsk",
+                                             "--no-session-persistence"});
+    addModel(program, selection);
+    return program;
+  }
+
+  [[nodiscard]] SignInHints signInHints(const config::ProviderInstance& instance) const override {
+    return {.variables = {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN",
+                          "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"},
+            .files = {cli.fileInHome(instance, ".credentials.json")}};
+  }
+
+  [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {
+    return claude::converse({.permissionMode = permissionModeOf(request.setup),
+                             .fastMode = optionOf<bool>(request.setup.modelSelection, "fastMode")});
+  }
+
+  [[nodiscard]] Result<std::unique_ptr<Conversation>> restore(std::string_view saved) const override {
+    T3_LET(state, restoreState<claude::State>(saved));
+    return claude::converse(std::move(state));
+  }
+};
+
+} // namespace
+
+const Driver& claudeDriver() {
+  static const ClaudeDriver driver;
+  return driver;
+}
+
+} // namespace t3::drivers

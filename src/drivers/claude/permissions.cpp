@@ -1,0 +1,134 @@
+#include "permissions.hpp"
+
+#include "../translate.hpp"
+#include "tools.hpp"
+
+namespace t3::drivers::claude {
+namespace {
+
+using namespace core;
+
+constexpr std::size_t maxKeptBytes = 16U << 10U;
+
+void reply(const std::string& key, std::string_view subtype, Json fields, Output& out) {
+  fields["subtype"] = subtype;
+  fields["request_id"] = key;
+  out.lines.push_back(dumpJson({{"type", "control_response"}, {"response", std::move(fields)}}));
+}
+
+void decide(const std::string& key, Json verdict, Output& out) {
+  reply(key, "success", {{"response", std::move(verdict)}}, out);
+}
+
+Json denial(std::string_view message) {
+  return {{"behavior", "deny"}, {"message", message}};
+}
+
+Json allowance(const std::vector<Json>& grants) {
+  Json verdict = {{"behavior", "allow"}};
+  if (!grants.empty()) {
+    verdict["updatedPermissions"] = grants;
+  }
+  return verdict;
+}
+
+/// Only a person ends a thread's plan mode. One that the model entered by itself, it may leave.
+Json verdictOnPlan(std::string_view permissionMode) {
+  if (permissionMode == "plan") {
+    return denial("The user has been shown your plan. End your turn now, and wait for their reply.");
+  }
+  const Json restoreMode = {{"type", "setMode"}, {"mode", permissionMode}, {"destination", "session"}};
+  return allowance(std::vector<Json>(1, restoreMode));
+}
+
+RequestOpened approvalOf(const std::string& key, const std::string& tool, const Json& input) {
+  if (tool == "Bash") {
+    return {key, RequestKind::Command, textAt(input, "command")};
+  }
+  if (changesFile(tool)) {
+    const auto [path, diff] = requestedChange(input);
+    const std::string_view scope = flagAt(input, "replace_all") ? " (every occurrence)" : "";
+    return {key, RequestKind::FileChange, fmt::format("{}{}\n{}", path, scope, diff)};
+  }
+  const bool reads = tool == "Read" || tool == "Grep" || tool == "Glob";
+  return {key, reads ? RequestKind::FileRead : RequestKind::Permission,
+          fmt::format("{} {}", tool, dumpJson(input))};
+}
+
+/// The CLI's suggestions, kept out of its settings files. Allowing one command must not change the
+/// mode, which it also suggests.
+std::vector<Json> sessionGrantsOf(const Json& request, bool mayAcceptEdits) {
+  std::vector<Json> grants;
+  for (const Json& suggestion : arrayAt(request, "permission_suggestions")) {
+    const std::string& type = textAt(suggestion, "type");
+    if (type == "addRules" || type == "addDirectories" ||
+        (mayAcceptEdits && type == "setMode" && textAt(suggestion, "mode") == "acceptEdits")) {
+      grants.emplace_back(suggestion)["destination"] = "session";
+    }
+  }
+  return dumpJson(grants).size() <= maxKeptBytes ? grants : std::vector<Json>{};
+}
+
+Json answered(Json input, const Answers& answers) {
+  Json byText = Json::object();
+  for (const Question& question : questionsOf(arrayAt(input, "questions"))) {
+    if (const auto answer = answers.find(question.id); answer != answers.end()) {
+      byText[question.question] = joinedText(answer->second, ", ");
+    }
+  }
+  input["answers"] = std::move(byText);
+  return {{"behavior", "allow"}, {"updatedInput", std::move(input)}};
+}
+
+Json verdictOf(const OpenRequest& request, const Response& response) {
+  if (response.decision == Decision::Decline || response.decision == Decision::Cancel) {
+    Json verdict = denial(response.feedback.empty() ? "The user declined." : response.feedback);
+    verdict["interrupt"] = response.decision == Decision::Cancel;
+    return verdict;
+  }
+  if (request.questionInput) {
+    return answered(*request.questionInput, response.answers);
+  }
+  return allowance(response.decision == Decision::Accept ? std::vector<Json>{} : request.sessionGrants);
+}
+
+} // namespace
+
+void Permissions::onRequest(const Json& frame, std::string_view permissionMode, Output& out) {
+  const std::string& key = textAt(frame, "request_id");
+  const Json& request = member(frame, "request");
+  const std::string& tool = textAt(request, "tool_name");
+  const Json& input = member(request, "input");
+  if (textAt(request, "subtype") != "can_use_tool") {
+    reply(key, "error", {{"error", "This host does not support that request."}}, out);
+  } else if (tool == "ExitPlanMode") {
+    emitWholeText(key, TextKind::Plan, textAt(input, "plan"), out);
+    decide(key, verdictOnPlan(permissionMode), out);
+  } else if (open.size() >= maxTracked) {
+    decide(key, denial("Too many requests are waiting for the user. Try again later."), out);
+  } else if (tool != "AskUserQuestion") {
+    const bool mayAcceptEdits = changesFile(tool) && permissionMode == "default";
+    open.push_back({.key = key, .sessionGrants = sessionGrantsOf(request, mayAcceptEdits)});
+    out.events.emplace_back(approvalOf(key, tool, input));
+  } else if (arrayAt(input, "questions").empty() || dumpJson(input).size() > maxKeptBytes) {
+    decide(key, denial("The questions are missing or too long. Ask again, briefly."), out);
+  } else {
+    open.push_back({.key = key, .questionInput = std::make_optional<Json>(input)});
+    out.events.emplace_back(RequestOpened{
+        .key = key, .kind = RequestKind::UserInput, .questions = questionsOf(arrayAt(input, "questions"))});
+  }
+}
+
+void Permissions::withdraw(const std::string& key, Output& out) {
+  if (takeEntry(open, key)) {
+    out.events.emplace_back(RequestWithdrawn{key});
+  }
+}
+
+void Permissions::respond(const std::string& key, const Response& response, Output& out) {
+  if (const auto request = takeEntry(open, key)) {
+    decide(key, verdictOf(*request, response), out);
+  }
+}
+
+} // namespace t3::drivers::claude

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "../saved_state.hpp"
+
+#include "t3/drivers/driver.hpp"
+
+namespace t3::drivers::claude {
+
+struct OpenRequest {
+  std::string key;
+  /// Of a question: the tool's input, which the answer must repeat.
+  std::optional<Json> questionInput;
+  /// Of an approval: what "allow for the session" grants.
+  std::vector<Json> sessionGrants;
+};
+T3_FIELDS(OpenRequest, key, questionInput, sessionGrants)
+
+/// The CLI's control requests: approvals, questions and plans.
+struct Permissions {
+  std::vector<OpenRequest> open;
+
+  void onRequest(const Json& frame, std::string_view permissionMode, Output& out);
+  void withdraw(const std::string& key, Output& out);
+  void respond(const std::string& key, const core::Response& response, Output& out);
+};
+T3_FIELDS(Permissions, open)
+
+} // namespace t3::drivers::claude

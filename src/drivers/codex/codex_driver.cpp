@@ -1,0 +1,67 @@
+#include "codex_driver.hpp"
+
+#include "../launch.hpp"
+#include "conversation.hpp"
+
+namespace t3::drivers {
+namespace {
+
+constexpr Cli cli{.binary = "codex", .homeVariable = "CODEX_HOME", .defaultHome = ".codex"};
+
+class CodexDriver final : public Driver {
+public:
+  [[nodiscard]] const Traits& traits() const override {
+    static constexpr Traits traits{.name = "codex",
+                                   .displayName = "Codex",
+                                   .installHint = "Install it with `npm install -g @openai/codex`.",
+                                   .hasDefaultInstance = true,
+                                   .pickedByDefault = true,
+                                   .canSteer = true};
+    return traits;
+  }
+
+  [[nodiscard]] Result<Program> program(const config::ProviderInstance& instance, const Host& /*host*/,
+                                        const LaunchRequest& request) const override {
+    // Which efforts and tiers there are depends on the model, so Codex judges the values.
+    T3_TRY(checkOptions(request.setup.modelSelection, traits().displayName,
+                        {{.id = "reasoningEffort"}, {.id = "serviceTier"}}));
+    return cli.program(instance, {"app-server"});
+  }
+
+  [[nodiscard]] std::optional<Program> oneShot(const config::ProviderInstance& instance,
+                                               const core::ModelSelection& selection) const override {
+    Program program = cli.program(
+        instance, {"exec", "--ephemeral", "--skip-git-repo-check", "--sandbox=read-only", "--color=never"});
+    if (selection.model != core::defaultModel) {
+      program.argv.push_back("--model=" + selection.model);
+    }
+    if (const auto effort = optionOf<std::string>(selection, "reasoningEffort")) {
+      program.argv.push_back("--config=model_reasoning_effort=" + dumpJson(*effort));
+    }
+    program.argv.emplace_back("-");
+    return program;
+  }
+
+  // The app server takes no key from the environment, unless config.toml names a provider that does.
+  [[nodiscard]] SignInHints signInHints(const config::ProviderInstance& instance) const override {
+    return {.files = {cli.fileInHome(instance, "auth.json"), cli.fileInHome(instance, "config.toml")}};
+  }
+
+  [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {
+    return codex::converse({.setup = request.setup, .threadId = request.resumeId.value_or("")});
+  }
+
+  [[nodiscard]] Result<std::unique_ptr<Conversation>> restore(std::string_view saved) const override {
+    T3_LET(state, restoreState<codex::State>(saved));
+    return codex::converse(std::move(state));
+  }
+};
+
+} // namespace
+
+const Driver& codexDriver() {
+  static const CodexDriver driver;
+  return driver;
+}
+
+} // namespace t3::drivers

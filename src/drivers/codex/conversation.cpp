@@ -1,0 +1,254 @@
+#include "conversation.hpp"
+
+#include "../translate.hpp"
+#include "failures.hpp"
+#include "params.hpp"
+
+namespace t3::drivers::codex {
+namespace {
+
+using namespace core;
+
+class CodexConversation final : public Conversation {
+public:
+  explicit CodexConversation(State state) : state_(std::move(state)) {}
+
+  void open(Output& out) override {
+    handshake(
+        "initialize",
+        {{"clientInfo", {{"name", "t3d"}, {"version", "1"}}}, {"capabilities", {{"experimentalApi", true}}}},
+        out);
+  }
+
+  void receive(std::string_view line, Output& out) override {
+    const auto message = rpc::parse(line);
+    if (!message) {
+      return;
+    }
+    if (message->kind == rpc::Kind::Notification) {
+      onNotification(message->method, message->body, out);
+    } else if (message->kind == rpc::Kind::Request) {
+      state_.requests.onRequest(*message, out);
+    } else if (message->id.is_string()) {
+      onReply(*message, out);
+    }
+  }
+
+  void startTurn(const Prompt& prompt, Output& out) override {
+    state_.turn = Turn{.unanswered = 1};
+    call("turn/start", turnParams(state_, prompt.text), out);
+  }
+
+  // Unlike `turn/steer`, this cannot come too late: it joins the running turn or starts the next.
+  void steer(const Prompt& prompt, Output& out) override {
+    if (state_.turn) {
+      ++state_.turn->unanswered;
+    }
+    call("turn/start", messageParams(state_, prompt.text), out);
+  }
+
+  // Codex refuses to interrupt a turn that it has not announced, so `turn/started` calls this again.
+  void interrupt(Output& out) override {
+    if (state_.turn) {
+      state_.turn->stopping = true;
+    }
+    if (!state_.activeTurnId.empty()) {
+      call("turn/interrupt", {{"threadId", state_.threadId}, {"turnId", state_.activeTurnId}}, out);
+    }
+  }
+
+  void respond(const std::string& key, const Response& response, Output& out) override {
+    if (!state_.requests.respond(key, response, out)) {
+      return;
+    }
+    if (response.decision == Decision::Cancel) {
+      interrupt(out);
+    } else if (response.decision == Decision::Decline && !response.feedback.empty() && state_.turn) {
+      // A refusal has no room for a reason.
+      steer({.text = response.feedback}, out);
+    }
+  }
+
+  [[nodiscard]] std::optional<Failure> explainExit(std::string_view errorTail) const override {
+    return state_.phase.empty() ? std::nullopt : startFailureIn(errorTail);
+  }
+
+  [[nodiscard]] std::string phase() const override { return state_.phase; }
+
+  [[nodiscard]] std::string save() const override { return dumpJson(encode(state_)); }
+
+private:
+  /// The id holds the method, so that no table of open calls has to be saved.
+  void call(std::string_view method, Json params, Output& out) {
+    const std::string id = fmt::format("{}#{}", method, ++state_.requestsSent);
+    out.lines.push_back(writer.request(id, method, std::move(params)));
+  }
+
+  void onReply(const rpc::Message& reply, Output& out) {
+    const std::string_view id = reply.id.get_ref<const std::string&>();
+    const std::string_view method = id.substr(0, id.find('#'));
+    if (method == "turn/start") {
+      onMessageTaken(reply, out);
+    } else if (!method.empty() && method == state_.phase) {
+      onHandshakeReply(reply, out);
+    }
+  }
+
+  void handshake(std::string_view method, Json params, Output& out) {
+    state_.phase = method;
+    call(method, std::move(params), out);
+  }
+
+  void onHandshakeReply(const rpc::Message& reply, Output& out) {
+    if (state_.phase == "account/read") {
+      // An error here proves nothing about the login.
+      if (member(reply.body, "account").is_null() && flagAt(reply.body, "requiresOpenaiAuth")) {
+        out.events.emplace_back(AgentFailed{signedOut()});
+      } else {
+        handshake(state_.threadId.empty() ? "thread/start" : "thread/resume", threadParams(state_), out);
+      }
+    } else if (reply.kind == rpc::Kind::Error) {
+      out.events.emplace_back(AgentFailed{handshakeFailure(state_.phase, textAt(reply.body, "message"))});
+    } else if (state_.phase == "initialize") {
+      out.lines.push_back(writer.notification("initialized", nullptr));
+      handshake("account/read", Json::object(), out);
+    } else {
+      onThread(reply.body, out);
+    }
+  }
+
+  void onThread(const Json& result, Output& out) {
+    const std::string& id = textAt(member(result, "thread"), "id");
+    if (id.empty()) {
+      out.events.emplace_back(AgentFailed{handshakeFailure(state_.phase, "Its reply names no thread")});
+      return;
+    }
+    state_.phase.clear();
+    state_.threadId = id;
+    state_.model = textAt(result, "model");
+    state_.effort = optionalTextAt(result, "reasoningEffort");
+    out.events.emplace_back(SessionBound{id});
+    out.events.emplace_back(ModelReported{state_.model});
+    out.events.emplace_back(AgentReady{});
+  }
+
+  void onNotification(std::string_view method, const Json& params, Output& out) {
+    // Subagents share the connection. Their tool calls are shown, and nothing else of theirs.
+    const bool own = textAt(params, "threadId") == state_.threadId;
+    if (own && state_.texts.onNotification(method, params, out)) {
+      return;
+    }
+    if (method == "item/started" || method == "item/completed") {
+      const bool completed = method == "item/completed";
+      state_.requests.onItem(member(params, "item"), completed);
+      emitToolItem(member(params, "item"), completed, out);
+    } else if (method == "serverRequest/resolved") {
+      state_.requests.withdraw(member(params, "requestId"), out);
+    } else if (method == "account/rateLimits/updated") {
+      updateResetTime(state_.resetAt, member(params, "rateLimits"));
+    } else if (own) {
+      onThreadNotification(method, params, out);
+    }
+  }
+
+  void onThreadNotification(std::string_view method, const Json& params, Output& out) {
+    if (method == "turn/started") {
+      state_.activeTurnId = textAt(member(params, "turn"), "id");
+      if (state_.turn && state_.turn->stopping) {
+        interrupt(out);
+      }
+    } else if (method == "turn/completed") {
+      onTurnCompleted(member(params, "turn"), out);
+    } else if (method == "thread/tokenUsage/updated") {
+      onUsage(params);
+    } else if (method == "turn/plan/updated") {
+      out.events.emplace_back(todoUpdateOf(params));
+    } else if (method == "error" && flagAt(params, "willRetry")) {
+      state_.texts.close(ItemStatus::Cancelled, out);
+      out.events.emplace_back(retryNotice(member(params, "error")));
+    } else if (method == "model/rerouted") {
+      out.events.emplace_back(ModelReported{textAt(params, "toModel")});
+    }
+  }
+
+  // The same figures come again after a broken request and after a resume.
+  void onUsage(const Json& params) {
+    const Json& figures = member(params, "tokenUsage");
+    const std::int64_t total = integerAt(member(figures, "total"), "totalTokens").value_or(0);
+    if (std::exchange(state_.totalTokens, total) == total || !state_.turn ||
+        textAt(params, "turnId") != state_.activeTurnId) {
+      return;
+    }
+    const Json& last = member(figures, "last");
+    const std::int64_t cached = tokensAt(last, "cachedInputTokens");
+    Usage& usage = state_.turn->usage;
+    usage.inputTokens += std::max<std::int64_t>(tokensAt(last, "inputTokens") - cached, 0);
+    usage.cachedInputTokens += cached;
+    usage.outputTokens += tokensAt(last, "outputTokens");
+  }
+
+  void onMessageTaken(const rpc::Message& reply, Output& out) {
+    if (!state_.turn || state_.turn->unanswered == 0) {
+      return;
+    }
+    Turn& turn = *state_.turn;
+    --turn.unanswered;
+    if (reply.kind == rpc::Kind::Result) {
+      turn.awaitedId = textAt(member(reply.body, "turn"), "id");
+    } else if (turn.awaitedId.empty()) {
+      turn.failure = turnFailure(reply.body, state_.resetAt);
+    } else {
+      out.events.emplace_back(Notice{fmt::format("Codex did not take a message: {} Send it again.",
+                                                 asSentence(textAt(reply.body, "message")))});
+    }
+    endTurnIfOver(out);
+  }
+
+  void onTurnCompleted(const Json& ended, Output& out) {
+    const std::string& status = textAt(ended, "status");
+    state_.activeTurnId.clear();
+    state_.texts.close(status == "completed" ? ItemStatus::Completed : ItemStatus::Interrupted, out);
+    state_.texts = {};
+    if (status == "interrupted") {
+      // Commands outlive an interrupt.
+      call("thread/backgroundTerminals/clean", {{"threadId", state_.threadId}}, out);
+    }
+    if (!state_.turn) {
+      return;
+    }
+    Turn& turn = *state_.turn;
+    turn.endedId = textAt(ended, "id");
+    turn.interrupted = status == "interrupted";
+    turn.failure = status == "failed" ? std::optional(turnFailure(member(ended, "error"), state_.resetAt))
+                                      : std::nullopt;
+    endTurnIfOver(out);
+  }
+
+  void endTurnIfOver(Output& out) {
+    Turn& turn = *state_.turn;
+    if (turn.unanswered > 0 || (!turn.awaitedId.empty() && turn.awaitedId != turn.endedId)) {
+      return;
+    }
+    if (turn.failure && turn.failure->code == FailureCode::NotSignedIn) {
+      // Only a new process is sure to see a new login.
+      out.events.emplace_back(AgentFailed{std::move(*turn.failure)});
+    } else if (turn.failure) {
+      out.events.emplace_back(TurnEnded{TurnOutcome::Failed, std::move(turn.failure), turn.usage});
+    } else {
+      out.events.emplace_back(
+          TurnEnded{.outcome = turn.interrupted ? TurnOutcome::Interrupted : TurnOutcome::Completed,
+                    .usage = turn.usage});
+    }
+    state_.turn.reset();
+  }
+
+  State state_;
+};
+
+} // namespace
+
+std::unique_ptr<Conversation> converse(State state) {
+  return std::make_unique<CodexConversation>(std::move(state));
+}
+
+} // namespace t3::drivers::codex

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "items.hpp"
+#include "requests.hpp"
+
+namespace t3::drivers::codex {
+
+/// A turn of the core. A message that comes too late to join one Codex turn makes it span another.
+struct Turn {
+  /// `turn/start` requests that have had no reply.
+  int unanswered = 0;
+  /// The Codex turn that took the latest message.
+  std::string awaitedId;
+  /// The Codex turn that ended last, and how.
+  std::string endedId;
+  bool interrupted = false;
+  std::optional<core::Failure> failure;
+  bool stopping = false;
+  core::Usage usage;
+};
+T3_FIELDS(Turn, unanswered, awaitedId, endedId, interrupted, failure, stopping, usage)
+
+struct State {
+  int version = 1;
+  core::AgentSetup setup;
+  /// From the start, if it is to be resumed.
+  std::string threadId;
+  /// The method of the handshake that waits for its reply.
+  std::string phase;
+  /// As Codex reported them for the thread.
+  std::string model;
+  std::optional<std::string> effort;
+  std::int64_t requestsSent = 0;
+  /// The Codex turn that is running, whoever started it.
+  std::string activeTurnId;
+  std::int64_t totalTokens = 0;
+  /// When the spent usage windows open again.
+  std::optional<Time> resetAt;
+  std::optional<Turn> turn;
+  Texts texts;
+  Requests requests;
+};
+T3_FIELDS(State, version, setup, threadId, phase, model, effort, requestsSent, activeTurnId, totalTokens,
+          resetAt, turn, texts, requests)
+
+std::unique_ptr<Conversation> converse(State state);
+
+} // namespace t3::drivers::codex

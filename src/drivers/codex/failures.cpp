@@ -1,0 +1,105 @@
+#include "failures.hpp"
+
+#include "../translate.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace t3::drivers::codex {
+namespace {
+
+using namespace core;
+
+/// `codexErrorInfo` is a name, or an object whose one member has the status.
+std::optional<std::int64_t> httpStatusOf(const Json& error) {
+  const Json& info = member(error, "codexErrorInfo");
+  return info.is_object() && !info.empty() ? integerAt(info.front(), "httpStatusCode") : std::nullopt;
+}
+
+/// The message can be the API's raw reply, and can end in a URL, which may hold a key.
+std::string reasonOf(const Json& error) {
+  const std::string_view message = textAt(error, "message");
+  const Json reply = parseJson(message).value_or(Json());
+  return asSentence(optionalTextAt(member(reply, "error"), "message")
+                        .value_or(std::string(message.substr(0, message.find(", url: ")))));
+}
+
+Failure startFailed(std::string_view reason) {
+  return {FailureCode::StartFailed,
+          fmt::format("Codex did not start: {} Check its version, config.toml and launchArgs.",
+                      asSentence(reason))};
+}
+
+} // namespace
+
+Failure signedOut() {
+  return {FailureCode::NotSignedIn, "Codex is not signed in. Run `codex login`, then try again."};
+}
+
+Failure handshakeFailure(std::string_view method, std::string_view message) {
+  if (method != "thread/resume") {
+    return startFailed(message);
+  }
+  if (message.contains("no rollout found") || message.contains("invalid session id") ||
+      message.contains("invalid thread id")) {
+    return {FailureCode::ResumeFailed, "Codex no longer has this conversation."};
+  }
+  if (message.contains("active writer")) {
+    return {FailureCode::StartFailed,
+            "Another Codex process has this conversation open. Close it, then try again."};
+  }
+  return startFailed(message);
+}
+
+std::optional<Failure> startFailureIn(std::string_view errorTail) {
+  for (const std::string_view mark : {"\nError: ", "\nerror: "}) {
+    const std::string lines = fmt::format("\n{}", errorTail);
+    if (const auto at = lines.find(mark); at != std::string::npos) {
+      return startFailed(firstLine(std::string_view(lines).substr(at + mark.size())));
+    }
+  }
+  return std::nullopt;
+}
+
+Failure turnFailure(const Json& error, std::optional<Time> resetAt) {
+  const std::string& kind = textAt(error, "codexErrorInfo");
+  const auto status = httpStatusOf(error);
+  const std::string reason = reasonOf(error);
+  if (kind == "unauthorized" || status == 401) {
+    return {FailureCode::NotSignedIn,
+            "Codex's login or key was rejected. Run `codex login` or correct the key, then try again."};
+  }
+  if (reason.starts_with("Missing environment variable")) {
+    return {FailureCode::NotSignedIn, fmt::format("Codex has no key. {} Set it, then try again.", reason)};
+  }
+  if (kind == "usageLimitExceeded" || kind == "rateLimitExceeded" || status == 429) {
+    return usageLimitFailure("Codex", resetAt);
+  }
+  if (kind == "modelNotFound" || (reason.contains("model") && (reason.contains("does not exist") ||
+                                                               reason.contains("model is not supported")))) {
+    return {FailureCode::ModelUnavailable, fmt::format("Codex: {} Choose another model.", reason)};
+  }
+  return {FailureCode::ProviderError, fmt::format("Codex failed: {} Send a message to try again.", reason)};
+}
+
+Notice retryNotice(const Json& error) {
+  const auto status = httpStatusOf(error);
+  return {fmt::format("The model request failed{}. Codex: {}",
+                      status ? fmt::format(" with HTTP {}", *status) : "", reasonOf(error))};
+}
+
+void updateResetTime(std::optional<Time>& resetAt, const Json& rateLimits) {
+  if (member(rateLimits, "primary").is_null() && member(rateLimits, "secondary").is_null()) {
+    return;
+  }
+  resetAt.reset();
+  for (const auto* name : {"primary", "secondary"}) {
+    const Json& window = member(rateLimits, name);
+    if (const Json& used = member(window, "usedPercent"); used.is_number() && used.get<double>() >= 100) {
+      resetAt = std::max(resetAt, unixTimeAt(window, "resetsAt"));
+    }
+  }
+}
+
+} // namespace t3::drivers::codex

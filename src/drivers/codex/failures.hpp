@@ -1,0 +1,25 @@
+#pragma once
+
+#include "t3/base/json.hpp"
+#include "t3/drivers/driver.hpp"
+
+namespace t3::drivers::codex {
+
+core::Failure signedOut();
+
+/// From the error reply to a method of the handshake.
+core::Failure handshakeFailure(std::string_view method, std::string_view message);
+
+/// From what Codex printed as it gave up.
+std::optional<core::Failure> startFailureIn(std::string_view errorTail);
+
+/// From a turn's `error`.
+core::Failure turnFailure(const Json& error, std::optional<Time> resetAt);
+
+core::Notice retryNotice(const Json& error);
+
+/// An error gives its reset time only as prose, so it is taken from the usage windows. An update
+/// that has no window changes nothing.
+void updateResetTime(std::optional<Time>& resetAt, const Json& rateLimits);
+
+} // namespace t3::drivers::codex

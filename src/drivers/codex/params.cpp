@@ -1,0 +1,65 @@
+#include "params.hpp"
+
+#include "../launch.hpp"
+
+namespace t3::drivers::codex {
+namespace {
+
+struct Rights {
+  std::string_view approvalPolicy;
+  std::string_view sandbox;
+  std::string_view reviewer;
+};
+
+constexpr std::array rightsByRuntimeMode = {
+    Rights{"untrusted", "read-only", "user"},
+    Rights{"on-request", "workspace-write", "user"},
+    Rights{"on-request", "workspace-write", "auto_review"},
+    Rights{"never", "danger-full-access", "user"},
+};
+
+bool plans(const State& state) {
+  return state.setup.interactionMode == core::InteractionMode::Plan;
+}
+
+} // namespace
+
+Json threadParams(const State& state) {
+  const Rights& rights = rightsByRuntimeMode.at(std::to_underlying(state.setup.runtimeMode));
+  // Codex's plan mode only instructs the model; the sandbox makes it hold.
+  Json params = {{"cwd", state.setup.cwd},
+                 {"approvalPolicy", rights.approvalPolicy},
+                 {"approvalsReviewer", rights.reviewer},
+                 {"sandbox", plans(state) ? "read-only" : rights.sandbox}};
+  if (state.setup.modelSelection.model != core::defaultModel) {
+    params["model"] = state.setup.modelSelection.model;
+  }
+  if (!state.threadId.empty()) {
+    params["threadId"] = state.threadId;
+    params["excludeTurns"] = true;
+  }
+  return params;
+}
+
+Json messageParams(const State& state, const std::string& text) {
+  const Json part = {{"type", "text"}, {"text", text}};
+  return {{"threadId", state.threadId}, {"input", Json::array({part})}};
+}
+
+Json turnParams(const State& state, const std::string& text) {
+  const core::ModelSelection& selection = state.setup.modelSelection;
+  const auto effort = optionOf<std::string>(selection, "reasoningEffort");
+  Json params = messageParams(state, text);
+  // The mode outlasts a resume, so it is always sent. Its settings replace the thread's.
+  params["collaborationMode"] = {{"mode", plans(state) ? "plan" : "default"},
+                                 {"settings",
+                                  {{"model", state.model},
+                                   {"reasoning_effort", encode(effort ? effort : state.effort)},
+                                   {"developer_instructions", nullptr}}}};
+  if (const auto tier = optionOf<std::string>(selection, "serviceTier")) {
+    params["serviceTier"] = *tier;
+  }
+  return params;
+}
+
+} // namespace t3::drivers::codex

@@ -1,0 +1,58 @@
+#include "launch.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace t3::drivers {
+namespace {
+
+Result<> checkValue(const core::ModelOption& option, const OptionRule& rule) {
+  const auto* text = std::get_if<std::string>(&option.value);
+  if (rule.type == OptionType::Flag) {
+    return text == nullptr ? Result<>{} : invalid("The option {} must be true or false.", rule.id);
+  }
+  if (rule.choices.empty()) {
+    return text != nullptr && !text->empty() ? Result<>{} : invalid("The option {} must be a word.", rule.id);
+  }
+  if (text == nullptr || std::ranges::find(rule.choices, *text) == rule.choices.end()) {
+    return invalid("The option {} must be one of: {}.", rule.id, fmt::join(rule.choices, ", "));
+  }
+  return {};
+}
+
+} // namespace
+
+Program Cli::program(const config::ProviderInstance& instance,
+                     const std::vector<std::string>& leading) const {
+  Program program{.argv = {instance.binaryPath.value_or(std::string(binary))}};
+  std::ranges::copy(leading, std::back_inserter(program.argv));
+  std::ranges::copy(instance.launchArgs, std::back_inserter(program.argv));
+  if (instance.homePath) {
+    program.environment.emplace(homeVariable, *instance.homePath);
+  }
+  return program;
+}
+
+std::string Cli::fileInHome(const config::ProviderInstance& instance, std::string_view name) const {
+  const auto moved = instance.environment.find(std::string(homeVariable));
+  const std::string home = moved == instance.environment.end() ? std::string(defaultHome) : moved->second;
+  return fmt::format("{}/{}", instance.homePath.value_or(home), name);
+}
+
+Result<> checkOptions(const core::ModelSelection& selection, std::string_view provider,
+                      const std::vector<OptionRule>& rules) {
+  for (const auto& option : selection.options) {
+    const auto rule = std::ranges::find(rules, option.id, &OptionRule::id);
+    if (rule == rules.end()) {
+      std::vector<std::string_view> ids;
+      std::ranges::transform(rules, std::back_inserter(ids), &OptionRule::id);
+      return invalid("{} has no option \"{}\". Its options are: {}.", provider, option.id,
+                     fmt::join(ids, ", "));
+    }
+    T3_TRY(checkValue(option, *rule));
+  }
+  return {};
+}
+
+} // namespace t3::drivers

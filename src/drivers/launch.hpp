@@ -1,0 +1,45 @@
+#pragma once
+
+// What the drivers of known CLIs have in common when they start one.
+
+#include "t3/drivers/driver.hpp"
+
+namespace t3::drivers {
+
+struct Cli {
+  std::string_view binary;
+  /// The variable that moves its configuration folder.
+  std::string_view homeVariable;
+  /// That folder, relative to the user's home.
+  std::string_view defaultHome;
+
+  /// The binary, `leading`, then the instance's `launchArgs`. Arguments added later win over those.
+  [[nodiscard]] Program program(const config::ProviderInstance& instance,
+                                const std::vector<std::string>& leading) const;
+  [[nodiscard]] std::string fileInHome(const config::ProviderInstance& instance, std::string_view name) const;
+};
+
+enum class OptionType { Flag, Text };
+
+struct OptionRule {
+  std::string_view id;
+  OptionType type = OptionType::Text;
+  /// Empty if any text will do.
+  std::vector<std::string_view> choices;
+};
+
+/// The error lists what is valid.
+Result<> checkOptions(const core::ModelSelection& selection, std::string_view provider,
+                      const std::vector<OptionRule>& rules);
+
+template <class Value>
+std::optional<Value> optionOf(const core::ModelSelection& selection, std::string_view id) {
+  for (const auto& option : selection.options) {
+    if (const auto* value = std::get_if<Value>(&option.value); value != nullptr && option.id == id) {
+      return *value;
+    }
+  }
+  return std::nullopt;
+}
+
+} // namespace t3::drivers

@@ -1,0 +1,26 @@
+#include "acp/acp_driver.hpp"
+#include "claude/claude_driver.hpp"
+#include "codex/codex_driver.hpp"
+
+#include <algorithm>
+
+namespace t3::drivers {
+
+std::span<const Driver* const> allDrivers() {
+  static const std::array drivers = {
+      &claudeDriver(),
+      &codexDriver(),
+      &acpDriver(),
+      &scriptedDriver(),
+  };
+  return drivers;
+}
+
+const Driver* findDriver(std::string_view name) {
+  const auto drivers = allDrivers();
+  const auto found =
+      std::ranges::find(drivers, name, [](const Driver* driver) { return driver->traits().name; });
+  return found == drivers.end() ? nullptr : *found;
+}
+
+} // namespace t3::drivers

@@ -1,0 +1,112 @@
+#include "translate.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+namespace t3::drivers {
+
+using namespace core;
+
+void emitWholeText(const std::string& key, TextKind kind, std::string text, Output& out) {
+  if (!text.empty()) {
+    out.events.emplace_back(TextDelta{key, kind, std::move(text)});
+    out.events.emplace_back(TextEnded{key});
+  }
+}
+
+std::string joinedText(const Json& content, std::string_view separator) {
+  if (!content.is_array()) {
+    return content.is_string() ? content.get<std::string>() : "";
+  }
+  std::string joined;
+  for (const Json& part : content) {
+    const std::string& text = part.is_string() ? part.get_ref<const std::string&>() : textAt(part, "text");
+    joined += joined.empty() || text.empty() ? "" : separator;
+    joined += text;
+  }
+  return joined;
+}
+
+std::string signedLines(char sign, std::string_view text) {
+  std::string lines;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    lines += fmt::format("{}{}\n", sign, line);
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+  }
+  return lines;
+}
+
+FileChange fileChangeOf(std::string fileName, std::string_view diff) {
+  std::int64_t additions = 0;
+  std::int64_t deletions = 0;
+  char previous = '\n';
+  for (const char byte : diff) {
+    additions += previous == '\n' && byte == '+' ? 1 : 0;
+    deletions += previous == '\n' && byte == '-' ? 1 : 0;
+    previous = byte;
+  }
+  return {std::move(fileName), additions, deletions};
+}
+
+ItemUpdated todoUpdate(std::vector<TodoStep> steps) {
+  const bool done =
+      std::ranges::all_of(steps, [](const TodoStep& step) { return step.status == StepStatus::Completed; });
+  return {.key = "todos",
+          .status = done ? ItemStatus::Completed : ItemStatus::Running,
+          .detail = TodoList{std::move(steps)}};
+}
+
+StepStatus stepStatusOf(std::string_view name) {
+  if (name == "completed") {
+    return StepStatus::Completed;
+  }
+  return name == "in_progress" || name == "inProgress" ? StepStatus::Running : StepStatus::Pending;
+}
+
+std::vector<Question> questionsOf(const Json& questions) {
+  std::vector<Question> all;
+  for (const Json& entry : questions) {
+    Question question{.id = optionalTextAt(entry, "id").value_or(std::to_string(all.size() + 1)),
+                      .header = textAt(entry, "header"),
+                      .question = textAt(entry, "question"),
+                      .multiSelect = flagAt(entry, "multiSelect")};
+    for (const Json& option : arrayAt(entry, "options")) {
+      question.options.push_back({textAt(option, "label"), textAt(option, "description")});
+    }
+    all.push_back(std::move(question));
+  }
+  return all;
+}
+
+std::int64_t tokensAt(const Json& object, std::string_view key) {
+  return std::clamp<std::int64_t>(integerAt(object, key).value_or(0), 0, INT32_MAX);
+}
+
+std::optional<Time> unixTimeAt(const Json& object, std::string_view key) {
+  const std::int64_t seconds = integerAt(object, key).value_or(0);
+  return seconds > 0 && seconds <= UINT32_MAX ? std::optional(Time(std::chrono::seconds(seconds)))
+                                              : std::nullopt;
+}
+
+std::string asSentence(std::string_view text) {
+  constexpr std::size_t maxCharacters = 500;
+  const std::string line = ellipsize(oneLine(trim(text)), maxCharacters);
+  if (line.empty()) {
+    return "It gave no reason.";
+  }
+  return line.ends_with('.') ? line : line + ".";
+}
+
+Failure usageLimitFailure(std::string_view provider, std::optional<Time> resetAt) {
+  const std::string when = resetAt ? "after " + formatTime(*resetAt) : "later";
+  return {FailureCode::UsageLimit,
+          fmt::format("{} has hit its usage limit. Send the message again {}, or use another provider.",
+                      provider, when),
+          resetAt};
+}
+
+} // namespace t3::drivers

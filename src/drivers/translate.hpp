@@ -1,0 +1,41 @@
+#pragma once
+
+// Pieces of agent events that read the same for every provider.
+
+#include "t3/base/json.hpp"
+#include "t3/drivers/driver.hpp"
+
+namespace t3::drivers {
+
+/// A text that did not come in deltas. An empty one gives no item.
+void emitWholeText(const std::string& key, core::TextKind kind, std::string text, Output& out);
+
+/// A string as it is, or the texts of an array of strings and `{text}` blocks.
+std::string joinedText(const Json& content, std::string_view separator = "\n");
+
+/// Every line of `text` behind `sign`, as in a diff.
+std::string signedLines(char sign, std::string_view text);
+
+/// Counts the lines of a diff that has no file header.
+core::FileChange fileChangeOf(std::string fileName, std::string_view diff);
+
+/// The one to-do list of a turn. It stays open while a step is left.
+core::ItemUpdated todoUpdate(std::vector<core::TodoStep> steps);
+core::StepStatus stepStatusOf(std::string_view name);
+
+/// From `{id?, header, question, options: [{label, description}], multiSelect?}` objects. One without
+/// an id gets its position, from 1.
+std::vector<core::Question> questionsOf(const Json& questions);
+
+/// Zero if it is missing, and small enough to add up.
+std::int64_t tokensAt(const Json& object, std::string_view key);
+
+/// From seconds since 1970.
+std::optional<Time> unixTimeAt(const Json& object, std::string_view key);
+
+/// A provider's own words as one short sentence of a message.
+std::string asSentence(std::string_view text);
+
+core::Failure usageLimitFailure(std::string_view provider, std::optional<Time> resetAt);
+
+} // namespace t3::drivers
