@@ -2,6 +2,7 @@
 
 #include "t3/base/callback.hpp"
 #include "t3/base/files.hpp"
+#include "t3/base/time.hpp"
 #include "t3/net/http.hpp"
 
 #include <cstdint>
@@ -72,11 +73,18 @@ struct ListenOptions {
   /// Drops connections from anywhere but loopback and private networks.
   bool privateNetworkOnly = false;
   std::optional<TlsFiles> tls;
+  /// How long a peer may take to send a request's head or 64 KiB of its body, or to take more of a
+  /// response. It does not run while an answer is pending, nor on a WebSocket.
+  Duration timeout = std::chrono::seconds(60);
 };
+
+/// Whether this IP address is loopback, link-local, or in a private or carrier-grade NAT range.
+bool isPrivateAddress(const std::string& address);
 
 using Handler = std::function<void(std::shared_ptr<Exchange>)>;
 
 /// An HTTP/1.1 server on the event loop. Destroying it closes the port and every connection.
+/// No exchange, writer or socket may outlive the loop.
 class Server {
 public:
   virtual ~Server() = default;
