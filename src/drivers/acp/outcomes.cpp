@@ -1,0 +1,70 @@
+#include "outcomes.hpp"
+
+#include "../translate.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace t3::drivers::acp {
+namespace {
+
+using core::FailureCode;
+
+constexpr int authenticationRequired = -32000;
+
+std::optional<core::Usage> usageOf(const Json& usage) {
+  if (!usage.is_object()) {
+    return std::nullopt;
+  }
+  return core::Usage{tokensAt(usage, "inputTokens") + tokensAt(usage, "cachedWriteTokens"),
+                     tokensAt(usage, "cachedReadTokens"), tokensAt(usage, "outputTokens")};
+}
+
+/// Empty if the turn ran to its end.
+std::string_view whyCutShort(std::string_view stopReason) {
+  if (stopReason == "max_tokens") {
+    return "The agent reached its limit of tokens. Send a message to let it go on.";
+  }
+  if (stopReason == "max_turn_requests") {
+    return "The agent reached its limit of model requests for one turn. Send a message to let it go on.";
+  }
+  return stopReason == "refusal" ? "The agent refused to go on. Reword the prompt." : "";
+}
+
+/// Agents often put the real cause under a generic message.
+std::string causeOf(const Json& error) {
+  const Json& data = member(error, "data");
+  const std::string details = data.is_string() ? data.get<std::string>() : textAt(data, "details");
+  const std::string cause = optionalTextAt(error, "message").value_or("no reason given");
+  return asSentence(details.empty() ? cause : cause + ": " + details);
+}
+
+} // namespace
+
+core::TurnEnded turnEndOf(const Json& result) {
+  core::TurnEnded end{.usage = usageOf(member(result, "usage"))};
+  const std::string& stopReason = textAt(result, "stopReason");
+  if (stopReason == "cancelled") {
+    end.outcome = core::TurnOutcome::Interrupted;
+  } else if (const std::string_view why = whyCutShort(stopReason); !why.empty()) {
+    end.outcome = core::TurnOutcome::Failed;
+    end.failure = {FailureCode::ProviderError, std::string(why)};
+  }
+  return end;
+}
+
+core::Failure failureOf(const Json& error, std::string_view method, FailureCode fallback) {
+  const std::string cause = causeOf(error);
+  if (integerAt(error, "code") == authenticationRequired) {
+    return {
+        FailureCode::NotSignedIn,
+        fmt::format("The agent is not signed in: {} Sign in with its own command, then send again.", cause)};
+  }
+  // The protocol has no error for this; it is the scripted agent's.
+  if (const Json& data = member(error, "data"); textAt(data, "reason") == "usage_limit") {
+    const auto resetAt = parseTime(textAt(data, "resetAt"));
+    return usageLimitFailure("The agent", resetAt ? std::optional(*resetAt) : std::nullopt);
+  }
+  return {fallback, fmt::format("The agent failed at {}: {}", method, cause)};
+}
+
+} // namespace t3::drivers::acp

@@ -1,0 +1,166 @@
+#include "requests.hpp"
+
+#include "../saved_state.hpp"
+#include "forms.hpp"
+#include "tools.hpp"
+
+namespace t3::drivers::acp {
+namespace {
+
+using core::Decision;
+using core::RequestKind;
+using core::RuntimeMode;
+
+/// The kinds of option that carry out a decision, the best first. None grants more than was decided.
+std::vector<std::string> kindsFor(Decision decision) {
+  switch (decision) {
+  case Decision::Accept:
+    return {"allow_once"};
+  case Decision::AcceptForSession:
+  case Decision::AcceptAlways:
+    return {"allow_always", "allow_once"};
+  case Decision::Decline:
+    return {"reject_once", "reject_always"};
+  case Decision::Cancel:
+    break;
+  }
+  return {};
+}
+
+Json permissionAnswer(const OpenRequest& request, Decision decision) {
+  for (const std::string& kind : kindsFor(decision)) {
+    if (const auto option = request.options.find(kind); option != request.options.end()) {
+      return {{"outcome", {{"outcome", "selected"}, {"optionId", option->second}}}};
+    }
+  }
+  return {{"outcome", {{"outcome", "cancelled"}}}};
+}
+
+Json formAnswer(const OpenRequest& request, const core::Response& response) {
+  if (response.decision == Decision::Decline || response.decision == Decision::Cancel) {
+    return {{"action", nameOf(response.decision)}};
+  }
+  return {{"action", "accept"}, {"content", formContent(request, response.answers)}};
+}
+
+void reply(const OpenRequest& request, const core::Response& response, Output& out) {
+  Json answer = request.isForm ? formAnswer(request, response) : permissionAnswer(request, response.decision);
+  // The protocol has no place of its own for a reason.
+  if (!response.feedback.empty()) {
+    answer["_meta"]["feedback"] = response.feedback;
+  }
+  out.lines.push_back(wire.result(parseJson(request.id).value_or(nullptr), std::move(answer)));
+}
+
+void open(State& state, OpenRequest request, core::RequestOpened event, Output& out) {
+  if (state.interrupting || state.requests.size() >= maxTracked) {
+    reply(request, {Decision::Cancel}, out);
+    return;
+  }
+  event.key = fmt::format("request-{}", ++state.lastKey);
+  state.requests.emplace(event.key, std::move(request));
+  out.events.emplace_back(std::move(event));
+}
+
+bool editsOnlyWithin(const Tool& tool, const Path& folder) {
+  return tool.kind == "edit" && !tool.paths.empty() && std::ranges::all_of(tool.paths, [&](const auto& path) {
+           const Path relative = (folder / path).lexically_normal().lexically_relative(folder);
+           // What is under .git can run commands.
+           return !relative.empty() && *relative.begin() != ".." &&
+                  std::ranges::count(relative, Path(".git")) == 0;
+         });
+}
+
+/// Nothing if a person must decide.
+std::optional<Decision> decisionOfMode(const State& state, const Tool& tool) {
+  if (state.setup.interactionMode == core::InteractionMode::Plan) {
+    return changesFiles(tool) || tool.kind == "switch_mode" ? std::optional(Decision::Decline) : std::nullopt;
+  }
+  const RuntimeMode mode = state.setup.runtimeMode;
+  if (state.agentHasMode || state.interrupting || mode == RuntimeMode::ApprovalRequired) {
+    return std::nullopt;
+  }
+  if (mode == RuntimeMode::FullAccess) {
+    return Decision::AcceptForSession;
+  }
+  // There is no reviewer to stand in for a person, so `auto` grants no more than `auto-accept-edits`.
+  return editsOnlyWithin(tool, state.setup.cwd) ? std::optional(Decision::Accept) : std::nullopt;
+}
+
+RequestKind requestKindOf(const Tool& tool) {
+  if (changesFiles(tool)) {
+    return RequestKind::FileChange;
+  }
+  if (tool.kind == "execute") {
+    return RequestKind::Command;
+  }
+  return tool.kind == "read" ? RequestKind::FileRead : RequestKind::Permission;
+}
+
+void takePermissionRequest(State& state, const rpc::Message& message, Output& out) {
+  OpenRequest request{.id = dumpJson(message.id)};
+  for (const Json& option : arrayAt(message.body, "options")) {
+    request.options.emplace(textAt(option, "kind"), textAt(option, "optionId"));
+  }
+  const Tool tool = updateTool(state, member(message.body, "toolCall"), out);
+  auto decision = decisionOfMode(state, tool);
+  // An agent may store "always", which would outlast a later change of mode.
+  if (decision == Decision::AcceptForSession && request.options.contains("allow_once")) {
+    decision = Decision::Accept;
+  }
+  if (decision && (decision != Decision::Accept || request.options.contains("allow_once"))) {
+    reply(request, {*decision}, out);
+  } else {
+    open(state, std::move(request), {.kind = requestKindOf(tool), .prompt = approvalText(tool)}, out);
+  }
+}
+
+void takeForm(State& state, const rpc::Message& message, Output& out) {
+  OpenRequest request{.id = dumpJson(message.id), .isForm = true};
+  core::RequestOpened event{.prompt = textAt(message.body, "message"),
+                            .questions = questionsOf(message.body, request)};
+  event.kind = event.questions.empty() ? RequestKind::McpElicitation : RequestKind::UserInput;
+  open(state, std::move(request), std::move(event), out);
+}
+
+void withdraw(State& state, const std::string& key, Output& out) {
+  out.events.emplace_back(core::RequestWithdrawn{key});
+  answerRequest(state, key, {Decision::Cancel}, out);
+}
+
+} // namespace
+
+void takeRequest(State& state, const rpc::Message& message, Output& out) {
+  if (message.method == "session/request_permission") {
+    takePermissionRequest(state, message, out);
+  } else if (message.method != "elicitation/create") {
+    out.lines.push_back(
+        wire.error(message.id, rpc::methodNotFound, "This client does not offer that method."));
+  } else if (optionalTextAt(message.body, "mode").value_or("form") == "form") {
+    takeForm(state, message, out);
+  } else {
+    out.lines.push_back(wire.error(message.id, rpc::invalidParams, "This client shows only forms."));
+  }
+}
+
+void answerRequest(State& state, const std::string& key, const core::Response& response, Output& out) {
+  if (const auto request = state.requests.extract(key)) {
+    reply(request.mapped(), response, out);
+  }
+}
+
+void withdrawRequest(State& state, const Json& id, Output& out) {
+  const auto found =
+      std::ranges::find(state.requests, dumpJson(id), [](const auto& entry) { return entry.second.id; });
+  if (found != state.requests.end()) {
+    withdraw(state, found->first, out);
+  }
+}
+
+void withdrawAllRequests(State& state, Output& out) {
+  while (!state.requests.empty()) {
+    withdraw(state, state.requests.begin()->first, out);
+  }
+}
+
+} // namespace t3::drivers::acp

@@ -1,0 +1,189 @@
+#include "tools.hpp"
+
+#include "../saved_state.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+namespace t3::drivers::acp {
+namespace {
+
+using core::ItemStatus;
+
+// What is remembered is saved with every commit, so it is kept small.
+constexpr std::size_t maxRememberedBytes = 8U << 10U;
+
+std::vector<std::string_view> linesOf(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    lines.push_back(text.substr(0, text.find('\n')));
+    text.remove_prefix(std::min(lines.back().size() + 1, text.size()));
+  }
+  return lines;
+}
+
+/// One hunk, from the first line that differs to the last.
+void addDiff(Tool& tool, const Json& change) {
+  const auto before = linesOf(textAt(change, "oldText"));
+  const auto after = linesOf(textAt(change, "newText"));
+  const auto [firstOld, firstNew] = std::ranges::mismatch(before, after);
+  const auto [lastOld, lastNew] = std::mismatch(before.rbegin(), std::reverse_iterator(firstOld),
+                                                after.rbegin(), std::reverse_iterator(firstNew));
+  const std::span removed(firstOld, lastOld.base());
+  const std::span added(firstNew, lastNew.base());
+  const auto range = [same = firstOld - before.begin()](std::size_t count) {
+    return fmt::format("{},{}", same + (count > 0 ? 1 : 0), count);
+  };
+  const std::string& path = textAt(change, "path");
+  tool.diff += fmt::format("--- {}\n+++ {}\n@@ -{} +{} @@\n",
+                           member(change, "oldText").is_string() ? path : "/dev/null", path,
+                           range(removed.size()), range(added.size()));
+  for (const std::string_view line : removed) {
+    tool.diff += fmt::format("-{}\n", line);
+  }
+  for (const std::string_view line : added) {
+    tool.diff += fmt::format("+{}\n", line);
+  }
+  tool.deletions = tool.deletions.value_or(0) + std::ssize(removed);
+  tool.additions = tool.additions.value_or(0) + std::ssize(added);
+}
+
+void addPath(Tool& tool, const std::string& path) {
+  if (!path.empty() && std::ranges::count(tool.paths, path) == 0) {
+    tool.paths.push_back(path);
+  }
+}
+
+void readInput(Tool& tool, const Json& input) {
+  if (input.is_null() || input.empty()) {
+    return;
+  }
+  tool.input = dumpJson(input);
+  for (const std::string_view key : {"command", "pattern", "query", "url"}) {
+    if (const Json& subject = member(input, key); !subject.is_null()) {
+      tool.subject = subject.is_string() ? subject.get<std::string>() : dumpJson(subject);
+      return;
+    }
+  }
+}
+
+/// Returns whether the call had a diff.
+bool readDiffs(Tool& tool, const Json& call) {
+  bool found = false;
+  for (const Json& content : arrayAt(call, "content")) {
+    if (textAt(content, "type") == "diff") {
+      if (!std::exchange(found, true)) {
+        tool.diff.clear();
+        tool.additions = tool.deletions = 0;
+      }
+      addPath(tool, textAt(content, "path"));
+      addDiff(tool, content);
+    }
+  }
+  return found;
+}
+
+void readFields(Tool& tool, const Json& call) {
+  tool.kind = optionalTextAt(call, "kind").value_or(tool.kind);
+  tool.name = optionalTextAt(call, "name").value_or(tool.name);
+  tool.title = optionalTextAt(call, "title").value_or(tool.title);
+  readInput(tool, member(call, "rawInput"));
+  for (const Json& location : arrayAt(call, "locations")) {
+    addPath(tool, textAt(location, "path"));
+  }
+  const std::string& status = textAt(call, "status");
+  tool.status =
+      status == "in_progress" ? ItemStatus::Running : enumFromName<ItemStatus>(status).value_or(tool.status);
+}
+
+std::optional<std::string> outputOf(const Json& call) {
+  std::optional<std::string> output;
+  for (const Json& content : arrayAt(call, "content")) {
+    if (const auto text = optionalTextAt(member(content, "content"), "text")) {
+      output = output ? *output + "\n" + *text : *text;
+    }
+  }
+  if (const Json& raw = member(call, "rawOutput"); !output && !raw.is_null()) {
+    return raw.is_string() ? raw.get<std::string>() : optionalTextAt(raw, "output").value_or(dumpJson(raw));
+  }
+  return output;
+}
+
+std::optional<std::int64_t> exitCodeOf(const Json& call) {
+  const Json& raw = member(call, "rawOutput");
+  const auto code = integerAt(raw, "exitCode");
+  return code ? code : integerAt(member(raw, "metadata"), "exit");
+}
+
+core::ItemDetail detailOf(const Tool& tool, const Json& call) {
+  const std::string& subject = tool.subject.empty() ? tool.title : tool.subject;
+  if (tool.kind == "execute") {
+    return core::CommandExecution{subject, exitCodeOf(call)};
+  }
+  if (changesFiles(tool)) {
+    return core::FileChange{tool.paths.empty() ? tool.title : tool.paths.front(), tool.additions,
+                            tool.deletions};
+  }
+  if (tool.kind == "search") {
+    return core::FileSearch{subject};
+  }
+  if (tool.kind == "fetch") {
+    return core::WebSearch{{subject}};
+  }
+  return core::DynamicTool{tool.name.empty() ? tool.title : tool.name, tool.input};
+}
+
+void track(State& state, const std::string& id, Tool tool) {
+  state.tools.erase(id);
+  if (!isOpen(tool.status)) {
+    return;
+  }
+  if (state.tools.size() >= maxTracked) {
+    state.tools.erase(state.tools.begin());
+  }
+  for (std::string* text : {&tool.title, &tool.subject, &tool.input, &tool.diff}) {
+    *text = keepHeadAndTail(*text, maxRememberedBytes);
+  }
+  state.tools.emplace(id, std::move(tool));
+}
+
+} // namespace
+
+bool changesFiles(const Tool& tool) {
+  return tool.kind == "edit" || tool.kind == "delete" || tool.kind == "move";
+}
+
+Tool updateTool(State& state, const Json& call, Output& out) {
+  const std::string& id = textAt(call, "toolCallId");
+  const auto known = state.tools.find(id);
+  Tool tool = known == state.tools.end() ? Tool{} : known->second;
+  readFields(tool, call);
+  const bool hasDiff = readDiffs(tool, call);
+
+  core::ItemUpdated update{
+      .key = "tool-" + id, .status = tool.status, .title = optionalTextAt(call, "title")};
+  if (!changesFiles(tool) || tool.status == ItemStatus::Failed) {
+    update.text = outputOf(call);
+  } else if (hasDiff) {
+    update.text = tool.diff;
+  }
+  // A bare update of a call that is not open describes nothing, and so opens nothing.
+  if (!tool.kind.empty() || !tool.title.empty()) {
+    update.detail = detailOf(tool, call);
+    track(state, id, tool);
+  }
+  out.events.emplace_back(std::move(update));
+  return tool;
+}
+
+std::string approvalText(const Tool& tool) {
+  if (tool.kind == "execute" && !tool.subject.empty()) {
+    return tool.subject;
+  }
+  const std::string& details = tool.diff.empty() ? tool.input : tool.diff;
+  return details.empty() ? tool.title : tool.title + "\n" + details;
+}
+
+} // namespace t3::drivers::acp

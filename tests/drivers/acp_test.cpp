@@ -1,0 +1,220 @@
+#include "replay.hpp"
+#include "support/helpers.hpp"
+
+#include "t3/base/json.hpp"
+
+namespace t3::test {
+namespace {
+
+using Catch::Contains;
+using core::FailureCode;
+using core::RuntimeMode;
+using drivers::LaunchRequest;
+
+const drivers::Driver& acp() {
+  return *drivers::findDriver("acp");
+}
+
+LaunchRequest launch(RuntimeMode mode = RuntimeMode::ApprovalRequired) {
+  return {.setup = {.runtimeMode = mode, .cwd = "/project"}};
+}
+
+LaunchRequest planning() {
+  LaunchRequest request = launch(RuntimeMode::FullAccess);
+  request.setup.interactionMode = core::InteractionMode::Plan;
+  return request;
+}
+
+std::string result(int id, std::string_view value) {
+  return fmt::format("< {{\"id\":{},\"result\":{}}}\n", id, value);
+}
+
+std::string error(int id, int code) {
+  return fmt::format("< {{\"id\":{},\"error\":{{\"code\":{},\"message\":\"No\"}}}}\n", id, code);
+}
+
+std::string greeted(std::string_view capabilities = "{}") {
+  return "! open\n" +
+         result(1, fmt::format(R"({{"protocolVersion":1,"agentCapabilities":{}}})", capabilities));
+}
+
+std::string withModes(std::string_view current, std::string_view other) {
+  return greeted() + result(2, fmt::format(R"({{"sessionId":"S","modes":{{"currentModeId":"{0}",)"
+                                           R"("availableModes":[{{"id":"{0}"}},{{"id":"{1}"}}]}}}})",
+                                           current, other));
+}
+
+/// The turn's request has the id 3.
+std::string inTurn() {
+  return greeted() + result(2, R"({"sessionId":"S"})") + "! turn P hello\n";
+}
+
+std::string inTurnWithMode(std::string_view mode) {
+  return withModes("other", mode) + result(3, "{}") + "! turn P hello\n";
+}
+
+std::string permission(std::string_view kind, std::string_view path = "/project/a") {
+  return fmt::format(
+      R"(< {{"id":0,"method":"session/request_permission","params":{{"toolCall":)"
+      R"({{"toolCallId":"T","kind":"{}","locations":[{{"path":"{}"}}]}},"options":[)"
+      R"({{"optionId":"ever","kind":"allow_always"}},{{"optionId":"yes","kind":"allow_once"}},)"
+      R"({{"optionId":"no","kind":"reject_once"}}]}}}})"
+      "\n",
+      kind, path);
+}
+
+template <class Event>
+Event lastEvent(const LaunchRequest& request, const std::string& transcript) {
+  const auto events = replay(acp(), request, transcript).events;
+  REQUIRE_FALSE(events.empty());
+  INFO(describe(events.back()));
+  REQUIRE(std::holds_alternative<Event>(events.back()));
+  return std::get<Event>(events.back());
+}
+
+FailureCode failure(const LaunchRequest& request, const std::string& transcript) {
+  return lastEvent<core::AgentFailed>(request, transcript).failure.code;
+}
+
+Json lastLine(const LaunchRequest& request, const std::string& transcript) {
+  return must(parseJson(replay(acp(), request, transcript).lines.back()));
+}
+
+/// The option that the driver chose, or "asked".
+std::string choice(const LaunchRequest& request, const std::string& transcript) {
+  return optionalTextAt(lastLine(request, transcript)["result"]["outcome"], "optionId").value_or("asked");
+}
+
+} // namespace
+
+TEST_CASE("ACP: programs") {
+  const config::ProviderInstance instance{.id = "mine", .launchArgs = {"-v"}, .command = {"agent", "acp"}};
+  CHECK(must(acp().program(instance, {}, {})).argv == std::vector<std::string>{"agent", "acp", "-v"});
+  CHECK_THAT(errorOf(acp().program({.id = "mine"}, {}, {})).message, Contains("config.command"));
+  const auto& scripted = *drivers::findDriver("scripted");
+  CHECK(must(scripted.program({}, {"/bin/t3"}, {})).argv == std::vector<std::string>{"/bin/t3", "agent"});
+  CHECK(scripted.traits().hasDefaultInstance);
+  CHECK_FALSE(scripted.traits().pickedByDefault);
+}
+
+TEST_CASE("ACP: whole conversations") {
+  LaunchRequest request = launch();
+  checkRecording(acp(), request, "acp-requests");
+  request.setup.modelSelection = {.model = "large",
+                                  .options = {{"effort", std::string("high")}, {"fast", true}}};
+  checkRecording(acp(), request, "acp-turn");
+}
+
+TEST_CASE("ACP: a handshake that fails has a typed cause") {
+  CHECK(failure(launch(), "! open\n" + result(1, R"({"protocolVersion":2})")) == FailureCode::StartFailed);
+  CHECK(failure(launch(), greeted() + result(2, "null")) == FailureCode::StartFailed);
+  CHECK(failure(launch(), greeted() + error(2, -32000)) == FailureCode::NotSignedIn);
+  CHECK(failure(planning(), withModes("build", "other")) == FailureCode::ModeRefused);
+  CHECK(failure(planning(), withModes("build", "plan") + error(3, -32602)) == FailureCode::ModeRefused);
+
+  LaunchRequest request = launch();
+  request.setup.modelSelection.model = "huge";
+  CHECK(failure(request, withModes("a", "b")) == FailureCode::ModelUnavailable);
+  const std::string models =
+      R"({"sessionId":"S","configOptions":[{"id":"model","options":[{"value":"tiny"}]}]})";
+  CHECK_THAT(lastEvent<core::AgentFailed>(request, greeted() + result(2, models)).failure.message,
+             Contains("Choose one of: tiny."));
+}
+
+TEST_CASE("ACP: resuming prefers resume, falls back to load, and records no replay") {
+  LaunchRequest request = launch();
+  request.resumeId = "S";
+  const std::string both = greeted(R"({"loadSession":true,"sessionCapabilities":{"resume":{}}})");
+  CHECK(lastLine(request, both)["method"] == "session/resume");
+  CHECK(lastLine(request, both + error(2, -32002))["method"] == "session/load");
+  CHECK(failure(request, both + error(2, -32002) + error(3, -32002)) == FailureCode::ResumeFailed);
+  CHECK(failure(request, greeted()) == FailureCode::ResumeFailed);
+
+  const std::string history = R"(< {"method":"session/update","params":{"sessionId":"S","update":)"
+                              R"({"sessionUpdate":"agent_message_chunk","content":{"text":"old"}}}})"
+                              "\n";
+  const auto events =
+      replay(acp(), request, greeted(R"({"loadSession":true})") + history + result(2, "null") + history)
+          .events;
+  REQUIRE(events.size() == 2);
+  CHECK(describe(events[0]) == "SessionBound S");
+  CHECK(describe(events[1]) == "AgentReady");
+}
+
+TEST_CASE("ACP: the mode is always set") {
+  const auto modeSet = [](const std::string& transcript) {
+    return lastLine(launch(), transcript)["params"]["modeId"];
+  };
+  CHECK(modeSet(withModes("approval-required", "plan")) == "approval-required");
+  CHECK(modeSet(withModes("bypass", "default")) == "default");
+  CHECK(modeSet(withModes("plan", "build")) == "build");
+}
+
+TEST_CASE("ACP: the driver applies a mode that the agent lacks") {
+  CHECK(choice(launch(), inTurn() + permission("edit")) == "asked");
+  for (const RuntimeMode mode : {RuntimeMode::AutoAcceptEdits, RuntimeMode::Auto}) {
+    CHECK(choice(launch(mode), inTurn() + permission("edit")) == "yes");
+    CHECK(choice(launch(mode), inTurn() + permission("execute")) == "asked");
+    for (const char* path : {"/project/../a", "/project2/a", "/project/.git/config", ""}) {
+      CHECK(choice(launch(mode), inTurn() + permission("edit", path)) == "asked");
+    }
+  }
+  CHECK(choice(launch(RuntimeMode::FullAccess), inTurn() + permission("novel")) == "yes");
+  CHECK(choice(launch(RuntimeMode::AutoAcceptEdits),
+               inTurnWithMode("auto-accept-edits") + permission("edit")) == "asked");
+}
+
+TEST_CASE("ACP: plan mode is never widened") {
+  const std::string turn = inTurnWithMode("plan");
+  CHECK(choice(planning(), turn + permission("edit")) == "no");
+  CHECK(choice(planning(), turn + permission("switch_mode")) == "no");
+  CHECK(choice(planning(), turn + permission("execute")) == "asked");
+  CHECK(failure(planning(), turn + R"(< {"method":"session/update","params":{"sessionId":"S","update":)"
+                                   R"({"sessionUpdate":"current_mode_update","currentModeId":"other"}}})") ==
+        FailureCode::ModeRefused);
+}
+
+TEST_CASE("ACP: how turns end") {
+  const auto end = [](const std::string& steps) {
+    return describe(lastEvent<core::TurnEnded>(launch(), inTurn() + steps));
+  };
+  CHECK(end(result(3, R"({"stopReason":"novel"})")) == "TurnEnded completed");
+  CHECK(end(result(3, R"({"stopReason":"cancelled"})")) == "TurnEnded interrupted");
+  CHECK(end("! interrupt\n" + result(3, R"({"stopReason":"end_turn"})")) == "TurnEnded interrupted");
+  CHECK(end("! interrupt\n" + error(3, -32603)) == "TurnEnded interrupted");
+  CHECK_THAT(end(result(3, R"({"stopReason":"max_tokens"})")),
+             Contains("failed") && Contains("limit of tokens"));
+  CHECK_THAT(end(error(3, -32603)), Contains("provider_error"));
+  CHECK_THAT(end(R"(< {"id":3,"error":{"data":{"reason":"usage_limit","resetAt":"2030-01-01T00:00:00Z"}}})"),
+             Contains("usage_limit") && Contains("2030-01-01T00:00:00.000Z"));
+  CHECK(failure(launch(), inTurn() + error(3, -32000)) == FailureCode::NotSignedIn);
+}
+
+TEST_CASE("ACP: values of the wrong type do not stop a turn") {
+  const std::string odd = GENERATE("null", "7", "\"x\"", "[]", "[7,null,{}]", "{}", R"({"text":7,"a":[]})");
+  std::string steps = fmt::format("< {}\n< not json\n", odd);
+  const std::string fields = fmt::format(
+      R"("content":{0},"entries":{0},"rawInput":{0},"rawOutput":{0},"locations":{0},"options":{0},)"
+      R"("configOptions":{0},"toolCall":{0},"status":{0},"requestedSchema":{{"properties":{0}}})",
+      odd);
+  for (const char* type : {"agent_message_chunk", "tool_call", "plan", "config_option_update", "novel"}) {
+    steps += fmt::format(R"(< {{"method":"session/update","params":{{"sessionId":"S","update":)"
+                         R"({{"sessionUpdate":"{}",{}}}}}}})"
+                         "\n",
+                         type, fields);
+  }
+  for (const char* method : {"session/update", "session/request_permission", "elicitation/create"}) {
+    steps += fmt::format(
+        "< {{\"method\":\"{0}\",\"params\":{1}}}\n< {{\"id\":1,\"method\":\"{0}\",\"params\":{{{2}}}}}\n",
+        method, odd, fields);
+  }
+  CHECK(lastEvent<core::TurnEnded>(launch(), inTurn() + steps + result(3, odd)).outcome ==
+        core::TurnOutcome::Completed);
+}
+
+TEST_CASE("ACP: a saved state of another version is refused") {
+  CHECK_THAT(errorOf(acp().restore(R"({"version":99})")).message, Contains("another version"));
+  CHECK_FALSE(acp().restore("nonsense").has_value());
+}
+
+} // namespace t3::test
