@@ -1,0 +1,127 @@
+#include "script.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+namespace t3::agent {
+namespace {
+
+constexpr double maxNumber = 1e9;
+constexpr std::size_t maxQuotedCharacters = 80;
+
+struct Syntax {
+  std::string_view arguments;
+  bool takesText = false;
+  /// Of a verb that takes no text.
+  std::size_t minNumbers = 0;
+  std::size_t maxNumbers = 0;
+};
+
+Syntax syntaxOf(Verb verb) {
+  switch (verb) {
+  case Verb::Say:
+  case Verb::Think:
+  case Verb::Seen:
+    return {" TEXT", true};
+  case Verb::Shell:
+    return {" COMMAND", true};
+  case Verb::Write:
+    return {" PATH TEXT", true};
+  case Verb::Ask:
+    return {" QUESTION | A | B", true};
+  case Verb::Stream:
+    return {" N [MS]", false, 1, 2};
+  case Verb::Sleep:
+    return {" SECONDS", false, 1, 1};
+  case Verb::Limit:
+    return {" [SECONDS]", false, 0, 1};
+  case Verb::Error:
+    return {" [STATUS]", false, 0, 1};
+  case Verb::Usage:
+    return {" INPUT OUTPUT", false, 2, 2};
+  case Verb::Crash:
+    return {" [CODE]", false, 0, 1};
+  case Verb::Echo:
+  case Verb::Hang:
+  case Verb::Empty:
+    break;
+  }
+  return {};
+}
+
+bool isWordByte(char byte) {
+  return std::isalnum(static_cast<unsigned char>(byte)) != 0 || byte == '_';
+}
+
+/// Where the next directive starts, or npos.
+std::size_t findDirective(std::string_view text, std::size_t from) {
+  for (std::size_t at = text.find("@@", from); at != std::string_view::npos; at = text.find("@@", at + 1)) {
+    const bool afterSpace = at == 0 || std::isspace(static_cast<unsigned char>(text[at - 1])) != 0;
+    if (afterSpace && at + 2 < text.size() && isWordByte(text[at + 2])) {
+      return at;
+    }
+  }
+  return std::string_view::npos;
+}
+
+bool readNumbers(std::string_view text, std::vector<double>& numbers) {
+  while (!text.empty()) {
+    const std::string_view word = text.substr(0, text.find_first_of(" \t"));
+    double number = -1;
+    const char* end = word.data() + word.size();
+    if (std::from_chars(word.data(), end, number).ptr != end || !(number >= 0 && number <= maxNumber)) {
+      return false;
+    }
+    numbers.push_back(number);
+    text = trim(text.substr(word.size()));
+  }
+  return true;
+}
+
+Result<Directive> parseDirective(std::string_view text) {
+  const std::string_view name(text.begin() + 2, std::find_if_not(text.begin() + 2, text.end(), isWordByte));
+  const auto verb = enumFromName<Verb>(name);
+  if (!verb) {
+    return invalid("@@{} is not a directive. Use one of: {}.", ellipsize(name, maxQuotedCharacters),
+                   fmt::join(enumNames(Verb{}), ", "));
+  }
+  Directive directive{*verb, std::string(trim(text.substr(2 + name.size())))};
+  const Syntax syntax = syntaxOf(*verb);
+  const bool good = syntax.takesText ? !directive.argument.empty()
+                                     : readNumbers(directive.argument, directive.numbers) &&
+                                           directive.numbers.size() >= syntax.minNumbers &&
+                                           directive.numbers.size() <= syntax.maxNumbers;
+  if (!good) {
+    return invalid("\"{}\" cannot be followed. Write @@{}{}.", ellipsize(trim(text), maxQuotedCharacters),
+                   name, syntax.arguments);
+  }
+  return directive;
+}
+
+} // namespace
+
+Result<std::vector<Directive>> parseScript(std::string_view prompt) {
+  std::vector<Directive> script;
+  for (std::size_t at = findDirective(prompt, 0); at != std::string_view::npos;) {
+    const std::size_t next = findDirective(prompt, at + 2);
+    const std::string_view text = prompt.substr(at, next - at);
+    T3_LET(directive, parseDirective(text.substr(0, text.find('\n'))));
+    script.push_back(std::move(directive));
+    at = next;
+  }
+  return script;
+}
+
+std::string withLineEnds(std::string_view text) {
+  std::string result;
+  for (std::size_t at = text.find("\\n"); at != std::string_view::npos; at = text.find("\\n")) {
+    result.append(text.substr(0, at)).push_back('\n');
+    text.remove_prefix(at + 2);
+  }
+  return result.append(text);
+}
+
+} // namespace t3::agent
