@@ -141,7 +141,14 @@ private:
     if (method == "item/started" || method == "item/completed") {
       const bool completed = method == "item/completed";
       state_.requests.onItem(member(params, "item"), completed);
-      emitToolItem(member(params, "item"), completed, out);
+      if (optionalTextAt(params, "turnId") != state_.interruptedTurnId) {
+        emitToolItem(member(params, "item"), completed, out);
+      }
+    } else if (method == "configWarning" && !state_.phase.empty()) {
+      if (auto failure = configFailure(params)) {
+        state_.phase.clear();
+        out.events.emplace_back(AgentFailed{std::move(*failure)});
+      }
     } else if (method == "serverRequest/resolved") {
       state_.requests.withdraw(member(params, "requestId"), out);
     } else if (method == "account/rateLimits/updated") {
@@ -210,6 +217,7 @@ private:
     state_.texts.close(status == "completed" ? ItemStatus::Completed : ItemStatus::Interrupted, out);
     state_.texts = {};
     if (status == "interrupted") {
+      state_.interruptedTurnId = textAt(ended, "id");
       // Commands outlive an interrupt.
       call("thread/backgroundTerminals/clean", {{"threadId", state_.threadId}}, out);
     }

@@ -33,6 +33,8 @@ struct State {
   std::int64_t requestsSent = 0;
   /// The Codex turn that is running, whoever started it.
   std::string activeTurnId;
+  /// The latest to be interrupted. Its items were closed with it, though their ends come later.
+  std::string interruptedTurnId;
   std::int64_t totalTokens = 0;
   /// When the spent usage windows open again.
   std::optional<Time> resetAt;
@@ -40,8 +42,8 @@ struct State {
   Texts texts;
   Requests requests;
 };
-T3_FIELDS(State, version, setup, threadId, phase, model, effort, requestsSent, activeTurnId, totalTokens,
-          resetAt, turn, texts, requests)
+T3_FIELDS(State, version, setup, threadId, phase, model, effort, requestsSent, activeTurnId,
+          interruptedTurnId, totalTokens, resetAt, turn, texts, requests)
 
 std::unique_ptr<Conversation> converse(State state);
 

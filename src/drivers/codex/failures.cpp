@@ -52,9 +52,16 @@ Failure handshakeFailure(std::string_view method, std::string_view message) {
   return startFailed(message);
 }
 
+std::optional<Failure> configFailure(const Json& warning) {
+  if (!textAt(warning, "summary").starts_with("Invalid configuration")) {
+    return std::nullopt;
+  }
+  return startFailed(firstLine(textAt(warning, "details")));
+}
+
 std::optional<Failure> startFailureIn(std::string_view errorTail) {
+  const std::string lines = fmt::format("\n{}", errorTail);
   for (const std::string_view mark : {"\nError: ", "\nerror: "}) {
-    const std::string lines = fmt::format("\n{}", errorTail);
     if (const auto at = lines.find(mark); at != std::string::npos) {
       return startFailed(firstLine(std::string_view(lines).substr(at + mark.size())));
     }

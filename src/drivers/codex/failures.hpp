@@ -10,6 +10,9 @@ core::Failure signedOut();
 /// From the error reply to a method of the handshake.
 core::Failure handshakeFailure(std::string_view method, std::string_view message);
 
+/// From a `configWarning`. With a broken config.toml Codex would go on with its default provider.
+std::optional<core::Failure> configFailure(const Json& warning);
+
 /// From what Codex printed as it gave up.
 std::optional<core::Failure> startFailureIn(std::string_view errorTail);
 

@@ -1,0 +1,157 @@
+#include "replay.hpp"
+#include "support/helpers.hpp"
+
+#include "t3/base/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+using namespace t3;
+using namespace t3::core;
+
+namespace {
+
+const drivers::Driver& codex() {
+  return *drivers::findDriver("codex");
+}
+
+constexpr std::string_view handshake = R"(
+  ! open
+  < {"id":"initialize#1","result":{}}
+  < {"id":"account/read#2","error":{"message":"unknown method"}}
+  < {"id":"thread/start#3","result":{"thread":{"id":"H"},"model":"m","reasoningEffort":"medium"}}
+  < {"id":"thread/resume#3","result":{"thread":{"id":"H"},"model":"m"}}
+  ! turn U Go
+)";
+
+/// What the steps give once a turn has been asked for.
+std::string afterTurnStart(std::string_view steps) {
+  const auto before = test::replay(codex(), {}, handshake);
+  const auto after = test::replay(codex(), {}, fmt::format("{}{}", handshake, steps));
+  std::string text;
+  for (std::size_t at = before.events.size(); at < after.events.size(); ++at) {
+    text += test::describe(after.events[at]) + "\n";
+  }
+  for (std::size_t at = before.lines.size(); at < after.lines.size(); ++at) {
+    text += after.lines[at] + "\n";
+  }
+  return text;
+}
+
+/// The parameters of the thread and of the first turn.
+std::pair<Json, Json> paramsOf(const drivers::LaunchRequest& request) {
+  const auto lines = test::replay(codex(), request, handshake).lines;
+  return {test::must(parseJson(lines.at(3)))["params"], test::must(parseJson(lines.at(4)))["params"]};
+}
+
+} // namespace
+
+TEST_CASE("Codex's recorded conversations") {
+  for (const std::string name :
+       {"text", "approvals", "steer", "interrupt", "subagent", "failures", "signed_out", "broken_config"}) {
+    test::checkRecording(codex(), {{.cwd = "/project"}}, "codex_" + name);
+  }
+  const AgentSetup editing{.runtimeMode = RuntimeMode::AutoAcceptEdits, .cwd = "/project"};
+  test::checkRecording(codex(), {editing}, "codex_tools");
+  test::checkRecording(codex(), {{.runtimeMode = RuntimeMode::FullAccess, .cwd = "/project"}},
+                       "codex_stop_command");
+  test::checkRecording(codex(), {editing, "u1"}, "codex_resume");
+  test::checkRecording(codex(), {editing, "u1"}, "codex_unknown_resume");
+  test::checkRecording(codex(), {{.interactionMode = InteractionMode::Plan, .cwd = "/project"}},
+                       "codex_plan");
+}
+
+TEST_CASE("Codex is always told its rights, also on resume") {
+  const auto [runtime, interaction, expected] = GENERATE(table<RuntimeMode, InteractionMode, std::string>({
+      {RuntimeMode::ApprovalRequired, InteractionMode::Default, "untrusted read-only user default"},
+      {RuntimeMode::AutoAcceptEdits, InteractionMode::Default, "on-request workspace-write user default"},
+      {RuntimeMode::Auto, InteractionMode::Default, "on-request workspace-write auto_review default"},
+      {RuntimeMode::FullAccess, InteractionMode::Default, "never danger-full-access user default"},
+      {RuntimeMode::FullAccess, InteractionMode::Plan, "never read-only user plan"},
+  }));
+  const auto resumeId = GENERATE(std::optional<std::string>(), std::optional<std::string>("H"));
+  const auto [thread, turn] = paramsOf({{.runtimeMode = runtime, .interactionMode = interaction}, resumeId});
+  CHECK(fmt::format("{} {} {} {}", textAt(thread, "approvalPolicy"), textAt(thread, "sandbox"),
+                    textAt(thread, "approvalsReviewer"),
+                    textAt(turn["collaborationMode"], "mode")) == expected);
+  CHECK(optionalTextAt(thread, "threadId") == resumeId);
+}
+
+TEST_CASE("Codex keeps its own model and effort unless others are chosen") {
+  const auto [plainThread, plainTurn] = paramsOf({});
+  CHECK_FALSE(plainThread.contains("model"));
+  CHECK(textAt(plainTurn["collaborationMode"]["settings"], "reasoning_effort") == "medium");
+
+  const auto [thread, turn] =
+      paramsOf({{.modelSelection = {.model = "m",
+                                    .options = {{"reasoningEffort", "high"}, {"serviceTier", "fast"}}}}});
+  CHECK(textAt(thread, "model") == "m");
+  CHECK(textAt(turn["collaborationMode"]["settings"], "reasoning_effort") == "high");
+  CHECK(textAt(turn, "serviceTier") == "fast");
+}
+
+TEST_CASE("Codex's text that comes only whole is kept, and its own turn does not end the core's") {
+  CHECK(afterTurnStart(R"(
+    < {"method":"item/completed","params":{"threadId":"H","item":{"type":"reasoning","id":"R","summary":["a","b"]}}}
+    < {"method":"item/completed","params":{"threadId":"H","item":{"type":"agentMessage","id":"M","text":"Hi"}}}
+    < {"method":"turn/completed","params":{"threadId":"H","turn":{"id":"own","status":"completed"}}}
+    < {"id":"turn/start#4","result":{"turn":{"id":"N"}}}
+  )") == R"(TextDelta R reasoning "a\n\nb"
+TextEnded R completed
+TextDelta M message "Hi"
+TextEnded M completed
+)");
+}
+
+TEST_CASE("A Codex turn ends also if its end overtakes its start, or its start is refused") {
+  CHECK_THAT(afterTurnStart(R"(
+    < {"method":"turn/completed","params":{"threadId":"H","turn":{"id":"N","status":"completed"}}}
+    < {"id":"turn/start#4","result":{"turn":{"id":"N"}}}
+  )"),
+             Catch::StartsWith("TurnEnded completed"));
+  CHECK_THAT(afterTurnStart(R"(< {"id":"turn/start#4","error":{"message":"Too long"}})"),
+             Catch::StartsWith("TurnEnded failed") && Catch::Contains("Too long."));
+}
+
+TEST_CASE("Codex's errors are told apart") {
+  const auto [error, code] = GENERATE(table<std::string, std::string>({
+      {R"({"codexErrorInfo":"modelNotFound"})", "model_unavailable"},
+      {R"({"message":"The model `x` does not exist, url: http://h/?key=secret"})", "model_unavailable"},
+      {R"({"codexErrorInfo":"unauthorized"})", "not_signed_in"},
+      {R"({"message":"Missing environment variable: `KEY`."})", "not_signed_in"},
+      {R"({"codexErrorInfo":{"responseTooManyFailedAttempts":{"httpStatusCode":429}}})", "usage_limit"},
+      {R"({"codexErrorInfo":"novelty"})", "provider_error"},
+  }));
+  CHECK_THAT(afterTurnStart(R"(
+    < {"id":"turn/start#4","result":{"turn":{"id":"N"}}}
+    < {"method":"turn/completed","params":{"threadId":"H","turn":{"id":"N","status":"failed","error":)" +
+                            error + "}}}"),
+             Catch::Contains(code) && !Catch::Contains("secret"));
+}
+
+TEST_CASE("Each of Codex's requests is answered in its own form") {
+  CHECK(afterTurnStart(R"(
+    < not JSON
+    < {"method":"novelty"}
+    < {"id":"x","method":"novelty"}
+    < {"id":4,"method":"item/permissions/requestApproval","params":{"threadId":"child","permissions":{"network":{"enabled":true}},"reason":"Fetch"}}
+    ! respond 4 {"decision":"acceptAlways"}
+    < {"id":5,"method":"mcpServer/elicitation/request","params":{"serverName":"app","message":"Ping?","requestedSchema":{}}}
+    ! respond 5 {"decision":"accept"}
+    ! respond 5 {"decision":"accept"}
+  )") == R"(RequestOpened 4 permission "{\"network\":{\"enabled\":true}}\nFetch"
+RequestOpened 5 mcp-elicitation "app: Ping?"
+{"error":{"code":-32601,"message":"This client cannot answer that."},"id":"x"}
+{"id":4,"result":{"permissions":{"network":{"enabled":true}},"scope":"session"}}
+{"id":5,"result":{"action":"accept","content":{}}}
+)");
+}
+
+TEST_CASE("Codex's last words explain a failed start") {
+  const auto conversation = codex().begin({});
+  drivers::Output out;
+  conversation->open(out);
+  CHECK(conversation->phase() == "initialize");
+  CHECK_THAT(conversation->explainExit("error: unexpected argument '--x' found\n").value().message,
+             Catch::Contains("'--x'"));
+  CHECK_FALSE(conversation->explainExit("Killed"));
+}
