@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <clocale>
+#include <cwctype>
 
 namespace t3 {
 namespace {
@@ -114,6 +116,22 @@ std::string lowerAscii(std::string_view text) {
     byte = byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte - 'A' + 'a') : byte;
   }
   return lower;
+}
+
+std::string foldCase(std::string_view text) {
+  namespace utf = boost::locale::utf;
+  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", locale_t{});
+  if (unicode == locale_t{}) {
+    return lowerAscii(text);
+  }
+  std::string folded;
+  for (auto at = text.begin(); at != text.end();) {
+    const utf::code_point point = utf::utf_traits<char>::decode(at, text.end());
+    if (utf::is_valid_codepoint(point)) {
+      utf::utf_traits<char>::encode(towlower_l(point, unicode), std::back_inserter(folded));
+    }
+  }
+  return folded;
 }
 
 } // namespace t3

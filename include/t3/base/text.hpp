@@ -33,4 +33,7 @@ std::string oneLine(std::string_view text);
 
 std::string lowerAscii(std::string_view text);
 
+/// Lower case in every script, for comparing without case.
+std::string foldCase(std::string_view text);
+
 } // namespace t3

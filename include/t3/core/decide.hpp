@@ -1,0 +1,108 @@
+#pragma once
+
+#include "t3/core/events.hpp"
+#include "t3/core/inputs.hpp"
+
+#include <functional>
+
+namespace t3::core {
+
+inline constexpr std::size_t maxPromptCharacters = 120'000;
+inline constexpr std::size_t maxTitleCharacters = 512;
+inline constexpr std::size_t maxMessageBytes = 8U << 20U;
+inline constexpr std::size_t maxQueuedRuns = 1000;
+inline constexpr std::size_t maxOpenItems = 256;
+/// How long an agent has to obey an interrupt before its tree gets SIGTERM.
+inline constexpr Duration interruptGrace{1500};
+
+// Effects. The first four become lines for the agent, which are stored with the events.
+
+struct StartTurn {
+  Prompt prompt;
+  /// The conversation before this item must be handed over with the prompt.
+  std::optional<std::int64_t> handoffBefore;
+};
+
+struct SteerTurn {
+  Prompt prompt;
+};
+
+struct InterruptTurn {};
+
+struct AnswerAgent {
+  std::string key;
+  Response response;
+};
+
+struct LaunchAgent {
+  AgentId id;
+  AgentSetup setup;
+  std::optional<std::string> resumeId;
+};
+
+struct StopAgent {
+  AgentId id;
+};
+
+/// Resolves the base if the plan has no commit yet, and otherwise makes the worktree.
+struct PrepareWorktree {
+  WorktreePlan plan;
+};
+
+using Effect =
+    std::variant<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent, PrepareWorktree>;
+
+enum class Delivery { Started, Queued, Steered, Restarted };
+T3_ENUM_NAMES(Delivery, "started", "queued", "steered", "restarted")
+
+/// What a command did, for its reply.
+struct Outcome {
+  std::optional<RunId> runId;
+  std::optional<RunStatus> status;
+  std::optional<MessageId> messageId;
+  std::optional<Delivery> delivery;
+};
+T3_FIELDS(Outcome, runId, status, messageId, delivery)
+
+struct Decided {
+  std::vector<Change> changes;
+  std::vector<Effect> effects;
+  Outcome outcome;
+};
+
+struct ProviderTraits {
+  std::string driver;
+  bool canSteer = false;
+};
+
+/// The world outside the thread, as far as deciding needs it.
+struct Context {
+  Time now;
+  /// A fresh UUID.
+  std::function<std::string()> newId;
+  std::function<ProviderTraits(const std::string& instanceId)> provider;
+  std::string projectRoot;
+  /// False while no process may be started at all, as during shutdown.
+  bool online = true;
+  /// Whether one more agent may work.
+  bool placeFree = true;
+  std::size_t toolOutputBytes = 0;
+  Duration agentStart{};
+  Duration agentIdle{};
+};
+
+/// Applies one input to a thread. The caller commits the changes, with `state.control`, before it
+/// carries out an effect or replies. A refusal leaves the state as it was.
+Result<Decided> decide(ThreadState& state, Input input, const Context& context);
+
+/// The short way for the commonest input: adds a delta to its open item, and gives that item. It
+/// is stored at the next FlushText. Null if the item is not open, and `decide` is needed.
+const OpenItem* appendText(ThreadState& state, const TextDelta& delta);
+
+/// Refuses a blank or over-long prompt.
+Result<> checkPrompt(std::string_view text);
+
+/// The folder in which the thread's agent works.
+std::string workingFolder(const Thread& thread, const Control& control, std::string_view projectRoot);
+
+} // namespace t3::core

@@ -1,0 +1,154 @@
+#pragma once
+
+#include "t3/core/state.hpp"
+
+namespace t3::core {
+
+// Commands, which a caller sends and which may be refused.
+
+/// Applies to an empty state. The record's summary and times are filled in.
+struct CreateThread {
+  Thread thread;
+  std::optional<WorktreePlan> worktree;
+  std::string subdirectory;
+};
+
+enum class SendMode { Auto, Queue, Steer, Restart };
+T3_ENUM_NAMES(SendMode, "auto", "queue", "steer", "restart")
+
+struct SendMessage {
+  Message message;
+  SendMode mode = SendMode::Queue;
+  /// For Steer and Restart: the run that the sender believes is active.
+  std::optional<RunId> targetRunId;
+  std::optional<ModelSelection> modelSelection;
+  bool freshContext = false;
+};
+
+/// A run that is not open any more is left alone, unless `holdQueue` makes this a stop.
+struct Interrupt {
+  std::optional<RunId> runId;
+  std::optional<std::string> reason;
+  bool holdQueue = false;
+};
+
+struct Respond {
+  RequestId requestId;
+  Response response;
+};
+
+struct ResumeQueue {};
+
+struct CancelQueued {
+  RunId runId;
+};
+
+struct EditQueued {
+  RunId runId;
+  std::string text;
+};
+
+/// Moves a run before another, or to the end.
+struct ReorderQueued {
+  RunId runId;
+  std::optional<RunId> beforeRunId;
+};
+
+/// Releases a run and makes it the next.
+struct StartQueued {
+  RunId runId;
+};
+
+struct PromoteQueued {
+  RunId runId;
+  std::optional<RunId> targetRunId;
+};
+
+/// An empty member stays as it is; an inner empty value clears it.
+struct UpdateMetadata {
+  std::optional<std::string> title;
+  std::optional<Nullable<std::string>> branch;
+  std::optional<Nullable<std::string>> worktreePath;
+  /// Leaves the title alone unless it is still this.
+  std::optional<std::string> replacingTitle;
+};
+
+/// Takes effect from the next run.
+struct Configure {
+  std::optional<ModelSelection> modelSelection;
+  std::optional<RuntimeMode> runtimeMode;
+  std::optional<InteractionMode> interactionMode;
+};
+
+enum class Arrangement {
+  Pin,
+  Unpin,
+  Snooze,
+  Unsnooze,
+  Archive,
+  Unarchive,
+  MarkUnread,
+  Visit,
+  Settle,
+  AutoSettle,
+  Unsettle,
+  Delete
+};
+T3_ENUM_NAMES(Arrangement, "pin", "unpin", "snooze", "unsnooze", "archive", "unarchive", "mark_unread",
+              "visit", "settle", "auto_settle", "unsettle", "delete")
+
+struct Organize {
+  Arrangement action = Arrangement::Visit;
+  /// The end of a snooze, or the time of a visit.
+  std::optional<Time> time;
+};
+
+// What happened outside, which cannot be refused.
+
+/// Time has passed, or a place for an agent has come free.
+struct Tick {
+  /// For the message of a start that timed out: where the agent is stuck, and its stderr.
+  std::string agentDiagnosis;
+};
+
+/// The daemon has just loaded an active thread, and does not know which effects were carried out.
+struct Recover {};
+
+struct DaemonStopping {};
+
+/// Puts the text that has streamed in since the last time into events.
+struct FlushText {};
+
+struct BaseResolved {
+  std::string ref;
+  std::string commit;
+  bool fetched = false;
+};
+
+struct WorktreeMade {};
+
+struct WorktreeFailed {
+  std::string message;
+};
+
+struct AgentSaid {
+  AgentEvent event;
+};
+
+/// Something went wrong that does not end the turn.
+struct AgentFault {
+  Failure failure;
+};
+
+/// The agent's whole tree is gone, or it could not be started.
+struct AgentExited {
+  /// What a run that it leaves behind fails with.
+  Failure cause;
+};
+
+using Input = std::variant<CreateThread, SendMessage, Interrupt, Respond, ResumeQueue, CancelQueued,
+                           EditQueued, ReorderQueued, StartQueued, PromoteQueued, UpdateMetadata, Configure,
+                           Organize, Tick, Recover, DaemonStopping, FlushText, BaseResolved, WorktreeMade,
+                           WorktreeFailed, AgentSaid, AgentFault, AgentExited>;
+
+} // namespace t3::core

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "t3/core/agent_events.hpp"
+
+namespace t3::core {
+
+enum class RunStatus { Preparing, Queued, Starting, Running, Completed, Interrupted, Failed, Cancelled };
+T3_ENUM_NAMES(RunStatus, "preparing", "queued", "starting", "running", "completed", "interrupted", "failed",
+              "cancelled")
+
+constexpr bool isTerminal(RunStatus status) {
+  return status >= RunStatus::Completed;
+}
+
+struct Message {
+  MessageId id;
+  std::string text;
+  Origin origin;
+};
+T3_FIELDS(Message, id, text, origin)
+
+/// One message to an agent, and the turn that answers it.
+struct Run {
+  RunId id;
+  ThreadId threadId;
+  std::int64_t ordinal = 1;
+  ModelSelection modelSelection;
+  std::optional<ProviderThreadId> providerThreadId;
+  MessageId userMessageId;
+  RunStatus status = RunStatus::Queued;
+  Time requestedAt;
+  std::optional<Time> startedAt;
+  std::optional<Time> completedAt;
+  /// Orders the queue; positions need not be adjacent.
+  std::optional<std::int64_t> queuePosition;
+  /// Waits for a person to resume the queue.
+  bool queueHeld = false;
+  /// Rises when a message restarts the turn.
+  std::int64_t attempt = 1;
+  bool freshContext = false;
+  /// Kept here until the agent has it, or for good if the run is cancelled in the queue.
+  std::optional<Message> message;
+  /// The item that shows its message. A run that has one has left the queue.
+  std::optional<std::int64_t> firstItem;
+  /// The last item with words for the user.
+  std::optional<std::int64_t> replyItem;
+  bool usedTools = false;
+  std::optional<std::string> executedModel;
+  std::optional<Usage> usage;
+  /// Set for every end but Completed.
+  std::optional<Failure> failure;
+};
+T3_FIELDS(Run, id, threadId, ordinal, modelSelection, providerThreadId, userMessageId, status, requestedAt,
+          startedAt, completedAt, queuePosition, queueHeld, attempt, freshContext, message, firstItem,
+          replyItem, usedTools, executedModel, usage, failure)
+
+} // namespace t3::core

@@ -1,0 +1,132 @@
+#pragma once
+
+#include "t3/core/run.hpp"
+
+namespace t3::core {
+
+enum class ThreadStatus {
+  Idle,
+  Preparing,
+  Queued,
+  Starting,
+  Running,
+  Completed,
+  Interrupted,
+  Failed,
+  Cancelled
+};
+T3_ENUM_NAMES(ThreadStatus, "idle", "preparing", "queued", "starting", "running", "completed", "interrupted",
+              "failed", "cancelled")
+
+enum class SettledOverride { Settled, Active };
+T3_ENUM_NAMES(SettledOverride, "settled", "active")
+
+enum class Relationship { Fork, Subagent };
+T3_ENUM_NAMES(Relationship, "fork", "subagent")
+
+struct Lineage {
+  Nullable<ThreadId> parentThreadId;
+  Nullable<Relationship> relationshipToParent;
+  ThreadId rootThreadId;
+};
+T3_FIELDS(Lineage, parentThreadId, relationshipToParent, rootThreadId)
+
+struct ForkPoint {
+  static constexpr std::string_view type = "run";
+  ThreadId threadId;
+  RunId runId;
+};
+T3_FIELDS(ForkPoint, threadId, runId)
+
+struct PendingRequest {
+  RequestId id;
+  RequestKind kind = RequestKind::Permission;
+  Time createdAt;
+};
+T3_FIELDS(PendingRequest, id, kind, createdAt)
+
+enum class Role { User, Assistant };
+T3_ENUM_NAMES(Role, "user", "assistant")
+
+/// The start of a message, for lists.
+struct MessagePreview {
+  MessageId id;
+  Role role = Role::User;
+  std::string text;
+  Time updatedAt;
+};
+T3_FIELDS(MessagePreview, id, role, text, updatedAt)
+
+/// Encodes to the protocol's ThreadShell, so that lists are sent as they are stored.
+struct Thread {
+  ThreadId id;
+  ProjectId projectId;
+  std::string title;
+  CreatedBy createdBy = CreatedBy::User;
+  CreationSource creationSource = CreationSource::Server;
+  ModelSelection modelSelection;
+  RuntimeMode runtimeMode = RuntimeMode::ApprovalRequired;
+  InteractionMode interactionMode = InteractionMode::Default;
+  std::string providerInstanceId;
+  Nullable<std::string> branch;
+  Nullable<std::string> worktreePath;
+  Nullable<ProviderThreadId> activeProviderThreadId;
+  Lineage lineage;
+  Nullable<ForkPoint> forkedFrom;
+  Time createdAt;
+  Time updatedAt;
+  Nullable<Time> archivedAt;
+  Nullable<Time> deletedAt;
+  Nullable<SettledOverride> settledOverride;
+  Nullable<Time> settledAt;
+  std::optional<Time> snoozedUntil;
+  std::optional<Time> pinnedAt;
+  std::optional<Time> lastVisitedAt;
+
+  // The rest sums up its runs, requests and items.
+  ThreadStatus status = ThreadStatus::Idle;
+  Nullable<RunId> latestRunId;
+  Nullable<RunId> activeRunId;
+  Nullable<PendingRequest> pendingRuntimeRequest;
+  Nullable<MessagePreview> latestVisibleMessage;
+  Nullable<Time> latestUserMessageAt;
+  bool hasActionableProposedPlan = false;
+  std::int64_t runCount = 0;
+  std::int64_t itemCount = 0;
+  std::int64_t visibleItemCount = 0;
+  std::optional<std::string> lastError;
+  std::optional<Time> latestRunStartedAt;
+  std::optional<Time> latestRunCompletedAt;
+};
+T3_FIELDS(Thread, id, projectId, title, createdBy, creationSource, modelSelection, runtimeMode,
+          interactionMode, providerInstanceId, branch, worktreePath, activeProviderThreadId, lineage,
+          forkedFrom, createdAt, updatedAt, archivedAt, deletedAt, settledOverride, settledAt, snoozedUntil,
+          pinnedAt, lastVisitedAt, status, latestRunId, activeRunId, pendingRuntimeRequest,
+          latestVisibleMessage, latestUserMessageAt, hasActionableProposedPlan, runCount, itemCount,
+          visibleItemCount, lastError, latestRunStartedAt, latestRunCompletedAt)
+
+struct NativeRef {
+  std::string driver;
+  std::string nativeId;
+  std::string strength = "strong";
+};
+T3_FIELDS(NativeRef, driver, nativeId, strength)
+
+/// One conversation in a provider's own storage.
+struct ProviderThread {
+  ProviderThreadId id;
+  std::string driver;
+  std::string providerInstanceId;
+  ThreadId appThreadId;
+  Nullable<NativeRef> nativeThreadRef;
+  std::int64_t firstRunOrdinal = 1;
+  Time createdAt;
+  Time updatedAt;
+};
+T3_FIELDS(ProviderThread, id, driver, providerInstanceId, appThreadId, nativeThreadRef, firstRunOrdinal,
+          createdAt, updatedAt)
+
+/// The id of the message that an item shows, if it is one.
+std::optional<MessageId> messageIdOf(const ThreadId& threadId, const TurnItem& item);
+
+} // namespace t3::core

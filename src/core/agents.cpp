@@ -1,0 +1,180 @@
+#include "step.hpp"
+
+namespace t3::core {
+namespace {
+
+constexpr int maxLaunchesPerRun = 3;
+
+} // namespace
+
+AgentSetup Step::wantedSetup() const {
+  return {state_.activeRun->modelSelection, thread_.runtimeMode, thread_.interactionMode,
+          workingFolder(thread_, state_.control, context_.projectRoot)};
+}
+
+void Step::driveAgent() {
+  const auto& agent = state_.control.agent;
+  if (!agent) {
+    launchAgent();
+  } else if (agent->setup != wantedSetup()) {
+    stopAgent();
+  } else if (agent->phase == AgentPhase::Ready) {
+    startTurn();
+  }
+}
+
+void Step::launchAgent() {
+  const Agent& agent = state_.control.agent.emplace(Agent{
+      .id = {context_.newId()}, .setup = wantedSetup(), .deadline = context_.now + context_.agentStart});
+  ++state_.control.launches;
+  dirty_ = true;
+  const auto& native = state_.providerThread->nativeThreadRef;
+  decided_.effects.emplace_back(
+      LaunchAgent{agent.id, agent.setup, native ? std::optional(native->nativeId) : std::nullopt});
+}
+
+void Step::stopAgent() {
+  auto& agent = state_.control.agent;
+  if (agent && agent->phase != AgentPhase::Stopping) {
+    agent->phase = AgentPhase::Stopping;
+    agent->deadline.reset();
+    dirty_ = true;
+    closeRequests(RequestStatus::Expired);
+    decided_.effects.emplace_back(StopAgent{agent->id});
+  }
+}
+
+void Step::chooseProviderThread() {
+  Run& run = *state_.activeRun;
+  const auto& current = state_.providerThread;
+  const bool hasHistory = *run.firstItem > 0 || run.attempt > 1;
+  const bool fresh = run.freshContext && run.attempt == 1;
+  if (!current || fresh || current->providerInstanceId != run.modelSelection.instanceId) {
+    openProviderThread(current && hasHistory && !fresh);
+  } else if (!current->nativeThreadRef && !state_.control.agent && thread_.latestRunStartedAt) {
+    // The last agent died before it had a conversation to resume.
+    state_.control.needsHandoff = true;
+  }
+  run.providerThreadId = state_.providerThread->id;
+}
+
+void Step::openProviderThread(bool withHandoff) {
+  stopAgent();
+  Run& run = *state_.activeRun;
+  const std::string& instanceId = run.modelSelection.instanceId;
+  state_.providerThread = ProviderThread{.id = {context_.newId()},
+                                         .driver = context_.provider(instanceId).driver,
+                                         .providerInstanceId = instanceId,
+                                         .appThreadId = thread_.id,
+                                         .firstRunOrdinal = run.ordinal,
+                                         .createdAt = context_.now,
+                                         .updatedAt = context_.now};
+  run.providerThreadId = state_.providerThread->id;
+  thread_.activeProviderThreadId = state_.providerThread->id;
+  state_.control.needsHandoff = withHandoff;
+  decided_.changes.emplace_back(ProviderThreadEvent{*state_.providerThread});
+  dirty_ = true;
+}
+
+Result<> Step::apply(AgentSaid input) {
+  if (state_.control.agent) {
+    std::visit([this](auto& event) { on(std::move(event)); }, input.event);
+  }
+  return {};
+}
+
+void Step::on(AgentReady /*event*/) {
+  Agent& agent = *state_.control.agent;
+  if (agent.phase == AgentPhase::Starting) {
+    agent.phase = AgentPhase::Ready;
+    agent.deadline = context_.now + context_.agentIdle;
+    dirty_ = true;
+  }
+}
+
+void Step::on(SessionBound event) {
+  ProviderThread& bound = *state_.providerThread;
+  // An agent on its way out may belong to the conversation before this one.
+  if (state_.control.agent->phase == AgentPhase::Stopping || event.nativeId.empty() ||
+      (bound.nativeThreadRef && bound.nativeThreadRef->nativeId == event.nativeId)) {
+    return;
+  }
+  bound.nativeThreadRef = NativeRef{bound.driver, std::move(event.nativeId)};
+  bound.updatedAt = context_.now;
+  decided_.changes.emplace_back(ProviderThreadEvent{bound});
+}
+
+void Step::on(ModelReported event) {
+  Agent& agent = *state_.control.agent;
+  if (event.model.empty() || agent.model == event.model) {
+    return;
+  }
+  agent.model = std::move(event.model);
+  dirty_ = true;
+  if (state_.activeRun && state_.activeRun->status == RunStatus::Running) {
+    state_.activeRun->executedModel = agent.model;
+  }
+}
+
+void Step::on(AgentFailed event) {
+  if (state_.control.agent->phase != AgentPhase::Stopping) {
+    stopAgent();
+    agentFailed(std::move(event.failure));
+  }
+}
+
+Result<> Step::apply(AgentExited input) {
+  if (!state_.control.agent) {
+    return {};
+  }
+  const bool expected = state_.control.agent->phase == AgentPhase::Stopping;
+  state_.control.agent.reset();
+  dirty_ = true;
+  closeRequests(RequestStatus::Expired);
+  if (state_.control.interruption) {
+    finishInterruption();
+  } else if (!expected) {
+    agentFailed(std::move(input.cause));
+  }
+  closeItems(ItemStatus::Interrupted);
+  return {};
+}
+
+void Step::agentFailed(Failure failure) {
+  if (!state_.isWorking() || state_.control.interruption) {
+    return;
+  }
+  const bool mayRetry =
+      state_.activeRun->status == RunStatus::Starting && state_.control.launches < maxLaunchesPerRun;
+  if (failure.code == FailureCode::ResumeFailed && state_.providerThread->nativeThreadRef) {
+    openProviderThread(true);
+    emit(*state_.activeRun);
+    if (mayRetry) {
+      return;
+    }
+  }
+  // The agent never had the prompt, so another can be started without doing anything twice.
+  if (failure.code == FailureCode::AgentLost && mayRetry) {
+    return;
+  }
+  endRun(RunStatus::Failed, std::move(failure));
+}
+
+Result<> Step::apply(const Tick& input) {
+  const auto& agent = state_.control.agent;
+  if (!agent || !agent->deadline || *agent->deadline > context_.now) {
+    return {};
+  }
+  const bool neverStarted = agent->phase == AgentPhase::Starting;
+  stopAgent();
+  if (neverStarted) {
+    agentFailed(
+        {FailureCode::StartTimeout,
+         fmt::format("The agent did not start within {:g} s. {} Check that it runs in a terminal, then send "
+                     "the message again.",
+                     std::chrono::duration<double>(context_.agentStart).count(), input.agentDiagnosis)});
+  }
+  return {};
+}
+
+} // namespace t3::core

@@ -1,0 +1,223 @@
+#include "step.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <algorithm>
+
+namespace t3::core {
+
+Result<> checkPrompt(std::string_view text) {
+  if (trim(text).empty()) {
+    return invalid("The message is blank. Say what the agent should do.");
+  }
+  if (countCharacters(text) > maxPromptCharacters) {
+    return fail(ErrorCode::TooLarge, "The message is longer than the limit of 120,000 characters. Put the "
+                                     "text in a file, and name the file.");
+  }
+  return {};
+}
+
+Result<> Step::apply(SendMessage command) {
+  T3_TRY(checkPrompt(command.message.text));
+  if (thread_.archivedAt) {
+    return fail(ErrorCode::ThreadNotSendable, "The thread is archived. Unarchive it first.");
+  }
+  T3_LET(delivery, chooseDelivery(command));
+  if (delivery == Delivery::Queued && state_.queue.size() >= maxQueuedRuns) {
+    return fail(ErrorCode::ThreadNotSendable,
+                "The thread has {} queued messages, the limit. Wait, or cancel some.", maxQueuedRuns);
+  }
+
+  wake();
+  if (command.modelSelection && *command.modelSelection != thread_.modelSelection) {
+    selectModel(std::move(*command.modelSelection));
+  }
+  thread_.latestUserMessageAt = context_.now;
+  thread_.hasActionableProposedPlan = false;
+  decided_.outcome = {.messageId = command.message.id, .delivery = delivery};
+  if (delivery == Delivery::Queued) {
+    enqueue(std::move(command.message), command.freshContext);
+    return {};
+  }
+  if (delivery == Delivery::Steered) {
+    steer(std::move(command.message), InputIntent::Steer);
+  } else {
+    interrupt({.restartWith = std::move(command.message)});
+  }
+  decided_.outcome.runId = state_.activeRun->id;
+  decided_.outcome.status = state_.activeRun->status;
+  return {};
+}
+
+Result<Delivery> Step::chooseDelivery(const SendMessage& command) const {
+  const auto& active = state_.activeRun;
+  const bool hitsTarget = active && command.targetRunId.value_or(active->id) == active->id;
+  const bool joins = hitsTarget && canSteer() && !command.freshContext &&
+                     command.modelSelection.value_or(active->modelSelection) == active->modelSelection;
+  switch (command.mode) {
+  case SendMode::Restart:
+    if (!hitsTarget || active->status != RunStatus::Running || state_.control.interruption) {
+      return fail(ErrorCode::ThreadNotSendable,
+                  "That turn is not running, so it cannot be restarted. Queue the message.");
+    }
+    return Delivery::Restarted;
+  case SendMode::Steer:
+    // A steer for a run that has only just ended becomes the next turn.
+    if (!active && (!command.targetRunId || command.targetRunId != thread_.latestRunId.optional())) {
+      return fail(ErrorCode::ThreadNotSendable,
+                  "No turn is running, so there is nothing to steer. Queue the message.");
+    }
+    [[fallthrough]];
+  case SendMode::Auto:
+    return joins ? Delivery::Steered : Delivery::Queued;
+  case SendMode::Queue:
+    break;
+  }
+  return Delivery::Queued;
+}
+
+bool Step::canSteer() const {
+  return state_.activeRun && state_.activeRun->status == RunStatus::Running && !state_.control.interruption &&
+         context_.provider(state_.activeRun->modelSelection.instanceId).canSteer;
+}
+
+void Step::enqueue(Message message, bool freshContext) {
+  const RunId id{context_.newId()};
+  state_.queue.push_back(
+      {.id = id,
+       .threadId = thread_.id,
+       .ordinal = ++thread_.runCount,
+       .modelSelection = thread_.modelSelection,
+       .userMessageId = message.id,
+       .requestedAt = context_.now,
+       .queuePosition = state_.queue.empty() ? 1 : state_.queue.back().queuePosition.value_or(0) + 1,
+       .freshContext = freshContext,
+       .message = std::move(message)});
+  thread_.latestRunId = id;
+
+  // A run that can begin at once is never shown as queued.
+  unannounced_ = id;
+  advance();
+  const bool started = !unannounced_;
+  if (!started) {
+    emit(state_.queue.back());
+  }
+  decided_.outcome.runId = id;
+  decided_.outcome.status = started ? state_.activeRun->status : RunStatus::Queued;
+  decided_.outcome.delivery = started ? Delivery::Started : Delivery::Queued;
+}
+
+void Step::steer(Message message, InputIntent intent) {
+  showMessage(message, intent);
+  decided_.effects.emplace_back(SteerTurn{{context_.newId(), std::move(message.text)}});
+}
+
+Result<std::size_t> Step::findQueued(const RunId& id) const {
+  const auto found = std::ranges::find(state_.queue, id, &Run::id);
+  if (found == state_.queue.end()) {
+    return fail(ErrorCode::RunNotFound, "Run {} is not in the thread's queue. It may have started or ended.",
+                id.value);
+  }
+  return static_cast<std::size_t>(found - state_.queue.begin());
+}
+
+Result<> Step::apply(ResumeQueue /*command*/) {
+  if (thread_.archivedAt) {
+    return fail(ErrorCode::ThreadNotSendable, "The thread is archived. Unarchive it first.");
+  }
+  for (Run& run : state_.queue) {
+    if (std::exchange(run.queueHeld, false)) {
+      emit(run);
+    }
+  }
+  return {};
+}
+
+void Step::holdQueue() {
+  // With nothing ahead of it, the next run is the one that is being stopped.
+  if (const Run* next = state_.nextRun()) {
+    cancelQueued(*findQueued(next->id), "The run was stopped before it started.");
+  }
+  for (Run& run : state_.queue) {
+    if (!std::exchange(run.queueHeld, true)) {
+      emit(run);
+    }
+  }
+}
+
+Result<> Step::apply(const CancelQueued& command) {
+  T3_LET(index, findQueued(command.runId));
+  cancelQueued(index, "The message was taken out of the queue.");
+  return {};
+}
+
+void Step::cancelQueued(std::size_t index, std::string why) {
+  Run run = std::move(state_.queue[index]);
+  state_.queue.erase(state_.queue.begin() + static_cast<std::ptrdiff_t>(index));
+  run.status = RunStatus::Cancelled;
+  run.completedAt = context_.now;
+  run.queuePosition.reset();
+  run.queueHeld = false;
+  run.failure = Failure{FailureCode::Stopped, std::move(why)};
+  emit(run);
+}
+
+Result<> Step::apply(EditQueued command) {
+  T3_TRY(checkPrompt(command.text));
+  T3_LET(index, findQueued(command.runId));
+  Run& run = state_.queue[index];
+  if (run.firstItem) {
+    return invalid("That message is in the conversation already. Cancel the run and send another.");
+  }
+  run.message->text = std::move(command.text);
+  emit(run);
+  return {};
+}
+
+Result<> Step::apply(const ReorderQueued& command) {
+  T3_LET(from, findQueued(command.runId));
+  T3_LET(before,
+         command.beforeRunId ? findQueued(*command.beforeRunId) : Result<std::size_t>(state_.queue.size()));
+  moveQueued(from, before > from ? before - 1 : before);
+  return {};
+}
+
+Result<> Step::apply(const StartQueued& command) {
+  T3_LET(index, findQueued(command.runId));
+  if (thread_.archivedAt) {
+    return fail(ErrorCode::ThreadNotSendable, "The thread is archived. Unarchive it first.");
+  }
+  if (std::exchange(state_.queue[index].queueHeld, false)) {
+    emit(state_.queue[index]);
+  }
+  moveQueued(index, 0);
+  return {};
+}
+
+void Step::moveQueued(std::size_t from, std::size_t to) {
+  auto& queue = state_.queue;
+  for (std::size_t at = from; at != to;) {
+    const std::size_t next = at < to ? at + 1 : at - 1;
+    std::swap(queue[at], queue[next]);
+    std::swap(queue[at].queuePosition, queue[next].queuePosition);
+    emit(queue[at]);
+    at = next;
+  }
+  if (from != to) {
+    emit(queue[to]);
+  }
+}
+
+Result<> Step::apply(const PromoteQueued& command) {
+  T3_LET(index, findQueued(command.runId));
+  if (!canSteer() || command.targetRunId.value_or(state_.activeRun->id) != state_.activeRun->id) {
+    return fail(ErrorCode::ThreadNotSendable,
+                "That turn cannot be steered now. The message stays in the queue.");
+  }
+  Message message = *std::exchange(state_.queue[index].message, std::nullopt);
+  cancelQueued(index, "The message joined the running turn.");
+  steer(std::move(message), InputIntent::PromotedQueuedToSteer);
+  return {};
+}
+
+} // namespace t3::core

@@ -1,0 +1,93 @@
+#include "t3/core/decide.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+namespace t3::core {
+
+FailureClass classOf(FailureCode code) {
+  switch (code) {
+  case FailureCode::UsageLimit:
+    return FailureClass::UsageLimit;
+  case FailureCode::NotSignedIn:
+  case FailureCode::ModeRefused:
+    return FailureClass::PermissionError;
+  case FailureCode::ModelUnavailable:
+  case FailureCode::WorkspacePreparationFailed:
+    return FailureClass::ValidationError;
+  case FailureCode::StartTimeout:
+  case FailureCode::AgentExited:
+  case FailureCode::AgentLost:
+  case FailureCode::LineTooLong:
+    return FailureClass::TransportError;
+  case FailureCode::ProviderError:
+  case FailureCode::NotInstalled:
+  case FailureCode::StartFailed:
+  case FailureCode::ResumeFailed:
+  case FailureCode::EmptyResult:
+    return FailureClass::ProviderError;
+  case FailureCode::Stopped:
+  case FailureCode::DaemonStopped:
+    break;
+  }
+  return FailureClass::Unknown;
+}
+
+std::string_view typeOf(const TurnItem& item) {
+  return std::visit([](const auto& detail) { return detail.type; }, item.detail);
+}
+
+bool isStreaming(const TurnItem& item) {
+  return isOpen(item.status) &&
+         (item.is<AssistantMessage>() || item.is<Reasoning>() || item.is<ProposedPlan>());
+}
+
+std::string itemId(const ThreadId& threadId, std::int64_t ordinal) {
+  return fmt::format("{}:{}", threadId.value, ordinal);
+}
+
+std::optional<std::int64_t> ordinalOfItem(const ThreadId& threadId, std::string_view id) {
+  const std::string_view digits = id.substr(id.rfind(':') + 1);
+  std::int64_t ordinal = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), ordinal);
+  return itemId(threadId, ordinal) == id ? std::optional(ordinal) : std::nullopt;
+}
+
+std::optional<MessageId> messageIdOf(const ThreadId& threadId, const TurnItem& item) {
+  if (const auto* user = std::get_if<UserMessage>(&item.detail)) {
+    return user->messageId;
+  }
+  if (item.is<AssistantMessage>()) {
+    return MessageId{"message:" + itemId(threadId, item.ordinal)};
+  }
+  return std::nullopt;
+}
+
+bool ThreadState::isActive() const {
+  return control.agent || activeRun || nextRun() != nullptr;
+}
+
+bool ThreadState::isWorking() const {
+  return activeRun && activeRun->status != RunStatus::Preparing;
+}
+
+const Run* ThreadState::nextRun() const {
+  const auto next = std::ranges::find(queue, false, &Run::queueHeld);
+  return activeRun || next == queue.end() ? nullptr : &*next;
+}
+
+const OpenItem* ThreadState::openItem(std::int64_t ordinal) const {
+  const auto found =
+      std::ranges::find_if(openItems, [&](const OpenItem& open) { return open.item.ordinal == ordinal; });
+  return found == openItems.end() ? nullptr : &*found;
+}
+
+std::string workingFolder(const Thread& thread, const Control& control, std::string_view projectRoot) {
+  if (!thread.worktreePath) {
+    return std::string(projectRoot);
+  }
+  return control.subdirectory.empty() ? *thread.worktreePath
+                                      : *thread.worktreePath + "/" + control.subdirectory;
+}
+
+} // namespace t3::core

@@ -1,0 +1,102 @@
+#include "step.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <algorithm>
+
+namespace t3::core {
+namespace {
+
+Result<> checkAnswers(const std::vector<Question>& questions, const Answers& answers) {
+  for (const auto& [id, chosen] : answers) {
+    if (std::ranges::find(questions, id, &Question::id) == questions.end()) {
+      return invalid("The request has no question \"{}\". Key each answer by its question's id.",
+                     ellipsize(id, 80));
+    }
+  }
+  if (answers.empty()) {
+    return invalid("The request is a question. Give answers, keyed by question id, or decline it.");
+  }
+  return {};
+}
+
+} // namespace
+
+void Step::on(RequestOpened event) {
+  const Agent& agent = *state_.control.agent;
+  if (agent.phase >= AgentPhase::Interrupting) {
+    return;
+  }
+  if (state_.pendingRequests.size() >= maxOpenItems) {
+    decided_.effects.emplace_back(
+        AnswerAgent{std::move(event.key), {.feedback = "Too many requests are waiting."}});
+    return;
+  }
+  wake();
+  const RequestId id{context_.newId()};
+  ItemDetail detail = ApprovalRequest{id, event.kind};
+  if (event.kind == RequestKind::UserInput) {
+    for (const Question& question : event.questions) {
+      event.prompt += (event.prompt.empty() ? "" : "\n") + question.question;
+    }
+    detail = UserInputRequest{id, std::move(event.questions)};
+  }
+  const TurnItem& item = addOpenItem(newItem(std::move(detail), ItemStatus::Waiting,
+                                             keepHeadAndTail(event.prompt, maxMessageBytes)))
+                             .item;
+  emit(item);
+  state_.pendingRequests.push_back({.id = id,
+                                    .agentId = agent.id,
+                                    .itemOrdinal = item.ordinal,
+                                    .key = std::move(event.key),
+                                    .kind = event.kind,
+                                    .createdAt = context_.now});
+  decided_.changes.emplace_back(RequestEvent{state_.pendingRequests.back()});
+}
+
+void Step::on(const RequestWithdrawn& event) {
+  const auto& pending = state_.pendingRequests;
+  if (const auto found = std::ranges::find(pending, event.key, &Request::key); found != pending.end()) {
+    closeRequest(static_cast<std::size_t>(found - pending.begin()), RequestStatus::Cancelled);
+  }
+}
+
+Result<> Step::apply(Respond command) {
+  auto& pending = state_.pendingRequests;
+  const auto found = std::ranges::find(pending, command.requestId, &Request::id);
+  if (found == pending.end()) {
+    return fail(ErrorCode::RequestNotFound,
+                "Request {} is not pending. It was answered, or its agent has ended.",
+                command.requestId.value);
+  }
+  const bool accepts = command.response.decision < Decision::Decline;
+  const OpenItem* shown = state_.openItem(found->itemOrdinal);
+  const auto* asked = shown != nullptr ? std::get_if<UserInputRequest>(&shown->item.detail) : nullptr;
+  if (asked != nullptr && accepts) {
+    T3_TRY(checkAnswers(asked->questions, command.response.answers));
+  } else if (asked == nullptr && !command.response.answers.empty()) {
+    return invalid("The request is an approval, not a question. Give a decision instead of answers.");
+  }
+  found->response = command.response;
+  decided_.effects.emplace_back(AnswerAgent{found->key, std::move(command.response)});
+  closeRequest(static_cast<std::size_t>(found - pending.begin()), RequestStatus::Resolved);
+  return {};
+}
+
+void Step::closeRequest(std::size_t index, RequestStatus status) {
+  Request request = std::move(state_.pendingRequests[index]);
+  state_.pendingRequests.erase(state_.pendingRequests.begin() + static_cast<std::ptrdiff_t>(index));
+  request.status = status;
+  request.resolvedAt = context_.now;
+  const std::int64_t ordinal = request.itemOrdinal;
+  decided_.changes.emplace_back(RequestEvent{std::move(request)});
+  closeItem(ordinal, status == RequestStatus::Resolved ? ItemStatus::Completed : ItemStatus::Cancelled);
+}
+
+void Step::closeRequests(RequestStatus status) {
+  while (!state_.pendingRequests.empty()) {
+    closeRequest(0, status);
+  }
+}
+
+} // namespace t3::core

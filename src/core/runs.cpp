@@ -1,0 +1,273 @@
+#include "step.hpp"
+
+#include "t3/base/text.hpp"
+
+namespace t3::core {
+namespace {
+
+constexpr std::size_t maxFailureCharacters = 2000;
+
+ItemStatus itemStatusAfter(RunStatus status) {
+  return status == RunStatus::Completed ? ItemStatus::Completed
+         : status == RunStatus::Failed  ? ItemStatus::Failed
+                                        : ItemStatus::Interrupted;
+}
+
+bool lacksWorktree(const Control& control) {
+  return control.worktree && !control.worktree->made;
+}
+
+} // namespace
+
+void Step::advance() {
+  if (!context_.online) {
+    return;
+  }
+  beginNextRun();
+  if (state_.activeRun && state_.activeRun->status == RunStatus::Starting) {
+    driveAgent();
+  }
+}
+
+void Step::beginNextRun() {
+  const Run* next = state_.nextRun();
+  const bool prepares = lacksWorktree(state_.control);
+  if (next == nullptr || (!prepares && !context_.placeFree)) {
+    return;
+  }
+  const bool waited = unannounced_ != next->id;
+  const auto place = state_.queue.begin() + static_cast<std::ptrdiff_t>(*findQueued(next->id));
+  Run& run = state_.activeRun.emplace(std::move(*place));
+  state_.queue.erase(place);
+  state_.control.launches = 0;
+  thread_.lastError.reset();
+
+  const bool shown = run.firstItem.has_value();
+  run.firstItem = run.firstItem.value_or(thread_.itemCount);
+  run.status = prepares ? RunStatus::Preparing : RunStatus::Starting;
+  run.queuePosition.reset();
+  if (prepares) {
+    decided_.effects.emplace_back(PrepareWorktree{*state_.control.worktree});
+  } else {
+    chooseProviderThread();
+  }
+  emit(run);
+  if (!shown) {
+    showMessage(*run.message, waited ? InputIntent::QueuedTurn : InputIntent::TurnStart);
+  }
+}
+
+Result<> Step::apply(BaseResolved input) {
+  if (lacksWorktree(state_.control)) {
+    WorktreePlan& plan = *state_.control.worktree;
+    plan.baseRef = std::move(input.ref);
+    plan.baseCommit = std::move(input.commit);
+    plan.fetched = input.fetched;
+    dirty_ = true;
+    decided_.effects.emplace_back(PrepareWorktree{plan});
+  }
+  return {};
+}
+
+Result<> Step::apply(WorktreeMade /*input*/) {
+  if (!lacksWorktree(state_.control)) {
+    return {};
+  }
+  state_.control.worktree->made = true;
+  thread_.worktreePath = state_.control.worktree->path;
+  thread_.branch = state_.control.worktree->branch;
+  emit(ThreadChange::MetadataUpdated);
+  if (!state_.activeRun) {
+    return {};
+  }
+  // It goes back to the head of the queue, where it shows only if it must wait for a place.
+  for (Run& later : state_.queue) {
+    later.queuePosition = later.queuePosition.value_or(0) + 1;
+    emit(later);
+  }
+  state_.activeRun->status = RunStatus::Queued;
+  state_.activeRun->queuePosition = 1;
+  state_.queue.push_front(*std::exchange(state_.activeRun, std::nullopt));
+  advance();
+  if (!state_.activeRun) {
+    emit(state_.queue.front());
+  }
+  return {};
+}
+
+Result<> Step::apply(WorktreeFailed input) {
+  if (state_.activeRun && state_.activeRun->status == RunStatus::Preparing) {
+    endRun(RunStatus::Failed, Failure{FailureCode::WorkspacePreparationFailed, std::move(input.message)});
+  } else if (lacksWorktree(state_.control)) {
+    thread_.lastError = input.message;
+    addClosedItem(ErrorReport{FailureCode::WorkspacePreparationFailed}, ItemStatus::Failed,
+                  std::move(input.message));
+  }
+  return {};
+}
+
+Result<> Step::apply(Recover /*input*/) {
+  const auto& agent = state_.control.agent;
+  if (state_.activeRun && state_.activeRun->status == RunStatus::Preparing) {
+    decided_.effects.emplace_back(PrepareWorktree{*state_.control.worktree});
+  }
+  if (agent && agent->phase == AgentPhase::Stopping) {
+    decided_.effects.emplace_back(StopAgent{agent->id});
+  }
+  // The time without a daemon was not the agent's, and its output from then is still to be read.
+  if (agent && agent->deadline && agent->phase != AgentPhase::Interrupting) {
+    const Duration allowed = agent->phase == AgentPhase::Starting ? context_.agentStart : interruptGrace;
+    state_.control.agent->deadline = std::max(*agent->deadline, context_.now + allowed);
+  }
+  return {};
+}
+
+void Step::startTurn() {
+  Run& run = *state_.activeRun;
+  Agent& agent = *state_.control.agent;
+  agent.deadline.reset();
+  run.status = RunStatus::Running;
+  run.startedAt = run.startedAt.value_or(context_.now);
+  run.executedModel = agent.model;
+  thread_.latestRunStartedAt = run.startedAt;
+  StartTurn start{.prompt = {context_.newId(), std::move(run.message->text)}};
+  if (std::exchange(state_.control.needsHandoff, false)) {
+    // After a restart the run's own earlier items are history too.
+    start.handoffBefore = run.attempt > 1 ? thread_.itemCount - 1 : *run.firstItem;
+    on(Notice{
+        "The agent could not go on with its earlier conversation, so it starts a new one and is given the "
+        "latest messages of this thread."});
+  }
+  run.message.reset();
+  decided_.effects.emplace_back(std::move(start));
+  emit(run);
+}
+
+void Step::on(TurnEnded event) {
+  if (!state_.activeRun || state_.activeRun->status != RunStatus::Running) {
+    return;
+  }
+  Run& run = *state_.activeRun;
+  run.usage = event.usage;
+  if (state_.control.interruption) {
+    // What the turn started may still be running, so the run ends only with the whole tree.
+    stopAgent();
+  } else if (event.outcome == TurnOutcome::Interrupted) {
+    endRun(RunStatus::Interrupted,
+           Failure{FailureCode::Stopped, "The turn was cancelled. Send a message to go on."});
+  } else if (event.outcome == TurnOutcome::Failed) {
+    endRun(RunStatus::Failed,
+           event.failure.value_or(Failure{FailureCode::ProviderError, "The agent's turn failed."}));
+  } else {
+    closeItems(ItemStatus::Completed);
+    if (run.replyItem || run.usedTools) {
+      endRun(RunStatus::Completed, std::nullopt);
+    } else {
+      endRun(RunStatus::Failed,
+             Failure{FailureCode::EmptyResult,
+                     "The agent ended its turn without saying or doing anything. Send the message again."});
+    }
+  }
+}
+
+Result<> Step::apply(const Interrupt& command) {
+  const auto& active = state_.activeRun;
+  const Run* target = active ? &*active : state_.nextRun();
+  if (command.runId && !command.holdQueue && (!active || *command.runId != active->id)) {
+    const auto queued = findQueued(*command.runId);
+    target = queued ? &state_.queue[*queued] : nullptr;
+  }
+  if (target == nullptr) {
+    if (command.holdQueue) {
+      stopAgent();
+    }
+    return {};
+  }
+
+  const std::string reason = oneLine(command.reason.value_or(""));
+  std::string why = reason.empty() ? "The run was stopped." : "The run was stopped: " + reason;
+  decided_.outcome.runId = target->id;
+  const bool queued = target->status == RunStatus::Queued;
+  if (command.holdQueue) {
+    closeDown(why);
+  } else if (queued) {
+    cancelQueued(*findQueued(target->id), std::move(why));
+  } else {
+    interrupt({.cause = {FailureCode::Stopped, std::move(why)}});
+  }
+  decided_.outcome.status = queued ? RunStatus::Cancelled : active ? active->status : RunStatus::Interrupted;
+  return {};
+}
+
+Result<> Step::apply(DaemonStopping /*input*/) {
+  if (state_.activeRun) {
+    interrupt({.cause = {FailureCode::DaemonStopped, "The daemon was stopped. Send a message to go on."}});
+  } else {
+    stopAgent();
+  }
+  return {};
+}
+
+void Step::interrupt(Interruption interruption) {
+  auto& pending = state_.control.interruption;
+  // A message that was waiting to restart the turn stays in the conversation.
+  if (pending && pending->restartWith) {
+    showMessage(*pending->restartWith, InputIntent::Steer);
+  }
+  pending = std::move(interruption);
+  dirty_ = true;
+  auto& agent = state_.control.agent;
+  if (!agent) {
+    finishInterruption();
+  } else if (state_.activeRun->status != RunStatus::Running) {
+    stopAgent();
+  } else if (agent->phase == AgentPhase::Ready) {
+    agent->phase = AgentPhase::Interrupting;
+    agent->deadline = context_.now + interruptGrace;
+    closeRequests(RequestStatus::Cancelled);
+    decided_.effects.emplace_back(InterruptTurn{});
+  }
+}
+
+void Step::finishInterruption() {
+  Interruption interruption = *std::exchange(state_.control.interruption, std::nullopt);
+  if (!interruption.restartWith) {
+    endRun(RunStatus::Interrupted, std::move(interruption.cause));
+    return;
+  }
+  closeItems(ItemStatus::Interrupted);
+  Run& run = *state_.activeRun;
+  ++run.attempt;
+  run.status = RunStatus::Starting;
+  run.modelSelection = thread_.modelSelection;
+  run.message = std::move(interruption.restartWith);
+  state_.control.launches = 0;
+  chooseProviderThread();
+  emit(run);
+  showMessage(*run.message, InputIntent::Steer);
+}
+
+void Step::endRun(RunStatus status, std::optional<Failure> failure) {
+  closeItems(itemStatusAfter(status));
+  if (failure) {
+    failure->message = ellipsize(oneLine(failure->message), maxFailureCharacters);
+    if (status == RunStatus::Failed) {
+      thread_.lastError = failure->message;
+      wake();
+      addClosedItem(ErrorReport{failure->code}, ItemStatus::Failed, failure->message);
+    } else {
+      addClosedItem(InterruptResult{}, ItemStatus::Completed, failure->message);
+    }
+  }
+  Run run = *std::exchange(state_.activeRun, std::nullopt);
+  run.status = status;
+  run.completedAt = thread_.latestRunCompletedAt = context_.now;
+  run.failure = std::move(failure);
+  run.message.reset();
+  emit(run);
+  if (auto& agent = state_.control.agent; agent && agent->phase == AgentPhase::Ready) {
+    agent->deadline = context_.now + context_.agentIdle;
+  }
+}
+
+} // namespace t3::core

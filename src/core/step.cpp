@@ -1,0 +1,68 @@
+#include "step.hpp"
+
+namespace t3::core {
+namespace {
+
+ThreadStatus threadStatusOf(RunStatus status) {
+  return *enumFromName<ThreadStatus>(nameOf(status));
+}
+
+} // namespace
+
+Result<Decided> decide(ThreadState& state, Input input, const Context& context) {
+  return Step(state, context).run(std::move(input));
+}
+
+Result<Decided> Step::run(Input input) {
+  T3_TRY(std::visit([this](auto& held) { return apply(std::move(held)); }, input));
+  advance();
+  if (dirty_) {
+    emit(ThreadChange::Summary);
+  }
+  return std::move(decided_);
+}
+
+void Step::emit(ThreadChange change) {
+  summarize();
+  dirty_ = false;
+  decided_.changes.emplace_back(ThreadEvent{change, thread_});
+}
+
+void Step::emit(const Run& run) {
+  const bool created = unannounced_ == run.id;
+  if (created) {
+    unannounced_.reset();
+  }
+  // A thread that has nothing else to do shows how its last run ended.
+  if (isTerminal(run.status)) {
+    thread_.status = threadStatusOf(run.status);
+  }
+  thread_.updatedAt = context_.now;
+  dirty_ = true;
+  decided_.changes.emplace_back(RunEvent{created, run});
+}
+
+void Step::emit(const TurnItem& item) {
+  thread_.updatedAt = context_.now;
+  dirty_ = true;
+  decided_.changes.emplace_back(ItemEvent{item});
+}
+
+void Step::summarize() {
+  thread_.providerInstanceId = thread_.modelSelection.instanceId;
+  thread_.visibleItemCount = thread_.itemCount;
+  thread_.activeRunId.reset();
+  if (state_.activeRun) {
+    thread_.activeRunId = state_.activeRun->id;
+    thread_.status = threadStatusOf(state_.activeRun->status);
+  } else if (state_.nextRun() != nullptr) {
+    thread_.status = ThreadStatus::Queued;
+  }
+  thread_.pendingRuntimeRequest.reset();
+  if (!state_.pendingRequests.empty()) {
+    const Request& oldest = state_.pendingRequests.front();
+    thread_.pendingRuntimeRequest = PendingRequest{oldest.id, oldest.kind, oldest.createdAt};
+  }
+}
+
+} // namespace t3::core

@@ -1,0 +1,113 @@
+#pragma once
+
+#include "t3/core/decide.hpp"
+
+namespace t3::core {
+
+/// One input being applied to one thread. Each `apply` checks all that it needs before it changes
+/// anything. The members are defined in the file that each group names.
+class Step {
+public:
+  Step(ThreadState& state, const Context& context)
+      : state_(state), thread_(state.thread), context_(context) {}
+
+  Result<Decided> run(Input input);
+
+private:
+  // step.cpp: recording changes
+  void emit(ThreadChange change);
+  void emit(const Run& run);
+  void emit(const TurnItem& item);
+  void summarize();
+
+  // thread_life.cpp
+  Result<> apply(CreateThread command);
+  Result<> apply(UpdateMetadata command);
+  Result<> apply(Configure command);
+  Result<> apply(Organize command);
+  Result<> settle(bool byHand);
+  void selectModel(ModelSelection selection);
+  void closeDown(std::string_view why);
+  void wake();
+
+  // queue.cpp: messages on their way to the agent
+  Result<> apply(SendMessage command);
+  Result<> apply(ResumeQueue command);
+  Result<> apply(const CancelQueued& command);
+  Result<> apply(EditQueued command);
+  Result<> apply(const ReorderQueued& command);
+  Result<> apply(const StartQueued& command);
+  Result<> apply(const PromoteQueued& command);
+  Result<Delivery> chooseDelivery(const SendMessage& command) const;
+  Result<std::size_t> findQueued(const RunId& id) const;
+  [[nodiscard]] bool canSteer() const;
+  void enqueue(Message message, bool freshContext);
+  void steer(Message message, InputIntent intent);
+  void moveQueued(std::size_t from, std::size_t to);
+  void cancelQueued(std::size_t index, std::string why);
+  void holdQueue();
+
+  // runs.cpp: the active run
+  Result<> apply(const Interrupt& command);
+  Result<> apply(Recover input);
+  Result<> apply(DaemonStopping input);
+  Result<> apply(BaseResolved input);
+  Result<> apply(WorktreeMade input);
+  Result<> apply(WorktreeFailed input);
+  void on(TurnEnded event);
+  void advance();
+  void beginNextRun();
+  void startTurn();
+  void interrupt(Interruption interruption);
+  void finishInterruption();
+  void endRun(RunStatus status, std::optional<Failure> failure);
+
+  // agents.cpp: the agent process
+  Result<> apply(const Tick& input);
+  Result<> apply(AgentSaid input);
+  Result<> apply(AgentExited input);
+  void on(AgentReady event);
+  void on(SessionBound event);
+  void on(ModelReported event);
+  void on(AgentFailed event);
+  [[nodiscard]] AgentSetup wantedSetup() const;
+  void driveAgent();
+  void launchAgent();
+  void stopAgent();
+  void chooseProviderThread();
+  void openProviderThread(bool withHandoff);
+  void agentFailed(Failure failure);
+
+  // timeline.cpp: items
+  Result<> apply(FlushText input);
+  Result<> apply(AgentFault input);
+  void on(TextDelta event);
+  void on(const TextEnded& event);
+  void on(ItemUpdated event);
+  void on(const Notice& event);
+  TurnItem newItem(ItemDetail detail, ItemStatus status, std::string text);
+  void addClosedItem(ItemDetail detail, ItemStatus status, std::string text);
+  OpenItem& addOpenItem(TurnItem item);
+  void showMessage(const Message& message, InputIntent intent);
+  void closeItem(std::int64_t ordinal, ItemStatus status);
+  void closeItems(ItemStatus status);
+  void preview(const TurnItem& item, Role role);
+
+  // requests.cpp
+  Result<> apply(Respond command);
+  void on(RequestOpened event);
+  void on(const RequestWithdrawn& event);
+  void closeRequest(std::size_t index, RequestStatus status);
+  void closeRequests(RequestStatus status);
+
+  ThreadState& state_;
+  Thread& thread_;
+  const Context& context_;
+  Decided decided_;
+  /// Something has changed since the thread's record was last emitted.
+  bool dirty_ = false;
+  /// A run made in this step that no event has shown yet.
+  std::optional<RunId> unannounced_;
+};
+
+} // namespace t3::core

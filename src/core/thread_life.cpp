@@ -1,0 +1,171 @@
+#include "step.hpp"
+
+#include "t3/base/text.hpp"
+
+namespace t3::core {
+namespace {
+
+Result<std::string> cleanTitle(std::string_view text) {
+  std::string title = oneLine(text);
+  if (title.empty()) {
+    return invalid("The title is blank. Give the thread a title.");
+  }
+  if (countCharacters(title) > maxTitleCharacters) {
+    return invalid("The title is longer than {} characters. Shorten it.", maxTitleCharacters);
+  }
+  return title;
+}
+
+} // namespace
+
+Result<> Step::apply(CreateThread command) {
+  if (!thread_.id.value.empty()) {
+    return invalid("Thread {} exists already. Choose another id.", thread_.id.value);
+  }
+  T3_LET(title, cleanTitle(command.thread.title));
+  thread_ = std::move(command.thread);
+  thread_.title = std::move(title);
+  thread_.lineage.rootThreadId = thread_.id;
+  thread_.createdAt = thread_.updatedAt = context_.now;
+  state_.control.worktree = std::move(command.worktree);
+  state_.control.subdirectory = std::move(command.subdirectory);
+  emit(ThreadChange::Created);
+  if (state_.control.worktree) {
+    decided_.effects.emplace_back(PrepareWorktree{*state_.control.worktree});
+  }
+  return {};
+}
+
+Result<> Step::apply(UpdateMetadata command) {
+  if (command.replacingTitle && *command.replacingTitle != thread_.title) {
+    return {};
+  }
+  const bool moves = command.worktreePath && *command.worktreePath != thread_.worktreePath;
+  if (moves && state_.activeRun) {
+    return invalid("The thread is working. Stop it, or wait, before changing its checkout.");
+  }
+  T3_LET(title, cleanTitle(command.title.value_or(thread_.title)));
+  thread_.title = std::move(title);
+  thread_.branch = command.branch.value_or(thread_.branch);
+  if (moves) {
+    thread_.worktreePath = *command.worktreePath;
+    state_.control.worktree.reset();
+  }
+  thread_.updatedAt = context_.now;
+  emit(ThreadChange::MetadataUpdated);
+  return {};
+}
+
+Result<> Step::apply(Configure command) {
+  thread_.updatedAt = context_.now;
+  if (command.modelSelection) {
+    selectModel(std::move(*command.modelSelection));
+  }
+  if (command.runtimeMode) {
+    thread_.runtimeMode = *command.runtimeMode;
+    emit(ThreadChange::RuntimeModeUpdated);
+  }
+  if (command.interactionMode) {
+    thread_.interactionMode = *command.interactionMode;
+    emit(ThreadChange::InteractionModeUpdated);
+  }
+  return {};
+}
+
+void Step::selectModel(ModelSelection selection) {
+  const bool switches = selection.instanceId != thread_.modelSelection.instanceId;
+  thread_.modelSelection = std::move(selection);
+  emit(switches ? ThreadChange::ProviderSwitched : ThreadChange::ModelSelectionUpdated);
+}
+
+Result<> Step::apply(Organize command) {
+  const Time now = context_.now;
+  const auto changed = [&](ThreadChange change) -> Result<> {
+    thread_.updatedAt = now;
+    emit(change);
+    return {};
+  };
+  switch (command.action) {
+  case Arrangement::Pin:
+    thread_.pinnedAt = thread_.pinnedAt.value_or(now);
+    return changed(ThreadChange::Pinned);
+  case Arrangement::Unpin:
+    thread_.pinnedAt.reset();
+    return changed(ThreadChange::Unpinned);
+  case Arrangement::Snooze:
+    if (!command.time || *command.time <= now) {
+      return invalid("A snooze needs snoozedUntil, a time in the future.");
+    }
+    thread_.snoozedUntil = command.time;
+    return changed(ThreadChange::Snoozed);
+  case Arrangement::Unsnooze:
+    thread_.snoozedUntil.reset();
+    return changed(ThreadChange::Unsnoozed);
+  case Arrangement::Archive:
+    closeDown("The thread was archived.");
+    thread_.archivedAt = thread_.archivedAt.value_or(now);
+    return changed(ThreadChange::Archived);
+  case Arrangement::Unarchive:
+    thread_.archivedAt.reset();
+    return changed(ThreadChange::Unarchived);
+  case Arrangement::Settle:
+  case Arrangement::AutoSettle:
+    return settle(command.action == Arrangement::Settle);
+  case Arrangement::Unsettle:
+    thread_.settledOverride = SettledOverride::Active;
+    thread_.settledAt.reset();
+    return changed(ThreadChange::Unsettled);
+  case Arrangement::Delete:
+    closeDown("The thread was deleted.");
+    state_.queue.clear();
+    thread_.deletedAt = now;
+    return changed(ThreadChange::Deleted);
+  // Looking at a thread is no activity, so these two leave `updatedAt` alone.
+  case Arrangement::Visit:
+    thread_.lastVisitedAt = std::max(thread_.lastVisitedAt, std::optional(command.time.value_or(now)));
+    emit(ThreadChange::Visited);
+    break;
+  case Arrangement::MarkUnread:
+    // Clients show a thread as unread when its last run ended after the last visit.
+    thread_.lastVisitedAt = thread_.latestRunCompletedAt.value_or(thread_.createdAt) - Duration(1);
+    emit(ThreadChange::MarkedUnread);
+    break;
+  }
+  return {};
+}
+
+Result<> Step::settle(bool byHand) {
+  if (state_.activeRun || state_.nextRun() != nullptr || !state_.pendingRequests.empty()) {
+    return invalid("The thread is working or waiting for an answer. Stop it, or wait, before settling it.");
+  }
+  if (byHand) {
+    thread_.settledOverride = SettledOverride::Settled;
+    thread_.updatedAt = context_.now;
+  }
+  thread_.settledAt = thread_.settledAt.value_or(context_.now);
+  emit(ThreadChange::Settled);
+  return {};
+}
+
+void Step::closeDown(std::string_view why) {
+  holdQueue();
+  if (state_.activeRun) {
+    interrupt({.cause = {FailureCode::Stopped, std::string(why)}});
+  } else {
+    stopAgent();
+  }
+}
+
+void Step::wake() {
+  if (thread_.snoozedUntil) {
+    thread_.snoozedUntil.reset();
+    emit(ThreadChange::Unsnoozed);
+  }
+  if (thread_.settledAt || thread_.settledOverride) {
+    thread_.settledAt.reset();
+    thread_.settledOverride.reset();
+    emit(ThreadChange::Unsettled);
+  }
+}
+
+} // namespace t3::core

@@ -1,0 +1,227 @@
+#include "step.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <algorithm>
+
+namespace t3::core {
+namespace {
+
+constexpr std::size_t previewCharacters = 160;
+constexpr std::size_t overflowTailBytes = 64U << 10U;
+constexpr std::size_t maxNoticeBytes = 4096;
+
+OpenItem* findOpen(ThreadState& state, const std::string& key, bool streaming) {
+  const auto found = std::ranges::find_if(state.openItems, [&](const OpenItem& open) {
+    return open.item.key == key && isStreaming(open.item) == streaming;
+  });
+  return found == state.openItems.end() ? nullptr : &*found;
+}
+
+/// The oldest open text or tool call. The items of requests have no key.
+std::optional<std::int64_t> oldestOfAgent(const ThreadState& state) {
+  const auto found =
+      std::ranges::find_if(state.openItems, [](const OpenItem& open) { return open.item.key.has_value(); });
+  return found == state.openItems.end() ? std::nullopt : std::optional(found->item.ordinal);
+}
+
+void append(OpenItem& open, std::string_view text) {
+  if (open.overflowBytes == 0) {
+    const std::string_view fitting =
+        firstBytes(text, maxMessageBytes - std::min(maxMessageBytes, open.item.text.size()));
+    open.item.text += fitting;
+    text.remove_prefix(fitting.size());
+  }
+  open.overflowBytes += text.size();
+  open.overflowTail += lastBytes(text, overflowTailBytes);
+  if (open.overflowTail.size() > 2 * overflowTailBytes) {
+    open.overflowTail = std::string(lastBytes(open.overflowTail, overflowTailBytes));
+  }
+}
+
+void foldOverflow(OpenItem& open) {
+  constexpr std::size_t roomForNote = 64;
+  std::string& text = open.item.text;
+  const std::size_t total = text.size() + open.overflowBytes;
+  const std::string tail(lastBytes(open.overflowBytes > open.overflowTail.size()
+                                       ? open.overflowTail
+                                       : std::string(lastBytes(text, overflowTailBytes)) + open.overflowTail,
+                                   overflowTailBytes));
+  text.resize(firstBytes(text, maxMessageBytes - tail.size() - roomForNote).size());
+  text += fmt::format("\n[… {} bytes cut …]\n{}", total - text.size() - tail.size(), tail);
+}
+
+ItemDetail detailOf(TextKind kind) {
+  switch (kind) {
+  case TextKind::Reasoning:
+    return Reasoning{};
+  case TextKind::Plan:
+    return ProposedPlan{};
+  case TextKind::Message:
+    break;
+  }
+  return AssistantMessage{};
+}
+
+void limitInput(ItemDetail& detail, std::size_t bytes) {
+  if (auto* command = std::get_if<CommandExecution>(&detail)) {
+    command->input = keepHeadAndTail(command->input, bytes);
+  } else if (auto* tool = std::get_if<DynamicTool>(&detail)) {
+    tool->input = keepHeadAndTail(tool->input, bytes);
+  }
+}
+
+} // namespace
+
+const OpenItem* appendText(ThreadState& state, const TextDelta& delta) {
+  OpenItem* open = findOpen(state, delta.key, true);
+  if (open != nullptr) {
+    append(*open, delta.text);
+  }
+  return open;
+}
+
+TurnItem Step::newItem(ItemDetail detail, ItemStatus status, std::string text) {
+  return {.ordinal = thread_.itemCount++,
+          .runId = state_.activeRun ? std::optional(state_.activeRun->id) : std::nullopt,
+          .status = status,
+          .startedAt = context_.now,
+          .updatedAt = context_.now,
+          .detail = std::move(detail),
+          .text = std::move(text)};
+}
+
+void Step::addClosedItem(ItemDetail detail, ItemStatus status, std::string text) {
+  emit(newItem(std::move(detail), status, std::move(text)));
+}
+
+OpenItem& Step::addOpenItem(TurnItem item) {
+  // An agent that never closes its items must not make the state grow without end.
+  if (const auto oldest = oldestOfAgent(state_); oldest && state_.openItems.size() >= maxOpenItems) {
+    closeItem(*oldest, ItemStatus::Completed);
+  }
+  return state_.openItems.emplace_back(OpenItem{.item = std::move(item)});
+}
+
+void Step::showMessage(const Message& message, InputIntent intent) {
+  const TurnItem item =
+      newItem(UserMessage{message.id, message.origin, intent}, ItemStatus::Completed, message.text);
+  preview(item, Role::User);
+  emit(item);
+}
+
+void Step::preview(const TurnItem& item, Role role) {
+  thread_.latestVisibleMessage = MessagePreview{*messageIdOf(thread_.id, item), role,
+                                                ellipsize(trim(item.text), previewCharacters), context_.now};
+}
+
+void Step::closeItem(std::int64_t ordinal, ItemStatus status) {
+  const auto place = std::ranges::find_if(state_.openItems,
+                                          [&](const OpenItem& open) { return open.item.ordinal == ordinal; });
+  if (place == state_.openItems.end()) {
+    return;
+  }
+  OpenItem open = std::move(*place);
+  state_.openItems.erase(place);
+  if (open.overflowBytes > 0) {
+    foldOverflow(open);
+  }
+  TurnItem& item = open.item;
+  item.status = status;
+  item.updatedAt = context_.now;
+  item.key.reset();
+  if ((item.is<AssistantMessage>() || item.is<ProposedPlan>()) && status != ItemStatus::Cancelled &&
+      !trim(item.text).empty()) {
+    if (state_.activeRun && item.runId == state_.activeRun->id) {
+      state_.activeRun->replyItem = std::max(state_.activeRun->replyItem, std::optional(ordinal));
+    }
+    if (item.is<AssistantMessage>()) {
+      preview(item, Role::Assistant);
+    } else {
+      thread_.hasActionableProposedPlan = status == ItemStatus::Completed;
+    }
+  }
+  emit(item);
+}
+
+void Step::closeItems(ItemStatus status) {
+  // A request belongs to the process, whose background work may go on after a good turn.
+  if (status != ItemStatus::Completed) {
+    closeRequests(RequestStatus::Expired);
+  }
+  for (auto open = oldestOfAgent(state_); open; open = oldestOfAgent(state_)) {
+    closeItem(*open, status);
+  }
+}
+
+void Step::on(TextDelta event) {
+  if (event.text.empty() || appendText(state_, event) != nullptr) {
+    return;
+  }
+  TurnItem item = newItem(detailOf(event.kind), ItemStatus::Running, {});
+  item.key = std::move(event.key);
+  OpenItem& open = addOpenItem(std::move(item));
+  emit(open.item);
+  append(open, event.text);
+}
+
+void Step::on(const TextEnded& event) {
+  if (const OpenItem* open = findOpen(state_, event.key, true)) {
+    closeItem(open->item.ordinal, isOpen(event.status) ? ItemStatus::Completed : event.status);
+  }
+}
+
+void Step::on(ItemUpdated event) {
+  OpenItem* open = findOpen(state_, event.key, false);
+  if (open == nullptr && !event.detail) {
+    return;
+  }
+  if (open == nullptr) {
+    open = &addOpenItem(newItem(*event.detail, event.status, {}));
+    open->item.key = std::move(event.key);
+  }
+  TurnItem& item = open->item;
+  if (event.detail) {
+    item.detail = std::move(*event.detail);
+    limitInput(item.detail, context_.toolOutputBytes);
+  }
+  if (event.title) {
+    item.title = ellipsize(oneLine(*event.title), maxTitleCharacters);
+  }
+  if (event.text) {
+    item.text = keepHeadAndTail(*event.text, context_.toolOutputBytes);
+  }
+  if (state_.activeRun) {
+    state_.activeRun->usedTools = true;
+  }
+  if (isOpen(event.status)) {
+    item.status = event.status;
+    item.updatedAt = context_.now;
+    emit(item);
+  } else {
+    closeItem(item.ordinal, event.status);
+  }
+}
+
+void Step::on(const Notice& event) {
+  addClosedItem(SystemNotice{}, ItemStatus::Completed, keepHeadAndTail(event.text, maxNoticeBytes));
+}
+
+Result<> Step::apply(AgentFault input) {
+  addClosedItem(ErrorReport{input.failure.code}, ItemStatus::Failed, std::move(input.failure.message));
+  return {};
+}
+
+Result<> Step::apply(FlushText /*input*/) {
+  for (OpenItem& open : state_.openItems) {
+    const std::string& text = open.item.text;
+    if (isStreaming(open.item) && open.flushedBytes < text.size()) {
+      decided_.changes.emplace_back(
+          TextEvent{open.item.ordinal, open.flushedBytes, text.substr(open.flushedBytes)});
+      open.flushedBytes = text.size();
+    }
+  }
+  return {};
+}
+
+} // namespace t3::core
