@@ -1,0 +1,297 @@
+#include "t3/store/reader.hpp"
+
+#include "schema.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <algorithm>
+
+namespace t3::store {
+namespace {
+
+using namespace core;
+
+/// Takes an item from the columns `record, text`.
+TurnItem readItem(Database& db, const ThreadId& threadId, const Rows& row) {
+  auto item = row.record<TurnItem>(0);
+  item.text = row.text(1);
+  if (isStreaming(item)) {
+    Rows chunks = db.query("SELECT text FROM text_chunks WHERE thread_id = ? AND ordinal = ? ORDER BY start",
+                           threadId, item.ordinal);
+    while (chunks.next()) {
+      item.text += chunks.view(0);
+    }
+  }
+  return item;
+}
+
+/// Takes a thread from the columns `record, id, project_id, title`. A damaged one is still listed.
+Thread readListedThread(const Rows& row) {
+  auto thread = decodeText<Thread>(row.view(0));
+  if (thread && thread->id.value == row.view(1)) {
+    return std::move(*thread);
+  }
+  return {.id = {row.text(1)},
+          .projectId = {row.text(2)},
+          .title = cleanUtf8(row.view(3)),
+          .modelSelection = {.instanceId = "unknown"},
+          .providerInstanceId = "unknown",
+          .lineage = {.rootThreadId = {row.text(1)}},
+          .status = ThreadStatus::Failed,
+          .lastError = "The thread's stored record is damaged."};
+}
+
+void loadAgent(Database& db, const ThreadId& id, StoredThread& stored) {
+  Rows agent = db.query("SELECT id, driver, output_offset, skipping_line, last_input, conversation FROM "
+                        "agents WHERE thread_id = ?",
+                        id);
+  if (!agent.next()) {
+    return;
+  }
+  stored.cursor = AgentCursor{.id = {agent.text(0)},
+                              .driver = agent.text(1),
+                              .outputOffset = static_cast<std::uint64_t>(agent.integer(2)),
+                              .skippingLine = agent.integer(3) != 0,
+                              .lastInput = static_cast<std::uint64_t>(agent.integer(4)),
+                              .conversation = agent.text(5)};
+  Rows inputs = db.query("SELECT number, line FROM agent_inputs WHERE thread_id = ? ORDER BY number", id);
+  while (inputs.next()) {
+    stored.inputs.push_back({static_cast<std::uint64_t>(inputs.integer(0)), inputs.text(1)});
+  }
+}
+
+} // namespace
+
+std::unexpected<Error> threadNotFound(std::string_view id) {
+  return fail(ErrorCode::ThreadNotFound,
+              "There is no thread \"{}\". `t3 thread list` shows the threads of a project.",
+              ellipsize(id, 80));
+}
+
+Reader::Reader(std::unique_ptr<Database> database) : database_(std::move(database)) {}
+Reader::Reader(Reader&&) noexcept = default;
+Reader::~Reader() = default;
+
+Result<Reader> Reader::open(const Path& file) {
+  return guarded(
+      [&]() -> Result<Reader> { return Reader(std::make_unique<Database>(file, Database::Access::Read)); });
+}
+
+Reader::View::View(Reader& reader) : database_(*reader.database_) {
+  database_.run("BEGIN");
+}
+
+Reader::View::~View() {
+  database_.rollBack();
+}
+
+Result<Sequence> Reader::lastSequence() {
+  return guarded([&]() -> Result<Sequence> { return database_->number("SELECT sequence FROM counters"); });
+}
+
+Result<std::optional<Receipt>> Reader::receipt(const std::string& key) {
+  return guarded([&]() -> Result<std::optional<Receipt>> {
+    Rows row = database_->query("SELECT record FROM receipts WHERE key = ?", key);
+    return row.next() ? std::optional(row.record<Receipt>(0)) : std::nullopt;
+  });
+}
+
+Result<std::vector<Project>> Reader::projects() {
+  return guarded([&]() -> Result<std::vector<Project>> {
+    return database_->query("SELECT record FROM projects ORDER BY rowid").records<Project>();
+  });
+}
+
+Result<std::vector<ThreadId>> Reader::activeThreads() {
+  return guarded([&]() -> Result<std::vector<ThreadId>> {
+    std::vector<ThreadId> ids;
+    for (Rows rows = database_->query("SELECT id FROM threads INDEXED BY threads_active WHERE active");
+         rows.next();) {
+      ids.push_back({rows.text(0)});
+    }
+    return ids;
+  });
+}
+
+Result<std::optional<StoredThread>> Reader::loadThread(const ThreadId& id) {
+  return guarded([&]() -> Result<std::optional<StoredThread>> {
+    Database& db = *database_;
+    Rows row = db.query("SELECT record, control FROM threads WHERE id = ?", id);
+    if (!row.next()) {
+      return std::nullopt;
+    }
+    StoredThread stored{.state = {.thread = row.record<Thread>(0), .control = row.record<Control>(1)}};
+    ThreadState& state = stored.state;
+    if (state.thread.id != id) {
+      throw StoreError("The thread's stored record is damaged.");
+    }
+    if (Rows bound = db.query("SELECT record FROM provider_threads WHERE id = ?",
+                              state.thread.activeProviderThreadId.optional());
+        bound.next()) {
+      state.providerThread = bound.record<ProviderThread>(0);
+    }
+    T3_LET(runs, openRuns(id));
+    for (Run& run : runs) {
+      if (run.status == RunStatus::Queued) {
+        state.queue.push_back(std::move(run));
+      } else {
+        state.activeRun = std::move(run);
+      }
+    }
+    if (state.control.agent) {
+      for (Rows items = db.query(
+               "SELECT record, text FROM items INDEXED BY items_open WHERE thread_id = ? AND is_open "
+               "ORDER BY ordinal",
+               id);
+           items.next();) {
+        OpenItem& open = state.openItems.emplace_back(OpenItem{.item = readItem(db, id, items)});
+        open.flushedBytes = open.item.text.size();
+      }
+      T3_LET(requests, pendingRequests(id));
+      state.pendingRequests = std::move(requests);
+      loadAgent(db, id, stored);
+    }
+    return stored;
+  });
+}
+
+Result<ThreadRecord> Reader::thread(const ThreadId& id) {
+  return guarded([&]() -> Result<ThreadRecord> {
+    Rows row = database_->query("SELECT record, control FROM threads WHERE id = ? AND place != ?", id, inBin);
+    if (!row.next()) {
+      return threadNotFound(id.value);
+    }
+    return ThreadRecord{row.record<Thread>(0), row.record<Control>(1)};
+  });
+}
+
+Result<ThreadId> Reader::resolveThread(const std::string& prefix) {
+  return guarded([&]() -> Result<ThreadId> {
+    // No UTF-8 text sorts after this byte.
+    Rows rows =
+        database_->query("SELECT id FROM threads WHERE id >= ?1 AND id < ?2 AND (+place != ?3 OR id = ?1) "
+                         "ORDER BY id LIMIT 2",
+                         prefix, prefix + "\xFF", inBin);
+    if (prefix.empty() || !rows.next()) {
+      return threadNotFound(prefix);
+    }
+    ThreadId id{rows.text(0)};
+    if (id.value != prefix && rows.next()) {
+      return invalid("Several threads start with \"{}\". Give more of the id.", ellipsize(prefix, 80));
+    }
+    return id;
+  });
+}
+
+Result<Sequence> Reader::threadSequence(const ThreadId& id, bool withText) {
+  return guarded([&]() -> Result<Sequence> {
+    return std::max(
+        database_->number("SELECT sequence FROM threads WHERE id = ?", id),
+        withText ? database_->number("SELECT max(sequence) FROM text_chunks WHERE thread_id = ?", id) : 0);
+  });
+}
+
+Result<ThreadPage> Reader::threads(const ThreadFilter& filter) {
+  return guarded([&]() -> Result<ThreadPage> {
+    // Only the conditions that are needed, so that the plain list is answered from an index.
+    const std::string where = fmt::format(
+        "WHERE place {} {} {} {} {} {}",
+        !filter.archived   ? "< 2"
+        : *filter.archived ? "= 1"
+                           : "= 0",
+        filter.projectId ? "AND project_id = ?1" : "",
+        filter.statuses.empty() ? "" : "AND status IN (SELECT value FROM json_each(?2))",
+        filter.titleContains ? "AND instr(fold_case(title), fold_case(?3))" : "",
+        filter.settled ? "AND settled = ?4" : "", filter.snoozed ? "AND (snoozed_until > ?5) = ?6" : "");
+    const auto select = [&](std::string_view columns, std::string_view order, std::int64_t offset) {
+      return database_->query(
+          fmt::format("SELECT {} FROM threads {} {} LIMIT ?7 OFFSET ?8", columns, where, order),
+          filter.projectId, toRecord(filter.statuses), filter.titleContains, filter.settled, filter.now,
+          filter.snoozed, filter.limit, offset);
+    };
+    ThreadPage page;
+    for (Rows rows = select("record, id, project_id, title", "ORDER BY number DESC", filter.offset);
+         rows.next();) {
+      page.threads.push_back(readListedThread(rows));
+    }
+    Rows count = select("count(*)", "", 0);
+    page.total = count.next() ? count.integer(0) : 0;
+    return page;
+  });
+}
+
+Result<Run> Reader::run(const ThreadId& threadId, const RunId& id) {
+  return guarded([&]() -> Result<Run> {
+    Rows row = database_->query("SELECT record FROM runs WHERE id = ? AND thread_id = ?", id, threadId);
+    if (!row.next()) {
+      return fail(ErrorCode::RunNotFound, "The thread has no run \"{}\". t3_thread_read lists its runs.",
+                  ellipsize(id.value, 80));
+    }
+    return row.record<Run>(0);
+  });
+}
+
+Result<std::vector<Run>> Reader::recentRuns(const ThreadId& threadId, std::int64_t limit) {
+  return guarded([&]() -> Result<std::vector<Run>> {
+    return database_
+        ->query("SELECT record FROM runs WHERE thread_id = ? ORDER BY ordinal DESC LIMIT ?", threadId, limit)
+        .records<Run>();
+  });
+}
+
+Result<std::vector<Run>> Reader::openRuns(const ThreadId& threadId) {
+  return guarded([&]() -> Result<std::vector<Run>> {
+    return database_
+        ->query("SELECT record FROM runs WHERE thread_id = ? AND open_position IS NOT NULL ORDER BY "
+                "open_position",
+                threadId)
+        .records<Run>();
+  });
+}
+
+Result<ItemPage> Reader::items(const ItemQuery& query) {
+  return guarded([&]() -> Result<ItemPage> {
+    Rows rows = database_->query(
+        fmt::format("SELECT record, text FROM items WHERE thread_id = ? AND ordinal BETWEEN ? AND ? "
+                    "AND is_message >= ? ORDER BY ordinal {}",
+                    query.keepNewest ? "DESC" : "ASC"),
+        query.threadId, query.first, query.last, query.messagesOnly);
+    ItemPage page;
+    std::size_t bytes = 0;
+    while (!page.cut && rows.next()) {
+      page.cut = std::ssize(page.items) >= query.limit || bytes > query.maxBytes;
+      if (!page.cut) {
+        bytes += rows.view(0).size() +
+                 page.items.emplace_back(readItem(*database_, query.threadId, rows)).text.size();
+      }
+    }
+    if (query.keepNewest) {
+      std::ranges::reverse(page.items);
+    }
+    return page;
+  });
+}
+
+Result<std::optional<TurnItem>> Reader::item(const ThreadId& threadId, std::int64_t ordinal) {
+  T3_LET(page, items({.threadId = threadId, .first = ordinal, .last = ordinal}));
+  return page.items.empty() ? std::nullopt : std::optional(std::move(page.items.front()));
+}
+
+Result<std::vector<Request>> Reader::pendingRequests(const ThreadId& threadId) {
+  return guarded([&]() -> Result<std::vector<Request>> {
+    return database_
+        ->query("SELECT record FROM requests WHERE thread_id = ? AND is_pending ORDER BY item_ordinal",
+                threadId)
+        .records<Request>();
+  });
+}
+
+Result<std::vector<ProviderThread>> Reader::providerThreads(const ThreadId& threadId) {
+  return guarded([&]() -> Result<std::vector<ProviderThread>> {
+    return database_
+        ->query("SELECT record FROM provider_threads WHERE thread_id = ? ORDER BY rowid", threadId)
+        .records<ProviderThread>();
+  });
+}
+
+} // namespace t3::store

@@ -1,0 +1,186 @@
+#include "schema.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace t3::store {
+namespace {
+
+/// "t3d!"
+constexpr std::uint32_t applicationId = 0x74336421;
+
+// A `record` column is the JSON of a core record. The other columns repeat what is searched for.
+// Migration n takes the schema from version n to n + 1; a released one is never edited.
+constexpr std::array migrations{R"sql(
+CREATE TABLE counters (sequence INTEGER NOT NULL, log_floor INTEGER NOT NULL);
+INSERT INTO counters VALUES (0, 0);
+
+CREATE TABLE projects (id TEXT NOT NULL UNIQUE, record TEXT NOT NULL);
+
+CREATE TABLE threads (
+  number INTEGER PRIMARY KEY,
+  id TEXT NOT NULL UNIQUE,
+  project_id TEXT NOT NULL,
+  place INTEGER NOT NULL,
+  active INTEGER NOT NULL,
+  status TEXT NOT NULL,
+  title TEXT NOT NULL,
+  settled INTEGER NOT NULL,
+  snoozed_until INTEGER NOT NULL,
+  idle_since INTEGER,
+  sequence INTEGER NOT NULL,
+  control TEXT NOT NULL,
+  record TEXT NOT NULL);
+CREATE INDEX threads_of_project ON threads (project_id, place);
+CREATE INDEX threads_in_place ON threads (place);
+CREATE INDEX threads_changed ON threads (sequence);
+CREATE INDEX threads_active ON threads (active) WHERE active;
+CREATE INDEX threads_idle ON threads (idle_since) WHERE idle_since IS NOT NULL;
+
+CREATE TABLE runs (
+  id TEXT NOT NULL UNIQUE,
+  thread_id TEXT NOT NULL,
+  ordinal INTEGER NOT NULL,
+  open_position INTEGER,
+  record TEXT NOT NULL);
+CREATE INDEX runs_of_thread ON runs (thread_id, ordinal);
+CREATE INDEX runs_open ON runs (thread_id, open_position) WHERE open_position IS NOT NULL;
+
+CREATE TABLE items (
+  number INTEGER PRIMARY KEY,
+  thread_id TEXT NOT NULL,
+  ordinal INTEGER NOT NULL,
+  is_message INTEGER NOT NULL,
+  is_open INTEGER NOT NULL,
+  record TEXT NOT NULL,
+  text TEXT NOT NULL,
+  UNIQUE (thread_id, ordinal));
+CREATE INDEX items_open ON items (thread_id, ordinal) WHERE is_open;
+
+CREATE TABLE text_chunks (
+  thread_id TEXT NOT NULL,
+  ordinal INTEGER NOT NULL,
+  start INTEGER NOT NULL,
+  sequence INTEGER NOT NULL,
+  text TEXT NOT NULL,
+  UNIQUE (thread_id, ordinal, start));
+
+CREATE TABLE requests (
+  thread_id TEXT NOT NULL,
+  item_ordinal INTEGER NOT NULL,
+  is_pending INTEGER NOT NULL,
+  record TEXT NOT NULL,
+  UNIQUE (thread_id, item_ordinal));
+
+CREATE TABLE provider_threads (
+  id TEXT NOT NULL UNIQUE,
+  thread_id TEXT NOT NULL,
+  driver TEXT NOT NULL,
+  instance_id TEXT NOT NULL,
+  record TEXT NOT NULL);
+CREATE INDEX provider_threads_of_thread ON provider_threads (thread_id);
+
+CREATE VIEW orchestration_v2_projection_provider_threads AS
+  SELECT id AS provider_thread_id, thread_id, driver AS provider, driver,
+         instance_id AS provider_instance_id, record AS payload_json
+  FROM provider_threads;
+
+CREATE TABLE agents (
+  thread_id TEXT NOT NULL PRIMARY KEY,
+  id TEXT NOT NULL,
+  driver TEXT NOT NULL,
+  output_offset INTEGER NOT NULL,
+  skipping_line INTEGER NOT NULL,
+  last_input INTEGER NOT NULL,
+  conversation TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE agent_inputs (
+  thread_id TEXT NOT NULL,
+  number INTEGER NOT NULL,
+  line TEXT NOT NULL,
+  UNIQUE (thread_id, number));
+
+CREATE TABLE events (
+  sequence INTEGER PRIMARY KEY,
+  thread_id TEXT NOT NULL,
+  occurred_at INTEGER NOT NULL,
+  record TEXT NOT NULL);
+CREATE INDEX events_of_thread ON events (thread_id);
+
+CREATE TABLE receipts (key TEXT NOT NULL UNIQUE, created_at INTEGER NOT NULL, record TEXT NOT NULL);
+
+CREATE VIRTUAL TABLE title_search USING fts5(title, columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
+CREATE VIRTUAL TABLE message_search USING fts5(
+  text, content = items, content_rowid = number, columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
+)sql"};
+
+void migrate(Database& database, std::size_t version) {
+  for (; version < migrations.size(); ++version) {
+    database.script(fmt::format("BEGIN IMMEDIATE; {} PRAGMA user_version = {}; COMMIT",
+                                migrations.at(version), version + 1));
+  }
+}
+
+// It is made under another name, so that a crash cannot leave a file that looks like a stranger's.
+void create(const Path& file) {
+  const Path draft = file.string() + ".new";
+  unlink(draft.c_str());
+  {
+    Database database(draft, Database::Access::Write);
+    database.script(fmt::format(
+        "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = MEMORY; PRAGMA application_id = {}",
+        applicationId));
+    migrate(database, 0);
+  }
+  if (rename(draft.c_str(), file.c_str()) != 0) {
+    throw StoreError(systemFailure("Cannot create " + file.string()).error().message);
+  }
+}
+
+void refuseIfNewer(const Path& file, std::int64_t version) {
+  if (std::cmp_greater(version, migrations.size())) {
+    throw StoreError(
+        fmt::format("{} was written by a newer t3d (format {}; this one reads up to {}). Upgrade t3.",
+                    file.string(), version, migrations.size()));
+  }
+}
+
+// Reads the header directly, since SQLite may write to a database just by opening it.
+void checkHeader(const Path& file) {
+  const Descriptor fd(open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<unsigned char, 100> header{};
+  if (!fd || read(fd.get(), header.data(), header.size()) < 0) {
+    throw StoreError(systemFailure("Cannot read " + file.string()).error().message);
+  }
+  const auto wordAt = [&](std::size_t at) {
+    return std::uint32_t{header.at(at)} << 24U | std::uint32_t{header.at(at + 1)} << 16U |
+           std::uint32_t{header.at(at + 2)} << 8U | header.at(at + 3);
+  };
+  if (wordAt(68) != applicationId) {
+    throw StoreError(
+        fmt::format("{} was not made by t3d, and is left as it is. Pass another --base-dir.", file.string()));
+  }
+  refuseIfNewer(file, wordAt(60));
+}
+
+} // namespace
+
+std::unique_ptr<Database> openMigrated(const Path& file) {
+  std::error_code problem;
+  if (std::filesystem::file_size(file, problem) == 0 || problem == std::errc::no_such_file_or_directory) {
+    create(file);
+  }
+  checkHeader(file);
+  auto database = std::make_unique<Database>(file, Database::Access::Write);
+  const std::int64_t version = database->number("PRAGMA user_version");
+  if (std::cmp_greater(version, migrations.size())) {
+    database->leaveUntouched();
+  }
+  refuseIfNewer(file, version);
+  database->script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
+                   "PRAGMA journal_size_limit = 4194304");
+  migrate(*database, static_cast<std::size_t>(version));
+  return database;
+}
+
+} // namespace t3::store

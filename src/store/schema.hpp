@@ -1,0 +1,15 @@
+#pragma once
+
+#include "database.hpp"
+
+namespace t3::store {
+
+/// The values of `threads.place`.
+inline constexpr int inUse = 0;
+inline constexpr int inArchive = 1;
+inline constexpr int inBin = 2;
+
+/// Opens the database for writing, at the current schema. Throws StoreError.
+std::unique_ptr<Database> openMigrated(const Path& file);
+
+} // namespace t3::store

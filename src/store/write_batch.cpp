@@ -1,0 +1,194 @@
+#include "write_batch.hpp"
+
+#include "schema.hpp"
+
+#include "t3/base/callback.hpp"
+
+namespace t3::store {
+namespace {
+
+using namespace core;
+
+constexpr std::int64_t eventsKept = 10'000;
+constexpr Duration receiptLife = std::chrono::days(7);
+
+void writeRun(Database& db, const Run& run) {
+  const auto position = isTerminal(run.status) ? std::nullopt : std::optional(run.queuePosition.value_or(0));
+  db.run("INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE SET open_position = ?4, "
+         "record = ?5",
+         run.id, run.threadId, run.ordinal, position, toRecord(run));
+}
+
+void writeItem(Database& db, const ThreadId& threadId, const TurnItem& item) {
+  const bool isMessage =
+      (item.is<UserMessage>() || item.is<AssistantMessage>()) && item.status != ItemStatus::Cancelled;
+  const bool open = isOpen(item.status);
+  // The chunks go first, so that the whole text can have their pages.
+  if (!open) {
+    db.run("DELETE FROM text_chunks WHERE thread_id = ? AND ordinal = ?", threadId, item.ordinal);
+  }
+  db.run("INSERT INTO items VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (thread_id, ordinal) "
+         "DO UPDATE SET is_message = ?3, is_open = ?4, record = ?5, text = ?6",
+         threadId, item.ordinal, isMessage, open, toRecord(item), item.text);
+  if (isMessage && !open) {
+    db.run("INSERT INTO message_search (rowid, text) VALUES (?, ?)",
+           db.number("SELECT number FROM items WHERE thread_id = ? AND ordinal = ?", threadId, item.ordinal),
+           item.text);
+  }
+}
+
+void writeRecord(Database& db, const Event& event) {
+  const ThreadId& threadId = event.threadId;
+  std::visit(Overloaded{
+                 // A thread's row is written once per batch.
+                 [](const ThreadEvent&) {},
+                 [&](const RunEvent& change) { writeRun(db, change.run); },
+                 [&](const ItemEvent& change) { writeItem(db, threadId, change.item); },
+                 [&](const TextEvent& change) {
+                   db.run("INSERT INTO text_chunks VALUES (?, ?, ?, ?, ?)", threadId, change.ordinal,
+                          change.offset, event.sequence, change.text);
+                 },
+                 [&](const RequestEvent& change) {
+                   db.run("INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?)", threadId,
+                          change.request.itemOrdinal, change.request.status == RequestStatus::Pending,
+                          toRecord(change.request));
+                 },
+                 [&](const ProviderThreadEvent& change) {
+                   const ProviderThread& bound = change.providerThread;
+                   db.run("INSERT INTO provider_threads VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO "
+                          "UPDATE SET record = ?5",
+                          bound.id, threadId, bound.driver, bound.providerInstanceId, toRecord(bound));
+                 },
+                 [&](const ProjectEvent& change) {
+                   db.run("INSERT INTO projects VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2",
+                          change.project.id, toRecord(change.project));
+                 },
+             },
+             event.change);
+}
+
+// The log holds no text, which a replay takes from the tables, and nothing that only lists show.
+void logEvent(Database& db, const Event& event) {
+  const auto* thread = std::get_if<ThreadEvent>(&event.change);
+  if (std::holds_alternative<TextEvent>(event.change) ||
+      (thread != nullptr && thread->change == ThreadChange::Summary)) {
+    return;
+  }
+  Json record = encode(event.change);
+  if (std::holds_alternative<RunEvent>(event.change)) {
+    record["run"].erase("message");
+  } else if (const auto* change = std::get_if<ItemEvent>(&event.change)) {
+    record["item"] = {{"ordinal", change->item.ordinal}};
+  }
+  db.run("INSERT INTO events VALUES (?, ?, ?, ?)", event.sequence, event.threadId, event.occurredAt,
+         dumpJson(record));
+}
+
+/// Since when a thread that may settle by itself has been left alone.
+std::optional<Time> idleSince(const Thread& thread, bool active) {
+  const bool maySettle = !active && !thread.archivedAt && !thread.deletedAt && !thread.settledAt &&
+                         !thread.settledOverride && !thread.pinnedAt;
+  return maySettle ? std::optional(std::max(thread.updatedAt, thread.snoozedUntil.value_or(Time{})))
+                   : std::nullopt;
+}
+
+void writeThread(Database& db, Sequence sequence, const Thread& thread, const ThreadInternals& internals) {
+  const int place = thread.deletedAt ? inBin : thread.archivedAt ? inArchive : inUse;
+  db.run(
+      "INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12) ON CONFLICT (id) "
+      "DO UPDATE SET place = ?3, active = ?4, status = ?5, title = ?6, settled = ?7, snoozed_until = ?8, "
+      "idle_since = ?9, sequence = ?10, control = ?11, record = ?12",
+      thread.id, thread.projectId, place, internals.active, nameOf(thread.status), thread.title,
+      thread.settledAt.has_value(), thread.snoozedUntil.value_or(Time{}), idleSince(thread, internals.active),
+      sequence, toRecord(internals.control), toRecord(thread));
+  if (internals.activeRun) {
+    writeRun(db, *internals.activeRun);
+  }
+}
+
+// The thread's row stays, so that its id is not used again and its worktree is still known.
+void purgeThread(Database& db, const ThreadId& id) {
+  db.run("INSERT INTO message_search (message_search, rowid, text) "
+         "SELECT 'delete', number, text FROM items WHERE thread_id = ? AND is_message AND NOT is_open",
+         id);
+  db.run("DELETE FROM title_search WHERE rowid = (SELECT number FROM threads WHERE id = ?)", id);
+  for (const std::string_view table : {"runs", "items", "text_chunks", "requests", "provider_threads"}) {
+    db.run(fmt::format("DELETE FROM {} WHERE thread_id = ?", table), id);
+  }
+  db.run("DELETE FROM events WHERE thread_id = ? AND record ->> 'change' IS NOT 'deleted'", id);
+  db.script("PRAGMA incremental_vacuum");
+}
+
+void writeThreadRow(Database& db, const Batch& batch, const ThreadWrite& write) {
+  const Event* latest = nullptr;
+  bool titled = false;
+  for (const Event& event : batch.events) {
+    if (const auto* change = std::get_if<ThreadEvent>(&event.change);
+        change != nullptr && event.threadId == write.id) {
+      latest = &event;
+      titled = titled || change->change == ThreadChange::Created ||
+               change->change == ThreadChange::MetadataUpdated;
+    }
+  }
+  if (latest == nullptr) {
+    return;
+  }
+  const Thread& thread = std::get<ThreadEvent>(latest->change).thread;
+  writeThread(db, latest->sequence, thread, write.internals.value());
+  if (titled) {
+    db.run("INSERT OR REPLACE INTO title_search (rowid, title) VALUES (?, ?)",
+           db.number("SELECT number FROM threads WHERE id = ?", thread.id), thread.title);
+  }
+  if (thread.deletedAt && !write.internals->active) {
+    purgeThread(db, thread.id);
+  }
+}
+
+void writeAgent(Database& db, const ThreadWrite& write) {
+  if (write.agentEnded) {
+    db.run("DELETE FROM agents WHERE thread_id = ?", write.id);
+    db.run("DELETE FROM agent_inputs WHERE thread_id = ?", write.id);
+  }
+  if (const auto& cursor = write.cursor) {
+    db.run("INSERT OR REPLACE INTO agents VALUES (?, ?, ?, ?, ?, ?, ?)", write.id, cursor->id, cursor->driver,
+           cursor->outputOffset, cursor->skippingLine, cursor->lastInput, cursor->conversation);
+    db.run("DELETE FROM agent_inputs WHERE thread_id = ? AND number <= ?", write.id, cursor->inputsTaken);
+  }
+  for (const AgentInput& input : write.inputs) {
+    db.run("INSERT INTO agent_inputs VALUES (?, ?, ?)", write.id, input.number, input.line);
+  }
+}
+
+} // namespace
+
+void writeBatch(Database& database, const Batch& batch) {
+  for (const Event& event : batch.events) {
+    writeRecord(database, event);
+    logEvent(database, event);
+  }
+  for (const ThreadWrite& write : batch.threads) {
+    writeThreadRow(database, batch, write);
+    writeAgent(database, write);
+  }
+  if (batch.receipt) {
+    database.run("INSERT INTO receipts VALUES (?, ?, ?)", batch.receipt->first, batch.time,
+                 toRecord(batch.receipt->second));
+  }
+  if (!batch.events.empty()) {
+    database.run("UPDATE counters SET sequence = ?", batch.events.back().sequence);
+  }
+}
+
+void prune(Database& database, Time now) {
+  const Sequence floor =
+      database.number("SELECT sequence FROM events ORDER BY sequence DESC LIMIT 1 OFFSET ?", eventsKept);
+  if (floor > 0) {
+    database.run("DELETE FROM events WHERE sequence <= ?", floor);
+    database.run("UPDATE counters SET log_floor = ?", floor);
+  }
+  database.run("DELETE FROM receipts WHERE rowid IN (SELECT rowid FROM receipts ORDER BY rowid LIMIT 2000) "
+               "AND created_at < ?",
+               now - receiptLife);
+}
+
+} // namespace t3::store
