@@ -128,7 +128,7 @@ std::optional<ExitStatus> Background::exitStatus() {
   return status_;
 }
 
-Error replaceSelf(const Command& command) {
+Error replaceSelf(const Command& command, std::optional<int> kept) {
   auto executable = Executable::prepare(command);
   if (!executable) {
     return executable.error();
@@ -138,6 +138,9 @@ Error replaceSelf(const Command& command) {
     return systemFailure("Cannot enter " + command.cwd.string()).error();
   }
   closeOnExecFrom(STDERR_FILENO + 1);
+  if (kept) {
+    fcntl(*kept, F_SETFD, 0);
+  }
   const DefaultSignals defaults;
   execve(executable->program().c_str(), executable->arguments().data(), executable->variables().data());
   Error error = executable->startFailure().error();

@@ -83,6 +83,8 @@ struct Traits {
   /// Whether it may be picked for a launch that names no provider.
   bool pickedByDefault = false;
   bool canSteer = false;
+  /// How the names of its models begin, to find the provider for a model named alone.
+  std::span<const std::string_view> modelPrefixes;
 };
 
 class Driver {

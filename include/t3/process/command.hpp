@@ -76,8 +76,9 @@ private:
   std::optional<ExitStatus> status_;
 };
 
-/// Replaces this process, keeping its id and its standard streams. Returns only on failure.
-Error replaceSelf(const Command& command);
+/// Replaces this process, keeping its id, its standard streams and the descriptor `kept`. Returns
+/// only on failure.
+Error replaceSelf(const Command& command, std::optional<int> kept = {});
 
 /// The resident memory of a process, or 0 if it is gone.
 std::uint64_t residentBytes(int pid);

@@ -29,6 +29,7 @@ void addModel(Program& program, const core::ModelSelection& selection) {
 class ClaudeDriver final : public Driver {
 public:
   [[nodiscard]] const Traits& traits() const override {
+    static constexpr std::array<std::string_view, 4> models{"claude", "opus", "sonnet", "haiku"};
     static constexpr Traits traits{
         .name = "claudeAgent",
         .displayName = "Claude Code",
@@ -36,6 +37,7 @@ public:
         .hasDefaultInstance = true,
         .pickedByDefault = true,
         .canSteer = true,
+        .modelPrefixes = models,
     };
     return traits;
   }

@@ -11,12 +11,14 @@ constexpr Cli cli{.binary = "codex", .homeVariable = "CODEX_HOME", .defaultHome 
 class CodexDriver final : public Driver {
 public:
   [[nodiscard]] const Traits& traits() const override {
+    static constexpr std::array<std::string_view, 2> models{"gpt-", "codex"};
     static constexpr Traits traits{.name = "codex",
                                    .displayName = "Codex",
                                    .installHint = "Install it with `npm install -g @openai/codex`.",
                                    .hasDefaultInstance = true,
                                    .pickedByDefault = true,
-                                   .canSteer = true};
+                                   .canSteer = true,
+                                   .modelPrefixes = models};
     return traits;
   }
 

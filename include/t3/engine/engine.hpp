@@ -1,0 +1,113 @@
+#pragma once
+
+#include "t3/config/layout.hpp"
+#include "t3/config/settings.hpp"
+#include "t3/engine/feed.hpp"
+#include "t3/engine/providers.hpp"
+#include "t3/store/reader.hpp"
+
+namespace t3::engine {
+
+class Threads;
+struct Shared;
+
+/// Makes a command safe to send again: a repeat gets the first answer and does nothing.
+struct IdempotencyKey {
+  std::string value;
+  /// Whether a refusal is remembered too.
+  bool keepsRefusal = false;
+};
+
+struct Command {
+  core::ThreadId threadId;
+  /// All are applied, or none.
+  std::vector<core::Input> inputs;
+  std::optional<IdempotencyKey> key;
+  /// The id was made up for this attempt, so a repeat may have another.
+  bool madeUpId = false;
+  /// Registered in the same commit.
+  std::optional<core::Project> project;
+};
+
+struct Accepted {
+  store::Receipt receipt;
+  bool repeated = false;
+};
+
+struct RunningAgent {
+  core::ThreadId threadId;
+  int pid = 0;
+};
+
+/// Decides, commits, publishes and carries out effects. For the loop's thread only.
+class Engine {
+public:
+  enum class Mode {
+    Daemon,
+    /// For one command with no daemon: it records what agents that have ended left behind, and
+    /// starts and stops nothing.
+    StoreOnly,
+  };
+
+  /// The caller holds the data directory's lock.
+  static Result<std::unique_ptr<Engine>> open(Loop& loop, const config::Layout& layout, Mode mode);
+  ~Engine();
+
+  /// Adopts the agents that are known, ends those that are not, and takes up unfinished work.
+  Result<> start();
+  /// Ends when no agent is attached and all is committed, or after a few seconds.
+  Task<bool> settle();
+  /// Stops or lets go of every agent, then settles.
+  Task<bool> stop(bool keepAgents);
+
+  /// Answers after the commit.
+  Task<Result<Accepted>> dispatch(Command command);
+  /// Creates, changes or deletes a project.
+  Task<Result<Accepted>> putProject(core::Project project, std::optional<IdempotencyKey> key);
+  /// What the command with this key gave, if there was one.
+  Task<Result<std::optional<Accepted>>> recall(std::optional<IdempotencyKey> key);
+  /// Stores a refusal under its key, if the key asks for that, and gives it back.
+  Task<Error> refuse(Error error, std::optional<IdempotencyKey> key);
+
+  /// Replaces a thread's title with one from its provider, later, unless someone else does first.
+  void generateTitle(const core::Thread& thread, std::string_view firstMessage);
+
+  /// As decided, which may be a moment ahead of what is committed. Oldest first, deleted ones too.
+  [[nodiscard]] const std::vector<core::Project>& projects() const;
+  /// Null if it does not exist or is deleted. Valid until the next suspension.
+  [[nodiscard]] const core::Project* findProject(const core::ProjectId& id) const;
+  /// Null unless the thread is in memory. Valid until the next suspension.
+  [[nodiscard]] const core::ThreadState* liveThread(const core::ThreadId& id) const;
+  [[nodiscard]] bool hasLiveThreads(const core::ProjectId& id) const;
+  [[nodiscard]] std::vector<RunningAgent> agents() const;
+
+  /// For single rows by key, which take microseconds. Anything longer goes through `read`.
+  store::Reader& lookup();
+
+  /// Runs `work(store::Reader&)`, which returns a Result, off the loop and on one commit.
+  template <class Work>
+  auto read(Work work) {
+    return loop().offload(Pool::Reads, {}, [this, work = std::move(work)]() mutable {
+      std::optional<decltype(work(std::declval<store::Reader&>()))> value;
+      const auto opened = withReader([&](store::Reader& reader) { value.emplace(work(reader)); });
+      return opened ? std::move(*value) : std::unexpected(opened.error());
+    });
+  }
+
+  Loop& loop();
+  Feed& feed();
+  [[nodiscard]] const config::Layout& layout() const;
+  [[nodiscard]] const std::string& environmentId() const;
+  std::shared_ptr<const config::Settings> settings();
+  std::optional<std::string> settingsProblem();
+  std::shared_ptr<const Providers> providers();
+
+private:
+  explicit Engine(std::unique_ptr<Shared> shared);
+  Result<> withReader(const std::function<void(store::Reader&)>& work);
+
+  std::unique_ptr<Shared> shared_;
+  std::unique_ptr<Threads> threads_;
+};
+
+} // namespace t3::engine

@@ -1,0 +1,66 @@
+#pragma once
+
+#include "t3/engine/loop.hpp"
+#include "t3/store/batch.hpp"
+
+#include <map>
+
+namespace t3::engine {
+
+class Feed;
+
+/// Hears of one thread, or of everything, for as long as it lives. It must not dispatch a command
+/// from inside a call.
+class Observer {
+public:
+  Observer(Feed& feed, std::optional<core::ThreadId> threadId);
+  Observer(const Observer&) = delete;
+  virtual ~Observer();
+
+  /// The batch is durable. It may also hold events of other threads.
+  virtual void onCommit(const store::Batch& batch) = 0;
+  /// A streaming item of the observed thread has grown, and is not committed yet.
+  virtual void onText() {}
+
+private:
+  Feed& feed_;
+  std::pair<core::ThreadId, std::uint64_t> key_;
+};
+
+class Feed {
+public:
+  void publish(const store::Batch& batch);
+  void publishText(const core::ThreadId& threadId);
+
+private:
+  friend class Observer;
+
+  template <class Call>
+  void each(const core::ThreadId& threadId, Call call);
+
+  /// Observers of everything are under the empty id.
+  std::map<std::pair<core::ThreadId, std::uint64_t>, Observer*> observers_;
+  std::uint64_t lastNumber_ = 0;
+};
+
+/// Lets a coroutine wait for a commit. Make it before reading, and no commit is missed.
+class CommitWaiter final : public Observer {
+public:
+  enum class Text { Counts, Ignored };
+
+  CommitWaiter(Feed& feed, Loop& loop, std::optional<core::ThreadId> threadId, Text text, Duration timeout);
+
+  /// True once there has been a commit since the last call; false when the time is up.
+  Task<bool> next();
+
+private:
+  void onCommit(const store::Batch& batch) override;
+
+  Text text_;
+  std::chrono::steady_clock::time_point deadline_;
+  bool committed_ = false;
+  Callback<bool> waiting_;
+  Timer timer_;
+};
+
+} // namespace t3::engine

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "t3/drivers/driver.hpp"
+#include "t3/process/command.hpp"
+
+namespace t3::engine {
+
+/// A provider instance whose driver this binary has.
+struct Provider {
+  config::ProviderInstance instance;
+  const drivers::Driver* driver = nullptr;
+};
+
+/// What a caller says of the model; what it leaves out is chosen for it.
+struct ModelWish {
+  std::optional<std::string> instanceId;
+  std::optional<std::string> model;
+  std::optional<std::vector<core::ModelOption>> options;
+};
+T3_FIELDS(ModelWish, instanceId, model, options)
+
+/// The provider instances under one version of the settings. Nothing here runs a program.
+class Providers {
+public:
+  explicit Providers(const config::Settings& settings);
+
+  [[nodiscard]] const std::vector<Provider>& all() const { return providers_; }
+  /// An enabled one. The error lists those that there are.
+  [[nodiscard]] Result<Provider> find(std::string_view instanceId) const;
+
+  [[nodiscard]] Result<core::ModelSelection>
+  choose(const ModelWish& wish, const std::optional<core::ModelSelection>& fallback) const;
+
+  /// The command line for an agent. A mode or option that cannot be honoured is InvalidRequest, and
+  /// a missing program ProviderUnavailable.
+  [[nodiscard]] Result<process::Command> command(const drivers::LaunchRequest& request) const;
+  [[nodiscard]] Result<process::Command> locate(const Provider& provider, drivers::Program program,
+                                                Path cwd) const;
+
+  [[nodiscard]] bool isInstalled(const Provider& provider) const;
+  [[nodiscard]] bool looksSignedIn(const Provider& provider) const;
+  [[nodiscard]] const drivers::Host& host() const { return host_; }
+
+private:
+  [[nodiscard]] Result<std::string> firstReady(const std::optional<std::string>& model) const;
+
+  std::vector<Provider> providers_;
+  drivers::Host host_;
+};
+
+} // namespace t3::engine

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "t3/base/json.hpp"
+#include "t3/base/time.hpp"
+#include "t3/config/layout.hpp"
+
+namespace t3::cli {
+
+/// What a command does when no daemon is running.
+enum class WithoutDaemon {
+  /// Starts one in the background, and says so on stderr.
+  Start,
+  /// Takes the lock and runs the operation in this process. No agent is started or stopped.
+  UseStore,
+  /// Fails with Unavailable.
+  Refuse,
+};
+
+/// A daemon that holds the lock and serves.
+struct RunningDaemon {
+  int pid = 0;
+  std::string origin;
+  /// New at every start, also when a restart keeps the process id.
+  std::string ownerId;
+};
+
+/// Waits for a daemon that is still starting. Nothing if none is running.
+Result<std::optional<RunningDaemon>> findDaemon(const config::Layout& layout);
+
+/// Calls operations for the owner of a data directory.
+class Client {
+public:
+  Client(config::Layout layout, WithoutDaemon policy);
+
+  /// Finds the daemon anew for each call. A connection that breaks is Unavailable: the operation
+  /// may or may not have happened, so only one that reads or has a key is safe to repeat.
+  Result<Json> call(std::string_view operation, const Json& arguments);
+
+private:
+  config::Layout layout_;
+  WithoutDaemon policy_;
+};
+
+} // namespace t3::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "t3/config/layout.hpp"
+
+#include <cstdint>
+#include <vector>
+
+namespace t3::cli {
+
+struct ServeOptions {
+  config::Layout layout;
+  std::optional<std::uint16_t> port;
+  std::optional<std::string> host;
+  /// Listen on every address, for peers on private networks only.
+  bool lan = false;
+  Path cwd;
+  bool registerCwd = false;
+  /// The whole command line, which a restart runs again.
+  std::vector<std::string> argv;
+};
+
+/// Runs the daemon until it is stopped. A second daemon fails with AlreadyRunning.
+Result<> serve(const ServeOptions& options);
+
+} // namespace t3::cli

@@ -1,0 +1,123 @@
+#include "agent_host.hpp"
+
+#include "t3/base/log.hpp"
+#include "t3/base/text.hpp"
+
+namespace t3::engine {
+namespace {
+
+constexpr std::size_t maxLineBytes = 64U << 20U;
+
+std::string quoteErrors(std::string_view tail) {
+  constexpr std::size_t shownBytes = 600;
+  const std::string text = oneLine(cleanUtf8(tail));
+  return text.empty() ? "" : fmt::format(" Its stderr ends: \"{}\".", lastBytes(text, shownBytes));
+}
+
+} // namespace
+
+AgentHost::AgentHost(Owner& owner, Path folder, store::AgentCursor cursor,
+                     std::unique_ptr<drivers::Conversation> conversation)
+    : owner_(owner), folder_(std::move(folder)), cursor_(std::move(cursor)),
+      conversation_(std::move(conversation)),
+      lines_(maxLineBytes, cursor_.outputOffset, cursor_.skippingLine) {}
+
+void AgentHost::launch(Loop& loop, const process::Command& command) {
+  link_ = process::KeeperLink::launch(loop.io(), folder_, process::ownProgram(), command, *this);
+}
+
+void AgentHost::attach(Loop& loop) {
+  link_ = process::KeeperLink::attach(loop.io(), folder_, cursor_.outputOffset, *this);
+}
+
+void AgentHost::take(drivers::Output& output) {
+  for (std::string& line : output.lines) {
+    newInputs_.push_back({++cursor_.lastInput, std::move(line)});
+  }
+  for (core::AgentEvent& event : output.events) {
+    owner_.onAgentInput(core::AgentSaid{std::move(event)});
+  }
+  output.lines.clear();
+  output.events.clear();
+}
+
+void AgentHost::save(store::ThreadWrite& write) {
+  write.cursor = cursor_;
+  write.cursor->outputOffset = lines_.offset();
+  write.cursor->skippingLine = lines_.skipping();
+  write.cursor->conversation = conversation_ ? conversation_->save() : cursor_.conversation;
+  write.inputs = std::exchange(newInputs_, {});
+  unsaved_ = false;
+}
+
+void AgentHost::saved(std::uint64_t outputOffset, std::vector<store::AgentInput> inputs) {
+  for (store::AgentInput& input : inputs) {
+    link_->send(input.number, std::move(input.line.append("\n")));
+  }
+  if (outputOffset > cursor_.outputOffset) {
+    cursor_.outputOffset = outputOffset;
+    link_->acknowledge(outputOffset);
+  }
+}
+
+void AgentHost::stop() {
+  link_->stop();
+}
+
+std::string AgentHost::diagnosis() const {
+  return fmt::format("It has not answered {}.{}", conversation_ ? conversation_->phase() : "the daemon",
+                     quoteErrors(link_ ? link_->errorTail() : ""));
+}
+
+void AgentHost::read(std::string_view bytes) {
+  drivers::Output output;
+  const auto onLine = [&](std::string_view line) {
+    try {
+      if (conversation_) {
+        conversation_->receive(line, output);
+      }
+    } catch (const std::exception&) {
+      // The line would come again after a restart, so it must not bring the daemon down.
+      log::error("The {} driver could not read a line of agent {}.", cursor_.driver, cursor_.id.value);
+    }
+    take(output);
+  };
+  lines_.feed(bytes, onLine, [&] {
+    owner_.onAgentInput(
+        core::AgentFault{{core::FailureCode::LineTooLong,
+                          "The agent wrote a line longer than the limit of 64 MiB. It was skipped."}});
+  });
+  unsaved_ = true;
+}
+
+void AgentHost::onOutput(std::string_view bytes) {
+  read(bytes);
+  owner_.onAgentPause();
+}
+
+void AgentHost::onInputTaken(std::uint64_t number) {
+  cursor_.inputsTaken = std::max(cursor_.inputsTaken, number);
+}
+
+void AgentHost::onExit(process::AgentExit exit) {
+  read("\n");
+  owner_.onAgentExit(causeOf(exit));
+}
+
+core::Failure AgentHost::causeOf(const process::AgentExit& exit) const {
+  using core::FailureCode;
+  if (exit.spawnError) {
+    return {FailureCode::StartFailed, "The agent could not be started. " + cleanUtf8(*exit.spawnError)};
+  }
+  if (!exit.status) {
+    return {FailureCode::AgentLost, "The agent's process vanished, as in a reboot. Send a message to go on."};
+  }
+  if (auto known = conversation_ ? conversation_->explainExit(cleanUtf8(exit.errorTail)) : std::nullopt) {
+    return std::move(*known);
+  }
+  return {FailureCode::AgentExited,
+          fmt::format("The agent {} before it finished.{} Send a message to go on.",
+                      process::describe(*exit.status), quoteErrors(exit.errorTail))};
+}
+
+} // namespace t3::engine

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "line_splitter.hpp"
+
+#include "t3/drivers/driver.hpp"
+#include "t3/engine/loop.hpp"
+#include "t3/process/keeper.hpp"
+#include "t3/store/batch.hpp"
+
+namespace t3::engine {
+
+/// One agent process: moves bytes between its keeper and its driver.
+class AgentHost final : private process::KeeperListener {
+public:
+  class Owner {
+  public:
+    virtual ~Owner() = default;
+
+    virtual void onAgentInput(core::Input input) = 0;
+    /// A burst of output has been read to its end.
+    virtual void onAgentPause() = 0;
+    /// The owner may destroy the host.
+    virtual void onAgentExit(core::Failure cause) = 0;
+  };
+
+  /// `conversation` is null if its saved state could not be read. Such an agent can only be stopped.
+  AgentHost(Owner& owner, Path folder, store::AgentCursor cursor,
+            std::unique_ptr<drivers::Conversation> conversation);
+
+  void launch(Loop& loop, const process::Command& command);
+  void attach(Loop& loop);
+
+  /// Calls `say(Conversation&, Output&)`. Its lines are sent after the next commit.
+  template <class Say>
+  void tell(Say say) {
+    drivers::Output output;
+    if (conversation_) {
+      say(*conversation_, output);
+      unsaved_ = true;
+    }
+    take(output);
+  }
+
+  [[nodiscard]] bool hasUnsavedProgress() const { return unsaved_; }
+  [[nodiscard]] bool hasUnsavedInputs() const { return !newInputs_.empty(); }
+  /// Puts the cursor and the new inputs into a write. Give it to `saved` once it is committed.
+  void save(store::ThreadWrite& write);
+  void saved(std::uint64_t outputOffset, std::vector<store::AgentInput> inputs);
+  void stop();
+
+  [[nodiscard]] const core::AgentId& id() const { return cursor_.id; }
+  [[nodiscard]] const Path& folder() const { return folder_; }
+  [[nodiscard]] int pid() const { return link_ ? link_->agentPid() : 0; }
+  /// Sentences on where a start is stuck.
+  [[nodiscard]] std::string diagnosis() const;
+
+private:
+  void onOutput(std::string_view bytes) override;
+  void onInputTaken(std::uint64_t number) override;
+  void onExit(process::AgentExit exit) override;
+
+  void read(std::string_view bytes);
+  void take(drivers::Output& output);
+  [[nodiscard]] core::Failure causeOf(const process::AgentExit& exit) const;
+
+  Owner& owner_;
+  Path folder_;
+  store::AgentCursor cursor_;
+  std::unique_ptr<drivers::Conversation> conversation_;
+  LineSplitter lines_;
+  std::vector<store::AgentInput> newInputs_;
+  bool unsaved_ = false;
+  std::unique_ptr<process::KeeperLink> link_;
+};
+
+} // namespace t3::engine

@@ -1,0 +1,272 @@
+#include "threads.hpp"
+
+#include <algorithm>
+
+namespace t3::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::optional<std::pair<std::string, store::Receipt>> receiptFor(const std::optional<IdempotencyKey>& key,
+                                                                 const store::Receipt& receipt) {
+  return key ? std::optional(std::pair(key->value, receipt)) : std::nullopt;
+}
+
+Result<Accepted> repeatFor(Accepted earlier, const std::string& subjectId) {
+  if (earlier.receipt.subjectId != subjectId) {
+    return invalid("That key was already used for something else ({}). Use a new key.",
+                   earlier.receipt.subjectId);
+  }
+  return earlier;
+}
+
+Result<> checkTarget(const LiveThread& thread, const Command& command, const Shared& shared) {
+  const core::ThreadState& state = thread.state();
+  const auto* creation = std::get_if<core::CreateThread>(&command.inputs.at(0));
+  if (creation != nullptr && !command.project && shared.findProject(creation->thread.projectId) == nullptr) {
+    return fail(ErrorCode::ProjectNotFound, "The project is gone. `t3 project list` shows the projects.");
+  }
+  if (creation == nullptr && (state.thread.id != command.threadId || state.thread.deletedAt)) {
+    return store::threadNotFound(command.threadId.value);
+  }
+  if (state.control.agent && thread.agent() == nullptr) {
+    return fail(ErrorCode::Unavailable,
+                "The thread has a running agent, and no daemon. Start one with `t3 restart`.");
+  }
+  return {};
+}
+
+} // namespace
+
+Engine::Engine(std::unique_ptr<Shared> shared)
+    : shared_(std::move(shared)), threads_(std::make_unique<Threads>(*shared_)) {}
+
+Engine::~Engine() {
+  threads_->dropAll();
+  loop().abandonWork();
+}
+
+Result<std::unique_ptr<Engine>> Engine::open(Loop& loop, const config::Layout& layout, Mode mode) {
+  const auto isKnown = [](std::string_view driver) { return drivers::findDriver(driver) != nullptr; };
+  T3_LET(settings, config::SettingsFile::open(layout.settings(), isKnown));
+  auto shared = std::make_unique<Shared>(loop, layout, mode, std::move(settings));
+  T3_TRY(shared->journal.open(layout.database()));
+  T3_LET(environmentId, config::loadEnvironmentId(layout));
+  T3_LET(reader, store::Reader::open(layout.database()));
+  T3_LET(sequence, reader.lastSequence());
+  T3_LET(projects, reader.projects());
+  shared->environmentId = std::move(environmentId);
+  shared->journal.continueFrom(sequence);
+  shared->projects = std::move(projects);
+  shared->reader.emplace(std::move(reader));
+  return std::unique_ptr<Engine>(new Engine(std::move(shared)));
+}
+
+Result<> Engine::start() {
+  T3_TRY(threads_->loadActive());
+  if (!shared_->online) {
+    return {};
+  }
+  std::set<Path> known;
+  for (const auto& [id, thread] : threads_->live()) {
+    if (thread->agent() != nullptr) {
+      known.insert(thread->agent()->folder());
+    }
+  }
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(layout().agents(), ignored)) {
+    if (!known.contains(entry.path())) {
+      loop().offload(Pool::Chores, {}, [folder = entry.path()] { process::discardKeeper(folder); }, [] {});
+    }
+  }
+  return {};
+}
+
+Task<bool> Engine::settle() {
+  const auto isSettled = [this] {
+    return shared_->journal.isIdle() && std::ranges::none_of(threads_->live(), [](const auto& entry) {
+             return entry.second->agent() != nullptr;
+           });
+  };
+  Timer pause(loop());
+  for (Duration waited{}; waited < 8s && !isSettled(); waited += 2ms) {
+    co_await Completion<bool>(
+        [&](Callback<bool> done) { pause.set(2ms, [done = std::move(done)]() mutable { done(true); }); });
+  }
+  co_return isSettled();
+}
+
+Task<bool> Engine::stop(bool keepAgents) {
+  shared_->online = false;
+  if (keepAgents) {
+    threads_->dropAll();
+  } else {
+    for (const auto& [id, thread] : auto(threads_->live())) {
+      thread->report(core::DaemonStopping{});
+    }
+  }
+  co_return co_await settle();
+}
+
+Task<Result<std::optional<Accepted>>> Engine::recall(std::optional<IdempotencyKey> key) {
+  if (!key) {
+    co_return std::nullopt;
+  }
+  co_await shared_->journal.awaitKey(key->value);
+  T3_CO_LET(receipt, lookup().receipt(key->value));
+  if (receipt && receipt->errorCode) {
+    co_return std::unexpected(Error{*receipt->errorCode, receipt->errorMessage.value_or("")});
+  }
+  co_return receipt ? std::optional(Accepted{std::move(*receipt), true}) : std::nullopt;
+}
+
+Task<Error> Engine::refuse(Error error, std::optional<IdempotencyKey> key) {
+  const bool passing = error.code == ErrorCode::Internal || error.code == ErrorCode::Unavailable;
+  if (!key || !key->keepsRefusal || passing) {
+    co_return error;
+  }
+  if (const auto earlier = co_await recall(key); earlier && !*earlier) {
+    store::Batch batch{.receipt = receiptFor(key, {.errorCode = error.code, .errorMessage = error.message})};
+    co_await Completion<bool>([&](Callback<bool> done) {
+      shared_->journal.commit(std::move(batch),
+                              [done = std::move(done)](const auto&) mutable { done(true); });
+    });
+  }
+  co_return error;
+}
+
+Task<Result<Accepted>> Engine::dispatch(Command command) {
+  T3_CO_LET(earlier, co_await recall(command.key));
+  if (earlier) {
+    co_return command.madeUpId ? *earlier : repeatFor(*earlier, command.threadId.value);
+  }
+  if (shared_->mode == Mode::Daemon && !shared_->online) {
+    co_return fail(ErrorCode::Unavailable, "The daemon is stopping. Try again.");
+  }
+  T3_CO_LET(thread, threads_->load(command.threadId));
+
+  store::Batch batch;
+  const auto allowed = checkTarget(*thread, command, *shared_);
+  std::optional<std::vector<core::Project>> projectsBefore;
+  if (allowed && command.project) {
+    projectsBefore = shared_->projects;
+    batch.events.push_back(shared_->putProject(std::move(*command.project)));
+  }
+  auto outcome = allowed ? thread->apply(std::move(command.inputs)) : std::unexpected(allowed.error());
+  if (!outcome) {
+    if (projectsBefore) {
+      shared_->projects = std::move(*projectsBefore);
+    }
+    threads_->releaseIfIdle(*std::exchange(thread, nullptr));
+    co_return std::unexpected(co_await refuse(std::move(outcome.error()), std::move(command.key)));
+  }
+
+  store::Receipt receipt{.subjectId = command.threadId.value, .outcome = std::move(*outcome)};
+  batch.receipt = receiptFor(command.key, receipt);
+  T3_CO_LET(sequence, co_await Completion<Result<core::Sequence>>([&](Callback<Result<core::Sequence>> done) {
+              std::exchange(thread, nullptr)->commit(std::move(batch), std::move(done));
+            }));
+  receipt.sequence = sequence;
+  co_return Accepted{std::move(receipt)};
+}
+
+Task<Result<Accepted>> Engine::putProject(core::Project project, std::optional<IdempotencyKey> key) {
+  T3_CO_LET(earlier, co_await recall(key));
+  if (earlier) {
+    co_return *earlier;
+  }
+  store::Receipt receipt{.subjectId = project.id.value};
+  store::Batch batch{.events = {shared_->putProject(std::move(project))},
+                     .receipt = receiptFor(key, receipt)};
+  T3_CO_LET(sequence, co_await Completion<Result<core::Sequence>>([&](Callback<Result<core::Sequence>> done) {
+              shared_->journal.commit(std::move(batch), std::move(done));
+            }));
+  receipt.sequence = sequence;
+  co_return Accepted{std::move(receipt)};
+}
+
+Result<> Engine::withReader(const std::function<void(store::Reader&)>& work) {
+  std::unique_lock lock(shared_->spareReadersMutex);
+  std::optional<store::Reader> reader;
+  if (!shared_->spareReaders.empty()) {
+    reader.emplace(std::move(shared_->spareReaders.back()));
+    shared_->spareReaders.pop_back();
+  }
+  lock.unlock();
+  if (!reader) {
+    T3_LET(opened, store::Reader::open(layout().database()));
+    reader.emplace(std::move(opened));
+  }
+  {
+    const store::Reader::View view(*reader);
+    work(*reader);
+  }
+  lock.lock();
+  shared_->spareReaders.push_back(std::move(*reader));
+  return {};
+}
+
+const core::ThreadState* Engine::liveThread(const core::ThreadId& id) const {
+  const auto found = threads_->live().find(id);
+  return found == threads_->live().end() ? nullptr : &found->second->state();
+}
+
+bool Engine::hasLiveThreads(const core::ProjectId& id) const {
+  return std::ranges::any_of(threads_->live(), [&](const auto& entry) {
+    const core::Thread& thread = entry.second->state().thread;
+    return thread.projectId == id && !thread.deletedAt;
+  });
+}
+
+std::vector<RunningAgent> Engine::agents() const {
+  std::vector<RunningAgent> agents;
+  for (const auto& [id, thread] : threads_->live()) {
+    if (thread->agent() != nullptr && thread->agent()->pid() != 0) {
+      agents.push_back({id, thread->agent()->pid()});
+    }
+  }
+  return agents;
+}
+
+std::optional<std::string> Engine::settingsProblem() {
+  shared_->settings();
+  return shared_->settingsFile.problem();
+}
+
+const std::vector<core::Project>& Engine::projects() const {
+  return shared_->projects;
+}
+
+const core::Project* Engine::findProject(const core::ProjectId& id) const {
+  return shared_->findProject(id);
+}
+
+store::Reader& Engine::lookup() {
+  return *shared_->reader;
+}
+
+Loop& Engine::loop() {
+  return shared_->loop;
+}
+
+Feed& Engine::feed() {
+  return shared_->feed;
+}
+
+const config::Layout& Engine::layout() const {
+  return shared_->layout;
+}
+
+const std::string& Engine::environmentId() const {
+  return shared_->environmentId;
+}
+
+std::shared_ptr<const config::Settings> Engine::settings() {
+  return shared_->settings();
+}
+
+std::shared_ptr<const Providers> Engine::providers() {
+  return shared_->providers();
+}
+
+} // namespace t3::engine

@@ -1,0 +1,80 @@
+#include "t3/engine/feed.hpp"
+
+#include <algorithm>
+
+namespace t3::engine {
+
+Observer::Observer(Feed& feed, std::optional<core::ThreadId> threadId)
+    : feed_(feed), key_(std::move(threadId).value_or(core::ThreadId{}), ++feed.lastNumber_) {
+  feed_.observers_.emplace(key_, this);
+}
+
+Observer::~Observer() {
+  feed_.observers_.erase(key_);
+}
+
+template <class Call>
+void Feed::each(const core::ThreadId& threadId, Call call) {
+  // A call may add and remove observers, so each is looked up afresh.
+  const std::uint64_t last = lastNumber_;
+  for (std::pair key{threadId, std::uint64_t{0}};;) {
+    const auto next = observers_.upper_bound(key);
+    if (next == observers_.end() || next->first.first != threadId || next->first.second > last) {
+      return;
+    }
+    key.second = next->first.second;
+    call(*next->second);
+  }
+}
+
+void Feed::publish(const store::Batch& batch) {
+  if (batch.events.empty()) {
+    return;
+  }
+  const auto tell = [&](Observer& observer) { observer.onCommit(batch); };
+  for (const store::ThreadWrite& thread : batch.threads) {
+    each(thread.id, tell);
+  }
+  each({}, tell);
+}
+
+void Feed::publishText(const core::ThreadId& threadId) {
+  if (!observers_.empty()) {
+    each(threadId, [](Observer& observer) { observer.onText(); });
+  }
+}
+
+CommitWaiter::CommitWaiter(Feed& feed, Loop& loop, std::optional<core::ThreadId> threadId, Text text,
+                           Duration timeout)
+    : Observer(feed, std::move(threadId)), text_(text), deadline_(std::chrono::steady_clock::now() + timeout),
+      timer_(loop) {}
+
+Task<bool> CommitWaiter::next() {
+  const auto left = std::chrono::ceil<Duration>(deadline_ - std::chrono::steady_clock::now());
+  if (left <= Duration::zero()) {
+    co_return false;
+  }
+  if (!committed_) {
+    co_await Completion<bool>([&](Callback<bool> done) {
+      waiting_ = std::move(done);
+      timer_.set(left, [this] { std::exchange(waiting_, nullptr)(true); });
+    });
+  }
+  co_return std::exchange(committed_, false);
+}
+
+void CommitWaiter::onCommit(const store::Batch& batch) {
+  const auto isText = [](const core::Event& event) {
+    return std::holds_alternative<core::TextEvent>(event.change);
+  };
+  if (committed_ || (text_ == Text::Ignored && std::ranges::all_of(batch.events, isText))) {
+    return;
+  }
+  committed_ = true;
+  if (waiting_) {
+    // Through the loop, since the waiter may go on to dispatch a command.
+    timer_.set(Duration::zero(), [this] { std::exchange(waiting_, nullptr)(true); });
+  }
+}
+
+} // namespace t3::engine

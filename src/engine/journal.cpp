@@ -1,0 +1,64 @@
+#include "journal.hpp"
+
+namespace t3::engine {
+
+Result<> Journal::open(const Path& database) {
+  T3_LET(writer, store::Writer::open(database, [this](Result<std::size_t> report) {
+           loop_.post([this, report = std::move(report)] { onReport(report); });
+         }));
+  writer_ = std::move(writer);
+  return {};
+}
+
+void Journal::commit(store::Batch batch, Callback<Result<core::Sequence>> done) {
+  batch.time = currentTime();
+  for (core::Event& event : batch.events) {
+    event.sequence = sequence_ += core::sequenceStride;
+  }
+  if (batch.receipt) {
+    batch.receipt->second.sequence = sequence_;
+    keysInFlight_[batch.receipt->first];
+  }
+  auto shared = std::make_shared<const store::Batch>(std::move(batch));
+  inFlight_.push_back({shared, sequence_, std::move(done)});
+  writer_->submit(std::move(shared));
+}
+
+Task<bool> Journal::awaitKey(std::string key) {
+  while (keysInFlight_.contains(key)) {
+    co_await Completion<bool>([&](Callback<bool> done) { keysInFlight_[key].push_back(std::move(done)); });
+  }
+  co_return true;
+}
+
+void Journal::onReport(const Result<std::size_t>& report) {
+  if (!report) {
+    std::deque<Pending> lost = std::exchange(inFlight_, {});
+    writer_->resume();
+    onFailure_(report.error());
+    for (Pending& pending : lost) {
+      finish(std::move(pending), fail(ErrorCode::Internal, "Nothing was stored. {}", report.error().message));
+    }
+    return;
+  }
+  for (std::size_t count = 0; count < *report; ++count) {
+    Pending pending = std::move(inFlight_.front());
+    inFlight_.pop_front();
+    feed_.publish(*pending.batch);
+    const core::Sequence sequence = pending.sequence;
+    finish(std::move(pending), sequence);
+  }
+}
+
+void Journal::finish(Pending pending, const Result<core::Sequence>& result) {
+  std::vector<Callback<bool>> repeats;
+  if (pending.batch->receipt) {
+    repeats = std::move(keysInFlight_.extract(pending.batch->receipt->first).mapped());
+  }
+  pending.done(result);
+  for (Callback<bool>& repeat : repeats) {
+    repeat(true);
+  }
+}
+
+} // namespace t3::engine

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace t3::engine {
+
+/// Cuts a byte stream into lines, and knows the offset from which it could start again.
+class LineSplitter {
+public:
+  LineSplitter(std::size_t maxLineBytes, std::uint64_t offset, bool skipping)
+      : maxLineBytes_(maxLineBytes), offset_(offset), skipping_(skipping) {}
+
+  /// Calls `onLine(std::string_view)` for each whole line, and `onTooLong()` once for each that is skipped.
+  template <class OnLine, class OnTooLong>
+  void feed(std::string_view bytes, OnLine onLine, OnTooLong onTooLong) {
+    while (!bytes.empty()) {
+      const std::size_t end = bytes.find('\n');
+      const bool whole = end != std::string_view::npos;
+      const std::string_view piece = bytes.substr(0, end);
+      bytes.remove_prefix(piece.size() + (whole ? 1 : 0));
+      if (!skipping_ && partial_.size() + piece.size() > maxLineBytes_) {
+        skipping_ = true;
+        offset_ += std::exchange(partial_, {}).size();
+        onTooLong();
+      }
+      if (skipping_) {
+        offset_ += piece.size() + (whole ? 1 : 0);
+        skipping_ = !whole;
+      } else if (!whole) {
+        partial_ += piece;
+      } else if (partial_.empty()) {
+        offset_ += piece.size() + 1;
+        onLine(piece);
+      } else {
+        const std::string line = std::move(partial_.append(piece));
+        partial_ = {};
+        offset_ += line.size() + 1;
+        onLine(line);
+      }
+    }
+  }
+
+  /// The start of the line that is not whole yet.
+  [[nodiscard]] std::uint64_t offset() const { return offset_; }
+  [[nodiscard]] bool skipping() const { return skipping_; }
+
+private:
+  std::size_t maxLineBytes_;
+  std::uint64_t offset_;
+  bool skipping_;
+  std::string partial_;
+};
+
+} // namespace t3::engine

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "agent_host.hpp"
+#include "shared.hpp"
+
+namespace t3::engine {
+
+class Threads;
+
+/// A thread in memory: its state, its agent, and what has been decided since the last commit.
+class LiveThread final : public std::enable_shared_from_this<LiveThread>, private AgentHost::Owner {
+public:
+  LiveThread(Shared& shared, Threads& threads, core::ThreadId id, core::ThreadState state);
+
+  /// Takes up the agent and the effects of a thread that was just loaded.
+  void recover(std::optional<store::AgentCursor> cursor, std::vector<store::AgentInput> inputs);
+
+  /// Applies all of the inputs, or none. Nothing leaves the daemon until `commit`.
+  Result<core::Outcome> apply(std::vector<core::Input> inputs);
+  /// Applies an input that cannot be refused, and commits.
+  void report(core::Input input);
+  /// Adds what was decided to `batch` and commits it, then carries out the effects.
+  void commit(store::Batch batch = {}, Callback<Result<core::Sequence>> done = {});
+
+  [[nodiscard]] const core::ThreadId& id() const { return id_; }
+  [[nodiscard]] const core::ThreadState& state() const { return state_; }
+  [[nodiscard]] const AgentHost* agent() const { return agent_.get(); }
+  [[nodiscard]] bool isCommitting() const { return commitsInFlight_ > 0; }
+
+private:
+  void onAgentInput(core::Input input) override;
+  void onAgentPause() override;
+  void onAgentExit(core::Failure cause) override;
+
+  core::Context context();
+  Result<core::Outcome> decideOne(core::Input input);
+  void decideFollowUps();
+  void setTimer();
+  Callback<> withAgent(Callback<AgentHost&> action);
+
+  void carryOut(core::StartTurn effect);
+  void carryOut(const core::SteerTurn& effect);
+  void carryOut(core::InterruptTurn effect);
+  void carryOut(const core::AnswerAgent& effect);
+  void carryOut(core::LaunchAgent effect);
+  void carryOut(const core::StopAgent& effect);
+  void carryOut(core::PrepareWorktree effect);
+
+  Shared& shared_;
+  Threads& threads_;
+  core::ThreadId id_;
+  core::ThreadState state_;
+  std::shared_ptr<AgentHost> agent_;
+  Timer timer_;
+  std::optional<Time> timerDeadline_;
+
+  /// Inputs that arose while another was being applied.
+  std::vector<core::Input> followUps_;
+  bool deciding_ = false;
+  bool textGrew_ = false;
+
+  std::vector<core::Event> events_;
+  bool agentEnded_ = false;
+  std::vector<Callback<>> afterCommit_;
+  int commitsInFlight_ = 0;
+};
+
+} // namespace t3::engine

@@ -1,0 +1,163 @@
+#include "t3/engine/providers.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace t3::engine {
+namespace {
+
+process::Environment environmentOf(const config::ProviderInstance& instance) {
+  process::Environment environment = process::currentEnvironment();
+  // These are another thread's, if the daemon was started from an agent's shell.
+  std::erase_if(environment, [](const auto& variable) {
+    return variable.first.starts_with("T3_MCP_") || variable.first == "T3CODE_THREAD_ID";
+  });
+  for (const auto& [name, value] : instance.environment) {
+    environment[name] = value;
+  }
+  return environment;
+}
+
+bool knowsModel(const Provider& provider, std::string_view model) {
+  return std::ranges::any_of(provider.driver->traits().modelPrefixes,
+                             [&](std::string_view prefix) { return model.starts_with(prefix); });
+}
+
+} // namespace
+
+Providers::Providers(const config::Settings& settings)
+    : host_{.ownProgram = process::ownProgram().string(), .isRoot = geteuid() == 0} {
+  for (const drivers::Driver* driver : drivers::allDrivers()) {
+    const std::string name(driver->traits().name);
+    const auto& configured = settings.providerInstances;
+    if (driver->traits().hasDefaultInstance &&
+        std::ranges::find(configured, name, &config::ProviderInstance::id) == configured.end()) {
+      providers_.push_back({{.id = name, .driver = name}, driver});
+    }
+    for (const config::ProviderInstance& instance : configured) {
+      if (instance.driver == name) {
+        providers_.push_back({instance, driver});
+      }
+    }
+  }
+}
+
+Result<Provider> Providers::find(std::string_view instanceId) const {
+  std::vector<std::string_view> known;
+  for (const Provider& provider : providers_) {
+    if (provider.instance.id == instanceId && !provider.instance.enabled) {
+      return fail(ErrorCode::ProviderUnavailable,
+                  "Provider {} is disabled. Enable it in settings.json, or use another.", instanceId);
+    }
+    if (provider.instance.id == instanceId) {
+      return provider;
+    }
+    if (provider.instance.enabled) {
+      known.push_back(provider.instance.id);
+    }
+  }
+  return fail(
+      ErrorCode::ProviderUnavailable,
+      "There is no provider \"{}\" with a driver that t3d has. Use one of {}, or add it to settings.json.",
+      ellipsize(instanceId, 80), fmt::join(known, ", "));
+}
+
+Result<core::ModelSelection> Providers::choose(const ModelWish& wish,
+                                               const std::optional<core::ModelSelection>& fallback) const {
+  core::ModelSelection selection = fallback.value_or(core::ModelSelection{});
+  std::string instanceId = wish.instanceId.value_or(selection.instanceId);
+  if (!wish.instanceId && wish.model) {
+    // A model's name may show that it is not the default provider's.
+    const auto usual = find(instanceId);
+    const bool elsewhere = std::ranges::any_of(
+        providers_, [&](const Provider& other) { return knowsModel(other, *wish.model); });
+    if (elsewhere && !(usual && knowsModel(*usual, *wish.model))) {
+      instanceId.clear();
+    }
+  }
+  if (instanceId.empty()) {
+    T3_LET(ready, firstReady(wish.model));
+    instanceId = std::move(ready);
+  }
+  T3_TRY(find(instanceId));
+  if (instanceId != selection.instanceId) {
+    selection = {.instanceId = std::move(instanceId)};
+  }
+  if (wish.model && *wish.model != selection.model) {
+    selection.model = *wish.model;
+    selection.options.clear();
+  }
+  selection.options = wish.options.value_or(selection.options);
+  return selection;
+}
+
+Result<std::string> Providers::firstReady(const std::optional<std::string>& model) const {
+  const Provider* best = nullptr;
+  int bestRank = 0;
+  std::vector<std::string_view> hints;
+  for (const Provider& provider : providers_) {
+    const drivers::Traits& traits = provider.driver->traits();
+    if (!traits.pickedByDefault || !provider.instance.enabled) {
+      continue;
+    }
+    const bool installed = isInstalled(provider);
+    const int rank = (model && knowsModel(provider, *model) ? 4 : 0) + (installed ? 1 : 0) +
+                     (installed && looksSignedIn(provider) ? 1 : 0);
+    if (rank > bestRank) {
+      best = &provider;
+      bestRank = rank;
+    }
+    if (provider.instance.id == traits.name) {
+      hints.push_back(traits.installHint);
+    }
+  }
+  if (best == nullptr) {
+    return fail(ErrorCode::ProviderUnavailable,
+                "No coding agent is installed. {} To try t3 without one, pass --provider scripted.",
+                fmt::join(hints, " "));
+  }
+  return best->instance.id;
+}
+
+Result<process::Command> Providers::command(const drivers::LaunchRequest& request) const {
+  T3_LET(provider, find(request.setup.modelSelection.instanceId));
+  T3_LET(program, provider.driver->program(provider.instance, host_, request));
+  return locate(provider, std::move(program), request.setup.cwd);
+}
+
+Result<process::Command> Providers::locate(const Provider& provider, drivers::Program program,
+                                           Path cwd) const {
+  process::Command command{std::move(program.argv), std::move(cwd), environmentOf(provider.instance)};
+  for (auto& [name, value] : program.environment) {
+    command.environment[name] = std::move(value);
+  }
+  command.environment["PWD"] = command.cwd.string();
+  const auto path = process::findProgram(command.argv.at(0), command.environment);
+  if (!path) {
+    const drivers::Traits& traits = provider.driver->traits();
+    return fail(ErrorCode::ProviderUnavailable, "{} is not installed. {} {}", traits.displayName,
+                path.error().message, traits.installHint);
+  }
+  command.argv.front() = path->string();
+  return command;
+}
+
+bool Providers::isInstalled(const Provider& provider) const {
+  return command({.setup = {.modelSelection = {.instanceId = provider.instance.id}}}).has_value();
+}
+
+bool Providers::looksSignedIn(const Provider& provider) const {
+  process::Environment environment = environmentOf(provider.instance);
+  const drivers::SignInHints hints = provider.driver->signInHints(provider.instance);
+  return std::ranges::any_of(hints.variables,
+                             [&](const std::string& name) { return !environment[name].empty(); }) ||
+         std::ranges::any_of(hints.files, [&](const std::string& file) {
+           return pathExists(Path(environment["HOME"]) / file);
+         });
+}
+
+} // namespace t3::engine

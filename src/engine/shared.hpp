@@ -1,0 +1,46 @@
+#pragma once
+
+#include "journal.hpp"
+
+#include "t3/engine/engine.hpp"
+
+#include <mutex>
+
+namespace t3::engine {
+
+/// What every part of the engine uses.
+struct Shared {
+  Shared(Loop& eventLoop, config::Layout paths, Engine::Mode engineMode, config::SettingsFile file)
+      : loop(eventLoop), layout(std::move(paths)), mode(engineMode), online(mode == Engine::Mode::Daemon),
+        settingsFile(std::move(file)), journal(loop, feed) {}
+
+  /// Also logs a file that has newly broken.
+  std::shared_ptr<const config::Settings> settings();
+  std::shared_ptr<const Providers> providers();
+
+  [[nodiscard]] const core::Project* findProject(const core::ProjectId& id) const;
+  /// Takes the project into memory, and gives the event that stores it.
+  core::Event putProject(core::Project project);
+
+  Loop& loop;
+  config::Layout layout;
+  Engine::Mode mode;
+  /// Whether processes may be started.
+  bool online;
+  std::string environmentId;
+  config::SettingsFile settingsFile;
+  Feed feed;
+  Journal journal;
+  // After the journal, so that the writer closes last and can fold the log into the database.
+  std::optional<store::Reader> reader;
+  std::mutex spareReadersMutex;
+  std::vector<store::Reader> spareReaders;
+  std::vector<core::Project> projects;
+
+private:
+  std::optional<std::string> loggedProblem_;
+  std::shared_ptr<const config::Settings> providersBasis_;
+  std::shared_ptr<const Providers> providers_;
+};
+
+} // namespace t3::engine

@@ -1,0 +1,170 @@
+#include "threads.hpp"
+
+#include "t3/base/log.hpp"
+#include "t3/git/git.hpp"
+
+#include <algorithm>
+
+namespace t3::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+Result<core::Input> prepare(const Path& root, const core::WorktreePlan& plan) {
+  if (plan.baseCommit) {
+    T3_TRY(git::createWorktree(root, {plan.path, plan.branch, *plan.baseCommit}));
+    return core::WorktreeMade{};
+  }
+  T3_TRY(git::checkNewBranch(root, plan.branch));
+  T3_LET(base, git::resolveBase(root, {plan.baseRef, plan.startFromOrigin}));
+  return core::BaseResolved{base.ref, base.commit, base.fetched};
+}
+
+} // namespace
+
+Threads::Threads(Shared& shared)
+    : shared_(shared), placeTimer_(shared.loop), commitTimer_(shared.loop), reloadTimer_(shared.loop) {
+  shared_.journal.onFailure([this](const Error& error) { recoverFromFailure(error); });
+}
+
+Result<std::shared_ptr<LiveThread>> Threads::load(const core::ThreadId& id) {
+  if (const auto found = live_.find(id); found != live_.end()) {
+    return found->second;
+  }
+  T3_LET(found, shared_.reader->loadThread(id));
+  store::StoredThread stored = std::move(found).value_or(store::StoredThread{});
+  auto thread = std::make_shared<LiveThread>(shared_, *this, id, std::move(stored.state));
+  live_.emplace(id, thread);
+  if (thread->state().isWorking()) {
+    working_.insert(id);
+  }
+  thread->recover(std::move(stored.cursor), std::move(stored.inputs));
+  return thread;
+}
+
+Result<> Threads::loadActive() {
+  T3_LET(ids, shared_.reader->activeThreads());
+  // Those at work come first, so that the ones that wait see their places taken.
+  std::ranges::partition(ids, [&](const core::ThreadId& id) {
+    const auto record = shared_.reader->thread(id);
+    return record && record->thread.activeRunId;
+  });
+  for (const core::ThreadId& id : ids) {
+    if (const auto thread = load(id); !thread) {
+      log::error("Thread {} cannot be loaded. {}", id.value, thread.error().message);
+    }
+  }
+  return {};
+}
+
+void Threads::report(const core::ThreadId& id, core::Input input) {
+  const auto thread = load(id);
+  if (!thread) {
+    log::error("Thread {} cannot be loaded. {}", id.value, thread.error().message);
+  } else if ((*thread)->state().thread.id == id) {
+    (*thread)->report(std::move(input));
+  } else {
+    releaseIfIdle(**thread);
+  }
+}
+
+void Threads::releaseIfIdle(const LiveThread& thread) {
+  if (!thread.state().isActive() && !thread.isCommitting()) {
+    live_.erase(core::ThreadId(thread.id()));
+  }
+}
+
+void Threads::dropAll() {
+  live_.clear();
+  working_.clear();
+  waiting_.clear();
+  uncommitted_.clear();
+}
+
+void Threads::recoverFromFailure(const Error& error) {
+  log::error("A commit failed, so the threads are loaded again. {}", error.message);
+  dropAll();
+  if (auto projects = shared_.reader->projects()) {
+    shared_.projects = std::move(*projects);
+  }
+  reloadSoon();
+}
+
+// Meanwhile the keepers hold what their agents write.
+void Threads::reloadSoon() {
+  reloadTimer_.set(1s, [this] {
+    if (shared_.online && !loadActive()) {
+      reloadSoon();
+    }
+  });
+}
+
+bool Threads::hasPlaceFor(const core::ThreadId& id, std::size_t limit) const {
+  return working_.size() - working_.count(id) < limit && (waiting_.empty() || waiting_.front() == id);
+}
+
+void Threads::updatePlace(const LiveThread& thread) {
+  bool changed = false;
+  if (thread.state().isWorking()) {
+    working_.insert(thread.id());
+  } else {
+    changed = working_.erase(thread.id()) > 0;
+  }
+  const auto place = std::ranges::find(waiting_, thread.id());
+  const bool waits = thread.state().nextRun() != nullptr;
+  if (waits != (place != waiting_.end())) {
+    changed = true;
+    if (waits) {
+      waiting_.push_back(thread.id());
+    } else {
+      waiting_.erase(place);
+    }
+  }
+  if (changed && !waiting_.empty() && shared_.online) {
+    placeTimer_.set(0ms, [this] { fillPlaces(); });
+  }
+}
+
+// The thread that starts leaves the line, which brings the next call.
+void Threads::fillPlaces() {
+  if (!waiting_.empty() && hasPlaceFor(waiting_.front(), shared_.settings()->limits.workingAgents)) {
+    report(core::ThreadId(waiting_.front()), core::Tick{});
+  }
+}
+
+void Threads::commitSoon(const core::ThreadId& id) {
+  uncommitted_.insert(id);
+  if (commitTimer_.isSet()) {
+    return;
+  }
+  // The more agents stream, the less often each is stored, so the rows per second have a ceiling.
+  commitTimer_.set(std::clamp(Duration(working_.size()), 50ms, 1000ms), [this] {
+    for (const core::ThreadId& due : std::exchange(uncommitted_, {})) {
+      const auto found = live_.find(due);
+      if (found != live_.end() && found->second->agent() != nullptr &&
+          found->second->agent()->hasUnsavedProgress()) {
+        found->second->commit();
+      }
+    }
+  });
+}
+
+void Threads::prepareWorktree(const core::Thread& thread, core::WorktreePlan plan) {
+  const core::Project* project = shared_.findProject(thread.projectId);
+  if (!shared_.online || project == nullptr || !preparing_.insert(thread.id).second) {
+    return;
+  }
+  std::string lane = plan.repository;
+  spawn(shared_.loop.offload(
+            Pool::Git, std::move(lane),
+            [root = project->workspaceRoot, plan = std::move(plan)] { return prepare(root, plan); }),
+        [this, id = thread.id](Result<core::Input> result) {
+          preparing_.erase(id);
+          // A job that the shutdown cut short is done again by the next daemon.
+          if (shared_.online) {
+            report(id, result ? std::move(*result) : core::WorktreeFailed{result.error().message});
+          }
+        });
+}
+
+} // namespace t3::engine

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "live_thread.hpp"
+
+#include <list>
+#include <set>
+
+namespace t3::engine {
+
+/// The threads that are in memory, and what they share: places for agents, the commit of
+/// streaming text, and git jobs.
+class Threads {
+public:
+  explicit Threads(Shared& shared);
+
+  /// Loads the thread if need be. One that does not exist has an empty state.
+  Result<std::shared_ptr<LiveThread>> load(const core::ThreadId& id);
+  /// Loads every thread that has an agent or unfinished work.
+  Result<> loadActive();
+  /// Gives an input to a thread, if it still exists.
+  void report(const core::ThreadId& id, core::Input input);
+  void releaseIfIdle(const LiveThread& thread);
+  /// Forgets every thread, leaving the agents running.
+  void dropAll();
+
+  [[nodiscard]] const std::map<core::ThreadId, std::shared_ptr<LiveThread>>& live() const { return live_; }
+
+  [[nodiscard]] bool hasPlaceFor(const core::ThreadId& id, std::size_t limit) const;
+  void updatePlace(const LiveThread& thread);
+
+  void commitSoon(const core::ThreadId& id);
+  void prepareWorktree(const core::Thread& thread, core::WorktreePlan plan);
+
+private:
+  void fillPlaces();
+  void recoverFromFailure(const Error& error);
+  void reloadSoon();
+
+  Shared& shared_;
+  std::map<core::ThreadId, std::shared_ptr<LiveThread>> live_;
+
+  std::set<core::ThreadId> working_;
+  /// Those that wait for a place, first come first.
+  std::list<core::ThreadId> waiting_;
+  Timer placeTimer_;
+
+  std::set<core::ThreadId> uncommitted_;
+  Timer commitTimer_;
+
+  std::set<core::ThreadId> preparing_;
+  Timer reloadTimer_;
+};
+
+} // namespace t3::engine

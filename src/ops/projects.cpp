@@ -1,0 +1,255 @@
+#include "projects.hpp"
+
+#include "table.hpp"
+
+#include "t3/base/text.hpp"
+
+namespace t3::ops {
+namespace {
+
+using core::Project;
+using engine::Engine;
+
+Result<std::string> settleRoot(const std::string& given, bool create) {
+  const Path path = config::expandHome(given);
+  if (!path.is_absolute()) {
+    return invalid("The folder {} is a relative path. Give an absolute one.", given);
+  }
+  std::error_code problem;
+  if (create) {
+    std::filesystem::create_directories(path, problem);
+  }
+  const Path root = problem ? Path() : std::filesystem::canonical(path, problem);
+  if (problem || !isFolder(root)) {
+    return invalid("Cannot use {}: {}. Name a folder that exists.", given,
+                   problem ? problem.message() : "it is not a folder");
+  }
+  return root.string();
+}
+
+/// Checks a change, and resolves its folder.
+Task<Result<ProjectChange>> prepare(Engine& engine, ProjectChange change) {
+  if (change.title && (change.title = oneLine(*change.title))->empty()) {
+    co_return invalid("The title is blank. Give the project a title.");
+  }
+  if (change.defaultModelSelection && *change.defaultModelSelection) {
+    T3_CO_TRY(engine.providers()->find((*change.defaultModelSelection)->instanceId));
+  }
+  if (change.workspaceRoot) {
+    T3_CO_LET(root, co_await engine.loop().offload(engine::Pool::Chores, {}, [&] {
+      return settleRoot(*change.workspaceRoot, change.createWorkspaceRootIfMissing);
+    }));
+    change.workspaceRoot = std::move(root);
+  }
+  co_return change;
+}
+
+Project storedProject(const Engine& engine, const engine::Accepted& accepted) {
+  const auto found =
+      std::ranges::find(engine.projects(), core::ProjectId{accepted.receipt.subjectId}, &Project::id);
+  return found != engine.projects().end() ? *found : Project{};
+}
+
+/// The answer to an earlier call with this key, if there was one.
+Task<Result<std::optional<Project>>> recallProject(Engine& engine, Key key) {
+  T3_CO_LET(earlier, co_await engine.recall(std::move(key)));
+  if (earlier && storedProject(engine, *earlier).id.value.empty()) {
+    co_return invalid("That key was already used for something else. Use a new key.");
+  }
+  co_return earlier ? std::optional(storedProject(engine, *earlier)) : std::nullopt;
+}
+
+Result<> checkRootFree(const Engine& engine, std::string_view root, const core::ProjectId& self) {
+  if (const Project* other = projectAt(engine, root); other != nullptr && other->id != self) {
+    return invalid("{} is already project {} ({}). Use that one.", root, other->id.value, other->title);
+  }
+  return {};
+}
+
+Task<Result<Project>> save(Engine& engine, Project project, ProjectChange change, Key key) {
+  project.title = change.title.value_or(project.title);
+  project.workspaceRoot = change.workspaceRoot.value_or(project.workspaceRoot);
+  project.defaultModelSelection = change.defaultModelSelection.value_or(project.defaultModelSelection);
+  project.scripts = change.scripts.value_or(project.scripts);
+  project.updatedAt = currentTime();
+  T3_CO_LET(accepted, co_await engine.putProject(std::move(project), std::move(key)));
+  co_return storedProject(engine, accepted);
+}
+
+Result<Project> existing(const Engine& engine, const core::ProjectId& id) {
+  if (const Project* project = engine.findProject(id)) {
+    return *project;
+  }
+  return fail(ErrorCode::ProjectNotFound, "There is no project \"{}\". `t3 project list` shows the projects.",
+              id.value);
+}
+
+Reply listProjects(Call& call) {
+  const std::int64_t first = call.number("cursor", 0);
+  const std::int64_t limit = call.number("limit", 100, 100);
+  Json page = {{"projects", Json::array()}, {"nextCursor", nullptr}};
+  std::int64_t index = 0;
+  for (const Project& project : call.engine.projects()) {
+    if (project.deletedAt || index++ < first) {
+      continue;
+    }
+    if (index - first > limit) {
+      page["nextCursor"] = index - 1;
+      break;
+    }
+    page["projects"].push_back(encode(project));
+  }
+  co_return page;
+}
+
+Reply readProject(Call& call) {
+  T3_CO_LET(project, call.project());
+  co_return encode(project);
+}
+
+Reply resolveProject(Call& call) {
+  T3_CO_LET(owner, co_await ownerOfPath(call.engine, call.text("path")));
+  if (const Project* project = projectAt(call.engine, owner.root)) {
+    co_return encode(*project);
+  }
+  co_return fail(ErrorCode::ProjectNotFound, "{} is in no project. Register it with `t3 project add`.",
+                 call.text("path"));
+}
+
+Reply create(Call& call) {
+  T3_CO_LET(change, readProjectChange(call.arguments));
+  T3_CO_LET(project, co_await createProject(call.engine, std::nullopt, std::move(change), call.key()));
+  co_return encode(project);
+}
+
+Reply update(Call& call) {
+  T3_CO_LET(before, call.project());
+  T3_CO_LET(change, readProjectChange(call.arguments));
+  T3_CO_LET(project, co_await updateProject(call.engine, before.id, std::move(change), call.key()));
+  co_return encode(project);
+}
+
+Reply remove(Call& call) {
+  T3_CO_LET(earlier, co_await recallProject(call.engine, call.key()));
+  T3_CO_LET(before, earlier ? *earlier : call.project());
+  T3_CO_LET(project, co_await deleteProject(call.engine, before.id, call.flag("force"), call.key()));
+  co_return encode(project);
+}
+
+Json changeArguments(bool creates) {
+  using namespace schema;
+  std::vector<Property> properties{
+      optional("title", text(512), "The folder's name by default."),
+      (creates ? required : optional)("workspaceRoot", text(), "The project's folder, as an absolute path."),
+      optional("createWorkspaceRootIfMissing", boolean()),
+      optional("defaultModelSelection", nullable(modelSelection(true)), "The model of its new threads."),
+      optional("scripts", scripts()),
+      clientRequestId()};
+  if (!creates) {
+    properties.push_back(projectId());
+  }
+  return object(std::move(properties));
+}
+
+} // namespace
+
+Result<ProjectChange> readProjectChange(const Json& arguments) {
+  ProjectChange change{.title = optionalTextAt(arguments, "title"),
+                       .workspaceRoot = optionalTextAt(arguments, "workspaceRoot"),
+                       .createWorkspaceRootIfMissing = flagAt(arguments, "createWorkspaceRootIfMissing")};
+  T3_LET(scripts, decode<std::optional<std::vector<core::Script>>>(member(arguments, "scripts")));
+  change.scripts = std::move(scripts);
+  if (arguments.contains("defaultModelSelection")) {
+    T3_LET(selection, decode<Nullable<core::ModelSelection>>(arguments["defaultModelSelection"]));
+    change.defaultModelSelection.emplace(std::move(selection));
+  }
+  return change;
+}
+
+Task<Result<Project>> createProject(Engine& engine, std::optional<core::ProjectId> id, ProjectChange change,
+                                    Key key) {
+  auto ready = co_await prepare(engine, std::move(change));
+  T3_CO_LET(earlier, co_await recallProject(engine, key));
+  if (earlier) {
+    co_return *earlier;
+  }
+  T3_CO_TRY(ready);
+  if (const Project* taken = id ? engine.findProject(*id) : nullptr) {
+    co_return invalid("Project {} exists already. Choose another id.", taken->id.value);
+  }
+  T3_CO_TRY(checkRootFree(engine, ready->workspaceRoot.value(), {}));
+  Project project = newProject(engine, ready->workspaceRoot.value());
+  if (id) {
+    project = {.id = *id, .title = project.title, .createdAt = project.updatedAt};
+  }
+  co_return co_await save(engine, std::move(project), std::move(*ready), std::move(key));
+}
+
+Task<Result<Project>> updateProject(Engine& engine, core::ProjectId id, ProjectChange change, Key key) {
+  auto ready = co_await prepare(engine, std::move(change));
+  T3_CO_LET(earlier, co_await recallProject(engine, key));
+  if (earlier) {
+    co_return *earlier;
+  }
+  T3_CO_TRY(ready);
+  T3_CO_LET(project, existing(engine, id));
+  T3_CO_TRY(checkRootFree(engine, ready->workspaceRoot.value_or(project.workspaceRoot), id));
+  co_return co_await save(engine, std::move(project), std::move(*ready), std::move(key));
+}
+
+Task<Result<Project>> deleteProject(Engine& engine, core::ProjectId id, bool force, Key key) {
+  T3_CO_LET(earlier, co_await recallProject(engine, key));
+  if (earlier) {
+    co_return *earlier;
+  }
+  const store::ThreadFilter ofProject{.projectId = id, .archived = std::nullopt, .limit = 100};
+  for (;;) {
+    T3_CO_LET(project, existing(engine, id));
+    T3_CO_LET(page, co_await engine.read([&](store::Reader& reader) { return reader.threads(ofProject); }));
+    if (page.threads.empty()) {
+      break;
+    }
+    if (!force) {
+      co_return fail(ErrorCode::ProjectNotEmpty,
+                     "Project {} has {} thread(s). Use force (--force) to delete them with it.",
+                     project.title, page.total);
+    }
+    for (const core::Thread& thread : page.threads) {
+      engine::Command command{.threadId = thread.id, .inputs = {core::Organize{core::Arrangement::Delete}}};
+      if (auto deleted = co_await engine.dispatch(std::move(command));
+          !deleted && deleted.error().code != ErrorCode::ThreadNotFound) {
+        co_return std::unexpected(std::move(deleted.error()));
+      }
+    }
+  }
+  T3_CO_LET(project, existing(engine, id));
+  if (engine.hasLiveThreads(id)) {
+    co_return fail(ErrorCode::ProjectNotEmpty, "A thread was just started in project {}. Try again.",
+                   project.title);
+  }
+  project.deletedAt = currentTime();
+  co_return co_await save(engine, std::move(project), {}, std::move(key));
+}
+
+Operations projectOperations() {
+  using namespace schema;
+  return {
+      {"t3_project_list", "Lists the projects, oldest first.",
+       [] { return object({optional("cursor", integer(0)), optional("limit", integer(1), "100 at most.")}); },
+       listProjects},
+      {"t3_project_read", "Reads one project.", [] { return object({projectId()}); }, readProject},
+      {"project_resolve", "Finds the project that a path belongs to.",
+       [] { return object({required("path", text(), "An absolute path.")}); }, resolveProject},
+      {"t3_project_create", "Registers a folder as a project.", [] { return changeArguments(true); }, create},
+      {"t3_project_update", "Changes the given fields of a project.", [] { return changeArguments(false); },
+       update},
+      {"t3_project_delete", "Removes a project. Its files stay.",
+       [] {
+         return object(
+             {projectId(), optional("force", boolean(), "Also delete its threads."), clientRequestId()});
+       },
+       remove},
+  };
+}
+
+} // namespace t3::ops

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "t3/base/json.hpp"
+#include "t3/engine/engine.hpp"
+
+namespace t3::ops {
+
+Result<core::Project> projectByPrefix(const engine::Engine& engine, std::string_view prefix);
+
+struct PathOwner {
+  /// The root of the project that the path belongs to, or would if it were registered.
+  std::string root;
+  /// The path is in another checkout of that project's repository.
+  bool inOtherCheckout = false;
+};
+
+Task<Result<PathOwner>> ownerOfPath(engine::Engine& engine, std::string path);
+const core::Project* projectAt(const engine::Engine& engine, std::string_view root);
+
+/// A record for a folder that is not registered. One that was removed gets its old id back.
+core::Project newProject(const engine::Engine& engine, std::string root);
+
+struct ProjectChange {
+  std::optional<std::string> title;
+  std::optional<std::string> workspaceRoot;
+  bool createWorkspaceRootIfMissing = false;
+  std::optional<Nullable<core::ModelSelection>> defaultModelSelection;
+  std::optional<std::vector<core::Script>> scripts;
+};
+
+Result<ProjectChange> readProjectChange(const Json& arguments);
+
+using Key = std::optional<engine::IdempotencyKey>;
+
+Task<Result<core::Project>> createProject(engine::Engine& engine, std::optional<core::ProjectId> id,
+                                          ProjectChange change, Key key);
+Task<Result<core::Project>> updateProject(engine::Engine& engine, core::ProjectId id, ProjectChange change,
+                                          Key key);
+/// Files stay. `force` deletes its threads first.
+Task<Result<core::Project>> deleteProject(engine::Engine& engine, core::ProjectId id, bool force, Key key);
+
+} // namespace t3::ops

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "schema.hpp"
+
+#include "t3/base/codec.hpp"
+#include "t3/ops/operations.hpp"
+
+namespace t3::ops {
+
+/// One call of an operation, with arguments that fit its schema.
+struct Call {
+  Services& services;
+  engine::Engine& engine;
+  auth::Caller caller;
+  std::string_view operation;
+  Json arguments;
+
+  [[nodiscard]] const std::string& text(std::string_view name) const { return textAt(arguments, name); }
+  [[nodiscard]] bool flag(std::string_view name) const { return flagAt(arguments, name); }
+  /// Clamped to `most`.
+  [[nodiscard]] std::int64_t number(std::string_view name, std::int64_t fallback,
+                                    std::int64_t most = INT64_MAX) const;
+  [[nodiscard]] Duration timeout() const { return Duration(number("timeoutMs", 30'000, 45'000)); }
+
+  /// An argument whose form the schema has settled.
+  template <class T>
+  [[nodiscard]] std::optional<T> get(std::string_view name) const {
+    return decode<std::optional<T>>(member(arguments, name)).value();
+  }
+
+  /// An argument that only some actions of the operation need.
+  template <class T>
+  [[nodiscard]] Result<T> need(std::string_view name) const {
+    if (!arguments.contains(name)) {
+      return invalid("{} is missing. This action needs it.", name);
+    }
+    return decode<T>(member(arguments, name));
+  }
+
+  [[nodiscard]] Result<core::ThreadId> threadId() const;
+  [[nodiscard]] Result<core::Project> project() const;
+  [[nodiscard]] std::optional<engine::IdempotencyKey> key() const;
+
+  /// Gives one input to the thread that the arguments name.
+  [[nodiscard]] Task<Result<store::Receipt>> dispatch(core::Input input) const;
+  /// The same, answering `{sequence}`.
+  [[nodiscard]] Task<Result<Json>> acknowledge(core::Input input) const;
+};
+
+using Reply = Task<Result<Json>>;
+
+struct Operation {
+  std::string_view name;
+  std::string_view summary;
+  /// Built when first needed.
+  Json (*arguments)();
+  Reply (*run)(Call&);
+};
+
+using Operations = std::vector<Operation>;
+
+// Each group is declared in the file of its handlers.
+Operations launchOperations();
+Operations threadCommandOperations();
+Operations threadReadOperations();
+Operations waitOperations();
+Operations projectOperations();
+Operations serverOperations();
+
+/// What operations make is recorded as coming through T3's tools.
+inline constexpr core::Origin toolOrigin{core::CreatedBy::User, core::CreationSource::Mcp};
+
+} // namespace t3::ops

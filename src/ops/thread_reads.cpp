@@ -1,0 +1,193 @@
+#include "table.hpp"
+#include "views.hpp"
+
+#include "t3/base/text.hpp"
+
+namespace t3::ops {
+namespace {
+
+using namespace core;
+using store::Reader;
+
+constexpr std::size_t pageBytes = 30'000;
+
+Reply list(Call& call) {
+  store::ThreadFilter filter{
+      .statuses = call.get<std::vector<ThreadStatus>>("statuses").value_or(std::vector<ThreadStatus>{}),
+      .titleContains = call.get<std::string>("titleContains"),
+      .settled = call.get<bool>("settled"),
+      .snoozed = call.get<bool>("snoozed"),
+      .archived = call.flag("archived"),
+      .now = currentTime(),
+      .offset = call.number("cursor", 0),
+      .limit = call.number("limit", 10, 100)};
+  if (!call.flag("allProjects")) {
+    T3_CO_LET(project, call.project());
+    filter.projectId = project.id;
+  }
+  co_return co_await call.engine.read([&](Reader& reader) -> Result<Json> {
+    T3_LET(page, reader.threads(filter));
+    Json threads = Json::array();
+    for (const Thread& thread : page.threads) {
+      threads.push_back(threadSummary(call.engine.environmentId(), thread));
+    }
+    const bool more = std::ssize(threads) < page.total - filter.offset;
+    return Json{{"projectId", encode(filter.projectId)},
+                {"currentThreadId", nullptr},
+                {"nextCursor", more ? Json(filter.offset + std::ssize(threads)) : Json()},
+                {"threads", std::move(threads)},
+                {"total", page.total}};
+  });
+}
+
+Result<Json> threadDetail(const Call& call, Reader& reader, const Thread& thread) {
+  T3_LET(requests, reader.pendingRequests(thread.id));
+  T3_LET(conversations, reader.providerThreads(thread.id));
+  const bool bound = !conversations.empty() && conversations.back().nativeThreadRef;
+  Json detail = threadSummary(call.engine.environmentId(), thread);
+  detail.update({{"activeRunId", encode(thread.activeRunId)},
+                 {"branch", encode(thread.branch)},
+                 {"worktreePath", encode(thread.worktreePath)},
+                 {"runCount", thread.runCount},
+                 {"pendingRequestCount", requests.size()},
+                 {"archived", thread.archivedAt.has_value()},
+                 {"titleRegeneration", nullptr},
+                 {"lastError", encode(thread.lastError)},
+                 {"nativeId", bound ? Json(conversations.back().nativeThreadRef->nativeId) : Json()}});
+  return detail;
+}
+
+Json runView(const Run& run) {
+  return {{"runId", run.id.value},
+          {"ordinal", run.ordinal},
+          {"status", nameOf(run.status)},
+          {"providerInstanceId", run.modelSelection.instanceId},
+          {"model", run.modelSelection.model},
+          {"executedModel", encode(run.executedModel)},
+          {"requestedAt", formatTime(run.requestedAt)},
+          {"startedAt", encode(run.startedAt)},
+          {"completedAt", encode(run.completedAt)},
+          {"failure", run.failure ? failureView(*run.failure) : Json()}};
+}
+
+Json itemView(const ThreadId& threadId, const TurnItem& item, std::size_t offset, std::size_t characters) {
+  const auto input = inputOf(item);
+  const std::string joined = input ? *input + (item.text.empty() ? "" : "\n") + item.text : "";
+  std::string_view rest = input ? joined : item.text;
+  rest.remove_prefix(firstCharacters(rest, offset).size());
+  const std::string_view shown = firstCharacters(rest, characters);
+  const bool truncated = shown.size() < rest.size();
+  const auto* user = std::get_if<UserMessage>(&item.detail);
+  const Origin origin = user != nullptr ? user->origin : Origin{CreatedBy::Agent, CreationSource::Provider};
+  return {{"position", item.ordinal},
+          {"visibility", "local"},
+          {"sourceThreadId", threadId.value},
+          {"itemId", itemId(threadId, item.ordinal)},
+          {"runId", encode(item.runId)},
+          {"messageId", encode(messageIdOf(threadId, item))},
+          {"createdBy", nameOf(origin.createdBy)},
+          {"creationSource", nameOf(origin.creationSource)},
+          {"type", typeOf(item)},
+          {"status", nameOf(item.status)},
+          {"title", encode(item.title)},
+          {"text", shown},
+          {"textTruncated", truncated},
+          {"nextTextOffset", truncated ? Json(offset + characters) : Json()},
+          {"updatedAt", formatTime(item.updatedAt)}};
+}
+
+Result<store::ItemQuery> itemQuery(const Call& call, const ThreadId& threadId) {
+  store::ItemQuery query{.threadId = threadId,
+                         .first = call.number("afterPosition", -1, INT64_MAX - 1) + 1,
+                         .last = call.number("beforePosition", INT64_MAX) - 1,
+                         .keepNewest = !call.arguments.contains("afterPosition"),
+                         .messagesOnly = call.text("view") != "activity",
+                         .limit = call.number("limit", 10, 100)};
+  if (call.arguments.contains("itemId")) {
+    const auto ordinal = ordinalOfItem(threadId, call.text("itemId"));
+    if (!ordinal) {
+      return invalid("The thread has no item {}. Use an itemId from its items.", call.text("itemId"));
+    }
+    query = {.threadId = threadId, .first = *ordinal, .last = *ordinal};
+  }
+  return query;
+}
+
+Result<Json> readPage(const Call& call, Reader& reader, const store::ItemQuery& query) {
+  const ThreadId& id = query.threadId;
+  T3_LET(record, reader.thread(id));
+  T3_LET(detail, threadDetail(call, reader, record.thread));
+  T3_LET(runs, reader.recentRuns(id, call.number("runLimit", 10, 50)));
+  T3_LET(page, reader.items(query));
+  Json result = {{"thread", std::move(detail)}, {"recentRuns", Json::array()}};
+  std::ranges::transform(runs, std::back_inserter(result["recentRuns"]), runView);
+
+  const auto offset =
+      static_cast<std::size_t>(call.arguments.contains("itemId") ? call.number("textOffset", 0) : 0);
+  const auto characters = static_cast<std::size_t>(call.number("maxCharsPerItem", 500, 20'000));
+  if (query.keepNewest) {
+    std::ranges::reverse(page.items);
+  }
+  Json items = Json::array();
+  std::size_t bytes = dumpJson(result).size();
+  for (const TurnItem& item : page.items) {
+    Json view = itemView(id, item, offset, characters);
+    if ((bytes += dumpJson(view).size()) > pageBytes && !items.empty()) {
+      break;
+    }
+    items.insert(query.keepNewest ? items.begin() : items.end(), std::move(view));
+  }
+
+  const std::int64_t first = items.empty() ? query.first : items.front()["position"].get<std::int64_t>();
+  const std::int64_t last = items.empty() ? query.first - 1 : items.back()["position"].get<std::int64_t>();
+  T3_LET(earlier,
+         reader.items({.threadId = id, .last = first - 1, .messagesOnly = query.messagesOnly, .limit = 0}));
+  T3_LET(later,
+         reader.items({.threadId = id, .first = last + 1, .messagesOnly = query.messagesOnly, .limit = 0}));
+  result["nextPosition"] = last < 0 ? Json() : Json(last);
+  result["hasMore"] = later.cut;
+  result["earlierPosition"] = earlier.cut ? Json(first) : Json();
+  result["items"] = std::move(items);
+  return result;
+}
+
+Reply read(Call& call) {
+  T3_CO_LET(id, call.threadId());
+  T3_CO_LET(query, itemQuery(call, id));
+  co_return co_await call.engine.read([&](Reader& reader) { return readPage(call, reader, query); });
+}
+
+} // namespace
+
+Operations threadReadOperations() {
+  using namespace schema;
+  return {
+      {"t3_thread_list", "Lists threads, newest first.",
+       [] {
+         return object(
+             {projectId(), optional("allProjects", boolean()),
+              optional("statuses", array(choice<ThreadStatus>())),
+              optional("titleContains", text(256), "Case does not matter."), optional("settled", boolean()),
+              optional("snoozed", boolean()), optional("archived", boolean(), "List the archive instead."),
+              optional("cursor", integer(0)), optional("limit", integer(1), "10 by default, 100 at most.")});
+       },
+       list},
+      {"t3_thread_read",
+       "Reads a thread, its recent runs and a page of its items: the newest, unless a position is given.",
+       [] {
+         return object({threadId(),
+                        optional("view", choice({"messages", "activity"}),
+                                 "activity also has tool calls and reasoning."),
+                        optional("afterPosition", integer(-1), "-1 reads from the start."),
+                        optional("beforePosition", integer(0)),
+                        optional("limit", integer(1), "10 by default, 100 at most."),
+                        optional("runLimit", integer(1), "10 by default, 50 at most."),
+                        optional("maxCharsPerItem", integer(1), "500 by default, 20000 at most."),
+                        optional("itemId", text(), "Read only this item."),
+                        optional("textOffset", integer(0), "With itemId: the character to go on from.")});
+       },
+       read},
+  };
+}
+
+} // namespace t3::ops

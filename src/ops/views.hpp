@@ -1,0 +1,20 @@
+#pragma once
+
+// How the tools show records.
+
+#include "t3/base/json.hpp"
+#include "t3/engine/engine.hpp"
+
+namespace t3::ops {
+
+std::string threadLink(const std::string& environmentId, const core::Thread& thread);
+Json threadSummary(const std::string& environmentId, const core::Thread& thread);
+Json failureView(const core::Failure& failure);
+
+/// A tool's command, file name, pattern or arguments.
+std::optional<std::string> inputOf(const core::TurnItem& item);
+
+/// What a caller should hear of along with its answer, such as broken settings.
+std::vector<std::string> standingWarnings(engine::Engine& engine);
+
+} // namespace t3::ops

@@ -1,0 +1,133 @@
+#include "workspace.hpp"
+
+#include "schema.hpp"
+
+#include "t3/base/hash.hpp"
+#include "t3/base/random.hpp"
+#include "t3/base/text.hpp"
+#include "t3/git/git.hpp"
+
+namespace t3::ops {
+namespace {
+
+using engine::Pool;
+
+/// A few words of the text, fit for a branch or a folder, and a suffix that makes them unique.
+std::string uniqueName(std::string_view text) {
+  constexpr std::size_t longest = 32;
+  std::string name;
+  for (const char letter : lowerAscii(text)) {
+    if ((letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9')) {
+      name += letter;
+    } else if (name.size() > longest / 4 * 3) {
+      break;
+    } else if (!name.empty() && !name.ends_with('-')) {
+      name += '-';
+    }
+  }
+  name.resize(std::min(name.size(), longest));
+  return name + (name.empty() || name.ends_with('-') ? "" : "-") + toHex(randomBytes(4));
+}
+
+struct Site {
+  std::optional<git::Checkout> checkout;
+  std::optional<config::ThreadEnvMode> preferredMode;
+};
+
+Result<Site> inspect(const core::Project& project) {
+  if (!isFolder(project.workspaceRoot)) {
+    return invalid("The project's folder {} is gone. Put it back, or remove the project.",
+                   project.workspaceRoot);
+  }
+  T3_LET(checkout, git::locate(project.workspaceRoot));
+  return Site{std::move(checkout), config::repositoryEnvMode(project.workspaceRoot)};
+}
+
+Result<git::Checkout> findListed(const Path& repository, const std::string& worktreePath) {
+  T3_LET(checkouts, git::listCheckouts(repository));
+  for (git::Checkout& checkout : checkouts) {
+    if (std::error_code ignored; std::filesystem::equivalent(checkout.top, worktreePath, ignored)) {
+      return std::move(checkout);
+    }
+  }
+  return invalid("{} is not a worktree of the project. `git worktree list` shows them.", worktreePath);
+}
+
+Result<git::Base> checkPlan(const Path& root, const core::WorktreePlan& plan) {
+  T3_TRY(git::checkNewBranch(root, plan.branch));
+  return git::resolveBase(root, {plan.baseRef, plan.startFromOrigin});
+}
+
+} // namespace
+
+Json workspaceStrategySchema() {
+  using namespace schema;
+  return object(
+      {required("type", choice<StrategyType>(), "The project's folder, a new worktree, or one that exists."),
+       optional("baseRef", text(1024),
+                "For a new worktree: a branch, tag or commit. The default branch by default."),
+       optional("branch", text(1024), "For a new worktree: the branch to make."),
+       optional("startFromOrigin", boolean(),
+                "For a new worktree: fetch first, and start from the remote's branch."),
+       optional("worktreePath", text(), "For one that exists: its folder.")});
+}
+
+Task<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project project,
+                                      std::optional<WorkspaceStrategy> strategy, std::string title,
+                                      BaseCheck check) {
+  const auto settings = engine.settings();
+  const config::ThreadDefaults& defaults = settings->defaultsFor(project.id);
+  const Path root = project.workspaceRoot;
+  T3_CO_LET(site, co_await engine.loop().offload(Pool::Git, {}, [&] { return inspect(project); }));
+  if (!strategy) {
+    const auto mode = defaults.defaultThreadEnvMode ? defaults.defaultThreadEnvMode : site.preferredMode;
+    strategy = {.type = mode == config::ThreadEnvMode::Worktree && site.checkout ? StrategyType::Worktree
+                                                                                 : StrategyType::Root};
+  }
+  if (strategy->type == StrategyType::Root) {
+    co_return Workspace{.branch =
+                            strategy->branch || !site.checkout ? strategy->branch : site.checkout->branch};
+  }
+  if (!site.checkout) {
+    co_return invalid(
+        "{} is not in a git repository, so it has no worktrees. Run `git init` and commit, or work in the "
+        "folder itself.",
+        project.workspaceRoot);
+  }
+
+  const Path inside = root.lexically_relative(site.checkout->top);
+  Workspace workspace{.subdirectory = inside == "." ? "" : inside.string()};
+  if (strategy->type == StrategyType::ExistingWorktree) {
+    if (!strategy->worktreePath) {
+      co_return invalid("workspaceStrategy.worktreePath is missing. Name the worktree's folder.");
+    }
+    T3_CO_LET(listed, co_await engine.loop().offload(
+                          Pool::Git, {}, [&] { return findListed(root, *strategy->worktreePath); }));
+    workspace.worktreePath = listed.top.string();
+    workspace.branch = strategy->branch ? strategy->branch : listed.branch;
+    co_return workspace;
+  }
+
+  const std::string name = uniqueName(strategy->branch.value_or(title));
+  const Path folder = settings->worktreesDirectory.value_or(engine.layout().worktrees());
+  core::WorktreePlan& plan = workspace.plan.emplace(core::WorktreePlan{
+      .repository = site.checkout->commonDir.string(),
+      .path = (folder / site.checkout->top.filename() / name).string(),
+      .branch = strategy->branch.value_or(defaults.branchNamePrefix + "/" + name),
+      .baseRef = strategy->baseRef,
+      .startFromOrigin =
+          strategy->startFromOrigin.value_or(!strategy->baseRef && defaults.newWorktreesStartFromOrigin)});
+  if (check == BaseCheck::Now) {
+    T3_CO_LET(base, co_await engine.loop().offload(Pool::Git, plan.repository,
+                                                   [&] { return checkPlan(root, plan); }));
+    plan.baseRef = base.ref;
+    plan.baseCommit = base.commit;
+    plan.fetched = base.fetched;
+    if (base.warning) {
+      workspace.warnings.push_back(*base.warning);
+    }
+  }
+  co_return workspace;
+}
+
+} // namespace t3::ops
