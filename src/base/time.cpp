@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 
 namespace t3 {
@@ -86,6 +87,10 @@ Time currentTime() {
 }
 
 std::string formatTime(Time time) {
+  // A year of more than four digits could not be read back, and would spoil the record that has it.
+  constexpr Time earliest = sys_days(year(0) / January / 1);
+  constexpr Time latest = sys_days(year(10'000) / January / 1) - 1ms;
+  time = std::clamp(time, earliest, latest);
   const auto midnight = floor<days>(time);
   const year_month_day date(midnight);
   const hh_mm_ss clock(time - midnight);
