@@ -29,6 +29,12 @@ void Step::launchAgent() {
   ++state_.control.launches;
   dirty_ = true;
   const auto& native = state_.providerThread->nativeThreadRef;
+  const Run& run = *state_.activeRun;
+  const bool opensConversation = run.ordinal == state_.providerThread->firstRunOrdinal && run.attempt == 1;
+  if (!native && !opensConversation && thread_.latestRunStartedAt) {
+    // The last agent ended before it had a conversation to resume.
+    state_.control.needsHandoff = true;
+  }
   decided_.effects.emplace_back(
       LaunchAgent{agent.id, agent.setup, native ? std::optional(native->nativeId) : std::nullopt});
 }
@@ -51,9 +57,6 @@ void Step::chooseProviderThread() {
   const bool fresh = run.freshContext && run.attempt == 1;
   if (!current || fresh || current->providerInstanceId != run.modelSelection.instanceId) {
     openProviderThread(current && hasHistory && !fresh);
-  } else if (!current->nativeThreadRef && !state_.control.agent && thread_.latestRunStartedAt) {
-    // The last agent died before it had a conversation to resume.
-    state_.control.needsHandoff = true;
   }
   run.providerThreadId = state_.providerThread->id;
 }

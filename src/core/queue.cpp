@@ -63,7 +63,7 @@ Result<Delivery> Step::chooseDelivery(const SendMessage& command) const {
     return Delivery::Restarted;
   case SendMode::Steer:
     // A steer for a run that has only just ended becomes the next turn.
-    if (!active && (!command.targetRunId || command.targetRunId != thread_.latestRunId.optional())) {
+    if (!active && !command.targetRunId) {
       return fail(ErrorCode::ThreadNotSendable,
                   "No turn is running, so there is nothing to steer. Queue the message.");
     }
@@ -210,7 +210,9 @@ void Step::moveQueued(std::size_t from, std::size_t to) {
 
 Result<> Step::apply(const PromoteQueued& command) {
   T3_LET(index, findQueued(command.runId));
-  if (!canSteer() || command.targetRunId.value_or(state_.activeRun->id) != state_.activeRun->id) {
+  // One that waited for its worktree is in the conversation already, and would show twice.
+  if (!canSteer() || state_.queue[index].firstItem ||
+      command.targetRunId.value_or(state_.activeRun->id) != state_.activeRun->id) {
     return fail(ErrorCode::ThreadNotSendable,
                 "That turn cannot be steered now. The message stays in the queue.");
   }

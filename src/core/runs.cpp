@@ -58,7 +58,7 @@ void Step::beginNextRun() {
 }
 
 Result<> Step::apply(BaseResolved input) {
-  if (lacksWorktree(state_.control)) {
+  if (lacksWorktree(state_.control) && !thread_.deletedAt) {
     WorktreePlan& plan = *state_.control.worktree;
     plan.baseRef = std::move(input.ref);
     plan.baseCommit = std::move(input.commit);
@@ -118,6 +118,7 @@ Result<> Step::apply(Recover /*input*/) {
   if (agent && agent->deadline && agent->phase != AgentPhase::Interrupting) {
     const Duration allowed = agent->phase == AgentPhase::Starting ? context_.agentStart : interruptGrace;
     state_.control.agent->deadline = std::max(*agent->deadline, context_.now + allowed);
+    dirty_ = true;
   }
   return {};
 }
@@ -129,11 +130,14 @@ void Step::startTurn() {
   run.status = RunStatus::Running;
   run.startedAt = run.startedAt.value_or(context_.now);
   run.executedModel = agent.model;
+  // What came before the prompt, from an earlier attempt or an agent on its way out, is no answer to it.
+  run.replyItem.reset();
+  run.usedTools = false;
   thread_.latestRunStartedAt = run.startedAt;
   StartTurn start{.prompt = {context_.newId(), std::move(run.message->text)}};
   if (std::exchange(state_.control.needsHandoff, false)) {
     // After a restart the run's own earlier items are history too.
-    start.handoffBefore = run.attempt > 1 ? thread_.itemCount - 1 : *run.firstItem;
+    start.handoffBefore = run.attempt > 1 ? state_.control.restartItem : *run.firstItem;
     on(Notice{
         "The agent could not go on with its earlier conversation, so it starts a new one and is given the "
         "latest messages of this thread."});
@@ -149,6 +153,7 @@ void Step::on(TurnEnded event) {
   }
   Run& run = *state_.activeRun;
   run.usage = event.usage;
+  dirty_ = true;
   if (state_.control.interruption) {
     // What the turn started may still be running, so the run ends only with the whole tree.
     stopAgent();
@@ -184,7 +189,7 @@ Result<> Step::apply(const Interrupt& command) {
     return {};
   }
 
-  const std::string reason = oneLine(command.reason.value_or(""));
+  const std::string reason = ellipsize(oneLine(command.reason.value_or("")), maxFailureCharacters);
   std::string why = reason.empty() ? "The run was stopped." : "The run was stopped: " + reason;
   decided_.outcome.runId = target->id;
   const bool queued = target->status == RunStatus::Queued;
@@ -200,7 +205,9 @@ Result<> Step::apply(const Interrupt& command) {
 }
 
 Result<> Step::apply(DaemonStopping /*input*/) {
-  if (state_.activeRun) {
+  const auto& pending = state_.control.interruption;
+  // A run that a person has stopped keeps that cause.
+  if (state_.activeRun && (!pending || pending->restartWith)) {
     interrupt({.cause = {FailureCode::DaemonStopped, "The daemon was stopped. Send a message to go on."}});
   } else {
     stopAgent();
@@ -242,6 +249,7 @@ void Step::finishInterruption() {
   run.modelSelection = thread_.modelSelection;
   run.message = std::move(interruption.restartWith);
   state_.control.launches = 0;
+  state_.control.restartItem = thread_.itemCount;
   chooseProviderThread();
   emit(run);
   showMessage(*run.message, InputIntent::Steer);

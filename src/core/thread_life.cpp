@@ -37,7 +37,7 @@ Result<> Step::apply(CreateThread command) {
 }
 
 Result<> Step::apply(UpdateMetadata command) {
-  if (command.replacingTitle && *command.replacingTitle != thread_.title) {
+  if (thread_.deletedAt || (command.replacingTitle && *command.replacingTitle != thread_.title)) {
     return {};
   }
   const bool moves = command.worktreePath && *command.worktreePath != thread_.worktreePath;
@@ -58,6 +58,7 @@ Result<> Step::apply(UpdateMetadata command) {
 
 Result<> Step::apply(Configure command) {
   thread_.updatedAt = context_.now;
+  dirty_ = true;
   if (command.modelSelection) {
     selectModel(std::move(*command.modelSelection));
   }
@@ -116,8 +117,10 @@ Result<> Step::apply(Organize command) {
     thread_.settledAt.reset();
     return changed(ThreadChange::Unsettled);
   case Arrangement::Delete:
+    while (!state_.queue.empty()) {
+      cancelQueued(0, "The thread was deleted.");
+    }
     closeDown("The thread was deleted.");
-    state_.queue.clear();
     thread_.deletedAt = now;
     return changed(ThreadChange::Deleted);
   // Looking at a thread is no activity, so these two leave `updatedAt` alone.

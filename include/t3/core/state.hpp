@@ -56,8 +56,10 @@ struct Control {
   bool needsHandoff = false;
   /// Agents launched for the active run.
   int launches = 0;
+  /// The item that shows the message which last restarted a run.
+  std::int64_t restartItem = 0;
 };
-T3_FIELDS(Control, worktree, subdirectory, agent, interruption, needsHandoff, launches)
+T3_FIELDS(Control, worktree, subdirectory, agent, interruption, needsHandoff, launches, restartItem)
 
 struct OpenItem {
   TurnItem item;

@@ -1,0 +1,137 @@
+#include "rig.hpp"
+
+#include <algorithm>
+#include <random>
+#include <set>
+
+namespace t3::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Makes inputs of every kind, whether or not they suit the state.
+class Dice {
+public:
+  Dice(unsigned seed, const Rig& rig) : random_(seed), rig_(rig) {}
+
+  unsigned below(std::size_t count) { return static_cast<unsigned>(random_() % count); }
+
+  Input input() {
+    const unsigned kind = below(10);
+    return kind < 2 ? message() : kind < 4 ? command() : kind < 6 ? happening() : AgentSaid{agentEvent()};
+  }
+
+private:
+  RunId someRun() {
+    const auto& queue = rig_.state.queue;
+    return queue.empty() ? rig_.state.thread.latestRunId.value_or(RunId{}) : queue[below(queue.size())].id;
+  }
+
+  Input message() {
+    SendMessage send = Rig::message(fmt::format("message {}", ++messages_), static_cast<SendMode>(below(4)));
+    send.freshContext = below(8) == 0;
+    return send;
+  }
+
+  Input command() {
+    const auto& asked = rig_.state.thread.pendingRuntimeRequest;
+    const std::array<Input, 12> all{
+        Interrupt{.runId = someRun()}, Interrupt{.holdQueue = below(2) == 0}, ResumeQueue{},
+        CancelQueued{someRun()}, ReorderQueued{someRun(), someRun()}, StartQueued{someRun()},
+        PromoteQueued{someRun()}, Respond{asked ? asked->id : RequestId{}, {Decision::Accept}},
+        Configure{.modelSelection = ModelSelection{below(2) == 0 ? "plain" : "steerable"}}, Configure{},
+        Organize{Arrangement::Unarchive},
+        // Any but Delete, after which the engine lets no command through.
+        Organize{static_cast<Arrangement>(below(11)), rig_.context.now + 1h}};
+    return all.at(below(all.size()));
+  }
+
+  Failure failure() {
+    constexpr std::array codes{FailureCode::AgentExited, FailureCode::AgentLost, FailureCode::ResumeFailed};
+    return {codes.at(below(codes.size())), "It failed."};
+  }
+
+  Input happening() {
+    const std::array<Input, 10> all{Tick{},
+                                    FlushText{},
+                                    Recover{},
+                                    DaemonStopping{},
+                                    BaseResolved{"main", "abc"},
+                                    WorktreeMade{},
+                                    WorktreeFailed{"No."},
+                                    AgentExited{failure()},
+                                    AgentExited{failure()},
+                                    AgentSaid{AgentFailed{failure()}}};
+    return all.at(below(all.size()));
+  }
+
+  AgentEvent agentEvent() {
+    const std::string key = std::to_string(below(2));
+    const std::array<AgentEvent, 12> all{
+        AgentReady{},       AgentReady{},
+        AgentReady{},       SessionBound{key},
+        ModelReported{key}, TextDelta{key, static_cast<TextKind>(below(3)), "text"},
+        TextEnded{key},     ItemUpdated{key, static_cast<ItemStatus>(below(5)), CommandExecution{"ls"}},
+        RequestOpened{key}, RequestWithdrawn{key},
+        TurnEnded{},        TurnEnded{static_cast<TurnOutcome>(below(3)), std::nullopt, Usage{below(100)}}};
+    return all.at(below(all.size()));
+  }
+
+  std::mt19937 random_;
+  const Rig& rig_;
+  int messages_ = 0;
+};
+
+void checkMessages(const Rig& rig, const std::vector<std::string>& accepted) {
+  std::multiset<std::string> visible;
+  for (const auto& [ordinal, item] : rig.items) {
+    if (item.is<UserMessage>()) {
+      visible.insert(item.text);
+    }
+  }
+  for (const auto& [id, run] : rig.runs) {
+    if (run.message && !run.firstItem) {
+      visible.insert(run.message->text);
+    }
+  }
+  for (const std::string& text : accepted) {
+    CAPTURE(text);
+    REQUIRE(visible.count(text) == 1);
+    REQUIRE(std::ranges::count(rig.prompts, text) <= 1);
+  }
+  for (const auto& [id, run] : rig.runs) {
+    if (run.status == RunStatus::Completed) {
+      REQUIRE(std::ranges::count(rig.prompts, run.userMessageId.value) == 1);
+    }
+  }
+}
+
+TEST_CASE("Whatever happens, the rig's checks hold, Stop works and no message is lost or doubled") {
+  const unsigned seed = GENERATE(range(0U, 40U));
+  CAPTURE(seed);
+  Rig rig(seed % 3 == 0 ? std::optional(WorktreePlan{.path = "/tree"}) : std::nullopt);
+  Dice dice(seed, rig);
+  std::vector<std::string> accepted;
+  for (int step = 0; step < 120; ++step) {
+    rig.context.now += dice.below(20) == 0 ? 11min : Duration(dice.below(500));
+    rig.context.placeFree = dice.below(6) != 0;
+    rig.context.online = dice.below(20) != 0;
+    const Input input = dice.input();
+    CAPTURE(step, input.index());
+    const auto outcome = rig.attempt(input);
+    if (outcome && outcome->messageId) {
+      accepted.push_back(outcome->messageId->value);
+    }
+  }
+  rig.give(Interrupt{.holdQueue = true});
+  rig.wait(interruptGrace);
+  if (rig.state.control.agent) {
+    REQUIRE(rig.state.control.agent->phase == AgentPhase::Stopping);
+    rig.exit();
+  }
+  REQUIRE_FALSE(rig.state.isActive());
+  checkMessages(rig, accepted);
+}
+
+} // namespace
+} // namespace t3::core

@@ -1,0 +1,191 @@
+#include "rig.hpp"
+
+#include "t3/base/callback.hpp"
+#include "t3/base/codec.hpp"
+
+namespace t3::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// All that a restart must not change.
+std::string describe(const ThreadState& state) {
+  Json all = Json::array({encode(state.thread), encode(state.control), encode(state.providerThread),
+                          encode(state.activeRun), encode(state.pendingRequests)});
+  for (const Run& run : state.queue) {
+    all.push_back(encode(run));
+  }
+  for (const OpenItem& open : state.openItems) {
+    const std::string& text = open.item.text;
+    all.push_back(encode(open.item));
+    all.push_back(isStreaming(open.item) ? text.substr(0, open.flushedBytes) : text);
+  }
+  return dumpJson(all);
+}
+
+} // namespace
+
+Rig::Rig(std::optional<WorktreePlan> worktree)
+    : context{.now = Time(1000h),
+              .newId = [this] { return fmt::format("id{}", ++lastId_); },
+              .provider = [](const std::string& id) { return ProviderTraits{id, id == "steerable"}; },
+              .projectRoot = "/project",
+              .toolOutputBytes = 1000,
+              .agentStart = 60s,
+              .agentIdle = 10min} {
+  give(CreateThread{{.id = {"thread"}, .title = "Title", .modelSelection = {"steerable"}},
+                    std::move(worktree)});
+}
+
+Result<Outcome> Rig::attempt(Input input) {
+  const std::string before = describe(state);
+  auto decided = decide(state, std::move(input), context);
+  effects.clear();
+  if (!decided) {
+    REQUIRE(describe(state) == before);
+    return std::unexpected(decided.error());
+  }
+  effects = std::move(decided->effects);
+  if (const auto* start = effect<StartTurn>()) {
+    prompts.push_back(start->prompt.text);
+  }
+  if (const auto* steer = effect<SteerTurn>()) {
+    prompts.push_back(steer->prompt.text);
+  }
+  record(decided->changes);
+  checkState();
+  checkRecords();
+  return decided->outcome;
+}
+
+void Rig::record(const std::vector<Change>& changes) {
+  bool rowWritten = false;
+  const Overloaded write{
+      [&](const ThreadEvent& event) {
+        stored_.thread = event.thread;
+        rowWritten = true;
+      },
+      [&](const RunEvent& event) {
+        REQUIRE(event.created == !runs.contains(event.run.id));
+        REQUIRE_FALSE(isTerminal(runs[event.run.id].status));
+        runs[event.run.id] = event.run;
+      },
+      [&](const ItemEvent& event) {
+        REQUIRE(isOpen(items[event.item.ordinal].status));
+        items[event.item.ordinal] = event.item;
+      },
+      [&](const TextEvent& event) {
+        REQUIRE(items.at(event.ordinal).text.size() == event.offset);
+        items[event.ordinal].text += event.text;
+      },
+      [&](const RequestEvent& event) { requests[event.request.id] = event.request; },
+      [&](const ProviderThreadEvent& event) { stored_.providerThread = event.providerThread; },
+      [](const ProjectEvent&) { FAIL("A thread changed a project."); }};
+  for (const Change& change : changes) {
+    std::visit(write, change);
+  }
+  if (rowWritten) {
+    stored_.control = state.control;
+  }
+  if (rowWritten && state.activeRun) {
+    runs[state.activeRun->id] = *state.activeRun;
+  }
+}
+
+void Rig::checkState() const {
+  const auto& agent = state.control.agent;
+  const auto& run = state.activeRun;
+  const bool running = run && run->status == RunStatus::Running;
+  if (running || (run && run->status == RunStatus::Starting && context.online)) {
+    REQUIRE(agent);
+  }
+  if (state.control.interruption) {
+    REQUIRE((run && agent && agent->phase >= AgentPhase::Interrupting));
+  } else if (running) {
+    REQUIRE(agent->phase == AgentPhase::Ready);
+  }
+  if (agent) {
+    // Only a turn may take as long as it likes, and the keeper sees a stop through.
+    const bool inTurn = running && agent->phase == AgentPhase::Ready;
+    REQUIRE(agent->deadline.has_value() == (!inTurn && agent->phase != AgentPhase::Stopping));
+  } else {
+    REQUIRE((state.openItems.empty() && state.pendingRequests.empty()));
+    REQUIRE_FALSE(
+        (effect<StartTurn>() || effect<SteerTurn>() || effect<InterruptTurn>() || effect<AnswerAgent>()));
+  }
+  if (context.online && context.placeFree) {
+    REQUIRE(state.nextRun() == nullptr);
+  }
+  const ThreadStatus shown = state.thread.status;
+  REQUIRE((shown > ThreadStatus::Idle && shown < ThreadStatus::Completed) == (run || state.nextRun()));
+}
+
+void Rig::checkRecords() const {
+  ThreadState loaded = stored_;
+  for (const auto& [id, run] : runs) {
+    if (run.failure.has_value() != (run.status > RunStatus::Completed)) {
+      FAIL("Every end but completed has a cause, and nothing else has: " << status(id));
+    }
+    if (run.status == RunStatus::Queued) {
+      loaded.queue.push_back(run);
+    } else if (!isTerminal(run.status)) {
+      REQUIRE_FALSE(std::exchange(loaded.activeRun, run));
+    }
+  }
+  std::ranges::sort(loaded.queue, {}, &Run::queuePosition);
+  for (const auto& [ordinal, item] : items) {
+    if (isOpen(item.status)) {
+      loaded.openItems.push_back({item, item.text.size()});
+    }
+  }
+  for (const auto& [id, request] : requests) {
+    if (request.status == RequestStatus::Pending) {
+      loaded.pendingRequests.push_back(request);
+    }
+  }
+  std::ranges::sort(loaded.pendingRequests, {}, &Request::itemOrdinal);
+  REQUIRE(std::ssize(items) == state.thread.itemCount);
+  REQUIRE(describe(loaded) == describe(state));
+}
+
+SendMessage Rig::message(const std::string& text, SendMode mode) {
+  return {.message = {{text}, text}, .mode = mode};
+}
+
+RunId Rig::send(const std::string& text, SendMode mode) {
+  return give(message(text, mode)).runId.value();
+}
+
+RunId Rig::begin(const std::string& text) {
+  RunId id = send(text);
+  hear(SessionBound{"native"});
+  hear(AgentReady{});
+  REQUIRE(status(id) == "running");
+  return id;
+}
+
+void Rig::finishTurn(const std::string& reply) {
+  hear(TextDelta{.key = "reply", .text = reply});
+  hear(TurnEnded{});
+}
+
+void Rig::wait(Duration time) {
+  context.now += time;
+  give(Tick{"It has not answered session/new."});
+}
+
+std::string Rig::status(const RunId& id) const {
+  const Run& run = runs.at(id);
+  return run.failure ? fmt::format("{}: {}", nameOf(run.status), nameOf(run.failure->code))
+                     : std::string(nameOf(run.status));
+}
+
+std::string Rig::queued() const {
+  std::string texts;
+  for (const Run& run : state.queue) {
+    texts += (texts.empty() ? "" : " ") + run.message->text;
+  }
+  return texts;
+}
+
+} // namespace t3::core
