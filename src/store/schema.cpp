@@ -132,6 +132,9 @@ void create(const Path& file) {
         applicationId));
     migrate(database, 0);
   }
+  // SQLite would play the log of a database that was removed by hand into the new one.
+  unlink((file.string() + "-wal").c_str());
+  unlink((file.string() + "-shm").c_str());
   if (rename(draft.c_str(), file.c_str()) != 0) {
     throw StoreError(systemFailure("Cannot create " + file.string()).error().message);
   }

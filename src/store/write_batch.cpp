@@ -106,11 +106,26 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
   }
 }
 
+// A deletion makes the index larger until its parts are merged. After a large one that is done at
+// once, with work in proportion to the deleted text and not to the whole index.
+void unindexMessages(Database& db, const ThreadId& id) {
+  constexpr std::int64_t charactersPerPage = 2048;
+  constexpr std::int64_t fewestPages = 32;
+  const std::string messages = "FROM items WHERE thread_id = ? AND is_message AND NOT is_open";
+  // The end of a savepoint writes out what the index holds in memory, so that the merge sees it.
+  db.run("SAVEPOINT unindex");
+  db.run("INSERT INTO message_search (message_search, rowid, text) SELECT 'delete', number, text " + messages,
+         id);
+  db.run("RELEASE unindex");
+  const std::int64_t pages = db.number("SELECT sum(length(text)) " + messages, id) / charactersPerPage;
+  if (pages >= fewestPages) {
+    db.run("INSERT INTO message_search (message_search, rank) VALUES ('merge', ?)", -pages);
+  }
+}
+
 // The thread's row stays, so that its id is not used again and its worktree is still known.
 void purgeThread(Database& db, const ThreadId& id) {
-  db.run("INSERT INTO message_search (message_search, rowid, text) "
-         "SELECT 'delete', number, text FROM items WHERE thread_id = ? AND is_message AND NOT is_open",
-         id);
+  unindexMessages(db, id);
   db.run("DELETE FROM title_search WHERE rowid = (SELECT number FROM threads WHERE id = ?)", id);
   for (const std::string_view table : {"runs", "items", "text_chunks", "requests", "provider_threads"}) {
     db.run(fmt::format("DELETE FROM {} WHERE thread_id = ?", table), id);
