@@ -1,5 +1,7 @@
 #include "threads.hpp"
 
+#include "t3/base/log.hpp"
+
 #include <algorithm>
 
 namespace t3::engine {
@@ -98,9 +100,13 @@ Task<bool> Engine::settle() {
 
 Task<bool> Engine::stop(bool keepAgents) {
   shared_->online = false;
-  if (keepAgents) {
+  if (keepAgents || shared_->mode == Mode::StoreOnly) {
     threads_->dropAll();
   } else {
+    // For a moment after a failed commit no thread is in memory, though their agents run.
+    if (const auto loaded = threads_->loadActive(); !loaded) {
+      log::error("Some agents may be left running. {}", loaded.error().message);
+    }
     for (const auto& [id, thread] : auto(threads_->live())) {
       thread->report(core::DaemonStopping{});
     }

@@ -151,7 +151,11 @@ void Threads::commitSoon(const core::ThreadId& id) {
 
 void Threads::prepareWorktree(const core::Thread& thread, core::WorktreePlan plan) {
   const core::Project* project = shared_.findProject(thread.projectId);
-  if (!shared_.online || project == nullptr || !preparing_.insert(thread.id).second) {
+  if (shared_.online && project == nullptr) {
+    report(thread.id, core::WorktreeFailed{"The thread's project is gone. Start a thread in another."});
+    return;
+  }
+  if (!shared_.online || !preparing_.insert(thread.id).second) {
     return;
   }
   std::string lane = plan.repository;
