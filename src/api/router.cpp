@@ -1,75 +1,125 @@
 #include "t3/api/router.hpp"
 
-#include "t3/base/hash.hpp"
-#include "t3/base/text.hpp"
+#include "doors.hpp"
+#include "protocol_http.hpp"
+
+#include "t3/base/log.hpp"
 
 #include <nlohmann/json.hpp>
 
 namespace t3::api {
 namespace {
 
-int statusOf(ErrorCode code) {
-  switch (code) {
-  case ErrorCode::InvalidRequest:
-  case ErrorCode::TargetRequired:
-    return 400;
-  case ErrorCode::Unauthenticated:
-    return 401;
-  case ErrorCode::CapabilityDenied:
-    return 403;
-  case ErrorCode::UnknownOperation:
-  case ErrorCode::ProjectNotFound:
-  case ErrorCode::ThreadNotFound:
-  case ErrorCode::RunNotFound:
-  case ErrorCode::RequestNotFound:
-    return 404;
-  case ErrorCode::ProjectNotEmpty:
-  case ErrorCode::ThreadNotSendable:
-  case ErrorCode::AlreadyRunning:
-    return 409;
-  case ErrorCode::TooLarge:
-    return 413;
-  case ErrorCode::ProviderUnavailable:
-  case ErrorCode::ModelUnavailable:
-    return 422;
-  case ErrorCode::RateLimited:
-    return 429;
-  case ErrorCode::Unavailable:
-    return 503;
-  case ErrorCode::Internal:
-    break;
-  }
-  return 500;
+Handled serveHealth(const Visit& visit, std::string) {
+  visit.respondJson({{"status", "ok"}});
+  co_return Result<>();
 }
 
-net::Response answer(const Result<Json>& result) {
-  const Json failure =
-      result ? Json() : Json{{"code", nameOf(result.error().code)}, {"message", result.error().message}};
-  return {result ? 200 : statusOf(result.error().code),
-          {{"content-type", "application/json"}},
-          dumpJson(result ? *result : failure)};
+Handled serveDescriptor(const Visit& visit, std::string) {
+  visit.respondJson(ops::environmentDescriptor(visit.services));
+  co_return Result<>();
+}
+
+Handled explainPairing(const Visit& visit, std::string) {
+  visit.respond({200,
+                 {{"content-type", "text/plain; charset=utf-8"}},
+                 "This is a pairing link for t3d. Paste the whole address into your client.\n"});
+  co_return Result<>();
+}
+
+/// Whose form of error a route has.
+enum class Errors { Ours, Protocol };
+
+struct Route {
+  std::string_view method;
+  /// One that ends in `*` takes the rest of the path.
+  std::string_view path;
+  Handled (*handle)(const Visit&, std::string);
+  Errors errors = Errors::Protocol;
+};
+
+constexpr std::array routes{
+    Route{"GET", "/api/v1/openapi.json", serveOpenApi, Errors::Ours},
+    Route{"POST", "/api/v1/*", callOperation, Errors::Ours},
+    Route{"GET", "/healthz", serveHealth, Errors::Ours},
+    Route{"GET", "/metrics", serveMetrics, Errors::Ours},
+    Route{"GET", "/pair", explainPairing, Errors::Ours},
+    Route{"GET", "/ws", upgradeSocket},
+    Route{"GET", "/.well-known/t3/environment", serveDescriptor},
+    Route{"GET", "/api/auth/session", describeSession},
+    Route{"POST", "/oauth/token", exchangeToken},
+    Route{"POST", "/api/auth/browser-session", startBrowserSession},
+    Route{"POST", "/api/auth/websocket-ticket", issueTicket},
+    Route{"POST", "/api/auth/websocket-ticket/*", issueTicket},
+    Route{"POST", "/api/auth/pairing-token", createPairingCode},
+    Route{"GET", "/api/projects", listProjects},
+    Route{"POST", "/api/projects/mutate", mutateProject},
+    Route{"GET", "/api/orchestration/shell", serveShell},
+    Route{"GET", "/api/orchestration/threads/*", serveThread},
+};
+
+bool matches(const Route& route, std::string_view path) {
+  return route.path.ends_with('*') ? path.starts_with(route.path.substr(0, route.path.size() - 1))
+                                   : path == route.path;
+}
+
+Task<bool> serve(Visit visit, Route route) {
+  const std::string& path = visit.request().path;
+  Result<> handled;
+  try {
+    handled =
+        co_await route.handle(visit, route.path.ends_with('*') ? path.substr(route.path.size() - 1) : "");
+  } catch (const std::exception& error) {
+    log::error("{} failed: {}", route.path, error.what());
+    handled = fail(ErrorCode::Internal, "Internal fault. The daemon's log has the cause.");
+  }
+  if (!handled && route.errors == Errors::Ours) {
+    visit.respondError(handled.error());
+  } else if (!handled) {
+    respondProtocolError(visit, handled.error());
+  }
+  co_return true;
 }
 
 } // namespace
 
-void Router::handle(const std::shared_ptr<net::Exchange>& exchange) {
-  constexpr std::string_view prefix = "/api/v1/";
-  const net::Request& request = exchange->request();
-  if (!request.path.starts_with(prefix) || request.method != "POST") {
-    return exchange->respond(
-        answer(fail(ErrorCode::UnknownOperation, "There is nothing here. Use POST /api/v1/<operation>.")));
+void route(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange) {
+  const Visit visit{services, exchange};
+  const net::Request& request = visit.request();
+  if (!visit.hasAllowedHost()) {
+    visit.respondJson(
+        {{"code", "host_not_allowed"},
+         {"message",
+          "This daemon does not answer to that Host. Add the name to allowedHosts in settings.json."}},
+        403);
+    return;
   }
-  if (!secretsEqual(net::valueOf(request.headers, "authorization").value_or(""), "Bearer " + ownerToken_)) {
-    return exchange->respond(
-        answer(fail(ErrorCode::Unauthenticated, "Send a valid token as Authorization: Bearer.")));
+  if (request.method == "OPTIONS") {
+    visit.respond({204,
+                   {{"access-control-allow-methods", "GET, POST, OPTIONS"},
+                    {"access-control-allow-headers",
+                     "authorization, content-type, dpop, b3, traceparent, x-t3-orchestration-protocol"},
+                    {"access-control-max-age", "600"}}});
+    return;
   }
-  auto arguments = parseJson(trim(request.body).empty() ? "{}" : request.body);
-  if (!arguments) {
-    return exchange->respond(answer(arguments));
+  const std::string_view method = request.method == "HEAD" ? "GET" : std::string_view(request.method);
+  const Route* other = nullptr;
+  for (const Route& candidate : routes) {
+    if (matches(candidate, request.path) && candidate.method == method) {
+      spawn(serve(visit, candidate), [](bool) {});
+      return;
+    }
+    other = other == nullptr && matches(candidate, request.path) ? &candidate : other;
   }
-  spawn(
-      ops::call(services_, auth::Caller::owner(), request.path.substr(prefix.size()), std::move(*arguments)),
-      [exchange](const Result<Json>& result) { exchange->respond(answer(result)); });
+  if (other != nullptr) {
+    visit.respondJson(
+        {{"code", "method_not_allowed"}, {"message", fmt::format("Use {} here.", other->method)}}, 405,
+        {{"allow", std::string(other->method)}});
+  } else {
+    visit.respondJson({{"code", "not_found"},
+                       {"message", "There is nothing here. GET /api/v1/openapi.json lists the operations."}},
+                      404);
+  }
 }
 
 } // namespace t3::api

@@ -4,7 +4,10 @@
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <openssl/sha.h>
+
+#include <stdexcept>
 
 namespace t3 {
 
@@ -26,12 +29,36 @@ std::string toBase64(std::string_view bytes) {
   return text;
 }
 
+std::optional<std::string> fromBase64(std::string_view text) {
+  // The decoder wants padding, and counts it as data.
+  std::string padded(text.substr(0, text.find_last_not_of('=') + 1));
+  const std::size_t size = padded.size() * 3 / 4;
+  padded.resize((padded.size() + 3) / 4 * 4, '=');
+  std::string bytes(padded.size(), '\0');
+  if (EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
+                      reinterpret_cast<const unsigned char*>(padded.data()),
+                      static_cast<int>(padded.size())) < 0) {
+    return std::nullopt;
+  }
+  return bytes.substr(0, size);
+}
+
 std::string sha256(std::string_view bytes) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
   SHA256_CTX context;
   SHA256_Init(&context);
   SHA256_Update(&context, bytes.data(), bytes.size());
   SHA256_Final(reinterpret_cast<unsigned char*>(digest.data()), &context);
+  return digest;
+}
+
+std::string hmacSha256(std::string_view key, std::string_view bytes) {
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+           reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+           reinterpret_cast<unsigned char*>(digest.data()), nullptr) == nullptr) {
+    throw std::runtime_error("OpenSSL could not compute an HMAC.");
+  }
   return digest;
 }
 

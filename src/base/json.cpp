@@ -4,31 +4,37 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <charconv>
 
 namespace t3 {
 namespace {
 
-// Deep values parse, but copying or printing one overflows the stack.
-bool nestsTooDeep(std::string_view text) {
+/// Calls `visit(byte, depth, isBracket)` until it says false.
+template <class Visit>
+bool walkLevels(std::string_view text, Visit visit) {
   int depth = 0;
   bool inString = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char byte = text[at];
-    if (inString) {
-      at += byte == '\\' ? 1 : 0;
-      inString = byte != '"';
-    } else if (byte == '"') {
-      inString = true;
-    } else if (byte == '[' || byte == '{') {
-      if (++depth > maxJsonDepth) {
-        return true;
-      }
-    } else if (byte == ']' || byte == '}') {
-      --depth;
+  bool escaped = false;
+  for (const char byte : text) {
+    const bool opens = !inString && (byte == '[' || byte == '{');
+    const bool closes = !inString && (byte == ']' || byte == '}');
+    depth += opens ? 1 : 0;
+    if (!visit(byte, depth, opens || closes)) {
+      return false;
     }
+    depth -= closes ? 1 : 0;
+    inString = inString != (byte == '"' && !escaped);
+    escaped = inString && !escaped && byte == '\\';
   }
-  return false;
+  return true;
+}
+
+// Deep values parse, but copying or printing one overflows the stack.
+bool nestsTooDeep(std::string_view text) {
+  const auto opens = [](char byte) { return byte == '[' || byte == '{'; };
+  return std::ranges::count_if(text, opens) > maxJsonDepth &&
+         !walkLevels(text, [](char, int depth, bool) { return depth <= maxJsonDepth; });
 }
 
 /// The code unit of a \uXXXX escape at `at`, or 0.
@@ -58,7 +64,7 @@ std::string replaceLoneSurrogates(std::string text) {
 } // namespace
 
 Result<Json> parseJson(std::string_view text) {
-  if (text.size() > maxJsonDepth && nestsTooDeep(text)) {
+  if (nestsTooDeep(text)) {
     return fail(ErrorCode::TooLarge, "The JSON nests deeper than {} levels. Flatten it.", maxJsonDepth);
   }
   // The parser would take a NUL for the end of the text.
@@ -75,6 +81,17 @@ Result<Json> parseJson(std::string_view text) {
   } catch (const Json::out_of_range&) {
     return invalid("The JSON holds a number that is too large.");
   }
+}
+
+Json parseOuterJson(std::string_view text, int levels) {
+  std::string outer;
+  walkLevels(text, [&](char byte, int depth, bool isBracket) {
+    if (depth <= levels + (isBracket ? 1 : 0)) {
+      outer += byte;
+    }
+    return true;
+  });
+  return parseJson(outer).value_or(Json());
 }
 
 std::string dumpJson(const Json& value, int indent) {

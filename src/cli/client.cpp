@@ -61,12 +61,17 @@ Result<RunningDaemon> startDaemon(const config::Layout& layout) {
 Result<Json> callDaemon(const config::Layout& layout, const RunningDaemon& daemon, std::string_view operation,
                         const Json& arguments) {
   T3_LET(token, auth::readOwnerToken(layout));
+  // Its certificate is for the name that other machines use, so it is known by its content.
+  const auto certificate = daemon.origin.starts_with("https://")
+                               ? std::optional(readFile(layout.certificate(), 1U << 20U).value_or(""))
+                               : std::nullopt;
   T3_LET(response,
          net::fetch({.method = "POST",
                      .url = fmt::format("{}/api/v1/{}", daemon.origin, net::percentEncode(operation)),
                      .headers = {{"authorization", "Bearer " + token}, {"content-type", "application/json"}},
                      .body = dumpJson(arguments),
-                     .timeout = 10min}));
+                     .timeout = 10min,
+                     .pinnedCertificate = certificate}));
   T3_LET(body, parseJson(response.body));
   if (response.status == 200) {
     return std::move(body);
@@ -80,7 +85,8 @@ Result<Json> callStore(const config::Layout& layout, std::string_view operation,
   engine::Loop loop;
   T3_LET(engine, engine::Engine::open(loop, layout, engine::Engine::Mode::StoreOnly));
   T3_TRY(engine->start());
-  ops::Services services{*engine};
+  T3_LET(token, auth::loadOwnerToken(layout));
+  ops::Services services(*engine, token, nullptr);
   Result<Json> result;
   spawn(engine->settle(), [&](bool /*settled*/) {
     spawn(ops::call(services, auth::Caller::owner(), std::string(operation), arguments),

@@ -4,6 +4,8 @@
 #include "t3/base/log.hpp"
 #include "t3/base/random.hpp"
 #include "t3/config/server_runtime.hpp"
+#include "t3/net/addresses.hpp"
+#include "t3/net/client.hpp"
 #include "t3/store/lock.hpp"
 
 #include <nlohmann/json.hpp>
@@ -18,13 +20,17 @@ constexpr std::uint16_t preferredPort = 3773;
 
 enum class Ending { Stop, StopKeepingAgents, Restart };
 
-std::string originOf(const std::string& host, std::uint16_t port) {
-  const bool everywhere = host == "0.0.0.0" || host == "::";
-  return fmt::format("http://{}:{}",
-                     everywhere           ? "127.0.0.1"
-                     : host.contains(':') ? "[" + host + "]"
-                                          : host,
-                     port);
+bool isWildcard(const std::string& host) {
+  return host == "0.0.0.0" || host == "::";
+}
+
+/// The file may hold the key too, which must not be copied.
+Result<> publishCertificate(const Path& file, const Path& copy) {
+  constexpr std::string_view ending = "-----END CERTIFICATE-----";
+  T3_LET(text, readFile(file, 1U << 20U));
+  const std::size_t start = std::min(text.find("-----BEGIN CERTIFICATE-----"), text.size());
+  return replaceFile(copy, text.substr(start, text.find(ending, start) - start) + std::string(ending) + "\n",
+                     Durability::Unsynced);
 }
 
 class Daemon final : public ops::Daemon {
@@ -33,6 +39,7 @@ public:
 
   ~Daemon() override {
     process::cancelRuns();
+    net::cancelFetches();
     server_.reset();
     loop_.abandonWork();
   }
@@ -44,8 +51,9 @@ public:
     T3_LET(engine, engine::Engine::open(loop_, layout, engine::Engine::Mode::Daemon));
     engine_ = std::move(engine);
     T3_LET(token, auth::loadOwnerToken(layout));
-    router_.emplace(services_.emplace(*engine_, this), std::move(token));
+    services_.emplace(*engine_, std::move(token), this);
     T3_TRY(listen());
+    T3_TRY(options_.tls ? publishCertificate(options_.tls->certificate, layout.certificate()) : Result<>());
     loop_.onSignals({SIGTERM, SIGINT, SIGHUP},
                     [this](int signal) { end(signal == SIGHUP ? Ending::StopKeepingAgents : Ending::Stop); });
     T3_TRY(engine_->start());
@@ -63,7 +71,20 @@ public:
     return *ending_;
   }
 
-  [[nodiscard]] std::string origin() const override { return originOf(host(), server_->port()); }
+  [[nodiscard]] std::string origin() const override {
+    return originAt(isWildcard(host()) ? "127.0.0.1" : host());
+  }
+
+  [[nodiscard]] std::optional<std::string> networkOrigin() const override {
+    if (!isWildcard(host())) {
+      return net::isLoopback(host()) ? std::nullopt : std::optional(origin());
+    }
+    const std::vector<std::string> addresses = net::ownAddresses();
+    return addresses.empty() ? origin() : originAt(addresses.front());
+  }
+
+  [[nodiscard]] std::uint16_t port() const override { return port_; }
+  [[nodiscard]] const Path& cwd() const override { return options_.cwd; }
 
   void stop(bool keepAgents) override { end(keepAgents ? Ending::StopKeepingAgents : Ending::Stop); }
 
@@ -81,15 +102,21 @@ private:
     return options_.host.value_or(options_.lan ? "0.0.0.0" : "127.0.0.1");
   }
 
+  [[nodiscard]] std::string originAt(const std::string& address) const {
+    return fmt::format("{}://{}:{}", options_.tls ? "https" : "http",
+                       address.contains(':') ? "[" + address + "]" : address, port_);
+  }
+
   /// Without a port of its own, it takes the one that it had last, so that clients find it again.
   Result<> listen() {
     const std::uint16_t named = options_.port.value_or(0);
-    const Path portFile = options_.layout.runtime() / "port";
+    const Path portFile = options_.layout.lastPort();
     const auto last = static_cast<std::uint16_t>(std::atoi(readFile(portFile, 16).value_or("").c_str()));
     const auto tryPort = [&](std::uint16_t number) {
       return net::Server::listen(
-          loop_.io(), {.host = host(), .port = number, .privateNetworkOnly = options_.lan && !options_.host},
-          [this](const std::shared_ptr<net::Exchange>& exchange) { router_->handle(exchange); });
+          loop_.io(),
+          {.host = host(), .port = number, .privateNetworkOnly = options_.lan, .tls = options_.tls},
+          [this](const std::shared_ptr<net::Exchange>& exchange) { api::route(*services_, exchange); });
     };
     auto server = tryPort(named != 0 ? named : last != 0 || options_.port ? last : preferredPort);
     if (!server && named == 0 && server.error().code == ErrorCode::Unavailable) {
@@ -103,9 +130,8 @@ private:
       return std::unexpected(std::move(server.error()));
     }
     server_ = std::move(*server);
-    return server_->port() == last
-               ? Result<>()
-               : replaceFile(portFile, std::to_string(server_->port()), Durability::Unsynced);
+    port_ = server_->port();
+    return port_ == last ? Result<>() : replaceFile(portFile, std::to_string(port_), Durability::Unsynced);
   }
 
   Task<Result<>> announce() {
@@ -122,13 +148,13 @@ private:
     co_return config::writeServerRuntime(
         options_.layout.serverRuntime(),
         {.pid = getpid(),
-         .port = server_->port(),
+         .port = port_,
          .origin = origin(),
          .startedAt = currentTime(),
          .serverVersion = T3_VERSION,
          .ownerId = randomUuid(),
          .host = options_.host,
-         .privateNetworkOnly = options_.lan && !options_.host ? std::optional(true) : std::nullopt});
+         .privateNetworkOnly = options_.lan ? std::optional(true) : std::nullopt});
   }
 
   void end(Ending ending) {
@@ -150,19 +176,10 @@ private:
   engine::Loop loop_;
   std::unique_ptr<engine::Engine> engine_;
   std::optional<ops::Services> services_;
-  std::optional<api::Router> router_;
+  std::uint16_t port_ = 0;
   std::unique_ptr<net::Server> server_;
   std::optional<Ending> ending_;
 };
-
-Result<> makeFolder(const Path& folder) {
-  std::error_code problem;
-  std::filesystem::create_directories(folder, problem);
-  if (problem) {
-    return invalid("Cannot make the folder {}: {}. Name another.", folder.string(), problem.message());
-  }
-  return {};
-}
 
 } // namespace
 
@@ -173,7 +190,7 @@ Result<> serve(const ServeOptions& options) {
   const Path program = process::ownProgram();
   T3_TRY(options.layout.create());
   T3_LET(lock, store::DataLock::forDaemon(options.layout.lock()));
-  T3_TRY(makeFolder(options.cwd));
+
   T3_LET(ending, Daemon(options).run());
   if (ending != Ending::Restart) {
     return {};

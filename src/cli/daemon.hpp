@@ -1,6 +1,7 @@
 #pragma once
 
 #include "t3/config/layout.hpp"
+#include "t3/net/server.hpp"
 
 #include <cstdint>
 #include <vector>
@@ -13,6 +14,7 @@ struct ServeOptions {
   std::optional<std::string> host;
   /// Listen on every address, for peers on private networks only.
   bool lan = false;
+  std::optional<net::TlsFiles> tls;
   Path cwd;
   bool registerCwd = false;
   /// The whole command line, which a restart runs again.

@@ -4,6 +4,7 @@
 #include "shell_words.hpp"
 
 #include "t3/base/codec.hpp"
+#include "t3/base/hash.hpp"
 #include "t3/base/text.hpp"
 #include "t3/config/layout.hpp"
 
@@ -70,6 +71,26 @@ public:
       return mustBe("a path that starts with / or ~/");
     }
     return value ? std::optional(expandPath(*value).string()) : std::nullopt;
+  }
+
+  [[nodiscard]] Result<std::optional<std::string>> url() const {
+    T3_LET(value, text());
+    if (value &&
+        (!(value->starts_with("http://") || value->starts_with("https://")) || hostOf(*value).empty())) {
+      return mustBe("a URL that starts with http:// or https://");
+    }
+    return value;
+  }
+
+  [[nodiscard]] Result<std::vector<Setting>> elements() const {
+    if (isSet() && !json_->is_array()) {
+      return mustBe("an array");
+    }
+    std::vector<Setting> all;
+    for (const Json& element : *json_) {
+      all.emplace_back(element, keyOf(std::to_string(all.size())));
+    }
+    return all;
   }
 
   /// Takes 6e4 and 60000.0 too, as JavaScript does.
@@ -204,7 +225,66 @@ Result<> readLimits(const Setting& setting, Limits& limits) {
   return setting.at("agentIdleMs").readCount(limits.agentIdle, 0);
 }
 
+Result<> readAutoSettle(const Json& json, Settings& settings) {
+  constexpr std::string_view key = "sidebarAutoSettleAfterDays";
+  const Json& days = member(json, key);
+  if (days.is_number() && days > 0 && days < 36500) {
+    settings.autoSettleAfter = std::chrono::ceil<Duration>(std::chrono::days(1) * days.get<double>());
+  } else if (!days.is_null()) {
+    return invalid("{} must be a number of days above 0, or null for never.", key);
+  } else if (json.contains(key)) {
+    settings.autoSettleAfter.reset();
+  }
+  return {};
+}
+
+Result<> readHosts(const Setting& root, Settings& settings) {
+  T3_TRY(root.at("allowedHosts").readInto(settings.allowedHosts));
+  T3_LET(publicUrl, root.at("publicUrl").url());
+  T3_LET(agentOrigin, root.at("agentOrigin").url());
+  for (const auto& url : {publicUrl, agentOrigin}) {
+    if (url) {
+      settings.allowedHosts.push_back(*url);
+    }
+  }
+  std::ranges::transform(settings.allowedHosts, settings.allowedHosts.begin(), hostOf);
+  if (publicUrl) {
+    settings.publicUrl = publicUrl->substr(0, publicUrl->find_last_not_of('/') + 1);
+  }
+  return {};
+}
+
+Result<NotificationTarget> readNotificationTarget(const Setting& setting) {
+  constexpr std::string_view encoded = "whsec_";
+  T3_TRY(setting.checkObject());
+  T3_LET(url, setting.at("url").url());
+  T3_LET(secret, setting.at("secret").text());
+  if (!url) {
+    return setting.at("url").mustBe("set");
+  }
+  NotificationTarget target{
+      *url,
+      secret,
+      {NotificationEvent::NeedsYou, NotificationEvent::RunFinished, NotificationEvent::RunFailed}};
+  if (secret && secret->starts_with(encoded) && !(target.key = fromBase64(secret->substr(encoded.size())))) {
+    return setting.at("secret").mustBe("base64 after whsec_");
+  }
+  T3_TRY(setting.at("events").readInto(target.events));
+  return target;
+}
+
 } // namespace
+
+std::string hostOf(std::string_view urlOrAuthority) {
+  std::string_view host = trim(urlOrAuthority);
+  host.remove_prefix(host.contains("://") ? host.find("://") + 3 : 0);
+  host = host.substr(0, host.find_first_of("/?#"));
+  if (host.starts_with('[')) {
+    return lowerAscii(host.substr(1, host.find(']') - 1));
+  }
+  host = host.substr(0, host.find(':') == host.rfind(':') ? host.find(':') : host.size());
+  return lowerAscii(host.substr(0, host.size() - (host.ends_with('.') ? 1 : 0)));
+}
 
 const ThreadDefaults& Settings::defaultsFor(const core::ProjectId& project) const {
   const auto found = projectDefaults.find(project);
@@ -235,6 +315,13 @@ Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDr
   T3_LET(worktrees, root.at("worktreesDirectory").folder());
   settings.worktreesDirectory = worktrees;
   T3_TRY(readLimits(root.at("limits"), settings.limits));
+  T3_TRY(readAutoSettle(json, settings));
+  T3_TRY(readHosts(root, settings));
+  T3_LET(targets, root.at("notifications").elements());
+  for (const Setting& entry : targets) {
+    T3_LET(target, readNotificationTarget(entry));
+    settings.notifications.push_back(std::move(target));
+  }
   return settings;
 }
 

@@ -37,6 +37,11 @@ std::string_view typeOf(const TurnItem& item) {
   return std::visit([](const auto& detail) { return detail.type; }, item.detail);
 }
 
+bool isToolCall(const TurnItem& item) {
+  return item.is<CommandExecution>() || item.is<FileChange>() || item.is<FileSearch>() ||
+         item.is<WebSearch>() || item.is<DynamicTool>();
+}
+
 bool isStreaming(const TurnItem& item) {
   return isOpen(item.status) &&
          (item.is<AssistantMessage>() || item.is<Reasoning>() || item.is<ProposedPlan>());
@@ -61,6 +66,26 @@ std::optional<MessageId> messageIdOf(const ThreadId& threadId, const TurnItem& i
     return MessageId{"message:" + itemId(threadId, item.ordinal)};
   }
   return std::nullopt;
+}
+
+std::optional<Time> idleSince(const Thread& thread) {
+  const bool busy =
+      thread.activeRunId || thread.status == ThreadStatus::Queued || thread.pendingRuntimeRequest;
+  if (busy || thread.archivedAt || thread.deletedAt || thread.settledAt || thread.settledOverride ||
+      thread.pinnedAt) {
+    return std::nullopt;
+  }
+  return std::max(thread.updatedAt, thread.snoozedUntil.value_or(Time{}));
+}
+
+std::string_view explain(const Thread& thread) {
+  if (const auto& request = thread.pendingRuntimeRequest) {
+    return request->kind == RequestKind::UserInput ? "has a question" : "needs approval";
+  }
+  if (thread.activeRunId) {
+    return "working";
+  }
+  return thread.hasActionableProposedPlan ? "has a plan" : nameOf(thread.status);
 }
 
 bool ThreadState::isActive() const {

@@ -47,6 +47,7 @@ void Step::on(RequestOpened event) {
   emit(item);
   state_.pendingRequests.push_back({.id = id,
                                     .agentId = agent.id,
+                                    .runId = item.runId,
                                     .itemOrdinal = item.ordinal,
                                     .key = std::move(event.key),
                                     .kind = event.kind,

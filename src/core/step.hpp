@@ -25,7 +25,7 @@ private:
   Result<> apply(UpdateMetadata command);
   Result<> apply(Configure command);
   Result<> apply(Organize command);
-  Result<> settle(bool byHand);
+
   void selectModel(ModelSelection selection);
   void closeDown(std::string_view why);
   void wake();

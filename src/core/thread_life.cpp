@@ -19,17 +19,23 @@ Result<std::string> cleanTitle(std::string_view text) {
 } // namespace
 
 Result<> Step::apply(CreateThread command) {
-  if (!thread_.id.value.empty()) {
+  if (!command.reuse && !thread_.id.value.empty()) {
     return invalid("Thread {} exists already. Choose another id.", thread_.id.value);
   }
+  if (command.reuse && (thread_.projectId != command.thread.projectId || thread_.runCount > 0 ||
+                        thread_.archivedAt || thread_.deletedAt || state_.control.worktree)) {
+    return invalid("Only an empty, active thread of that project can be reused. Launch a new one.");
+  }
+  const Time createdAt = command.reuse ? thread_.createdAt : context_.now;
   T3_LET(title, cleanTitle(command.thread.title));
   thread_ = std::move(command.thread);
   thread_.title = std::move(title);
   thread_.lineage.rootThreadId = thread_.id;
-  thread_.createdAt = thread_.updatedAt = context_.now;
+  thread_.createdAt = createdAt;
+  thread_.updatedAt = context_.now;
   state_.control.worktree = std::move(command.worktree);
   state_.control.subdirectory = std::move(command.subdirectory);
-  emit(ThreadChange::Created);
+  emit(command.reuse ? ThreadChange::MetadataUpdated : ThreadChange::Created);
   if (state_.control.worktree) {
     decided_.effects.emplace_back(PrepareWorktree{*state_.control.worktree});
   }
@@ -50,6 +56,7 @@ Result<> Step::apply(UpdateMetadata command) {
   if (moves) {
     thread_.worktreePath = *command.worktreePath;
     state_.control.worktree.reset();
+    state_.control.subdirectory = std::move(command.subdirectory);
   }
   thread_.updatedAt = context_.now;
   emit(ThreadChange::MetadataUpdated);
@@ -110,8 +117,18 @@ Result<> Step::apply(Organize command) {
     thread_.archivedAt.reset();
     return changed(ThreadChange::Unarchived);
   case Arrangement::Settle:
+    if (state_.activeRun || state_.nextRun() != nullptr || !state_.pendingRequests.empty()) {
+      return invalid("The thread is working or waiting for an answer. Stop it, or wait, before settling it.");
+    }
+    thread_.settledOverride = SettledOverride::Settled;
+    thread_.settledAt = thread_.settledAt.value_or(now);
+    return changed(ThreadChange::Settled);
   case Arrangement::AutoSettle:
-    return settle(command.action == Arrangement::Settle);
+    if (const auto since = idleSince(thread_); since && since <= command.time) {
+      thread_.settledAt = now;
+      emit(ThreadChange::Settled);
+    }
+    break;
   case Arrangement::Unsettle:
     thread_.settledOverride = SettledOverride::Active;
     thread_.settledAt.reset();
@@ -134,19 +151,6 @@ Result<> Step::apply(Organize command) {
     emit(ThreadChange::MarkedUnread);
     break;
   }
-  return {};
-}
-
-Result<> Step::settle(bool byHand) {
-  if (state_.activeRun || state_.nextRun() != nullptr || !state_.pendingRequests.empty()) {
-    return invalid("The thread is working or waiting for an answer. Stop it, or wait, before settling it.");
-  }
-  if (byHand) {
-    thread_.settledOverride = SettledOverride::Settled;
-    thread_.updatedAt = context_.now;
-  }
-  thread_.settledAt = thread_.settledAt.value_or(context_.now);
-  emit(ThreadChange::Settled);
   return {};
 }
 

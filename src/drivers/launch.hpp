@@ -19,15 +19,6 @@ struct Cli {
   [[nodiscard]] std::string fileInHome(const config::ProviderInstance& instance, std::string_view name) const;
 };
 
-enum class OptionType { Flag, Text };
-
-struct OptionRule {
-  std::string_view id;
-  OptionType type = OptionType::Text;
-  /// Empty if any text will do.
-  std::vector<std::string_view> choices;
-};
-
 /// The error lists what is valid.
 Result<> checkOptions(const core::ModelSelection& selection, std::string_view provider,
                       const std::vector<OptionRule>& rules);

@@ -1,3 +1,5 @@
+#include "notifier.hpp"
+#include "settler.hpp"
 #include "threads.hpp"
 
 #include "t3/base/log.hpp"
@@ -69,6 +71,19 @@ Result<> Engine::start() {
   if (!shared_->online) {
     return {};
   }
+  notifier_ = std::make_unique<Notifier>(*shared_);
+  settler_ = std::make_unique<Settler>(*shared_, *threads_);
+  notifier_->wake();
+  settler_->wake();
+  shared_->onSettingsChange = [this] {
+    loop().post([this] {
+      notifier_->wake();
+      settler_->wake();
+      threads_->fillPlaces();
+      feed().publishProviders();
+    });
+  };
+
   std::set<Path> known;
   for (const auto& [id, thread] : threads_->live()) {
     if (thread->agent() != nullptr) {
@@ -133,10 +148,7 @@ Task<Error> Engine::refuse(Error error, std::optional<IdempotencyKey> key) {
   }
   if (const auto earlier = co_await recall(key); earlier && !*earlier) {
     store::Batch batch{.receipt = receiptFor(key, {.errorCode = error.code, .errorMessage = error.message})};
-    co_await Completion<bool>([&](Callback<bool> done) {
-      shared_->journal.commit(std::move(batch),
-                              [done = std::move(done)](const auto&) mutable { done(true); });
-    });
+    std::ignore = co_await shared_->journal.commit(std::move(batch));
   }
   co_return error;
 }
@@ -184,11 +196,15 @@ Task<Result<Accepted>> Engine::putProject(core::Project project, std::optional<I
   store::Receipt receipt{.subjectId = project.id.value};
   store::Batch batch{.events = {shared_->putProject(std::move(project))},
                      .receipt = receiptFor(key, receipt)};
-  T3_CO_LET(sequence, co_await Completion<Result<core::Sequence>>([&](Callback<Result<core::Sequence>> done) {
-              shared_->journal.commit(std::move(batch), std::move(done));
-            }));
+  T3_CO_LET(sequence, co_await shared_->journal.commit(std::move(batch)));
   receipt.sequence = sequence;
   co_return Accepted{std::move(receipt)};
+}
+
+Task<Result<>> Engine::saveCredentials(store::CredentialChanges changes) {
+  store::Batch batch{.credentials = std::move(changes)};
+  T3_CO_TRY(co_await shared_->journal.commit(std::move(batch)));
+  co_return Result<>();
 }
 
 Result<> Engine::withReader(const std::function<void(store::Reader&)>& work) {
@@ -232,6 +248,16 @@ std::vector<RunningAgent> Engine::agents() const {
     }
   }
   return agents;
+}
+
+Load Engine::load() const {
+  Load load{.threadsInMemory = threads_->live().size(), .sequence = shared_->journal.sequence()};
+  for (const auto& [id, thread] : threads_->live()) {
+    load.activeRuns += thread->state().activeRun ? 1 : 0;
+    load.queuedRuns += thread->state().queue.size();
+    load.pendingRequests += thread->state().pendingRequests.size();
+  }
+  return load;
 }
 
 std::optional<std::string> Engine::settingsProblem() {

@@ -44,6 +44,16 @@ void Feed::publishText(const core::ThreadId& threadId) {
   }
 }
 
+bool Feed::isTextAwaited(const core::ThreadId& threadId) {
+  bool awaited = false;
+  each(threadId, [&](const Observer& observer) { awaited = awaited || observer.awaitsText(); });
+  return awaited;
+}
+
+void Feed::publishProviders() {
+  each({}, [](Observer& observer) { observer.onProviders(); });
+}
+
 CommitWaiter::CommitWaiter(Feed& feed, Loop& loop, std::optional<core::ThreadId> threadId, Text text,
                            Duration timeout)
     : Observer(feed, std::move(threadId)), text_(text), deadline_(std::chrono::steady_clock::now() + timeout),

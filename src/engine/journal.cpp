@@ -1,6 +1,17 @@
 #include "journal.hpp"
 
 namespace t3::engine {
+namespace {
+
+// A thread's stream shows the one event and lists show the other. With the same number, both reach
+// the sequence that a command is answered with.
+bool sumsUp(const core::Event& event, const core::Event& previous) {
+  const auto* change = std::get_if<core::ThreadEvent>(&event.change);
+  return change != nullptr && change->change == core::ThreadChange::Summary &&
+         previous.threadId == event.threadId && !std::holds_alternative<core::ThreadEvent>(previous.change);
+}
+
+} // namespace
 
 Result<> Journal::open(const Path& database) {
   T3_LET(writer, store::Writer::open(database, [this](Result<std::size_t> report) {
@@ -12,8 +23,11 @@ Result<> Journal::open(const Path& database) {
 
 void Journal::commit(store::Batch batch, Callback<Result<core::Sequence>> done) {
   batch.time = currentTime();
+  const core::Event* previous = nullptr;
   for (core::Event& event : batch.events) {
-    event.sequence = sequence_ += core::sequenceStride;
+    sequence_ += previous != nullptr && sumsUp(event, *previous) ? 0 : core::sequenceStride;
+    event.sequence = sequence_;
+    previous = &event;
   }
   if (batch.receipt) {
     batch.receipt->second.sequence = sequence_;
@@ -22,6 +36,11 @@ void Journal::commit(store::Batch batch, Callback<Result<core::Sequence>> done) 
   auto shared = std::make_shared<const store::Batch>(std::move(batch));
   inFlight_.push_back({shared, sequence_, std::move(done)});
   writer_->submit(std::move(shared));
+}
+
+Task<Result<core::Sequence>> Journal::commit(store::Batch batch) {
+  co_return co_await Completion<Result<core::Sequence>>(
+      [&](Callback<Result<core::Sequence>> done) { commit(std::move(batch), std::move(done)); });
 }
 
 Task<bool> Journal::awaitKey(std::string key) {

@@ -1,6 +1,7 @@
 #include "live_thread.hpp"
 
 #include "handoff.hpp"
+#include "notifier.hpp"
 #include "threads.hpp"
 
 #include "t3/base/log.hpp"
@@ -129,6 +130,9 @@ void LiveThread::commit(store::Batch batch, Callback<Result<core::Sequence>> don
   }
   batch.threads.push_back(std::move(write));
   std::ranges::move(std::exchange(events_, {}), std::back_inserter(batch.events));
+  if (batch.threads.back().internals) {
+    addNotifications(batch, state_.thread, *shared_.settings());
+  }
   setTimer();
 
   ++commitsInFlight_;

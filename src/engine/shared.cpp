@@ -14,13 +14,18 @@ std::shared_ptr<const config::Settings> Shared::settings() {
       log::warning("{} The last good settings stay in force.", *loggedProblem_);
     }
   }
+  if (current != seenSettings_) {
+    providers_.reset();
+    if (std::exchange(seenSettings_, current) && onSettingsChange) {
+      onSettingsChange();
+    }
+  }
   return current;
 }
 
 std::shared_ptr<const Providers> Shared::providers() {
-  if (auto current = settings(); current != providersBasis_) {
+  if (const auto current = settings(); !providers_) {
     providers_ = std::make_shared<const Providers>(*current);
-    providersBasis_ = std::move(current);
   }
   return providers_;
 }

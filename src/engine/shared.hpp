@@ -14,7 +14,7 @@ struct Shared {
       : loop(eventLoop), layout(std::move(paths)), mode(engineMode), online(mode == Engine::Mode::Daemon),
         settingsFile(std::move(file)), journal(loop, feed) {}
 
-  /// Also logs a file that has newly broken.
+  /// Also notices a change: logs a file that has newly broken, and calls `onSettingsChange`.
   std::shared_ptr<const config::Settings> settings();
   std::shared_ptr<const Providers> providers();
 
@@ -36,10 +36,12 @@ struct Shared {
   std::mutex spareReadersMutex;
   std::vector<store::Reader> spareReaders;
   std::vector<core::Project> projects;
+  /// Must not change anything before it returns.
+  std::function<void()> onSettingsChange;
 
 private:
   std::optional<std::string> loggedProblem_;
-  std::shared_ptr<const config::Settings> providersBasis_;
+  std::shared_ptr<const config::Settings> seenSettings_;
   std::shared_ptr<const Providers> providers_;
 };
 

@@ -23,7 +23,8 @@ Result<core::Input> prepare(const Path& root, const core::WorktreePlan& plan) {
 } // namespace
 
 Threads::Threads(Shared& shared)
-    : shared_(shared), placeTimer_(shared.loop), commitTimer_(shared.loop), reloadTimer_(shared.loop) {
+    : shared_(shared), placeTimer_(shared.loop), watchedRound_{.timer = Timer(shared.loop)},
+      unwatchedRound_{.timer = Timer(shared.loop)}, reloadTimer_(shared.loop) {
   shared_.journal.onFailure([this](const Error& error) { recoverFromFailure(error); });
 }
 
@@ -57,15 +58,17 @@ Result<> Threads::loadActive() {
   return {};
 }
 
-void Threads::report(const core::ThreadId& id, core::Input input) {
+bool Threads::report(const core::ThreadId& id, core::Input input) {
   const auto thread = load(id);
   if (!thread) {
     log::error("Thread {} cannot be loaded. {}", id.value, thread.error().message);
   } else if ((*thread)->state().thread.id == id) {
     (*thread)->report(std::move(input));
+    return true;
   } else {
     releaseIfIdle(**thread);
   }
+  return false;
 }
 
 void Threads::releaseIfIdle(const LiveThread& thread) {
@@ -78,7 +81,6 @@ void Threads::dropAll() {
   live_.clear();
   working_.clear();
   waiting_.clear();
-  uncommitted_.clear();
 }
 
 void Threads::recoverFromFailure(const Error& error) {
@@ -133,13 +135,16 @@ void Threads::fillPlaces() {
 }
 
 void Threads::commitSoon(const core::ThreadId& id) {
-  uncommitted_.insert(id);
-  if (commitTimer_.isSet()) {
+  const bool watched = shared_.feed.isTextAwaited(id);
+  Round& round = watched ? watchedRound_ : unwatchedRound_;
+  round.threads.insert(id);
+  if (round.timer.isSet()) {
     return;
   }
-  // The more agents stream, the less often each is stored, so the rows per second have a ceiling.
-  commitTimer_.set(std::clamp(Duration(working_.size()), 50ms, 1000ms), [this] {
-    for (const core::ThreadId& due : std::exchange(uncommitted_, {})) {
+  // The keeper holds the text until then, so only a watcher has a reason to hurry. The more agents
+  // stream, the less often each is stored, which keeps the rows per second under a ceiling.
+  round.timer.set(std::clamp(Duration(working_.size()), watched ? 50ms : 500ms, 1000ms), [this, &round] {
+    for (const core::ThreadId& due : std::exchange(round.threads, {})) {
       const auto found = live_.find(due);
       if (found != live_.end() && found->second->agent() != nullptr &&
           found->second->agent()->hasUnsavedProgress()) {

@@ -17,8 +17,8 @@ public:
   Result<std::shared_ptr<LiveThread>> load(const core::ThreadId& id);
   /// Loads every thread that has an agent or unfinished work.
   Result<> loadActive();
-  /// Gives an input to a thread, if it still exists.
-  void report(const core::ThreadId& id, core::Input input);
+  /// Gives an input to a thread. False if it does not exist or cannot be loaded.
+  bool report(const core::ThreadId& id, core::Input input);
   void releaseIfIdle(const LiveThread& thread);
   /// Forgets every thread, leaving the agents running.
   void dropAll();
@@ -28,11 +28,12 @@ public:
   [[nodiscard]] bool hasPlaceFor(const core::ThreadId& id, std::size_t limit) const;
   void updatePlace(const LiveThread& thread);
 
+  void fillPlaces();
+
   void commitSoon(const core::ThreadId& id);
   void prepareWorktree(const core::Thread& thread, core::WorktreePlan plan);
 
 private:
-  void fillPlaces();
   void recoverFromFailure(const Error& error);
   void reloadSoon();
 
@@ -44,8 +45,13 @@ private:
   std::list<core::ThreadId> waiting_;
   Timer placeTimer_;
 
-  std::set<core::ThreadId> uncommitted_;
-  Timer commitTimer_;
+  /// Threads whose streamed text is to be committed together.
+  struct Round {
+    std::set<core::ThreadId> threads;
+    Timer timer;
+  };
+  Round watchedRound_;
+  Round unwatchedRound_;
 
   std::set<core::ThreadId> preparing_;
   Timer reloadTimer_;

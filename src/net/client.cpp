@@ -10,6 +10,7 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
 
+#include <atomic>
 #include <future>
 #include <thread>
 
@@ -20,6 +21,9 @@ namespace beast = boost::beast;
 namespace http = beast::http;
 using Clock = std::chrono::steady_clock;
 using Endpoints = std::vector<Tcp::endpoint>;
+
+std::atomic<bool> cancelled = false;
+constexpr std::chrono::milliseconds cancelCheck{250};
 
 Endpoints lookUp(const std::string& host, std::uint16_t port) {
   asio::io_context io;
@@ -65,7 +69,10 @@ private:
     start([&](Problem problem, std::size_t) { outcome = problem; });
     io_.restart();
     while (!outcome) {
-      io_.run_one();
+      io_.run_one_for(cancelCheck);
+      if (cancelled) {
+        stream_->close();
+      }
     }
     return *outcome;
   }
@@ -165,6 +172,10 @@ private:
 };
 
 } // namespace
+
+void cancelFetches() {
+  cancelled = true;
+}
 
 Result<Response> fetch(const ClientRequest& request) {
   T3_LET(url, parseUrl(request.url));

@@ -76,7 +76,7 @@ Task<Result<Launched>> launchAnew(Engine& engine, Launch launch) {
   engine::Command command{
       .threadId = thread.id, .key = launch.key, .madeUpId = !launch.threadId, .project = launched.registered};
   command.inputs.emplace_back(
-      core::CreateThread{thread, std::move(workspace.plan), std::move(workspace.subdirectory)});
+      core::CreateThread{thread, std::move(workspace.plan), std::move(workspace.subdirectory), launch.reuse});
   if (launch.message) {
     command.inputs.emplace_back(core::SendMessage{.message = *launch.message});
   }
@@ -174,7 +174,10 @@ Task<Result<Launched>> launchThread(Engine& engine, Launch launch) {
 }
 
 Operations launchOperations() {
-  return {{"t3_thread_launch", "Makes a thread and starts its first run.", launchArguments, launchTool}};
+  return {{"t3_thread_launch", "Makes a thread and starts its first run.", Right::Launch, launchArguments,
+           launchTool, Form::Tool, nullptr,
+           // A path may register a project.
+           [](const Json& arguments) { return !member(arguments, "projectPath").is_null(); }}};
 }
 
 } // namespace t3::ops

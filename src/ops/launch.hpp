@@ -7,6 +7,8 @@ namespace t3::ops {
 struct Launch {
   /// Made up if empty.
   std::optional<core::ThreadId> threadId;
+  /// `threadId` names an empty thread to launch in.
+  bool reuse = false;
   /// An id or a unique start of one. Without it, `projectPath` is found or registered.
   std::optional<std::string> projectId;
   std::optional<std::string> projectPath;

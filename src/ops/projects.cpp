@@ -1,6 +1,7 @@
 #include "projects.hpp"
 
 #include "table.hpp"
+#include "views.hpp"
 
 #include "t3/base/text.hpp"
 
@@ -97,14 +98,14 @@ Reply listProjects(Call& call) {
       page["nextCursor"] = index - 1;
       break;
     }
-    page["projects"].push_back(encode(project));
+    page["projects"].push_back(projectView(project, call.caller));
   }
   co_return page;
 }
 
 Reply readProject(Call& call) {
   T3_CO_LET(project, call.project());
-  co_return encode(project);
+  co_return projectView(project, call.caller);
 }
 
 Reply resolveProject(Call& call) {
@@ -234,16 +235,18 @@ Task<Result<Project>> deleteProject(Engine& engine, core::ProjectId id, bool for
 Operations projectOperations() {
   using namespace schema;
   return {
-      {"t3_project_list", "Lists the projects, oldest first.",
+      {"t3_project_list", "Lists the projects, oldest first.", Right::SeeStatus,
        [] { return object({optional("cursor", integer(0)), optional("limit", integer(1), "100 at most.")}); },
        listProjects},
-      {"t3_project_read", "Reads one project.", [] { return object({projectId()}); }, readProject},
-      {"project_resolve", "Finds the project that a path belongs to.",
+      {"t3_project_read", "Reads one project.", Right::SeeStatus, [] { return object({projectId()}); },
+       readProject},
+      {"project_resolve", "Finds the project that a path belongs to.", Right::Read,
        [] { return object({required("path", text(), "An absolute path.")}); }, resolveProject},
-      {"t3_project_create", "Registers a folder as a project.", [] { return changeArguments(true); }, create},
-      {"t3_project_update", "Changes the given fields of a project.", [] { return changeArguments(false); },
-       update},
-      {"t3_project_delete", "Removes a project. Its files stay.",
+      {"t3_project_create", "Registers a folder as a project.", Right::Operate,
+       [] { return changeArguments(true); }, create},
+      {"t3_project_update", "Changes the given fields of a project.", Right::Operate,
+       [] { return changeArguments(false); }, update},
+      {"t3_project_delete", "Removes a project. Its files stay.", Right::Operate,
        [] {
          return object(
              {projectId(), optional("force", boolean(), "Also delete its threads."), clientRequestId()});

@@ -57,6 +57,10 @@ Json nullable(Json schema) {
   return schema;
 }
 
+Json isoTime() {
+  return {{"type", "string"}, {"description", "ISO 8601, like 2026-11-01T10:00:00Z."}};
+}
+
 Property threadId() {
   return optional("threadId", text(256), "The thread's id, or a unique start of it.");
 }

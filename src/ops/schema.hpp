@@ -22,7 +22,7 @@ Property optional(std::string_view name, Json schema, std::string_view descripti
 
 Json object(std::vector<Property> properties);
 Json array(Json element);
-/// A string that is not empty.
+/// A string that is trimmed, and then not empty.
 Json text(std::size_t maxCharacters = 4096);
 Json anyText();
 Json integer(std::int64_t minimum);
@@ -37,6 +37,7 @@ Json choice() {
 }
 
 // Arguments that several operations share.
+Json isoTime();
 Property threadId();
 Property projectId();
 Property clientRequestId();

@@ -5,15 +5,8 @@
 namespace t3::ops {
 namespace {
 
-Result<Daemon*> daemonOf(const Call& call) {
-  if (call.services.daemon == nullptr) {
-    return invalid("No daemon is running. Start one with `t3 restart`.");
-  }
-  return call.services.daemon;
-}
-
 Reply status(Call& call) {
-  T3_CO_LET(daemon, daemonOf(call));
+  T3_CO_LET(daemon, call.daemon());
   Json agents = Json::array();
   for (const engine::RunningAgent& agent : call.engine.agents()) {
     agents.push_back({{"threadId", agent.threadId.value},
@@ -28,14 +21,26 @@ Reply status(Call& call) {
                  {"settingsProblem", encode(call.engine.settingsProblem())}};
 }
 
+Reply metrics(Call& call) {
+  const engine::Load load = call.engine.load();
+  co_return Json{{"threadsInMemory", load.threadsInMemory},
+                 {"activeRuns", load.activeRuns},
+                 {"queuedRuns", load.queuedRuns},
+                 {"pendingRequests", load.pendingRequests},
+                 {"agentProcesses", call.engine.agents().size()},
+                 {"sockets", call.services.authority.connectionCount()},
+                 {"eventSequence", load.sequence},
+                 {"residentMemoryBytes", process::residentBytes(getpid())}};
+}
+
 Reply stop(Call& call) {
-  T3_CO_LET(daemon, daemonOf(call));
+  T3_CO_LET(daemon, call.daemon());
   daemon->stop(call.flag("keepAgents"));
   co_return Json{{"pid", getpid()}};
 }
 
 Reply restart(Call& call) {
-  T3_CO_LET(daemon, daemonOf(call));
+  T3_CO_LET(daemon, call.daemon());
   if (const auto problem = call.engine.settingsProblem()) {
     co_return invalid("{} The daemon would not start again, so it is left running.", *problem);
   }
@@ -48,14 +53,15 @@ Reply restart(Call& call) {
 Operations serverOperations() {
   using namespace schema;
   return {
-      {"server_status", "Describes the daemon and its agent processes.", [] { return object({}); }, status},
-      {"server_stop", "Ends the agents, then the daemon.",
+      {"server_status", "Describes the daemon and its agent processes.", Right::Read, noArguments, status},
+      {"server_metrics", "Gives the figures of /metrics.", Right::Read, noArguments, metrics},
+      {"server_stop", "Ends the agents, then the daemon.", Right::Maintain,
        [] {
          return object({optional("keepAgents", boolean(), "Leave the agents running, for the next daemon.")});
        },
        stop},
-      {"server_restart", "Replaces the daemon with the binary now on disk. Agents go on.",
-       [] { return object({}); }, restart},
+      {"server_restart", "Replaces the daemon with the binary now on disk. Agents go on.", Right::Maintain,
+       noArguments, restart},
   };
 }
 

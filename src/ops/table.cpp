@@ -1,7 +1,5 @@
 #include "table.hpp"
 
-#include "projects.hpp"
-
 #include "t3/base/log.hpp"
 #include "t3/base/text.hpp"
 
@@ -18,8 +16,10 @@ struct Entry {
 std::map<std::string_view, Entry>& table() {
   static auto entries = [] {
     std::map<std::string_view, Entry> all;
-    for (const auto group : {launchOperations, threadCommandOperations, threadReadOperations, waitOperations,
-                             projectOperations, serverOperations}) {
+    for (const auto group :
+         {launchOperations, threadCommandOperations, threadReadOperations, waitOperations, projectOperations,
+          serverOperations, threadLifeOperations, exportOperations, catalogueOperations, accessOperations,
+          configMethods, commandMethods, threadMethods, shellMethods}) {
       for (const Operation& operation : group()) {
         all.emplace(operation.name, Entry{operation, nullptr});
       }
@@ -57,68 +57,93 @@ Result<> checkUnknown(const Json& schema, const Json& arguments) {
   return {};
 }
 
+Description describe(const Operation& operation) {
+  return {operation.name, operation.summary, operation.right, operation.form};
+}
+
+Result<Call> admit(Services& services, auth::Caller caller, const Description& operation, Json arguments) {
+  const auto writes = table().at(operation.name).operation.writes;
+  const bool alsoOperates = writes != nullptr && caller.may(operation.right) && writes(arguments);
+  const Right right = alsoOperates ? Right::Operate : operation.right;
+  if (const auth::Scope scope = scopeFor(right); !caller.may(right)) {
+    return caller.has(scope) ? fail(ErrorCode::ScopeRequired,
+                                    "A status-only client may not use {}. Pair again without --status-only.",
+                                    operation.name)
+                             : fail(ErrorCode::ScopeRequired, "{} needs the scope {}. Pair again with it.",
+                                    operation.name, nameOf(scope));
+  }
+  const Json& schema = argumentSchema(operation);
+  T3_TRY(schema::validate(schema, arguments));
+  T3_TRY(operation.form == Form::Tool ? checkUnknown(schema, arguments) : Result<>());
+  // Looking is what makes a changed settings file take effect.
+  services.engine.settings();
+  return Call{services, services.engine, std::move(caller), operation.name, std::move(arguments)};
+}
+
 } // namespace
 
-Task<Result<Json>> call(Services& services, auth::Caller caller, std::string operation, Json arguments) {
-  const auto found = table().find(operation);
-  if (found == table().end()) {
-    co_return fail(ErrorCode::UnknownOperation,
-                   "There is no operation \"{}\". The manual's operations page lists them.",
-                   ellipsize(operation, 80));
+Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon* theDaemon)
+    : engine(theEngine),
+      authority(std::move(ownerToken), {.load = [this] { return engine.lookup().credentials(); },
+                                        .save =
+                                            [this](store::CredentialChanges changes) {
+                                              return engine.saveCredentials(std::move(changes));
+                                            }}),
+      daemon(theDaemon) {}
+
+Json noArguments() {
+  return schema::object({});
+}
+
+std::vector<Description> allOperations() {
+  std::vector<Description> all;
+  for (const auto& [name, entry] : table()) {
+    all.push_back(describe(entry.operation));
   }
-  Entry& entry = found->second;
+  return all;
+}
+
+std::optional<Description> findOperation(std::string_view name) {
+  const auto found = table().find(name);
+  return found == table().end() ? std::nullopt : std::optional(describe(found->second.operation));
+}
+
+auth::Scope missingScope(const auth::Caller& caller, const Description& operation) {
+  return scopeFor(caller.may(operation.right) ? Right::Operate : operation.right);
+}
+
+const Json& argumentSchema(const Description& operation) {
+  Entry& entry = table().at(operation.name);
   if (entry.schema.is_null()) {
     entry.schema = entry.operation.arguments();
   }
+  return entry.schema;
+}
+
+Task<Result<Json>> call(Services& services, auth::Caller caller, Description operation, Json arguments) {
   try {
-    T3_CO_TRY(schema::validate(entry.schema, arguments));
-    T3_CO_TRY(checkUnknown(entry.schema, arguments));
-    Call call{services, services.engine, std::move(caller), entry.operation.name, std::move(arguments)};
-    co_return co_await entry.operation.run(call);
+    T3_CO_LET(admitted, admit(services, std::move(caller), operation, std::move(arguments)));
+    co_return co_await table().at(operation.name).operation.run(admitted);
   } catch (const std::exception& error) {
-    log::error("{} failed: {}", operation, error.what());
-    co_return fail(ErrorCode::Internal, "Internal fault in {}. The daemon's log has the cause.", operation);
+    log::error("{} failed: {}", operation.name, error.what());
+    co_return fail(ErrorCode::Internal, "Internal fault in {}. The daemon's log has the cause.",
+                   operation.name);
   }
 }
 
-std::int64_t Call::number(std::string_view name, std::int64_t fallback, std::int64_t most) const {
-  return std::min(integerAt(arguments, name).value_or(fallback), most);
-}
-
-Result<core::ThreadId> Call::threadId() const {
-  if (!arguments.contains("threadId")) {
-    return fail(ErrorCode::TargetRequired, "threadId is missing. Name the thread.");
+Task<Result<Json>> call(Services& services, auth::Caller caller, std::string tool, Json arguments) {
+  const auto operation = findOperation(tool);
+  if (!operation || operation->form != Form::Tool) {
+    co_return fail(ErrorCode::UnknownOperation,
+                   "There is no operation \"{}\". GET /api/v1/openapi.json lists them.", ellipsize(tool, 80));
   }
-  const core::ThreadId id{text("threadId")};
-  return engine.liveThread(id) != nullptr ? id : engine.lookup().resolveThread(id.value);
+  co_return co_await call(services, std::move(caller), *operation, std::move(arguments));
 }
 
-Result<core::Project> Call::project() const {
-  if (!arguments.contains("projectId")) {
-    return fail(ErrorCode::TargetRequired,
-                "projectId is missing. Name the project; t3_project_list shows them.");
-  }
-  return projectByPrefix(engine, text("projectId"));
-}
-
-std::optional<engine::IdempotencyKey> Call::key() const {
-  if (!arguments.contains("clientRequestId")) {
-    return std::nullopt;
-  }
-  return engine::IdempotencyKey{fmt::format("{} {} {}", caller.id, operation, text("clientRequestId"))};
-}
-
-Task<Result<store::Receipt>> Call::dispatch(core::Input input) const {
-  T3_CO_LET(id, threadId());
-  engine::Command command{.threadId = std::move(id), .key = key()};
-  command.inputs.push_back(std::move(input));
-  T3_CO_LET(accepted, co_await engine.dispatch(std::move(command)));
-  co_return std::move(accepted.receipt);
-}
-
-Task<Result<Json>> Call::acknowledge(core::Input input) const {
-  T3_CO_LET(receipt, co_await dispatch(std::move(input)));
-  co_return Json{{"sequence", receipt.sequence}};
+Opened open(Services& services, auth::Caller caller, const Description& operation, Json arguments,
+            Backlog backlog) {
+  T3_LET(admitted, admit(services, std::move(caller), operation, std::move(arguments)));
+  return table().at(operation.name).operation.open(admitted, std::move(backlog));
 }
 
 } // namespace t3::ops

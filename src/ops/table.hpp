@@ -37,6 +37,7 @@ struct Call {
     return decode<T>(member(arguments, name));
   }
 
+  [[nodiscard]] Result<Daemon*> daemon() const;
   [[nodiscard]] Result<core::ThreadId> threadId() const;
   [[nodiscard]] Result<core::Project> project() const;
   [[nodiscard]] std::optional<engine::IdempotencyKey> key() const;
@@ -49,12 +50,21 @@ struct Call {
 
 using Reply = Task<Result<Json>>;
 
+using Opened = Result<std::shared_ptr<Stream>>;
+using auth::Right;
+
 struct Operation {
   std::string_view name;
   std::string_view summary;
+  Right right;
   /// Built when first needed.
   Json (*arguments)();
-  Reply (*run)(Call&);
+  /// It has one of these two, as its form says.
+  Reply (*run)(Call&) = nullptr;
+  Form form = Form::Tool;
+  Opened (*open)(const Call&, Backlog) = nullptr;
+  /// For a tool that reads or writes as its arguments say: whether this call also needs Operate.
+  bool (*writes)(const Json& arguments) = nullptr;
 };
 
 using Operations = std::vector<Operation>;
@@ -66,6 +76,16 @@ Operations threadReadOperations();
 Operations waitOperations();
 Operations projectOperations();
 Operations serverOperations();
+Operations threadLifeOperations();
+Operations exportOperations();
+Operations catalogueOperations();
+Operations accessOperations();
+Operations configMethods();
+Operations commandMethods();
+Operations threadMethods();
+Operations shellMethods();
+
+Json noArguments();
 
 /// What operations make is recorded as coming through T3's tools.
 inline constexpr core::Origin toolOrigin{core::CreatedBy::User, core::CreationSource::Mcp};

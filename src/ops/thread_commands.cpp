@@ -61,6 +61,11 @@ Reply update(Call& call) {
   co_return Json{{"threadId", threadId.value}, {"title", record.thread.title}};
 }
 
+bool actionWrites(const Json& arguments) {
+  const std::string_view action = trim(textAt(arguments, "action"));
+  return action != "list" && action != "read";
+}
+
 Json queuedView(const Run& run, std::size_t characters) {
   const std::string_view whole = run.message ? std::string_view(run.message->text) : "";
   const std::string_view shown = firstCharacters(whole, characters);
@@ -108,7 +113,7 @@ Result<Input> queueInput(const Call& call) {
 }
 
 Reply queue(Call& call) {
-  if (call.text("action") == "list" || call.text("action") == "read") {
+  if (!actionWrites(call.arguments)) {
     co_return co_await readQueue(call);
   }
   T3_CO_LET(input, queueInput(call));
@@ -173,7 +178,7 @@ Result<Response> readResponse(const Json& arguments) {
 Operations threadCommandOperations() {
   using namespace schema;
   return {
-      {"t3_thread_send", "Sends a message to a thread.",
+      {"t3_thread_send", "Sends a message to a thread.", Right::Operate,
        [] {
          return object({threadId(), required("message", anyText()),
                         optional("mode", choice<SendMode>(),
@@ -182,7 +187,7 @@ Operations threadCommandOperations() {
                         clientRequestId()});
        },
        send},
-      {"t3_thread_interrupt", "Ends a run, and all the processes of its agent.",
+      {"t3_thread_interrupt", "Ends a run, and all the processes of its agent.", Right::Operate,
        [] {
          return object({threadId(), optional("runId", text(256), "The active run by default."),
                         optional("reason", text(2000)),
@@ -190,13 +195,13 @@ Operations threadCommandOperations() {
                         clientRequestId()});
        },
        interrupt},
-      {"t3_thread_update", "Renames a thread.",
+      {"t3_thread_update", "Renames a thread.", Right::Operate,
        [] {
          return object({threadId(), required("action", choice({"rename", "regenerate_title"})),
                         optional("title", text(maxTitleCharacters)), clientRequestId()});
        },
        update},
-      {"t3_queue", "Reads or changes a thread's queued messages.",
+      {"t3_queue", "Reads or changes a thread's queued messages.", Right::Read,
        [] {
          return object(
              {required("action",
@@ -207,15 +212,16 @@ Operations threadCommandOperations() {
               optional("targetRunId", text(256)), optional("cursor", integer(0)),
               optional("limit", integer(1)), clientRequestId()});
        },
-       queue},
+       queue, Form::Tool, nullptr, actionWrites},
       {"t3_pending_request", "Lists, reads or answers the questions that a thread's agent has asked.",
+       Right::Read,
        [] {
          return object({required("action", choice({"list", "read", "respond"})), threadId(),
                         optional("requestId", text(256)),
                         optional("answers", answersSchema(), "A text or a list of texts, by question id.")});
        },
-       pendingQuestions},
-      {"request_respond", "Answers an approval or a question.",
+       pendingQuestions, Form::Tool, nullptr, actionWrites},
+      {"request_respond", "Answers an approval or a question.", Right::Operate,
        [] {
          return object({threadId(), required("requestId", text(256)),
                         optional("decision", choice<Decision>()),

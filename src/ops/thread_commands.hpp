@@ -1,11 +1,14 @@
 #pragma once
 
 #include "t3/base/json.hpp"
-#include "t3/core/request.hpp"
+#include "t3/engine/engine.hpp"
 
 namespace t3::ops {
 
 /// Reads `decision`, `feedback` and `answers`. Answers without a decision accept.
 Result<core::Response> readResponse(const Json& arguments);
+
+/// Fails if the thread's provider, after the change, is missing or could not honour it.
+Result<> checkConfiguration(engine::Engine& engine, const core::ThreadId& id, const core::Configure& change);
 
 } // namespace t3::ops

@@ -57,45 +57,6 @@ Result<Json> threadDetail(const Call& call, Reader& reader, const Thread& thread
   return detail;
 }
 
-Json runView(const Run& run) {
-  return {{"runId", run.id.value},
-          {"ordinal", run.ordinal},
-          {"status", nameOf(run.status)},
-          {"providerInstanceId", run.modelSelection.instanceId},
-          {"model", run.modelSelection.model},
-          {"executedModel", encode(run.executedModel)},
-          {"requestedAt", formatTime(run.requestedAt)},
-          {"startedAt", encode(run.startedAt)},
-          {"completedAt", encode(run.completedAt)},
-          {"failure", run.failure ? failureView(*run.failure) : Json()}};
-}
-
-Json itemView(const ThreadId& threadId, const TurnItem& item, std::size_t offset, std::size_t characters) {
-  const auto input = inputOf(item);
-  const std::string joined = input ? *input + (item.text.empty() ? "" : "\n") + item.text : "";
-  std::string_view rest = input ? joined : item.text;
-  rest.remove_prefix(firstCharacters(rest, offset).size());
-  const std::string_view shown = firstCharacters(rest, characters);
-  const bool truncated = shown.size() < rest.size();
-  const auto* user = std::get_if<UserMessage>(&item.detail);
-  const Origin origin = user != nullptr ? user->origin : Origin{CreatedBy::Agent, CreationSource::Provider};
-  return {{"position", item.ordinal},
-          {"visibility", "local"},
-          {"sourceThreadId", threadId.value},
-          {"itemId", itemId(threadId, item.ordinal)},
-          {"runId", encode(item.runId)},
-          {"messageId", encode(messageIdOf(threadId, item))},
-          {"createdBy", nameOf(origin.createdBy)},
-          {"creationSource", nameOf(origin.creationSource)},
-          {"type", typeOf(item)},
-          {"status", nameOf(item.status)},
-          {"title", encode(item.title)},
-          {"text", shown},
-          {"textTruncated", truncated},
-          {"nextTextOffset", truncated ? Json(offset + characters) : Json()},
-          {"updatedAt", formatTime(item.updatedAt)}};
-}
-
 Result<store::ItemQuery> itemQuery(const Call& call, const ThreadId& threadId) {
   store::ItemQuery query{.threadId = threadId,
                          .first = call.number("afterPosition", -1, INT64_MAX - 1) + 1,
@@ -162,7 +123,7 @@ Reply read(Call& call) {
 Operations threadReadOperations() {
   using namespace schema;
   return {
-      {"t3_thread_list", "Lists threads, newest first.",
+      {"t3_thread_list", "Lists threads, newest first.", Right::SeeStatus,
        [] {
          return object(
              {projectId(), optional("allProjects", boolean()),
@@ -174,6 +135,7 @@ Operations threadReadOperations() {
        list},
       {"t3_thread_read",
        "Reads a thread, its recent runs and a page of its items: the newest, unless a position is given.",
+       Right::Read,
        [] {
          return object({threadId(),
                         optional("view", choice({"messages", "activity"}),

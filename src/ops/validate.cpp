@@ -32,10 +32,15 @@ bool allowsNull(const Json& schema) {
   return std::find(types.begin(), types.end(), "null") != types.end();
 }
 
-void dropNulls(const Json& schema, Json& value) {
+void tidy(const Json& schema, Json& value) {
+  // Names, ids and paths go on to records, commands and variables, where a NUL has no place.
+  if (value.is_string() && schema.contains("minLength")) {
+    const std::string text = value;
+    value = text.contains('\0') ? "" : trim(text);
+  }
   if (value.is_array() && schema.contains("items")) {
     for (Json& element : value) {
-      dropNulls(schema["items"], element);
+      tidy(schema["items"], element);
     }
   }
   for (const auto& [name, property] : member(schema, "properties").items()) {
@@ -43,7 +48,7 @@ void dropNulls(const Json& schema, Json& value) {
         found != value.end() && found->is_null() && !allowsNull(property)) {
       value.erase(found);
     } else if (found != value.end()) {
-      dropNulls(property, *found);
+      tidy(property, *found);
     }
   }
 }
@@ -88,7 +93,7 @@ Error explain(const Json& root, const Json& arguments, const std::vector<std::st
 } // namespace
 
 Result<> validate(const Json& schema, Json& arguments) {
-  dropNulls(schema, arguments);
+  tidy(schema, arguments);
   valijson::Validator validator;
   // Without a list to fill it stops at the first fault, which is what good arguments need.
   if (validator.validate(compiled(schema), Adapter(arguments), nullptr)) {
@@ -98,7 +103,7 @@ Result<> validate(const Json& schema, Json& arguments) {
   valijson::ValidationResults::Error first;
   validator.validate(compiled(schema), Adapter(arguments), &results);
   results.popError(first);
-  return std::unexpected(explain(schema, arguments, first.context));
+  return std::unexpected(Error{ErrorCode::BadArguments, explain(schema, arguments, first.context).message});
 }
 
 } // namespace t3::ops::schema

@@ -1,6 +1,7 @@
 #include "views.hpp"
 
 #include "t3/base/codec.hpp"
+#include "t3/base/text.hpp"
 
 #include <fmt/format.h>
 
@@ -24,6 +25,7 @@ Json threadSummary(const std::string& environmentId, const Thread& thread) {
           {"createdBy", nameOf(thread.createdBy)},
           {"creationSource", nameOf(thread.creationSource)},
           {"status", nameOf(thread.status)},
+          {"explanation", explain(thread)},
           {"latestRunId", encode(thread.latestRunId)},
           {"providerInstanceId", thread.providerInstanceId},
           {"model", thread.modelSelection.model},
@@ -45,6 +47,52 @@ Json threadSummary(const std::string& environmentId, const Thread& thread) {
           {"itemCount", thread.itemCount},
           {"createdAt", formatTime(thread.createdAt)},
           {"updatedAt", formatTime(thread.updatedAt)}};
+}
+
+Json projectView(Project project, const auth::Caller& caller) {
+  if (!caller.may(auth::Right::Read)) {
+    project.scripts.clear();
+  }
+  return encode(project);
+}
+
+Json runView(const Run& run) {
+  return {{"runId", run.id.value},
+          {"ordinal", run.ordinal},
+          {"status", nameOf(run.status)},
+          {"providerInstanceId", run.modelSelection.instanceId},
+          {"model", run.modelSelection.model},
+          {"executedModel", encode(run.executedModel)},
+          {"requestedAt", formatTime(run.requestedAt)},
+          {"startedAt", encode(run.startedAt)},
+          {"completedAt", encode(run.completedAt)},
+          {"failure", run.failure ? failureView(*run.failure) : Json()}};
+}
+
+Json itemView(const ThreadId& threadId, const TurnItem& item, std::size_t offset, std::size_t characters) {
+  const auto input = inputOf(item);
+  const std::string joined = input ? *input + (item.text.empty() ? "" : "\n") + item.text : "";
+  std::string_view rest = input ? joined : item.text;
+  rest.remove_prefix(firstCharacters(rest, offset).size());
+  const std::string_view shown = firstCharacters(rest, characters);
+  const bool truncated = shown.size() < rest.size();
+  const auto* user = std::get_if<UserMessage>(&item.detail);
+  const Origin origin = user != nullptr ? user->origin : Origin{CreatedBy::Agent, CreationSource::Provider};
+  return {{"position", item.ordinal},
+          {"visibility", "local"},
+          {"sourceThreadId", threadId.value},
+          {"itemId", itemId(threadId, item.ordinal)},
+          {"runId", encode(item.runId)},
+          {"messageId", encode(messageIdOf(threadId, item))},
+          {"createdBy", nameOf(origin.createdBy)},
+          {"creationSource", nameOf(origin.creationSource)},
+          {"type", typeOf(item)},
+          {"status", nameOf(item.status)},
+          {"title", encode(item.title)},
+          {"text", shown},
+          {"textTruncated", truncated},
+          {"nextTextOffset", truncated ? Json(offset + characters) : Json()},
+          {"updatedAt", formatTime(item.updatedAt)}};
 }
 
 Json failureView(const Failure& failure) {

@@ -2,6 +2,7 @@
 
 // How the tools show records.
 
+#include "t3/auth/caller.hpp"
 #include "t3/base/json.hpp"
 #include "t3/engine/engine.hpp"
 
@@ -9,6 +10,12 @@ namespace t3::ops {
 
 std::string threadLink(const std::string& environmentId, const core::Thread& thread);
 Json threadSummary(const std::string& environmentId, const core::Thread& thread);
+/// Without its scripts, for a caller that may see only status.
+Json projectView(core::Project project, const auth::Caller& caller);
+Json runView(const core::Run& run);
+/// `characters` of its text, from character `offset`.
+Json itemView(const core::ThreadId& threadId, const core::TurnItem& item, std::size_t offset,
+              std::size_t characters);
 Json failureView(const core::Failure& failure);
 
 /// A tool's command, file name, pattern or arguments.

@@ -131,13 +131,14 @@ Reply watch(Call& call) {
 Operations waitOperations() {
   using namespace schema;
   return {
-      {"t3_thread_wait", "Waits until a run has ended. A question does not end the wait.",
+      {"t3_thread_wait", "Waits until a run has ended. A question does not end the wait.", Right::SeeStatus,
        [] {
          return object({threadId(), optional("runId", text(256), "The latest by default."), timeoutMs()});
        },
        wait},
       {"run_watch",
        "Waits for a thread to change, then gives a run's state, its result and what is new in it.",
+       Right::Read,
        [] {
          return object(
              {threadId(), optional("runId", text(256), "The latest by default."),

@@ -1,5 +1,6 @@
 #include "t3/store/reader.hpp"
 
+#include "rows.hpp"
 #include "schema.hpp"
 
 #include "t3/base/text.hpp"
@@ -10,36 +11,6 @@ namespace t3::store {
 namespace {
 
 using namespace core;
-
-/// Takes an item from the columns `record, text`.
-TurnItem readItem(Database& db, const ThreadId& threadId, const Rows& row) {
-  auto item = row.record<TurnItem>(0);
-  item.text = row.text(1);
-  if (isStreaming(item)) {
-    Rows chunks = db.query("SELECT text FROM text_chunks WHERE thread_id = ? AND ordinal = ? ORDER BY start",
-                           threadId, item.ordinal);
-    while (chunks.next()) {
-      item.text += chunks.view(0);
-    }
-  }
-  return item;
-}
-
-/// Takes a thread from the columns `record, id, project_id, title`. A damaged one is still listed.
-Thread readListedThread(const Rows& row) {
-  auto thread = decodeText<Thread>(row.view(0));
-  if (thread && thread->id.value == row.view(1)) {
-    return std::move(*thread);
-  }
-  return {.id = {row.text(1)},
-          .projectId = {row.text(2)},
-          .title = cleanUtf8(row.view(3)),
-          .modelSelection = {.instanceId = "unknown"},
-          .providerInstanceId = "unknown",
-          .lineage = {.rootThreadId = {row.text(1)}},
-          .status = ThreadStatus::Failed,
-          .lastError = "The thread's stored record is damaged."};
-}
 
 void loadAgent(Database& db, const ThreadId& id, StoredThread& stored) {
   Rows agent = db.query("SELECT id, driver, output_offset, skipping_line, last_input, conversation FROM "
@@ -139,12 +110,9 @@ Result<std::optional<StoredThread>> Reader::loadThread(const ThreadId& id) {
       }
     }
     if (state.control.agent) {
-      for (Rows items = db.query(
-               "SELECT record, text FROM items INDEXED BY items_open WHERE thread_id = ? AND is_open "
-               "ORDER BY ordinal",
-               id);
-           items.next();) {
-        OpenItem& open = state.openItems.emplace_back(OpenItem{.item = readItem(db, id, items)});
+      T3_LET(items, openItems(id));
+      for (TurnItem& item : items) {
+        OpenItem& open = state.openItems.emplace_back(OpenItem{.item = std::move(item)});
         open.flushedBytes = open.item.text.size();
       }
       T3_LET(requests, pendingRequests(id));
@@ -262,7 +230,8 @@ Result<ItemPage> Reader::items(const ItemQuery& query) {
       page.cut = std::ssize(page.items) >= query.limit || bytes > query.maxBytes;
       if (!page.cut) {
         bytes += rows.view(0).size() +
-                 page.items.emplace_back(readItem(*database_, query.threadId, rows)).text.size();
+                 page.items.emplace_back(readItem(*database_, query.threadId, rows, query.withoutOutput))
+                     .text.size();
       }
     }
     if (query.keepNewest) {
@@ -275,6 +244,54 @@ Result<ItemPage> Reader::items(const ItemQuery& query) {
 Result<std::optional<TurnItem>> Reader::item(const ThreadId& threadId, std::int64_t ordinal) {
   T3_LET(page, items({.threadId = threadId, .first = ordinal, .last = ordinal}));
   return page.items.empty() ? std::nullopt : std::optional(std::move(page.items.front()));
+}
+
+Result<std::vector<TurnItem>> Reader::openItems(const ThreadId& threadId) {
+  return guarded([&]() -> Result<std::vector<TurnItem>> {
+    Rows rows = database_->query("SELECT record, text FROM items INDEXED BY items_open WHERE thread_id = ? "
+                                 "AND is_open ORDER BY ordinal",
+                                 threadId);
+    std::vector<TurnItem> open;
+    while (rows.next()) {
+      open.push_back(readItem(*database_, threadId, rows));
+    }
+    return open;
+  });
+}
+
+Result<std::vector<Request>> Reader::requestsFrom(const ThreadId& threadId, std::int64_t firstItem) {
+  return guarded([&]() -> Result<std::vector<Request>> {
+    return database_
+        ->query("SELECT record FROM requests WHERE thread_id = ? AND item_ordinal >= ? ORDER BY item_ordinal",
+                threadId, firstItem)
+        .records<Request>();
+  });
+}
+
+Result<std::vector<Credential>> Reader::credentials() {
+  return guarded([&]() -> Result<std::vector<Credential>> {
+    return database_->query("SELECT record FROM credentials").records<Credential>();
+  });
+}
+
+Result<std::optional<Notification>> Reader::nextNotification(const std::string& target) {
+  return guarded([&]() -> Result<std::optional<Notification>> {
+    Rows row = database_->query(
+        "SELECT record FROM notifications WHERE target = ? ORDER BY due_at, rowid LIMIT 1", target);
+    return row.next() ? std::optional(row.record<Notification>(0)) : std::nullopt;
+  });
+}
+
+Result<std::vector<IdleThread>> Reader::longestIdle(std::int64_t limit) {
+  return guarded([&]() -> Result<std::vector<IdleThread>> {
+    Rows rows = database_->query(
+        "SELECT id, idle_since FROM threads WHERE idle_since IS NOT NULL ORDER BY idle_since LIMIT ?", limit);
+    std::vector<IdleThread> idle;
+    while (rows.next()) {
+      idle.push_back({{rows.text(0)}, Time(Duration(rows.integer(1)))});
+    }
+    return idle;
+  });
 }
 
 Result<std::vector<Request>> Reader::pendingRequests(const ThreadId& threadId) {

@@ -109,6 +109,15 @@ CREATE INDEX events_of_thread ON events (thread_id);
 
 CREATE TABLE receipts (key TEXT NOT NULL UNIQUE, created_at INTEGER NOT NULL, record TEXT NOT NULL);
 
+CREATE TABLE credentials (id TEXT NOT NULL PRIMARY KEY, record TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE notifications (
+  id TEXT NOT NULL UNIQUE,
+  target TEXT NOT NULL,
+  due_at INTEGER NOT NULL,
+  record TEXT NOT NULL);
+CREATE INDEX notifications_due ON notifications (target, due_at);
+
 CREATE VIRTUAL TABLE title_search USING fts5(title, columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
 CREATE VIRTUAL TABLE message_search USING fts5(
   text, content = items, content_rowid = number, columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');

@@ -10,6 +10,7 @@ namespace {
 using namespace core;
 
 constexpr std::int64_t eventsKept = 10'000;
+constexpr std::int64_t notificationsKept = 10'000;
 constexpr Duration receiptLife = std::chrono::days(7);
 
 void writeRun(Database& db, const Run& run) {
@@ -84,14 +85,6 @@ void logEvent(Database& db, const Event& event) {
          dumpJson(record));
 }
 
-/// Since when a thread that may settle by itself has been left alone.
-std::optional<Time> idleSince(const Thread& thread, bool active) {
-  const bool maySettle = !active && !thread.archivedAt && !thread.deletedAt && !thread.settledAt &&
-                         !thread.settledOverride && !thread.pinnedAt;
-  return maySettle ? std::optional(std::max(thread.updatedAt, thread.snoozedUntil.value_or(Time{})))
-                   : std::nullopt;
-}
-
 void writeThread(Database& db, Sequence sequence, const Thread& thread, const ThreadInternals& internals) {
   const int place = thread.deletedAt ? inBin : thread.archivedAt ? inArchive : inUse;
   db.run(
@@ -99,8 +92,8 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
       "DO UPDATE SET place = ?3, active = ?4, status = ?5, title = ?6, settled = ?7, snoozed_until = ?8, "
       "idle_since = ?9, sequence = ?10, control = ?11, record = ?12",
       thread.id, thread.projectId, place, internals.active, nameOf(thread.status), thread.title,
-      thread.settledAt.has_value(), thread.snoozedUntil.value_or(Time{}), idleSince(thread, internals.active),
-      sequence, toRecord(internals.control), toRecord(thread));
+      thread.settledAt.has_value(), thread.snoozedUntil.value_or(Time{}), idleSince(thread), sequence,
+      toRecord(internals.control), toRecord(thread));
   if (internals.activeRun) {
     writeRun(db, *internals.activeRun);
   }
@@ -185,6 +178,20 @@ void writeBatch(Database& database, const Batch& batch) {
     writeThreadRow(database, batch, write);
     writeAgent(database, write);
   }
+  for (const Credential& credential : batch.credentials.saved) {
+    database.run("INSERT OR REPLACE INTO credentials VALUES (?, ?)", credential.id, toRecord(credential));
+  }
+  for (const std::string& id : batch.credentials.removedIds) {
+    database.run("DELETE FROM credentials WHERE id = ?", id);
+  }
+  for (const Notification& notification : batch.notifications) {
+    database.run("INSERT INTO notifications VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET due_at = "
+                 "?3, record = ?4",
+                 notification.id, notification.target, notification.dueAt, toRecord(notification));
+  }
+  for (const std::string& id : batch.finishedNotifications) {
+    database.run("DELETE FROM notifications WHERE id = ?", id);
+  }
   if (batch.receipt) {
     database.run("INSERT INTO receipts VALUES (?, ?, ?)", batch.receipt->first, batch.time,
                  toRecord(batch.receipt->second));
@@ -201,6 +208,9 @@ void prune(Database& database, Time now) {
     database.run("DELETE FROM events WHERE sequence <= ?", floor);
     database.run("UPDATE counters SET log_floor = ?", floor);
   }
+  database.run("DELETE FROM notifications WHERE rowid <= (SELECT rowid FROM notifications ORDER BY rowid "
+               "DESC LIMIT 1 OFFSET ?)",
+               notificationsKept);
   database.run("DELETE FROM receipts WHERE rowid IN (SELECT rowid FROM receipts ORDER BY rowid LIMIT 2000) "
                "AND created_at < ?",
                now - receiptLife);

@@ -10,7 +10,7 @@ namespace t3::store {
 
 void writeBatch(Database& database, const Batch& batch);
 
-/// Trims the event log and drops old receipts.
+/// Trims the event log and the unsent notifications, and drops old receipts.
 void prune(Database& database, Time now);
 
 } // namespace t3::store

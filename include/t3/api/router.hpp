@@ -5,17 +5,7 @@
 
 namespace t3::api {
 
-/// Takes each HTTP request to its door.
-class Router {
-public:
-  Router(ops::Services& services, std::string ownerToken)
-      : services_(services), ownerToken_(std::move(ownerToken)) {}
-
-  void handle(const std::shared_ptr<net::Exchange>& exchange);
-
-private:
-  ops::Services& services_;
-  std::string ownerToken_;
-};
+/// Takes an HTTP request to its door. `services` has a daemon, and outlives the exchange.
+void route(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange);
 
 } // namespace t3::api

@@ -2,15 +2,67 @@
 
 #include "t3/config/layout.hpp"
 
+#include <vector>
+
 namespace t3::auth {
+
+/// T3's scopes. Its clients accept only those up to RelayWrite in a `scopes` array.
+enum class Scope {
+  Read,
+  Operate,
+  TerminalOperate,
+  ReviewWrite,
+  AccessRead,
+  AccessWrite,
+  RelayRead,
+  RelayWrite,
+  SettingsWrite,
+  ProvidersManage,
+  EnvironmentMaintain,
+  PreviewOperate,
+  DiagnosticsRead,
+  TerminalRead,
+  SourceControlWrite,
+  FilesystemRead,
+  FilesystemWrite,
+  RelayConfigure,
+};
+T3_ENUM_NAMES(Scope, "orchestration:read", "orchestration:operate", "terminal:operate", "review:write",
+              "access:read", "access:write", "relay:read", "relay:write", "settings:write",
+              "providers:manage", "environment:maintain", "preview:operate", "diagnostics:read",
+              "terminal:read", "source-control:write", "filesystem:read", "filesystem:write",
+              "relay:configure")
+
+std::vector<Scope> allScopes();
+
+/// What an operation needs.
+enum class Right {
+  /// The state and titles of projects and threads.
+  SeeStatus,
+  /// Conversations too.
+  Read,
+  Launch,
+  Operate,
+  SeeAccess,
+  ManageAccess,
+  Maintain,
+};
+
+Scope scopeFor(Right right);
 
 /// Who is calling.
 struct Caller {
-  /// Scopes its idempotency keys.
+  /// The session. It also scopes idempotency keys.
   std::string id;
+  std::vector<Scope> scopes;
+  /// Of all that its scopes allow, it may only see status and launch.
+  bool statusOnly = false;
 
   /// The user whose data directory this is.
-  static Caller owner() { return {"owner"}; }
+  static Caller owner() { return {"owner", allScopes()}; }
+
+  [[nodiscard]] bool has(Scope scope) const;
+  [[nodiscard]] bool may(Right right) const;
 };
 
 /// The owner's token, which is made on first use. The caller holds the lock.

@@ -19,6 +19,9 @@ inline constexpr int maxJsonDepth = 128;
 /// lone surrogates with U+FFFD.
 Result<Json> parseJson(std::string_view text);
 
+/// Only the outer `levels` of a text that may nest too deeply; null if it is not JSON.
+Json parseOuterJson(std::string_view text, int levels);
+
 /// Always valid UTF-8. One line, unless `indent` is 0 or more.
 std::string dumpJson(const Json& value, int indent = -1);
 

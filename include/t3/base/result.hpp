@@ -29,12 +29,15 @@ enum class ErrorCode {
   ProviderUnavailable,
   ModelUnavailable,
   AlreadyRunning,
+  // Callers know these two by the names of others, but some doors answer them differently.
+  BadArguments,
+  ScopeRequired,
 };
 T3_ENUM_NAMES(ErrorCode, "invalid_request", "orchestration_error", "unavailable", "too_large", "auth_invalid",
               "capability_denied", "rate_limited", "unknown_operation", "target_required",
               "project_not_found", "project_not_empty", "thread_not_found", "run_not_found",
               "request_not_found", "thread_not_sendable", "provider_unavailable", "model_unavailable",
-              "already_running")
+              "already_running", "invalid_request", "capability_denied")
 
 /// An expected failure. The message is one line for a person: the cause, then the next step.
 struct Error {

@@ -34,6 +34,10 @@ struct Layout {
   [[nodiscard]] Path worktrees() const { return base / "worktrees"; }
   [[nodiscard]] Path scratch() const { return base / "scratch"; }
   [[nodiscard]] Path runtime() const { return base / "runtime"; }
+  /// The port that the daemon had last.
+  [[nodiscard]] Path lastPort() const { return runtime() / "port"; }
+  /// A copy of the certificate that the daemon serves, by which commands know it.
+  [[nodiscard]] Path certificate() const { return runtime() / "certificate.pem"; }
   /// One folder per keeper.
   [[nodiscard]] Path agents() const { return runtime() / "agents"; }
 };

@@ -47,6 +47,16 @@ struct Limits {
   Duration agentIdle = std::chrono::minutes(10);
 };
 
+enum class NotificationEvent { NeedsYou, RunFinished, RunFailed };
+T3_ENUM_NAMES(NotificationEvent, "needs_you", "run_finished", "run_failed")
+
+struct NotificationTarget {
+  std::string url;
+  /// The bytes to sign with.
+  std::optional<std::string> key;
+  std::vector<NotificationEvent> events;
+};
+
 struct Settings {
   /// Only those in the file, in the order of their ids.
   std::vector<ProviderInstance> providerInstances;
@@ -55,9 +65,19 @@ struct Settings {
   std::map<core::ProjectId, ThreadDefaults> projectDefaults;
   std::optional<Path> worktreesDirectory;
   Limits limits;
+  /// Empty for never.
+  std::optional<Duration> autoSettleAfter = std::chrono::days(7);
+  /// In lower case and without ports; the hosts of `publicUrl` and `agentOrigin` too.
+  std::vector<std::string> allowedHosts;
+  /// Without a trailing slash.
+  std::optional<std::string> publicUrl;
+  std::vector<NotificationTarget> notifications;
 
   [[nodiscard]] const ThreadDefaults& defaultsFor(const core::ProjectId& project) const;
 };
+
+/// The name in a URL or a `Host` header: in lower case, without port, brackets or final dot.
+std::string hostOf(std::string_view urlOrAuthority);
 
 /// Says whether this build has a driver. The `config` of any other is not read, so it may hold
 /// anything. When empty, every driver counts as known.

@@ -11,6 +11,8 @@ struct CreateThread {
   Thread thread;
   std::optional<WorktreePlan> worktree;
   std::string subdirectory;
+  /// Applies instead to a thread of that project that has had no run.
+  bool reuse = false;
 };
 
 enum class SendMode { Auto, Queue, Steer, Restart };
@@ -69,6 +71,8 @@ struct UpdateMetadata {
   std::optional<std::string> title;
   std::optional<Nullable<std::string>> branch;
   std::optional<Nullable<std::string>> worktreePath;
+  /// With a new worktree: where the project lies inside it.
+  std::string subdirectory;
   /// Leaves the title alone unless it is still this.
   std::optional<std::string> replacingTitle;
 };
@@ -99,7 +103,7 @@ T3_ENUM_NAMES(Arrangement, "pin", "unpin", "snooze", "unsnooze", "archive", "una
 
 struct Organize {
   Arrangement action = Arrangement::Visit;
-  /// The end of a snooze, or the time of a visit.
+  /// The end of a snooze, the time of a visit, or for AutoSettle the latest activity that it allows.
   std::optional<Time> time;
 };
 

@@ -156,6 +156,9 @@ T3_FIELDS(TurnItem, ordinal, runId, key, status, title, startedAt, updatedAt, de
 
 std::string_view typeOf(const TurnItem& item);
 
+/// An item whose text is a tool's output.
+bool isToolCall(const TurnItem& item);
+
 /// An item whose text is still growing.
 bool isStreaming(const TurnItem& item);
 

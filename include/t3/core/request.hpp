@@ -53,6 +53,7 @@ T3_FIELDS(Response, decision, feedback, answers)
 struct Request {
   RequestId id;
   AgentId agentId;
+  std::optional<RunId> runId;
   /// The item that shows it.
   std::int64_t itemOrdinal = 0;
   /// The driver's name for it.
@@ -63,6 +64,6 @@ struct Request {
   std::optional<Time> resolvedAt;
   std::optional<Response> response;
 };
-T3_FIELDS(Request, id, agentId, itemOrdinal, key, kind, status, createdAt, resolvedAt, response)
+T3_FIELDS(Request, id, agentId, runId, itemOrdinal, key, kind, status, createdAt, resolvedAt, response)
 
 } // namespace t3::core

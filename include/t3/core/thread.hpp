@@ -126,6 +126,12 @@ struct ProviderThread {
 T3_FIELDS(ProviderThread, id, driver, providerInstanceId, appThreadId, nativeThreadRef, firstRunOrdinal,
           createdAt, updatedAt)
 
+/// Since when a thread that may settle by itself has been left alone.
+std::optional<Time> idleSince(const Thread& thread);
+
+/// A few fixed words on its state, which give nothing of its conversation away.
+std::string_view explain(const Thread& thread);
+
 /// The id of the message that an item shows, if it is one.
 std::optional<MessageId> messageIdOf(const ThreadId& threadId, const TurnItem& item);
 

@@ -87,11 +87,23 @@ struct Traits {
   std::span<const std::string_view> modelPrefixes;
 };
 
+enum class OptionType { Flag, Text };
+
+struct OptionRule {
+  std::string_view id;
+  OptionType type = OptionType::Text;
+  /// Empty if any text will do.
+  std::vector<std::string_view> choices;
+};
+
 class Driver {
 public:
   virtual ~Driver() = default;
 
   [[nodiscard]] virtual const Traits& traits() const = 0;
+
+  /// The model options that it knows.
+  [[nodiscard]] virtual std::vector<OptionRule> options() const { return {}; }
 
   /// Refuses a mode or an option that it cannot honour, saying why.
   [[nodiscard]] virtual Result<Program> program(const config::ProviderInstance& instance, const Host& host,

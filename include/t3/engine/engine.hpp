@@ -8,6 +8,8 @@
 
 namespace t3::engine {
 
+class Notifier;
+class Settler;
 class Threads;
 struct Shared;
 
@@ -39,6 +41,14 @@ struct RunningAgent {
   int pid = 0;
 };
 
+struct Load {
+  std::size_t threadsInMemory = 0;
+  std::size_t activeRuns = 0;
+  std::size_t queuedRuns = 0;
+  std::size_t pendingRequests = 0;
+  core::Sequence sequence = 0;
+};
+
 /// Decides, commits, publishes and carries out effects. For the loop's thread only.
 class Engine {
 public:
@@ -64,6 +74,7 @@ public:
   Task<Result<Accepted>> dispatch(Command command);
   /// Creates, changes or deletes a project.
   Task<Result<Accepted>> putProject(core::Project project, std::optional<IdempotencyKey> key);
+  Task<Result<>> saveCredentials(store::CredentialChanges changes);
   /// What the command with this key gave, if there was one.
   Task<Result<std::optional<Accepted>>> recall(std::optional<IdempotencyKey> key);
   /// Stores a refusal under its key, if the key asks for that, and gives it back.
@@ -80,6 +91,7 @@ public:
   [[nodiscard]] const core::ThreadState* liveThread(const core::ThreadId& id) const;
   [[nodiscard]] bool hasLiveThreads(const core::ProjectId& id) const;
   [[nodiscard]] std::vector<RunningAgent> agents() const;
+  [[nodiscard]] Load load() const;
 
   /// For single rows by key, which take microseconds. Anything longer goes through `read`.
   store::Reader& lookup();
@@ -108,6 +120,8 @@ private:
 
   std::unique_ptr<Shared> shared_;
   std::unique_ptr<Threads> threads_;
+  std::unique_ptr<Notifier> notifier_;
+  std::unique_ptr<Settler> settler_;
 };
 
 } // namespace t3::engine

@@ -21,6 +21,10 @@ public:
   virtual void onCommit(const store::Batch& batch) = 0;
   /// A streaming item of the observed thread has grown, and is not committed yet.
   virtual void onText() {}
+  /// Whether it shows streaming text only once that is committed.
+  [[nodiscard]] virtual bool awaitsText() const { return false; }
+  /// The settings, or what is known of the providers, has changed. Only for observers of everything.
+  virtual void onProviders() {}
 
 private:
   Feed& feed_;
@@ -31,6 +35,8 @@ class Feed {
 public:
   void publish(const store::Batch& batch);
   void publishText(const core::ThreadId& threadId);
+  void publishProviders();
+  [[nodiscard]] bool isTextAwaited(const core::ThreadId& threadId);
 
 private:
   friend class Observer;
@@ -55,6 +61,8 @@ public:
 
 private:
   void onCommit(const store::Batch& batch) override;
+
+  [[nodiscard]] bool awaitsText() const override { return text_ == Text::Counts; }
 
   Text text_;
   std::chrono::steady_clock::time_point deadline_;

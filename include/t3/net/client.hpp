@@ -22,4 +22,7 @@ struct ClientRequest {
 /// loop. A connection that fails, breaks or times out is Unavailable. Header names come in lower case.
 Result<Response> fetch(const ClientRequest& request);
 
+/// Makes every `fetch` fail within a moment, later ones too. For shutting down.
+void cancelFetches();
+
 } // namespace t3::net

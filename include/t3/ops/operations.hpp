@@ -1,6 +1,6 @@
 #pragma once
 
-#include "t3/auth/caller.hpp"
+#include "t3/auth/authority.hpp"
 #include "t3/base/json.hpp"
 #include "t3/engine/engine.hpp"
 
@@ -11,19 +11,83 @@ class Daemon {
 public:
   virtual ~Daemon() = default;
 
+  /// Where this machine reaches it.
   [[nodiscard]] virtual std::string origin() const = 0;
+  /// Where other machines reach it, if they can.
+  [[nodiscard]] virtual std::optional<std::string> networkOrigin() const = 0;
+  [[nodiscard]] virtual std::uint16_t port() const = 0;
+  [[nodiscard]] virtual const Path& cwd() const = 0;
   // Both begin once the current operation has been answered.
   virtual void stop(bool keepAgents) = 0;
   virtual Result<> restart() = 0;
 };
 
 struct Services {
+  /// `daemon` is null when a command works on the store by itself.
+  Services(engine::Engine& engine, std::string ownerToken, Daemon* daemon);
+
   engine::Engine& engine;
-  /// Null when a command works on the store by itself.
-  Daemon* daemon = nullptr;
+  auth::Authority authority;
+  Daemon* daemon;
 };
 
-/// The one way in, for every door: finds the operation, checks its arguments, and runs it.
-Task<Result<Json>> call(Services& services, auth::Caller caller, std::string operation, Json arguments);
+struct Piece {
+  std::string text;
+  /// The pieces up to this one make one JSON value, or for a subscription several with commas between.
+  bool last = true;
+};
+
+/// JSON text that is made as it is asked for, so that a slow reader costs little memory.
+class Stream {
+public:
+  virtual ~Stream() = default;
+
+  /// One call at a time. Nothing once it is cancelled.
+  virtual Task<Result<std::optional<Piece>>> next() = 0;
+  /// Ends a `next` that is waiting for news.
+  virtual void cancel() {}
+};
+
+/// The bytes of live events that one client's subscriptions hold unsent.
+using Backlog = std::shared_ptr<std::size_t>;
+
+enum class Form {
+  /// Has every door: REST, `t3 call`, and `t3d.<name>` on a socket.
+  Tool,
+  // The rest are T3's protocol, under its names.
+  Method,
+  /// One value that may be large, as a Stream.
+  Document,
+  Subscription,
+};
+
+struct Description {
+  std::string_view name;
+  std::string_view summary;
+  auth::Right right = auth::Right::Maintain;
+  Form form = Form::Tool;
+};
+
+/// In the order of their names.
+std::vector<Description> allOperations();
+std::optional<Description> findOperation(std::string_view name);
+/// The scope that a caller who was refused with ScopeRequired lacks.
+auth::Scope missingScope(const auth::Caller& caller, const Description& operation);
+const Json& argumentSchema(const Description& operation);
+
+// The only ways in, for every door. They check the caller's right, then the arguments.
+
+/// Runs a Tool or a Method.
+Task<Result<Json>> call(Services& services, auth::Caller caller, Description operation, Json arguments);
+/// Runs the Tool of this name.
+Task<Result<Json>> call(Services& services, auth::Caller caller, std::string tool, Json arguments);
+/// Opens a Document or a Subscription.
+Result<std::shared_ptr<Stream>> open(Services& services, auth::Caller caller, const Description& operation,
+                                     Json arguments, Backlog backlog);
+
+// What anyone may know, before signing in.
+Json environmentDescriptor(const Services& services);
+Json authInfo(const Services& services);
+std::string sessionCookieName(const Services& services);
 
 } // namespace t3::ops

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "t3/core/decide.hpp"
+#include "t3/store/credential.hpp"
 
 namespace t3::store {
 
@@ -51,12 +52,26 @@ struct Receipt {
 };
 T3_FIELDS(Receipt, subjectId, sequence, outcome, errorCode, errorMessage)
 
+/// A POST that is owed to one of the `notifications` of the settings.
+struct Notification {
+  std::string id;
+  /// The hash of the URL, which may be a secret.
+  std::string target;
+  std::string body;
+  int attempts = 0;
+  Time dueAt;
+};
+T3_FIELDS(Notification, id, target, body, attempts, dueAt)
+
 /// Stored whole or not at all.
 struct Batch {
   Time time;
   std::vector<core::Event> events;
   std::vector<ThreadWrite> threads;
   std::optional<std::pair<std::string, Receipt>> receipt;
+  CredentialChanges credentials;
+  std::vector<Notification> notifications;
+  std::vector<std::string> finishedNotifications;
 };
 
 } // namespace t3::store

@@ -40,6 +40,11 @@ struct ThreadPage {
   std::int64_t total = 0;
 };
 
+struct IdleThread {
+  core::ThreadId id;
+  Time since;
+};
+
 struct ItemQuery {
   core::ThreadId threadId;
   /// Ordinals, both included.
@@ -48,6 +53,8 @@ struct ItemQuery {
   /// Which end of the range a cut page keeps.
   bool keepNewest = false;
   bool messagesOnly = false;
+  /// Of a tool's output, keep only enough to tell that there is some.
+  bool withoutOutput = false;
   std::int64_t limit = 100;
   /// The page ends with the item that passes this.
   std::size_t maxBytes = 4U << 20U;
@@ -103,9 +110,21 @@ public:
   Result<std::vector<core::Run>> openRuns(const core::ThreadId& threadId);
   Result<ItemPage> items(const ItemQuery& query);
   Result<std::optional<core::TurnItem>> item(const core::ThreadId& threadId, std::int64_t ordinal);
+  Result<std::vector<core::TurnItem>> openItems(const core::ThreadId& threadId);
   Result<std::vector<core::Request>> pendingRequests(const core::ThreadId& threadId);
+  /// Those shown by this item or a later one.
+  Result<std::vector<core::Request>> requestsFrom(const core::ThreadId& threadId, std::int64_t firstItem);
   /// Oldest first.
   Result<std::vector<core::ProviderThread>> providerThreads(const core::ThreadId& threadId);
+
+  Result<std::vector<Credential>> credentials();
+  /// The one that is due first.
+  Result<std::optional<Notification>> nextNotification(const std::string& target);
+  /// Of the threads that may settle by themselves.
+  Result<std::vector<IdleThread>> longestIdle(std::int64_t limit);
+
+  /// For this module's other queries.
+  Database& database() { return *database_; }
 
 private:
   explicit Reader(std::unique_ptr<Database> database);

@@ -10,6 +10,8 @@ struct ServeArguments {
   std::optional<std::string> port;
   std::optional<std::string> host;
   std::optional<std::string> mode;
+  std::optional<std::string> certificate;
+  std::optional<std::string> key;
   bool lan = false;
   bool registerCwd = false;
 };
@@ -41,6 +43,12 @@ Result<ExitCode> serveWith(const Context& context, const ServeArguments& argumen
                        .cwd = config::expandPath(arguments.cwd.value_or(".")),
                        .registerCwd = arguments.registerCwd,
                        .argv = context.commandLine};
+  if (arguments.certificate.has_value() != arguments.key.has_value()) {
+    return invalid("--tls-cert and --tls-key go together. Give both, or neither.");
+  }
+  if (arguments.certificate) {
+    options.tls = {config::expandPath(*arguments.certificate), config::expandPath(*arguments.key)};
+  }
   if (arguments.port) {
     T3_LET(port, parseNumber("--port", *arguments.port, std::numeric_limits<std::uint16_t>::max()));
     options.port = static_cast<std::uint16_t>(port);
@@ -56,6 +64,9 @@ Result<ExitCode> parseAndServe(Parser& parser, ServeArguments arguments) {
   parser.option("--port PORT", arguments.port, "Default: 3773, or else a free one", "T3CODE_PORT");
   parser.option("--host ADDRESS", arguments.host, "Default: 127.0.0.1. Overrides --lan", "T3CODE_HOST");
   parser.flag("--lan", arguments.lan, "Listen on every address, for private networks only", "T3CODE_LAN");
+  parser.option("--tls-cert FILE", arguments.certificate, "Serve HTTPS with this PEM certificate chain",
+                "T3CODE_TLS_CERT");
+  parser.option("--tls-key FILE", arguments.key, "Its private key", "T3CODE_TLS_KEY");
   parser.flag("--auto-bootstrap-project-from-cwd", arguments.registerCwd, "Register cwd as a project",
               "T3CODE_AUTO_BOOTSTRAP_PROJECT_FROM_CWD");
   parser.option("--mode MODE", arguments.mode, "Only web");
@@ -64,7 +75,7 @@ Result<ExitCode> parseAndServe(Parser& parser, ServeArguments arguments) {
   for (const char* flag : {"--tailscale", "--tailscale-serve", "--tailscale-serve-port"}) {
     parser.refuse(flag, "is not in t3d. Run `t3 serve --port 3773`, then `tailscale serve 3773`.");
   }
-  parser.refuse("--bootstrap-fd", "is not in t3d. Use the token in userdata/secrets/cli-token instead.");
+  parser.refuse("--bootstrap-fd", "is not in t3d. Pair the client with `t3 pair` instead.");
   parser.refuse("--dev-url", "is not in t3d. Use --base-dir to keep a development daemon's data apart.");
   return parser.run([&](const Context& context) { return serveWith(context, arguments); });
 }

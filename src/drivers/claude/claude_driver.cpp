@@ -42,14 +42,17 @@ public:
     return traits;
   }
 
+  [[nodiscard]] std::vector<OptionRule> options() const override {
+    return {{"effort", OptionType::Text, {"low", "medium", "high", "xhigh", "max"}},
+            {"fastMode", OptionType::Flag}};
+  }
+
   [[nodiscard]] Result<Program> program(const config::ProviderInstance& instance, const Host& host,
                                         const LaunchRequest& request) const override {
-    T3_TRY(checkOptions(request.setup.modelSelection, traits().displayName,
-                        {{"effort", OptionType::Text, {"low", "medium", "high", "xhigh", "max"}},
-                         {"fastMode", OptionType::Flag}}));
+    T3_TRY(checkOptions(request.setup.modelSelection, traits().displayName, options()));
     const std::string mode = permissionModeOf(request.setup);
     if (host.isRoot && mode == "bypassPermissions") {
-      return fail(ErrorCode::CapabilityDenied, "{}", claude::rootRefusal);
+      return invalid("{}", claude::rootRefusal);
     }
     Program program =
         cli.program(instance, {"-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose",

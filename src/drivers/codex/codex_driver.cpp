@@ -22,11 +22,14 @@ public:
     return traits;
   }
 
+  // Which efforts and tiers there are depends on the model, so Codex judges the values.
+  [[nodiscard]] std::vector<OptionRule> options() const override {
+    return {{.id = "reasoningEffort"}, {.id = "serviceTier"}};
+  }
+
   [[nodiscard]] Result<Program> program(const config::ProviderInstance& instance, const Host& /*host*/,
                                         const LaunchRequest& request) const override {
-    // Which efforts and tiers there are depends on the model, so Codex judges the values.
-    T3_TRY(checkOptions(request.setup.modelSelection, traits().displayName,
-                        {{.id = "reasoningEffort"}, {.id = "serviceTier"}}));
+    T3_TRY(checkOptions(request.setup.modelSelection, traits().displayName, options()));
     return cli.program(instance, {"app-server"});
   }
 

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "t3/store/reader.hpp"
+
+namespace t3::store {
+
+struct SearchMatch {
+  core::Thread thread;
+  /// Empty for a match in the title.
+  std::optional<core::Role> role;
+  std::optional<std::string> snippet;
+  std::optional<Time> messageCreatedAt;
+};
+
+/// Threads in use whose title, or one of whose messages, has a word that starts with each word of
+/// the query. Titles come first, then the newest messages; each thread comes once.
+Result<std::vector<SearchMatch>> search(Reader& reader, std::string_view query,
+                                        const std::optional<core::ProjectId>& projectId, std::size_t limit);
+
+} // namespace t3::store

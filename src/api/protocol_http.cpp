@@ -1,0 +1,77 @@
+#include "protocol_http.hpp"
+
+#include "t3/base/hash.hpp"
+#include "t3/base/random.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace t3::api {
+namespace {
+
+void respondTagged(const Visit& visit, int status, std::string_view tag, std::string_view code,
+                   const Error& error, Json more) {
+  more.update(
+      {{"_tag", tag}, {"code", code}, {"message", error.message}, {"traceId", toHex(randomBytes(16))}});
+  visit.respondJson(more, status);
+}
+
+} // namespace
+
+void respondProtocolError(const Visit& visit, const Error& error, std::string_view reason) {
+  const auto because = [](std::string_view why) { return Json{{"reason", why}}; };
+  switch (error.code) {
+  case ErrorCode::Unauthenticated:
+  case ErrorCode::RateLimited: {
+    const bool gaveOne = visit.hasCredential() || reason == "invalid_credential";
+    respondTagged(visit, error.code == ErrorCode::RateLimited ? 429 : 401, "EnvironmentAuthInvalidError",
+                  "auth_invalid", error, because(gaveOne ? "invalid_credential" : "missing_credential"));
+    break;
+  }
+  case ErrorCode::ThreadNotFound:
+    respondTagged(visit, 404, "EnvironmentResourceNotFoundError", "not_found", error,
+                  because("thread_not_found"));
+    break;
+  case ErrorCode::Internal:
+  case ErrorCode::Unavailable:
+    respondTagged(visit, 500, "EnvironmentInternalError", "internal_error", error, because("internal_error"));
+    break;
+  default:
+    respondTagged(visit, 400, "EnvironmentRequestInvalidError", "invalid_request", error,
+                  because(error.code == ErrorCode::ProjectNotEmpty    ? "project_not_empty"
+                          : error.code == ErrorCode::CapabilityDenied ? "scope_not_granted"
+                          : reason == "invalid_credential"            ? "invalid_command"
+                                                                      : reason));
+  }
+}
+
+void respondWrongVersion(const Visit& visit, std::string_view advice) {
+  visit.respondJson({{"code", "orchestration_protocol_incompatible"},
+                     {"message", fmt::format("This daemon speaks orchestration protocol 2. {}", advice)},
+                     {"orchestrationProtocolVersion", 2}},
+                    426);
+}
+
+Handled answerWithOperation(const Visit& visit, std::string_view name, Json arguments,
+                            std::string_view reason) {
+  T3_CO_LET(session, visit.authenticate());
+  const ops::Description operation = ops::findOperation(name).value();
+  Result<> answered;
+  if (operation.form == ops::Form::Document) {
+    const auto document = ops::open(visit.services, session.caller, operation, std::move(arguments), nullptr);
+    answered = document ? co_await visit.respondDocument(*document) : std::unexpected(document.error());
+  } else if (auto result =
+                 co_await ops::call(visit.services, session.caller, operation, std::move(arguments))) {
+    visit.respondJson(*result);
+  } else {
+    answered = std::unexpected(result.error());
+  }
+  if (!answered && answered.error().code == ErrorCode::ScopeRequired) {
+    respondTagged(visit, 403, "EnvironmentScopeRequiredError", "insufficient_scope", answered.error(),
+                  {{"requiredScope", nameOf(missingScope(session.caller, operation))}});
+  } else if (!answered) {
+    respondProtocolError(visit, answered.error(), reason);
+  }
+  co_return Result<>();
+}
+
+} // namespace t3::api

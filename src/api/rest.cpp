@@ -1,0 +1,74 @@
+#include "doors.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace t3::api {
+namespace {
+
+Json jsonContent(Json schema) {
+  return {{"application/json", {{"schema", std::move(schema)}}}};
+}
+
+Json describe(const ops::Description& operation) {
+  const Json failure = {{"$ref", "#/components/schemas/Failure"}};
+  return {{"operationId", operation.name},
+          {"summary", operation.summary},
+          {"x-t3d-scope", nameOf(scopeFor(operation.right))},
+          {"requestBody", {{"content", jsonContent(ops::argumentSchema(operation))}}},
+          {"responses",
+           {{"200", {{"description", "The result"}, {"content", jsonContent({{"type", "object"}})}}},
+            {"default", {{"description", "A failure"}, {"content", jsonContent(failure)}}}}}};
+}
+
+/// "activeRuns" gives "t3d_active_runs".
+std::string metricName(std::string_view key) {
+  std::string name = "t3d_";
+  for (const char letter : key) {
+    name += letter >= 'A' && letter <= 'Z' ? std::string{'_', static_cast<char>(letter - 'A' + 'a')}
+                                           : std::string{letter};
+  }
+  return name;
+}
+
+} // namespace
+
+Handled callOperation(const Visit& visit, std::string name) {
+  T3_CO_LET(session, visit.authenticate());
+  T3_CO_LET(arguments, visit.jsonBody());
+  T3_CO_LET(result, co_await ops::call(visit.services, session.caller, net::percentDecode(name),
+                                       std::move(arguments)));
+  visit.respondJson(result);
+  co_return Result<>();
+}
+
+Handled serveOpenApi(const Visit& visit, std::string) {
+  const Json text = {{"type", "string"}};
+  Json document = {{"openapi", "3.1.0"}, {"info", {{"title", "t3d"}, {"version", T3_VERSION}}}};
+  document["security"].push_back({{"bearer", Json::array()}});
+  document["components"]["securitySchemes"]["bearer"] = {{"type", "http"}, {"scheme", "bearer"}};
+  document["components"]["schemas"]["Failure"] = {{"type", "object"},
+                                                  {"required", Json::array({"code", "message"})},
+                                                  {"properties", {{"code", text}, {"message", text}}}};
+  for (const ops::Description& operation : ops::allOperations()) {
+    if (operation.form == ops::Form::Tool) {
+      document["paths"][fmt::format("/api/v1/{}", operation.name)]["post"] = describe(operation);
+    } else {
+      document["x-t3d-socket-methods"].push_back(operation.name);
+    }
+  }
+  visit.respondJson(document);
+  co_return Result<>();
+}
+
+Handled serveMetrics(const Visit& visit, std::string) {
+  T3_CO_LET(session, visit.authenticate());
+  T3_CO_LET(figures, co_await ops::call(visit.services, session.caller, "server_metrics", Json::object()));
+  std::string text;
+  for (const auto& [key, value] : figures.items()) {
+    text += fmt::format("# TYPE {0} gauge\n{0} {1}\n", metricName(key), dumpJson(value));
+  }
+  visit.respond({200, {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}}, std::move(text)});
+  co_return Result<>();
+}
+
+} // namespace t3::api

@@ -1,0 +1,166 @@
+// The routes by which a client gets a credential.
+
+#include "doors.hpp"
+#include "protocol_http.hpp"
+
+#include "t3/base/codec.hpp"
+#include "t3/base/text.hpp"
+
+#include <fmt/format.h>
+
+#include <sstream>
+
+namespace t3::api {
+namespace {
+
+using auth::CredentialKind;
+using auth::Scope;
+
+constexpr std::string_view accessTokenType = "urn:ietf:params:oauth:token-type:access_token";
+constexpr std::size_t maxClientTextCharacters = 256;
+
+Json sessionRecord(const auth::Session& session) {
+  std::vector<Scope> listed = session.caller.scopes;
+  std::erase_if(listed, [](Scope scope) { return scope > Scope::RelayWrite; });
+  std::vector<Scope> permissions = session.caller.scopes;
+  std::erase(permissions, Scope::RelayConfigure);
+  Json record = {{"authenticated", true},
+                 {"scopes", encode(listed)},
+                 {"permissions", encode(permissions)},
+                 {"statusOnly", session.caller.statusOnly},
+                 {"sessionMethod", nameOf(session.kind)}};
+  if (session.expiresAt) {
+    record["expiresAt"] = formatTime(*session.expiresAt);
+  }
+  return record;
+}
+
+/// Unknown names are dropped.
+std::vector<Scope> parseScopes(std::string_view text) {
+  std::vector<Scope> scopes;
+  std::istringstream words{std::string(text)};
+  for (std::string word; words >> word;) {
+    if (const auto scope = enumFromName<Scope>(word)) {
+      scopes.push_back(*scope);
+    }
+  }
+  return scopes;
+}
+
+store::ClientInfo clientOf(const net::Pairs& form) {
+  const auto field = [&](std::string_view name) -> std::optional<std::string> {
+    const std::string text = oneLine(cleanUtf8(firstBytes(net::valueOf(form, name).value_or(""), 4096)));
+    return text.empty() ? std::nullopt : std::optional(ellipsize(text, maxClientTextCharacters));
+  };
+  const std::string type = field("client_device_type").value_or("");
+  const bool known = type == "desktop" || type == "mobile" || type == "tablet" || type == "bot";
+  return {field("client_label"), field("client_os"), known ? type : "unknown"};
+}
+
+Result<> checkTokenForm(const net::Pairs& form) {
+  const std::array<std::pair<std::string_view, std::string_view>, 3> fixed{{
+      {"grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"},
+      {"subject_token_type", "urn:t3:params:oauth:token-type:environment-bootstrap"},
+      {"requested_token_type", accessTokenType},
+  }};
+  for (const auto& [name, value] : fixed) {
+    if (net::valueOf(form, name) != value) {
+      return invalid("The form's {} must be {}.", name, value);
+    }
+  }
+  if (!net::valueOf(form, "subject_token")) {
+    return invalid("The form's subject_token must be a pairing code. `t3 pair` makes one.");
+  }
+  return {};
+}
+
+} // namespace
+
+Handled describeSession(const Visit& visit, std::string) {
+  const auto session = visit.authenticate();
+  Json record = session ? sessionRecord(*session) : Json{{"authenticated", false}};
+  record["auth"] = ops::authInfo(visit.services);
+  visit.respondJson(record);
+  co_return Result<>();
+}
+
+Handled exchangeToken(const Visit& visit, std::string) {
+  constexpr std::size_t maxFormBytes = 64U << 10U;
+  const net::Pairs form = net::parseForm(std::string_view(visit.request().body).substr(0, maxFormBytes));
+  T3_CO_TRY(checkTokenForm(form));
+  const std::string_view scope = trim(net::valueOf(form, "scope").value_or(""));
+  const auto wanted = scope.empty() ? std::nullopt : std::optional(parseScopes(scope));
+  if (wanted && wanted->empty()) {
+    respondProtocolError(
+        visit, invalid("scope names no known scope. Use orchestration:read, or leave it out.").error(),
+        "invalid_scope");
+    co_return Result<>();
+  }
+  const auto issued = co_await visit.services.authority.exchange(
+      std::string(*net::valueOf(form, "subject_token")), visit.request().peer, CredentialKind::BearerToken,
+      wanted, clientOf(form));
+  if (!issued) {
+    respondProtocolError(visit, issued.error(), "invalid_credential");
+    co_return Result<>();
+  }
+  visit.respondJson({{"access_token", issued->secret},
+                     {"issued_token_type", accessTokenType},
+                     {"token_type", "Bearer"},
+                     {"expires_in", std::chrono::floor<std::chrono::seconds>(auth::sessionLife).count()},
+                     {"scope", fmt::format("{}", fmt::join(issued->credential.scopes, " "))}});
+  co_return Result<>();
+}
+
+Handled startBrowserSession(const Visit& visit, std::string) {
+  // Anyone can send this, so it is kept small.
+  constexpr std::size_t maxBodyBytes = 4096;
+  if (!visit.isSameOrigin()) {
+    respondProtocolError(
+        visit,
+        {ErrorCode::Unauthenticated, "A cookie is only for the daemon's own origin. Use /oauth/token."},
+        "invalid_credential");
+    co_return Result<>();
+  }
+  const auto code = visit.request().body.size() > maxBodyBytes
+                        ? std::nullopt
+                        : optionalTextAt(visit.jsonBody().value_or(Json()), "credential");
+  if (!code) {
+    co_return invalid("Send a pairing code as JSON: {{\"credential\": \"...\"}}.");
+  }
+  const auto issued = co_await visit.services.authority.exchange(
+      *code, visit.request().peer, CredentialKind::BrowserCookie, std::nullopt, {});
+  if (!issued) {
+    respondProtocolError(visit, issued.error(), "invalid_credential");
+    co_return Result<>();
+  }
+  const bool secure = visit.services.daemon->origin().starts_with("https://") ||
+                      visit.header("origin").value_or("").starts_with("https://");
+  // The browser keeps it as long as it can, since the session's expiry moves with use.
+  const std::string cookie =
+      fmt::format("{}={}; HttpOnly; SameSite=Lax; Path=/; Max-Age=34560000{}",
+                  ops::sessionCookieName(visit.services), issued->secret, secure ? "; Secure" : "");
+  const auth::Credential& credential = issued->credential;
+  visit.respondJson(sessionRecord({auth::callerOf(credential), credential.kind, credential.expiresAt}), 200,
+                    {{"set-cookie", cookie}});
+  co_return Result<>();
+}
+
+Handled issueTicket(const Visit& visit, std::string use) {
+  T3_CO_LET(session, visit.authenticate());
+  const auto known = use.empty() ? auth::TicketUse::Any : enumFromName<auth::TicketUse>(use);
+  if (!known) {
+    co_return invalid("A ticket is for rpc or media. Leave the suffix out for both.");
+  }
+  const auth::Ticket ticket = visit.services.authority.issueTicket(session.caller, *known);
+  visit.respondJson({{"ticket", ticket.secret}, {"expiresAt", formatTime(ticket.expiresAt)}});
+  co_return Result<>();
+}
+
+Handled createPairingCode(const Visit& visit, std::string) {
+  Json arguments = visit.jsonBody().value_or(Json());
+  const bool namesScopes = arguments.contains("scopes");
+  return answerWithOperation(visit, "auth_pairing_create", std::move(arguments),
+                             namesScopes ? "invalid_scope" : "invalid_command");
+}
+
+} // namespace t3::api

@@ -1,0 +1,258 @@
+#include "doors.hpp"
+#include "outbox.hpp"
+#include "protocol_http.hpp"
+#include "rpc_frames.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace t3::api {
+namespace {
+
+constexpr std::size_t maxOpenRequests = 1024;
+constexpr std::size_t maxIdBytes = 256;
+constexpr std::uint16_t policyViolation = 1008;
+
+std::optional<ops::Description> findMethod(std::string_view tag) {
+  constexpr std::string_view prefix = "t3d.";
+  if (const auto method = ops::findOperation(tag); method && method->form != ops::Form::Tool) {
+    return method;
+  }
+  const auto tool = tag.starts_with(prefix) ? ops::findOperation(tag.substr(prefix.size())) : std::nullopt;
+  return tool && tool->form == ops::Form::Tool ? tool : std::nullopt;
+}
+
+/// As JSON text, since `0` and `"0"` are different ids.
+std::optional<std::string> idAt(const Json& frame, std::string_view key) {
+  const Json& id = member(frame, key);
+  return id.is_number() || (id.is_string() && textAt(frame, key).size() <= maxIdBytes)
+             ? std::optional(dumpJson(id))
+             : std::nullopt;
+}
+
+/// One client's socket: takes its requests to operations, and their results back.
+class RpcConnection final : public net::WebSocketListener,
+                            public std::enable_shared_from_this<RpcConnection> {
+public:
+  RpcConnection(ops::Services& services, auth::Caller caller)
+      : services_(services), caller_(std::move(caller)), expiry_(services.engine.loop()) {}
+
+  void start(std::shared_ptr<net::WebSocket> socket) {
+    outbox_ = std::make_shared<Outbox>(std::move(socket));
+    presence_.emplace(services_.authority, caller_.id, [this] { expel(); });
+    watchExpiry();
+  }
+
+  void onMessage(std::string text) override {
+    if (!services_.authority.use(caller_.id)) {
+      expel();
+      return;
+    }
+    auto parsed = parseJson(text);
+    if (!parsed) {
+      refuseMessage(text, parsed.error());
+    } else if (parsed->is_array()) {
+      std::ranges::for_each(*parsed, [this](Json& frame) { onFrame(frame); });
+    } else {
+      onFrame(*parsed);
+    }
+  }
+
+  void onClose() override {
+    presence_.reset();
+    expiry_.cancel();
+    outbox_->close(policyViolation, "");
+    while (!open_.empty()) {
+      cancel(open_.begin()->first);
+    }
+  }
+
+private:
+  struct Request {
+    std::string id;
+    bool cancelled = false;
+    std::shared_ptr<ops::Stream> stream;
+    /// Set while a chunk waits for its Ack.
+    Callback<bool> onAck;
+  };
+
+  void expel() { outbox_->close(policyViolation, "The session was revoked, or has expired. Pair again."); }
+
+  void watchExpiry() {
+    const auto session = services_.authority.peek(caller_.id);
+    if (!session) {
+      expel();
+    } else if (session->expiresAt) {
+      expiry_.set(*session->expiresAt - currentTime() + Duration(1), [this] { watchExpiry(); });
+    }
+  }
+
+  // A Defect fails all of a client's requests, so one that nests too deeply is failed by itself if
+  // its id can be read.
+  void refuseMessage(std::string_view text, const Error& error) {
+    const bool isBatch = trim(text).starts_with('[');
+    Json outer = error.code == ErrorCode::TooLarge ? parseOuterJson(text, isBatch ? 2 : 1) : Json();
+    bool answered = false;
+    for (const Json& frame : isBatch ? outer : Json::array({outer})) {
+      if (const auto id = idAt(frame, "id"); id && textAt(frame, "_tag") == "Request") {
+        outbox_->send({frames::die(*id, error.message)});
+        answered = true;
+      }
+    }
+    if (!answered) {
+      outbox_->send({frames::defect(error.message)});
+    }
+  }
+
+  void onFrame(Json& frame) {
+    const std::string& tag = textAt(frame, "_tag");
+    const auto id = idAt(frame, tag == "Request" ? "id" : "requestId");
+    const auto found = id ? open_.find(*id) : open_.end();
+    if (tag == "Ping") {
+      outbox_->sendFirst(std::string(frames::pong));
+    } else if (tag == "Request" && id) {
+      onRequest(*id, frame);
+    } else if (tag == "Ack") {
+      if (found != open_.end() && found->second->onAck) {
+        std::exchange(found->second->onAck, nullptr)(true);
+      }
+    } else if (tag == "Interrupt") {
+      if (found != open_.end()) {
+        cancel(*id);
+        outbox_->send({frames::interrupted(*id)});
+      }
+    } else if (tag == "Eof") {
+      ended_ = true;
+    } else {
+      outbox_->send({frames::defect(
+          "A frame is an object whose _tag is Request (with an id), Ack, Interrupt, Ping or Eof.")});
+    }
+    finishIfEnded();
+  }
+
+  void onRequest(const std::string& id, Json& frame) {
+    cancel(id);
+    const std::string& tag = textAt(frame, "tag");
+    const auto method = findMethod(tag);
+    if (!method && !frames::isSilentStream(tag)) {
+      outbox_->send({frames::die(id, fmt::format("Unknown request tag: {}", ellipsize(tag, 80)))});
+    } else if (std::max(open_.size(), running_) >= maxOpenRequests) {
+      outbox_->send({frames::die(
+          id, fmt::format("{} requests are open on this socket, the limit. Wait for some to end.",
+                          maxOpenRequests))});
+    } else if (const auto request = open_[id] = std::make_shared<Request>(id); method) {
+      Json& payload = frame["payload"];
+      ++running_;
+      spawn(serve(request, *method, payload.is_null() ? Json::object() : std::move(payload)),
+            [self = shared_from_this()](bool) { --self->running_; });
+    }
+  }
+
+  /// Ends a request with no further frame. A command that has begun is still carried out.
+  void cancel(const std::string& id) {
+    const auto found = open_.find(id);
+    if (found == open_.end()) {
+      return;
+    }
+    const std::shared_ptr<Request> request = std::move(found->second);
+    open_.erase(found);
+    request->cancelled = true;
+    if (request->onAck) {
+      std::exchange(request->onAck, nullptr)(true);
+    } else if (const auto stream = request->stream) {
+      stream->cancel();
+    }
+  }
+
+  Task<bool> serve(std::shared_ptr<Request> request, ops::Description method, Json payload) {
+    const frames::Failing failing(method, caller_, payload);
+    auto last = method.form <= ops::Form::Method ? co_await call(*request, method, std::move(payload))
+                                                 : co_await follow(*request, method, std::move(payload));
+    if (!request->cancelled) {
+      open_.erase(request->id);
+      outbox_->send(last ? std::move(*last) : Outbox::Message{failing.frame(request->id, last.error())});
+      finishIfEnded();
+    }
+    co_return true;
+  }
+
+  Task<Result<Outbox::Message>> call(const Request& request, ops::Description method, Json payload) {
+    T3_CO_LET(result, co_await ops::call(services_, caller_, method, std::move(payload)));
+    co_return Outbox::Message{frames::successStart(request.id) + dumpJson(result), nullptr,
+                              std::string(frames::successEnding)};
+  }
+
+  /// Sends a stream's chunks, each after the Ack of the one before, and gives the request's Exit.
+  Task<Result<Outbox::Message>> follow(Request& request, ops::Description method, Json payload) {
+    T3_CO_LET(stream, ops::open(services_, caller_, method, std::move(payload), backlog_));
+    request.stream = stream;
+    while (!request.cancelled) {
+      T3_CO_LET(piece, co_await stream->next());
+      if (!piece || request.cancelled) {
+        break;
+      }
+      const auto rest = piece->last ? nullptr : stream;
+      if (method.form == ops::Form::Document) {
+        co_return Outbox::Message{frames::successStart(request.id) + piece->text, rest,
+                                  std::string(frames::successEnding)};
+      }
+      // An Ack counts only once its chunk is written, so Acks sent blindly gain a client nothing.
+      bool acked = false;
+      request.onAck = [&acked](bool) { acked = true; };
+      Outbox::Message chunk{frames::chunkStart(request.id) + std::exchange(piece->text, {}), rest,
+                            std::string(frames::chunkEnding)};
+      if (!co_await outbox_->sendAndWait(std::move(chunk))) {
+        request.onAck = nullptr;
+        break;
+      }
+      if (!acked) {
+        co_await Completion<bool>([&](Callback<bool> done) { request.onAck = std::move(done); });
+      }
+    }
+    co_return Outbox::Message{frames::successStart(request.id) + "null", nullptr,
+                              std::string(frames::successEnding)};
+  }
+
+  void finishIfEnded() {
+    if (ended_ && open_.empty()) {
+      outbox_->finish();
+    }
+  }
+
+  ops::Services& services_;
+  auth::Caller caller_;
+  std::shared_ptr<Outbox> outbox_;
+  std::optional<auth::Authority::Connection> presence_;
+  engine::Timer expiry_;
+  ops::Backlog backlog_ = std::make_shared<std::size_t>(0);
+  std::map<std::string, std::shared_ptr<Request>> open_;
+  /// Also those that were cancelled and have not ended yet.
+  std::size_t running_ = 0;
+  bool ended_ = false;
+};
+
+} // namespace
+
+Handled upgradeSocket(const Visit& visit, std::string) {
+  const net::Pairs& query = visit.request().query;
+  if (net::valueOf(query, "orchestrationProtocol") != "2") {
+    respondWrongVersion(visit, "Connect to /ws?orchestrationProtocol=2, with a client that does too.");
+    co_return Result<>();
+  }
+  const auto ticket = net::valueOf(query, "wsTicket");
+  const auto session =
+      ticket ? visit.services.authority.redeemTicket(*ticket, auth::TicketUse::Rpc) : visit.authenticate();
+  if (!session) {
+    respondProtocolError(visit, session.error(), ticket ? "invalid_credential" : "");
+    co_return Result<>();
+  }
+  if (!visit.exchange->wantsWebSocket()) {
+    co_return invalid("/ws is a WebSocket. Connect with a WebSocket client.");
+  }
+  const auto connection = std::make_shared<RpcConnection>(visit.services, session->caller);
+  connection->start(visit.exchange->upgrade(connection));
+  co_return Result<>();
+}
+
+} // namespace t3::api

@@ -1,0 +1,166 @@
+#include "visit.hpp"
+
+#include "t3/base/text.hpp"
+#include "t3/net/addresses.hpp"
+
+#include <nlohmann/json.hpp>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace t3::api {
+namespace {
+
+int statusOf(ErrorCode code) {
+  switch (code) {
+  case ErrorCode::InvalidRequest:
+  case ErrorCode::BadArguments:
+  case ErrorCode::TargetRequired:
+    return 400;
+  case ErrorCode::Unauthenticated:
+    return 401;
+  case ErrorCode::CapabilityDenied:
+  case ErrorCode::ScopeRequired:
+    return 403;
+  case ErrorCode::UnknownOperation:
+  case ErrorCode::ProjectNotFound:
+  case ErrorCode::ThreadNotFound:
+  case ErrorCode::RunNotFound:
+  case ErrorCode::RequestNotFound:
+    return 404;
+  case ErrorCode::ProjectNotEmpty:
+  case ErrorCode::ThreadNotSendable:
+  case ErrorCode::AlreadyRunning:
+    return 409;
+  case ErrorCode::TooLarge:
+    return 413;
+  case ErrorCode::ProviderUnavailable:
+  case ErrorCode::ModelUnavailable:
+    return 422;
+  case ErrorCode::RateLimited:
+    return 429;
+  case ErrorCode::Unavailable:
+    return 503;
+  case ErrorCode::Internal:
+    break;
+  }
+  return 500;
+}
+
+// Any page may call with a token. `*` also makes browsers withhold the answer to a call with cookies.
+net::Response withCommonHeaders(net::Response response) {
+  response.headers.insert(response.headers.end(), {{"access-control-allow-origin", "*"},
+                                                   {"cache-control", "no-store"},
+                                                   {"x-content-type-options", "nosniff"}});
+  if (response.status == 401) {
+    response.headers.emplace_back("www-authenticate", "Bearer");
+  } else if (response.status == 429) {
+    response.headers.emplace_back("retry-after", "60");
+  }
+  return response;
+}
+
+bool isOwnName(const std::string& host) {
+  std::array<char, 256> name{};
+  gethostname(name.data(), name.size() - 1);
+  const std::string own = lowerAscii(name.data());
+  const std::vector<std::string> addresses = net::ownAddresses();
+  return host == own || host == own + ".local" || std::ranges::find(addresses, host) != addresses.end();
+}
+
+} // namespace
+
+Result<Json> Visit::jsonBody() const {
+  return trim(request().body).empty() ? Json::object() : parseJson(request().body);
+}
+
+std::optional<std::string_view> Visit::cookie() const {
+  const std::string start = ops::sessionCookieName(services) + "=";
+  for (std::string_view rest = header("cookie").value_or(""); !rest.empty();) {
+    const std::size_t end = std::min(rest.find(';'), rest.size());
+    if (const std::string_view pair = trim(rest.substr(0, end)); pair.starts_with(start)) {
+      return pair.substr(start.size());
+    }
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+  return std::nullopt;
+}
+
+bool Visit::hasCredential() const {
+  return header("authorization") || cookie();
+}
+
+bool Visit::isSameOrigin() const {
+  if (const auto site = header("sec-fetch-site"); site && *site != "same-origin" && *site != "none") {
+    return false;
+  }
+  const auto page = header("origin") ? header("origin") : header("referer");
+  if (!page) {
+    return true;
+  }
+  // A proxy in front may add TLS, so https passes for an http daemon, and never the reverse.
+  const std::string from = lowerAscii(*page) + "/";
+  const std::string authority = lowerAscii(header("host").value_or("")) + "/";
+  return from.starts_with("https://" + authority) ||
+         (from.starts_with("http://" + authority) && services.daemon->origin().starts_with("http://"));
+}
+
+bool Visit::hasAllowedHost() const {
+  const std::string host = config::hostOf(header("host").value_or(""));
+  if (net::isLoopback(host) || host == config::hostOf(services.daemon->origin())) {
+    return true;
+  }
+  const auto settings = services.engine.settings();
+  return !host.empty() &&
+         (std::ranges::find(settings->allowedHosts, host) != settings->allowedHosts.end() || isOwnName(host));
+}
+
+Result<auth::Session> Visit::authenticate() const {
+  constexpr std::string_view scheme = "bearer ";
+  if (const auto given = header("authorization");
+      given && lowerAscii(given->substr(0, scheme.size())) == scheme) {
+    return services.authority.authenticate(trim(given->substr(scheme.size())),
+                                           auth::CredentialKind::BearerToken);
+  }
+  const auto value = cookie();
+  if (!value) {
+    return fail(ErrorCode::Unauthenticated,
+                "A credential is needed. Send a token as Authorization: Bearer; `t3 pair` gives one.");
+  }
+  if (!isSameOrigin()) {
+    return fail(ErrorCode::Unauthenticated,
+                "A cookie counts only from the daemon's own origin. Use a bearer token.");
+  }
+  return services.authority.authenticate(*value, auth::CredentialKind::BrowserCookie);
+}
+
+void Visit::respond(net::Response response) const {
+  exchange->respond(withCommonHeaders(std::move(response)));
+}
+
+void Visit::respondJson(const Json& body, int status, net::Pairs headers) const {
+  headers.emplace_back("content-type", "application/json");
+  respond({status, std::move(headers), dumpJson(body)});
+}
+
+void Visit::respondError(const Error& error) const {
+  respondJson({{"code", nameOf(error.code)}, {"message", error.message}}, statusOf(error.code));
+}
+
+Task<Result<>> Visit::respondDocument(std::shared_ptr<ops::Stream> document) const {
+  T3_CO_LET(piece, co_await document->next());
+  const auto writer =
+      exchange->respondInPieces(withCommonHeaders({200, {{"content-type", "application/json"}}}));
+  // A body that stops before its last piece ends with the connection, so the client sees the fault.
+  while (piece) {
+    const bool sent = co_await Completion<bool>(
+        [&](Callback<bool> done) { writer->write(std::move(piece->text), piece->last, std::move(done)); });
+    if (!sent || piece->last) {
+      break;
+    }
+    piece = (co_await document->next()).value_or(std::nullopt);
+  }
+  co_return Result<>();
+}
+
+} // namespace t3::api

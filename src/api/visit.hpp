@@ -1,0 +1,42 @@
+#pragma once
+
+#include "t3/net/server.hpp"
+#include "t3/ops/operations.hpp"
+
+namespace t3::api {
+
+/// One HTTP request, as the doors see it.
+struct Visit {
+  ops::Services& services;
+  std::shared_ptr<net::Exchange> exchange;
+
+  [[nodiscard]] const net::Request& request() const { return exchange->request(); }
+  [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const {
+    return net::valueOf(request().headers, name);
+  }
+  /// An empty body is `{}`.
+  [[nodiscard]] Result<Json> jsonBody() const;
+
+  /// By bearer token, or by cookie if the request is from the daemon's own origin.
+  [[nodiscard]] Result<auth::Session> authenticate() const;
+  [[nodiscard]] bool hasCredential() const;
+  /// True also for a request that no browser page made.
+  [[nodiscard]] bool isSameOrigin() const;
+  /// Keeps out pages whose name has been pointed at this machine.
+  [[nodiscard]] bool hasAllowedHost() const;
+
+  void respond(net::Response response) const;
+  void respondJson(const Json& body, int status = 200, net::Pairs headers = {}) const;
+  /// As `{code, message}`.
+  void respondError(const Error& error) const;
+  /// Sends a Document's pieces. Fails only if the first could not be made.
+  [[nodiscard]] Task<Result<>> respondDocument(std::shared_ptr<ops::Stream> document) const;
+
+private:
+  [[nodiscard]] std::optional<std::string_view> cookie() const;
+};
+
+/// A door's handler answers the visit itself, or gives the error to answer it with.
+using Handled = Task<Result<>>;
+
+} // namespace t3::api

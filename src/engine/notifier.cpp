@@ -1,0 +1,124 @@
+#include "notifier.hpp"
+
+#include "t3/base/codec.hpp"
+#include "t3/base/hash.hpp"
+#include "t3/base/log.hpp"
+#include "t3/base/random.hpp"
+#include "t3/remote/webhook.hpp"
+
+namespace t3::engine {
+namespace {
+
+using namespace std::chrono_literals;
+using config::NotificationEvent;
+
+constexpr std::array<Duration, 8> retryDelays{1s, 5s, 30s, 2min, 10min, 1h, 6h, 16h};
+
+std::string targetOf(const config::NotificationTarget& target) {
+  return toHex(sha256(target.url));
+}
+
+struct Occasion {
+  NotificationEvent kind;
+  std::optional<core::RunId> runId;
+  std::string_view status;
+  std::string_view explanation;
+};
+
+std::optional<Occasion> occasionOf(const core::Change& change) {
+  if (const auto* asked = std::get_if<core::RequestEvent>(&change);
+      asked != nullptr && asked->request.status == core::RequestStatus::Pending) {
+    const bool question = asked->request.kind == core::RequestKind::UserInput;
+    return Occasion{NotificationEvent::NeedsYou, asked->request.runId, "waiting",
+                    question ? "has a question" : "needs approval"};
+  }
+  const auto* ended = std::get_if<core::RunEvent>(&change);
+  if (ended == nullptr || !isTerminal(ended->run.status) || ended->run.status == core::RunStatus::Cancelled) {
+    return std::nullopt;
+  }
+  const core::Run& run = ended->run;
+  return Occasion{run.status == core::RunStatus::Failed ? NotificationEvent::RunFailed
+                                                        : NotificationEvent::RunFinished,
+                  run.id, nameOf(run.status), run.failure ? nameOf(run.failure->code) : nameOf(run.status)};
+}
+
+} // namespace
+
+void addNotifications(store::Batch& batch, const core::Thread& thread, const config::Settings& settings) {
+  for (const config::NotificationTarget& target : settings.notifications) {
+    for (const core::Event& event : batch.events) {
+      const auto occasion = occasionOf(event.change);
+      if (!occasion || std::ranges::find(target.events, occasion->kind) == target.events.end()) {
+        continue;
+      }
+      const Json body = {{"type", nameOf(occasion->kind)},
+                         {"timestamp", formatTime(event.occurredAt)},
+                         {"data",
+                          {{"threadId", thread.id.value},
+                           {"projectId", thread.projectId.value},
+                           {"runId", encode(occasion->runId)},
+                           {"title", thread.title},
+                           {"status", occasion->status},
+                           {"explanation", occasion->explanation}}}};
+      batch.notifications.push_back(
+          {"msg_" + randomUuid(), targetOf(target), dumpJson(body), 0, event.occurredAt});
+    }
+  }
+}
+
+void Notifier::onCommit(const store::Batch& batch) {
+  if (!batch.notifications.empty()) {
+    wake();
+  }
+}
+
+void Notifier::wake() {
+  timer_.set(0ms, [this] { sendDue(); });
+}
+
+void Notifier::sendDue() {
+  const auto settings = shared_.settings();
+  const Time now = currentTime();
+  std::optional<Time> nextDue;
+  for (const config::NotificationTarget& target : settings->notifications) {
+    const std::string name = targetOf(target);
+    const auto next = shared_.reader->nextNotification(name).value_or(std::nullopt);
+    if (!shared_.online || !next || busyTargets_.contains(name)) {
+      continue;
+    }
+    if (next->dueAt > now) {
+      nextDue = std::min(nextDue.value_or(Time::max()), next->dueAt);
+      continue;
+    }
+    busyTargets_.insert(name);
+    spawn(send(target, *next), [this, name](bool recorded) {
+      busyTargets_.erase(name);
+      // While the store fails, the same one would be sent again and again.
+      timer_.set(recorded ? 0ms : 1min, [this] { sendDue(); });
+    });
+  }
+  if (nextDue) {
+    timer_.set(*nextDue - now, [this] { sendDue(); });
+  }
+}
+
+Task<bool> Notifier::send(config::NotificationTarget target, store::Notification notification) {
+  const Result<> sent = co_await shared_.loop.offload(Pool::Network, {}, [&] {
+    return remote::postWebhook(target, notification.id, notification.body, currentTime());
+  });
+  const bool retries = !sent && std::cmp_less(notification.attempts, retryDelays.size());
+  if (!sent) {
+    log::warning("A notification failed, and is {}. {}", retries ? "tried again later" : "dropped",
+                 sent.error().message);
+  }
+  store::Batch batch;
+  if (retries) {
+    notification.dueAt = currentTime() + retryDelays.at(static_cast<std::size_t>(notification.attempts++));
+    batch.notifications.push_back(std::move(notification));
+  } else {
+    batch.finishedNotifications.push_back(std::move(notification.id));
+  }
+  co_return (co_await shared_.journal.commit(std::move(batch))).has_value();
+}
+
+} // namespace t3::engine

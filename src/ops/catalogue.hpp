@@ -1,0 +1,11 @@
+#pragma once
+
+#include "t3/base/json.hpp"
+#include "t3/engine/engine.hpp"
+
+namespace t3::ops {
+
+/// Every provider instance, with its models, options and modes, as the protocol's Provider.
+Json providerCatalogue(engine::Engine& engine);
+
+} // namespace t3::ops

@@ -1,0 +1,95 @@
+#include "table.hpp"
+#include "views.hpp"
+
+#include "t3/base/text.hpp"
+
+namespace t3::ops {
+namespace {
+
+using namespace core;
+
+/// A code block whose fence is longer than any in the text.
+std::string fenced(std::string_view text) {
+  std::size_t longest = 2;
+  for (std::size_t run = 0; const char letter : text) {
+    run = letter == '`' ? run + 1 : 0;
+    longest = std::max(longest, run);
+  }
+  return fmt::format("{0}\n{1}{2}{0}\n\n", std::string(longest + 1, '`'), text,
+                     text.ends_with('\n') ? "" : "\n");
+}
+
+std::string markdownOf(const TurnItem& item) {
+  const std::string state =
+      item.status == ItemStatus::Completed ? "" : fmt::format(" ({})", nameOf(item.status));
+  if (item.is<UserMessage>() || item.is<AssistantMessage>() || item.is<ProposedPlan>()) {
+    const std::string_view who = item.is<UserMessage>()    ? "User"
+                                 : item.is<ProposedPlan>() ? "Plan"
+                                                           : "Assistant";
+    return fmt::format("## {}{}\n\n{}\n\n", who, state, item.text);
+  }
+  std::string label(typeOf(item));
+  std::ranges::replace(label, '_', ' ');
+  const auto input = inputOf(item);
+  return fmt::format("*{}{}*\n\n{}{}", label, state, input ? fenced(*input) : "",
+                     item.text.empty() ? "" : fenced(item.text));
+}
+
+std::string markdownHead(const Thread& thread) {
+  return fmt::format("# {}\n\n- Thread: {}\n- Model: {}/{}\n- Created: {}\n{}\n", thread.title,
+                     thread.id.value, thread.providerInstanceId, thread.modelSelection.model,
+                     formatTime(thread.createdAt),
+                     thread.branch ? fmt::format("- Branch: {}\n", *thread.branch) : "");
+}
+
+Result<std::string> jsonHead(const Call& call, store::Reader& reader, const Thread& thread) {
+  T3_LET(runs, reader.recentRuns(thread.id, thread.runCount));
+  Json views = Json::array();
+  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
+    views.push_back(runView(*run));
+    if (run->message && !run->firstItem) {
+      views.back()["queuedText"] = run->message->text;
+    }
+  }
+  Json summary = threadSummary(call.engine.environmentId(), thread);
+  summary.update({{"branch", encode(thread.branch)}, {"worktreePath", encode(thread.worktreePath)}});
+  return fmt::format(R"({{"thread":{},"runs":{},"items":[)", dumpJson(summary), dumpJson(views));
+}
+
+Result<Json> exportPiece(const Call& call, store::Reader& reader, const ThreadId& id) {
+  const bool asJson = call.text("format") == "json";
+  const std::int64_t first = call.number("cursor", 0);
+  T3_LET(record, reader.thread(id));
+  T3_LET(page, reader.items({.threadId = id, .first = first, .limit = 1000, .maxBytes = 1U << 20U}));
+  T3_LET(text, first > 0 ? std::string()
+               : asJson  ? jsonHead(call, reader, record.thread)
+                         : markdownHead(record.thread));
+  for (const TurnItem& item : page.items) {
+    text +=
+        asJson ? (item.ordinal > 0 ? "," : "") + dumpJson(itemView(id, item, 0, SIZE_MAX)) : markdownOf(item);
+  }
+  text += asJson && !page.cut ? "]}\n" : "";
+  return Json{{"threadId", id.value},
+              {"text", std::move(text)},
+              {"nextCursor", page.cut ? Json(page.items.back().ordinal + 1) : Json()}};
+}
+
+Reply exportThread(Call& call) {
+  T3_CO_LET(id, call.threadId());
+  co_return co_await call.engine.read([&](store::Reader& reader) { return exportPiece(call, reader, id); });
+}
+
+} // namespace
+
+Operations exportOperations() {
+  using namespace schema;
+  return {{"thread_export", "Gives a whole thread as a document, in pieces of about 1 MiB to be joined.",
+           Right::Read,
+           [] {
+             return object({threadId(), optional("format", choice({"markdown", "json"})),
+                            optional("cursor", integer(0), "The nextCursor of the piece before.")});
+           },
+           exportThread}};
+}
+
+} // namespace t3::ops

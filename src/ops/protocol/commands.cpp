@@ -1,0 +1,384 @@
+// The protocol's commands, decoded into the same inputs that the tools give.
+
+#include "../launch.hpp"
+#include "../projects.hpp"
+#include "../thread_commands.hpp"
+#include "projection.hpp"
+
+#include "t3/base/random.hpp"
+
+namespace t3::ops {
+namespace {
+
+using namespace core;
+using namespace schema;
+using Properties = std::vector<Property>;
+using Sequenced = Task<Result<Sequence>>;
+
+/// A command id is the same command whichever session sends it, since a client may pair again.
+engine::IdempotencyKey keyOf(const Call& call) {
+  return {"command " + call.text("commandId"), true};
+}
+
+ThreadId targetOf(const Call& call) {
+  return {call.text("threadId")};
+}
+
+Origin originOf(const Call& call) {
+  return {CreatedBy::User, call.get<CreationSource>("creationSource").value_or(CreationSource::Web)};
+}
+
+Property id(std::string_view name) {
+  return required(name, text(256));
+}
+
+Property source() {
+  return optional("creationSource", choice<CreationSource>());
+}
+
+Property attachments() {
+  return optional("attachments", array(object({})));
+}
+
+Properties withModes(Properties properties) {
+  properties.insert(properties.end(), {id("projectId"), required("title", text(maxTitleCharacters)), source(),
+                                       required("modelSelection", modelSelection(true)),
+                                       required("runtimeMode", choice<RuntimeMode>()),
+                                       required("interactionMode", choice<InteractionMode>())});
+  return properties;
+}
+
+Result<> refuseAttachments(const Json& holder) {
+  if (!arrayAt(holder, "attachments").empty()) {
+    return invalid(
+        "This version of t3d does not support attachments. Put the file in the workspace, and name it.");
+  }
+  return {};
+}
+
+Result<Launch> launchOf(const Call& call) {
+  if (call.engine.findProject({call.text("projectId")}) == nullptr) {
+    return fail(ErrorCode::ProjectNotFound, "There is no project {}. The shell lists the projects.",
+                call.text("projectId"));
+  }
+  return Launch{.threadId = call.get<ThreadId>("threadId"),
+                .projectId = call.text("projectId"),
+                .title = call.text("title"),
+                .origin = originOf(call),
+                .model = *call.get<engine::ModelWish>("modelSelection"),
+                .runtimeMode = call.get<RuntimeMode>("runtimeMode"),
+                .interactionMode = *call.get<InteractionMode>("interactionMode"),
+                .baseCheck = BaseCheck::Later,
+                .key = keyOf(call)};
+}
+
+Sequenced give(Call& call, Input input) {
+  engine::Command command{.threadId = targetOf(call), .key = keyOf(call)};
+  command.inputs.push_back(std::move(input));
+  T3_CO_LET(accepted, co_await call.engine.dispatch(std::move(command)));
+  co_return accepted.receipt.sequence;
+}
+
+Sequenced create(Call& call) {
+  T3_CO_LET(launch, launchOf(call));
+  const auto path = call.get<std::string>("worktreePath");
+  launch.strategy = {.type = path ? StrategyType::ExistingWorktree : StrategyType::Root,
+                     .branch = call.get<std::string>("branch"),
+                     .worktreePath = path};
+  T3_CO_LET(launched, co_await launchThread(call.engine, std::move(launch)));
+  co_return launched.accepted.receipt.sequence;
+}
+
+SendMode sendModeOf(const Call& call) {
+  const std::string& type = textAt(member(call.arguments, "dispatchMode"), "type");
+  const std::string& intent = call.text("deliveryIntent");
+  const ThreadState* state = call.engine.liveThread(targetOf(call));
+  if (intent == "restart") {
+    return state != nullptr && state->thread.status == ThreadStatus::Running ? SendMode::Restart
+                                                                             : SendMode::Queue;
+  }
+  return !intent.empty()            ? SendMode::Auto
+         : type == "steer_active"   ? SendMode::Steer
+         : type == "restart_active" ? SendMode::Restart
+                                    : SendMode::Queue;
+}
+
+Sequenced send(Call& call) {
+  T3_CO_TRY(refuseAttachments(call.arguments));
+  const auto target = optionalTextAt(member(call.arguments, "dispatchMode"), "targetRunId");
+  SendMessage command{.message = {{call.text("messageId")}, call.text("text"), originOf(call)},
+                      .mode = sendModeOf(call),
+                      .targetRunId = target && !call.arguments.contains("deliveryIntent")
+                                         ? std::optional(RunId{*target})
+                                         : std::nullopt,
+                      .modelSelection = call.get<ModelSelection>("modelSelection")};
+  if (command.modelSelection) {
+    T3_CO_TRY(checkConfiguration(call.engine, targetOf(call), {.modelSelection = command.modelSelection}));
+  }
+  co_return co_await give(call, std::move(command));
+}
+
+Sequenced respond(Call& call) {
+  T3_CO_LET(response,
+            call.text("type") == "thread.user-input.dismiss" ? Response{} : readResponse(call.arguments));
+  co_return co_await give(call, Respond{{call.text("requestId")}, std::move(response)});
+}
+
+Sequenced interrupt(Call& call) {
+  Interrupt command{call.get<RunId>("runId"), call.get<std::string>("reason"), call.flag("holdQueue")};
+  T3_CO_LET(run, call.engine.lookup().run(targetOf(call), *command.runId));
+  // A run that is over must not take the one after it along.
+  command.holdQueue = command.holdQueue && !isTerminal(run.status) && run.status != RunStatus::Queued;
+  co_return co_await give(call, std::move(command));
+}
+
+Sequenced edit(Call& call) {
+  T3_CO_TRY(refuseAttachments(call.arguments));
+  co_return co_await give(call, EditQueued{{call.text("runId")}, call.text("text")});
+}
+
+Sequenced retry(Call& call) {
+  T3_CO_LET(run, call.engine.lookup().run(targetOf(call), {call.text("runId")}));
+  if (!run.failure || run.failure->code != FailureCode::WorkspacePreparationFailed) {
+    co_return invalid("That run did not fail while its workspace was prepared. Send a message instead.");
+  }
+  T3_CO_LET(asked, call.engine.lookup().item(run.threadId, run.firstItem.value()));
+  co_return co_await give(call, SendMessage{.message = {{randomUuid()}, asked.value().text, originOf(call)}});
+}
+
+Sequenced updateMetadata(Call& call) {
+  UpdateMetadata change{.title = call.get<std::string>("title")};
+  if (call.arguments.contains("branch")) {
+    change.branch.emplace(call.get<std::string>("branch"));
+  }
+  if (call.arguments.contains("worktreePath")) {
+    change.worktreePath.emplace(call.get<std::string>("worktreePath"));
+  }
+  T3_CO_LET(record, call.engine.lookup().thread(targetOf(call)));
+  if (change.worktreePath && *change.worktreePath && *change.worktreePath != record.thread.worktreePath) {
+    T3_CO_LET(project, projectByPrefix(call.engine, record.thread.projectId.value));
+    WorkspaceStrategy strategy{.type = StrategyType::ExistingWorktree, .worktreePath = **change.worktreePath};
+    T3_CO_LET(workspace,
+              co_await planWorkspace(call.engine, project, std::move(strategy), "", BaseCheck::Later));
+    change.worktreePath.emplace(workspace.worktreePath);
+    change.subdirectory = workspace.subdirectory;
+  }
+  co_return co_await give(call, std::move(change));
+}
+
+Sequenced configure(Call& call) {
+  const std::string& type = call.text("type");
+  Configure change;
+  if (type == "thread.runtime-mode.set") {
+    change.runtimeMode = call.get<RuntimeMode>("runtimeMode");
+  } else if (type == "thread.interaction-mode.set") {
+    change.interactionMode = call.get<InteractionMode>("interactionMode");
+  } else {
+    change.modelSelection = call.get<ModelSelection>("modelSelection");
+  }
+  T3_CO_TRY(checkConfiguration(call.engine, targetOf(call), change));
+  co_return co_await give(call, std::move(change));
+}
+
+template <Arrangement Action>
+Sequenced organize(Call& call) {
+  const auto time = decode<std::optional<Time>>(
+      member(call.arguments, Action == Arrangement::Snooze ? "snoozedUntil" : "visitedAt"));
+  if (!time) {
+    co_return fail(ErrorCode::BadArguments, "{}", time.error().message);
+  }
+  co_return co_await give(call, Organize{Action, *time});
+}
+
+Sequenced unsupported(Call& call) {
+  co_return invalid("This version of t3d does not support {}.", call.text("type"));
+}
+
+struct CommandType {
+  Json schema;
+  Sequenced (*run)(Call&);
+};
+
+const std::map<std::string_view, CommandType>& commandTypes() {
+  const auto of = [](Properties properties, Sequenced (*run)(Call&)) {
+    properties.push_back(id("threadId"));
+    return CommandType{object(std::move(properties)), run};
+  };
+  const auto dispatchMode = [] {
+    return object({required("type", choice({"start_immediately", "queue_after_active", "steer_active",
+                                            "restart_active", "defer_start"})),
+                   optional("targetRunId", text(256))});
+  };
+  static const std::map<std::string_view, CommandType> types{
+      {"thread.create",
+       of(withModes({optional("branch", text(1024)), optional("worktreePath", text())}), create)},
+      {"message.dispatch",
+       of({id("messageId"), required("text", anyText()), attachments(), source(),
+           required("dispatchMode", dispatchMode()), optional("modelSelection", modelSelection(true)),
+           optional("deliveryIntent", choice({"auto", "steer", "restart"}))},
+          send)},
+      {"runtime-request.respond", of({id("requestId"), optional("decision", choice<Decision>()),
+                                      optional("feedback", anyText()), optional("answers", object({}))},
+                                     respond)},
+      {"thread.user-input.dismiss", of({id("requestId")}, respond)},
+      {"run.interrupt",
+       of({id("runId"), optional("reason", anyText()), optional("holdQueue", boolean())}, interrupt)},
+      {"thread.stop", of({optional("reason", anyText())},
+                         [](Call& call) {
+                           return give(
+                               call, Interrupt{.reason = call.get<std::string>("reason"), .holdQueue = true});
+                         })},
+      {"queue.resume", of({}, [](Call& call) { return give(call, ResumeQueue{}); })},
+      {"queued-run.cancel",
+       of({id("runId")}, [](Call& call) { return give(call, CancelQueued{{call.text("runId")}}); })},
+      {"queued-run.start",
+       of({id("runId")}, [](Call& call) { return give(call, StartQueued{{call.text("runId")}}); })},
+      {"queued-run.edit", of({id("runId"), required("text", anyText()), attachments()}, edit)},
+      {"queued-run.reorder", of({id("runId"), optional("beforeRunId", text(256))},
+                                [](Call& call) {
+                                  return give(call, ReorderQueued{{call.text("runId")},
+                                                                  call.get<RunId>("beforeRunId")});
+                                })},
+      {"queued-message.promote-to-steer",
+       of({id("queuedRunId"), id("targetRunId")},
+          [](Call& call) {
+            return give(call, PromoteQueued{{call.text("queuedRunId")}, call.get<RunId>("targetRunId")});
+          })},
+      {"prepared-run.retry", of({id("runId")}, retry)},
+      {"thread.metadata.update",
+       of({optional("title", text(maxTitleCharacters)), optional("branch", nullable(text(1024))),
+           optional("worktreePath", nullable(text()))},
+          updateMetadata)},
+      {"thread.runtime-mode.set", of({required("runtimeMode", choice<RuntimeMode>())}, configure)},
+      {"thread.interaction-mode.set",
+       of({required("interactionMode", choice<InteractionMode>())}, configure)},
+      {"thread.model-selection.set", of({required("modelSelection", modelSelection(true))}, configure)},
+      {"provider.switch", of({required("modelSelection", modelSelection(true))}, configure)},
+      {"thread.archive", of({}, organize<Arrangement::Archive>)},
+      {"thread.unarchive", of({}, organize<Arrangement::Unarchive>)},
+      {"thread.delete", of({}, organize<Arrangement::Delete>)},
+      {"thread.settle", of({}, organize<Arrangement::Settle>)},
+      {"thread.unsettle", of({}, organize<Arrangement::Unsettle>)},
+      {"thread.pin", of({}, organize<Arrangement::Pin>)},
+      {"thread.unpin", of({}, organize<Arrangement::Unpin>)},
+      {"thread.snooze", of({required("snoozedUntil", isoTime())}, organize<Arrangement::Snooze>)},
+      {"thread.unsnooze", of({}, organize<Arrangement::Unsnooze>)},
+      {"thread.visit", of({required("visitedAt", isoTime())}, organize<Arrangement::Visit>)},
+      {"thread.mark-unread", of({}, organize<Arrangement::MarkUnread>)},
+      {"checkpoint.rollback", of({}, unsupported)},
+      {"thread.fork", {object({}), unsupported}},
+      {"thread.merge_back", {object({}), unsupported}},
+  };
+  return types;
+}
+
+/// A command that is refused stays refused, whatever has changed when it comes again.
+template <class T>
+Task<Result<T>> keepingRefusal(Call& call, Task<Result<T>> work) {
+  Result<T> result = co_await work;
+  if (!result && result.error().code != ErrorCode::BadArguments) {
+    co_return std::unexpected(co_await call.engine.refuse(std::move(result.error()), keyOf(call)));
+  }
+  co_return result;
+}
+
+Reply dispatchCommand(Call& call) {
+  const CommandType& type = commandTypes().at(call.text("type"));
+  T3_CO_TRY(validate(type.schema, call.arguments));
+  T3_CO_LET(earlier, co_await call.engine.recall(keyOf(call)));
+  if (earlier && earlier->receipt.subjectId != targetOf(call).value) {
+    co_return invalid("That commandId was already used for something else. Use a new one.");
+  }
+  T3_CO_LET(sequence, earlier ? earlier->receipt.sequence : co_await keepingRefusal(call, type.run(call)));
+  co_return Json{{"sequence", sequence}};
+}
+
+Task<Result<Launched>> launchNow(Call& call) {
+  T3_CO_LET(launch, launchOf(call));
+  launch.reuse = call.flag("reuseExistingThread");
+  if (launch.reuse && !launch.threadId) {
+    co_return invalid("reuseExistingThread needs the threadId of an empty thread.");
+  }
+  launch.generateTitle = call.flag("generateTitle");
+  launch.strategy = call.get<WorkspaceStrategy>("workspaceStrategy");
+  if (const Json& first = member(call.arguments, "initialMessage"); first.is_object()) {
+    T3_CO_TRY(refuseAttachments(first));
+    launch.message = Message{
+        {optionalTextAt(first, "messageId").value_or(randomUuid())}, textAt(first, "text"), launch.origin};
+  }
+  co_return co_await launchThread(call.engine, std::move(launch));
+}
+
+Reply launch(Call& call) {
+  T3_CO_LET(launched, co_await keepingRefusal(call, launchNow(call)));
+  const ThreadId threadId{launched.accepted.receipt.subjectId};
+  T3_CO_LET(snapshot, co_await call.engine.read([&](store::Reader& reader) {
+    return protocol::threadSnapshot(reader, threadId, call.caller);
+  }));
+  co_return Json{{"threadId", threadId.value},
+                 {"projection", std::move(snapshot["projection"])},
+                 {"resumed", launched.accepted.repeated},
+                 {"sequence", launched.accepted.receipt.sequence}};
+}
+
+Task<Result<Project>> mutateNow(Call& call) {
+  const ProjectId projectId{call.text("projectId")};
+  T3_CO_LET(change, readProjectChange(call.arguments));
+  if (call.text("type") == "project.update") {
+    co_return co_await updateProject(call.engine, projectId, std::move(change), keyOf(call));
+  }
+  if (call.text("type") == "project.delete") {
+    co_return co_await deleteProject(call.engine, projectId, call.flag("force"), keyOf(call));
+  }
+  if (!change.workspaceRoot) {
+    co_return fail(ErrorCode::BadArguments, "workspaceRoot is missing. Name the project's folder.");
+  }
+  co_return co_await createProject(call.engine, projectId, std::move(change), keyOf(call));
+}
+
+Reply mutateProject(Call& call) {
+  T3_CO_LET(project, co_await keepingRefusal(call, mutateNow(call)));
+  if (project.id.value != call.text("projectId")) {
+    co_return invalid("That commandId was already used for something else. Use a new one.");
+  }
+  co_return encode(project);
+}
+
+Json commandArguments() {
+  std::vector<std::string_view> names;
+  for (const auto& [name, type] : commandTypes()) {
+    names.push_back(name);
+  }
+  return object({required("type", choice(names)), id("commandId")});
+}
+
+Json launchArguments() {
+  return object(withModes({id("commandId"), required("workspaceStrategy", workspaceStrategySchema()),
+                           optional("threadId", text(256)), optional("reuseExistingThread", boolean()),
+                           optional("generateTitle", boolean()),
+                           optional("initialMessage", object({required("text", anyText()), attachments(),
+                                                              optional("messageId", text(256))}))}));
+}
+
+Json mutationArguments() {
+  return object({required("type", choice({"project.create", "project.update", "project.delete"})),
+                 id("commandId"), id("projectId"), optional("title", text(512)),
+                 optional("workspaceRoot", text()), optional("createWorkspaceRootIfMissing", boolean()),
+                 optional("defaultModelSelection", nullable(modelSelection(true))),
+                 optional("scripts", scripts()), optional("force", boolean())});
+}
+
+} // namespace
+
+Operations commandMethods() {
+  return {
+      {"orchestration.dispatchCommand", "Gives a thread a command.", Right::Operate, commandArguments,
+       dispatchCommand, Form::Method},
+      {"orchestration.launchThread", "Makes a thread and starts its first run.", Right::Launch,
+       launchArguments, launch, Form::Method},
+      {"projects.mutate", "Creates, changes or deletes a project.", Right::Operate, mutationArguments,
+       mutateProject, Form::Method},
+  };
+}
+
+} // namespace t3::ops

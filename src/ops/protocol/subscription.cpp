@@ -1,0 +1,114 @@
+#include "subscription.hpp"
+
+#include "../views.hpp"
+
+namespace t3::ops::protocol {
+namespace {
+
+constexpr std::size_t maxBacklogBytes = 8U << 20U;
+
+/// Drops the text that will not be sent from the event itself, and gives about what it then takes.
+std::size_t slimDown(core::Event& event) {
+  std::size_t bytes = 2 * sizeof(core::Event);
+  if (auto* change = std::get_if<core::ItemEvent>(&event.change)) {
+    if (isToolCall(change->item) && !change->item.text.empty()) {
+      change->item.text = std::string("…");
+      change->item.text.shrink_to_fit();
+    }
+    bytes += change->item.text.size() + inputOf(change->item).value_or("").size();
+  } else if (const auto* run = std::get_if<core::RunEvent>(&event.change);
+             run != nullptr && run->run.message) {
+    bytes += run->run.message->text.size();
+  } else if (auto* growth = std::get_if<core::TextEvent>(&event.change)) {
+    // Only where it ends is needed.
+    growth->offset += std::exchange(growth->text, {}).size();
+  }
+  return bytes;
+}
+
+} // namespace
+
+Subscription::Subscription(const Call& call, std::optional<core::ThreadId> threadId)
+    : Observer(call.engine.feed(), std::move(threadId)), engine_(call.engine), caller_(call.caller),
+      timer_(call.engine.loop()) {}
+
+void Subscription::cancel() {
+  cancelled_ = true;
+  wake();
+}
+
+Task<bool> Subscription::sleep(std::optional<Duration> longest) {
+  if (longest) {
+    timer_.set(*longest, [this] { wake(); });
+  }
+  co_return co_await Completion<bool>([this](Callback<bool> done) { sleeper_ = std::move(done); });
+}
+
+void Subscription::wake() {
+  if (sleeper_) {
+    std::exchange(sleeper_, nullptr)(true);
+  }
+}
+
+LogSubscription::LogSubscription(const Call& call, std::optional<core::ThreadId> threadId, Backlog backlog)
+    : Subscription(call, std::move(threadId)), cursor_(integerAt(call.arguments, "afterSequence")),
+      backlog_(std::move(backlog)), owesMarker_(call.flag("requestCompletionMarker")) {}
+
+LogSubscription::~LogSubscription() {
+  dropHeld();
+}
+
+void LogSubscription::onCommit(const store::Batch& batch) {
+  for (const core::Event& event : batch.events) {
+    if (behind_ || !wants(event)) {
+      continue;
+    }
+    Held& held = held_.emplace_back(event);
+    *backlog_ += held.bytes = slimDown(held.event);
+    if (*backlog_ > maxBacklogBytes) {
+      behind_ = true;
+      dropHeld();
+    }
+  }
+  wake();
+}
+
+void LogSubscription::dropHeld() {
+  for (const Held& held : std::exchange(held_, {})) {
+    *backlog_ -= held.bytes;
+  }
+}
+
+std::optional<core::Event> LogSubscription::takeEvent() {
+  while (!held_.empty()) {
+    Held held = std::move(held_.front());
+    held_.pop_front();
+    *backlog_ -= held.bytes;
+    if (held.event.sequence > cursor_) {
+      cursor_ = held.event.sequence;
+      return std::move(held.event);
+    }
+  }
+  return std::nullopt;
+}
+
+bool LogSubscription::startCatchingUp() {
+  return std::exchange(behind_, false);
+}
+
+void LogSubscription::addMarker(Values& values) {
+  if (std::exchange(owesMarker_, false)) {
+    values.add({{"kind", "synchronized"}});
+  }
+}
+
+Json resumeArguments(std::vector<schema::Property> properties) {
+  using namespace schema;
+  properties.push_back(
+      optional("afterSequence", integer(0), "Resume after this, instead of starting with a snapshot."));
+  properties.push_back(
+      optional("requestCompletionMarker", boolean(), "Say when what is stored has been sent."));
+  return object(std::move(properties));
+}
+
+} // namespace t3::ops::protocol

@@ -1,0 +1,82 @@
+#pragma once
+
+#include "../table.hpp"
+
+#include <deque>
+
+namespace t3::ops::protocol {
+
+/// The stream items of one Chunk, joined by commas.
+class Values {
+public:
+  void add(const Json& value) { text_ += (text_.empty() ? "" : ",") + dumpJson(value); }
+  [[nodiscard]] bool empty() const { return text_.empty(); }
+  [[nodiscard]] bool full() const { return text_.size() >= (256U << 10U); }
+  Piece take() { return {std::exchange(text_, {})}; }
+
+private:
+  std::string text_;
+};
+
+/// A stream that waits for news from the engine.
+class Subscription : public Stream, protected engine::Observer {
+public:
+  Subscription(const Call& call, std::optional<core::ThreadId> threadId);
+
+  void cancel() override;
+
+protected:
+  /// Until `wake`, or for at most `longest`.
+  Task<bool> sleep(std::optional<Duration> longest = {});
+  /// May destroy this.
+  void wake();
+
+  engine::Engine& engine_;
+  auth::Caller caller_;
+  bool cancelled_ = false;
+
+private:
+  Callback<bool> sleeper_;
+  engine::Timer timer_;
+};
+
+/// A subscription to the event log. It holds live events until they are sent. If its client falls
+/// too far behind it drops them, and catches up from the store as a resume would.
+class LogSubscription : public Subscription {
+public:
+  LogSubscription(const Call& call, std::optional<core::ThreadId> threadId, Backlog backlog);
+  ~LogSubscription() override;
+
+protected:
+  [[nodiscard]] virtual bool wants(const core::Event& event) const = 0;
+
+  /// The oldest live event after the cursor, which moves on to it.
+  std::optional<core::Event> takeEvent();
+  /// True once each time that the store must be read. Live events are held from then on.
+  bool startCatchingUp();
+  [[nodiscard]] bool isBehind() const { return behind_; }
+  /// The marker, once, if the client asked for it.
+  void addMarker(Values& values);
+
+  /// Everything up to here has been sent. Empty if a snapshot is needed.
+  std::optional<core::Sequence> cursor_;
+
+private:
+  struct Held {
+    core::Event event;
+    std::size_t bytes = 0;
+  };
+
+  void onCommit(const store::Batch& batch) override;
+  void dropHeld();
+
+  Backlog backlog_;
+  std::deque<Held> held_;
+  bool behind_ = true;
+  bool owesMarker_;
+};
+
+/// `afterSequence` and `requestCompletionMarker`, after these.
+Json resumeArguments(std::vector<schema::Property> properties);
+
+} // namespace t3::ops::protocol

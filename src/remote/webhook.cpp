@@ -1,0 +1,32 @@
+#include "t3/remote/webhook.hpp"
+
+#include "t3/base/hash.hpp"
+#include "t3/net/client.hpp"
+
+namespace t3::remote {
+
+Result<> postWebhook(const config::NotificationTarget& target, const std::string& id, const std::string& body,
+                     Time now) {
+  const std::string timestamp =
+      std::to_string(std::chrono::floor<std::chrono::seconds>(now).time_since_epoch().count());
+  net::ClientRequest request{.method = "POST",
+                             .url = target.url,
+                             .headers = {{"content-type", "application/json"},
+                                         {"user-agent", "t3d/" T3_VERSION},
+                                         {"webhook-id", id},
+                                         {"webhook-timestamp", timestamp}},
+                             .body = body,
+                             .timeout = std::chrono::seconds(10),
+                             .maxResponseBytes = 1U << 20U};
+  if (target.key) {
+    request.headers.emplace_back(
+        "webhook-signature", "v1," + toBase64(hmacSha256(*target.key, id + "." + timestamp + "." + body)));
+  }
+  T3_LET(response, net::fetch(request));
+  if (response.status / 100 != 2) {
+    return fail(ErrorCode::Unavailable, "{} answered {}.", config::hostOf(target.url), response.status);
+  }
+  return {};
+}
+
+} // namespace t3::remote
