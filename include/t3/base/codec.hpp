@@ -26,7 +26,7 @@ template <template <class...> class Template, class... Args>
 inline constexpr bool isA<Template<Args...>, Template> = true;
 
 template <class T>
-concept Tagged = requires { std::string_view{T::type}; };
+concept Tagged = std::is_same_v<decltype(T::type), const std::string_view>;
 
 template <class T>
 using Members = boost::describe::describe_members<T, boost::describe::mod_public>;

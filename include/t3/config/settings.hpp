@@ -26,6 +26,8 @@ struct ProviderInstance {
   /// Split into words as a POSIX shell would, with no expansion.
   std::vector<std::string> launchArgs;
   std::vector<std::string> command;
+  /// Models to accept although the CLI does not list them.
+  std::vector<std::string> customModels;
 };
 
 enum class ThreadEnvMode { Local, Worktree };

@@ -12,8 +12,46 @@ struct Usage {
   std::int64_t inputTokens = 0;
   std::int64_t cachedInputTokens = 0;
   std::int64_t outputTokens = 0;
+  /// If the provider says.
+  std::optional<double> costUsd;
 };
-T3_FIELDS(Usage, inputTokens, cachedInputTokens, outputTokens)
+T3_FIELDS(Usage, inputTokens, cachedInputTokens, outputTokens, costUsd)
+
+/// How full the model's context window is.
+struct ContextFill {
+  std::int64_t usedTokens = 0;
+  std::int64_t maxTokens = 0;
+};
+T3_FIELDS(ContextFill, usedTokens, maxTokens)
+
+/// One of a subscription's allowances.
+struct UsageWindow {
+  /// Such as "five_hour". A report replaces the last one with its id.
+  std::string id;
+  double usedPercent = 0;
+  std::optional<std::int64_t> durationMinutes;
+  std::optional<Time> resetsAt;
+};
+T3_FIELDS(UsageWindow, id, usedPercent, durationMinutes, resetsAt)
+
+struct WindowsReported {
+  std::vector<UsageWindow> windows;
+};
+
+struct BackgroundTask {
+  std::string taskId;
+  std::string description;
+};
+T3_FIELDS(BackgroundTask, taskId, description)
+
+/// All of the agent's subagents and jobs that go on outside a turn, whenever that changes. One whose
+/// end makes the agent start a turn stays listed until after that TurnBegan.
+struct BackgroundChanged {
+  std::vector<BackgroundTask> tasks;
+};
+
+/// The agent has started a turn by itself, while it had none of ours. A TurnEnded follows.
+struct TurnBegan {};
 
 /// The handshake is over, and a turn may start.
 struct AgentReady {};
@@ -52,6 +90,8 @@ struct ItemUpdated {
   std::optional<ItemDetail> detail;
   std::optional<std::string> title;
   std::optional<std::string> text;
+  /// From now on the end of the turn does not close it.
+  bool background = false;
 };
 
 struct RequestOpened {
@@ -60,6 +100,13 @@ struct RequestOpened {
   /// For an approval: the whole command or change.
   std::string prompt;
   std::vector<Question> questions;
+  // For approval rules. Leave out what is not known in full.
+  /// The provider's name for the tool.
+  std::string tool;
+  /// As the model wrote it, without the shell that the CLI wraps around it.
+  std::optional<std::string> command;
+  /// Every file that it would read or change.
+  std::vector<std::string> paths;
 };
 
 struct RequestWithdrawn {
@@ -73,12 +120,14 @@ struct Notice {
 
 enum class TurnOutcome { Completed, Interrupted, Failed };
 
-/// Sent once for each turn that the core started, after every message steered into it was answered
+/// Sent once for each turn, after every message steered into it was answered
 /// too. The core closes whatever is still open.
 struct TurnEnded {
   TurnOutcome outcome = TurnOutcome::Completed;
   std::optional<Failure> failure;
   std::optional<Usage> usage;
+  /// The provider's name for the end of this turn, at which its conversation can be forked.
+  std::optional<std::string> nativeTurn;
 };
 
 /// The process is of no more use: it is signed out, or refused the handshake. With ResumeFailed the
@@ -88,12 +137,21 @@ struct AgentFailed {
 };
 
 using AgentEvent = std::variant<AgentReady, SessionBound, ModelReported, TextDelta, TextEnded, ItemUpdated,
-                                RequestOpened, RequestWithdrawn, Notice, TurnEnded, AgentFailed>;
+                                RequestOpened, RequestWithdrawn, Notice, TurnBegan, TurnEnded, AgentFailed,
+                                BackgroundChanged, ContextFill, WindowsReported>;
+
+struct PromptImage {
+  std::string mimeType;
+  /// Absolute. A driver whose agent takes no images names it in the text instead.
+  std::string path;
+  std::string base64;
+};
 
 struct Prompt {
   /// A UUID of its own.
   std::string id;
   std::string text;
+  std::vector<PromptImage> images;
 };
 
 } // namespace t3::core

@@ -31,6 +31,18 @@ struct TodoStep {
 };
 T3_FIELDS(TodoStep, id, text, status)
 
+enum class AttachmentType { Image, File };
+T3_ENUM_NAMES(AttachmentType, "image", "file")
+
+struct Attachment {
+  AttachmentType type = AttachmentType::File;
+  std::string id;
+  std::string name;
+  std::string mimeType;
+  std::int64_t sizeBytes = 0;
+};
+T3_FIELDS(Attachment, type, id, name, mimeType, sizeBytes)
+
 // What each type of item has besides its text.
 
 struct UserMessage {
@@ -38,8 +50,9 @@ struct UserMessage {
   MessageId messageId;
   Origin origin;
   InputIntent inputIntent = InputIntent::TurnStart;
+  std::vector<Attachment> attachments;
 };
-T3_FIELDS(UserMessage, messageId, origin, inputIntent)
+T3_FIELDS(UserMessage, messageId, origin, inputIntent, attachments)
 
 struct AssistantMessage {
   static constexpr std::string_view type = "assistant_message";
@@ -91,6 +104,16 @@ struct DynamicTool {
 };
 T3_FIELDS(DynamicTool, toolName, input)
 
+/// One of the provider's own. The text is its result.
+struct Subagent {
+  static constexpr std::string_view type = "subagent";
+  std::string prompt;
+  // The core fills these in.
+  std::string driver;
+  std::string providerInstanceId;
+};
+T3_FIELDS(Subagent, prompt, driver, providerInstanceId)
+
 struct TodoList {
   static constexpr std::string_view type = "todo_list";
   std::vector<TodoStep> steps;
@@ -127,9 +150,10 @@ struct ErrorReport {
 };
 T3_FIELDS(ErrorReport, code)
 
-using ItemDetail = std::variant<UserMessage, AssistantMessage, Reasoning, ProposedPlan, CommandExecution,
-                                FileChange, FileSearch, WebSearch, DynamicTool, TodoList, ApprovalRequest,
-                                UserInputRequest, InterruptResult, SystemNotice, ErrorReport>;
+using ItemDetail =
+    std::variant<UserMessage, AssistantMessage, Reasoning, ProposedPlan, CommandExecution, FileChange,
+                 FileSearch, WebSearch, DynamicTool, Subagent, TodoList, ApprovalRequest, UserInputRequest,
+                 InterruptResult, SystemNotice, ErrorReport>;
 
 /// One entry of a thread's timeline.
 struct TurnItem {
@@ -141,6 +165,8 @@ struct TurnItem {
   std::optional<std::string> key;
   ItemStatus status = ItemStatus::Running;
   std::optional<std::string> title;
+  /// It may outlast its turn.
+  std::optional<bool> background;
   Time startedAt;
   Time updatedAt;
   ItemDetail detail;
@@ -152,7 +178,7 @@ struct TurnItem {
     return std::holds_alternative<Detail>(detail);
   }
 };
-T3_FIELDS(TurnItem, ordinal, runId, key, status, title, startedAt, updatedAt, detail)
+T3_FIELDS(TurnItem, ordinal, runId, key, status, title, background, startedAt, updatedAt, detail)
 
 std::string_view typeOf(const TurnItem& item);
 

@@ -4,7 +4,7 @@
 // has no clock or randomness, so the same lines always give the same events.
 
 #include "t3/config/settings.hpp"
-#include "t3/core/agent_events.hpp"
+#include "t3/drivers/inquiry.hpp"
 
 #include <memory>
 #include <span>
@@ -29,8 +29,8 @@ public:
 
   /// Only when the agent is ready and has no turn.
   virtual void startTurn(const core::Prompt& prompt, Output& out) = 0;
-  /// Only during a turn, and only if the driver can steer. A message that the agent gets too late
-  /// for its turn is still delivered, before TurnEnded.
+  /// Only during a turn, its own or ours, and only if the driver can steer. A message that the agent gets too
+  /// late for its turn is still delivered, before TurnEnded.
   virtual void steer(const core::Prompt& prompt, Output& out) = 0;
   /// Asks the agent to end its turn.
   virtual void interrupt(Output& out) = 0;
@@ -50,19 +50,18 @@ struct Host {
   /// The path of `t3` itself.
   std::string ownProgram;
   bool isRoot = false;
+  /// Random, and new for each launch.
+  std::string secret;
 };
 
 struct LaunchRequest {
   core::AgentSetup setup;
   /// The provider's id of the conversation to go on with.
   std::optional<std::string> resumeId;
-};
-
-struct Program {
-  /// The first is a path, or a name to look up.
-  std::vector<std::string> argv;
-  /// On top of the daemon's and the instance's.
-  std::map<std::string, std::string> environment;
+  /// Go on in a copy of that conversation, leaving it as it is. A driver that cannot says ResumeFailed.
+  bool fork = false;
+  /// The `nativeTurn` of the last turn that the copy has. Without it the copy is whole.
+  std::optional<std::string> forkAfter;
 };
 
 /// Signs of a login that can be seen without running the CLI. Any one of them will do.
@@ -83,6 +82,8 @@ struct Traits {
   /// Whether it may be picked for a launch that names no provider.
   bool pickedByDefault = false;
   bool canSteer = false;
+  /// Whether a plan comes as a text of its own. Otherwise a reply in plan mode is the plan.
+  bool proposesPlans = false;
   /// How the names of its models begin, to find the provider for a model named alone.
   std::span<const std::string_view> modelPrefixes;
 };
@@ -115,6 +116,27 @@ public:
                                                        const core::ModelSelection& selection) const = 0;
 
   [[nodiscard]] virtual SignInHints signInHints(const config::ProviderInstance& instance) const = 0;
+
+  /// What a person runs in the thread's folder to go on with a conversation. Empty if there is nothing.
+  [[nodiscard]] virtual Program resumeCommand(const config::ProviderInstance& instance,
+                                              const std::string& nativeId) const = 0;
+
+  // These three block, through `errands`. They make no model request, and leave no conversation behind if
+  // they can help it.
+
+  [[nodiscard]] virtual Result<Catalogue> probe(const config::ProviderInstance& instance, const Host& host,
+                                                Errands& errands) const = 0;
+  /// Newest first, without those of subagents.
+  [[nodiscard]] virtual Result<std::vector<NativeConversation>>
+  listConversations(const config::ProviderInstance& instance, const Host& host, Errands& errands,
+                    std::size_t limit) const = 0;
+  /// `cwd` is where to look, for a provider that cannot find it by its id alone. One that is not known is
+  /// ThreadNotFound.
+  [[nodiscard]] virtual Result<NativeConversation> readConversation(const config::ProviderInstance& instance,
+                                                                    const Host& host, Errands& errands,
+                                                                    const std::string& nativeId,
+                                                                    const std::optional<Path>& cwd,
+                                                                    const MessageSink& each) const = 0;
 
   [[nodiscard]] virtual std::unique_ptr<Conversation> begin(const LaunchRequest& request) const = 0;
   [[nodiscard]] virtual Result<std::unique_ptr<Conversation>> restore(std::string_view saved) const = 0;
