@@ -34,6 +34,27 @@ public:
 
   [[nodiscard]] SignInHints signInHints(const config::ProviderInstance&) const override { return {}; }
 
+  [[nodiscard]] Program resumeCommand(const config::ProviderInstance&, const std::string&) const override {
+    return {};
+  }
+
+  [[nodiscard]] Result<Catalogue> probe(const config::ProviderInstance&, const Host&,
+                                        Errands&) const override {
+    return Catalogue{};
+  }
+
+  [[nodiscard]] Result<std::vector<NativeConversation>>
+  listConversations(const config::ProviderInstance&, const Host&, Errands&, std::size_t) const override {
+    return std::vector<NativeConversation>{};
+  }
+
+  [[nodiscard]] Result<NativeConversation> readConversation(const config::ProviderInstance&, const Host&,
+                                                            Errands&, const std::string& nativeId,
+                                                            const std::optional<Path>&,
+                                                            const MessageSink&) const override {
+    return fail(ErrorCode::ThreadNotFound, "The agent has no conversation {}.", nativeId);
+  }
+
   [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {
     return acp::makeConversation({.setup = request.setup, .sessionId = request.resumeId.value_or("")});
   }
