@@ -23,14 +23,23 @@ Result<> checkValue(const core::ModelOption& option, const OptionRule& rule) {
 
 } // namespace
 
-Program Cli::program(const config::ProviderInstance& instance,
-                     const std::vector<std::string>& leading) const {
+Program Cli::bareProgram(const config::ProviderInstance& instance,
+                         const std::vector<std::string>& arguments) const {
   Program program{.argv = {instance.binaryPath.value_or(std::string(binary))}};
-  std::ranges::copy(leading, std::back_inserter(program.argv));
-  std::ranges::copy(instance.launchArgs, std::back_inserter(program.argv));
+  std::ranges::copy(arguments, std::back_inserter(program.argv));
   if (instance.homePath) {
     program.environment.emplace(homeVariable, *instance.homePath);
+  } else if (const auto moved = instance.environment.find(std::string(homeVariable));
+             moved != instance.environment.end()) {
+    program.environment.insert(*moved);
   }
+  return program;
+}
+
+Program Cli::program(const config::ProviderInstance& instance,
+                     const std::vector<std::string>& leading) const {
+  Program program = bareProgram(instance, leading);
+  std::ranges::copy(instance.launchArgs, std::back_inserter(program.argv));
   return program;
 }
 

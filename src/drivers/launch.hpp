@@ -13,6 +13,9 @@ struct Cli {
   /// That folder, relative to the user's home.
   std::string_view defaultHome;
 
+  /// Without the instance's `launchArgs`.
+  [[nodiscard]] Program bareProgram(const config::ProviderInstance& instance,
+                                    const std::vector<std::string>& arguments) const;
   /// The binary, `leading`, then the instance's `launchArgs`. Arguments added later win over those.
   [[nodiscard]] Program program(const config::ProviderInstance& instance,
                                 const std::vector<std::string>& leading) const;

@@ -122,19 +122,27 @@ std::string describe(const AgentEvent& event) {
           },
           [](const TextEnded& e) { return fmt::format("TextEnded {} {}", e.key, nameOf(e.status)); },
           [](const ItemUpdated& e) {
-            return fmt::format("ItemUpdated {} {}{}{}{}", e.key, nameOf(e.status), shown("detail", e.detail),
+            return fmt::format("ItemUpdated {} {}{}{}{}{}", e.key, nameOf(e.status),
+                               e.background ? " background" : "", shown("detail", e.detail),
                                shown("title", e.title), shown("text", e.text));
           },
           [](const RequestOpened& e) {
-            return fmt::format("RequestOpened {} {}{}{}", e.key, nameOf(e.kind), shown(e.prompt),
-                               e.questions.empty() ? "" : shown(e.questions));
+            return fmt::format("RequestOpened {} {}{}{}{}{}{}", e.key, nameOf(e.kind), shown(e.prompt),
+                               e.questions.empty() ? "" : shown(e.questions),
+                               e.tool.empty() ? "" : " tool=" + e.tool, shown("command", e.command),
+                               e.paths.empty() ? "" : " paths=" + dumpJson(e.paths));
           },
           [](const RequestWithdrawn& e) { return "RequestWithdrawn " + e.key; },
           [](const Notice& e) { return "Notice" + shown(e.text); },
           [&](const TurnEnded& e) {
-            return fmt::format("TurnEnded {}{}{}", outcomes.at(std::to_underlying(e.outcome)),
-                               shown("failure", e.failure), shown("usage", e.usage));
+            return fmt::format("TurnEnded {}{}{}{}", outcomes.at(std::to_underlying(e.outcome)),
+                               shown("failure", e.failure), shown("usage", e.usage),
+                               shown("nativeTurn", e.nativeTurn));
           },
+          [](const TurnBegan&) { return std::string("TurnBegan"); },
+          [](const BackgroundChanged& e) { return "BackgroundChanged" + shown(e.tasks); },
+          [](const ContextFill& e) { return fmt::format("ContextFill {} of {}", e.usedTokens, e.maxTokens); },
+          [](const WindowsReported& e) { return "WindowsReported" + shown(e.windows); },
           [](const AgentFailed& e) { return "AgentFailed" + shown(e.failure); },
       },
       event);

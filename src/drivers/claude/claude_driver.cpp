@@ -80,6 +80,30 @@ public:
             .files = {cli.fileInHome(instance, ".credentials.json")}};
   }
 
+  [[nodiscard]] Program resumeCommand(const config::ProviderInstance& instance,
+                                      const std::string& nativeId) const override {
+    return cli.bareProgram(instance, {"--resume", nativeId});
+  }
+
+  [[nodiscard]] Result<Catalogue> probe(const config::ProviderInstance& /*instance*/, const Host& /*host*/,
+                                        Errands& /*errands*/) const override {
+    return Catalogue{};
+  }
+
+  [[nodiscard]] Result<std::vector<NativeConversation>>
+  listConversations(const config::ProviderInstance& /*instance*/, const Host& /*host*/, Errands& /*errands*/,
+                    std::size_t /*limit*/) const override {
+    return {};
+  }
+
+  [[nodiscard]] Result<NativeConversation> readConversation(const config::ProviderInstance& /*instance*/,
+                                                            const Host& /*host*/, Errands& /*errands*/,
+                                                            const std::string& nativeId,
+                                                            const std::optional<Path>& /*cwd*/,
+                                                            const MessageSink& /*each*/) const override {
+    return fail(ErrorCode::ThreadNotFound, "There is no conversation {}.", nativeId);
+  }
+
   [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {
     return claude::converse({.permissionMode = permissionModeOf(request.setup),
                              .fastMode = optionOf<bool>(request.setup.modelSelection, "fastMode")});
