@@ -107,6 +107,8 @@ struct RequestOpened {
   std::optional<std::string> command;
   /// Every file that it would read or change.
   std::vector<std::string> paths;
+  /// The end of the turn does not close it: it is a subagent's, or the agent does not wait for it.
+  bool background = false;
 };
 
 struct RequestWithdrawn {
