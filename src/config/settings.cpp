@@ -164,6 +164,7 @@ Result<> readDriverConfig(const Setting& config, ProviderInstance& instance) {
   }
   instance.launchArgs = std::move(*words);
 
+  T3_TRY(config.at("customModels").readInto(instance.customModels));
   T3_TRY(config.at("command").readInto(instance.command));
   if (!instance.command.empty()) {
     instance.command.front() = expandHome(instance.command.front());
@@ -181,6 +182,7 @@ Result<ProviderInstance> readInstance(const std::string& id, const Setting& sett
   T3_LET(displayName, setting.at("displayName").text());
   ProviderInstance instance{.id = id, .driver = driver.value_or(id), .displayName = displayName};
   T3_TRY(setting.at("enabled").readInto(instance.enabled));
+  T3_TRY(setting.at("maxConcurrent").readCount(instance.maxConcurrent, 1));
   T3_TRY(readEnvironment(setting.at("environment"), instance));
   if (!knownDriver || knownDriver(instance.driver)) {
     T3_TRY(readDriverConfig(setting.at("config"), instance));
@@ -254,6 +256,23 @@ Result<> readHosts(const Setting& root, Settings& settings) {
   return {};
 }
 
+// A misspelt key would make a rule match everything, so here an unknown one is an error.
+Result<core::ApprovalRule> readApprovalRule(const Setting& setting) {
+  core::ApprovalRule rule;
+  T3_TRY(setting.readInto(rule));
+  T3_LET(names, setting.names());
+  for (const std::string& name : names) {
+    if (name != "tool" && name != "command" && name != "path" && name != "decision") {
+      return setting.at(name).mustBe("left out: a rule has only tool, command, path and decision");
+    }
+  }
+  if (!setting.at("decision").isSet()) {
+    return setting.at("decision").mustBe("one of ask, allow, deny");
+  }
+  rule.path = rule.path ? std::optional(expandHome(*rule.path)) : std::nullopt;
+  return rule;
+}
+
 Result<NotificationTarget> readNotificationTarget(const Setting& setting) {
   constexpr std::string_view encoded = "whsec_";
   T3_TRY(setting.checkObject());
@@ -317,6 +336,11 @@ Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDr
   T3_TRY(readLimits(root.at("limits"), settings.limits));
   T3_TRY(readAutoSettle(json, settings));
   T3_TRY(readHosts(root, settings));
+  T3_LET(rules, root.at("approvalRules").elements());
+  for (const Setting& entry : rules) {
+    T3_LET(rule, readApprovalRule(entry));
+    settings.approvalRules.push_back(std::move(rule));
+  }
   T3_LET(targets, root.at("notifications").elements());
   for (const Setting& entry : targets) {
     T3_LET(target, readNotificationTarget(entry));

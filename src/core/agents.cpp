@@ -35,8 +35,8 @@ void Step::launchAgent() {
     // The last agent ended before it had a conversation to resume.
     state_.control.needsHandoff = true;
   }
-  decided_.effects.emplace_back(
-      LaunchAgent{agent.id, agent.setup, native ? std::optional(native->nativeId) : std::nullopt});
+  decided_.effects.emplace_back(LaunchAgent{
+      agent.id, agent.setup, native ? std::optional(native->nativeId) : std::nullopt, state_.control.fork});
 }
 
 void Step::stopAgent() {
@@ -44,6 +44,7 @@ void Step::stopAgent() {
   if (agent && agent->phase != AgentPhase::Stopping) {
     agent->phase = AgentPhase::Stopping;
     agent->deadline.reset();
+    thread_.pendingBackgroundTasks.clear();
     dirty_ = true;
     closeRequests(RequestStatus::Expired);
     decided_.effects.emplace_back(StopAgent{agent->id});
@@ -56,7 +57,11 @@ void Step::chooseProviderThread() {
   const bool hasHistory = *run.firstItem > 0 || run.attempt > 1;
   const bool fresh = run.freshContext && run.attempt == 1;
   if (!current || fresh || current->providerInstanceId != run.modelSelection.instanceId) {
-    openProviderThread(current && hasHistory && !fresh);
+    auto& fork = state_.control.fork;
+    if (fork && (fresh || fork->instanceId != run.modelSelection.instanceId)) {
+      fork.reset();
+    }
+    openProviderThread((current || thread_.forkedFrom) && hasHistory && !fresh && !fork);
   }
   run.providerThreadId = state_.providerThread->id;
 }
@@ -64,18 +69,22 @@ void Step::chooseProviderThread() {
 void Step::openProviderThread(bool withHandoff) {
   stopAgent();
   Run& run = *state_.activeRun;
-  const std::string& instanceId = run.modelSelection.instanceId;
+  newProviderThread(run.modelSelection.instanceId, run.ordinal);
+  run.providerThreadId = state_.providerThread->id;
+  state_.control.needsHandoff = withHandoff;
+  thread_.contextWindow.reset();
+  decided_.changes.emplace_back(ProviderThreadEvent{*state_.providerThread});
+}
+
+void Step::newProviderThread(const std::string& instanceId, std::int64_t firstRunOrdinal) {
   state_.providerThread = ProviderThread{.id = {context_.newId()},
                                          .driver = context_.provider(instanceId).driver,
                                          .providerInstanceId = instanceId,
                                          .appThreadId = thread_.id,
-                                         .firstRunOrdinal = run.ordinal,
+                                         .firstRunOrdinal = firstRunOrdinal,
                                          .createdAt = context_.now,
                                          .updatedAt = context_.now};
-  run.providerThreadId = state_.providerThread->id;
   thread_.activeProviderThreadId = state_.providerThread->id;
-  state_.control.needsHandoff = withHandoff;
-  decided_.changes.emplace_back(ProviderThreadEvent{*state_.providerThread});
   dirty_ = true;
 }
 
@@ -90,7 +99,7 @@ void Step::on(AgentReady /*event*/) {
   Agent& agent = *state_.control.agent;
   if (agent.phase == AgentPhase::Starting) {
     agent.phase = AgentPhase::Ready;
-    agent.deadline = context_.now + context_.agentIdle;
+    agent.deadline.reset();
     dirty_ = true;
   }
 }
@@ -104,6 +113,8 @@ void Step::on(SessionBound event) {
   }
   bound.nativeThreadRef = NativeRef{bound.driver, std::move(event.nativeId)};
   bound.updatedAt = context_.now;
+  state_.control.fork.reset();
+  dirty_ = true;
   decided_.changes.emplace_back(ProviderThreadEvent{bound});
 }
 
@@ -121,6 +132,7 @@ void Step::on(ModelReported event) {
 
 void Step::on(AgentFailed event) {
   if (state_.control.agent->phase != AgentPhase::Stopping) {
+    accountForBackground();
     stopAgent();
     agentFailed(std::move(event.failure));
   }
@@ -131,7 +143,9 @@ Result<> Step::apply(AgentExited input) {
     return {};
   }
   const bool expected = state_.control.agent->phase == AgentPhase::Stopping;
+  accountForBackground();
   state_.control.agent.reset();
+  thread_.pendingBackgroundTasks.clear();
   dirty_ = true;
   closeRequests(RequestStatus::Expired);
   if (state_.control.interruption) {
@@ -149,7 +163,9 @@ void Step::agentFailed(Failure failure) {
   }
   const bool mayRetry =
       state_.activeRun->status == RunStatus::Starting && state_.control.launches < maxLaunchesPerRun;
-  if (failure.code == FailureCode::ResumeFailed && state_.providerThread->nativeThreadRef) {
+  if (failure.code == FailureCode::ResumeFailed &&
+      (state_.providerThread->nativeThreadRef || state_.control.fork)) {
+    state_.control.fork.reset();
     openProviderThread(true);
     emit(*state_.activeRun);
     if (mayRetry) {

@@ -6,8 +6,8 @@
 
 namespace t3::core {
 
-Result<> checkPrompt(std::string_view text) {
-  if (trim(text).empty()) {
+Result<> checkPrompt(std::string_view text, bool hasAttachments) {
+  if (trim(text).empty() && !hasAttachments) {
     return invalid("The message is blank. Say what the agent should do.");
   }
   if (countCharacters(text) > maxPromptCharacters) {
@@ -18,7 +18,7 @@ Result<> checkPrompt(std::string_view text) {
 }
 
 Result<> Step::apply(SendMessage command) {
-  T3_TRY(checkPrompt(command.message.text));
+  T3_TRY(checkPrompt(command.message.text, !command.message.attachments.empty()));
   if (thread_.archivedAt) {
     return fail(ErrorCode::ThreadNotSendable, "The thread is archived. Unarchive it first.");
   }
@@ -109,7 +109,8 @@ void Step::enqueue(Message message, bool freshContext) {
 
 void Step::steer(Message message, InputIntent intent) {
   showMessage(message, intent);
-  decided_.effects.emplace_back(SteerTurn{{context_.newId(), std::move(message.text)}});
+  decided_.effects.emplace_back(
+      SteerTurn{{context_.newId(), std::move(message.text)}, std::move(message.attachments)});
 }
 
 Result<std::size_t> Step::findQueued(const RunId& id) const {
@@ -163,13 +164,15 @@ void Step::cancelQueued(std::size_t index, std::string why) {
 }
 
 Result<> Step::apply(EditQueued command) {
-  T3_TRY(checkPrompt(command.text));
   T3_LET(index, findQueued(command.runId));
   Run& run = state_.queue[index];
+  std::vector<Attachment> attachments = command.attachments.value_or(run.message->attachments);
+  T3_TRY(checkPrompt(command.text, !attachments.empty()));
   if (run.firstItem) {
     return invalid("That message is in the conversation already. Cancel the run and send another.");
   }
   run.message->text = std::move(command.text);
+  run.message->attachments = std::move(attachments);
   emit(run);
   return {};
 }

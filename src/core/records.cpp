@@ -4,6 +4,13 @@
 #include <charconv>
 
 namespace t3::core {
+namespace {
+
+bool isBusy(const Thread& thread) {
+  return thread.status != ThreadStatus::Idle && thread.status < ThreadStatus::Completed;
+}
+
+} // namespace
 
 FailureClass classOf(FailureCode code) {
   switch (code) {
@@ -31,6 +38,16 @@ FailureClass classOf(FailureCode code) {
     break;
   }
   return FailureClass::Unknown;
+}
+
+Usage& operator+=(Usage& total, const Usage& more) {
+  total.inputTokens += more.inputTokens;
+  total.cachedInputTokens += more.cachedInputTokens;
+  total.outputTokens += more.outputTokens;
+  if (more.costUsd) {
+    total.costUsd = total.costUsd.value_or(0) + *more.costUsd;
+  }
+  return total;
 }
 
 std::string_view typeOf(const TurnItem& item) {
@@ -69,8 +86,7 @@ std::optional<MessageId> messageIdOf(const ThreadId& threadId, const TurnItem& i
 }
 
 std::optional<Time> idleSince(const Thread& thread) {
-  const bool busy =
-      thread.activeRunId || thread.status == ThreadStatus::Queued || thread.pendingRuntimeRequest;
+  const bool busy = isBusy(thread) || thread.pendingRuntimeRequest;
   if (busy || thread.archivedAt || thread.deletedAt || thread.settledAt || thread.settledOverride ||
       thread.pinnedAt) {
     return std::nullopt;
@@ -78,11 +94,30 @@ std::optional<Time> idleSince(const Thread& thread) {
   return std::max(thread.updatedAt, thread.snoozedUntil.value_or(Time{}));
 }
 
+std::optional<Attention> attentionOf(const Thread& thread) {
+  if (thread.pendingRuntimeRequest) {
+    return Attention::Request;
+  }
+  if (isBusy(thread) || thread.archivedAt || thread.deletedAt || thread.settledAt) {
+    return std::nullopt;
+  }
+  if (thread.hasActionableProposedPlan) {
+    return Attention::Plan;
+  }
+  if (thread.latestRunCompletedAt <= thread.lastVisitedAt) {
+    return std::nullopt;
+  }
+  if (thread.lastError) {
+    return thread.lastErrorClass == FailureClass::UsageLimit ? Attention::Limited : Attention::Failed;
+  }
+  return thread.status == ThreadStatus::Completed ? std::optional(Attention::Review) : std::nullopt;
+}
+
 std::string_view explain(const Thread& thread) {
   if (const auto& request = thread.pendingRuntimeRequest) {
     return request->kind == RequestKind::UserInput ? "has a question" : "needs approval";
   }
-  if (thread.activeRunId) {
+  if (thread.activeRunId || thread.status == ThreadStatus::Running) {
     return "working";
   }
   return thread.hasActionableProposedPlan ? "has a plan" : nameOf(thread.status);

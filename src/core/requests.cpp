@@ -32,7 +32,14 @@ void Step::on(RequestOpened event) {
         AnswerAgent{std::move(event.key), {.feedback = "Too many requests are waiting."}});
     return;
   }
-  wake();
+  auto rule = findRule(context_.approvalRules, event, agent.setup.cwd);
+  const Ruling ruling = rule ? context_.approvalRules[*rule].decision : Ruling::Ask;
+  // In plan mode a rule must not allow what the mode forbids.
+  if (ruling == Ruling::Ask ||
+      (ruling == Ruling::Allow && agent.setup.interactionMode == InteractionMode::Plan)) {
+    rule.reset();
+    wake();
+  }
   const RequestId id{context_.newId()};
   ItemDetail detail = ApprovalRequest{id, event.kind};
   if (event.kind == RequestKind::UserInput) {
@@ -44,7 +51,9 @@ void Step::on(RequestOpened event) {
   const TurnItem& item = addOpenItem(newItem(std::move(detail), ItemStatus::Waiting,
                                              keepHeadAndTail(event.prompt, maxMessageBytes)))
                              .item;
-  emit(item);
+  if (!rule) {
+    emit(item);
+  }
   state_.pendingRequests.push_back({.id = id,
                                     .agentId = agent.id,
                                     .runId = item.runId,
@@ -52,7 +61,42 @@ void Step::on(RequestOpened event) {
                                     .key = std::move(event.key),
                                     .kind = event.kind,
                                     .createdAt = context_.now});
-  decided_.changes.emplace_back(RequestEvent{state_.pendingRequests.back()});
+  if (rule) {
+    answerByRule(*rule);
+  } else {
+    decided_.changes.emplace_back(RequestEvent{state_.pendingRequests.back()});
+  }
+}
+
+/// Answers the newest request, which is so recorded without ever having been pending.
+void Step::answerByRule(std::size_t rule) {
+  const bool allows = context_.approvalRules[rule].decision == Ruling::Allow;
+  Request& request = state_.pendingRequests.back();
+  request.response = allows ? Response{Decision::Accept}
+                            : Response{Decision::Decline, "The user's approval rules forbid this."};
+  state_.openItems.back().item.title =
+      fmt::format("{} by approval rule {}", allows ? "Allowed" : "Denied", rule + 1);
+  decided_.effects.emplace_back(AnswerAgent{request.key, *request.response});
+  closeRequest(state_.pendingRequests.size() - 1, RequestStatus::Resolved);
+}
+
+Result<> Step::apply(AnswerPlan command) {
+  if (!thread_.hasActionableProposedPlan || state_.activeRun ||
+      thread_.latestRunId.optional() != command.runId) {
+    return fail(ErrorCode::RequestNotFound,
+                "That plan no longer awaits an answer. `t3 inbox` shows what does.");
+  }
+  if (command.message) {
+    T3_TRY(checkPrompt(command.message->text));
+  }
+  if (thread_.archivedAt || state_.queue.size() >= maxQueuedRuns) {
+    return fail(ErrorCode::ThreadNotSendable,
+                "The thread is archived, or its queue is full. Mend that first.");
+  }
+  thread_.hasActionableProposedPlan = false;
+  T3_TRY(apply(Organize{Arrangement::Visit}));
+  T3_TRY(command.approved ? apply(Configure{.interactionMode = InteractionMode::Default}) : Result<>());
+  return command.message ? apply(SendMessage{.message = std::move(*command.message)}) : Result<>();
 }
 
 void Step::on(const RequestWithdrawn& event) {

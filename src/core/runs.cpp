@@ -29,6 +29,12 @@ void Step::advance() {
   }
 }
 
+void Step::forgetFailure() {
+  thread_.lastError.reset();
+  thread_.lastErrorClass.reset();
+  thread_.usageLimitResetAt.reset();
+}
+
 void Step::beginNextRun() {
   const Run* next = state_.nextRun();
   const bool prepares = lacksWorktree(state_.control);
@@ -40,7 +46,7 @@ void Step::beginNextRun() {
   Run& run = state_.activeRun.emplace(std::move(*place));
   state_.queue.erase(place);
   state_.control.launches = 0;
-  thread_.lastError.reset();
+  forgetFailure();
 
   const bool shown = run.firstItem.has_value();
   run.firstItem = run.firstItem.value_or(thread_.itemCount);
@@ -125,8 +131,8 @@ Result<> Step::apply(Recover /*input*/) {
 
 void Step::startTurn() {
   Run& run = *state_.activeRun;
-  Agent& agent = *state_.control.agent;
-  agent.deadline.reset();
+  const Agent& agent = *state_.control.agent;
+  thread_.hasActionableProposedPlan = false;
   run.status = RunStatus::Running;
   run.startedAt = run.startedAt.value_or(context_.now);
   run.executedModel = agent.model;
@@ -134,13 +140,13 @@ void Step::startTurn() {
   run.replyItem.reset();
   run.usedTools = false;
   thread_.latestRunStartedAt = run.startedAt;
-  StartTurn start{.prompt = {context_.newId(), std::move(run.message->text)}};
+  StartTurn start{.prompt = {context_.newId(), std::move(run.message->text)},
+                  .attachments = std::move(run.message->attachments)};
   if (std::exchange(state_.control.needsHandoff, false)) {
     // After a restart the run's own earlier items are history too.
     start.handoffBefore = run.attempt > 1 ? state_.control.restartItem : *run.firstItem;
-    on(Notice{
-        "The agent could not go on with its earlier conversation, so it starts a new one and is given the "
-        "latest messages of this thread."});
+    on(Notice{"This agent does not have the earlier conversation, so it starts a new one and is given the "
+              "latest messages of this thread."});
   }
   run.message.reset();
   decided_.effects.emplace_back(std::move(start));
@@ -152,7 +158,10 @@ void Step::on(TurnEnded event) {
     return;
   }
   Run& run = *state_.activeRun;
-  run.usage = event.usage;
+  if (event.usage) {
+    run.usage = *event.usage += run.usage.value_or(Usage{});
+  }
+  run.nativeTurn = std::move(event.nativeTurn);
   dirty_ = true;
   if (state_.control.interruption) {
     // What the turn started may still be running, so the run ends only with the whole tree.
@@ -164,15 +173,26 @@ void Step::on(TurnEnded event) {
     endRun(RunStatus::Failed,
            event.failure.value_or(Failure{FailureCode::ProviderError, "The agent's turn failed."}));
   } else {
-    closeItems(ItemStatus::Completed);
-    if (run.replyItem || run.usedTools) {
-      endRun(RunStatus::Completed, std::nullopt);
-    } else {
-      endRun(RunStatus::Failed,
-             Failure{FailureCode::EmptyResult,
-                     "The agent ended its turn without saying or doing anything. Send the message again."});
-    }
+    completeTurn();
   }
+}
+
+void Step::completeTurn() {
+  closeItems(ItemStatus::Completed);
+  const Run& run = *state_.activeRun;
+  if (!run.replyItem && !run.usedTools && !run.selfStarted) {
+    endRun(RunStatus::Failed,
+           Failure{FailureCode::EmptyResult,
+                   "The agent ended its turn without saying or doing anything. Send the message again."});
+    return;
+  }
+  const AgentSetup& setup = state_.control.agent->setup;
+  if (setup.interactionMode == InteractionMode::Plan && run.replyItem && !thread_.hasActionableProposedPlan &&
+      !context_.provider(setup.modelSelection.instanceId).proposesPlans) {
+    thread_.hasActionableProposedPlan = true;
+    state_.control.planItem = run.replyItem;
+  }
+  endRun(RunStatus::Completed, std::nullopt);
 }
 
 Result<> Step::apply(const Interrupt& command) {
@@ -182,15 +202,17 @@ Result<> Step::apply(const Interrupt& command) {
     const auto queued = findQueued(*command.runId);
     target = queued ? &state_.queue[*queued] : nullptr;
   }
+  const std::string reason = ellipsize(oneLine(command.reason.value_or("")), maxFailureCharacters);
+  std::string why = reason.empty() ? "The run was stopped." : "The run was stopped: " + reason;
   if (target == nullptr) {
-    if (command.holdQueue) {
-      stopAgent();
+    if (command.holdQueue || (!command.runId && !thread_.pendingBackgroundTasks.empty())) {
+      stopIdleAgent({FailureCode::Stopped, std::move(why)});
+    }
+    if (active && command.runId.value_or(active->id) == active->id) {
+      decided_.outcome = {active->id, active->status};
     }
     return {};
   }
-
-  const std::string reason = ellipsize(oneLine(command.reason.value_or("")), maxFailureCharacters);
-  std::string why = reason.empty() ? "The run was stopped." : "The run was stopped: " + reason;
   decided_.outcome.runId = target->id;
   const bool queued = target->status == RunStatus::Queued;
   if (command.holdQueue) {
@@ -206,11 +228,12 @@ Result<> Step::apply(const Interrupt& command) {
 
 Result<> Step::apply(DaemonStopping /*input*/) {
   const auto& pending = state_.control.interruption;
+  const Failure cause{FailureCode::DaemonStopped, "The daemon was stopped. Send a message to go on."};
   // A run that a person has stopped keeps that cause.
   if (state_.activeRun && (!pending || pending->restartWith)) {
-    interrupt({.cause = {FailureCode::DaemonStopped, "The daemon was stopped. Send a message to go on."}});
+    interrupt({.cause = cause});
   } else {
-    stopAgent();
+    stopIdleAgent(cause);
   }
   return {};
 }
@@ -261,6 +284,8 @@ void Step::endRun(RunStatus status, std::optional<Failure> failure) {
     failure->message = ellipsize(oneLine(failure->message), maxFailureCharacters);
     if (status == RunStatus::Failed) {
       thread_.lastError = failure->message;
+      thread_.lastErrorClass = classOf(failure->code);
+      thread_.usageLimitResetAt = failure->resetAt;
       wake();
       addClosedItem(ErrorReport{failure->code}, ItemStatus::Failed, failure->message);
     } else {
@@ -272,10 +297,8 @@ void Step::endRun(RunStatus status, std::optional<Failure> failure) {
   run.completedAt = thread_.latestRunCompletedAt = context_.now;
   run.failure = std::move(failure);
   run.message.reset();
+  run.lastItem = thread_.itemCount - 1;
   emit(run);
-  if (auto& agent = state_.control.agent; agent && agent->phase == AgentPhase::Ready) {
-    agent->deadline = context_.now + context_.agentIdle;
-  }
 }
 
 } // namespace t3::core

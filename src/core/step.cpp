@@ -16,6 +16,7 @@ Result<Decided> decide(ThreadState& state, Input input, const Context& context) 
 Result<Decided> Step::run(Input input) {
   T3_TRY(std::visit([this](auto& held) { return apply(std::move(held)); }, input));
   advance();
+  keepIdleDeadline();
   if (dirty_) {
     emit(ThreadChange::Summary);
   }
@@ -35,7 +36,7 @@ void Step::emit(const Run& run) {
   }
   // A thread that has nothing else to do shows how its last run ended.
   if (isTerminal(run.status)) {
-    thread_.status = threadStatusOf(run.status);
+    state_.control.restingStatus = threadStatusOf(run.status);
   }
   thread_.updatedAt = context_.now;
   dirty_ = true;
@@ -57,6 +58,9 @@ void Step::summarize() {
     thread_.status = threadStatusOf(state_.activeRun->status);
   } else if (state_.nextRun() != nullptr) {
     thread_.status = ThreadStatus::Queued;
+  } else {
+    thread_.status =
+        thread_.pendingBackgroundTasks.empty() ? state_.control.restingStatus : ThreadStatus::Running;
   }
   thread_.pendingRuntimeRequest.reset();
   if (!state_.pendingRequests.empty()) {

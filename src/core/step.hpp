@@ -22,6 +22,8 @@ private:
 
   // thread_life.cpp
   Result<> apply(CreateThread command);
+  Result<> apply(InheritHistory command);
+  Result<> apply(AdoptConversation command);
   Result<> apply(UpdateMetadata command);
   Result<> apply(Configure command);
   Result<> apply(Organize command);
@@ -56,6 +58,8 @@ private:
   Result<> apply(WorktreeFailed input);
   void on(TurnEnded event);
   void advance();
+  void forgetFailure();
+  void completeTurn();
   void beginNextRun();
   void startTurn();
   void interrupt(Interruption interruption);
@@ -76,7 +80,18 @@ private:
   void stopAgent();
   void chooseProviderThread();
   void openProviderThread(bool withHandoff);
+  void newProviderThread(const std::string& instanceId, std::int64_t firstRunOrdinal);
   void agentFailed(Failure failure);
+
+  // background.cpp
+  void on(BackgroundChanged event);
+  void on(TurnBegan event);
+  void on(ContextFill event);
+  void on(WindowsReported event);
+  void beginOwnRun();
+  void accountForBackground();
+  void stopIdleAgent(Failure cause);
+  void keepIdleDeadline();
 
   // timeline.cpp: items
   Result<> apply(FlushText input);
@@ -95,7 +110,9 @@ private:
 
   // requests.cpp
   Result<> apply(Respond command);
+  Result<> apply(AnswerPlan command);
   void on(RequestOpened event);
+  void answerByRule(std::size_t rule);
   void on(const RequestWithdrawn& event);
   void closeRequest(std::size_t index, RequestStatus status);
   void closeRequests(RequestStatus status);

@@ -30,7 +30,9 @@ Result<> Step::apply(CreateThread command) {
   T3_LET(title, cleanTitle(command.thread.title));
   thread_ = std::move(command.thread);
   thread_.title = std::move(title);
-  thread_.lineage.rootThreadId = thread_.id;
+  if (!thread_.lineage.parentThreadId) {
+    thread_.lineage.rootThreadId = thread_.id;
+  }
   thread_.createdAt = createdAt;
   thread_.updatedAt = context_.now;
   state_.control.worktree = std::move(command.worktree);
@@ -38,6 +40,37 @@ Result<> Step::apply(CreateThread command) {
   emit(command.reuse ? ThreadChange::MetadataUpdated : ThreadChange::Created);
   if (state_.control.worktree) {
     decided_.effects.emplace_back(PrepareWorktree{*state_.control.worktree});
+  }
+  return {};
+}
+
+Result<> Step::apply(InheritHistory command) {
+  thread_.itemCount = command.itemCount;
+  state_.control.fork = std::move(command.fork);
+  dirty_ = true;
+  decided_.effects.emplace_back(CopyItems{std::move(command.source), command.itemCount});
+  return {};
+}
+
+Result<> Step::apply(AdoptConversation command) {
+  newProviderThread(thread_.modelSelection.instanceId, 1);
+  state_.providerThread->nativeThreadRef =
+      NativeRef{state_.providerThread->driver, std::move(command.nativeId)};
+  decided_.changes.emplace_back(ProviderThreadEvent{*state_.providerThread});
+  if (command.leftOut > 0) {
+    on(Notice{
+        fmt::format("{} earlier messages are not shown here. The agent still has them.", command.leftOut)});
+  }
+  for (const ImportedMessage& message : command.messages) {
+    ItemDetail detail = AssistantMessage{};
+    if (message.role == Role::User) {
+      detail = UserMessage{{context_.newId()}, {CreatedBy::User, CreationSource::Provider}};
+    }
+    TurnItem item =
+        newItem(std::move(detail), ItemStatus::Completed, keepHeadAndTail(message.text, maxMessageBytes));
+    item.startedAt = item.updatedAt = message.time.value_or(context_.now);
+    preview(item, message.role);
+    emit(item);
   }
   return {};
 }
@@ -117,7 +150,8 @@ Result<> Step::apply(Organize command) {
     thread_.archivedAt.reset();
     return changed(ThreadChange::Unarchived);
   case Arrangement::Settle:
-    if (state_.activeRun || state_.nextRun() != nullptr || !state_.pendingRequests.empty()) {
+    if (state_.activeRun || state_.nextRun() != nullptr || !thread_.pendingBackgroundTasks.empty() ||
+        !state_.pendingRequests.empty()) {
       return invalid("The thread is working or waiting for an answer. Stop it, or wait, before settling it.");
     }
     thread_.settledOverride = SettledOverride::Settled;
@@ -159,7 +193,7 @@ void Step::closeDown(std::string_view why) {
   if (state_.activeRun) {
     interrupt({.cause = {FailureCode::Stopped, std::string(why)}});
   } else {
-    stopAgent();
+    stopIdleAgent({FailureCode::Stopped, std::string(why)});
   }
 }
 

@@ -19,9 +19,10 @@ OpenItem* findOpen(ThreadState& state, const std::string& key, bool streaming) {
 }
 
 /// The oldest open text or tool call. The items of requests have no key.
-std::optional<std::int64_t> oldestOfAgent(const ThreadState& state) {
-  const auto found =
-      std::ranges::find_if(state.openItems, [](const OpenItem& open) { return open.item.key.has_value(); });
+std::optional<std::int64_t> oldestOfAgent(const ThreadState& state, bool inBackgroundToo) {
+  const auto found = std::ranges::find_if(state.openItems, [&](const OpenItem& open) {
+    return open.item.key && (inBackgroundToo || !open.item.background);
+  });
   return found == state.openItems.end() ? std::nullopt : std::optional(found->item.ordinal);
 }
 
@@ -97,15 +98,15 @@ void Step::addClosedItem(ItemDetail detail, ItemStatus status, std::string text)
 
 OpenItem& Step::addOpenItem(TurnItem item) {
   // An agent that never closes its items must not make the state grow without end.
-  if (const auto oldest = oldestOfAgent(state_); oldest && state_.openItems.size() >= maxOpenItems) {
+  if (const auto oldest = oldestOfAgent(state_, true); oldest && state_.openItems.size() >= maxOpenItems) {
     closeItem(*oldest, ItemStatus::Completed);
   }
   return state_.openItems.emplace_back(OpenItem{.item = std::move(item)});
 }
 
 void Step::showMessage(const Message& message, InputIntent intent) {
-  const TurnItem item =
-      newItem(UserMessage{message.id, message.origin, intent}, ItemStatus::Completed, message.text);
+  const TurnItem item = newItem(UserMessage{message.id, message.origin, intent, message.attachments},
+                                ItemStatus::Completed, message.text);
   preview(item, Role::User);
   emit(item);
 }
@@ -139,6 +140,7 @@ void Step::closeItem(std::int64_t ordinal, ItemStatus status) {
       preview(item, Role::Assistant);
     } else {
       thread_.hasActionableProposedPlan = status == ItemStatus::Completed;
+      state_.control.planItem = ordinal;
     }
   }
   emit(item);
@@ -149,7 +151,8 @@ void Step::closeItems(ItemStatus status) {
   if (status != ItemStatus::Completed) {
     closeRequests(RequestStatus::Expired);
   }
-  for (auto open = oldestOfAgent(state_); open; open = oldestOfAgent(state_)) {
+  const bool agentGone = !state_.control.agent;
+  for (auto open = oldestOfAgent(state_, agentGone); open; open = oldestOfAgent(state_, agentGone)) {
     closeItem(*open, status);
   }
 }
@@ -184,6 +187,13 @@ void Step::on(ItemUpdated event) {
   if (event.detail) {
     item.detail = std::move(*event.detail);
     limitInput(item.detail, context_.toolOutputBytes);
+  }
+  if (auto* subagent = std::get_if<Subagent>(&item.detail)) {
+    *subagent = {keepHeadAndTail(subagent->prompt, context_.toolOutputBytes), state_.providerThread->driver,
+                 state_.providerThread->providerInstanceId};
+  }
+  if (event.background) {
+    item.background = true;
   }
   if (event.title) {
     item.title = ellipsize(oneLine(*event.title), maxTitleCharacters);

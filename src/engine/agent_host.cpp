@@ -6,8 +6,6 @@
 namespace t3::engine {
 namespace {
 
-constexpr std::size_t maxLineBytes = 64U << 20U;
-
 std::string quoteErrors(std::string_view tail) {
   constexpr std::size_t shownBytes = 600;
   const std::string text = oneLine(cleanUtf8(tail));
@@ -20,7 +18,7 @@ AgentHost::AgentHost(Owner& owner, Path folder, store::AgentCursor cursor,
                      std::unique_ptr<drivers::Conversation> conversation)
     : owner_(owner), folder_(std::move(folder)), cursor_(std::move(cursor)),
       conversation_(std::move(conversation)),
-      lines_(maxLineBytes, cursor_.outputOffset, cursor_.skippingLine) {}
+      lines_(maxAgentLineBytes, cursor_.outputOffset, cursor_.skippingLine) {}
 
 void AgentHost::launch(Loop& loop, const process::Command& command) {
   link_ = process::KeeperLink::launch(loop.io(), folder_, process::ownProgram(), command, *this);

@@ -7,6 +7,8 @@
 
 namespace t3::engine {
 
+inline constexpr std::size_t maxAgentLineBytes = 64U << 20U;
+
 /// Cuts a byte stream into lines, and knows the offset from which it could start again.
 class LineSplitter {
 public:

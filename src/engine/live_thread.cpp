@@ -6,6 +6,7 @@
 
 #include "t3/base/log.hpp"
 #include "t3/base/random.hpp"
+#include "t3/engine/attachments.hpp"
 
 #include <algorithm>
 
@@ -42,7 +43,8 @@ void LiveThread::recover(std::optional<store::AgentCursor> cursor, std::vector<s
 }
 
 core::Context LiveThread::context() {
-  const config::Limits limits = shared_.settings()->limits;
+  const auto settings = shared_.settings();
+  const config::Limits& limits = settings->limits;
   const core::Project* project = shared_.findProject(state_.thread.projectId);
   return {.now = currentTime(),
           .newId = randomUuid,
@@ -50,15 +52,17 @@ core::Context LiveThread::context() {
               [this](const std::string& instanceId) {
                 const auto provider = shared_.providers()->find(instanceId);
                 return provider ? core::ProviderTraits{provider->instance.driver,
-                                                       provider->driver->traits().canSteer}
+                                                       provider->driver->traits().canSteer,
+                                                       provider->driver->traits().proposesPlans}
                                 : core::ProviderTraits{instanceId};
               },
           .projectRoot = project != nullptr ? project->workspaceRoot : "",
           .online = shared_.online,
-          .placeFree = threads_.hasPlaceFor(id_, limits.workingAgents),
+          .placeFree = threads_.hasPlaceFor(*this, *settings),
           .toolOutputBytes = limits.toolOutputBytes,
           .agentStart = limits.agentStart,
-          .agentIdle = limits.agentIdle};
+          .agentIdle = limits.agentIdle,
+          .approvalRules = settings->approvalRules};
 }
 
 Result<core::Outcome> LiveThread::apply(std::vector<core::Input> inputs) {
@@ -110,7 +114,8 @@ void LiveThread::decideFollowUps() {
 }
 
 void LiveThread::commit(store::Batch batch, Callback<Result<core::Sequence>> done) {
-  store::ThreadWrite write{.id = id_, .agentEnded = std::exchange(agentEnded_, false)};
+  store::ThreadWrite write = std::exchange(write_, {});
+  write.id = id_;
   if (agent_ && agent_->hasUnsavedProgress()) {
     // The cursor says that all text before it is stored.
     followUps_.emplace_back(core::FlushText{});
@@ -198,7 +203,7 @@ void LiveThread::onAgentExit(core::Failure cause) {
     loop.offload(Pool::Chores, {}, [folder] { process::discardKeeper(folder); }, [] {});
   });
   agent_.reset();
-  agentEnded_ = true;
+  write_.agentEnded = true;
   report(core::AgentExited{std::move(cause)});
 }
 
@@ -211,6 +216,7 @@ Callback<> LiveThread::withAgent(Callback<AgentHost&> action) {
 }
 
 void LiveThread::carryOut(core::StartTurn effect) {
+  attach(effect.prompt, effect.attachments, shared_.layout);
   if (effect.handoffBefore) {
     effect.prompt.text =
         withHistory(*shared_.reader, id_, *effect.handoffBefore, std::move(effect.prompt.text));
@@ -218,7 +224,8 @@ void LiveThread::carryOut(core::StartTurn effect) {
   agent_->tell([&](Conversation& conversation, Output& out) { conversation.startTurn(effect.prompt, out); });
 }
 
-void LiveThread::carryOut(const core::SteerTurn& effect) {
+void LiveThread::carryOut(core::SteerTurn effect) {
+  attach(effect.prompt, effect.attachments, shared_.layout);
   agent_->tell([&](Conversation& conversation, Output& out) { conversation.steer(effect.prompt, out); });
 }
 
@@ -234,7 +241,16 @@ void LiveThread::carryOut(const core::AnswerAgent& effect) {
 
 void LiveThread::carryOut(core::LaunchAgent effect) {
   using core::FailureCode;
-  const drivers::LaunchRequest request{std::move(effect.setup), std::move(effect.resumeId)};
+  drivers::LaunchRequest request{std::move(effect.setup), std::move(effect.resumeId)};
+  if (const auto& fork = effect.fork) {
+    const auto source = shared_.reader->thread(state_.thread.forkedFrom->threadId);
+    if (!fork->afterTurn && (!source || source->thread.runCount != fork->sourceRunCount)) {
+      followUps_.emplace_back(core::AgentExited{
+          {FailureCode::ResumeFailed, "The thread that this was forked from has gone on."}});
+      return;
+    }
+    request = {std::move(request.setup), fork->nativeId, true, fork->afterTurn};
+  }
   const auto providers = shared_.providers();
   auto command = providers->command(request);
   if (!command) {
@@ -264,6 +280,14 @@ void LiveThread::carryOut(core::LaunchAgent effect) {
 
 void LiveThread::carryOut(const core::StopAgent& /*effect*/) {
   afterCommit_.push_back(withAgent([](AgentHost& agent) { agent.stop(); }));
+}
+
+void LiveThread::carryOut(core::RecordWindows effect) {
+  write_.windows.push_back(std::move(effect));
+}
+
+void LiveThread::carryOut(core::CopyItems effect) {
+  write_.inherits = std::move(effect);
 }
 
 void LiveThread::carryOut(core::PrepareWorktree effect) {

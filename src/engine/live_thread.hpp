@@ -39,12 +39,14 @@ private:
   Callback<> withAgent(Callback<AgentHost&> action);
 
   void carryOut(core::StartTurn effect);
-  void carryOut(const core::SteerTurn& effect);
+  void carryOut(core::SteerTurn effect);
   void carryOut(core::InterruptTurn effect);
   void carryOut(const core::AnswerAgent& effect);
   void carryOut(core::LaunchAgent effect);
   void carryOut(const core::StopAgent& effect);
   void carryOut(core::PrepareWorktree effect);
+  void carryOut(core::RecordWindows effect);
+  void carryOut(core::CopyItems effect);
 
   Shared& shared_;
   Threads& threads_;
@@ -60,7 +62,7 @@ private:
   bool textGrew_ = false;
 
   std::vector<core::Event> events_;
-  bool agentEnded_ = false;
+  store::ThreadWrite write_;
   std::vector<Callback<>> afterCommit_;
   int commitsInFlight_ = 0;
 };

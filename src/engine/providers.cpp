@@ -1,5 +1,6 @@
 #include "t3/engine/providers.hpp"
 
+#include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
 
 #include <fmt/format.h>
@@ -10,18 +11,6 @@
 namespace t3::engine {
 namespace {
 
-process::Environment environmentOf(const config::ProviderInstance& instance) {
-  process::Environment environment = process::currentEnvironment();
-  // These are another thread's, if the daemon was started from an agent's shell.
-  std::erase_if(environment, [](const auto& variable) {
-    return variable.first.starts_with("T3_MCP_") || variable.first == "T3CODE_THREAD_ID";
-  });
-  for (const auto& [name, value] : instance.environment) {
-    environment[name] = value;
-  }
-  return environment;
-}
-
 bool knowsModel(const Provider& provider, std::string_view model) {
   return std::ranges::any_of(provider.driver->traits().modelPrefixes,
                              [&](std::string_view prefix) { return model.starts_with(prefix); });
@@ -29,8 +18,7 @@ bool knowsModel(const Provider& provider, std::string_view model) {
 
 } // namespace
 
-Providers::Providers(const config::Settings& settings)
-    : host_{.ownProgram = process::ownProgram().string(), .isRoot = geteuid() == 0} {
+Providers::Providers(const config::Settings& settings) {
   for (const drivers::Driver* driver : drivers::allDrivers()) {
     const std::string name(driver->traits().name);
     const auto& configured = settings.providerInstances;
@@ -44,6 +32,22 @@ Providers::Providers(const config::Settings& settings)
       }
     }
   }
+}
+
+process::Environment Providers::environmentOf(const config::ProviderInstance& instance) {
+  process::Environment environment = process::currentEnvironment();
+  // These are another thread's, if the daemon was started from an agent's shell.
+  std::erase_if(environment, [](const auto& variable) {
+    return variable.first.starts_with("T3_MCP_") || variable.first == "T3CODE_THREAD_ID";
+  });
+  for (const auto& [name, value] : instance.environment) {
+    environment[name] = value;
+  }
+  return environment;
+}
+
+drivers::Host Providers::host() const {
+  return {.ownProgram = process::ownProgram().string(), .isRoot = geteuid() == 0, .secret = randomToken()};
 }
 
 Result<Provider> Providers::find(std::string_view instanceId) const {
@@ -125,7 +129,7 @@ Result<std::string> Providers::firstReady(const std::optional<std::string>& mode
 
 Result<process::Command> Providers::command(const drivers::LaunchRequest& request) const {
   T3_LET(provider, find(request.setup.modelSelection.instanceId));
-  T3_LET(program, provider.driver->program(provider.instance, host_, request));
+  T3_LET(program, provider.driver->program(provider.instance, host(), request));
   return locate(provider, std::move(program), request.setup.cwd);
 }
 
@@ -143,11 +147,19 @@ Result<process::Command> Providers::locate(const Provider& provider, drivers::Pr
                 path.error().message, traits.installHint);
   }
   command.argv.front() = path->string();
+  // A CLI from npm needs the `node` that is beside it, and a service's PATH may have neither.
+  std::string& searchPath =
+      command.environment.try_emplace("PATH", "/usr/local/bin:/usr/bin:/bin").first->second;
+  if (const std::string folder = path->parent_path().string();
+      !(":" + searchPath + ":").contains(":" + folder + ":")) {
+    searchPath += ":" + folder;
+  }
   return command;
 }
 
 bool Providers::isInstalled(const Provider& provider) const {
-  return command({.setup = {.modelSelection = {.instanceId = provider.instance.id}}}).has_value();
+  auto program = provider.driver->program(provider.instance, host(), {});
+  return program && locate(provider, std::move(*program), {});
 }
 
 bool Providers::looksSignedIn(const Provider& provider) const {

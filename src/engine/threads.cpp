@@ -37,7 +37,7 @@ Result<std::shared_ptr<LiveThread>> Threads::load(const core::ThreadId& id) {
   auto thread = std::make_shared<LiveThread>(shared_, *this, id, std::move(stored.state));
   live_.emplace(id, thread);
   if (thread->state().isWorking()) {
-    working_.insert(id);
+    working_[id] = thread->state().activeRun->modelSelection.instanceId;
   }
   thread->recover(std::move(stored.cursor), std::move(stored.inputs));
   return thread;
@@ -101,14 +101,45 @@ void Threads::reloadSoon() {
   });
 }
 
-bool Threads::hasPlaceFor(const core::ThreadId& id, std::size_t limit) const {
-  return working_.size() - working_.count(id) < limit && (waiting_.empty() || waiting_.front() == id);
+bool Threads::hasRoom(const LiveThread& thread, const config::Settings& settings) const {
+  const core::ThreadState& state = thread.state();
+  const std::string& instanceId =
+      state.queue.empty() ? state.thread.providerInstanceId : state.queue.front().modelSelection.instanceId;
+  if (working_.size() - working_.count(thread.id()) >= settings.limits.workingAgents) {
+    return false;
+  }
+  const auto instance =
+      std::ranges::find(settings.providerInstances, instanceId, &config::ProviderInstance::id);
+  const auto isOther = [&](const auto& entry) {
+    return entry.second == instanceId && entry.first != thread.id();
+  };
+  return instance == settings.providerInstances.end() || instance->maxConcurrent > working_.size() ||
+         std::cmp_less(std::ranges::count_if(working_, isOther), instance->maxConcurrent);
+}
+
+// One that waits for its own provider lets those of other providers pass.
+const LiveThread* Threads::firstWithRoom(const config::Settings& settings) const {
+  for (const core::ThreadId& id : waiting_) {
+    if (const LiveThread& waiter = *live_.at(id); hasRoom(waiter, settings)) {
+      return &waiter;
+    }
+  }
+  return nullptr;
+}
+
+bool Threads::hasPlaceFor(const LiveThread& thread, const config::Settings& settings) const {
+  // Between two of its own runs, a thread goes behind those that are waiting.
+  if ((working_.contains(thread.id()) && !waiting_.empty()) || !hasRoom(thread, settings)) {
+    return false;
+  }
+  const LiveThread* first = firstWithRoom(settings);
+  return first == nullptr || first == &thread;
 }
 
 void Threads::updatePlace(const LiveThread& thread) {
   bool changed = false;
   if (thread.state().isWorking()) {
-    working_.insert(thread.id());
+    working_[thread.id()] = thread.state().activeRun->modelSelection.instanceId;
   } else {
     changed = working_.erase(thread.id()) > 0;
   }
@@ -129,8 +160,8 @@ void Threads::updatePlace(const LiveThread& thread) {
 
 // The thread that starts leaves the line, which brings the next call.
 void Threads::fillPlaces() {
-  if (!waiting_.empty() && hasPlaceFor(waiting_.front(), shared_.settings()->limits.workingAgents)) {
-    report(core::ThreadId(waiting_.front()), core::Tick{});
+  if (const LiveThread* next = firstWithRoom(*shared_.settings())) {
+    report(core::ThreadId(next->id()), core::Tick{});
   }
 }
 

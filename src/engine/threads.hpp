@@ -25,7 +25,7 @@ public:
 
   [[nodiscard]] const std::map<core::ThreadId, std::shared_ptr<LiveThread>>& live() const { return live_; }
 
-  [[nodiscard]] bool hasPlaceFor(const core::ThreadId& id, std::size_t limit) const;
+  [[nodiscard]] bool hasPlaceFor(const LiveThread& thread, const config::Settings& settings) const;
   void updatePlace(const LiveThread& thread);
 
   void fillPlaces();
@@ -34,13 +34,16 @@ public:
   void prepareWorktree(const core::Thread& thread, core::WorktreePlan plan);
 
 private:
+  [[nodiscard]] bool hasRoom(const LiveThread& thread, const config::Settings& settings) const;
+  [[nodiscard]] const LiveThread* firstWithRoom(const config::Settings& settings) const;
   void recoverFromFailure(const Error& error);
   void reloadSoon();
 
   Shared& shared_;
   std::map<core::ThreadId, std::shared_ptr<LiveThread>> live_;
 
-  std::set<core::ThreadId> working_;
+  /// With the provider instance of each.
+  std::map<core::ThreadId, std::string> working_;
   /// Those that wait for a place, first come first.
   std::list<core::ThreadId> waiting_;
   Timer placeTimer_;

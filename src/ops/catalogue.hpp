@@ -5,7 +5,10 @@
 
 namespace t3::ops {
 
-/// Every provider instance, with its models, options and modes, as the protocol's Provider.
+inline constexpr Duration catalogueLife = std::chrono::hours(1);
+
+/// What is known now of every provider instance, with its models, options and modes, as the protocol's
+/// Provider.
 Json providerCatalogue(engine::Engine& engine);
 
 } // namespace t3::ops

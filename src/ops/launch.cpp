@@ -1,5 +1,6 @@
 #include "launch.hpp"
 
+#include "attachments.hpp"
 #include "projects.hpp"
 #include "table.hpp"
 #include "views.hpp"
@@ -30,9 +31,9 @@ Result<core::AgentSetup> chooseSetup(Engine& engine, const core::Project& projec
 
 Task<Result<Launched>> launchAnew(Engine& engine, Launch launch) {
   if (launch.message) {
-    T3_CO_TRY(core::checkPrompt(launch.message->text));
+    T3_CO_TRY(core::checkPrompt(launch.message->text, !launch.message->attachments.empty()));
   }
-  if (!launch.title && !launch.message) {
+  if (!launch.title && (!launch.message || trim(launch.message->text).empty())) {
     co_return invalid("title is missing. Give the thread a title or a message.");
   }
   const std::string title = launch.title ? *launch.title : ellipsize(firstLine(launch.message->text), 80);
@@ -51,10 +52,15 @@ Task<Result<Launched>> launchAnew(Engine& engine, Launch launch) {
     return known != nullptr ? *known : newProject(engine, owner.root);
   };
   T3_CO_LET(setup, chooseSetup(engine, currentProject(), launch));
+  T3_CO_TRY(co_await engine.catalogues().check(setup.modelSelection));
+  if (launch.adoption) {
+    launch.strategy = {.type = owner.otherCheckout ? StrategyType::ExistingWorktree : StrategyType::Root,
+                       .worktreePath = owner.otherCheckout};
+  }
   T3_CO_LET(workspace,
             co_await planWorkspace(engine, currentProject(), launch.strategy, title, launch.baseCheck));
   std::ranges::move(workspace.warnings, std::back_inserter(launched.warnings));
-  if (owner.inOtherCheckout && !workspace.plan && !workspace.worktreePath) {
+  if (owner.otherCheckout && !workspace.plan && !workspace.worktreePath) {
     launched.warnings.push_back(fmt::format("The thread works in its project's folder, {}.", owner.root));
   }
 
@@ -79,6 +85,9 @@ Task<Result<Launched>> launchAnew(Engine& engine, Launch launch) {
       core::CreateThread{thread, std::move(workspace.plan), std::move(workspace.subdirectory), launch.reuse});
   if (launch.message) {
     command.inputs.emplace_back(core::SendMessage{.message = *launch.message});
+  }
+  if (launch.adoption) {
+    command.inputs.emplace_back(std::move(*launch.adoption));
   }
   T3_CO_LET(accepted, co_await engine.dispatch(std::move(command)));
   if (accepted.repeated) {
@@ -131,8 +140,9 @@ Reply launchTool(Call& call) {
     co_return fail(ErrorCode::TargetRequired,
                    "projectId is missing. Name the project; t3_project_list shows them.");
   }
-  if (auto text = call.get<std::string>("message")) {
-    launch.message = core::Message{{randomUuid()}, std::move(*text), toolOrigin};
+  T3_CO_LET(attachments, co_await readAttachments(call.engine, call.arguments));
+  if (call.arguments.contains("message") || !attachments.empty()) {
+    launch.message = core::Message{{randomUuid()}, call.text("message"), toolOrigin, std::move(attachments)};
   }
   T3_CO_LET(launched, co_await launchThread(call.engine, std::move(launch)));
   co_return describe(call.engine, launched);
@@ -142,7 +152,8 @@ Json launchArguments() {
   using namespace schema;
   return object(
       {optional("title", text(core::maxTitleCharacters), "The message's first line by default."),
-       optional("message", anyText(), "The first prompt. Without one the thread is idle."), projectId(),
+       optional("message", anyText(), "The first prompt. Without one the thread is idle."),
+       attachmentsArgument(), projectId(),
        optional("projectPath", text(),
                 "Instead of projectId: an absolute path, which is registered if it is in no project."),
        optional("generateTitle", boolean(), "Replace the title later with one that the provider writes."),

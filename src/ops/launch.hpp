@@ -21,6 +21,8 @@ struct Launch {
   std::optional<WorkspaceStrategy> strategy;
   BaseCheck baseCheck = BaseCheck::Now;
   std::optional<core::Message> message;
+  /// The thread goes on with this, in the checkout that `projectPath` is in.
+  std::optional<core::AdoptConversation> adoption;
   std::optional<engine::IdempotencyKey> key;
 };
 

@@ -51,7 +51,8 @@ Result<PathOwner> findOwner(const std::vector<Path>& roots, const std::string& g
     return invalid("{} is in a worktree of several projects ({}). Name one of them.", given,
                    fmt::join(matches, ", "));
   }
-  return matches.empty() ? PathOwner{checkout->top.string()} : PathOwner{matches.front(), true};
+  return matches.empty() ? PathOwner{checkout->top.string()}
+                         : PathOwner{matches.front(), checkout->top.string()};
 }
 
 } // namespace

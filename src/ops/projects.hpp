@@ -10,8 +10,8 @@ Result<core::Project> projectByPrefix(const engine::Engine& engine, std::string_
 struct PathOwner {
   /// The root of the project that the path belongs to, or would if it were registered.
   std::string root;
-  /// The path is in another checkout of that project's repository.
-  bool inOtherCheckout = false;
+  /// The path is in this other checkout of that project's repository.
+  std::optional<std::string> otherCheckout;
 };
 
 Task<Result<PathOwner>> ownerOfPath(engine::Engine& engine, std::string path);

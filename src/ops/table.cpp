@@ -19,6 +19,7 @@ std::map<std::string_view, Entry>& table() {
     for (const auto group :
          {launchOperations, threadCommandOperations, threadReadOperations, waitOperations, projectOperations,
           serverOperations, threadLifeOperations, exportOperations, catalogueOperations, accessOperations,
+          attachmentOperations, inboxOperations, usageOperations, forkOperations, importOperations,
           configMethods, commandMethods, threadMethods, shellMethods}) {
       for (const Operation& operation : group()) {
         all.emplace(operation.name, Entry{operation, nullptr});
@@ -38,8 +39,8 @@ std::string looseName(std::string_view name) {
 // Unknown arguments are ignored, as T3 does, except where that would quietly do something else
 // than was asked.
 Result<> checkUnknown(const Json& schema, const Json& arguments) {
-  constexpr std::array<std::string_view, 7> unsupported{
-      "verify", "sandbox", "outputSchema", "scratch", "attachments", "untilOutput", "environmentId"};
+  constexpr std::array<std::string_view, 6> unsupported{"verify",  "sandbox",     "outputSchema",
+                                                        "scratch", "untilOutput", "environmentId"};
   const Json& known = member(schema, "properties");
   for (const auto& [name, value] : arguments.items()) {
     if (known.contains(name) || value.empty() || value == false) {

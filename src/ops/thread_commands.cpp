@@ -1,5 +1,6 @@
 #include "thread_commands.hpp"
 
+#include "attachments.hpp"
 #include "table.hpp"
 #include "views.hpp"
 
@@ -12,9 +13,17 @@ namespace {
 using namespace core;
 
 Reply send(Call& call) {
-  SendMessage command{.message = {{randomUuid()}, call.text("message"), toolOrigin},
+  T3_CO_LET(attachments, co_await readAttachments(call.engine, call.arguments));
+  SendMessage command{.message = {{randomUuid()}, call.text("message"), toolOrigin, std::move(attachments)},
                       .mode = call.get<SendMode>("mode").value_or(SendMode::Auto),
                       .freshContext = call.flag("freshContext")};
+  if (const auto wish = call.get<engine::ModelWish>("modelSelection")) {
+    T3_CO_LET(id, call.threadId());
+    T3_CO_LET(before, call.engine.lookup().thread(id));
+    T3_CO_LET(selection, call.engine.providers()->choose(*wish, before.thread.modelSelection));
+    T3_CO_TRY(co_await checkConfiguration(call.engine, id, {.modelSelection = selection}));
+    command.modelSelection = std::move(selection);
+  }
   T3_CO_LET(receipt, co_await call.dispatch(std::move(command)));
   T3_CO_LET(record, call.engine.lookup().thread({receipt.subjectId}));
   Json result = encode(receipt.outcome);
@@ -183,6 +192,9 @@ Operations threadCommandOperations() {
          return object({threadId(), required("message", anyText()),
                         optional("mode", choice<SendMode>(),
                                  "For a busy thread. auto steers where it can, and otherwise queues."),
+                        attachmentsArgument(),
+                        optional("modelSelection", modelSelection(false),
+                                 "The model or provider from this message on."),
                         optional("freshContext", boolean(), "Start a new conversation with the provider."),
                         clientRequestId()});
        },

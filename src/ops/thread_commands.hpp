@@ -9,6 +9,6 @@ namespace t3::ops {
 Result<core::Response> readResponse(const Json& arguments);
 
 /// Fails if the thread's provider, after the change, is missing or could not honour it.
-Result<> checkConfiguration(engine::Engine& engine, const core::ThreadId& id, const core::Configure& change);
+Task<Result<>> checkConfiguration(engine::Engine& engine, core::ThreadId id, core::Configure change);
 
 } // namespace t3::ops

@@ -23,7 +23,7 @@ Reply configure(Call& call) {
   T3_CO_LET(id, call.threadId());
   if (auto selection = call.get<ModelSelection>("modelSelection")) {
     Configure change{.modelSelection = std::move(selection)};
-    T3_CO_TRY(checkConfiguration(call.engine, id, change));
+    T3_CO_TRY(co_await checkConfiguration(call.engine, id, change));
     co_return co_await call.acknowledge(std::move(change));
   }
   T3_CO_LET(record, call.engine.lookup().thread(id));
@@ -31,6 +31,14 @@ Reply configure(Call& call) {
                  {"modelSelection", encode(record.thread.modelSelection)},
                  {"runtimeMode", nameOf(record.thread.runtimeMode)},
                  {"interactionMode", nameOf(record.thread.interactionMode)}};
+}
+
+Reply setModes(Call& call) {
+  T3_CO_LET(id, call.threadId());
+  Configure change{.runtimeMode = call.get<RuntimeMode>("runtimeMode"),
+                   .interactionMode = call.get<InteractionMode>("interactionMode")};
+  T3_CO_TRY(co_await checkConfiguration(call.engine, id, change));
+  co_return co_await call.acknowledge(std::move(change));
 }
 
 Reply status(Call& call) {
@@ -67,14 +75,16 @@ Reply search(Call& call) {
 
 } // namespace
 
-Result<> checkConfiguration(engine::Engine& engine, const ThreadId& id, const Configure& change) {
+Task<Result<>> checkConfiguration(engine::Engine& engine, ThreadId id, Configure change) {
   const ThreadState* live = engine.liveThread(id);
-  T3_LET(record, live != nullptr ? store::ThreadRecord{live->thread} : engine.lookup().thread(id));
+  T3_CO_LET(record, live != nullptr ? store::ThreadRecord{live->thread} : engine.lookup().thread(id));
   const Thread& thread = record.thread;
-  T3_TRY(engine.providers()->command({.setup = {change.modelSelection.value_or(thread.modelSelection),
-                                                change.runtimeMode.value_or(thread.runtimeMode),
-                                                change.interactionMode.value_or(thread.interactionMode)}}));
-  return {};
+  T3_CO_TRY(
+      engine.providers()->command({.setup = {change.modelSelection.value_or(thread.modelSelection),
+                                             change.runtimeMode.value_or(thread.runtimeMode),
+                                             change.interactionMode.value_or(thread.interactionMode)}}));
+  const bool changesModel = change.modelSelection && *change.modelSelection != thread.modelSelection;
+  co_return changesModel ? co_await engine.catalogues().check(*change.modelSelection) : Result<>();
 }
 
 Operations threadLifeOperations() {
@@ -99,6 +109,12 @@ Operations threadLifeOperations() {
        },
        configure, Form::Tool, nullptr,
        [](const Json& arguments) { return !member(arguments, "modelSelection").is_null(); }},
+      {"thread_set_modes", "Sets the modes of a thread's next runs.", Right::Operate,
+       [] {
+         return object({threadId(), optional("runtimeMode", choice<RuntimeMode>()),
+                        optional("interactionMode", choice<InteractionMode>()), clientRequestId()});
+       },
+       setModes},
       {"thread_status", "Gives a thread's state and title, and none of its conversation.", Right::SeeStatus,
        [] { return object({threadId()}); }, status},
       {"t3_thread_search", "Finds threads by the words of their titles and messages.", Right::Read,

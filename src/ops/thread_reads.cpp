@@ -40,7 +40,17 @@ Reply list(Call& call) {
   });
 }
 
-Result<Json> threadDetail(const Call& call, Reader& reader, const Thread& thread) {
+/// `{argv, environment}`, to be run in the thread's folder.
+Json resumeCommand(const engine::Providers& providers, const ProviderThread& conversation) {
+  const auto provider = providers.find(conversation.providerInstanceId);
+  const auto program =
+      provider ? provider->driver->resumeCommand(provider->instance, conversation.nativeThreadRef->nativeId)
+               : drivers::Program{};
+  return program.argv.empty() ? Json() : Json{{"argv", program.argv}, {"environment", program.environment}};
+}
+
+Result<Json> threadDetail(const Call& call, const engine::Providers& providers, Reader& reader,
+                          const Thread& thread) {
   T3_LET(requests, reader.pendingRequests(thread.id));
   T3_LET(conversations, reader.providerThreads(thread.id));
   const bool bound = !conversations.empty() && conversations.back().nativeThreadRef;
@@ -52,6 +62,10 @@ Result<Json> threadDetail(const Call& call, Reader& reader, const Thread& thread
                  {"pendingRequestCount", requests.size()},
                  {"archived", thread.archivedAt.has_value()},
                  {"titleRegeneration", nullptr},
+                 {"pendingBackgroundTasks", encode(thread.pendingBackgroundTasks)},
+                 {"contextWindow", encode(thread.contextWindow)},
+                 {"usageLimitResetAt", encode(thread.usageLimitResetAt)},
+                 {"resumeCommand", bound ? resumeCommand(providers, conversations.back()) : Json()},
                  {"lastError", encode(thread.lastError)},
                  {"nativeId", bound ? Json(conversations.back().nativeThreadRef->nativeId) : Json()}});
   return detail;
@@ -74,10 +88,11 @@ Result<store::ItemQuery> itemQuery(const Call& call, const ThreadId& threadId) {
   return query;
 }
 
-Result<Json> readPage(const Call& call, Reader& reader, const store::ItemQuery& query) {
+Result<Json> readPage(const Call& call, const engine::Providers& providers, Reader& reader,
+                      const store::ItemQuery& query) {
   const ThreadId& id = query.threadId;
   T3_LET(record, reader.thread(id));
-  T3_LET(detail, threadDetail(call, reader, record.thread));
+  T3_LET(detail, threadDetail(call, providers, reader, record.thread));
   T3_LET(runs, reader.recentRuns(id, call.number("runLimit", 10, 50)));
   T3_LET(page, reader.items(query));
   Json result = {{"thread", std::move(detail)}, {"recentRuns", Json::array()}};
@@ -115,7 +130,9 @@ Result<Json> readPage(const Call& call, Reader& reader, const store::ItemQuery& 
 Reply read(Call& call) {
   T3_CO_LET(id, call.threadId());
   T3_CO_LET(query, itemQuery(call, id));
-  co_return co_await call.engine.read([&](Reader& reader) { return readPage(call, reader, query); });
+  const auto providers = call.engine.providers();
+  co_return co_await call.engine.read(
+      [&](Reader& reader) { return readPage(call, *providers, reader, query); });
 }
 
 } // namespace

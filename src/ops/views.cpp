@@ -16,6 +16,13 @@ std::string threadLink(const std::string& environmentId, const Thread& thread) {
   return fmt::format("[{}](t3-thread://v2/{}/{})", title, environmentId, thread.id.value);
 }
 
+std::vector<BackgroundTask> withoutDescriptions(std::vector<BackgroundTask> tasks) {
+  for (BackgroundTask& task : tasks) {
+    task.description = "Background work";
+  }
+  return tasks;
+}
+
 Json threadSummary(const std::string& environmentId, const Thread& thread) {
   const bool snoozed = thread.snoozedUntil > currentTime();
   return {{"threadId", thread.id.value},
@@ -41,7 +48,7 @@ Json threadSummary(const std::string& environmentId, const Thread& thread) {
           {"snoozedUntil", snoozed ? encode(thread.snoozedUntil) : Json()},
           {"pinned", thread.pinnedAt.has_value()},
           {"blockedOnThreadWait", false},
-          {"pendingBackgroundTasks", Json::array()},
+          {"pendingBackgroundTasks", encode(withoutDescriptions(thread.pendingBackgroundTasks))},
           {"parentThreadId", encode(thread.lineage.parentThreadId)},
           {"relationshipToParent", encode(thread.lineage.relationshipToParent)},
           {"itemCount", thread.itemCount},
@@ -66,6 +73,8 @@ Json runView(const Run& run) {
           {"requestedAt", formatTime(run.requestedAt)},
           {"startedAt", encode(run.startedAt)},
           {"completedAt", encode(run.completedAt)},
+          {"selfStarted", run.selfStarted},
+          {"usage", encode(run.usage)},
           {"failure", run.failure ? failureView(*run.failure) : Json()}};
 }
 
@@ -79,7 +88,8 @@ Json itemView(const ThreadId& threadId, const TurnItem& item, std::size_t offset
   const auto* user = std::get_if<UserMessage>(&item.detail);
   const Origin origin = user != nullptr ? user->origin : Origin{CreatedBy::Agent, CreationSource::Provider};
   return {{"position", item.ordinal},
-          {"visibility", "local"},
+          {"visibility", item.inherited ? "inherited" : "local"},
+          {"attachments", user != nullptr ? encode(user->attachments) : Json::array()},
           {"sourceThreadId", threadId.value},
           {"itemId", itemId(threadId, item.ordinal)},
           {"runId", encode(item.runId)},
@@ -111,6 +121,7 @@ std::optional<std::string> inputOf(const TurnItem& item) {
                           return fmt::format("{}", fmt::join(search.patterns, ", "));
                         },
                         [](const DynamicTool& tool) -> Input { return tool.toolName + " " + tool.input; },
+                        [](const Subagent& subagent) -> Input { return subagent.prompt; },
                         [](const TodoList& list) -> Input {
                           std::string steps;
                           for (const TodoStep& step : list.steps) {

@@ -9,6 +9,9 @@
 namespace t3::ops {
 
 std::string threadLink(const std::string& environmentId, const core::Thread& thread);
+/// The agent wrote them, so they are part of the conversation.
+std::vector<core::BackgroundTask> withoutDescriptions(std::vector<core::BackgroundTask> tasks);
+/// Holds nothing of the conversation but its title.
 Json threadSummary(const std::string& environmentId, const core::Thread& thread);
 /// Without its scripts, for a caller that may see only status.
 Json projectView(core::Project project, const auth::Caller& caller);

@@ -19,6 +19,28 @@ Result<std::optional<Run>> chosenRun(const Call& call, Reader& reader, const Thr
   return reader.run(thread.id, *id);
 }
 
+/// A run, and the turns that its background work has led to.
+struct Chain {
+  std::vector<Run> runs;
+  /// Its background work goes on, and nobody has sent another message.
+  bool open = false;
+};
+
+Result<Chain> follow(Reader& reader, const Thread& thread, Run first, bool intoBackground) {
+  constexpr std::size_t maxRunsAtOnce = 1000;
+  Chain chain{{std::move(first)}};
+  while (intoBackground && chain.runs.back().status == RunStatus::Completed) {
+    T3_LET(next, reader.runNumbered(thread.id, chain.runs.back().ordinal + 1));
+    chain.open = next ? next->selfStarted && chain.runs.size() == maxRunsAtOnce
+                      : !thread.pendingBackgroundTasks.empty();
+    if (!next || !next->selfStarted || chain.open) {
+      break;
+    }
+    chain.runs.push_back(std::move(*next));
+  }
+  return chain;
+}
+
 Reply wait(Call& call) {
   T3_CO_LET(id, call.threadId());
   CommitWaiter commits(call.engine.feed(), call.engine.loop(), id, CommitWaiter::Text::Ignored,
@@ -26,25 +48,34 @@ Reply wait(Call& call) {
   for (;;) {
     T3_CO_LET(record, call.engine.lookup().thread(id));
     T3_CO_LET(run, chosenRun(call, call.engine.lookup(), record.thread));
-    const bool over = !run || isTerminal(run->status);
+    T3_CO_LET(chain,
+              run ? follow(call.engine.lookup(), record.thread, *run, call.flag("untilDelegatedWorkSettled"))
+                  : Chain{});
+    const bool over = !run || (isTerminal(chain.runs.back().status) && !chain.open);
     if (over || !co_await commits.next()) {
-      co_return Json{{"threadId", id.value},
+      Json result = {{"threadId", id.value},
                      {"runId", run ? Json(run->id.value) : Json()},
                      {"status", run ? nameOf(run->status) : "idle"},
                      {"timedOut", !over}};
+      if (chain.runs.size() > 1) {
+        result["resultRun"] = {{"runId", chain.runs.back().id.value},
+                               {"status", nameOf(chain.runs.back().status)}};
+      }
+      co_return result;
     }
     // A message sent meanwhile must not become the run that is waited for.
     call.arguments["runId"] = run->id.value;
   }
 }
 
-Result<> addRunItems(const Call& call, Reader& reader, const Run& run, Json& result) {
+Result<> addRunItems(const Call& call, Reader& reader, const Chain& chain, Json& result) {
+  const Run& run = chain.runs.front();
   T3_LET(page, reader.items({.threadId = run.threadId,
                              .first = std::max(*run.firstItem, call.number("fromPosition", 0)),
                              .limit = 200}));
   result["hasMore"] = page.cut;
   for (const TurnItem& item : page.items) {
-    if (item.runId != run.id) {
+    if (item.runId && std::ranges::find(chain.runs, *item.runId, &Run::id) == chain.runs.end()) {
       result["hasMore"] = false;
       break;
     }
@@ -77,16 +108,22 @@ Result<Json> pendingView(Reader& reader, const ThreadId& id) {
 Result<Json> runProgress(const Call& call, Reader& reader, const ThreadId& id,
                          const std::string& projectRoot) {
   T3_LET(record, reader.thread(id));
-  T3_LET(run, chosenRun(call, reader, record.thread));
+  T3_LET(chosen, chosenRun(call, reader, record.thread));
+  T3_LET(chain, chosen ? follow(reader, record.thread, std::move(*chosen),
+                                flagAt(call.arguments, "followBackground", true))
+                       : Chain{});
   T3_LET(sequence, reader.threadSequence(id, true));
-  const bool finished = !run || isTerminal(run->status);
+  const Run* run = chain.runs.empty() ? nullptr : &chain.runs.back();
+  const bool finished = run == nullptr || (isTerminal(run->status) && !chain.open);
   T3_LET(pending, finished ? Json::array() : pendingView(reader, id));
   const auto& plan = record.control.worktree;
   const auto failure = run ? run->failure : std::nullopt;
   Json result = {{"threadId", id.value},
                  {"runId", run ? Json(run->id.value) : Json()},
                  {"sequence", sequence},
-                 {"status", run ? nameOf(run->status) : "idle"},
+                 {"status", chain.open ? "running"
+                            : run      ? nameOf(run->status)
+                                       : "idle"},
                  {"finished", finished},
                  {"queueHeld", run && run->queueHeld},
                  {"reply", nullptr},
@@ -101,12 +138,13 @@ Result<Json> runProgress(const Call& call, Reader& reader, const ThreadId& id,
                  {"pendingRequests", std::move(pending)},
                  {"items", Json::array()},
                  {"hasMore", false}};
-  if (run && run->status == RunStatus::Completed && run->replyItem) {
-    T3_LET(reply, reader.item(id, *run->replyItem));
+  const auto replied = std::ranges::max_element(chain.runs, {}, &Run::replyItem);
+  if (finished && run && run->status == RunStatus::Completed && replied->replyItem) {
+    T3_LET(reply, reader.item(id, *replied->replyItem));
     result["reply"] = reply.value().text;
   }
   if (run && run->firstItem && call.flag("withItems")) {
-    T3_TRY(addRunItems(call, reader, *run, result));
+    T3_TRY(addRunItems(call, reader, chain, result));
   }
   return result;
 }
@@ -133,7 +171,10 @@ Operations waitOperations() {
   return {
       {"t3_thread_wait", "Waits until a run has ended. A question does not end the wait.", Right::SeeStatus,
        [] {
-         return object({threadId(), optional("runId", text(256), "The latest by default."), timeoutMs()});
+         return object({threadId(), optional("runId", text(256), "The latest by default."),
+                        optional("untilDelegatedWorkSettled", boolean(),
+                                 "Also wait for its background work, and the turns that this leads to."),
+                        timeoutMs()});
        },
        wait},
       {"run_watch",
@@ -143,6 +184,8 @@ Operations waitOperations() {
          return object(
              {threadId(), optional("runId", text(256), "The latest by default."),
               optional("afterSequence", integer(0), "The sequence of the last answer."),
+              optional("followBackground", boolean(),
+                       "True by default: go on to the turns that its background work leads to."),
               optional("withItems", boolean(),
                        "Also give the run's items, and answer when their text grows."),
               optional("fromPosition", integer(0), "The first item that is still wanted."),

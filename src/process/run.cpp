@@ -1,7 +1,10 @@
 #include "linux.hpp"
 #include "spawn.hpp"
 
+#include "t3/base/text.hpp"
+
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <mutex>
@@ -50,7 +53,7 @@ private:
 
 Cancellation cancellation;
 
-enum class Outcome { Exited, TimedOut, Cancelled };
+enum class Outcome { Exited, TimedOut, Cancelled, HasLine };
 
 /// A child whose output is being collected.
 struct Running {
@@ -73,7 +76,7 @@ struct Running {
     }
   }
 
-  Outcome collect(Duration timeout, int cancelled) {
+  Outcome collect(Duration timeout, int cancelled, bool untilLine = false) {
     const auto start = Clock::now();
     std::array<char, 32768> buffer{};
     while (true) {
@@ -85,7 +88,11 @@ struct Running {
       poll(ready.data(), ready.size(),
            static_cast<int>(std::clamp<Duration>(left, {}, std::chrono::hours(24)).count()));
       if (ready[0].revents != 0) {
-        keepOutput(readSome(output, buffer));
+        const std::string_view bytes = readSome(output, buffer);
+        keepOutput(bytes);
+        if (untilLine && bytes.contains('\n')) {
+          return Outcome::HasLine;
+        }
       }
       if (ready[1].revents != 0) {
         keepErrors(readSome(errors, buffer));
@@ -112,9 +119,7 @@ struct Running {
   }
 };
 
-Result<Running> start(const Command& command, const RunOptions& options) {
-  // From a file, the input cannot block this thread or raise SIGPIPE in it.
-  T3_LET(input, options.input.empty() ? Descriptor(nullDevice) : memoryFile(options.input));
+Result<Running> startChild(const Command& command, const Descriptor& input, std::size_t maxOutputBytes) {
   T3_LET(output, makePipe());
   T3_LET(errors, makePipe());
   T3_LET(pid, spawnChild(command, {input.get(), output.writeEnd.get(), errors.writeEnd.get()}));
@@ -125,15 +130,72 @@ Result<Running> start(const Command& command, const RunOptions& options) {
     std::ignore = reap(pid);
     return failure;
   }
-  return Running{pid, std::move(ended), std::move(output.readEnd), std::move(errors.readEnd),
-                 options.maxOutputBytes};
+  return Running{pid, std::move(ended), std::move(output.readEnd), std::move(errors.readEnd), maxOutputBytes};
 }
+
+class LineSession final : public Session {
+public:
+  LineSession(Running child, Descriptor input, int cancelled, Duration timeout)
+      : child_(std::move(child)), input_(std::move(input)), cancelled_(cancelled),
+        deadline_(Clock::now() + timeout) {}
+
+  ~LineSession() override {
+    input_.reset();
+    child_.terminate();
+    std::ignore = reap(child_.pid);
+  }
+
+  Result<> send(std::string_view line) override {
+    const std::string bytes = std::string(line) + '\n';
+    // One that has ended is found out by the next `receive`, which can say why.
+    const ssize_t sent = ::send(input_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+    return std::cmp_equal(sent, bytes.size()) || (sent < 0 && errno != EAGAIN)
+               ? Result<>()
+               : failure("does not read its input");
+  }
+
+  Result<std::string> receive() override {
+    std::string& output = child_.finished.output;
+    while (!output.contains('\n')) {
+      const Outcome outcome =
+          child_.collect(std::chrono::ceil<Duration>(deadline_ - Clock::now()), cancelled_, true);
+      child_.keepOutput(outcome == Outcome::Exited ? readWaiting(child_.output) : "");
+      if (outcome != Outcome::HasLine && !output.contains('\n')) {
+        return failure(outcome == Outcome::Exited ? "ended" : "did not answer in time");
+      }
+      if (output.size() == child_.limit) {
+        return failure("wrote a line that is too long");
+      }
+    }
+    if (Clock::now() > deadline_) {
+      return failure("did not answer in time");
+    }
+    std::string line = output.substr(0, output.find('\n'));
+    output.erase(0, line.size() + 1);
+    return line;
+  }
+
+private:
+  std::unexpected<Error> failure(std::string_view what) {
+    child_.keepErrors(readWaiting(child_.errors));
+    const std::string errors = oneLine(cleanUtf8(lastBytes(child_.finished.errors, 400)));
+    return fail(ErrorCode::ProviderUnavailable, "The program {}.{}", what,
+                errors.empty() ? "" : " Its stderr ends: " + errors);
+  }
+
+  Running child_;
+  Descriptor input_;
+  int cancelled_;
+  Clock::time_point deadline_;
+};
 
 } // namespace
 
 Result<Finished> run(const Command& command, const RunOptions& options) {
   T3_LET(cancelled, cancellation.watch());
-  T3_LET(child, start(command, options));
+  // From a file, the input cannot block this thread or raise SIGPIPE in it.
+  T3_LET(input, options.input.empty() ? Descriptor(nullDevice) : memoryFile(options.input));
+  T3_LET(child, startChild(command, input, options.maxOutputBytes));
   const Outcome outcome = child.collect(options.timeout, cancelled);
   if (outcome != Outcome::Exited) {
     child.terminate();
@@ -147,6 +209,18 @@ Result<Finished> run(const Command& command, const RunOptions& options) {
   child.finished.status = status;
   child.finished.timedOut = outcome == Outcome::TimedOut;
   return std::move(child.finished);
+}
+
+Result<std::unique_ptr<Session>> Session::start(const Command& command, Duration timeout) {
+  constexpr std::size_t maxLineBytes = 64U << 20U;
+  T3_LET(cancelled, cancellation.watch());
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return systemFailure("Cannot start " + command.argv.at(0));
+  }
+  Descriptor ours(ends[0]);
+  T3_LET(child, startChild(command, Descriptor(ends[1]), maxLineBytes));
+  return std::make_unique<LineSession>(std::move(child), std::move(ours), cancelled, timeout);
 }
 
 void cancelRuns() {

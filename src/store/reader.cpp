@@ -207,6 +207,44 @@ Result<std::vector<Run>> Reader::recentRuns(const ThreadId& threadId, std::int64
   });
 }
 
+Result<std::optional<Run>> Reader::runNumbered(const ThreadId& threadId, std::int64_t ordinal) {
+  return guarded([&]() -> Result<std::optional<Run>> {
+    Rows row =
+        database_->query("SELECT record FROM runs WHERE thread_id = ? AND ordinal = ?", threadId, ordinal);
+    return row.next() ? std::optional(row.record<Run>(0)) : std::nullopt;
+  });
+}
+
+Result<std::vector<Run>> Reader::runsWithPrefix(const std::string& prefix) {
+  return guarded([&]() -> Result<std::vector<Run>> {
+    return database_
+        ->query("SELECT record FROM runs WHERE id >= ? AND id < ? LIMIT 2", prefix, prefix + "\xFF")
+        .records<Run>();
+  });
+}
+
+Result<std::optional<ThreadId>> Reader::threadOfConversation(const std::string& nativeId) {
+  return guarded([&]() -> Result<std::optional<ThreadId>> {
+    Rows row = database_->query("SELECT thread_id FROM provider_threads WHERE native_id = ?", nativeId);
+    return row.next() ? std::optional(ThreadId{row.text(0)}) : std::nullopt;
+  });
+}
+
+Result<std::vector<ThreadRecord>> Reader::threadsNeeding(Attention leastPressing, Time now,
+                                                         std::int64_t limit) {
+  return guarded([&]() -> Result<std::vector<ThreadRecord>> {
+    Rows rows = database_->query(
+        "SELECT record, id, project_id, title, control FROM threads WHERE attention <= ? AND "
+        "(snoozed_until <= ? OR attention = 0) ORDER BY attention, sequence DESC LIMIT ?",
+        std::to_underlying(leastPressing), now, limit);
+    std::vector<ThreadRecord> needing;
+    while (rows.next()) {
+      needing.push_back({readListedThread(rows), decodeText<Control>(rows.view(4)).value_or(Control{})});
+    }
+    return needing;
+  });
+}
+
 Result<std::vector<Run>> Reader::openRuns(const ThreadId& threadId) {
   return guarded([&]() -> Result<std::vector<Run>> {
     return database_

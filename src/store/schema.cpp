@@ -10,6 +10,7 @@ namespace {
 constexpr std::uint32_t applicationId = 0x74336421;
 
 // A `record` column is the JSON of a core record. The other columns repeat what is searched for.
+// `items.is_message` is 2 for a message that a fork inherited, which is searched only in its source.
 // Migration n takes the schema from version n to n + 1; a released one is never edited.
 constexpr std::array migrations{R"sql(
 CREATE TABLE counters (sequence INTEGER NOT NULL, log_floor INTEGER NOT NULL);
@@ -29,12 +30,14 @@ CREATE TABLE threads (
   snoozed_until INTEGER NOT NULL,
   idle_since INTEGER,
   sequence INTEGER NOT NULL,
+  attention INTEGER,
   control TEXT NOT NULL,
   record TEXT NOT NULL);
 CREATE INDEX threads_of_project ON threads (project_id, place);
 CREATE INDEX threads_in_place ON threads (place);
 CREATE INDEX threads_changed ON threads (sequence);
 CREATE INDEX threads_active ON threads (active) WHERE active;
+CREATE INDEX threads_needing ON threads (attention, sequence DESC) WHERE attention IS NOT NULL;
 CREATE INDEX threads_idle ON threads (idle_since) WHERE idle_since IS NOT NULL;
 
 CREATE TABLE runs (
@@ -77,7 +80,9 @@ CREATE TABLE provider_threads (
   thread_id TEXT NOT NULL,
   driver TEXT NOT NULL,
   instance_id TEXT NOT NULL,
+  native_id TEXT,
   record TEXT NOT NULL);
+CREATE INDEX provider_threads_native ON provider_threads (native_id);
 CREATE INDEX provider_threads_of_thread ON provider_threads (thread_id);
 
 CREATE VIEW orchestration_v2_projection_provider_threads AS
@@ -108,6 +113,24 @@ CREATE TABLE events (
 CREATE INDEX events_of_thread ON events (thread_id);
 
 CREATE TABLE receipts (key TEXT NOT NULL UNIQUE, created_at INTEGER NOT NULL, record TEXT NOT NULL);
+
+CREATE TABLE usage_windows (
+  instance_id TEXT NOT NULL,
+  id TEXT NOT NULL,
+  reported_at INTEGER NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (instance_id, id)) WITHOUT ROWID;
+
+CREATE TABLE usage_days (
+  day TEXT NOT NULL,
+  instance_id TEXT NOT NULL,
+  project_id TEXT NOT NULL,
+  runs INTEGER NOT NULL,
+  input_tokens INTEGER NOT NULL,
+  cached_input_tokens INTEGER NOT NULL,
+  output_tokens INTEGER NOT NULL,
+  cost_micro_usd INTEGER,
+  PRIMARY KEY (day, instance_id, project_id)) WITHOUT ROWID;
 
 CREATE TABLE credentials (id TEXT NOT NULL PRIMARY KEY, record TEXT NOT NULL) WITHOUT ROWID;
 

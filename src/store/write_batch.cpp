@@ -4,6 +4,8 @@
 
 #include "t3/base/callback.hpp"
 
+#include <cmath>
+
 namespace t3::store {
 namespace {
 
@@ -18,6 +20,22 @@ void writeRun(Database& db, const Run& run) {
   db.run("INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE SET open_position = ?4, "
          "record = ?5",
          run.id, run.threadId, run.ordinal, position, toRecord(run));
+}
+
+void addUsage(Database& db, const Run& run) {
+  if (!isTerminal(run.status) || !run.usage) {
+    return;
+  }
+  const Usage& used = *run.usage;
+  db.run("INSERT INTO usage_days SELECT ?1, ?2, project_id, 1, ?4, ?5, ?6, ?7 FROM threads WHERE id = ?3 ON "
+         "CONFLICT "
+         "DO UPDATE SET runs = runs + 1, input_tokens = input_tokens + ?4, cached_input_tokens = "
+         "cached_input_tokens + ?5, "
+         "output_tokens = output_tokens + ?6, cost_micro_usd = coalesce(cost_micro_usd + ?7, cost_micro_usd, "
+         "?7)",
+         formatTime(run.completedAt.value_or(Time{})).substr(0, 10), run.modelSelection.instanceId,
+         run.threadId, used.inputTokens, used.cachedInputTokens, used.outputTokens,
+         used.costUsd ? std::optional(std::llround(*used.costUsd * 1e6)) : std::nullopt);
 }
 
 void writeItem(Database& db, const ThreadId& threadId, const TurnItem& item) {
@@ -43,7 +61,10 @@ void writeRecord(Database& db, const Event& event) {
   std::visit(Overloaded{
                  // A thread's row is written once per batch.
                  [](const ThreadEvent&) {},
-                 [&](const RunEvent& change) { writeRun(db, change.run); },
+                 [&](const RunEvent& change) {
+                   writeRun(db, change.run);
+                   addUsage(db, change.run);
+                 },
                  [&](const ItemEvent& change) { writeItem(db, threadId, change.item); },
                  [&](const TextEvent& change) {
                    db.run("INSERT INTO text_chunks VALUES (?, ?, ?, ?, ?)", threadId, change.ordinal,
@@ -56,9 +77,12 @@ void writeRecord(Database& db, const Event& event) {
                  },
                  [&](const ProviderThreadEvent& change) {
                    const ProviderThread& bound = change.providerThread;
-                   db.run("INSERT INTO provider_threads VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO "
-                          "UPDATE SET record = ?5",
-                          bound.id, threadId, bound.driver, bound.providerInstanceId, toRecord(bound));
+                   db.run("INSERT INTO provider_threads VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (id) DO "
+                          "UPDATE SET native_id = ?5, record = ?6",
+                          bound.id, threadId, bound.driver, bound.providerInstanceId,
+                          bound.nativeThreadRef ? std::optional(bound.nativeThreadRef->nativeId)
+                                                : std::nullopt,
+                          toRecord(bound));
                  },
                  [&](const ProjectEvent& change) {
                    db.run("INSERT INTO projects VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2",
@@ -86,14 +110,16 @@ void logEvent(Database& db, const Event& event) {
 }
 
 void writeThread(Database& db, Sequence sequence, const Thread& thread, const ThreadInternals& internals) {
+  const auto attention = attentionOf(thread);
   const int place = thread.deletedAt ? inBin : thread.archivedAt ? inArchive : inUse;
-  db.run(
-      "INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12) ON CONFLICT (id) "
-      "DO UPDATE SET place = ?3, active = ?4, status = ?5, title = ?6, settled = ?7, snoozed_until = ?8, "
-      "idle_since = ?9, sequence = ?10, control = ?11, record = ?12",
-      thread.id, thread.projectId, place, internals.active, nameOf(thread.status), thread.title,
-      thread.settledAt.has_value(), thread.snoozedUntil.value_or(Time{}), idleSince(thread), sequence,
-      toRecord(internals.control), toRecord(thread));
+  db.run("INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13) ON "
+         "CONFLICT (id) "
+         "DO UPDATE SET place = ?3, active = ?4, status = ?5, title = ?6, settled = ?7, snoozed_until = ?8, "
+         "idle_since = ?9, sequence = ?10, attention = ?11, control = ?12, record = ?13",
+         thread.id, thread.projectId, place, internals.active, nameOf(thread.status), thread.title,
+         thread.settledAt.has_value(), thread.snoozedUntil.value_or(Time{}), idleSince(thread), sequence,
+         attention ? std::optional(std::to_underlying(*attention)) : std::nullopt,
+         toRecord(internals.control), toRecord(thread));
   if (internals.activeRun) {
     writeRun(db, *internals.activeRun);
   }
@@ -104,7 +130,7 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
 void unindexMessages(Database& db, const ThreadId& id) {
   constexpr std::int64_t charactersPerPage = 2048;
   constexpr std::int64_t fewestPages = 32;
-  const std::string messages = "FROM items WHERE thread_id = ? AND is_message AND NOT is_open";
+  const std::string messages = "FROM items WHERE thread_id = ? AND is_message = 1 AND NOT is_open";
   // The end of a savepoint writes out what the index holds in memory, so that the merge sees it.
   db.run("SAVEPOINT unindex");
   db.run("INSERT INTO message_search (message_search, rowid, text) SELECT 'delete', number, text " + messages,
@@ -177,6 +203,18 @@ void writeBatch(Database& database, const Batch& batch) {
   for (const ThreadWrite& write : batch.threads) {
     writeThreadRow(database, batch, write);
     writeAgent(database, write);
+    if (const auto& copy = write.inherits) {
+      database.run("INSERT INTO items SELECT NULL, ?1, ordinal, 2 * (is_message > 0), 0, "
+                   "json_set(json_remove(record, '$.runId'), '$.inherited', json('true')), text "
+                   "FROM items WHERE thread_id = ?2 AND ordinal < ?3 AND NOT is_open",
+                   write.id, copy->source, copy->count);
+    }
+    for (const RecordWindows& report : write.windows) {
+      for (const UsageWindow& window : report.windows) {
+        database.run("INSERT OR REPLACE INTO usage_windows VALUES (?, ?, ?, ?)", report.instanceId, window.id,
+                     batch.time, toRecord(window));
+      }
+    }
   }
   for (const Credential& credential : batch.credentials.saved) {
     database.run("INSERT OR REPLACE INTO credentials VALUES (?, ?)", credential.id, toRecord(credential));

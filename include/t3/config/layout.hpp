@@ -32,7 +32,8 @@ struct Layout {
   [[nodiscard]] Path ownerToken() const { return secrets() / "cli-token"; }
   [[nodiscard]] Path logs() const { return userdata() / "logs"; }
   [[nodiscard]] Path worktrees() const { return base / "worktrees"; }
-  [[nodiscard]] Path scratch() const { return base / "scratch"; }
+  [[nodiscard]] Path attachments() const { return userdata() / "attachments"; }
+  [[nodiscard]] Path catalogues() const { return base / "caches" / "providers"; }
   [[nodiscard]] Path runtime() const { return base / "runtime"; }
   /// The port that the daemon had last.
   [[nodiscard]] Path lastPort() const { return runtime() / "port"; }

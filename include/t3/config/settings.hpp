@@ -2,6 +2,7 @@
 
 #include "t3/base/files.hpp"
 #include "t3/base/time.hpp"
+#include "t3/core/approval_rules.hpp"
 #include "t3/core/ids.hpp"
 #include "t3/core/modes.hpp"
 
@@ -19,6 +20,8 @@ struct ProviderInstance {
   std::string driver;
   std::optional<std::string> displayName;
   bool enabled = true;
+  /// Of its agents working at once.
+  std::size_t maxConcurrent = SIZE_MAX;
   std::map<std::string, std::string> environment;
   // From its `config`, with `~` expanded. An empty string counts as not set.
   std::optional<std::string> binaryPath;
@@ -74,6 +77,7 @@ struct Settings {
   /// Without a trailing slash.
   std::optional<std::string> publicUrl;
   std::vector<NotificationTarget> notifications;
+  std::vector<core::ApprovalRule> approvalRules;
 
   [[nodiscard]] const ThreadDefaults& defaultsFor(const core::ProjectId& project) const;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "t3/core/approval_rules.hpp"
 #include "t3/core/events.hpp"
 #include "t3/core/inputs.hpp"
 
@@ -21,10 +22,12 @@ struct StartTurn {
   Prompt prompt;
   /// The conversation before this item must be handed over with the prompt.
   std::optional<std::int64_t> handoffBefore;
+  std::vector<Attachment> attachments;
 };
 
 struct SteerTurn {
   Prompt prompt;
+  std::vector<Attachment> attachments;
 };
 
 struct InterruptTurn {};
@@ -38,6 +41,7 @@ struct LaunchAgent {
   AgentId id;
   AgentSetup setup;
   std::optional<std::string> resumeId;
+  std::optional<NativeFork> fork;
 };
 
 struct StopAgent {
@@ -49,8 +53,20 @@ struct PrepareWorktree {
   WorktreePlan plan;
 };
 
-using Effect =
-    std::variant<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent, PrepareWorktree>;
+// These two are stored with the events, and nothing more.
+
+struct RecordWindows {
+  std::string instanceId;
+  std::vector<UsageWindow> windows;
+};
+
+struct CopyItems {
+  ThreadId source;
+  std::int64_t count = 0;
+};
+
+using Effect = std::variant<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent,
+                            PrepareWorktree, RecordWindows, CopyItems>;
 
 enum class Delivery { Started, Queued, Steered, Restarted };
 T3_ENUM_NAMES(Delivery, "started", "queued", "steered", "restarted")
@@ -73,6 +89,7 @@ struct Decided {
 struct ProviderTraits {
   std::string driver;
   bool canSteer = false;
+  bool proposesPlans = true;
 };
 
 /// The world outside the thread, as far as deciding needs it.
@@ -89,6 +106,7 @@ struct Context {
   std::size_t toolOutputBytes = 0;
   Duration agentStart{};
   Duration agentIdle{};
+  std::vector<ApprovalRule> approvalRules;
 };
 
 /// Applies one input to a thread. The caller commits the changes, with `state.control`, before it
@@ -100,7 +118,7 @@ Result<Decided> decide(ThreadState& state, Input input, const Context& context);
 const OpenItem* appendText(ThreadState& state, const TextDelta& delta);
 
 /// Refuses a blank or over-long prompt.
-Result<> checkPrompt(std::string_view text);
+Result<> checkPrompt(std::string_view text, bool hasAttachments = false);
 
 /// The folder in which the thread's agent works.
 std::string workingFolder(const Thread& thread, const Control& control, std::string_view projectRoot);

@@ -15,6 +15,27 @@ struct CreateThread {
   bool reuse = false;
 };
 
+/// Gives a thread that was just created the first items of another.
+struct InheritHistory {
+  ThreadId source;
+  std::int64_t itemCount = 0;
+  std::optional<NativeFork> fork;
+};
+
+struct ImportedMessage {
+  Role role = Role::User;
+  std::string text;
+  std::optional<Time> time;
+};
+
+/// Gives a thread that was just created a conversation that was begun outside.
+struct AdoptConversation {
+  std::string nativeId;
+  std::vector<ImportedMessage> messages;
+  /// How many earlier ones are not among them.
+  std::size_t leftOut = 0;
+};
+
 enum class SendMode { Auto, Queue, Steer, Restart };
 T3_ENUM_NAMES(SendMode, "auto", "queue", "steer", "restart")
 
@@ -39,6 +60,13 @@ struct Respond {
   Response response;
 };
 
+/// Settles the plan of a run. Approval leaves plan mode. A message goes to the agent either way.
+struct AnswerPlan {
+  RunId runId;
+  bool approved = false;
+  std::optional<Message> message;
+};
+
 struct ResumeQueue {};
 
 struct CancelQueued {
@@ -48,6 +76,7 @@ struct CancelQueued {
 struct EditQueued {
   RunId runId;
   std::string text;
+  std::optional<std::vector<Attachment>> attachments;
 };
 
 /// Moves a run before another, or to the end.
@@ -150,9 +179,10 @@ struct AgentExited {
   Failure cause;
 };
 
-using Input = std::variant<CreateThread, SendMessage, Interrupt, Respond, ResumeQueue, CancelQueued,
-                           EditQueued, ReorderQueued, StartQueued, PromoteQueued, UpdateMetadata, Configure,
-                           Organize, Tick, Recover, DaemonStopping, FlushText, BaseResolved, WorktreeMade,
-                           WorktreeFailed, AgentSaid, AgentFault, AgentExited>;
+using Input =
+    std::variant<CreateThread, InheritHistory, AdoptConversation, AnswerPlan, SendMessage, Interrupt, Respond,
+                 ResumeQueue, CancelQueued, EditQueued, ReorderQueued, StartQueued, PromoteQueued,
+                 UpdateMetadata, Configure, Organize, Tick, Recover, DaemonStopping, FlushText, BaseResolved,
+                 WorktreeMade, WorktreeFailed, AgentSaid, AgentFault, AgentExited>;
 
 } // namespace t3::core

@@ -167,6 +167,8 @@ struct TurnItem {
   std::optional<std::string> title;
   /// It may outlast its turn.
   std::optional<bool> background;
+  /// Copied from the thread that this one was forked from.
+  std::optional<bool> inherited;
   Time startedAt;
   Time updatedAt;
   ItemDetail detail;
@@ -178,7 +180,7 @@ struct TurnItem {
     return std::holds_alternative<Detail>(detail);
   }
 };
-T3_FIELDS(TurnItem, ordinal, runId, key, status, title, background, startedAt, updatedAt, detail)
+T3_FIELDS(TurnItem, ordinal, runId, key, status, title, background, inherited, startedAt, updatedAt, detail)
 
 std::string_view typeOf(const TurnItem& item);
 

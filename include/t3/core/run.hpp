@@ -12,12 +12,15 @@ constexpr bool isTerminal(RunStatus status) {
   return status >= RunStatus::Completed;
 }
 
+Usage& operator+=(Usage& total, const Usage& more);
+
 struct Message {
   MessageId id;
   std::string text;
   Origin origin;
+  std::vector<Attachment> attachments;
 };
-T3_FIELDS(Message, id, text, origin)
+T3_FIELDS(Message, id, text, origin, attachments)
 
 /// One message to an agent, and the turn that answers it.
 struct Run {
@@ -38,20 +41,25 @@ struct Run {
   /// Rises when a message restarts the turn.
   std::int64_t attempt = 1;
   bool freshContext = false;
+  /// No message is behind it: it is a turn that the agent began, or the end of its background work.
+  bool selfStarted = false;
   /// Kept here until the agent has it, or for good if the run is cancelled in the queue.
   std::optional<Message> message;
   /// The item that shows its message. A run that has one has left the queue.
   std::optional<std::int64_t> firstItem;
+  /// Known once it has ended.
+  std::optional<std::int64_t> lastItem;
   /// The last item with words for the user.
   std::optional<std::int64_t> replyItem;
   bool usedTools = false;
   std::optional<std::string> executedModel;
   std::optional<Usage> usage;
+  std::optional<std::string> nativeTurn;
   /// Set for every end but Completed.
   std::optional<Failure> failure;
 };
 T3_FIELDS(Run, id, threadId, ordinal, modelSelection, providerThreadId, userMessageId, status, requestedAt,
-          startedAt, completedAt, queuePosition, queueHeld, attempt, freshContext, message, firstItem,
-          replyItem, usedTools, executedModel, usage, failure)
+          startedAt, completedAt, queuePosition, queueHeld, attempt, freshContext, selfStarted, message,
+          firstItem, lastItem, nativeTurn, replyItem, usedTools, executedModel, usage, failure)
 
 } // namespace t3::core

@@ -44,6 +44,17 @@ struct Interruption {
 };
 T3_FIELDS(Interruption, cause, restartWith)
 
+/// The provider's conversation that a fork's first agent is to copy.
+struct NativeFork {
+  std::string instanceId;
+  std::string nativeId;
+  std::optional<std::string> afterTurn;
+  /// Without `afterTurn` the copy is whole, which is right only while the source has had no more runs than
+  /// this.
+  std::int64_t sourceRunCount = 0;
+};
+T3_FIELDS(NativeFork, instanceId, nativeId, afterTurn, sourceRunCount)
+
 /// What a thread stores besides its public records. Every effect that is owed follows from this and
 /// from the open runs, so a daemon that starts can tell what to do again.
 struct Control {
@@ -56,10 +67,16 @@ struct Control {
   bool needsHandoff = false;
   /// Agents launched for the active run.
   int launches = 0;
+  std::optional<NativeFork> fork;
+  /// What its status is when nothing runs.
+  ThreadStatus restingStatus = ThreadStatus::Idle;
+  /// The item with the plan that awaits approval.
+  std::optional<std::int64_t> planItem;
   /// The item that shows the message which last restarted a run.
   std::int64_t restartItem = 0;
 };
-T3_FIELDS(Control, worktree, subdirectory, agent, interruption, needsHandoff, launches, restartItem)
+T3_FIELDS(Control, worktree, subdirectory, agent, interruption, needsHandoff, launches, fork, restingStatus,
+          planItem, restartItem)
 
 struct OpenItem {
   TurnItem item;

@@ -94,7 +94,11 @@ struct Thread {
   std::int64_t runCount = 0;
   std::int64_t itemCount = 0;
   std::int64_t visibleItemCount = 0;
+  std::vector<BackgroundTask> pendingBackgroundTasks;
+  std::optional<ContextFill> contextWindow;
   std::optional<std::string> lastError;
+  std::optional<FailureClass> lastErrorClass;
+  std::optional<Time> usageLimitResetAt;
   std::optional<Time> latestRunStartedAt;
   std::optional<Time> latestRunCompletedAt;
 };
@@ -103,7 +107,8 @@ T3_FIELDS(Thread, id, projectId, title, createdBy, creationSource, modelSelectio
           forkedFrom, createdAt, updatedAt, archivedAt, deletedAt, settledOverride, settledAt, snoozedUntil,
           pinnedAt, lastVisitedAt, status, latestRunId, activeRunId, pendingRuntimeRequest,
           latestVisibleMessage, latestUserMessageAt, hasActionableProposedPlan, runCount, itemCount,
-          visibleItemCount, lastError, latestRunStartedAt, latestRunCompletedAt)
+          visibleItemCount, pendingBackgroundTasks, contextWindow, lastError, lastErrorClass,
+          usageLimitResetAt, latestRunStartedAt, latestRunCompletedAt)
 
 struct NativeRef {
   std::string driver;
@@ -128,6 +133,13 @@ T3_FIELDS(ProviderThread, id, driver, providerInstanceId, appThreadId, nativeThr
 
 /// Since when a thread that may settle by itself has been left alone.
 std::optional<Time> idleSince(const Thread& thread);
+
+/// Why a thread needs a person, the most pressing first.
+enum class Attention { Request, Plan, Failed, Limited, Review };
+T3_ENUM_NAMES(Attention, "request", "plan", "failed", "limited", "review")
+
+/// A snooze is left for the reader to judge, since it ends with no event.
+std::optional<Attention> attentionOf(const Thread& thread);
 
 /// A few fixed words on its state, which give nothing of its conversation away.
 std::string_view explain(const Thread& thread);

@@ -2,6 +2,7 @@
 
 #include "t3/config/layout.hpp"
 #include "t3/config/settings.hpp"
+#include "t3/engine/catalogues.hpp"
 #include "t3/engine/feed.hpp"
 #include "t3/engine/providers.hpp"
 #include "t3/store/reader.hpp"
@@ -113,6 +114,7 @@ public:
   std::shared_ptr<const config::Settings> settings();
   std::optional<std::string> settingsProblem();
   std::shared_ptr<const Providers> providers();
+  Catalogues& catalogues() { return catalogues_; }
 
 private:
   explicit Engine(std::unique_ptr<Shared> shared);
@@ -120,6 +122,7 @@ private:
 
   std::unique_ptr<Shared> shared_;
   std::unique_ptr<Threads> threads_;
+  Catalogues catalogues_{*this};
   std::unique_ptr<Notifier> notifier_;
   std::unique_ptr<Settler> settler_;
 };

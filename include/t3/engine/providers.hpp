@@ -39,13 +39,13 @@ public:
 
   [[nodiscard]] bool isInstalled(const Provider& provider) const;
   [[nodiscard]] bool looksSignedIn(const Provider& provider) const;
-  [[nodiscard]] const drivers::Host& host() const { return host_; }
+  [[nodiscard]] drivers::Host host() const;
+  [[nodiscard]] static process::Environment environmentOf(const config::ProviderInstance& instance);
 
 private:
   [[nodiscard]] Result<std::string> firstReady(const std::optional<std::string>& model) const;
 
   std::vector<Provider> providers_;
-  drivers::Host host_;
 };
 
 } // namespace t3::engine

@@ -4,6 +4,7 @@
 #include "t3/base/time.hpp"
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -58,7 +59,22 @@ struct Finished {
 /// the event loop. Any thread may call it.
 Result<Finished> run(const Command& command, const RunOptions& options = {});
 
-/// Ends every command that `run` is waiting for, and makes later calls fail. For shutting down.
+/// A command that is spoken to in lines. It blocks as `run` does. Destroying it ends the command's tree.
+class Session {
+public:
+  virtual ~Session() = default;
+
+  /// `timeout` is for all of its life.
+  static Result<std::unique_ptr<Session>> start(const Command& command, Duration timeout);
+
+  /// For short lines: it fails rather than wait for a command that does not read.
+  virtual Result<> send(std::string_view line) = 0;
+  /// Fails, with the end of its stderr, once it has ended or its time is up.
+  virtual Result<std::string> receive() = 0;
+};
+
+/// Ends every session, and every command that `run` is waiting for, and makes later calls fail. For shutting
+/// down.
 void cancelRuns();
 
 /// A child that outlives this process, in a session of its own.

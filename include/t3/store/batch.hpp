@@ -40,6 +40,8 @@ struct ThreadWrite {
   bool agentEnded = false;
   std::optional<AgentCursor> cursor;
   std::vector<AgentInput> inputs;
+  std::optional<core::CopyItems> inherits;
+  std::vector<core::RecordWindows> windows;
 };
 
 /// The answer to a command that had an idempotency key.

@@ -106,6 +106,9 @@ public:
   Result<core::Run> run(const core::ThreadId& threadId, const core::RunId& id);
   /// Newest first.
   Result<std::vector<core::Run>> recentRuns(const core::ThreadId& threadId, std::int64_t limit);
+  Result<std::optional<core::Run>> runNumbered(const core::ThreadId& threadId, std::int64_t ordinal);
+  /// Up to two whose ids start so.
+  Result<std::vector<core::Run>> runsWithPrefix(const std::string& prefix);
   /// The active run and the queue, in the order in which they run.
   Result<std::vector<core::Run>> openRuns(const core::ThreadId& threadId);
   Result<ItemPage> items(const ItemQuery& query);
@@ -116,6 +119,12 @@ public:
   Result<std::vector<core::Request>> requestsFrom(const core::ThreadId& threadId, std::int64_t firstItem);
   /// Oldest first.
   Result<std::vector<core::ProviderThread>> providerThreads(const core::ThreadId& threadId);
+
+  /// The thread that has the provider's conversation of this id.
+  Result<std::optional<core::ThreadId>> threadOfConversation(const std::string& nativeId);
+  /// The most pressing first, then the newest; without those that are snoozed.
+  Result<std::vector<ThreadRecord>> threadsNeeding(core::Attention leastPressing, Time now,
+                                                   std::int64_t limit);
 
   Result<std::vector<Credential>> credentials();
   /// The one that is due first.

@@ -1,5 +1,7 @@
 // The protocol's commands, decoded into the same inputs that the tools give.
 
+#include "../attachments.hpp"
+#include "../fork.hpp"
 #include "../launch.hpp"
 #include "../projects.hpp"
 #include "../thread_commands.hpp"
@@ -21,7 +23,7 @@ engine::IdempotencyKey keyOf(const Call& call) {
 }
 
 ThreadId targetOf(const Call& call) {
-  return {call.text("threadId")};
+  return {call.text(call.text("type") == "thread.fork" ? "targetThreadId" : "threadId")};
 }
 
 Origin originOf(const Call& call) {
@@ -36,24 +38,12 @@ Property source() {
   return optional("creationSource", choice<CreationSource>());
 }
 
-Property attachments() {
-  return optional("attachments", array(object({})));
-}
-
 Properties withModes(Properties properties) {
   properties.insert(properties.end(), {id("projectId"), required("title", text(maxTitleCharacters)), source(),
                                        required("modelSelection", modelSelection(true)),
                                        required("runtimeMode", choice<RuntimeMode>()),
                                        required("interactionMode", choice<InteractionMode>())});
   return properties;
-}
-
-Result<> refuseAttachments(const Json& holder) {
-  if (!arrayAt(holder, "attachments").empty()) {
-    return invalid(
-        "This version of t3d does not support attachments. Put the file in the workspace, and name it.");
-  }
-  return {};
 }
 
 Result<Launch> launchOf(const Call& call) {
@@ -94,8 +84,9 @@ SendMode sendModeOf(const Call& call) {
   const std::string& intent = call.text("deliveryIntent");
   const ThreadState* state = call.engine.liveThread(targetOf(call));
   if (intent == "restart") {
-    return state != nullptr && state->thread.status == ThreadStatus::Running ? SendMode::Restart
-                                                                             : SendMode::Queue;
+    return state != nullptr && state->activeRun && state->activeRun->status == RunStatus::Running
+               ? SendMode::Restart
+               : SendMode::Queue;
   }
   return !intent.empty()            ? SendMode::Auto
          : type == "steer_active"   ? SendMode::Steer
@@ -104,16 +95,17 @@ SendMode sendModeOf(const Call& call) {
 }
 
 Sequenced send(Call& call) {
-  T3_CO_TRY(refuseAttachments(call.arguments));
+  T3_CO_LET(attachments, co_await readAttachments(call.engine, call.arguments));
   const auto target = optionalTextAt(member(call.arguments, "dispatchMode"), "targetRunId");
-  SendMessage command{.message = {{call.text("messageId")}, call.text("text"), originOf(call)},
-                      .mode = sendModeOf(call),
-                      .targetRunId = target && !call.arguments.contains("deliveryIntent")
-                                         ? std::optional(RunId{*target})
-                                         : std::nullopt,
-                      .modelSelection = call.get<ModelSelection>("modelSelection")};
+  SendMessage command{
+      .message = {{call.text("messageId")}, call.text("text"), originOf(call), std::move(attachments)},
+      .mode = sendModeOf(call),
+      .targetRunId =
+          target && !call.arguments.contains("deliveryIntent") ? std::optional(RunId{*target}) : std::nullopt,
+      .modelSelection = call.get<ModelSelection>("modelSelection")};
   if (command.modelSelection) {
-    T3_CO_TRY(checkConfiguration(call.engine, targetOf(call), {.modelSelection = command.modelSelection}));
+    T3_CO_TRY(
+        co_await checkConfiguration(call.engine, targetOf(call), {.modelSelection = command.modelSelection}));
   }
   co_return co_await give(call, std::move(command));
 }
@@ -133,8 +125,12 @@ Sequenced interrupt(Call& call) {
 }
 
 Sequenced edit(Call& call) {
-  T3_CO_TRY(refuseAttachments(call.arguments));
-  co_return co_await give(call, EditQueued{{call.text("runId")}, call.text("text")});
+  T3_CO_LET(attachments, co_await readAttachments(call.engine, call.arguments));
+  EditQueued command{{call.text("runId")}, call.text("text")};
+  if (call.arguments.contains("attachments")) {
+    command.attachments = std::move(attachments);
+  }
+  co_return co_await give(call, std::move(command));
 }
 
 Sequenced retry(Call& call) {
@@ -143,7 +139,9 @@ Sequenced retry(Call& call) {
     co_return invalid("That run did not fail while its workspace was prepared. Send a message instead.");
   }
   T3_CO_LET(asked, call.engine.lookup().item(run.threadId, run.firstItem.value()));
-  co_return co_await give(call, SendMessage{.message = {{randomUuid()}, asked.value().text, originOf(call)}});
+  Message again{
+      {randomUuid()}, asked.value().text, originOf(call), std::get<UserMessage>(asked->detail).attachments};
+  co_return co_await give(call, SendMessage{.message = std::move(again)});
 }
 
 Sequenced updateMetadata(Call& call) {
@@ -176,7 +174,7 @@ Sequenced configure(Call& call) {
   } else {
     change.modelSelection = call.get<ModelSelection>("modelSelection");
   }
-  T3_CO_TRY(checkConfiguration(call.engine, targetOf(call), change));
+  T3_CO_TRY(co_await checkConfiguration(call.engine, targetOf(call), change));
   co_return co_await give(call, std::move(change));
 }
 
@@ -188,6 +186,18 @@ Sequenced organize(Call& call) {
     co_return fail(ErrorCode::BadArguments, "{}", time.error().message);
   }
   co_return co_await give(call, Organize{Action, *time});
+}
+
+Sequenced fork(Call& call) {
+  T3_CO_LET(runId, readSourcePoint(call.arguments));
+  Fork request{.source = {call.text("sourceThreadId")},
+               .target = targetOf(call),
+               .runId = runId,
+               .title = call.get<std::string>("title"),
+               .origin = originOf(call),
+               .key = keyOf(call)};
+  T3_CO_LET(receipt, co_await forkThread(call.engine, std::move(request)));
+  co_return receipt.sequence;
 }
 
 Sequenced unsupported(Call& call) {
@@ -213,7 +223,7 @@ const std::map<std::string_view, CommandType>& commandTypes() {
       {"thread.create",
        of(withModes({optional("branch", text(1024)), optional("worktreePath", text())}), create)},
       {"message.dispatch",
-       of({id("messageId"), required("text", anyText()), attachments(), source(),
+       of({id("messageId"), required("text", anyText()), attachmentsArgument(), source(),
            required("dispatchMode", dispatchMode()), optional("modelSelection", modelSelection(true)),
            optional("deliveryIntent", choice({"auto", "steer", "restart"}))},
           send)},
@@ -233,7 +243,7 @@ const std::map<std::string_view, CommandType>& commandTypes() {
        of({id("runId")}, [](Call& call) { return give(call, CancelQueued{{call.text("runId")}}); })},
       {"queued-run.start",
        of({id("runId")}, [](Call& call) { return give(call, StartQueued{{call.text("runId")}}); })},
-      {"queued-run.edit", of({id("runId"), required("text", anyText()), attachments()}, edit)},
+      {"queued-run.edit", of({id("runId"), required("text", anyText()), attachmentsArgument()}, edit)},
       {"queued-run.reorder", of({id("runId"), optional("beforeRunId", text(256))},
                                 [](Call& call) {
                                   return give(call, ReorderQueued{{call.text("runId")},
@@ -266,7 +276,10 @@ const std::map<std::string_view, CommandType>& commandTypes() {
       {"thread.visit", of({required("visitedAt", isoTime())}, organize<Arrangement::Visit>)},
       {"thread.mark-unread", of({}, organize<Arrangement::MarkUnread>)},
       {"checkpoint.rollback", of({}, unsupported)},
-      {"thread.fork", {object({}), unsupported}},
+      {"thread.fork",
+       {object({id("sourceThreadId"), id("targetThreadId"), required("sourcePoint", sourcePointSchema()),
+                optional("title", text(maxTitleCharacters)), source()}),
+        fork}},
       {"thread.merge_back", {object({}), unsupported}},
   };
   return types;
@@ -302,9 +315,11 @@ Task<Result<Launched>> launchNow(Call& call) {
   launch.generateTitle = call.flag("generateTitle");
   launch.strategy = call.get<WorkspaceStrategy>("workspaceStrategy");
   if (const Json& first = member(call.arguments, "initialMessage"); first.is_object()) {
-    T3_CO_TRY(refuseAttachments(first));
-    launch.message = Message{
-        {optionalTextAt(first, "messageId").value_or(randomUuid())}, textAt(first, "text"), launch.origin};
+    T3_CO_LET(attachments, co_await readAttachments(call.engine, first));
+    launch.message = Message{{optionalTextAt(first, "messageId").value_or(randomUuid())},
+                             textAt(first, "text"),
+                             launch.origin,
+                             std::move(attachments)};
   }
   co_return co_await launchThread(call.engine, std::move(launch));
 }
@@ -353,11 +368,12 @@ Json commandArguments() {
 }
 
 Json launchArguments() {
-  return object(withModes({id("commandId"), required("workspaceStrategy", workspaceStrategySchema()),
-                           optional("threadId", text(256)), optional("reuseExistingThread", boolean()),
-                           optional("generateTitle", boolean()),
-                           optional("initialMessage", object({required("text", anyText()), attachments(),
-                                                              optional("messageId", text(256))}))}));
+  return object(
+      withModes({id("commandId"), required("workspaceStrategy", workspaceStrategySchema()),
+                 optional("threadId", text(256)), optional("reuseExistingThread", boolean()),
+                 optional("generateTitle", boolean()),
+                 optional("initialMessage", object({required("text", anyText()), attachmentsArgument(),
+                                                    optional("messageId", text(256))}))}));
 }
 
 Json mutationArguments() {

@@ -66,6 +66,7 @@ private:
 };
 
 Opened subscribeConfig(const Call& call, Backlog /*backlog*/) {
+  spawn(call.engine.catalogues().refresh(catalogueLife, {}), [](bool) {});
   Values first;
   first.add({{"version", 1}, {"type", "snapshot"}, {"config", serverConfig(call)}});
   return std::make_shared<ServerSubscription>(call, std::move(first), true);
@@ -100,10 +101,14 @@ Reply reportActivity(Call& /*call*/) {
 }
 
 Reply getConfig(Call& call) {
+  // A provider that is slow to answer is listed without its models.
+  co_await call.engine.catalogues().refresh(catalogueLife, std::chrono::seconds(4));
   co_return serverConfig(call);
 }
 
 Reply refreshProviders(Call& call) {
+  co_await call.engine.catalogues().refresh({}, std::chrono::seconds(45),
+                                            optionalTextAt(call.arguments, "instanceId"));
   call.engine.feed().publishProviders();
   co_return Json{{"providers", providerCatalogue(call.engine)}};
 }

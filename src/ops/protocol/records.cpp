@@ -50,13 +50,13 @@ Json node(std::string id, const ThreadId& threadId, const std::optional<RunId>& 
 }
 
 Json message(const MessageId& id, const ThreadId& threadId, const std::optional<RunId>& runId,
-             const Origin& origin, const std::string& text) {
+             const Origin& origin, const std::string& text, const std::vector<Attachment>& attachments) {
   Json record = encode(origin);
   record.update({{"id", id.value},
                  {"threadId", threadId.value},
                  {"runId", encode(runId)},
                  {"nodeId", nodeIdOrNull(runId)},
-                 {"attachments", Json::array()}});
+                 {"attachments", encode(attachments)}});
   record["text"] = text;
   return record;
 }
@@ -97,7 +97,7 @@ std::string_view addDetail(Json& record, const ThreadId& threadId, const TurnIte
           [&](const UserMessage& user) -> std::string_view {
             record.erase("origin");
             record.update(encode(user.origin));
-            record["attachments"] = Json::array();
+
             return "text";
           },
           [&](const AssistantMessage&) {
@@ -117,6 +117,13 @@ std::string_view addDetail(Json& record, const ThreadId& threadId, const TurnIte
             record["toolName"] = named(tool.toolName, "tool");
             record["input"] = parseJson(tool.input).value_or(tool.input);
             return "output";
+          },
+          [&](const Subagent&) -> std::string_view {
+            record.update({{"subagentId", "subagent:" + itemId(threadId, item.ordinal)},
+                           {"origin", "provider_native"},
+                           {"childThreadId", nullptr},
+                           {"result", nullptr}});
+            return isOpen(item.status) ? "" : "result";
           },
           [&](const TodoList& list) -> std::string_view {
             record["planId"] = planId();
@@ -217,6 +224,7 @@ Json threadRecord(Thread thread, const auth::Caller& caller) {
     return encode(thread);
   }
   thread.latestVisibleMessage.reset();
+  thread.pendingBackgroundTasks = withoutDescriptions(std::move(thread.pendingBackgroundTasks));
   if (thread.lastError) {
     thread.lastError = "The run failed.";
   }
@@ -364,7 +372,7 @@ Json itemRecord(const ThreadId& threadId, const TurnItem& item, Output output) {
 
 Json timelineRow(const ThreadId& threadId, const TurnItem& item) {
   Json row = {{"position", item.ordinal},
-              {"visibility", "local"},
+              {"visibility", item.inherited ? "inherited" : "local"},
               {"sourceThreadId", threadId.value},
               {"sourceItemId", itemId(threadId, item.ordinal)}};
   row["item"] = itemRecord(threadId, item);
@@ -377,9 +385,9 @@ std::optional<Json> messageRecord(const ThreadId& threadId, const TurnItem& item
     return std::nullopt;
   }
   const auto* user = std::get_if<UserMessage>(&item.detail);
-  Json record =
-      message(*id, threadId, item.runId,
-              user != nullptr ? user->origin : Origin{CreatedBy::Agent, CreationSource::Provider}, item.text);
+  Json record = message(*id, threadId, item.runId,
+                        user != nullptr ? user->origin : Origin{CreatedBy::Agent, CreationSource::Provider},
+                        item.text, user != nullptr ? user->attachments : std::vector<Attachment>{});
   record.update({{"role", user != nullptr ? "user" : "assistant"},
                  {"streaming", isStreaming(item)},
                  {"createdAt", formatTime(item.startedAt)},
@@ -391,7 +399,8 @@ std::optional<Json> messageRecord(const Run& run) {
   if (!run.message || run.firstItem) {
     return std::nullopt;
   }
-  Json record = message(run.message->id, run.threadId, run.id, run.message->origin, run.message->text);
+  Json record = message(run.message->id, run.threadId, run.id, run.message->origin, run.message->text,
+                        run.message->attachments);
   record.update({{"role", "user"},
                  {"streaming", false},
                  {"createdAt", formatTime(run.requestedAt)},

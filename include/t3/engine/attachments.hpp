@@ -1,0 +1,22 @@
+#pragma once
+
+#include "t3/config/layout.hpp"
+#include "t3/core/agent_events.hpp"
+
+namespace t3::engine {
+
+inline constexpr std::size_t maxAttachmentBytes = 10U << 20U;
+inline constexpr std::size_t maxAttachments = 8;
+
+/// Writes a file that messages can then name by id. It is an image if its bytes say so. Blocks.
+Result<core::Attachment> storeAttachment(const config::Layout& layout, std::string_view name,
+                                         std::string_view bytes);
+
+/// What was stored under this id. Blocks.
+Result<core::Attachment> findAttachment(const config::Layout& layout, const std::string& id);
+
+/// Puts images into the prompt, and names the other files in its text.
+void attach(core::Prompt& prompt, const std::vector<core::Attachment>& attachments,
+            const config::Layout& layout);
+
+} // namespace t3::engine

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "t3/engine/loop.hpp"
+#include "t3/engine/providers.hpp"
+
+namespace t3::engine {
+
+class Engine;
+
+/// What a provider's CLI said of itself, and when.
+struct Probed {
+  /// Of the instance's settings and its program's file, so that a change of either is noticed.
+  std::string fingerprint;
+  Time checkedAt;
+  drivers::Catalogue catalogue;
+  /// Why it could not be asked.
+  std::optional<std::string> problem;
+};
+T3_FIELDS(Probed, fingerprint, checkedAt, catalogue, problem)
+
+/// Asks the providers' CLIs, only when someone wants to know, and keeps their answers on disk.
+class Catalogues {
+public:
+  explicit Catalogues(Engine& engine) : engine_(engine) {}
+
+  /// Without waiting, however old it is.
+  std::optional<Probed> known(const Provider& provider);
+
+  /// Asks each installed provider whose answer is older than `maxAge`, all at once, and waits for at
+  /// most `patience`. Observers hear of each answer.
+  Task<bool> refresh(Duration maxAge, Duration patience, std::optional<std::string> instanceId = {});
+
+  /// Refuses a model or an option that the provider does not have, naming those that it has. It asks
+  /// the CLI only about a model that is named and not known to be good.
+  Task<Result<>> check(core::ModelSelection selection);
+
+  using Inquiry = std::function<Result<>(const drivers::Host&, drivers::Errands&)>;
+
+  /// Runs a driver's inquiry off the loop.
+  Task<Result<>> inquire(Provider provider, Inquiry inquiry);
+
+private:
+  std::optional<std::string> fingerprintOf(const Provider& provider);
+  Task<bool> probe(Provider provider, std::string fingerprint);
+
+  Engine& engine_;
+  std::map<std::string, Probed> known_;
+  /// Those being asked, and who waits for each.
+  std::map<std::string, std::vector<std::function<void()>>> asking_;
+};
+
+} // namespace t3::engine

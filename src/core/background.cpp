@@ -1,0 +1,100 @@
+// What an agent does, and reports, outside the turns that it is given.
+
+#include "step.hpp"
+
+#include "t3/base/text.hpp"
+
+namespace t3::core {
+namespace {
+
+constexpr std::size_t maxListedTasks = 20;
+constexpr std::size_t maxTaskCharacters = 160;
+
+} // namespace
+
+void Step::on(BackgroundChanged event) {
+  if (state_.control.agent->phase == AgentPhase::Stopping) {
+    return;
+  }
+  event.tasks.resize(std::min(event.tasks.size(), maxListedTasks));
+  for (BackgroundTask& task : event.tasks) {
+    task = {ellipsize(task.taskId, maxTaskCharacters),
+            ellipsize(oneLine(task.description), maxTaskCharacters)};
+  }
+  thread_.pendingBackgroundTasks = std::move(event.tasks);
+  dirty_ = true;
+}
+
+void Step::on(TurnBegan /*event*/) {
+  if (!state_.activeRun && state_.control.agent->phase == AgentPhase::Ready) {
+    beginOwnRun();
+    on(Notice{"The agent went on by itself."});
+  }
+}
+
+void Step::beginOwnRun() {
+  const Agent& agent = *state_.control.agent;
+  const RunId id{context_.newId()};
+  state_.activeRun = Run{.id = id,
+                         .threadId = thread_.id,
+                         .ordinal = ++thread_.runCount,
+                         .modelSelection = agent.setup.modelSelection,
+                         .providerThreadId = state_.providerThread->id,
+                         .userMessageId = {"none:" + id.value},
+                         .status = RunStatus::Running,
+                         .requestedAt = context_.now,
+                         .startedAt = context_.now,
+                         .selfStarted = true,
+                         .firstItem = thread_.itemCount,
+                         .executedModel = agent.model};
+  thread_.latestRunId = id;
+  thread_.latestRunStartedAt = context_.now;
+  forgetFailure();
+  const auto earlier = std::exchange(unannounced_, id);
+  emit(*state_.activeRun);
+  unannounced_ = earlier;
+}
+
+// Work that is cut off must not pass for done, so it gets a run that says how it ended.
+void Step::accountForBackground() {
+  const auto& agent = state_.control.agent;
+  if (agent && agent->phase == AgentPhase::Ready && !state_.activeRun &&
+      !thread_.pendingBackgroundTasks.empty()) {
+    beginOwnRun();
+  }
+}
+
+void Step::stopIdleAgent(Failure cause) {
+  accountForBackground();
+  if (state_.activeRun && !state_.control.interruption) {
+    state_.control.interruption = {.cause = std::move(cause)};
+  }
+  stopAgent();
+}
+
+void Step::keepIdleDeadline() {
+  auto& agent = state_.control.agent;
+  if (!agent || agent->phase != AgentPhase::Ready) {
+    return;
+  }
+  const bool needed = (state_.activeRun && state_.activeRun->status == RunStatus::Running) ||
+                      !thread_.pendingBackgroundTasks.empty() || !state_.pendingRequests.empty();
+  if (needed == agent->deadline.has_value()) {
+    agent->deadline = needed ? std::nullopt : std::optional(context_.now + context_.agentIdle);
+    dirty_ = true;
+  }
+}
+
+void Step::on(ContextFill event) {
+  thread_.contextWindow = event;
+  dirty_ = true;
+}
+
+void Step::on(WindowsReported event) {
+  constexpr std::size_t maxWindows = 16;
+  event.windows.resize(std::min(event.windows.size(), maxWindows));
+  decided_.effects.emplace_back(
+      RecordWindows{state_.control.agent->setup.modelSelection.instanceId, std::move(event.windows)});
+}
+
+} // namespace t3::core
