@@ -38,15 +38,42 @@ install_packages() {
     die "apt could not install ${missing[*]}. Install them another way, then run this again."
 }
 
+node_is_recent() {
+  node --eval 'process.exit(parseInt(process.versions.node) >= 20 ? 0 : 1)' 2>/dev/null
+}
+
+# Gemini CLI needs Node.js 20, and Debian 12 has 18. A newer one is kept in .cache/node, and put on PATH.
+provide_recent_node() {
+  node_is_recent && return 0
+  local folder=$PWD/.cache/node
+  export PATH=$folder/bin:$PATH
+  node_is_recent && return 0
+
+  echo "Installing Node.js 20 in .cache/node" >&2
+  rm -rf "$folder"
+  if ! has_command micromamba ||
+    ! micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge nodejs=20; then
+    # The package `node` only fetches this one, in an install script.
+    local package
+    package=node-$(node --print 'process.platform + "-" + process.arch')
+    npm install --prefix "$folder" --no-save --ignore-scripts --no-audit --no-fund "$package@20.20.2" &&
+      ln -sfn "node_modules/$package/bin" "$folder/bin"
+  fi
+  hash -r
+  node_is_recent || die "The tests need Node.js 20 or later. Put one on PATH, then run this again."
+}
+
 # Installs Node.js unless there is one, and the packages of tests/ when their lock file has changed.
 install_node_modules() {
   has_command node || install_packages nodejs
   has_command npm || install_packages npm ca-certificates
+  provide_recent_node
   local stamp=tests/node_modules/.installed-lock.json
   if ! cmp --silent tests/package-lock.json "$stamp"; then
-    # Versions of npm differ on whether install scripts run, so the one that is needed is run by name.
+    # Versions of npm differ on whether install scripts run, so those that are needed are run by name.
     (cd tests && npm ci --include=dev --ignore-scripts --no-audit --no-fund)
     node tests/node_modules/@anthropic-ai/claude-code/install.cjs
+    node tests/node_modules/opencode-ai/postinstall.mjs
     cp tests/package-lock.json "$stamp"
   fi
 }
