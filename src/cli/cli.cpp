@@ -9,6 +9,7 @@
 #include "t3/base/text.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -32,15 +33,36 @@ constexpr std::array commands{
     Command{"thread wait", "Wait for a thread's latest run, and print its reply", threadWaitCommand},
     Command{"thread watch", "Show a thread's latest run as it happens", threadWatchCommand},
     Command{"thread stop", "Stop a thread's agent, and hold its queued messages", threadStopCommand},
+    Command{"thread search", "Find threads by the words of their titles and messages", threadSearchCommand},
+    Command{"thread export", "Print a whole thread as Markdown or JSON", threadExportCommand},
+    Command{"thread rename", "Change a thread's title", threadRenameCommand},
+    Command{"thread pin", "Pin a thread", threadPinCommand},
+    Command{"thread unpin", "Take a thread's pin away", threadUnpinCommand},
+    Command{"thread snooze", "Put a thread aside until a time", threadSnoozeCommand},
+    Command{"thread unsnooze", "End a snooze early", threadUnsnoozeCommand},
+    Command{"thread settle", "Mark a thread as dealt with", threadSettleCommand},
+    Command{"thread unsettle", "Mark a thread as open again", threadUnsettleCommand},
+    Command{"thread archive", "Stop a thread, and move it to the archive", threadArchiveCommand},
+    Command{"thread unarchive", "Bring a thread back from the archive", threadUnarchiveCommand},
+    Command{"thread delete", "Stop a thread, and delete its conversation for good", threadDeleteCommand},
     Command{"project add", "Register a folder as a project", projectAddCommand},
     Command{"project list", "List the projects", projectListCommand},
     Command{"project remove", "Forget a project; its files stay", projectRemoveCommand},
     Command{"project rename", "Change a project's title", projectRenameCommand},
+    Command{"provider list", "List the agents, and whether each can run", providerListCommand},
+    Command{"pair", "Print a one-time link and QR code for a client", pairCommand},
+    Command{"auth pairing create", "Make a one-time pairing code", authPairingCreateCommand},
+    Command{"auth pairing list", "List the pairing codes that are still good", authPairingListCommand},
+    Command{"auth pairing revoke", "Revoke a pairing code", authPairingRevokeCommand},
+    Command{"auth session issue", "Issue a bearer token", authSessionIssueCommand},
+    Command{"auth session list", "List the sessions", authSessionListCommand},
+    Command{"auth session revoke", "Revoke a session, and close its sockets", authSessionRevokeCommand},
     Command{"serve", "Run the daemon in the foreground", serveCommand},
     Command{"start", "Like serve, and register the folder as a project (also: t3 [cwd])", startCommand},
     Command{"status", "Say whether the daemon runs, and with which agents", statusCommand},
     Command{"restart", "Replace the daemon with the binary on disk; agents go on", restartCommand},
     Command{"stop", "Stop the daemon and its agents", stopCommand},
+    Command{"events", "Print the event log, one JSON object a line", eventsCommand},
     Command{"call", "Call any operation, with JSON in and out", callCommand},
 };
 
@@ -54,6 +76,7 @@ constexpr auto leftOut = std::to_array<std::pair<std::string_view, std::string_v
     {"app", "It has no desktop app; use `t3 thread start` and `t3 thread watch`."},
     {"connect", "It has no hosted relay; use `t3 serve --lan` or an SSH tunnel."},
     {"theme", "Choose a theme in the client that you use."},
+    {"auth connect-device", "It has no hosted relay, and so no such devices; use `t3 pair`."},
 });
 
 /// The flags whose value may stand before the command's name.
@@ -97,13 +120,15 @@ const Command* findCommand(std::string_view name) {
 
 /// "start, send, show" for "thread"; empty for a word that is not a group.
 std::string membersOf(const std::string& group) {
-  std::string members;
+  std::vector<std::string_view> members;
   for (const Command& command : commands) {
     if (command.name.starts_with(group + ' ')) {
-      members += fmt::format("{}{}", members.empty() ? "" : ", ", command.name.substr(group.size() + 1));
+      const std::string_view rest = command.name.substr(group.size() + 1);
+      members.push_back(rest.substr(0, rest.find(' ')));
     }
   }
-  return members;
+  members.erase(std::unique(members.begin(), members.end()), members.end());
+  return fmt::format("{}", fmt::join(members, ", "));
 }
 
 ExitCode printOverview(std::string_view group) {
@@ -111,7 +136,7 @@ ExitCode printOverview(std::string_view group) {
                      "Usage: t3 <command> [options]\n\n";
   for (const Command& command : commands) {
     if (command.name.starts_with(group)) {
-      text += fmt::format("  {:<16}{}\n", command.name, command.summary);
+      text += fmt::format("  {:<21}{}\n", command.name, command.summary);
     }
   }
   printText(text + "\nEvery command takes --json, --base-dir DIR and --help. To begin, in a repository:\n\n"
@@ -119,13 +144,18 @@ ExitCode printOverview(std::string_view group) {
   return ExitCode::Success;
 }
 
-/// Bare `t3` takes a folder, which it makes if need be, so a mistyped command must not pass for one.
-Result<> checkBareFolder(const std::string& word) {
+Result<> checkNotLeftOut(const std::string& command) {
   for (const auto& [name, advice] : leftOut) {
-    if (word == name) {
+    if (command == name) {
       return invalid("t3d has no `t3 {}`. {}", name, advice);
     }
   }
+  return {};
+}
+
+/// Bare `t3` takes a folder, which it makes if need be, so a mistyped command must not pass for one.
+Result<> checkBareFolder(const std::string& word) {
+  T3_TRY(checkNotLeftOut(word));
   if (!word.empty() && !looksLikePath(word) && !isFolder(word)) {
     return invalid("\"{}\" is neither a command nor a folder. See `t3 --help`.", ellipsize(word, 40));
   }
@@ -144,16 +174,18 @@ Result<ExitCode> dispatch(const Words& commandLine) {
   if (name.empty() && wantsHelp) {
     return printOverview("");
   }
-  if (const std::string members = membersOf(name); !members.empty()) {
+  while (!membersOf(name).empty()) {
     const std::string member = takeWord(rest);
     if (member.empty() && wantsHelp) {
       return printOverview(name);
     }
-    if (findCommand(name + ' ' + member) == nullptr) {
+    const std::string longer = name + ' ' + member;
+    T3_TRY(checkNotLeftOut(longer));
+    if (findCommand(longer) == nullptr && membersOf(longer).empty()) {
       return invalid("`t3 {}` is not a command. After `t3 {}` comes one of: {}.",
-                     trim(name + ' ' + ellipsize(member, 40)), name, members);
+                     trim(name + ' ' + ellipsize(member, 40)), name, membersOf(name));
     }
-    name += ' ' + member;
+    name = longer;
   }
   const Command* command = findCommand(name);
   if (command == nullptr) {

@@ -74,6 +74,13 @@ Result<Json> Context::callOnce(std::string_view operation, Json arguments,
   return result;
 }
 
+Result<Json> Context::callChangingThreads(std::string_view operation, const Json& arguments) const {
+  T3_LET(daemon, findDaemon(layout));
+  auto result = call(operation, arguments, WithoutDaemon::UseStore);
+  const bool needsDaemon = !daemon && !result && result.error().code == ErrorCode::Unavailable;
+  return needsDaemon && !noStart ? call(operation, arguments, WithoutDaemon::Start) : result;
+}
+
 std::string Context::suggest(std::vector<std::string> words) const {
   if (baseDirGiven) {
     words.insert(words.end(), {"--base-dir", layout.base.string()});

@@ -33,6 +33,9 @@ struct Context {
   Result<Json> callOnce(std::string_view operation, Json arguments,
                         const std::optional<std::string>& key) const;
 
+  /// Works on the store if no daemon runs, but starts one when a thread turns out to have a live agent.
+  Result<Json> callChangingThreads(std::string_view operation, const Json& arguments) const;
+
   /// A command line for the same data directory, quoted for a shell.
   [[nodiscard]] std::string suggest(std::vector<std::string> words) const;
 

@@ -48,11 +48,13 @@ Result<> checkTitle(std::string_view title) {
   return {};
 }
 
-Result<std::uint32_t> parseNumber(std::string_view flag, std::string_view text, std::uint32_t max) {
-  std::uint32_t number = 0;
+Result<std::uint64_t> parseNumber(std::string_view flag, std::string_view text, std::uint64_t max,
+                                  std::uint64_t min) {
+  std::uint64_t number = 0;
   const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (problem != std::errc{} || end != text.data() + text.size() || number > max) {
-    return invalid("{} cannot be \"{}\". Give a whole number from 0 to {}.", flag, ellipsize(text, 40), max);
+  if (problem != std::errc{} || end != text.data() + text.size() || number < min || number > max) {
+    return invalid("{} cannot be \"{}\". Give a whole number from {} to {}.", flag, ellipsize(text, 40), min,
+                   max);
   }
   return number;
 }

@@ -16,8 +16,9 @@ Result<std::string> readMessage(const std::string& argument);
 
 Result<> checkTitle(std::string_view title);
 
-/// From 0 to `max`. `flag` is for the error.
-Result<std::uint32_t> parseNumber(std::string_view flag, std::string_view text, std::uint32_t max);
+/// From `min` to `max`. `flag` is for the error.
+Result<std::uint64_t> parseNumber(std::string_view flag, std::string_view text, std::uint64_t max,
+                                  std::uint64_t min = 0);
 
 /// Written so that it cannot be an id or a command.
 bool looksLikePath(std::string_view argument);

@@ -39,6 +39,12 @@ Result<Json> projectById(const Context& context, const std::string& id) {
   return project;
 }
 
+Result<Json> findProject(const Context& context, const std::string& argument) {
+  T3_LET(folder, projectFolder(argument));
+  return folder ? context.call("project_resolve", {{"path", folder->string()}}, WithoutDaemon::UseStore)
+                : projectById(context, argument);
+}
+
 Result<FoundThread> findThread(const Context& context, const std::string& id) {
   const Json arguments{{"threadId", id}, {"limit", 1}, {"runLimit", 1}};
   T3_LET(read, context.callRetrying("t3_thread_read", arguments, WithoutDaemon::UseStore));

@@ -15,6 +15,9 @@ Result<std::optional<Path>> projectFolder(const std::string& argument);
 
 Result<Json> projectById(const Context& context, const std::string& id);
 
+/// By id, or by a path inside it.
+Result<Json> findProject(const Context& context, const std::string& argument);
+
 struct FoundThread {
   std::string id;
   /// Only a daemon can finish or stop its work.

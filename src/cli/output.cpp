@@ -68,6 +68,14 @@ void printJson(const Json& value) {
   write(stdout, spellControls(dumpJson(value)) + '\n');
 }
 
+void printIndentedJson(const Json& value) {
+  write(stdout, spellControls(dumpJson(value, 2)) + '\n');
+}
+
+void printDrawing(std::string_view lines) {
+  write(stdout, lines);
+}
+
 void printNote(std::string_view text) {
   write(stderr, plainLine(text) + '\n');
 }

@@ -20,6 +20,9 @@ void printText(std::string_view text);
 /// Exactly one line on stdout.
 void printLine(std::string_view text);
 void printJson(const Json& value);
+void printIndentedJson(const Json& value);
+/// Keeps escape sequences, so it is never for a user's or an agent's text.
+void printDrawing(std::string_view lines);
 
 /// Exactly one line on stderr.
 void printNote(std::string_view text);

@@ -149,6 +149,10 @@ void Parser::argument(const std::string& name, std::optional<std::string>& value
   state_->app.add_option_function<std::string>(name, store, help)->type_name("");
 }
 
+void Parser::argument(const std::string& name, std::vector<std::string>& values, const std::string& help) {
+  state_->app.add_option(name, values, help)->type_name("")->required();
+}
+
 void Parser::option(std::string_view usage, std::optional<std::string>& value, const std::string& help,
                     const std::string& variable) {
   const auto [name, placeholder] = splitUsage(usage);

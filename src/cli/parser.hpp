@@ -18,6 +18,8 @@ public:
 
   void argument(const std::string& name, std::string& value, const std::string& help);
   void argument(const std::string& name, std::optional<std::string>& value, const std::string& help);
+  /// One or more.
+  void argument(const std::string& name, std::vector<std::string>& values, const std::string& help);
 
   /// `usage` is like "--port PORT". `variable` names the environment variable that stands in for it.
   void option(std::string_view usage, std::optional<std::string>& value, const std::string& help,

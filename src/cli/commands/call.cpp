@@ -16,20 +16,34 @@ constexpr auto agentOperations = std::to_array<std::string_view>(
     {"t3_thread_launch", "t3_thread_send", "t3_thread_interrupt", "t3_thread_wait", "t3_queue",
      "t3_pending_request", "request_respond", "run_watch"});
 
+/// The store is enough for them, unless a thread has a live agent.
+constexpr auto threadChanges = std::to_array<std::string_view>(
+    {"t3_thread_organize", "t3_thread_update", "t3_thread_configure", "thread_delete", "t3_project_delete"});
+
 struct CallOptions {
   std::string operation;
   std::optional<std::string> json;
 };
 
-WithoutDaemon policyFor(const Context& context, std::string_view operation, const Json& arguments) {
-  if (operation.starts_with("server_")) {
-    return WithoutDaemon::Refuse;
-  }
+bool needsDaemon(std::string_view operation, const Json& arguments) {
   const std::string& action = textAt(arguments, "action");
-  const bool onlyReads = action == "list" || action == "read";
-  const bool needsDaemon =
-      !onlyReads && std::ranges::find(agentOperations, operation) != agentOperations.end();
-  return needsDaemon ? context.needingDaemon() : WithoutDaemon::UseStore;
+  if (std::ranges::find(agentOperations, operation) != agentOperations.end()) {
+    return action != "list" && action != "read";
+  }
+  return action == "regenerate_title" || (operation == "events_read" && flagAt(arguments, "wait"));
+}
+
+Result<Json> callWhereItBelongs(const Context& context, std::string_view operation, const Json& arguments) {
+  if (operation.starts_with("server_")) {
+    return context.call(operation, arguments, WithoutDaemon::Refuse);
+  }
+  if (needsDaemon(operation, arguments)) {
+    return context.call(operation, arguments, context.needingDaemon());
+  }
+  if (std::ranges::find(threadChanges, operation) != threadChanges.end()) {
+    return context.callChangingThreads(operation, arguments);
+  }
+  return context.call(operation, arguments, WithoutDaemon::UseStore);
 }
 
 Result<ExitCode> callOperation(const Context& context, const CallOptions& options) {
@@ -44,8 +58,7 @@ Result<ExitCode> callOperation(const Context& context, const CallOptions& option
   if (!arguments.is_object()) {
     return invalid(R"(The arguments are not a JSON object. Write them like '{{"threadId":"..."}}'.)");
   }
-  T3_LET(result,
-         context.call(options.operation, arguments, policyFor(context, options.operation, arguments)));
+  T3_LET(result, callWhereItBelongs(context, options.operation, arguments));
   printJson(result);
   return ExitCode::Success;
 }

@@ -15,6 +15,16 @@ Result<ExitCode> statusCommand(Parser& parser);
 
 Result<ExitCode> demoCommand(Parser& parser);
 Result<ExitCode> callCommand(Parser& parser);
+Result<ExitCode> eventsCommand(Parser& parser);
+Result<ExitCode> providerListCommand(Parser& parser);
+
+Result<ExitCode> pairCommand(Parser& parser);
+Result<ExitCode> authPairingCreateCommand(Parser& parser);
+Result<ExitCode> authPairingListCommand(Parser& parser);
+Result<ExitCode> authPairingRevokeCommand(Parser& parser);
+Result<ExitCode> authSessionIssueCommand(Parser& parser);
+Result<ExitCode> authSessionListCommand(Parser& parser);
+Result<ExitCode> authSessionRevokeCommand(Parser& parser);
 
 Result<ExitCode> projectAddCommand(Parser& parser);
 Result<ExitCode> projectListCommand(Parser& parser);
@@ -28,5 +38,17 @@ Result<ExitCode> threadListCommand(Parser& parser);
 Result<ExitCode> threadWaitCommand(Parser& parser);
 Result<ExitCode> threadWatchCommand(Parser& parser);
 Result<ExitCode> threadStopCommand(Parser& parser);
+Result<ExitCode> threadSearchCommand(Parser& parser);
+Result<ExitCode> threadExportCommand(Parser& parser);
+Result<ExitCode> threadRenameCommand(Parser& parser);
+Result<ExitCode> threadPinCommand(Parser& parser);
+Result<ExitCode> threadUnpinCommand(Parser& parser);
+Result<ExitCode> threadSnoozeCommand(Parser& parser);
+Result<ExitCode> threadUnsnoozeCommand(Parser& parser);
+Result<ExitCode> threadSettleCommand(Parser& parser);
+Result<ExitCode> threadUnsettleCommand(Parser& parser);
+Result<ExitCode> threadArchiveCommand(Parser& parser);
+Result<ExitCode> threadUnarchiveCommand(Parser& parser);
+Result<ExitCode> threadDeleteCommand(Parser& parser);
 
 } // namespace t3::cli

@@ -84,8 +84,8 @@ Result<ExitCode> listProjects(const Context& context) {
 
 Result<ExitCode> removeProject(const Context& context, const RemoveOptions& options) {
   T3_LET(id, findProjectId(context, options.project));
-  const auto project = context.call("t3_project_delete", {{"projectId", id}, {"force", options.force}},
-                                    WithoutDaemon::UseStore);
+  const auto project =
+      context.callChangingThreads("t3_project_delete", {{"projectId", id}, {"force", options.force}});
   if (!project) {
     const bool needsForce = project.error().code == ErrorCode::ProjectNotEmpty && !options.force;
     return needsForce ? invalid("Project {} has threads. Add --force to delete them with it.", id)

@@ -26,6 +26,7 @@ struct ShowOptions {
 struct ListOptions {
   std::optional<std::string> project;
   bool all = false;
+  bool archived = false;
 };
 
 std::string_view roleOf(const Json& item) {
@@ -107,17 +108,11 @@ Result<ExitCode> showThread(const Context& context, const ShowOptions& options) 
   return ExitCode::Success;
 }
 
-Result<Json> findProject(const Context& context, const std::string& argument) {
-  T3_LET(folder, projectFolder(argument));
-  return folder ? context.call("project_resolve", {{"path", folder->string()}}, WithoutDaemon::UseStore)
-                : projectById(context, argument);
-}
-
 Result<ExitCode> listThreads(const Context& context, const ListOptions& options) {
   if (options.all && options.project) {
     return invalid("--all and --project both say which threads to list. Keep one.");
   }
-  Json arguments{{"includeSubagents", false}};
+  Json arguments{{"includeSubagents", false}, {"archived", options.archived}};
   if (options.all) {
     arguments["allProjects"] = true;
   } else {
@@ -134,7 +129,8 @@ Result<ExitCode> listThreads(const Context& context, const ListOptions& options)
                           textAt(thread, "title")));
   }
   if (threads.empty()) {
-    printNote("No threads yet. Start one with `t3 thread start . \"<task>\"`.");
+    printNote(options.archived ? "No archived threads."
+                               : "No threads yet. Start one with `t3 thread start . \"<task>\"`.");
   }
   return ExitCode::Success;
 }
@@ -152,6 +148,7 @@ Result<ExitCode> threadListCommand(Parser& parser) {
   ListOptions options;
   parser.option("--project PROJECT", options.project, "A project's id, or a path inside it (default: .)");
   parser.flag("--all", options.all, "The threads of every project");
+  parser.flag("--archived", options.archived, "The archived threads instead");
   return parser.run([&](const Context& context) { return listThreads(context, options); });
 }
 

@@ -5,6 +5,7 @@
 #include "commands.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/net/http.hpp"
 
 #include <fmt/format.h>
 
@@ -29,6 +30,7 @@ struct StartOptions {
   std::optional<std::string> branch;
   std::optional<std::string> key;
   WaitOptions wait;
+  bool draft = false;
 };
 
 void setIfGiven(Json& object, const char* key, const std::optional<std::string>& value) {
@@ -163,6 +165,59 @@ Result<ExitCode> startThread(const Context& context, const StartOptions& options
   return ExitCode::Success;
 }
 
+/// Where the daemon is, or where the next one will most likely be.
+Result<std::string> likelyOrigin(const config::Layout& layout) {
+  constexpr std::uint64_t usualPort = 3773;
+  T3_LET(daemon, findDaemon(layout));
+  if (daemon) {
+    return daemon->origin;
+  }
+  const auto last = parseNumber("port", trim(readFile(layout.lastPort(), 16).value_or("")), UINT16_MAX, 1);
+  return fmt::format("http://127.0.0.1:{}", last.value_or(usualPort));
+}
+
+std::string draftForm(const StartOptions& options, const Json& launch) {
+  std::string form;
+  const auto add = [&](std::string_view name, const std::optional<std::string>& value) {
+    if (value) {
+      form += fmt::format("{}{}={}", form.empty() ? "" : "&", name, net::percentEncode(cleanUtf8(*value)));
+    }
+  };
+  add("project", optionalTextAt(launch, launch.contains("projectId") ? "projectId" : "projectPath"));
+  for (const char* name : {"message", "title", "runtimeMode", "interactionMode"}) {
+    add(name, optionalTextAt(launch, name));
+  }
+  add("provider", options.provider);
+  add("model", options.model);
+  for (const std::string& option : options.modelOptions) {
+    add("option", option);
+  }
+  if (launch.contains("workspaceStrategy")) {
+    add("worktree", "true");
+  }
+  add("baseRef", options.worktree);
+  add("branch", options.branch);
+  return form;
+}
+
+Result<ExitCode> printDraft(const Context& context, const StartOptions& options) {
+  for (const auto& [flag, given] :
+       {std::pair{"--wait", options.wait.wait}, std::pair{"--follow", options.wait.follow},
+        std::pair{"--timeout", options.wait.timeout.has_value()}, std::pair{"--key", options.key.has_value()},
+        std::pair{"--generate-title", options.generateTitle},
+        std::pair{"--from-origin", options.fromOrigin}}) {
+    if (given) {
+      return invalid("--draft only prints a link, which cannot carry {}. Keep one of the two.", flag);
+    }
+  }
+  T3_LET(launch, launchArguments(context, options));
+  T3_LET(origin, likelyOrigin(context.layout));
+  // A browser does not send the fragment, so the message reaches no server's log.
+  const std::string link = fmt::format("{}/new#{}", origin, draftForm(options, launch));
+  context.report({{"link", link}}, link);
+  return ExitCode::Success;
+}
+
 } // namespace
 
 Result<ExitCode> threadStartCommand(Parser& parser) {
@@ -185,11 +240,14 @@ Result<ExitCode> threadStartCommand(Parser& parser) {
   parser.flag("--from-origin", options.fromOrigin, "Fetch first, and start from the remote's REF");
   parser.option("--branch NAME", options.branch, "The new worktree's branch");
   parser.option("--key KEY", options.key, "Repeating the command with this key starts no second thread");
+  parser.flag("--draft", options.draft, "Start nothing, and print a link to a filled-in composer");
   options.wait.declare(parser);
-  for (const char* flag : {"--verify", "--sandbox", "--place", "--draft", "--output-schema"}) {
+  for (const char* flag : {"--verify", "--sandbox", "--place", "--output-schema"}) {
     parser.refuse(flag, "is not supported yet, so nothing was started. Run the command without it.");
   }
-  return parser.run([&](const Context& context) { return startThread(context, options); });
+  return parser.run([&](const Context& context) {
+    return options.draft ? printDraft(context, options) : startThread(context, options);
+  });
 }
 
 } // namespace t3::cli
