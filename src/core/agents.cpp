@@ -76,7 +76,7 @@ void Step::openProviderThread(bool withHandoff) {
   thread_.activeProviderThreadId = state_.providerThread->id;
   state_.control.needsHandoff = withHandoff;
   decided_.changes.emplace_back(ProviderThreadEvent{*state_.providerThread});
-  dirty_ = true;
+  emit(ThreadChange::MetadataUpdated);
 }
 
 Result<> Step::apply(AgentSaid input) {

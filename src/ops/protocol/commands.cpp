@@ -112,6 +112,10 @@ Sequenced send(Call& call) {
                                          ? std::optional(RunId{*target})
                                          : std::nullopt,
                       .modelSelection = call.get<ModelSelection>("modelSelection")};
+  // A steer for a run that has ended becomes the next turn, but not one for a run that never was.
+  if (command.targetRunId) {
+    T3_CO_TRY(call.engine.lookup().run(targetOf(call), *command.targetRunId));
+  }
   if (command.modelSelection) {
     T3_CO_TRY(checkConfiguration(call.engine, targetOf(call), {.modelSelection = command.modelSelection}));
   }
