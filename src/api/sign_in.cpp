@@ -158,6 +158,13 @@ Handled issueTicket(const Visit& visit, std::string use) {
 
 Handled createPairingCode(const Visit& visit, std::string) {
   Json arguments = visit.jsonBody().value_or(Json());
+  if (arguments.is_object()) {
+    // The protocol ignores unknown keys, which the operation refuses.
+    const Json& schema = ops::argumentSchema(ops::findOperation("auth_pairing_create").value());
+    for (auto entry = arguments.begin(); entry != arguments.end();) {
+      entry = schema["properties"].contains(entry.key()) ? std::next(entry) : arguments.erase(entry);
+    }
+  }
   const bool namesScopes = arguments.contains("scopes");
   return answerWithOperation(visit, "auth_pairing_create", std::move(arguments),
                              namesScopes ? "invalid_scope" : "invalid_command");
