@@ -123,7 +123,12 @@ const Json& argumentSchema(const Description& operation) {
 Task<Result<Json>> call(Services& services, auth::Caller caller, Description operation, Json arguments) {
   try {
     T3_CO_LET(admitted, admit(services, std::move(caller), operation, std::move(arguments)));
-    co_return co_await table().at(operation.name).operation.run(admitted);
+    T3_CO_LET(result, co_await table().at(operation.name).operation.run(admitted));
+    // A read may have waited, and what it found must not reach a session that has ended meanwhile.
+    if (operation.right == Right::SeeStatus || operation.right == Right::Read) {
+      T3_CO_TRY(services.authority.peek(admitted.caller.id));
+    }
+    co_return std::move(result);
   } catch (const std::exception& error) {
     log::error("{} failed: {}", operation.name, error.what());
     co_return fail(ErrorCode::Internal, "Internal fault in {}. The daemon's log has the cause.",
