@@ -14,6 +14,15 @@
 namespace t3::config {
 namespace {
 
+bool isHttpUrl(std::string_view text) {
+  if (!text.starts_with("http://") && !text.starts_with("https://")) {
+    return false;
+  }
+  const std::string_view rest = text.substr(text.find("://") + 3);
+  return !hostOf(text).empty() && !rest.substr(0, rest.find_first_of("/?#")).contains('@') &&
+         std::ranges::none_of(rest, [](unsigned char byte) { return byte <= ' '; });
+}
+
 /// A value of the file, with the dotted key that errors name it by.
 class Setting {
 public:
@@ -75,9 +84,8 @@ public:
 
   [[nodiscard]] Result<std::optional<std::string>> url() const {
     T3_LET(value, text());
-    if (value &&
-        (!(value->starts_with("http://") || value->starts_with("https://")) || hostOf(*value).empty())) {
-      return mustBe("a URL that starts with http:// or https://");
+    if (value && !isHttpUrl(*value)) {
+      return mustBe("a URL that starts with http:// or https://, with no space or user name");
     }
     return value;
   }
@@ -231,7 +239,7 @@ Result<> readAutoSettle(const Json& json, Settings& settings) {
   if (days.is_number() && days > 0 && days < 36500) {
     settings.autoSettleAfter = std::chrono::ceil<Duration>(std::chrono::days(1) * days.get<double>());
   } else if (!days.is_null()) {
-    return invalid("{} must be a number of days above 0, or null for never.", key);
+    return invalid("{} must be a number of days above 0 and below 36500, or null for never.", key);
   } else if (json.contains(key)) {
     settings.autoSettleAfter.reset();
   }
@@ -266,8 +274,11 @@ Result<NotificationTarget> readNotificationTarget(const Setting& setting) {
       *url,
       secret,
       {NotificationEvent::NeedsYou, NotificationEvent::RunFinished, NotificationEvent::RunFailed}};
-  if (secret && secret->starts_with(encoded) && !(target.key = fromBase64(secret->substr(encoded.size())))) {
-    return setting.at("secret").mustBe("base64 after whsec_");
+  if (secret && secret->starts_with(encoded)) {
+    target.key = fromBase64(secret->substr(encoded.size()));
+    if (target.key.value_or("").empty()) {
+      return setting.at("secret").mustBe("base64 after whsec_");
+    }
   }
   T3_TRY(setting.at("events").readInto(target.events));
   return target;
@@ -320,6 +331,11 @@ Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDr
   T3_LET(targets, root.at("notifications").elements());
   for (const Setting& entry : targets) {
     T3_LET(target, readNotificationTarget(entry));
+    // What waits to be sent is stored by URL, so a second entry's would get the first one's signature.
+    if (std::ranges::find(settings.notifications, target.url, &NotificationTarget::url) !=
+        settings.notifications.end()) {
+      return entry.at("url").mustBe("different from the others. List all its events in one entry");
+    }
     settings.notifications.push_back(std::move(target));
   }
   return settings;

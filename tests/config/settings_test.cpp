@@ -150,10 +150,72 @@ TEST_CASE("a bad value names its key and what is valid, and is not quoted") {
       {R"({"providerInstances": {"a": {"environment": [{"name": "K=hunter2"}]}}})", "a.environment.0.name"},
       {R"({"providerInstances": {"a": {"environment": [{"name": "K", "value": 2}]}}})",
        "a.environment.0.value must be a string."},
+      {R"({"sidebarAutoSettleAfterDays": 0})", "sidebarAutoSettleAfterDays must be a number of days"},
+      {R"({"sidebarAutoSettleAfterDays": "7"})", "sidebarAutoSettleAfterDays must be a number of days"},
+      {R"({"sidebarAutoSettleAfterDays": 1e300})", "days above 0 and below 36500"},
+      {R"({"allowedHosts": "box.test"})", "allowedHosts must be an array."},
+      {R"({"publicUrl": "box.test"})", "publicUrl must be a URL"},
+      {R"({"agentOrigin": "ftp://box.test"})", "agentOrigin must be a URL"},
+      {R"({"notifications": {"url": "http://a.test"}})", "notifications must be an array."},
       {withLaunchArgs("--key 'hunter2"), "a.config.launchArgs must be shell words with every quote closed."},
       {withLaunchArgs(R"(--key "hunter2\")"), "every quote closed"},
   }));
   CHECK_THAT(problemOf(text), Contains(expected) && !Contains("hunter2"));
+}
+
+TEST_CASE("threads settle after 7 days, a given number of days, or never") {
+  const auto after = [](const std::string& days) {
+    return must(parseSettings(R"({"sidebarAutoSettleAfterDays": )" + days + "}")).autoSettleAfter;
+  };
+  CHECK(must(parseSettings("{}")).autoSettleAfter == std::chrono::days(7));
+  CHECK(after("30") == std::chrono::days(30));
+  CHECK(after("0.5") == std::chrono::hours(12));
+  CHECK(after("1e-20") == Duration(1));
+  CHECK_FALSE(after("null"));
+}
+
+TEST_CASE("the allowed hosts are bare names, with those of publicUrl and agentOrigin") {
+  const Settings settings = must(parseSettings(R"({
+    "allowedHosts": ["Box.Example.", "box.test:3773", "https://proxy.test/t3", "[FD00::1]:80", "fd00::2"],
+    "publicUrl": "https://T3.test:8443/base//", "agentOrigin": "http://10.0.0.1:3773"})"));
+  CHECK(settings.allowedHosts ==
+        Words{"box.example", "box.test", "proxy.test", "fd00::1", "fd00::2", "t3.test", "10.0.0.1"});
+  CHECK(settings.publicUrl == "https://T3.test:8443/base");
+}
+
+TEST_CASE("a notification target has all events unless it names some, and a key if it has a secret") {
+  using enum NotificationEvent;
+  const auto targets = must(parseSettings(R"({"notifications": [
+    {"url": "https://a.test/hook"},
+    {"url": "http://b.test", "secret": "whsec_a2V5AP8=", "events": ["run_failed"]},
+    {"url": "http://c.test", "secret": "plain words", "events": []}]})"))
+                           .notifications;
+  REQUIRE(targets.size() == 3);
+  CHECK(targets[0].url == "https://a.test/hook");
+  CHECK_FALSE(targets[0].key);
+  CHECK(targets[0].events == std::vector{NeedsYou, RunFinished, RunFailed});
+  CHECK(targets[1].key == std::string("key\0\xFF", 5));
+  CHECK(targets[1].events == std::vector{RunFailed});
+  CHECK(targets[2].key == "plain words");
+  CHECK(targets[2].events.empty());
+}
+
+TEST_CASE("a bad notification target is reported by its key, without its URL or secret") {
+  const auto [targets, expected] = GENERATE(table<std::string, std::string>({
+      {R"("https://a.test/hunter2")", "notifications.0 must be an object."},
+      {R"({"secret": "hunter2"})", "notifications.0.url must be set."},
+      {R"({"url": "a.test/hunter2"})", "notifications.0.url must be a URL"},
+      {R"({"url": "https:///hunter2"})", "notifications.0.url must be a URL"},
+      {R"({"url": "https://me:hunter2@a.test"})", "notifications.0.url must be a URL"},
+      {R"({"url": "https://a.test/hunter2 x"})", "notifications.0.url must be a URL"},
+      {R"({"url": "http://a.test", "secret": "whsec_hunter2!"})", "notifications.0.secret must be base64"},
+      {R"({"url": "http://a.test", "secret": "whsec_"})", "notifications.0.secret must be base64"},
+      {R"({"url": "http://a.test", "events": ["finished"]})", "notifications.0.events"},
+      {R"({"url": "http://a.test/hunter2"}, {"url": "http://a.test/hunter2", "secret": "other"})",
+       "notifications.1.url must be different"},
+  }));
+  CHECK_THAT(problemOf(R"({"notifications": [)" + targets + "]}"),
+             Contains(expected) && !Contains("hunter2"));
 }
 
 TEST_CASE("an entry of an unknown driver is kept whatever its config holds") {
