@@ -96,7 +96,12 @@ private:
     std::packaged_task task(lookUp);
     auto answer = task.get_future();
     std::thread(std::move(task), url_.host, url_.port).detach();
-    Endpoints found = answer.wait_until(deadline_) == std::future_status::ready ? answer.get() : Endpoints{};
+    bool answered = false;
+    while (!answered && !cancelled && Clock::now() < deadline_) {
+      answered =
+          answer.wait_until(std::min(deadline_, Clock::now() + cancelCheck)) == std::future_status::ready;
+    }
+    Endpoints found = answered ? answer.get() : Endpoints{};
     if (found.empty()) {
       return unavailable("the host is not known");
     }
