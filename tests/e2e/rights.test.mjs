@@ -1,0 +1,264 @@
+// Who may do what, for every operation through every door.
+
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { bearer, Doors, newCode, OPERATE, READ } from "./harness/doors.mjs";
+import { until } from "./harness/processes.mjs";
+import { scenario } from "./harness/scenario.mjs";
+
+// The columns of the tables. Y: it is carried out. -: it is refused for want of a credential or a right.
+const callers = [
+  { name: "no credential" },
+  { name: "read", grant: { scopes: [READ] } },
+  { name: "status-only", grant: { statusOnly: true } },
+  { name: "operate", grant: { scopes: [READ, OPERATE] } },
+];
+
+const modelSelection = { instanceId: "scripted", model: "default" };
+
+// A row is [name, who may, arguments, the failure that an allowed call ends in].
+const tools = [
+  ["auth_pairing_create", "- - - -"],
+  ["auth_pairing_list", "- - - -"],
+  ["auth_pairing_revoke", "- - - -", () => ({ id: "none" })],
+  ["auth_session_issue", "- - - -"],
+  ["auth_session_list", "- - - -"],
+  ["auth_session_revoke", "- - - -", () => ({ id: "none" })],
+  ["events_read", "- Y - Y"],
+  ["project_resolve", "- Y - Y", (s) => ({ path: s.world.repo })],
+  ["provider_list", "- Y Y Y"],
+  ["request_respond", "- - - Y", (s) => ({ ...s.asking, requestId: "none", decision: "accept" }), "request_not_found"],
+  ["run_watch", "- Y - Y", (s) => s.talked],
+  ["server_metrics", "- Y - Y"],
+  ["server_restart", "- - - -"],
+  ["server_status", "- Y - Y"],
+  ["server_stop", "- - - -"],
+  ["t3_pending_request", "- Y - Y", (s) => ({ ...s.asking, action: "list" })],
+  ["t3_pending_request", "- Y - Y", (s) => ({ ...s.asking, action: "read", requestId: s.questionId })],
+  ["t3_pending_request", "- - - Y", (s) => ({ ...s.talked, action: "respond", requestId: "none", answers: {} }),
+    "request_not_found"],
+  ["t3_project_create", "- - - Y", (s) => ({ workspaceRoot: s.world.folder(randomUUID()) })],
+  ["t3_project_delete", "- - - Y", (s) => s.spareProject()],
+  ["t3_project_list", "- Y Y Y"],
+  ["t3_project_read", "- Y Y Y", (s) => s.project],
+  ["t3_project_update", "- - - Y", (s) => ({ ...s.project, title: randomUUID() })],
+  ["t3_queue", "- Y - Y", (s) => ({ ...s.asking, action: "list" })],
+  ["t3_queue", "- - - Y", (s) => ({ ...s.talked, action: "resume" })],
+  ["t3_queue", "- - - Y", (s) => ({ ...s.talked, action: " cancel ", queuedRunId: "none" }), "invalid_request"],
+  ["t3_thread_configure", "- Y - Y", (s) => s.talked],
+  ["t3_thread_configure", "- - - Y", (s) => ({ ...s.talked, modelSelection })],
+  ["t3_thread_interrupt", "- - - Y", (s) => ({ ...s.talked, stop: true })],
+  ["t3_thread_launch", "- - Y Y", (s) => ({ ...s.project, title: "New", modelSelection })],
+  ["t3_thread_launch", "- - - Y", (s) => ({ projectPath: s.world.repo, title: "New", modelSelection })],
+  ["t3_thread_list", "- Y Y Y", () => ({ allProjects: true, limit: 100 })],
+  ["t3_thread_organize", "- - - Y", (s) => ({ ...s.talked, action: "pin" })],
+  ["t3_thread_read", "- Y - Y", (s) => ({ ...s.talked, view: "activity" })],
+  ["t3_thread_search", "- Y - Y", () => ({ query: "secret" })],
+  ["t3_thread_send", "- - - Y", (s) => ({ ...s.asking, message: "secret-queued", mode: "queue" })],
+  ["t3_thread_update", "- - - Y", (s) => ({ ...s.talked, action: "rename", title: "Talked" })],
+  ["t3_thread_wait", "- Y Y Y", (s) => s.failed],
+  ["thread_delete", "- - - Y", (s) => s.spareThread()],
+  ["thread_export", "- Y - Y", (s) => s.talked],
+  ["thread_history", "- Y - Y", (s) => ({ ...s.talked, cursor: "9" })],
+  ["thread_snapshot", "- Y - Y", (s) => s.approving],
+  ["thread_status", "- Y Y Y", (s) => s.failed],
+];
+
+const launch = (s, commandId = randomUUID()) => ({
+  ...s.project, commandId, title: "New", modelSelection, runtimeMode: "full-access", interactionMode: "default",
+  workspaceStrategy: { type: "root" },
+});
+const mutation = (s) => ({ type: "project.update", commandId: randomUUID(), ...s.project, title: randomUUID() });
+
+const methods = [
+  ["orchestration.dispatchCommand", "- - - Y", (s) => ({ type: "thread.pin", commandId: randomUUID(), ...s.talked })],
+  ["orchestration.getArchivedShellSnapshot", "- Y Y Y"],
+  ["orchestration.getFullThreadDiff", "- Y - Y", (s) => ({ ...s.talked, toTurnCount: 1 }), "invalid_request"],
+  ["orchestration.getThreadProjection", "- Y - Y", (s) => s.failed],
+  ["orchestration.getTurnDiff", "- Y - Y", (s) => ({ ...s.talked, fromTurnCount: 0, toTurnCount: 1 }),
+    "invalid_request"],
+  ["orchestration.getTurnItem", "- Y - Y", (s) => ({ ...s.talked, itemId: s.itemId })],
+  ["orchestration.launchThread", "- - Y Y", launch],
+  // Repeating a launch answers with the thread as it is now.
+  ["orchestration.launchThread", "- - Y Y", (s) => launch(s, "failed")],
+  ["orchestration.launchThread", "- - Y Y", (s) => launch(s, "approving")],
+  ["orchestration.subscribeShell", "- Y Y Y"],
+  ["orchestration.subscribeShell", "- Y Y Y", () => ({ afterSequence: 0 })],
+  ["orchestration.subscribeThread", "- Y - Y", (s) => s.asking],
+  ["projects.mutate", "- - - Y", mutation],
+  ["server.getConfig", "- Y Y Y"],
+  ["server.probe", "- Y Y Y"],
+  ["server.refreshProviders", "- Y Y Y"],
+  ["server.reportClientActivity", "- Y Y Y"],
+  ["subscribeServerConfig", "- Y Y Y"],
+  ["subscribeServerLifecycle", "- Y Y Y"],
+  ["t3d.getProjects", "- Y Y Y"],
+  ["t3d.getShellSnapshot", "- Y Y Y"],
+  ["t3d.getWholeThread", "- Y - Y", (s) => s.talked],
+];
+
+const routes = [
+  ["GET /.well-known/t3/environment", "Y Y Y Y"],
+  ["GET /api/auth/session", "Y Y Y Y"],
+  ["GET /api/orchestration/shell", "- Y Y Y"],
+  ["GET /api/orchestration/threads/:id", "- Y - Y"],
+  ["GET /api/orchestration/threads/:id/bounded", "- Y - Y"],
+  ["GET /api/orchestration/threads/:id/history?cursor=9", "- Y - Y"],
+  ["GET /api/projects", "- Y Y Y"],
+  ["GET /api/v1/openapi.json", "Y Y Y Y"],
+  ["GET /healthz", "Y Y Y Y"],
+  ["GET /metrics", "- Y - Y"],
+  ["GET /pair", "Y Y Y Y"],
+  ["POST /api/auth/browser-session", "Y Y Y Y", async (s) => ({ credential: await newCode(s.world) })],
+  ["POST /api/auth/pairing-token", "- - - -"],
+  ["POST /api/auth/websocket-ticket", "- Y Y Y"],
+  ["POST /api/auth/websocket-ticket/media", "- Y Y Y"],
+  ["POST /api/auth/websocket-ticket/rpc", "- Y Y Y"],
+  ["POST /api/projects/mutate", "- - - Y", mutation],
+];
+
+const markers = ["prompt", "reply", "command", "approval", "question", "error", "script", "archived", "queued"];
+
+/** A project and threads with `secret-<marker>` in all that a status-only client must not see. */
+async function plantSecrets(world, owner) {
+  const script = { id: "s", name: "Script", command: "echo secret-script", icon: "play", runOnWorktreeCreate: false };
+  const { id: projectId } = await world.call("t3_project_create", { workspaceRoot: world.repo, scripts: [script] });
+  const scene = { world, project: { projectId } };
+  const start = async (title, text, explanation, more = {}) => {
+    const payload = { ...launch(scene, title), title, initialMessage: { text, attachments: [] }, ...more };
+    const { threadId } = (await owner.request("orchestration.launchThread", payload)).exit.value;
+    const explained = async () => (await world.call("thread_status", { threadId })).explanation === explanation;
+    await until(`${title} is "${explanation}"`, explained);
+    scene[title] = { threadId };
+  };
+  await start("talked", "secret-prompt @@shell echo secret-command @@say secret-reply", "completed");
+  await start("asking", "@@ask secret-question", "has a question");
+  await start("approving", "@@shell echo secret-approval", "needs approval", { runtimeMode: "approval-required" });
+  await start("failed", "secret-prompt", "failed", { modelSelection: { instanceId: "broken", model: "default" } });
+  await start("archived", "@@say secret-archived", "completed");
+  await world.call("t3_thread_organize", { ...scene.archived, action: "archive" });
+  assert.match((await world.call("t3_thread_read", scene.failed)).thread.lastError, /secret-error/);
+
+  return {
+    ...scene,
+    itemId: (await world.call("t3_thread_read", scene.talked)).items[0].itemId,
+    questionId: (await world.call("thread_snapshot", scene.asking)).projection.thread.pendingRuntimeRequest.id,
+    spareThread: async () => ({
+      threadId: (await world.call("t3_thread_launch", { projectId, title: "Spare", modelSelection })).threadId,
+    }),
+    spareProject: async () => ({
+      projectId: (await world.call("t3_project_create", { workspaceRoot: world.folder(randomUUID()) })).id,
+    }),
+  };
+}
+
+const outcomes = { 200: "done", 401: "no credential", 403: "no right", EnvironmentAuthorizationError: "no right" };
+
+/** A caller who paired in one way. Its calls give one of `outcomes`, or else the code of their failure. */
+class Client {
+  #received = [];
+
+  static async pair(world, doors, { name, grant }, way) {
+    const client = Object.assign(new Client(), { doors, name: `${name} (${way})`, headers: {} });
+    client.refusal = grant ? "no right" : "no credential";
+    const byCookie = way === "cookie";
+    if (grant) {
+      const code = await newCode(world, grant);
+      client.headers = byCookie ? await doors.cookie(code) : bearer((await doors.exchange(code)).body.access_token);
+    }
+    const ticket = grant && !byCookie ? await doors.ticket(client.headers) : undefined;
+    client.upgrade = await doors.connect(ticket ? {} : client.headers, ticket);
+    return client;
+  }
+
+  async overHttp(route, body) {
+    const headers = { ...this.headers, "x-t3-orchestration-protocol": "2" };
+    const response = await this.doors.send(route, headers, route.startsWith("POST") ? body : undefined);
+    this.#received.push(response.text);
+    return outcomes[response.status] ?? response.body.code;
+  }
+
+  async overSocket(tag, payload) {
+    if (this.upgrade.status !== 101) {
+      return outcomes[this.upgrade.status];
+    }
+    const { exit } = await this.upgrade.socket.request(tag, payload);
+    const cause = exit?.cause?.[0];
+    return cause ? (outcomes[cause.error?._tag] ?? cause.error?.code ?? cause.defect) : "done";
+  }
+
+  get everythingReceived() {
+    return this.#received.join("\n") + JSON.stringify(this.upgrade.socket?.frames ?? []);
+  }
+}
+
+async function assertTablesAreWhole(doors) {
+  const { body: api } = await doors.send("GET /api/v1/openapi.json");
+  const namesIn = (table) => [...new Set(table.map(([name]) => name))].sort();
+  assert.deepEqual(namesIn(tools), Object.keys(api.paths).map((path) => path.replace("/api/v1/", "")).sort());
+  assert.deepEqual(namesIn(methods), api["x-t3d-socket-methods"].sort());
+}
+
+function assertSeesStatusAlone(client, scene) {
+  assert.equal(client.everythingReceived.match(/.{0,200}secret-\w+/)?.[0], undefined);
+  const snapshot = client.upgrade.socket.frames.findLast((frame) => frame.exit?.value?.archivedThreads).exit.value;
+  const shown = ({ threadId }) => {
+    const { title, status, explanation } = snapshot.threads.find((thread) => thread.id === threadId);
+    return [title, status, explanation];
+  };
+  assert.deepEqual([scene.talked, scene.asking, scene.approving, scene.failed].map(shown), [
+    ["Talked", "completed", "completed"],
+    ["asking", "running", "has a question"],
+    ["approving", "running", "needs approval"],
+    ["failed", "failed", "failed"],
+  ]);
+}
+
+scenario("each caller may do what the tables say through every door, and status-only sees no text", async (world) => {
+  const broken = world.write("broken-agent", "#!/bin/sh\necho secret-error >&2\nexit 1\n", 0o755);
+  world.settings({ providerInstances: { broken: { driver: "acp", config: { command: [broken] } } } });
+  const doors = await Doors.serve(world);
+  await assertTablesAreWhole(doors);
+
+  const clients = [];
+  for (const [column, caller] of callers.entries()) {
+    for (const way of caller.grant ? ["token", "cookie"] : ["nothing"]) {
+      const client = await Client.pair(world, doors, caller, way);
+      // Open from the start, so that the secrets pass it as they are made.
+      await client.overSocket("orchestration.subscribeShell", {});
+      clients.push(Object.assign(client, { column }));
+    }
+  }
+  const scene = await plantSecrets(world, await doors.socket(bearer(world.token)));
+  const lastSequence = async () => (await world.call("server_metrics")).eventSequence;
+
+  const wrong = [];
+  for (const [door, table, call] of [
+    ["REST", tools, (client, name, args) => client.overHttp(`POST /api/v1/${name}`, args)],
+    ["t3d.*", tools, (client, name, args) => client.overSocket(`t3d.${name}`, args)],
+    ["socket", methods, (client, name, args) => client.overSocket(name, args)],
+    ["HTTP", routes, (client, name, args) => client.overHttp(name.replace(":id", scene.talked.threadId), args)],
+  ]) {
+    for (const [name, allowed, argumentsFor, ending = "done"] of table) {
+      for (const client of clients) {
+        const may = allowed.split(" ")[client.column] === "Y";
+        const args = (await argumentsFor?.(scene)) ?? {};
+        const before = !may && (await lastSequence());
+        const outcome = await call(client, name, args);
+        const changed = !may && (await lastSequence()) !== before;
+        if (outcome !== (may ? ending : client.refusal) || changed) {
+          wrong.push(`${client.name}, ${door}, ${name} ${JSON.stringify(args)}: ${outcome}, changed: ${changed}`);
+        }
+      }
+    }
+  }
+  assert.equal(wrong.join("\n"), "");
+
+  for (const client of clients) {
+    const seen = markers.filter((marker) => client.everythingReceived.includes(`secret-${marker}`));
+    assert.deepEqual(seen, ["read", "operate"].includes(callers[client.column].name) ? markers : [], client.name);
+    if (callers[client.column].grant?.statusOnly) {
+      assertSeesStatusAlone(client, scene);
+    }
+  }
+});
