@@ -89,19 +89,24 @@ private:
   }
 
   // A Defect fails all of a client's requests, so one that nests too deeply is failed by itself if
-  // its id can be read.
+  // its id can be read. The other frames of its message go on: cutting off the deepest levels leaves
+  // them as they were.
   void refuseMessage(std::string_view text, const Error& error) {
-    const bool isBatch = trim(text).starts_with('[');
-    Json outer = error.code == ErrorCode::TooLarge ? parseOuterJson(text, isBatch ? 2 : 1) : Json();
-    bool answered = false;
-    for (const Json& frame : isBatch ? outer : Json::array({outer})) {
-      if (const auto id = idAt(frame, "id"); id && textAt(frame, "_tag") == "Request") {
+    const auto framesTo = [&](int levels) {
+      Json outer = error.code == ErrorCode::TooLarge ? parseOuterJson(text, levels) : Json();
+      return outer.is_array() ? std::move(outer) : Json::array({std::move(outer)});
+    };
+    Json deeper = framesTo(maxJsonDepth - 1);
+    const Json shallower = framesTo(maxJsonDepth - 2);
+    for (std::size_t index = 0; index < deeper.size(); ++index) {
+      Json& frame = deeper[index];
+      if (frame.is_object() && index < shallower.size() && frame == shallower[index]) {
+        onFrame(frame);
+      } else if (const auto id = idAt(frame, "id"); id && textAt(frame, "_tag") == "Request") {
         outbox_->send({frames::die(*id, error.message)});
-        answered = true;
+      } else {
+        outbox_->send({frames::defect(error.message)});
       }
-    }
-    if (!answered) {
-      outbox_->send({frames::defect(error.message)});
     }
   }
 
