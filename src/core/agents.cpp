@@ -74,6 +74,7 @@ void Step::openProviderThread(bool withHandoff) {
   state_.control.needsHandoff = withHandoff;
   thread_.contextWindow.reset();
   decided_.changes.emplace_back(ProviderThreadEvent{*state_.providerThread});
+  emit(ThreadChange::MetadataUpdated);
 }
 
 void Step::newProviderThread(const std::string& instanceId, std::int64_t firstRunOrdinal) {
@@ -85,7 +86,6 @@ void Step::newProviderThread(const std::string& instanceId, std::int64_t firstRu
                                          .createdAt = context_.now,
                                          .updatedAt = context_.now};
   thread_.activeProviderThreadId = state_.providerThread->id;
-  dirty_ = true;
 }
 
 Result<> Step::apply(AgentSaid input) {

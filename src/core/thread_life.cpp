@@ -57,7 +57,8 @@ Result<> Step::apply(AdoptConversation command) {
   state_.providerThread->nativeThreadRef =
       NativeRef{state_.providerThread->driver, std::move(command.nativeId)};
   decided_.changes.emplace_back(ProviderThreadEvent{*state_.providerThread});
-  if (command.leftOut > 0) {
+  emit(ThreadChange::MetadataUpdated);
+ if (command.leftOut > 0) {
     on(Notice{
         fmt::format("{} earlier messages are not shown here. The agent still has them.", command.leftOut)});
   }
