@@ -5,24 +5,24 @@
 namespace t3::api {
 
 // rest.cpp
-Handled callOperation(const Visit& visit, std::string name);
-Handled serveOpenApi(const Visit& visit, std::string);
-Handled serveMetrics(const Visit& visit, std::string);
+Handled callOperation(const Visit& visit, std::string_view name);
+Handled serveOpenApi(const Visit& visit, std::string_view);
+Handled serveMetrics(const Visit& visit, std::string_view);
 
 // sign_in.cpp
-Handled describeSession(const Visit& visit, std::string);
-Handled exchangeToken(const Visit& visit, std::string);
-Handled startBrowserSession(const Visit& visit, std::string);
-Handled issueTicket(const Visit& visit, std::string use);
-Handled createPairingCode(const Visit& visit, std::string);
+Handled describeSession(const Visit& visit, std::string_view);
+Handled exchangeToken(const Visit& visit, std::string_view);
+Handled startBrowserSession(const Visit& visit, std::string_view);
+Handled issueTicket(const Visit& visit, std::string_view use);
+Handled createPairingCode(const Visit& visit, std::string_view);
 
 // snapshots.cpp
-Handled listProjects(const Visit& visit, std::string);
-Handled mutateProject(const Visit& visit, std::string);
-Handled serveShell(const Visit& visit, std::string);
-Handled serveThread(const Visit& visit, std::string rest);
+Handled listProjects(const Visit& visit, std::string_view);
+Handled mutateProject(const Visit& visit, std::string_view);
+Handled serveShell(const Visit& visit, std::string_view);
+Handled serveThread(const Visit& visit, std::string_view rest);
 
 // socket.cpp
-Handled upgradeSocket(const Visit& visit, std::string);
+Handled upgradeSocket(const Visit& visit, std::string_view);
 
 } // namespace t3::api

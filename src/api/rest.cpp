@@ -32,7 +32,7 @@ std::string metricName(std::string_view key) {
 
 } // namespace
 
-Handled callOperation(const Visit& visit, std::string name) {
+Handled callOperation(const Visit& visit, std::string_view name) {
   T3_CO_LET(session, visit.authenticate());
   T3_CO_LET(arguments, visit.jsonBody());
   T3_CO_LET(result, co_await ops::call(visit.services, session.caller, net::percentDecode(name),
@@ -41,7 +41,7 @@ Handled callOperation(const Visit& visit, std::string name) {
   co_return Result<>();
 }
 
-Handled serveOpenApi(const Visit& visit, std::string) {
+Handled serveOpenApi(const Visit& visit, std::string_view) {
   const Json text = {{"type", "string"}};
   Json document = {{"openapi", "3.1.0"}, {"info", {{"title", "t3d"}, {"version", T3_VERSION}}}};
   document["security"].push_back({{"bearer", Json::array()}});
@@ -60,7 +60,7 @@ Handled serveOpenApi(const Visit& visit, std::string) {
   co_return Result<>();
 }
 
-Handled serveMetrics(const Visit& visit, std::string) {
+Handled serveMetrics(const Visit& visit, std::string_view) {
   T3_CO_LET(session, visit.authenticate());
   T3_CO_LET(figures, co_await ops::call(visit.services, session.caller, "server_metrics", Json::object()));
   std::string text;

@@ -10,17 +10,17 @@
 namespace t3::api {
 namespace {
 
-Handled serveHealth(const Visit& visit, std::string) {
+Handled serveHealth(const Visit& visit, std::string_view) {
   visit.respondJson({{"status", "ok"}});
   co_return Result<>();
 }
 
-Handled serveDescriptor(const Visit& visit, std::string) {
+Handled serveDescriptor(const Visit& visit, std::string_view) {
   visit.respondJson(ops::environmentDescriptor(visit.services));
   co_return Result<>();
 }
 
-Handled explainPairing(const Visit& visit, std::string) {
+Handled explainPairing(const Visit& visit, std::string_view) {
   visit.respond({200,
                  {{"content-type", "text/plain; charset=utf-8"}},
                  "This is a pairing link for t3d. Paste the whole address into your client.\n"});
@@ -34,7 +34,7 @@ struct Route {
   std::string_view method;
   /// One that ends in `*` takes the rest of the path.
   std::string_view path;
-  Handled (*handle)(const Visit&, std::string);
+  Handled (*handle)(const Visit&, std::string_view);
   Errors errors = Errors::Protocol;
 };
 
@@ -64,7 +64,7 @@ bool matches(const Route& route, std::string_view path) {
 }
 
 Task<bool> serve(Visit visit, Route route) {
-  const std::string& path = visit.request().path;
+  const std::string_view path = visit.request().path;
   Result<> handled;
   try {
     handled =

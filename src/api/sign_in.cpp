@@ -76,7 +76,7 @@ Result<> checkTokenForm(const net::Pairs& form) {
 
 } // namespace
 
-Handled describeSession(const Visit& visit, std::string) {
+Handled describeSession(const Visit& visit, std::string_view) {
   const auto session = visit.authenticate();
   Json record = session ? sessionRecord(*session) : Json{{"authenticated", false}};
   record["auth"] = ops::authInfo(visit.services);
@@ -84,7 +84,7 @@ Handled describeSession(const Visit& visit, std::string) {
   co_return Result<>();
 }
 
-Handled exchangeToken(const Visit& visit, std::string) {
+Handled exchangeToken(const Visit& visit, std::string_view) {
   constexpr std::size_t maxFormBytes = 64U << 10U;
   const net::Pairs form = net::parseForm(std::string_view(visit.request().body).substr(0, maxFormBytes));
   T3_CO_TRY(checkTokenForm(form));
@@ -111,7 +111,7 @@ Handled exchangeToken(const Visit& visit, std::string) {
   co_return Result<>();
 }
 
-Handled startBrowserSession(const Visit& visit, std::string) {
+Handled startBrowserSession(const Visit& visit, std::string_view) {
   // Anyone can send this, so it is kept small.
   constexpr std::size_t maxBodyBytes = 4096;
   if (!visit.isSameOrigin()) {
@@ -145,7 +145,7 @@ Handled startBrowserSession(const Visit& visit, std::string) {
   co_return Result<>();
 }
 
-Handled issueTicket(const Visit& visit, std::string use) {
+Handled issueTicket(const Visit& visit, std::string_view use) {
   T3_CO_LET(session, visit.authenticate());
   const auto known = use.empty() ? auth::TicketUse::Any : enumFromName<auth::TicketUse>(use);
   if (!known) {
@@ -156,7 +156,7 @@ Handled issueTicket(const Visit& visit, std::string use) {
   co_return Result<>();
 }
 
-Handled createPairingCode(const Visit& visit, std::string) {
+Handled createPairingCode(const Visit& visit, std::string_view) {
   Json arguments = visit.jsonBody().value_or(Json());
   if (arguments.is_object()) {
     // The protocol ignores unknown keys, which the operation refuses.

@@ -17,25 +17,25 @@ bool acceptVersion(const Visit& visit) {
 
 } // namespace
 
-Handled listProjects(const Visit& visit, std::string) {
+Handled listProjects(const Visit& visit, std::string_view) {
   return answerWithOperation(visit, "t3d.getProjects", Json::object());
 }
 
-Handled mutateProject(const Visit& visit, std::string) {
+Handled mutateProject(const Visit& visit, std::string_view) {
   return answerWithOperation(visit, "projects.mutate", visit.jsonBody().value_or(Json()));
 }
 
-Handled serveShell(const Visit& visit, std::string) {
+Handled serveShell(const Visit& visit, std::string_view) {
   co_return acceptVersion(visit) ? co_await answerWithOperation(visit, "t3d.getShellSnapshot", Json::object())
                                  : Result<>();
 }
 
-Handled serveThread(const Visit& visit, std::string rest) {
+Handled serveThread(const Visit& visit, std::string_view rest) {
   if (!acceptVersion(visit)) {
     co_return Result<>();
   }
   const std::size_t slash = std::min(rest.find('/'), rest.size());
-  const std::string part = rest.substr(slash);
+  const std::string_view part = rest.substr(slash);
   Json arguments = {{"threadId", net::percentDecode(rest.substr(0, slash))}};
   if (part == "/history") {
     arguments["cursor"] = net::valueOf(visit.request().query, "cursor").value_or("");

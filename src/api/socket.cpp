@@ -239,7 +239,7 @@ private:
 
 } // namespace
 
-Handled upgradeSocket(const Visit& visit, std::string) {
+Handled upgradeSocket(const Visit& visit, std::string_view) {
   const net::Pairs& query = visit.request().query;
   if (net::valueOf(query, "orchestrationProtocol") != "2") {
     respondWrongVersion(visit, "Connect to /ws?orchestrationProtocol=2, with a client that does too.");

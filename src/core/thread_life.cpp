@@ -58,7 +58,7 @@ Result<> Step::apply(AdoptConversation command) {
       NativeRef{state_.providerThread->driver, std::move(command.nativeId)};
   decided_.changes.emplace_back(ProviderThreadEvent{*state_.providerThread});
   emit(ThreadChange::MetadataUpdated);
- if (command.leftOut > 0) {
+  if (command.leftOut > 0) {
     on(Notice{
         fmt::format("{} earlier messages are not shown here. The agent still has them.", command.leftOut)});
   }

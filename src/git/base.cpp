@@ -22,6 +22,7 @@ Result<std::vector<Remote>> remotesOf(const Repository& repository, Duration tim
     return std::tuple(name != "origin", name != "upstream", name);
   });
   std::vector<Remote> remotes;
+  remotes.reserve(names.size());
   for (const std::string& name : names) {
     remotes.push_back({.repository = repository.checkout().top, .name = name, .timeout = timeout});
   }

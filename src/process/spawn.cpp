@@ -103,7 +103,7 @@ int startThroughChild(const Spawn& spawn) {
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  const int child = vfork();
+  const int child = vfork(); // NOLINT(bugprone-unsafe-functions): it only calls posix_spawn and _exit.
   if (child == 0) {
     int orphan = 0;
     _exit(spawn.start(orphan));

@@ -1,5 +1,7 @@
 #include "sandbox.hpp"
 
+#include <map>
+
 namespace t3::git {
 namespace {
 

@@ -21,7 +21,7 @@ inline process::Command shell(const std::string& script, const Path& cwd = {}) {
 
 /// The limit only keeps a broken build from hanging.
 template <class Condition, class Wait>
-void waitFor(Condition condition, Wait wait) {
+void waitFor(const Condition& condition, const Wait& wait) {
   const auto limit = std::chrono::steady_clock::now() + std::chrono::minutes(1);
   while (!condition()) {
     if (std::chrono::steady_clock::now() > limit) {
