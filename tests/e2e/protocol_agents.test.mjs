@@ -12,7 +12,9 @@ const agents = [
     provider: "claudeAgent",
     enableTodos: (world) => (world.env.CLAUDE_CODE_ENABLE_TODO_TOOLS = "1"),
     todo: '@@tool TaskCreate {"subject":"Test","description":"All of it"}',
-    otherTools: '@@tool Agent {"description":"Look","prompt":"Look around."} @@tool Read {"file_path":"/no/such/file"}',
+    otherTools: `@@tool Agent {"description":"Look","prompt":"Look around."} @@tool Read {"file_path":"/no/such/file"}
+                 @@tool Grep {"pattern":"hello"} @@tool WebSearch {"query":"hello"}`,
+    otherTypes: ["dynamic_tool", "file_search", "web_search"],
   },
   {
     cli: "codex",
@@ -21,10 +23,11 @@ const agents = [
       world.write(".codex/config.toml", `tools.update_plan.enabled = true\n${world.read(".codex/config.toml")}`),
     todo: '@@tool update_plan {"plan":[{"step":"Test","status":"in_progress"}]}',
     otherTools: "@@shell exit 3",
+    otherTypes: [],
   },
 ];
 
-for (const { cli, provider, enableTodos, todo, otherTools } of agents) {
+for (const { cli, provider, enableTodos, todo, otherTools, otherTypes } of agents) {
   const prepare = (world) => world.useModel(cli).then(() => enableTodos(world));
   const agentScenario = (name, fields, body, options = { ordinaryUser: true }) =>
     appScenario(`${cli}: ${name}`, async (app, world) => {
@@ -67,6 +70,9 @@ for (const { cli, provider, enableTodos, todo, otherTools } of agents) {
     await thread.send(`${otherTools} @@say Over.`);
     await thread.finished();
     assert.ok(thread.items().some((item) => item.status === "failed"));
+    await thread.send("@@say Handed over.", undefined, { modelSelection: modelOf("scripted") });
+    await thread.finished();
+    assert.deepEqual([...otherTypes, "system_notice"].filter((type) => thread.items(type).length === 0), []);
     await Promise.all(thread.items().map(getItem));
   });
 

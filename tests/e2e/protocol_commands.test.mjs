@@ -121,6 +121,7 @@ appScenario("an interrupt lets the queue go on, and a stop ends a run with its r
   const { request } = await thread.asked();
   await thread.dispatch("thread.stop", { reason: "Enough." });
   assert.deepEqual(await thread.finished(), ["interrupted", "interrupted"]);
+  assert.equal(thread.items("run_interrupt_result").length, 2);
   assert.match(thread.state.runtimeRequests.get(request.id).status, /cancelled|expired/);
 });
 

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { Doors } from "../harness/doors.mjs";
 import { fetchJson } from "../harness/http.mjs";
 import { until } from "../harness/processes.mjs";
 import { scenario } from "../harness/scenario.mjs";
@@ -99,14 +100,8 @@ class App {
 
   async pair() {
     const { credential } = JSON.parse((await this.world.t3(["call", "auth_pairing_create"])).stdout);
-    const form = new URLSearchParams({
-      grant_type: "urn:ietf:params:oauth:grant-type:token-exchange",
-      subject_token: credential,
-      subject_token_type: "urn:t3:params:oauth:token-type:environment-bootstrap",
-      requested_token_type: "urn:ietf:params:oauth:token-type:access_token",
-    });
-    const headers = { "content-type": "application/x-www-form-urlencoded" };
-    this.token = (await this.http(Token, "/oauth/token", { method: "POST", headers, body: `${form}` })).access_token;
+    const { body } = await new Doors(this.world.runtime.origin).exchange(credential);
+    this.token = decode(Token, body).access_token;
   }
 
   // Sockets
