@@ -27,12 +27,12 @@ void Feed::each(const core::ThreadId& threadId, Call call) {
   }
 }
 
-void Feed::publish(const store::Batch& batch) {
-  if (batch.events.empty()) {
+void Feed::publish(const SharedBatch& batch) {
+  if (batch->events.empty()) {
     return;
   }
   const auto tell = [&](Observer& observer) { observer.onCommit(batch); };
-  for (const store::ThreadWrite& thread : batch.threads) {
+  for (const store::ThreadWrite& thread : batch->threads) {
     each(thread.id, tell);
   }
   each({}, tell);
@@ -73,11 +73,11 @@ Task<bool> CommitWaiter::next() {
   co_return std::exchange(committed_, false);
 }
 
-void CommitWaiter::onCommit(const store::Batch& batch) {
+void CommitWaiter::onCommit(const SharedBatch& batch) {
   const auto isText = [](const core::Event& event) {
     return std::holds_alternative<core::TextEvent>(event.change);
   };
-  if (committed_ || (text_ == Text::Ignored && std::ranges::all_of(batch.events, isText))) {
+  if (committed_ || (text_ == Text::Ignored && std::ranges::all_of(batch->events, isText))) {
     return;
   }
   committed_ = true;

@@ -63,7 +63,7 @@ void Journal::onReport(const Result<std::size_t>& report) {
   for (std::size_t count = 0; count < *report; ++count) {
     Pending pending = std::move(inFlight_.front());
     inFlight_.pop_front();
-    feed_.publish(*pending.batch);
+    feed_.publish(pending.batch);
     const core::Sequence sequence = pending.sequence;
     finish(std::move(pending), sequence);
   }

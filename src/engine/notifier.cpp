@@ -42,32 +42,44 @@ std::optional<Occasion> occasionOf(const core::Change& change) {
                   run.id, nameOf(run.status), run.failure ? nameOf(run.failure->code) : nameOf(run.status)};
 }
 
+std::vector<Occasion> occasionsIn(const store::Batch& batch, const core::Thread& thread) {
+  std::vector<Occasion> occasions;
+  for (const core::Event& event : batch.events) {
+    if (auto occasion = occasionOf(event.change)) {
+      occasions.push_back(std::move(*occasion));
+    }
+  }
+  if (!occasions.empty() && attentionOf(thread) == core::Attention::Plan) {
+    occasions.push_back({NotificationEvent::NeedsYou, thread.latestRunId, "waiting", explain(thread)});
+  }
+  return occasions;
+}
+
 } // namespace
 
 void addNotifications(store::Batch& batch, const core::Thread& thread, const config::Settings& settings) {
   for (const config::NotificationTarget& target : settings.notifications) {
-    for (const core::Event& event : batch.events) {
-      const auto occasion = occasionOf(event.change);
-      if (!occasion || std::ranges::find(target.events, occasion->kind) == target.events.end()) {
+    for (const Occasion& occasion : occasionsIn(batch, thread)) {
+      if (std::ranges::find(target.events, occasion.kind) == target.events.end()) {
         continue;
       }
-      const Json body = {{"type", nameOf(occasion->kind)},
-                         {"timestamp", formatTime(event.occurredAt)},
+      const Json body = {{"type", nameOf(occasion.kind)},
+                         {"timestamp", formatTime(thread.updatedAt)},
                          {"data",
                           {{"threadId", thread.id.value},
                            {"projectId", thread.projectId.value},
-                           {"runId", encode(occasion->runId)},
+                           {"runId", encode(occasion.runId)},
                            {"title", thread.title},
-                           {"status", occasion->status},
-                           {"explanation", occasion->explanation}}}};
+                           {"status", occasion.status},
+                           {"explanation", occasion.explanation}}}};
       batch.notifications.push_back(
-          {"msg_" + randomUuid(), targetOf(target), dumpJson(body), 0, event.occurredAt});
+          {"msg_" + randomUuid(), targetOf(target), dumpJson(body), 0, thread.updatedAt});
     }
   }
 }
 
-void Notifier::onCommit(const store::Batch& batch) {
-  if (!batch.notifications.empty()) {
+void Notifier::onCommit(const SharedBatch& batch) {
+  if (!batch->notifications.empty()) {
     wake();
   }
 }

@@ -18,7 +18,7 @@ public:
   void wake();
 
 private:
-  void onCommit(const store::Batch& batch) override;
+  void onCommit(const SharedBatch& batch) override;
   void sendDue();
   Task<bool> send(config::NotificationTarget target, store::Notification notification);
 

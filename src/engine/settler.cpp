@@ -9,8 +9,8 @@ void Settler::wake() {
   timer_.set(0ms, [this] { settleDue(); });
 }
 
-void Settler::onCommit(const store::Batch& batch) {
-  for (const core::Event& event : batch.events) {
+void Settler::onCommit(const SharedBatch& batch) {
+  for (const core::Event& event : batch->events) {
     const auto* change = std::get_if<core::ThreadEvent>(&event.change);
     if (change != nullptr && idleSince(change->thread).value_or(Time::max()) < watchedSince_) {
       wake();

@@ -13,7 +13,7 @@ public:
   void wake();
 
 private:
-  void onCommit(const store::Batch& batch) override;
+  void onCommit(const SharedBatch& batch) override;
   void settleDue();
 
   Shared& shared_;

@@ -26,9 +26,9 @@ constexpr int maxTriesToReach = 250;
 constexpr int maxSweeps = 50;
 
 /// Lives until its last handler has run, which may be after its link has been destroyed.
-class Session : public std::enable_shared_from_this<Session> {
+class Connection : public std::enable_shared_from_this<Connection> {
 public:
-  Session(asio::io_context& io, Path folder, std::uint64_t offset, KeeperListener& listener)
+  Connection(asio::io_context& io, Path folder, std::uint64_t offset, KeeperListener& listener)
       : socket_(io), timer_(io), folder_(std::move(folder)), listener_(&listener), offset_(offset),
         acknowledged_(offset) {
     appendFrame(outbox_, {FrameKind::Resume, offset});
@@ -37,7 +37,7 @@ public:
   void launch(const Path& keeperProgram, const Command& command) {
     if (const auto started = startKeeper(folder_, keeperProgram, command); !started) {
       record_.exit.spawnError = started.error().message;
-      soon(&Session::finish);
+      soon(&Connection::finish);
       return;
     }
     launchedProgram_ = keeperProgram;
@@ -46,7 +46,7 @@ public:
 
   void attach() {
     if (!connect()) {
-      soon(&Session::awaitKeeper);
+      soon(&Connection::awaitKeeper);
     }
   }
 
@@ -82,7 +82,7 @@ public:
   [[nodiscard]] const ExitRecord& known() const { return record_; }
 
 private:
-  using Step = void (Session::*)();
+  using Step = void (Connection::*)();
 
   auto handler(Step step) {
     return [self = shared_from_this(), step](boost::system::error_code error = {}) {
@@ -107,7 +107,7 @@ private:
     }
     connection.release();
     everConnected_ = true;
-    socket_.async_wait(Socket::wait_read, handler(&Session::read));
+    socket_.async_wait(Socket::wait_read, handler(&Connection::read));
     flush();
     return true;
   }
@@ -124,7 +124,7 @@ private:
     if (socket_.is_open() && !awaitingRoom_ && sendSome(socket_.native_handle(), outbox_) &&
         !outbox_.empty()) {
       awaitingRoom_ = true;
-      socket_.async_wait(Socket::wait_write, handler(&Session::flushMore));
+      socket_.async_wait(Socket::wait_write, handler(&Connection::flushMore));
     }
   }
 
@@ -142,7 +142,7 @@ private:
       awaitKeeper();
       return;
     }
-    socket_.async_wait(Socket::wait_read, handler(&Session::read));
+    socket_.async_wait(Socket::wait_read, handler(&Connection::read));
     inbox_.append({buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))});
     for (auto frame = firstFrame(inbox_.view()); frame && listener_ != nullptr;
          frame = firstFrame(inbox_.view())) {
@@ -189,7 +189,7 @@ private:
       signalKeeper(folder_, SIGKILL);
       sweep();
     } else if (everConnected_ || !connect()) {
-      later(&Session::awaitKeeper);
+      later(&Connection::awaitKeeper);
     }
   }
 
@@ -207,7 +207,7 @@ private:
     const bool tookMore = record->lastInput > record_.lastInput;
     record_ = std::move(*record);
     saved_.emplace(folder_ / spillFile, std::move(record_.output));
-    soon(&Session::replay);
+    soon(&Connection::replay);
     if (tookMore) {
       listener_->onInputTaken(record_.lastInput);
     }
@@ -215,7 +215,7 @@ private:
 
   void replay() {
     if (const std::string piece = saved_->pieceAt(offset_); !piece.empty()) {
-      soon(&Session::replay);
+      soon(&Connection::replay);
       deliver(piece);
       return;
     }
@@ -228,7 +228,7 @@ private:
 
   void sweep() {
     if (killStrays(folder_) && ++sweeps_ < maxSweeps) {
-      later(&Session::sweep);
+      later(&Connection::sweep);
     } else {
       finish();
     }
@@ -270,21 +270,21 @@ private:
 
 class Link final : public KeeperLink {
 public:
-  explicit Link(std::shared_ptr<Session> session) : session_(std::move(session)) {}
+  explicit Link(std::shared_ptr<Connection> connection) : connection_(std::move(connection)) {}
   Link(const Link&) = delete;
   Link& operator=(const Link&) = delete;
-  ~Link() override { session_->detach(); }
+  ~Link() override { connection_->detach(); }
 
   void send(std::uint64_t number, std::string bytes) override {
-    session_->send({FrameKind::Input, number, bytes});
+    connection_->send({FrameKind::Input, number, bytes});
   }
-  void acknowledge(std::uint64_t offset) override { session_->acknowledge(offset); }
-  void stop() override { session_->stop(); }
-  [[nodiscard]] int agentPid() const override { return session_->known().agentPid; }
-  [[nodiscard]] std::string errorTail() const override { return session_->known().exit.errorTail; }
+  void acknowledge(std::uint64_t offset) override { connection_->acknowledge(offset); }
+  void stop() override { connection_->stop(); }
+  [[nodiscard]] int agentPid() const override { return connection_->known().agentPid; }
+  [[nodiscard]] std::string errorTail() const override { return connection_->known().exit.errorTail; }
 
 private:
-  std::shared_ptr<Session> session_;
+  std::shared_ptr<Connection> connection_;
 };
 
 } // namespace
@@ -292,16 +292,16 @@ private:
 std::unique_ptr<KeeperLink> KeeperLink::launch(asio::io_context& io, const Path& folder,
                                                const Path& keeperProgram, const Command& command,
                                                KeeperListener& listener) {
-  auto session = std::make_shared<Session>(io, folder, 0, listener);
-  session->launch(keeperProgram, command);
-  return std::make_unique<Link>(std::move(session));
+  auto connection = std::make_shared<Connection>(io, folder, 0, listener);
+  connection->launch(keeperProgram, command);
+  return std::make_unique<Link>(std::move(connection));
 }
 
 std::unique_ptr<KeeperLink> KeeperLink::attach(asio::io_context& io, const Path& folder, std::uint64_t offset,
                                                KeeperListener& listener) {
-  auto session = std::make_shared<Session>(io, folder, offset, listener);
-  session->attach();
-  return std::make_unique<Link>(std::move(session));
+  auto connection = std::make_shared<Connection>(io, folder, offset, listener);
+  connection->attach();
+  return std::make_unique<Link>(std::move(connection));
 }
 
 } // namespace t3::process

@@ -67,13 +67,22 @@ private:
 
   AgentEvent agentEvent() {
     const std::string key = std::to_string(below(2));
-    const std::array<AgentEvent, 12> all{
-        AgentReady{},       AgentReady{},
-        AgentReady{},       SessionBound{key},
-        ModelReported{key}, TextDelta{key, static_cast<TextKind>(below(3)), "text"},
-        TextEnded{key},     ItemUpdated{key, static_cast<ItemStatus>(below(5)), CommandExecution{"ls"}},
-        RequestOpened{key}, RequestWithdrawn{key},
-        TurnEnded{},        TurnEnded{static_cast<TurnOutcome>(below(3)), std::nullopt, Usage{below(100)}}};
+    const std::array<AgentEvent, 15> all{
+        TurnBegan{},
+        BackgroundChanged{std::vector<BackgroundTask>(below(2))},
+        ItemUpdated{.key = key, .detail = Subagent{}, .background = true},
+        AgentReady{},
+        AgentReady{},
+        AgentReady{},
+        SessionBound{key},
+        ModelReported{key},
+        TextDelta{key, static_cast<TextKind>(below(3)), "text"},
+        TextEnded{key},
+        ItemUpdated{key, static_cast<ItemStatus>(below(5)), CommandExecution{"ls"}},
+        RequestOpened{key},
+        RequestWithdrawn{key},
+        TurnEnded{},
+        TurnEnded{static_cast<TurnOutcome>(below(3)), std::nullopt, Usage{below(100)}}};
     return all.at(below(all.size()));
   }
 
@@ -100,7 +109,7 @@ void checkMessages(const Rig& rig, const std::vector<std::string>& accepted) {
     REQUIRE(std::ranges::count(rig.prompts, text) <= 1);
   }
   for (const auto& [id, run] : rig.runs) {
-    if (run.status == RunStatus::Completed) {
+    if (run.status == RunStatus::Completed && !run.selfStarted) {
       REQUIRE(std::ranges::count(rig.prompts, run.userMessageId.value) == 1);
     }
   }

@@ -96,7 +96,8 @@ void Rig::checkState() const {
   const auto& agent = state.control.agent;
   const auto& run = state.activeRun;
   const bool running = run && run->status == RunStatus::Running;
-  if (running || (run && run->status == RunStatus::Starting && context.online)) {
+  const bool inBackground = !state.thread.pendingBackgroundTasks.empty();
+  if (running || inBackground || (run && run->status == RunStatus::Starting && context.online)) {
     REQUIRE(agent);
   }
   if (state.control.interruption) {
@@ -105,8 +106,9 @@ void Rig::checkState() const {
     REQUIRE(agent->phase == AgentPhase::Ready);
   }
   if (agent) {
-    // Only a turn may take as long as it likes, and the keeper sees a stop through.
-    const bool inTurn = running && agent->phase == AgentPhase::Ready;
+    // Only work, and waiting for a person, may take as long as it likes. The keeper sees a stop through.
+    const bool inTurn =
+        (running || inBackground || !state.pendingRequests.empty()) && agent->phase == AgentPhase::Ready;
     REQUIRE(agent->deadline.has_value() == (!inTurn && agent->phase != AgentPhase::Stopping));
   } else {
     REQUIRE((state.openItems.empty() && state.pendingRequests.empty()));
@@ -117,7 +119,8 @@ void Rig::checkState() const {
     REQUIRE(state.nextRun() == nullptr);
   }
   const ThreadStatus shown = state.thread.status;
-  REQUIRE((shown > ThreadStatus::Idle && shown < ThreadStatus::Completed) == (run || state.nextRun()));
+  REQUIRE((shown > ThreadStatus::Idle && shown < ThreadStatus::Completed) ==
+          (run || state.nextRun() || inBackground));
 }
 
 void Rig::checkRecords() const {

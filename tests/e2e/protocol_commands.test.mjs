@@ -24,7 +24,7 @@ appScenario("each command of a thread's life sends its event, and the shell foll
   await thread.finished();
   const visitedAt = new Date().toISOString();
   const place = { branch: "main", worktreePath: world.repo };
-  const model = { modelSelection: modelOf("scripted", "another") };
+  const model = { modelSelection: modelOf("scripted", "scripted-large") };
 
   // The last column is what the thread then has, where that is not the command's own fields.
   const steps = [
@@ -179,12 +179,11 @@ appScenario("a command id acts once, stays rejected, and belongs to one thread",
   await assert.rejects(app.dispatch(early), rejected);
 });
 
-appScenario("checkpoints, forks and diffs give their declared errors", async (app) => {
+appScenario("checkpoints, merging back and diffs give their declared errors", async (app) => {
   const { id: threadId } = await app.createThread();
   const pair = { ...origin, sourceThreadId: threadId, targetThreadId: "new", sourcePoint: { type: "latest_stable" } };
   for (const command of [
     { type: "checkpoint.rollback", threadId, scopeId: "scope", checkpointId: "checkpoint" },
-    { type: "thread.fork", ...pair },
     { type: "thread.merge_back", ...pair },
   ]) {
     await assert.rejects(app.dispatch(command), { ...rejected, commandType: command.type });
@@ -193,4 +192,48 @@ appScenario("checkpoints, forks and diffs give their declared errors", async (ap
     const diff = app.client.call(`orchestration.get${method}`, { threadId, fromTurnCount: 0, toTurnCount: 1 });
     await assert.rejects(diff, { _tag: `OrchestrationGet${method}Error` });
   }
+});
+
+appScenario("a fork has the history up to its run, and leaves the source alone", async (app) => {
+  const source = await app.createThread();
+  const first = await source.send("apricot @@say one");
+  await source.send("banana @@say two");
+  await source.finished();
+
+  const fork = (targetThreadId, sourcePoint) =>
+    app.dispatch({ type: "thread.fork", ...origin, sourceThreadId: source.id, targetThreadId, sourcePoint });
+  await assert.rejects(fork("never", { type: "run", runId: "none" }), rejected);
+  await fork("copy", { type: "run", runId: first.id });
+  const copy = await app.followThread("copy");
+  assertHas(copy.state.thread, { forkedFrom: { type: "run", threadId: source.id, runId: first.id } });
+  assert.deepEqual(copy.replies, ["one"]);
+
+  await copy.send("@@say three");
+  await copy.finished();
+  assert.deepEqual(copy.replies, ["one", "three"]);
+  assert.deepEqual(source.replies, ["one", "two"]);
+});
+
+appScenario("attachments, subagents and a turn that the agent starts are decoded", async (app, world) => {
+  const attachment = await world.call("attachment_upload", { name: "../note.txt", dataBase64: "aGk=" });
+  assertHas(attachment, { type: "file", name: "note.txt", sizeBytes: 2 });
+  const thread = await app.createThread();
+  const queued = { type: "queue_after_active" };
+  await assert.rejects(thread.send("Hi.", queued, { attachments: [{ ...attachment, id: "../x" }] }), rejected);
+
+  await thread.send("@@subagent Found. @@background 0 Late. @@say Early.\n", queued, { attachments: [attachment] });
+  await app.until("the agent's own turn ends", () => thread.runs[1]?.status === "completed");
+  assert.deepEqual(thread.replies, ["Early.", "Late."]);
+  assert.deepEqual(thread.items()[0].attachments, [attachment]);
+  assertHas(thread.items().find((item) => item.type === "subagent"), { status: "completed", result: "Found." });
+});
+
+appScenario("a deliveryIntent of restart restarts a running turn, and starts an idle thread", async (app) => {
+  const { thread } = await busyThread(app);
+  const restart = (text) => thread.send(text, { type: "start_immediately" }, { deliveryIntent: "restart" });
+  await restart("@@say second");
+  assert.deepEqual(await thread.finished(), ["completed"]);
+  await restart("@@say third");
+  assert.deepEqual(await thread.finished(), ["completed", "completed"]);
+  assert.deepEqual(thread.replies, ["second", "third"]);
 });

@@ -18,13 +18,18 @@ const modelSelection = { instanceId: "scripted", model: "default" };
 
 // A row is [name, who may, arguments, the failure that an allowed call ends in].
 const tools = [
+  ["attachment_upload", "- - Y Y", () => ({ name: "note.txt", dataBase64: "aGk=" })],
   ["auth_pairing_create", "- - - -"],
   ["auth_pairing_list", "- - - -"],
   ["auth_pairing_revoke", "- - - -", () => ({ id: "none" })],
   ["auth_session_issue", "- - - -"],
   ["auth_session_list", "- - - -"],
   ["auth_session_revoke", "- - - -", () => ({ id: "none" })],
+  ["conversation_import", "- - - Y", () => ({ instanceId: "none", nativeId: "none" }), "provider_unavailable"],
+  ["conversation_list", "- - - Y", () => ({ instanceId: "scripted" })],
   ["events_read", "- Y - Y"],
+  ["inbox_list", "- Y - Y"],
+  ["inbox_respond", "- - - Y", () => ({ id: "none", action: "approve" }), "request_not_found"],
   ["project_resolve", "- Y - Y", (s) => ({ path: s.world.repo })],
   ["provider_list", "- Y Y Y"],
   ["request_respond", "- - - Y", (s) => ({ ...s.asking, requestId: "none", decision: "accept" }), "request_not_found"],
@@ -55,11 +60,14 @@ const tools = [
   ["t3_thread_read", "- Y - Y", (s) => ({ ...s.talked, view: "activity" })],
   ["t3_thread_search", "- Y - Y", () => ({ query: "secret" })],
   ["t3_thread_send", "- - - Y", (s) => ({ ...s.asking, message: "secret-queued", mode: "queue" })],
+  ["t3_thread_transfer", "- - - Y", (s) => ({ ...s.talked, action: "fork" })],
   ["t3_thread_update", "- - - Y", (s) => ({ ...s.talked, action: "rename", title: "Talked" })],
   ["t3_thread_wait", "- Y Y Y", (s) => s.failed],
+  ["t3_usage", "- Y - Y"],
   ["thread_delete", "- - - Y", (s) => s.spareThread()],
   ["thread_export", "- Y - Y", (s) => s.talked],
   ["thread_history", "- Y - Y", (s) => ({ ...s.talked, cursor: "9" })],
+  ["thread_set_modes", "- - - Y", (s) => ({ ...s.talked, interactionMode: "default" })],
   ["thread_snapshot", "- Y - Y", (s) => s.approving],
   ["thread_status", "- Y Y Y", (s) => s.failed],
 ];

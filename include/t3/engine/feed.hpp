@@ -9,6 +9,8 @@ namespace t3::engine {
 
 class Feed;
 
+using SharedBatch = std::shared_ptr<const store::Batch>;
+
 /// Hears of one thread, or of everything, for as long as it lives. It must not dispatch a command
 /// from inside a call.
 class Observer {
@@ -18,7 +20,7 @@ public:
   virtual ~Observer();
 
   /// The batch is durable. It may also hold events of other threads.
-  virtual void onCommit(const store::Batch& batch) = 0;
+  virtual void onCommit(const SharedBatch& batch) = 0;
   /// A streaming item of the observed thread has grown, and is not committed yet.
   virtual void onText() {}
   /// Whether it shows streaming text only once that is committed.
@@ -33,7 +35,7 @@ private:
 
 class Feed {
 public:
-  void publish(const store::Batch& batch);
+  void publish(const SharedBatch& batch);
   void publishText(const core::ThreadId& threadId);
   void publishProviders();
   [[nodiscard]] bool isTextAwaited(const core::ThreadId& threadId);
@@ -60,7 +62,7 @@ public:
   Task<bool> next();
 
 private:
-  void onCommit(const store::Batch& batch) override;
+  void onCommit(const SharedBatch& batch) override;
 
   [[nodiscard]] bool awaitsText() const override { return text_ == Text::Counts; }
 

@@ -53,7 +53,7 @@ public:
   }
 
 private:
-  void onCommit(const store::Batch& /*batch*/) override {}
+  void onCommit(const engine::SharedBatch& /*batch*/) override {}
 
   void onProviders() override {
     providersChanged_ = followsProviders_;

@@ -104,7 +104,7 @@ public:
         co_return co_await engine_.read([this](Reader& reader) { return continueSnapshot(reader); });
       }
       addMarker(values);
-      for (std::optional<Event> event; !values.full() && (event = takeEvent());) {
+      for (SharedEvent event; !values.full() && (event = takeEvent());) {
         add(values, *event);
       }
       if (!values.empty()) {

@@ -7,23 +7,16 @@ namespace {
 
 constexpr std::size_t maxBacklogBytes = 8U << 20U;
 
-/// Drops the text that will not be sent from the event itself, and gives about what it then takes.
-std::size_t slimDown(core::Event& event) {
-  std::size_t bytes = 2 * sizeof(core::Event);
-  if (auto* change = std::get_if<core::ItemEvent>(&event.change)) {
-    if (isToolCall(change->item) && !change->item.text.empty()) {
-      change->item.text = std::string("…");
-      change->item.text.shrink_to_fit();
-    }
-    bytes += change->item.text.size() + inputOf(change->item).value_or("").size();
-  } else if (const auto* run = std::get_if<core::RunEvent>(&event.change);
-             run != nullptr && run->run.message) {
-    bytes += run->run.message->text.size();
-  } else if (auto* growth = std::get_if<core::TextEvent>(&event.change)) {
-    // Only where it ends is needed.
-    growth->offset += std::exchange(growth->text, {}).size();
-  }
-  return bytes;
+/// About what the event takes in memory.
+std::size_t sizeOf(const core::Event& event) {
+  const Overloaded textBytes{
+      [](const core::ItemEvent& change) {
+        return change.item.text.size() + inputOf(change.item).value_or("").size();
+      },
+      [](const core::RunEvent& change) { return change.run.message ? change.run.message->text.size() : 0; },
+      [](const core::TextEvent& change) { return change.text.size(); },
+      [](const auto&) { return std::size_t{0}; }};
+  return 2 * sizeof(event) + std::visit(textBytes, event.change);
 }
 
 } // namespace
@@ -58,13 +51,12 @@ LogSubscription::~LogSubscription() {
   dropHeld();
 }
 
-void LogSubscription::onCommit(const store::Batch& batch) {
-  for (const core::Event& event : batch.events) {
+void LogSubscription::onCommit(const engine::SharedBatch& batch) {
+  for (const core::Event& event : batch->events) {
     if (behind_ || !wants(event)) {
       continue;
     }
-    Held& held = held_.emplace_back(event);
-    *backlog_ += held.bytes = slimDown(held.event);
+    *backlog_ += held_.emplace_back(SharedEvent(batch, &event), sizeOf(event)).bytes;
     if (*backlog_ > maxBacklogBytes) {
       behind_ = true;
       dropHeld();
@@ -79,17 +71,17 @@ void LogSubscription::dropHeld() {
   }
 }
 
-std::optional<core::Event> LogSubscription::takeEvent() {
+SharedEvent LogSubscription::takeEvent() {
   while (!held_.empty()) {
     Held held = std::move(held_.front());
     held_.pop_front();
     *backlog_ -= held.bytes;
-    if (held.event.sequence > cursor_) {
-      cursor_ = held.event.sequence;
+    if (held.event->sequence > cursor_) {
+      cursor_ = held.event->sequence;
       return std::move(held.event);
     }
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 bool LogSubscription::startCatchingUp() {

@@ -6,6 +6,9 @@
 
 namespace t3::ops::protocol {
 
+/// It keeps its batch alive, so any number of clients that lag hold one copy.
+using SharedEvent = std::shared_ptr<const core::Event>;
+
 /// The stream items of one Chunk, joined by commas.
 class Values {
 public:
@@ -51,7 +54,7 @@ protected:
   [[nodiscard]] virtual bool wants(const core::Event& event) const = 0;
 
   /// The oldest live event after the cursor, which moves on to it.
-  std::optional<core::Event> takeEvent();
+  SharedEvent takeEvent();
   /// True once each time that the store must be read. Live events are held from then on.
   bool startCatchingUp();
   [[nodiscard]] bool isBehind() const { return behind_; }
@@ -63,11 +66,11 @@ protected:
 
 private:
   struct Held {
-    core::Event event;
+    SharedEvent event;
     std::size_t bytes = 0;
   };
 
-  void onCommit(const store::Batch& batch) override;
+  void onCommit(const engine::SharedBatch& batch) override;
   void dropHeld();
 
   Backlog backlog_;

@@ -140,7 +140,7 @@ private:
       }
       growth_.reset();
       if (text != nullptr) {
-        growth_ = Growth{event->sequence, event->occurredAt, text->ordinal, text->offset};
+        growth_ = Growth{event->sequence, event->occurredAt, text->ordinal, text->offset + text->text.size()};
       } else if (item != nullptr && isStreaming(item->item)) {
         streaming_.try_emplace(item->item.ordinal);
       } else if (item != nullptr) {
