@@ -62,7 +62,8 @@ Json runtimeModes(const engine::Providers& providers, const engine::Provider& pr
   return modes;
 }
 
-Json describe(engine::Engine& engine, const engine::Providers& providers, const engine::Provider& provider) {
+Json describe(engine::Engine& engine, const engine::Providers& providers, const engine::Provider& provider,
+              const auth::Caller& caller) {
   const config::ProviderInstance& instance = provider.instance;
   const auto command = providers.command({.setup = {.modelSelection = {.instanceId = instance.id}}});
   const engine::Probed probed =
@@ -90,7 +91,8 @@ Json describe(engine::Engine& engine, const engine::Providers& providers, const 
                {"nativeCapabilities", encode(catalogue.capabilities)}};
   const std::string message =
       oneLine(!command ? command.error().message : probed.problem.value_or(catalogue.advice.value_or("")));
-  if (!message.empty()) {
+  // It may quote what the CLI wrote.
+  if (!message.empty() && caller.may(Right::Read)) {
     view["message"] = message;
   }
   return view;
@@ -102,7 +104,7 @@ Reply list(Call& call) {
     T3_CO_TRY(call.engine.providers()->find(*only));
   }
   co_await call.engine.catalogues().refresh(call.flag("refresh") ? 0ms : catalogueLife, 45s, only);
-  Json providers = providerCatalogue(call.engine);
+  Json providers = providerCatalogue(call.engine, call.caller);
   std::erase_if(providers.get_ref<Json::array_t&>(),
                 [&](const Json& view) { return only && textAt(view, "instanceId") != *only; });
   co_return Json{{"providers", std::move(providers)}};
@@ -110,11 +112,11 @@ Reply list(Call& call) {
 
 } // namespace
 
-Json providerCatalogue(engine::Engine& engine) {
+Json providerCatalogue(engine::Engine& engine, const auth::Caller& caller) {
   const auto providers = engine.providers();
   Json all = Json::array();
   for (const engine::Provider& provider : providers->all()) {
-    all.push_back(describe(engine, *providers, provider));
+    all.push_back(describe(engine, *providers, provider, caller));
   }
   return all;
 }

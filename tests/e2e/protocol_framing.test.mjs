@@ -207,7 +207,7 @@ appScenario("fifty clients that stop reading cost bounded memory, and catch up",
   const growth = peakMemory(world.runtime.pid) - before;
   console.log(`${said} bytes were said, and the daemon's peak memory grew by ${Math.round(growth / mebibyte)} MiB.`);
   assert.ok(said > 15 * mebibyte);
-  assert.ok(growth < (stalled.length * 8 + 100) * mebibyte, "Each client may cost 8 MiB, and the run itself 100.");
+  assert.ok(growth < 100 * mebibyte, "The clients share what is held for them.");
 
   await app.assertCurrent(app.shell);
   for (const { socket, mirror } of stalled.slice(0, 4)) {

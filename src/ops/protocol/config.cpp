@@ -19,7 +19,7 @@ Json serverConfig(const Call& call) {
           {"keybindingsConfigPath", (layout.userdata() / "keybindings.json").string()},
           {"keybindings", Json::array()},
           {"issues", Json::array()},
-          {"providers", providerCatalogue(call.engine)},
+          {"providers", providerCatalogue(call.engine, call.caller)},
           {"availableEditors", Json::array()},
           {"observability",
            {{"logsDirectoryPath", layout.logs().string()},
@@ -42,7 +42,7 @@ public:
       if (std::exchange(providersChanged_, false)) {
         values_.add({{"version", 1},
                      {"type", "providerStatuses"},
-                     {"payload", {{"providers", providerCatalogue(engine_)}}}});
+                     {"payload", {{"providers", providerCatalogue(engine_, caller_)}}}});
       }
       if (!values_.empty()) {
         co_return values_.take();
@@ -110,7 +110,7 @@ Reply refreshProviders(Call& call) {
   co_await call.engine.catalogues().refresh({}, std::chrono::seconds(45),
                                             optionalTextAt(call.arguments, "instanceId"));
   call.engine.feed().publishProviders();
-  co_return Json{{"providers", providerCatalogue(call.engine)}};
+  co_return Json{{"providers", providerCatalogue(call.engine, call.caller)}};
 }
 
 Reply listProjects(Call& call) {
