@@ -1,5 +1,7 @@
 #include "agent.hpp"
 
+#include "subagents.hpp"
+#include "tools.hpp"
 #include "turn.hpp"
 
 #include "t3/agent/scripted_agent.hpp"
@@ -10,43 +12,38 @@
 namespace t3::agent {
 namespace {
 
-constexpr std::string_view sessionPrefix = "scripted-";
 constexpr std::size_t maxSessions = 64;
-constexpr std::size_t keptHistoryBytes = 1U << 20U;
 
 std::unexpected<Refusal> refuse(Refusal::Code code, std::string message) {
   return std::unexpected(Refusal{code, std::move(message)});
 }
 
-Json modesOf(const Session& session) {
-  Json modes = Json::array();
-  for (const std::string_view name : enumNames(Mode{})) {
-    modes.push_back({{"id", name}, {"name", name}});
-  }
-  return {{"currentModeId", nameOf(session.mode)}, {"availableModes", std::move(modes)}};
+std::string newSessionId() {
+  return std::string(sessionPrefix) + randomUuid();
 }
 
-Answer setMode(Session& session, const Json& params) {
-  const auto mode = enumFromName<Mode>(textAt(params, "modeId"));
-  if (!mode) {
-    return refuse(Refusal::InvalidParams, "There is no such mode. Use one of availableModes.");
+void replay(Agent& agent, const Session& session, const std::vector<Record>& records) {
+  int number = 0;
+  for (const Record& record : records) {
+    if (record.role != Role::Result && !record.text.empty()) {
+      Json chunk =
+          textChunk(record.role == Role::Prompt ? "user_message_chunk" : "agent_message_chunk", record.text);
+      chunk["messageId"] = std::to_string(++number);
+      sendUpdate(agent, session, std::move(chunk));
+    }
   }
-  session.mode = *mode;
-  return Json::object();
 }
 
 } // namespace
 
-void Session::remember(std::string_view text) {
-  history += text;
-  if (history.size() > 2 * keptHistoryBytes) {
-    history.erase(0, history.size() - keptHistoryBytes);
-  }
-}
-
 void Agent::serve() {
-  while (const auto message = channel_.receive(never)) {
-    handle(*message);
+  while (!channel_.closed()) {
+    if (const auto message = channel_.receive(jobs_.empty() ? never : jobs_.begin()->first)) {
+      handle(*message);
+    } else if (!jobs_.empty() && !channel_.closed()) {
+      const Job job = jobs_.extract(jobs_.begin()).mapped();
+      reportJob(*this, sessions_.at(job.sessionId), job);
+    }
   }
 }
 
@@ -92,29 +89,42 @@ Answer Agent::answerTo(std::string_view method, const Json& params) {
     return initialize(params);
   }
   if (method == "session/new") {
-    return openSession(std::string(sessionPrefix) + randomUuid(), params);
+    return openSession(newSessionId(), params);
   }
-  if (method == "session/resume") {
-    return id.starts_with(sessionPrefix)
-               ? openSession(id, params)
-               : refuse(Refusal::NotFound, "That is no session of the scripted agent.");
+  if (method == "session/resume" || method == "session/load" || method == "session/fork") {
+    return reopenSession(method, params);
   }
-  if (method != "session/prompt" && method != "session/set_mode") {
+  if (method == "session/list") {
+    return Json{{"sessions", listSessions(textAt(params, "cwd"))}};
+  }
+  if (method != "session/prompt" && method != "session/set_mode" && method != "session/set_config_option") {
     return refuse(Refusal::MethodNotFound, "The scripted agent does not offer that method.");
   }
   const auto session = sessions_.find(id);
   if (session == sessions_.end()) {
     return refuse(Refusal::NotFound, "That session is not open. Call session/new or session/resume first.");
   }
-  return method == "session/prompt" ? prompt(session->second, params) : setMode(session->second, params);
+  if (method == "session/prompt") {
+    return prompt(session->second, params);
+  }
+  return method == "session/set_mode"
+             ? session->second.configure("mode", textAt(params, "modeId"))
+             : session->second.configure(textAt(params, "configId"), textAt(params, "value"));
 }
 
 Answer Agent::initialize(const Json& params) {
-  clientShowsForms_ = member(member(member(params, "clientCapabilities"), "elicitation"), "form").is_object();
+  const Json& client = member(params, "clientCapabilities");
+  clientShowsForms_ = member(member(client, "elicitation"), "form").is_object();
+  clientShowsSubagents_ = member(client, "subagents").is_object();
+  clientShowsPlans_ = member(client, "plan").is_object();
+  const Json offered = Json::object();
   return Json{{"protocolVersion", 1},
               {"agentInfo",
                {{"name", "t3-scripted"}, {"title", "Scripted agent (no model)"}, {"version", T3_VERSION}}},
-              {"agentCapabilities", {{"sessionCapabilities", {{"resume", Json::object()}}}}},
+              {"agentCapabilities",
+               {{"loadSession", true},
+                {"promptCapabilities", {{"image", true}}},
+                {"sessionCapabilities", {{"resume", offered}, {"list", offered}, {"fork", offered}}}}},
               {"authMethods", Json::array()}};
 }
 
@@ -132,7 +142,32 @@ Answer Agent::openSession(const std::string& id, const Json& params) {
   Session& session = sessions_[id];
   session.id = id;
   session.cwd = std::move(real);
-  return Json{{"sessionId", id}, {"modes", modesOf(session)}};
+  return Json{{"sessionId", id}, {"modes", session.modes()}, {"configOptions", session.configOptions()}};
+}
+
+Answer Agent::reopenSession(std::string_view method, const Json& params) {
+  const std::string& source = textAt(params, "sessionId");
+  auto records = readRecords(source);
+  if (records.empty()) {
+    return refuse(Refusal::NotFound, "The scripted agent has no such session.");
+  }
+  const std::string id = method == "session/fork" ? newSessionId() : source;
+  Answer answer = openSession(id, params);
+  if (!answer) {
+    return answer;
+  }
+  Session& session = sessions_.at(id);
+  session.restore(records);
+  if (method == "session/load") {
+    replay(*this, session, records);
+  } else if (method == "session/fork") {
+    for (Record& record : records) {
+      record.cwd = session.cwd.string();
+    }
+    writeRecords(id, records);
+  }
+  sendUpdate(*this, session, session.usageUpdate());
+  return answer;
 }
 
 Answer Agent::prompt(Session& session, const Json& params) {
@@ -141,13 +176,16 @@ Answer Agent::prompt(Session& session, const Json& params) {
   }
   std::string text;
   for (const Json& block : arrayAt(params, "prompt")) {
-    text += textAt(block, "text") + "\n";
+    session.totals.images += textAt(block, "type") == "image" ? 1 : 0;
+    text += (text.empty() || textAt(block, "text").empty() ? "" : "\n") + textAt(block, "text");
   }
+  ++session.totals.prompts;
+  session.record(Role::Prompt, text);
   working_ = &session;
-  cancelled_ = false;
   Answer answer = runTurn(*this, session, text);
+  cancelled_ = false;
   working_ = nullptr;
-  session.remember("\n" + text);
+  session.remember("\n" + text + "\n");
   return answer;
 }
 

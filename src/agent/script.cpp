@@ -15,7 +15,7 @@ constexpr std::size_t maxQuotedCharacters = 80;
 struct Syntax {
   std::string_view arguments;
   bool takesText = false;
-  /// Of a verb that takes no text.
+  /// A verb that takes text may have one before it.
   std::size_t minNumbers = 0;
   std::size_t maxNumbers = 0;
 };
@@ -25,6 +25,8 @@ Syntax syntaxOf(Verb verb) {
   case Verb::Say:
   case Verb::Think:
   case Verb::Seen:
+  case Verb::Plan:
+  case Verb::Subagent:
     return {" TEXT", true};
   case Verb::Shell:
     return {" COMMAND", true};
@@ -32,6 +34,12 @@ Syntax syntaxOf(Verb verb) {
     return {" PATH TEXT", true};
   case Verb::Ask:
     return {" QUESTION | A | B", true};
+  case Verb::Todo:
+    return {" STEP | STEP", true};
+  case Verb::Background:
+    return {" SECONDS TEXT", true, 1, 1};
+  case Verb::Window:
+    return {" PERCENT [SECONDS]", false, 1, 2};
   case Verb::Stream:
     return {" N [MS]", false, 1, 2};
   case Verb::Sleep:
@@ -44,6 +52,7 @@ Syntax syntaxOf(Verb verb) {
     return {" INPUT OUTPUT", false, 2, 2};
   case Verb::Crash:
     return {" [CODE]", false, 0, 1};
+  case Verb::Info:
   case Verb::Echo:
   case Verb::Hang:
   case Verb::Empty:
@@ -90,10 +99,14 @@ Result<Directive> parseDirective(std::string_view text) {
   }
   Directive directive{*verb, std::string(trim(text.substr(2 + name.size())))};
   const Syntax syntax = syntaxOf(*verb);
-  const bool good = syntax.takesText ? !directive.argument.empty()
-                                     : readNumbers(directive.argument, directive.numbers) &&
-                                           directive.numbers.size() >= syntax.minNumbers &&
-                                           directive.numbers.size() <= syntax.maxNumbers;
+  std::string numbers = syntax.takesText ? "" : directive.argument;
+  if (syntax.takesText && syntax.maxNumbers > 0) {
+    numbers = directive.argument.substr(0, directive.argument.find_first_of(" \t"));
+    directive.argument = std::string(trim(std::string_view(directive.argument).substr(numbers.size())));
+  }
+  const bool good =
+      (!syntax.takesText || !directive.argument.empty()) && readNumbers(numbers, directive.numbers) &&
+      directive.numbers.size() >= syntax.minNumbers && directive.numbers.size() <= syntax.maxNumbers;
   if (!good) {
     return invalid("\"{}\" cannot be followed. Write @@{}{}.", ellipsize(trim(text), maxQuotedCharacters),
                    name, syntax.arguments);
@@ -122,6 +135,16 @@ std::string withLineEnds(std::string_view text) {
     text.remove_prefix(at + 2);
   }
   return result.append(text);
+}
+
+std::vector<std::string_view> splitAtBars(std::string_view text) {
+  std::vector<std::string_view> parts;
+  for (std::size_t at = text.find('|'); at != std::string_view::npos; at = text.find('|')) {
+    parts.push_back(trim(text.substr(0, at)));
+    text.remove_prefix(at + 1);
+  }
+  parts.push_back(trim(text));
+  return parts;
 }
 
 } // namespace t3::agent

@@ -22,14 +22,21 @@ enum class Verb {
   Usage,
   Crash,
   Hang,
-  Empty
+  Empty,
+  Info,
+  Plan,
+  Todo,
+  Subagent,
+  Background,
+  Window
 };
 T3_ENUM_NAMES(Verb, "say", "stream", "think", "sleep", "shell", "write", "echo", "seen", "ask", "limit",
-              "error", "usage", "crash", "hang", "empty")
+              "error", "usage", "crash", "hang", "empty", "info", "plan", "todo", "subagent", "background",
+              "window")
 
 struct Directive {
   Verb verb = Verb::Say;
-  /// Trimmed.
+  /// Trimmed, and without a number that leads a text.
   std::string argument;
   /// The argument of a verb that takes numbers.
   std::vector<double> numbers;
@@ -45,5 +52,8 @@ Result<std::vector<Directive>> parseScript(std::string_view prompt);
 
 /// Turns each backslash and "n" into a line end.
 std::string withLineEnds(std::string_view text);
+
+/// The parts between bars, trimmed.
+std::vector<std::string_view> splitAtBars(std::string_view text);
 
 } // namespace t3::agent

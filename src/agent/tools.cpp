@@ -186,19 +186,15 @@ std::string askQuestion(Agent& agent, const Session& session, std::string_view a
   if (!agent.clientShowsForms()) {
     return "This client cannot show a question.";
   }
-  const std::string_view question = argument.substr(0, argument.find('|'));
-  Json labels = Json::array();
-  for (std::string_view rest = argument.substr(question.size()); !rest.empty();) {
-    const std::string_view label = rest.substr(1, rest.find('|', 1) - 1);
-    labels.push_back(trim(label));
-    rest.remove_prefix(label.size() + 1);
-  }
+  std::vector<std::string_view> labels = splitAtBars(argument);
+  const std::string_view question = labels.front();
+  labels.erase(labels.begin());
   const Json field = {
-      {"type", "string"}, {"title", "Question"}, {"enum", labels.empty() ? Json{"Yes", "No"} : labels}};
+      {"type", "string"}, {"title", "Question"}, {"enum", labels.empty() ? Json{"Yes", "No"} : Json(labels)}};
   const Json answer = agent.ask(
       "elicitation/create", {{"sessionId", session.id},
                              {"mode", "form"},
-                             {"message", trim(question)},
+                             {"message", question},
                              {"requestedSchema", {{"type", "object"}, {"properties", {{"answer", field}}}}}});
   return textAt(answer, "action") == "accept" ? textAt(member(answer, "content"), "answer")
                                               : "The question was dismissed.";

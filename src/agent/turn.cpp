@@ -1,8 +1,10 @@
 #include "turn.hpp"
 
 #include "script.hpp"
+#include "subagents.hpp"
 #include "tools.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/base/time.hpp"
 
 #include <fmt/format.h>
@@ -17,11 +19,31 @@ namespace {
 /// An unpaced stream is sent, and a cancel looked for, after this much.
 constexpr std::size_t streamBatchBytes = 32U << 10U;
 constexpr double defaultLimitSeconds = 3600;
+constexpr double dollarsPerInputToken = 1e-6;
+constexpr double dollarsPerOutputToken = 1e-5;
+constexpr int windowMinutes = 300;
 constexpr double maxWaitSeconds = 1e9;
 
 Clock::duration secondsOf(double count) {
   return std::chrono::duration_cast<Clock::duration>(
       std::chrono::duration<double>(std::min(count, maxWaitSeconds)));
+}
+
+std::string timeAfter(double seconds) {
+  return formatTime(currentTime() + std::chrono::duration_cast<Duration>(secondsOf(seconds)));
+}
+
+/// A step that starts with "+" is done, and one with ">" is in progress.
+Json todoUpdate(std::string_view steps) {
+  Json entries = Json::array();
+  for (const std::string_view step : splitAtBars(steps)) {
+    const bool marked = step.starts_with('+') || step.starts_with('>');
+    const char* markedStatus = step.starts_with('+') ? "completed" : "in_progress";
+    entries.push_back({{"content", trim(step.substr(marked ? 1 : 0))},
+                       {"priority", "medium"},
+                       {"status", marked ? markedStatus : "pending"}});
+  }
+  return {{"sessionUpdate", "plan"}, {"entries", std::move(entries)}};
 }
 
 class Turn {
@@ -37,6 +59,7 @@ public:
     } else {
       follow(*script);
     }
+    account();
     if (refusal_) {
       return std::unexpected(*refusal_);
     }
@@ -68,7 +91,7 @@ private:
     case Verb::Stream:
       return stream(static_cast<std::int64_t>(directive.number(0)), directive.number(1) / 1000);
     case Verb::Think:
-      return sendChunk("agent_thought_chunk", argument);
+      return sendUpdate(agent_, session_, textChunk("agent_thought_chunk", argument));
     case Verb::Sleep:
       agent_.waitUntil(Clock::now() + secondsOf(directive.number(0)));
       return;
@@ -94,19 +117,66 @@ private:
       return crash(static_cast<int>(directive.number(0, 1)));
     case Verb::Hang:
       return hang();
+    case Verb::Info:
+      return say(dumpJson({{"model", nameOf(session_.model)},
+                           {"effort", nameOf(session_.effort)},
+                           {"prompts", session_.totals.prompts},
+                           {"images", session_.totals.images}}));
+    case Verb::Plan:
+      return propose(withLineEnds(argument));
+    case Verb::Todo:
+      return sendUpdate(agent_, session_, todoUpdate(argument));
+    case Verb::Subagent:
+      return keepResult(runSubagent(agent_, session_, argument));
+    case Verb::Background:
+      return keepResult(startJob(agent_, session_, Clock::now() + secondsOf(directive.number(0)), argument));
+    case Verb::Window:
+      return reportWindow(directive.number(0), directive.number(1, defaultLimitSeconds));
     case Verb::Empty:
       return;
     }
   }
 
-  void sendChunk(std::string_view type, std::string_view text) {
-    sendUpdate(agent_, session_, {{"sessionUpdate", type}, {"content", {{"type", "text"}, {"text", text}}}});
+  void account() {
+    if (!refusal_) {
+      session_.totals.tokens += inputTokens_ + outputTokens_;
+      session_.totals.costUsd += static_cast<double>(inputTokens_) * dollarsPerInputToken +
+                                 static_cast<double>(outputTokens_) * dollarsPerOutputToken;
+      sendUpdate(agent_, session_, session_.usageUpdate());
+    }
+    session_.record(Role::Reply, std::move(reply_));
+  }
+
+  void reportWindow(double percent, double secondsLeft) {
+    Json update = session_.usageUpdate();
+    update["_meta"]["usageWindows"].push_back({{"id", "five_hour"},
+                                               {"usedPercent", percent},
+                                               {"durationMinutes", windowMinutes},
+                                               {"resetsAt", timeAfter(secondsLeft)}});
+    sendUpdate(agent_, session_, std::move(update));
+  }
+
+  void propose(const std::string& plan) {
+    if (!agent_.clientShowsPlans()) {
+      return say(plan);
+    }
+    sendUpdate(agent_, session_,
+               {{"sessionUpdate", "plan_update"},
+                {"plan", {{"type", "markdown"}, {"planId", "plan"}, {"content", plan}}}});
+    noteSaid(plan);
+  }
+
+  void noteSaid(std::string_view text) {
+    session_.remember(text);
+    if (reply_.size() < maxRecordBytes) {
+      reply_ += text;
+    }
+    closingWords_.reset();
   }
 
   void say(std::string_view text) {
-    sendChunk("agent_message_chunk", text);
-    session_.remember(text);
-    closingWords_.reset();
+    sendUpdate(agent_, session_, textChunk("agent_message_chunk", text));
+    noteSaid(text);
   }
 
   // Benchmarks run this, so its lines are pasted together and written in batches.
@@ -121,8 +191,7 @@ private:
     for (std::int64_t index = 0; index < count && !agent_.cancelled(); ++index) {
       const std::string text = std::to_string(index) + ' ';
       queue.append(head).append(text).append("\"}}}}\n");
-      session_.remember(text);
-      closingWords_.reset();
+      noteSaid(text);
       if (secondsApart > 0 || queue.size() >= streamBatchBytes) {
         agent_.waitUntil(start + secondsOf(secondsApart * static_cast<double>(index + 1)));
       }
@@ -131,13 +200,13 @@ private:
 
   void keepResult(std::string result) {
     session_.remember("\n" + result + "\n");
+    session_.record(Role::Result, result);
     closingWords_ = "RESULT: " + result;
     session_.lastResult = std::move(result);
   }
 
   void hitLimit(double seconds) {
-    refusal_ = {Refusal::InternalError, "The scripted usage limit is reached.",
-                formatTime(currentTime() + std::chrono::duration_cast<Duration>(secondsOf(seconds)))};
+    refusal_ = {Refusal::InternalError, "The scripted usage limit is reached.", timeAfter(seconds)};
   }
 
   void failWith(int status) {
@@ -164,6 +233,8 @@ private:
   Session& session_;
   /// What to say at the end, unless the script has said something since its last tool call.
   std::optional<std::string> closingWords_ = "OK";
+  /// The start of what it has said.
+  std::string reply_;
   std::optional<Refusal> refusal_;
   std::int64_t inputTokens_ = 100;
   std::int64_t outputTokens_ = 10;

@@ -7,12 +7,11 @@
 namespace t3::drivers {
 
 std::span<const Driver* const> allDrivers() {
-  static const std::array drivers = {
-      &claudeDriver(),
-      &codexDriver(),
-      &acpDriver(),
-      &scriptedDriver(),
-  };
+  static const auto drivers = [] {
+    std::vector<const Driver*> all = {&claudeDriver(), &codexDriver()};
+    std::ranges::copy(acpDrivers(), std::back_inserter(all));
+    return all;
+  }();
   return drivers;
 }
 

@@ -5,6 +5,7 @@
 #include "t3/base/json.hpp"
 #include "t3/base/time.hpp"
 
+#include <nlohmann/json.hpp>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,7 +22,8 @@ using Catch::StartsWith;
 /// The agent in a child process, with a session open.
 class Client {
 public:
-  Client() {
+  /// With `earlier`, it shares that one's stored sessions.
+  explicit Client(const Client* earlier = nullptr) {
     std::array<int, 2> ends{};
     REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0);
     socket_.reset(ends[0]);
@@ -31,13 +33,15 @@ public:
       socket_.reset();
       dup2(far.get(), STDIN_FILENO);
       dup2(far.get(), STDOUT_FILENO);
+      setenv("XDG_STATE_HOME", (earlier == nullptr ? this : earlier)->folder.path().c_str(), 1);
       std::signal(SIGTERM, SIG_DFL);
       _exit(agent::runScriptedAgent());
     }
     const timeval patience{.tv_sec = 30};
     setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    const Json forms = {{"elicitation", {{"form", Json::object()}}}};
-    greeting = call("initialize", {{"protocolVersion", 1}, {"clientCapabilities", forms}})["result"];
+    const Json offers = {
+        {"elicitation", {{"form", Json::object()}}}, {"subagents", Json::object()}, {"plan", Json::object()}};
+    greeting = call("initialize", {{"protocolVersion", 1}, {"clientCapabilities", offers}})["result"];
     std::filesystem::create_directory(cwd);
     sessionId = call("session/new", {{"cwd", cwd.string()}})["result"]["sessionId"];
   }
@@ -78,6 +82,10 @@ public:
   Json await() {
     Json message = next();
     for (; !message.contains("id"); message = next()) {
+      if (message["params"]["update"]["sessionUpdate"] == "usage_update") {
+        usage = message["params"]["update"];
+        continue;
+      }
       const Json& update = updates.emplace_back(message["params"]["update"]);
       said +=
           textAt(update, "sessionUpdate") == "agent_message_chunk" ? textAt(update["content"], "text") : "";
@@ -121,6 +129,7 @@ public:
   std::string sessionId;
   std::string said;
   std::vector<Json> updates;
+  Json usage;
   Json answer;
   int asked = 0;
 
@@ -257,13 +266,77 @@ TEST_CASE_METHOD(Client, "A hung agent outlasts SIGTERM") {
   CHECK(WTERMSIG(status) == SIGKILL);
 }
 
-TEST_CASE_METHOD(Client, "A new process resumes a session by its id") {
-  Client later;
-  CHECK(later.call("session/resume", {{"sessionId", "foreign"}, {"cwd", cwd.string()}})["error"]["code"] ==
-        -32002);
-  CHECK(later.call("session/resume", {{"sessionId", sessionId}, {"cwd", cwd.string()}}).contains("result"));
-  later.sessionId = sessionId;
-  CHECK(later.reply("@@say back") == "back");
+TEST_CASE_METHOD(Client, "A new process lists, loads, forks and resumes a session") {
+  reply("plum @@say pear");
+  Client later(this);
+  const auto reopen = [&](std::string_view method, const std::string& id) {
+    return later.call(method, {{"sessionId", id}, {"cwd", cwd.string()}});
+  };
+  for (const std::string& unknown : {std::string("foreign"), later.sessionId, "scripted-/../" + sessionId}) {
+    CHECK(reopen("session/resume", unknown)["error"]["code"] == -32002);
+  }
+  Json listed = later.call("session/list", Json::object())["result"]["sessions"];
+  REQUIRE(listed.size() == 1);
+  CHECK(listed[0]["title"] == "plum @@say pear");
+  reopen("session/load", sessionId);
+  CHECK(later.updates.at(0)["sessionUpdate"] == "user_message_chunk");
+  CHECK(later.said == "pear");
+  CHECK(later.usage["cost"] == usage["cost"]);
+
+  later.sessionId = reopen("session/fork", sessionId)["result"]["sessionId"];
+  CHECK(later.reply("fig @@seen plum") == "SEEN");
+  later.sessionId = reopen("session/resume", sessionId)["result"]["sessionId"];
+  CHECK(later.reply("@@seen plum @@seen fig") == "SEENUNSEEN");
+}
+
+TEST_CASE_METHOD(Client, "The stored history is bounded, and its owner's alone") {
+  for (int turn = 0; turn < 12; ++turn) {
+    reply("@@say " + std::string(100'000, 'x'));
+  }
+  const Path file = folder.path() / "t3-scripted-agent" / (sessionId + ".jsonl");
+  CHECK(std::filesystem::file_size(file) <= 512U << 10U);
+  CHECK(std::filesystem::status(file).permissions() == std::filesystem::perms{0600});
+}
+
+TEST_CASE_METHOD(Client, "info tells the options, prompts and images") {
+  const auto set = [&](std::string_view id, std::string_view value) {
+    return call("session/set_config_option", {{"sessionId", sessionId}, {"configId", id}, {"value", value}});
+  };
+  set("model", "scripted-large");
+  set("effort", "high");
+  CHECK_THAT(textAt(set("effort", "huge")["error"], "message"), Contains("low, medium, high"));
+  call("session/prompt", {{"sessionId", sessionId}, {"prompt", Json::array({{{"type", "image"}}})}});
+  CHECK(reply("@@info") == R"({"effort":"high","images":1,"model":"scripted-large","prompts":2})");
+  CHECK(usage["used"] == 220);
+  CHECK(usage["cost"]["amount"].get<double>() == Approx(0.0004));
+}
+
+TEST_CASE_METHOD(Client, "Plans, to-do lists and usage windows") {
+  CHECK(reply("@@todo + One | > Two | Three @@plan a\\nb").empty());
+  CHECK(updates.at(0)["entries"][1] ==
+        Json{{"content", "Two"}, {"priority", "medium"}, {"status", "in_progress"}});
+  CHECK(updates.at(1)["plan"]["content"] == "a\nb");
+  start("@@window 42");
+  CHECK(next()["params"]["update"]["_meta"]["usageWindows"][0]["usedPercent"] == 42);
+}
+
+TEST_CASE_METHOD(Client, "A subagent asks in its own session") {
+  start("@@subagent $ echo hi");
+  const Json request = await();
+  CHECK(request["params"]["sessionId"] == updates.at(0)["sessionId"]);
+  send({{"id", request["id"]}, {"result", {{"outcome", {{"optionId", "allow_once"}}}}}});
+  await();
+  CHECK(said.ends_with("RESULT: hi\n"));
+}
+
+TEST_CASE_METHOD(Client, "A background job reports after its turn, in one of its own") {
+  CHECK_THAT(reply("@@background soon"), Contains("Write @@background SECONDS TEXT."));
+  CHECK(reply("@@background 0 Done") == "RESULT: Started in the background.");
+  CHECK(next()["params"]["running"] == true);
+  next();
+  CHECK(next()["params"]["update"]["state"]["state"] == "idle");
+  CHECK(next()["params"]["update"]["content"]["text"] == "Done");
+  CHECK(next()["params"]["running"] == false);
 }
 
 TEST_CASE_METHOD(Client, "Bad messages get errors, and the agent goes on") {

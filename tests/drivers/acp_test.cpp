@@ -63,6 +63,14 @@ std::string permission(std::string_view kind, std::string_view path = "/project/
       kind, path);
 }
 
+/// `rest` starts with the update's type.
+std::string update(std::string_view rest) {
+  return fmt::format(
+      R"(< {{"method":"session/update","params":{{"sessionId":"S","update":{{"sessionUpdate":{}}}}}}})"
+      "\n",
+      rest);
+}
+
 template <class Event>
 Event lastEvent(const LaunchRequest& request, const std::string& transcript) {
   const auto events = replay(acp(), request, transcript).events;
@@ -197,7 +205,8 @@ TEST_CASE("ACP: values of the wrong type do not stop a turn") {
       R"("content":{0},"entries":{0},"rawInput":{0},"rawOutput":{0},"locations":{0},"options":{0},)"
       R"("configOptions":{0},"toolCall":{0},"status":{0},"requestedSchema":{{"properties":{0}}})",
       odd);
-  for (const char* type : {"agent_message_chunk", "tool_call", "plan", "config_option_update", "novel"}) {
+  for (const char* type : {"agent_message_chunk", "tool_call", "plan", "config_option_update", "plan_update",
+                           "usage_update", "subagent_update", "novel"}) {
     steps += fmt::format(R"(< {{"method":"session/update","params":{{"sessionId":"S","update":)"
                          R"({{"sessionUpdate":"{}",{}}}}}}})"
                          "\n",
@@ -210,6 +219,94 @@ TEST_CASE("ACP: values of the wrong type do not stop a turn") {
   }
   CHECK(lastEvent<core::TurnEnded>(launch(), inTurn() + steps + result(3, odd)).outcome ==
         core::TurnOutcome::Completed);
+}
+
+TEST_CASE("ACP: an agent that may start by asking nothing is put in a mode that asks, or refused") {
+  const LaunchRequest request = launch(RuntimeMode::Auto);
+  CHECK(lastLine(request, withModes("auto", "careful"))["params"]["modeId"] == "careful");
+  CHECK(failure(request, withModes("yolo", "plan")) == FailureCode::ModeRefused);
+}
+
+TEST_CASE("ACP: only a whole conversation is forked") {
+  LaunchRequest request = launch();
+  request.resumeId = "S";
+  request.fork = true;
+  const std::string forking = greeted(R"({"sessionCapabilities":{"fork":{}}})");
+  CHECK(lastLine(request, forking)["method"] == "session/fork");
+  CHECK(describe(replay(acp(), request, forking + result(2, R"({"sessionId":"F"})")).events.at(0)) ==
+        "SessionBound F");
+  CHECK(failure(request, greeted(R"({"loadSession":true})")) == FailureCode::ResumeFailed);
+  request.forkAfter = "turn";
+  CHECK(failure(request, forking) == FailureCode::ResumeFailed);
+}
+
+TEST_CASE("ACP: an image is sent where the agent takes it, and named elsewhere") {
+  const auto blocks = [](std::string_view capabilities) {
+    const auto conversation = acp().begin(launch());
+    drivers::Output out;
+    conversation->open(out);
+    conversation->receive(greeted(capabilities).substr(std::strlen("! open\n< ")), out);
+    conversation->receive(R"({"id":2,"result":{"sessionId":"S"}})", out);
+    conversation->startTurn({"P", "Look", {{"image/png", "/a.png", "QQ=="}}}, out);
+    return must(parseJson(out.lines.back()))["params"]["prompt"];
+  };
+  CHECK(blocks(R"({"promptCapabilities":{"image":true}})")[1]["data"] == "QQ==");
+  CHECK(blocks("{}")[0]["text"] == "Look\n\nAttached image: /a.png");
+}
+
+TEST_CASE("ACP: allowing for the session works where only allow-once is offered") {
+  const auto ask = [](std::string_view command) {
+    return fmt::format(
+        R"(< {{"id":0,"method":"session/request_permission","params":{{"toolCall":{{"kind":"execute",)"
+        R"("rawInput":{{"command":"{}"}}}},"options":[{{"optionId":"yes","kind":"allow_once"}}]}}}})"
+        "\n",
+        command);
+  };
+  const auto answered = [&](std::string_view decision) {
+    return inTurn() + ask("ls") + fmt::format("! respond request-1 {{\"decision\":\"{}\"}}\n", decision);
+  };
+  CHECK(replay(acp(), launch(), answered("acceptForSession") + ask("ls")).lines.size() == 5);
+  CHECK(lastEvent<core::RequestOpened>(launch(), answered("acceptForSession") + ask("rm")).command == "rm");
+  CHECK(lastEvent<core::RequestOpened>(launch(), answered("accept") + ask("ls")).command == "ls");
+}
+
+TEST_CASE("ACP: a command is shown whole or not at all") {
+  const auto announced = [](const std::string& command) {
+    return inTurn() +
+           update(fmt::format(
+               R"("tool_call","toolCallId":"T","rawInput":{{"command":"{}"}},"kind":"execute")", command)) +
+           permission("execute");
+  };
+  const std::string command(100'000, 'x');
+  CHECK(lastEvent<core::RequestOpened>(launch(), announced(command)).prompt == command);
+  CHECK(choice(launch(), announced(std::string(300'000, 'x'))) == "no");
+}
+
+TEST_CASE("ACP: a turn costs what the session's total grew by") {
+  const auto turn = [](int id, int total) {
+    return "! turn P hello\n" +
+           update(fmt::format(R"("usage_update","cost":{{"amount":{},"currency":"USD"}})", total)) +
+           result(id, R"({"usage":{}})");
+  };
+  const std::string opened = greeted(R"({"loadSession":true})") + result(2, R"({"sessionId":"S"})");
+  LaunchRequest request = launch();
+  const auto cost = [&](const std::string& turns) {
+    return lastEvent<core::TurnEnded>(request, opened + turns).usage.value().costUsd;
+  };
+  CHECK(cost(turn(3, 5)) == 5.0);
+  request.resumeId = "S";
+  CHECK_FALSE(cost(turn(3, 5)).has_value());
+  CHECK(cost(turn(3, 5) + turn(4, 7)) == 2.0);
+}
+
+TEST_CASE("ACP: a background subagent's request outlasts the turn") {
+  const std::string steps = inTurn() +
+                            update(R"("subagent_update","sessionId":"C","state":{"state":"running"})") +
+                            R"(< {"id":0,"method":"session/request_permission","params":{"sessionId":"C",)"
+                            R"("options":[{"optionId":"yes","kind":"allow_once"}]}})"
+                            "\n" +
+                            result(3, "{}");
+  CHECK(choice(launch(), steps + R"(! respond request-1 {"decision":"accept"})") == "yes");
 }
 
 TEST_CASE("ACP: a saved state of another version is refused") {

@@ -28,7 +28,8 @@ TEST_CASE("The registry lists the drivers in the order in which they are picked"
     names.emplace_back(driver->traits().name);
     CHECK(findDriver(names.back()) == driver);
   }
-  CHECK(names == Words{"claudeAgent", "codex", "acp", "scripted"});
+  CHECK(names == Words{"claudeAgent", "codex", "opencode", "gemini", "cursor", "grok", "hermes", "goose",
+                       "copilot", "acp", "scripted"});
   CHECK(findDriver("claude") == nullptr);
 }
 

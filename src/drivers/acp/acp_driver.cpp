@@ -2,28 +2,35 @@
 
 #include "../saved_state.hpp"
 #include "conversation.hpp"
+#include "inquiries.hpp"
+
+#include <deque>
 
 namespace t3::drivers {
 namespace {
 
-class AcpDriver : public Driver {
+class AcpDriver final : public Driver {
 public:
-  [[nodiscard]] const Traits& traits() const override {
-    static constexpr Traits traits{.name = "acp",
-                                   .displayName = "ACP agent",
-                                   .installHint =
-                                       "Install the agent, or correct config.command in settings.json."};
-    return traits;
-  }
+  explicit AcpDriver(const acp::Preset& preset) : preset_(preset) {}
 
-  [[nodiscard]] Result<Program> program(const config::ProviderInstance& instance, const Host&,
-                                        const LaunchRequest&) const override {
-    if (instance.command.empty()) {
+  [[nodiscard]] const Traits& traits() const override { return preset_.traits; }
+
+  [[nodiscard]] Result<Program> program(const config::ProviderInstance& instance, const Host& host,
+                                        const LaunchRequest& request) const override {
+    T3_TRY(checkMode(request.setup));
+    if (preset_.dialect == acp::Dialect::Scripted) {
+      return Program{.argv = {host.ownProgram, "agent"}};
+    }
+    Program program = preset_.binary.empty() ? Program{.argv = instance.command}
+                                             : withArguments(instance, preset_.arguments);
+    if (program.argv.empty()) {
       return fail(ErrorCode::ProviderUnavailable,
                   "The provider {} has no command. Set its config.command in settings.json.", instance.id);
     }
-    Program program{.argv = instance.command};
     program.argv.insert(program.argv.end(), instance.launchArgs.begin(), instance.launchArgs.end());
+    if (preset_.configure != nullptr) {
+      T3_TRY(preset_.configure(instance, host, request.setup, program));
+    }
     return program;
   }
 
@@ -32,65 +39,98 @@ public:
     return std::nullopt;
   }
 
-  [[nodiscard]] SignInHints signInHints(const config::ProviderInstance&) const override { return {}; }
-
-  [[nodiscard]] Program resumeCommand(const config::ProviderInstance&, const std::string&) const override {
-    return {};
+  [[nodiscard]] SignInHints signInHints(const config::ProviderInstance&) const override {
+    return preset_.signInHints;
   }
 
-  [[nodiscard]] Result<Catalogue> probe(const config::ProviderInstance&, const Host&,
-                                        Errands&) const override {
-    return Catalogue{};
+  [[nodiscard]] Program resumeCommand(const config::ProviderInstance& instance,
+                                      const std::string& nativeId) const override {
+    return aboutConversation(instance, preset_.resumeArguments, nativeId);
+  }
+
+  [[nodiscard]] Result<Catalogue> probe(const config::ProviderInstance& instance, const Host& host,
+                                        Errands& errands) const override {
+    T3_LET(agent, program(instance, host, {}));
+    std::string leftOver;
+    auto catalogue = acp::probe({preset_, agent, errands}, leftOver);
+    if (!leftOver.empty() && !preset_.deleteArguments.empty()) {
+      Program deletion = aboutConversation(instance, preset_.deleteArguments, leftOver);
+      deletion.environment = agent.environment;
+      std::ignore = errands.run(deletion);
+    }
+    return catalogue;
   }
 
   [[nodiscard]] Result<std::vector<NativeConversation>>
-  listConversations(const config::ProviderInstance&, const Host&, Errands&, std::size_t) const override {
-    return std::vector<NativeConversation>{};
+  listConversations(const config::ProviderInstance& instance, const Host& host, Errands& errands,
+                    std::size_t limit) const override {
+    T3_LET(agent, program(instance, host, {}));
+    return acp::listConversations({preset_, agent, errands}, limit);
   }
 
-  [[nodiscard]] Result<NativeConversation> readConversation(const config::ProviderInstance&, const Host&,
-                                                            Errands&, const std::string& nativeId,
-                                                            const std::optional<Path>&,
-                                                            const MessageSink&) const override {
-    return fail(ErrorCode::ThreadNotFound, "The agent has no conversation {}.", nativeId);
+  [[nodiscard]] Result<NativeConversation> readConversation(const config::ProviderInstance& instance,
+                                                            const Host& host, Errands& errands,
+                                                            const std::string& nativeId,
+                                                            const std::optional<Path>& cwd,
+                                                            const MessageSink& each) const override {
+    T3_LET(agent, program(instance, host, {}));
+    return acp::readConversation({preset_, agent, errands}, nativeId, cwd, each);
   }
 
   [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {
-    return acp::makeConversation({.setup = request.setup, .sessionId = request.resumeId.value_or("")});
+    const auto mode = preset_.modes.find(request.setup.runtimeMode);
+    return acp::makeConversation({.setup = request.setup,
+                                  .dialect = preset_.dialect,
+                                  .presetMode = mode == preset_.modes.end() ? "" : mode->second,
+                                  .sessionId = request.resumeId.value_or(""),
+                                  .fork = request.fork,
+                                  .forkIsPartial = request.fork && request.forkAfter.has_value()});
   }
 
   [[nodiscard]] Result<std::unique_ptr<Conversation>> restore(std::string_view saved) const override {
     T3_LET(state, restoreState<acp::State>(saved));
     return acp::makeConversation(std::move(state));
   }
-};
 
-class ScriptedDriver final : public AcpDriver {
-public:
-  [[nodiscard]] const Traits& traits() const override {
-    static constexpr Traits traits{.name = "scripted",
-                                   .displayName = "Scripted agent",
-                                   .installHint = "It is part of t3, so install t3 again.",
-                                   .hasDefaultInstance = true};
-    return traits;
+private:
+  [[nodiscard]] Result<> checkMode(const core::AgentSetup& setup) const {
+    if (preset_.modes.empty() || preset_.modes.contains(setup.runtimeMode)) {
+      return {};
+    }
+    std::vector<std::string_view> names;
+    names.reserve(preset_.modes.size());
+    for (const auto& mode : preset_.modes) {
+      names.push_back(nameOf(mode.first));
+    }
+    return invalid("{} cannot work in the mode {}. Choose one of: {}.", traits().displayName,
+                   nameOf(setup.runtimeMode), fmt::join(names, ", "));
   }
 
-  [[nodiscard]] Result<Program> program(const config::ProviderInstance&, const Host& host,
-                                        const LaunchRequest&) const override {
-    return Program{.argv = {host.ownProgram, "agent"}};
+  [[nodiscard]] Program withArguments(const config::ProviderInstance& instance,
+                                      std::vector<std::string> arguments) const {
+    arguments.insert(arguments.begin(), instance.binaryPath.value_or(std::string(preset_.binary)));
+    return {.argv = std::move(arguments)};
   }
+
+  [[nodiscard]] Program aboutConversation(const config::ProviderInstance& instance,
+                                          std::vector<std::string> arguments, const std::string& id) const {
+    if (arguments.empty()) {
+      return {};
+    }
+    arguments.push_back(id);
+    return withArguments(instance, std::move(arguments));
+  }
+
+  const acp::Preset& preset_;
 };
 
 } // namespace
 
-const Driver& acpDriver() {
-  static const AcpDriver driver;
-  return driver;
-}
-
-const Driver& scriptedDriver() {
-  static const ScriptedDriver driver;
-  return driver;
+std::vector<const Driver*> acpDrivers() {
+  static const std::deque<AcpDriver> drivers(acp::presets().begin(), acp::presets().end());
+  std::vector<const Driver*> all;
+  std::ranges::transform(drivers, std::back_inserter(all), [](const Driver& driver) { return &driver; });
+  return all;
 }
 
 } // namespace t3::drivers

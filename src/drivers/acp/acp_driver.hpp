@@ -4,10 +4,8 @@
 
 namespace t3::drivers {
 
-/// Any program that speaks version 1 of the Agent Client Protocol on its stdio.
-const Driver& acpDriver();
-
-/// The built-in scripted agent, `t3 agent`, over the same protocol.
-const Driver& scriptedDriver();
+/// One for each preset of an agent that speaks version 1 of the Agent Client Protocol on its stdio,
+/// `acp` for any other, and `scripted` for `t3 agent`.
+std::vector<const Driver*> acpDrivers();
 
 } // namespace t3::drivers

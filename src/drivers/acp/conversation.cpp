@@ -1,30 +1,48 @@
 #include "conversation.hpp"
 
+#include "client.hpp"
 #include "outcomes.hpp"
 #include "requests.hpp"
 #include "settings.hpp"
+#include "subagents.hpp"
 #include "updates.hpp"
 
 #include "t3/base/codec.hpp"
+
+#include <cmath>
 
 namespace t3::drivers::acp {
 namespace {
 
 using core::FailureCode;
 
-constexpr int protocolVersion = 1;
+Json blocksOf(const core::Prompt& prompt, bool takesImages) {
+  std::string text = prompt.text;
+  Json blocks = Json::array();
+  for (const core::PromptImage& image : prompt.images) {
+    if (takesImages) {
+      blocks.push_back({{"type", "image"}, {"mimeType", image.mimeType}, {"data", image.base64}});
+    } else {
+      text += "\n\nAttached image: " + image.path;
+    }
+  }
+  blocks.insert(blocks.begin(), Json{{"type", "text"}, {"text", std::move(text)}});
+  return blocks;
+}
+
+void addUsage(std::optional<core::Usage>& total, const std::optional<core::Usage>& more) {
+  if (more) {
+    const core::Usage before = total.value_or(core::Usage{});
+    total = {before.inputTokens + more->inputTokens, before.cachedInputTokens + more->cachedInputTokens,
+             before.outputTokens + more->outputTokens};
+  }
+}
 
 class AcpConversation final : public Conversation {
 public:
   explicit AcpConversation(State state) : state_(std::move(state)) {}
 
-  void open(Output& out) override {
-    ask(Step::Initialize,
-        {{"protocolVersion", protocolVersion},
-         {"clientInfo", {{"name", "t3d"}, {"version", T3_VERSION}}},
-         {"clientCapabilities", {{"elicitation", {{"form", Json::object()}}}}}},
-        out);
-  }
+  void open(Output& out) override { ask(Step::Initialize, initializeParams(), out); }
 
   void receive(std::string_view line, Output& out) override {
     auto message = rpc::parse(line);
@@ -43,9 +61,11 @@ public:
 
   void startTurn(const core::Prompt& prompt, Output& out) override {
     endText(state_, out);
-    state_.hadTurn = true;
-    const Json block = {{"type", "text"}, {"text", prompt.text}};
-    ask(Step::Prompt, {{"sessionId", state_.sessionId}, {"prompt", Json::array({block})}}, out);
+    if (!std::exchange(state_.hadTurn, true) && state_.cost) {
+      state_.costCounted = state_.cost;
+    }
+    state_.turn = {};
+    sendPrompt(prompt, out);
   }
 
   void steer(const core::Prompt&, Output& out) override {
@@ -53,12 +73,7 @@ public:
         core::Notice{"This agent takes no message during a turn. Send it again afterwards."});
   }
 
-  void interrupt(Output& out) override {
-    if (state_.step == Step::Prompt && !std::exchange(state_.interrupting, true)) {
-      out.lines.push_back(wire.notification("session/cancel", {{"sessionId", state_.sessionId}}));
-    }
-    withdrawAllRequests(state_, out);
-  }
+  void interrupt(Output& out) override { cancelTurn(state_, out); }
 
   void respond(const std::string& key, const core::Response& response, Output& out) override {
     const bool wasOpen = state_.requests.contains(key);
@@ -80,31 +95,56 @@ private:
     out.lines.push_back(wire.request(++state_.lastRequestId, nameOf(step), std::move(params)));
   }
 
+  void sendPrompt(const core::Prompt& prompt, Output& out) {
+    ask(Step::Prompt, {{"sessionId", state_.sessionId}, {"prompt", blocksOf(prompt, state_.takesImages)}},
+        out);
+  }
+
   static void giveUp(core::Failure failure, Output& out) {
     out.events.emplace_back(core::AgentFailed{std::move(failure)});
   }
 
   void takeNotification(rpc::Message& message, Output& out) {
-    if (message.method == "session/update") {
-      const auto update = message.body.find("update");
-      if (state_.hadTurn && update != message.body.end() &&
-          textAt(message.body, "sessionId") == state_.sessionId) {
+    const std::string& session = textAt(message.body, "sessionId");
+    const auto update = message.body.find("update");
+    if (message.method == "session/update" && update != message.body.end()) {
+      if (!state_.hadTurn) {
+        noteCost(state_, *update);
+      } else if (session == state_.sessionId) {
         takeUpdate(state_, *update, out);
+      } else {
+        takeChildUpdate(state_, session, *update, out);
       }
     } else if (message.method == "$/cancel_request") {
       withdrawRequest(state_, member(message.body, "requestId"), out);
+    } else if (message.method == "_t3/turn" && session == state_.sessionId) {
+      takeUnaskedTurn(flagAt(message.body, "running"), out);
+    }
+  }
+
+  /// Version 1 of the protocol has no turn without a prompt. One that crosses a prompt joins its turn.
+  void takeUnaskedTurn(bool running, Output& out) {
+    if (running && state_.hadTurn && !state_.inTurn()) {
+      endText(state_, out);
+      state_.turn.unasked = true;
+      out.events.emplace_back(core::TurnBegan{});
+    } else if (!running && state_.turn.unasked) {
+      endTurn({}, out);
     }
   }
 
   void takeAnswer(const rpc::Message& answer, Output& out) {
     const Step step = std::exchange(state_.step, Step::None);
     if (step == Step::Prompt) {
-      endTurn(answer, out);
+      takePromptAnswer(answer, out);
     } else if (answer.kind == rpc::Kind::Error) {
       takeRefusal(step, answer.body, out);
     } else if (step == Step::Initialize) {
       openSession(answer.body, out);
-    } else if (step == Step::SetMode || step == Step::SetOption) {
+    } else if (!state_.settings.empty()) {
+      if (step == Step::SetModel) {
+        out.events.emplace_back(core::ModelReported{state_.setup.modelSelection.model});
+      }
       state_.settings.erase(state_.settings.begin());
       applyNextSetting(answer.body, out);
     } else {
@@ -114,7 +154,7 @@ private:
 
   void takeRefusal(Step step, const Json& error, Output& out) {
     FailureCode code = FailureCode::StartFailed;
-    if (step == Step::Resume || step == Step::Load) {
+    if (step == Step::Resume || step == Step::Load || step == Step::Fork) {
       code = FailureCode::ResumeFailed;
     } else if (!state_.settings.empty()) {
       code = state_.settings.front().refusal;
@@ -136,15 +176,18 @@ private:
   }
 
   void openSession(const Json& agent, Output& out) {
-    const Json& capabilities = member(agent, "agentCapabilities");
-    state_.canLoad = flagAt(capabilities, "loadSession");
+    state_.canLoad = offersSessionMethod(agent, "load");
+    state_.takesImages = takesImages(agent);
     if (integerAt(agent, "protocolVersion") != protocolVersion) {
-      giveUp({FailureCode::StartFailed,
-              "The agent does not speak version 1 of ACP. Use a release of it that does."},
-             out);
+      giveUp({FailureCode::StartFailed, std::string(wrongVersion)}, out);
     } else if (state_.sessionId.empty()) {
+      state_.costCounted = 0;
       askForSession(Step::New, out);
-    } else if (member(member(capabilities, "sessionCapabilities"), "resume").is_object()) {
+    } else if (state_.fork && !state_.forkIsPartial && offersSessionMethod(agent, "fork")) {
+      askForSession(Step::Fork, out);
+    } else if (state_.fork) {
+      giveUp({FailureCode::ResumeFailed, "The agent cannot fork this conversation."}, out);
+    } else if (offersSessionMethod(agent, "resume")) {
       askForSession(Step::Resume, out);
     } else if (state_.canLoad) {
       askForSession(Step::Load, out);
@@ -154,7 +197,7 @@ private:
   }
 
   void bindSession(Step step, const Json& session, Output& out) {
-    if (step == Step::New) {
+    if (step == Step::New || step == Step::Fork) {
       state_.sessionId = textAt(session, "sessionId");
     }
     if (state_.sessionId.empty()) {
@@ -168,7 +211,7 @@ private:
   }
 
   void applyNextSetting(const Json& lastAnswer, Output& out) {
-    if (std::string model = currentModel(lastAnswer); !model.empty()) {
+    if (std::string model = modelChoice(lastAnswer).current; !model.empty()) {
       out.events.emplace_back(core::ModelReported{std::move(model)});
     }
     if (state_.settings.empty()) {
@@ -176,37 +219,71 @@ private:
       return;
     }
     const Setting& setting = state_.settings.front();
-    Json params = {{"sessionId", state_.sessionId}};
-    if (setting.configId.empty()) {
-      params["modeId"] = encode(setting.value);
-      ask(Step::SetMode, std::move(params), out);
+    if (auto failure = checkOption(setting, lastAnswer)) {
+      giveUp(std::move(*failure), out);
       return;
     }
-    params["configId"] = setting.configId;
-    params["value"] = encode(setting.value);
+    Json params = {{"sessionId", state_.sessionId}};
+    if (setting.step == Step::SetOption) {
+      params["configId"] = setting.configId;
+      params["value"] = encode(setting.value);
+    } else {
+      params[setting.step == Step::SetMode ? "modeId" : "modelId"] = encode(setting.value);
+    }
     if (std::holds_alternative<bool>(setting.value)) {
       params["type"] = "boolean";
     }
-    ask(Step::SetOption, std::move(params), out);
+    ask(setting.step, std::move(params), out);
   }
 
-  void endTurn(const rpc::Message& answer, Output& out) {
-    endText(state_, out);
-    withdrawAllRequests(state_, out);
-    state_.tools.clear();
+  void takePromptAnswer(const rpc::Message& answer, Output& out) {
     core::TurnEnded end = turnEndOf(answer.body);
-    // Agents answer a cancel in many ways: with an error, or as if the turn had run to its end.
-    if (std::exchange(state_.interrupting, false)) {
-      end = {.outcome = core::TurnOutcome::Interrupted, .usage = end.usage};
-    } else if (answer.kind == rpc::Kind::Error) {
+    addUsage(state_.turn.usage, end.usage);
+    if (answer.kind == rpc::Kind::Error) {
       end = {core::TurnOutcome::Failed,
              failureOf(answer.body, nameOf(Step::Prompt), FailureCode::ProviderError)};
     }
+    // Some agents end their turn, as cancelled, on a rejection.
+    if (!end.failure && !state_.turn.interrupting && !state_.turn.followUp.empty()) {
+      endText(state_, out);
+      sendPrompt({.text = std::exchange(state_.turn.followUp, {})}, out);
+    } else {
+      endTurn(std::move(end), out);
+    }
+  }
+
+  void endTurn(core::TurnEnded end, Output& out) {
+    endText(state_, out);
+    detachSubagents(state_, out);
+    std::erase_if(state_.children, [](const Child& child) { return !child.background; });
+    withdrawTurnRequests(state_, out);
+    if (state_.children.empty()) {
+      state_.tools.clear();
+    }
+    const Turn turn = std::exchange(state_.turn, {});
+    // Agents answer a cancel in many ways: with an error, or as if the turn had run to its end.
+    if (turn.interrupting) {
+      end = {turn.failure ? core::TurnOutcome::Failed : core::TurnOutcome::Interrupted, turn.failure};
+    }
+    end.usage = withCost(turn.usage);
     if (end.failure && end.failure->code == FailureCode::NotSignedIn) {
       giveUp(std::move(*end.failure), out);
     } else {
       out.events.emplace_back(std::move(end));
     }
+  }
+
+  /// The agent tells only the whole session's cost, so a turn's is unknown unless that was told before it.
+  std::optional<core::Usage> withCost(std::optional<core::Usage> usage) {
+    if (state_.cost && state_.costCounted && (usage || *state_.cost > *state_.costCounted)) {
+      usage = usage.value_or(core::Usage{});
+      // Rounded, to hide the error of the subtraction.
+      usage->costUsd = std::round(std::clamp(*state_.cost - *state_.costCounted, 0.0, 1e9) * 1e9) / 1e9;
+    }
+    if (state_.cost) {
+      state_.costCounted = state_.cost;
+    }
+    return usage;
   }
 
   State state_;

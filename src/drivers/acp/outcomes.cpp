@@ -2,6 +2,8 @@
 
 #include "../translate.hpp"
 
+#include "t3/base/text.hpp"
+
 #include <nlohmann/json.hpp>
 
 namespace t3::drivers::acp {
@@ -38,7 +40,17 @@ std::string causeOf(const Json& error) {
   return asSentence(details.empty() ? cause : cause + ": " + details);
 }
 
+bool mentionsAny(std::string_view text, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(phrases,
+                             [lower = lowerAscii(text)](auto phrase) { return lower.contains(phrase); });
+}
+
 } // namespace
+
+bool soundsLikeUsageLimit(std::string_view text) {
+  return mentionsAny(text, {"usage limit", "rate limit", "rate_limit", "quota", "too many requests",
+                            "resource_exhausted", "\"code\":429", "error 429", "status 429"});
+}
 
 core::TurnEnded turnEndOf(const Json& result) {
   core::TurnEnded end{.usage = usageOf(member(result, "usage"))};
@@ -54,7 +66,11 @@ core::TurnEnded turnEndOf(const Json& result) {
 
 core::Failure failureOf(const Json& error, std::string_view method, FailureCode fallback) {
   const std::string cause = causeOf(error);
-  if (integerAt(error, "code") == authenticationRequired) {
+  // Gemini CLI gives the HTTP status as the code, and OpenCode only the provider's words.
+  const auto code = integerAt(error, "code");
+  const bool fromProvider = textAt(member(error, "data"), "errorName") == "APIError";
+  if (code == authenticationRequired || code == 401 ||
+      (fromProvider && mentionsAny(cause, {"error 401", "api key", "api-key", "unauthorized"}))) {
     return {
         FailureCode::NotSignedIn,
         fmt::format("The agent is not signed in: {} Sign in with its own command, then send again.", cause)};
@@ -63,6 +79,14 @@ core::Failure failureOf(const Json& error, std::string_view method, FailureCode 
   if (const Json& data = member(error, "data"); textAt(data, "reason") == "usage_limit") {
     const auto resetAt = parseTime(textAt(data, "resetAt"));
     return usageLimitFailure("The agent", resetAt ? std::optional(*resetAt) : std::nullopt);
+  }
+  if (code == 429 || (fromProvider && soundsLikeUsageLimit(cause))) {
+    return usageLimitFailure("The agent", std::nullopt);
+  }
+  if (fallback == FailureCode::ModeRefused && cause.contains("untrusted folder")) {
+    return {fallback,
+            "Gemini CLI allows this mode only in a folder that it trusts. Trust the folder in gemini, "
+            "give the provider GEMINI_CLI_TRUST_WORKSPACE=true, or use approval-required."};
   }
   return {fallback, fmt::format("The agent failed at {}: {}", method, cause)};
 }

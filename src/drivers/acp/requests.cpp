@@ -4,12 +4,17 @@
 #include "forms.hpp"
 #include "tools.hpp"
 
+#include "t3/base/hash.hpp"
+#include "t3/base/text.hpp"
+
 namespace t3::drivers::acp {
 namespace {
 
 using core::Decision;
 using core::RequestKind;
 using core::RuntimeMode;
+
+constexpr std::size_t maxFollowUpBytes = 64U << 10U;
 
 /// The kinds of option that carry out a decision, the best first. None grants more than was decided.
 std::vector<std::string> kindsFor(Decision decision) {
@@ -53,7 +58,7 @@ void reply(const OpenRequest& request, const core::Response& response, Output& o
 }
 
 void open(State& state, OpenRequest request, core::RequestOpened event, Output& out) {
-  if (state.interrupting || state.requests.size() >= maxTracked) {
+  if (state.turn.interrupting || state.requests.size() >= maxTracked) {
     reply(request, {Decision::Cancel}, out);
     return;
   }
@@ -77,7 +82,7 @@ std::optional<Decision> decisionOfMode(const State& state, const Tool& tool) {
     return changesFiles(tool) || tool.kind == "switch_mode" ? std::optional(Decision::Decline) : std::nullopt;
   }
   const RuntimeMode mode = state.setup.runtimeMode;
-  if (state.agentHasMode || state.interrupting || mode == RuntimeMode::ApprovalRequired) {
+  if (state.agentHasMode || state.turn.interrupting || mode == RuntimeMode::ApprovalRequired) {
     return std::nullopt;
   }
   if (mode == RuntimeMode::FullAccess) {
@@ -87,36 +92,65 @@ std::optional<Decision> decisionOfMode(const State& state, const Tool& tool) {
   return editsOnlyWithin(tool, state.setup.cwd) ? std::optional(Decision::Accept) : std::nullopt;
 }
 
-RequestKind requestKindOf(const Tool& tool) {
-  if (changesFiles(tool)) {
-    return RequestKind::FileChange;
+/// The same for the same command, or for any change of the same files.
+std::string digestOf(const core::RequestOpened& request) {
+  const Json subject = request.paths.empty() ? Json(request.prompt) : Json(request.paths);
+  return toHex(sha256(dumpJson(Json::array({request.tool, subject}))));
+}
+
+OpenRequest requestOf(const State& state, const rpc::Message& message) {
+  const std::string& session = textAt(message.body, "sessionId");
+  const bool ofChild = std::ranges::count(state.children, session, &Child::key) > 0;
+  return {.id = dumpJson(message.id), .child = ofChild ? session : ""};
+}
+
+/// What the protocol cannot say to the agent.
+void noteAnswer(State& state, const OpenRequest& request, const core::Response& response) {
+  const Decision decision = response.decision;
+  if ((decision == Decision::AcceptForSession || decision == Decision::AcceptAlways) && !request.isForm &&
+      !request.options.contains("allow_always")) {
+    remember(state.allowed, request.digest);
   }
-  if (tool.kind == "execute") {
-    return RequestKind::Command;
+  if (decision == Decision::Decline && !response.feedback.empty() && state.dialect != Dialect::Scripted &&
+      state.step == Step::Prompt) {
+    state.turn.followUp = keepHeadAndTail(fmt::format("{}I declined your request, for this reason: {}\n",
+                                                      state.turn.followUp, response.feedback),
+                                          maxFollowUpBytes);
   }
-  return tool.kind == "read" ? RequestKind::FileRead : RequestKind::Permission;
 }
 
 void takePermissionRequest(State& state, const rpc::Message& message, Output& out) {
-  OpenRequest request{.id = dumpJson(message.id)};
+  OpenRequest request = requestOf(state, message);
   for (const Json& option : arrayAt(message.body, "options")) {
     request.options.emplace(textAt(option, "kind"), textAt(option, "optionId"));
   }
-  const Tool tool = updateTool(state, member(message.body, "toolCall"), out);
+  Output unshown;
+  const Tool tool =
+      updateTool(state, member(message.body, "toolCall"), request.child.empty() ? out : unshown);
   auto decision = decisionOfMode(state, tool);
+  auto approval = approvalOf(tool);
+  request.digest = approval ? digestOf(*approval) : "";
+  if (!decision && !state.turn.interrupting && std::ranges::count(state.allowed, request.digest) > 0) {
+    decision = Decision::Accept;
+  }
   // An agent may store "always", which would outlast a later change of mode.
   if (decision == Decision::AcceptForSession && request.options.contains("allow_once")) {
     decision = Decision::Accept;
   }
   if (decision && (decision != Decision::Accept || request.options.contains("allow_once"))) {
     reply(request, {*decision}, out);
+  } else if (approval) {
+    open(state, std::move(request), std::move(*approval), out);
   } else {
-    open(state, std::move(request), {.kind = requestKindOf(tool), .prompt = approvalText(tool)}, out);
+    out.events.emplace_back(
+        core::Notice{"A request was declined, because it was too long to be shown whole."});
+    reply(request, {Decision::Decline}, out);
   }
 }
 
 void takeForm(State& state, const rpc::Message& message, Output& out) {
-  OpenRequest request{.id = dumpJson(message.id), .isForm = true};
+  OpenRequest request = requestOf(state, message);
+  request.isForm = true;
   core::RequestOpened event{.prompt = textAt(message.body, "message"),
                             .questions = questionsOf(message.body, request)};
   event.kind = event.questions.empty() ? RequestKind::McpElicitation : RequestKind::UserInput;
@@ -146,6 +180,7 @@ void takeRequest(State& state, const rpc::Message& message, Output& out) {
 void answerRequest(State& state, const std::string& key, const core::Response& response, Output& out) {
   if (const auto request = state.requests.extract(key)) {
     reply(request.mapped(), response, out);
+    noteAnswer(state, request.mapped(), response);
   }
 }
 
@@ -161,6 +196,22 @@ void withdrawAllRequests(State& state, Output& out) {
   while (!state.requests.empty()) {
     withdraw(state, state.requests.begin()->first, out);
   }
+}
+
+void withdrawTurnRequests(State& state, Output& out) {
+  for (auto next = state.requests.begin(); next != state.requests.end();) {
+    const auto& [key, request] = *next++;
+    if (findEntry(state.children, request.child) == nullptr) {
+      withdraw(state, key, out);
+    }
+  }
+}
+
+void cancelTurn(State& state, Output& out) {
+  if (state.inTurn() && !std::exchange(state.turn.interrupting, true)) {
+    out.lines.push_back(wire.notification("session/cancel", {{"sessionId", state.sessionId}}));
+  }
+  withdrawAllRequests(state, out);
 }
 
 } // namespace t3::drivers::acp

@@ -19,5 +19,10 @@ void answerRequest(State& state, const std::string& key, const core::Response& r
 /// Withdraws the request with this JSON-RPC id, and tells the agent that it is cancelled.
 void withdrawRequest(State& state, const Json& id, Output& out);
 void withdrawAllRequests(State& state, Output& out);
+/// All but those of subagents that go on.
+void withdrawTurnRequests(State& state, Output& out);
+
+/// Asks the agent to end its turn, once, and withdraws every request.
+void cancelTurn(State& state, Output& out);
 
 } // namespace t3::drivers::acp

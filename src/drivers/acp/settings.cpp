@@ -1,5 +1,7 @@
 #include "settings.hpp"
 
+#include "gemini.hpp"
+
 #include "t3/base/text.hpp"
 
 #include <fmt/format.h>
@@ -12,115 +14,180 @@ using core::FailureCode;
 
 constexpr std::size_t maxListCharacters = 300;
 
-/// The values among which a session lets its client choose.
-struct Choice {
-  std::string configId;
-  std::string current;
-  std::vector<std::string> values;
-
-  [[nodiscard]] bool offers(std::string_view value) const { return std::ranges::count(values, value) > 0; }
-};
-
-std::optional<Choice> configChoice(const Json& session, std::string_view category) {
-  for (const Json& option : arrayAt(session, "configOptions")) {
-    if (textAt(option, "category") != category && textAt(option, "id") != category) {
-      continue;
+void addEntries(Choice& choice, const Json& entries, std::string_view valueKey) {
+  for (const Json& entry : entries) {
+    if (const auto value = optionalTextAt(entry, valueKey)) {
+      choice.entries.emplace_back(*value, optionalTextAt(entry, "name").value_or(*value));
     }
-    Choice choice{textAt(option, "id"), textAt(option, "currentValue")};
-    for (const Json& entry : arrayAt(option, "options")) {
-      if (auto value = optionalTextAt(entry, "value")) {
-        choice.values.push_back(std::move(*value));
-      }
-      for (const Json& grouped : arrayAt(entry, "options")) {
-        choice.values.push_back(textAt(grouped, "value"));
+  }
+}
+
+Choice choiceOf(const Json& option) {
+  Choice choice{textAt(option, "id"), textAt(option, "currentValue")};
+  addEntries(choice, arrayAt(option, "options"), "value");
+  for (const Json& group : arrayAt(option, "options")) {
+    addEntries(choice, arrayAt(group, "options"), "value");
+  }
+  return choice;
+}
+
+std::optional<Choice> configChoice(const Json& session, std::string_view name) {
+  for (const std::string_view key : {"id", "category"}) {
+    for (const Json& option : arrayAt(session, "configOptions")) {
+      if (textAt(option, key) == name) {
+        return choiceOf(option);
       }
     }
-    return choice;
   }
   return std::nullopt;
 }
 
-Choice modeChoice(const Json& session) {
-  if (auto choice = configChoice(session, "mode")) {
-    return *choice;
-  }
-  const Json& modes = member(session, "modes");
-  Choice choice{.current = textAt(modes, "currentModeId")};
-  for (const Json& mode : arrayAt(modes, "availableModes")) {
-    choice.values.push_back(textAt(mode, "id"));
-  }
-  return choice;
+std::string listed(const Choice& choice) {
+  return ellipsize(oneLine(fmt::format("{}", fmt::join(choice.values(), ", "))), maxListCharacters);
+}
+
+bool seemsToAskNothing(std::string_view mode) {
+  constexpr std::array signs = {"auto", "accept", "bypass", "danger", "full", "yolo"};
+  return std::ranges::any_of(signs,
+                             [name = lowerAscii(mode)](const char* sign) { return name.contains(sign); });
 }
 
 /// For an agent with no mode of our name. It may start in a mode that asks nothing, or be resumed
 /// in plan mode.
 std::optional<std::string> ordinaryMode(const Choice& modes) {
-  if (modes.offers("default")) {
-    return "default";
-  }
-  const auto other = std::ranges::find_if(modes.values, [](const auto& mode) { return mode != "plan"; });
-  return modes.current == "plan" && other != modes.values.end() ? std::optional(*other) : std::nullopt;
+  std::vector<std::string> candidates = {"default", "approve", modes.current};
+  std::ranges::copy(modes.values(), std::back_inserter(candidates));
+  const auto found = std::ranges::find_if(candidates, [&](const std::string& mode) {
+    return modes.offers(mode) && mode != "plan" && !seemsToAskNothing(mode);
+  });
+  return found == candidates.end() ? std::nullopt : std::optional(*found);
 }
 
 std::optional<core::Failure> chooseMode(State& state, const Json& session) {
   const Choice modes = modeChoice(session);
+  const core::RuntimeMode runtimeMode = state.setup.runtimeMode;
   const bool planning = state.setup.interactionMode == core::InteractionMode::Plan;
-  const std::string wanted(planning ? "plan" : nameOf(state.setup.runtimeMode));
-  state.agentHasMode = modes.offers(wanted);
-  if (planning && !state.agentHasMode) {
+  if (planning && !modes.offers("plan")) {
     return core::Failure{
         FailureCode::ModeRefused,
         "This agent has no plan mode. Use the default interaction mode, or another provider."};
   }
-  if (const auto mode = state.agentHasMode ? wanted : ordinaryMode(modes)) {
-    state.settings.push_back({modes.configId, *mode, FailureCode::ModeRefused});
+  std::optional<std::string> mode;
+  if (planning) {
+    mode = "plan";
+  } else if (!state.presetMode.empty()) {
+    mode = state.presetMode;
+  } else if (hasModeOfOurs(modes, runtimeMode)) {
+    mode = nameOf(runtimeMode);
+  }
+  state.agentHasMode = mode.has_value();
+  mode = mode ? mode : ordinaryMode(modes);
+  if (mode) {
+    state.settings.push_back({modes.configId.empty() ? Step::SetMode : Step::SetOption, modes.configId, *mode,
+                              FailureCode::ModeRefused});
+  } else if (seemsToAskNothing(modes.current) && runtimeMode != core::RuntimeMode::FullAccess) {
+    return core::Failure{
+        FailureCode::ModeRefused,
+        "This agent has no mode in which it asks first. Use full-access, or another provider."};
   }
   return std::nullopt;
 }
 
 std::optional<core::Failure> chooseModel(State& state, const Json& session) {
   const std::string& wanted = state.setup.modelSelection.model;
-  if (wanted == core::defaultModel || wanted == currentModel(session)) {
+  const Choice models = modelChoice(session);
+  if (wanted == core::defaultModel || wanted == models.current) {
     return std::nullopt;
   }
-  const auto models = configChoice(session, "model");
-  if (!models) {
-    return core::Failure{FailureCode::ModelUnavailable,
-                         fmt::format("This agent offers no choice of model, so it cannot use {}. Leave the "
-                                     "model out.",
-                                     wanted)};
+  if (models.entries.empty()) {
+    return core::Failure{
+        FailureCode::ModelUnavailable,
+        fmt::format("This agent offers no choice of model, so it cannot use {}. Leave the model out.",
+                    wanted)};
   }
-  if (!models->offers(wanted)) {
-    const std::string offered = fmt::format("{}", fmt::join(models->values, ", "));
-    return core::Failure{FailureCode::ModelUnavailable,
-                         fmt::format("This agent has no model {}. Choose one of: {}.", wanted,
-                                     ellipsize(oneLine(offered), maxListCharacters))};
+  if (!models.offers(wanted) &&
+      !(state.dialect == Dialect::Gemini && wanted.starts_with(geminiModelPrefix))) {
+    return core::Failure{
+        FailureCode::ModelUnavailable,
+        fmt::format("This agent has no model {}. Choose one of: {}.", wanted, listed(models))};
   }
-  state.settings.push_back({models->configId, wanted});
+  state.settings.push_back(
+      {models.configId.empty() ? Step::SetModel : Step::SetOption, models.configId, wanted});
   return std::nullopt;
 }
 
 } // namespace
 
+bool Choice::offers(std::string_view value) const {
+  return std::ranges::any_of(entries, [&](const auto& entry) { return entry.first == value; });
+}
+
+std::vector<std::string> Choice::values() const {
+  std::vector<std::string> all;
+  std::ranges::transform(entries, std::back_inserter(all), [](const auto& entry) { return entry.first; });
+  return all;
+}
+
+Choice modeChoice(const Json& session) {
+  const Json& modes = member(session, "modes");
+  Choice older{.current = textAt(modes, "currentModeId")};
+  addEntries(older, arrayAt(modes, "availableModes"), "id");
+  return configChoice(session, "mode").value_or(std::move(older));
+}
+
+Choice modelChoice(const Json& session) {
+  const Json& models = member(session, "models");
+  Choice older{.current = textAt(models, "currentModelId")};
+  addEntries(older, arrayAt(models, "availableModels"), "modelId");
+  return configChoice(session, "model").value_or(std::move(older));
+}
+
+std::vector<OptionInfo> optionsOf(const Json& session) {
+  const std::array others = {modeChoice(session).configId, modelChoice(session).configId, std::string()};
+  std::vector<OptionInfo> options;
+  for (const Json& option : arrayAt(session, "configOptions")) {
+    if (const std::string& id = textAt(option, "id"); std::ranges::count(others, id) == 0) {
+      options.push_back({id, optionalTextAt(option, "name").value_or(id), textAt(option, "type") == "boolean",
+                         choiceOf(option).values(), optionalTextAt(option, "currentValue")});
+    }
+  }
+  return options;
+}
+
+bool hasModeOfOurs(const Choice& modes, core::RuntimeMode mode) {
+  // On its own, "auto" is some agents' word for full access.
+  return modes.offers(nameOf(mode)) &&
+         (mode != core::RuntimeMode::Auto || modes.offers(nameOf(core::RuntimeMode::AutoAcceptEdits)));
+}
+
+bool takesImages(const Json& greeting) {
+  return flagAt(member(member(greeting, "agentCapabilities"), "promptCapabilities"), "image");
+}
+
+std::optional<core::Failure> checkOption(const Setting& setting, const Json& answer) {
+  const auto* value = std::get_if<std::string>(&setting.value);
+  const auto choice = setting.step == Step::SetOption ? configChoice(answer, setting.configId) : std::nullopt;
+  if (value == nullptr || !choice || choice->entries.empty() || choice->offers(*value)) {
+    return std::nullopt;
+  }
+  return core::Failure{setting.refusal, fmt::format("This agent has no {} {}. Choose one of: {}.",
+                                                    setting.configId, *value, listed(*choice))};
+}
+
 std::optional<core::Failure> chooseSettings(State& state, const Json& session) {
   if (auto failure = chooseModel(state, session)) {
     return failure;
   }
-  // Which options exist depends on the model, so the agent is left to judge them. The mode goes
-  // last, so that no option can change it.
+  // Which options exist depends on the model, so they follow it. The mode goes last, so that no
+  // option can change it.
   for (const auto& option : state.setup.modelSelection.options) {
     if (const Choice modes = modeChoice(session); option.id.empty() || option.id == modes.configId) {
       return core::Failure{FailureCode::ModeRefused,
                            "A model option cannot set the agent's mode. Set the thread's mode instead."};
     }
-    state.settings.push_back({option.id, option.value});
+    state.settings.push_back({Step::SetOption, option.id, option.value});
   }
   return chooseMode(state, session);
-}
-
-std::string currentModel(const Json& answer) {
-  const auto models = configChoice(answer, "model");
-  return models ? models->current : textAt(member(answer, "models"), "currentModelId");
 }
 
 std::string reportedMode(const Json& update) {

@@ -6,20 +6,28 @@
 
 namespace t3::drivers::acp {
 
+inline constexpr int protocolVersion = 1;
+inline constexpr std::string_view wrongVersion =
+    "The agent does not speak version 1 of ACP. Use a release of it that does.";
+
+/// Whose habits to allow for.
+enum class Dialect { Standard, OpenCode, Gemini, Scripted };
+T3_ENUM_NAMES(Dialect, "standard", "opencode", "gemini", "scripted")
+
 /// The request that awaits its answer. Only one does at a time.
-enum class Step { None, Initialize, New, Resume, Load, SetMode, SetOption, Prompt };
-T3_ENUM_NAMES(Step, "", "initialize", "session/new", "session/resume", "session/load", "session/set_mode",
-              "session/set_config_option", "session/prompt")
+enum class Step { None, Initialize, New, Resume, Load, Fork, SetMode, SetModel, SetOption, Prompt };
+T3_ENUM_NAMES(Step, "", "initialize", "session/new", "session/resume", "session/load", "session/fork",
+              "session/set_mode", "session/set_model", "session/set_config_option", "session/prompt")
 
 /// Something to set before the first turn.
 struct Setting {
-  /// Empty for a mode that is set through session/set_mode.
+  Step step = Step::SetOption;
   std::string configId;
   std::variant<bool, std::string> value;
   /// What it means if the agent refuses.
   core::FailureCode refusal = core::FailureCode::ModelUnavailable;
 };
-T3_FIELDS(Setting, configId, value, refusal)
+T3_FIELDS(Setting, step, configId, value, refusal)
 
 /// What is known of an open tool call, since each update holds only what changed.
 struct Tool {
@@ -35,8 +43,15 @@ struct Tool {
   std::optional<std::int64_t> additions;
   std::optional<std::int64_t> deletions;
   core::ItemStatus status = core::ItemStatus::Pending;
+  /// `subject` is a command line, as the model wrote it.
+  bool hasCommand = false;
+  // Which texts were too long to be remembered whole. `subject` goes with `input`.
+  bool titleIsCut = false;
+  bool inputIsCut = false;
+  bool diffIsCut = false;
 };
-T3_FIELDS(Tool, kind, name, title, subject, input, paths, diff, additions, deletions, status)
+T3_FIELDS(Tool, kind, name, title, subject, input, paths, diff, additions, deletions, status, hasCommand,
+          titleIsCut, inputIsCut, diffIsCut)
 
 struct FormField {
   std::string schemaType;
@@ -53,8 +68,12 @@ struct OpenRequest {
   /// Option ids by their kind.
   std::map<std::string, std::string> options;
   std::map<std::string, FormField> fields;
+  /// A digest of what it asks for.
+  std::string digest;
+  /// A subagent's session, whose requests outlast the turn.
+  std::string child;
 };
-T3_FIELDS(OpenRequest, id, isForm, options, fields)
+T3_FIELDS(OpenRequest, id, isForm, options, fields, digest, child)
 
 struct OpenText {
   std::string key;
@@ -63,27 +82,67 @@ struct OpenText {
 };
 T3_FIELDS(OpenText, key, isThought, messageId)
 
+/// A subagent that has not ended.
+struct Child {
+  /// Its session's id.
+  std::string key;
+  std::string title;
+  std::string result;
+  /// It was more than announced.
+  bool working = false;
+  bool background = false;
+};
+T3_FIELDS(Child, key, title, result, working, background)
+
+/// What is forgotten when a turn ends.
+struct Turn {
+  /// The agent began it by itself.
+  bool unasked = false;
+  bool interrupting = false;
+  /// Why the driver cancelled it.
+  std::optional<core::Failure> failure;
+  /// The reasons for declining, to be sent as another prompt.
+  std::string followUp;
+  std::optional<core::Usage> usage;
+};
+T3_FIELDS(Turn, unasked, interrupting, failure, followUp, usage)
+
 struct State {
-  int version = 1;
+  int version = 2;
   core::AgentSetup setup;
-  /// The one to resume, until the agent names another.
+  Dialect dialect = Dialect::Standard;
+  /// The agent's name for the runtime mode, if its preset knows one.
+  std::string presetMode;
+  /// The one to resume or fork, until the agent names another.
   std::string sessionId;
+  bool fork = false;
+  bool forkIsPartial = false;
   Step step = Step::None;
   std::int64_t lastRequestId = 0;
   bool canLoad = false;
+  bool takesImages = false;
   /// The first is being set.
   std::vector<Setting> settings;
-  /// Whether the agent was put in a mode of our name, and so asks only what a person must answer.
+  /// Whether the agent was put in a mode that matches ours, and so asks only what a person must answer.
   bool agentHasMode = false;
   /// Updates before the first turn are replayed history or echoes of the settings.
   bool hadTurn = false;
-  bool interrupting = false;
+  Turn turn;
+  /// The session's cost in dollars, as last reported and as of the last turn's end.
+  std::optional<double> cost;
+  std::optional<double> costCounted;
   std::int64_t lastKey = 0;
   std::optional<OpenText> text;
   std::map<std::string, Tool> tools;
   std::map<std::string, OpenRequest> requests;
+  std::vector<Child> children;
+  /// The digests of requests that were allowed for the session, where the agent could not note that.
+  std::vector<std::string> allowed;
+
+  [[nodiscard]] bool inTurn() const { return step == Step::Prompt || turn.unasked; }
 };
-T3_FIELDS(State, version, setup, sessionId, step, lastRequestId, canLoad, settings, agentHasMode, hadTurn,
-          interrupting, lastKey, text, tools, requests)
+T3_FIELDS(State, version, setup, dialect, presetMode, sessionId, fork, forkIsPartial, step, lastRequestId,
+          canLoad, takesImages, settings, agentHasMode, hadTurn, turn, cost, costCounted, lastKey, text,
+          tools, requests, children, allowed)
 
 } // namespace t3::drivers::acp

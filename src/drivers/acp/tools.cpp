@@ -1,6 +1,7 @@
 #include "tools.hpp"
 
 #include "../saved_state.hpp"
+#include "../translate.hpp"
 
 #include "t3/base/text.hpp"
 
@@ -14,6 +15,8 @@ using core::ItemStatus;
 
 // What is remembered is saved with every commit, so it is kept small.
 constexpr std::size_t maxRememberedBytes = 8U << 10U;
+// A request for permission need not repeat what its call said.
+constexpr std::size_t maxPendingBytes = 256U << 10U;
 
 std::vector<std::string_view> linesOf(std::string_view text) {
   std::vector<std::string_view> lines;
@@ -61,7 +64,10 @@ void readInput(Tool& tool, const Json& input) {
     return;
   }
   tool.input = dumpJson(input);
-  for (const std::string_view key : {"command", "pattern", "query", "url"}) {
+  tool.inputIsCut = false;
+  tool.subject.clear();
+  tool.hasCommand = member(input, "command").is_string();
+  for (const std::string_view key : {"command", "pattern", "query", "url", "prompt"}) {
     if (const Json& subject = member(input, key); !subject.is_null()) {
       tool.subject = subject.is_string() ? subject.get<std::string>() : dumpJson(subject);
       return;
@@ -76,6 +82,7 @@ bool readDiffs(Tool& tool, const Json& call) {
     if (textAt(content, "type") == "diff") {
       if (!std::exchange(found, true)) {
         tool.diff.clear();
+        tool.diffIsCut = false;
         tool.additions = tool.deletions = 0;
       }
       addPath(tool, textAt(content, "path"));
@@ -86,7 +93,12 @@ bool readDiffs(Tool& tool, const Json& call) {
 }
 
 void readFields(Tool& tool, const Json& call) {
-  tool.kind = optionalTextAt(call, "kind").value_or(tool.kind);
+  // OpenCode asks about a call that leaves the workspace as if it were of no kind.
+  if (const std::string& kind = textAt(call, "kind");
+      !kind.empty() && (kind != "other" || tool.kind.empty())) {
+    tool.kind = kind;
+  }
+  tool.titleIsCut = tool.titleIsCut && !member(call, "title").is_string();
   tool.name = optionalTextAt(call, "name").value_or(tool.name);
   tool.title = optionalTextAt(call, "title").value_or(tool.title);
   readInput(tool, member(call, "rawInput"));
@@ -96,6 +108,28 @@ void readFields(Tool& tool, const Json& call) {
   const std::string& status = textAt(call, "status");
   tool.status =
       status == "in_progress" ? ItemStatus::Running : enumFromName<ItemStatus>(status).value_or(tool.status);
+}
+
+/// Neither agent uses the protocol's `name`.
+void readDialect(Tool& tool, Dialect dialect, const std::string& id) {
+  if (dialect == Dialect::OpenCode && tool.name.empty()) {
+    tool.name = tool.title;
+  } else if (dialect == Dialect::Gemini) {
+    tool.name = id.substr(0, id.rfind("__"));
+    if (tool.name == "exit_plan_mode") {
+      tool.kind = "switch_mode";
+    } else if (tool.name == "run_shell_command" && !tool.hasCommand) {
+      tool.subject = tool.title;
+      tool.hasCommand = true;
+    }
+  }
+}
+
+void reportTodos(const Json& input, Output& out) {
+  std::vector<core::TodoStep> steps = stepsOf(arrayAt(input, "todos"));
+  if (!steps.empty()) {
+    out.events.emplace_back(todoUpdate(std::move(steps)));
+  }
 }
 
 std::optional<std::string> outputOf(const Json& call) {
@@ -126,6 +160,9 @@ core::ItemDetail detailOf(const Tool& tool, const Json& call) {
     return core::FileChange{tool.paths.empty() ? tool.title : tool.paths.front(), tool.additions,
                             tool.deletions};
   }
+  if (tool.kind == "think" && (tool.name == "task" || tool.name == "invoke_agent")) {
+    return core::Subagent{subject};
+  }
   if (tool.kind == "search") {
     return core::FileSearch{subject};
   }
@@ -143,9 +180,17 @@ void track(State& state, const std::string& id, Tool tool) {
   if (state.tools.size() >= maxTracked) {
     state.tools.erase(state.tools.begin());
   }
-  for (std::string* text : {&tool.title, &tool.subject, &tool.input, &tool.diff}) {
-    *text = keepHeadAndTail(*text, maxRememberedBytes);
-  }
+  const std::size_t limit = tool.status == ItemStatus::Pending ? maxPendingBytes : maxRememberedBytes;
+  const auto shorten = [&](std::string& text, bool& isCut) {
+    if (text.size() > limit) {
+      text = keepHeadAndTail(text, limit);
+      isCut = true;
+    }
+  };
+  shorten(tool.title, tool.titleIsCut);
+  shorten(tool.subject, tool.inputIsCut);
+  shorten(tool.input, tool.inputIsCut);
+  shorten(tool.diff, tool.diffIsCut);
   state.tools.emplace(id, std::move(tool));
 }
 
@@ -160,6 +205,12 @@ Tool updateTool(State& state, const Json& call, Output& out) {
   const auto known = state.tools.find(id);
   Tool tool = known == state.tools.end() ? Tool{} : known->second;
   readFields(tool, call);
+  readDialect(tool, state.dialect, id);
+  if (state.dialect == Dialect::OpenCode && tool.name == "todowrite") {
+    reportTodos(member(call, "rawInput"), out);
+    track(state, id, tool);
+    return tool;
+  }
   const bool hasDiff = readDiffs(tool, call);
 
   core::ItemUpdated update{
@@ -178,12 +229,33 @@ Tool updateTool(State& state, const Json& call, Output& out) {
   return tool;
 }
 
-std::string approvalText(const Tool& tool) {
+std::optional<core::RequestOpened> approvalOf(const Tool& tool) {
+  core::RequestOpened request{.tool = tool.name.empty() ? tool.kind : tool.name};
+  bool isCut = tool.inputIsCut;
   if (tool.kind == "execute" && !tool.subject.empty()) {
-    return tool.subject;
+    request.prompt = tool.subject;
+  } else {
+    const std::string& details = tool.diff.empty() ? tool.input : tool.diff;
+    request.prompt = details.empty() ? tool.title : tool.title + "\n" + details;
+    isCut = tool.titleIsCut || (tool.diff.empty() ? tool.inputIsCut : tool.diffIsCut);
   }
-  const std::string& details = tool.diff.empty() ? tool.input : tool.diff;
-  return details.empty() ? tool.title : tool.title + "\n" + details;
+  if (tool.kind == "execute") {
+    request.kind = core::RequestKind::Command;
+    request.command = tool.hasCommand ? std::optional(tool.subject) : std::nullopt;
+  } else if (changesFiles(tool) || tool.kind == "read") {
+    request.kind = changesFiles(tool) ? core::RequestKind::FileChange : core::RequestKind::FileRead;
+    request.paths = tool.paths;
+  }
+  return isCut ? std::nullopt : std::optional(std::move(request));
+}
+
+std::vector<core::TodoStep> stepsOf(const Json& entries) {
+  std::vector<core::TodoStep> steps;
+  for (const Json& entry : entries) {
+    steps.push_back(
+        {std::to_string(steps.size() + 1), textAt(entry, "content"), stepStatusOf(textAt(entry, "status"))});
+  }
+  return steps;
 }
 
 } // namespace t3::drivers::acp

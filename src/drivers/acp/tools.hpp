@@ -12,7 +12,10 @@ Tool updateTool(State& state, const Json& call, Output& out);
 
 bool changesFiles(const Tool& tool);
 
-/// The whole command or change, for a person to approve.
-std::string approvalText(const Tool& tool);
+/// Without its key. Nothing if the whole command or change is not known, so that nobody can approve it.
+std::optional<core::RequestOpened> approvalOf(const Tool& tool);
+
+/// From `{content, status}` objects.
+std::vector<core::TodoStep> stepsOf(const Json& entries);
 
 } // namespace t3::drivers::acp

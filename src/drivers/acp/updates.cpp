@@ -1,16 +1,45 @@
 #include "updates.hpp"
 
+#include "../saved_state.hpp"
 #include "../translate.hpp"
+#include "gemini.hpp"
+#include "requests.hpp"
 #include "settings.hpp"
+#include "subagents.hpp"
 #include "tools.hpp"
 
-#include <nlohmann/json.hpp>
+#include "t3/base/codec.hpp"
 
 namespace t3::drivers::acp {
 namespace {
 
+void takeMode(const State& state, std::string_view mode, Output& out) {
+  if (state.setup.interactionMode == core::InteractionMode::Plan && !mode.empty() && mode != "plan") {
+    out.events.emplace_back(core::AgentFailed{
+        {core::FailureCode::ModeRefused, "The agent left plan mode by itself, so it was stopped. To let it "
+                                         "go on, use the default interaction mode."}});
+  }
+}
+
+/// False if the text is the model's own.
+bool takeGeminiRemark(State& state, std::string_view text, bool isThought, Output& out) {
+  if (!isThought && text.starts_with(geminiModeMark)) {
+    takeMode(state, text.substr(geminiModeMark.size()), out);
+    return true;
+  }
+  const auto retry = isThought ? geminiRetryOf(text) : std::nullopt;
+  if (retry && retry->isUsageLimit && state.inTurn() && !state.turn.interrupting) {
+    state.turn.failure = usageLimitFailure("Gemini CLI", std::nullopt);
+    cancelTurn(state, out);
+  } else if (retry) {
+    out.events.emplace_back(core::Notice{asSentence(text)});
+  }
+  return retry.has_value();
+}
+
 void takeChunk(State& state, Json& update, bool isThought, Output& out) {
-  if (textAt(member(update, "content"), "text").empty()) {
+  const std::string& chunk = textAt(member(update, "content"), "text");
+  if (chunk.empty() || (state.dialect == Dialect::Gemini && takeGeminiRemark(state, chunk, isThought, out))) {
     return;
   }
   const std::string& messageId = textAt(update, "messageId");
@@ -23,24 +52,33 @@ void takeChunk(State& state, Json& update, bool isThought, Output& out) {
       state.text->key, isThought ? core::TextKind::Reasoning : core::TextKind::Message, std::move(text)});
 }
 
-core::ItemUpdated todoListOf(const Json& plan) {
-  std::vector<core::TodoStep> steps;
-  for (const Json& entry : arrayAt(plan, "entries")) {
-    steps.push_back(
-        {std::to_string(steps.size() + 1), textAt(entry, "content"), stepStatusOf(textAt(entry, "status"))});
+void takePlan(State& state, const Json& plan, Output& out) {
+  if (textAt(plan, "type") == "markdown") {
+    endText(state, out);
+    emitWholeText(fmt::format("text-{}", ++state.lastKey), core::TextKind::Plan, textAt(plan, "content"),
+                  out);
+  } else if (member(plan, "entries").is_array()) {
+    out.events.emplace_back(todoUpdate(stepsOf(member(plan, "entries"))));
   }
-  return todoUpdate(std::move(steps));
 }
 
 void takeSettings(const State& state, const Json& update, Output& out) {
-  if (std::string model = currentModel(update); !model.empty()) {
+  if (std::string model = modelChoice(update).current; !model.empty()) {
     out.events.emplace_back(core::ModelReported{std::move(model)});
   }
-  const std::string mode = reportedMode(update);
-  if (state.setup.interactionMode == core::InteractionMode::Plan && !mode.empty() && mode != "plan") {
-    out.events.emplace_back(core::AgentFailed{
-        {core::FailureCode::ModeRefused, "The agent left plan mode by itself, so it was stopped. To let it "
-                                         "go on, use the default interaction mode."}});
+  takeMode(state, reportedMode(update), out);
+}
+
+void takeUsage(State& state, const Json& update, Output& out) {
+  noteCost(state, update);
+  // OpenCode reports an empty context after a request that failed.
+  if (tokensAt(update, "used") > 0 && tokensAt(update, "size") > 0) {
+    out.events.emplace_back(core::ContextFill{tokensAt(update, "used"), tokensAt(update, "size")});
+  }
+  // The protocol has no place for these; they are the scripted agent's.
+  auto windows = decode<std::vector<core::UsageWindow>>(arrayAt(member(update, "_meta"), "usageWindows"));
+  if (windows && !windows->empty() && windows->size() <= maxTracked) {
+    out.events.emplace_back(core::WindowsReported{std::move(*windows)});
   }
 }
 
@@ -56,9 +94,23 @@ void takeUpdate(State& state, Json& update, Output& out) {
     }
     updateTool(state, update, out);
   } else if (type == "plan") {
-    out.events.emplace_back(todoListOf(update));
+    takePlan(state, update, out);
+  } else if (type == "plan_update") {
+    takePlan(state, member(update, "plan"), out);
+  } else if (type == "usage_update") {
+    takeUsage(state, update, out);
+  } else if (type == "subagent_update") {
+    endText(state, out);
+    updateSubagent(state, update, out);
   } else if (type == "current_mode_update" || type == "config_option_update") {
     takeSettings(state, update, out);
+  }
+}
+
+void noteCost(State& state, const Json& update) {
+  const Json& cost = member(update, "cost");
+  if (const Json& amount = member(cost, "amount"); amount.is_number() && textAt(cost, "currency") == "USD") {
+    state.cost = amount.get<double>();
   }
 }
 

@@ -1,0 +1,76 @@
+#include "gemini.hpp"
+
+#include "../translate.hpp"
+#include "outcomes.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <charconv>
+
+namespace t3::drivers::acp {
+namespace {
+
+/// A brief rate limit passes within the first two waits, which take about 15 s.
+constexpr int refusalsOfAUsageLimit = 3;
+constexpr std::size_t maxTitleCharacters = 200;
+
+/// Nothing for one without a prompt: every start of the CLI leaves such a file.
+std::optional<NativeConversation> conversationIn(Errands& errands, const FileEntry& file) {
+  NativeConversation found{.updatedAt = file.modifiedAt};
+  std::ignore = errands.readLines(file.path, [&](std::string_view line) {
+    const Json record = parseJson(line).value_or(nullptr);
+    if (textAt(record, "kind") == "main") {
+      found.nativeId = textAt(record, "sessionId");
+    } else if (const std::string text = joinedText(member(record, "content"));
+               textAt(record, "type") == "user" && !isGeminiContext(text)) {
+      found.title = ellipsize(oneLine(text), maxTitleCharacters);
+    }
+    return found.title.empty();
+  });
+  std::ignore =
+      errands.readLines(file.path.parent_path().parent_path() / ".project_root", [&](std::string_view line) {
+        found.cwd = line;
+        return false;
+      });
+  const bool whole = !found.nativeId.empty() && !found.title.empty() && !found.cwd.empty();
+  return whole ? std::optional(found) : std::nullopt;
+}
+
+} // namespace
+
+bool isGeminiContext(std::string_view text) {
+  constexpr auto marks =
+      std::to_array<std::string_view>({"<session_context>", "<hook_context>", "<state_snapshot>",
+                                       "[Function Call: ", "[Function Response: ", geminiModeMark});
+  return std::ranges::any_of(marks, [&](std::string_view mark) { return text.starts_with(mark); });
+}
+
+std::optional<GeminiRetry> geminiRetryOf(std::string_view thought) {
+  constexpr std::string_view mark = "[Retry ";
+  int attempt = 0;
+  if (!thought.starts_with(mark) ||
+      std::from_chars(thought.data() + mark.size(), thought.data() + thought.size(), attempt).ec !=
+          std::errc{}) {
+    return std::nullopt;
+  }
+  return GeminiRetry{attempt >= refusalsOfAUsageLimit && soundsLikeUsageLimit(thought)};
+}
+
+std::vector<NativeConversation> findGeminiConversations(Errands& errands, std::size_t limit) {
+  const Path home = errands.variable("GEMINI_CLI_HOME").value_or(errands.variable("HOME").value_or("/"));
+  std::vector<NativeConversation> all;
+  for (const FileEntry& file : errands.findFiles(home / ".gemini/tmp", ".jsonl", 2)) {
+    if (all.size() >= limit) {
+      break;
+    }
+    auto found = conversationIn(errands, file);
+    if (found && std::ranges::count(all, found->nativeId, &NativeConversation::nativeId) == 0) {
+      all.push_back(std::move(*found));
+    }
+  }
+  return all;
+}
+
+} // namespace t3::drivers::acp

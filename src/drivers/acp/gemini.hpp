@@ -1,0 +1,28 @@
+#pragma once
+
+// What Gemini CLI says in the guise of messages, and where it keeps its conversations.
+
+#include "state.hpp"
+
+#include "t3/drivers/driver.hpp"
+
+namespace t3::drivers::acp {
+
+inline constexpr std::string_view geminiModelPrefix = "gemini-";
+/// Followed by the id of its new mode.
+inline constexpr std::string_view geminiModeMark = "[MODE_UPDATE] ";
+
+/// Whether a message of its history is one that the CLI wrote itself.
+bool isGeminiContext(std::string_view text);
+
+struct GeminiRetry {
+  /// It has been refused with 429 so often that waiting is of no use.
+  bool isUsageLimit = false;
+};
+
+/// Nothing if the thought is the model's own.
+std::optional<GeminiRetry> geminiRetryOf(std::string_view thought);
+
+std::vector<NativeConversation> findGeminiConversations(Errands& errands, std::size_t limit);
+
+} // namespace t3::drivers::acp

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "state.hpp"
+
+#include "t3/drivers/driver.hpp"
+
+namespace t3::drivers::acp {
+
+/// What is known of one ACP agent beyond what it says itself.
+struct Preset {
+  Traits traits;
+  /// Empty if the instance's `command` gives the program.
+  std::string_view binary;
+  std::vector<std::string> arguments;
+  /// Before the id of a conversation: to open it in a terminal, and to delete it.
+  std::vector<std::string> resumeArguments;
+  std::vector<std::string> deleteArguments;
+  /// Its mode for each runtime mode, without those that it cannot honour. If there are none at all,
+  /// the mode is chosen from what the session offers.
+  std::map<core::RuntimeMode, std::string> modes;
+  Dialect dialect = Dialect::Standard;
+  SignInHints signInHints;
+  std::string_view signInAdvice = "Sign in with the agent's own command.";
+  /// Choosing a model changes only the session, so a probe may try each to learn its options.
+  bool optionsVaryByModel = false;
+  /// Those that its handshake does not show.
+  std::vector<Capability> capabilities;
+  /// Adds to its environment.
+  Result<> (*configure)(const config::ProviderInstance&, const Host&, const core::AgentSetup&,
+                        Program&) = nullptr;
+  /// Stands in for session/list.
+  std::vector<NativeConversation> (*findConversations)(Errands&, std::size_t limit) = nullptr;
+};
+
+/// In the order in which they are picked by default.
+const std::vector<Preset>& presets();
+
+} // namespace t3::drivers::acp

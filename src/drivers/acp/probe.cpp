@@ -1,0 +1,83 @@
+#include "client.hpp"
+#include "settings.hpp"
+
+namespace t3::drivers::acp {
+namespace {
+
+/// Each answer lists every model again.
+constexpr std::size_t maxModelsTried = 100;
+
+std::vector<Capability> capabilitiesOf(const Preset& preset, const Json& greeting, const Json& session) {
+  std::vector<Capability> all = preset.capabilities;
+  const auto add = [&](Capability capability, bool offered) {
+    if (offered) {
+      all.push_back(capability);
+    }
+  };
+  const bool loads = offersSessionMethod(greeting, "load");
+  add(Capability::Resume, loads || offersSessionMethod(greeting, "resume"));
+  add(Capability::Fork, offersSessionMethod(greeting, "fork"));
+  add(Capability::Import, loads);
+  add(Capability::Images, takesImages(greeting));
+  add(Capability::Plan, modeChoice(session).offers("plan"));
+  std::ranges::sort(all);
+  return all;
+}
+
+std::vector<ModelInfo> modelsOf(Client& client, const Preset& preset, const Json& session) {
+  const Choice choice = modelChoice(session);
+  const std::vector<OptionInfo> ofCurrent = optionsOf(session);
+  // For a model that is not tried, the agent is left to judge the values.
+  std::vector<OptionInfo> guessed;
+  std::ranges::transform(ofCurrent, std::back_inserter(guessed), [](const OptionInfo& option) {
+    return OptionInfo{option.id, option.label, option.isFlag};
+  });
+  std::vector<ModelInfo> models;
+  for (const auto& [slug, name] : choice.entries) {
+    ModelInfo& model = models.emplace_back(ModelInfo{slug, name, slug == choice.current});
+    model.options = model.isDefault ? ofCurrent : guessed;
+    if (!model.isDefault && preset.optionsVaryByModel && models.size() <= maxModelsTried) {
+      const auto answer = client.call(
+          "session/set_config_option",
+          {{"sessionId", textAt(session, "sessionId")}, {"configId", choice.configId}, {"value", slug}});
+      model.options = answer ? optionsOf(*answer) : guessed;
+    }
+  }
+  return models;
+}
+
+} // namespace
+
+Result<Catalogue> probe(const Inquiry& inquiry, std::string& leftOver) {
+  const Preset& preset = inquiry.preset;
+  T3_LET(client, Client::connect(inquiry));
+  const auto opened =
+      client.call("session/new", {{"cwd", inquiry.errands.folder().string()}, {"mcpServers", Json::array()}});
+  const bool signedOut = client.refusal() && client.refusal()->code == core::FailureCode::NotSignedIn;
+  if (!opened && !signedOut) {
+    return std::unexpected(opened.error());
+  }
+  const Json session = opened.value_or(nullptr);
+  Catalogue catalogue{
+      .version = optionalTextAt(member(client.greeting(), "agentInfo"), "version"),
+      .models = modelsOf(client, preset, session),
+      .unlistedModelPrefixes = {preset.traits.modelPrefixes.begin(), preset.traits.modelPrefixes.end()},
+      .daemonAppliesModes =
+          preset.modes.empty() && !hasModeOfOurs(modeChoice(session), core::RuntimeMode::Auto),
+      .capabilities = capabilitiesOf(preset, client.greeting(), session)};
+  if (signedOut) {
+    catalogue.signIn = SignIn::No;
+    catalogue.advice = preset.signInAdvice;
+  } else if (preset.dialect == Dialect::Gemini || preset.dialect == Dialect::Scripted) {
+    // Others may open a session for anyone.
+    catalogue.signIn = SignIn::Yes;
+  }
+  leftOver = textAt(session, "sessionId");
+  if (!leftOver.empty() && offersSessionMethod(client.greeting(), "delete") &&
+      client.call("session/delete", {{"sessionId", leftOver}})) {
+    leftOver.clear();
+  }
+  return catalogue;
+}
+
+} // namespace t3::drivers::acp
