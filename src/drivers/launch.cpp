@@ -49,6 +49,12 @@ std::string Cli::fileInHome(const config::ProviderInstance& instance, std::strin
   return fmt::format("{}/{}", instance.homePath.value_or(home), name);
 }
 
+Path Cli::home(const config::ProviderInstance& instance, const Errands& errands) const {
+  const std::string moved =
+      instance.homePath.value_or(errands.variable(std::string(homeVariable)).value_or(""));
+  return moved.empty() ? Path(errands.variable("HOME").value_or("/")) / defaultHome : Path(moved);
+}
+
 Result<> checkOptions(const core::ModelSelection& selection, std::string_view provider,
                       const std::vector<OptionRule>& rules) {
   for (const auto& option : selection.options) {

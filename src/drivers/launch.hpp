@@ -20,6 +20,8 @@ struct Cli {
   [[nodiscard]] Program program(const config::ProviderInstance& instance,
                                 const std::vector<std::string>& leading) const;
   [[nodiscard]] std::string fileInHome(const config::ProviderInstance& instance, std::string_view name) const;
+  /// The configuration folder that the CLI would use.
+  [[nodiscard]] Path home(const config::ProviderInstance& instance, const Errands& errands) const;
 };
 
 /// The error lists what is valid.

@@ -86,6 +86,28 @@ std::int64_t tokensAt(const Json& object, std::string_view key) {
   return std::clamp<std::int64_t>(integerAt(object, key).value_or(0), 0, INT32_MAX);
 }
 
+std::optional<double> amountAt(const Json& object, std::string_view key) {
+  const Json& value = member(object, key);
+  return value.is_number() && value.get<double>() >= 0
+             ? std::optional(std::min<double>(value.get<double>(), INT32_MAX))
+             : std::nullopt;
+}
+
+std::vector<std::string> wordsIn(const Json& array, std::string_view key) {
+  std::vector<std::string> words;
+  for (const Json& entry : array) {
+    if (const Json& word = key.empty() ? entry : member(entry, key); word.is_string()) {
+      words.push_back(word.get<std::string>());
+    }
+  }
+  return words;
+}
+
+std::string asLabel(std::string_view text) {
+  constexpr std::size_t maxCharacters = 120;
+  return ellipsize(firstLine(text), maxCharacters);
+}
+
 std::optional<Time> unixTimeAt(const Json& object, std::string_view key) {
   const std::int64_t seconds = integerAt(object, key).value_or(0);
   return seconds > 0 && seconds <= UINT32_MAX ? std::optional(Time(std::chrono::seconds(seconds)))

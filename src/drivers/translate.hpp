@@ -30,6 +30,15 @@ std::vector<core::Question> questionsOf(const Json& questions);
 /// Zero if it is missing, and small enough to add up.
 std::int64_t tokensAt(const Json& object, std::string_view key);
 
+/// Nothing if it is missing or negative.
+std::optional<double> amountAt(const Json& object, std::string_view key);
+
+/// The strings in an array, or in the member `key` of its objects.
+std::vector<std::string> wordsIn(const Json& array, std::string_view key = {});
+
+/// One short line, for a title.
+std::string asLabel(std::string_view text);
+
 /// From seconds since 1970.
 std::optional<Time> unixTimeAt(const Json& object, std::string_view key);
 

@@ -23,7 +23,8 @@ void checkTurn(const std::string& steps) {
 
 TEST_CASE("Claude Code's recorded conversations") {
   for (const std::string name : {"text", "approvals", "steer", "interrupt", "subagent", "failures", "bad_key",
-                                 "signed_out", "unknown_resume"}) {
+                                 "signed_out", "unknown_resume", "jobs", "subagent_job", "stop_own_turn",
+                                 "crossing", "stop_subagent", "unknown_fork"}) {
     test::checkRecording(claude(), {}, "claude_" + name);
   }
   test::checkRecording(claude(), {{.runtimeMode = RuntimeMode::AutoAcceptEdits}}, "claude_tools");
@@ -61,8 +62,47 @@ TEST_CASE("Claude Code's own turn does not end the core's") {
   checkTurn(R"(
     < {"type":"result","origin":{"kind":"task-notification"},"usage":{"output_tokens":9}}
     < {"type":"result","user_message_uuids":["U"],"usage":{"input_tokens":1,"cache_creation_input_tokens":2,"cache_read_input_tokens":4}}
-    = TurnEnded completed usage={"cachedInputTokens":4,"inputTokens":3,"outputTokens":0}
+    = TurnEnded completed usage={"cachedInputTokens":4,"inputTokens":3,"outputTokens":9}
   )");
+}
+
+TEST_CASE("A message that crosses with Claude Code's announced turn shares its end") {
+  test::checkTranscript(claude(), {}, R"(
+    < {"type":"control_response","response":{"subtype":"success","request_id":"initialize-1"}}
+    = AgentReady
+    < {"type":"system","subtype":"init"}
+    = TurnBegan
+    ! turn U Go
+    > {"message":{"content":"Go","role":"user"},"parent_tool_use_id":null,"type":"user","uuid":"U"}
+    < {"type":"result"}
+    < {"type":"system","subtype":"init"}
+    < {"type":"result","user_message_uuids":["U"]}
+    = TurnEnded completed usage={"cachedInputTokens":0,"inputTokens":0,"outputTokens":0}
+  )");
+}
+
+TEST_CASE("Claude Code's task that causes no turn does not stay listed") {
+  test::checkTranscript(claude(), {}, R"(
+    < {"type":"system","subtype":"background_tasks_changed","tasks":[{"task_id":"A","description":"Nap"},{"task_id":"B","ambient":true}]}
+    = BackgroundChanged [{"description":"Nap","taskId":"A"}]
+    < {"type":"system","subtype":"background_tasks_changed","tasks":[]}
+    > {"request":{"subtype":"get_session_cost"},"request_id":"get_session_cost-1","type":"control_request"}
+    < {"type":"control_response","response":{"subtype":"error","request_id":"get_session_cost-1"}}
+    = BackgroundChanged []
+  )");
+}
+
+TEST_CASE("Claude Code is given images, and told where to fork") {
+  drivers::Output out;
+  claude().begin({})->steer({"U", "", {{"image/png", "/a.png", "AAAA"}}}, out);
+  CHECK_THAT(
+      out.lines.at(0),
+      Catch::Contains(
+          R"("content":[{"source":{"data":"AAAA","media_type":"image/png","type":"base64"},"type":"image"}])"));
+  const auto program =
+      test::must(claude().program({}, {}, {.resumeId = "S", .fork = true, .forkAfter = "M"}));
+  CHECK_THAT(program.argv, Catch::Contains(std::vector<std::string>{"--resume=S", "--fork-session",
+                                                                    "--resume-session-at=M"}));
 }
 
 TEST_CASE("A stream of Claude Code's that is retried without streaming is replaced") {
@@ -85,7 +125,7 @@ TEST_CASE("Claude Code's unknown requests are refused, and unknown tools asked a
     < {"type":"control_request","request_id":"Q","request":{"subtype":"novelty"}}
     > {"response":{"error":"This host does not support that request.","request_id":"Q","subtype":"error"},"type":"control_response"}
     < {"type":"control_request","request_id":"R","request":{"subtype":"can_use_tool","tool_name":"Teleport","input":{"to":"x"}}}
-    = RequestOpened R permission "Teleport {\"to\":\"x\"}"
+    = RequestOpened R permission "Teleport {\"to\":\"x\"}" tool=Teleport
     ! respond R {"decision":"acceptAlways"}
     > {"response":{"request_id":"R","response":{"behavior":"allow"},"subtype":"success"},"type":"control_response"}
     ! respond R {"decision":"accept"}

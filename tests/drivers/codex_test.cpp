@@ -46,15 +46,19 @@ std::pair<Json, Json> paramsOf(const drivers::LaunchRequest& request) {
 } // namespace
 
 TEST_CASE("Codex's recorded conversations") {
-  for (const std::string name :
-       {"text", "approvals", "steer", "interrupt", "subagent", "failures", "signed_out", "broken_config"}) {
+  for (const std::string name : {"text", "approvals", "steer", "interrupt", "subagent", "failures",
+                                 "signed_out", "broken_config", "async_questions", "stop_subagent"}) {
     test::checkRecording(codex(), {{.cwd = "/project"}}, "codex_" + name);
   }
   const AgentSetup editing{.runtimeMode = RuntimeMode::AutoAcceptEdits, .cwd = "/project"};
   test::checkRecording(codex(), {editing}, "codex_tools");
   test::checkRecording(codex(), {{.runtimeMode = RuntimeMode::FullAccess, .cwd = "/project"}},
                        "codex_stop_command");
+  test::checkRecording(codex(), {{.runtimeMode = RuntimeMode::FullAccess, .cwd = "/project"}}, "codex_job");
   test::checkRecording(codex(), {editing, "u1"}, "codex_resume");
+  test::checkRecording(codex(), {editing, "u1"}, "codex_held");
+  test::checkRecording(codex(), {editing, "u1", true, "u2"}, "codex_fork");
+  test::checkRecording(codex(), {editing, "u1", true, "u2"}, "codex_unknown_fork");
   test::checkRecording(codex(), {editing, "u1"}, "codex_unknown_resume");
   test::checkRecording(codex(), {{.interactionMode = InteractionMode::Plan, .cwd = "/project"}},
                        "codex_plan");
@@ -129,7 +133,8 @@ TEST_CASE("Codex's errors are told apart") {
 }
 
 TEST_CASE("Each of Codex's requests is answered in its own form") {
-  CHECK(afterTurnStart(R"(
+  CHECK(
+      afterTurnStart(R"(
     < not JSON
     < {"method":"novelty"}
     < {"id":"x","method":"novelty"}
@@ -138,12 +143,54 @@ TEST_CASE("Each of Codex's requests is answered in its own form") {
     < {"id":5,"method":"mcpServer/elicitation/request","params":{"serverName":"app","message":"Ping?","requestedSchema":{}}}
     ! respond 5 {"decision":"accept"}
     ! respond 5 {"decision":"accept"}
-  )") == R"(RequestOpened 4 permission "{\"network\":{\"enabled\":true}}\nFetch"
+  )") ==
+      R"(RequestOpened 4 permission background "{\"network\":{\"enabled\":true}}\nFetch" tool=request_permissions
 RequestOpened 5 mcp-elicitation "app: Ping?"
 {"error":{"code":-32601,"message":"This client cannot answer that."},"id":"x"}
 {"id":4,"result":{"permissions":{"network":{"enabled":true}},"scope":"session"}}
 {"id":5,"result":{"action":"accept","content":{}}}
 )");
+}
+
+TEST_CASE("Codex's command is unwrapped only if it is exactly a system shell's script") {
+  const auto [params, script] = GENERATE(table<std::string, std::string>({
+      {R"({"command":"/bin/bash -lc 'ls -l'"})", "ls -l"},
+      {R"({"command":"/bin/zsh -c ls"})", "ls"},
+      {R"({"command":"/bin/bash -c \"echo \\\"it's \"'$HOME\" > a'"})", R"(echo "it's $HOME" > a)"},
+      {R"({"command":"/project/bash -c ls"})", "none"},
+      {R"({"command":"/bin/bash -c ls more"})", "none"},
+      {R"({"command":"/bin/bash -c 'ls"})", "none"},
+      {R"({"command":"/bin/bash -c ls","networkApprovalContext":{}})", "none"},
+  }));
+  const auto out = test::replay(
+      codex(), {}, R"(< {"id":0,"method":"item/commandExecution/requestApproval","params":)" + params + "}");
+  CHECK(std::get<RequestOpened>(out.events.at(0)).command.value_or("none") == script);
+}
+
+TEST_CASE("Codex's own turn is announced, and a message that crosses with it shares its end") {
+  CHECK_THAT(afterTurnStart(R"(
+    < {"id":"turn/start#4","error":{}}
+    < {"method":"turn/started","params":{"threadId":"H","turn":{"id":"own"}}}
+    ! turn V More
+    < {"method":"turn/completed","params":{"threadId":"H","turn":{"id":"own","status":"completed"}}}
+    < {"id":"turn/start#5","result":{"turn":{"id":"N"}}}
+    < {"method":"turn/started","params":{"threadId":"H","turn":{"id":"N"}}}
+    < {"method":"turn/completed","params":{"threadId":"H","turn":{"id":"N","status":"completed"}}}
+  )"),
+             Catch::Contains(R"(
+TurnBegan
+TurnEnded completed usage={"cachedInputTokens":0,"inputTokens":0,"outputTokens":0} nativeTurn="N"
+{)"));
+}
+
+TEST_CASE("Codex's partial updates keep the reset time of a spent window") {
+  CHECK_THAT(afterTurnStart(R"(
+    < {"method":"account/rateLimits/updated","params":{"rateLimits":{"secondary":{"usedPercent":99,"resetsAt":86400}}}}
+    < {"method":"account/rateLimits/updated","params":{"rateLimits":{"secondary":{"usedPercent":100}}}}
+    < {"method":"account/rateLimits/updated","params":{"rateLimits":{"primary":{"usedPercent":5,"resetsAt":60}}}}
+    < {"id":"turn/start#4","error":{"codexErrorInfo":"usageLimitExceeded"}}
+  )"),
+             Catch::Contains("again after 1970-01-02T00:00:00.000Z"));
 }
 
 TEST_CASE("Codex's last words explain a failed start") {

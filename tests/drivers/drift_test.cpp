@@ -71,6 +71,7 @@ TEST_CASE("The saved state holds no streamed text, and does not grow with items 
       {"claudeAgent", R"({"type":"assistant","message":{"content":[{"type":"tool_use","id":"#"}]}})"},
       {"claudeAgent", R"({"type":"control_request","request_id":"#","request":{"subtype":"can_use_tool"}})"},
       {"codex", R"({"method":"item/agentMessage/delta","params":{"itemId":"#","delta":"quokka"}})"},
+      {"claudeAgent", R"({"type":"system","subtype":"background_tasks_changed","tasks":[{"task_id":"#"}]})"},
       {"codex", R"({"id":#,"method":"item/commandExecution/requestApproval"})"},
   }));
   const auto conversation = drivers::findDriver(name)->begin({});

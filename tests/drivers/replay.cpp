@@ -127,7 +127,8 @@ std::string describe(const AgentEvent& event) {
                                shown("title", e.title), shown("text", e.text));
           },
           [](const RequestOpened& e) {
-            return fmt::format("RequestOpened {} {}{}{}{}{}{}", e.key, nameOf(e.kind), shown(e.prompt),
+            return fmt::format("RequestOpened {} {}{}{}{}{}{}{}", e.key, nameOf(e.kind),
+                               e.background ? " background" : "", shown(e.prompt),
                                e.questions.empty() ? "" : shown(e.questions),
                                e.tool.empty() ? "" : " tool=" + e.tool, shown("command", e.command),
                                e.paths.empty() ? "" : " paths=" + dumpJson(e.paths));

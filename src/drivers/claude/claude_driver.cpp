@@ -2,6 +2,7 @@
 
 #include "../launch.hpp"
 #include "conversation.hpp"
+#include "inquiries.hpp"
 
 namespace t3::drivers {
 namespace {
@@ -26,6 +27,27 @@ void addModel(Program& program, const core::ModelSelection& selection) {
   }
 }
 
+void addResume(Program& program, const LaunchRequest& request) {
+  if (!request.resumeId) {
+    return;
+  }
+  program.argv.push_back("--resume=" + *request.resumeId);
+  if (request.fork) {
+    program.argv.emplace_back("--fork-session");
+    if (request.forkAfter) {
+      program.argv.push_back("--resume-session-at=" + *request.forkAfter);
+    }
+  }
+}
+
+/// With no hooks, tools or MCP servers, and leaving no conversation behind.
+Program sealedProgram(const config::ProviderInstance& instance) {
+  Program program = cli.program(instance, {"-p", R"(--settings={"disableAllHooks":true})"});
+  program.argv.insert(program.argv.end(), {"--tools=", "--strict-mcp-config", "--permission-mode=dontAsk",
+                                           "--no-session-persistence"});
+  return program;
+}
+
 class ClaudeDriver final : public Driver {
 public:
   [[nodiscard]] const Traits& traits() const override {
@@ -37,6 +59,7 @@ public:
         .hasDefaultInstance = true,
         .pickedByDefault = true,
         .canSteer = true,
+        .proposesPlans = true,
         .modelPrefixes = models,
     };
     return traits;
@@ -59,17 +82,14 @@ public:
                                "--include-partial-messages", "--permission-prompt-tool=stdio"});
     program.argv.push_back("--permission-mode=" + mode);
     addModel(program, request.setup.modelSelection);
-    if (request.resumeId) {
-      program.argv.push_back("--resume=" + *request.resumeId);
-    }
+    addResume(program, request);
+    program.environment["CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"] = "1";
     return program;
   }
 
   [[nodiscard]] std::optional<Program> oneShot(const config::ProviderInstance& instance,
                                                const core::ModelSelection& selection) const override {
-    Program program = cli.program(instance, {"-p", R"(--settings={"disableAllHooks":true})"});
-    program.argv.insert(program.argv.end(), {"--tools=", "--strict-mcp-config", "--permission-mode=dontAsk",
-                                             "--no-session-persistence"});
+    Program program = sealedProgram(instance);
     addModel(program, selection);
     return program;
   }
@@ -85,23 +105,26 @@ public:
     return cli.bareProgram(instance, {"--resume", nativeId});
   }
 
-  [[nodiscard]] Result<Catalogue> probe(const config::ProviderInstance& /*instance*/, const Host& /*host*/,
-                                        Errands& /*errands*/) const override {
-    return Catalogue{};
+  [[nodiscard]] Result<Catalogue> probe(const config::ProviderInstance& instance, const Host& /*host*/,
+                                        Errands& errands) const override {
+    Program program = sealedProgram(instance);
+    program.argv.insert(program.argv.end(),
+                        {"--input-format=stream-json", "--output-format=stream-json", "--verbose"});
+    return claude::readCatalogue(program, errands);
   }
 
   [[nodiscard]] Result<std::vector<NativeConversation>>
-  listConversations(const config::ProviderInstance& /*instance*/, const Host& /*host*/, Errands& /*errands*/,
-                    std::size_t /*limit*/) const override {
-    return {};
+  listConversations(const config::ProviderInstance& instance, const Host& /*host*/, Errands& errands,
+                    std::size_t limit) const override {
+    return claude::listTranscripts(cli.home(instance, errands), errands, limit);
   }
 
-  [[nodiscard]] Result<NativeConversation> readConversation(const config::ProviderInstance& /*instance*/,
-                                                            const Host& /*host*/, Errands& /*errands*/,
+  [[nodiscard]] Result<NativeConversation> readConversation(const config::ProviderInstance& instance,
+                                                            const Host& /*host*/, Errands& errands,
                                                             const std::string& nativeId,
                                                             const std::optional<Path>& /*cwd*/,
-                                                            const MessageSink& /*each*/) const override {
-    return fail(ErrorCode::ThreadNotFound, "There is no conversation {}.", nativeId);
+                                                            const MessageSink& each) const override {
+    return claude::readTranscript(cli.home(instance, errands), errands, nativeId, each);
   }
 
   [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {

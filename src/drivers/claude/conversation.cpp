@@ -1,6 +1,7 @@
 #include "conversation.hpp"
 
 #include "../translate.hpp"
+#include "usage.hpp"
 
 namespace t3::drivers::claude {
 namespace {
@@ -8,28 +9,40 @@ namespace {
 using namespace core;
 
 constexpr std::string_view initializeId = "initialize-1";
+/// Any request would do that changes nothing.
+constexpr std::string_view ping = "get_session_cost";
 
 bool isFromSubagent(const Json& frame) {
   return !member(frame, "parent_tool_use_id").is_null();
 }
 
-void addUsage(Usage& total, const Json& usage) {
-  total.inputTokens += tokensAt(usage, "input_tokens") + tokensAt(usage, "cache_creation_input_tokens");
-  total.cachedInputTokens += tokensAt(usage, "cache_read_input_tokens");
-  total.outputTokens += tokensAt(usage, "output_tokens");
+Json contentOf(const Prompt& prompt) {
+  if (prompt.images.empty()) {
+    return prompt.text;
+  }
+  Json blocks = Json::array();
+  for (const PromptImage& image : prompt.images) {
+    blocks.push_back(
+        {{"type", "image"},
+         {"source", {{"type", "base64"}, {"media_type", image.mimeType}, {"data", image.base64}}}});
+  }
+  // The API refuses an empty text.
+  if (!prompt.text.empty()) {
+    blocks.push_back({{"type", "text"}, {"text", prompt.text}});
+  }
+  return blocks;
 }
 
-/// Whether the result answers any message of the turn.
-bool removeAnswered(Turn& turn, const Json& result) {
+void removeAnswered(Turn& turn, const Json& result) {
   const Json& answered = arrayAt(result, "user_message_uuids");
-  if (answered.empty() && !result.contains("origin")) {
+  const bool wasUnasked = std::exchange(turn.unasked, false);
+  if (answered.empty() && !result.contains("origin") && !wasUnasked && !turn.awaited.empty()) {
     // It names neither a message nor another cause, so it is for the oldest.
     turn.awaited.erase(turn.awaited.begin());
-    return true;
   }
-  return std::erase_if(turn.awaited, [&](const std::string& id) {
-           return std::find(answered.begin(), answered.end(), Json(id)) != answered.end();
-         }) > 0;
+  std::erase_if(turn.awaited, [&](const std::string& id) {
+    return std::find(answered.begin(), answered.end(), Json(id)) != answered.end();
+  });
 }
 
 class ClaudeConversation final : public Conversation {
@@ -47,7 +60,7 @@ public:
     const std::string& type = textAt(frame, "type");
     if (type == "stream_event") {
       if (!isFromSubagent(frame)) {
-        state_.texts.onStreamEvent(frame, out);
+        onStreamEvent(frame, out);
       }
     } else if (type == "assistant") {
       onAssistant(frame, out);
@@ -67,21 +80,25 @@ public:
       onResponse(member(frame, "response"), out);
     } else if (type == "rate_limit_event") {
       state_.failures.onRateLimit(member(frame, "rate_limit_info"));
+      reportWindows(member(frame, "rate_limit_info"), out);
     }
   }
 
   void startTurn(const Prompt& prompt, Output& out) override {
-    state_.turn = Turn{};
+    // A message that crosses with a turn of the CLI's own shares its end.
+    if (!state_.turn) {
+      state_.turn = Turn{};
+    }
     steer(prompt, out);
   }
 
   void steer(const Prompt& prompt, Output& out) override {
     if (state_.turn) {
-      state_.turn->awaited.push_back(prompt.id);
+      remember(state_.turn->awaited, prompt.id);
     }
     out.lines.push_back(dumpJson({{"type", "user"},
                                   {"uuid", prompt.id},
-                                  {"message", {{"role", "user"}, {"content", prompt.text}}},
+                                  {"message", {{"role", "user"}, {"content", contentOf(prompt)}}},
                                   {"parent_tool_use_id", nullptr}}));
   }
 
@@ -90,7 +107,8 @@ public:
 
   void respond(const std::string& key, const Response& response, Output& out) override {
     state_.permissions.respond(key, response, out);
-    if (response.decision == Decision::Cancel && state_.turn && state_.turn->awaited.size() > 1) {
+    if (response.decision == Decision::Cancel && state_.turn &&
+        state_.turn->awaited.size() > (state_.turn->unasked ? 0 : 1)) {
       interrupt(out);
     }
   }
@@ -105,15 +123,27 @@ public:
 
 private:
   void sendRequest(std::string_view subtype, Json request, Output& out) {
-    request["subtype"] = subtype;
-    out.lines.push_back(dumpJson({{"type", "control_request"},
-                                  {"request_id", fmt::format("{}-{}", subtype, ++state_.requestsSent)},
-                                  {"request", std::move(request)}}));
+    out.lines.push_back(
+        controlRequest(fmt::format("{}-{}", subtype, ++state_.requestsSent), subtype, std::move(request)));
   }
+
+  /// Nothing says that an ended task will cause no turn. But the CLI turns busy for one before it
+  /// reads another request, so a reply that finds it at rest does.
+  void settleEndedTasks(Output& out) {
+    if (isAtRest() && state_.background.hasEnded()) {
+      state_.lastPing = fmt::format("{}-{}", ping, state_.requestsSent + 1);
+      sendRequest(ping, Json::object(), out);
+    }
+  }
+
+  [[nodiscard]] bool isAtRest() const { return !state_.busy && !state_.turn; }
 
   // The reply's `account` cannot tell a signed-out CLI from one behind a gateway. The first turn
   // can, at once and with no model request.
   void onResponse(const Json& response, Output& out) {
+    if (textAt(response, "request_id") == state_.lastPing && isAtRest()) {
+      state_.background.dropEnded(out);
+    }
     if (textAt(response, "request_id") != initializeId || state_.ready) {
       return;
     }
@@ -128,10 +158,21 @@ private:
     out.events.emplace_back(AgentReady{});
   }
 
+  void onStreamEvent(const Json& frame, Output& out) {
+    state_.texts.onStreamEvent(frame, out);
+    if (const Json& event = member(frame, "event"); state_.turn && textAt(event, "type") == "message_delta") {
+      state_.turn->contextTokens += tokensAt(member(event, "usage"), "output_tokens");
+    }
+  }
+
   void onAssistant(const Json& frame, Output& out) {
     // An API error comes dressed as a reply. The result repeats its text.
     if (!isFromSubagent(frame) && !state_.failures.onAssistant(frame)) {
       state_.texts.onMessage(frame, out);
+      if (state_.turn) {
+        state_.turn->lastReply = optionalTextAt(frame, "uuid");
+        state_.turn->contextTokens = promptTokensOf(member(member(frame, "message"), "usage"));
+      }
     }
     state_.tools.onCalls(frame, out);
   }
@@ -142,9 +183,25 @@ private:
       return;
     }
     if (subtype == "init") {
+      if (state_.ready && !state_.turn) {
+        state_.turn = Turn{.unasked = true};
+        out.events.emplace_back(TurnBegan{});
+      }
       // Only this frame is trusted for the id: those of hooks can carry another.
       report<SessionBound>(state_.sessionId, textAt(frame, "session_id"), out);
       report<ModelReported>(state_.model, textAt(frame, "model"), out);
+    } else if (subtype == "session_state_changed") {
+      state_.busy = textAt(frame, "state") != "idle";
+      settleEndedTasks(out);
+    } else if (subtype == "background_tasks_changed") {
+      state_.background.onChanged(frame, out);
+      settleEndedTasks(out);
+    } else if (subtype == "task_started") {
+      state_.tools.onTaskStarted(frame, out);
+    } else if (subtype == "task_notification") {
+      // A subagent's report always causes a turn, but the CLI may be slow to say that it is busy.
+      state_.busy |= isAtRest() && flagAt(frame, "summary_is_report") && !flagAt(frame, "owned_by_subagent");
+      state_.tools.onTaskEnded(frame, out);
     } else if (subtype == "api_retry") {
       out.events.push_back(state_.failures.onRetry(frame));
     } else if (subtype == "model_fallback") {
@@ -171,7 +228,8 @@ private:
     const std::string& stage = textAt(frame, "state");
     // A message that joined a turn is completed before the result, which is still to be waited for.
     const bool over = stage == "cancelled" || (stage == "completed" && awaited.size() > 1);
-    if (over && std::erase(awaited, textAt(frame, "command_uuid")) > 0 && awaited.empty()) {
+    if (over && std::erase(awaited, textAt(frame, "command_uuid")) > 0 && awaited.empty() &&
+        !state_.turn->unasked) {
       endTurn({.outcome = TurnOutcome::Interrupted}, out);
     }
   }
@@ -190,8 +248,11 @@ private:
       out.events.emplace_back(AgentFailed{std::move(*ended.failure)});
       return;
     }
-    if (state_.turn && removeAnswered(*state_.turn, result)) {
-      addUsage(state_.turn->usage, member(result, "usage"));
+    state_.background.onResult(result, out);
+    if (state_.turn) {
+      removeAnswered(*state_.turn, result);
+      addUsage(state_.turn->usage, result);
+      reportFill(state_.turn->contextTokens, state_.model, result, out);
       if (state_.turn->awaited.empty()) {
         endTurn(std::move(ended), out);
         return;
@@ -204,14 +265,21 @@ private:
 
   void endTurn(TurnEnded ended, Output& out) {
     ended.usage = state_.turn->usage;
+    ended.nativeTurn = state_.turn->lastReply;
     state_.turn.reset();
     out.events.emplace_back(std::move(ended));
+    settleEndedTasks(out);
   }
 
   State state_;
 };
 
 } // namespace
+
+std::string controlRequest(std::string_view id, std::string_view subtype, Json request) {
+  request["subtype"] = subtype;
+  return dumpJson({{"type", "control_request"}, {"request_id", id}, {"request", std::move(request)}});
+}
 
 std::unique_ptr<Conversation> converse(State state) {
   return std::make_unique<ClaudeConversation>(std::move(state));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "background.hpp"
 #include "failures.hpp"
 #include "permissions.hpp"
 #include "texts.hpp"
@@ -11,26 +12,39 @@ namespace t3::drivers::claude {
 struct Turn {
   /// The ids of the messages that no result has answered yet.
   std::vector<std::string> awaited;
+  /// The CLI began it by itself, and has not given the result of that yet.
+  bool unasked = false;
   core::Usage usage;
+  /// The uuid of the latest reply.
+  std::optional<std::string> lastReply;
+  /// In the context window, after that reply.
+  std::int64_t contextTokens = 0;
 };
-T3_FIELDS(Turn, awaited, usage)
+T3_FIELDS(Turn, awaited, unasked, usage, lastReply, contextTokens)
 
 struct State {
-  int version = 1;
+  int version = 2;
   std::string permissionMode;
   std::optional<bool> fastMode;
   bool ready = false;
+  /// The CLI says that it is working, or waiting for an answer.
+  bool busy = false;
   std::string sessionId;
   std::string model;
   std::int64_t requestsSent = 0;
+  /// The id of the request whose reply settles the tasks that have ended.
+  std::optional<std::string> lastPing;
   std::optional<Turn> turn;
   Texts texts;
   Tools tools;
   Permissions permissions;
   Failures failures;
+  Background background;
 };
-T3_FIELDS(State, version, permissionMode, fastMode, ready, sessionId, model, requestsSent, turn, texts, tools,
-          permissions, failures)
+T3_FIELDS(State, version, permissionMode, fastMode, ready, busy, sessionId, model, requestsSent, lastPing,
+          turn, texts, tools, permissions, failures, background)
+
+std::string controlRequest(std::string_view id, std::string_view subtype, Json request);
 
 std::unique_ptr<Conversation> converse(State state);
 

@@ -117,7 +117,8 @@ Failure startFailureOf(const Json& result) {
 }
 
 std::optional<Failure> startFailureIn(std::string_view text) {
-  if (text.contains("No conversation found") || text.contains("--resume requires a valid session")) {
+  if (text.contains("No conversation found") || text.contains("No message found") ||
+      text.contains("--resume requires a valid session")) {
     return unknownSession();
   }
   if (text.contains("root/sudo privileges")) {

@@ -41,18 +41,27 @@ Json verdictOnPlan(std::string_view permissionMode) {
   return allowance(std::vector<Json>(1, restoreMode));
 }
 
-RequestOpened approvalOf(const std::string& key, const std::string& tool, const Json& input) {
+RequestOpened approvalOf(const std::string& tool, const Json& input) {
   if (tool == "Bash") {
-    return {key, RequestKind::Command, textAt(input, "command")};
+    return {.kind = RequestKind::Command,
+            .prompt = textAt(input, "command"),
+            .command = optionalTextAt(input, "command")};
   }
   if (changesFile(tool)) {
     const auto [path, diff] = requestedChange(input);
     const std::string_view scope = flagAt(input, "replace_all") ? " (every occurrence)" : "";
-    return {key, RequestKind::FileChange, fmt::format("{}{}\n{}", path, scope, diff)};
+    return {.kind = RequestKind::FileChange,
+            .prompt = fmt::format("{}{}\n{}", path, scope, diff),
+            .paths = {path}};
   }
   const bool reads = tool == "Read" || tool == "Grep" || tool == "Glob";
-  return {key, reads ? RequestKind::FileRead : RequestKind::Permission,
-          fmt::format("{} {}", tool, dumpJson(input))};
+  RequestOpened opened{.kind = reads ? RequestKind::FileRead : RequestKind::Permission,
+                       .prompt = fmt::format("{} {}", tool, dumpJson(input))};
+  // Which files a search reads is not known.
+  if (tool == "Read") {
+    opened.paths = {textAt(input, "file_path")};
+  }
+  return opened;
 }
 
 /// The CLI's suggestions, kept out of its settings files. Allowing one command must not change the
@@ -99,6 +108,12 @@ void Permissions::onRequest(const Json& frame, std::string_view permissionMode, 
   const Json& request = member(frame, "request");
   const std::string& tool = textAt(request, "tool_name");
   const Json& input = member(request, "input");
+  const auto announce = [&](RequestOpened opened) {
+    opened.key = key;
+    opened.tool = tool;
+    opened.background = !textAt(request, "agent_id").empty();
+    out.events.emplace_back(std::move(opened));
+  };
   if (textAt(request, "subtype") != "can_use_tool") {
     reply(key, "error", {{"error", "This host does not support that request."}}, out);
   } else if (tool == "ExitPlanMode") {
@@ -109,13 +124,12 @@ void Permissions::onRequest(const Json& frame, std::string_view permissionMode, 
   } else if (tool != "AskUserQuestion") {
     const bool mayAcceptEdits = changesFile(tool) && permissionMode == "default";
     open.push_back({.key = key, .sessionGrants = sessionGrantsOf(request, mayAcceptEdits)});
-    out.events.emplace_back(approvalOf(key, tool, input));
+    announce(approvalOf(tool, input));
   } else if (arrayAt(input, "questions").empty() || dumpJson(input).size() > maxKeptBytes) {
     decide(key, denial("The questions are missing or too long. Ask again, briefly."), out);
   } else {
     open.push_back({.key = key, .questionInput = std::make_optional<Json>(input)});
-    out.events.emplace_back(RequestOpened{
-        .key = key, .kind = RequestKind::UserInput, .questions = questionsOf(arrayAt(input, "questions"))});
+    announce({.kind = RequestKind::UserInput, .questions = questionsOf(arrayAt(input, "questions"))});
   }
 }
 

@@ -18,19 +18,26 @@ bool changesTodos(std::string_view tool) {
   return tool == "TodoWrite" || tool == "TaskCreate" || tool == "TaskUpdate";
 }
 
+bool startsSubagent(std::string_view tool) {
+  return tool == "Agent" || tool == "Task";
+}
+
 /// The others show as a to-do list, a question or a plan.
 bool hasOwnItem(std::string_view tool) {
   return !changesTodos(tool) && tool != "AskUserQuestion" && tool != "ExitPlanMode";
 }
 
 ItemUpdated startedItem(const ToolCall& call, const Json& input) {
-  ItemUpdated item{.key = call.key, .title = optionalTextAt(input, "description")};
+  ItemUpdated item{
+      .key = call.key, .title = optionalTextAt(input, "description"), .background = call.parent.has_value()};
   if (call.name == "Bash") {
     item.detail = CommandExecution{textAt(input, "command")};
   } else if (changesFile(call.name)) {
     auto [path, diff] = requestedChange(input);
     item.detail = fileChangeOf(std::move(path), diff);
     item.text = std::move(diff);
+  } else if (startsSubagent(call.name)) {
+    item.detail = Subagent{textAt(input, "prompt")};
   } else if (call.name == "Grep" || call.name == "Glob") {
     item.detail = FileSearch{textAt(input, "pattern")};
   } else if (call.name == "WebSearch" || call.name == "WebFetch") {
@@ -60,8 +67,7 @@ void finishCommand(const ToolCall& call, const Json& details, ItemUpdated& item)
   std::optional<std::int64_t> exitCode;
   if (item.status == ItemStatus::Failed) {
     exitCode = takeExitCode(*item.text);
-  } else if (item.status == ItemStatus::Completed && !details.contains("backgroundTaskId") &&
-             !details.contains("returnCodeInterpretation")) {
+  } else if (item.status == ItemStatus::Completed && !details.contains("returnCodeInterpretation")) {
     exitCode = 0;
   }
   if (exitCode && !call.argument.empty()) {
@@ -92,6 +98,13 @@ ItemStatus statusOf(const Json& frame, const Json& result) {
     return member(meta, "id") == member(result, "tool_use_id") && meta.contains("non_execution_kind");
   });
   return neverRan ? ItemStatus::Cancelled : ItemStatus::Failed;
+}
+
+ItemStatus taskStatusOf(std::string_view status) {
+  if (status == "completed") {
+    return ItemStatus::Completed;
+  }
+  return status == "failed" ? ItemStatus::Failed : ItemStatus::Interrupted;
 }
 
 void updateTask(std::vector<TodoStep>& tasks, const std::string& subject, const Json& details) {
@@ -128,7 +141,9 @@ void Tools::onCalls(const Json& frame, Output& out) {
       continue;
     }
     const Json& input = member(block, "input");
-    ToolCall call{.key = textAt(block, "id"), .name = textAt(block, "name")};
+    ToolCall call{.key = textAt(block, "id"),
+                  .name = textAt(block, "name"),
+                  .parent = optionalTextAt(frame, "parent_tool_use_id")};
     if (hasOwnItem(call.name)) {
       out.events.emplace_back(startedItem(call, input));
     }
@@ -147,10 +162,19 @@ void Tools::onResults(const Json& frame, Output& out) {
     ItemUpdated item{.key = textAt(block, "tool_use_id"),
                      .status = statusOf(frame, block),
                      .text = joinedText(member(block, "content"))};
-    const ToolCall call = takeEntry(running, item.key).value_or(ToolCall{});
+    ToolCall call = takeEntry(running, item.key).value_or(ToolCall{});
     const bool completed = item.status == ItemStatus::Completed;
-    if (call.name == "Bash") {
+    const bool leftTask = call.task || details.contains("backgroundTaskId") || flagAt(details, "isAsync");
+    if (completed && leftTask && call.task != TaskStage::Ended) {
+      call.task = TaskStage::Detached;
+      out.events.emplace_back(ItemUpdated{.key = item.key, .background = true});
+      remember(running, std::move(call));
+      continue;
+    }
+    if (call.name == "Bash" && !leftTask) {
       finishCommand(call, details, item);
+    } else if (completed && startsSubagent(call.name) && details.contains("content")) {
+      item.text = joinedText(member(details, "content"));
     } else if (completed && changesFile(call.name)) {
       finishFileChange(details, item);
     } else if (completed && changesTodos(call.name) && details.is_object()) {
@@ -159,6 +183,42 @@ void Tools::onResults(const Json& frame, Output& out) {
     if (hasOwnItem(call.name)) {
       out.events.emplace_back(std::move(item));
     }
+  }
+}
+
+void Tools::onTaskStarted(const Json& frame, Output& out) {
+  const std::string& key = textAt(frame, "tool_use_id");
+  if (key.empty() || !flagAt(frame, "is_backgrounded")) {
+    return;
+  }
+  if (ToolCall* call = findEntry(running, key)) {
+    call->task = call->task.value_or(TaskStage::Started);
+  } else if (textAt(frame, "task_type") == "local_agent") {
+    // A subagent that had ended goes on.
+    remember(running, {.key = key, .task = TaskStage::Detached});
+    out.events.emplace_back(ItemUpdated{.key = key,
+                                        .detail = Subagent{textAt(frame, "prompt")},
+                                        .title = optionalTextAt(frame, "description"),
+                                        .background = true});
+  }
+}
+
+void Tools::onTaskEnded(const Json& frame, Output& out) {
+  const std::string& key = textAt(frame, "tool_use_id");
+  // A subagent that is stopped leaves its calls without results.
+  std::erase_if(running, [&](const ToolCall& call) {
+    const bool orphaned = call.parent == key && call.task != TaskStage::Detached;
+    if (orphaned) {
+      out.events.emplace_back(ItemUpdated{.key = call.key, .status = ItemStatus::Interrupted});
+    }
+    return orphaned;
+  });
+  if (ToolCall* call = findEntry(running, key); call != nullptr && call->task != TaskStage::Detached) {
+    call->task = TaskStage::Ended;
+  } else if (takeEntry(running, key)) {
+    out.events.emplace_back(ItemUpdated{.key = key,
+                                        .status = taskStatusOf(textAt(frame, "status")),
+                                        .text = optionalTextAt(frame, "summary")});
   }
 }
 

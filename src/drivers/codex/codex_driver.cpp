@@ -2,6 +2,9 @@
 
 #include "../launch.hpp"
 #include "conversation.hpp"
+#include "inquiries.hpp"
+
+#include "t3/base/text.hpp"
 
 namespace t3::drivers {
 namespace {
@@ -18,6 +21,7 @@ public:
                                    .hasDefaultInstance = true,
                                    .pickedByDefault = true,
                                    .canSteer = true,
+                                   .proposesPlans = true,
                                    .modelPrefixes = models};
     return traits;
   }
@@ -57,27 +61,36 @@ public:
     return cli.bareProgram(instance, {"resume", nativeId});
   }
 
-  [[nodiscard]] Result<Catalogue> probe(const config::ProviderInstance& /*instance*/, const Host& /*host*/,
-                                        Errands& /*errands*/) const override {
-    return Catalogue{};
+  [[nodiscard]] Result<Catalogue> probe(const config::ProviderInstance& instance, const Host& /*host*/,
+                                        Errands& errands) const override {
+    T3_LET(catalogue, codex::readCatalogue(cli.program(instance, {"app-server"}), errands));
+    // It prints "codex-cli 1.2.3".
+    const std::string printed = errands.run(cli.bareProgram(instance, {"--version"})).value_or("");
+    if (const std::string_view line = firstLine(printed); !line.empty()) {
+      catalogue.version = line.substr(line.rfind(' ') + 1);
+    }
+    return std::move(catalogue);
   }
 
   [[nodiscard]] Result<std::vector<NativeConversation>>
-  listConversations(const config::ProviderInstance& /*instance*/, const Host& /*host*/, Errands& /*errands*/,
-                    std::size_t /*limit*/) const override {
-    return {};
+  listConversations(const config::ProviderInstance& instance, const Host& /*host*/, Errands& errands,
+                    std::size_t limit) const override {
+    return codex::listThreads(cli.program(instance, {"app-server"}), errands, limit);
   }
 
-  [[nodiscard]] Result<NativeConversation> readConversation(const config::ProviderInstance& /*instance*/,
-                                                            const Host& /*host*/, Errands& /*errands*/,
+  [[nodiscard]] Result<NativeConversation> readConversation(const config::ProviderInstance& instance,
+                                                            const Host& /*host*/, Errands& errands,
                                                             const std::string& nativeId,
                                                             const std::optional<Path>& /*cwd*/,
-                                                            const MessageSink& /*each*/) const override {
-    return fail(ErrorCode::ThreadNotFound, "There is no conversation {}.", nativeId);
+                                                            const MessageSink& each) const override {
+    return codex::readThread(cli.program(instance, {"app-server"}), errands, nativeId, each);
   }
 
   [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {
-    return codex::converse({.setup = request.setup, .threadId = request.resumeId.value_or("")});
+    return codex::converse({.setup = request.setup,
+                            .threadId = request.resumeId.value_or(""),
+                            .fork = request.fork,
+                            .forkAfter = request.forkAfter});
   }
 
   [[nodiscard]] Result<std::unique_ptr<Conversation>> restore(std::string_view saved) const override {

@@ -13,12 +13,7 @@ class CodexConversation final : public Conversation {
 public:
   explicit CodexConversation(State state) : state_(std::move(state)) {}
 
-  void open(Output& out) override {
-    handshake(
-        "initialize",
-        {{"clientInfo", {{"name", "t3d"}, {"version", "1"}}}, {"capabilities", {{"experimentalApi", true}}}},
-        out);
-  }
+  void open(Output& out) override { handshake("initialize", initializeParams(), out); }
 
   void receive(std::string_view line, Output& out) override {
     const auto message = rpc::parse(line);
@@ -28,15 +23,19 @@ public:
     if (message->kind == rpc::Kind::Notification) {
       onNotification(message->method, message->body, out);
     } else if (message->kind == rpc::Kind::Request) {
-      state_.requests.onRequest(*message, out);
+      state_.requests.onRequest(*message, !isOwn(message->body), out);
     } else if (message->id.is_string()) {
       onReply(*message, out);
     }
   }
 
   void startTurn(const Prompt& prompt, Output& out) override {
-    state_.turn = Turn{.unanswered = 1};
-    call("turn/start", turnParams(state_, prompt.text), out);
+    // A message that crosses with a turn of Codex's own shares its end.
+    if (!state_.turn) {
+      state_.turn = Turn{};
+    }
+    ++state_.turn->unanswered;
+    call("turn/start", turnParams(state_, prompt), out);
   }
 
   // Unlike `turn/steer`, this cannot come too late: it joins the running turn or starts the next.
@@ -44,7 +43,7 @@ public:
     if (state_.turn) {
       ++state_.turn->unanswered;
     }
-    call("turn/start", messageParams(state_, prompt.text), out);
+    call("turn/start", messageParams(state_, prompt), out);
   }
 
   // Codex refuses to interrupt a turn that it has not announced, so `turn/started` calls this again.
@@ -55,10 +54,20 @@ public:
     if (!state_.activeTurnId.empty()) {
       call("turn/interrupt", {{"threadId", state_.threadId}, {"turnId", state_.activeTurnId}}, out);
     }
+    for (const Child& child : state_.background.children) {
+      if (!child.turnId.empty()) {
+        call("turn/interrupt", {{"threadId", child.key}, {"turnId", child.turnId}}, out);
+      }
+    }
   }
 
   void respond(const std::string& key, const Response& response, Output& out) override {
-    if (!state_.requests.respond(key, response, out)) {
+    const bool wasAsync = findEntry(state_.requests.asked, key) != nullptr;
+    if (const auto answer = state_.requests.takeAsyncAnswer(key, response)) {
+      deliver(*answer, out);
+      return;
+    }
+    if (!wasAsync && !state_.requests.respond(key, response, out)) {
       return;
     }
     if (response.decision == Decision::Cancel) {
@@ -84,6 +93,20 @@ private:
     out.lines.push_back(writer.request(id, method, std::move(params)));
   }
 
+  [[nodiscard]] bool isOwn(const Json& params) const {
+    return optionalTextAt(params, "threadId").value_or(state_.threadId) == state_.threadId;
+  }
+
+  /// A message that the core did not send.
+  void deliver(const std::string& text, Output& out) {
+    if (state_.turn) {
+      steer({.text = text}, out);
+    } else {
+      out.events.emplace_back(TurnBegan{});
+      startTurn({.text = text}, out);
+    }
+  }
+
   void onReply(const rpc::Message& reply, Output& out) {
     const std::string_view id = reply.id.get_ref<const std::string&>();
     const std::string_view method = id.substr(0, id.find('#'));
@@ -102,10 +125,10 @@ private:
   void onHandshakeReply(const rpc::Message& reply, Output& out) {
     if (state_.phase == "account/read") {
       // An error here proves nothing about the login.
-      if (member(reply.body, "account").is_null() && flagAt(reply.body, "requiresOpenaiAuth")) {
+      if (isSignedOut(reply.body)) {
         out.events.emplace_back(AgentFailed{signedOut()});
       } else {
-        handshake(state_.threadId.empty() ? "thread/start" : "thread/resume", threadParams(state_), out);
+        handshake(threadMethod(state_), threadParams(state_), out);
       }
     } else if (reply.kind == rpc::Kind::Error) {
       out.events.emplace_back(AgentFailed{handshakeFailure(state_.phase, textAt(reply.body, "message"))});
@@ -133,17 +156,16 @@ private:
   }
 
   void onNotification(std::string_view method, const Json& params, Output& out) {
-    // Subagents share the connection. Their tool calls are shown, and nothing else of theirs.
-    const bool own = textAt(params, "threadId") == state_.threadId;
+    const bool own = isOwn(params);
+    if (method == "item/completed" && own && state_.requests.onAsyncQuestions(member(params, "item"), out)) {
+      return;
+    }
+    // Subagents share the connection. Their tool calls are shown, but not their texts.
     if (own && state_.texts.onNotification(method, params, out)) {
       return;
     }
     if (method == "item/started" || method == "item/completed") {
-      const bool completed = method == "item/completed";
-      state_.requests.onItem(member(params, "item"), completed);
-      if (optionalTextAt(params, "turnId") != state_.interruptedTurnId) {
-        emitToolItem(member(params, "item"), completed, out);
-      }
+      onItem(params, method == "item/completed", out);
     } else if (method == "configWarning" && !state_.phase.empty()) {
       if (auto failure = configFailure(params)) {
         state_.phase.clear();
@@ -152,22 +174,55 @@ private:
     } else if (method == "serverRequest/resolved") {
       state_.requests.withdraw(member(params, "requestId"), out);
     } else if (method == "account/rateLimits/updated") {
-      updateResetTime(state_.resetAt, member(params, "rateLimits"));
+      state_.windows.onUpdate(member(params, "rateLimits"), out);
     } else if (own) {
       onThreadNotification(method, params, out);
+    } else {
+      state_.background.onChildNotification(method, params, out);
+      if (method == "turn/completed" && textAt(member(params, "turn"), "status") == "interrupted") {
+        endCommands(textAt(params, "threadId"), out);
+      }
     }
+  }
+
+  void onItem(const Json& params, bool completed, Output& out) {
+    const Json& item = member(params, "item");
+    const std::string& threadId = textAt(params, "threadId");
+    state_.requests.onItem(item, completed);
+    if (completed) {
+      state_.background.onItem(item, out);
+    }
+    for (ItemUpdated& update : toolItemsOf(item, completed)) {
+      const bool wasOpen = findEntry(state_.background.calls, update.key) != nullptr;
+      const bool isLate = optionalTextAt(params, "turnId") == state_.interruptedTurnId ||
+                          (!isOwn(params) && state_.background.isResting(threadId));
+      if (wasOpen || !isLate) {
+        update.background = !completed && !isOwn(params);
+        const std::string key = update.key;
+        out.events.emplace_back(std::move(update));
+        state_.background.onCall(threadId, key, textAt(item, "command"), !completed, out);
+      }
+    }
+  }
+
+  /// Commands outlive an interrupt.
+  void endCommands(const std::string& threadId, Output& out) {
+    call("thread/backgroundTerminals/clean", {{"threadId", threadId}}, out);
   }
 
   void onThreadNotification(std::string_view method, const Json& params, Output& out) {
     if (method == "turn/started") {
       state_.activeTurnId = textAt(member(params, "turn"), "id");
-      if (state_.turn && state_.turn->stopping) {
+      if (!state_.turn) {
+        state_.turn = Turn{.awaitedId = state_.activeTurnId};
+        out.events.emplace_back(TurnBegan{});
+      } else if (state_.turn->stopping) {
         interrupt(out);
       }
     } else if (method == "turn/completed") {
       onTurnCompleted(member(params, "turn"), out);
     } else if (method == "thread/tokenUsage/updated") {
-      onUsage(params);
+      onUsage(params, out);
     } else if (method == "turn/plan/updated") {
       out.events.emplace_back(todoUpdateOf(params));
     } else if (method == "error" && flagAt(params, "willRetry")) {
@@ -179,7 +234,7 @@ private:
   }
 
   // The same figures come again after a broken request and after a resume.
-  void onUsage(const Json& params) {
+  void onUsage(const Json& params, Output& out) {
     const Json& figures = member(params, "tokenUsage");
     const std::int64_t total = integerAt(member(figures, "total"), "totalTokens").value_or(0);
     if (std::exchange(state_.totalTokens, total) == total || !state_.turn ||
@@ -192,6 +247,9 @@ private:
     usage.inputTokens += std::max<std::int64_t>(tokensAt(last, "inputTokens") - cached, 0);
     usage.cachedInputTokens += cached;
     usage.outputTokens += tokensAt(last, "outputTokens");
+    if (const std::int64_t size = tokensAt(figures, "modelContextWindow"); size > 0) {
+      out.events.emplace_back(ContextFill{tokensAt(last, "totalTokens"), size});
+    }
   }
 
   void onMessageTaken(const rpc::Message& reply, Output& out) {
@@ -203,7 +261,7 @@ private:
     if (reply.kind == rpc::Kind::Result) {
       turn.awaitedId = textAt(member(reply.body, "turn"), "id");
     } else if (turn.awaitedId.empty()) {
-      turn.failure = turnFailure(reply.body, state_.resetAt);
+      turn.failure = turnFailure(reply.body, state_.windows.resetAt());
     } else {
       out.events.emplace_back(Notice{fmt::format("Codex did not take a message: {} Send it again.",
                                                  asSentence(textAt(reply.body, "message")))});
@@ -218,17 +276,18 @@ private:
     state_.texts = {};
     if (status == "interrupted") {
       state_.interruptedTurnId = textAt(ended, "id");
-      // Commands outlive an interrupt.
-      call("thread/backgroundTerminals/clean", {{"threadId", state_.threadId}}, out);
+      endCommands(state_.threadId, out);
     }
+    state_.background.onTurnOver(state_.threadId, status == "completed", out);
     if (!state_.turn) {
       return;
     }
     Turn& turn = *state_.turn;
     turn.endedId = textAt(ended, "id");
     turn.interrupted = status == "interrupted";
-    turn.failure = status == "failed" ? std::optional(turnFailure(member(ended, "error"), state_.resetAt))
-                                      : std::nullopt;
+    turn.failure = status == "failed"
+                       ? std::optional(turnFailure(member(ended, "error"), state_.windows.resetAt()))
+                       : std::nullopt;
     endTurnIfOver(out);
   }
 
@@ -240,12 +299,11 @@ private:
     if (turn.failure && turn.failure->code == FailureCode::NotSignedIn) {
       // Only a new process is sure to see a new login.
       out.events.emplace_back(AgentFailed{std::move(*turn.failure)});
-    } else if (turn.failure) {
-      out.events.emplace_back(TurnEnded{TurnOutcome::Failed, std::move(turn.failure), turn.usage});
     } else {
-      out.events.emplace_back(
-          TurnEnded{.outcome = turn.interrupted ? TurnOutcome::Interrupted : TurnOutcome::Completed,
-                    .usage = turn.usage});
+      const auto unfailed = turn.interrupted ? TurnOutcome::Interrupted : TurnOutcome::Completed;
+      out.events.emplace_back(TurnEnded{turn.failure ? TurnOutcome::Failed : unfailed, turn.failure,
+                                        turn.usage,
+                                        turn.endedId.empty() ? std::nullopt : std::optional(turn.endedId)});
     }
     state_.turn.reset();
   }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "background.hpp"
 #include "items.hpp"
 #include "requests.hpp"
+#include "windows.hpp"
 
 namespace t3::drivers::codex {
 
@@ -21,10 +23,12 @@ struct Turn {
 T3_FIELDS(Turn, unanswered, awaitedId, endedId, interrupted, failure, stopping, usage)
 
 struct State {
-  int version = 1;
+  int version = 2;
   core::AgentSetup setup;
-  /// From the start, if it is to be resumed.
+  /// From the start, if it is to be resumed or forked.
   std::string threadId;
+  bool fork = false;
+  std::optional<std::string> forkAfter;
   /// The method of the handshake that waits for its reply.
   std::string phase;
   /// As Codex reported them for the thread.
@@ -36,14 +40,14 @@ struct State {
   /// The latest to be interrupted. Its items were closed with it, though their ends come later.
   std::string interruptedTurnId;
   std::int64_t totalTokens = 0;
-  /// When the spent usage windows open again.
-  std::optional<Time> resetAt;
   std::optional<Turn> turn;
   Texts texts;
   Requests requests;
+  Background background;
+  Windows windows;
 };
-T3_FIELDS(State, version, setup, threadId, phase, model, effort, requestsSent, activeTurnId,
-          interruptedTurnId, totalTokens, resetAt, turn, texts, requests)
+T3_FIELDS(State, version, setup, threadId, fork, forkAfter, phase, model, effort, requestsSent, activeTurnId,
+          interruptedTurnId, totalTokens, turn, texts, requests, background, windows)
 
 std::unique_ptr<Conversation> converse(State state);
 

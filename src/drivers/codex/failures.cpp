@@ -33,16 +33,28 @@ Failure startFailed(std::string_view reason) {
 
 } // namespace
 
+bool isSignedOut(const Json& account) {
+  return member(account, "account").is_null() && flagAt(account, "requiresOpenaiAuth");
+}
+
+bool isUnknownThread(std::string_view message) {
+  return message.contains("no rollout found") || message.contains("thread not loaded") ||
+         message.contains("invalid session id") || message.contains("invalid thread id");
+}
+
 Failure signedOut() {
   return {FailureCode::NotSignedIn, "Codex is not signed in. Run `codex login`, then try again."};
 }
 
 Failure handshakeFailure(std::string_view method, std::string_view message) {
+  if (method == "thread/fork") {
+    return {FailureCode::ResumeFailed,
+            fmt::format("Codex could not copy the conversation: {}", asSentence(message))};
+  }
   if (method != "thread/resume") {
     return startFailed(message);
   }
-  if (message.contains("no rollout found") || message.contains("invalid session id") ||
-      message.contains("invalid thread id")) {
+  if (isUnknownThread(message)) {
     return {FailureCode::ResumeFailed, "Codex no longer has this conversation."};
   }
   if (message.contains("active writer")) {
@@ -94,19 +106,6 @@ Notice retryNotice(const Json& error) {
   const auto status = httpStatusOf(error);
   return {fmt::format("The model request failed{}. Codex: {}",
                       status ? fmt::format(" with HTTP {}", *status) : "", reasonOf(error))};
-}
-
-void updateResetTime(std::optional<Time>& resetAt, const Json& rateLimits) {
-  if (member(rateLimits, "primary").is_null() && member(rateLimits, "secondary").is_null()) {
-    return;
-  }
-  resetAt.reset();
-  for (const auto* name : {"primary", "secondary"}) {
-    const Json& window = member(rateLimits, name);
-    if (const Json& used = member(window, "usedPercent"); used.is_number() && used.get<double>() >= 100) {
-      resetAt = std::max(resetAt, unixTimeAt(window, "resetsAt"));
-    }
-  }
 }
 
 } // namespace t3::drivers::codex

@@ -5,7 +5,12 @@
 
 namespace t3::drivers::codex {
 
+/// From the reply to `account/read`.
+bool isSignedOut(const Json& account);
 core::Failure signedOut();
+
+/// From the message of an error reply.
+bool isUnknownThread(std::string_view message);
 
 /// From the error reply to a method of the handshake.
 core::Failure handshakeFailure(std::string_view method, std::string_view message);
@@ -20,9 +25,5 @@ std::optional<core::Failure> startFailureIn(std::string_view errorTail);
 core::Failure turnFailure(const Json& error, std::optional<Time> resetAt);
 
 core::Notice retryNotice(const Json& error);
-
-/// An error gives its reset time only as prose, so it is taken from the usage windows. An update
-/// that has no window changes nothing.
-void updateResetTime(std::optional<Time>& resetAt, const Json& rateLimits);
 
 } // namespace t3::drivers::codex

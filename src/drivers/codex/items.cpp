@@ -23,15 +23,16 @@ ItemStatus statusOf(const Json& item, bool completed) {
   return status == "failed" ? ItemStatus::Failed : ItemStatus::Completed;
 }
 
-void emitFileChanges(const Json& item, ItemStatus status, Output& out) {
-  std::size_t index = 0;
+std::vector<ItemUpdated> fileChangesOf(const Json& item, ItemStatus status) {
+  std::vector<ItemUpdated> updates;
   for (const Json& change : arrayAt(item, "changes")) {
     std::string diff = diffOf(change);
-    out.events.emplace_back(ItemUpdated{.key = fmt::format("{}:{}", textAt(item, "id"), index++),
-                                        .status = status,
-                                        .detail = fileChangeOf(textAt(change, "path"), diff),
-                                        .text = std::move(diff)});
+    updates.push_back({.key = fmt::format("{}:{}", textAt(item, "id"), updates.size()),
+                       .status = status,
+                       .detail = fileChangeOf(textAt(change, "path"), diff),
+                       .text = std::move(diff)});
   }
+  return updates;
 }
 
 } // namespace
@@ -85,7 +86,9 @@ void Texts::append(std::string key, TextKind kind, const std::string& text, Outp
 bool Texts::onCompleted(const Json& item, Output& out) {
   const std::string& type = textAt(item, "type");
   const std::string& id = textAt(item, "id");
-  if (type == "agentMessage" || type == "plan") {
+  if (type == "contextCompaction") {
+    out.events.emplace_back(Notice{"Codex compacted a conversation."});
+  } else if (type == "agentMessage" || type == "plan") {
     finish(id, type == "plan" ? TextKind::Plan : TextKind::Message, member(item, "text"), out);
   } else if (type == "reasoning") {
     finish(id, TextKind::Reasoning, member(item, "summary"), out);
@@ -104,14 +107,14 @@ void Texts::finish(const std::string& key, TextKind kind, const Json& whole, Out
   }
 }
 
-void emitToolItem(const Json& item, bool completed, Output& out) {
+std::vector<ItemUpdated> toolItemsOf(const Json& item, bool completed) {
   const std::string& type = textAt(item, "type");
   ItemUpdated update{.key = textAt(item, "id"), .status = statusOf(item, completed)};
   if (type == "commandExecution") {
     update.detail = CommandExecution{textAt(item, "command"), integerAt(item, "exitCode")};
     update.text = optionalTextAt(item, "aggregatedOutput");
   } else if (type == "fileChange") {
-    emitFileChanges(item, update.status, out);
+    return fileChangesOf(item, update.status);
   } else if (type == "webSearch") {
     update.detail = WebSearch{{textAt(item, "query")}};
   } else if (type == "mcpToolCall") {
@@ -119,19 +122,12 @@ void emitToolItem(const Json& item, bool completed, Output& out) {
                                 dumpJson(member(item, "arguments"))};
     update.text = optionalTextAt(member(item, "error"), "message")
                       .value_or(joinedText(member(member(item, "result"), "content")));
-  } else if (type == "collabAgentToolCall") {
+  } else if (type == "collabAgentToolCall" && textAt(item, "tool") != "spawnAgent") {
     update.detail = DynamicTool{textAt(item, "tool"), dumpJson({{"prompt", member(item, "prompt")}})};
-  } else if (type == "subAgentActivity") {
-    update.detail = DynamicTool{
-        "subagent", dumpJson({{"agent", member(item, "agentPath")}, {"kind", member(item, "kind")}})};
   } else if (type == "imageView") {
     update.detail = DynamicTool{"view_image", dumpJson({{"path", member(item, "path")}})};
-  } else if (type == "contextCompaction" && completed) {
-    out.events.emplace_back(Notice{"Codex compacted a conversation."});
   }
-  if (update.detail) {
-    out.events.emplace_back(std::move(update));
-  }
+  return update.detail ? std::vector{std::move(update)} : std::vector<ItemUpdated>{};
 }
 
 // For a new or deleted file, `diff` is its plain content.

@@ -29,8 +29,8 @@ private:
 };
 T3_FIELDS(Texts, streamed)
 
-/// Does nothing for an item that is no tool call.
-void emitToolItem(const Json& item, bool completed, Output& out);
+/// None for an item that is no tool call, and one for each file of a change.
+std::vector<core::ItemUpdated> toolItemsOf(const Json& item, bool completed);
 
 /// Of one entry of a `fileChange` item.
 std::string diffOf(const Json& change);

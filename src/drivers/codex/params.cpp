@@ -24,6 +24,17 @@ bool plans(const State& state) {
 
 } // namespace
 
+Json initializeParams() {
+  return {{"clientInfo", {{"name", "t3d"}, {"version", "1"}}}, {"capabilities", {{"experimentalApi", true}}}};
+}
+
+std::string_view threadMethod(const State& state) {
+  if (state.threadId.empty()) {
+    return "thread/start";
+  }
+  return state.fork ? "thread/fork" : "thread/resume";
+}
+
 Json threadParams(const State& state) {
   const Rights& rights = rightsByRuntimeMode.at(std::to_underlying(state.setup.runtimeMode));
   // Codex's plan mode only instructs the model; the sandbox makes it hold.
@@ -37,19 +48,29 @@ Json threadParams(const State& state) {
   if (!state.threadId.empty()) {
     params["threadId"] = state.threadId;
     params["excludeTurns"] = true;
+    if (state.fork && state.forkAfter) {
+      params["lastTurnId"] = *state.forkAfter;
+    }
   }
   return params;
 }
 
-Json messageParams(const State& state, const std::string& text) {
-  const Json part = {{"type", "text"}, {"text", text}};
-  return {{"threadId", state.threadId}, {"input", Json::array({part})}};
+Json messageParams(const State& state, const core::Prompt& prompt) {
+  Json input = Json::array();
+  for (const core::PromptImage& image : prompt.images) {
+    input.push_back(
+        {{"type", "image"}, {"url", fmt::format("data:{};base64,{}", image.mimeType, image.base64)}});
+  }
+  if (!prompt.text.empty() || input.empty()) {
+    input.push_back({{"type", "text"}, {"text", prompt.text}});
+  }
+  return {{"threadId", state.threadId}, {"input", std::move(input)}};
 }
 
-Json turnParams(const State& state, const std::string& text) {
+Json turnParams(const State& state, const core::Prompt& prompt) {
   const core::ModelSelection& selection = state.setup.modelSelection;
   const auto effort = optionOf<std::string>(selection, "reasoningEffort");
-  Json params = messageParams(state, text);
+  Json params = messageParams(state, prompt);
   // The mode outlasts a resume, so it is always sent. Its settings replace the thread's.
   params["collaborationMode"] = {{"mode", plans(state) ? "plan" : "default"},
                                  {"settings",

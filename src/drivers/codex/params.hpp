@@ -6,13 +6,16 @@
 
 namespace t3::drivers::codex {
 
-/// For `thread/start`, or `thread/resume` if the state has a thread.
+Json initializeParams();
+
+/// `thread/start`, `thread/resume` or `thread/fork`.
+std::string_view threadMethod(const State& state);
 Json threadParams(const State& state);
 
 /// For a `turn/start` that only adds a message.
-Json messageParams(const State& state, const std::string& text);
+Json messageParams(const State& state, const core::Prompt& prompt);
 
 /// For a `turn/start` that begins a turn.
-Json turnParams(const State& state, const std::string& text);
+Json turnParams(const State& state, const core::Prompt& prompt);
 
 } // namespace t3::drivers::codex

@@ -1,5 +1,6 @@
 #include "requests.hpp"
 
+#include "../../config/shell_words.hpp"
 #include "../translate.hpp"
 #include "items.hpp"
 
@@ -11,6 +12,8 @@ namespace {
 using namespace core;
 
 constexpr std::size_t maxChangeBytes = 32U << 10U;
+/// Nothing but an answer closes the questions that Codex does not wait for, so they would pile up.
+constexpr std::size_t maxOpenQuestions = 16;
 
 /// A cut takes from the diffs, so every file is still named.
 std::string describeChanges(const Json& changes) {
@@ -21,6 +24,40 @@ std::string describeChanges(const Json& changes) {
     text += text.ends_with('\n') ? "" : "\n";
   }
   return text;
+}
+
+std::vector<std::string> pathsOf(const Json& changes) {
+  auto paths = wordsIn(changes, "path");
+  for (const Json& change : changes) {
+    if (auto target = optionalTextAt(member(change, "kind"), "move_path")) {
+      paths.push_back(std::move(*target));
+    }
+  }
+  return dumpJson(paths).size() <= maxChangeBytes ? paths : std::vector<std::string>{};
+}
+
+/// The model can name the shell, and a program of its own that is called bash is none.
+bool isSystemShell(const Path& program) {
+  constexpr std::array<std::string_view, 4> folders{"/bin", "/usr/bin", "/usr/local/bin",
+                                                    "/opt/homebrew/bin"};
+  constexpr std::array<std::string_view, 4> shells{"bash", "zsh", "sh", "dash"};
+  return std::ranges::find(folders, program.parent_path().string()) != folders.end() &&
+         std::ranges::find(shells, program.filename().string()) != shells.end();
+}
+
+/// Codex shows the arguments of `bash -c SCRIPT` quoted for a shell. A request that grants more than
+/// the running of that script has none, so that no rule for the command can allow it.
+std::optional<std::string> scriptOf(const Json& params) {
+  if (optionalTextAt(params, "kind").value_or("command") != "command" ||
+      !member(params, "networkApprovalContext").is_null() ||
+      !member(params, "additionalPermissions").is_null()) {
+    return std::nullopt;
+  }
+  const auto words = config::splitShellWords(textAt(params, "command")).value_or(std::vector<std::string>{});
+  if (words.size() == 3 && isSystemShell(words[0]) && (words[1] == "-c" || words[1] == "-lc")) {
+    return words[2];
+  }
+  return std::nullopt;
 }
 
 /// A form to fill in, or a page to visit, cannot be answered with a yes.
@@ -64,17 +101,63 @@ void Requests::onItem(const Json& item, bool completed) {
   }
   takeEntry(changes, textAt(item, "id"));
   if (!completed) {
-    remember(changes, {textAt(item, "id"), describeChanges(arrayAt(item, "changes"))});
+    remember(changes, {textAt(item, "id"), describeChanges(arrayAt(item, "changes")),
+                       pathsOf(arrayAt(item, "changes"))});
   }
 }
 
-void Requests::onRequest(const rpc::Message& request, Output& out) {
+bool Requests::onAsyncQuestions(const Json& item, Output& out) {
+  const Json& questions = arrayAt(item, "questions");
+  if (textAt(item, "delivery") != "async" || questions.empty() || questions.size() > maxOpenQuestions) {
+    return false;
+  }
+  if (asked.size() >= maxOpenQuestions) {
+    out.events.emplace_back(RequestWithdrawn{asked.front().key});
+    asked.erase(asked.begin());
+  }
+  RequestOpened opened{.key = textAt(item, "id"),
+                       .kind = RequestKind::UserInput,
+                       .tool = "request_user_input_async",
+                       .background = true};
+  AsyncQuestions& kept = asked.emplace_back(AsyncQuestions{opened.key});
+  for (const Json& entry : questions) {
+    Question question{.id = std::to_string(opened.questions.size() + 1), .question = textAt(entry, "title")};
+    for (std::string& label : wordsIn(arrayAt(entry, "options"))) {
+      question.options.push_back({std::move(label)});
+    }
+    kept.titles.push_back(asLabel(question.question));
+    opened.questions.push_back(std::move(question));
+  }
+  out.events.emplace_back(std::move(opened));
+  return true;
+}
+
+std::optional<std::string> Requests::takeAsyncAnswer(const std::string& key, const Response& response) {
+  const auto questions = takeEntry(asked, key);
+  if (!questions || response.decision == Decision::Cancel) {
+    return std::nullopt;
+  }
+  std::vector<std::string> parts;
+  std::size_t number = 0;
+  for (const std::string& title : questions->titles) {
+    if (const auto answer = response.answers.find(std::to_string(++number));
+        answer != response.answers.end()) {
+      parts.push_back(fmt::format("Question: {}\nAnswer: {}", title, joinedText(answer->second, ", ")));
+    }
+  }
+  parts.push_back(response.feedback);
+  std::string text = joinedText(parts, "\n\n");
+  return text.empty() ? std::nullopt : std::optional(std::move(text));
+}
+
+void Requests::onRequest(const rpc::Message& request, bool fromSubagent, Output& out) {
   auto opened = open.size() < maxTracked ? translate(request) : std::nullopt;
   if (!opened) {
     out.lines.push_back(writer.error(request.id, rpc::methodNotFound, "This client cannot answer that."));
     return;
   }
   opened->key = dumpJson(request.id);
+  opened->background = fromSubagent;
   open.push_back({opened->key, opened->kind, member(request.body, "permissions")});
   out.events.emplace_back(std::move(*opened));
 }
@@ -84,19 +167,28 @@ std::optional<RequestOpened> Requests::translate(const rpc::Message& request) {
   const std::string& reason = textAt(params, "reason");
   if (request.method == "item/commandExecution/requestApproval") {
     return RequestOpened{.kind = RequestKind::Command,
-                         .prompt = optionalTextAt(params, "command").value_or(reason)};
+                         .prompt = optionalTextAt(params, "command").value_or(reason),
+                         .tool = "exec_command",
+                         .command = scriptOf(params)};
   }
   if (request.method == "item/fileChange/requestApproval") {
     const auto change = takeEntry(changes, textAt(params, "itemId"));
-    return RequestOpened{.kind = RequestKind::FileChange, .prompt = change ? change->description : reason};
+    // With `grantRoot` it asks for a whole folder.
+    const bool isExact = change && member(params, "grantRoot").is_null();
+    return RequestOpened{.kind = RequestKind::FileChange,
+                         .prompt = change ? change->description : reason,
+                         .tool = "apply_patch",
+                         .paths = isExact ? change->paths : std::vector<std::string>{}};
   }
   if (request.method == "item/permissions/requestApproval") {
     return RequestOpened{.kind = RequestKind::Permission,
-                         .prompt = fmt::format("{}\n{}", dumpJson(member(params, "permissions")), reason)};
+                         .prompt = fmt::format("{}\n{}", dumpJson(member(params, "permissions")), reason),
+                         .tool = "request_permissions"};
   }
   if (request.method == "item/tool/requestUserInput") {
     return RequestOpened{.kind = RequestKind::UserInput,
-                         .questions = questionsOf(arrayAt(params, "questions"))};
+                         .questions = questionsOf(arrayAt(params, "questions")),
+                         .tool = "request_user_input"};
   }
   if (request.method == "mcpServer/elicitation/request" && isPlainConsent(params)) {
     return RequestOpened{.kind = RequestKind::McpElicitation,

@@ -1,0 +1,57 @@
+#include "background.hpp"
+
+#include "../translate.hpp"
+
+namespace t3::drivers::claude {
+
+void Background::onChanged(const Json& frame, Output& out) {
+  // A subagent that waits for a job of its own is started again when that ends.
+  const auto waiting = wordsIn(arrayAt(frame, "waiting_task_ids"));
+  for (Task& task : tasks) {
+    task.ended = std::ranges::find(waiting, task.key) == waiting.end();
+  }
+  bool added = false;
+  for (const Json& entry : arrayAt(frame, "tasks")) {
+    // The CLI's own housekeeping, which can run for as long as the process.
+    if (flagAt(entry, "ambient")) {
+      continue;
+    }
+    Task task{textAt(entry, "task_id"), textAt(entry, "run_id"), asLabel(textAt(entry, "description"))};
+    if (Task* known = findEntry(tasks, task.key)) {
+      *known = std::move(task);
+    } else {
+      remember(tasks, std::move(task));
+      added = true;
+    }
+  }
+  if (added) {
+    report(out);
+  }
+}
+
+void Background::onResult(const Json& result, Output& out) {
+  const auto cause = optionalTextAt(member(result, "origin"), "runId");
+  if (std::erase_if(tasks, [&](const Task& task) { return task.ended && task.runId == cause; }) > 0) {
+    report(out);
+  }
+}
+
+void Background::dropEnded(Output& out) {
+  if (std::erase_if(tasks, [](const Task& task) { return task.ended; }) > 0) {
+    report(out);
+  }
+}
+
+bool Background::hasEnded() const {
+  return std::ranges::any_of(tasks, &Task::ended);
+}
+
+void Background::report(Output& out) const {
+  core::BackgroundChanged changed;
+  for (const Task& task : tasks) {
+    changed.tasks.push_back({task.key, task.description});
+  }
+  out.events.emplace_back(std::move(changed));
+}
+
+} // namespace t3::drivers::claude

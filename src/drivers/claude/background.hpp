@@ -1,0 +1,35 @@
+#pragma once
+
+#include "../saved_state.hpp"
+
+#include "t3/drivers/driver.hpp"
+
+namespace t3::drivers::claude {
+
+struct Task {
+  std::string key;
+  /// By which the result of a turn names the task that caused it.
+  std::string runId;
+  std::string description;
+  bool ended = false;
+};
+T3_FIELDS(Task, key, runId, description, ended)
+
+/// Subagents and jobs that run beside the turns. The CLI may start a turn to read an ended one's
+/// result, so that one stays listed until the turn is over or the CLI has come to rest.
+struct Background {
+  std::vector<Task> tasks;
+
+  /// From `background_tasks_changed`, which has all that are running.
+  void onChanged(const Json& frame, Output& out);
+  /// Drops the task that caused the result's turn.
+  void onResult(const Json& result, Output& out);
+  void dropEnded(Output& out);
+  [[nodiscard]] bool hasEnded() const;
+
+private:
+  void report(Output& out) const;
+};
+T3_FIELDS(Background, tasks)
+
+} // namespace t3::drivers::claude

@@ -1,0 +1,134 @@
+#include "../translate.hpp"
+#include "inquiries.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace t3::drivers::claude {
+namespace {
+
+/// How far a listing reads into a transcript for its first prompt.
+constexpr std::size_t maxHeadLines = 100;
+constexpr std::size_t maxHeadBytes = 4U << 20U;
+/// How many transcripts without a prompt a listing passes over.
+constexpr std::size_t maxPassedOver = 500;
+
+struct Message {
+  bool fromUser = false;
+  std::string text;
+};
+
+bool isAddedByCli(std::string_view text) {
+  constexpr std::array marks = {"<system-reminder>",
+                                "<task-notification>",
+                                "<command-name>",
+                                "<command-message>",
+                                "<local-command-",
+                                "<bash-stdout>",
+                                "<bash-stderr>",
+                                "<ide_",
+                                "[Request interrupted by user"};
+  return std::ranges::any_of(marks, [&](std::string_view mark) { return trim(text).starts_with(mark); });
+}
+
+std::string typedText(const Json& content) {
+  auto parts = content.is_array() ? wordsIn(content, "text") : std::vector{joinedText(content)};
+  std::erase_if(parts, isAddedByCli);
+  return joinedText(parts);
+}
+
+/// Its text is empty if the row is no message of the conversation.
+Message messageOf(const Json& row) {
+  const std::string& type = textAt(row, "type");
+  const Json& message = member(row, "message");
+  const Json& attachment = member(row, "attachment");
+  if (flagAt(row, "isSidechain") || flagAt(row, "isMeta") || flagAt(row, "isCompactSummary") ||
+      textAt(row, "promptSource") == "system" || textAt(message, "model") == "<synthetic>") {
+    return {};
+  }
+  if (type == "assistant") {
+    return {false, joinedText(member(message, "content"))};
+  }
+  if (type == "user") {
+    return {true, typedText(member(message, "content"))};
+  }
+  // A message that joined a running turn.
+  if (textAt(attachment, "type") == "queued_command" && textAt(attachment, "commandMode") == "prompt") {
+    return {true, typedText(member(attachment, "prompt"))};
+  }
+  return {};
+}
+
+/// The first prompt gives the title and the folder.
+void describe(NativeConversation& conversation, const Json& row, const Message& message) {
+  if (conversation.title.empty() && message.fromUser) {
+    conversation.title = asLabel(message.text);
+    conversation.cwd = textAt(row, "cwd");
+  }
+}
+
+/// Those of subagents lie deeper, or are named for their agent.
+std::vector<FileEntry> transcriptsIn(const Path& home, Errands& errands) {
+  auto files = errands.findFiles(home / "projects", ".jsonl", 1);
+  std::erase_if(files, [](const FileEntry& file) { return file.path.stem().string().starts_with("agent-"); });
+  return files;
+}
+
+NativeConversation headOf(const FileEntry& file, Errands& errands) {
+  NativeConversation conversation{.nativeId = file.path.stem().string(), .updatedAt = file.modifiedAt};
+  std::size_t lines = 0;
+  std::size_t bytes = 0;
+  // One that cannot be read has no title, and is left out.
+  std::ignore = errands.readLines(file.path, [&](std::string_view line) {
+    const Json row = parseJson(line).value_or(Json());
+    describe(conversation, row, messageOf(row));
+    bytes += line.size();
+    return conversation.title.empty() && ++lines < maxHeadLines && bytes < maxHeadBytes;
+  });
+  return conversation;
+}
+
+} // namespace
+
+std::vector<NativeConversation> listTranscripts(const Path& home, Errands& errands, std::size_t limit) {
+  std::vector<NativeConversation> found;
+  std::size_t passedOver = 0;
+  for (const FileEntry& file : transcriptsIn(home, errands)) {
+    if (found.size() >= limit || passedOver >= maxPassedOver) {
+      break;
+    }
+    if (auto conversation = headOf(file, errands); conversation.title.empty()) {
+      ++passedOver;
+    } else {
+      found.push_back(std::move(conversation));
+    }
+  }
+  return found;
+}
+
+Result<NativeConversation> readTranscript(const Path& home, Errands& errands, const std::string& id,
+                                          const MessageSink& each) {
+  // The id is only compared with the names that are there, so it cannot lead elsewhere.
+  const auto files = transcriptsIn(home, errands);
+  const auto file =
+      std::ranges::find(files, id, [](const FileEntry& entry) { return entry.path.stem().string(); });
+  if (file == files.end()) {
+    return fail(ErrorCode::ThreadNotFound,
+                "Claude Code has no conversation \"{}\". Check the id and the instance.", asLabel(id));
+  }
+  NativeConversation conversation{.nativeId = id, .updatedAt = file->modifiedAt};
+  const auto take = [&](std::string_view line) {
+    const Json row = parseJson(line).value_or(Json());
+    if (Message message = messageOf(row); !message.text.empty()) {
+      describe(conversation, row, message);
+      const auto time = parseTime(textAt(row, "timestamp"));
+      each(message.fromUser, std::move(message.text), time ? std::optional(*time) : std::nullopt);
+    }
+    return true;
+  };
+  T3_TRY(errands.readLines(file->path, take));
+  return conversation;
+}
+
+} // namespace t3::drivers::claude
