@@ -4,6 +4,8 @@
 #include "conversation.hpp"
 #include "inquiries.hpp"
 
+#include <fmt/format.h>
+
 #include <deque>
 
 namespace t3::drivers {
@@ -18,6 +20,13 @@ public:
   [[nodiscard]] Result<Program> program(const config::ProviderInstance& instance, const Host& host,
                                         const LaunchRequest& request) const override {
     T3_TRY(checkMode(request.setup));
+    // To pass over it would run the agent with the wrong account.
+    if (instance.homePath && preset_.homeVariable.empty()) {
+      return fail(ErrorCode::ProviderUnavailable,
+                  "The provider {} takes no config.homePath. Set the agent's own variables in its "
+                  "environment instead.",
+                  instance.id);
+    }
     if (preset_.dialect == acp::Dialect::Scripted) {
       return Program{.argv = {host.ownProgram, "agent"}};
     }
@@ -109,7 +118,11 @@ private:
   [[nodiscard]] Program withArguments(const config::ProviderInstance& instance,
                                       std::vector<std::string> arguments) const {
     arguments.insert(arguments.begin(), instance.binaryPath.value_or(std::string(preset_.binary)));
-    return {.argv = std::move(arguments)};
+    Program program{.argv = std::move(arguments)};
+    if (instance.homePath && !preset_.homeVariable.empty()) {
+      program.environment.emplace(preset_.homeVariable, *instance.homePath);
+    }
+    return program;
   }
 
   [[nodiscard]] Program aboutConversation(const config::ProviderInstance& instance,

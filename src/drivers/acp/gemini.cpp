@@ -58,8 +58,13 @@ std::optional<GeminiRetry> geminiRetryOf(std::string_view thought) {
   return GeminiRetry{attempt >= refusalsOfAUsageLimit && soundsLikeUsageLimit(thought)};
 }
 
-std::vector<NativeConversation> findGeminiConversations(Errands& errands, std::size_t limit) {
-  const Path home = errands.variable("GEMINI_CLI_HOME").value_or(errands.variable("HOME").value_or("/"));
+std::vector<NativeConversation> findGeminiConversations(const Program& program, Errands& errands,
+                                                        std::size_t limit) {
+  const auto moved = program.environment.find(geminiHomeVariable);
+  const Path home =
+      moved != program.environment.end()
+          ? moved->second
+          : errands.variable(geminiHomeVariable).value_or(errands.variable("HOME").value_or("/"));
   std::vector<NativeConversation> all;
   for (const FileEntry& file : errands.findFiles(home / ".gemini/tmp", ".jsonl", 2)) {
     if (all.size() >= limit) {

@@ -8,6 +8,8 @@
 
 namespace t3::drivers::acp {
 
+constexpr const char* geminiHomeVariable = "GEMINI_CLI_HOME";
+
 inline constexpr std::string_view geminiModelPrefix = "gemini-";
 /// Followed by the id of its new mode.
 inline constexpr std::string_view geminiModeMark = "[MODE_UPDATE] ";
@@ -23,6 +25,7 @@ struct GeminiRetry {
 /// Nothing if the thought is the model's own.
 std::optional<GeminiRetry> geminiRetryOf(std::string_view thought);
 
-std::vector<NativeConversation> findGeminiConversations(Errands& errands, std::size_t limit);
+std::vector<NativeConversation> findGeminiConversations(const Program& program, Errands& errands,
+                                                        std::size_t limit);
 
 } // namespace t3::drivers::acp

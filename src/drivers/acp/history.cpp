@@ -78,7 +78,7 @@ private:
 
 Result<std::vector<NativeConversation>> listConversations(const Inquiry& inquiry, std::size_t limit) {
   if (inquiry.preset.findConversations != nullptr) {
-    return inquiry.preset.findConversations(inquiry.errands, limit);
+    return inquiry.preset.findConversations(inquiry.program, inquiry.errands, limit);
   }
   return listSessions(inquiry, limit);
 }

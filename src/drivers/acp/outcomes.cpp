@@ -69,7 +69,10 @@ core::Failure failureOf(const Json& error, std::string_view method, FailureCode 
   // Gemini CLI gives the HTTP status as the code, and OpenCode only the provider's words.
   const auto code = integerAt(error, "code");
   const bool fromProvider = textAt(member(error, "data"), "errorName") == "APIError";
+  // From any other error, only words that can mean nothing else count: a quota may be the disk's.
   if (code == authenticationRequired || code == 401 ||
+      mentionsAny(cause,
+                  {"not logged in", "not signed in", "log in again", "login again", "sign in again"}) ||
       (fromProvider && mentionsAny(cause, {"error 401", "api key", "api-key", "unauthorized"}))) {
     return {
         FailureCode::NotSignedIn,
@@ -80,7 +83,7 @@ core::Failure failureOf(const Json& error, std::string_view method, FailureCode 
     const auto resetAt = parseTime(textAt(data, "resetAt"));
     return usageLimitFailure("The agent", resetAt ? std::optional(*resetAt) : std::nullopt);
   }
-  if (code == 429 || (fromProvider && soundsLikeUsageLimit(cause))) {
+  if (code == 429 || mentionsAny(cause, {"usage limit"}) || (fromProvider && soundsLikeUsageLimit(cause))) {
     return usageLimitFailure("The agent", std::nullopt);
   }
   if (fallback == FailureCode::ModeRefused && cause.contains("untrusted folder")) {

@@ -15,6 +15,8 @@ struct Preset {
   /// Before the id of a conversation: to open it in a terminal, and to delete it.
   std::vector<std::string> resumeArguments;
   std::vector<std::string> deleteArguments;
+  /// The variable that `homePath` sets. Without one, that setting is refused.
+  std::string_view homeVariable;
   /// Its mode for each runtime mode, without those that it cannot honour. If there are none at all,
   /// the mode is chosen from what the session offers.
   std::map<core::RuntimeMode, std::string> modes;
@@ -29,7 +31,7 @@ struct Preset {
   Result<> (*configure)(const config::ProviderInstance&, const Host&, const core::AgentSetup&,
                         Program&) = nullptr;
   /// Stands in for session/list.
-  std::vector<NativeConversation> (*findConversations)(Errands&, std::size_t limit) = nullptr;
+  std::vector<NativeConversation> (*findConversations)(const Program&, Errands&, std::size_t limit) = nullptr;
 };
 
 /// In the order in which they are picked by default.

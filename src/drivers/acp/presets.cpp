@@ -44,6 +44,7 @@ Preset gemini() {
       .binary = "gemini",
       .arguments = {"--acp"},
       .resumeArguments = {"--resume"},
+      .homeVariable = geminiHomeVariable,
       .modes = {{RuntimeMode::ApprovalRequired, "default"},
                 {RuntimeMode::AutoAcceptEdits, "autoEdit"},
                 {RuntimeMode::FullAccess, "yolo"}},
