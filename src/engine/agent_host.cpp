@@ -113,9 +113,11 @@ core::Failure AgentHost::causeOf(const process::AgentExit& exit) const {
   if (auto known = conversation_ ? conversation_->explainExit(cleanUtf8(exit.errorTail)) : std::nullopt) {
     return std::move(*known);
   }
+  const std::string phase = conversation_ ? conversation_->phase() : "";
   return {FailureCode::AgentExited,
-          fmt::format("The agent {} before it finished.{} Send a message to go on.",
-                      process::describe(*exit.status), quoteErrors(exit.errorTail))};
+          fmt::format("The agent {} before it {}.{} Send a message to go on.",
+                      process::describe(*exit.status), phase.empty() ? "finished" : "answered " + phase,
+                      quoteErrors(exit.errorTail))};
 }
 
 } // namespace t3::engine
