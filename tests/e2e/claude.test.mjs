@@ -2,18 +2,28 @@ import assert from "node:assert/strict";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { agentSuite } from "./agent_suite.mjs";
+import { assertModel, nested } from "./conformance/stage.mjs";
 import { argvOf, until } from "./harness/processes.mjs";
 import { assertHas, assertNothingMade, assertRefused, entriesOf, scenario } from "./harness/scenario.mjs";
 import { Thread } from "./harness/threads.mjs";
 
 agentSuite({
-  cli: "claude",
+  name: "Claude Code",
   provider: "claudeAgent",
-  transcripts: "projects",
+  cli: "claude",
+  npmPackage: "@anthropic-ai/claude-code",
+  lacks: {},
+  subscription: "claude-subscription",
+  model: "claude-sonnet-5-6",
   effort: "effort",
-  launchArgs: "--model 'from launchArgs'",
+  oneOff: (args, prompt) => [...args, "--output-format=json", "-p", prompt],
+  subagent: (prompt) => `@@tool Agent ${nested({ description: "Look", prompt })}`,
+  backgroundJob: (command) => `@@tool Bash ${nested({ command, description: "A job", run_in_background: true })}`,
   signOut: (world) => delete world.env.ANTHROPIC_API_KEY,
+  signIn: /claude auth login/,
+  transcripts: { usual: ".claude/projects", moved: "projects" },
   moveHome: (_, folder) => mkdirSync(folder),
+  launchArgs: { text: "--model 'from launchArgs'", verify: assertModel("from launchArgs") },
 });
 
 scenario("as root, full access is refused and the default mode accepts edits", async (world) => {

@@ -1,5 +1,6 @@
 // What tests do with threads, whichever agent runs them.
 
+import assert from "node:assert/strict";
 import { until } from "./processes.mjs";
 
 /** The flags for the scripted agent, with leave to run commands. */
@@ -13,8 +14,10 @@ export const strayProcess = "@@shell setsid -f sleep 600 >/dev/null 2>&1";
 
 /** A directive that holds a turn in the middle of a shell command until the test opens it. */
 export function gate(world, name = "gate") {
+  const command = `echo here > ~/${name}.reached; until test -e ~/${name}.open; do sleep 0.05; done`;
   return {
-    directive: `@@shell echo here > ~/${name}.reached; until test -e ~/${name}.open; do sleep 0.05; done`,
+    command,
+    directive: `@@shell ${command}`,
     reached: () => until(`the agent reaches ${name}`, () => world.read(`${name}.reached`)),
     open: () => world.write(`${name}.open`, ""),
   };
@@ -46,6 +49,10 @@ export class Thread {
     return this.world.json(["thread", "wait", this.id], { exit });
   }
 
+  async fork() {
+    return new Thread(this.world, (await this.world.json(["thread", "fork", this.id])).threadId);
+  }
+
   stop() {
     return this.world.json(["thread", "stop", this.id]);
   }
@@ -61,6 +68,42 @@ export class Thread {
 
   read() {
     return this.world.call("t3_thread_read", { threadId: this.id, view: "activity", limit: 100, runLimit: 50 });
+  }
+
+  /** The items of the latest run. */
+  async items() {
+    return (await this.world.call("run_watch", { threadId: this.id, withItems: true, followBackground: false })).items;
+  }
+
+  /** Requires that the latest run shows a handoff, or that it shows none. */
+  async assertHandoff(expected) {
+    const notices = (await this.items()).filter(({ type }) => type === "system_notice").map(({ text }) => text);
+    assert.equal(notices.some((text) => /is given the latest messages/.test(text)), expected, `Notices: ${notices}`);
+  }
+
+  /** Its entries in the inbox. */
+  async inbox() {
+    return (await this.world.json(["inbox"])).filter((entry) => entry.threadId === this.id);
+  }
+
+  /** Waits until it has one request, of this kind, and gives its entry in the inbox. */
+  async request(kind = "approval") {
+    const { status, pendingRequests } = await this.wait(2);
+    assert.equal(status, "waiting");
+    const entries = await this.inbox();
+    assert.deepEqual(entries.map((entry) => [entry.id, entry.kind]), [[pendingRequests[0].requestId, kind]]);
+    return entries[0];
+  }
+
+  /** Denies every request until the latest run is over, and requires that it completes. */
+  async denyAll() {
+    for (;;) {
+      const waiter = await this.world.launch(["thread", "wait", this.id, "--json"]).done;
+      if (waiter.code !== 2) {
+        return assert.equal(waiter.code, 0, `${waiter}`);
+      }
+      await this.world.t3(["deny", ...JSON.parse(waiter.stdout).pendingRequests.map(({ requestId }) => requestId)]);
+    }
   }
 
   /** The statuses of the runs, oldest first. */

@@ -37,12 +37,17 @@ export class World {
     this.base = this.path(".t3d");
     this.env = { HOME: this.home, PATH: `${this.folder("bin")}:/usr/bin:/bin`, TMPDIR: this.folder("tmp") };
     // They are first in PATH, so that an agent that is installed on the machine is never run.
-    for (const cli of ["claude", "codex"]) {
-      fs.symlinkSync(fs.realpathSync(testsPath(`node_modules/.bin/${cli}`)), this.path("bin", cli));
-    }
+    ["claude", "codex"].forEach((cli) => this.#install(cli));
+    // These take seconds to answer a probe, so only `useModel` installs them.
+    ["opencode", "gemini"].forEach((cli) => this.write(`bin/${cli}`, "#!/bin/sh\nexit 1\n", 0o755));
     fs.symlinkSync(process.execPath, this.path("bin/node"));
     this.write(".gitconfig", "[user]\nname = Test\nemail = test@t3d.invalid\n");
     this.repo = this.repository("repo");
+  }
+
+  #install(cli) {
+    fs.rmSync(this.path("bin", cli), { force: true });
+    fs.symlinkSync(fs.realpathSync(testsPath(`node_modules/.bin/${cli}`)), this.path("bin", cli));
   }
 
   // Files
@@ -166,6 +171,7 @@ export class World {
 
   /** Starts the mock model, and points `cli` (a name that its --setup takes) at it. */
   async useModel(cli) {
+    this.#install(cli.split("-")[0]);
     this.#model = this.spawn(["python3", mockModel]);
     const port = await until("the mock model listens", () => this.#model.stdout.match(/^(\d+)\n/)?.[1]);
     this.modelUrl = `http://127.0.0.1:${port}`;
@@ -218,18 +224,12 @@ export class World {
   }
 }
 
-/** Runs `body` in a new world, and leaves nothing behind however it ends. A failure carries the daemons' logs. */
-export async function inWorld(options, body) {
-  const world = new World(options);
+/** Runs `play`, and turns a hang into a failure. A failure carries the daemons' logs. */
+export async function guarded(world, play) {
   let timer;
   const hung = new Promise((_, reject) => {
     timer = setTimeout(() => reject(new Error("It has not ended after 3 minutes.")), 180_000);
   });
-  const play = async () => {
-    const result = await body(world);
-    await world.close();
-    return result;
-  };
   try {
     return await Promise.race([play(), hung]);
   } catch (error) {
@@ -237,6 +237,16 @@ export async function inWorld(options, body) {
     throw error;
   } finally {
     clearTimeout(timer);
-    world.destroy();
   }
+}
+
+/** Runs `body` in a new world, and leaves nothing behind however it ends. */
+export function inWorld(options, body) {
+  const world = new World(options);
+  const play = async () => {
+    const result = await body(world);
+    await world.close();
+    return result;
+  };
+  return guarded(world, play).finally(() => world.destroy());
 }

@@ -1,0 +1,78 @@
+import assert from "node:assert/strict";
+import { Thread } from "../harness/threads.mjs";
+import { World } from "../harness/world.mjs";
+
+/** Gives the directives of a subagent's script in JSON, where they are not taken for the parent's. */
+export const nested = (value) => JSON.stringify(value).replaceAll("@", "\\u0040");
+
+/** The world of a group of checks, with the agent under test. */
+export class Stage {
+  #group;
+  #prepared = false;
+  #thread;
+
+  constructor(agent, group) {
+    this.agent = agent;
+    this.#group = group;
+    this.flags = ["--provider", agent.provider];
+    // An ordinary user has full access by default, so commands run unasked.
+    this.world = new World({ ordinaryUser: !group.asRoot });
+  }
+
+  async prepare() {
+    if (this.#prepared) {
+      return;
+    }
+    this.#prepared = true;
+    if (this.agent.cli) {
+      await this.world.useModel((this.#group.subscribed && this.agent.subscription) || this.agent.cli);
+    }
+    // Programs that no agent knows to be harmless. Each run leaves its argument in a file of the program's name.
+    for (const program of ["mark", "often"]) {
+      this.world.write(`bin/${program}`, `#!/bin/sh\necho "$1" >> ~/${program}.log\n`, 0o755);
+    }
+  }
+
+  has(capability) {
+    return !this.agent.lacks[capability];
+  }
+
+  /** Whether `mark word` has run. */
+  marked(word) {
+    return this.world.read("mark.log").split("\n").includes(word);
+  }
+
+  configure(instance) {
+    this.world.settings({ providerInstances: { [this.agent.provider]: instance } });
+  }
+
+  /** Starts a thread of its own. */
+  start(message, ...flags) {
+    return Thread.start(this.world, message, [...this.flags, ...flags]);
+  }
+
+  /** Starts a turn in the group's thread, and gives that thread. */
+  async turn(message) {
+    if (this.#thread) {
+      await this.#thread.send(message);
+    } else {
+      this.#thread = await this.start(message, ...(this.#group.flags ?? []));
+    }
+    return this.#thread;
+  }
+
+  /** The same, and requires that it completes. */
+  async completed(message) {
+    const thread = await this.turn(message);
+    await thread.wait();
+    return thread;
+  }
+
+  /** What the model was last sent, as JSON text. */
+  async lastRequest() {
+    return JSON.stringify((await this.world.modelRequests()).findLast(({ scripted }) => scripted));
+  }
+}
+
+/** A check that the latest request to the model named this one. */
+export const assertModel = (model) => async (stage) => assert.equal(JSON.parse(await stage.lastRequest()).model, model);

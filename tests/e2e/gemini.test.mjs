@@ -1,0 +1,38 @@
+import { renameSync } from "node:fs";
+import { basename, join } from "node:path";
+import { agentSuite } from "./agent_suite.mjs";
+import { assertModel, nested } from "./conformance/stage.mjs";
+
+// A subagent gives its result through a tool.
+const finishing = (script) =>
+  script.replace(/@@say (.*)/, (_, response) => `@@tool complete_task ${JSON.stringify({ result: { response } })}`);
+
+agentSuite({
+  name: "Gemini CLI",
+  provider: "gemini",
+  cli: "gemini",
+  npmPackage: "@google/gemini-cli",
+  lacks: {
+    "auto-mode": "It has no automatic reviewer.",
+    "background-work": "It tells an ACP client of nothing that outlasts a turn.",
+    cost: "It reports tokens, and no price.",
+    fork: "It offers no `session/fork`.",
+    options: "It offers no config options.",
+    "own-turns": "It tells an ACP client of no turn but those that it is given.",
+    questions: "It offers its model no question tool under ACP.",
+    "reset-time": "It retries a 429, and tells no reset time.",
+    steer: "A second prompt cancels the first.",
+    "subagent-approvals": "It denies its subagent in a mode that asks.",
+    "subagent-results": "It sends a subagent's call with no output.",
+    titles: "ACP has no request that leaves no conversation behind.",
+    "usage-windows": "ACP has no report of them.",
+  },
+  model: "gemini-3.8-flash",
+  oneOff: (args, prompt) => [...args, "--output-format=json", "--prompt", prompt],
+  subagent: (script) => `@@tool invoke_agent ${nested({ agent_name: "generalist", prompt: finishing(script) })}`,
+  signOut: (world) => delete world.env.GEMINI_API_KEY,
+  signIn: /API.key.*sign in|sign in.*API.key/i,
+  transcripts: { usual: ".gemini/tmp", moved: ".gemini/tmp" },
+  moveHome: (world, folder) => renameSync(world.path(".gemini"), join(world.folder(basename(folder)), ".gemini")),
+  launchArgs: { text: "--model 'gemini-from-arguments'", verify: assertModel("gemini-from-arguments") },
+});

@@ -1,0 +1,60 @@
+import assert from "node:assert/strict";
+import { agentSuite } from "./agent_suite.mjs";
+import { nested } from "./conformance/stage.mjs";
+import { Doors } from "./harness/doors.mjs";
+import { environmentOf } from "./harness/processes.mjs";
+import { scenario } from "./harness/scenario.mjs";
+import { Thread } from "./harness/threads.mjs";
+
+const sidePort = (port) => new Doors(`http://127.0.0.1:${port}`);
+
+agentSuite({
+  name: "OpenCode",
+  provider: "opencode",
+  cli: "opencode",
+  npmPackage: "opencode-ai",
+  lacks: {
+    "auto-mode": "It has no automatic reviewer.",
+    "background-work": "Its commands and subagents end within their turn.",
+    "home-folder": "It has no one folder; the `XDG_*` variables in `environment` move its files.",
+    "limit-reports": "After a 429 it waits in silence, and tells no reset time.",
+    "own-turns": "It has no background work that could start one.",
+    questions: "Its question tool does not reach an ACP client.",
+    "sign-in": "Without a login it picks a hosted model, and reports no error.",
+    steer: "ACP has no message that joins a turn.",
+    "subagent-approvals": "It does not forward a subagent's requests.",
+    titles: "ACP has no request that leaves no conversation behind.",
+    "usage-windows": "ACP has no report of them.",
+    "whole-turn-tokens": "It reports only the last model request of a turn.",
+    "write-diffs": "Its `write` tool sends a diff only when it asks for approval.",
+  },
+  model: "mock/mock-2",
+  effort: "effort",
+  oneOff: (args, prompt) => ["run", "--format=json", ...args, prompt],
+  subagent: (prompt) => `@@tool task ${nested({ description: "Look", subagent_type: "general", prompt })}`,
+  transcripts: { usual: ".local/share/opencode" },
+  launchArgs: {
+    text: "--port '4242'",
+    verify: async () => assert.equal((await sidePort(4242).send("GET /session")).status, 401),
+  },
+});
+
+scenario("its side port refuses a caller without the password, which is new for each process", async (world) => {
+  await world.useModel("opencode");
+  const thread = await Thread.start(world, "hello", ["--provider", "opencode"]);
+  const passwordOf = async () => {
+    await thread.wait();
+    return environmentOf(await thread.agentPid()).join("\n").match(/^OPENCODE_SERVER_PASSWORD=(.{16,})$/m)[1];
+  };
+  const status = async (password) => {
+    const headers = password === undefined ? {} : { authorization: `Basic ${btoa(`opencode:${password}`)}` };
+    return (await sidePort(4096).send("GET /session", headers)).status;
+  };
+  const first = await passwordOf();
+  assert.deepEqual([await status(), await status(""), await status(first)], [401, 401, 200]);
+
+  await thread.stop();
+  await thread.send("again");
+  const second = await passwordOf();
+  assert.deepEqual([await status(first), await status(second)], [401, 200]);
+});
