@@ -16,18 +16,6 @@ constexpr int maxRetries = 5;
 constexpr Duration firstPause{100};
 constexpr std::size_t maxKeyCharacters = 256;
 
-std::string quoteForShell(const std::string& word) {
-  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
-  if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) {
-    return word;
-  }
-  std::string quoted = "'";
-  for (const char byte : word) {
-    quoted += byte == '\'' ? std::string("'\\''") : std::string(1, byte);
-  }
-  return quoted + "'";
-}
-
 bool connectionBroke(const Result<Json>& result) {
   return !result && result.error().code == ErrorCode::Unavailable;
 }

@@ -1,8 +1,11 @@
 #include "daemon.hpp"
 
+#include "input.hpp"
+
 #include "t3/api/router.hpp"
 #include "t3/base/log.hpp"
 #include "t3/base/random.hpp"
+#include "t3/base/text.hpp"
 #include "t3/config/server_runtime.hpp"
 #include "t3/net/addresses.hpp"
 #include "t3/net/client.hpp"
@@ -15,8 +18,6 @@
 
 namespace t3::cli {
 namespace {
-
-constexpr std::uint16_t preferredPort = 3773;
 
 enum class Ending { Stop, StopKeepingAgents, Restart };
 
@@ -111,7 +112,7 @@ private:
   Result<> listen() {
     const std::uint16_t named = options_.port.value_or(0);
     const Path portFile = options_.layout.lastPort();
-    const auto last = static_cast<std::uint16_t>(std::atoi(readFile(portFile, 16).value_or("").c_str()));
+    const std::uint16_t last = lastPort(options_.layout).value_or(0);
     const auto tryPort = [&](std::uint16_t number) {
       return net::Server::listen(
           loop_.io(),
@@ -182,6 +183,11 @@ private:
 };
 
 } // namespace
+
+std::optional<std::uint16_t> lastPort(const config::Layout& layout) {
+  const auto port = parseNumber("port", trim(readFile(layout.lastPort(), 16).value_or("")), UINT16_MAX, 1);
+  return port ? std::optional(static_cast<std::uint16_t>(*port)) : std::nullopt;
+}
 
 Result<> serve(const ServeOptions& options) {
   // A closed client or a full disk must be an error, not the end of the daemon.

@@ -45,13 +45,33 @@ Result<Json> findProject(const Context& context, const std::string& argument) {
                 : projectById(context, argument);
 }
 
+Result<Json> readSummary(const Context& context, const std::string& threadId) {
+  return context.callRetrying("thread_status", {{"threadId", threadId}}, WithoutDaemon::UseStore);
+}
+
+Result<std::string> findRun(const Context& context, const std::string& threadId, const std::string& id) {
+  const Json arguments{{"threadId", threadId}, {"limit", 1}, {"runLimit", 50}};
+  T3_LET(read, context.callRetrying("t3_thread_read", arguments, WithoutDaemon::UseStore));
+  std::vector<std::string> matches;
+  for (const Json& run : arrayAt(read, "recentRuns")) {
+    if (textAt(run, "runId").starts_with(id)) {
+      matches.push_back(textAt(run, "runId"));
+    }
+  }
+  if (matches.size() > 1) {
+    return invalid("Several runs start with \"{}\". Give more of the id.", id);
+  }
+  return matches.empty() ? id : matches.front();
+}
+
 Result<FoundThread> findThread(const Context& context, const std::string& id) {
   const Json arguments{{"threadId", id}, {"limit", 1}, {"runLimit", 1}};
   T3_LET(read, context.callRetrying("t3_thread_read", arguments, WithoutDaemon::UseStore));
   const Json& thread = member(read, "thread");
   return FoundThread{.id = textAt(thread, "threadId"),
-                     .unfinished =
-                         !member(thread, "activeRunId").is_null() || textAt(thread, "status") == "queued"};
+                     .unfinished = !member(thread, "activeRunId").is_null() ||
+                                   textAt(thread, "status") == "queued" ||
+                                   !arrayAt(thread, "pendingBackgroundTasks").empty()};
 }
 
 } // namespace t3::cli

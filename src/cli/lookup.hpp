@@ -18,6 +18,11 @@ Result<Json> projectById(const Context& context, const std::string& id);
 /// By id, or by a path inside it.
 Result<Json> findProject(const Context& context, const std::string& argument);
 
+Result<Json> readSummary(const Context& context, const std::string& threadId);
+
+/// The whole id of a thread's run. Only a recent one is found by the start of its id.
+Result<std::string> findRun(const Context& context, const std::string& threadId, const std::string& id);
+
 struct FoundThread {
   std::string id;
   /// Only a daemon can finish or stop its work.

@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
+#include <ranges>
+
 namespace t3::cli {
 namespace {
 
@@ -27,6 +29,27 @@ std::string spellControls(std::string_view text) {
   return spelled;
 }
 
+/// Carriage returns, and the characters that turn the direction of writing around.
+std::string spellHidden(std::string text) {
+  const auto spell = [&](const std::string& bytes, unsigned code) {
+    std::string spelled;
+    std::size_t from = 0;
+    for (std::size_t at = text.find(bytes); at != std::string::npos; at = text.find(bytes, from)) {
+      spelled += fmt::format("{}\\u{:04x}", std::string_view(text).substr(from, at - from), code);
+      from = at + bytes.size();
+    }
+    text = spelled + text.substr(from);
+  };
+  spell("\r", '\r');
+  for (const unsigned code :
+       {0x202AU, 0x202BU, 0x202CU, 0x202DU, 0x202EU, 0x2066U, 0x2067U, 0x2068U, 0x2069U}) {
+    spell({'\xE2', static_cast<char>(0x80U | ((code >> 6U) & 0x3FU)),
+           static_cast<char>(0x80U | (code & 0x3FU))},
+          code);
+  }
+  return text;
+}
+
 /// A failure stays on the stream, where it is seen before the program exits.
 void write(std::FILE* stream, std::string_view bytes) {
   std::fwrite(bytes.data(), 1, bytes.size(), stream);
@@ -43,6 +66,27 @@ std::string plainLine(std::string_view text) {
   std::string line = spellControls(cleanUtf8(text));
   std::ranges::replace_if(line, [](char byte) { return byte == '\n' || byte == '\t'; }, ' ');
   return line;
+}
+
+std::string quotedLines(std::string_view text) {
+  const std::string safe = spellControls(spellHidden(cleanUtf8(trim(text))));
+  std::string lines;
+  for (const auto line : std::views::split(safe, '\n')) {
+    lines += fmt::format("    {}\n", std::string_view(line));
+  }
+  return lines;
+}
+
+std::string quoteForShell(const std::string& word) {
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
+  if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) {
+    return word;
+  }
+  std::string quoted = "'";
+  for (const char byte : word) {
+    quoted += byte == '\'' ? std::string("'\\''") : std::string(1, byte);
+  }
+  return quoted + "'";
 }
 
 void writeText(std::FILE* stream, std::string_view text) {

@@ -11,6 +11,12 @@ bool isTerminal(std::FILE* stream);
 /// Fit for one line of a terminal: line ends become spaces, and control characters are spelled out.
 std::string plainLine(std::string_view text);
 
+/// Text that a person decides by, whole: each line is indented, so that none passes for ours, and
+/// whatever could hide or reorder a part of it is spelled out.
+std::string quotedLines(std::string_view text);
+
+std::string quoteForShell(const std::string& word);
+
 /// Writes at once. A pipe or file gets the text as it is; a terminal gets no control character but
 /// line ends and tabs.
 void writeText(std::FILE* stream, std::string_view text);

@@ -80,7 +80,7 @@ Result<RunState> RunWatcher::read(WithoutDaemon policy, Duration longest) const 
   // The first page's sequence and status stand, so that a change between pages is read next time.
   T3_LET(state, readPage());
   while (state.hasMore && !state.items.empty()) {
-    arguments["runId"] = encode(state.runId);
+    arguments["runId"] = encode(target_.runId ? target_.runId : state.runId.optional());
     arguments["fromPosition"] = state.items.back().position + 1;
     arguments["timeoutMs"] = atOnce.count();
     T3_LET(more, readPage());
@@ -93,7 +93,11 @@ Result<RunState> RunWatcher::read(WithoutDaemon policy, Duration longest) const 
 RunState RunWatcher::accept(RunState state) {
   awaySince_.reset();
   sequence_ = state.sequence;
-  target_.runId = state.runId.optional();
+  // The state names the last turn that background work has led to. Asking for that one would lose
+  // the reply and the open items of those before it.
+  if (!target_.runId) {
+    target_.runId = state.runId.optional();
+  }
   std::erase_if(state.items, [this](const WatchedItem& item) {
     const auto known = seen_.find(item.position);
     return known != seen_.end() && known->second.closed;

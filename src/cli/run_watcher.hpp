@@ -62,7 +62,8 @@ struct WatchTarget {
   WithoutDaemon policy = WithoutDaemon::Refuse;
 };
 
-/// Follows one run, across daemons. It gives each byte of each item's text once.
+/// Follows one run and the turns that its background work leads to, across daemons. It gives each byte of
+/// each item's text once.
 class RunWatcher {
 public:
   RunWatcher(const Context& context, WatchTarget target, bool withItems);

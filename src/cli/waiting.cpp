@@ -1,5 +1,7 @@
 #include "waiting.hpp"
 
+#include "asking.hpp"
+#include "inbox.hpp"
 #include "output.hpp"
 #include "run_display.hpp"
 
@@ -47,27 +49,16 @@ Result<RunState> watch(const Context& context, const WatchTarget& target, const 
     } else if (progress) {
       progress->showDaemonAway();
     }
+    if (transcript && !state.pendingRequests.empty() && canAsk()) {
+      transcript->endLine();
+      T3_LET(over, askInPlace(context, state, deadline));
+      // The next state has those that still wait.
+      if (over) {
+        state.pendingRequests.clear();
+      }
+    }
   } while (!verdict(state) && Clock::now() < deadline);
   return state;
-}
-
-/// The arguments of `request_respond` that accept an approval, or give each question its first choice.
-Json exampleResponse(const Context& context, const std::string& threadId, const PendingRequest& request) {
-  Json response{{"threadId", threadId}, {"requestId", request.requestId}};
-  if (request.kind != nameOf(core::RequestKind::UserInput)) {
-    response["decision"] = "accept";
-    return response;
-  }
-  Json query = response;
-  query["action"] = "read";
-  const Json read = context.call("t3_pending_request", query, WithoutDaemon::Refuse).value_or(Json());
-  response["answers"] = Json::object();
-  for (const Json& question : arrayAt(read, "questions")) {
-    const Json& choices = arrayAt(question, "options");
-    response["answers"][textAt(question, "id")] =
-        choices.empty() ? "your answer" : textAt(choices[0], "label");
-  }
-  return response;
 }
 
 void explainWaiting(const Context& context, const RunState& state) {
@@ -77,14 +68,22 @@ void explainWaiting(const Context& context, const RunState& state) {
     printNote("  " + context.suggest({"call", "t3_queue", dumpJson(resume)}));
   }
   for (const PendingRequest& request : state.pendingRequests) {
-    const Json response = exampleResponse(context, state.threadId, request);
-    const bool isQuestion = response.contains("answers");
-    // Whole and with its line ends, since a person decides by what it says.
-    writeText(stderr,
-              fmt::format("The agent {}: {}\n", isQuestion ? "asks" : "needs approval", trim(request.text)));
-    printNote(isQuestion ? "Put your answer in this command:"
-                         : "Accept it with this, or change accept to decline:");
-    printNote("  " + context.suggest({"call", "request_respond", dumpJson(response)}));
+    const auto questions = questionsOf(context, state.threadId, request);
+    if (!questions) {
+      printNote(questions.error().message);
+      continue;
+    }
+    writeText(stderr, fmt::format("The agent {}:\n{}{}", questions->empty() ? "needs approval" : "asks",
+                                  describeRequest(request.text, *questions),
+                                  requestHints(context, request.requestId, *questions)));
+  }
+}
+
+void explainPlan(const Context& context, const RunState& state) {
+  const Json thread =
+      context.call("thread_status", {{"threadId", state.threadId}}, WithoutDaemon::UseStore).value_or(Json());
+  if (textAt(thread, "explanation") == "has a plan" && textAt(thread, "latestRunId") == *state.runId) {
+    writeText(stderr, "The plan is carried out once it is approved.\n" + planHints(context, *state.runId));
   }
 }
 
@@ -99,6 +98,8 @@ void explain(const Context& context, const RunState& state, ExitCode code) {
                           state.error.value_or("it has no reply. Send the message again.")));
   } else if (!state.runId) {
     printNote("The thread has had no run, so there is nothing to wait for.");
+  } else {
+    explainPlan(context, state);
   }
 }
 

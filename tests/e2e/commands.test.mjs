@@ -127,7 +127,7 @@ scenario("a question exits 2, with a command that answers it", async (world) => 
   const { stderr } = await world.t3(start("@@ask Which colour? | Red | Blue @@echo", "--wait"), { exit: 2 });
   assert.match(stderr, /Which colour\?/);
   symlinkSync(world.binary, world.path("bin/t3"));
-  world.exec("sh", "-c", stderr.match(/^ +(t3 call .*)$/m)[1]);
+  world.exec("sh", "-c", stderr.match(/^ +Answer: +(t3 answer .*)$/m)[1]);
   assert.equal((await new Thread(world, stderr.match(/^Thread (\S+)$/m)[1]).wait()).reply, "Red");
 });
 

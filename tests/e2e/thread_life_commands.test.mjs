@@ -190,10 +190,11 @@ scenario("provider list says which agents can run, with no daemon", async (world
   world.settings({ providerInstances: { lost: { driver: "codex", config: { binaryPath: world.path("nowhere") } } } });
   const providers = await world.json(["provider", "list"]);
   const statusOf = (id) => providers.find((provider) => provider.instanceId === id).status;
-  assert.deepEqual(["claudeAgent", "codex", "scripted", "lost"].map(statusOf), ["ready", "ready", "ready", "error"]);
+  const statuses = ["claudeAgent", "codex", "scripted", "lost"].map(statusOf);
+  assert.deepEqual(statuses, ["warning", "warning", "ready", "error"]);
   const { stdout } = await world.t3(["provider", "list"]);
-  assert.match(stdout, /^claudeAgent +ready +Claude/m);
-  assert.match(stdout, /^lost +error +.*nowhere/m);
+  assert.match(stdout, /^claudeAgent +warning +Claude.*\n +Installed, version \d.*, not signed in$/m);
+  assert.match(stdout, /^lost +error +.*\n +Not installed\n.*nowhere/m);
   assert.equal(world.runtime, null);
 });
 

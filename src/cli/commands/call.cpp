@@ -1,3 +1,4 @@
+#include "../inbox.hpp"
 #include "../input.hpp"
 #include "../output.hpp"
 #include "commands.hpp"
@@ -17,8 +18,9 @@ constexpr auto agentOperations = std::to_array<std::string_view>(
      "t3_pending_request", "request_respond", "run_watch"});
 
 /// The store is enough for them, unless a thread has a live agent.
-constexpr auto threadChanges = std::to_array<std::string_view>(
-    {"t3_thread_organize", "t3_thread_update", "t3_thread_configure", "thread_delete", "t3_project_delete"});
+constexpr auto threadChanges =
+    std::to_array<std::string_view>({"t3_thread_organize", "t3_thread_update", "t3_thread_configure",
+                                     "thread_set_modes", "thread_delete", "t3_project_delete"});
 
 struct CallOptions {
   std::string operation;
@@ -36,6 +38,9 @@ bool needsDaemon(std::string_view operation, const Json& arguments) {
 Result<Json> callWhereItBelongs(const Context& context, std::string_view operation, const Json& arguments) {
   if (operation.starts_with("server_")) {
     return context.call(operation, arguments, WithoutDaemon::Refuse);
+  }
+  if (operation == "inbox_respond") {
+    return respondInInbox(context, arguments);
   }
   if (needsDaemon(operation, arguments)) {
     return context.call(operation, arguments, context.needingDaemon());

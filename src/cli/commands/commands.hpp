@@ -17,6 +17,12 @@ Result<ExitCode> demoCommand(Parser& parser);
 Result<ExitCode> callCommand(Parser& parser);
 Result<ExitCode> eventsCommand(Parser& parser);
 Result<ExitCode> providerListCommand(Parser& parser);
+Result<ExitCode> usageCommand(Parser& parser);
+
+Result<ExitCode> inboxCommand(Parser& parser);
+Result<ExitCode> approveCommand(Parser& parser);
+Result<ExitCode> denyCommand(Parser& parser);
+Result<ExitCode> answerCommand(Parser& parser);
 
 Result<ExitCode> pairCommand(Parser& parser);
 Result<ExitCode> authPairingCreateCommand(Parser& parser);
@@ -38,6 +44,8 @@ Result<ExitCode> threadListCommand(Parser& parser);
 Result<ExitCode> threadWaitCommand(Parser& parser);
 Result<ExitCode> threadWatchCommand(Parser& parser);
 Result<ExitCode> threadStopCommand(Parser& parser);
+Result<ExitCode> threadForkCommand(Parser& parser);
+Result<ExitCode> threadImportCommand(Parser& parser);
 Result<ExitCode> threadSearchCommand(Parser& parser);
 Result<ExitCode> threadExportCommand(Parser& parser);
 Result<ExitCode> threadRenameCommand(Parser& parser);

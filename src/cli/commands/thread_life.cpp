@@ -1,6 +1,7 @@
 // The commands that rename a thread, put it aside or delete it.
 
 #include "../input.hpp"
+#include "../lookup.hpp"
 #include "commands.hpp"
 
 #include "t3/base/text.hpp"
@@ -11,10 +12,6 @@ namespace t3::cli {
 namespace {
 
 constexpr const char* threadHelp = "Its id, or the start of it";
-
-Result<Json> readSummary(const Context& context, const std::string& id) {
-  return context.callRetrying("thread_status", {{"threadId", id}}, WithoutDaemon::UseStore);
-}
 
 std::string describeThread(const Json& summary) {
   return fmt::format("thread {} ({})", textAt(summary, "threadId"), textAt(summary, "title"));

@@ -54,7 +54,31 @@ Result<std::string> wholeText(Client& client, const std::string& threadId, Json 
   return text;
 }
 
-/// `{thread, messages, error}`, with the last `count` messages whole and oldest first.
+/// The provider's own command that goes on with the conversation, for a shell; or null.
+Json resumeCommand(const Context& context, const Json& thread) {
+  const Json& command = member(thread, "resumeCommand");
+  if (command.is_null()) {
+    return nullptr;
+  }
+  auto folder = optionalTextAt(thread, "worktreePath");
+  if (!folder) {
+    folder =
+        optionalTextAt(projectById(context, textAt(thread, "projectId")).value_or(Json()), "workspaceRoot");
+  }
+  if (!folder) {
+    return nullptr;
+  }
+  std::string line = fmt::format("cd {} &&", quoteForShell(*folder));
+  for (const auto& variable : member(command, "environment").items()) {
+    line += fmt::format(" {}={}", variable.key(), quoteForShell(variable.value().get<std::string>()));
+  }
+  for (const Json& word : arrayAt(command, "argv")) {
+    line += ' ' + quoteForShell(word.get<std::string>());
+  }
+  return line;
+}
+
+/// `{thread, messages, error, resumeCommand}`, with the last `count` messages whole and oldest first.
 Result<Json> readConversation(const Context& context, const std::string& id, std::size_t count) {
   Client client(context.layout, WithoutDaemon::UseStore);
   Json arguments{{"threadId", id}, {"view", "messages"}, {"maxCharsPerItem", maxItemCharacters}};
@@ -72,7 +96,25 @@ Result<Json> readConversation(const Context& context, const std::string& id, std
     arguments["beforePosition"] = items.empty() ? Json() : member(page, "earlierPosition");
   } while (messages.size() < count && !arguments["beforePosition"].is_null());
   std::ranges::reverse(messages);
-  return Json{{"thread", thread}, {"messages", messages}, {"error", member(thread, "lastError")}};
+  return Json{{"thread", thread},
+              {"messages", messages},
+              {"error", member(thread, "lastError")},
+              {"resumeCommand", resumeCommand(context, thread)}};
+}
+
+void printActivity(const Json& thread) {
+  const Json& fill = member(thread, "contextWindow");
+  const auto used = integerAt(fill, "usedTokens").value_or(0);
+  if (const auto room = integerAt(fill, "maxTokens").value_or(0); room > 0) {
+    printLine(fmt::format("Context: {} of {} tokens ({:.0f}%)", used, room,
+                          100.0 * static_cast<double>(used) / static_cast<double>(room)));
+  }
+  for (const Json& task : arrayAt(thread, "pendingBackgroundTasks")) {
+    printLine("In the background: " + textAt(task, "description"));
+  }
+  if (const auto pending = integerAt(thread, "pendingRequestCount").value_or(0); pending > 0) {
+    printLine(fmt::format("Pending requests: {} (`t3 inbox` shows how to answer)", pending));
+  }
 }
 
 void printConversation(const Json& conversation) {
@@ -86,9 +128,10 @@ void printConversation(const Json& conversation) {
       printLine(label + *value);
     }
   }
-  if (const auto pending = integerAt(thread, "pendingRequestCount").value_or(0); pending > 0) {
-    printLine(fmt::format("Pending requests: {} (`t3 thread wait` shows how to answer)", pending));
+  if (const auto command = optionalTextAt(conversation, "resumeCommand")) {
+    printLine("Resume in a terminal: " + *command);
   }
+  printActivity(thread);
   if (const auto error = optionalTextAt(conversation, "error")) {
     printLine("Error: " + *error);
   }

@@ -2,6 +2,7 @@
 
 #include "../input.hpp"
 #include "../lookup.hpp"
+#include "../message_options.hpp"
 #include "../output.hpp"
 #include "../waiting.hpp"
 #include "commands.hpp"
@@ -16,17 +17,56 @@ struct SendOptions {
   std::string thread;
   std::string message;
   bool steer = false;
+  bool restart = false;
+  ModelOptions model;
+  ModeOptions modes;
+  AttachOptions attach;
   std::optional<std::string> key;
   WaitOptions wait;
 };
 
+/// The message goes only once the thread has these modes. If it is refused, they are put back.
+Result<Json> sendInModes(const Context& context, const SendOptions& options, Json arguments, Json modes) {
+  // An unknown thread is refused before a file is stored for it.
+  const bool plain = modes.empty() && options.attach.files.empty();
+  T3_LET(before, plain ? Json() : readSummary(context, options.thread));
+  T3_TRY(options.attach.upload(context, arguments));
+  if (modes.empty()) {
+    return context.callOnce("t3_thread_send", arguments, options.key);
+  }
+  Json formerModes{{"threadId", options.thread}};
+  for (const auto& mode : modes.items()) {
+    formerModes[mode.key()] = member(before, mode.key());
+  }
+  modes["threadId"] = options.thread;
+  T3_TRY(context.callRetrying("thread_set_modes", modes, context.needingDaemon()));
+  auto sent = context.callOnce("t3_thread_send", arguments, options.key);
+  if (!sent && sent.error().code != ErrorCode::Unavailable &&
+      !context.callRetrying("thread_set_modes", formerModes, WithoutDaemon::Refuse)) {
+    sent.error().message += " The thread keeps the new modes.";
+  }
+  return sent;
+}
+
 Result<ExitCode> sendMessage(const Context& context, const SendOptions& options) {
   T3_LET(waiting, options.wait.check());
-  T3_LET(message, readMessage(options.message));
   // Mode "steer" would refuse the message if the turn ended a moment before it came.
-  const Json arguments{
-      {"threadId", options.thread}, {"message", message}, {"mode", options.steer ? "auto" : "queue"}};
-  T3_LET(sent, context.callOnce("t3_thread_send", arguments, options.key));
+  Json arguments{{"threadId", options.thread},
+                 {"mode", options.restart ? "restart"
+                          : options.steer ? "auto"
+                                          : "queue"}};
+  Json modes = Json::object();
+  T3_TRY(options.model.addTo(arguments));
+  T3_TRY(options.modes.addTo(modes));
+  if (options.steer && options.restart) {
+    return invalid("--steer and --restart both say what becomes of the running turn. Keep one.");
+  }
+  if (options.steer && (!modes.empty() || arguments.contains("modelSelection"))) {
+    return invalid("A running turn keeps its model and modes, so --steer cannot change them. Use --restart.");
+  }
+  T3_LET(message, readMessage(options.message));
+  arguments["message"] = message;
+  T3_LET(sent, sendInModes(context, options, std::move(arguments), std::move(modes)));
   printWarnings(sent);
   if (waiting) {
     return waitForRun(context, {.threadId = textAt(sent, "threadId"), .runId = optionalTextAt(sent, "runId")},
@@ -94,6 +134,11 @@ Result<ExitCode> threadSendCommand(Parser& parser) {
   parser.argument("thread", options.thread, "Its id, or the start of it");
   parser.argument("message", options.message, "The text, or - for stdin");
   parser.flag("--steer", options.steer, "Join the running turn instead of waiting for its end");
+  parser.flag("--restart", options.restart, "End the running turn, and start again with this message");
+  options.attach.declare(parser);
+  options.model.declare(parser);
+  options.modes.declare(parser);
+  parser.flag("--build", options.modes.build, "Leave plan mode");
   parser.option("--key KEY", options.key, "Repeating the command with this key sends no second message");
   options.wait.declare(parser);
   parser.refuse("--output-schema", "is not supported yet, so nothing was sent. Run the command without it.");

@@ -1,5 +1,7 @@
+#include "../daemon.hpp"
 #include "../input.hpp"
 #include "../lookup.hpp"
+#include "../message_options.hpp"
 #include "../output.hpp"
 #include "../waiting.hpp"
 #include "commands.hpp"
@@ -9,8 +11,6 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 namespace t3::cli {
 namespace {
 
@@ -19,11 +19,9 @@ struct StartOptions {
   std::string message;
   std::optional<std::string> title;
   bool generateTitle = false;
-  std::optional<std::string> provider;
-  std::optional<std::string> model;
-  std::vector<std::string> modelOptions;
-  std::optional<std::string> runtimeMode;
-  bool plan = false;
+  ModelOptions model;
+  ModeOptions modes;
+  AttachOptions attach;
   std::optional<std::string> worktree;
   bool newWorktree = false;
   bool fromOrigin = false;
@@ -32,60 +30,6 @@ struct StartOptions {
   WaitOptions wait;
   bool draft = false;
 };
-
-void setIfGiven(Json& object, const char* key, const std::optional<std::string>& value) {
-  if (value) {
-    object[key] = *value;
-  }
-}
-
-Result<Json> parseModelOptions(const std::vector<std::string>& pairs) {
-  Json options = Json::array();
-  std::set<std::string> ids;
-  for (const std::string& pair : pairs) {
-    const std::size_t equals = pair.find('=');
-    if (equals == 0 || equals == std::string::npos || equals + 1 == pair.size()) {
-      return invalid("--option cannot be \"{}\". Write id=value, like effort=high.", ellipsize(pair, 40));
-    }
-    const std::string id = pair.substr(0, equals);
-    const std::string value = pair.substr(equals + 1);
-    if (!ids.insert(id).second) {
-      return invalid("--option {} is given twice. Keep one.", id);
-    }
-    const bool isBoolean = value == "true" || value == "false";
-    options.push_back({{"id", id}, {"value", isBoolean ? Json(value == "true") : Json(value)}});
-  }
-  return options;
-}
-
-Result<> addModel(Json& arguments, const StartOptions& options) {
-  if (!options.provider && !options.model) {
-    if (!options.modelOptions.empty()) {
-      return invalid("--option belongs to a model. Add --provider or --model.");
-    }
-    return {};
-  }
-  Json& selection = arguments["modelSelection"];
-  setIfGiven(selection, "instanceId", options.provider);
-  setIfGiven(selection, "model", options.model);
-  if (!options.modelOptions.empty()) {
-    T3_LET(parsed, parseModelOptions(options.modelOptions));
-    selection["options"] = parsed;
-  }
-  return {};
-}
-
-Result<> addModes(Json& arguments, const StartOptions& options) {
-  if (options.runtimeMode && !enumFromName<core::RuntimeMode>(*options.runtimeMode)) {
-    return invalid("--runtime-mode cannot be \"{}\". Use one of: {}.", ellipsize(*options.runtimeMode, 40),
-                   fmt::format("{}", fmt::join(enumNames(core::RuntimeMode{}), ", ")));
-  }
-  setIfGiven(arguments, "runtimeMode", options.runtimeMode);
-  if (options.plan) {
-    arguments["interactionMode"] = nameOf(core::InteractionMode::Plan);
-  }
-  return {};
-}
 
 Result<> addWorkspace(Json& arguments, const StartOptions& options) {
   if (options.worktree && options.newWorktree) {
@@ -111,8 +55,11 @@ Result<> addWorkspace(Json& arguments, const StartOptions& options) {
 
 Result<Json> launchArguments(const Context& context, const StartOptions& options) {
   Json arguments = Json::object();
-  T3_TRY(addModel(arguments, options));
-  T3_TRY(addModes(arguments, options));
+  if (!options.model.options.empty() && !options.model.provider && !options.model.model) {
+    return invalid("--option belongs to a model. Add --provider or --model.");
+  }
+  T3_TRY(options.model.addTo(arguments));
+  T3_TRY(options.modes.addTo(arguments));
   T3_TRY(addWorkspace(arguments, options));
   if (options.title) {
     T3_TRY(checkTitle(*options.title));
@@ -150,6 +97,7 @@ void printWhatWasMade(const Json& launched) {
 Result<ExitCode> startThread(const Context& context, const StartOptions& options) {
   T3_LET(waiting, options.wait.check());
   T3_LET(arguments, launchArguments(context, options));
+  T3_TRY(options.attach.upload(context, arguments));
   T3_LET(launched, context.callOnce("t3_thread_launch", arguments, options.key));
   const std::string& threadId = textAt(launched, "threadId");
   if (waiting) {
@@ -167,13 +115,11 @@ Result<ExitCode> startThread(const Context& context, const StartOptions& options
 
 /// Where the daemon is, or where the next one will most likely be.
 Result<std::string> likelyOrigin(const config::Layout& layout) {
-  constexpr std::uint64_t usualPort = 3773;
   T3_LET(daemon, findDaemon(layout));
   if (daemon) {
     return daemon->origin;
   }
-  const auto last = parseNumber("port", trim(readFile(layout.lastPort(), 16).value_or("")), UINT16_MAX, 1);
-  return fmt::format("http://127.0.0.1:{}", last.value_or(usualPort));
+  return fmt::format("http://127.0.0.1:{}", lastPort(layout).value_or(preferredPort));
 }
 
 std::string draftForm(const StartOptions& options, const Json& launch) {
@@ -187,9 +133,9 @@ std::string draftForm(const StartOptions& options, const Json& launch) {
   for (const char* name : {"message", "title", "runtimeMode", "interactionMode"}) {
     add(name, optionalTextAt(launch, name));
   }
-  add("provider", options.provider);
-  add("model", options.model);
-  for (const std::string& option : options.modelOptions) {
+  add("provider", options.model.provider);
+  add("model", options.model.model);
+  for (const std::string& option : options.model.options) {
     add("option", option);
   }
   if (launch.contains("workspaceStrategy")) {
@@ -204,8 +150,8 @@ Result<ExitCode> printDraft(const Context& context, const StartOptions& options)
   for (const auto& [flag, given] :
        {std::pair{"--wait", options.wait.wait}, std::pair{"--follow", options.wait.follow},
         std::pair{"--timeout", options.wait.timeout.has_value()}, std::pair{"--key", options.key.has_value()},
-        std::pair{"--generate-title", options.generateTitle},
-        std::pair{"--from-origin", options.fromOrigin}}) {
+        std::pair{"--generate-title", options.generateTitle}, std::pair{"--from-origin", options.fromOrigin},
+        std::pair{"--attach", !options.attach.files.empty()}}) {
     if (given) {
       return invalid("--draft only prints a link, which cannot carry {}. Keep one of the two.", flag);
     }
@@ -226,13 +172,9 @@ Result<ExitCode> threadStartCommand(Parser& parser) {
   parser.argument("message", options.message, "The task, or - for stdin");
   parser.option("--title TITLE", options.title, "Default: the message's first line");
   parser.flag("--generate-title", options.generateTitle, "Ask for a generated title to replace it");
-  parser.option("--provider INSTANCE", options.provider,
-                "claudeAgent, codex, scripted, or one from settings.json");
-  parser.option("--model SLUG", options.model, "Default: the project's, else the agent's own");
-  parser.option("--option ID=VALUE", options.modelOptions, "A model option, like effort=high; repeatable");
-  parser.option("--runtime-mode MODE", options.runtimeMode,
-                "approval-required, auto-accept-edits, auto or full-access");
-  parser.flag("--plan", options.plan, "Have the agent plan, not edit");
+  options.attach.declare(parser);
+  options.model.declare(parser);
+  options.modes.declare(parser);
   parser.flag("--new-worktree", options.newWorktree,
               "Work in a new worktree, from the default branch, fetched");
   parser.option("--worktree REF", options.worktree,

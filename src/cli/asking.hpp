@@ -1,0 +1,14 @@
+#pragma once
+
+#include "run_watcher.hpp"
+
+namespace t3::cli {
+
+/// Whether stdin and stderr are a terminal, and this process is in its foreground.
+bool canAsk();
+
+/// Asks the person at the terminal about the run's first pending request, and passes the answer on.
+/// True once the request no longer waits, whoever answered it. False if the input or the time ends first.
+Result<bool> askInPlace(const Context& context, const RunState& state, Clock::time_point deadline);
+
+} // namespace t3::cli

@@ -1,0 +1,143 @@
+// `t3 inbox`, `approve`, `deny` and `answer`.
+
+#include "../inbox.hpp"
+
+#include "../output.hpp"
+#include "commands.hpp"
+
+#include "t3/base/codec.hpp"
+#include "t3/base/text.hpp"
+
+namespace t3::cli {
+namespace {
+
+constexpr std::size_t maxResultCharacters = 160;
+constexpr const char* idHelp = "From `t3 inbox`; the start of one will do";
+
+bool awaitsDecision(std::string_view kind) {
+  return kind == "approval" || kind == "question" || kind == "plan";
+}
+
+std::string describeEntry(const Context& context, const Json& entry) {
+  const std::string& id = textAt(entry, "id");
+  const std::string& kind = textAt(entry, "kind");
+  const std::string& text = textAt(entry, "text");
+  const std::string head =
+      plainLine(fmt::format("{}  {:<8}  {} (thread {})", shortId(id), kind, textAt(entry, "title"),
+                            shortId(textAt(entry, "threadId")))) +
+      '\n';
+  if (kind == "plan") {
+    return head + quotedLines(text) + planHints(context, id);
+  }
+  if (awaitsDecision(kind)) {
+    const auto questions = readQuestions(entry);
+    return head + describeRequest(text, questions) + requestHints(context, id, questions);
+  }
+  const auto resetAt = optionalTextAt(entry, "resetAt");
+  return head + quotedLines(kind == "review" ? ellipsize(oneLine(text), maxResultCharacters) : text) +
+         (resetAt ? fmt::format("  The limit resets at {}.\n", *resetAt) : "");
+}
+
+Result<ExitCode> showInbox(const Context& context) {
+  T3_LET(inbox, readInbox(context));
+  const Json& entries = arrayAt(inbox, "items");
+  if (context.json) {
+    printJson(entries);
+  } else {
+    for (const Json& entry : entries) {
+      printText((&entry == &entries.front() ? "" : "\n") + describeEntry(context, entry));
+    }
+    if (entries.empty()) {
+      printNote("Nothing needs you.");
+    } else if (!awaitsDecision(textAt(entries.back(), "kind"))) {
+      printNote(
+          "`t3 approve <id>...` marks results and failures as seen; `t3 thread show <thread>` has all.");
+    }
+  }
+  if (flagAt(inbox, "hasMore")) {
+    printNote("There are more. They are listed once some of these are settled.");
+  }
+  return ExitCode::Success;
+}
+
+std::string describeSettled(const Json& result, std::string_view done) {
+  const std::string id = shortId(textAt(result, "id"));
+  const std::string& kind = textAt(result, "kind");
+  if (!awaitsDecision(kind)) {
+    return fmt::format("Marked {} as seen.", id);
+  }
+  if (kind == "plan" && !member(result, "runId").is_null()) {
+    return fmt::format("{} {}. Thread {} goes on.", done, id, shortId(textAt(result, "threadId")));
+  }
+  return fmt::format("{} {}.", done, id);
+}
+
+/// Tries each id, whatever became of the others. `done` is the action in a word, like "Approved".
+Result<ExitCode> settleEach(const Context& context, const std::vector<std::string>& ids, Json arguments,
+                            std::string_view done) {
+  Json results = Json::array();
+  ExitCode code = ExitCode::Success;
+  for (const std::string& id : ids) {
+    arguments["id"] = cleanUtf8(id);
+    const auto result = respondInInbox(context, arguments);
+    if (result) {
+      results.push_back(*result);
+      if (!context.json) {
+        printLine(describeSettled(*result, done));
+      }
+    } else {
+      const Error& error = result.error();
+      results.push_back(
+          {{"id", arguments["id"]}, {"error", {{"code", nameOf(error.code)}, {"message", error.message}}}});
+      printNote(ids.size() > 1 ? ellipsize(cleanUtf8(id), 40) + ": " + error.message : error.message);
+      code = ExitCode::Failure;
+    }
+  }
+  if (context.json) {
+    printJson(results);
+  }
+  return code;
+}
+
+} // namespace
+
+Result<ExitCode> inboxCommand(Parser& parser) {
+  return parser.run(showInbox);
+}
+
+Result<ExitCode> approveCommand(Parser& parser) {
+  std::vector<std::string> ids;
+  bool forSession = false;
+  parser.argument("ids", ids, idHelp);
+  parser.flag("--for-session", forSession, "Also allow the like of it, while this agent process lives");
+  return parser.run([&](const Context& context) {
+    return settleEach(context, ids, {{"action", "approve"}, {"forSession", forSession}}, "Approved");
+  });
+}
+
+Result<ExitCode> denyCommand(Parser& parser) {
+  std::vector<std::string> ids;
+  std::optional<std::string> reason;
+  parser.argument("ids", ids, idHelp);
+  parser.option("--reason TEXT", reason, "Told to the agent; a plan is revised by it");
+  return parser.run([&](const Context& context) {
+    return settleEach(context, ids, {{"action", "deny"}, {"reason", cleanUtf8(reason.value_or(""))}},
+                      "Denied");
+  });
+}
+
+Result<ExitCode> answerCommand(Parser& parser) {
+  std::string id;
+  std::vector<std::string> texts;
+  parser.argument("id", id, idHelp);
+  parser.argument("text", texts, "An option's label, or your own words; one for each question");
+  return parser.run([&](const Context& context) -> Result<ExitCode> {
+    if (std::ranges::any_of(texts, [](const std::string& text) { return trim(text).empty(); })) {
+      return invalid("An answer is blank. Give an option or your own words, or use `t3 deny`.");
+    }
+    std::ranges::transform(texts, texts.begin(), cleanUtf8);
+    return settleEach(context, {id}, {{"action", "answer"}, {"answers", texts}}, "Answered");
+  });
+}
+
+} // namespace t3::cli
