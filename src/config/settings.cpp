@@ -1,12 +1,12 @@
 #include "t3/config/settings.hpp"
 
 #include "edited_json.hpp"
-#include "shell_words.hpp"
 
 #include "t3/base/codec.hpp"
 #include "t3/base/hash.hpp"
 #include "t3/base/text.hpp"
 #include "t3/config/layout.hpp"
+#include "t3/config/shell_words.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "shell_words.hpp"
+#include "t3/config/shell_words.hpp"
 
 #include <utility>
 

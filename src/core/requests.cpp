@@ -48,9 +48,12 @@ void Step::on(RequestOpened event) {
     }
     detail = UserInputRequest{id, std::move(event.questions)};
   }
-  const TurnItem& item = addOpenItem(newItem(std::move(detail), ItemStatus::Waiting,
-                                             keepHeadAndTail(event.prompt, maxMessageBytes)))
-                             .item;
+  TurnItem& item = addOpenItem(newItem(std::move(detail), ItemStatus::Waiting,
+                                       keepHeadAndTail(event.prompt, maxMessageBytes)))
+                       .item;
+  if (event.background) {
+    item.background = true;
+  }
   if (!rule) {
     emit(item);
   }

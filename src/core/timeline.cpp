@@ -147,9 +147,11 @@ void Step::closeItem(std::int64_t ordinal, ItemStatus status) {
 }
 
 void Step::closeItems(ItemStatus status) {
-  // A request belongs to the process, whose background work may go on after a good turn.
-  if (status != ItemStatus::Completed) {
-    closeRequests(RequestStatus::Expired);
+  // A request belongs to the process, whose background work goes on after the turn.
+  for (std::size_t index = state_.pendingRequests.size(); status != ItemStatus::Completed && index-- > 0;) {
+    if (!state_.openItem(state_.pendingRequests[index].itemOrdinal)->item.background) {
+      closeRequest(index, RequestStatus::Expired);
+    }
   }
   const bool agentGone = !state_.control.agent;
   for (auto open = oldestOfAgent(state_, agentGone); open; open = oldestOfAgent(state_, agentGone)) {

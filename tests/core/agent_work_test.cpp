@@ -73,6 +73,18 @@ TEST_CASE("Background work that is cut off does not pass for done") {
   CHECK(rig.items.at(1).status != ItemStatus::Completed);
 }
 
+TEST_CASE("A failed turn takes its own requests along, and leaves a subagent's") {
+  Rig rig;
+  rig.begin("first");
+  rig.hear(RequestOpened{.key = "own"});
+  rig.hear(RequestOpened{.key = "subagent's", .background = true});
+  rig.hear(TurnEnded{TurnOutcome::Failed});
+  REQUIRE(rig.state.pendingRequests.size() == 1);
+  CHECK(rig.state.pendingRequests.front().key == "subagent's");
+  rig.exit();
+  CHECK(rig.state.pendingRequests.empty());
+}
+
 TEST_CASE("The first approval rule that matches wins") {
   const std::vector<ApprovalRule> rules{{.command = "rm *", .decision = Ruling::Deny},
                                         {.command = "git push*", .decision = Ruling::Ask},

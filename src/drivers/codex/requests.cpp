@@ -1,10 +1,10 @@
 #include "requests.hpp"
 
-#include "../../config/shell_words.hpp"
 #include "../translate.hpp"
 #include "items.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/config/shell_words.hpp"
 
 namespace t3::drivers::codex {
 namespace {
