@@ -44,7 +44,9 @@ void Step::on(RequestOpened event) {
   ItemDetail detail = ApprovalRequest{id, event.kind};
   if (event.kind == RequestKind::UserInput) {
     for (const Question& question : event.questions) {
-      event.prompt += (event.prompt.empty() ? "" : "\n") + question.question;
+      if (!event.prompt.contains(question.question)) {
+        event.prompt += (event.prompt.empty() ? "" : "\n") + question.question;
+      }
     }
     detail = UserInputRequest{id, std::move(event.questions)};
   }

@@ -13,18 +13,30 @@ namespace {
 using namespace core;
 
 Reply send(Call& call) {
+  T3_CO_LET(id, call.threadId());
   T3_CO_LET(attachments, co_await readAttachments(call.engine, call.arguments));
-  SendMessage command{.message = {{randomUuid()}, call.text("message"), toolOrigin, std::move(attachments)},
-                      .mode = call.get<SendMode>("mode").value_or(SendMode::Auto),
-                      .freshContext = call.flag("freshContext")};
+  Configure change{.runtimeMode = call.get<RuntimeMode>("runtimeMode"),
+                   .interactionMode = call.get<InteractionMode>("interactionMode")};
   if (const auto wish = call.get<engine::ModelWish>("modelSelection")) {
-    T3_CO_LET(id, call.threadId());
     T3_CO_LET(before, call.engine.lookup().thread(id));
     T3_CO_LET(selection, call.engine.providers()->choose(*wish, before.thread.modelSelection));
-    T3_CO_TRY(co_await checkConfiguration(call.engine, id, {.modelSelection = selection}));
-    command.modelSelection = std::move(selection);
+    change.modelSelection = std::move(selection);
   }
-  T3_CO_LET(receipt, co_await call.dispatch(std::move(command)));
+  if (change.modelSelection || change.runtimeMode || change.interactionMode) {
+    T3_CO_TRY(co_await checkConfiguration(call.engine, id, change));
+  }
+  engine::Command command{.threadId = id, .key = call.key()};
+  if (change.runtimeMode || change.interactionMode) {
+    command.inputs.emplace_back(
+        Configure{.runtimeMode = change.runtimeMode, .interactionMode = change.interactionMode});
+  }
+  command.inputs.emplace_back(
+      SendMessage{.message = {{randomUuid()}, call.text("message"), toolOrigin, std::move(attachments)},
+                  .mode = call.get<SendMode>("mode").value_or(SendMode::Auto),
+                  .modelSelection = std::move(change.modelSelection),
+                  .freshContext = call.flag("freshContext")});
+  T3_CO_LET(accepted, co_await call.engine.dispatch(std::move(command)));
+  const store::Receipt& receipt = accepted.receipt;
   T3_CO_LET(record, call.engine.lookup().thread({receipt.subjectId}));
   Json result = encode(receipt.outcome);
   result["threadId"] = receipt.subjectId;
@@ -195,6 +207,8 @@ Operations threadCommandOperations() {
                         attachmentsArgument(),
                         optional("modelSelection", modelSelection(false),
                                  "The model or provider from this message on."),
+                        optional("runtimeMode", choice<RuntimeMode>(), "For the thread's next runs."),
+                        optional("interactionMode", choice<InteractionMode>(), "For the thread's next runs."),
                         optional("freshContext", boolean(), "Start a new conversation with the provider."),
                         clientRequestId()});
        },

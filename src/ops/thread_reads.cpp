@@ -40,16 +40,23 @@ Reply list(Call& call) {
   });
 }
 
-/// `{argv, environment}`, to be run in the thread's folder.
-Json resumeCommand(const engine::Providers& providers, const ProviderThread& conversation) {
-  const auto provider = providers.find(conversation.providerInstanceId);
+/// What a read needs to know from the loop.
+struct Surroundings {
+  std::shared_ptr<const engine::Providers> providers;
+  std::string folder;
+};
+
+Json resumeCommand(const Surroundings& around, const ProviderThread& conversation) {
+  const auto provider = around.providers->find(conversation.providerInstanceId);
   const auto program =
       provider ? provider->driver->resumeCommand(provider->instance, conversation.nativeThreadRef->nativeId)
                : drivers::Program{};
-  return program.argv.empty() ? Json() : Json{{"argv", program.argv}, {"environment", program.environment}};
+  return program.argv.empty()
+             ? Json()
+             : Json{{"argv", program.argv}, {"environment", program.environment}, {"cwd", around.folder}};
 }
 
-Result<Json> threadDetail(const Call& call, const engine::Providers& providers, Reader& reader,
+Result<Json> threadDetail(const Call& call, const Surroundings& around, Reader& reader,
                           const Thread& thread) {
   T3_LET(requests, reader.pendingRequests(thread.id));
   T3_LET(conversations, reader.providerThreads(thread.id));
@@ -65,7 +72,7 @@ Result<Json> threadDetail(const Call& call, const engine::Providers& providers, 
                  {"pendingBackgroundTasks", encode(thread.pendingBackgroundTasks)},
                  {"contextWindow", encode(thread.contextWindow)},
                  {"usageLimitResetAt", encode(thread.usageLimitResetAt)},
-                 {"resumeCommand", bound ? resumeCommand(providers, conversations.back()) : Json()},
+                 {"resumeCommand", bound ? resumeCommand(around, conversations.back()) : Json()},
                  {"lastError", encode(thread.lastError)},
                  {"nativeId", bound ? Json(conversations.back().nativeThreadRef->nativeId) : Json()}});
   return detail;
@@ -88,11 +95,11 @@ Result<store::ItemQuery> itemQuery(const Call& call, const ThreadId& threadId) {
   return query;
 }
 
-Result<Json> readPage(const Call& call, const engine::Providers& providers, Reader& reader,
+Result<Json> readPage(const Call& call, const Surroundings& around, Reader& reader,
                       const store::ItemQuery& query) {
   const ThreadId& id = query.threadId;
   T3_LET(record, reader.thread(id));
-  T3_LET(detail, threadDetail(call, providers, reader, record.thread));
+  T3_LET(detail, threadDetail(call, around, reader, record.thread));
   T3_LET(runs, reader.recentRuns(id, call.number("runLimit", 10, 50)));
   T3_LET(page, reader.items(query));
   Json result = {{"thread", std::move(detail)}, {"recentRuns", Json::array()}};
@@ -130,9 +137,12 @@ Result<Json> readPage(const Call& call, const engine::Providers& providers, Read
 Reply read(Call& call) {
   T3_CO_LET(id, call.threadId());
   T3_CO_LET(query, itemQuery(call, id));
-  const auto providers = call.engine.providers();
-  co_return co_await call.engine.read(
-      [&](Reader& reader) { return readPage(call, *providers, reader, query); });
+  T3_CO_LET(record, call.engine.lookup().thread(id));
+  const Project* project = call.engine.findProject(record.thread.projectId);
+  const Surroundings around{
+      call.engine.providers(),
+      workingFolder(record.thread, record.control, project != nullptr ? project->workspaceRoot : "")};
+  co_return co_await call.engine.read([&](Reader& reader) { return readPage(call, around, reader, query); });
 }
 
 } // namespace

@@ -27,13 +27,13 @@ struct Chain {
 };
 
 Result<Chain> follow(Reader& reader, const Thread& thread, Run first, bool intoBackground) {
-  constexpr std::size_t maxRunsAtOnce = 1000;
+  // An agent that keeps waking itself must not hold a waiter for ever.
+  constexpr std::size_t maxRuns = 1000;
   Chain chain{{std::move(first)}};
-  while (intoBackground && chain.runs.back().status == RunStatus::Completed) {
+  while (intoBackground && chain.runs.size() < maxRuns && chain.runs.back().status == RunStatus::Completed) {
     T3_LET(next, reader.runNumbered(thread.id, chain.runs.back().ordinal + 1));
-    chain.open = next ? next->selfStarted && chain.runs.size() == maxRunsAtOnce
-                      : !thread.pendingBackgroundTasks.empty();
-    if (!next || !next->selfStarted || chain.open) {
+    chain.open = !next && !thread.pendingBackgroundTasks.empty();
+    if (!next || !next->selfStarted) {
       break;
     }
     chain.runs.push_back(std::move(*next));

@@ -63,7 +63,7 @@ scenario("the inbox lists every kind, the most pressing first, with no daemon to
   assert.deepEqual([...kinds.slice(0, 3), kinds.at(-1)], ["approval", "question", "plan", "review"]);
   assert.deepEqual(kinds.slice(3, 5).sort(), ["failed", "limited"]);
   assertHas(entries[1], { id: questionId, threadId: asking.id });
-  assert.match(entries[1].text, /^Which colour\?/);
+  assert.equal(entries[1].text, "Which colour?");
   const { stdout, stderr } = await world.t3(["inbox"]);
   assert.ok(stdout.startsWith(`${short(entries[0].id)}  approval  Echo (thread ${short(entries[0].threadId)})\n`));
   assert.match(stdout, /^ {4}echo one\n {2}Approve: t3 approve \w{8}\n {2}Deny: +t3 deny \w{8}$/m);

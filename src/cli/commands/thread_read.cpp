@@ -55,20 +55,13 @@ Result<std::string> wholeText(Client& client, const std::string& threadId, Json 
 }
 
 /// The provider's own command that goes on with the conversation, for a shell; or null.
-Json resumeCommand(const Context& context, const Json& thread) {
+Json resumeCommand(const Json& thread) {
   const Json& command = member(thread, "resumeCommand");
   if (command.is_null()) {
     return nullptr;
   }
-  auto folder = optionalTextAt(thread, "worktreePath");
-  if (!folder) {
-    folder =
-        optionalTextAt(projectById(context, textAt(thread, "projectId")).value_or(Json()), "workspaceRoot");
-  }
-  if (!folder) {
-    return nullptr;
-  }
-  std::string line = fmt::format("cd {} &&", quoteForShell(*folder));
+
+  std::string line = fmt::format("cd {} &&", quoteForShell(textAt(command, "cwd")));
   for (const auto& variable : member(command, "environment").items()) {
     line += fmt::format(" {}={}", variable.key(), quoteForShell(variable.value().get<std::string>()));
   }
@@ -99,7 +92,7 @@ Result<Json> readConversation(const Context& context, const std::string& id, std
   return Json{{"thread", thread},
               {"messages", messages},
               {"error", member(thread, "lastError")},
-              {"resumeCommand", resumeCommand(context, thread)}};
+              {"resumeCommand", resumeCommand(thread)}};
 }
 
 void printActivity(const Json& thread) {

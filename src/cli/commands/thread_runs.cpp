@@ -25,29 +25,6 @@ struct SendOptions {
   WaitOptions wait;
 };
 
-/// The message goes only once the thread has these modes. If it is refused, they are put back.
-Result<Json> sendInModes(const Context& context, const SendOptions& options, Json arguments, Json modes) {
-  // An unknown thread is refused before a file is stored for it.
-  const bool plain = modes.empty() && options.attach.files.empty();
-  T3_LET(before, plain ? Json() : readSummary(context, options.thread));
-  T3_TRY(options.attach.upload(context, arguments));
-  if (modes.empty()) {
-    return context.callOnce("t3_thread_send", arguments, options.key);
-  }
-  Json formerModes{{"threadId", options.thread}};
-  for (const auto& mode : modes.items()) {
-    formerModes[mode.key()] = member(before, mode.key());
-  }
-  modes["threadId"] = options.thread;
-  T3_TRY(context.callRetrying("thread_set_modes", modes, context.needingDaemon()));
-  auto sent = context.callOnce("t3_thread_send", arguments, options.key);
-  if (!sent && sent.error().code != ErrorCode::Unavailable &&
-      !context.callRetrying("thread_set_modes", formerModes, WithoutDaemon::Refuse)) {
-    sent.error().message += " The thread keeps the new modes.";
-  }
-  return sent;
-}
-
 Result<ExitCode> sendMessage(const Context& context, const SendOptions& options) {
   T3_LET(waiting, options.wait.check());
   // Mode "steer" would refuse the message if the turn ended a moment before it came.
@@ -66,7 +43,11 @@ Result<ExitCode> sendMessage(const Context& context, const SendOptions& options)
   }
   T3_LET(message, readMessage(options.message));
   arguments["message"] = message;
-  T3_LET(sent, sendInModes(context, options, std::move(arguments), std::move(modes)));
+  arguments.update(modes);
+  // An unknown thread is refused before a file is stored for it.
+  T3_TRY(options.attach.files.empty() ? Json() : readSummary(context, options.thread));
+  T3_TRY(options.attach.upload(context, arguments));
+  T3_LET(sent, context.callOnce("t3_thread_send", arguments, options.key));
   printWarnings(sent);
   if (waiting) {
     return waitForRun(context, {.threadId = textAt(sent, "threadId"), .runId = optionalTextAt(sent, "runId")},
