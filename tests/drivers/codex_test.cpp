@@ -66,7 +66,7 @@ TEST_CASE("Codex's recorded conversations") {
 
 TEST_CASE("Codex is always told its rights, also on resume") {
   const auto [runtime, interaction, expected] = GENERATE(table<RuntimeMode, InteractionMode, std::string>({
-      {RuntimeMode::ApprovalRequired, InteractionMode::Default, "untrusted read-only user default"},
+      {RuntimeMode::ApprovalRequired, InteractionMode::Default, "untrusted workspace-write user default"},
       {RuntimeMode::AutoAcceptEdits, InteractionMode::Default, "on-request workspace-write user default"},
       {RuntimeMode::Auto, InteractionMode::Default, "on-request workspace-write auto_review default"},
       {RuntimeMode::FullAccess, InteractionMode::Default, "never danger-full-access user default"},

@@ -12,7 +12,9 @@ struct Rights {
 };
 
 constexpr std::array rightsByRuntimeMode = {
-    Rights{"untrusted", "read-only", "user"},
+    // Every command and change asks. Codex runs an approved command in the sandbox, and retries it outside
+    // only if it fails at once, so under "read-only" a slower one could not write at all.
+    Rights{"untrusted", "workspace-write", "user"},
     Rights{"on-request", "workspace-write", "user"},
     Rights{"on-request", "workspace-write", "auto_review"},
     Rights{"never", "danger-full-access", "user"},
