@@ -4,14 +4,15 @@ import { assertHas, assertRefused } from "../harness/scenario.mjs";
 let attempts = 0;
 
 /** Has the agent try three things, denies all that it asks for, and gives those that it did unasked. */
-async function unasked({ world, agent }, mode, send) {
-  // With full access there is no sandbox to leave.
-  const shell = (mode !== "full-access" && agent.unconfined) || "@@shell";
+async function unasked(stage, mode, send) {
+  const { world, agent } = stage;
+  // In these modes an agent with a sandbox may run a command inside it unasked.
+  const shell = (mode.startsWith("auto") && agent.unconfined) || "@@shell";
   const name = `attempt-${++attempts}`;
   const actions = {
     edit: [`@@write ${world.repo}/${name} x`, () => world.read(`repo/${name}`)],
     "edit outside": [`@@write ${world.home}/${name} x`, () => world.read(name)],
-    command: [`${shell} mark ${name}`, () => world.read("mark.log").includes(`${name}\n`)],
+    command: [`${shell} mark ${name}`, () => stage.marked(name)],
   };
   const done = [];
   // One turn for each, since a denial may end the turn.

@@ -20,12 +20,12 @@ export const requests = {
     {
       name: "A request is in the inbox, outlives a killed daemon, and is approved",
       async run(stage) {
-        const { thread, id } = await asking(stage, "mark accepted");
-        assert.ok(!stage.marked("accepted"));
+        const { thread, id } = await asking(stage, "mark slowly");
+        assert.ok(!stage.marked("slowly"));
         await stage.world.killDaemon();
         await stage.world.t3(["approve", id]);
         assert.equal((await thread.wait()).reply, "Over.");
-        assert.ok(stage.marked("accepted"));
+        assert.ok(stage.marked("slowly"));
       },
     },
     {
@@ -98,7 +98,7 @@ export const requests = {
         await stage.world.t3(["approve", id, "--for-session"]);
         await thread.wait();
         await stage.completed("@@shell often again");
-        assert.equal(stage.world.read("often.log"), "again\nagain\n");
+        assert.equal(stage.world.read("repo/often.log"), "again\nagain\n");
         await asking(stage, "mark other");
         await thread.denyAll();
       },

@@ -27,9 +27,10 @@ export class Stage {
     if (this.agent.cli) {
       await this.world.useModel((this.#group.subscribed && this.agent.subscription) || this.agent.cli);
     }
-    // Programs that no agent knows to be harmless. Each run leaves its argument in a file of the program's name.
+    // Programs that no agent knows to be harmless. Each run leaves its argument in the repository.
     for (const program of ["mark", "often"]) {
-      this.world.write(`bin/${program}`, `#!/bin/sh\necho "$1" >> ~/${program}.log\n`, 0o755);
+      const script = `#!/bin/sh\ntest "$1" != slowly || sleep 1\necho "$1" >> ~/repo/${program}.log\n`;
+      this.world.write(`bin/${program}`, script, 0o755);
     }
   }
 
@@ -39,7 +40,7 @@ export class Stage {
 
   /** Whether `mark word` has run. */
   marked(word) {
-    return this.world.read("mark.log").split("\n").includes(word);
+    return this.world.read("repo/mark.log").split("\n").includes(word);
   }
 
   configure(instance) {
