@@ -46,7 +46,8 @@ Reply list(Call& call) {
     std::vector<NativeConversation> conversations;
     const auto listed = co_await call.engine.catalogues().inquire(
         provider, [&](const drivers::Host& host, drivers::Errands& errands) -> Result<> {
-          T3_LET(all, provider.driver->listConversations(provider.instance, host, errands, limit));
+          T3_LET(all, provider.driver->listConversations(provider.instance, host, errands, limit,
+                                                         call.get<std::string>("cwd")));
           conversations = std::move(all);
           return {};
         });
@@ -141,6 +142,7 @@ Operations importOperations() {
        Right::Operate,
        [] {
          return object({optional("instanceId", text(256)),
+                        optional("cwd", text(), "For a provider that lists one project at a time."),
                         optional("limit", integer(1), "For each provider: 50 by default, 500 at most.")});
        },
        list},

@@ -96,7 +96,7 @@ TEST_CASE("ACP: conversations are listed over pages, newest first, without those
       {R"({"id":2,"result":{"nextCursor":"c","sessions":[{"sessionId":"old","updatedAt":"2026-01-01T00:00:00Z"}]}})",
        R"({"id":3,"result":{"sessions":[{"sessionId":"new","updatedAt":"2026-02-01T00:00:00Z"},)"
        R"({"sessionId":"probe","cwd":"/empty"}]}})"});
-  const auto all = must(findDriver("grok")->listConversations({}, {}, errands, 9));
+  const auto all = must(findDriver("grok")->listConversations({}, {}, errands, 9, {}));
   REQUIRE(all.size() == 2);
   CHECK(all[0].nativeId == "new");
 }

@@ -190,10 +190,10 @@ TEST_CASE("Listing Claude Code's conversations reads only their beginnings") {
                    {"/home/.claude/projects/p/agent-1.jsonl", claudeRows()},
                    {"/home/.claude/projects/p/b.jsonl", claudeRows()},
                    {"/home/.claude/projects/p/c.jsonl", claudeRows()}};
-  CHECK(dumpJson(encode(must(claude().listConversations({}, {}, errands, 1)))) ==
+  CHECK(dumpJson(encode(must(claude().listConversations({}, {}, errands, 1, {})))) ==
         R"([{"cwd":"/project","nativeId":"b","title":"Fix it","updatedAt":"1970-01-01T00:00:00.000Z"}])");
   CHECK(errands.linesRead == 103);
-  CHECK(must(claude().listConversations({.homePath = "/second"}, {}, errands, 1)).empty());
+  CHECK(must(claude().listConversations({.homePath = "/second"}, {}, errands, 1, {})).empty());
 }
 
 TEST_CASE("Claude Code's history has only what was said, and is found only by its own name") {
@@ -208,7 +208,7 @@ TEST_CASE("Claude Code's history has only what was said, and is found only by it
 
 TEST_CASE("Codex is asked for its conversations") {
   StandIn listing("codex_list");
-  const auto found = must(codex().listConversations({}, {}, listing, 1));
+  const auto found = must(codex().listConversations({}, {}, listing, 1, {}));
   REQUIRE(found.size() == 1);
   CHECK(found.front().title == "@@say kiwi");
   CHECK(found.front().cwd == "/project");

@@ -85,7 +85,7 @@ scenario("a command is shown whole, with nothing that could hide a part of it", 
   const { stderr } = await world.t3(start(`@@shell echo \x1b[2K a\rb \u202e ${padding} end`, "--wait"), { exit: 2 });
   for (const text of [stderr, (await world.t3(["inbox"])).stdout]) {
     assert.ok(text.includes(`echo \\u001b[2K a\\u000db \\u202e ${padding} end`), text);
-    assert.doesNotMatch(text, /[\x1b\r]/);
+    assert.ok(!text.includes("\x1b") && !text.includes("\r"), text);
   }
 });
 

@@ -126,10 +126,10 @@ public:
 
   [[nodiscard]] virtual Result<Catalogue> probe(const config::ProviderInstance& instance, const Host& host,
                                                 Errands& errands) const = 0;
-  /// Newest first, without those of subagents.
+  /// Newest first, without those of subagents. `cwd` is for a provider that lists one project at a time.
   [[nodiscard]] virtual Result<std::vector<NativeConversation>>
   listConversations(const config::ProviderInstance& instance, const Host& host, Errands& errands,
-                    std::size_t limit) const = 0;
+                    std::size_t limit, const std::optional<Path>& cwd) const = 0;
   /// `cwd` is where to look, for a provider that cannot find it by its id alone. One that is not known is
   /// ThreadNotFound.
   [[nodiscard]] virtual Result<NativeConversation> readConversation(const config::ProviderInstance& instance,

@@ -55,7 +55,8 @@ void printConversation(const Json& conversation) {
 }
 
 Result<ExitCode> listConversations(const Context& context, const ImportOptions& options) {
-  Json arguments{{"limit", maxConversations}};
+  T3_LET(cwd, existingPath("."));
+  Json arguments{{"limit", maxConversations}, {"cwd", cwd.string()}};
   setIfGiven(arguments, "instanceId", options.provider);
   T3_LET(result, context.callRetrying("conversation_list", arguments, WithoutDaemon::UseStore));
   printWarnings(result);

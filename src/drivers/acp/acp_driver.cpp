@@ -72,9 +72,9 @@ public:
 
   [[nodiscard]] Result<std::vector<NativeConversation>>
   listConversations(const config::ProviderInstance& instance, const Host& host, Errands& errands,
-                    std::size_t limit) const override {
+                    std::size_t limit, const std::optional<Path>& cwd) const override {
     T3_LET(agent, program(instance, host, {}));
-    return acp::listConversations({preset_, agent, errands}, limit);
+    return acp::listConversations({preset_, agent, errands}, limit, cwd);
   }
 
   [[nodiscard]] Result<NativeConversation> readConversation(const config::ProviderInstance& instance,

@@ -10,8 +10,9 @@ constexpr int maxPages = 100;
 constexpr std::size_t maxSearched = 5000;
 constexpr std::size_t maxMessageBytes = 16U << 20U;
 
-Result<std::vector<NativeConversation>> listSessions(const Inquiry& inquiry, std::size_t limit) {
-  T3_LET(client, Client::connect(inquiry));
+Result<std::vector<NativeConversation>> listSessions(const Inquiry& inquiry, std::size_t limit,
+                                                     const std::optional<Path>& cwd) {
+  T3_LET(client, Client::connect(inquiry, cwd));
   std::vector<NativeConversation> all;
   Json params = Json::object();
   bool more = offersSessionMethod(client.greeting(), "list");
@@ -76,16 +77,17 @@ private:
 
 } // namespace
 
-Result<std::vector<NativeConversation>> listConversations(const Inquiry& inquiry, std::size_t limit) {
+Result<std::vector<NativeConversation>> listConversations(const Inquiry& inquiry, std::size_t limit,
+                                                          const std::optional<Path>& cwd) {
   if (inquiry.preset.findConversations != nullptr) {
     return inquiry.preset.findConversations(inquiry.program, inquiry.errands, limit);
   }
-  return listSessions(inquiry, limit);
+  return listSessions(inquiry, limit, cwd);
 }
 
 Result<NativeConversation> readConversation(const Inquiry& inquiry, const std::string& nativeId,
                                             const std::optional<Path>& cwd, const MessageSink& each) {
-  T3_LET(all, listConversations(inquiry, maxSearched));
+  T3_LET(all, listConversations(inquiry, maxSearched, cwd));
   const auto listed = std::ranges::find(all, nativeId, &NativeConversation::nativeId);
   if (listed == all.end() && !cwd) {
     return fail(ErrorCode::ThreadNotFound, "{} lists no conversation {}. Check the id, or name its folder.",

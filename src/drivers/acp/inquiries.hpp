@@ -15,7 +15,8 @@ struct Inquiry {
 /// Only a session shows the models. `leftOver` gets its id, unless the agent deleted it.
 Result<Catalogue> probe(const Inquiry& inquiry, std::string& leftOver);
 
-Result<std::vector<NativeConversation>> listConversations(const Inquiry& inquiry, std::size_t limit);
+Result<std::vector<NativeConversation>> listConversations(const Inquiry& inquiry, std::size_t limit,
+                                                          const std::optional<Path>& cwd);
 
 Result<NativeConversation> readConversation(const Inquiry& inquiry, const std::string& nativeId,
                                             const std::optional<Path>& cwd, const MessageSink& each);

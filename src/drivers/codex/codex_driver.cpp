@@ -74,7 +74,7 @@ public:
 
   [[nodiscard]] Result<std::vector<NativeConversation>>
   listConversations(const config::ProviderInstance& instance, const Host& /*host*/, Errands& errands,
-                    std::size_t limit) const override {
+                    std::size_t limit, const std::optional<Path>& /*cwd*/) const override {
     return codex::listThreads(cli.program(instance, {"app-server"}), errands, limit);
   }
 
