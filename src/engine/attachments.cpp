@@ -54,8 +54,8 @@ Result<Attachment> storeAttachment(const config::Layout& layout, std::string_vie
                 "The file is larger than the limit of 10 MiB. Put it in the workspace, and name it.");
   }
   const auto image = imageTypeOf(bytes);
-  const Attachment attachment{image ? AttachmentType::Image : AttachmentType::File, randomUuid(),
-                              safeName(name), image.value_or("application/octet-stream"), std::ssize(bytes)};
+  Attachment attachment{image ? AttachmentType::Image : AttachmentType::File, randomUuid(), safeName(name),
+                        image.value_or("application/octet-stream"), std::ssize(bytes)};
   T3_TRY(makePrivateFolder(layout.attachments() / attachment.id));
   T3_TRY(replaceFile(fileOf(layout, attachment), bytes));
   T3_TRY(replaceFile(recordOf(layout, attachment.id), dumpJson(encode(attachment))));

@@ -19,6 +19,7 @@ constexpr std::size_t maxNamesInError = 30;
 template <class Range, class Name>
 std::string listOf(const Range& range, Name name) {
   std::vector<std::string> names;
+  names.reserve(range.size());
   for (const auto& element : range) {
     names.push_back(std::invoke(name, element));
   }

@@ -30,7 +30,8 @@ Result<std::string> settleRoot(const std::string& given, bool create) {
 
 /// Checks a change, and resolves its folder.
 Task<Result<ProjectChange>> prepare(Engine& engine, ProjectChange change) {
-  if (change.title && (change.title = oneLine(*change.title))->empty()) {
+  change.title = change.title ? std::optional(oneLine(*change.title)) : std::nullopt;
+  if (change.title && change.title->empty()) {
     co_return invalid("The title is blank. Give the project a title.");
   }
   if (change.defaultModelSelection && *change.defaultModelSelection) {

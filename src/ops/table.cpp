@@ -147,9 +147,9 @@ Task<Result<Json>> call(Services& services, auth::Caller caller, std::string too
 }
 
 Opened open(Services& services, auth::Caller caller, const Description& operation, Json arguments,
-            Backlog backlog) {
+            const Backlog& backlog) {
   T3_LET(admitted, admit(services, std::move(caller), operation, std::move(arguments)));
-  return table().at(operation.name).operation.open(admitted, std::move(backlog));
+  return table().at(operation.name).operation.open(admitted, backlog);
 }
 
 } // namespace t3::ops

@@ -62,7 +62,7 @@ struct Operation {
   /// It has one of these two, as its form says.
   Reply (*run)(Call&) = nullptr;
   Form form = Form::Tool;
-  Opened (*open)(const Call&, Backlog) = nullptr;
+  Opened (*open)(const Call&, const Backlog&) = nullptr;
   /// For a tool that reads or writes as its arguments say: whether this call also needs Operate.
   bool (*writes)(const Json& arguments) = nullptr;
 };

@@ -115,7 +115,8 @@ Result<Json> readPage(const Call& call, const Surroundings& around, Reader& read
   std::size_t bytes = dumpJson(result).size();
   for (const TurnItem& item : page.items) {
     Json view = itemView(id, item, offset, characters);
-    if ((bytes += dumpJson(view).size()) > pageBytes && !items.empty()) {
+    bytes += dumpJson(view).size();
+    if (bytes > pageBytes && !items.empty()) {
       break;
     }
     items.insert(query.keepNewest ? items.begin() : items.end(), std::move(view));

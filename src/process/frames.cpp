@@ -10,7 +10,7 @@ namespace {
 
 /// In the machine's byte order, as frames never leave it.
 struct Header {
-  FrameKind kind;
+  FrameKind kind = FrameKind::Output;
   std::uint32_t size;
   std::uint64_t number;
 };

@@ -55,7 +55,7 @@ enum class FrameKind : std::uint32_t {
 };
 
 struct Frame {
-  FrameKind kind{};
+  FrameKind kind = FrameKind::Output;
   std::uint64_t number = 0;
   std::string_view bytes;
 

@@ -206,8 +206,10 @@ Result<Finished> run(const Command& command, const RunOptions& options) {
   }
   child.keepOutput(readWaiting(child.output));
   appendToTail(child.finished.errors, readWaiting(child.errors), child.limit);
-  child.finished.status = status;
   child.finished.timedOut = outcome == Outcome::TimedOut;
+  // A shell whose children were ended can exit with 0 before its own signal arrives.
+  child.finished.status =
+      child.finished.timedOut && status.succeeded() ? ExitStatus{.signal = SIGTERM} : status;
   return std::move(child.finished);
 }
 

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <charconv>
+#include <cstring>
 #include <thread>
 
 namespace t3::store {
@@ -52,7 +54,11 @@ constexpr const char* inheritedVariable = "T3_LOCK_FD";
 
 Descriptor takeInherited() {
   const char* number = getenv(inheritedVariable);
-  Descriptor fd(number != nullptr ? atoi(number) : -1);
+  int parsed = -1;
+  if (number != nullptr) {
+    std::from_chars(number, number + std::strlen(number), parsed);
+  }
+  Descriptor fd(parsed);
   unsetenv(inheritedVariable);
   if (fd) {
     fcntl(fd.get(), F_SETFD, FD_CLOEXEC);

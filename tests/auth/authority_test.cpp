@@ -45,6 +45,7 @@ struct Fixture {
 
   [[nodiscard]] Result<std::vector<Credential>> load() const {
     std::vector<Credential> all;
+    all.reserve(stored.size());
     for (const auto& [id, credential] : stored) {
       all.push_back(credential);
     }

@@ -3,6 +3,8 @@
 
 #include "t3/base/json.hpp"
 
+#include <nlohmann/json.hpp>
+
 namespace t3::test {
 namespace {
 

@@ -14,6 +14,8 @@ using test::errorOf;
 using test::must;
 using Words = std::vector<std::string>;
 
+#include <fmt/format.h>
+
 namespace {
 
 /// Expects the `>` lines of a recording, and gives its `<` lines.

@@ -91,7 +91,7 @@ TEST_CASE_METHOD(Machine, "A provider that cannot be used says why") {
   settings.providerInstances[0].enabled = false;
   const Providers providers(settings);
   CHECK(errorOf(providers.find("claudeAgent")).message.contains("is disabled"));
-  CHECK(errorOf(providers.find("typo")).message.contains("one of codex, scripted"));
+  CHECK(errorOf(providers.find("typo")).message.contains("one of codex, opencode, gemini, scripted"));
   const Error missing = errorOf(providers.command({.setup = {.modelSelection = {"codex"}}}));
   CHECK(missing.code == ErrorCode::ProviderUnavailable);
   CHECK(missing.message.contains(folder.path().string()));

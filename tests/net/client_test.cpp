@@ -14,6 +14,7 @@ net::TlsFiles makeCertificate(const Path& stem) {
       fmt::format("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test "
                   "-addext subjectAltName=IP:127.0.0.1 -out '{}' -keyout '{}' 2>/dev/null",
                   files.certificate.string(), files.key.string());
+  // NOLINTNEXTLINE(bugprone-command-processor): the paths are the test's own.
   REQUIRE(std::system(command.c_str()) == 0);
   return files;
 }

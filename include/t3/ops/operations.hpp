@@ -83,7 +83,7 @@ Task<Result<Json>> call(Services& services, auth::Caller caller, Description ope
 Task<Result<Json>> call(Services& services, auth::Caller caller, std::string tool, Json arguments);
 /// Opens a Document or a Subscription.
 Result<std::shared_ptr<Stream>> open(Services& services, auth::Caller caller, const Description& operation,
-                                     Json arguments, Backlog backlog);
+                                     Json arguments, const Backlog& backlog);
 
 // What anyone may know, before signing in.
 Json environmentDescriptor(const Services& services);

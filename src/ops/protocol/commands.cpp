@@ -159,7 +159,8 @@ Sequenced updateMetadata(Call& call) {
   T3_CO_LET(record, call.engine.lookup().thread(targetOf(call)));
   if (change.worktreePath && *change.worktreePath && *change.worktreePath != record.thread.worktreePath) {
     T3_CO_LET(project, projectByPrefix(call.engine, record.thread.projectId.value));
-    WorkspaceStrategy strategy{.type = StrategyType::ExistingWorktree, .worktreePath = **change.worktreePath};
+    WorkspaceStrategy strategy{.type = StrategyType::ExistingWorktree,
+                               .worktreePath = change.worktreePath->optional()};
     T3_CO_LET(workspace,
               co_await planWorkspace(call.engine, project, std::move(strategy), "", BaseCheck::Later));
     change.worktreePath.emplace(workspace.worktreePath);

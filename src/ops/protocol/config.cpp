@@ -65,14 +65,14 @@ private:
   bool providersChanged_ = false;
 };
 
-Opened subscribeConfig(const Call& call, Backlog /*backlog*/) {
+Opened subscribeConfig(const Call& call, const Backlog& /*backlog*/) {
   spawn(call.engine.catalogues().refresh(catalogueLife, {}), [](bool) {});
   Values first;
   first.add({{"version", 1}, {"type", "snapshot"}, {"config", serverConfig(call)}});
   return std::make_shared<ServerSubscription>(call, std::move(first), true);
 }
 
-Opened subscribeLifecycle(const Call& call, Backlog /*backlog*/) {
+Opened subscribeLifecycle(const Call& call, const Backlog& /*backlog*/) {
   const Json environment = environmentDescriptor(call.services);
   const Path& cwd = call.services.daemon->cwd();
   const std::string name = oneLine(cwd.filename().string());

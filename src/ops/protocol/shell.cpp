@@ -90,8 +90,8 @@ private:
 
 class ShellSubscription final : public LogSubscription {
 public:
-  ShellSubscription(const Call& call, Backlog backlog)
-      : LogSubscription(call, std::nullopt, std::move(backlog)) {}
+  ShellSubscription(const Call& call, const Backlog& backlog)
+      : LogSubscription(call, std::nullopt, backlog) {}
 
   Task<Result<std::optional<Piece>>> next() override {
     // A snapshot that has been begun is finished, since it is one message.
@@ -198,7 +198,7 @@ private:
 };
 
 template <SnapshotWriter::Kind Kind>
-Opened openSnapshot(const Call& call, Backlog /*backlog*/) {
+Opened openSnapshot(const Call& call, const Backlog& /*backlog*/) {
   return std::make_shared<SnapshotDocument>(call, Kind);
 }
 
@@ -208,8 +208,8 @@ Operations shellMethods() {
   return {
       {"orchestration.subscribeShell", "Follows all projects and threads.", Right::SeeStatus,
        [] { return resumeArguments({}); }, nullptr, Form::Subscription,
-       [](const Call& call, Backlog backlog) -> Opened {
-         return std::make_shared<ShellSubscription>(call, std::move(backlog));
+       [](const Call& call, const Backlog& backlog) -> Opened {
+         return std::make_shared<ShellSubscription>(call, backlog);
        }},
       {"t3d.getShellSnapshot", "Lists all projects and threads.", Right::SeeStatus, noArguments, nullptr,
        Form::Document, openSnapshot<SnapshotWriter::Kind::Everything>},

@@ -114,7 +114,9 @@ Operations threadMethods() {
        projection, Form::Method},
       {"t3d.getWholeThread", "Reads a thread with all its items.", Right::Read, threadOnly, nullptr,
        Form::Document,
-       [](const Call& call, Backlog) -> Opened { return wholeThread(call.engine, {call.text("threadId")}); }},
+       [](const Call& call, const Backlog&) -> Opened {
+         return wholeThread(call.engine, {call.text("threadId")});
+       }},
       {"orchestration.getTurnItem", "Reads an item with its output.", Right::Read,
        [] { return object({exactThreadId(), required("itemId", text())}); }, turnItem, Form::Method},
       {"orchestration.getTurnDiff", "Not supported.", Right::Read, diffArguments, diff, Form::Method},

@@ -194,8 +194,8 @@ private:
 
 } // namespace
 
-Opened subscribeThread(const Call& call, Backlog backlog) {
-  return std::make_shared<ThreadSubscription>(call, ThreadId{call.text("threadId")}, std::move(backlog));
+Opened subscribeThread(const Call& call, const Backlog& backlog) {
+  return std::make_shared<ThreadSubscription>(call, ThreadId{call.text("threadId")}, backlog);
 }
 
 } // namespace t3::ops::protocol

@@ -4,6 +4,6 @@
 
 namespace t3::ops::protocol {
 
-Opened subscribeThread(const Call& call, Backlog backlog);
+Opened subscribeThread(const Call& call, const Backlog& backlog);
 
 } // namespace t3::ops::protocol
