@@ -25,7 +25,8 @@ appScenario("the descriptor, session, config and lifecycle describe one environm
   assert.deepEqual(config.environment, descriptor);
   const { providers } = await app.client.call("server.refreshProviders");
   for (const each of [config.providers, providers]) {
-    assert.deepEqual(each.map((provider) => provider.instanceId).sort(), ["claudeAgent", "codex", "scripted"]);
+    const instances = each.map((provider) => provider.instanceId).sort();
+    assert.deepEqual(instances, ["claudeAgent", "codex", "gemini", "opencode", "scripted"]);
     assert.ok(each.every((provider) => provider.installed && provider.models.length > 0));
   }
   const [snapshot] = await app.client.take("subscribeServerConfig", { someFlag: true }, 1);

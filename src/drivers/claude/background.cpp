@@ -42,6 +42,14 @@ void Background::dropEnded(Output& out) {
   }
 }
 
+bool Background::causesTurn(const Json& notification) const {
+  const std::string& status = textAt(notification, "status");
+  const bool listed = std::ranges::find(tasks, textAt(notification, "task_id"), &Task::key) != tasks.end();
+  return !flagAt(notification, "owned_by_subagent") &&
+         (flagAt(notification, "summary_is_report") ||
+          (listed && (status == "completed" || status == "failed")));
+}
+
 bool Background::hasEnded() const {
   return std::ranges::any_of(tasks, &Task::ended);
 }

@@ -26,6 +26,8 @@ struct Background {
   void onResult(const Json& result, Output& out);
   void dropEnded(Output& out);
   [[nodiscard]] bool hasEnded() const;
+  /// A subagent's report does, and the end of the main agent's own job unless it was stopped.
+  [[nodiscard]] bool causesTurn(const Json& notification) const;
 
 private:
   void report(Output& out) const;

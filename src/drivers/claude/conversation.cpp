@@ -127,8 +127,8 @@ private:
         controlRequest(fmt::format("{}-{}", subtype, ++state_.requestsSent), subtype, std::move(request)));
   }
 
-  /// Nothing says that an ended task will cause no turn. But the CLI turns busy for one before it
-  /// reads another request, so a reply that finds it at rest does.
+  /// Nothing says that an ended task will cause no turn. For one that is not known to cause one, a
+  /// reply that finds the CLI at rest has to do.
   void settleEndedTasks(Output& out) {
     if (isAtRest() && state_.background.hasEnded()) {
       state_.lastPing = fmt::format("{}-{}", ping, state_.requestsSent + 1);
@@ -199,8 +199,8 @@ private:
     } else if (subtype == "task_started") {
       state_.tools.onTaskStarted(frame, out);
     } else if (subtype == "task_notification") {
-      // A subagent's report always causes a turn, but the CLI may be slow to say that it is busy.
-      state_.busy |= isAtRest() && flagAt(frame, "summary_is_report") && !flagAt(frame, "owned_by_subagent");
+      // The CLI may be slow to say that it is busy with the turn that this causes.
+      state_.busy |= isAtRest() && state_.background.causesTurn(frame);
       state_.tools.onTaskEnded(frame, out);
     } else if (subtype == "api_retry") {
       out.events.push_back(state_.failures.onRetry(frame));
