@@ -1,0 +1,64 @@
+#pragma once
+// What pickers show, and sharing work. The rules of git.hpp hold here too. `checkout` is any folder in one.
+
+#include "t3/git/snapshots.hpp"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace t3::git {
+
+struct Branch {
+  /// Such as "main" or "origin/main".
+  std::string name;
+  std::optional<std::string> remote;
+  bool current = false;
+  bool isDefault = false;
+  /// Where it is checked out.
+  std::optional<std::string> worktreePath;
+};
+
+struct Branches {
+  /// Local ones first: the current, the default, then the most recently committed to.
+  std::vector<Branch> all;
+  bool hasRemote = false;
+};
+
+Result<Branches> listBranches(const Path& checkout);
+
+struct Status {
+  std::optional<std::string> branch;
+  bool isDefault = false;
+  bool hasRemote = false;
+  bool hasUpstream = false;
+  /// Against the upstream as last fetched.
+  std::int64_t ahead = 0;
+  std::int64_t behind = 0;
+  /// Against HEAD, untracked files too.
+  std::vector<ChangedFile> files;
+};
+
+/// Takes no lock and writes nothing.
+Result<Status> status(const Path& checkout);
+
+/// Commits every change, with the user's identity and hooks. Nothing if there is no change. A failure
+/// leaves the index as it was.
+Result<std::optional<std::string>> commitAll(const Path& checkout, const std::string& message);
+
+struct Pushed {
+  std::string remote;
+  std::string branch;
+  std::string commit;
+};
+
+/// Pushes the current branch under its own name, never by force, and makes that its upstream.
+Result<Pushed> push(const Path& checkout);
+
+/// `destination` is new or empty, and is left so by a failure. No error quotes a password in the URL.
+Result<> clone(const std::string& url, const Path& destination);
+
+/// Makes an existing, empty folder a repository with a first commit. Gives why that commit failed, if it did.
+Result<std::optional<std::string>> initRepository(const Path& folder);
+
+} // namespace t3::git

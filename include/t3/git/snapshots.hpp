@@ -1,0 +1,61 @@
+#pragma once
+// Snapshots of a checkout's files, kept under hidden refs. The rules of git.hpp hold here too, except that
+// these may run beside any other work in the repository, one at a time for each checkout.
+
+#include "t3/git/git.hpp"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace t3::git {
+
+struct Snapshot {
+  /// Its tree is what `git add -A` would stage, and its parent is HEAD, if there is one.
+  std::string commit;
+  /// Untracked paths that it lacks: files past the size limits, and nested repositories.
+  std::vector<std::string> leftOut;
+};
+
+/// Points `ref` at a snapshot of the checkout whose top is `top`. The index, HEAD and stash stay as they are.
+Result<Snapshot> capture(const Path& top, const std::string& ref);
+
+enum class ChangeKind { Added, Modified, Deleted, Renamed };
+T3_ENUM_NAMES(ChangeKind, "added", "modified", "deleted", "renamed")
+
+struct ChangedFile {
+  /// From the top of the checkout, as valid UTF-8.
+  std::string path;
+  ChangeKind kind = ChangeKind::Modified;
+  /// Both 0 for a binary file.
+  std::int64_t additions = 0;
+  std::int64_t deletions = 0;
+};
+
+struct Range {
+  std::string from;
+  std::string to;
+  bool ignoreWhitespace = false;
+};
+
+// `repository` is any checkout, or the shared git folder.
+
+Result<std::vector<ChangedFile>> changedFiles(const Path& repository, const Range& range);
+
+struct Patch {
+  /// Valid UTF-8.
+  std::string text;
+  /// It ends early, at the end of a line.
+  bool truncated = false;
+};
+
+Result<Patch> patch(const Path& repository, const Range& range, std::size_t maxBytes);
+
+/// Changes the working files from snapshot `saved`, which was just taken, to snapshot `wanted`. HEAD, the
+/// branch and the index stay. It refuses, changing nothing, to overwrite or delete what `saved` lacks.
+Result<> restoreFiles(const Path& top, const std::string& saved, const std::string& wanted);
+
+/// Deletes every ref under `prefix`, which starts with "refs/t3/" and ends with a slash.
+Result<> dropRefs(const Path& repository, const std::string& prefix);
+
+} // namespace t3::git

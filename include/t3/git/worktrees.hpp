@@ -1,0 +1,69 @@
+#pragma once
+// A worktree's life after it is made. The rules of git.hpp hold here too. `repository` is any checkout, or
+// the shared git folder.
+
+#include "t3/git/git.hpp"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace t3::git {
+
+enum class Submodules { Recursive, TopLevel, None };
+
+/// Checks out the submodules, and copies from the checkout `source` the ignored files that its
+/// `.worktreeinclude` names. Safe to repeat, and overwrites nothing. Gives what a person should know.
+Result<std::vector<std::string>> furnishWorktree(const Path& source, const Path& worktree,
+                                                 Submodules submodules);
+
+/// A worktree that t3d made, and where its work is kept while it is removed.
+struct OwnWorktree {
+  Path repository;
+  Path path;
+  std::string branch;
+  std::string baseCommit;
+  /// For HEAD, the index and the working files.
+  std::string savedRef;
+  /// For what does not belong in git: ignored files, huge files and nested repositories.
+  Path sideFolder;
+};
+
+struct WorktreeState {
+  /// Staged, unstaged or untracked changes, or commits that only a detached HEAD has.
+  bool uncommitted = false;
+  /// Its HEAD is not the base commit.
+  bool hasCommits = false;
+  /// It has commits, and the local or remote default branch holds them all. Nothing is fetched.
+  bool merged = false;
+};
+
+Result<WorktreeState> inspectWorktree(const OwnWorktree& worktree);
+
+/// What removing a worktree is to do with the files that its saved ref lacks. Paths are from its top.
+struct Removal {
+  std::vector<std::string> setAside;
+  std::vector<std::string> discarded;
+};
+
+/// Writes `savedRef`, and changes nothing else. Refuses a worktree that could not be brought back whole,
+/// and a folder that is not this worktree. `discardIgnored` gives up ignored files that are past the limit.
+Result<Removal> saveWorktree(const OwnWorktree& worktree, bool discardIgnored);
+
+/// Removes what was just saved, or git's record of a folder that is gone. The branch stays.
+Result<> removeWorktree(const OwnWorktree& worktree, const Removal& removal);
+
+/// Brings a worktree back as it was saved, then drops `savedRef` and `sideFolder`. Without that ref, as after
+/// a removal by hand, it gets the files of the snapshot `fallback`. Makes the branch again if it is gone.
+/// Safe to repeat, and to call after a removal or a restore that was cut short at any point.
+Result<> restoreWorktree(const OwnWorktree& worktree, const std::optional<std::string>& fallback);
+
+/// For a removed worktree that will not come back. Saved work that no branch has becomes a new branch, whose
+/// name is given. Then `savedRef` goes, and so does the branch if it is still at the base and checked out
+/// nowhere. Safe to repeat.
+Result<std::optional<std::string>> retireWorktree(const OwnWorktree& worktree);
+
+/// The bytes that a folder takes on disk, following no links. 0 if it is gone.
+std::uint64_t diskUse(const Path& folder);
+
+} // namespace t3::git
