@@ -1,6 +1,8 @@
 #include "t3/config/settings.hpp"
 
 #include "edited_json.hpp"
+#include "setting.hpp"
+#include "worktree_settings.hpp"
 
 #include "t3/base/codec.hpp"
 #include "t3/base/hash.hpp"
@@ -9,7 +11,6 @@
 #include "t3/config/shell_words.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 namespace t3::config {
 namespace {
@@ -23,107 +24,13 @@ bool isHttpUrl(std::string_view text) {
          std::ranges::none_of(rest, [](unsigned char byte) { return byte <= ' '; });
 }
 
-/// A value of the file, with the dotted key that errors name it by.
-class Setting {
-public:
-  Setting(const Json& json, std::string key) : json_(&json), key_(std::move(key)) {}
-
-  [[nodiscard]] bool isSet() const { return !json_->is_null(); }
-
-  [[nodiscard]] Setting at(std::string_view name) const { return {member(*json_, name), keyOf(name)}; }
-
-  [[nodiscard]] std::unexpected<Error> mustBe(std::string_view what) const {
-    return invalid("{} must be {}.", key_, what);
+Result<std::optional<std::string>> readUrl(const Setting& setting) {
+  T3_LET(value, setting.text());
+  if (value && !isHttpUrl(*value)) {
+    return setting.mustBe("a URL that starts with http:// or https://, with no space or user name");
   }
-
-  [[nodiscard]] Result<> checkObject() const {
-    return !isSet() || json_->is_object() ? Result<>{} : mustBe("an object");
-  }
-
-  /// The names of an object's members that are set, in order.
-  [[nodiscard]] Result<std::vector<std::string>> names() const {
-    T3_TRY(checkObject());
-    std::vector<std::string> found;
-    for (auto entry = json_->begin(); entry != json_->end(); ++entry) {
-      if (!entry->is_null()) {
-        found.push_back(entry.key());
-      }
-    }
-    return found;
-  }
-
-  /// Leaves `target` alone if this is not set.
-  template <class T>
-  [[nodiscard]] Result<> readInto(T& target) const {
-    codec::Mismatch mismatch;
-    if (!isSet() || codec::read(*json_, target, mismatch)) {
-      return {};
-    }
-    mismatch.under(key_);
-    return std::unexpected(mismatch.error());
-  }
-
-  /// Trimmed. A blank string counts as not set.
-  [[nodiscard]] Result<std::optional<std::string>> text() const {
-    std::string value;
-    T3_TRY(readInto(value));
-    if (value.contains('\0')) {
-      return mustBe("text without a NUL character");
-    }
-    return trim(value).empty() ? std::nullopt : std::optional(std::string(trim(value)));
-  }
-
-  /// A relative path is refused: it would mean a different folder after each start.
-  [[nodiscard]] Result<std::optional<std::string>> folder() const {
-    T3_LET(value, text());
-    if (value && Path(expandHome(*value)).is_relative()) {
-      return mustBe("a path that starts with / or ~/");
-    }
-    return value ? std::optional(expandPath(*value).string()) : std::nullopt;
-  }
-
-  [[nodiscard]] Result<std::optional<std::string>> url() const {
-    T3_LET(value, text());
-    if (value && !isHttpUrl(*value)) {
-      return mustBe("a URL that starts with http:// or https://, with no space or user name");
-    }
-    return value;
-  }
-
-  [[nodiscard]] Result<std::vector<Setting>> elements() const {
-    if (isSet() && !json_->is_array()) {
-      return mustBe("an array");
-    }
-    std::vector<Setting> all;
-    for (const Json& element : *json_) {
-      all.emplace_back(element, keyOf(std::to_string(all.size())));
-    }
-    return all;
-  }
-
-  /// Takes 6e4 and 60000.0 too, as JavaScript does.
-  template <class T>
-  [[nodiscard]] Result<> readCount(T& target, std::int32_t least) const {
-    if (!isSet()) {
-      return {};
-    }
-    const double value = json_->is_number() ? json_->get<double>() : -1;
-    if (value < least || value > INT32_MAX || value != std::floor(value)) {
-      return mustBe(fmt::format("a whole number from {} to {}, without quotes", least, INT32_MAX));
-    }
-    target = T(static_cast<std::int32_t>(value));
-    return {};
-  }
-
-private:
-  [[nodiscard]] std::string keyOf(std::string_view name) const {
-    const std::string shown = ellipsize(oneLine(cleanUtf8(name)), 80);
-    return key_.empty() ? shown : key_ + "." + shown;
-  }
-
-  const Json* json_;
-  std::string key_;
-};
+  return value;
+}
 
 struct Variable {
   std::string name;
@@ -218,6 +125,8 @@ Result<ThreadDefaults> readThreadDefaults(const Setting& setting, ThreadDefaults
   T3_TRY(setting.at("defaultRuntimeMode").readInto(defaults.defaultRuntimeMode));
   T3_TRY(setting.at("defaultThreadEnvMode").readInto(defaults.defaultThreadEnvMode));
   T3_TRY(setting.at("newWorktreesStartFromOrigin").readInto(defaults.newWorktreesStartFromOrigin));
+  T3_TRY(setting.at("worktreeSubmodules").readInto(defaults.worktreeSubmodules));
+  T3_TRY(readScripts(setting.at("defaultProjectScripts"), defaults.defaultProjectScripts));
   T3_LET(prefix, setting.at("branchNamePrefix").text());
   if (prefix) {
     // The slash between prefix and name is added later.
@@ -237,21 +146,16 @@ Result<> readLimits(const Setting& setting, Limits& limits) {
 
 Result<> readAutoSettle(const Json& json, Settings& settings) {
   constexpr std::string_view key = "sidebarAutoSettleAfterDays";
-  const Json& days = member(json, key);
-  if (days.is_number() && days > 0 && days < 36500) {
-    settings.autoSettleAfter = std::chrono::ceil<Duration>(std::chrono::days(1) * days.get<double>());
-  } else if (!days.is_null()) {
-    return invalid("{} must be a number of days above 0 and below 36500, or null for never.", key);
-  } else if (json.contains(key)) {
+  if (json.contains(key)) {
     settings.autoSettleAfter.reset();
   }
-  return {};
+  return Setting(json, "").at(key).readDays(settings.autoSettleAfter);
 }
 
 Result<> readHosts(const Setting& root, Settings& settings) {
   T3_TRY(root.at("allowedHosts").readInto(settings.allowedHosts));
-  T3_LET(publicUrl, root.at("publicUrl").url());
-  T3_LET(agentOrigin, root.at("agentOrigin").url());
+  T3_LET(publicUrl, readUrl(root.at("publicUrl")));
+  T3_LET(agentOrigin, readUrl(root.at("agentOrigin")));
   for (const auto& url : {publicUrl, agentOrigin}) {
     if (url) {
       settings.allowedHosts.push_back(*url);
@@ -284,7 +188,7 @@ Result<core::ApprovalRule> readApprovalRule(const Setting& setting) {
 Result<NotificationTarget> readNotificationTarget(const Setting& setting) {
   constexpr std::string_view encoded = "whsec_";
   T3_TRY(setting.checkObject());
-  T3_LET(url, setting.at("url").url());
+  T3_LET(url, readUrl(setting.at("url")));
   T3_LET(secret, setting.at("secret").text());
   if (!url) {
     return setting.at("url").mustBe("set");
@@ -344,6 +248,7 @@ Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDr
 
   T3_LET(worktrees, root.at("worktreesDirectory").folder());
   settings.worktreesDirectory = worktrees;
+  T3_TRY(readStorageCleanup(root.at("storageCleanup"), settings.storageCleanup));
   T3_TRY(readLimits(root.at("limits"), settings.limits));
   T3_TRY(readAutoSettle(json, settings));
   T3_TRY(readHosts(root, settings));

@@ -1,8 +1,7 @@
-#include "edited_json.hpp"
+#include "worktree_settings.hpp"
 
 #include "t3/config/settings.hpp"
 
-#include <nlohmann/json.hpp>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -72,9 +71,22 @@ Result<> SettingsFile::load() {
   return {};
 }
 
+Result<std::optional<ProjectFile>> readProjectFile(const Path& folder) {
+  const Path file = folder / "t3.json";
+  if (!pathExists(file)) {
+    return std::nullopt;
+  }
+  T3_LET(text, readIfPresent(file));
+  auto parsed = parseProjectFile(text);
+  if (!parsed) {
+    return invalid("Fix {}: {}", file.string(), parsed.error().message);
+  }
+  return std::move(*parsed);
+}
+
 std::optional<ThreadEnvMode> repositoryEnvMode(const Path& projectRoot) {
-  const auto json = parseEditedJson(readIfPresent(projectRoot / "t3.json").value_or(""));
-  return json ? enumFromName<ThreadEnvMode>(textAt(*json, "defaultThreadEnvMode")) : std::nullopt;
+  const auto file = readProjectFile(projectRoot).value_or(std::nullopt);
+  return file ? file->defaultThreadEnvMode : std::nullopt;
 }
 
 } // namespace t3::config

@@ -5,6 +5,7 @@
 #include "t3/core/approval_rules.hpp"
 #include "t3/core/ids.hpp"
 #include "t3/core/modes.hpp"
+#include "t3/core/project.hpp"
 
 #include <functional>
 #include <map>
@@ -36,6 +37,9 @@ struct ProviderInstance {
 enum class ThreadEnvMode { Local, Worktree };
 T3_ENUM_NAMES(ThreadEnvMode, "local", "worktree")
 
+enum class SubmoduleMode { Recursive, TopLevel, None };
+T3_ENUM_NAMES(SubmoduleMode, "recursive", "top-level", "none")
+
 /// What `projectSettingsOverrides` can set per project.
 struct ThreadDefaults {
   std::optional<core::ModelSelection> defaultModelSelection;
@@ -43,6 +47,20 @@ struct ThreadDefaults {
   std::optional<ThreadEnvMode> defaultThreadEnvMode;
   bool newWorktreesStartFromOrigin = true;
   std::string branchNamePrefix = "t3";
+  std::optional<SubmoduleMode> worktreeSubmodules;
+  std::vector<core::Script> defaultProjectScripts;
+};
+
+/// When worktrees and logs are removed unasked. An empty duration is never.
+struct StorageCleanup {
+  std::optional<Duration> worktreeAfter;
+  std::optional<Duration> worktreeSettledAfter;
+  std::optional<Duration> logsAfter;
+  bool worktreeOnMerge = false;
+  bool worktreeOnDelete = false;
+  bool worktreeUnchanged = false;
+  /// A worktree with uncommitted changes stays, whatever the other rules say.
+  bool keepUncommitted = true;
 };
 
 struct Limits {
@@ -69,6 +87,7 @@ struct Settings {
   /// Each is `threadDefaults` with the project's overrides applied.
   std::map<core::ProjectId, ThreadDefaults> projectDefaults;
   std::optional<Path> worktreesDirectory;
+  StorageCleanup storageCleanup;
   Limits limits;
   /// Empty for never.
   std::optional<Duration> autoSettleAfter = std::chrono::days(7);
@@ -116,6 +135,16 @@ private:
   std::shared_ptr<const Settings> settings_;
   std::optional<std::string> problem_;
 };
+
+/// t3.json, the settings that come with a repository.
+struct ProjectFile {
+  std::optional<ThreadEnvMode> defaultThreadEnvMode;
+  std::optional<SubmoduleMode> worktreeSubmodules;
+  std::vector<core::Script> scripts;
+};
+
+/// Nothing if the folder has no t3.json. The error names the file, and the line or the key.
+Result<std::optional<ProjectFile>> readProjectFile(const Path& folder);
 
 /// `defaultThreadEnvMode` from the t3.json at a project's root, if it has a readable one.
 std::optional<ThreadEnvMode> repositoryEnvMode(const Path& projectRoot);
