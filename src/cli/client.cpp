@@ -8,6 +8,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <array>
 #include <cstdio>
 #include <thread>
 
@@ -19,6 +21,16 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto startLimit = 45s;
 constexpr auto startPause = 2ms;
+
+/// These take as long as a network, a hook or a large tree does, and have limits of their own.
+constexpr auto slowOperations = std::to_array<std::string_view>(
+    {"t3_project_clone", "t3_worktree_handoff", "thread_commit", "thread_push", "thread_revert",
+     "worktree_list", "worktree_prune", "worktree_remove", "worktree_restore"});
+
+Duration patienceFor(std::string_view operation) {
+  return std::ranges::find(slowOperations, operation) == slowOperations.end() ? Duration(10min)
+                                                                              : Duration(24h);
+}
 
 /// The last line that was added to a file after it had this size.
 std::string lastLineAfter(const Path& file, std::uintmax_t size) {
@@ -70,7 +82,7 @@ Result<Json> callDaemon(const config::Layout& layout, const RunningDaemon& daemo
                      .url = fmt::format("{}/api/v1/{}", daemon.origin, net::percentEncode(operation)),
                      .headers = {{"authorization", "Bearer " + token}, {"content-type", "application/json"}},
                      .body = dumpJson(arguments),
-                     .timeout = 10min,
+                     .timeout = patienceFor(operation),
                      .pinnedCertificate = certificate}));
   T3_LET(body, parseJson(response.body));
   if (response.status == 200) {

@@ -89,6 +89,10 @@ std::string quoteForShell(const std::string& word) {
   return quoted + "'";
 }
 
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 void writeText(std::FILE* stream, std::string_view text) {
   if (isTerminal(stream)) {
     write(stream, spellControls(text));
@@ -129,6 +133,20 @@ void printWarnings(const Json& result) {
     if (warning.is_string()) {
       printNote("Warning: " + warning.get<std::string>());
     }
+  }
+}
+
+void printPaths(std::string_view label, const Json& paths) {
+  constexpr std::size_t most = 10;
+  std::string line;
+  for (std::size_t index = 0; index < std::min(paths.size(), most); ++index) {
+    line += (index == 0 ? "" : ", ") + paths[index].get<std::string>();
+  }
+  if (paths.size() > most) {
+    line += fmt::format(" and {} more", paths.size() - most);
+  }
+  if (!line.empty()) {
+    printNote(fmt::format("{}: {}", label, line));
   }
 }
 

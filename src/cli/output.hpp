@@ -17,6 +17,9 @@ std::string quotedLines(std::string_view text);
 
 std::string quoteForShell(const std::string& word);
 
+/// Like "1 file" or "2 files".
+std::string counted(std::size_t count, std::string_view noun);
+
 /// Writes at once. A pipe or file gets the text as it is; a terminal gets no control character but
 /// line ends and tabs.
 void writeText(std::FILE* stream, std::string_view text);
@@ -34,5 +37,7 @@ void printDrawing(std::string_view lines);
 void printNote(std::string_view text);
 /// The `warnings` of an operation's result, on stderr.
 void printWarnings(const Json& result);
+/// One line on stderr with the first few of these paths, if there are any.
+void printPaths(std::string_view label, const Json& paths);
 
 } // namespace t3::cli

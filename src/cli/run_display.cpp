@@ -8,6 +8,7 @@ namespace t3::cli {
 namespace {
 
 constexpr std::size_t maxActionCharacters = 160;
+constexpr std::string_view setupTitle = "Setup: ";
 
 constexpr auto actionLabels = std::to_array<std::pair<std::string_view, std::string_view>>({
     {core::CommandExecution::type, "run"},
@@ -22,8 +23,16 @@ bool isSpeech(const WatchedItem& item) {
   return item.type == core::AssistantMessage::type || item.type == core::ProposedPlan::type;
 }
 
+/// The output of a setup script is shown too, since it can take minutes.
+bool isSetup(const WatchedItem& item) {
+  return item.type == core::CommandExecution::type && item.title.starts_with(setupTitle);
+}
+
 /// Like "[run] make test". Empty for an item that is no action, or whose input has yet to come.
 std::string describeAction(const WatchedItem& item) {
+  if (isSetup(item)) {
+    return plainLine("[setup] " + ellipsize(item.title.substr(setupTitle.size()), maxActionCharacters));
+  }
   const auto* const label =
       std::ranges::find_if(actionLabels, [&](const auto& entry) { return entry.first == item.type; });
   if (label == actionLabels.end() || (item.input.empty() && core::isOpen(item.status))) {
@@ -42,10 +51,9 @@ std::string describeAction(const WatchedItem& item) {
 
 void Transcript::show(const RunState& state) {
   for (const WatchedItem& item : state.items) {
-    if (isSpeech(item)) {
+    showAction(item);
+    if (isSpeech(item) || isSetup(item)) {
       showText(item);
-    } else {
-      showAction(item);
     }
   }
 }
@@ -96,6 +104,10 @@ void ProgressLine::show(const RunState& state) {
     } else if (std::string action = describeAction(item); !action.empty()) {
       activity_ = std::move(action);
     }
+  }
+  if (state.status == "waiting") {
+    draw("taking a checkpoint…");
+    return;
   }
   draw(activity_.empty() ? state.status + "…" : state.status + ": " + activity_);
 }

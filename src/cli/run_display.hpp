@@ -7,7 +7,7 @@
 
 namespace t3::cli {
 
-/// Shows a turn as it happens: the agent's text, and one line for each tool call.
+/// Shows a turn as it happens: the agent's text, the setup's output, and one line for each tool call.
 class Transcript {
 public:
   explicit Transcript(std::FILE* stream) : stream_(stream) {}

@@ -93,6 +93,9 @@ void explain(const Context& context, const RunState& state, ExitCode code) {
   } else if (code == ExitCode::TimedOut) {
     printNote(fmt::format("The timeout ran out; the work goes on. Wait again with `{}`.",
                           context.suggest({"thread", "wait", state.threadId})));
+  } else if (state.status == "rolled_back") {
+    printNote(fmt::format("The run was reverted. Until the next turn, `{}` brings it back.",
+                          context.suggest({"thread", "revert", state.threadId, "--undo"})));
   } else if (code == ExitCode::Failure) {
     printNote(fmt::format("Run {}: {}", state.status,
                           state.error.value_or("it has no reply. Send the message again.")));
@@ -111,6 +114,9 @@ Json describeOutcome(const RunState& state, ExitCode code) {
   if (code == ExitCode::NeedsPerson) {
     outcome["status"] = "waiting";
     outcome["pendingRequests"] = encode(state.pendingRequests);
+  } else if (state.status == "waiting") {
+    // To a script that word means that a person is needed, and this run only waits for its checkpoint.
+    outcome["status"] = "running";
   }
   return outcome;
 }

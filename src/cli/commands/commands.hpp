@@ -6,6 +6,8 @@
 
 namespace t3::cli {
 
+inline constexpr const char* threadHelp = "Its id, or the start of it";
+
 Result<ExitCode> serveCommand(Parser& parser);
 Result<ExitCode> startCommand(Parser& parser);
 
@@ -33,6 +35,7 @@ Result<ExitCode> authSessionListCommand(Parser& parser);
 Result<ExitCode> authSessionRevokeCommand(Parser& parser);
 
 Result<ExitCode> projectAddCommand(Parser& parser);
+Result<ExitCode> projectCloneCommand(Parser& parser);
 Result<ExitCode> projectListCommand(Parser& parser);
 Result<ExitCode> projectRemoveCommand(Parser& parser);
 Result<ExitCode> projectRenameCommand(Parser& parser);
@@ -58,5 +61,15 @@ Result<ExitCode> threadUnsettleCommand(Parser& parser);
 Result<ExitCode> threadArchiveCommand(Parser& parser);
 Result<ExitCode> threadUnarchiveCommand(Parser& parser);
 Result<ExitCode> threadDeleteCommand(Parser& parser);
+Result<ExitCode> threadDiffCommand(Parser& parser);
+Result<ExitCode> threadRevertCommand(Parser& parser);
+Result<ExitCode> threadCommitCommand(Parser& parser);
+Result<ExitCode> threadPushCommand(Parser& parser);
+
+Result<ExitCode> worktreeListCommand(Parser& parser);
+Result<ExitCode> worktreeRemoveCommand(Parser& parser);
+Result<ExitCode> worktreeRestoreCommand(Parser& parser);
+Result<ExitCode> worktreePruneCommand(Parser& parser);
+Result<ExitCode> worktreeHandoffCommand(Parser& parser);
 
 } // namespace t3::cli

@@ -13,6 +13,12 @@ struct AddOptions {
   std::optional<std::string> title;
 };
 
+struct CloneOptions {
+  std::string url;
+  std::optional<std::string> folder;
+  std::optional<std::string> title;
+};
+
 struct RemoveOptions {
   std::string project;
   bool force = false;
@@ -66,6 +72,36 @@ Result<ExitCode> addProject(const Context& context, const AddOptions& options) {
   return ExitCode::Success;
 }
 
+/// The name that git would choose: "repo" for "https://host/me/repo.git", "host:repo" and "/srv/repo/.git".
+std::string folderNamedBy(std::string_view url) {
+  for (const std::string_view ending : {"/", ".git", "/"}) {
+    while (url.ends_with(ending)) {
+      url.remove_suffix(ending.size());
+    }
+  }
+  // A URL with no path ends in its authority, which may hold a password.
+  return std::string(url.substr(url.find_last_of("/:@") + 1));
+}
+
+Result<ExitCode> cloneProject(const Context& context, const CloneOptions& options) {
+  if (options.title) {
+    T3_TRY(checkTitle(*options.title));
+  }
+  // The daemon has another working folder.
+  const std::string url = existingPath(options.url).value_or(options.url).string();
+  const std::string folder = options.folder.value_or(folderNamedBy(url));
+  if (folder.empty()) {
+    return invalid("The URL or the folder is blank. Write `t3 project clone <url> <folder>`.");
+  }
+  const Json arguments{{"remoteUrl", url}, {"destinationPath", config::expandPath(folder).string()}};
+  T3_LET(cloned, context.call("t3_project_clone", arguments, WithoutDaemon::UseStore));
+  auto added = addProject(context, {.path = textAt(cloned, "cwd"), .title = options.title});
+  if (!added) {
+    added.error().message = "The clone is made, but was not registered. " + added.error().message;
+  }
+  return added;
+}
+
 Result<ExitCode> listProjects(const Context& context) {
   T3_LET(projects, allProjects(context));
   if (context.json) {
@@ -112,6 +148,14 @@ Result<ExitCode> projectAddCommand(Parser& parser) {
   parser.option("--title TITLE", options.title, "Default: the folder's name");
   parser.refuse("--track", "is not in t3d. Add each folder as a project of its own.");
   return parser.run([&](const Context& context) { return addProject(context, options); });
+}
+
+Result<ExitCode> projectCloneCommand(Parser& parser) {
+  CloneOptions options;
+  parser.argument("url", options.url, "Whatever `git clone` takes");
+  parser.argument("folder", options.folder, "New or empty. Default: the repository's name, here");
+  parser.option("--title TITLE", options.title, "Default: the folder's name");
+  return parser.run([&](const Context& context) { return cloneProject(context, options); });
 }
 
 Result<ExitCode> projectListCommand(Parser& parser) {

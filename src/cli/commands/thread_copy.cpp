@@ -93,7 +93,7 @@ Result<ExitCode> adoptConversation(const Context& context, const ImportOptions& 
 
 Result<ExitCode> threadForkCommand(Parser& parser) {
   ForkOptions options;
-  parser.argument("thread", options.thread, "Its id, or the start of it");
+  parser.argument("thread", options.thread, threadHelp);
   parser.option("--run ID", options.run, "The last run to copy (default: the latest that has ended)");
   parser.option("--title TITLE", options.title, "Default: the thread's, with \"(fork)\"");
   options.model.declare(parser);

@@ -93,7 +93,7 @@ Result<ExitCode> threadSearchCommand(Parser& parser) {
 
 Result<ExitCode> threadExportCommand(Parser& parser) {
   ExportOptions options;
-  parser.argument("thread", options.thread, "Its id, or the start of it");
+  parser.argument("thread", options.thread, threadHelp);
   parser.option("--format FORMAT", options.format, "markdown (the default) or json");
   return parser.run([&](const Context& context) { return exportThread(context, options); });
 }

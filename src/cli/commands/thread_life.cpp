@@ -11,8 +11,6 @@
 namespace t3::cli {
 namespace {
 
-constexpr const char* threadHelp = "Its id, or the start of it";
-
 std::string describeThread(const Json& summary) {
   return fmt::format("thread {} ({})", textAt(summary, "threadId"), textAt(summary, "title"));
 }

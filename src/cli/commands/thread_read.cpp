@@ -175,7 +175,7 @@ Result<ExitCode> listThreads(const Context& context, const ListOptions& options)
 
 Result<ExitCode> threadShowCommand(Parser& parser) {
   ShowOptions options;
-  parser.argument("thread", options.thread, "Its id, or the start of it");
+  parser.argument("thread", options.thread, threadHelp);
   parser.option("--messages COUNT", options.messages, "How many of the latest to print (default: 10)");
   return parser.run([&](const Context& context) { return showThread(context, options); });
 }

@@ -72,7 +72,7 @@ Result<WatchTarget> reachThread(const Context& context, const std::string& id) {
 
 Result<ExitCode> parseAndWait(Parser& parser, WaitOptions options) {
   std::string thread;
-  parser.argument("thread", thread, "Its id, or the start of it");
+  parser.argument("thread", thread, threadHelp);
   options.declareTimeout(parser);
   return parser.run([&](const Context& context) -> Result<ExitCode> {
     T3_LET(waiting, options.check());
@@ -112,7 +112,7 @@ Result<ExitCode> stopThread(const Context& context, const std::string& id) {
 
 Result<ExitCode> threadSendCommand(Parser& parser) {
   SendOptions options;
-  parser.argument("thread", options.thread, "Its id, or the start of it");
+  parser.argument("thread", options.thread, threadHelp);
   parser.argument("message", options.message, "The text, or - for stdin");
   parser.flag("--steer", options.steer, "Join the running turn instead of waiting for its end");
   parser.flag("--restart", options.restart, "End the running turn, and start again with this message");
@@ -136,7 +136,7 @@ Result<ExitCode> threadWatchCommand(Parser& parser) {
 
 Result<ExitCode> threadStopCommand(Parser& parser) {
   std::string thread;
-  parser.argument("thread", thread, "Its id, or the start of it");
+  parser.argument("thread", thread, threadHelp);
   return parser.run([&](const Context& context) { return stopThread(context, thread); });
 }
 

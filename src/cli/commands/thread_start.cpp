@@ -86,10 +86,10 @@ void printWhatWasMade(const Json& launched) {
                           textAt(project, "title"), textAt(project, "workspaceRoot")));
   }
   if (const Json& workspace = member(launched, "workspace"); !textAt(workspace, "baseCommit").empty()) {
-    printNote(fmt::format("Worktree {} on branch {}, from {} at {:.10}{}.", textAt(workspace, "path"),
-                          textAt(workspace, "branch"), textAt(workspace, "baseRef"),
-                          textAt(workspace, "baseCommit"),
-                          flagAt(workspace, "fetched") ? ", just fetched" : ""));
+    printNote(fmt::format("Worktree {} on branch {}, from {} at {:.10}, {} fetched.",
+                          textAt(workspace, "path"), textAt(workspace, "branch"),
+                          textAt(workspace, "baseRef"), textAt(workspace, "baseCommit"),
+                          flagAt(workspace, "fetched") ? "just" : "not"));
   }
   printWarnings(launched);
 }
@@ -106,10 +106,13 @@ Result<ExitCode> startThread(const Context& context, const StartOptions& options
     return waitForRun(context, {.threadId = threadId, .runId = optionalTextAt(launched, "runId")}, *waiting);
   }
   printWhatWasMade(launched);
-  context.report({{"threadId", threadId},
-                  {"projectId", member(launched, "projectId")},
-                  {"runId", member(launched, "runId")}},
-                 threadId);
+  Json started{{"threadId", threadId},
+               {"projectId", member(launched, "projectId")},
+               {"runId", member(launched, "runId")}};
+  if (launched.contains("workspace")) {
+    started["workspace"] = member(launched, "workspace");
+  }
+  context.report(started, threadId);
   return ExitCode::Success;
 }
 

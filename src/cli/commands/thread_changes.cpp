@@ -1,0 +1,184 @@
+// `t3 thread diff`, `revert`, `commit` and `push`.
+
+#include "../input.hpp"
+#include "../message_options.hpp"
+#include "../output.hpp"
+#include "commands.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <cstdint>
+
+namespace t3::cli {
+namespace {
+
+constexpr std::uint64_t maxTurn = INT32_MAX;
+
+struct DiffOptions {
+  std::string thread;
+  std::optional<std::string> turn;
+  bool stat = false;
+  bool ignoreWhitespace = false;
+};
+
+struct RevertOptions {
+  std::string thread;
+  std::optional<std::string> toTurn;
+  bool keepFiles = false;
+  bool undo = false;
+  std::optional<std::string> key;
+};
+
+struct CommitOptions {
+  std::string thread;
+  std::optional<std::string> message;
+  bool push = false;
+};
+
+std::string describeLines(const Json& change) {
+  return fmt::format("+{} -{}", integerAt(change, "additions").value_or(0),
+                     integerAt(change, "deletions").value_or(0));
+}
+
+void printStatistics(const Json& diff) {
+  const Json& files = arrayAt(diff, "files");
+  for (const Json& file : files) {
+    printLine(
+        fmt::format("{:<9} {:<13} {}", textAt(file, "kind"), describeLines(file), textAt(file, "path")));
+  }
+  if (!files.empty()) {
+    printLine(fmt::format("{} changed, {}", counted(files.size(), "file"), describeLines(diff)));
+  }
+}
+
+Result<ExitCode> showDiff(const Context& context, const DiffOptions& options) {
+  Json arguments{{"threadId", options.thread},
+                 {"statOnly", options.stat},
+                 {"ignoreWhitespace", options.ignoreWhitespace}};
+  if (options.turn) {
+    T3_LET(turn, parseNumber("--turn", *options.turn, maxTurn, 1));
+    arguments["turn"] = turn;
+  }
+  T3_LET(diff, context.callRetrying("thread_diff", arguments, WithoutDaemon::UseStore));
+  if (context.json) {
+    printJson(diff);
+    return ExitCode::Success;
+  }
+  if (options.stat) {
+    printStatistics(diff);
+  } else {
+    writeText(stdout, textAt(diff, "diff"));
+  }
+  if (arrayAt(diff, "files").empty()) {
+    printNote("No file has changed.");
+  }
+  printPaths("Left out, as too large or a repository of its own", arrayAt(diff, "leftOut"));
+  // A script must not take a part of the patch for the whole.
+  if (flagAt(diff, "truncated")) {
+    return fail(ErrorCode::TooLarge,
+                "The patch is too long, and was cut. Use --stat or --turn, or `git diff` in the workspace.");
+  }
+  return ExitCode::Success;
+}
+
+Result<Json> revertArguments(const RevertOptions& options) {
+  if (options.undo == options.toTurn.has_value()) {
+    return invalid("Give either --to-turn <n>, where 0 is before the first turn, or --undo.");
+  }
+  if (options.undo && options.keepFiles) {
+    return invalid("--undo brings back all that the revert took. Leave out --keep-files.");
+  }
+  Json arguments{{"threadId", options.thread}};
+  setIfGiven(arguments, "clientRequestId", options.key);
+  if (options.undo) {
+    arguments["undo"] = true;
+    return arguments;
+  }
+  T3_LET(turn, parseNumber("--to-turn", *options.toTurn, maxTurn));
+  arguments.update({{"toTurn", turn}, {"restoreFiles", !options.keepFiles}});
+  return arguments;
+}
+
+Result<ExitCode> revert(const Context& context, const RevertOptions& options) {
+  T3_LET(arguments, revertArguments(options));
+  T3_LET(result, context.callChangingThreads("thread_revert", arguments));
+  const std::int64_t turn = integerAt(result, "turn").value_or(0);
+  const std::string place = turn == 0 ? "before its first turn" : fmt::format("at turn {}", turn);
+  context.report(result, fmt::format("{} The thread is {}{}.", options.undo ? "Undone." : "Reverted.", place,
+                                     options.keepFiles ? ", with its files as they were" : ""));
+  if (!context.json && !options.undo) {
+    printNote(fmt::format("Until its next turn, `{}` brings it all back.",
+                          context.suggest({"thread", "revert", textAt(result, "threadId"), "--undo"})));
+  }
+  printWarnings(result);
+  return ExitCode::Success;
+}
+
+std::string describePush(const Json& pushed) {
+  return fmt::format("Pushed {} to {}, at {:.10}.", textAt(pushed, "branch"), textAt(pushed, "remote"),
+                     textAt(pushed, "commit"));
+}
+
+Result<ExitCode> commit(const Context& context, const CommitOptions& options) {
+  Json arguments{{"threadId", options.thread}, {"push", options.push}};
+  if (options.message) {
+    T3_LET(message, readArgument(*options.message, 1U << 20U));
+    if (trim(message).empty()) {
+      return invalid("The commit message is blank. Write one, or leave out -m.");
+    }
+    arguments["message"] = message;
+  }
+  T3_LET(result, context.call("thread_commit", arguments, WithoutDaemon::UseStore));
+  const std::string& made = textAt(result, "commit");
+  std::string line = made.empty() ? "There is nothing to commit."
+                                  : fmt::format("Committed {:.10} on {}.", made,
+                                                optionalTextAt(result, "branch").value_or("a detached HEAD"));
+  if (const Json& pushed = member(result, "pushed"); pushed.is_object()) {
+    line += ' ' + describePush(pushed);
+  }
+  context.report(result, line);
+  return ExitCode::Success;
+}
+
+} // namespace
+
+Result<ExitCode> threadDiffCommand(Parser& parser) {
+  DiffOptions options;
+  parser.argument("thread", options.thread, threadHelp);
+  parser.option("--turn N", options.turn, "Only what this turn changed; the first is 1");
+  parser.flag("--stat", options.stat, "List the files and their line counts, with no patch");
+  parser.flag("--ignore-whitespace", options.ignoreWhitespace, "Leave out changes of white space alone");
+  return parser.run([&](const Context& context) { return showDiff(context, options); });
+}
+
+Result<ExitCode> threadRevertCommand(Parser& parser) {
+  RevertOptions options;
+  parser.argument("thread", options.thread, threadHelp);
+  parser.option("--to-turn N", options.toTurn, "The last turn to keep; 0 for none");
+  parser.flag("--keep-files", options.keepFiles, "Revert only the conversation");
+  parser.flag("--undo", options.undo, "Take back the latest revert");
+  parser.option("--key KEY", options.key, "Repeating the command with this key changes nothing more");
+  return parser.run([&](const Context& context) { return revert(context, options); });
+}
+
+Result<ExitCode> threadCommitCommand(Parser& parser) {
+  CommitOptions options;
+  parser.argument("thread", options.thread, threadHelp);
+  parser.option("-m,--message TEXT", options.message, "Or - for stdin. Default: the thread's title");
+  parser.flag("--push", options.push, "Then push the branch");
+  return parser.run([&](const Context& context) { return commit(context, options); });
+}
+
+Result<ExitCode> threadPushCommand(Parser& parser) {
+  std::string thread;
+  parser.argument("thread", thread, threadHelp);
+  return parser.run([&](const Context& context) -> Result<ExitCode> {
+    T3_LET(pushed, context.call("thread_push", {{"threadId", thread}}, WithoutDaemon::UseStore));
+    context.report(pushed, describePush(pushed));
+    return ExitCode::Success;
+  });
+}
+
+} // namespace t3::cli
