@@ -41,6 +41,12 @@ Result<RepositoryHandle> openWithLibrary(const Path& folder) {
   return repository;
 }
 
+TreeHandle treeOf(git_repository* repository, const std::string& revision) {
+  git_object* tree = nullptr;
+  git_revparse_single(&tree, repository, (revision + "^{tree}").c_str());
+  return TreeHandle(reinterpret_cast<git_tree*>(tree));
+}
+
 bool variableIsTrue(const char* name) {
   const char* value = std::getenv(name);
   int flag = 0;

@@ -19,6 +19,7 @@ using Handle = std::unique_ptr<T, Release<release>>;
 using RepositoryHandle = Handle<git_repository, git_repository_free>;
 using ReferenceHandle = Handle<git_reference, git_reference_free>;
 using ObjectHandle = Handle<git_object, git_object_free>;
+using TreeHandle = Handle<git_tree, git_tree_free>;
 
 /// Stands in for a function's out-parameter, and hands the value to the handle after the call.
 template <class H>
@@ -41,6 +42,9 @@ Result<> check(int code);
 
 /// Null if the folder is in no repository. Starts libgit2 on first use, as that takes milliseconds.
 Result<RepositoryHandle> openWithLibrary(const Path& folder);
+
+/// Null if the revision names no tree or commit.
+TreeHandle treeOf(git_repository* repository, const std::string& revision);
 
 /// `repository` must outlive the back end. Null stands for a folder that is in no repository.
 std::unique_ptr<Backend> libraryBackend(git_repository* repository);

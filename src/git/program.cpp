@@ -4,21 +4,30 @@
 
 #include "t3/base/text.hpp"
 
+#include <algorithm>
+#include <array>
+
 namespace t3::git {
 namespace {
 
-/// Set when the daemon was started from a hook or an alias. They would point git elsewhere.
+/// Set when the daemon was started from a hook or an alias. They would point git elsewhere, or change what it
+/// takes arguments to mean.
 constexpr std::array redirections{"GIT_ALTERNATE_OBJECT_DIRECTORIES",
                                   "GIT_CEILING_DIRECTORIES",
                                   "GIT_COMMON_DIR",
                                   "GIT_CONFIG",
                                   "GIT_CONFIG_PARAMETERS",
                                   "GIT_DIR",
+                                  "GIT_DIFF_OPTS",
                                   "GIT_DISCOVERY_ACROSS_FILESYSTEM",
+                                  "GIT_GLOB_PATHSPECS",
                                   "GIT_GRAFT_FILE",
+                                  "GIT_ICASE_PATHSPECS",
                                   "GIT_IMPLICIT_WORK_TREE",
                                   "GIT_INDEX_FILE",
+                                  "GIT_LITERAL_PATHSPECS",
                                   "GIT_NAMESPACE",
+                                  "GIT_NOGLOB_PATHSPECS",
                                   "GIT_OBJECT_DIRECTORY",
                                   "GIT_PREFIX",
                                   "GIT_QUARANTINE_PATH",
@@ -63,12 +72,20 @@ std::string withoutCredentials(std::string line) {
 } // namespace
 
 Result<process::Finished> runGit(const Path& folder, const Names& arguments, Duration timeout) {
-  process::Command command{.argv = {"git"}, .cwd = folder, .environment = gitEnvironment()};
+  return runGitWith(folder, arguments, {.run = {.timeout = timeout}});
+}
+
+Result<process::Finished> runGitWith(const Path& folder, const Names& arguments, const GitCall& call) {
+  process::Command command{.argv = {"git"}, .cwd = folder, .environment = call.variables};
+  command.environment.merge(gitEnvironment());
+  for (const std::string& setting : call.settings) {
+    command.argv.insert(command.argv.end(), {"-c", setting});
+  }
   command.argv.insert(command.argv.end(), arguments.begin(), arguments.end());
-  T3_LET(finished, process::run(command, {.timeout = timeout}));
+  T3_LET(finished, process::run(command, call.run));
   if (finished.timedOut) {
     return fail(ErrorCode::Unavailable, "git {} did not finish within {:g} s.", arguments.front(),
-                std::chrono::duration<double>(timeout).count());
+                std::chrono::duration<double>(call.run.timeout).count());
   }
   return std::move(finished);
 }
@@ -85,14 +102,45 @@ std::unexpected<Error> gitFailure(const process::Finished& finished) {
 }
 
 Result<std::string> gitOutput(const Path& folder, const Names& arguments, Duration timeout) {
-  T3_LET(finished, runGit(folder, arguments, timeout));
+  return gitOutputWith(folder, arguments, {.run = {.timeout = timeout}});
+}
+
+Result<std::string> gitOutputWith(const Path& folder, const Names& arguments, const GitCall& call) {
+  T3_LET(finished, runGitWith(folder, arguments, call));
   if (!finished.status.succeeded()) {
     return gitFailure(finished);
+  }
+  if (finished.output.size() >= call.run.maxOutputBytes) {
+    return fail(ErrorCode::TooLarge, "git {} printed more than {} MiB. Ignore or remove what is generated.",
+                arguments.front(), call.run.maxOutputBytes >> 20U);
   }
   if (finished.output.ends_with('\n')) {
     finished.output.pop_back();
   }
   return std::move(finished.output);
+}
+
+GitCall quietCall() {
+  // Filters may download, and a list may name a million files.
+  return {.settings = {"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.logAllRefUpdates=false"},
+          .run = {.timeout = std::chrono::minutes(10), .maxOutputBytes = 64U << 20U}};
+}
+
+Names splitAtNul(std::string_view text) {
+  Names fields;
+  while (!text.empty()) {
+    text.remove_prefix(
+        std::min(fields.emplace_back(text.substr(0, text.find('\0'))).size() + 1, text.size()));
+  }
+  return fields;
+}
+
+std::string joinWithNul(const Names& fields) {
+  std::string text;
+  for (const std::string& field : fields) {
+    text.append(field).push_back('\0');
+  }
+  return text;
 }
 
 } // namespace t3::git

@@ -38,6 +38,9 @@ private:
   Checkout checkout_;
 };
 
+/// libgit2's view of the repository that holds `folder`. Null unless it can be trusted with refs and objects.
+RepositoryHandle openIfLibraryCanRead(const Path& folder);
+
 /// A folder under `worktrees/` in the common git folder.
 struct WorktreeEntry {
   Path folder;

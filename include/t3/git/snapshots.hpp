@@ -10,14 +10,23 @@
 
 namespace t3::git {
 
+// Limits on the untracked files of one snapshot. Past a total, the largest untracked folders are left out
+// whole.
+inline constexpr std::uint64_t maxUntrackedFileBytes = 10U << 20U;
+inline constexpr std::uint64_t maxUntrackedBytes = 200U << 20U;
+inline constexpr std::size_t maxUntrackedFiles = 5000;
+
 struct Snapshot {
-  /// Its tree is what `git add -A` would stage, and its parent is HEAD, if there is one.
+  /// Its tree is what `git add -A` would stage, and its parent is HEAD, if there is one. It also has the
+  /// edits that git is told to overlook: outside a sparse checkout, or by assume-unchanged or skip-worktree.
   std::string commit;
-  /// Untracked paths that it lacks: files past the size limits, and nested repositories.
+  /// Untracked paths that it lacks: files and folders past the limits, unreadable files, and nested
+  /// repositories. Sorted, from the top, as raw bytes, with no slash at the end.
   std::vector<std::string> leftOut;
 };
 
-/// Points `ref` at a snapshot of the checkout whose top is `top`. The index, HEAD and stash stay as they are.
+/// Points `ref`, which is under refs/t3/, at a snapshot of the checkout whose top is `top`. The index, HEAD
+/// and stash stay as they are.
 Result<Snapshot> capture(const Path& top, const std::string& ref);
 
 enum class ChangeKind { Added, Modified, Deleted, Renamed };
@@ -53,6 +62,7 @@ Result<Patch> patch(const Path& repository, const Range& range, std::size_t maxB
 
 /// Changes the working files from snapshot `saved`, which was just taken, to snapshot `wanted`. HEAD, the
 /// branch and the index stay. It refuses, changing nothing, to overwrite or delete what `saved` lacks.
+/// A file stays if `wanted` lacks it only because it was left out then, or ignored by a rule that is gone.
 Result<> restoreFiles(const Path& top, const std::string& saved, const std::string& wanted);
 
 /// Deletes every ref under `prefix`, which starts with "refs/t3/" and ends with a slash.

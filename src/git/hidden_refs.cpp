@@ -1,0 +1,76 @@
+#include "hidden_refs.hpp"
+
+#include "names.hpp"
+
+#include "t3/git/snapshots.hpp"
+
+#include <unistd.h>
+
+namespace t3::git {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// One broken ref makes git gc and git fetch fail. A ref is renamed into place, so none is half written.
+void removeBrokenRefs(const Path& folder, std::size_t idLength) {
+  std::error_code problem;
+  for (fs::directory_iterator at(folder, problem); at != fs::directory_iterator(); at.increment(problem)) {
+    if (at->path().extension() == ".lock") {
+      continue;
+    }
+    const auto text = readFile(at->path(), 4096);
+    if (text ? text->find_first_not_of("0123456789abcdef") != idLength
+             : text.error().code == ErrorCode::TooLarge) {
+      unlink(at->path().c_str());
+    }
+  }
+}
+
+} // namespace
+
+Result<> checkHiddenRef(const std::string& ref) {
+  if (!ref.starts_with("refs/t3/") || !isValidRef(ref)) {
+    return invalid("{} is not a valid name under refs/t3/.", shown(ref));
+  }
+  return {};
+}
+
+Result<> setHiddenRef(const Workbench& bench, const std::string& ref, const std::string& commit) {
+  const Path file = bench.commonDir / ref;
+  removeBrokenRefs(file.parent_path(), commit.size());
+  GitCall call = bench.call();
+  call.settings.insert(call.settings.end(),
+                       {"core.fsync=reference", "core.fsyncMethod=fsync", "core.filesRefLockTimeout=500"});
+  const Names update{"update-ref", "--no-deref", ref, commit};
+  auto updated = gitOutputWith(bench.top, update, call);
+  // git gc holds a ref's lock for a moment only, so one that outlasted the wait is stale.
+  if (!updated && unlink((file.string() + ".lock").c_str()) == 0) {
+    updated = gitOutputWith(bench.top, update, call);
+  }
+  T3_TRY(std::move(updated));
+  return {};
+}
+
+Result<> dropRefs(const Path& repository, const std::string& prefix) {
+  if (!prefix.ends_with('/') || !checkHiddenRef(prefix + "x")) {
+    return invalid("{} is not a folder of refs under refs/t3/.", shown(prefix));
+  }
+  T3_LET(commonDir, gitOutput(repository, {"rev-parse", "--path-format=absolute", "--git-common-dir"}));
+  // git neither lists nor deletes a broken or locked ref. That leaves it those that have no file.
+  std::error_code problem;
+  if (const Path folder = Path(commonDir) / prefix; isFolder(folder)) {
+    fs::remove_all(folder, problem);
+  }
+  if (problem) {
+    return fail(ErrorCode::Internal, "Cannot delete the refs under {}: {}.", prefix, problem.message());
+  }
+  GitCall call = quietCall();
+  T3_LET(commands, gitOutputWith(repository, {"for-each-ref", "--format=delete %(refname)", prefix}, call));
+  if (!commands.empty()) {
+    call.run.input = commands + "\n";
+    T3_TRY(gitOutputWith(repository, {"update-ref", "--no-deref", "--stdin"}, call));
+  }
+  return {};
+}
+
+} // namespace t3::git

@@ -1,0 +1,74 @@
+#include "workbench.hpp"
+
+#include "names.hpp"
+
+#include <cstdlib>
+
+namespace t3::git {
+namespace {
+
+/// The folder that a file such as .git names after `label`, or else `otherwise`.
+Path folderNamedIn(const Path& file, std::string_view label, const Path& otherwise) {
+  std::string text = isFolder(file) ? "" : readFile(file, 8192).value_or("");
+  text.erase(text.find_last_not_of("\r\n") + 1);
+  return text.empty() || !text.starts_with(label) ? otherwise
+                                                  : realPath(file.parent_path() / text.substr(label.size()));
+}
+
+} // namespace
+
+Result<ScratchFolder> ScratchFolder::make(const Path& parent) {
+  std::string name = (parent / ".t3-scratch-XXXXXX").string();
+  if (mkdtemp(name.data()) == nullptr) {
+    return systemFailure("Cannot make a folder in " + parent.string());
+  }
+  return ScratchFolder(name);
+}
+
+ScratchFolder::~ScratchFolder() {
+  if (std::error_code ignored; !path_.empty()) {
+    std::filesystem::remove_all(path_, ignored);
+  }
+}
+
+Result<Workbench> Workbench::open(const Path& top) {
+  const Path real = realPath(top);
+  const Path gitDir = folderNamedIn(real / ".git", "gitdir: ", real / ".git");
+  if (!pathExists(gitDir / "HEAD")) {
+    return invalid("{} is not the top of a git checkout. Check that it was not moved or removed.",
+                   top.string());
+  }
+  std::error_code problem;
+  const Path temporary = std::filesystem::temp_directory_path(problem);
+  T3_LET(scratch, ScratchFolder::make(problem ? gitDir : realPath(temporary)));
+  return Workbench{.top = real,
+                   .gitDir = gitDir,
+                   .commonDir = folderNamedIn(gitDir / "commondir", "", gitDir),
+                   .scratch = std::move(scratch)};
+}
+
+GitCall Workbench::call(std::string input) const {
+  GitCall made = quietCall();
+  // These keep the index a plain list. The last would refuse a file for its line ends.
+  made.settings.insert(made.settings.end(),
+                       {"core.splitIndex=false", "index.sparse=false", "core.sparseCheckout=false",
+                        "core.untrackedCache=false", "core.safecrlf=false"});
+  made.variables = {{"GIT_INDEX_FILE", indexFile().string()},
+                    {"GIT_CEILING_DIRECTORIES", top.parent_path().string()}};
+  made.run.input = std::move(input);
+  return made;
+}
+
+Names foldersAbove(const std::string& path) {
+  Names folders;
+  for (std::size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
+    folders.push_back(path.substr(0, end));
+  }
+  return folders;
+}
+
+bool isNamed(std::string_view path, std::string_view name) {
+  return path.substr(path.rfind('/') + 1) == name;
+}
+
+} // namespace t3::git

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "program.hpp"
+
+namespace t3::git {
+
+/// A new folder that goes, with all that it holds, when this does.
+class ScratchFolder {
+public:
+  static Result<ScratchFolder> make(const Path& parent);
+
+  ScratchFolder(ScratchFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  ScratchFolder& operator=(ScratchFolder&&) = delete;
+  ~ScratchFolder();
+
+  [[nodiscard]] const Path& path() const { return path_; }
+  /// Leaves the folder where it is.
+  void keep() { path_.clear(); }
+
+private:
+  explicit ScratchFolder(Path path) : path_(std::move(path)) {}
+
+  Path path_;
+};
+
+/// Runs git in a checkout with an index of its own, so that the user's is neither locked nor changed.
+struct Workbench {
+  /// Fails unless `top` is the top of a checkout: it never falls back on a repository further up.
+  static Result<Workbench> open(const Path& top);
+
+  [[nodiscard]] Path indexFile() const { return scratch.path() / "index"; }
+  [[nodiscard]] GitCall call(std::string input = {}) const;
+  [[nodiscard]] Result<std::string> git(const Names& arguments, std::string input = {}) const {
+    return gitOutputWith(top, arguments, call(std::move(input)));
+  }
+
+  Path top;
+  Path gitDir;
+  Path commonDir;
+  ScratchFolder scratch;
+};
+
+/// "a" and "a/b" for "a/b/c".
+Names foldersAbove(const std::string& path);
+
+/// Whether the last part of a path in a repository is `name`.
+bool isNamed(std::string_view path, std::string_view name);
+
+} // namespace t3::git
