@@ -15,7 +15,7 @@ public:
   static std::optional<Attempt> unfinished(const Repository& repository, const Path& path);
 
   /// The path and the branch are free. A failure leaves parts behind, for `undo`.
-  [[nodiscard]] Result<> run(const Backend& backend) const;
+  [[nodiscard]] Result<> run() const;
 
   /// Whether the branch is this attempt's and someone has committed on it.
   [[nodiscard]] Result<bool> hasCommits() const;
@@ -28,7 +28,6 @@ public:
 private:
   /// Where the branch is, if this attempt made it.
   [[nodiscard]] Result<OptionalName> ownTip() const;
-  [[nodiscard]] Result<> removeWorktree() const;
   [[nodiscard]] Result<> removeBranch() const;
 
   const Repository* repository_;

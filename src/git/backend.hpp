@@ -22,14 +22,6 @@ public:
   [[nodiscard]] virtual Result<OptionalName> symbolicTarget(const std::string& ref) const = 0;
   [[nodiscard]] virtual Result<OptionalName> commitOf(const std::string& revision) const = 0;
   [[nodiscard]] virtual Result<Names> reflogMessages(const std::string& ref) const = 0;
-
-  /// Fails if the ref exists. The message is logged even where reflogs are off.
-  [[nodiscard]] virtual Result<> createRef(const std::string& ref, const std::string& commit,
-                                           const std::string& message) const = 0;
-  /// Fails unless the ref is at `commit`.
-  [[nodiscard]] virtual Result<> deleteRef(const std::string& ref, const std::string& commit) const = 0;
-  /// Checks out an existing branch. A failure may leave parts behind.
-  [[nodiscard]] virtual Result<> addWorktree(const Path& path, const std::string& branch) const = 0;
 };
 
 std::unique_ptr<Backend> programBackend(Path folder);

@@ -1,3 +1,5 @@
+#include "base.hpp"
+
 #include "names.hpp"
 #include "remote.hpp"
 #include "repository.hpp"
@@ -24,7 +26,7 @@ Result<std::vector<Remote>> remotesOf(const Repository& repository, Duration tim
   std::vector<Remote> remotes;
   remotes.reserve(names.size());
   for (const std::string& name : names) {
-    remotes.push_back({.repository = repository.checkout().top, .name = name, .timeout = timeout});
+    remotes.push_back({.repository = repository.checkout(), .name = name, .timeout = timeout});
   }
   return remotes;
 }
@@ -84,6 +86,26 @@ public:
     return invalid("There is no branch, tag or commit {} in {}. Check the name with git branch --all{}.",
                    shown(ref), repository_->checkout().top.string(),
                    fetches || remote == nullptr ? "" : ", or fetch first");
+  }
+
+  [[nodiscard]] Result<Names> defaultRefs() const {
+    Names refs;
+    T3_LET(branches, remotes_.empty() ? withUsualDefaults({}) : likelyDefaults(remotes_.front()));
+    T3_LET(here, firstOf(branches, [&](const std::string& branch) { return local(branch); }));
+    T3_LET(there, firstOf(remotes_.empty() ? Names() : branches,
+                          [&](const std::string& branch) { return tracked(remotes_.front(), branch); }));
+    if (here) {
+      refs.push_back(branchPrefix + here->ref);
+    }
+    if (there) {
+      refs.push_back("refs/remotes/" + there->ref);
+    }
+    if (const auto main =
+            refs.empty() ? locate(repository_->checkout().commonDir).value_or(std::nullopt) : std::nullopt;
+        main && main->branch) {
+      refs.push_back(branchPrefix + *main->branch);
+    }
+    return refs;
   }
 
 private:
@@ -174,6 +196,16 @@ private:
 };
 
 } // namespace
+
+Result<Names> defaultRefs(const Repository& repository) {
+  T3_LET(remotes, remotesOf(repository, {}));
+  return Resolver(repository, std::move(remotes)).defaultRefs();
+}
+
+Result<OptionalName> homeRemote(const Repository& repository) {
+  T3_LET(remotes, remotesOf(repository, {}));
+  return remotes.empty() ? OptionalName() : remotes.front().name;
+}
 
 Result<Base> resolveBase(const Path& repository, const BaseRequest& request) {
   if (request.ref && (trim(*request.ref).empty() || request.ref->contains('\0'))) {

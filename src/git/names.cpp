@@ -25,6 +25,17 @@ std::string shown(std::string_view name) {
   return "\"" + ellipsize(oneLine(cleanUtf8(name)), 120) + "\"";
 }
 
+std::string inQuotes(std::string_view text) {
+  std::string result = "\"";
+  for (const char byte : text) {
+    if (byte == '"' || byte == '\\' || byte == '\n') {
+      result += '\\';
+    }
+    result += byte == '\n' ? 'n' : byte;
+  }
+  return result + '"';
+}
+
 Names splitLines(std::string_view text) {
   Names lines;
   for (std::size_t at = 0; at < text.size(); at += lines.back().size() + 1) {

@@ -15,6 +15,9 @@ OptionalName after(std::string_view prefix, const OptionalName& text);
 /// A user's name for something, fit for a one-line message.
 std::string shown(std::string_view name);
 
+/// As git reads a path from a line, or a value from its configuration.
+std::string inQuotes(std::string_view text);
+
 Names splitLines(std::string_view text);
 
 /// With symlinks resolved as far as the path exists, and no slash at the end.

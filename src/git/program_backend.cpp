@@ -1,13 +1,9 @@
 #include "names.hpp"
 #include "program.hpp"
-
-#include "t3/base/text.hpp"
+#include "runner.hpp"
 
 namespace t3::git {
 namespace {
-
-/// Filters may download, and hooks may build.
-constexpr Duration checkoutTimeout = std::chrono::minutes(30);
 
 class ProgramBackend final : public Backend {
 public:
@@ -38,33 +34,20 @@ public:
   }
 
   [[nodiscard]] Result<OptionalName> symbolicTarget(const std::string& ref) const override {
-    return lookUp({"symbolic-ref", "--quiet", "--", ref});
+    return runner().lookUp({"symbolic-ref", "--quiet", "--", ref});
   }
 
   [[nodiscard]] Result<OptionalName> commitOf(const std::string& revision) const override {
-    T3_LET(commit, lookUp({"rev-parse", "--verify", "--quiet", "--end-of-options", revision + "^{commit}"}));
-    // "^main" passes for one revision.
-    return commit && commit->starts_with('^') ? std::nullopt : commit;
+    return runner().commitOf(revision);
   }
 
   [[nodiscard]] Result<Names> reflogMessages(const std::string& ref) const override {
     return lines({"log", "--walk-reflogs", "--no-show-signature", "--format=%gs", ref, "--"});
   }
 
-  [[nodiscard]] Result<> createRef(const std::string& ref, const std::string& commit,
-                                   const std::string& message) const override {
-    return change({"update-ref", "--create-reflog", "-m", message, ref, commit, ""});
-  }
-
-  [[nodiscard]] Result<> deleteRef(const std::string& ref, const std::string& commit) const override {
-    return change({"update-ref", "-d", ref, commit});
-  }
-
-  [[nodiscard]] Result<> addWorktree(const Path& path, const std::string& branch) const override {
-    return change({"worktree", "add", "--quiet", "--", path.string(), branch}, checkoutTimeout);
-  }
-
 private:
+  [[nodiscard]] Runner runner() const { return {.folder = folder_, .timeout = localTimeout}; }
+
   [[nodiscard]] Result<Path> topOf(const Path& gitDir) const {
     if (auto top = gitOutput(folder_, {"rev-parse", "--show-toplevel"})) {
       return *top;
@@ -77,20 +60,6 @@ private:
   [[nodiscard]] Result<Names> lines(const Names& arguments) const {
     T3_LET(output, gitOutput(folder_, arguments));
     return splitLines(output);
-  }
-
-  /// For commands that exit with 1 to say "there is none".
-  [[nodiscard]] Result<OptionalName> lookUp(const Names& arguments) const {
-    T3_LET(finished, runGit(folder_, arguments));
-    if (finished.status.succeeded()) {
-      return std::string(trim(finished.output));
-    }
-    return finished.status.code == 1 ? Result<OptionalName>{} : gitFailure(finished);
-  }
-
-  [[nodiscard]] Result<> change(const Names& arguments, Duration timeout = localTimeout) const {
-    T3_TRY(gitOutput(folder_, arguments, timeout));
-    return {};
   }
 
   Path folder_;

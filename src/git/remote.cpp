@@ -1,29 +1,64 @@
 #include "remote.hpp"
 
+#include "folders.hpp"
 #include "names.hpp"
+#include "processes.hpp"
 #include "program.hpp"
+#include "runner.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
 
 namespace t3::git {
+namespace {
+
+std::vector<Path> temporaryPacks(const Path& folder) {
+  std::vector<Path> files = childrenOf(folder).value_or(std::vector<Path>());
+  std::erase_if(files, [](const Path& file) { return !file.filename().string().starts_with("tmp_"); });
+  return files;
+}
+
+/// git leaves the pack that it was receiving. Nothing says whose a pack is, so all stay if another process
+/// is still writing one.
+void removeNewTemporaryPacks(const Path& folder, const std::vector<Path>& before) {
+  std::vector<Path> added = temporaryPacks(folder);
+  std::erase_if(added, [&](const Path& file) { return std::ranges::count(before, file) > 0; });
+  // A process that was just ended takes a moment to close its files.
+  for (int round = 0; round < 20 && !added.empty(); ++round) {
+    if (!isOpenSomewhere(realPath(folder) / "tmp_")) {
+      std::ranges::for_each(added, [](const Path& file) { unlink(file.c_str()); });
+      return;
+    }
+    std::this_thread::sleep_for(Duration(50));
+  }
+}
+
+} // namespace
 
 Result<bool> Remote::fetch(const std::string& branch) const {
   const std::string ref = branchPrefix + branch;
   if (!isValidRef(ref)) {
     return false;
   }
+  const Path packs = repository.commonDir / "objects/pack";
+  const std::vector<Path> before = temporaryPacks(packs);
   // Without the empty refmap, a mirror's configuration would overwrite its local branch too.
-  T3_LET(finished,
-         runGit(repository,
-                {"fetch", "--quiet", "--refmap=", "--no-tags", "--no-prune", "--no-recurse-submodules",
-                 "--no-write-fetch-head", "--no-auto-gc", "--", name, "+" + ref + ":" + trackingRef(branch)},
-                timeout));
-  if (finished.status.succeeded() || finished.errors.contains("couldn't find remote ref")) {
-    return finished.status.succeeded();
+  const auto fetched = patiently([&] {
+    return Runner{.folder = repository.top, .timeout = timeout}.run(
+        {"fetch", "--quiet", "--refmap=", "--no-tags", "--no-prune", "--no-recurse-submodules",
+         "--no-write-fetch-head", "--no-auto-gc", "--", name, "+" + ref + ":" + trackingRef(branch)});
+  });
+  if (fetched || fetched.error().message.contains("couldn't find remote ref")) {
+    return fetched.has_value();
   }
-  return gitFailure(finished);
+  removeNewTemporaryPacks(packs, before);
+  return std::unexpected(fetched.error());
 }
 
 Result<OptionalName> Remote::defaultBranch() const {
-  T3_LET(listing, gitOutput(repository, {"ls-remote", "--symref", "--", name, "HEAD"}, timeout));
+  T3_LET(listing, gitOutput(repository.top, {"ls-remote", "--symref", "--", name, "HEAD"}, timeout));
   for (const std::string& line : splitLines(listing)) {
     if (const auto target = after("ref: " + branchPrefix, line); target && target->ends_with("\tHEAD")) {
       return target->substr(0, target->find('\t'));

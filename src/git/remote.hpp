@@ -6,7 +6,7 @@ namespace t3::git {
 
 /// A configured remote. Always reached through `git`, which has the user's credentials.
 struct Remote {
-  Path repository;
+  Checkout repository;
   std::string name;
   Duration timeout;
 

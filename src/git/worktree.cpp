@@ -1,14 +1,12 @@
 #include "attempt.hpp"
+#include "checkout.hpp"
+#include "folders.hpp"
 #include "names.hpp"
 
 #include <unistd.h>
 
-#include <algorithm>
-
 namespace t3::git {
 namespace {
-
-namespace fs = std::filesystem;
 
 /// A branch is a file, and its lock's name must fit in 255 bytes too.
 constexpr std::size_t maxBranchBytes = 250;
@@ -40,21 +38,11 @@ Result<> checkBranchIsFree(const Repository& repository, const std::string& bran
 }
 
 Result<> checkPathIsFree(const Repository& repository, const Path& path) {
-  std::error_code ignored;
-  if (fs::exists(fs::symlink_status(path, ignored)) && !(isFolder(path) && fs::is_empty(path, ignored))) {
-    return invalid("{} already exists. Move it away, or choose another name.", path.string());
-  }
-  const auto isHere = [&](const WorktreeEntry& entry) { return entry.worktree == path; };
-  if (std::ranges::any_of(worktreeEntries(repository.checkout().commonDir), isHere)) {
+  T3_TRY(checkFolderIsFree(path));
+  if (entryOf(repository, path)) {
     return invalid("git still lists a worktree at {}. Run git worktree prune and try again.", path.string());
   }
   return {};
-}
-
-bool isWorktreeOn(const Repository& repository, const Path& path, const std::string& branch) {
-  const auto found = locate(path).value_or(std::nullopt);
-  return found && found->linked && found->top == path && found->branch == branch &&
-         found->commonDir == repository.checkout().commonDir;
 }
 
 Result<> settleEarlierAttempt(const Repository& repository, const Path& path) {
@@ -66,35 +54,11 @@ Result<> settleEarlierAttempt(const Repository& repository, const Path& path) {
   return inUse ? earlier->keep() : earlier->undo();
 }
 
-/// The folders above `path` that do not exist, the deepest first.
-std::vector<Path> missingParents(const Path& path) {
-  std::vector<Path> missing;
-  for (Path parent = path.parent_path(); parent.has_relative_path() && !pathExists(parent);
-       parent = parent.parent_path()) {
-    missing.push_back(parent);
-  }
-  return missing;
-}
-
-Result<> checkOut(const Repository& repository, const WorktreeRequest& request) {
-  std::error_code problem;
-  fs::create_directories(request.path.parent_path(), problem);
-  if (problem) {
-    return fail(ErrorCode::Internal, "its folder cannot be made: {}.", problem.message());
-  }
-  // libgit2 refuses even an empty folder.
-  rmdir(request.path.c_str());
-  const Attempt attempt(repository, request);
-  Result<> made;
-  for (const Backend* backend : repository.backendsToCheckOut(request.commit)) {
-    made = attempt.run(*backend);
-    if (made) {
-      break;
-    }
-    if (const auto undone = attempt.undo(); !undone) {
-      return fail(made.error().code, "{} Cleaning up failed too: {}", made.error().message,
-                  undone.error().message);
-    }
+Result<> checkOut(const Attempt& attempt) {
+  auto made = attempt.run();
+  if (const auto undone = made ? Result<>() : attempt.undo(); !undone) {
+    return fail(ErrorCode::Internal, "{} Cleaning up failed too: {}", made.error().message,
+                undone.error().message);
   }
   return made;
 }
@@ -112,7 +76,7 @@ Result<> createWorktree(const Path& repository, const WorktreeRequest& request) 
   T3_LET(opened, Repository::open(repository));
   const Path path = realPath(request.path);
   T3_TRY(settleEarlierAttempt(opened, path));
-  if (isWorktreeOn(opened, path, request.branch)) {
+  if (const auto there = worktreeAt(opened, path); there && there->branch == request.branch) {
     return {};
   }
   T3_TRY(checkBranchIsFree(opened, request.branch));
@@ -124,15 +88,19 @@ Result<> createWorktree(const Path& repository, const WorktreeRequest& request) 
   }
 
   const std::vector<Path> parents = missingParents(path);
-  const auto made = checkOut(opened, {.path = path, .branch = request.branch, .commit = *commit});
+  const Attempt attempt(opened, {.path = path, .branch = request.branch, .commit = *commit});
+  const auto made = patiently([&] { return checkOut(attempt); });
   if (made) {
     return {};
   }
   for (const Path& parent : parents) {
     rmdir(parent.c_str());
   }
-  return fail(made.error().code, "Making the worktree {} failed: {} Fix that and try again.", path.string(),
-              made.error().message);
+  // While it writes files, git does not say why it cannot.
+  const std::string& cause = made.error().message;
+  const bool full = cause.contains("unable to write") || cause.contains("No space left");
+  return fail(made.error().code, "Making the worktree {} failed: {} {} and try again.", path.string(), cause,
+              full ? "The disk seems to be full. Free some space" : "Fix that");
 }
 
 } // namespace t3::git

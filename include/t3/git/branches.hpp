@@ -56,7 +56,11 @@ struct Pushed {
 Result<Pushed> push(const Path& checkout);
 
 /// `destination` is new or empty, and is left so by a failure. No error quotes a password in the URL.
+/// A login in it is used for this clone alone, and is not stored.
 Result<> clone(const std::string& url, const Path& destination);
+
+/// A URL that is fit to show.
+std::string withoutLogin(const std::string& url);
 
 /// Makes an existing, empty folder a repository with a first commit. Gives why that commit failed, if it did.
 Result<std::optional<std::string>> initRepository(const Path& folder);

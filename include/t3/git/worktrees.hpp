@@ -44,6 +44,8 @@ Result<WorktreeState> inspectWorktree(const OwnWorktree& worktree);
 struct Removal {
   std::vector<std::string> setAside;
   std::vector<std::string> discarded;
+  /// Changed files that the saved ref has, but not to the byte or with their modes. They are set aside too.
+  std::vector<std::string> inexact;
 };
 
 /// Writes `savedRef`, and changes nothing else. Refuses a worktree that could not be brought back whole,
@@ -55,12 +57,14 @@ Result<> removeWorktree(const OwnWorktree& worktree, const Removal& removal);
 
 /// Brings a worktree back as it was saved, then drops `savedRef` and `sideFolder`. Without that ref, as after
 /// a removal by hand, it gets the files of the snapshot `fallback`. Makes the branch again if it is gone.
+/// If the branch has gained commits, the work is carried onto them where git can. Otherwise, or if the branch
+/// is checked out elsewhere, the worktree comes back on a new one, `<branch>-restored`.
 /// Safe to repeat, and to call after a removal or a restore that was cut short at any point.
 Result<> restoreWorktree(const OwnWorktree& worktree, const std::optional<std::string>& fallback);
 
 /// For a removed worktree that will not come back. Saved work that no branch has becomes a new branch, whose
 /// name is given. Then `savedRef` goes, and so does the branch if it is still at the base and checked out
-/// nowhere. Safe to repeat.
+/// nowhere. `sideFolder` stays. Safe to repeat.
 Result<std::optional<std::string>> retireWorktree(const OwnWorktree& worktree);
 
 /// The bytes that a folder takes on disk, following no links. 0 if it is gone.

@@ -1,0 +1,141 @@
+#include "owned.hpp"
+
+#include "folders.hpp"
+#include "names.hpp"
+
+#include "t3/base/log.hpp"
+#include "t3/base/text.hpp"
+
+#include <algorithm>
+
+namespace t3::git {
+namespace {
+
+/// Renames first, so that a crash leaves all of `path` or none.
+Result<> moveToTrash(const Path& path, const Path& trash) {
+  T3_TRY(makePrivateFolder(trash));
+  int number = 0;
+  while (isPresent(trash / std::to_string(number))) {
+    ++number;
+  }
+  return movePath(path, trash / std::to_string(number));
+}
+
+/// The record is all that holds a detached HEAD's commits.
+Result<> keepDetachedCommits(const Owned& owned, const Path& entry) {
+  T3_LET(head, owned.shared.commitOf("worktrees/" + entry.filename().string() + "/HEAD"));
+  if (!head) {
+    return {};
+  }
+  T3_LET(holder, owned.shared.text({"for-each-ref", "--count=1", "--contains", *head}));
+  T3_TRY(holder.empty() ? owned.keepOnBranch(*head) : OptionalName());
+  return {};
+}
+
+} // namespace
+
+Result<Owned> Owned::open(const OwnWorktree& worktree) {
+  T3_LET(repository, Repository::open(worktree.repository));
+  const Path commonDir = repository.checkout().commonDir;
+  if (repository.checkout().linked) {
+    // That checkout may be the one to go.
+    T3_LET(lasting, Repository::open(commonDir));
+    repository = std::move(lasting);
+  }
+  OwnWorktree own = worktree;
+  const Path path = own.path.has_filename() ? own.path : own.path.parent_path();
+  own.path = realPath(path.parent_path()) / path.filename();
+  Runner shared = runnerFor(own.path, repository.checkout().top);
+  return Owned{.own = std::move(own), .repository = std::move(repository), .shared = std::move(shared)};
+}
+
+Result<Path> Owned::entry() const {
+  const auto recorded = entryOf(repository, own.path);
+  if (!isRealFolder(own.path) || !worktreeAt(repository, own.path) ||
+      Runner{.folder = own.path}.gitDir().value_or(Path()) != recorded) {
+    return invalid(
+        "{} is not the worktree that t3 made there, so it was left alone. Move it away and try again.",
+        own.path.string());
+  }
+  if (pathExists(restoreNote())) {
+    return invalid("Restoring {} was cut short. Finish that first, with t3 worktree restore.",
+                   own.path.string());
+  }
+  return *recorded;
+}
+
+Result<> Owned::checkIsUnlocked() const {
+  if (const auto recorded = entryOf(repository, own.path); recorded && pathExists(*recorded / "locked")) {
+    return invalid("The worktree {} is locked. Run git worktree unlock on it and try again.",
+                   own.path.string());
+  }
+  return {};
+}
+
+Path Owned::restoreNote() const {
+  return repository.checkout().commonDir / ("t3-restoring-" + idOf(own.path));
+}
+
+Path Owned::removedFolder() const {
+  return own.path.parent_path() / (".t3-removed-" + idOf(own.path));
+}
+
+Result<> Owned::finishRemoval() const {
+  const std::string trashName = ".t3-trash-" + idOf(own.path);
+  const Path folderTrash = own.path.parent_path() / trashName;
+  const Path entryTrash = repository.checkout().commonDir / trashName;
+  if (isPresent(removedFolder())) {
+    T3_TRY(markRemoved(shared, own.savedRef));
+    T3_TRY(moveToTrash(removedFolder(), folderTrash));
+  }
+  if (const auto recorded = entryOf(repository, own.path); recorded && !isPresent(own.path)) {
+    T3_TRY(checkIsUnlocked());
+    T3_TRY(keepDetachedCommits(*this, *recorded));
+    T3_TRY(moveToTrash(*recorded, entryTrash));
+  }
+  for (const Path& trash : {entryTrash, folderTrash}) {
+    // Files that another user owns, such as a container's, must not stand in the way of a restore.
+    if (const auto emptied = removeTree(trash); !emptied) {
+      log::warning("{}", emptied.error().message);
+    }
+  }
+  return {};
+}
+
+Result<std::string> Owned::spareBranch(const std::string& stem, const std::string& commit) const {
+  constexpr int maxNumber = 100;
+  for (int number = 1; number <= maxNumber; ++number) {
+    const std::string name = number == 1 ? stem : fmt::format("{}-{}", stem, number);
+    T3_LET(tip, shared.commitOf(branchPrefix + name));
+    if (!tip) {
+      T3_TRY(patiently([&] { return shared.synced().run({"update-ref", branchPrefix + name, commit, ""}); }));
+      return name;
+    }
+    T3_LET(taken, tip == commit ? isCheckedOut(name) : true);
+    if (!taken) {
+      return name;
+    }
+  }
+  return invalid("There are {} branches named after {}. Delete some and try again.", maxNumber, shown(stem));
+}
+
+Result<OptionalName> Owned::keepOnBranch(const std::string& commit) const {
+  const std::string stem = own.branch + "-saved";
+  T3_LET(listing,
+         shared.text({"for-each-ref", "--format=%(refname:lstrip=2)", "--contains", commit, branchPrefix}));
+  const Names holders = splitLines(listing);
+  if (holders.empty()) {
+    return spareBranch(stem, commit);
+  }
+  // A repeat finds the branch that it made before.
+  const auto made =
+      std::ranges::find_if(holders, [&](const std::string& name) { return name.starts_with(stem); });
+  return made == holders.end() || holders.size() > 1 ? OptionalName() : *made;
+}
+
+Result<bool> Owned::isCheckedOut(const std::string& branch) const {
+  T3_LET(where, shared.text({"for-each-ref", "--format=%(worktreepath)", branchPrefix + branch}));
+  return !trim(where).empty();
+}
+
+} // namespace t3::git

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "checkout.hpp"
+#include "saved_work.hpp"
+
+#include "t3/git/worktrees.hpp"
+
+namespace t3::git {
+
+/// A worktree that t3d made, for the length of one operation.
+struct Owned {
+  static Result<Owned> open(const OwnWorktree& worktree);
+
+  /// Git's record of the worktree. Fails unless the folder is that worktree, whole.
+  [[nodiscard]] Result<Path> entry() const;
+  [[nodiscard]] Result<> checkIsUnlocked() const;
+
+  /// It exists while a restore is unfinished, and holds the saved commit, if there was one.
+  [[nodiscard]] Path restoreNote() const;
+
+  /// Where the folder goes in one step when it is removed.
+  [[nodiscard]] Path removedFolder() const;
+  /// Does what is left to do once the folder has gone, by that step or by hand.
+  [[nodiscard]] Result<> finishRemoval() const;
+
+  /// A branch at `commit` that is named after `stem` and checked out nowhere, made if there is none.
+  [[nodiscard]] Result<std::string> spareBranch(const std::string& stem, const std::string& commit) const;
+  /// Makes sure that a branch has `commit`, and gives its name unless it is someone else's.
+  [[nodiscard]] Result<OptionalName> keepOnBranch(const std::string& commit) const;
+  [[nodiscard]] Result<bool> isCheckedOut(const std::string& branch) const;
+
+  /// Its path is resolved, but for the last part.
+  OwnWorktree own;
+  Repository repository;
+  /// In the shared git folder.
+  Runner shared;
+};
+
+} // namespace t3::git

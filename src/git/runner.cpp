@@ -1,0 +1,114 @@
+#include "runner.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace t3::git {
+namespace {
+
+/// The index of a few million files.
+constexpr std::size_t maxOutputBytes = 512U << 20U;
+constexpr unsigned maxWorkers = 8;
+
+Result<process::Finished> start(const Runner& git, const Names& arguments, const std::string& input) {
+  Names all = git.options;
+  all.insert(all.end(), arguments.begin(), arguments.end());
+  T3_LET(finished,
+         runGitWith(git.folder, all,
+                    {.settings = git.settings,
+                     .variables = git.variables,
+                     .run = {.input = input, .timeout = git.timeout, .maxOutputBytes = maxOutputBytes}}));
+  if (finished.output.size() >= maxOutputBytes) {
+    return fail(ErrorCode::TooLarge, "The output of git {} is past the limit of {} MiB.", arguments.front(),
+                maxOutputBytes >> 20U);
+  }
+  return std::move(finished);
+}
+
+std::string withoutLineEnd(std::string text) {
+  if (text.ends_with('\n')) {
+    text.pop_back();
+  }
+  return text;
+}
+
+} // namespace
+
+Result<> Runner::run(const Names& arguments, const std::string& input) const {
+  T3_TRY(bytes(arguments, input));
+  return {};
+}
+
+Result<std::string> Runner::text(const Names& arguments, const std::string& input) const {
+  T3_LET(output, bytes(arguments, input));
+  return withoutLineEnd(std::move(output));
+}
+
+Result<std::string> Runner::bytes(const Names& arguments, const std::string& input) const {
+  T3_LET(finished, start(*this, arguments, input));
+  return finished.status.succeeded() ? Result<std::string>(std::move(finished.output)) : gitFailure(finished);
+}
+
+Result<Names> Runner::fields(const Names& arguments, const std::string& input) const {
+  T3_LET(output, bytes(arguments, input));
+  return splitAtNul(output);
+}
+
+Result<OptionalName> Runner::lookUp(const Names& arguments, const std::string& input) const {
+  T3_LET(finished, start(*this, arguments, input));
+  if (finished.status.succeeded()) {
+    return withoutLineEnd(std::move(finished.output));
+  }
+  return finished.status.signal == 0 && finished.status.code == 1 ? Result<OptionalName>()
+                                                                  : gitFailure(finished);
+}
+
+Result<OptionalName> Runner::commitOf(const std::string& revision) const {
+  T3_LET(commit, lookUp({"rev-parse", "--verify", "--quiet", "--end-of-options", revision + "^{commit}"}));
+  // "^main" passes for one revision.
+  return commit && commit->starts_with('^') ? std::nullopt : commit;
+}
+
+Result<bool> Runner::isAncestor(const std::string& older, const std::string& newer) const {
+  T3_LET(answer, lookUp({"merge-base", "--is-ancestor", older, newer}));
+  return answer.has_value();
+}
+
+Result<Path> Runner::gitDir() const {
+  return text({"rev-parse", "--absolute-git-dir"});
+}
+
+Runner Runner::with(const Names& more) const {
+  Runner git = *this;
+  git.settings.insert(git.settings.end(), more.begin(), more.end());
+  return git;
+}
+
+Runner Runner::onIndex(const Path& index) const {
+  Runner git = with({"core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false",
+                     "core.untrackedCache=false", "core.fsmonitor=false", "core.ignoreStat=false",
+                     "core.hooksPath=/dev/null", "submodule.recurse=false"});
+  git.variables["GIT_INDEX_FILE"] = index.string();
+  return git;
+}
+
+Runner Runner::synced() const {
+  return with({"core.fsync=committed,reference"});
+}
+
+Runner Runner::inParallel() const {
+  if (lookUp({"config", "checkout.workers"}).value_or(std::nullopt)) {
+    return *this;
+  }
+  return with(
+      {fmt::format("checkout.workers={}", std::clamp(std::thread::hardware_concurrency(), 1U, maxWorkers))});
+}
+
+bool wasContended(const Error& error) {
+  // The last two: another worktree was being added or removed at that moment.
+  constexpr std::array signs{".lock", "cannot lock", "could not lock", "/commondir",
+                             "could not create directory of"};
+  return std::ranges::any_of(signs, [&](const char* sign) { return error.message.contains(sign); });
+}
+
+} // namespace t3::git

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "program.hpp"
+
+#include <chrono>
+#include <string>
+#include <thread>
+
+namespace t3::git {
+
+/// Runs `git` in one folder. Unless a method says otherwise, an exit code other than 0 is an error.
+struct Runner {
+  Path folder;
+  /// Each is "name=value", and overrides the user's configuration.
+  Names settings;
+  /// What goes before each command's name.
+  Names options;
+  process::Environment variables;
+  /// Filters may download, and hooks may build.
+  Duration timeout = std::chrono::minutes(30);
+
+  [[nodiscard]] Result<> run(const Names& arguments, const std::string& input = {}) const;
+  /// The output, less the last line end.
+  [[nodiscard]] Result<std::string> text(const Names& arguments, const std::string& input = {}) const;
+  [[nodiscard]] Result<std::string> bytes(const Names& arguments, const std::string& input = {}) const;
+  /// For output whose parts end with NUL.
+  [[nodiscard]] Result<Names> fields(const Names& arguments, const std::string& input = {}) const;
+  /// For commands that exit with 1 to say "no" or "there is none".
+  [[nodiscard]] Result<OptionalName> lookUp(const Names& arguments, const std::string& input = {}) const;
+  [[nodiscard]] Result<OptionalName> commitOf(const std::string& revision) const;
+  [[nodiscard]] Result<bool> isAncestor(const std::string& older, const std::string& newer) const;
+  /// The checkout's own git folder.
+  [[nodiscard]] Result<Path> gitDir() const;
+
+  [[nodiscard]] Runner with(const Names& more) const;
+  /// Works on another index, which is whole and plain whatever the configuration says.
+  [[nodiscard]] Runner onIndex(const Path& index) const;
+  /// What it writes is on the disk when it ends.
+  [[nodiscard]] Runner synced() const;
+  /// Writes files on several cores, unless the user chose how many.
+  [[nodiscard]] Runner inParallel() const;
+};
+
+/// Whether git failed because another git process was in its way.
+bool wasContended(const Error& error);
+
+/// Repeats a step that is safe to repeat, for about three seconds, while other git processes hold locks.
+template <class Step>
+auto patiently(const Step& step) {
+  auto result = step();
+  for (Duration pause(50); !result && wasContended(result.error()) && pause.count() <= 1600; pause *= 2) {
+    std::this_thread::sleep_for(pause);
+    result = step();
+  }
+  return result;
+}
+
+} // namespace t3::git

@@ -1,0 +1,213 @@
+#include "folders.hpp"
+#include "names.hpp"
+#include "owned.hpp"
+#include "submodules.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace t3::git {
+namespace {
+
+Result<long long> timeOf(const Runner& git, const std::string& commit) {
+  T3_LET(line, git.text({"rev-list", "--max-count=1", "--timestamp", commit, "--"}));
+  return std::strtoll(line.c_str(), nullptr, 10);
+}
+
+/// Work may have gone on after a save that no removal followed.
+Result<bool> isOutdated(const Runner& git, const SavedWork& saved, const OptionalName& snapshot) {
+  if (saved.removed || !snapshot) {
+    return false;
+  }
+  T3_LET(savedAt, timeOf(git, saved.commit));
+  T3_LET(takenAt, timeOf(git, *snapshot));
+  return takenAt >= savedAt;
+}
+
+/// Builds the worktree with a detached HEAD, and only then puts it on a branch.
+class Restorer {
+public:
+  explicit Restorer(const Owned& owned) : owned_(&owned), git_(runnerFor(owned.own.path, owned.own.path)) {}
+
+  [[nodiscard]] Result<> fromSaved(const SavedWork& saved) const {
+    T3_LET(head, owned_->shared.text({"rev-parse", saved.head()}));
+    T3_TRY(add(head, Files::None));
+    T3_LET(entry, git_.gitDir());
+    for (const auto& [name, file] : settingRecords) {
+      T3_TRY(putBack(saved, name, entry, file));
+    }
+    T3_TRY(writeFiles(saved, entry));
+    T3_TRY(putBack(saved, indexRecord, entry, "index"));
+    T3_TRY(placeSideFiles());
+    T3_TRY(git_.lookUp({"update-index", "-q", "--refresh"}));
+    T3_LET(branch, readRecord(git_, saved, branchRecord));
+    return branch.value_or("").empty() ? Result<>() : attach(*branch, head, Conflicts::Refuse);
+  }
+
+  [[nodiscard]] Result<> fromSnapshot(const OptionalName& snapshot) const {
+    const OwnWorktree& own = owned_->own;
+    T3_LET(parent, snapshot ? owned_->shared.commitOf(*snapshot + "^") : OptionalName());
+    T3_LET(tip, owned_->shared.commitOf(branchPrefix + own.branch));
+    const std::string head = parent.value_or(tip.value_or(own.baseCommit));
+    T3_TRY(add(head, Files::CheckOut));
+    if (snapshot) {
+      T3_TRY(git_.run({"read-tree", "--reset", "-u", "--no-recurse-submodules", *snapshot}));
+      T3_TRY(git_.run({"reset", "--quiet", "--no-recurse-submodules"}));
+    }
+    // What a later commit overrides is still in the snapshot.
+    return attach(own.branch, head, Conflicts::Override);
+  }
+
+  [[nodiscard]] Result<> placeSideFiles() const {
+    const OwnWorktree& own = owned_->own;
+    if (!isFolder(own.sideFolder)) {
+      return {};
+    }
+    T3_LET(entries, indexEntries(git_));
+    // git checks a submodule out only into an empty folder.
+    if (std::ranges::any_of(entries, [&](const IndexEntry& entry) {
+          const Path side = own.sideFolder / entry.path;
+          return entry.isSubmodule && isPresent(side) && !isPresent(side / ".git");
+        })) {
+      T3_TRY(checkOutSubmodules(owned_->repository, own.path, Submodules::Recursive));
+    }
+    T3_LET(children, childrenOf(own.sideFolder));
+    for (const Path& child : children) {
+      T3_TRY(mirrorTree(own.sideFolder, own.path, child.filename()));
+    }
+    return {};
+  }
+
+private:
+  enum class Conflicts { Refuse, Override };
+
+  [[nodiscard]] Result<> add(const std::string& head, Files files) const {
+    return addWorktree(owned_->repository, owned_->own.path, {"--detach", head}, files);
+  }
+
+  /// The new worktree may have got a file that the saved one lacked.
+  [[nodiscard]] Result<> putBack(const SavedWork& saved, const std::string& name, const Path& entry,
+                                 const Path& file) const {
+    T3_LET(content, readRecord(git_, saved, name));
+    if (!content) {
+      return removeTree(entry / file);
+    }
+    T3_TRY(makeParents(entry, file));
+    return replaceFile(entry / file, *content);
+  }
+
+  [[nodiscard]] Result<> writeFiles(const SavedWork& saved, const Path& entry) const {
+    const ScratchFile index(entry / "t3-restoring");
+    const Runner plain = git_.onIndex(index.path()).inParallel();
+    T3_LET(absent, readRecord(git_, saved, absentRecord));
+    T3_TRY(plain.run({"read-tree", saved.commit}));
+    // They stay in the index, where git may need to read attributes from them.
+    T3_TRY(plain.run({"update-index", "--skip-worktree", "-z", "--stdin"}, absent.value_or("")));
+    T3_LET(entries, indexEntries(plain));
+    Names present;
+    for (const IndexEntry& each : entries) {
+      if (!each.skipped) {
+        present.push_back(each.path);
+      }
+    }
+    return plain.run({"checkout-index", "--force", "-z", "--stdin"}, joinWithNul(present));
+  }
+
+  /// Whether the worktree, which is at `head`, could move on to the branch's later commits.
+  [[nodiscard]] Result<bool> follow(const std::string& branch, const std::string& head,
+                                    Conflicts conflicts) const {
+    T3_LET(isAhead, git_.isAncestor(head, branchPrefix + branch));
+    // A hook's failure would look like a refusal.
+    const Runner git = git_.with({"core.hooksPath=/dev/null"});
+    const auto switched = [&](const char* how) {
+      return git.run({"checkout", "--quiet", "--no-recurse-submodules", how, branch, "--"}).has_value();
+    };
+    return isAhead &&
+           (switched("--no-overwrite-ignore") || (conflicts == Conflicts::Override && switched("--force")));
+  }
+
+  [[nodiscard]] Result<> attach(const std::string& branch, const std::string& head,
+                                Conflicts conflicts) const {
+    const std::string ref = branchPrefix + branch;
+    T3_LET(tip, git_.commitOf(ref));
+    T3_LET(taken, tip ? owned_->isCheckedOut(branch) : false);
+    if (!taken && (tip ? tip == head : git_.run({"update-ref", ref, head, ""}).has_value())) {
+      return git_.run({"symbolic-ref", "HEAD", ref});
+    }
+    T3_LET(followed, tip && !taken ? follow(branch, head, conflicts) : false);
+    if (followed) {
+      return {};
+    }
+    T3_LET(spare, owned_->spareBranch(branch + "-restored", head));
+    return git_.run({"symbolic-ref", "HEAD", branchPrefix + spare});
+  }
+
+  const Owned* owned_;
+  Runner git_;
+};
+
+Result<> rebuild(const Owned& owned, const std::optional<SavedWork>& saved, const OptionalName& fallback) {
+  T3_LET(snapshot, fallback ? owned.shared.commitOf(*fallback) : OptionalName());
+  const Restorer restorer(owned);
+  T3_LET(outdated, saved ? isOutdated(owned.shared, *saved, snapshot) : true);
+  if (!outdated) {
+    return restorer.fromSaved(*saved);
+  }
+  T3_TRY(restorer.fromSnapshot(snapshot));
+  return saved ? Result<>() : restorer.placeSideFiles();
+}
+
+/// Leaves no part of a worktree if it fails.
+Result<> tryRebuilding(const Owned& owned, const std::optional<SavedWork>& saved,
+                       const OptionalName& fallback) {
+  T3_TRY(replaceFile(owned.restoreNote(), saved ? saved->commit : ""));
+  auto rebuilt = rebuild(owned, saved, fallback);
+  if (!rebuilt && clearUnfinished(owned.repository, owned.own.path)) {
+    unlink(owned.restoreNote().c_str());
+  }
+  return rebuilt;
+}
+
+/// Whether the worktree is there and whole. What an unfinished restore left is cleared away.
+Result<bool> settle(const Owned& owned, const std::optional<SavedWork>& saved) {
+  if (const auto note = readFile(owned.restoreNote(), 1024)) {
+    // Dropping the saved ref is the step that finishes a restore.
+    if (saved || note->empty()) {
+      T3_TRY(clearUnfinished(owned.repository, owned.own.path));
+    }
+    T3_TRY(removeTree(owned.restoreNote()));
+  }
+  if (isRealFolder(owned.own.path)) {
+    rmdir(owned.own.path.c_str());
+  }
+  if (!isPresent(owned.own.path)) {
+    return false;
+  }
+  T3_TRY(owned.entry());
+  T3_TRY(saved && saved->removed ? checkFolderIsFree(owned.own.path) : Result<>());
+  return true;
+}
+
+} // namespace
+
+Result<> restoreWorktree(const OwnWorktree& worktree, const std::optional<std::string>& fallback) {
+  T3_LET(owned, Owned::open(worktree));
+  T3_LET(before, readSavedWork(owned.shared, worktree.savedRef));
+  T3_LET(whole, settle(owned, before));
+  if (!whole) {
+    T3_TRY(owned.finishRemoval());
+    T3_LET(saved, readSavedWork(owned.shared, worktree.savedRef));
+    if (const auto rebuilt = patiently([&] { return tryRebuilding(owned, saved, fallback); }); !rebuilt) {
+      return fail(rebuilt.error().code,
+                  "Restoring the worktree {} failed: {} Nothing is lost. Fix that and try again.",
+                  owned.own.path.string(), rebuilt.error().message);
+    }
+  }
+  T3_TRY(before ? dropSavedWork(owned.shared, worktree.savedRef) : Result<>());
+  T3_TRY(removeTree(owned.restoreNote()));
+  return removeTree(worktree.sideFolder);
+}
+
+} // namespace t3::git

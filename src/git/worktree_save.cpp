@@ -1,0 +1,190 @@
+#include "folders.hpp"
+#include "names.hpp"
+#include "owned.hpp"
+#include "submodules.hpp"
+
+#include "t3/git/snapshots.hpp"
+
+#include <array>
+#include <utility>
+
+namespace t3::git {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t maxIndexBytes = 1U << 30U;
+
+Result<> checkNothingIsUnderWay(const Owned& owned, const Path& entry) {
+  constexpr std::array<std::pair<const char*, const char*>, 7> signs{{{"MERGE_HEAD", "merge"},
+                                                                      {"rebase-merge", "rebase"},
+                                                                      {"rebase-apply", "rebase"},
+                                                                      {"CHERRY_PICK_HEAD", "cherry-pick"},
+                                                                      {"REVERT_HEAD", "revert"},
+                                                                      {"sequencer", "cherry-pick or revert"},
+                                                                      {"BISECT_LOG", "bisect"}}};
+  const Path& path = owned.own.path;
+  for (const auto& [file, name] : signs) {
+    if (pathExists(entry / file)) {
+      return invalid("A {} is in progress in {}. Finish or abort it and try again.", name, path.string());
+    }
+  }
+  for (const WorktreeEntry& other : worktreeEntries(owned.repository.checkout().commonDir)) {
+    if (other.worktree && other.worktree != path && isInside(*other.worktree, path) &&
+        isPresent(*other.worktree)) {
+      return invalid("Another worktree, {}, lies inside {}. Move or remove it first.",
+                     other.worktree->string(), path.string());
+    }
+  }
+  return {};
+}
+
+/// Tracked files that `git add` does not look at.
+struct Flagged {
+  Names hidden;
+  Names absent;
+};
+
+Result<Flagged> flaggedFiles(const Runner& git) {
+  T3_LET(entries, indexEntries(git));
+  Flagged flagged;
+  for (const IndexEntry& entry : entries) {
+    if (entry.conflicted) {
+      return invalid("{} has a conflict in {}. Resolve it and try again.", git.folder.string(),
+                     shown(entry.path));
+    }
+    if (entry.skipped && !isPresent(git.folder / entry.path)) {
+      flagged.absent.push_back(entry.path);
+    } else if (!entry.isSubmodule && (entry.skipped || entry.assumedUnchanged)) {
+      flagged.hidden.push_back(entry.path);
+    }
+  }
+  return flagged;
+}
+
+Result<std::string> filesTreeOf(const Runner& git, const Path& entry, const std::string& ref,
+                                const Names& hidden) {
+  T3_LET(snapshot, capture(git.folder, ref));
+  T3_TRY(dropSavedWork(git, ref));
+  if (hidden.empty()) {
+    return git.text({"rev-parse", snapshot.commit + "^{tree}"});
+  }
+  const ScratchFile index(entry / "t3-saving");
+  const Runner plain = git.onIndex(index.path());
+  T3_TRY(plain.run({"read-tree", snapshot.commit}));
+  T3_TRY(plain.run({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, joinWithNul(hidden)));
+  return plain.text({"write-tree"});
+}
+
+/// Adds the index to `work`, less the parts that lean on files or objects that will be gone.
+Result<> addIndex(const Runner& git, const Path& entry, WorkToSave& work) {
+  const ScratchFile index(entry / "t3-saving");
+  const Runner plain = git.onIndex(index.path());
+  T3_TRY(copyFile(entry / "index", index.path()));
+  T3_TRY(plain.run({"update-index", "--no-split-index", "--no-untracked-cache", "--no-fsmonitor",
+                    "--clear-resolve-undo", "--force-write-index"}));
+  T3_LET(tree, plain.text({"write-tree"}));
+  T3_LET(content, readFile(index.path(), maxIndexBytes));
+  work.indexTree = tree;
+  work.record[indexRecord] = std::move(content);
+  return {};
+}
+
+Result<Inventory> inventoryOf(const Runner& git, const std::string& filesTree) {
+  T3_LET(held, git.fields({"ls-tree", "-r", "-z", "--name-only", filesTree}));
+  T3_LET(untracked, git.fields({"ls-files", "-z", "--cached", "--others", "--exclude-standard"}));
+  Inventory inventory{.held = {held.begin(), held.end()}};
+  for (const std::string& path : untracked) {
+    // A slash marks a nested repository.
+    if (path.ends_with('/')) {
+      inventory.precious.insert(path.substr(0, path.size() - 1));
+    } else if (!inventory.held.contains(path) && !isRealFolder(git.folder / path)) {
+      inventory.precious.insert(path);
+    }
+  }
+  inventory.held.insert(".git");
+  return inventory;
+}
+
+/// Filters and line-end conversion can lose bytes, and git keeps no mode but "executable".
+Result<Names> inexactFiles(const Runner& git, const WorkToSave& work) {
+  // ":<mode> <mode> <object> <object> <kind>", then the path.
+  T3_LET(changes, git.fields({"diff-tree", "-r", "-z", "--diff-filter=d", work.head, work.filesTree}));
+  Names inexact;
+  std::vector<std::pair<std::string, std::string>> toCompare;
+  std::string paths;
+  for (std::size_t at = 0; at + 1 < changes.size(); at += 2) {
+    const std::string& path = changes[at + 1];
+    std::error_code ignored;
+    const fs::file_status status = fs::symlink_status(git.folder / path, ignored);
+    constexpr fs::perms usual = fs::perms::owner_write | fs::perms::others_read;
+    if (fs::is_regular_file(status) && (status.permissions() & usual) != usual) {
+      inexact.push_back(path);
+    } else if (fs::is_regular_file(status)) {
+      toCompare.emplace_back(path,
+                             changes[at].substr(changes[at].size() - 2 - work.head.size(), work.head.size()));
+      paths += inQuotes(path) + "\n";
+    }
+  }
+  T3_LET(listing, git.text({"hash-object", "--no-filters", "--stdin-paths"}, paths));
+  const Names objects = splitLines(listing);
+  for (std::size_t at = 0; at < toCompare.size(); ++at) {
+    if (at >= objects.size() || objects[at] != toCompare[at].second) {
+      inexact.push_back(toCompare[at].first);
+    }
+  }
+  return inexact;
+}
+
+Result<WorkToSave> gatherWork(const Runner& git, const Path& entry, const std::string& savedRef) {
+  T3_LET(head, git.commitOf("HEAD"));
+  if (!head) {
+    return invalid("{} is on a branch with no commit. Commit, or switch branch, and try again.",
+                   git.folder.string());
+  }
+  T3_LET(branch, git.lookUp({"symbolic-ref", "--quiet", "HEAD"}));
+  T3_LET(flagged, flaggedFiles(git));
+  T3_LET(filesTree, filesTreeOf(git, entry, savedRef + "-files", flagged.hidden));
+  WorkToSave work{.head = *head,
+                  .filesTree = filesTree,
+                  .record = {{branchRecord, after(branchPrefix, branch).value_or("")},
+                             {absentRecord, joinWithNul(flagged.absent)}}};
+  T3_TRY(addIndex(git, entry, work));
+  for (const auto& [name, file] : settingRecords) {
+    if (pathExists(entry / file)) {
+      T3_LET(content, readFile(entry / file, maxIndexBytes));
+      work.record[name] = std::move(content);
+    }
+  }
+  return work;
+}
+
+} // namespace
+
+Result<Removal> saveWorktree(const OwnWorktree& worktree, bool discardIgnored) {
+  T3_LET(owned, Owned::open(worktree));
+  const Path& path = owned.own.path;
+  T3_TRY(owned.checkIsUnlocked());
+  if (!isPresent(path)) {
+    return Removal{};
+  }
+  T3_LET(entry, owned.entry());
+  T3_TRY(checkNothingIsUnderWay(owned, entry));
+  const Runner git = Runner{.folder = path}.synced();
+  T3_LET(earlier, readSavedWork(git, worktree.savedRef));
+  if (earlier && earlier->removed) {
+    return invalid(
+        "{} was made again by hand, and its saved work was never restored. Move it away, then restore.",
+        path.string());
+  }
+  T3_LET(work, gatherWork(git, entry, worktree.savedRef));
+  T3_LET(inventory, inventoryOf(git, work.filesTree));
+  T3_TRY(surveySubmodules(owned.repository, path, inventory));
+  T3_LET(removal, planLeftovers(path, inventory, discardIgnored));
+  T3_LET(inexact, inexactFiles(git, work));
+  removal.inexact = std::move(inexact);
+  T3_TRY(writeSavedWork(git, worktree.savedRef, work));
+  return removal;
+}
+
+} // namespace t3::git
