@@ -64,9 +64,11 @@ struct ObjectStore {
 /// libgit2 would not give new objects the permissions that this setting asks for.
 bool isShared(git_repository* repository) {
   Handle<git_config, git_config_free> config;
+  if (git_repository_config_snapshot(Into(config), repository) != 0) {
+    return true;
+  }
   const char* value = nullptr;
-  return git_repository_config_snapshot(Into(config), repository) != 0 ||
-         git_config_get_string(&value, config.get(), "core.sharedRepository") != GIT_ENOTFOUND;
+  return git_config_get_string(&value, config.get(), "core.sharedRepository") != GIT_ENOTFOUND;
 }
 
 /// An object with no file of its own is in a pack, and git syncs those.
