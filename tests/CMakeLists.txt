@@ -26,3 +26,6 @@ add_executable(process_stand_in EXCLUDE_FROM_ALL process/stand_in/main.cpp)
 target_link_libraries(process_stand_in PRIVATE t3_process)
 target_compile_definitions(process_tests PRIVATE T3_STAND_IN="$<TARGET_FILE:process_stand_in>")
 add_dependencies(process_tests process_stand_in)
+
+add_executable(git_bench EXCLUDE_FROM_ALL bench/git_bench.cpp)
+target_link_libraries(git_bench PRIVATE t3_git)

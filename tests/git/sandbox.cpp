@@ -53,6 +53,22 @@ std::string Sandbox::sh(const Path& folder, const std::string& script) {
   return std::string(trim(finished.output));
 }
 
+std::string Sandbox::whatGitWouldAdd(const Path& top) {
+  return sh(top, R"(index=$(git rev-parse --git-path index); export GIT_INDEX_FILE=~/index; rm -f ~/index
+                    test ! -e "$index" || cp -p "$index" ~/index
+                    git -c core.splitIndex=false add -A --sparse; git ls-tree -r $(git write-tree))");
+}
+
+std::string Sandbox::filesOf(const Path& top) {
+  return sh(top, R"(find . -mindepth 1 -name .git -prune -o -printf '%p %y %m %l\n' | sort
+                    find . -name .git -prune -o -type f -exec cksum {} + | sort)");
+}
+
+std::string Sandbox::gitStateOf(const Path& top) {
+  return sh(top, R"sh(git for-each-ref | grep -v refs/t3/ || true; cd "$(git rev-parse --git-dir)"; ls -A
+                      find . -type f \( -name index -o -name '*HEAD' -o -path './logs/*' \) -exec cksum {} + | sort)sh");
+}
+
 std::string Sandbox::traces() const {
   return sh(R"(git for-each-ref; cat .git/config; ls -A .git; find .git/logs .git/refs -type f | sort
                find .. -name .git -prune -o -print | sort; ls -A .git/worktrees || true)");

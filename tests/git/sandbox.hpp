@@ -23,6 +23,13 @@ public:
   /// Every ref, log, worktree entry and file that making a worktree could leave behind.
   [[nodiscard]] std::string traces() const;
 
+  /// The tree that `git add -A` would stage, as `git ls-tree -r` lists it.
+  static std::string whatGitWouldAdd(const Path& top);
+  /// The type, mode, link and content of everything but git's own files.
+  static std::string filesOf(const Path& top);
+  /// The index, HEAD, stash, reflogs, refs other than t3's, and the names in the git folder.
+  static std::string gitStateOf(const Path& top);
+
   test::TempDir temporary;
   Path root = temporary.path() / "it's here";
   Path repo = root / "repo";
