@@ -21,21 +21,29 @@ int statusOf(ErrorCode code) {
     return 401;
   case ErrorCode::CapabilityDenied:
   case ErrorCode::ScopeRequired:
+  case ErrorCode::RuntimeModeEscalation:
+  case ErrorCode::InteractionModeEscalation:
+  case ErrorCode::ThreadCredentialRequired:
     return 403;
   case ErrorCode::UnknownOperation:
   case ErrorCode::ProjectNotFound:
   case ErrorCode::ThreadNotFound:
   case ErrorCode::RunNotFound:
   case ErrorCode::RequestNotFound:
+  case ErrorCode::TaskNotFound:
     return 404;
   case ErrorCode::ProjectNotEmpty:
   case ErrorCode::ThreadNotSendable:
   case ErrorCode::AlreadyRunning:
+  case ErrorCode::AlreadyInWorktree:
+  case ErrorCode::HandoffInProgress:
+  case ErrorCode::ParentNotActive:
     return 409;
   case ErrorCode::TooLarge:
     return 413;
   case ErrorCode::ProviderUnavailable:
   case ErrorCode::ModelUnavailable:
+  case ErrorCode::OperationFailed:
     return 422;
   case ErrorCode::RateLimited:
     return 429;

@@ -18,7 +18,7 @@ void Step::driveAgent() {
     launchAgent();
   } else if (agent->setup != wantedSetup()) {
     stopAgent();
-  } else if (agent->phase == AgentPhase::Ready) {
+  } else if (agent->phase == AgentPhase::Ready && control_.checkpointOrders.empty()) {
     startTurn();
   }
 }
@@ -61,7 +61,8 @@ void Step::chooseProviderThread() {
     if (fork && (fresh || fork->instanceId != run.modelSelection.instanceId)) {
       fork.reset();
     }
-    openProviderThread((current || thread_.forkedFrom) && hasHistory && !fresh && !fork);
+    const bool rewound = std::exchange(control_.rewound, false);
+    openProviderThread((current || thread_.forkedFrom || rewound) && hasHistory && !fresh && !fork);
   }
   run.providerThreadId = state_.providerThread->id;
 }
@@ -180,6 +181,17 @@ void Step::agentFailed(Failure failure) {
 }
 
 Result<> Step::apply(const Tick& input) {
+  if (auto& job = control_.job; job && job->deadline && *job->deadline <= context_.now) {
+    job->timedOut = true;
+    stopJob();
+  }
+  if (control_.leaveBy && *control_.leaveBy <= context_.now) {
+    control_.leaveBy.reset();
+    dirty_ = true;
+    if (!control_.interruption) {
+      interrupt({.cause = {FailureCode::Stopped, "The thread has moved to its worktree."}});
+    }
+  }
   const auto& agent = state_.control.agent;
   if (!agent || !agent->deadline || *agent->deadline > context_.now) {
     return {};

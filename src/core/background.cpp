@@ -26,6 +26,7 @@ void Step::on(BackgroundChanged event) {
 }
 
 void Step::on(TurnBegan /*event*/) {
+  finishWaiting();
   if (!state_.activeRun && state_.control.agent->phase == AgentPhase::Ready) {
     beginOwnRun();
     on(Notice{"The agent went on by itself."});
@@ -58,6 +59,9 @@ void Step::beginOwnRun() {
 // Work that is cut off must not pass for done, so it gets a run that says how it ended.
 void Step::accountForBackground() {
   const auto& agent = state_.control.agent;
+  if (!thread_.pendingBackgroundTasks.empty()) {
+    finishWaiting();
+  }
   if (agent && agent->phase == AgentPhase::Ready && !state_.activeRun &&
       !thread_.pendingBackgroundTasks.empty()) {
     beginOwnRun();
@@ -77,8 +81,8 @@ void Step::keepIdleDeadline() {
   if (!agent || agent->phase != AgentPhase::Ready) {
     return;
   }
-  const bool needed = (state_.activeRun && state_.activeRun->status == RunStatus::Running) ||
-                      !thread_.pendingBackgroundTasks.empty() || !state_.pendingRequests.empty();
+  const bool needed =
+      state_.isWorking() || !thread_.pendingBackgroundTasks.empty() || !state_.pendingRequests.empty();
   if (needed == agent->deadline.has_value()) {
     agent->deadline = needed ? std::nullopt : std::optional(context_.now + context_.agentIdle);
     dirty_ = true;

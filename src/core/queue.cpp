@@ -78,11 +78,11 @@ Result<Delivery> Step::chooseDelivery(const SendMessage& command) const {
 
 bool Step::canSteer() const {
   return state_.activeRun && state_.activeRun->status == RunStatus::Running && !state_.control.interruption &&
-         context_.provider(state_.activeRun->modelSelection.instanceId).canSteer;
+         !control_.leaveBy && context_.provider(state_.activeRun->modelSelection.instanceId).canSteer;
 }
 
-void Step::enqueue(Message message, bool freshContext) {
-  const RunId id{context_.newId()};
+RunId Step::addRun(Message message, bool freshContext) {
+  RunId id{context_.newId()};
   state_.queue.push_back(
       {.id = id,
        .threadId = thread_.id,
@@ -95,8 +95,13 @@ void Step::enqueue(Message message, bool freshContext) {
        .message = std::move(message)});
   thread_.latestRunId = id;
 
-  // A run that can begin at once is never shown as queued.
   unannounced_ = id;
+  return id;
+}
+
+void Step::enqueue(Message message, bool freshContext) {
+  const RunId id = addRun(std::move(message), freshContext);
+  // A run that can begin at once is never shown as queued.
   advance();
   const bool started = !unannounced_;
   if (!started) {

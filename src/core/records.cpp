@@ -1,3 +1,4 @@
+#include "t3/base/hash.hpp"
 #include "t3/core/decide.hpp"
 
 #include <algorithm>
@@ -75,6 +76,22 @@ std::optional<std::int64_t> ordinalOfItem(const ThreadId& threadId, std::string_
   return itemId(threadId, ordinal) == id ? std::optional(ordinal) : std::nullopt;
 }
 
+std::string checkpointId(const ThreadId& threadId, std::int64_t turn) {
+  return "checkpoint:" + itemId(threadId, turn);
+}
+
+std::optional<std::int64_t> turnOfCheckpoint(const ThreadId& threadId, std::string_view id) {
+  return ordinalOfItem({"checkpoint:" + threadId.value}, id);
+}
+
+std::string refFolderOf(const ThreadId& threadId) {
+  // Clients choose ids, and not every text can be part of a ref's name.
+  const std::string& id = threadId.value;
+  const bool plain =
+      id.size() <= 64 && id.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == std::string::npos;
+  return fmt::format("refs/t3/threads/{}/", plain ? id : "+" + toHex(sha256(id)));
+}
+
 std::optional<MessageId> messageIdOf(const ThreadId& threadId, const TurnItem& item) {
   if (const auto* user = std::get_if<UserMessage>(&item.detail)) {
     return user->messageId;
@@ -124,11 +141,25 @@ std::string_view explain(const Thread& thread) {
 }
 
 bool ThreadState::isActive() const {
-  return control.agent || activeRun || nextRun() != nullptr;
+  return control.agent || activeRun || nextRun() != nullptr || control.preparing || control.job ||
+         !control.checkpointOrders.empty() || control.droppingRefs;
 }
 
 bool ThreadState::isWorking() const {
-  return activeRun && activeRun->status != RunStatus::Preparing;
+  return activeRun && (activeRun->status == RunStatus::Starting || activeRun->status == RunStatus::Running);
+}
+
+bool ThreadState::isBusy() const {
+  return activeRun || control.job || !thread.pendingBackgroundTasks.empty();
+}
+
+std::optional<Time> ThreadState::deadline() const {
+  std::optional<Time> first = control.leaveBy;
+  for (const auto due : {control.agent ? control.agent->deadline : std::nullopt,
+                         control.job ? control.job->deadline : std::nullopt}) {
+    first = first && (!due || first < due) ? first : due;
+  }
+  return first;
 }
 
 const Run* ThreadState::nextRun() const {

@@ -13,10 +13,6 @@ ItemStatus itemStatusAfter(RunStatus status) {
                                         : ItemStatus::Interrupted;
 }
 
-bool lacksWorktree(const Control& control) {
-  return control.worktree && !control.worktree->made;
-}
-
 } // namespace
 
 void Step::advance() {
@@ -37,8 +33,11 @@ void Step::forgetFailure() {
 
 void Step::beginNextRun() {
   const Run* next = state_.nextRun();
-  const bool prepares = lacksWorktree(state_.control);
-  if (next == nullptr || (!prepares && !context_.placeFree)) {
+  if (next == nullptr || context_.checkoutHeld || control_.move) {
+    return;
+  }
+  const bool prepares = lacksWorktree();
+  if (!prepares && !context_.placeFree) {
     return;
   }
   const bool waited = unannounced_ != next->id;
@@ -46,6 +45,8 @@ void Step::beginNextRun() {
   Run& run = state_.activeRun.emplace(std::move(*place));
   state_.queue.erase(place);
   state_.control.launches = 0;
+  control_.reverts.clear();
+  control_.savedForRevert.reset();
   forgetFailure();
 
   const bool shown = run.firstItem.has_value();
@@ -53,9 +54,10 @@ void Step::beginNextRun() {
   run.status = prepares ? RunStatus::Preparing : RunStatus::Starting;
   run.queuePosition.reset();
   if (prepares) {
-    decided_.effects.emplace_back(PrepareWorktree{*state_.control.worktree});
+    beginPreparing();
   } else {
     chooseProviderThread();
+    orderBaseline();
   }
   emit(run);
   if (!shown) {
@@ -63,59 +65,15 @@ void Step::beginNextRun() {
   }
 }
 
-Result<> Step::apply(BaseResolved input) {
-  if (lacksWorktree(state_.control) && !thread_.deletedAt) {
-    WorktreePlan& plan = *state_.control.worktree;
-    plan.baseRef = std::move(input.ref);
-    plan.baseCommit = std::move(input.commit);
-    plan.fetched = input.fetched;
-    dirty_ = true;
-    decided_.effects.emplace_back(PrepareWorktree{plan});
-  }
-  return {};
-}
-
-Result<> Step::apply(WorktreeMade /*input*/) {
-  if (!lacksWorktree(state_.control)) {
-    return {};
-  }
-  state_.control.worktree->made = true;
-  thread_.worktreePath = state_.control.worktree->path;
-  thread_.branch = state_.control.worktree->branch;
-  emit(ThreadChange::MetadataUpdated);
-  if (!state_.activeRun) {
-    return {};
-  }
-  // It goes back to the head of the queue, where it shows only if it must wait for a place.
-  for (Run& later : state_.queue) {
-    later.queuePosition = later.queuePosition.value_or(0) + 1;
-    emit(later);
-  }
-  state_.activeRun->status = RunStatus::Queued;
-  state_.activeRun->queuePosition = 1;
-  state_.queue.push_front(*std::exchange(state_.activeRun, std::nullopt));
-  advance();
-  if (!state_.activeRun) {
-    emit(state_.queue.front());
-  }
-  return {};
-}
-
-Result<> Step::apply(WorktreeFailed input) {
-  if (state_.activeRun && state_.activeRun->status == RunStatus::Preparing) {
-    endRun(RunStatus::Failed, Failure{FailureCode::WorkspacePreparationFailed, std::move(input.message)});
-  } else if (lacksWorktree(state_.control)) {
-    thread_.lastError = input.message;
-    addClosedItem(ErrorReport{FailureCode::WorkspacePreparationFailed}, ItemStatus::Failed,
-                  std::move(input.message));
-  }
-  return {};
-}
-
 Result<> Step::apply(Recover /*input*/) {
   const auto& agent = state_.control.agent;
-  if (state_.activeRun && state_.activeRun->status == RunStatus::Preparing) {
-    decided_.effects.emplace_back(PrepareWorktree{*state_.control.worktree});
+  prepare();
+  takeCheckpoint();
+  if (control_.droppingRefs) {
+    decided_.effects.emplace_back(owedDrop());
+  }
+  if (control_.job && !control_.job->deadline) {
+    decided_.effects.emplace_back(StopJob{});
   }
   if (agent && agent->phase == AgentPhase::Stopping) {
     decided_.effects.emplace_back(StopAgent{agent->id});
@@ -197,6 +155,9 @@ void Step::completeTurn() {
 
 Result<> Step::apply(const Interrupt& command) {
   const auto& active = state_.activeRun;
+  if (!active && !command.runId) {
+    stopPreparing();
+  }
   const Run* target = active ? &*active : state_.nextRun();
   if (command.runId && !command.holdQueue && (!active || *command.runId != active->id)) {
     const auto queued = findQueued(*command.runId);
@@ -215,6 +176,7 @@ Result<> Step::apply(const Interrupt& command) {
   }
   decided_.outcome.runId = target->id;
   const bool queued = target->status == RunStatus::Queued;
+  const RunStatus ending = control_.ending ? control_.ending->status : RunStatus::Interrupted;
   if (command.holdQueue) {
     closeDown(why);
   } else if (queued) {
@@ -222,13 +184,15 @@ Result<> Step::apply(const Interrupt& command) {
   } else {
     interrupt({.cause = {FailureCode::Stopped, std::move(why)}});
   }
-  decided_.outcome.status = queued ? RunStatus::Cancelled : active ? active->status : RunStatus::Interrupted;
+  decided_.outcome.status = queued ? RunStatus::Cancelled : active ? active->status : ending;
   return {};
 }
 
 Result<> Step::apply(DaemonStopping /*input*/) {
   const auto& pending = state_.control.interruption;
   const Failure cause{FailureCode::DaemonStopped, "The daemon was stopped. Send a message to go on."};
+  stopPreparing();
+  finishWaiting();
   // A run that a person has stopped keeps that cause.
   if (state_.activeRun && (!pending || pending->restartWith)) {
     interrupt({.cause = cause});
@@ -239,6 +203,14 @@ Result<> Step::apply(DaemonStopping /*input*/) {
 }
 
 void Step::interrupt(Interruption interruption) {
+  // The turn is over already, and its checkpoint is taken all the same.
+  if (control_.ending) {
+    finishWaiting();
+    return;
+  }
+  if (state_.activeRun->status == RunStatus::Preparing) {
+    stopPreparing();
+  }
   auto& pending = state_.control.interruption;
   // A message that was waiting to restart the turn stays in the conversation.
   if (pending && pending->restartWith) {
@@ -280,6 +252,28 @@ void Step::finishInterruption() {
 
 void Step::endRun(RunStatus status, std::optional<Failure> failure) {
   closeItems(itemStatusAfter(status));
+  control_.leaveBy.reset();
+  Run& run = *state_.activeRun;
+  const bool ordered = run.startedAt && orderCheckpoint({run.ordinal, run.id, control_.turnFolder});
+  run.checkpointed = ordered && control_.lastCheckpoint;
+  // A stop must show at once, however long the checkpoint takes.
+  if (!ordered || status == RunStatus::Interrupted) {
+    finishRun({status, std::move(failure)});
+    return;
+  }
+  control_.ending = {status, std::move(failure)};
+  run.status = RunStatus::Waiting;
+  emit(run);
+}
+
+void Step::finishWaiting() {
+  if (control_.ending) {
+    finishRun(*std::exchange(control_.ending, std::nullopt));
+  }
+}
+
+void Step::finishRun(Ending ending) {
+  auto& [status, failure] = ending;
   if (failure) {
     failure->message = ellipsize(oneLine(failure->message), maxFailureCharacters);
     if (status == RunStatus::Failed) {

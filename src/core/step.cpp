@@ -17,6 +17,7 @@ Result<Decided> Step::run(Input input) {
   T3_TRY(std::visit([this](auto& held) { return apply(std::move(held)); }, input));
   advance();
   keepIdleDeadline();
+  dropRefsIfDeleted();
   if (dirty_) {
     emit(ThreadChange::Summary);
   }
@@ -51,7 +52,7 @@ void Step::emit(const TurnItem& item) {
 
 void Step::summarize() {
   thread_.providerInstanceId = thread_.modelSelection.instanceId;
-  thread_.visibleItemCount = thread_.itemCount;
+  thread_.visibleItemCount = thread_.itemCount - control_.hiddenItems;
   thread_.activeRunId.reset();
   if (state_.activeRun) {
     thread_.activeRunId = state_.activeRun->id;

@@ -9,7 +9,7 @@ namespace t3::core {
 class Step {
 public:
   Step(ThreadState& state, const Context& context)
-      : state_(state), thread_(state.thread), context_(context) {}
+      : state_(state), thread_(state.thread), control_(state.control), context_(context) {}
 
   Result<Decided> run(Input input);
 
@@ -43,6 +43,7 @@ private:
   Result<Delivery> chooseDelivery(const SendMessage& command) const;
   Result<std::size_t> findQueued(const RunId& id) const;
   [[nodiscard]] bool canSteer() const;
+  RunId addRun(Message message, bool freshContext);
   void enqueue(Message message, bool freshContext);
   void steer(Message message, InputIntent intent);
   void moveQueued(std::size_t from, std::size_t to);
@@ -53,9 +54,7 @@ private:
   Result<> apply(const Interrupt& command);
   Result<> apply(Recover input);
   Result<> apply(DaemonStopping input);
-  Result<> apply(BaseResolved input);
-  Result<> apply(WorktreeMade input);
-  Result<> apply(WorktreeFailed input);
+
   void on(TurnEnded event);
   void advance();
   void forgetFailure();
@@ -65,6 +64,50 @@ private:
   void interrupt(Interruption interruption);
   void finishInterruption();
   void endRun(RunStatus status, std::optional<Failure> failure);
+  void finishRun(Ending ending);
+  void finishWaiting();
+
+  // worktrees.cpp
+  Result<> apply(MoveToWorktree command);
+  Result<> apply(Vacate command);
+  Result<> apply(WorktreeSaved command);
+  Result<> apply(WorktreeRemoved command);
+  Result<> apply(ForgetWorktree command);
+  Result<> apply(RestoreWorktree command);
+  Result<> apply(BaseResolved input);
+  Result<> apply(WorktreeMade input);
+  Result<> apply(WorktreeFurnished input);
+  Result<> apply(WorktreeFailed input);
+  bool lacksWorktree();
+  void beginPreparing();
+  void stopPreparing();
+  void prepare();
+  void finishMove();
+  void runNextScript();
+  void scriptEnded(const std::string& problem, std::string_view output);
+
+  // jobs.cpp: shell commands
+  Result<> apply(const JobOutput& input);
+  Result<> apply(const JobEnded& input);
+  void launchJob(std::string title, std::string command, Duration timeout);
+  void stopJob();
+
+  // checkpoints.cpp
+  Result<> apply(CheckpointTaken input);
+  Result<> apply(RefsDropped input);
+  void orderBaseline();
+  bool orderCheckpoint(CheckpointOrder order);
+  void takeCheckpoint();
+  void recordCheckpoint(const CheckpointOrder& order, Checkpoint checkpoint);
+  void noteRepository(const std::string& repository);
+  [[nodiscard]] DropRefs owedDrop() const;
+  void dropRefsIfDeleted();
+
+  // reverts.cpp
+  Result<> apply(BeginRevert command);
+  Result<> apply(Revert command);
+  Result<> apply(UndoRevert command);
+  void amend(Run run);
 
   // agents.cpp: the agent process
   Result<> apply(const Tick& input);
@@ -119,6 +162,7 @@ private:
 
   ThreadState& state_;
   Thread& thread_;
+  Control& control_;
   const Context& context_;
   Decided decided_;
   /// Something has changed since the thread's record was last emitted.

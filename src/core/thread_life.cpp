@@ -39,7 +39,7 @@ Result<> Step::apply(CreateThread command) {
   state_.control.subdirectory = std::move(command.subdirectory);
   emit(command.reuse ? ThreadChange::MetadataUpdated : ThreadChange::Created);
   if (state_.control.worktree) {
-    decided_.effects.emplace_back(PrepareWorktree{*state_.control.worktree});
+    beginPreparing();
   }
   return {};
 }
@@ -81,8 +81,11 @@ Result<> Step::apply(UpdateMetadata command) {
     return {};
   }
   const bool moves = command.worktreePath && *command.worktreePath != thread_.worktreePath;
-  if (moves && state_.activeRun) {
+  if (moves && (state_.isBusy() || control_.preparing)) {
     return invalid("The thread is working. Stop it, or wait, before changing its checkout.");
+  }
+  if (moves && control_.worktree && control_.worktree->stage == WorktreeStage::Removed) {
+    return invalid("The thread's work is saved from its worktree. Run `t3 worktree restore` first.");
   }
   T3_LET(title, cleanTitle(command.title.value_or(thread_.title)));
   thread_.title = std::move(title);
@@ -191,6 +194,8 @@ Result<> Step::apply(Organize command) {
 
 void Step::closeDown(std::string_view why) {
   holdQueue();
+  stopPreparing();
+  finishWaiting();
   if (state_.activeRun) {
     interrupt({.cause = {FailureCode::Stopped, std::string(why)}});
   } else {

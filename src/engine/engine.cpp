@@ -1,3 +1,4 @@
+#include "cleanup.hpp"
 #include "notifier.hpp"
 #include "settler.hpp"
 #include "threads.hpp"
@@ -30,7 +31,8 @@ Result<> checkTarget(const LiveThread& thread, const Command& command, const Sha
   if (creation != nullptr && !command.project && shared.findProject(creation->thread.projectId) == nullptr) {
     return fail(ErrorCode::ProjectNotFound, "The project is gone. `t3 project list` shows the projects.");
   }
-  if (creation == nullptr && (state.thread.id != command.threadId || state.thread.deletedAt)) {
+  if (creation == nullptr &&
+      (state.thread.id != command.threadId || (state.thread.deletedAt && !command.reachesDeleted))) {
     return store::threadNotFound(command.threadId.value);
   }
   if (state.control.agent && thread.agent() == nullptr) {
@@ -73,12 +75,15 @@ Result<> Engine::start() {
   }
   notifier_ = std::make_unique<Notifier>(*shared_);
   settler_ = std::make_unique<Settler>(*shared_, *threads_);
+  cleaner_ = std::make_unique<Cleaner>(*this);
   notifier_->wake();
   settler_->wake();
+  cleaner_->wake();
   shared_->onSettingsChange = [this] {
     loop().post([this] {
       notifier_->wake();
       settler_->wake();
+      cleaner_->wake();
       threads_->fillPlaces();
       feed().publishProviders();
     });
@@ -88,6 +93,9 @@ Result<> Engine::start() {
   for (const auto& [id, thread] : threads_->live()) {
     if (thread->agent() != nullptr) {
       known.insert(thread->agent()->folder());
+    }
+    if (const auto& job = thread->state().control.job) {
+      known.insert(layout().agents() / job->id.value);
     }
   }
   std::error_code ignored;
@@ -101,9 +109,9 @@ Result<> Engine::start() {
 
 Task<bool> Engine::settle() {
   const auto isSettled = [this] {
-    return shared_->journal.isIdle() && std::ranges::none_of(threads_->live(), [](const auto& entry) {
-             return entry.second->agent() != nullptr;
-           });
+    return shared_->journal.isIdle() && (shared_->stopping || threads_->git().isIdle()) &&
+           std::ranges::none_of(threads_->live(),
+                                [](const auto& entry) { return entry.second->hasProcess(); });
   };
   Timer pause(loop());
   for (Duration waited{}; waited < 8s && !isSettled(); waited += 2ms) {
@@ -114,7 +122,11 @@ Task<bool> Engine::settle() {
 }
 
 Task<bool> Engine::stop(bool keepAgents) {
+  if (shared_->mode == Mode::StoreOnly) {
+    co_await settle();
+  }
   shared_->online = false;
+  shared_->stopping = true;
   if (keepAgents || shared_->mode == Mode::StoreOnly) {
     threads_->dropAll();
   } else {
@@ -205,6 +217,10 @@ Task<Result<>> Engine::saveCredentials(store::CredentialChanges changes) {
   store::Batch batch{.credentials = std::move(changes)};
   T3_CO_TRY(co_await shared_->journal.commit(std::move(batch)));
   co_return Result<>();
+}
+
+Result<std::shared_ptr<void>> Engine::holdCheckout(const core::ThreadId& id, const std::string& top) {
+  return threads_->hold(id, top);
 }
 
 Result<> Engine::withReader(const std::function<void(store::Reader&)>& work) {

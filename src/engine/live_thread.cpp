@@ -1,24 +1,23 @@
 #include "live_thread.hpp"
 
-#include "handoff.hpp"
 #include "notifier.hpp"
 #include "threads.hpp"
 
 #include "t3/base/log.hpp"
 #include "t3/base/random.hpp"
-#include "t3/engine/attachments.hpp"
 
 #include <algorithm>
 
 namespace t3::engine {
 
-using drivers::Conversation;
-using drivers::Output;
-
 LiveThread::LiveThread(Shared& shared, Threads& threads, core::ThreadId id, core::ThreadState state)
     : shared_(shared), threads_(threads), id_(std::move(id)), state_(std::move(state)), timer_(shared.loop) {}
 
 void LiveThread::recover(std::optional<store::AgentCursor> cursor, std::vector<store::AgentInput> inputs) {
+  if (state_.control.job && shared_.mode == Engine::Mode::Daemon) {
+    hostJob(*state_.control.job);
+    job_->attach();
+  }
   if (const auto& known = state_.control.agent) {
     const Path folder = shared_.layout.agents() / known->id.value;
     if (shared_.mode == Engine::Mode::StoreOnly && process::keeperAlive(folder)) {
@@ -59,6 +58,8 @@ core::Context LiveThread::context() {
           .projectRoot = project != nullptr ? project->workspaceRoot : "",
           .online = shared_.online,
           .placeFree = threads_.hasPlaceFor(*this, *settings),
+          .checkoutHeld = threads_.isHeld(state_),
+          .folderExists = [](const std::string& path) { return isFolder(path); },
           .toolOutputBytes = limits.toolOutputBytes,
           .agentStart = limits.agentStart,
           .agentIdle = limits.agentIdle,
@@ -159,7 +160,7 @@ void LiveThread::commit(store::Batch batch, Callback<Result<core::Sequence>> don
 }
 
 void LiveThread::setTimer() {
-  const auto deadline = state_.control.agent ? state_.control.agent->deadline : std::nullopt;
+  const auto deadline = state_.deadline();
   if (deadline == std::exchange(timerDeadline_, deadline)) {
     return;
   }
@@ -199,100 +200,30 @@ void LiveThread::onAgentPause() {
 }
 
 void LiveThread::onAgentExit(core::Failure cause) {
-  afterCommit_.emplace_back([&loop = shared_.loop, folder = agent_->folder()] {
-    loop.offload(Pool::Chores, {}, [folder] { process::discardKeeper(folder); }, [] {});
-  });
+  discardKeeperLater(agent_->folder());
   agent_.reset();
   write_.agentEnded = true;
   report(core::AgentExited{std::move(cause)});
 }
 
-Callback<> LiveThread::withAgent(Callback<AgentHost&> action) {
-  return [weak = std::weak_ptr(agent_), action = std::move(action)]() mutable {
-    if (const auto agent = weak.lock()) {
-      action(*agent);
-    }
-  };
+void LiveThread::hostJob(const core::ShellJob& job) {
+  job_ = std::make_shared<JobHost>(shared_.loop, shared_.layout.agents() / job.id.value, job.outputOffset,
+                                   [this](core::Input input) { onJobInput(std::move(input)); });
 }
 
-void LiveThread::carryOut(core::StartTurn effect) {
-  attach(effect.prompt, effect.attachments, shared_.layout);
-  if (effect.handoffBefore) {
-    effect.prompt.text =
-        withHistory(*shared_.reader, id_, *effect.handoffBefore, std::move(effect.prompt.text));
+void LiveThread::onJobInput(core::Input input) {
+  if (const auto* output = std::get_if<core::JobOutput>(&input)) {
+    afterCommit_.push_back(withJob([offset = output->offset](JobHost& job) { job.saved(offset); }));
+  } else {
+    discardKeeperLater(std::exchange(job_, nullptr)->folder());
   }
-  agent_->tell([&](Conversation& conversation, Output& out) { conversation.startTurn(effect.prompt, out); });
+  report(std::move(input));
 }
 
-void LiveThread::carryOut(core::SteerTurn effect) {
-  attach(effect.prompt, effect.attachments, shared_.layout);
-  agent_->tell([&](Conversation& conversation, Output& out) { conversation.steer(effect.prompt, out); });
-}
-
-void LiveThread::carryOut(core::InterruptTurn /*effect*/) {
-  agent_->tell([](Conversation& conversation, Output& out) { conversation.interrupt(out); });
-}
-
-void LiveThread::carryOut(const core::AnswerAgent& effect) {
-  agent_->tell([&](Conversation& conversation, Output& out) {
-    conversation.respond(effect.key, effect.response, out);
+void LiveThread::discardKeeperLater(Path folder) {
+  afterCommit_.emplace_back([&loop = shared_.loop, folder = std::move(folder)] {
+    loop.offload(Pool::Chores, {}, [folder] { process::discardKeeper(folder); }, [] {});
   });
-}
-
-void LiveThread::carryOut(core::LaunchAgent effect) {
-  using core::FailureCode;
-  drivers::LaunchRequest request{std::move(effect.setup), std::move(effect.resumeId)};
-  if (const auto& fork = effect.fork) {
-    const auto source = shared_.reader->thread(state_.thread.forkedFrom->threadId);
-    if (!fork->afterTurn && (!source || source->thread.runCount != fork->sourceRunCount)) {
-      followUps_.emplace_back(core::AgentExited{
-          {FailureCode::ResumeFailed, "The thread that this was forked from has gone on."}});
-      return;
-    }
-    request = {std::move(request.setup), fork->nativeId, true, fork->afterTurn};
-  }
-  const auto providers = shared_.providers();
-  auto command = providers->command(request);
-  if (!command) {
-    const bool missing = command.error().code == ErrorCode::ProviderUnavailable;
-    followUps_.emplace_back(core::AgentExited{
-        {missing ? FailureCode::NotInstalled : FailureCode::ModeRefused, command.error().message}});
-    return;
-  }
-  if (!isFolder(command->cwd)) {
-    followUps_.emplace_back(
-        core::AgentExited{{FailureCode::WorkspacePreparationFailed,
-                           fmt::format("The thread's folder {} is gone. Put it back, or start a new thread.",
-                                       request.setup.cwd)}});
-    return;
-  }
-  command->environment["T3CODE_THREAD_ID"] = id_.value;
-  const Provider provider = *providers->find(request.setup.modelSelection.instanceId);
-  agent_ =
-      std::make_shared<AgentHost>(static_cast<Owner&>(*this), shared_.layout.agents() / effect.id.value,
-                                  store::AgentCursor{.id = effect.id, .driver = provider.instance.driver},
-                                  provider.driver->begin(request));
-  afterCommit_.push_back(withAgent([&loop = shared_.loop, launch = std::move(*command)](AgentHost& agent) {
-    agent.launch(loop, launch);
-  }));
-  agent_->tell([](Conversation& conversation, Output& out) { conversation.open(out); });
-}
-
-void LiveThread::carryOut(const core::StopAgent& /*effect*/) {
-  afterCommit_.push_back(withAgent([](AgentHost& agent) { agent.stop(); }));
-}
-
-void LiveThread::carryOut(core::RecordWindows effect) {
-  write_.windows.push_back(std::move(effect));
-}
-
-void LiveThread::carryOut(core::CopyItems effect) {
-  write_.inherits = std::move(effect);
-}
-
-void LiveThread::carryOut(core::PrepareWorktree effect) {
-  afterCommit_.emplace_back(
-      [this, plan = std::move(effect.plan)] { threads_.prepareWorktree(state_.thread, plan); });
 }
 
 } // namespace t3::engine

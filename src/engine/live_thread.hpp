@@ -1,6 +1,7 @@
 #pragma once
 
 #include "agent_host.hpp"
+#include "job_host.hpp"
 #include "shared.hpp"
 
 namespace t3::engine {
@@ -25,6 +26,7 @@ public:
   [[nodiscard]] const core::ThreadId& id() const { return id_; }
   [[nodiscard]] const core::ThreadState& state() const { return state_; }
   [[nodiscard]] const AgentHost* agent() const { return agent_.get(); }
+  [[nodiscard]] bool hasProcess() const { return agent_ || job_; }
   [[nodiscard]] bool isCommitting() const { return commitsInFlight_ > 0; }
 
 private:
@@ -36,6 +38,10 @@ private:
   Result<core::Outcome> decideOne(core::Input input);
   void decideFollowUps();
   void setTimer();
+  void hostJob(const core::ShellJob& job);
+  void onJobInput(core::Input input);
+  void discardKeeperLater(Path folder);
+  Callback<> withJob(Callback<JobHost&> action);
   Callback<> withAgent(Callback<AgentHost&> action);
 
   void carryOut(core::StartTurn effect);
@@ -45,6 +51,11 @@ private:
   void carryOut(core::LaunchAgent effect);
   void carryOut(const core::StopAgent& effect);
   void carryOut(core::PrepareWorktree effect);
+  void carryOut(core::TakeCheckpoint effect);
+  void carryOut(core::DropRefs effect);
+  void carryOut(const core::LaunchJob& effect);
+  void carryOut(core::StopJob effect);
+  void carryOut(core::HideItems effect);
   void carryOut(core::RecordWindows effect);
   void carryOut(core::CopyItems effect);
 
@@ -53,6 +64,7 @@ private:
   core::ThreadId id_;
   core::ThreadState state_;
   std::shared_ptr<AgentHost> agent_;
+  std::shared_ptr<JobHost> job_;
   Timer timer_;
   std::optional<Time> timerDeadline_;
 

@@ -33,7 +33,8 @@ std::optional<Occasion> occasionOf(const core::Change& change) {
                     question ? "has a question" : "needs approval"};
   }
   const auto* ended = std::get_if<core::RunEvent>(&change);
-  if (ended == nullptr || !isTerminal(ended->run.status) || ended->run.status == core::RunStatus::Cancelled) {
+  if (ended == nullptr || ended->amended || !isTerminal(ended->run.status) ||
+      ended->run.status == core::RunStatus::Cancelled) {
     return std::nullopt;
   }
   const core::Run& run = ended->run;

@@ -27,6 +27,7 @@ struct Shared {
   Engine::Mode mode;
   /// Whether processes may be started.
   bool online;
+  bool stopping = false;
   std::string environmentId;
   config::SettingsFile settingsFile;
   Feed feed;

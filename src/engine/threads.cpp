@@ -1,7 +1,6 @@
 #include "threads.hpp"
 
 #include "t3/base/log.hpp"
-#include "t3/git/git.hpp"
 
 #include <algorithm>
 
@@ -10,14 +9,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Result<core::Input> prepare(const Path& root, const core::WorktreePlan& plan) {
-  if (plan.baseCommit) {
-    T3_TRY(git::createWorktree(root, {plan.path, plan.branch, *plan.baseCommit}));
-    return core::WorktreeMade{};
-  }
-  T3_TRY(git::checkNewBranch(root, plan.branch));
-  T3_LET(base, git::resolveBase(root, {plan.baseRef, plan.startFromOrigin}));
-  return core::BaseResolved{base.ref, base.commit, base.fetched};
+bool isInside(std::string_view path, std::string_view folder) {
+  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
 }
 
 } // namespace
@@ -105,7 +98,7 @@ bool Threads::hasRoom(const LiveThread& thread, const config::Settings& settings
   const core::ThreadState& state = thread.state();
   const std::string& instanceId =
       state.queue.empty() ? state.thread.providerInstanceId : state.queue.front().modelSelection.instanceId;
-  if (working_.size() - working_.count(thread.id()) >= settings.limits.workingAgents) {
+  if (working_.size() - working_.count(thread.id()) >= settings.limits.workingAgents || isHeld(state)) {
     return false;
   }
   const auto instance =
@@ -185,26 +178,43 @@ void Threads::commitSoon(const core::ThreadId& id) {
   });
 }
 
-void Threads::prepareWorktree(const core::Thread& thread, core::WorktreePlan plan) {
-  const core::Project* project = shared_.findProject(thread.projectId);
-  if (shared_.online && project == nullptr) {
-    report(thread.id, core::WorktreeFailed{"The thread's project is gone. Start a thread in another."});
-    return;
+bool Threads::worksIn(const core::ThreadState& state, const std::string& top) const {
+  const core::Control& control = state.control;
+  const auto worktree = control.worktree ? control.worktree->path : state.thread.worktreePath.optional();
+  // A turn may still go on in the project's folder after its thread has moved.
+  if (worktree && (*worktree == top || !(control.move || control.leaveBy))) {
+    return *worktree == top;
   }
-  if (!shared_.online || !preparing_.insert(thread.id).second) {
-    return;
+  const core::Project* project = shared_.findProject(state.thread.projectId);
+  return project != nullptr && !top.empty() && isInside(project->workspaceRoot, top);
+}
+
+bool Threads::isHeld(const core::ThreadState& state) const {
+  return std::ranges::any_of(
+      held_, [&](const auto& held) { return held.first == state.thread.id || worksIn(state, held.second); });
+}
+
+Result<std::shared_ptr<void>> Threads::hold(const core::ThreadId& holder, const std::string& top) {
+  for (const auto& [id, thread] : live_) {
+    const core::ThreadState& state = thread->state();
+    if ((state.isBusy() || state.control.preparing) && (id == holder || worksIn(state, top))) {
+      return invalid("Thread {} is working in that checkout. Wait, or stop it with `t3 thread stop`.",
+                     id.value);
+    }
   }
-  std::string lane = plan.repository;
-  spawn(shared_.loop.offload(
-            Pool::Git, std::move(lane),
-            [root = project->workspaceRoot, plan = std::move(plan)] { return prepare(root, plan); }),
-        [this, id = thread.id](Result<core::Input> result) {
-          preparing_.erase(id);
-          // A job that the shutdown cut short is done again by the next daemon.
-          if (shared_.online) {
-            report(id, result ? std::move(*result) : core::WorktreeFailed{result.error().message});
-          }
-        });
+  const auto isSame = [&](const auto& held) { return !top.empty() && held.second == top; };
+  if (std::ranges::any_of(held_, isSame) || !held_.emplace(holder, top).second) {
+    return fail(ErrorCode::Unavailable,
+                "Another revert or removal is changing that checkout. Try again in a moment.");
+  }
+  return std::shared_ptr<void>(this, [this, holder](void*) {
+    held_.erase(holder);
+    releaseTimer_.set(0ms, [this] {
+      for (const core::ThreadId& id : auto(waiting_)) {
+        report(id, core::Tick{});
+      }
+    });
+  });
 }
 
 } // namespace t3::engine

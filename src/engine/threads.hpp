@@ -1,5 +1,6 @@
 #pragma once
 
+#include "git_work.hpp"
 #include "live_thread.hpp"
 
 #include <list>
@@ -31,11 +32,15 @@ public:
   void fillPlaces();
 
   void commitSoon(const core::ThreadId& id);
-  void prepareWorktree(const core::Thread& thread, core::WorktreePlan plan);
+  GitWork& git() { return git_; }
+
+  Result<std::shared_ptr<void>> hold(const core::ThreadId& holder, const std::string& top);
+  [[nodiscard]] bool isHeld(const core::ThreadState& state) const;
 
 private:
   [[nodiscard]] bool hasRoom(const LiveThread& thread, const config::Settings& settings) const;
   [[nodiscard]] const LiveThread* firstWithRoom(const config::Settings& settings) const;
+  [[nodiscard]] bool worksIn(const core::ThreadState& state, const std::string& top) const;
   void recoverFromFailure(const Error& error);
   void reloadSoon();
 
@@ -56,7 +61,10 @@ private:
   Round watchedRound_;
   Round unwatchedRound_;
 
-  std::set<core::ThreadId> preparing_;
+  GitWork git_{shared_, *this};
+  /// The threads in which nothing may start, each with the top of the checkout that it holds, if any.
+  std::map<core::ThreadId, std::string> held_;
+  Timer releaseTimer_{shared_.loop};
   Timer reloadTimer_;
 };
 

@@ -14,6 +14,7 @@ using store::Reader;
 
 Result<std::optional<Run>> lastEndedRun(Reader& reader, const Thread& thread) {
   T3_LET(runs, reader.recentRuns(thread.id, 2 * maxQueuedRuns));
+  std::erase_if(runs, [](const Run& run) { return run.rollBack.has_value(); });
   // The queue can be reordered, so the last to end need not be the newest.
   const auto last = std::ranges::max_element(runs, {}, &Run::lastItem);
   return last != runs.end() && last->lastItem ? std::optional(std::move(*last)) : std::nullopt;
@@ -31,10 +32,10 @@ Result<Inheritance> findInheritance(Reader& reader, const Fork& fork) {
   T3_LET(run, fork.runId ? Result<std::optional<Run>>(reader.run(fork.source, *fork.runId)) : last);
   T3_LET(conversations, reader.providerThreads(fork.source));
   const Thread& thread = source.thread;
-  if (run ? !run->lastItem : thread.activeRunId || thread.itemCount == 0) {
+  if (run ? !run->lastItem || run->rollBack : thread.activeRunId || thread.itemCount == 0) {
     return invalid("There is no ended turn to fork from there. Wait for the run to end, or name another.");
   }
-  if (source.control.worktree && !source.control.worktree->made) {
+  if (source.control.worktree && source.control.worktree->stage == WorktreeStage::Planned) {
     return invalid("The thread's worktree was never made. Start a new thread instead.");
   }
   const bool whole = !thread.activeRunId && (!run || run->id == last->id);
@@ -43,7 +44,8 @@ Result<Inheritance> findInheritance(Reader& reader, const Fork& fork) {
   const auto conversationId = run ? run->providerThreadId : thread.activeProviderThreadId.optional();
   const auto conversation = std::ranges::find(conversations, conversationId, &ProviderThread::id);
   const auto turn = run ? run->nativeTurn : std::nullopt;
-  if (conversation != conversations.end() && conversation->nativeThreadRef && (whole || turn)) {
+  if (conversation != conversations.end() && conversation->nativeThreadRef &&
+      ((whole && thread.activeProviderThreadId.optional() == conversationId) || turn)) {
     found.history.fork = {conversation->providerInstanceId, conversation->nativeThreadRef->nativeId, turn,
                           thread.runCount};
   }
@@ -52,7 +54,7 @@ Result<Inheritance> findInheritance(Reader& reader, const Fork& fork) {
 
 Reply transfer(Call& call) {
   T3_CO_LET(source, call.threadId());
-  T3_CO_LET(runId, readSourcePoint(call.arguments));
+  T3_CO_LET(runId, readSourcePoint(call.engine, source, call.arguments));
   Fork fork{source,
             call.get<ThreadId>("targetThreadId"),
             runId,
@@ -68,17 +70,27 @@ Reply transfer(Call& call) {
 
 Json sourcePointSchema() {
   using namespace schema;
-  return object(
-      {required("type", choice({"latest_stable", "run", "checkpoint"})), optional("runId", text(256))});
+  return object({required("type", choice({"latest_stable", "run", "checkpoint"})),
+                 optional("runId", text(256)), optional("checkpointId", text(512))});
 }
 
-Result<std::optional<RunId>> readSourcePoint(const Json& arguments) {
+Result<std::optional<RunId>> readSourcePoint(engine::Engine& engine, const ThreadId& source,
+                                             const Json& arguments) {
   const Json& point = member(arguments, "sourcePoint");
-  if (textAt(point, "type") == "checkpoint" || (textAt(point, "type") == "run" && !point.contains("runId"))) {
-    return invalid(
-        "A sourcePoint is latest_stable, or run with a runId. This version of t3d takes no checkpoints.");
+  const std::string& type = textAt(point, "type");
+  if (type == "checkpoint") {
+    T3_LET(run, engine.lookup().runNumbered(
+                    source, turnOfCheckpoint(source, textAt(point, "checkpointId")).value_or(0)));
+    if (!run) {
+      return invalid("sourcePoint.checkpointId names no checkpoint after a turn of that thread. Its "
+                     "projection lists them.");
+    }
+    return run->id;
   }
-  return textAt(point, "type") == "run" ? std::optional(RunId{textAt(point, "runId")}) : std::nullopt;
+  if (type == "run" && !point.contains("runId")) {
+    return invalid("sourcePoint.runId is missing. Name the run.");
+  }
+  return type == "run" ? std::optional(RunId{textAt(point, "runId")}) : std::nullopt;
 }
 
 Task<Result<store::Receipt>> forkThread(engine::Engine& engine, Fork fork) {

@@ -20,7 +20,8 @@ struct Fork {
 
 Json sourcePointSchema();
 /// The run that `arguments.sourcePoint` names, if it names one.
-Result<std::optional<core::RunId>> readSourcePoint(const Json& arguments);
+Result<std::optional<core::RunId>> readSourcePoint(engine::Engine& engine, const core::ThreadId& source,
+                                                   const Json& arguments);
 
 /// Makes an idle copy of a thread's conversation, in the same checkout.
 Task<Result<store::Receipt>> forkThread(engine::Engine& engine, Fork fork);

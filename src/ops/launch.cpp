@@ -110,12 +110,8 @@ Result<Json> describe(Engine& engine, const Launched& launched) {
                  {"runId", encode(receipt.outcome.runId)},
                  {"status", encode(receipt.outcome.status)},
                  {"warnings", launched.warnings}};
-  if (const auto& plan = record.control.worktree) {
-    result["workspace"] = {{"path", plan->path},
-                           {"branch", plan->branch},
-                           {"baseRef", encode(plan->baseRef)},
-                           {"baseCommit", encode(plan->baseCommit)},
-                           {"fetched", plan->fetched}};
+  if (record.control.worktree) {
+    result["workspace"] = workspaceView(record, "");
   }
   if (launched.registered) {
     result["registeredProject"] = encode(*launched.registered);

@@ -17,10 +17,12 @@ std::map<std::string_view, Entry>& table() {
   static auto entries = [] {
     std::map<std::string_view, Entry> all;
     for (const auto group :
-         {launchOperations, threadCommandOperations, threadReadOperations, waitOperations, projectOperations,
-          serverOperations, threadLifeOperations, exportOperations, catalogueOperations, accessOperations,
-          attachmentOperations, inboxOperations, usageOperations, forkOperations, importOperations,
-          configMethods, commandMethods, threadMethods, shellMethods}) {
+         {launchOperations,    threadCommandOperations, threadReadOperations, waitOperations,
+          projectOperations,   serverOperations,        threadLifeOperations, exportOperations,
+          catalogueOperations, accessOperations,        attachmentOperations, inboxOperations,
+          usageOperations,     forkOperations,          importOperations,     diffOperations,
+          revertOperations,    worktreeOperations,      vcsOperations,        cloneOperations,
+          configMethods,       commandMethods,          threadMethods,        shellMethods}) {
       for (const Operation& operation : group()) {
         all.emplace(operation.name, Entry{operation, nullptr});
       }

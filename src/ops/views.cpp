@@ -63,6 +63,17 @@ Json projectView(Project project, const auth::Caller& caller) {
   return encode(project);
 }
 
+Json workspaceView(const store::ThreadRecord& record, const std::string& projectRoot) {
+  const auto& plan = record.control.worktree;
+  Json view = encode(record.control.lastCheckpoint ? record.control.lastCheckpoint->total : DiffStat{});
+  view.update({{"path", plan ? plan->path : record.thread.worktreePath.value_or(projectRoot)},
+               {"branch", plan ? Json(plan->branch) : encode(record.thread.branch)},
+               {"baseRef", plan ? encode(plan->baseRef) : Json()},
+               {"baseCommit", plan ? encode(plan->baseCommit) : Json()},
+               {"fetched", plan && plan->fetched}});
+  return view;
+}
+
 Json runView(const Run& run) {
   return {{"runId", run.id.value},
           {"ordinal", run.ordinal},

@@ -15,6 +15,9 @@ std::vector<core::BackgroundTask> withoutDescriptions(std::vector<core::Backgrou
 Json threadSummary(const std::string& environmentId, const core::Thread& thread);
 /// Without its scripts, for a caller that may see only status.
 Json projectView(core::Project project, const auth::Caller& caller);
+/// Where a thread works, and what its turns have changed there.
+Json workspaceView(const store::ThreadRecord& record, const std::string& projectRoot);
+
 Json runView(const core::Run& run);
 /// `characters` of its text, from character `offset`.
 Json itemView(const core::ThreadId& threadId, const core::TurnItem& item, std::size_t offset,

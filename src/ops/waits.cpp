@@ -116,7 +116,7 @@ Result<Json> runProgress(const Call& call, Reader& reader, const ThreadId& id,
   const Run* run = chain.runs.empty() ? nullptr : &chain.runs.back();
   const bool finished = run == nullptr || (isTerminal(run->status) && !chain.open);
   T3_LET(pending, finished ? Json::array() : pendingView(reader, id));
-  const auto& plan = record.control.worktree;
+
   const auto failure = run ? run->failure : std::nullopt;
   Json result = {{"threadId", id.value},
                  {"runId", run ? Json(run->id.value) : Json()},
@@ -131,10 +131,7 @@ Result<Json> runProgress(const Call& call, Reader& reader, const ThreadId& id,
                  {"failure", failure ? failureView(*failure) : Json()},
                  {"usage", run ? encode(run->usage) : Json()},
                  {"verification", nullptr},
-                 {"workspace",
-                  {{"path", plan ? plan->path : record.thread.worktreePath.value_or(projectRoot)},
-                   {"branch", plan ? Json(plan->branch) : encode(record.thread.branch)},
-                   {"baseCommit", plan ? encode(plan->baseCommit) : Json()}}},
+                 {"workspace", workspaceView(record, projectRoot)},
                  {"pendingRequests", std::move(pending)},
                  {"items", Json::array()},
                  {"hasMore", false}};

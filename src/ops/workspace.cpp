@@ -109,7 +109,13 @@ Task<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project proj
   }
 
   const std::string name = uniqueName(strategy->branch.value_or(title));
-  const Path folder = settings->worktreesDirectory.value_or(engine.layout().worktrees());
+  // Git names checkouts by their real paths, and they are compared with this one.
+  T3_CO_LET(folder, co_await engine.loop().offload(Pool::Chores, {}, [&]() -> Result<Path> {
+    const Path given = settings->worktreesDirectory.value_or(engine.layout().worktrees());
+    std::error_code problem;
+    Path real = std::filesystem::weakly_canonical(given, problem);
+    return problem ? given : real;
+  }));
   core::WorktreePlan& plan = workspace.plan.emplace(core::WorktreePlan{
       .repository = site.checkout->commonDir.string(),
       .path = (folder / site.checkout->top.filename() / name).string(),

@@ -109,7 +109,7 @@ Result<std::optional<StoredThread>> Reader::loadThread(const ThreadId& id) {
         state.activeRun = std::move(run);
       }
     }
-    if (state.control.agent) {
+    if (state.control.agent || state.control.job) {
       T3_LET(items, openItems(id));
       for (TurnItem& item : items) {
         OpenItem& open = state.openItems.emplace_back(OpenItem{.item = std::move(item)});
@@ -259,7 +259,7 @@ Result<ItemPage> Reader::items(const ItemQuery& query) {
   return guarded([&]() -> Result<ItemPage> {
     Rows rows = database_->query(
         fmt::format("SELECT record, text FROM items WHERE thread_id = ? AND ordinal BETWEEN ? AND ? "
-                    "AND is_message >= ? ORDER BY ordinal {}",
+                    "AND is_message >= ? AND hidden_by IS NULL ORDER BY ordinal {}",
                     query.keepNewest ? "DESC" : "ASC"),
         query.threadId, query.first, query.last, query.messagesOnly);
     ItemPage page;
@@ -280,8 +280,11 @@ Result<ItemPage> Reader::items(const ItemQuery& query) {
 }
 
 Result<std::optional<TurnItem>> Reader::item(const ThreadId& threadId, std::int64_t ordinal) {
-  T3_LET(page, items({.threadId = threadId, .first = ordinal, .last = ordinal}));
-  return page.items.empty() ? std::nullopt : std::optional(std::move(page.items.front()));
+  return guarded([&]() -> Result<std::optional<TurnItem>> {
+    Rows row = database_->query("SELECT record, text FROM items WHERE thread_id = ? AND ordinal = ?",
+                                threadId, ordinal);
+    return row.next() ? std::optional(readItem(*database_, threadId, row)) : std::nullopt;
+  });
 }
 
 Result<std::vector<TurnItem>> Reader::openItems(const ThreadId& threadId) {

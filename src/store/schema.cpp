@@ -11,6 +11,7 @@ constexpr std::uint32_t applicationId = 0x74336421;
 
 // A `record` column is the JSON of a core record. The other columns repeat what is searched for.
 // `items.is_message` is 2 for a message that a fork inherited, which is searched only in its source.
+// `items.hidden_by` is the number of the revert that hid it.
 // Migration n takes the schema from version n to n + 1; a released one is never edited.
 constexpr std::array migrations{R"sql(
 CREATE TABLE counters (sequence INTEGER NOT NULL, log_floor INTEGER NOT NULL);
@@ -31,6 +32,8 @@ CREATE TABLE threads (
   idle_since INTEGER,
   sequence INTEGER NOT NULL,
   attention INTEGER,
+  worktree_path TEXT,
+  owns_worktree INTEGER NOT NULL,
   control TEXT NOT NULL,
   record TEXT NOT NULL);
 CREATE INDEX threads_of_project ON threads (project_id, place);
@@ -39,6 +42,14 @@ CREATE INDEX threads_changed ON threads (sequence);
 CREATE INDEX threads_active ON threads (active) WHERE active;
 CREATE INDEX threads_needing ON threads (attention, sequence DESC) WHERE attention IS NOT NULL;
 CREATE INDEX threads_idle ON threads (idle_since) WHERE idle_since IS NOT NULL;
+CREATE INDEX threads_in_worktree ON threads (worktree_path) WHERE worktree_path IS NOT NULL;
+CREATE INDEX threads_owning ON threads (number) WHERE owns_worktree;
+
+CREATE TABLE checkpoints (
+  thread_id TEXT NOT NULL,
+  turn INTEGER NOT NULL,
+  record TEXT NOT NULL,
+  UNIQUE (thread_id, turn));
 
 CREATE TABLE runs (
   id TEXT NOT NULL UNIQUE,
@@ -55,6 +66,7 @@ CREATE TABLE items (
   ordinal INTEGER NOT NULL,
   is_message INTEGER NOT NULL,
   is_open INTEGER NOT NULL,
+  hidden_by INTEGER,
   record TEXT NOT NULL,
   text TEXT NOT NULL,
   UNIQUE (thread_id, ordinal));

@@ -46,7 +46,7 @@ void writeItem(Database& db, const ThreadId& threadId, const TurnItem& item) {
   if (!open) {
     db.run("DELETE FROM text_chunks WHERE thread_id = ? AND ordinal = ?", threadId, item.ordinal);
   }
-  db.run("INSERT INTO items VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (thread_id, ordinal) "
+  db.run("INSERT INTO items VALUES (NULL, ?1, ?2, ?3, ?4, NULL, ?5, ?6) ON CONFLICT (thread_id, ordinal) "
          "DO UPDATE SET is_message = ?3, is_open = ?4, record = ?5, text = ?6",
          threadId, item.ordinal, isMessage, open, toRecord(item), item.text);
   if (isMessage && !open) {
@@ -63,7 +63,9 @@ void writeRecord(Database& db, const Event& event) {
                  [](const ThreadEvent&) {},
                  [&](const RunEvent& change) {
                    writeRun(db, change.run);
-                   addUsage(db, change.run);
+                   if (!change.amended) {
+                     addUsage(db, change.run);
+                   }
                  },
                  [&](const ItemEvent& change) { writeItem(db, threadId, change.item); },
                  [&](const TextEvent& change) {
@@ -83,6 +85,10 @@ void writeRecord(Database& db, const Event& event) {
                           bound.nativeThreadRef ? std::optional(bound.nativeThreadRef->nativeId)
                                                 : std::nullopt,
                           toRecord(bound));
+                 },
+                 [&](const CheckpointEvent& change) {
+                   db.run("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", threadId,
+                          change.checkpoint.turn, toRecord(change.checkpoint));
                  },
                  [&](const ProjectEvent& change) {
                    db.run("INSERT INTO projects VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2",
@@ -112,14 +118,17 @@ void logEvent(Database& db, const Event& event) {
 void writeThread(Database& db, Sequence sequence, const Thread& thread, const ThreadInternals& internals) {
   const auto attention = attentionOf(thread);
   const int place = thread.deletedAt ? inBin : thread.archivedAt ? inArchive : inUse;
-  db.run("INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13) ON "
-         "CONFLICT (id) "
-         "DO UPDATE SET place = ?3, active = ?4, status = ?5, title = ?6, settled = ?7, snoozed_until = ?8, "
-         "idle_since = ?9, sequence = ?10, attention = ?11, control = ?12, record = ?13",
-         thread.id, thread.projectId, place, internals.active, nameOf(thread.status), thread.title,
-         thread.settledAt.has_value(), thread.snoozedUntil.value_or(Time{}), idleSince(thread), sequence,
-         attention ? std::optional(std::to_underlying(*attention)) : std::nullopt,
-         toRecord(internals.control), toRecord(thread));
+  const auto& plan = internals.control.worktree;
+  db.run(
+      "INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15) "
+      "ON CONFLICT (id) DO UPDATE SET place = ?3, active = ?4, status = ?5, title = ?6, settled = ?7, "
+      "snoozed_until = ?8, idle_since = ?9, sequence = ?10, attention = ?11, worktree_path = ?12, "
+      "owns_worktree = ?13, control = ?14, record = ?15",
+      thread.id, thread.projectId, place, internals.active, nameOf(thread.status), thread.title,
+      thread.settledAt.has_value(), thread.snoozedUntil.value_or(Time{}), idleSince(thread), sequence,
+      attention ? std::optional(std::to_underlying(*attention)) : std::nullopt,
+      thread.worktreePath.optional(), plan && plan->stage != WorktreeStage::Planned,
+      toRecord(internals.control), toRecord(thread));
   if (internals.activeRun) {
     writeRun(db, *internals.activeRun);
   }
@@ -146,7 +155,8 @@ void unindexMessages(Database& db, const ThreadId& id) {
 void purgeThread(Database& db, const ThreadId& id) {
   unindexMessages(db, id);
   db.run("DELETE FROM title_search WHERE rowid = (SELECT number FROM threads WHERE id = ?)", id);
-  for (const std::string_view table : {"runs", "items", "text_chunks", "requests", "provider_threads"}) {
+  for (const std::string_view table :
+       {"runs", "items", "text_chunks", "requests", "provider_threads", "checkpoints"}) {
     db.run(fmt::format("DELETE FROM {} WHERE thread_id = ?", table), id);
   }
   db.run("DELETE FROM events WHERE thread_id = ? AND record ->> 'change' IS NOT 'deleted'", id);
@@ -173,8 +183,18 @@ void writeThreadRow(Database& db, const Batch& batch, const ThreadWrite& write) 
     db.run("INSERT OR REPLACE INTO title_search (rowid, title) VALUES (?, ?)",
            db.number("SELECT number FROM threads WHERE id = ?", thread.id), thread.title);
   }
-  if (thread.deletedAt && !write.internals->active) {
+  const Control& control = write.internals->control;
+  if (thread.deletedAt && !write.internals->activeRun && !control.agent && !control.job) {
     purgeThread(db, thread.id);
+  }
+}
+
+void hideItems(Database& db, const ThreadId& id, const HideItems& change) {
+  if (change.from) {
+    db.run("UPDATE items SET hidden_by = ? WHERE thread_id = ? AND ordinal >= ? AND hidden_by IS NULL",
+           change.revert, id, *change.from);
+  } else {
+    db.run("UPDATE items SET hidden_by = NULL WHERE thread_id = ? AND hidden_by = ?", id, change.revert);
   }
 }
 
@@ -196,6 +216,12 @@ void writeAgent(Database& db, const ThreadWrite& write) {
 } // namespace
 
 void writeBatch(Database& database, const Batch& batch) {
+  // First, so that what the revert itself says is not hidden.
+  for (const ThreadWrite& write : batch.threads) {
+    if (write.hides) {
+      hideItems(database, write.id, *write.hides);
+    }
+  }
   for (const Event& event : batch.events) {
     writeRecord(database, event);
     logEvent(database, event);
@@ -204,9 +230,9 @@ void writeBatch(Database& database, const Batch& batch) {
     writeThreadRow(database, batch, write);
     writeAgent(database, write);
     if (const auto& copy = write.inherits) {
-      database.run("INSERT INTO items SELECT NULL, ?1, ordinal, 2 * (is_message > 0), 0, "
+      database.run("INSERT INTO items SELECT NULL, ?1, ordinal, 2 * (is_message > 0), 0, NULL, "
                    "json_set(json_remove(record, '$.runId'), '$.inherited', json('true')), text "
-                   "FROM items WHERE thread_id = ?2 AND ordinal < ?3 AND NOT is_open",
+                   "FROM items WHERE thread_id = ?2 AND ordinal < ?3 AND NOT is_open AND hidden_by IS NULL",
                    write.id, copy->source, copy->count);
     }
     for (const RecordWindows& report : write.windows) {

@@ -17,8 +17,12 @@ public:
   unsigned below(std::size_t count) { return static_cast<unsigned>(random_() % count); }
 
   Input input() {
-    const unsigned kind = below(10);
-    return kind < 2 ? message() : kind < 4 ? command() : kind < 6 ? happening() : AgentSaid{agentEvent()};
+    const unsigned kind = below(13);
+    return kind < 2    ? message()
+           : kind < 4  ? command()
+           : kind < 6  ? happening()
+           : kind < 10 ? AgentSaid{agentEvent()}
+                       : workspaceEvent();
   }
 
 private:
@@ -62,6 +66,25 @@ private:
                                     AgentExited{failure()},
                                     AgentExited{failure()},
                                     AgentSaid{AgentFailed{failure()}}};
+    return all.at(below(all.size()));
+  }
+
+  Input workspaceEvent() {
+    const auto& orders = rig_.state.control.checkpointOrders;
+    const CheckpointTaken taken{orders.empty() ? 0 : orders.front().turn};
+    const std::array<Input, 12> all{
+        taken,
+        taken,
+        taken,
+        WorktreeMade{},
+        WorktreeFurnished{std::vector<Script>(below(3))},
+        WorktreeFurnished{},
+        JobOutput{"text"},
+        JobEnded{"exited", below(2), below(4) == 0},
+        RestoreWorktree{},
+        Vacate{},
+        MoveToWorktree{{.path = "/tree"}, {.graceMs = below(1000)}},
+        MoveToWorktree{{.path = "/tree"}, {.continuation = Message{{"go on"}, "go on"}}}};
     return all.at(below(all.size()));
   }
 
@@ -119,6 +142,7 @@ TEST_CASE("Whatever happens, the rig's checks hold, Stop works and no message is
   const unsigned seed = GENERATE(range(0U, 40U));
   CAPTURE(seed);
   Rig rig(seed % 3 == 0 ? std::optional(WorktreePlan{.path = "/tree"}) : std::nullopt);
+  rig.skipsCheckpoints = seed % 4 == 0;
   Dice dice(seed, rig);
   std::vector<std::string> accepted;
   for (int step = 0; step < 120; ++step) {
@@ -132,8 +156,14 @@ TEST_CASE("Whatever happens, the rig's checks hold, Stop works and no message is
       accepted.push_back(outcome->messageId->value);
     }
   }
+  rig.skipsCheckpoints = true;
+  rig.give(WorktreeFailed{"No."});
   rig.give(Interrupt{.holdQueue = true});
   rig.wait(interruptGrace);
+  if (const auto& job = rig.state.control.job) {
+    REQUIRE_FALSE(job->deadline);
+    rig.give(JobEnded{"was killed"});
+  }
   if (rig.state.control.agent) {
     REQUIRE(rig.state.control.agent->phase == AgentPhase::Stopping);
     rig.exit();

@@ -30,6 +30,7 @@ Rig::Rig(std::optional<WorktreePlan> worktree)
               .newId = [this] { return fmt::format("id{}", ++lastId_); },
               .provider = [](const std::string& id) { return ProviderTraits{id, id == "steerable"}; },
               .projectRoot = "/project",
+              .folderExists = [](const std::string&) { return true; },
               .toolOutputBytes = 1000,
               .agentStart = 60s,
               .agentIdle = 10min} {
@@ -38,19 +39,38 @@ Rig::Rig(std::optional<WorktreePlan> worktree)
 }
 
 Result<Outcome> Rig::attempt(Input input) {
+  effects.clear();
+  auto outcome = step(std::move(input));
+  while (skipsCheckpoints && !state.control.checkpointOrders.empty()) {
+    test::must(step(CheckpointTaken{state.control.checkpointOrders.front().turn}));
+  }
+  return outcome;
+}
+
+void Rig::takeCheckpoint(std::vector<FileStat> files) {
+  const CheckpointOrder order = state.control.checkpointOrders.at(0);
+  give(CheckpointTaken{order.turn, Checkpoint{.turn = order.turn,
+                                              .runId = order.runId,
+                                              .checkout = order.folder,
+                                              .repository = "/project/.git",
+                                              .commit = fmt::format("commit{}", order.turn),
+                                              .files = std::move(files)}});
+}
+
+Result<Outcome> Rig::step(Input input) {
   const std::string before = describe(state);
   auto decided = decide(state, std::move(input), context);
-  effects.clear();
   if (!decided) {
     REQUIRE(describe(state) == before);
     return std::unexpected(decided.error());
   }
-  effects = std::move(decided->effects);
-  if (const auto* start = effect<StartTurn>()) {
-    prompts.push_back(start->prompt.text);
-  }
-  if (const auto* steer = effect<SteerTurn>()) {
-    prompts.push_back(steer->prompt.text);
+  for (Effect& each : decided->effects) {
+    if (const auto* start = std::get_if<StartTurn>(&each)) {
+      prompts.push_back(start->prompt.text);
+    } else if (const auto* steer = std::get_if<SteerTurn>(&each)) {
+      prompts.push_back(steer->prompt.text);
+    }
+    effects.push_back(std::move(each));
   }
   record(decided->changes);
   checkState();
@@ -63,11 +83,14 @@ void Rig::record(const std::vector<Change>& changes) {
   const Overloaded write{
       [&](const ThreadEvent& event) {
         stored_.thread = event.thread;
+        if (event.change == ThreadChange::Reverted) {
+          stored_.providerThread = state.providerThread;
+        }
         rowWritten = true;
       },
       [&](const RunEvent& event) {
         REQUIRE(event.created == !runs.contains(event.run.id));
-        REQUIRE_FALSE(isTerminal(runs[event.run.id].status));
+        REQUIRE(isTerminal(runs[event.run.id].status) == event.amended);
         runs[event.run.id] = event.run;
       },
       [&](const ItemEvent& event) {
@@ -80,6 +103,7 @@ void Rig::record(const std::vector<Change>& changes) {
       },
       [&](const RequestEvent& event) { requests[event.request.id] = event.request; },
       [&](const ProviderThreadEvent& event) { stored_.providerThread = event.providerThread; },
+      [&](const CheckpointEvent& event) { checkpoints[event.checkpoint.turn] = event.checkpoint; },
       [](const ProjectEvent&) { FAIL("A thread changed a project."); }};
   for (const Change& change : changes) {
     std::visit(write, change);
@@ -107,15 +131,21 @@ void Rig::checkState() const {
   }
   if (agent) {
     // Only work, and waiting for a person, may take as long as it likes. The keeper sees a stop through.
-    const bool inTurn =
-        (running || inBackground || !state.pendingRequests.empty()) && agent->phase == AgentPhase::Ready;
+    const bool inTurn = (state.isWorking() || inBackground || !state.pendingRequests.empty()) &&
+                        agent->phase == AgentPhase::Ready;
     REQUIRE(agent->deadline.has_value() == (!inTurn && agent->phase != AgentPhase::Stopping));
   } else {
-    REQUIRE((state.openItems.empty() && state.pendingRequests.empty()));
+    REQUIRE((state.openItems.size() == (state.control.job ? 1 : 0) && state.pendingRequests.empty()));
     REQUIRE_FALSE(
         (effect<StartTurn>() || effect<SteerTurn>() || effect<InterruptTurn>() || effect<AnswerAgent>()));
   }
-  if (context.online && context.placeFree) {
+  // Nothing waits for work that nobody is doing.
+  REQUIRE(state.control.ending.has_value() == (run && run->status == RunStatus::Waiting));
+  REQUIRE((!state.control.ending || !state.control.checkpointOrders.empty()));
+  if (run && run->status == RunStatus::Preparing && !state.control.interruption) {
+    REQUIRE(state.control.preparing);
+  }
+  if (context.online && context.placeFree && !context.checkoutHeld && !state.control.move) {
     REQUIRE(state.nextRun() == nullptr);
   }
   const ThreadStatus shown = state.thread.status;
@@ -126,7 +156,8 @@ void Rig::checkState() const {
 void Rig::checkRecords() const {
   ThreadState loaded = stored_;
   for (const auto& [id, run] : runs) {
-    if (run.failure.has_value() != (run.status > RunStatus::Completed)) {
+    if (run.failure.has_value() !=
+        ((run.rollBack ? run.rollBack->status : run.status) > RunStatus::Completed)) {
       FAIL("Every end but completed has a cause, and nothing else has: " << status(id));
     }
     if (run.status == RunStatus::Queued) {

@@ -52,6 +52,11 @@ public:
   /// The texts of the queued messages, with spaces between.
   [[nodiscard]] std::string queued() const;
 
+  /// Answers the oldest order with a checkpoint of these files.
+  void takeCheckpoint(std::vector<FileStat> files = {});
+
+  /// Whether checkpoints are answered at once, as for a folder that is in no repository.
+  bool skipsCheckpoints = true;
   ThreadState state;
   Context context;
   std::vector<Effect> effects;
@@ -62,8 +67,10 @@ public:
   std::map<RunId, Run> runs;
   std::map<std::int64_t, TurnItem> items;
   std::map<RequestId, Request> requests;
+  std::map<std::int64_t, Checkpoint> checkpoints;
 
 private:
+  Result<Outcome> step(Input input);
   void record(const std::vector<Change>& changes);
   void checkState() const;
   void checkRecords() const;

@@ -138,6 +138,7 @@ TEST_CASE_METHOD(Rig, "Stop ends a run in every phase") {
     rig.give(stop);
     CHECK(rig.status(run) == "interrupted: stopped");
     rig.give(WorktreeMade{});
+    rig.give(WorktreeFurnished{});
     CHECK(rig.effects.empty());
   }
   SECTION("starting") {
@@ -211,6 +212,7 @@ TEST_CASE("A run waits for its worktree") {
     rig.give(Recover{});
     CHECK(rig.required<PrepareWorktree>().plan.baseCommit == "abc");
     rig.give(WorktreeMade{});
+    rig.give(WorktreeFurnished{});
     CHECK(rig.required<LaunchAgent>().setup.cwd == "/tree");
     CHECK(rig.items.size() == 1);
   }

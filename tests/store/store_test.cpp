@@ -69,6 +69,7 @@ public:
 
   void beginTurn() {
     give(SendMessage{{{"m1"}, "hello"}});
+    give(CheckpointTaken{0});
     hear(SessionBound{"native"});
     hear(AgentReady{});
   }
@@ -146,6 +147,7 @@ TEST_CASE_METHOD(Store, "A thread in the middle of a turn is loaded as it was") 
   give(Interrupt{.holdQueue = true});
   give(AgentExited{}, {.agentEnded = true});
   CHECK(describe(must(reader().loadThread(id)).value().state) == describe(state));
+  give(CheckpointTaken{1});
   CHECK(must(reader().activeThreads()).empty());
   CHECK(sql(file, "SELECT count(*) FROM agent_inputs") == "0");
 }

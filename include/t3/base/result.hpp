@@ -29,6 +29,14 @@ enum class ErrorCode {
   ProviderUnavailable,
   ModelUnavailable,
   AlreadyRunning,
+  AlreadyInWorktree,
+  HandoffInProgress,
+  OperationFailed,
+  ParentNotActive,
+  RuntimeModeEscalation,
+  InteractionModeEscalation,
+  TaskNotFound,
+  ThreadCredentialRequired,
   // Callers know these two by the names of others, but some doors answer them differently.
   BadArguments,
   ScopeRequired,
@@ -37,7 +45,9 @@ T3_ENUM_NAMES(ErrorCode, "invalid_request", "orchestration_error", "unavailable"
               "capability_denied", "rate_limited", "unknown_operation", "target_required",
               "project_not_found", "project_not_empty", "thread_not_found", "run_not_found",
               "request_not_found", "thread_not_sendable", "provider_unavailable", "model_unavailable",
-              "already_running", "invalid_request", "capability_denied")
+              "already_running", "already_in_worktree", "handoff_in_progress", "operation_failed",
+              "parent_not_active", "runtime_mode_escalation_denied", "interaction_mode_escalation_denied",
+              "task_not_found", "thread_credential_required", "invalid_request", "capability_denied")
 
 /// An expected failure. The message is one line for a person: the cause, then the next step.
 struct Error {

@@ -48,12 +48,36 @@ struct StopAgent {
   AgentId id;
 };
 
-/// Resolves the base if the plan has no commit yet, and otherwise makes the worktree.
+/// Takes the plan's next step: resolves the base, makes or restores the worktree, or furnishes it.
 struct PrepareWorktree {
   WorktreePlan plan;
+  /// The files for a worktree that was deleted by hand.
+  std::optional<std::string> lastSnapshot;
 };
 
-// These two are stored with the events, and nothing more.
+struct LaunchJob {
+  ShellJob job;
+};
+
+struct StopJob {};
+
+struct TakeCheckpoint {
+  CheckpointOrder order;
+  std::optional<Checkpoint> parent;
+};
+
+struct DropRefs {
+  std::vector<std::string> repositories;
+  std::optional<WorktreePlan> removedWorktree;
+};
+
+// The rest are stored with the events, and nothing more.
+
+/// Hides the items from an ordinal on, or without one shows again those that this revert hid.
+struct HideItems {
+  std::int64_t revert = 0;
+  std::optional<std::int64_t> from;
+};
 
 struct RecordWindows {
   std::string instanceId;
@@ -65,8 +89,9 @@ struct CopyItems {
   std::int64_t count = 0;
 };
 
-using Effect = std::variant<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent,
-                            PrepareWorktree, RecordWindows, CopyItems>;
+using Effect =
+    std::variant<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent, PrepareWorktree,
+                 LaunchJob, StopJob, TakeCheckpoint, DropRefs, HideItems, RecordWindows, CopyItems>;
 
 enum class Delivery { Started, Queued, Steered, Restarted };
 T3_ENUM_NAMES(Delivery, "started", "queued", "steered", "restarted")
@@ -103,6 +128,9 @@ struct Context {
   bool online = true;
   /// Whether one more agent may work.
   bool placeFree = true;
+  /// A revert or a removal is changing its checkout, so nothing may start there.
+  bool checkoutHeld = false;
+  std::function<bool(const std::string& path)> folderExists;
   std::size_t toolOutputBytes = 0;
   Duration agentStart{};
   Duration agentIdle{};

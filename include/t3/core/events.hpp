@@ -25,11 +25,13 @@ enum class ThreadChange {
   InteractionModeUpdated,
   ModelSelectionUpdated,
   ProviderSwitched,
+  /// Items were hidden, or are shown again.
+  Reverted,
 };
 T3_ENUM_NAMES(ThreadChange, "summary-updated", "created", "archived", "unarchived", "deleted", "settled",
               "unsettled", "snoozed", "unsnoozed", "pinned", "unpinned", "visited", "marked-unread",
               "metadata-updated", "runtime-mode-updated", "interaction-mode-updated",
-              "model-selection-updated", "provider-switched")
+              "model-selection-updated", "provider-switched", "reverted")
 
 struct ThreadEvent {
   static constexpr std::string_view type = "thread";
@@ -42,8 +44,10 @@ struct RunEvent {
   static constexpr std::string_view type = "run";
   bool created = false;
   Run run;
+  /// It ended earlier, and a revert or its undoing has changed its status.
+  bool amended = false;
 };
-T3_FIELDS(RunEvent, created, run)
+T3_FIELDS(RunEvent, created, run, amended)
 
 struct ItemEvent {
   static constexpr std::string_view type = "item";
@@ -72,6 +76,12 @@ struct ProviderThreadEvent {
 };
 T3_FIELDS(ProviderThreadEvent, providerThread)
 
+struct CheckpointEvent {
+  static constexpr std::string_view type = "checkpoint";
+  Checkpoint checkpoint;
+};
+T3_FIELDS(CheckpointEvent, checkpoint)
+
 struct ProjectEvent {
   static constexpr std::string_view type = "project";
   Project project;
@@ -79,7 +89,7 @@ struct ProjectEvent {
 T3_FIELDS(ProjectEvent, project)
 
 using Change = std::variant<ThreadEvent, RunEvent, ItemEvent, TextEvent, RequestEvent, ProviderThreadEvent,
-                            ProjectEvent>;
+                            CheckpointEvent, ProjectEvent>;
 
 /// Sequences rise by this much, so that a protocol can number several messages for one event.
 inline constexpr Sequence sequenceStride = 8;

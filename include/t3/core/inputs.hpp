@@ -136,6 +136,54 @@ struct Organize {
   std::optional<Time> time;
 };
 
+/// Makes a worktree for a thread that has none. The thread stays where it is if that fails.
+struct MoveToWorktree {
+  WorktreePlan plan;
+  Move move;
+};
+
+/// Ends an idle agent, ahead of a change to its files.
+struct Vacate {};
+
+// A removal is recorded before the folder goes, and again after.
+struct WorktreeSaved {
+  bool discardsFiles = false;
+};
+
+struct WorktreeRemoved {
+  bool retired = false;
+};
+
+/// Nothing is left of a deleted thread's worktree.
+struct ForgetWorktree {};
+
+struct RestoreWorktree {};
+
+/// Recorded before a revert touches a file, so that a crash cannot hide where they were saved.
+struct BeginRevert {
+  SavedFiles saved;
+  std::string repository;
+};
+
+/// Hides all that came after a turn.
+struct Revert {
+  std::int64_t turn = 0;
+  std::vector<Run> laterRuns;
+  std::int64_t firstHiddenItem = 0;
+  std::int64_t hiddenItems = 0;
+  /// That of the turn, if the files were put back to it.
+  std::optional<Checkpoint> checkpoint;
+  /// The provider's conversation up to the turn, if it can be copied.
+  std::optional<NativeFork> fork;
+  /// The last one that stays.
+  std::optional<TurnItem> lastMessage;
+};
+
+/// Undoes the latest revert, or what one that was cut short did to the files.
+struct UndoRevert {
+  std::vector<Run> runs;
+};
+
 // What happened outside, which cannot be refused.
 
 /// Time has passed, or a place for an agent has come free.
@@ -158,11 +206,40 @@ struct BaseResolved {
   bool fetched = false;
 };
 
+/// Or brought back.
 struct WorktreeMade {};
+
+/// It has its submodules and ignored files.
+struct WorktreeFurnished {
+  std::vector<Script> setupScripts;
+  std::vector<std::string> warnings;
+};
 
 struct WorktreeFailed {
   std::string message;
 };
+
+struct JobOutput {
+  std::string text;
+  /// Where the output after it starts.
+  std::uint64_t offset = 0;
+};
+
+struct JobEnded {
+  /// Such as "exited with code 3".
+  std::string how;
+  std::optional<std::int64_t> exitCode;
+  /// Its keeper vanished, or was never started.
+  bool lost = false;
+};
+
+/// Answers the oldest order. There is no checkpoint for a folder that is in no repository.
+struct CheckpointTaken {
+  std::int64_t turn = 0;
+  std::optional<Checkpoint> checkpoint;
+};
+
+struct RefsDropped {};
 
 struct AgentSaid {
   AgentEvent event;
@@ -183,6 +260,8 @@ using Input =
     std::variant<CreateThread, InheritHistory, AdoptConversation, AnswerPlan, SendMessage, Interrupt, Respond,
                  ResumeQueue, CancelQueued, EditQueued, ReorderQueued, StartQueued, PromoteQueued,
                  UpdateMetadata, Configure, Organize, Tick, Recover, DaemonStopping, FlushText, BaseResolved,
-                 WorktreeMade, WorktreeFailed, AgentSaid, AgentFault, AgentExited>;
+                 MoveToWorktree, Vacate, WorktreeSaved, WorktreeRemoved, ForgetWorktree, RestoreWorktree,
+                 BeginRevert, Revert, UndoRevert, WorktreeMade, WorktreeFurnished, WorktreeFailed, JobOutput,
+                 JobEnded, CheckpointTaken, RefsDropped, AgentSaid, AgentFault, AgentExited>;
 
 } // namespace t3::core

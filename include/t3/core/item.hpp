@@ -1,5 +1,6 @@
 #pragma once
 
+#include "t3/core/checkpoint.hpp"
 #include "t3/core/failure.hpp"
 #include "t3/core/ids.hpp"
 #include "t3/core/modes.hpp"
@@ -150,10 +151,18 @@ struct ErrorReport {
 };
 T3_FIELDS(ErrorReport, code)
 
+/// What a turn changed. The text sums that up.
+struct TurnChanges {
+  static constexpr std::string_view type = "checkpoint";
+  std::int64_t turn = 0;
+  std::vector<FileStat> files;
+};
+T3_FIELDS(TurnChanges, turn, files)
+
 using ItemDetail =
     std::variant<UserMessage, AssistantMessage, Reasoning, ProposedPlan, CommandExecution, FileChange,
                  FileSearch, WebSearch, DynamicTool, Subagent, TodoList, ApprovalRequest, UserInputRequest,
-                 InterruptResult, SystemNotice, ErrorReport>;
+                 InterruptResult, SystemNotice, ErrorReport, TurnChanges>;
 
 /// One entry of a thread's timeline.
 struct TurnItem {

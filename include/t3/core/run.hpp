@@ -4,9 +4,21 @@
 
 namespace t3::core {
 
-enum class RunStatus { Preparing, Queued, Starting, Running, Completed, Interrupted, Failed, Cancelled };
-T3_ENUM_NAMES(RunStatus, "preparing", "queued", "starting", "running", "completed", "interrupted", "failed",
-              "cancelled")
+/// Waiting means that the turn is over, and its checkpoint not yet taken.
+enum class RunStatus {
+  Preparing,
+  Queued,
+  Starting,
+  Running,
+  Waiting,
+  Completed,
+  Interrupted,
+  Failed,
+  Cancelled,
+  RolledBack
+};
+T3_ENUM_NAMES(RunStatus, "preparing", "queued", "starting", "running", "waiting", "completed", "interrupted",
+              "failed", "cancelled", "rolled_back")
 
 constexpr bool isTerminal(RunStatus status) {
   return status >= RunStatus::Completed;
@@ -21,6 +33,13 @@ struct Message {
   std::vector<Attachment> attachments;
 };
 T3_FIELDS(Message, id, text, origin, attachments)
+
+/// The revert that rolled a run back, and the status that undoing it restores.
+struct RollBack {
+  std::int64_t number = 0;
+  RunStatus status = RunStatus::Completed;
+};
+T3_FIELDS(RollBack, number, status)
 
 /// One message to an agent, and the turn that answers it.
 struct Run {
@@ -57,9 +76,12 @@ struct Run {
   std::optional<std::string> nativeTurn;
   /// Set for every end but Completed.
   std::optional<Failure> failure;
+  bool checkpointed = false;
+  std::optional<RollBack> rollBack;
 };
 T3_FIELDS(Run, id, threadId, ordinal, modelSelection, providerThreadId, userMessageId, status, requestedAt,
           startedAt, completedAt, queuePosition, queueHeld, attempt, freshContext, selfStarted, message,
-          firstItem, lastItem, nativeTurn, replyItem, usedTools, executedModel, usage, failure)
+          firstItem, lastItem, nativeTurn, replyItem, usedTools, executedModel, usage, failure, checkpointed,
+          rollBack)
 
 } // namespace t3::core

@@ -1,26 +1,11 @@
 #pragma once
 
 #include "t3/core/thread.hpp"
+#include "t3/core/workspace.hpp"
 
 #include <deque>
 
 namespace t3::core {
-
-/// A worktree that t3d makes, or made, for a thread.
-struct WorktreePlan {
-  /// The repository's shared git folder.
-  std::string repository;
-  std::string path;
-  std::string branch;
-  /// Empty for the default branch.
-  std::optional<std::string> baseRef;
-  bool startFromOrigin = false;
-  /// Known once the base is resolved. It is stored before the worktree is made.
-  std::optional<std::string> baseCommit;
-  bool fetched = false;
-  bool made = false;
-};
-T3_FIELDS(WorktreePlan, repository, path, branch, baseRef, startFromOrigin, baseCommit, fetched, made)
 
 enum class AgentPhase { Starting, Ready, Interrupting, Stopping };
 T3_ENUM_NAMES(AgentPhase, "starting", "ready", "interrupting", "stopping")
@@ -55,6 +40,30 @@ struct NativeFork {
 };
 T3_FIELDS(NativeFork, instanceId, nativeId, afterTurn, sourceRunCount)
 
+/// How the active run ends once its checkpoint is taken.
+struct Ending {
+  RunStatus status = RunStatus::Completed;
+  std::optional<Failure> failure;
+};
+T3_FIELDS(Ending, status, failure)
+
+/// What undoing a revert puts back.
+struct Reversion {
+  /// Marks the runs and items that it hid.
+  std::int64_t number = 0;
+  std::int64_t hiddenItems = 0;
+  /// Empty if it left the files alone.
+  std::optional<SavedFiles> saved;
+  std::optional<Checkpoint> lastCheckpoint;
+  std::optional<ProviderThread> providerThread;
+  std::optional<NativeFork> fork;
+  bool rewound = false;
+  std::optional<MessagePreview> preview;
+  ThreadStatus restingStatus = ThreadStatus::Idle;
+};
+T3_FIELDS(Reversion, number, hiddenItems, saved, lastCheckpoint, providerThread, fork, rewound, preview,
+          restingStatus)
+
 /// What a thread stores besides its public records. Every effect that is owed follows from this and
 /// from the open runs, so a daemon that starts can tell what to do again.
 struct Control {
@@ -74,9 +83,42 @@ struct Control {
   std::optional<std::int64_t> planItem;
   /// The item that shows the message which last restarted a run.
   std::int64_t restartItem = 0;
+
+  /// Its worktree is being brought to Ready.
+  bool preparing = false;
+  /// Why that last failed.
+  std::optional<std::string> preparationError;
+  /// The setup scripts that have not ended yet, the running one first.
+  std::vector<Script> setupScripts;
+  std::optional<ShellJob> job;
+  std::optional<Move> move;
+  /// When the turn that goes on in the checkout before the move is interrupted.
+  std::optional<Time> leaveBy;
+
+  /// Where its latest turn worked.
+  std::string turnFolder;
+  /// Oldest first. No turn starts before they are taken.
+  std::vector<CheckpointOrder> checkpointOrders;
+  /// The one that the next is compared with, without its files.
+  std::optional<Checkpoint> lastCheckpoint;
+  std::optional<Ending> ending;
+  /// Those that hold refs of it.
+  std::vector<std::string> repositories;
+  bool droppingRefs = false;
+
+  /// Those that can be undone, the latest last.
+  std::vector<Reversion> reverts;
+  std::int64_t revertCount = 0;
+  std::int64_t hiddenItems = 0;
+  /// From a revert that has begun to change files, and is not recorded yet.
+  std::optional<SavedFiles> savedForRevert;
+  /// A revert has left it messages that no provider's conversation ends with.
+  bool rewound = false;
 };
 T3_FIELDS(Control, worktree, subdirectory, agent, interruption, needsHandoff, launches, fork, restingStatus,
-          planItem, restartItem)
+          planItem, restartItem, preparing, preparationError, setupScripts, job, move, leaveBy, turnFolder,
+          checkpointOrders, lastCheckpoint, ending, repositories, droppingRefs, reverts, revertCount,
+          hiddenItems, savedForRevert, rewound)
 
 struct OpenItem {
   TurnItem item;
@@ -92,7 +134,7 @@ struct ThreadState {
   Thread thread;
   Control control;
   std::optional<ProviderThread> providerThread;
-  /// Preparing, starting or running.
+  /// Preparing, starting, running or waiting.
   std::optional<Run> activeRun;
   /// In the order in which they will start.
   std::deque<Run> queue;
@@ -105,6 +147,10 @@ struct ThreadState {
   [[nodiscard]] bool isWorking() const;
   /// The queued run that only lacks a free place, if there is one.
   [[nodiscard]] const Run* nextRun() const;
+  /// Whether a run, a script or background work of it may be changing files.
+  [[nodiscard]] bool isBusy() const;
+  /// When it next needs a Tick.
+  [[nodiscard]] std::optional<Time> deadline() const;
   [[nodiscard]] const OpenItem* openItem(std::int64_t ordinal) const;
 };
 

@@ -10,13 +10,15 @@ enum class ThreadStatus {
   Queued,
   Starting,
   Running,
+  Waiting,
   Completed,
   Interrupted,
   Failed,
-  Cancelled
+  Cancelled,
+  RolledBack
 };
-T3_ENUM_NAMES(ThreadStatus, "idle", "preparing", "queued", "starting", "running", "completed", "interrupted",
-              "failed", "cancelled")
+T3_ENUM_NAMES(ThreadStatus, "idle", "preparing", "queued", "starting", "running", "waiting", "completed",
+              "interrupted", "failed", "cancelled", "rolled_back")
 
 enum class SettledOverride { Settled, Active };
 T3_ENUM_NAMES(SettledOverride, "settled", "active")

@@ -9,6 +9,7 @@
 
 namespace t3::engine {
 
+class Cleaner;
 class Notifier;
 class Settler;
 class Threads;
@@ -30,6 +31,8 @@ struct Command {
   bool madeUpId = false;
   /// Registered in the same commit.
   std::optional<core::Project> project;
+  /// It is about the worktree, which outlasts its thread.
+  bool reachesDeleted = false;
 };
 
 struct Accepted {
@@ -81,6 +84,10 @@ public:
   /// Stores a refusal under its key, if the key asks for that, and gives it back.
   Task<Error> refuse(Error error, std::optional<IdempotencyKey> key);
 
+  /// Until the result is destroyed no run starts in this thread, nor in the checkout with this top unless
+  /// that is empty. Refused while one works there, or another has the hold.
+  Result<std::shared_ptr<void>> holdCheckout(const core::ThreadId& id, const std::string& top);
+
   /// Replaces a thread's title with one from its provider, later, unless someone else does first.
   void generateTitle(const core::Thread& thread, std::string_view firstMessage);
 
@@ -125,6 +132,7 @@ private:
   Catalogues catalogues_{*this};
   std::unique_ptr<Notifier> notifier_;
   std::unique_ptr<Settler> settler_;
+  std::unique_ptr<Cleaner> cleaner_;
 };
 
 } // namespace t3::engine

@@ -14,7 +14,7 @@ class io_context;
 namespace t3::engine {
 
 /// Where work that blocks is done. Each pool has its own threads, started when first needed.
-enum class Pool { Reads, Git, Network, Inquiries, Chores };
+enum class Pool { Reads, Git, Snapshots, Network, Inquiries, Chores };
 
 /// The event loop, which owns all state. Only `post` may be called from another thread.
 class Loop {

@@ -41,6 +41,7 @@ struct ThreadWrite {
   std::optional<AgentCursor> cursor;
   std::vector<AgentInput> inputs;
   std::optional<core::CopyItems> inherits;
+  std::optional<core::HideItems> hides;
   std::vector<core::RecordWindows> windows;
 };
 

@@ -4,6 +4,7 @@
 #include "../fork.hpp"
 #include "../launch.hpp"
 #include "../projects.hpp"
+#include "../revert.hpp"
 #include "../thread_commands.hpp"
 #include "projection.hpp"
 
@@ -194,7 +195,7 @@ Sequenced organize(Call& call) {
 }
 
 Sequenced fork(Call& call) {
-  T3_CO_LET(runId, readSourcePoint(call.arguments));
+  T3_CO_LET(runId, readSourcePoint(call.engine, {call.text("sourceThreadId")}, call.arguments));
   Fork request{.source = {call.text("sourceThreadId")},
                .target = targetOf(call),
                .runId = runId,
@@ -203,6 +204,16 @@ Sequenced fork(Call& call) {
                .key = keyOf(call)};
   T3_CO_LET(receipt, co_await forkThread(call.engine, std::move(request)));
   co_return receipt.sequence;
+}
+
+Sequenced rollBack(Call& call) {
+  const auto turn = turnOfCheckpoint(targetOf(call), call.text("checkpointId"));
+  if (!turn) {
+    co_return invalid("The thread has no such checkpoint. Its projection lists them.");
+  }
+  RevertRequest request{targetOf(call), turn, flagAt(call.arguments, "restoreFiles", true), keyOf(call)};
+  T3_CO_LET(reverted, co_await revertThread(call.engine, std::move(request)));
+  co_return reverted.sequence;
 }
 
 Sequenced unsupported(Call& call) {
@@ -280,7 +291,8 @@ const std::map<std::string_view, CommandType>& commandTypes() {
       {"thread.unsnooze", of({}, organize<Arrangement::Unsnooze>)},
       {"thread.visit", of({required("visitedAt", isoTime())}, organize<Arrangement::Visit>)},
       {"thread.mark-unread", of({}, organize<Arrangement::MarkUnread>)},
-      {"checkpoint.rollback", of({}, unsupported)},
+      {"checkpoint.rollback",
+       of({id("scopeId"), id("checkpointId"), optional("restoreFiles", boolean())}, rollBack)},
       {"thread.fork",
        {object({id("sourceThreadId"), id("targetThreadId"), required("sourcePoint", sourcePointSchema()),
                 optional("title", text(maxTitleCharacters)), source()}),

@@ -2,6 +2,8 @@
 
 #include "records.hpp"
 
+#include "t3/store/workspaces.hpp"
+
 #include <set>
 
 namespace t3::ops::protocol {
@@ -70,6 +72,18 @@ Result<Json> frame(Reader& reader, const Thread& thread, std::int64_t firstRun, 
   Json projection = emptyProjection(thread, auth::Caller::owner());
   for (const Run& run : runs) {
     addRun(projection, run);
+  }
+  T3_LET(checkpoints, store::checkpointsFrom(reader, thread.id, firstRun));
+  for (const Checkpoint& checkpoint : checkpoints) {
+    if (!checkpoint.parentCommit || projection["checkpointScopes"].empty()) {
+      projection["checkpointScopes"][0] = scopeRecord(thread.id, checkpoint);
+    }
+    Json record = checkpointRecord(thread.id, checkpoint);
+    if (const auto run = std::ranges::lower_bound(runs, checkpoint.turn, {}, &Run::ordinal);
+        run != runs.end() && run->id == checkpoint.runId && run->rollBack) {
+      record["status"] = "stale";
+    }
+    projection["checkpoints"].push_back(std::move(record));
   }
   for (const Request& request : requests) {
     projection["runtimeRequests"].push_back(requestRecord(request));

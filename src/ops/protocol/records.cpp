@@ -31,8 +31,13 @@ std::string turnId(const Run& run, std::int64_t attempt) {
 }
 
 /// In the words of nodes, attempts and turns.
-std::string_view progressOf(RunStatus status) {
-  return status < RunStatus::Running ? "pending" : nameOf(status);
+std::string_view progressOf(const Run& run) {
+  const RunStatus status = run.rollBack ? run.rollBack->status : run.status;
+  return status < RunStatus::Running ? "pending" : status == RunStatus::Waiting ? "running" : nameOf(status);
+}
+
+std::string scopeId(const ThreadId& threadId) {
+  return "scope:" + threadId.value;
 }
 
 Json node(std::string id, const ThreadId& threadId, const std::optional<RunId>& runId, bool isRoot) {
@@ -76,6 +81,13 @@ Json questionRecords(std::vector<Question> questions) {
     }
   }
   return encode(questions);
+}
+
+Json fileRecords(std::vector<FileStat> files) {
+  for (FileStat& file : files) {
+    file.path = named(file.path, "(blank)");
+  }
+  return encode(files);
 }
 
 Json approvalOptions() {
@@ -142,6 +154,13 @@ std::string_view addDetail(Json& record, const ThreadId& threadId, const TurnIte
                 {{"nodeId", nodeId(asked.requestId)}, {"questions", questionRecords(asked.questions)}});
             return "";
           },
+          [&](const TurnChanges& changes) -> std::string_view {
+            record.erase("turn");
+            record.update({{"checkpointId", checkpointId(threadId, changes.turn)},
+                           {"scopeId", scopeId(threadId)},
+                           {"files", fileRecords(changes.files)}});
+            return "";
+          },
           [&](const ErrorReport& report) -> std::string_view {
             record.erase("code");
             record["failure"] =
@@ -177,34 +196,40 @@ Shown show(const RunEvent& change) {
 
 Shown show(const Event& event) {
   Shown shown;
-  std::visit(Overloaded{
-                 [&](const ThreadEvent& change) {
-                   if (change.change != ThreadChange::Summary) {
-                     shown.emplace_back(fmt::format("thread.{}", nameOf(change.change)),
-                                        encode(change.thread));
-                   }
-                 },
-                 [&](const RunEvent& change) { shown = show(change); },
-                 [&](const ItemEvent& change) {
-                   if (auto said = messageRecord(event.threadId, change.item)) {
-                     shown.emplace_back("message.updated", std::move(*said));
-                   }
-                   shown.emplace_back("turn-item.updated", itemRecord(event.threadId, change.item));
-                 },
-                 [](const TextEvent&) {},
-                 [&](const RequestEvent& change) {
-                   shown.emplace_back("node.updated", nodeRecord(event.threadId, change.request));
-                   shown.emplace_back("runtime-request.updated", requestRecord(change.request));
-                 },
-                 [&](const ProviderThreadEvent& change) {
-                   shown.emplace_back("provider-thread.updated", providerThreadRecord(change.providerThread));
-                 },
-                 [&](const ProjectEvent& change) {
-                   shown.emplace_back(change.project.deletedAt ? "project.removed" : "project.updated",
-                                      encode(change.project));
-                 },
-             },
-             event.change);
+  std::visit(
+      Overloaded{
+          [&](const ThreadEvent& change) {
+            if (change.change != ThreadChange::Summary) {
+              shown.emplace_back(fmt::format("thread.{}", nameOf(change.change)), encode(change.thread));
+            }
+          },
+          [&](const RunEvent& change) { shown = show(change); },
+          [&](const ItemEvent& change) {
+            if (auto said = messageRecord(event.threadId, change.item)) {
+              shown.emplace_back("message.updated", std::move(*said));
+            }
+            shown.emplace_back("turn-item.updated", itemRecord(event.threadId, change.item));
+          },
+          [](const TextEvent&) {},
+          [&](const RequestEvent& change) {
+            shown.emplace_back("node.updated", nodeRecord(event.threadId, change.request));
+            shown.emplace_back("runtime-request.updated", requestRecord(change.request));
+          },
+          [&](const ProviderThreadEvent& change) {
+            shown.emplace_back("provider-thread.updated", providerThreadRecord(change.providerThread));
+          },
+          [&](const CheckpointEvent& change) {
+            if (!change.checkpoint.parentCommit) {
+              shown.emplace_back("checkpoint-scope.created", scopeRecord(event.threadId, change.checkpoint));
+            }
+            shown.emplace_back("checkpoint.captured", checkpointRecord(event.threadId, change.checkpoint));
+          },
+          [&](const ProjectEvent& change) {
+            shown.emplace_back(change.project.deletedAt ? "project.removed" : "project.updated",
+                               encode(change.project));
+          },
+      },
+      event.change);
   return shown;
 }
 
@@ -213,6 +238,7 @@ std::optional<RunId> runOf(const Change& change) {
   return std::visit(Overloaded{[](const RunEvent& event) -> Found { return event.run.id; },
                                [](const ItemEvent& event) -> Found { return event.item.runId; },
                                [](const RequestEvent& event) -> Found { return event.request.runId; },
+                               [](const CheckpointEvent& event) -> Found { return event.checkpoint.runId; },
                                [](const auto&) -> Found { return std::nullopt; }},
                     change);
 }
@@ -247,7 +273,7 @@ Json runRecord(const Run& run) {
                  {"requestedAt", formatTime(run.requestedAt)},
                  {"startedAt", encode(run.startedAt)},
                  {"completedAt", encode(run.completedAt)},
-                 {"checkpointId", nullptr},
+                 {"checkpointId", run.checkpointed ? Json(checkpointId(run.threadId, run.ordinal)) : Json()},
                  {"contextHandoffId", nullptr}};
   if (run.queuePosition) {
     record.update({{"queuePosition", *run.queuePosition}, {"queueHeld", run.queueHeld}});
@@ -263,11 +289,12 @@ Json runRecord(const Run& run) {
 
 Json nodeRecord(const Run& run) {
   Json record = node(nodeId(run.id), run.threadId, run.id, true);
-  record.update({{"kind", "root_turn"},
-                 {"status", progressOf(run.status)},
-                 {"providerThreadId", encode(run.providerThreadId)},
-                 {"startedAt", encode(run.startedAt)},
-                 {"completedAt", encode(run.completedAt)}});
+  record.update(
+      {{"kind", "root_turn"},
+       {"status", run.rollBack || run.status == RunStatus::Waiting ? nameOf(run.status) : progressOf(run)},
+       {"providerThreadId", encode(run.providerThreadId)},
+       {"startedAt", encode(run.startedAt)},
+       {"completedAt", encode(run.completedAt)}});
   return record;
 }
 
@@ -292,7 +319,7 @@ Json attemptRecord(const Run& run, std::int64_t attempt) {
           {"providerThreadId", encode(run.providerThreadId)},
           {"providerTurnId", turnId(run, attempt)},
           {"reason", attempt == 1 ? "initial" : "steering_restart"},
-          {"status", latest ? progressOf(run.status) : "superseded"},
+          {"status", latest ? progressOf(run) : "superseded"},
           {"startedAt", encode(run.startedAt)},
           {"completedAt", latest ? encode(run.completedAt) : Json()}};
 }
@@ -305,7 +332,7 @@ Json turnRecord(const Run& run, std::int64_t attempt) {
           {"runAttemptId", attemptId(run, attempt)},
           {"nativeTurnRef", nullptr},
           {"ordinal", run.ordinal},
-          {"status", latest ? progressOf(run.status) : "interrupted"},
+          {"status", latest ? progressOf(run) : "interrupted"},
           {"startedAt", encode(run.startedAt)},
           {"completedAt", latest ? encode(run.completedAt) : Json()}};
 }
@@ -343,6 +370,37 @@ Json providerThreadRecord(const ProviderThread& thread) {
                  {"handoffIds", Json::array()},
                  {"forkedFrom", nullptr}});
   return record;
+}
+
+Json scopeRecord(const ThreadId& threadId, const Checkpoint& checkpoint) {
+  return {{"id", scopeId(threadId)},
+          {"threadId", threadId.value},
+          {"runId", nullptr},
+          {"nodeId", "node:" + scopeId(threadId)},
+          {"parentScopeId", nullptr},
+          {"providerThreadId", nullptr},
+          {"kind", "root_run"},
+          {"ordinalWithinParent", 0},
+          {"advancesAppRunCount", true},
+          {"cwd", named(checkpoint.checkout, "/")},
+          {"createdAt", formatTime(checkpoint.capturedAt)}};
+}
+
+Json checkpointRecord(const ThreadId& threadId, const Checkpoint& checkpoint) {
+  const auto& parent = checkpoint.parentTurn;
+  return {{"id", checkpointId(threadId, checkpoint.turn)},
+          {"threadId", threadId.value},
+          {"scopeId", scopeId(threadId)},
+          {"runId", encode(checkpoint.runId)},
+          {"nodeId", checkpoint.runId ? nodeId(*checkpoint.runId) : "node:" + scopeId(threadId)},
+          {"parentCheckpointId", parent ? Json(checkpointId(threadId, *parent)) : Json()},
+          {"ordinalWithinScope", checkpoint.turn},
+          {"appRunOrdinal", checkpoint.runId ? Json(checkpoint.turn) : Json()},
+          {"ref", checkpoint.ref},
+          {"status", checkpoint.error ? "error" : "ready"},
+          {"files", fileRecords(checkpoint.files)},
+          {"leftOut", checkpoint.leftOut},
+          {"capturedAt", formatTime(checkpoint.capturedAt)}};
 }
 
 Json itemRecord(const ThreadId& threadId, const TurnItem& item, Output output) {

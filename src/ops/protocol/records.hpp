@@ -23,6 +23,10 @@ Json turnRecord(const core::Run& run, std::int64_t attempt);
 Json requestRecord(const core::Request& request);
 Json providerThreadRecord(const core::ProviderThread& thread);
 
+/// A thread has one scope, which each checkpoint with no parent describes.
+Json scopeRecord(const core::ThreadId& threadId, const core::Checkpoint& checkpoint);
+Json checkpointRecord(const core::ThreadId& threadId, const core::Checkpoint& checkpoint);
+
 enum class Output { Withheld, Included };
 
 Json itemRecord(const core::ThreadId& threadId, const core::TurnItem& item, Output output = Output::Withheld);

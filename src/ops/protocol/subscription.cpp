@@ -84,6 +84,12 @@ SharedEvent LogSubscription::takeEvent() {
   return nullptr;
 }
 
+void LogSubscription::startOver() {
+  cursor_.reset();
+  behind_ = true;
+  dropHeld();
+}
+
 bool LogSubscription::startCatchingUp() {
   return std::exchange(behind_, false);
 }

@@ -57,6 +57,8 @@ protected:
   SharedEvent takeEvent();
   /// True once each time that the store must be read. Live events are held from then on.
   bool startCatchingUp();
+  /// Makes a snapshot the next thing to send.
+  void startOver();
   [[nodiscard]] bool isBehind() const { return behind_; }
   /// The marker, once, if the client asked for it.
   void addMarker(Values& values);

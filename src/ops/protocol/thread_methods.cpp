@@ -50,11 +50,6 @@ Reply turnItem(Call& call) {
   });
 }
 
-Reply diff(Call& /*call*/) {
-  co_return invalid(
-      "This version of t3d takes no checkpoints, so it has no diffs. Use git in the thread's folder.");
-}
-
 Result<Json> eventPage(const Call& call, Reader& reader) {
   const Sequence since = call.number("since", 0);
   T3_LET(span, store::logSpan(reader));
@@ -93,12 +88,6 @@ Json threadOnly() {
   return schema::object({exactThreadId()});
 }
 
-Json diffArguments() {
-  using namespace schema;
-  return object(
-      {exactThreadId(), optional("fromTurnCount", integer(0)), required("toTurnCount", integer(0))});
-}
-
 } // namespace
 
 Operations threadMethods() {
@@ -119,8 +108,6 @@ Operations threadMethods() {
        }},
       {"orchestration.getTurnItem", "Reads an item with its output.", Right::Read,
        [] { return object({exactThreadId(), required("itemId", text())}); }, turnItem, Form::Method},
-      {"orchestration.getTurnDiff", "Not supported.", Right::Read, diffArguments, diff, Form::Method},
-      {"orchestration.getFullThreadDiff", "Not supported.", Right::Read, diffArguments, diff, Form::Method},
       {"thread_snapshot",
        "Reads a thread's latest items as the protocol's projection, with a cursor for the rest.", Right::Read,
        [] { return object({threadId()}); }, snapshot},

@@ -29,6 +29,12 @@ void addEvent(Values& values, const Event& event, Sequence after = 0) {
   }
 }
 
+/// No event takes an item away, so a client hears of a revert through a snapshot.
+bool isRevert(const Event& event) {
+  const auto* change = std::get_if<ThreadEvent>(&event.change);
+  return change != nullptr && change->change == ThreadChange::Reverted;
+}
+
 /// Streaming text is never queued for a client. It is taken from the thread in memory when the
 /// client is ready for more, so what piles up meanwhile is merged at no cost.
 class ThreadSubscription final : public LogSubscription {
@@ -91,6 +97,7 @@ private:
     T3_LET(replay, span.covers(from)
                        ? store::loggedEvents(reader, {id_, from, maxReplayEvents, maxReplayBytes})
                        : store::EventPage{.cut = true});
+    replay.cut = replay.cut || std::ranges::any_of(replay.events, isRevert);
     if (replay.cut) {
       T3_LET(snapshot, threadSnapshot(reader, id_, caller_));
       snapshot["kind"] = "snapshot";
@@ -128,6 +135,11 @@ private:
         } else if (untilGrowthIsDue() <= Duration::zero()) {
           addGrowth(values);
         }
+        return;
+      }
+      if (isRevert(*event)) {
+        growth_.reset();
+        startOver();
         return;
       }
       const auto* text = std::get_if<TextEvent>(&event->change);

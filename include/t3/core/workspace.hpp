@@ -1,0 +1,65 @@
+#pragma once
+
+#include "t3/core/project.hpp"
+#include "t3/core/run.hpp"
+
+#include <optional>
+#include <string>
+
+namespace t3::core {
+
+/// Made means that its files are there, and that submodules, ignored files and setup may be owed.
+enum class WorktreeStage { Planned, Made, Ready, Removed };
+T3_ENUM_NAMES(WorktreeStage, "planned", "made", "ready", "removed")
+
+/// A worktree that t3d makes, or made, for a thread.
+struct WorktreePlan {
+  /// The repository's shared git folder.
+  std::string repository;
+  std::string path;
+  std::string branch;
+  /// Empty for the default branch.
+  std::optional<std::string> baseRef;
+  bool startFromOrigin = false;
+  /// Known once the base is resolved. It is stored before the worktree is made.
+  std::optional<std::string> baseCommit;
+  bool fetched = false;
+  WorktreeStage stage = WorktreeStage::Planned;
+  /// Whoever asked for it may run setup scripts, and wants to.
+  bool runsScripts = true;
+  bool hasScripts = false;
+  /// The scripts have succeeded, and nothing that they made has been thrown away.
+  bool setUp = false;
+  /// Set once its folder is gone, which is after the stage says so.
+  std::optional<Time> removedAt;
+  /// It will not come back, and only the files that were set aside are left.
+  bool retired = false;
+};
+T3_FIELDS(WorktreePlan, repository, path, branch, baseRef, startFromOrigin, baseCommit, fetched, stage,
+          runsScripts, hasScripts, setUp, removedAt, retired)
+
+/// A thread's move into a worktree that is still being made.
+struct Move {
+  std::string subdirectory;
+  std::optional<Message> continuation;
+  /// How long a running turn then has to end by itself, in milliseconds.
+  std::int64_t graceMs = 0;
+};
+T3_FIELDS(Move, subdirectory, continuation, graceMs)
+
+/// A shell command that runs for a thread under a keeper, from before its spawn until its tree is gone.
+struct ShellJob {
+  AgentId id;
+  std::string command;
+  std::string cwd;
+  /// The item that shows its output, and how much of the output that holds.
+  std::int64_t item = 0;
+  std::uint64_t outputOffset = 0;
+  /// Empty once it is being stopped.
+  std::optional<Time> deadline;
+  bool timedOut = false;
+  int launches = 1;
+};
+T3_FIELDS(ShellJob, id, command, cwd, item, outputOffset, deadline, timedOut, launches)
+
+} // namespace t3::core

@@ -1,0 +1,69 @@
+#pragma once
+// Changes to a checkout that no thread may work through: reverts and removals.
+
+#include "t3/engine/engine.hpp"
+#include "t3/git/snapshots.hpp"
+#include "t3/git/worktrees.hpp"
+
+namespace t3::engine {
+
+/// `plan` has its base commit.
+git::OwnWorktree ownWorktree(const core::ThreadId& threadId, const core::WorktreePlan& plan);
+
+/// Blocks.
+Result<std::vector<core::FileStat>> changesBetween(const Path& repository, const git::Range& range);
+core::DiffStat totalOf(const std::vector<core::FileStat>& files);
+
+/// The thread as committed, deleted or not, once `holds` is true of it. Nothing if the time runs out.
+Task<Result<std::optional<store::ThreadRecord>>>
+awaitThread(Engine& engine, core::ThreadId id, std::function<bool(const core::ThreadState&)> holds,
+            Duration timeout);
+
+/// Waits for the thread's checkpoints, ends its idle agent, and gives the thread as it then is. Refuses one
+/// that is working.
+Task<Result<store::ThreadRecord>> vacate(Engine& engine, core::ThreadId id);
+
+struct Removed {
+  git::Removal files;
+  /// Where its work now is: the one for a thread that lives, and the other for a deleted one with some.
+  std::optional<std::string> savedRef;
+  std::optional<std::string> savedBranch;
+  std::uint64_t freedBytes = 0;
+};
+
+struct RemovalOptions {
+  bool discardIgnored = false;
+  bool keepUncommitted = false;
+  /// Only check, and measure.
+  bool dryRun = false;
+};
+
+Task<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, RemovalOptions options);
+
+struct Pruned {
+  core::ThreadId threadId;
+  std::string title;
+  std::string path;
+  std::string reason;
+  std::uint64_t bytes = 0;
+};
+T3_FIELDS(Pruned, threadId, title, path, reason, bytes)
+
+struct Pruning {
+  std::vector<Pruned> removed;
+  std::vector<Pruned> kept;
+  /// When the settings next have something to look at.
+  std::optional<Time> nextDue;
+};
+
+enum class PruneMode {
+  /// Only what `storageCleanup` names.
+  Settings,
+  /// Also the worktrees of deleted, archived and settled threads.
+  Asked,
+  DryRun,
+};
+
+Task<Result<Pruning>> prune(Engine& engine, PruneMode mode);
+
+} // namespace t3::engine

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "t3/store/reader.hpp"
+
+namespace t3::store {
+
+Result<std::optional<core::Checkpoint>> checkpointOf(Reader& reader, const core::ThreadId& threadId,
+                                                     std::int64_t turn);
+
+/// The latest one up to a turn that was taken, and not rolled back.
+Result<std::optional<core::Checkpoint>> checkpointUpTo(Reader& reader, const core::ThreadId& threadId,
+                                                       std::int64_t turn);
+
+/// That of turn 0, and those from `firstTurn` on.
+Result<std::vector<core::Checkpoint>> checkpointsFrom(Reader& reader, const core::ThreadId& threadId,
+                                                      std::int64_t firstTurn);
+
+/// How many items from this ordinal on no revert has hidden.
+Result<std::int64_t> visibleItemsFrom(Reader& reader, const core::ThreadId& threadId, std::int64_t ordinal);
+
+struct OwnerPage {
+  std::vector<ThreadRecord> owners;
+  std::optional<std::int64_t> nextCursor;
+};
+
+/// The threads that t3d has made a worktree for, deleted ones too, oldest first.
+Result<OwnerPage> worktreeOwners(Reader& reader, const std::optional<core::ProjectId>& projectId,
+                                 std::int64_t cursor, std::int64_t limit);
+
+/// One of those, by its id or a unique start of it.
+Result<std::optional<ThreadRecord>> worktreeOwner(Reader& reader, const std::string& prefix);
+
+/// Another thread in that worktree which is neither archived, deleted nor a delegated child.
+Result<std::optional<core::ThreadId>> otherThreadIn(Reader& reader, const std::string& worktreePath,
+                                                    const core::ThreadId& owner);
+
+} // namespace t3::store

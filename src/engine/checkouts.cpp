@@ -1,0 +1,138 @@
+#include "t3/engine/checkouts.hpp"
+
+#include "t3/store/workspaces.hpp"
+
+namespace t3::engine {
+namespace {
+
+using namespace core;
+using namespace std::chrono_literals;
+
+Task<Result<Accepted>> give(Engine& engine, const ThreadId& id, Input input) {
+  Command command{.threadId = id, .reachesDeleted = true};
+  command.inputs.push_back(std::move(input));
+  return engine.dispatch(std::move(command));
+}
+
+/// Gives its size.
+Result<std::uint64_t> examine(const git::OwnWorktree& worktree, const RemovalOptions& options) {
+  if (options.keepUncommitted && isFolder(worktree.path)) {
+    T3_LET(state, git::inspectWorktree(worktree));
+    if (state.uncommitted) {
+      return invalid("It has uncommitted changes. `t3 worktree remove` saves them and removes it.");
+    }
+  }
+  return git::diskUse(worktree.path);
+}
+
+Result<> takeAway(const git::OwnWorktree& worktree, bool forGood, Removed& removed) {
+  T3_TRY(git::removeWorktree(worktree, removed.files));
+  removed.freedBytes -= std::min(removed.freedBytes, git::diskUse(worktree.sideFolder));
+  if (forGood) {
+    T3_LET(branch, git::retireWorktree(worktree));
+    removed.savedRef.reset();
+    removed.savedBranch = branch;
+  }
+  return {};
+}
+
+} // namespace
+
+git::OwnWorktree ownWorktree(const ThreadId& threadId, const WorktreePlan& plan) {
+  const Path path = plan.path;
+  return {.repository = plan.repository,
+          .path = path,
+          .branch = plan.branch,
+          .baseCommit = plan.baseCommit.value(),
+          .savedRef = refFolderOf(threadId) + "worktree",
+          // Beside the worktree, so that moving files there copies nothing.
+          .sideFolder = path.parent_path() / (".saved-" + path.filename().string())};
+}
+
+Result<std::vector<FileStat>> changesBetween(const Path& repository, const git::Range& range) {
+  T3_LET(changed, git::changedFiles(repository, range));
+  std::vector<FileStat> files;
+  files.reserve(changed.size());
+  for (git::ChangedFile& file : changed) {
+    files.push_back({std::move(file.path), std::string(nameOf(file.kind)), file.additions, file.deletions});
+  }
+  return files;
+}
+
+DiffStat totalOf(const std::vector<FileStat>& files) {
+  DiffStat total{.files = std::ssize(files)};
+  for (const FileStat& file : files) {
+    total.additions += file.additions;
+    total.deletions += file.deletions;
+  }
+  return total;
+}
+
+Task<Result<std::optional<store::ThreadRecord>>>
+awaitThread(Engine& engine, ThreadId id, std::function<bool(const ThreadState&)> holds, Duration timeout) {
+  CommitWaiter commits(engine.feed(), engine.loop(), id, CommitWaiter::Text::Ignored, timeout);
+  for (bool inTime = true; inTime; inTime = co_await commits.next()) {
+    T3_CO_LET(stored, engine.lookup().loadThread(id));
+    if (!stored) {
+      co_return store::threadNotFound(id.value);
+    }
+    if (holds(stored->state)) {
+      co_return store::ThreadRecord{std::move(stored->state.thread), std::move(stored->state.control)};
+    }
+  }
+  co_return std::nullopt;
+}
+
+Task<Result<store::ThreadRecord>> vacate(Engine& engine, ThreadId id) {
+  T3_CO_TRY(co_await give(engine, id, Vacate{}));
+  T3_CO_LET(quiet, co_await awaitThread(
+                       engine, id,
+                       [](const ThreadState& state) {
+                         return !state.control.agent && state.control.checkpointOrders.empty() &&
+                                !state.control.droppingRefs;
+                       },
+                       30s));
+  if (!quiet) {
+    co_return fail(ErrorCode::Unavailable, "The thread's last checkpoint is still being taken. Try again.");
+  }
+  co_return std::move(*quiet);
+}
+
+Task<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, RemovalOptions options) {
+  const ThreadId& id = owner.thread.id;
+  const WorktreePlan plan = owner.control.worktree.value();
+  const git::OwnWorktree worktree = ownWorktree(id, plan);
+  T3_CO_LET(other, store::otherThreadIn(engine.lookup(), plan.path, id));
+  if (other) {
+    co_return invalid("Thread {} shares that worktree. Archive or delete it first.", other->value);
+  }
+  T3_CO_LET(size, co_await engine.loop().offload(Pool::Git, {}, [&] { return examine(worktree, options); }));
+  const auto hold = engine.holdCheckout(id, plan.path);
+  T3_CO_TRY(hold);
+  Removed removed{.savedRef = worktree.savedRef, .freedBytes = size};
+  if (options.dryRun) {
+    co_return removed;
+  }
+
+  T3_CO_LET(current, co_await vacate(engine, id));
+  if (!current.control.worktree || current.control.worktree->removedAt) {
+    co_return invalid("The worktree is removed already. `t3 worktree restore` brings it back.");
+  }
+  const bool present = pathExists(worktree.path);
+  if (present) {
+    T3_CO_LET(files, co_await engine.loop().offload(Pool::Git, plan.repository, [&] {
+      return git::saveWorktree(worktree, options.discardIgnored);
+    }));
+    removed.files = std::move(files);
+  } else if (current.control.worktree->stage != WorktreeStage::Removed) {
+    removed.savedRef.reset();
+  }
+  T3_CO_TRY(co_await give(engine, id, WorktreeSaved{!present || !removed.files.discarded.empty()}));
+  const bool forGood = current.thread.deletedAt.has_value();
+  T3_CO_TRY(co_await engine.loop().offload(Pool::Git, plan.repository,
+                                           [&] { return takeAway(worktree, forGood, removed); }));
+  T3_CO_TRY(co_await give(engine, id, WorktreeRemoved{forGood}));
+  co_return removed;
+}
+
+} // namespace t3::engine

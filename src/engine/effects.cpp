@@ -1,0 +1,150 @@
+// How a thread in memory carries out what the core has decided.
+
+#include "handoff.hpp"
+#include "live_thread.hpp"
+#include "threads.hpp"
+
+#include "t3/engine/attachments.hpp"
+
+namespace t3::engine {
+namespace {
+
+using drivers::Conversation;
+using drivers::Output;
+
+/// Does nothing if the host is gone by then.
+template <class Host>
+Callback<> with(const std::shared_ptr<Host>& host, Callback<Host&> action) {
+  return [weak = std::weak_ptr(host), action = std::move(action)]() mutable {
+    if (const auto alive = weak.lock()) {
+      action(*alive);
+    }
+  };
+}
+
+} // namespace
+
+Callback<> LiveThread::withAgent(Callback<AgentHost&> action) {
+  return with(agent_, std::move(action));
+}
+
+Callback<> LiveThread::withJob(Callback<JobHost&> action) {
+  return with(job_, std::move(action));
+}
+
+void LiveThread::carryOut(core::StartTurn effect) {
+  attach(effect.prompt, effect.attachments, shared_.layout);
+  if (effect.handoffBefore) {
+    effect.prompt.text =
+        withHistory(*shared_.reader, id_, *effect.handoffBefore, std::move(effect.prompt.text));
+  }
+  agent_->tell([&](Conversation& conversation, Output& out) { conversation.startTurn(effect.prompt, out); });
+}
+
+void LiveThread::carryOut(core::SteerTurn effect) {
+  attach(effect.prompt, effect.attachments, shared_.layout);
+  agent_->tell([&](Conversation& conversation, Output& out) { conversation.steer(effect.prompt, out); });
+}
+
+void LiveThread::carryOut(core::InterruptTurn /*effect*/) {
+  agent_->tell([](Conversation& conversation, Output& out) { conversation.interrupt(out); });
+}
+
+void LiveThread::carryOut(const core::AnswerAgent& effect) {
+  agent_->tell([&](Conversation& conversation, Output& out) {
+    conversation.respond(effect.key, effect.response, out);
+  });
+}
+
+void LiveThread::carryOut(core::LaunchAgent effect) {
+  using core::FailureCode;
+  drivers::LaunchRequest request{std::move(effect.setup), std::move(effect.resumeId)};
+  if (const auto& fork = effect.fork) {
+    const auto sourceWentOn = [&] {
+      const auto source = shared_.reader->thread(state_.thread.forkedFrom->threadId);
+      return !source || source->thread.runCount != fork->sourceRunCount;
+    };
+    if (!fork->afterTurn && sourceWentOn()) {
+      followUps_.emplace_back(core::AgentExited{
+          {FailureCode::ResumeFailed, "The thread that this was forked from has gone on."}});
+      return;
+    }
+    request = {std::move(request.setup), fork->nativeId, true, fork->afterTurn};
+  }
+  const auto providers = shared_.providers();
+  auto command = providers->command(request);
+  if (!command) {
+    const bool missing = command.error().code == ErrorCode::ProviderUnavailable;
+    followUps_.emplace_back(core::AgentExited{
+        {missing ? FailureCode::NotInstalled : FailureCode::ModeRefused, command.error().message}});
+    return;
+  }
+  if (!isFolder(command->cwd)) {
+    followUps_.emplace_back(
+        core::AgentExited{{FailureCode::WorkspacePreparationFailed,
+                           fmt::format("The thread's folder {} is gone. Put it back, as with `t3 worktree "
+                                       "restore`, or start a new thread.",
+                                       request.setup.cwd)}});
+    return;
+  }
+  command->environment["T3CODE_THREAD_ID"] = id_.value;
+  const Provider provider = *providers->find(request.setup.modelSelection.instanceId);
+  agent_ =
+      std::make_shared<AgentHost>(static_cast<Owner&>(*this), shared_.layout.agents() / effect.id.value,
+                                  store::AgentCursor{.id = effect.id, .driver = provider.instance.driver},
+                                  provider.driver->begin(request));
+  afterCommit_.push_back(withAgent([&loop = shared_.loop, launch = std::move(*command)](AgentHost& agent) {
+    agent.launch(loop, launch);
+  }));
+  agent_->tell([](Conversation& conversation, Output& out) { conversation.open(out); });
+}
+
+void LiveThread::carryOut(const core::StopAgent& /*effect*/) {
+  afterCommit_.push_back(withAgent([](AgentHost& agent) { agent.stop(); }));
+}
+
+void LiveThread::carryOut(core::RecordWindows effect) {
+  write_.windows.push_back(std::move(effect));
+}
+
+void LiveThread::carryOut(core::CopyItems effect) {
+  write_.inherits = std::move(effect);
+}
+
+void LiveThread::carryOut(core::HideItems effect) {
+  write_.hides = effect;
+}
+
+void LiveThread::carryOut(core::PrepareWorktree effect) {
+  afterCommit_.emplace_back([this, effect = std::move(effect)] {
+    threads_.git().start(state_.thread, state_.control.subdirectory, effect);
+  });
+}
+
+void LiveThread::carryOut(core::TakeCheckpoint effect) {
+  afterCommit_.emplace_back(
+      [this, effect = std::move(effect)] { threads_.git().start(state_.thread, effect); });
+}
+
+void LiveThread::carryOut(core::DropRefs effect) {
+  afterCommit_.emplace_back(
+      [this, effect = std::move(effect)] { threads_.git().start(state_.thread, effect); });
+}
+
+void LiveThread::carryOut(const core::LaunchJob& effect) {
+  const core::Project* project = shared_.findProject(state_.thread.projectId);
+  process::Command command{shellArguments(effect.job.command), effect.job.cwd, Providers::environmentOf({})};
+  command.environment["PWD"] = effect.job.cwd;
+  command.environment["T3CODE_PROJECT_ROOT"] = project != nullptr ? project->workspaceRoot : "";
+  if (const auto& worktree = state_.thread.worktreePath) {
+    command.environment["T3CODE_WORKTREE_PATH"] = *worktree;
+  }
+  hostJob(effect.job);
+  afterCommit_.push_back(withJob([command = std::move(command)](JobHost& job) { job.launch(command); }));
+}
+
+void LiveThread::carryOut(core::StopJob /*effect*/) {
+  afterCommit_.push_back(withJob([](JobHost& job) { job.stop(); }));
+}
+
+} // namespace t3::engine

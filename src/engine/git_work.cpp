@@ -1,0 +1,192 @@
+#include "git_work.hpp"
+
+#include "threads.hpp"
+
+#include "t3/base/log.hpp"
+#include "t3/base/text.hpp"
+#include "t3/engine/checkouts.hpp"
+#include "t3/git/snapshots.hpp"
+
+#include <algorithm>
+
+namespace t3::engine {
+namespace {
+
+using namespace core;
+
+constexpr std::size_t maxListedFiles = 500;
+constexpr std::size_t maxListedLeftOut = 20;
+
+struct Site {
+  Project project;
+  config::ThreadDefaults defaults;
+  std::string subdirectory;
+};
+
+std::vector<Script> setupScriptsOf(std::vector<Script> scripts) {
+  std::erase_if(scripts, [](const Script& script) { return !script.runOnWorktreeCreate; });
+  return scripts;
+}
+
+git::Submodules submodulesOf(config::SubmoduleMode mode) {
+  return mode == config::SubmoduleMode::None       ? git::Submodules::None
+         : mode == config::SubmoduleMode::TopLevel ? git::Submodules::TopLevel
+                                                   : git::Submodules::Recursive;
+}
+
+Result<Input> furnish(const Site& site, const WorktreePlan& plan) {
+  T3_LET(source, git::locate(site.project.workspaceRoot));
+  T3_LET(own, config::readProjectFile(site.project.workspaceRoot));
+  T3_LET(found, own ? own : config::readProjectFile(Path(plan.path) / site.subdirectory));
+  const config::ProjectFile file = found.value_or(config::ProjectFile{});
+  const auto mode = site.defaults.worktreeSubmodules.value_or(
+      file.worktreeSubmodules.value_or(config::SubmoduleMode::Recursive));
+  T3_LET(warnings, git::furnishWorktree(source ? source->top : Path(site.project.workspaceRoot), plan.path,
+                                        submodulesOf(mode)));
+  WorktreeFurnished furnished{.warnings = std::move(warnings)};
+  for (const auto* scripts : {&site.project.scripts, &site.defaults.defaultProjectScripts, &file.scripts}) {
+    if (furnished.setupScripts.empty()) {
+      furnished.setupScripts = setupScriptsOf(*scripts);
+    }
+  }
+  return furnished;
+}
+
+Result<Input> prepare(const ThreadId& id, const Site& site, const PrepareWorktree& effect) {
+  const WorktreePlan& plan = effect.plan;
+  const Path root = site.project.workspaceRoot;
+  if (!plan.baseCommit) {
+    T3_TRY(git::checkNewBranch(root, plan.branch));
+    T3_LET(base, git::resolveBase(root, {plan.baseRef, plan.startFromOrigin}));
+    return BaseResolved{base.ref, base.commit, base.fetched};
+  }
+  if (plan.stage == WorktreeStage::Planned) {
+    T3_TRY(git::createWorktree(root, {plan.path, plan.branch, *plan.baseCommit}));
+    return WorktreeMade{};
+  }
+  if (plan.stage == WorktreeStage::Removed) {
+    T3_TRY(git::restoreWorktree(ownWorktree(id, plan), effect.lastSnapshot));
+    return WorktreeMade{};
+  }
+  return furnish(site, plan);
+}
+
+Result<> capture(Checkpoint& checkpoint, const std::optional<Checkpoint>& parent) {
+  T3_LET(snapshot, git::capture(checkpoint.checkout, checkpoint.ref));
+  checkpoint.baseCommit = checkpoint.commit = snapshot.commit;
+  snapshot.leftOut.resize(std::min(snapshot.leftOut.size(), maxListedLeftOut));
+  std::ranges::transform(snapshot.leftOut, std::back_inserter(checkpoint.leftOut), cleanUtf8);
+  if (!parent || parent->checkout != checkpoint.checkout) {
+    return {};
+  }
+  // Someone may have deleted the earlier refs. This checkpoint is then a new start, and not a failure.
+  const auto sinceBase = changesBetween(checkpoint.repository, {parent->baseCommit, checkpoint.commit});
+  auto sinceParent = parent->commit == parent->baseCommit
+                         ? sinceBase
+                         : changesBetween(checkpoint.repository, {parent->commit, checkpoint.commit});
+  if (sinceBase && sinceParent) {
+    checkpoint.parentTurn = parent->runId || parent->turn == 0 ? std::optional(parent->turn) : std::nullopt;
+    checkpoint.parentCommit = parent->commit;
+    checkpoint.baseCommit = parent->baseCommit;
+    checkpoint.total = totalOf(*sinceBase);
+    checkpoint.files = std::move(*sinceParent);
+    checkpoint.files.resize(std::min(checkpoint.files.size(), maxListedFiles));
+  }
+  return {};
+}
+
+Checkpoint blankCheckpoint(const ThreadId& id, const CheckpointOrder& order) {
+  const bool isRecord = order.runId || order.turn == 0;
+  return {.turn = order.turn,
+          .runId = order.runId,
+          .ref = fmt::format("{}{}-{}", refFolderOf(id), isRecord ? "turn" : "before", order.turn),
+          .checkout = order.folder};
+}
+
+Result<Input> takeCheckpoint(const ThreadId& id, const TakeCheckpoint& effect) {
+  T3_LET(checkout, git::locate(effect.order.folder));
+  // The root of a bare layout has no working files.
+  if (!checkout || checkout->top == checkout->commonDir) {
+    return CheckpointTaken{effect.order.turn};
+  }
+  Checkpoint checkpoint = blankCheckpoint(id, effect.order);
+  checkpoint.checkout = checkout->top.string();
+  checkpoint.repository = checkout->commonDir.string();
+  if (const auto taken = capture(checkpoint, effect.parent); !taken) {
+    checkpoint.error = taken.error().message;
+  }
+  return CheckpointTaken{effect.order.turn, std::move(checkpoint)};
+}
+
+Result<Input> dropRefs(const ThreadId& id, const DropRefs& effect) {
+  if (effect.removedWorktree) {
+    T3_LET(branch, git::retireWorktree(ownWorktree(id, *effect.removedWorktree)));
+    if (branch) {
+      log::info("The saved work of deleted thread {} is now the branch {}.", id.value, *branch);
+    }
+  }
+  for (const std::string& repository : effect.repositories) {
+    T3_TRY(git::dropRefs(repository, refFolderOf(id)));
+  }
+  return RefsDropped{};
+}
+
+} // namespace
+
+void GitWork::run(const ThreadId& id, Kind kind, std::string lane, std::function<Result<Input>()> work,
+                  std::function<Input(const Error&)> failed) {
+  // What a shutdown keeps from starting, or cuts short, is done by the next daemon.
+  if (shared_.stopping || !running_.emplace(id, kind).second) {
+    return;
+  }
+  const Pool pool = kind == Kind::Checkpoint ? Pool::Snapshots : Pool::Git;
+  spawn(shared_.loop.offload(pool, std::move(lane), std::move(work)),
+        [this, id, kind, failed = std::move(failed)](Result<Input> result) {
+          running_.erase({id, kind});
+          if (!shared_.stopping) {
+            threads_.report(id, result ? std::move(*result) : failed(result.error()));
+          }
+        });
+}
+
+void GitWork::start(const Thread& thread, const std::string& subdirectory, PrepareWorktree effect) {
+  const Project* project = shared_.findProject(thread.projectId);
+  if (!shared_.online) {
+    return;
+  }
+  if (project == nullptr) {
+    threads_.report(thread.id, WorktreeFailed{"The thread's project is gone. Start a thread in another."});
+    return;
+  }
+  std::string lane = effect.plan.repository;
+  run(
+      thread.id, Kind::Prepare, std::move(lane),
+      [id = thread.id, site = Site{*project, shared_.settings()->defaultsFor(project->id), subdirectory},
+       effect = std::move(effect)] { return prepare(id, site, effect); },
+      [](const Error& error) { return WorktreeFailed{error.message}; });
+}
+
+void GitWork::start(const Thread& thread, TakeCheckpoint effect) {
+  const Checkpoint blank = blankCheckpoint(thread.id, effect.order);
+  run(
+      thread.id, Kind::Checkpoint, {},
+      [id = thread.id, effect = std::move(effect)] { return takeCheckpoint(id, effect); },
+      [blank](const Error& error) {
+        CheckpointTaken taken{blank.turn, blank};
+        taken.checkpoint->error = error.message;
+        return taken;
+      });
+}
+
+void GitWork::start(const Thread& thread, DropRefs effect) {
+  std::string lane = effect.removedWorktree ? effect.removedWorktree->repository : effect.repositories.at(0);
+  run(
+      thread.id, Kind::Drop, std::move(lane),
+      [id = thread.id, effect = std::move(effect)] { return dropRefs(id, effect); },
+      [id = thread.id](const Error& error) {
+        log::warning("The refs of deleted thread {} stay. {}", id.value, error.message);
+        return RefsDropped{};
+      });
+}
+
+} // namespace t3::engine

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "shared.hpp"
+
+#include <set>
+
+namespace t3::engine {
+
+class Threads;
+
+/// Carries out the threads' git effects off the loop, and reports back. Each is safe to do twice, and one
+/// that a thread has under way already is not started again.
+class GitWork {
+public:
+  GitWork(Shared& shared, Threads& threads) : shared_(shared), threads_(threads) {}
+
+  void start(const core::Thread& thread, const std::string& subdirectory, core::PrepareWorktree effect);
+  void start(const core::Thread& thread, core::TakeCheckpoint effect);
+  void start(const core::Thread& thread, core::DropRefs effect);
+
+  [[nodiscard]] bool isIdle() const { return running_.empty(); }
+
+private:
+  enum class Kind { Prepare, Checkpoint, Drop };
+
+  /// `failed` makes the input for an error.
+  void run(const core::ThreadId& id, Kind kind, std::string lane, std::function<Result<core::Input>()> work,
+           std::function<core::Input(const Error&)> failed);
+
+  Shared& shared_;
+  Threads& threads_;
+  std::set<std::pair<core::ThreadId, Kind>> running_;
+};
+
+} // namespace t3::engine

@@ -1,0 +1,102 @@
+#include "t3/store/workspaces.hpp"
+
+#include "rows.hpp"
+#include "schema.hpp"
+
+#include "t3/base/text.hpp"
+
+namespace t3::store {
+namespace {
+
+using namespace core;
+
+std::optional<Checkpoint> firstCheckpoint(Rows rows) {
+  return rows.next() ? std::optional(rows.record<Checkpoint>(0)) : std::nullopt;
+}
+
+} // namespace
+
+Result<std::optional<Checkpoint>> checkpointOf(Reader& reader, const ThreadId& threadId, std::int64_t turn) {
+  return guarded([&]() -> Result<std::optional<Checkpoint>> {
+    return firstCheckpoint(reader.database().query(
+        "SELECT record FROM checkpoints WHERE thread_id = ? AND turn = ?", threadId, turn));
+  });
+}
+
+Result<std::optional<Checkpoint>> checkpointUpTo(Reader& reader, const ThreadId& threadId,
+                                                 std::int64_t turn) {
+  return guarded([&]() -> Result<std::optional<Checkpoint>> {
+    return firstCheckpoint(
+        reader.database().query("SELECT c.record FROM checkpoints c LEFT JOIN runs r ON r.thread_id = "
+                                "c.thread_id AND r.ordinal = c.turn "
+                                "WHERE c.thread_id = ? AND c.turn <= ? AND c.record ->> 'error' IS NULL AND "
+                                "r.record ->> 'rollBack' IS NULL ORDER BY c.turn DESC LIMIT 1",
+                                threadId, turn));
+  });
+}
+
+Result<std::vector<Checkpoint>> checkpointsFrom(Reader& reader, const ThreadId& threadId,
+                                                std::int64_t firstTurn) {
+  return guarded([&]() -> Result<std::vector<Checkpoint>> {
+    return reader.database()
+        .query("SELECT record FROM checkpoints WHERE thread_id = ? AND (turn = 0 OR turn >= ?) ORDER BY turn",
+               threadId, firstTurn)
+        .records<Checkpoint>();
+  });
+}
+
+Result<std::int64_t> visibleItemsFrom(Reader& reader, const ThreadId& threadId, std::int64_t ordinal) {
+  return guarded([&]() -> Result<std::int64_t> {
+    return reader.database().number(
+        "SELECT count(*) FROM items WHERE thread_id = ? AND ordinal >= ? AND hidden_by IS NULL", threadId,
+        ordinal);
+  });
+}
+
+Result<OwnerPage> worktreeOwners(Reader& reader, const std::optional<ProjectId>& projectId,
+                                 std::int64_t cursor, std::int64_t limit) {
+  return guarded([&]() -> Result<OwnerPage> {
+    Rows rows = reader.database().query(
+        "SELECT record, id, project_id, title, control, number FROM threads INDEXED BY threads_owning "
+        "WHERE owns_worktree AND number >= ?1 AND (?2 IS NULL OR project_id = ?2) ORDER BY number",
+        cursor, projectId);
+    OwnerPage page;
+    while (!page.nextCursor && rows.next()) {
+      if (std::ssize(page.owners) == limit) {
+        page.nextCursor = rows.integer(5);
+      } else if (auto control = decodeText<Control>(rows.view(4)); control && control->worktree) {
+        page.owners.push_back({readListedThread(rows), std::move(*control)});
+      }
+    }
+    return page;
+  });
+}
+
+Result<std::optional<ThreadRecord>> worktreeOwner(Reader& reader, const std::string& prefix) {
+  return guarded([&]() -> Result<std::optional<ThreadRecord>> {
+    Rows rows = reader.database().query(
+        "SELECT record, control FROM threads WHERE id >= ? AND id < ? AND +owns_worktree ORDER BY id LIMIT 2",
+        prefix, prefix + "\xFF");
+    if (!rows.next()) {
+      return std::nullopt;
+    }
+    ThreadRecord owner{rows.record<Thread>(0), rows.record<Control>(1)};
+    if (owner.thread.id.value != prefix && rows.next()) {
+      return invalid("Several threads start with \"{}\". Give more of the id.", ellipsize(prefix, 80));
+    }
+    return owner;
+  });
+}
+
+Result<std::optional<ThreadId>> otherThreadIn(Reader& reader, const std::string& worktreePath,
+                                              const ThreadId& owner) {
+  return guarded([&]() -> Result<std::optional<ThreadId>> {
+    Rows row = reader.database().query(
+        "SELECT id FROM threads WHERE worktree_path = ? AND id != ? AND +place = ? AND "
+        "record ->> '$.lineage.relationshipToParent' IS NOT 'subagent' LIMIT 1",
+        worktreePath, owner, inUse);
+    return row.next() ? std::optional(ThreadId{row.text(0)}) : std::nullopt;
+  });
+}
+
+} // namespace t3::store
