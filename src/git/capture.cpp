@@ -100,7 +100,7 @@ Names newBlobs(const IndexEntries& tracked, const IndexEntries& stored, std::siz
   return ids;
 }
 
-IndexEntries overlay(const IndexEntries& tracked, const TrackedChanges& changes, IndexEntries stored) {
+IndexEntries overlay(IndexEntries tracked, const TrackedChanges& changes, IndexEntries stored) {
   std::vector<char> gone(tracked.size());
   for (const auto* positions : {&changes.suspect, &changes.deleted}) {
     for (const std::size_t at : *positions) {
@@ -123,19 +123,16 @@ IndexEntries overlay(const IndexEntries& tracked, const TrackedChanges& changes,
   }
   IndexEntries merged;
   merged.reserve(tracked.size() + stored.size());
-  std::size_t next = 0;
-  const auto keepUpTo = [&](std::size_t end) {
-    for (; next < end; ++next) {
-      if (gone[next] == 0) {
-        merged.push_back(tracked[next]);
-      }
+  auto next = stored.begin();
+  for (std::size_t at = 0; at < tracked.size(); ++at) {
+    for (; next != stored.end() && next->path.compare(tracked[at].path) < 0; ++next) {
+      merged.push_back(std::move(*next));
     }
-  };
-  for (IndexEntry& entry : stored) {
-    keepUpTo(firstFrom(tracked, entry.path) - tracked.cbegin());
-    merged.push_back(std::move(entry));
+    if (gone[at] == 0) {
+      merged.push_back(std::move(tracked[at]));
+    }
   }
-  keepUpTo(tracked.size());
+  std::move(next, stored.end(), std::back_inserter(merged));
   return merged;
 }
 
@@ -160,8 +157,8 @@ Result<Snapshot> takeSnapshot(const Workbench& bench, const CommitWriter& writer
   leftOut.erase(std::ranges::unique(leftOut).begin(), leftOut.end());
 
   Names blobs = newBlobs(tracked, stored, idBytes);
-  T3_LET(commit, writer.write(overlay(tracked, changes, std::move(stored)), snapshotMessage(leftOut),
-                              std::move(blobs)));
+  T3_LET(commit, writer.write(overlay(std::move(tracked), changes, std::move(stored)),
+                              snapshotMessage(leftOut), std::move(blobs)));
   return Snapshot{.commit = std::move(commit), .leftOut = std::move(leftOut)};
 }
 

@@ -1,16 +1,15 @@
 #include "commit_writer.hpp"
 
 #include "names.hpp"
+#include "object_sync.hpp"
 #include "repository.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
+#include <algorithm>
 #include <array>
-#include <cerrno>
 #include <charconv>
 #include <cstring>
 #include <ctime>
+#include <iterator>
 
 namespace t3::git {
 namespace {
@@ -71,24 +70,6 @@ bool isShared(git_repository* repository) {
   return git_config_get_string(&value, config.get(), "core.sharedRepository") != GIT_ENOTFOUND;
 }
 
-/// An object with no file of its own is in a pack, and git syncs those.
-Result<> syncObjects(const Path& commonDir, const Names& ids) {
-  const std::string objects = (commonDir / "objects/").string();
-  // Starting every write before waiting for any lets the file system commit them together.
-  for (const bool wait : {false, true}) {
-    for (const std::string& id : ids) {
-      const std::string name = objects + id.substr(0, 2) + "/" + id.substr(2);
-      const Descriptor file(open(name.c_str(), O_RDONLY | O_CLOEXEC));
-      if (file && !wait) {
-        sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
-      } else if (file ? fsync(file.get()) != 0 : errno != ENOENT) {
-        return systemFailure("Cannot sync " + name);
-      }
-    }
-  }
-  return {};
-}
-
 } // namespace
 
 Result<CommitWriter> CommitWriter::open(const Workbench& bench) {
@@ -140,7 +121,7 @@ Result<std::string> CommitWriter::write(const IndexEntries& entries, const std::
     commit = writeWithLibrary(entries, message, unsynced);
   }
   if (!library_ || !commit) {
-    commit = writeWithProgram(entries, message);
+    commit = writeWithProgram(entries, message, unsynced);
   }
   if (commit) {
     T3_TRY(syncObjects(bench_->commonDir, unsynced));
@@ -161,12 +142,11 @@ Result<std::string> CommitWriter::writeWithLibrary(const IndexEntries& entries, 
   return git_oid_tostr_s(&commit);
 }
 
-Result<std::string> CommitWriter::writeWithProgram(const IndexEntries& entries,
-                                                   const std::string& message) const {
+Result<std::string> CommitWriter::writeWithProgram(const IndexEntries& entries, const std::string& message,
+                                                   Names& written) const {
   T3_TRY(replaceFile(bench_->indexFile(), formatIndex(entries, idBytes_), Durability::Unsynced));
   GitCall call = bench_->call(message);
-  call.settings.insert(call.settings.end(),
-                       {"core.fsync=loose-object", "core.fsyncMethod=fsync", "i18n.commitEncoding=UTF-8"});
+  call.settings.emplace_back("i18n.commitEncoding=UTF-8");
   for (const std::string role : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
     call.variables.insert({{role + "NAME", authorName}, {role + "EMAIL", authorEmail}, {role + "DATE", ""}});
   }
@@ -176,7 +156,16 @@ Result<std::string> CommitWriter::writeWithProgram(const IndexEntries& entries,
   if (head_) {
     arguments.insert(arguments.end(), {"-p", *head_});
   }
-  return gitOutputWith(bench_->top, arguments, call);
+  T3_LET(commit, gitOutputWith(bench_->top, arguments, call));
+  arguments = {"rev-list",           "--objects",           "--no-object-names",
+               "--filter=blob:none", "--missing=allow-any", commit};
+  if (head_) {
+    arguments.push_back("^" + *head_);
+  }
+  arguments.emplace_back("--");
+  T3_LET(ids, bench_->git(arguments));
+  std::ranges::move(splitLines(ids), std::back_inserter(written));
+  return std::move(commit);
 }
 
 } // namespace t3::git

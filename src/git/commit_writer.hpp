@@ -24,10 +24,11 @@ private:
 
   bool startLibrary();
   Result<> startProgram();
+  // These add the ids of the new trees and the commit to `written`.
   Result<std::string> writeWithLibrary(const IndexEntries& entries, const std::string& message,
                                        Names& written) const;
-  [[nodiscard]] Result<std::string> writeWithProgram(const IndexEntries& entries,
-                                                     const std::string& message) const;
+  Result<std::string> writeWithProgram(const IndexEntries& entries, const std::string& message,
+                                       Names& written) const;
 
   const Workbench* bench_;
   RepositoryHandle library_;

@@ -8,23 +8,8 @@
 #include <algorithm>
 
 namespace t3::git {
-namespace {
 
 namespace fs = std::filesystem;
-
-/// libgit2 saves starting a few processes, but takes nearly twice as long as git for each file.
-constexpr int maxEntriesForLibrary = 100;
-
-bool isSmall(git_repository* repository, const std::string& commit) {
-  int room = maxEntriesForLibrary;
-  const auto count = [](const char*, const git_tree_entry*, void* left) {
-    return --*static_cast<int*>(left) < 0 ? -1 : 0;
-  };
-  const TreeHandle tree = treeOf(repository, commit);
-  return tree && git_tree_walk(tree.get(), GIT_TREEWALK_PRE, count, &room) == 0;
-}
-
-} // namespace
 
 Result<std::optional<Repository>> Repository::find(const Path& path) {
   if (!pathExists(path)) {
@@ -55,13 +40,6 @@ Result<Repository> Repository::open(const Path& path) {
         path.string());
   }
   return std::move(*found);
-}
-
-std::vector<const Backend*> Repository::backendsToCheckOut(const std::string& commit) const {
-  if (library_ && isSmall(handle_.get(), commit) && libraryCanCheckOut(handle_.get(), commit)) {
-    return {library_.get(), program_.get()};
-  }
-  return {program_.get()};
 }
 
 std::vector<Checkout> Repository::checkouts() const {

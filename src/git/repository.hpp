@@ -25,9 +25,6 @@ public:
     return (*program_.*method)(args...);
   }
 
-  /// The back ends that may write the files of `commit`, in the order to try them.
-  [[nodiscard]] std::vector<const Backend*> backendsToCheckOut(const std::string& commit) const;
-
   /// Every checkout whose folder exists, the main one first.
   [[nodiscard]] std::vector<Checkout> checkouts() const;
 

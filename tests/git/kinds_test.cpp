@@ -72,7 +72,7 @@ const std::vector<RepositoryKind> repositoryKinds{
     {.name = "reftable", .initOptions = "--ref-format=reftable", .needs = "git init -h | grep -q ref-format"},
     {.name = "relative worktrees",
      .setUp = "git config worktree.useRelativePaths true",
-     .needs = "git worktree add -h | grep -q relative-paths"},
+     .needs = "git init -q; git worktree add -h | grep -q relative-paths"},
     {.name = "a partial clone",
      .setUp =
          "git config uploadpack.allowFilter true; git clone -q --sparse --no-local --filter=blob:none . ../c;"

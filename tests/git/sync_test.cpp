@@ -6,12 +6,13 @@
 #include <unistd.h>
 
 #include <functional>
+#include <mutex>
 #include <set>
 
 namespace {
 
-/// While set, it hears of each file that this thread syncs.
-thread_local std::function<void(int)> onSync;
+/// While set, it hears of each file that this process syncs.
+std::function<void(int)> onSync;
 
 } // namespace
 
@@ -27,10 +28,12 @@ namespace t3::git {
 namespace {
 
 TEST_CASE("every new object is synced before the ref is written") {
-  const Sandbox box;
-  box.sh("echo x > src/a.txt; mkdir -p new/deep; echo y > new/deep/file");
+  const Sandbox box(GENERATE(Use::Probe, Use::ProgramOnly));
+  box.sh("echo x > src/a.txt; mkdir -p new/deep; seq 40 | split -l 1 - new/deep/");
   std::set<std::string> synced;
+  std::mutex mutex;
   onSync = [&](int fd) {
+    const std::scoped_lock lock(mutex);
     const Path file = std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(fd));
     if (!pathExists(box.repo / ".git/refs/t3/1")) {
       synced.insert(file.parent_path().filename().string() + file.filename().string());
