@@ -99,9 +99,10 @@ TEST_CASE("an edit of the same size with its time put back is caught") {
                   git config core.fsmonitor ../quiet; git status; git status)");
   CAPTURE(setUp);
   const Sandbox box;
-  // The index is written again after the edit, so its date gives nothing away.
+  // The index is written again after the edit, so its date gives nothing away. The pause outlasts one
+  // tick of the clock that dates files.
   box.sh("touch -d 2020-01-01 src/a.txt; git add src/a.txt; " + setUp + R"(
-          echo eno > src/a.txt; touch -d 2020-01-01 src/a.txt; touch new; git add new)");
+          sleep 0.02; echo eno > src/a.txt; touch -d 2020-01-01 src/a.txt; touch new; git add new)");
   must(capture(box.repo, ref));
   CHECK(box.sh("git show " + ref + ":src/a.txt") == "eno");
 }

@@ -84,9 +84,9 @@ const std::vector<RepositoryKind> repositoryKinds{
      .setUp = "git init -q sub; (cd sub; save); git submodule -q add ./sub; save",
      .proof = "git ls-tree $after sub | grep -q ^160000"},
     {.name = "shared with a group",
-     .setUp = "git config core.sharedRepository group",
      .proof =
-         R"sh(cd "$(git rev-parse --git-path objects)"; find $(echo $after | cut -c1-2) -prune -perm -g+w | grep -q .)sh"},
+         R"sh(cd "$(git rev-parse --git-path objects)"; find $(echo $after | cut -c1-2) -prune -perm -g+w | grep -q .)sh",
+     .initOptions = "--shared=group"},
     {.name = "another owner",
      .setUp = "git config --global safe.directory '*'; chown -R 12345 .",
      .needs = "touch probe; chown 12345 probe"},
