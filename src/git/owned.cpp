@@ -27,9 +27,17 @@ Result<> keepDetachedCommits(const Owned& owned, const Path& entry) {
   if (!head) {
     return {};
   }
-  T3_LET(holder, owned.shared.text({"for-each-ref", "--count=1", "--contains", *head}));
+  T3_LET(holder, owned.shared.text({"for-each-ref", "--count=1", "--contains", *head, branchPrefix,
+                                    "refs/tags/", "refs/remotes/", owned.own.savedRef}));
   T3_TRY(holder.empty() ? owned.keepOnBranch(*head) : OptionalName());
   return {};
+}
+
+/// Dropping the saved ref is the step that finishes a restore.
+Result<bool> isHalfRestored(const Owned& owned) {
+  const auto note = readFile(owned.restoreNote(), 1024);
+  T3_LET(saved, note ? owned.shared.commitOf(owned.own.savedRef) : OptionalName());
+  return note && (note->empty() || *note == saved);
 }
 
 } // namespace
@@ -57,10 +65,6 @@ Result<Path> Owned::entry() const {
         "{} is not the worktree that t3 made there, so it was left alone. Move it away and try again.",
         own.path.string());
   }
-  if (pathExists(restoreNote())) {
-    return invalid("Restoring {} was cut short. Finish that first, with t3 worktree restore.",
-                   own.path.string());
-  }
   return *recorded;
 }
 
@@ -74,6 +78,17 @@ Result<> Owned::checkIsUnlocked() const {
 
 Path Owned::restoreNote() const {
   return repository.checkout().commonDir / ("t3-restoring-" + idOf(own.path));
+}
+
+Result<bool> Owned::hasFolder() const {
+  T3_LET(half, isHalfRestored(*this));
+  return !half && isPresent(own.path);
+}
+
+Result<> Owned::undoRestore() const {
+  T3_LET(half, isHalfRestored(*this));
+  T3_TRY(half ? clearUnfinished(repository, own.path) : Result<>());
+  return removeTree(restoreNote());
 }
 
 Path Owned::removedFolder() const {

@@ -11,12 +11,16 @@ namespace t3::git {
 struct Owned {
   static Result<Owned> open(const OwnWorktree& worktree);
 
-  /// Git's record of the worktree. Fails unless the folder is that worktree, whole.
+  /// Git's record of the worktree. Fails unless the folder is that worktree.
   [[nodiscard]] Result<Path> entry() const;
   [[nodiscard]] Result<> checkIsUnlocked() const;
 
   /// It exists while a restore is unfinished, and holds the saved commit, if there was one.
   [[nodiscard]] Path restoreNote() const;
+  /// Whether there is a folder, other than that of an unfinished restore.
+  [[nodiscard]] Result<bool> hasFolder() const;
+  /// Clears away what an unfinished restore left, all of which is still saved.
+  [[nodiscard]] Result<> undoRestore() const;
 
   /// Where the folder goes in one step when it is removed.
   [[nodiscard]] Path removedFolder() const;

@@ -3,8 +3,6 @@
 // libgit2 ignores some features of git without a word. These look for them, and take whatever they
 // cannot read for one.
 
-#include <string>
-
 struct git_repository;
 
 namespace t3::git {
@@ -14,8 +12,5 @@ bool libraryFitsEnvironment();
 
 /// Whether libgit2 sees the same refs and objects as git.
 bool libraryCanRead(git_repository* repository);
-
-/// Whether libgit2 would make the same worktree of `commit` as git.
-bool libraryCanCheckOut(git_repository* repository, const std::string& commit);
 
 } // namespace t3::git

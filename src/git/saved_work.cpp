@@ -12,6 +12,7 @@ Result<std::string> commitTree(Runner git, const std::string& tree, const Names&
   for (const std::string role : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
     git.variables[role + "NAME"] = "t3";
     git.variables[role + "EMAIL"] = "t3@localhost";
+    git.variables[role + "DATE"] = "";
   }
   Names arguments{"commit-tree", "--no-gpg-sign", "-m", subject, tree};
   for (const std::string& parent : parents) {

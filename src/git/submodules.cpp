@@ -177,7 +177,7 @@ Result<> checkCommitsExistElsewhere(const Path& folder, const Path& name, const 
   }
   const GitDirs others = modulesIn(relatives, name);
   T3_LET(own, inGitDir(folder).text({"rev-list", "--ignore-missing", "--topo-order", "--parents", "HEAD",
-                                     "refs/stash", "--branches", "--not", "--remotes", furnishedRef}));
+                                     "refs/stash", "--branches", "--not", "--remotes", furnishedRef, "--"}));
   std::set<std::string> covered;
   for (const std::string& line : splitLines(own)) {
     const std::string commit = line.substr(0, line.find(' '));

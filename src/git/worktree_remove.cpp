@@ -44,7 +44,8 @@ Result<WorktreeState> inspectWorktree(const OwnWorktree& worktree) {
   T3_LET(owned, Owned::open(worktree));
   WorktreeState state;
   Result<OptionalName> head = owned.shared.commitOf(branchPrefix + worktree.branch);
-  if (isPresent(owned.own.path)) {
+  T3_LET(there, owned.hasFolder());
+  if (there) {
     T3_TRY(owned.entry());
     const Runner git{.folder = owned.own.path};
     head = git.commitOf("HEAD");
@@ -64,6 +65,7 @@ Result<WorktreeState> inspectWorktree(const OwnWorktree& worktree) {
 
 Result<> removeWorktree(const OwnWorktree& worktree, const Removal& removal) {
   T3_LET(owned, Owned::open(worktree));
+  T3_TRY(owned.undoRestore());
   if (isPresent(owned.own.path)) {
     T3_TRY(checkIsSaved(owned));
     T3_TRY(fillSideFolder(owned.own, removal));
@@ -75,6 +77,7 @@ Result<> removeWorktree(const OwnWorktree& worktree, const Removal& removal) {
 Result<std::optional<std::string>> retireWorktree(const OwnWorktree& worktree) {
   T3_LET(owned, Owned::open(worktree));
   const Runner& git = owned.shared;
+  T3_TRY(owned.undoRestore());
   if (worktreeAt(owned.repository, owned.own.path)) {
     return invalid("The worktree {} is still there. Remove it first.", owned.own.path.string());
   }

@@ -164,21 +164,13 @@ Result<> tryRebuilding(const Owned& owned, const std::optional<SavedWork>& saved
                        const OptionalName& fallback) {
   T3_TRY(replaceFile(owned.restoreNote(), saved ? saved->commit : ""));
   auto rebuilt = rebuild(owned, saved, fallback);
-  if (!rebuilt && clearUnfinished(owned.repository, owned.own.path)) {
-    unlink(owned.restoreNote().c_str());
-  }
+  T3_TRY(rebuilt ? Result<>() : owned.undoRestore());
   return rebuilt;
 }
 
 /// Whether the worktree is there and whole. What an unfinished restore left is cleared away.
 Result<bool> settle(const Owned& owned, const std::optional<SavedWork>& saved) {
-  if (const auto note = readFile(owned.restoreNote(), 1024)) {
-    // Dropping the saved ref is the step that finishes a restore.
-    if (saved || note->empty()) {
-      T3_TRY(clearUnfinished(owned.repository, owned.own.path));
-    }
-    T3_TRY(removeTree(owned.restoreNote()));
-  }
+  T3_TRY(owned.undoRestore());
   if (isRealFolder(owned.own.path)) {
     rmdir(owned.own.path.c_str());
   }

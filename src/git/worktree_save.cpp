@@ -39,41 +39,26 @@ Result<> checkNothingIsUnderWay(const Owned& owned, const Path& entry) {
   return {};
 }
 
-/// Tracked files that `git add` does not look at.
-struct Flagged {
-  Names hidden;
-  Names absent;
-};
-
-Result<Flagged> flaggedFiles(const Runner& git) {
+/// The tracked files that a sparse checkout lacks.
+Result<Names> absentFiles(const Runner& git) {
   T3_LET(entries, indexEntries(git));
-  Flagged flagged;
+  Names absent;
   for (const IndexEntry& entry : entries) {
     if (entry.conflicted) {
       return invalid("{} has a conflict in {}. Resolve it and try again.", git.folder.string(),
                      shown(entry.path));
     }
     if (entry.skipped && !isPresent(git.folder / entry.path)) {
-      flagged.absent.push_back(entry.path);
-    } else if (!entry.isSubmodule && (entry.skipped || entry.assumedUnchanged)) {
-      flagged.hidden.push_back(entry.path);
+      absent.push_back(entry.path);
     }
   }
-  return flagged;
+  return absent;
 }
 
-Result<std::string> filesTreeOf(const Runner& git, const Path& entry, const std::string& ref,
-                                const Names& hidden) {
-  T3_LET(snapshot, capture(git.folder, ref));
-  T3_TRY(dropSavedWork(git, ref));
-  if (hidden.empty()) {
-    return git.text({"rev-parse", snapshot.commit + "^{tree}"});
-  }
-  const ScratchFile index(entry / "t3-saving");
-  const Runner plain = git.onIndex(index.path());
-  T3_TRY(plain.run({"read-tree", snapshot.commit}));
-  T3_TRY(plain.run({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, joinWithNul(hidden)));
-  return plain.text({"write-tree"});
+Result<std::string> filesTreeOf(const Runner& git, const std::string& scratchRef) {
+  T3_LET(snapshot, capture(git.folder, scratchRef));
+  T3_TRY(dropSavedWork(git, scratchRef));
+  return git.text({"rev-parse", snapshot.commit + "^{tree}"});
 }
 
 /// Adds the index to `work`, less the parts that lean on files or objects that will be gone.
@@ -98,7 +83,8 @@ Result<Inventory> inventoryOf(const Runner& git, const std::string& filesTree) {
     // A slash marks a nested repository.
     if (path.ends_with('/')) {
       inventory.precious.insert(path.substr(0, path.size() - 1));
-    } else if (!inventory.held.contains(path) && !isRealFolder(git.folder / path)) {
+    } else if (!inventory.held.contains(path) && isPresent(git.folder / path) &&
+               !isRealFolder(git.folder / path)) {
       inventory.precious.insert(path);
     }
   }
@@ -143,12 +129,12 @@ Result<WorkToSave> gatherWork(const Runner& git, const Path& entry, const std::s
                    git.folder.string());
   }
   T3_LET(branch, git.lookUp({"symbolic-ref", "--quiet", "HEAD"}));
-  T3_LET(flagged, flaggedFiles(git));
-  T3_LET(filesTree, filesTreeOf(git, entry, savedRef + "-files", flagged.hidden));
+  T3_LET(absent, absentFiles(git));
+  T3_LET(filesTree, filesTreeOf(git, savedRef + "-files"));
   WorkToSave work{.head = *head,
                   .filesTree = filesTree,
                   .record = {{branchRecord, after(branchPrefix, branch).value_or("")},
-                             {absentRecord, joinWithNul(flagged.absent)}}};
+                             {absentRecord, joinWithNul(absent)}}};
   T3_TRY(addIndex(git, entry, work));
   for (const auto& [name, file] : settingRecords) {
     if (pathExists(entry / file)) {
@@ -164,10 +150,11 @@ Result<WorkToSave> gatherWork(const Runner& git, const Path& entry, const std::s
 Result<Removal> saveWorktree(const OwnWorktree& worktree, bool discardIgnored) {
   T3_LET(owned, Owned::open(worktree));
   const Path& path = owned.own.path;
-  T3_TRY(owned.checkIsUnlocked());
-  if (!isPresent(path)) {
+  T3_LET(there, owned.hasFolder());
+  if (!there) {
     return Removal{};
   }
+  T3_TRY(owned.checkIsUnlocked());
   T3_LET(entry, owned.entry());
   T3_TRY(checkNothingIsUnderWay(owned, entry));
   const Runner git = Runner{.folder = path}.synced();

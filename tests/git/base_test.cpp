@@ -158,5 +158,19 @@ TEST_CASE("a fetch that hangs is ended") {
   CHECK_THAT(base.warning.value_or(""), Contains("did not finish within 0.2 s"));
 }
 
+TEST_CASE("a fetch that breaks off leaves no temporary pack") {
+  const Sandbox box;
+  box.sh(
+      "git clone -q . ../far; cd ../far; for n in $(seq 200); do head -c 2000 /dev/urandom > $n; done; save");
+  // Half of the pack arrives. Once git has stored that, the connection hangs or closes.
+  const std::string end = GENERATE("exec sleep 600", "exit 1");
+  fakeSsh(box, "git upload-pack ../far | dd bs=1 count=200000 2> /dev/null\n"
+               "until ls .git/objects/pack | grep -qv mine; do sleep 0.05; done; " +
+                   end);
+  box.sh("touch .git/objects/pack/tmp_pack_mine");
+  CHECK_FALSE(resolveBase(box.repo, {.ref = "main", .fromOrigin = true, .fetchTimeout = Duration(3000)}));
+  CHECK(box.sh("ls .git/objects/pack") == "tmp_pack_mine");
+}
+
 } // namespace
 } // namespace t3::git

@@ -1,4 +1,3 @@
-#include "../../src/git/repository.hpp"
 #include "sandbox.hpp"
 
 namespace t3::git {
@@ -7,11 +6,8 @@ namespace {
 using Catch::Contains;
 using test::must;
 
-enum class Writer { Library, Program };
-
 struct Kind {
   std::string name;
-  Writer writer;
   std::string setUp;
   /// Must succeed in the new worktree, to show that the feature took effect.
   std::string proof = "test -f src/a.txt";
@@ -27,57 +23,58 @@ const std::string writeHook =
     R"(printf '#!/bin/sh\necho $3 > hooked\n' > $h/post-checkout; chmod +x $h/post-checkout;)";
 
 const std::vector<Kind> kinds{
-    {"plain", Writer::Library, "", "test -x run && test -L link"},
-    {"dirty", Writer::Library, "echo x > src/a.txt; echo y > staged; git add staged", "test ! -e staged"},
-    {"a subdirectory", Writer::Library, "", "test -d docs", "src"},
-    {"a linked worktree", Writer::Library, "git worktree add -q ../other", "test -d docs", "../other"},
-    {"bare", Writer::Library, "git clone -q --bare . ../bare", "test -d docs", "../bare"},
-    {"bare root", Writer::Library, "git clone -q --bare . ../b/.bare; echo 'gitdir: ./.bare' > ../b/.git",
-     "test -d docs", "../b"},
-    {"shallow", Writer::Library, "save; git clone -q --depth 1 --no-local . ../shallow",
+    {"plain", "", "test -x run && test -L link"},
+    {"dirty", "echo x > src/a.txt; echo y > staged; git add staged", "test ! -e staged"},
+    {"a subdirectory", "", "test -d docs", "src"},
+    {"a linked worktree", "git worktree add -q ../other", "test -d docs", "../other"},
+    {"bare", "git clone -q --bare . ../bare", "test -d docs", "../bare"},
+    {"bare root", "git clone -q --bare . ../b/.bare; echo 'gitdir: ./.bare' > ../b/.git", "test -d docs",
+     "../b"},
+    {"shallow", "save; git clone -q --depth 1 --no-local . ../shallow",
      "test $(git rev-list --count HEAD) = 1", "../shallow"},
-    {"index version 4", Writer::Library, "git update-index --index-version 4"},
-    {"a submodule", Writer::Library, "git init -q sub; (cd sub; save); git submodule -q add ./sub; save",
-     "test -d sub"},
-    {"features that are off or unused", Writer::Library,
+    {"shallow, with no merge base",
+     "git checkout -q --orphan other; save; git checkout -q main; save;"
+     "git clone -q --depth 1 --no-single-branch --no-local . ../shallow",
+     "! git merge-base HEAD origin/other", "../shallow"},
+    {"index version 4", "git update-index --index-version 4"},
+    {"a submodule", "git init -q sub; (cd sub; save); git submodule -q add ./sub; save", "test -d sub"},
+    {"features that are off or unused",
      "git lfs install --skip-repo; git config core.sparseCheckout false; git config core.autocrlf input;"
      "printf '# no filter\\n* text=auto\\n' > .gitattributes; save"},
-    {"sparse", Writer::Program, "git sparse-checkout set src", "test -d src && test ! -e docs"},
-    {"sparse by an included file", Writer::Program,
+    {"sparse", "git sparse-checkout set src", "test -d src && test ! -e docs"},
+    {"sparse by an included file",
      "git config -f .git/more core.sparseCheckout true; git config include.path more;"
      "echo /src/ > .git/info/sparse-checkout",
      "test -d src && test ! -e docs"},
-    {"a filter in a subfolder", Writer::Program,
-     upperFilter + "echo '*.txt filter=up' > src/.gitattributes; save", isFiltered},
-    {"a filter only in the commit", Writer::Program,
+    {"a filter in a subfolder", upperFilter + "echo '*.txt filter=up' > src/.gitattributes; save",
+     isFiltered},
+    {"a filter only in the commit",
      upperFilter + "echo '*.txt filter=up' > .gitattributes; save; git rm -q .gitattributes", isFiltered},
-    {"a filter in info/attributes", Writer::Program,
-     upperFilter + "echo '*.txt filter=up' > .git/info/attributes", isFiltered},
-    {"a filter in the global file", Writer::Program,
+    {"a filter in info/attributes", upperFilter + "echo '*.txt filter=up' > .git/info/attributes",
+     isFiltered},
+    {"a filter in the global file",
      upperFilter + "mkdir -p ~/.config/git; echo '*.txt filter=up' > ~/.config/git/attributes", isFiltered},
-    {"a filter in core.attributesFile", Writer::Program,
+    {"a filter in core.attributesFile",
      upperFilter + "git config --global core.attributesFile '~/named'; echo '*.txt filter=up' > ~/named",
      isFiltered},
-    {"LFS", Writer::Program, "git lfs install --skip-repo; git lfs track '*.bin'; echo large > a.bin; save",
+    {"LFS", "git lfs install --skip-repo; git lfs track '*.bin'; echo large > a.bin; save",
      "grep -q large a.bin && git show HEAD:a.bin | grep -q oid"},
-    {"working-tree-encoding", Writer::Program,
+    {"working-tree-encoding",
      R"(echo 'wide working-tree-encoding=UTF-16LE' > .gitattributes; printf 'h\0i\0' > wide; save)",
      "test $(wc -c < wide) = 4"},
-    {"CRLF", Writer::Program, "echo '*.txt eol=crlf' > .gitattributes; save",
-     "test $(wc -c < src/a.txt) = 5"},
-    {"a hook", Writer::Program, "h=.git/hooks;" + writeHook, "grep -q 1 hooked"},
-    {"core.hooksPath", Writer::Program,
-     "h=~/hooks; mkdir -p $h; git config --global core.hooksPath $h;" + writeHook, "grep -q 1 hooked"},
-    {"a conditional include", Writer::Program,
+    {"CRLF", "echo '*.txt eol=crlf' > .gitattributes; save", "test $(wc -c < src/a.txt) = 5"},
+    {"a hook", "h=.git/hooks;" + writeHook, "grep -q 1 hooked"},
+    {"core.hooksPath", "h=~/hooks; mkdir -p $h; git config --global core.hooksPath $h;" + writeHook,
+     "grep -q 1 hooked"},
+    {"a conditional include",
      "git config -f ~/more core.autocrlf true; git config --global 'includeIf.onbranch:t3/**.path' '~/more'",
      "test $(wc -c < src/a.txt) = 5"},
-    {"a split index", Writer::Program, "git update-index --split-index"},
-    {"a replaced object", Writer::Program, "git replace HEAD:src/a.txt HEAD:docs/b.txt",
-     "grep -q two src/a.txt"},
-    {"a partial clone", Writer::Program,
+    {"a split index", "git update-index --split-index"},
+    {"a replaced object", "git replace HEAD:src/a.txt HEAD:docs/b.txt", "grep -q two src/a.txt"},
+    {"a partial clone",
      "git config uploadpack.allowFilter true; git clone -q -n --no-local --filter=blob:none . ../partial",
      "grep -q one src/a.txt", "../partial"},
-    {"sha256", Writer::Program, "", "test $(git rev-parse HEAD | wc -c) = 65", ".", "--object-format=sha256"},
+    {"sha256", "", "test $(git rev-parse HEAD | wc -c) = 65", ".", "--object-format=sha256"},
 };
 
 std::string contentOf(const Path& worktree) {
@@ -89,22 +86,14 @@ std::string contentOf(const Path& worktree) {
 
 TEST_CASE("a worktree is what git worktree add makes") {
   const Kind& kind = GENERATE(from_range(kinds));
-  const Use use = GENERATE(Use::Probe, Use::ProgramOnly);
-  if (use == Use::ProgramOnly && kind.writer == Writer::Program) {
-    return;
-  }
-  CAPTURE(kind.name, use);
-  const Sandbox box(use, kind.initOptions);
+  CAPTURE(kind.name);
+  const Sandbox box(Use::Probe, kind.initOptions);
   box.sh(kind.setUp);
   const Path repository = box.repo / kind.folder;
   const Base base = must(resolveBase(repository, {}));
   REQUIRE(base.commit == Sandbox::sh(repository, "git rev-parse main"));
 
-  const bool byLibrary = use == Use::Probe && kind.writer == Writer::Library;
-  CHECK(must(Repository::open(repository)).backendsToCheckOut(base.commit).size() == (byLibrary ? 2 : 1));
   must(createWorktree(repository, {.path = box.tree, .branch = "t3/it's", .commit = base.commit}));
-  // Only git leaves ORIG_HEAD, so this shows that libgit2 did not fail and hand over.
-  CHECK(pathExists(Sandbox::sh(box.tree, "git rev-parse --git-path ORIG_HEAD")) == !byLibrary);
 
   const Path reference = box.root / "reference";
   Sandbox::sh(repository, "git worktree add -q -b t3/reference \"" + reference.string() + "\" main");

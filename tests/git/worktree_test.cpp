@@ -1,5 +1,16 @@
 #include "sandbox.hpp"
 
+#include "t3/process/command.hpp"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <future>
+#include <iterator>
+
 namespace t3::git {
 namespace {
 
@@ -64,6 +75,9 @@ TEST_CASE("a failure leaves everything as it was") {
       {"git config filter.x.smudge false; git config filter.x.required true; echo '* filter=x' > "
        ".git/info/attributes",
        "filter"},
+      {"git config filter.x.smudge 'cat > /dev/full'; git config filter.x.required true; echo '* filter=x' > "
+       ".git/info/attributes",
+       "disk seems to be full"},
       {R"(cd .git/hooks; printf '#!/bin/sh\necho no way; exit 3' > post-checkout; chmod +x post-checkout)",
        "no way"},
   }));
@@ -117,20 +131,77 @@ TEST_CASE("a repeat redoes a half-made worktree") {
   CHECK_THAT(box.sh("ls .git .git/worktrees/*"), !Contains("unfinished") && !Contains("locked"));
 }
 
-TEST_CASE("a repeat knows a branch that libgit2 made, with reflogs off") {
-  const Sandbox box;
+TEST_CASE("a repeat knows its own branch, with reflogs off") {
+  const Sandbox box(GENERATE(Use::Probe, Use::ProgramOnly));
   const WorktreeRequest request = requestIn(box);
   box.sh("git config core.logAllRefUpdates false");
   crashAtTheEnd(box, request);
-  // The first repeat goes through libgit2. Putting the note back makes that one unfinished too.
-  box.sh("cp .git/t3-unfinished-* ..");
-  must(createWorktree(box.repo, request));
-  box.sh("mv ../t3-unfinished-* .git; rm ../trees/*/run");
-  if (GENERATE(Use::Probe, Use::ProgramOnly) == Use::ProgramOnly) {
-    Sandbox::useProgramOnly();
-  }
+  box.sh("rm ../trees/*/run");
   must(createWorktree(box.repo, request));
   CHECK(pathExists(box.tree / "run"));
+}
+
+TEST_CASE("a repeat ends the git that a killed daemon left running") {
+  const Sandbox box;
+  const WorktreeRequest request = requestIn(box);
+  // The first checkout stops in a filter, and tells its id through a pipe.
+  box.sh(R"(mkfifo ~/started ~/never; echo 'run filter=slow' > .git/info/attributes
+            git config filter.slow.smudge 'echo $$ > ~/started; cat ~/never')");
+  const int daemon = fork();
+  if (daemon == 0) {
+    _exit(createWorktree(box.repo, request) ? 0 : 1);
+  }
+  const std::string filter = box.sh("cat ~/started; git config filter.slow.smudge cat");
+  kill(daemon, SIGKILL);
+  waitpid(daemon, nullptr, 0);
+
+  must(createWorktree(box.repo, request));
+  CHECK(readFile("/proc/" + filter + "/cmdline", 4096).value_or("").empty());
+  CHECK(Sandbox::sh(box.tree, "rm ~/started ~/never; git status --porcelain --branch; cat run") ==
+        "## t3/new\ntrue");
+}
+
+TEST_CASE("a lock that is soon released is waited for") {
+  const Sandbox box;
+  // This git releases the lock only after a command has failed on it.
+  box.sh(R"(mkdir -p .git/refs/heads/t3 ../bin; touch .git/refs/heads/t3/new.lock
+            printf '#!/bin/sh\n%s "$@" && exit; code=$?; [ $code = 128 ] && rm .git/refs/heads/t3/new.lock; exit $code' \
+              $(command -v git) > ../bin/git; chmod +x ../bin/git)");
+  const std::string path = process::currentEnvironment().at("PATH");
+  setenv("PATH", ((box.root / "bin").string() + ":" + path).c_str(), 1);
+  const auto made = createWorktree(box.repo, requestIn(box));
+  setenv("PATH", path.c_str(), 1);
+  must(made);
+  CHECK(Sandbox::sh(box.tree, "git branch --show-current") == "t3/new");
+}
+
+TEST_CASE("of worktrees made at once, each is whole or absent") {
+  const Sandbox box;
+  const std::string commit = box.sh("git rev-parse HEAD");
+  std::vector<std::future<Result<>>> tries;
+  // Two ask for each branch.
+  for (int number = 0; number < 12; ++number) {
+    const WorktreeRequest request{.path = box.root / std::to_string(number) / "tree",
+                                  .branch = "t3/" + std::to_string(number / 2),
+                                  .commit = commit};
+    tries.push_back(std::async(std::launch::async, createWorktree, box.repo, request));
+  }
+  std::vector<bool> made;
+  std::ranges::transform(tries, std::back_inserter(made), [](auto& each) { return each.get().has_value(); });
+  for (std::size_t number = 0; number < made.size(); ++number) {
+    CHECK(made[number] != made[number ^ 1U]);
+    const Path folder = box.root / std::to_string(number);
+    CHECK(pathExists(made[number] ? folder / "tree/src/a.txt" : folder) == made[number]);
+  }
+  CHECK(box.sh("git fsck; ls .git/worktrees | wc -l; git branch | wc -l; ls .git | grep -c t3- || true") ==
+        "6\n7\n0");
+}
+
+TEST_CASE("a worktree of a git-crypt repository is unlocked") {
+  const Sandbox box;
+  box.sh("git-crypt init; echo 'secret filter=git-crypt' > .gitattributes; echo plain > secret; save");
+  must(createWorktree(box.repo, requestIn(box)));
+  CHECK(Sandbox::sh(box.tree, "git status --porcelain; cat secret") == "plain");
 }
 
 TEST_CASE("a repeat neither takes nor deletes a branch that someone else made meanwhile") {
