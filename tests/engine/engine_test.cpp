@@ -103,6 +103,7 @@ TEST_CASE_METHOD(Daemon, "Repeats of a command do nothing twice, at once or afte
   }
   CHECK(stored().runCount == 1);
   CHECK(awaitFailure() == FailureCode::NotInstalled);
+  REQUIRE(await(engine->settle()));
   CHECK(engine->liveThread(threadId) == nullptr);
 
   Command elsewhere = send("key");
