@@ -29,6 +29,9 @@ constexpr std::array declared{
     Declared{"orchestration.getTurnItem", threadError, {"threadId"}},
     Declared{"orchestration.getTurnDiff", "OrchestrationGetTurnDiffError"},
     Declared{"orchestration.getFullThreadDiff", "OrchestrationGetFullThreadDiffError"},
+    Declared{"vcs.listRefs", "GitCommandError", {"cwd"}},
+    Declared{"vcs.refreshStatus", "GitManagerError", {"cwd"}},
+    Declared{"subscribeVcsStatus", "GitManagerError", {"cwd"}},
 };
 
 std::string failure(std::string_view id, const Json& cause) {
@@ -71,6 +74,9 @@ Failing::Failing(const ops::Description& description, const auth::Caller& caller
                              firstBytes(trim(textAt(payload, field)), 1024));
       }
     }
+    if (tag_.starts_with("Git")) {
+      fields_.insert(fields_.end(), {{"operation", std::string(description.name)}, {"command", "git"}});
+    }
   }
 }
 
@@ -84,22 +90,21 @@ std::string Failing::frame(std::string_view id, const Error& error) const {
     for (const auto& [name, value] : fields_) {
       named[name] = value;
     }
+    // Clients make the message of a git error from this.
+    if (tag_.starts_with("Git")) {
+      named["detail"] = error.message;
+    }
   }
   return failure(id, {{"_tag", "Fail"}, {"error", std::move(named)}});
 }
 
 bool isSilentStream(std::string_view method) {
-  constexpr std::array<std::string_view, 11> silent{"subscribeVcsStatus",
-                                                    "subscribeWorktreeSetup",
-                                                    "subscribeProjectClones",
-                                                    "subscribeTerminalMetadata",
-                                                    "subscribeTerminalEvents",
-                                                    "subscribePreviewEvents",
-                                                    "subscribeDiscoveredLocalServers",
-                                                    "subscribeDeviceState",
-                                                    "subscribeAuthAccess",
-                                                    "subscribeResourceTelemetry",
-                                                    "orchestration.subscribeCommandOutput"};
+  constexpr std::array<std::string_view, 10> silent{
+      "subscribeWorktreeSetup",     "subscribeProjectClones",
+      "subscribeTerminalMetadata",  "subscribeTerminalEvents",
+      "subscribePreviewEvents",     "subscribeDiscoveredLocalServers",
+      "subscribeDeviceState",       "subscribeAuthAccess",
+      "subscribeResourceTelemetry", "orchestration.subscribeCommandOutput"};
   return std::ranges::find(silent, method) != silent.end();
 }
 

@@ -90,7 +90,8 @@ std::optional<Checkout> worktreeAt(const Repository& repository, const Path& pat
 Result<> checkFolderIsFree(const Path& path) {
   std::error_code ignored;
   if (isPresent(path) && !(isRealFolder(path) && fs::is_empty(path, ignored))) {
-    return invalid("{} already exists. Move it away, or choose another name.", path.string());
+    return invalid("{} already exists, and is not an empty folder. Move it away, or choose another name.",
+                   path.string());
   }
   return {};
 }

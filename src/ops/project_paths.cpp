@@ -11,28 +11,51 @@
 namespace t3::ops {
 namespace {
 
-bool contains(const Path& folder, const Path& path) {
-  return std::ranges::mismatch(folder, path).in1 == folder.end();
-}
-
 std::optional<Path> deepestRoot(const std::vector<Path>& roots, const Path& path) {
   std::optional<Path> deepest;
   for (const Path& root : roots) {
-    if (contains(root, path) && (!deepest || contains(*deepest, root))) {
+    if (holdsPath(root, path) && (!deepest || holdsPath(*deepest, root))) {
       deepest = root;
     }
   }
   return deepest;
 }
 
-Result<PathOwner> findOwner(const std::vector<Path>& roots, const std::string& given) {
+Result<Path> resolved(const std::string& given) {
   std::error_code problem;
-  const Path path = std::filesystem::canonical(given, problem);
+  Path path = std::filesystem::canonical(given, problem);
   if (problem) {
     return invalid("Cannot use {}: {}. Name a folder that exists.", given, problem.message());
   }
+  return path;
+}
+
+/// The bare repository that the folder's .git file points at, as in a layout with worktrees beside `.bare`.
+std::optional<Path> bareRepositoryOf(const Path& folder) {
+  std::error_code ignored;
+  const auto found = std::filesystem::is_regular_file(folder / ".git", ignored)
+                         ? git::locate(folder).value_or(std::nullopt)
+                         : std::nullopt;
+  return found && found->top == found->commonDir ? std::optional(found->top) : std::nullopt;
+}
+
+/// The folder that a person would call the checkout's.
+Path homeOf(const git::Checkout& checkout) {
+  const Path above = checkout.top.parent_path();
+  return checkout.top == checkout.commonDir && bareRepositoryOf(above) == checkout.top ? above : checkout.top;
+}
+
+Result<PathOwner> ownerUnder(const Path& root, const Path& path) {
+  const auto bare = path != root ? bareRepositoryOf(root) : std::nullopt;
+  T3_LET(checkout, bare ? git::locate(path) : std::nullopt);
+  const bool inWorktree = checkout && checkout->linked && checkout->commonDir == bare;
+  return inWorktree ? PathOwner{root.string(), checkout->top.string()} : PathOwner{root.string()};
+}
+
+Result<PathOwner> findOwner(const std::vector<Path>& roots, const std::string& given) {
+  T3_LET(path, resolved(given));
   if (const auto root = deepestRoot(roots, path)) {
-    return PathOwner{root->string()};
+    return ownerUnder(*root, path);
   }
   T3_LET(checkout, git::locate(path));
   if (!checkout) {
@@ -41,9 +64,9 @@ Result<PathOwner> findOwner(const std::vector<Path>& roots, const std::string& g
   T3_LET(siblings, checkout->linked ? git::listCheckouts(checkout->top) : std::vector<git::Checkout>{});
   std::vector<std::string> matches;
   for (const git::Checkout& sibling : siblings) {
-    const auto root =
-        deepestRoot(roots, (sibling.top / path.lexically_relative(checkout->top)).lexically_normal());
-    if (root && contains(sibling.top, *root)) {
+    const Path home = homeOf(sibling);
+    const auto root = deepestRoot(roots, (home / path.lexically_relative(checkout->top)).lexically_normal());
+    if (root && holdsPath(home, *root)) {
       matches.push_back(root->string());
     }
   }
@@ -51,11 +74,50 @@ Result<PathOwner> findOwner(const std::vector<Path>& roots, const std::string& g
     return invalid("{} is in a worktree of several projects ({}). Name one of them.", given,
                    fmt::join(matches, ", "));
   }
-  return matches.empty() ? PathOwner{checkout->top.string()}
+  return matches.empty() ? PathOwner{homeOf(*checkout).string()}
                          : PathOwner{matches.front(), checkout->top.string()};
 }
 
+Result<Path> findProjectFolder(const std::vector<Path>& roots, const std::string& given) {
+  T3_LET(path, resolved(given));
+  if (deepestRoot(roots, path)) {
+    return path;
+  }
+  const auto checkout = git::locate(path).value_or(std::nullopt);
+  const auto sharesRepository = [&](const Path& root) {
+    const auto other = git::locate(root).value_or(std::nullopt);
+    return other && other->commonDir == checkout->commonDir;
+  };
+  if (checkout && std::ranges::any_of(roots, sharesRepository)) {
+    return path;
+  }
+  return fail(ErrorCode::ProjectNotFound, "{} is in no project. Register it with `t3 project add`.", given);
+}
+
+Result<std::vector<Path>> rootsToSearch(const engine::Engine& engine, const std::string& path) {
+  if (!Path(path).is_absolute()) {
+    return invalid("The path {} is relative. Give an absolute one.", ellipsize(path, 200));
+  }
+  std::vector<Path> roots;
+  for (const core::Project& project : engine.projects()) {
+    if (!project.deletedAt) {
+      roots.emplace_back(project.workspaceRoot);
+    }
+  }
+  return roots;
+}
+
 } // namespace
+
+bool holdsPath(const Path& folder, const Path& path) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+Task<Result<Path>> folderOfProject(engine::Engine& engine, std::string path) {
+  T3_CO_LET(roots, rootsToSearch(engine, path));
+  co_return co_await engine.loop().offload(engine::Pool::Git, {},
+                                           [&] { return findProjectFolder(roots, path); });
+}
 
 Result<core::Project> projectByPrefix(const engine::Engine& engine, std::string_view prefix) {
   if (const core::Project* exact = engine.findProject({std::string(prefix)})) {
@@ -76,15 +138,7 @@ Result<core::Project> projectByPrefix(const engine::Engine& engine, std::string_
 }
 
 Task<Result<PathOwner>> ownerOfPath(engine::Engine& engine, std::string path) {
-  if (!Path(path).is_absolute()) {
-    co_return invalid("The path {} is relative. Give an absolute one.", ellipsize(path, 200));
-  }
-  std::vector<Path> roots;
-  for (const core::Project& project : engine.projects()) {
-    if (!project.deletedAt) {
-      roots.emplace_back(project.workspaceRoot);
-    }
-  }
+  T3_CO_LET(roots, rootsToSearch(engine, path));
   T3_CO_LET(owner,
             co_await engine.loop().offload(engine::Pool::Git, {}, [&] { return findOwner(roots, path); }));
   if (cleanUtf8(owner.root) != owner.root) {

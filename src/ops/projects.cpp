@@ -4,6 +4,10 @@
 #include "views.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/git/branches.hpp"
+
+#include <algorithm>
+#include <tuple>
 
 namespace t3::ops {
 namespace {
@@ -118,8 +122,73 @@ Reply resolveProject(Call& call) {
                  call.text("path"));
 }
 
+struct NewRepository {
+  Path root;
+  std::optional<std::string> commitError;
+};
+
+/// In a folder of its own under `parent`, which is named after the title.
+Result<NewRepository> makeRepository(const Path& parent, const std::string& title) {
+  std::string name = lowerAscii(title.substr(0, 40));
+  std::ranges::replace_if(
+      name, [](char letter) { return (letter < 'a' || letter > 'z') && (letter < '0' || letter > '9'); },
+      ' ');
+  name = trim(name).empty() ? "project" : oneLine(trim(name));
+  std::ranges::replace(name, ' ', '-');
+  T3_TRY(makePrivateFolder(parent));
+  Path root = parent / name;
+  std::error_code problem;
+  for (int number = 2; !std::filesystem::create_directory(root, problem); ++number) {
+    if (!pathExists(root)) {
+      return invalid("Cannot make {}: {}. Give a workspaceRoot instead.", root.string(), problem.message());
+    }
+    root = parent / fmt::format("{}-{}", name, number);
+  }
+  auto made = git::initRepository(root);
+  if (!made) {
+    std::filesystem::remove_all(root, problem);
+    return std::unexpected(std::move(made.error()));
+  }
+  return NewRepository{std::filesystem::canonical(root, problem), std::move(*made)};
+}
+
+Reply createWithRepository(Call& call, ProjectChange change) {
+  T3_CO_LET(earlier, co_await recallProject(call.engine, call.key()));
+  if (earlier) {
+    co_return encode(*earlier);
+  }
+  if (!change.title) {
+    co_return invalid("Give a workspaceRoot, or a title for a new repository.");
+  }
+  engine::Loop& loop = call.engine.loop();
+  const Path parent = call.engine.layout().base / "projects";
+  T3_CO_LET(made, co_await loop.offload(engine::Pool::Git, {},
+                                        [&] { return makeRepository(parent, *change.title); }));
+  change.workspaceRoot = made.root.string();
+  const auto project = co_await createProject(call.engine, std::nullopt, std::move(change), call.key());
+  // It was refused, or a repeat of this call was first.
+  if (projectAt(call.engine, made.root.string()) == nullptr) {
+    std::ignore = co_await loop.offload(engine::Pool::Chores, {}, [&]() -> Result<> {
+      std::error_code ignored;
+      std::filesystem::remove_all(made.root, ignored);
+      return {};
+    });
+  }
+  if (!project) {
+    co_return std::unexpected(project.error());
+  }
+  Json view = encode(*project);
+  if (made.commitError) {
+    view["commitError"] = *made.commitError;
+  }
+  co_return view;
+}
+
 Reply create(Call& call) {
   T3_CO_LET(change, readProjectChange(call.arguments));
+  if (!change.workspaceRoot) {
+    co_return co_await createWithRepository(call, std::move(change));
+  }
   T3_CO_LET(project, co_await createProject(call.engine, std::nullopt, std::move(change), call.key()));
   co_return encode(project);
 }
@@ -142,7 +211,7 @@ Json changeArguments(bool creates) {
   using namespace schema;
   std::vector<Property> properties{
       optional("title", text(512), "The folder's name by default."),
-      (creates ? required : optional)("workspaceRoot", text(), "The project's folder, as an absolute path."),
+      optional("workspaceRoot", text(), "The project's folder, as an absolute path."),
       optional("createWorkspaceRootIfMissing", boolean()),
       optional("defaultModelSelection", nullable(modelSelection(true)), "The model of its new threads."),
       optional("scripts", scripts()),
@@ -243,8 +312,9 @@ Operations projectOperations() {
        readProject},
       {"project_resolve", "Finds the project that a path belongs to.", Right::Read,
        [] { return object({required("path", text(), "An absolute path.")}); }, resolveProject},
-      {"t3_project_create", "Registers a folder as a project.", Right::Operate,
-       [] { return changeArguments(true); }, create},
+      {"t3_project_create",
+       "Registers a folder as a project. Without workspaceRoot it makes a new git repository.",
+       Right::Operate, [] { return changeArguments(true); }, create},
       {"t3_project_update", "Changes the given fields of a project.", Right::Operate,
        [] { return changeArguments(false); }, update},
       {"t3_project_delete", "Removes a project. Its files stay.", Right::Operate,

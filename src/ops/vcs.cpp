@@ -1,0 +1,160 @@
+#include "projects.hpp"
+#include "table.hpp"
+#include "vcs_stream.hpp"
+#include "vcs_views.hpp"
+
+#include "t3/git/branches.hpp"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace t3::ops {
+namespace {
+
+using engine::Pool;
+
+Result<Path> folderOfThread(engine::Engine& engine, const store::ThreadRecord& record) {
+  T3_LET(project, projectByPrefix(engine, record.thread.projectId.value));
+  if (record.control.worktree && !record.thread.worktreePath) {
+    return invalid("The thread's worktree is not there. Make it with `t3 worktree restore`.");
+  }
+  const Path folder = core::workingFolder(record.thread, record.control, project.workspaceRoot);
+  if (!isFolder(folder)) {
+    return invalid("The thread's folder {} is gone. Bring it back first, as with `t3 worktree restore`.",
+                   folder.string());
+  }
+  return folder;
+}
+
+/// A method names a folder, and a tool a thread or a project.
+Task<Result<Path>> targetOf(Call& call) {
+  if (call.operation.starts_with("vcs.")) {
+    co_return co_await folderOfProject(call.engine, call.text("cwd"));
+  }
+  if (!call.arguments.contains("threadId") && call.arguments.contains("projectId")) {
+    T3_CO_LET(project, call.project());
+    co_return project.workspaceRoot;
+  }
+  T3_CO_LET(id, call.threadId());
+  T3_CO_LET(record, call.engine.lookup().thread(id));
+  co_return folderOfThread(call.engine, record);
+}
+
+Reply listRefs(Call& call) {
+  T3_CO_LET(folder, co_await targetOf(call));
+  co_return co_await call.engine.loop().offload(Pool::Git, {},
+                                                [&] { return refsView(folder, call.arguments); });
+}
+
+Reply readStatus(Call& call) {
+  T3_CO_LET(folder, co_await targetOf(call));
+  T3_CO_LET(view, co_await call.engine.loop().offload(Pool::Git, {}, [&] { return statusView(folder); }));
+  refreshVcsStreams(view.top);
+  co_return view.whole();
+}
+
+struct Target {
+  core::Thread thread;
+  git::Checkout checkout;
+};
+
+Task<Result<Target>> threadCheckout(Call& call) {
+  T3_CO_LET(id, call.threadId());
+  T3_CO_LET(record, call.engine.lookup().thread(id));
+  T3_CO_LET(folder, folderOfThread(call.engine, record));
+  T3_CO_LET(checkout,
+            co_await call.engine.loop().offload(Pool::Git, {}, [&] { return git::locate(folder); }));
+  // A worktree that lost its .git file must not pass for part of a repository further up.
+  if (!checkout || (record.thread.worktreePath && !holdsPath(*record.thread.worktreePath, checkout->top) &&
+                    record.control.worktree)) {
+    co_return invalid("{} is not in a git repository. Run `git init` there first.", folder.string());
+  }
+  co_return Target{std::move(record.thread), std::move(*checkout)};
+}
+
+Task<Result<Json>> pushFrom(engine::Engine& engine, Path top) {
+  T3_CO_LET(pushed,
+            co_await engine.loop().offload(Pool::Network, top.string(), [&] { return git::push(top); }));
+  refreshVcsStreams(top);
+  co_return Json{{"remote", pushed.remote}, {"branch", pushed.branch}, {"commit", pushed.commit}};
+}
+
+Reply commit(Call& call) {
+  T3_CO_LET(target, co_await threadCheckout(call));
+  const Path& top = target.checkout.top;
+  const std::string message = call.get<std::string>("message").value_or(target.thread.title);
+  T3_CO_LET(hold, call.engine.holdCheckout(target.thread.id, top.string()));
+  T3_CO_LET(made,
+            co_await call.engine.loop().offload(Pool::Git, {}, [&] { return git::commitAll(top, message); }));
+  hold.reset();
+  refreshVcsStreams(top);
+  Json answer = {{"threadId", target.thread.id.value},
+                 {"commit", encode(made)},
+                 {"branch", encode(target.checkout.branch)},
+                 {"pushed", nullptr}};
+  if (call.flag("push")) {
+    auto pushed = co_await pushFrom(call.engine, top);
+    if (!pushed) {
+      co_return fail(pushed.error().code, "{}{}", made ? "The commit is made. " : "", pushed.error().message);
+    }
+    answer["pushed"] = std::move(*pushed);
+  }
+  co_return answer;
+}
+
+Reply push(Call& call) {
+  T3_CO_LET(target, co_await threadCheckout(call));
+  T3_CO_LET(pushed, co_await pushFrom(call.engine, target.checkout.top));
+  pushed["threadId"] = target.thread.id.value;
+  co_return pushed;
+}
+
+schema::Property cwd() {
+  return schema::required("cwd", schema::text(),
+                          "A folder of a project, or of a checkout of its repository.");
+}
+
+Json cwdOnly() {
+  return schema::object({cwd()});
+}
+
+Json refArguments(std::vector<schema::Property> properties) {
+  using namespace schema;
+  properties.insert(
+      properties.end(),
+      {optional("query", text(256), "Part of the name, in any case."), optional("cursor", integer(0)),
+       optional("limit", integer(1), "100 by default, 200 at most."),
+       optional("refKind", choice({"all", "local", "remote"})),
+       optional("includeMatchingRemoteRefs", boolean(), "Also list origin's branches that exist here too.")});
+  return object(std::move(properties));
+}
+
+} // namespace
+
+Operations vcsOperations() {
+  using namespace schema;
+  return {
+      {"vcs.listRefs", "Lists a folder's branches.", Right::Read, [] { return refArguments({cwd()}); },
+       listRefs, Form::Method},
+      {"vcs.refreshStatus", "Reads a folder's git status.", Right::Read, cwdOnly, readStatus, Form::Method},
+      {"subscribeVcsStatus", "Follows a folder's git status.", Right::Read, cwdOnly, nullptr,
+       Form::Subscription, subscribeVcsStatus},
+      {"t3_worktree_list",
+       "Lists the branches of a thread's or a project's repository, and where each is checked out.",
+       Right::Read, [] { return refArguments({threadId(), projectId()}); }, listRefs},
+      {"vcs_status", "Reads the branch and the uncommitted changes of a thread's or a project's folder.",
+       Right::Read, [] { return object({threadId(), projectId()}); }, readStatus},
+      {"thread_commit", "Commits every change in the checkout of a thread that is not working.",
+       Right::Operate,
+       [] {
+         return object({threadId(), optional("message", text(10'000), "The thread's title by default."),
+                        optional("push", boolean(), "Then push the branch.")});
+       },
+       commit},
+      {"thread_push", "Pushes the branch of a thread's checkout, never by force.", Right::Operate,
+       [] { return object({threadId()}); }, push},
+  };
+}
+
+} // namespace t3::ops
