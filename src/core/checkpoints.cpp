@@ -128,7 +128,9 @@ void Step::dropRefsIfDeleted() {
   }
   if (DropRefs owed = owedDrop(); !owed.repositories.empty() || owed.removedWorktree) {
     control_.droppingRefs = true;
-    dirty_ = true;
+    // The deletion's own event stores this. Another after it would have a sequence that no stream reaches.
+    const auto& changes = decided_.changes;
+    dirty_ = dirty_ || changes.empty() || !std::holds_alternative<ThreadEvent>(changes.back());
     decided_.effects.emplace_back(std::move(owed));
   }
 }

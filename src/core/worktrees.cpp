@@ -65,11 +65,12 @@ Result<> Step::apply(BaseResolved input) {
   return {};
 }
 
-Result<> Step::apply(WorktreeMade /*input*/) {
+Result<> Step::apply(WorktreeMade input) {
   if (auto& plan = control_.worktree;
       plan && (plan->stage == WorktreeStage::Planned || plan->stage == WorktreeStage::Removed)) {
     plan->stage = WorktreeStage::Made;
     plan->removedAt.reset();
+    plan->branch = std::move(input.spareBranch).value_or(plan->branch);
     thread_.worktreePath = plan->path;
     thread_.branch = plan->branch;
     thread_.updatedAt = context_.now;

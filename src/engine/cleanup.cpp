@@ -140,8 +140,11 @@ private:
     if (present && bytes) {
       result_.removed.push_back({owner.thread.id, owner.thread.title, folder.string(), "deleted", *bytes});
     }
+    if (!bytes || mode_ == PruneMode::DryRun) {
+      co_return false;
+    }
     Command command{.threadId = owner.thread.id, .inputs = {ForgetWorktree{}}, .reachesDeleted = true};
-    co_return bytes&& mode_ != PruneMode::DryRun&& co_await engine_.dispatch(std::move(command));
+    co_return (co_await engine_.dispatch(std::move(command))).has_value();
   }
 
   Engine& engine_;

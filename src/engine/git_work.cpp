@@ -66,7 +66,9 @@ Result<Input> prepare(const ThreadId& id, const Site& site, const PrepareWorktre
   }
   if (plan.stage == WorktreeStage::Removed) {
     T3_TRY(git::restoreWorktree(ownWorktree(id, plan), effect.lastSnapshot));
-    return WorktreeMade{};
+    T3_LET(checkout, git::locate(plan.path));
+    const auto branch = checkout ? checkout->branch : std::nullopt;
+    return WorktreeMade{branch && branch->starts_with(plan.branch + "-restored") ? branch : std::nullopt};
   }
   return furnish(site, plan);
 }

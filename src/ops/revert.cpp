@@ -135,6 +135,16 @@ Task<Result<std::string>> replaceFiles(Engine& engine, const RevertRequest& requ
   co_return saved.ref;
 }
 
+/// A restore that fails puts the files back itself, so an undo must not take it for a revert.
+Task<Result<>> forgetAttempt(Engine& engine, ThreadId id) {
+  T3_CO_LET(record, engine.lookup().thread(id));
+  if (record.control.savedForRevert) {
+    engine::Command command{.threadId = id, .inputs = {UndoRevert{}}};
+    T3_CO_TRY(co_await engine.dispatch(std::move(command)));
+  }
+  co_return Result<>{};
+}
+
 Reply revert(Call& call) {
   T3_CO_LET(id, call.threadId());
   RevertRequest request{id, call.get<std::int64_t>("toTurn"), flagAt(call.arguments, "restoreFiles", true),
@@ -178,8 +188,12 @@ Task<Result<Reverted>> revertThread(Engine& engine, RevertRequest request) {
     co_return invalid("The thread's folder is no longer in a git repository. Put that back first.");
   }
   if (plan.files) {
-    T3_CO_LET(ref, co_await replaceFiles(engine, request, *checkout, *plan.files));
-    reverted.savedRef = std::move(ref);
+    const auto ref = co_await replaceFiles(engine, request, *checkout, *plan.files);
+    if (!ref && request.turn && !record.control.savedForRevert) {
+      T3_CO_TRY(co_await forgetAttempt(engine, request.threadId));
+    }
+    T3_CO_TRY(ref);
+    reverted.savedRef = *ref;
   }
   engine::Command command{.threadId = request.threadId, .key = request.key};
   command.inputs.push_back(std::move(plan.input));

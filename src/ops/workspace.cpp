@@ -95,7 +95,9 @@ Task<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project proj
         project.workspaceRoot);
   }
 
-  const Path inside = root.lexically_relative(site.checkout->top);
+  // A bare repository is somewhere in or beside the project's folder, and says nothing of its files.
+  const Path top = site.checkout->top == site.checkout->commonDir ? root : site.checkout->top;
+  const Path inside = root.lexically_relative(top);
   Workspace workspace{.subdirectory = inside == "." ? "" : inside.string()};
   if (strategy->type == StrategyType::ExistingWorktree) {
     if (!strategy->worktreePath) {
@@ -118,7 +120,7 @@ Task<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project proj
   }));
   core::WorktreePlan& plan = workspace.plan.emplace(core::WorktreePlan{
       .repository = site.checkout->commonDir.string(),
-      .path = (folder / site.checkout->top.filename() / name).string(),
+      .path = (folder / top.filename() / name).string(),
       .branch = strategy->branch.value_or(defaults.branchNamePrefix + "/" + name),
       .baseRef = strategy->baseRef,
       .startFromOrigin =

@@ -188,8 +188,7 @@ Reply handoff(Call& call) {
   auto prompt = call.get<std::string>("continuationPrompt");
   if (!prompt && before.thread.status == ThreadStatus::Running) {
     prompt = "This thread has moved to a new git worktree, which is now your working folder. Uncommitted "
-             "edits stayed "
-             "in the old one. Go on with your task here.";
+             "edits stayed in the old one. Go on with your task here.";
   }
   if (prompt) {
     move.continuation = Message{{randomUuid()}, *prompt, toolOrigin};

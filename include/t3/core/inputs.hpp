@@ -207,7 +207,10 @@ struct BaseResolved {
 };
 
 /// Or brought back.
-struct WorktreeMade {};
+struct WorktreeMade {
+  /// The branch that was made for it, if a restore could not use its own.
+  std::optional<std::string> spareBranch;
+};
 
 /// It has its submodules and ignored files.
 struct WorktreeFurnished {
