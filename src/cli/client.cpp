@@ -104,7 +104,8 @@ Result<Json> callStore(const config::Layout& layout, std::string_view operation,
     spawn(ops::call(services, auth::Caller::owner(), std::string(operation), arguments),
           [&](Result<Json> answer) {
             result = std::move(answer);
-            loop.post([&] { loop.stop(); });
+            // Some work follows the answer, such as dropping a deleted thread's refs.
+            spawn(engine->stop(true), [&](bool /*settled*/) { loop.post([&] { loop.stop(); }); });
           });
   });
   loop.run();

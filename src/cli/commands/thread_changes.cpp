@@ -61,7 +61,7 @@ Result<ExitCode> showDiff(const Context& context, const DiffOptions& options) {
     T3_LET(turn, parseNumber("--turn", *options.turn, maxTurn, 1));
     arguments["turn"] = turn;
   }
-  T3_LET(diff, context.callRetrying("thread_diff", arguments, WithoutDaemon::UseStore));
+  T3_LET(diff, context.call("thread_diff", arguments, WithoutDaemon::UseStore));
   if (context.json) {
     printJson(diff);
     return ExitCode::Success;
@@ -74,11 +74,15 @@ Result<ExitCode> showDiff(const Context& context, const DiffOptions& options) {
   if (arrayAt(diff, "files").empty()) {
     printNote("No file has changed.");
   }
+  if (textAt(diff, "diff").contains("\uFFFD")) {
+    printNote("Warning: Bytes that are not UTF-8 are shown as U+FFFD, so this patch may not be exact.");
+  }
   printPaths("Left out, as too large or a repository of its own", arrayAt(diff, "leftOut"));
   // A script must not take a part of the patch for the whole.
   if (flagAt(diff, "truncated")) {
-    return fail(ErrorCode::TooLarge,
-                "The patch is too long, and was cut. Use --stat or --turn, or `git diff` in the workspace.");
+    return fail(
+        ErrorCode::TooLarge,
+        "The diff is too long, and was cut. Narrow it with --turn, or use `git diff` in the workspace.");
   }
   return ExitCode::Success;
 }

@@ -120,10 +120,13 @@ Result<ExitCode> handOff(const Context& context, const HandoffOptions& options) 
   arguments["threadId"] = found.id;
   T3_LET(moved, context.call("t3_worktree_handoff", arguments, context.needingDaemon()));
   context.report(moved,
-                 fmt::format("Moving to worktree {} on branch {}, from {}.", textAt(moved, "worktreePath"),
+                 fmt::format("Moved to worktree {} on branch {}, from {}.", textAt(moved, "worktreePath"),
                              textAt(moved, "branch"), textAt(moved, "baseRef")));
-  if (const std::string& note = textAt(moved, "note"); !context.json && !note.empty()) {
-    printNote(note);
+  if (!context.json) {
+    printNote("Uncommitted edits stay in the project's folder.");
+  }
+  if (const Json& setup = member(moved, "setupScript"); textAt(setup, "status") == "failed") {
+    printNote("Warning: " + textAt(setup, "detail"));
   }
   printWarnings(moved);
   return ExitCode::Success;
