@@ -11,6 +11,7 @@ import { background, requests } from "./conformance/requests.mjs";
 import { Stage } from "./conformance/stage.mjs";
 import { checkTable } from "./conformance/table.mjs";
 import { usage } from "./conformance/usage.mjs";
+import { workspace } from "./conformance/workspace.mjs";
 import { guarded } from "./harness/world.mjs";
 
 /**
@@ -19,8 +20,8 @@ import { guarded } from "./harness/world.mjs";
  * If `run` gives a text, the table shows that in place of "yes".
  */
 const groups = [
-  catalogue, configuration, conversation, modes, planning, requests, background, switching, outside, usage, lifetime,
-  streaming,
+  catalogue, configuration, conversation, modes, planning, requests, background, switching, workspace, outside, usage,
+  lifetime, streaming,
 ];
 
 function runGroup(agent, group, results) {

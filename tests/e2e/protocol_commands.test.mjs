@@ -179,7 +179,7 @@ appScenario("a command id acts once, stays rejected, and belongs to one thread",
   await assert.rejects(app.dispatch(early), rejected);
 });
 
-appScenario("checkpoints, merging back and diffs give their declared errors", async (app) => {
+appScenario("merging back, and checkpoints and diffs that do not exist, give their declared errors", async (app) => {
   const { id: threadId } = await app.createThread();
   const pair = { ...origin, sourceThreadId: threadId, targetThreadId: "new", sourcePoint: { type: "latest_stable" } };
   for (const command of [

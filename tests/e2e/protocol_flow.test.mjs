@@ -80,7 +80,7 @@ appScenario("a launch in a worktree is followed to its reply, and tool output is
   assert.equal(readFileSync(join(worktreePath, "made.txt"), "utf8"), "hi\n");
   assert.equal(world.git(worktreePath, "branch", "--show-current"), branch);
   assert.equal(world.git(world.repo, "status", "--porcelain"), "");
-  const types = ["user_message", "reasoning", "file_change", "command_execution", "assistant_message"];
+  const types = ["user_message", "reasoning", "file_change", "command_execution", "assistant_message", "checkpoint"];
   assert.deepEqual(thread.items().map((item) => item.type), types);
   assert.deepEqual([...thread.state.messages.values()].map((message) => message.text), [script, counted(50)]);
 
@@ -96,7 +96,7 @@ appScenario("a launch in a worktree is followed to its reply, and tool output is
   assertHas(bounded, { historyCursor: null, hasMoreHistory: false });
   assert.deepEqual(bounded.projection.visibleTurnItems, whole.visibleTurnItems);
   await app.assertCurrent(app.shell);
-  assertHas(thread.shell, { status: "completed", activeRunId: null, latestRunId: thread.runs[0].id, itemCount: 5 });
+  assertHas(thread.shell, { status: "completed", activeRunId: null, latestRunId: thread.runs[0].id, itemCount: 6 });
   assertHas(thread.shell.latestVisibleMessage, { role: "assistant", text: counted(50).trim() });
 
   const second = await app.launch("@@shell cat made.txt", {

@@ -188,7 +188,8 @@ appScenario("a long thread is windowed, and its history pages to the start", asy
   }
   await thread.finished();
   const everything = thread.items();
-  assert.equal(everything.length, 12 * 61);
+  // Only the first round changes the file, and so has a checkpoint item.
+  assert.equal(everything.length, 12 * 61 + 1);
   await app.assertCurrent(app.shell);
   assert.equal(thread.shell.itemCount, everything.length);
   await app.disconnect();

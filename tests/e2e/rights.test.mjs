@@ -42,6 +42,7 @@ const tools = [
   ["t3_pending_request", "- Y - Y", (s) => ({ ...s.asking, action: "read", requestId: s.questionId })],
   ["t3_pending_request", "- - - Y", (s) => ({ ...s.talked, action: "respond", requestId: "none", answers: {} }),
     "request_not_found"],
+  ["t3_project_clone", "- - - Y", (s) => ({ remoteUrl: s.world.repo, destinationPath: s.world.path(randomUUID()) })],
   ["t3_project_create", "- - - Y", (s) => ({ workspaceRoot: s.world.folder(randomUUID()) })],
   ["t3_project_delete", "- - - Y", (s) => s.spareProject()],
   ["t3_project_list", "- Y Y Y"],
@@ -64,12 +65,24 @@ const tools = [
   ["t3_thread_update", "- - - Y", (s) => ({ ...s.talked, action: "rename", title: "Talked" })],
   ["t3_thread_wait", "- Y Y Y", (s) => s.failed],
   ["t3_usage", "- Y - Y"],
+  ["t3_worktree_handoff", "- - - Y", (s) => s.spareThread()],
+  ["t3_worktree_list", "- Y - Y", (s) => s.talked],
+  ["t3_worktree_status", "- Y - Y", (s) => s.talked],
+  ["thread_commit", "- - - Y", (s) => s.editing],
   ["thread_delete", "- - - Y", (s) => s.spareThread()],
+  ["thread_diff", "- Y - Y", (s) => s.editing],
   ["thread_export", "- Y - Y", (s) => s.talked],
   ["thread_history", "- Y - Y", (s) => ({ ...s.talked, cursor: "9" })],
+  ["thread_push", "- - - Y", (s) => s.editing, "invalid_request"],
+  ["thread_revert", "- - - Y", (s) => ({ ...s.editing, toTurn: 1 })],
   ["thread_set_modes", "- - - Y", (s) => ({ ...s.talked, interactionMode: "default" })],
   ["thread_snapshot", "- Y - Y", (s) => s.approving],
   ["thread_status", "- Y Y Y", (s) => s.failed],
+  ["vcs_status", "- Y - Y", (s) => s.editing],
+  ["worktree_list", "- Y - Y"],
+  ["worktree_prune", "- - - Y"],
+  ["worktree_remove", "- - - Y", (s) => s.talked, "invalid_request"],
+  ["worktree_restore", "- - - Y", (s) => s.editing],
 ];
 
 const launch = (s, commandId = randomUUID()) => ({
@@ -81,10 +94,9 @@ const mutation = (s) => ({ type: "project.update", commandId: randomUUID(), ...s
 const methods = [
   ["orchestration.dispatchCommand", "- - - Y", (s) => ({ type: "thread.pin", commandId: randomUUID(), ...s.talked })],
   ["orchestration.getArchivedShellSnapshot", "- Y Y Y"],
-  ["orchestration.getFullThreadDiff", "- Y - Y", (s) => ({ ...s.talked, toTurnCount: 1 }), "invalid_request"],
+  ["orchestration.getFullThreadDiff", "- Y - Y", (s) => ({ ...s.editing, toTurnCount: 1 })],
   ["orchestration.getThreadProjection", "- Y - Y", (s) => s.failed],
-  ["orchestration.getTurnDiff", "- Y - Y", (s) => ({ ...s.talked, fromTurnCount: 0, toTurnCount: 1 }),
-    "invalid_request"],
+  ["orchestration.getTurnDiff", "- Y - Y", (s) => ({ ...s.editing, fromTurnCount: 0, toTurnCount: 1 })],
   ["orchestration.getTurnItem", "- Y - Y", (s) => ({ ...s.talked, itemId: s.itemId })],
   ["orchestration.launchThread", "- - Y Y", launch],
   // Repeating a launch answers with the thread as it is now.
@@ -100,9 +112,12 @@ const methods = [
   ["server.reportClientActivity", "- Y Y Y"],
   ["subscribeServerConfig", "- Y Y Y"],
   ["subscribeServerLifecycle", "- Y Y Y"],
+  ["subscribeVcsStatus", "- Y - Y", (s) => ({ cwd: s.world.repo })],
   ["t3d.getProjects", "- Y Y Y"],
   ["t3d.getShellSnapshot", "- Y Y Y"],
   ["t3d.getWholeThread", "- Y - Y", (s) => s.talked],
+  ["vcs.listRefs", "- Y - Y", (s) => ({ cwd: s.world.repo })],
+  ["vcs.refreshStatus", "- Y - Y", (s) => ({ cwd: s.world.repo })],
 ];
 
 const routes = [
@@ -125,7 +140,7 @@ const routes = [
   ["POST /api/projects/mutate", "- - - Y", mutation],
 ];
 
-const markers = ["prompt", "reply", "command", "approval", "question", "error", "script", "archived", "queued"];
+const markers = "prompt reply command approval question error script archived queued file".split(" ");
 
 /** A project and threads with `secret-<marker>` in all that a status-only client must not see. */
 async function plantSecrets(world, owner) {
@@ -143,6 +158,8 @@ async function plantSecrets(world, owner) {
   await start("asking", "@@ask secret-question", "has a question");
   await start("approving", "@@shell echo secret-approval", "needs approval", { runtimeMode: "approval-required" });
   await start("failed", "secret-prompt", "failed", { modelSelection: { instanceId: "broken", model: "default" } });
+  const workspaceStrategy = { type: "worktree", baseRef: "main" };
+  await start("editing", "@@write secret-file x", "completed", { workspaceStrategy });
   await start("archived", "@@say secret-archived", "completed");
   await world.call("t3_thread_organize", { ...scene.archived, action: "archive" });
   assert.match((await world.call("t3_thread_read", scene.failed)).thread.lastError, /secret-error/);

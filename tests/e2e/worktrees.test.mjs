@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { assertHas, scenario } from "./harness/scenario.mjs";
-import { scripted, Thread } from "./harness/threads.mjs";
+import { scripted } from "./harness/threads.mjs";
 
 /** Runs a turn that makes a file, and gives its workspace and what the command said on stderr. */
 async function work(world, flags, options) {
@@ -45,7 +45,7 @@ scenario("--new-worktree fetches a remote that is ahead; --worktree only when as
   assert.equal(world.git(world.repo, "rev-parse", "origin/main"), known);
 
   const workspace = await work(world, ["--new-worktree"]);
-  assert.equal(workspace.baseCommit, latest);
+  assertHas(workspace, { baseRef: "origin/main", baseCommit: latest, fetched: true });
   assert.match(workspace.stderr, new RegExp(`origin/main at ${latest.slice(0, 10)}, just fetched`));
   assert.ok(existsSync(join(workspace.path, "c")));
 
@@ -60,7 +60,7 @@ scenario("--new-worktree with an unreachable remote warns, and uses what was las
   const { baseCommit, stderr } = await work(world, ["--new-worktree"]);
   assert.equal(baseCommit, known);
   assert.match(stderr, /Warning: Fetching from origin failed.*out of date/);
-  assert.doesNotMatch(stderr, /just fetched/);
+  assert.match(stderr, new RegExp(`at ${known.slice(0, 10)}, not fetched`));
 });
 
 scenario("a repository that libgit2 would check out wrongly gets git's checkout", async (world) => {
@@ -78,16 +78,6 @@ scenario("settings make worktrees the default, and say where they go", async (wo
   const { path, branch } = await work(world, []);
   assert.ok(path.startsWith(world.path("trees/")), path);
   assert.match(branch, /^bot\//);
-});
-
-scenario("a thread whose worktree is gone never falls back to the main checkout", async (world) => {
-  const thread = await Thread.start(world, "hello", [...scripted, "--new-worktree"]);
-  const { workspace } = await thread.wait();
-  await thread.stop();
-  rmSync(workspace.path, { recursive: true });
-  await thread.send("@@write made.txt hello");
-  assert.ok((await thread.wait(1)).error.includes(workspace.path));
-  assert.equal(world.git(world.repo, "status", "--porcelain"), "");
 });
 
 scenario("parallel starts in a new repository share one daemon and one project", async (world) => {

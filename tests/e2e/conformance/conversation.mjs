@@ -55,10 +55,10 @@ export const conversation = {
         assert.equal((await thread.wait()).reply, "Done.");
 
         const items = await thread.items();
-        assert.deepEqual(
-          items.map((item) => item.type),
-          ["user_message", "reasoning", "assistant_message", "command_execution", "file_change", "assistant_message"],
-        );
+        assert.deepEqual(items.map((item) => item.type), [
+          "user_message", "reasoning", "assistant_message", "command_execution", "file_change", "assistant_message",
+          "checkpoint",
+        ]);
         assert.deepEqual(new Set(items.map((item) => item.status)), new Set(["completed"]));
         assert.match(items[1].text, /^Pondering\.$/m);
         assert.match(items[3].input, /expr 6/);

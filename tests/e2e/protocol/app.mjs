@@ -19,7 +19,7 @@ export const modelOf = (instanceId, model = "default") => ({ instanceId, model, 
 export const modes = { modelSelection: modelOf("scripted"), runtimeMode: "full-access", interactionMode: "default" };
 export const rejected = { _tag: "OrchestrationV2DispatchCommandError" };
 
-const hasEnded = (run) => ["completed", "interrupted", "failed", "cancelled"].includes(run?.status);
+const hasEnded = (run) => ["completed", "interrupted", "failed", "cancelled", "rolled_back"].includes(run?.status);
 
 /** A thread that Effect's client follows, and the commands for it. */
 class FollowedThread extends ThreadMirror {
