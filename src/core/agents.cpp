@@ -51,14 +51,24 @@ void Step::stopAgent() {
   }
 }
 
+/// A fork or an import has a conversation from that folder before it has had a turn.
+void Step::noteFolderBeforeMove() {
+  if (control_.turnFolder.empty() && (state_.providerThread || control_.fork)) {
+    control_.turnFolder = workingFolder(thread_, control_, context_.projectRoot);
+  }
+}
+
 void Step::chooseProviderThread() {
   Run& run = *state_.activeRun;
   const auto& current = state_.providerThread;
   const bool hasHistory = *run.firstItem > 0 || run.attempt > 1;
   const bool fresh = run.freshContext && run.attempt == 1;
-  if (!current || fresh || current->providerInstanceId != run.modelSelection.instanceId) {
+  const bool leftBehind = context_.provider(run.modelSelection.instanceId).staysInFolder &&
+                          !control_.turnFolder.empty() &&
+                          control_.turnFolder != workingFolder(thread_, control_, context_.projectRoot);
+  if (!current || fresh || leftBehind || current->providerInstanceId != run.modelSelection.instanceId) {
     auto& fork = state_.control.fork;
-    if (fork && (fresh || fork->instanceId != run.modelSelection.instanceId)) {
+    if (fork && (fresh || leftBehind || fork->instanceId != run.modelSelection.instanceId)) {
       fork.reset();
     }
     const bool rewound = std::exchange(control_.rewound, false);

@@ -121,6 +121,7 @@ private:
   void driveAgent();
   void launchAgent();
   void stopAgent();
+  void noteFolderBeforeMove();
   void chooseProviderThread();
   void openProviderThread(bool withHandoff);
   void newProviderThread(const std::string& instanceId, std::int64_t firstRunOrdinal);

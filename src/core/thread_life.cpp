@@ -91,6 +91,7 @@ Result<> Step::apply(UpdateMetadata command) {
   thread_.title = std::move(title);
   thread_.branch = command.branch.value_or(thread_.branch);
   if (moves) {
+    noteFolderBeforeMove();
     thread_.worktreePath = *command.worktreePath;
     state_.control.worktree.reset();
     state_.control.subdirectory = std::move(command.subdirectory);

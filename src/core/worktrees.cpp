@@ -71,6 +71,7 @@ Result<> Step::apply(WorktreeMade input) {
     plan->stage = WorktreeStage::Made;
     plan->removedAt.reset();
     plan->branch = std::move(input.spareBranch).value_or(plan->branch);
+    noteFolderBeforeMove();
     thread_.worktreePath = plan->path;
     thread_.branch = plan->branch;
     thread_.updatedAt = context_.now;

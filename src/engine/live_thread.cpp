@@ -52,7 +52,8 @@ core::Context LiveThread::context() {
                 const auto provider = shared_.providers()->find(instanceId);
                 return provider ? core::ProviderTraits{provider->instance.driver,
                                                        provider->driver->traits().canSteer,
-                                                       provider->driver->traits().proposesPlans}
+                                                       provider->driver->traits().proposesPlans,
+                                                       provider->instance.driver == "opencode"}
                                 : core::ProviderTraits{instanceId};
               },
           .projectRoot = project != nullptr ? project->workspaceRoot : "",

@@ -65,6 +65,7 @@ scenario("a folder that is no repository has threads, and says what it lacks", a
   }
   await assertRefused(world, ["thread", "revert", thread.id, "--to-turn", "1"], /--keep-files/);
   await thread.revertTo(1, "--keep-files");
+  await thread.ask("hello");
   assert.equal(await thread.ask("@@seen banana"), "UNSEEN");
   assert.deepEqual([thread.files, existsSync(join(folder, ".git"))], [{ "a.txt": "x\n" }, false]);
 });

@@ -29,15 +29,17 @@ scenario("a revert takes back files and conversation, and the thread goes on fro
   assert.doesNotMatch((await world.t3(["thread", "export", thread.id])).stdout, /banana/);
   assert.deepEqual(await (await thread.fork()).said("assistant"), ["First."]);
 
-  assert.equal(await thread.ask("@@seen banana"), "UNSEEN");
-  assert.equal(await thread.ask("@@write c.txt x @@seen apricot"), "SEEN");
-  assert.deepEqual(await thread.changes("--turn", "5"), ["added c.txt +1 -0"]);
+  // The history comes with the first prompt, and @@seen looks only at earlier ones.
+  await thread.ask("@@write c.txt x");
+  assert.deepEqual([await thread.ask("@@seen banana"), await thread.ask("@@seen apricot")], ["UNSEEN", "SEEN"]);
+  assert.deepEqual(await thread.changes("--turn", "4"), ["added c.txt +1 -0"]);
   assert.deepEqual(await thread.changes(), ["added a.txt +1 -0", "added c.txt +1 -0"]);
   await refused(thread, ["--undo"], /undo/i);
   await refused(thread, ["--to-turn", "2"], /turn 2/i);
 
   await thread.revertTo(0);
   assert.deepEqual([thread.files, await thread.said("user")], [files[0], []]);
+  await thread.ask("hello");
   assert.equal(await thread.ask("@@seen apricot"), "UNSEEN");
 });
 

@@ -115,6 +115,8 @@ struct ProviderTraits {
   std::string driver;
   bool canSteer = false;
   bool proposesPlans = true;
+  /// Its conversations, and copies of them, go on in the folder that they began in, wherever it is started.
+  bool staysInFolder = false;
 };
 
 /// The world outside the thread, as far as deciding needs it.

@@ -95,7 +95,7 @@ struct Control {
   /// When the turn that goes on in the checkout before the move is interrupted.
   std::optional<Time> leaveBy;
 
-  /// Where its latest turn worked.
+  /// Where its latest turn worked, or else where it was before it first moved.
   std::string turnFolder;
   /// Oldest first. No turn starts before they are taken.
   std::vector<CheckpointOrder> checkpointOrders;
