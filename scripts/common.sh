@@ -71,7 +71,8 @@ install_node_modules() {
   local stamp=tests/node_modules/.installed-lock.json
   if ! cmp --silent tests/package-lock.json "$stamp"; then
     # Versions of npm differ on whether install scripts run, so those that are needed are run by name.
-    (cd tests && npm ci --include=dev --ignore-scripts --no-audit --no-fund)
+    # `npm ci` would refuse the lock file, which lacks optional packages for other platforms.
+    (cd tests && npm install --no-save --include=dev --ignore-scripts --no-audit --no-fund)
     node tests/node_modules/@anthropic-ai/claude-code/install.cjs
     node tests/node_modules/opencode-ai/postinstall.mjs
     cp tests/package-lock.json "$stamp"

@@ -1,5 +1,6 @@
 #include "t3/agent/scripted_agent.hpp"
 #include "t3/cli/cli.hpp"
+#include "t3/ops/operations.hpp"
 #include "t3/process/keeper.hpp"
 
 #include <string_view>
@@ -13,6 +14,9 @@ int main(int argc, char** argv) {
   }
   if (first == "agent") {
     return t3::agent::runScriptedAgent();
+  }
+  if (first == "check-json") {
+    return t3::ops::runJsonCheck();
   }
   if (first == "--version") {
     return t3::cli::printVersion();

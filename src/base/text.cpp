@@ -110,6 +110,15 @@ std::string oneLine(std::string_view text) {
   return line;
 }
 
+std::string withoutMentions(std::string_view text) {
+  std::string plain;
+  for (const char letter : text) {
+    plain += letter;
+    plain += letter == '@' ? "\u2060" : "";
+  }
+  return plain;
+}
+
 std::string lowerAscii(std::string_view text) {
   std::string lower(text);
   for (char& byte : lower) {

@@ -57,6 +57,7 @@ public:
     T3_TRY(options_.tls ? publishCertificate(options_.tls->certificate, layout.certificate()) : Result<>());
     loop_.onSignals({SIGTERM, SIGINT, SIGHUP},
                     [this](int signal) { end(signal == SIGHUP ? Ending::StopKeepingAgents : Ending::Stop); });
+    engine_->setLocalOrigin(origin());
     T3_TRY(engine_->start());
 
     Result<> announced;

@@ -80,6 +80,10 @@ Result<> readDriverConfig(const Setting& config, ProviderInstance& instance) {
   instance.launchArgs = std::move(*words);
 
   T3_TRY(config.at("customModels").readInto(instance.customModels));
+  T3_TRY(config.at("stateDirs").readInto(instance.stateDirs));
+  for (std::string& folder : instance.stateDirs) {
+    folder = expandHome(folder);
+  }
   T3_TRY(config.at("command").readInto(instance.command));
   if (!instance.command.empty()) {
     instance.command.front() = expandHome(instance.command.front());
@@ -140,6 +144,9 @@ Result<> readLimits(const Setting& setting, Limits& limits) {
   T3_TRY(setting.checkObject());
   T3_TRY(setting.at("toolOutputBytes").readCount(limits.toolOutputBytes, 1));
   T3_TRY(setting.at("workingAgents").readCount(limits.workingAgents, 1));
+  T3_TRY(setting.at("delegationDepth").readCount(limits.delegationDepth, 0));
+  T3_TRY(setting.at("openChildren").readCount(limits.openChildren, 1));
+  T3_TRY(setting.at("automaticTurns").readCount(limits.automaticTurns, 1));
   T3_TRY(setting.at("agentStartMs").readCount(limits.agentStart, 1));
   return setting.at("agentIdleMs").readCount(limits.agentIdle, 0);
 }
@@ -156,6 +163,7 @@ Result<> readHosts(const Setting& root, Settings& settings) {
   T3_TRY(root.at("allowedHosts").readInto(settings.allowedHosts));
   T3_LET(publicUrl, readUrl(root.at("publicUrl")));
   T3_LET(agentOrigin, readUrl(root.at("agentOrigin")));
+  settings.agentOrigin = agentOrigin;
   for (const auto& url : {publicUrl, agentOrigin}) {
     if (url) {
       settings.allowedHosts.push_back(*url);

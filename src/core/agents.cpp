@@ -9,7 +9,7 @@ constexpr int maxLaunchesPerRun = 3;
 
 AgentSetup Step::wantedSetup() const {
   return {state_.activeRun->modelSelection, thread_.runtimeMode, thread_.interactionMode,
-          workingFolder(thread_, state_.control, context_.projectRoot)};
+          workingFolder(thread_, state_.control, context_.projectRoot), thread_.sandbox};
 }
 
 void Step::driveAgent() {
@@ -194,6 +194,10 @@ Result<> Step::apply(const Tick& input) {
   if (auto& job = control_.job; job && job->deadline && *job->deadline <= context_.now) {
     job->timedOut = true;
     stopJob();
+  }
+  if (const auto& task = control_.task; task && task->deadline && *task->deadline <= context_.now) {
+    stopTask({FailureCode::DeadlineExceeded,
+              "The task passed its deadline, and was stopped. Give it more time, or less to do."});
   }
   if (control_.leaveBy && *control_.leaveBy <= context_.now) {
     control_.leaveBy.reset();

@@ -19,7 +19,7 @@ void Step::on(BackgroundChanged event) {
   event.tasks.resize(std::min(event.tasks.size(), maxListedTasks));
   for (BackgroundTask& task : event.tasks) {
     task = {ellipsize(task.taskId, maxTaskCharacters),
-            ellipsize(oneLine(task.description), maxTaskCharacters)};
+            ellipsize(oneLine(task.description), maxTaskCharacters), task.isSubagent};
   }
   thread_.pendingBackgroundTasks = std::move(event.tasks);
   dirty_ = true;
@@ -27,6 +27,12 @@ void Step::on(BackgroundChanged event) {
 
 void Step::on(TurnBegan /*event*/) {
   finishWaiting();
+  // Its files may change again, so the check starts over after this turn.
+  if (control_.checking && control_.agent->phase == AgentPhase::Ready) {
+    stopChecking();
+    state_.activeRun->status = RunStatus::Running;
+    emit(*state_.activeRun);
+  }
   if (!state_.activeRun && state_.control.agent->phase == AgentPhase::Ready) {
     beginOwnRun();
     on(Notice{"The agent went on by itself."});
@@ -34,20 +40,20 @@ void Step::on(TurnBegan /*event*/) {
 }
 
 void Step::beginOwnRun() {
-  const Agent& agent = *state_.control.agent;
+  const auto& agent = control_.agent;
   const RunId id{context_.newId()};
   state_.activeRun = Run{.id = id,
                          .threadId = thread_.id,
                          .ordinal = ++thread_.runCount,
-                         .modelSelection = agent.setup.modelSelection,
-                         .providerThreadId = state_.providerThread->id,
+                         .modelSelection = agent ? agent->setup.modelSelection : thread_.modelSelection,
+                         .providerThreadId = thread_.activeProviderThreadId.optional(),
                          .userMessageId = {"none:" + id.value},
                          .status = RunStatus::Running,
                          .requestedAt = context_.now,
                          .startedAt = context_.now,
                          .selfStarted = true,
                          .firstItem = thread_.itemCount,
-                         .executedModel = agent.model};
+                         .executedModel = agent ? agent->model : std::nullopt};
   thread_.latestRunId = id;
   thread_.latestRunStartedAt = context_.now;
   forgetFailure();

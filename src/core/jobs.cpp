@@ -26,7 +26,8 @@ void Step::launchJob(std::string title, std::string command, Duration timeout) {
                   .command = std::move(command),
                   .cwd = workingFolder(thread_, control_, context_.projectRoot),
                   .item = item.ordinal,
-                  .deadline = context_.now + timeout};
+                  .deadline = context_.now + timeout,
+                  .isCheck = !control_.preparing};
   emit(item);
   decided_.effects.emplace_back(LaunchJob{*control_.job});
 }
@@ -74,7 +75,13 @@ Result<> Step::apply(const JobEnded& input) {
   closeItem(job.item, !job.deadline && !job.timedOut ? ItemStatus::Interrupted
                       : problem.empty()              ? ItemStatus::Completed
                                                      : ItemStatus::Failed);
-  scriptEnded(problem, output);
+  if (!job.isCheck) {
+    scriptEnded(problem, output);
+  } else if (job.deadline || job.timedOut) {
+    checkEnded(problem, input.exitCode, output);
+  } else {
+    prepare();
+  }
   return {};
 }
 

@@ -22,6 +22,15 @@ Result<> Step::apply(SendMessage command) {
   if (thread_.archivedAt) {
     return fail(ErrorCode::ThreadNotSendable, "The thread is archived. Unarchive it first.");
   }
+  const auto sender = command.message.sender;
+  if (sender && control_.paused) {
+    return fail(ErrorCode::ThreadNotSendable,
+                "The thread is paused until a person resumes it. Do not try again; tell the user.");
+  }
+  if (sender && control_.task && control_.task->stopCause) {
+    return fail(ErrorCode::ThreadNotSendable,
+                "The thread's task is being stopped. Send the message once it has ended.");
+  }
   T3_LET(delivery, chooseDelivery(command));
   if (delivery == Delivery::Queued && state_.queue.size() >= maxQueuedRuns) {
     return fail(ErrorCode::ThreadNotSendable,
@@ -32,13 +41,24 @@ Result<> Step::apply(SendMessage command) {
   if (command.modelSelection && *command.modelSelection != thread_.modelSelection) {
     selectModel(std::move(*command.modelSelection));
   }
+  if (!sender) {
+    control_.paused = false;
+    control_.automaticTurns = 0;
+  }
   thread_.latestUserMessageAt = context_.now;
   thread_.hasActionableProposedPlan = false;
   decided_.outcome = {.messageId = command.message.id, .delivery = delivery};
+  if (command.task && !control_.task) {
+    openTask(*command.task, command.message.text);
+  }
+  if (control_.task && sender == control_.task->parentThreadId) {
+    decided_.outcome.taskId = control_.task->id;
+  }
   if (delivery == Delivery::Queued) {
-    enqueue(std::move(command.message), command.freshContext);
+    enqueue(std::move(command));
     return {};
   }
+  control_.automaticTurns += sender ? 1 : 0;
   if (delivery == Delivery::Steered) {
     steer(std::move(command.message), InputIntent::Steer);
   } else {
@@ -52,7 +72,13 @@ Result<> Step::apply(SendMessage command) {
 Result<Delivery> Step::chooseDelivery(const SendMessage& command) const {
   const auto& active = state_.activeRun;
   const bool hitsTarget = active && command.targetRunId.value_or(active->id) == active->id;
-  const bool joins = hitsTarget && canSteer() && !command.freshContext &&
+  // A message past the limit must become a run of its own, for the loop breaker to see it.
+  const bool loops = command.message.sender && control_.automaticTurns >= context_.automaticTurns;
+  const bool needsOwnRun = command.outputSchema || loops || (command.task && !control_.task);
+  if (needsOwnRun && command.mode == SendMode::Restart && hitsTarget) {
+    return Delivery::Queued;
+  }
+  const bool joins = hitsTarget && canSteer() && !command.freshContext && !needsOwnRun &&
                      command.modelSelection.value_or(active->modelSelection) == active->modelSelection;
   switch (command.mode) {
   case SendMode::Restart:
@@ -99,8 +125,14 @@ RunId Step::addRun(Message message, bool freshContext) {
   return id;
 }
 
-void Step::enqueue(Message message, bool freshContext) {
-  const RunId id = addRun(std::move(message), freshContext);
+void Step::enqueue(SendMessage command) {
+  const RunId id = addRun(std::move(command.message), command.freshContext);
+  state_.queue.back().outputSchema = std::move(command.outputSchema);
+  if (auto& task = control_.task; task && task->childRunId.value.empty()) {
+    task->childRunId = id;
+    state_.queue.back().queueHeld = !task->after.empty();
+    decided_.changes.emplace_back(TaskEvent{*task});
+  }
   // A run that can begin at once is never shown as queued.
   advance();
   const bool started = !unannounced_;
@@ -108,8 +140,27 @@ void Step::enqueue(Message message, bool freshContext) {
     emit(state_.queue.back());
   }
   decided_.outcome.runId = id;
-  decided_.outcome.status = started ? state_.activeRun->status : RunStatus::Queued;
+  // The loop breaker ends a run as soon as it begins.
+  decided_.outcome.status = !started           ? RunStatus::Queued
+                            : state_.activeRun ? state_.activeRun->status
+                                               : RunStatus::Failed;
   decided_.outcome.delivery = started ? Delivery::Started : Delivery::Queued;
+}
+
+/// Puts the active run back at the head of the queue, where it shows only if it must wait for a place.
+void Step::requeue() {
+  for (Run& later : state_.queue) {
+    later.queuePosition = later.queuePosition.value_or(0) + 1;
+    emit(later);
+  }
+  state_.activeRun->status = RunStatus::Queued;
+  state_.activeRun->queuePosition = 1;
+  state_.queue.push_front(*std::exchange(state_.activeRun, std::nullopt));
+  const RunId id = state_.queue.front().id;
+  advance();
+  if (findQueued(id)) {
+    emit(state_.queue.front());
+  }
 }
 
 void Step::steer(Message message, InputIntent intent) {
@@ -127,9 +178,16 @@ Result<std::size_t> Step::findQueued(const RunId& id) const {
   return static_cast<std::size_t>(found - state_.queue.begin());
 }
 
-Result<> Step::apply(ResumeQueue /*command*/) {
+Result<> Step::apply(ResumeQueue command) {
   if (thread_.archivedAt) {
     return fail(ErrorCode::ThreadNotSendable, "The thread is archived. Unarchive it first.");
+  }
+  if (control_.paused && !command.byPerson) {
+    return fail(ErrorCode::ThreadNotSendable, "Only a person can resume this thread. Tell the user.");
+  }
+  if (std::exchange(control_.paused, false)) {
+    control_.automaticTurns = 0;
+    dirty_ = true;
   }
   for (Run& run : state_.queue) {
     if (std::exchange(run.queueHeld, false)) {
@@ -195,6 +253,9 @@ Result<> Step::apply(const StartQueued& command) {
   if (thread_.archivedAt) {
     return fail(ErrorCode::ThreadNotSendable, "The thread is archived. Unarchive it first.");
   }
+  control_.paused = false;
+  control_.automaticTurns = 0;
+  dirty_ = true;
   if (std::exchange(state_.queue[index].queueHeld, false)) {
     emit(state_.queue[index]);
   }

@@ -22,6 +22,7 @@ FailureClass classOf(FailureCode code) {
     return FailureClass::PermissionError;
   case FailureCode::ModelUnavailable:
   case FailureCode::WorkspacePreparationFailed:
+  case FailureCode::VerificationFailed:
     return FailureClass::ValidationError;
   case FailureCode::StartTimeout:
   case FailureCode::AgentExited:
@@ -36,6 +37,10 @@ FailureClass classOf(FailureCode code) {
     return FailureClass::ProviderError;
   case FailureCode::Stopped:
   case FailureCode::DaemonStopped:
+  case FailureCode::DeadlineExceeded:
+  case FailureCode::BudgetExceeded:
+  case FailureCode::DependencyFailed:
+  case FailureCode::LoopDetected:
     break;
   }
   return FailureClass::Unknown;
@@ -102,8 +107,25 @@ std::optional<MessageId> messageIdOf(const ThreadId& threadId, const TurnItem& i
   return std::nullopt;
 }
 
+Powers powersOf(const Thread& thread) {
+  return {thread.runtimeMode, thread.interactionMode, thread.sandbox};
+}
+
+bool isDelegated(const Thread& thread) {
+  return thread.lineage.relationshipToParent.optional() == Relationship::Subagent;
+}
+
+bool hasWorkOut(const Thread& thread, const Control& control) {
+  const auto counts = [&](const BackgroundTask& task) {
+    return task.isSubagent ||
+           std::ranges::find(control.awaitedJobs, task.taskId) != control.awaitedJobs.end();
+  };
+  return !control.news.empty() || std::ranges::count(control.children, false, &Child::cancelled) > 0 ||
+         std::ranges::any_of(thread.pendingBackgroundTasks, counts);
+}
+
 std::optional<Time> idleSince(const Thread& thread) {
-  const bool busy = isBusy(thread) || thread.pendingRuntimeRequest;
+  const bool busy = isBusy(thread) || thread.pendingTaskCount > 0 || thread.pendingRuntimeRequest;
   if (busy || thread.archivedAt || thread.deletedAt || thread.settledAt || thread.settledOverride ||
       thread.pinnedAt) {
     return std::nullopt;
@@ -118,6 +140,10 @@ std::optional<Attention> attentionOf(const Thread& thread) {
   if (isBusy(thread) || thread.archivedAt || thread.deletedAt || thread.settledAt) {
     return std::nullopt;
   }
+  // A task's result is for its parent to look at.
+  if (isDelegated(thread)) {
+    return std::nullopt;
+  }
   if (thread.hasActionableProposedPlan) {
     return Attention::Plan;
   }
@@ -127,7 +153,9 @@ std::optional<Attention> attentionOf(const Thread& thread) {
   if (thread.lastError) {
     return thread.lastErrorClass == FailureClass::UsageLimit ? Attention::Limited : Attention::Failed;
   }
-  return thread.status == ThreadStatus::Completed ? std::optional(Attention::Review) : std::nullopt;
+  return thread.status == ThreadStatus::Completed && thread.pendingTaskCount == 0
+             ? std::optional(Attention::Review)
+             : std::nullopt;
 }
 
 std::string_view explain(const Thread& thread) {
@@ -137,12 +165,16 @@ std::string_view explain(const Thread& thread) {
   if (thread.activeRunId || thread.status == ThreadStatus::Running) {
     return "working";
   }
+  if (thread.pendingTaskCount > 0) {
+    return "waiting for its tasks";
+  }
   return thread.hasActionableProposedPlan ? "has a plan" : nameOf(thread.status);
 }
 
 bool ThreadState::isActive() const {
   return control.agent || activeRun || nextRun() != nullptr || control.preparing || control.job ||
-         !control.checkpointOrders.empty() || control.droppingRefs;
+         !control.checkpointOrders.empty() || control.droppingRefs || control.task || control.wakeAt ||
+         (!control.news.empty() && !control.paused) || control.checkOwed;
 }
 
 bool ThreadState::isWorking() const {
@@ -156,7 +188,8 @@ bool ThreadState::isBusy() const {
 std::optional<Time> ThreadState::deadline() const {
   std::optional<Time> first = control.leaveBy;
   for (const auto due : {control.agent ? control.agent->deadline : std::nullopt,
-                         control.job ? control.job->deadline : std::nullopt}) {
+                         control.job ? control.job->deadline : std::nullopt, control.wakeAt,
+                         control.task && !control.task->stopCause ? control.task->deadline : std::nullopt}) {
     first = first && (!due || first < due) ? first : due;
   }
   return first;

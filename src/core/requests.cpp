@@ -40,6 +40,11 @@ void Step::on(RequestOpened event) {
     rule.reset();
     wake();
   }
+  addRequest(std::move(event), agent.id, rule);
+}
+
+/// One with no agent's id is the daemon's own.
+void Step::addRequest(RequestOpened event, AgentId agentId, std::optional<std::size_t> rule) {
   const RequestId id{context_.newId()};
   ItemDetail detail = ApprovalRequest{id, event.kind};
   if (event.kind == RequestKind::UserInput) {
@@ -56,11 +61,20 @@ void Step::on(RequestOpened event) {
   if (event.background) {
     item.background = true;
   }
+  if (const auto& task = control_.task; task && event.kind == RequestKind::UserInput) {
+    tell(task->parentThreadId,
+         TaskAsked{
+             {task->id, true,
+              fmt::format(
+                  "Task {} (\"{}\") waits for the answer to a question. Answer it with t3_pending_request "
+                  "(threadId {}, requestId {}), or ask the user.\n<question>\n{}\n</question>",
+                  task->id.value, task->title, thread_.id.value, id.value, ellipsize(item.text, 2000))}});
+  }
   if (!rule) {
     emit(item);
   }
   state_.pendingRequests.push_back({.id = id,
-                                    .agentId = agent.id,
+                                    .agentId = std::move(agentId),
                                     .runId = item.runId,
                                     .itemOrdinal = item.ordinal,
                                     .key = std::move(event.key),
@@ -128,14 +142,23 @@ Result<> Step::apply(Respond command) {
     return invalid("The request is an approval, not a question. Give a decision instead of answers.");
   }
   found->response = command.response;
-  decided_.effects.emplace_back(AnswerAgent{found->key, std::move(command.response)});
+  const Request answered = *found;
   closeRequest(static_cast<std::size_t>(found - pending.begin()), RequestStatus::Resolved);
+  if (answered.agentId.value.empty()) {
+    answerCheck(command.response);
+  } else {
+    decided_.effects.emplace_back(AnswerAgent{answered.key, std::move(command.response)});
+  }
   return {};
 }
 
 void Step::closeRequest(std::size_t index, RequestStatus status) {
   Request request = std::move(state_.pendingRequests[index]);
   state_.pendingRequests.erase(state_.pendingRequests.begin() + static_cast<std::ptrdiff_t>(index));
+  const auto isQuestion = [](const Request& each) { return each.kind == RequestKind::UserInput; };
+  if (control_.task && isQuestion(request) && std::ranges::none_of(state_.pendingRequests, isQuestion)) {
+    tell(control_.task->parentThreadId, Acknowledge{control_.task->id});
+  }
   request.status = status;
   request.resolvedAt = context_.now;
   const std::int64_t ordinal = request.itemOrdinal;
@@ -144,8 +167,12 @@ void Step::closeRequest(std::size_t index, RequestStatus status) {
 }
 
 void Step::closeRequests(RequestStatus status) {
-  while (!state_.pendingRequests.empty()) {
-    closeRequest(0, status);
+  for (std::size_t index = 0; index < state_.pendingRequests.size();) {
+    if (state_.pendingRequests[index].agentId.value.empty()) {
+      ++index;
+    } else {
+      closeRequest(index, status);
+    }
   }
 }
 

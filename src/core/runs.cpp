@@ -2,6 +2,8 @@
 
 #include "t3/base/text.hpp"
 
+#include <algorithm>
+
 namespace t3::core {
 namespace {
 
@@ -53,6 +55,9 @@ void Step::beginNextRun() {
   run.firstItem = run.firstItem.value_or(thread_.itemCount);
   run.status = prepares ? RunStatus::Preparing : RunStatus::Starting;
   run.queuePosition.reset();
+  if (!shown && breaksLoop(run)) {
+    return;
+  }
   if (prepares) {
     beginPreparing();
   } else {
@@ -63,6 +68,27 @@ void Step::beginNextRun() {
   if (!shown) {
     showMessage(*run.message, waited ? InputIntent::QueuedTurn : InputIntent::TurnStart);
   }
+}
+
+bool Step::breaksLoop(const Run& run) {
+  if ((!run.isWake && !run.message->sender) || ++control_.automaticTurns <= context_.automaticTurns) {
+    return false;
+  }
+  showMessage(*run.message, InputIntent::QueuedTurn);
+  for (Run& later : state_.queue) {
+    if ((later.isWake || later.message->sender) && !std::exchange(later.queueHeld, true)) {
+      emit(later);
+    }
+  }
+  control_.paused = true;
+  endRun(RunStatus::Failed,
+         Failure{FailureCode::LoopDetected,
+                 fmt::format(
+                     "Agents started {} turns in a row in this thread with no person behind them, so it is "
+                     "paused. Look at what they are doing, then send a message to go on.",
+                     context_.automaticTurns)});
+  beginNextRun();
+  return true;
 }
 
 Result<> Step::apply(Recover /*input*/) {
@@ -106,6 +132,16 @@ void Step::startTurn() {
     on(Notice{"This agent does not have the earlier conversation, so it starts a new one and is given the "
               "latest messages of this thread."});
   }
+  for (Transfer& transfer : control_.transfers) {
+    if (const auto text = std::exchange(transfer.text, std::nullopt)) {
+      start.prompt.text += "\n\n" + *text;
+    }
+  }
+  if (run.outputSchema && run.attempt == 1) {
+    start.prompt.text += "\n\nBefore you end, call the t3_submit_output tool with your result as JSON that "
+                         "fits this schema: " +
+                         *run.outputSchema;
+  }
   run.message.reset();
   decided_.effects.emplace_back(std::move(start));
   emit(run);
@@ -117,8 +153,10 @@ void Step::on(TurnEnded event) {
   }
   Run& run = *state_.activeRun;
   if (event.usage) {
+    chargeTurn(*event.usage);
     run.usage = *event.usage += run.usage.value_or(Usage{});
   }
+  control_.charged = {};
   run.nativeTurn = std::move(event.nativeTurn);
   dirty_ = true;
   if (state_.control.interruption) {
@@ -150,13 +188,17 @@ void Step::completeTurn() {
     thread_.hasActionableProposedPlan = true;
     state_.control.planItem = run.replyItem;
   }
-  endRun(RunStatus::Completed, std::nullopt);
+  judgeTurn();
 }
 
 Result<> Step::apply(const Interrupt& command) {
   const auto& active = state_.activeRun;
   if (!active && !command.runId) {
     stopPreparing();
+  }
+  if (command.holdQueue && command.byPerson) {
+    control_.paused = true;
+    dirty_ = true;
   }
   const Run* target = active ? &*active : state_.nextRun();
   if (command.runId && !command.holdQueue && (!active || *command.runId != active->id)) {
@@ -166,7 +208,13 @@ Result<> Step::apply(const Interrupt& command) {
   const std::string reason = ellipsize(oneLine(command.reason.value_or("")), maxFailureCharacters);
   std::string why = reason.empty() ? "The run was stopped." : "The run was stopped: " + reason;
   if (target == nullptr) {
-    if (command.holdQueue || (!command.runId && !thread_.pendingBackgroundTasks.empty())) {
+    if (command.holdQueue) {
+      const std::int64_t runsBefore = thread_.runCount;
+      closeDown(why);
+      if (!active && thread_.runCount > runsBefore) {
+        decided_.outcome = {thread_.latestRunId.optional(), RunStatus::Interrupted};
+      }
+    } else if (!command.runId && !thread_.pendingBackgroundTasks.empty()) {
       stopIdleAgent({FailureCode::Stopped, std::move(why)});
     }
     if (active && command.runId.value_or(active->id) == active->id) {
@@ -211,6 +259,7 @@ void Step::interrupt(Interruption interruption) {
   if (state_.activeRun->status == RunStatus::Preparing) {
     stopPreparing();
   }
+  stopChecking();
   auto& pending = state_.control.interruption;
   // A message that was waiting to restart the turn stays in the conversation.
   if (pending && pending->restartWith) {
@@ -253,6 +302,8 @@ void Step::finishInterruption() {
 void Step::endRun(RunStatus status, std::optional<Failure> failure) {
   closeItems(itemStatusAfter(status));
   control_.leaveBy.reset();
+  control_.charged = {};
+  control_.checkOwed = control_.checkOwed && status == RunStatus::Completed;
   Run& run = *state_.activeRun;
   const bool ordered = run.startedAt && orderCheckpoint({run.ordinal, run.id, control_.turnFolder});
   run.checkpointed = ordered && control_.lastCheckpoint;
@@ -290,6 +341,9 @@ void Step::finishRun(Ending ending) {
   run.status = status;
   run.completedAt = thread_.latestRunCompletedAt = context_.now;
   run.failure = std::move(failure);
+  run.awaitsTasks =
+      status == RunStatus::Completed && (control_.checkOwed || !control_.news.empty() ||
+                                         std::ranges::count(control_.children, false, &Child::cancelled) > 0);
   run.message.reset();
   run.lastItem = thread_.itemCount - 1;
   emit(run);

@@ -1,5 +1,7 @@
 #include "step.hpp"
 
+#include <algorithm>
+
 namespace t3::core {
 namespace {
 
@@ -16,6 +18,9 @@ Result<Decided> decide(ThreadState& state, Input input, const Context& context) 
 Result<Decided> Step::run(Input input) {
   T3_TRY(std::visit([this](auto& held) { return apply(std::move(held)); }, input));
   advance();
+  deliverNews();
+  settleTask();
+  driveCheck();
   keepIdleDeadline();
   dropRefsIfDeleted();
   if (dirty_) {
@@ -38,6 +43,7 @@ void Step::emit(const Run& run) {
   // A thread that has nothing else to do shows how its last run ended.
   if (isTerminal(run.status)) {
     state_.control.restingStatus = threadStatusOf(run.status);
+    noteForTask(run);
   }
   thread_.updatedAt = context_.now;
   dirty_ = true;
@@ -53,6 +59,9 @@ void Step::emit(const TurnItem& item) {
 void Step::summarize() {
   thread_.providerInstanceId = thread_.modelSelection.instanceId;
   thread_.visibleItemCount = thread_.itemCount - control_.hiddenItems;
+  thread_.pendingTaskCount =
+      std::ranges::count(control_.children, false, &Child::cancelled) +
+      (control_.paused ? 0 : std::ranges::count(control_.news, false, &News::isQuestion));
   thread_.activeRunId.reset();
   if (state_.activeRun) {
     thread_.activeRunId = state_.activeRun->id;

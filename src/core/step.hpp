@@ -24,6 +24,7 @@ private:
   Result<> apply(CreateThread command);
   Result<> apply(InheritHistory command);
   Result<> apply(AdoptConversation command);
+  Result<> apply(ReceiveTransfer command);
   Result<> apply(UpdateMetadata command);
   Result<> apply(Configure command);
   Result<> apply(Organize command);
@@ -44,7 +45,8 @@ private:
   Result<std::size_t> findQueued(const RunId& id) const;
   [[nodiscard]] bool canSteer() const;
   RunId addRun(Message message, bool freshContext);
-  void enqueue(Message message, bool freshContext);
+  void enqueue(SendMessage command);
+  void requeue();
   void steer(Message message, InputIntent intent);
   void moveQueued(std::size_t from, std::size_t to);
   void cancelQueued(std::size_t index, std::string why);
@@ -60,6 +62,7 @@ private:
   void forgetFailure();
   void completeTurn();
   void beginNextRun();
+  bool breaksLoop(const Run& run);
   void startTurn();
   void interrupt(Interruption interruption);
   void finishInterruption();
@@ -102,6 +105,40 @@ private:
   void noteRepository(const std::string& repository);
   [[nodiscard]] DropRefs owedDrop() const;
   void dropRefsIfDeleted();
+
+  // checks.cpp: what a turn must pass
+  void judgeTurn();
+  void driveCheck();
+  void askForCheck();
+  void answerCheck(const Response& response);
+  void checkEnded(const std::string& problem, std::optional<std::int64_t> exitCode, std::string_view output);
+  void stopChecking();
+  void tryAgain(std::string text);
+  Result<> apply(SubmitOutput command);
+
+  // tasks.cpp: the child's side
+  Result<> apply(const UsageBelow& input);
+  Result<> apply(const DependencyEnded& input);
+  Result<> apply(StopTask input);
+  Result<> apply(const AwaitJobs& command);
+  void on(const UsageSoFar& event);
+  void tell(const ThreadId& threadId, Input input);
+  void openTask(DelegatedTask task, std::string prompt);
+  void chargeTurn(const Usage& total);
+  void noteForTask(const Run& run);
+  void stopTask(Failure cause);
+  void settleTask();
+
+  // wakes.cpp: the parent's side
+  Result<> apply(TaskOpened input);
+  Result<> apply(TaskAsked input);
+  Result<> apply(const TaskEnded& input);
+  Result<> apply(const CancelChild& command);
+  Result<> apply(const Acknowledge& command);
+  void cancelChild(Child& child, Failure cause);
+  void cancelChildren(const Failure& cause);
+  void addNews(News news);
+  void deliverNews();
 
   // reverts.cpp
   Result<> apply(BeginRevert command);
@@ -158,6 +195,7 @@ private:
   void on(RequestOpened event);
   void answerByRule(std::size_t rule);
   void on(const RequestWithdrawn& event);
+  void addRequest(RequestOpened event, AgentId agentId, std::optional<std::size_t> rule);
   void closeRequest(std::size_t index, RequestStatus status);
   void closeRequests(RequestStatus status);
 

@@ -36,6 +36,9 @@ Result<> Step::apply(CreateThread command) {
   thread_.createdAt = createdAt;
   thread_.updatedAt = context_.now;
   state_.control.worktree = std::move(command.worktree);
+  control_.check = std::move(command.check);
+  control_.depth = command.depth;
+  control_.generation = command.generation;
   state_.control.subdirectory = std::move(command.subdirectory);
   emit(command.reuse ? ThreadChange::MetadataUpdated : ThreadChange::Created);
   if (state_.control.worktree) {
@@ -73,6 +76,22 @@ Result<> Step::apply(AdoptConversation command) {
     preview(item, message.role);
     emit(item);
   }
+  return {};
+}
+
+Result<> Step::apply(ReceiveTransfer command) {
+  constexpr std::size_t maxTransfers = 8;
+  auto& transfers = control_.transfers;
+  if (transfers.size() == maxTransfers && transfers.front().text) {
+    return invalid("The thread has {} merges that its agent has not seen. Send it a message first.",
+                   maxTransfers);
+  }
+  if (transfers.size() == maxTransfers) {
+    transfers.erase(transfers.begin());
+  }
+  on(Notice{fmt::format("The agent gets the messages of thread {} with the next prompt.",
+                        command.transfer.sourceThreadId.value)});
+  transfers.push_back(std::move(command.transfer));
   return {};
 }
 
@@ -156,7 +175,7 @@ Result<> Step::apply(Organize command) {
     return changed(ThreadChange::Unarchived);
   case Arrangement::Settle:
     if (state_.activeRun || state_.nextRun() != nullptr || !thread_.pendingBackgroundTasks.empty() ||
-        !state_.pendingRequests.empty()) {
+        thread_.pendingTaskCount > 0 || !state_.pendingRequests.empty()) {
       return invalid("The thread is working or waiting for an answer. Stop it, or wait, before settling it.");
     }
     thread_.settledOverride = SettledOverride::Settled;
@@ -194,13 +213,27 @@ Result<> Step::apply(Organize command) {
 }
 
 void Step::closeDown(std::string_view why) {
+  const Failure cause{FailureCode::Stopped, std::string(why)};
   holdQueue();
   stopPreparing();
   finishWaiting();
+  // A run that left work to its tasks must not pass for done, so another says how that ended.
+  const bool cutOff =
+      !state_.activeRun && (thread_.pendingTaskCount > 0 || control_.checkOwed) && !thread_.deletedAt;
+  cancelChildren(cause);
+  control_.checkOwed = false;
+  if (cutOff) {
+    beginOwnRun();
+    control_.interruption = {.cause = cause};
+    control_.agent ? stopAgent() : finishInterruption();
+  }
+  if (auto& task = control_.task; task && !task->after.empty() && !task->stopCause) {
+    task->stopCause = cause;
+  }
   if (state_.activeRun) {
-    interrupt({.cause = {FailureCode::Stopped, std::string(why)}});
+    interrupt({.cause = cause});
   } else {
-    stopIdleAgent({FailureCode::Stopped, std::string(why)});
+    stopIdleAgent(cause);
   }
 }
 

@@ -10,6 +10,7 @@ namespace {
 constexpr std::size_t previewCharacters = 160;
 constexpr std::size_t overflowTailBytes = 64U << 10U;
 constexpr std::size_t maxNoticeBytes = 4096;
+constexpr std::size_t storedSummaryBytes = 8192;
 
 OpenItem* findOpen(ThreadState& state, const std::string& key, bool streaming) {
   const auto found = std::ranges::find_if(state.openItems, [&](const OpenItem& open) {
@@ -105,8 +106,9 @@ OpenItem& Step::addOpenItem(TurnItem item) {
 }
 
 void Step::showMessage(const Message& message, InputIntent intent) {
-  const TurnItem item = newItem(UserMessage{message.id, message.origin, intent, message.attachments},
-                                ItemStatus::Completed, message.text);
+  const TurnItem item =
+      newItem(UserMessage{message.id, message.origin, intent, message.attachments, message.sender},
+              ItemStatus::Completed, message.text);
   preview(item, Role::User);
   emit(item);
 }
@@ -135,6 +137,10 @@ void Step::closeItem(std::int64_t ordinal, ItemStatus status) {
       !trim(item.text).empty()) {
     if (state_.activeRun && item.runId == state_.activeRun->id) {
       state_.activeRun->replyItem = std::max(state_.activeRun->replyItem, std::optional(ordinal));
+      if (control_.task && state_.activeRun->replyItem == ordinal) {
+        control_.task->summary = firstBytes(item.text, storedSummaryBytes);
+        control_.task->replyItem = ordinal;
+      }
     }
     if (item.is<AssistantMessage>()) {
       preview(item, Role::Assistant);

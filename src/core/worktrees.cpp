@@ -92,7 +92,7 @@ Result<> Step::apply(WorktreeFurnished input) {
   }
   WorktreePlan& plan = *control_.worktree;
   plan.hasScripts = !input.setupScripts.empty();
-  if (!plan.setUp && plan.runsScripts) {
+  if (!plan.setUp && plan.runsScripts && plan.trusted) {
     control_.setupScripts = std::move(input.setupScripts);
   } else if (!plan.setUp && plan.hasScripts) {
     on(Notice{
@@ -113,20 +113,8 @@ void Step::runNextScript() {
   control_.preparing = false;
   control_.worktree->stage = WorktreeStage::Ready;
   control_.worktree->setUp = true;
-  if (!state_.activeRun || state_.activeRun->status != RunStatus::Preparing) {
-    return;
-  }
-  // It goes back to the head of the queue, where it shows only if it must wait for a place.
-  for (Run& later : state_.queue) {
-    later.queuePosition = later.queuePosition.value_or(0) + 1;
-    emit(later);
-  }
-  state_.activeRun->status = RunStatus::Queued;
-  state_.activeRun->queuePosition = 1;
-  state_.queue.push_front(*std::exchange(state_.activeRun, std::nullopt));
-  advance();
-  if (!state_.activeRun) {
-    emit(state_.queue.front());
+  if (state_.activeRun && state_.activeRun->status == RunStatus::Preparing) {
+    requeue();
   }
 }
 
@@ -218,8 +206,8 @@ void Step::finishMove() {
 }
 
 Result<> Step::apply(Vacate /*command*/) {
-  if (state_.isBusy() || control_.preparing) {
-    return invalid("The thread is working. Wait, or stop it with `t3 thread stop`.");
+  if (state_.isBusy() || control_.preparing || control_.task || !control_.children.empty()) {
+    return invalid("The thread, or a task of it, is working. Wait, or stop it with `t3 thread stop`.");
   }
   stopAgent();
   return {};

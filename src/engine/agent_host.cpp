@@ -1,5 +1,7 @@
 #include "agent_host.hpp"
 
+#include "credentials.hpp"
+
 #include "t3/base/log.hpp"
 #include "t3/base/text.hpp"
 
@@ -15,9 +17,9 @@ std::string quoteErrors(std::string_view tail) {
 } // namespace
 
 AgentHost::AgentHost(Owner& owner, Path folder, store::AgentCursor cursor,
-                     std::unique_ptr<drivers::Conversation> conversation)
+                     std::unique_ptr<drivers::Conversation> conversation, std::string token)
     : owner_(owner), folder_(std::move(folder)), cursor_(std::move(cursor)),
-      conversation_(std::move(conversation)),
+      conversation_(std::move(conversation)), token_(std::move(token)),
       lines_(maxAgentLineBytes, cursor_.outputOffset, cursor_.skippingLine) {}
 
 void AgentHost::launch(Loop& loop, const process::Command& command) {
@@ -50,6 +52,10 @@ void AgentHost::save(store::ThreadWrite& write) {
 
 void AgentHost::saved(std::uint64_t outputOffset, std::vector<store::AgentInput> inputs) {
   for (store::AgentInput& input : inputs) {
+    const std::string placeholder = Credentials::placeholderOf(cursor_.id);
+    if (const std::size_t at = input.line.find(placeholder); at != std::string::npos) {
+      input.line.replace(at, placeholder.size(), token_);
+    }
     link_->send(input.number, std::move(input.line.append("\n")));
   }
   if (outputOffset > cursor_.outputOffset) {

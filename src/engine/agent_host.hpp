@@ -25,7 +25,7 @@ public:
 
   /// `conversation` is null if its saved state could not be read. Such an agent can only be stopped.
   AgentHost(Owner& owner, Path folder, store::AgentCursor cursor,
-            std::unique_ptr<drivers::Conversation> conversation);
+            std::unique_ptr<drivers::Conversation> conversation, std::string token);
 
   void launch(Loop& loop, const process::Command& command);
   void attach(Loop& loop);
@@ -67,6 +67,7 @@ private:
   Path folder_;
   store::AgentCursor cursor_;
   std::unique_ptr<drivers::Conversation> conversation_;
+  std::string token_;
   LineSplitter lines_;
   std::vector<store::AgentInput> newInputs_;
   bool unsaved_ = false;

@@ -1,10 +1,12 @@
 // How a thread in memory carries out what the core has decided.
 
-#include "handoff.hpp"
 #include "live_thread.hpp"
 #include "threads.hpp"
 
 #include "t3/engine/attachments.hpp"
+#include "t3/engine/handoff.hpp"
+#include "t3/engine/instructions.hpp"
+#include "t3/engine/sandbox.hpp"
 
 namespace t3::engine {
 namespace {
@@ -56,6 +58,23 @@ void LiveThread::carryOut(const core::AnswerAgent& effect) {
   });
 }
 
+/// Gives a process its credential and its sandbox. A job's token opens nothing, since no agent has its id.
+Result<process::Command> LiveThread::equip(process::Command command, const core::AgentId& id,
+                                           const std::optional<Provider>& provider) {
+  const core::Thread& thread = state_.thread;
+  const bool confined = thread.sandbox != core::Sandbox::None;
+  const Path folder = shared_.layout.privateFolders() / id.value;
+  command.environment["T3CODE_THREAD_ID"] = id_.value;
+  command.environment["T3CODE_HOME"] = shared_.layout.base.string();
+  if (provider || confined || thread.createdBy != core::CreatedBy::User) {
+    T3_TRY(makePrivateFolder(folder));
+    T3_TRY(replaceFile(folder / "token", shared_.credentials.tokenOf(id), Durability::Unsynced));
+    command.environment["T3_MCP_TOKEN_FILE"] = (folder / "token").string();
+    command.environment["T3_MCP_URL"] = shared_.toolsUrl();
+  }
+  return confined ? confine({shared_.layout, thread, folder, provider}, std::move(command)) : command;
+}
+
 void LiveThread::carryOut(core::LaunchAgent effect) {
   using core::FailureCode;
   drivers::LaunchRequest request{std::move(effect.setup), std::move(effect.resumeId)};
@@ -70,6 +89,10 @@ void LiveThread::carryOut(core::LaunchAgent effect) {
       return;
     }
     request = {std::move(request.setup), fork->nativeId, true, fork->afterTurn};
+  }
+  if (!shared_.localOrigin.empty()) {
+    request.tools = {shared_.toolsUrl(), Credentials::placeholderOf(effect.id),
+                     std::string(instructionsFor(isDelegated(state_.thread)))};
   }
   const auto providers = shared_.providers();
   auto command = providers->command(request);
@@ -87,12 +110,16 @@ void LiveThread::carryOut(core::LaunchAgent effect) {
                                        request.setup.cwd)}});
     return;
   }
-  command->environment["T3CODE_THREAD_ID"] = id_.value;
   const Provider provider = *providers->find(request.setup.modelSelection.instanceId);
+  command = equip(std::move(*command), effect.id, provider);
+  if (!command) {
+    followUps_.emplace_back(core::AgentExited{{FailureCode::StartFailed, command.error().message}});
+    return;
+  }
   agent_ =
       std::make_shared<AgentHost>(static_cast<Owner&>(*this), shared_.layout.agents() / effect.id.value,
                                   store::AgentCursor{.id = effect.id, .driver = provider.instance.driver},
-                                  provider.driver->begin(request));
+                                  provider.driver->begin(request), shared_.credentials.tokenOf(effect.id));
   afterCommit_.push_back(withAgent([&loop = shared_.loop, launch = std::move(*command)](AgentHost& agent) {
     agent.launch(loop, launch);
   }));
@@ -139,8 +166,14 @@ void LiveThread::carryOut(const core::LaunchJob& effect) {
   if (const auto& worktree = state_.thread.worktreePath) {
     command.environment["T3CODE_WORKTREE_PATH"] = *worktree;
   }
+  auto equipped = equip(std::move(command), effect.job.id, std::nullopt);
+  if (!equipped) {
+    followUps_.emplace_back(
+        core::JobEnded{fmt::format("could not be started ({})", equipped.error().message)});
+    return;
+  }
   hostJob(effect.job);
-  afterCommit_.push_back(withJob([command = std::move(command)](JobHost& job) { job.launch(command); }));
+  afterCommit_.push_back(withJob([launch = std::move(*equipped)](JobHost& job) { job.launch(launch); }));
 }
 
 void LiveThread::carryOut(core::StopJob /*effect*/) {

@@ -39,7 +39,7 @@ Result<> checkTarget(const LiveThread& thread, const Command& command, const Sha
     return fail(ErrorCode::Unavailable,
                 "The thread has a running agent, and no daemon. Start one with `t3 restart`.");
   }
-  return {};
+  return command.guard ? command.guard(state) : Result<>();
 }
 
 } // namespace
@@ -61,11 +61,17 @@ Result<std::unique_ptr<Engine>> Engine::open(Loop& loop, const config::Layout& l
   T3_LET(reader, store::Reader::open(layout.database()));
   T3_LET(sequence, reader.lastSequence());
   T3_LET(projects, reader.projects());
+  T3_LET(credentials, Credentials::open(layout));
+  shared->credentials = std::move(credentials);
   shared->environmentId = std::move(environmentId);
   shared->journal.continueFrom(sequence);
   shared->projects = std::move(projects);
   shared->reader.emplace(std::move(reader));
   return std::unique_ptr<Engine>(new Engine(std::move(shared)));
+}
+
+void Engine::setLocalOrigin(std::string origin) {
+  shared_->localOrigin = std::move(origin);
 }
 
 Result<> Engine::start() {
@@ -98,10 +104,16 @@ Result<> Engine::start() {
       known.insert(layout().agents() / job->id.value);
     }
   }
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(layout().agents(), ignored)) {
-    if (!known.contains(entry.path())) {
-      loop().offload(Pool::Chores, {}, [folder = entry.path()] { process::discardKeeper(folder); }, [] {});
+  std::set<Path> strays;
+  for (const Path& parent : {layout().agents(), layout().privateFolders()}) {
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator(parent, ignored)) {
+      strays.insert(layout().agents() / entry.path().filename());
+    }
+  }
+  for (const Path& folder : strays) {
+    if (!known.contains(folder)) {
+      shared_->discardProcess(folder);
     }
   }
   return {};
@@ -174,9 +186,14 @@ Task<Result<Accepted>> Engine::dispatch(Command command) {
     co_return fail(ErrorCode::Unavailable, "The daemon is stopping. Try again.");
   }
   T3_CO_LET(thread, threads_->load(command.threadId));
-
   store::Batch batch;
-  const auto allowed = checkTarget(*thread, command, *shared_);
+  auto allowed = checkTarget(*thread, command, *shared_);
+  std::vector<std::shared_ptr<LiveThread>> others;
+  for (auto other = command.others.begin(); allowed && other != command.others.end(); ++other) {
+    auto loaded = threads_->load(other->first);
+    allowed = loaded ? others.emplace_back(std::move(*loaded))->rehearse(other->second)
+                     : std::unexpected(loaded.error());
+  }
   std::optional<std::vector<core::Project>> projectsBefore;
   if (allowed && command.project) {
     projectsBefore = shared_->projects;
@@ -187,11 +204,21 @@ Task<Result<Accepted>> Engine::dispatch(Command command) {
     if (projectsBefore) {
       shared_->projects = std::move(*projectsBefore);
     }
-    threads_->releaseIfIdle(*std::exchange(thread, nullptr));
+    others.push_back(std::move(thread));
+    for (const auto& untouched : std::exchange(others, {})) {
+      threads_->releaseIfIdle(*untouched);
+    }
     co_return std::unexpected(co_await refuse(std::move(outcome.error()), std::move(command.key)));
   }
 
   store::Receipt receipt{.subjectId = command.threadId.value, .outcome = std::move(*outcome)};
+  for (auto& [id, inputs] : command.others) {
+    receipt.otherIds.push_back(id);
+    for (core::Input& input : inputs) {
+      thread->tell({id, std::move(input)});
+    }
+  }
+  others.clear();
   batch.receipt = receiptFor(command.key, receipt);
   T3_CO_LET(sequence, co_await Completion<Result<core::Sequence>>([&](Callback<Result<core::Sequence>> done) {
               std::exchange(thread, nullptr)->commit(std::move(batch), std::move(done));
@@ -221,6 +248,25 @@ Task<Result<>> Engine::saveCredentials(store::CredentialChanges changes) {
 
 Result<std::shared_ptr<void>> Engine::holdCheckout(const core::ThreadId& id, const std::string& top) {
   return threads_->hold(id, top);
+}
+
+std::shared_ptr<void> Engine::blockOnWait(const core::ThreadId& id) {
+  return threads_->block(id);
+}
+
+bool Engine::isBlockedOnWait(const core::ThreadId& id) const {
+  return threads_->isBlocked(id);
+}
+
+const core::ThreadState* Engine::threadOfCredential(std::string_view token) const {
+  const auto agentId = shared_->credentials.agentOf(token);
+  for (const auto& [id, thread] : threads_->live()) {
+    const auto& agent = thread->state().control.agent;
+    if (agent && agent->id == agentId && agent->phase != core::AgentPhase::Stopping) {
+      return &thread->state();
+    }
+  }
+  return nullptr;
 }
 
 Result<> Engine::withReader(const std::function<void(store::Reader&)>& work) {

@@ -7,6 +7,7 @@
 #include "t3/base/random.hpp"
 
 #include <algorithm>
+#include <deque>
 
 namespace t3::engine {
 
@@ -32,7 +33,7 @@ void LiveThread::recover(std::optional<store::AgentCursor> cursor, std::vector<s
     }
     agent_ = std::make_shared<AgentHost>(static_cast<Owner&>(*this), folder,
                                          std::move(cursor).value_or(store::AgentCursor{.id = known->id}),
-                                         std::move(conversation));
+                                         std::move(conversation), shared_.credentials.tokenOf(known->id));
     agent_->attach(shared_.loop);
     agent_->saved(0, std::move(inputs));
   }
@@ -53,7 +54,7 @@ core::Context LiveThread::context() {
                 return provider ? core::ProviderTraits{provider->instance.driver,
                                                        provider->driver->traits().canSteer,
                                                        provider->driver->traits().proposesPlans,
-                                                       provider->instance.driver == "opencode"}
+                                                       provider->driver->traits().staysInFolder}
                                 : core::ProviderTraits{instanceId};
               },
           .projectRoot = project != nullptr ? project->workspaceRoot : "",
@@ -61,24 +62,32 @@ core::Context LiveThread::context() {
           .placeFree = threads_.hasPlaceFor(*this, *settings),
           .checkoutHeld = threads_.isHeld(state_),
           .folderExists = [](const std::string& path) { return isFolder(path); },
+          .blockedOnWait = threads_.isBlocked(id_),
+          .automaticTurns = limits.automaticTurns,
           .toolOutputBytes = limits.toolOutputBytes,
           .agentStart = limits.agentStart,
           .agentIdle = limits.agentIdle,
           .approvalRules = settings->approvalRules};
 }
 
-Result<core::Outcome> LiveThread::apply(std::vector<core::Input> inputs) {
-  if (inputs.size() > 1) {
-    core::ThreadState trial = state_;
-    const core::Context now = context();
-    for (const core::Input& input : inputs) {
-      T3_TRY(core::decide(trial, input, now));
-    }
+Result<> LiveThread::rehearse(const std::vector<core::Input>& inputs) {
+  core::ThreadState trial = state_;
+  const core::Context now = context();
+  for (const core::Input& input : inputs) {
+    T3_TRY(core::decide(trial, input, now));
   }
+  return {};
+}
+
+Result<core::Outcome> LiveThread::apply(std::vector<core::Input> inputs) {
+  T3_TRY(inputs.size() > 1 ? rehearse(inputs) : Result<>());
   core::Outcome outcome;
   for (core::Input& input : inputs) {
     T3_LET(latest, decideOne(std::move(input)));
-    outcome = std::move(latest);
+    // An input that only follows a message up does not hide what that did.
+    if (!outcome.messageId) {
+      outcome = std::move(latest);
+    }
   }
   decideFollowUps();
   return outcome;
@@ -115,14 +124,37 @@ void LiveThread::decideFollowUps() {
   }
 }
 
-void LiveThread::commit(store::Batch batch, Callback<Result<core::Sequence>> done) {
+/// Gives all whose decisions must be committed together, this one first.
+std::vector<std::shared_ptr<LiveThread>> LiveThread::deliverTells() {
+  std::vector party{shared_from_this()};
+  for (std::deque<LiveThread*> unsettled{this}; !unsettled.empty(); unsettled.pop_front()) {
+    LiveThread& teller = *unsettled.front();
+    if (teller.agent_ && teller.agent_->hasUnsavedProgress()) {
+      // The cursor says that all text before it is stored.
+      teller.followUps_.emplace_back(core::FlushText{});
+      teller.decideFollowUps();
+    }
+    for (core::Tell& tell : std::exchange(teller.tells_, {})) {
+      const auto told = threads_.load(tell.threadId);
+      if (!told) {
+        log::error("Thread {} cannot be loaded. {}", tell.threadId.value, told.error().message);
+        continue;
+      }
+      if (std::ranges::find(party, *told) == party.end()) {
+        party.push_back(*told);
+      }
+      (*told)->followUps_.push_back(std::move(tell.input));
+      (*told)->decideFollowUps();
+      unsettled.push_back(told->get());
+    }
+  }
+  return party;
+}
+
+/// Gives what is to be done once the batch is committed.
+std::vector<Callback<>> LiveThread::addTo(store::Batch& batch) {
   store::ThreadWrite write = std::exchange(write_, {});
   write.id = id_;
-  if (agent_ && agent_->hasUnsavedProgress()) {
-    // The cursor says that all text before it is stored.
-    followUps_.emplace_back(core::FlushText{});
-    decideFollowUps();
-  }
   if (agent_ && agent_->hasUnsavedProgress()) {
     agent_->save(write);
     afterCommit_.push_back(
@@ -141,23 +173,31 @@ void LiveThread::commit(store::Batch batch, Callback<Result<core::Sequence>> don
     addNotifications(batch, state_.thread, *shared_.settings());
   }
   setTimer();
-
   ++commitsInFlight_;
-  shared_.journal.commit(std::move(batch),
-                         [weak = weak_from_this(), effects = std::exchange(afterCommit_, {}),
-                          done = std::move(done)](Result<core::Sequence> result) mutable {
-                           // After a failed commit the thread has been dropped, to be loaded again.
-                           if (const auto self = weak.lock(); self && result) {
-                             --self->commitsInFlight_;
-                             for (Callback<>& effect : effects) {
-                               effect();
-                             }
-                             self->threads_.releaseIfIdle(*self);
-                           }
-                           if (done) {
-                             done(std::move(result));
-                           }
-                         });
+  return std::exchange(afterCommit_, {});
+}
+
+void LiveThread::commit(store::Batch batch, Callback<Result<core::Sequence>> done) {
+  std::vector<std::pair<std::weak_ptr<LiveThread>, std::vector<Callback<>>>> parts;
+  for (const auto& thread : deliverTells()) {
+    parts.emplace_back(thread, thread->addTo(batch));
+  }
+  shared_.journal.commit(std::move(batch), [parts = std::move(parts),
+                                            done = std::move(done)](Result<core::Sequence> result) mutable {
+    for (auto& [weak, effects] : parts) {
+      // After a failed commit the thread has been dropped, to be loaded again.
+      if (const auto thread = weak.lock(); thread && result) {
+        --thread->commitsInFlight_;
+        for (Callback<>& effect : effects) {
+          effect();
+        }
+        thread->threads_.releaseIfIdle(*thread);
+      }
+    }
+    if (done) {
+      done(std::move(result));
+    }
+  });
 }
 
 void LiveThread::setTimer() {
@@ -222,9 +262,7 @@ void LiveThread::onJobInput(core::Input input) {
 }
 
 void LiveThread::discardKeeperLater(Path folder) {
-  afterCommit_.emplace_back([&loop = shared_.loop, folder = std::move(folder)] {
-    loop.offload(Pool::Chores, {}, [folder] { process::discardKeeper(folder); }, [] {});
-  });
+  afterCommit_.emplace_back([this, folder = std::move(folder)] { shared_.discardProcess(folder); });
 }
 
 } // namespace t3::engine

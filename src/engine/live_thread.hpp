@@ -18,9 +18,16 @@ public:
 
   /// Applies all of the inputs, or none. Nothing leaves the daemon until `commit`.
   Result<core::Outcome> apply(std::vector<core::Input> inputs);
+  /// Says whether it would take them, and changes nothing.
+  Result<> rehearse(const std::vector<core::Input>& inputs);
+
+  /// Gives another thread an input, as part of the next commit.
+  void tell(core::Tell tell) { tells_.push_back(std::move(tell)); }
+
   /// Applies an input that cannot be refused, and commits.
   void report(core::Input input);
-  /// Adds what was decided to `batch` and commits it, then carries out the effects.
+  /// Adds what was decided here, and in each thread that this one tells something, to `batch`. Commits that,
+  /// then carries out the effects.
   void commit(store::Batch batch = {}, Callback<Result<core::Sequence>> done = {});
 
   [[nodiscard]] const core::ThreadId& id() const { return id_; }
@@ -37,7 +44,11 @@ private:
   core::Context context();
   Result<core::Outcome> decideOne(core::Input input);
   void decideFollowUps();
+  std::vector<std::shared_ptr<LiveThread>> deliverTells();
+  std::vector<Callback<>> addTo(store::Batch& batch);
   void setTimer();
+  Result<process::Command> equip(process::Command command, const core::AgentId& id,
+                                 const std::optional<Provider>& provider);
   void hostJob(const core::ShellJob& job);
   void onJobInput(core::Input input);
   void discardKeeperLater(Path folder);
@@ -55,6 +66,7 @@ private:
   void carryOut(core::DropRefs effect);
   void carryOut(const core::LaunchJob& effect);
   void carryOut(core::StopJob effect);
+  void carryOut(core::Tell effect) { tell(std::move(effect)); }
   void carryOut(core::HideItems effect);
   void carryOut(core::RecordWindows effect);
   void carryOut(core::CopyItems effect);
@@ -73,6 +85,7 @@ private:
   bool deciding_ = false;
   bool textGrew_ = false;
 
+  std::vector<core::Tell> tells_;
   std::vector<core::Event> events_;
   store::ThreadWrite write_;
   std::vector<Callback<>> afterCommit_;

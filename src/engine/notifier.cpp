@@ -46,7 +46,9 @@ std::optional<Occasion> occasionOf(const core::Change& change) {
 std::vector<Occasion> occasionsIn(const store::Batch& batch, const core::Thread& thread) {
   std::vector<Occasion> occasions;
   for (const core::Event& event : batch.events) {
-    if (auto occasion = occasionOf(event.change)) {
+    // How a task's runs end is for its parent to hear.
+    if (auto occasion = event.threadId == thread.id ? occasionOf(event.change) : std::nullopt;
+        occasion && (occasion->kind == NotificationEvent::NeedsYou || !isDelegated(thread))) {
       occasions.push_back(std::move(*occasion));
     }
   }

@@ -1,6 +1,7 @@
 #include "shared.hpp"
 
 #include "t3/base/log.hpp"
+#include "t3/process/keeper.hpp"
 
 #include <algorithm>
 
@@ -33,6 +34,17 @@ std::shared_ptr<const Providers> Shared::providers() {
 const core::Project* Shared::findProject(const core::ProjectId& id) const {
   const auto found = std::ranges::find(projects, id, &core::Project::id);
   return found == projects.end() || found->deletedAt ? nullptr : &*found;
+}
+
+void Shared::discardProcess(const Path& keeperFolder) {
+  loop.offload(
+      Pool::Chores, {},
+      [keeperFolder, own = layout.privateFolders() / keeperFolder.filename()] {
+        process::discardKeeper(keeperFolder);
+        std::error_code ignored;
+        std::filesystem::remove_all(own, ignored);
+      },
+      [] {});
 }
 
 core::Event Shared::putProject(core::Project project) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "credentials.hpp"
 #include "journal.hpp"
 
 #include "t3/engine/engine.hpp"
@@ -22,6 +23,10 @@ struct Shared {
   /// Takes the project into memory, and gives the event that stores it.
   core::Event putProject(core::Project project);
 
+  std::string toolsUrl() { return settings()->agentOrigin.value_or(localOrigin) + "/mcp"; }
+  /// Ends the keeper of this folder, if there is one, and removes all that was kept for its process.
+  void discardProcess(const Path& keeperFolder);
+
   Loop& loop;
   config::Layout layout;
   Engine::Mode mode;
@@ -29,6 +34,9 @@ struct Shared {
   bool online;
   bool stopping = false;
   std::string environmentId;
+  Credentials credentials;
+  /// Where this machine's agents reach the daemon. Empty if it does not listen.
+  std::string localOrigin;
   config::SettingsFile settingsFile;
   Feed feed;
   Journal journal;

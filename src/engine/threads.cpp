@@ -98,16 +98,18 @@ bool Threads::hasRoom(const LiveThread& thread, const config::Settings& settings
   const core::ThreadState& state = thread.state();
   const std::string& instanceId =
       state.queue.empty() ? state.thread.providerInstanceId : state.queue.front().modelSelection.instanceId;
-  if (working_.size() - working_.count(thread.id()) >= settings.limits.workingAgents || isHeld(state)) {
-    return false;
+  std::size_t atWork = 0;
+  std::size_t onInstance = 0;
+  for (const auto& [id, itsInstance] : working_) {
+    if (id != thread.id() && !isBlocked(id)) {
+      ++atWork;
+      onInstance += itsInstance == instanceId ? 1 : 0;
+    }
   }
   const auto instance =
       std::ranges::find(settings.providerInstances, instanceId, &config::ProviderInstance::id);
-  const auto isOther = [&](const auto& entry) {
-    return entry.second == instanceId && entry.first != thread.id();
-  };
-  return instance == settings.providerInstances.end() || instance->maxConcurrent > working_.size() ||
-         std::cmp_less(std::ranges::count_if(working_, isOther), instance->maxConcurrent);
+  return atWork < settings.limits.workingAgents && !isHeld(state) &&
+         (instance == settings.providerInstances.end() || onInstance < instance->maxConcurrent);
 }
 
 // One that waits for its own provider lets those of other providers pass.
@@ -187,6 +189,21 @@ bool Threads::worksIn(const core::ThreadState& state, const std::string& top) co
   }
   const core::Project* project = shared_.findProject(state.thread.projectId);
   return project != nullptr && !top.empty() && isInside(project->workspaceRoot, top);
+}
+
+std::shared_ptr<void> Threads::block(const core::ThreadId& id) {
+  blocked_.insert(id);
+  placeTimer_.set(0ms, [this] { fillPlaces(); });
+  return std::shared_ptr<void>(this, [this, id](void*) {
+    blocked_.erase(blocked_.find(id));
+    // News that the call did not bring may now be steered in.
+    shared_.loop.post([this, id] {
+      if (const auto found = live_.find(id);
+          found != live_.end() && !found->second->state().control.news.empty()) {
+        report(id, core::Tick{});
+      }
+    });
+  });
 }
 
 bool Threads::isHeld(const core::ThreadState& state) const {

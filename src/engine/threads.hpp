@@ -35,6 +35,8 @@ public:
   GitWork& git() { return git_; }
 
   Result<std::shared_ptr<void>> hold(const core::ThreadId& holder, const std::string& top);
+  std::shared_ptr<void> block(const core::ThreadId& id);
+  [[nodiscard]] bool isBlocked(const core::ThreadId& id) const { return blocked_.contains(id); }
   [[nodiscard]] bool isHeld(const core::ThreadState& state) const;
 
 private:
@@ -65,6 +67,8 @@ private:
   /// The threads in which nothing may start, each with the top of the checkout that it holds, if any.
   std::map<core::ThreadId, std::string> held_;
   Timer releaseTimer_{shared_.loop};
+  /// Once for each call in which the thread's agent waits.
+  std::multiset<core::ThreadId> blocked_;
   Timer reloadTimer_;
 };
 

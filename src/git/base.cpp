@@ -61,7 +61,7 @@ public:
       const auto fresh = branch == "HEAD" ? fetchDefault(*remote) : fetch(*remote, branch);
       if (!fresh) {
         return fail(
-            ErrorCode::Unavailable,
+            ErrorCode::OperationFailed,
             "Fetching {} from {} failed: {} Check the remote and your access, or start without fetching.",
             shown(branch), remote->name, fresh.error().message);
       }

@@ -52,7 +52,7 @@ Result<IndexEntries> entriesOnBench(const Workbench& bench, std::size_t idBytes)
   T3_LET(bytes, readFile(bench.indexFile(), maxIndexBytes));
   T3_LET(index, parseIndex(bytes, idBytes));
   if (index.abridged) {
-    return fail(ErrorCode::Unavailable, "git did not expand the split or sparse index. Update git.");
+    return fail(ErrorCode::OperationFailed, "git did not expand the split or sparse index. Update git.");
   }
   return std::move(index.entries);
 }

@@ -98,7 +98,7 @@ struct Parser {
 };
 
 std::unexpected<Error> unreadable() {
-  return fail(ErrorCode::Unavailable,
+  return fail(ErrorCode::OperationFailed,
               "The index is damaged, or in a format that t3 does not know. See what git status says.");
 }
 

@@ -52,7 +52,7 @@ Result<> endMarkedProcesses(const std::string& variable, const std::string& valu
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
   }
-  return fail(ErrorCode::Unavailable,
+  return fail(ErrorCode::OperationFailed,
               "A git process from before t3 restarted does not end. Try again later.");
 }
 

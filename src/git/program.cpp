@@ -84,7 +84,7 @@ Result<process::Finished> runGitWith(const Path& folder, const Names& arguments,
   command.argv.insert(command.argv.end(), arguments.begin(), arguments.end());
   T3_LET(finished, process::run(command, call.run));
   if (finished.timedOut) {
-    return fail(ErrorCode::Unavailable, "git {} did not finish within {:g} s.", arguments.front(),
+    return fail(ErrorCode::OperationFailed, "git {} did not finish within {:g} s.", arguments.front(),
                 std::chrono::duration<double>(call.run.timeout).count());
   }
   return std::move(finished);
@@ -96,9 +96,9 @@ std::unexpected<Error> gitFailure(const process::Finished& finished) {
     said += withoutCredentials(line) + " ";
   }
   if (trim(said).empty()) {
-    return fail(ErrorCode::Unavailable, "git {}.", process::describe(finished.status));
+    return fail(ErrorCode::OperationFailed, "git {}.", process::describe(finished.status));
   }
-  return fail(ErrorCode::Unavailable, "git said \"{}\".", ellipsize(oneLine(trim(said)), 400));
+  return fail(ErrorCode::OperationFailed, "git said \"{}\".", ellipsize(oneLine(trim(said)), 400));
 }
 
 Result<std::string> gitOutput(const Path& folder, const Names& arguments, Duration timeout) {

@@ -104,6 +104,21 @@ Runner Runner::inParallel() const {
       {fmt::format("checkout.workers={}", std::clamp(std::thread::hardware_concurrency(), 1U, maxWorkers))});
 }
 
+Result<std::string> commitTree(Runner git, const std::string& tree, const Names& parents,
+                               const std::string& subject) {
+  // The user may have no identity.
+  for (const std::string role : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
+    git.variables[role + "NAME"] = "t3";
+    git.variables[role + "EMAIL"] = "t3@localhost";
+    git.variables[role + "DATE"] = "";
+  }
+  Names arguments{"commit-tree", "--no-gpg-sign", "-m", subject, tree};
+  for (const std::string& parent : parents) {
+    arguments.insert(arguments.end(), {"-p", parent});
+  }
+  return git.text(arguments);
+}
+
 bool wasContended(const Error& error) {
   // The last two: another worktree was being added or removed at that moment.
   constexpr std::array signs{".lock", "cannot lock", "could not lock", "/commondir",

@@ -6,21 +6,6 @@ namespace {
 const std::string savedSubject = "t3: saved worktree";
 const std::string removedSubject = "t3: removed worktree";
 
-Result<std::string> commitTree(Runner git, const std::string& tree, const Names& parents,
-                               const std::string& subject) {
-  // The user may have no identity.
-  for (const std::string role : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
-    git.variables[role + "NAME"] = "t3";
-    git.variables[role + "EMAIL"] = "t3@localhost";
-    git.variables[role + "DATE"] = "";
-  }
-  Names arguments{"commit-tree", "--no-gpg-sign", "-m", subject, tree};
-  for (const std::string& parent : parents) {
-    arguments.insert(arguments.end(), {"-p", parent});
-  }
-  return git.text(arguments);
-}
-
 Result<std::string> commitRecord(const Runner& git, const WorkToSave& work) {
   // An intent-to-add entry names the empty blob, which no tree of the work need hold.
   auto files = work.record;

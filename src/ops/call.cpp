@@ -1,5 +1,9 @@
 #include "projects.hpp"
+#include "rights.hpp"
 #include "table.hpp"
+
+#include "t3/base/random.hpp"
+#include "t3/base/text.hpp"
 
 namespace t3::ops {
 
@@ -16,13 +20,36 @@ std::int64_t Call::number(std::string_view name, std::int64_t fallback, std::int
 
 Result<core::ThreadId> Call::threadId() const {
   if (!arguments.contains("threadId")) {
+    if (caller.threadId) {
+      return *caller.threadId;
+    }
     return fail(ErrorCode::TargetRequired, "threadId is missing. Name the thread.");
   }
-  const core::ThreadId id{text("threadId")};
+  // A link ends in the id.
+  std::string_view given = text("threadId");
+  if (given.contains("t3-thread://")) {
+    given = given.substr(0, given.find_last_not_of(")>") + 1);
+    given.remove_prefix(given.rfind('/') + 1);
+  }
+  const core::ThreadId id{std::string(given)};
   return engine.liveThread(id) != nullptr ? id : engine.lookup().resolveThread(id.value);
 }
 
+std::unexpected<Error> needsThread(std::string_view operation) {
+  return fail(ErrorCode::ThreadCredentialRequired,
+              "{} is for an agent that runs in a thread. From outside, start work with t3_thread_launch.",
+              operation);
+}
+
+Result<store::ThreadRecord> Call::ownThread() const {
+  return caller.threadId ? currentThread(engine, *caller.threadId) : needsThread(operation);
+}
+
 Result<core::Project> Call::project() const {
+  if (!arguments.contains("projectId") && caller.threadId) {
+    T3_LET(own, engine.lookup().thread(*caller.threadId));
+    return projectByPrefix(engine, own.thread.projectId.value);
+  }
   if (!arguments.contains("projectId")) {
     return fail(ErrorCode::TargetRequired,
                 "projectId is missing. Name the project; t3_project_list shows them.");
@@ -37,11 +64,27 @@ std::optional<engine::IdempotencyKey> Call::key() const {
   return engine::IdempotencyKey{fmt::format("{} {} {}", caller.id, operation, text("clientRequestId"))};
 }
 
+core::Origin Call::origin() const {
+  return {caller.ceiling ? core::CreatedBy::Agent : core::CreatedBy::User, core::CreationSource::Mcp};
+}
+
+core::Message Call::message(std::string text) const {
+  return {.id = {randomUuid()}, .text = std::move(text), .origin = origin(), .sender = caller.threadId};
+}
+
+engine::Command Call::command(core::ThreadId id) const {
+  return {.threadId = std::move(id), .key = key(), .guard = guardFor(engine, caller)};
+}
+
+std::shared_ptr<void> Call::beginWait() const {
+  return caller.threadId ? engine.blockOnWait(*caller.threadId) : nullptr;
+}
+
 Task<Result<store::Receipt>> Call::dispatch(core::Input input) const {
   T3_CO_LET(id, threadId());
-  engine::Command command{.threadId = std::move(id), .key = key()};
-  command.inputs.push_back(std::move(input));
-  T3_CO_LET(accepted, co_await engine.dispatch(std::move(command)));
+  engine::Command guarded = command(std::move(id));
+  guarded.inputs.push_back(std::move(input));
+  T3_CO_LET(accepted, co_await engine.dispatch(std::move(guarded)));
   co_return std::move(accepted.receipt);
 }
 

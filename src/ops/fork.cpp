@@ -1,10 +1,12 @@
 #include "fork.hpp"
 
+#include "rights.hpp"
 #include "table.hpp"
 #include "thread_commands.hpp"
 
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/engine/handoff.hpp"
 
 namespace t3::ops {
 namespace {
@@ -55,17 +57,66 @@ Result<Inheritance> findInheritance(Reader& reader, const Fork& fork) {
   return found;
 }
 
+Result<std::string> ownMessages(Reader& reader, const Fork& merge) {
+  T3_LET(run,
+         merge.runId ? Result<std::optional<Run>>(reader.run(merge.source, *merge.runId)) : std::nullopt);
+  T3_LET(page, reader.items({.threadId = merge.source,
+                             .last = run && run->lastItem ? *run->lastItem : INT64_MAX,
+                             .keepNewest = true,
+                             .messagesOnly = true,
+                             .limit = 40,
+                             .maxBytes = 32U << 10U}));
+  std::erase_if(page.items, [](const TurnItem& item) { return item.inherited.has_value(); });
+  if (page.items.empty()) {
+    return invalid("The thread has no messages of its own to merge back. Send it one first.");
+  }
+  return "These are the latest messages of a related thread, as background; do not act on them again.\n\n" +
+         engine::quoteMessages(page.items);
+}
+
+Result<Json> listTransfers(Reader& reader, const ThreadId& id) {
+  T3_LET(record, reader.thread(id));
+  Json transfers = Json::array();
+  const auto add = [&](const std::string& transferId, const ThreadId& from, const ThreadId& to,
+                       bool consumed) {
+    if (from == id || to == id) {
+      transfers.push_back({{"id", transferId},
+                           {"sourceThreadId", from.value},
+                           {"targetThreadId", to.value},
+                           {"status", consumed ? "consumed" : "pending"}});
+    }
+  };
+  std::vector<store::ThreadRecord> receivers{record};
+  if (const auto& origin = record.thread.forkedFrom) {
+    add("fork:" + id.value, origin->threadId, id, record.thread.latestRunStartedAt.has_value());
+  }
+  if (auto parent = reader.thread(record.thread.lineage.parentThreadId.value_or(ThreadId{}))) {
+    receivers.push_back(std::move(*parent));
+  }
+  for (const auto& [thread, control] : receivers) {
+    for (const Transfer& received : control.transfers) {
+      add(received.id, received.sourceThreadId, thread.id, !received.text);
+    }
+  }
+  return Json{{"transfers", std::move(transfers)}};
+}
+
 Reply transfer(Call& call) {
   T3_CO_LET(source, call.threadId());
+  if (call.text("action") == "status") {
+    co_return listTransfers(call.engine.lookup(), source);
+  }
   T3_CO_LET(runId, readSourcePoint(call.engine, source, call.arguments));
   Fork fork{source,
             call.get<ThreadId>("targetThreadId"),
             runId,
             call.get<std::string>("title"),
             call.get<engine::ModelWish>("modelSelection").value_or(engine::ModelWish{}),
-            toolOrigin,
-            call.key()};
-  T3_CO_LET(receipt, co_await forkThread(call.engine, std::move(fork)));
+            call.origin(),
+            call.key(),
+            call.caller};
+  const auto act = call.text("action") == "fork" ? forkThread : mergeBack;
+  T3_CO_LET(receipt, co_await act(call.engine, std::move(fork)));
   co_return Json{{"sequence", receipt.sequence}, {"targetThreadId", receipt.subjectId}};
 }
 
@@ -116,32 +167,60 @@ Task<Result<store::Receipt>> forkThread(engine::Engine& engine, Fork fork) {
                       .modelSelection = selection,
                       .runtimeMode = source.runtimeMode,
                       .interactionMode = source.interactionMode,
+                      .sandbox = source.sandbox,
                       .branch = source.branch,
                       .worktreePath = source.worktreePath,
                       .lineage = {source.id, Relationship::Fork, source.lineage.rootThreadId},
                       .forkedFrom = ForkPoint{source.id, found.runId}};
-  engine::Command command{.threadId = thread.id, .key = fork.key, .madeUpId = !fork.target};
-  command.inputs.emplace_back(
-      CreateThread{.thread = thread, .subdirectory = found.source.control.subdirectory});
+  engine::Command command{.threadId = thread.id,
+                          .key = fork.key,
+                          .madeUpId = !fork.target,
+                          .guard = guardFor(engine, fork.caller)};
+  command.inputs.emplace_back(CreateThread{.thread = thread,
+                                           .subdirectory = found.source.control.subdirectory,
+                                           .check = found.source.control.check,
+                                           .generation = found.source.control.generation + 1});
   command.inputs.emplace_back(std::move(found.history));
+  T3_CO_LET(accepted, co_await engine.dispatch(std::move(command)));
+  co_return std::move(accepted.receipt);
+}
+
+Task<Result<store::Receipt>> mergeBack(engine::Engine& engine, Fork merge) {
+  T3_CO_LET(source, engine.lookup().thread(merge.source));
+  const auto targetId = merge.target ? merge.target : source.thread.lineage.parentThreadId.optional();
+  if (!targetId) {
+    co_return invalid(
+        "The thread is no fork, so targetThreadId is needed. Name a thread that is related to it.");
+  }
+  T3_CO_LET(target, engine.lookup().thread(*targetId));
+  if (*targetId == merge.source || target.thread.lineage.rootThreadId != source.thread.lineage.rootThreadId) {
+    co_return invalid("The two threads are not related by a fork or a task. Send a message instead.");
+  }
+  T3_CO_LET(text, co_await engine.read([&](Reader& reader) { return ownMessages(reader, merge); }));
+  engine::Command command{.threadId = *targetId, .key = merge.key, .guard = guardFor(engine, merge.caller)};
+  command.inputs.emplace_back(ReceiveTransfer{{randomUuid(), merge.source, std::move(text)}});
   T3_CO_LET(accepted, co_await engine.dispatch(std::move(command)));
   co_return std::move(accepted.receipt);
 }
 
 Operations forkOperations() {
   using namespace schema;
-  return {
-      {"t3_thread_transfer", "Makes an idle copy of a thread's conversation, in the same checkout.",
-       Right::Operate,
-       [] {
-         return object(
-             {required("action", choice({"fork"})), threadId(), optional("sourcePoint", sourcePointSchema()),
-              optional("targetThreadId", text(256), "An id for the copy."),
-              optional("title", text(maxTitleCharacters)),
-              optional("modelSelection", modelSelection(false), "Another model or provider for the copy."),
-              clientRequestId()});
-       },
-       transfer}};
+  return {{"t3_thread_transfer",
+           "fork makes an idle copy of a conversation in the same checkout. merge_back gives its own "
+           "messages to a related one, with that one's next prompt. status lists both kinds.",
+           Right::Read,
+           [] {
+             return object({required("action", choice({"fork", "merge_back", "status"})), threadId(),
+                            optional("sourcePoint", sourcePointSchema()),
+                            optional("targetThreadId", text(256),
+                                     "For fork, an id for the copy. For merge_back, its parent by default."),
+                            optional("title", text(maxTitleCharacters)),
+                            optional("modelSelection", modelSelection(false),
+                                     "Another model or provider for the copy."),
+                            clientRequestId()});
+           },
+           transfer, Form::Tool, nullptr,
+           [](const Json& arguments) { return textAt(arguments, "action") != "status"; }}};
 }
 
 } // namespace t3::ops

@@ -2,6 +2,7 @@
 
 #include "schema.hpp"
 
+#include "t3/auth/caller.hpp"
 #include "t3/engine/engine.hpp"
 
 namespace t3::ops {
@@ -16,6 +17,7 @@ struct Fork {
   engine::ModelWish model;
   core::Origin origin;
   std::optional<engine::IdempotencyKey> key;
+  auth::Caller caller;
 };
 
 Json sourcePointSchema();
@@ -25,5 +27,8 @@ Result<std::optional<core::RunId>> readSourcePoint(engine::Engine& engine, const
 
 /// Makes an idle copy of a thread's conversation, in the same checkout.
 Task<Result<store::Receipt>> forkThread(engine::Engine& engine, Fork fork);
+
+/// Gives `target`, with its next prompt, the messages that the related thread `source` has of its own.
+Task<Result<store::Receipt>> mergeBack(engine::Engine& engine, Fork merge);
 
 } // namespace t3::ops

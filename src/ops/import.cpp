@@ -119,7 +119,7 @@ Reply adopt(Call& call) {
     }
     Launch launch{.projectPath = found->conversation.cwd,
                   .title = titleOf(found->conversation),
-                  .origin = toolOrigin,
+                  .origin = call.origin(),
                   .model = {.instanceId = provider.instance.id},
                   .runtimeMode = call.get<RuntimeMode>("runtimeMode"),
                   .adoption = std::move(found->adoption),

@@ -161,9 +161,7 @@ Result<Input> inputFor(const Call& call, const Entry& entry) {
   if (entry.kind == "plan") {
     const std::string text =
         approves ? "The plan is approved. Carry it out." + (reason.empty() ? "" : "\n\n" + reason) : reason;
-    return AnswerPlan{{entry.id},
-                      approves,
-                      text.empty() ? std::nullopt : std::optional(Message{{randomUuid()}, text, toolOrigin})};
+    return AnswerPlan{{entry.id}, approves, text.empty() ? std::nullopt : std::optional(call.message(text))};
   }
   return Organize{Arrangement::Visit};
 }

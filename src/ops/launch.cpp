@@ -1,103 +1,133 @@
 #include "launch.hpp"
 
 #include "attachments.hpp"
+#include "output.hpp"
 #include "projects.hpp"
+#include "rights.hpp"
 #include "table.hpp"
 #include "views.hpp"
 
+#include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/engine/sandbox.hpp"
+
+#include <algorithm>
 
 namespace t3::ops {
 namespace {
 
 using engine::Engine;
 
-Result<core::AgentSetup> chooseSetup(Engine& engine, const core::Project& project, const Launch& launch) {
+using Creator = std::optional<store::ThreadRecord>;
+
+Result<core::AgentSetup> chooseSetup(Engine& engine, const core::Project& project, const Launch& launch,
+                                     const Creator& creator) {
   const auto providers = engine.providers();
   const config::ThreadDefaults defaults = engine.settings()->defaultsFor(project.id);
-  T3_LET(selection, providers->choose(launch.model, project.defaultModelSelection
+  T3_LET(selection, providers->choose(launch.model, creator ? creator->thread.modelSelection
+                                                    : project.defaultModelSelection
                                                         ? project.defaultModelSelection.optional()
                                                         : defaults.defaultModelSelection));
   // Not every provider allows full access as root.
   const auto usualMode =
       providers->host().isRoot ? core::RuntimeMode::AutoAcceptEdits : core::RuntimeMode::FullAccess;
-  core::AgentSetup setup{std::move(selection),
-                         launch.runtimeMode.value_or(defaults.defaultRuntimeMode.value_or(usualMode)),
-                         launch.interactionMode, project.workspaceRoot};
-  T3_TRY(providers->command({.setup = setup}));
+  const core::Powers ceiling = launch.caller.ceiling.value_or(core::Powers{});
+  const auto inherited = creator
+                             ? ceiling.runtimeMode
+                             : std::min(defaults.defaultRuntimeMode.value_or(usualMode), ceiling.runtimeMode);
+  core::AgentSetup setup{std::move(selection), launch.runtimeMode.value_or(inherited),
+                         launch.interactionMode.value_or(ceiling.interactionMode), project.workspaceRoot,
+                         launch.sandbox.value_or(ceiling.sandbox)};
+  T3_TRY(checkWithin({setup.runtimeMode, setup.interactionMode, setup.sandbox}, launch.caller));
+  auto command = providers->command({.setup = setup});
+  // A mode that an agent only passes on drops to the highest that the provider has.
+  while (!command && launch.caller.ceiling && !launch.runtimeMode &&
+         setup.runtimeMode != core::RuntimeMode::ApprovalRequired) {
+    setup.runtimeMode = static_cast<core::RuntimeMode>(std::to_underlying(setup.runtimeMode) - 1);
+    command = providers->command({.setup = setup});
+  }
+  T3_TRY(command);
   return setup;
 }
 
-Task<Result<Launched>> launchAnew(Engine& engine, Launch launch) {
-  if (launch.message) {
-    T3_CO_TRY(core::checkPrompt(launch.message->text, !launch.message->attachments.empty()));
-  }
-  if (!launch.title && (!launch.message || trim(launch.message->text).empty())) {
-    co_return invalid("title is missing. Give the thread a title or a message.");
-  }
-  const std::string title = launch.title ? *launch.title : ellipsize(firstLine(launch.message->text), 80);
+bool hasFullAccess(const auth::Caller& caller) {
+  return caller.ceiling.value_or(core::Powers{}).runtimeMode == core::RuntimeMode::FullAccess &&
+         caller.ceiling.value_or(core::Powers{}).interactionMode == core::InteractionMode::Default;
+}
 
-  Launched launched{.warnings = standingWarnings(engine)};
-  PathOwner owner;
+/// The scripts of t3.json do not count, since an agent can write that file.
+bool needsNoApproval(Engine& engine, const core::Project& project, const Launch& launch) {
+  const auto isIt = [&](const core::Script& script) { return trim(script.command) == launch.check->command; };
+  const bool isPerson = !launch.caller.ceiling && !launch.caller.statusOnly;
+  return isPerson || (launch.caller.ceiling && hasFullAccess(launch.caller)) ||
+         std::ranges::any_of(project.scripts, isIt) ||
+         std::ranges::any_of(engine.settings()->defaultsFor(project.id).defaultProjectScripts, isIt);
+}
+
+Task<Result<Workspace>> chooseWorkspace(Engine& engine, core::Project project, const Launch& launch,
+                                        const Creator& creator, std::string title) {
+  if (launch.sharesCheckout) {
+    co_return Workspace{.branch = creator->thread.branch.optional(),
+                        .worktreePath = creator->thread.worktreePath.optional(),
+                        .subdirectory = creator->control.subdirectory};
+  }
+  const auto strategy = creator ? launch.strategy.value_or(WorkspaceStrategy{}) : launch.strategy;
+  T3_CO_LET(workspace,
+            co_await planWorkspace(engine, std::move(project), strategy, std::move(title), launch.baseCheck));
+  if (workspace.plan) {
+    workspace.plan->trusted = isUnlimited(launch.caller);
+  }
+  co_return std::move(workspace);
+}
+
+/// What a thread may not bring about through another that it makes.
+Result<> checkCreator(Engine& engine, const store::ThreadRecord& creator, const core::Thread& made,
+                      bool inNewWorktree) {
+  if (const std::int64_t limit = engine.settings()->limits.automaticTurns;
+      creator.control.generation >= limit) {
+    return invalid("{} threads have made one another in a row, the limit. Do the work here, or ask the user.",
+                   limit);
+  }
+  const bool staysInside = made.projectId == creator.thread.projectId &&
+                           (inNewWorktree || made.worktreePath == creator.thread.worktreePath);
+  if (creator.thread.sandbox != core::Sandbox::None && made.sandbox == core::Sandbox::Workspace &&
+      !staysInside) {
+    return fail(ErrorCode::CapabilityDenied, "That thread could write where your sandbox cannot. Give it a "
+                                             "new worktree of your project, or make it read-only.");
+  }
+  return {};
+}
+
+Task<Result<PathOwner>> findOwner(Engine& engine, const Launch& launch) {
   if (launch.projectId) {
     T3_CO_LET(named, projectByPrefix(engine, *launch.projectId));
-    owner.root = named.workspaceRoot;
-  } else {
-    T3_CO_LET(found, co_await ownerOfPath(engine, launch.projectPath.value()));
-    owner = std::move(found);
+    co_return PathOwner{named.workspaceRoot};
   }
-  const auto currentProject = [&] {
-    const core::Project* known = projectAt(engine, owner.root);
-    return known != nullptr ? *known : newProject(engine, owner.root);
-  };
-  T3_CO_LET(setup, chooseSetup(engine, currentProject(), launch));
-  T3_CO_TRY(co_await engine.catalogues().check(setup.modelSelection));
-  if (launch.adoption) {
-    launch.strategy = {.type = owner.otherCheckout ? StrategyType::ExistingWorktree : StrategyType::Root,
-                       .worktreePath = owner.otherCheckout};
+  if (launch.isScratch) {
+    co_return PathOwner{launch.projectPath.value()};
   }
-  T3_CO_LET(workspace,
-            co_await planWorkspace(engine, currentProject(), launch.strategy, title, launch.baseCheck));
-  std::ranges::move(workspace.warnings, std::back_inserter(launched.warnings));
-  if (owner.otherCheckout && !workspace.plan && !workspace.worktreePath) {
-    launched.warnings.push_back(fmt::format("The thread works in its project's folder, {}.", owner.root));
+  T3_CO_LET(owner, co_await ownerOfPath(engine, launch.projectPath.value()));
+  if (projectAt(engine, owner.root) == nullptr && !isUnlimited(launch.caller)) {
+    co_return fail(ErrorCode::CapabilityDenied,
+                   "{} is in no project, and registering one needs full access. Ask the user.", owner.root);
   }
+  co_return std::move(owner);
+}
 
-  // Another launch may have registered the folder meanwhile.
-  const core::Project project = currentProject();
-  if (!launch.projectId && engine.findProject(project.id) == nullptr) {
-    launched.registered = project;
-  }
-  const core::Thread thread{.id = launch.threadId.value_or(core::ThreadId{randomUuid()}),
-                            .projectId = project.id,
-                            .title = oneLine(title),
-                            .createdBy = launch.origin.createdBy,
-                            .creationSource = launch.origin.creationSource,
-                            .modelSelection = setup.modelSelection,
-                            .runtimeMode = setup.runtimeMode,
-                            .interactionMode = setup.interactionMode,
-                            .branch = workspace.branch,
-                            .worktreePath = workspace.worktreePath};
-  engine::Command command{
-      .threadId = thread.id, .key = launch.key, .madeUpId = !launch.threadId, .project = launched.registered};
-  command.inputs.emplace_back(
-      core::CreateThread{thread, std::move(workspace.plan), std::move(workspace.subdirectory), launch.reuse});
-  if (launch.message) {
-    command.inputs.emplace_back(core::SendMessage{.message = *launch.message});
-  }
-  if (launch.adoption) {
-    command.inputs.emplace_back(std::move(*launch.adoption));
-  }
-  T3_CO_LET(accepted, co_await engine.dispatch(std::move(command)));
+Task<Result<Launched>> launchAnew(Engine& engine, Launch launch) {
+  const auto titleSource =
+      launch.generateTitle && launch.message ? std::optional(launch.message->text) : std::nullopt;
+  T3_CO_LET(planned, co_await planLaunch(engine, std::move(launch)));
+  const auto registered = planned.command.project;
+  T3_CO_LET(accepted, co_await engine.dispatch(std::move(planned.command)));
   if (accepted.repeated) {
     co_return Launched{std::move(accepted)};
   }
-  if (launch.generateTitle && launch.message) {
-    engine.generateTitle(thread, launch.message->text);
+  if (titleSource) {
+    engine.generateTitle(planned.thread, *titleSource);
   }
-  launched.accepted = std::move(accepted);
-  co_return launched;
+  co_return Launched{std::move(accepted), registered, std::move(planned.warnings)};
 }
 
 Result<Json> describe(Engine& engine, const Launched& launched) {
@@ -119,26 +149,50 @@ Result<Json> describe(Engine& engine, const Launched& launched) {
   return result;
 }
 
-Reply launchTool(Call& call) {
-  Launch launch{
-      .projectId = call.get<std::string>("projectId"),
-      .projectPath = call.get<std::string>("projectPath"),
-      .title = call.get<std::string>("title"),
-      .generateTitle = call.flag("generateTitle"),
-      .origin = toolOrigin,
-      .model = call.get<engine::ModelWish>("modelSelection").value_or(engine::ModelWish{}),
-      .runtimeMode = call.get<core::RuntimeMode>("runtimeMode"),
-      .interactionMode =
-          call.get<core::InteractionMode>("interactionMode").value_or(core::InteractionMode::Default),
-      .strategy = call.get<WorkspaceStrategy>("workspaceStrategy"),
-      .key = call.key()};
-  if (!launch.projectId && !launch.projectPath) {
-    co_return fail(ErrorCode::TargetRequired,
-                   "projectId is missing. Name the project; t3_project_list shows them.");
+/// A new, empty folder, to be registered as a project.
+Task<Result<std::string>> makeScratch(Call& call) {
+  if (call.arguments.contains("projectId") || call.arguments.contains("projectPath") ||
+      call.arguments.contains("workspaceStrategy")) {
+    co_return invalid("scratch makes a folder of its own. Leave out projectId and workspaceStrategy.");
   }
+  const auto key = call.key();
+  const Path folder =
+      call.engine.layout().scratch() / (key ? toHex(sha256(key->value)).substr(0, 32) : randomUuid());
+  T3_CO_TRY(co_await call.engine.loop().offload(engine::Pool::Chores, {},
+                                                [&] { return makePrivateFolder(folder); }));
+  co_return folder.string();
+}
+
+Reply launchTool(Call& call) {
+  Launch launch{.projectId = call.get<std::string>("projectId"),
+                .projectPath = call.get<std::string>("projectPath"),
+                .title = call.get<std::string>("title"),
+                .generateTitle = call.flag("generateTitle"),
+                .origin = call.origin(),
+                .model = call.get<engine::ModelWish>("modelSelection").value_or(engine::ModelWish{}),
+                .runtimeMode = call.get<core::RuntimeMode>("runtimeMode"),
+                .interactionMode = call.get<core::InteractionMode>("interactionMode"),
+                .sandbox = call.get<core::Sandbox>("sandbox"),
+                .check = call.get<core::Check>("verify"),
+                .strategy = call.get<WorkspaceStrategy>("workspaceStrategy"),
+                .key = call.key(),
+                .caller = call.caller};
   T3_CO_LET(attachments, co_await readAttachments(call.engine, call.arguments));
+  T3_CO_LET(outputSchema, co_await readOutputSchema(call));
   if (call.arguments.contains("message") || !attachments.empty()) {
-    launch.message = core::Message{{randomUuid()}, call.text("message"), toolOrigin, std::move(attachments)};
+    launch.message = call.message(call.text("message"));
+    launch.message->attachments = std::move(attachments);
+    launch.outputSchema = std::move(outputSchema);
+  } else if (outputSchema) {
+    co_return invalid("outputSchema needs a message. Give one, or send both later.");
+  }
+  if (call.flag("scratch")) {
+    T3_CO_LET(folder, co_await makeScratch(call));
+    launch.projectPath = std::move(folder);
+    launch.isScratch = true;
+  } else if (!launch.projectId && !launch.projectPath) {
+    T3_CO_LET(project, call.project());
+    launch.projectId = project.id.value;
   }
   T3_CO_LET(launched, co_await launchThread(call.engine, std::move(launch)));
   co_return describe(call.engine, launched);
@@ -154,15 +208,110 @@ Json launchArguments() {
                 "Instead of projectId: an absolute path, which is registered if it is in no project."),
        optional("generateTitle", boolean(), "Replace the title later with one that the provider writes."),
        optional("modelSelection", modelSelection(false),
-                "The project's default, or else the first ready provider."),
+                "Your own by default; from outside a thread, the project's."),
        optional("runtimeMode", choice<core::RuntimeMode>(), "What the agent may do without asking."),
        optional("interactionMode", choice<core::InteractionMode>(),
                 "In plan mode the agent proposes and changes nothing."),
        optional("workspaceStrategy", workspaceStrategySchema(), "Where the agent works."),
-       clientRequestId()});
+       optional("scratch", boolean(), "Work in a new, empty folder instead of a project."), verifyArgument(),
+       sandboxArgument(), outputSchemaArgument(), clientRequestId()});
 }
 
 } // namespace
+
+schema::Property verifyArgument() {
+  using namespace schema;
+  Json retries = integer(0);
+  retries["maximum"] = 20;
+  Json timeout = integer(1);
+  timeout["maximum"] = 86'400'000;
+  return optional("verify",
+                  object({required("command", text(65536), "Run by sh in the agent's folder."),
+                          optional("retries", retries, "Further turns after a failure: 2 by default."),
+                          optional("timeoutMs", timeout, "For each attempt: 600000 by default.")}),
+                  "A check that must pass before the work counts as completed.");
+}
+
+schema::Property sandboxArgument() {
+  return schema::optional("sandbox", schema::choice<core::Sandbox>(),
+                          "What the kernel lets it write. It is inherited, and can only narrow.");
+}
+
+Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
+  if (launch.message) {
+    T3_CO_TRY(core::checkPrompt(launch.message->text, !launch.message->attachments.empty()));
+  }
+  if (!launch.title && (!launch.message || trim(launch.message->text).empty())) {
+    co_return invalid("title is missing. Give the thread a title or a message.");
+  }
+  const std::string title = launch.title ? *launch.title : ellipsize(firstLine(launch.message->text), 80);
+  T3_CO_LET(creator, launch.caller.threadId ? Result<Creator>(currentThread(engine, *launch.caller.threadId))
+                                            : Creator());
+  T3_CO_LET(owner, co_await findOwner(engine, launch));
+  const auto currentProject = [&] {
+    const core::Project* known = projectAt(engine, owner.root);
+    return known != nullptr ? *known : newProject(engine, owner.root);
+  };
+
+  T3_CO_LET(setup, chooseSetup(engine, currentProject(), launch, creator));
+  T3_CO_TRY(co_await engine.catalogues().check(setup.modelSelection));
+  if (setup.sandbox != core::Sandbox::None) {
+    T3_CO_TRY(co_await engine.loop().offload(engine::Pool::Chores, {}, engine::probeSandbox));
+  }
+  if (launch.adoption || launch.isScratch) {
+    launch.strategy = {.type = owner.otherCheckout ? StrategyType::ExistingWorktree : StrategyType::Root,
+                       .worktreePath = owner.otherCheckout};
+  }
+  T3_CO_LET(workspace, co_await chooseWorkspace(engine, currentProject(), launch, creator, title));
+
+  // Another launch may have registered the folder meanwhile.
+  const core::Project project = currentProject();
+  PlannedLaunch planned{.thread = {.id = launch.threadId.value_or(core::ThreadId{randomUuid()}),
+                                   .projectId = project.id,
+                                   .title = oneLine(title),
+                                   .createdBy = launch.origin.createdBy,
+                                   .creationSource = launch.origin.creationSource,
+                                   .modelSelection = setup.modelSelection,
+                                   .runtimeMode = setup.runtimeMode,
+                                   .interactionMode = setup.interactionMode,
+                                   .sandbox = setup.sandbox,
+                                   .branch = workspace.branch,
+                                   .worktreePath = workspace.worktreePath},
+                        .warnings = standingWarnings(engine)};
+  std::ranges::move(workspace.warnings, std::back_inserter(planned.warnings));
+  if (owner.otherCheckout && !workspace.plan && !workspace.worktreePath) {
+    planned.warnings.push_back(fmt::format("The thread works in its project's folder, {}.", owner.root));
+  }
+  if (launch.task) {
+    planned.thread.lineage = {creator->thread.id, core::Relationship::Subagent,
+                              creator->thread.lineage.rootThreadId};
+  }
+  if (launch.check) {
+    launch.check->approved = needsNoApproval(engine, project, launch);
+  }
+  T3_CO_TRY(creator ? checkCreator(engine, *creator, planned.thread, workspace.plan.has_value())
+                    : Result<>());
+
+  const bool registers = !launch.projectId && engine.findProject(project.id) == nullptr;
+  planned.command = {.threadId = planned.thread.id,
+                     .key = launch.key,
+                     .madeUpId = !launch.threadId,
+                     .project = registers ? std::optional(project) : std::nullopt,
+                     .guard = guardFor(engine, launch.caller)};
+  std::vector<core::Input>& inputs = planned.command.inputs;
+  inputs.emplace_back(core::CreateThread{planned.thread, std::move(workspace.plan),
+                                         std::move(workspace.subdirectory), launch.reuse, launch.check,
+                                         launch.task ? creator->control.depth + 1 : 0,
+                                         creator ? creator->control.generation + 1 : 0});
+  if (launch.message) {
+    inputs.emplace_back(core::SendMessage{
+        .message = *launch.message, .outputSchema = launch.outputSchema, .task = launch.task});
+  }
+  if (launch.adoption) {
+    inputs.emplace_back(std::move(*launch.adoption));
+  }
+  co_return planned;
+}
 
 Task<Result<Launched>> launchThread(Engine& engine, Launch launch) {
   const auto key = launch.key;
@@ -184,7 +333,9 @@ Operations launchOperations() {
   return {{"t3_thread_launch", "Makes a thread and starts its first run.", Right::Launch, launchArguments,
            launchTool, Form::Tool, nullptr,
            // A path may register a project.
-           [](const Json& arguments) { return !member(arguments, "projectPath").is_null(); }}};
+           [](const Json& arguments) {
+             return !member(arguments, "projectPath").is_null() || flagAt(arguments, "scratch");
+           }}};
 }
 
 } // namespace t3::ops

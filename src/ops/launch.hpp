@@ -1,5 +1,6 @@
 #pragma once
 
+#include "table.hpp"
 #include "workspace.hpp"
 
 namespace t3::ops {
@@ -12,18 +13,29 @@ struct Launch {
   /// An id or a unique start of one. Without it, `projectPath` is found or registered.
   std::optional<std::string> projectId;
   std::optional<std::string> projectPath;
+  /// `projectPath` was made for this thread, and is its project whatever it lies in.
+  bool isScratch = false;
   std::optional<std::string> title;
   bool generateTitle = false;
   core::Origin origin;
   engine::ModelWish model;
   std::optional<core::RuntimeMode> runtimeMode;
-  core::InteractionMode interactionMode = core::InteractionMode::Default;
+  std::optional<core::InteractionMode> interactionMode;
+  std::optional<core::Sandbox> sandbox;
+  std::optional<core::Check> check;
   std::optional<WorkspaceStrategy> strategy;
   BaseCheck baseCheck = BaseCheck::Now;
   std::optional<core::Message> message;
   /// The thread goes on with this, in the checkout that `projectPath` is in.
   std::optional<core::AdoptConversation> adoption;
   std::optional<engine::IdempotencyKey> key;
+  /// An agent's launch stays under its ceiling, and a thread's takes what it leaves out from that thread.
+  auth::Caller caller;
+  /// Instead of a strategy: the calling thread's checkout.
+  bool sharesCheckout = false;
+  std::optional<std::string> outputSchema;
+  /// Makes the thread a child that works on this.
+  std::optional<core::DelegatedTask> task;
 };
 
 struct Launched {
@@ -31,6 +43,19 @@ struct Launched {
   std::optional<core::Project> registered;
   std::vector<std::string> warnings;
 };
+
+struct PlannedLaunch {
+  engine::Command command;
+  core::Thread thread;
+  std::vector<std::string> warnings;
+};
+
+/// Checks everything, and stores nothing.
+Task<Result<PlannedLaunch>> planLaunch(engine::Engine& engine, Launch launch);
+
+// The arguments `verify` and `sandbox`.
+schema::Property verifyArgument();
+schema::Property sandboxArgument();
 
 /// Checks everything, then stores the thread, its first run and a new project in one commit.
 Task<Result<Launched>> launchThread(engine::Engine& engine, Launch launch);

@@ -32,6 +32,10 @@ Json array(Json element) {
   return {{"type", "array"}, {"items", std::move(element)}};
 }
 
+Json array(Json element, std::size_t fewest, std::size_t most) {
+  return {{"type", "array"}, {"items", std::move(element)}, {"minItems", fewest}, {"maxItems", most}};
+}
+
 Json text(std::size_t maxCharacters) {
   return {{"type", "string"}, {"minLength", 1}, {"maxLength", maxCharacters}};
 }

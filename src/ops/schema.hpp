@@ -22,6 +22,7 @@ Property optional(std::string_view name, Json schema, std::string_view descripti
 
 Json object(std::vector<Property> properties);
 Json array(Json element);
+Json array(Json element, std::size_t fewest, std::size_t most);
 /// A string that is trimmed, and then not empty.
 Json text(std::size_t maxCharacters = 4096);
 Json anyText();
@@ -44,6 +45,9 @@ Property clientRequestId();
 Property timeoutMs();
 Json modelSelection(bool complete);
 Json scripts();
+
+/// For a schema from outside, which may loop or exhaust the stack. Without a value it checks only the schema.
+std::optional<std::string> firstMismatch(const Json& schema, const Json* value);
 
 /// Checks arguments against a schema. A null where none is allowed counts as absent, and is removed.
 Result<> validate(const Json& schema, Json& arguments);

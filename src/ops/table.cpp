@@ -1,5 +1,8 @@
 #include "table.hpp"
 
+#include "agent_tools.hpp"
+#include "rights.hpp"
+
 #include "t3/base/log.hpp"
 #include "t3/base/text.hpp"
 
@@ -22,6 +25,7 @@ std::map<std::string_view, Entry>& table() {
           catalogueOperations, accessOperations,        attachmentOperations, inboxOperations,
           usageOperations,     forkOperations,          importOperations,     diffOperations,
           revertOperations,    worktreeOperations,      vcsOperations,        cloneOperations,
+          delegateOperations,  taskOperations,          capabilityOperations, outputOperations,
           configMethods,       commandMethods,          threadMethods,        shellMethods}) {
       for (const Operation& operation : group()) {
         all.emplace(operation.name, Entry{operation, nullptr});
@@ -40,7 +44,7 @@ std::string looseName(std::string_view name) {
 
 // Unknown arguments are ignored, as T3 does, except where that would quietly do something else
 // than was asked.
-Result<> checkUnknown(const Json& schema, const Json& arguments) {
+Result<> checkUnknown(std::string_view operation, const Json& schema, const Json& arguments) {
   constexpr std::array<std::string_view, 6> unsupported{"verify",  "sandbox",     "outputSchema",
                                                         "scratch", "untilOutput", "environmentId"};
   const Json& known = member(schema, "properties");
@@ -49,7 +53,7 @@ Result<> checkUnknown(const Json& schema, const Json& arguments) {
       continue;
     }
     if (std::ranges::find(unsupported, name) != unsupported.end()) {
-      return invalid("This version of t3d does not support {}. Leave it out.", name);
+      return invalid("{} does not support {} in this version of t3d. Leave it out.", operation, name);
     }
     for (auto property = known.begin(); property != known.end(); ++property) {
       if (looseName(property.key()) == looseName(name)) {
@@ -65,10 +69,16 @@ Description describe(const Operation& operation) {
 }
 
 Result<Call> admit(Services& services, auth::Caller caller, const Description& operation, Json arguments) {
+  T3_TRY(checkOffered(caller, operation.name));
   const auto writes = table().at(operation.name).operation.writes;
   const bool alsoOperates = writes != nullptr && caller.may(operation.right) && writes(arguments);
   const Right right = alsoOperates ? Right::Operate : operation.right;
   if (const auth::Scope scope = scopeFor(right); !caller.may(right)) {
+    if (caller.ceiling) {
+      return fail(ErrorCode::ScopeRequired,
+                  "{} would change something, and this client is read-only. Connect again with more access.",
+                  operation.name);
+    }
     return caller.has(scope) ? fail(ErrorCode::ScopeRequired,
                                     "A status-only client may not use {}. Pair again without --status-only.",
                                     operation.name)
@@ -77,10 +87,22 @@ Result<Call> admit(Services& services, auth::Caller caller, const Description& o
   }
   const Json& schema = argumentSchema(operation);
   T3_TRY(schema::validate(schema, arguments));
-  T3_TRY(operation.form == Form::Tool ? checkUnknown(schema, arguments) : Result<>());
+  if (textAt(arguments, "environmentId") == services.engine.environmentId()) {
+    arguments.erase("environmentId");
+  }
+  T3_TRY(operation.form == Form::Tool ? checkUnknown(operation.name, schema, arguments) : Result<>());
   // Looking is what makes a changed settings file take effect.
   services.engine.settings();
-  return Call{services, services.engine, std::move(caller), operation.name, std::move(arguments)};
+  Call call{services, services.engine, std::move(caller), operation.name, std::move(arguments)};
+  if (call.caller.ceiling && right != Right::Read && right != Right::SeeStatus) {
+    T3_TRY(checkLive(call.engine, call.caller));
+    if (member(schema, "properties").contains("threadId")) {
+      T3_LET(id, call.threadId());
+      T3_LET(target, currentThread(call.engine, id));
+      T3_TRY(checkMayChange(call.engine, call.caller, target.thread));
+    }
+  }
+  return call;
 }
 
 } // namespace
@@ -96,6 +118,11 @@ Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon* th
 
 Json noArguments() {
   return schema::object({});
+}
+
+bool onlyReads(const Description& operation) {
+  return (operation.right == Right::SeeStatus || operation.right == Right::Read) &&
+         table().at(operation.name).operation.writes == nullptr;
 }
 
 std::vector<Description> allOperations() {
@@ -128,7 +155,8 @@ Task<Result<Json>> call(Services& services, auth::Caller caller, Description ope
     T3_CO_LET(admitted, admit(services, std::move(caller), operation, std::move(arguments)));
     T3_CO_LET(result, co_await table().at(operation.name).operation.run(admitted));
     // A read may have waited, and what it found must not reach a session that has ended meanwhile.
-    if (operation.right == Right::SeeStatus || operation.right == Right::Read) {
+    if (!admitted.caller.threadId &&
+        (operation.right == Right::SeeStatus || operation.right == Right::Read)) {
       T3_CO_TRY(services.authority.peek(admitted.caller.id));
     }
     co_return std::move(result);
@@ -140,6 +168,7 @@ Task<Result<Json>> call(Services& services, auth::Caller caller, Description ope
 }
 
 Task<Result<Json>> call(Services& services, auth::Caller caller, std::string tool, Json arguments) {
+  resolveAlias(tool, arguments);
   const auto operation = findOperation(tool);
   if (!operation || operation->form != Form::Tool) {
     co_return fail(ErrorCode::UnknownOperation,

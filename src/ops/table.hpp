@@ -39,8 +39,17 @@ struct Call {
 
   [[nodiscard]] Result<Daemon*> daemon() const;
   [[nodiscard]] Result<core::ThreadId> threadId() const;
+  /// The thread whose credential made the call.
+  [[nodiscard]] Result<store::ThreadRecord> ownThread() const;
   [[nodiscard]] Result<core::Project> project() const;
   [[nodiscard]] std::optional<engine::IdempotencyKey> key() const;
+
+  [[nodiscard]] core::Origin origin() const;
+  [[nodiscard]] core::Message message(std::string text) const;
+  /// A command with the call's key, which checks an agent's rights again as it is applied.
+  [[nodiscard]] engine::Command command(core::ThreadId id) const;
+  /// For as long as the result lives, a calling thread leaves its place to others.
+  [[nodiscard]] std::shared_ptr<void> beginWait() const;
 
   /// Gives one input to the thread that the arguments name.
   [[nodiscard]] Task<Result<store::Receipt>> dispatch(core::Input input) const;
@@ -90,14 +99,17 @@ Operations revertOperations();
 Operations worktreeOperations();
 Operations vcsOperations();
 Operations cloneOperations();
+Operations delegateOperations();
+Operations taskOperations();
+Operations capabilityOperations();
+Operations outputOperations();
 Operations configMethods();
 Operations commandMethods();
 Operations threadMethods();
 Operations shellMethods();
 
 Json noArguments();
-
-/// What operations make is recorded as coming through T3's tools.
-inline constexpr core::Origin toolOrigin{core::CreatedBy::User, core::CreationSource::Mcp};
+bool onlyReads(const Description& operation);
+std::unexpected<Error> needsThread(std::string_view operation);
 
 } // namespace t3::ops

@@ -1,6 +1,8 @@
 #include "thread_commands.hpp"
 
 #include "attachments.hpp"
+#include "output.hpp"
+#include "rights.hpp"
 #include "table.hpp"
 #include "views.hpp"
 
@@ -25,16 +27,30 @@ Reply send(Call& call) {
   if (change.modelSelection || change.runtimeMode || change.interactionMode) {
     T3_CO_TRY(co_await checkConfiguration(call.engine, id, change));
   }
-  engine::Command command{.threadId = id, .key = call.key()};
+  T3_CO_LET(outputSchema, co_await readOutputSchema(call));
+  T3_CO_LET(target, currentThread(call.engine, id));
+  // What a person has set for a thread is its ceiling too, even for a freer caller.
+  if (auth::Caller asTarget{.ceiling = powersOf(target.thread)}; call.caller.ceiling) {
+    T3_CO_TRY(
+        checkWithin({change.runtimeMode.value_or(target.thread.runtimeMode),
+                     change.interactionMode.value_or(target.thread.interactionMode), target.thread.sandbox},
+                    asTarget));
+  }
+  engine::Command command = call.command(id);
   if (change.runtimeMode || change.interactionMode) {
     command.inputs.emplace_back(
         Configure{.runtimeMode = change.runtimeMode, .interactionMode = change.interactionMode});
   }
-  command.inputs.emplace_back(
-      SendMessage{.message = {{randomUuid()}, call.text("message"), toolOrigin, std::move(attachments)},
-                  .mode = call.get<SendMode>("mode").value_or(SendMode::Auto),
-                  .modelSelection = std::move(change.modelSelection),
-                  .freshContext = call.flag("freshContext")});
+  SendMessage send{.message = call.message(call.text("message")),
+                   .mode = call.get<SendMode>("mode").value_or(SendMode::Auto),
+                   .modelSelection = std::move(change.modelSelection),
+                   .freshContext = call.flag("freshContext"),
+                   .outputSchema = outputSchema};
+  send.message.attachments = std::move(attachments);
+  if (isDelegated(target.thread) && target.thread.lineage.parentThreadId.optional() == call.caller.threadId) {
+    send.task = {.id = {randomUuid()}, .parentThreadId = *call.caller.threadId, .outputSchema = outputSchema};
+  }
+  command.inputs.emplace_back(std::move(send));
   T3_CO_LET(accepted, co_await call.engine.dispatch(std::move(command)));
   const store::Receipt& receipt = accepted.receipt;
   T3_CO_LET(record, call.engine.lookup().thread({receipt.subjectId}));
@@ -52,7 +68,9 @@ Reply interrupt(Call& call) {
   if (named) {
     T3_CO_TRY(call.engine.lookup().run(threadId, *named));
   }
-  T3_CO_LET(receipt, co_await call.dispatch(Interrupt{named, call.get<std::string>("reason"), stops}));
+  T3_CO_TRY(stops ? checkMayStopTasks(call.engine, call.caller, threadId) : Result<>());
+  T3_CO_LET(receipt, co_await call.dispatch(
+                         Interrupt{named, call.get<std::string>("reason"), stops, !call.caller.threadId}));
   const Outcome& outcome = receipt.outcome;
   std::string_view status = !outcome.status               ? "no_active_run"
                             : isTerminal(*outcome.status) ? nameOf(*outcome.status)
@@ -120,7 +138,7 @@ Reply readQueue(Call& call) {
 Result<Input> queueInput(const Call& call) {
   const std::string& action = call.text("action");
   if (action == "resume") {
-    return ResumeQueue{};
+    return ResumeQueue{!call.caller.threadId};
   }
   T3_LET(id, call.need<RunId>("queuedRunId"));
   if (action == "edit") {
@@ -210,15 +228,16 @@ Operations threadCommandOperations() {
                         optional("runtimeMode", choice<RuntimeMode>(), "For the thread's next runs."),
                         optional("interactionMode", choice<InteractionMode>(), "For the thread's next runs."),
                         optional("freshContext", boolean(), "Start a new conversation with the provider."),
-                        clientRequestId()});
+                        outputSchemaArgument(), clientRequestId()});
        },
        send},
       {"t3_thread_interrupt", "Ends a run, and all the processes of its agent.", Right::Operate,
        [] {
-         return object({threadId(), optional("runId", text(256), "The active run by default."),
-                        optional("reason", text(2000)),
-                        optional("stop", boolean(), "End whatever runs, and hold the queue."),
-                        clientRequestId()});
+         return object(
+             {threadId(), optional("runId", text(256), "The active run by default."),
+              optional("reason", text(2000)),
+              optional("stop", boolean(), "End whatever runs, hold the queue and cancel its tasks."),
+              clientRequestId()});
        },
        interrupt},
       {"t3_thread_update", "Renames a thread.", Right::Operate,

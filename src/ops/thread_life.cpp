@@ -1,3 +1,4 @@
+#include "rights.hpp"
 #include "table.hpp"
 #include "thread_commands.hpp"
 #include "views.hpp"
@@ -12,6 +13,8 @@ using namespace core;
 Reply organize(Call& call) {
   T3_CO_LET(until, decode<std::optional<Time>>(member(call.arguments, "snoozedUntil")));
   const auto action = *call.get<Arrangement>("action");
+  T3_CO_LET(id, call.threadId());
+  T3_CO_TRY(action == Arrangement::Archive ? checkMayStopTasks(call.engine, call.caller, id) : Result<>());
   co_return co_await call.acknowledge(Organize{action, action == Arrangement::Snooze ? until : std::nullopt});
 }
 
@@ -57,7 +60,7 @@ Reply search(Call& call) {
     return store::search(reader, call.text("query"), projectId,
                          static_cast<std::size_t>(call.number("limit", 20, 100)));
   }));
-  Json result = {{"currentThreadId", nullptr}, {"matches", Json::array()}};
+  Json result = {{"currentThreadId", encode(call.caller.threadId)}, {"matches", Json::array()}};
   for (const store::SearchMatch& match : matches) {
     Json view = {{"threadId", match.thread.id.value},
                  {"projectId", match.thread.projectId.value},

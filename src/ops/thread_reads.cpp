@@ -1,7 +1,9 @@
 #include "table.hpp"
+#include "tasks.hpp"
 #include "views.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/store/tasks.hpp"
 
 namespace t3::ops {
 namespace {
@@ -11,12 +13,17 @@ using store::Reader;
 
 constexpr std::size_t pageBytes = 30'000;
 
+void markBlocked(const Call& call, Json& summary) {
+  summary["blockedOnThreadWait"] = call.engine.isBlockedOnWait({textAt(summary, "threadId")});
+}
+
 Reply list(Call& call) {
   store::ThreadFilter filter{
       .statuses = call.get<std::vector<ThreadStatus>>("statuses").value_or(std::vector<ThreadStatus>{}),
       .titleContains = call.get<std::string>("titleContains"),
       .settled = call.get<bool>("settled"),
       .snoozed = call.get<bool>("snoozed"),
+      .withDelegated = flagAt(call.arguments, "includeSubagents", true),
       .archived = call.flag("archived"),
       .now = currentTime(),
       .offset = call.number("cursor", 0),
@@ -25,7 +32,7 @@ Reply list(Call& call) {
     T3_CO_LET(project, call.project());
     filter.projectId = project.id;
   }
-  co_return co_await call.engine.read([&](Reader& reader) -> Result<Json> {
+  T3_CO_LET(result, co_await call.engine.read([&](Reader& reader) -> Result<Json> {
     T3_LET(page, reader.threads(filter));
     Json threads = Json::array();
     for (const Thread& thread : page.threads) {
@@ -33,11 +40,15 @@ Reply list(Call& call) {
     }
     const bool more = std::ssize(threads) < page.total - filter.offset;
     return Json{{"projectId", encode(filter.projectId)},
-                {"currentThreadId", nullptr},
+                {"currentThreadId", encode(call.caller.threadId)},
                 {"nextCursor", more ? Json(filter.offset + std::ssize(threads)) : Json()},
                 {"threads", std::move(threads)},
                 {"total", page.total}};
-  });
+  }));
+  for (Json& summary : result["threads"]) {
+    markBlocked(call, summary);
+  }
+  co_return std::move(result);
 }
 
 /// What a read needs to know from the loop.
@@ -143,7 +154,17 @@ Reply read(Call& call) {
   const Surroundings around{
       call.engine.providers(),
       workingFolder(record.thread, record.control, project != nullptr ? project->workspaceRoot : "")};
-  co_return co_await call.engine.read([&](Reader& reader) { return readPage(call, around, reader, query); });
+  T3_CO_LET(task,
+            isDelegated(record.thread) ? store::latestTaskOfChild(call.engine.lookup(), id) : std::nullopt);
+  T3_CO_LET(page,
+            co_await call.engine.read([&](Reader& reader) { return readPage(call, around, reader, query); }));
+  markBlocked(call, page["thread"]);
+  const auto isAnswer = [&](const Json& item) { return integerAt(item, "position") == task->replyItem; };
+  if (task && task->completedAt && task->status == RunStatus::Completed &&
+      task->parentThreadId == call.caller.threadId && std::ranges::any_of(page["items"], isAnswer)) {
+    acknowledge(call, *task);
+  }
+  co_return std::move(page);
 }
 
 } // namespace
@@ -157,8 +178,10 @@ Operations threadReadOperations() {
              {projectId(), optional("allProjects", boolean()),
               optional("statuses", array(choice<ThreadStatus>())),
               optional("titleContains", text(256), "Case does not matter."), optional("settled", boolean()),
-              optional("snoozed", boolean()), optional("archived", boolean(), "List the archive instead."),
-              optional("cursor", integer(0)), optional("limit", integer(1), "10 by default, 100 at most.")});
+              optional("snoozed", boolean()),
+              optional("includeSubagents", boolean(), "False leaves out the threads of delegated tasks."),
+              optional("archived", boolean(), "List the archive instead."), optional("cursor", integer(0)),
+              optional("limit", integer(1), "10 by default, 100 at most.")});
        },
        list},
       {"t3_thread_read",

@@ -33,6 +33,12 @@ bool allowsNull(const Json& schema) {
 }
 
 void tidy(const Json& schema, Json& value) {
+  // Models often send an object as JSON inside a string.
+  if (value.is_string() && textAt(schema, "type") == "object") {
+    if (auto inner = parseJson(value.get_ref<const std::string&>()); inner && inner->is_object()) {
+      value = std::move(*inner);
+    }
+  }
   // Names, ids and paths go on to records, commands and variables, where a NUL has no place.
   if (value.is_string() && schema.contains("minLength")) {
     const std::string text = value;
@@ -60,6 +66,15 @@ std::string expectation(const Json& schema) {
   }
   if (const auto longest = integerAt(schema, "maxLength")) {
     return fmt::format("a string of 1 to {} characters", *longest);
+  }
+  if (const auto most = integerAt(schema, "maxItems")) {
+    return fmt::format("a list of {} to {} entries", integerAt(schema, "minItems").value_or(0), *most);
+  }
+  if (const auto most = integerAt(schema, "maximum")) {
+    return fmt::format("a whole number from {} to {}", integerAt(schema, "minimum").value_or(0), *most);
+  }
+  if (!schema.contains("type")) {
+    return "as its description says";
   }
   if (const auto least = integerAt(schema, "minimum")) {
     return fmt::format("a whole number, {} or more", *least);
@@ -91,6 +106,22 @@ Error explain(const Json& root, const Json& arguments, const std::vector<std::st
 }
 
 } // namespace
+
+std::optional<std::string> firstMismatch(const Json& schema, const Json* value) {
+  valijson::Schema parsed;
+  valijson::ValidationResults results;
+  try {
+    valijson::SchemaParser().populateSchema(Adapter(schema), parsed);
+    if (value == nullptr || valijson::Validator().validate(parsed, Adapter(*value), &results)) {
+      return std::nullopt;
+    }
+  } catch (const std::exception& error) {
+    return error.what();
+  }
+  valijson::ValidationResults::Error first;
+  results.popError(first);
+  return fmt::format("{}: {}", fmt::join(first.context, ""), first.description);
+}
 
 Result<> validate(const Json& schema, Json& arguments) {
   tidy(schema, arguments);

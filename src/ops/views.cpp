@@ -38,6 +38,8 @@ Json threadSummary(const std::string& environmentId, const Thread& thread) {
           {"model", thread.modelSelection.model},
           {"runtimeMode", nameOf(thread.runtimeMode)},
           {"interactionMode", nameOf(thread.interactionMode)},
+          {"sandbox", nameOf(thread.sandbox)},
+          {"pendingTaskCount", thread.pendingTaskCount},
           {"linkedPullRequest", nullptr},
           {"pullRequests", Json::array()},
           {"pullRequestCount", 0},
@@ -86,6 +88,7 @@ Json runView(const Run& run) {
           {"completedAt", encode(run.completedAt)},
           {"selfStarted", run.selfStarted},
           {"usage", encode(run.usage)},
+          {"verification", encode(run.verification)},
           {"failure", run.failure ? failureView(*run.failure) : Json()}};
 }
 
@@ -98,22 +101,30 @@ Json itemView(const ThreadId& threadId, const TurnItem& item, std::size_t offset
   const bool truncated = shown.size() < rest.size();
   const auto* user = std::get_if<UserMessage>(&item.detail);
   const Origin origin = user != nullptr ? user->origin : Origin{CreatedBy::Agent, CreationSource::Provider};
-  return {{"position", item.ordinal},
-          {"visibility", item.inherited ? "inherited" : "local"},
-          {"attachments", user != nullptr ? encode(user->attachments) : Json::array()},
-          {"sourceThreadId", threadId.value},
-          {"itemId", itemId(threadId, item.ordinal)},
-          {"runId", encode(item.runId)},
-          {"messageId", encode(messageIdOf(threadId, item))},
-          {"createdBy", nameOf(origin.createdBy)},
-          {"creationSource", nameOf(origin.creationSource)},
-          {"type", typeOf(item)},
-          {"status", nameOf(item.status)},
-          {"title", encode(item.title)},
-          {"text", shown},
-          {"textTruncated", truncated},
-          {"nextTextOffset", truncated ? Json(offset + characters) : Json()},
-          {"updatedAt", formatTime(item.updatedAt)}};
+  Json view = {{"position", item.ordinal},
+               {"visibility", item.inherited ? "inherited" : "local"},
+               {"attachments", user != nullptr ? encode(user->attachments) : Json::array()},
+               {"sourceThreadId", threadId.value},
+               {"itemId", itemId(threadId, item.ordinal)},
+               {"runId", encode(item.runId)},
+               {"messageId", encode(messageIdOf(threadId, item))},
+               {"createdBy", nameOf(origin.createdBy)},
+               {"creationSource", nameOf(origin.creationSource)},
+               {"type", typeOf(item)},
+               {"status", nameOf(item.status)},
+               {"title", encode(item.title)},
+               {"text", shown},
+               {"textTruncated", truncated},
+               {"nextTextOffset", truncated ? Json(offset + characters) : Json()},
+               {"updatedAt", formatTime(item.updatedAt)}};
+  if (user != nullptr && user->senderThreadId) {
+    view["senderThreadId"] = user->senderThreadId->value;
+  }
+  if (const auto* subagent = std::get_if<Subagent>(&item.detail);
+      subagent != nullptr && subagent->subagentId) {
+    view["subagentId"] = subagent->subagentId->value;
+  }
+  return view;
 }
 
 Json failureView(const Failure& failure) {

@@ -1,4 +1,6 @@
+#include "output.hpp"
 #include "table.hpp"
+#include "tasks.hpp"
 #include "views.hpp"
 
 #include "t3/base/text.hpp"
@@ -19,7 +21,7 @@ Result<std::optional<Run>> chosenRun(const Call& call, Reader& reader, const Thr
   return reader.run(thread.id, *id);
 }
 
-/// A run, and the turns that its background work has led to.
+/// A run, and the turns that its background work and its tasks have led to.
 struct Chain {
   std::vector<Run> runs;
   /// Its background work goes on, and nobody has sent another message.
@@ -29,34 +31,56 @@ struct Chain {
 Result<Chain> follow(Reader& reader, const Thread& thread, Run first, bool intoBackground) {
   // An agent that keeps waking itself must not hold a waiter for ever.
   constexpr std::size_t maxRuns = 1000;
+  std::int64_t ordinal = first.ordinal;
   Chain chain{{std::move(first)}};
   while (intoBackground && chain.runs.size() < maxRuns && chain.runs.back().status == RunStatus::Completed) {
-    T3_LET(next, reader.runNumbered(thread.id, chain.runs.back().ordinal + 1));
-    chain.open = !next && !thread.pendingBackgroundTasks.empty();
-    if (!next || !next->selfStarted) {
+    const bool awaitsTasks = chain.runs.back().awaitsTasks;
+    T3_LET(next, reader.runNumbered(thread.id, ++ordinal));
+    chain.open =
+        !next && (!thread.pendingBackgroundTasks.empty() || (awaitsTasks && thread.pendingTaskCount > 0));
+    if (!next || !(next->selfStarted || awaitsTasks)) {
       break;
     }
-    chain.runs.push_back(std::move(*next));
+    if (next->status != RunStatus::Cancelled || next->isWake) {
+      chain.runs.push_back(std::move(*next));
+    }
   }
   return chain;
+}
+
+Json outputOf(const Chain& chain) {
+  const auto latest = std::ranges::find_if(chain.runs.rbegin(), chain.runs.rend(),
+                                           [](const Run& run) { return run.output.has_value(); });
+  return latest == chain.runs.rend() ? Json() : outputView(latest->output);
 }
 
 Reply wait(Call& call) {
   T3_CO_LET(id, call.threadId());
   CommitWaiter commits(call.engine.feed(), call.engine.loop(), id, CommitWaiter::Text::Ignored,
                        call.timeout());
+  const auto waiting = call.beginWait();
   for (;;) {
     T3_CO_LET(record, call.engine.lookup().thread(id));
     T3_CO_LET(run, chosenRun(call, call.engine.lookup(), record.thread));
     T3_CO_LET(chain,
               run ? follow(call.engine.lookup(), record.thread, *run, call.flag("untilDelegatedWorkSettled"))
                   : Chain{});
-    const bool over = !run || (isTerminal(chain.runs.back().status) && !chain.open);
+    const Json output = call.caller.may(Right::Read) ? outputOf(chain) : Json();
+    const bool over = !run || (isTerminal(chain.runs.back().status) && !chain.open) ||
+                      (call.flag("untilOutput") && !output.is_null());
     if (over || !co_await commits.next()) {
       Json result = {{"threadId", id.value},
                      {"runId", run ? Json(run->id.value) : Json()},
                      {"status", run ? nameOf(run->status) : "idle"},
                      {"timedOut", !over}};
+      if (!output.is_null()) {
+        result["output"] = output;
+      }
+      if (const auto& task = record.control.task; !over && task &&
+                                                  task->parentThreadId == call.caller.threadId &&
+                                                  !record.thread.pendingRuntimeRequest) {
+        result["next"] = wakeAdvice;
+      }
       if (chain.runs.size() > 1) {
         result["resultRun"] = {{"runId", chain.runs.back().id.value},
                                {"status", nameOf(chain.runs.back().status)}};
@@ -115,7 +139,7 @@ Result<Json> runProgress(const Call& call, Reader& reader, const ThreadId& id,
   T3_LET(sequence, reader.threadSequence(id, true));
   const Run* run = chain.runs.empty() ? nullptr : &chain.runs.back();
   const bool finished = run == nullptr || (isTerminal(run->status) && !chain.open);
-  T3_LET(pending, finished ? Json::array() : pendingView(reader, id));
+  T3_LET(pending, finished || call.caller.ceiling ? Json::array() : pendingView(reader, id));
 
   const auto failure = run ? run->failure : std::nullopt;
   Json result = {{"threadId", id.value},
@@ -130,7 +154,8 @@ Result<Json> runProgress(const Call& call, Reader& reader, const ThreadId& id,
                  {"error", failure ? Json(failure->message) : Json()},
                  {"failure", failure ? failureView(*failure) : Json()},
                  {"usage", run ? encode(run->usage) : Json()},
-                 {"verification", nullptr},
+                 {"verification", run ? encode(run->verification) : Json()},
+                 {"output", outputOf(chain)},
                  {"workspace", workspaceView(record, projectRoot)},
                  {"pendingRequests", std::move(pending)},
                  {"items", Json::array()},
@@ -154,6 +179,7 @@ Reply watch(Call& call) {
   T3_CO_LET(record, call.engine.lookup().thread(id));
   T3_CO_LET(sequence, call.engine.lookup().threadSequence(id, withText));
   if (sequence <= call.number("afterSequence", 0)) {
+    const auto waiting = call.beginWait();
     co_await commits.next();
   }
   const Project* project = call.engine.findProject(record.thread.projectId);
@@ -168,10 +194,12 @@ Operations waitOperations() {
   return {
       {"t3_thread_wait", "Waits until a run has ended. A question does not end the wait.", Right::SeeStatus,
        [] {
-         return object({threadId(), optional("runId", text(256), "The latest by default."),
-                        optional("untilDelegatedWorkSettled", boolean(),
-                                 "Also wait for its background work, and the turns that this leads to."),
-                        timeoutMs()});
+         return object(
+             {threadId(), optional("runId", text(256), "The latest by default."),
+              optional("untilDelegatedWorkSettled", boolean(),
+                       "Also wait for its tasks and background work, and the turns that these lead to."),
+              optional("untilOutput", boolean(), "Return as soon as it has submitted its structured output."),
+              timeoutMs()});
        },
        wait},
       {"run_watch",

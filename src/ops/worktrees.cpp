@@ -1,4 +1,5 @@
 #include "projects.hpp"
+#include "rights.hpp"
 #include "table.hpp"
 #include "workspace.hpp"
 
@@ -15,6 +16,9 @@ namespace {
 using namespace core;
 using namespace std::chrono_literals;
 using store::ThreadRecord;
+
+/// How long a turn that asked for the move has to read the answer and end.
+constexpr Duration ownTurnGrace = 15s;
 
 std::string_view stateOf(const Control& control) {
   const WorktreePlan& plan = *control.worktree;
@@ -168,9 +172,9 @@ Json setupView(const Control& control) {
   if (control.preparationError) {
     return {{"status", "failed"}, {"detail", *control.preparationError}};
   }
-  return {{"status", !control.worktree->runsScripts ? "skipped"
-                     : control.worktree->hasScripts ? "started"
-                                                    : "no-script"}};
+  return {{"status", !control.worktree->runsScripts || !control.worktree->trusted ? "skipped"
+                     : control.worktree->hasScripts                               ? "started"
+                                                                                  : "no-script"}};
 }
 
 Reply handoff(Call& call) {
@@ -184,14 +188,16 @@ Reply handoff(Call& call) {
   }
   T3_CO_LET(workspace, co_await planMove(call, before.thread));
   workspace.plan->runsScripts = flagAt(call.arguments, "runSetupScript", true);
-  Move move{.subdirectory = workspace.subdirectory};
+  workspace.plan->trusted = isUnlimited(call.caller);
+  const bool asksItself = call.caller.threadId == id;
+  Move move{.subdirectory = workspace.subdirectory, .graceMs = asksItself ? ownTurnGrace.count() : 0};
   auto prompt = call.get<std::string>("continuationPrompt");
-  if (!prompt && before.thread.status == ThreadStatus::Running) {
+  if (!prompt && !asksItself && before.thread.status == ThreadStatus::Running) {
     prompt = "This thread has moved to a new git worktree, which is now your working folder. Uncommitted "
              "edits stayed in the old one. Go on with your task here.";
   }
   if (prompt) {
-    move.continuation = Message{{randomUuid()}, *prompt, toolOrigin};
+    move.continuation = call.message(*prompt);
   }
   T3_CO_TRY(co_await call.dispatch(MoveToWorktree{std::move(*workspace.plan), std::move(move)}));
   T3_CO_LET(after, co_await prepared(call, id));

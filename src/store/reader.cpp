@@ -109,7 +109,7 @@ Result<std::optional<StoredThread>> Reader::loadThread(const ThreadId& id) {
         state.activeRun = std::move(run);
       }
     }
-    if (state.control.agent || state.control.job) {
+    if (state.isActive() || !state.control.children.empty()) {
       T3_LET(items, openItems(id));
       for (TurnItem& item : items) {
         OpenItem& open = state.openItems.emplace_back(OpenItem{.item = std::move(item)});
@@ -162,15 +162,16 @@ Result<Sequence> Reader::threadSequence(const ThreadId& id, bool withText) {
 Result<ThreadPage> Reader::threads(const ThreadFilter& filter) {
   return guarded([&]() -> Result<ThreadPage> {
     // Only the conditions that are needed, so that the plain list is answered from an index.
-    const std::string where = fmt::format(
-        "WHERE place {} {} {} {} {} {}",
-        !filter.archived   ? "< 2"
-        : *filter.archived ? "= 1"
-                           : "= 0",
-        filter.projectId ? "AND project_id = ?1" : "",
-        filter.statuses.empty() ? "" : "AND status IN (SELECT value FROM json_each(?2))",
-        filter.titleContains ? "AND instr(fold_case(title), fold_case(?3))" : "",
-        filter.settled ? "AND settled = ?4" : "", filter.snoozed ? "AND (snoozed_until > ?5) = ?6" : "");
+    const std::string where =
+        fmt::format("WHERE place {} {} {} {} {} {} {}",
+                    !filter.archived   ? "< 2"
+                    : *filter.archived ? "= 1"
+                                       : "= 0",
+                    filter.projectId ? "AND project_id = ?1" : "",
+                    filter.statuses.empty() ? "" : "AND status IN (SELECT value FROM json_each(?2))",
+                    filter.titleContains ? "AND instr(fold_case(title), fold_case(?3))" : "",
+                    filter.withDelegated ? "" : "AND NOT delegated", filter.settled ? "AND settled = ?4" : "",
+                    filter.snoozed ? "AND (snoozed_until > ?5) = ?6" : "");
     const auto select = [&](std::string_view columns, std::string_view order, std::int64_t offset) {
       return database_->query(
           fmt::format("SELECT {} FROM threads {} {} LIMIT ?7 OFFSET ?8", columns, where, order),

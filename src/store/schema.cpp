@@ -34,6 +34,7 @@ CREATE TABLE threads (
   attention INTEGER,
   worktree_path TEXT,
   owns_worktree INTEGER NOT NULL,
+  delegated INTEGER NOT NULL,
   control TEXT NOT NULL,
   record TEXT NOT NULL);
 CREATE INDEX threads_of_project ON threads (project_id, place);
@@ -50,6 +51,14 @@ CREATE TABLE checkpoints (
   turn INTEGER NOT NULL,
   record TEXT NOT NULL,
   UNIQUE (thread_id, turn));
+
+CREATE TABLE tasks (
+  id TEXT NOT NULL UNIQUE,
+  parent_thread_id TEXT NOT NULL,
+  child_thread_id TEXT NOT NULL,
+  record TEXT NOT NULL);
+CREATE INDEX tasks_of_parent ON tasks (parent_thread_id);
+CREATE INDEX tasks_of_child ON tasks (child_thread_id);
 
 CREATE TABLE runs (
   id TEXT NOT NULL UNIQUE,

@@ -33,7 +33,7 @@ Result<std::vector<SearchMatch>> search(Reader& reader, std::string_view query,
 
     Rows titles =
         db.query("SELECT t.record, t.id, t.project_id, t.title FROM title_search s CROSS JOIN threads t ON "
-                 "t.number = s.rowid WHERE title_search MATCH ?1 AND t.place = ?2 AND "
+                 "t.number = s.rowid WHERE title_search MATCH ?1 AND NOT t.delegated AND t.place = ?2 AND "
                  "(?3 IS NULL OR t.project_id = ?3) ORDER BY s.rowid DESC",
                  expression, inUse, projectId);
     while (matches.size() < limit && titles.next()) {
@@ -44,7 +44,8 @@ Result<std::vector<SearchMatch>> search(Reader& reader, std::string_view query,
     Rows messages =
         db.query("SELECT t.record, t.id, t.project_id, t.title, i.record, i.number FROM message_search s "
                  "CROSS JOIN items i ON i.number = s.rowid CROSS JOIN threads t ON t.id = i.thread_id "
-                 "WHERE message_search MATCH ?1 AND i.hidden_by IS NULL AND t.place = ?2 AND (?3 IS NULL OR "
+                 "WHERE message_search MATCH ?1 AND i.hidden_by IS NULL AND NOT t.delegated AND t.place = ?2 "
+                 "AND (?3 IS NULL OR "
                  "t.project_id = ?3) "
                  "ORDER BY s.rowid DESC",
                  expression, inUse, projectId);

@@ -92,8 +92,7 @@ Result<std::optional<ThreadId>> otherThreadIn(Reader& reader, const std::string&
                                               const ThreadId& owner) {
   return guarded([&]() -> Result<std::optional<ThreadId>> {
     Rows row = reader.database().query(
-        "SELECT id FROM threads WHERE worktree_path = ? AND id != ? AND +place = ? AND "
-        "record ->> '$.lineage.relationshipToParent' IS NOT 'subagent' LIMIT 1",
+        "SELECT id FROM threads WHERE worktree_path = ? AND id != ? AND +place = ? AND NOT delegated LIMIT 1",
         worktreePath, owner, inUse);
     return row.next() ? std::optional(ThreadId{row.text(0)}) : std::nullopt;
   });

@@ -58,44 +58,48 @@ void writeItem(Database& db, const ThreadId& threadId, const TurnItem& item) {
 
 void writeRecord(Database& db, const Event& event) {
   const ThreadId& threadId = event.threadId;
-  std::visit(Overloaded{
-                 // A thread's row is written once per batch.
-                 [](const ThreadEvent&) {},
-                 [&](const RunEvent& change) {
-                   writeRun(db, change.run);
-                   if (!change.amended) {
-                     addUsage(db, change.run);
-                   }
-                 },
-                 [&](const ItemEvent& change) { writeItem(db, threadId, change.item); },
-                 [&](const TextEvent& change) {
-                   db.run("INSERT INTO text_chunks VALUES (?, ?, ?, ?, ?)", threadId, change.ordinal,
-                          change.offset, event.sequence, change.text);
-                 },
-                 [&](const RequestEvent& change) {
-                   db.run("INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?)", threadId,
-                          change.request.itemOrdinal, change.request.status == RequestStatus::Pending,
-                          toRecord(change.request));
-                 },
-                 [&](const ProviderThreadEvent& change) {
-                   const ProviderThread& bound = change.providerThread;
-                   db.run("INSERT INTO provider_threads VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (id) DO "
-                          "UPDATE SET native_id = ?5, record = ?6",
-                          bound.id, threadId, bound.driver, bound.providerInstanceId,
-                          bound.nativeThreadRef ? std::optional(bound.nativeThreadRef->nativeId)
-                                                : std::nullopt,
-                          toRecord(bound));
-                 },
-                 [&](const CheckpointEvent& change) {
-                   db.run("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", threadId,
-                          change.checkpoint.turn, toRecord(change.checkpoint));
-                 },
-                 [&](const ProjectEvent& change) {
-                   db.run("INSERT INTO projects VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2",
-                          change.project.id, toRecord(change.project));
-                 },
-             },
-             event.change);
+  std::visit(
+      Overloaded{
+          // A thread's row is written once per batch.
+          [](const ThreadEvent&) {},
+          [&](const RunEvent& change) {
+            writeRun(db, change.run);
+            if (!change.amended) {
+              addUsage(db, change.run);
+            }
+          },
+          [&](const ItemEvent& change) { writeItem(db, threadId, change.item); },
+          [&](const TextEvent& change) {
+            db.run("INSERT INTO text_chunks VALUES (?, ?, ?, ?, ?)", threadId, change.ordinal, change.offset,
+                   event.sequence, change.text);
+          },
+          [&](const RequestEvent& change) {
+            db.run("INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?)", threadId,
+                   change.request.itemOrdinal, change.request.status == RequestStatus::Pending,
+                   toRecord(change.request));
+          },
+          [&](const ProviderThreadEvent& change) {
+            const ProviderThread& bound = change.providerThread;
+            db.run("INSERT INTO provider_threads VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (id) DO "
+                   "UPDATE SET native_id = ?5, record = ?6",
+                   bound.id, threadId, bound.driver, bound.providerInstanceId,
+                   bound.nativeThreadRef ? std::optional(bound.nativeThreadRef->nativeId) : std::nullopt,
+                   toRecord(bound));
+          },
+          [&](const CheckpointEvent& change) {
+            db.run("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", threadId, change.checkpoint.turn,
+                   toRecord(change.checkpoint));
+          },
+          [&](const TaskEvent& change) {
+            db.run("INSERT INTO tasks VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET record = ?4",
+                   change.task.id, change.task.parentThreadId, threadId, toRecord(change.task));
+          },
+          [&](const ProjectEvent& change) {
+            db.run("INSERT INTO projects VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2",
+                   change.project.id, toRecord(change.project));
+          },
+      },
+      event.change);
 }
 
 // The log holds no text, which a replay takes from the tables, and nothing that only lists show.
@@ -108,6 +112,10 @@ void logEvent(Database& db, const Event& event) {
   Json record = encode(event.change);
   if (std::holds_alternative<RunEvent>(event.change)) {
     record["run"].erase("message");
+    record["run"].erase("output");
+    record["run"].erase("outputSchema");
+  } else if (const auto* delegated = std::get_if<TaskEvent>(&event.change)) {
+    record["task"] = encode(outlineOf(delegated->task));
   } else if (const auto* change = std::get_if<ItemEvent>(&event.change)) {
     record["item"] = {{"ordinal", change->item.ordinal}};
   }
@@ -119,16 +127,16 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
   const auto attention = attentionOf(thread);
   const int place = thread.deletedAt ? inBin : thread.archivedAt ? inArchive : inUse;
   const auto& plan = internals.control.worktree;
-  db.run(
-      "INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15) "
-      "ON CONFLICT (id) DO UPDATE SET place = ?3, active = ?4, status = ?5, title = ?6, settled = ?7, "
-      "snoozed_until = ?8, idle_since = ?9, sequence = ?10, attention = ?11, worktree_path = ?12, "
-      "owns_worktree = ?13, control = ?14, record = ?15",
-      thread.id, thread.projectId, place, internals.active, nameOf(thread.status), thread.title,
-      thread.settledAt.has_value(), thread.snoozedUntil.value_or(Time{}), idleSince(thread), sequence,
-      attention ? std::optional(std::to_underlying(*attention)) : std::nullopt,
-      thread.worktreePath.optional(), plan && plan->stage != WorktreeStage::Planned,
-      toRecord(internals.control), toRecord(thread));
+  db.run("INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?16, "
+         "?14, ?15) "
+         "ON CONFLICT (id) DO UPDATE SET place = ?3, active = ?4, status = ?5, title = ?6, settled = ?7, "
+         "snoozed_until = ?8, idle_since = ?9, sequence = ?10, attention = ?11, worktree_path = ?12, "
+         "owns_worktree = ?13, control = ?14, record = ?15",
+         thread.id, thread.projectId, place, internals.active, nameOf(thread.status), thread.title,
+         thread.settledAt.has_value(), thread.snoozedUntil.value_or(Time{}), idleSince(thread), sequence,
+         attention ? std::optional(std::to_underlying(*attention)) : std::nullopt,
+         thread.worktreePath.optional(), plan && plan->stage != WorktreeStage::Planned,
+         toRecord(internals.control), toRecord(thread), isDelegated(thread));
   if (internals.activeRun) {
     writeRun(db, *internals.activeRun);
   }
@@ -160,6 +168,7 @@ void purgeThread(Database& db, const ThreadId& id) {
     db.run(fmt::format("DELETE FROM {} WHERE thread_id = ?", table), id);
   }
   db.run("DELETE FROM events WHERE thread_id = ? AND record ->> 'change' IS NOT 'deleted'", id);
+  db.run("DELETE FROM tasks WHERE parent_thread_id = ?", id);
   db.script("PRAGMA incremental_vacuum");
 }
 

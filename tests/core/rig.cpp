@@ -104,6 +104,7 @@ void Rig::record(const std::vector<Change>& changes) {
       [&](const RequestEvent& event) { requests[event.request.id] = event.request; },
       [&](const ProviderThreadEvent& event) { stored_.providerThread = event.providerThread; },
       [&](const CheckpointEvent& event) { checkpoints[event.checkpoint.turn] = event.checkpoint; },
+      [&](const TaskEvent& event) { tasks[event.task.id] = event.task; },
       [](const ProjectEvent&) { FAIL("A thread changed a project."); }};
   for (const Change& change : changes) {
     std::visit(write, change);
@@ -135,12 +136,14 @@ void Rig::checkState() const {
                         agent->phase == AgentPhase::Ready;
     REQUIRE(agent->deadline.has_value() == (!inTurn && agent->phase != AgentPhase::Stopping));
   } else {
-    REQUIRE((state.openItems.size() == (state.control.job ? 1 : 0) && state.pendingRequests.empty()));
+    REQUIRE(state.pendingRequests.size() <= (state.control.checking ? 1 : 0));
+    REQUIRE(state.openItems.size() ==
+            (state.control.job ? 1 : 0) + state.pendingRequests.size() + state.control.children.size());
     REQUIRE_FALSE(
         (effect<StartTurn>() || effect<SteerTurn>() || effect<InterruptTurn>() || effect<AnswerAgent>()));
   }
   // Nothing waits for work that nobody is doing.
-  REQUIRE(state.control.ending.has_value() == (run && run->status == RunStatus::Waiting));
+  REQUIRE((state.control.ending || state.control.checking) == (run && run->status == RunStatus::Waiting));
   REQUIRE((!state.control.ending || !state.control.checkpointOrders.empty()));
   if (run && run->status == RunStatus::Preparing && !state.control.interruption) {
     REQUIRE(state.control.preparing);

@@ -67,6 +67,7 @@ public:
   std::map<RunId, Run> runs;
   std::map<std::int64_t, TurnItem> items;
   std::map<RequestId, Request> requests;
+  std::map<TaskId, DelegatedTask> tasks;
   std::map<std::int64_t, Checkpoint> checkpoints;
 
 private:

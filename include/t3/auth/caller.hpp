@@ -1,7 +1,11 @@
 #pragma once
 
 #include "t3/config/layout.hpp"
+#include "t3/core/ids.hpp"
+#include "t3/core/modes.hpp"
 
+#include <functional>
+#include <optional>
 #include <vector>
 
 namespace t3::auth {
@@ -57,6 +61,12 @@ struct Caller {
   std::vector<Scope> scopes;
   /// Of all that its scopes allow, it may only see status and launch.
   bool statusOnly = false;
+  /// Set for an agent, which gets only the agents' operations, and nothing freer than this.
+  std::optional<core::Powers> ceiling;
+  /// Set for a thread's credential.
+  std::optional<core::ThreadId> threadId;
+  /// Whether an answer can still reach it. Empty if its door cannot tell.
+  std::function<bool()> isListening;
 
   /// The user whose data directory this is.
   static Caller owner() { return {"owner", allScopes()}; }

@@ -31,6 +31,9 @@ std::string_view firstLine(std::string_view text);
 /// Runs of white space, line ends included, become one space.
 std::string oneLine(std::string_view text);
 
+/// Agents act on `@file` and the like in a prompt. A word joiner after the sign makes it plain text.
+std::string withoutMentions(std::string_view text);
+
 std::string lowerAscii(std::string_view text);
 
 /// Lower case in every script, for comparing without case.

@@ -39,6 +39,10 @@ struct Layout {
   [[nodiscard]] Path lastPort() const { return runtime() / "port"; }
   /// A copy of the certificate that the daemon serves, by which commands know it.
   [[nodiscard]] Path certificate() const { return runtime() / "certificate.pem"; }
+  [[nodiscard]] Path threadKey() const { return secrets() / "thread-key"; }
+  [[nodiscard]] Path scratch() const { return base / "scratch"; }
+  /// One folder per agent or job, with what only it may see.
+  [[nodiscard]] Path privateFolders() const { return runtime() / "private"; }
   /// One folder per keeper.
   [[nodiscard]] Path agents() const { return runtime() / "agents"; }
 };

@@ -30,6 +30,8 @@ struct ProviderInstance {
   /// Split into words as a POSIX shell would, with no expansion.
   std::vector<std::string> launchArgs;
   std::vector<std::string> command;
+  /// What its agent must be able to write in a sandbox, besides what its driver knows of.
+  std::vector<std::string> stateDirs;
   /// Models to accept although the CLI does not list them.
   std::vector<std::string> customModels;
 };
@@ -66,6 +68,9 @@ struct StorageCleanup {
 struct Limits {
   std::size_t toolOutputBytes = 256U << 10U;
   std::size_t workingAgents = 32;
+  std::int64_t delegationDepth = 4;
+  std::size_t openChildren = 64;
+  std::int64_t automaticTurns = 100;
   Duration agentStart = std::chrono::seconds(60);
   Duration agentIdle = std::chrono::minutes(10);
 };
@@ -95,6 +100,7 @@ struct Settings {
   std::vector<std::string> allowedHosts;
   /// Without a trailing slash.
   std::optional<std::string> publicUrl;
+  std::optional<std::string> agentOrigin;
   std::vector<NotificationTarget> notifications;
   std::vector<core::ApprovalRule> approvalRules;
 

@@ -17,6 +17,11 @@ struct Usage {
 };
 T3_FIELDS(Usage, inputTokens, cachedInputTokens, outputTokens, costUsd)
 
+/// What the running turn has used so far, if the provider says. Its TurnEnded still has the whole.
+struct UsageSoFar {
+  Usage usage;
+};
+
 /// How full the model's context window is.
 struct ContextFill {
   std::int64_t usedTokens = 0;
@@ -41,8 +46,10 @@ struct WindowsReported {
 struct BackgroundTask {
   std::string taskId;
   std::string description;
+  /// Otherwise it is a command, such as a server, that may never end.
+  bool isSubagent = false;
 };
-T3_FIELDS(BackgroundTask, taskId, description)
+T3_FIELDS(BackgroundTask, taskId, description, isSubagent)
 
 /// All of the agent's subagents and jobs that go on outside a turn, whenever that changes. One whose
 /// end makes the agent start a turn stays listed until after that TurnBegan.
@@ -140,7 +147,7 @@ struct AgentFailed {
 
 using AgentEvent = std::variant<AgentReady, SessionBound, ModelReported, TextDelta, TextEnded, ItemUpdated,
                                 RequestOpened, RequestWithdrawn, Notice, TurnBegan, TurnEnded, AgentFailed,
-                                BackgroundChanged, ContextFill, WindowsReported>;
+                                BackgroundChanged, ContextFill, WindowsReported, UsageSoFar>;
 
 struct PromptImage {
   std::string mimeType;

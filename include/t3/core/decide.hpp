@@ -55,6 +55,12 @@ struct PrepareWorktree {
   std::optional<std::string> lastSnapshot;
 };
 
+/// An input for another thread, to be committed with this one's events.
+struct Tell {
+  ThreadId threadId;
+  Input input;
+};
+
 struct LaunchJob {
   ShellJob job;
 };
@@ -91,7 +97,7 @@ struct CopyItems {
 
 using Effect =
     std::variant<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent, PrepareWorktree,
-                 LaunchJob, StopJob, TakeCheckpoint, DropRefs, HideItems, RecordWindows, CopyItems>;
+                 Tell, LaunchJob, StopJob, TakeCheckpoint, DropRefs, HideItems, RecordWindows, CopyItems>;
 
 enum class Delivery { Started, Queued, Steered, Restarted };
 T3_ENUM_NAMES(Delivery, "started", "queued", "steered", "restarted")
@@ -102,8 +108,9 @@ struct Outcome {
   std::optional<RunStatus> status;
   std::optional<MessageId> messageId;
   std::optional<Delivery> delivery;
+  std::optional<TaskId> taskId;
 };
-T3_FIELDS(Outcome, runId, status, messageId, delivery)
+T3_FIELDS(Outcome, runId, status, messageId, delivery, taskId)
 
 struct Decided {
   std::vector<Change> changes;
@@ -133,6 +140,9 @@ struct Context {
   /// A revert or a removal is changing its checkout, so nothing may start there.
   bool checkoutHeld = false;
   std::function<bool(const std::string& path)> folderExists;
+  /// Its agent is in a call that waits for another thread, and may be about to bring it the news.
+  bool blockedOnWait = false;
+  std::int64_t automaticTurns = 100;
   std::size_t toolOutputBytes = 0;
   Duration agentStart{};
   Duration agentIdle{};
@@ -149,6 +159,9 @@ const OpenItem* appendText(ThreadState& state, const TextDelta& delta);
 
 /// Refuses a blank or over-long prompt.
 Result<> checkPrompt(std::string_view text, bool hasAttachments = false);
+
+/// Whether its tasks, subagents or awaited jobs may still bring it something.
+bool hasWorkOut(const Thread& thread, const Control& control);
 
 /// The folder in which the thread's agent works.
 std::string workingFolder(const Thread& thread, const Control& control, std::string_view projectRoot);

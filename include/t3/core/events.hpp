@@ -1,6 +1,7 @@
 #pragma once
 
 #include "t3/core/project.hpp"
+#include "t3/core/task.hpp"
 #include "t3/core/thread.hpp"
 
 namespace t3::core {
@@ -82,6 +83,13 @@ struct CheckpointEvent {
 };
 T3_FIELDS(CheckpointEvent, checkpoint)
 
+/// A task has opened or ended. It is an event of the child.
+struct TaskEvent {
+  static constexpr std::string_view type = "task";
+  DelegatedTask task;
+};
+T3_FIELDS(TaskEvent, task)
+
 struct ProjectEvent {
   static constexpr std::string_view type = "project";
   Project project;
@@ -89,7 +97,7 @@ struct ProjectEvent {
 T3_FIELDS(ProjectEvent, project)
 
 using Change = std::variant<ThreadEvent, RunEvent, ItemEvent, TextEvent, RequestEvent, ProviderThreadEvent,
-                            CheckpointEvent, ProjectEvent>;
+                            CheckpointEvent, TaskEvent, ProjectEvent>;
 
 /// Sequences rise by this much, so that a protocol can number several messages for one event.
 inline constexpr Sequence sequenceStride = 8;

@@ -10,6 +10,7 @@ using ProjectId = Id<struct ProjectTag>;
 using ThreadId = Id<struct ThreadTag>;
 using RunId = Id<struct RunTag>;
 using MessageId = Id<struct MessageTag>;
+using TaskId = Id<struct TaskTag>;
 using RequestId = Id<struct RequestTag>;
 using ProviderThreadId = Id<struct ProviderThreadTag>;
 /// One launch of an agent process.

@@ -13,6 +13,9 @@ struct CreateThread {
   std::string subdirectory;
   /// Applies instead to a thread of that project that has had no run.
   bool reuse = false;
+  std::optional<Check> check;
+  std::int64_t depth = 0;
+  std::int64_t generation = 0;
 };
 
 /// Gives a thread that was just created the first items of another.
@@ -46,6 +49,9 @@ struct SendMessage {
   std::optional<RunId> targetRunId;
   std::optional<ModelSelection> modelSelection;
   bool freshContext = false;
+  std::optional<std::string> outputSchema;
+  /// Opened for this message, unless the thread has an open task.
+  std::optional<DelegatedTask> task;
 };
 
 /// A run that is not open any more is left alone, unless `holdQueue` makes this a stop.
@@ -53,6 +59,7 @@ struct Interrupt {
   std::optional<RunId> runId;
   std::optional<std::string> reason;
   bool holdQueue = false;
+  bool byPerson = true;
 };
 
 struct Respond {
@@ -67,7 +74,9 @@ struct AnswerPlan {
   std::optional<Message> message;
 };
 
-struct ResumeQueue {};
+struct ResumeQueue {
+  bool byPerson = true;
+};
 
 struct CancelQueued {
   RunId runId;
@@ -184,6 +193,60 @@ struct UndoRevert {
   std::vector<Run> runs;
 };
 
+struct CancelChild {
+  TaskId taskId;
+  std::string reason;
+};
+
+/// The parent knows of the task's question, or of its result too, so no wake need tell it.
+struct Acknowledge {
+  TaskId taskId;
+  bool resultToo = false;
+};
+
+struct AwaitJobs {
+  std::vector<std::string> ids;
+  bool waiting = true;
+};
+
+/// JSON text that fits the schema of this run, or of the thread's task.
+struct SubmitOutput {
+  RunId runId;
+  std::string output;
+};
+
+struct ReceiveTransfer {
+  Transfer transfer;
+};
+
+// What a parent and its child tell each other. Both sides are committed together.
+
+struct TaskOpened {
+  DelegatedTask task;
+  std::string prompt;
+};
+
+struct TaskAsked {
+  News news;
+};
+
+struct TaskEnded {
+  DelegatedTask task;
+};
+
+struct UsageBelow {
+  Usage usage;
+};
+
+struct DependencyEnded {
+  DelegatedTask task;
+};
+
+struct StopTask {
+  TaskId taskId;
+  Failure cause;
+};
+
 // What happened outside, which cannot be refused.
 
 /// Time has passed, or a place for an agent has come free.
@@ -264,7 +327,9 @@ using Input =
                  ResumeQueue, CancelQueued, EditQueued, ReorderQueued, StartQueued, PromoteQueued,
                  UpdateMetadata, Configure, Organize, Tick, Recover, DaemonStopping, FlushText, BaseResolved,
                  MoveToWorktree, Vacate, WorktreeSaved, WorktreeRemoved, ForgetWorktree, RestoreWorktree,
-                 BeginRevert, Revert, UndoRevert, WorktreeMade, WorktreeFurnished, WorktreeFailed, JobOutput,
-                 JobEnded, CheckpointTaken, RefsDropped, AgentSaid, AgentFault, AgentExited>;
+                 BeginRevert, Revert, UndoRevert, CancelChild, Acknowledge, AwaitJobs, SubmitOutput,
+                 ReceiveTransfer, TaskOpened, TaskAsked, TaskEnded, UsageBelow, DependencyEnded, StopTask,
+                 WorktreeMade, WorktreeFurnished, WorktreeFailed, JobOutput, JobEnded, CheckpointTaken,
+                 RefsDropped, AgentSaid, AgentFault, AgentExited>;
 
 } // namespace t3::core

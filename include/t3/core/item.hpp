@@ -52,8 +52,9 @@ struct UserMessage {
   Origin origin;
   InputIntent inputIntent = InputIntent::TurnStart;
   std::vector<Attachment> attachments;
+  std::optional<ThreadId> senderThreadId;
 };
-T3_FIELDS(UserMessage, messageId, origin, inputIntent, attachments)
+T3_FIELDS(UserMessage, messageId, origin, inputIntent, attachments, senderThreadId)
 
 struct AssistantMessage {
   static constexpr std::string_view type = "assistant_message";
@@ -105,15 +106,17 @@ struct DynamicTool {
 };
 T3_FIELDS(DynamicTool, toolName, input)
 
-/// One of the provider's own. The text is its result.
+/// One of the provider's own, or a delegated task. The text is its result.
 struct Subagent {
   static constexpr std::string_view type = "subagent";
   std::string prompt;
   // The core fills these in.
   std::string driver;
   std::string providerInstanceId;
+  std::optional<TaskId> subagentId;
+  std::optional<ThreadId> childThreadId;
 };
-T3_FIELDS(Subagent, prompt, driver, providerInstanceId)
+T3_FIELDS(Subagent, prompt, driver, providerInstanceId, subagentId, childThreadId)
 
 struct TodoList {
   static constexpr std::string_view type = "todo_list";

@@ -17,6 +17,18 @@ T3_ENUM_NAMES(RuntimeMode, "approval-required", "auto-accept-edits", "auto", "fu
 enum class InteractionMode { Plan, Default };
 T3_ENUM_NAMES(InteractionMode, "plan", "default")
 
+/// What the kernel lets an agent write. In rising order of rights.
+enum class Sandbox { ReadOnly, Workspace, None };
+T3_ENUM_NAMES(Sandbox, "read-only", "workspace", "none")
+
+/// All that limits an agent.
+struct Powers {
+  RuntimeMode runtimeMode = RuntimeMode::FullAccess;
+  InteractionMode interactionMode = InteractionMode::Default;
+  Sandbox sandbox = Sandbox::None;
+  bool operator==(const Powers&) const = default;
+};
+
 struct ModelOption {
   std::string id;
   std::variant<bool, std::string> value;
@@ -43,10 +55,10 @@ struct AgentSetup {
   RuntimeMode runtimeMode = RuntimeMode::ApprovalRequired;
   InteractionMode interactionMode = InteractionMode::Default;
   std::string cwd;
-
+  Sandbox sandbox = Sandbox::None;
   bool operator==(const AgentSetup&) const = default;
 };
-T3_FIELDS(AgentSetup, modelSelection, runtimeMode, interactionMode, cwd)
+T3_FIELDS(AgentSetup, modelSelection, runtimeMode, interactionMode, cwd, sandbox)
 
 enum class CreatedBy { User, Agent, System };
 T3_ENUM_NAMES(CreatedBy, "user", "agent", "system")

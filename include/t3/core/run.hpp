@@ -31,8 +31,22 @@ struct Message {
   std::string text;
   Origin origin;
   std::vector<Attachment> attachments;
+  /// The thread whose agent sent it.
+  std::optional<ThreadId> sender;
 };
-T3_FIELDS(Message, id, text, origin, attachments)
+T3_FIELDS(Message, id, text, origin, attachments, sender)
+
+enum class Verdict { Passed, Failed };
+T3_ENUM_NAMES(Verdict, "passed", "failed")
+
+/// How a run's latest check went.
+struct Verification {
+  Verdict status = Verdict::Failed;
+  std::int64_t attempts = 0;
+  Nullable<std::int64_t> exitCode;
+  std::string outputTail;
+};
+T3_FIELDS(Verification, status, attempts, exitCode, outputTail)
 
 /// The revert that rolled a run back, and the status that undoing it restores.
 struct RollBack {
@@ -76,12 +90,20 @@ struct Run {
   std::optional<std::string> nativeTurn;
   /// Set for every end but Completed.
   std::optional<Failure> failure;
+  std::optional<Verification> verification;
+  /// Its message tells of delegated tasks.
+  bool isWake = false;
+  /// It ended with tasks still to hear of, so a later run has the answer.
+  bool awaitsTasks = false;
+  // As JSON text.
+  std::optional<std::string> outputSchema;
+  std::optional<std::string> output;
   bool checkpointed = false;
   std::optional<RollBack> rollBack;
 };
 T3_FIELDS(Run, id, threadId, ordinal, modelSelection, providerThreadId, userMessageId, status, requestedAt,
           startedAt, completedAt, queuePosition, queueHeld, attempt, freshContext, selfStarted, message,
-          firstItem, lastItem, nativeTurn, replyItem, usedTools, executedModel, usage, failure, checkpointed,
-          rollBack)
+          firstItem, lastItem, nativeTurn, replyItem, usedTools, executedModel, usage, failure, verification,
+          isWake, awaitsTasks, outputSchema, output, checkpointed, rollBack)
 
 } // namespace t3::core

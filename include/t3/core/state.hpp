@@ -1,5 +1,6 @@
 #pragma once
 
+#include "t3/core/task.hpp"
 #include "t3/core/thread.hpp"
 #include "t3/core/workspace.hpp"
 
@@ -114,11 +115,36 @@ struct Control {
   std::optional<SavedFiles> savedForRevert;
   /// A revert has left it messages that no provider's conversation ends with.
   bool rewound = false;
+
+  std::optional<Check> check;
+  /// The active run waits for its check.
+  bool checking = false;
+  /// A run completed unchecked, because work that it had started was still going on.
+  bool checkOwed = false;
+
+  /// How many delegations, and how many agents in all, lie between it and a person.
+  std::int64_t depth = 0;
+  std::int64_t generation = 0;
+  std::optional<DelegatedTask> task;
+  std::vector<Child> children;
+  std::vector<News> news;
+  /// News is gathered until then.
+  std::optional<Time> wakeAt;
+  /// The provider's background jobs that count as unfinished work.
+  std::vector<std::string> awaitedJobs;
+  /// What its tasks have been charged for the running turn.
+  Usage charged;
+  /// Since a person last sent a message.
+  std::int64_t automaticTurns = 0;
+  /// No agent starts a turn in it until a person has resumed it.
+  bool paused = false;
+  std::vector<Transfer> transfers;
 };
 T3_FIELDS(Control, worktree, subdirectory, agent, interruption, needsHandoff, launches, fork, restingStatus,
           planItem, restartItem, preparing, preparationError, setupScripts, job, move, leaveBy, turnFolder,
           checkpointOrders, lastCheckpoint, ending, repositories, droppingRefs, reverts, revertCount,
-          hiddenItems, savedForRevert, rewound)
+          hiddenItems, savedForRevert, rewound, check, checking, checkOwed, depth, generation, task, children,
+          news, wakeAt, awaitedJobs, charged, automaticTurns, paused, transfers)
 
 struct OpenItem {
   TurnItem item;

@@ -69,6 +69,7 @@ struct Thread {
   ModelSelection modelSelection;
   RuntimeMode runtimeMode = RuntimeMode::ApprovalRequired;
   InteractionMode interactionMode = InteractionMode::Default;
+  Sandbox sandbox = Sandbox::None;
   std::string providerInstanceId;
   Nullable<std::string> branch;
   Nullable<std::string> worktreePath;
@@ -97,6 +98,8 @@ struct Thread {
   std::int64_t itemCount = 0;
   std::int64_t visibleItemCount = 0;
   std::vector<BackgroundTask> pendingBackgroundTasks;
+  /// Delegated tasks that are open, or that it has yet to hear of.
+  std::int64_t pendingTaskCount = 0;
   std::optional<ContextFill> contextWindow;
   std::optional<std::string> lastError;
   std::optional<FailureClass> lastErrorClass;
@@ -105,12 +108,12 @@ struct Thread {
   std::optional<Time> latestRunCompletedAt;
 };
 T3_FIELDS(Thread, id, projectId, title, createdBy, creationSource, modelSelection, runtimeMode,
-          interactionMode, providerInstanceId, branch, worktreePath, activeProviderThreadId, lineage,
+          interactionMode, sandbox, providerInstanceId, branch, worktreePath, activeProviderThreadId, lineage,
           forkedFrom, createdAt, updatedAt, archivedAt, deletedAt, settledOverride, settledAt, snoozedUntil,
           pinnedAt, lastVisitedAt, status, latestRunId, activeRunId, pendingRuntimeRequest,
           latestVisibleMessage, latestUserMessageAt, hasActionableProposedPlan, runCount, itemCount,
-          visibleItemCount, pendingBackgroundTasks, contextWindow, lastError, lastErrorClass,
-          usageLimitResetAt, latestRunStartedAt, latestRunCompletedAt)
+          visibleItemCount, pendingBackgroundTasks, pendingTaskCount, contextWindow, lastError,
+          lastErrorClass, usageLimitResetAt, latestRunStartedAt, latestRunCompletedAt)
 
 struct NativeRef {
   std::string driver;
@@ -132,6 +135,9 @@ struct ProviderThread {
 };
 T3_FIELDS(ProviderThread, id, driver, providerInstanceId, appThreadId, nativeThreadRef, firstRunOrdinal,
           createdAt, updatedAt)
+
+Powers powersOf(const Thread& thread);
+bool isDelegated(const Thread& thread);
 
 /// Since when a thread that may settle by itself has been left alone.
 std::optional<Time> idleSince(const Thread& thread);

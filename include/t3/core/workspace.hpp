@@ -25,7 +25,8 @@ struct WorktreePlan {
   std::optional<std::string> baseCommit;
   bool fetched = false;
   WorktreeStage stage = WorktreeStage::Planned;
-  /// Whoever asked for it may run setup scripts, and wants to.
+  /// Whoever asked for it may run what the repository brings: hooks and setup scripts.
+  bool trusted = true;
   bool runsScripts = true;
   bool hasScripts = false;
   /// The scripts have succeeded, and nothing that they made has been thrown away.
@@ -36,7 +37,7 @@ struct WorktreePlan {
   bool retired = false;
 };
 T3_FIELDS(WorktreePlan, repository, path, branch, baseRef, startFromOrigin, baseCommit, fetched, stage,
-          runsScripts, hasScripts, setUp, removedAt, retired)
+          trusted, runsScripts, hasScripts, setUp, removedAt, retired)
 
 /// A thread's move into a worktree that is still being made.
 struct Move {
@@ -59,7 +60,9 @@ struct ShellJob {
   std::optional<Time> deadline;
   bool timedOut = false;
   int launches = 1;
+  /// Otherwise it is a setup script.
+  bool isCheck = false;
 };
-T3_FIELDS(ShellJob, id, command, cwd, item, outputOffset, deadline, timedOut, launches)
+T3_FIELDS(ShellJob, id, command, cwd, item, outputOffset, deadline, timedOut, launches, isCheck)
 
 } // namespace t3::core

@@ -54,6 +54,17 @@ struct Host {
   std::string secret;
 };
 
+/// t3d's own MCP server, which the agent is to know as `toolServerName` and to call without asking.
+struct ToolServer {
+  std::string url;
+  /// Stands for the bearer token in lines for the agent's stdin, and is replaced as they are sent.
+  std::string token;
+  /// For the system prompt, or else for the conversation's first prompt.
+  std::string instructions;
+};
+
+inline constexpr std::string_view toolServerName = "t3-code";
+
 struct LaunchRequest {
   core::AgentSetup setup;
   /// The provider's id of the conversation to go on with.
@@ -62,6 +73,7 @@ struct LaunchRequest {
   bool fork = false;
   /// The `nativeTurn` of the last turn that the copy has. Without it the copy is whole.
   std::optional<std::string> forkAfter;
+  std::optional<ToolServer> tools;
 };
 
 /// Signs of a login that can be seen without running the CLI. Any one of them will do.
@@ -84,6 +96,8 @@ struct Traits {
   bool canSteer = false;
   /// Whether a plan comes as a text of its own. Otherwise a reply in plan mode is the plan.
   bool proposesPlans = false;
+  /// Its conversations go on in the folder that they began in, wherever it is started.
+  bool staysInFolder = false;
   /// How the names of its models begin, to find the provider for a model named alone.
   std::span<const std::string_view> modelPrefixes;
 };

@@ -40,6 +40,15 @@ struct RemovalOptions {
 
 Task<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, RemovalOptions options);
 
+struct Applied {
+  std::vector<core::FileStat> files;
+  /// What the child made that no snapshot holds.
+  std::vector<std::string> leftOut;
+};
+
+/// Merges what a child changed in its worktree into the parent's working files, or changes nothing.
+Task<Result<Applied>> applyChild(Engine& engine, store::ThreadRecord parent, core::ThreadId childId);
+
 struct Pruned {
   core::ThreadId threadId;
   std::string title;

@@ -15,6 +15,9 @@ class Settler;
 class Threads;
 struct Shared;
 
+/// How a thread's credential starts, and no other does.
+inline constexpr std::string_view threadTokenPrefix = "t3thread_";
+
 /// Makes a command safe to send again: a repeat gets the first answer and does nothing.
 struct IdempotencyKey {
   std::string value;
@@ -33,6 +36,10 @@ struct Command {
   std::optional<core::Project> project;
   /// It is about the worktree, which outlasts its thread.
   bool reachesDeleted = false;
+  /// May refuse the command, seeing its thread with nothing between that and the inputs.
+  std::function<Result<>(const core::ThreadState&)> guard;
+  /// More threads, which get their inputs in the same commit or not at all.
+  std::vector<std::pair<core::ThreadId, std::vector<core::Input>>> others;
 };
 
 struct Accepted {
@@ -67,6 +74,9 @@ public:
   static Result<std::unique_ptr<Engine>> open(Loop& loop, const config::Layout& layout, Mode mode);
   ~Engine();
 
+  /// Where agents on this machine reach the daemon. Call it before `start`.
+  void setLocalOrigin(std::string origin);
+
   /// Adopts the agents that are known, ends those that are not, and takes up unfinished work.
   Result<> start();
   /// Ends when no agent is attached and all is committed, or after a few seconds.
@@ -87,6 +97,13 @@ public:
   /// Until the result is destroyed no run starts in this thread, nor in the checkout with this top unless
   /// that is empty. Refused while one works there, or another has the hold.
   Result<std::shared_ptr<void>> holdCheckout(const core::ThreadId& id, const std::string& top);
+
+  /// Until the result is destroyed the thread's agent, which waits for another, leaves its place free.
+  std::shared_ptr<void> blockOnWait(const core::ThreadId& id);
+  [[nodiscard]] bool isBlockedOnWait(const core::ThreadId& id) const;
+
+  /// The thread whose agent has this credential, or null. Valid until the next suspension.
+  [[nodiscard]] const core::ThreadState* threadOfCredential(std::string_view token) const;
 
   /// Replaces a thread's title with one from its provider, later, unless someone else does first.
   void generateTitle(const core::Thread& thread, std::string_view firstMessage);

@@ -65,6 +65,17 @@ Result<Patch> patch(const Path& repository, const Range& range, std::size_t maxB
 /// A file stays if `wanted` lacks it only because it was left out then, or ignored by a rule that is gone.
 Result<> restoreFiles(const Path& top, const std::string& saved, const std::string& wanted);
 
+struct Merge {
+  /// A commit with the merged files. Empty if there are conflicts.
+  std::string commit;
+  /// As valid UTF-8.
+  std::vector<std::string> conflicts;
+};
+
+/// Merges what changed from `base` to `theirs` into `ours`, whatever their history. No ref or file changes.
+Result<Merge> mergeSnapshots(const Path& repository, const std::string& base, const std::string& ours,
+                             const std::string& theirs);
+
 /// Deletes every ref under `prefix`, which starts with "refs/t3/" and ends with a slash.
 Result<> dropRefs(const Path& repository, const std::string& prefix);
 

@@ -75,6 +75,26 @@ std::optional<Description> findOperation(std::string_view name);
 auth::Scope missingScope(const auth::Caller& caller, const Description& operation);
 const Json& argumentSchema(const Description& operation);
 
+/// An operation that agents are offered over MCP.
+struct AgentTool {
+  Description operation;
+  /// Written for a model.
+  std::string_view description;
+  bool needsThread = false;
+  bool readOnly = false;
+  bool destructive = false;
+};
+
+std::vector<AgentTool> agentTools();
+/// Whether it is one of those, or a retired name for one.
+bool isAgentTool(std::string_view name);
+
+/// The caller that a thread's credential stands for.
+Result<auth::Caller> threadCaller(const Services& services, std::string_view token);
+
+/// The whole of `t3 check-json`, which a daemon runs so that no schema can harm it.
+int runJsonCheck();
+
 // The only ways in, for every door. They check the caller's right, then the arguments.
 
 /// Runs a Tool or a Method.

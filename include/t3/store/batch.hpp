@@ -50,10 +50,12 @@ struct Receipt {
   std::string subjectId;
   core::Sequence sequence = 0;
   core::Outcome outcome;
+  /// For a command to several threads: those after the first.
+  std::vector<core::ThreadId> otherIds;
   std::optional<ErrorCode> errorCode;
   std::optional<std::string> errorMessage;
 };
-T3_FIELDS(Receipt, subjectId, sequence, outcome, errorCode, errorMessage)
+T3_FIELDS(Receipt, subjectId, sequence, outcome, otherIds, errorCode, errorMessage)
 
 /// A POST that is owed to one of the `notifications` of the settings.
 struct Notification {

@@ -28,6 +28,7 @@ struct ThreadFilter {
   std::optional<std::string> titleContains;
   std::optional<bool> settled;
   std::optional<bool> snoozed;
+  bool withDelegated = true;
   /// Empty for both kinds.
   std::optional<bool> archived = false;
   Time now;

@@ -13,7 +13,8 @@ Preset openCode() {
                      .displayName = "OpenCode",
                      .installHint = "Install it with: npm install -g opencode-ai",
                      .hasDefaultInstance = true,
-                     .pickedByDefault = true},
+                     .pickedByDefault = true,
+                     .staysInFolder = true},
           .binary = "opencode",
           .arguments = {"acp"},
           .resumeArguments = {"--session"},
@@ -53,6 +54,7 @@ Preset gemini() {
                       .files = {".gemini/oauth_creds.json", ".gemini/google_accounts.json", ".gemini/.env"}},
       .signInAdvice = "Run gemini once to sign in, or set GEMINI_API_KEY.",
       .capabilities = {Subagents, ContextFill},
+      .configure = configureGemini,
       .findConversations = findGeminiConversations};
 }
 

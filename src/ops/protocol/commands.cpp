@@ -24,7 +24,9 @@ engine::IdempotencyKey keyOf(const Call& call) {
 }
 
 ThreadId targetOf(const Call& call) {
-  return {call.text(call.text("type") == "thread.fork" ? "targetThreadId" : "threadId")};
+  return {call.text(call.text("type") == "thread.fork" || call.text("type") == "thread.merge_back"
+                        ? "targetThreadId"
+                        : "threadId")};
 }
 
 Origin originOf(const Call& call) {
@@ -202,7 +204,8 @@ Sequenced fork(Call& call) {
                .title = call.get<std::string>("title"),
                .origin = originOf(call),
                .key = keyOf(call)};
-  T3_CO_LET(receipt, co_await forkThread(call.engine, std::move(request)));
+  const auto act = call.text("type") == "thread.fork" ? forkThread : mergeBack;
+  T3_CO_LET(receipt, co_await act(call.engine, std::move(request)));
   co_return receipt.sequence;
 }
 
@@ -214,10 +217,6 @@ Sequenced rollBack(Call& call) {
   RevertRequest request{targetOf(call), turn, flagAt(call.arguments, "restoreFiles", true), keyOf(call)};
   T3_CO_LET(reverted, co_await revertThread(call.engine, std::move(request)));
   co_return reverted.sequence;
-}
-
-Sequenced unsupported(Call& call) {
-  co_return invalid("This version of t3d does not support {}.", call.text("type"));
 }
 
 struct CommandType {
@@ -297,7 +296,10 @@ const std::map<std::string_view, CommandType>& commandTypes() {
        {object({id("sourceThreadId"), id("targetThreadId"), required("sourcePoint", sourcePointSchema()),
                 optional("title", text(maxTitleCharacters)), source()}),
         fork}},
-      {"thread.merge_back", {object({}), unsupported}},
+      {"thread.merge_back",
+       {object({id("sourceThreadId"), id("targetThreadId"), required("sourcePoint", sourcePointSchema()),
+                source()}),
+        fork}},
   };
   return types;
 }

@@ -129,6 +129,7 @@ Result<Json> statusOnly(Reader& reader, const Thread& thread, const auth::Caller
   Json projection = emptyProjection(thread, caller);
   for (Run& run : runs) {
     run.failure.reset();
+    run.verification.reset();
     projection["runs"].push_back(runRecord(run));
   }
   return projection;

@@ -130,10 +130,11 @@ std::string_view addDetail(Json& record, const ThreadId& threadId, const TurnIte
             record["input"] = parseJson(tool.input).value_or(tool.input);
             return "output";
           },
-          [&](const Subagent&) -> std::string_view {
-            record.update({{"subagentId", "subagent:" + itemId(threadId, item.ordinal)},
-                           {"origin", "provider_native"},
-                           {"childThreadId", nullptr},
+          [&](const Subagent& subagent) -> std::string_view {
+            record.update({{"subagentId", subagent.subagentId ? subagent.subagentId->value
+                                                              : "subagent:" + itemId(threadId, item.ordinal)},
+                           {"origin", subagent.subagentId ? "app_owned" : "provider_native"},
+                           {"childThreadId", encode(subagent.childThreadId)},
                            {"result", nullptr}});
             return isOpen(item.status) ? "" : "result";
           },
@@ -224,6 +225,9 @@ Shown show(const Event& event) {
             }
             shown.emplace_back("checkpoint.captured", checkpointRecord(event.threadId, change.checkpoint));
           },
+          [&](const TaskEvent& change) {
+            shown.emplace_back("task.updated", encode(outlineOf(change.task)));
+          },
           [&](const ProjectEvent& change) {
             shown.emplace_back(change.project.deletedAt ? "project.removed" : "project.updated",
                                encode(change.project));
@@ -280,6 +284,9 @@ Json runRecord(const Run& run) {
   }
   if (run.failure) {
     record["failure"] = failureView(*run.failure);
+  }
+  if (run.verification) {
+    record["verification"] = encode(*run.verification);
   }
   if (run.usage) {
     record["usage"] = encode(*run.usage);
@@ -347,7 +354,7 @@ Json requestRecord(const Request& request) {
                  {"status", nameOf(request.status)},
                  {"responseCapability",
                   answerable
-                      ? Json{{"type", "live"}, {"providerSessionId", request.agentId.value}}
+                      ? Json{{"type", "live"}, {"providerSessionId", named(request.agentId.value, "t3d")}}
                       : Json{{"type", "not_resumable"}, {"reason", "The agent no longer waits for it."}}},
                  {"createdAt", formatTime(request.createdAt)},
                  {"resolvedAt", encode(request.resolvedAt)}};

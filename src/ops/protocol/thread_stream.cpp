@@ -20,6 +20,10 @@ constexpr std::size_t maxDeltaBytes = 128U << 10U;
 constexpr std::size_t wholeBytesPerMillisecond = 64;
 
 void addEvent(Values& values, const Event& event, Sequence after = 0) {
+  // T3's protocol shows a task as an item of its parent, and has no event for it.
+  if (std::holds_alternative<TaskEvent>(event.change)) {
+    return;
+  }
   for (WireEvent& wire : wireEvents(event)) {
     if (wire.sequence > after) {
       Json value = {{"kind", "event"}, {"sequence", wire.sequence}};

@@ -1,0 +1,31 @@
+#pragma once
+// What an agent may do. A caller with no ceiling is a person, and passes all of these.
+
+#include "t3/auth/caller.hpp"
+#include "t3/engine/engine.hpp"
+
+namespace t3::ops {
+
+Result<> checkWithin(const core::Powers& wanted, const auth::Caller& caller);
+
+/// Whether it may do what only a person or an agent with no limits may: change projects, and run scripts.
+bool isUnlimited(const auth::Caller& caller);
+
+/// A thread's credential writes only during that thread's run.
+Result<> checkLive(const engine::Engine& engine, const auth::Caller& caller);
+
+/// Both of those, for a change to a thread that exists.
+Result<> checkMayChange(engine::Engine& engine, const auth::Caller& caller, const core::Thread& target);
+
+/// Refuses if any open task below the thread, or only this one and those below it, is past the ceiling.
+Result<> checkMayStopTasks(engine::Engine& engine, const auth::Caller& caller, const core::ThreadId& parent,
+                           const std::optional<core::TaskId>& only = {});
+
+/// For a command's `guard`.
+std::function<Result<>(const core::ThreadState&)> guardFor(engine::Engine& engine,
+                                                           const auth::Caller& caller);
+
+/// As decided if it is in memory, and else as stored.
+Result<store::ThreadRecord> currentThread(engine::Engine& engine, const core::ThreadId& id);
+
+} // namespace t3::ops

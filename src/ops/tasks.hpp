@@ -1,0 +1,19 @@
+#pragma once
+
+#include "table.hpp"
+
+namespace t3::ops {
+
+/// One of the calling thread's tasks.
+Result<core::DelegatedTask> ownTask(const Call& call, const core::TaskId& id);
+
+/// Answers with a task's state, after waiting up to `patience` for a result, a question or an approval.
+Reply answerWithTask(Call& call, core::TaskId id, std::optional<Duration> patience);
+
+/// Spares the calling thread a wake for what the answer to this call tells it.
+void acknowledge(const Call& call, const core::DelegatedTask& task);
+
+inline constexpr std::string_view wakeAdvice =
+    "Do not wait or poll. Do other work or end your turn: a message will wake you with the result.";
+
+} // namespace t3::ops
