@@ -3,6 +3,7 @@
 #include "../saved_state.hpp"
 #include "conversation.hpp"
 #include "inquiries.hpp"
+#include "own_tools.hpp"
 
 #include <fmt/format.h>
 
@@ -27,18 +28,22 @@ public:
                   "environment instead.",
                   instance.id);
     }
-    if (preset_.dialect == acp::Dialect::Scripted) {
-      return Program{.argv = {host.ownProgram, "agent"}};
-    }
     Program program = preset_.binary.empty() ? Program{.argv = instance.command}
                                              : withArguments(instance, preset_.arguments);
+    if (request.tools) {
+      program.environment[acp::ownProgramVariable] = host.ownProgram;
+    }
+    if (preset_.dialect == acp::Dialect::Scripted) {
+      program.argv = {host.ownProgram, "agent"};
+      return program;
+    }
     if (program.argv.empty()) {
       return fail(ErrorCode::ProviderUnavailable,
                   "The provider {} has no command. Set its config.command in settings.json.", instance.id);
     }
     program.argv.insert(program.argv.end(), instance.launchArgs.begin(), instance.launchArgs.end());
     if (preset_.configure != nullptr) {
-      T3_TRY(preset_.configure(instance, host, request.setup, program));
+      T3_TRY(preset_.configure(instance, host, request, program));
     }
     return program;
   }
@@ -88,12 +93,17 @@ public:
 
   [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {
     const auto mode = preset_.modes.find(request.setup.runtimeMode);
-    return acp::makeConversation({.setup = request.setup,
-                                  .dialect = preset_.dialect,
-                                  .presetMode = mode == preset_.modes.end() ? "" : mode->second,
-                                  .sessionId = request.resumeId.value_or(""),
-                                  .fork = request.fork,
-                                  .forkIsPartial = request.fork && request.forkAfter.has_value()});
+    acp::State state{.setup = request.setup,
+                     .dialect = preset_.dialect,
+                     .presetMode = mode == preset_.modes.end() ? "" : mode->second,
+                     .sessionId = request.resumeId.value_or(""),
+                     .fork = request.fork,
+                     .forkIsPartial = request.fork && request.forkAfter.has_value()};
+    if (const auto& tools = request.tools) {
+      state.toolServer = {.url = tools->url, .token = tools->token};
+      state.instructions = request.resumeId ? "" : acp::instructionsOf(*tools, preset_.dialect);
+    }
+    return acp::makeConversation(std::move(state));
   }
 
   [[nodiscard]] Result<std::unique_ptr<Conversation>> restore(std::string_view saved) const override {

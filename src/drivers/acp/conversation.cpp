@@ -2,6 +2,7 @@
 
 #include "client.hpp"
 #include "outcomes.hpp"
+#include "own_tools.hpp"
 #include "requests.hpp"
 #include "settings.hpp"
 #include "subagents.hpp"
@@ -96,8 +97,11 @@ private:
   }
 
   void sendPrompt(const core::Prompt& prompt, Output& out) {
-    ask(Step::Prompt, {{"sessionId", state_.sessionId}, {"prompt", blocksOf(prompt, state_.takesImages)}},
-        out);
+    Json blocks = blocksOf(prompt, state_.takesImages);
+    if (const auto instructions = takeInstructions(state_, prompt.text)) {
+      blocks.insert(blocks.begin(), Json{{"type", "text"}, {"text", *instructions}});
+    }
+    ask(Step::Prompt, {{"sessionId", state_.sessionId}, {"prompt", std::move(blocks)}}, out);
   }
 
   static void giveUp(core::Failure failure, Output& out) {
@@ -168,7 +172,7 @@ private:
   }
 
   void askForSession(Step step, Output& out) {
-    Json params = {{"cwd", state_.setup.cwd}, {"mcpServers", Json::array()}};
+    Json params = {{"cwd", state_.setup.cwd}, {"mcpServers", mcpServersOf(state_)}};
     if (step != Step::New) {
       params["sessionId"] = state_.sessionId;
     }
@@ -178,6 +182,7 @@ private:
   void openSession(const Json& agent, Output& out) {
     state_.canLoad = offersSessionMethod(agent, "load");
     state_.takesImages = takesImages(agent);
+    state_.takesHttpServers = flagAt(member(member(agent, "agentCapabilities"), "mcpCapabilities"), "http");
     if (integerAt(agent, "protocolVersion") != protocolVersion) {
       giveUp({FailureCode::StartFailed, std::string(wrongVersion)}, out);
     } else if (state_.sessionId.empty()) {

@@ -2,9 +2,11 @@
 
 #include "../translate.hpp"
 #include "outcomes.hpp"
+#include "own_tools.hpp"
 
 #include "t3/base/text.hpp"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <charconv>
@@ -25,7 +27,7 @@ std::optional<NativeConversation> conversationIn(Errands& errands, const FileEnt
       found.nativeId = textAt(record, "sessionId");
     } else if (const std::string text = joinedText(member(record, "content"));
                textAt(record, "type") == "user" && !isGeminiContext(text)) {
-      found.title = ellipsize(oneLine(text), maxTitleCharacters);
+      found.title = ellipsize(oneLine(withoutInstructions(text)), maxTitleCharacters);
     }
     return found.title.empty();
   });
@@ -39,6 +41,15 @@ std::optional<NativeConversation> conversationIn(Errands& errands, const FileEnt
 }
 
 } // namespace
+
+Result<> configureGemini(const config::ProviderInstance& /*instance*/, const Host& /*host*/,
+                         const LaunchRequest& request, Program& program) {
+  // Plan mode denies them without asking. In other modes the flag would cost the user their own list.
+  if (request.tools && request.setup.interactionMode == core::InteractionMode::Plan) {
+    program.argv.push_back(fmt::format("--allowed-tools=mcp_{}_*", toolServerName));
+  }
+  return {};
+}
 
 bool isGeminiContext(std::string_view text) {
   constexpr auto marks =

@@ -14,6 +14,9 @@ inline constexpr std::string_view geminiModelPrefix = "gemini-";
 /// Followed by the id of its new mode.
 inline constexpr std::string_view geminiModeMark = "[MODE_UPDATE] ";
 
+Result<> configureGemini(const config::ProviderInstance& instance, const Host& host,
+                         const LaunchRequest& request, Program& program);
+
 /// Whether a message of its history is one that the CLI wrote itself.
 bool isGeminiContext(std::string_view text);
 

@@ -1,5 +1,6 @@
 #include "client.hpp"
 #include "gemini.hpp"
+#include "own_tools.hpp"
 
 #include "t3/base/text.hpp"
 
@@ -42,7 +43,7 @@ public:
   void take(const Json& update) {
     const std::string& type = textAt(update, "sessionUpdate");
     const bool fromUser = type == "user_message_chunk";
-    const std::string& text = textAt(member(update, "content"), "text");
+    const std::string_view text = withoutInstructions(textAt(member(update, "content"), "text"));
     if (type == "tool_call") {
       flush();
     }

@@ -28,11 +28,15 @@ Json rulesOf(std::string_view action) {
 }
 
 /// A subagent's request is never forwarded, so only subagents that never ask may run.
-Json agentsFor(const core::AgentSetup& setup) {
+Json agentsFor(const LaunchRequest& request) {
+  const core::AgentSetup& setup = request.setup;
   const bool planning = setup.interactionMode == core::InteractionMode::Plan;
   const bool unlimited = !planning && setup.runtimeMode == core::RuntimeMode::FullAccess;
   Json main = rulesOf(unlimited ? "allow" : "ask");
   main["task"] = {{"*", "deny"}, {"explore", "allow"}, {"general", unlimited ? "allow" : "deny"}};
+  if (request.tools) {
+    main[std::string(toolServerName) + "_*"] = "allow";
+  }
   if (planning) {
     main["edit"] = "deny";
   } else if (setup.runtimeMode == core::RuntimeMode::AutoAcceptEdits) {
@@ -47,7 +51,7 @@ Json agentsFor(const core::AgentSetup& setup) {
 } // namespace
 
 Result<> configureOpenCode(const config::ProviderInstance& instance, const Host& host,
-                           const core::AgentSetup& setup, Program& program) {
+                           const LaunchRequest& request, Program& program) {
   if (host.secret.empty()) {
     return fail(ErrorCode::ProviderUnavailable, "OpenCode was given no password for its port. Restart t3.");
   }
@@ -57,7 +61,7 @@ Result<> configureOpenCode(const config::ProviderInstance& instance, const Host&
     return invalid("{} of the provider {} is not a JSON object. Correct it in settings.json.", configVariable,
                    instance.id);
   }
-  const Json agents = agentsFor(setup);
+  const Json agents = agentsFor(request);
   for (const auto& agent : agents.items()) {
     config->merge_patch({{"agent", {{agent.key(), {{"permission", nullptr}}}}}});
   }

@@ -6,6 +6,6 @@ namespace t3::drivers::acp {
 
 /// Gives OpenCode the rights of the mode, and a password for the HTTP port that it always opens.
 Result<> configureOpenCode(const config::ProviderInstance& instance, const Host& host,
-                           const core::AgentSetup& setup, Program& program);
+                           const LaunchRequest& request, Program& program);
 
 } // namespace t3::drivers::acp

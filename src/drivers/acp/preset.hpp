@@ -27,8 +27,8 @@ struct Preset {
   bool optionsVaryByModel = false;
   /// Those that its handshake does not show.
   std::vector<Capability> capabilities;
-  /// Adds to its environment.
-  Result<> (*configure)(const config::ProviderInstance&, const Host&, const core::AgentSetup&,
+  /// Adds to its arguments and environment.
+  Result<> (*configure)(const config::ProviderInstance&, const Host&, const LaunchRequest&,
                         Program&) = nullptr;
   /// Stands in for session/list.
   std::vector<NativeConversation> (*findConversations)(const Program&, Errands&, std::size_t limit) = nullptr;

@@ -2,6 +2,7 @@
 
 #include "../saved_state.hpp"
 #include "forms.hpp"
+#include "own_tools.hpp"
 #include "tools.hpp"
 
 #include "t3/base/hash.hpp"
@@ -125,9 +126,10 @@ void takePermissionRequest(State& state, const rpc::Message& message, Output& ou
     request.options.emplace(textAt(option, "kind"), textAt(option, "optionId"));
   }
   Output unshown;
-  const Tool tool =
-      updateTool(state, member(message.body, "toolCall"), request.child.empty() ? out : unshown);
-  auto decision = decisionOfMode(state, tool);
+  const Json& call = member(message.body, "toolCall");
+  const Tool tool = updateTool(state, call, request.child.empty() ? out : unshown);
+  auto decision = isOwnTool(state, call, tool) && !state.turn.interrupting ? std::optional(Decision::Accept)
+                                                                           : decisionOfMode(state, tool);
   auto approval = approvalOf(tool);
   request.digest = approval ? digestOf(*approval) : "";
   if (!decision && !state.turn.interrupting && std::ranges::count(state.allowed, request.digest) > 0) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "../tool_server.hpp"
+
 #include "t3/core/agent_events.hpp"
 
 #include <map>
@@ -117,10 +119,15 @@ struct State {
   std::string sessionId;
   bool fork = false;
   bool forkIsPartial = false;
+  /// Without its instructions.
+  std::optional<ToolServer> toolServer;
+  /// Until they have gone with a prompt.
+  std::string instructions;
   Step step = Step::None;
   std::int64_t lastRequestId = 0;
   bool canLoad = false;
   bool takesImages = false;
+  bool takesHttpServers = false;
   /// The first is being set.
   std::vector<Setting> settings;
   /// Whether the agent was put in a mode that matches ours, and so asks only what a person must answer.
@@ -141,8 +148,8 @@ struct State {
 
   [[nodiscard]] bool inTurn() const { return step == Step::Prompt || turn.unasked; }
 };
-T3_FIELDS(State, version, setup, dialect, presetMode, sessionId, fork, forkIsPartial, step, lastRequestId,
-          canLoad, takesImages, settings, agentHasMode, hadTurn, turn, cost, costCounted, lastKey, text,
-          tools, requests, children, allowed)
+T3_FIELDS(State, version, setup, dialect, presetMode, sessionId, fork, forkIsPartial, toolServer,
+          instructions, step, lastRequestId, canLoad, takesImages, takesHttpServers, settings, agentHasMode,
+          hadTurn, turn, cost, costCounted, lastKey, text, tools, requests, children, allowed)
 
 } // namespace t3::drivers::acp

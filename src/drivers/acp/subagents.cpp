@@ -21,7 +21,7 @@ void reportBackground(const State& state, Output& out) {
   core::BackgroundChanged changed;
   for (const Child& child : state.children) {
     if (child.background) {
-      changed.tasks.push_back({child.key, child.title});
+      changed.tasks.push_back({.taskId = child.key, .description = child.title, .isSubagent = true});
     }
   }
   out.events.emplace_back(std::move(changed));

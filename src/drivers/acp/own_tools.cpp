@@ -1,0 +1,79 @@
+#include "own_tools.hpp"
+
+#include "tools.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <utility>
+
+namespace t3::drivers::acp {
+namespace {
+
+constexpr std::string_view opening = "<t3_instructions>\n";
+constexpr std::string_view closing = "\n</t3_instructions>";
+
+/// A path has a second slash.
+bool isSlashCommand(std::string_view prompt) {
+  const std::string_view text = trim(prompt);
+  return text.substr(0, text.find_first_of(" \t\r\n")).rfind('/') == 0;
+}
+
+} // namespace
+
+Json mcpServersOf(const State& state) {
+  Json servers = Json::array();
+  if (state.toolServer && state.takesHttpServers) {
+    const Json header = {{"name", "Authorization"}, {"value", authorizationOf(*state.toolServer)}};
+    servers.push_back({{"type", "http"},
+                       {"name", toolServerName},
+                       {"url", state.toolServer->url},
+                       {"headers", Json::array({header})}});
+  } else if (state.toolServer) {
+    servers.push_back({{"name", toolServerName},
+                       {"command", "/bin/sh"},
+                       {"args", Json::array({"-c", fmt::format(R"(exec "${}" mcp)", ownProgramVariable)})},
+                       {"env", Json::array()}});
+  }
+  return servers;
+}
+
+std::string instructionsOf(const ToolServer& server, Dialect dialect) {
+  if (dialect == Dialect::Scripted || server.instructions.empty()) {
+    return "";
+  }
+  // Some agents pass over the servers that their client names.
+  const std::string fallback = fmt::format(
+      "\n\nIf you cannot find these tools, call one from your shell: \"${}\" acp-mcp-call TOOL 'JSON'",
+      ownProgramVariable);
+  return fmt::format("{}{}{}{}", opening, server.instructions, dialect == Dialect::Standard ? fallback : "",
+                     closing);
+}
+
+std::optional<std::string> takeInstructions(State& state, std::string_view prompt) {
+  if (state.instructions.empty() || isSlashCommand(prompt)) {
+    return std::nullopt;
+  }
+  return std::exchange(state.instructions, {});
+}
+
+std::string_view withoutInstructions(std::string_view text) {
+  const std::size_t end = text.starts_with(opening) ? text.find(closing) : std::string_view::npos;
+  return end == std::string_view::npos ? text : trim(text.substr(end + closing.size()));
+}
+
+bool isOwnTool(const State& state, const Json& call, const Tool& tool) {
+  if (!state.toolServer || tool.kind == "execute" || changesFiles(tool)) {
+    return false;
+  }
+  if (state.dialect == Dialect::Gemini) {
+    return textAt(member(member(member(call, "_meta"), "gemini-cli"), "mcp"), "server_name") ==
+           toolServerName;
+  }
+  // OpenCode's configuration allows them, and its tools' names are taken from titles.
+  return state.dialect != Dialect::OpenCode && namesOwnTool(tool.name);
+}
+
+} // namespace t3::drivers::acp
