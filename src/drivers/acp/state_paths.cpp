@@ -21,7 +21,7 @@ StatePaths acpStatePaths(const Driver& driver, const Variables& environment) {
     const Path home = folderOf(environment, acp::geminiHomeVariable, "") / ".gemini";
     return {.copied = {home}, .kept = {home / "tmp"}, .scratch = {home / "tmp/bin", home / "history"}};
   }
-  return name == "scripted" ? StatePaths{.kept = {state / "SCRIPTEDDIR"}} : StatePaths{};
+  return name == "scripted" ? StatePaths{.kept = {state / "t3-scripted-agent"}} : StatePaths{};
 }
 
 } // namespace t3::drivers
