@@ -9,6 +9,9 @@ Handled callOperation(const Visit& visit, std::string_view name);
 Handled serveOpenApi(const Visit& visit, std::string_view);
 Handled serveMetrics(const Visit& visit, std::string_view);
 
+// mcp.cpp
+Handled serveMcp(const Visit& visit, std::string_view);
+
 // sign_in.cpp
 Handled describeSession(const Visit& visit, std::string_view);
 Handled exchangeToken(const Visit& visit, std::string_view);

@@ -30,12 +30,20 @@ std::string metricName(std::string_view key) {
   return name;
 }
 
+Result<auth::Caller> callerOf(const Visit& visit) {
+  if (visit.hasThreadToken()) {
+    return ops::threadCaller(visit.services, visit.bearerToken().value_or(""));
+  }
+  T3_LET(session, visit.authenticate());
+  return session.caller;
+}
+
 } // namespace
 
 Handled callOperation(const Visit& visit, std::string_view name) {
-  T3_CO_LET(session, visit.authenticate());
+  T3_CO_LET(caller, callerOf(visit));
   T3_CO_LET(arguments, visit.jsonBody());
-  T3_CO_LET(result, co_await ops::call(visit.services, session.caller, net::percentDecode(name),
+  T3_CO_LET(result, co_await ops::call(visit.services, visit.listening(caller), net::percentDecode(name),
                                        std::move(arguments)));
   visit.respondJson(result);
   co_return Result<>();

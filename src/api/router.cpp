@@ -41,6 +41,7 @@ struct Route {
 constexpr std::array routes{
     Route{"GET", "/api/v1/openapi.json", serveOpenApi, Errors::Ours},
     Route{"POST", "/api/v1/*", callOperation, Errors::Ours},
+    Route{"POST", "/mcp", serveMcp, Errors::Ours},
     Route{"GET", "/healthz", serveHealth, Errors::Ours},
     Route{"GET", "/metrics", serveMetrics, Errors::Ours},
     Route{"GET", "/pair", explainPairing, Errors::Ours},
@@ -92,6 +93,12 @@ void route(ops::Services& services, const std::shared_ptr<net::Exchange>& exchan
          {"message",
           "This daemon does not answer to that Host. Add the name to allowedHosts in settings.json."}},
         403);
+    return;
+  }
+  if (request.path == "/mcp" && visit.header("origin")) {
+    visit.respondJson({{"error", "origin_not_allowed"},
+                       {"message", "/mcp is not for web pages. Send no Origin header, or use /api/v1."}},
+                      403);
     return;
   }
   if (request.method == "OPTIONS") {

@@ -60,7 +60,7 @@ net::Response withCommonHeaders(net::Response response) {
   response.headers.insert(response.headers.end(), {{"access-control-allow-origin", "*"},
                                                    {"cache-control", "no-store"},
                                                    {"x-content-type-options", "nosniff"}});
-  if (response.status == 401) {
+  if (response.status == 401 && !net::valueOf(response.headers, "www-authenticate")) {
     response.headers.emplace_back("www-authenticate", "Bearer");
   } else if (response.status == 429) {
     response.headers.emplace_back("retry-after", "60");
@@ -98,6 +98,15 @@ bool Visit::hasCredential() const {
   return header("authorization") || cookie();
 }
 
+std::string Visit::origin() const {
+  const std::string_view host = header("host").value_or("");
+  // A proxy in front may add TLS.
+  const auto published = services.engine.settings()->publicUrl;
+  const bool secure = request().encrypted || header("x-forwarded-proto") == "https" ||
+                      (published && (*published + "/").starts_with(fmt::format("https://{}/", host)));
+  return fmt::format("{}://{}", secure ? "https" : "http", host);
+}
+
 bool Visit::isSameOrigin() const {
   if (const auto site = header("sec-fetch-site"); site && *site != "same-origin" && *site != "none") {
     return false;
@@ -123,12 +132,33 @@ bool Visit::hasAllowedHost() const {
          (std::ranges::find(settings->allowedHosts, host) != settings->allowedHosts.end() || isOwnName(host));
 }
 
-Result<auth::Session> Visit::authenticate() const {
+std::optional<std::string_view> Visit::bearerToken() const {
   constexpr std::string_view scheme = "bearer ";
-  if (const auto given = header("authorization");
-      given && lowerAscii(given->substr(0, scheme.size())) == scheme) {
-    return services.authority.authenticate(trim(given->substr(scheme.size())),
-                                           auth::CredentialKind::BearerToken);
+  const std::string_view given = header("authorization").value_or("");
+  return lowerAscii(given.substr(0, scheme.size())) == scheme
+             ? std::optional(trim(given.substr(scheme.size())))
+             : std::nullopt;
+}
+
+bool Visit::hasThreadToken() const {
+  return bearerToken().value_or("").starts_with(engine::threadTokenPrefix);
+}
+
+auth::Caller Visit::listening(auth::Caller caller) const {
+  caller.isListening = [weak = std::weak_ptr(exchange)] {
+    const auto held = weak.lock();
+    return held && held->isAwaited();
+  };
+  return caller;
+}
+
+Result<auth::Session> Visit::authenticate() const {
+  if (hasThreadToken()) {
+    return fail(ErrorCode::Unauthenticated,
+                "A thread's credential is good only on /mcp and POST /api/v1. For this, ask the user.");
+  }
+  if (const auto token = bearerToken()) {
+    return services.authority.authenticate(*token, auth::CredentialKind::BearerToken);
   }
   const auto value = cookie();
   if (!value) {

@@ -19,7 +19,13 @@ struct Visit {
 
   /// By bearer token, or by cookie if the request is from the daemon's own origin.
   [[nodiscard]] Result<auth::Session> authenticate() const;
+  [[nodiscard]] std::optional<std::string_view> bearerToken() const;
+  [[nodiscard]] bool hasThreadToken() const;
+  /// The caller, able to tell whether the answer to this request can still reach it.
+  [[nodiscard]] auth::Caller listening(auth::Caller caller) const;
   [[nodiscard]] bool hasCredential() const;
+  /// The daemon's origin as this client knows it.
+  [[nodiscard]] std::string origin() const;
   /// True also for a request that no browser page made.
   [[nodiscard]] bool isSameOrigin() const;
   /// Keeps out pages whose name has been pointed at this machine.

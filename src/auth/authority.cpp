@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <iterator>
 
 namespace t3::auth {
 namespace {
@@ -15,6 +16,7 @@ using namespace std::chrono_literals;
 constexpr std::string_view codeAlphabet = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ";
 constexpr int guessesPerMinute = 10;
 constexpr std::size_t peersTracked = 256;
+constexpr std::size_t maxAuthorizations = 256;
 /// An expiry is stored again only when it has moved this far, so that most calls write nothing.
 constexpr Duration slideStep = 1h;
 
@@ -40,7 +42,35 @@ std::unexpected<Error> notValid() {
               "The credential is wrong, expired or revoked. Get a new one with `t3 pair`.");
 }
 
+Result<> checkCovers(const Caller& issuer, const Grant& grant) {
+  for (const Scope scope : grant.scopes) {
+    if (!issuer.has(scope)) {
+      return fail(ErrorCode::CapabilityDenied, "You lack the scope {}, so you cannot hand it out.",
+                  nameOf(scope));
+    }
+  }
+  return {};
+}
+
 } // namespace
+
+std::vector<std::string_view> accessNames() {
+  std::vector<std::string_view> names{readOnlyAccess};
+  std::ranges::copy(enumNames(core::RuntimeMode{}), std::back_inserter(names));
+  return names;
+}
+
+Grant mcpGrant(std::string_view access) {
+  Grant grant{.kind = CredentialKind::McpToken,
+              .scopes = {Scope::Read},
+              .subject = "mcp-client",
+              .life = sessionLife,
+              .ceiling = enumFromName<core::RuntimeMode>(access)};
+  if (grant.ceiling) {
+    grant.scopes.push_back(Scope::Operate);
+  }
+  return grant;
+}
 
 Caller callerOf(const Credential& credential) {
   Caller caller{.id = credential.id, .statusOnly = credential.statusOnly};
@@ -48,6 +78,9 @@ Caller callerOf(const Credential& credential) {
     if (const auto scope = enumFromName<Scope>(name)) {
       caller.scopes.push_back(*scope);
     }
+  }
+  if (credential.kind == CredentialKind::McpToken) {
+    caller.ceiling = core::Powers{credential.ceiling.value_or(core::RuntimeMode::ApprovalRequired)};
   }
   return caller;
 }
@@ -172,7 +205,8 @@ Result<Issued> Authority::mint(Grant grant, store::CredentialChanges& changes) {
                        .client = std::move(grant.client),
                        .issuedAt = now,
                        .expiresAt = now + grant.life.value_or(isCode ? pairingLife : sessionLife),
-                       .slides = !isCode && !grant.life};
+                       .slides = !isCode && !grant.life,
+                       .ceiling = grant.ceiling};
   for (const Scope scope : allScopes()) {
     if (std::ranges::find(grant.scopes, scope) != grant.scopes.end()) {
       issued.credential.scopes.emplace_back(nameOf(scope));
@@ -185,12 +219,7 @@ Result<Issued> Authority::mint(Grant grant, store::CredentialChanges& changes) {
 }
 
 Task<Result<Issued>> Authority::issue(Caller issuer, Grant grant) {
-  for (const Scope scope : grant.scopes) {
-    if (!issuer.has(scope)) {
-      co_return fail(ErrorCode::CapabilityDenied, "You lack the scope {}, so you cannot hand it out.",
-                     nameOf(scope));
-    }
-  }
+  T3_CO_TRY(checkCovers(issuer, grant));
   T3_CO_TRY(load());
   store::CredentialChanges changes;
   T3_CO_LET(issued, mint(std::move(grant), changes));
@@ -206,21 +235,26 @@ Authority::Guesses& Authority::guessesOf(const std::string& peer) {
   return guesses_.try_emplace(known ? peer : "", Guesses{now}).first->second;
 }
 
-Task<Result<Issued>> Authority::exchange(std::string code, std::string peer, CredentialKind kind,
-                                         std::optional<std::vector<Scope>> wanted, store::ClientInfo client) {
-  T3_CO_TRY(load());
+Result<Credential> Authority::findCode(std::string code, const std::string& peer) {
+  T3_TRY(load());
   Guesses& guesses = guessesOf(peer);
   if (guesses.count >= guessesPerMinute) {
-    co_return fail(ErrorCode::RateLimited, "Too many wrong codes. Wait a minute, then try again.");
+    return fail(ErrorCode::RateLimited, "Too many wrong codes. Wait a minute, then try again.");
   }
   const Credential* found = findByHash(tidyCode(std::move(code)), CredentialKind::PairingCode);
   if (found == nullptr) {
     ++guesses.count;
-    co_return notValid();
+    return notValid();
   }
-  Grant grant{kind, callerOf(*found).scopes, found->statusOnly, std::move(client), "one-time-token"};
+  return *found;
+}
+
+Task<Result<Issued>> Authority::exchange(std::string code, std::string peer, CredentialKind kind,
+                                         std::optional<std::vector<Scope>> wanted, store::ClientInfo client) {
+  T3_CO_LET(found, findCode(std::move(code), peer));
+  Grant grant{kind, callerOf(found).scopes, found.statusOnly, std::move(client), "one-time-token"};
   // The name that its issuer gave is the one to trust.
-  grant.client.label = found->client.label ? found->client.label : grant.client.label;
+  grant.client.label = found.client.label ? found.client.label : grant.client.label;
   if (wanted) {
     std::erase_if(grant.scopes,
                   [&](Scope scope) { return std::ranges::find(*wanted, scope) == wanted->end(); });
@@ -230,10 +264,45 @@ Task<Result<Issued>> Authority::exchange(std::string code, std::string peer, Cre
                    "The code grants none of those scopes. Ask for fewer, or get another code.");
   }
   store::CredentialChanges changes;
-  forget(found->id, changes);
+  forget(found.id, changes);
   T3_CO_LET(issued, mint(std::move(grant), changes));
   T3_CO_TRY(co_await save(std::move(changes)));
   co_return issued;
+}
+
+Result<std::string> Authority::authorize(const Caller& approver, Grant grant, std::string binding) {
+  T3_TRY(checkCovers(approver, grant));
+  grant.statusOnly = approver.statusOnly;
+  const Time now = backing_.now();
+  std::erase_if(authorizations_, [&](const auto& entry) { return entry.second.expiresAt <= now; });
+  if (authorizations_.size() >= maxAuthorizations) {
+    return fail(ErrorCode::RateLimited, "Too many approvals are still unused. Try again in five minutes.");
+  }
+  std::string code = randomToken();
+  authorizations_[sha256(code)] = {std::move(grant), std::move(binding), now + pairingLife};
+  return code;
+}
+
+Task<Result<std::string>> Authority::authorizeByCode(std::string code, std::string peer, Grant grant,
+                                                     std::string binding) {
+  T3_CO_LET(found, findCode(std::move(code), peer));
+  grant.client.label = found.client.label ? found.client.label : grant.client.label;
+  T3_CO_LET(authorization, authorize(callerOf(found), std::move(grant), std::move(binding)));
+  store::CredentialChanges changes;
+  forget(found.id, changes);
+  T3_CO_TRY(co_await save(std::move(changes)));
+  co_return authorization;
+}
+
+Task<Result<Issued>> Authority::redeem(std::string authorizationCode, std::string binding) {
+  auto entry = authorizations_.extract(sha256(authorizationCode));
+  if (!entry || entry.mapped().expiresAt <= backing_.now() ||
+      !secretsEqual(entry.mapped().binding, binding)) {
+    co_return fail(
+        ErrorCode::Unauthenticated,
+        "The code is used or expired, or its client, redirect_uri or verifier differs. Authorize again.");
+  }
+  co_return co_await issue(Caller::owner(), std::move(entry.mapped().grant));
 }
 
 Result<std::vector<Credential>> Authority::list(bool codes) {

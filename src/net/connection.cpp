@@ -10,6 +10,7 @@
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/websocket/rfc6455.hpp>
 #include <nlohmann/json.hpp>
+#include <poll.h>
 
 #include <deque>
 
@@ -256,6 +257,15 @@ public:
   [[nodiscard]] const Request& request() const override { return request_; }
   [[nodiscard]] bool wantsWebSocket() const override { return wantsWebSocket_; }
 
+  [[nodiscard]] bool isAwaited() const override {
+    if (!connection_ || !connection_->stream()->socket().is_open()) {
+      return false;
+    }
+    // Nothing reads while an answer is owed, so only the kernel knows.
+    pollfd watched{.fd = connection_->stream()->socket().native_handle(), .events = POLLRDHUP};
+    return poll(&watched, 1, 0) == 0;
+  }
+
   void respond(Response response) override {
     if (connection_) {
       take()->respond(response);
@@ -299,7 +309,8 @@ void Connection::dispatch() {
                   .query = parseForm(target.substr(std::min(path.size() + 1, target.size()))),
                   .headers = std::move(headers_),
                   .body = std::move(message.body()),
-                  .peer = peer_};
+                  .peer = peer_,
+                  .encrypted = stream_->tls() != nullptr};
   const auto exchange = std::make_shared<HttpExchange>(shared_from_this(), std::move(request),
                                                        beast::websocket::is_upgrade(message));
   try {

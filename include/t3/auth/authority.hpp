@@ -26,7 +26,15 @@ struct Grant {
   std::string subject;
   /// A session without one lapses after 30 days of no use.
   std::optional<Duration> life;
+  std::optional<core::RuntimeMode> ceiling;
 };
+
+inline constexpr std::string_view readOnlyAccess = "read-only";
+
+/// What an outside agent may be given: read-only, then the runtime modes.
+std::vector<std::string_view> accessNames();
+/// The grant of an McpToken. `access` is one of those names.
+Grant mcpGrant(std::string_view access);
 
 struct Issued {
   Credential credential;
@@ -78,6 +86,14 @@ public:
   Task<Result<Issued>> exchange(std::string code, std::string peer, CredentialKind kind,
                                 std::optional<std::vector<Scope>> wanted, store::ClientInfo client);
 
+  /// OAuth's authorization code for a grant that `approver` agrees to. It is kept in memory, and is
+  /// good once, for five minutes, with the same `binding`.
+  Result<std::string> authorize(const Caller& approver, Grant grant, std::string binding);
+  /// The same on the strength of a pairing code, which is spent only if it covers the grant.
+  Task<Result<std::string>> authorizeByCode(std::string code, std::string peer, Grant grant,
+                                            std::string binding);
+  Task<Result<Issued>> redeem(std::string authorizationCode, std::string binding);
+
   /// Codes, or else sessions, that have not expired; oldest first.
   Result<std::vector<Credential>> list(bool codes);
   /// By id or by a unique start of one. False if there is none. Closes its connections.
@@ -106,7 +122,14 @@ private:
     int count = 0;
   };
 
+  struct Authorization {
+    Grant grant;
+    std::string binding;
+    Time expiresAt;
+  };
+
   Result<> load();
+  Result<Credential> findCode(std::string code, const std::string& peer);
   Credential* findByHash(std::string_view secret, CredentialKind kind);
   Result<Issued> mint(Grant grant, store::CredentialChanges& changes);
   void forget(const std::string& id, store::CredentialChanges& changes);
@@ -121,6 +144,8 @@ private:
   std::map<std::string, std::string> idByHash_;
   std::multimap<std::string, std::function<void()>> connections_;
   std::map<std::string, Guesses> guesses_;
+  /// By the hash of their codes.
+  std::map<std::string, Authorization> authorizations_;
 };
 
 Caller callerOf(const Credential& credential);

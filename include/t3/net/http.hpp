@@ -28,6 +28,7 @@ struct Request {
   std::string body;
   /// The sender's IP address.
   std::string peer;
+  bool encrypted = false;
 };
 
 struct Response {

@@ -52,6 +52,8 @@ public:
 
   [[nodiscard]] virtual const Request& request() const = 0;
   [[nodiscard]] virtual bool wantsWebSocket() const = 0;
+  /// False once it is answered, or the peer has closed its side.
+  [[nodiscard]] virtual bool isAwaited() const = 0;
 
   virtual void respond(Response response) = 0;
   /// Sends the status and headers; the body follows through the writer.

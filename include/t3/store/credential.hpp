@@ -3,14 +3,16 @@
 #include "t3/base/enum.hpp"
 #include "t3/base/fields.hpp"
 #include "t3/base/time.hpp"
+#include "t3/core/modes.hpp"
 
 #include <string>
 #include <vector>
 
 namespace t3::store {
 
-enum class CredentialKind { PairingCode, BearerToken, BrowserCookie };
-T3_ENUM_NAMES(CredentialKind, "one-time-token", "bearer-access-token", "browser-session-cookie")
+enum class CredentialKind { PairingCode, BearerToken, BrowserCookie, McpToken };
+T3_ENUM_NAMES(CredentialKind, "one-time-token", "bearer-access-token", "browser-session-cookie",
+              "mcp-access-token")
 
 /// What a client says of itself.
 struct ClientInfo {
@@ -35,9 +37,11 @@ struct Credential {
   /// Use moves its expiry on.
   bool slides = false;
   std::optional<Time> lastConnectedAt;
+  /// The freest mode of an McpToken that may operate.
+  std::optional<core::RuntimeMode> ceiling;
 };
 T3_FIELDS(Credential, id, kind, hash, subject, scopes, statusOnly, client, issuedAt, expiresAt, slides,
-          lastConnectedAt)
+          lastConnectedAt, ceiling)
 
 struct CredentialChanges {
   std::vector<Credential> saved;

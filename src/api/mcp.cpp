@@ -1,0 +1,286 @@
+// MCP over Streamable HTTP, with no sessions: one POST, one JSON answer.
+
+#include "doors.hpp"
+#include "mcp_tools.hpp"
+
+#include "t3/base/hash.hpp"
+#include "t3/base/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <map>
+
+namespace t3::api {
+namespace {
+
+/// Has no handshake: each request names its version.
+constexpr std::string_view statelessVersion = "2026-07-28";
+constexpr std::string_view fallbackVersion = "2025-06-18";
+constexpr std::array<std::string_view, 3> versions{statelessVersion, "2025-11-25", fallbackVersion};
+
+enum class RpcError {
+  Parse = -32700,
+  InvalidRequest = -32600,
+  MethodNotFound = -32601,
+  InvalidParams = -32602,
+  HeaderMismatch = -32020,
+  UnsupportedVersion = -32022,
+};
+
+struct Refusal {
+  RpcError code;
+  std::string message;
+  int status = 400;
+  Json data;
+};
+
+void refuse(const Visit& visit, const Json& id, const Refusal& refusal) {
+  Json error = {{"code", static_cast<int>(refusal.code)}, {"message", refusal.message}};
+  if (!refusal.data.is_null()) {
+    error["data"] = refusal.data;
+  }
+  visit.respondJson({{"jsonrpc", "2.0"}, {"id", id}, {"error", std::move(error)}}, refusal.status);
+}
+
+/// A call in progress. A client that gives up on one may say so and leave the connection open.
+class OpenCall {
+public:
+  OpenCall(const auth::Caller& caller, const Json& id) : entry_(all().emplace(keyOf(caller, id), wanted_)) {}
+  OpenCall(const OpenCall&) = delete;
+  ~OpenCall() { all().erase(entry_); }
+
+  static void cancel(const auth::Caller& caller, const Json& id) {
+    for (auto [entry, end] = all().equal_range(keyOf(caller, id)); entry != end; ++entry) {
+      *entry->second = false;
+    }
+  }
+
+  [[nodiscard]] std::shared_ptr<const bool> wanted() const { return wanted_; }
+
+private:
+  using Calls = std::multimap<std::string, std::shared_ptr<bool>>;
+
+  static Calls& all() {
+    static Calls calls;
+    return calls;
+  }
+  static std::string keyOf(const auth::Caller& caller, const Json& id) {
+    return caller.id + " " + dumpJson(id);
+  }
+
+  std::shared_ptr<bool> wanted_ = std::make_shared<bool>(true);
+  Calls::iterator entry_;
+};
+
+Result<auth::Caller> identify(const Visit& visit) {
+  const auto token = visit.bearerToken();
+  if (!token) {
+    return fail(ErrorCode::Unauthenticated,
+                "A token is needed. Sign in with OAuth, or send one from `t3 auth session issue --access`.");
+  }
+  if (visit.hasThreadToken()) {
+    return ops::threadCaller(visit.services, *token);
+  }
+  auth::Authority& authority = visit.services.authority;
+  if (auto session = authority.authenticate(*token, auth::CredentialKind::McpToken)) {
+    return std::move(session->caller);
+  }
+  T3_LET(session, authority.authenticate(*token, auth::CredentialKind::BearerToken));
+  session.caller.ceiling = core::Powers{};
+  return std::move(session.caller);
+}
+
+/// Leaves an agent no scope but read and operate, and only read if the address says so.
+Result<> narrow(auth::Caller& caller, const Visit& visit) {
+  const auto access = net::valueOf(visit.request().query, "access");
+  if (access && *access != auth::readOnlyAccess) {
+    return invalid(
+        "access in the address can only be read-only. For a mode, issue a token with that access.");
+  }
+  std::erase_if(caller.scopes, [&](auth::Scope scope) {
+    return scope != auth::Scope::Read && (access || scope != auth::Scope::Operate);
+  });
+  if (!caller.has(auth::Scope::Operate) && !caller.threadId) {
+    caller.ceiling = core::Powers{core::RuntimeMode::ApprovalRequired};
+  }
+  return {};
+}
+
+void challenge(const Visit& visit, const Error& error) {
+  std::string scheme = "Bearer";
+  // An agent in a thread must not be sent to sign in.
+  if (!visit.hasThreadToken()) {
+    scheme +=
+        fmt::format(" resource_metadata=\"{}/.well-known/oauth-protected-resource/mcp\"", visit.origin());
+  }
+  visit.respondJson({{"error", "invalid_mcp_credential"}, {"message", error.message}}, 401,
+                    {{"www-authenticate", std::move(scheme)}});
+}
+
+const Json& metaOf(const Json& message) {
+  return member(member(message, "params"), "_meta");
+}
+
+std::optional<std::string> versionIn(const Json& message) {
+  return optionalTextAt(metaOf(message), "io.modelcontextprotocol/protocolVersion");
+}
+
+/// A header's value may come as `=?base64?...?=`.
+std::optional<std::string> decodedHeader(const Visit& visit, std::string_view name) {
+  constexpr std::string_view start = "=?base64?";
+  const auto value = visit.header(name);
+  if (value && value->starts_with(start) && value->substr(start.size()).ends_with("?=")) {
+    return fromBase64(value->substr(start.size(), value->size() - start.size() - 2));
+  }
+  return std::optional<std::string>(value);
+}
+
+/// A proxy may act on the headers alone, so they must say what the body says.
+std::optional<Refusal> checkEnvelope(const Visit& visit, const Json& message, bool stateless) {
+  const std::string& method = textAt(message, "method");
+  const auto named = versionIn(message);
+  net::Pairs mirrored{{"mcp-method", method}};
+  if (method == "tools/call") {
+    mirrored.emplace_back("mcp-name", textAt(member(message, "params"), "name"));
+  }
+  if (named) {
+    mirrored.emplace_back("mcp-protocol-version", *named);
+  }
+  for (const auto& [name, value] : mirrored) {
+    if ((stateless || visit.header(name)) && decodedHeader(visit, name) != value) {
+      return Refusal{
+          RpcError::HeaderMismatch,
+          fmt::format("The header {} is missing or differs from the body. Make them agree.", name)};
+    }
+  }
+  const std::string_view version = visit.header("mcp-protocol-version").value_or(fallbackVersion);
+  if (method != "initialize" && std::ranges::count(versions, version) == 0) {
+    return Refusal{RpcError::UnsupportedVersion,
+                   "That protocol version is not supported. Use a listed one.",
+                   400,
+                   {{"supported", versions}, {"requested", version}}};
+  }
+  if (stateless &&
+      (!named || !member(metaOf(message), "io.modelcontextprotocol/clientCapabilities").is_object())) {
+    return Refusal{RpcError::InvalidParams,
+                   "params._meta lacks the protocol version or the client's capabilities. Send both."};
+  }
+  return std::nullopt;
+}
+
+Json serverInfo() {
+  return {{"name", "t3-code"}, {"title", "t3d"}, {"version", T3_VERSION}};
+}
+
+Json introduction(const auth::Caller& caller) {
+  return {{"capabilities", {{"tools", Json::object()}}}, {"instructions", serverInstructions(caller)}};
+}
+
+/// For every method but tools/call. Null if there is no such method.
+Json answerAtOnce(const auth::Caller& caller, const Json& message, bool stateless) {
+  const std::string& method = textAt(message, "method");
+  Json result;
+  if (method == "tools/list") {
+    result = listTools(caller);
+  } else if (stateless && method == "server/discover") {
+    result = introduction(caller);
+    result["supportedVersions"] = versions;
+  } else if (!stateless && method == "initialize") {
+    const std::string_view wanted = textAt(member(message, "params"), "protocolVersion");
+    const bool known = wanted != statelessVersion && std::ranges::count(versions, wanted) > 0;
+    result = introduction(caller);
+    result["protocolVersion"] = known ? wanted : fallbackVersion;
+    result["serverInfo"] = serverInfo();
+  } else if (!stateless && method == "ping") {
+    result = Json::object();
+  }
+  if (stateless && !result.is_null()) {
+    result["ttlMs"] = 0;
+    result["cacheScope"] = "private";
+  }
+  return result;
+}
+
+Task<Result<Json>> answerCall(const Visit& visit, auth::Caller caller, const Json& message) {
+  const OpenCall open(caller, member(message, "id"));
+  caller.isListening = [connected = visit.listening(caller).isListening, wanted = open.wanted()] {
+    return *wanted && connected();
+  };
+  const Json& params = member(message, "params");
+  Json arguments = member(params, "arguments");
+  if (arguments.is_null()) {
+    arguments = Json::object();
+  }
+  co_return co_await callTool(visit.services, std::move(caller), textAt(params, "name"),
+                              std::move(arguments));
+}
+
+Task<std::optional<Refusal>> answer(const Visit& visit, const auth::Caller& caller, const Json& message) {
+  const std::string& method = textAt(message, "method");
+  const bool stateless = versionIn(message) == statelessVersion ||
+                         (method != "initialize" && visit.header("mcp-protocol-version") == statelessVersion);
+  if (auto refusal = checkEnvelope(visit, message, stateless)) {
+    co_return refusal;
+  }
+  Result<Json> result = answerAtOnce(caller, message, stateless);
+  if (method == "tools/call") {
+    result = co_await answerCall(visit, caller, message);
+  }
+  if (!result) {
+    co_return Refusal{RpcError::InvalidParams, result.error().message, 200};
+  }
+  if (result->is_null()) {
+    co_return Refusal{
+        RpcError::MethodNotFound,
+        fmt::format("There is no method \"{}\". This server has only tools.", ellipsize(method, 80)),
+        stateless ? 404 : 200};
+  }
+  if (stateless) {
+    (*result)["resultType"] = "complete";
+    (*result)["_meta"]["io.modelcontextprotocol/serverInfo"] = serverInfo();
+  }
+  visit.respondJson({{"jsonrpc", "2.0"}, {"id", member(message, "id")}, {"result", std::move(*result)}});
+  co_return std::nullopt;
+}
+
+void receive(const Visit& visit, const auth::Caller& caller, const Json& notification) {
+  if (textAt(notification, "method") == "notifications/cancelled") {
+    OpenCall::cancel(caller, member(member(notification, "params"), "requestId"));
+  }
+  visit.respond({202});
+}
+
+} // namespace
+
+Handled serveMcp(const Visit& visit, std::string_view) {
+  auto caller = identify(visit);
+  if (!caller && caller.error().code == ErrorCode::Unauthenticated) {
+    challenge(visit, caller.error());
+    co_return Result<>();
+  }
+  T3_CO_TRY(caller);
+  T3_CO_TRY(narrow(*caller, visit));
+  const auto message = parseJson(visit.request().body);
+  if (!message) {
+    refuse(visit, nullptr, {RpcError::Parse, message.error().message});
+    co_return Result<>();
+  }
+  const Json& id = member(*message, "id");
+  const bool hasId = id.is_string() || id.is_number_integer();
+  const bool hasMethod = member(*message, "method").is_string();
+  const bool isRequest = hasMethod && hasId;
+  const bool needsNoAnswer =
+      hasMethod ? !message->contains("id") : message->contains("result") || message->contains("error");
+  if (textAt(*message, "jsonrpc") != "2.0" || (!isRequest && !needsNoAnswer)) {
+    refuse(visit, hasId ? id : Json(),
+           {RpcError::InvalidRequest, "That is not a JSON-RPC 2.0 message. Send one, and no batch."});
+  } else if (needsNoAnswer) {
+    receive(visit, *caller, *message);
+  } else if (const auto refusal = co_await answer(visit, *caller, *message)) {
+    refuse(visit, id, *refusal);
+  }
+  co_return Result<>();
+}
+
+} // namespace t3::api

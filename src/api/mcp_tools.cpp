@@ -1,0 +1,75 @@
+#include "mcp_tools.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace t3::api {
+namespace {
+
+Json describe(const ops::AgentTool& tool) {
+  return {{"name", tool.operation.name},
+          {"description", tool.description},
+          {"inputSchema", ops::argumentSchema(tool.operation)},
+          {"annotations",
+           {{"readOnlyHint", tool.readOnly},
+            {"destructiveHint", tool.destructive},
+            {"openWorldHint", !tool.readOnly}}}};
+}
+
+Json asText(const Json& value) {
+  const Json block = {{"type", "text"}, {"text", dumpJson(value)}};
+  return Json::array({block});
+}
+
+std::string_view failureTag(std::string_view tool) {
+  return tool == "t3_worktree_handoff" || tool == "t3_worktree_status" ? "WorktreeMcpFailure"
+                                                                       : "OrchestratorMcpFailure";
+}
+
+} // namespace
+
+Json listTools(const auth::Caller& caller) {
+  Json tools = Json::array();
+  for (const ops::AgentTool& tool : ops::agentTools()) {
+    if (caller.threadId || !tool.needsThread) {
+      tools.push_back(describe(tool));
+    }
+  }
+  return {{"tools", std::move(tools)}};
+}
+
+Task<Result<Json>> callTool(ops::Services& services, auth::Caller caller, std::string name, Json arguments) {
+  if (!ops::isAgentTool(name)) {
+    co_return fail(ErrorCode::BadArguments, "There is no tool \"{}\". tools/list shows them.",
+                   ellipsize(name, 80));
+  }
+  auto outcome = co_await ops::call(services, std::move(caller), name, std::move(arguments));
+  Json result;
+  if (outcome) {
+    result["content"] = asText(*outcome);
+    result["structuredContent"] = std::move(*outcome);
+  } else if (outcome.error().code == ErrorCode::BadArguments) {
+    co_return outcome;
+  } else {
+    result["content"] = asText({{"_tag", failureTag(name)},
+                                {"code", nameOf(outcome.error().code)},
+                                {"message", outcome.error().message}});
+  }
+  result["isError"] = !outcome;
+  co_return result;
+}
+
+std::string_view serverInstructions(const auth::Caller& caller) {
+  if (caller.threadId) {
+    return "Tools of t3, which runs this conversation. Ordinary coding needs none of them. delegate_task "
+           "gives work to another provider, another checkout or the background, and its end wakes you. "
+           "t3_thread_launch and create_threads are for when the user asks for a thread. Others read and "
+           "manage threads, projects and worktrees.";
+  }
+  return "Tools of t3, which runs coding agents in threads. Find a project with t3_project_list and a model "
+         "with orchestrator_capabilities. Start work with t3_thread_launch, wait with t3_thread_wait, and "
+         "read the answer with t3_thread_read. Only a person can approve what an agent asks to do.";
+}
+
+} // namespace t3::api
