@@ -14,6 +14,13 @@ T3_FIELDS(ToolServer, url, token, instructions)
 /// Far longer than any of its tools waits.
 inline constexpr std::chrono::seconds toolTimeout{600};
 
+/// How often a handshake tries to reach it. A failure is only read, and so retried, while the daemon is up.
+inline constexpr int maxToolConnections = 3;
+
+inline constexpr std::string_view toolsUnreachable =
+    "The agent could not reach t3's tools, and goes on without them. Stop the thread and send a message to "
+    "try again.";
+
 /// The value of the Authorization header.
 std::string authorizationOf(const ToolServer& server);
 

@@ -16,7 +16,9 @@ void Background::onChanged(const Json& frame, Output& out) {
     if (flagAt(entry, "ambient")) {
       continue;
     }
-    Task task{textAt(entry, "task_id"), textAt(entry, "run_id"), asLabel(textAt(entry, "description"))};
+    const std::string& type = textAt(entry, "task_type");
+    Task task{textAt(entry, "task_id"), textAt(entry, "run_id"), asLabel(textAt(entry, "description")),
+              type.ends_with("_agent") || type == "local_workflow"};
     if (Task* known = findEntry(tasks, task.key)) {
       *known = std::move(task);
     } else {
@@ -57,7 +59,7 @@ bool Background::hasEnded() const {
 void Background::report(Output& out) const {
   core::BackgroundChanged changed;
   for (const Task& task : tasks) {
-    changed.tasks.push_back({task.key, task.description});
+    changed.tasks.push_back({task.key, task.description, task.isSubagent});
   }
   out.events.emplace_back(std::move(changed));
 }

@@ -81,6 +81,10 @@ public:
         cli.program(instance, {"-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose",
                                "--include-partial-messages", "--permission-prompt-tool=stdio"});
     program.argv.push_back("--permission-mode=" + mode);
+    if (request.tools) {
+      program.argv.emplace_back("--await-initialize");
+      program.argv.push_back(fmt::format("--allowedTools=mcp__{}", toolServerName));
+    }
     addModel(program, request.setup.modelSelection);
     addResume(program, request);
     program.environment["CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"] = "1";
@@ -129,7 +133,8 @@ public:
 
   [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {
     return claude::converse({.permissionMode = permissionModeOf(request.setup),
-                             .fastMode = optionOf<bool>(request.setup.modelSelection, "fastMode")});
+                             .fastMode = optionOf<bool>(request.setup.modelSelection, "fastMode"),
+                             .toolServer = request.tools});
   }
 
   [[nodiscard]] Result<std::unique_ptr<Conversation>> restore(std::string_view saved) const override {

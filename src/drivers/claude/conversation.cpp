@@ -11,6 +11,7 @@ using namespace core;
 constexpr std::string_view initializeId = "initialize-1";
 /// Any request would do that changes nothing.
 constexpr std::string_view ping = "get_session_cost";
+constexpr std::string_view reconnect = "mcp_reconnect";
 
 bool isFromSubagent(const Json& frame) {
   return !member(frame, "parent_tool_use_id").is_null();
@@ -49,7 +50,19 @@ class ClaudeConversation final : public Conversation {
 public:
   explicit ClaudeConversation(State state) : state_(std::move(state)) {}
 
-  void open(Output& out) override { sendRequest("initialize", {{"askWhenAutoModeCannotCheck", true}}, out); }
+  void open(Output& out) override {
+    Json request = {{"askWhenAutoModeCannotCheck", true}};
+    if (const auto server = std::exchange(state_.toolServer, std::nullopt)) {
+      request["appendSystemPrompt"] = server->instructions;
+      request["mcpServers"][toolServerName] = {{"type", "http"},
+                                               {"url", server->url},
+                                               {"headers", {{"Authorization", authorizationOf(*server)}}},
+                                               {"timeout", std::chrono::milliseconds(toolTimeout).count()}};
+      state_.permissions.hasOwnTools = true;
+      state_.connectionsLeft = maxToolConnections;
+    }
+    sendRequest("initialize", std::move(request), out);
+  }
 
   void receive(std::string_view line, Output& out) override {
     const auto parsed = parseJson(line);
@@ -117,7 +130,12 @@ public:
     return startFailureIn(errorTail);
   }
 
-  [[nodiscard]] std::string phase() const override { return state_.ready ? "" : "initialize"; }
+  [[nodiscard]] std::string phase() const override {
+    if (state_.ready) {
+      return "";
+    }
+    return state_.connecting.empty() ? "initialize" : std::string(reconnect);
+  }
 
   [[nodiscard]] std::string save() const override { return dumpJson(encode(state_)); }
 
@@ -144,6 +162,9 @@ private:
     if (textAt(response, "request_id") == state_.lastPing && isAtRest()) {
       state_.background.dropEnded(out);
     }
+    if (!state_.connecting.empty() && textAt(response, "request_id") == state_.connecting) {
+      onConnection(response, out);
+    }
     if (textAt(response, "request_id") != initializeId || state_.ready) {
       return;
     }
@@ -154,14 +175,45 @@ private:
     if (state_.fastMode) {
       sendRequest("apply_flag_settings", {{"settings", {{"fastMode", *state_.fastMode}}}}, out);
     }
-    state_.ready = true;
-    out.events.emplace_back(AgentReady{});
+    connectOrBeReady(out);
+  }
+
+  /// The CLI does not say whether its own first connection worked, and the daemon may have been down for it.
+  void connectOrBeReady(Output& out) {
+    if (state_.connectionsLeft > 0) {
+      --state_.connectionsLeft;
+      state_.connecting = fmt::format("{}-{}", reconnect, state_.requestsSent + 1);
+      sendRequest(reconnect, {{"serverName", toolServerName}}, out);
+    } else {
+      state_.ready = true;
+      out.events.emplace_back(AgentReady{});
+    }
+  }
+
+  void onConnection(const Json& response, Output& out) {
+    state_.connecting.clear();
+    if (textAt(response, "subtype") == "success") {
+      state_.connectionsLeft = 0;
+    } else if (state_.connectionsLeft == 0) {
+      out.events.emplace_back(Notice{std::string(toolsUnreachable)});
+    }
+    connectOrBeReady(out);
   }
 
   void onStreamEvent(const Json& frame, Output& out) {
     state_.texts.onStreamEvent(frame, out);
-    if (const Json& event = member(frame, "event"); state_.turn && textAt(event, "type") == "message_delta") {
-      state_.turn->contextTokens += tokensAt(member(event, "usage"), "output_tokens");
+    if (!state_.turn) {
+      return;
+    }
+    Turn& turn = *state_.turn;
+    const Json& event = member(frame, "event");
+    if (textAt(event, "type") == "message_start") {
+      addInputTokens(turn.usageSoFar, member(member(event, "message"), "usage"));
+    } else if (textAt(event, "type") == "message_delta" && member(event, "usage").is_object()) {
+      const std::int64_t written = tokensAt(member(event, "usage"), "output_tokens");
+      turn.contextTokens += written;
+      turn.usageSoFar.outputTokens += written;
+      out.events.emplace_back(UsageSoFar{turn.usageSoFar});
     }
   }
 
@@ -252,6 +304,7 @@ private:
     if (state_.turn) {
       removeAnswered(*state_.turn, result);
       addUsage(state_.turn->usage, result);
+      state_.turn->usageSoFar = state_.turn->usage;
       reportFill(state_.turn->contextTokens, state_.model, result, out);
       if (state_.turn->awaited.empty()) {
         endTurn(std::move(ended), out);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../tool_server.hpp"
 #include "background.hpp"
 #include "failures.hpp"
 #include "permissions.hpp"
@@ -15,17 +16,25 @@ struct Turn {
   /// The CLI began it by itself, and has not given the result of that yet.
   bool unasked = false;
   core::Usage usage;
+  /// The same with the model requests that no result has counted yet.
+  core::Usage usageSoFar;
   /// The uuid of the latest reply.
   std::optional<std::string> lastReply;
   /// In the context window, after that reply.
   std::int64_t contextTokens = 0;
 };
-T3_FIELDS(Turn, awaited, unasked, usage, lastReply, contextTokens)
+T3_FIELDS(Turn, awaited, unasked, usage, usageSoFar, lastReply, contextTokens)
 
 struct State {
   int version = 2;
   std::string permissionMode;
   std::optional<bool> fastMode;
+  /// Until it has been sent.
+  std::optional<ToolServer> toolServer;
+  /// The attempts at connecting it that the handshake has left.
+  int connectionsLeft = 0;
+  /// The id of the request whose reply ends the handshake.
+  std::string connecting;
   bool ready = false;
   /// The CLI says that it is working, or waiting for an answer.
   bool busy = false;
@@ -41,8 +50,8 @@ struct State {
   Failures failures;
   Background background;
 };
-T3_FIELDS(State, version, permissionMode, fastMode, ready, busy, sessionId, model, requestsSent, lastPing,
-          turn, texts, tools, permissions, failures, background)
+T3_FIELDS(State, version, permissionMode, fastMode, toolServer, connectionsLeft, connecting, ready, busy,
+          sessionId, model, requestsSent, lastPing, turn, texts, tools, permissions, failures, background)
 
 std::string controlRequest(std::string_view id, std::string_view subtype, Json request);
 

@@ -1,5 +1,6 @@
 #include "permissions.hpp"
 
+#include "../tool_server.hpp"
 #include "../translate.hpp"
 #include "tools.hpp"
 
@@ -116,6 +117,9 @@ void Permissions::onRequest(const Json& frame, std::string_view permissionMode, 
   };
   if (textAt(request, "subtype") != "can_use_tool") {
     reply(key, "error", {{"error", "This host does not support that request."}}, out);
+  } else if (hasOwnTools && namesOwnTool(tool)) {
+    // Plan mode asks in spite of --allowedTools.
+    decide(key, allowance({}), out);
   } else if (tool == "ExitPlanMode") {
     emitWholeText(key, TextKind::Plan, textAt(input, "plan"), out);
     decide(key, verdictOnPlan(permissionMode), out);

@@ -18,11 +18,13 @@ T3_FIELDS(OpenRequest, key, questionInput, sessionGrants)
 /// The CLI's control requests: approvals, questions and plans.
 struct Permissions {
   std::vector<OpenRequest> open;
+  /// The server `toolServerName` is ours, and not one of the user's.
+  bool hasOwnTools = false;
 
   void onRequest(const Json& frame, std::string_view permissionMode, Output& out);
   void withdraw(const std::string& key, Output& out);
   void respond(const std::string& key, const core::Response& response, Output& out);
 };
-T3_FIELDS(Permissions, open)
+T3_FIELDS(Permissions, open, hasOwnTools)
 
 } // namespace t3::drivers::claude

@@ -18,10 +18,14 @@ std::optional<std::int64_t> minutesOf(std::string_view window) {
 
 } // namespace
 
-void addUsage(core::Usage& total, const Json& result) {
-  const Json& usage = member(result, "usage");
+void addInputTokens(core::Usage& total, const Json& usage) {
   total.inputTokens += tokensAt(usage, "input_tokens") + tokensAt(usage, "cache_creation_input_tokens");
   total.cachedInputTokens += tokensAt(usage, "cache_read_input_tokens");
+}
+
+void addUsage(core::Usage& total, const Json& result) {
+  const Json& usage = member(result, "usage");
+  addInputTokens(total, usage);
   total.outputTokens += tokensAt(usage, "output_tokens");
   // `total_cost_usd` is no guide: it goes on from an earlier process, unless that one was killed.
   for (const Json& model : member(result, "model_usage_since_last_result")) {

@@ -5,6 +5,9 @@
 
 namespace t3::drivers::claude {
 
+/// Adds what the model read, from a `usage`.
+void addInputTokens(core::Usage& total, const Json& usage);
+
 /// Adds a result's tokens and cost.
 void addUsage(core::Usage& total, const Json& result);
 

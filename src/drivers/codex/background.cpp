@@ -31,13 +31,13 @@ ItemStatus statusOf(const Json& turn) {
 
 } // namespace
 
-void Background::onCall(const std::string& threadId, const std::string& key, std::string_view command,
-                        bool open, Output& out) {
-  if (const auto known = takeEntry(calls, key); known && known->isJob) {
+void Background::onCall(const std::string& threadId, const std::string& key, const Json& item, bool open,
+                        Output& out) {
+  if (const auto known = takeEntry(calls, key); known && known->isListed) {
     report(out);
   }
   if (open && calls.size() < maxTracked) {
-    calls.push_back({key, threadId, asLabel(command)});
+    calls.push_back({key, threadId, asLabel(textAt(item, "command")), textAt(item, "processId")});
   }
 }
 
@@ -74,19 +74,33 @@ void Background::onChildNotification(std::string_view method, const Json& params
   }
 }
 
+void Background::onResponseOver(const std::string& threadId, Output& out) {
+  bool changed = false;
+  for (OpenCall& call : calls) {
+    if (call.threadId == threadId && !call.processId.empty() && !std::exchange(call.isListed, true)) {
+      changed = true;
+    }
+  }
+  if (changed) {
+    report(out);
+  }
+}
+
 void Background::onTurnOver(const std::string& threadId, bool completed, Output& out) {
   const auto isOfTurn = [&](const OpenCall& call) { return call.threadId == threadId && !call.isJob; };
   bool changed = false;
   for (OpenCall& call : calls) {
     if (isOfTurn(call) && completed && !call.command.empty()) {
       call.isJob = true;
-      changed = true;
+      changed = !std::exchange(call.isListed, true) || changed;
       out.events.emplace_back(ItemUpdated{.key = call.key, .background = true});
     } else if (isOfTurn(call) && findEntry(children, threadId) != nullptr) {
       // The core closes only those of the conversation's own turn.
       out.events.emplace_back(ItemUpdated{.key = call.key, .status = ItemStatus::Interrupted});
     }
   }
+  changed = changed ||
+            std::ranges::any_of(calls, [&](const OpenCall& call) { return isOfTurn(call) && call.isListed; });
   std::erase_if(calls, isOfTurn);
   if (changed) {
     report(out);
@@ -131,12 +145,12 @@ void Background::report(Output& out) const {
   BackgroundChanged changed;
   for (const Child& child : children) {
     if (child.working) {
-      changed.tasks.push_back({child.key, child.name});
+      changed.tasks.push_back({.taskId = child.key, .description = child.name, .isSubagent = true});
     }
   }
   for (const OpenCall& call : calls) {
-    if (call.isJob) {
-      changed.tasks.push_back({call.key, call.command});
+    if (call.isListed) {
+      changed.tasks.push_back({call.processId.empty() ? call.key : call.processId, call.command});
     }
   }
   out.events.emplace_back(std::move(changed));

@@ -90,7 +90,8 @@ public:
     return codex::converse({.setup = request.setup,
                             .threadId = request.resumeId.value_or(""),
                             .fork = request.fork,
-                            .forkAfter = request.forkAfter});
+                            .forkAfter = request.forkAfter,
+                            .toolServer = request.tools});
   }
 
   [[nodiscard]] Result<std::unique_ptr<Conversation>> restore(std::string_view saved) const override {

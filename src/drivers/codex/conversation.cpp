@@ -122,14 +122,41 @@ private:
     call(method, std::move(params), out);
   }
 
+  void openThread(Output& out) { handshake(threadMethod(state_), threadParams(state_), out); }
+
+  /// Ours would replace them.
+  void keepUsersInstructions(const Json& config) {
+    if (const std::string& own = textAt(config, "developer_instructions");
+        !own.empty() && state_.toolServer) {
+      state_.toolServer->instructions.insert(0, own + "\n\n");
+    }
+  }
+
+  [[nodiscard]] bool missedToolServer(const rpc::Message& reply) const {
+    const std::string& message = textAt(reply.body, "message");
+    return reply.kind == rpc::Kind::Error && state_.toolServer &&
+           state_.failedConnections < maxToolConnections && message.contains("required MCP server") &&
+           message.contains(toolServerName);
+  }
+
   void onHandshakeReply(const rpc::Message& reply, Output& out) {
     if (state_.phase == "account/read") {
       // An error here proves nothing about the login.
       if (isSignedOut(reply.body)) {
         out.events.emplace_back(AgentFailed{signedOut()});
+      } else if (state_.toolServer) {
+        handshake("config/read", {{"cwd", state_.setup.cwd}}, out);
       } else {
-        handshake(threadMethod(state_), threadParams(state_), out);
+        openThread(out);
       }
+    } else if (state_.phase == "config/read") {
+      keepUsersInstructions(member(reply.body, "config"));
+      openThread(out);
+    } else if (missedToolServer(reply)) {
+      if (++state_.failedConnections == maxToolConnections) {
+        out.events.emplace_back(Notice{std::string(toolsUnreachable)});
+      }
+      openThread(out);
     } else if (reply.kind == rpc::Kind::Error) {
       out.events.emplace_back(AgentFailed{handshakeFailure(state_.phase, textAt(reply.body, "message"))});
     } else if (state_.phase == "initialize") {
@@ -147,6 +174,7 @@ private:
       return;
     }
     state_.phase.clear();
+    state_.toolServer.reset();
     state_.threadId = id;
     state_.model = textAt(result, "model");
     state_.effort = optionalTextAt(result, "reasoningEffort");
@@ -200,7 +228,7 @@ private:
         update.background = !completed && !isOwn(params);
         const std::string key = update.key;
         out.events.emplace_back(std::move(update));
-        state_.background.onCall(threadId, key, textAt(item, "command"), !completed, out);
+        state_.background.onCall(threadId, key, item, !completed, out);
       }
     }
   }
@@ -247,6 +275,8 @@ private:
     usage.inputTokens += std::max<std::int64_t>(tokensAt(last, "inputTokens") - cached, 0);
     usage.cachedInputTokens += cached;
     usage.outputTokens += tokensAt(last, "outputTokens");
+    out.events.emplace_back(UsageSoFar{usage});
+    state_.background.onResponseOver(state_.threadId, out);
     if (const std::int64_t size = tokensAt(figures, "modelContextWindow"); size > 0) {
       out.events.emplace_back(ContextFill{tokensAt(last, "totalTokens"), size});
     }

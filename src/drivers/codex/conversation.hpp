@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../tool_server.hpp"
 #include "background.hpp"
 #include "items.hpp"
 #include "requests.hpp"
@@ -29,6 +30,9 @@ struct State {
   std::string threadId;
   bool fork = false;
   std::optional<std::string> forkAfter;
+  /// Until the thread has it.
+  std::optional<ToolServer> toolServer;
+  int failedConnections = 0;
   /// The method of the handshake that waits for its reply.
   std::string phase;
   /// As Codex reported them for the thread.
@@ -46,8 +50,9 @@ struct State {
   Background background;
   Windows windows;
 };
-T3_FIELDS(State, version, setup, threadId, fork, forkAfter, phase, model, effort, requestsSent, activeTurnId,
-          interruptedTurnId, totalTokens, turn, texts, requests, background, windows)
+T3_FIELDS(State, version, setup, threadId, fork, forkAfter, toolServer, failedConnections, phase, model,
+          effort, requestsSent, activeTurnId, interruptedTurnId, totalTokens, turn, texts, requests,
+          background, windows)
 
 std::unique_ptr<Conversation> converse(State state);
 

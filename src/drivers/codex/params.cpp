@@ -47,6 +47,16 @@ Json threadParams(const State& state) {
   if (state.setup.modelSelection.model != core::defaultModel) {
     params["model"] = state.setup.modelSelection.model;
   }
+  if (const auto& server = state.toolServer) {
+    params["developerInstructions"] = server->instructions;
+    // A dotted key leaves the user's own servers alone. One that is not required may miss the first turn.
+    params["config"][fmt::format("mcp_servers.{}", toolServerName)] = {
+        {"url", server->url},
+        {"http_headers", {{"Authorization", authorizationOf(*server)}}},
+        {"required", state.failedConnections < maxToolConnections},
+        {"default_tools_approval_mode", "approve"},
+        {"tool_timeout_sec", toolTimeout.count()}};
+  }
   if (!state.threadId.empty()) {
     params["threadId"] = state.threadId;
     params["excludeTurns"] = true;
