@@ -123,6 +123,7 @@ Answer Agent::initialize(const Json& params) {
                {{"name", "t3-scripted"}, {"title", "Scripted agent (no model)"}, {"version", T3_VERSION}}},
               {"agentCapabilities",
                {{"loadSession", true},
+                {"mcpCapabilities", {{"http", true}}},
                 {"promptCapabilities", {{"image", true}}},
                 {"sessionCapabilities", {{"resume", offered}, {"list", offered}, {"fork", offered}}}}},
               {"authMethods", Json::array()}};
@@ -142,6 +143,7 @@ Answer Agent::openSession(const std::string& id, const Json& params) {
   Session& session = sessions_[id];
   session.id = id;
   session.cwd = std::move(real);
+  session.servers = httpServersIn(params);
   return Json{{"sessionId", id}, {"modes", session.modes()}, {"configOptions", session.configOptions()}};
 }
 

@@ -31,8 +31,10 @@ struct Record {
   std::string text;
   std::string cwd;
   Totals totals;
+  /// The clientRequestId of the call that this is the result of.
+  std::optional<std::string> key;
 };
-T3_FIELDS(Record, role, text, cwd, totals)
+T3_FIELDS(Record, role, text, cwd, totals, key)
 
 void appendRecord(const std::string& sessionId, Record record);
 void writeRecords(const std::string& sessionId, const std::vector<Record>& records);

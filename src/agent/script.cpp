@@ -1,8 +1,10 @@
 #include "script.hpp"
 
+#include "t3/base/json.hpp"
 #include "t3/base/text.hpp"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <charconv>
@@ -28,7 +30,10 @@ Syntax syntaxOf(Verb verb) {
   case Verb::Seen:
   case Verb::Plan:
   case Verb::Subagent:
+  case Verb::On:
     return {" TEXT", true};
+  case Verb::Mcp:
+    return {" SERVER TOOL [JSON]", true};
   case Verb::Shell:
     return {" COMMAND", true};
   case Verb::Write:
@@ -79,16 +84,21 @@ std::size_t findDirective(std::string_view text, std::size_t from) {
 
 bool readNumbers(std::string_view text, std::vector<double>& numbers) {
   while (!text.empty()) {
-    const std::string_view word = text.substr(0, text.find_first_of(" \t"));
+    const std::string_view word = takeWord(text);
     double number = -1;
     const char* end = word.data() + word.size();
     if (std::from_chars(word.data(), end, number).ptr != end || !(number >= 0 && number <= maxNumber)) {
       return false;
     }
     numbers.push_back(number);
-    text = trim(text.substr(word.size()));
   }
   return true;
+}
+
+bool isToolCall(std::string_view text) {
+  takeWord(text);
+  const bool namesTool = !takeWord(text).empty();
+  return namesTool && (text.empty() || parseJson(text).value_or(Json()).is_object());
 }
 
 Result<Directive> parseDirective(std::string_view text) {
@@ -108,7 +118,7 @@ Result<Directive> parseDirective(std::string_view text) {
   const bool good =
       (!syntax.takesText || !directive.argument.empty()) && readNumbers(numbers, directive.numbers) &&
       directive.numbers.size() >= syntax.minNumbers && directive.numbers.size() <= syntax.maxNumbers;
-  if (!good) {
+  if (!good || (*verb == Verb::Mcp && !isToolCall(directive.argument))) {
     return invalid("\"{}\" cannot be followed. Write @@{}{}.", ellipsize(trim(text), maxQuotedCharacters),
                    name, syntax.arguments);
   }
@@ -127,6 +137,32 @@ Result<std::vector<Directive>> parseScript(std::string_view prompt) {
     at = next;
   }
   return script;
+}
+
+std::vector<Directive> takeReactions(std::vector<Directive>& script) {
+  const auto first = std::ranges::find(script, Verb::On, &Directive::verb);
+  std::vector<Directive> reactions(first, script.end());
+  script.erase(first, script.end());
+  return reactions;
+}
+
+std::vector<Directive> reactionsTo(std::string_view prompt, const std::vector<Directive>& reactions) {
+  std::vector<Directive> script;
+  bool applies = false;
+  for (const Directive& directive : reactions) {
+    if (directive.verb == Verb::On) {
+      applies = prompt.contains(directive.argument);
+    } else if (applies) {
+      script.push_back(directive);
+    }
+  }
+  return script;
+}
+
+std::string_view takeWord(std::string_view& text) {
+  const std::string_view word = text.substr(0, text.find_first_of(" \t"));
+  text = trim(text.substr(word.size()));
+  return word;
 }
 
 std::string withLineEnds(std::string_view text) {

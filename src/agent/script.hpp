@@ -28,11 +28,13 @@ enum class Verb {
   Todo,
   Subagent,
   Background,
-  Window
+  Window,
+  Mcp,
+  On
 };
 T3_ENUM_NAMES(Verb, "say", "stream", "think", "sleep", "shell", "write", "echo", "seen", "ask", "limit",
               "error", "usage", "crash", "hang", "empty", "info", "plan", "todo", "subagent", "background",
-              "window")
+              "window", "mcp", "on")
 
 struct Directive {
   Verb verb = Verb::Say;
@@ -49,6 +51,15 @@ struct Directive {
 /// A directive starts with "@@" at the start of a line or after a space, and runs to the next one or
 /// to the end of the line. The error is about the first bad one.
 Result<std::vector<Directive>> parseScript(std::string_view prompt);
+
+/// Removes the directives from the first `@@on` onwards, and returns them.
+std::vector<Directive> takeReactions(std::vector<Directive>& script);
+
+/// The directives under each `@@on` whose text is in the prompt.
+std::vector<Directive> reactionsTo(std::string_view prompt, const std::vector<Directive>& reactions);
+
+/// Removes the first word, and returns it.
+std::string_view takeWord(std::string_view& text);
 
 /// Turns each backslash and "n" into a line end.
 std::string withLineEnds(std::string_view text);

@@ -2,9 +2,12 @@
 
 #include "channel.hpp"
 #include "journal.hpp"
+#include "mcp.hpp"
+#include "script.hpp"
 
 #include "t3/base/files.hpp"
 
+#include <deque>
 #include <set>
 
 namespace t3::agent {
@@ -29,13 +32,21 @@ struct Session {
   /// The end of its prompts, replies and tool results.
   std::string history;
   std::string lastResult;
+  /// The latest results of MCP calls that had a clientRequestId, oldest first.
+  std::deque<Record> keyedResults;
+  /// The latest `@@on` directives, and those under them.
+  std::vector<Directive> reactions;
+  std::vector<McpServer> servers;
   Totals totals;
 
   /// For this process.
   void remember(std::string_view text);
   /// For later ones.
-  void record(Role role, std::string text) const;
+  void record(Role role, std::string text, std::optional<std::string> key = {});
   void restore(const std::vector<Record>& records);
+
+  /// Replaces each `${KEY.FIELD}` that names a field of an earlier result, for use inside JSON.
+  [[nodiscard]] std::string withResults(std::string_view text) const;
 
   [[nodiscard]] Json modes() const;
   [[nodiscard]] Json configOptions() const;

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <thread>
 
@@ -180,6 +181,20 @@ std::string writeFile(Agent& agent, Session& session, std::string_view argument)
   }
   call.report({{"status", "completed"}});
   return fmt::format("Wrote {}.", name);
+}
+
+std::string runMcpTool(Agent& agent, Session& session, const McpCall& wanted) {
+  ToolCall call(agent, session,
+                {{"kind", "other"},
+                 {"status", "in_progress"},
+                 {"title", fmt::format("{}.{}", wanted.server, wanted.tool)},
+                 {"rawInput", wanted.arguments}});
+  const auto server = std::ranges::find(session.servers, wanted.server, &McpServer::name);
+  if (server == session.servers.end()) {
+    return call.end(false, fmt::format("This session was given no HTTP server named {}.", wanted.server));
+  }
+  const auto result = callMcpTool(agent, *server, wanted);
+  return call.end(result.has_value(), result ? *result : result.error().message);
 }
 
 std::string askQuestion(Agent& agent, const Session& session, std::string_view argument) {

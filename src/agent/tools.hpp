@@ -13,6 +13,9 @@ std::string runShell(Agent& agent, Session& session, const std::string& command)
 /// `argument` is "PATH TEXT".
 std::string writeFile(Agent& agent, Session& session, std::string_view argument);
 
+/// No mode forbids it: the server judges the call.
+std::string runMcpTool(Agent& agent, Session& session, const McpCall& wanted);
+
 /// `argument` is "QUESTION | A | B".
 std::string askQuestion(Agent& agent, const Session& session, std::string_view argument);
 

@@ -51,7 +51,10 @@ public:
   Turn(Agent& agent, Session& session) : agent_(agent), session_(session) {}
 
   Answer run(std::string_view prompt) {
-    const auto script = parseScript(prompt);
+    auto script = parseScript(prompt);
+    if (script && script->empty()) {
+      script = reactionsTo(prompt, session_.reactions);
+    }
     if (!script) {
       say("SCRIPT ERROR: " + script.error().message);
     } else if (script->empty()) {
@@ -73,6 +76,9 @@ public:
 private:
   void follow(const std::vector<Directive>& script) {
     for (const Directive& directive : script) {
+      if (directive.verb == Verb::On) {
+        break;
+      }
       perform(directive);
       if (refusal_ || agent_.cancelled() || directive.verb == Verb::Empty) {
         return;
@@ -132,6 +138,9 @@ private:
       return keepResult(startJob(agent_, session_, Clock::now() + secondsOf(directive.number(0)), argument));
     case Verb::Window:
       return reportWindow(directive.number(0), directive.number(1, defaultLimitSeconds));
+    case Verb::Mcp:
+      return callTool(argument);
+    case Verb::On:
     case Verb::Empty:
       return;
     }
@@ -198,9 +207,17 @@ private:
     }
   }
 
-  void keepResult(std::string result) {
+  void callTool(std::string_view argument) {
+    McpCall call;
+    call.server = takeWord(argument);
+    call.tool = takeWord(argument);
+    call.arguments = parseJson(session_.withResults(argument)).value_or(Json::object());
+    keepResult(runMcpTool(agent_, session_, call), call.key());
+  }
+
+  void keepResult(std::string result, std::optional<std::string> key = {}) {
     session_.remember("\n" + result + "\n");
-    session_.record(Role::Result, result);
+    session_.record(Role::Result, result, std::move(key));
     closingWords_ = "RESULT: " + result;
     session_.lastResult = std::move(result);
   }

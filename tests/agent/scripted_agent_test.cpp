@@ -339,6 +339,28 @@ TEST_CASE_METHOD(Client, "A background job reports after its turn, in one of its
   CHECK(next()["params"]["running"] == false);
 }
 
+TEST_CASE_METHOD(Client,
+                 "Directives under @@on wait for later prompts with their text, also after a resume") {
+  CHECK(reply("@@say Now. @@on red @@say Red. @@on blue @@say Blue.") == "Now.");
+  CHECK(reply("blue and red") == "Red.Blue.");
+  CHECK(reply("@@say Only red.") == "Only red.");
+  CHECK_THAT(reply("green"), StartsWith("This is the scripted agent"));
+
+  Client later(this);
+  later.sessionId = sessionId;
+  later.call("session/resume", {{"sessionId", sessionId}, {"cwd", cwd.string()}});
+  CHECK(later.reply("blue") == "Blue.");
+}
+
+TEST_CASE_METHOD(Client, "An MCP call needs a tool, an object and a known server") {
+  for (const char* script : {"@@mcp server", "@@mcp server tool [1]", "@@mcp server tool {"}) {
+    CHECK_THAT(reply(script), Contains("Write @@mcp SERVER TOOL [JSON]."));
+  }
+  CHECK_THAT(reply(R"(@@mcp server tool {"text": "${no.such} ${"})"),
+             Contains("no HTTP server named server"));
+  CHECK(updates.at(0)["rawInput"]["text"] == "${no.such} ${");
+}
+
 TEST_CASE_METHOD(Client, "Bad messages get errors, and the agent goes on") {
   sendLine("not json");
   CHECK(next()["error"]["code"] == -32700);
