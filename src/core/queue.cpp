@@ -190,7 +190,9 @@ Result<> Step::apply(ResumeQueue command) {
     dirty_ = true;
   }
   for (Run& run : state_.queue) {
-    if (std::exchange(run.queueHeld, false)) {
+    const auto& task = control_.task;
+    const bool followsOthers = task && !task->after.empty() && run.id == task->childRunId;
+    if (!followsOthers && std::exchange(run.queueHeld, false)) {
       emit(run);
     }
   }

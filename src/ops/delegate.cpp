@@ -22,26 +22,6 @@ using store::ThreadRecord;
 constexpr std::int64_t longestDeadlineMs =
     std::chrono::duration_cast<Duration>(std::chrono::days(365)).count();
 
-/// `dependencies` were open when they were last read.
-Result<> checkRoom(engine::Engine& engine, const ThreadId& parent, const std::vector<TaskId>& dependencies) {
-  T3_LET(own, currentThread(engine, parent));
-  const config::Limits limits = engine.settings()->limits;
-  if (own.control.depth >= limits.delegationDepth) {
-    return invalid("Tasks can be nested {} deep, and yours is at that limit. Do this work yourself.",
-                   limits.delegationDepth);
-  }
-  if (own.control.children.size() >= limits.openChildren) {
-    return invalid("You have {} open tasks, the limit. End your turn, and delegate more after a wake.",
-                   limits.openChildren);
-  }
-  const auto isOpen = [&](const TaskId& id) {
-    return std::ranges::count(own.control.children, id, &Child::taskId) > 0;
-  };
-  return std::ranges::all_of(dependencies, isOpen)
-             ? Result<>()
-             : fail(ErrorCode::Unavailable, "A task in `after` has only just ended. Make the call again.");
-}
-
 Task<Result<WorkspaceStrategy>> worktreeAtHead(Call& call, ThreadRecord own) {
   T3_CO_LET(project, call.project());
   const std::string folder = workingFolder(own.thread, own.control, project.workspaceRoot);
@@ -201,6 +181,25 @@ Json delegateArguments() {
 }
 
 } // namespace
+
+Result<> checkRoom(engine::Engine& engine, const ThreadId& parent, const std::vector<TaskId>& dependencies) {
+  T3_LET(own, currentThread(engine, parent));
+  const config::Limits limits = engine.settings()->limits;
+  if (own.control.depth >= limits.delegationDepth) {
+    return invalid("Tasks can be nested {} deep, and yours is at that limit. Do this work yourself.",
+                   limits.delegationDepth);
+  }
+  if (own.control.children.size() >= limits.openChildren) {
+    return invalid("You have {} open tasks, the limit. End your turn, and delegate more after a wake.",
+                   limits.openChildren);
+  }
+  const auto isOpen = [&](const TaskId& id) {
+    return std::ranges::count(own.control.children, id, &Child::taskId) > 0;
+  };
+  return std::ranges::all_of(dependencies, isOpen)
+             ? Result<>()
+             : fail(ErrorCode::Unavailable, "A task in `after` has only just ended. Make the call again.");
+}
 
 Operations delegateOperations() {
   using namespace schema;

@@ -7,6 +7,10 @@ namespace t3::ops {
 /// One of the calling thread's tasks.
 Result<core::DelegatedTask> ownTask(const Call& call, const core::TaskId& id);
 
+/// Whether the thread may open another task. `dependencies` were open when they were last read.
+Result<> checkRoom(engine::Engine& engine, const core::ThreadId& parent,
+                   const std::vector<core::TaskId>& dependencies);
+
 /// Answers with a task's state, after waiting up to `patience` for a result, a question or an approval.
 Reply answerWithTask(Call& call, core::TaskId id, std::optional<Duration> patience);
 

@@ -4,6 +4,7 @@
 #include "output.hpp"
 #include "rights.hpp"
 #include "table.hpp"
+#include "tasks.hpp"
 #include "views.hpp"
 
 #include "t3/base/random.hpp"
@@ -49,6 +50,10 @@ Reply send(Call& call) {
   send.message.attachments = std::move(attachments);
   if (isDelegated(target.thread) && target.thread.lineage.parentThreadId.optional() == call.caller.threadId) {
     send.task = {.id = {randomUuid()}, .parentThreadId = *call.caller.threadId, .outputSchema = outputSchema};
+    command.guard = [&call, rights = std::move(command.guard)](const ThreadState& child) -> Result<> {
+      T3_TRY(rights(child));
+      return child.control.task ? Result<>() : checkRoom(call.engine, *call.caller.threadId, {});
+    };
   }
   command.inputs.emplace_back(std::move(send));
   T3_CO_LET(accepted, co_await call.engine.dispatch(std::move(command)));

@@ -5,6 +5,8 @@
 
 #include "t3/base/text.hpp"
 
+#include <algorithm>
+
 namespace t3::ops {
 namespace {
 
@@ -118,13 +120,53 @@ Result<> addRunItems(const Call& call, Reader& reader, const Chain& chain, Json&
   return {};
 }
 
-Result<Json> pendingView(Reader& reader, const ThreadId& id) {
-  T3_LET(requests, reader.pendingRequests(id));
+/// The thread, and those of the tasks below it that have a request.
+Result<std::vector<ThreadId>> askersWithin(Reader& reader, const Thread& top) {
+  constexpr std::int64_t maxAskers = 1000;
+  std::vector<ThreadId> ids{top.id};
+  if (top.pendingTaskCount == 0) {
+    return ids;
+  }
+  T3_LET(asking, reader.threadsNeeding(Attention::Request, currentTime(), maxAskers));
+  for (const store::ThreadRecord& asker : asking) {
+    Result<store::ThreadRecord> below = asker;
+    while (below && below->control.task && below->control.task->parentThreadId != top.id) {
+      below = reader.thread(below->control.task->parentThreadId);
+    }
+    if (below && below->control.task) {
+      ids.push_back(asker.thread.id);
+    }
+  }
+  return ids;
+}
+
+/// Moves when the thread changes, and when a task below it begins or ceases to ask for something.
+Result<Sequence> watchedSequence(Reader& reader, const ThreadId& id, bool withText) {
+  T3_LET(record, reader.thread(id));
+  T3_LET(askers, askersWithin(reader, record.thread));
+  Sequence latest = 0;
+  for (const ThreadId& asker : askers) {
+    T3_LET(sequence, reader.threadSequence(asker, withText && asker == id));
+    latest = std::max(latest, sequence);
+  }
+  return latest;
+}
+
+Result<Json> pendingView(Reader& reader, const Thread& thread) {
+  T3_LET(askers, askersWithin(reader, thread));
   Json pending = Json::array();
-  for (const Request& request : requests) {
-    T3_LET(item, reader.item(id, request.itemOrdinal));
-    pending.push_back(
-        {{"requestId", request.id.value}, {"kind", nameOf(request.kind)}, {"text", item ? item->text : ""}});
+  for (const ThreadId& id : askers) {
+    T3_LET(requests, reader.pendingRequests(id));
+    for (const Request& request : requests) {
+      // A task's question goes to its parent, but only a person can give it an approval.
+      if (id == thread.id || request.kind != RequestKind::UserInput) {
+        T3_LET(item, reader.item(id, request.itemOrdinal));
+        pending.push_back({{"requestId", request.id.value},
+                           {"threadId", id.value},
+                           {"kind", nameOf(request.kind)},
+                           {"text", item ? item->text : ""}});
+      }
+    }
   }
   return pending;
 }
@@ -136,10 +178,10 @@ Result<Json> runProgress(const Call& call, Reader& reader, const ThreadId& id,
   T3_LET(chain, chosen ? follow(reader, record.thread, std::move(*chosen),
                                 flagAt(call.arguments, "followBackground", true))
                        : Chain{});
-  T3_LET(sequence, reader.threadSequence(id, true));
+  T3_LET(sequence, watchedSequence(reader, id, true));
   const Run* run = chain.runs.empty() ? nullptr : &chain.runs.back();
   const bool finished = run == nullptr || (isTerminal(run->status) && !chain.open);
-  T3_LET(pending, finished || call.caller.ceiling ? Json::array() : pendingView(reader, id));
+  T3_LET(pending, finished || call.caller.ceiling ? Json::array() : pendingView(reader, record.thread));
 
   const auto failure = run ? run->failure : std::nullopt;
   Json result = {{"threadId", id.value},
@@ -174,13 +216,17 @@ Result<Json> runProgress(const Call& call, Reader& reader, const ThreadId& id,
 Reply watch(Call& call) {
   T3_CO_LET(id, call.threadId());
   const bool withText = call.flag("withItems");
-  CommitWaiter commits(call.engine.feed(), call.engine.loop(), id,
-                       withText ? CommitWaiter::Text::Counts : CommitWaiter::Text::Ignored, call.timeout());
   T3_CO_LET(record, call.engine.lookup().thread(id));
-  T3_CO_LET(sequence, call.engine.lookup().threadSequence(id, withText));
+  // With tasks out, a commit of any thread may matter.
+  const bool watchesAll = record.thread.pendingTaskCount > 0;
+  CommitWaiter commits(call.engine.feed(), call.engine.loop(), watchesAll ? std::nullopt : std::optional(id),
+                       withText ? CommitWaiter::Text::Counts : CommitWaiter::Text::Ignored, call.timeout());
+  T3_CO_LET(sequence, watchedSequence(call.engine.lookup(), id, withText));
   if (sequence <= call.number("afterSequence", 0)) {
     const auto waiting = call.beginWait();
-    co_await commits.next();
+    while (co_await commits.next() && watchesAll &&
+           watchedSequence(call.engine.lookup(), id, withText) == sequence) {
+    }
   }
   const Project* project = call.engine.findProject(record.thread.projectId);
   const std::string root = project != nullptr ? project->workspaceRoot : "";
