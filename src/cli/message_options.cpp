@@ -98,6 +98,25 @@ Result<> ModeOptions::addTo(Json& arguments) const {
   return {};
 }
 
+void SchemaOption::declare(Parser& parser) {
+  parser.option("--output-schema FILE", file,
+                "A JSON Schema for the result, which --wait --json gives as output");
+}
+
+Result<> SchemaOption::addTo(Json& arguments) const {
+  if (!file) {
+    return {};
+  }
+  T3_LET(text, readFile(config::expandPath(*file), 1U << 20U));
+  Json schema = parseJson(text).value_or(Json());
+  if (!schema.is_object()) {
+    return invalid("--output-schema \"{}\" does not hold a JSON object. Give a JSON Schema.",
+                   cleanUtf8(*file));
+  }
+  arguments["outputSchema"] = std::move(schema);
+  return {};
+}
+
 void AttachOptions::declare(Parser& parser) {
   parser.option("--attach FILE", files, "An image or another file to go with the message; repeatable");
 }

@@ -31,6 +31,15 @@ struct ModeOptions {
   [[nodiscard]] Result<> addTo(Json& arguments) const;
 };
 
+/// `--output-schema`, as typed.
+struct SchemaOption {
+  std::optional<std::string> file;
+
+  void declare(Parser& parser);
+  /// Sets `outputSchema`, if it is given.
+  [[nodiscard]] Result<> addTo(Json& arguments) const;
+};
+
 /// `--attach`, as typed.
 struct AttachOptions {
   std::vector<std::string> files;

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::size_t maxActionCharacters = 160;
 constexpr std::string_view setupTitle = "Setup: ";
+constexpr std::string_view checkTitle = "Check";
 
 constexpr auto actionLabels = std::to_array<std::pair<std::string_view, std::string_view>>({
     {core::CommandExecution::type, "run"},
@@ -23,15 +24,18 @@ bool isSpeech(const WatchedItem& item) {
   return item.type == core::AssistantMessage::type || item.type == core::ProposedPlan::type;
 }
 
-/// The output of a setup script is shown too, since it can take minutes.
-bool isSetup(const WatchedItem& item) {
-  return item.type == core::CommandExecution::type && item.title.starts_with(setupTitle);
+/// The output of a setup script or a check is shown too, since it can take minutes.
+bool isJob(const WatchedItem& item) {
+  return item.type == core::CommandExecution::type &&
+         (item.title.starts_with(setupTitle) || item.title == checkTitle);
 }
 
 /// Like "[run] make test". Empty for an item that is no action, or whose input has yet to come.
 std::string describeAction(const WatchedItem& item) {
-  if (isSetup(item)) {
-    return plainLine("[setup] " + ellipsize(item.title.substr(setupTitle.size()), maxActionCharacters));
+  if (isJob(item)) {
+    return plainLine(item.title == checkTitle
+                         ? "[check] " + ellipsize(oneLine(item.input), maxActionCharacters)
+                         : "[setup] " + ellipsize(item.title.substr(setupTitle.size()), maxActionCharacters));
   }
   const auto* const label =
       std::ranges::find_if(actionLabels, [&](const auto& entry) { return entry.first == item.type; });
@@ -41,18 +45,50 @@ std::string describeAction(const WatchedItem& item) {
   std::string detail = item.input.empty() ? item.title : item.input;
   if (item.type == core::SystemNotice::type) {
     detail = item.text;
-  } else if (item.type == core::DynamicTool::type && detail != item.title) {
+  } else if (item.type == core::DynamicTool::type && !detail.starts_with(item.title)) {
     detail = item.title + ' ' + detail;
   }
   return plainLine(fmt::format("[{}] {}", label->second, ellipsize(oneLine(detail), maxActionCharacters)));
 }
 
+void drawTasks(const Json& parent, const std::string& indent, std::string& lines) {
+  const Json& tasks = arrayAt(parent, "tasks");
+  for (const Json& task : tasks) {
+    const bool isLast = &task == &tasks.back();
+    std::string state = textAt(task, "workState") == "waiting_for_children" ? "waiting for its tasks"
+                                                                            : textAt(task, "status");
+    for (const std::string& detail :
+         {textAt(member(task, "failure"), "code"), describeCheck(member(task, "verification"))}) {
+      state += detail.empty() ? "" : ", " + detail;
+    }
+    lines += plainLine(fmt::format("{}{} {:.8}  {}  ({})", indent, isLast ? "└─" : "├─",
+                                   textAt(task, "childThreadId"), textAt(task, "title"), state)) +
+             '\n';
+    drawTasks(task, indent + (isLast ? "   " : "│  "), lines);
+  }
+}
+
 } // namespace
+
+std::string describeCheck(const Json& verification) {
+  return verification.is_null() ? ""
+                                : fmt::format("check {} on attempt {}", textAt(verification, "status"),
+                                              integerAt(verification, "attempts").value_or(1));
+}
+
+std::string drawTree(const Json& tree) {
+  const Json& thread = member(tree, "thread");
+  std::string lines = plainLine(fmt::format("{:.8}  {}  ({})", textAt(thread, "threadId"),
+                                            textAt(thread, "title"), textAt(thread, "status"))) +
+                      '\n';
+  drawTasks(tree, "", lines);
+  return lines;
+}
 
 void Transcript::show(const RunState& state) {
   for (const WatchedItem& item : state.items) {
     showAction(item);
-    if (isSpeech(item) || isSetup(item)) {
+    if (isSpeech(item) || isJob(item)) {
       showText(item);
     }
   }
@@ -106,7 +142,7 @@ void ProgressLine::show(const RunState& state) {
     }
   }
   if (state.status == "waiting") {
-    draw("taking a checkpoint…");
+    draw(activity_.starts_with("[check]") ? activity_ : "taking a checkpoint…");
     return;
   }
   draw(activity_.empty() ? state.status + "…" : state.status + ": " + activity_);

@@ -7,6 +7,12 @@
 
 namespace t3::cli {
 
+/// Like "check passed on attempt 2". Empty if `verification` is null.
+std::string describeCheck(const Json& verification);
+
+/// The result of `thread_tree`, with a line for the thread and for each task.
+std::string drawTree(const Json& tree);
+
 /// Shows a turn as it happens: the agent's text, the setup's output, and one line for each tool call.
 class Transcript {
 public:

@@ -28,10 +28,12 @@ T3_FIELDS(WatchedItem, position, type, status, title, input, text, textOffset)
 
 struct PendingRequest {
   std::string requestId;
+  /// The watched thread, or that of a task below it.
+  std::string threadId;
   std::string kind;
   std::string text;
 };
-T3_FIELDS(PendingRequest, requestId, kind, text)
+T3_FIELDS(PendingRequest, requestId, threadId, kind, text)
 
 /// The result of `run_watch`.
 struct RunState {
@@ -46,13 +48,14 @@ struct RunState {
   Json failure;
   Json usage;
   Json verification;
+  Json output;
   Json workspace;
   std::vector<PendingRequest> pendingRequests;
   std::vector<WatchedItem> items;
   bool hasMore = false;
 };
 T3_FIELDS(RunState, threadId, runId, sequence, status, finished, queueHeld, reply, error, failure, usage,
-          verification, workspace, pendingRequests, items, hasMore)
+          verification, output, workspace, pendingRequests, items, hasMore)
 
 struct WatchTarget {
   std::string threadId;
@@ -62,8 +65,8 @@ struct WatchTarget {
   WithoutDaemon policy = WithoutDaemon::Refuse;
 };
 
-/// Follows one run and the turns that its background work leads to, across daemons. It gives each byte of
-/// each item's text once.
+/// Follows one run and the turns that its background work and tasks lead to, across daemons. It gives each
+/// byte of each item's text once.
 class RunWatcher {
 public:
   RunWatcher(const Context& context, WatchTarget target, bool withItems);

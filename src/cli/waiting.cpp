@@ -25,6 +25,13 @@ std::optional<ExitCode> verdict(const RunState& state) {
   return std::nullopt;
 }
 
+/// The state as seen from the thread whose request is first, which may be a task's.
+RunState ofFirstAsker(const RunState& state) {
+  const PendingRequest& first = state.pendingRequests.front();
+  return first.threadId == state.threadId ? state
+                                          : RunState{.threadId = first.threadId, .pendingRequests = {first}};
+}
+
 /// The last state that was seen.
 Result<RunState> watch(const Context& context, const WatchTarget& target, const Waiting& waiting) {
   std::optional<Transcript> transcript;
@@ -51,7 +58,7 @@ Result<RunState> watch(const Context& context, const WatchTarget& target, const 
     }
     if (transcript && !state.pendingRequests.empty() && canAsk()) {
       transcript->endLine();
-      T3_LET(over, askInPlace(context, state, deadline));
+      T3_LET(over, askInPlace(context, ofFirstAsker(state), deadline));
       // The next state has those that still wait.
       if (over) {
         state.pendingRequests.clear();
@@ -73,7 +80,9 @@ void explainWaiting(const Context& context, const RunState& state) {
       printNote(questions.error().message);
       continue;
     }
-    writeText(stderr, fmt::format("The agent {}:\n{}{}", questions->empty() ? "needs approval" : "asks",
+    writeText(stderr, fmt::format("{} {}:\n{}{}",
+                                  request.threadId == state.threadId ? "The agent" : "A delegated task",
+                                  questions->empty() ? "needs approval" : "asks",
                                   describeRequest(request.text, *questions),
                                   requestHints(context, request.requestId, *questions)));
   }
@@ -101,6 +110,8 @@ void explain(const Context& context, const RunState& state, ExitCode code) {
                           state.error.value_or("it has no reply. Send the message again.")));
   } else if (!state.runId) {
     printNote("The thread has had no run, so there is nothing to wait for.");
+  } else if (!state.verification.is_null()) {
+    printNote(fmt::format("The {}.", describeCheck(state.verification)));
   } else {
     explainPlan(context, state);
   }
@@ -111,11 +122,15 @@ Json describeOutcome(const RunState& state, ExitCode code) {
       {"threadId", state.threadId},   {"runId", encode(state.runId)},       {"status", state.status},
       {"reply", encode(state.reply)}, {"error", encode(state.error)},       {"failure", state.failure},
       {"usage", state.usage},         {"verification", state.verification}, {"workspace", state.workspace}};
+  if (!state.output.is_null()) {
+    outcome["output"] = state.output;
+  }
   if (code == ExitCode::NeedsPerson) {
     outcome["status"] = "waiting";
     outcome["pendingRequests"] = encode(state.pendingRequests);
   } else if (state.status == "waiting") {
-    // To a script that word means that a person is needed, and this run only waits for its checkpoint.
+    // To a script that word means that a person is needed, and this run only waits for its check or
+    // checkpoint.
     outcome["status"] = "running";
   }
   return outcome;

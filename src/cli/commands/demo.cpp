@@ -5,6 +5,8 @@
 
 #include "t3/base/text.hpp"
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 
 namespace t3::cli {
@@ -12,13 +14,22 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int pieces = 40;
-constexpr int pauseMs = 75;
+constexpr int pieces = 20;
+constexpr int pauseMs = 60;
 /// About a quarter of the reply.
-constexpr std::size_t bytesBeforeKill = 24;
-constexpr std::string_view fileName = "hello.txt";
-constexpr std::string_view fileText = "Hello from the scripted agent.";
+constexpr std::size_t bytesBeforeKill = 10;
 constexpr auto patience = 60s;
+
+/// What a child is to write, and what it writes at first.
+struct Chore {
+  std::string_view title;
+  std::string_view file;
+  std::string_view text;
+  std::string_view firstTry;
+};
+
+constexpr std::array chores{Chore{"Greeting", "hello.txt", "Hello", "Hello"},
+                            Chore{"Farewell", "goodbye.txt", "Goodbye", "Godbye"}};
 
 volatile std::sig_atomic_t interrupted = 0;
 
@@ -37,6 +48,31 @@ std::string expectedReply() {
   return reply;
 }
 
+std::string delegation(const Chore& chore) {
+  // With no space before it, a directive in the brief is not one of the parent's.
+  const Json call{
+      {"title", chore.title},
+      {"clientRequestId", chore.title},
+      {"isolation", "worktree"},
+      {"task", fmt::format("@@write {0} {1}\n@@say Done.\n@@on its check\n@@write {0} {2}\n@@say Mended.",
+                           chore.file, chore.firstTry, chore.text)},
+      {"verify", {{"command", fmt::format("grep -x {} {}", chore.text, chore.file)}}}};
+  return fmt::format("@@mcp t3-code delegate_task {}\n", dumpJson(call));
+}
+
+std::string parentScript() {
+  std::string now;
+  std::string onWake;
+  for (const Chore& chore : chores) {
+    now += delegation(chore);
+    onWake +=
+        fmt::format("@@on (\"{0}\"): completed\n@@mcp t3-code task_apply {{\"taskId\":\"${{{0}.taskId}}\"}}\n"
+                    "@@say Woken with the result of {0}, and applied it.\n",
+                    chore.title);
+  }
+  return fmt::format("{}@@stream {} {}\n{}", now, pieces, pauseMs, onWake);
+}
+
 class Demo {
 public:
   Demo(DemoSite& site, std::FILE* stream)
@@ -52,11 +88,13 @@ public:
     T3_TRY(killAndRestart());
     T3_TRY(watchUntil(watcher, [this] { return state_.finished; }));
     T3_LET(agentAfter, agentPid());
+    T3_LET(tree, context_.call("thread_tree", {{"threadId", threadId_}}, WithoutDaemon::Refuse));
     say("");
+    writeText(stream_, drawTree(tree) + '\n');
     T3_TRY(confirm(
         midReply && agentBefore != 0 && agentAfter == agentBefore,
         fmt::format("the same agent process (pid {}) worked before and after the kill", agentBefore)));
-    return confirmResults();
+    return confirmResults(arrayAt(tree, "tasks"));
   }
 
   [[nodiscard]] const Json& checks() const { return checks_; }
@@ -71,15 +109,14 @@ private:
     T3_LET(pid, site_.startDaemon());
     say(fmt::format("Made a throwaway repository, {}, and started a daemon (pid {}).",
                     site_.repository().string(), pid));
-    say("The scripted agent, which needs no account, will write a file in a new worktree and count.");
+    say("The scripted agent, which needs no account, will delegate two tasks and count. Each task has a");
+    say("worktree and a check, and one makes a typo.");
     say("");
-    const Json arguments{
-        {"projectPath", site_.repository().string()},
-        {"title", "Demo"},
-        {"message", fmt::format("@@write {} {}\n@@stream {} {}", fileName, fileText, pieces, pauseMs)},
-        {"modelSelection", {{"instanceId", "scripted"}}},
-        {"runtimeMode", "auto-accept-edits"},
-        {"workspaceStrategy", {{"type", "worktree"}, {"baseRef", "main"}, {"startFromOrigin", false}}}};
+    const Json arguments{{"projectPath", site_.repository().string()},
+                         {"title", "Demo"},
+                         {"message", parentScript()},
+                         {"modelSelection", {{"instanceId", "scripted"}}},
+                         {"runtimeMode", "full-access"}};
     T3_LET(launched, context_.call("t3_thread_launch", arguments, WithoutDaemon::Refuse));
     threadId_ = textAt(launched, "threadId");
     return {};
@@ -117,8 +154,12 @@ private:
 
   Result<std::int64_t> agentPid() const {
     T3_LET(status, context_.call("server_status", Json::object(), WithoutDaemon::Refuse));
-    const Json& agents = arrayAt(status, "agents");
-    return agents.empty() ? 0 : integerAt(agents[0], "pid").value_or(0);
+    for (const Json& agent : arrayAt(status, "agents")) {
+      if (textAt(agent, "threadId") == threadId_) {
+        return integerAt(agent, "pid").value_or(0);
+      }
+    }
+    return 0;
   }
 
   Result<> confirm(bool holds, const std::string& claim) {
@@ -131,16 +172,23 @@ private:
     return {};
   }
 
-  Result<> confirmResults() {
-    T3_LET(read, context_.call("t3_thread_read", {{"threadId", threadId_}}, WithoutDaemon::Refuse));
-    T3_TRY(confirm(integerAt(member(read, "thread"), "runCount") == 1, "the task completed as one run"));
+  Result<> confirmResults(const Json& tasks) {
     const std::string expected = expectedReply();
-    T3_TRY(confirm(trim(streamed_) == trim(expected) && trim(state_.reply.value_or("")) == trim(expected),
-                   fmt::format("all {} pieces of the reply were shown and stored once, in order", pieces)));
-    const std::string written =
-        readFile(Path(textAt(state_.workspace, "path")) / fileName, 4096).value_or("");
-    return confirm(trim(written) == fileText && !pathExists(site_.repository() / fileName),
-                   fmt::format("{} is in the worktree, and not in the main checkout", fileName));
+    T3_TRY(confirm(streamed_.starts_with(expected + "Woken"),
+                   fmt::format("all {} pieces of the reply were shown once, in order", pieces)));
+    for (const Chore& chore : chores) {
+      const auto task = std::ranges::find(
+          tasks, chore.title, [](const Json& one) -> std::string_view { return textAt(one, "title"); });
+      const bool mends = chore.firstTry != chore.text;
+      const std::string written = readFile(site_.repository() / chore.file, 4096).value_or("");
+      T3_TRY(
+          confirm(task != tasks.end() && textAt(*task, "status") == "completed" &&
+                      integerAt(member(*task, "verification"), "attempts") == (mends ? 2 : 1) &&
+                      trim(written) == chore.text,
+                  fmt::format("{} {}, and its {} is in the parent's checkout", chore.title,
+                              mends ? "failed its check, mended the typo" : "passed its check", chore.file)));
+    }
+    return {};
   }
 
   DemoSite& site_;
@@ -176,7 +224,7 @@ Result<ExitCode> runDemo(const Context& context) {
   } else {
     printText(
         "\nAll of it is removed again. With Claude Code or Codex installed, try this in a repository:\n\n"
-        "  t3 thread start . \"fix the flaky test\" --new-worktree --follow");
+        "  t3 thread start . \"fix the flaky test\" --new-worktree --verify \"make test\" --follow");
   }
   return ExitCode::Success;
 }

@@ -1,8 +1,9 @@
-// `t3 thread show` and `t3 thread list`.
+// `t3 thread show`, `list` and `tree`.
 
 #include "../input.hpp"
 #include "../lookup.hpp"
 #include "../output.hpp"
+#include "../run_display.hpp"
 #include "commands.hpp"
 
 #include "t3/core/item.hpp"
@@ -171,6 +172,19 @@ Result<ExitCode> listThreads(const Context& context, const ListOptions& options)
   return ExitCode::Success;
 }
 
+Result<ExitCode> showTree(const Context& context, const std::string& id) {
+  T3_LET(tree, context.call("thread_tree", {{"threadId", id}}, WithoutDaemon::UseStore));
+  if (context.json) {
+    printJson(tree);
+    return ExitCode::Success;
+  }
+  printText(drawTree(tree));
+  if (flagAt(tree, "truncated")) {
+    printNote("There are more tasks than these. Ask for the tree of one of the children.");
+  }
+  return ExitCode::Success;
+}
+
 } // namespace
 
 Result<ExitCode> threadShowCommand(Parser& parser) {
@@ -186,6 +200,12 @@ Result<ExitCode> threadListCommand(Parser& parser) {
   parser.flag("--all", options.all, "The threads of every project");
   parser.flag("--archived", options.archived, "The archived threads instead");
   return parser.run([&](const Context& context) { return listThreads(context, options); });
+}
+
+Result<ExitCode> threadTreeCommand(Parser& parser) {
+  std::string thread;
+  parser.argument("thread", thread, threadHelp);
+  return parser.run([&](const Context& context) { return showTree(context, thread); });
 }
 
 } // namespace t3::cli

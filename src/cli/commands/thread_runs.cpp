@@ -21,6 +21,7 @@ struct SendOptions {
   ModelOptions model;
   ModeOptions modes;
   AttachOptions attach;
+  SchemaOption schema;
   std::optional<std::string> key;
   WaitOptions wait;
 };
@@ -35,6 +36,7 @@ Result<ExitCode> sendMessage(const Context& context, const SendOptions& options)
   Json modes = Json::object();
   T3_TRY(options.model.addTo(arguments));
   T3_TRY(options.modes.addTo(modes));
+  T3_TRY(options.schema.addTo(arguments));
   if (options.steer && options.restart) {
     return invalid("--steer and --restart both say what becomes of the running turn. Keep one.");
   }
@@ -60,7 +62,8 @@ Result<ExitCode> sendMessage(const Context& context, const SendOptions& options)
 /// Starts a daemon for a thread that needs one, and tells how to reach the thread from here on.
 Result<WatchTarget> reachThread(const Context& context, const std::string& id) {
   T3_LET(thread, findThread(context, id));
-  if (!thread.unfinished) {
+  T3_LET(summary, thread.unfinished ? Json() : readSummary(context, thread.id));
+  if (!thread.unfinished && integerAt(summary, "pendingTaskCount").value_or(0) == 0) {
     return WatchTarget{.threadId = thread.id, .policy = WithoutDaemon::UseStore};
   }
   T3_LET(daemon, findDaemon(context.layout));
@@ -122,7 +125,7 @@ Result<ExitCode> threadSendCommand(Parser& parser) {
   parser.flag("--build", options.modes.build, "Leave plan mode");
   parser.option("--key KEY", options.key, "Repeating the command with this key sends no second message");
   options.wait.declare(parser);
-  parser.refuse("--output-schema", "is not supported yet, so nothing was sent. Run the command without it.");
+  options.schema.declare(parser);
   return parser.run([&](const Context& context) { return sendMessage(context, options); });
 }
 

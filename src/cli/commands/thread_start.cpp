@@ -7,6 +7,7 @@
 #include "commands.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/core/modes.hpp"
 #include "t3/net/http.hpp"
 
 #include <fmt/format.h>
@@ -22,10 +23,13 @@ struct StartOptions {
   ModelOptions model;
   ModeOptions modes;
   AttachOptions attach;
+  SchemaOption schema;
   std::optional<std::string> worktree;
   bool newWorktree = false;
   bool fromOrigin = false;
   std::optional<std::string> branch;
+  std::optional<std::string> verify;
+  std::optional<std::string> sandbox;
   std::optional<std::string> key;
   WaitOptions wait;
   bool draft = false;
@@ -53,6 +57,18 @@ Result<> addWorkspace(Json& arguments, const StartOptions& options) {
   return {};
 }
 
+Result<> addSafeguards(Json& arguments, const StartOptions& options) {
+  if (options.sandbox && !enumFromName<core::Sandbox>(*options.sandbox)) {
+    return invalid("--sandbox cannot be \"{}\". Use one of: {}.", ellipsize(*options.sandbox, 40),
+                   fmt::format("{}", fmt::join(enumNames(core::Sandbox{}), ", ")));
+  }
+  setIfGiven(arguments, "sandbox", options.sandbox);
+  if (options.verify) {
+    arguments["verify"]["command"] = *options.verify;
+  }
+  return {};
+}
+
 Result<Json> launchArguments(const Context& context, const StartOptions& options) {
   Json arguments = Json::object();
   if (!options.model.options.empty() && !options.model.provider && !options.model.model) {
@@ -60,7 +76,9 @@ Result<Json> launchArguments(const Context& context, const StartOptions& options
   }
   T3_TRY(options.model.addTo(arguments));
   T3_TRY(options.modes.addTo(arguments));
+  T3_TRY(options.schema.addTo(arguments));
   T3_TRY(addWorkspace(arguments, options));
+  T3_TRY(addSafeguards(arguments, options));
   if (options.title) {
     T3_TRY(checkTitle(*options.title));
     arguments["title"] = *options.title;
@@ -154,6 +172,9 @@ Result<ExitCode> printDraft(const Context& context, const StartOptions& options)
        {std::pair{"--wait", options.wait.wait}, std::pair{"--follow", options.wait.follow},
         std::pair{"--timeout", options.wait.timeout.has_value()}, std::pair{"--key", options.key.has_value()},
         std::pair{"--generate-title", options.generateTitle}, std::pair{"--from-origin", options.fromOrigin},
+        std::pair{"--verify", options.verify.has_value()},
+        std::pair{"--sandbox", options.sandbox.has_value()},
+        std::pair{"--output-schema", options.schema.file.has_value()},
         std::pair{"--attach", !options.attach.files.empty()}}) {
     if (given) {
       return invalid("--draft only prints a link, which cannot carry {}. Keep one of the two.", flag);
@@ -184,12 +205,15 @@ Result<ExitCode> threadStartCommand(Parser& parser) {
                 "Work in a new worktree, from this branch, tag or commit");
   parser.flag("--from-origin", options.fromOrigin, "Fetch first, and start from the remote's REF");
   parser.option("--branch NAME", options.branch, "The new worktree's branch");
+  parser.option("--verify COMMAND", options.verify,
+                "A check that must pass; the agent gets two tries to mend a failure");
+  parser.option("--sandbox KIND", options.sandbox,
+                "What the kernel lets it write: none, workspace or read-only");
   parser.option("--key KEY", options.key, "Repeating the command with this key starts no second thread");
   parser.flag("--draft", options.draft, "Start nothing, and print a link to a filled-in composer");
   options.wait.declare(parser);
-  for (const char* flag : {"--verify", "--sandbox", "--place", "--output-schema"}) {
-    parser.refuse(flag, "is not supported yet, so nothing was started. Run the command without it.");
-  }
+  options.schema.declare(parser);
+  parser.refuse("--place", "is not supported yet, so nothing was started. Run the command without it.");
   return parser.run([&](const Context& context) {
     return options.draft ? printDraft(context, options) : startThread(context, options);
   });
