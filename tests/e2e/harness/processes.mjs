@@ -33,8 +33,12 @@ function statFields(pid) {
   return stat.slice(stat.lastIndexOf(")") + 2).split(" ");
 }
 
-/** A zombie counts as dead: whether it is reaped is up to the machine's init. */
-export const isAlive = (pid) => !["", "Z", "X"].includes(statFields(pid)[0]);
+/** A zombie counts as dead once its other threads, which keep its locks, are gone. Init may never reap it. */
+export function isAlive(pid) {
+  const { 0: state, 17: threads } = statFields(pid);
+  return !["", "Z", "X"].includes(state) || Number(threads) > 1;
+}
+
 export const parentOf = (pid) => Number(statFields(pid)[1]);
 export const argvOf = (pid) => readProc(pid, "cmdline").split("\0").slice(0, -1);
 export const environmentOf = (pid) => readProc(pid, "environ").split("\0");
