@@ -2,7 +2,7 @@
 # What the scripts share. They source it after changing to the top of the checkout.
 
 build_packages=(
-  ccache clang-19 cmake git mold ninja-build pkg-config
+  bubblewrap ccache clang-19 cmake git mold ninja-build pkg-config
   catch2 libboost1.81-dev libcli11-dev libfmt-dev libgit2-dev libspdlog-dev libsqlite3-dev libssl-dev
   libqrcodegencpp-dev libvalijson-dev nlohmann-json3-dev
 )

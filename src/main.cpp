@@ -1,6 +1,8 @@
 #include "t3/agent/scripted_agent.hpp"
 #include "t3/cli/cli.hpp"
+#include "t3/engine/sandbox.hpp"
 #include "t3/ops/operations.hpp"
+#include "t3/process/bubblewrap.hpp"
 #include "t3/process/keeper.hpp"
 
 #include <string_view>
@@ -11,6 +13,12 @@ int main(int argc, char** argv) {
   // These run often or stay long, so they do not pay for a parser.
   if (first == "keep") {
     return t3::process::runKeeper(commandLine.subspan(2));
+  }
+  if (first == "confine") {
+    return t3::engine::runConfine(commandLine.subspan(2));
+  }
+  if (first == "confined") {
+    return t3::process::runConfined(commandLine.subspan(2));
   }
   if (first == "agent") {
     return t3::agent::runScriptedAgent();

@@ -35,6 +35,7 @@ Callback<> LiveThread::withJob(Callback<JobHost&> action) {
 }
 
 void LiveThread::carryOut(core::StartTurn effect) {
+  shareAttachments(shared_.layout, state_.thread, effect.attachments);
   attach(effect.prompt, effect.attachments, shared_.layout);
   if (effect.handoffBefore) {
     effect.prompt.text =
@@ -44,6 +45,7 @@ void LiveThread::carryOut(core::StartTurn effect) {
 }
 
 void LiveThread::carryOut(core::SteerTurn effect) {
+  shareAttachments(shared_.layout, state_.thread, effect.attachments);
   attach(effect.prompt, effect.attachments, shared_.layout);
   agent_->tell([&](Conversation& conversation, Output& out) { conversation.steer(effect.prompt, out); });
 }
@@ -72,7 +74,9 @@ Result<process::Command> LiveThread::equip(process::Command command, const core:
     command.environment["T3_MCP_TOKEN_FILE"] = (folder / "token").string();
     command.environment["T3_MCP_URL"] = shared_.toolsUrl();
   }
-  return confined ? confine({shared_.layout, thread, folder, provider}, std::move(command)) : command;
+  const Path worktrees = shared_.settings()->worktreesDirectory.value_or(shared_.layout.worktrees());
+  return confined ? confine({shared_.layout, thread, folder, provider, worktrees}, std::move(command))
+                  : command;
 }
 
 void LiveThread::carryOut(core::LaunchAgent effect) {

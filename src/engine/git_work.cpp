@@ -5,6 +5,7 @@
 #include "t3/base/log.hpp"
 #include "t3/base/text.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/git/confinement.hpp"
 #include "t3/git/snapshots.hpp"
 
 #include <algorithm>
@@ -21,6 +22,7 @@ struct Site {
   Project project;
   config::ThreadDefaults defaults;
   std::string subdirectory;
+  bool sandboxed = false;
 };
 
 std::vector<Script> setupScriptsOf(std::vector<Script> scripts) {
@@ -55,6 +57,8 @@ Result<Input> furnish(const Site& site, const WorktreePlan& plan) {
 Result<Input> prepare(const ThreadId& id, const Site& site, const PrepareWorktree& effect) {
   const WorktreePlan& plan = effect.plan;
   const Path root = site.project.workspaceRoot;
+  // An agent may have written the hooks, since their folder can be part of a checkout.
+  const git::WithoutHooks withoutHooks(!plan.trusted || site.sandboxed);
   if (!plan.baseCommit) {
     T3_TRY(git::checkNewBranch(root, plan.branch));
     T3_LET(base, git::resolveBase(root, {plan.baseRef, plan.startFromOrigin}));
@@ -105,10 +109,11 @@ Checkpoint blankCheckpoint(const ThreadId& id, const CheckpointOrder& order) {
           .checkout = order.folder};
 }
 
-Result<Input> takeCheckpoint(const ThreadId& id, const TakeCheckpoint& effect) {
+Result<Input> takeCheckpoint(const ThreadId& id, const TakeCheckpoint& effect, bool sandboxed) {
   T3_LET(checkout, git::locate(effect.order.folder));
-  // The root of a bare layout has no working files.
-  if (!checkout || checkout->top == checkout->commonDir) {
+  // The root of a bare layout has no working files, and a git folder that a sandbox made names its filters.
+  if (!checkout || checkout->top == checkout->commonDir ||
+      (sandboxed && git::liesInGitFolder(effect.order.folder))) {
     return CheckpointTaken{effect.order.turn};
   }
   Checkpoint checkpoint = blankCheckpoint(id, effect.order);
@@ -163,7 +168,9 @@ void GitWork::start(const Thread& thread, const std::string& subdirectory, Prepa
   std::string lane = effect.plan.repository;
   run(
       thread.id, Kind::Prepare, std::move(lane),
-      [id = thread.id, site = Site{*project, shared_.settings()->defaultsFor(project->id), subdirectory},
+      [id = thread.id,
+       site = Site{*project, shared_.settings()->defaultsFor(project->id), subdirectory,
+                   thread.sandbox != Sandbox::None},
        effect = std::move(effect)] { return prepare(id, site, effect); },
       [](const Error& error) { return WorktreeFailed{error.message}; });
 }
@@ -172,7 +179,9 @@ void GitWork::start(const Thread& thread, TakeCheckpoint effect) {
   const Checkpoint blank = blankCheckpoint(thread.id, effect.order);
   run(
       thread.id, Kind::Checkpoint, {},
-      [id = thread.id, effect = std::move(effect)] { return takeCheckpoint(id, effect); },
+      [id = thread.id, sandboxed = thread.sandbox != Sandbox::None, effect = std::move(effect)] {
+        return takeCheckpoint(id, effect, sandboxed);
+      },
       [blank](const Error& error) {
         CheckpointTaken taken{blank.turn, blank};
         taken.checkpoint->error = error.message;

@@ -1,14 +1,52 @@
 #include "t3/engine/sandbox.hpp"
 
-namespace t3::engine {
+#include "sandbox_plan.hpp"
 
-Result<> probeSandbox() {
-  return invalid("A sandbox cannot be enforced here. Leave it out.");
+#include "t3/base/hash.hpp"
+#include "t3/process/bubblewrap.hpp"
+
+namespace t3::engine {
+namespace {
+
+/// A client may choose a thread's id, so it is no name for a folder.
+Path attachmentsOf(const config::Layout& layout, const core::Thread& thread) {
+  return layout.attachments() / "threads" / toHex(sha256(thread.id.value)).substr(0, 32);
 }
 
-Result<process::Command> confine(const Confinement& /*confinement*/, process::Command command) {
-  T3_TRY(probeSandbox());
+} // namespace
+
+Result<> probeSandbox() {
+  return process::probeBubblewrap();
+}
+
+process::Command confine(const Confinement& confinement, process::Command command) {
+  const auto& [layout, thread, privateFolder, provider, worktrees] = confinement;
+  SandboxPlan plan{.base = layout.base,
+                   .worktrees = worktrees,
+                   .privateFolder = privateFolder,
+                   .attachments = attachmentsOf(layout, thread),
+                   .checkout = thread.worktreePath.value_or(command.cwd.string()),
+                   .writes = thread.sandbox == core::Sandbox::Workspace};
+  if (provider) {
+    plan.driver = provider->instance.driver;
+    plan.stateDirs = provider->instance.stateDirs;
+  }
+  command.argv.insert(command.argv.begin(), {process::ownProgram(), "confine", dumpJson(encode(plan))});
   return command;
+}
+
+void shareAttachments(const config::Layout& layout, const core::Thread& thread,
+                      const std::vector<core::Attachment>& attachments) {
+  if (thread.sandbox == core::Sandbox::None) {
+    return;
+  }
+  for (const core::Attachment& attachment : attachments) {
+    const Path folder = attachmentsOf(layout, thread) / attachment.id;
+    std::error_code ignored;
+    std::filesystem::create_directories(folder, ignored);
+    std::filesystem::create_hard_link(layout.attachments() / attachment.id / attachment.name,
+                                      folder / attachment.name, ignored);
+  }
 }
 
 } // namespace t3::engine

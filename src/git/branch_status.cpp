@@ -1,6 +1,7 @@
 #include "base.hpp"
 #include "names.hpp"
 #include "runner.hpp"
+#include "submodules.hpp"
 
 #include "t3/base/text.hpp"
 #include "t3/git/branches.hpp"
@@ -78,7 +79,8 @@ Result<> addLineCounts(const Runner& git, Changes& changes) {
   T3_LET(head, git.commitOf("HEAD"));
   T3_LET(tree, head ? *head : git.text({"hash-object", "-t", "tree", "--stdin"}));
   // Unlike `git diff`, this never refreshes the index.
-  T3_LET(lines, git.fields({"diff-index", "--numstat", "-z", "--find-renames", tree, "--"}));
+  T3_LET(lines, git.fields({"diff-index", "--numstat", "-z", "--find-renames", "--ignore-submodules=dirty",
+                            tree, "--"}));
   for (std::size_t at = 0; at < lines.size(); ++at) {
     const std::string& line = lines[at];
     const std::size_t tab = line.find('\t');
@@ -111,8 +113,12 @@ Result<Status> status(const Path& checkout) {
   }
   const Runner git{
       .folder = here.top, .options = {"--no-optional-locks"}, .timeout = std::chrono::minutes(2)};
-  T3_LET(lines,
-         git.fields({"status", "--porcelain=v2", "-z", "--branch", "--ahead-behind", "--renames", "-uall"}));
+  Names arguments{"status", "--porcelain=v2", "-z", "--branch", "--ahead-behind", "--renames", "-uall"};
+  T3_LET(foreign, hasForeignSubmodule(git));
+  if (foreign) {
+    arguments.emplace_back("--ignore-submodules=dirty");
+  }
+  T3_LET(lines, git.fields(arguments));
   Changes changes = readStatus(lines, here.top, result);
   T3_TRY(changes.empty() ? Result<>() : addLineCounts(git, changes));
   for (auto& [path, change] : changes) {

@@ -3,6 +3,7 @@
 #include "names.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/git/confinement.hpp"
 
 #include <algorithm>
 #include <array>
@@ -80,6 +81,9 @@ Result<process::Finished> runGitWith(const Path& folder, const Names& arguments,
   command.environment.merge(gitEnvironment());
   for (const std::string& setting : call.settings) {
     command.argv.insert(command.argv.end(), {"-c", setting});
+  }
+  if (WithoutHooks::inForce()) {
+    command.argv.insert(command.argv.end(), {"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"});
   }
   command.argv.insert(command.argv.end(), arguments.begin(), arguments.end());
   T3_LET(finished, process::run(command, call.run));

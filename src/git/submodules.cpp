@@ -193,6 +193,12 @@ Result<> checkCommitsExistElsewhere(const Path& folder, const Path& name, const 
   return checkCommitsExistElsewhere(folder / "modules", "", others);
 }
 
+bool isForeign(const Path& parent, const Path& submodule) {
+  const auto above = Runner{.folder = parent}.gitDir();
+  const auto own = Runner{.folder = submodule}.gitDir();
+  return !above || !own || !isInside(*own, *above / "modules");
+}
+
 Result<bool> hasChanges(const Runner& git, const std::string& commit,
                         const std::vector<IndexEntry>& entries) {
   T3_LET(head, git.commitOf("HEAD"));
@@ -211,7 +217,7 @@ Result<> surveyLevel(const Path& top, const std::string& prefix, const std::vect
     if (!entry.isSubmodule || !isRealFolder(top / path)) {
       continue;
     }
-    if (isRealFolder(top / path / ".git") || !isPresent(top / path / ".git")) {
+    if (!isPresent(top / path / ".git") || isForeign(top / prefix, top / path)) {
       // A repository that is all there, or files that git does not look at.
       T3_LET(children, childrenOf(top / path));
       if (!children.empty()) {
@@ -253,6 +259,14 @@ Result<std::vector<IndexEntry>> indexEntries(const Runner& git) {
                        .conflicted = line[tab - 1] != '0'});
   }
   return entries;
+}
+
+Result<bool> hasForeignSubmodule(const Runner& git) {
+  T3_LET(entries, indexEntries(git));
+  return std::ranges::any_of(entries, [&](const IndexEntry& entry) {
+    const Path folder = git.folder / entry.path;
+    return entry.isSubmodule && isPresent(folder / ".git") && isForeign(git.folder, folder);
+  });
 }
 
 Result<Names> checkOutSubmodules(const Repository& source, const Path& worktree, Submodules depth) {

@@ -16,6 +16,10 @@ struct IndexEntry {
 
 Result<std::vector<IndexEntry>> indexEntries(const Runner& git);
 
+/// Whether a submodule's git folder is not where git would put it. A sandboxed agent may have written its
+/// configuration, which `git status` would then obey.
+Result<bool> hasForeignSubmodule(const Runner& git);
+
 /// Takes each from a checkout of `source`'s repository that has its commit, or else from its URL. Gives why
 /// any could not be checked out.
 Result<Names> checkOutSubmodules(const Repository& source, const Path& worktree, Submodules depth);

@@ -2,6 +2,7 @@
 #include "folders.hpp"
 #include "names.hpp"
 #include "owned.hpp"
+#include "submodules.hpp"
 
 namespace t3::git {
 namespace {
@@ -31,6 +32,10 @@ Result<> checkIsSaved(const Owned& owned) {
 }
 
 Result<bool> hasUncommittedWork(const Runner& git) {
+  T3_LET(foreign, hasForeignSubmodule(git));
+  if (foreign) {
+    return true;
+  }
   T3_LET(changes,
          git.text({"--no-optional-locks", "status", "--porcelain", "-unormal", "--ignore-submodules=none"}));
   T3_LET(detached,

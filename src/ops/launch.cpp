@@ -59,8 +59,7 @@ bool hasFullAccess(const auth::Caller& caller) {
 /// The scripts of t3.json do not count, since an agent can write that file.
 bool needsNoApproval(Engine& engine, const core::Project& project, const Launch& launch) {
   const auto isIt = [&](const core::Script& script) { return trim(script.command) == launch.check->command; };
-  const bool isPerson = !launch.caller.ceiling && !launch.caller.statusOnly;
-  return isPerson || (launch.caller.ceiling && hasFullAccess(launch.caller)) ||
+  return (hasFullAccess(launch.caller) && !launch.caller.statusOnly) ||
          std::ranges::any_of(project.scripts, isIt) ||
          std::ranges::any_of(engine.settings()->defaultsFor(project.id).defaultProjectScripts, isIt);
 }
@@ -263,6 +262,7 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
                        .worktreePath = owner.otherCheckout};
   }
   T3_CO_LET(workspace, co_await chooseWorkspace(engine, currentProject(), launch, creator, title));
+  fitToSandbox(workspace, setup.sandbox, launch.strategy && launch.strategy->branch);
 
   // Another launch may have registered the folder meanwhile.
   const core::Project project = currentProject();

@@ -40,4 +40,7 @@ Task<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project proj
                                       std::optional<WorkspaceStrategy> strategy, std::string title,
                                       BaseCheck check);
 
+/// Gives a new worktree's branch a name that its sandbox can commit to, or warns that the `named` one is not.
+void fitToSandbox(Workspace& workspace, core::Sandbox sandbox, bool named);
+
 } // namespace t3::ops

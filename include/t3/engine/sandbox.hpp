@@ -4,6 +4,8 @@
 #include "t3/core/thread.hpp"
 #include "t3/engine/providers.hpp"
 
+#include <span>
+
 namespace t3::engine {
 
 /// Says why this machine cannot enforce a sandbox, if it cannot. Blocks.
@@ -16,9 +18,18 @@ struct Confinement {
   Path privateFolder;
   /// Empty for a setup script or a check.
   std::optional<Provider> provider;
+  /// Where the settings put new worktrees.
+  Path worktrees;
 };
 
 /// The same command inside the thread's sandbox, which is not None. Its `cwd` is the thread's folder.
-Result<process::Command> confine(const Confinement& confinement, process::Command command);
+process::Command confine(const Confinement& confinement, process::Command command);
+
+/// Lets the thread's sandbox, if it has one, read these under their usual paths.
+void shareAttachments(const config::Layout& layout, const core::Thread& thread,
+                      const std::vector<core::Attachment>& attachments);
+
+/// The whole of `t3 confine`, which `confine` puts before a command; `arguments` are those after "confine".
+int runConfine(std::span<char*> arguments);
 
 } // namespace t3::engine

@@ -1,0 +1,158 @@
+#include "t3/process/mounts.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <sstream>
+
+namespace t3::process {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int maxLinks = 40;
+
+bool holds(const Path& folder, const Path& path) {
+  return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+} // namespace
+
+Path resolved(const Path& path) {
+  std::error_code problem;
+  Path real = fs::weakly_canonical(path, problem);
+  real = problem ? path.lexically_normal() : real;
+  return real.has_filename() ? real : real.parent_path();
+}
+
+void Mounts::bind(const Path& path, Kind kind) {
+  if (const Path real = resolved(path); pathExists(real)) {
+    rules_[real] = {kind, real};
+  }
+}
+
+void Mounts::show(const Path& path) {
+  bind(path, Kind::ReadOnly);
+}
+
+void Mounts::allowWriting(const Path& path) {
+  bind(path, Kind::Writable);
+}
+
+void Mounts::substitute(const Path& folder, const Path& source, bool writable) {
+  rules_[resolved(folder)] = {writable ? Kind::Writable : Kind::ReadOnly, source};
+}
+
+void Mounts::cover(const Path& folder, Kind kind) {
+  if (const Path real = resolved(folder); isFolder(real) && real.has_relative_path()) {
+    std::erase_if(rules_, [&](const auto& rule) { return holds(real, rule.first); });
+    rules_[real] = {kind, {}};
+  }
+}
+
+void Mounts::hide(const Path& folder) {
+  cover(folder, Kind::Hidden);
+}
+
+void Mounts::makeScratch(const Path& folder) {
+  cover(folder, Kind::Scratch);
+}
+
+void Mounts::hideSockets() {
+  // A read-only mount does not stop connect().
+  std::istringstream table(readFile("/proc/net/unix", 64U << 20U).value_or(""));
+  for (std::string line; std::getline(table, line);) {
+    const std::size_t start = line.find(" /");
+    const Path socket = start == std::string::npos ? Path() : resolved(line.substr(start + 1));
+    if (std::error_code ignored;
+        fs::is_socket(socket, ignored) && !isCovered(socket) && !isWritable(socket)) {
+      rules_[socket] = {Kind::ReadOnly, "/dev/null"};
+    }
+  }
+}
+
+void Mounts::guard(const Path& path) {
+  if (isWritable(path)) {
+    show(path);
+  }
+}
+
+void Mounts::reveal(const Path& path) {
+  Path reached = "/";
+  std::deque<Path> rest(path.begin(), path.end());
+  for (int links = 0; !rest.empty() && links < maxLinks;) {
+    const Path next = (reached / rest.front()).lexically_normal();
+    rest.pop_front();
+    std::error_code notLink;
+    const Path target = fs::read_symlink(next, notLink);
+    const auto& [folder, rule] = ruleFor(next);
+    if (notLink) {
+      reached = next.has_filename() ? next : next.parent_path();
+      if (folder != reached && (rule.kind == Kind::Scratch || (rule.kind == Kind::Hidden && rest.empty()))) {
+        show(reached);
+      }
+      continue;
+    }
+    if (isCovered(next)) {
+      rules_[next] = {Kind::Link, target};
+    }
+    rest.insert(rest.begin(), target.begin(), target.end());
+    ++links;
+  }
+}
+
+const Mounts::Rules::value_type& Mounts::ruleFor(const Path& real) const {
+  for (Path above = real; above.has_relative_path(); above = above.parent_path()) {
+    if (const auto found = rules_.find(above); found != rules_.end()) {
+      return *found;
+    }
+  }
+  return *rules_.begin();
+}
+
+bool Mounts::isCovered(const Path& real) const {
+  const Kind kind = ruleFor(real).second.kind;
+  return kind == Kind::Hidden || kind == Kind::Scratch;
+}
+
+bool Mounts::isWritable(const Path& path) const {
+  const auto& [folder, rule] = ruleFor(resolved(path));
+  return rule.kind == Kind::Writable && rule.source == folder;
+}
+
+/// A mount point cannot be renamed, but a folder above it could be, and another put in its place.
+Mounts::Rules Mounts::withParentsPinned() const {
+  Rules pinned = rules_;
+  for (const auto& rule : rules_) {
+    for (Path above = rule.first.parent_path(); above.has_relative_path() && isWritable(above);
+         above = above.parent_path()) {
+      pinned.try_emplace(above, Rule{Kind::Writable, above});
+    }
+  }
+  return pinned;
+}
+
+std::vector<std::string> Mounts::arguments() const {
+  std::vector<std::string> all;
+  std::vector<std::string> afterwards;
+  for (const auto& [path, rule] : withParentsPinned()) {
+    if (rule.source.empty()) {
+      all.insert(all.end(), {"--tmpfs", path});
+    } else if (rule.kind != Kind::Link || isCovered(path.parent_path())) {
+      const char* option = rule.kind == Kind::Link       ? "--symlink"
+                           : rule.kind == Kind::Writable ? "--bind"
+                                                         : "--ro-bind";
+      all.insert(all.end(), {option, rule.source, path});
+    }
+    if (rule.kind == Kind::Hidden) {
+      afterwards.insert(afterwards.end(), {"--remount-ro", path});
+    }
+    if (!path.has_relative_path()) {
+      // Root needs no capability to write the kernel's settings.
+      all.insert(all.end(), {"--dev", "/dev", "--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys"});
+    }
+  }
+  all.insert(all.end(), afterwards.begin(), afterwards.end());
+  return all;
+}
+
+} // namespace t3::process
