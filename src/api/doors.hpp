@@ -12,6 +12,14 @@ Handled serveMetrics(const Visit& visit, std::string_view);
 // mcp.cpp
 Handled serveMcp(const Visit& visit, std::string_view);
 
+// oauth.cpp
+Handled describeResource(const Visit& visit, std::string_view);
+Handled describeAuthorizationServer(const Visit& visit, std::string_view);
+Handled registerClient(const Visit& visit, std::string_view);
+Handled askConsent(const Visit& visit, std::string_view);
+Handled takeConsent(const Visit& visit, std::string_view);
+Handled issueMcpToken(const Visit& visit, std::string_view);
+
 // sign_in.cpp
 Handled describeSession(const Visit& visit, std::string_view);
 Handled exchangeToken(const Visit& visit, std::string_view);

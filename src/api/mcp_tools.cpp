@@ -1,6 +1,7 @@
 #include "mcp_tools.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/ops/result_schemas.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -11,6 +12,7 @@ Json describe(const ops::AgentTool& tool) {
   return {{"name", tool.operation.name},
           {"description", tool.description},
           {"inputSchema", ops::argumentSchema(tool.operation)},
+          {"outputSchema", ops::resultSchema(tool.operation.name)},
           {"annotations",
            {{"readOnlyHint", tool.readOnly},
             {"destructiveHint", tool.destructive},

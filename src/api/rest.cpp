@@ -1,5 +1,7 @@
 #include "doors.hpp"
 
+#include "t3/ops/result_schemas.hpp"
+
 #include <nlohmann/json.hpp>
 
 namespace t3::api {
@@ -11,13 +13,14 @@ Json jsonContent(Json schema) {
 
 Json describe(const ops::Description& operation) {
   const Json failure = {{"$ref", "#/components/schemas/Failure"}};
-  return {{"operationId", operation.name},
-          {"summary", operation.summary},
-          {"x-t3d-scope", nameOf(scopeFor(operation.right))},
-          {"requestBody", {{"content", jsonContent(ops::argumentSchema(operation))}}},
-          {"responses",
-           {{"200", {{"description", "The result"}, {"content", jsonContent({{"type", "object"}})}}},
-            {"default", {{"description", "A failure"}, {"content", jsonContent(failure)}}}}}};
+  return {
+      {"operationId", operation.name},
+      {"summary", operation.summary},
+      {"x-t3d-scope", nameOf(scopeFor(operation.right))},
+      {"requestBody", {{"content", jsonContent(ops::argumentSchema(operation))}}},
+      {"responses",
+       {{"200", {{"description", "The result"}, {"content", jsonContent(ops::resultSchema(operation.name))}}},
+        {"default", {{"description", "A failure"}, {"content", jsonContent(failure)}}}}}};
 }
 
 /// "activeRuns" gives "t3d_active_runs".

@@ -42,6 +42,13 @@ constexpr std::array routes{
     Route{"GET", "/api/v1/openapi.json", serveOpenApi, Errors::Ours},
     Route{"POST", "/api/v1/*", callOperation, Errors::Ours},
     Route{"POST", "/mcp", serveMcp, Errors::Ours},
+    Route{"GET", "/.well-known/oauth-protected-resource", describeResource, Errors::Ours},
+    Route{"GET", "/.well-known/oauth-protected-resource/mcp", describeResource, Errors::Ours},
+    Route{"GET", "/.well-known/oauth-authorization-server", describeAuthorizationServer, Errors::Ours},
+    Route{"POST", "/oauth/mcp/register", registerClient, Errors::Ours},
+    Route{"GET", "/oauth/mcp/authorize", askConsent, Errors::Ours},
+    Route{"POST", "/oauth/mcp/authorize", takeConsent, Errors::Ours},
+    Route{"POST", "/oauth/mcp/token", issueMcpToken, Errors::Ours},
     Route{"GET", "/healthz", serveHealth, Errors::Ours},
     Route{"GET", "/metrics", serveMetrics, Errors::Ours},
     Route{"GET", "/pair", explainPairing, Errors::Ours},
@@ -126,6 +133,17 @@ void route(ops::Services& services, const std::shared_ptr<net::Exchange>& exchan
     visit.respondJson({{"code", "not_found"},
                        {"message", "There is nothing here. GET /api/v1/openapi.json lists the operations."}},
                       404);
+  }
+}
+
+void routeAgent(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange) {
+  const Visit visit{services, exchange};
+  const std::string& path = visit.request().path;
+  if (visit.hasThreadToken() && (path == "/mcp" || path.starts_with("/api/v1/"))) {
+    route(services, exchange);
+  } else {
+    visit.respondError({ErrorCode::CapabilityDenied,
+                        "This port is for the daemon's own agents. `t3 status` shows the address to use."});
   }
 }
 

@@ -30,6 +30,7 @@ constexpr std::array commands{
     Command{"thread send", "Send a thread another message", threadSendCommand},
     Command{"thread show", "Print a thread's state and latest messages", threadShowCommand},
     Command{"thread list", "List a project's threads, newest first", threadListCommand},
+    Command{"thread tree", "Print the tasks that a thread has delegated, and theirs", threadTreeCommand},
     Command{"thread wait", "Wait for a thread's latest run, and print its reply", threadWaitCommand},
     Command{"thread watch", "Show a thread's latest run as it happens", threadWatchCommand},
     Command{"thread stop", "Stop a thread's agent, and hold its queued messages", threadStopCommand},
@@ -81,6 +82,8 @@ constexpr std::array commands{
     Command{"stop", "Stop the daemon and its agents", stopCommand},
     Command{"events", "Print the event log, one JSON object a line", eventsCommand},
     Command{"call", "Call any operation, with JSON in and out", callCommand},
+    Command{"mcp", "Serve the agents' tools over stdio, to an outside agent", mcpCommand},
+    Command{"acp-mcp-call", "Call one of the agents' tools from a shell", acpMcpCallCommand},
 };
 
 /// T3 Code's commands that t3d leaves out, and what to do instead.

@@ -1,5 +1,6 @@
 #include "daemon.hpp"
 
+#include "endpoint.hpp"
 #include "input.hpp"
 
 #include "t3/api/router.hpp"
@@ -9,11 +10,13 @@
 #include "t3/config/server_runtime.hpp"
 #include "t3/net/addresses.hpp"
 #include "t3/net/client.hpp"
+#include "t3/process/keeper.hpp"
 #include "t3/store/lock.hpp"
 
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 namespace t3::cli {
@@ -23,6 +26,15 @@ enum class Ending { Stop, StopKeepingAgents, Restart };
 
 bool isWildcard(const std::string& host) {
   return host == "0.0.0.0" || host == "::";
+}
+
+std::optional<std::uint16_t> portIn(const Path& file) {
+  const auto port = parseNumber("port", trim(readFile(file, 16).value_or("")), UINT16_MAX, 1);
+  return port ? std::optional(static_cast<std::uint16_t>(*port)) : std::nullopt;
+}
+
+Result<> notePort(const Path& file, std::uint16_t port) {
+  return portIn(file) == port ? Result<>() : replaceFile(file, std::to_string(port), Durability::Unsynced);
 }
 
 /// The file may hold the key too, which must not be copied.
@@ -42,6 +54,7 @@ public:
     process::cancelRuns();
     net::cancelFetches();
     server_.reset();
+    agentServer_.reset();
     loop_.abandonWork();
   }
 
@@ -54,10 +67,13 @@ public:
     T3_LET(token, auth::loadOwnerToken(layout));
     services_.emplace(*engine_, std::move(token), this);
     T3_TRY(listen());
+    T3_LET(agentPort, listenForAgents());
+    T3_TRY(notePort(layout.lastPort(), port_));
+    T3_TRY(notePort(agentPortFile(), agentPort));
     T3_TRY(options_.tls ? publishCertificate(options_.tls->certificate, layout.certificate()) : Result<>());
     loop_.onSignals({SIGTERM, SIGINT, SIGHUP},
                     [this](int signal) { end(signal == SIGHUP ? Ending::StopKeepingAgents : Ending::Stop); });
-    engine_->setLocalOrigin(origin());
+    engine_->setLocalOrigin(fmt::format("http://127.0.0.1:{}", agentPort));
     T3_TRY(engine_->start());
 
     Result<> announced;
@@ -104,6 +120,8 @@ private:
     return options_.host.value_or(options_.lan ? "0.0.0.0" : "127.0.0.1");
   }
 
+  [[nodiscard]] Path agentPortFile() const { return options_.layout.runtime() / "agent-port"; }
+
   [[nodiscard]] std::string originAt(const std::string& address) const {
     return fmt::format("{}://{}:{}", options_.tls ? "https" : "http",
                        address.contains(':') ? "[" + address + "]" : address, port_);
@@ -112,7 +130,6 @@ private:
   /// Without a port of its own, it takes the one that it had last, so that clients find it again.
   Result<> listen() {
     const std::uint16_t named = options_.port.value_or(0);
-    const Path portFile = options_.layout.lastPort();
     const std::uint16_t last = lastPort(options_.layout).value_or(0);
     const auto tryPort = [&](std::uint16_t number) {
       return net::Server::listen(
@@ -133,7 +150,37 @@ private:
     }
     server_ = std::move(*server);
     port_ = server_->port();
-    return port_ == last ? Result<>() : replaceFile(portFile, std::to_string(port_), Durability::Unsynced);
+    return {};
+  }
+
+  /// Agents get plain HTTP on 127.0.0.1, and keep the port for as long as they live. Where the
+  /// daemon's own port is not that, they have a second one.
+  Result<std::uint16_t> listenForAgents() {
+    const std::uint16_t last = portIn(agentPortFile()).value_or(0);
+    const bool inUse = last != 0 && hasLiveAgents(options_.layout);
+    const bool ownWillDo = !options_.tls && (host() == "127.0.0.1" || host() == "0.0.0.0");
+    const auto open = [&](std::uint16_t number) -> Result<std::uint16_t> {
+      if (ownWillDo && (number == 0 || number == port_)) {
+        return port_;
+      }
+      T3_LET(server, net::Server::listen(loop_.io(), {.port = number}, [this](const auto& exchange) {
+               api::routeAgent(*services_, exchange);
+             }));
+      agentServer_ = std::move(server);
+      return agentServer_->port();
+    };
+    auto taken = open(inUse || !ownWillDo ? last : 0);
+    if (!taken && inUse && !options_.port) {
+      return invalid("Port {}, by which running agents reach their tools, is taken. Free it, or run `t3 "
+                     "serve --port N` with another port to go on without it.",
+                     last);
+    }
+    if (!taken && inUse) {
+      log::error("Port {} is taken, so running agents cannot reach their tools. Stop their threads, and send "
+                 "to them again.",
+                 last);
+    }
+    return taken ? std::move(taken) : open(0);
   }
 
   Task<Result<>> announce() {
@@ -169,9 +216,20 @@ private:
       spawn(engine_->stop(ending_ != Ending::Stop), [this](bool /*settled*/) {
         // From here on a client waits for the next daemon, or finds that there is none.
         unlink(options_.layout.serverRuntime().c_str());
-        server_->drain([this] { loop_.stop(); });
+        draining_ = agentServer_ ? 2 : 1;
+        for (net::Server* server : {server_.get(), agentServer_.get()}) {
+          if (server != nullptr) {
+            server->drain([this] { onDrained(); });
+          }
+        }
       });
     });
+  }
+
+  void onDrained() {
+    if (--draining_ == 0) {
+      loop_.stop();
+    }
   }
 
   const ServeOptions& options_;
@@ -180,17 +238,28 @@ private:
   std::optional<ops::Services> services_;
   std::uint16_t port_ = 0;
   std::unique_ptr<net::Server> server_;
+  std::unique_ptr<net::Server> agentServer_;
+  int draining_ = 0;
   std::optional<Ending> ending_;
 };
 
 } // namespace
 
 std::optional<std::uint16_t> lastPort(const config::Layout& layout) {
-  const auto port = parseNumber("port", trim(readFile(layout.lastPort(), 16).value_or("")), UINT16_MAX, 1);
-  return port ? std::optional(static_cast<std::uint16_t>(*port)) : std::nullopt;
+  return portIn(layout.lastPort());
+}
+
+bool hasLiveAgents(const config::Layout& layout) {
+  std::error_code noFolder;
+  return std::ranges::any_of(std::filesystem::directory_iterator(layout.agents(), noFolder),
+                             [](const auto& entry) { return process::keeperAlive(entry.path()); });
 }
 
 Result<> serve(const ServeOptions& options) {
+  if (inAgentShell(options.layout)) {
+    return fail(ErrorCode::CapabilityDenied, "Only a person may start this daemon, and this is an agent's "
+                                             "shell. Ask the user, or give another --base-dir.");
+  }
   // A closed client or a full disk must be an error, not the end of the daemon.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -13,6 +13,8 @@ inline constexpr std::uint16_t preferredPort = 3773;
 /// The port that this data directory's daemon had last.
 std::optional<std::uint16_t> lastPort(const config::Layout& layout);
 
+bool hasLiveAgents(const config::Layout& layout);
+
 struct ServeOptions {
   config::Layout layout;
   std::optional<std::uint16_t> port;

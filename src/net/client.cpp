@@ -2,7 +2,8 @@
 
 #include "head.hpp"
 #include "tls.hpp"
-#include "url.hpp"
+
+#include "t3/net/url.hpp"
 
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>

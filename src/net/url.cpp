@@ -1,4 +1,4 @@
-#include "url.hpp"
+#include "t3/net/url.hpp"
 
 #include "t3/base/text.hpp"
 

@@ -35,6 +35,16 @@ Task<Result<auth::Issued>> issue(Call& call, CredentialKind kind, std::vector<Sc
   if (grant.scopes.empty()) {
     co_return invalid("scopes is empty. Name a scope, such as orchestration:read, or leave it out.");
   }
+  if (const auto access = call.get<std::string>("access")) {
+    if (call.arguments.contains("scopes")) {
+      co_return invalid("access and scopes both say what it may do. Keep one.");
+    }
+    auth::Grant forMcp = auth::mcpGrant(*access);
+    forMcp.statusOnly = statusOnly;
+    forMcp.client = grant.client;
+    forMcp.subject = grant.subject;
+    grant = std::move(forMcp);
+  }
   if (call.arguments.contains("ttlMs")) {
     grant.life = Duration(call.number("ttlMs", 0, longestLifeMs));
   }
@@ -54,16 +64,20 @@ Json codeView(const Credential& code) {
 }
 
 Json sessionView(const Call& call, const Credential& session) {
-  return {{"sessionId", session.id},
-          {"method", nameOf(session.kind)},
-          {"scopes", session.scopes},
-          {"statusOnly", session.statusOnly},
-          {"subject", session.subject},
-          {"client", encode(session.client)},
-          {"connected", call.services.authority.isConnected(session.id)},
-          {"issuedAt", formatTime(session.issuedAt)},
-          {"expiresAt", formatTime(session.expiresAt)},
-          {"lastConnectedAt", encode(session.lastConnectedAt)}};
+  Json view = {{"sessionId", session.id},
+               {"method", nameOf(session.kind)},
+               {"scopes", session.scopes},
+               {"statusOnly", session.statusOnly},
+               {"subject", session.subject},
+               {"client", encode(session.client)},
+               {"connected", call.services.authority.isConnected(session.id)},
+               {"issuedAt", formatTime(session.issuedAt)},
+               {"expiresAt", formatTime(session.expiresAt)},
+               {"lastConnectedAt", encode(session.lastConnectedAt)}};
+  if (session.kind == CredentialKind::McpToken) {
+    view["access"] = session.ceiling ? nameOf(*session.ceiling) : auth::readOnlyAccess;
+  }
+  return view;
 }
 
 Reply createCode(Call& call) {
@@ -112,6 +126,9 @@ Json grantArguments(bool session) {
       optional("label", text(256))};
   if (session) {
     properties.push_back(optional("subject", text(256)));
+    properties.push_back(
+        optional("access", choice(auth::accessNames()),
+                 "Makes it an outside agent's: for /mcp only, for 30 days, and with this ceiling."));
   }
   return object(std::move(properties));
 }

@@ -74,7 +74,7 @@ Result<Call> admit(Services& services, auth::Caller caller, const Description& o
   const bool alsoOperates = writes != nullptr && caller.may(operation.right) && writes(arguments);
   const Right right = alsoOperates ? Right::Operate : operation.right;
   if (const auth::Scope scope = scopeFor(right); !caller.may(right)) {
-    if (caller.ceiling) {
+    if (caller.ceiling && caller.may(Right::Read)) {
       return fail(ErrorCode::ScopeRequired,
                   "{} would change something, and this client is read-only. Connect again with more access.",
                   operation.name);

@@ -31,6 +31,7 @@ struct CodeOptions {
 struct SessionOptions {
   GrantOptions grant;
   std::optional<std::string> subject;
+  std::optional<std::string> access;
   bool tokenOnly = false;
 };
 
@@ -83,7 +84,10 @@ Json without(Json credential, std::initializer_list<const char*> keys) {
 std::string describeRights(const Json& credential) {
   const auto scopes = arrayAt(credential, "scopes").get<std::vector<std::string>>();
   const bool all = scopes.size() == auth::allScopes().size();
-  return (all ? "all scopes" : fmt::format("{}", fmt::join(scopes, " "))) +
+  const auto access = optionalTextAt(credential, "access");
+  return (access ? "MCP, " + *access
+          : all  ? "all scopes"
+                 : fmt::format("{}", fmt::join(scopes, " "))) +
          (flagAt(credential, "statusOnly") ? " (status only)" : "");
 }
 
@@ -154,6 +158,9 @@ Result<ExitCode> issueSession(const Context& context, const SessionOptions& opti
   T3_LET(arguments, grantArguments(options.grant));
   if (options.subject) {
     arguments["subject"] = *options.subject;
+  }
+  if (options.access) {
+    arguments["access"] = *options.access;
   }
   T3_LET(session, context.call("auth_session_issue", arguments, WithoutDaemon::UseStore));
   if (options.tokenOnly) {
@@ -245,6 +252,8 @@ Result<ExitCode> authPairingRevokeCommand(Parser& parser) {
 Result<ExitCode> authSessionIssueCommand(Parser& parser) {
   SessionOptions options;
   declareGrant(parser, options.grant, "all", "until it is idle for 30 days");
+  parser.option("--access ACCESS", options.access,
+                "For an outside agent, on /mcp only: read-only or a runtime mode");
   parser.option("--subject SUBJECT", options.subject, "Whom it is for");
   parser.flag("--token-only", options.tokenOnly, "Print nothing but the token");
   return parser.run([&](const Context& context) { return issueSession(context, options); });

@@ -17,6 +17,8 @@ Result<ExitCode> statusCommand(Parser& parser);
 
 Result<ExitCode> demoCommand(Parser& parser);
 Result<ExitCode> callCommand(Parser& parser);
+Result<ExitCode> mcpCommand(Parser& parser);
+Result<ExitCode> acpMcpCallCommand(Parser& parser);
 Result<ExitCode> eventsCommand(Parser& parser);
 Result<ExitCode> providerListCommand(Parser& parser);
 Result<ExitCode> usageCommand(Parser& parser);
@@ -44,6 +46,7 @@ Result<ExitCode> threadStartCommand(Parser& parser);
 Result<ExitCode> threadSendCommand(Parser& parser);
 Result<ExitCode> threadShowCommand(Parser& parser);
 Result<ExitCode> threadListCommand(Parser& parser);
+Result<ExitCode> threadTreeCommand(Parser& parser);
 Result<ExitCode> threadWaitCommand(Parser& parser);
 Result<ExitCode> threadWatchCommand(Parser& parser);
 Result<ExitCode> threadStopCommand(Parser& parser);

@@ -1,9 +1,8 @@
 // `t3 status`, `t3 restart` and `t3 stop`.
 
+#include "../daemon.hpp"
 #include "../output.hpp"
 #include "commands.hpp"
-
-#include "t3/process/keeper.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -88,12 +87,6 @@ Result<ExitCode> restartDaemon(const Context& context) {
   T3_LET(status, readStatus(context, old ? WithoutDaemon::Refuse : context.needingDaemon()));
   context.report(status, describeDaemon(status));
   return ExitCode::Success;
-}
-
-bool hasLiveAgents(const config::Layout& layout) {
-  std::error_code noFolder;
-  return std::ranges::any_of(std::filesystem::directory_iterator(layout.agents(), noFolder),
-                             [](const auto& entry) { return process::keeperAlive(entry.path()); });
 }
 
 /// Agents that outlived their daemon get a new one, which can end them and record that it did.

@@ -1,0 +1,147 @@
+// OAuth's code flow, by which an outside agent gets a token for /mcp.
+
+#include "consent_page.hpp"
+#include "doors.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+namespace t3::api {
+namespace {
+
+/// Anyone can send these requests, so they are kept small.
+constexpr std::size_t maxBodyBytes = 16U << 10U;
+
+std::string_view bodyOf(const Visit& visit) {
+  return std::string_view(visit.request().body).substr(0, maxBodyBytes);
+}
+
+void refuse(const Visit& visit, std::string_view code, std::string_view description) {
+  visit.respondJson({{"error", code}, {"error_description", description}}, 400);
+}
+
+void sendBack(const Visit& visit, const AuthorizationRequest& request, std::string_view name,
+              std::string_view value) {
+  std::string location =
+      fmt::format("{}{}{}={}&iss={}", request.redirectUri, request.redirectUri.contains('?') ? '&' : '?',
+                  name, value, net::percentEncode(visit.origin()));
+  if (request.state) {
+    location += "&state=" + net::percentEncode(*request.state);
+  }
+  visit.respond({303, {{"location", std::move(location)}}});
+}
+
+Task<Result<std::string>> approve(const Visit& visit, const AuthorizationRequest& request, std::string code) {
+  auth::Authority& authority = visit.services.authority;
+  auth::Grant grant = auth::mcpGrant(request.access);
+  grant.client = {.label = request.client.name, .deviceType = "bot"};
+  if (!code.empty()) {
+    co_return co_await authority.authorizeByCode(std::move(code), visit.request().peer, std::move(grant),
+                                                 request.binding);
+  }
+  const auto session = visit.authenticate();
+  if (!session || session->kind != auth::CredentialKind::BrowserCookie) {
+    co_return fail(ErrorCode::Unauthenticated, "This browser is not signed in. Enter a code from `t3 pair`.");
+  }
+  co_return authority.authorize(session->caller, std::move(grant), request.binding);
+}
+
+} // namespace
+
+Handled describeResource(const Visit& visit, std::string_view) {
+  visit.respondJson({{"resource", visit.origin() + "/mcp"},
+                     {"resource_name", "t3d"},
+                     {"authorization_servers", Json::array({visit.origin()})},
+                     {"bearer_methods_supported", Json::array({"header"})}});
+  co_return Result<>();
+}
+
+Handled describeAuthorizationServer(const Visit& visit, std::string_view) {
+  const std::string origin = visit.origin();
+  visit.respondJson({{"issuer", origin},
+                     {"authorization_endpoint", origin + "/oauth/mcp/authorize"},
+                     {"token_endpoint", origin + "/oauth/mcp/token"},
+                     {"registration_endpoint", origin + "/oauth/mcp/register"},
+                     {"response_types_supported", Json::array({"code"})},
+                     {"grant_types_supported", Json::array({"authorization_code"})},
+                     {"code_challenge_methods_supported", Json::array({"S256"})},
+                     {"token_endpoint_auth_methods_supported", Json::array({"none"})},
+                     {"authorization_response_iss_parameter_supported", true}});
+  co_return Result<>();
+}
+
+Handled registerClient(const Visit& visit, std::string_view) {
+  const auto metadata = parseJson(bodyOf(visit));
+  const auto client = OAuthClient::fromMetadata(metadata.value_or(Json()));
+  if (!metadata) {
+    refuse(visit, "invalid_client_metadata",
+           "The body is not JSON of under 16 KiB. Send the client's metadata.");
+  } else if (!client) {
+    refuse(visit, "invalid_redirect_uri", client.error().message);
+  } else {
+    Json record = client->metadata();
+    record["client_id"] = client->id();
+    record["token_endpoint_auth_method"] = "none";
+    record["grant_types"].push_back("authorization_code");
+    record["response_types"].push_back("code");
+    visit.respondJson(record, 201);
+  }
+  co_return Result<>();
+}
+
+// A bad request gets a page and no redirect: anyone may register any address to send people to.
+Handled askConsent(const Visit& visit, std::string_view) {
+  const auto request = AuthorizationRequest::read(visit.request().query, visit.origin());
+  visit.respond(request ? consentPage(*request, std::nullopt) : refusalPage(request.error()));
+  co_return Result<>();
+}
+
+Handled takeConsent(const Visit& visit, std::string_view) {
+  const net::Pairs form = net::parseForm(bodyOf(visit));
+  // The person's choice comes first, and so outweighs the client's wish.
+  net::Pairs fields = visit.request().query;
+  fields.emplace(fields.begin(), "access", net::valueOf(form, "access").value_or(auth::readOnlyAccess));
+  const auto request = visit.isSameOrigin()
+                           ? AuthorizationRequest::read(fields, visit.origin())
+                           : invalid("The form came from another site. Start again from your client.");
+  if (!request) {
+    visit.respond(refusalPage(request.error()));
+  } else if (net::valueOf(form, "decision") != "approve") {
+    sendBack(visit, *request, "error", "access_denied");
+  } else if (const auto code = co_await approve(visit, *request,
+                                                std::string(trim(net::valueOf(form, "code").value_or(""))))) {
+    sendBack(visit, *request, "code", *code);
+  } else {
+    visit.respond(consentPage(*request, code.error()));
+  }
+  co_return Result<>();
+}
+
+Handled issueMcpToken(const Visit& visit, std::string_view) {
+  const net::Pairs form = net::parseForm(bodyOf(visit));
+  if (net::valueOf(form, "grant_type") != "authorization_code") {
+    refuse(visit, "unsupported_grant_type", "grant_type must be authorization_code. Authorize again.");
+    co_return Result<>();
+  }
+  const auto binding = provenBinding(form);
+  if (!binding) {
+    refuse(visit, "invalid_request", binding.error().message);
+    co_return Result<>();
+  }
+  const auto issued = co_await visit.services.authority.redeem(
+      std::string(net::valueOf(form, "code").value_or("")), *binding);
+  if (!issued && issued.error().code == ErrorCode::Unauthenticated) {
+    refuse(visit, "invalid_grant", issued.error().message);
+    co_return Result<>();
+  }
+  T3_CO_TRY(issued);
+  visit.respondJson({{"access_token", issued->secret},
+                     {"token_type", "Bearer"},
+                     {"expires_in", std::chrono::floor<std::chrono::seconds>(auth::sessionLife).count()},
+                     {"scope", fmt::format("{}", fmt::join(issued->credential.scopes, " "))}});
+  co_return Result<>();
+}
+
+} // namespace t3::api

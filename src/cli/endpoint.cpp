@@ -1,0 +1,161 @@
+// Finds or starts the daemon, and chooses the credential for it.
+
+#include "endpoint.hpp"
+
+#include "t3/auth/caller.hpp"
+#include "t3/base/text.hpp"
+#include "t3/config/server_runtime.hpp"
+#include "t3/net/client.hpp"
+#include "t3/process/command.hpp"
+#include "t3/store/lock.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+namespace t3::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto startLimit = 45s;
+constexpr auto startPause = 2ms;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+bool isInside(const Path& file, const Path& folder) {
+  const Path relative = file.lexically_relative(folder);
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+std::string agentOrigin() {
+  const std::string url = variable("T3_MCP_URL");
+  return url.substr(0, url.rfind("/mcp"));
+}
+
+Result<Endpoint> agentEndpoint() {
+  const auto token = readFile(variable("T3_MCP_TOKEN_FILE"), 4096);
+  if (!token || agentOrigin().empty()) {
+    return fail(ErrorCode::Unauthenticated,
+                "This is an agent's shell, but T3_MCP_TOKEN_FILE or T3_MCP_URL leads nowhere. An agent's "
+                "credential ends with its process: run the command from a live one.");
+  }
+  return Endpoint{agentOrigin(), std::string(trim(*token))};
+}
+
+Result<Endpoint> ownerEndpoint(const config::Layout& layout, const RunningDaemon& daemon) {
+  T3_LET(token, auth::readOwnerToken(layout));
+  // Its certificate is for the name that other machines use, so it is known by its content.
+  return Endpoint{daemon.origin, std::move(token),
+                  daemon.origin.starts_with("https://")
+                      ? std::optional(readFile(layout.certificate(), 1U << 20U).value_or(""))
+                      : std::nullopt};
+}
+
+/// The last line that was added to a file after it had this size.
+std::string lastLineAfter(const Path& file, std::uintmax_t size) {
+  const std::string content = readFile(file, 64U << 20U).value_or("");
+  const std::string_view added =
+      trim(std::string_view(content).substr(std::min<std::size_t>(size, content.size())));
+  return cleanUtf8(added.substr(added.rfind('\n') + 1));
+}
+
+Result<RunningDaemon> startDaemon(const config::Layout& layout) {
+  constexpr int anotherDaemonWon = 78;
+  T3_TRY(layout.create());
+  const Path log = layout.logs() / "server.log";
+  std::error_code missing;
+  const std::uintmax_t logSize = std::filesystem::file_size(log, missing);
+  T3_LET(child, process::Background::start(
+                    {.argv = {process::ownProgram().string(), "serve", "--base-dir", layout.base.string()},
+                     .cwd = layout.base,
+                     .environment = process::currentEnvironment()},
+                    log));
+  for (const auto limit = Clock::now() + startLimit; Clock::now() < limit;
+       std::this_thread::sleep_for(startPause)) {
+    const auto exit = child.exitStatus();
+    T3_LET(daemon, findDaemon(layout));
+    if (daemon) {
+      if (daemon->pid == child.pid()) {
+        std::fputs(fmt::format("Started the t3 daemon (pid {}). `t3 stop` ends it.\n", daemon->pid).c_str(),
+                   stderr);
+      }
+      return *daemon;
+    }
+    if (exit) {
+      return fail(exit->code == anotherDaemonWon ? ErrorCode::Unavailable : ErrorCode::Internal,
+                  "The daemon did not start. {}", lastLineAfter(log, missing ? 0 : logSize));
+    }
+  }
+  return fail(ErrorCode::Internal, "The daemon did not start in time. See {}.", log.string());
+}
+
+} // namespace
+
+Result<net::Response> Endpoint::post(std::string_view path, std::string body, Duration patience,
+                                     net::Pairs headers) const {
+  headers.emplace_back("authorization", "Bearer " + token);
+  headers.emplace_back("content-type", "application/json");
+  return net::fetch({.method = "POST",
+                     .url = origin + std::string(path),
+                     .headers = std::move(headers),
+                     .body = std::move(body),
+                     .timeout = patience,
+                     .pinnedCertificate = certificate});
+}
+
+bool inAgentShell(const config::Layout& layout) {
+  const Path file = variable("T3_MCP_TOKEN_FILE");
+  // The directory may have been named through a link, which a sandbox may not let us follow.
+  std::error_code ignored;
+  return !file.empty() &&
+         (isInside(file, layout.base) || isInside(std::filesystem::weakly_canonical(file, ignored),
+                                                  std::filesystem::weakly_canonical(layout.base, ignored)));
+}
+
+Result<std::optional<RunningDaemon>> findDaemon(const config::Layout& layout) {
+  if (inAgentShell(layout)) {
+    return RunningDaemon{.origin = agentOrigin()};
+  }
+  for (const auto limit = Clock::now() + startLimit;; std::this_thread::sleep_for(startPause)) {
+    const auto pid = store::DataLock::daemonPid(layout.lock());
+    if (!pid) {
+      return std::nullopt;
+    }
+    if (const auto runtime = config::readServerRuntime(layout.serverRuntime());
+        runtime && runtime->pid == *pid) {
+      return RunningDaemon{*pid, runtime->origin, runtime->ownerId};
+    }
+    if (Clock::now() > limit) {
+      return fail(ErrorCode::Internal,
+                  "The daemon (pid {}) holds {} but does not serve. End it and try again.", *pid,
+                  layout.base.string());
+    }
+  }
+}
+
+Result<std::optional<Endpoint>> reachDaemon(const config::Layout& layout, WithoutDaemon policy) {
+  if (inAgentShell(layout)) {
+    return agentEndpoint();
+  }
+  T3_LET(daemon, findDaemon(layout));
+  if (daemon) {
+    return ownerEndpoint(layout, *daemon);
+  }
+  if (policy == WithoutDaemon::Refuse) {
+    return fail(ErrorCode::Unavailable, "No daemon is running in {}. Start one with `t3 serve`.",
+                layout.base.string());
+  }
+  if (policy == WithoutDaemon::UseStore) {
+    return std::nullopt;
+  }
+  T3_LET(started, startDaemon(layout));
+  return ownerEndpoint(layout, started);
+}
+
+} // namespace t3::cli

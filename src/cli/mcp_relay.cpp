@@ -1,0 +1,91 @@
+#include "mcp_relay.hpp"
+
+#include "endpoint.hpp"
+
+#include "t3/base/hash.hpp"
+#include "t3/base/random.hpp"
+#include "t3/ops/operations.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <thread>
+
+namespace t3::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Together they outlast a restart.
+constexpr int maxAttempts = 60;
+constexpr Duration retryPause = 250ms;
+
+/// What HTTP repeats of a message that names its version.
+net::Pairs headersFor(const Json& message) {
+  const Json& params = member(message, "params");
+  const auto version = optionalTextAt(member(params, "_meta"), "io.modelcontextprotocol/protocolVersion");
+  net::Pairs headers{{"accept", "application/json, text/event-stream"}};
+  if (version) {
+    headers.emplace_back("mcp-protocol-version", net::percentEncode(*version));
+    headers.emplace_back("mcp-method", "=?base64?" + toBase64(textAt(message, "method")) + "?=");
+    headers.emplace_back("mcp-name", "=?base64?" + toBase64(textAt(params, "name")) + "?=");
+  }
+  return headers;
+}
+
+Result<Endpoint> reach(const Context& context) {
+  // Calls that find no daemon at the same moment start one between them.
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  T3_LET(endpoint, reachDaemon(context.layout, context.needingDaemon()));
+  return std::move(endpoint).value();
+}
+
+Result<Json> post(const Endpoint& endpoint, const Json& message, bool readOnly) {
+  T3_LET(response, endpoint.post(readOnly ? "/mcp?access=read-only" : "/mcp", dumpJson(message), 24h,
+                                 headersFor(message)));
+  if (response.status == 202) {
+    return Json();
+  }
+  T3_LET(body, parseJson(response.body));
+  if (body.contains("jsonrpc")) {
+    return std::move(body);
+  }
+  return fail(response.status == 503 ? ErrorCode::Unavailable : ErrorCode::Internal, "{}",
+              textAt(body, "message"));
+}
+
+} // namespace
+
+McpMessage::McpMessage(Json message) : message_(std::move(message)) {
+  if (textAt(message_, "method") != "tools/call") {
+    return;
+  }
+  const Json& params = member(message_, "params");
+  const auto tools = ops::agentTools();
+  const auto tool = std::ranges::find(tools, textAt(params, "name"),
+                                      [](const ops::AgentTool& known) { return known.operation.name; });
+  const bool takesKey =
+      tool != tools.end() && member(params, "arguments").is_object() &&
+      member(ops::argumentSchema(tool->operation), "properties").contains("clientRequestId");
+  repeatable_ = takesKey || (tool != tools.end() && tool->readOnly);
+  if (takesKey && member(member(params, "arguments"), "clientRequestId").is_null()) {
+    message_["params"]["arguments"]["clientRequestId"] = randomUuid();
+  }
+}
+
+Result<Json> McpMessage::send(const Context& context, bool readOnly) const {
+  for (int attempt = 1;; ++attempt) {
+    T3_LET(endpoint, reach(context));
+    auto answer = post(endpoint, message_, readOnly);
+    if (answer || answer.error().code != ErrorCode::Unavailable) {
+      return answer;
+    }
+    if (!repeatable_ || attempt == maxAttempts) {
+      return fail(ErrorCode::Unavailable, "{} The call may have taken effect: look before you repeat it.",
+                  answer.error().message);
+    }
+    std::this_thread::sleep_for(retryPause);
+  }
+}
+
+} // namespace t3::cli
