@@ -5,6 +5,7 @@
 
 #include "t3/base/log.hpp"
 #include "t3/base/random.hpp"
+#include "t3/drivers/takeover.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -30,6 +31,10 @@ void LiveThread::recover(std::optional<store::AgentCursor> cursor, std::vector<s
       followUps_.emplace_back(core::AgentSaid{
           core::AgentFailed{{core::FailureCode::AgentLost,
                              "This t3 cannot take over the running agent. Send a message to go on."}}});
+    } else if (drivers::mayHaveMissedTools(*driver, *conversation)) {
+      followUps_.emplace_back(core::AgentSaid{
+          core::AgentFailed{{core::FailureCode::AgentLost,
+                             "The daemon was down as the agent started. Send a message to go on."}}});
     }
     agent_ = std::make_shared<AgentHost>(static_cast<Owner&>(*this), folder,
                                          std::move(cursor).value_or(store::AgentCursor{.id = known->id}),

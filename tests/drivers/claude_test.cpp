@@ -84,7 +84,7 @@ TEST_CASE("A message that crosses with Claude Code's announced turn shares its e
 TEST_CASE("Claude Code's task that causes no turn does not stay listed") {
   test::checkTranscript(claude(), {}, R"(
     < {"type":"system","subtype":"background_tasks_changed","tasks":[{"task_id":"A","description":"Nap"},{"task_id":"B","ambient":true}]}
-    = BackgroundChanged [{"description":"Nap","taskId":"A"}]
+    = BackgroundChanged [{"description":"Nap","isSubagent":false,"taskId":"A"}]
     < {"type":"system","subtype":"background_tasks_changed","tasks":[]}
     > {"request":{"subtype":"get_session_cost"},"request_id":"get_session_cost-1","type":"control_request"}
     < {"type":"control_response","response":{"subtype":"error","request_id":"get_session_cost-1"}}

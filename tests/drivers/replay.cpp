@@ -144,6 +144,7 @@ std::string describe(const AgentEvent& event) {
           [](const BackgroundChanged& e) { return "BackgroundChanged" + shown(e.tasks); },
           [](const ContextFill& e) { return fmt::format("ContextFill {} of {}", e.usedTokens, e.maxTokens); },
           [](const WindowsReported& e) { return "WindowsReported" + shown(e.windows); },
+          [](const UsageSoFar& e) { return "UsageSoFar" + shown(e.usage); },
           [](const AgentFailed& e) { return "AgentFailed" + shown(e.failure); },
       },
       event);

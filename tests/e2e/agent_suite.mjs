@@ -7,6 +7,7 @@ import { conversation } from "./conformance/conversation.mjs";
 import { outside, switching } from "./conformance/history.mjs";
 import { lifetime, streaming } from "./conformance/lifetime.mjs";
 import { modes, planning } from "./conformance/modes.mjs";
+import { delegation, ownTools } from "./conformance/own_tools.mjs";
 import { background, requests } from "./conformance/requests.mjs";
 import { Stage } from "./conformance/stage.mjs";
 import { checkTable } from "./conformance/table.mjs";
@@ -21,7 +22,7 @@ import { guarded } from "./harness/world.mjs";
  */
 const groups = [
   catalogue, configuration, conversation, modes, planning, requests, background, switching, workspace, outside, usage,
-  lifetime, streaming,
+  ownTools, delegation, lifetime, streaming,
 ];
 
 function runGroup(agent, group, results) {

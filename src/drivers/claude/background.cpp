@@ -16,9 +16,8 @@ void Background::onChanged(const Json& frame, Output& out) {
     if (flagAt(entry, "ambient")) {
       continue;
     }
-    const std::string& type = textAt(entry, "task_type");
     Task task{textAt(entry, "task_id"), textAt(entry, "run_id"), asLabel(textAt(entry, "description")),
-              type.ends_with("_agent") || type == "local_workflow"};
+              textAt(entry, "task_type")};
     if (Task* known = findEntry(tasks, task.key)) {
       *known = std::move(task);
     } else {
@@ -59,7 +58,8 @@ bool Background::hasEnded() const {
 void Background::report(Output& out) const {
   core::BackgroundChanged changed;
   for (const Task& task : tasks) {
-    changed.tasks.push_back({task.key, task.description, task.isSubagent});
+    const bool isSubagent = task.type.ends_with("_agent") || task.type == "local_workflow";
+    changed.tasks.push_back({task.key, task.description, isSubagent});
   }
   out.events.emplace_back(std::move(changed));
 }

@@ -11,10 +11,10 @@ struct Task {
   /// By which the result of a turn names the task that caused it.
   std::string runId;
   std::string description;
-  bool isSubagent = false;
+  std::string type;
   bool ended = false;
 };
-T3_FIELDS(Task, key, runId, description, isSubagent, ended)
+T3_FIELDS(Task, key, runId, description, type, ended)
 
 /// Subagents and jobs that run beside the turns. The CLI may start a turn to read an ended one's
 /// result, so that one stays listed until the turn is over or the CLI has come to rest.

@@ -37,7 +37,7 @@ void Background::onCall(const std::string& threadId, const std::string& key, con
     report(out);
   }
   if (open && calls.size() < maxTracked) {
-    calls.push_back({key, threadId, asLabel(textAt(item, "command")), textAt(item, "processId")});
+    calls.push_back({key, threadId, asLabel(textAt(item, "command")), optionalTextAt(item, "processId")});
   }
 }
 
@@ -77,7 +77,7 @@ void Background::onChildNotification(std::string_view method, const Json& params
 void Background::onResponseOver(const std::string& threadId, Output& out) {
   bool changed = false;
   for (OpenCall& call : calls) {
-    if (call.threadId == threadId && !call.processId.empty() && !std::exchange(call.isListed, true)) {
+    if (call.threadId == threadId && call.processId && !std::exchange(call.isListed, true)) {
       changed = true;
     }
   }
@@ -150,7 +150,7 @@ void Background::report(Output& out) const {
   }
   for (const OpenCall& call : calls) {
     if (call.isListed) {
-      changed.tasks.push_back({call.processId.empty() ? call.key : call.processId, call.command});
+      changed.tasks.push_back({call.processId.value_or(call.key), call.command});
     }
   }
   out.events.emplace_back(std::move(changed));

@@ -22,7 +22,7 @@ struct OpenCall {
   /// The start of the command, if it is one.
   std::string command;
   /// By which the model knows a command that it has stopped waiting for.
-  std::string processId;
+  std::optional<std::string> processId;
   /// It has outlasted its turn.
   bool isJob = false;
   /// It is reported as a job, which may be so already during its turn.

@@ -1,9 +1,17 @@
 import assert from "node:assert/strict";
-import { Thread } from "../harness/threads.mjs";
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { gate, Thread } from "../harness/threads.mjs";
 import { World } from "../harness/world.mjs";
 
 /** Gives the directives of a subagent's script in JSON, where they are not taken for the parent's. */
 export const nested = (value) => JSON.stringify(value).replaceAll("@", "\\u0040");
+
+/** Like a `gate`, but it holds the mock model's response, and so needs no leave to run a command. */
+export const modelGate = (world, name) => ({ ...gate(world, name), directive: `@@hold ${world.path(name)}` });
+
+export const filesBelow = (folder) =>
+  readdirSync(folder, { recursive: true }).map((name) => join(folder, name)).filter((path) => statSync(path).isFile());
 
 /** The world of a group of checks, with the agent under test. */
 export class Stage {
