@@ -316,7 +316,7 @@ struct Results {
                           .done();
     all["t3_pending_request"] = Shape(receipt)
                                     .mayHave(texts, {"requestIds"})
-                                    .mayHave(text, {"requestId"})
+                                    .mayHave(text, {"type", "requestId"})
                                     .mayHave(array(question), {"questions"})
                                     .done();
   }
