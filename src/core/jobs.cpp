@@ -19,7 +19,7 @@ TurnItem& itemOfJob(ThreadState& state) {
 
 } // namespace
 
-void Step::launchJob(std::string title, std::string command, Duration timeout) {
+void Step::launchJob(std::string_view title, std::string command, Duration timeout) {
   TurnItem& item = addOpenItem(newItem(CommandExecution{command}, ItemStatus::Running, {})).item;
   item.title = ellipsize(oneLine(title), maxTitleCharacters);
   control_.job = {.id = {context_.newId()},

@@ -142,12 +142,13 @@ Result<> Step::apply(Respond command) {
     return invalid("The request is an approval, not a question. Give a decision instead of answers.");
   }
   found->response = command.response;
-  const Request answered = *found;
+  const bool isOwn = found->agentId.value.empty();
+  std::string key = found->key;
   closeRequest(static_cast<std::size_t>(found - pending.begin()), RequestStatus::Resolved);
-  if (answered.agentId.value.empty()) {
+  if (isOwn) {
     answerCheck(command.response);
   } else {
-    decided_.effects.emplace_back(AnswerAgent{answered.key, std::move(command.response)});
+    decided_.effects.emplace_back(AnswerAgent{std::move(key), std::move(command.response)});
   }
   return {};
 }

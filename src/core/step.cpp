@@ -19,8 +19,10 @@ Result<Decided> Step::run(Input input) {
   T3_TRY(std::visit([this](auto& held) { return apply(std::move(held)); }, input));
   advance();
   deliverNews();
-  settleTask();
   driveCheck();
+  settleTask();
+  // Either may have ended a run, or put one back in the queue.
+  advance();
   keepIdleDeadline();
   dropRefsIfDeleted();
   if (dirty_) {

@@ -92,7 +92,7 @@ private:
   // jobs.cpp: shell commands
   Result<> apply(const JobOutput& input);
   Result<> apply(const JobEnded& input);
-  void launchJob(std::string title, std::string command, Duration timeout);
+  void launchJob(std::string_view title, std::string command, Duration timeout);
   void stopJob();
 
   // checkpoints.cpp
@@ -130,7 +130,7 @@ private:
   void settleTask();
 
   // wakes.cpp: the parent's side
-  Result<> apply(TaskOpened input);
+  Result<> apply(const TaskOpened& input);
   Result<> apply(TaskAsked input);
   Result<> apply(const TaskEnded& input);
   Result<> apply(const CancelChild& command);

@@ -184,10 +184,7 @@ void Step::settleTask() {
     task->failure = task->stopCause;
   } else if (!task->status || state_.activeRun || state_.nextRun() != nullptr ||
              (task->status == RunStatus::Completed &&
-              (control_.checkOwed || hasWorkOut(thread_, control_)))) {
-    return;
-  } else if (const auto own = findQueued(task->childRunId); own && task->status == RunStatus::Completed) {
-    // The run that ended was someone else's, and the task's own has not begun.
+              (control_.checkOwed || hasWorkOut(thread_, control_) || findQueued(task->childRunId)))) {
     return;
   }
 

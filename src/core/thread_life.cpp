@@ -227,7 +227,8 @@ void Step::closeDown(std::string_view why) {
     control_.interruption = {.cause = cause};
     control_.agent ? stopAgent() : finishInterruption();
   }
-  if (auto& task = control_.task; task && !task->after.empty() && !task->stopCause) {
+  // Its run is now held, and its parent must not wait for that.
+  if (auto& task = control_.task; task && findQueued(task->childRunId) && !task->stopCause) {
     task->stopCause = cause;
   }
   if (state_.activeRun) {

@@ -24,7 +24,7 @@ ItemStatus itemStatusOf(RunStatus status) {
 
 } // namespace
 
-Result<> Step::apply(TaskOpened input) {
+Result<> Step::apply(const TaskOpened& input) {
   const DelegatedTask& task = input.task;
   const std::string& instanceId = task.modelSelection.instanceId;
   TurnItem& item = addOpenItem(newItem(Subagent{keepHeadAndTail(input.prompt, shownPromptBytes),

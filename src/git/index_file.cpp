@@ -50,9 +50,11 @@ struct Parser {
   }
 
   std::size_t variableNumber() {
-    std::size_t number = static_cast<unsigned char>(*at) & 0x7FU;
-    while ((static_cast<unsigned char>(*at++) & 0x80U) != 0 && at < end) {
-      number = ((number + 1) << 7U) | (static_cast<unsigned char>(*at) & 0x7FU);
+    auto byte = static_cast<unsigned char>(*at++);
+    std::size_t number = byte & 0x7FU;
+    while ((byte & 0x80U) != 0 && at < end) {
+      byte = static_cast<unsigned char>(*at++);
+      number = ((number + 1) << 7U) | (byte & 0x7FU);
     }
     return number;
   }

@@ -120,7 +120,7 @@ Result<> Owned::finishRemoval() const {
 Result<std::string> Owned::spareBranch(const std::string& stem, const std::string& commit) const {
   constexpr int maxNumber = 100;
   for (int number = 1; number <= maxNumber; ++number) {
-    const std::string name = number == 1 ? stem : fmt::format("{}-{}", stem, number);
+    std::string name = number == 1 ? stem : fmt::format("{}-{}", stem, number);
     T3_LET(tip, shared.commitOf(branchPrefix + name));
     if (!tip) {
       T3_TRY(patiently([&] { return shared.synced().run({"update-ref", branchPrefix + name, commit, ""}); }));

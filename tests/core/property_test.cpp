@@ -1,5 +1,7 @@
 #include "rig.hpp"
 
+#include "t3/base/codec.hpp"
+
 #include <algorithm>
 #include <random>
 #include <set>
@@ -17,12 +19,13 @@ public:
   unsigned below(std::size_t count) { return static_cast<unsigned>(random_() % count); }
 
   Input input() {
-    const unsigned kind = below(13);
+    const unsigned kind = below(15);
     return kind < 2    ? message()
            : kind < 4  ? command()
            : kind < 6  ? happening()
            : kind < 10 ? AgentSaid{agentEvent()}
-                       : workspaceEvent();
+           : kind < 13 ? workspaceEvent()
+                       : taskEvent();
   }
 
 private:
@@ -34,6 +37,10 @@ private:
   Input message() {
     SendMessage send = Rig::message(fmt::format("message {}", ++messages_), static_cast<SendMode>(below(4)));
     send.freshContext = below(8) == 0;
+    if (below(3) == 0) {
+      send.message.sender = ThreadId{"parent"};
+      send.task = {.id = {std::to_string(messages_)}, .parentThreadId = {"parent"}, .maxTokens = below(1000)};
+    }
     return send;
   }
 
@@ -88,6 +95,21 @@ private:
     return all.at(below(all.size()));
   }
 
+  Input taskEvent() {
+    const Control& control = rig_.state.control;
+    const TaskId child = control.children.empty() ? TaskId{} : control.children.front().taskId;
+    const std::array<Input, 8> all{
+        TaskOpened{{.id = {fmt::format("child {}", ++messages_)}}},
+        TaskEnded{{.id = child, .status = RunStatus::Completed}},
+        TaskEnded{{.id = child, .status = RunStatus::Failed}},
+        TaskAsked{{child, true}},
+        CancelChild{child},
+        Acknowledge{child, true},
+        JobEnded{"exited", below(2)},
+        StopTask{control.task ? control.task->id : TaskId{}, {FailureCode::Stopped, "Stopped."}}};
+    return all.at(below(all.size()));
+  }
+
   AgentEvent agentEvent() {
     const std::string key = std::to_string(below(2));
     const std::array<AgentEvent, 15> all{
@@ -132,17 +154,25 @@ void checkMessages(const Rig& rig, const std::vector<std::string>& accepted) {
     REQUIRE(std::ranges::count(rig.prompts, text) <= 1);
   }
   for (const auto& [id, run] : rig.runs) {
-    if (run.status == RunStatus::Completed && !run.selfStarted) {
+    if (run.status == RunStatus::Completed && rig.state.control.check && !run.awaitsTasks) {
+      REQUIRE((run.verification && run.verification->status == Verdict::Passed));
+    }
+    if (run.status == RunStatus::Completed && !run.selfStarted && !run.isWake) {
       REQUIRE(std::ranges::count(rig.prompts, run.userMessageId.value) == 1);
     }
   }
 }
 
 TEST_CASE("Whatever happens, the rig's checks hold, Stop works and no message is lost or doubled") {
-  const unsigned seed = GENERATE(range(0U, 40U));
+  const unsigned seed = GENERATE(range(0U, 60U));
   CAPTURE(seed);
   Rig rig(seed % 3 == 0 ? std::optional(WorktreePlan{.path = "/tree"}) : std::nullopt);
   rig.skipsCheckpoints = seed % 4 == 0;
+  if (seed % 3 == 1) {
+    rig.give(
+        CreateThread{.thread = rig.state.thread, .reuse = true, .check = Check{.approved = seed % 2 == 0}});
+  }
+  rig.context.automaticTurns = 3;
   Dice dice(seed, rig);
   std::vector<std::string> accepted;
   for (int step = 0; step < 120; ++step) {
@@ -168,7 +198,11 @@ TEST_CASE("Whatever happens, the rig's checks hold, Stop works and no message is
     REQUIRE(rig.state.control.agent->phase == AgentPhase::Stopping);
     rig.exit();
   }
+  INFO(dumpJson(encode(rig.state.control)));
   REQUIRE_FALSE(rig.state.isActive());
+  for (const auto& [id, task] : rig.tasks) {
+    REQUIRE(task.completedAt);
+  }
   checkMessages(rig, accepted);
 }
 

@@ -143,7 +143,8 @@ void Rig::checkState() const {
         (effect<StartTurn>() || effect<SteerTurn>() || effect<InterruptTurn>() || effect<AnswerAgent>()));
   }
   // Nothing waits for work that nobody is doing.
-  REQUIRE((state.control.ending || state.control.checking) == (run && run->status == RunStatus::Waiting));
+  const bool waits = run && run->status == RunStatus::Waiting && !state.control.interruption;
+  REQUIRE((state.control.ending || state.control.checking) == waits);
   REQUIRE((!state.control.ending || !state.control.checkpointOrders.empty()));
   if (run && run->status == RunStatus::Preparing && !state.control.interruption) {
     REQUIRE(state.control.preparing);
