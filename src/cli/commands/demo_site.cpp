@@ -95,6 +95,8 @@ process::Command DemoSite::command(std::vector<std::string> argv) const {
            variable.first.starts_with("XDG_");
   });
   environment["HOME"] = folder_.string();
+  // The daemon that is killed cannot remove its temporary files.
+  environment["TMPDIR"] = folder_.string();
   environment["GIT_CONFIG_NOSYSTEM"] = "1";
   return {.argv = std::move(argv), .cwd = repository(), .environment = std::move(environment)};
 }
