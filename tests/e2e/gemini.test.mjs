@@ -1,7 +1,11 @@
+import assert from "node:assert/strict";
 import { renameSync } from "node:fs";
 import { basename, join } from "node:path";
 import { agentSuite } from "./agent_suite.mjs";
 import { assertModel, nested } from "./conformance/stage.mjs";
+import { argvOf } from "./harness/processes.mjs";
+import { scenario } from "./harness/scenario.mjs";
+import { Caller } from "./harness/tasks.mjs";
 
 // A subagent gives its result through a tool.
 const finishing = (script) =>
@@ -35,4 +39,16 @@ agentSuite({
   transcripts: { usual: ".gemini/tmp", moved: ".gemini/tmp" },
   moveHome: (world, folder) => renameSync(world.path(".gemini"), join(world.folder(basename(folder)), ".gemini")),
   launchArgs: { text: "--model 'gemini-from-arguments'", verify: assertModel("gemini-from-arguments") },
+});
+
+scenario("in plan mode it is allowed every tool of t3 that is not read-only, and no other", async (world) => {
+  await world.useModel("gemini");
+  const caller = await Caller.start(world, { flags: ["--provider", "gemini", "--plan"], holding: "@@sleep 600" });
+  const { tools } = (await caller.rpc("tools/list", {})).result;
+  const writing = tools.filter(({ annotations }) => !annotations.readOnlyHint);
+  assert.deepEqual(
+    argvOf(await caller.agentPid()).filter((argument) => argument.startsWith("--allowed-tools")).sort(),
+    writing.map(({ name }) => `--allowed-tools=mcp_t3-code_${name}`).sort(),
+  );
+  await caller.stop();
 });

@@ -18,6 +18,14 @@ namespace {
 constexpr int refusalsOfAUsageLimit = 3;
 constexpr std::size_t maxTitleCharacters = 200;
 
+/// Our tools that are not read-only. Under ACP, Gemini CLI matches no wildcard to one server's tools.
+constexpr auto writingTools = std::to_array<std::string_view>(
+    {"create_threads",   "delegate_task",       "t3_background_wait",  "t3_pending_request",
+     "t3_project_clone", "t3_project_create",   "t3_project_delete",   "t3_project_update",
+     "t3_queue",         "t3_submit_output",    "t3_thread_configure", "t3_thread_interrupt",
+     "t3_thread_launch", "t3_thread_organize",  "t3_thread_send",      "t3_thread_transfer",
+     "t3_thread_update", "t3_worktree_handoff", "task_apply",          "task_cancel"});
+
 /// Nothing for one without a prompt: every start of the CLI leaves such a file.
 std::optional<NativeConversation> conversationIn(Errands& errands, const FileEntry& file) {
   NativeConversation found{.updatedAt = file.modifiedAt};
@@ -46,7 +54,9 @@ Result<> configureGemini(const config::ProviderInstance& /*instance*/, const Hos
                          const LaunchRequest& request, Program& program) {
   // Plan mode denies them without asking. In other modes the flag would cost the user their own list.
   if (request.tools && request.setup.interactionMode == core::InteractionMode::Plan) {
-    program.argv.push_back(fmt::format("--allowed-tools=mcp_{}_*", toolServerName));
+    for (const std::string_view tool : writingTools) {
+      program.argv.push_back(fmt::format("--allowed-tools=mcp_{}_{}", toolServerName, tool));
+    }
   }
   return {};
 }
