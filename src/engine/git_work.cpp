@@ -109,11 +109,10 @@ Checkpoint blankCheckpoint(const ThreadId& id, const CheckpointOrder& order) {
           .checkout = order.folder};
 }
 
-Result<Input> takeCheckpoint(const ThreadId& id, const TakeCheckpoint& effect, bool sandboxed) {
+Result<Input> takeCheckpoint(const ThreadId& id, const TakeCheckpoint& effect) {
   T3_LET(checkout, git::locate(effect.order.folder));
-  // The root of a bare layout has no working files, and a git folder that a sandbox made names its filters.
-  if (!checkout || checkout->top == checkout->commonDir ||
-      (sandboxed && git::liesInGitFolder(effect.order.folder))) {
+  // The root of a bare layout has no working files.
+  if (!checkout || checkout->top == checkout->commonDir) {
     return CheckpointTaken{effect.order.turn};
   }
   Checkpoint checkpoint = blankCheckpoint(id, effect.order);
@@ -179,9 +178,7 @@ void GitWork::start(const Thread& thread, TakeCheckpoint effect) {
   const Checkpoint blank = blankCheckpoint(thread.id, effect.order);
   run(
       thread.id, Kind::Checkpoint, {},
-      [id = thread.id, sandboxed = thread.sandbox != Sandbox::None, effect = std::move(effect)] {
-        return takeCheckpoint(id, effect, sandboxed);
-      },
+      [id = thread.id, effect = std::move(effect)] { return takeCheckpoint(id, effect); },
       [blank](const Error& error) {
         CheckpointTaken taken{blank.turn, blank};
         taken.checkpoint->error = error.message;

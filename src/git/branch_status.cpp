@@ -1,7 +1,6 @@
 #include "base.hpp"
 #include "names.hpp"
 #include "runner.hpp"
-#include "submodules.hpp"
 
 #include "t3/base/text.hpp"
 #include "t3/git/branches.hpp"
@@ -113,12 +112,9 @@ Result<Status> status(const Path& checkout) {
   }
   const Runner git{
       .folder = here.top, .options = {"--no-optional-locks"}, .timeout = std::chrono::minutes(2)};
-  Names arguments{"status", "--porcelain=v2", "-z", "--branch", "--ahead-behind", "--renames", "-uall"};
-  T3_LET(foreign, hasForeignSubmodule(git));
-  if (foreign) {
-    arguments.emplace_back("--ignore-submodules=dirty");
-  }
-  T3_LET(lines, git.fields(arguments));
+  // To look inside a submodule is to obey its configuration, which a sandboxed agent may have written.
+  T3_LET(lines, git.fields({"status", "--porcelain=v2", "-z", "--branch", "--ahead-behind", "--renames",
+                            "-uall", "--ignore-submodules=dirty"}));
   Changes changes = readStatus(lines, here.top, result);
   T3_TRY(changes.empty() ? Result<>() : addLineCounts(git, changes));
   for (auto& [path, change] : changes) {

@@ -105,11 +105,6 @@ std::string branchInOwnFolder(const std::string& stem) {
   return stem + "/work";
 }
 
-bool liesInGitFolder(const Path& folder) {
-  const auto gitDir = Runner{.folder = folder}.gitDir();
-  return gitDir && (realPath(folder) == *gitDir || isInside(realPath(folder), *gitDir));
-}
-
 Result<Path> confineRepository(Mounts& mounts, const Path& cwd, bool writes) {
   T3_LET(checkout, locate(cwd));
   // A repository that was made on the way to `cwd` would take the place of this one.
@@ -125,7 +120,7 @@ Result<Path> confineRepository(Mounts& mounts, const Path& cwd, bool writes) {
   }
   mounts.reveal(checkout->commonDir);
   mounts.show(checkout->commonDir);
-  if (!writes || checkout->top == checkout->commonDir || liesInGitFolder(cwd)) {
+  if (!writes || checkout->top == checkout->commonDir) {
     return Path();
   }
   T3_LET(all, listCheckouts(cwd));

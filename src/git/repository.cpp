@@ -1,5 +1,6 @@
 #include "repository.hpp"
 
+#include "folders.hpp"
 #include "names.hpp"
 #include "probe.hpp"
 
@@ -11,11 +12,34 @@ namespace t3::git {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// A sandbox cannot make a `.git`, in whose place it finds an empty folder. It can still fill the folder
+/// around that as a git folder, with a configuration that git would obey.
+Result<> checkIsNotDisguised(const Path& start) {
+  for (Path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
+    std::error_code ignored;
+    const bool reserved = isRealFolder(folder / ".git") && fs::is_empty(folder / ".git", ignored);
+    if (reserved && isPresent(folder / "HEAD") &&
+        (isPresent(folder / "refs") || isPresent(folder / "commondir"))) {
+      return invalid("{} was made to look like a git folder, so t3d runs no git there. Remove its HEAD.",
+                     folder.string());
+    }
+    if (!reserved && isPresent(folder / ".git")) {
+      break;
+    }
+  }
+  return {};
+}
+
+} // namespace
+
 Result<std::optional<Repository>> Repository::find(const Path& path) {
   if (!pathExists(path)) {
     return invalid("{} does not exist. Check the path.", path.string());
   }
   const Path folder = isFolder(path) ? realPath(path) : realPath(path).parent_path();
+  T3_TRY(checkIsNotDisguised(folder));
   Repository repository;
   repository.program_ = programBackend(folder);
   if (libraryFitsEnvironment()) {

@@ -4,6 +4,7 @@ import { createServer } from "node:net";
 import { basename, join } from "node:path";
 import { argvOf, until } from "./harness/processes.mjs";
 import { assertHas, assertNothingMade, assertRefused, scenario } from "./harness/scenario.mjs";
+import { mcp } from "./harness/tasks.mjs";
 import { scripted, strayProcess, Thread } from "./harness/threads.mjs";
 import { commitFiles, filesIn, inNewWorktree, setUpWith, WorkingThread } from "./harness/workspaces.mjs";
 
@@ -20,24 +21,9 @@ async function assertLimits(thread, { allowed = [], refused = [] }) {
   assert.deepEqual(succeeded, allowed, `These succeeded:\n${succeeded.join("\n")}\n\n${reply}`);
 }
 
-/** Calls a tool from the thread's shell with its own credential, and gives the result or the failure. */
+/** Has the thread call a tool, and gives the result or the failure. */
 async function callAs(thread, name, args) {
-  const request = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } };
-  const script = thread.world.write("call.mjs", `
-    import { readFileSync } from "node:fs";
-    const { T3_MCP_URL, T3_MCP_TOKEN_FILE } = process.env;
-    const response = await fetch(T3_MCP_URL, {
-      method: "POST",
-      headers: {
-        authorization: "Bearer " + readFileSync(T3_MCP_TOKEN_FILE, "utf8").trim(),
-        accept: "application/json, text/event-stream",
-        "content-type": "application/json",
-      },
-      body: JSON.stringify(${JSON.stringify(request)}),
-    });
-    console.log(await response.text());`);
-  const reply = await thread.ask(`@@shell node ${script} @@echo`);
-  return JSON.parse(JSON.parse(reply.match(/\{.*\}/)[0]).result.content[0].text);
+  return JSON.parse((await thread.ask(`${mcp(name, args)} @@echo`)).match(/\{[^]*\}/)[0]);
 }
 
 const providers = {
@@ -81,9 +67,9 @@ for (const ordinaryUser of [false, true]) {
     world.write(".ssh/id_test", "A dummy key.");
     const other = await WorkingThread.start(world, "@@write other.txt x");
     const thread = await WorkingThread.start(world, "hello", [...inNewWorktree, ...workspace]);
-    const sockets = [world.path("agent.sock")];
-    const servers = sockets.map((path) => createServer((client) => client.end()).listen(path).unref());
-    const connect = (path) => `node -e 'require("net").connect(${JSON.stringify(path)})'`;
+    const server = createServer((client) => client.end()).listen(world.path("agent.sock")).unref();
+    const connect = `node -e 'require("net").connect("${world.path("agent.sock")}")'`;
+    await assertLimits(other, { allowed: [connect] });
     const [git, own] = [join(world.repo, ".git"), join(world.repo, ".git/worktrees", basename(thread.folder))];
     const main = world.git(world.repo, "rev-parse", "main");
     // The next agent starts after the socket is there, and runs while its branch is packed.
@@ -104,10 +90,10 @@ for (const ordinaryUser of [false, true]) {
         ...[`${world.base}/userdata/secrets/cli-token`, world.database, `${other.folder}/other.txt`, "~/.ssh/id_test"]
           .map((file) => `test -e ${file}`),
         `ls ${world.base}/runtime/agents`, `test -e /proc/${world.runtime.pid}`, `kill -0 ${world.runtime.pid}`,
-        "grep '^CapEff:.*[1-79a-f]' /proc/self/status", ...sockets.map(connect),
+        "grep '^CapEff:.*[1-79a-f]' /proc/self/status", connect,
       ]),
     });
-    servers.forEach((server) => server.close());
+    server.close();
     assert.equal(world.git(world.repo, "show", `${thread.workspace.branch}:work.txt`), "work");
     assert.equal(world.git(world.repo, "rev-parse", "main"), main);
     assert.deepEqual(await thread.changes(), ["added work.txt +1 -0"]);
@@ -156,6 +142,8 @@ scenario("a sandbox cannot put a repository of its own in its working folder", a
   await inner.do("worktree remove");
   const plain = await WorkingThread.start(world, "hello", [...scripted, ...workspace], world.folder("plain"));
   await assertLimits(plain, { allowed: ["echo x > new.txt"], refused: ["git init"] });
+  await assertLimits(plain, { allowed: ["git init --bare $TMPDIR/bare && cp -r $TMPDIR/bare/* ."] });
+  assert.match((await world.post("vcs_status", { threadId: plain.id })).body.message, /look like a git folder/);
 });
 
 scenario("t3d runs nothing that a repository made in a sandbox names", async (world) => {
@@ -173,10 +161,11 @@ scenario("t3d runs nothing that a repository made in a sandbox names", async (wo
   await world.t3(["stop"]);
   await thread.ask("hello");
   assert.equal(world.read("ran.txt"), "", "The next start ran it.");
+  await world.call("vcs_status", { threadId: thread.id });
   await thread.listed();
   await world.t3(["worktree", "prune", "--dry-run"]);
   await world.launch(["worktree", "remove", thread.id]).done;
-  assert.equal(world.read("ran.txt"), "", "Listing or removing the worktree ran it.");
+  assert.equal(world.read("ran.txt"), "", "A status or the removal ran it.");
 });
 
 scenario("a sandbox reads its own attachments, and no others", async (world) => {
@@ -209,7 +198,7 @@ scenario("setup scripts and checks are confined; no hook runs, and LFS works", a
   // Below full access a thread's worktree is not trusted, with or without a sandbox.
   const limited = await WorkingThread.start(world, "hello", ["--provider", "scripted"]);
   const launch = { title: "Untrusted", message: "hello", workspaceStrategy: { type: "worktree" } };
-  await limited.ask(`@@mcp t3-code t3_thread_launch ${JSON.stringify(launch)}`);
+  await limited.ask(mcp("t3_thread_launch", launch));
   const made = (await world.json(["thread", "list"])).find(({ title }) => title === "Untrusted");
   const { workspace: { path } } = await new Thread(world, made.threadId ?? made.id).wait();
   assert.deepEqual([filesIn(path)["big.dat"], world.read("hooks.txt")], ["large\n", ""]);
@@ -238,6 +227,9 @@ scenario("a sandbox is inherited, and can only narrow", async (world) => {
     assertHas(await callAs(caller, name, args), { code: "capability_denied" });
   }
 
+  const t3 = (args) => `${world.binary} thread start ${world.repo} hello --provider scripted --new-worktree ${args}`;
+  await assertLimits(thread, { allowed: [t3("--sandbox read-only")], refused: [t3("--sandbox none")] });
+
   const outside = "echo x > ~/new.txt";
   const launched = await callAs(thread, "t3_thread_launch", { title: "Same", workspaceStrategy: worktree });
   await assertLimits(new Thread(world, launched.threadId), { allowed: [commit], refused: [outside] });
@@ -247,7 +239,7 @@ scenario("a sandbox is inherited, and can only narrow", async (world) => {
   await assertLimits(new Thread(world, fork.targetThreadId), { allowed: [commit], refused: [outside] });
 
   const task = `@@shell ${outside}; echo x > child.txt; git add child.txt; git commit --message Child`;
-  const { childThreadId } = await callAs(thread, "delegate_task", { task, isolation: "worktree" });
+  const { childThreadId } = await callAs(thread, "delegate_task", { task, isolation: "worktree", mode: "wait" });
   const child = await new Thread(world, childThreadId).wait();
   assert.equal(world.git(world.repo, "show", `${child.workspace.branch}:child.txt`), "x");
   assert.equal(world.read("new.txt"), "");

@@ -25,9 +25,6 @@ private:
 /// folder that is named after the worktree. `stem` ends with that name.
 std::string branchInOwnFolder(const std::string& stem);
 
-/// Whether git takes the folder, or one above it, for a git folder. Whoever can write there can make it so.
-bool liesInGitFolder(const Path& folder);
-
 /// Shows the repository that holds `cwd`, if there is one. Where `mounts` lets files be written, it keeps
 /// all that tells git what to run, or where to work, from being changed, and makes empty stand-ins for what
 /// could be added. If the sandbox `writes`, a worktree whose branch has its own folder can commit. Gives a
