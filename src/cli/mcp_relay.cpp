@@ -40,13 +40,27 @@ Result<Endpoint> reach(const Context& context) {
   return std::move(endpoint).value();
 }
 
-Result<Json> post(const Endpoint& endpoint, const Json& message, bool readOnly) {
+/// A daemon that is stopping still answers, with a tool failure that the next one will not give.
+std::optional<std::string> refusalToRepeat(const Json& answer) {
+  const Json& result = member(answer, "result");
+  if (!flagAt(result, "isError")) {
+    return std::nullopt;
+  }
+  const Json failure = parseJson(textAt(arrayAt(result, "content").at(0), "text")).value_or(Json());
+  return textAt(failure, "code") == nameOf(ErrorCode::Unavailable) ? optionalTextAt(failure, "message")
+                                                                   : std::nullopt;
+}
+
+Result<Json> post(const Endpoint& endpoint, const Json& message, bool readOnly, bool repeatable) {
   T3_LET(response, endpoint.post(readOnly ? "/mcp?access=read-only" : "/mcp", dumpJson(message), 24h,
                                  headersFor(message)));
   if (response.status == 202) {
     return Json();
   }
   T3_LET(body, parseJson(response.body));
+  if (const auto refusal = refusalToRepeat(body); refusal && repeatable) {
+    return fail(ErrorCode::Unavailable, "{}", *refusal);
+  }
   if (body.contains("jsonrpc")) {
     return std::move(body);
   }
@@ -76,7 +90,7 @@ McpMessage::McpMessage(Json message) : message_(std::move(message)) {
 Result<Json> McpMessage::send(const Context& context, bool readOnly) const {
   for (int attempt = 1;; ++attempt) {
     T3_LET(endpoint, reach(context));
-    auto answer = post(endpoint, message_, readOnly);
+    auto answer = post(endpoint, message_, readOnly, repeatable_);
     if (answer || answer.error().code != ErrorCode::Unavailable) {
       return answer;
     }
