@@ -153,6 +153,7 @@ Task<Result<store::Receipt>> forkThread(engine::Engine& engine, Fork fork) {
     co_return earlier->receipt;
   }
   T3_CO_LET(found, co_await engine.read([&](Reader& reader) { return findInheritance(reader, fork); }));
+  T3_CO_LET(generation, nextGeneration(engine, fork.caller));
   const Thread& source = found.source.thread;
   T3_CO_LET(selection, engine.providers()->choose(fork.model, source.modelSelection));
   if (selection != source.modelSelection) {
@@ -179,7 +180,7 @@ Task<Result<store::Receipt>> forkThread(engine::Engine& engine, Fork fork) {
   command.inputs.emplace_back(CreateThread{.thread = thread,
                                            .subdirectory = found.source.control.subdirectory,
                                            .check = found.source.control.check,
-                                           .generation = found.source.control.generation + 1});
+                                           .generation = generation});
   command.inputs.emplace_back(std::move(found.history));
   T3_CO_LET(accepted, co_await engine.dispatch(std::move(command)));
   co_return std::move(accepted.receipt);

@@ -81,13 +81,8 @@ Task<Result<Workspace>> chooseWorkspace(Engine& engine, core::Project project, c
 }
 
 /// What a thread may not bring about through another that it makes.
-Result<> checkCreator(Engine& engine, const store::ThreadRecord& creator, const core::Thread& made,
-                      bool inNewWorktree) {
-  if (const std::int64_t limit = engine.settings()->limits.automaticTurns;
-      creator.control.generation >= limit) {
-    return invalid("{} threads have made one another in a row, the limit. Do the work here, or ask the user.",
-                   limit);
-  }
+Result<> checkCreator(const store::ThreadRecord& creator, const core::Thread& made, bool inNewWorktree) {
+
   const bool staysInside = made.projectId == creator.thread.projectId &&
                            (inNewWorktree || made.worktreePath == creator.thread.worktreePath);
   if (creator.thread.sandbox != core::Sandbox::None && made.sandbox == core::Sandbox::Workspace &&
@@ -193,8 +188,13 @@ Reply launchTool(Call& call) {
     T3_CO_LET(project, call.project());
     launch.projectId = project.id.value;
   }
-  T3_CO_LET(launched, co_await launchThread(call.engine, std::move(launch)));
-  co_return describe(call.engine, launched);
+  const auto scratch = launch.isScratch ? launch.projectPath : std::nullopt;
+  const auto launched = co_await launchThread(call.engine, std::move(launch));
+  if (std::error_code ignored; !launched && scratch && projectAt(call.engine, *scratch) == nullptr) {
+    std::filesystem::remove(*scratch, ignored);
+  }
+  T3_CO_TRY(launched);
+  co_return describe(call.engine, *launched);
 }
 
 Json launchArguments() {
@@ -246,6 +246,7 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   const std::string title = launch.title ? *launch.title : ellipsize(firstLine(launch.message->text), 80);
   T3_CO_LET(creator, launch.caller.threadId ? Result<Creator>(currentThread(engine, *launch.caller.threadId))
                                             : Creator());
+  T3_CO_LET(generation, nextGeneration(engine, launch.caller));
   T3_CO_LET(owner, co_await findOwner(engine, launch));
   const auto currentProject = [&] {
     const core::Project* known = projectAt(engine, owner.root);
@@ -289,8 +290,7 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   if (launch.check) {
     launch.check->approved = needsNoApproval(engine, project, launch);
   }
-  T3_CO_TRY(creator ? checkCreator(engine, *creator, planned.thread, workspace.plan.has_value())
-                    : Result<>());
+  T3_CO_TRY(creator ? checkCreator(*creator, planned.thread, workspace.plan.has_value()) : Result<>());
 
   const bool registers = !launch.projectId && engine.findProject(project.id) == nullptr;
   planned.command = {.threadId = planned.thread.id,
@@ -301,8 +301,7 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   std::vector<core::Input>& inputs = planned.command.inputs;
   inputs.emplace_back(core::CreateThread{planned.thread, std::move(workspace.plan),
                                          std::move(workspace.subdirectory), launch.reuse, launch.check,
-                                         launch.task ? creator->control.depth + 1 : 0,
-                                         creator ? creator->control.generation + 1 : 0});
+                                         launch.task ? creator->control.depth + 1 : 0, generation});
   if (launch.message) {
     inputs.emplace_back(core::SendMessage{
         .message = *launch.message, .outputSchema = launch.outputSchema, .task = launch.task});

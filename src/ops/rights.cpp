@@ -112,6 +112,18 @@ Result<> checkMayStopTasks(engine::Engine& engine, const auth::Caller& caller, c
   return {};
 }
 
+Result<std::int64_t> nextGeneration(engine::Engine& engine, const auth::Caller& caller) {
+  if (!caller.threadId) {
+    return 0;
+  }
+  T3_LET(own, currentThread(engine, *caller.threadId));
+  if (const std::int64_t limit = engine.settings()->limits.automaticTurns; own.control.generation >= limit) {
+    return invalid("{} threads have made one another in a row, the limit. Do the work here, or ask the user.",
+                   limit);
+  }
+  return own.control.generation + 1;
+}
+
 std::function<Result<>(const ThreadState&)> guardFor(engine::Engine& engine, const auth::Caller& caller) {
   if (!caller.ceiling) {
     return {};

@@ -21,6 +21,9 @@ Result<> checkMayChange(engine::Engine& engine, const auth::Caller& caller, cons
 Result<> checkMayStopTasks(engine::Engine& engine, const auth::Caller& caller, const core::ThreadId& parent,
                            const std::optional<core::TaskId>& only = {});
 
+/// That of a thread which this caller makes. Threads that make one another without end are a loop too.
+Result<std::int64_t> nextGeneration(engine::Engine& engine, const auth::Caller& caller);
+
 /// For a command's `guard`.
 std::function<Result<>(const core::ThreadState&)> guardFor(engine::Engine& engine,
                                                            const auth::Caller& caller);

@@ -181,6 +181,9 @@ Reply handoff(Call& call) {
   T3_CO_TRY(call.daemon());
   T3_CO_LET(id, call.threadId());
   T3_CO_LET(before, call.engine.lookup().thread(id));
+  if (call.caller.threadId.value_or(id) != id) {
+    co_return fail(ErrorCode::CapabilityDenied, "An agent can move only its own thread. Leave threadId out.");
+  }
   if (before.thread.worktreePath) {
     co_return fail(ErrorCode::AlreadyInWorktree,
                    "The thread is in the worktree {} already. Go on working there.",
