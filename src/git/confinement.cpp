@@ -51,7 +51,7 @@ Result<> guardCheckout(Mounts& mounts, const Path& top, int depth) {
   mounts.guard(top / ".git");
   T3_TRY(guardSettings(mounts, git));
   T3_LET(entries, indexEntries(git));
-  for (const IndexEntry& entry : entries) {
+  for (const ListedEntry& entry : entries) {
     const Path folder = top / entry.path;
     if (entry.isSubmodule && depth > 0 && isRealFolder(folder) && pathExists(folder / ".git")) {
       T3_TRY(guardCheckout(mounts, folder, depth - 1));

@@ -108,7 +108,7 @@ Result<> adoptOrigin(const Runner& parent, const std::string& name, const std::s
   return replaceFile(gitDir / "config", config);
 }
 
-Result<> checkOutOne(const Level& level, const IndexEntry& entry, const std::string& name,
+Result<> checkOutOne(const Level& level, const ListedEntry& entry, const std::string& name,
                      const GitDirs& donors) {
   const Runner parent{.folder = level.folder};
   const Runner git{.folder = level.folder / entry.path};
@@ -140,7 +140,7 @@ Result<> checkOutLevel(const Level& level, int depth, Names& warnings) {
   const Runner git{.folder = level.folder};
   T3_LET(names, declaredIn(git));
   T3_LET(entries, indexEntries(git));
-  for (const IndexEntry& entry : entries) {
+  for (const ListedEntry& entry : entries) {
     if (!entry.isSubmodule || !names.contains(entry.path) || !isRealFolder(level.folder / entry.path)) {
       continue;
     }
@@ -200,19 +200,19 @@ bool isForeign(const Path& parent, const Path& submodule) {
 }
 
 Result<bool> hasChanges(const Runner& git, const std::string& commit,
-                        const std::vector<IndexEntry>& entries) {
+                        const std::vector<ListedEntry>& entries) {
   T3_LET(head, git.commitOf("HEAD"));
   T3_LET(changes,
          git.text({"--no-optional-locks", "status", "--porcelain", "-unormal", "--ignore-submodules=none"}));
   // An edit could be hiding behind either flag.
-  return head != commit || !changes.empty() || std::ranges::any_of(entries, [&](const IndexEntry& entry) {
+  return head != commit || !changes.empty() || std::ranges::any_of(entries, [&](const ListedEntry& entry) {
            return (entry.assumedUnchanged || entry.skipped) && isPresent(git.folder / entry.path);
          });
 }
 
-Result<> surveyLevel(const Path& top, const std::string& prefix, const std::vector<IndexEntry>& entries,
+Result<> surveyLevel(const Path& top, const std::string& prefix, const std::vector<ListedEntry>& entries,
                      Inventory& inventory) {
-  for (const IndexEntry& entry : entries) {
+  for (const ListedEntry& entry : entries) {
     const std::string path = prefix + entry.path;
     if (!entry.isSubmodule || !isRealFolder(top / path)) {
       continue;
@@ -234,7 +234,7 @@ Result<> surveyLevel(const Path& top, const std::string& prefix, const std::vect
           shown(path));
     }
     inventory.held.insert(path + "/.git");
-    for (const IndexEntry& each : inner) {
+    for (const ListedEntry& each : inner) {
       inventory.held.insert(path + "/" + each.path);
     }
     T3_TRY(surveyLevel(top, path + "/", inner, inventory));
@@ -244,10 +244,10 @@ Result<> surveyLevel(const Path& top, const std::string& prefix, const std::vect
 
 } // namespace
 
-Result<std::vector<IndexEntry>> indexEntries(const Runner& git) {
+Result<std::vector<ListedEntry>> indexEntries(const Runner& git) {
   // "H 100644 <object> 0\t<path>"
   T3_LET(lines, git.fields({"ls-files", "-z", "--stage", "-v"}));
-  std::vector<IndexEntry> entries;
+  std::vector<ListedEntry> entries;
   entries.reserve(lines.size());
   for (const std::string& line : lines) {
     const std::size_t tab = line.find('\t');
@@ -263,7 +263,7 @@ Result<std::vector<IndexEntry>> indexEntries(const Runner& git) {
 
 Result<bool> hasForeignSubmodule(const Runner& git) {
   T3_LET(entries, indexEntries(git));
-  return std::ranges::any_of(entries, [&](const IndexEntry& entry) {
+  return std::ranges::any_of(entries, [&](const ListedEntry& entry) {
     const Path folder = git.folder / entry.path;
     return entry.isSubmodule && isPresent(folder / ".git") && isForeign(git.folder, folder);
   });

@@ -5,7 +5,7 @@
 
 namespace t3::git {
 
-struct IndexEntry {
+struct ListedEntry {
   std::string path;
   std::string object;
   bool isSubmodule = false;
@@ -14,7 +14,7 @@ struct IndexEntry {
   bool conflicted = false;
 };
 
-Result<std::vector<IndexEntry>> indexEntries(const Runner& git);
+Result<std::vector<ListedEntry>> indexEntries(const Runner& git);
 
 /// Whether a submodule's git folder is not where git would put it. A sandboxed agent may have written its
 /// configuration, which `git status` would then obey.

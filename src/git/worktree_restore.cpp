@@ -67,7 +67,7 @@ public:
     }
     T3_LET(entries, indexEntries(git_));
     // git checks a submodule out only into an empty folder.
-    if (std::ranges::any_of(entries, [&](const IndexEntry& entry) {
+    if (std::ranges::any_of(entries, [&](const ListedEntry& entry) {
           const Path side = own.sideFolder / entry.path;
           return entry.isSubmodule && isPresent(side) && !isPresent(side / ".git");
         })) {
@@ -107,7 +107,7 @@ private:
     T3_TRY(plain.run({"update-index", "--skip-worktree", "-z", "--stdin"}, absent.value_or("")));
     T3_LET(entries, indexEntries(plain));
     Names present;
-    for (const IndexEntry& each : entries) {
+    for (const ListedEntry& each : entries) {
       if (!each.skipped) {
         present.push_back(each.path);
       }

@@ -43,7 +43,7 @@ Result<> checkNothingIsUnderWay(const Owned& owned, const Path& entry) {
 Result<Names> absentFiles(const Runner& git) {
   T3_LET(entries, indexEntries(git));
   Names absent;
-  for (const IndexEntry& entry : entries) {
+  for (const ListedEntry& entry : entries) {
     if (entry.conflicted) {
       return invalid("{} has a conflict in {}. Resolve it and try again.", git.folder.string(),
                      shown(entry.path));
