@@ -138,7 +138,7 @@ scenario("limits.workingAgents queues the rest in order, across a killed daemon"
   assert.deepEqual(await statusesOf(...threads), ["running", "running", "queued", "queued"]);
 
   a.hold.open();
-  await c.hold.reached();
+  await Promise.all([a.wait(), c.hold.reached()]);
   assert.deepEqual(await statusesOf(...threads), ["completed", "running", "running", "queued"]);
   await b.stop();
   await d.hold.reached();

@@ -211,7 +211,9 @@ class Client {
     const headers = { ...this.headers, "x-t3-orchestration-protocol": "2" };
     const response = await this.doors.send(route, headers, route.startsWith("POST") ? body : undefined);
     this.#received.push(response.text);
-    return outcomes[response.status] ?? response.body.code;
+    // That refusal is a 403 too, but comes only after the caller's scopes have let it in.
+    const needsThread = response.body?.code === "thread_credential_required";
+    return needsThread ? response.body.code : (outcomes[response.status] ?? response.body.code);
   }
 
   async overSocket(tag, payload) {

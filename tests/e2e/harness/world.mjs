@@ -69,7 +69,14 @@ export class World {
 
   /** Empty if there is no such file. */
   read(path) {
-    return fs.existsSync(this.path(path)) ? fs.readFileSync(this.path(path), "utf8") : "";
+    try {
+      return fs.readFileSync(this.path(path), "utf8");
+    } catch (error) {
+      if (error.code === "ENOENT" || error.code === "ENOTDIR") {
+        return "";
+      }
+      throw error;
+    }
   }
 
   settings(value) {
