@@ -84,7 +84,7 @@ Result<Path> allowCommits(Mounts& mounts, const Checkout& checkout) {
     T3_TRY(guardOrReserve(mounts, path));
   }
   // No name that ends so is a ref.
-  const Path keeper = common / folder / fmt::format("t3-sandbox-{}.lock", getpid());
+  Path keeper = common / folder / fmt::format("t3-sandbox-{}.lock", getpid());
   T3_TRY(replaceFile(keeper, "", Durability::Unsynced));
   return keeper;
 }

@@ -19,7 +19,7 @@ Result<Path> folderOfThread(engine::Engine& engine, const store::ThreadRecord& r
   if (record.control.worktree && !record.thread.worktreePath) {
     return invalid("The thread's worktree is not there. Make it with `t3 worktree restore`.");
   }
-  const Path folder = core::workingFolder(record.thread, record.control, project.workspaceRoot);
+  Path folder = core::workingFolder(record.thread, record.control, project.workspaceRoot);
   if (!isFolder(folder)) {
     return invalid("The thread's folder {} is gone. Bring it back first, as with `t3 worktree restore`.",
                    folder.string());

@@ -143,16 +143,16 @@ scenario("a launch that was acknowledged just before a kill gets its worktree an
   assert.equal(world.git(world.repo, "worktree", "list").split("\n").length, 2);
 });
 
-scenario("100 messages sent while the daemon is killed arrive once each, in order", async (world) => {
+scenario("500 messages sent while the daemon is killed arrive once each, in order", async (world) => {
   await world.serve();
   const script = (number) => `@@shell echo ${number} >> ~/ledger @@say ${number}`;
   const thread = await Thread.start(world, script(0));
-  for (let number = 1; number < 100; ++number) {
+  for (let number = 1; number < 500; ++number) {
     const send = { threadId: thread.id, message: script(number), mode: "queue", clientRequestId: `message-${number}` };
     if (number % 12 === 0) {
       // The pause only varies where the kill lands: before the commit, after it, or after the answer.
       const cut = world.post("t3_thread_send", send).catch(() => null);
-      await sleep(number / 12);
+      await sleep((number / 12) % 9);
       await world.killDaemon();
       await world.serve();
       if ((await cut)?.status === 200) {
@@ -163,7 +163,7 @@ scenario("100 messages sent while the daemon is killed arrive once each, in orde
   }
 
   await thread.wait();
-  const numbers = Array.from({ length: 100 }, (_, number) => String(number));
+  const numbers = Array.from({ length: 500 }, (_, number) => String(number));
   assert.deepEqual(world.read("ledger").trim().split("\n"), numbers);
   assert.deepEqual(await thread.said("user"), numbers.map(script));
   assert.deepEqual(await thread.said("assistant"), numbers);

@@ -60,7 +60,7 @@ Result<Launch> launchOf(const Call& call) {
                 .origin = originOf(call),
                 .model = *call.get<engine::ModelWish>("modelSelection"),
                 .runtimeMode = call.get<RuntimeMode>("runtimeMode"),
-                .interactionMode = *call.get<InteractionMode>("interactionMode"),
+                .interactionMode = call.get<InteractionMode>("interactionMode"),
                 .baseCheck = BaseCheck::Later,
                 .key = keyOf(call)};
 }
