@@ -12,6 +12,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include <csignal>
+#include <functional>
 #include <ranges>
 
 namespace t3::cli {
@@ -28,24 +30,71 @@ constexpr std::size_t maxLineBytes = 4096;
 
 constexpr std::string_view noLongerWaits = "It was answered elsewhere, or withdrawn.";
 
+/// While it lives, the terminal does not show what is typed, and Ctrl-C ends the line instead of the program.
+class HiddenTyping {
+public:
+  HiddenTyping() {
+    tcgetattr(STDIN_FILENO, &before_);
+    termios hidden = before_;
+    hidden.c_lflag &= ~static_cast<tcflag_t>(ECHO | ECHONL);
+    hidden.c_cc[VEOL] = before_.c_cc[VINTR];
+    for (const int key : {VINTR, VQUIT, VSUSP}) {
+      hidden.c_cc[key] = _POSIX_VDISABLE;
+    }
+    // What was typed before has been shown, and is no answer.
+    tcsetattr(STDIN_FILENO, TCSAFLUSH, &hidden);
+  }
+  HiddenTyping(const HiddenTyping&) = delete;
+  HiddenTyping& operator=(const HiddenTyping&) = delete;
+  /// The rest of a paste must not reach the shell.
+  ~HiddenTyping() { tcsetattr(STDIN_FILENO, TCSAFLUSH, &before_); }
+
+  [[nodiscard]] char interruptKey() const { return static_cast<char>(before_.c_cc[VINTR]); }
+
+private:
+  termios before_{};
+};
+
 /// Reads lines from the terminal for as long as a request waits.
 class Prompt {
 public:
-  Prompt(const Context& context, const RunState& state, Clock::time_point deadline)
-      : watcher_(context, {.threadId = state.threadId, .runId = state.runId.optional()}, false),
-        requestId_(state.pendingRequests.front().requestId), deadline_(deadline) {}
+  Prompt(std::function<Result<bool>()> checkOver, Clock::time_point deadline)
+      : checkOver_(std::move(checkOver)), deadline_(deadline) {}
 
   /// Nothing if the request, the input or the time has ended.
-  std::optional<std::string> ask(std::string_view label) {
+  std::optional<std::string> ask(std::string_view label, char otherEnd = '\n') {
     writeText(stderr, label);
     std::string line;
-    while (!line.ends_with('\n')) {
+    while (!line.ends_with('\n') && !line.ends_with(otherEnd)) {
       if (!awaitInput() || !readMore(line)) {
         writeText(stderr, "\n");
         return std::nullopt;
       }
     }
     return std::string(trim(cleanUtf8(line)));
+  }
+
+  /// A value for each label, or nothing.
+  std::optional<std::vector<std::string>> askHidden(const std::vector<std::string>& labels) {
+    std::optional<HiddenTyping> hidden(std::in_place);
+    const char interruptKey = hidden->interruptKey();
+    std::vector<std::string> values;
+    while (values.size() < labels.size()) {
+      auto line = ask(plainLine(labels[values.size()]) + " (not shown) > ", interruptKey);
+      if (!line) {
+        return std::nullopt;
+      }
+      writeText(stderr, "\n");
+      if (line->ends_with(interruptKey)) {
+        hidden.reset();
+        std::ignore = std::raise(SIGINT);
+        return std::nullopt;
+      }
+      if (!line->empty()) {
+        values.push_back(std::move(*line));
+      }
+    }
+    return values;
   }
 
   /// Whether the request is over, as last seen.
@@ -55,7 +104,7 @@ private:
   bool awaitInput() {
     pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
     while (poll(&input, 1, checkEveryMs) <= 0) {
-      over_ = checkOver();
+      over_ = checkOver_();
       if (over_.value_or(true) || Clock::now() >= deadline_) {
         return false;
       }
@@ -70,14 +119,7 @@ private:
     return count > 0 && line.size() <= maxLineBytes;
   }
 
-  Result<bool> checkOver() {
-    T3_LET(state, watcher_.next(Duration::zero()));
-    return state && std::ranges::find(state->pendingRequests, requestId_, &PendingRequest::requestId) ==
-                        state->pendingRequests.end();
-  }
-
-  RunWatcher watcher_;
-  std::string requestId_;
+  std::function<Result<bool>()> checkOver_;
   Clock::time_point deadline_;
   Result<bool> over_ = false;
 };
@@ -147,18 +189,50 @@ std::optional<Response> askQuestions(Prompt& prompt, const std::vector<Question>
   return response;
 }
 
-Result<> passOn(const Context& context, const RunState& state, const Response& response) {
-  Json arguments = encode(response);
-  arguments.update({{"threadId", state.threadId},
-                    {"requestId", state.pendingRequests.front().requestId},
-                    {"clientRequestId", randomUuid()}});
-  const auto result = context.callRetrying("request_respond", arguments, context.needingDaemon());
+Result<> passOn(const Context& context, std::string_view operation, const Json& arguments) {
+  const auto result = context.callRetrying(operation, arguments, context.needingDaemon());
   if (!result && result.error().code == ErrorCode::RequestNotFound) {
     printNote(fmt::format("{} Your answer was not used.", noLongerWaits));
     return {};
   }
   T3_TRY(result);
   return {};
+}
+
+// These two give false if nothing was answered.
+
+Result<bool> answerSecret(const Context& context, const PendingRequest& request, Prompt& prompt) {
+  T3_LET(found, findSecretRequest(context, request.requestId));
+  if (!found) {
+    return true;
+  }
+  writeText(stderr, "The agent asks for a secret:\n" + describeSecret(found->second) +
+                        secretHints(context, request.requestId, found->second));
+  const auto values = prompt.askHidden(found->second.fields);
+  if (values) {
+    T3_TRY(passOn(context, "inbox_respond",
+                  {{"id", request.requestId}, {"action", "answer"}, {"answers", *values}}));
+  }
+  return values.has_value();
+}
+
+Result<bool> answerOpenly(const Context& context, const PendingRequest& request, Prompt& prompt) {
+  auto found = questionsOf(context, request.threadId, request);
+  if (!found && found.error().code == ErrorCode::RequestNotFound) {
+    return true;
+  }
+  T3_LET(questions, std::move(found));
+  // What was typed before the request was shown is no answer to it.
+  tcflush(STDIN_FILENO, TCIFLUSH);
+  const auto response = questions.empty() ? askApproval(prompt, request) : askQuestions(prompt, questions);
+  if (response) {
+    Json arguments = encode(*response);
+    arguments.update({{"threadId", request.threadId},
+                      {"requestId", request.requestId},
+                      {"clientRequestId", randomUuid()}});
+    T3_TRY(passOn(context, "request_respond", arguments));
+  }
+  return response.has_value();
 }
 
 } // namespace
@@ -169,17 +243,17 @@ bool canAsk() {
 
 Result<bool> askInPlace(const Context& context, const RunState& state, Clock::time_point deadline) {
   const PendingRequest& request = state.pendingRequests.front();
-  auto found = questionsOf(context, state.threadId, request);
-  if (!found && found.error().code == ErrorCode::RequestNotFound) {
-    return true;
-  }
-  T3_LET(questions, std::move(found));
-  // What was typed before the request was shown is no answer to it.
-  tcflush(STDIN_FILENO, TCIFLUSH);
-  Prompt prompt(context, state, deadline);
-  const auto response = questions.empty() ? askApproval(prompt, request) : askQuestions(prompt, questions);
-  if (response) {
-    T3_TRY(passOn(context, state, *response));
+  RunWatcher watcher(context, {.threadId = state.threadId, .runId = state.runId.optional()}, false);
+  Prompt prompt(
+      [&]() -> Result<bool> {
+        T3_LET(now, watcher.next(Duration::zero()));
+        return now && std::ranges::find(now->pendingRequests, request.requestId,
+                                        &PendingRequest::requestId) == now->pendingRequests.end();
+      },
+      deadline);
+  T3_LET(answered,
+         request.isSecret ? answerSecret(context, request, prompt) : answerOpenly(context, request, prompt));
+  if (answered) {
     return true;
   }
   // Nor is half an answer a command for the shell.
@@ -188,6 +262,17 @@ Result<bool> askInPlace(const Context& context, const RunState& state, Clock::ti
     printNote(noLongerWaits);
   }
   return prompt.over();
+}
+
+Result<std::vector<std::string>> readSecrets(const std::vector<std::string>& labels) {
+  if (!isTerminal(stdin)) {
+    return readPipedSecrets(labels.size());
+  }
+  auto values = Prompt([] { return false; }, Clock::time_point::max()).askHidden(labels);
+  if (!values) {
+    return invalid("No secret was typed, so nothing was done. One of several lines has to be piped in.");
+  }
+  return std::move(*values);
 }
 
 } // namespace t3::cli

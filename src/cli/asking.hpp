@@ -11,4 +11,7 @@ bool canAsk();
 /// True once the request no longer waits, whoever answered it. False if the input or the time ends first.
 Result<bool> askInPlace(const Context& context, const RunState& state, Clock::time_point deadline);
 
+/// One secret for each label: typed without echo if stdin is a terminal, else piped in.
+Result<std::vector<std::string>> readSecrets(const std::vector<std::string>& labels);
+
 } // namespace t3::cli

@@ -5,6 +5,8 @@
 #include "t3/base/codec.hpp"
 #include "t3/base/text.hpp"
 
+#include <fmt/format.h>
+
 namespace t3::cli {
 namespace {
 
@@ -62,6 +64,30 @@ Result<std::vector<core::Question>> questionsOf(const Context& context, const st
   return readQuestions(read);
 }
 
+std::optional<core::SecretPrompt> readSecretPrompt(const Json& entry) {
+  auto prompt = decode<core::SecretPrompt>(member(entry, "secret"));
+  return entry.contains("secret") && prompt ? std::optional(std::move(*prompt)) : std::nullopt;
+}
+
+Result<std::optional<std::pair<std::string, core::SecretPrompt>>> findSecretRequest(const Context& context,
+                                                                                    std::string_view id) {
+  T3_LET(inbox, readInbox(context));
+  const Json& entries = arrayAt(inbox, "items");
+  const auto isNamed = [&](const Json& entry) { return textAt(entry, "id").starts_with(trim(id)); };
+  if (trim(id).empty() || std::ranges::count_if(entries, isNamed) != 1) {
+    return std::nullopt;
+  }
+  const Json& entry = *std::ranges::find_if(entries, isNamed);
+  auto prompt = readSecretPrompt(entry);
+  return prompt ? std::optional(std::pair{textAt(entry, "id"), std::move(*prompt)}) : std::nullopt;
+}
+
+std::string describeLimit(std::string_view resetAt, const Json& recovery) {
+  return fmt::format("The limit resets at {}.{}{}", resetAt,
+                     flagAt(recovery, "snooze") ? " The thread is snoozed until then." : "",
+                     flagAt(recovery, "autoResume") ? " It resumes then." : " It does not resume by itself.");
+}
+
 std::string shortId(const std::string& id) {
   return std::string(firstCharacters(id, shortIdCharacters));
 }
@@ -100,6 +126,27 @@ std::string requestHints(const Context& context, const std::string& id,
 std::string planHints(const Context& context, const std::string& id) {
   return hint(context, "Approve:", {"approve", shortId(id)}) +
          hint(context, "Revise:", {"deny", shortId(id), "--reason", "what to change"});
+}
+
+std::string describeSecret(const core::SecretPrompt& secret) {
+  return quotedLines("Secret: " + secret.label) + quotedLines(secret.reason) +
+         (secret.url ? quotedLines("Get it at: " + *secret.url) : "") +
+         (secret.placeholder ? quotedLines("It looks like: " + *secret.placeholder) : "") +
+         (secret.fields.size() > 1 ? quotedLines(fmt::format("Fields: {}", fmt::join(secret.fields, ", ")))
+                                   : "") +
+         (secret.suggested ? quotedLines("The agent suggests: " + *secret.suggested) : "");
+}
+
+std::string secretHints(const Context& context, const std::string& id, const core::SecretPrompt& secret) {
+  return hint(context, "Answer:", {"answer", shortId(id)}) +
+         (secret.suggested ? hint(context, "Accept:", {"approve", shortId(id)}) : "") +
+         hint(context, "Deny:", {"deny", shortId(id)});
+}
+
+std::string limitHint(const Context& context, const std::string& threadId, const Json& recovery) {
+  const bool resumes = flagAt(recovery, "autoResume");
+  return hint(context, resumes ? "Cancel:" : "Resume:",
+              {"thread", "limit", shortId(threadId), resumes ? "--no-resume" : "--resume"});
 }
 
 } // namespace t3::cli

@@ -21,6 +21,16 @@ std::vector<core::Question> readQuestions(const Json& holder);
 Result<std::vector<core::Question>> questionsOf(const Context& context, const std::string& threadId,
                                                 const PendingRequest& request);
 
+/// The `secret` of an inbox entry.
+std::optional<core::SecretPrompt> readSecretPrompt(const Json& entry);
+
+/// Nothing unless exactly one request for a secret has an id that starts so. Its whole id is `first`.
+Result<std::optional<std::pair<std::string, core::SecretPrompt>>> findSecretRequest(const Context& context,
+                                                                                    std::string_view id);
+
+/// When a usage limit resets, and what the thread does until then. `recovery` may be null.
+std::string describeLimit(std::string_view resetAt, const Json& recovery);
+
 std::string shortId(const std::string& id);
 
 /// With its header if it is one of several, since those of a form may have the same text.
@@ -36,5 +46,9 @@ std::string describeRequest(std::string_view text, const std::vector<core::Quest
 std::string requestHints(const Context& context, const std::string& id,
                          const std::vector<core::Question>& questions);
 std::string planHints(const Context& context, const std::string& id);
+std::string describeSecret(const core::SecretPrompt& secret);
+std::string secretHints(const Context& context, const std::string& id, const core::SecretPrompt& secret);
+/// The command that sets a limited thread to resume, or cancels that.
+std::string limitHint(const Context& context, const std::string& threadId, const Json& recovery);
 
 } // namespace t3::cli

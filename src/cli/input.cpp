@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <charconv>
+#include <ranges>
 
 namespace t3::cli {
 namespace {
@@ -39,6 +40,38 @@ Result<std::string> readMessage(const std::string& argument) {
     return invalid("The message is blank. Say what the agent should do, or pass - and pipe it in.");
   }
   return message;
+}
+
+Result<> checkSecret(std::string_view secret) {
+  if (trim(secret).empty()) {
+    return invalid("The secret is blank. Check where it comes from.");
+  }
+  if (cleanUtf8(secret) != secret) {
+    return invalid("The secret is not UTF-8 text. Encode it, in base64 for example.");
+  }
+  return {};
+}
+
+Result<std::vector<std::string>> readPipedSecrets(std::size_t count) {
+  const auto piped = readAll(STDIN_FILENO, count * maxSecretBytes);
+  if (!piped) {
+    return fail(piped.error().code, "Cannot read the secret from stdin. {}", piped.error().message);
+  }
+  std::vector<std::string> lines;
+  const std::string_view text(piped->data(), piped->size() - (piped->ends_with('\n') ? 1 : 0));
+  for (const auto part : std::views::split(text, '\n')) {
+    const std::string_view line(part);
+    lines.emplace_back(line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0)));
+  }
+  if (lines.size() == count) {
+    return lines;
+  }
+  // A key of several lines needs its last line end.
+  if (count == 1) {
+    return std::vector{*piped};
+  }
+  return invalid("{} secrets are asked for, and stdin has {} line(s). Give one on each line.", count,
+                 lines.size());
 }
 
 Result<> checkTitle(std::string_view title) {

@@ -5,6 +5,7 @@
 #include "t3/base/files.hpp"
 
 #include <cstdint>
+#include <vector>
 
 namespace t3::cli {
 
@@ -13,6 +14,14 @@ Result<std::string> readArgument(const std::string& argument, std::size_t maxByt
 
 /// The same for a prompt, which may be neither blank nor too long.
 Result<std::string> readMessage(const std::string& argument);
+
+inline constexpr std::size_t maxSecretBytes = 64U << 10U;
+
+/// Refuses a secret that is blank, or that JSON would alter, without quoting it.
+Result<> checkSecret(std::string_view secret);
+
+/// One secret is all of stdin; several are a line each.
+Result<std::vector<std::string>> readPipedSecrets(std::size_t count);
 
 Result<> checkTitle(std::string_view title);
 

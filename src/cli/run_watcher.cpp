@@ -1,5 +1,7 @@
 #include "run_watcher.hpp"
 
+#include "daemon.hpp"
+
 #include "t3/base/codec.hpp"
 
 #include <thread>
@@ -14,6 +16,8 @@ constexpr Duration longestPoll = 30s;
 constexpr Duration retryPause = 100ms;
 /// Reading the store takes the lock, which a daemon that is being restarted needs more.
 constexpr Duration beforeReadingStore = 1s;
+/// Long enough for a service manager, or a script, to start the next daemon.
+constexpr Duration beforeAcceptingStop = 10s;
 constexpr Duration beforeStartingDaemon = 30s;
 
 } // namespace
@@ -28,13 +32,18 @@ Result<std::optional<RunState>> RunWatcher::next(Duration longest) {
   const WithoutDaemon policy = std::exchange(target_.policy, WithoutDaemon::Refuse);
   auto state = read(policy, std::clamp(longest, atOnce, longestPoll));
   if (state) {
+    // A turn that a stop has cut off looks ended, until the store says that it is to go on.
+    if (policy == WithoutDaemon::UseStore && !state->finished &&
+        !pathExists(context_.layout.serverRuntime())) {
+      target_.policy = context_.needingDaemon();
+    }
     return accept(std::move(*state));
   }
   if (state.error().code != ErrorCode::Unavailable) {
     return std::unexpected(state.error());
   }
   awaySince_ = Clock::now();
-  storeRead_ = false;
+  stored_.reset();
   return std::nullopt;
 }
 
@@ -50,14 +59,27 @@ Result<std::optional<RunState>> RunWatcher::reconnect() {
     return std::unexpected(state.error());
   }
   // A daemon that was stopped on purpose removed this file, and may have recorded the run's end.
-  if (!storeRead_ && away >= beforeReadingStore && !pathExists(context_.layout.serverRuntime())) {
+  return away >= beforeReadingStore && !pathExists(context_.layout.serverRuntime()) ? endAfterStop(away)
+                                                                                    : std::nullopt;
+}
+
+std::optional<RunState> RunWatcher::endAfterStop(Clock::duration away) {
+  if (!stored_) {
     auto stored = read(WithoutDaemon::UseStore, atOnce);
-    storeRead_ = stored.has_value();
-    if (stored && stored->finished) {
-      return accept(std::move(*stored));
+    if (!stored) {
+      return std::nullopt;
     }
+    stored_ = std::move(*stored);
   }
-  return std::nullopt;
+  // To start a daemon now would start the very work that someone has stopped.
+  if (!stored_->finished && away >= beforeAcceptingStop && !hasLiveAgents(context_.layout)) {
+    stored_->finished = true;
+    stored_->status = "interrupted";
+    stored_->error =
+        fmt::format("The daemon was stopped, and has not come back. `{}` starts one, and waits for the rest.",
+                    context_.suggest({"thread", "wait", target_.threadId}));
+  }
+  return stored_->finished ? std::optional(accept(*stored_)) : std::nullopt;
 }
 
 Result<RunState> RunWatcher::read(WithoutDaemon policy, Duration longest) const {

@@ -32,8 +32,9 @@ struct PendingRequest {
   std::string threadId;
   std::string kind;
   std::string text;
+  bool isSecret = false;
 };
-T3_FIELDS(PendingRequest, requestId, threadId, kind, text)
+T3_FIELDS(PendingRequest, requestId, threadId, kind, text, isSecret)
 
 /// The result of `run_watch`.
 struct RunState {
@@ -83,6 +84,7 @@ private:
 
   [[nodiscard]] Result<RunState> read(WithoutDaemon policy, Duration longest) const;
   Result<std::optional<RunState>> reconnect();
+  std::optional<RunState> endAfterStop(Clock::duration away);
   RunState accept(RunState state);
 
   const Context& context_;
@@ -93,7 +95,8 @@ private:
   std::int64_t fromPosition_ = 0;
   std::map<std::int64_t, Seen> seen_;
   std::optional<Clock::time_point> awaySince_;
-  bool storeRead_ = false;
+  /// As a daemon that was stopped on purpose left it.
+  std::optional<RunState> stored_;
 };
 
 } // namespace t3::cli

@@ -75,14 +75,18 @@ void explainWaiting(const Context& context, const RunState& state) {
     printNote("  " + context.suggest({"call", "t3_queue", dumpJson(resume)}));
   }
   for (const PendingRequest& request : state.pendingRequests) {
+    const char* asker = request.threadId == state.threadId ? "The agent" : "A delegated task";
+    if (const auto secret = findSecretRequest(context, request.requestId).value_or(std::nullopt)) {
+      writeText(stderr, fmt::format("{} asks for a secret:\n{}{}", asker, describeSecret(secret->second),
+                                    secretHints(context, request.requestId, secret->second)));
+      continue;
+    }
     const auto questions = questionsOf(context, state.threadId, request);
     if (!questions) {
       printNote(questions.error().message);
       continue;
     }
-    writeText(stderr, fmt::format("{} {}:\n{}{}",
-                                  request.threadId == state.threadId ? "The agent" : "A delegated task",
-                                  questions->empty() ? "needs approval" : "asks",
+    writeText(stderr, fmt::format("{} {}:\n{}{}", asker, questions->empty() ? "needs approval" : "asks",
                                   describeRequest(request.text, *questions),
                                   requestHints(context, request.requestId, *questions)));
   }
@@ -93,6 +97,16 @@ void explainPlan(const Context& context, const RunState& state) {
       context.call("thread_status", {{"threadId", state.threadId}}, WithoutDaemon::UseStore).value_or(Json());
   if (textAt(thread, "explanation") == "has a plan" && textAt(thread, "latestRunId") == *state.runId) {
     writeText(stderr, "The plan is carried out once it is approved.\n" + planHints(context, *state.runId));
+  }
+}
+
+void explainLimit(const Context& context, const RunState& state) {
+  const Json thread =
+      context.call("thread_status", {{"threadId", state.threadId}}, WithoutDaemon::UseStore).value_or(Json());
+  const Json& recovery = member(thread, "limitRecovery");
+  if (const auto resetAt = optionalTextAt(state.failure, "resetAt")) {
+    writeText(stderr,
+              describeLimit(*resetAt, recovery) + '\n' + limitHint(context, state.threadId, recovery));
   }
 }
 
@@ -108,6 +122,9 @@ void explain(const Context& context, const RunState& state, ExitCode code) {
   } else if (code == ExitCode::Failure) {
     printNote(fmt::format("Run {}: {}", state.status,
                           state.error.value_or("it has no reply. Send the message again.")));
+    if (textAt(state.failure, "code") == "usage_limit") {
+      explainLimit(context, state);
+    }
   } else if (!state.runId) {
     printNote("The thread has had no run, so there is nothing to wait for.");
   } else if (!state.verification.is_null()) {

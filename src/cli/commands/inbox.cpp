@@ -2,6 +2,8 @@
 
 #include "../inbox.hpp"
 
+#include "../asking.hpp"
+#include "../input.hpp"
 #include "../output.hpp"
 #include "commands.hpp"
 
@@ -22,10 +24,16 @@ std::string describeEntry(const Context& context, const Json& entry) {
   const std::string& id = textAt(entry, "id");
   const std::string& kind = textAt(entry, "kind");
   const std::string& text = textAt(entry, "text");
+  const auto task = optionalTextAt(entry, "scheduledTaskId");
+  const auto secret = readSecretPrompt(entry);
   const std::string head =
-      plainLine(fmt::format("{}  {:<8}  {} (thread {})", shortId(id), kind, textAt(entry, "title"),
-                            shortId(textAt(entry, "threadId")))) +
+      plainLine(fmt::format("{}  {:<8}  {} ({} {})", shortId(id), secret ? "secret" : kind,
+                            textAt(entry, "title"), task ? "task" : "thread",
+                            shortId(task.value_or(textAt(entry, "threadId"))))) +
       '\n';
+  if (secret) {
+    return head + describeSecret(*secret) + secretHints(context, id, *secret);
+  }
   if (kind == "plan") {
     return head + quotedLines(text) + planHints(context, id);
   }
@@ -34,8 +42,11 @@ std::string describeEntry(const Context& context, const Json& entry) {
     return head + describeRequest(text, questions) + requestHints(context, id, questions);
   }
   const auto resetAt = optionalTextAt(entry, "resetAt");
+  const Json& recovery = member(entry, "limitRecovery");
   return head + quotedLines(kind == "review" ? ellipsize(oneLine(text), maxResultCharacters) : text) +
-         (resetAt ? fmt::format("  The limit resets at {}.\n", *resetAt) : "");
+         (resetAt ? fmt::format("  {}\n{}", describeLimit(*resetAt, recovery),
+                                limitHint(context, textAt(entry, "threadId"), recovery))
+                  : "");
 }
 
 Result<ExitCode> showInbox(const Context& context) {
@@ -99,6 +110,35 @@ Result<ExitCode> settleEach(const Context& context, const std::vector<std::strin
   return code;
 }
 
+Result<ExitCode> answer(const Context& context, std::string id, std::vector<std::string> texts) {
+  T3_LET(secret, findSecretRequest(context, id));
+  if (texts.empty() && !secret) {
+    return invalid("No request for a secret has the id \"{}\". For a question, give the answer after the id.",
+                   ellipsize(cleanUtf8(id), 40));
+  }
+  if (secret && !texts.empty()) {
+    printNote(
+        "Warning: other users can see a command's arguments, and a shell keeps them. Next time leave the "
+        "secret out, and type it or pipe it in.");
+  } else if (secret) {
+    if (isTerminal(stdin)) {
+      writeText(stderr, describeSecret(secret->second));
+    }
+    T3_LET(values, readSecrets(secret->second.fields));
+    // While it was typed, the start of the id may have come to name a question, whose answers are stored.
+    id = secret->first;
+    texts = std::move(values);
+  }
+  for (std::string& text : texts) {
+    T3_TRY(secret ? checkSecret(text) : Result<>());
+    if (trim(text).empty()) {
+      return invalid("An answer is blank. Give an option or your own words, or use `t3 deny`.");
+    }
+    text = cleanUtf8(text);
+  }
+  return settleEach(context, {id}, {{"action", "answer"}, {"answers", texts}}, "Answered");
+}
+
 } // namespace
 
 Result<ExitCode> inboxCommand(Parser& parser) {
@@ -127,16 +167,13 @@ Result<ExitCode> denyCommand(Parser& parser) {
 }
 
 Result<ExitCode> answerCommand(Parser& parser) {
-  std::string id;
-  std::vector<std::string> texts;
-  parser.argument("id", id, idHelp);
-  parser.argument("text", texts, "An option's label, or your own words; one for each question");
-  return parser.run([&](const Context& context) -> Result<ExitCode> {
-    if (std::ranges::any_of(texts, [](const std::string& text) { return trim(text).empty(); })) {
-      return invalid("An answer is blank. Give an option or your own words, or use `t3 deny`.");
-    }
-    std::ranges::transform(texts, texts.begin(), cleanUtf8);
-    return settleEach(context, {id}, {{"action", "answer"}, {"answers", texts}}, "Answered");
+  std::vector<std::string> words;
+  parser.argument(
+      "id-and-answers", words,
+      "An id from `t3 inbox`, then for each question an option's label or your own words. A secret "
+      "is not given here: it is asked for unechoed, or read from stdin");
+  return parser.run([&](const Context& context) {
+    return answer(context, words.front(), {words.begin() + 1, words.end()});
   });
 }
 
