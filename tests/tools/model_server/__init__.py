@@ -1,0 +1,1 @@
+"""The parts of mock_model.py, whose help describes the scripts."""
