@@ -4,6 +4,7 @@
 #include "protocol_http.hpp"
 
 #include "t3/base/log.hpp"
+#include "t3/ops/hooks.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -100,6 +101,10 @@ void route(ops::Services& services, const std::shared_ptr<net::Exchange>& exchan
          {"message",
           "This daemon does not answer to that Host. Add the name to allowedHosts in settings.json."}},
         403);
+    return;
+  }
+  if (request.path.starts_with(ops::hooksPath)) {
+    routeHook(services, exchange);
     return;
   }
   if (request.path == "/mcp" && visit.header("origin")) {

@@ -16,6 +16,7 @@ int statusOf(ErrorCode code) {
   case ErrorCode::InvalidRequest:
   case ErrorCode::BadArguments:
   case ErrorCode::TargetRequired:
+  case ErrorCode::PullRequestTarget:
     return 400;
   case ErrorCode::Unauthenticated:
     return 401;
@@ -31,6 +32,7 @@ int statusOf(ErrorCode code) {
   case ErrorCode::RunNotFound:
   case ErrorCode::RequestNotFound:
   case ErrorCode::TaskNotFound:
+  case ErrorCode::PullRequestNotFound:
     return 404;
   case ErrorCode::ProjectNotEmpty:
   case ErrorCode::ThreadNotSendable:
@@ -38,6 +40,7 @@ int statusOf(ErrorCode code) {
   case ErrorCode::AlreadyInWorktree:
   case ErrorCode::HandoffInProgress:
   case ErrorCode::ParentNotActive:
+  case ErrorCode::PullRequestWatch:
     return 409;
   case ErrorCode::TooLarge:
     return 413;

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 namespace t3 {
 
 namespace fs = std::filesystem;
@@ -84,6 +86,12 @@ Result<> makePrivateFolder(const Path& folder) {
 bool pathExists(const Path& path) {
   std::error_code ignored;
   return fs::exists(path, ignored);
+}
+
+bool liesIn(const Path& path, const Path& folder) {
+  // A slash at the end counts as one more, empty, name.
+  const auto differing = std::ranges::mismatch(folder, path).in1;
+  return differing == folder.end() || differing->empty();
 }
 
 bool isFolder(const Path& path) {

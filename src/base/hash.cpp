@@ -62,6 +62,14 @@ std::string hmacSha256(std::string_view key, std::string_view bytes) {
   return digest;
 }
 
+std::string derivedId(std::string_view text) {
+  std::string id = toHex(sha256(text)).substr(0, 32);
+  for (const std::size_t at : {20U, 16U, 12U, 8U}) {
+    id.insert(at, "-");
+  }
+  return id;
+}
+
 bool secretsEqual(std::string_view a, std::string_view b) {
   return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
 }

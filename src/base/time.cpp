@@ -1,16 +1,24 @@
 #include "t3/base/time.hpp"
 
+#include "t3/base/files.hpp"
 #include "t3/base/text.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 
 namespace t3 {
 namespace {
 
 using namespace std::chrono;
+
+const char* testClockFile() {
+  static const char* const file =
+      std::getenv("T3_TEST_CLOCK"); // NOLINT(concurrency-mt-unsafe): nothing sets it.
+  return file;
+}
 
 class Scanner {
 public:
@@ -83,7 +91,18 @@ constexpr std::array units{
 } // namespace
 
 Time currentTime() {
-  return floor<Duration>(system_clock::now());
+  const Time now = floor<Duration>(system_clock::now());
+  if (!hasTestClock()) {
+    return now;
+  }
+  const std::string text = readFile(testClockFile(), 64).value_or("");
+  std::int64_t offset = 0;
+  std::from_chars(text.data(), text.data() + text.size(), offset);
+  return now + Duration(offset);
+}
+
+bool hasTestClock() {
+  return testClockFile() != nullptr;
 }
 
 std::string formatTime(Time time) {

@@ -28,11 +28,6 @@ std::string variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-bool isInside(const Path& file, const Path& folder) {
-  const Path relative = file.lexically_relative(folder);
-  return !relative.empty() && *relative.begin() != "..";
-}
-
 std::string agentOrigin() {
   const std::string url = variable("T3_MCP_URL");
   return url.substr(0, url.rfind("/mcp"));
@@ -114,8 +109,8 @@ bool inAgentShell(const config::Layout& layout) {
   // The directory may have been named through a link, which a sandbox may not let us follow.
   std::error_code ignored;
   return !file.empty() &&
-         (isInside(file, layout.base) || isInside(std::filesystem::weakly_canonical(file, ignored),
-                                                  std::filesystem::weakly_canonical(layout.base, ignored)));
+         (liesIn(file, layout.base) || liesIn(std::filesystem::weakly_canonical(file, ignored),
+                                              std::filesystem::weakly_canonical(layout.base, ignored)));
 }
 
 Result<std::optional<RunningDaemon>> findDaemon(const config::Layout& layout) {

@@ -215,6 +215,68 @@ Result<NotificationTarget> readNotificationTarget(const Setting& setting) {
   return target;
 }
 
+Result<std::optional<std::string>> readBaseUrl(const Setting& setting) {
+  T3_LET(url, readUrl(setting));
+  return url ? std::optional(url->substr(0, url->find_last_not_of('/') + 1)) : std::nullopt;
+}
+
+/// It goes into a header.
+Result<std::optional<std::string>> readToken(const Setting& setting) {
+  T3_LET(token, setting.text());
+  if (token && std::ranges::any_of(*token, [](unsigned char byte) { return byte <= ' ' || byte > '~'; })) {
+    return setting.mustBe("one word of ASCII");
+  }
+  return token;
+}
+
+Result<> readRecovery(const Setting& root, Settings& settings) {
+  T3_TRY(root.at("continueThreadsAfterServerUpdate").readInto(settings.continueThreadsAfterServerUpdate));
+  T3_TRY(root.at("autoResumeLimitedThreads").readInto(settings.autoResumeLimitedThreads));
+  T3_TRY(root.at("snoozeLimitedThreads").readInto(settings.snoozeLimitedThreads));
+  T3_LET(fallbacks, root.at("limitFallbacks").elements());
+  for (const Setting& entry : fallbacks) {
+    std::optional<core::ModelSelection> selection;
+    T3_TRY(readModelSelection(entry, selection));
+    if (!selection) {
+      return entry.mustBe("a model selection, with instanceId and model");
+    }
+    settings.limitFallbacks.push_back(std::move(*selection));
+  }
+  return {};
+}
+
+Result<> readGitHub(const Setting& setting, Settings& settings) {
+  T3_LET(hosts, setting.names());
+  for (const std::string& host : hosts) {
+    if (!setting.at(host).checkObject()) {
+      return setting.at(host).mustBe(
+          R"(an object under a host's name, as in {"github.com": {"token": "..."}})");
+    }
+    T3_LET(token, readToken(setting.at(host).at("token")));
+    T3_LET(apiUrl, readBaseUrl(setting.at(host).at("apiUrl")));
+    settings.github[lowerAscii(trim(host))] = {token, apiUrl};
+  }
+  return {};
+}
+
+Result<> readRelay(const Setting& setting, Settings& settings) {
+  T3_TRY(setting.checkObject());
+  T3_LET(url, readBaseUrl(setting.at("url")));
+  T3_LET(token, readToken(setting.at("token")));
+  T3_LET(certificate, setting.at("certificate").folder());
+  if (!setting.isSet()) {
+    return {};
+  }
+  if (!url || !url->starts_with("https://")) {
+    return setting.at("url").mustBe("a URL that starts with https://");
+  }
+  if (!token) {
+    return setting.at("token").mustBe("set to the token that `t3 relay` made");
+  }
+  settings.relay = {*url, *token, certificate};
+  return {};
+}
+
 } // namespace
 
 std::string hostOf(std::string_view urlOrAuthority) {
@@ -259,7 +321,11 @@ Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDr
   T3_TRY(readStorageCleanup(root.at("storageCleanup"), settings.storageCleanup));
   T3_TRY(readLimits(root.at("limits"), settings.limits));
   T3_TRY(readAutoSettle(json, settings));
+  T3_TRY(root.at("sidebarAutoSettleOnMerge").readInto(settings.autoSettleOnMerge));
   T3_TRY(readHosts(root, settings));
+  T3_TRY(readRecovery(root, settings));
+  T3_TRY(readGitHub(root.at("github"), settings));
+  T3_TRY(readRelay(root.at("relay"), settings));
   T3_LET(rules, root.at("approvalRules").elements());
   for (const Setting& entry : rules) {
     T3_LET(rule, readApprovalRule(entry));

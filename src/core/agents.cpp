@@ -155,13 +155,14 @@ Result<> Step::apply(AgentExited input) {
   }
   const bool expected = state_.control.agent->phase == AgentPhase::Stopping;
   accountForBackground();
+  const bool isHandled = expected || continueLostRun(input);
   state_.control.agent.reset();
   thread_.pendingBackgroundTasks.clear();
   dirty_ = true;
   closeRequests(RequestStatus::Expired);
   if (state_.control.interruption) {
     finishInterruption();
-  } else if (!expected) {
+  } else if (!isHandled) {
     agentFailed(std::move(input.cause));
   }
   closeItems(ItemStatus::Interrupted);
@@ -187,7 +188,7 @@ void Step::agentFailed(Failure failure) {
   if (failure.code == FailureCode::AgentLost && mayRetry) {
     return;
   }
-  endRun(RunStatus::Failed, std::move(failure));
+  failRun(std::move(failure));
 }
 
 Result<> Step::apply(const Tick& input) {

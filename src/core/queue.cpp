@@ -22,12 +22,14 @@ Result<> Step::apply(SendMessage command) {
   if (thread_.archivedAt) {
     return fail(ErrorCode::ThreadNotSendable, "The thread is archived. Unarchive it first.");
   }
+  command.message.unprompted = command.cause == SendCause::News;
   const auto sender = command.message.sender;
-  if (sender && control_.paused) {
+  const bool automatic = command.message.isAutomatic();
+  if (automatic && control_.paused) {
     return fail(ErrorCode::ThreadNotSendable,
                 "The thread is paused until a person resumes it. Do not try again; tell the user.");
   }
-  if (sender && control_.task && control_.task->stopCause) {
+  if (automatic && control_.task && control_.task->stopCause) {
     return fail(ErrorCode::ThreadNotSendable,
                 "The thread's task is being stopped. Send the message once it has ended.");
   }
@@ -41,9 +43,10 @@ Result<> Step::apply(SendMessage command) {
   if (command.modelSelection && *command.modelSelection != thread_.modelSelection) {
     selectModel(std::move(*command.modelSelection));
   }
-  if (!sender) {
-    control_.paused = false;
+  if (!automatic) {
+    control_.paused = control_.paused && command.cause == SendCause::Schedule;
     control_.automaticTurns = 0;
+    control_.fruitlessResumes = 0;
   }
   thread_.latestUserMessageAt = context_.now;
   thread_.hasActionableProposedPlan = false;
@@ -58,7 +61,7 @@ Result<> Step::apply(SendMessage command) {
     enqueue(std::move(command));
     return {};
   }
-  control_.automaticTurns += sender ? 1 : 0;
+  control_.automaticTurns += automatic ? 1 : 0;
   if (delivery == Delivery::Steered) {
     steer(std::move(command.message), InputIntent::Steer);
   } else {
@@ -73,7 +76,7 @@ Result<Delivery> Step::chooseDelivery(const SendMessage& command) const {
   const auto& active = state_.activeRun;
   const bool hitsTarget = active && command.targetRunId.value_or(active->id) == active->id;
   // A message past the limit must become a run of its own, for the loop breaker to see it.
-  const bool loops = command.message.sender && control_.automaticTurns >= context_.automaticTurns;
+  const bool loops = command.message.isAutomatic() && control_.automaticTurns >= context_.automaticTurns;
   const bool needsOwnRun = command.outputSchema || loops || (command.task && !control_.task);
   if (needsOwnRun && command.mode == SendMode::Restart && hitsTarget) {
     return Delivery::Queued;
@@ -107,8 +110,8 @@ bool Step::canSteer() const {
          !control_.leaveBy && context_.provider(state_.activeRun->modelSelection.instanceId).canSteer;
 }
 
-RunId Step::addRun(Message message, bool freshContext) {
-  RunId id{context_.newId()};
+RunId Step::addRun(Message message, bool freshContext, std::optional<RunId> chosenId) {
+  RunId id = chosenId ? std::move(*chosenId) : RunId{context_.newId()};
   state_.queue.push_back(
       {.id = id,
        .threadId = thread_.id,
@@ -126,7 +129,8 @@ RunId Step::addRun(Message message, bool freshContext) {
 }
 
 void Step::enqueue(SendMessage command) {
-  const RunId id = addRun(std::move(command.message), command.freshContext);
+  const RunId id = addRun(std::move(command.message), command.freshContext, std::move(command.runId));
+  state_.queue.back().queueHeld = control_.paused;
   state_.queue.back().outputSchema = std::move(command.outputSchema);
   if (auto& task = control_.task; task && task->childRunId.value.empty()) {
     task->childRunId = id;

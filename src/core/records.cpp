@@ -11,6 +11,10 @@ bool isBusy(const Thread& thread) {
   return thread.status != ThreadStatus::Idle && thread.status < ThreadStatus::Completed;
 }
 
+bool awaitsPullRequest(const Thread& thread) {
+  return thread.linkedPullRequests && thread.linkedPullRequests->awaitedCount > 0;
+}
+
 } // namespace
 
 FailureClass classOf(FailureCode code) {
@@ -28,6 +32,7 @@ FailureClass classOf(FailureCode code) {
   case FailureCode::AgentExited:
   case FailureCode::AgentLost:
   case FailureCode::LineTooLong:
+  case FailureCode::DeliveryUncertain:
     return FailureClass::TransportError;
   case FailureCode::ProviderError:
   case FailureCode::NotInstalled:
@@ -115,17 +120,22 @@ bool isDelegated(const Thread& thread) {
   return thread.lineage.relationshipToParent.optional() == Relationship::Subagent;
 }
 
+std::int64_t Control::awaitedChildren() const {
+  return std::ranges::count(children, false, &Child::cancelled);
+}
+
 bool hasWorkOut(const Thread& thread, const Control& control) {
   const auto counts = [&](const BackgroundTask& task) {
     return task.isSubagent ||
            std::ranges::find(control.awaitedJobs, task.taskId) != control.awaitedJobs.end();
   };
-  return !control.news.empty() || std::ranges::count(control.children, false, &Child::cancelled) > 0 ||
+  return !control.news.empty() || control.awaitedChildren() > 0 ||
          std::ranges::any_of(thread.pendingBackgroundTasks, counts);
 }
 
 std::optional<Time> idleSince(const Thread& thread) {
-  const bool busy = isBusy(thread) || thread.pendingTaskCount > 0 || thread.pendingRuntimeRequest;
+  const bool busy = isBusy(thread) || thread.pendingTaskCount > 0 || thread.pendingRuntimeRequest ||
+                    awaitsPullRequest(thread) || resumeTime(thread);
   if (busy || thread.archivedAt || thread.deletedAt || thread.settledAt || thread.settledOverride ||
       thread.pinnedAt) {
     return std::nullopt;
@@ -153,7 +163,8 @@ std::optional<Attention> attentionOf(const Thread& thread) {
   if (thread.lastError) {
     return thread.lastErrorClass == FailureClass::UsageLimit ? Attention::Limited : Attention::Failed;
   }
-  return thread.status == ThreadStatus::Completed && thread.pendingTaskCount == 0
+  return thread.status == ThreadStatus::Completed && thread.pendingTaskCount == 0 &&
+                 !awaitsPullRequest(thread)
              ? std::optional(Attention::Review)
              : std::nullopt;
 }
@@ -168,13 +179,19 @@ std::string_view explain(const Thread& thread) {
   if (thread.pendingTaskCount > 0) {
     return "waiting for its tasks";
   }
+  if (resumeTime(thread)) {
+    return "waiting for its usage limit to lift";
+  }
+  if (awaitsPullRequest(thread) && thread.status == ThreadStatus::Completed) {
+    return "watching a pull request";
+  }
   return thread.hasActionableProposedPlan ? "has a plan" : nameOf(thread.status);
 }
 
 bool ThreadState::isActive() const {
   return control.agent || activeRun || nextRun() != nullptr || control.preparing || control.job ||
          !control.checkpointOrders.empty() || control.droppingRefs || control.task || control.wakeAt ||
-         (!control.news.empty() && !control.paused) || control.checkOwed;
+         (!control.news.empty() && !control.paused) || control.checkOwed || control.continuation;
 }
 
 bool ThreadState::isWorking() const {

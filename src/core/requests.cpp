@@ -99,6 +99,48 @@ void Step::answerByRule(std::size_t rule) {
   closeRequest(state_.pendingRequests.size() - 1, RequestStatus::Resolved);
 }
 
+Result<> Step::apply(AskSecret command) {
+  if (!control_.agent || !state_.isWorking() || state_.pendingRequests.size() >= maxOpenItems) {
+    return fail(ErrorCode::ParentNotActive, "Your turn has ended, or too many requests are waiting.");
+  }
+  wake();
+  std::string text = fmt::format("A secret is needed: {}. {}", command.prompt.label, command.prompt.reason);
+  std::vector<Question> questions;
+  for (const std::string& field : command.prompt.fields) {
+    questions.push_back({field, "Secret", field});
+  }
+  UserInputRequest detail{command.requestId, std::move(questions), std::move(command.prompt)};
+  const TurnItem& item = addOpenItem(newItem(std::move(detail), ItemStatus::Waiting, std::move(text))).item;
+  emit(item);
+  state_.pendingRequests.push_back({.id = std::move(command.requestId),
+                                    .agentId = control_.agent->id,
+                                    .runId = item.runId,
+                                    .itemOrdinal = item.ordinal,
+                                    .kind = RequestKind::UserInput,
+                                    .createdAt = context_.now,
+                                    .isSecret = true});
+  decided_.changes.emplace_back(RequestEvent{state_.pendingRequests.back()});
+  return {};
+}
+
+Result<> Step::apply(const ExpireSecret& command) {
+  const auto& pending = state_.pendingRequests;
+  if (const auto found = std::ranges::find(pending, command.requestId, &Request::id);
+      found != pending.end()) {
+    closeRequest(static_cast<std::size_t>(found - pending.begin()), RequestStatus::Expired);
+  }
+  return {};
+}
+
+/// Once the turn is over, no call is left to take the answer.
+void Step::closeSecretRequests() {
+  for (std::size_t index = state_.pendingRequests.size(); index-- > 0;) {
+    if (state_.pendingRequests[index].isSecret) {
+      closeRequest(index, RequestStatus::Cancelled);
+    }
+  }
+}
+
 Result<> Step::apply(AnswerPlan command) {
   if (!thread_.hasActionableProposedPlan || state_.activeRun ||
       thread_.latestRunId.optional() != command.runId) {
@@ -134,6 +176,16 @@ Result<> Step::apply(Respond command) {
                 command.requestId.value);
   }
   const bool accepts = command.response.decision < Decision::Decline;
+  if (found->isSecret) {
+    if (accepts && !command.secretSaved) {
+      return invalid("The request is for a secret, which must stay out of the conversation. Give it with `t3 "
+                     "answer {}`, or in t3d's app.",
+                     found->id.value);
+    }
+    found->response = Response{command.response.decision, std::move(command.response.feedback)};
+    closeRequest(static_cast<std::size_t>(found - pending.begin()), RequestStatus::Resolved);
+    return {};
+  }
   const OpenItem* shown = state_.openItem(found->itemOrdinal);
   const auto* asked = shown != nullptr ? std::get_if<UserInputRequest>(&shown->item.detail) : nullptr;
   if (asked != nullptr && accepts) {
@@ -156,7 +208,9 @@ Result<> Step::apply(Respond command) {
 void Step::closeRequest(std::size_t index, RequestStatus status) {
   Request request = std::move(state_.pendingRequests[index]);
   state_.pendingRequests.erase(state_.pendingRequests.begin() + static_cast<std::ptrdiff_t>(index));
-  const auto isQuestion = [](const Request& each) { return each.kind == RequestKind::UserInput; };
+  const auto isQuestion = [](const Request& each) {
+    return each.kind == RequestKind::UserInput && !each.isSecret;
+  };
   if (control_.task && isQuestion(request) && std::ranges::none_of(state_.pendingRequests, isQuestion)) {
     tell(control_.task->parentThreadId, Acknowledge{control_.task->id});
   }

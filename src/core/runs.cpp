@@ -21,6 +21,7 @@ void Step::advance() {
   if (!context_.online) {
     return;
   }
+  beginContinuation();
   beginNextRun();
   if (state_.activeRun && state_.activeRun->status == RunStatus::Starting) {
     driveAgent();
@@ -31,6 +32,8 @@ void Step::forgetFailure() {
   thread_.lastError.reset();
   thread_.lastErrorClass.reset();
   thread_.usageLimitResetAt.reset();
+  thread_.limitRecovery.reset();
+  control_.limited.reset();
 }
 
 void Step::beginNextRun() {
@@ -71,12 +74,12 @@ void Step::beginNextRun() {
 }
 
 bool Step::breaksLoop(const Run& run) {
-  if ((!run.isWake && !run.message->sender) || ++control_.automaticTurns <= context_.automaticTurns) {
+  if ((!run.isWake && !run.message->isAutomatic()) || ++control_.automaticTurns <= context_.automaticTurns) {
     return false;
   }
   showMessage(*run.message, InputIntent::QueuedTurn);
   for (Run& later : state_.queue) {
-    if ((later.isWake || later.message->sender) && !std::exchange(later.queueHeld, true)) {
+    if ((later.isWake || later.message->isAutomatic()) && !std::exchange(later.queueHeld, true)) {
       emit(later);
     }
   }
@@ -166,8 +169,7 @@ void Step::on(TurnEnded event) {
     endRun(RunStatus::Interrupted,
            Failure{FailureCode::Stopped, "The turn was cancelled. Send a message to go on."});
   } else if (event.outcome == TurnOutcome::Failed) {
-    endRun(RunStatus::Failed,
-           event.failure.value_or(Failure{FailureCode::ProviderError, "The agent's turn failed."}));
+    failRun(event.failure.value_or(Failure{FailureCode::ProviderError, "The agent's turn failed."}));
   } else {
     completeTurn();
   }
@@ -195,6 +197,7 @@ Result<> Step::apply(const Interrupt& command) {
   const auto& active = state_.activeRun;
   if (!active && !command.runId) {
     stopPreparing();
+    dropRecovery();
   }
   if (command.holdQueue && command.byPerson) {
     control_.paused = true;
@@ -236,21 +239,8 @@ Result<> Step::apply(const Interrupt& command) {
   return {};
 }
 
-Result<> Step::apply(DaemonStopping /*input*/) {
-  const auto& pending = state_.control.interruption;
-  const Failure cause{FailureCode::DaemonStopped, "The daemon was stopped. Send a message to go on."};
-  stopPreparing();
-  finishWaiting();
-  // A run that a person has stopped keeps that cause.
-  if (state_.activeRun && (!pending || pending->restartWith)) {
-    interrupt({.cause = cause});
-  } else {
-    stopIdleAgent(cause);
-  }
-  return {};
-}
-
 void Step::interrupt(Interruption interruption) {
+  control_.continuation.reset();
   // The turn is over already, and its checkpoint is taken all the same.
   if (control_.ending) {
     finishWaiting();
@@ -300,6 +290,7 @@ void Step::finishInterruption() {
 }
 
 void Step::endRun(RunStatus status, std::optional<Failure> failure) {
+  closeSecretRequests();
   closeItems(itemStatusAfter(status));
   control_.leaveBy.reset();
   control_.charged = {};
@@ -341,12 +332,12 @@ void Step::finishRun(Ending ending) {
   run.status = status;
   run.completedAt = thread_.latestRunCompletedAt = context_.now;
   run.failure = std::move(failure);
-  run.awaitsTasks =
-      status == RunStatus::Completed && (control_.checkOwed || !control_.news.empty() ||
-                                         std::ranges::count(control_.children, false, &Child::cancelled) > 0);
+  run.awaitsTasks = status == RunStatus::Completed &&
+                    (control_.checkOwed || !control_.news.empty() || control_.awaitedChildren() > 0);
   run.message.reset();
   run.lastItem = thread_.itemCount - 1;
   emit(run);
+  noteLimit(run);
 }
 
 } // namespace t3::core

@@ -62,7 +62,7 @@ void Step::summarize() {
   thread_.providerInstanceId = thread_.modelSelection.instanceId;
   thread_.visibleItemCount = thread_.itemCount - control_.hiddenItems;
   thread_.pendingTaskCount =
-      std::ranges::count(control_.children, false, &Child::cancelled) +
+      control_.awaitedChildren() +
       (control_.paused ? 0 : std::ranges::count(control_.news, false, &News::isQuestion));
   thread_.activeRunId.reset();
   if (state_.activeRun) {

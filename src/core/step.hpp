@@ -44,7 +44,7 @@ private:
   Result<Delivery> chooseDelivery(const SendMessage& command) const;
   Result<std::size_t> findQueued(const RunId& id) const;
   [[nodiscard]] bool canSteer() const;
-  RunId addRun(Message message, bool freshContext);
+  RunId addRun(Message message, bool freshContext, std::optional<RunId> chosenId = {});
   void enqueue(SendMessage command);
   void requeue();
   void steer(Message message, InputIntent intent);
@@ -55,7 +55,6 @@ private:
   // runs.cpp: the active run
   Result<> apply(const Interrupt& command);
   Result<> apply(Recover input);
-  Result<> apply(DaemonStopping input);
 
   void on(TurnEnded event);
   void advance();
@@ -69,6 +68,27 @@ private:
   void endRun(RunStatus status, std::optional<Failure> failure);
   void finishRun(Ending ending);
   void finishWaiting();
+
+  // continuation.cpp: runs that a restart cuts off
+  Result<> apply(DaemonStopping input);
+  [[nodiscard]] bool mayContinue() const;
+  Unfinished markContinued();
+  bool continueLostRun(const AgentExited& exit);
+  void beginContinuation();
+  void addSuccessor(Unfinished unfinished, bool unprompted);
+
+  // limits.cpp: usage limits
+  Result<> apply(ChooseLimitRecovery command);
+  Result<> apply(ResumeAfterLimit input);
+  void failRun(Failure failure);
+  bool fallBack(const Failure& failure);
+  void noteLimit(const Run& run);
+  void setLimitRecovery(bool autoResume, bool snooze);
+  void dropRecovery();
+
+  // watches.cpp: pull requests
+  Result<> apply(ChangePullRequests command);
+  void endWatches();
 
   // worktrees.cpp
   Result<> apply(MoveToWorktree command);
@@ -192,6 +212,9 @@ private:
   // requests.cpp
   Result<> apply(Respond command);
   Result<> apply(AnswerPlan command);
+  Result<> apply(AskSecret command);
+  Result<> apply(const ExpireSecret& command);
+  void closeSecretRequests();
   void on(RequestOpened event);
   void answerByRule(std::size_t rule);
   void on(const RequestWithdrawn& event);

@@ -151,11 +151,14 @@ void Step::stopTask(Failure cause) {
   dirty_ = true;
   // What a person has queued is not the task's.
   for (std::size_t index = state_.queue.size(); index-- > 0;) {
-    if (const Run& run = state_.queue[index]; run.isWake || run.firstItem || run.message->sender) {
+    if (const Run& run = state_.queue[index];
+        run.isWake || run.firstItem || run.message->isAutomatic() || run.recoveries > 0) {
       cancelQueued(index, cause.message);
     }
   }
   cancelChildren(cause);
+  dropRecovery();
+  endWatches();
   stopPreparing();
   finishWaiting();
   if (state_.activeRun) {
@@ -182,7 +185,8 @@ void Step::settleTask() {
     }
     task->status = statusAfter(*task->stopCause);
     task->failure = task->stopCause;
-  } else if (!task->status || state_.activeRun || state_.nextRun() != nullptr ||
+  } else if (!task->status || state_.activeRun || state_.nextRun() != nullptr || control_.continuation ||
+             (thread_.limitRecovery && thread_.limitRecovery->autoResume) ||
              (task->status == RunStatus::Completed &&
               (control_.checkOwed || hasWorkOut(thread_, control_) || findQueued(task->childRunId)))) {
     return;

@@ -178,11 +178,14 @@ Result<> Step::apply(Organize command) {
         thread_.pendingTaskCount > 0 || !state_.pendingRequests.empty()) {
       return invalid("The thread is working or waiting for an answer. Stop it, or wait, before settling it.");
     }
+    dropRecovery();
+    endWatches();
     thread_.settledOverride = SettledOverride::Settled;
     thread_.settledAt = thread_.settledAt.value_or(now);
     return changed(ThreadChange::Settled);
   case Arrangement::AutoSettle:
     if (const auto since = idleSince(thread_); since && since <= command.time) {
+      endWatches();
       thread_.settledAt = now;
       emit(ThreadChange::Settled);
     }
@@ -217,6 +220,8 @@ void Step::closeDown(std::string_view why) {
   holdQueue();
   stopPreparing();
   finishWaiting();
+  dropRecovery();
+  endWatches();
   // A run that left work to its tasks must not pass for done, so another says how that ended.
   const bool cutOff =
       !state_.activeRun && (thread_.pendingTaskCount > 0 || control_.checkOwed) && !thread_.deletedAt;

@@ -12,7 +12,7 @@ namespace t3::drivers {
 T3_FIELDS(ToolServer, url, token, instructions)
 
 /// Far longer than any of its tools waits.
-inline constexpr std::chrono::seconds toolTimeout{600};
+inline constexpr std::chrono::seconds toolTimeout{3660};
 
 /// How often a handshake tries to reach it. A failure is only read, and so retried, while the daemon is up.
 inline constexpr int maxToolConnections = 3;

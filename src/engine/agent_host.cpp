@@ -5,6 +5,8 @@
 #include "t3/base/log.hpp"
 #include "t3/base/text.hpp"
 
+#include <csignal>
+
 namespace t3::engine {
 namespace {
 
@@ -12,6 +14,13 @@ std::string quoteErrors(std::string_view tail) {
   constexpr std::size_t shownBytes = 600;
   const std::string text = oneLine(cleanUtf8(tail));
   return text.empty() ? "" : fmt::format(" Its stderr ends: \"{}\".", lastBytes(text, shownBytes));
+}
+
+/// As a machine that shuts down ends its processes.
+bool endedPolitely(process::ExitStatus status) {
+  constexpr int shellOffset = 128;
+  const int signal = status.signal != 0 ? status.signal : status.code - shellOffset;
+  return signal == SIGTERM || signal == SIGHUP || status.succeeded();
 }
 
 } // namespace
@@ -27,6 +36,7 @@ void AgentHost::launch(Loop& loop, const process::Command& command) {
 }
 
 void AgentHost::attach(Loop& loop) {
+  foundEnded_ = !process::keeperAlive(folder_);
   link_ = process::KeeperLink::attach(loop.io(), folder_, cursor_.outputOffset, *this);
 }
 
@@ -56,6 +66,7 @@ void AgentHost::saved(std::uint64_t outputOffset, std::vector<store::AgentInput>
     if (const std::size_t at = input.line.find(placeholder); at != std::string::npos) {
       input.line.replace(at, placeholder.size(), token_);
     }
+    lastSent_ = input.number;
     link_->send(input.number, std::move(input.line.append("\n")));
   }
   if (outputOffset > cursor_.outputOffset) {
@@ -100,12 +111,18 @@ void AgentHost::onOutput(std::string_view bytes) {
 }
 
 void AgentHost::onInputTaken(std::uint64_t number) {
-  cursor_.inputsTaken = std::max(cursor_.inputsTaken, number);
+  if (number > cursor_.inputsTaken) {
+    cursor_.inputsTaken = number;
+    if (number == lastSent_) {
+      unsaved_ = true;
+      owner_.onAgentInputTaken();
+    }
+  }
 }
 
 void AgentHost::onExit(process::AgentExit exit) {
   read("\n");
-  owner_.onAgentExit(causeOf(exit));
+  owner_.onAgentExit({causeOf(exit), lastSent_ > cursor_.inputsTaken});
 }
 
 core::Failure AgentHost::causeOf(const process::AgentExit& exit) const {
@@ -113,7 +130,7 @@ core::Failure AgentHost::causeOf(const process::AgentExit& exit) const {
   if (exit.spawnError) {
     return {FailureCode::StartFailed, "The agent could not be started. " + cleanUtf8(*exit.spawnError)};
   }
-  if (!exit.status) {
+  if (!exit.status || (foundEnded_ && endedPolitely(*exit.status))) {
     return {FailureCode::AgentLost, "The agent's process vanished, as in a reboot. Send a message to go on."};
   }
   if (auto known = conversation_ ? conversation_->explainExit(cleanUtf8(exit.errorTail)) : std::nullopt) {

@@ -19,8 +19,10 @@ public:
     virtual void onAgentInput(core::Input input) = 0;
     /// A burst of output has been read to its end.
     virtual void onAgentPause() = 0;
+    /// The keeper has all that was sent.
+    virtual void onAgentInputTaken() = 0;
     /// The owner may destroy the host.
-    virtual void onAgentExit(core::Failure cause) = 0;
+    virtual void onAgentExit(core::AgentExited exit) = 0;
   };
 
   /// `conversation` is null if its saved state could not be read. Such an agent can only be stopped.
@@ -71,6 +73,9 @@ private:
   LineSplitter lines_;
   std::vector<store::AgentInput> newInputs_;
   bool unsaved_ = false;
+  std::uint64_t lastSent_ = 0;
+  /// It had ended before this daemon came.
+  bool foundEnded_ = false;
   std::unique_ptr<process::KeeperLink> link_;
 };
 

@@ -8,7 +8,11 @@ namespace t3::engine {
 
 Result<Credentials> Credentials::open(const config::Layout& layout) {
   Credentials credentials;
-  credentials.key_ = readFile(layout.threadKey(), 4096).value_or("");
+  // A new key would void the tokens of running agents, so a passing fault must not bring one.
+  if (std::error_code problem; std::filesystem::exists(layout.threadKey(), problem) || problem) {
+    T3_LET(key, readFile(layout.threadKey(), 4096));
+    credentials.key_ = std::move(key);
+  }
   if (credentials.key_.size() < 32) {
     credentials.key_ = randomToken();
     T3_TRY(replaceFile(layout.threadKey(), credentials.key_));

@@ -134,6 +134,10 @@ void LiveThread::carryOut(const core::StopAgent& /*effect*/) {
   afterCommit_.push_back(withAgent([](AgentHost& agent) { agent.stop(); }));
 }
 
+void LiveThread::carryOut(const core::NoteLimit& effect) {
+  shared_.limitedUntil[effect.instanceId] = effect.resetAt.value_or(currentTime() + std::chrono::minutes(5));
+}
+
 void LiveThread::carryOut(core::RecordWindows effect) {
   write_.windows.push_back(std::move(effect));
 }
@@ -164,12 +168,7 @@ void LiveThread::carryOut(core::DropRefs effect) {
 
 void LiveThread::carryOut(const core::LaunchJob& effect) {
   const core::Project* project = shared_.findProject(state_.thread.projectId);
-  process::Command command{shellArguments(effect.job.command), effect.job.cwd, Providers::environmentOf({})};
-  command.environment["PWD"] = effect.job.cwd;
-  command.environment["T3CODE_PROJECT_ROOT"] = project != nullptr ? project->workspaceRoot : "";
-  if (const auto& worktree = state_.thread.worktreePath) {
-    command.environment["T3CODE_WORKTREE_PATH"] = *worktree;
-  }
+  process::Command command = shellCommand(effect.job.command, effect.job.cwd, project, state_.thread);
   auto equipped = equip(std::move(command), effect.job.id, std::nullopt);
   if (!equipped) {
     followUps_.emplace_back(

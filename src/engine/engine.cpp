@@ -1,5 +1,6 @@
 #include "cleanup.hpp"
 #include "notifier.hpp"
+#include "resumer.hpp"
 #include "settler.hpp"
 #include "threads.hpp"
 
@@ -82,6 +83,8 @@ Result<> Engine::start() {
   notifier_ = std::make_unique<Notifier>(*shared_);
   settler_ = std::make_unique<Settler>(*shared_, *threads_);
   cleaner_ = std::make_unique<Cleaner>(*this);
+  resumer_ = std::make_unique<Resumer>(*shared_, *threads_);
+  resumer_->wake();
   notifier_->wake();
   settler_->wake();
   cleaner_->wake();
@@ -90,6 +93,7 @@ Result<> Engine::start() {
       notifier_->wake();
       settler_->wake();
       cleaner_->wake();
+      resumer_->wake();
       threads_->fillPlaces();
       feed().publishProviders();
     });
@@ -220,6 +224,7 @@ Task<Result<Accepted>> Engine::dispatch(Command command) {
   }
   others.clear();
   batch.receipt = receiptFor(command.key, receipt);
+  batch.automation = std::move(command.automation);
   T3_CO_LET(sequence, co_await Completion<Result<core::Sequence>>([&](Callback<Result<core::Sequence>> done) {
               std::exchange(thread, nullptr)->commit(std::move(batch), std::move(done));
             }));
@@ -242,6 +247,14 @@ Task<Result<Accepted>> Engine::putProject(core::Project project, std::optional<I
 
 Task<Result<>> Engine::saveCredentials(store::CredentialChanges changes) {
   store::Batch batch{.credentials = std::move(changes)};
+  T3_CO_TRY(co_await shared_->journal.commit(std::move(batch)));
+  co_return Result<>();
+}
+
+Task<Result<>> Engine::saveAutomation(std::shared_ptr<const store::AutomationChanges> changes,
+                                      std::optional<IdempotencyKey> key, std::string subjectId) {
+  store::Batch batch{.receipt = receiptFor(key, {.subjectId = std::move(subjectId)}),
+                     .automation = std::move(changes)};
   T3_CO_TRY(co_await shared_->journal.commit(std::move(batch)));
   co_return Result<>();
 }
@@ -337,6 +350,10 @@ const core::Project* Engine::findProject(const core::ProjectId& id) const {
 
 store::Reader& Engine::lookup() {
   return *shared_->reader;
+}
+
+bool Engine::isOnline() const {
+  return shared_->online;
 }
 
 Loop& Engine::loop() {

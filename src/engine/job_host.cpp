@@ -1,6 +1,7 @@
 #include "job_host.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/engine/providers.hpp"
 
 namespace t3::engine {
 namespace {
@@ -21,8 +22,25 @@ std::size_t wholeCharacters(std::string_view bytes) {
 
 } // namespace
 
-std::vector<std::string> shellArguments(const std::string& script) {
-  return {"/bin/sh", "-c", R"(exec </dev/null 2>&1; exec /bin/sh -c "$1")", "sh", script};
+process::Command shellCommand(const std::string& script, const std::string& cwd, const core::Project* project,
+                              const core::Thread& thread) {
+  process::Command command{{"/bin/sh", "-c", R"(exec </dev/null 2>&1; exec /bin/sh -c "$1")", "sh", script},
+                           cwd,
+                           Providers::environmentOf({})};
+  command.environment["PWD"] = cwd;
+  command.environment["T3CODE_PROJECT_ROOT"] = project != nullptr ? project->workspaceRoot : "";
+  if (thread.worktreePath) {
+    command.environment["T3CODE_WORKTREE_PATH"] = *thread.worktreePath;
+  }
+  return command;
+}
+
+Callback<> discardingOf(const config::Layout& layout, const std::string& id) {
+  return [keeperFolder = layout.agents() / id, own = layout.privateFolders() / id] {
+    process::discardKeeper(keeperFolder);
+    std::error_code ignored;
+    std::filesystem::remove_all(own, ignored);
+  };
 }
 
 JobHost::JobHost(Loop& loop, Path folder, std::uint64_t offset, Report report)

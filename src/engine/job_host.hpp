@@ -1,5 +1,6 @@
 #pragma once
 
+#include "t3/config/layout.hpp"
 #include "t3/core/inputs.hpp"
 #include "t3/engine/loop.hpp"
 #include "t3/process/keeper.hpp"
@@ -36,7 +37,12 @@ private:
   std::unique_ptr<process::KeeperLink> link_;
 };
 
+/// Work that ends the keeper of this agent or job, if there is one, and removes all that was kept for it.
+/// Blocks.
+Callback<> discardingOf(const config::Layout& layout, const std::string& id);
+
 /// Runs `script` with no input, and with its errors among its output.
-std::vector<std::string> shellArguments(const std::string& script);
+process::Command shellCommand(const std::string& script, const std::string& cwd, const core::Project* project,
+                              const core::Thread& thread);
 
 } // namespace t3::engine

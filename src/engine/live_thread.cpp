@@ -1,6 +1,7 @@
 #include "live_thread.hpp"
 
 #include "notifier.hpp"
+#include "resumer.hpp"
 #include "threads.hpp"
 
 #include "t3/base/log.hpp"
@@ -72,7 +73,15 @@ core::Context LiveThread::context() {
           .toolOutputBytes = limits.toolOutputBytes,
           .agentStart = limits.agentStart,
           .agentIdle = limits.agentIdle,
-          .approvalRules = settings->approvalRules};
+          .approvalRules = settings->approvalRules,
+          .continuesAfterRestart = settings->continueThreadsAfterServerUpdate,
+          .resumesAfterLimit = settings->autoResumeLimitedThreads,
+          .snoozesAtLimit = settings->snoozeLimitedThreads,
+          .settlesOnMerge = settings->autoSettleOnMerge,
+          .fallback =
+              [this](const std::vector<std::string>& exhausted) {
+                return chooseFallback(shared_, state_.thread, exhausted);
+              }};
 }
 
 Result<> LiveThread::rehearse(const std::vector<core::Input>& inputs) {
@@ -245,11 +254,18 @@ void LiveThread::onAgentPause() {
   }
 }
 
-void LiveThread::onAgentExit(core::Failure cause) {
+// Stored at once, so that after a reboot it is known that the prompt had arrived.
+void LiveThread::onAgentInputTaken() {
+  if (state_.activeRun && state_.activeRun->status == core::RunStatus::Running) {
+    commit();
+  }
+}
+
+void LiveThread::onAgentExit(core::AgentExited exit) {
   discardKeeperLater(agent_->folder());
   agent_.reset();
   write_.agentEnded = true;
-  report(core::AgentExited{std::move(cause)});
+  report(std::move(exit));
 }
 
 void LiveThread::hostJob(const core::ShellJob& job) {

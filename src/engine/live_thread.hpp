@@ -39,7 +39,8 @@ public:
 private:
   void onAgentInput(core::Input input) override;
   void onAgentPause() override;
-  void onAgentExit(core::Failure cause) override;
+  void onAgentInputTaken() override;
+  void onAgentExit(core::AgentExited exit) override;
 
   core::Context context();
   Result<core::Outcome> decideOne(core::Input input);
@@ -68,6 +69,7 @@ private:
   void carryOut(core::StopJob effect);
   void carryOut(core::Tell effect) { tell(std::move(effect)); }
   void carryOut(core::HideItems effect);
+  void carryOut(const core::NoteLimit& effect);
   void carryOut(core::RecordWindows effect);
   void carryOut(core::CopyItems effect);
 

@@ -1,13 +1,18 @@
 #include "t3/engine/loop.hpp"
 
+#include "t3/process/clock.hpp"
+
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 
+#include <algorithm>
+#include <csignal>
 #include <map>
 
 namespace t3::engine {
@@ -26,11 +31,42 @@ struct Workers {
 } // namespace
 
 struct Loop::Parts {
+  /// For each timer that waits for a time of day, what sets it again. It outlives the timers that `io`'s
+  /// handlers hold.
+  std::map<const void*, std::function<void()>> alarms;
   asio::io_context io{1};
+  std::optional<asio::posix::stream_descriptor> clockWatch;
+  std::optional<asio::signal_set> testClockSignal;
   asio::executor_work_guard<asio::io_context::executor_type> keepRunning{io.get_executor()};
   std::optional<asio::signal_set> signals;
   std::map<Pool, Workers> workers;
   bool abandoned = false;
+
+  void resetAlarms() {
+    for (const auto& [timer, reset] : alarms) {
+      reset();
+    }
+  }
+
+  void awaitClockChange() {
+    clockWatch->async_wait(asio::posix::stream_descriptor::wait_read,
+                           [this](boost::system::error_code problem) {
+                             if (!problem) {
+                               process::clearClockChange(clockWatch->native_handle());
+                               resetAlarms();
+                               awaitClockChange();
+                             }
+                           });
+  }
+
+  void awaitTestClock() {
+    testClockSignal->async_wait([this](boost::system::error_code problem, int /*signal*/) {
+      if (!problem) {
+        resetAlarms();
+        awaitTestClock();
+      }
+    });
+  }
 
   void awaitSignal(std::function<void(int)> handler) {
     signals->async_wait([this, handler = std::move(handler)](boost::system::error_code problem, int signal) {
@@ -42,7 +78,16 @@ struct Loop::Parts {
   }
 };
 
-Loop::Loop() : parts_(std::make_unique<Parts>()) {}
+Loop::Loop() : parts_(std::make_unique<Parts>()) {
+  if (Descriptor watch = process::watchClock()) {
+    parts_->clockWatch.emplace(parts_->io, watch.release());
+    parts_->awaitClockChange();
+  }
+  if (hasTestClock()) {
+    parts_->testClockSignal.emplace(parts_->io, SIGUSR2);
+    parts_->awaitTestClock();
+  }
+}
 
 Loop::~Loop() = default;
 
@@ -96,29 +141,51 @@ void Loop::abandonWork() {
   parts_->abandoned = false;
 }
 
-struct Timer::Parts {
+struct Timer::Parts : std::enable_shared_from_this<Timer::Parts> {
+  explicit Parts(Loop::Parts& owner) : loop(owner), timer(owner.io) {}
+  Parts(const Parts&) = delete;
+  ~Parts() { loop.alarms.erase(this); }
+
+  void wait(Duration delay) {
+    timer.expires_after(delay);
+    timer.async_wait([weak = weak_from_this(), awaited = ++generation](boost::system::error_code) {
+      if (const auto parts = weak.lock(); parts && parts->generation == awaited) {
+        parts->loop.alarms.erase(parts.get());
+        std::exchange(parts->callback, nullptr)();
+      }
+    });
+  }
+
+  Loop::Parts& loop;
   asio::steady_timer timer;
   Callback<> callback;
   /// A wait that has already ended cannot be cancelled, so each checks that it is still the latest.
   std::uint64_t generation = 0;
 };
 
-Timer::Timer(Loop& loop) : parts_(std::make_shared<Parts>(asio::steady_timer(loop.io()))) {}
+Timer::Timer(Loop& loop) : parts_(std::make_shared<Parts>(*loop.parts_)) {}
 
 Timer::~Timer() = default;
 
 void Timer::set(Duration delay, Callback<> callback) {
+  parts_->loop.alarms.erase(parts_.get());
   parts_->callback = std::move(callback);
-  parts_->timer.expires_after(delay);
-  parts_->timer.async_wait(
-      [weak = std::weak_ptr(parts_), generation = ++parts_->generation](boost::system::error_code) {
-        if (const auto parts = weak.lock(); parts && parts->generation == generation) {
-          std::exchange(parts->callback, nullptr)();
-        }
-      });
+  parts_->wait(delay);
+}
+
+void Timer::setAt(Time time, Callback<> callback) {
+  // A longer wait would overflow the steady clock.
+  static constexpr Duration longest = std::chrono::years(100);
+  const auto wait = [parts = parts_.get(), time] {
+    parts->wait(std::clamp(time - currentTime() + Duration(1), Duration(0), longest));
+  };
+  parts_->callback = std::move(callback);
+  parts_->loop.alarms[parts_.get()] = wait;
+  wait();
 }
 
 void Timer::cancel() {
+  parts_->loop.alarms.erase(parts_.get());
   ++parts_->generation;
   parts_->timer.cancel();
   parts_->callback = nullptr;

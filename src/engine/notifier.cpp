@@ -34,7 +34,7 @@ std::optional<Occasion> occasionOf(const core::Change& change) {
   }
   const auto* ended = std::get_if<core::RunEvent>(&change);
   if (ended == nullptr || ended->amended || !isTerminal(ended->run.status) ||
-      ended->run.status == core::RunStatus::Cancelled) {
+      ended->run.status == core::RunStatus::Cancelled || ended->run.continued) {
     return std::nullopt;
   }
   const core::Run& run = ended->run;
@@ -113,7 +113,7 @@ void Notifier::sendDue() {
     });
   }
   if (nextDue) {
-    timer_.set(*nextDue - now, [this] { sendDue(); });
+    timer_.setAt(*nextDue, [this] { sendDue(); });
   }
 }
 

@@ -30,7 +30,7 @@ void Settler::settleDue() {
   for (const store::IdleThread& thread : idle) {
     if (thread.since > cutoff) {
       watchedSince_ = thread.since;
-      timer_.set(thread.since - cutoff + 1ms, [this] { settleDue(); });
+      timer_.setAt(thread.since + *after, [this] { settleDue(); });
       return;
     }
     // A damaged thread cannot be loaded, and must not keep this going round.

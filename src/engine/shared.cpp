@@ -1,7 +1,8 @@
 #include "shared.hpp"
 
+#include "job_host.hpp"
+
 #include "t3/base/log.hpp"
-#include "t3/process/keeper.hpp"
 
 #include <algorithm>
 
@@ -37,14 +38,7 @@ const core::Project* Shared::findProject(const core::ProjectId& id) const {
 }
 
 void Shared::discardProcess(const Path& keeperFolder) {
-  loop.offload(
-      Pool::Chores, {},
-      [keeperFolder, own = layout.privateFolders() / keeperFolder.filename()] {
-        process::discardKeeper(keeperFolder);
-        std::error_code ignored;
-        std::filesystem::remove_all(own, ignored);
-      },
-      [] {});
+  loop.offload(Pool::Chores, {}, discardingOf(layout, keeperFolder.filename()), [] {});
 }
 
 core::Event Shared::putProject(core::Project project) {

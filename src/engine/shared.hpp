@@ -45,6 +45,8 @@ struct Shared {
   std::mutex spareReadersMutex;
   std::vector<store::Reader> spareReaders;
   std::vector<core::Project> projects;
+  /// The provider instances that have refused a turn for their usage limit.
+  std::map<std::string, Time> limitedUntil;
   /// Must not change anything before it returns.
   std::function<void()> onSettingsChange;
 

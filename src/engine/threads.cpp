@@ -9,10 +9,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-bool isInside(std::string_view path, std::string_view folder) {
-  return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
-}
-
 } // namespace
 
 Threads::Threads(Shared& shared)
@@ -188,7 +184,7 @@ bool Threads::worksIn(const core::ThreadState& state, const std::string& top) co
     return *worktree == top;
   }
   const core::Project* project = shared_.findProject(state.thread.projectId);
-  return project != nullptr && !top.empty() && isInside(project->workspaceRoot, top);
+  return project != nullptr && !top.empty() && liesIn(project->workspaceRoot, top);
 }
 
 std::shared_ptr<void> Threads::block(const core::ThreadId& id) {

@@ -84,10 +84,6 @@ bool isRealFolder(const Path& path) {
   return fs::is_directory(statusOf(path));
 }
 
-bool isInside(const Path& path, const Path& folder) {
-  return std::ranges::mismatch(folder, path).in1 == folder.end();
-}
-
 Result<std::vector<Path>> childrenOf(const Path& folder) {
   std::vector<Path> children;
   std::error_code problem;

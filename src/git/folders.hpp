@@ -12,7 +12,6 @@ namespace t3::git {
 /// Whether there is anything of that name, a broken link included.
 bool isPresent(const Path& path);
 bool isRealFolder(const Path& path);
-bool isInside(const Path& path, const Path& folder);
 
 Result<std::vector<Path>> childrenOf(const Path& folder);
 

@@ -196,7 +196,7 @@ Result<> checkCommitsExistElsewhere(const Path& folder, const Path& name, const 
 bool isForeign(const Path& parent, const Path& submodule) {
   const auto above = Runner{.folder = parent}.gitDir();
   const auto own = Runner{.folder = submodule}.gitDir();
-  return !above || !own || !isInside(*own, *above / "modules");
+  return !above || !own || !liesIn(*own, *above / "modules");
 }
 
 Result<bool> hasChanges(const Runner& git, const std::string& commit,

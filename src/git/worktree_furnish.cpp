@@ -18,7 +18,7 @@ constexpr std::size_t maxWarnings = 20;
 Result<Names> includedFiles(const Path& source) {
   const Path list = source / ".worktreeinclude";
   std::error_code ignored;
-  if (!fs::is_regular_file(list, ignored) || !isInside(realPath(list), source) ||
+  if (!fs::is_regular_file(list, ignored) || !liesIn(realPath(list), source) ||
       fs::file_size(list, ignored) > maxListBytes) {
     return invalid("It must be a file of the checkout, of at most 1 MiB.");
   }
@@ -38,7 +38,7 @@ Result<> copyIncluded(const Path& source, const Path& worktree, const std::strin
   const Path from = source / file;
   std::error_code notLink;
   const Path target = fs::read_symlink(from, notLink);
-  if (!notLink && (target.is_absolute() || !isInside(realPath(from), source) ||
+  if (!notLink && (target.is_absolute() || !liesIn(realPath(from), source) ||
                    (Path(file).parent_path() / target).lexically_normal().string().starts_with("../"))) {
     return invalid("It is a link that would lead out of the worktree.");
   }

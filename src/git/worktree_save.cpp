@@ -30,7 +30,7 @@ Result<> checkNothingIsUnderWay(const Owned& owned, const Path& entry) {
     }
   }
   for (const WorktreeEntry& other : worktreeEntries(owned.repository.checkout().commonDir)) {
-    if (other.worktree && other.worktree != path && isInside(*other.worktree, path) &&
+    if (other.worktree && other.worktree != path && liesIn(*other.worktree, path) &&
         isPresent(*other.worktree)) {
       return invalid("Another worktree, {}, lies inside {}. Move or remove it first.",
                      other.worktree->string(), path.string());

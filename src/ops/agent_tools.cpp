@@ -61,6 +61,24 @@ constexpr std::array offers{
     Offer{"t3_worktree_status", {}, Access::Thread},
     Offer{"t3_worktree_list"},
     Offer{"t3_worktree_handoff", {}, Access::Thread},
+    Offer{"schedule_task"},
+    Offer{"list_scheduled_tasks"},
+    Offer{"delete_scheduled_task", {}, Access::AnyAgent, true},
+    Offer{"run_scheduled_task_now", {}, Access::Unlimited},
+    Offer{"schedule_history"},
+    Offer{"hook_deliveries"},
+    Offer{"hook_test"},
+    Offer{"hook_redeliver", {}, Access::Unlimited},
+    Offer{"hook_rotate", {}, Access::AnyAgent, true},
+    Offer{"thread_limit_recovery"},
+    Offer{"request_secret", {}, Access::Thread},
+    Offer{"link_pull_request"},
+    Offer{"link_pull_requests"},
+    Offer{"unlink_pull_request"},
+    Offer{"unlink_pull_requests"},
+    Offer{"list_thread_pull_requests"},
+    Offer{"watch_pull_request"},
+    Offer{"unwatch_pull_request"},
 };
 
 /// Reads that `t3` makes from an agent's shell. They show no approval.
@@ -89,6 +107,7 @@ constexpr std::array aliases{
     Alias{"t3_thread_transfers", "t3_thread_transfer", "status"},
     Alias{"t3_thread_configuration", "t3_thread_configure"},
     Alias{"t3_thread_start", "t3_thread_launch"},
+    Alias{"update_scheduled_task", "schedule_task"},
 };
 
 } // namespace

@@ -95,9 +95,10 @@ Reply capabilities(Call& call) {
   for (const Json& provider : providerCatalogue(call.engine, call.caller)) {
     providers.push_back(providerView(provider, search, own));
   }
-  Json features = {{"maxBatchThreads", 20}, {"scheduledTasks", findOperation("schedule_task").has_value()}};
-  for (const std::string_view name : {"appOwnedSubagents", "asyncPolling", "cancellation",
-                                      "batchThreadCreation", "threadManagement", "incrementalThreadRead"}) {
+  Json features = {{"maxBatchThreads", 20}};
+  for (const std::string_view name :
+       {"appOwnedSubagents", "asyncPolling", "cancellation", "batchThreadCreation", "threadManagement",
+        "incrementalThreadRead", "scheduledTasks"}) {
     features[name] = true;
   }
   const core::Powers ceiling = call.caller.ceiling.value_or(core::Powers{});

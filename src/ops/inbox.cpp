@@ -1,5 +1,7 @@
 // All that needs a person. A request goes by its own id, and anything else by its run's.
 
+#include "automation/schedules.hpp"
+#include "automation/secrets.hpp"
 #include "table.hpp"
 #include "views.hpp"
 
@@ -24,6 +26,7 @@ struct Entry {
   std::string text;
   Time createdAt;
   std::vector<Question> questions;
+  std::optional<SecretPrompt> secret;
 };
 
 Result<std::string> textOfItem(Reader& reader, const ThreadId& id, std::optional<std::int64_t> ordinal) {
@@ -41,7 +44,8 @@ Result<std::vector<Entry>> entriesOf(Reader& reader, const store::ThreadRecord& 
       T3_LET(item, reader.item(thread.id, request.itemOrdinal));
       const auto* asked = std::get_if<UserInputRequest>(&item.value().detail);
       entries.push_back({request.id.value, asked != nullptr ? "question" : "approval", thread, item->text,
-                         request.createdAt, asked != nullptr ? asked->questions : std::vector<Question>{}});
+                         request.createdAt, asked != nullptr ? asked->questions : std::vector<Question>{},
+                         asked != nullptr ? asked->secret : std::nullopt});
     }
   } else if (attention && thread.latestRunId) {
     T3_LET(run, reader.run(thread.id, *thread.latestRunId));
@@ -69,6 +73,10 @@ Json entryView(const Call& call, const Entry& entry) {
   }
   if (entry.kind == "limited" && entry.thread.usageLimitResetAt) {
     view["resetAt"] = formatTime(*entry.thread.usageLimitResetAt);
+    view["limitRecovery"] = encode(entry.thread.limitRecovery);
+  }
+  if (entry.secret) {
+    view["secret"] = encode(*entry.secret);
   }
   return view;
 }
@@ -77,7 +85,8 @@ Reply list(Call& call) {
   const std::int64_t limit = call.number("limit", 200, 1000);
   co_return co_await call.engine.read([&](Reader& reader) -> Result<Json> {
     T3_LET(threads, reader.threadsNeeding(Attention::Review, currentTime(), limit + 1));
-    Json result = {{"items", Json::array()}, {"hasMore", std::ssize(threads) > limit}};
+    T3_LET(prechecks, precheckEntries(reader));
+    Json result = {{"items", std::move(prechecks)}, {"hasMore", std::ssize(threads) > limit}};
     threads.resize(std::min(threads.size(), static_cast<std::size_t>(limit)));
     for (const store::ThreadRecord& record : threads) {
       // A damaged thread must not hide the others.
@@ -167,9 +176,16 @@ Result<Input> inputFor(const Call& call, const Entry& entry) {
 }
 
 Reply respond(Call& call) {
-  T3_CO_LET(entry,
-            co_await call.engine.read([&](Reader& reader) { return findEntry(reader, call.text("id")); }));
-  T3_CO_LET(input, inputFor(call, entry));
+  auto found = co_await call.engine.read([&](Reader& reader) { return findEntry(reader, call.text("id")); });
+  if (!found && found.error().code == ErrorCode::RequestNotFound) {
+    if (auto answer = co_await respondToPrecheck(call); !answer || !answer->is_null()) {
+      co_return answer;
+    }
+  }
+  T3_CO_LET(entry, std::move(found));
+  T3_CO_LET(input, entry.secret && call.text("action") != "deny"
+                       ? co_await giveSecret(call, {entry.id}, *entry.secret)
+                       : inputFor(call, entry));
   call.arguments["threadId"] = entry.thread.id.value;
   T3_CO_LET(receipt, co_await call.dispatch(std::move(input)));
   co_return Json{{"id", entry.id},

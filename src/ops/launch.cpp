@@ -56,14 +56,6 @@ bool hasFullAccess(const auth::Caller& caller) {
          caller.ceiling.value_or(core::Powers{}).interactionMode == core::InteractionMode::Default;
 }
 
-/// The scripts of t3.json do not count, since an agent can write that file.
-bool needsNoApproval(Engine& engine, const core::Project& project, const Launch& launch) {
-  const auto isIt = [&](const core::Script& script) { return trim(script.command) == launch.check->command; };
-  return (hasFullAccess(launch.caller) && !launch.caller.statusOnly) ||
-         std::ranges::any_of(project.scripts, isIt) ||
-         std::ranges::any_of(engine.settings()->defaultsFor(project.id).defaultProjectScripts, isIt);
-}
-
 Task<Result<Workspace>> chooseWorkspace(Engine& engine, core::Project project, const Launch& launch,
                                         const Creator& creator, std::string title) {
   if (launch.sharesCheckout) {
@@ -218,6 +210,14 @@ Json launchArguments() {
 
 } // namespace
 
+// The scripts of t3.json do not count, since an agent can write that file.
+bool needsNoApproval(Engine& engine, const core::Project& project, const auth::Caller& caller,
+                     std::string_view command) {
+  const auto isIt = [&](const core::Script& script) { return trim(script.command) == command; };
+  return (hasFullAccess(caller) && !caller.statusOnly) || std::ranges::any_of(project.scripts, isIt) ||
+         std::ranges::any_of(engine.settings()->defaultsFor(project.id).defaultProjectScripts, isIt);
+}
+
 schema::Property verifyArgument() {
   using namespace schema;
   Json retries = integer(0);
@@ -288,7 +288,7 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
                               creator->thread.lineage.rootThreadId};
   }
   if (launch.check) {
-    launch.check->approved = needsNoApproval(engine, project, launch);
+    launch.check->approved = needsNoApproval(engine, project, launch.caller, launch.check->command);
   }
   T3_CO_TRY(creator ? checkCreator(*creator, planned.thread, workspace.plan.has_value()) : Result<>());
 

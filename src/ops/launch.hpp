@@ -53,6 +53,10 @@ struct PlannedLaunch {
 /// Checks everything, and stores nothing.
 Task<Result<PlannedLaunch>> planLaunch(engine::Engine& engine, Launch launch);
 
+/// Whether a check or precheck that this caller gives may run without a person's approval.
+bool needsNoApproval(engine::Engine& engine, const core::Project& project, const auth::Caller& caller,
+                     std::string_view command);
+
 // The arguments `verify` and `sandbox`.
 schema::Property verifyArgument();
 schema::Property sandboxArgument();

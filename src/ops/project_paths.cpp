@@ -14,7 +14,7 @@ namespace {
 std::optional<Path> deepestRoot(const std::vector<Path>& roots, const Path& path) {
   std::optional<Path> deepest;
   for (const Path& root : roots) {
-    if (holdsPath(root, path) && (!deepest || holdsPath(*deepest, root))) {
+    if (liesIn(path, root) && (!deepest || liesIn(root, *deepest))) {
       deepest = root;
     }
   }
@@ -66,7 +66,7 @@ Result<PathOwner> findOwner(const std::vector<Path>& roots, const std::string& g
   for (const git::Checkout& sibling : siblings) {
     const Path home = homeOf(sibling);
     const auto root = deepestRoot(roots, (home / path.lexically_relative(checkout->top)).lexically_normal());
-    if (root && holdsPath(home, *root)) {
+    if (root && liesIn(*root, home)) {
       matches.push_back(root->string());
     }
   }
@@ -108,10 +108,6 @@ Result<std::vector<Path>> rootsToSearch(const engine::Engine& engine, const std:
 }
 
 } // namespace
-
-bool holdsPath(const Path& folder, const Path& path) {
-  return std::ranges::mismatch(folder, path).in1 == folder.end();
-}
 
 Task<Result<Path>> folderOfProject(engine::Engine& engine, std::string path) {
   T3_CO_LET(roots, rootsToSearch(engine, path));

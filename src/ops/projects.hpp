@@ -18,7 +18,7 @@ Task<Result<PathOwner>> ownerOfPath(engine::Engine& engine, std::string path);
 /// The path with links resolved. Fails unless it is in a project, or in a checkout of a project's repository.
 Task<Result<Path>> folderOfProject(engine::Engine& engine, std::string path);
 /// Whether `path` is `folder` or lies in it, by their names alone.
-bool holdsPath(const Path& folder, const Path& path);
+
 const core::Project* projectAt(const engine::Engine& engine, std::string_view root);
 
 /// A record for a folder that is not registered. One that was removed gets its old id back.

@@ -2,7 +2,9 @@
 
 #include "t3/ops/result_schemas.hpp"
 
-#include "schema.hpp"
+#include "automation/schedules.hpp"
+#include "pulls/views.hpp"
+#include "shape.hpp"
 
 #include "t3/core/modes.hpp"
 #include "t3/core/run.hpp"
@@ -15,38 +17,8 @@ namespace {
 
 using schema::array;
 using schema::choice;
-using Names = std::initializer_list<std::string_view>;
+
 using Schemas = std::map<std::string_view, Json>;
-
-/// An object's schema, told a type at a time.
-class Shape {
-public:
-  Shape& has(const Json& type, Names names) {
-    for (const std::string_view name : names) {
-      schema_["required"].push_back(name);
-    }
-    return mayHave(type, names);
-  }
-
-  Shape& hasOrNull(Json type, Names names) {
-    if (type.contains("enum")) {
-      type["enum"].push_back(nullptr);
-    }
-    return has(schema::nullable(std::move(type)), names);
-  }
-
-  Shape& mayHave(const Json& type, Names names) {
-    for (const std::string_view name : names) {
-      schema_["properties"][name] = type;
-    }
-    return *this;
-  }
-
-  [[nodiscard]] Json done() const { return schema_; }
-
-private:
-  Json schema_ = {{"type", "object"}};
-};
 
 /// The parts that results are made of.
 struct Results {
@@ -200,7 +172,7 @@ struct Results {
         .has(runtimeMode, {"runtimeMode"})
         .has(interactionMode, {"interactionMode"})
         .has(sandbox, {"sandbox"})
-        .hasOrNull(anyObject, {"linkedPullRequest"})
+        .hasOrNull(anyObject, {"linkedPullRequest", "limitRecovery"})
         .has(array(anyObject), {"pullRequests"})
         .has(whole, {"pendingTaskCount", "pullRequestCount", "openPullRequestCount", "itemCount"})
         .has(flag, {"settled", "snoozed", "pinned", "blockedOnThreadWait"})
@@ -366,6 +338,11 @@ Json resultSchema(std::string_view operation) {
     results.addProjectTools(made);
     return made;
   }();
+  for (const auto schemaOf : {automationResultSchema, pullRequestResultSchema}) {
+    if (Json found = schemaOf(operation); !found.is_null()) {
+      return found;
+    }
+  }
   const auto found = all.find(operation);
   return found == all.end() ? Shape().done() : found->second;
 }

@@ -1,3 +1,4 @@
+#include "automation/relay_link.hpp"
 #include "table.hpp"
 
 #include <unistd.h>
@@ -14,6 +15,8 @@ Reply status(Call& call) {
                       {"rssBytes", process::residentBytes(agent.pid)}});
   }
   co_return Json{{"running", true},
+                 {"hooksOrigin", encode(daemon->hooksOrigin())},
+                 {"relay", call.services.relay->status()},
                  {"pid", getpid()},
                  {"origin", daemon->origin()},
                  {"version", T3_VERSION},

@@ -19,14 +19,18 @@ struct Entry {
 std::map<std::string_view, Entry>& table() {
   static auto entries = [] {
     std::map<std::string_view, Entry> all;
-    for (const auto group :
-         {launchOperations,    threadCommandOperations, threadReadOperations, waitOperations,
-          projectOperations,   serverOperations,        threadLifeOperations, exportOperations,
-          catalogueOperations, accessOperations,        attachmentOperations, inboxOperations,
-          usageOperations,     forkOperations,          importOperations,     diffOperations,
-          revertOperations,    worktreeOperations,      vcsOperations,        cloneOperations,
-          delegateOperations,  taskOperations,          capabilityOperations, outputOperations,
-          configMethods,       commandMethods,          threadMethods,        shellMethods}) {
+    for (const auto group : {launchOperations,     threadCommandOperations, threadReadOperations,
+                             waitOperations,       projectOperations,       serverOperations,
+                             threadLifeOperations, exportOperations,        catalogueOperations,
+                             accessOperations,     attachmentOperations,    inboxOperations,
+                             usageOperations,      forkOperations,          importOperations,
+                             diffOperations,       revertOperations,        worktreeOperations,
+                             vcsOperations,        cloneOperations,         delegateOperations,
+                             taskOperations,       capabilityOperations,    outputOperations,
+                             scheduleOperations,   hookOperations,          secretOperations,
+                             limitOperations,      pullRequestOperations,   appOperations,
+                             configMethods,        commandMethods,          threadMethods,
+                             shellMethods}) {
       for (const Operation& operation : group()) {
         all.emplace(operation.name, Entry{operation, nullptr});
       }
@@ -106,15 +110,6 @@ Result<Call> admit(Services& services, auth::Caller caller, const Description& o
 }
 
 } // namespace
-
-Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon* theDaemon)
-    : engine(theEngine),
-      authority(std::move(ownerToken), {.load = [this] { return engine.lookup().credentials(); },
-                                        .save =
-                                            [this](store::CredentialChanges changes) {
-                                              return engine.saveCredentials(std::move(changes));
-                                            }}),
-      daemon(theDaemon) {}
 
 Json noArguments() {
   return schema::object({});

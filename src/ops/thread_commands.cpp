@@ -174,7 +174,9 @@ Reply respond(Call& call) {
 Reply pendingQuestions(Call& call) {
   T3_CO_LET(threadId, call.threadId());
   T3_CO_LET(requests, call.engine.lookup().pendingRequests(threadId));
-  std::erase_if(requests, [](const Request& request) { return request.kind != RequestKind::UserInput; });
+  std::erase_if(requests, [](const Request& request) {
+    return request.kind != RequestKind::UserInput || request.isSecret;
+  });
   if (call.text("action") == "list") {
     Json ids = Json::array();
     for (const Request& request : requests) {

@@ -1,3 +1,4 @@
+#include "automation/secrets.hpp"
 #include "table.hpp"
 #include "tasks.hpp"
 #include "views.hpp"
@@ -124,7 +125,11 @@ Result<Json> readPage(const Call& call, const Surroundings& around, Reader& read
   }
   Json items = Json::array();
   std::size_t bytes = dumpJson(result).size();
-  for (const TurnItem& item : page.items) {
+  for (TurnItem& item : page.items) {
+    // A person is not kept from what an agent has written to them.
+    if (call.caller.ceiling || isToolCall(item)) {
+      maskSecrets(item);
+    }
     Json view = itemView(id, item, offset, characters);
     bytes += dumpJson(view).size();
     if (bytes > pageBytes && !items.empty()) {

@@ -66,7 +66,7 @@ Task<Result<Target>> threadCheckout(Call& call) {
   T3_CO_LET(checkout,
             co_await call.engine.loop().offload(Pool::Git, {}, [&] { return git::locate(folder); }));
   // A worktree that lost its .git file must not pass for part of a repository further up.
-  if (!checkout || (record.thread.worktreePath && !holdsPath(*record.thread.worktreePath, checkout->top) &&
+  if (!checkout || (record.thread.worktreePath && !liesIn(checkout->top, *record.thread.worktreePath) &&
                     record.control.worktree)) {
     co_return invalid("{} is not in a git repository. Run `git init` there first.", folder.string());
   }

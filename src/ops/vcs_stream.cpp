@@ -70,7 +70,7 @@ public:
 
 private:
   [[nodiscard]] bool concerns(const Path& folder) const {
-    return !sent_ || holdsPath(sent_->top, folder) || holdsPath(folder, sent_->top);
+    return !sent_ || liesIn(folder, sent_->top) || liesIn(sent_->top, folder);
   }
 
   void onCommit(const engine::SharedBatch& batch) override {

@@ -1,5 +1,7 @@
 #include "views.hpp"
 
+#include "pulls/views.hpp"
+
 #include "t3/base/codec.hpp"
 #include "t3/base/text.hpp"
 
@@ -25,37 +27,40 @@ std::vector<BackgroundTask> withoutDescriptions(std::vector<BackgroundTask> task
 
 Json threadSummary(const std::string& environmentId, const Thread& thread) {
   const bool snoozed = thread.snoozedUntil > currentTime();
-  return {{"threadId", thread.id.value},
-          {"projectId", thread.projectId.value},
-          {"title", thread.title},
-          {"link", threadLink(environmentId, thread)},
-          {"createdBy", nameOf(thread.createdBy)},
-          {"creationSource", nameOf(thread.creationSource)},
-          {"status", nameOf(thread.status)},
-          {"explanation", explain(thread)},
-          {"latestRunId", encode(thread.latestRunId)},
-          {"providerInstanceId", thread.providerInstanceId},
-          {"model", thread.modelSelection.model},
-          {"runtimeMode", nameOf(thread.runtimeMode)},
-          {"interactionMode", nameOf(thread.interactionMode)},
-          {"sandbox", nameOf(thread.sandbox)},
-          {"pendingTaskCount", thread.pendingTaskCount},
-          {"linkedPullRequest", nullptr},
-          {"pullRequests", Json::array()},
-          {"pullRequestCount", 0},
-          {"openPullRequestCount", 0},
-          {"settled", thread.settledAt.has_value()},
-          {"settledAt", encode(thread.settledAt)},
-          {"snoozed", snoozed},
-          {"snoozedUntil", snoozed ? encode(thread.snoozedUntil) : Json()},
-          {"pinned", thread.pinnedAt.has_value()},
-          {"blockedOnThreadWait", false},
-          {"pendingBackgroundTasks", encode(withoutDescriptions(thread.pendingBackgroundTasks))},
-          {"parentThreadId", encode(thread.lineage.parentThreadId)},
-          {"relationshipToParent", encode(thread.lineage.relationshipToParent)},
-          {"itemCount", thread.itemCount},
-          {"createdAt", formatTime(thread.createdAt)},
-          {"updatedAt", formatTime(thread.updatedAt)}};
+  Json summary = {{"threadId", thread.id.value},
+                  {"projectId", thread.projectId.value},
+                  {"title", thread.title},
+                  {"link", threadLink(environmentId, thread)},
+                  {"createdBy", nameOf(thread.createdBy)},
+                  {"creationSource", nameOf(thread.creationSource)},
+                  {"status", nameOf(thread.status)},
+                  {"explanation", explain(thread)},
+                  {"latestRunId", encode(thread.latestRunId)},
+                  {"providerInstanceId", thread.providerInstanceId},
+                  {"model", thread.modelSelection.model},
+                  {"runtimeMode", nameOf(thread.runtimeMode)},
+                  {"interactionMode", nameOf(thread.interactionMode)},
+                  {"sandbox", nameOf(thread.sandbox)},
+                  {"pendingTaskCount", thread.pendingTaskCount},
+                  {"linkedPullRequest", nullptr},
+                  {"pullRequests", Json::array()},
+                  {"pullRequestCount", 0},
+                  {"openPullRequestCount", 0},
+                  {"settled", thread.settledAt.has_value()},
+                  {"settledAt", encode(thread.settledAt)},
+                  {"snoozed", snoozed},
+                  {"snoozedUntil", snoozed ? encode(thread.snoozedUntil) : Json()},
+                  {"pinned", thread.pinnedAt.has_value()},
+                  {"blockedOnThreadWait", false},
+                  {"pendingBackgroundTasks", encode(withoutDescriptions(thread.pendingBackgroundTasks))},
+                  {"parentThreadId", encode(thread.lineage.parentThreadId)},
+                  {"relationshipToParent", encode(thread.lineage.relationshipToParent)},
+                  {"itemCount", thread.itemCount},
+                  {"createdAt", formatTime(thread.createdAt)},
+                  {"updatedAt", formatTime(thread.updatedAt)},
+                  {"limitRecovery", encode(thread.limitRecovery)}};
+  addPullRequests(summary, thread);
+  return summary;
 }
 
 Json projectView(Project project, const auth::Caller& caller) {

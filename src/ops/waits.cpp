@@ -1,4 +1,5 @@
 #include "output.hpp"
+#include "run_chain.hpp"
 #include "table.hpp"
 #include "tasks.hpp"
 #include "views.hpp"
@@ -23,37 +24,31 @@ Result<std::optional<Run>> chosenRun(const Call& call, Reader& reader, const Thr
   return reader.run(thread.id, *id);
 }
 
-/// A run, and the turns that its background work and its tasks have led to.
-struct Chain {
-  std::vector<Run> runs;
-  /// Its background work goes on, and nobody has sent another message.
-  bool open = false;
-};
-
-Result<Chain> follow(Reader& reader, const Thread& thread, Run first, bool intoBackground) {
-  // An agent that keeps waking itself must not hold a waiter for ever.
-  constexpr std::size_t maxRuns = 1000;
-  std::int64_t ordinal = first.ordinal;
-  Chain chain{{std::move(first)}};
-  while (intoBackground && chain.runs.size() < maxRuns && chain.runs.back().status == RunStatus::Completed) {
-    const bool awaitsTasks = chain.runs.back().awaitsTasks;
-    T3_LET(next, reader.runNumbered(thread.id, ++ordinal));
-    chain.open =
-        !next && (!thread.pendingBackgroundTasks.empty() || (awaitsTasks && thread.pendingTaskCount > 0));
-    if (!next || !(next->selfStarted || awaitsTasks)) {
-      break;
-    }
-    if (next->status != RunStatus::Cancelled || next->isWake) {
-      chain.runs.push_back(std::move(*next));
-    }
+Result<Chain> chainFor(const Call& call, Reader& reader, const store::ThreadRecord& record,
+                       std::optional<Run> run, bool intoBackground) {
+  if (!run) {
+    return Chain{};
   }
-  return chain;
+  T3_LET(chain,
+         follow(reader, record, std::move(*run), intoBackground ? Through::Background : Through::Restarts));
+  // With no daemon, nothing will go on with a run that was cut off.
+  chain.open = chain.open && (call.services.daemon != nullptr || !chain.runs.back().continued);
+  return std::move(chain);
 }
 
 Json outputOf(const Chain& chain) {
   const auto latest = std::ranges::find_if(chain.runs.rbegin(), chain.runs.rend(),
                                            [](const Run& run) { return run.output.has_value(); });
   return latest == chain.runs.rend() ? Json() : outputView(latest->output);
+}
+
+/// That of its first run, or of the one that went on with it after a restart.
+std::string_view statusOfWork(const Chain& chain) {
+  const auto own = std::ranges::find(chain.runs, false, &Run::continued);
+  return chain.runs.empty()        ? "idle"
+         : own != chain.runs.end() ? nameOf(own->status)
+         : chain.open              ? "queued"
+                                   : nameOf(chain.runs.back().status);
 }
 
 Reply wait(Call& call) {
@@ -65,15 +60,13 @@ Reply wait(Call& call) {
     T3_CO_LET(record, call.engine.lookup().thread(id));
     T3_CO_LET(run, chosenRun(call, call.engine.lookup(), record.thread));
     T3_CO_LET(chain,
-              run ? follow(call.engine.lookup(), record.thread, *run, call.flag("untilDelegatedWorkSettled"))
-                  : Chain{});
+              chainFor(call, call.engine.lookup(), record, run, call.flag("untilDelegatedWorkSettled")));
     const Json output = call.caller.may(Right::Read) ? outputOf(chain) : Json();
-    const bool over = !run || (isTerminal(chain.runs.back().status) && !chain.open) ||
-                      (call.flag("untilOutput") && !output.is_null());
+    const bool over = chain.isOver() || (call.flag("untilOutput") && !output.is_null());
     if (over || !co_await commits.next()) {
       Json result = {{"threadId", id.value},
                      {"runId", run ? Json(run->id.value) : Json()},
-                     {"status", run ? nameOf(run->status) : "idle"},
+                     {"status", statusOfWork(chain)},
                      {"timedOut", !over}};
       if (!output.is_null()) {
         result["output"] = output;
@@ -159,11 +152,12 @@ Result<Json> pendingView(Reader& reader, const Thread& thread) {
     T3_LET(requests, reader.pendingRequests(id));
     for (const Request& request : requests) {
       // A task's question goes to its parent, but only a person can give it an approval.
-      if (id == thread.id || request.kind != RequestKind::UserInput) {
+      if (id == thread.id || request.kind != RequestKind::UserInput || request.isSecret) {
         T3_LET(item, reader.item(id, request.itemOrdinal));
         pending.push_back({{"requestId", request.id.value},
                            {"threadId", id.value},
                            {"kind", nameOf(request.kind)},
+                           {"isSecret", request.isSecret},
                            {"text", item ? item->text : ""}});
       }
     }
@@ -175,12 +169,11 @@ Result<Json> runProgress(const Call& call, Reader& reader, const ThreadId& id,
                          const std::string& projectRoot) {
   T3_LET(record, reader.thread(id));
   T3_LET(chosen, chosenRun(call, reader, record.thread));
-  T3_LET(chain, chosen ? follow(reader, record.thread, std::move(*chosen),
-                                flagAt(call.arguments, "followBackground", true))
-                       : Chain{});
+  T3_LET(chain,
+         chainFor(call, reader, record, std::move(chosen), flagAt(call.arguments, "followBackground", true)));
   T3_LET(sequence, watchedSequence(reader, id, true));
   const Run* run = chain.runs.empty() ? nullptr : &chain.runs.back();
-  const bool finished = run == nullptr || (isTerminal(run->status) && !chain.open);
+  const bool finished = chain.isOver();
   T3_LET(pending, finished || call.caller.ceiling ? Json::array() : pendingView(reader, record.thread));
 
   const auto failure = run ? run->failure : std::nullopt;

@@ -5,17 +5,8 @@
 
 namespace t3::ops {
 
-enum class StrategyType { Root, Worktree, ExistingWorktree };
-T3_ENUM_NAMES(StrategyType, "root", "worktree", "existing_worktree")
-
-struct WorkspaceStrategy {
-  StrategyType type = StrategyType::Root;
-  std::optional<std::string> branch;
-  std::optional<std::string> baseRef;
-  std::optional<bool> startFromOrigin;
-  std::optional<std::string> worktreePath;
-};
-T3_FIELDS(WorkspaceStrategy, type, branch, baseRef, startFromOrigin, worktreePath)
+using core::StrategyType;
+using core::WorkspaceStrategy;
 
 Json workspaceStrategySchema();
 

@@ -1,6 +1,7 @@
 #include "linux.hpp"
 
 #include "t3/base/random.hpp"
+#include "t3/process/clock.hpp"
 #include "t3/process/command.hpp"
 
 #include <dirent.h>
@@ -11,11 +12,13 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <charconv>
 #include <cstring>
+#include <limits>
 
 namespace t3::process {
 namespace {
@@ -255,6 +258,21 @@ void closeOnExecFrom(int first) {
       fcntl(fd, F_SETFD, FD_CLOEXEC);
     }
   }
+}
+
+Descriptor watchClock() {
+  Descriptor watch(timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC));
+  clearClockChange(watch.get());
+  return watch;
+}
+
+// The timer never expires; it is there to be cancelled.
+void clearClockChange(int watch) {
+  std::uint64_t ignored = 0;
+  std::ignore = read(watch, &ignored, sizeof ignored);
+  const itimerspec never{.it_interval = {},
+                         .it_value = {.tv_sec = std::numeric_limits<time_t>::max(), .tv_nsec = 0}};
+  timerfd_settime(watch, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &never, nullptr);
 }
 
 void returnFreedMemory() {

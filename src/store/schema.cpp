@@ -12,6 +12,7 @@ constexpr std::uint32_t applicationId = 0x74336421;
 // A `record` column is the JSON of a core record. The other columns repeat what is searched for.
 // `items.is_message` is 2 for a message that a fork inherited, which is searched only in its source.
 // `items.hidden_by` is the number of the revert that hid it.
+// `threads.pull_requests` is 2 with a watch, or else 1 with an open link.
 // Migration n takes the schema from version n to n + 1; a released one is never edited.
 constexpr std::array migrations{R"sql(
 CREATE TABLE counters (sequence INTEGER NOT NULL, log_floor INTEGER NOT NULL);
@@ -35,6 +36,8 @@ CREATE TABLE threads (
   worktree_path TEXT,
   owns_worktree INTEGER NOT NULL,
   delegated INTEGER NOT NULL,
+  resume_at INTEGER,
+  pull_requests INTEGER NOT NULL,
   control TEXT NOT NULL,
   record TEXT NOT NULL);
 CREATE INDEX threads_of_project ON threads (project_id, place);
@@ -45,6 +48,8 @@ CREATE INDEX threads_needing ON threads (attention, sequence DESC) WHERE attenti
 CREATE INDEX threads_idle ON threads (idle_since) WHERE idle_since IS NOT NULL;
 CREATE INDEX threads_in_worktree ON threads (worktree_path) WHERE worktree_path IS NOT NULL;
 CREATE INDEX threads_owning ON threads (number) WHERE owns_worktree;
+CREATE INDEX threads_resuming ON threads (resume_at) WHERE resume_at IS NOT NULL;
+CREATE INDEX threads_with_pull_requests ON threads (pull_requests) WHERE pull_requests > 0;
 
 CREATE TABLE checkpoints (
   thread_id TEXT NOT NULL,
@@ -161,6 +166,55 @@ CREATE TABLE notifications (
   due_at INTEGER NOT NULL,
   record TEXT NOT NULL);
 CREATE INDEX notifications_due ON notifications (target, due_at);
+
+CREATE TABLE schedules (
+  number INTEGER PRIMARY KEY,
+  id TEXT NOT NULL UNIQUE,
+  project_id TEXT NOT NULL,
+  thread_id TEXT,
+  due_at INTEGER,
+  awaits_approval INTEGER NOT NULL,
+  record TEXT NOT NULL);
+CREATE INDEX schedules_of_project ON schedules (project_id);
+CREATE INDEX schedules_of_thread ON schedules (thread_id) WHERE thread_id IS NOT NULL;
+CREATE INDEX schedules_due ON schedules (due_at, id) WHERE due_at IS NOT NULL;
+CREATE INDEX schedules_awaiting ON schedules (number) WHERE awaits_approval;
+
+CREATE TABLE firings (
+  number INTEGER PRIMARY KEY,
+  id TEXT NOT NULL UNIQUE,
+  schedule_id TEXT NOT NULL,
+  status TEXT NOT NULL,
+  slot INTEGER NOT NULL,
+  thread_id TEXT,
+  window_key TEXT,
+  forget_at INTEGER,
+  record TEXT NOT NULL);
+CREATE INDEX firings_of_schedule ON firings (schedule_id);
+CREATE INDEX firings_pending ON firings (schedule_id, slot) WHERE status = 'pending';
+CREATE INDEX firings_running ON firings (thread_id) WHERE status = 'running';
+CREATE INDEX firings_orphaned ON firings (forget_at) WHERE forget_at IS NOT NULL;
+
+CREATE TABLE deliveries (
+  number INTEGER PRIMARY KEY,
+  id TEXT NOT NULL UNIQUE,
+  schedule_id TEXT NOT NULL,
+  accepted INTEGER NOT NULL,
+  is_large INTEGER NOT NULL,
+  record TEXT NOT NULL,
+  detail TEXT NOT NULL,
+  body BLOB NOT NULL);
+CREATE INDEX deliveries_of_schedule ON deliveries (schedule_id, number, accepted);
+CREATE INDEX deliveries_large ON deliveries (schedule_id) WHERE is_large;
+
+CREATE TABLE seen_keys (
+  schedule_id TEXT NOT NULL,
+  key TEXT NOT NULL,
+  firing_id TEXT,
+  expires_at INTEGER NOT NULL,
+  PRIMARY KEY (schedule_id, key)) WITHOUT ROWID;
+CREATE INDEX seen_keys_of_firing ON seen_keys (firing_id) WHERE firing_id IS NOT NULL;
+CREATE INDEX seen_keys_expiring ON seen_keys (expires_at);
 
 CREATE VIRTUAL TABLE title_search USING fts5(title, columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
 CREATE VIRTUAL TABLE message_search USING fts5(

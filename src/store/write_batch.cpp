@@ -1,5 +1,6 @@
 #include "write_batch.hpp"
 
+#include "automation_writes.hpp"
 #include "schema.hpp"
 
 #include "t3/base/callback.hpp"
@@ -97,6 +98,9 @@ void writeRecord(Database& db, const Event& event) {
           [&](const ProjectEvent& change) {
             db.run("INSERT INTO projects VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2",
                    change.project.id, toRecord(change.project));
+            if (change.project.deletedAt) {
+              removeSchedulesOf(db, change.project.id, event.occurredAt);
+            }
           },
       },
       event.change);
@@ -127,16 +131,26 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
   const auto attention = attentionOf(thread);
   const int place = thread.deletedAt ? inBin : thread.archivedAt ? inArchive : inUse;
   const auto& plan = internals.control.worktree;
+  const auto& links = thread.linkedPullRequests;
+  const int pullRequests = !links || place != inUse  ? 0
+                           : links->watchedCount > 0 ? 2
+                           : links->openCount > 0    ? 1
+                                                     : 0;
   db.run("INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?16, "
+         "?17, ?18, "
          "?14, ?15) "
          "ON CONFLICT (id) DO UPDATE SET place = ?3, active = ?4, status = ?5, title = ?6, settled = ?7, "
          "snoozed_until = ?8, idle_since = ?9, sequence = ?10, attention = ?11, worktree_path = ?12, "
-         "owns_worktree = ?13, control = ?14, record = ?15",
+         "owns_worktree = ?13, resume_at = ?17, pull_requests = ?18, control = ?14, record = ?15",
          thread.id, thread.projectId, place, internals.active, nameOf(thread.status), thread.title,
          thread.settledAt.has_value(), thread.snoozedUntil.value_or(Time{}), idleSince(thread), sequence,
          attention ? std::optional(std::to_underlying(*attention)) : std::nullopt,
          thread.worktreePath.optional(), plan && plan->stage != WorktreeStage::Planned,
-         toRecord(internals.control), toRecord(thread), isDelegated(thread));
+         toRecord(internals.control), toRecord(thread), isDelegated(thread), resumeTime(thread),
+         pullRequests);
+  if (thread.deletedAt) {
+    removeSchedulesOf(db, thread.id, thread.updatedAt);
+  }
   if (internals.activeRun) {
     writeRun(db, *internals.activeRun);
   }
@@ -265,6 +279,9 @@ void writeBatch(Database& database, const Batch& batch) {
   for (const std::string& id : batch.finishedNotifications) {
     database.run("DELETE FROM notifications WHERE id = ?", id);
   }
+  if (batch.automation) {
+    writeAutomation(database, *batch.automation, batch.time);
+  }
   if (batch.receipt) {
     database.run("INSERT INTO receipts VALUES (?, ?, ?)", batch.receipt->first, batch.time,
                  toRecord(batch.receipt->second));
@@ -287,6 +304,7 @@ void prune(Database& database, Time now) {
   database.run("DELETE FROM receipts WHERE rowid IN (SELECT rowid FROM receipts ORDER BY rowid LIMIT 2000) "
                "AND created_at < ?",
                now - receiptLife);
+  pruneAutomation(database, now);
 }
 
 } // namespace t3::store

@@ -67,6 +67,32 @@ async function idleDaemon(world) {
   report("Idle wake-ups", `in ${idleMs / 1000} s`, samples.map(({ wakeUps }) => wakeUps), "All threads of the daemon");
 }
 
+async function idleSchedules(world) {
+  const count = 10_000;
+  const { pid } = await world.serve();
+  const { id: projectId } = await world.call("t3_project_create", { workspaceRoot: world.repo });
+  const add = (schedule) =>
+    world.call("schedule_task", {
+      projectId, schedule, prompt: "@@say Due.", modelSelection: { instanceId: "scripted" },
+      workspaceStrategy: { type: "root" },
+    });
+  const later = (n) =>
+    n % 2 ? { type: "interval", everyMs: 3_600_000 + n } : { type: "cron", expression: `${n % 60} 3 29 2 *` };
+  for (let made = 0; made < count; made += 50) {
+    await Promise.all(Array.from({ length: 50 }, (_, n) => add(later(made + n))));
+  }
+  // It shows that the daemon was asleep, and not deaf.
+  const dueAt = Date.now() + 2 * settleMs + 3 * idleMs;
+  const { scheduledTaskId } = await add({ type: "once", runAt: new Date(dueAt).toISOString() });
+  await sleep(settleMs);
+  const samples = await repeat(3, async () => (await costOf([pid], () => sleep(idleMs))).wakeUps);
+  await sleep(dueAt - Date.now());
+  const started = async () => (await world.call("schedule_history", { scheduledTaskId })).runs[0]?.startedAt;
+  const lateMs = Date.parse(await until("the task that is due runs", started)) - dueAt;
+  report("Idle wake-ups, 10,000 schedules", `in ${idleMs / 1000} s`, samples, "Until just before one is due");
+  report("That one's delay", "ms", [lateMs], "From its slot until its message is sent");
+}
+
 /** A thread whose agent has had one turn, so that no start-up cost is left. */
 async function warmThread(world) {
   const thread = await Thread.start(world, "@@say Ready.");
@@ -103,6 +129,7 @@ const benchmarks = [
   commandStart,
   daemonStart,
   idleDaemon,
+  idleSchedules,
   keeperMemory,
   (world) => streaming(world, "burst", 100_000, 0),
   (world) => streaming(world, "paced", 500, 20),

@@ -19,13 +19,14 @@ public:
   unsigned below(std::size_t count) { return static_cast<unsigned>(random_() % count); }
 
   Input input() {
-    const unsigned kind = below(15);
+    const unsigned kind = below(17);
     return kind < 2    ? message()
            : kind < 4  ? command()
            : kind < 6  ? happening()
            : kind < 10 ? AgentSaid{agentEvent()}
            : kind < 13 ? workspaceEvent()
-                       : taskEvent();
+           : kind < 15 ? taskEvent()
+                       : recoveryEvent();
   }
 
 private:
@@ -37,6 +38,7 @@ private:
   Input message() {
     SendMessage send = Rig::message(fmt::format("message {}", ++messages_), static_cast<SendMode>(below(4)));
     send.freshContext = below(8) == 0;
+    send.cause = below(2) == 0 ? SendCause::Caller : static_cast<SendCause>(below(3));
     if (below(3) == 0) {
       send.message.sender = ThreadId{"parent"};
       send.task = {.id = {std::to_string(messages_)}, .parentThreadId = {"parent"}, .maxTokens = below(1000)};
@@ -110,6 +112,21 @@ private:
     return all.at(below(all.size()));
   }
 
+  Input recoveryEvent() {
+    const TurnEnded limited{TurnOutcome::Failed,
+                            Failure{FailureCode::UsageLimit, "Limit.", rig_.context.now + 1ms}};
+    const auto& asked = rig_.state.thread.pendingRuntimeRequest;
+    const std::array<Input, 8> all{AgentSaid{limited},
+                                   AgentSaid{AgentFailed{*limited.failure}},
+                                   ResumeAfterLimit{},
+                                   ResumeAfterLimit{},
+                                   ChooseLimitRecovery{below(2) == 0, below(2) == 0},
+                                   AgentExited{{FailureCode::AgentLost, "Gone."}, below(3) == 0},
+                                   AskSecret{{fmt::format("secret {}", ++messages_)}},
+                                   ExpireSecret{asked ? asked->id : RequestId{}}};
+    return all.at(below(all.size()));
+  }
+
   AgentEvent agentEvent() {
     const std::string key = std::to_string(below(2));
     const std::array<AgentEvent, 15> all{
@@ -157,7 +174,8 @@ void checkMessages(const Rig& rig, const std::vector<std::string>& accepted) {
     if (run.status == RunStatus::Completed && rig.state.control.check && !run.awaitsTasks) {
       REQUIRE((run.verification && run.verification->status == Verdict::Passed));
     }
-    if (run.status == RunStatus::Completed && !run.selfStarted && !run.isWake) {
+    if (run.status == RunStatus::Completed && !run.selfStarted &&
+        run.userMessageId.value.starts_with("message ")) {
       REQUIRE(std::ranges::count(rig.prompts, run.userMessageId.value) == 1);
     }
   }
@@ -173,6 +191,11 @@ TEST_CASE("Whatever happens, the rig's checks hold, Stop works and no message is
         CreateThread{.thread = rig.state.thread, .reuse = true, .check = Check{.approved = seed % 2 == 0}});
   }
   rig.context.automaticTurns = 3;
+  rig.context.continuesAfterRestart = seed % 5 != 0;
+  rig.context.resumesAfterLimit = seed % 2 == 0;
+  rig.context.fallback = [seed](const std::vector<std::string>& exhausted) {
+    return seed % 7 < 2 && exhausted.size() == 1 ? std::optional(ModelSelection{"spare"}) : std::nullopt;
+  };
   Dice dice(seed, rig);
   std::vector<std::string> accepted;
   for (int step = 0; step < 120; ++step) {

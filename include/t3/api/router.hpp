@@ -11,4 +11,7 @@ void route(ops::Services& services, const std::shared_ptr<net::Exchange>& exchan
 /// The same on a port that serves only threads' credentials.
 void routeAgent(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange);
 
+/// The same on a port that serves only webhooks, under any `Host`.
+void routeHook(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange);
+
 } // namespace t3::api

@@ -50,4 +50,7 @@ Result<> makePrivateFolder(const Path& folder);
 bool pathExists(const Path& path);
 bool isFolder(const Path& path);
 
+/// Whether `path` is `folder` or lies below it, going by their texts alone.
+bool liesIn(const Path& path, const Path& folder);
+
 } // namespace t3

@@ -15,6 +15,9 @@ std::optional<std::string> fromBase64(std::string_view text);
 std::string sha256(std::string_view bytes);
 std::string hmacSha256(std::string_view key, std::string_view bytes);
 
+/// Looks like a UUID, and is the same for the same text.
+std::string derivedId(std::string_view text);
+
 /// Takes the same time wherever the two differ.
 bool secretsEqual(std::string_view a, std::string_view b);
 

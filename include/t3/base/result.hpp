@@ -37,6 +37,9 @@ enum class ErrorCode {
   InteractionModeEscalation,
   TaskNotFound,
   ThreadCredentialRequired,
+  PullRequestTarget,
+  PullRequestNotFound,
+  PullRequestWatch,
   // Callers know these two by the names of others, but some doors answer them differently.
   BadArguments,
   ScopeRequired,
@@ -47,7 +50,8 @@ T3_ENUM_NAMES(ErrorCode, "invalid_request", "orchestration_error", "unavailable"
               "request_not_found", "thread_not_sendable", "provider_unavailable", "model_unavailable",
               "already_running", "already_in_worktree", "handoff_in_progress", "operation_failed",
               "parent_not_active", "runtime_mode_escalation_denied", "interaction_mode_escalation_denied",
-              "task_not_found", "thread_credential_required", "invalid_request", "capability_denied")
+              "task_not_found", "thread_credential_required", "invalid_pull_request",
+              "pull_request_not_found", "pull_request_not_watchable", "invalid_request", "capability_denied")
 
 /// An expected failure. The message is one line for a person: the cause, then the next step.
 struct Error {

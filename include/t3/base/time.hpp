@@ -11,7 +11,9 @@ namespace t3 {
 using Duration = std::chrono::milliseconds;
 using Time = std::chrono::sys_time<Duration>;
 
+/// The wall clock. For tests it is moved by the milliseconds in the file that T3_TEST_CLOCK names.
 Time currentTime();
+bool hasTestClock();
 
 /// Like 2026-11-01T10:00:00.000Z.
 std::string formatTime(Time time);

@@ -40,6 +40,10 @@ struct Layout {
   /// A copy of the certificate that the daemon serves, by which commands know it.
   [[nodiscard]] Path certificate() const { return runtime() / "certificate.pem"; }
   [[nodiscard]] Path threadKey() const { return secrets() / "thread-key"; }
+  /// One file for each webhook task that checks signatures.
+  [[nodiscard]] Path signingSecrets() const { return secrets() / "signing"; }
+  /// What people have given to request_secret, a folder for each request.
+  [[nodiscard]] Path givenSecrets() const { return secrets() / "given"; }
   [[nodiscard]] Path scratch() const { return base / "scratch"; }
   /// One folder per agent or job, with what only it may see.
   [[nodiscard]] Path privateFolders() const { return runtime() / "private"; }

@@ -85,6 +85,21 @@ struct NotificationTarget {
   std::vector<NotificationEvent> events;
 };
 
+struct GitHubHost {
+  std::optional<std::string> token;
+  /// Without a trailing slash.
+  std::optional<std::string> apiUrl;
+};
+
+struct RelaySettings {
+  /// Without a trailing slash.
+  std::string url;
+  std::string token;
+  /// A PEM file with the one certificate to accept, for a relay that signed its own.
+  std::optional<Path> certificate;
+  bool operator==(const RelaySettings&) const = default;
+};
+
 struct Settings {
   /// Only those in the file, in the order of their ids.
   std::vector<ProviderInstance> providerInstances;
@@ -103,6 +118,14 @@ struct Settings {
   std::optional<std::string> agentOrigin;
   std::vector<NotificationTarget> notifications;
   std::vector<core::ApprovalRule> approvalRules;
+  bool continueThreadsAfterServerUpdate = true;
+  bool autoResumeLimitedThreads = false;
+  bool snoozeLimitedThreads = false;
+  std::vector<core::ModelSelection> limitFallbacks;
+  bool autoSettleOnMerge = true;
+  /// By the host's name, in lower case.
+  std::map<std::string, GitHubHost> github;
+  std::optional<RelaySettings> relay;
 
   [[nodiscard]] const ThreadDefaults& defaultsFor(const core::ProjectId& project) const;
 };

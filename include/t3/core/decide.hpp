@@ -77,6 +77,12 @@ struct DropRefs {
   std::optional<WorktreePlan> removedWorktree;
 };
 
+/// Keeps other threads from falling back to this instance for now.
+struct NoteLimit {
+  std::string instanceId;
+  std::optional<Time> resetAt;
+};
+
 // The rest are stored with the events, and nothing more.
 
 /// Hides the items from an ordinal on, or without one shows again those that this revert hid.
@@ -95,9 +101,9 @@ struct CopyItems {
   std::int64_t count = 0;
 };
 
-using Effect =
-    std::variant<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent, PrepareWorktree,
-                 Tell, LaunchJob, StopJob, TakeCheckpoint, DropRefs, HideItems, RecordWindows, CopyItems>;
+using Effect = std::variant<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent,
+                            PrepareWorktree, Tell, LaunchJob, StopJob, TakeCheckpoint, DropRefs, NoteLimit,
+                            HideItems, RecordWindows, CopyItems>;
 
 enum class Delivery { Started, Queued, Steered, Restarted };
 T3_ENUM_NAMES(Delivery, "started", "queued", "steered", "restarted")
@@ -147,6 +153,12 @@ struct Context {
   Duration agentStart{};
   Duration agentIdle{};
   std::vector<ApprovalRule> approvalRules;
+  bool continuesAfterRestart = false;
+  bool resumesAfterLimit = false;
+  bool snoozesAtLimit = false;
+  bool settlesOnMerge = false;
+  /// A provider with allowance that can run this thread, other than these instances. May be empty.
+  std::function<std::optional<ModelSelection>(const std::vector<std::string>& exhausted)> fallback;
 };
 
 /// Applies one input to a thread. The caller commits the changes, with `state.control`, before it

@@ -13,6 +13,7 @@ using MessageId = Id<struct MessageTag>;
 using TaskId = Id<struct TaskTag>;
 using RequestId = Id<struct RequestTag>;
 using ProviderThreadId = Id<struct ProviderThreadTag>;
+using ScheduleId = Id<struct ScheduleTag>;
 /// One launch of an agent process.
 using AgentId = Id<struct AgentTag>;
 

@@ -42,6 +42,15 @@ struct AdoptConversation {
 enum class SendMode { Auto, Queue, Steer, Restart };
 T3_ENUM_NAMES(SendMode, "auto", "queue", "steer", "restart")
 
+/// What is behind a message that t3d itself sends.
+enum class SendCause {
+  Caller,
+  /// A schedule or a webhook. In a paused thread it is queued and held.
+  Schedule,
+  /// It counts as an automatic turn, and a paused thread refuses it.
+  News,
+};
+
 struct SendMessage {
   Message message;
   SendMode mode = SendMode::Queue;
@@ -52,6 +61,9 @@ struct SendMessage {
   std::optional<std::string> outputSchema;
   /// Opened for this message, unless the thread has an open task.
   std::optional<DelegatedTask> task;
+  SendCause cause = SendCause::Caller;
+  /// For the run that it becomes, if that must be known beforehand.
+  std::optional<RunId> runId;
 };
 
 /// A run that is not open any more is left alone, unless `holdQueue` makes this a stop.
@@ -65,6 +77,23 @@ struct Interrupt {
 struct Respond {
   RequestId requestId;
   Response response;
+  /// The secret that it asks for has been put where its agent will find it.
+  bool secretSaved = false;
+};
+
+struct AskSecret {
+  RequestId requestId;
+  SecretPrompt prompt;
+};
+
+struct ExpireSecret {
+  RequestId requestId;
+};
+
+/// An empty member stays as it is. With both empty, the settings choose for a thread that has no choice yet.
+struct ChooseLimitRecovery {
+  std::optional<bool> autoResume;
+  std::optional<bool> snooze;
 };
 
 /// Settles the plan of a run. Approval leaves plan mode. A message goes to the agent either way.
@@ -260,6 +289,9 @@ struct Recover {};
 
 struct DaemonStopping {};
 
+/// It is this thread's turn to go on after its usage limit.
+struct ResumeAfterLimit {};
+
 /// Puts the text that has streamed in since the last time into events.
 struct FlushText {};
 
@@ -320,6 +352,8 @@ struct AgentFault {
 struct AgentExited {
   /// What a run that it leaves behind fails with.
   Failure cause;
+  /// Nobody knows whether the last thing that it was sent reached it.
+  bool mayLackInput = false;
 };
 
 using Input =
@@ -330,6 +364,7 @@ using Input =
                  BeginRevert, Revert, UndoRevert, CancelChild, Acknowledge, AwaitJobs, SubmitOutput,
                  ReceiveTransfer, TaskOpened, TaskAsked, TaskEnded, UsageBelow, DependencyEnded, StopTask,
                  WorktreeMade, WorktreeFurnished, WorktreeFailed, JobOutput, JobEnded, CheckpointTaken,
-                 RefsDropped, AgentSaid, AgentFault, AgentExited>;
+                 RefsDropped, AgentSaid, AgentFault, AgentExited, AskSecret, ExpireSecret,
+                 ChooseLimitRecovery, ResumeAfterLimit, ChangePullRequests>;
 
 } // namespace t3::core

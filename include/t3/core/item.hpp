@@ -136,8 +136,9 @@ struct UserInputRequest {
   static constexpr std::string_view type = "user_input_request";
   RequestId requestId;
   std::vector<Question> questions;
+  std::optional<SecretPrompt> secret;
 };
-T3_FIELDS(UserInputRequest, requestId, questions)
+T3_FIELDS(UserInputRequest, requestId, questions, secret)
 
 struct InterruptResult {
   static constexpr std::string_view type = "run_interrupt_result";

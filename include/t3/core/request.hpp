@@ -41,6 +41,18 @@ T3_FIELDS(Question, id, header, question, options, multiSelect)
 /// The chosen labels, or free text, by question id.
 using Answers = std::map<std::string, std::vector<std::string>>;
 
+/// What request_secret asks a person for. The answer is never part of a record.
+struct SecretPrompt {
+  std::string label;
+  std::string reason;
+  std::optional<std::string> url;
+  std::optional<std::string> placeholder;
+  std::vector<std::string> fields;
+  /// The agent's own proposal, which a person may take.
+  std::optional<std::string> suggested;
+};
+T3_FIELDS(SecretPrompt, label, reason, url, placeholder, fields, suggested)
+
 /// A question is answered with Accept and `answers`, and dismissed with Decline.
 struct Response {
   Decision decision = Decision::Decline;
@@ -63,7 +75,9 @@ struct Request {
   Time createdAt;
   std::optional<Time> resolvedAt;
   std::optional<Response> response;
+  bool isSecret = false;
 };
-T3_FIELDS(Request, id, agentId, runId, itemOrdinal, key, kind, status, createdAt, resolvedAt, response)
+T3_FIELDS(Request, id, agentId, runId, itemOrdinal, key, kind, status, createdAt, resolvedAt, response,
+          isSecret)
 
 } // namespace t3::core

@@ -33,8 +33,12 @@ struct Message {
   std::vector<Attachment> attachments;
   /// The thread whose agent sent it.
   std::optional<ThreadId> sender;
+  /// t3d sent it, with no person or schedule behind it.
+  bool unprompted = false;
+
+  [[nodiscard]] bool isAutomatic() const { return sender || unprompted; }
 };
-T3_FIELDS(Message, id, text, origin, attachments, sender)
+T3_FIELDS(Message, id, text, origin, attachments, sender, unprompted)
 
 enum class Verdict { Passed, Failed };
 T3_ENUM_NAMES(Verdict, "passed", "failed")
@@ -100,10 +104,20 @@ struct Run {
   std::optional<std::string> output;
   bool checkpointed = false;
   std::optional<RollBack> rollBack;
+  /// A restart cut it off, and its successor is to go on with it.
+  bool continued = false;
+  /// How many runs before it were cut off in the same work.
+  std::int64_t recoveries = 0;
+  /// The provider instances that it has left at their usage limits.
+  std::vector<std::string> exhaustedInstances;
 };
 T3_FIELDS(Run, id, threadId, ordinal, modelSelection, providerThreadId, userMessageId, status, requestedAt,
           startedAt, completedAt, queuePosition, queueHeld, attempt, freshContext, selfStarted, message,
           firstItem, lastItem, nativeTurn, replyItem, usedTools, executedModel, usage, failure, verification,
-          isWake, awaitsTasks, outputSchema, output, checkpointed, rollBack)
+          isWake, awaitsTasks, outputSchema, output, checkpointed, rollBack, continued, recoveries,
+          exhaustedInstances)
+
+/// The id of the run that goes on with this one, after a restart or a usage limit.
+RunId successorOf(const RunId& id);
 
 } // namespace t3::core

@@ -65,6 +65,16 @@ struct Reversion {
 T3_FIELDS(Reversion, number, hiddenItems, saved, lastCheckpoint, providerThread, fork, rewound, preview,
           restingStatus)
 
+/// A run that ended early, and what the run that goes on with it needs.
+struct Unfinished {
+  RunId runId;
+  /// What the agent is told.
+  std::string text;
+  std::optional<std::string> outputSchema;
+  std::int64_t recoveries = 0;
+};
+T3_FIELDS(Unfinished, runId, text, outputSchema, recoveries)
+
 /// What a thread stores besides its public records. Every effect that is owed follows from this and
 /// from the open runs, so a daemon that starts can tell what to do again.
 struct Control {
@@ -139,12 +149,24 @@ struct Control {
   /// No agent starts a turn in it until a person has resumed it.
   bool paused = false;
   std::vector<Transfer> transfers;
+
+  /// Begins as soon as a daemon can start an agent.
+  std::optional<Unfinished> continuation;
+  /// The latest run, if it ended at a usage limit that was to lift later.
+  std::optional<Unfinished> limited;
+  /// Resumes in a row that met the limit again, with no work done.
+  std::int64_t fruitlessResumes = 0;
+  std::vector<PullRequestLink> pullRequests;
+
+  /// Its open tasks, less those that it has cancelled.
+  [[nodiscard]] std::int64_t awaitedChildren() const;
 };
 T3_FIELDS(Control, worktree, subdirectory, agent, interruption, needsHandoff, launches, fork, restingStatus,
           planItem, restartItem, preparing, preparationError, setupScripts, job, move, leaveBy, turnFolder,
           checkpointOrders, lastCheckpoint, ending, repositories, droppingRefs, reverts, revertCount,
           hiddenItems, savedForRevert, rewound, check, checking, checkOwed, depth, generation, task, children,
-          news, wakeAt, awaitedJobs, charged, automaticTurns, paused, transfers)
+          news, wakeAt, awaitedJobs, charged, automaticTurns, paused, transfers, continuation, limited,
+          fruitlessResumes, pullRequests)
 
 struct OpenItem {
   TurnItem item;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "t3/core/pull_request.hpp"
 #include "t3/core/run.hpp"
 
 namespace t3::core {
@@ -59,6 +60,15 @@ struct MessagePreview {
 };
 T3_FIELDS(MessagePreview, id, role, text, updatedAt)
 
+/// What a thread does about the usage limit that ended its run.
+struct LimitRecovery {
+  RunId runId;
+  Time resetAt;
+  bool autoResume = false;
+  bool snooze = false;
+};
+T3_FIELDS(LimitRecovery, runId, resetAt, autoResume, snooze)
+
 /// Encodes to the protocol's ThreadShell, so that lists are sent as they are stored.
 struct Thread {
   ThreadId id;
@@ -106,6 +116,8 @@ struct Thread {
   std::optional<Time> usageLimitResetAt;
   std::optional<Time> latestRunStartedAt;
   std::optional<Time> latestRunCompletedAt;
+  std::optional<LimitRecovery> limitRecovery;
+  std::optional<PullRequestDigest> linkedPullRequests;
 };
 T3_FIELDS(Thread, id, projectId, title, createdBy, creationSource, modelSelection, runtimeMode,
           interactionMode, sandbox, providerInstanceId, branch, worktreePath, activeProviderThreadId, lineage,
@@ -113,7 +125,8 @@ T3_FIELDS(Thread, id, projectId, title, createdBy, creationSource, modelSelectio
           pinnedAt, lastVisitedAt, status, latestRunId, activeRunId, pendingRuntimeRequest,
           latestVisibleMessage, latestUserMessageAt, hasActionableProposedPlan, runCount, itemCount,
           visibleItemCount, pendingBackgroundTasks, pendingTaskCount, contextWindow, lastError,
-          lastErrorClass, usageLimitResetAt, latestRunStartedAt, latestRunCompletedAt)
+          lastErrorClass, usageLimitResetAt, latestRunStartedAt, latestRunCompletedAt, limitRecovery,
+          linkedPullRequests)
 
 struct NativeRef {
   std::string driver;
@@ -141,6 +154,9 @@ bool isDelegated(const Thread& thread);
 
 /// Since when a thread that may settle by itself has been left alone.
 std::optional<Time> idleSince(const Thread& thread);
+
+/// When a thread that is set to go on after a usage limit may do so.
+std::optional<Time> resumeTime(const Thread& thread);
 
 /// Why a thread needs a person, the most pressing first.
 enum class Attention { Request, Plan, Failed, Limited, Review };

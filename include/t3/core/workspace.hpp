@@ -8,6 +8,19 @@
 
 namespace t3::core {
 
+enum class StrategyType { Root, Worktree, ExistingWorktree };
+T3_ENUM_NAMES(StrategyType, "root", "worktree", "existing_worktree")
+
+/// Where a new thread is to work.
+struct WorkspaceStrategy {
+  StrategyType type = StrategyType::Root;
+  std::optional<std::string> branch;
+  std::optional<std::string> baseRef;
+  std::optional<bool> startFromOrigin;
+  std::optional<std::string> worktreePath;
+};
+T3_FIELDS(WorkspaceStrategy, type, branch, baseRef, startFromOrigin, worktreePath)
+
 /// Made means that its files are there, and that submodules, ignored files and setup may be owed.
 enum class WorktreeStage { Planned, Made, Ready, Removed };
 T3_ENUM_NAMES(WorktreeStage, "planned", "made", "ready", "removed")

@@ -11,6 +11,7 @@ namespace t3::engine {
 
 class Cleaner;
 class Notifier;
+class Resumer;
 class Settler;
 class Threads;
 struct Shared;
@@ -40,6 +41,8 @@ struct Command {
   std::function<Result<>(const core::ThreadState&)> guard;
   /// More threads, which get their inputs in the same commit or not at all.
   std::vector<std::pair<core::ThreadId, std::vector<core::Input>>> others;
+  /// Stored in the same commit, if the command is not refused.
+  std::shared_ptr<const store::AutomationChanges> automation;
 };
 
 struct Accepted {
@@ -89,6 +92,9 @@ public:
   /// Creates, changes or deletes a project.
   Task<Result<Accepted>> putProject(core::Project project, std::optional<IdempotencyKey> key);
   Task<Result<>> saveCredentials(store::CredentialChanges changes);
+  /// A repeat of the key is not looked for here, and would find `subjectId` in its receipt.
+  Task<Result<>> saveAutomation(std::shared_ptr<const store::AutomationChanges> changes,
+                                std::optional<IdempotencyKey> key = {}, std::string subjectId = {});
   /// What the command with this key gave, if there was one.
   Task<Result<std::optional<Accepted>>> recall(std::optional<IdempotencyKey> key);
   /// Stores a refusal under its key, if the key asks for that, and gives it back.
@@ -131,6 +137,8 @@ public:
     });
   }
 
+  /// Whether it is a daemon's, and not stopping.
+  [[nodiscard]] bool isOnline() const;
   Loop& loop();
   Feed& feed();
   [[nodiscard]] const config::Layout& layout() const;
@@ -149,6 +157,7 @@ private:
   Catalogues catalogues_{*this};
   std::unique_ptr<Notifier> notifier_;
   std::unique_ptr<Settler> settler_;
+  std::unique_ptr<Resumer> resumer_;
   std::unique_ptr<Cleaner> cleaner_;
 };
 

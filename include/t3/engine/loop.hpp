@@ -14,7 +14,7 @@ class io_context;
 namespace t3::engine {
 
 /// Where work that blocks is done. Each pool has its own threads, started when first needed.
-enum class Pool { Reads, Git, Snapshots, Network, Inquiries, Chores };
+enum class Pool { Reads, Git, Snapshots, Network, Inquiries, Chores, PullRequests, Relay };
 
 /// The event loop, which owns all state. Only `post` may be called from another thread.
 class Loop {
@@ -56,6 +56,8 @@ public:
   void abandonWork();
 
 private:
+  friend class Timer;
+
   struct Parts;
   std::unique_ptr<Parts> parts_;
 };
@@ -67,6 +69,8 @@ public:
   ~Timer();
 
   void set(Duration delay, Callback<> callback);
+  /// By the wall clock, also if that is set or the machine sleeps meanwhile.
+  void setAt(Time time, Callback<> callback);
   void cancel();
   [[nodiscard]] bool isSet() const;
 

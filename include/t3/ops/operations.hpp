@@ -6,6 +6,10 @@
 
 namespace t3::ops {
 
+class PullRequestPoller;
+class RelayLink;
+struct Automation;
+
 /// The serving process, as operations see it.
 class Daemon {
 public:
@@ -15,6 +19,8 @@ public:
   [[nodiscard]] virtual std::string origin() const = 0;
   /// Where other machines reach it, if they can.
   [[nodiscard]] virtual std::optional<std::string> networkOrigin() const = 0;
+  /// That of the port for webhooks alone, if there is one.
+  [[nodiscard]] virtual std::optional<std::string> hooksOrigin() const = 0;
   [[nodiscard]] virtual std::uint16_t port() const = 0;
   [[nodiscard]] virtual const Path& cwd() const = 0;
   // Both begin once the current operation has been answered.
@@ -25,10 +31,18 @@ public:
 struct Services {
   /// `daemon` is null when a command works on the store by itself.
   Services(engine::Engine& engine, std::string ownerToken, Daemon* daemon);
+  Services(const Services&) = delete;
+  ~Services();
+
+  /// Begins the work that a daemon does unasked.
+  void start() const;
 
   engine::Engine& engine;
   auth::Authority authority;
   Daemon* daemon;
+  std::unique_ptr<Automation> automation;
+  std::unique_ptr<PullRequestPoller> pullRequests;
+  std::unique_ptr<RelayLink> relay;
 };
 
 struct Piece {

@@ -3,7 +3,11 @@
 #include "t3/core/decide.hpp"
 #include "t3/store/credential.hpp"
 
+#include <memory>
+
 namespace t3::store {
+
+struct AutomationChanges;
 
 /// How far the daemon has got with an agent process. It is committed with the events that the
 /// output before `outputOffset` gave, so that none is lost or doubled.
@@ -77,6 +81,8 @@ struct Batch {
   CredentialChanges credentials;
   std::vector<Notification> notifications;
   std::vector<std::string> finishedNotifications;
+  /// May be null.
+  std::shared_ptr<const AutomationChanges> automation;
 };
 
 } // namespace t3::store

@@ -75,4 +75,31 @@ Result<ExitCode> worktreeRestoreCommand(Parser& parser);
 Result<ExitCode> worktreePruneCommand(Parser& parser);
 Result<ExitCode> worktreeHandoffCommand(Parser& parser);
 
+Result<ExitCode> scheduleAddCommand(Parser& parser);
+Result<ExitCode> scheduleListCommand(Parser& parser);
+Result<ExitCode> scheduleShowCommand(Parser& parser);
+Result<ExitCode> scheduleEditCommand(Parser& parser);
+Result<ExitCode> schedulePauseCommand(Parser& parser);
+Result<ExitCode> scheduleResumeCommand(Parser& parser);
+Result<ExitCode> scheduleRunCommand(Parser& parser);
+Result<ExitCode> scheduleRemoveCommand(Parser& parser);
+Result<ExitCode> scheduleHistoryCommand(Parser& parser);
+
+Result<ExitCode> hookAddCommand(Parser& parser);
+Result<ExitCode> hookEditCommand(Parser& parser);
+Result<ExitCode> hookDeliveriesCommand(Parser& parser);
+Result<ExitCode> hookRedeliverCommand(Parser& parser);
+Result<ExitCode> hookRotateCommand(Parser& parser);
+Result<ExitCode> hookTestCommand(Parser& parser);
+
+Result<ExitCode> prLinkCommand(Parser& parser);
+Result<ExitCode> prUnlinkCommand(Parser& parser);
+Result<ExitCode> prListCommand(Parser& parser);
+Result<ExitCode> prWatchCommand(Parser& parser);
+Result<ExitCode> prUnwatchCommand(Parser& parser);
+
+Result<ExitCode> threadLimitCommand(Parser& parser);
+
+Result<ExitCode> relayCommand(Parser& parser);
+
 } // namespace t3::cli

@@ -19,12 +19,39 @@ constexpr int refusalsOfAUsageLimit = 3;
 constexpr std::size_t maxTitleCharacters = 200;
 
 /// Our tools that are not read-only. Under ACP, Gemini CLI matches no wildcard to one server's tools.
-constexpr auto writingTools = std::to_array<std::string_view>(
-    {"create_threads",   "delegate_task",       "t3_background_wait",  "t3_pending_request",
-     "t3_project_clone", "t3_project_create",   "t3_project_delete",   "t3_project_update",
-     "t3_queue",         "t3_submit_output",    "t3_thread_configure", "t3_thread_interrupt",
-     "t3_thread_launch", "t3_thread_organize",  "t3_thread_send",      "t3_thread_transfer",
-     "t3_thread_update", "t3_worktree_handoff", "task_apply",          "task_cancel"});
+constexpr auto writingTools = std::to_array<std::string_view>({"create_threads",
+                                                               "delegate_task",
+                                                               "t3_background_wait",
+                                                               "t3_pending_request",
+                                                               "t3_project_clone",
+                                                               "t3_project_create",
+                                                               "t3_project_delete",
+                                                               "t3_project_update",
+                                                               "t3_queue",
+                                                               "t3_submit_output",
+                                                               "t3_thread_configure",
+                                                               "t3_thread_interrupt",
+                                                               "t3_thread_launch",
+                                                               "t3_thread_organize",
+                                                               "t3_thread_send",
+                                                               "t3_thread_transfer",
+                                                               "t3_thread_update",
+                                                               "t3_worktree_handoff",
+                                                               "task_apply",
+                                                               "task_cancel",
+                                                               "schedule_task",
+                                                               "delete_scheduled_task",
+                                                               "run_scheduled_task_now",
+                                                               "hook_redeliver",
+                                                               "hook_rotate",
+                                                               "thread_limit_recovery",
+                                                               "request_secret",
+                                                               "link_pull_request",
+                                                               "link_pull_requests",
+                                                               "unlink_pull_request",
+                                                               "unlink_pull_requests",
+                                                               "watch_pull_request",
+                                                               "unwatch_pull_request"});
 
 /// Nothing for one without a prompt: every start of the CLI leaves such a file.
 std::optional<NativeConversation> conversationIn(Errands& errands, const FileEntry& file) {

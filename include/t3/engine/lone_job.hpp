@@ -1,0 +1,45 @@
+#pragma once
+
+#include "t3/engine/engine.hpp"
+
+namespace t3::engine {
+
+class JobHost;
+
+/// A shell command that belongs to no thread, and does not outlive the daemon. Destroying it ends its tree.
+class LoneJob {
+public:
+  struct Request {
+    std::string command;
+    std::string cwd;
+    /// Gives it its project, checkout and sandbox. It need not exist.
+    core::Thread thread;
+    /// Otherwise `t3` has no credential inside it.
+    bool trusted = false;
+    Duration timeout{};
+  };
+
+  struct Ended {
+    /// Such as "exited with code 3". Empty if it succeeded.
+    std::string problem;
+    std::string outputTail;
+  };
+
+  /// `done` is called later, and may destroy the job.
+  LoneJob(Engine& engine, const Request& request, Callback<Ended> done);
+  ~LoneJob();
+
+private:
+  Result<process::Command> prepare(const Request& request);
+  void onInput(const core::Input& input);
+
+  Engine& engine_;
+  std::string id_;
+  Callback<Ended> done_;
+  std::string tail_;
+  std::string timedOut_;
+  Timer timer_;
+  std::unique_ptr<JobHost> host_;
+};
+
+} // namespace t3::engine

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "t3/core/hook_request.hpp"
+#include "t3/ops/operations.hpp"
+
+namespace t3::ops {
+
+inline constexpr std::string_view hooksPath = "/api/hooks/";
+
+struct HookAnswer {
+  int status = 202;
+  /// For the header x-t3-hook-outcome.
+  std::string_view outcome;
+  /// With 202; any other status has `error`.
+  std::string deliveryId{};
+  std::string_view error{};
+};
+
+/// Takes a request to `/api/hooks/<task>/<token>` whose method and size are good, and answers once what it
+/// gave is stored. One that a relay held comes with the relay's id for it, and is taken only once.
+Task<HookAnswer> receiveHook(Services& services, core::HookRequest request,
+                             std::optional<std::string> relayId = {});
+
+} // namespace t3::ops

@@ -1,0 +1,151 @@
+#include "t3/core/schedule.hpp"
+
+#include "t3/base/hash.hpp"
+
+#include <algorithm>
+
+namespace t3::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t maxListedSlots = 900;
+constexpr Duration fixedTimeGrace = 10min;
+/// Later than this, an interval counts from the run and no longer from its slot.
+constexpr Duration intervalGrace = 5s;
+constexpr std::int64_t maxFailuresInARow = 5;
+
+Firing firingFor(const Schedule& task, Time slot) {
+  return {.id = derivedId(fmt::format("{} {} {}", task.id.value, task.revision, formatTime(slot))),
+          .scheduledTaskId = task.id,
+          .slot = slot};
+}
+
+/// Bisects, since there may be a million slots between `known` and `now`.
+Time lastSlotUpTo(const Trigger& trigger, Time known, Time now) {
+  if (const auto* interval = std::get_if<Interval>(&trigger)) {
+    return now - (now - known) % interval->everyMs;
+  }
+  for (Time high = now; known < high;) {
+    const Time middle = known + (high - known) / 2;
+    if (const auto next = nextSlot(trigger, middle); next && *next <= now) {
+      known = *next;
+    } else {
+      high = middle;
+    }
+  }
+  return known;
+}
+
+/// Two failures count as the same if they differ only in their numbers.
+std::string kindOf(const Failure& failure) {
+  std::string kind = failure.message;
+  std::erase_if(kind, [](char letter) { return letter >= '0' && letter <= '9'; });
+  // These quote paths and output, which differ from run to run.
+  const bool quotes = failure.code == FailureCode::AgentExited || failure.code == FailureCode::StartTimeout ||
+                      failure.code == FailureCode::WorkspacePreparationFailed;
+  return derivedId(fmt::format("{} {}", nameOf(failure.code), quotes ? "" : kind));
+}
+
+} // namespace
+
+void reschedule(Schedule& task, Time now) {
+  task.nextRunAt = task.enabled ? nextSlot(task.trigger, now) : std::nullopt;
+}
+
+std::vector<Firing> takeDueSlots(Schedule& task, Time now) {
+  const Time last = lastSlotUpTo(task.trigger, task.nextRunAt.value(), now);
+  std::vector<Firing> firings;
+  for (Time slot = *task.nextRunAt; slot < last; slot = nextSlot(task.trigger, slot).value_or(last)) {
+    const bool sumsUp = firings.size() == maxListedSlots;
+    closeFiring(firings.emplace_back(firingFor(task, slot)), FiringStatus::Missed,
+                fmt::format("The daemon was down or the machine asleep{}.",
+                            sumsUp ? ", for this slot and each one before " + formatTime(last) : ""),
+                now);
+    if (sumsUp) {
+      break;
+    }
+  }
+  Firing& latest = firings.emplace_back(firingFor(task, last));
+  if (std::holds_alternative<FixedTime>(task.trigger) && now - last > fixedTimeGrace) {
+    closeFiring(latest, FiringStatus::Missed, "It was more than 10 minutes late.", now);
+  }
+  reschedule(task, now - last < intervalGrace ? last : now);
+  return firings;
+}
+
+void closeFiring(Firing& firing, FiringStatus status, std::optional<std::string> detail, Time now) {
+  firing.status = status;
+  firing.detail = std::move(detail);
+  firing.finishedAt = now;
+  firing.prompt.reset();
+  firing.windowKey.reset();
+}
+
+void noteSent(Schedule& task, Firing& firing, ThreadId threadId, RunId runId, Time now) {
+  if (task.threadMode != ThreadMode::NewThread) {
+    task.threadId = threadId;
+  }
+  task.lastRunAt = now;
+  task.lastRunId = runId;
+  task.lastRunStatus = LastRun::Succeeded;
+  task.lastRunError.reset();
+  ++task.runCount;
+  if (firing.kind == FiringKind::Manual && std::holds_alternative<Interval>(task.trigger)) {
+    reschedule(task, now);
+  }
+  firing.status = FiringStatus::Running;
+  firing.threadId = std::move(threadId);
+  firing.runId = std::move(runId);
+  firing.startedAt = now;
+  firing.prompt.reset();
+  firing.windowKey.reset();
+}
+
+void noteRefused(Schedule& task, Firing& firing, const std::string& why, Time now) {
+  task.lastRunAt = now;
+  task.lastRunStatus = LastRun::Failed;
+  task.lastRunError = why;
+  ++task.runCount;
+  firing.threadId = task.threadId;
+  closeFiring(firing, FiringStatus::Failed, why, now);
+}
+
+void noteEnded(Firing& firing, const Run& run, Time now) {
+  const FiringStatus status = run.status == RunStatus::Completed ? FiringStatus::Completed
+                              : run.status == RunStatus::Failed  ? FiringStatus::Failed
+                                                                 : FiringStatus::Interrupted;
+  std::optional<std::string> detail;
+  if (status != FiringStatus::Completed) {
+    detail = run.failure ? run.failure->message : "The run was rolled back.";
+  }
+  closeFiring(firing, status, std::move(detail), run.completedAt.value_or(now));
+}
+
+bool noteOutcome(Schedule& task, const Firing& firing, const Run& run) {
+  if (firing.status == FiringStatus::Completed) {
+    task.failuresInARow = 0;
+    const auto* once = std::get_if<Once>(&task.trigger);
+    return once != nullptr && firing.kind == FiringKind::Slot && once->runAt == firing.slot;
+  }
+  if (task.lastRunId == firing.runId.optional()) {
+    task.lastRunStatus = LastRun::Failed;
+    task.lastRunError = firing.detail.optional();
+  }
+  // A limit that is known to lift mends itself, and a paused webhook task would turn its senders away.
+  if (firing.status != FiringStatus::Failed || run.failure.value().resetAt || task.webhook() != nullptr) {
+    return false;
+  }
+  const std::string kind = kindOf(*run.failure);
+  task.failuresInARow = std::exchange(task.repeatedFailure, kind) == kind ? task.failuresInARow + 1 : 1;
+  if (task.failuresInARow >= maxFailuresInARow && task.enabled) {
+    task.enabled = false;
+    task.nextRunAt.reset();
+    task.pausedReason =
+        fmt::format("{} runs in a row failed in the same way: {} Mend that, then run `t3 schedule resume`.",
+                    task.failuresInARow, run.failure->message);
+  }
+  return false;
+}
+
+} // namespace t3::core

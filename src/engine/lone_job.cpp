@@ -1,0 +1,69 @@
+#include "t3/engine/lone_job.hpp"
+
+#include "job_host.hpp"
+
+#include "t3/base/random.hpp"
+#include "t3/base/text.hpp"
+#include "t3/engine/sandbox.hpp"
+
+namespace t3::engine {
+namespace {
+
+constexpr std::size_t tailBytes = 600;
+
+} // namespace
+
+LoneJob::LoneJob(Engine& engine, const Request& request, Callback<Ended> done)
+    : engine_(engine), id_(randomUuid()), done_(std::move(done)), timer_(engine.loop()) {
+  const auto command = prepare(request);
+  if (!command) {
+    timer_.set({}, [this, why = command.error().message] {
+      onInput(core::JobEnded{fmt::format("could not be started ({})", why)});
+    });
+    return;
+  }
+  host_ = std::make_unique<JobHost>(engine.loop(), engine.layout().agents() / id_, 0,
+                                    [this](const core::Input& input) { onInput(input); });
+  host_->launch(*command);
+  timer_.setAt(currentTime() + request.timeout, [this, seconds = request.timeout.count() / 1000] {
+    timedOut_ = fmt::format("did not end within {} s", seconds);
+    host_->stop();
+  });
+}
+
+LoneJob::~LoneJob() {
+  host_.reset();
+  Callback<> discard = discardingOf(engine_.layout(), id_);
+  // It is cut short only as the daemon exits, when the pools are gone.
+  done_ ? discard() : engine_.loop().offload(Pool::Chores, {}, std::move(discard), [] {});
+}
+
+Result<process::Command> LoneJob::prepare(const Request& request) {
+  const config::Layout& layout = engine_.layout();
+  const Path folder = layout.privateFolders() / id_;
+  const bool confined = request.thread.sandbox != core::Sandbox::None;
+  process::Command command = shellCommand(request.command, request.cwd,
+                                          engine_.findProject(request.thread.projectId), request.thread);
+  command.environment["T3CODE_HOME"] = layout.base.string();
+  if (confined || !request.trusted) {
+    T3_TRY(makePrivateFolder(folder));
+    T3_TRY(replaceFile(folder / "token", std::string(threadTokenPrefix) + "none", Durability::Unsynced));
+    command.environment["T3_MCP_TOKEN_FILE"] = (folder / "token").string();
+  }
+  const Path worktrees = engine_.settings()->worktreesDirectory.value_or(layout.worktrees());
+  return confined ? confine({layout, request.thread, folder, std::nullopt, worktrees}, std::move(command))
+                  : command;
+}
+
+void LoneJob::onInput(const core::Input& input) {
+  if (const auto* output = std::get_if<core::JobOutput>(&input)) {
+    tail_ = std::string(lastBytes(tail_ + output->text, tailBytes));
+    host_->saved(output->offset);
+    return;
+  }
+  const auto& ended = std::get<core::JobEnded>(input);
+  const std::string problem = !timedOut_.empty() ? timedOut_ : ended.exitCode == 0 ? "" : ended.how;
+  std::exchange(done_, nullptr)({problem, oneLine(tail_)});
+}
+
+} // namespace t3::engine

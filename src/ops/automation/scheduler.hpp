@@ -1,0 +1,47 @@
+#pragma once
+
+#include "locks.hpp"
+
+#include "t3/engine/lone_job.hpp"
+#include "t3/store/automation.hpp"
+
+namespace t3::ops {
+
+/// Turns slots that are due into firings, and sends the pending firings of each task in order. It has one
+/// timer, for whatever is due first, and keeps no idle task in memory.
+class Scheduler final : private engine::Observer {
+public:
+  Scheduler(engine::Engine& engine, TaskLocks& locks)
+      : Observer(engine.feed(), std::nullopt), engine_(engine), locks_(locks) {}
+
+  void start() { wake(); }
+
+private:
+  /// Why a firing sends nothing.
+  struct Obstacle {
+    core::FiringStatus status = core::FiringStatus::Skipped;
+    std::string why;
+  };
+
+  void onCommit(const engine::SharedBatch& batch) override;
+  void wake();
+  void startDue();
+  Task<Result<>> work(core::ScheduleId id);
+  Task<Result<>> takeSlots(core::ScheduleId id);
+
+  // dispatch.cpp
+  Task<Result<>> send(core::Schedule task, core::Firing firing);
+  Task<std::optional<Obstacle>> findObstacle(const core::Schedule& task, const core::Firing& firing);
+  Task<std::optional<Obstacle>> runPrecheck(const core::Schedule& task, engine::LoneJob::Request request);
+
+  engine::Engine& engine_;
+  TaskLocks& locks_;
+  /// Tasks that are being worked on, for ever, or that rest after a fault.
+  std::map<core::ScheduleId, Time> busyUntil_;
+  std::map<core::ScheduleId, std::unique_ptr<engine::LoneJob>> prechecks_;
+  engine::Timer timer_{engine_.loop()};
+};
+
+Task<Result<>> save(engine::Engine& engine, store::AutomationChanges changes);
+
+} // namespace t3::ops

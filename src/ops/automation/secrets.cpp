@@ -1,0 +1,207 @@
+#include "secrets.hpp"
+
+#include "automation.hpp"
+
+#include "t3/base/hash.hpp"
+#include "t3/base/random.hpp"
+#include "t3/base/text.hpp"
+
+#include <set>
+
+namespace t3::ops {
+namespace {
+
+using namespace core;
+
+constexpr std::string_view mask = "[redacted]";
+
+Result<SecretPrompt> readPrompt(const Call& call) {
+  SecretPrompt prompt{oneLine(call.text("label")),
+                      call.text("reason"),
+                      call.get<std::string>("url"),
+                      call.get<std::string>("placeholder"),
+                      {},
+                      call.get<std::string>("value")};
+  if (prompt.url && !prompt.url->starts_with("https://") && !prompt.url->starts_with("http://")) {
+    return invalid("url must start with https:// or http://. Give the page where the user finds the secret.");
+  }
+  std::set<std::string> files;
+  for (const Json& field : arrayAt(call.arguments, "fields")) {
+    const std::string name =
+        oneLine(field.is_string() ? field.get<std::string>()
+                                  : optionalTextAt(field, "name").value_or(textAt(field, "label")));
+    if (name.empty() || name.size() > 100 || !files.insert(fileNameOf(name)).second) {
+      return invalid("fields must be different names of 1 to 100 characters.");
+    }
+    prompt.fields.push_back(name);
+  }
+  if (prompt.fields.size() > 1 && (call.text("delivery") != "file" || prompt.suggested)) {
+    return invalid(
+        "Several fields need delivery \"file\", and take no value. Or ask for one secret at a time.");
+  }
+  if (prompt.fields.empty()) {
+    prompt.fields.emplace_back("secret");
+  }
+  return prompt;
+}
+
+/// A call that is repeated after a broken connection finds the request that the first one made.
+RequestId requestIdFor(const Call& call, const ThreadState& state, const SecretPrompt& prompt) {
+  if (const auto key = call.key()) {
+    return {derivedId(key->value)};
+  }
+  for (const OpenItem& open : state.openItems) {
+    const auto* asked = std::get_if<UserInputRequest>(&open.item.detail);
+    if (asked != nullptr && asked->secret && encode(*asked->secret) == encode(prompt)) {
+      return asked->requestId;
+    }
+  }
+  return {randomUuid()};
+}
+
+Result<Json> savedView(const Call& call, const Request& request, const SecretPrompt& prompt) {
+  Json view = {{"status", "saved"}};
+  if (call.text("delivery") != "file") {
+    view["secretRef"] = SecretFiles::referenceTo(request.id);
+    return view;
+  }
+  Path folder = call.services.automation->secrets.folderOf(request.id);
+  T3_LET(own, call.ownThread());
+  if (own.thread.sandbox != Sandbox::None && own.control.agent) {
+    // Of the data directory, a sandbox shows only its process's own folder.
+    const Path shown = call.engine.layout().privateFolders() / own.control.agent->id.value / request.id.value;
+    std::error_code problem;
+    std::filesystem::rename(std::exchange(folder, shown), shown, problem);
+  }
+  if (!isFolder(folder)) {
+    return invalid("That secret was given earlier, and is gone. Ask again with a new clientRequestId.");
+  }
+  if (prompt.fields.size() == 1) {
+    view["file"] = (folder / fileNameOf(prompt.fields.front())).string();
+  }
+  for (const std::string& field :
+       call.arguments.contains("fields") ? prompt.fields : std::vector<std::string>{}) {
+    view["files"][field] = (folder / fileNameOf(field)).string();
+  }
+  return view;
+}
+
+Reply requestSecret(Call& call) {
+  T3_CO_LET(own, call.ownThread());
+  T3_CO_LET(prompt, readPrompt(call));
+  const ThreadId& threadId = own.thread.id;
+  const RequestId id = requestIdFor(call, *call.engine.liveThread(threadId), prompt);
+  engine::CommitWaiter commits(call.engine.feed(), call.engine.loop(), threadId,
+                               engine::CommitWaiter::Text::Ignored,
+                               Duration(call.number("timeoutMs", 600'000)));
+  const auto waiting = call.beginWait();
+  for (;;) {
+    T3_CO_LET(request, store::secretRequest(call.engine.lookup(), threadId, id));
+    if (!request) {
+      T3_CO_LET(accepted,
+                co_await call.engine.dispatch({.threadId = threadId,
+                                               .inputs = {AskSecret{id, prompt}},
+                                               .key = engine::IdempotencyKey{"secret " + id.value}}));
+      T3_CO_LET(made, store::secretRequest(call.engine.lookup(), threadId, id));
+      if (accepted.repeated && !made) {
+        co_return invalid("That clientRequestId was used long ago. Use a new one.");
+      }
+    } else if (request->status == RequestStatus::Resolved &&
+               request->response.value().decision < Decision::Decline) {
+      co_return savedView(call, *request, prompt);
+    } else if (request->status != RequestStatus::Pending) {
+      co_return Json{{"status", request->status == RequestStatus::Resolved  ? "declined"
+                                : request->status == RequestStatus::Expired ? "timed_out"
+                                                                            : "cancelled"}};
+    } else if (!co_await commits.next()) {
+      T3_CO_TRY(co_await call.engine.dispatch({.threadId = threadId, .inputs = {ExpireSecret{id}}}));
+    }
+  }
+}
+
+Json secretArguments() {
+  using namespace schema;
+  Json timeout = integer(1000);
+  timeout["maximum"] = 3'600'000;
+  return object(
+      {required("label", text(200), "What the secret is."),
+       required("reason", text(2000), "Why you need it."),
+       optional("url", text(2000), "Where the user can get it."),
+       optional("placeholder", text(200), "What it looks like."),
+       optional(
+           "delivery", choice({"secretRef", "file"}),
+           "secretRef, the default, is for a webhook's signature. file is a path for a program to read."),
+       optional("fields", array({{"type", Json::array({"string", "object"})}}, 1, 8),
+                "Names, for several values at once, as files."),
+       optional("value", text(), "A secret that you made up, which the user sees and may accept."),
+       optional("timeoutMs", timeout, "600000 by default."), clientRequestId()});
+}
+
+void maskTokens(std::string& text) {
+  constexpr std::size_t shortest = 40;
+  constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+  std::string masked;
+  std::size_t done = 0;
+  for (std::size_t at = 0; (at = text.find(hookTokenPrefix, done)) != std::string::npos;) {
+    const std::size_t end = std::min(text.find_first_not_of(alphabet, at), text.size());
+    masked.append(text, done, (end - at < shortest ? end : at) - done)
+        .append(end - at < shortest ? "" : mask);
+    done = end;
+  }
+  if (done > 0) {
+    text = masked + text.substr(done);
+  }
+}
+
+void maskMembers(Json& value, bool valueToo) {
+  for (auto member = value.begin(); value.is_object() && member != value.end(); ++member) {
+    if (member.key() == "secret" || (valueToo && member.key() == "value")) {
+      *member = mask;
+    } else if (member->is_string() && member.key() == "schedule") {
+      *member = parseJson(member->get<std::string>()).value_or(*member);
+    }
+    maskMembers(*member, valueToo);
+  }
+}
+
+} // namespace
+
+Task<Result<Input>> giveSecret(const Call& call, RequestId id, SecretPrompt prompt) {
+  auto values = call.get<std::vector<std::string>>("answers").value_or(std::vector<std::string>{});
+  if (call.text("action") == "approve" && prompt.suggested) {
+    values = {*prompt.suggested};
+  }
+  const auto isUnfit = [](const std::string& value) {
+    return trim(value).empty() || value.size() > maxSecretBytes;
+  };
+  if (values.size() != prompt.fields.size() || std::ranges::any_of(values, isUnfit)) {
+    co_return invalid(
+        "{} asks for {} secret value(s), each of up to 64 KiB. Answer it with that many, or deny it.",
+        id.value, prompt.fields.size());
+  }
+  T3_CO_TRY(co_await call.services.automation->secrets.give(id, std::move(prompt.fields), std::move(values)));
+  co_return Respond{std::move(id), {Decision::Accept}, true};
+}
+
+void maskSecrets(TurnItem& item) {
+  maskTokens(item.text);
+  if (auto* command = std::get_if<CommandExecution>(&item.detail)) {
+    maskTokens(command->input);
+  }
+  auto* tool = std::get_if<DynamicTool>(&item.detail);
+  const bool asks = tool != nullptr && tool->toolName.contains("request_secret");
+  if (tool != nullptr && (asks || tool->toolName.contains("schedule"))) {
+    Json input = parseJson(tool->input).value_or(mask);
+    maskMembers(input, asks);
+    tool->input = dumpJson(input);
+  }
+}
+
+Operations secretOperations() {
+  return {{"request_secret",
+           "Asks the user for a secret in a private prompt, and waits. You get a reference or a file, never "
+           "the value.",
+           Right::Operate, secretArguments, requestSecret}};
+}
+
+} // namespace t3::ops

@@ -1,0 +1,27 @@
+#include "automation/automation.hpp"
+#include "automation/relay_link.hpp"
+#include "pulls/poller.hpp"
+
+namespace t3::ops {
+
+Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon* theDaemon)
+    : engine(theEngine),
+      authority(std::move(ownerToken), {.load = [this] { return engine.lookup().credentials(); },
+                                        .save =
+                                            [this](store::CredentialChanges changes) {
+                                              return engine.saveCredentials(std::move(changes));
+                                            }}),
+      daemon(theDaemon), automation(std::make_unique<Automation>(theEngine)),
+      pullRequests(std::make_unique<PullRequestPoller>(*this)), relay(std::make_unique<RelayLink>(*this)) {}
+
+Services::~Services() = default;
+
+void Services::start() const {
+  automation->scheduler.start();
+  automation->outcomes.start();
+  automation->secrets.sweep();
+  pullRequests->start();
+  relay->start();
+}
+
+} // namespace t3::ops

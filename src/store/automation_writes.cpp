@@ -1,0 +1,131 @@
+#include "automation_writes.hpp"
+
+#include "t3/store/automation.hpp"
+
+namespace t3::store {
+namespace {
+
+using namespace core;
+
+constexpr std::int64_t firingsKept = 1000;
+constexpr std::int64_t deliveriesKept = 1000;
+constexpr std::int64_t largeBodiesKept = 20;
+constexpr Duration orphanLife = std::chrono::days(30);
+
+void writeFiring(Database& db, const Firing& firing) {
+  db.run("INSERT INTO firings VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7) ON CONFLICT (id) DO UPDATE SET "
+         "status = ?3, thread_id = ?5, window_key = ?6, record = ?7",
+         firing.id, firing.scheduledTaskId, nameOf(firing.status), firing.slot, firing.threadId.optional(),
+         firing.windowKey, toRecord(firing));
+  if (firing.kind == FiringKind::Delivery && firing.finishedAt && !firing.runId) {
+    db.run("DELETE FROM seen_keys WHERE firing_id = ?", firing.id);
+    db.run("UPDATE deliveries SET record = json_set(record, '$.outcome', ?, '$.error', ?) WHERE id = ?",
+           nameOf(HookOutcome::DispatchFailed), firing.detail.optional(), firing.id);
+  }
+}
+
+void trimHistory(Database& db, const ScheduleId& id) {
+  db.run("DELETE FROM firings WHERE schedule_id = ?1 AND status NOT IN ('pending', 'running') AND number <= "
+         "(SELECT number FROM firings WHERE schedule_id = ?1 ORDER BY number DESC LIMIT 1 OFFSET ?2)",
+         id, firingsKept);
+}
+
+void writeDelivery(Database& db, const LoggedDelivery& delivery) {
+  const ScheduleId& id = delivery.summary.taskId;
+  const bool isLarge = delivery.body.size() > loggedBytes;
+  db.run("INSERT INTO deliveries VALUES (NULL, ?, ?, ?, ?, ?, ?, coalesce(CAST(? AS BLOB), x'')) ON CONFLICT "
+         "(id) "
+         "DO NOTHING",
+         delivery.summary.id, id, delivery.summary.outcome <= HookOutcome::DispatchFailed, isLarge,
+         toRecord(delivery.summary), toRecord(delivery.detail), delivery.body);
+  if (isLarge) {
+    db.run(
+        "UPDATE deliveries SET is_large = 0, body = substr(body, 1, ?2) WHERE number IN (SELECT number FROM "
+        "deliveries WHERE schedule_id = ?1 AND is_large ORDER BY number DESC LIMIT -1 OFFSET ?3)",
+        id, loggedBytes, largeBodiesKept);
+  }
+  if (db.number("SELECT count(*) FROM deliveries WHERE schedule_id = ?", id) <= deliveriesKept) {
+    return;
+  }
+  // A flood of refused requests can take only half the log from those that ran.
+  const bool isFlooded = db.number("SELECT count(*) FROM deliveries WHERE schedule_id = ? AND NOT accepted",
+                                   id) > deliveriesKept / 2;
+  db.run(
+      "DELETE FROM deliveries WHERE number = (SELECT min(number) FROM deliveries WHERE schedule_id = ? AND "
+      "accepted <= ?)",
+      id, !isFlooded);
+}
+
+// Its history stays for a while, to show how it ended.
+void removeSchedule(Database& db, const ScheduleId& id, Time now) {
+  for (Firing& firing :
+       db.query("SELECT record FROM firings WHERE schedule_id = ? AND status = 'pending'", id)
+           .records<Firing>()) {
+    closeFiring(firing, FiringStatus::Skipped, "The task was deleted.", now);
+    writeFiring(db, firing);
+  }
+  db.run("UPDATE firings SET forget_at = ? WHERE schedule_id = ?", now + orphanLife, id);
+  db.run("DELETE FROM deliveries WHERE schedule_id = ?", id);
+  db.run("DELETE FROM seen_keys WHERE schedule_id = ?", id);
+  db.run("DELETE FROM schedules WHERE id = ?", id);
+}
+
+void removeAll(Database& db, Rows rows, Time now) {
+  std::vector<ScheduleId> ids;
+  while (rows.next()) {
+    ids.push_back({rows.text(0)});
+  }
+  for (const ScheduleId& id : ids) {
+    removeSchedule(db, id, now);
+  }
+}
+
+} // namespace
+
+void writeAutomation(Database& db, const AutomationChanges& changes, Time now) {
+  if (changes.delivery) {
+    writeDelivery(db, *changes.delivery);
+  }
+  for (const SeenKey& seen : changes.keys) {
+    db.run("INSERT OR REPLACE INTO seen_keys VALUES (?, ?, ?, ?)", seen.scheduleId, seen.key, seen.firingId,
+           seen.expiresAt);
+  }
+  for (const Firing& firing : changes.firings) {
+    writeFiring(db, firing);
+  }
+  if (!changes.firings.empty()) {
+    trimHistory(db, changes.firings.front().scheduledTaskId);
+  }
+  if (const auto& task = changes.saved) {
+    db.run("INSERT INTO schedules VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (id) DO UPDATE SET "
+           "project_id = "
+           "?2, thread_id = ?3, due_at = ?4, awaits_approval = ?5, record = ?6",
+           task->id, task->projectId, task->threadId, task->nextRunAt, task->awaitsApproval(),
+           toRecord(*task));
+    // Its thread or project may have been deleted since it was read.
+    if (db.number("SELECT EXISTS (SELECT 1 FROM threads WHERE id = ? AND record ->> 'deletedAt' NOT NULL) OR "
+                  "EXISTS "
+                  "(SELECT 1 FROM projects WHERE id = ? AND record ->> 'deletedAt' NOT NULL)",
+                  task->threadId, task->projectId) != 0) {
+      removeSchedule(db, task->id, now);
+    }
+  }
+  if (changes.removed) {
+    removeSchedule(db, *changes.removed, now);
+  }
+}
+
+void removeSchedulesOf(Database& db, const ThreadId& id, Time now) {
+  removeAll(db, db.query("SELECT id FROM schedules WHERE thread_id = ?", id), now);
+}
+
+void removeSchedulesOf(Database& db, const ProjectId& id, Time now) {
+  removeAll(db, db.query("SELECT id FROM schedules WHERE project_id = ?", id), now);
+}
+
+void pruneAutomation(Database& db, Time now) {
+  db.run("DELETE FROM seen_keys WHERE expires_at < ?", now);
+  db.run("DELETE FROM firings WHERE forget_at < ?", now);
+}
+
+} // namespace t3::store
