@@ -4,7 +4,7 @@
 build_packages=(
   bubblewrap ccache clang-19 cmake git mold ninja-build pkg-config
   catch2 libboost1.81-dev libcli11-dev libfmt-dev libgit2-dev libspdlog-dev libsqlite3-dev libssl-dev
-  libqrcodegencpp-dev libvalijson-dev nlohmann-json3-dev
+  libabsl-dev libqrcodegencpp-dev libvalijson-dev nlohmann-json3-dev tzdata
 )
 
 die() {
@@ -39,10 +39,11 @@ install_packages() {
 }
 
 node_is_recent() {
-  node --eval 'process.exit(parseInt(process.versions.node) >= 20 ? 0 : 1)' 2>/dev/null
+  node --eval 'const [major, minor] = process.versions.node.split(".").map(Number);
+    process.exit((major === 20 && minor >= 19) || major * 100 + minor >= 2212 ? 0 : 1)' 2>/dev/null
 }
 
-# Gemini CLI needs Node.js 20, and Debian 12 has 18. A newer one is kept in .cache/node, and put on PATH.
+# Vite needs Node.js 20.19 or 22.12, and Debian 12 has 18. A newer one is kept in .cache/node, and put on PATH.
 provide_recent_node() {
   node_is_recent && return 0
   local folder=$PWD/.cache/node
@@ -52,7 +53,7 @@ provide_recent_node() {
   echo "Installing Node.js 20 in .cache/node" >&2
   rm -rf "$folder"
   if ! has_command micromamba ||
-    ! micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge nodejs=20; then
+    ! micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge 'nodejs>=20.19,<21'; then
     # The package `node` only fetches this one, in an install script.
     local package
     package=node-$(node --print 'process.platform + "-" + process.arch')
@@ -60,29 +61,35 @@ provide_recent_node() {
       ln -sfn "node_modules/$package/bin" "$folder/bin"
   fi
   hash -r
-  node_is_recent || die "The tests need Node.js 20 or later. Put one on PATH, then run this again."
+  node_is_recent || die "The build needs Node.js 20.19, or 22.12 or later. Put one on PATH, then run this again."
 }
 
-# Installs Node.js unless there is one, and the packages of tests/ when their lock file has changed.
-install_node_modules() {
+# install_npm_packages FOLDER [SCRIPT...]: installs Node.js unless there is one, and the folder's packages when its
+# lock file has changed. Versions of npm differ on whether install scripts run, so those that are needed are named.
+install_npm_packages() {
   has_command node || install_packages nodejs
   has_command npm || install_packages npm ca-certificates
   provide_recent_node
-  local stamp=tests/node_modules/.installed-lock.json
-  if ! cmp --silent tests/package-lock.json "$stamp"; then
-    # Versions of npm differ on whether install scripts run, so those that are needed are run by name.
+  local script stamp=$1/node_modules/.installed-lock.json
+  if ! cmp --silent "$1/package-lock.json" "$stamp"; then
     # `npm ci` would refuse the lock file, which lacks optional packages for other platforms.
-    (cd tests && npm install --no-save --include=dev --ignore-scripts --no-audit --no-fund)
-    node tests/node_modules/@anthropic-ai/claude-code/install.cjs
-    node tests/node_modules/opencode-ai/postinstall.mjs
-    cp tests/package-lock.json "$stamp"
+    (cd "$1" && npm install --no-save --include=dev --ignore-scripts --no-audit --no-fund)
+    for script in "${@:2}"; do
+      node "$1/node_modules/$script"
+    done
+    cp "$1/package-lock.json" "$stamp"
   fi
+}
+
+install_node_modules() {
+  install_npm_packages tests @anthropic-ai/claude-code/install.cjs opencode-ai/postinstall.mjs
 }
 
 # configure PRESET: makes build/PRESET ready to build in.
 configure() {
   local preset=$1
   install_packages "${build_packages[@]}"
+  install_npm_packages src/web
   if [[ $preset == ?san ]]; then
     install_packages libclang-rt-19-dev
   fi

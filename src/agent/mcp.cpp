@@ -56,7 +56,7 @@ Result<std::string> exchange(McpServer server, const McpCall& call) {
   T3_LET(opened, post(server, {{"id", 1}, {"method", "initialize"}, {"params", greeting}}));
   T3_TRY(resultIn(opened.body));
   server.headers.emplace_back("MCP-Protocol-Version", protocolVersion);
-  if (const auto session = net::valueOf(opened.headers, "mcp-session-id")) {
+  if (const auto session = valueOf(opened.headers, "mcp-session-id")) {
     server.headers.emplace_back("Mcp-Session-Id", *session);
   }
   T3_TRY(post(server, {{"method", "notifications/initialized"}}));

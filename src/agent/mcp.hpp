@@ -14,7 +14,7 @@ class Agent;
 struct McpServer {
   std::string name;
   std::string url;
-  net::Pairs headers;
+  Pairs headers;
 };
 
 struct McpCall {

@@ -4,6 +4,10 @@
 
 namespace t3::api {
 
+// app.cpp
+/// False if the app has nothing at this path.
+bool serveApp(const Visit& visit);
+
 // rest.cpp
 Handled callOperation(const Visit& visit, std::string_view name);
 Handled serveOpenApi(const Visit& visit, std::string_view);

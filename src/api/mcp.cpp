@@ -93,7 +93,7 @@ Result<auth::Caller> identify(const Visit& visit) {
 
 /// Leaves an agent no scope but read and operate, and only read if the address says so.
 Result<> narrow(auth::Caller& caller, const Visit& visit) {
-  const auto access = net::valueOf(visit.request().query, "access");
+  const auto access = valueOf(visit.request().query, "access");
   if (access && *access != auth::readOnlyAccess) {
     return invalid(
         "access in the address can only be read-only. For a mode, issue a token with that access.");
@@ -140,7 +140,7 @@ std::optional<std::string> decodedHeader(const Visit& visit, std::string_view na
 std::optional<Refusal> checkEnvelope(const Visit& visit, const Json& message, bool stateless) {
   const std::string& method = textAt(message, "method");
   const auto named = versionIn(message);
-  net::Pairs mirrored{{"mcp-method", method}};
+  Pairs mirrored{{"mcp-method", method}};
   if (method == "tools/call") {
     mirrored.emplace_back("mcp-name", textAt(member(message, "params"), "name"));
   }

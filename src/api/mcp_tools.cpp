@@ -24,7 +24,13 @@ Json asText(const Json& value) {
   return Json::array({block});
 }
 
-std::string_view failureTag(std::string_view tool) {
+std::string_view failureTag(std::string_view tool, ErrorCode code) {
+  if (tool.contains("pull_request")) {
+    return code == ErrorCode::PullRequestTarget     ? "PullRequestTargetInvalidError"
+           : code == ErrorCode::PullRequestNotFound ? "PullRequestNotFoundError"
+           : code == ErrorCode::PullRequestWatch    ? "PullRequestWatchError"
+                                                    : "PullRequestOperationError";
+  }
   return tool == "t3_worktree_handoff" || tool == "t3_worktree_status" ? "WorktreeMcpFailure"
                                                                        : "OrchestratorMcpFailure";
 }
@@ -54,7 +60,7 @@ Task<Result<Json>> callTool(ops::Services& services, auth::Caller caller, std::s
   } else if (outcome.error().code == ErrorCode::BadArguments) {
     co_return outcome;
   } else {
-    result["content"] = asText({{"_tag", failureTag(name)},
+    result["content"] = asText({{"_tag", failureTag(name, outcome.error().code)},
                                 {"code", nameOf(outcome.error().code)},
                                 {"message", outcome.error().message}});
   }

@@ -26,9 +26,9 @@ void sendBack(const Visit& visit, const AuthorizationRequest& request, std::stri
               std::string_view value) {
   std::string location =
       fmt::format("{}{}{}={}&iss={}", request.redirectUri, request.redirectUri.contains('?') ? '&' : '?',
-                  name, value, net::percentEncode(visit.origin()));
+                  name, value, percentEncode(visit.origin()));
   if (request.state) {
-    location += "&state=" + net::percentEncode(*request.state);
+    location += "&state=" + percentEncode(*request.state);
   }
   visit.respond({303, {{"location", std::move(location)}}});
 }
@@ -99,19 +99,19 @@ Handled askConsent(const Visit& visit, std::string_view) {
 }
 
 Handled takeConsent(const Visit& visit, std::string_view) {
-  const net::Pairs form = net::parseForm(bodyOf(visit));
+  const Pairs form = parseForm(bodyOf(visit));
   // The person's choice comes first, and so outweighs the client's wish.
-  net::Pairs fields = visit.request().query;
-  fields.emplace(fields.begin(), "access", net::valueOf(form, "access").value_or(auth::readOnlyAccess));
+  Pairs fields = visit.request().query;
+  fields.emplace(fields.begin(), "access", valueOf(form, "access").value_or(auth::readOnlyAccess));
   const auto request = visit.isSameOrigin()
                            ? AuthorizationRequest::read(fields, visit.origin())
                            : invalid("The form came from another site. Start again from your client.");
   if (!request) {
     visit.respond(refusalPage(request.error()));
-  } else if (net::valueOf(form, "decision") != "approve") {
+  } else if (valueOf(form, "decision") != "approve") {
     sendBack(visit, *request, "error", "access_denied");
-  } else if (const auto code = co_await approve(visit, *request,
-                                                std::string(trim(net::valueOf(form, "code").value_or(""))))) {
+  } else if (const auto code =
+                 co_await approve(visit, *request, std::string(trim(valueOf(form, "code").value_or(""))))) {
     sendBack(visit, *request, "code", *code);
   } else {
     visit.respond(consentPage(*request, code.error()));
@@ -120,8 +120,8 @@ Handled takeConsent(const Visit& visit, std::string_view) {
 }
 
 Handled issueMcpToken(const Visit& visit, std::string_view) {
-  const net::Pairs form = net::parseForm(bodyOf(visit));
-  if (net::valueOf(form, "grant_type") != "authorization_code") {
+  const Pairs form = parseForm(bodyOf(visit));
+  if (valueOf(form, "grant_type") != "authorization_code") {
     refuse(visit, "unsupported_grant_type", "grant_type must be authorization_code. Authorize again.");
     co_return Result<>();
   }
@@ -130,8 +130,8 @@ Handled issueMcpToken(const Visit& visit, std::string_view) {
     refuse(visit, "invalid_request", binding.error().message);
     co_return Result<>();
   }
-  const auto issued = co_await visit.services.authority.redeem(
-      std::string(net::valueOf(form, "code").value_or("")), *binding);
+  const auto issued =
+      co_await visit.services.authority.redeem(std::string(valueOf(form, "code").value_or("")), *binding);
   if (!issued && issued.error().code == ErrorCode::Unauthenticated) {
     refuse(visit, "invalid_grant", issued.error().message);
     co_return Result<>();

@@ -51,11 +51,11 @@ bool isSameRedirect(const std::string& registered, const std::string& given) {
                                  known->host == url->host && known->target == url->target);
 }
 
-std::string fieldOf(const net::Pairs& fields, std::string_view name) {
-  return std::string(net::valueOf(fields, name).value_or(""));
+std::string fieldOf(const Pairs& fields, std::string_view name) {
+  return std::string(valueOf(fields, name).value_or(""));
 }
 
-std::string bindingOf(const net::Pairs& fields, std::string_view challenge) {
+std::string bindingOf(const Pairs& fields, std::string_view challenge) {
   return fmt::format("{}\n{}\n{}", fieldOf(fields, "client_id"), fieldOf(fields, "redirect_uri"), challenge);
 }
 
@@ -90,7 +90,7 @@ std::string OAuthClient::id() const {
   return toBase64Url(dumpJson(metadata()));
 }
 
-Result<AuthorizationRequest> AuthorizationRequest::read(const net::Pairs& fields, const std::string& origin) {
+Result<AuthorizationRequest> AuthorizationRequest::read(const Pairs& fields, const std::string& origin) {
   T3_LET(client, OAuthClient::fromId(fieldOf(fields, "client_id")));
   const std::string redirectUri = fieldOf(fields, "redirect_uri");
   if (std::ranges::none_of(client.redirectUris,
@@ -107,7 +107,7 @@ Result<AuthorizationRequest> AuthorizationRequest::read(const net::Pairs& fields
   if (!resource.empty() && resource.substr(0, resource.find('?')) != origin + "/mcp") {
     return invalid("resource names another server. Use {}/mcp.", origin);
   }
-  const std::string access(net::valueOf(fields, "access").value_or(auth::readOnlyAccess));
+  const std::string access(valueOf(fields, "access").value_or(auth::readOnlyAccess));
   if (const auto names = auth::accessNames(); std::ranges::count(names, access) == 0) {
     return invalid("access is not known. Use one of: {}.", fmt::format("{}", fmt::join(names, ", ")));
   }
@@ -115,10 +115,10 @@ Result<AuthorizationRequest> AuthorizationRequest::read(const net::Pairs& fields
     return invalid("state is longer than 2 KiB. Send a shorter one.");
   }
   return AuthorizationRequest{std::move(client), redirectUri, bindingOf(fields, challenge), access,
-                              std::optional<std::string>(net::valueOf(fields, "state"))};
+                              std::optional<std::string>(valueOf(fields, "state"))};
 }
 
-Result<std::string> provenBinding(const net::Pairs& form) {
+Result<std::string> provenBinding(const Pairs& form) {
   const std::string verifier = fieldOf(form, "code_verifier");
   if (verifier.size() < challengeLength || verifier.size() > maxVerifierLength) {
     return invalid(

@@ -30,10 +30,10 @@ struct AuthorizationRequest {
   std::string access;
   std::optional<std::string> state;
 
-  static Result<AuthorizationRequest> read(const net::Pairs& fields, const std::string& origin);
+  static Result<AuthorizationRequest> read(const Pairs& fields, const std::string& origin);
 };
 
 /// The binding that a request for a token proves.
-Result<std::string> provenBinding(const net::Pairs& form);
+Result<std::string> provenBinding(const Pairs& form);
 
 } // namespace t3::api

@@ -21,13 +21,6 @@ Handled serveDescriptor(const Visit& visit, std::string_view) {
   co_return Result<>();
 }
 
-Handled explainPairing(const Visit& visit, std::string_view) {
-  visit.respond({200,
-                 {{"content-type", "text/plain; charset=utf-8"}},
-                 "This is a pairing link for t3d. Paste the whole address into your client.\n"});
-  co_return Result<>();
-}
-
 /// Whose form of error a route has.
 enum class Errors { Ours, Protocol };
 
@@ -52,7 +45,6 @@ constexpr std::array routes{
     Route{"POST", "/oauth/mcp/token", issueMcpToken, Errors::Ours},
     Route{"GET", "/healthz", serveHealth, Errors::Ours},
     Route{"GET", "/metrics", serveMetrics, Errors::Ours},
-    Route{"GET", "/pair", explainPairing, Errors::Ours},
     Route{"GET", "/ws", upgradeSocket},
     Route{"GET", "/.well-known/t3/environment", serveDescriptor},
     Route{"GET", "/api/auth/session", describeSession},
@@ -134,7 +126,7 @@ void route(ops::Services& services, const std::shared_ptr<net::Exchange>& exchan
     visit.respondJson(
         {{"code", "method_not_allowed"}, {"message", fmt::format("Use {} here.", other->method)}}, 405,
         {{"allow", std::string(other->method)}});
-  } else {
+  } else if (method != "GET" || !serveApp(visit)) {
     visit.respondJson({{"code", "not_found"},
                        {"message", "There is nothing here. GET /api/v1/openapi.json lists the operations."}},
                       404);

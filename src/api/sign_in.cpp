@@ -47,9 +47,9 @@ std::vector<Scope> parseScopes(std::string_view text) {
   return scopes;
 }
 
-store::ClientInfo clientOf(const net::Pairs& form) {
+store::ClientInfo clientOf(const Pairs& form) {
   const auto field = [&](std::string_view name) -> std::optional<std::string> {
-    const std::string text = oneLine(cleanUtf8(firstBytes(net::valueOf(form, name).value_or(""), 4096)));
+    const std::string text = oneLine(cleanUtf8(firstBytes(valueOf(form, name).value_or(""), 4096)));
     return text.empty() ? std::nullopt : std::optional(ellipsize(text, maxClientTextCharacters));
   };
   const std::string type = field("client_device_type").value_or("");
@@ -57,18 +57,18 @@ store::ClientInfo clientOf(const net::Pairs& form) {
   return {field("client_label"), field("client_os"), known ? type : "unknown"};
 }
 
-Result<> checkTokenForm(const net::Pairs& form) {
+Result<> checkTokenForm(const Pairs& form) {
   const std::array<std::pair<std::string_view, std::string_view>, 3> fixed{{
       {"grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"},
       {"subject_token_type", "urn:t3:params:oauth:token-type:environment-bootstrap"},
       {"requested_token_type", accessTokenType},
   }};
   for (const auto& [name, value] : fixed) {
-    if (net::valueOf(form, name) != value) {
+    if (valueOf(form, name) != value) {
       return invalid("The form's {} must be {}.", name, value);
     }
   }
-  if (!net::valueOf(form, "subject_token")) {
+  if (!valueOf(form, "subject_token")) {
     return invalid("The form's subject_token must be a pairing code. `t3 pair` makes one.");
   }
   return {};
@@ -86,9 +86,9 @@ Handled describeSession(const Visit& visit, std::string_view) {
 
 Handled exchangeToken(const Visit& visit, std::string_view) {
   constexpr std::size_t maxFormBytes = 64U << 10U;
-  const net::Pairs form = net::parseForm(std::string_view(visit.request().body).substr(0, maxFormBytes));
+  const Pairs form = parseForm(std::string_view(visit.request().body).substr(0, maxFormBytes));
   T3_CO_TRY(checkTokenForm(form));
-  const std::string_view scope = trim(net::valueOf(form, "scope").value_or(""));
+  const std::string_view scope = trim(valueOf(form, "scope").value_or(""));
   const auto wanted = scope.empty() ? std::nullopt : std::optional(parseScopes(scope));
   if (wanted && wanted->empty()) {
     respondProtocolError(
@@ -97,8 +97,8 @@ Handled exchangeToken(const Visit& visit, std::string_view) {
     co_return Result<>();
   }
   const auto issued = co_await visit.services.authority.exchange(
-      std::string(*net::valueOf(form, "subject_token")), visit.request().peer, CredentialKind::BearerToken,
-      wanted, clientOf(form));
+      std::string(*valueOf(form, "subject_token")), visit.request().peer, CredentialKind::BearerToken, wanted,
+      clientOf(form));
   if (!issued) {
     respondProtocolError(visit, issued.error(), "invalid_credential");
     co_return Result<>();
@@ -121,14 +121,15 @@ Handled startBrowserSession(const Visit& visit, std::string_view) {
         "invalid_credential");
     co_return Result<>();
   }
-  const auto code = visit.request().body.size() > maxBodyBytes
-                        ? std::nullopt
-                        : optionalTextAt(visit.jsonBody().value_or(Json()), "credential");
+  const Json body = visit.request().body.size() > maxBodyBytes ? Json() : visit.jsonBody().value_or(Json());
+  const auto code = optionalTextAt(body, "credential");
+  const auto label = optionalTextAt(body, "label");
   if (!code) {
     co_return invalid("Send a pairing code as JSON: {{\"credential\": \"...\"}}.");
   }
   const auto issued = co_await visit.services.authority.exchange(
-      *code, visit.request().peer, CredentialKind::BrowserCookie, std::nullopt, {});
+      *code, visit.request().peer, CredentialKind::BrowserCookie, std::nullopt,
+      {.label = label ? std::optional(ellipsize(oneLine(*label), 80)) : std::nullopt});
   if (!issued) {
     respondProtocolError(visit, issued.error(), "invalid_credential");
     co_return Result<>();

@@ -36,9 +36,9 @@ Handled serveThread(const Visit& visit, std::string_view rest) {
   }
   const std::size_t slash = std::min(rest.find('/'), rest.size());
   const std::string_view part = rest.substr(slash);
-  Json arguments = {{"threadId", net::percentDecode(rest.substr(0, slash))}};
+  Json arguments = {{"threadId", percentDecode(rest.substr(0, slash))}};
   if (part == "/history") {
-    arguments["cursor"] = net::valueOf(visit.request().query, "cursor").value_or("");
+    arguments["cursor"] = valueOf(visit.request().query, "cursor").value_or("");
     co_return co_await answerWithOperation(visit, "thread_history", std::move(arguments),
                                            "invalid_history_cursor");
   }

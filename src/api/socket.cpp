@@ -240,12 +240,12 @@ private:
 } // namespace
 
 Handled upgradeSocket(const Visit& visit, std::string_view) {
-  const net::Pairs& query = visit.request().query;
-  if (net::valueOf(query, "orchestrationProtocol") != "2") {
+  const Pairs& query = visit.request().query;
+  if (valueOf(query, "orchestrationProtocol") != "2") {
     respondWrongVersion(visit, "Connect to /ws?orchestrationProtocol=2, with a client that does too.");
     co_return Result<>();
   }
-  const auto ticket = net::valueOf(query, "wsTicket");
+  const auto ticket = valueOf(query, "wsTicket");
   const auto session =
       ticket ? visit.services.authority.redeemTicket(*ticket, auth::TicketUse::Rpc) : visit.authenticate();
   if (!session) {

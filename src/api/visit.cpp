@@ -63,7 +63,7 @@ net::Response withCommonHeaders(net::Response response) {
   response.headers.insert(response.headers.end(), {{"access-control-allow-origin", "*"},
                                                    {"cache-control", "no-store"},
                                                    {"x-content-type-options", "nosniff"}});
-  if (response.status == 401 && !net::valueOf(response.headers, "www-authenticate")) {
+  if (response.status == 401 && !valueOf(response.headers, "www-authenticate")) {
     response.headers.emplace_back("www-authenticate", "Bearer");
   } else if (response.status == 429) {
     response.headers.emplace_back("retry-after", "60");
@@ -179,7 +179,7 @@ void Visit::respond(net::Response response) const {
   exchange->respond(withCommonHeaders(std::move(response)));
 }
 
-void Visit::respondJson(const Json& body, int status, net::Pairs headers) const {
+void Visit::respondJson(const Json& body, int status, Pairs headers) const {
   headers.emplace_back("content-type", "application/json");
   respond({status, std::move(headers), dumpJson(body)});
 }

@@ -12,7 +12,7 @@ struct Visit {
 
   [[nodiscard]] const net::Request& request() const { return exchange->request(); }
   [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const {
-    return net::valueOf(request().headers, name);
+    return valueOf(request().headers, name);
   }
   /// An empty body is `{}`.
   [[nodiscard]] Result<Json> jsonBody() const;
@@ -32,7 +32,7 @@ struct Visit {
   [[nodiscard]] bool hasAllowedHost() const;
 
   void respond(net::Response response) const;
-  void respondJson(const Json& body, int status = 200, net::Pairs headers = {}) const;
+  void respondJson(const Json& body, int status = 200, Pairs headers = {}) const;
   /// As `{code, message}`.
   void respondError(const Error& error) const;
   /// Sends a Document's pieces. Fails only if the first could not be made.

@@ -110,6 +110,16 @@ std::string oneLine(std::string_view text) {
   return line;
 }
 
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (std::size_t end = text.find(separator); end != std::string_view::npos; end = text.find(separator)) {
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
 std::string withoutMentions(std::string_view text) {
   std::string plain;
   for (const char letter : text) {

@@ -25,6 +25,7 @@ struct Command {
 };
 
 constexpr std::array commands{
+    Command{"open", "Open the web app, paired, starting the daemon if need be (also: t3)", openCommand},
     Command{"demo", "See an agent work in a throwaway repository, through a killed daemon", demoCommand},
     Command{"thread start", "Give an agent a task in a new thread", threadStartCommand},
     Command{"thread send", "Send a thread another message", threadSendCommand},
@@ -98,7 +99,7 @@ constexpr std::array commands{
     Command{"auth session list", "List the sessions", authSessionListCommand},
     Command{"auth session revoke", "Revoke a session, and close its sockets", authSessionRevokeCommand},
     Command{"serve", "Run the daemon in the foreground", serveCommand},
-    Command{"start", "Like serve, and register the folder as a project (also: t3 [cwd])", startCommand},
+    Command{"start", "Like serve, and register the folder as a project (also: t3 <cwd>)", startCommand},
     Command{"status", "Say whether the daemon runs, and with which agents", statusCommand},
     Command{"restart", "Replace the daemon with the binary on disk; agents go on", restartCommand},
     Command{"stop", "Stop the daemon and its agents", stopCommand},
@@ -124,7 +125,7 @@ constexpr auto leftOut = std::to_array<std::pair<std::string_view, std::string_v
 /// The flags whose value may stand before the command's name.
 constexpr auto flagsWithValue =
     std::to_array<std::string_view>({"--base-dir", "--log-level", "--port", "--host", "--mode", "--dev-url",
-                                     "--bootstrap-fd", "--tailscale-serve-port"});
+                                     "--bootstrap-fd", "--tailscale-serve-port", "--hooks-port"});
 
 using Words = std::vector<std::string>;
 
@@ -204,6 +205,14 @@ Result<> checkBareFolder(const std::string& word) {
   return {};
 }
 
+/// With a flag that only a server has, bare `t3` serves, as scripts expect.
+bool hasServerFlag(const Words& arguments) {
+  return std::ranges::any_of(arguments, [](const std::string& word) {
+    return word.starts_with('-') && !word.starts_with("--base-dir") && word != "--json" &&
+           word != "--no-start";
+  });
+}
+
 Result<ExitCode> dispatch(const Words& commandLine) {
   const Words arguments(commandLine.begin() + (commandLine.empty() ? 0 : 1), commandLine.end());
   Words rest = arguments;
@@ -232,7 +241,7 @@ Result<ExitCode> dispatch(const Words& commandLine) {
   const Command* command = findCommand(name);
   if (command == nullptr) {
     T3_TRY(checkBareFolder(name));
-    command = findCommand("start");
+    command = findCommand(name.empty() && !hasServerFlag(arguments) ? "open" : "start");
     rest = arguments;
   }
   Parser parser(command->name, command->summary, commandLine, rest);

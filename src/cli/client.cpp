@@ -31,8 +31,8 @@ Duration patienceFor(std::string_view operation) {
 }
 
 Result<Json> callDaemon(const Endpoint& endpoint, std::string_view operation, const Json& arguments) {
-  T3_LET(response, endpoint.post("/api/v1/" + net::percentEncode(operation), dumpJson(arguments),
-                                 patienceFor(operation)));
+  T3_LET(response,
+         endpoint.post("/api/v1/" + percentEncode(operation), dumpJson(arguments), patienceFor(operation)));
   T3_LET(body, parseJson(response.body));
   if (response.status == 200) {
     return std::move(body);

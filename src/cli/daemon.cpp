@@ -10,6 +10,7 @@
 #include "t3/config/server_runtime.hpp"
 #include "t3/net/addresses.hpp"
 #include "t3/net/client.hpp"
+#include "t3/ops/hooks.hpp"
 #include "t3/process/keeper.hpp"
 #include "t3/store/lock.hpp"
 
@@ -55,6 +56,7 @@ public:
     net::cancelFetches();
     server_.reset();
     agentServer_.reset();
+    hooksServer_.reset();
     loop_.abandonWork();
   }
 
@@ -67,6 +69,7 @@ public:
     T3_LET(token, auth::loadOwnerToken(layout));
     services_.emplace(*engine_, std::move(token), this);
     T3_TRY(listen());
+    T3_TRY(listenForHooks());
     T3_LET(agentPort, listenForAgents());
     T3_TRY(notePort(layout.lastPort(), port_));
     T3_TRY(notePort(agentPortFile(), agentPort));
@@ -75,6 +78,7 @@ public:
                     [this](int signal) { end(signal == SIGHUP ? Ending::StopKeepingAgents : Ending::Stop); });
     engine_->setLocalOrigin(fmt::format("http://127.0.0.1:{}", agentPort));
     T3_TRY(engine_->start());
+    services_->start();
 
     Result<> announced;
     spawn(announce(), [&](Result<> result) {
@@ -99,6 +103,11 @@ public:
     }
     const std::vector<std::string> addresses = net::ownAddresses();
     return addresses.empty() ? origin() : originAt(addresses.front());
+  }
+
+  [[nodiscard]] std::optional<std::string> hooksOrigin() const override {
+    return hooksServer_ ? std::optional(fmt::format("http://127.0.0.1:{}", hooksServer_->port()))
+                        : std::nullopt;
   }
 
   [[nodiscard]] std::uint16_t port() const override { return port_; }
@@ -134,7 +143,11 @@ private:
     const auto tryPort = [&](std::uint16_t number) {
       return net::Server::listen(
           loop_.io(),
-          {.host = host(), .port = number, .privateNetworkOnly = options_.lan, .tls = options_.tls},
+          {.host = host(),
+           .port = number,
+           .privateNetworkOnly = options_.lan,
+           .tls = options_.tls,
+           .bodyLimit = api::hookBodyLimit(ops::hooksPath)},
           [this](const std::shared_ptr<net::Exchange>& exchange) { api::route(*services_, exchange); });
     };
     auto server = tryPort(named != 0 ? named : last != 0 || options_.port ? last : preferredPort);
@@ -150,6 +163,17 @@ private:
     }
     server_ = std::move(*server);
     port_ = server_->port();
+    return {};
+  }
+
+  /// A tunnel on this machine is its only client, so it is plain HTTP on 127.0.0.1.
+  Result<> listenForHooks() {
+    if (options_.hooksPort) {
+      T3_LET(server, net::Server::listen(
+                         loop_.io(), {.port = *options_.hooksPort, .bodyLimit = api::hookBodyLimit("/")},
+                         [this](const auto& exchange) { api::routeHook(*services_, exchange); }));
+      hooksServer_ = std::move(server);
+    }
     return {};
   }
 
@@ -216,8 +240,9 @@ private:
       spawn(engine_->stop(ending_ != Ending::Stop), [this](bool /*settled*/) {
         // From here on a client waits for the next daemon, or finds that there is none.
         unlink(options_.layout.serverRuntime().c_str());
-        draining_ = agentServer_ ? 2 : 1;
-        for (net::Server* server : {server_.get(), agentServer_.get()}) {
+        const std::array servers{server_.get(), agentServer_.get(), hooksServer_.get()};
+        draining_ = std::ssize(servers) - std::ranges::count(servers, nullptr);
+        for (net::Server* server : servers) {
           if (server != nullptr) {
             server->drain([this] { onDrained(); });
           }
@@ -239,7 +264,8 @@ private:
   std::uint16_t port_ = 0;
   std::unique_ptr<net::Server> server_;
   std::unique_ptr<net::Server> agentServer_;
-  int draining_ = 0;
+  std::unique_ptr<net::Server> hooksServer_;
+  std::ptrdiff_t draining_ = 0;
   std::optional<Ending> ending_;
 };
 

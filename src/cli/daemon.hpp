@@ -18,6 +18,7 @@ bool hasLiveAgents(const config::Layout& layout);
 struct ServeOptions {
   config::Layout layout;
   std::optional<std::uint16_t> port;
+  std::optional<std::uint16_t> hooksPort;
   std::optional<std::string> host;
   /// Listen on every address, for peers on private networks only.
   bool lan = false;

@@ -93,7 +93,7 @@ Result<RunningDaemon> startDaemon(const config::Layout& layout) {
 } // namespace
 
 Result<net::Response> Endpoint::post(std::string_view path, std::string body, Duration patience,
-                                     net::Pairs headers) const {
+                                     Pairs headers) const {
   headers.emplace_back("authorization", "Bearer " + token);
   headers.emplace_back("content-type", "application/json");
   return net::fetch({.method = "POST",

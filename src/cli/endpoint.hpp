@@ -14,7 +14,7 @@ struct Endpoint {
 
   /// Sends JSON. A connection that breaks is Unavailable.
   [[nodiscard]] Result<net::Response> post(std::string_view path, std::string body, Duration patience,
-                                           net::Pairs headers = {}) const;
+                                           Pairs headers = {}) const;
 };
 
 /// Whether an agent of this data directory runs this command. Then it has the agent's credential

@@ -20,12 +20,12 @@ constexpr int maxAttempts = 60;
 constexpr Duration retryPause = 250ms;
 
 /// What HTTP repeats of a message that names its version.
-net::Pairs headersFor(const Json& message) {
+Pairs headersFor(const Json& message) {
   const Json& params = member(message, "params");
   const auto version = optionalTextAt(member(params, "_meta"), "io.modelcontextprotocol/protocolVersion");
-  net::Pairs headers{{"accept", "application/json, text/event-stream"}};
+  Pairs headers{{"accept", "application/json, text/event-stream"}};
   if (version) {
-    headers.emplace_back("mcp-protocol-version", net::percentEncode(*version));
+    headers.emplace_back("mcp-protocol-version", percentEncode(*version));
     headers.emplace_back("mcp-method", "=?base64?" + toBase64(textAt(message, "method")) + "?=");
     headers.emplace_back("mcp-name", "=?base64?" + toBase64(textAt(params, "name")) + "?=");
   }

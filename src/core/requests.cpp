@@ -106,6 +106,7 @@ Result<> Step::apply(AskSecret command) {
   wake();
   std::string text = fmt::format("A secret is needed: {}. {}", command.prompt.label, command.prompt.reason);
   std::vector<Question> questions;
+  questions.reserve(command.prompt.fields.size());
   for (const std::string& field : command.prompt.fields) {
     questions.push_back({field, "Secret", field});
   }

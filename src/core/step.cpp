@@ -24,6 +24,7 @@ Result<Decided> Step::run(Input input) {
   // Either may have ended a run, or put one back in the queue.
   advance();
   keepIdleDeadline();
+  settleIfMerged();
   dropRefsIfDeleted();
   if (dirty_) {
     emit(ThreadChange::Summary);

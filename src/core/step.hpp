@@ -87,8 +87,14 @@ private:
   void dropRecovery();
 
   // watches.cpp: pull requests
-  Result<> apply(ChangePullRequests command);
+  Result<> apply(const LinkPullRequests& command);
+  Result<> apply(const UnlinkPullRequests& command);
+  Result<> apply(const WatchPullRequest& command);
+  Result<> apply(const UnwatchPullRequest& command);
+  Result<> apply(const PullRequestsRead& input);
+  void setLinks(std::vector<PullRequestLink> links);
   void endWatches();
+  void settleIfMerged();
 
   // worktrees.cpp
   Result<> apply(MoveToWorktree command);

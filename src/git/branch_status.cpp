@@ -124,4 +124,9 @@ Result<Status> status(const Path& checkout) {
   return result;
 }
 
+Result<std::vector<std::string>> listFiles(const Path& checkout) {
+  return Runner{.folder = checkout, .timeout = std::chrono::seconds(20)}.fields(
+      {"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate"});
+}
+
 } // namespace t3::git

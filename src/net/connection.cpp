@@ -113,9 +113,15 @@ private:
         ((*self).*next)();
       } else if (problem != http::error::end_of_stream &&
                  problem.category() == make_error_code(http::error::bad_method).category()) {
-        self->refuse(refusalFor(problem));
+        const BodyLimit* limit = problem == http::error::body_limit ? self->lowerLimit() : nullptr;
+        self->refuse(limit != nullptr ? limit->refusal : refusalFor(problem));
       }
     };
+  }
+
+  [[nodiscard]] const BodyLimit* lowerLimit() const {
+    const auto& limit = stream_->site().bodyLimit;
+    return limit && parser_->get().target().starts_with(limit->pathPrefix) ? &*limit : nullptr;
   }
 
   void refuse(const Response& response) {
@@ -131,10 +137,16 @@ private:
     // Taken now, so that a chunked body's trailers cannot pass for headers.
     headers_ = headersOf(message);
     bodyMark_ = 0;
+    const BodyLimit* limit = lowerLimit();
+    if (limit != nullptr) {
+      parser_->body_limit(limit->bytes);
+    }
     if (!message.target().starts_with('/')) {
       refuse(refusalFor(http::error::bad_target));
     } else if (message.count(http::field::transfer_encoding) > 0 && !parser_->chunked()) {
       refuse(refusalFor(http::error::bad_transfer_encoding));
+    } else if (limit != nullptr && parser_->content_length().value_or(0) > limit->bytes) {
+      refuse(limit->refusal);
     } else if (!parser_->is_done() && knowsChunks_ &&
                beast::iequals(message[http::field::expect], "100-continue")) {
       send("HTTP/1.1 100 Continue\r\n\r\n", false, [this](bool) { readBody(); });

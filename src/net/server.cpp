@@ -126,6 +126,7 @@ public:
       : number_(acceptor.local_endpoint().port()),
         site_(std::make_shared<Site>(Site{.handler = std::make_shared<Handler>(std::move(handler)),
                                           .timeout = options.timeout,
+                                          .bodyLimit = options.bodyLimit,
                                           .drainTimer = asio::steady_timer(acceptor.get_executor())})),
         port_(
             std::make_shared<Port>(std::move(acceptor), site_, std::move(tls), options.privateNetworkOnly)) {

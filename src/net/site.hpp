@@ -15,6 +15,7 @@ struct Site {
   /// Null once the server is destroyed.
   std::shared_ptr<Handler> handler;
   Duration timeout;
+  std::optional<BodyLimit> bodyLimit;
   /// Cancelled to report that the server has drained.
   asio::steady_timer drainTimer;
   bool draining = false;

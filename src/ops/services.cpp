@@ -12,7 +12,8 @@ Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon* th
                                               return engine.saveCredentials(std::move(changes));
                                             }}),
       daemon(theDaemon), automation(std::make_unique<Automation>(theEngine)),
-      pullRequests(std::make_unique<PullRequestPoller>(*this)), relay(std::make_unique<RelayLink>(*this)) {}
+      pullRequests(std::make_unique<PullRequestPoller>(theEngine)),
+      relay(std::make_unique<RelayLink>(*this)) {}
 
 Services::~Services() = default;
 

@@ -28,7 +28,7 @@ std::map<std::string_view, Entry>& table() {
                              vcsOperations,        cloneOperations,         delegateOperations,
                              taskOperations,       capabilityOperations,    outputOperations,
                              scheduleOperations,   hookOperations,          secretOperations,
-                             limitOperations,      pullRequestOperations,   appOperations,
+                             limitOperations,      pullRequestOperations,   qrCodeOperations,
                              configMethods,        commandMethods,          threadMethods,
                              shellMethods}) {
       for (const Operation& operation : group()) {

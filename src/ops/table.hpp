@@ -108,7 +108,7 @@ Operations hookOperations();
 Operations secretOperations();
 Operations limitOperations();
 Operations pullRequestOperations();
-Operations appOperations();
+Operations qrCodeOperations();
 Operations configMethods();
 Operations commandMethods();
 Operations threadMethods();

@@ -1,3 +1,4 @@
+#include "file_search.hpp"
 #include "projects.hpp"
 #include "table.hpp"
 #include "vcs_stream.hpp"
@@ -52,6 +53,14 @@ Reply readStatus(Call& call) {
   T3_CO_LET(view, co_await call.engine.loop().offload(Pool::Git, {}, [&] { return statusView(folder); }));
   refreshVcsStreams(view.top);
   co_return view.whole();
+}
+
+Reply findFiles(Call& call) {
+  T3_CO_LET(folder, co_await targetOf(call));
+  T3_CO_LET(files, co_await call.engine.loop().offload(Pool::Git, {}, [&] {
+    return searchFiles(folder, call.text("query"), call.number("limit", 20, 200));
+  }));
+  co_return Json{{"files", files}};
 }
 
 struct Target {
@@ -135,6 +144,13 @@ Json refArguments(std::vector<schema::Property> properties) {
 Operations vcsOperations() {
   using namespace schema;
   return {
+      {"file_search", "Finds files of a thread's folder, or else a project's, by part of their paths.",
+       Right::Read,
+       [] {
+         return object({threadId(), projectId(), required("query", anyText()),
+                        optional("limit", integer(1), "20 by default.")});
+       },
+       findFiles},
       {"vcs.listRefs", "Lists a folder's branches.", Right::Read, [] { return refArguments({cwd()}); },
        listRefs, Form::Method},
       {"vcs.refreshStatus", "Reads a folder's git status.", Right::Read, cwdOnly, readStatus, Form::Method},

@@ -141,6 +141,12 @@ Result<std::optional<Firing>> openWindow(Reader& reader, const ScheduleId& id, c
                        id, now, key);
 }
 
+Result<std::vector<ThreadId>> threadsWithPullRequests(Reader& reader, bool unwatchedToo) {
+  return all<ThreadId>(reader,
+                       "SELECT json_quote(id) FROM threads WHERE pull_requests > 0 AND pull_requests >= ?",
+                       unwatchedToo ? 1 : 2);
+}
+
 Result<std::vector<ThreadId>> threadsWithRunningFirings(Reader& reader) {
   return all<ThreadId>(
       reader, "SELECT json_quote(thread_id) FROM firings WHERE status = 'running' GROUP BY thread_id");

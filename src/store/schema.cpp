@@ -12,7 +12,7 @@ constexpr std::uint32_t applicationId = 0x74336421;
 // A `record` column is the JSON of a core record. The other columns repeat what is searched for.
 // `items.is_message` is 2 for a message that a fork inherited, which is searched only in its source.
 // `items.hidden_by` is the number of the revert that hid it.
-// `threads.pull_requests` is 2 with a watch, or else 1 with an open link.
+// `threads.pull_requests` is 2 with a watch, or else 1 with an open link while it is not settled.
 // Migration n takes the schema from version n to n + 1; a released one is never edited.
 constexpr std::array migrations{R"sql(
 CREATE TABLE counters (sequence INTEGER NOT NULL, log_floor INTEGER NOT NULL);

@@ -132,10 +132,10 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
   const int place = thread.deletedAt ? inBin : thread.archivedAt ? inArchive : inUse;
   const auto& plan = internals.control.worktree;
   const auto& links = thread.linkedPullRequests;
-  const int pullRequests = !links || place != inUse  ? 0
-                           : links->watchedCount > 0 ? 2
-                           : links->openCount > 0    ? 1
-                                                     : 0;
+  const int pullRequests = !links || place != inUse                    ? 0
+                           : links->watchedCount > 0                   ? 2
+                           : links->openCount > 0 && !thread.settledAt ? 1
+                                                                       : 0;
   db.run("INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?16, "
          "?17, ?18, "
          "?14, ?15) "

@@ -35,8 +35,17 @@ scenario("serve describes itself in server-runtime.json and status, and stop end
   assert.ok(!isAlive(agent.pid));
 });
 
-scenario("bare t3 serves and registers its folder", async (world) => {
-  world.launch([]);
+scenario("bare t3 starts the daemon and hands a browser a page with a pairing link, which is in no argv", async (world) => {
+  const BROWSER = world.write("bin/browser", '#!/bin/sh\necho "$@" > ~/argv; cat "$1" > ~/page\n', 0o755);
+  const link = (await world.t3([], { env: { BROWSER } })).stdout.trim();
+  assert.match(link, new RegExp(`^${world.runtime.origin}/pair#token=\\w+$`));
+  assert.ok((await until("the browser has the page", () => world.read("page"))).includes(link));
+  assert.ok(!world.read("argv").includes(link.split("=")[1]));
+  assertHas(await world.json(["open"]), { origin: world.runtime.origin, opened: false });
+});
+
+scenario("t3 with a folder serves and registers it", async (world) => {
+  world.launch(["."]);
   await until("it serves", () => world.runtime);
   assertHas((await world.json(["project", "list"]))[0], { workspaceRoot: world.repo });
 });

@@ -92,7 +92,8 @@ scenario("with both agent and daemon killed, no run stays running", async (world
   await assertGoesOn(thread);
 });
 
-scenario("with every process killed, as by a reboot, no run stays running", async (world) => {
+scenario("with every process killed, as by a reboot, and continuation off, no run stays running", async (world) => {
+  world.settings({ continueThreadsAfterServerUpdate: false });
   const { thread, keeper } = await orphanedThread(world);
   await kill(keeper);
   world.processes().forEach((pid) => signal(pid, "SIGKILL"));

@@ -1,6 +1,7 @@
 // Every tool, through the official SDK's client, against T3 Code's names and its own declared schemas.
 
 import assert from "node:assert/strict";
+import { GitHub } from "./harness/github.mjs";
 import { agentOf, startAgent, stayInTurn, Tools } from "./harness/mcp.mjs";
 import { until } from "./harness/processes.mjs";
 import { assertHas, scenario } from "./harness/scenario.mjs";
@@ -16,6 +17,10 @@ runtimeMode,interactionMode,linkedPullRequest,pullRequests,pullRequestCount,open
 snoozed,snoozedUntil,pinned,blockedOnThreadWait,pendingBackgroundTasks,parentThreadId,relationshipToParent,itemCount,\
 createdAt,updatedAt`;
 const project = "id title workspaceRoot defaultModelSelection scripts";
+const scheduled = `scheduledTaskId,title,prompt,enabled,projectId,boundThreadId,freshSession,schedule,nextRunAt,\
+lastRunStatus,webhookUrl,webhookSignature`;
+const pull = "threadId url repository number host";
+const identity = "host repository number url";
 const modes = "runtimeMode=approval-required,auto-accept-edits,auto,full-access interactionMode=plan,default";
 
 /** Arguments, then result. `a{b,c}` has members, `a=b,c` has choices, and `key` is clientRequestId. */
@@ -73,9 +78,30 @@ const contract = {
   t3_worktree_list: ["threadId query cursor limit refKind includeMatchingRemoteRefs", "refs{name,worktreePath}"],
   t3_worktree_handoff: ["branch baseRef startFromOrigin runSetupScript continuationPrompt",
     "worktreePath branch baseRef startedFromOrigin setupScript{status} continuation{status} note"],
+  schedule_task: [`prompt schedule title projectId enabled bindToCurrentThread freshSession key scheduledTaskId
+    precheck`, scheduled.replaceAll(",", " ")],
+  list_scheduled_tasks: ["projectId scheduledTaskId", `tasks{${scheduled}}`],
+  delete_scheduled_task: ["scheduledTaskId", "scheduledTaskId deleted"],
+  run_scheduled_task_now: ["taskId", "taskId threadId link lastRunStatus lastRunError runCount nextRunAt"],
+  schedule_history: ["scheduledTaskId", "runs"],
+  hook_deliveries: ["scheduledTaskId deliveryId", "deliveries delivery"],
+  hook_test: ["scheduledTaskId body headers", "outcome filters renderedPrompt"],
+  hook_redeliver: ["deliveryId", "deliveryId outcome"],
+  hook_rotate: ["scheduledTaskId", "webhookUrl"],
+  thread_limit_recovery: ["threadId autoResume snooze", "limitRecovery"],
+  request_secret: ["label reason url placeholder delivery=secretRef,file fields value timeoutMs key",
+    "status=saved,declined,cancelled,timed_out secretRef file files"],
+  link_pull_request: [pull, `${identity} alreadyLinked next`],
+  link_pull_requests: ["threadId urls", "linked{host,repository,numbers} alreadyLinked linkedCount invalidUrls"],
+  unlink_pull_request: [pull, "host repository number wasLinked"],
+  unlink_pull_requests: ["threadId states", "unlinked unlinkedCount remaining"],
+  list_thread_pull_requests: ["threadId states cursor", `chains{kind,numbers} nextCursor
+    pullRequests{host,repository,number,url,source,watching,state,title,headBranch,baseBranch,isDraft,stack}`],
+  watch_pull_request: [`${pull} until=checks,merged`, `${identity} watching wasWatching state checksState next`],
+  unwatch_pull_request: [pull, `${identity} watching wasWatching`],
 };
 const threadOnly = ["delegate_task", "task_status", "task_cancel", "task_apply", "t3_background_wait",
-  "t3_submit_output", "create_threads", "t3_worktree_status", "t3_worktree_handoff"];
+  "t3_submit_output", "create_threads", "t3_worktree_status", "t3_worktree_handoff", "request_secret"];
 
 function assertDeclares(tool, schema, notation) {
   assert.equal(schema.type, "object");
@@ -201,8 +227,40 @@ async function useProjectTools(world, tools) {
   assertHas(await tools.call("t3_worktree_handoff", { branch: "moved" }), { branch: "moved" });
 }
 
+async function useAutomationTools(world, tools) {
+  const timed = { prompt: "@@say Due.", schedule: { type: "cron", expression: "0 9 * * *" }, bindToCurrentThread: false };
+  const { scheduledTaskId: taskId } = await tools.call("schedule_task", { ...timed, verify: { command: "true" } });
+  assertHas(await tools.call("run_scheduled_task_now", { taskId }), { lastRunStatus: "succeeded", runCount: 1 });
+  assert.equal((await tools.call("schedule_history", { scheduledTaskId: taskId })).runs.length, 1);
+  await tools.call("delete_scheduled_task", { scheduledTaskId: taskId });
+
+  const hook = { ...timed, prompt: "{{body.text}}", schedule: { type: "webhook" } };
+  const { scheduledTaskId } = await tools.call("schedule_task", hook);
+  const { webhookUrl } = await tools.call("hook_rotate", { scheduledTaskId });
+  const { deliveryId } = await (await fetch(webhookUrl, { method: "POST", body: "{}" })).json();
+  assertHas(await tools.call("hook_test", { scheduledTaskId, body: "{}" }), { missingFields: ["body.text"] });
+  assertHas(await tools.call("hook_redeliver", { deliveryId }), { outcome: "accepted" });
+  assert.equal((await tools.call("hook_deliveries", { scheduledTaskId })).deliveries.length, 2);
+  await tools.call("hook_deliveries", { deliveryId });
+  assert.equal((await tools.call("list_scheduled_tasks")).tasks.length, 1);
+  assertHas(await tools.call("thread_limit_recovery"), { limitRecovery: null });
+  const secret = { label: "Key", reason: "To test", timeoutMs: 1000 };
+  assertHas(await tools.call("request_secret", secret), { status: "timed_out" });
+
+  const github = await GitHub.start(world);
+  const { url } = github.open();
+  await tools.call("link_pull_request", { url });
+  await tools.call("link_pull_requests", { urls: [url, "nonsense"] });
+  await tools.call("watch_pull_request", { url });
+  await tools.call("list_thread_pull_requests");
+  await tools.call("unwatch_pull_request", { url });
+  await tools.call("unlink_pull_request", { url });
+  await tools.call("unlink_pull_requests", { states: ["closed"] });
+}
+
 scenario("every tool's result fits its schema", async (world) => {
   const { tools } = await inThread(world);
+  await useAutomationTools(world, tools);
   await useTaskTools(world, tools);
   await useThreadTools(world, tools);
   await useProjectTools(world, tools);

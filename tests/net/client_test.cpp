@@ -29,7 +29,7 @@ TEST_CASE("fetch sends a request and reads its answer") {
   const TestServer server([](const ExchangePtr& exchange) {
     const net::Request& request = exchange->request();
     const auto writer =
-        exchange->respondInPieces({302, {{"X-Got", std::string(*net::valueOf(request.headers, "a"))}}});
+        exchange->respondInPieces({302, {{"X-Got", std::string(*valueOf(request.headers, "a"))}}});
     writer->write(
         fmt::format("{} {} {} {}", request.method, request.path, request.query.at(0).second, request.body),
         true, [](bool) {});
@@ -39,7 +39,7 @@ TEST_CASE("fetch sends a request and reads its answer") {
                                          .headers = {{"A", "1\r\nB: 2"}, {"Expect", "100-continue"}},
                                          .body = "body"}));
   CHECK(response.status == 302);
-  CHECK(net::valueOf(response.headers, "x-got") == "1  B: 2");
+  CHECK(valueOf(response.headers, "x-got") == "1  B: 2");
   CHECK(response.body == "PUT / 1 body");
 }
 

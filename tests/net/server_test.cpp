@@ -51,10 +51,9 @@ struct Holding {
 } // namespace
 
 TEST_CASE("Forms and percent escapes") {
-  CHECK(net::parseForm("a=1+2&&b&c=%3D%zz%4&=d") ==
-        net::Pairs{{"a", "1 2"}, {"b", ""}, {"c", "=%zz%4"}, {"", "d"}});
-  CHECK(net::percentEncode("a b/é~") == "a%20b%2F%C3%A9~");
-  CHECK(net::percentDecode("a+%C3%a9") == "a+é");
+  CHECK(parseForm("a=1+2&&b&c=%3D%zz%4&=d") == Pairs{{"a", "1 2"}, {"b", ""}, {"c", "=%zz%4"}, {"", "d"}});
+  CHECK(percentEncode("a b/é~") == "a%20b%2F%C3%A9~");
+  CHECK(percentDecode("a+%C3%a9") == "a+é");
 }
 
 TEST_CASE("Private addresses") {
@@ -77,8 +76,8 @@ TEST_CASE("A request reaches the handler in parts") {
   holding.withExchange([&](const ExchangePtr& exchange) { request = exchange->request(); });
   CHECK(request.method == "POST");
   CHECK(request.path == "/a%20b");
-  CHECK(request.query == net::Pairs{{"x", "1"}, {"y", "/"}});
-  CHECK(request.headers == net::Pairs{{"x-name", "V"}, {"transfer-encoding", "chunked"}});
+  CHECK(request.query == Pairs{{"x", "1"}, {"y", "/"}});
+  CHECK(request.headers == Pairs{{"x-name", "V"}, {"transfer-encoding", "chunked"}});
   CHECK(request.body == "hello");
   CHECK(request.peer == "127.0.0.1");
   // The exchange was dropped unanswered.

@@ -14,4 +14,7 @@ void routeAgent(ops::Services& services, const std::shared_ptr<net::Exchange>& e
 /// The same on a port that serves only webhooks, under any `Host`.
 void routeHook(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange);
 
+/// For a listener that takes webhooks under this path.
+net::BodyLimit hookBodyLimit(std::string_view pathPrefix);
+
 } // namespace t3::api

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace t3 {
 
@@ -24,6 +25,9 @@ std::string ellipsize(std::string_view text, std::size_t count);
 std::string keepHeadAndTail(std::string_view text, std::size_t bytes);
 
 std::string_view trim(std::string_view text);
+
+/// Empty parts are kept, so there is at least one.
+std::vector<std::string_view> split(std::string_view text, char separator);
 
 /// The first line that is not blank, trimmed.
 std::string_view firstLine(std::string_view text);

@@ -365,6 +365,7 @@ using Input =
                  ReceiveTransfer, TaskOpened, TaskAsked, TaskEnded, UsageBelow, DependencyEnded, StopTask,
                  WorktreeMade, WorktreeFurnished, WorktreeFailed, JobOutput, JobEnded, CheckpointTaken,
                  RefsDropped, AgentSaid, AgentFault, AgentExited, AskSecret, ExpireSecret,
-                 ChooseLimitRecovery, ResumeAfterLimit, ChangePullRequests>;
+                 ChooseLimitRecovery, ResumeAfterLimit, LinkPullRequests, UnlinkPullRequests,
+                 WatchPullRequest, UnwatchPullRequest, PullRequestsRead>;
 
 } // namespace t3::core

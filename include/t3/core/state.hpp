@@ -157,6 +157,10 @@ struct Control {
   /// Resumes in a row that met the limit again, with no work done.
   std::int64_t fruitlessResumes = 0;
   std::vector<PullRequestLink> pullRequests;
+  /// Those that were unlinked, and so are not linked again for being on its branch.
+  std::vector<PullRequestId> unlinkedPullRequests;
+  /// When its last open pull request was seen to end, until it has settled for that or been sent more.
+  std::optional<Time> pullRequestsEndedAt;
 
   /// Its open tasks, less those that it has cancelled.
   [[nodiscard]] std::int64_t awaitedChildren() const;
@@ -166,7 +170,7 @@ T3_FIELDS(Control, worktree, subdirectory, agent, interruption, needsHandoff, la
           checkpointOrders, lastCheckpoint, ending, repositories, droppingRefs, reverts, revertCount,
           hiddenItems, savedForRevert, rewound, check, checking, checkOwed, depth, generation, task, children,
           news, wakeAt, awaitedJobs, charged, automaticTurns, paused, transfers, continuation, limited,
-          fruitlessResumes, pullRequests)
+          fruitlessResumes, pullRequests, unlinkedPullRequests, pullRequestsEndedAt)
 
 struct OpenItem {
   TurnItem item;

@@ -55,6 +55,19 @@ struct Pushed {
 /// Pushes the current branch under its own name, never by force, and makes that its upstream.
 Result<Pushed> push(const Path& checkout);
 
+struct Published {
+  /// Its name on the remote.
+  std::string branch;
+  /// Without a login: that of the remote which has it, then those of the others.
+  std::vector<std::string> remoteUrls;
+};
+
+/// Nothing if the current branch is the default one, or is not known to be on a remote.
+Result<std::optional<Published>> published(const Path& checkout);
+
+/// Tracked and untracked files, less the ignored, relative to this folder.
+Result<std::vector<std::string>> listFiles(const Path& checkout);
+
 /// `destination` is new or empty, and is left so by a failure. No error quotes a password in the URL.
 /// A login in it is used for this clone alone, and is not stored.
 Result<> clone(const std::string& url, const Path& destination);

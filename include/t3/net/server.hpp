@@ -67,6 +67,13 @@ struct TlsFiles {
   Path key;
 };
 
+/// A lower limit on the bodies of requests whose path starts so, and the answer to one that is over it.
+struct BodyLimit {
+  std::string pathPrefix;
+  std::size_t bytes = 0;
+  Response refusal;
+};
+
 struct ListenOptions {
   /// An IP address or a host name.
   std::string host = "127.0.0.1";
@@ -78,6 +85,7 @@ struct ListenOptions {
   /// How long a peer may take to send a request's head or 64 KiB of its body, or to take more of a
   /// response. It does not run while an answer is pending, nor on a WebSocket.
   Duration timeout = std::chrono::seconds(60);
+  std::optional<BodyLimit> bodyLimit;
 };
 
 /// Whether this IP address is loopback, link-local, or in a private or carrier-grade NAT range.

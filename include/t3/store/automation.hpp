@@ -71,6 +71,8 @@ Result<std::vector<core::Schedule>> schedulesAwaitingApproval(Reader& reader);
 Result<std::vector<Due>> dueSchedules(Reader& reader, std::int64_t limit);
 /// The threads that are set to go on after a usage limit, soonest first.
 Result<std::vector<Due>> dueResumes(Reader& reader, std::int64_t limit);
+/// Those with a watch, and if asked the unsettled ones with any open pull request.
+Result<std::vector<core::ThreadId>> threadsWithPullRequests(Reader& reader, bool unwatchedToo);
 
 Result<std::optional<core::Firing>> firing(Reader& reader, const std::string& id);
 /// Soonest first.

@@ -28,6 +28,7 @@ Result<ExitCode> approveCommand(Parser& parser);
 Result<ExitCode> denyCommand(Parser& parser);
 Result<ExitCode> answerCommand(Parser& parser);
 
+Result<ExitCode> openCommand(Parser& parser);
 Result<ExitCode> pairCommand(Parser& parser);
 Result<ExitCode> authPairingCreateCommand(Parser& parser);
 Result<ExitCode> authPairingListCommand(Parser& parser);

@@ -69,6 +69,15 @@ Result<ExitCode> showStatus(const Context& context) {
                           integerAt(agent, "pid").value_or(0),
                           integerAt(agent, "rssBytes").value_or(0) / (1 << 20)));
   }
+  if (const auto hooks = optionalTextAt(status, "hooksOrigin")) {
+    printLine("Webhooks: " + *hooks);
+  }
+  if (const Json& relay = member(status, "relay"); relay.is_object()) {
+    printLine(fmt::format("Relay {}: {}", textAt(relay, "url"),
+                          flagAt(relay, "connected")
+                              ? fmt::format("connected, {} held.", integerAt(relay, "held").value_or(0))
+                              : optionalTextAt(relay, "problem").value_or("connecting.")));
+  }
   if (const auto problem = optionalTextAt(status, "settingsProblem")) {
     printLine("Settings: " + *problem);
   }

@@ -8,6 +8,7 @@ namespace {
 struct ServeArguments {
   std::optional<std::string> cwd;
   std::optional<std::string> port;
+  std::optional<std::string> hooksPort;
   std::optional<std::string> host;
   std::optional<std::string> mode;
   std::optional<std::string> certificate;
@@ -53,6 +54,11 @@ Result<ExitCode> serveWith(const Context& context, const ServeArguments& argumen
     T3_LET(port, parseNumber("--port", *arguments.port, std::numeric_limits<std::uint16_t>::max()));
     options.port = static_cast<std::uint16_t>(port);
   }
+  if (arguments.hooksPort) {
+    T3_LET(port,
+           parseNumber("--hooks-port", *arguments.hooksPort, std::numeric_limits<std::uint16_t>::max()));
+    options.hooksPort = static_cast<std::uint16_t>(port);
+  }
   T3_TRY(makeFolder(context, options.cwd));
   log::setLevel(context.logLevel.value_or(log::Level::Info));
   T3_TRY(serve(options));
@@ -62,6 +68,8 @@ Result<ExitCode> serveWith(const Context& context, const ServeArguments& argumen
 Result<ExitCode> parseAndServe(Parser& parser, ServeArguments arguments) {
   parser.argument("cwd", arguments.cwd, "The folder to work in, made if missing (default: this one)");
   parser.option("--port PORT", arguments.port, "Default: 3773, or else a free one", "T3CODE_PORT");
+  parser.option("--hooks-port PORT", arguments.hooksPort,
+                "Also serve webhooks, and nothing else, on this port of 127.0.0.1", "T3CODE_HOOKS_PORT");
   parser.option("--host ADDRESS", arguments.host, "Default: 127.0.0.1. Overrides --lan", "T3CODE_HOST");
   parser.flag("--lan", arguments.lan, "Listen on every address, for private networks only", "T3CODE_LAN");
   parser.option("--tls-cert FILE", arguments.certificate, "Serve HTTPS with this PEM certificate chain",

@@ -147,7 +147,7 @@ std::string draftForm(const StartOptions& options, const Json& launch) {
   std::string form;
   const auto add = [&](std::string_view name, const std::optional<std::string>& value) {
     if (value) {
-      form += fmt::format("{}{}={}", form.empty() ? "" : "&", name, net::percentEncode(cleanUtf8(*value)));
+      form += fmt::format("{}{}={}", form.empty() ? "" : "&", name, percentEncode(cleanUtf8(*value)));
     }
   };
   add("project", optionalTextAt(launch, launch.contains("projectId") ? "projectId" : "projectPath"));

@@ -79,6 +79,9 @@ Result<Json> TimingOptions::read(const Json& before) const {
     schedule["everyMs"] = interval.count();
   } else if (once) {
     T3_LET(time, parseRunTime(*once, timeZone));
+    if (time <= currentTime()) {
+      return invalid("{} has passed. Give --once a time in the future.", formatTime(time));
+    }
     schedule["runAt"] = formatTime(time);
   } else {
     schedule["timeZone"] = timeZone;

@@ -71,8 +71,8 @@ Task<HookAnswer> receiveHook(Services& services, HookRequest request, std::optio
   const std::size_t slash = std::min(rest.find('/'), rest.size());
   Result<HookAnswer> answer;
   try {
-    answer = co_await receiveFor(services, {net::percentDecode(rest.substr(0, slash))},
-                                 net::percentDecode(rest.substr(std::min(slash + 1, rest.size()))),
+    answer = co_await receiveFor(services, {percentDecode(rest.substr(0, slash))},
+                                 percentDecode(rest.substr(std::min(slash + 1, rest.size()))),
                                  std::move(request), std::move(relayId));
   } catch (const std::exception& error) {
     answer = fail(ErrorCode::Internal, "Internal fault: {}", error.what());
@@ -92,7 +92,7 @@ Delivery::Delivery(Services& services, const Schedule& task, const HookRequest& 
                    std::optional<std::string> relayId)
     : services_(services), task_(task), hook_(*task.webhook()), request_(request),
       relayId_(std::move(relayId)), budgets_(services.automation->budgets[task.id]), fields_(request) {
-  const auto contentType = net::valueOf(request.headers, "content-type");
+  const auto contentType = valueOf(request.headers, "content-type");
   entry_.summary = {.id = relayId_ ? "delivery:relay:" + *relayId_ : newDeliveryId(),
                     .taskId = task.id,
                     .receivedAt = request.receivedAt,

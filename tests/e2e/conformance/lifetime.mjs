@@ -60,6 +60,8 @@ export const lifetime = {
           await stage.world.assertOnlyProcesses();
           const { status, failure } = await thread.wait(1);
           assert.deepEqual([status, failure.code], ["interrupted", "daemon_stopped"]);
+          await stage.world.t3(["restart"]);
+          assert.equal((await thread.wait()).status, "completed");
         }),
     },
     {

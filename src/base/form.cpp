@@ -1,11 +1,11 @@
-#include "t3/net/http.hpp"
+#include "t3/base/form.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
 
-namespace t3::net {
+namespace t3 {
 namespace {
 
 bool isUnreserved(char byte) {
@@ -72,4 +72,4 @@ std::string percentDecode(std::string_view text) {
   return decoded;
 }
 
-} // namespace t3::net
+} // namespace t3

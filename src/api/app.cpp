@@ -1,0 +1,76 @@
+// The web app's files. They hold no data, so they need no credential.
+
+#include "app_files.hpp"
+#include "doors.hpp"
+
+#include <algorithm>
+
+namespace t3::api {
+namespace {
+
+std::string_view typeOf(std::string_view path) {
+  constexpr auto types = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{".html", "text/html; charset=utf-8"},
+       {".js", "text/javascript; charset=utf-8"},
+       {".css", "text/css; charset=utf-8"},
+       {".webmanifest", "application/manifest+json"},
+       {".svg", "image/svg+xml"},
+       {".png", "image/png"},
+       {".woff2", "font/woff2"},
+       {"", "text/plain; charset=utf-8"}});
+  return std::ranges::find_if(types, [&](const auto& type) { return path.ends_with(type.first); })->second;
+}
+
+std::string securityPolicy(const Visit& visit) {
+  // Not every browser takes 'self' to cover sockets.
+  const std::string origin = visit.origin();
+  const bool isPlain = origin.find_first_of(" ;,'\"") == std::string::npos;
+  return fmt::format(
+      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; font-src 'self'; "
+      "connect-src 'self'{}; "
+      "manifest-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+      isPlain ? " ws" + origin.substr(std::string_view("http").size()) : "");
+}
+
+/// T3_APP_DIR stands in for the embedded files, so that work on the app needs no new binary.
+std::optional<net::Response> findFile(const Visit& visit, const std::string& path) {
+  if (const char* folder = std::getenv("T3_APP_DIR")) {
+    auto bytes = readFile(folder + path, net::maxMessageBytes);
+    return bytes && !path.contains("..") ? std::optional(net::Response{.body = std::move(*bytes)})
+                                         : std::nullopt;
+  }
+  const auto file = std::ranges::find(appFiles(), path, &AppFile::path);
+  if (file == appFiles().end()) {
+    return std::nullopt;
+  }
+  if (!file->gzipped.empty() && visit.header("accept-encoding").value_or("").contains("gzip")) {
+    return net::Response{200, {{"content-encoding", "gzip"}}, std::string(file->gzipped)};
+  }
+  return net::Response{.body = std::string(file->bytes)};
+}
+
+} // namespace
+
+bool serveApp(const Visit& visit) {
+  const std::string& asked = visit.request().path;
+  const bool isScreen =
+      asked == "/" || asked == "/pair" || asked == "/new" || asked == "/app" || asked.starts_with("/app/");
+  const std::string path = isScreen ? "/index.html" : asked;
+  auto response = findFile(visit, path);
+  if (!response) {
+    return false;
+  }
+  // The names under /assets change with their content.
+  response->headers.insert(
+      response->headers.end(),
+      {{"content-type", std::string(typeOf(path))},
+       {"cache-control", path.starts_with("/assets/") ? "public, max-age=31536000, immutable" : "no-cache"},
+       {"vary", "accept-encoding"},
+       {"content-security-policy", securityPolicy(visit)},
+       {"referrer-policy", "same-origin"},
+       {"x-content-type-options", "nosniff"}});
+  visit.exchange->respond(std::move(*response));
+  return true;
+}
+
+} // namespace t3::api

@@ -1,0 +1,124 @@
+#include "relay_link.hpp"
+
+#include "t3/base/codec.hpp"
+#include "t3/base/hash.hpp"
+#include "t3/base/log.hpp"
+#include "t3/ops/hooks.hpp"
+
+#include <algorithm>
+
+namespace t3::ops {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Shorter than the time after which common proxies drop a silent request.
+constexpr Duration longWait = 25s;
+constexpr Duration skipTime = 1s;
+constexpr Duration longestPause = 30s;
+
+Pairs pairsOf(const std::vector<std::vector<std::string>>& lists) {
+  Pairs pairs;
+  for (const auto& list : lists) {
+    if (list.size() == 2) {
+      pairs.emplace_back(list[0], list[1]);
+    }
+  }
+  return pairs;
+}
+
+} // namespace
+
+RelayLink::RelayLink(Services& services)
+    : Observer(services.engine.feed(), std::nullopt), services_(services), timer_(services.engine.loop()) {}
+
+void RelayLink::start() {
+  if (exchanging_ || !services_.engine.isOnline()) {
+    return;
+  }
+  if (const auto wanted = services_.engine.settings()->relay; wanted != relay_) {
+    relay_ = wanted;
+    next_ = {};
+    connected_ = false;
+    failures_ = 0;
+    problem_.reset();
+  }
+  if (relay_) {
+    exchanging_ = true;
+    spawn(exchange(*relay_), [this](Duration pause) {
+      exchanging_ = false;
+      timer_.set(pause, [this] { start(); });
+    });
+  }
+}
+
+void RelayLink::onProviders() {
+  timer_.set(0ms, [this] { start(); });
+}
+
+Task<Duration> RelayLink::exchange(config::RelaySettings relay) {
+  if (std::chrono::steady_clock::now() >= skipUntil_) {
+    next_.skippedTasks.clear();
+  }
+  // The first exchange does not wait, so that `status` knows at once.
+  next_.waitMs = (!connected_ ? 0ms : next_.skippedTasks.empty() ? longWait : skipTime).count();
+  auto reply = co_await services_.engine.loop().offload(engine::Pool::Relay, {},
+                                                        [&] { return remote::drain(relay, next_); });
+  connected_ = reply.has_value();
+  if (!reply) {
+    if (std::exchange(problem_, reply.error().message) != reply.error().message &&
+        services_.engine.isOnline()) {
+      log::warning("Webhooks cannot be fetched from the relay. {}", reply.error().message);
+    }
+    co_return std::min<Duration>(250ms * (1U << std::min(failures_++, 8U)), longestPause);
+  }
+  problem_.reset();
+  failures_ = 0;
+  held_ = reply->held;
+  next_.taken.clear();
+  for (remote::HeldRequest& held : reply->requests) {
+    const std::string task = held.task();
+    const std::string id = held.id;
+    if (std::ranges::count(next_.skippedTasks, task) > 0) {
+      continue;
+    }
+    if (co_await take(std::move(held))) {
+      next_.taken.push_back(id);
+      --held_;
+    } else {
+      skipUntil_ = next_.skippedTasks.empty() ? std::chrono::steady_clock::now() + skipTime : skipUntil_;
+      next_.skippedTasks.push_back(task);
+    }
+  }
+  co_return 0ms;
+}
+
+Task<bool> RelayLink::take(remote::HeldRequest held) {
+  core::HookRequest request{
+      std::move(held.method), std::string(hooksPath) + held.target,     pairsOf(held.query),
+      pairsOf(held.headers),  fromBase64(held.bodyBase64).value_or(""), held.receivedAt};
+  if (request.body.size() > core::maxHookBodyBytes) {
+    co_return true;
+  }
+  const HookAnswer answer = co_await receiveHook(services_, std::move(request), std::move(held.id));
+  co_return answer.status != 429 && answer.status != 500;
+}
+
+std::optional<std::string> RelayLink::urlOf(std::string_view hookPath) const {
+  const auto relay = services_.engine.settings()->relay;
+  if (!relay) {
+    return std::nullopt;
+  }
+  return fmt::format("{}{}{}/{}", relay->url, remote::relayHooksPath, remote::endpointKey(relay->token),
+                     hookPath.substr(hooksPath.size()));
+}
+
+Json RelayLink::status() const {
+  return relay_ ? Json{{"url", relay_->url},
+                       {"connected", connected_},
+                       {"held", held_},
+                       {"problem", encode(problem_)}}
+                : Json();
+}
+
+} // namespace t3::ops

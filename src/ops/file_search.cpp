@@ -1,0 +1,62 @@
+#include "file_search.hpp"
+
+#include "t3/base/text.hpp"
+#include "t3/git/branches.hpp"
+
+#include <algorithm>
+
+namespace t3::ops {
+namespace {
+
+constexpr std::size_t maxWalked = 20'000;
+
+/// For a folder that is in no repository.
+std::vector<std::string> walk(const Path& folder) {
+  namespace fs = std::filesystem;
+  std::vector<std::string> files;
+  std::error_code problem;
+  fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, problem);
+  for (std::size_t seen = 0; entry != fs::end(entry) && seen < maxWalked; entry.increment(problem), ++seen) {
+    const std::string name = entry->path().filename();
+    if (name.starts_with('.') || name == "node_modules") {
+      entry.disable_recursion_pending();
+    } else if (entry->is_regular_file(problem)) {
+      files.push_back(entry->path().lexically_relative(folder));
+    }
+  }
+  return files;
+}
+
+/// Lower is better.
+std::optional<int> rankOf(std::string_view path, std::string_view query) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  if (path.contains(query)) {
+    return name.starts_with(query) ? 0 : name.contains(query) ? 1 : 2;
+  }
+  for (const char letter : path) {
+    query.remove_prefix(query.starts_with(letter) ? 1 : 0);
+  }
+  return query.empty() ? std::optional(3) : std::nullopt;
+}
+
+} // namespace
+
+Result<std::vector<std::string>> searchFiles(const Path& folder, std::string_view query, std::size_t limit) {
+  T3_LET(checkout, git::locate(folder));
+  T3_LET(files, checkout ? git::listFiles(folder) : walk(folder));
+  const std::string wanted = lowerAscii(trim(query));
+  std::vector<std::tuple<int, std::size_t, std::string_view>> ranked;
+  for (const std::string& file : files) {
+    if (const auto rank = rankOf(lowerAscii(file), wanted)) {
+      ranked.emplace_back(*rank, file.size(), file);
+    }
+  }
+  const auto end = ranked.begin() + static_cast<std::ptrdiff_t>(std::min(limit, ranked.size()));
+  std::ranges::partial_sort(ranked, end);
+  std::vector<std::string> best;
+  std::transform(ranked.begin(), end, std::back_inserter(best),
+                 [](const auto& each) { return cleanUtf8(std::get<2>(each)); });
+  return best;
+}
+
+} // namespace t3::ops

@@ -1,0 +1,136 @@
+#include "replies.hpp"
+
+#include "t3/base/hash.hpp"
+#include "t3/base/text.hpp"
+#include "t3/core/pull_request.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace t3::remote::replies {
+namespace {
+
+using core::CheckResult;
+
+Json check(const Json& source, std::string_view nameKey, CheckResult result, std::string_view urlKey) {
+  return {{"name", textAt(source, nameKey)},
+          {"attempt", dumpJson(member(source, "id"))},
+          {"result", std::to_underlying(result)},
+          {"url", textAt(source, urlKey)}};
+}
+
+CheckResult resultOfRun(const Json& run) {
+  const std::string& conclusion = textAt(run, "conclusion");
+  if (conclusion == "action_required" || textAt(run, "status") == "action_required" ||
+      textAt(run, "status") == "waiting") {
+    return CheckResult::AwaitingApproval;
+  }
+  if (textAt(run, "status") != "completed") {
+    return CheckResult::Pending;
+  }
+  return conclusion == "success" || conclusion == "neutral" || conclusion == "skipped" ? CheckResult::Passed
+                                                                                       : CheckResult::Failed;
+}
+
+} // namespace
+
+Json pullRequest(const Json& reply) {
+  const bool merged = flagAt(reply, "merged") || member(reply, "merged_at").is_string();
+  return {{"state", merged ? "merged" : textAt(reply, "state")},
+          {"title", ellipsize(oneLine(textAt(reply, "title")), 200)},
+          {"headBranch", ellipsize(textAt(member(reply, "head"), "ref"), 255)},
+          {"baseBranch", ellipsize(textAt(member(reply, "base"), "ref"), 255)},
+          {"isDraft", flagAt(reply, "draft")},
+          {"headCommit", ellipsize(textAt(member(reply, "head"), "sha"), 64)},
+          {"mergeState", member(reply, "mergeable") == false ? "dirty" : textAt(reply, "mergeable_state")},
+          {"endedAt", textAt(reply, "closed_at")}};
+}
+
+Json numbers(const Json& reply) {
+  Json found = Json::array();
+  for (const Json& each : reply) {
+    found.push_back(integerAt(each, "number").value_or(0));
+  }
+  return found;
+}
+
+Json login(const Json& reply) {
+  return textAt(reply, "login");
+}
+
+Json checkRuns(const Json& reply) {
+  Json found = Json::array();
+  for (const Json& run : arrayAt(reply, "check_runs")) {
+    found.push_back(check(run, "name", resultOfRun(run), "html_url"));
+  }
+  return found;
+}
+
+Json statuses(const Json& reply) {
+  Json found = Json::array();
+  for (const Json& status : arrayAt(reply, "statuses")) {
+    const std::string& state = textAt(status, "state");
+    found.push_back(check(status, "context",
+                          state == "success"   ? CheckResult::Passed
+                          : state == "pending" ? CheckResult::Pending
+                                               : CheckResult::Failed,
+                          "target_url"));
+  }
+  return found;
+}
+
+Json runsAwaitingApproval(const Json& reply) {
+  Json found = Json::array();
+  for (const Json& run : arrayAt(reply, "workflow_runs")) {
+    if (resultOfRun(run) == CheckResult::AwaitingApproval) {
+      found.push_back(check(run, "name", CheckResult::AwaitingApproval, "html_url"));
+    }
+  }
+  return found;
+}
+
+Json branchRequirements(const Json& reply) {
+  return arrayAt(member(member(reply, "protection"), "required_status_checks"), "contexts");
+}
+
+Json ruleRequirements(const Json& reply) {
+  Json found = Json::array();
+  for (const Json& rule : reply) {
+    for (const Json& required : arrayAt(member(rule, "parameters"), "required_status_checks")) {
+      found.push_back(textAt(required, "context"));
+    }
+  }
+  return found;
+}
+
+Json remarks(const Json& reply) {
+  Json found = Json::array();
+  for (const Json& each : reply) {
+    const std::string& body = textAt(each, "body");
+    const std::string& verdict = textAt(each, "state");
+    // The first is a draft, and the second only holds comments that are listed on their own.
+    if (verdict == "PENDING" || (verdict == "COMMENTED" && body.empty())) {
+      continue;
+    }
+    const std::string heading = verdict.empty() ? textAt(each, "path") : lowerAscii(verdict);
+    // Only the start of the text is kept, so the id shows an edit further on.
+    found.push_back(
+        {{"id", dumpJson(member(each, "id")) + toHex(sha256(body).substr(0, 8))},
+         {"author", textAt(member(each, "user"), "login")},
+         {"text", ellipsize(oneLine(heading.empty() ? body : fmt::format("[{}] {}", heading, body)), 200)},
+         {"url", textAt(each, "html_url")},
+         {"changedAt", textAt(each, verdict.empty() ? "updated_at" : "submitted_at")}});
+  }
+  return found;
+}
+
+Json queueRemovals(const Json& reply) {
+  Json found = Json::array();
+  for (const Json& event : reply) {
+    if (textAt(event, "event") == "removed_from_merge_queue") {
+      found.push_back(textAt(event, "created_at"));
+    }
+  }
+  return found;
+}
+
+} // namespace t3::remote::replies

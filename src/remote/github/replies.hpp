@@ -1,0 +1,27 @@
+#pragma once
+
+// What is kept of GitHub's replies. Each function is a GitHubRest::Digest.
+
+#include "t3/base/json.hpp"
+
+namespace t3::remote::replies {
+
+Json pullRequest(const Json& reply);
+Json numbers(const Json& reply);
+Json login(const Json& reply);
+
+// Lists of {name, attempt, result, url}.
+Json checkRuns(const Json& reply);
+Json statuses(const Json& reply);
+Json runsAwaitingApproval(const Json& reply);
+
+// Lists of the names of required checks.
+Json branchRequirements(const Json& reply);
+Json ruleRequirements(const Json& reply);
+
+/// Of comments or reviews: a list of {id, author, text, url, changedAt}.
+Json remarks(const Json& reply);
+/// A list of times.
+Json queueRemovals(const Json& reply);
+
+} // namespace t3::remote::replies
