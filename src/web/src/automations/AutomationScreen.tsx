@@ -1,0 +1,164 @@
+import { Copy, Eye, EyeOff, KeyRound, Pause, Pencil, Play, Trash } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { runtimeModeLabels } from "../composer/ModePickers";
+import { newId } from "../protocol/commands";
+import { may } from "../protocol/session";
+import { call } from "../protocol/socket";
+import { now } from "../state/device";
+import { providerName } from "../state/providers";
+import { navigate, threadPath } from "../state/router";
+import { findProject, findThread } from "../state/shell";
+import { toast } from "../state/toasts";
+import { Output } from "../text/Verbatim";
+import { Button } from "../ui/Button";
+import { copy } from "../ui/clipboard";
+import { ask } from "../ui/Dialog";
+import { dateTime, until } from "../ui/format";
+import { useQuery } from "../ui/hooks";
+import { MenuButton } from "../ui/Menu";
+import { Page } from "../ui/Page";
+import { Notice, Pending, Section } from "../ui/parts";
+import { Editor } from "./Editor";
+import { Deliveries, RunHistory } from "./logs";
+import type { Automation } from "./types";
+
+/** The end of the URL is its secret, so it is hidden from whoever looks at the screen. */
+function HookUrl({ url }: { url: string }) {
+  const [shown, setShown] = useState(false);
+  return (
+    <span class="row">
+      <span class="mono grow">{shown ? url : url.replace(/[^/]+$/, "••••••••")}</span>
+      <Button
+        icon={shown ? EyeOff : Eye}
+        label={shown ? "Hide the URL" : "Show the URL"}
+        onClick={() => setShown(!shown)}
+      />
+      <Button icon={Copy} label="Copy the URL" onClick={() => copy(url)} />
+    </span>
+  );
+}
+
+function Facts({ task }: { task: Automation }) {
+  const bound = findThread(task.boundThreadId ?? "");
+  return (
+    <dl class="card padded facts">
+      <dt>Trigger</dt>
+      <dd>{task.description}</dd>
+      {task.nextRunAt && (
+        <>
+          <dt>Next run</dt>
+          <dd>
+            {dateTime(task.nextRunAt)}, {until(task.nextRunAt, now.value)}
+          </dd>
+        </>
+      )}
+      {task.webhookUrl && (
+        <>
+          <dt>URL</dt>
+          <dd>
+            <HookUrl url={task.webhookUrl} />
+          </dd>
+        </>
+      )}
+      <dt>Project</dt>
+      <dd>{findProject(task.projectId)?.title}</dd>
+      {bound && (
+        <>
+          <dt>Thread</dt>
+          <dd>
+            <a class="link" href={threadPath(bound.id)}>
+              {bound.title}
+            </a>
+          </dd>
+        </>
+      )}
+      <dt>Agent</dt>
+      <dd>
+        {providerName(task.modelSelection.instanceId)} · {runtimeModeLabels[task.runtimeMode]}
+      </dd>
+      {task.precheck && (
+        <>
+          <dt>Precheck</dt>
+          <dd class="mono">{task.precheck}</dd>
+        </>
+      )}
+    </dl>
+  );
+}
+
+export function AutomationScreen({ id: scheduledTaskId }: { id: string }) {
+  const [editing, setEditing] = useState(false);
+  const { data, error, reload } = useQuery<{ tasks: Automation[] }>(
+    "t3d.list_scheduled_tasks",
+    { scheduledTaskId, revealUrl: may("orchestration:operate") },
+    { everyMs: 3000 },
+  );
+  const task = data?.tasks[0];
+  const crumb = <a href="/app/automations">Automations</a>;
+  if (!task) {
+    return (
+      <Page title="Automation" crumb={crumb}>
+        <Pending error={error} />
+      </Page>
+    );
+  }
+  const isHook = task.schedule.type === "webhook";
+
+  const toggle = () => call("t3d.schedule_task", { scheduledTaskId, enabled: !task.enabled }).then(reload);
+  const runNow = async () => {
+    const { detail } = await call<{ detail: string | null }>("t3d.run_scheduled_task_now", {
+      taskId: scheduledTaskId,
+      clientRequestId: newId(),
+    });
+    toast(detail ?? "The run has started");
+    reload();
+  };
+  const rotate = async () => {
+    const text = "The old URL stops working at once. Give the new one to the sender.";
+    if (await ask({ title: "Replace this hook's URL?", text, action: "Replace", danger: true })) {
+      await call("t3d.hook_rotate", { scheduledTaskId }).then(reload);
+    }
+  };
+  const remove = async () => {
+    if (await ask({ title: "Delete this automation?", text: "Its threads stay.", action: "Delete", danger: true })) {
+      await call("t3d.delete_scheduled_task", { scheduledTaskId });
+      navigate("/app/automations");
+    }
+  };
+  const more = () => [
+    task.enabled ? { label: "Pause", icon: Pause, run: toggle } : { label: "Resume", icon: Play, run: toggle },
+    ...(isHook ? [{ label: "Replace the URL…", icon: KeyRound, run: rotate }] : []),
+    { label: "Delete…", icon: Trash, danger: true, run: remove },
+  ];
+  const actions = (
+    <>
+      {!isHook && (
+        <Button icon={Play} onClick={runNow}>
+          Run now
+        </Button>
+      )}
+      <Button icon={Pencil} onClick={() => setEditing(true)}>
+        Edit
+      </Button>
+      <MenuButton label="Automation actions" actions={more} />
+    </>
+  );
+  const version = `${task.runCount} ${task.lastRunStatus}`;
+  return (
+    <Page title={task.title} crumb={crumb} actions={actions}>
+      {!task.enabled && (
+        <Notice tone="amber" action={<Button onClick={toggle}>Resume</Button>}>
+          Paused. {task.pausedReason}
+        </Notice>
+      )}
+      {!task.precheckApproved && <Notice tone="amber">Its precheck waits for approval in Needs you.</Notice>}
+      <Facts task={task} />
+      <Section title="Prompt">
+        <Output text={task.prompt} />
+      </Section>
+      {isHook && <Deliveries scheduledTaskId={scheduledTaskId} version={version} />}
+      <RunHistory scheduledTaskId={scheduledTaskId} version={version} />
+      {editing && <Editor task={task} type={task.schedule.type} onSaved={reload} onClose={() => setEditing(false)} />}
+    </Page>
+  );
+}

@@ -1,0 +1,137 @@
+import { Plus, X } from "lucide-preact";
+import { Button } from "../ui/Button";
+import { Field, optionsOf, Select, TextInput } from "../ui/fields";
+import { Fold } from "../ui/parts";
+import type { Filter, Webhook } from "./types";
+
+const schemes = {
+  "": "None",
+  github: "GitHub",
+  stripe: "Stripe",
+  slack: "Slack",
+  "standard-webhooks": "Standard Webhooks",
+};
+const operators = { equals: "is", notEquals: "is not", startsWith: "starts with", in: "is one of", exists: "exists" };
+
+/** Turns what was typed into what the daemon takes. */
+export function tidyWebhook(hook: Webhook): Webhook {
+  const tidy = ({ path, op, value = "" }: Filter): Filter => ({
+    path: path.trim(),
+    op,
+    value:
+      op === "exists"
+        ? undefined
+        : op !== "in"
+          ? [value].flat().join(", ")
+          : typeof value === "string"
+            ? value.split(",").map((each) => each.trim())
+            : value,
+  });
+  return { ...hook, filters: hook.filters?.map(tidy) ?? [] };
+}
+
+function FilterRow({ filter, onChange }: { filter: Filter; onChange: (filter?: Filter) => void }) {
+  const patch = (fields: Partial<Filter>) => onChange({ ...filter, ...fields });
+  return (
+    <div class="filter">
+      <TextInput
+        required
+        mono
+        label="Filter path"
+        placeholder="body.action"
+        value={filter.path}
+        onChange={(path) => patch({ path })}
+      />
+      <Select label="Filter test" value={filter.op} options={optionsOf(operators)} onChange={(op) => patch({ op })} />
+      {filter.op === "exists" ? (
+        <span />
+      ) : (
+        <TextInput
+          label="Filter value"
+          placeholder={filter.op === "in" ? "opened, reopened" : "opened"}
+          value={[filter.value].flat().join(", ")}
+          onChange={(value) => patch({ value })}
+        />
+      )}
+      <Button icon={X} label="Remove the filter" onClick={() => onChange()} />
+    </div>
+  );
+}
+
+export function HookFields({
+  hook,
+  hasSecret,
+  onChange,
+}: {
+  hook: Webhook;
+  hasSecret: boolean;
+  onChange: (hook: Webhook) => void;
+}) {
+  const { signature, filters = [], dedupe = {} } = hook;
+  const patch = (fields: Partial<Webhook>) => onChange({ ...hook, ...fields });
+  const setKey = (name: "replayKey" | "coalesceKey") => (key: string) =>
+    patch({ dedupe: { ...dedupe, [name]: key || undefined } });
+  return (
+    <>
+      <div class="fields">
+        <Field label="Signature">
+          <Select<string>
+            value={signature?.scheme ?? signature?.header ?? ""}
+            options={optionsOf(schemes)}
+            onChange={(scheme) => patch({ signature: scheme ? { scheme, secret: signature?.secret } : null })}
+          />
+        </Field>
+        {signature && (
+          <Field label="Signing secret">
+            <TextInput
+              type="password"
+              required={!hasSecret}
+              placeholder={hasSecret ? "Unchanged" : undefined}
+              value={signature.secret ?? ""}
+              onChange={(secret) => patch({ signature: { ...signature, secret: secret || undefined } })}
+            />
+          </Field>
+        )}
+      </div>
+      {filters.map((filter, index) => (
+        <FilterRow
+          key={index}
+          filter={filter}
+          onChange={(next) => patch({ filters: next ? filters.with(index, next) : filters.toSpliced(index, 1) })}
+        />
+      ))}
+      <div>
+        <Button icon={Plus} onClick={() => patch({ filters: [...filters, { path: "", op: "equals" }] })}>
+          Add a filter
+        </Button>
+      </div>
+      <Fold summary="Repeats and bursts" startsOpen={Boolean(dedupe.replayKey ?? dedupe.coalesceKey)}>
+        <div class="fields">
+          <Field label="Replay key" hint="A request whose key was seen before is dropped.">
+            <TextInput
+              mono
+              placeholder="headers.x-github-delivery"
+              value={dedupe.replayKey ?? ""}
+              onChange={setKey("replayKey")}
+            />
+          </Field>
+          <Field label="Coalescing key" hint="A burst with one key makes one run.">
+            <TextInput
+              mono
+              placeholder="body.issue.number"
+              value={dedupe.coalesceKey ?? ""}
+              onChange={setKey("coalesceKey")}
+            />
+          </Field>
+          <Field label="Age limit in minutes" hint="For requests that a relay has held.">
+            <TextInput
+              type="number"
+              value={String(hook.maxDeliveryAgeMinutes ?? "")}
+              onChange={(text) => patch({ maxDeliveryAgeMinutes: text ? Number(text) : null })}
+            />
+          </Field>
+        </div>
+      </Fold>
+    </>
+  );
+}

@@ -1,0 +1,59 @@
+import type { StructuredPatch } from "diff";
+import { useMemo, useState } from "preact/hooks";
+import type { FileStat } from "../protocol/types";
+import { Highlighted } from "../text/Code";
+import { Button } from "../ui/Button";
+import { plural, words } from "../ui/format";
+import { Badge, Fold, LineCounts } from "../ui/parts";
+import { linesOf } from "./patches";
+
+const linesPerPage = 1000;
+const signs = { added: "+", removed: "−", same: "", hunk: "" };
+
+function Lines({ patch, path }: { patch: StructuredPatch; path: string }) {
+  const lines = useMemo(() => linesOf(patch), [patch]);
+  const [shown, setShown] = useState(linesPerPage);
+  const language = /\.(\w+)$/.exec(path)?.[1];
+  return (
+    <>
+      <div class="diff">
+        {lines.slice(0, shown).map(({ kind, text, before, after }, index) => (
+          <div key={index} class={kind}>
+            <span class="gutter">{before}</span>
+            <span class="gutter">{after}</span>
+            <span class="sign">{signs[kind]}</span>
+            <span>
+              <Highlighted code={text} language={kind === "hunk" ? undefined : language} />
+            </span>
+          </div>
+        ))}
+      </div>
+      {lines.length > shown && (
+        <Button kind="quiet" onClick={() => setShown(shown + linesPerPage)}>
+          Show more ({plural(lines.length - shown, "line")} left)
+        </Button>
+      )}
+    </>
+  );
+}
+
+export function FileView({ file, patch, open }: { file: FileStat; patch?: StructuredPatch; open: boolean }) {
+  const summary = (
+    <>
+      <span class="clip mono path">{file.path}</span>
+      {file.kind !== "modified" && <Badge>{words(file.kind)}</Badge>}
+      <span class="grow" />
+      <LineCounts {...file} />
+    </>
+  );
+  return (
+    <Fold class="card file" summary={summary} startsOpen={open}>
+      {file.kind === "renamed" && patch && <p class="blank">Renamed from {patch.oldFileName?.slice(2)}</p>}
+      {patch?.hunks.length ? (
+        <Lines patch={patch} path={file.path} />
+      ) : (
+        file.kind !== "renamed" && <p class="blank">{patch?.isBinary ? "A binary file." : "No lines to show."}</p>
+      )}
+    </Fold>
+  );
+}

@@ -1,0 +1,127 @@
+// The box that a new thread and a running one share.
+
+import { Paperclip } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useRef, useState } from "preact/hooks";
+import { connection } from "../protocol/socket";
+import type { Modes } from "../protocol/types";
+import { type Draft, draftOf } from "../state/drafts";
+import { findProvider, obstacleOf } from "../state/providers";
+import { report } from "../state/toasts";
+import { Button } from "../ui/Button";
+import { useAction } from "../ui/hooks";
+import { Advice, Notice, Spinner } from "../ui/parts";
+import { AttachmentList, mostAttachments, upload } from "./attachments";
+import { ModePickers } from "./ModePickers";
+import { PromptField } from "./PromptField";
+
+interface Props {
+  place: { projectId: string; threadId?: string };
+  placeholder: string;
+  modes: Modes;
+  onModes: (change: Partial<Modes>) => void;
+  onSend: (draft: Draft, steers: boolean) => Promise<unknown>;
+  /** `send` is missing while there is nothing that can be sent. */
+  buttons: (send: ((steers: boolean) => void) | undefined, isEmpty: boolean) => ComponentChildren;
+}
+
+export function Composer({ place, placeholder, modes, onModes, onSend, buttons }: Props) {
+  const draft = draftOf(place.threadId ?? "new");
+  const { text, attachments } = draft.get();
+  const picker = useRef<HTMLInputElement>(null);
+  const [uploads, setUploads] = useState(0);
+  const [error, setError] = useState("");
+  const [sending, run] = useAction(setError);
+  const isEmpty = !text.trim() && attachments.length === 0;
+  const ready = !isEmpty && !sending && uploads === 0;
+  const provider = findProvider(modes.modelSelection.instanceId);
+
+  // The draft stays until the daemon has it, so that a break or a reload loses nothing.
+  const send = (steers: boolean) =>
+    run(async () => {
+      const sent = draft.get();
+      setError("");
+      try {
+        await onSend(sent, steers);
+      } catch (failure) {
+        // A refused command stays refused, so the next try needs another id.
+        draft.edit({});
+        throw failure;
+      }
+      const later = draft.get();
+      draft.edit({
+        text: later.text.startsWith(sent.text) ? later.text.slice(sent.text.length) : later.text,
+        attachments: later.attachments.filter(({ id }) => !sent.attachments.some((each) => each.id === id)),
+      });
+    });
+
+  const attach = (files: File[]) => {
+    if (attachments.length + uploads + files.length > mostAttachments) {
+      return report(`A message can have ${mostAttachments} attachments.`);
+    }
+    setUploads((count) => count + files.length);
+    for (const file of files) {
+      void upload(file)
+        .then((stored) => draft.edit({ attachments: [...draft.get().attachments, stored] }), report)
+        .finally(() => setUploads((count) => count - 1));
+    }
+  };
+  const takeFiles = (event: DragEvent) => {
+    if (event.dataTransfer?.types.includes("Files")) {
+      event.preventDefault();
+      attach([...event.dataTransfer.files]);
+    }
+  };
+
+  return (
+    <>
+      {error && (
+        <Notice tone="red">
+          <Advice text={error} />
+        </Notice>
+      )}
+      {!error && provider && obstacleOf(provider) && (
+        <Notice tone="amber">
+          <Advice text={provider.message ?? `${provider.displayName} cannot run.`} />
+        </Notice>
+      )}
+      <div class="composer" onDragOver={(event) => event.preventDefault()} onDrop={takeFiles}>
+        <AttachmentList
+          list={attachments}
+          onRemove={(index) => draft.edit({ attachments: attachments.toSpliced(index, 1) })}
+        />
+        <PromptField
+          text={text}
+          place={place}
+          placeholder={placeholder}
+          onChange={(typed) => draft.edit({ text: typed })}
+          onEnter={(steers) => ready && send(steers)}
+          onFiles={attach}
+        />
+        <div class="composer-bar">
+          <ModePickers modes={modes} onChange={onModes} />
+          <div class="composer-buttons">
+            {sending && connection.value !== "live" && <span class="small muted">Waiting to send</span>}
+            {uploads > 0 && (
+              <span class="status muted" role="status" aria-label="Uploading">
+                <Spinner />
+              </span>
+            )}
+            <Button icon={Paperclip} label="Attach files" onClick={() => picker.current?.click()} />
+            {buttons(ready ? send : undefined, isEmpty)}
+          </div>
+        </div>
+        <input
+          ref={picker}
+          type="file"
+          multiple
+          hidden
+          onChange={({ currentTarget }) => {
+            attach([...(currentTarget.files ?? [])]);
+            currentTarget.value = "";
+          }}
+        />
+      </div>
+    </>
+  );
+}

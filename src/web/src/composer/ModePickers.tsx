@@ -1,0 +1,98 @@
+import { Bot, Shield } from "lucide-preact";
+import type { ModelSelection, Modes, Provider, RuntimeMode } from "../protocol/types";
+import { findProvider, obstacleOf, providers } from "../state/providers";
+import { optionsOf, Picker, Segments } from "../ui/fields";
+import { words } from "../ui/format";
+
+export const runtimeModeLabels: Record<RuntimeMode, string> = {
+  "approval-required": "Ask first",
+  "auto-accept-edits": "Accept edits",
+  auto: "Auto",
+  "full-access": "Full access",
+};
+
+const usualModel = (provider?: Provider) => provider?.models.find((model) => model.isDefault) ?? provider?.models[0];
+
+export const usualSelection = (instanceId: string): ModelSelection => ({
+  instanceId,
+  model: usualModel(findProvider(instanceId))?.slug ?? "default",
+  options: [],
+});
+
+/** The first provider that can run, with a real agent before the scripted one. */
+export function firstSelection() {
+  const usable = providers.value.filter((provider) => !obstacleOf(provider));
+  const real = usable.filter((provider) => provider.instanceId !== "scripted");
+  const chosen = real.find((provider) => provider.status === "ready") ?? real[0] ?? usable[0];
+  return usualSelection(chosen?.instanceId ?? "scripted");
+}
+
+interface Props {
+  modes: Modes;
+  onChange: (change: Partial<Modes>) => void;
+}
+
+export function ModePickers({ modes: { modelSelection, runtimeMode, interactionMode }, onChange }: Props) {
+  const { instanceId, options = [] } = modelSelection;
+  const provider = findProvider(instanceId);
+  const model =
+    provider?.models.find(({ slug }) => slug === modelSelection.model) ??
+    (modelSelection.model === "default" ? usualModel(provider) : undefined);
+  const setOption = (id: string, value: string) => {
+    const others = options.filter((option) => option.id !== id);
+    onChange({ modelSelection: { ...modelSelection, options: value ? [...others, { id, value }] : others } });
+  };
+  const providerOption = (each: Provider) => ({
+    value: each.instanceId,
+    label: obstacleOf(each) ? `${each.displayName} (${obstacleOf(each)?.toLowerCase()})` : each.displayName,
+    disabled: !each.enabled || !each.installed,
+  });
+  return (
+    <div class="pickers">
+      <Picker
+        label="Provider"
+        icon={Bot}
+        value={instanceId}
+        options={providers.value.map(providerOption)}
+        onChange={(id) => onChange({ modelSelection: usualSelection(id) })}
+      />
+      <Picker
+        label="Model"
+        value={model?.slug ?? modelSelection.model}
+        options={provider?.models.map(({ slug, name }) => ({ value: slug, label: name })) ?? []}
+        onChange={(slug) => onChange({ modelSelection: { instanceId, model: slug, options: [] } })}
+      />
+      {model?.capabilities?.optionDescriptors?.map(({ id, label, options: values }) => {
+        const usual = values?.find((value) => value.isDefault)?.id;
+        const unset = usual ? [] : [{ value: "", label: `Default ${label.toLowerCase()}` }];
+        return (
+          values && (
+            <Picker
+              key={id}
+              label={words(label)}
+              value={String(options.find((option) => option.id === id)?.value ?? usual ?? "")}
+              options={[...unset, ...values.map((value) => ({ value: value.id, label: words(value.id) }))]}
+              onChange={(value) => setOption(id, value)}
+            />
+          )
+        );
+      })}
+      <Picker
+        label="Runtime mode"
+        icon={Shield}
+        value={runtimeMode}
+        options={optionsOf(runtimeModeLabels).map((option) => ({
+          ...option,
+          disabled: provider?.supportedRuntimeModes?.includes(option.value) === false,
+        }))}
+        onChange={(mode) => onChange({ runtimeMode: mode })}
+      />
+      <Segments
+        label="Build or plan"
+        value={interactionMode}
+        options={optionsOf({ default: "Build", plan: "Plan" })}
+        onChange={(mode) => onChange({ interactionMode: mode })}
+      />
+    </div>
+  );
+}

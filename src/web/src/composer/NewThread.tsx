@@ -1,0 +1,126 @@
+import { ArrowUp, Folder, GitBranch, GitFork } from "lucide-preact";
+import { useLayoutEffect } from "preact/hooks";
+import { call } from "../protocol/socket";
+import type { Modes, Project } from "../protocol/types";
+import { type Draft, type LaunchChoices, launchChoices } from "../state/drafts";
+import { environment } from "../state/providers";
+import { address, navigate, threadPath } from "../state/router";
+import { projects } from "../state/shell";
+import { Button } from "../ui/Button";
+import { optionsOf, Picker } from "../ui/fields";
+import { useQuery } from "../ui/hooks";
+import { lazy } from "../ui/lazy";
+import { Page } from "../ui/Page";
+import { Loading } from "../ui/parts";
+import { Composer } from "./Composer";
+import { applyDraftLink } from "./draftLink";
+import { firstSelection, usualSelection } from "./ModePickers";
+
+const FirstRun = lazy(async () => (await import("../settings/FirstRun")).FirstRun);
+
+interface Refs {
+  isRepo: boolean;
+  refs: { name: string; current: boolean }[];
+}
+
+function titleOf({ text, attachments }: Draft) {
+  const letters = [...(text.trim().split("\n")[0] || attachments[0]?.name || "New thread")];
+  return letters.length > 72 ? `${letters.slice(0, 71).join("").trim()}…` : letters.join("").trim();
+}
+
+const choose = (change: LaunchChoices) => (launchChoices.value = { ...launchChoices.value, ...change });
+
+function Launcher({ project }: { project: Project }) {
+  const choices = launchChoices.value;
+  const git = useQuery<Refs>("vcs.listRefs", { cwd: project.workspaceRoot, limit: 200 }).data;
+  const checkedOut = git?.refs.find((ref) => ref.current)?.name;
+  const baseRef = git?.refs.find((ref) => ref.name === choices.baseRef)?.name ?? checkedOut ?? "HEAD";
+  const inWorktree = Boolean(choices.worktree) && git?.isRepo !== false;
+  const selection = choices.modelSelection ?? project.defaultModelSelection ?? firstSelection();
+  const modes: Modes = {
+    modelSelection:
+      selection.model === "default"
+        ? { ...usualSelection(selection.instanceId), options: selection.options }
+        : selection,
+    runtimeMode: choices.runtimeMode ?? "approval-required",
+    interactionMode: choices.interactionMode ?? "default",
+  };
+
+  const launch = async (draft: Draft) => {
+    const { threadId } = await call<{ threadId: string }>("orchestration.launchThread", {
+      ...modes,
+      commandId: draft.id,
+      creationSource: "web",
+      projectId: project.id,
+      title: titleOf(draft),
+      workspaceStrategy: inWorktree ? { type: "worktree", baseRef } : { type: "root" },
+      initialMessage: { text: draft.text, attachments: draft.attachments },
+    });
+    if (address.value.pathname === "/app/new") {
+      navigate(threadPath(threadId));
+    }
+  };
+
+  return (
+    <div class="launcher stack">
+      <h2>What should we work on?</h2>
+      <div class="pickers">
+        <Picker
+          label="Project"
+          icon={Folder}
+          value={project.id}
+          options={projects.value.map(({ id, title }) => ({ value: id, label: title }))}
+          onChange={(projectId) => choose({ projectId, baseRef: undefined })}
+        />
+        {git?.isRepo && (
+          <Picker
+            label="Checkout"
+            icon={GitFork}
+            value={inWorktree ? "worktree" : "root"}
+            options={optionsOf({
+              root: `Project folder${checkedOut ? ` (${checkedOut})` : ""}`,
+              worktree: "New worktree",
+            })}
+            onChange={(checkout) => choose({ worktree: checkout === "worktree" })}
+          />
+        )}
+        {git && inWorktree && (
+          <Picker
+            label="Base branch"
+            icon={GitBranch}
+            value={baseRef}
+            options={git.refs.map(({ name }) => ({ value: name, label: name }))}
+            onChange={(name) => choose({ baseRef: name })}
+          />
+        )}
+      </div>
+      <Composer
+        place={{ projectId: project.id }}
+        placeholder="Describe a task. Type @ to mention a file."
+        modes={modes}
+        onModes={choose}
+        onSend={launch}
+        buttons={(send) => (
+          <Button kind="primary" icon={ArrowUp} disabled={!send} onClick={() => send?.(false)}>
+            Start
+          </Button>
+        )}
+      />
+    </div>
+  );
+}
+
+export function NewThread() {
+  const { hash } = address.value;
+  useLayoutEffect(() => {
+    if (hash) {
+      applyDraftLink(hash.slice(1));
+      navigate("/app/new", { replace: true });
+    }
+  }, [hash]);
+  const project = projects.value.find(({ id }) => id === launchChoices.value.projectId) ?? projects.value[0];
+  if (!project) {
+    return <FirstRun />;
+  }
+  return <Page title="New thread">{environment.value ? <Launcher project={project} /> : <Loading />}</Page>;
+}

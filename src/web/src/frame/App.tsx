@@ -1,0 +1,100 @@
+import { X } from "lucide-preact";
+import { useErrorBoundary, useEffect } from "preact/hooks";
+import { connect, connection } from "../protocol/socket";
+import { Sidebar } from "../sidebar/Sidebar";
+import { isNarrow } from "../state/device";
+import { address, drawerOpen, navigate } from "../state/router";
+import { shellLoaded } from "../state/shell";
+import { dismiss, messageOf, toasts } from "../state/toasts";
+import { Button } from "../ui/Button";
+import { InquiryHost, Modal } from "../ui/Dialog";
+import { useShortcuts } from "../ui/hooks";
+import { MenuHost } from "../ui/Menu";
+import { Page } from "../ui/Page";
+import { Loading, Notice, Spinner } from "../ui/parts";
+import { Palette, paletteOpen } from "./Palette";
+import { Routes } from "./Routes";
+import { SignIn } from "./SignIn";
+
+function Reconnecting() {
+  return (
+    <div role="status" aria-label="Connection">
+      {connection.value === "reconnecting" && (
+        <div class="reconnecting">
+          <Spinner />
+          <span>Reconnecting… What you send will wait.</span>
+          <Button kind="quiet" onClick={connect}>
+            Try now
+          </Button>
+        </div>
+      )}
+    </div>
+  );
+}
+
+function Toasts() {
+  return (
+    <div class="toasts" role="status" aria-label="Notices">
+      {toasts.value.map((toast) => (
+        <div key={toast} class={toast.isError ? "toast failed" : "toast"}>
+          <span class="grow">{toast.text}</span>
+          {toast.undo && <Button onClick={() => (dismiss(toast), toast.undo?.())}>Undo</Button>}
+          <Button icon={X} label="Dismiss" onClick={() => dismiss(toast)} />
+        </div>
+      ))}
+    </div>
+  );
+}
+
+/** A screen that throws leaves the rest of the app working. */
+function Screen() {
+  const [error, reset] = useErrorBoundary() as [unknown, () => void];
+  useEffect(reset, [address.value]);
+  if (error) {
+    return (
+      <Page title="Something went wrong">
+        <Notice tone="red">{messageOf(error)}</Notice>
+      </Page>
+    );
+  }
+  return shellLoaded.value ? <Routes /> : <Loading />;
+}
+
+function Navigation() {
+  if (!isNarrow.value) {
+    return <Sidebar />;
+  }
+  const close = () => (drawerOpen.value = false);
+  return drawerOpen.value ? (
+    <Modal light title="Sidebar" class="drawer" onClose={close}>
+      <Sidebar />
+    </Modal>
+  ) : null;
+}
+
+export function App() {
+  useShortcuts((event) => {
+    if (event.key === "c") {
+      event.preventDefault();
+      navigate("/app/new");
+    } else if (event.key === "i") {
+      navigate("/app/inbox");
+    }
+  });
+  if (connection.value === "signed-out") {
+    return <SignIn />;
+  }
+  return (
+    <div class="frame">
+      <Navigation />
+      <main>
+        <Reconnecting />
+        <Screen />
+        <Toasts />
+      </main>
+      {paletteOpen.value && <Palette />}
+      <MenuHost />
+      <InquiryHost />
+    </div>
+  );
+}

@@ -1,0 +1,150 @@
+import { signal } from "@preact/signals";
+import {
+  CalendarClock,
+  ChartColumn,
+  FileDiff,
+  Folder,
+  Inbox,
+  Link,
+  MessageSquare,
+  Search,
+  Settings,
+  SquarePen,
+  SunMoon,
+} from "lucide-preact";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { isDark, theme } from "../state/device";
+import { address, drawerOpen, navigate, threadPath } from "../state/router";
+import { findProject, findThread, projects, threads } from "../state/shell";
+import { threadActions } from "../state/threadActions";
+import { attempt } from "../state/toasts";
+import { Modal } from "../ui/Dialog";
+import { useQuery } from "../ui/hooks";
+import type { Action } from "../ui/Menu";
+
+type Entry = Action & { hint?: string };
+interface Match {
+  threadId: string;
+  title: string;
+  snippet?: string | null;
+}
+
+export const paletteOpen = signal(false);
+
+addEventListener("keydown", (event) => {
+  if (event.key === "k" && (event.metaKey || event.ctrlKey)) {
+    event.preventDefault();
+    paletteOpen.value = !paletteOpen.value;
+  }
+});
+
+const go = (path: string) => () => navigate(path);
+
+function commands(): Entry[] {
+  const thread = findThread(address.value.pathname.split("/")[3] ?? "");
+  const changes = thread && { label: "Show changes", icon: FileDiff, run: go(`${threadPath(thread.id)}/changes`) };
+  const other = isDark.value ? "light" : "dark";
+  return [
+    { label: "New thread", icon: SquarePen, run: go("/app/new") },
+    { label: "Go to Needs you", icon: Inbox, run: go("/app/inbox") },
+    { label: "Go to Automations", icon: CalendarClock, run: go("/app/automations") },
+    { label: "Go to Usage", icon: ChartColumn, run: go("/app/usage") },
+    { label: "Go to Settings", icon: Settings, run: go("/app/settings") },
+    { label: `Switch to the ${other} theme`, icon: SunMoon, run: () => (theme.value = other) },
+    ...(changes ? [changes, ...threadActions(thread)] : []).map((action) => ({ ...action, hint: "This thread" })),
+    ...projects.value.map(({ id, title }) => ({
+      label: `New thread in ${title}`,
+      icon: Folder,
+      run: go(`/app/new#project=${encodeURIComponent(id)}`),
+    })),
+  ];
+}
+
+function entriesFor(query: string, matches: Match[]): Entry[] {
+  if (query.includes("t3-thread://")) {
+    return [{ label: "Open this thread link", icon: Link, run: go(`/app/open?link=${encodeURIComponent(query)}`) }];
+  }
+  const terms = query.toLowerCase().split(/\s+/);
+  const fits = (text: string) => terms.every((term) => text.toLowerCase().includes(term));
+  const titled = threads.value.filter((thread) => fits(thread.title)).slice(0, query ? 20 : 5);
+  const open = (id: string, label: string, hint?: string) => ({
+    label,
+    hint,
+    icon: MessageSquare,
+    run: go(threadPath(id)),
+  });
+  return [
+    ...commands()
+      .filter((command) => fits(command.label))
+      .slice(0, query ? 20 : 6),
+    ...titled.map((thread) => open(thread.id, thread.title, findProject(thread.projectId)?.title)),
+    ...matches
+      .filter((match) => !titled.some((thread) => thread.id === match.threadId))
+      .map((match) => open(match.threadId, match.title, match.snippet ?? undefined)),
+  ];
+}
+
+export function Palette() {
+  const [text, setText] = useState("");
+  const [place, setPlace] = useState(0);
+  const query = text.trim();
+  const wanted = query.length > 1 ? { query: query.slice(0, 256) } : null;
+  const found = useQuery<{ matches: Match[] }>("t3d.t3_thread_search", wanted, { delayMs: 120 });
+  const entries = entriesFor(query, found.data?.matches ?? []);
+  const chosen = Math.min(place, entries.length - 1);
+  useLayoutEffect(() => document.getElementById(`entry-${chosen}`)?.scrollIntoView({ block: "nearest" }), [chosen]);
+
+  const close = () => (paletteOpen.value = false);
+  const choose = (entry: Entry) => {
+    close();
+    drawerOpen.value = false;
+    attempt(entry.run);
+  };
+  const onKeyDown = (event: KeyboardEvent) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (step && entries.length > 0) {
+      event.preventDefault();
+      setPlace((chosen + step + entries.length) % entries.length);
+    } else if (event.key === "Enter" && !event.isComposing && entries[chosen]) {
+      event.preventDefault();
+      choose(entries[chosen]);
+    }
+  };
+
+  return (
+    <Modal light title="Command palette" class="dialog palette" onClose={close}>
+      <div class="palette-field">
+        <Search />
+        <input
+          autofocus
+          role="combobox"
+          aria-label="Search threads and commands"
+          aria-expanded={entries.length > 0}
+          aria-controls="entries"
+          aria-activedescendant={chosen >= 0 ? `entry-${chosen}` : undefined}
+          placeholder="Search threads, messages and commands"
+          value={text}
+          onInput={(event) => (setText(event.currentTarget.value), setPlace(0))}
+          onKeyDown={onKeyDown}
+        />
+      </div>
+      <div id="entries" class="options" role="listbox" aria-label="Results" hidden={entries.length === 0}>
+        {entries.map((entry, index) => (
+          <div
+            key={index}
+            id={`entry-${index}`}
+            role="option"
+            aria-selected={index === chosen}
+            onPointerMove={() => setPlace(index)}
+            onClick={() => choose(entry)}
+          >
+            <entry.icon />
+            <span class="clip">{entry.label}</span>
+            <span class="clip hint">{entry.hint}</span>
+          </div>
+        ))}
+      </div>
+      {entries.length === 0 && <p class="blank">{wanted && !found.data ? "Searching…" : "Nothing matches."}</p>}
+    </Modal>
+  );
+}

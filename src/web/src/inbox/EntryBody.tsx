@@ -1,0 +1,74 @@
+import type { InboxEntry } from "../protocol/types";
+import { respond } from "../state/inbox";
+import { threadPath } from "../state/router";
+import { findThread } from "../state/shell";
+import { Verbatim } from "../text/Verbatim";
+import { Button } from "../ui/Button";
+import { lazy } from "../ui/lazy";
+import { Advice } from "../ui/parts";
+import { Decision } from "./Decision";
+import { QuestionForm, SecretForm } from "./QuestionForm";
+import { Recovery } from "./Recovery";
+
+const Markdown = lazy(
+  async () => (await import("../text/Markdown")).Markdown,
+  ({ text }) => <p class="plain">{text}</p>,
+);
+
+export function EntryBody({ entry }: { entry: InboxEntry }) {
+  const thread = findThread(entry.threadId ?? "");
+  const seen = (
+    <Button kind="quiet" onClick={() => respond(entry.id, { action: "approve" })}>
+      Mark seen
+    </Button>
+  );
+  switch (entry.kind) {
+    case "approval":
+      return (
+        <>
+          <Verbatim text={entry.text} />
+          <Decision entry={entry} />
+        </>
+      );
+    case "plan":
+      return (
+        <>
+          <Markdown text={entry.text} />
+          <Decision entry={entry} />
+        </>
+      );
+    case "question":
+      return entry.secret ? (
+        <SecretForm id={entry.id} secret={entry.secret} />
+      ) : (
+        <QuestionForm id={entry.id} threadId={entry.threadId ?? ""} questions={entry.questions ?? []} />
+      );
+    case "review":
+      return (
+        <>
+          {entry.text && <Markdown text={entry.text} />}
+          <div class="row wrap">
+            <a class="button" href={threadPath(entry.threadId ?? "")}>
+              Open
+            </a>
+            <a class="button" href={`${threadPath(entry.threadId ?? "")}/changes`}>
+              Review changes
+            </a>
+            {seen}
+          </div>
+        </>
+      );
+    default:
+      return (
+        <>
+          <p class="plain">
+            <Advice text={entry.text} />
+          </p>
+          <div class="row wrap">
+            {thread && <Recovery thread={thread} />}
+            {seen}
+          </div>
+        </>
+      );
+  }
+}

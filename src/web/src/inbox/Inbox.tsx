@@ -1,0 +1,173 @@
+import { CheckCheck } from "lucide-preact";
+import { useLayoutEffect, useState } from "preact/hooks";
+import type { InboxEntry } from "../protocol/types";
+import { attentionLabels } from "../state/attention";
+import { inbox, respond, type Response } from "../state/inbox";
+import { navigate, threadPath } from "../state/router";
+import { findProject } from "../state/shell";
+import { attempt } from "../state/toasts";
+import { Button } from "../ui/Button";
+import { useShortcuts } from "../ui/hooks";
+import { Page } from "../ui/Page";
+import { Ago, Empty, Loading, Notice } from "../ui/parts";
+import { AttentionIcon } from "../ui/StatusIcon";
+import { DenyDialog, isDecision, isResult } from "./Decision";
+import { EntryBody } from "./EntryBody";
+
+const keys = [
+  ["J K", "move"],
+  ["X", "select"],
+  ["A", "approve"],
+  ["D", "deny"],
+  ["E", "mark seen"],
+  ["O", "open"],
+];
+const cardOf = (id?: string) => document.getElementById(`card-${id}`);
+
+interface CardProps {
+  entry: InboxEntry;
+  current: boolean;
+  selected: boolean;
+  onFocus: () => void;
+  onSelect: () => void;
+}
+
+function Card({ entry, current, selected, onFocus, onSelect }: CardProps) {
+  return (
+    <article
+      id={`card-${entry.id}`}
+      class={current ? "card entry current" : "card entry"}
+      aria-label={entry.title}
+      tabIndex={-1}
+      onFocusIn={onFocus}
+    >
+      <div class="entry-head">
+        <AttentionIcon attention={entry.kind} />
+        <div class="grow">
+          <h2 class="clip">{entry.threadId ? <a href={threadPath(entry.threadId)}>{entry.title}</a> : entry.title}</h2>
+          <p class="small muted clip">
+            {attentionLabels[entry.kind]} · {findProject(entry.projectId)?.title} · <Ago time={entry.createdAt} />
+          </p>
+        </div>
+        <label class="check">
+          <input type="checkbox" aria-label={`Select ${entry.title}`} checked={selected} onChange={onSelect} />
+        </label>
+      </div>
+      <EntryBody entry={entry} />
+    </article>
+  );
+}
+
+/** All are tried, whichever fails. */
+const respondToAll = (entries: InboxEntry[], response: Response) =>
+  Promise.all(entries.map((entry) => respond(entry.id, response)));
+
+export function Inbox() {
+  const entries = inbox.value?.items ?? [];
+  const [selectedIds, setSelectedIds] = useState<string[]>([]);
+  const [currentId, setCurrentId] = useState<string>();
+  const [denying, setDenying] = useState<InboxEntry[]>([]);
+
+  // The cursor holds to an entry and not to a place, so that a key never lands on one that has just arrived.
+  const current = entries.find((entry) => entry.id === currentId);
+  const selected = entries.filter((entry) => selectedIds.includes(entry.id));
+  const targets = selected.length > 0 ? selected : current ? [current] : [];
+  const decisions = targets.filter(isDecision);
+  const deniable = targets.filter((entry) => !isResult(entry));
+  const results = targets.filter(isResult);
+  useLayoutEffect(() => setCurrentId((id) => id ?? entries[0]?.id), [Boolean(inbox.value)]);
+
+  const moveTo = (entry?: InboxEntry) => {
+    cardOf(entry?.id)?.focus({ preventScroll: true });
+    cardOf(entry?.id)?.scrollIntoView({ block: "nearest" });
+  };
+  const toggle = (id: string) =>
+    setSelectedIds((ids) => (ids.includes(id) ? ids.filter((each) => each !== id) : [...ids, id]));
+  const settle = async (some: InboxEntry[], response: Response) => {
+    const rest = entries.filter((entry, index) => !some.includes(entry) && index >= entries.indexOf(current ?? entry));
+    await respondToAll(some, response);
+    moveTo(rest[0] ?? entries.findLast((entry) => !some.includes(entry)));
+  };
+
+  useShortcuts((event) => {
+    const at = current ? entries.indexOf(current) : -1;
+    const moves: Record<string, () => unknown> = {
+      j: () => moveTo(entries[at + 1] ?? current),
+      k: () => moveTo(entries[Math.max(0, at - 1)]),
+    };
+    const actions: Record<string, () => unknown> = {
+      x: () => current && toggle(current.id),
+      X: () => setSelectedIds(entries.map((entry) => entry.id)),
+      a: () => decisions.length > 0 && settle(decisions, { action: "approve" }),
+      d: () => setDenying(deniable),
+      e: () => results.length > 0 && settle(results, { action: "approve" }),
+      o: () => current?.threadId && navigate(threadPath(current.threadId)),
+      Escape: () => setSelectedIds([]),
+    };
+    // A key that is held down must not approve one thing after another.
+    const action = moves[event.key] ?? (event.repeat ? undefined : actions[event.key]);
+    if (action) {
+      event.preventDefault();
+      attempt(action);
+    }
+  });
+
+  const legend = entries.length > 0 && (
+    <p class="keys">
+      {keys.map(([key, meaning]) => (
+        <span key={key}>
+          <kbd>{key}</kbd> {meaning}
+        </span>
+      ))}
+    </p>
+  );
+  return (
+    <Page title="Needs you" actions={legend}>
+      {!inbox.value && <Loading />}
+      {inbox.value && entries.length === 0 && (
+        <Empty icon={CheckCheck} title="Nothing needs you" text="Approvals, questions, plans and results land here.">
+          <a class="button" href="/app/new">
+            New thread
+          </a>
+        </Empty>
+      )}
+      <div class="stack">
+        {entries.map((entry) => (
+          <Card
+            key={entry.id}
+            entry={entry}
+            current={entry === current}
+            selected={selected.includes(entry)}
+            onFocus={() => setCurrentId(entry.id)}
+            onSelect={() => toggle(entry.id)}
+          />
+        ))}
+        {inbox.value?.hasMore && <Notice>These are the most pressing. More will show as you settle them.</Notice>}
+      </div>
+      {selected.length > 0 && (
+        <div class="bulk-bar" role="group" aria-label="Selected entries">
+          <span class="grow">{selected.length} selected</span>
+          {decisions.length > 0 && (
+            <Button kind="primary" onClick={() => settle(decisions, { action: "approve" })}>
+              Approve {decisions.length}
+            </Button>
+          )}
+          {deniable.length > 0 && <Button onClick={() => setDenying(deniable)}>Deny {deniable.length}…</Button>}
+          {results.length > 0 && (
+            <Button onClick={() => settle(results, { action: "approve" })}>Mark {results.length} seen</Button>
+          )}
+          <Button kind="quiet" onClick={() => setSelectedIds([])}>
+            Clear
+          </Button>
+        </div>
+      )}
+      {denying.length > 0 && (
+        <DenyDialog
+          entries={denying}
+          onDeny={(reason) => settle(denying, { action: "deny", reason })}
+          onClose={() => setDenying([])}
+        />
+      )}
+    </Page>
+  );
+}

@@ -1,0 +1,175 @@
+// The one socket to the daemon. It reconnects by itself, resumes its streams, and repeats what is safe to repeat.
+
+import { batch, signal } from "@preact/signals";
+import { isSignedOut } from "./session";
+
+type Payload = Record<string, unknown>;
+interface Cause {
+  error?: { message?: string; detail?: string };
+  defect?: unknown;
+}
+type Frame =
+  | { _tag: "Chunk"; requestId: number; values: unknown[] }
+  | { _tag: "Exit"; requestId: number; exit: { _tag: string; value?: unknown; cause?: Cause[] } }
+  | { _tag: "Pong" | "Defect" };
+
+interface OpenRequest {
+  method: string;
+  payload: () => Payload;
+  repeatable: boolean;
+  sent: boolean;
+  onItem?: (item: unknown) => void;
+  resolve: (value: unknown) => void;
+  reject: (error: Error) => void;
+}
+
+const pingEveryMs = 10_000;
+const longestPauseMs = 5000;
+
+export const connection = signal<"connecting" | "live" | "reconnecting" | "signed-out">("connecting");
+
+const requests = new Map<number, OpenRequest>();
+let socket: WebSocket | undefined;
+let nextId = 0;
+let failures = 0;
+let awaitsAnswer = false;
+let retryTimer: number | undefined;
+
+function send(frame: Payload) {
+  if (socket?.readyState === WebSocket.OPEN) {
+    socket.send(JSON.stringify(frame));
+  }
+}
+
+function transmit(id: number, request: OpenRequest) {
+  if (socket?.readyState === WebSocket.OPEN) {
+    request.sent = true;
+    send({ _tag: "Request", id, tag: request.method, payload: request.payload(), headers: [] });
+  }
+}
+
+function errorOf(cause: Cause | undefined) {
+  const defect = typeof cause?.defect === "string" ? cause.defect : undefined;
+  return new Error(cause?.error?.detail ?? cause?.error?.message ?? defect ?? "The daemon refused the request.");
+}
+
+function receive(frame: Frame) {
+  if (frame._tag === "Chunk") {
+    send({ _tag: "Ack", requestId: frame.requestId });
+    batch(() => frame.values.forEach((value) => requests.get(frame.requestId)?.onItem?.(value)));
+  } else if (frame._tag === "Exit") {
+    const request = requests.get(frame.requestId);
+    requests.delete(frame.requestId);
+    if (frame.exit._tag === "Success") {
+      request?.resolve(frame.exit.value);
+    } else {
+      request?.reject(errorOf(frame.exit.cause?.[0]));
+    }
+  }
+}
+
+function hangUp() {
+  clearTimeout(retryTimer);
+  if (socket) {
+    socket.onopen = socket.onmessage = socket.onclose = null;
+    socket.close();
+    socket = undefined;
+  }
+  for (const [id, request] of requests) {
+    if (request.sent && !request.repeatable) {
+      requests.delete(id);
+      request.reject(new Error("The connection broke before the daemon answered. Check whether it was done."));
+    }
+  }
+}
+
+function onLost() {
+  hangUp();
+  retryTimer = setTimeout(connect, Math.min(longestPauseMs, 200 * 2 ** failures++));
+  if (connection.value === "live") {
+    connection.value = "reconnecting";
+  }
+  // A browser does not tell a refused upgrade from a daemon that is away.
+  void isSignedOut().then((signedOut) => {
+    if (signedOut) {
+      hangUp();
+      connection.value = "signed-out";
+    } else if (connection.value === "connecting") {
+      connection.value = "reconnecting";
+    }
+  });
+}
+
+export function connect() {
+  hangUp();
+  awaitsAnswer = false;
+  socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws?orchestrationProtocol=2`);
+  socket.onclose = onLost;
+  socket.onopen = () => {
+    failures = 0;
+    requests.forEach((request, id) => transmit(id, request));
+    connection.value = "live";
+  };
+  socket.onmessage = ({ data }: MessageEvent<string>) => {
+    awaitsAnswer = false;
+    [JSON.parse(data) as Frame | Frame[]].flat().forEach(receive);
+  };
+}
+
+// A phone that slept, or changed network, is left with a socket that never closes.
+setInterval(() => {
+  if (socket && awaitsAnswer && socket.bufferedAmount < 1024) {
+    onLost();
+  } else if (socket) {
+    awaitsAnswer = true;
+    send({ _tag: "Ping" });
+  }
+}, pingEveryMs);
+
+for (const event of ["online", "focus"]) {
+  addEventListener(event, () => connection.value === "reconnecting" && !socket && connect());
+}
+
+function open(request: Omit<OpenRequest, "sent">) {
+  const id = nextId++;
+  const entry = { ...request, sent: false };
+  requests.set(id, entry);
+  transmit(id, entry);
+  return id;
+}
+
+/** Waits for a connection if there is none. A call with an idempotency key is repeated after a break. */
+export function call<Result = unknown>(
+  method: string,
+  payload: Payload = {},
+  repeatable = "commandId" in payload || "clientRequestId" in payload,
+) {
+  return new Promise<unknown>((resolve, reject) => {
+    open({ method, payload: () => payload, repeatable, resolve, reject });
+  }) as Promise<Result>;
+}
+
+/** A call that changes nothing. */
+export const read = <Result>(method: string, payload: Payload = {}) => call<Result>(method, payload, true);
+
+/** `payload` is asked again for each connection, so that it can say where to resume. Gives the way to stop. */
+export function subscribe<StreamItem>(
+  method: string,
+  payload: () => Payload,
+  onItem: (item: StreamItem) => void,
+  onError: (error: Error) => void,
+) {
+  const id = open({
+    method,
+    payload,
+    repeatable: true,
+    onItem: (item) => onItem(item as StreamItem),
+    resolve: () => undefined,
+    reject: onError,
+  });
+  return () => {
+    if (requests.delete(id)) {
+      send({ _tag: "Interrupt", requestId: id });
+    }
+  };
+}

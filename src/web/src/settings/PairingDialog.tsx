@@ -1,0 +1,60 @@
+import { Copy } from "lucide-preact";
+import { Button } from "../ui/Button";
+import { copy } from "../ui/clipboard";
+import { Dialog } from "../ui/Dialog";
+import { duration } from "../ui/format";
+import { useQuery, useSeconds } from "../ui/hooks";
+import { Notice, Pending } from "../ui/parts";
+
+export interface PairingCode {
+  id: string;
+  credential: string;
+  expiresAt: string;
+  origin?: string;
+}
+
+const quietZone = 4;
+const isLoopback = (origin: string) => /^\w+:\/\/(localhost|127\.[\d.]+|\[::1\])(:|\/|$)/.test(origin);
+
+function Qr({ rows }: { rows: string[] }) {
+  const size = rows.length + 2 * quietZone;
+  const path = rows.flatMap((row, y) => [...row].map((cell, x) => (cell === "1" ? `M${x} ${y}h1v1h-1z` : "")));
+  return (
+    <svg
+      class="qr"
+      role="img"
+      aria-label="QR code of the pairing link"
+      viewBox={`${-quietZone} ${-quietZone} ${size} ${size}`}
+    >
+      <path d={path.join("")} />
+    </svg>
+  );
+}
+
+export function PairingDialog({ code, onClose }: { code: PairingCode; onClose: () => void }) {
+  // Behind a tunnel, this page knows an address that the daemon does not.
+  const origin = code.origin && !isLoopback(code.origin) ? code.origin : location.origin;
+  const link = `${origin}/pair#token=${code.credential}`;
+  const { data, error } = useQuery<{ rows: string[] }>("t3d.qr_code", { text: link });
+  const left = Date.parse(code.expiresAt) - useSeconds(true);
+  return (
+    <Dialog title="Pair a phone" onClose={onClose}>
+      <div class="dialog-body pairing">
+        {isLoopback(origin) && (
+          <Notice tone="amber">
+            The daemon listens only on this machine, so a phone cannot reach it. Serve it on your network with{" "}
+            <code>t3 serve --lan</code>, or put it behind a tunnel and set <code>publicUrl</code>.
+          </Notice>
+        )}
+        {data ? <Qr rows={data.rows} /> : <Pending error={error} />}
+        <p class="pairing-code mono">{code.credential}</p>
+        <p class="small muted">
+          {left > 0 ? `It works once, for another ${duration(left)}.` : "It has expired. Close this and make another."}
+        </p>
+        <Button icon={Copy} onClick={() => copy(link)}>
+          Copy link
+        </Button>
+      </div>
+    </Dialog>
+  );
+}

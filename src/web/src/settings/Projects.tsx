@@ -1,0 +1,91 @@
+import { Folder, Pencil, Plus, Trash } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { newId } from "../protocol/commands";
+import { call } from "../protocol/socket";
+import type { Project } from "../protocol/types";
+import { launchChoices } from "../state/drafts";
+import { projects, threads } from "../state/shell";
+import { Button } from "../ui/Button";
+import { ask, FormDialog } from "../ui/Dialog";
+import { Field, TextInput } from "../ui/fields";
+import { plural } from "../ui/format";
+import { MenuButton } from "../ui/Menu";
+import { Section } from "../ui/parts";
+
+const mutate = (type: string, projectId: string, fields: object) =>
+  call("projects.mutate", { type, commandId: newId(), projectId, ...fields });
+
+export async function addProject(folder: string) {
+  const workspaceRoot = folder.trim();
+  const projectId = newId();
+  await mutate("project.create", projectId, {
+    workspaceRoot,
+    title: workspaceRoot.split("/").findLast(Boolean) ?? "/",
+  });
+  launchChoices.value = { ...launchChoices.value, projectId };
+}
+
+export function FolderField(props: { value: string; autofocus?: boolean; onChange: (folder: string) => void }) {
+  return (
+    <Field label="Folder" hint="Its full path on the machine that runs t3d. Most often it is a git repository.">
+      <TextInput required mono placeholder="/home/you/code/app" {...props} />
+    </Field>
+  );
+}
+
+async function rename(project: Project) {
+  const title = await ask({ title: "Rename project", action: "Rename", field: "Name", initial: project.title });
+  return title && mutate("project.update", project.id, { title });
+}
+
+async function remove(project: Project) {
+  const count = threads.value.filter((thread) => thread.projectId === project.id).length;
+  const text = `${count > 0 ? `This deletes its ${plural(count, "thread")} for good. ` : ""}Its files stay.`;
+  if (await ask({ title: `Remove ${project.title}?`, text, action: "Remove", danger: true })) {
+    await mutate("project.delete", project.id, { force: count > 0 });
+  }
+}
+
+export function Projects() {
+  const [folder, setFolder] = useState<string>();
+  const actionsFor = (project: Project) => () => [
+    { label: "Rename…", icon: Pencil, run: () => rename(project) },
+    { label: "Remove…", icon: Trash, danger: true, run: () => remove(project) },
+  ];
+  return (
+    <Section
+      title="Projects"
+      action={
+        <Button icon={Plus} onClick={() => setFolder("")}>
+          Add project
+        </Button>
+      }
+    >
+      <ul class="card list">
+        {projects.value.length === 0 && <li class="blank">There is no project yet.</li>}
+        {projects.value.map((project) => (
+          <li key={project.id} class="list-row">
+            <Folder class="muted" />
+            <span class="tile-text">
+              <strong class="clip">{project.title}</strong>
+              <span class="small muted clip" title={project.workspaceRoot}>
+                {project.workspaceRoot}
+              </span>
+            </span>
+            <MenuButton label={`Actions for ${project.title}`} actions={actionsFor(project)} />
+          </li>
+        ))}
+      </ul>
+      {folder !== undefined && (
+        <FormDialog
+          title="Add a project"
+          action="Add"
+          onSubmit={() => addProject(folder)}
+          onClose={() => setFolder(undefined)}
+        >
+          <FolderField autofocus value={folder} onChange={setFolder} />
+        </FormDialog>
+      )}
+    </Section>
+  );
+}

@@ -1,0 +1,63 @@
+import { RefreshCw } from "lucide-preact";
+import { read } from "../protocol/socket";
+import type { Provider } from "../protocol/types";
+import { obstacleOf, providers } from "../state/providers";
+import { Button } from "../ui/Button";
+import { Advice, Badge, Loading, Section } from "../ui/parts";
+
+async function refresh() {
+  providers.value = (await read<{ providers: Provider[] }>("t3d.provider_list", { refresh: true })).providers;
+}
+
+function adviceFor(provider: Provider) {
+  if (provider.instanceId === "scripted") {
+    return "Built in, for trying things out. It uses no model and needs no account.";
+  }
+  const signIn = provider.auth.status === "unauthenticated" && "Sign in with its CLI in a terminal, then check again.";
+  return provider.message ?? signIn;
+}
+
+function Row({ provider }: { provider: Provider }) {
+  const obstacle = obstacleOf(provider) ?? (provider.status === "warning" ? "Has a problem" : undefined);
+  const advice = adviceFor(provider);
+  return (
+    <li class="list-row">
+      <span class="tile-text">
+        <span>
+          <strong>{provider.displayName}</strong> <span class="small muted">{provider.version}</span>
+        </span>
+        {advice && (
+          <span class="small muted">
+            <Advice text={advice} />
+          </span>
+        )}
+      </span>
+      <Badge tone={!obstacle ? "green" : provider.installed && provider.enabled ? "amber" : "grey"}>
+        {obstacle ?? "Ready"}
+      </Badge>
+    </li>
+  );
+}
+
+export function Providers({ title }: { title: string }) {
+  return (
+    <Section
+      title={title}
+      action={
+        <Button icon={RefreshCw} onClick={refresh}>
+          Check again
+        </Button>
+      }
+    >
+      {providers.value.length === 0 ? (
+        <Loading />
+      ) : (
+        <ul class="card list">
+          {providers.value.map((each) => (
+            <Row key={each.instanceId} provider={each} />
+          ))}
+        </ul>
+      )}
+    </Section>
+  );
+}

@@ -1,0 +1,117 @@
+// Only the rows in view exist, so the list costs the same for 10 threads and for 10,000.
+
+import { ChevronRight, Inbox, Plus } from "lucide-preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Thread } from "../protocol/types";
+import { isUnread } from "../state/attention";
+import { isNarrow, isTouch, now } from "../state/device";
+import { inbox } from "../state/inbox";
+import { address, threadPath } from "../state/router";
+import { findProject } from "../state/shell";
+import { threadActions } from "../state/threadActions";
+import { age } from "../ui/format";
+import { MenuButton } from "../ui/Menu";
+import { StatusIcon } from "../ui/StatusIcon";
+import { type Row, rows, setOpen, showAll } from "./rows";
+
+const spareRows = 12;
+
+export const currentIf = (path: string) => (address.value.pathname.startsWith(path) ? "page" : undefined);
+
+function ThreadRow({ thread }: { thread: Thread }) {
+  const path = threadPath(thread.id);
+  return (
+    <>
+      <a
+        class={isUnread(thread) && !thread.archivedAt ? "side-link thread unread" : "side-link thread"}
+        href={path}
+        aria-current={currentIf(path)}
+        title={`${thread.title}\n${findProject(thread.projectId)?.title ?? ""}`}
+      >
+        <StatusIcon thread={thread} />
+        <span class="clip grow">{thread.title}</span>
+        <span class="side-age">{age(thread.updatedAt, now.value)}</span>
+      </a>
+      <MenuButton label={`Actions for ${thread.title}`} actions={() => threadActions(thread)} />
+    </>
+  );
+}
+
+function RowContent({ row }: { row: Row }) {
+  switch (row.kind) {
+    case "thread":
+      return <ThreadRow thread={row.thread} />;
+    case "more":
+      return (
+        <button class="side-link more" onClick={() => showAll(row.group)}>
+          Show {row.count} more
+        </button>
+      );
+    case "inbox": {
+      const count = inbox.value?.items.length ?? 0;
+      return (
+        <a class="side-link" href="/app/inbox" aria-current={currentIf("/app/inbox")}>
+          <Inbox />
+          <span class="grow">Needs you</span>
+          {count > 0 && (
+            <span class="count">
+              {count}
+              {inbox.value?.hasMore && "+"}
+            </span>
+          )}
+        </a>
+      );
+    }
+    case "heading":
+      return (
+        <>
+          <button class="side-heading" aria-expanded={row.open} onClick={() => setOpen(row.key, !row.open)}>
+            <span class="clip">{row.title}</span>
+            {!row.open && <span>{row.count}</span>}
+            <ChevronRight class="chevron" />
+          </button>
+          {row.isProject && (
+            <a
+              class="button quiet icon-only"
+              href={`/app/new#project=${encodeURIComponent(row.key)}`}
+              aria-label={`New thread in ${row.title}`}
+            >
+              <Plus />
+            </a>
+          )}
+        </>
+      );
+  }
+}
+
+export function ThreadList() {
+  const element = useRef<HTMLDivElement>(null);
+  const [view, setView] = useState({ top: 0, height: innerHeight });
+  const measure = () => setView({ top: element.current?.scrollTop ?? 0, height: innerHeight });
+  useLayoutEffect(() => {
+    addEventListener("resize", measure);
+    return () => removeEventListener("resize", measure);
+  }, []);
+
+  const all = rows.value;
+  const height = isNarrow.value || isTouch.value ? 42 : 32;
+  const inView = Math.ceil(view.height / height);
+  const first = Math.max(0, Math.min(Math.floor(view.top / height), all.length - inView) - spareRows);
+  return (
+    <div ref={element} class="side-list" onScroll={measure}>
+      <ul style={{ height: all.length * height }}>
+        {all.slice(first, first + inView + 2 * spareRows).map((row, index) => (
+          <li
+            key={row.key}
+            class={`side-row is-${row.kind}`}
+            style={{ top: (first + index) * height, height }}
+            aria-posinset={first + index + 1}
+            aria-setsize={all.length}
+          >
+            <RowContent row={row} />
+          </li>
+        ))}
+      </ul>
+    </div>
+  );
+}

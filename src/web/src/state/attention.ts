@@ -1,0 +1,45 @@
+// What a thread's record means for a person.
+
+import type { Thread } from "../protocol/types";
+
+export type Attention = "approval" | "question" | "plan" | "failed" | "limited" | "review";
+
+export const attentionLabels: Record<Attention, string> = {
+  approval: "Needs approval",
+  question: "Has a question",
+  plan: "Plan ready",
+  failed: "Failed",
+  limited: "Usage limit",
+  review: "Finished",
+};
+
+const busyStatuses = new Set(["preparing", "starting", "running", "waiting"]);
+
+export const isBusy = (thread: Thread) => thread.activeRunId !== null || busyStatuses.has(thread.status);
+export const isWorking = (thread: Thread) =>
+  isBusy(thread) || thread.pendingTaskCount > 0 || Boolean(thread.linkedPullRequests?.awaitedCount);
+export const isDelegated = (thread: Thread) => thread.lineage.relationshipToParent === "subagent";
+export const isUnread = (thread: Thread) => (thread.latestRunCompletedAt ?? "") > (thread.lastVisitedAt ?? "");
+
+export const isSnoozed = (thread: Thread, time: number) =>
+  Boolean(thread.snoozedUntil) && Date.parse(thread.snoozedUntil ?? "") > time;
+
+/** The daemon's rule for its inbox, applied to the shell so that the sidebar needs no further call. */
+export function attentionOf(thread: Thread): Attention | undefined {
+  if (thread.pendingRuntimeRequest) {
+    return thread.pendingRuntimeRequest.kind === "user_input" ? "question" : "approval";
+  }
+  if (isBusy(thread) || thread.archivedAt || thread.settledAt || isDelegated(thread)) {
+    return undefined;
+  }
+  if (thread.hasActionableProposedPlan) {
+    return "plan";
+  }
+  if (!isUnread(thread)) {
+    return undefined;
+  }
+  if (thread.lastError) {
+    return thread.lastErrorClass === "usage_limit" ? "limited" : "failed";
+  }
+  return thread.status === "completed" && !isWorking(thread) ? "review" : undefined;
+}

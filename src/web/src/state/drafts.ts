@@ -1,0 +1,38 @@
+// What has been typed and chosen but not sent.
+
+import { newId } from "../protocol/commands";
+import type { Attachment, Modes } from "../protocol/types";
+import { stored } from "./stored";
+
+export interface Draft {
+  text: string;
+  attachments: Attachment[];
+  /** The command's id. It changes with each edit, so a draft that is sent again after a reload runs once. */
+  id: string;
+}
+
+export interface LaunchChoices extends Partial<Modes> {
+  projectId?: string;
+  worktree?: boolean;
+  baseRef?: string;
+}
+
+const empty: Draft = { text: "", attachments: [], id: "" };
+const drafts = new Map<string, { value: Draft }>();
+
+/** `key` is a thread's id, or "new". */
+export function draftOf(key: string) {
+  const state = drafts.get(key) ?? stored(`draft.${key}`, empty);
+  drafts.set(key, state);
+  return {
+    get: () => state.value,
+    clear: () => (state.value = empty),
+    edit(fields: Partial<Draft>) {
+      const draft = { ...state.value, ...fields, id: newId() };
+      state.value = draft.text || draft.attachments.length > 0 ? draft : empty;
+    },
+  };
+}
+
+/** The choices for a new thread, which the next one starts from. */
+export const launchChoices = stored<LaunchChoices>("launch", {});

@@ -1,0 +1,24 @@
+import { signal } from "@preact/signals";
+
+export const address = signal(new URL(location.href));
+/** The sidebar, where it covers a narrow screen. */
+export const drawerOpen = signal(false);
+
+export const threadPath = (id: string) => `/app/thread/${encodeURIComponent(id)}`;
+
+export function navigate(path: string, { replace = false } = {}) {
+  const url = new URL(path, location.href);
+  history[replace || url.href === location.href ? "replaceState" : "pushState"](null, "", url);
+  address.value = url;
+  drawerOpen.value = false;
+}
+
+addEventListener("popstate", () => (address.value = new URL(location.href)));
+
+addEventListener("click", (event) => {
+  const link = event.target instanceof Element ? event.target.closest("a[href^='/app/']") : null;
+  if (link && !event.defaultPrevented && !(event.metaKey || event.ctrlKey || event.shiftKey || event.altKey)) {
+    event.preventDefault();
+    navigate(link.getAttribute("href") ?? "/");
+  }
+});

@@ -1,0 +1,71 @@
+// An agent's Markdown. HTML in it shows as text, and an image as a link.
+
+import { Marked, type Token, type Tokens } from "marked";
+import { useMemo } from "preact/hooks";
+import { CodeBlock } from "./Code";
+import { SafeHtml } from "./SafeHtml";
+
+const escape = (text: string) => text.replace(/[&<>"']/g, (mark) => `&#${mark.charCodeAt(0)};`);
+
+function anchor(href: string, content: string) {
+  if (href.startsWith("t3-thread://")) {
+    return `<a href="/app/open?link=${escape(encodeURIComponent(href.toWellFormed()))}">${content}</a>`;
+  }
+  // Agents link to local files too, which a browser cannot open.
+  return /^(https?:\/\/|mailto:)/i.test(href)
+    ? `<a href="${escape(href)}" title="${escape(href)}" target="_blank" rel="noopener noreferrer">${content}</a>`
+    : `<span title="${escape(href)}">${content}</span>`;
+}
+
+const marked = new Marked({
+  gfm: true,
+  breaks: true,
+  // With no tokens for HTML, it is escaped like any other text.
+  tokenizer: { html: () => undefined, tag: () => undefined },
+  renderer: {
+    image: ({ href, text }) => anchor(href, `Image: ${escape(text || href)}`),
+    checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
+    link({ href, tokens }) {
+      return anchor(href, this.parser.parseInline(tokens));
+    },
+    // The page's own headings come first.
+    heading({ depth, tokens }) {
+      const level = Math.min(6, Math.max(3, depth + 1));
+      return `<h${level}>${this.parser.parseInline(tokens)}</h${level}>`;
+    },
+  },
+});
+
+function blocksOf(text: string) {
+  try {
+    return marked.lexer(text).filter((token) => token.type !== "space" && token.type !== "def");
+  } catch {
+    // Thousands of nested quotes or lists overflow the stack.
+    return undefined;
+  }
+}
+
+/** While text streams, only its last block is drawn again. */
+function Block({ token }: { token: Token }) {
+  return useMemo(() => {
+    const { text, lang } = token as Tokens.Code;
+    return token.type === "code" ? (
+      <CodeBlock code={text} language={lang?.split(/\s/)[0]} />
+    ) : (
+      <SafeHtml html={marked.parser([token])} />
+    );
+  }, [token.raw]);
+}
+
+export function Markdown({ text }: { text: string }) {
+  const blocks = useMemo(() => blocksOf(text), [text]);
+  return blocks ? (
+    <div class="markdown">
+      {blocks.map((token, index) => (
+        <Block key={index} token={token} />
+      ))}
+    </div>
+  ) : (
+    <p class="plain">{text}</p>
+  );
+}

@@ -1,0 +1,135 @@
+// Beside a conversation: where it works, its pull requests and its tasks.
+
+import { GitMerge, GitPullRequest, GitPullRequestClosed } from "lucide-preact";
+import type { Thread } from "../protocol/types";
+import { providerName } from "../state/providers";
+import { threadPath } from "../state/router";
+import { findProject, findThread } from "../state/shell";
+import { compact, words } from "../ui/format";
+import { useQuery } from "../ui/hooks";
+import { Ago, Badge, Section } from "../ui/parts";
+import { TaskTree } from "./TaskTree";
+
+interface PullRequest {
+  repository: string;
+  number: number;
+  url: string;
+  watching: boolean;
+  state: "open" | "merged" | "closed" | null;
+  title: string | null;
+  isDraft: boolean | null;
+  checksState: "pending" | "passing" | "failing" | "none" | null;
+}
+
+const stateIcons = {
+  open: <GitPullRequest class="green" />,
+  merged: <GitMerge class="accent" />,
+  closed: <GitPullRequestClosed class="red" />,
+};
+const checkTones = { pending: "amber", passing: "green", failing: "red" } as const;
+
+export function ContextMeter({ usedTokens, maxTokens }: { usedTokens: number; maxTokens: number }) {
+  if (maxTokens <= 0) {
+    return null;
+  }
+  const percent = Math.min(100, Math.round((100 * usedTokens) / maxTokens));
+  return (
+    <span
+      class="context-meter"
+      role="meter"
+      aria-label="Context used"
+      aria-valuenow={percent}
+      title={`Context: ${compact(usedTokens)} of ${compact(maxTokens)} tokens`}
+    >
+      <svg viewBox="0 0 16 16" class={percent >= 85 ? "red" : "accent"} aria-hidden>
+        <circle cx="8" cy="8" r="6" />
+        <circle cx="8" cy="8" r="6" pathLength={100} stroke-dasharray={`${percent} 100`} />
+      </svg>
+      <span>{percent}%</span>
+    </span>
+  );
+}
+
+function PullRequests({ thread }: { thread: Thread }) {
+  const { data } = useQuery<{ pullRequests: PullRequest[] }>(
+    "t3d.list_thread_pull_requests",
+    thread.linkedPullRequests ? { threadId: thread.id } : null,
+    { version: JSON.stringify(thread.linkedPullRequests), everyMs: 15_000 },
+  );
+  return !data?.pullRequests.length ? null : (
+    <Section title="Pull requests">
+      <ul>
+        {data.pullRequests.map(({ url, title, repository, number, state, isDraft, checksState, watching }) => (
+          <li key={url}>
+            <a class="tile" href={/^https?:\/\//.test(url) ? url : undefined} target="_blank" rel="noopener noreferrer">
+              <span class="status">{state ? stateIcons[state] : <GitPullRequest />}</span>
+              <span class="tile-text">
+                <span class="clip">{title ?? `${repository}#${number}`}</span>
+                <span class="small muted">
+                  {[`#${number}`, isDraft ? "Draft" : state && words(state), watching && "Watched"]
+                    .filter(Boolean)
+                    .join(" · ")}
+                </span>
+                {checksState && checksState !== "none" && (
+                  <Badge tone={checkTones[checksState]}>Checks {checksState}</Badge>
+                )}
+              </span>
+            </a>
+          </li>
+        ))}
+      </ul>
+    </Section>
+  );
+}
+
+export function Details({ thread }: { thread: Thread }) {
+  const parent = findThread(thread.lineage.parentThreadId ?? "");
+  const project = findProject(thread.projectId);
+  const context = thread.contextWindow;
+  return (
+    <aside class="details" aria-label="Details" tabIndex={0}>
+      <Section title="About">
+        <dl class="facts">
+          <dt>Project</dt>
+          <dd title={project?.workspaceRoot}>{project?.title}</dd>
+          <dt>Checkout</dt>
+          <dd title={thread.worktreePath ?? project?.workspaceRoot}>
+            {thread.worktreePath ? "Worktree" : "Project folder"}
+          </dd>
+          {thread.branch && (
+            <>
+              <dt>Branch</dt>
+              <dd>{thread.branch}</dd>
+            </>
+          )}
+          <dt>Agent</dt>
+          <dd>{providerName(thread.modelSelection.instanceId)}</dd>
+          {context && context.maxTokens > 0 && (
+            <>
+              <dt>Context</dt>
+              <dd>
+                {compact(context.usedTokens)} of {compact(context.maxTokens)}
+              </dd>
+            </>
+          )}
+          <dt>Started</dt>
+          <dd>
+            <Ago time={thread.createdAt} />
+          </dd>
+          {parent && (
+            <>
+              <dt>{thread.lineage.relationshipToParent === "fork" ? "Fork of" : "Task of"}</dt>
+              <dd>
+                <a class="link" href={threadPath(parent.id)}>
+                  {parent.title}
+                </a>
+              </dd>
+            </>
+          )}
+        </dl>
+      </Section>
+      <PullRequests thread={thread} />
+      <TaskTree thread={thread} />
+    </aside>
+  );
+}

@@ -1,0 +1,95 @@
+import { CircleAlert, CircleCheck, CircleSlash, Clock } from "lucide-preact";
+import type { Thread, Usage, Verification } from "../protocol/types";
+import { providerName } from "../state/providers";
+import { threadPath } from "../state/router";
+import { findThread, threads } from "../state/shell";
+import { compact, duration, tokensOf, words } from "../ui/format";
+import { useQuery, useSeconds } from "../ui/hooks";
+import { Badge, Notice, Section, Spinner } from "../ui/parts";
+import { StatusIcon } from "../ui/StatusIcon";
+
+interface Task {
+  taskId: string;
+  childThreadId: string;
+  title: string;
+  status: string;
+  providerInstanceId: string;
+  model: string;
+  verification: Verification | null;
+  failure: { message: string } | null;
+  usage: Usage | null;
+  createdAt: string;
+  completedAt: string | null;
+  tasks: Task[];
+}
+
+function TaskIcon({ task }: { task: Task }) {
+  const child = findThread(task.childThreadId);
+  if (!task.completedAt && child?.pendingRuntimeRequest) {
+    return <StatusIcon thread={child} />;
+  }
+  const icon =
+    {
+      queued: <Clock class="muted" />,
+      completed: <CircleCheck class="green" />,
+      failed: <CircleAlert class="red" />,
+    }[task.status] ?? (task.completedAt ? <CircleSlash class="muted" /> : <Spinner />);
+  return (
+    <span class="status accent" role="img" aria-label={words(task.status)}>
+      {icon}
+    </span>
+  );
+}
+
+function Branch({ task }: { task: Task }) {
+  const time = useSeconds(!task.completedAt);
+  const check = task.verification?.status;
+  const facts = [
+    providerName(task.providerInstanceId),
+    duration((task.completedAt ? Date.parse(task.completedAt) : time) - Date.parse(task.createdAt)),
+    task.usage && tokensOf(task.usage) > 0 && `${compact(tokensOf(task.usage))} tokens`,
+  ];
+  return (
+    <li>
+      <a class="tile" href={threadPath(task.childThreadId)} title={task.failure?.message ?? task.model}>
+        <TaskIcon task={task} />
+        <span class="tile-text">
+          <span class="clip">{task.title}</span>
+          <span class="small muted numbers">{facts.filter(Boolean).join(" · ")}</span>
+          {check && <Badge tone={check === "passed" ? "green" : "red"}>Check {words(check).toLowerCase()}</Badge>}
+        </span>
+      </a>
+      {task.tasks.length > 0 && (
+        <ul>
+          {task.tasks.map((each) => (
+            <Branch key={each.taskId} task={each} />
+          ))}
+        </ul>
+      )}
+    </li>
+  );
+}
+
+export function TaskTree({ thread }: { thread: Thread }) {
+  // Tasks have no stream of their own, but each change to one shows in a thread of the family.
+  const family = threads.value.filter((each) => each.lineage.rootThreadId === thread.lineage.rootThreadId);
+  const version = family
+    .map((each) => `${each.status}${each.pendingTaskCount}${each.latestRunCompletedAt}`)
+    .sort()
+    .join();
+  const { data } = useQuery<{ tasks: Task[]; truncated: boolean }>(
+    "t3d.thread_tree",
+    family.length > 1 ? { threadId: thread.id } : null,
+    { version, everyMs: thread.pendingTaskCount > 0 ? 3000 : undefined },
+  );
+  return !data?.tasks.length ? null : (
+    <Section title="Delegated tasks">
+      <ul class="tree">
+        {data.tasks.map((task) => (
+          <Branch key={task.taskId} task={task} />
+        ))}
+      </ul>
+      {data.truncated && <Notice>There are more tasks than fit here.</Notice>}
+    </Section>
+  );
+}

@@ -1,0 +1,110 @@
+import { Compass, PanelRight } from "lucide-preact";
+import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { Queue } from "../composer/Queue";
+import { ThreadComposer } from "../composer/ThreadComposer";
+import { dispatch } from "../protocol/commands";
+import type { Thread } from "../protocol/types";
+import { isUnread } from "../state/attention";
+import { Conversation } from "../state/conversation";
+import { isVisible } from "../state/device";
+import { threadPath } from "../state/router";
+import { findProject, findThread } from "../state/shell";
+import { threadActions } from "../state/threadActions";
+import { Button } from "../ui/Button";
+import { lazy } from "../ui/lazy";
+import { MenuButton } from "../ui/Menu";
+import { Page, PageHead } from "../ui/Page";
+import { Empty, Loading, Notice } from "../ui/parts";
+import { ContextMeter, Details } from "./Details";
+import { Timeline } from "./Timeline";
+
+const Changes = lazy(async () => (await import("../changes/Changes")).Changes);
+
+/** A result is read once it has been on screen. "Mark as unread" lasts, since it changes nothing watched here. */
+function useVisit(thread: Thread) {
+  const visible = isVisible.value;
+  useEffect(() => {
+    if (visible && isUnread(thread) && !thread.archivedAt) {
+      // A client that may only read cannot mark it, and need not be told so.
+      dispatch("thread.visit", thread.id, { visitedAt: thread.latestRunCompletedAt }).catch(() => undefined);
+    }
+  }, [visible, thread.latestRunCompletedAt]);
+}
+
+function Dock({ thread, conversation }: { thread: Thread; conversation: Conversation }) {
+  const unarchive = <Button onClick={() => dispatch("thread.unarchive", thread.id)}>Unarchive</Button>;
+  return (
+    <div class="dock">
+      <Queue thread={thread} conversation={conversation} />
+      {thread.archivedAt ? (
+        <Notice action={unarchive}>This thread is archived.</Notice>
+      ) : (
+        <ThreadComposer thread={thread} />
+      )}
+    </div>
+  );
+}
+
+function OpenThread(props: { thread: Thread; conversation: Conversation; showsChanges: boolean }) {
+  const { thread, conversation, showsChanges } = props;
+  const [detailsOpen, setDetailsOpen] = useState(false);
+  useVisit(thread);
+  const path = threadPath(thread.id);
+  const actions = (
+    <>
+      {thread.contextWindow && <ContextMeter {...thread.contextWindow} />}
+      <nav class="segments tabs" aria-label="Thread">
+        <a href={path} aria-current={showsChanges ? undefined : "page"}>
+          Chat
+        </a>
+        <a href={`${path}/changes`} aria-current={showsChanges ? "page" : undefined}>
+          Changes
+        </a>
+      </nav>
+      {!showsChanges && (
+        <Button
+          icon={PanelRight}
+          label="Details"
+          class="details-button"
+          expanded={detailsOpen}
+          onClick={() => setDetailsOpen(!detailsOpen)}
+        />
+      )}
+      <MenuButton label="Thread actions" actions={() => threadActions(thread)} />
+    </>
+  );
+  return (
+    <>
+      <PageHead title={thread.title} crumb={findProject(thread.projectId)?.title} actions={actions} />
+      {showsChanges ? (
+        <Changes thread={thread} conversation={conversation} />
+      ) : (
+        <div class={detailsOpen ? "thread-body details-open" : "thread-body"}>
+          <div class="chat">
+            <Timeline thread={thread} conversation={conversation} />
+            <Dock thread={thread} conversation={conversation} />
+          </div>
+          <Details thread={thread} />
+        </div>
+      )}
+    </>
+  );
+}
+
+export function ThreadScreen({ id, showsChanges }: { id: string; showsChanges: boolean }) {
+  const conversation = useMemo(() => new Conversation(id), [id]);
+  useLayoutEffect(() => conversation.follow(), [conversation]);
+  const thread = findThread(id);
+  // A thread that was just launched reaches the shell a moment later, and one that was deleted leaves it.
+  const [wasThere, setWasThere] = useState(false);
+  useEffect(() => thread && setWasThere(true), [Boolean(thread)]);
+  if (conversation.error.value || (wasThere && !thread)) {
+    const text = conversation.error.value ?? "It has been deleted.";
+    return (
+      <Page title="Thread">
+        <Empty icon={Compass} title="This thread cannot be shown" text={text} />
+      </Page>
+    );
+  }
+  return thread ? <OpenThread thread={thread} conversation={conversation} showsChanges={showsChanges} /> : <Loading />;
+}

@@ -1,0 +1,114 @@
+import { ArrowDown } from "lucide-preact";
+import { useEffect } from "preact/hooks";
+import { Decision } from "../inbox/Decision";
+import { Recovery } from "../inbox/Recovery";
+import type { Item, Thread } from "../protocol/types";
+import { isBusy, isWorking } from "../state/attention";
+import type { Conversation } from "../state/conversation";
+import { attempt } from "../state/toasts";
+import { Output } from "../text/Verbatim";
+import { Button } from "../ui/Button";
+import { duration, plural } from "../ui/format";
+import { useSeconds } from "../ui/hooks";
+import { Fold, Loading, Outcome, Spinner } from "../ui/parts";
+import { Activity, isActivity } from "./Activity";
+import { TimelineItem } from "./TimelineItem";
+import { useFollow } from "./useFollow";
+
+/** Tool calls and reasoning that follow each other become one block. A turn shows only its latest to-do list. */
+function blocksOf(items: Item[]) {
+  const latestTodos = new Map(items.filter((item) => item.type === "todo_list").map((item) => [item.runId, item]));
+  const blocks: [Item, ...Item[]][] = [];
+  for (const item of items) {
+    const last = blocks.at(-1);
+    if (last && isActivity(item) && isActivity(last[0])) {
+      last.push(item);
+    } else if (item.type !== "todo_list" || latestTodos.get(item.runId) === item) {
+      blocks.push([item]);
+    }
+  }
+  return blocks;
+}
+
+function Progress({ thread }: { thread: Thread }) {
+  const time = useSeconds(true);
+  const phases: Partial<Record<Thread["status"], string>> = {
+    preparing: "Preparing the workspace",
+    starting: "Starting the agent",
+    waiting: "Finishing",
+  };
+  const awaited = thread.pendingTaskCount > 0 ? plural(thread.pendingTaskCount, "task") : "a pull request";
+  const started = thread.status === "running" && thread.latestRunStartedAt;
+  return (
+    <p class="progress">
+      <Spinner />
+      {isBusy(thread) ? (phases[thread.status] ?? "Working") : `Waiting for ${awaited}`}
+      {started && <span class="numbers">{duration(time - Date.parse(started))}</span>}
+    </p>
+  );
+}
+
+/** What the thread is doing now, or what it waits for. */
+function Ending({ thread, conversation }: { thread: Thread; conversation: Conversation }) {
+  if (isWorking(thread)) {
+    return thread.pendingRuntimeRequest ? null : <Progress thread={thread} />;
+  }
+  const check = conversation.runs.value.get(thread.latestRunId ?? "")?.verification;
+  const isOpen = !thread.archivedAt;
+  return (
+    <>
+      {check && (
+        <Fold
+          summary={
+            <>
+              Check <Outcome name={check.status} />
+            </>
+          }
+        >
+          <Output text={check.outputTail || "No output"} />
+        </Fold>
+      )}
+      {isOpen && thread.hasActionableProposedPlan && (
+        <Decision entry={{ id: thread.latestRunId ?? "", kind: "plan" }} />
+      )}
+      {isOpen && thread.lastError && (
+        <div class="row wrap">
+          <Recovery thread={thread} />
+        </div>
+      )}
+    </>
+  );
+}
+
+export function Timeline({ thread, conversation }: { thread: Thread; conversation: Conversation }) {
+  const items = conversation.items.value;
+  const cursor = conversation.olderCursor.value;
+  const { scroller, onScroll, isAway, toEnd } = useFollow(cursor, () => attempt(() => conversation.loadOlder()));
+  // A page of folded items may add no height, and so cause no scroll.
+  useEffect(onScroll, [cursor]);
+  const latestSent = items.findLast((item) => item.type === "user_message" && item.createdBy === "user")?.id;
+  useEffect(toEnd, [latestSent]);
+
+  return (
+    <div class="timeline-frame">
+      <div ref={scroller} class="scroller" tabIndex={0} role="region" aria-label="Conversation" onScroll={onScroll}>
+        <div class="timeline">
+          {(cursor !== null || !conversation.loaded.value) && <Loading />}
+          {blocksOf(items).map((block) =>
+            isActivity(block[0]) ? (
+              <Activity key={block[0].id} items={block} />
+            ) : (
+              <TimelineItem key={block[0].id} item={block[0]} conversation={conversation} />
+            ),
+          )}
+          {conversation.loaded.value && <Ending thread={thread} conversation={conversation} />}
+        </div>
+      </div>
+      {isAway && (
+        <Button class="to-end" icon={ArrowDown} onClick={toEnd}>
+          Latest
+        </Button>
+      )}
+    </div>
+  );
+}

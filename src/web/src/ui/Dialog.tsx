@@ -1,0 +1,119 @@
+import { signal } from "@preact/signals";
+import { X } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { Button } from "./Button";
+import { Field, TextInput } from "./fields";
+import { useAction } from "./hooks";
+import { Notice } from "./parts";
+
+interface ModalProps {
+  title: string;
+  class?: string;
+  /** A click outside closes it. That is wrong for a form, which would lose what was typed. */
+  light?: boolean;
+  onClose: () => void;
+  children: ComponentChildren;
+}
+
+/** The browser's own modal, which keeps the focus inside and gives it back. */
+export function Modal({ title, light, onClose, children, ...rest }: ModalProps) {
+  const element = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    const dialog = element.current;
+    dialog?.showModal();
+    return () => dialog?.close();
+  }, []);
+  return (
+    <dialog
+      ref={element}
+      class={rest.class}
+      aria-label={title}
+      onCancel={onClose}
+      onClick={(event) => light && event.target === element.current && onClose()}
+    >
+      {children}
+    </dialog>
+  );
+}
+
+export function Dialog({ children, ...props }: ModalProps) {
+  return (
+    <Modal {...props} class={`dialog ${props.class ?? ""}`}>
+      <div class="dialog-head">
+        <h2>{props.title}</h2>
+        <Button icon={X} label="Close" onClick={props.onClose} />
+      </div>
+      {children}
+    </Modal>
+  );
+}
+
+interface FormProps extends ModalProps {
+  action: string;
+  danger?: boolean;
+  /** The dialog closes if it succeeds, and shows why if not. */
+  onSubmit: () => unknown;
+}
+
+export function FormDialog({ action, danger, onSubmit, children, ...props }: FormProps) {
+  const [error, setError] = useState("");
+  const [busy, run] = useAction(setError);
+  const submit = (event: Event) => {
+    event.preventDefault();
+    run(async () => {
+      setError("");
+      await onSubmit();
+      props.onClose();
+    });
+  };
+  return (
+    <Dialog {...props}>
+      <form onSubmit={submit}>
+        <div class="dialog-body">{children}</div>
+        {error && <Notice tone="red">{error}</Notice>}
+        <div class="dialog-foot">
+          <Button onClick={props.onClose}>Cancel</Button>
+          <Button submits kind={danger ? "danger" : "primary"} disabled={busy}>
+            {action}
+          </Button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
+
+interface Inquiry {
+  title: string;
+  action: string;
+  text?: string;
+  danger?: boolean;
+  field?: string;
+  initial?: string;
+}
+
+const inquiry = signal<(Inquiry & { resolve: (answer?: string) => void }) | undefined>(undefined);
+
+/** Gives the field's text, or the action's name if there is no field. Gives nothing if the person cancels. */
+export const ask = (asked: Inquiry) =>
+  new Promise<string | undefined>((resolve) => (inquiry.value = { ...asked, resolve }));
+
+function InquiryDialog({ text, field, initial = "", resolve, ...props }: NonNullable<typeof inquiry.value>) {
+  const [answer, setAnswer] = useState(initial);
+  const close = () => {
+    resolve();
+    inquiry.value = undefined;
+  };
+  return (
+    <FormDialog {...props} onClose={close} onSubmit={() => resolve(field ? answer.trim() : props.action)}>
+      {text && <p class="muted">{text}</p>}
+      {field && (
+        <Field label={field}>
+          <TextInput autofocus required value={answer} onChange={setAnswer} />
+        </Field>
+      )}
+    </FormDialog>
+  );
+}
+
+export const InquiryHost = () => (inquiry.value ? <InquiryDialog {...inquiry.value} /> : null);

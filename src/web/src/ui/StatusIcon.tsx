@@ -1,0 +1,61 @@
+import {
+  CircleAlert,
+  CircleCheck,
+  Hourglass,
+  ListChecks,
+  type LucideIcon,
+  MessageCircleQuestionMark,
+  ShieldAlert,
+} from "lucide-preact";
+import type { Thread } from "../protocol/types";
+import { type Attention, attentionLabels, attentionOf, isUnread, isWorking } from "../state/attention";
+import { Spinner, type Tone } from "./parts";
+
+const looks: Record<Attention, [LucideIcon, Tone]> = {
+  approval: [ShieldAlert, "amber"],
+  question: [MessageCircleQuestionMark, "amber"],
+  plan: [ListChecks, "accent"],
+  failed: [CircleAlert, "red"],
+  limited: [Hourglass, "amber"],
+  review: [CircleCheck, "green"],
+};
+
+export function AttentionIcon({ attention }: { attention: Attention }) {
+  const [Icon, tone] = looks[attention];
+  const label = attentionLabels[attention];
+  return (
+    <span class={`status ${tone}`} role="img" aria-label={label} title={label}>
+      <Icon />
+    </span>
+  );
+}
+
+export function StatusIcon({ thread }: { thread: Thread }) {
+  const attention = attentionOf(thread);
+  if (attention && attention !== "review") {
+    return <AttentionIcon attention={attention} />;
+  }
+  if (isWorking(thread)) {
+    return (
+      <span class="status accent" role="img" aria-label="Working">
+        <Spinner />
+      </span>
+    );
+  }
+  if (isUnread(thread) && !thread.archivedAt) {
+    return (
+      <span class="status accent" role="img" aria-label="Unread">
+        <span class="dot" />
+      </span>
+    );
+  }
+  return thread.lastError ? (
+    <span class="status red" role="img" aria-label="Failed">
+      <span class="dot hollow" />
+    </span>
+  ) : (
+    <span class="status faint">
+      <span class="dot hollow" />
+    </span>
+  );
+}

@@ -1,0 +1,99 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { connection, read } from "../protocol/socket";
+import { isVisible } from "../state/device";
+import { messageOf, report } from "../state/toasts";
+
+interface QueryOptions {
+  /** It is read again when this changes. The old answer shows meanwhile. */
+  version?: unknown;
+  everyMs?: number;
+  delayMs?: number;
+}
+
+/** Reads `method`, and again after a reconnect. With a null payload it reads nothing. */
+export function useQuery<Result>(method: string, payload: Record<string, unknown> | null, options: QueryOptions = {}) {
+  const { version, everyMs, delayMs = 0 } = options;
+  const key = method + JSON.stringify(payload);
+  const [answer, setAnswer] = useState<{ key?: string; data?: Result; error?: string }>({});
+  const [round, setRound] = useState(0);
+  const reload = () => setRound((count) => count + 1);
+  const wanted = payload !== null && connection.value === "live";
+  const polls = everyMs !== undefined && isVisible.value;
+
+  // An answer is dropped only for a newer one, so that a version that keeps changing starves nothing.
+  const order = useRef({ asked: 0, shown: 0 }).current;
+  useEffect(() => {
+    if (!wanted) {
+      return;
+    }
+    const ask = () => {
+      const number = ++order.asked;
+      const show = (result: { data?: Result; error?: string }) => {
+        if (number > order.shown) {
+          order.shown = number;
+          setAnswer({ key, ...result });
+        }
+      };
+      read<Result>(method, payload).then(
+        (data) => show({ data }),
+        (error) => show({ error: messageOf(error) }),
+      );
+    };
+    const first = setTimeout(ask, delayMs);
+    const later = polls ? setInterval(ask, everyMs) : undefined;
+    return () => {
+      clearTimeout(first);
+      clearInterval(later);
+    };
+  }, [key, version, round, wanted, polls]);
+
+  const fits = answer.key === key;
+  return { data: fits ? answer.data : undefined, error: fits ? answer.error : undefined, latest: answer.data, reload };
+}
+
+/** Runs one action at a time, and says whether one is running. */
+export function useAction(onError: (message: string) => void = report) {
+  const [busy, setBusy] = useState(false);
+  const running = useRef(false);
+  const run = (action: () => unknown) => {
+    if (running.current) {
+      return;
+    }
+    running.current = true;
+    setBusy(true);
+    (async () => await action())()
+      .catch((error) => onError(messageOf(error)))
+      .finally(() => {
+        running.current = false;
+        setBusy(false);
+      });
+  };
+  return [busy, run] as const;
+}
+
+/** The time, every second while `ticks`. */
+export function useSeconds(ticks: boolean) {
+  const [, setTick] = useState(0);
+  useEffect(() => {
+    const timer = ticks ? setInterval(() => setTick((tick) => tick + 1), 1000) : undefined;
+    return () => clearInterval(timer);
+  }, [ticks]);
+  return Date.now();
+}
+
+/** Listens for keys that are not typed into a field, a dialog or a menu. */
+export function useShortcuts(onKey: (event: KeyboardEvent) => void) {
+  const latest = useRef(onKey);
+  latest.current = onKey;
+  useEffect(() => {
+    const listener = (event: KeyboardEvent) => {
+      const taken = "textarea, select, input:not([type=checkbox]), dialog, [role=menu]";
+      const isTaken = event.target instanceof Element && event.target.closest(taken);
+      if (!isTaken && !event.metaKey && !event.ctrlKey && !event.altKey) {
+        latest.current(event);
+      }
+    };
+    addEventListener("keydown", listener);
+    return () => removeEventListener("keydown", listener);
+  }, []);
+}

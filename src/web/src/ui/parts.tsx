@@ -1,0 +1,110 @@
+// Small pieces that every screen shares.
+
+import { ChevronRight, CircleAlert, Info, LoaderCircle, type LucideIcon } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { now } from "../state/device";
+import { dateTime, relative, words } from "./format";
+
+export type Tone = "red" | "amber" | "green" | "accent" | "grey";
+interface Parent {
+  children?: ComponentChildren;
+}
+
+export const Spinner = () => <LoaderCircle class="spin" />;
+
+export const Loading = () => (
+  <div class="loading" role="status" aria-label="Loading">
+    <Spinner />
+  </div>
+);
+
+export const Badge = ({ tone = "grey", children }: Parent & { tone?: Tone }) => (
+  <span class={`badge ${tone}`}>{children}</span>
+);
+
+const outcomeTones: [Tone, RegExp][] = [
+  ["green", /^(completed|succeeded|accepted|passed|passing)$/],
+  ["red", /fail|rejected|error|too_long/],
+  ["amber", /missed|expired|limited|timed_out/],
+  ["accent", /running|pending|starting/],
+];
+
+/** The daemon's word for how something went. */
+export const Outcome = ({ name }: { name: string }) => (
+  <Badge tone={outcomeTones.find(([, pattern]) => pattern.test(name))?.[0]}>{words(name)}</Badge>
+);
+
+export function Notice({ tone = "grey", action, children }: Parent & { tone?: Tone; action?: ComponentChildren }) {
+  return (
+    <div class={`notice ${tone}`} role={tone === "red" ? "alert" : undefined}>
+      {tone === "red" || tone === "amber" ? <CircleAlert /> : <Info />}
+      <div class="grow">{children}</div>
+      {action}
+    </div>
+  );
+}
+
+export function Empty({
+  icon: Icon,
+  title,
+  text,
+  children,
+}: Parent & { icon: LucideIcon; title: string; text: string }) {
+  return (
+    <div class="empty">
+      <span class="empty-icon">
+        <Icon />
+      </span>
+      <h2>{title}</h2>
+      <p class="muted">{text}</p>
+      {children && <div class="row wrap">{children}</div>}
+    </div>
+  );
+}
+
+/** What stands in for an answer that has not come, or has failed. */
+export const Pending = ({ error }: { error?: string }) => (error ? <Notice tone="red">{error}</Notice> : <Loading />);
+
+export const Ago = ({ time }: { time: string }) => (
+  <time dateTime={time} title={dateTime(time)}>
+    {relative(time, now.value)}
+  </time>
+);
+
+export const LineCounts = ({ additions = 0, deletions = 0 }: { additions?: number; deletions?: number }) => (
+  <span class="line-counts">
+    <span class="green">+{additions}</span> <span class="red">−{deletions}</span>
+  </span>
+);
+
+/** Its children exist only while it is open, so a folded thing costs nothing. */
+export function Fold(props: Parent & { summary: ComponentChildren; class?: string; startsOpen?: boolean }) {
+  const [open, setOpen] = useState(props.startsOpen ?? false);
+  return (
+    <div class={`fold ${props.class ?? ""}`}>
+      <button type="button" class="fold-head" aria-expanded={open} onClick={() => setOpen(!open)}>
+        {props.summary}
+        <ChevronRight class="chevron" />
+      </button>
+      {open && <div class="fold-body">{props.children}</div>}
+    </div>
+  );
+}
+
+/** The daemon's advice, whose commands are in backticks. */
+export const Advice = ({ text }: { text: string }) => (
+  <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>
+);
+
+export function Section({ title, action, children }: Parent & { title: string; action?: ComponentChildren }) {
+  return (
+    <section class="section" aria-label={title}>
+      <div class="section-head">
+        <h2>{title}</h2>
+        {action}
+      </div>
+      {children}
+    </section>
+  );
+}
