@@ -18,6 +18,7 @@ import { useQuery } from "../ui/hooks";
 import { MenuButton } from "../ui/Menu";
 import { Page } from "../ui/Page";
 import { Notice, Pending, Section } from "../ui/parts";
+import { describe } from "./describe";
 import { Editor } from "./Editor";
 import { Deliveries, RunHistory } from "./logs";
 import type { Automation } from "./types";
@@ -27,7 +28,7 @@ function HookUrl({ url }: { url: string }) {
   const [shown, setShown] = useState(false);
   return (
     <span class="row">
-      <span class="mono grow">{shown ? url : url.replace(/[^/]+$/, "••••••••")}</span>
+      <span class="mono grow">{shown ? url : url.replace(/[^/]+\/[^/]+$/, "••••••••")}</span>
       <Button
         icon={shown ? EyeOff : Eye}
         label={shown ? "Hide the URL" : "Show the URL"}
@@ -43,7 +44,7 @@ function Facts({ task }: { task: Automation }) {
   return (
     <dl class="card padded facts">
       <dt>Trigger</dt>
-      <dd>{task.description}</dd>
+      <dd>{describe(task)}</dd>
       {task.nextRunAt && (
         <>
           <dt>Next run</dt>

@@ -9,6 +9,7 @@ import { useQuery } from "../ui/hooks";
 import { Page } from "../ui/Page";
 import { Badge, Empty, Outcome, Pending } from "../ui/parts";
 import { AutomationScreen } from "./AutomationScreen";
+import { describe } from "./describe";
 import { Editor } from "./Editor";
 import { Pager, usePages } from "./Pager";
 import type { Automation } from "./types";
@@ -23,7 +24,7 @@ function Row({ task }: { task: Automation }) {
         <span class="tile-text">
           <strong class="clip">{task.title}</strong>
           <span class="small muted">
-            {findProject(task.projectId)?.title} · {task.description}
+            {findProject(task.projectId)?.title} · {describe(task)}
             {task.nextRunAt && ` · next ${until(task.nextRunAt, now.value)}`}
           </span>
         </span>

@@ -39,8 +39,8 @@ function formOf(task: Automation | undefined, type: Trigger["type"]) {
 }
 
 const threadModes = {
-  new_thread: "A new thread each time",
-  continue: "One thread, continued",
+  new_thread: "New threads",
+  continue: "One thread",
   fresh_session: "One thread, fresh context",
 };
 

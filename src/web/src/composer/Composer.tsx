@@ -5,8 +5,8 @@ import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { connection } from "../protocol/socket";
 import type { Modes } from "../protocol/types";
-import { type Draft, draftOf } from "../state/drafts";
-import { findProvider, obstacleOf } from "../state/providers";
+import { type Draft, draftOf, sentCount } from "../state/drafts";
+import { findProvider } from "../state/providers";
 import { report } from "../state/toasts";
 import { Button } from "../ui/Button";
 import { useAction } from "../ui/hooks";
@@ -48,6 +48,7 @@ export function Composer({ place, placeholder, modes, onModes, onSend, buttons }
         draft.edit({});
         throw failure;
       }
+      sentCount.value++;
       const later = draft.get();
       draft.edit({
         text: later.text.startsWith(sent.text) ? later.text.slice(sent.text.length) : later.text,
@@ -80,9 +81,9 @@ export function Composer({ place, placeholder, modes, onModes, onSend, buttons }
           <Advice text={error} />
         </Notice>
       )}
-      {!error && provider && obstacleOf(provider) && (
+      {!error && provider && provider.status !== "ready" && (
         <Notice tone="amber">
-          <Advice text={provider.message ?? `${provider.displayName} cannot run.`} />
+          <strong>{provider.displayName} is not ready.</strong> <Advice text={provider.message ?? ""} />
         </Notice>
       )}
       <div class="composer" onDragOver={(event) => event.preventDefault()} onDrop={takeFiles}>

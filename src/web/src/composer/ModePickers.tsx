@@ -19,11 +19,10 @@ export const usualSelection = (instanceId: string): ModelSelection => ({
   options: [],
 });
 
-/** The first provider that can run, with a real agent before the scripted one. */
+/** A real agent, even one that has yet to be signed in, comes before the scripted one. */
 export function firstSelection() {
-  const usable = providers.value.filter((provider) => !obstacleOf(provider));
-  const real = usable.filter((provider) => provider.instanceId !== "scripted");
-  const chosen = real.find((provider) => provider.status === "ready") ?? real[0] ?? usable[0];
+  const real = providers.value.filter((each) => each.enabled && each.installed && each.instanceId !== "scripted");
+  const chosen = real.find((provider) => provider.status === "ready") ?? real[0];
   return usualSelection(chosen?.instanceId ?? "scripted");
 }
 

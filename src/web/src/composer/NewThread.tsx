@@ -34,7 +34,8 @@ function Launcher({ project }: { project: Project }) {
   const choices = launchChoices.value;
   const git = useQuery<Refs>("vcs.listRefs", { cwd: project.workspaceRoot, limit: 200 }).data;
   const checkedOut = git?.refs.find((ref) => ref.current)?.name;
-  const baseRef = git?.refs.find((ref) => ref.name === choices.baseRef)?.name ?? checkedOut ?? "HEAD";
+  const isGone = git?.refs.every((ref) => ref.name !== choices.baseRef);
+  const baseRef = (isGone ? undefined : choices.baseRef) ?? checkedOut ?? "HEAD";
   const inWorktree = Boolean(choices.worktree) && git?.isRepo !== false;
   const selection = choices.modelSelection ?? project.defaultModelSelection ?? firstSelection();
   const modes: Modes = {

@@ -60,16 +60,21 @@ function Screen() {
   return shellLoaded.value ? <Routes /> : <Loading />;
 }
 
-function Navigation() {
-  if (!isNarrow.value) {
-    return <Sidebar />;
-  }
-  const close = () => (drawerOpen.value = false);
-  return drawerOpen.value ? (
-    <Modal light title="Sidebar" class="drawer" onClose={close}>
+const Overlays = () => (
+  <>
+    <Toasts />
+    <MenuHost />
+  </>
+);
+
+function Drawer() {
+  return (
+    <Modal light title="Sidebar" class="drawer" onClose={() => (drawerOpen.value = false)}>
       <Sidebar />
+      {/* What is outside a modal takes no clicks. */}
+      <Overlays />
     </Modal>
-  ) : null;
+  );
 }
 
 export function App() {
@@ -86,14 +91,13 @@ export function App() {
   }
   return (
     <div class="frame">
-      <Navigation />
+      {!isNarrow.value && <Sidebar />}
       <main>
         <Reconnecting />
         <Screen />
-        <Toasts />
+        {isNarrow.value && drawerOpen.value ? <Drawer /> : <Overlays />}
       </main>
       {paletteOpen.value && <Palette />}
-      <MenuHost />
       <InquiryHost />
     </div>
   );

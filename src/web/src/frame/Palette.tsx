@@ -122,7 +122,7 @@ export function Palette() {
           aria-expanded={entries.length > 0}
           aria-controls="entries"
           aria-activedescendant={chosen >= 0 ? `entry-${chosen}` : undefined}
-          placeholder="Search threads, messages and commands"
+          placeholder="Search, or run a command"
           value={text}
           onInput={(event) => (setText(event.currentTarget.value), setPlace(0))}
           onKeyDown={onKeyDown}

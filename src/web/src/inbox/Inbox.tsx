@@ -78,6 +78,7 @@ export function Inbox() {
   useLayoutEffect(() => setCurrentId((id) => id ?? entries[0]?.id), [Boolean(inbox.value)]);
 
   const moveTo = (entry?: InboxEntry) => {
+    setCurrentId(entry?.id);
     cardOf(entry?.id)?.focus({ preventScroll: true });
     cardOf(entry?.id)?.scrollIntoView({ block: "nearest" });
   };

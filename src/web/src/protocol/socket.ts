@@ -23,6 +23,7 @@ interface OpenRequest {
   reject: (error: Error) => void;
 }
 
+const largestPayloadBytes = 16_000_000;
 const pingEveryMs = 10_000;
 const longestPauseMs = 5000;
 
@@ -145,6 +146,10 @@ export function call<Result = unknown>(
   repeatable = "commandId" in payload || "clientRequestId" in payload,
 ) {
   return new Promise<unknown>((resolve, reject) => {
+    // The daemon would close the socket, and each new one that repeated the call.
+    if (new Blob([JSON.stringify(payload)]).size > largestPayloadBytes) {
+      throw new Error("That is too large to send.");
+    }
     open({ method, payload: () => payload, repeatable, resolve, reject });
   }) as Promise<Result>;
 }

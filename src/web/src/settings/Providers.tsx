@@ -17,8 +17,17 @@ function adviceFor(provider: Provider) {
   return provider.message ?? signIn;
 }
 
-function Row({ provider }: { provider: Provider }) {
+function Standing({ provider }: { provider: Provider }) {
   const obstacle = obstacleOf(provider) ?? (provider.status === "warning" ? "Has a problem" : undefined);
+  if (obstacle) {
+    return <Badge tone={provider.installed && provider.enabled ? "amber" : "grey"}>{obstacle}</Badge>;
+  }
+  // Until its CLI has answered, no more is known.
+  const hasAnswered = provider.version !== null || provider.auth.status === "authenticated";
+  return hasAnswered ? <Badge tone="green">Ready</Badge> : <Badge>Installed</Badge>;
+}
+
+function Row({ provider }: { provider: Provider }) {
   const advice = adviceFor(provider);
   return (
     <li class="list-row">
@@ -32,9 +41,7 @@ function Row({ provider }: { provider: Provider }) {
           </span>
         )}
       </span>
-      <Badge tone={!obstacle ? "green" : provider.installed && provider.enabled ? "amber" : "grey"}>
-        {obstacle ?? "Ready"}
-      </Badge>
+      <Standing provider={provider} />
     </li>
   );
 }

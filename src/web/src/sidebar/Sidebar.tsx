@@ -2,6 +2,7 @@ import { CalendarClock, ChartColumn, Search, Settings, SquarePen } from "lucide-
 import { paletteOpen } from "../frame/Palette";
 import { modifierKey } from "../state/device";
 import { environment } from "../state/providers";
+import { drawerOpen } from "../state/router";
 import { currentIf, ThreadList } from "./ThreadList";
 
 const places = [
@@ -9,6 +10,11 @@ const places = [
   { path: "/app/usage", title: "Usage", icon: ChartColumn },
   { path: "/app/settings", title: "Settings", icon: Settings },
 ];
+
+function search() {
+  drawerOpen.value = false;
+  paletteOpen.value = true;
+}
 
 export function Sidebar() {
   return (
@@ -24,7 +30,7 @@ export function Sidebar() {
           <span class="grow">New thread</span>
           <kbd aria-hidden>C</kbd>
         </a>
-        <button class="side-link" onClick={() => (paletteOpen.value = true)}>
+        <button class="side-link" onClick={search}>
           <Search />
           <span class="grow">Search</span>
           <kbd aria-hidden>{modifierKey} K</kbd>

@@ -3,7 +3,7 @@
 import { ChevronRight, Inbox, Plus } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Thread } from "../protocol/types";
-import { isUnread } from "../state/attention";
+import { attentionOf } from "../state/attention";
 import { isNarrow, isTouch, now } from "../state/device";
 import { inbox } from "../state/inbox";
 import { address, threadPath } from "../state/router";
@@ -23,7 +23,7 @@ function ThreadRow({ thread }: { thread: Thread }) {
   return (
     <>
       <a
-        class={isUnread(thread) && !thread.archivedAt ? "side-link thread unread" : "side-link thread"}
+        class={attentionOf(thread) ? "side-link thread unread" : "side-link thread"}
         href={path}
         aria-current={currentIf(path)}
         title={`${thread.title}\n${findProject(thread.projectId)?.title ?? ""}`}

@@ -50,6 +50,9 @@ export const rows = computed(() => {
   // By their last activity, these would change places all the time.
   groups.get("Working")?.sort((a, b) => (a.createdAt < b.createdAt ? 1 : -1));
 
+  // An agent that is blocked comes before one that has ended.
+  groups.get("inbox")?.sort((a, b) => Number(!a.pendingRuntimeRequest) - Number(!b.pendingRuntimeRequest));
+
   const list: Row[] = [{ kind: "inbox", key: "inbox" }];
   const addThreads = (group: string) => {
     const all = groups.get(group) ?? [];

@@ -1,5 +1,6 @@
 // What has been typed and chosen but not sent.
 
+import { signal } from "@preact/signals";
 import { newId } from "../protocol/commands";
 import type { Attachment, Modes } from "../protocol/types";
 import { stored } from "./stored";
@@ -33,6 +34,8 @@ export function draftOf(key: string) {
     },
   };
 }
+
+export const sentCount = signal(0);
 
 /** The choices for a new thread, which the next one starts from. */
 export const launchChoices = stored<LaunchChoices>("launch", {});

@@ -44,6 +44,17 @@ function subjectOf(item: Item) {
   }
 }
 
+function Subject({ item, lead }: { item: Item; lead?: string }) {
+  const text = subjectOf(item)?.slice(0, 300);
+  const isProse = item.type === "subagent" || item.type === "web_search";
+  return text ? (
+    <span class={isProse ? "clip subject" : "clip subject mono"}>
+      {lead}
+      {text}
+    </span>
+  ) : null;
+}
+
 const asText = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
 
 function ToolOutput({ item }: { item: Item }) {
@@ -96,7 +107,7 @@ function Step({ item }: { item: Item }) {
     <>
       {isRunning(item) ? <Spinner /> : <Icon />}
       <span>{verb}</span>
-      {item.type !== "reasoning" && <span class="clip subject mono">{subjectOf(item)?.slice(0, 300)}</span>}
+      <Subject item={item} />
       {item.type === "file_change" && item.additions !== undefined && <LineCounts {...item} />}
       {hasFailed(item) && <span class="red">{exitCode ? `Exit ${exitCode}` : "Failed"}</span>}
       {(item.status === "cancelled" || item.status === "interrupted") && <span>{words(item.status)}</span>}
@@ -122,7 +133,7 @@ function Steps({ items }: { items: Item[] }) {
       {running ? <Spinner /> : <Layers />}
       <span class="clip">{[...counts].map(([noun, count]) => plural(count, noun)).join(", ")}</span>
       {failed > 0 && <span class="red">{failed} failed</span>}
-      {running && <span class="clip subject mono">{subjectOf(running)?.slice(0, 300)}</span>}
+      {running && <Subject item={running} lead="· " />}
     </>
   );
   return (

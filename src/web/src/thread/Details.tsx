@@ -2,6 +2,7 @@
 
 import { GitMerge, GitPullRequest, GitPullRequestClosed } from "lucide-preact";
 import type { Thread } from "../protocol/types";
+import { isNarrow } from "../state/device";
 import { providerName } from "../state/providers";
 import { threadPath } from "../state/router";
 import { findProject, findThread } from "../state/shell";
@@ -107,8 +108,9 @@ export function Details({ thread }: { thread: Thread }) {
           {context && context.maxTokens > 0 && (
             <>
               <dt>Context</dt>
-              <dd>
+              <dd class="row">
                 {compact(context.usedTokens)} of {compact(context.maxTokens)}
+                {isNarrow.value && <ContextMeter {...context} />}
               </dd>
             </>
           )}

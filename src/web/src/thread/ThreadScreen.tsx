@@ -6,7 +6,7 @@ import { dispatch } from "../protocol/commands";
 import type { Thread } from "../protocol/types";
 import { isUnread } from "../state/attention";
 import { Conversation } from "../state/conversation";
-import { isVisible } from "../state/device";
+import { isNarrow, isVisible } from "../state/device";
 import { threadPath } from "../state/router";
 import { findProject, findThread } from "../state/shell";
 import { threadActions } from "../state/threadActions";
@@ -52,7 +52,7 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; showsCh
   const path = threadPath(thread.id);
   const actions = (
     <>
-      {thread.contextWindow && <ContextMeter {...thread.contextWindow} />}
+      {thread.contextWindow && !isNarrow.value && <ContextMeter {...thread.contextWindow} />}
       <nav class="segments tabs" aria-label="Thread">
         <a href={path} aria-current={showsChanges ? undefined : "page"}>
           Chat

@@ -5,6 +5,7 @@ import { Recovery } from "../inbox/Recovery";
 import type { Item, Thread } from "../protocol/types";
 import { isBusy, isWorking } from "../state/attention";
 import type { Conversation } from "../state/conversation";
+import { sentCount } from "../state/drafts";
 import { attempt } from "../state/toasts";
 import { Output } from "../text/Verbatim";
 import { Button } from "../ui/Button";
@@ -86,8 +87,8 @@ export function Timeline({ thread, conversation }: { thread: Thread; conversatio
   const { scroller, onScroll, isAway, toEnd } = useFollow(cursor, () => attempt(() => conversation.loadOlder()));
   // A page of folded items may add no height, and so cause no scroll.
   useEffect(onScroll, [cursor]);
-  const latestSent = items.findLast((item) => item.type === "user_message" && item.createdBy === "user")?.id;
-  useEffect(toEnd, [latestSent]);
+  // Whoever sends a message wants to see it.
+  useEffect(toEnd, [sentCount.value]);
 
   return (
     <div class="timeline-frame">

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Usage } from "../protocol/types";
 import { now } from "../state/device";
-import { findProvider, providerName } from "../state/providers";
+import { providerName } from "../state/providers";
 import { optionsOf, Segments } from "../ui/fields";
 import { compact, dateTime, dollars, plural, tokensOf, until, words } from "../ui/format";
 import { useQuery } from "../ui/hooks";
@@ -62,9 +62,6 @@ function ProviderCard({ providerInstanceId, windows, runs, usage }: ProviderUsag
   );
 }
 
-const isShown = ({ providerInstanceId: id, runs, windows }: ProviderUsage) =>
-  runs > 0 || windows.length > 0 || (id !== "scripted" && findProvider(id)?.installed);
-
 export function UsageScreen() {
   const [days, setDays] = useState<"7" | "30" | "90">("30");
   const { latest, error } = useQuery<{ providers: ProviderUsage[]; days: UsageDay[] }>(
@@ -73,7 +70,8 @@ export function UsageScreen() {
     { everyMs: 15_000 },
   );
   const periods = optionsOf({ "7": "7 days", "30": "30 days", "90": "90 days" });
-  const shown = latest?.providers.filter(isShown).sort((a, b) => b.runs - a.runs) ?? [];
+  const shown =
+    latest?.providers.filter((each) => each.runs > 0 || each.windows.length > 0).sort((a, b) => b.runs - a.runs) ?? [];
   return (
     <Page title="Usage" actions={<Segments label="Period" value={days} options={periods} onChange={setDays} />}>
       {!latest ? (

@@ -1,0 +1,9 @@
+import type { Automation } from "./types";
+
+export function describe({ schedule, description }: Automation) {
+  if (schedule.type !== "webhook") {
+    return description.charAt(0).toUpperCase() + description.slice(1);
+  }
+  const request = schedule.signature ? "A signed request" : "A request";
+  return schedule.filters?.length ? `${request} that passes its filters` : request;
+}

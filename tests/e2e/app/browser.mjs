@@ -1,0 +1,167 @@
+// Chromium, signed in to a world's daemon.
+
+import assert from "node:assert/strict";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after } from "node:test";
+import axe from "axe-core";
+import { chromium } from "playwright-core";
+import { scenario } from "../harness/scenario.mjs";
+
+export const desktop = { width: 1440, height: 900 };
+export const phone = { width: 390, height: 844 };
+
+const everyScope = ["orchestration:read", "orchestration:operate", "access:read", "access:write"];
+
+const home = mkdtempSync(join(tmpdir(), "t3-browser-"));
+const browser = await chromium.launch({
+  executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium",
+  env: { HOME: home, PATH: "/usr/bin:/bin" },
+});
+after(async () => {
+  await browser.close();
+  rmSync(home, { recursive: true, force: true });
+});
+
+export class Ui {
+  /** Uncaught errors, breaches of the Content-Security-Policy, and requests to other origins. */
+  faults = [];
+
+  /** It is not yet signed in. */
+  static async start(world, viewport = desktop, options = {}) {
+    const isPhone = viewport === phone;
+    const device = { viewport, isMobile: isPhone, hasTouch: isPhone, reducedMotion: "reduce", locale: "en-GB" };
+    const context = await browser.newContext({ ...device, ...options });
+    context.setDefaultTimeout(20_000);
+    const ui = Object.assign(new Ui(), { world, context, isPhone, origin: world.runtime.origin });
+    ui.page = await context.newPage();
+    ui.page.on("pageerror", (error) => ui.faults.push(error.stack));
+    ui.page.on("console", (line) => /Content.Security.Policy/i.test(line.text()) && ui.faults.push(line.text()));
+    context.on("request", (request) => request.url().startsWith(ui.origin) || ui.faults.push(request.url()));
+    return ui;
+  }
+
+  async signIn(next = "/app/inbox", scopes = everyScope) {
+    const { credential } = await this.world.call("auth_pairing_create", { scopes });
+    await this.open(`/pair#${new URLSearchParams({ token: credential, next })}`);
+  }
+
+  async open(path) {
+    await this.page.goto(this.origin + path);
+    await this.page.getByRole("heading", { level: 1 }).waitFor();
+  }
+
+  get path() {
+    return new URL(this.page.url()).pathname;
+  }
+
+  get main() {
+    return this.page.getByRole("main");
+  }
+
+  get dialog() {
+    return this.page.getByRole("dialog").last();
+  }
+
+  get message() {
+    return this.page.getByRole("textbox", { name: "Message", exact: true });
+  }
+
+  get replies() {
+    return this.page.locator(".reply");
+  }
+
+  role(role, name, within = this.page) {
+    return within.getByRole(role, { name, exact: typeof name === "string" });
+  }
+
+  press(name, within) {
+    return this.role("button", name, within).click();
+  }
+
+  choose(name, label, within) {
+    return this.role("combobox", name, within).selectOption({ label });
+  }
+
+  async menu(button, item, within) {
+    await this.press(button, within);
+    await this.role("menuitem", item).click();
+  }
+
+  sees(text, within = this.page) {
+    return within.getByText(text).filter({ visible: true }).first().waitFor();
+  }
+
+  seesReply(text) {
+    return this.replies.filter({ hasText: text }).first().waitFor();
+  }
+
+  async send(text, button = "Send") {
+    await this.message.fill(text);
+    await this.press(button);
+  }
+
+  /** On a phone it has to be opened. */
+  async sidebar() {
+    const sidebar = this.role("navigation", "Sidebar");
+    if (this.isPhone && !(await sidebar.isVisible())) {
+      await this.press("Open the sidebar");
+    }
+    return sidebar;
+  }
+
+  /** What axe-core finds, whatever its impact. */
+  async violations() {
+    if (!(await this.page.evaluate("'axe' in window"))) {
+      await this.page.evaluate(axe.source);
+    }
+    const { violations } = await this.page.evaluate("axe.run({ resultTypes: ['violations'] })");
+    return violations.map(({ id, impact, nodes }) => ({ id, impact, where: nodes.map((node) => node.html) }));
+  }
+
+  /** With T3_APP_SHOTS set to a folder, saves a picture there. */
+  async shoot(name) {
+    if (process.env.T3_APP_SHOTS) {
+      await this.page.screenshot({ path: join(process.env.T3_APP_SHOTS, `${name}.png`) });
+    }
+  }
+
+  /** Runs `body`, requires that the page had no fault, and closes. */
+  async use(body) {
+    try {
+      await body(this, this.world);
+      assert.deepEqual(this.faults, []);
+    } catch (error) {
+      await this.shoot(`failed-${Date.now()}`);
+      error.message += `\n${this.faults.join("\n")}`;
+      throw error;
+    } finally {
+      await this.context.close();
+    }
+  }
+}
+
+/** With T3_APP_DIR set, the daemon serves that build of the app instead of its own. */
+export function serve(world, args) {
+  const { T3_APP_DIR } = process.env;
+  Object.assign(world.env, T3_APP_DIR && { T3_APP_DIR });
+  return world.serve(args);
+}
+
+/** A test with a daemon and a browser. `prepare(world)` runs before the daemon starts. */
+export function uiScenario(name, body, { viewport = desktop, prepare, context } = {}) {
+  return scenario(name, async (world) => {
+    await prepare?.(world);
+    await serve(world);
+    await (await Ui.start(world, viewport, context)).use(body);
+  });
+}
+
+export function atBothWidths(name, body, options) {
+  for (const viewport of [desktop, phone]) {
+    uiScenario(`${name}, at ${viewport.width} pixels`, body, { ...options, viewport });
+  }
+}
+
+export const addProject = (world, workspaceRoot = world.repo) => world.call("t3_project_create", { workspaceRoot });

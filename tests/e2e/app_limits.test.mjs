@@ -1,0 +1,158 @@
+// The app under hostile text, a daemon that dies, and many threads; and what it costs to load.
+
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { gzipSync } from "node:zlib";
+import { addProject, atBothWidths, serve, uiScenario } from "./app/browser.mjs";
+import { until } from "./harness/processes.mjs";
+import { inMode } from "./harness/tasks.mjs";
+import { counted, scripted, Thread } from "./harness/threads.mjs";
+import { idleThread, untilEqual } from "./harness/unattended.mjs";
+import { modes, origin } from "./protocol/app.mjs";
+import { connectEffectClient } from "./protocol/effect_client.mjs";
+
+const markup = "<img src=x onerror=window.ran=1>";
+const hostile = [
+  "<script>window.ran=1</script>",
+  markup,
+  "<svg onload=window.ran=1><style>*{display:none}</style></svg> <iframe src=/app/inbox></iframe>",
+  "[script](javascript:window.ran=1) [data](data:text/html,x) [local](/app/new#prompt=x) [web](https://a.invalid/)",
+  "![pixel](https://a.invalid/pixel.png)",
+  "```html\\n</code></pre><script>window.ran=1</script>\\n```",
+].join("\\n\\n");
+
+async function assertInert(ui) {
+  const active = ui.page.locator("#app :is(script, iframe, style, img:not([src='/icon.svg']), [onerror], [onload])");
+  assert.equal(await active.count(), 0);
+  assert.equal(await ui.page.evaluate("window.ran"), undefined);
+}
+
+// Without the policy too, so that each of the two defences is shown to hold alone.
+for (const bypassCSP of [false, true]) {
+  uiScenario(`markup from an agent stays text, ${bypassCSP ? "without" : "with"} the policy`, async (ui, world) => {
+    const script = `@@shell echo '${markup}' | tee '${markup}.html' @@say ${hostile}`;
+    const thread = await Thread.start(world, script, [...scripted, "--title", markup]);
+    await thread.wait();
+    await Thread.start(world, "@@shell echo safe \u202e# rm", inMode("approval-required"));
+    await ui.signIn();
+    await ui.sees("<script>window.ran=1</script>", ui.page.locator(".markdown"));
+    await ui.sees("echo safe U+202E# rm");
+    await assertInert(ui);
+
+    await ui.role("link", markup, ui.main).click();
+    await ui.page.locator(".reply .hljs-tag").first().waitFor();
+    await ui.press(/^Command/);
+    await untilEqual(() => ui.page.locator(".fold-body pre").count(), 2);
+    await ui.seesReply(markup);
+    const targets = await ui.replies.getByRole("link").evaluateAll((links) => links.map((link) => link.href));
+    assert.deepEqual(targets, ["https://a.invalid/", "https://a.invalid/pixel.png"]);
+    await assertInert(ui);
+
+    await ui.role("link", "Changes").click();
+    await ui.sees(`${markup}.html`, ui.page.locator(".file"));
+    await ui.page.locator(".diff .hljs-tag").waitFor();
+    await assertInert(ui);
+  }, { context: { bypassCSP } });
+}
+
+atBothWidths("a daemon that is killed in mid-stream loses no text, and no message", async (ui, world) => {
+  const thread = await Thread.start(world, "@@stream 400 8");
+  await ui.signIn(`/app/thread/${thread.id}`);
+  await ui.seesReply("5 6 7");
+  await world.killDaemon();
+  await ui.sees("Reconnecting");
+  assert.doesNotMatch(await ui.replies.innerText(), /399/);
+  await ui.send("@@say Sent while away.", "Queue");
+  await ui.sees("Waiting to send");
+  await ui.shoot(`reconnecting-${ui.page.viewportSize().width}`);
+
+  await serve(world);
+  await untilEqual(() => ui.replies.allInnerTexts(), [counted(400).trim(), "Sent while away."]);
+  assert.deepEqual(await thread.said("user"), ["@@stream 400 8", "@@say Sent while away."]);
+  assert.equal(await ui.page.getByText("Reconnecting").count(), 0);
+  assert.equal(await ui.message.inputValue(), "");
+});
+
+uiScenario("it can be installed, and opens while the daemon is away", async (ui, world) => {
+  await ui.signIn();
+  const devtools = await ui.context.newCDPSession(ui.page);
+  const { installabilityErrors } = await devtools.send("Page.getInstallabilityErrors");
+  assert.deepEqual(installabilityErrors.filter(({ errorId }) => errorId !== "in-incognito"), []);
+  await until("the worker serves", () => ui.page.evaluate("Boolean(navigator.serviceWorker.controller)"));
+  await ui.open("/app/inbox");
+  await world.t3(["stop"]);
+  await ui.page.reload();
+  await ui.sees("Reconnecting");
+  await serve(world);
+  await ui.sees("Nothing needs you");
+});
+
+/** The daemon compresses only the copy that is built into it. */
+async function sizeOf(request) {
+  const { responseBodySize } = await request.sizes();
+  const isPlain = process.env.T3_APP_DIR && ["script", "stylesheet"].includes(request.resourceType());
+  return isPlain ? gzipSync(await (await request.response()).body()).length : responseBodySize;
+}
+
+uiScenario("the first load is under 150 KB, even of a thread with code", async (ui, world) => {
+  const thread = await idleThread(world, "@@say ```ts\\nconst a = 1;\\n```");
+  const requests = [];
+  ui.page.on("request", (request) => requests.push(request));
+  const transferred = async () => {
+    await ui.page.evaluate("document.fonts.ready.then(() => true)");
+    return (await Promise.all(requests.map(sizeOf))).reduce((sum, size) => sum + size);
+  };
+  await ui.signIn("/app/new");
+  await ui.message.waitFor();
+  const first = await transferred();
+  await ui.page.locator(`a[href$='${thread.id}']`).click();
+  await ui.page.locator(".hljs-keyword").waitFor();
+  const withThread = await transferred();
+  console.log(`The first load is ${first} bytes, and ${withThread} with a thread that has code.`);
+  assert.ok(first > 20_000 && withThread < 150_000);
+
+  const policy = (await requests[0].response()).headers()["content-security-policy"];
+  assert.match(policy, /frame-ancestors 'none'/);
+  assert.doesNotMatch(policy, /unsafe/);
+}, { context: { serviceWorkers: "block" } });
+
+/** Scrolls the whole list in 100 frames, and gives the time of each. */
+const scrollThrough = `(async () => {
+  const list = document.querySelector(".side-list"), times = [];
+  for (let step = 1, last = performance.now(); step <= 100; ++step) {
+    list.scrollTop = (list.scrollHeight * step) / 100;
+    await new Promise(requestAnimationFrame);
+    times.push(-last + (last = performance.now()));
+  }
+  return times.sort((a, b) => a - b);
+})()`;
+
+uiScenario("the sidebar draws only what is in view of 10,000 threads", async (ui, world) => {
+  const project = await addProject(world);
+  const headers = { authorization: `Bearer ${world.token}` };
+  const { ticket } = await (await fetch(`${ui.origin}/api/auth/websocket-ticket`, { method: "POST", headers })).json();
+  const url = `${ui.origin.replace("http", "ws")}/ws?orchestrationProtocol=2&wsTicket=${ticket}`;
+  const client = await connectEffectClient(url);
+  const create = (title) => client.call("orchestration.dispatchCommand", {
+    type: "thread.create", commandId: randomUUID(), threadId: randomUUID(), projectId: project.id, title,
+    ...origin, ...modes, branch: null, worktreePath: null,
+  });
+  try {
+    await create("The oldest");
+    for (let made = 1; made < 10_000; made += 101) {
+      await Promise.all(Array.from({ length: 101 }, (_, index) => create(`Thread ${made + index}`)));
+    }
+    const began = Date.now();
+    await ui.signIn();
+    await ui.press("Show 9988 more");
+    const loaded = Date.now() - began;
+    await create("The newest");
+    await ui.role("link", /The newest/).waitFor();
+    const frames = await ui.page.evaluate(scrollThrough);
+    await ui.role("link", /The oldest/).waitFor();
+    console.log(`It opened in ${loaded} ms. The median frame of a scroll took ${Math.round(frames[50])} ms.`);
+    assert.ok((await ui.page.locator(".side-row").count()) < 80);
+  } finally {
+    await client.close();
+  }
+});

@@ -1,0 +1,171 @@
+// The sidebar, automations and settings of the app.
+
+import assert from "node:assert/strict";
+import { addProject, atBothWidths, phone, Ui, uiScenario } from "./app/browser.mjs";
+import { asGitHub, deliver } from "./harness/hooks.mjs";
+import { until } from "./harness/processes.mjs";
+import { scripted, Thread } from "./harness/threads.mjs";
+import { untilEqual } from "./harness/unattended.mjs";
+
+const tasksOf = async (world) => (await world.call("list_scheduled_tasks", { revealUrl: true })).tasks;
+
+atBothWidths("threads are pinned, snoozed, archived, found and read", async (ui, world) => {
+  await ui.signIn();
+  for (const [title, script] of [["Old", "@@say A **walrus**."], ["New", "@@say Hi."]]) {
+    await (await Thread.start(world, script, [...scripted, "--title", title])).wait();
+  }
+  await Thread.start(world, "@@sleep 600", [...scripted, "--title", "Slow"]);
+  const sidebar = await ui.sidebar();
+  const order = () => sidebar.getByRole("listitem").locator(".clip").allInnerTexts();
+  await untilEqual(order, ["Working", "Slow", "repo", "New", "Old"]);
+  await ui.menu("Actions for Old", "Pin");
+  await untilEqual(order, ["Working", "Slow", "Pinned", "Old", "repo", "New"]);
+  await ui.menu("Actions for New", "Snooze for an hour");
+  await untilEqual(order, ["Working", "Slow", "Pinned", "Old", "repo", "Snoozed"]);
+  await ui.menu("Actions for Slow", "Archive");
+  await ui.press("Stop and archive");
+  await ui.press(/^Archived/);
+  await untilEqual(order, ["Pinned", "Old", "repo", "Snoozed", "Archived", "Slow"]);
+  await ui.menu("Actions for Slow", "Delete…");
+  await ui.press("Delete");
+  await untilEqual(order, ["Pinned", "Old", "repo", "Snoozed"]);
+
+  await ui.role("link", /^Unread Old/, sidebar).waitFor();
+  await (ui.isPhone ? ui.press("Search") : ui.page.keyboard.press("Control+k"));
+  await ui.role("combobox", "Search threads and commands").fill("walr");
+  await ui.role("option", /^Old .*walrus/).waitFor();
+  await ui.page.keyboard.press("Enter");
+  await ui.seesReply("A walrus.");
+  await ui.role("link", /^Old/, await ui.sidebar()).waitFor();
+});
+
+atBothWidths("a schedule is made, run, edited, paused and deleted", async (ui, world) => {
+  await addProject(world);
+  await ui.signIn("/app/automations");
+  await ui.press("New schedule");
+  await ui.role("textbox", "Title").fill("Nightly");
+  await ui.role("textbox", "Prompt").fill("@@say Swept.");
+  await ui.role("combobox", "Provider").selectOption("scripted");
+  await ui.choose("When", "By a cron line");
+  await ui.role("textbox", "Cron line").fill("61 3 * * *");
+  await ui.press("Create");
+  await ui.sees("61", ui.page.getByRole("alert"));
+  await ui.role("textbox", "Cron line").fill("0 3 1 1 *");
+  await ui.press("Create");
+
+  await ui.press("Run now");
+  await ui.sees("Completed", ui.role("region", "Run history"));
+  await ui.press("Edit");
+  await ui.choose("When", "At a time of day");
+  await ui.dialog.getByLabel("Time", { exact: true }).fill("06:15");
+  await ui.role("textbox", "Time zone").fill("Asia/Tokyo");
+  await ui.press("Wed");
+  await ui.press("Save");
+  await ui.sees("Asia/Tokyo", ui.page.locator(".facts"));
+  const schedule = { type: "fixed_time", timeOfDay: "06:15", weekdays: [1, 2, 4, 5], timeZone: "Asia/Tokyo" };
+  assert.deepEqual((await tasksOf(world))[0].schedule, schedule);
+  await ui.press("Edit");
+  await ui.choose("When", "Once");
+  await ui.dialog.getByLabel("Date and time").fill("2099-01-02T12:30");
+  await ui.press("Save");
+  await untilEqual(async () => (await tasksOf(world))[0].schedule.runAt, "2099-01-02T11:30:00.000Z");
+  await ui.sees("12:30", ui.page.locator(".facts"));
+  await ui.press("Edit");
+  await ui.choose("When", "At an interval");
+  await ui.dialog.getByLabel("Minutes between runs").fill("90");
+  await ui.press("Save");
+  await untilEqual(async () => (await tasksOf(world))[0].schedule.everyMs, 5_400_000);
+
+  await ui.menu("Automation actions", "Pause");
+  await ui.sees("Paused.");
+  assert.equal((await tasksOf(world))[0].enabled, false);
+  await ui.menu("Automation actions", "Delete…");
+  await ui.press("Delete");
+  await ui.sees("No automations yet");
+}, { context: { timezoneId: "Europe/Oslo" } });
+
+atBothWidths("a hook is made and edited, and a delivery is read and sent again", async (ui, world) => {
+  await addProject(world);
+  await ui.signIn("/app/automations");
+  await ui.press("New hook");
+  await ui.role("textbox", "Prompt").fill("Triage {{body.title}}");
+  await ui.role("combobox", "Provider").selectOption("scripted");
+  await ui.choose("Signature", "GitHub");
+  await ui.dialog.getByLabel("Signing secret").fill("shared");
+  await ui.press("Add a filter");
+  await ui.role("textbox", "Filter path").fill("body.action");
+  await ui.choose("Filter test", "is one of");
+  await ui.role("textbox", "Filter value").fill("opened, edited");
+  await ui.press("Repeats and bursts");
+  await ui.role("textbox", "Replay key").fill("headers.x-github-delivery");
+  await ui.press("Create");
+  await ui.press("Show the URL");
+  const [{ webhookUrl, schedule }] = await tasksOf(world);
+  assert.equal(schedule.dedupe.replayKey, "headers.x-github-delivery");
+  await ui.sees(webhookUrl);
+
+  const title = "<img src=x onerror=alert(1)>";
+  const send = async (action) => deliver(webhookUrl, ...(await asGitHub("issues", { action, title }, "shared")));
+  assert.equal((await send("closed")).outcome, "filtered");
+  await ui.press("Edit");
+  await ui.role("textbox", "Filter value").fill("opened, closed");
+  await ui.role("textbox", "Replay key").fill("");
+  await ui.press("Save");
+  await ui.press(/Filtered/);
+  await ui.press("Redeliver");
+  await ui.press(/redelivery Accepted/);
+  await ui.sees("Rendered prompt");
+  await ui.sees(title);
+  await ui.sees("Completed", ui.role("region", "Run history"));
+  assert.equal((await send("opened")).outcome, "accepted", "The edit lost the secret.");
+  assert.equal((await tasksOf(world))[0].schedule.dedupe?.replayKey, undefined);
+});
+
+uiScenario("a phone is paired from Settings, and revoked", async (ui, world) => {
+  await ui.signIn("/app/settings");
+  assert.equal(ui.page.url(), `${ui.origin}/app/settings`);
+  await ui.press("Pair a phone");
+  await ui.role("img", "QR code of the pairing link").waitFor();
+  const code = await ui.page.locator(".pairing-code").innerText();
+
+  await (await Ui.start(world, phone, { userAgent: "iPhone Safari" })).use(async (other) => {
+    await other.open("/pair#token=WRONGWRONG22");
+    await other.sees("That code is wrong");
+    await other.role("textbox", "Pairing code or link").fill(code.toLowerCase());
+    await other.press("Pair");
+    await other.sees("Add your first project");
+    await other.open("/app/settings");
+    await other.sees("This browser may not manage clients");
+
+    await ui.press("Close");
+    await ui.press("Revoke", ui.page.getByRole("listitem").filter({ hasText: "Safari on iPhone" }));
+    await ui.press("Revoke", ui.dialog);
+    await other.sees("Pair this browser");
+  });
+});
+
+uiScenario("projects, providers and the theme in Settings", async (ui, world) => {
+  await ui.signIn("/app/settings");
+  const provider = (name) => ui.role("region", "Providers").getByRole("listitem").filter({ hasText: name });
+  await ui.sees("Signed out", provider("Claude"));
+  assert.match(await provider("Claude").locator("code").first().innerText(), /^claude/);
+  await ui.sees("Not installed", provider("Codex"));
+  await ui.sees(/install/i, provider("Codex").locator(".tile-text"));
+
+  const titles = async () => (await world.json(["project", "list"])).map((project) => project.title);
+  await ui.press("Add project");
+  await ui.role("textbox", "Folder").fill(world.repo);
+  await ui.press("Add");
+  await ui.menu("Actions for repo", "Rename…");
+  await ui.role("textbox", "Name").fill("Shop");
+  await ui.press("Rename");
+  await untilEqual(titles, ["Shop"]);
+  await ui.menu("Actions for Shop", "Remove…");
+  await ui.press("Remove");
+  await untilEqual(titles, []);
+
+  await ui.press("Dark");
+  await ui.page.reload();
+  const background = "getComputedStyle(document.body).backgroundColor";
+  await until("it is dark", async () => (await ui.page.evaluate(background)) === "rgb(23, 24, 28)");
+}, { prepare: (world) => world.exec("rm", world.path("bin/codex")) });
