@@ -27,7 +27,7 @@ atBothWidths("Claude Code is approved, steered and denied", async (ui, world) =>
   assert.ok(existsSync(world.path("repo/approved")));
 
   await ui.role("link", /^Needs you/, await ui.sidebar()).click();
-  await ui.sees("+Unwanted line", ui.page.getByRole("article"));
+  await ui.sees("+Unwanted line", ui.page.locator(".entry .added"));
   await ui.shoot(`claude-${ui.page.viewportSize().width}`);
   await ui.press("Deny…");
   await ui.role("textbox", "Reason").fill("Leave that file alone");

@@ -56,21 +56,38 @@ for (const bypassCSP of [false, true]) {
 }
 
 atBothWidths("a daemon that is killed in mid-stream loses no text, and no message", async (ui, world) => {
-  const thread = await Thread.start(world, "@@stream 400 8");
+  const thread = await idleThread(world);
   await ui.signIn(`/app/thread/${thread.id}`);
+  await ui.seesReply("Ready.");
+  await ui.send("@@stream 400 12");
   await ui.seesReply("5 6 7");
   await world.killDaemon();
   await ui.sees("Reconnecting");
-  assert.doesNotMatch(await ui.replies.innerText(), /399/);
+  assert.doesNotMatch(await ui.replies.last().innerText(), /399/);
   await ui.send("@@say Sent while away.", "Queue");
   await ui.sees("Waiting to send");
   await ui.shoot(`reconnecting-${ui.page.viewportSize().width}`);
 
   await serve(world);
-  await untilEqual(() => ui.replies.allInnerTexts(), [counted(400).trim(), "Sent while away."]);
-  assert.deepEqual(await thread.said("user"), ["@@stream 400 8", "@@say Sent while away."]);
+  await untilEqual(() => ui.replies.allInnerTexts(), ["Ready.", counted(400).trim(), "Sent while away."]);
+  assert.deepEqual(await thread.said("user"), ["@@say Ready.", "@@stream 400 12", "@@say Sent while away."]);
   assert.equal(await ui.page.getByText("Reconnecting").count(), 0);
   assert.equal(await ui.message.inputValue(), "");
+});
+
+uiScenario("a draft whose answer was lost to a reload runs once", async (ui, world) => {
+  const thread = await idleThread(world);
+  await ui.signIn(`/app/thread/${thread.id}`);
+  await ui.message.fill("@@say Once.");
+  const unsent = await ui.page.evaluate("JSON.stringify(localStorage)");
+  await ui.press("Send");
+  await ui.role("button", "Continue").waitFor();
+  await ui.page.evaluate(`void Object.assign(localStorage, ${unsent})`);
+  await ui.page.reload();
+  await ui.press("Send");
+  await untilEqual(() => ui.message.inputValue(), "");
+  await thread.wait();
+  assert.deepEqual(await thread.said("user"), ["@@say Ready.", "@@say Once."]);
 });
 
 uiScenario("it can be installed, and opens while the daemon is away", async (ui, world) => {

@@ -56,7 +56,7 @@ atBothWidths("a schedule is made, run, edited, paused and deleted", async (ui, w
   await ui.press("Run now");
   await ui.sees("Completed", ui.role("region", "Run history"));
   await ui.press("Edit");
-  await ui.choose("When", "At a time of day");
+  await ui.choose("When", "On set days");
   await ui.dialog.getByLabel("Time", { exact: true }).fill("06:15");
   await ui.role("textbox", "Time zone").fill("Asia/Tokyo");
   await ui.press("Wed");
@@ -97,11 +97,11 @@ atBothWidths("a hook is made and edited, and a delivery is read and sent again",
   await ui.choose("Filter test", "is one of");
   await ui.role("textbox", "Filter value").fill("opened, edited");
   await ui.press("Repeats and bursts");
-  await ui.role("textbox", "Replay key").fill("headers.x-github-delivery");
+  await ui.role("textbox", "Replay key").fill("{{headers.x-github-delivery}}");
   await ui.press("Create");
   await ui.press("Show the URL");
   const [{ webhookUrl, schedule }] = await tasksOf(world);
-  assert.equal(schedule.dedupe.replayKey, "headers.x-github-delivery");
+  assert.equal(schedule.dedupe.replayKey, "{{headers.x-github-delivery}}");
   await ui.sees(webhookUrl);
 
   const title = "<img src=x onerror=alert(1)>";

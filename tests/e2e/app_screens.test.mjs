@@ -1,4 +1,4 @@
-// Every screen, at both widths and in both themes: it shows, it fits, and axe-core finds nothing serious.
+// Every screen, at both widths and in both themes: it shows, it fits, and axe-core finds nothing.
 
 import assert from "node:assert/strict";
 import { desktop, phone, serve, Ui } from "./app/browser.mjs";
@@ -18,8 +18,8 @@ async function inspect(ui, name) {
     await ui.page.emulateMedia({ colorScheme });
     await ui.page.locator(`html[data-theme=${colorScheme}]`).waitFor();
     await ui.shoot(`${name}-${ui.page.viewportSize().width}-${colorScheme}`);
-    const serious = (await ui.violations()).filter(({ impact }) => impact === "serious" || impact === "critical");
-    ui.faults.push(...serious.map((violation) => `${name}, ${colorScheme}: ${JSON.stringify(violation)}`));
+    const violations = await ui.violations();
+    ui.faults.push(...violations.map((violation) => `${name}, ${colorScheme}: ${JSON.stringify(violation)}`));
   }
   assert.deepEqual(await ui.page.evaluate(overflowing), [], `${name} does not fit`);
 }
@@ -72,6 +72,8 @@ async function tour(ui, made) {
   await ui.page.locator(".entry .markdown ol").waitFor();
   await ui.role("checkbox", "Select Migrate the orders table").check();
   await inspect(ui, "inbox");
+  await ui.role("article", "Resize product images").evaluate((card) => card.scrollIntoView({ block: "center" }));
+  await ui.shoot(`inbox-further-${ui.page.viewportSize().width}`);
   const sidebar = await ui.sidebar();
   if (ui.isPhone) {
     await inspect(ui, "sidebar");
@@ -123,6 +125,10 @@ scenario("the screens of a new daemon", async (world) => {
       await ui.open("/app/inbox");
       await ui.sees("Nothing needs you");
       await inspect(ui, "empty");
+
+      // The check itself can fail.
+      await ui.page.evaluate("document.querySelector('main').append(document.createElement('button'))");
+      assert.ok((await ui.violations()).some(({ id }) => id === "button-name"));
     });
   }
 });

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { addProject, atBothWidths, uiScenario } from "./app/browser.mjs";
 import { until } from "./harness/processes.mjs";
-import { gate, Thread } from "./harness/threads.mjs";
+import { gate, scripted, Thread } from "./harness/threads.mjs";
 import { idleThread, untilEqual } from "./harness/unattended.mjs";
 
 const recordOf = async (world, threadId) => (await world.call("thread_snapshot", { threadId })).projection.thread;
@@ -130,6 +130,29 @@ uiScenario("older history loads on scroll, and the reader keeps their place", as
   assert.ok(y > 0 && y < 300, `What was being read moved to ${y}.`);
   await ui.press("Latest");
   await until("the end shows", async () => (await ui.replies.last().boundingBox()).y < 900);
+});
+
+uiScenario("the link of `thread start --draft` starts the thread that its flags describe", async (ui, world) => {
+  world.git(world.repo, "branch", "topic");
+  const flags = ["--title", "Drafted", "--option", "effort=low", "--worktree", "topic", "--branch", "drafted"];
+  const { link } = await world.json(["thread", "start", ".", "@@info", "--draft", ...scripted, ...flags]);
+  await ui.signIn();
+  await ui.page.goto(link);
+  await ui.press("Add", ui.dialog);
+  await untilEqual(() => ui.role("combobox", "Base branch").inputValue(), "topic");
+  await ui.press("Start");
+  await ui.seesReply(/"effort": ?"low"/);
+  const { title, branch, runtimeMode } = await recordOf(world, ui.path.split("/").at(-1));
+  assert.deepEqual([title, branch, runtimeMode], ["Drafted", "drafted", "full-access"]);
+});
+
+uiScenario("`t3 open` gives a link that pairs the browser and shows the thread", async (ui, world) => {
+  const thread = await idleThread(world);
+  const { link } = (await world.call("thread_tree", { threadId: thread.id })).thread;
+  const { pairUrl } = await world.json(["open", link.match(/\((t3-thread:.*)\)$/)[1], "--no-browser"]);
+  await ui.page.goto(pairUrl);
+  await ui.seesReply("Ready.");
+  assert.equal(ui.page.url(), `${ui.origin}/app/thread/${thread.id}`);
 });
 
 uiScenario("a draft link fills the composer, and thread links open their thread", async (ui, world) => {

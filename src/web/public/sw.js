@@ -46,7 +46,7 @@ self.addEventListener("activate", (event) => event.waitUntil(self.clients.claim(
 
 self.addEventListener("fetch", (event) => {
   const { pathname } = new URL(event.request.url);
-  if (event.request.mode === "navigate" && /^\/($|app\/)/.test(pathname)) {
+  if (event.request.mode === "navigate" && /^\/($|new$|app\/)/.test(pathname)) {
     event.respondWith(page(event.request));
   } else if (pathname.startsWith("/assets/") || pathname === "/icon.svg") {
     event.respondWith(asset(event.request));

@@ -26,8 +26,7 @@ const backOff = "const ceiling = Math.min(30_000, 250 * 2 ** attempt);\nawait sl
 const retryAfter = retryBefore.replace("await sleep(1000);", backOff.replace("\n", "\n      "));
 const retryTest = 'test("backs off", async () => {\n  expect(await pausesOf(retry)).toGrow();\n});';
 
-const finding = `The gateway is not the cause: its median reply stays under 200 ms through each peak. The timeouts \
-come in bursts, which points at \`src/retry.ts\`.
+const finding = `The timeouts come in bursts, one second apart. That points at \`src/retry.ts\`.
 
 | Second | Requests | Timeouts |
 |---|--:|--:|
@@ -41,8 +40,7 @@ uses **exponential back-off with jitter**:
 ${backOff}
 \`\`\`
 
-- The longest pause is 30 seconds, inside the gateway's timeout.
-- The load test passes, and a task is still auditing the other callers.`;
+The load test passes, and a task is still auditing the other callers.`;
 
 const plan = `## Move sessions to Redis
 

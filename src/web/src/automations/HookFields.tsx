@@ -110,7 +110,7 @@ export function HookFields({
           <Field label="Replay key" hint="A request whose key was seen before is dropped.">
             <TextInput
               mono
-              placeholder="headers.x-github-delivery"
+              placeholder="{{headers.x-github-delivery}}"
               value={dedupe.replayKey ?? ""}
               onChange={setKey("replayKey")}
             />
@@ -118,7 +118,7 @@ export function HookFields({
           <Field label="Coalescing key" hint="A burst with one key makes one run.">
             <TextInput
               mono
-              placeholder="body.issue.number"
+              placeholder="{{body.issue.number}}"
               value={dedupe.coalesceKey ?? ""}
               onChange={setKey("coalesceKey")}
             />

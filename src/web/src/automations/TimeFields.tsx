@@ -9,7 +9,7 @@ interface Props<Kind = Timed> {
 }
 
 const minute = 60_000;
-const kinds = { fixed_time: "At a time of day", interval: "At an interval", cron: "By a cron line", once: "Once" };
+const kinds = { fixed_time: "On set days", interval: "At an interval", cron: "By a cron line", once: "Once" };
 const dayNames = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
 const everyDay = [1, 2, 3, 4, 5, 6, 0];
 

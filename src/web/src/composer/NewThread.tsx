@@ -2,10 +2,11 @@ import { ArrowUp, Folder, GitBranch, GitFork } from "lucide-preact";
 import { useLayoutEffect } from "preact/hooks";
 import { call } from "../protocol/socket";
 import type { Modes, Project } from "../protocol/types";
-import { type Draft, type LaunchChoices, launchChoices } from "../state/drafts";
+import { type Draft, draftOf, type LaunchChoices, launchChoices } from "../state/drafts";
 import { environment } from "../state/providers";
 import { address, navigate, threadPath } from "../state/router";
 import { projects } from "../state/shell";
+import { attempt } from "../state/toasts";
 import { Button } from "../ui/Button";
 import { optionsOf, Picker } from "../ui/fields";
 import { useQuery } from "../ui/hooks";
@@ -32,10 +33,10 @@ const choose = (change: LaunchChoices) => (launchChoices.value = { ...launchChoi
 
 function Launcher({ project }: { project: Project }) {
   const choices = launchChoices.value;
+  const { title, branch } = draftOf("new").get();
   const git = useQuery<Refs>("vcs.listRefs", { cwd: project.workspaceRoot, limit: 200 }).data;
   const checkedOut = git?.refs.find((ref) => ref.current)?.name;
-  const isGone = git?.refs.every((ref) => ref.name !== choices.baseRef);
-  const baseRef = (isGone ? undefined : choices.baseRef) ?? checkedOut ?? "HEAD";
+  const baseRef = choices.baseRef ?? checkedOut ?? "HEAD";
   const inWorktree = Boolean(choices.worktree) && git?.isRepo !== false;
   const selection = choices.modelSelection ?? project.defaultModelSelection ?? firstSelection();
   const modes: Modes = {
@@ -53,8 +54,8 @@ function Launcher({ project }: { project: Project }) {
       commandId: draft.id,
       creationSource: "web",
       projectId: project.id,
-      title: titleOf(draft),
-      workspaceStrategy: inWorktree ? { type: "worktree", baseRef } : { type: "root" },
+      title: draft.title?.trim() || titleOf(draft),
+      workspaceStrategy: inWorktree ? { type: "worktree", baseRef, branch: draft.branch } : { type: "root" },
       initialMessage: { text: draft.text, attachments: draft.attachments },
     });
     if (address.value.pathname === "/app/new") {
@@ -64,7 +65,7 @@ function Launcher({ project }: { project: Project }) {
 
   return (
     <div class="launcher stack">
-      <h2>What should we work on?</h2>
+      <h2>{title ?? "What should we work on?"}</h2>
       <div class="pickers">
         <Picker
           label="Project"
@@ -80,7 +81,7 @@ function Launcher({ project }: { project: Project }) {
             value={inWorktree ? "worktree" : "root"}
             options={optionsOf({
               root: `Project folder${checkedOut ? ` (${checkedOut})` : ""}`,
-              worktree: "New worktree",
+              worktree: `New worktree${branch ? ` (${branch})` : ""}`,
             })}
             onChange={(checkout) => choose({ worktree: checkout === "worktree" })}
           />
@@ -113,15 +114,17 @@ function Launcher({ project }: { project: Project }) {
 
 export function NewThread() {
   const { hash } = address.value;
+  // A link may leave the provider to the app, which must know them first.
+  const isReady = Boolean(environment.value);
   useLayoutEffect(() => {
-    if (hash) {
-      applyDraftLink(hash.slice(1));
+    if (hash && isReady) {
+      attempt(() => applyDraftLink(hash.slice(1)));
       navigate("/app/new", { replace: true });
     }
-  }, [hash]);
+  }, [hash, isReady]);
   const project = projects.value.find(({ id }) => id === launchChoices.value.projectId) ?? projects.value[0];
   if (!project) {
     return <FirstRun />;
   }
-  return <Page title="New thread">{environment.value ? <Launcher project={project} /> : <Loading />}</Page>;
+  return <Page title="New thread">{isReady ? <Launcher project={project} /> : <Loading />}</Page>;
 }

@@ -1,45 +1,77 @@
+// A draft link fills the composer from the fragment of its address. It starts nothing.
+
+import { addProject } from "../protocol/commands";
 import type { RuntimeMode } from "../protocol/types";
-import { draftOf, launchChoices } from "../state/drafts";
-import { findProject } from "../state/shell";
-import { report, toast } from "../state/toasts";
-import { runtimeModeLabels } from "./ModePickers";
+import { draftOf, type LaunchChoices, launchChoices } from "../state/drafts";
+import { projects } from "../state/shell";
+import { toast } from "../state/toasts";
+import { ask } from "../ui/Dialog";
+import { firstSelection, runtimeModeLabels } from "./ModePickers";
 
-/** Fills the composer from the fragment of `/app/new#…`. It starts nothing. */
-export function applyDraftLink(fragment: string) {
-  const fields = new URLSearchParams(fragment);
-  const [projectId, prompt, instanceId, model, mode] = ["project", "prompt", "provider", "model", "runtimeMode"].map(
-    (name) => fields.get(name),
-  );
-  const before = launchChoices.value;
+const isOn = (value: string | null) => value === "1" || value === "true";
+
+function optionOf(pair: string) {
+  const [id = "", value = ""] = pair.split(/=(.*)/);
+  return { id, value };
+}
+
+function choicesOf(fields: URLSearchParams, before: LaunchChoices) {
   const choices = { ...before };
-
-  if (projectId && findProject(projectId)) {
-    Object.assign(choices, { projectId, baseRef: undefined });
-  } else if (projectId) {
-    report("The link's project is not on this machine. Choose one before you start.");
-  }
-  const provider = instanceId ?? (model && before.modelSelection?.instanceId);
-  if (provider) {
-    choices.modelSelection = { instanceId: provider, model: model ?? "default", options: [] };
+  const [provider, model, mode] = ["provider", "model", "runtimeMode"].map((name) => fields.get(name));
+  if (provider || model || fields.has("option")) {
+    choices.modelSelection = {
+      instanceId: provider ?? (before.modelSelection ?? firstSelection()).instanceId,
+      model: model ?? "default",
+      options: fields.getAll("option").map(optionOf),
+    };
   }
   if (mode && Object.hasOwn(runtimeModeLabels, mode)) {
     choices.runtimeMode = mode as RuntimeMode;
   }
-  // A link with a prompt describes the whole thread, so what it leaves out is off.
-  if (prompt !== null || fields.has("plan")) {
-    choices.interactionMode = fields.get("plan") === "1" ? "plan" : "default";
+  // A link that names more than a project describes the whole thread, so what it leaves out is off.
+  if ([...fields.keys()].some((name) => name !== "project")) {
+    choices.interactionMode = isOn(fields.get("plan")) || fields.get("interactionMode") === "plan" ? "plan" : "default";
+    choices.worktree = isOn(fields.get("worktree"));
+    choices.baseRef = fields.get("baseRef") ?? undefined;
   }
-  if (prompt !== null || fields.has("worktree")) {
-    choices.worktree = fields.get("worktree") === "1";
-  }
-  launchChoices.value = choices;
+  return choices;
+}
 
+async function projectIdFor(named: string) {
+  const known = projects.value.find(({ id, workspaceRoot }) => id === named || workspaceRoot === named);
+  if (known) {
+    return known.id;
+  }
+  if (!named.startsWith("/")) {
+    throw new Error("The link's project is not on this machine. Choose one before you start.");
+  }
+  const text = `The link is for ${named}, which is not a project yet.`;
+  return (await ask({ title: "Add this project?", text, action: "Add" })) && addProject(named);
+}
+
+export async function applyDraftLink(fragment: string) {
+  const fields = new URLSearchParams(fragment);
+  const before = launchChoices.value;
+  launchChoices.value = choicesOf(fields, before);
+
+  const text = fields.get("message") ?? fields.get("prompt");
   const draft = draftOf("new");
   const replaced = draft.get();
-  if (prompt !== null) {
-    draft.edit({ text: prompt, attachments: [] });
+  if (text !== null) {
+    const [title, branch] = ["title", "branch"].map((name) => fields.get(name) ?? undefined);
+    draft.edit({ text, attachments: [], title, branch });
   }
-  if (prompt !== null && replaced.text && replaced.text !== prompt) {
-    toast("The link replaced your draft", { undo: () => ((launchChoices.value = before), draft.edit(replaced)) });
+  if (text !== null && replaced.text && replaced.text !== text) {
+    const undo = () => {
+      launchChoices.value = before;
+      draft.edit({ title: undefined, branch: undefined, ...replaced });
+    };
+    toast("The link replaced your draft", { undo });
+  }
+
+  const project = fields.get("project");
+  const projectId = project && (await projectIdFor(project));
+  if (projectId) {
+    launchChoices.value = { ...launchChoices.value, projectId, baseRef: fields.get("baseRef") ?? undefined };
   }
 }

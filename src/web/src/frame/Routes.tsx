@@ -55,7 +55,10 @@ function decoded(part: string) {
 }
 
 export function Routes() {
-  const { pathname, searchParams } = address.value;
+  const { pathname, searchParams, hash } = address.value;
+  if (pathname === "/new") {
+    return <Redirect to={`/app/new${hash}`} />;
+  }
   const [screen = "", id, tab] = pathname.split("/").slice(2).map(decoded);
   switch (screen) {
     case "":

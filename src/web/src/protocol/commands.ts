@@ -34,3 +34,16 @@ export function sendMessage(threadId: string, { text, attachments = [], id = new
 }
 
 export const sendContinue = (threadId: string) => sendMessage(threadId, { text: "Continue." });
+
+export const mutateProject = (type: string, projectId: string, fields: object) =>
+  call("projects.mutate", { type, commandId: newId(), projectId, ...fields });
+
+/** Gives its id. */
+export async function addProject(workspaceRoot: string) {
+  const id = newId();
+  await mutateProject("project.create", id, {
+    workspaceRoot,
+    title: workspaceRoot.split("/").findLast(Boolean) ?? "/",
+  });
+  return id;
+}

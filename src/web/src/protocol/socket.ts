@@ -127,8 +127,9 @@ setInterval(() => {
   }
 }, pingEveryMs);
 
+// Another tab may have paired the browser meanwhile, so one that is signed out tries too.
 for (const event of ["online", "focus"]) {
-  addEventListener(event, () => connection.value === "reconnecting" && !socket && connect());
+  addEventListener(event, () => connection.value !== "connecting" && !socket && connect());
 }
 
 function open(request: Omit<OpenRequest, "sent">) {

@@ -3,7 +3,7 @@ import { Button } from "../ui/Button";
 import { useAction } from "../ui/hooks";
 import { Page } from "../ui/Page";
 import { Advice, Notice, Section } from "../ui/parts";
-import { addProject, FolderField } from "./Projects";
+import { addAndChoose, FolderField } from "./Projects";
 import { Providers } from "./Providers";
 
 /** Stands in for the composer until there is a project. */
@@ -19,7 +19,7 @@ export function FirstRun() {
         <p class="muted">Add a project, describe a task, and close the tab if you like. The agents keep working.</p>
       </div>
       <Section title="Add your first project">
-        <form class="card padded stack" onSubmit={(event) => (event.preventDefault(), run(() => addProject(folder)))}>
+        <form class="card padded stack" onSubmit={(event) => (event.preventDefault(), run(() => addAndChoose(folder)))}>
           <FolderField autofocus value={folder} onChange={setFolder} />
           {error && (
             <Notice tone="red">

@@ -1,7 +1,6 @@
 import { Folder, Pencil, Plus, Trash } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { newId } from "../protocol/commands";
-import { call } from "../protocol/socket";
+import { addProject, mutateProject } from "../protocol/commands";
 import type { Project } from "../protocol/types";
 import { launchChoices } from "../state/drafts";
 import { projects, threads } from "../state/shell";
@@ -12,17 +11,9 @@ import { plural } from "../ui/format";
 import { MenuButton } from "../ui/Menu";
 import { Section } from "../ui/parts";
 
-const mutate = (type: string, projectId: string, fields: object) =>
-  call("projects.mutate", { type, commandId: newId(), projectId, ...fields });
-
-export async function addProject(folder: string) {
-  const workspaceRoot = folder.trim();
-  const projectId = newId();
-  await mutate("project.create", projectId, {
-    workspaceRoot,
-    title: workspaceRoot.split("/").findLast(Boolean) ?? "/",
-  });
-  launchChoices.value = { ...launchChoices.value, projectId };
+export async function addAndChoose(folder: string) {
+  const projectId = await addProject(folder.trim());
+  launchChoices.value = { ...launchChoices.value, projectId, baseRef: undefined };
 }
 
 export function FolderField(props: { value: string; autofocus?: boolean; onChange: (folder: string) => void }) {
@@ -35,14 +26,14 @@ export function FolderField(props: { value: string; autofocus?: boolean; onChang
 
 async function rename(project: Project) {
   const title = await ask({ title: "Rename project", action: "Rename", field: "Name", initial: project.title });
-  return title && mutate("project.update", project.id, { title });
+  return title && mutateProject("project.update", project.id, { title });
 }
 
 async function remove(project: Project) {
   const count = threads.value.filter((thread) => thread.projectId === project.id).length;
   const text = `${count > 0 ? `This deletes its ${plural(count, "thread")} for good. ` : ""}Its files stay.`;
   if (await ask({ title: `Remove ${project.title}?`, text, action: "Remove", danger: true })) {
-    await mutate("project.delete", project.id, { force: count > 0 });
+    await mutateProject("project.delete", project.id, { force: count > 0 });
   }
 }
 
@@ -80,7 +71,7 @@ export function Projects() {
         <FormDialog
           title="Add a project"
           action="Add"
-          onSubmit={() => addProject(folder)}
+          onSubmit={() => addAndChoose(folder)}
           onClose={() => setFolder(undefined)}
         >
           <FolderField autofocus value={folder} onChange={setFolder} />

@@ -8,6 +8,9 @@ import { stored } from "./stored";
 export interface Draft {
   text: string;
   attachments: Attachment[];
+  /** Of a new thread, from a draft link. */
+  title?: string;
+  branch?: string;
   /** The command's id. It changes with each edit, so a draft that is sent again after a reload runs once. */
   id: string;
 }

@@ -17,7 +17,8 @@ const lineClass = (line: string) =>
         : "";
 
 export function Verbatim({ text, class: extra = "" }: { text: string; class?: string }) {
-  const isPatch = /^(@@ -\d|@@$|\+\+\+ )/m.test(text) && text.length < 200_000;
+  // Claude Code's patches have a path and lines, and no header.
+  const isPatch = (/^(@@ -\d|@@$|\+\+\+ )/m.test(text) || /^\/.*[^\\\n]\n[+-]/.test(text)) && text.length < 200_000;
   const line = (each: string, index: number) => (
     <span key={index} class={lineClass(each)}>
       {revealed(each)}
