@@ -134,6 +134,10 @@ Handled startBrowserSession(const Visit& visit, std::string_view) {
     respondProtocolError(visit, issued.error(), "invalid_credential");
     co_return Result<>();
   }
+  // The new cookie replaces this one, which nothing could then use.
+  if (const auto old = visit.authenticate(); old && old->kind == CredentialKind::BrowserCookie) {
+    T3_CO_TRY(co_await visit.services.authority.revoke(old->caller.id, false));
+  }
   const bool secure = visit.services.daemon->origin().starts_with("https://") ||
                       visit.header("origin").value_or("").starts_with("https://");
   // The browser keeps it as long as it can, since the session's expiry moves with use.

@@ -71,6 +71,10 @@ std::optional<RunState> RunWatcher::endAfterStop(Clock::duration away) {
     }
     stored_ = std::move(*stored);
   }
+  // The next daemon may go on with the turn, so it gets a moment to come.
+  if (textAt(stored_->failure, "code") == "daemon_stopped" && away < beforeAcceptingStop) {
+    return std::nullopt;
+  }
   // To start a daemon now would start the very work that someone has stopped.
   if (!stored_->finished && away >= beforeAcceptingStop && !hasLiveAgents(context_.layout)) {
     stored_->finished = true;

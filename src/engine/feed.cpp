@@ -28,7 +28,7 @@ void Feed::each(const core::ThreadId& threadId, Call call) {
 }
 
 void Feed::publish(const SharedBatch& batch) {
-  if (batch->events.empty()) {
+  if (batch->events.empty() && !batch->automation) {
     return;
   }
   const auto tell = [&](Observer& observer) { observer.onCommit(batch); };
@@ -77,7 +77,8 @@ void CommitWaiter::onCommit(const SharedBatch& batch) {
   const auto isText = [](const core::Event& event) {
     return std::holds_alternative<core::TextEvent>(event.change);
   };
-  if (committed_ || (text_ == Text::Ignored && std::ranges::all_of(batch->events, isText))) {
+  if (committed_ ||
+      (text_ == Text::Ignored && !batch->automation && std::ranges::all_of(batch->events, isText))) {
     return;
   }
   committed_ = true;

@@ -73,9 +73,11 @@ Result<> hideDaemon(Mounts& mounts, const SandboxPlan& plan) {
   const Path own = plan.privateFolder;
   T3_TRY(provideFolder(plan.attachments));
   T3_TRY(provideFolder(own / "tmp"));
+  T3_TRY(provideFolder(own / "given"));
   mounts.substitute(layout.attachments(), plan.attachments, false);
   mounts.show(layout.certificate());
   mounts.show(own / "token");
+  mounts.show(own / "given");
   mounts.allowWriting(own / "tmp");
   return {};
 }

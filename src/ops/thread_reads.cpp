@@ -128,7 +128,7 @@ Result<Json> readPage(const Call& call, const Surroundings& around, Reader& read
   for (TurnItem& item : page.items) {
     // A person is not kept from what an agent has written to them.
     if (call.caller.ceiling || isToolCall(item)) {
-      maskSecrets(item);
+      maskHookTokens(item);
     }
     Json view = itemView(id, item, offset, characters);
     bytes += dumpJson(view).size();

@@ -73,10 +73,11 @@ scenario("a waiting command does not undo a stop, and says how to go on", async 
   const waiter = await following(world);
   await world.t3(["stop"]);
   assert.equal((await waiter.done).code, 1, `${waiter}`);
-  assert.match(waiter.stderr, /The daemon was stopped, and has not come back\. `t3 thread wait /);
+  assert.match(waiter.stderr, /The daemon was stopped\. The turn goes on when it starts again/);
   assert.equal(world.runtime, null);
   const { threadId, status } = JSON.parse(waiter.stdout);
   assert.equal(status, "interrupted");
+  await world.serve();
   assertHas(await new Thread(world, threadId).wait(), { status: "completed", reply: "Done." });
 });
 
@@ -153,7 +154,7 @@ scenario("a thread that waited for its background work is woken, and told that i
 
 scenario("three children in mid-turn go on, and their parent hears only the final results", async (world) => {
   await world.serve();
-  const briefs = ["A", "B", "C"].map((name) => delegating(cutOff(`@@say Result ${name}.`)));
+  const briefs = ["A", "B", "C"].map((name) => delegating(cutOff(`@@say Result ${name}.`), { title: name }));
   const parent = await Thread.start(world, `${briefs.join(" ")} @@say Delegated.`);
   await reaches(parent, "completed");
   const tasks = await tasksOf(parent);

@@ -50,7 +50,7 @@ scenario("every example of GitHub's is verified, filtered and rendered", async (
 
 scenario("each check has its status and outcome", async (world) => {
   await world.serve();
-  const hook = await Hook.make(world, "{{body}}", github);
+  const hook = await Hook.make(world, "Got {{body}}", github);
   const head = await hook.send("", { method: "HEAD" });
   assert.deepEqual([head.status, head.outcome, head.headers.allow], [405, "method_not_allowed", "GET, POST, PUT, PATCH"]);
   const mebibyte = "x".repeat(1 << 20);
@@ -64,10 +64,12 @@ scenario("each check has its status and outcome", async (world) => {
   const signed = (body, more) => hook.send(body, { headers: { "x-hub-signature-256": `sha256=${hmac(body)}` }, ...more });
   assert.deepEqual(answerOf(await signed(mebibyte, { chunked: true })), [202, "prompt_too_long", undefined]);
   assert.equal((await signed("", { method: "GET" })).outcome, "accepted");
+  await hook.reaches("completed");
   await hook.edit({ enabled: false });
   assert.deepEqual(answerOf(await signed("{}")), [409, "disabled", "hook_disabled"]);
   assert.deepEqual((await hook.log()).map(({ outcome }) => outcome), ["rejected_signature", "dispatch_failed", "accepted", "disabled"]);
-  assert.doesNotMatch(JSON.stringify(await hook.read()) + world.exec("sqlite3", world.database, ".dump"), new RegExp(secret));
+  const stored = ["", "-wal"].map((ending) => world.read(`.t3d/userdata/statev2.sqlite${ending}`));
+  assert.ok(![...stored, JSON.stringify(await hook.read())].some((text) => text.includes(secret)));
 });
 
 scenario("each signature scheme takes its sender's request, and no altered or stale one", async (world) => {

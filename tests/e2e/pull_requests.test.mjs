@@ -141,20 +141,25 @@ scenario("a rate limit is waited out, and eight failed reads end the watch", asy
   pull.check("build");
   await watcher.watch();
   const reset = () => ({ "x-ratelimit-remaining": "0", "x-ratelimit-reset": `${Math.floor((clock.now + HOUR) / 1000)}` });
+  const refusedFor = async () => {
+    const { next } = await world.call("watch_pull_request", { threadId: watcher.thread.id, url: pull.url });
+    return Date.parse(next.match(/rate limit .* after (\S+)\./)[1]) - clock.now;
+  };
   for (const [status, headers, wait] of [
-    [403, reset, HOUR], [429, () => ({ "retry-after": "1800" }), 30 * MINUTE], [403, () => ({}), MINUTE], [403, () => ({}), 2 * MINUTE],
+    [403, () => ({}), MINUTE], [403, () => ({}), 2 * MINUTE], [403, reset, HOUR], [429, () => ({ "retry-after": "1800" }), 30 * MINUTE],
   ]) {
     github.refusal = { status, headers: headers(), message: "You have exceeded a secondary rate limit." };
-    await watcher.poll(/pulls/);
     const before = github.requests.length;
-    const { next } = await world.call("watch_pull_request", { threadId: watcher.thread.id, url: pull.url });
-    const left = Date.parse(next.match(/rate limit .* after (\S+)\./)[1]) - clock.now;
-    assert.ok(left > wait / 2 && left <= Math.max(wait, 8 * MINUTE), `${left} ms left of ${wait}`);
-    assert.equal(github.requests.length, before);
-    github.refusal = null;
-    clock.advance(left);
-    await watcher.poll();
+    const left = await refusedFor();
+    assert.ok(left > wait / 2 && left <= wait, `${left} ms left of ${wait}`);
+    await refusedFor();
+    assert.equal(github.requests.length, before + 1);
+    // So that no pass falls between two of the test's own reads.
+    await world.t3(["pr", "unlink", watcher.thread.id, pull.url]);
+    clock.advance(left + SECOND);
   }
+  github.refusal = null;
+  await watcher.watch();
 
   github.refusal = { status: 502, message: "Bad gateway" };
   const before = github.requests.length;

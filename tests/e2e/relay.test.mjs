@@ -26,22 +26,25 @@ async function startRelay(world) {
   return relay;
 }
 
-/** A relay, and a daemon that uses it. */
-async function connect(world) {
-  const clock = new Clock(world);
-  const certificate = makeCertificate(world, "relay");
-  const relay = await startRelay(world);
-  const settings = { url, certificate, token: world.read("far/relay/token").trim() };
-  world.settings({ relay: settings });
-  await world.serve();
-  return { clock, relay, settings, tls: { ca: readFileSync(certificate) } };
+/** A scenario with a relay, and a daemon that uses it. */
+function withRelay(name, body) {
+  scenario(name, async (world) => {
+    const clock = new Clock(world);
+    const certificate = makeCertificate(world, "relay");
+    const relay = { process: await startRelay(world) };
+    const settings = { url, certificate, token: world.read("far/relay/token").trim() };
+    world.settings({ relay: settings });
+    await world.serve();
+    await body(world, { clock, relay, settings, tls: { ca: readFileSync(certificate) } });
+    process.kill(relay.process.pid, "SIGTERM");
+    assert.equal((await relay.process.done).code, 0);
+  });
 }
 
 const held = (world) => entriesOf(world.path("far/relay/held")).length;
 const relayStatus = async (world) => (await world.call("server_status")).relay;
 
-scenario("1,000 deliveries to a relay that is killed reach the daemon once each, and in order", async (world) => {
-  const { clock, relay, tls } = await connect(world);
+withRelay("1,000 deliveries to a relay that is killed reach the daemon once each, and in order", async (world, { clock, relay, tls }) => {
   const hook = await Hook.make(world, "{{body.n}}");
   assert.match(hook.url, /^https:\/\/127.0.0.1:3774\/v1\/hooks\/[0-9a-f]{16}\/[^/]+\/[^/]+$/);
   await world.t3(["stop"]);
@@ -51,8 +54,8 @@ scenario("1,000 deliveries to a relay that is killed reach the daemon once each,
     assert.deepEqual([status, outcome], [202, "held"]);
     ids.push(body.deliveryId);
     if (n === 499) {
-      await kill(relay.pid);
-      await startRelay(world);
+      await kill(relay.process.pid);
+      relay.process = await startRelay(world);
     }
   }
 
@@ -75,8 +78,7 @@ scenario("1,000 deliveries to a relay that is killed reach the daemon once each,
   assert.deepEqual([...exported.matchAll(/>(\d+)<\/webhook/g)].map((match) => Number(match[1])), ids.map((_, n) => n));
 });
 
-scenario("a held request keeps its bytes and its time, and is dropped after a day", async (world) => {
-  const { clock, relay, tls } = await connect(world);
+withRelay("a held request keeps its bytes and its time, and is dropped after a day", async (world, { clock, relay, tls }) => {
   const secret = "dummy-signing-secret";
   const hook = await Hook.make(world, "{{body.n}} {{query.q}}", { signature: { scheme: "github", secret }, maxDeliveryAgeMinutes: 30 });
   const send = async (n, key = secret) => {
@@ -94,14 +96,13 @@ scenario("a held request keeps its bytes and its time, and is dropped after a da
   clock.advance(23 * HOUR);
   await send("stale");
   clock.advance(HOUR);
-  process.kill(relay.pid, "SIGUSR2");
+  process.kill(relay.process.pid, "SIGUSR2");
   await untilEqual(() => held(world), 1);
   await world.serve();
   await untilEqual(async () => (await hook.log()).map(({ outcome }) => outcome), ["accepted", "rejected_signature", "expired"]);
 });
 
-scenario("a task at its limit does not hold up another", async (world) => {
-  const { tls } = await connect(world);
+withRelay("a task at its limit does not hold up another", async (world, { tls }) => {
   const full = await Hook.make(world, "Hi.", { dedupe: { coalesceKey: "{{body.n}}", coalesceWindowSeconds: 3600 } });
   const other = await Hook.make(world, "Hi.");
   for (let n = 0; n < 130; n++) {
@@ -112,8 +113,7 @@ scenario("a task at its limit does not hold up another", async (world) => {
   await untilEqual(() => held(world), 110);
 });
 
-scenario("the relay takes only hooks, and gives them only to the daemon with its token", async (world) => {
-  const { settings, tls } = await connect(world);
+withRelay("the relay takes only hooks, and gives them only to the daemon with its token", async (world, { settings, tls }) => {
   const hook = await Hook.make(world, "Hi.");
   const owner = { ...tls, headers: { authorization: `Bearer ${world.token}` } };
   for (const path of ["/", "/mcp", "/ws", "/api/v1/server_status", new URL(hook.url).pathname.replace(/[0-9a-f]{16}/, "0".repeat(16))]) {

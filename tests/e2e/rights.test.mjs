@@ -33,6 +33,7 @@ const tools = [
   ["delete_scheduled_task", "- - - Y", () => noTask, "task_not_found"],
   ["events_read", "- Y - Y"],
   ["file_search", "- Y - Y", (s) => ({ ...s.editing, query: "secret" })],
+  ["qr_code", "- Y - Y", () => ({ text: "link" })],
   ["hook_deliveries", "- Y - Y", () => noTask, "task_not_found"],
   ["hook_redeliver", "- - - Y", () => ({ deliveryId: "none" }), "task_not_found"],
   ["hook_rotate", "- - - Y", () => noTask, "task_not_found"],

@@ -121,7 +121,7 @@ scenario("a secret in the arguments is taken with a warning, and no other door t
   const answers = { secret: [secret] };
   const request = { threadId: thread.id, requestId: id };
   assert.equal((await world.post("request_respond", { ...request, decision: "accept", answers })).status, 400);
-  await other.refused("t3_pending_request", { ...request, action: "respond", answers }, "invalid_request");
+  await other.refused("t3_pending_request", { ...request, action: "respond", answers }, "request_not_found");
   await assertRefused(world, ["approve", id], /secret/);
   assert.match((await world.post("request_secret", wish)).body.message, /thread/);
 

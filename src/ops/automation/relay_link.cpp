@@ -14,8 +14,9 @@ using namespace std::chrono_literals;
 
 /// Shorter than the time after which common proxies drop a silent request.
 constexpr Duration longWait = 25s;
-constexpr Duration skipTime = 1s;
-constexpr Duration longestPause = 30s;
+Duration backOff(unsigned failures) {
+  return std::min<Duration>(100ms * (1U << std::min(failures, 10U)), 30s);
+}
 
 Pairs pairsOf(const std::vector<std::vector<std::string>>& lists) {
   Pairs pairs;
@@ -61,7 +62,10 @@ Task<Duration> RelayLink::exchange(config::RelaySettings relay) {
     next_.skippedTasks.clear();
   }
   // The first exchange does not wait, so that `status` knows at once.
-  next_.waitMs = (!connected_ ? 0ms : next_.skippedTasks.empty() ? longWait : skipTime).count();
+  next_.waitMs = (!connected_                  ? 0ms
+                  : next_.skippedTasks.empty() ? longWait
+                                               : std::min(longWait, backOff(fruitlessSkips_)))
+                     .count();
   auto reply = co_await services_.engine.loop().offload(engine::Pool::Relay, {},
                                                         [&] { return remote::drain(relay, next_); });
   connected_ = reply.has_value();
@@ -70,7 +74,7 @@ Task<Duration> RelayLink::exchange(config::RelaySettings relay) {
         services_.engine.isOnline()) {
       log::warning("Webhooks cannot be fetched from the relay. {}", reply.error().message);
     }
-    co_return std::min<Duration>(250ms * (1U << std::min(failures_++, 8U)), longestPause);
+    co_return backOff(++failures_);
   }
   problem_.reset();
   failures_ = 0;
@@ -85,8 +89,10 @@ Task<Duration> RelayLink::exchange(config::RelaySettings relay) {
     if (co_await take(std::move(held))) {
       next_.taken.push_back(id);
       --held_;
+      fruitlessSkips_ = 0;
     } else {
-      skipUntil_ = next_.skippedTasks.empty() ? std::chrono::steady_clock::now() + skipTime : skipUntil_;
+      skipUntil_ = next_.skippedTasks.empty() ? std::chrono::steady_clock::now() + backOff(fruitlessSkips_++)
+                                              : skipUntil_;
       next_.skippedTasks.push_back(task);
     }
   }

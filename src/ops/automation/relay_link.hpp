@@ -31,6 +31,7 @@ private:
   bool exchanging_ = false;
   remote::DrainRequest next_;
   std::chrono::steady_clock::time_point skipUntil_;
+  unsigned fruitlessSkips_ = 0;
   bool connected_ = false;
   std::int64_t held_ = 0;
   unsigned failures_ = 0;

@@ -69,7 +69,8 @@ Result<Json> savedView(const Call& call, const Request& request, const SecretPro
   T3_LET(own, call.ownThread());
   if (own.thread.sandbox != Sandbox::None && own.control.agent) {
     // Of the data directory, a sandbox shows only its process's own folder.
-    const Path shown = call.engine.layout().privateFolders() / own.control.agent->id.value / request.id.value;
+    const Path shown =
+        call.engine.layout().privateFolders() / own.control.agent->id.value / "given" / request.id.value;
     std::error_code problem;
     std::filesystem::rename(std::exchange(folder, shown), shown, problem);
   }
@@ -153,17 +154,6 @@ void maskTokens(std::string& text) {
   }
 }
 
-void maskMembers(Json& value, bool valueToo) {
-  for (auto member = value.begin(); value.is_object() && member != value.end(); ++member) {
-    if (member.key() == "secret" || (valueToo && member.key() == "value")) {
-      *member = mask;
-    } else if (member->is_string() && member.key() == "schedule") {
-      *member = parseJson(member->get<std::string>()).value_or(*member);
-    }
-    maskMembers(*member, valueToo);
-  }
-}
-
 } // namespace
 
 Task<Result<Input>> giveSecret(const Call& call, RequestId id, SecretPrompt prompt) {
@@ -183,17 +173,10 @@ Task<Result<Input>> giveSecret(const Call& call, RequestId id, SecretPrompt prom
   co_return Respond{std::move(id), {Decision::Accept}, true};
 }
 
-void maskSecrets(TurnItem& item) {
+void maskHookTokens(TurnItem& item) {
   maskTokens(item.text);
   if (auto* command = std::get_if<CommandExecution>(&item.detail)) {
     maskTokens(command->input);
-  }
-  auto* tool = std::get_if<DynamicTool>(&item.detail);
-  const bool asks = tool != nullptr && tool->toolName.contains("request_secret");
-  if (tool != nullptr && (asks || tool->toolName.contains("schedule"))) {
-    Json input = parseJson(tool->input).value_or(mask);
-    maskMembers(input, asks);
-    tool->input = dumpJson(input);
   }
 }
 

@@ -111,20 +111,31 @@ Json pullRequestResultSchema(std::string_view operation) {
   const Json text = schema::anyText();
   const Json flag = schema::boolean();
   const Json whole = {{"type", "integer"}};
-  const Json objects = schema::array(Shape().done());
+  const Json numbers = schema::array(whole);
+  const Json groups =
+      schema::array(Shape().has(text, {"host", "repository"}).has(numbers, {"numbers"}).done());
+  const Json chains = schema::array(Shape().has(text, {"kind"}).has(numbers, {"numbers"}).done());
   const Shape identity = Shape().has(text, {"host", "repository", "url"}).has(whole, {"number"});
+  const Json links = schema::array(
+      Shape(identity)
+          .has(text, {"source"})
+          .has(flag, {"watching"})
+          .hasOrNull(text, {"state", "title", "headBranch", "baseBranch", "until", "checksState"})
+          .hasOrNull(flag, {"isDraft"})
+          .hasOrNull(Shape().done(), {"stack"})
+          .done());
   const Shape watch =
       Shape(identity).has(flag, {"watching", "wasWatching"}).mayHave(text, {"state", "checksState", "next"});
   const std::map<std::string_view, Shape> shapes{
       {"link_pull_request", Shape(identity).has(flag, {"alreadyLinked"}).mayHave(text, {"next"})},
       {"link_pull_requests", Shape()
-                                 .has(objects, {"linked", "alreadyLinked"})
+                                 .has(groups, {"linked", "alreadyLinked"})
                                  .has(whole, {"linkedCount"})
                                  .mayHave(schema::array(text), {"invalidUrls"})},
       {"unlink_pull_request", Shape(identity).has(flag, {"wasLinked"})},
-      {"unlink_pull_requests", Shape().has(objects, {"unlinked"}).has(whole, {"unlinkedCount", "remaining"})},
+      {"unlink_pull_requests", Shape().has(groups, {"unlinked"}).has(whole, {"unlinkedCount", "remaining"})},
       {"list_thread_pull_requests",
-       Shape().has(objects, {"pullRequests", "chains"}).hasOrNull(whole, {"nextCursor"})},
+       Shape().has(links, {"pullRequests"}).has(chains, {"chains"}).hasOrNull(whole, {"nextCursor"})},
       {"watch_pull_request", watch},
       {"unwatch_pull_request", watch},
   };

@@ -5,7 +5,7 @@ import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** Polls until `probe` gives something truthy, and returns that. The limit only turns a hang into a failure. */
-export async function until(what, probe, { limitMs = 60_000, pauseMs = 20 } = {}) {
+export async function until(what, probe, { limitMs = Number(process.env.T3_WAIT_MS ?? 60_000), pauseMs = 20 } = {}) {
   const deadline = Date.now() + limitMs;
   for (;;) {
     const value = await probe();
