@@ -80,7 +80,7 @@ async function mainThread(world, shop, github) {
     "@@on Fix it @@todo +Find why the retries collide | +Add back-off with jitter | >Check the other callers",
     `@@write src/retry.ts ${escaped(retryAfter)} @@write src/retry.test.ts ${escaped(retryTest)}`,
     "@@shell git status --short",
-    task("Load-test the gateway", "@@sleep 1 @@usage 31000 1800 @@say It holds.", { verify: { command: "true" }, mode: "wait" }),
+    task("Load-test the gateway", "@@sleep 1 @@usage 31000 1800", { verify: { command: "true" }, mode: "wait" }),
     task("Audit the other callers", nested),
     mcp("link_pull_request", { url: pull.url }),
     `@@usage 68000 3100 @@window 64 8000 @@say ${escaped(summary)}`,
