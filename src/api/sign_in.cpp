@@ -74,6 +74,15 @@ Result<> checkTokenForm(const Pairs& form) {
   return {};
 }
 
+Task<Result<auth::Issued>> pairClient(const Visit& visit, std::string code, CredentialKind kind,
+                                      std::optional<std::vector<auth::Scope>> wanted,
+                                      store::ClientInfo client) {
+  T3_CO_TRY(visit.checkClient(kind));
+  client.remote = visit.isRemote() ? std::optional(true) : std::nullopt;
+  co_return co_await visit.services.authority.exchange(std::move(code), visit.request().peer, kind,
+                                                       std::move(wanted), std::move(client));
+}
+
 } // namespace
 
 Handled describeSession(const Visit& visit, std::string_view) {
@@ -96,9 +105,8 @@ Handled exchangeToken(const Visit& visit, std::string_view) {
         "invalid_scope");
     co_return Result<>();
   }
-  const auto issued = co_await visit.services.authority.exchange(
-      std::string(*valueOf(form, "subject_token")), visit.request().peer, CredentialKind::BearerToken, wanted,
-      clientOf(form));
+  const auto issued = co_await pairClient(visit, std::string(*valueOf(form, "subject_token")),
+                                          CredentialKind::BearerToken, wanted, clientOf(form));
   if (!issued) {
     respondProtocolError(visit, issued.error(), "invalid_credential");
     co_return Result<>();
@@ -127,9 +135,9 @@ Handled startBrowserSession(const Visit& visit, std::string_view) {
   if (!code) {
     co_return invalid("Send a pairing code as JSON: {{\"credential\": \"...\"}}.");
   }
-  const auto issued = co_await visit.services.authority.exchange(
-      *code, visit.request().peer, CredentialKind::BrowserCookie, std::nullopt,
-      {.label = label ? std::optional(ellipsize(oneLine(*label), 80)) : std::nullopt});
+  const auto issued =
+      co_await pairClient(visit, *code, CredentialKind::BrowserCookie, std::nullopt,
+                          {.label = label ? std::optional(ellipsize(oneLine(*label), 80)) : std::nullopt});
   if (!issued) {
     respondProtocolError(visit, issued.error(), "invalid_credential");
     co_return Result<>();

@@ -155,7 +155,30 @@ auth::Caller Visit::listening(auth::Caller caller) const {
   return caller;
 }
 
+bool Visit::isRemote() const {
+  // A proxy or a tunnel on this machine is a loopback peer, and passes another Host on.
+  return !net::isLoopback(request().peer) || !net::isLoopback(config::hostOf(header("host").value_or(""))) ||
+         header("x-forwarded-for");
+}
+
+Result<> Visit::checkClient(auth::CredentialKind kind) const {
+  using config::ClientKind;
+  const auto settings = services.engine.settings();
+  const ClientKind client = isRemote()                                    ? ClientKind::Remote
+                            : kind == auth::CredentialKind::BrowserCookie ? ClientKind::LocalBrowser
+                                                                          : ClientKind::Desktop;
+  return settings->policy.allows(client) ? Result<>()
+                                         : settings->policy.forbid(fmt::format("{} clients", nameOf(client)));
+}
+
 Result<auth::Session> Visit::authenticate() const {
+  T3_LET(session, findSession());
+  // Only the owner's own commands have a session that never expires.
+  T3_TRY(session.expiresAt || isRemote() ? checkClient(session.kind) : Result<>());
+  return std::move(session);
+}
+
+Result<auth::Session> Visit::findSession() const {
   if (hasThreadToken()) {
     return fail(ErrorCode::Unauthenticated,
                 "A thread's credential is good only on /mcp and POST /api/v1. For this, ask the user.");

@@ -19,6 +19,9 @@ struct Visit {
 
   /// By bearer token, or by cookie if the request is from the daemon's own origin.
   [[nodiscard]] Result<auth::Session> authenticate() const;
+  [[nodiscard]] bool isRemote() const;
+  /// Whether the policy allows a client that comes from here with this kind of credential.
+  [[nodiscard]] Result<> checkClient(auth::CredentialKind kind) const;
   [[nodiscard]] std::optional<std::string_view> bearerToken() const;
   [[nodiscard]] bool hasThreadToken() const;
   /// The caller, able to tell whether the answer to this request can still reach it.
@@ -39,6 +42,7 @@ struct Visit {
   [[nodiscard]] Task<Result<>> respondDocument(std::shared_ptr<ops::Stream> document) const;
 
 private:
+  [[nodiscard]] Result<auth::Session> findSession() const;
   [[nodiscard]] std::optional<std::string_view> cookie() const;
 };
 

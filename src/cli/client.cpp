@@ -67,9 +67,8 @@ Client::Client(config::Layout layout, WithoutDaemon policy) : layout_(std::move(
 
 Result<Json> Client::call(std::string_view operation, const Json& arguments) {
   // These callers take a broken connection for success, so a daemon that is away cannot be left to refuse.
-  if ((operation == "server_stop" || operation == "server_restart") && inAgentShell(layout_)) {
-    return fail(ErrorCode::CapabilityDenied,
-                "Only a person may stop or restart the daemon, and this is an agent's shell. Ask the user.");
+  if (operation == "server_stop" || operation == "server_restart") {
+    T3_TRY(checkIsPerson(layout_, "stop or restart the daemon"));
   }
   for (const auto limit = Clock::now() + lockLimit; Clock::now() < limit;
        std::this_thread::sleep_for(lockPause)) {

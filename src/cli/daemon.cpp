@@ -68,6 +68,10 @@ public:
     engine_ = std::move(engine);
     T3_LET(token, auth::loadOwnerToken(layout));
     services_.emplace(*engine_, std::move(token), this);
+    if (const auto settings = engine_->settings();
+        !settings->policy.allows(config::ClientKind::Remote) && !net::isLoopback(host())) {
+      return settings->policy.forbid("remote clients, so --lan and --host must be left out");
+    }
     T3_TRY(listen());
     T3_TRY(listenForHooks());
     T3_LET(agentPort, listenForAgents());
@@ -207,7 +211,20 @@ private:
     return taken ? std::move(taken) : open(0);
   }
 
+  Task<Result<>> revokeRemoteClients() {
+    T3_CO_LET(sessions, services_->authority.list(false));
+    for (const auth::Credential& session : sessions) {
+      if (session.client.remote) {
+        T3_CO_TRY(co_await services_->authority.revoke(session.id, false));
+      }
+    }
+    co_return Result<>();
+  }
+
   Task<Result<>> announce() {
+    if (!engine_->settings()->policy.allows(config::ClientKind::Remote)) {
+      T3_CO_TRY(co_await revokeRemoteClients());
+    }
     if (options_.registerCwd) {
       Json where = {{"path", options_.cwd.string()}};
       Json project = {{"workspaceRoot", options_.cwd.string()}};
@@ -227,7 +244,9 @@ private:
          .serverVersion = T3_VERSION,
          .ownerId = randomUuid(),
          .host = options_.host,
-         .privateNetworkOnly = options_.lan ? std::optional(true) : std::nullopt});
+         .privateNetworkOnly = options_.lan ? std::optional(true) : std::nullopt,
+         .serviceManaged = options_.asService ? std::optional(true) : std::nullopt,
+         .managedPolicy = engine_->settings()->policy.identity});
   }
 
   void end(Ending ending) {
@@ -293,6 +312,7 @@ Result<> serve(const ServeOptions& options) {
   T3_TRY(options.layout.create());
   T3_LET(lock, store::DataLock::forDaemon(options.layout.lock()));
 
+  log::rotate(options.layout.serverLog());
   T3_LET(ending, Daemon(options).run());
   if (ending != Ending::Restart) {
     return {};

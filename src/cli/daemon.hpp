@@ -25,6 +25,7 @@ struct ServeOptions {
   std::optional<net::TlsFiles> tls;
   Path cwd;
   bool registerCwd = false;
+  bool asService = false;
   /// The whole command line, which a restart runs again.
   std::vector<std::string> argv;
 };

@@ -63,7 +63,7 @@ std::string lastLineAfter(const Path& file, std::uintmax_t size) {
 Result<RunningDaemon> startDaemon(const config::Layout& layout) {
   constexpr int anotherDaemonWon = 78;
   T3_TRY(layout.create());
-  const Path log = layout.logs() / "server.log";
+  const Path log = layout.serverLog();
   std::error_code missing;
   const std::uintmax_t logSize = std::filesystem::file_size(log, missing);
   T3_LET(child, process::Background::start(
@@ -111,6 +111,13 @@ bool inAgentShell(const config::Layout& layout) {
   return !file.empty() &&
          (liesIn(file, layout.base) || liesIn(std::filesystem::weakly_canonical(file, ignored),
                                               std::filesystem::weakly_canonical(layout.base, ignored)));
+}
+
+Result<> checkIsPerson(const config::Layout& layout, std::string_view action) {
+  return inAgentShell(layout)
+             ? fail(ErrorCode::CapabilityDenied,
+                    "Only a person may {}, and this is an agent's shell. Ask the user.", action)
+             : Result<>();
 }
 
 Result<std::optional<RunningDaemon>> findDaemon(const config::Layout& layout) {

@@ -20,6 +20,8 @@ struct Endpoint {
 /// Whether an agent of this data directory runs this command. Then it has the agent's credential
 /// alone, and touches neither the store nor the daemon's process.
 bool inAgentShell(const config::Layout& layout);
+/// Refuses such a shell. `action` is like "make a backup".
+Result<> checkIsPerson(const config::Layout& layout, std::string_view action);
 
 /// Nothing only if no daemon runs and the policy is UseStore.
 Result<std::optional<Endpoint>> reachDaemon(const config::Layout& layout, WithoutDaemon policy);

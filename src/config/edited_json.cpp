@@ -1,4 +1,4 @@
-#include "edited_json.hpp"
+#include "t3/config/edited_json.hpp"
 
 #include "t3/base/text.hpp"
 

@@ -76,7 +76,7 @@ Result<> Layout::create() const {
 }
 
 Result<std::string> loadEnvironmentId(const Layout& layout) {
-  const Path file = layout.userdata() / "environment-id";
+  const Path file = layout.environmentId();
   if (pathExists(file)) {
     T3_LET(content, readFile(file, 4096));
     if (std::string id{firstLine(cleanUtf8(content))}; !id.empty()) {

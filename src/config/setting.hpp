@@ -20,6 +20,9 @@ public:
 
   [[nodiscard]] bool isSet() const { return !json_->is_null(); }
 
+  /// True for a null too.
+  [[nodiscard]] bool has(std::string_view name) const { return json_->contains(name); }
+
   [[nodiscard]] Setting at(std::string_view name) const { return {member(*json_, name), keyOf(name)}; }
 
   [[nodiscard]] std::unexpected<Error> mustBe(std::string_view what) const {
@@ -94,6 +97,24 @@ public:
       return mustBe(fmt::format("a whole number from {} to {}, without quotes", least, INT32_MAX));
     }
     target = T(static_cast<std::int32_t>(value));
+    return {};
+  }
+
+  /// A number of bytes, or a text like "512M" or "1.5 GiB", where a K is 1,024.
+  [[nodiscard]] Result<> readBytes(std::uint64_t& target) const {
+    if (!isSet()) {
+      return {};
+    }
+    const std::string given = lowerAscii(json_->is_string() ? json_->get<std::string>() : dumpJson(*json_));
+    char* end = nullptr;
+    const double number = std::strtod(given.c_str(), &end);
+    std::string_view unit = trim(end);
+    unit.remove_suffix(unit.ends_with("ib") ? 2 : unit.ends_with('b') ? 1 : 0);
+    const double bytes = number * std::pow(1024, unit.empty() ? 0 : std::string_view("kmgt").find(unit) + 1);
+    if (unit.size() > 1 || !(bytes >= 0x1p20 && bytes < 0x1p60) || !std::string_view("kmgt").contains(unit)) {
+      return mustBe("a size of at least 1M, like \"512M\" or \"4G\"");
+    }
+    target = static_cast<std::uint64_t>(bytes);
     return {};
   }
 

@@ -1,12 +1,12 @@
 #include "t3/config/settings.hpp"
 
-#include "edited_json.hpp"
 #include "setting.hpp"
 #include "worktree_settings.hpp"
 
 #include "t3/base/codec.hpp"
 #include "t3/base/hash.hpp"
 #include "t3/base/text.hpp"
+#include "t3/config/edited_json.hpp"
 #include "t3/config/layout.hpp"
 #include "t3/config/shell_words.hpp"
 
@@ -102,6 +102,7 @@ Result<ProviderInstance> readInstance(const std::string& id, const Setting& sett
   ProviderInstance instance{.id = id, .driver = driver.value_or(id), .displayName = displayName};
   T3_TRY(setting.at("enabled").readInto(instance.enabled));
   T3_TRY(setting.at("maxConcurrent").readCount(instance.maxConcurrent, 1));
+  T3_TRY(setting.at("memoryMax").readBytes(instance.memoryMax));
   T3_TRY(readEnvironment(setting.at("environment"), instance));
   if (!knownDriver || knownDriver(instance.driver)) {
     T3_TRY(readDriverConfig(setting.at("config"), instance));
@@ -295,10 +296,12 @@ const ThreadDefaults& Settings::defaultsFor(const core::ProjectId& project) cons
   return found == projectDefaults.end() ? threadDefaults : found->second;
 }
 
-Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDriver) {
+Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDriver, const Policy& policy) {
   T3_LET(json, parseEditedJson(text));
+  policy.applyTo(json);
   const Setting root(json, "");
-  Settings settings;
+  Settings settings{.policy = policy};
+  T3_TRY(root.at("manageAgentMemory").readInto(settings.manageAgentMemory));
 
   const Setting instances = root.at("providerInstances");
   T3_LET(ids, instances.names());

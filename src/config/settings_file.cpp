@@ -37,10 +37,11 @@ Result<std::string> readIfPresent(const Path& file) {
 
 } // namespace
 
-Result<SettingsFile> SettingsFile::open(Path file, KnownDriver knownDriver) {
+Result<SettingsFile> SettingsFile::open(Path file, KnownDriver knownDriver, Policy policy) {
   SettingsFile opened;
   opened.file_ = std::move(file);
   opened.knownDriver_ = std::move(knownDriver);
+  opened.policy_ = std::move(policy);
   T3_TRY(opened.load());
   return opened;
 }
@@ -62,7 +63,7 @@ Result<> SettingsFile::load() {
   if (settings_ && text == text_) {
     return {};
   }
-  auto parsed = parseSettings(text, knownDriver_);
+  auto parsed = parseSettings(text, knownDriver_, policy_);
   if (!parsed) {
     return invalid("Fix {}: {}", file_.string(), parsed.error().message);
   }

@@ -1,6 +1,6 @@
 #include "worktree_settings.hpp"
 
-#include "edited_json.hpp"
+#include "t3/config/edited_json.hpp"
 
 namespace t3::config {
 namespace {
@@ -44,6 +44,7 @@ Result<> readStorageCleanup(const Setting& setting, StorageCleanup& cleanup) {
   T3_TRY(setting.at("worktreeAfterDays").readDays(cleanup.worktreeAfter));
   T3_TRY(setting.at("worktreeSettledAfterDays").readDays(cleanup.worktreeSettledAfter));
   T3_TRY(setting.at("logsAfterDays").readDays(cleanup.logsAfter));
+  T3_TRY(setting.at("archivedThreadsAfterDays").readDays(cleanup.archivedThreadsAfter));
   T3_TRY(setting.at("worktreeOnMerge").readInto(cleanup.worktreeOnMerge));
   T3_TRY(setting.at("worktreeOnDelete").readInto(cleanup.worktreeOnDelete));
   T3_TRY(setting.at("worktreeUnchanged").readInto(cleanup.worktreeUnchanged));

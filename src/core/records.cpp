@@ -33,6 +33,7 @@ FailureClass classOf(FailureCode code) {
   case FailureCode::AgentLost:
   case FailureCode::LineTooLong:
   case FailureCode::DeliveryUncertain:
+  case FailureCode::OutOfMemory:
     return FailureClass::TransportError;
   case FailureCode::ProviderError:
   case FailureCode::NotInstalled:

@@ -43,6 +43,11 @@ Program Cli::program(const config::ProviderInstance& instance,
   return program;
 }
 
+Program Cli::terminalProgram(const config::ProviderInstance& instance, const std::string& prompt,
+                             const std::optional<std::string>& model) const {
+  return bareProgram(instance, model ? std::vector{"--model=" + *model, prompt} : std::vector{prompt});
+}
+
 std::string Cli::fileInHome(const config::ProviderInstance& instance, std::string_view name) const {
   const auto moved = instance.environment.find(std::string(homeVariable));
   const std::string home = moved == instance.environment.end() ? std::string(defaultHome) : moved->second;

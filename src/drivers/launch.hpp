@@ -19,6 +19,8 @@ struct Cli {
   /// The binary, `leading`, then the instance's `launchArgs`. Arguments added later win over those.
   [[nodiscard]] Program program(const config::ProviderInstance& instance,
                                 const std::vector<std::string>& leading) const;
+  [[nodiscard]] Program terminalProgram(const config::ProviderInstance& instance, const std::string& prompt,
+                                        const std::optional<std::string>& model) const;
   [[nodiscard]] std::string fileInHome(const config::ProviderInstance& instance, std::string_view name) const;
   /// The configuration folder that the CLI would use.
   [[nodiscard]] Path home(const config::ProviderInstance& instance, const Errands& errands) const;

@@ -130,6 +130,16 @@ core::Failure AgentHost::causeOf(const process::AgentExit& exit) const {
   if (exit.spawnError) {
     return {FailureCode::StartFailed, "The agent could not be started. " + cleanUtf8(*exit.spawnError)};
   }
+  if (exit.outOfMemory == 0U) {
+    return {FailureCode::OutOfMemory, "The kernel ended the agent for want of memory. Run fewer at once, or "
+                                      "raise its provider's memoryMax. Send a message to go on."};
+  }
+  if (exit.outOfMemory) {
+    return {FailureCode::OutOfMemory,
+            fmt::format("The agent and its commands used over {} MiB, its provider's memoryMax. Raise that, "
+                        "or send a message to go on.",
+                        *exit.outOfMemory >> 20U)};
+  }
   if (!exit.status || (foundEnded_ && endedPolitely(*exit.status))) {
     return {FailureCode::AgentLost, "The agent's process vanished, as in a reboot. Send a message to go on."};
   }

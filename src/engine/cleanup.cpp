@@ -4,6 +4,7 @@
 
 #include "t3/base/log.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/store/upkeep.hpp"
 #include "t3/store/workspaces.hpp"
 
 #include <algorithm>
@@ -165,6 +166,27 @@ Result<> removeOldLogs(const Path& folder, Duration age) {
   return {};
 }
 
+/// True if there may be more.
+Task<bool> deleteArchived(Engine& engine, Time before) {
+  constexpr std::int64_t perSweep = 100;
+  const auto ids = co_await engine.read(
+      [&](store::Reader& reader) { return store::archivedBefore(reader, before, perSweep); });
+  std::int64_t deleted = 0;
+  for (const ThreadId& id : ids.value_or(std::vector<ThreadId>{})) {
+    Command command{.threadId = id, .guard = [before](const ThreadState& state) {
+                      return state.thread.archivedAt.value_or(before) < before
+                                 ? Result<>()
+                                 : invalid("It is in use again.");
+                    }};
+    command.inputs.emplace_back(Organize{Arrangement::Delete});
+    deleted += co_await engine.dispatch(std::move(command)) ? 1 : 0;
+  }
+  if (deleted > 0) {
+    log::info("Cleanup deleted {} archived threads.", deleted);
+  }
+  co_return deleted == perSweep;
+}
+
 bool coversWorktrees(const StorageCleanup& rules) {
   return rules.worktreeAfter || rules.worktreeSettledAfter || rules.worktreeOnMerge ||
          rules.worktreeOnDelete || rules.worktreeUnchanged;
@@ -179,7 +201,7 @@ Task<Result<Pruning>> prune(Engine& engine, PruneMode mode) {
 
 void Cleaner::wake() {
   rules_ = engine_.settings()->storageCleanup;
-  if (coversWorktrees(rules_) || rules_.logsAfter) {
+  if (coversWorktrees(rules_) || rules_.logsAfter || rules_.archivedThreadsAfter) {
     sweepAt(currentTime());
   }
 }
@@ -202,7 +224,7 @@ void Cleaner::onCommit(const SharedBatch& batch) {
 void Cleaner::sweepAt(Time due) {
   due_ = std::min(due_, due);
   if (!sweeping_ && due_ == due && due != Time::max()) {
-    timer_.set(std::max<Duration>(due - currentTime(), 100ms), [this] { spawn(sweep(), [](bool) {}); });
+    timer_.setAt(std::max<Time>(due, currentTime() + 100ms), [this] { spawn(sweep(), [](bool) {}); });
   }
 }
 
@@ -213,6 +235,10 @@ Task<bool> Cleaner::sweep() {
     std::ignore = co_await engine_.loop().offload(
         Pool::Chores, {}, [&] { return removeOldLogs(engine_.layout().logs(), *age); });
     sweepAt(currentTime() + recheckAfter);
+  }
+  if (const auto age = rules_.archivedThreadsAfter) {
+    sweepAt(currentTime() +
+            (co_await deleteArchived(engine_, currentTime() - *age) ? Duration() : recheckAfter));
   }
   if (coversWorktrees(rules_)) {
     const auto pruning = co_await prune(engine_, PruneMode::Settings);

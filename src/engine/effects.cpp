@@ -3,6 +3,7 @@
 #include "live_thread.hpp"
 #include "threads.hpp"
 
+#include "t3/base/hash.hpp"
 #include "t3/engine/attachments.hpp"
 #include "t3/engine/handoff.hpp"
 #include "t3/engine/instructions.hpp"
@@ -35,6 +36,12 @@ Callback<> LiveThread::withJob(Callback<JobHost&> action) {
 }
 
 void LiveThread::carryOut(core::StartTurn effect) {
+  // An agent may be older than the policy.
+  if (const auto allowed = shared_.providers()->checkPolicy(state_.control.agent.value().setup); !allowed) {
+    followUps_.emplace_back(
+        core::AgentSaid{core::AgentFailed{{core::FailureCode::ModeRefused, allowed.error().message}}});
+    return;
+  }
   shareAttachments(shared_.layout, state_.thread, effect.attachments);
   attach(effect.prompt, effect.attachments, shared_.layout);
   if (effect.handoffBefore) {
@@ -74,9 +81,17 @@ Result<process::Command> LiveThread::equip(process::Command command, const core:
     command.environment["T3_MCP_TOKEN_FILE"] = (folder / "token").string();
     command.environment["T3_MCP_URL"] = shared_.toolsUrl();
   }
-  const Path worktrees = shared_.settings()->worktreesDirectory.value_or(shared_.layout.worktrees());
-  return confined ? confine({shared_.layout, thread, folder, provider, worktrees}, std::move(command))
-                  : command;
+  const auto settings = shared_.settings();
+  const Path worktrees = settings->worktreesDirectory.value_or(shared_.layout.worktrees());
+  if (settings->manageAgentMemory) {
+    command.memory = {true, provider ? provider->instance.memoryMax : 0};
+  }
+  const std::string slice =
+      fmt::format("app-t3code-agents-{:.12}.slice", toHex(sha256(shared_.layout.userdata().native())));
+  return process::inMemoryScope(
+      confined ? confine({shared_.layout, thread, folder, provider, worktrees}, std::move(command))
+               : std::move(command),
+      slice);
 }
 
 void LiveThread::carryOut(core::LaunchAgent effect) {

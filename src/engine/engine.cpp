@@ -55,7 +55,8 @@ Engine::~Engine() {
 
 Result<std::unique_ptr<Engine>> Engine::open(Loop& loop, const config::Layout& layout, Mode mode) {
   const auto isKnown = [](std::string_view driver) { return drivers::findDriver(driver) != nullptr; };
-  T3_LET(settings, config::SettingsFile::open(layout.settings(), isKnown));
+  T3_LET(policy, config::loadPolicy());
+  T3_LET(settings, config::SettingsFile::open(layout.settings(), isKnown, std::move(policy)));
   auto shared = std::make_unique<Shared>(loop, layout, mode, std::move(settings));
   T3_TRY(shared->journal.open(layout.database()));
   T3_LET(environmentId, config::loadEnvironmentId(layout));

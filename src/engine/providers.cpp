@@ -18,7 +18,7 @@ bool knowsModel(const Provider& provider, std::string_view model) {
 
 } // namespace
 
-Providers::Providers(const config::Settings& settings) {
+Providers::Providers(const config::Settings& settings) : policy_(settings.policy) {
   for (const drivers::Driver* driver : drivers::allDrivers()) {
     const std::string name(driver->traits().name);
     const auto& configured = settings.providerInstances;
@@ -31,6 +31,9 @@ Providers::Providers(const config::Settings& settings) {
         providers_.push_back({instance, driver});
       }
     }
+  }
+  for (Provider& provider : providers_) {
+    provider.instance.enabled = provider.instance.enabled && policy_.allowsDriver(provider.instance.driver);
   }
 }
 
@@ -53,6 +56,9 @@ drivers::Host Providers::host() const {
 Result<Provider> Providers::find(std::string_view instanceId) const {
   std::vector<std::string_view> known;
   for (const Provider& provider : providers_) {
+    if (provider.instance.id == instanceId && !policy_.allowsDriver(provider.instance.driver)) {
+      return policy_.forbid("the driver " + provider.instance.driver);
+    }
     if (provider.instance.id == instanceId && !provider.instance.enabled) {
       return fail(ErrorCode::ProviderUnavailable,
                   "Provider {} is disabled. Enable it in settings.json, or use another.", instanceId);
@@ -127,7 +133,17 @@ Result<std::string> Providers::firstReady(const std::optional<std::string>& mode
   return best->instance.id;
 }
 
+Result<> Providers::checkPolicy(const core::AgentSetup& setup) const {
+  if (policy_.maxRuntimeMode && setup.runtimeMode > *policy_.maxRuntimeMode) {
+    return policy_.forbid(fmt::format("a runtime mode above {}", nameOf(*policy_.maxRuntimeMode)));
+  }
+  const auto provider = find(setup.modelSelection.instanceId);
+  return provider || provider.error().code != ErrorCode::CapabilityDenied ? Result<>()
+                                                                          : std::unexpected(provider.error());
+}
+
 Result<process::Command> Providers::command(const drivers::LaunchRequest& request) const {
+  T3_TRY(checkPolicy(request.setup));
   T3_LET(provider, find(request.setup.modelSelection.instanceId));
   T3_LET(program, provider.driver->program(provider.instance, host(), request));
   return locate(provider, std::move(program), request.setup.cwd);

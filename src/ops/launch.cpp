@@ -33,9 +33,10 @@ Result<core::AgentSetup> chooseSetup(Engine& engine, const core::Project& projec
   const auto usualMode =
       providers->host().isRoot ? core::RuntimeMode::AutoAcceptEdits : core::RuntimeMode::FullAccess;
   const core::Powers ceiling = launch.caller.ceiling.value_or(core::Powers{});
-  const auto inherited = creator
-                             ? ceiling.runtimeMode
-                             : std::min(defaults.defaultRuntimeMode.value_or(usualMode), ceiling.runtimeMode);
+  const auto highest =
+      std::min(ceiling.runtimeMode, engine.settings()->policy.maxRuntimeMode.value_or(ceiling.runtimeMode));
+  const auto inherited =
+      creator ? highest : std::min(defaults.defaultRuntimeMode.value_or(usualMode), highest);
   core::AgentSetup setup{std::move(selection), launch.runtimeMode.value_or(inherited),
                          launch.interactionMode.value_or(ceiling.interactionMode), project.workspaceRoot,
                          launch.sandbox.value_or(ceiling.sandbox)};

@@ -10,6 +10,7 @@ namespace {
 
 constexpr Duration terminationGrace{2000};
 constexpr Duration killInterval{20};
+constexpr Duration weighingInterval{200};
 
 Descriptor nonBlocking(Descriptor fd) {
   fcntl(fd.get(), F_SETFL, O_NONBLOCK);
@@ -20,6 +21,9 @@ Descriptor nonBlocking(Descriptor fd) {
 Error becomeAgent(const Command& command, TreeMark mark, int keeper, const std::array<int, 3>& streams) {
   dieWithParent();
   markSelf(mark);
+  if (command.memory.sacrificed) {
+    sacrificeSelf();
+  }
   // In a session of its own, an agent that signals its whole group does not hit the keeper.
   if (getppid() != keeper || setsid() < 0 || dup2(streams[0], STDIN_FILENO) < 0 ||
       dup2(streams[1], STDOUT_FILENO) < 0 || dup2(streams[2], STDERR_FILENO) < 0) {
@@ -56,6 +60,9 @@ Result<AgentPipes> AgentTree::start(const Command& command, TreeMark mark) {
   }
   pid_ = child;
   ended_ = false;
+  maxBytes_ = command.memory.maxBytes;
+  nextWeighing_ = maxBytes_ > 0 ? std::optional(Moment::clock::now()) : std::nullopt;
+  kernelKillsAtStart_ = outOfMemoryKills();
   return AgentPipes{nonBlocking(std::move(input.writeEnd)), nonBlocking(std::move(output.readEnd)),
                     nonBlocking(std::move(errors.readEnd))};
 }
@@ -68,12 +75,29 @@ void AgentTree::stop() {
   }
 }
 
+void AgentTree::weigh() {
+  const Moment now = Moment::clock::now();
+  if (nextCheck_ || !nextWeighing_ || now < *nextWeighing_) {
+    return;
+  }
+  nextWeighing_ = now + weighingInterval;
+  if (descendantsPrivateBytes(getpid()) > maxBytes_) {
+    outOfMemory_ = maxBytes_;
+    nextCheck_ = now;
+  }
+}
+
 void AgentTree::check() {
   int waitStatus = 0;
   int child = 0;
   while ((child = waitpid(-1, &waitStatus, WNOHANG)) > 0) {
     if (child == pid_ && !status_) {
       status_ = exitStatusFrom(waitStatus);
+      // A launcher reports its child's signal as an exit code.
+      const bool killed = status_->signal == SIGKILL || status_->code == 128 + SIGKILL;
+      if (killed && !nextCheck_ && outOfMemoryKills() > kernelKillsAtStart_) {
+        outOfMemory_ = 0;
+      }
     }
   }
   // Every orphan comes to this process, so having no child means having no descendant.
@@ -81,7 +105,8 @@ void AgentTree::check() {
   if (status_) {
     stop();
   }
-  if (const auto due = nextCheck(); due && Moment::clock::now() >= *due) {
+  weigh();
+  if (!ended_ && nextCheck_ && Moment::clock::now() >= *nextCheck_) {
     // Repeated for what was forked meanwhile, but not for ever: another user's process cannot be killed.
     signalDescendants(getpid(), {SIGKILL});
     nextCheck_ = Moment::clock::now() + killInterval;

@@ -26,17 +26,27 @@ public:
   /// Reaps, and carries a stop forward. To be called on SIGCHLD and at `nextCheck`.
   void check();
 
-  [[nodiscard]] std::optional<Moment> nextCheck() const { return ended_ ? std::nullopt : nextCheck_; }
+  [[nodiscard]] std::optional<Moment> nextCheck() const {
+    return ended_ ? std::nullopt : nextCheck_ ? nextCheck_ : nextWeighing_;
+  }
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] int pid() const { return pid_; }
   [[nodiscard]] std::optional<ExitStatus> status() const { return status_; }
+  /// As in AgentExit.
+  [[nodiscard]] std::optional<std::uint64_t> outOfMemory() const { return outOfMemory_; }
 
 private:
+  void weigh();
+
   int pid_ = 0;
   bool ended_ = true;
   int killsLeft_ = 40;
   std::optional<Moment> nextCheck_;
   std::optional<ExitStatus> status_;
+  std::uint64_t maxBytes_ = 0;
+  std::optional<Moment> nextWeighing_;
+  std::uint64_t kernelKillsAtStart_ = 0;
+  std::optional<std::uint64_t> outOfMemory_;
 };
 
 } // namespace t3::process

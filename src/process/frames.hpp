@@ -29,6 +29,8 @@ enum class FrameKind : std::uint32_t {
   Argument = 10, // -, one argument
   Variable = 11, // the length of the name, name and value
   WorkingFolder = 12,
+  Sacrificed = 13,
+  MemoryMax = 14, // bytes
 
   // To the keeper.
   Resume = 20,      // the offset to send from
@@ -47,6 +49,7 @@ enum class FrameKind : std::uint32_t {
   ExitSignal = 41,
   SpawnError = 42,
   OldestOutput = 43, // the offset; the spill file goes from there to the Output frame
+  OutOfMemory = 44,  // the limit, or 0
 
   // The keeper's identity.
   KeeperPid = 50,

@@ -89,8 +89,10 @@ private:
   }
 
   Result<> saveExit() {
-    return writeExitRecord(ownFolder,
-                           {{tree_.status(), spawnError_, errorTail_}, tree_.pid(), lastInput_, log_.kept()});
+    return writeExitRecord(ownFolder, {{tree_.status(), spawnError_, errorTail_, tree_.outOfMemory()},
+                                       tree_.pid(),
+                                       lastInput_,
+                                       log_.kept()});
   }
 
   void turn(std::optional<Moment> deadline) {

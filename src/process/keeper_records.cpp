@@ -25,6 +25,8 @@ Result<Descriptor> packLaunch(const Command& command) {
   std::error_code ignored;
   const Path cwd = std::filesystem::absolute(command.cwd.empty() ? "." : command.cwd, ignored);
   appendFrame(frames, {FrameKind::WorkingFolder, 0, cwd.native()});
+  appendFrame(frames, {FrameKind::Sacrificed, command.memory.sacrificed ? 1U : 0U});
+  appendFrame(frames, {FrameKind::MemoryMax, command.memory.maxBytes});
   return memoryFile(frames.view());
 }
 
@@ -46,6 +48,10 @@ Result<Command> readLaunch(int fd) {
       command.environment.emplace(frame.bytes.substr(0, frame.number), frame.bytes.substr(frame.number));
     } else if (frame.kind == FrameKind::WorkingFolder) {
       command.cwd = frame.bytes;
+    } else if (frame.kind == FrameKind::Sacrificed) {
+      command.memory.sacrificed = frame.number != 0;
+    } else if (frame.kind == FrameKind::MemoryMax) {
+      command.memory.maxBytes = frame.number;
     }
   }
   return command;
@@ -84,6 +90,9 @@ Result<> writeExitRecord(const Path& folder, const ExitRecord& record) {
   if (record.exit.spawnError) {
     appendFrame(frames, {FrameKind::SpawnError, 0, *record.exit.spawnError});
   }
+  if (record.exit.outOfMemory) {
+    appendFrame(frames, {FrameKind::OutOfMemory, *record.exit.outOfMemory});
+  }
   appendFrame(frames, {FrameKind::ErrorTail, 0, record.exit.errorTail});
   appendFrame(frames, {FrameKind::AgentPid, static_cast<std::uint64_t>(record.agentPid)});
   appendFrame(frames, {FrameKind::InputTaken, record.lastInput});
@@ -105,6 +114,9 @@ std::optional<ExitRecord> readExitRecord(const Path& folder) {
       break;
     case FrameKind::SpawnError:
       record.exit.spawnError = frame.bytes;
+      break;
+    case FrameKind::OutOfMemory:
+      record.exit.outOfMemory = frame.number;
       break;
     case FrameKind::ErrorTail:
       record.exit.errorTail = frame.bytes;

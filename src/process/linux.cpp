@@ -96,6 +96,15 @@ void addChildren(int pid, std::vector<ProcessId>& found) {
   }
 }
 
+std::vector<ProcessId> descendantsOf(int pid) {
+  std::vector<ProcessId> found;
+  addChildren(pid, found);
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    addChildren(found[next].pid, found);
+  }
+  return found;
+}
+
 bool hasMark(int pid, TreeMark mark) {
   rlimit limit{};
   return prlimit(pid, markLimit, nullptr, &limit) == 0 && limit.rlim_cur == std::to_underlying(mark);
@@ -155,17 +164,49 @@ void reapWatched(const Descriptor& watch) {
 
 void signalDescendants(int pid, std::initializer_list<int> signals) {
   // List them all first: the children of one that ends move to another parent.
-  std::vector<ProcessId> found;
-  addChildren(pid, found);
-  for (std::size_t next = 0; next < found.size(); ++next) {
-    addChildren(found[next].pid, found);
-  }
-  for (const ProcessId process : found) {
+  for (const ProcessId process : descendantsOf(pid)) {
     const Descriptor watch = watchProcess(process);
     for (const int signal : signals) {
       signalWatched(watch, signal);
     }
   }
+}
+
+std::uint64_t descendantsPrivateBytes(int pid) {
+  std::uint64_t pages = 0;
+  for (const ProcessId process : descendantsOf(pid)) {
+    const auto counts = numbersIn(processFile(process.pid, "statm"));
+    pages += counts.size() > 2 ? counts[1] - std::min(counts[1], counts[2]) : 0;
+  }
+  return pages * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+}
+
+void sacrificeSelf() {
+  const Descriptor score(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
+  std::ignore = writeAll(score.get(), "800");
+}
+
+std::uint64_t outOfMemoryKills() {
+  constexpr std::string_view name = "\noom_kill ";
+  const std::string counters = readFile("/proc/vmstat", 1U << 20U).value_or("");
+  const std::size_t at = counters.find(name);
+  return at == std::string::npos ? 0 : std::strtoull(&counters[at + name.size()], nullptr, 10);
+}
+
+Command inMemoryScope(Command command, std::string_view slice) {
+  const auto runtime = command.environment.find("XDG_RUNTIME_DIR");
+  if (command.memory.maxBytes == 0 || runtime == command.environment.end() ||
+      !pathExists(runtime->second + "/systemd/private")) {
+    return command;
+  }
+  if (const auto program = findProgram("systemd-run", command.environment)) {
+    command.argv.insert(
+        command.argv.begin(),
+        {program->string(), "--user", "--scope", "--quiet", "--collect", fmt::format("--slice={}", slice),
+         fmt::format("--property=MemoryMax={}", command.memory.maxBytes), "--property=MemorySwapMax=0",
+         "--property=TimeoutStopSec=10s", "--property=Delegate=yes", "--"});
+  }
+  return command;
 }
 
 void adoptOrphans() {

@@ -33,6 +33,13 @@ void reapWatched(const Descriptor& watch);
 /// Sends each signal to all that descend from `pid`, whatever their group or session.
 void signalDescendants(int pid, std::initializer_list<int> signals);
 
+/// The memory that they hold and that no file backs.
+std::uint64_t descendantsPrivateBytes(int pid);
+/// Has the kernel end this process and its later children first, when memory runs out.
+void sacrificeSelf();
+/// How many processes the kernel has ended for that since it started, at a cgroup's limit too.
+std::uint64_t outOfMemoryKills();
+
 /// Orphans among this process's descendants become its children.
 void adoptOrphans();
 void dieWithParent();

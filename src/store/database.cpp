@@ -86,6 +86,20 @@ void Database::rollBack() noexcept {
   }
 }
 
+void Database::copyTo(const Path& file) {
+  if (const auto made = replaceFile(file, ""); !made) {
+    throw StoreError(made.error().message);
+  }
+  Database copy(file, Access::Write);
+  if (sqlite3_backup* job = sqlite3_backup_init(copy.connection_.get(), "main", connection_.get(), "main")) {
+    const int status = sqlite3_backup_step(job, -1);
+    sqlite3_backup_finish(job);
+    check(copy.connection_.get(), status);
+  }
+  check(copy.connection_.get(), sqlite3_errcode(copy.connection_.get()));
+  copy.script("PRAGMA journal_mode = DELETE");
+}
+
 void Database::leaveUntouched() {
   sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
 }

@@ -119,6 +119,9 @@ public:
   /// Ends the open transaction, if there is one, without keeping it.
   void rollBack() noexcept;
 
+  /// One commit of it, as a new owner-only file that stands alone.
+  void copyTo(const Path& file);
+
   /// Makes closing leave the files exactly as they are.
   void leaveUntouched();
 

@@ -255,6 +255,8 @@ void refuseIfNewer(const Path& file, std::int64_t version) {
   }
 }
 
+} // namespace
+
 // Reads the header directly, since SQLite may write to a database just by opening it.
 void checkHeader(const Path& file) {
   const Descriptor fd(open(file.c_str(), O_RDONLY | O_CLOEXEC));
@@ -273,8 +275,6 @@ void checkHeader(const Path& file) {
   refuseIfNewer(file, wordAt(60));
 }
 
-} // namespace
-
 std::unique_ptr<Database> openMigrated(const Path& file) {
   std::error_code problem;
   if (std::filesystem::file_size(file, problem) == 0 || problem == std::errc::no_such_file_or_directory) {
@@ -289,6 +289,9 @@ std::unique_ptr<Database> openMigrated(const Path& file) {
   refuseIfNewer(file, version);
   database->script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
                    "PRAGMA journal_size_limit = 4194304");
+  if (std::cmp_less(version, migrations.size())) {
+    database->copyTo(fmt::format("{}.format-{}.backup", file.string(), version));
+  }
   migrate(*database, static_cast<std::size_t>(version));
   return database;
 }

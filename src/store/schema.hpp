@@ -9,7 +9,10 @@ inline constexpr int inUse = 0;
 inline constexpr int inArchive = 1;
 inline constexpr int inBin = 2;
 
-/// Opens the database for writing, at the current schema. Throws StoreError.
+/// Throws StoreError unless the file is one that this t3d can open.
+void checkHeader(const Path& file);
+
+/// Opens the database for writing, at the current schema. It copies an older one first. Throws StoreError.
 std::unique_ptr<Database> openMigrated(const Path& file);
 
 } // namespace t3::store

@@ -75,11 +75,25 @@ private:
         writesSincePrune_ = 0;
       }
       database_->run("COMMIT");
+      shrinkFile();
       return group.size();
     });
   }
 
+  /// Pages that a delete has freed leave the file only at a checkpoint, which an idle store never reaches.
+  void shrinkFile() noexcept {
+    constexpr std::int64_t worthPages = 64;
+    std::ignore = guarded([this]() -> Result<> {
+      const std::int64_t pages = database_->number("PRAGMA page_count");
+      if (pages + worthPages < std::exchange(pages_, pages)) {
+        database_->run("PRAGMA wal_checkpoint(PASSIVE)");
+      }
+      return {};
+    });
+  }
+
   std::unique_ptr<Database> database_;
+  std::int64_t pages_ = database_->number("PRAGMA page_count");
   Report report_;
   /// Starts full, so that a store that only short-lived commands write is pruned too.
   std::size_t writesSincePrune_ = writesBetweenPrunes;

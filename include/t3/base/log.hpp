@@ -13,6 +13,8 @@ enum class Level { Debug, Info, Warning, Error, None };
 T3_ENUM_NAMES(Level, "debug", "info", "warning", "error", "none")
 
 void setLevel(Level level);
+/// If stderr is this file: at 4 MiB it moves to `<file>.1`, and three such are kept.
+void rotate(const std::string& file);
 void write(Level level, std::string_view message);
 
 template <class... Args>

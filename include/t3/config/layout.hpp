@@ -31,6 +31,9 @@ struct Layout {
   [[nodiscard]] Path secrets() const { return userdata() / "secrets"; }
   [[nodiscard]] Path ownerToken() const { return secrets() / "cli-token"; }
   [[nodiscard]] Path logs() const { return userdata() / "logs"; }
+  [[nodiscard]] Path serverLog() const { return logs() / "server.log"; }
+  [[nodiscard]] Path serviceEnvironment() const { return base / "service.env"; }
+  [[nodiscard]] Path environmentId() const { return userdata() / "environment-id"; }
   [[nodiscard]] Path worktrees() const { return base / "worktrees"; }
   [[nodiscard]] Path attachments() const { return userdata() / "attachments"; }
   [[nodiscard]] Path catalogues() const { return base / "caches" / "providers"; }

@@ -3,6 +3,7 @@
 #include "t3/base/fields.hpp"
 #include "t3/base/files.hpp"
 #include "t3/base/time.hpp"
+#include "t3/config/policy.hpp"
 
 namespace t3::config {
 
@@ -18,10 +19,11 @@ struct ServerRuntime {
   std::string ownerId;
   std::optional<std::string> host;
   std::optional<bool> privateNetworkOnly;
-  Nullable<std::string> managedPolicy;
+  std::optional<bool> serviceManaged;
+  Nullable<PolicyIdentity> managedPolicy;
 };
 T3_FIELDS(ServerRuntime, version, pid, port, origin, startedAt, serverVersion, ownerId, host,
-          privateNetworkOnly, managedPolicy)
+          privateNetworkOnly, serviceManaged, managedPolicy)
 
 /// Nothing if the file is missing or is not one.
 std::optional<ServerRuntime> readServerRuntime(const Path& file);

@@ -2,6 +2,7 @@
 
 #include "t3/base/files.hpp"
 #include "t3/base/time.hpp"
+#include "t3/config/policy.hpp"
 #include "t3/core/approval_rules.hpp"
 #include "t3/core/ids.hpp"
 #include "t3/core/modes.hpp"
@@ -23,6 +24,8 @@ struct ProviderInstance {
   bool enabled = true;
   /// Of its agents working at once.
   std::size_t maxConcurrent = SIZE_MAX;
+  /// Bytes for one agent with all that it runs, or 0.
+  std::uint64_t memoryMax = 0;
   std::map<std::string, std::string> environment;
   // From its `config`, with `~` expanded. An empty string counts as not set.
   std::optional<std::string> binaryPath;
@@ -53,11 +56,12 @@ struct ThreadDefaults {
   std::vector<core::Script> defaultProjectScripts;
 };
 
-/// When worktrees and logs are removed unasked. An empty duration is never.
+/// When worktrees, logs and threads are removed unasked. An empty duration is never.
 struct StorageCleanup {
   std::optional<Duration> worktreeAfter;
   std::optional<Duration> worktreeSettledAfter;
   std::optional<Duration> logsAfter;
+  std::optional<Duration> archivedThreadsAfter;
   bool worktreeOnMerge = false;
   bool worktreeOnDelete = false;
   bool worktreeUnchanged = false;
@@ -126,6 +130,9 @@ struct Settings {
   /// By the host's name, in lower case.
   std::map<std::string, GitHubHost> github;
   std::optional<RelaySettings> relay;
+  bool manageAgentMemory = true;
+  /// It has been applied to all the rest.
+  Policy policy;
 
   [[nodiscard]] const ThreadDefaults& defaultsFor(const core::ProjectId& project) const;
 };
@@ -138,13 +145,14 @@ std::string hostOf(std::string_view urlOrAuthority);
 using KnownDriver = std::function<bool(std::string_view driver)>;
 
 /// The error names the line or the key, and quotes no value. Unknown keys are ignored.
-Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDriver = {});
+Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDriver = {},
+                               const Policy& policy = {});
 
 /// settings.json, which is only ever read. A missing file means the defaults.
 class SettingsFile {
 public:
   /// Fails if the file is there and broken.
-  static Result<SettingsFile> open(Path file, KnownDriver knownDriver = {});
+  static Result<SettingsFile> open(Path file, KnownDriver knownDriver = {}, Policy policy = {});
 
   /// Reads the file again if it has changed. While it is broken the last good settings stay.
   std::shared_ptr<const Settings> current();
@@ -157,6 +165,7 @@ private:
 
   Path file_;
   KnownDriver knownDriver_;
+  Policy policy_;
   /// Tells one version of the file from the next.
   std::string stamp_;
   /// What `settings_` was read from.

@@ -135,6 +135,13 @@ public:
   [[nodiscard]] virtual Program resumeCommand(const config::ProviderInstance& instance,
                                               const std::string& nativeId) const = 0;
 
+  /// What a person runs to begin a conversation in their terminal. Nothing if the provider has no such form.
+  [[nodiscard]] virtual std::optional<Program>
+  terminalCommand(const config::ProviderInstance& /*instance*/, const std::string& /*prompt*/,
+                  const std::optional<std::string>& /*model*/) const {
+    return std::nullopt;
+  }
+
   // These three block, through `errands`. They make no model request, and leave no conversation behind if
   // they can help it.
 

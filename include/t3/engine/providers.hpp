@@ -31,6 +31,7 @@ public:
   [[nodiscard]] Result<core::ModelSelection>
   choose(const ModelWish& wish, const std::optional<core::ModelSelection>& fallback) const;
 
+  [[nodiscard]] Result<> checkPolicy(const core::AgentSetup& setup) const;
   /// The command line for an agent. A mode or option that cannot be honoured is InvalidRequest, and
   /// a missing program ProviderUnavailable.
   [[nodiscard]] Result<process::Command> command(const drivers::LaunchRequest& request) const;
@@ -45,6 +46,7 @@ public:
 private:
   [[nodiscard]] Result<std::string> firstReady(const std::optional<std::string>& model) const;
 
+  config::Policy policy_;
   std::vector<Provider> providers_;
 };
 

@@ -15,12 +15,22 @@ using Environment = std::map<std::string, std::string>;
 
 Environment currentEnvironment();
 
+/// What a keeper does about its agent's memory.
+struct MemoryRules {
+  /// The kernel ends it before the daemon when memory runs out.
+  bool sacrificed = false;
+  /// For its whole tree, or 0.
+  std::uint64_t maxBytes = 0;
+};
+
 /// A child gets exactly this: no shell, no other variables, no stray descriptors, default signals.
 struct Command {
   /// The first is a path, or a name to look up in the PATH of `environment`.
   std::vector<std::string> argv;
   Path cwd;
   Environment environment;
+  /// Only under a keeper.
+  MemoryRules memory{};
 };
 
 struct ExitStatus {
@@ -95,6 +105,10 @@ private:
 /// Replaces this process, keeping its id, its standard streams and the descriptor `kept`. Returns
 /// only on failure.
 Error replaceSelf(const Command& command, std::optional<int> kept = {});
+
+/// The command with its `memory.maxBytes` also held by a cgroup under this slice, if the user's systemd is
+/// there to make one. Its process id and pipes stay the same.
+Command inMemoryScope(Command command, std::string_view slice);
 
 /// The resident memory of a process, or 0 if it is gone.
 std::uint64_t residentBytes(int pid);

@@ -26,6 +26,8 @@ struct AgentExit {
   std::optional<std::string> spawnError;
   /// The last few KiB of its stderr, as raw bytes.
   std::string errorTail;
+  /// It was ended for want of memory: at this limit of its own, or with 0 by the kernel.
+  std::optional<std::uint64_t> outOfMemory{};
 };
 
 /// Called on the event loop, never from inside a call to the link and never after the link is

@@ -19,8 +19,10 @@ struct ClientInfo {
   std::optional<std::string> label;
   std::optional<std::string> os;
   std::string deviceType = "unknown";
+  /// Not its own word: it paired from another machine.
+  std::optional<bool> remote;
 };
-T3_FIELDS(ClientInfo, label, os, deviceType)
+T3_FIELDS(ClientInfo, label, os, deviceType, remote)
 
 /// A pairing code or a session. Its secret is never stored.
 struct Credential {

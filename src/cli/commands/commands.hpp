@@ -103,4 +103,17 @@ Result<ExitCode> threadLimitCommand(Parser& parser);
 
 Result<ExitCode> relayCommand(Parser& parser);
 
+Result<ExitCode> serviceInstallCommand(Parser& parser);
+Result<ExitCode> serviceStatusCommand(Parser& parser);
+Result<ExitCode> serviceRestartCommand(Parser& parser);
+Result<ExitCode> serviceUninstallCommand(Parser& parser);
+Result<ExitCode> serviceProtectCommand(Parser& parser);
+Result<ExitCode> serviceRunCommand(Parser& parser);
+Result<ExitCode> policyShowCommand(Parser& parser);
+Result<ExitCode> policyCheckCommand(Parser& parser);
+Result<ExitCode> doctorCommand(Parser& parser);
+Result<ExitCode> triageCommand(Parser& parser);
+Result<ExitCode> backupCommand(Parser& parser);
+Result<ExitCode> restoreCommand(Parser& parser);
+
 } // namespace t3::cli

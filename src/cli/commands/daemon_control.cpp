@@ -1,3 +1,5 @@
+#include "daemon_control.hpp"
+
 // `t3 status`, `t3 restart` and `t3 stop`.
 
 #include "../daemon.hpp"
@@ -17,17 +19,6 @@ using Found = std::optional<RunningDaemon>;
 constexpr auto patience = 30s;
 
 /// Whether the daemon came to be as wanted in time.
-bool awaitDaemon(const Context& context, const std::function<bool(const Found&)>& wanted) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (std::chrono::steady_clock::now() < deadline) {
-    if (const auto found = findDaemon(context.layout); found && wanted(*found)) {
-      return true;
-    }
-    std::this_thread::sleep_for(10ms);
-  }
-  return false;
-}
-
 /// The daemon may go before its answer arrives, so a broken connection is no failure yet.
 Result<> askToLeave(const Context& context, std::string_view operation, const Json& arguments) {
   const auto answer = context.call(operation, arguments, WithoutDaemon::Refuse);
@@ -108,11 +99,23 @@ Result<Found> daemonToStop(const Context& context, bool keepAgents) {
   return findDaemon(context.layout);
 }
 
-Result<ExitCode> stopDaemon(const Context& context, bool keepAgents) {
+} // namespace
+
+bool awaitDaemon(const Context& context, const std::function<bool(const Found&)>& wanted) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  while (std::chrono::steady_clock::now() < deadline) {
+    if (const auto found = findDaemon(context.layout); found && wanted(*found)) {
+      return true;
+    }
+    std::this_thread::sleep_for(10ms);
+  }
+  return false;
+}
+
+Result<Found> stopDaemon(const Context& context, bool keepAgents) {
   T3_LET(daemon, daemonToStop(context, keepAgents));
   if (!daemon) {
-    context.report({{"stopped", false}, {"pid", nullptr}}, "t3d is not running.");
-    return ExitCode::Success;
+    return daemon;
   }
   T3_TRY(askToLeave(context, "server_stop", {{"keepAgents", keepAgents}}));
   if (!awaitDaemon(context,
@@ -120,12 +123,8 @@ Result<ExitCode> stopDaemon(const Context& context, bool keepAgents) {
     return fail(ErrorCode::Unavailable, "The daemon did not stop within {} s. End it with `kill -9 {}`.",
                 patience.count(), daemon->pid);
   }
-  context.report({{"stopped", true}, {"pid", daemon->pid}},
-                 fmt::format("Stopped t3d (pid {}).{}", daemon->pid, keepAgents ? " Its agents go on." : ""));
-  return ExitCode::Success;
+  return daemon;
 }
-
-} // namespace
 
 Result<ExitCode> statusCommand(Parser& parser) {
   return parser.run(showStatus);
@@ -138,7 +137,14 @@ Result<ExitCode> restartCommand(Parser& parser) {
 Result<ExitCode> stopCommand(Parser& parser) {
   bool keepAgents = false;
   parser.flag("--keep-agents", keepAgents, "Leave the agents running, for the next daemon to adopt");
-  return parser.run([&](const Context& context) { return stopDaemon(context, keepAgents); });
+  return parser.run([&](const Context& context) -> Result<ExitCode> {
+    T3_LET(daemon, stopDaemon(context, keepAgents));
+    context.report(
+        {{"stopped", daemon.has_value()}, {"pid", daemon ? Json(daemon->pid) : Json()}},
+        daemon ? fmt::format("Stopped t3d (pid {}).{}", daemon->pid, keepAgents ? " Its agents go on." : "")
+               : "t3d is not running.");
+    return ExitCode::Success;
+  });
 }
 
 } // namespace t3::cli

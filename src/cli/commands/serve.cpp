@@ -15,6 +15,7 @@ struct ServeArguments {
   std::optional<std::string> key;
   bool lan = false;
   bool registerCwd = false;
+  bool asService = false;
 };
 
 Result<> makeFolder(const Context& context, const Path& folder) {
@@ -43,6 +44,7 @@ Result<ExitCode> serveWith(const Context& context, const ServeArguments& argumen
                        .lan = arguments.lan && !arguments.host,
                        .cwd = config::expandPath(arguments.cwd.value_or(".")),
                        .registerCwd = arguments.registerCwd,
+                       .asService = arguments.asService,
                        .argv = context.commandLine};
   if (arguments.certificate.has_value() != arguments.key.has_value()) {
     return invalid("--tls-cert and --tls-key go together. Give both, or neither.");
@@ -77,6 +79,7 @@ Result<ExitCode> parseAndServe(Parser& parser, ServeArguments arguments) {
   parser.option("--tls-key FILE", arguments.key, "Its private key", "T3CODE_TLS_KEY");
   parser.flag("--auto-bootstrap-project-from-cwd", arguments.registerCwd, "Register cwd as a project",
               "T3CODE_AUTO_BOOTSTRAP_PROJECT_FROM_CWD");
+  parser.flag("--as-service", arguments.asService, "Says that `t3 service` manages it");
   parser.option("--mode MODE", arguments.mode, "Only web");
   parser.ignore("--no-browser");
   parser.ignore("--log-websocket-events,--log-ws-events");

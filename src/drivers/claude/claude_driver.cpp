@@ -109,6 +109,12 @@ public:
     return cli.bareProgram(instance, {"--resume", nativeId});
   }
 
+  [[nodiscard]] std::optional<Program>
+  terminalCommand(const config::ProviderInstance& instance, const std::string& prompt,
+                  const std::optional<std::string>& model) const override {
+    return cli.terminalProgram(instance, prompt, model);
+  }
+
   [[nodiscard]] Result<Catalogue> probe(const config::ProviderInstance& instance, const Host& /*host*/,
                                         Errands& errands) const override {
     Program program = sealedProgram(instance);

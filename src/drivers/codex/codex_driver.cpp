@@ -61,6 +61,12 @@ public:
     return cli.bareProgram(instance, {"resume", nativeId});
   }
 
+  [[nodiscard]] std::optional<Program>
+  terminalCommand(const config::ProviderInstance& instance, const std::string& prompt,
+                  const std::optional<std::string>& model) const override {
+    return cli.terminalProgram(instance, prompt, model);
+  }
+
   [[nodiscard]] Result<Catalogue> probe(const config::ProviderInstance& instance, const Host& /*host*/,
                                         Errands& errands) const override {
     T3_LET(catalogue, codex::readCatalogue(cli.program(instance, {"app-server"}), errands));

@@ -67,6 +67,9 @@ Task<Result<HookAnswer>> receiveFor(Services& services, ScheduleId id, std::stri
 } // namespace
 
 Task<HookAnswer> receiveHook(Services& services, HookRequest request, std::optional<std::string> relayId) {
+  if (!services.engine.settings()->policy.webhookTasks) {
+    co_return HookAnswer{.status = 403, .outcome = "blocked_by_policy", .error = "blocked_by_policy"};
+  }
   const std::string rest = request.path.substr(std::min(hooksPath.size(), request.path.size()));
   const std::size_t slash = std::min(rest.find('/'), rest.size());
   Result<HookAnswer> answer;

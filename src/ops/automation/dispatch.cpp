@@ -81,6 +81,10 @@ Task<Result<>> Scheduler::send(Schedule task, Firing firing) {
 }
 
 Task<std::optional<Scheduler::Obstacle>> Scheduler::findObstacle(const Schedule& task, const Firing& firing) {
+  if (const auto settings = engine_.settings();
+      firing.kind == FiringKind::Delivery && !settings->policy.webhookTasks) {
+    co_return Obstacle{FiringStatus::Skipped, settings->policy.forbid("webhook tasks").error().message};
+  }
   const Project* project = engine_.findProject(task.projectId);
   engine::LoneJob::Request precheck{
       .cwd = project != nullptr ? project->workspaceRoot : "",

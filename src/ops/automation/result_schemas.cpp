@@ -20,6 +20,7 @@ Json automationResultSchema(std::string_view operation) {
                   .hasOrNull(anyObject, {"verify"})
                   .has(whole, {"runCount"})
                   .mayHave(text, {"webhookUrl", "webhookSignature"})
+                  .mayHave(flag, {"blockedByPolicy"})
                   .done();
   if (operation == "schedule_task" || operation == "hook_rotate") {
     return task;

@@ -184,6 +184,9 @@ Json scheduleView(const Services& services, const Schedule& task, Url url) {
   }
   if (task.webhook() != nullptr) {
     view["webhookSignature"] = task.secretFile ? "set" : "none";
+    if (!services.engine.settings()->policy.webhookTasks) {
+      view["blockedByPolicy"] = true;
+    }
     if (url == Url::Shown) {
       view["webhookUrl"] = webhookUrl(services, task);
     }

@@ -1,0 +1,120 @@
+#include "../daemon.hpp"
+#include "../endpoint.hpp"
+#include "../input.hpp"
+#include "commands.hpp"
+
+#include "t3/store/lock.hpp"
+#include "t3/store/upkeep.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <csignal>
+
+namespace t3::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// All that the database refers to. Secrets that were given for a day, and those of this daemon's own
+/// processes, stay out.
+Result<std::vector<Path>> filesToKeep(const config::Layout& layout) {
+  std::vector<Path> files{layout.settings(), layout.environmentId()};
+  for (const Path& folder : {layout.signingSecrets(), layout.attachments()}) {
+    std::error_code problem;
+    for (fs::recursive_directory_iterator entry(folder, problem); entry != fs::end(entry);
+         entry.increment(problem)) {
+      if (std::error_code gone; entry->is_regular_file(gone)) {
+        files.push_back(entry->path());
+      }
+    }
+    if (problem && problem != std::errc::no_such_file_or_directory) {
+      return invalid("{} cannot be read: {}. Mend that, and try again.", folder.string(), problem.message());
+    }
+  }
+  return files;
+}
+
+Result<ExitCode> backUp(const Context& context, const Path& file, bool force) {
+  const config::Layout& layout = context.layout;
+  T3_TRY(checkIsPerson(layout, "make a backup"));
+  if (!pathExists(layout.database())) {
+    return invalid("There is nothing to back up in {}. Check --base-dir.", layout.base.string());
+  }
+  std::error_code ignored;
+  if (isFolder(file) ||
+      liesIn(fs::weakly_canonical(file, ignored), fs::weakly_canonical(layout.userdata(), ignored))) {
+    return invalid("{} is a folder, or lies in the data that is copied. Name a file elsewhere.",
+                   file.string());
+  }
+  if (pathExists(file) && !force) {
+    return invalid("{} exists. Name another file, or add --force.", file.string());
+  }
+  std::signal(SIGXFSZ, SIG_IGN);
+  T3_LET(files, filesToKeep(layout));
+  T3_TRY(store::writeBackup(layout.database(), files, file));
+  context.report(
+      {{"file", file.string()}, {"bytes", fs::file_size(file, ignored)}},
+      fmt::format("Wrote {}. It holds conversations and secrets, so keep it private.", file.string()));
+  return ExitCode::Success;
+}
+
+/// Puts `fresh` in the place of the data, and gives where that went, if there was any.
+Result<std::optional<Path>> swapIn(const config::Layout& layout, const Path& fresh) {
+  const bool hadData = pathExists(layout.database()) || pathExists(layout.settings());
+  std::string stamp = formatTime(currentTime());
+  std::ranges::replace(stamp, ':', '-');
+  const Path aside = layout.base / ("userdata-before-" + stamp);
+  if (rename(layout.userdata().c_str(), aside.c_str()) != 0 ||
+      rename(fresh.c_str(), layout.userdata().c_str()) != 0) {
+    auto failure = systemFailure("Cannot replace " + layout.userdata().string());
+    rename(aside.c_str(), layout.userdata().c_str());
+    return failure;
+  }
+  if (std::error_code ignored; !hadData) {
+    fs::remove_all(aside, ignored);
+  }
+  return hadData ? std::optional(aside) : std::nullopt;
+}
+
+Result<ExitCode> restore(const Context& context, const std::string& argument) {
+  const config::Layout& layout = context.layout;
+  T3_TRY(checkIsPerson(layout, "restore a backup"));
+  T3_LET(file, existingPath(argument));
+  T3_TRY(layout.create());
+  T3_LET(lock, store::DataLock::tryForCommand(layout.lock()));
+  if (!lock || hasLiveAgents(layout)) {
+    return invalid("A daemon or its agents are running. Run `{}` first.", context.suggest({"stop"}));
+  }
+  std::signal(SIGXFSZ, SIG_IGN);
+  const config::Layout draft{layout.runtime() / "restoring"};
+  std::error_code ignored;
+  fs::remove_all(draft.base, ignored);
+  T3_TRY(draft.create());
+  const auto unpacked = store::unpackBackup(file, draft.database());
+  const auto aside = unpacked ? swapIn(layout, draft.userdata()) : std::unexpected(unpacked.error());
+  fs::remove_all(draft.base, ignored);
+  T3_TRY(aside);
+  context.report({{"restored", true}, {"previous", *aside ? Json((*aside)->string()) : Json()}},
+                 fmt::format("Restored {}.{}", file.string(),
+                             *aside ? fmt::format(" What was there is in {}.", (*aside)->string()) : ""));
+  return ExitCode::Success;
+}
+
+} // namespace
+
+Result<ExitCode> backupCommand(Parser& parser) {
+  std::string file;
+  bool force = false;
+  parser.argument("file", file, "The file to write");
+  parser.flag("--force", force, "Replace the file if it exists");
+  return parser.run([&](const Context& context) { return backUp(context, config::expandPath(file), force); });
+}
+
+Result<ExitCode> restoreCommand(Parser& parser) {
+  std::string file;
+  parser.argument("file", file, "A file of `t3 backup`");
+  return parser.run([&](const Context& context) { return restore(context, file); });
+}
+
+} // namespace t3::cli

@@ -1,0 +1,57 @@
+#include "../output.hpp"
+#include "commands.hpp"
+
+#include "t3/base/codec.hpp"
+#include "t3/config/server_runtime.hpp"
+
+namespace t3::cli {
+namespace {
+
+Result<ExitCode> show(const Context& context) {
+  T3_LET(policy, config::loadPolicy());
+  T3_LET(daemon, findDaemon(context.layout));
+  const auto runtime = daemon ? config::readServerRuntime(context.layout.serverRuntime()) : std::nullopt;
+  const bool loaded = runtime && encode(runtime->managedPolicy) == encode(policy.identity);
+  Json view{{"installed", policy.identity.has_value()}, {"loaded", runtime ? Json(loaded) : Json()}};
+  if (policy.identity) {
+    view.update(encode(*policy.identity));
+    view["policy"] = *policy.document;
+  }
+  context.report(view, policy.identity ? fmt::format("The policy of {} is in {}, with the fingerprint {}.",
+                                                     policy.identity->organization, config::policyFile,
+                                                     policy.identity->fingerprint)
+                                       : fmt::format("There is no policy in {}.", config::policyFile));
+  if (context.json) {
+    return ExitCode::Success;
+  }
+  if (runtime && (policy.identity || !loaded)) {
+    printLine(loaded ? "The daemon has loaded it."
+                     : "The daemon started before that was so. Run `t3 restart`.");
+  }
+  if (policy.document) {
+    printIndentedJson(*policy.document);
+  }
+  return ExitCode::Success;
+}
+
+} // namespace
+
+Result<ExitCode> policyShowCommand(Parser& parser) {
+  return parser.run(show);
+}
+
+Result<ExitCode> policyCheckCommand(Parser& parser) {
+  std::string file;
+  parser.argument("file", file, "The draft");
+  return parser.run([&](const Context& context) -> Result<ExitCode> {
+    T3_LET(text, readFile(config::expandPath(file), 1U << 20U));
+    T3_LET(policy, config::parsePolicy(text, file));
+    Json view = encode(policy.identity);
+    view["valid"] = true;
+    context.report(view, fmt::format("{} is a valid policy of {}, with the fingerprint {}.", file,
+                                     policy.identity->organization, policy.identity->fingerprint));
+    return ExitCode::Success;
+  });
+}
+
+} // namespace t3::cli

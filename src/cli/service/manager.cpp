@@ -1,0 +1,19 @@
+#include "manager.hpp"
+
+#include "t3/base/text.hpp"
+#include "t3/process/command.hpp"
+
+namespace t3::cli {
+
+Result<std::string> runTool(std::vector<std::string> argv, std::string input) {
+  const std::string line = fmt::format("{}", fmt::join(argv, " "));
+  T3_LET(finished,
+         process::run({std::move(argv), "/", process::currentEnvironment()}, {.input = std::move(input)}));
+  if (!finished.status.succeeded()) {
+    return fail(ErrorCode::Unavailable, "`{}` {}: {}", line, process::describe(finished.status),
+                oneLine(cleanUtf8(finished.errors + finished.output)));
+  }
+  return std::string(trim(finished.output));
+}
+
+} // namespace t3::cli

@@ -1,0 +1,221 @@
+#include "t3/config/policy.hpp"
+
+#include "setting.hpp"
+
+#include "t3/base/hash.hpp"
+#include "t3/config/edited_json.hpp"
+#include "t3/config/settings.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace t3::config {
+namespace {
+
+/// What chooses an agent's program, and so could lift the limit on its mode.
+constexpr std::array programKeys{"binaryPath", "launchArgs", "homePath", "command"};
+
+Result<> checkKeys(const Setting& object, std::initializer_list<std::string_view> known) {
+  T3_LET(names, object.names());
+  for (const std::string& name : names) {
+    if (std::ranges::find(known, name) == known.end()) {
+      return object.at(name).mustBe(fmt::format("left out. The keys there are {}", fmt::join(known, ", ")));
+    }
+  }
+  return {};
+}
+
+Result<> checkSettings(const Setting& settings) {
+  T3_LET(paths, settings.names());
+  for (const std::string& path : paths) {
+    bool locked = false;
+    T3_TRY(checkKeys(settings.at(path), {"value", "locked"}));
+    T3_TRY(settings.at(path).at("locked").readInto(locked));
+    if (path.starts_with("observability") || std::ranges::count(split(path, '.'), "") > 0 ||
+        split(path, '.').size() > 8) {
+      return settings.at(path).mustBe("the path of a setting that a policy can hold");
+    }
+    if (!settings.at(path).has("value")) {
+      return settings.at(path).at("value").mustBe("set");
+    }
+  }
+  return {};
+}
+
+Result<> checkInstances(const Setting& instances) {
+  T3_LET(drivers, instances.names());
+  for (const std::string& driver : drivers) {
+    bool locked = false;
+    T3_TRY(checkKeys(instances.at(driver),
+                     {"locked", "enabled", "displayName", "environment", "config", "maxConcurrent",
+                      "memoryMax", "binaryPath", "launchArgs", "homePath"}));
+    T3_TRY(instances.at(driver).at("locked").readInto(locked));
+    T3_TRY(instances.at(driver).at("config").checkObject());
+  }
+  return {};
+}
+
+Result<> readLimits(const Setting& limits, Policy& policy) {
+  T3_TRY(
+      checkKeys(limits, {"maxRuntimeMode", "providers", "clients", "webhookTasks", "connect", "previewTunnel",
+                         "browserCookieImport", "worktreeLayoutCommands", "telemetry", "updates"}));
+  T3_TRY(checkKeys(limits.at("providers"), {"allowedDrivers", "instances"}));
+  T3_TRY(checkKeys(limits.at("updates"), {"mode", "feedUrl", "allowNightly"}));
+  T3_TRY(checkInstances(limits.at("providers").at("instances")));
+  // t3d has none of these features.
+  for (const char* name : {"previewTunnel", "browserCookieImport", "worktreeLayoutCommands", "telemetry"}) {
+    bool allowed = true;
+    T3_TRY(limits.at(name).readInto(allowed));
+  }
+  T3_TRY(limits.at("maxRuntimeMode").readInto(policy.maxRuntimeMode));
+  T3_TRY(limits.at("providers").at("allowedDrivers").readInto(policy.allowedDrivers));
+  T3_TRY(limits.at("clients").readInto(policy.clients));
+  T3_TRY(limits.at("connect").readInto(policy.connect));
+  return limits.at("webhookTasks").readInto(policy.webhookTasks);
+}
+
+/// The value at this path, made if need be. What stands in its way gives way.
+Json& reach(Json& root, std::string_view path) {
+  Json* at = &root;
+  for (const std::string_view name : split(path, '.')) {
+    *at = at->is_object() ? std::move(*at) : Json::object();
+    at = &(*at)[std::string(name)];
+  }
+  return *at;
+}
+
+bool hasPath(const Json& root, std::string_view path) {
+  const Json* at = &root;
+  return std::ranges::all_of(split(path, '.'), [&](std::string_view name) {
+    return std::exchange(at, &member(*at, name))->contains(name);
+  });
+}
+
+void put(Json& root, std::string_view path, const Json& value, bool locked) {
+  if (locked || !hasPath(root, path)) {
+    reach(root, path) = value;
+  }
+}
+
+void applyToInstance(Json& instance, const Json& fields) {
+  const bool locked = flagAt(fields, "locked");
+  for (const auto& [name, value] : fields.items()) {
+    if (name != "locked" && name != "config") {
+      put(instance, std::ranges::count(programKeys, name) > 0 ? "config." + name : name, value, locked);
+    }
+  }
+  for (const auto& [name, value] : member(fields, "config").items()) {
+    put(instance, "config." + name, value, locked);
+  }
+}
+
+void freezeProgram(Json& instance) {
+  if (instance.is_object()) {
+    instance.erase("environment");
+  }
+  for (const char* key : programKeys) {
+    if (member(instance, "config").is_object()) {
+      instance["config"].erase(key);
+    }
+  }
+}
+
+Result<> checkOnlyRootWrites(const Path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) {
+    return systemFailure("Cannot read " + path.string());
+  }
+  if (status.st_uid != 0 || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+    return invalid(
+        "{0} may be written by someone other than root. As root, run `chown root {0}; chmod go-w {0}`.",
+        path.string());
+  }
+  return {};
+}
+
+} // namespace
+
+bool Policy::allows(ClientKind client) const {
+  return !clients || std::ranges::count(*clients, client) > 0;
+}
+
+bool Policy::allowsDriver(std::string_view driver) const {
+  return !allowedDrivers || std::ranges::count(*allowedDrivers, driver) > 0;
+}
+
+std::unexpected<Error> Policy::forbid(std::string_view what) const {
+  return fail(ErrorCode::CapabilityDenied, "The policy of {} does not allow {}. Ask its administrator{}.",
+              identity.value().organization, what, supportUrl ? ": " + *supportUrl : "");
+}
+
+void Policy::applyTo(Json& settings) const {
+  if (!document) {
+    return;
+  }
+  Json& instances = settings["providerInstances"];
+  for (Json& instance : instances) {
+    if (maxRuntimeMode) {
+      freezeProgram(instance);
+    }
+  }
+  for (const auto& [driver, fields] :
+       member(member(member(*document, "limits"), "providers"), "instances").items()) {
+    put(instances, driver, Json::object(), false);
+    for (const auto& [id, instance] : instances.items()) {
+      if (trim(textAt(instance, "driver")).empty() ? id == driver
+                                                   : trim(textAt(instance, "driver")) == driver) {
+        applyToInstance(instance, fields);
+      }
+    }
+  }
+  for (const auto& [path, entry] : member(*document, "settings").items()) {
+    put(settings, path, member(entry, "value"), flagAt(entry, "locked"));
+    for (Json& project : settings["projectSettingsOverrides"]) {
+      if (flagAt(entry, "locked") && hasPath(project, path)) {
+        reach(project, path) = member(entry, "value");
+      }
+    }
+  }
+  if (!connect || !webhookTasks) {
+    settings.erase("relay");
+  }
+}
+
+Result<Policy> parsePolicy(std::string_view text, const Path& source) {
+  const auto read = [&]() -> Result<Policy> {
+    T3_LET(json, parseEditedJson(text));
+    const Setting root(json, "");
+    T3_TRY(checkKeys(root, {"$schema", "schemaVersion", "organization", "supportUrl", "settings", "limits"}));
+    T3_LET(organization, root.at("organization").text());
+    T3_LET(supportUrl, root.at("supportUrl").text());
+    if (member(json, "schemaVersion") != 1 || !organization) {
+      return organization ? root.at("schemaVersion").mustBe("1") : root.at("organization").mustBe("set");
+    }
+    Policy policy{.identity =
+                      PolicyIdentity{source.string(), oneLine(*organization), toHex(sha256(dumpJson(json)))},
+                  .supportUrl = supportUrl,
+                  .document = std::make_shared<const Json>(json)};
+    T3_TRY(checkSettings(root.at("settings")));
+    T3_TRY(readLimits(root.at("limits"), policy));
+    T3_TRY(parseSettings("", {}, policy));
+    return policy;
+  };
+  auto policy = read();
+  return policy ? std::move(policy)
+                : invalid("Fix the policy {}: {}", source.string(), policy.error().message);
+}
+
+Result<Policy> loadPolicy() {
+  const Path file(policyFile);
+  if (struct stat status{}; lstat(file.c_str(), &status) != 0 && errno == ENOENT) {
+    return Policy{};
+  }
+  T3_TRY(checkOnlyRootWrites(file.parent_path()));
+  T3_TRY(checkOnlyRootWrites(file));
+  T3_LET(text, readFile(file, 1U << 20U));
+  return parsePolicy(text, file);
+}
+
+} // namespace t3::config
