@@ -1,0 +1,75 @@
+// Kills the daemon and agents at random while there is work, then audits the work.
+
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { environmentOf, signal } from "../e2e/harness/processes.mjs";
+import { audit } from "./audit.mjs";
+import { Work } from "./work.mjs";
+
+/** Each actor has its own sequence, so that its choices do not depend on the others' pace. */
+function randomFrom(seed, actor) {
+  let state = Math.imul(seed, 2654435761) + Math.imul(actor, 40503);
+  const next = () => (state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32;
+  next();
+  next();
+  return next;
+}
+
+async function killDaemon(daemon) {
+  signal(daemon.pid, "SIGKILL");
+  assert.equal((await daemon.done).signal, "SIGKILL", `The daemon ended by itself: ${daemon}`);
+}
+
+/** Gives the thread id of each agent that it killed. */
+async function storm(world, firstDaemon, kills, random, progress) {
+  const victims = [];
+  const killOneOf = (agents) => {
+    const agent = agents[Math.floor(random() * agents.length)];
+    // It may have ended since it was listed.
+    if (agent?.pid && environmentOf(agent.pid).includes(`HOME=${world.home}`)) {
+      victims.push(agent.threadId);
+      signal(agent.pid, "SIGKILL");
+    }
+  };
+  let daemon = firstDaemon;
+  for (let done = 1; done <= kills; ++done) {
+    await sleep(random() * 350);
+    const { agents } = await world.call("server_status");
+    if (done % 4 === 1) {
+      killOneOf(agents);
+    }
+    await sleep(random() * 350);
+    await killDaemon(daemon);
+    if (done % 4 === 3) {
+      killOneOf(agents);
+    }
+    // Some die while they are still opening the store and adopting agents.
+    while (done < kills && random() < 0.15) {
+      const starting = world.launch(["serve"]);
+      await sleep(random() * 60);
+      await killDaemon(starting);
+      ++done;
+    }
+    daemon = await world.serve();
+    if (done % 50 === 0) {
+      progress(`${done} kills`);
+    }
+  }
+  return victims;
+}
+
+/** Gives counts by name, and leaves no daemon. */
+export async function chaos(world, { agents, kills, seed, progress = () => {} }) {
+  // Children and automation get a few places, and often have to queue for them.
+  world.settings({ limits: { workingAgents: agents + 4 } });
+  const daemon = await world.serve();
+  const work = await Work.prepare(world, agents, (actor) => randomFrom(seed, actor + 1));
+  const killing = storm(world, daemon, kills, randomFrom(seed, 0), progress).finally(() => work.end());
+  const [victims] = await Promise.all([killing, work.run()]);
+  return {
+    "kills of the daemon": kills,
+    "kills of agents": victims.length,
+    "requests repeated after a broken connection": work.retries,
+    ...(await audit(world, work, victims)),
+  };
+}
