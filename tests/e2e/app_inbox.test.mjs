@@ -69,6 +69,14 @@ uiScenario("several are approved, and one is denied with a reason, by keyboard",
   assert.deepEqual((await world.call("inbox_list")).items, []);
 });
 
+uiScenario("an approval for the session covers the same command again", async (ui, world) => {
+  const thread = await start(world, "Twice", "@@shell echo x >> twice @@shell echo x >> twice @@shell touch other");
+  await ui.signIn(`/app/thread/${thread.id}`);
+  await ui.press("Approve for session");
+  await ui.sees("touch other", ui.role("region", "Needs approval"));
+  assert.equal(world.read("repo/twice"), "x\nx\n");
+});
+
 atBothWidths("a question, a secret, a plan and a usage limit are settled", async (ui, world) => {
   await ui.signIn();
   const card = (title) => ui.role("article", title);

@@ -65,6 +65,13 @@ async function tourAutomations(ui) {
   await inspect(ui, "hook");
   await ui.press("Edit");
   await inspect(ui, "hook-editor");
+  await ui.choose("Signature", "Another header");
+  await ui.choose("Runs in", "One thread");
+  for (const name of ["Repeats and bursts", "Checkout, sandbox and checks"]) {
+    await ui.role("button", name).evaluate((fold) => fold.ariaExpanded === "true" || fold.click());
+  }
+  await ui.role("textbox", "Check").fill("npm test");
+  await inspect(ui, "hook-editor-unfolded");
 }
 
 async function tour(ui, made) {

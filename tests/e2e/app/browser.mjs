@@ -150,12 +150,12 @@ export function serve(world, args) {
 }
 
 /** A test with a daemon and a browser. `prepare(world)` runs before the daemon starts. */
-export function uiScenario(name, body, { viewport = desktop, prepare, context } = {}) {
+export function uiScenario(name, body, { viewport = desktop, prepare, context, ...options } = {}) {
   return scenario(name, async (world) => {
     await prepare?.(world);
     await serve(world);
     await (await Ui.start(world, viewport, context)).use(body);
-  });
+  }, options);
 }
 
 export function atBothWidths(name, body, options) {

@@ -18,7 +18,7 @@ import { useQuery } from "../ui/hooks";
 import { MenuButton } from "../ui/Menu";
 import { Page } from "../ui/Page";
 import { Notice, Pending, Section } from "../ui/parts";
-import { describe } from "./describe";
+import { describe, sandboxLabels } from "./describe";
 import { Editor } from "./Editor";
 import { Deliveries, RunHistory } from "./logs";
 import type { Automation } from "./types";
@@ -41,6 +41,7 @@ function HookUrl({ url }: { url: string }) {
 
 function Facts({ task }: { task: Automation }) {
   const bound = findThread(task.boundThreadId ?? "");
+  const { modelSelection, runtimeMode } = bound ?? task;
   return (
     <dl class="card padded facts">
       <dt>Trigger</dt>
@@ -75,12 +76,24 @@ function Facts({ task }: { task: Automation }) {
       )}
       <dt>Agent</dt>
       <dd>
-        {providerName(task.modelSelection.instanceId)} · {runtimeModeLabels[task.runtimeMode]}
+        {providerName(modelSelection.instanceId)} · {runtimeModeLabels[runtimeMode]}
       </dd>
+      {task.sandbox !== "none" && (
+        <>
+          <dt>Sandbox</dt>
+          <dd>{sandboxLabels[task.sandbox]}</dd>
+        </>
+      )}
       {task.precheck && (
         <>
           <dt>Precheck</dt>
-          <dd class="mono">{task.precheck}</dd>
+          <dd class="mono plain">{task.precheck}</dd>
+        </>
+      )}
+      {task.verify && (
+        <>
+          <dt>Check</dt>
+          <dd class="mono plain">{task.verify.command}</dd>
         </>
       )}
     </dl>
@@ -152,7 +165,10 @@ export function AutomationScreen({ id: scheduledTaskId }: { id: string }) {
           Paused. {task.pausedReason}
         </Notice>
       )}
-      {!task.precheckApproved && <Notice tone="amber">Its precheck waits for approval in Needs you.</Notice>}
+      {task.blockedByPolicy && <Notice tone="amber">This machine's policy forbids hooks.</Notice>}
+      {task.enabled && !task.precheckApproved && (
+        <Notice tone="amber">Its precheck waits for approval in Needs you.</Notice>
+      )}
       <Facts task={task} />
       <Section title="Prompt">
         <Output text={task.prompt} />

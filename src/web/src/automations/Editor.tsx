@@ -1,15 +1,16 @@
 import { useState } from "preact/hooks";
-import { firstSelection, ModePickers } from "../composer/ModePickers";
+import { ModePickers } from "../composer/ModePickers";
 import { newId } from "../protocol/commands";
 import { call } from "../protocol/socket";
-import type { Modes } from "../protocol/types";
-import { launchChoices } from "../state/drafts";
-import { findProject, findThread, projects } from "../state/shell";
+import { isDelegated } from "../state/attention";
+import { findThread, projects, threads } from "../state/shell";
 import { FormDialog } from "../ui/Dialog";
 import { Field, optionsOf, Select, TextInput } from "../ui/fields";
 import { Fold } from "../ui/parts";
-import { HookFields, tidyWebhook } from "./HookFields";
-import { newTrigger, TimeFields } from "./TimeFields";
+import { sandboxLabels } from "./describe";
+import { argumentsOf, type Form, formOf, isBound } from "./form";
+import { HookFields } from "./HookFields";
+import { TimeFields } from "./TimeFields";
 import type { Automation, Trigger } from "./types";
 
 interface Props {
@@ -19,66 +20,54 @@ interface Props {
   onClose: () => void;
 }
 
-function formOf(task: Automation | undefined, type: Trigger["type"]) {
-  const last = launchChoices.value;
-  const modes: Modes = {
-    modelSelection: task?.modelSelection ?? last.modelSelection ?? firstSelection(),
-    runtimeMode: task?.runtimeMode ?? "approval-required",
-    interactionMode: task?.interactionMode ?? "default",
-  };
-  return {
-    title: task?.title ?? "",
-    prompt: task?.prompt ?? "",
-    projectId: task?.projectId ?? (findProject(last.projectId ?? "") ?? projects.value[0])?.id ?? "",
-    schedule: task?.schedule ?? newTrigger(type),
-    threadMode: task?.threadMode ?? "new_thread",
-    checkout: task?.workspaceStrategy.type ?? "",
-    precheck: task?.precheck ?? "",
-    modes,
-  };
-}
-
 const threadModes = {
   new_thread: "New threads",
   continue: "One thread",
   fresh_session: "One thread, fresh context",
 };
+const mostThreadsOffered = 200;
+
+function threadOptions({ projectId, threadId }: Form) {
+  const latest = threads.value
+    .filter((each) => each.projectId === projectId && !each.archivedAt && !isDelegated(each))
+    .slice(0, mostThreadsOffered);
+  const chosen = findThread(threadId);
+  const offered = chosen && !latest.includes(chosen) ? [chosen, ...latest] : latest;
+  return [{ value: "", label: "A new one" }, ...offered.map(({ id, title }) => ({ value: id, label: title }))];
+}
+
+function checkoutOptions(usual: string) {
+  const other = { "": "A worktree, if the project has git", existing_worktree: "Its worktree" }[usual];
+  return optionsOf<string>({ ...(other && { [usual]: other }), worktree: "New worktree", root: "Project folder" });
+}
 
 export function Editor({ task, type, onSaved, onClose }: Props) {
-  const [before] = useState(() => formOf(task, type));
+  // The screen behind keeps reading the task, but the form is compared with the one that it was filled from.
+  const [{ opened, before }] = useState(() => ({ opened: task, before: formOf(task, type) }));
   const [form, setForm] = useState(before);
+  const patch = (fields: Partial<Form>) => setForm((current) => ({ ...current, ...fields }));
   const set =
-    <Key extends keyof typeof form>(key: Key) =>
-    (value: (typeof form)[Key]) =>
-      setForm((current) => ({ ...current, [key]: value }));
+    <Key extends keyof Form>(key: Key) =>
+    (value: Form[Key]) =>
+      patch({ [key]: value });
   const { schedule } = form;
   const isHook = schedule.type === "webhook";
-  // A task that is bound to a thread runs as that thread does.
-  const bound = form.threadMode === "new_thread" ? undefined : findThread(task?.boundThreadId ?? "");
+  const bound = isBound(form);
 
+  // A thread, a base branch and a worktree all belong to one project.
+  const usualCheckout = (projectId: string) => (projectId === before.projectId ? before.checkout : "");
+  const setProject = (projectId: string) =>
+    patch({
+      projectId,
+      threadId: projectId === before.projectId ? before.threadId : "",
+      checkout: form.checkout === "root" ? "root" : usualCheckout(projectId),
+    });
   const save = async () => {
-    const setup = {
-      ...form.modes,
-      projectId: form.projectId,
-      // A strategy may hold more than this form shows, so it is sent only if it was changed.
-      workspaceStrategy: form.checkout && form.checkout !== before.checkout ? { type: form.checkout } : undefined,
-    };
-    onSaved(
-      await call<Automation>("t3d.schedule_task", {
-        clientRequestId: newId(),
-        scheduledTaskId: task?.scheduledTaskId,
-        title: form.title.trim() || undefined,
-        prompt: form.prompt,
-        schedule: isHook ? tidyWebhook(schedule) : schedule,
-        threadMode: form.threadMode,
-        precheck: form.precheck.trim() || null,
-        ...(!bound && setup),
-      }),
-    );
+    const fields = { clientRequestId: newId(), ...argumentsOf(form, before, opened) };
+    onSaved(await call<Automation>("t3d.schedule_task", fields));
   };
 
   const hint = isHook ? "{{body.a.b}}, {{headers.name}} and {{query.name}} take the request's values." : undefined;
-  const checkouts = optionsOf({ worktree: "New worktree", root: "Project folder" });
   return (
     <FormDialog
       class="wide"
@@ -103,33 +92,59 @@ export function Editor({ task, type, onSaved, onClose }: Props) {
         <TimeFields trigger={schedule} onChange={set("schedule")} />
       )}
       <div class="fields">
-        {!bound && (
-          <Field label="Project">
-            <Select
-              value={form.projectId}
-              options={projects.value.map(({ id, title }) => ({ value: id, label: title }))}
-              onChange={set("projectId")}
-            />
-          </Field>
-        )}
-        <Field label="Runs in" hint={bound && `“${bound.title}”, with that thread's agent and modes.`}>
+        <Field label="Project">
+          <Select
+            value={form.projectId}
+            options={projects.value.map(({ id, title }) => ({ value: id, label: title }))}
+            onChange={setProject}
+          />
+        </Field>
+        <Field label="Runs in">
           <Select value={form.threadMode} options={optionsOf(threadModes)} onChange={set("threadMode")} />
         </Field>
-      </div>
-      {!bound && <ModePickers modes={form.modes} onChange={(change) => set("modes")({ ...form.modes, ...change })} />}
-      <Fold summary="Checkout and precheck" startsOpen={Boolean(form.precheck)}>
-        {!bound && (
-          <Field label="Checkout">
-            <Select
-              value={form.checkout}
-              options={task ? checkouts : [{ value: "", label: "A worktree, if the project has git" }, ...checkouts]}
-              onChange={set("checkout")}
-            />
+        {form.threadMode !== "new_thread" && (
+          <Field label="Thread" hint={bound ? "Its agent and modes apply." : "The first run starts it."}>
+            <Select value={form.threadId} options={threadOptions(form)} onChange={set("threadId")} />
           </Field>
         )}
+      </div>
+      {!bound && <ModePickers modes={form} onChange={patch} />}
+      <Fold
+        summary={bound ? "Precheck" : "Checkout, sandbox and checks"}
+        startsOpen={Boolean(form.precheck || form.check) || form.sandbox !== "none"}
+      >
+        {!bound && (
+          <div class="fields">
+            <Field label="Checkout">
+              <Select
+                value={form.checkout}
+                options={checkoutOptions(usualCheckout(form.projectId))}
+                onChange={set("checkout")}
+              />
+            </Field>
+            <Field label="Sandbox">
+              <Select value={form.sandbox} options={optionsOf(sandboxLabels)} onChange={set("sandbox")} />
+            </Field>
+          </div>
+        )}
         <Field label="Precheck" hint="A shell command. The run is skipped unless it exits with 0.">
-          <TextInput mono value={form.precheck} onChange={set("precheck")} />
+          <TextInput mono rows={2} value={form.precheck} onChange={set("precheck")} />
         </Field>
+        {!bound && (
+          <Field label="Check" hint="A shell command that must pass before the work counts as completed.">
+            <TextInput mono rows={2} value={form.check} onChange={set("check")} />
+          </Field>
+        )}
+        {!bound && form.check && (
+          <div class="fields">
+            <Field label="Retries of the work">
+              <TextInput required type="number" value={form.checkRetries} onChange={set("checkRetries")} />
+            </Field>
+            <Field label="Minutes per check">
+              <TextInput required type="number" value={form.checkMinutes} onChange={set("checkMinutes")} />
+            </Field>
+          </div>
+        )}
       </Fold>
     </FormDialog>
   );

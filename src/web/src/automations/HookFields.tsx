@@ -10,6 +10,7 @@ const schemes = {
   stripe: "Stripe",
   slack: "Slack",
   "standard-webhooks": "Standard Webhooks",
+  custom: "Another header",
 };
 const operators = { equals: "is", notEquals: "is not", startsWith: "starts with", in: "is one of", exists: "exists" };
 
@@ -24,7 +25,7 @@ export function tidyWebhook(hook: Webhook): Webhook {
         : op !== "in"
           ? [value].flat().join(", ")
           : typeof value === "string"
-            ? value.split(",").map((each) => each.trim())
+            ? value.split(",").flatMap((each) => each.trim() || [])
             : value,
   });
   return { ...hook, filters: hook.filters?.map(tidy) ?? [] };
@@ -71,14 +72,19 @@ export function HookFields({
   const patch = (fields: Partial<Webhook>) => onChange({ ...hook, ...fields });
   const setKey = (name: "replayKey" | "coalesceKey") => (key: string) =>
     patch({ dedupe: { ...dedupe, [name]: key || undefined } });
+  const sign = (fields: Webhook["signature"]) => patch({ signature: { ...signature, ...fields } });
+  const setScheme = (scheme: string) => {
+    const way = scheme === "custom" ? { header: "", encoding: "hex", prefix: "" } : { scheme };
+    patch({ signature: scheme ? { ...way, secret: signature?.secret } : null });
+  };
   return (
     <>
       <div class="fields">
         <Field label="Signature">
           <Select<string>
-            value={signature?.scheme ?? signature?.header ?? ""}
+            value={signature ? (signature.scheme ?? "custom") : ""}
             options={optionsOf(schemes)}
-            onChange={(scheme) => patch({ signature: scheme ? { scheme, secret: signature?.secret } : null })}
+            onChange={setScheme}
           />
         </Field>
         {signature && (
@@ -88,11 +94,34 @@ export function HookFields({
               required={!hasSecret}
               placeholder={hasSecret ? "Unchanged" : undefined}
               value={signature.secret ?? ""}
-              onChange={(secret) => patch({ signature: { ...signature, secret: secret || undefined } })}
+              onChange={(secret) => sign({ secret: secret || undefined })}
             />
           </Field>
         )}
       </div>
+      {signature && !signature.scheme && (
+        <div class="fields">
+          <Field label="Header" hint="Has the body's HMAC-SHA256.">
+            <TextInput
+              required
+              mono
+              placeholder="x-signature"
+              value={signature.header ?? ""}
+              onChange={(header) => sign({ header })}
+            />
+          </Field>
+          <Field label="Prefix" hint="Such as sha256=">
+            <TextInput mono value={signature.prefix ?? ""} onChange={(prefix) => sign({ prefix })} />
+          </Field>
+          <Field label="Encoding">
+            <Select<string>
+              value={signature.encoding ?? "hex"}
+              options={optionsOf({ hex: "Hex", base64: "Base64" })}
+              onChange={(encoding) => sign({ encoding })}
+            />
+          </Field>
+        </div>
+      )}
       {filters.map((filter, index) => (
         <FilterRow
           key={index}
@@ -105,7 +134,7 @@ export function HookFields({
           Add a filter
         </Button>
       </div>
-      <Fold summary="Repeats and bursts" startsOpen={Boolean(dedupe.replayKey ?? dedupe.coalesceKey)}>
+      <Fold summary="Repeats and bursts" startsOpen={Boolean(hook.dedupe ?? hook.maxDeliveryAgeMinutes)}>
         <div class="fields">
           <Field label="Replay key" hint="A request whose key was seen before is dropped.">
             <TextInput
@@ -115,6 +144,15 @@ export function HookFields({
               onChange={setKey("replayKey")}
             />
           </Field>
+          <Field label="Age limit in minutes" hint="For requests that a relay has held.">
+            <TextInput
+              type="number"
+              value={String(hook.maxDeliveryAgeMinutes ?? "")}
+              onChange={(text) => patch({ maxDeliveryAgeMinutes: text ? Number(text) : null })}
+            />
+          </Field>
+        </div>
+        <div class="fields">
           <Field label="Coalescing key" hint="A burst with one key makes one run.">
             <TextInput
               mono
@@ -123,11 +161,14 @@ export function HookFields({
               onChange={setKey("coalesceKey")}
             />
           </Field>
-          <Field label="Age limit in minutes" hint="For requests that a relay has held.">
+          <Field label="Window in seconds" hint="From 10 to 3600.">
             <TextInput
               type="number"
-              value={String(hook.maxDeliveryAgeMinutes ?? "")}
-              onChange={(text) => patch({ maxDeliveryAgeMinutes: text ? Number(text) : null })}
+              placeholder="120"
+              value={String(dedupe.coalesceWindowSeconds ?? "")}
+              onChange={(text) =>
+                patch({ dedupe: { ...dedupe, coalesceWindowSeconds: text ? Number(text) : undefined } })
+              }
             />
           </Field>
         </div>

@@ -8,7 +8,7 @@ export interface Filter {
 
 export interface Webhook {
   type: "webhook";
-  signature?: { scheme?: string; header?: string; secret?: string } | null;
+  signature?: { scheme?: string; header?: string; encoding?: string; prefix?: string; secret?: string } | null;
   filters?: Filter[];
   dedupe?: { replayKey?: string; coalesceKey?: string; coalesceWindowSeconds?: number };
   maxDeliveryAgeMinutes?: number | null;
@@ -32,6 +32,8 @@ export interface Automation extends Modes {
   schedule: Trigger;
   description: string;
   workspaceStrategy: { type: string };
+  sandbox: "none" | "workspace" | "read-only";
+  verify: { command: string; retries: number; timeoutMs: number } | null;
   precheck: string | null;
   precheckApproved: boolean;
   pausedReason: string | null;
@@ -40,4 +42,5 @@ export interface Automation extends Modes {
   lastRunError: string | null;
   runCount: number;
   webhookUrl?: string;
+  blockedByPolicy?: boolean;
 }

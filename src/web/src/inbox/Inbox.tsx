@@ -2,7 +2,7 @@ import { CheckCheck } from "lucide-preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { InboxEntry } from "../protocol/types";
 import { attentionLabels } from "../state/attention";
-import { inbox, respond, type Response } from "../state/inbox";
+import { inbox, refreshInbox, respond, type Response } from "../state/inbox";
 import { navigate, threadPath } from "../state/router";
 import { findProject } from "../state/shell";
 import { attempt } from "../state/toasts";
@@ -23,6 +23,8 @@ const keys = [
   ["O", "open"],
 ];
 const cardOf = (id?: string) => document.getElementById(`card-${id}`);
+const pathOf = ({ threadId, scheduledTaskId }: InboxEntry) =>
+  scheduledTaskId ? `/app/automations/${scheduledTaskId}` : threadPath(threadId ?? "");
 
 interface CardProps {
   entry: InboxEntry;
@@ -44,7 +46,9 @@ function Card({ entry, current, selected, onFocus, onSelect }: CardProps) {
       <div class="entry-head">
         <AttentionIcon attention={entry.kind} />
         <div class="grow">
-          <h2 class="clip">{entry.threadId ? <a href={threadPath(entry.threadId)}>{entry.title}</a> : entry.title}</h2>
+          <h2 class="clip">
+            <a href={pathOf(entry)}>{entry.title}</a>
+          </h2>
           <p class="small muted clip">
             {attentionLabels[entry.kind]} · {findProject(entry.projectId)?.title} · <Ago time={entry.createdAt} />
           </p>
@@ -76,6 +80,8 @@ export function Inbox() {
   const deniable = targets.filter((entry) => !isResult(entry));
   const results = targets.filter(isResult);
   useLayoutEffect(() => setCurrentId((id) => id ?? entries[0]?.id), [Boolean(inbox.value)]);
+  // No stream tells of a precheck that awaits approval.
+  useLayoutEffect(refreshInbox, []);
 
   const moveTo = (entry?: InboxEntry) => {
     setCurrentId(entry?.id);
@@ -102,7 +108,7 @@ export function Inbox() {
       a: () => decisions.length > 0 && settle(decisions, { action: "approve" }),
       d: () => setDenying(deniable),
       e: () => results.length > 0 && settle(results, { action: "approve" }),
-      o: () => current?.threadId && navigate(threadPath(current.threadId)),
+      o: () => current && navigate(pathOf(current)),
       Escape: () => setSelectedIds([]),
     };
     // A key that is held down must not approve one thing after another.

@@ -1,0 +1,78 @@
+// A task as the editor holds it, and the call that saves it.
+
+import { firstSelection } from "../composer/ModePickers";
+import { launchChoices } from "../state/drafts";
+import { findProject, projects } from "../state/shell";
+import { tidyWebhook } from "./HookFields";
+import { newTrigger } from "./TimeFields";
+import type { Automation, Trigger } from "./types";
+
+const minute = 60_000;
+
+export function formOf(task: Automation | undefined, type: Trigger["type"]) {
+  const last = launchChoices.value;
+  return {
+    title: task?.title ?? "",
+    prompt: task?.prompt ?? "",
+    projectId: task?.projectId ?? (findProject(last.projectId ?? "") ?? projects.value[0])?.id ?? "",
+    schedule: task?.schedule ?? newTrigger(type),
+    threadMode: task?.threadMode ?? "new_thread",
+    threadId: task?.boundThreadId ?? "",
+    modelSelection: task?.modelSelection ?? last.modelSelection ?? firstSelection(),
+    runtimeMode: task?.runtimeMode ?? "approval-required",
+    interactionMode: task?.interactionMode ?? "default",
+    /** Empty leaves it to the daemon. */
+    checkout: task?.workspaceStrategy.type ?? "",
+    sandbox: task?.sandbox ?? "none",
+    precheck: task?.precheck ?? "",
+    check: task?.verify?.command ?? "",
+    checkRetries: String(task?.verify?.retries ?? 2),
+    checkMinutes: String(Math.ceil((task?.verify?.timeoutMs ?? 10 * minute) / minute)),
+  };
+}
+
+export type Form = ReturnType<typeof formOf>;
+
+/** A task that is bound to a thread runs as that thread does. */
+export const isBound = (form: Form) => form.threadMode !== "new_thread" && form.threadId !== "";
+
+/**
+ * An edit sends only what was changed in the form. So it keeps what the form does not show, and what an agent or
+ * another client has changed since the form was opened.
+ */
+export function argumentsOf(form: Form, before: Form, task?: Automation) {
+  const changed = (...keys: (keyof Form)[]) =>
+    !task || keys.some((key) => JSON.stringify(form[key]) !== JSON.stringify(before[key]));
+  const { schedule, checkout } = form;
+  const threadId = isBound(form) ? form.threadId : null;
+  const rebinds = threadId !== (before.threadId || null);
+  const common = {
+    scheduledTaskId: task?.scheduledTaskId,
+    ...(changed("title") && { title: form.title.trim() || undefined }),
+    ...(changed("prompt") && { prompt: form.prompt }),
+    ...(changed("schedule") && { schedule: schedule.type === "webhook" ? tidyWebhook(schedule) : schedule }),
+    ...(changed("precheck") && { precheck: form.precheck.trim() || null }),
+    ...((changed("threadMode") || rebinds) && { threadMode: form.threadMode }),
+    ...(rebinds && { threadId }),
+  };
+  if (threadId) {
+    return common;
+  }
+
+  const verify = {
+    command: form.check.trim(),
+    retries: Number(form.checkRetries),
+    timeoutMs: task?.verify && !changed("checkMinutes") ? task.verify.timeoutMs : Number(form.checkMinutes) * minute,
+  };
+  // The daemon forgets the checkout of a task that leaves its project or its thread, unless it is told it again.
+  const strategy = changed("checkout", "projectId")
+    ? checkout && { type: checkout }
+    : rebinds && { ...task?.workspaceStrategy, branch: undefined };
+  const plain = ["projectId", "modelSelection", "runtimeMode", "interactionMode", "sandbox"] as const;
+  return {
+    ...common,
+    ...Object.fromEntries(plain.filter((key) => changed(key)).map((key) => [key, form[key]])),
+    ...(changed("check", "checkRetries", "checkMinutes") && { verify: verify.command ? verify : null }),
+    ...(strategy && { workspaceStrategy: strategy }),
+  };
+}
