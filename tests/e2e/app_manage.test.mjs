@@ -144,6 +144,31 @@ uiScenario("a phone is paired from Settings, and revoked", async (ui, world) => 
   });
 });
 
+uiScenario("pairing the browser again in another tab leaves the first one working", async (ui, world) => {
+  await addProject(world);
+  await ui.signIn("/app/settings");
+  await ui.menu("Actions for repo", "Rename…");
+  await ui.role("textbox", "Name").fill("Half typed");
+  const { pairUrl } = await world.json(["open", "--no-browser"]);
+  // The daemon revokes the old session before the browser has the new cookie. This holds that moment open.
+  const other = await ui.context.newPage();
+  await other.route("**/api/auth/browser-session", async (route) => {
+    const asked = ui.page.waitForResponse("**/api/auth/session");
+    const request = route.request();
+    const fields = { method: "POST", headers: await request.allHeaders(), body: request.postData() };
+    const answer = await fetch(request.url(), fields);
+    await asked;
+    await route.fulfill({ headers: Object.fromEntries(answer.headers), body: await answer.text() });
+  });
+  await other.goto(pairUrl);
+  await ui.role("navigation", "Sidebar", other).waitFor();
+
+  await ui.press("Rename");
+  await ui.role("button", "Actions for Half typed").waitFor();
+  await ui.role("button", "Pair a phone").waitFor();
+  await untilEqual(() => ui.role("button", "Revoke").count(), 1);
+}, { context: { serviceWorkers: "block" } });
+
 uiScenario("projects, providers and the theme in Settings", async (ui, world) => {
   await ui.signIn("/app/settings");
   const provider = (name) => ui.role("region", "Providers").getByRole("listitem").filter({ hasText: name });

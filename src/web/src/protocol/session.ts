@@ -11,11 +11,11 @@ const permissions = signal<string[]>([]);
 
 export const may = (scope: string) => permissions.value.includes(scope);
 
-/** False too while the daemon is away, since nothing is known then. */
+/** Also reads what the session may do. False while the daemon is away, since nothing is known then. */
 export async function isSignedOut() {
   try {
     const session = (await (await fetch("/api/auth/session")).json()) as Session;
-    permissions.value = session.permissions ?? [];
+    permissions.value = session.authenticated ? (session.permissions ?? []) : permissions.value;
     return session.authenticated === false;
   } catch {
     return false;

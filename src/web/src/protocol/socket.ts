@@ -26,6 +26,8 @@ interface OpenRequest {
 const largestPayloadBytes = 16_000_000;
 const pingEveryMs = 10_000;
 const longestPauseMs = 5000;
+/** About three seconds. When another tab pairs again, the old session ends before the new cookie is here. */
+const triesBeforeSignOut = 5;
 
 export const connection = signal<"connecting" | "live" | "reconnecting" | "signed-out">("connecting");
 
@@ -33,7 +35,9 @@ const requests = new Map<number, OpenRequest>();
 let socket: WebSocket | undefined;
 let nextId = 0;
 let failures = 0;
-let awaitsAnswer = false;
+let unansweredPings = 0;
+/** How many may go unanswered. It grows, since on a slow link a large snapshot holds up the answer each time. */
+let patience = 1;
 let retryTimer: number | undefined;
 
 function send(frame: Payload) {
@@ -66,6 +70,8 @@ function receive(frame: Frame) {
     } else {
       request?.reject(errorOf(frame.exit.cause?.[0]));
     }
+  } else if (frame._tag === "Pong") {
+    patience = 1;
   }
 }
 
@@ -92,7 +98,7 @@ function onLost() {
   }
   // A browser does not tell a refused upgrade from a daemon that is away.
   void isSignedOut().then((signedOut) => {
-    if (signedOut) {
+    if (signedOut && connection.value !== "live" && failures >= triesBeforeSignOut) {
       hangUp();
       connection.value = "signed-out";
     } else if (connection.value === "connecting") {
@@ -103,26 +109,32 @@ function onLost() {
 
 export function connect() {
   hangUp();
-  awaitsAnswer = false;
+  unansweredPings = 0;
   socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws?orchestrationProtocol=2`);
   socket.onclose = onLost;
   socket.onopen = () => {
+    if (connection.value !== "connecting") {
+      // It may be another session now, with other rights.
+      void isSignedOut();
+    }
     failures = 0;
     requests.forEach((request, id) => transmit(id, request));
     connection.value = "live";
   };
   socket.onmessage = ({ data }: MessageEvent<string>) => {
-    awaitsAnswer = false;
+    unansweredPings = 0;
     [JSON.parse(data) as Frame | Frame[]].flat().forEach(receive);
   };
 }
 
 // A phone that slept, or changed network, is left with a socket that never closes.
 setInterval(() => {
-  if (socket && awaitsAnswer && socket.bufferedAmount < 1024) {
+  const isOpen = socket?.readyState === WebSocket.OPEN;
+  if (socket && unansweredPings >= (isOpen ? patience : 1) && socket.bufferedAmount < 1024) {
+    patience *= isOpen ? 2 : 1;
     onLost();
   } else if (socket) {
-    awaitsAnswer = true;
+    unansweredPings++;
     send({ _tag: "Ping" });
   }
 }, pingEveryMs);
