@@ -75,6 +75,30 @@ atBothWidths("a daemon that is killed in mid-stream loses no text, and no messag
   assert.equal(await ui.message.inputValue(), "");
 });
 
+uiScenario("a silent socket is replaced, and a message waits for the mode chosen before it", async (ui, world) => {
+  const thread = await idleThread(world);
+  const sockets = [];
+  await ui.page.clock.install();
+  await ui.page.routeWebSocket(/\/ws/, (page) => {
+    const line = { silent: false, sent: "" };
+    sockets.push(line);
+    const daemon = page.connectToServer();
+    daemon.onMessage((frame) => line.silent || page.send(frame));
+    page.onMessage((frame) => ((line.sent += frame), daemon.send(frame)));
+  });
+  await ui.signIn(`/app/thread/${thread.id}`);
+  await ui.seesReply("Ready.");
+  await ui.role("link", /^@@say Ready/).waitFor();
+  sockets[0].silent = true;
+  await ui.press("Plan");
+  await ui.send("@@say Planned.");
+  await ui.page.clock.fastForward(10_000);
+  await ui.page.clock.fastForward(10_000);
+  await ui.seesReply("Planned.");
+  assert.doesNotMatch(sockets[0].sent, /Planned/);
+  assert.deepEqual(await thread.said("user"), ["@@say Ready.", "@@say Planned."]);
+});
+
 uiScenario("a draft whose answer was lost to a reload runs once", async (ui, world) => {
   const thread = await idleThread(world);
   await ui.signIn(`/app/thread/${thread.id}`);

@@ -9,7 +9,7 @@ import { type Draft, draftOf, sentCount } from "../state/drafts";
 import { findProvider } from "../state/providers";
 import { report } from "../state/toasts";
 import { Button } from "../ui/Button";
-import { useAction } from "../ui/hooks";
+import { useAction, useDroppedFiles } from "../ui/hooks";
 import { Advice, Notice, Spinner } from "../ui/parts";
 import { AttachmentList, mostAttachments, upload } from "./attachments";
 import { ModePickers } from "./ModePickers";
@@ -42,7 +42,8 @@ export function Composer({ place, placeholder, modes, onModes, onSend, buttons }
       const sent = draft.get();
       setError("");
       try {
-        await onSend(sent, steers);
+        const withoutPreviews = sent.attachments.map((each) => ({ ...each, preview: undefined }));
+        await onSend({ ...sent, attachments: withoutPreviews }, steers);
       } catch (failure) {
         // A refused command stays refused, so the next try needs another id.
         draft.edit({});
@@ -53,6 +54,8 @@ export function Composer({ place, placeholder, modes, onModes, onSend, buttons }
       draft.edit({
         text: later.text.startsWith(sent.text) ? later.text.slice(sent.text.length) : later.text,
         attachments: later.attachments.filter(({ id }) => !sent.attachments.some((each) => each.id === id)),
+        title: undefined,
+        branch: undefined,
       });
     });
 
@@ -67,12 +70,7 @@ export function Composer({ place, placeholder, modes, onModes, onSend, buttons }
         .finally(() => setUploads((count) => count - 1));
     }
   };
-  const takeFiles = (event: DragEvent) => {
-    if (event.dataTransfer?.types.includes("Files")) {
-      event.preventDefault();
-      attach([...event.dataTransfer.files]);
-    }
-  };
+  useDroppedFiles(attach);
 
   return (
     <>
@@ -86,7 +84,7 @@ export function Composer({ place, placeholder, modes, onModes, onSend, buttons }
           <strong>{provider.displayName} is not ready.</strong> <Advice text={provider.message ?? ""} />
         </Notice>
       )}
-      <div class="composer" onDragOver={(event) => event.preventDefault()} onDrop={takeFiles}>
+      <div class="composer">
         <AttachmentList
           list={attachments}
           onRemove={(index) => draft.edit({ attachments: attachments.toSpliced(index, 1) })}

@@ -1,8 +1,10 @@
 import { ArrowUp, Play, Square } from "lucide-preact";
+import { useRef } from "preact/hooks";
 import { dispatch, sendContinue, sendMessage } from "../protocol/commands";
 import type { Modes, Thread } from "../protocol/types";
 import { isBusy, isWorking } from "../state/attention";
-import { attempt } from "../state/toasts";
+import type { Draft } from "../state/drafts";
+import { report } from "../state/toasts";
 import { Button } from "../ui/Button";
 import { Composer } from "./Composer";
 
@@ -16,6 +18,16 @@ function commandFor(thread: Thread, { modelSelection, runtimeMode }: Partial<Mod
 
 export function ThreadComposer({ thread }: { thread: Thread }) {
   const busy = isBusy(thread);
+  // A message waits for the modes that were chosen before it, as while the daemon is away, and fails with them.
+  const changes = useRef(new Set<Promise<unknown>>()).current;
+  const setModes = (change: Partial<Modes>) => {
+    const pending = dispatch(commandFor(thread, change), thread.id, change);
+    changes.add(pending);
+    void pending.catch(report).finally(() => changes.delete(pending));
+  };
+  const afterModes = (send: () => Promise<unknown>) => Promise.all(changes).then(send);
+  const sendDraft = (draft: Draft, steers: boolean) =>
+    afterModes(() => sendMessage(thread.id, { ...draft, steers: steers && busy }));
   const buttons = (send: ((steers: boolean) => void) | undefined, isEmpty: boolean) => (
     <>
       {isWorking(thread) && (
@@ -24,7 +36,7 @@ export function ThreadComposer({ thread }: { thread: Thread }) {
         </Button>
       )}
       {!isWorking(thread) && isEmpty && thread.runCount > 0 && (
-        <Button key="continue" icon={Play} onClick={() => sendContinue(thread.id)}>
+        <Button key="continue" icon={Play} onClick={() => afterModes(() => sendContinue(thread.id))}>
           Continue
         </Button>
       )}
@@ -45,8 +57,8 @@ export function ThreadComposer({ thread }: { thread: Thread }) {
       place={{ projectId: thread.projectId, threadId: thread.id }}
       placeholder={busy ? "Queue a message, or steer this turn" : "Reply, or type @ to mention a file"}
       modes={thread}
-      onModes={(change) => attempt(() => dispatch(commandFor(thread, change), thread.id, change))}
-      onSend={(draft, steers) => sendMessage(thread.id, { ...draft, steers: steers && busy })}
+      onModes={setModes}
+      onSend={sendDraft}
       buttons={buttons}
     />
   );

@@ -6,6 +6,7 @@ import { bytes } from "../ui/format";
 
 export const mostAttachments = 8;
 const largestBytes = 10 * 2 ** 20;
+const previewPixels = 96;
 
 function base64Of(file: File) {
   return new Promise<string>((resolve, reject) => {
@@ -16,20 +17,36 @@ function base64Of(file: File) {
   });
 }
 
-export async function upload(file: File) {
+/** It is small enough to be kept with the draft, since the daemon does not give a stored file back. */
+async function previewOf(file: File) {
+  const image = await createImageBitmap(file);
+  const side = Math.min(image.width, image.height);
+  const canvas = Object.assign(document.createElement("canvas"), { width: previewPixels, height: previewPixels });
+  const middle = [(image.width - side) / 2, (image.height - side) / 2, side, side] as const;
+  const context = Object.assign(canvas.getContext("2d")!, { imageSmoothingQuality: "high" });
+  context.drawImage(image, ...middle, 0, 0, previewPixels, previewPixels);
+  image.close();
+  return canvas.toDataURL("image/webp");
+}
+
+export async function upload(file: File): Promise<Attachment> {
   if (file.size > largestBytes) {
     throw new Error(`${file.name} is over the limit of 10 MB.`);
   }
   // Storing a file twice does no harm, so the call may be repeated.
-  return call<Attachment>("t3d.attachment_upload", { name: file.name, dataBase64: await base64Of(file) }, true);
+  const payload = { name: file.name, dataBase64: await base64Of(file) };
+  const stored = await call<Attachment>("t3d.attachment_upload", payload, true);
+  // One that the browser cannot draw is attached all the same.
+  const preview = file.type.startsWith("image/") ? await previewOf(file).catch(() => undefined) : undefined;
+  return { ...stored, preview };
 }
 
 export function AttachmentList({ list, onRemove }: { list: Attachment[]; onRemove?: (index: number) => void }) {
   return list.length === 0 ? null : (
     <ul class="attachments" aria-label="Attachments">
-      {list.map(({ name, type, sizeBytes }, index) => (
+      {list.map(({ name, type, sizeBytes, preview }, index) => (
         <li key={index}>
-          {type === "image" ? <Image /> : <FileIcon />}
+          {preview ? <img src={preview} alt={`Preview of ${name}`} /> : type === "image" ? <Image /> : <FileIcon />}
           <span class="clip">{name}</span>
           <span class="muted">{bytes(sizeBytes)}</span>
           {onRemove && <Button icon={X} label={`Remove ${name}`} onClick={() => onRemove(index)} />}

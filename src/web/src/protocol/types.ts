@@ -98,6 +98,8 @@ export interface Attachment {
   name: string;
   mimeType: string;
   sizeBytes: number;
+  /** A small copy of an image, as a data URL. Only a draft has it. */
+  preview?: string;
 }
 
 export interface Message {

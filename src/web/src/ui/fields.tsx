@@ -62,8 +62,14 @@ interface ChoiceProps<Value extends string> {
 export function Select<Value extends string>(props: ChoiceProps<Value> & { label?: string }) {
   const { value, options, onChange, label } = props;
   const all = options.some((option) => option.value === value) ? options : [{ value, label: value }, ...options];
+  const choose = ({ currentTarget }: { currentTarget: HTMLSelectElement }) => {
+    const chosen = currentTarget.value as Value;
+    // Only `value` moves it, so a choice that the daemon refuses can be made again.
+    currentTarget.value = value;
+    onChange(chosen);
+  };
   return (
-    <select class="input" aria-label={label} value={value} onChange={(e) => onChange(e.currentTarget.value as Value)}>
+    <select class="input" aria-label={label} value={value} onChange={choose}>
       {all.map((option) => (
         <option key={option.value} value={option.value} disabled={option.disabled}>
           {option.label}

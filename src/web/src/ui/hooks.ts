@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { connection, read } from "../protocol/socket";
 import { isVisible } from "../state/device";
 import { messageOf, report } from "../state/toasts";
@@ -95,5 +95,24 @@ export function useShortcuts(onKey: (event: KeyboardEvent) => void) {
     };
     addEventListener("keydown", listener);
     return () => removeEventListener("keydown", listener);
+  }, []);
+}
+
+/** Takes files that are dropped anywhere on the page, which the browser would otherwise open. */
+export function useDroppedFiles(onFiles: (files: File[]) => void) {
+  const latest = useRef(onFiles);
+  latest.current = onFiles;
+  useLayoutEffect(() => {
+    const listener = (event: DragEvent) => {
+      if (event.dataTransfer?.types.includes("Files")) {
+        event.preventDefault();
+        if (event.type === "drop") {
+          latest.current([...event.dataTransfer.files]);
+        }
+      }
+    };
+    const types = ["dragover", "drop"] as const;
+    types.forEach((type) => addEventListener(type, listener));
+    return () => types.forEach((type) => removeEventListener(type, listener));
   }, []);
 }
