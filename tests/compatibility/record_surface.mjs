@@ -1,0 +1,30 @@
+// Adds what is new in the binary to the snapshot of its public surface.
+
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { inWorld } from "../e2e/harness/world.mjs";
+import { breaks } from "./narrowing.mjs";
+import { readSnapshot, snapshotFile, surfaceOf } from "./surface.mjs";
+
+/** Whatever in the source looks like a route, a method or a command. Only those that the binary knows are kept. */
+function candidates() {
+  const folder = new URL("../../src/", import.meta.url);
+  const files = readdirSync(folder, { recursive: true }).filter((file) => /^(api|ops)\/.*\.cpp$/.test(file));
+  const source = files.map((file) => readFileSync(new URL(file, folder), "utf8")).join("\n");
+  const routes = [...source.matchAll(/Route\{"(\w+)", "([^"]+)"/g)].map(([, method, path]) => `${method} ${path}`);
+  const words = [...source.matchAll(/"([a-z][\w-]*(?:\.[\w-]+)+|subscribe[A-Z]\w+)"/g)].map(([, word]) => word);
+  return [
+    ...[...routes, "GET /", "GET /pair", "GET /new", "GET /app"].map((route) => `route ${route}`),
+    ...words.flatMap((word) => [`socket method ${word}`, `socket command ${word}`]),
+  ];
+}
+
+const old = readSnapshot();
+const now = await inWorld({}, (world) => surfaceOf(world, [...new Set([...Object.keys(old), ...candidates()])]));
+const broken = breaks(old, now);
+if (broken.length > 0) {
+  console.error(`${broken.join("\n")}\nNothing was written. To break these on purpose, edit surface.json first.`);
+  process.exit(1);
+}
+const lines = Object.keys(now).sort().map((name) => `${JSON.stringify(name)}: ${JSON.stringify(now[name])}`);
+writeFileSync(snapshotFile, `{\n${lines.join(",\n")}\n}\n`);
+console.log(`The snapshot has ${lines.length} names, ${lines.length - Object.keys(old).length} of them new.`);
