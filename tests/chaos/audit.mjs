@@ -32,7 +32,8 @@ async function runsOf(world, threadId) {
   return runs.sort((a, b) => a.ordinal - b.ordinal).map(({ id, status }) => {
     const ofType = (type) => items.filter((item) => item.runId === id && item.type === type);
     const text = (type) => ofType(type).map((item) => item.text).join("");
-    return { id, status, prompt: text("user_message"), reply: text("assistant_message"), errors: ofType("error") };
+    const [errors, toolId] = [ofType("error"), ofType("dynamic_tool")[0]?.id];
+    return { id, status, prompt: text("user_message"), reply: text("assistant_message"), errors, toolId };
   });
 }
 
@@ -85,12 +86,18 @@ async function assertWorker(world, { threadId, sent }, runs) {
   });
   const wakes = runs.map(({ prompt }) => prompt).join("\n");
   const told = [...wakes.matchAll(/^Task (\S+) \(.*\): \w+\./gm)].map(([, id]) => id);
-  const wasKilled = runs.some(({ status }) => status === "failed");
   for (const task of tasks) {
-    assert.ok(task.completedAt, `A task is stuck: ${JSON.stringify(task)}`);
-    // A parent that fails takes its open tasks with it.
-    const expectedWakes = wasKilled && task.status === "cancelled" ? 0 : 1;
-    assert.equal(count(told, task.taskId), expectedWakes, `The wakes of ${threadId} for ${JSON.stringify(task)}`);
+    const run = stored.find(({ prompt }) => markOf(prompt) === task.title);
+    const described = JSON.stringify({ threadId, task, run });
+    assert.ok(task.completedAt && task.status !== "cancelled", `A task is stuck or cancelled: ${described}`);
+    const times = count(told, task.taskId);
+    task.woke = times === 1;
+    if (!task.woke) {
+      // A call that is repeated after the task's end gets the result itself, and then no wake is due.
+      const { items } = await world.call("t3_thread_read", { threadId, itemId: run.toolId, maxCharsPerItem: 10_000 });
+      const gotResult = items[0].text.includes('"workState":"result_available"');
+      assert.ok(times === 0 && gotResult, `It was told ${times} times: ${described}\n${items[0].text}`);
+    }
   }
   return tasks;
 }
@@ -152,12 +159,8 @@ export async function audit(world, work, victims) {
     const marks = worker.sent.map(({ mark }) => mark).filter((mark) => ledger.has(mark));
     assert.deepEqual(lines.filter((line) => marks.includes(line)), marks, "Messages changed their order.");
   }
-  const cancelled = new Set(tasks.filter(({ status }) => status === "cancelled").map((task) => task.childThreadId));
-  for (const [threadId, ofThread] of runs) {
-    const wasCancelled = ({ status }) => cancelled.has(threadId) && ["interrupted", "cancelled"].includes(status);
-    assertRuns(threadId, ofThread.filter((run) => !wasCancelled(run)), count(victims, threadId), ledger);
-  }
-  for (const { childThreadId, status } of tasks.filter((task) => task.status !== "cancelled")) {
+  runs.forEach((ofThread, threadId) => assertRuns(threadId, ofThread, count(victims, threadId), ledger));
+  for (const { childThreadId, status } of tasks) {
     assert.deepEqual(runs.get(childThreadId).map((run) => run.status), [status], `The task of ${childThreadId}`);
   }
   // The other three are those of the alarms, the interval and the hook.
@@ -171,6 +174,7 @@ export async function audit(world, work, victims) {
   return {
     "messages": work.workers.flatMap(({ sent }) => sent).length,
     "delegated tasks": tasks.length,
+    "of them answered in the call, with no wake": tasks.filter(({ woke }) => !woke).length,
     "scheduled runs": scheduled,
     "hook deliveries": work.delivered.length,
     "runs": all.length,

@@ -32,6 +32,7 @@ async function storm(world, firstDaemon, kills, random, progress) {
     }
   };
   let daemon = firstDaemon;
+  let reported = 0;
   for (let done = 1; done <= kills; ++done) {
     await sleep(random() * 350);
     const { agents } = await world.call("server_status");
@@ -51,8 +52,9 @@ async function storm(world, firstDaemon, kills, random, progress) {
       ++done;
     }
     daemon = await world.serve();
-    if (done % 50 === 0) {
-      progress(`${done} kills`);
+    if (done >= reported + 50) {
+      reported += 50;
+      progress(`${reported} kills`);
     }
   }
   return victims;
