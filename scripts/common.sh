@@ -90,7 +90,7 @@ configure() {
   local preset=$1
   install_packages "${build_packages[@]}"
   install_npm_packages src/web
-  if [[ $preset == ?san ]]; then
+  if [[ $preset == ?san || $preset == fuzz ]]; then
     install_packages libclang-rt-19-dev
   fi
   if [[ ! build/$preset/build.ninja -nt CMakePresets.json ]]; then

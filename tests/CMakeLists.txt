@@ -22,6 +22,26 @@ foreach(module base core process net git store config agent drivers auth engine 
 endforeach()
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
+file(GLOB simulation_sources CONFIGURE_DEPENDS simulation/*.cpp)
+add_executable(simulation EXCLUDE_FROM_ALL ${simulation_sources})
+target_link_libraries(simulation PRIVATE t3_engine t3_test_support)
+target_precompile_headers(simulation REUSE_FROM t3_test_support)
+add_dependencies(unit_tests simulation)
+add_test(NAME simulation COMMAND simulation)
+
+# Without libFuzzer the same program runs each input under fuzz/inputs/ once, so that findings stay mended.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+add_executable(fuzz EXCLUDE_FROM_ALL ${fuzz_sources})
+target_link_libraries(fuzz PRIVATE t3_api)
+target_precompile_headers(fuzz REUSE_FROM t3_base)
+if(T3_SANITIZE MATCHES "fuzzer")
+  target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+  set_source_files_properties(fuzz/replay.cpp PROPERTIES HEADER_FILE_ONLY ON)
+else()
+  add_dependencies(unit_tests fuzz)
+  add_test(NAME fuzz COMMAND fuzz ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/inputs)
+endif()
+
 add_executable(process_stand_in EXCLUDE_FROM_ALL process/stand_in/main.cpp)
 target_link_libraries(process_stand_in PRIVATE t3_process)
 target_compile_definitions(process_tests PRIVATE T3_STAND_IN="$<TARGET_FILE:process_stand_in>")

@@ -51,8 +51,8 @@ Result<std::size_t> parseValue(std::string_view text, const Field& field) {
 Result<NumberSet> parseRange(std::string_view text, const Field& field) {
   const std::size_t slash = text.find('/');
   const auto step = slash == std::string_view::npos ? 1 : wholeNumber(text.substr(slash + 1));
-  if (!step || *step == 0 || *step > field.most) {
-    return invalid("The step in \"{}\" must be 1 to {}.", ellipsize(text, 20), field.most);
+  if (!step || *step == 0 || *step > field.most + 1) {
+    return invalid("The step in \"{}\" must be 1 to {}.", ellipsize(text, 20), field.most + 1);
   }
   const std::string_view range = text.substr(0, slash);
   const std::size_t dash = range.find('-');

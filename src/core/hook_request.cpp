@@ -37,6 +37,17 @@ std::string describe(const HookRequest& request) {
   return text + "\n\n" + request.body;
 }
 
+/// GitHub's and Slack's forms have one field, `payload`, with JSON. Its members count as the form's too.
+Payload payloadOfForm(std::string_view body) {
+  Payload form = payloadOfPairs(parseForm(body));
+  if (form.members.size() == 1 && form.members.front().name == "payload") {
+    if (Payload inner = payloadOfJson(form.members.front().text); inner.kind == Payload::Kind::Object) {
+      std::ranges::move(inner.members, std::back_inserter(form.members));
+    }
+  }
+  return form;
+}
+
 bool fits(const Payload& value, const Filter& filter) {
   if (filter.op == FilterOp::Exists || !value.isScalar()) {
     return filter.op == FilterOp::Exists && value.kind != Payload::Kind::Null;
@@ -61,7 +72,7 @@ struct HookFields::Parts {
       if (!body) {
         const bool isForm = lowerAscii(valueOf(request.headers, "content-type").value_or(""))
                                 .starts_with("application/x-www-form-urlencoded");
-        body = isForm ? payloadOfPairs(parseForm(request.body)) : payloadOfJson(request.body);
+        body = isForm ? payloadOfForm(request.body) : payloadOfJson(request.body);
       }
       return follow(*body, path.steps);
     }

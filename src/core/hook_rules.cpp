@@ -13,20 +13,6 @@ constexpr std::size_t maxFilters = 16;
 constexpr std::size_t maxRuleBytes = 16U << 10U;
 constexpr std::size_t maxPlaceholders = 200;
 
-Result<> checkKnownKeys(const Json& object, std::string_view where,
-                        std::initializer_list<std::string_view> known) {
-  if (!object.is_object()) {
-    return invalid("{} must be an object.", where);
-  }
-  for (const auto& entry : object.items()) {
-    if (std::ranges::find(known, entry.key()) == known.end()) {
-      return invalid("{} has no \"{}\". It takes {}.", where, ellipsize(entry.key(), 40),
-                     fmt::join(known, ", "));
-    }
-  }
-  return {};
-}
-
 template <class T>
 Result<T> decodeAt(const Json& value, std::string_view where) {
   auto decoded = decode<T>(value);
@@ -36,6 +22,11 @@ Result<T> decodeAt(const Json& value, std::string_view where) {
 Result<Signature> readSignature(const Json& given) {
   T3_TRY(
       checkKnownKeys(given, "signature", {"scheme", "header", "encoding", "prefix", "secret", "secretRef"}));
+  if (const std::string& scheme = textAt(given, "scheme");
+      !scheme.empty() && !enumFromName<SignatureScheme>(scheme)) {
+    return invalid("There is no signature scheme \"{}\". Use one of {}.", ellipsize(scheme, 20),
+                   fmt::join(enumNames(SignatureScheme{}), ", "));
+  }
   T3_LET(signature, decodeAt<Signature>(given, "signature"));
   if (signature.scheme) {
     return signature.header || signature.encoding || signature.prefix
@@ -134,6 +125,20 @@ Result<Dedupe> readDedupe(const Json& given) {
 
 } // namespace
 
+Result<> checkKnownKeys(const Json& object, std::string_view where,
+                        std::initializer_list<std::string_view> known) {
+  if (!object.is_object()) {
+    return invalid("{} must be an object.", where);
+  }
+  for (const auto& entry : object.items()) {
+    if (!entry.value().is_null() && std::ranges::find(known, entry.key()) == known.end()) {
+      return invalid("{} has no \"{}\". It takes {}.", where, ellipsize(entry.key(), 40),
+                     fmt::join(known, ", "));
+    }
+  }
+  return {};
+}
+
 Result<FieldPath> parseFieldPath(std::string_view expression) {
   const std::size_t rootEnd = std::min(expression.find_first_of(".["), expression.size());
   const auto part = enumFromName<RequestPart>(expression.substr(0, rootEnd));
@@ -208,7 +213,6 @@ bool namesField(std::string_view anyTemplate, std::string_view group, std::strin
 }
 
 Result<Webhook> readWebhook(const Json& given, const Webhook* before) {
-  // A misspelt `signature` or `filters` would leave the task open to anyone who has the URL.
   T3_TRY(checkKnownKeys(given, "A webhook schedule",
                         {"type", "signature", "filters", "dedupe", "maxDeliveryAgeMinutes"}));
   Webhook hook = before != nullptr ? *before : Webhook{};

@@ -29,6 +29,10 @@ struct TemplatePiece {
 
 Result<std::vector<TemplatePiece>> parseTemplate(std::string_view text);
 
+/// A misspelt key would change when a task runs, unseen.
+Result<> checkKnownKeys(const Json& object, std::string_view where,
+                        std::initializer_list<std::string_view> known);
+
 /// What is left out is kept from `before`, which may be null.
 Result<Webhook> readWebhook(const Json& given, const Webhook* before);
 

@@ -144,6 +144,10 @@ std::optional<Time> idleSince(const Thread& thread) {
   return std::max(thread.updatedAt, thread.snoozedUntil.value_or(Time{}));
 }
 
+bool awaitsAllowance(const Thread& thread, Time now) {
+  return resumeTime(thread) || (!isBusy(thread) && thread.usageLimitResetAt > now);
+}
+
 std::optional<Attention> attentionOf(const Thread& thread) {
   if (thread.pendingRuntimeRequest) {
     return Attention::Request;

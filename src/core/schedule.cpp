@@ -119,6 +119,9 @@ void noteEnded(Firing& firing, const Run& run, Time now) {
   if (status != FiringStatus::Completed) {
     detail = run.failure ? run.failure->message : "The run was rolled back.";
   }
+  firing.unseen = run.failure && run.failure->code == FailureCode::WorkspacePreparationFailed
+                      ? std::optional(true)
+                      : std::nullopt;
   closeFiring(firing, status, std::move(detail), run.completedAt.value_or(now));
 }
 
@@ -132,20 +135,24 @@ bool noteOutcome(Schedule& task, const Firing& firing, const Run& run) {
     task.lastRunStatus = LastRun::Failed;
     task.lastRunError = firing.detail.optional();
   }
-  // A limit that is known to lift mends itself, and a paused webhook task would turn its senders away.
-  if (firing.status != FiringStatus::Failed || run.failure.value().resetAt || task.webhook() != nullptr) {
-    return false;
+  // A limit that is known to lift mends itself.
+  if (firing.status == FiringStatus::Failed && !run.failure.value().resetAt) {
+    countFailure(task, *run.failure);
   }
-  const std::string kind = kindOf(*run.failure);
+  return false;
+}
+
+void countFailure(Schedule& task, const Failure& failure) {
+  const std::string kind = kindOf(failure);
   task.failuresInARow = std::exchange(task.repeatedFailure, kind) == kind ? task.failuresInARow + 1 : 1;
-  if (task.failuresInARow >= maxFailuresInARow && task.enabled) {
+  // A paused webhook task would turn its senders away.
+  if (task.failuresInARow >= maxFailuresInARow && task.enabled && task.webhook() == nullptr) {
     task.enabled = false;
     task.nextRunAt.reset();
     task.pausedReason =
         fmt::format("{} runs in a row failed in the same way: {} Mend that, then run `t3 schedule resume`.",
-                    task.failuresInARow, run.failure->message);
+                    task.failuresInARow, failure.message);
   }
-  return false;
 }
 
 } // namespace t3::core

@@ -17,6 +17,7 @@ using namespace std::chrono_literals;
 constexpr Duration longestInterval = std::chrono::days(3660);
 
 Result<Trigger> readInterval(const Json& given) {
+  T3_TRY(checkKnownKeys(given, "An interval", {"type", "everyMs", "timeZone"}));
   const Json& every = member(given, "everyMs");
   T3_LET(interval, every.is_string() ? parseDuration(every.get<std::string>())
                                      : Duration(integerAt(given, "everyMs").value_or(0)));
@@ -71,6 +72,7 @@ Result<std::string> readZone(const Json& given, const Trigger* before, const std
 }
 
 Result<Trigger> readFixedTime(const Json& given, std::string zone) {
+  T3_TRY(checkKnownKeys(given, "A fixed_time schedule", {"type", "timeOfDay", "weekdays", "timeZone"}));
   const auto minutes = parseTimeOfDay(trim(textAt(given, "timeOfDay")));
   if (!minutes) {
     return invalid("The time of day cannot be \"{}\". Write it like 9:00 or 17:30.",
@@ -82,6 +84,7 @@ Result<Trigger> readFixedTime(const Json& given, std::string zone) {
 }
 
 Result<Trigger> readCron(const Json& given, std::string zone) {
+  T3_TRY(checkKnownKeys(given, "A cron schedule", {"type", "expression", "timeZone"}));
   std::string expression = oneLine(textAt(given, "expression"));
   if (expression.size() > 1000) {
     return invalid("The cron line is over 1,000 characters. Use ranges.");
@@ -94,6 +97,7 @@ Result<Trigger> readCron(const Json& given, std::string zone) {
 }
 
 Result<Trigger> readOnce(const Json& given) {
+  T3_TRY(checkKnownKeys(given, "A once schedule", {"type", "runAt", "timeZone"}));
   const auto time = parseTime(trim(textAt(given, "runAt")));
   if (!time) {
     return invalid(

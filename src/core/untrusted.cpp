@@ -27,7 +27,7 @@ bool isCurrencySign(Letter letter) {
 
 /// Whether a word that starts after this letter stands alone. Spaces outside ASCII count.
 bool endsWord(Letter letter) {
-  return letter <= ' ' || letter > 0x7F;
+  return letter <= ' ' || letter > 0x7F || std::string_view("\"'`([{,;").contains(static_cast<char>(letter));
 }
 
 } // namespace

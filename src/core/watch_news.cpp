@@ -31,8 +31,8 @@ public:
     if (pushed) {
       head_ = {reading_.headCommit, now_};
     }
-    compareFailures();
-    compareProgress();
+    const bool reran = compareFailures();
+    compareProgress(reran);
     once(head_.toldConflict, reading_.conflicting, "conflicting: It conflicts with its base branch.");
     once(head_.toldRebase, reading_.needsRebase,
          "needs-rebase: It must be brought up to date with its base branch.");
@@ -65,7 +65,8 @@ private:
     news_.push_back(std::move(heading));
   }
 
-  void compareFailures() {
+  /// True if a failure has gone, and none has come.
+  bool compareFailures() {
     const std::vector<std::string> known = std::exchange(head_.failedChecks, {});
     std::vector<std::string> fresh;
     for (const HostCheck& check : activity_.checks) {
@@ -80,9 +81,10 @@ private:
       head_.hadFailure = true;
       addList("checks-failed: These checks failed or were cancelled.", fresh);
     }
+    return fresh.empty() && head_.failedChecks.size() < known.size();
   }
 
-  void compareProgress() {
+  void compareProgress(bool reran) {
     const auto& checks = activity_.checks;
     const bool failed = any(CheckResult::Failed);
     const bool running = any(CheckResult::Pending) || any(CheckResult::AwaitingApproval);
@@ -98,7 +100,7 @@ private:
     }
     head_.toldPassed = passed;
     head_.owesOptionalChecks = passed && running;
-    if (head_.owesFinish && !running) {
+    if ((head_.owesFinish || reran) && !running) {
       news_.push_back(fmt::format("checks-finished: All checks have ended, {} of them in failure.",
                                   head_.failedChecks.size()));
     }

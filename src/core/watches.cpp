@@ -119,8 +119,8 @@ Result<> Step::apply(const UnwatchPullRequest& command) {
 }
 
 Result<> Step::apply(const PullRequestsRead& input) {
-  // A wake now would only meet the limit again. The news keeps until a later pass.
-  if (resumeTime(thread_)) {
+  // The news keeps until a later pass.
+  if (awaitsAllowance(thread_, context_.now)) {
     return {};
   }
   const std::string markId = toHex(sha256(context_.newId()).substr(0, 6));

@@ -3,6 +3,8 @@
 
 #include "t3/base/log.hpp"
 
+#include <fcntl.h>
+
 namespace t3::net {
 namespace {
 
@@ -62,6 +64,7 @@ public:
         tls_(std::move(tls)), privateOnly_(privateOnly) {}
 
   void accept() {
+    keepSpare();
     acceptor_.async_accept([self = shared_from_this()](Problem problem, Tcp::socket socket) {
       if (!self->acceptor_.is_open()) {
         return;
@@ -83,8 +86,39 @@ public:
   }
 
 private:
-  // The connection stays in the kernel's queue, so trying again at once would spin.
+  /// With no descriptor left, the spare one lets each waiting client hear why, where it would hang.
+  void turnAway() {
+    constexpr std::string_view body =
+        R"({"code":"unavailable","message":"The server has too many open files. Close some clients, or raise its limit."})";
+    const std::string refusal =
+        fmt::format("HTTP/1.1 503 Service Unavailable\r\nContent-Type: application/json\r\nContent-Length: "
+                    "{}\r\nConnection: close\r\n\r\n{}",
+                    body.size(), body);
+    spare_.reset();
+    for (int count = 0; count < SOMAXCONN; ++count) {
+      const Descriptor client(
+          accept4(acceptor_.native_handle(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+      if (!client) {
+        break;
+      }
+      // Closing with its request unread would reset the connection.
+      recv(client.get(), nullptr, maxMessageBytes, MSG_TRUNC);
+      send(client.get(), refusal.data(), tls_ ? 0 : refusal.size(), MSG_NOSIGNAL);
+    }
+    keepSpare();
+  }
+
+  void keepSpare() {
+    if (!spare_) {
+      spare_.reset(open("/dev/null", O_RDONLY | O_CLOEXEC));
+    }
+  }
+
+  // The fault lasts, so trying again at once would spin.
   void backOff(Problem problem) {
+    if (problem.value() == EMFILE || problem.value() == ENFILE) {
+      turnAway();
+    }
     if (!std::exchange(failing_, true)) {
       log::warning("Cannot accept connections for now: {}.", problem.message());
     }
@@ -118,6 +152,7 @@ private:
   TlsFactory tls_;
   bool privateOnly_;
   bool failing_ = false;
+  Descriptor spare_;
 };
 
 class ListeningServer final : public Server {

@@ -126,11 +126,11 @@ Result<std::vector<Firing>> pendingFirings(Reader& reader, const ScheduleId& id,
       id, limit);
 }
 
-Result<std::int64_t> pendingFiringCount(Reader& reader, const ScheduleId& id) {
-  return count(
-      reader,
-      "SELECT count(*) FROM firings INDEXED BY firings_pending WHERE schedule_id = ? AND status = 'pending'",
-      id);
+Result<std::int64_t> pendingFiringCount(Reader& reader, const ScheduleId& id, Time dueBy) {
+  return count(reader,
+               "SELECT count(*) FROM firings INDEXED BY firings_pending WHERE schedule_id = ? AND status = "
+               "'pending' AND slot <= ?",
+               id, dueBy);
 }
 
 Result<std::optional<Firing>> openWindow(Reader& reader, const ScheduleId& id, const std::string& key,

@@ -17,7 +17,7 @@ void writeFiring(Database& db, const Firing& firing) {
          "status = ?3, thread_id = ?5, window_key = ?6, record = ?7",
          firing.id, firing.scheduledTaskId, nameOf(firing.status), firing.slot, firing.threadId.optional(),
          firing.windowKey, toRecord(firing));
-  if (firing.kind == FiringKind::Delivery && firing.finishedAt && !firing.runId) {
+  if (firing.kind == FiringKind::Delivery && firing.finishedAt && (!firing.runId || firing.unseen)) {
     db.run("DELETE FROM seen_keys WHERE firing_id = ?", firing.id);
     db.run("UPDATE deliveries SET record = json_set(record, '$.outcome', ?, '$.error', ?) WHERE id = ?",
            nameOf(HookOutcome::DispatchFailed), firing.detail.optional(), firing.id);

@@ -11,8 +11,13 @@ constexpr int busyMilliseconds = 5000;
 
 void check(sqlite3* connection, int status) {
   if (status != SQLITE_OK && status != SQLITE_ROW && status != SQLITE_DONE) {
-    throw StoreError(fmt::format("The database failed: {}. Check its disk's free space and permissions.",
-                                 sqlite3_errmsg(connection)));
+    const int cause =
+        status == SQLITE_CANTOPEN || status == SQLITE_IOERR ? sqlite3_system_errno(connection) : 0;
+    throw StoreError(fmt::format("The database failed: {}{}. {}", sqlite3_errmsg(connection),
+                                 cause == 0 ? "" : " (" + std::generic_category().message(cause) + ")",
+                                 cause == EMFILE || cause == ENFILE
+                                     ? "Close some clients, or raise the daemon's limit."
+                                     : "Check its disk's free space and permissions."));
   }
 }
 

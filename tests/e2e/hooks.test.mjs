@@ -7,6 +7,7 @@ import { createRequire } from "node:module";
 import { Webhook } from "standardwebhooks";
 import { DAY, MINUTE, SECOND } from "./harness/clock.mjs";
 import { asGitHub, deliver, Hook, unmarked } from "./harness/hooks.mjs";
+import { until } from "./harness/processes.mjs";
 import { assertHas, scenario } from "./harness/scenario.mjs";
 import { reboot, serveAt } from "./harness/unattended.mjs";
 
@@ -149,15 +150,44 @@ scenario("what was answered with 202 runs once, though the daemon is killed at t
 
 scenario("forged requests use up a budget of their own, and a full queue refuses more", async (world) => {
   const clock = await serveAt(world);
-  const hook = await Hook.make(world, "Hi.", { ...github, dedupe: { coalesceKey: "{{body.n}}", coalesceWindowSeconds: 3600 } });
+  const hook = await Hook.make(world, "@@sleep 600", github);
   const statuses = await Promise.all(Array.from({ length: 70 }, async () => (await hook.send()).status));
   assert.deepEqual(statuses.sort(), [...Array(60).fill(401), ...Array(10).fill(429)]);
+  await hook.send(...(await asGitHub("ping", {}, secret)));
+  await hook.reaches("running");
   for (let n = 0; n < 21; n++) {
     assert.equal(await hook.outcome(...(await asGitHub("ping", { n }, secret))), n < 20 ? "accepted" : "queue_full");
   }
   assert.equal((await hook.log()).filter(({ outcome }) => outcome === "rate_limited").length, 1);
   clock.advance(2 * MINUTE);
   assert.equal((await hook.send()).status, 401);
+  await hook.edit({ enabled: false });
+  await hook.reaches("running", ...Array(20).fill("skipped"));
+});
+
+scenario("deliveries wait out their thread's usage limit, and none is lost to it", async (world) => {
+  world.settings({ autoResumeLimitedThreads: true });
+  const clock = await serveAt(world);
+  const hook = await Hook.make(world, "@@limit 3600\n{{body.n}}", {}, { runtimeMode: "full-access" });
+  for (const n of [1, 2, 3]) {
+    await hook.send({ n });
+  }
+  await until("it is limited", async () => (await world.json(["inbox"])).some(({ kind }) => kind === "limited"));
+  await hook.reaches("running", "pending", "pending");
+  for (const statuses of [["completed", "running", "pending"], ["completed", "completed", "running"]]) {
+    clock.advance(61 * MINUTE);
+    await hook.reaches(...statuses);
+    await until("it is limited again", async () => (await world.json(["inbox"])).some(({ kind }) => kind === "limited"));
+  }
+});
+
+scenario("GitHub's form encoding reads like its JSON", async (world) => {
+  await world.serve();
+  const hook = await Hook.make(world, "{{body.issue.number}}", { filters: [{ path: "body.action", op: "equals", value: "opened" }] });
+  const body = new URLSearchParams({ payload: JSON.stringify({ action: "opened", issue: { number: 7 } }) }).toString();
+  await hook.send(body, { headers: { "content-type": "application/x-www-form-urlencoded" } });
+  await hook.reaches("completed");
+  assert.deepEqual((await hook.prompts()).map(unmarked), ["[7]"]);
 });
 
 scenario("a bad filter, key or template is refused when it is saved, by its fault", async (world) => {

@@ -115,6 +115,30 @@ scenario("conflicts, approvals, missing checks and the merge queue each wake onc
   await watcher.pollAndHear("closed");
 });
 
+scenario("a replaced run's checks do not count, and checks that cannot be read never pass", async (world) => {
+  const watcher = await Watcher.start(world);
+  const { github, pull } = watcher;
+  const run = (id, workflow_id, conclusion) => {
+    const result = { id, status: "completed", conclusion };
+    pull.workflows.push({ ...result, name: `Workflow ${workflow_id}`, workflow_id, check_suite_id: id });
+    pull.checks.push({ ...result, name: "build", check_suite: { id } });
+  };
+  await watcher.watch();
+  run(100, 1, "cancelled");
+  run(101, 1, "success");
+  await watcher.pollAndHear("checks-passed");
+  run(99, 2, "failure");
+  await watcher.pollAndHear("checks-failed");
+
+  pull.push();
+  github.forbidden = /check-runs/;
+  pull.statuses.push({ context: "agreement", state: "success" });
+  run(102, 1, "failure");
+  assert.match(await watcher.pollAndHear("checks-failed"), /Workflow 1/);
+  github.forbidden = /check-runs|actions/;
+  await assertRefused(world, ["pr", "watch", watcher.thread.id, pull.url], /neither checks nor Actions/);
+});
+
 scenario("remarks on any page are marked as untrusted, and one's own are left out", async (world) => {
   const watcher = await Watcher.start(world);
   const { pull, github } = watcher;

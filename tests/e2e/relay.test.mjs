@@ -103,14 +103,14 @@ withRelay("a held request keeps its bytes and its time, and is dropped after a d
 });
 
 withRelay("a task at its limit does not hold up another", async (world, { tls }) => {
-  const full = await Hook.make(world, "Hi.", { dedupe: { coalesceKey: "{{body.n}}", coalesceWindowSeconds: 3600 } });
+  const full = await Hook.make(world, "@@sleep 600");
   const other = await Hook.make(world, "Hi.");
   for (let n = 0; n < 130; n++) {
     await full.send({ n }, tls);
   }
   await other.send({}, tls);
   await other.reaches("completed");
-  await untilEqual(() => held(world), 110);
+  await untilEqual(() => held(world), 109);
 });
 
 withRelay("the relay takes only hooks, and gives them only to the daemon with its token", async (world, { settings, tls }) => {

@@ -185,6 +185,7 @@ scenario("a bad schedule is refused when it is saved, by its fault", async (worl
     [{ type: "cron", expression: "61 * * * *" }, /61/],
     [{ type: "cron", expression: "* * *" }, /five|5/],
     [{ type: "cron", expression: "0 0 30 2 *" }, /never/],
+    [{ type: "cron", expression: "@daily", timezone: "UTC" }, /no "timezone"/],
     [{ type: "yearly" }, /yearly/],
   ]) {
     await assertRefuses(world, "schedule_task", { scheduledTaskId: task.id, schedule }, pattern);

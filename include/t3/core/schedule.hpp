@@ -101,9 +101,11 @@ struct Firing {
   // Only while a delivery is pending.
   std::optional<std::string> prompt;
   std::optional<std::string> windowKey;
+  /// Its run ended before any agent had the prompt.
+  std::optional<bool> unseen;
 };
 T3_FIELDS(Firing, id, scheduledTaskId, kind, slot, status, detail, threadId, runId, deliveryId, startedAt,
-          finishedAt, prompt, windowKey)
+          finishedAt, prompt, windowKey, unseen)
 
 enum class HookOutcome {
   Accepted,
@@ -155,5 +157,8 @@ void noteRefused(Schedule& task, Firing& firing, const std::string& why, Time no
 void noteEnded(Firing& firing, const Run& run, Time now);
 /// Pauses a task that keeps failing in one way. True if the task is used up, and is to be deleted.
 bool noteOutcome(Schedule& task, const Firing& firing, const Run& run);
+
+/// Pauses a timed task whose runs keep failing in the same way.
+void countFailure(Schedule& task, const Failure& failure);
 
 } // namespace t3::core

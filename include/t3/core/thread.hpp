@@ -158,6 +158,9 @@ std::optional<Time> idleSince(const Thread& thread);
 /// When a thread that is set to go on after a usage limit may do so.
 std::optional<Time> resumeTime(const Thread& thread);
 
+/// Whether a message now would meet its usage limit again, or take the place of its resume.
+bool awaitsAllowance(const Thread& thread, Time now);
+
 /// Why a thread needs a person, the most pressing first.
 enum class Attention { Request, Plan, Failed, Limited, Review };
 T3_ENUM_NAMES(Attention, "request", "plan", "failed", "limited", "review")

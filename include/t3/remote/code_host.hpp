@@ -33,8 +33,9 @@ public:
                                                             const std::string& branch) = 0;
   /// The `owner/name` that a webhook request of this host is about, or "".
   [[nodiscard]] virtual std::string repositoryOfHook(const Pairs& headers, std::string_view body) const = 0;
-  /// Whether this shell command merges or closes a pull request at once.
-  [[nodiscard]] virtual bool endsPullRequest(std::string_view command) const = 0;
+  /// Whether this shell command merges or closes this pull request at once.
+  [[nodiscard]] virtual bool endsPullRequest(std::string_view command,
+                                             const core::PullRequestId& id) const = 0;
 };
 
 /// github.com and GitHub Enterprise.

@@ -78,7 +78,7 @@ Result<std::optional<core::Firing>> firing(Reader& reader, const std::string& id
 /// Soonest first.
 Result<std::vector<core::Firing>> pendingFirings(Reader& reader, const core::ScheduleId& id,
                                                  std::int64_t limit = -1);
-Result<std::int64_t> pendingFiringCount(Reader& reader, const core::ScheduleId& id);
+Result<std::int64_t> pendingFiringCount(Reader& reader, const core::ScheduleId& id, Time dueBy = Time::max());
 Result<std::optional<core::Firing>> openWindow(Reader& reader, const core::ScheduleId& id,
                                                const std::string& key, Time now);
 Result<std::vector<core::ThreadId>> threadsWithRunningFirings(Reader& reader);

@@ -20,7 +20,7 @@ using namespace std::chrono_literals;
 
 Result<Json> parseFilter(const std::string& typed) {
   const std::string_view text = trim(typed);
-  const std::size_t end = std::min(text.find_first_of(" =!^"), text.size());
+  const std::size_t end = std::min(text.find_first_of(" =!^<>~"), text.size());
   const std::string_view rest = trim(text.substr(end));
   Json filter{{"path", text.substr(0, end)}, {"op", "exists"}};
   if (rest.empty() || rest == "exists") {

@@ -18,6 +18,7 @@ using namespace core;
 using namespace std::chrono_literals;
 
 constexpr std::int64_t maxWaiting = 20;
+constexpr std::int64_t maxWithWindows = 200;
 constexpr Duration relayIdLife = 48h;
 constexpr Duration replayKeyLife = std::chrono::days(7);
 
@@ -124,8 +125,14 @@ Result<HookAnswer> Delivery::receive() {
                : overLimit("rate_limited", authentic ? "Over 60 requests a minute were refused or coalesced."
                                                      : "Over 60 requests a minute had a bad signature.");
   }
+  // A relay holds back all behind a 429, so a stale backlog must not use up what fresh requests need.
+  const auto charge = [&] {
+    if (!relayId_ || !authentic) {
+      budget.use(now_);
+    }
+  };
   if (!task_.enabled || !authentic) {
-    budget.use(now_);
+    charge();
     return task_.enabled ? refuse(HookOutcome::RejectedSignature, 401, "invalid_signature",
                                   "The signature is missing, wrong or too old. Check the sender's secret.")
                          : refuse(HookOutcome::Disabled, 409, "hook_disabled", "The task is paused.");
@@ -133,7 +140,7 @@ Result<HookAnswer> Delivery::receive() {
   services_.pullRequests->onHook(request_);
   if (const auto& limit = hook_.maxDeliveryAgeMinutes;
       limit && now_ - request_.receivedAt > std::chrono::minutes(*limit)) {
-    budget.use(now_);
+    charge();
     return refuse(HookOutcome::Expired, 410, "delivery_too_old",
                   fmt::format("It is older than {} minutes.", *limit));
   }
@@ -182,6 +189,9 @@ Result<HookAnswer> Delivery::deduplicate() {
   if (window) {
     budgets_.validation.use(now_);
     window->prompt = render();
+    if (countCharacters(*window->prompt) > maxPromptCharacters) {
+      return tooLong();
+    }
     window->deliveryId = entry_.summary.id;
     changes_.firings.push_back(std::move(*window));
     answer = log(HookOutcome::Coalesced);
@@ -199,18 +209,15 @@ Result<HookAnswer> Delivery::accept(Firing firing) {
   if (budgets_.runs.isSpent(now_)) {
     return overLimit("rate_limited", "The task has had 60 runs in a minute, the limit.");
   }
-  T3_LET(waiting, store::pendingFiringCount(services_.engine.lookup(), task_.id));
-  if (waiting >= maxWaiting) {
-    return overLimit("queue_full", "20 deliveries are waiting already, the limit.");
+  T3_LET(waiting, store::pendingFiringCount(services_.engine.lookup(), task_.id, now_));
+  T3_LET(withWindows, store::pendingFiringCount(services_.engine.lookup(), task_.id));
+  if (waiting >= maxWaiting || withWindows >= maxWithWindows) {
+    return overLimit("queue_full", "20 deliveries are waiting already, or 200 with the open windows.");
   }
   budgets_.runs.use(now_);
   firing.prompt = render();
   if (countCharacters(*firing.prompt) > maxPromptCharacters) {
-    HookAnswer answer =
-        log(HookOutcome::DispatchFailed, "The prompt is longer than 120,000 characters. Have the "
-                                         "template take only the fields that it needs.");
-    answer.outcome = "prompt_too_long";
-    return answer;
+    return tooLong();
   }
   firing.id = entry_.summary.id;
   firing.deliveryId = entry_.summary.id;
@@ -218,6 +225,14 @@ Result<HookAnswer> Delivery::accept(Firing firing) {
   firing.kind = FiringKind::Delivery;
   changes_.firings.push_back(std::move(firing));
   return log(HookOutcome::Accepted);
+}
+
+HookAnswer Delivery::tooLong() {
+  HookAnswer answer = log(
+      HookOutcome::DispatchFailed,
+      "The prompt is longer than 120,000 characters. Have the template take only the fields that it needs.");
+  answer.outcome = "prompt_too_long";
+  return answer;
 }
 
 std::string Delivery::render() {

@@ -28,6 +28,7 @@ private:
   Result<HookAnswer> deduplicate();
   Result<HookAnswer> accept(core::Firing firing);
   std::string render();
+  HookAnswer tooLong();
   HookAnswer log(core::HookOutcome outcome, std::optional<std::string> error = {});
   HookAnswer refuse(core::HookOutcome outcome, int status, std::string_view error, std::string why);
   HookAnswer overLimit(std::string_view error, std::string why);

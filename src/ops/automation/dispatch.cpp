@@ -48,6 +48,25 @@ Task<Result<engine::Command>> commandFor(engine::Engine& engine, const Schedule&
 
 } // namespace
 
+std::optional<Scheduler::Parking> Scheduler::findParking(const Schedule& task, const Firing& firing) const {
+  // Any other slot can be skipped, since another follows it.
+  const bool isOnlyChance = firing.kind == FiringKind::Delivery ||
+                            (firing.kind == FiringKind::Slot && std::holds_alternative<Once>(task.trigger));
+  const auto bound = currentThread(engine_, task.threadId.value_or(ThreadId{}));
+  if (!isOnlyChance || !bound || bound->thread.archivedAt) {
+    return std::nullopt;
+  }
+  if (awaitsAllowance(bound->thread, currentTime())) {
+    return Parking{bound->thread.id,
+                   resumeTime(bound->thread) ? Time::max() : *bound->thread.usageLimitResetAt};
+  }
+  // One at a time, so that the rest can still be dropped, and do not follow it into a usage limit.
+  const auto previous = engine_.lookup().run(bound->thread.id, task.lastRunId.value_or(RunId{}));
+  return firing.kind == FiringKind::Delivery && previous && !isTerminal(previous->status)
+             ? std::optional(Parking{bound->thread.id})
+             : std::nullopt;
+}
+
 Task<Result<>> Scheduler::send(Schedule task, Firing firing) {
   // Both may take long, so they go without the lock, and count only if the task has not been edited.
   auto obstacle = co_await findObstacle(task, firing);
@@ -76,6 +95,10 @@ Task<Result<>> Scheduler::send(Schedule task, Firing firing) {
     closeFiring(firing, FiringStatus::Skipped, std::move(obstacle->why), now);
   } else {
     noteRefused(*current, firing, obstacle ? obstacle->why : command.error().message, now);
+    // A thread that is archived or stopped is a person's choice, and its tasks stay on.
+    if (!obstacle && command.error().code != ErrorCode::ThreadNotSendable) {
+      countFailure(*current, {FailureCode::StartFailed, command.error().message});
+    }
   }
   co_return co_await save(engine_, {.saved = std::move(current), .firings = {std::move(firing)}});
 }
@@ -108,6 +131,9 @@ Task<std::optional<Scheduler::Obstacle>> Scheduler::findObstacle(const Schedule&
     }
     if (firing.kind != FiringKind::Delivery && isQueued) {
       co_return Obstacle{FiringStatus::Skipped, "The previous run is still queued."};
+    }
+    if (firing.kind == FiringKind::Slot && resumeTime(bound->thread)) {
+      co_return Obstacle{FiringStatus::Skipped, "Its thread is waiting for a usage limit to lift."};
     }
     // A worktree that was cleaned up comes back only with the next run.
     if (const std::string folder = workingFolder(bound->thread, bound->control, precheck.cwd);

@@ -107,6 +107,10 @@ Task<bool> RelayLink::take(remote::HeldRequest held) {
     co_return true;
   }
   const HookAnswer answer = co_await receiveHook(services_, std::move(request), std::move(held.id));
+  if (answer.status == 404) {
+    log::warning("The relay held a request for a task that is gone, or has a new URL. Give its sender the "
+                 "current one.");
+  }
   co_return answer.status != 429 && answer.status != 500;
 }
 

@@ -20,7 +20,13 @@ Task<Result<>> save(engine::Engine& engine, store::AutomationChanges changes) {
 }
 
 void Scheduler::onCommit(const engine::SharedBatch& batch) {
-  if (const auto& changes = batch->automation; changes && (changes->saved || !changes->firings.empty())) {
+  const auto& changes = batch->automation;
+  const std::size_t freed = std::erase_if(parked_, [&](const auto& entry) {
+    return (changes &&
+            ((changes->saved && changes->saved->id == entry.first) || changes->removed == entry.first)) ||
+           std::ranges::count(batch->threads, entry.second.threadId, &store::ThreadWrite::id) > 0;
+  });
+  if (freed > 0 || (changes && (changes->saved || !changes->firings.empty()))) {
     wake();
   }
 }
@@ -41,7 +47,12 @@ void Scheduler::startDue() {
     next = std::min(next, until);
     room -= until == Time::max() ? 1 : 0;
   }
-  const auto due = store::dueSchedules(engine_.lookup(), 2 * std::ssize(busyUntil_) + maxAtOnce);
+  std::erase_if(parked_, [&](const auto& entry) { return entry.second.until <= now; });
+  for (const auto& [id, parking] : parked_) {
+    next = std::min(next, parking.until);
+  }
+  const auto due =
+      store::dueSchedules(engine_.lookup(), 2 * (std::ssize(busyUntil_) + std::ssize(parked_)) + maxAtOnce);
   if (!due) {
     log::error("The schedules cannot be read. {}", due.error().message);
     next = now + restAfterFault;
@@ -50,7 +61,8 @@ void Scheduler::startDue() {
   for (const store::Due& each : due.value_or(std::vector<store::Due>{})) {
     if (each.at > now) {
       next = std::min(next, each.at);
-    } else if (std::ssize(starting) < room && busyUntil_.emplace(ScheduleId{each.id}, Time::max()).second) {
+    } else if (std::ssize(starting) < room && !parked_.contains({each.id}) &&
+               busyUntil_.emplace(ScheduleId{each.id}, Time::max()).second) {
       starting.push_back({each.id});
     }
   }
@@ -76,6 +88,10 @@ Task<Result<>> Scheduler::work(ScheduleId id) {
       co_return Result<>();
     }
     T3_CO_LET(task, store::scheduleByPrefix(engine_.lookup(), id.value));
+    if (auto parking = findParking(task, pending.front())) {
+      parked_[id] = std::move(*parking);
+      co_return Result<>();
+    }
     co_return co_await send(std::move(task), std::move(pending.front()));
   } catch (const std::exception& error) {
     co_return fail(ErrorCode::Internal, "Internal fault: {}", error.what());

@@ -23,6 +23,12 @@ private:
     std::string why;
   };
 
+  /// A firing stays pending until its thread changes, or this time comes.
+  struct Parking {
+    core::ThreadId threadId;
+    Time until = Time::max();
+  };
+
   void onCommit(const engine::SharedBatch& batch) override;
   void wake();
   void startDue();
@@ -30,6 +36,8 @@ private:
   Task<Result<>> takeSlots(core::ScheduleId id);
 
   // dispatch.cpp
+  [[nodiscard]] std::optional<Parking> findParking(const core::Schedule& task,
+                                                   const core::Firing& firing) const;
   Task<Result<>> send(core::Schedule task, core::Firing firing);
   Task<std::optional<Obstacle>> findObstacle(const core::Schedule& task, const core::Firing& firing);
   Task<std::optional<Obstacle>> runPrecheck(const core::Schedule& task, engine::LoneJob::Request request);
@@ -38,6 +46,7 @@ private:
   TaskLocks& locks_;
   /// Tasks that are being worked on, for ever, or that rest after a fault.
   std::map<core::ScheduleId, Time> busyUntil_;
+  std::map<core::ScheduleId, Parking> parked_;
   std::map<core::ScheduleId, std::unique_ptr<engine::LoneJob>> prechecks_;
   engine::Timer timer_{engine_.loop()};
 };

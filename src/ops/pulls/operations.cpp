@@ -80,7 +80,9 @@ Reply linkMany(Call& call) {
       group.push_back(*id);
     }
   }
-  T3_CO_TRY(co_await addLinks(call, record.thread.id, fresh));
+  std::vector<PullRequestId> all = known;
+  all.insert(all.end(), fresh.begin(), fresh.end());
+  T3_CO_TRY(co_await addLinks(call, record.thread.id, std::move(all)));
   result.update(
       {{"linked", groupedView(fresh)}, {"alreadyLinked", groupedView(known)}, {"linkedCount", fresh.size()}});
   co_return result;

@@ -105,7 +105,9 @@ Task<bool> PullRequestPoller::pass() {
       !store::threadsWithPullRequests(engine_.lookup(), false).value_or(std::vector<ThreadId>{}).empty();
   planPass(hasWatches_ ? watchedDueAt_ : anyOpen ? unwatchedDueAt_ : Time::max());
 
-  const Readings readings = co_await readAll(std::move(wanted));
+  Readings readings = co_await readAll(std::move(wanted));
+  // Webhooks come in bursts, and would use up a watch's failed reads within seconds.
+  std::erase_if(readings, [&](const auto& entry) { return !entry.second && !watchedDue; });
   for (const ThreadId& id : threads) {
     co_await deliver(id, readings);
   }
@@ -140,7 +142,7 @@ Task<bool> PullRequestPoller::readFacts(ThreadId threadId, std::vector<PullReque
   Wanted wanted;
   for (const PullRequestLink& link :
        engine_.lookup().thread(threadId).value_or(store::ThreadRecord{}).control.pullRequests) {
-    if (!link.facts && !link.watch && std::ranges::count(ids, link.id) > 0) {
+    if (!(link.facts && link.isOpen()) && !link.watch && std::ranges::count(ids, link.id) > 0) {
       wanted[link.id] = Depth::Facts;
     }
   }
@@ -155,8 +157,8 @@ Task<bool> PullRequestPoller::deliver(ThreadId threadId, const Readings& reading
     const auto found = readings.find(link.id);
     // Waiting out a rate limit is no failure.
     if (found != readings.end() && (found->second || found->second.error().code != ErrorCode::RateLimited)) {
-      news.reports.push_back(
-          {link.id, found->second, found->second && link.watch && endedBy(threadId, *found->second)});
+      news.reports.push_back({link.id, found->second,
+                              found->second && link.watch && endedBy(threadId, link.id, *found->second)});
     }
   }
   if (news.reports.empty() || (!engine_.isOnline() && engine_.liveThread(threadId) != nullptr)) {
@@ -168,7 +170,8 @@ Task<bool> PullRequestPoller::deliver(ThreadId threadId, const Readings& reading
   co_return (co_await engine_.dispatch(std::move(command))).has_value();
 }
 
-bool PullRequestPoller::endedBy(const ThreadId& threadId, const PullRequestReading& reading) const {
+bool PullRequestPoller::endedBy(const ThreadId& threadId, const PullRequestId& id,
+                                const PullRequestReading& reading) const {
   // The host's clock is not ours.
   constexpr Duration slack = 30s;
   if (!reading.endedAt) {
@@ -178,7 +181,7 @@ bool PullRequestPoller::endedBy(const ThreadId& threadId, const PullRequestReadi
   return page && std::ranges::any_of(page->items, [&](const TurnItem& item) {
            const auto* command = std::get_if<CommandExecution>(&item.detail);
            return command != nullptr && item.status == ItemStatus::Completed &&
-                  command->exitCode.value_or(0) == 0 && host_->endsPullRequest(command->input) &&
+                  command->exitCode.value_or(0) == 0 && host_->endsPullRequest(command->input, id) &&
                   item.startedAt - slack <= *reading.endedAt && *reading.endedAt <= item.updatedAt + slack;
          });
 }

@@ -21,7 +21,7 @@ public:
   void onHook(const core::HookRequest& request);
 
   Task<Result<core::PullRequestReading>> read(core::PullRequestId id, Depth depth);
-  /// Reads these links of the thread, unless they are known or watched, and stores what it finds.
+  /// Reads these links of the thread, unless they are watched or known to be open, and stores what it finds.
   Task<bool> readFacts(core::ThreadId threadId, std::vector<core::PullRequestId> ids);
 
 private:
@@ -33,7 +33,8 @@ private:
   Task<bool> pass();
   Task<Readings> readAll(Wanted wanted);
   Task<bool> deliver(core::ThreadId threadId, const Readings& readings);
-  [[nodiscard]] bool endedBy(const core::ThreadId& threadId, const core::PullRequestReading& reading) const;
+  [[nodiscard]] bool endedBy(const core::ThreadId& threadId, const core::PullRequestId& id,
+                             const core::PullRequestReading& reading) const;
   Task<bool> linkBranch(core::ThreadId threadId);
 
   engine::Engine& engine_;

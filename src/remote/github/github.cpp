@@ -6,6 +6,7 @@
 #include "t3/remote/code_host.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace t3::remote {
 namespace {
@@ -14,6 +15,26 @@ using namespace core;
 
 std::optional<Time> timeOf(const Json& text) {
   return decode<std::optional<Time>>(text).value_or(std::nullopt);
+}
+
+bool isForbidden(const Result<Json>& reply) {
+  return !reply && reply.error().code == ErrorCode::PullRequestNotFound;
+}
+
+/// For what an older server lacks, or a narrow token may not read, and a watch can do without.
+Result<Json> emptyIfForbidden(Result<Json> reply) {
+  return isForbidden(reply) ? Json::array() : std::move(reply);
+}
+
+std::vector<Json> newestOfEach(const Json& checks) {
+  std::map<Json, Json> newest;
+  for (const Json& check : checks) {
+    Json& kept = newest[Json::array({check["name"], check["source"]})];
+    kept = member(kept, "attempt") < check["attempt"] ? check : kept;
+  }
+  std::vector<Json> found;
+  std::ranges::move(std::views::values(newest), std::back_inserter(found));
+  return found;
 }
 
 /// One read of one pull request.
@@ -37,9 +58,11 @@ public:
   Result<PullRequestActivity> activity(const PullRequestReading& reading) {
     PullRequestActivity found;
     T3_TRY(addChecks(percentEncode(reading.headCommit), found.checks));
-    T3_TRY(markRequired(percentEncode(reading.facts.baseBranch), found.checks));
+    // Workflows do not have the names that are required.
+    T3_TRY(readsChecks_ ? markRequired(percentEncode(reading.facts.baseBranch), found.checks) : Result<>());
     T3_TRY(addRemarks(found.remarks));
-    T3_LET(removals, list(fmt::format("issues/{}/events?", id_.number), replies::queueRemovals));
+    T3_LET(removals,
+           emptyIfForbidden(list(fmt::format("issues/{}/events?", id_.number), replies::queueRemovals)));
     for (const Json& time : removals) {
       found.lastQueueRemoval = std::max(found.lastQueueRemoval, timeOf(time));
     }
@@ -47,36 +70,55 @@ public:
   }
 
 private:
-  /// What an older server lacks, or a narrow token may not read, is empty.
-  Result<Json> getIfAllowed(const std::string& path, GitHubRest::Digest digest) {
-    auto reply = rest_.get(settings_, id_.host, path, digest);
-    return reply || reply.error().code != ErrorCode::PullRequestNotFound ? std::move(reply) : Json::array();
-  }
-
   Result<Json> list(const std::string& path, GitHubRest::Digest digest) {
-    return getIfAllowed(fmt::format("/repos/{}/{}per_page=100", id_.repository, path), digest);
+    return rest_.get(settings_, id_.host, fmt::format("/repos/{}/{}per_page=100", id_.repository, path),
+                     digest);
   }
 
   Result<> addChecks(const std::string& commit, std::vector<HostCheck>& checks) {
-    for (const auto& [path, digest] :
-         {std::pair{fmt::format("commits/{}/check-runs?", commit), &replies::checkRuns},
-          std::pair{fmt::format("commits/{}/status?", commit), &replies::statuses},
-          std::pair{fmt::format("actions/runs?head_sha={}&", commit), &replies::runsAwaitingApproval}}) {
-      T3_LET(entries, list(path, digest));
-      for (const Json& entry : entries) {
-        checks.push_back({.name = textAt(entry, "name"),
-                          .attempt = textAt(entry, "attempt"),
-                          .result = entry["result"].get<CheckResult>(),
-                          .url = textAt(entry, "url")});
+    auto runs = list(fmt::format("commits/{}/check-runs?", commit), replies::checkRuns);
+    auto workflows = list(fmt::format("actions/runs?head_sha={}&", commit), replies::workflowRuns);
+    // A fine-grained token cannot read checks, but may read the workflows that make them.
+    const bool byWorkflow = isForbidden(runs);
+    if (byWorkflow && isForbidden(workflows)) {
+      return fail(ErrorCode::PullRequestWatch,
+                  "The token for {} may read neither checks nor Actions. Give it read access to one of them.",
+                  id_.host);
+    }
+    T3_LET(entries, emptyIfForbidden(std::move(runs)));
+    T3_LET(latest, emptyIfForbidden(std::move(workflows)));
+    T3_LET(statuses, list(fmt::format("commits/{}/status?", commit), replies::statuses));
+    // GitHub lists the checks of a workflow's run beside those of the run that replaced it.
+    std::map<Json, Json> sourceOfSuite;
+    for (const Json& workflow : latest) {
+      sourceOfSuite[workflow["suite"]] = workflow["source"];
+    }
+    for (Json& entry : entries) {
+      entry["source"] =
+          sourceOfSuite.contains(entry["suite"]) ? sourceOfSuite[entry["suite"]] : entry["source"];
+    }
+    for (const Json& workflow : newestOfEach(latest)) {
+      if (byWorkflow || workflow["result"].get<CheckResult>() == CheckResult::AwaitingApproval) {
+        entries.push_back(workflow);
       }
     }
+    entries.insert(entries.end(), statuses.begin(), statuses.end());
+    for (const Json& entry : newestOfEach(entries)) {
+      checks.push_back({.name = textAt(entry, "name"),
+                        .attempt = dumpJson(entry["attempt"]),
+                        .result = entry["result"].get<CheckResult>(),
+                        .url = textAt(entry, "url")});
+    }
+    readsChecks_ = !byWorkflow;
     return {};
   }
 
   Result<> markRequired(const std::string& branch, std::vector<HostCheck>& checks) {
-    T3_LET(names, getIfAllowed(fmt::format("/repos/{}/branches/{}", id_.repository, branch),
-                               replies::branchRequirements));
-    T3_LET(ruled, list(fmt::format("rules/branches/{}?", branch), replies::ruleRequirements));
+    T3_LET(names, emptyIfForbidden(rest_.get(settings_, id_.host,
+                                             fmt::format("/repos/{}/branches/{}", id_.repository, branch),
+                                             replies::branchRequirements)));
+    T3_LET(ruled,
+           emptyIfForbidden(list(fmt::format("rules/branches/{}?", branch), replies::ruleRequirements)));
     names.insert(names.end(), ruled.begin(), ruled.end());
     for (const Json& name : names) {
       // One that has yet to report is pending, unless nothing has reported at all.
@@ -92,7 +134,7 @@ private:
   }
 
   Result<> addRemarks(std::vector<Remark>& remarks) {
-    T3_LET(self, getIfAllowed("/user", replies::login));
+    T3_LET(self, emptyIfForbidden(rest_.get(settings_, id_.host, "/user", replies::login)));
     for (const std::string_view kind : {"issues/{}/comments?", "pulls/{}/comments?", "pulls/{}/reviews?"}) {
       T3_LET(entries, list(fmt::format(fmt::runtime(kind), id_.number), replies::remarks));
       for (const Json& entry : entries) {
@@ -109,6 +151,7 @@ private:
   GitHubRest& rest_;
   const config::Settings& settings_;
   const PullRequestId& id_;
+  bool readsChecks_ = true;
 };
 
 class GitHub final : public CodeHost {
@@ -151,9 +194,18 @@ public:
     return lowerAscii(textAt(member(event, "repository"), "full_name"));
   }
 
-  [[nodiscard]] bool endsPullRequest(std::string_view command) const override {
-    return (command.contains("gh pr merge") && !command.contains("--auto")) ||
-           command.contains("gh pr close");
+  [[nodiscard]] bool endsPullRequest(std::string_view command, const PullRequestId& id) const override {
+    const std::size_t start = std::min(command.find("gh pr merge"), command.find("gh pr close"));
+    if (start == std::string_view::npos || command.contains("--auto")) {
+      return false;
+    }
+    // With no number it is that of the branch.
+    const std::string words = oneLine(command.substr(start, command.find_first_of(";&|", start) - start));
+    return std::ranges::none_of(split(words, ' '), [&](std::string_view word) {
+      const std::string_view last = word.substr(word.find_last_of("/#") + 1);
+      return !last.empty() && last.find_first_not_of("0123456789") == std::string_view::npos &&
+             last != std::to_string(id.number);
+    });
   }
 
 private:

@@ -13,7 +13,9 @@ using core::CheckResult;
 
 Json check(const Json& source, std::string_view nameKey, CheckResult result, std::string_view urlKey) {
   return {{"name", textAt(source, nameKey)},
-          {"attempt", dumpJson(member(source, "id"))},
+          {"source", nameKey},
+          {"suite", nullptr},
+          {"attempt", Json::array({member(source, "id"), member(source, "run_attempt")})},
           {"result", std::to_underlying(result)},
           {"url", textAt(source, urlKey)}};
 }
@@ -60,7 +62,9 @@ Json login(const Json& reply) {
 Json checkRuns(const Json& reply) {
   Json found = Json::array();
   for (const Json& run : arrayAt(reply, "check_runs")) {
-    found.push_back(check(run, "name", resultOfRun(run), "html_url"));
+    found.emplace_back(check(run, "name", resultOfRun(run), "html_url"))
+        .update({{"suite", member(member(run, "check_suite"), "id")},
+                 {"source", member(member(run, "app"), "id")}});
   }
   return found;
 }
@@ -78,12 +82,12 @@ Json statuses(const Json& reply) {
   return found;
 }
 
-Json runsAwaitingApproval(const Json& reply) {
+Json workflowRuns(const Json& reply) {
   Json found = Json::array();
   for (const Json& run : arrayAt(reply, "workflow_runs")) {
-    if (resultOfRun(run) == CheckResult::AwaitingApproval) {
-      found.push_back(check(run, "name", CheckResult::AwaitingApproval, "html_url"));
-    }
+    const Json source = Json::array({member(run, "workflow_id"), member(run, "event")});
+    found.emplace_back(check(run, "name", resultOfRun(run), "html_url"))
+        .update({{"suite", member(run, "check_suite_id")}, {"source", source}});
   }
   return found;
 }

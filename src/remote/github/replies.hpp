@@ -10,10 +10,11 @@ Json pullRequest(const Json& reply);
 Json numbers(const Json& reply);
 Json login(const Json& reply);
 
-// Lists of {name, attempt, result, url}.
+// Lists of {name, source, suite, attempt, result, url}. Of one name and source, a higher attempt replaces a
+// lower.
 Json checkRuns(const Json& reply);
 Json statuses(const Json& reply);
-Json runsAwaitingApproval(const Json& reply);
+Json workflowRuns(const Json& reply);
 
 // Lists of the names of required checks.
 Json branchRequirements(const Json& reply);

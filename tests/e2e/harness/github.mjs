@@ -54,6 +54,8 @@ export class GitHub {
   requests = [];
   /** While set, `{status, headers, message}` is the answer to every request. */
   refusal = null;
+  /** The token may not read what matches. */
+  forbidden = /^$/;
   nextId = 1;
 
   /** Also writes the world's settings, with these added. */
@@ -101,6 +103,9 @@ export class GitHub {
 
   #answer(url) {
     const query = url.searchParams;
+    if (this.forbidden.test(url.pathname)) {
+      return { status: 403, message: "Resource not accessible by personal access token" };
+    }
     for (const template of Object.keys(this.#routes(undefined, query))) {
       const pattern = template.replace("{owner}/{repo}", "acme/shop").replace(/\{\w+\}/, "([^/]+)");
       const match = url.pathname.match(`^/api/v3${pattern}$`);

@@ -1,0 +1,63 @@
+#pragma once
+
+// Stands in for every keeper, agent and check command. It defines `process::KeeperLink`'s factories, so the
+// linker leaves the real ones out. Like them, its processes outlive an engine.
+
+#include "t3/base/json.hpp"
+#include "t3/process/keeper.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <mutex>
+
+namespace t3::simulation {
+
+/// What became of one message at the agents.
+struct Turn {
+  int deliveries = 0;
+  std::string said;
+  bool ended = false;
+  bool checkPassed = false;
+};
+
+struct FakeProcess {
+  std::string threadId;
+  bool isCheck = false;
+  std::string output;
+  std::uint64_t acknowledged = 0;
+  std::uint64_t lastInput = 0;
+  std::optional<process::AgentExit> exit;
+  /// Tells its link, if it has one, that there is news.
+  std::function<void()> notify;
+
+  /// The id of the prompt that it is answering, or null; and the last word of that.
+  Json prompt;
+  std::string word;
+  bool asking = false;
+  bool ignoresCancel = false;
+};
+
+class Machine {
+public:
+  static Machine& get();
+
+  void receive(FakeProcess& agent, const std::string& line);
+  void say(FakeProcess& agent, const std::string& text);
+  static void ask(FakeProcess& agent);
+  void endTurn(FakeProcess& agent);
+  void exit(FakeProcess& process, process::ExitStatus status);
+  /// Every process vanishes, with the output that no engine has acknowledged.
+  void reboot();
+
+  std::vector<std::shared_ptr<FakeProcess>> alive();
+
+  /// For `processes`, which the engine's pool changes too.
+  std::mutex mutex;
+  std::map<Path, std::shared_ptr<FakeProcess>> processes;
+  /// By the last word of the message.
+  std::map<std::string, Turn> turns;
+  std::map<std::string, std::string> lastWordOfThread;
+  std::vector<std::string> faults;
+};
+
+} // namespace t3::simulation

@@ -1,0 +1,97 @@
+#include "world.hpp"
+
+#include "t3/store/tasks.hpp"
+
+namespace t3::simulation {
+namespace {
+
+using namespace core;
+using test::must;
+
+constexpr int stepsPerSeed = 1000;
+
+unsigned numberIn(const char* variable, unsigned fallback) {
+  const char* text = std::getenv(variable);
+  return text != nullptr ? std::stoul(text) : fallback;
+}
+
+struct History {
+  store::ThreadRecord record;
+  std::vector<Run> runs;
+  std::vector<TurnItem> items;
+};
+
+void checkRun(const History& history, const Run& run) {
+  CAPTURE(run.userMessageId.value, nameOf(run.status));
+  // Status never lies.
+  REQUIRE(isTerminal(run.status));
+  REQUIRE(run.failure.has_value() == (run.status != RunStatus::Completed));
+  if (!run.userMessageId.value.starts_with("message-")) {
+    return;
+  }
+  // Every message arrives once, or is visibly failed.
+  const Turn turn = Machine::get().turns[run.userMessageId.value];
+  REQUIRE(turn.deliveries <= 1);
+  std::string said;
+  for (const TurnItem& item : history.items) {
+    said += item.runId == run.id && item.is<AssistantMessage>() ? item.text : "";
+  }
+  // No output is lost or doubled. A failed check adds more turns to the run.
+  REQUIRE((turn.said.starts_with(said) || (history.record.control.check && said.starts_with(turn.said))));
+  if (run.status == RunStatus::Completed) {
+    REQUIRE(turn.ended);
+    REQUIRE(said.starts_with(turn.said));
+    // Done can be proved.
+    REQUIRE((!history.record.control.check || run.awaitsTasks || turn.checkPassed));
+  }
+}
+
+void checkTasks(World& world, const History& parent) {
+  for (const DelegatedTask& task : must(store::tasksOfParent(world.store(), parent.record.thread.id, 100))) {
+    CAPTURE(task.id.value);
+    REQUIRE(task.completedAt);
+    const auto wakes = std::ranges::count_if(parent.items, [&](const TurnItem& item) {
+      return item.is<UserMessage>() && item.text.contains(fmt::format("Task {} ", task.id.value));
+    });
+    const bool mayBeUnwanted = world.stopped.contains(task.parentThreadId) ||
+                               (isDelegated(parent.record.thread) && !world.stopped.empty());
+    REQUIRE(wakes <= 1);
+    REQUIRE((wakes == 1 || mayBeUnwanted));
+  }
+}
+
+TEST_CASE("The promises hold through crashes, reboots and clock jumps") {
+  const unsigned first = numberIn("T3_SEED", 0);
+  const unsigned seed =
+      GENERATE_COPY(range(first, first + std::max(numberIn("T3_STEPS", 20'000) / stepsPerSeed, 1U)));
+  INFO("Repeat it with T3_SEED=" << seed << " T3_STEPS=" << stepsPerSeed);
+  World world(seed);
+  for (int step = 0; step < stepsPerSeed; ++step) {
+    world.step();
+  }
+  world.comeToRest();
+  REQUIRE(Machine::get().faults == std::vector<std::string>{});
+
+  std::multimap<std::string, RunId> runsOfMessage;
+  for (const ThreadId& id : world.threads) {
+    if (auto record = world.store().thread(id)) {
+      const History history{std::move(*record), must(world.store().recentRuns(id, 10'000)),
+                            must(world.store().items({.threadId = id, .limit = 100'000})).items};
+      for (const Run& run : history.runs) {
+        runsOfMessage.emplace(run.userMessageId.value, run.id);
+        checkRun(history, run);
+      }
+      checkTasks(world, history);
+    }
+  }
+  // Acknowledged means stored, and a retry does nothing twice.
+  for (const auto& [word, message] : world.sent) {
+    CAPTURE(word);
+    REQUIRE(runsOfMessage.count(word) <= 1);
+    REQUIRE((!message.acknowledgedAs ||
+             (runsOfMessage.contains(word) && runsOfMessage.find(word)->second == message.acknowledgedAs)));
+  }
+}
+
+} // namespace
+} // namespace t3::simulation
