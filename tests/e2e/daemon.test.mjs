@@ -35,7 +35,7 @@ scenario("serve describes itself in server-runtime.json and status, and stop end
   assert.ok(!isAlive(agent.pid));
 });
 
-scenario("bare t3 starts the daemon and hands a browser a page with a pairing link, which is in no argv", async (world) => {
+scenario("bare t3 starts the daemon and gives a browser a pairing link, which is in no argv", async (world) => {
   const BROWSER = world.write("bin/browser", '#!/bin/sh\necho "$@" > ~/argv; cat "$1" > ~/page\n', 0o755);
   const link = (await world.t3([], { env: { BROWSER } })).stdout.trim();
   assert.match(link, new RegExp(`^${world.runtime.origin}/pair#token=\\w+$`));

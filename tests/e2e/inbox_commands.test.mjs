@@ -1,9 +1,9 @@
 // `t3 inbox`, `approve`, `deny` and `answer`, and answering in place on a terminal.
 
 import assert from "node:assert/strict";
-import { closeSync, openSync, writeSync } from "node:fs";
 import { until } from "./harness/processes.mjs";
 import { assertHas, assertRefused, scenario } from "./harness/scenario.mjs";
+import { onTerminal } from "./harness/terminal.mjs";
 import { Thread } from "./harness/threads.mjs";
 
 const cautious = ["--provider", "scripted", "--runtime-mode", "approval-required"];
@@ -20,33 +20,6 @@ async function waitingThread(world, message, ...flags) {
 function runHint(world, text, label) {
   const command = text.match(new RegExp(`^ +${label}: +t3 (.*)$`, "m"))[1];
   return world.exec("sh", "-c", `"$0" ${command}`, world.binary);
-}
-
-/** Runs `t3` on a pseudo-terminal. `redirect` is for the shell that starts it. */
-function onTerminal(world, args, redirect = "") {
-  const keys = world.path("keys");
-  world.exec("mkfifo", keys);
-  const keyboard = openSync(keys, "r+");
-  const words = [world.binary, ...args];
-  const env = Object.fromEntries(words.map((word, index) => [`WORD${index}`, word]));
-  const command = `exec ${Object.keys(env).map((name) => `"$${name}"`).join(" ")} ${redirect}`;
-  const script = 'exec script --quiet --return --command "$0" /dev/null <"$1"';
-  const child = world.spawn(["sh", "-c", script, command, keys], { env });
-  let read = 0;
-  return {
-    child,
-    type: (text) => writeSync(keyboard, text),
-    /** Waits for a text that comes after the last one that was seen. */
-    async sees(text) {
-      await until(`the terminal shows "${text}"`, () => child.stdout.includes(text, read) || child.ended);
-      assert.ok(child.stdout.includes(text, read), `Expected "${text}": ${child}`);
-      read = child.stdout.indexOf(text, read) + text.length;
-    },
-    async exits(code) {
-      assert.equal((await child.done).code, code, String(child));
-      closeSync(keyboard);
-    },
-  };
 }
 
 scenario("the inbox lists every kind, the most pressing first, with no daemon too", async (world) => {

@@ -8,7 +8,8 @@ import { gate, Thread } from "./harness/threads.mjs";
 import { idleThread } from "./harness/unattended.mjs";
 
 const scoreOf = (pid) => Number(readFileSync(`/proc/${pid}/oom_score_adj`, "utf8"));
-const holding = (mebibytes, seconds) => `@@shell python3 -c 'import time; held = b"x" * (${mebibytes} << 20); time.sleep(${seconds})'`;
+const holding = (mebibytes, seconds) =>
+  `@@shell python3 -c 'import time; held = b"x" * (${mebibytes} << 20); time.sleep(${seconds})'`;
 const capped = { providerInstances: { scripted: { memoryMax: "300M" } } };
 
 scenario("the kernel is to end agents before their keepers and the daemon", async (world) => {
@@ -46,8 +47,15 @@ scenario("manageAgentMemory false leaves both to the system, and a bad size is n
 scenario("where the user has a systemd, the limit is also a scope's", async (world) => {
   world.settings(capped);
   world.write("run/systemd/private", "");
-  world.write("bin/systemd-run", '#!/bin/sh\necho "$*" > ~/scope\nwhile test "$1" != --; do shift; done\nshift\nexec "$@"\n', 0o755);
+  world.write(
+    "bin/systemd-run",
+    '#!/bin/sh\necho "$*" > ~/scope\nwhile test "$1" != --; do shift; done\nshift\nexec "$@"\n',
+    0o755,
+  );
   await world.serve([], { env: { XDG_RUNTIME_DIR: world.path("run") } });
   await idleThread(world);
-  assert.match(world.read("scope"), /^--user --scope .*--slice=app-t3code-agents-[0-9a-f]{12}.slice --property=MemoryMax=314572800 /);
+  assert.match(
+    world.read("scope"),
+    /^--user --scope .*--slice=app-t3code-agents-[0-9a-f]{12}.slice --property=MemoryMax=314572800 /,
+  );
 });

@@ -16,7 +16,10 @@ function withPolicy(name, body) {
   scenario(name, async (world) => {
     const copy = world.folder("etc");
     // Some of /etc cannot be read from a user namespace, and none of that is needed.
-    execFileSync("sh", ["-ec", `cp -a /etc/. ${copy} 2>/dev/null || true; mkdir -p ${copy}/t3code; mount --bind ${copy} /etc`]);
+    execFileSync("sh", [
+      "-ec",
+      `cp -a /etc/. ${copy} 2>/dev/null || true; mkdir -p ${copy}/t3code; mount --bind ${copy} /etc`,
+    ]);
     try {
       await body(world, (policy) => fs.writeFileSync(file, JSON.stringify({ ...basics, ...policy }), { mode: 0o644 }));
     } finally {
@@ -25,34 +28,37 @@ function withPolicy(name, body) {
   });
 }
 
-withPolicy("a policy that is unknown, broken or writable by others keeps the daemon from starting", async (world, install) => {
-  assertHas(await world.json(["policy", "show"]), { installed: false });
-  await assertRefused(world, ["policy", "check", file], /policy.json/);
-  for (const [policy, pattern] of [
-    [{ schemaVersion: 2 }, /schemaVersion/],
-    [{ organization: " " }, /organization/],
-    [{ limit: {} }, /limit must be left out/],
-    [{ limits: { maxRuntimeMod: "auto" } }, /limits.maxRuntimeMod/],
-    [{ limits: { maxRuntimeMode: "safe" } }, /limits.maxRuntimeMode/],
-    [{ limits: { providers: { allowedDrivers: "codex" } } }, /allowedDrivers/],
-    [{ limits: { clients: ["phone"] } }, /clients/],
-    [{ limits: { webhookTasks: "false" } }, /webhookTasks/],
-    [{ settings: { defaultRuntimeMode: { value: "safe", locked: true } } }, /defaultRuntimeMode/],
-    [{ settings: { defaultRuntimeMode: { locked: true } } }, /value/],
-  ]) {
-    install(policy);
-    for (const command of [["policy", "check", file], ["serve"], ["project", "list"]]) {
-      await assertRefused(world, command, pattern);
+withPolicy(
+  "a policy that is unknown, broken or writable by others keeps the daemon from starting",
+  async (world, install) => {
+    assertHas(await world.json(["policy", "show"]), { installed: false });
+    await assertRefused(world, ["policy", "check", file], /policy.json/);
+    for (const [policy, pattern] of [
+      [{ schemaVersion: 2 }, /schemaVersion/],
+      [{ organization: " " }, /organization/],
+      [{ limit: {} }, /limit must be left out/],
+      [{ limits: { maxRuntimeMod: "auto" } }, /limits.maxRuntimeMod/],
+      [{ limits: { maxRuntimeMode: "safe" } }, /limits.maxRuntimeMode/],
+      [{ limits: { providers: { allowedDrivers: "codex" } } }, /allowedDrivers/],
+      [{ limits: { clients: ["phone"] } }, /clients/],
+      [{ limits: { webhookTasks: "false" } }, /webhookTasks/],
+      [{ settings: { defaultRuntimeMode: { value: "safe", locked: true } } }, /defaultRuntimeMode/],
+      [{ settings: { defaultRuntimeMode: { locked: true } } }, /value/],
+    ]) {
+      install(policy);
+      for (const command of [["policy", "check", file], ["serve"], ["project", "list"]]) {
+        await assertRefused(world, command, pattern);
+      }
     }
-  }
-  install({ limits: { telemetry: false, updates: { mode: "off" } } });
-  assertHas(await world.json(["policy", "check", file]), { valid: true, organization: "Acme" });
-  fs.chmodSync(file, 0o664);
-  await assertRefused(world, ["serve"], /other than root/);
-  fs.rmSync(file);
-  fs.symlinkSync("nowhere", file);
-  await assertRefused(world, ["serve"], /Cannot read/);
-});
+    install({ limits: { telemetry: false, updates: { mode: "off" } } });
+    assertHas(await world.json(["policy", "check", file]), { valid: true, organization: "Acme" });
+    fs.chmodSync(file, 0o664);
+    await assertRefused(world, ["serve"], /other than root/);
+    fs.rmSync(file);
+    fs.symlinkSync("nowhere", file);
+    await assertRefused(world, ["serve"], /Cannot read/);
+  },
+);
 
 withPolicy("drivers and modes are limited, for an agent that is older than the policy too", async (world, install) => {
   const old = await idleThread(world);
@@ -65,7 +71,11 @@ withPolicy("drivers and modes are limited, for an agent that is older than the p
   assert.deepEqual(world.runtime.managedPolicy, { source: file, organization: "Acme", fingerprint: shown.fingerprint });
 
   const start = (...flags) => ["thread", "start", ".", "@@say Hi.", ...flags];
-  await assertRefused(world, start("--provider", "codex"), /policy of Acme does not allow the driver codex.*help.example.test/);
+  await assertRefused(
+    world,
+    start("--provider", "codex"),
+    /policy of Acme does not allow the driver codex.*help.example.test/,
+  );
   await assertRefused(world, start(...scripted), /above approval-required/);
   await assertRefused(world, start("--provider", "own"), /no command/);
   await old.send("@@shell touch ~/ran");
@@ -75,25 +85,37 @@ withPolicy("drivers and modes are limited, for an agent that is older than the p
   assertHas((await fresh.read()).thread, { runtimeMode: "approval-required" });
 });
 
-withPolicy("a locked setting beats the user's and a project's, which come back when the policy goes", async (world, install) => {
-  const { id } = await world.json(["project", "add", "."]);
-  const text = JSON.stringify({ branchNamePrefix: "mine", projectSettingsOverrides: { [id]: { defaultRuntimeMode: "full-access" } } });
-  world.settings(text);
-  install({
-    settings: { defaultRuntimeMode: { value: "auto-accept-edits", locked: true }, branchNamePrefix: { value: "acme" } },
-    limits: { providers: { instances: { scripted: { locked: true, environment: [{ name: "SITE", value: "acme" }] } } } },
-  });
-  const launch = async (...flags) => Thread.start(world, "@@shell echo site=$SITE", ["--provider", "scripted", "--new-worktree", ...flags]);
-  const limited = await launch();
-  await limited.request();
-  const { runtimeMode, branch } = (await limited.read()).thread;
-  assert.deepEqual([runtimeMode, branch.split("/")[0]], ["auto-accept-edits", "mine"]);
-  assert.match((await (await launch("--runtime-mode", "full-access")).wait()).reply, /site=acme/);
-  fs.rmSync(file);
-  await world.t3(["restart"]);
-  assertHas((await (await launch()).read()).thread, { runtimeMode: "full-access" });
-  assert.equal(world.read(".t3d/userdata/settings.json"), text);
-});
+withPolicy(
+  "a locked setting beats the user's and a project's, which come back when the policy goes",
+  async (world, install) => {
+    const { id } = await world.json(["project", "add", "."]);
+    const text = JSON.stringify({
+      branchNamePrefix: "mine",
+      projectSettingsOverrides: { [id]: { defaultRuntimeMode: "full-access" } },
+    });
+    world.settings(text);
+    install({
+      settings: {
+        defaultRuntimeMode: { value: "auto-accept-edits", locked: true },
+        branchNamePrefix: { value: "acme" },
+      },
+      limits: {
+        providers: { instances: { scripted: { locked: true, environment: [{ name: "SITE", value: "acme" }] } } },
+      },
+    });
+    const launch = async (...flags) =>
+      Thread.start(world, "@@shell echo site=$SITE", ["--provider", "scripted", "--new-worktree", ...flags]);
+    const limited = await launch();
+    await limited.request();
+    const { runtimeMode, branch } = (await limited.read()).thread;
+    assert.deepEqual([runtimeMode, branch.split("/")[0]], ["auto-accept-edits", "mine"]);
+    assert.match((await (await launch("--runtime-mode", "full-access")).wait()).reply, /site=acme/);
+    fs.rmSync(file);
+    await world.t3(["restart"]);
+    assertHas((await (await launch()).read()).thread, { runtimeMode: "full-access" });
+    assert.equal(world.read(".t3d/userdata/settings.json"), text);
+  },
+);
 
 withPolicy("clients and webhook tasks can be forbidden", async (world, install) => {
   const doors = await Doors.serve(world);

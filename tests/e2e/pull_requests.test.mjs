@@ -31,11 +31,15 @@ class Watcher {
   /** Lets two minutes pass, and waits for the read that they bring to reach this path. */
   async poll(last = /\/events/) {
     const before = this.github.requests.length;
-    await until("the pull request is read", () => {
-      const since = this.github.requests.slice(before);
-      this.clock.advance(since.length === 0 ? 2 * MINUTE : 0);
-      return since.some(({ path }) => last.test(path));
-    }, { pauseMs: 200 });
+    await until(
+      "the pull request is read",
+      () => {
+        const since = this.github.requests.slice(before);
+        this.clock.advance(since.length === 0 ? 2 * MINUTE : 0);
+        return since.some(({ path }) => last.test(path));
+      },
+      { pauseMs: 200 },
+    );
   }
 
   /** Requires that there is exactly one wake more, with these kinds of news, and gives it. */
@@ -44,7 +48,10 @@ class Watcher {
     await until("the thread is woken", async () => (await wakes()).length > 0);
     await this.thread.wait();
     const found = await wakes();
-    assert.deepEqual(found.map((wake) => [...wake.matchAll(/^- ([\w-]+):/gm)].map((match) => match[1])), [kinds]);
+    assert.deepEqual(
+      found.map((wake) => [...wake.matchAll(/^- ([\w-]+):/gm)].map((match) => match[1])),
+      [kinds],
+    );
     this.#heard++;
     return found[0];
   }
@@ -164,13 +171,19 @@ scenario("a rate limit is waited out, and eight failed reads end the watch", asy
   const { github, pull, clock } = watcher;
   pull.check("build");
   await watcher.watch();
-  const reset = () => ({ "x-ratelimit-remaining": "0", "x-ratelimit-reset": `${Math.floor((clock.now + HOUR) / 1000)}` });
+  const reset = () => ({
+    "x-ratelimit-remaining": "0",
+    "x-ratelimit-reset": `${Math.floor((clock.now + HOUR) / 1000)}`,
+  });
   const refusedFor = async () => {
     const { next } = await world.call("watch_pull_request", { threadId: watcher.thread.id, url: pull.url });
     return Date.parse(next.match(/rate limit .* after (\S+)\./)[1]) - clock.now;
   };
   for (const [status, headers, wait] of [
-    [403, () => ({}), MINUTE], [403, () => ({}), 2 * MINUTE], [403, reset, HOUR], [429, () => ({ "retry-after": "1800" }), 30 * MINUTE],
+    [403, () => ({}), MINUTE],
+    [403, () => ({}), 2 * MINUTE],
+    [403, reset, HOUR],
+    [429, () => ({ "retry-after": "1800" }), 30 * MINUTE],
   ]) {
     github.refusal = { status, headers: headers(), message: "You have exceeded a secondary rate limit." };
     const before = github.requests.length;
@@ -240,13 +253,21 @@ scenario("the pull request of a thread's branch is linked, unless it was unlinke
   world.git(world.repo, "remote", "add", "origin", "git@github.com:Acme/shop.git");
   world.git(world.repo, "config", `url.${world.path("far.git")}.insteadOf`, "git@github.com:Acme/shop.git");
   const lower = github.open({ head: "fix" });
-  const thread = await Thread.start(world, "@@shell git push origin fix", [...scripted, "--new-worktree", "--branch", "fix"]);
-  const links = async () => (await world.json(["pr", "list", thread.id])).map(({ number, source, state }) => [number, source, state]);
+  const thread = await Thread.start(world, "@@shell git push origin fix", [
+    ...scripted,
+    "--new-worktree",
+    "--branch",
+    "fix",
+  ]);
+  const links = async () =>
+    (await world.json(["pr", "list", thread.id])).map(({ number, source, state }) => [number, source, state]);
   await untilEqual(links, [[2, "branch", "open"]]);
 
   const upper = github.open({ base: "fix" });
   await world.t3(["pr", "link", thread.id, `${upper.url}/files#diff`]);
-  assertHas(await world.call("list_thread_pull_requests", { threadId: thread.id }), { chains: [{ kind: "derived", numbers: [2, 3] }] });
+  assertHas(await world.call("list_thread_pull_requests", { threadId: thread.id }), {
+    chains: [{ kind: "derived", numbers: [2, 3] }],
+  });
   await world.t3(["pr", "unlink", thread.id, lower.url]);
   const before = github.requests.length;
   await thread.ask("@@say Again.");
@@ -262,10 +283,15 @@ scenario("a token comes from the environment or from gh, and only for its own ho
   const thread = await idleThread(world);
   const watch = ["pr", "watch", thread.id];
   await assertRefused(world, [...watch, url], /no token for git.example.test.*gh auth login/);
-  await assertRefused(world, [...watch, "https://github.com/acme/shop/issues/1"], /not the URL of a GitHub pull request/);
+  await assertRefused(
+    world,
+    [...watch, "https://github.com/acme/shop/issues/1"],
+    /not the URL of a GitHub pull request/,
+  );
 
   // As `gh` does, it prefers the variable for any host.
-  const program = `test -n "$GH_ENTERPRISE_TOKEN" && exec echo "$GH_ENTERPRISE_TOKEN"\ntest "$4" = git.example.test && echo ${github.token}`;
+  const program = `test -n "$GH_ENTERPRISE_TOKEN" && exec echo "$GH_ENTERPRISE_TOKEN"
+test "$4" = git.example.test && echo ${github.token}`;
   world.write("bin/gh", `#!/bin/sh\n${program}\n`, 0o755);
   await world.t3([...watch, url]);
   await assertRefused(world, [...watch, url.replace(/1$/, "99")], /no such pull request/);
@@ -274,16 +300,36 @@ scenario("a token comes from the environment or from gh, and only for its own ho
   await world.serve([], { env: { GH_ENTERPRISE_TOKEN: github.token } });
   await world.t3([...watch, url]);
   assertHas(github.requests.at(-1), { token: github.token });
-  await assertRefused(world, [...watch, "https://other.example.test/acme/shop/pull/1"], /no token for other.example.test/);
+  await assertRefused(
+    world,
+    [...watch, "https://other.example.test/acme/shop/pull/1"],
+    /no token for other.example.test/,
+  );
 });
 
 scenario("the tools fail under their own tags, and a delegated task cannot watch", async (world) => {
   const { url } = (await GitHub.start(world)).open();
   const agent = await startAgent(world);
   const tools = await Tools.at(agent.url, agent.token);
-  await tools.assertFails("link_pull_request", { repository: "../x", number: 1 }, "invalid_pull_request", "PullRequestTargetInvalidError");
+  await tools.assertFails(
+    "link_pull_request",
+    { repository: "../x", number: 1 },
+    "invalid_pull_request",
+    "PullRequestTargetInvalidError",
+  );
   const { childThreadId: threadId } = await tools.call("delegate_task", { task: "@@sleep 600", mode: "async" });
-  await tools.assertFails("watch_pull_request", { threadId, url }, "pull_request_not_watchable", "PullRequestWatchError");
-  assertHas(await tools.call("link_pull_request", { threadId, repository: "acme/shop", number: 1 }), { url, alreadyLinked: false });
-  assertHas((await tools.call("list_thread_pull_requests", { threadId })).pullRequests[0], { source: "agent", state: "open" });
+  await tools.assertFails(
+    "watch_pull_request",
+    { threadId, url },
+    "pull_request_not_watchable",
+    "PullRequestWatchError",
+  );
+  assertHas(await tools.call("link_pull_request", { threadId, repository: "acme/shop", number: 1 }), {
+    url,
+    alreadyLinked: false,
+  });
+  assertHas((await tools.call("list_thread_pull_requests", { threadId })).pullRequests[0], {
+    source: "agent",
+    state: "open",
+  });
 });

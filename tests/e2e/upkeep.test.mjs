@@ -6,59 +6,77 @@ import * as fs from "node:fs";
 import { DAY } from "./harness/clock.mjs";
 import { asGitHub, Hook } from "./harness/hooks.mjs";
 import { until } from "./harness/processes.mjs";
-import { assertHas, assertRefused, entriesOf, scenario } from "./harness/scenario.mjs";
+import { assertRefused, entriesOf, scenario } from "./harness/scenario.mjs";
 import { counted, scripted, Thread } from "./harness/threads.mjs";
 import { idleThread, serveAt, untilEqual } from "./harness/unattended.mjs";
 
 const secret = "dummy-signing-secret";
-const findings = ({ checks }, name) => checks.filter(({ check }) => check === name).map(({ status, message }) => `${status}: ${message}`);
+const findings = ({ checks }, name) =>
+  checks.filter(({ check }) => check === name).map(({ status, message }) => `${status}: ${message}`);
 
 function damage(file) {
   const bytes = fs.readFileSync(file);
   fs.writeFileSync(file, bytes.fill(0xff, 3 * 4096, 9 * 4096));
 }
 
-scenario("a backup made in mid-stream restores threads, files and secrets, and what it replaces is kept", async (world) => {
-  world.settings({ branchNamePrefix: "kept" });
-  const before = await Thread.start(world, "@@say Before.", [...scripted, "--attach", world.write("note.txt", "A note")]);
-  await before.wait();
-  const hook = await Hook.make(world, "Hi.", { signature: { scheme: "github", secret } });
-  const busy = await Thread.start(world, "@@stream 2000 1");
-  await busy.untilSaid("10 ");
-  const file = world.path("t3d.backup");
-  await world.t3(["backup", file]);
-  assert.equal(fs.statSync(file).mode & 0o777, 0o600);
-  assert.equal((await busy.wait()).reply, counted(2000));
-  await assertRefused(world, ["backup", file], /exists.*--force/);
-  await assertRefused(world, ["backup", world.database, "--force"], /elsewhere/);
-  await assertRefused(world, ["restore", file], /t3 stop/);
-  const after = await idleThread(world);
-  await world.t3(["stop"]);
+scenario(
+  "a backup made in mid-stream restores threads, files and secrets, and what it replaces is kept",
+  async (world) => {
+    world.settings({ branchNamePrefix: "kept" });
+    const before = await Thread.start(world, "@@say Before.", [
+      ...scripted,
+      "--attach",
+      world.write("note.txt", "A note"),
+    ]);
+    await before.wait();
+    const hook = await Hook.make(world, "Hi.", { signature: { scheme: "github", secret } });
+    const busy = await Thread.start(world, "@@stream 2000 1");
+    await busy.untilSaid("10 ");
+    const file = world.path("t3d.backup");
+    await world.t3(["backup", file]);
+    assert.equal(fs.statSync(file).mode & 0o777, 0o600);
+    assert.equal((await busy.wait()).reply, counted(2000));
+    await assertRefused(world, ["backup", file], /exists.*--force/);
+    await assertRefused(world, ["backup", world.database, "--force"], /elsewhere/);
+    await assertRefused(world, ["restore", file], /t3 stop/);
+    const after = await idleThread(world);
+    await world.t3(["stop"]);
 
-  const broken = world.write("broken", fs.readFileSync(file));
-  damage(broken);
-  await assertRefused(world, ["restore", broken], /damaged|malformed/);
-  await assertRefused(world, ["restore", world.path("note.txt")], /not made by t3d/);
-  await after.show();
-  const { previous } = await world.json(["restore", file]);
-  assert.equal(world.exec("sqlite3", `${previous}/statev2.sqlite`, `SELECT count(*) FROM threads WHERE id = '${after.id}'`), "1");
-  await world.serve();
-  await assertRefused(world, ["thread", "show", after.id], /no thread/i);
-  assert.equal(await before.ask("@@seen Before."), "SEEN");
-  assert.equal(await hook.outcome(...(await asGitHub("ping", {}, secret))), "accepted");
-  assert.match(world.exec("grep", "-r", "A note", `${world.base}/userdata/attachments`), /note.txt/);
-  assert.match(world.read(".t3d/userdata/settings.json"), /kept/);
-  await busy.wait();
-});
+    const broken = world.write("broken", fs.readFileSync(file));
+    damage(broken);
+    await assertRefused(world, ["restore", broken], /damaged|malformed/);
+    await assertRefused(world, ["restore", world.path("note.txt")], /not made by t3d/);
+    await after.show();
+    const { previous } = await world.json(["restore", file]);
+    assert.equal(
+      world.exec("sqlite3", `${previous}/statev2.sqlite`, `SELECT count(*) FROM threads WHERE id = '${after.id}'`),
+      "1",
+    );
+    await world.serve();
+    await assertRefused(world, ["thread", "show", after.id], /no thread/i);
+    assert.equal(await before.ask("@@seen Before."), "SEEN");
+    assert.equal(await hook.outcome(...(await asGitHub("ping", {}, secret))), "accepted");
+    assert.match(world.exec("grep", "-r", "A note", `${world.base}/userdata/attachments`), /note.txt/);
+    assert.match(world.read(".t3d/userdata/settings.json"), /kept/);
+    await busy.wait();
+  },
+);
 
 scenario("a migration copies the database first", async (world) => {
   world.folder(".t3d/userdata");
   const other = world.path("other");
   await world.t3(["project", "list", "--base-dir", other]);
   const id = world.exec("sqlite3", `${other}/userdata/statev2.sqlite`, "PRAGMA application_id");
-  world.exec("sqlite3", world.database, `PRAGMA application_id = ${id}; CREATE TABLE older (a); INSERT INTO older VALUES (7)`);
+  world.exec(
+    "sqlite3",
+    world.database,
+    `PRAGMA application_id = ${id}; CREATE TABLE older (a); INSERT INTO older VALUES (7)`,
+  );
   await world.t3(["project", "add", "."]);
-  assert.equal(world.exec("sqlite3", `${world.database}.format-0.backup`, "PRAGMA user_version; SELECT a FROM older"), "0\n7");
+  assert.equal(
+    world.exec("sqlite3", `${world.database}.format-0.backup`, "PRAGMA user_version; SELECT a FROM older"),
+    "0\n7",
+  );
 });
 
 scenario("archived threads go after their days, and the file shrinks while the daemon runs", async (world) => {
@@ -73,10 +91,14 @@ scenario("archived threads go after their days, and the file shrinks while the d
   await world.t3(["thread", "archive", recent.id]);
   await world.t3(["restart"]);
   const size = fs.statSync(world.database).size;
-  await until("the large thread is gone", async () => {
-    clock.advance(DAY);
-    return (await world.post("t3_thread_read", { threadId: large.id })).status === 404;
-  }, { pauseMs: 300 });
+  await until(
+    "the large thread is gone",
+    async () => {
+      clock.advance(DAY);
+      return (await world.post("t3_thread_read", { threadId: large.id })).status === 404;
+    },
+    { pauseMs: 300 },
+  );
   await until("the file has shrunk", () => fs.statSync(world.database).size < size / 4);
   await Promise.all([recent.show(), open.show()]);
 });
@@ -91,16 +113,30 @@ scenario("the log is rotated, and holds no prompt or secret", async (world) => {
   await hook.send("private words");
   await hook.reaches("completed");
   await world.t3(["stop"]);
-  assert.deepEqual(entriesOf(world.path(".t3d/userdata/logs")).sort(), ["", ".1", ".2", ".3"].map((ending) => `server.log${ending}`));
-  assert.deepEqual([world.read(`${log}.1`).length, world.read(`${log}.2`), world.read(`${log}.3`)], [4 << 20, ".1", ".2"]);
+  assert.deepEqual(
+    entriesOf(world.path(".t3d/userdata/logs")).sort(),
+    ["", ".1", ".2", ".3"].map((ending) => `server.log${ending}`),
+  );
+  assert.deepEqual(
+    [world.read(`${log}.1`).length, world.read(`${log}.2`), world.read(`${log}.3`)],
+    [4 << 20, ".1", ".2"],
+  );
   assert.match(world.read(log), /serves[^]*Stopping/);
-  assert.doesNotMatch(world.read(log), new RegExp(`private words|${secret}|${world.token}|${hook.url.split("/").at(-1)}`));
+  assert.doesNotMatch(
+    world.read(log),
+    new RegExp(`private words|${secret}|${world.token}|${hook.url.split("/").at(-1)}`),
+  );
 });
 
 scenario("doctor says how to mend each fault, and --fix loses nothing", async (world) => {
-  world.settings({ providerInstances: { codex: { config: { binaryPath: "/missing/codex" } }, claudeAgent: { enabled: false } } });
+  world.settings({
+    providerInstances: { codex: { config: { binaryPath: "/missing/codex" } }, claudeAgent: { enabled: false } },
+  });
   const attached = (name) => [...scripted, "--new-worktree", "--attach", world.write(name, name)];
-  const [kept, deleted] = [await Thread.start(world, "Hi.", attached("kept.txt")), await Thread.start(world, "Hi.", attached("unused.txt"))];
+  const [kept, deleted] = [
+    await Thread.start(world, "Hi.", attached("kept.txt")),
+    await Thread.start(world, "Hi.", attached("unused.txt")),
+  ];
   const { workspace } = await kept.wait();
   await deleted.wait();
   await world.t3(["thread", "delete", deleted.id]);
@@ -130,10 +166,17 @@ scenario("doctor says how to mend each fault, and --fix loses nothing", async (w
 });
 
 scenario("triage starts an agent on a report that holds no secret, with the daemon down", async (world) => {
-  const recorder = world.write("recorder", '#!/bin/sh\ntest "$1" = --model=small && printf "%s\\n" "$PWD" "$@" > ~/argv\n', 0o755);
+  const recorder = world.write(
+    "recorder",
+    '#!/bin/sh\ntest "$1" = --model=small && printf "%s\\n" "$PWD" "$@" > ~/argv\n',
+    0o755,
+  );
   const token = randomBytes(20).toString("hex");
   world.settings({
-    providerInstances: { claudeAgent: { config: { binaryPath: recorder }, environment: [{ name: "KEY", value: secret }] }, codex: { enabled: false } },
+    providerInstances: {
+      claudeAgent: { config: { binaryPath: recorder }, environment: [{ name: "KEY", value: secret }] },
+      codex: { enabled: false },
+    },
     github: { "github.com": { token } },
   });
   await idleThread(world, "@@say private words");

@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { replyOf } from "./github_spec.mjs";
 
-const sha = (text) => createHash("sha1").update(text).digest("hex");
+const digest = (text) => createHash("sha1").update(text).digest("hex");
 
 class PullRequest {
   fields = { state: "open", merged: false, mergeable: true, mergeable_state: "clean", draft: false, title: "Fix it" };
@@ -20,13 +20,16 @@ class PullRequest {
   }
 
   push() {
-    Object.assign(this, { sha: sha(`${this.github.nextId++}`), checks: [], statuses: [], workflows: [] });
+    Object.assign(this, { sha: digest(`${this.github.nextId++}`), checks: [], statuses: [], workflows: [] });
   }
 
   /** A new attempt of a check. Without a conclusion it is running. */
   check(name, conclusion = null) {
     const status = conclusion ? "completed" : "in_progress";
-    this.checks = [...this.checks.filter((run) => run.name !== name), { id: this.github.nextId++, name, status, conclusion }];
+    this.checks = [
+      ...this.checks.filter((run) => run.name !== name),
+      { id: this.github.nextId++, name, status, conclusion },
+    ];
   }
 
   remark(list, login, body, more = {}) {
@@ -61,10 +64,15 @@ export class GitHub {
   /** Also writes the world's settings, with these added. */
   static async start(world, { host = "github.com", clock, settings = {}, withToken = true } = {}) {
     const github = Object.assign(new GitHub(), { host, clock });
-    const server = createServer((request, response) => github.#serve(request, response)).listen(0, "127.0.0.1").unref();
+    const server = createServer((request, response) => github.#serve(request, response))
+      .listen(0, "127.0.0.1")
+      .unref();
     await once(server, "listening");
     github.apiUrl = `http://127.0.0.1:${server.address().port}/api/v3`;
-    world.settings({ ...settings, github: { [host]: { apiUrl: github.apiUrl, token: withToken ? github.token : undefined } } });
+    world.settings({
+      ...settings,
+      github: { [host]: { apiUrl: github.apiUrl, token: withToken ? github.token : undefined } },
+    });
     return github;
   }
 
@@ -127,7 +135,7 @@ export class GitHub {
     const unknown = token !== this.token && { status: 401, message: "Bad credentials" };
     const answer = this.refusal ?? (unknown || this.#answer(new URL(request.url, this.apiUrl)));
     const text = JSON.stringify(answer.body ?? { message: answer.message });
-    const etag = `W/"${sha(text)}"`;
+    const etag = `W/"${digest(text)}"`;
     const status = answer.status === 200 && request.headers["if-none-match"] === etag ? 304 : answer.status;
     this.requests.push({ path: request.url, status, token });
     response.writeHead(status, { "content-type": "application/json", etag, ...(status !== 304 && answer.headers) });

@@ -21,12 +21,20 @@ let ajv;
 
 function load() {
   spec ??= JSON.parse(readFileSync(file, "utf8"), toJsonSchema);
-  ajv ??= addFormats(new Ajv({ strict: false, logger: false, inlineRefs: false, validateSchema: false }))
-    .addSchema({ components: spec.components }, "github");
+  ajv ??= addFormats(new Ajv({ strict: false, logger: false, inlineRefs: false, validateSchema: false })).addSchema(
+    { components: spec.components },
+    "github",
+  );
   return spec;
 }
 
-const resolve = (node) => (node.$ref ? node.$ref.split("/").slice(1).reduce((at, key) => at[key], load()) : node);
+const resolve = (node) =>
+  node.$ref
+    ? node.$ref
+        .split("/")
+        .slice(1)
+        .reduce((at, key) => at[key], load())
+    : node;
 
 const blanks = { "date-time": "2020-01-01T00:00:00Z", uri: "https://github.invalid/", email: "a@github.invalid" };
 
@@ -41,7 +49,8 @@ function fill(node, given) {
     return schema.allOf.reduce((value, part) => fill(part, value), given);
   }
   if (choices) {
-    const fits = (choice) => resolve(choice).allOf?.some((part) => resolve(part).properties?.type?.enum[0] === given?.type);
+    const fits = (choice) =>
+      resolve(choice).allOf?.some((part) => resolve(part).properties?.type?.enum[0] === given?.type);
     return fill(choices.find(fits) ?? choices[0], given);
   }
   if (schema.type === "array") {
@@ -51,7 +60,9 @@ function fill(node, given) {
     const names = new Set([...(schema.required ?? []), ...Object.keys(given ?? {})]);
     return Object.fromEntries([...names].map((name) => [name, fill(schema.properties?.[name] ?? {}, given?.[name])]));
   }
-  return given ?? schema.enum?.[0] ?? { integer: 1, number: 1, boolean: false }[schema.type] ?? blanks[schema.format] ?? "x";
+  return (
+    given ?? schema.enum?.[0] ?? { integer: 1, number: 1, boolean: false }[schema.type] ?? blanks[schema.format] ?? "x"
+  );
 }
 
 const validators = new Map();
@@ -60,7 +71,11 @@ const validators = new Map();
 export function replyOf(template, query, given) {
   const operation = load().paths[template].get;
   const known = (operation.parameters ?? []).map((parameter) => resolve(parameter).name);
-  assert.deepEqual([...query.keys()].filter((name) => !known.includes(name)), [], `Unknown parameters of ${template}`);
+  assert.deepEqual(
+    [...query.keys()].filter((name) => !known.includes(name)),
+    [],
+    `Unknown parameters of ${template}`,
+  );
   const { schema } = resolve(operation.responses[200]).content["application/json"];
   if (!validators.has(template)) {
     validators.set(template, ajv.compile(JSON.parse(JSON.stringify(schema).replaceAll('"#/', '"github#/'))));

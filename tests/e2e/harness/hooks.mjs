@@ -10,7 +10,12 @@ export function deliver(url, body = "{}", { method = "POST", chunked = false, ..
   return new Promise((resolve, reject) => {
     const sent = (url.startsWith("https") ? secure : plain)(url, { method, agent: false, ...options }, (response) => {
       const { statusCode: status, headers } = response;
-      const answer = (text) => ({ status, headers, outcome: headers["x-t3-hook-outcome"], body: JSON.parse(text || "null") });
+      const answer = (text) => ({
+        status,
+        headers,
+        outcome: headers["x-t3-hook-outcome"],
+        body: JSON.parse(text || "null"),
+      });
       resolve(response.toArray().then((chunks) => answer(Buffer.concat(chunks).toString())));
     }).on("error", reject);
     const bytes = typeof body === "string" || Buffer.isBuffer(body) ? body : JSON.stringify(body);
@@ -34,8 +39,13 @@ export class Hook extends Task {
     const [project] = await world.json(["project", "list"]);
     const projectId = project?.id ?? (await world.call("t3_project_create", { workspaceRoot: world.repo })).id;
     const made = await world.call("schedule_task", {
-      projectId, prompt, schedule: { type: "webhook", ...rules }, threadMode: "continue",
-      modelSelection: { instanceId: "scripted" }, workspaceStrategy: { type: "root" }, ...more,
+      projectId,
+      prompt,
+      schedule: { type: "webhook", ...rules },
+      threadMode: "continue",
+      modelSelection: { instanceId: "scripted" },
+      workspaceStrategy: { type: "root" },
+      ...more,
     });
     return Object.assign(new Hook(world, made), { url: made.webhookUrl });
   }
@@ -65,5 +75,7 @@ export class Hook extends Task {
 
 /** A prompt with its marks as brackets, without word joiners and without its closing paragraph. */
 export const unmarked = (prompt) =>
-  prompt.replace(/\n\nText inside [^\n]*$/, "").replace(/<(\/?)webhook-data-[0-9a-f]{12}>/g, (_, end) => (end ? "]" : "["))
+  prompt
+    .replace(/\n\nText inside [^\n]*$/, "")
+    .replace(/<(\/?)webhook-data-[0-9a-f]{12}>/g, (_, end) => (end ? "]" : "["))
     .replaceAll("\u2060", "");
