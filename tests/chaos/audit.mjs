@@ -127,16 +127,23 @@ async function assertHook(work, runs) {
 
 /** Every process is the daemon, or is under the keeper of an agent that the daemon lists. */
 async function assertAllOwned(world) {
+  const folders = () => entriesOf(join(world.base, "runtime/agents"));
   await untilEqual(async () => {
     const { pid: daemon, agents } = await world.call("server_status");
     const keepers = agents.map(({ pid }) => parentOf(pid)).filter((pid) => argvOf(pid).includes("keep"));
     const isKept = (pid) => pid > 1 && (keepers.includes(pid) || isKept(parentOf(pid)));
-    const unowned = world.processes().filter((pid) => pid !== daemon && !isKept(pid));
-    return { unowned: unowned.map((pid) => argvOf(pid).join(" ")), deadAgents: agents.length - keepers.length };
-  }, { unowned: [], deadAgents: 0 });
+    return {
+      unowned: world.processes().filter((pid) => pid !== daemon && !isKept(pid)).map((pid) => argvOf(pid).join(" ")),
+      deadAgents: agents.length - keepers.length,
+      spareFolders: folders().length - keepers.length,
+    };
+  }, { unowned: [], deadAgents: 0, spareFolders: 0 });
   await world.t3(["stop"]);
   await world.assertOnlyProcesses();
-  assert.deepEqual(entriesOf(join(world.base, "runtime/agents")), []);
+  // A daemon that stops may leave its keepers' folders for the next one to remove.
+  await world.serve();
+  await untilEqual(folders, []);
+  await world.t3(["stop"]);
 }
 
 /** `victims` has a thread's id for each kill of its agent. Gives counts by name, and stops the daemon. */
