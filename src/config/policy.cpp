@@ -6,6 +6,7 @@
 #include "t3/config/edited_json.hpp"
 #include "t3/config/settings.hpp"
 
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>

@@ -4,6 +4,8 @@
 #include "t3/base/text.hpp"
 #include "t3/core/hook_request.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace t3::core {

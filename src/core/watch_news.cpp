@@ -5,6 +5,7 @@
 #include "t3/core/untrusted.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 namespace t3::core {
 namespace {

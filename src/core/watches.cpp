@@ -7,6 +7,8 @@
 #include "t3/base/text.hpp"
 #include "t3/core/untrusted.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace t3::core {

@@ -1,7 +1,6 @@
 // `t3 inbox`, `approve`, `deny` and `answer`, and answering in place on a terminal.
 
 import assert from "node:assert/strict";
-import { until } from "./harness/processes.mjs";
 import { assertHas, assertRefused, scenario } from "./harness/scenario.mjs";
 import { onTerminal } from "./harness/terminal.mjs";
 import { Thread } from "./harness/threads.mjs";

@@ -70,7 +70,8 @@ TEST_CASE("The promises hold through crashes, reboots and clock jumps") {
     world.step();
   }
   world.comeToRest();
-  REQUIRE(Machine::get().faults == std::vector<std::string>{});
+  CAPTURE(Machine::get().faults);
+  REQUIRE(Machine::get().faults.empty());
 
   std::multimap<std::string, RunId> runsOfMessage;
   for (const ThreadId& id : world.threads) {

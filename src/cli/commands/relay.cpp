@@ -45,7 +45,7 @@ Result<net::ListenOptions> listenOptions(const RelayArguments& arguments) {
 Result<std::string> loadToken(const Path& file) {
   T3_TRY(pathExists(file) ? Result<>() : replaceFile(file, randomToken() + "\n"));
   T3_LET(text, readFile(file, 4096));
-  const std::string token(trim(text));
+  std::string token(trim(text));
   if (token.size() < shortestToken || oneLine(token).contains(' ')) {
     return invalid("{} must hold one word of at least {} characters. Remove it to have one made.",
                    file.string(), shortestToken);

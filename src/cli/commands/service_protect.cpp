@@ -7,6 +7,7 @@
 #include "t3/base/text.hpp"
 #include "t3/process/command.hpp"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 #include <unistd.h>
 

@@ -3,6 +3,8 @@
 #include "t3/base/text.hpp"
 #include "t3/process/command.hpp"
 
+#include <fmt/format.h>
+
 namespace t3::cli {
 
 Result<std::string> runTool(std::vector<std::string> argv, std::string input) {
