@@ -228,7 +228,8 @@ async function useProjectTools(world, tools) {
 }
 
 async function useAutomationTools(world, tools) {
-  const timed = { prompt: "@@say Due.", schedule: { type: "cron", expression: "0 9 * * *" }, bindToCurrentThread: false };
+  const schedule = { type: "cron", expression: "0 9 * * *" };
+  const timed = { prompt: "@@say Due.", schedule, bindToCurrentThread: false };
   const { scheduledTaskId: taskId } = await tools.call("schedule_task", { ...timed, verify: { command: "true" } });
   assertHas(await tools.call("run_scheduled_task_now", { taskId }), { lastRunStatus: "succeeded", runCount: 1 });
   assert.equal((await tools.call("schedule_history", { scheduledTaskId: taskId })).runs.length, 1);

@@ -230,7 +230,9 @@ class Client {
   }
 
   async overHttp(route, body) {
-    const headers = { ...this.headers, "x-t3-orchestration-protocol": "2" };
+    // A browser that pairs again gives up its session.
+    const own = route.endsWith("/browser-session") ? {} : this.headers;
+    const headers = { ...own, "x-t3-orchestration-protocol": "2" };
     const response = await this.doors.send(route, headers, route.startsWith("POST") ? body : undefined);
     this.#received.push(response.text);
     // That refusal is a 403 too, but comes only after the caller's scopes have let it in.

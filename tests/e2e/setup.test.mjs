@@ -145,6 +145,8 @@ for (const [ending, end] of Object.entries({
   scenario(`${ending} ends a setup, and the next message runs it again`, async (world) => {
     const hold = gate(world);
     setUpWith(world, { Slow: `echo x >> ~/runs; setsid -f sleep 600; ${hold.command}` });
+    const settings = JSON.parse(world.read(".t3d/userdata/settings.json") || "{}");
+    world.settings({ ...settings, continueThreadsAfterServerUpdate: false });
     const thread = await Thread.start(world, "hi", inNewWorktree);
     await hold.reached();
     await end(thread);
@@ -158,6 +160,19 @@ for (const [ending, end] of Object.entries({
     await world.assertOnlyProcesses(world.runtime.pid);
   });
 }
+
+scenario("by default the next daemon runs a setup that a stop ended, and then its message", async (world) => {
+  const hold = gate(world);
+  setUpWith(world, { Slow: `echo x >> ~/runs; ${hold.command}` });
+  const thread = await Thread.start(world, "@@say Ready.", inNewWorktree);
+  await hold.reached();
+  await world.t3(["stop"]);
+  await world.assertOnlyProcesses();
+  hold.open();
+  await world.serve();
+  assert.equal((await thread.wait()).reply, "Ready.");
+  assert.equal(world.read("runs"), "x\nx\n");
+});
 
 scenario("deleting a thread ends its setup", async (world) => {
   const hold = gate(world);

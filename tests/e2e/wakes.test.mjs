@@ -107,7 +107,7 @@ scenario("only a person gives a child's approval, and a wait for the parent says
   const about = { threadId: task.childThreadId, requestId };
   assert.deepEqual((await parent.tool("t3_pending_request", { ...about, action: "list" })).requestIds, []);
   const { tools } = (await parent.rpc("tools/list")).result;
-  for (const { name } of tools.filter((tool) => /request|approv/.test(tool.name))) {
+  for (const { name } of tools.filter((tool) => /(?<!pull_)request|approv/.test(tool.name))) {
     for (const answer of [{ decision: "accept" }, { answers: { decision: "accept" } }]) {
       const call = { name, arguments: { ...about, action: "respond", ...answer } };
       const { result, error } = await parent.rpc("tools/call", call);
@@ -160,13 +160,15 @@ scenario("three children go on through a restart, and through a kill from one's 
   await assertToldOnce(parent, /^completed$/);
 });
 
-scenario("children that the daemon's stop cuts off are marked so, and the parent is told", async (world) => {
+scenario("with continuation off, children that a stop cuts off are marked, and the parent told", async (world) => {
+  world.settings({ continueThreadsAfterServerUpdate: false });
   const { parent } = await withBusyChildren(world);
   await world.t3(["stop"]);
   await assertToldOnce(parent, /^interrupted$/);
 });
 
-scenario("children that a reboot cuts off are marked so, and the parent is told", async (world) => {
+scenario("with continuation off, children that a reboot cuts off are marked, and the parent told", async (world) => {
+  world.settings({ continueThreadsAfterServerUpdate: false });
   const { parent } = await withBusyChildren(world);
   const { agents } = await world.call("server_status");
   await world.killDaemon();

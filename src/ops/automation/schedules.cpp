@@ -38,7 +38,7 @@ Reply list(Call& call) {
   const bool reveals = call.flag("revealUrl");
   if (reveals && (call.caller.ceiling || !call.caller.may(Right::Operate))) {
     co_return fail(
-        ErrorCode::CapabilityDenied,
+        call.caller.ceiling ? ErrorCode::CapabilityDenied : ErrorCode::ScopeRequired,
         "Only a person who may operate sees a webhook's URL again. Use hook_rotate for a new one.");
   }
   store::Page<Schedule> page;
