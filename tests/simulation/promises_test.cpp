@@ -47,14 +47,16 @@ void checkRun(const History& history, const Run& run) {
 }
 
 void checkTasks(World& world, const History& parent) {
+  // A stop cancels a thread's tasks, and so does the failure of the task that they were part of.
+  const auto own = must(store::latestTaskOfChild(world.store(), parent.record.thread.id));
+  const bool mayBeUnwanted =
+      world.stopped.contains(parent.record.thread.id) || (own && own->status != RunStatus::Completed);
   for (const DelegatedTask& task : must(store::tasksOfParent(world.store(), parent.record.thread.id, 100))) {
-    CAPTURE(task.id.value);
+    CAPTURE(task.id.value, task.failure.value_or(Failure{}).message);
     REQUIRE(task.completedAt);
     const auto wakes = std::ranges::count_if(parent.items, [&](const TurnItem& item) {
       return item.is<UserMessage>() && item.text.contains(fmt::format("Task {} ", task.id.value));
     });
-    const bool mayBeUnwanted = world.stopped.contains(task.parentThreadId) ||
-                               (isDelegated(parent.record.thread) && !world.stopped.empty());
     REQUIRE(wakes <= 1);
     REQUIRE((wakes == 1 || mayBeUnwanted));
   }
