@@ -53,8 +53,8 @@ std::optional<net::Response> findFile(const Visit& visit, const std::string& pat
 
 bool serveApp(const Visit& visit) {
   const std::string& asked = visit.request().path;
-  const bool isScreen =
-      asked == "/" || asked == "/pair" || asked == "/new" || asked == "/app" || asked.starts_with("/app/");
+  const bool isScreen = asked == "/" || asked == "/pair" || asked == "/new" || asked == "/guest" ||
+                        asked == "/app" || asked.starts_with("/app/");
   const std::string path = isScreen ? "/index.html" : asked;
   auto response = findFile(visit, path);
   if (!response) {

@@ -16,6 +16,14 @@ Handled serveMetrics(const Visit& visit, std::string_view);
 // mcp.cpp
 Handled serveMcp(const Visit& visit, std::string_view);
 
+// links.cpp
+Handled acceptLink(const Visit& visit, std::string_view);
+/// Lowers a caller of /mcp to the limits that it passes on for another. False once it has been refused.
+bool admitLinkWork(const Visit& visit, auth::Caller& caller, std::string_view tool);
+
+// guests.cpp
+Handled serveGuest(const Visit& visit, std::string_view action);
+
 // oauth.cpp
 Handled describeResource(const Visit& visit, std::string_view);
 Handled describeAuthorizationServer(const Visit& visit, std::string_view);

@@ -178,11 +178,11 @@ Json introduction(const auth::Caller& caller) {
 }
 
 /// For every method but tools/call. Null if there is no such method.
-Json answerAtOnce(const auth::Caller& caller, const Json& message, bool stateless) {
+Json answerAtOnce(const Visit& visit, const auth::Caller& caller, const Json& message, bool stateless) {
   const std::string& method = textAt(message, "method");
   Json result;
   if (method == "tools/list") {
-    result = listTools(caller);
+    result = listTools(visit.services, caller);
   } else if (stateless && method == "server/discover") {
     result = introduction(caller);
     result["supportedVersions"] = versions;
@@ -223,7 +223,7 @@ Task<std::optional<Refusal>> answer(const Visit& visit, const auth::Caller& call
   if (auto refusal = checkEnvelope(visit, message, stateless)) {
     co_return refusal;
   }
-  Result<Json> result = answerAtOnce(caller, message, stateless);
+  Result<Json> result = answerAtOnce(visit, caller, message, stateless);
   if (method == "tools/call") {
     result = co_await answerCall(visit, caller, message);
   }
@@ -264,6 +264,9 @@ Handled serveMcp(const Visit& visit, std::string_view) {
   const auto message = parseJson(visit.request().body);
   if (!message) {
     refuse(visit, nullptr, {RpcError::Parse, message.error().message});
+    co_return Result<>();
+  }
+  if (!admitLinkWork(visit, *caller, textAt(member(*message, "params"), "name"))) {
     co_return Result<>();
   }
   const Json& id = member(*message, "id");

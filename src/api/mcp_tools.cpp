@@ -37,10 +37,11 @@ std::string_view failureTag(std::string_view tool, ErrorCode code) {
 
 } // namespace
 
-Json listTools(const auth::Caller& caller) {
+Json listTools(const ops::Services& services, const auth::Caller& caller) {
   Json tools = Json::array();
+  const bool linksAreOn = services.engine.settings()->linkedEnvironmentsEnabled;
   for (const ops::AgentTool& tool : ops::agentTools()) {
-    if (caller.threadId || !tool.needsThread) {
+    if ((caller.threadId || !tool.needsThread) && (linksAreOn || !tool.managesLinks)) {
       tools.push_back(describe(tool));
     }
   }
@@ -48,7 +49,7 @@ Json listTools(const auth::Caller& caller) {
 }
 
 Task<Result<Json>> callTool(ops::Services& services, auth::Caller caller, std::string name, Json arguments) {
-  if (!ops::isAgentTool(name)) {
+  if (!ops::isAgentTool(services, caller, name)) {
     co_return fail(ErrorCode::BadArguments, "There is no tool \"{}\". tools/list shows them.",
                    ellipsize(name, 80));
   }

@@ -5,7 +5,7 @@
 namespace t3::api {
 
 /// The result of `tools/list` for this caller.
-Json listTools(const auth::Caller& caller);
+Json listTools(const ops::Services& services, const auth::Caller& caller);
 
 /// The result of `tools/call`. It fails only for a bad name or bad arguments: any other failure is a result.
 Task<Result<Json>> callTool(ops::Services& services, auth::Caller caller, std::string name, Json arguments);

@@ -36,6 +36,8 @@ constexpr std::array routes{
     Route{"GET", "/api/v1/openapi.json", serveOpenApi, Errors::Ours},
     Route{"POST", "/api/v1/*", callOperation, Errors::Ours},
     Route{"POST", "/mcp", serveMcp, Errors::Ours},
+    Route{"POST", "/api/auth/link", acceptLink, Errors::Ours},
+    Route{"POST", "/api/guest/*", serveGuest, Errors::Ours},
     Route{"GET", "/.well-known/oauth-protected-resource", describeResource, Errors::Ours},
     Route{"GET", "/.well-known/oauth-protected-resource/mcp", describeResource, Errors::Ours},
     Route{"GET", "/.well-known/oauth-authorization-server", describeAuthorizationServer, Errors::Ours},

@@ -81,6 +81,8 @@ Caller callerOf(const Credential& credential) {
   }
   if (credential.kind == CredentialKind::McpToken) {
     caller.ceiling = core::Powers{credential.ceiling.value_or(core::RuntimeMode::ApprovalRequired)};
+    caller.linkOrigin = credential.link;
+    caller.isLink = credential.link.has_value();
   }
   return caller;
 }
@@ -153,19 +155,22 @@ Result<Session> Authority::use(const std::string& sessionId) {
   return std::move(session);
 }
 
+std::string Authority::sign(std::string_view text) const {
+  return toHex(hmacSha256(ownerToken_, text));
+}
+
 // A ticket is signed and not stored, so any number cost nothing and a restart keeps them good.
 Ticket Authority::issueTicket(const Caller& caller, TicketUse use) const {
   const Time expiresAt = backing_.now() + ticketLife;
   const std::string claims =
       fmt::format("{}.{}.{}", expiresAt.time_since_epoch().count(), nameOf(use), caller.id);
-  return {claims + "." + toHex(hmacSha256(ownerToken_, claims)), expiresAt};
+  return {claims + "." + sign(claims), expiresAt};
 }
 
 Result<Session> Authority::redeemTicket(std::string_view ticket, TicketUse use) {
   const std::size_t lastDot = ticket.rfind('.');
   std::string_view claims = ticket.substr(0, lastDot);
-  if (lastDot == std::string_view::npos ||
-      !secretsEqual(ticket.substr(lastDot + 1), toHex(hmacSha256(ownerToken_, claims)))) {
+  if (lastDot == std::string_view::npos || !secretsEqual(ticket.substr(lastDot + 1), sign(claims))) {
     return notValid();
   }
   std::int64_t expiry = 0;
@@ -206,7 +211,8 @@ Result<Issued> Authority::mint(Grant grant, store::CredentialChanges& changes) {
                        .issuedAt = now,
                        .expiresAt = now + grant.life.value_or(isCode ? pairingLife : sessionLife),
                        .slides = !isCode && !grant.life,
-                       .ceiling = grant.ceiling};
+                       .ceiling = grant.ceiling,
+                       .link = std::move(grant.link)};
   for (const Scope scope : allScopes()) {
     if (std::ranges::find(grant.scopes, scope) != grant.scopes.end()) {
       issued.credential.scopes.emplace_back(nameOf(scope));
@@ -263,6 +269,19 @@ Task<Result<Issued>> Authority::exchange(std::string code, std::string peer, Cre
     co_return fail(ErrorCode::CapabilityDenied,
                    "The code grants none of those scopes. Ask for fewer, or get another code.");
   }
+  store::CredentialChanges changes;
+  forget(found.id, changes);
+  T3_CO_LET(issued, mint(std::move(grant), changes));
+  T3_CO_TRY(co_await save(std::move(changes)));
+  co_return issued;
+}
+
+Task<Result<Issued>> Authority::exchangeFor(std::string code, std::string peer, Grant grant) {
+  T3_CO_LET(found, findCode(std::move(code), peer));
+  if (found.statusOnly) {
+    co_return fail(ErrorCode::CapabilityDenied, "The code is status-only. Make one without --status-only.");
+  }
+  T3_CO_TRY(checkCovers(callerOf(found), grant));
   store::CredentialChanges changes;
   forget(found.id, changes);
   T3_CO_LET(issued, mint(std::move(grant), changes));

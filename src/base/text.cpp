@@ -129,6 +129,18 @@ std::string withoutMentions(std::string_view text) {
   return plain;
 }
 
+std::string quoteForShell(std::string_view word) {
+  constexpr std::string_view plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./";
+  if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) {
+    return std::string(word);
+  }
+  std::string quoted = "'";
+  for (const char byte : word) {
+    quoted += byte == '\'' ? std::string("'\\''") : std::string(1, byte);
+  }
+  return quoted + "'";
+}
+
 std::string lowerAscii(std::string_view text) {
   std::string lower(text);
   for (char& byte : lower) {

@@ -53,6 +53,9 @@ constexpr std::array commands{
     Command{"thread archive", "Stop a thread, and move it to the archive", threadArchiveCommand},
     Command{"thread unarchive", "Bring a thread back from the archive", threadUnarchiveCommand},
     Command{"thread delete", "Stop a thread, and delete its conversation for good", threadDeleteCommand},
+    Command{"thread share", "Print a link by which one guest can watch a thread for a day",
+            threadShareCommand},
+    Command{"thread unshare", "End a thread's guest link", threadUnshareCommand},
     Command{"worktree list", "List the worktrees that t3d made, with their disk use", worktreeListCommand},
     Command{"worktree remove", "Save a thread's work, and remove its worktree", worktreeRemoveCommand},
     Command{"worktree restore", "Bring a removed worktree back", worktreeRestoreCommand},
@@ -91,6 +94,9 @@ constexpr std::array commands{
     Command{"project rename", "Change a project's title", projectRenameCommand},
     Command{"provider list", "List the agents, with their models and modes", providerListCommand},
     Command{"usage", "Print each provider's allowances, tokens and cost", usageCommand},
+    Command{"environment link", "Link this machine to another, to give it work", environmentLinkCommand},
+    Command{"environment list", "List the linked machines, and whether they answer", environmentListCommand},
+    Command{"environment unlink", "End the link to a machine", environmentUnlinkCommand},
     Command{"pair", "Print a one-time link and QR code for a client", pairCommand},
     Command{"auth pairing create", "Make a one-time pairing code", authPairingCreateCommand},
     Command{"auth pairing list", "List the pairing codes that are still good", authPairingListCommand},
@@ -121,6 +127,11 @@ constexpr std::array commands{
     Command{"mcp", "Serve the agents' tools over stdio, to an outside agent", mcpCommand},
     Command{"acp-mcp-call", "Call one of the agents' tools from a shell", acpMcpCallCommand},
 };
+
+/// These can be given a linked machine.
+constexpr auto remoteCommands = std::to_array<std::string_view>(
+    {"thread send", "thread show", "thread list", "thread tree", "thread wait", "thread watch", "thread stop",
+     "thread diff", "project list", "provider list", "usage"});
 
 /// T3 Code's commands that t3d leaves out, and what to do instead.
 constexpr auto leftOut = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -260,6 +271,9 @@ Result<ExitCode> dispatch(const Words& commandLine) {
     rest = arguments;
   }
   Parser parser(command->name, command->summary, commandLine, rest);
+  if (std::ranges::count(remoteCommands, command->name) > 0) {
+    parser.allowEnvironment();
+  }
   return command->run(parser);
 }
 

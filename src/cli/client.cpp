@@ -63,9 +63,13 @@ Result<Json> callStore(const config::Layout& layout, std::string_view operation,
 
 } // namespace
 
-Client::Client(config::Layout layout, WithoutDaemon policy) : layout_(std::move(layout)), policy_(policy) {}
+Client::Client(config::Layout layout, WithoutDaemon policy, std::optional<std::string> environment)
+    : layout_(std::move(layout)), policy_(policy), environment_(std::move(environment)) {}
 
-Result<Json> Client::call(std::string_view operation, const Json& arguments) {
+Result<Json> Client::call(std::string_view operation, Json arguments) {
+  if (environment_ && arguments.is_object()) {
+    arguments["environmentId"] = *environment_;
+  }
   // These callers take a broken connection for success, so a daemon that is away cannot be left to refuse.
   if (operation == "server_stop" || operation == "server_restart") {
     T3_TRY(checkIsPerson(layout_, "stop or restart the daemon"));

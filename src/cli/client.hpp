@@ -30,15 +30,17 @@ Result<std::optional<RunningDaemon>> findDaemon(const config::Layout& layout);
 /// Calls operations for the owner of a data directory.
 class Client {
 public:
-  Client(config::Layout layout, WithoutDaemon policy);
+  /// With an environment, the daemon passes each call on to that linked machine.
+  Client(config::Layout layout, WithoutDaemon policy, std::optional<std::string> environment);
 
   /// Finds the daemon anew for each call. A connection that breaks is Unavailable: the operation
   /// may or may not have happened, so only one that reads or has a key is safe to repeat.
-  Result<Json> call(std::string_view operation, const Json& arguments);
+  Result<Json> call(std::string_view operation, Json arguments);
 
 private:
   config::Layout layout_;
   WithoutDaemon policy_;
+  std::optional<std::string> environment_;
 };
 
 } // namespace t3::cli

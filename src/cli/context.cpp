@@ -27,7 +27,7 @@ WithoutDaemon Context::needingDaemon() const {
 }
 
 Result<Json> Context::call(std::string_view operation, const Json& arguments, WithoutDaemon policy) const {
-  return Client(layout, policy).call(operation, arguments);
+  return Client(layout, policy, environment).call(operation, arguments);
 }
 
 Result<Json> Context::callRetrying(std::string_view operation, const Json& arguments,
@@ -70,6 +70,9 @@ Result<Json> Context::callChangingThreads(std::string_view operation, const Json
 }
 
 std::string Context::suggest(std::vector<std::string> words) const {
+  if (environment) {
+    words.insert(words.end(), {"--environment", *environment});
+  }
   if (baseDirGiven) {
     words.insert(words.end(), {"--base-dir", layout.base.string()});
   }

@@ -19,6 +19,8 @@ struct Context {
   bool json = false;
   bool noStart = false;
   std::optional<log::Level> logLevel;
+  /// The linked machine that the command is for.
+  std::optional<std::string> environment;
 
   /// The policy for work that needs a daemon: Start, unless `--no-start` forbids it.
   [[nodiscard]] WithoutDaemon needingDaemon() const;

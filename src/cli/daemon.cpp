@@ -40,11 +40,9 @@ Result<> notePort(const Path& file, std::uint16_t port) {
 
 /// The file may hold the key too, which must not be copied.
 Result<> publishCertificate(const Path& file, const Path& copy) {
-  constexpr std::string_view ending = "-----END CERTIFICATE-----";
   T3_LET(text, readFile(file, 1U << 20U));
-  const std::size_t start = std::min(text.find("-----BEGIN CERTIFICATE-----"), text.size());
-  return replaceFile(copy, text.substr(start, text.find(ending, start) - start) + std::string(ending) + "\n",
-                     Durability::Unsynced);
+  T3_LET(certificate, firstCertificateIn(text));
+  return replaceFile(copy, certificate, Durability::Unsynced);
 }
 
 class Daemon final : public ops::Daemon {

@@ -21,7 +21,8 @@ Result<bool> leadsToTurn(const Context& context, const Json& arguments) {
   T3_LET(inbox, readInbox(context));
   const std::string_view id = trim(textAt(arguments, "id"));
   return !id.empty() && std::ranges::any_of(arrayAt(inbox, "items"), [&](const Json& entry) {
-    return textAt(entry, "kind") == "plan" && textAt(entry, "id").starts_with(id);
+    return (textAt(entry, "kind") == "plan" || textAt(entry, "kind") == "guest") &&
+           textAt(entry, "id").starts_with(id);
   });
 }
 

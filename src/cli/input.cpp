@@ -92,6 +92,16 @@ Result<std::uint64_t> parseNumber(std::string_view flag, std::string_view text, 
   return number;
 }
 
+Result<std::string> firstCertificateIn(std::string_view pem) {
+  constexpr std::string_view ending = "-----END CERTIFICATE-----";
+  const std::size_t start = pem.find("-----BEGIN CERTIFICATE-----");
+  const std::size_t end = pem.find(ending, start);
+  if (end == std::string_view::npos) {
+    return invalid("The file holds no certificate. Give one in PEM.");
+  }
+  return fmt::format("{}{}\n", pem.substr(start, end - start), ending);
+}
+
 bool looksLikePath(std::string_view argument) {
   return argument.contains('/') || argument.starts_with('.') || argument.starts_with('~');
 }

@@ -29,6 +29,9 @@ Result<> checkTitle(std::string_view title);
 Result<std::uint64_t> parseNumber(std::string_view flag, std::string_view text, std::uint64_t max,
                                   std::uint64_t min = 0);
 
+/// Of a PEM text, which may also hold a key.
+Result<std::string> firstCertificateIn(std::string_view pem);
+
 /// Written so that it cannot be an id or a command.
 bool looksLikePath(std::string_view argument);
 

@@ -15,8 +15,6 @@ std::string plainLine(std::string_view text);
 /// whatever could hide or reorder a part of it is spelled out.
 std::string quotedLines(std::string_view text);
 
-std::string quoteForShell(const std::string& word);
-
 /// Like "1 file" or "2 files".
 std::string counted(std::size_t count, std::string_view noun);
 

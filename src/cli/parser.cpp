@@ -182,6 +182,11 @@ void Parser::ignore(const std::string& name) {
   state_->app.add_flag(name)->group("");
 }
 
+void Parser::allowEnvironment() {
+  option("--environment MACHINE", state_->context.environment,
+         "A linked machine's id or label, to do this there");
+}
+
 void Parser::refuse(const std::string& name, const std::string& reason) {
   state_->refusals.emplace(name, reason);
 }

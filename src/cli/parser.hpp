@@ -30,6 +30,8 @@ public:
 
   /// A flag that scripts pass and that changes nothing here.
   void ignore(const std::string& name);
+  /// `--environment`, for a command whose operations a linked machine can do.
+  void allowEnvironment();
   /// A flag that is answered with "<name> <reason>".
   void refuse(const std::string& name, const std::string& reason);
 

@@ -56,7 +56,7 @@ Result<RunState> watch(const Context& context, const WatchTarget& target, const 
     } else if (progress) {
       progress->showDaemonAway();
     }
-    if (transcript && !state.pendingRequests.empty() && canAsk()) {
+    if (transcript && !state.pendingRequests.empty() && canAsk() && !context.environment) {
       transcript->endLine();
       T3_LET(over, askInPlace(context, ofFirstAsker(state), deadline));
       // The next state has those that still wait.
@@ -76,6 +76,11 @@ void explainWaiting(const Context& context, const RunState& state) {
   }
   for (const PendingRequest& request : state.pendingRequests) {
     const char* asker = request.threadId == state.threadId ? "The agent" : "A delegated task";
+    if (context.environment) {
+      writeText(stderr, fmt::format("{} waits for an answer on that machine; `t3 inbox` there has it:\n{}",
+                                    asker, quotedLines(request.text)));
+      continue;
+    }
     if (const auto secret = findSecretRequest(context, request.requestId).value_or(std::nullopt)) {
       writeText(stderr, fmt::format("{} asks for a secret:\n{}{}", asker, describeSecret(secret->second),
                                     secretHints(context, request.requestId, secret->second)));
@@ -185,7 +190,11 @@ Result<ExitCode> waitForRun(const Context& context, const WatchTarget& target, c
   T3_LET(state, watch(context, target, waiting));
   const ExitCode code = verdict(state).value_or(ExitCode::TimedOut);
   if (context.json) {
-    printJson(describeOutcome(state, code));
+    Json outcome = describeOutcome(state, code);
+    if (context.environment) {
+      outcome["environmentId"] = *context.environment;
+    }
+    printJson(outcome);
   } else if (state.reply && !waiting.follow) {
     printText(*state.reply);
   }

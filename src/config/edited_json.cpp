@@ -152,11 +152,57 @@ std::unexpected<Error> syntaxError(const std::string& text) {
                  lineAt(text, finder.offset));
 }
 
+/// Where the last value of a top-level key starts and ends, in valid JSON.
+std::optional<std::pair<std::size_t, std::size_t>> findValue(const std::string& text,
+                                                             const std::string& key) {
+  std::optional<std::pair<std::size_t, std::size_t>> found;
+  std::string_view latestString;
+  std::size_t start = npos;
+  for (std::size_t at = 0, depth = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '"') {
+      const std::size_t opening = std::exchange(at, endOfString(text, at));
+      latestString = std::string_view(text).substr(opening + 1, at - opening - 1);
+    } else if (depth == 1 && letter == ':' && latestString == key) {
+      start = text.find_first_not_of(" \t\n", at + 1);
+    } else if (depth == 1 && (letter == ',' || letter == '}') && start != npos) {
+      found = {std::exchange(start, npos), text.find_last_not_of(" \t\n", at - 1) + 1};
+    }
+    depth += letter == '{' || letter == '[' ? 1 : 0;
+    depth -= letter == '}' || letter == ']' ? 1 : 0;
+  }
+  return found;
+}
+
 } // namespace
 
-Result<Json> parseEditedJson(std::string_view bytes) {
+Result<std::string> withMember(std::string_view bytes, const std::string& key, const Json& value) {
+  std::string text = toUtf8(bytes);
+  std::string bare = text;
+  unifyLineEnds(bare);
+  T3_TRY(blankComments(bare));
+  blankTrailingCommas(bare);
+  const std::string entry =
+      fmt::format("{}  {}: {}", text.contains("\r\n") ? "\r\n" : "\n", dumpJson(key), dumpJson(value));
+  const std::size_t opening = bare.find('{');
+  if (const auto place = findValue(bare, key)) {
+    text.replace(place->first, place->second - place->first, dumpJson(value));
+  } else if (opening == npos) {
+    text = fmt::format("{{{}\n}}\n{}", entry, trim(bare).empty() ? text : "");
+  } else {
+    text.insert(opening + 1, entry + (trim(bare.substr(opening + 1)) == "}" ? "\n" : ","));
+  }
+  return text;
+}
+
+std::string editedText(std::string_view bytes) {
   std::string text = toUtf8(bytes);
   unifyLineEnds(text);
+  return text;
+}
+
+Result<Json> parseEditedJson(std::string_view bytes) {
+  std::string text = editedText(bytes);
   T3_TRY(blankComments(text));
   blankTrailingCommas(text);
   T3_TRY(checkEncoding(text));

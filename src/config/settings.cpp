@@ -32,6 +32,11 @@ Result<std::optional<std::string>> readUrl(const Setting& setting) {
   return value;
 }
 
+Result<std::optional<std::string>> readBaseUrl(const Setting& setting) {
+  T3_LET(url, readUrl(setting));
+  return url ? std::optional(url->substr(0, url->find_last_not_of('/') + 1)) : std::nullopt;
+}
+
 struct Variable {
   std::string name;
   std::optional<std::string> value;
@@ -65,6 +70,28 @@ Result<> readEnvironment(const Setting& setting, ProviderInstance& instance) {
   return {};
 }
 
+Result<> readLauncher(const Setting& config, Launcher& launcher) {
+  const Setting words = config.at("launcher");
+  if (const auto line = words.text(); line && *line) {
+    const auto split = splitShellWords(**line);
+    T3_TRY(split ? Result<>() : words.mustBe("shell words with every quote closed"));
+    launcher.argv = *split;
+  } else if (!line) {
+    T3_TRY(words.readInto(launcher.argv));
+  }
+  T3_TRY(config.at("launcherShell").readInto(launcher.shell));
+  T3_TRY(config.at("launcherRemote").readInto(launcher.remote));
+  T3_LET(program, config.at("launcherProgram").text());
+  launcher.program = program;
+  if (launcher.argv.empty() ? launcher.shell || launcher.remote : trim(launcher.argv.front()).empty()) {
+    return words.mustBe(R"(a command, like ["ssh", "host"])");
+  }
+  if (!launcher.argv.empty()) {
+    launcher.argv.front() = expandHome(launcher.argv.front());
+  }
+  return {};
+}
+
 Result<> readDriverConfig(const Setting& config, ProviderInstance& instance) {
   T3_TRY(config.checkObject());
   T3_LET(binaryPath, config.at("binaryPath").text());
@@ -88,7 +115,7 @@ Result<> readDriverConfig(const Setting& config, ProviderInstance& instance) {
   if (!instance.command.empty()) {
     instance.command.front() = expandHome(instance.command.front());
   }
-  return {};
+  return readLauncher(config, instance.launcher);
 }
 
 Result<ProviderInstance> readInstance(const std::string& id, const Setting& setting,
@@ -162,18 +189,16 @@ Result<> readAutoSettle(const Json& json, Settings& settings) {
 
 Result<> readHosts(const Setting& root, Settings& settings) {
   T3_TRY(root.at("allowedHosts").readInto(settings.allowedHosts));
-  T3_LET(publicUrl, readUrl(root.at("publicUrl")));
-  T3_LET(agentOrigin, readUrl(root.at("agentOrigin")));
+  T3_LET(publicUrl, readBaseUrl(root.at("publicUrl")));
+  T3_LET(agentOrigin, readBaseUrl(root.at("agentOrigin")));
   settings.agentOrigin = agentOrigin;
+  settings.publicUrl = publicUrl;
   for (const auto& url : {publicUrl, agentOrigin}) {
     if (url) {
       settings.allowedHosts.push_back(*url);
     }
   }
   std::ranges::transform(settings.allowedHosts, settings.allowedHosts.begin(), hostOf);
-  if (publicUrl) {
-    settings.publicUrl = publicUrl->substr(0, publicUrl->find_last_not_of('/') + 1);
-  }
   return {};
 }
 
@@ -214,11 +239,6 @@ Result<NotificationTarget> readNotificationTarget(const Setting& setting) {
   }
   T3_TRY(setting.at("events").readInto(target.events));
   return target;
-}
-
-Result<std::optional<std::string>> readBaseUrl(const Setting& setting) {
-  T3_LET(url, readUrl(setting));
-  return url ? std::optional(url->substr(0, url->find_last_not_of('/') + 1)) : std::nullopt;
 }
 
 /// It goes into a header.
@@ -278,6 +298,27 @@ Result<> readRelay(const Setting& setting, Settings& settings) {
   return {};
 }
 
+Result<> readMachines(const Setting& root, Settings& settings) {
+  constexpr auto named = std::to_array<std::pair<std::string_view, std::int64_t>>(
+      {{"prefer", 100}, {"normal", 50}, {"less-often", 25}, {"manual-only", 0}});
+  T3_TRY(root.at("linkedEnvironmentsEnabled").readInto(settings.linkedEnvironmentsEnabled));
+  T3_TRY(root.at("guestSharingEnabled").readInto(settings.guestSharingEnabled));
+  const Setting weights = root.at("loadBalancingWeights");
+  T3_LET(machines, weights.names());
+  for (const std::string& machine : machines) {
+    const std::string name = lowerAscii(weights.at(machine).text().value_or("").value_or(""));
+    std::int64_t& weight = settings.loadBalancingWeights[machine];
+    if (const auto* found = std::ranges::find(named, name, [](const auto& entry) { return entry.first; });
+        found != named.end()) {
+      weight = found->second;
+    } else if (!weights.at(machine).readCount(weight, 0) || weight > 100) {
+      return weights.at(machine).mustBe(
+          "a number from 0 to 100, or prefer, normal, less-often or manual-only");
+    }
+  }
+  return {};
+}
+
 } // namespace
 
 std::string hostOf(std::string_view urlOrAuthority) {
@@ -329,6 +370,7 @@ Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDr
   T3_TRY(readRecovery(root, settings));
   T3_TRY(readGitHub(root.at("github"), settings));
   T3_TRY(readRelay(root.at("relay"), settings));
+  T3_TRY(readMachines(root, settings));
   T3_LET(rules, root.at("approvalRules").elements());
   for (const Setting& entry : rules) {
     T3_LET(rule, readApprovalRule(entry));

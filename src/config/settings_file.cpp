@@ -1,7 +1,9 @@
 #include "worktree_settings.hpp"
 
+#include "t3/config/edited_json.hpp"
 #include "t3/config/settings.hpp"
 
+#include <nlohmann/json.hpp>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -70,6 +72,32 @@ Result<> SettingsFile::load() {
   settings_ = std::make_shared<const Settings>(std::move(*parsed));
   text_ = std::move(text);
   return {};
+}
+
+Result<Json> readSettingsJson(const Path& file, const Policy& policy) {
+  T3_LET(text, readIfPresent(file));
+  auto json = parseEditedJson(text);
+  if (!json) {
+    return invalid("Fix {}: {}", file.string(), json.error().message);
+  }
+  policy.applyTo(*json);
+  return json;
+}
+
+Result<> changeSettings(const Path& file, const Json& changes, const Policy& policy) {
+  T3_LET(wanted, readSettingsJson(file, {}));
+  wanted.update(changes);
+  policy.applyTo(wanted);
+  T3_LET(text, readIfPresent(file));
+  for (const auto& [key, value] : changes.items()) {
+    T3_TRY(member(wanted, key) == value ? Result<>() : policy.forbid("a change of " + key));
+    T3_LET(changed, withMember(text, key, value));
+    text = std::move(changed);
+  }
+  // It may be a link into someone's dotfiles.
+  std::error_code missing;
+  const Path real = std::filesystem::canonical(file, missing);
+  return replaceFile(missing ? file : real, text);
 }
 
 Result<std::optional<ProjectFile>> readProjectFile(const Path& folder) {

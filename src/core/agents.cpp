@@ -169,6 +169,19 @@ Result<> Step::apply(AgentExited input) {
   return {};
 }
 
+Result<> Step::apply(const AllocationChanged& input) {
+  auto& agent = control_.agent;
+  if (!agent || agent->phase != AgentPhase::Starting ||
+      input.waiting.has_value() == thread_.awaitsAllocation.has_value()) {
+    return {};
+  }
+  // The time to start is counted from the allocation.
+  agent->deadline = input.waiting ? std::nullopt : std::optional(context_.now + context_.agentStart);
+  thread_.awaitsAllocation = input.waiting ? std::optional(true) : std::nullopt;
+  on(Notice{input.waiting ? "Waiting for an allocation: " + *input.waiting : "The allocation has come."});
+  return {};
+}
+
 void Step::agentFailed(Failure failure) {
   if (!state_.isWorking() || state_.control.interruption) {
     return;
@@ -192,6 +205,9 @@ void Step::agentFailed(Failure failure) {
 }
 
 Result<> Step::apply(const Tick& input) {
+  if (control_.share && control_.share->expiresAt <= context_.now) {
+    endShare();
+  }
   if (auto& job = control_.job; job && job->deadline && *job->deadline <= context_.now) {
     job->timedOut = true;
     stopJob();

@@ -4,6 +4,8 @@
 
 #include "t3/base/text.hpp"
 
+#include <algorithm>
+
 namespace t3::core {
 namespace {
 
@@ -87,8 +89,8 @@ void Step::keepIdleDeadline() {
   if (!agent || agent->phase != AgentPhase::Ready) {
     return;
   }
-  const bool needed =
-      state_.isWorking() || !thread_.pendingBackgroundTasks.empty() || !state_.pendingRequests.empty();
+  const bool needed = state_.isWorking() || !thread_.pendingBackgroundTasks.empty() ||
+                      !std::ranges::all_of(state_.pendingRequests, &Request::isOwn);
   if (needed == agent->deadline.has_value()) {
     agent->deadline = needed ? std::nullopt : std::optional(context_.now + context_.agentIdle);
     dirty_ = true;

@@ -30,10 +30,13 @@ void Step::judgeTurn() {
              "schema: " +
              *task->outputSchema);
   } else {
-    endRun(RunStatus::Failed,
-           Failure{FailureCode::EmptyResult, "The agent ended without submitting the output that was asked "
-                                             "for. Read its reply, or send it a message."});
+    endRun(RunStatus::Failed, missingOutput());
   }
+}
+
+Failure Step::missingOutput() {
+  return {FailureCode::EmptyResult, "The agent ended without submitting the output that was asked for. Read "
+                                    "its reply, or send it a message."};
 }
 
 void Step::driveCheck() {
@@ -52,7 +55,7 @@ void Step::driveCheck() {
   const Check& check = *control_.check;
   if (check.approved) {
     launchJob("Check", check.command, Duration(check.timeoutMs));
-  } else if (std::ranges::count(state_.pendingRequests, AgentId{}, &Request::agentId) == 0) {
+  } else if (std::ranges::none_of(state_.pendingRequests, &Request::isForCheck)) {
     askForCheck();
   }
 }
@@ -114,7 +117,7 @@ void Step::stopChecking() {
     stopJob();
   }
   const auto& pending = state_.pendingRequests;
-  if (const auto own = std::ranges::find(pending, AgentId{}, &Request::agentId); own != pending.end()) {
+  if (const auto own = std::ranges::find_if(pending, &Request::isForCheck); own != pending.end()) {
     closeRequest(static_cast<std::size_t>(own - pending.begin()), RequestStatus::Cancelled);
   }
 }

@@ -47,6 +47,9 @@ Unfinished Step::markContinued() {
 }
 
 Result<> Step::apply(DaemonStopping /*input*/) {
+  if (control_.remote) {
+    return {};
+  }
   const auto& pending = control_.interruption;
   stopPreparing();
   finishWaiting();

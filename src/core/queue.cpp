@@ -22,6 +22,11 @@ Result<> Step::apply(SendMessage command) {
   if (thread_.archivedAt) {
     return fail(ErrorCode::ThreadNotSendable, "The thread is archived. Unarchive it first.");
   }
+  if (const auto& child = thread_.remoteChild; child && thread_.runCount > 0) {
+    return fail(ErrorCode::ThreadNotSendable,
+                "That thread is on {}. Send to it with the environmentId {}, or delegate a new task.",
+                child->label, child->environmentId);
+  }
   command.message.unprompted = command.cause == SendCause::News;
   const auto sender = command.message.sender;
   const bool automatic = command.message.isAutomatic();

@@ -34,6 +34,7 @@ FailureClass classOf(FailureCode code) {
   case FailureCode::LineTooLong:
   case FailureCode::DeliveryUncertain:
   case FailureCode::OutOfMemory:
+  case FailureCode::LinkLost:
     return FailureClass::TransportError;
   case FailureCode::ProviderError:
   case FailureCode::NotInstalled:
@@ -156,7 +157,7 @@ std::optional<Attention> attentionOf(const Thread& thread) {
     return std::nullopt;
   }
   // A task's result is for its parent to look at.
-  if (isDelegated(thread)) {
+  if (isDelegated(thread) || thread.delegatedFrom) {
     return std::nullopt;
   }
   if (thread.hasActionableProposedPlan) {
@@ -178,6 +179,12 @@ std::string_view explain(const Thread& thread) {
   if (const auto& request = thread.pendingRuntimeRequest) {
     return request->kind == RequestKind::UserInput ? "has a question" : "needs approval";
   }
+  if (thread.awaitsAllocation) {
+    return "waiting for an allocation";
+  }
+  if (thread.remoteChild && thread.remoteChild->problem) {
+    return "waiting for its machine to answer";
+  }
   if (thread.activeRunId || thread.status == ThreadStatus::Running) {
     return "working";
   }
@@ -196,21 +203,24 @@ std::string_view explain(const Thread& thread) {
 bool ThreadState::isActive() const {
   return control.agent || activeRun || nextRun() != nullptr || control.preparing || control.job ||
          !control.checkpointOrders.empty() || control.droppingRefs || control.task || control.wakeAt ||
-         (!control.news.empty() && !control.paused) || control.checkOwed || control.continuation;
+         (!control.news.empty() && !control.paused) || control.checkOwed || control.continuation ||
+         (control.remote && control.remote->mayRun) || (control.share && !control.share->messages.empty());
 }
 
 bool ThreadState::isWorking() const {
-  return activeRun && (activeRun->status == RunStatus::Starting || activeRun->status == RunStatus::Running);
+  return activeRun && !control.remote &&
+         (activeRun->status == RunStatus::Starting || activeRun->status == RunStatus::Running);
 }
 
 bool ThreadState::isBusy() const {
-  return activeRun || control.job || !thread.pendingBackgroundTasks.empty();
+  return (activeRun && !control.remote) || control.job || !thread.pendingBackgroundTasks.empty();
 }
 
 std::optional<Time> ThreadState::deadline() const {
   std::optional<Time> first = control.leaveBy;
   for (const auto due : {control.agent ? control.agent->deadline : std::nullopt,
                          control.job ? control.job->deadline : std::nullopt, control.wakeAt,
+                         control.share ? std::optional(control.share->expiresAt) : std::nullopt,
                          control.task && !control.task->stopCause ? control.task->deadline : std::nullopt}) {
     first = first && (!due || first < due) ? first : due;
   }

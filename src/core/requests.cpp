@@ -44,8 +44,9 @@ void Step::on(RequestOpened event) {
 }
 
 /// One with no agent's id is the daemon's own.
-void Step::addRequest(RequestOpened event, AgentId agentId, std::optional<std::size_t> rule) {
-  const RequestId id{context_.newId()};
+void Step::addRequest(RequestOpened event, AgentId agentId, std::optional<std::size_t> rule,
+                      std::optional<RequestId> chosenId) {
+  const RequestId id = chosenId ? std::move(*chosenId) : RequestId{context_.newId()};
   ItemDetail detail = ApprovalRequest{id, event.kind};
   if (event.kind == RequestKind::UserInput) {
     for (const Question& question : event.questions) {
@@ -104,6 +105,8 @@ Result<> Step::apply(AskSecret command) {
     return fail(ErrorCode::ParentNotActive, "Your turn has ended, or too many requests are waiting.");
   }
   wake();
+  // The agent does not wait for a link, so that request outlasts its turn and its process.
+  const bool isLink = command.prompt.link.has_value();
   std::string text = fmt::format("A secret is needed: {}. {}", command.prompt.label, command.prompt.reason);
   std::vector<Question> questions;
   questions.reserve(command.prompt.fields.size());
@@ -111,10 +114,11 @@ Result<> Step::apply(AskSecret command) {
     questions.push_back({field, "Secret", field});
   }
   UserInputRequest detail{command.requestId, std::move(questions), std::move(command.prompt)};
-  const TurnItem& item = addOpenItem(newItem(std::move(detail), ItemStatus::Waiting, std::move(text))).item;
+  TurnItem& item = addOpenItem(newItem(std::move(detail), ItemStatus::Waiting, std::move(text))).item;
+  item.background = isLink ? std::optional(true) : std::nullopt;
   emit(item);
   state_.pendingRequests.push_back({.id = std::move(command.requestId),
-                                    .agentId = control_.agent->id,
+                                    .agentId = isLink ? AgentId{} : control_.agent->id,
                                     .runId = item.runId,
                                     .itemOrdinal = item.ordinal,
                                     .kind = RequestKind::UserInput,
@@ -136,10 +140,41 @@ Result<> Step::apply(const ExpireSecret& command) {
 /// Once the turn is over, no call is left to take the answer.
 void Step::closeSecretRequests() {
   for (std::size_t index = state_.pendingRequests.size(); index-- > 0;) {
-    if (state_.pendingRequests[index].isSecret) {
+    if (const Request& request = state_.pendingRequests[index]; request.isSecret && !request.isOwn()) {
       closeRequest(index, RequestStatus::Cancelled);
     }
   }
+}
+
+void Step::closeLinkRequests() {
+  for (std::size_t index = state_.pendingRequests.size(); index-- > 0;) {
+    if (const Request& request = state_.pendingRequests[index]; request.isSecret && request.isOwn()) {
+      closeRequest(index, RequestStatus::Cancelled);
+    }
+  }
+}
+
+Result<> Step::settleSecret(std::size_t index, Respond command) {
+  Request& request = state_.pendingRequests[index];
+  const bool accepts = command.response.decision < Decision::Decline;
+  if (accepts && !command.secretSaved) {
+    return invalid("The request is for a secret, which must stay out of the conversation. Give it with `t3 "
+                   "answer {}`, or in t3d's app.",
+                   request.id.value);
+  }
+  const bool isLink = request.isOwn();
+  const std::string news = fmt::format("From t3: the link that you asked for was {}. {}",
+                                       accepts ? "made" : "declined", command.response.feedback);
+  request.response = Response{command.response.decision, std::move(command.response.feedback)};
+  closeRequest(index, RequestStatus::Resolved);
+  if (isLink) {
+    // A thread that takes no message now finds the link in the list later.
+    std::ignore =
+        apply(SendMessage{.message = {{context_.newId()}, news, {CreatedBy::System, CreationSource::Server}},
+                          .mode = SendMode::Auto,
+                          .cause = SendCause::News});
+  }
+  return {};
 }
 
 Result<> Step::apply(AnswerPlan command) {
@@ -178,14 +213,7 @@ Result<> Step::apply(Respond command) {
   }
   const bool accepts = command.response.decision < Decision::Decline;
   if (found->isSecret) {
-    if (accepts && !command.secretSaved) {
-      return invalid("The request is for a secret, which must stay out of the conversation. Give it with `t3 "
-                     "answer {}`, or in t3d's app.",
-                     found->id.value);
-    }
-    found->response = Response{command.response.decision, std::move(command.response.feedback)};
-    closeRequest(static_cast<std::size_t>(found - pending.begin()), RequestStatus::Resolved);
-    return {};
+    return settleSecret(static_cast<std::size_t>(found - pending.begin()), std::move(command));
   }
   const OpenItem* shown = state_.openItem(found->itemOrdinal);
   const auto* asked = shown != nullptr ? std::get_if<UserInputRequest>(&shown->item.detail) : nullptr;
@@ -195,11 +223,13 @@ Result<> Step::apply(Respond command) {
     return invalid("The request is an approval, not a question. Give a decision instead of answers.");
   }
   found->response = command.response;
-  const bool isOwn = found->agentId.value.empty();
+  const bool isOwn = found->isOwn();
   std::string key = found->key;
   closeRequest(static_cast<std::size_t>(found - pending.begin()), RequestStatus::Resolved);
   if (isOwn) {
     answerCheck(command.response);
+  } else if (control_.remote) {
+    control_.remote->answers.push_back({command.requestId, std::move(command.response)});
   } else {
     decided_.effects.emplace_back(AnswerAgent{std::move(key), std::move(command.response)});
   }
@@ -224,7 +254,7 @@ void Step::closeRequest(std::size_t index, RequestStatus status) {
 
 void Step::closeRequests(RequestStatus status) {
   for (std::size_t index = 0; index < state_.pendingRequests.size();) {
-    if (state_.pendingRequests[index].agentId.value.empty()) {
+    if (state_.pendingRequests[index].isOwn()) {
       ++index;
     } else {
       closeRequest(index, status);

@@ -23,7 +23,7 @@ void Step::advance() {
   }
   beginContinuation();
   beginNextRun();
-  if (state_.activeRun && state_.activeRun->status == RunStatus::Starting) {
+  if (state_.activeRun && state_.activeRun->status == RunStatus::Starting && !control_.remote) {
     driveAgent();
   }
 }
@@ -38,11 +38,12 @@ void Step::forgetFailure() {
 
 void Step::beginNextRun() {
   const Run* next = state_.nextRun();
-  if (next == nullptr || context_.checkoutHeld || control_.move) {
+  const bool worksHere = !control_.remote;
+  if (next == nullptr || (worksHere && context_.checkoutHeld) || control_.move) {
     return;
   }
   const bool prepares = lacksWorktree();
-  if (!prepares && !context_.placeFree) {
+  if (worksHere && !prepares && !context_.placeFree) {
     return;
   }
   const bool waited = unannounced_ != next->id;
@@ -63,9 +64,11 @@ void Step::beginNextRun() {
   }
   if (prepares) {
     beginPreparing();
-  } else {
+  } else if (worksHere) {
     chooseProviderThread();
     orderBaseline();
+  } else {
+    control_.remote->mayRun = true;
   }
   emit(run);
   if (!shown) {
@@ -296,7 +299,8 @@ void Step::endRun(RunStatus status, std::optional<Failure> failure) {
   control_.charged = {};
   control_.checkOwed = control_.checkOwed && status == RunStatus::Completed;
   Run& run = *state_.activeRun;
-  const bool ordered = run.startedAt && orderCheckpoint({run.ordinal, run.id, control_.turnFolder});
+  const bool ordered =
+      run.startedAt && !control_.remote && orderCheckpoint({run.ordinal, run.id, control_.turnFolder});
   run.checkpointed = ordered && control_.lastCheckpoint;
   // A stop must show at once, however long the checkpoint takes.
   if (!ordered || status == RunStatus::Interrupted) {
@@ -337,7 +341,9 @@ void Step::finishRun(Ending ending) {
   run.message.reset();
   run.lastItem = thread_.itemCount - 1;
   emit(run);
-  noteLimit(run);
+  if (!control_.remote) {
+    noteLimit(run);
+  }
 }
 
 } // namespace t3::core

@@ -75,6 +75,13 @@ void Step::summarize() {
     thread_.status =
         thread_.pendingBackgroundTasks.empty() ? state_.control.restingStatus : ThreadStatus::Running;
   }
+  thread_.guestShare.reset();
+  if (const auto& share = control_.share) {
+    thread_.guestShare = {share->expiresAt, share->browser.has_value(), std::ssize(share->messages)};
+  }
+  if (!control_.agent || control_.agent->phase != AgentPhase::Starting) {
+    thread_.awaitsAllocation.reset();
+  }
   thread_.pendingRuntimeRequest.reset();
   if (!state_.pendingRequests.empty()) {
     const Request& oldest = state_.pendingRequests.front();

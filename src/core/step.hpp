@@ -134,6 +134,7 @@ private:
 
   // checks.cpp: what a turn must pass
   void judgeTurn();
+  static Failure missingOutput();
   void driveCheck();
   void askForCheck();
   void answerCheck(const Response& response);
@@ -166,6 +167,20 @@ private:
   void addNews(News news);
   void deliverNews();
 
+  // stand_ins.cpp: a task that another machine does
+  Result<> apply(RemoteHeard input);
+  Result<> apply(const RemoteUnreached& input);
+  void mirrorRequests(std::vector<RemoteRequest> requests);
+  void showRemoteStatus(RunStatus status);
+  void finishRemoteRun(RemoteProgress progress);
+
+  // shares.cpp: a guest
+  Result<> apply(SetShare command);
+  Result<> apply(ClaimShare command);
+  Result<> apply(GuestWrote command);
+  Result<> apply(const SettleGuestMessage& command);
+  void endShare();
+
   // reverts.cpp
   Result<> apply(BeginRevert command);
   Result<> apply(Revert command);
@@ -176,6 +191,7 @@ private:
   Result<> apply(const Tick& input);
   Result<> apply(AgentSaid input);
   Result<> apply(AgentExited input);
+  Result<> apply(const AllocationChanged& input);
   void on(AgentReady event);
   void on(SessionBound event);
   void on(ModelReported event);
@@ -221,10 +237,13 @@ private:
   Result<> apply(AskSecret command);
   Result<> apply(const ExpireSecret& command);
   void closeSecretRequests();
+  void closeLinkRequests();
+  Result<> settleSecret(std::size_t index, Respond command);
   void on(RequestOpened event);
   void answerByRule(std::size_t rule);
   void on(const RequestWithdrawn& event);
-  void addRequest(RequestOpened event, AgentId agentId, std::optional<std::size_t> rule);
+  void addRequest(RequestOpened event, AgentId agentId, std::optional<std::size_t> rule,
+                  std::optional<RequestId> chosenId = {});
   void closeRequest(std::size_t index, RequestStatus status);
   void closeRequests(RequestStatus status);
 

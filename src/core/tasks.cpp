@@ -56,6 +56,7 @@ void Step::openTask(DelegatedTask task, std::string prompt) {
   task.title = thread_.title;
   task.modelSelection = thread_.modelSelection;
   task.createdAt = context_.now;
+  task.remoteChild = thread_.remoteChild;
   control_.task = task;
   const ThreadId parent = task.parentThreadId;
   tell(parent, TaskOpened{std::move(task), std::move(prompt)});

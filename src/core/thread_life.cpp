@@ -39,6 +39,7 @@ Result<> Step::apply(CreateThread command) {
   control_.check = std::move(command.check);
   control_.depth = command.depth;
   control_.generation = command.generation;
+  control_.remote = std::move(command.remote);
   state_.control.subdirectory = std::move(command.subdirectory);
   emit(command.reuse ? ThreadChange::MetadataUpdated : ThreadChange::Created);
   if (state_.control.worktree) {
@@ -168,6 +169,7 @@ Result<> Step::apply(Organize command) {
     return changed(ThreadChange::Unsnoozed);
   case Arrangement::Archive:
     closeDown("The thread was archived.");
+    endShare();
     thread_.archivedAt = thread_.archivedAt.value_or(now);
     return changed(ThreadChange::Archived);
   case Arrangement::Unarchive:
@@ -199,6 +201,7 @@ Result<> Step::apply(Organize command) {
       cancelQueued(0, "The thread was deleted.");
     }
     closeDown("The thread was deleted.");
+    endShare();
     thread_.deletedAt = now;
     return changed(ThreadChange::Deleted);
   // Looking at a thread is no activity, so these two leave `updatedAt` alone.
@@ -222,6 +225,7 @@ void Step::closeDown(std::string_view why) {
   finishWaiting();
   dropRecovery();
   endWatches();
+  closeLinkRequests();
   // A run that left work to its tasks must not pass for done, so another says how that ended.
   const bool cutOff =
       !state_.activeRun && (thread_.pendingTaskCount > 0 || control_.checkOwed) && !thread_.deletedAt;

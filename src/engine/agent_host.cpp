@@ -4,6 +4,7 @@
 
 #include "t3/base/log.hpp"
 #include "t3/base/text.hpp"
+#include "t3/process/launcher.hpp"
 
 #include <csignal>
 
@@ -120,8 +121,17 @@ void AgentHost::onInputTaken(std::uint64_t number) {
   }
 }
 
+void AgentHost::onErrors() {
+  // An agent that has spoken is running.
+  auto waiting = lines_.offset() == 0 ? process::awaitedAllocation(link_->errorTail()) : std::nullopt;
+  if (std::exchange(awaitsAllocation_, waiting.has_value()) != waiting.has_value()) {
+    owner_.onAllocation({std::move(waiting)});
+  }
+}
+
 void AgentHost::onExit(process::AgentExit exit) {
   read("\n");
+  exit.outOfMemory = exit.outOfMemory ? exit.outOfMemory : process::farOutOfMemory(exit.errorTail);
   owner_.onAgentExit({causeOf(exit), lastSent_ > cursor_.inputsTaken});
 }
 

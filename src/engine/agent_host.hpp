@@ -21,6 +21,7 @@ public:
     virtual void onAgentPause() = 0;
     /// The keeper has all that was sent.
     virtual void onAgentInputTaken() = 0;
+    virtual void onAllocation(core::AllocationChanged change) = 0;
     /// The owner may destroy the host.
     virtual void onAgentExit(core::AgentExited exit) = 0;
   };
@@ -59,6 +60,7 @@ public:
 private:
   void onOutput(std::string_view bytes) override;
   void onInputTaken(std::uint64_t number) override;
+  void onErrors() override;
   void onExit(process::AgentExit exit) override;
 
   void read(std::string_view bytes);
@@ -76,6 +78,8 @@ private:
   std::uint64_t lastSent_ = 0;
   /// It had ended before this daemon came.
   bool foundEnded_ = false;
+  /// Empty until its stderr has been seen.
+  std::optional<bool> awaitsAllocation_;
   std::unique_ptr<process::KeeperLink> link_;
 };
 

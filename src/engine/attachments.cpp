@@ -72,6 +72,15 @@ Result<Attachment> findAttachment(const config::Layout& layout, const std::strin
   return attachment;
 }
 
+void dropAttachments(const config::Layout& layout, const std::vector<Attachment>& attachments) {
+  for (const Attachment& attachment : attachments) {
+    std::error_code ignored;
+    std::filesystem::remove(recordOf(layout, attachment.id), ignored);
+    std::filesystem::remove(fileOf(layout, attachment), ignored);
+    std::filesystem::remove(layout.attachments() / attachment.id, ignored);
+  }
+}
+
 void attach(core::Prompt& prompt, const std::vector<Attachment>& attachments, const config::Layout& layout) {
   for (const Attachment& attachment : attachments) {
     const Path file = fileOf(layout, attachment);

@@ -86,7 +86,8 @@ std::optional<std::string> Catalogues::fingerprintOf(const Provider& provider) {
   const config::ProviderInstance& instance = provider.instance;
   const auto command =
       engine_.providers()->command({.setup = {.modelSelection = {.instanceId = instance.id}}});
-  if (!command) {
+  // A probe behind a launcher would take an allocation, so that agent has the last word on its models.
+  if (!command || provider.hasLauncher()) {
     return std::nullopt;
   }
   std::error_code ignored;

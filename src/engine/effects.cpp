@@ -79,7 +79,7 @@ Result<process::Command> LiveThread::equip(process::Command command, const core:
     T3_TRY(makePrivateFolder(folder));
     T3_TRY(replaceFile(folder / "token", shared_.credentials.tokenOf(id), Durability::Unsynced));
     command.environment["T3_MCP_TOKEN_FILE"] = (folder / "token").string();
-    command.environment["T3_MCP_URL"] = shared_.toolsUrl();
+    command.environment["T3_MCP_URL"] = shared_.toolsUrl(provider);
   }
   const auto settings = shared_.settings();
   const Path worktrees = settings->worktreesDirectory.value_or(shared_.layout.worktrees());
@@ -88,10 +88,11 @@ Result<process::Command> LiveThread::equip(process::Command command, const core:
   }
   const std::string slice =
       fmt::format("app-t3code-agents-{:.12}.slice", toHex(sha256(shared_.layout.userdata().native())));
-  return process::inMemoryScope(
-      confined ? confine({shared_.layout, thread, folder, provider, worktrees}, std::move(command))
-               : std::move(command),
-      slice);
+  if (confined) {
+    command = confine({shared_.layout, thread, folder, provider, worktrees}, std::move(command));
+  }
+  T3_LET(launched, provider ? Providers::throughLauncher(*provider, std::move(command)) : std::move(command));
+  return process::inMemoryScope(std::move(launched), slice);
 }
 
 void LiveThread::carryOut(core::LaunchAgent effect) {
@@ -109,11 +110,12 @@ void LiveThread::carryOut(core::LaunchAgent effect) {
     }
     request = {std::move(request.setup), fork->nativeId, true, fork->afterTurn};
   }
-  if (!shared_.localOrigin.empty()) {
-    request.tools = {shared_.toolsUrl(), Credentials::placeholderOf(effect.id),
-                     std::string(instructionsFor(isDelegated(state_.thread)))};
-  }
   const auto providers = shared_.providers();
+  if (const auto provider = providers->find(request.setup.modelSelection.instanceId);
+      provider && !shared_.localOrigin.empty()) {
+    request.tools = {shared_.toolsUrl(*provider), Credentials::placeholderOf(effect.id),
+                     std::string(instructionsFor(isDelegated(state_.thread) || state_.thread.delegatedFrom))};
+  }
   auto command = providers->command(request);
   if (!command) {
     const bool missing = command.error().code == ErrorCode::ProviderUnavailable;
@@ -151,6 +153,13 @@ void LiveThread::carryOut(const core::StopAgent& /*effect*/) {
 
 void LiveThread::carryOut(const core::NoteLimit& effect) {
   shared_.limitedUntil[effect.instanceId] = effect.resetAt.value_or(currentTime() + std::chrono::minutes(5));
+}
+
+void LiveThread::carryOut(core::DropAttachments effect) {
+  afterCommit_.emplace_back([&shared = shared_, files = std::move(effect.attachments)] {
+    shared.loop.offload(
+        Pool::Chores, {}, [layout = shared.layout, files] { dropAttachments(layout, files); }, [] {});
+  });
 }
 
 void LiveThread::carryOut(core::RecordWindows effect) {

@@ -336,6 +336,11 @@ Load Engine::load() const {
   return load;
 }
 
+bool Engine::isAtLimit(const std::string& instanceId) const {
+  const auto until = shared_->limitedUntil.find(instanceId);
+  return until != shared_->limitedUntil.end() && until->second > currentTime();
+}
+
 std::optional<std::string> Engine::settingsProblem() {
   shared_->settings();
   return shared_->settingsFile.problem();

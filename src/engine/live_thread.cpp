@@ -261,6 +261,12 @@ void LiveThread::onAgentInputTaken() {
   }
 }
 
+void LiveThread::onAllocation(core::AllocationChanged change) {
+  if (change.waiting.has_value() != state_.thread.awaitsAllocation.has_value()) {
+    report(std::move(change));
+  }
+}
+
 void LiveThread::onAgentExit(core::AgentExited exit) {
   discardKeeperLater(agent_->folder());
   agent_.reset();

@@ -40,6 +40,7 @@ private:
   void onAgentInput(core::Input input) override;
   void onAgentPause() override;
   void onAgentInputTaken() override;
+  void onAllocation(core::AllocationChanged change) override;
   void onAgentExit(core::AgentExited exit) override;
 
   core::Context context();
@@ -70,6 +71,7 @@ private:
   void carryOut(core::Tell effect) { tell(std::move(effect)); }
   void carryOut(core::HideItems effect);
   void carryOut(const core::NoteLimit& effect);
+  void carryOut(core::DropAttachments effect);
   void carryOut(core::RecordWindows effect);
   void carryOut(core::CopyItems effect);
 

@@ -13,7 +13,9 @@
 
 #include <algorithm>
 #include <csignal>
+#include <list>
 #include <map>
+#include <thread>
 
 namespace t3::engine {
 
@@ -40,6 +42,7 @@ struct Loop::Parts {
   asio::executor_work_guard<asio::io_context::executor_type> keepRunning{io.get_executor()};
   std::optional<asio::signal_set> signals;
   std::map<Pool, Workers> workers;
+  std::list<std::jthread> loneWorkers;
   bool abandoned = false;
 
   void resetAlarms() {
@@ -121,6 +124,18 @@ void Loop::onSignals(const std::vector<int>& signals, std::function<void(int)> h
 }
 
 void Loop::offload(Pool pool, const std::string& lane, Callback<> work, Callback<> done) {
+  if (pool == Pool::Links) {
+    auto& threads = parts_->loneWorkers;
+    const auto own = threads.emplace(threads.end());
+    *own = std::jthread([this, own, work = std::move(work), done = std::move(done)]() mutable {
+      work();
+      post([this, own, done = std::move(done)]() mutable {
+        parts_->loneWorkers.erase(own);
+        done();
+      });
+    });
+    return;
+  }
   Workers& workers = parts_->workers.try_emplace(pool, pool).first->second;
   auto job = [this, work = std::move(work), done = std::move(done)]() mutable {
     work();
@@ -135,6 +150,7 @@ void Loop::offload(Pool pool, const std::string& lane, Callback<> work, Callback
 
 void Loop::abandonWork() {
   parts_->workers.clear();
+  parts_->loneWorkers.clear();
   parts_->abandoned = true;
   parts_->io.restart();
   parts_->io.poll();

@@ -48,7 +48,8 @@ std::vector<Occasion> occasionsIn(const store::Batch& batch, const core::Thread&
   for (const core::Event& event : batch.events) {
     // How a task's runs end is for its parent to hear.
     if (auto occasion = event.threadId == thread.id ? occasionOf(event.change) : std::nullopt;
-        occasion && (occasion->kind == NotificationEvent::NeedsYou || !isDelegated(thread))) {
+        occasion &&
+        (occasion->kind == NotificationEvent::NeedsYou || !(isDelegated(thread) || thread.delegatedFrom))) {
       occasions.push_back(std::move(*occasion));
     }
   }

@@ -2,6 +2,7 @@
 
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/process/launcher.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -14,6 +15,24 @@ namespace {
 bool knowsModel(const Provider& provider, std::string_view model) {
   return std::ranges::any_of(provider.driver->traits().modelPrefixes,
                              [&](std::string_view prefix) { return model.starts_with(prefix); });
+}
+
+process::Command commandOf(const Provider& provider, drivers::Program program, Path cwd) {
+  process::Command command{std::move(program.argv), std::move(cwd),
+                           Providers::environmentOf(provider.instance)};
+  for (auto& [name, value] : program.environment) {
+    command.environment[name] = std::move(value);
+  }
+  command.environment["PWD"] = command.cwd.string();
+  return command;
+}
+
+Result<Path> findLauncher(const Provider& provider) {
+  auto path = process::findProgram(provider.instance.launcher.argv.front(),
+                                   Providers::environmentOf(provider.instance));
+  return path ? path
+              : fail(ErrorCode::ProviderUnavailable, "The launcher of {} is missing. {}",
+                     provider.instance.id, path.error().message);
 }
 
 } // namespace
@@ -146,16 +165,50 @@ Result<process::Command> Providers::command(const drivers::LaunchRequest& reques
   T3_TRY(checkPolicy(request.setup));
   T3_LET(provider, find(request.setup.modelSelection.instanceId));
   T3_LET(program, provider.driver->program(provider.instance, host(), request));
-  return locate(provider, std::move(program), request.setup.cwd);
+  if (!provider.hasLauncher()) {
+    return locate(provider, std::move(program), request.setup.cwd);
+  }
+  if (request.setup.sandbox != core::Sandbox::None && !provider.instance.launcher.remote) {
+    return invalid(
+        "A sandbox cannot be enforced behind the launcher of {}. Set its config.launcherRemote to true.",
+        provider.instance.id);
+  }
+  T3_TRY(findLauncher(provider));
+  // The far side looks the program up.
+  return commandOf(provider, std::move(program), request.setup.cwd);
+}
+
+Result<process::Command> Providers::throughLauncher(const Provider& provider, process::Command command) {
+  if (!provider.hasLauncher()) {
+    return command;
+  }
+  const config::Launcher& launcher = provider.instance.launcher;
+  const std::string nearProgram = process::ownProgram();
+  const std::string farProgram = launcher.program.value_or(nearProgram);
+  std::ranges::replace(command.argv, nearProgram, farProgram);
+  T3_LET(path, findLauncher(provider));
+  process::Route route{launcher.argv, launcher.shell,
+                       launcher.remote ? std::optional(farProgram) : std::nullopt, command.environment};
+  route.launcher.front() = path;
+  // The far side has its own PATH, home and logins, so it is given only what was set for this agent.
+  for (const auto& [name, value] : environmentOf({})) {
+    if (const auto same = route.carried.find(name); same != route.carried.end() && same->second == value &&
+                                                    !provider.instance.environment.contains(name) &&
+                                                    !name.starts_with("T3CODE_")) {
+      route.carried.erase(same);
+    }
+  }
+  return process::through(route, std::move(command));
 }
 
 Result<process::Command> Providers::locate(const Provider& provider, drivers::Program program,
                                            Path cwd) const {
-  process::Command command{std::move(program.argv), std::move(cwd), environmentOf(provider.instance)};
-  for (auto& [name, value] : program.environment) {
-    command.environment[name] = std::move(value);
+  if (provider.hasLauncher()) {
+    return invalid(
+        "{} runs behind a launcher, which is used only for a thread's turns. Use another provider for this.",
+        provider.instance.id);
   }
-  command.environment["PWD"] = command.cwd.string();
+  process::Command command = commandOf(provider, std::move(program), std::move(cwd));
   const auto path = process::findProgram(command.argv.at(0), command.environment);
   if (!path) {
     const drivers::Traits& traits = provider.driver->traits();
@@ -175,7 +228,8 @@ Result<process::Command> Providers::locate(const Provider& provider, drivers::Pr
 
 bool Providers::isInstalled(const Provider& provider) const {
   auto program = provider.driver->program(provider.instance, host(), {});
-  return program && locate(provider, std::move(*program), {});
+  return program && (provider.hasLauncher() ? findLauncher(provider).has_value()
+                                            : locate(provider, std::move(*program), {}).has_value());
 }
 
 bool Providers::looksSignedIn(const Provider& provider) const {

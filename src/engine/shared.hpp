@@ -23,7 +23,11 @@ struct Shared {
   /// Takes the project into memory, and gives the event that stores it.
   core::Event putProject(core::Project project);
 
-  std::string toolsUrl() { return settings()->agentOrigin.value_or(localOrigin) + "/mcp"; }
+  /// Only an agent behind a launcher can be elsewhere.
+  std::string toolsUrl(const std::optional<Provider>& provider) {
+    const bool mayBeFar = provider && provider->hasLauncher();
+    return (mayBeFar ? settings()->agentOrigin.value_or(localOrigin) : localOrigin) + "/mcp";
+  }
   /// Ends the keeper of this folder, if there is one, and removes all that was kept for its process.
   void discardProcess(const Path& keeperFolder);
 

@@ -69,7 +69,10 @@ void Stream::discardInput(Callback<Problem> done) {
 void Stream::close() {
   Problem ignored;
   socket_.close(ignored);
-  expireNever();
+  // Asio leaves the kernel's timer set for a wait that is cancelled, which would wake an idle daemon later.
+  // One that is due now has it set anew.
+  deadline_.expires_at(Clock::time_point::min());
+  deadline_.async_wait([](Problem) {});
   closed_.cancel();
 }
 

@@ -77,6 +77,9 @@ Json sessionView(const Call& call, const Credential& session) {
   if (session.kind == CredentialKind::McpToken) {
     view["access"] = session.ceiling ? nameOf(*session.ceiling) : auth::readOnlyAccess;
   }
+  if (session.link) {
+    view["link"] = encode(session.link);
+  }
   return view;
 }
 

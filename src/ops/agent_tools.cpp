@@ -10,7 +10,13 @@
 namespace t3::ops {
 namespace {
 
-enum class Access { AnyAgent, Thread, Unlimited };
+enum class Access {
+  AnyAgent,
+  Thread,
+  Unlimited,
+  /// Any agent, but for limited work that came over a link.
+  Local
+};
 
 struct Offer {
   std::string_view name;
@@ -61,15 +67,15 @@ constexpr std::array offers{
     Offer{"t3_worktree_status", {}, Access::Thread},
     Offer{"t3_worktree_list"},
     Offer{"t3_worktree_handoff", {}, Access::Thread},
-    Offer{"schedule_task"},
+    Offer{"schedule_task", {}, Access::Local},
     Offer{"list_scheduled_tasks"},
-    Offer{"delete_scheduled_task", {}, Access::AnyAgent, true},
+    Offer{"delete_scheduled_task", {}, Access::Local, true},
     Offer{"run_scheduled_task_now", {}, Access::Unlimited},
     Offer{"schedule_history"},
     Offer{"hook_deliveries"},
     Offer{"hook_test"},
     Offer{"hook_redeliver", {}, Access::Unlimited},
-    Offer{"hook_rotate", {}, Access::AnyAgent, true},
+    Offer{"hook_rotate", {}, Access::Local, true},
     Offer{"thread_limit_recovery"},
     Offer{"request_secret", {}, Access::Thread},
     Offer{"link_pull_request"},
@@ -79,12 +85,25 @@ constexpr std::array offers{
     Offer{"list_thread_pull_requests"},
     Offer{"watch_pull_request"},
     Offer{"unwatch_pull_request"},
+    Offer{"t3_environment_read"},
+    Offer{"t3_environment_preferences_update", {}, Access::Unlimited},
+    Offer{"t3_environment_links"},
+    Offer{"t3_environment_link"},
+    Offer{"t3_environment_unlink", {}, Access::Unlimited, true},
 };
 
 /// Reads that `t3` makes from an agent's shell. They show no approval.
 constexpr std::array<std::string_view, 9> shellReads{"project_resolve", "provider_list", "run_watch",
                                                      "server_status",   "thread_diff",   "thread_status",
                                                      "thread_tree",     "vcs_status",    "worktree_list"};
+
+/// Only a linked machine has these, and they are in no list of tools.
+constexpr std::array<std::string_view, 5> linkCalls{"attachment_upload", "link_end", "link_plan",
+                                                    "link_probe", "link_sync"};
+
+bool managesLinks(std::string_view name) {
+  return name.starts_with("t3_environment_link") || name == "t3_environment_unlink";
+}
 
 struct Alias {
   std::string_view name;
@@ -129,19 +148,33 @@ void resolveAlias(std::string& name, Json& arguments) {
 std::vector<AgentTool> agentTools() {
   std::vector<AgentTool> tools;
   for (const Offer& offer : offers) {
+
     const Description operation = findOperation(offer.name).value();
     tools.push_back({operation, offer.description.empty() ? operation.summary : offer.description,
-                     offer.access == Access::Thread, onlyReads(operation), offer.destructive});
+                     offer.access == Access::Thread, onlyReads(operation), offer.destructive,
+                     managesLinks(offer.name)});
   }
   return tools;
 }
 
-bool isAgentTool(std::string_view name) {
-  return std::ranges::count(offers, name, &Offer::name) + std::ranges::count(aliases, name, &Alias::name) > 0;
+bool isAgentTool(const Services& services, const auth::Caller& caller, std::string_view name) {
+  if (managesLinks(name) && !services.engine.settings()->linkedEnvironmentsEnabled) {
+    return false;
+  }
+  return std::ranges::count(offers, name, &Offer::name) > 0 ||
+         std::ranges::count(aliases, name, &Alias::name) > 0 ||
+         (caller.isLink && std::ranges::count(linkCalls, name) + std::ranges::count(shellReads, name) > 0);
+}
+
+bool isForwardable(std::string_view name) {
+  const auto* offer = std::ranges::find(offers, name, &Offer::name);
+  return offer != offers.end() ? offer->access != Access::Thread && !managesLinks(name)
+                               : name == "attachment_upload" || std::ranges::count(shellReads, name) > 0;
 }
 
 Result<> checkOffered(const auth::Caller& caller, std::string_view name) {
-  if (!caller.ceiling || std::ranges::count(shellReads, name) > 0) {
+  if (!caller.ceiling || std::ranges::count(shellReads, name) > 0 ||
+      (caller.isLink && std::ranges::count(linkCalls, name) > 0)) {
     return {};
   }
   const auto* offer = std::ranges::find(offers, name, &Offer::name);
@@ -151,6 +184,10 @@ Result<> checkOffered(const auth::Caller& caller, std::string_view name) {
   }
   if (offer->access == Access::Thread && !caller.threadId) {
     return needsThread(name);
+  }
+  if (offer->access == Access::Local && isLimitedLinkWork(caller)) {
+    return fail(ErrorCode::CapabilityDenied,
+                "Work that came over a link needs full access for {}. Ask the user.", name);
   }
   if (offer->access == Access::Unlimited && !isUnlimited(caller)) {
     return fail(ErrorCode::CapabilityDenied,

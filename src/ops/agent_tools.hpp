@@ -10,4 +10,7 @@ void resolveAlias(std::string& name, Json& arguments);
 /// Whether an agent may call this operation at all, before its arguments are looked at.
 Result<> checkOffered(const auth::Caller& caller, std::string_view name);
 
+/// Whether it takes `environmentId`, to be done on a linked machine.
+bool isForwardable(std::string_view name);
+
 } // namespace t3::ops

@@ -1,5 +1,6 @@
 // What a thread makes: tasks, and several threads at once.
 
+#include "machines/machines.hpp"
 #include "output.hpp"
 #include "rights.hpp"
 #include "target.hpp"
@@ -31,26 +32,41 @@ Task<Result<WorkspaceStrategy>> worktreeAtHead(Call& call, ThreadRecord own) {
       .type = StrategyType::Worktree, .baseRef = head.commit, .startFromOrigin = false};
 }
 
-Task<Result<engine::Command>> planTask(Call& call, ThreadRecord own) {
-  T3_CO_TRY(checkRoom(call.engine, own.thread.id, {}));
+Task<Result<SendMessage>> readBrief(Call& call, ThreadId parent) {
   T3_CO_TRY(checkPrompt(call.text("task")));
-  T3_CO_LET(launch, launchFor(call, own.thread, call.arguments));
   T3_CO_LET(outputSchema, co_await readOutputSchema(call));
   const std::string& role = call.text("role");
-  launch.title = launch.title.value_or(ellipsize(firstLine(call.text("task")), 80));
-  launch.message = call.message(
-      (role.empty() || role == "general" ? "" : fmt::format("Your role in this task: {}.\n\n", role)) +
-      call.text("task"));
+  SendMessage brief{
+      .message = call.message(
+          (role.empty() || role == "general" ? "" : fmt::format("Your role in this task: {}.\n\n", role)) +
+          call.text("task")),
+      .outputSchema = outputSchema};
+  brief.task = {.id = {randomUuid()},
+                .parentThreadId = std::move(parent),
+                .maxTokens = call.get<std::int64_t>("maxTokens"),
+                .outputSchema = outputSchema};
+  if (call.arguments.contains("deadlineMs")) {
+    brief.task->deadline = currentTime() + Duration(call.number("deadlineMs", 0, longestDeadlineMs));
+  }
+  co_return brief;
+}
+
+Task<Result<engine::Command>> planTask(Call& call, ThreadRecord own,
+                                       std::optional<std::string> environmentId) {
+  T3_CO_TRY(checkRoom(call.engine, own.thread.id, {}));
+  T3_CO_LET(brief, co_await readBrief(call, own.thread.id));
+  std::string title = call.get<std::string>("title").value_or(ellipsize(firstLine(call.text("task")), 80));
+  if (environmentId) {
+    co_return co_await planRemoteTask(call, std::move(own), *environmentId, std::move(brief),
+                                      std::move(title));
+  }
+  T3_CO_LET(launch, launchFor(call, own.thread, call.arguments));
+  launch.title = std::move(title);
+  launch.message = std::move(brief.message);
   launch.sandbox = call.get<Sandbox>("sandbox");
   launch.check = call.get<Check>("verify");
-  launch.outputSchema = outputSchema;
-  launch.task = {.id = {randomUuid()},
-                 .parentThreadId = own.thread.id,
-                 .maxTokens = call.get<std::int64_t>("maxTokens"),
-                 .outputSchema = outputSchema};
-  if (call.arguments.contains("deadlineMs")) {
-    launch.task->deadline = currentTime() + Duration(call.number("deadlineMs", 0, longestDeadlineMs));
-  }
+  launch.outputSchema = std::move(brief.outputSchema);
+  launch.task = std::move(brief.task);
   if (call.text("isolation") == "worktree") {
     T3_CO_LET(strategy, co_await worktreeAtHead(call, own));
     launch.strategy = std::move(strategy);
@@ -89,8 +105,9 @@ Result<engine::Command> withDependencies(const Call& call, engine::Command comma
   return command;
 }
 
-Task<Result<engine::Accepted>> openTask(Call& call, ThreadRecord own) {
-  T3_CO_LET(planned, co_await planTask(call, own));
+Task<Result<engine::Accepted>> openTask(Call& call, ThreadRecord own,
+                                        std::optional<std::string> environmentId) {
+  T3_CO_LET(planned, co_await planTask(call, own, std::move(environmentId)));
   engine::CommitWaiter commits(call.engine.feed(), call.engine.loop(), own.thread.id,
                                engine::CommitWaiter::Text::Ignored, 5s);
   for (;;) {
@@ -106,13 +123,19 @@ Task<Result<engine::Accepted>> openTask(Call& call, ThreadRecord own) {
 Reply delegate(Call& call) {
   T3_CO_LET(own, call.ownThread());
   T3_CO_LET(earlier, co_await call.engine.recall(call.key()));
-  T3_CO_LET(accepted, earlier ? *earlier : co_await openTask(call, own));
+  T3_CO_LET(site, earlier ? TaskSite{} : co_await chooseSite(call, own.thread));
+  T3_CO_LET(accepted, earlier ? *earlier : co_await openTask(call, own, site.environmentId));
+  co_await awaitRemoteStart(call, {accepted.receipt.subjectId});
 
   std::optional<Duration> patience;
   if (call.text("mode") == "wait") {
     patience = std::max(call.timeout(), 1ms);
   }
-  co_return co_await answerWithTask(call, accepted.receipt.outcome.taskId.value(), patience);
+  T3_CO_LET(view, co_await answerWithTask(call, accepted.receipt.outcome.taskId.value(), patience));
+  if (!site.placement.is_null() && !accepted.repeated) {
+    view["placement"] = std::move(site.placement);
+  }
+  co_return std::move(view);
 }
 
 Task<Result<engine::Accepted>> launchAll(Call& call, Thread own) {

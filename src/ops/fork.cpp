@@ -172,7 +172,8 @@ Task<Result<store::Receipt>> forkThread(engine::Engine& engine, Fork fork) {
                       .branch = source.branch,
                       .worktreePath = source.worktreePath,
                       .lineage = {source.id, Relationship::Fork, source.lineage.rootThreadId},
-                      .forkedFrom = ForkPoint{source.id, found.runId}};
+                      .forkedFrom = ForkPoint{source.id, found.runId},
+                      .linkOrigin = source.linkOrigin ? source.linkOrigin : fork.caller.linkOrigin};
   engine::Command command{.threadId = thread.id,
                           .key = fork.key,
                           .madeUpId = !fork.target,

@@ -2,6 +2,8 @@
 
 #include "automation/schedules.hpp"
 #include "automation/secrets.hpp"
+#include "machines/machines.hpp"
+#include "shares.hpp"
 #include "table.hpp"
 #include "views.hpp"
 
@@ -59,6 +61,21 @@ Result<std::vector<Entry>> entriesOf(Reader& reader, const store::ThreadRecord& 
   return entries;
 }
 
+Result<std::vector<Entry>> guestEntries(Reader& reader) {
+  T3_LET(threads, threadsWithGuestMessages(reader));
+  std::vector<Entry> entries;
+  for (const store::ThreadRecord& record : threads) {
+    for (const GuestMessage& message : record.control.share->messages) {
+      std::string text = message.text;
+      for (const Attachment& file : message.attachments) {
+        text += fmt::format("\nAttached: {} ({} bytes)", file.name, file.sizeBytes);
+      }
+      entries.push_back({message.id.value, "guest", record.thread, std::move(text), message.createdAt});
+    }
+  }
+  return entries;
+}
+
 Json entryView(const Call& call, const Entry& entry) {
   Json view = {{"id", entry.id},
                {"kind", entry.kind},
@@ -75,6 +92,9 @@ Json entryView(const Call& call, const Entry& entry) {
     view["resetAt"] = formatTime(*entry.thread.usageLimitResetAt);
     view["limitRecovery"] = encode(entry.thread.limitRecovery);
   }
+  if (entry.thread.remoteChild) {
+    view["remoteChild"] = encode(entry.thread.remoteChild);
+  }
   if (entry.secret) {
     view["secret"] = encode(*entry.secret);
   }
@@ -87,6 +107,10 @@ Reply list(Call& call) {
     T3_LET(threads, reader.threadsNeeding(Attention::Review, currentTime(), limit + 1));
     T3_LET(prechecks, precheckEntries(reader));
     Json result = {{"items", std::move(prechecks)}, {"hasMore", std::ssize(threads) > limit}};
+    T3_LET(guests, guestEntries(reader));
+    for (const Entry& entry : guests) {
+      result["items"].push_back(entryView(call, entry));
+    }
     threads.resize(std::min(threads.size(), static_cast<std::size_t>(limit)));
     for (const store::ThreadRecord& record : threads) {
       // A damaged thread must not hide the others.
@@ -107,22 +131,20 @@ Result<Entry> findEntry(Reader& reader, const std::string& prefix) {
       threads.push_back(std::move(*record));
     }
   }
-  std::optional<Entry> found;
+  T3_LET(entries, guestEntries(reader));
   for (const store::ThreadRecord& record : threads) {
-    for (Entry& entry : entriesOf(reader, record).value_or(std::vector<Entry>{})) {
-      if (entry.id.starts_with(prefix) && found && found->id != entry.id) {
-        return invalid("Several entries start with \"{}\". Give more of the id.", prefix);
-      }
-      if (entry.id.starts_with(prefix)) {
-        found = std::move(entry);
-      }
-    }
+    auto own = entriesOf(reader, record).value_or(std::vector<Entry>{});
+    std::ranges::move(own, std::back_inserter(entries));
   }
-  if (!found) {
+  std::erase_if(entries, [&](const Entry& entry) { return !entry.id.starts_with(prefix); });
+  if (entries.empty()) {
     return fail(ErrorCode::RequestNotFound,
                 "Nothing in the inbox has the id \"{}\". It was answered, or its agent has ended.", prefix);
   }
-  return std::move(*found);
+  if (std::ranges::count(entries, entries.front().id, &Entry::id) < std::ssize(entries)) {
+    return invalid("Several entries start with \"{}\". Give more of the id.", prefix);
+  }
+  return std::move(entries.front());
 }
 
 /// One text for each question. A single question takes them all: as its choices, or as the words of one
@@ -167,6 +189,9 @@ Result<Input> inputFor(const Call& call, const Entry& entry) {
                                               : Decision::Accept,
                     reason}};
   }
+  if (entry.kind == "guest") {
+    return SettleGuestMessage{{entry.id}, approves};
+  }
   if (entry.kind == "plan") {
     const std::string text =
         approves ? "The plan is approved. Carry it out." + (reason.empty() ? "" : "\n\n" + reason) : reason;
@@ -183,8 +208,9 @@ Reply respond(Call& call) {
     }
   }
   T3_CO_LET(entry, std::move(found));
+  const auto takeSecret = entry.secret && entry.secret->link ? grantLink : giveSecret;
   T3_CO_LET(input, entry.secret && call.text("action") != "deny"
-                       ? co_await giveSecret(call, {entry.id}, *entry.secret)
+                       ? co_await takeSecret(call, {entry.id}, *entry.secret)
                        : inputFor(call, entry));
   call.arguments["threadId"] = entry.thread.id.value;
   T3_CO_LET(receipt, co_await call.dispatch(std::move(input)));
@@ -208,7 +234,8 @@ Operations inboxOperations() {
        [] {
          return object(
              {required("id", text(256), "Or a unique start of it."),
-              required("action", choice({"approve", "deny", "answer"}), "An approved plan is carried out."),
+              required("action", choice({"approve", "deny", "answer"}),
+                       "An approved plan is carried out, and a guest's message sent."),
               optional("forSession", boolean(), "Also allow the like of it, while this agent process lives."),
               optional("reason", anyText(), "Told to the agent. A plan that is denied with one is revised."),
               optional("answers", array(anyText()), "One for each question, in order.")});

@@ -35,8 +35,9 @@ Result<core::AgentSetup> chooseSetup(Engine& engine, const core::Project& projec
   const core::Powers ceiling = launch.caller.ceiling.value_or(core::Powers{});
   const auto highest =
       std::min(ceiling.runtimeMode, engine.settings()->policy.maxRuntimeMode.value_or(ceiling.runtimeMode));
-  const auto inherited =
-      creator ? highest : std::min(defaults.defaultRuntimeMode.value_or(usualMode), highest);
+  const auto inherited = creator || launch.delegatedFrom
+                             ? highest
+                             : std::min(defaults.defaultRuntimeMode.value_or(usualMode), highest);
   core::AgentSetup setup{std::move(selection), launch.runtimeMode.value_or(inherited),
                          launch.interactionMode.value_or(ceiling.interactionMode), project.workspaceRoot,
                          launch.sandbox.value_or(ceiling.sandbox)};
@@ -278,7 +279,9 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
                                    .interactionMode = setup.interactionMode,
                                    .sandbox = setup.sandbox,
                                    .branch = workspace.branch,
-                                   .worktreePath = workspace.worktreePath},
+                                   .worktreePath = workspace.worktreePath,
+                                   .linkOrigin = launch.caller.linkOrigin,
+                                   .delegatedFrom = launch.delegatedFrom},
                         .warnings = standingWarnings(engine)};
   std::ranges::move(workspace.warnings, std::back_inserter(planned.warnings));
   if (owner.otherCheckout && !workspace.plan && !workspace.worktreePath) {
@@ -300,9 +303,9 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
                      .project = registers ? std::optional(project) : std::nullopt,
                      .guard = guardFor(engine, launch.caller)};
   std::vector<core::Input>& inputs = planned.command.inputs;
-  inputs.emplace_back(core::CreateThread{planned.thread, std::move(workspace.plan),
-                                         std::move(workspace.subdirectory), launch.reuse, launch.check,
-                                         launch.task ? creator->control.depth + 1 : 0, generation});
+  inputs.emplace_back(core::CreateThread{
+      planned.thread, std::move(workspace.plan), std::move(workspace.subdirectory), launch.reuse,
+      launch.check, launch.task ? creator->control.depth + 1 : launch.depth, generation});
   if (launch.message) {
     inputs.emplace_back(core::SendMessage{
         .message = *launch.message, .outputSchema = launch.outputSchema, .task = launch.task});

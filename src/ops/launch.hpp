@@ -36,6 +36,9 @@ struct Launch {
   std::optional<std::string> outputSchema;
   /// Makes the thread a child that works on this.
   std::optional<core::DelegatedTask> task;
+  /// For a task of a linked machine: its parent there, and its depth.
+  std::optional<core::DelegatedFrom> delegatedFrom;
+  std::int64_t depth = 0;
 };
 
 struct Launched {

@@ -3,6 +3,7 @@
 #include "t3/ops/result_schemas.hpp"
 
 #include "automation/schedules.hpp"
+#include "machines/machines.hpp"
 #include "pulls/views.hpp"
 #include "shape.hpp"
 
@@ -79,7 +80,11 @@ struct Results {
   [[nodiscard]] Json task() const {
     const Json approval = Shape().has(text, {"requestId", "kind"}).hasOrNull(text, {"runId"}).done();
     return attempt()
-        .has(text, {"taskId", "childNodeId", "childThreadId", "childRunId", "link", "title", "createdAt"})
+        .has(text, {"taskId", "childNodeId", "link", "title", "createdAt"})
+        .hasOrNull(text, {"childThreadId", "childRunId"})
+        .mayHave(Shape().has(text, {"environmentId", "threadId", "label"}).mayHave(text, {"problem"}).done(),
+                 {"remoteChild"})
+        .mayHave(anyObject, {"placement"})
         .has(choice({"working", "waiting_for_children", "result_available"}), {"workState"})
         .hasOrNull(text, {"summary", "resultContextTransferId", "latestTerminalRunId",
                           "latestTerminalSummary", "latestTerminalResultContextTransferId"})
@@ -176,6 +181,7 @@ struct Results {
         .has(array(anyObject), {"pullRequests"})
         .has(whole, {"pendingTaskCount", "pullRequestCount", "openPullRequestCount", "itemCount"})
         .has(flag, {"settled", "snoozed", "pinned", "blockedOnThreadWait"})
+        .mayHave(anyObject, {"linkOrigin", "delegatedFrom", "remoteChild"})
         .has(array(job), {"pendingBackgroundTasks"});
   }
 
@@ -338,7 +344,7 @@ Json resultSchema(std::string_view operation) {
     results.addProjectTools(made);
     return made;
   }();
-  for (const auto schemaOf : {automationResultSchema, pullRequestResultSchema}) {
+  for (const auto schemaOf : {automationResultSchema, pullRequestResultSchema, machineResultSchema}) {
     if (Json found = schemaOf(operation); !found.is_null()) {
       return found;
     }

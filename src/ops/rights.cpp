@@ -44,7 +44,8 @@ Result<auth::Caller> threadCaller(const Services& services, std::string_view tok
   return auth::Caller{.id = "thread:" + state->thread.id.value,
                       .scopes = {auth::Scope::Read, auth::Scope::Operate},
                       .ceiling = powersOf(state->thread),
-                      .threadId = state->thread.id};
+                      .threadId = state->thread.id,
+                      .linkOrigin = state->thread.linkOrigin};
 }
 
 Result<> checkWithin(const Powers& wanted, const auth::Caller& caller) {
@@ -72,6 +73,10 @@ bool isUnlimited(const auth::Caller& caller) {
   return caller.ceiling.value_or(Powers{}) == Powers{};
 }
 
+bool isLimitedLinkWork(const auth::Caller& caller) {
+  return caller.linkOrigin && caller.ceiling.value_or(Powers{}).runtimeMode < RuntimeMode::FullAccess;
+}
+
 Result<> checkLive(const engine::Engine& engine, const auth::Caller& caller) {
   if (!caller.threadId) {
     return {};
@@ -87,6 +92,11 @@ Result<> checkLive(const engine::Engine& engine, const auth::Caller& caller) {
 Result<> checkMayChange(engine::Engine& engine, const auth::Caller& caller, const Thread& target) {
   T3_TRY(checkLive(engine, caller));
   T3_TRY(checkWithin(powersOf(target), caller));
+  if (isLimitedLinkWork(caller) &&
+      (!target.linkOrigin || target.linkOrigin->environmentId != caller.linkOrigin->environmentId)) {
+    return fail(ErrorCode::CapabilityDenied, "Below full access, work that came over a link may change only "
+                                             "the threads that came over it. Start one.");
+  }
   const bool confined = caller.threadId && caller.ceiling->sandbox != Sandbox::None;
   return confined && target.sandbox == Sandbox::Workspace
              ? checkSameCheckout(engine, *caller.threadId, target)

@@ -11,6 +11,9 @@ Result<> checkWithin(const core::Powers& wanted, const auth::Caller& caller);
 /// Whether it may do what only a person or an agent with no limits may: change projects, and run scripts.
 bool isUnlimited(const auth::Caller& caller);
 
+/// Such work may change only the threads that the same machine has started.
+bool isLimitedLinkWork(const auth::Caller& caller);
+
 /// A thread's credential writes only during that thread's run.
 Result<> checkLive(const engine::Engine& engine, const auth::Caller& caller);
 

@@ -42,6 +42,25 @@ Result<bool> addFollowUp(store::Reader& reader, const Thread& thread, Chain& cha
 
 } // namespace
 
+Result<std::vector<ThreadId>> askersWithin(store::Reader& reader, const Thread& top) {
+  constexpr std::int64_t maxAskers = 1000;
+  std::vector<ThreadId> ids{top.id};
+  if (top.pendingTaskCount == 0) {
+    return ids;
+  }
+  T3_LET(asking, reader.threadsNeeding(Attention::Request, currentTime(), maxAskers));
+  for (const store::ThreadRecord& asker : asking) {
+    Result<store::ThreadRecord> below = asker;
+    while (below && below->control.task && below->control.task->parentThreadId != top.id) {
+      below = reader.thread(below->control.task->parentThreadId);
+    }
+    if (below && below->control.task) {
+      ids.push_back(asker.thread.id);
+    }
+  }
+  return ids;
+}
+
 Result<Chain> follow(store::Reader& reader, const store::ThreadRecord& record, Run first, Through through) {
   Chain chain{{std::move(first)}};
   for (bool grew = true; grew && std::ssize(chain.runs) < maxRuns;) {

@@ -24,4 +24,7 @@ enum class Through {
 Result<Chain> follow(store::Reader& reader, const store::ThreadRecord& record, core::Run first,
                      Through through);
 
+/// The thread, and those of the tasks below it that have a request.
+Result<std::vector<core::ThreadId>> askersWithin(store::Reader& reader, const core::Thread& top);
+
 } // namespace t3::ops

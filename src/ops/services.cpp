@@ -1,5 +1,6 @@
 #include "automation/automation.hpp"
 #include "automation/relay_link.hpp"
+#include "machines/follower.hpp"
 #include "pulls/poller.hpp"
 
 namespace t3::ops {
@@ -12,8 +13,8 @@ Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon* th
                                               return engine.saveCredentials(std::move(changes));
                                             }}),
       daemon(theDaemon), automation(std::make_unique<Automation>(theEngine)),
-      pullRequests(std::make_unique<PullRequestPoller>(theEngine)),
-      relay(std::make_unique<RelayLink>(*this)) {}
+      pullRequests(std::make_unique<PullRequestPoller>(theEngine)), relay(std::make_unique<RelayLink>(*this)),
+      links(std::make_unique<Links>(theEngine)), follower(std::make_unique<Follower>(theEngine, *links)) {}
 
 Services::~Services() = default;
 
@@ -23,6 +24,7 @@ void Services::start() const {
   automation->secrets.sweep();
   pullRequests->start();
   relay->start();
+  follower->start();
 }
 
 } // namespace t3::ops

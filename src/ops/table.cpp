@@ -1,6 +1,7 @@
 #include "table.hpp"
 
 #include "agent_tools.hpp"
+#include "machines/machines.hpp"
 #include "rights.hpp"
 
 #include "t3/base/log.hpp"
@@ -19,18 +20,17 @@ struct Entry {
 std::map<std::string_view, Entry>& table() {
   static auto entries = [] {
     std::map<std::string_view, Entry> all;
-    for (const auto group : {launchOperations,     threadCommandOperations, threadReadOperations,
-                             waitOperations,       projectOperations,       serverOperations,
-                             threadLifeOperations, exportOperations,        catalogueOperations,
-                             accessOperations,     attachmentOperations,    inboxOperations,
-                             usageOperations,      forkOperations,          importOperations,
-                             diffOperations,       revertOperations,        worktreeOperations,
-                             vcsOperations,        cloneOperations,         delegateOperations,
-                             taskOperations,       capabilityOperations,    outputOperations,
-                             scheduleOperations,   hookOperations,          secretOperations,
-                             limitOperations,      pullRequestOperations,   qrCodeOperations,
-                             configMethods,        commandMethods,          threadMethods,
-                             shellMethods}) {
+    for (const auto group :
+         {launchOperations,      threadCommandOperations, threadReadOperations,  waitOperations,
+          projectOperations,     serverOperations,        threadLifeOperations,  exportOperations,
+          catalogueOperations,   accessOperations,        attachmentOperations,  inboxOperations,
+          usageOperations,       forkOperations,          importOperations,      diffOperations,
+          revertOperations,      worktreeOperations,      vcsOperations,         cloneOperations,
+          delegateOperations,    taskOperations,          capabilityOperations,  outputOperations,
+          scheduleOperations,    hookOperations,          secretOperations,      limitOperations,
+          pullRequestOperations, qrCodeOperations,        environmentOperations, placementOperations,
+          hostedTaskOperations,  preferenceOperations,    shareOperations,       configMethods,
+          commandMethods,        threadMethods,           shellMethods}) {
       for (const Operation& operation : group()) {
         all.emplace(operation.name, Entry{operation, nullptr});
       }
@@ -49,12 +49,15 @@ std::string looseName(std::string_view name) {
 // Unknown arguments are ignored, as T3 does, except where that would quietly do something else
 // than was asked.
 Result<> checkUnknown(std::string_view operation, const Json& schema, const Json& arguments) {
-  constexpr std::array<std::string_view, 6> unsupported{"verify",  "sandbox",     "outputSchema",
-                                                        "scratch", "untilOutput", "environmentId"};
+  constexpr std::array<std::string_view, 5> unsupported{"verify", "sandbox", "outputSchema", "scratch",
+                                                        "untilOutput"};
   const Json& known = member(schema, "properties");
   for (const auto& [name, value] : arguments.items()) {
     if (known.contains(name) || value.empty() || value == false) {
       continue;
+    }
+    if (name == "environmentId") {
+      return invalid("{} cannot be done on another machine from here. Do it there.", operation);
     }
     if (std::ranges::find(unsupported, name) != unsupported.end()) {
       return invalid("{} does not support {} in this version of t3d. Leave it out.", operation, name);
@@ -70,6 +73,10 @@ Result<> checkUnknown(std::string_view operation, const Json& schema, const Json
 
 Description describe(const Operation& operation) {
   return {operation.name, operation.summary, operation.right, operation.form};
+}
+
+bool isForAnotherMachine(const Call& call) {
+  return call.arguments.contains("environmentId") && isForwardable(call.operation);
 }
 
 Result<Call> admit(Services& services, auth::Caller caller, const Description& operation, Json arguments) {
@@ -91,7 +98,8 @@ Result<Call> admit(Services& services, auth::Caller caller, const Description& o
   }
   const Json& schema = argumentSchema(operation);
   T3_TRY(schema::validate(schema, arguments));
-  if (textAt(arguments, "environmentId") == services.engine.environmentId()) {
+  if (textAt(arguments, "environmentId") == services.engine.environmentId() &&
+      (isForwardable(operation.name) || !schema["properties"].contains("environmentId"))) {
     arguments.erase("environmentId");
   }
   T3_TRY(operation.form == Form::Tool ? checkUnknown(operation.name, schema, arguments) : Result<>());
@@ -100,7 +108,7 @@ Result<Call> admit(Services& services, auth::Caller caller, const Description& o
   Call call{services, services.engine, std::move(caller), operation.name, std::move(arguments)};
   if (call.caller.ceiling && right != Right::Read && right != Right::SeeStatus) {
     T3_TRY(checkLive(call.engine, call.caller));
-    if (member(schema, "properties").contains("threadId")) {
+    if (member(schema, "properties").contains("threadId") && !isForAnotherMachine(call)) {
       T3_LET(id, call.threadId());
       T3_LET(target, currentThread(call.engine, id));
       T3_TRY(checkMayChange(call.engine, call.caller, target.thread));
@@ -141,6 +149,10 @@ const Json& argumentSchema(const Description& operation) {
   Entry& entry = table().at(operation.name);
   if (entry.schema.is_null()) {
     entry.schema = entry.operation.arguments();
+    if (isForwardable(operation.name)) {
+      entry.schema["properties"]["environmentId"] =
+          schema::optional("", schema::text(256), "A linked machine.").schema;
+    }
   }
   return entry.schema;
 }
@@ -148,9 +160,10 @@ const Json& argumentSchema(const Description& operation) {
 Task<Result<Json>> call(Services& services, auth::Caller caller, Description operation, Json arguments) {
   try {
     T3_CO_LET(admitted, admit(services, std::move(caller), operation, std::move(arguments)));
-    T3_CO_LET(result, co_await table().at(operation.name).operation.run(admitted));
+    const auto run = isForAnotherMachine(admitted) ? forward : table().at(operation.name).operation.run;
+    T3_CO_LET(result, co_await run(admitted));
     // A read may have waited, and what it found must not reach a session that has ended meanwhile.
-    if (!admitted.caller.threadId &&
+    if (!admitted.caller.threadId && operation.name != "link_end" &&
         (operation.right == Right::SeeStatus || operation.right == Right::Read)) {
       T3_CO_TRY(services.authority.peek(admitted.caller.id));
     }

@@ -77,11 +77,26 @@ std::vector<schema::Property> withTarget(std::vector<schema::Property> propertie
                 object({optional("providerInstanceId", text(256)),
                         optional("driverKind", text(256), "Such as codex or claudeAgent."),
                         optional("model", text(256)),
-                        optional("options", options, "Such as {\"effort\": \"high\"}.")}),
+                        optional("options", options, "Such as {\"effort\": \"high\"}."),
+                        optional("environmentId", text(256),
+                                 "For a task: a linked machine, or auto for the one with most room."),
+                        optional("projectId", text(256),
+                                 "A project there. By default the one with your repository.")}),
                 "The provider and model. Your own by default."),
        optional("runtimeMode", modeOrInherit<RuntimeMode>(), "Your own by default, and never more."),
        optional("interactionMode", modeOrInherit<InteractionMode>())});
   return properties;
+}
+
+Result<engine::ModelWish> modelFor(const engine::Providers& providers, const ModelSelection& own,
+                                   const Json& target) {
+  T3_LET(instanceId, chooseInstance(providers, own.instanceId, target));
+  const bool sameInstance = instanceId == own.instanceId;
+  std::string model =
+      optionalTextAt(target, "model").value_or(sameInstance ? own.model : std::string(defaultModel));
+  T3_LET(options, mergeOptions(sameInstance && model == own.model ? own.options : std::vector<ModelOption>{},
+                               member(target, "options")));
+  return engine::ModelWish{std::move(instanceId), std::move(model), std::move(options)};
 }
 
 Result<Launch> launchFor(const Call& call, const Thread& own, const Json& holder) {
@@ -89,21 +104,14 @@ Result<Launch> launchFor(const Call& call, const Thread& own, const Json& holder
   if (optionalTextAt(target, "environmentId").value_or(call.engine.environmentId()) !=
           call.engine.environmentId() ||
       optionalTextAt(target, "projectId").value_or(own.projectId.value) != own.projectId.value) {
-    return invalid("A target can only be in your own project, on this machine. For another project use "
-                   "t3_thread_launch.");
+    return invalid("Only a task can be on another machine, and only there in another project. For the rest "
+                   "use t3_thread_launch.");
   }
-  const ModelSelection& mine = own.modelSelection;
-  T3_LET(instanceId, chooseInstance(*call.engine.providers(), mine.instanceId, target));
-  const bool sameInstance = instanceId == mine.instanceId;
-  std::string model =
-      optionalTextAt(target, "model").value_or(sameInstance ? mine.model : std::string(defaultModel));
-  T3_LET(options,
-         mergeOptions(sameInstance && model == mine.model ? mine.options : std::vector<ModelOption>{},
-                      member(target, "options")));
+  T3_LET(model, modelFor(*call.engine.providers(), own.modelSelection, target));
   return Launch{.projectId = own.projectId.value,
                 .title = optionalTextAt(holder, "title"),
                 .origin = call.origin(),
-                .model = {std::move(instanceId), std::move(model), std::move(options)},
+                .model = std::move(model),
                 .runtimeMode = enumFromName<RuntimeMode>(textAt(holder, "runtimeMode")),
                 .interactionMode = enumFromName<InteractionMode>(textAt(holder, "interactionMode")),
                 .key = call.key(),

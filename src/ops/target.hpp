@@ -5,6 +5,10 @@
 
 namespace t3::ops {
 
+/// What a `target` comes to, for a thread that has `own`.
+Result<engine::ModelWish> modelFor(const engine::Providers& providers, const core::ModelSelection& own,
+                                   const Json& target);
+
 /// `target`, `runtimeMode` and `interactionMode`, after these.
 std::vector<schema::Property> withTarget(std::vector<schema::Property> properties);
 

@@ -41,20 +41,24 @@ std::string_view statusOf(const DelegatedTask& task, const std::optional<ThreadR
 
 Json outline(const DelegatedTask& task, const std::optional<ThreadRecord>& child) {
   const bool waits = child && !child->thread.activeRunId && hasWorkOut(child->thread, child->control);
-  return {{"taskId", task.id.value},
-          {"childThreadId", task.childThreadId.value},
-          {"title", task.title},
-          {"status", statusOf(task, child)},
-          {"workState", task.completedAt ? "result_available"
-                        : waits          ? "waiting_for_children"
-                                         : "working"},
-          {"providerInstanceId", task.modelSelection.instanceId},
-          {"model", task.modelSelection.model},
-          {"verification", encode(task.verification)},
-          {"failure", task.completedAt && task.failure ? failureView(*task.failure) : Json()},
-          {"usage", encode(task.usage)},
-          {"createdAt", formatTime(task.createdAt)},
-          {"completedAt", encode(task.completedAt)}};
+  Json view = {{"taskId", task.id.value},
+               {"childThreadId", task.childThreadId.value},
+               {"title", task.title},
+               {"status", statusOf(task, child)},
+               {"workState", task.completedAt ? "result_available"
+                             : waits          ? "waiting_for_children"
+                                              : "working"},
+               {"providerInstanceId", task.modelSelection.instanceId},
+               {"model", task.modelSelection.model},
+               {"verification", encode(task.verification)},
+               {"failure", task.completedAt && task.failure ? failureView(*task.failure) : Json()},
+               {"usage", encode(task.usage)},
+               {"createdAt", formatTime(task.createdAt)},
+               {"completedAt", encode(task.completedAt)}};
+  if (task.remoteChild) {
+    view["remoteChild"] = encode(child ? child->thread.remoteChild : task.remoteChild);
+  }
+  return view;
 }
 
 Result<std::string> replyOf(Reader& reader, const ThreadId& id, std::optional<std::int64_t> ordinal,
@@ -107,6 +111,12 @@ Result<Json> taskView(const Call& call, const DelegatedTask& task) {
                                                              {"runId", encode(approval->runId)}}},
        {"workspace", project != nullptr ? workspaceView(*child, project->workspaceRoot) : Json()},
        {"waitTimedOut", false}});
+  if (const auto& remote = task.remoteChild) {
+    view.update({{"childThreadId", nullptr},
+                 {"childRunId", nullptr},
+                 {"link", threadLink(remote->environmentId, {.id = remote->threadId, .title = task.title})},
+                 {"workspace", outputView(task.remoteWorkspace)}});
+  }
   if (task.output) {
     view["output"] = outputView(task.output);
   }
@@ -162,6 +172,10 @@ Reply apply(Call& call) {
   }
   if (!task.completedAt) {
     co_return invalid("The task has not ended. {}", wakeAdvice);
+  }
+  if (task.remoteChild) {
+    co_return invalid("The task's files are on {}. Have its thread push a branch, and fetch that.",
+                      task.remoteChild->label);
   }
   T3_CO_LET(applied, co_await engine::applyChild(call.engine, own, task.childThreadId));
   const DiffStat total = engine::totalOf(applied.files);

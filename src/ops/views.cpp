@@ -15,7 +15,8 @@ std::string threadLink(const std::string& environmentId, const Thread& thread) {
   std::string title = thread.title;
   std::ranges::replace_if(
       title, [](char letter) { return letter == '[' || letter == ']' || letter == '\\'; }, ' ');
-  return fmt::format("[{}](t3-thread://v2/{}/{})", title, environmentId, thread.id.value);
+  return fmt::format("[{}](t3-thread://v2/{}/{})", title,
+                     thread.remoteChild ? thread.remoteChild->environmentId : environmentId, thread.id.value);
 }
 
 std::vector<BackgroundTask> withoutDescriptions(std::vector<BackgroundTask> tasks) {
@@ -56,6 +57,13 @@ Json threadSummary(const std::string& environmentId, const Thread& thread) {
                   {"updatedAt", formatTime(thread.updatedAt)},
                   {"limitRecovery", encode(thread.limitRecovery)}};
   addPullRequests(summary, thread);
+  for (auto [name, value] : {std::pair{"linkOrigin", encode(thread.linkOrigin)},
+                             std::pair{"delegatedFrom", encode(thread.delegatedFrom)},
+                             std::pair{"remoteChild", encode(thread.remoteChild)}}) {
+    if (!value.is_null()) {
+      summary[name] = std::move(value);
+    }
+  }
   return summary;
 }
 

@@ -113,26 +113,6 @@ Result<> addRunItems(const Call& call, Reader& reader, const Chain& chain, Json&
   return {};
 }
 
-/// The thread, and those of the tasks below it that have a request.
-Result<std::vector<ThreadId>> askersWithin(Reader& reader, const Thread& top) {
-  constexpr std::int64_t maxAskers = 1000;
-  std::vector<ThreadId> ids{top.id};
-  if (top.pendingTaskCount == 0) {
-    return ids;
-  }
-  T3_LET(asking, reader.threadsNeeding(Attention::Request, currentTime(), maxAskers));
-  for (const store::ThreadRecord& asker : asking) {
-    Result<store::ThreadRecord> below = asker;
-    while (below && below->control.task && below->control.task->parentThreadId != top.id) {
-      below = reader.thread(below->control.task->parentThreadId);
-    }
-    if (below && below->control.task) {
-      ids.push_back(asker.thread.id);
-    }
-  }
-  return ids;
-}
-
 /// Moves when the thread changes, and when a task below it begins or ceases to ask for something.
 Result<Sequence> watchedSequence(Reader& reader, const ThreadId& id, bool withText) {
   T3_LET(record, reader.thread(id));
@@ -174,7 +154,9 @@ Result<Json> runProgress(const Call& call, Reader& reader, const ThreadId& id,
   T3_LET(sequence, watchedSequence(reader, id, true));
   const Run* run = chain.runs.empty() ? nullptr : &chain.runs.back();
   const bool finished = chain.isOver();
-  T3_LET(pending, finished || call.caller.ceiling ? Json::array() : pendingView(reader, record.thread));
+  T3_LET(pending, finished || (call.caller.ceiling && !call.caller.isLink)
+                      ? Json::array()
+                      : pendingView(reader, record.thread));
 
   const auto failure = run ? run->failure : std::nullopt;
   Json result = {{"threadId", id.value},

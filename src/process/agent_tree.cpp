@@ -8,7 +8,6 @@
 namespace t3::process {
 namespace {
 
-constexpr Duration terminationGrace{2000};
 constexpr Duration killInterval{20};
 constexpr Duration weighingInterval{200};
 
@@ -39,6 +38,12 @@ Result<AgentPipes> AgentTree::start(const Command& command, TreeMark mark) {
   T3_LET(input, makePipe());
   T3_LET(output, makePipe());
   T3_LET(errors, makePipe());
+  T3_TRY(start(command, mark, {input.readEnd.get(), output.writeEnd.get(), errors.writeEnd.get()}));
+  return AgentPipes{nonBlocking(std::move(input.writeEnd)), nonBlocking(std::move(output.readEnd)),
+                    nonBlocking(std::move(errors.readEnd))};
+}
+
+Result<> AgentTree::start(const Command& command, TreeMark mark, const std::array<int, 3>& streams) {
   T3_LET(report, makePipe());
   adoptOrphans();
   const int keeper = getpid();
@@ -47,8 +52,7 @@ Result<AgentPipes> AgentTree::start(const Command& command, TreeMark mark) {
     return systemFailure("Cannot start a process for the agent");
   }
   if (child == 0) {
-    const Error error = becomeAgent(command, mark, keeper,
-                                    {input.readEnd.get(), output.writeEnd.get(), errors.writeEnd.get()});
+    const Error error = becomeAgent(command, mark, keeper, streams);
     std::ignore = writeAll(report.writeEnd.get(), error.message);
     _exit(127);
   }
@@ -63,15 +67,22 @@ Result<AgentPipes> AgentTree::start(const Command& command, TreeMark mark) {
   maxBytes_ = command.memory.maxBytes;
   nextWeighing_ = maxBytes_ > 0 ? std::optional(Moment::clock::now()) : std::nullopt;
   kernelKillsAtStart_ = outOfMemoryKills();
-  return AgentPipes{nonBlocking(std::move(input.writeEnd)), nonBlocking(std::move(output.readEnd)),
-                    nonBlocking(std::move(errors.readEnd))};
+  return {};
 }
 
-void AgentTree::stop() {
+std::optional<Moment> AgentTree::nextCheck() const {
+  return ended_ ? std::nullopt : nextCheck_ ? nextCheck_ : stopAt_ ? stopAt_ : nextWeighing_;
+}
+
+void AgentTree::stopAfter(Duration delay) {
+  stopAt_ = stopAt_.value_or(Moment::clock::now() + delay);
+}
+
+void AgentTree::stop(Duration grace) {
   if (!ended_ && !nextCheck_) {
     // A process that is suspended sees SIGTERM only once it goes on.
     signalDescendants(getpid(), {SIGTERM, SIGCONT});
-    nextCheck_ = Moment::clock::now() + terminationGrace;
+    nextCheck_ = Moment::clock::now() + grace;
   }
 }
 
@@ -102,7 +113,7 @@ void AgentTree::check() {
   }
   // Every orphan comes to this process, so having no child means having no descendant.
   ended_ = ended_ || child < 0;
-  if (status_) {
+  if (status_ || (stopAt_ && Moment::clock::now() >= *stopAt_)) {
     stop();
   }
   weigh();
@@ -112,6 +123,24 @@ void AgentTree::check() {
     nextCheck_ = Moment::clock::now() + killInterval;
     ended_ = killsLeft_-- == 0;
   }
+}
+
+Descriptor takeOverSignals() {
+  signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) {
+    sigaddset(&signals, number);
+  }
+  return receiveSignals(signals);
+}
+
+int millisecondsUntil(std::optional<Moment> deadline) {
+  return deadline ? static_cast<int>(
+                        std::max(std::chrono::ceil<Duration>(*deadline - Moment::clock::now()), Duration{})
+                            .count())
+                  : -1;
 }
 
 } // namespace t3::process

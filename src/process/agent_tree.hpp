@@ -4,6 +4,8 @@
 
 #include "t3/process/command.hpp"
 
+#include <array>
+
 namespace t3::process {
 
 using Moment = std::chrono::steady_clock::time_point;
@@ -20,15 +22,17 @@ struct AgentPipes {
 class AgentTree {
 public:
   Result<AgentPipes> start(const Command& command, TreeMark mark);
+  /// The same with these as the agent's standard streams.
+  Result<> start(const Command& command, TreeMark mark, const std::array<int, 3>& streams);
 
-  /// Starts to end the tree. The agent's own exit does the same.
-  void stop();
+  /// Starts to end the tree: SIGTERM now, and SIGKILL after `grace`. The agent's own exit does the same.
+  void stop(Duration grace = std::chrono::seconds(2));
+  /// The same after `delay`, unless it has ended by then.
+  void stopAfter(Duration delay);
   /// Reaps, and carries a stop forward. To be called on SIGCHLD and at `nextCheck`.
   void check();
 
-  [[nodiscard]] std::optional<Moment> nextCheck() const {
-    return ended_ ? std::nullopt : nextCheck_ ? nextCheck_ : nextWeighing_;
-  }
+  [[nodiscard]] std::optional<Moment> nextCheck() const;
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] int pid() const { return pid_; }
   [[nodiscard]] std::optional<ExitStatus> status() const { return status_; }
@@ -42,11 +46,18 @@ private:
   bool ended_ = true;
   int killsLeft_ = 40;
   std::optional<Moment> nextCheck_;
+  std::optional<Moment> stopAt_;
   std::optional<ExitStatus> status_;
   std::uint64_t maxBytes_ = 0;
   std::optional<Moment> nextWeighing_;
   std::uint64_t kernelKillsAtStart_ = 0;
   std::optional<std::uint64_t> outOfMemory_;
 };
+
+/// Ignores broken pipes and full files, and has the signals that concern a keeper arrive through the result.
+Descriptor takeOverSignals();
+
+/// For `poll`.
+int millisecondsUntil(std::optional<Moment> deadline);
 
 } // namespace t3::process

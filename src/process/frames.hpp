@@ -31,6 +31,7 @@ enum class FrameKind : std::uint32_t {
   WorkingFolder = 12,
   Sacrificed = 13,
   MemoryMax = 14, // bytes
+  Preamble = 15,  // 1 if the command ends with its input, the bytes
 
   // To the keeper.
   Resume = 20,      // the offset to send from

@@ -3,6 +3,7 @@
 #include "t3/process/keeper.hpp"
 
 #include "agent_tree.hpp"
+#include "far_keeper.hpp"
 #include "frames.hpp"
 #include "keeper_records.hpp"
 #include "spawn.hpp"
@@ -23,6 +24,8 @@ constexpr Duration errorTailInterval{50};
 /// With a full disk, the daemon gets this long to take the output from memory.
 constexpr Duration saveLimit{1000};
 constexpr Duration saveInterval{100};
+/// For a far keeper to end its tree, and for its launcher to hear of that.
+constexpr Duration farStopTime{1400};
 
 /// The connection to a daemon. The next is accepted only when this one has been read to its end, so
 /// frames take effect in the order in which they were sent. A torn one goes with the connection.
@@ -36,17 +39,6 @@ struct Peer {
   std::uint64_t errorsReported = 0;
   Moment nextErrorReport;
 };
-
-Descriptor takeOverSignals() {
-  signal(SIGPIPE, SIG_IGN);
-  signal(SIGXFSZ, SIG_IGN);
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int number : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) {
-    sigaddset(&signals, number);
-  }
-  return receiveSignals(signals);
-}
 
 pollfd watchIf(bool wanted, const Descriptor& fd, int events) {
   return {wanted ? fd.get() : -1, static_cast<short>(events), 0};
@@ -85,6 +77,8 @@ private:
     T3_TRY(writeIdentity(ownFolder, identity));
     T3_LET(pipes, tree_.start(command, identity.mark));
     pipes_ = std::move(pipes);
+    input_.append(command.preamble);
+    endsWithInput_ = command.endsWithInput;
     return {};
   }
 
@@ -130,17 +124,22 @@ private:
     if (peer_.socket && peer_.outbox.empty() && peer_.errorsReported != errorBytes_) {
       deadline = std::min(deadline.value_or(Moment::max()), peer_.nextErrorReport);
     }
-    if (!deadline) {
-      return -1;
+    return millisecondsUntil(deadline);
+  }
+
+  void stop() {
+    if (endsWithInput_) {
+      closeInput();
+      tree_.stopAfter(farStopTime);
+    } else {
+      tree_.stop();
     }
-    return static_cast<int>(
-        std::max(std::chrono::ceil<Duration>(*deadline - Moment::clock::now()), Duration{}).count());
   }
 
   void checkTree() {
     while (const auto signal = nextSignal(signals_)) {
       if (*signal != SIGCHLD) {
-        tree_.stop();
+        stop();
       }
     }
     tree_.check();
@@ -188,7 +187,7 @@ private:
       lastInput_ = std::max(lastInput_, frame.number);
       break;
     case FrameKind::Stop:
-      tree_.stop();
+      stop();
       break;
     default:
       break;
@@ -268,6 +267,7 @@ private:
   AgentPipes pipes_;
   std::optional<std::string> spawnError_;
   ByteQueue input_;
+  bool endsWithInput_ = false;
   std::uint64_t lastInput_ = 0;
   OutputLog log_{spillFile};
   std::string errorTail_;
@@ -285,6 +285,9 @@ bool startedByDaemon() {
 } // namespace
 
 int runKeeper(std::span<char*> arguments) {
+  if (arguments.size() == 1 && arguments.front() == farFlag) {
+    return runFarKeeper();
+  }
   if (arguments.size() != 1 || !startedByDaemon()) {
     std::ignore =
         writeAll(STDERR_FILENO, "Only the daemon starts `t3 keep`. Run `t3 --help` for the commands.\n");

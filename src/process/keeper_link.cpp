@@ -161,6 +161,7 @@ private:
       record_.agentPid = static_cast<int>(frame.number);
     } else if (frame.kind == FrameKind::ErrorTail) {
       record_.exit.errorTail = frame.bytes;
+      listener_->onErrors();
     } else if (frame.kind == FrameKind::InputTaken) {
       record_.lastInput = frame.number;
       listener_->onInputTaken(frame.number);

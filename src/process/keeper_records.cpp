@@ -14,7 +14,7 @@ Result<> writeRecord(const Path& file, const ByteQueue& frames) {
 
 } // namespace
 
-Result<Descriptor> packLaunch(const Command& command) {
+std::string encodeLaunch(const Command& command) {
   ByteQueue frames = startFrames();
   for (const std::string& argument : command.argv) {
     appendFrame(frames, {FrameKind::Argument, 0, argument});
@@ -27,7 +27,12 @@ Result<Descriptor> packLaunch(const Command& command) {
   appendFrame(frames, {FrameKind::WorkingFolder, 0, cwd.native()});
   appendFrame(frames, {FrameKind::Sacrificed, command.memory.sacrificed ? 1U : 0U});
   appendFrame(frames, {FrameKind::MemoryMax, command.memory.maxBytes});
-  return memoryFile(frames.view());
+  appendFrame(frames, {FrameKind::Preamble, command.endsWithInput ? 1U : 0U, command.preamble});
+  return std::string(frames.view());
+}
+
+Result<Descriptor> packLaunch(const Command& command) {
+  return memoryFile(encodeLaunch(command));
 }
 
 Result<Command> readLaunch(int fd) {
@@ -35,7 +40,11 @@ Result<Command> readLaunch(int fd) {
   if (!bytes) {
     return fail(bytes.error().code, "Cannot read the agent's command. {}", bytes.error().message);
   }
-  const auto frames = splitFrames(*bytes);
+  return decodeLaunch(*bytes);
+}
+
+Result<Command> decodeLaunch(std::string_view bytes) {
+  const auto frames = splitFrames(bytes);
   if (!frames) {
     return fail(ErrorCode::Unavailable,
                 "The t3 program on disk is older than the running one. Run `t3 restart`.");
@@ -52,6 +61,9 @@ Result<Command> readLaunch(int fd) {
       command.memory.sacrificed = frame.number != 0;
     } else if (frame.kind == FrameKind::MemoryMax) {
       command.memory.maxBytes = frame.number;
+    } else if (frame.kind == FrameKind::Preamble) {
+      command.preamble = frame.bytes;
+      command.endsWithInput = frame.number != 0;
     }
   }
   return command;

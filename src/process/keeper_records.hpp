@@ -20,6 +20,9 @@ inline constexpr const char* exitFile = "exit";
 inline constexpr int inheritedLock = 3;
 inline constexpr int inheritedListener = 4;
 
+std::string encodeLaunch(const Command& command);
+Result<Command> decodeLaunch(std::string_view bytes);
+
 /// The launch holds secrets, so it is never a file on a disk.
 Result<Descriptor> packLaunch(const Command& command);
 Result<Command> readLaunch(int fd);

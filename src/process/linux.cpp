@@ -16,9 +16,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstring>
 #include <limits>
+#include <numeric>
+#include <thread>
 
 namespace t3::process {
 namespace {
@@ -110,6 +113,22 @@ bool hasMark(int pid, TreeMark mark) {
   return prlimit(pid, markLimit, nullptr, &limit) == 0 && limit.rlim_cur == std::to_underlying(mark);
 }
 
+/// The number after a name at the start of a line, or 0.
+std::uint64_t counterIn(const char* file, std::string_view name) {
+  const std::string text = "\n" + readFile(file, 1U << 20U).value_or("");
+  const std::size_t at = text.find(fmt::format("\n{}", name));
+  return at == std::string::npos ? 0 : std::strtoull(&text[at + 1 + name.size()], nullptr, 10);
+}
+
+/// The ticks that all cores have spent idle, and in all.
+std::pair<double, double> cpuTicks() {
+  const std::string text = readFile("/proc/stat", 16U << 20U).value_or("");
+  // After "cpu" and an empty word: user, nice, system, idle, iowait, irq, softirq and steal.
+  std::vector<std::uint64_t> ticks = numbersIn(std::string_view(text).substr(0, text.find('\n')));
+  ticks.resize(10);
+  return {static_cast<double>(ticks[5] + ticks[6]), std::accumulate(ticks.begin(), ticks.end(), 0.0)};
+}
+
 struct flock wholeFile() {
   return {.l_type = F_WRLCK, .l_whence = SEEK_SET};
 }
@@ -187,10 +206,21 @@ void sacrificeSelf() {
 }
 
 std::uint64_t outOfMemoryKills() {
-  constexpr std::string_view name = "\noom_kill ";
-  const std::string counters = readFile("/proc/vmstat", 1U << 20U).value_or("");
-  const std::size_t at = counters.find(name);
-  return at == std::string::npos ? 0 : std::strtoull(&counters[at + name.size()], nullptr, 10);
+  return counterIn("/proc/vmstat", "oom_kill ");
+}
+
+MachineLoad sampleMachine(Duration period) {
+  const auto [idleBefore, allBefore] = cpuTicks();
+  std::this_thread::sleep_for(period);
+  const auto [idle, all] = cpuTicks();
+  const auto memory = [](std::string_view name) {
+    return static_cast<double>(counterIn("/proc/meminfo", name));
+  };
+  const auto share = [](double part, double whole) {
+    return whole > 0 ? std::clamp(part / whole, 0.0, 1.0) : 1;
+  };
+  return {std::max(std::thread::hardware_concurrency(), 1U), share(idle - idleBefore, all - allBefore),
+          share(memory("MemAvailable:"), memory("MemTotal:"))};
 }
 
 Command inMemoryScope(Command command, std::string_view slice) {

@@ -5,6 +5,7 @@
 #include "t3/base/files.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 
@@ -63,6 +64,9 @@ Result<Descriptor> memoryFile(std::string_view content);
 
 /// A short path to a folder that is open, however long its real path is.
 Path shortPathTo(const Descriptor& folder);
+
+/// What `poll` is asked for to learn that a socket's peer has stopped writing, without reading.
+inline constexpr short peerHangUp = POLLRDHUP;
 
 /// Like "SIGKILL".
 std::string signalName(int signal);

@@ -172,19 +172,23 @@ Result<ThreadPage> Reader::threads(const ThreadFilter& filter) {
                     filter.titleContains ? "AND instr(fold_case(title), fold_case(?3))" : "",
                     filter.withDelegated ? "" : "AND NOT delegated", filter.settled ? "AND settled = ?4" : "",
                     filter.snoozed ? "AND (snoozed_until > ?5) = ?6" : "");
-    const auto select = [&](std::string_view columns, std::string_view order, std::int64_t offset) {
+    const auto select = [&](std::string_view columns, std::string_view rest, std::int64_t offset) {
       return database_->query(
-          fmt::format("SELECT {} FROM threads {} {} LIMIT ?7 OFFSET ?8", columns, where, order),
+          fmt::format("SELECT {} FROM threads {} {} LIMIT ?7 OFFSET ?8", columns, where, rest),
           filter.projectId, toRecord(filter.statuses), filter.titleContains, filter.settled, filter.now,
           filter.snoozed, filter.limit, offset);
     };
     ThreadPage page;
-    for (Rows rows = select("record, id, project_id, title", "ORDER BY number DESC", filter.offset);
+    for (Rows rows =
+             select("record, id, project_id, title", "AND delegated < 2 ORDER BY number DESC", filter.offset);
          rows.next();) {
       page.threads.push_back(readListedThread(rows));
     }
-    Rows count = select("count(*)", "", 0);
-    page.total = count.next() ? count.integer(0) : 0;
+    const auto count = [&](std::string_view rest) {
+      Rows row = select("count(*)", rest, 0);
+      return row.next() ? row.integer(0) : 0;
+    };
+    page.total = count("") - count("AND delegated = 2");
     return page;
   });
 }

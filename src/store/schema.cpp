@@ -12,6 +12,7 @@ constexpr std::uint32_t applicationId = 0x74336421;
 // A `record` column is the JSON of a core record. The other columns repeat what is searched for.
 // `items.is_message` is 2 for a message that a fork inherited, which is searched only in its source.
 // `items.hidden_by` is the number of the revert that hid it.
+// `threads.delegated` is 2 for a stand-in, which lists leave out.
 // `threads.pull_requests` is 2 with a watch, or else 1 with an open link while it is not settled.
 // Migration n takes the schema from version n to n + 1; a released one is never edited.
 constexpr std::array migrations{R"sql(
@@ -41,6 +42,7 @@ CREATE TABLE threads (
   control TEXT NOT NULL,
   record TEXT NOT NULL);
 CREATE INDEX threads_of_project ON threads (project_id, place);
+CREATE INDEX threads_standing_in ON threads (project_id, place) WHERE delegated = 2;
 CREATE INDEX threads_in_place ON threads (place);
 CREATE INDEX threads_changed ON threads (sequence);
 CREATE INDEX threads_active ON threads (active) WHERE active;

@@ -146,8 +146,11 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
          thread.settledAt.has_value(), thread.snoozedUntil.value_or(Time{}), idleSince(thread), sequence,
          attention ? std::optional(std::to_underlying(*attention)) : std::nullopt,
          thread.worktreePath.optional(), plan && plan->stage != WorktreeStage::Planned,
-         toRecord(internals.control), toRecord(thread), isDelegated(thread), resumeTime(thread),
-         pullRequests);
+         toRecord(internals.control), toRecord(thread),
+         thread.remoteChild    ? 2
+         : isDelegated(thread) ? 1
+                               : 0,
+         resumeTime(thread), pullRequests);
   if (thread.deletedAt) {
     removeSchedulesOf(db, thread.id, thread.updatedAt);
   }

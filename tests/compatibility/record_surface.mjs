@@ -13,7 +13,7 @@ function candidates() {
   const routes = [...source.matchAll(/Route\{"(\w+)", "([^"]+)"/g)].map(([, method, path]) => `${method} ${path}`);
   const words = [...source.matchAll(/"([a-z][\w-]*(?:\.[\w-]+)+|subscribe[A-Z]\w+)"/g)].map(([, word]) => word);
   return [
-    ...[...routes, "GET /", "GET /pair", "GET /new", "GET /app"].map((route) => `route ${route}`),
+    ...[...routes, "GET /", "GET /pair", "GET /new", "GET /guest", "GET /app"].map((route) => `route ${route}`),
     ...words.flatMap((word) => [`socket method ${word}`, `socket command ${word}`]),
   ];
 }

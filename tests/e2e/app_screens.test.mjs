@@ -1,28 +1,11 @@
 // Every screen, at both widths and in both themes: it shows, it fits, and axe-core finds nothing.
 
 import assert from "node:assert/strict";
-import { desktop, phone, serve, Ui } from "./app/browser.mjs";
+import { desktop, inspect, phone, serve, Ui } from "./app/browser.mjs";
 import { showcase } from "./app/showcase.mjs";
 import { Clock, DAY } from "./harness/clock.mjs";
 import { GitHub } from "./harness/github.mjs";
 import { scenario } from "./harness/scenario.mjs";
-
-/** What reaches past the right edge, unless it is in something that scrolls sideways by design. */
-const overflowing = `[...document.querySelectorAll("body *")]
-  .filter((each) => !each.closest("pre, table, .clip, .pickers") && each.getBoundingClientRect().right > innerWidth + 1)
-  .map((each) => each.outerHTML.slice(0, 120))`;
-
-async function inspect(ui, name) {
-  await ui.page.locator(".loading").first().waitFor({ state: "detached" });
-  for (const colorScheme of ["light", "dark"]) {
-    await ui.page.emulateMedia({ colorScheme });
-    await ui.page.locator(`html[data-theme=${colorScheme}]`).waitFor();
-    await ui.shoot(`${name}-${ui.page.viewportSize().width}-${colorScheme}`);
-    const violations = await ui.violations();
-    ui.faults.push(...violations.map((violation) => `${name}, ${colorScheme}: ${JSON.stringify(violation)}`));
-  }
-  assert.deepEqual(await ui.page.evaluate(overflowing), [], `${name} does not fit`);
-}
 
 async function tourThread(ui, { thread, approval }) {
   await ui.open(`/app/thread/${thread.id}`);

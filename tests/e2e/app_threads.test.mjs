@@ -175,7 +175,7 @@ uiScenario("a draft link fills the composer, and thread links open their thread"
   await ui.seesReply("Ready.");
   assert.equal(ui.path, `/app/thread/${thread.id}`);
   await ui.open(`/app/open?link=t3-thread://v2/elsewhere/${thread.id}`);
-  await ui.sees("on another machine");
+  await ui.sees("Linked environments are off");
   await ui.page.goto(`${ui.origin}/app/thread/no-such-thread`);
   await ui.sees("This thread cannot be shown");
 });

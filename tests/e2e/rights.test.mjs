@@ -31,6 +31,8 @@ const tools = [
   ["create_threads", "- - - Y", () => ({ threads: [{ title: "New" }] }), "thread_credential_required"],
   ["delegate_task", "- - - Y", () => ({ task: "Work" }), "thread_credential_required"],
   ["delete_scheduled_task", "- - - Y", () => noTask, "task_not_found"],
+  ["environment_link", "- - - Y", () => ({ urls: ["ftp://none"], pairingCode: "none" }), "invalid_request"],
+  ["environment_place", "- - - Y", (s) => ({ ...s.project, place: "local" })],
   ["events_read", "- Y - Y"],
   ["file_search", "- Y - Y", (s) => ({ ...s.editing, query: "secret" })],
   ["hook_deliveries", "- Y - Y", () => noTask, "task_not_found"],
@@ -39,6 +41,11 @@ const tools = [
   ["hook_test", "- Y - Y", () => noTask, "task_not_found"],
   ["inbox_list", "- Y - Y"],
   ["inbox_respond", "- - - Y", () => ({ id: "none", action: "approve" }), "request_not_found"],
+  // These four are for linked daemons alone.
+  ["link_end", "- - - -"],
+  ["link_plan", "- - - -", () => ({ launch: {} })],
+  ["link_probe", "- - - -", () => ({ repository: {} })],
+  ["link_sync", "- - - -", () => ({ taskThreadId: "none" })],
   ["link_pull_request", "- - - Y", (s) => ({ ...s.talked, url: "none" }), "invalid_pull_request"],
   ["link_pull_requests", "- - - Y", (s) => ({ ...s.talked, urls: ["none"] })],
   ["list_scheduled_tasks", "- Y - Y"],
@@ -59,6 +66,11 @@ const tools = [
   ["server_status", "- Y - Y"],
   ["server_stop", "- - - -"],
   ["t3_background_wait", "- - - Y", () => ({ taskIds: ["none"] }), "thread_credential_required"],
+  ["t3_environment_link", "- - - Y"],
+  ["t3_environment_links", "- Y - Y"],
+  ["t3_environment_preferences_update", "- - - Y"],
+  ["t3_environment_read", "- Y - Y"],
+  ["t3_environment_unlink", "- - - Y", () => ({ environmentId: "none" })],
   ["t3_pending_request", "- Y - Y", (s) => ({ ...s.asking, action: "list" })],
   ["t3_pending_request", "- Y - Y", (s) => ({ ...s.asking, action: "read", requestId: s.questionId })],
   ["t3_pending_request", "- - - Y", (s) => ({ ...s.talked, action: "respond", requestId: "none", answers: {} }),
@@ -104,9 +116,11 @@ const tools = [
   ["thread_push", "- - - Y", (s) => s.editing, "invalid_request"],
   ["thread_revert", "- - - Y", (s) => ({ ...s.editing, toTurn: 1 })],
   ["thread_set_modes", "- - - Y", (s) => ({ ...s.talked, interactionMode: "default" })],
+  ["thread_share", "- - - Y", (s) => s.talked],
   ["thread_snapshot", "- Y - Y", (s) => s.approving],
   ["thread_status", "- Y Y Y", (s) => s.failed],
   ["thread_tree", "- Y - Y", (s) => s.talked],
+  ["thread_unshare", "- - - Y", (s) => s.talked],
   ["unlink_pull_request", "- - - Y", (s) => ({ ...s.talked, url: "none" }), "invalid_pull_request"],
   ["unlink_pull_requests", "- - - Y", (s) => ({ ...s.talked, states: ["closed"] })],
   ["unwatch_pull_request", "- - - Y", (s) => ({ ...s.talked, url: "none" }), "invalid_pull_request"],
@@ -210,7 +224,7 @@ async function plantSecrets(world, owner) {
   };
 }
 
-const outcomes = { 200: "done", 401: "no credential", 403: "no right", EnvironmentAuthorizationError: "no right" };
+const outcomes = { 200: "done", 401: "no credential", 403: "no right", EnvironmentAuthorizationError: "no right", capability_denied: "no right" };
 
 /** A caller who paired in one way. Its calls give one of `outcomes`, or else the code of their failure. */
 class Client {
@@ -246,7 +260,7 @@ class Client {
     }
     const { exit } = await this.upgrade.socket.request(tag, payload);
     const cause = exit?.cause?.[0];
-    return cause ? (outcomes[cause.error?._tag] ?? cause.error?.code ?? cause.defect) : "done";
+    return cause ? (outcomes[cause.error?._tag] ?? outcomes[cause.error?.code] ?? cause.error?.code ?? cause.defect) : "done";
   }
 
   get everythingReceived() {
@@ -278,7 +292,8 @@ function assertSeesStatusAlone(client, scene) {
 
 scenario("each caller may do what the tables say through every door, and status-only sees no text", async (world) => {
   const broken = world.write("broken-agent", "#!/bin/sh\necho secret-error >&2\nexit 1\n", 0o755);
-  world.settings({ providerInstances: { broken: { driver: "acp", config: { command: [broken] } } } });
+  const providerInstances = { broken: { driver: "acp", config: { command: [broken] } } };
+  world.settings({ providerInstances, linkedEnvironmentsEnabled: true, guestSharingEnabled: true });
   const doors = await Doors.serve(world);
   await assertTablesAreWhole(doors);
 

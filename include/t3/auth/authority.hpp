@@ -27,6 +27,7 @@ struct Grant {
   /// A session without one lapses after 30 days of no use.
   std::optional<Duration> life;
   std::optional<core::RuntimeMode> ceiling;
+  std::optional<core::LinkOrigin> link;
 };
 
 inline constexpr std::string_view readOnlyAccess = "read-only";
@@ -78,6 +79,9 @@ public:
   [[nodiscard]] Ticket issueTicket(const Caller& caller, TicketUse use) const;
   Result<Session> redeemTicket(std::string_view ticket, TicketUse use);
 
+  /// Hex digits that only this data directory can make for the text.
+  [[nodiscard]] std::string sign(std::string_view text) const;
+
   /// Nobody hands out a scope that they lack.
   Task<Result<Issued>> issue(Caller issuer, Grant grant);
 
@@ -85,6 +89,9 @@ public:
   /// is RateLimited; asking for nothing that the code grants is CapabilityDenied, and spends nothing.
   Task<Result<Issued>> exchange(std::string code, std::string peer, CredentialKind kind,
                                 std::optional<std::vector<Scope>> wanted, store::ClientInfo client);
+
+  /// Spends a pairing code on exactly this session, if the code covers it.
+  Task<Result<Issued>> exchangeFor(std::string code, std::string peer, Grant grant);
 
   /// OAuth's authorization code for a grant that `approver` agrees to. It is kept in memory, and is
   /// good once, for five minutes, with the same `binding`.

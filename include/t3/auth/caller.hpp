@@ -67,6 +67,10 @@ struct Caller {
   std::optional<core::ThreadId> threadId;
   /// Whether an answer can still reach it. Empty if its door cannot tell.
   std::function<bool()> isListening;
+  /// Set for a call from a linked machine, and for the threads that such calls have started.
+  std::optional<core::LinkOrigin> linkOrigin;
+  /// It has the credential of a link itself.
+  bool isLink = false;
 
   /// The user whose data directory this is.
   static Caller owner() { return {"owner", allScopes()}; }

@@ -6,8 +6,10 @@
 
 #include <coroutine>
 #include <exception>
+#include <memory>
 #include <optional>
 #include <utility>
+#include <vector>
 
 namespace t3 {
 
@@ -120,6 +122,29 @@ struct Spawned {
 template <class T, class Done>
 Spawned spawn(Task<T> task, Done done) {
   done(co_await task);
+}
+
+/// Runs tasks side by side, and gives their values in their order.
+template <class T>
+Task<std::vector<T>> gather(std::vector<Task<T>> tasks) {
+  struct Progress {
+    std::vector<T> values;
+    std::size_t left = 0;
+    Callback<bool> done;
+  };
+  const auto progress = std::make_shared<Progress>(std::vector<T>(tasks.size()), tasks.size());
+  for (std::size_t index = 0; index < tasks.size(); ++index) {
+    spawn(std::move(tasks[index]), [progress, index](T value) {
+      progress->values[index] = std::move(value);
+      if (--progress->left == 0 && progress->done) {
+        std::exchange(progress->done, nullptr)(true);
+      }
+    });
+  }
+  if (progress->left > 0) {
+    co_await Completion<bool>([&](Callback<bool> done) { progress->done = std::move(done); });
+  }
+  co_return std::move(progress->values);
 }
 
 } // namespace t3

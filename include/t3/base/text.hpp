@@ -40,6 +40,9 @@ std::string withoutMentions(std::string_view text);
 
 std::string lowerAscii(std::string_view text);
 
+/// One word for a POSIX shell, which expands nothing in it.
+std::string quoteForShell(std::string_view word);
+
 /// Lower case in every script, for comparing without case.
 std::string foldCase(std::string_view text);
 

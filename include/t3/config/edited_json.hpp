@@ -4,8 +4,14 @@
 
 namespace t3::config {
 
+/// A file as editors save it, as UTF-8 with no byte order mark and `\n` for each line end.
+std::string editedText(std::string_view bytes);
+
 /// Parses a JSON object as people and their editors save it: UTF-8 or UTF-16, any line ends,
 /// comments, trailing commas. Nothing at all is an empty object. The error names the line.
 Result<Json> parseEditedJson(std::string_view bytes);
+
+/// Such a text, in UTF-8, with one top-level key set. Its comments and layout stay. It must parse.
+Result<std::string> withMember(std::string_view bytes, const std::string& key, const Json& value);
 
 } // namespace t3::config

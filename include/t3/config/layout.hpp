@@ -43,6 +43,8 @@ struct Layout {
   /// A copy of the certificate that the daemon serves, by which commands know it.
   [[nodiscard]] Path certificate() const { return runtime() / "certificate.pem"; }
   [[nodiscard]] Path threadKey() const { return secrets() / "thread-key"; }
+  /// The linked machines, with their credentials.
+  [[nodiscard]] Path links() const { return secrets() / "links.json"; }
   /// One file for each webhook task that checks signatures.
   [[nodiscard]] Path signingSecrets() const { return secrets() / "signing"; }
   /// What people have given to request_secret, a folder for each request.

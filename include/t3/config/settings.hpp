@@ -17,6 +17,18 @@
 
 namespace t3::config {
 
+/// What is put before an agent's command.
+struct Launcher {
+  /// Empty for none.
+  std::vector<std::string> argv;
+  /// It hands its arguments to a shell, as ssh does.
+  bool shell = false;
+  /// The agent gets a keeper of its own on the far side.
+  bool remote = false;
+  /// Where `t3` is there, if not where it is here.
+  std::optional<std::string> program;
+};
+
 struct ProviderInstance {
   std::string id;
   std::string driver;
@@ -37,6 +49,7 @@ struct ProviderInstance {
   std::vector<std::string> stateDirs;
   /// Models to accept although the CLI does not list them.
   std::vector<std::string> customModels;
+  Launcher launcher;
 };
 
 enum class ThreadEnvMode { Local, Worktree };
@@ -131,6 +144,10 @@ struct Settings {
   std::map<std::string, GitHubHost> github;
   std::optional<RelaySettings> relay;
   bool manageAgentMemory = true;
+  bool linkedEnvironmentsEnabled = false;
+  bool guestSharingEnabled = false;
+  /// By environment id or label; "local" is this machine.
+  std::map<std::string, std::int64_t> loadBalancingWeights;
   /// It has been applied to all the rest.
   Policy policy;
 
@@ -148,7 +165,7 @@ using KnownDriver = std::function<bool(std::string_view driver)>;
 Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDriver = {},
                                const Policy& policy = {});
 
-/// settings.json, which is only ever read. A missing file means the defaults.
+/// settings.json. A missing file means the defaults.
 class SettingsFile {
 public:
   /// Fails if the file is there and broken.
@@ -173,6 +190,12 @@ private:
   std::shared_ptr<const Settings> settings_;
   std::optional<std::string> problem_;
 };
+
+/// The content of settings.json, with the policy applied. Blocks.
+Result<Json> readSettingsJson(const Path& file, const Policy& policy);
+
+/// Sets top-level keys of settings.json, and leaves the rest of its text as it is. Blocks.
+Result<> changeSettings(const Path& file, const Json& changes, const Policy& policy);
 
 /// t3.json, the settings that come with a repository.
 struct ProjectFile {

@@ -83,6 +83,10 @@ struct NoteLimit {
   std::optional<Time> resetAt;
 };
 
+struct DropAttachments {
+  std::vector<Attachment> attachments;
+};
+
 // The rest are stored with the events, and nothing more.
 
 /// Hides the items from an ordinal on, or without one shows again those that this revert hid.
@@ -103,7 +107,7 @@ struct CopyItems {
 
 using Effect = std::variant<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent,
                             PrepareWorktree, Tell, LaunchJob, StopJob, TakeCheckpoint, DropRefs, NoteLimit,
-                            HideItems, RecordWindows, CopyItems>;
+                            DropAttachments, HideItems, RecordWindows, CopyItems>;
 
 enum class Delivery { Started, Queued, Steered, Restarted };
 T3_ENUM_NAMES(Delivery, "started", "queued", "steered", "restarted")

@@ -43,12 +43,13 @@ enum class FailureCode {
   LoopDetected,
   DeliveryUncertain,
   OutOfMemory,
+  LinkLost,
 };
 T3_ENUM_NAMES(FailureCode, "provider_error", "not_installed", "not_signed_in", "mode_refused",
               "model_unavailable", "start_timeout", "start_failed", "agent_exited", "agent_lost",
               "resume_failed", "usage_limit", "workspace_preparation_failed", "empty_result", "line_too_long",
               "stopped", "daemon_stopped", "verification_failed", "deadline_exceeded", "budget_exceeded",
-              "dependency_failed", "loop_detected", "delivery_uncertain", "out_of_memory")
+              "dependency_failed", "loop_detected", "delivery_uncertain", "out_of_memory", "link_lost")
 
 /// The coarse class that T3's clients know.
 FailureClass classOf(FailureCode code);

@@ -16,6 +16,7 @@ struct CreateThread {
   std::optional<Check> check;
   std::int64_t depth = 0;
   std::int64_t generation = 0;
+  std::optional<RemoteWork> remote;
 };
 
 /// Gives a thread that was just created the first items of another.
@@ -248,6 +249,25 @@ struct ReceiveTransfer {
   Transfer transfer;
 };
 
+/// Ends the share that there is, and with an id begins another.
+struct SetShare {
+  std::optional<std::string> id;
+};
+
+/// The first browser to come is the only one.
+struct ClaimShare {
+  std::string browser;
+};
+
+struct GuestWrote {
+  GuestMessage message;
+};
+
+struct SettleGuestMessage {
+  MessageId id;
+  bool sends = false;
+};
+
 // What a parent and its child tell each other. Both sides are committed together.
 
 struct TaskOpened {
@@ -356,6 +376,23 @@ struct AgentExited {
   bool mayLackInput = false;
 };
 
+struct AllocationChanged {
+  /// What the launcher says, while it waits.
+  std::optional<std::string> waiting;
+};
+
+/// An answer from the machine that does a stand-in's task, to a call that carried these answers.
+struct RemoteHeard {
+  RemoteProgress progress;
+  std::vector<RequestId> answered;
+};
+
+struct RemoteUnreached {
+  std::string problem;
+  /// It will never be reached again.
+  bool forGood = false;
+};
+
 using Input =
     std::variant<CreateThread, InheritHistory, AdoptConversation, AnswerPlan, SendMessage, Interrupt, Respond,
                  ResumeQueue, CancelQueued, EditQueued, ReorderQueued, StartQueued, PromoteQueued,
@@ -366,6 +403,7 @@ using Input =
                  WorktreeMade, WorktreeFurnished, WorktreeFailed, JobOutput, JobEnded, CheckpointTaken,
                  RefsDropped, AgentSaid, AgentFault, AgentExited, AskSecret, ExpireSecret,
                  ChooseLimitRecovery, ResumeAfterLimit, LinkPullRequests, UnlinkPullRequests,
-                 WatchPullRequest, UnwatchPullRequest, PullRequestsRead>;
+                 WatchPullRequest, UnwatchPullRequest, PullRequestsRead, SetShare, ClaimShare, GuestWrote,
+                 SettleGuestMessage, AllocationChanged, RemoteHeard, RemoteUnreached>;
 
 } // namespace t3::core

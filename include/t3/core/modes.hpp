@@ -72,4 +72,11 @@ struct Origin {
 };
 T3_FIELDS(Origin, createdBy, creationSource)
 
+/// The linked machine that started a thread, or an ancestor of it.
+struct LinkOrigin {
+  std::string environmentId;
+  std::string label;
+};
+T3_FIELDS(LinkOrigin, environmentId, label)
+
 } // namespace t3::core

@@ -41,6 +41,14 @@ T3_FIELDS(Question, id, header, question, options, multiSelect)
 /// The chosen labels, or free text, by question id.
 using Answers = std::map<std::string, std::vector<std::string>>;
 
+/// The link that an agent would like to have.
+struct LinkWish {
+  std::optional<std::string> environmentId;
+  std::optional<std::string> url;
+  std::string access;
+};
+T3_FIELDS(LinkWish, environmentId, url, access)
+
 /// What request_secret asks a person for. The answer is never part of a record.
 struct SecretPrompt {
   std::string label;
@@ -50,8 +58,10 @@ struct SecretPrompt {
   std::vector<std::string> fields;
   /// The agent's own proposal, which a person may take.
   std::optional<std::string> suggested;
+  /// The secret is a pairing code, which the daemon spends on this.
+  std::optional<LinkWish> link;
 };
-T3_FIELDS(SecretPrompt, label, reason, url, placeholder, fields, suggested)
+T3_FIELDS(SecretPrompt, label, reason, url, placeholder, fields, suggested, link)
 
 /// A question is answered with Accept and `answers`, and dismissed with Decline.
 struct Response {
@@ -76,6 +86,10 @@ struct Request {
   std::optional<Time> resolvedAt;
   std::optional<Response> response;
   bool isSecret = false;
+
+  /// The daemon's own, which no agent waits for: for a check, or for a link.
+  [[nodiscard]] bool isOwn() const { return agentId.value.empty(); }
+  [[nodiscard]] bool isForCheck() const { return isOwn() && !isSecret; }
 };
 T3_FIELDS(Request, id, agentId, runId, itemOrdinal, key, kind, status, createdAt, resolvedAt, response,
           isSecret)

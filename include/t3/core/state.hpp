@@ -162,6 +162,10 @@ struct Control {
   /// When its last open pull request was seen to end, until it has settled for that or been sent more.
   std::optional<Time> pullRequestsEndedAt;
 
+  /// Set for a stand-in.
+  std::optional<RemoteWork> remote;
+  std::optional<Share> share;
+
   /// Its open tasks, less those that it has cancelled.
   [[nodiscard]] std::int64_t awaitedChildren() const;
 };
@@ -170,7 +174,7 @@ T3_FIELDS(Control, worktree, subdirectory, agent, interruption, needsHandoff, la
           checkpointOrders, lastCheckpoint, ending, repositories, droppingRefs, reverts, revertCount,
           hiddenItems, savedForRevert, rewound, check, checking, checkOwed, depth, generation, task, children,
           news, wakeAt, awaitedJobs, charged, automaticTurns, paused, transfers, continuation, limited,
-          fruitlessResumes, pullRequests, unlinkedPullRequests, pullRequestsEndedAt)
+          fruitlessResumes, pullRequests, unlinkedPullRequests, pullRequestsEndedAt, remote, share)
 
 struct OpenItem {
   TurnItem item;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "t3/core/run.hpp"
+#include "t3/core/link.hpp"
 
 #include <optional>
 #include <string>
@@ -33,6 +33,9 @@ struct DelegatedTask {
   std::optional<std::int64_t> maxTokens;
   std::optional<std::string> outputSchema;
   bool remindedOfOutput = false;
+  std::optional<RemoteChild> remoteChild;
+  /// Where that one has worked, as JSON text.
+  std::optional<std::string> remoteWorkspace;
 
   // These follow its latest run that ended, and are final once it has `completedAt`.
   std::optional<RunStatus> status;
@@ -52,7 +55,8 @@ struct DelegatedTask {
 };
 T3_FIELDS(DelegatedTask, id, parentThreadId, childThreadId, childRunId, title, modelSelection, createdAt,
           after, deadline, maxTokens, outputSchema, remindedOfOutput, status, resultRunId, failure,
-          verification, executedModel, output, summary, replyItem, usage, stopCause, completedAt)
+          verification, executedModel, output, summary, replyItem, usage, stopCause, completedAt, remoteChild,
+          remoteWorkspace)
 
 /// An open task, as its parent knows it.
 struct Child {

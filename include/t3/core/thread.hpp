@@ -1,7 +1,9 @@
 #pragma once
 
+#include "t3/core/link.hpp"
 #include "t3/core/pull_request.hpp"
 #include "t3/core/run.hpp"
+#include "t3/core/share.hpp"
 
 namespace t3::core {
 
@@ -95,6 +97,9 @@ struct Thread {
   std::optional<Time> snoozedUntil;
   std::optional<Time> pinnedAt;
   std::optional<Time> lastVisitedAt;
+  std::optional<LinkOrigin> linkOrigin;
+  std::optional<DelegatedFrom> delegatedFrom;
+  std::optional<RemoteChild> remoteChild;
 
   // The rest sums up its runs, requests and items.
   ThreadStatus status = ThreadStatus::Idle;
@@ -118,6 +123,9 @@ struct Thread {
   std::optional<Time> latestRunCompletedAt;
   std::optional<LimitRecovery> limitRecovery;
   std::optional<PullRequestDigest> linkedPullRequests;
+  std::optional<ShareDigest> guestShare;
+  /// Its agent's launcher waits for a cluster to give it a place.
+  std::optional<bool> awaitsAllocation;
 };
 T3_FIELDS(Thread, id, projectId, title, createdBy, creationSource, modelSelection, runtimeMode,
           interactionMode, sandbox, providerInstanceId, branch, worktreePath, activeProviderThreadId, lineage,
@@ -126,7 +134,7 @@ T3_FIELDS(Thread, id, projectId, title, createdBy, creationSource, modelSelectio
           latestVisibleMessage, latestUserMessageAt, hasActionableProposedPlan, runCount, itemCount,
           visibleItemCount, pendingBackgroundTasks, pendingTaskCount, contextWindow, lastError,
           lastErrorClass, usageLimitResetAt, latestRunStartedAt, latestRunCompletedAt, limitRecovery,
-          linkedPullRequests)
+          linkedPullRequests, linkOrigin, delegatedFrom, remoteChild, guestShare, awaitsAllocation)
 
 struct NativeRef {
   std::string driver;

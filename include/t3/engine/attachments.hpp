@@ -15,6 +15,9 @@ Result<core::Attachment> storeAttachment(const config::Layout& layout, std::stri
 /// What was stored under this id. Blocks.
 Result<core::Attachment> findAttachment(const config::Layout& layout, const std::string& id);
 
+/// Blocks.
+void dropAttachments(const config::Layout& layout, const std::vector<core::Attachment>& attachments);
+
 /// Puts images into the prompt, and names the other files in its text.
 void attach(core::Prompt& prompt, const std::vector<core::Attachment>& attachments,
             const config::Layout& layout);

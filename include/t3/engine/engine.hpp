@@ -123,6 +123,8 @@ public:
   [[nodiscard]] bool hasLiveThreads(const core::ProjectId& id) const;
   [[nodiscard]] std::vector<RunningAgent> agents() const;
   [[nodiscard]] Load load() const;
+  /// Whether a run of this provider instance has met a usage limit that has not lifted.
+  [[nodiscard]] bool isAtLimit(const std::string& instanceId) const;
 
   /// For single rows by key, which take microseconds. Anything longer goes through `read`.
   store::Reader& lookup();

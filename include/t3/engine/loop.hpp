@@ -14,7 +14,18 @@ class io_context;
 namespace t3::engine {
 
 /// Where work that blocks is done. Each pool has its own threads, started when first needed.
-enum class Pool { Reads, Git, Snapshots, Network, Inquiries, Chores, PullRequests, Relay };
+enum class Pool {
+  Reads,
+  Git,
+  Snapshots,
+  Network,
+  Inquiries,
+  Chores,
+  PullRequests,
+  Relay,
+  /// A thread for each job, so that one which waits on a dead machine holds up no other. Callers bound them.
+  Links
+};
 
 /// The event loop, which owns all state. Only `post` may be called from another thread.
 class Loop {

@@ -9,6 +9,8 @@ namespace t3::engine {
 struct Provider {
   config::ProviderInstance instance;
   const drivers::Driver* driver = nullptr;
+
+  [[nodiscard]] bool hasLauncher() const { return !instance.launcher.argv.empty(); }
 };
 
 /// What a caller says of the model; what it leaves out is chosen for it.
@@ -35,8 +37,12 @@ public:
   /// The command line for an agent. A mode or option that cannot be honoured is InvalidRequest, and
   /// a missing program ProviderUnavailable.
   [[nodiscard]] Result<process::Command> command(const drivers::LaunchRequest& request) const;
+  /// For a program that is run here. One behind a launcher is refused.
   [[nodiscard]] Result<process::Command> locate(const Provider& provider, drivers::Program program,
                                                 Path cwd) const;
+  /// The last step for what `command` gave.
+  [[nodiscard]] static Result<process::Command> throughLauncher(const Provider& provider,
+                                                                process::Command command);
 
   [[nodiscard]] bool isInstalled(const Provider& provider) const;
   [[nodiscard]] bool looksSignedIn(const Provider& provider) const;

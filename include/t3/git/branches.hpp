@@ -65,6 +65,20 @@ struct Published {
 /// Nothing if the current branch is the default one, or is not known to be on a remote.
 Result<std::optional<Published>> published(const Path& checkout);
 
+/// What tells that a folder on another machine is the same project.
+struct Identity {
+  /// Its remotes' addresses, written the same way whatever their scheme.
+  std::vector<std::string> remotes;
+  /// Looked for only if asked, since that reads the whole history.
+  std::optional<std::string> firstCommit;
+  /// Where the folder lies in its repository.
+  std::string subdirectory;
+};
+
+/// All empty for a folder that is in no repository.
+Result<Identity> identify(const Path& folder, bool withFirstCommit);
+Result<bool> hasCommit(const Path& checkout, const std::string& commit);
+
 /// Tracked and untracked files, less the ignored, relative to this folder.
 Result<std::vector<std::string>> listFiles(const Path& checkout);
 

@@ -6,6 +6,8 @@
 
 namespace t3::ops {
 
+class Follower;
+class Links;
 class PullRequestPoller;
 class RelayLink;
 struct Automation;
@@ -43,6 +45,8 @@ struct Services {
   std::unique_ptr<Automation> automation;
   std::unique_ptr<PullRequestPoller> pullRequests;
   std::unique_ptr<RelayLink> relay;
+  std::unique_ptr<Links> links;
+  std::unique_ptr<Follower> follower;
 };
 
 struct Piece {
@@ -97,11 +101,13 @@ struct AgentTool {
   bool needsThread = false;
   bool readOnly = false;
   bool destructive = false;
+  /// It is hidden while linked environments are off.
+  bool managesLinks = false;
 };
 
 std::vector<AgentTool> agentTools();
-/// Whether it is one of those, or a retired name for one.
-bool isAgentTool(std::string_view name);
+/// Whether it is one of those, a retired name for one, or one that this caller has as a linked machine.
+bool isAgentTool(const Services& services, const auth::Caller& caller, std::string_view name);
 
 /// The caller that a thread's credential stands for.
 Result<auth::Caller> threadCaller(const Services& services, std::string_view token);

@@ -29,8 +29,12 @@ struct Command {
   std::vector<std::string> argv;
   Path cwd;
   Environment environment;
-  /// Only under a keeper.
+  // The rest count only under a keeper.
   MemoryRules memory{};
+  /// Written to its stdin first. It may hold secrets, and is stored nowhere.
+  std::string preamble{};
+  /// The end of its stdin stops it, so it gets that, and a moment, before any signal.
+  bool endsWithInput = false;
 };
 
 struct ExitStatus {
@@ -112,5 +116,15 @@ Command inMemoryScope(Command command, std::string_view slice);
 
 /// The resident memory of a process, or 0 if it is gone.
 std::uint64_t residentBytes(int pid);
+
+struct MachineLoad {
+  unsigned cores = 1;
+  // Shares, from 0 to 1.
+  double idleCpu = 1;
+  double availableMemory = 1;
+};
+
+/// Blocks for `period`, over which it watches the CPU.
+MachineLoad sampleMachine(Duration period);
 
 } // namespace t3::process

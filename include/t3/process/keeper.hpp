@@ -40,6 +40,8 @@ public:
   virtual void onOutput(std::string_view bytes) = 0;
   /// The keeper has every input up to this number, so they need not be sent again.
   virtual void onInputTaken(std::uint64_t number) = 0;
+  /// `errorTail` has changed.
+  virtual void onErrors() {}
   /// The last call, after all output. No process of the agent's tree is left.
   virtual void onExit(AgentExit exit) = 0;
 };

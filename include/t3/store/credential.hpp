@@ -41,9 +41,11 @@ struct Credential {
   std::optional<Time> lastConnectedAt;
   /// The freest mode of an McpToken that may operate.
   std::optional<core::RuntimeMode> ceiling;
+  /// Set for the McpToken of a linked machine.
+  std::optional<core::LinkOrigin> link;
 };
 T3_FIELDS(Credential, id, kind, hash, subject, scopes, statusOnly, client, issuedAt, expiresAt, slides,
-          lastConnectedAt, ceiling)
+          lastConnectedAt, ceiling, link)
 
 struct CredentialChanges {
   std::vector<Credential> saved;

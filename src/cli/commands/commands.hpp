@@ -116,4 +116,13 @@ Result<ExitCode> triageCommand(Parser& parser);
 Result<ExitCode> backupCommand(Parser& parser);
 Result<ExitCode> restoreCommand(Parser& parser);
 
+// environment.cpp
+Result<ExitCode> environmentLinkCommand(Parser& parser);
+Result<ExitCode> environmentListCommand(Parser& parser);
+Result<ExitCode> environmentUnlinkCommand(Parser& parser);
+
+// thread_share.cpp
+Result<ExitCode> threadShareCommand(Parser& parser);
+Result<ExitCode> threadUnshareCommand(Parser& parser);
+
 } // namespace t3::cli

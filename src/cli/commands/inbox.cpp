@@ -17,7 +17,7 @@ constexpr std::size_t maxResultCharacters = 160;
 constexpr const char* idHelp = "From `t3 inbox`; the start of one will do";
 
 bool awaitsDecision(std::string_view kind) {
-  return kind == "approval" || kind == "question" || kind == "plan";
+  return kind == "approval" || kind == "question" || kind == "plan" || kind == "guest";
 }
 
 std::string describeEntry(const Context& context, const Json& entry) {
@@ -26,10 +26,12 @@ std::string describeEntry(const Context& context, const Json& entry) {
   const std::string& text = textAt(entry, "text");
   const auto task = optionalTextAt(entry, "scheduledTaskId");
   const auto secret = readSecretPrompt(entry);
+  const std::string& machine = textAt(member(entry, "remoteChild"), "label");
   const std::string head =
-      plainLine(fmt::format("{}  {:<8}  {} ({} {})", shortId(id), secret ? "secret" : kind,
+      plainLine(fmt::format("{}  {:<8}  {} ({} {}{})", shortId(id), secret ? "secret" : kind,
                             textAt(entry, "title"), task ? "task" : "thread",
-                            shortId(task.value_or(textAt(entry, "threadId"))))) +
+                            shortId(task.value_or(textAt(entry, "threadId"))),
+                            machine.empty() ? "" : " on " + machine)) +
       '\n';
   if (secret) {
     return head + describeSecret(*secret) + secretHints(context, id, *secret);

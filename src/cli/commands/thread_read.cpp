@@ -6,6 +6,7 @@
 #include "../run_display.hpp"
 #include "commands.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/core/item.hpp"
 
 #include <nlohmann/json.hpp>
@@ -74,7 +75,7 @@ Json resumeCommand(const Json& thread) {
 
 /// `{thread, messages, error, resumeCommand}`, with the last `count` messages whole and oldest first.
 Result<Json> readConversation(const Context& context, const std::string& id, std::size_t count) {
-  Client client(context.layout, WithoutDaemon::UseStore);
+  Client client(context.layout, WithoutDaemon::UseStore, context.environment);
   Json arguments{{"threadId", id}, {"view", "messages"}, {"maxCharsPerItem", maxItemCharacters}};
   Json thread;
   Json::array_t messages;

@@ -5,7 +5,9 @@
 #include "../output.hpp"
 #include "../waiting.hpp"
 #include "commands.hpp"
+#include "launch_options.hpp"
 
+#include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
 #include "t3/core/modes.hpp"
 #include "t3/net/http.hpp"
@@ -24,50 +26,13 @@ struct StartOptions {
   ModeOptions modes;
   AttachOptions attach;
   SchemaOption schema;
-  std::optional<std::string> worktree;
-  bool newWorktree = false;
-  bool fromOrigin = false;
-  std::optional<std::string> branch;
-  std::optional<std::string> verify;
-  std::optional<std::string> sandbox;
+  WorktreeOptions worktree;
+  SafeguardOptions safeguards;
+  std::optional<std::string> place;
   std::optional<std::string> key;
   WaitOptions wait;
   bool draft = false;
 };
-
-Result<> addWorkspace(Json& arguments, const StartOptions& options) {
-  if (options.worktree && options.newWorktree) {
-    return invalid("--worktree and --new-worktree both say where the worktree starts. Keep one.");
-  }
-  if (!options.worktree && !options.newWorktree) {
-    if (options.branch || options.fromOrigin) {
-      return invalid("{} is for a new worktree. Add --worktree <ref> or --new-worktree.",
-                     options.branch ? "--branch" : "--from-origin");
-    }
-    return {};
-  }
-  Json& strategy = arguments["workspaceStrategy"];
-  strategy["type"] = "worktree";
-  setIfGiven(strategy, "baseRef", options.worktree);
-  setIfGiven(strategy, "branch", options.branch);
-  // Plain --new-worktree leaves it to the setting.
-  if (options.worktree || options.fromOrigin) {
-    strategy["startFromOrigin"] = options.fromOrigin;
-  }
-  return {};
-}
-
-Result<> addSafeguards(Json& arguments, const StartOptions& options) {
-  if (options.sandbox && !enumFromName<core::Sandbox>(*options.sandbox)) {
-    return invalid("--sandbox cannot be \"{}\". Use one of: {}.", ellipsize(*options.sandbox, 40),
-                   fmt::format("{}", fmt::join(enumNames(core::Sandbox{}), ", ")));
-  }
-  setIfGiven(arguments, "sandbox", options.sandbox);
-  if (options.verify) {
-    arguments["verify"]["command"] = *options.verify;
-  }
-  return {};
-}
 
 Result<Json> launchArguments(const Context& context, const StartOptions& options) {
   Json arguments = Json::object();
@@ -77,8 +42,8 @@ Result<Json> launchArguments(const Context& context, const StartOptions& options
   T3_TRY(options.model.addTo(arguments));
   T3_TRY(options.modes.addTo(arguments));
   T3_TRY(options.schema.addTo(arguments));
-  T3_TRY(addWorkspace(arguments, options));
-  T3_TRY(addSafeguards(arguments, options));
+  T3_TRY(options.worktree.addTo(arguments));
+  T3_TRY(options.safeguards.addTo(arguments));
   if (options.title) {
     T3_TRY(checkTitle(*options.title));
     arguments["title"] = *options.title;
@@ -112,9 +77,28 @@ void printWhatWasMade(const Json& launched) {
   printWarnings(launched);
 }
 
-Result<ExitCode> startThread(const Context& context, const StartOptions& options) {
+/// Points the context and the launch at the machine that is chosen, and gives that choice.
+Result<Json> place(Context& context, Json& launch, const StartOptions& options) {
+  Json arguments = {{"place", *options.place}, {"clientRequestId", options.key.value_or(randomUuid())}};
+  for (const char* name : {"projectId", "projectPath", "modelSelection"}) {
+    if (launch.contains(name)) {
+      arguments[name] = launch[name];
+    }
+  }
+  T3_LET(placement, context.call("environment_place", arguments, context.needingDaemon()));
+  printNote(fmt::format("Placed on {}. {}", textAt(placement, "label"), textAt(placement, "reason")));
+  if (const auto projectId = optionalTextAt(placement, "remoteProjectId")) {
+    context.environment = textAt(placement, "environmentId");
+    launch.erase("projectPath");
+    launch["projectId"] = *projectId;
+  }
+  return std::move(placement);
+}
+
+Result<ExitCode> startThread(Context context, const StartOptions& options) {
   T3_LET(waiting, options.wait.check());
   T3_LET(arguments, launchArguments(context, options));
+  T3_LET(placement, options.place ? place(context, arguments, options) : Json());
   T3_TRY(options.attach.upload(context, arguments));
   T3_LET(launched, context.callOnce("t3_thread_launch", arguments, options.key));
   const std::string& threadId = textAt(launched, "threadId");
@@ -129,6 +113,10 @@ Result<ExitCode> startThread(const Context& context, const StartOptions& options
                {"runId", member(launched, "runId")}};
   if (launched.contains("workspace")) {
     started["workspace"] = member(launched, "workspace");
+  }
+  if (options.place) {
+    started["environmentId"] = placement["environmentId"];
+    started["placement"] = std::move(placement);
   }
   context.report(started, threadId);
   return ExitCode::Success;
@@ -162,8 +150,8 @@ std::string draftForm(const StartOptions& options, const Json& launch) {
   if (launch.contains("workspaceStrategy")) {
     add("worktree", "true");
   }
-  add("baseRef", options.worktree);
-  add("branch", options.branch);
+  add("baseRef", options.worktree.ref);
+  add("branch", options.worktree.branch);
   return form;
 }
 
@@ -171,9 +159,11 @@ Result<ExitCode> printDraft(const Context& context, const StartOptions& options)
   for (const auto& [flag, given] :
        {std::pair{"--wait", options.wait.wait}, std::pair{"--follow", options.wait.follow},
         std::pair{"--timeout", options.wait.timeout.has_value()}, std::pair{"--key", options.key.has_value()},
-        std::pair{"--generate-title", options.generateTitle}, std::pair{"--from-origin", options.fromOrigin},
-        std::pair{"--verify", options.verify.has_value()},
-        std::pair{"--sandbox", options.sandbox.has_value()},
+        std::pair{"--generate-title", options.generateTitle},
+        std::pair{"--from-origin", options.worktree.fromOrigin},
+        std::pair{"--verify", options.safeguards.verify.has_value()},
+        std::pair{"--sandbox", options.safeguards.sandbox.has_value()},
+        std::pair{"--place", options.place.has_value()},
         std::pair{"--output-schema", options.schema.file.has_value()},
         std::pair{"--attach", !options.attach.files.empty()}}) {
     if (given) {
@@ -199,21 +189,14 @@ Result<ExitCode> threadStartCommand(Parser& parser) {
   options.attach.declare(parser);
   options.model.declare(parser);
   options.modes.declare(parser);
-  parser.flag("--new-worktree", options.newWorktree,
-              "Work in a new worktree, from the default branch, fetched");
-  parser.option("--worktree REF", options.worktree,
-                "Work in a new worktree, from this branch, tag or commit");
-  parser.flag("--from-origin", options.fromOrigin, "Fetch first, and start from the remote's REF");
-  parser.option("--branch NAME", options.branch, "The new worktree's branch");
-  parser.option("--verify COMMAND", options.verify,
-                "A check that must pass; the agent gets two tries to mend a failure");
-  parser.option("--sandbox KIND", options.sandbox,
-                "What the kernel lets it write: none, workspace or read-only");
+  options.worktree.declare(parser);
+  options.safeguards.declare(parser);
+  parser.option("--place MACHINE", options.place,
+                "auto for the machine with most room, or a linked one's id or label");
   parser.option("--key KEY", options.key, "Repeating the command with this key starts no second thread");
   parser.flag("--draft", options.draft, "Start nothing, and print a link to a filled-in composer");
   options.wait.declare(parser);
   options.schema.declare(parser);
-  parser.refuse("--place", "is not supported yet, so nothing was started. Run the command without it.");
   return parser.run([&](const Context& context) {
     return options.draft ? printDraft(context, options) : startThread(context, options);
   });

@@ -134,8 +134,9 @@ Json environmentDescriptor(const Services& services) {
   const std::string_view machine = system.machine;
   const std::string label = oneLine(cleanUtf8(system.nodename));
   Json capabilities;
-  for (const std::string_view name : {"connectionProbe", "threadStop", "threadSettlement", "threadSnooze",
-                                      "threadPinning", "serverResolvedCommandContext", "t3dDeltas"}) {
+  for (const std::string_view name :
+       {"connectionProbe", "threadStop", "threadSettlement", "threadSnooze", "threadPinning",
+        "serverResolvedCommandContext", "t3dDeltas", "t3dLinks"}) {
     capabilities[name] = true;
   }
   return {{"environmentId", services.engine.environmentId()},

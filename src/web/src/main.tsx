@@ -3,5 +3,12 @@ import { App } from "./frame/App";
 import { start } from "./frame/start";
 import "./styles/index.css";
 
-void start();
-render(<App />, document.getElementById("app") ?? document.body);
+const root = document.getElementById("app") ?? document.body;
+
+// A guest has no session, so nothing of the app is started for one.
+if (location.pathname === "/guest") {
+  void import("./guest/GuestPage").then(({ GuestPage }) => render(<GuestPage />, root));
+} else {
+  void start();
+  render(<App />, root);
+}

@@ -142,6 +142,24 @@ export class Ui {
   }
 }
 
+/** What reaches past the right edge, unless it is in something that scrolls sideways by design. */
+const overflowing = `[...document.querySelectorAll("body *")]
+  .filter((each) => !each.closest("pre, table, .clip, .pickers") && each.getBoundingClientRect().right > innerWidth + 1)
+  .map((each) => each.outerHTML.slice(0, 120))`;
+
+/** In both themes the screen fits, and axe-core finds nothing. */
+export async function inspect(ui, name) {
+  await ui.page.locator(".loading").first().waitFor({ state: "detached" });
+  for (const colorScheme of ["light", "dark"]) {
+    await ui.page.emulateMedia({ colorScheme });
+    await ui.page.locator(`html[data-theme=${colorScheme}]`).waitFor();
+    await ui.shoot(`${name}-${ui.page.viewportSize().width}-${colorScheme}`);
+    const violations = await ui.violations();
+    ui.faults.push(...violations.map((violation) => `${name}, ${colorScheme}: ${JSON.stringify(violation)}`));
+  }
+  assert.deepEqual(await ui.page.evaluate(overflowing), [], `${name} does not fit`);
+}
+
 /** With T3_APP_DIR set, the daemon serves that build of the app instead of its own. */
 export function serve(world, args) {
   const { T3_APP_DIR } = process.env;

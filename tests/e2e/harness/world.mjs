@@ -113,6 +113,11 @@ export class World {
 
   // Commands
 
+  /** Runs `t3` behind this command from now on, such as one that enters a namespace. */
+  runBehind(...prefix) {
+    this.#prefix = prefix;
+  }
+
   spawn(argv, { cwd = this.repo, env = {}, input } = {}) {
     assert.ok(openWorlds.has(this), "The world is closed.");
     return new Child(argv, { cwd, env: { ...this.env, ...env }, input });

@@ -8,7 +8,7 @@ export const mostAttachments = 8;
 const largestBytes = 10 * 2 ** 20;
 const previewPixels = 96;
 
-function base64Of(file: File) {
+export function base64Of(file: File) {
   return new Promise<string>((resolve, reject) => {
     const reader = new FileReader();
     reader.onload = () => resolve((reader.result as string).replace(/^data:([^,]*,)?/, ""));

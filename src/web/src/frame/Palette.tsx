@@ -8,7 +8,7 @@ import {
   Link,
   MessageSquare,
   Search,
-  Settings,
+  Server, Settings,
   SquarePen,
   SunMoon,
 } from "lucide-preact";
@@ -48,6 +48,7 @@ function commands(): Entry[] {
     { label: "New thread", icon: SquarePen, run: go("/app/new") },
     { label: "Go to Needs you", icon: Inbox, run: go("/app/inbox") },
     { label: "Go to Automations", icon: CalendarClock, run: go("/app/automations") },
+    { label: "Go to Machines", icon: Server, run: go("/app/machines") },
     { label: "Go to Usage", icon: ChartColumn, run: go("/app/usage") },
     { label: "Go to Settings", icon: Settings, run: go("/app/settings") },
     { label: `Switch to the ${other} theme`, icon: SunMoon, run: () => (theme.value = other) },

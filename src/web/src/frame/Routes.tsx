@@ -4,13 +4,14 @@ import { NewThread } from "../composer/NewThread";
 import { Inbox } from "../inbox/Inbox";
 import { inbox } from "../state/inbox";
 import { environment } from "../state/providers";
-import { address, navigate, threadPath } from "../state/router";
+import { address, navigate, remoteThreadPath, threadPath } from "../state/router";
 import { lazy } from "../ui/lazy";
 import { Page } from "../ui/Page";
 import { Empty, Loading } from "../ui/parts";
 
 const ThreadScreen = lazy(async () => (await import("../thread/ThreadScreen")).ThreadScreen);
 const Automations = lazy(async () => (await import("../automations/Automations")).Automations);
+const Machines = lazy(async () => (await import("../machines/Machines")).Machines);
 const UsageScreen = lazy(async () => (await import("../usage/UsageScreen")).UsageScreen);
 const Settings = lazy(async () => (await import("../settings/Settings")).Settings);
 
@@ -40,7 +41,7 @@ function OpenLink({ link }: { link: string }) {
     return <Loading />;
   }
   return environmentId && environmentId !== environment.value.environmentId ? (
-    <Missing text="That thread is on another machine. Open the link in that machine's app." />
+    <Redirect to={remoteThreadPath(decoded(environmentId), decoded(threadId))} />
   ) : (
     <Redirect to={threadPath(decoded(threadId))} />
   );
@@ -73,6 +74,8 @@ export function Routes() {
       return <OpenLink link={searchParams.get("link") ?? ""} />;
     case "automations":
       return <Automations id={id} />;
+    case "machines":
+      return <Machines environmentId={id} threadId={tab} />;
     case "usage":
       return <UsageScreen />;
     case "settings":

@@ -9,7 +9,7 @@ import { Field, TextInput } from "../ui/fields";
 
 type Decidable = Pick<InboxEntry, "id" | "kind"> & Partial<InboxEntry>;
 
-export const isDecision = ({ kind }: InboxEntry) => kind === "approval" || kind === "plan";
+export const isDecision = ({ kind }: InboxEntry) => ["approval", "plan", "guest"].includes(kind);
 export const isResult = (entry: InboxEntry) => !isDecision(entry) && entry.kind !== "question";
 
 interface DenyProps {

@@ -37,6 +37,18 @@ export function EntryBody({ entry }: { entry: InboxEntry }) {
           <Decision entry={entry} />
         </>
       );
+    case "guest":
+      return (
+        <>
+          <Verbatim text={entry.text} />
+          <div class="row wrap">
+            <Button kind="primary" onClick={() => respond(entry.id, { action: "approve" })}>
+              Send to the agent
+            </Button>
+            <Button onClick={() => respond(entry.id, { action: "deny" })}>Dismiss</Button>
+          </div>
+        </>
+      );
     case "question":
       return entry.secret ? (
         <SecretForm id={entry.id} secret={entry.secret} />

@@ -50,7 +50,8 @@ function Card({ entry, current, selected, onFocus, onSelect }: CardProps) {
             <a href={pathOf(entry)}>{entry.title}</a>
           </h2>
           <p class="small muted clip">
-            {attentionLabels[entry.kind]} · {findProject(entry.projectId)?.title} · <Ago time={entry.createdAt} />
+            {attentionLabels[entry.kind]} · {findProject(entry.projectId)?.title}
+            {entry.remoteChild && ` on ${entry.remoteChild.label}`} · <Ago time={entry.createdAt} />
           </p>
         </div>
         <label class="check">

@@ -32,6 +32,13 @@ export interface Project {
   defaultModelSelection: ModelSelection | null;
 }
 
+export interface RemoteChild {
+  environmentId: string;
+  threadId: string;
+  label: string;
+  problem?: string;
+}
+
 export interface Thread extends Modes {
   id: string;
   projectId: string;
@@ -52,6 +59,11 @@ export interface Thread extends Modes {
   usageLimitResetAt?: string;
   limitRecovery?: { autoResume: boolean };
   linkedPullRequests?: { awaitedCount: number };
+  /** It stands in for this one, on another machine. */
+  remoteChild?: RemoteChild;
+  delegatedFrom?: { environmentId: string };
+  guestShare?: { expiresAt: string; opened: boolean; waitingMessages: number };
+  awaitsAllocation?: boolean;
   createdAt: string;
   updatedAt: string;
   archivedAt: string | null;
@@ -202,13 +214,14 @@ export interface Provider {
 
 export interface InboxEntry {
   id: string;
-  kind: "approval" | "question" | "plan" | "failed" | "limited" | "review";
+  kind: "approval" | "question" | "plan" | "failed" | "limited" | "review" | "guest";
   threadId: string | null;
   projectId: string;
   title: string;
   text: string;
   createdAt: string;
   scheduledTaskId?: string;
+  remoteChild?: RemoteChild;
   questions?: Question[];
   secret?: SecretPrompt;
 }

@@ -1,4 +1,4 @@
-import { CalendarClock, ChartColumn, Search, Settings, SquarePen } from "lucide-preact";
+import { CalendarClock, ChartColumn, Search, Server, Settings, SquarePen } from "lucide-preact";
 import { paletteOpen } from "../frame/Palette";
 import { modifierKey } from "../state/device";
 import { environment } from "../state/providers";
@@ -7,6 +7,7 @@ import { currentIf, ThreadList } from "./ThreadList";
 
 const places = [
   { path: "/app/automations", title: "Automations", icon: CalendarClock },
+  { path: "/app/machines", title: "Machines", icon: Server },
   { path: "/app/usage", title: "Usage", icon: ChartColumn },
   { path: "/app/settings", title: "Settings", icon: Settings },
 ];

@@ -2,7 +2,7 @@
 
 import type { Thread } from "../protocol/types";
 
-export type Attention = "approval" | "question" | "plan" | "failed" | "limited" | "review";
+export type Attention = "approval" | "question" | "plan" | "failed" | "limited" | "review" | "guest";
 
 export const attentionLabels: Record<Attention, string> = {
   approval: "Needs approval",
@@ -11,6 +11,7 @@ export const attentionLabels: Record<Attention, string> = {
   failed: "Failed",
   limited: "Usage limit",
   review: "Finished",
+  guest: "From a guest",
 };
 
 const busyStatuses = new Set(["preparing", "starting", "running", "waiting"]);
@@ -29,7 +30,10 @@ export function attentionOf(thread: Thread): Attention | undefined {
   if (thread.pendingRuntimeRequest) {
     return thread.pendingRuntimeRequest.kind === "user_input" ? "question" : "approval";
   }
-  if (isBusy(thread) || thread.archivedAt || thread.settledAt || isDelegated(thread)) {
+  if (thread.guestShare?.waitingMessages) {
+    return "guest";
+  }
+  if (isBusy(thread) || thread.archivedAt || thread.settledAt || isDelegated(thread) || thread.delegatedFrom) {
     return undefined;
   }
   if (thread.hasActionableProposedPlan) {

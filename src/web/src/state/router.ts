@@ -5,6 +5,8 @@ export const address = signal(new URL(location.href));
 export const drawerOpen = signal(false);
 
 export const threadPath = (id: string) => `/app/thread/${encodeURIComponent(id)}`;
+export const remoteThreadPath = (environmentId: string, id: string) =>
+  `/app/machines/${encodeURIComponent(environmentId)}/${encodeURIComponent(id)}`;
 
 export function navigate(path: string, { replace = false } = {}) {
   const url = new URL(path, location.href);

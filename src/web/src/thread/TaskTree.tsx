@@ -1,5 +1,5 @@
 import { CircleAlert, CircleCheck, CircleSlash, Clock } from "lucide-preact";
-import type { Thread, Usage, Verification } from "../protocol/types";
+import type { RemoteChild, Thread, Usage, Verification } from "../protocol/types";
 import { providerName } from "../state/providers";
 import { threadPath } from "../state/router";
 import { findThread, threads } from "../state/shell";
@@ -11,6 +11,7 @@ import { StatusIcon } from "../ui/StatusIcon";
 interface Task {
   taskId: string;
   childThreadId: string;
+  remoteChild?: RemoteChild;
   title: string;
   status: string;
   providerInstanceId: string;
@@ -46,6 +47,7 @@ function Branch({ task }: { task: Task }) {
   const check = task.verification?.status;
   const facts = [
     providerName(task.providerInstanceId),
+    task.remoteChild && `on ${task.remoteChild.label}`,
     duration((task.completedAt ? Date.parse(task.completedAt) : time) - Date.parse(task.createdAt)),
     task.usage && tokensOf(task.usage) > 0 && `${compact(tokensOf(task.usage))} tokens`,
   ];

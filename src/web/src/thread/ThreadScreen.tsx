@@ -7,7 +7,7 @@ import type { Thread } from "../protocol/types";
 import { isUnread } from "../state/attention";
 import { Conversation } from "../state/conversation";
 import { isNarrow, isVisible } from "../state/device";
-import { threadPath } from "../state/router";
+import { remoteThreadPath, threadPath } from "../state/router";
 import { findProject, findThread } from "../state/shell";
 import { threadActions } from "../state/threadActions";
 import { Button } from "../ui/Button";
@@ -16,6 +16,7 @@ import { MenuButton } from "../ui/Menu";
 import { Page, PageHead } from "../ui/Page";
 import { Empty, Loading, Notice } from "../ui/parts";
 import { ContextMeter, Details } from "./Details";
+import { ShareButton } from "./Share";
 import { Timeline } from "./Timeline";
 
 const Changes = lazy(async () => (await import("../changes/Changes")).Changes);
@@ -33,6 +34,21 @@ function useVisit(thread: Thread) {
 
 function Dock({ thread, conversation }: { thread: Thread; conversation: Conversation }) {
   const unarchive = <Button onClick={() => dispatch("thread.unarchive", thread.id)}>Unarchive</Button>;
+  if (thread.remoteChild) {
+    const { environmentId, threadId, label, problem } = thread.remoteChild;
+    const open = (
+      <a class="button" href={remoteThreadPath(environmentId, threadId)}>
+        Open
+      </a>
+    );
+    return (
+      <div class="dock">
+        <Notice tone={problem ? "amber" : "grey"} action={open}>
+          {problem ?? `This task's thread is on ${label}.`}
+        </Notice>
+      </div>
+    );
+  }
   return (
     <div class="dock">
       <Queue thread={thread} conversation={conversation} />
@@ -70,6 +86,7 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; showsCh
           onClick={() => setDetailsOpen(!detailsOpen)}
         />
       )}
+      {!thread.archivedAt && <ShareButton thread={thread} />}
       <MenuButton label="Thread actions" actions={() => threadActions(thread)} />
     </>
   );

@@ -35,8 +35,8 @@ function Progress({ thread }: { thread: Thread }) {
   const time = useSeconds(true);
   const phases: Partial<Record<Thread["status"], string>> = {
     preparing: "Preparing the workspace",
-    starting: "Starting the agent",
-    waiting: "Finishing",
+    starting: thread.awaitsAllocation ? "Waiting for an allocation" : "Starting the agent",
+    waiting: thread.remoteChild?.problem ? `Waiting for ${thread.remoteChild.label}` : "Finishing",
   };
   const awaited = thread.pendingTaskCount > 0 ? plural(thread.pendingTaskCount, "task") : "a pull request";
   const started = thread.status === "running" && thread.latestRunStartedAt;

@@ -6,6 +6,7 @@ import {
   type LucideIcon,
   MessageCircleQuestionMark,
   ShieldAlert,
+  UserRound,
 } from "lucide-preact";
 import type { Thread } from "../protocol/types";
 import { type Attention, attentionLabels, attentionOf, isUnread, isWorking } from "../state/attention";
@@ -18,6 +19,7 @@ const looks: Record<Attention, [LucideIcon, Tone]> = {
   failed: [CircleAlert, "red"],
   limited: [Hourglass, "amber"],
   review: [CircleCheck, "green"],
+  guest: [UserRound, "accent"],
 };
 
 export function AttentionIcon({ attention }: { attention: Attention }) {

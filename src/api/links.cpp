@@ -1,0 +1,90 @@
+// What a linked machine meets at this one's doors.
+
+#include "doors.hpp"
+
+#include "t3/base/codec.hpp"
+#include "t3/base/text.hpp"
+#include "t3/remote/peer.hpp"
+
+#include <algorithm>
+
+namespace t3::api {
+namespace {
+
+void refuseAsOff(const Visit& visit) {
+  visit.respondJson(
+      {{"error", "linked_environments_off"},
+       {"message",
+        "Linked environments are off there. Set linkedEnvironmentsEnabled to true in its settings.json."}},
+      403);
+}
+
+std::optional<core::Powers> readLimit(const Visit& visit) {
+  const auto modes = split(visit.header(remote::modeLimitHeader).value_or("full-access/default"), '/');
+  const auto runtime = enumFromName<core::RuntimeMode>(modes.front());
+  const auto interaction = enumFromName<core::InteractionMode>(modes.back());
+  const auto sandbox = enumFromName<core::Sandbox>(visit.header(remote::sandboxLimitHeader).value_or("none"));
+  return modes.size() == 2 && runtime && interaction && sandbox
+             ? std::optional(core::Powers{*runtime, *interaction, *sandbox})
+             : std::nullopt;
+}
+
+} // namespace
+
+Handled acceptLink(const Visit& visit, std::string_view) {
+  // Anyone can send this, so it is kept small.
+  constexpr std::size_t maxBodyBytes = 4096;
+  if (!visit.services.engine.settings()->linkedEnvironmentsEnabled) {
+    refuseAsOff(visit);
+    co_return Result<>();
+  }
+  T3_CO_TRY(visit.checkClient(auth::CredentialKind::McpToken));
+  auto request =
+      decodeText<remote::LinkRequest>(std::string_view(visit.request().body).substr(0, maxBodyBytes));
+  if (!request || request->from.environmentId.empty() ||
+      std::ranges::count(auth::accessNames(), request->access) == 0) {
+    co_return invalid("That is not a request for a link. Use `t3 environment link`.");
+  }
+  auth::Grant grant = auth::mcpGrant(request->access);
+  grant.life.reset();
+  grant.subject = "linked-environment";
+  grant.link = {ellipsize(oneLine(request->from.environmentId), 256),
+                ellipsize(oneLine(request->from.label), 80)};
+  grant.client = {.label = grant.link->label,
+                  .deviceType = "bot",
+                  .remote = visit.isRemote() ? std::optional(true) : std::nullopt};
+  T3_CO_LET(issued, co_await visit.services.authority.exchangeFor(request->pairingCode, visit.request().peer,
+                                                                  std::move(grant)));
+  visit.respondJson({{"token", issued.secret}, {"expiresAt", formatTime(issued.credential.expiresAt)}});
+  co_return Result<>();
+}
+
+bool admitLinkWork(const Visit& visit, auth::Caller& caller, std::string_view tool) {
+  if (!caller.isLink && !visit.header(remote::modeLimitHeader)) {
+    return true;
+  }
+  const auto limit = readLimit(visit);
+  if (!limit) {
+    visit.respondJson(
+        {{"error", "invalid_mode_limit"},
+         {"message", "T3-Mode-Limit must be <runtimeMode>/<interactionMode>, like auto/default."}},
+        400);
+    return false;
+  }
+  // Tasks that are running may finish, and a link can always be ended.
+  const bool windsUp = caller.isLink && (tool == "link_sync" || tool == "link_end");
+  if (!visit.services.engine.settings()->linkedEnvironmentsEnabled && !windsUp) {
+    refuseAsOff(visit);
+    return false;
+  }
+  const core::Powers own = caller.ceiling.value_or(core::Powers{});
+  caller.ceiling = {std::min(own.runtimeMode, limit->runtimeMode),
+                    std::min(own.interactionMode, limit->interactionMode),
+                    std::min(own.sandbox, limit->sandbox)};
+  if (!caller.linkOrigin) {
+    caller.linkOrigin = {caller.id, "An outside client"};
+  }
+  return true;
+}
+
+} // namespace t3::api

@@ -1,0 +1,88 @@
+// Guest links, as their owner makes and ends them.
+
+#include "shares.hpp"
+
+#include "t3/base/form.hpp"
+#include "t3/base/hash.hpp"
+#include "t3/base/random.hpp"
+
+namespace t3::ops {
+namespace {
+
+constexpr std::string_view tokenPrefix = "t3guest_";
+
+std::string tokenOf(const Services& services, const core::ThreadId& threadId, const core::Share& share) {
+  return fmt::format("{}{}.{}", tokenPrefix, percentEncode(threadId.value),
+                     services.authority.sign(fmt::format("guest {} {}", share.id, threadId.value)));
+}
+
+Reply share(Call& call) {
+  const auto settings = call.engine.settings();
+  if (!settings->guestSharingEnabled) {
+    co_return fail(ErrorCode::CapabilityDenied,
+                   "Guest links are off. Set guestSharingEnabled to true in settings.json.");
+  }
+  T3_CO_LET(daemon, call.daemon());
+  T3_CO_LET(receipt, co_await call.dispatch(core::SetShare{randomUuid()}));
+  T3_CO_LET(record, call.engine.lookup().thread({receipt.subjectId}));
+  if (!record.control.share) {
+    co_return invalid("The link was ended as it was made. Share the thread again.");
+  }
+  const auto origin = settings->publicUrl ? settings->publicUrl : daemon->networkOrigin();
+  Json warnings = Json::array();
+  if (!origin) {
+    warnings.push_back("The link works only on this machine. Serve with --lan, or set publicUrl.");
+  }
+  // A browser does not send the fragment, so the token reaches no server's log.
+  co_return Json{{"threadId", receipt.subjectId},
+                 {"url", fmt::format("{}/guest#{}", origin.value_or(daemon->origin()),
+                                     tokenOf(call.services, record.thread.id, *record.control.share))},
+                 {"expiresAt", formatTime(record.control.share->expiresAt)},
+                 {"warnings", std::move(warnings)}};
+}
+
+Reply unshare(Call& call) {
+  co_return co_await call.acknowledge(core::SetShare{});
+}
+
+} // namespace
+
+Result<store::ThreadRecord> sharedThread(const Services& services, std::string_view token) {
+  const std::size_t start = std::min(tokenPrefix.size(), token.size());
+  const core::ThreadId id{percentDecode(token.substr(start, token.rfind('.') - start))};
+  auto record = services.engine.lookup().thread(id);
+  if (!record || !record->control.share || record->control.share->expiresAt <= currentTime() ||
+      !secretsEqual(token, tokenOf(services, id, *record->control.share))) {
+    return fail(ErrorCode::Unauthenticated,
+                "This link is wrong, has expired or was ended. Ask its owner for a new one.");
+  }
+  if (!services.engine.settings()->guestSharingEnabled) {
+    return fail(ErrorCode::CapabilityDenied, "Guest links are turned off for now. Ask the link's owner.");
+  }
+  return record;
+}
+
+// Such a thread is active, so that its link's end comes on time.
+Result<std::vector<store::ThreadRecord>> threadsWithGuestMessages(store::Reader& reader) {
+  T3_LET(ids, reader.activeThreads());
+  std::vector<store::ThreadRecord> found;
+  for (const core::ThreadId& id : ids) {
+    if (auto record = reader.thread(id); record && record->control.share &&
+                                         !record->control.share->messages.empty() &&
+                                         record->control.share->expiresAt > currentTime()) {
+      found.push_back(std::move(*record));
+    }
+  }
+  return found;
+}
+
+Operations shareOperations() {
+  using namespace schema;
+  return {{"thread_share",
+           "Makes a link by which one guest can watch a thread for 24 hours. It ends the one before.",
+           Right::Operate, [] { return object({threadId(), clientRequestId()}); }, share},
+          {"thread_unshare", "Ends a thread's guest link, and drops the messages that wait.", Right::Operate,
+           [] { return object({threadId()}); }, unshare}};
+}
+
+} // namespace t3::ops

@@ -1,0 +1,74 @@
+import { Copy, Share2 } from "lucide-preact";
+import { useState } from "preact/hooks";
+import { call } from "../protocol/socket";
+import type { Thread } from "../protocol/types";
+import { now } from "../state/device";
+import { Button } from "../ui/Button";
+import { copy } from "../ui/clipboard";
+import { Dialog } from "../ui/Dialog";
+import { dateTime } from "../ui/format";
+import { useAction } from "../ui/hooks";
+import { Notice } from "../ui/parts";
+
+interface Made {
+  url: string;
+  warnings: string[];
+}
+
+function ShareDialog({ thread, onClose }: { thread: Thread; onClose: () => void }) {
+  const [made, setMade] = useState<Made>();
+  const [error, setError] = useState("");
+  const [, run] = useAction(setError);
+  const share = thread.guestShare && Date.parse(thread.guestShare.expiresAt) > now.value && thread.guestShare;
+  const act = (method: string) => () =>
+    run(async () => {
+      setError("");
+      const result = await call<Partial<Made>>(method, { threadId: thread.id });
+      setMade(result.url ? (result as Made) : undefined);
+    });
+  return (
+    <Dialog title="Share with a guest" onClose={onClose}>
+      <div class="dialog-body">
+        <p class="muted">
+          One browser can watch this thread for 24 hours: its messages and the output of its commands, but no diffs.
+          What the guest writes waits for you in Needs you.
+        </p>
+        {made && (
+          <div class="row">
+            <code class="clip grow">{made.url}</code>
+            <Button icon={Copy} onClick={() => copy(made.url)}>
+              Copy
+            </Button>
+          </div>
+        )}
+        {share && (
+          <p class="small muted">
+            Shared until {dateTime(share.expiresAt)}. {share.opened ? "The guest has opened it." : "Not opened yet."}
+          </p>
+        )}
+        {made?.warnings.map((warning) => (
+          <Notice key={warning} tone="amber">
+            {warning}
+          </Notice>
+        ))}
+        {error && <Notice tone="red">{error}</Notice>}
+      </div>
+      <div class="dialog-foot">
+        {share && <Button onClick={act("t3d.thread_unshare")}>Stop sharing</Button>}
+        <Button kind={share ? undefined : "primary"} onClick={act("t3d.thread_share")}>
+          {share ? "Make a new link" : "Make a link"}
+        </Button>
+      </div>
+    </Dialog>
+  );
+}
+
+export function ShareButton({ thread }: { thread: Thread }) {
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <Button icon={Share2} label="Share" onClick={() => setOpen(true)} />
+      {open && <ShareDialog thread={thread} onClose={() => setOpen(false)} />}
+    </>
+  );
+}
