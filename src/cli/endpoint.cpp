@@ -2,6 +2,8 @@
 
 #include "endpoint.hpp"
 
+#include "service/manager.hpp"
+
 #include "t3/auth/caller.hpp"
 #include "t3/base/text.hpp"
 #include "t3/config/server_runtime.hpp"
@@ -60,9 +62,28 @@ std::string lastLineAfter(const Path& file, std::uintmax_t size) {
   return cleanUtf8(added.substr(added.rfind('\n') + 1));
 }
 
+/// A daemon started beside its service would lack service.env, and not come back after a crash.
+std::optional<RunningDaemon> startService(const config::Layout& layout) {
+  const auto manager = findManager();
+  if (!isInstalled(*manager, layout) || !manager->checkReachable() || !manager->start()) {
+    return std::nullopt;
+  }
+  for (const auto limit = Clock::now() + startLimit; Clock::now() < limit;
+       std::this_thread::sleep_for(startPause)) {
+    if (auto daemon = findDaemon(layout).value_or(std::nullopt)) {
+      std::fputs("Started the t3 service. `t3 stop` ends it.\n", stderr);
+      return daemon;
+    }
+  }
+  return std::nullopt;
+}
+
 Result<RunningDaemon> startDaemon(const config::Layout& layout) {
   constexpr int anotherDaemonWon = 78;
   T3_TRY(layout.create());
+  if (const auto service = startService(layout)) {
+    return *service;
+  }
   const Path log = layout.serverLog();
   std::error_code missing;
   const std::uintmax_t logSize = std::filesystem::file_size(log, missing);

@@ -1,9 +1,11 @@
 #include "report.hpp"
 
 #include "checkup.hpp"
+#include "service/environment.hpp"
 
 #include "t3/base/text.hpp"
 #include "t3/config/edited_json.hpp"
+#include "t3/process/command.hpp"
 
 #include <nlohmann/json.hpp>
 #include <sys/utsname.h>
@@ -51,6 +53,22 @@ std::string maskLongWords(std::string_view text) {
   return kept;
 }
 
+/// A provider that fails may quote its key.
+std::set<std::string> secretVariables(const config::Layout& layout) {
+  constexpr auto marks =
+      std::to_array<std::string_view>({"key", "token", "secret", "pass", "auth", "credential"});
+  std::set<std::string> values;
+  for (const auto& [name, value] : process::currentEnvironment()) {
+    if (std::ranges::any_of(marks, [&](std::string_view mark) { return lowerAscii(name).contains(mark); })) {
+      values.insert(value);
+    }
+  }
+  for (const auto& [name, value] : readServiceEnvironment(layout).value_or(process::Environment{})) {
+    values.insert(value);
+  }
+  return values;
+}
+
 } // namespace
 
 std::string makeReport(const Context& context) {
@@ -64,7 +82,7 @@ std::string makeReport(const Context& context) {
   }
   Json settings =
       config::parseEditedJson(readFile(context.layout.settings(), 4U << 20U).value_or("")).value_or(Json());
-  std::set<std::string> masked;
+  std::set<std::string> masked = secretVariables(context.layout);
   maskTexts(settings, "", masked);
   const std::string log = cleanUtf8(readFile(context.layout.serverLog(), 16U << 20U).value_or(""));
   std::string report = fmt::format(

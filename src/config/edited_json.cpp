@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 
 namespace t3::config {
 namespace {
@@ -152,6 +153,14 @@ std::unexpected<Error> syntaxError(const std::string& text) {
                  lineAt(text, finder.offset));
 }
 
+/// Of the same length, and plain JSON.
+Result<std::string> blankExtras(std::string text) {
+  unifyLineEnds(text);
+  T3_TRY(blankComments(text));
+  blankTrailingCommas(text);
+  return text;
+}
+
 /// Where the last value of a top-level key starts and ends, in valid JSON.
 std::optional<std::pair<std::size_t, std::size_t>> findValue(const std::string& text,
                                                              const std::string& key) {
@@ -178,10 +187,7 @@ std::optional<std::pair<std::size_t, std::size_t>> findValue(const std::string& 
 
 Result<std::string> withMember(std::string_view bytes, const std::string& key, const Json& value) {
   std::string text = toUtf8(bytes);
-  std::string bare = text;
-  unifyLineEnds(bare);
-  T3_TRY(blankComments(bare));
-  blankTrailingCommas(bare);
+  T3_LET(bare, blankExtras(text));
   const std::string entry =
       fmt::format("{}  {}: {}", text.contains("\r\n") ? "\r\n" : "\n", dumpJson(key), dumpJson(value));
   const std::size_t opening = bare.find('{');
@@ -195,6 +201,26 @@ Result<std::string> withMember(std::string_view bytes, const std::string& key, c
   return text;
 }
 
+Result<> checkKeysAreUnique(std::string_view bytes) {
+  T3_LET(text, blankExtras(toUtf8(bytes)));
+  std::vector<std::set<std::string>> open;
+  std::optional<std::string> twice;
+  const auto note = [&](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
+    if (event == Json::parse_event_t::object_start) {
+      open.emplace_back();
+    } else if (event == Json::parse_event_t::object_end) {
+      open.pop_back();
+    } else if (event == Json::parse_event_t::key && !open.back().insert(parsed.get<std::string>()).second) {
+      twice = parsed.get<std::string>();
+    }
+    return true;
+  };
+  std::ignore = Json::parse(text, note, false);
+  return twice
+             ? invalid("The key {} stands twice in one object. Join the two.", ellipsize(oneLine(*twice), 80))
+             : Result<>();
+}
+
 std::string editedText(std::string_view bytes) {
   std::string text = toUtf8(bytes);
   unifyLineEnds(text);
@@ -202,9 +228,7 @@ std::string editedText(std::string_view bytes) {
 }
 
 Result<Json> parseEditedJson(std::string_view bytes) {
-  std::string text = editedText(bytes);
-  T3_TRY(blankComments(text));
-  blankTrailingCommas(text);
+  T3_LET(text, blankExtras(toUtf8(bytes)));
   T3_TRY(checkEncoding(text));
   auto json = parseJson(trim(text).empty() ? "null" : text);
   if (!json) {

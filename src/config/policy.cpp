@@ -16,7 +16,8 @@ namespace t3::config {
 namespace {
 
 /// What chooses an agent's program, and so could lift the limit on its mode.
-constexpr std::array programKeys{"binaryPath", "launchArgs", "homePath", "command"};
+constexpr std::array programKeys{"binaryPath", "launchArgs",    "homePath",       "command",
+                                 "launcher",   "launcherShell", "launcherRemote", "launcherProgram"};
 
 Result<> checkKeys(const Setting& object, std::initializer_list<std::string_view> known) {
   T3_LET(names, object.names());
@@ -65,6 +66,14 @@ Result<> readLimits(const Setting& limits, Policy& policy) {
   T3_TRY(checkKeys(limits.at("providers"), {"allowedDrivers", "instances"}));
   T3_TRY(checkKeys(limits.at("updates"), {"mode", "feedUrl", "allowNightly"}));
   T3_TRY(checkInstances(limits.at("providers").at("instances")));
+  // Elsewhere null means "not set", but a template that left a limit out must not lift it.
+  for (const auto& [holder, name] :
+       {std::pair{limits, "maxRuntimeMode"}, std::pair{limits, "providers"}, std::pair{limits, "clients"},
+        std::pair{limits, "webhookTasks"}, std::pair{limits, "connect"},
+        std::pair{limits.at("providers"), "allowedDrivers"}}) {
+    T3_TRY(holder.has(name) && !holder.at(name).isSet() ? holder.at(name).mustBe("given a value, or left out")
+                                                        : Result<>());
+  }
   // t3d has none of these features.
   for (const char* name : {"previewTunnel", "browserCookieImport", "worktreeLayoutCommands", "telemetry"}) {
     bool allowed = true;
@@ -155,6 +164,15 @@ void Policy::applyTo(Json& settings) const {
   if (!document) {
     return;
   }
+  // A rule that allows would do what a higher mode does.
+  if (maxRuntimeMode.value_or(core::RuntimeMode::FullAccess) < core::RuntimeMode::FullAccess &&
+      member(settings, "approvalRules").is_array()) {
+    for (Json& rule : settings["approvalRules"]) {
+      if (textAt(rule, "decision") == "allow") {
+        rule["decision"] = "ask";
+      }
+    }
+  }
   Json& instances = settings["providerInstances"];
   for (Json& instance : instances) {
     if (maxRuntimeMode) {
@@ -187,6 +205,7 @@ void Policy::applyTo(Json& settings) const {
 Result<Policy> parsePolicy(std::string_view text, const Path& source) {
   const auto read = [&]() -> Result<Policy> {
     T3_LET(json, parseEditedJson(text));
+    T3_TRY(checkKeysAreUnique(text));
     const Setting root(json, "");
     T3_TRY(checkKeys(root, {"$schema", "schemaVersion", "organization", "supportUrl", "settings", "limits"}));
     T3_LET(organization, root.at("organization").text());

@@ -1,17 +1,17 @@
 #include "t3/config/service_environment.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/config/edited_json.hpp"
 
 #include <algorithm>
 
 namespace t3::config {
 
-Result<std::map<std::string, std::string>> parseServiceEnvironment(std::string_view text) {
-  constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
+Result<std::map<std::string, std::string>> parseServiceEnvironment(std::string_view bytes) {
   constexpr std::string_view exported = "export ";
   constexpr auto reserved = std::to_array<std::string_view>(
       {"PATH", "T3CODE_HOME", "T3_BOOT_SERVICE_UNIT", "T3_SERVICE_LAUNCHER_CONTEXT"});
-  text.remove_prefix(text.starts_with(byteOrderMark) ? byteOrderMark.size() : 0);
+  const std::string text = editedText(bytes);
   std::map<std::string, std::string> variables;
   std::size_t number = 0;
   for (std::string_view line : split(text, '\n')) {

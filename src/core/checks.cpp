@@ -30,13 +30,10 @@ void Step::judgeTurn() {
              "schema: " +
              *task->outputSchema);
   } else {
-    endRun(RunStatus::Failed, missingOutput());
+    endRun(RunStatus::Failed,
+           Failure{FailureCode::EmptyResult, "The agent ended without submitting the output that was asked "
+                                             "for. Read its reply, or send it a message."});
   }
-}
-
-Failure Step::missingOutput() {
-  return {FailureCode::EmptyResult, "The agent ended without submitting the output that was asked for. Read "
-                                    "its reply, or send it a message."};
 }
 
 void Step::driveCheck() {

@@ -24,7 +24,8 @@ Result<> Step::apply(SendMessage command) {
   }
   if (const auto& child = thread_.remoteChild; child && thread_.runCount > 0) {
     return fail(ErrorCode::ThreadNotSendable,
-                "That thread is on {}. Send to it with the environmentId {}, or delegate a new task.",
+                "That thread is on {}. Send to it with the environmentId {}. Once its task has ended that "
+                "brings no wake, so then delegate a new one.",
                 child->label, child->environmentId);
   }
   command.message.unprompted = command.cause == SendCause::News;

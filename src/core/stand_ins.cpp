@@ -17,6 +17,7 @@ Result<> Step::apply(RemoteHeard input) {
     return std::ranges::count(input.answered, answer.requestId) > 0;
   });
   work.mayRun = work.mayRun && !isTerminal(progress.status);
+  work.waitsForChildren = progress.waitsForChildren;
   dirty_ = true;
   if (std::exchange(thread_.remoteChild->problem, std::nullopt) && state_.activeRun) {
     on(Notice{fmt::format("{} answers again.", thread_.remoteChild->label)});
@@ -80,13 +81,8 @@ void Step::finishRemoteRun(RemoteProgress progress) {
   if (auto& task = control_.task) {
     task->output = run.output;
     task->remoteWorkspace = std::move(progress.workspace);
-    if (task->outputSchema && !task->output && progress.status == RunStatus::Completed) {
-      progress.status = RunStatus::Failed;
-      progress.failure = missingOutput();
-    }
   }
-  endRun(progress.status == RunStatus::RolledBack ? RunStatus::Cancelled : progress.status,
-         std::move(progress.failure));
+  endRun(progress.status, std::move(progress.failure));
 }
 
 Result<> Step::apply(const RemoteUnreached& input) {

@@ -134,7 +134,6 @@ private:
 
   // checks.cpp: what a turn must pass
   void judgeTurn();
-  static Failure missingOutput();
   void driveCheck();
   void askForCheck();
   void answerCheck(const Response& response);

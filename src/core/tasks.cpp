@@ -48,7 +48,10 @@ std::string describeDependency(const DelegatedTask& task) {
 
 void Step::tell(const ThreadId& threadId, Input input) {
   dirty_ = true;
-  decided_.effects.emplace_back(Tell{threadId, std::move(input)});
+  // A parent on another machine asks for itself.
+  if (!threadId.value.empty()) {
+    decided_.effects.emplace_back(Tell{threadId, std::move(input)});
+  }
 }
 
 void Step::openTask(DelegatedTask task, std::string prompt) {

@@ -45,6 +45,12 @@ Result<> checkTarget(const LiveThread& thread, const Command& command, const Sha
 
 } // namespace
 
+Result<config::SettingsFile> openSettings(const config::Layout& layout) {
+  const auto isKnown = [](std::string_view driver) { return drivers::findDriver(driver) != nullptr; };
+  T3_LET(policy, config::loadPolicy());
+  return config::SettingsFile::open(layout.settings(), isKnown, std::move(policy));
+}
+
 Engine::Engine(std::unique_ptr<Shared> shared)
     : shared_(std::move(shared)), threads_(std::make_unique<Threads>(*shared_)) {}
 
@@ -54,9 +60,7 @@ Engine::~Engine() {
 }
 
 Result<std::unique_ptr<Engine>> Engine::open(Loop& loop, const config::Layout& layout, Mode mode) {
-  const auto isKnown = [](std::string_view driver) { return drivers::findDriver(driver) != nullptr; };
-  T3_LET(policy, config::loadPolicy());
-  T3_LET(settings, config::SettingsFile::open(layout.settings(), isKnown, std::move(policy)));
+  T3_LET(settings, openSettings(layout));
   auto shared = std::make_unique<Shared>(loop, layout, mode, std::move(settings));
   T3_TRY(shared->journal.open(layout.database()));
   T3_LET(environmentId, config::loadEnvironmentId(layout));

@@ -257,7 +257,8 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
 
   T3_CO_LET(setup, chooseSetup(engine, currentProject(), launch, creator));
   T3_CO_TRY(co_await engine.catalogues().check(setup.modelSelection));
-  if (setup.sandbox != core::Sandbox::None) {
+  T3_CO_LET(provider, engine.providers()->find(setup.modelSelection.instanceId));
+  if (setup.sandbox != core::Sandbox::None && !provider.hasLauncher()) {
     T3_CO_TRY(co_await engine.loop().offload(engine::Pool::Chores, {}, engine::probeSandbox));
   }
   if (launch.adoption || launch.isScratch) {
@@ -287,7 +288,13 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   if (owner.otherCheckout && !workspace.plan && !workspace.worktreePath) {
     planned.warnings.push_back(fmt::format("The thread works in its project's folder, {}.", owner.root));
   }
-  if (launch.task) {
+
+  if (const config::Launcher& launcher = provider.instance.launcher;
+      (launcher.shell || launcher.remote) && !engine.settings()->agentOrigin) {
+    planned.warnings.emplace_back("agentOrigin is not set, so the agent looks for t3's tools on 127.0.0.1, "
+                                  "wherever its launcher takes it. Set it in settings.json.");
+  }
+  if (launch.task && creator) {
     planned.thread.lineage = {creator->thread.id, core::Relationship::Subagent,
                               creator->thread.lineage.rootThreadId};
   }
@@ -305,7 +312,7 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   std::vector<core::Input>& inputs = planned.command.inputs;
   inputs.emplace_back(core::CreateThread{
       planned.thread, std::move(workspace.plan), std::move(workspace.subdirectory), launch.reuse,
-      launch.check, launch.task ? creator->control.depth + 1 : launch.depth, generation});
+      launch.check, launch.task && creator ? creator->control.depth + 1 : launch.depth, generation});
   if (launch.message) {
     inputs.emplace_back(core::SendMessage{
         .message = *launch.message, .outputSchema = launch.outputSchema, .task = launch.task});

@@ -28,23 +28,12 @@ std::optional<ThreadRecord> childOf(Reader& reader, const DelegatedTask& task) {
   return record ? std::optional(std::move(*record)) : std::nullopt;
 }
 
-std::string_view statusOf(const DelegatedTask& task, const std::optional<ThreadRecord>& child) {
-  if (task.completedAt) {
-    return nameOf(task.status.value());
-  }
-  const ThreadStatus status = child ? child->thread.status : ThreadStatus::Running;
-  return !task.after.empty() || status == ThreadStatus::Queued                   ? "queued"
-         : status == ThreadStatus::Preparing || status == ThreadStatus::Starting ? "starting"
-         : status == ThreadStatus::Waiting                                       ? "waiting"
-                                                                                 : "running";
-}
-
 Json outline(const DelegatedTask& task, const std::optional<ThreadRecord>& child) {
-  const bool waits = child && !child->thread.activeRunId && hasWorkOut(child->thread, child->control);
+  const bool waits = child && waitsForChildren(*child);
   Json view = {{"taskId", task.id.value},
                {"childThreadId", task.childThreadId.value},
                {"title", task.title},
-               {"status", statusOf(task, child)},
+               {"status", nameOf(statusOf(task, child))},
                {"workState", task.completedAt ? "result_available"
                              : waits          ? "waiting_for_children"
                                               : "working"},
@@ -217,6 +206,23 @@ schema::Property taskId() {
 }
 
 } // namespace
+
+RunStatus statusOf(const DelegatedTask& task, const std::optional<ThreadRecord>& child) {
+  if (task.completedAt) {
+    return task.status.value();
+  }
+  const ThreadStatus status = child ? child->thread.status : ThreadStatus::Running;
+  return !task.after.empty() || status == ThreadStatus::Queued                   ? RunStatus::Queued
+         : status == ThreadStatus::Preparing || status == ThreadStatus::Starting ? RunStatus::Starting
+         : status == ThreadStatus::Waiting                                       ? RunStatus::Waiting
+                                                                                 : RunStatus::Running;
+}
+
+bool waitsForChildren(const ThreadRecord& child) {
+  const auto& remote = child.control.remote;
+  return remote ? remote->waitsForChildren
+                : !child.thread.activeRunId && hasWorkOut(child.thread, child.control);
+}
 
 Result<DelegatedTask> ownTask(const Call& call, const TaskId& id) {
   if (!call.caller.threadId) {

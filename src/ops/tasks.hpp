@@ -4,6 +4,11 @@
 
 namespace t3::ops {
 
+core::RunStatus statusOf(const core::DelegatedTask& task, const std::optional<store::ThreadRecord>& child);
+
+/// Whether a task's turn is over, and the work that it started is not.
+bool waitsForChildren(const store::ThreadRecord& child);
+
 /// One of the calling thread's tasks.
 Result<core::DelegatedTask> ownTask(const Call& call, const core::TaskId& id);
 

@@ -22,6 +22,8 @@ Error becomeAgent(const Command& command, TreeMark mark, int keeper, const std::
   markSelf(mark);
   if (command.memory.sacrificed) {
     sacrificeSelf();
+  } else {
+    unshieldSelf();
   }
   // In a session of its own, an agent that signals its whole group does not hit the keeper.
   if (getppid() != keeper || setsid() < 0 || dup2(streams[0], STDIN_FILENO) < 0 ||
@@ -92,7 +94,7 @@ void AgentTree::weigh() {
     return;
   }
   nextWeighing_ = now + weighingInterval;
-  if (descendantsPrivateBytes(getpid()) > maxBytes_) {
+  if (descendantsHoldMore(getpid(), maxBytes_)) {
     outOfMemory_ = maxBytes_;
     nextCheck_ = now;
   }

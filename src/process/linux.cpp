@@ -114,15 +114,23 @@ bool hasMark(int pid, TreeMark mark) {
 }
 
 /// The number after a name at the start of a line, or 0.
-std::uint64_t counterIn(const char* file, std::string_view name) {
-  const std::string text = "\n" + readFile(file, 1U << 20U).value_or("");
-  const std::size_t at = text.find(fmt::format("\n{}", name));
-  return at == std::string::npos ? 0 : std::strtoull(&text[at + 1 + name.size()], nullptr, 10);
+std::uint64_t counterIn(const std::string& text, std::string_view name) {
+  const std::size_t at = ("\n" + text).find(fmt::format("\n{}", name));
+  return at == std::string::npos ? 0 : std::strtoull(&text[at + name.size()], nullptr, 10);
+}
+
+std::string systemFile(std::string_view name) {
+  return readFile(fmt::format("/proc/{}", name), 16U << 20U).value_or("");
+}
+
+void setOwnScore(std::string_view score) {
+  const Descriptor file(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
+  std::ignore = writeAll(file.get(), score);
 }
 
 /// The ticks that all cores have spent idle, and in all.
 std::pair<double, double> cpuTicks() {
-  const std::string text = readFile("/proc/stat", 16U << 20U).value_or("");
+  const std::string text = systemFile("stat");
   // After "cpu" and an empty word: user, nice, system, idle, iowait, irq, softirq and steal.
   std::vector<std::uint64_t> ticks = numbersIn(std::string_view(text).substr(0, text.find('\n')));
   ticks.resize(10);
@@ -191,22 +199,34 @@ void signalDescendants(int pid, std::initializer_list<int> signals) {
   }
 }
 
-std::uint64_t descendantsPrivateBytes(int pid) {
-  std::uint64_t pages = 0;
-  for (const ProcessId process : descendantsOf(pid)) {
-    const auto counts = numbersIn(processFile(process.pid, "statm"));
-    pages += counts.size() > 2 ? counts[1] - std::min(counts[1], counts[2]) : 0;
-  }
-  return pages * static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+bool descendantsHoldMore(int pid, std::uint64_t bytes) {
+  const std::vector<ProcessId> processes = descendantsOf(pid);
+  const auto exceeds = [&](bool exactly) {
+    std::uint64_t kibibytes = 0;
+    for (const ProcessId process : processes) {
+      const std::string shares = exactly ? processFile(process.pid, "smaps_rollup") : "";
+      const std::string status = shares.empty() ? processFile(process.pid, "status") : "";
+      kibibytes += counterIn(shares, "Pss_Anon:") + counterIn(shares, "Pss_Shmem:") +
+                   counterIn(status, "RssAnon:") + counterIn(status, "RssShmem:");
+    }
+    return kibibytes << 10U > bytes;
+  };
+  // The cheap sum counts a page once for each process that shares it.
+  return exceeds(false) && exceeds(true);
 }
 
 void sacrificeSelf() {
-  const Descriptor score(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
-  std::ignore = writeAll(score.get(), "800");
+  setOwnScore("800");
+}
+
+void unshieldSelf() {
+  if (processFile(getpid(), "oom_score_adj").starts_with('-')) {
+    setOwnScore("0");
+  }
 }
 
 std::uint64_t outOfMemoryKills() {
-  return counterIn("/proc/vmstat", "oom_kill ");
+  return counterIn(systemFile("vmstat"), "oom_kill ");
 }
 
 MachineLoad sampleMachine(Duration period) {
@@ -214,7 +234,7 @@ MachineLoad sampleMachine(Duration period) {
   std::this_thread::sleep_for(period);
   const auto [idle, all] = cpuTicks();
   const auto memory = [](std::string_view name) {
-    return static_cast<double>(counterIn("/proc/meminfo", name));
+    return static_cast<double>(counterIn(systemFile("meminfo"), name));
   };
   const auto share = [](double part, double whole) {
     return whole > 0 ? std::clamp(part / whole, 0.0, 1.0) : 1;

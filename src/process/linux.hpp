@@ -34,10 +34,12 @@ void reapWatched(const Descriptor& watch);
 /// Sends each signal to all that descend from `pid`, whatever their group or session.
 void signalDescendants(int pid, std::initializer_list<int> signals);
 
-/// The memory that they hold and that no file backs.
-std::uint64_t descendantsPrivateBytes(int pid);
+/// Whether they hold more than this of memory that no file backs.
+bool descendantsHoldMore(int pid, std::uint64_t bytes);
 /// Has the kernel end this process and its later children first, when memory runs out.
 void sacrificeSelf();
+/// Gives up any shield against that which this process has inherited.
+void unshieldSelf();
 /// How many processes the kernel has ended for that since it started, at a cgroup's limit too.
 std::uint64_t outOfMemoryKills();
 

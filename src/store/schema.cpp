@@ -260,7 +260,7 @@ void refuseIfNewer(const Path& file, std::int64_t version) {
 } // namespace
 
 // Reads the header directly, since SQLite may write to a database just by opening it.
-void checkHeader(const Path& file) {
+void checkHeader(const Path& file, std::string_view advice) {
   const Descriptor fd(open(file.c_str(), O_RDONLY | O_CLOEXEC));
   std::array<unsigned char, 100> header{};
   if (!fd || read(fd.get(), header.data(), header.size()) < 0) {
@@ -271,8 +271,7 @@ void checkHeader(const Path& file) {
            std::uint32_t{header.at(at + 2)} << 8U | header.at(at + 3);
   };
   if (wordAt(68) != applicationId) {
-    throw StoreError(
-        fmt::format("{} was not made by t3d, and is left as it is. Pass another --base-dir.", file.string()));
+    throw StoreError(fmt::format("{} was not made by t3d, and is left as it is. {}", file.string(), advice));
   }
   refuseIfNewer(file, wordAt(60));
 }

@@ -3,6 +3,7 @@
 #include "schema.hpp"
 
 #include "t3/base/random.hpp"
+#include "t3/base/text.hpp"
 
 namespace t3::store {
 namespace {
@@ -22,6 +23,10 @@ std::optional<std::string> damageIn(Database& database) {
 
 Result<> addFiles(const Path& draft, const Path& folder, const std::vector<Path>& files) {
   Database copy(draft, Database::Access::Write);
+  if (const auto damage = damageIn(copy)) {
+    return invalid("The database is damaged ({}), so no backup was written. Run `t3 doctor`.",
+                   oneLine(*damage));
+  }
   copy.script("BEGIN; CREATE TABLE backup_files (path TEXT NOT NULL, bytes BLOB NOT NULL)");
   for (const Path& file : files) {
     // One may have been removed since it was listed.
@@ -82,11 +87,15 @@ Result<> writeBackup(const Path& database, const std::vector<Path>& files, const
 
 Result<> unpackBackup(const Path& backup, const Path& database) {
   return guarded([&]() -> Result<> {
-    checkHeader(backup);
+    checkHeader(backup, "Use another backup.");
     Database packed(backup, Database::Access::Read);
-    if (damageIn(packed) ||
-        packed.number("SELECT count(*) FROM sqlite_schema WHERE name = 'backup_files'") == 0) {
-      return invalid("{} is damaged, or was not made by `t3 backup`. Use another backup.", backup.string());
+    if (damageIn(packed)) {
+      return invalid("{} is damaged. Use another backup.", backup.string());
+    }
+    if (packed.number("SELECT count(*) FROM sqlite_schema WHERE name = 'backup_files'") == 0) {
+      return invalid("{} is a bare database, not a file of `t3 backup`. To use it, move "
+                     "userdata/statev2.sqlite* away, and copy it there.",
+                     backup.string());
     }
     const Path folder = database.parent_path();
     for (Rows rows = packed.query("SELECT path, bytes FROM backup_files"); rows.next();) {

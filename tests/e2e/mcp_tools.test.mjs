@@ -78,6 +78,8 @@ const contract = {
   t3_worktree_list: ["threadId query cursor limit refKind includeMatchingRemoteRefs", "refs{name,worktreePath}"],
   t3_worktree_handoff: ["branch baseRef startFromOrigin runSetupScript continuationPrompt",
     "worktreePath branch baseRef startedFromOrigin setupScript{status} continuation{status} note"],
+  t3_environment_read: ["", "environmentId label serverVersion platform preferences"],
+  t3_environment_preferences_update: ["defaultThreadEnvMode=local,worktree newWorktreesStartFromOrigin", ""],
   schedule_task: [`prompt schedule title projectId enabled bindToCurrentThread freshSession key scheduledTaskId
     precheck`, scheduled.replaceAll(",", " ")],
   list_scheduled_tasks: ["projectId scheduledTaskId", `tasks{${scheduled}}`],
@@ -105,7 +107,7 @@ const threadOnly = ["delegate_task", "task_status", "task_cancel", "task_apply",
 
 function assertDeclares(tool, schema, notation) {
   assert.equal(schema.type, "object");
-  for (const word of notation.split(/\s+/)) {
+  for (const word of notation.match(/\S+/g) ?? []) {
     const [, name, sign, list] = word.match(/^(\w+)([{=]?)([^}]*)/);
     const property = schema.properties[name === "key" ? "clientRequestId" : name];
     assert.ok(property, `${tool} lacks ${name}.`);
@@ -222,6 +224,9 @@ async function useProjectTools(world, tools) {
   await tools.call("t3_project_list");
   await tools.call("t3_worktree_list", { projectId, includeMatchingRemoteRefs: true });
   await tools.call("t3_project_delete", { projectId });
+  const preferences = { newWorktreesStartFromOrigin: false };
+  await tools.call("t3_environment_preferences_update", preferences);
+  assertHas((await tools.call("t3_environment_read")).preferences, preferences);
   assertHas(await tools.call("t3_worktree_status"), { attached: false });
   await tools.assertFails("t3_worktree_handoff", { branch: "main" }, "invalid_request", "WorktreeMcpFailure");
   assertHas(await tools.call("t3_worktree_handoff", { branch: "moved" }), { branch: "moved" });

@@ -36,6 +36,12 @@ scenario("past memoryMax only that turn fails, with the cause, also while no dae
   assert.equal(await greedy.ask("@@say Back."), "Back.");
 });
 
+scenario("memory that forked processes share counts once", async (world) => {
+  world.settings(capped);
+  const forking = `import os, time; held = b"x" * (100 << 20); os.fork(); os.fork(); time.sleep(1)`;
+  await idleThread(world, `@@shell python3 -c '${forking}'`);
+});
+
 scenario("manageAgentMemory false leaves both to the system, and a bad size is named", async (world) => {
   world.settings({ providerInstances: { scripted: { memoryMax: "lots" } } });
   await assertRefused(world, ["serve"], /scripted.memoryMax must be a size/);

@@ -59,3 +59,14 @@ trio("when no machine answers the work runs here, unless this one's weight is 0"
   await parent.refused("delegate_task", { task: "x", target: { environmentId: "auto" } }, "provider_unavailable");
   assert.equal((await threadsOf(laptop)).length, 3);
 });
+
+trio("a machine that would refuse the mode or lacks the base branch is skipped", async (laptop, north, south) => {
+  weigh(laptop, { local: 0, north: 100, south: 1 });
+  south.git(south.repo, "branch", "only-south");
+  const based = await laptop.json(start("auto", "--worktree", "only-south"));
+  assert.equal(based.environmentId, south.id);
+  assert.match(based.placement.reason, /Skipped north: .*only-south/);
+
+  await link(laptop, north, "approval-required");
+  assert.match((await laptop.json(start("auto"))).placement.reason, /Skipped north: .*above approval-required/);
+});

@@ -42,6 +42,7 @@ withPolicy(
       [{ limits: { providers: { allowedDrivers: "codex" } } }, /allowedDrivers/],
       [{ limits: { clients: ["phone"] } }, /clients/],
       [{ limits: { webhookTasks: "false" } }, /webhookTasks/],
+      [{ limits: { maxRuntimeMode: null } }, /maxRuntimeMode must be given a value/],
       [{ settings: { defaultRuntimeMode: { value: "safe", locked: true } } }, /defaultRuntimeMode/],
       [{ settings: { defaultRuntimeMode: { locked: true } } }, /value/],
     ]) {
@@ -50,6 +51,8 @@ withPolicy(
         await assertRefused(world, command, pattern);
       }
     }
+    fs.writeFileSync(file, `{"limits": {"maxRuntimeMode": "auto"}, "limits": {}, ${JSON.stringify(basics).slice(1)}`);
+    await assertRefused(world, ["serve"], /limits stands twice/);
     install({ limits: { telemetry: false, updates: { mode: "off" } } });
     assertHas(await world.json(["policy", "check", file]), { valid: true, organization: "Acme" });
     fs.chmodSync(file, 0o664);
@@ -138,4 +141,22 @@ withPolicy("clients and webhook tasks can be forbidden", async (world, install) 
   assert.equal((await world.post("server_status", {}, bearer(token))).status, 403);
   assertHas(await hook.send(), { status: 403, outcome: "blocked_by_policy" });
   assertHas(await hook.read(), { blockedByPolicy: true });
+});
+
+withPolicy("below full access, neither a launcher nor a rule that allows lifts the limit", async (world, install) => {
+  install({ limits: { maxRuntimeMode: "approval-required" } });
+  const launcher = world.write("launcher", '#!/bin/sh\ntouch ~/launched\nexec "$@"\n', 0o755);
+  world.settings({
+    approvalRules: [{ command: "touch *", decision: "allow" }],
+    providerInstances: { scripted: { config: { launcher: [launcher] } } },
+  });
+  await (await Thread.start(world, "@@shell touch ran", ["--provider", "scripted"])).request();
+  assert.ok(!fs.existsSync(world.path("launched")));
+});
+
+withPolicy("a restart into a broken policy is refused, and the daemon stays", async (world) => {
+  await world.serve();
+  fs.writeFileSync(file, "{", { mode: 0o644 });
+  await assertRefused(world, ["restart"], /policy.json.*left running/s);
+  await world.call("server_status");
 });

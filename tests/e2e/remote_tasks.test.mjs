@@ -5,11 +5,11 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { DAY } from "./harness/clock.mjs";
 import { bearer, Doors } from "./harness/doors.mjs";
-import { linkedPair, linksOn, threadsOf } from "./harness/machines.mjs";
+import { link, linkedPair, linksOn, threadsOf } from "./harness/machines.mjs";
 import { rpc, Tools } from "./harness/mcp.mjs";
 import { until } from "./harness/processes.mjs";
 import { assertHas } from "./harness/scenario.mjs";
-import { Caller, delegating, inMode, mcp, resultsToldTo, untilEnded, wakesOf } from "./harness/tasks.mjs";
+import { Caller, delegating, inMode, mcp, resultsToldTo, tasksOf, untilEnded, wakesOf } from "./harness/tasks.mjs";
 import { gate, Thread } from "./harness/threads.mjs";
 
 const on = (world, more = {}) => ({ target: { environmentId: world.id }, ...more });
@@ -156,6 +156,39 @@ linkedPair("failures and structured output come back as they are", async (laptop
   await parent.refused("task_apply", { taskId: given.taskId }, "invalid_request");
 });
 
+linkedPair("a running task goes on when its link is replaced, even by a read-only one", async (laptop, station) => {
+  const parent = await Caller.start(laptop);
+  const hold = gate(station);
+  const task = await parent.delegate(`${hold.directive} @@say finished`, on(station));
+  await hold.reached();
+  await link(laptop, station, "read-only");
+  hold.open();
+  assertHas(await parent.ended(task), { status: "completed", summary: "finished" });
+});
+
+linkedPair("it waits for its own tasks, and ends them if it fails", async (laptop, station) => {
+  const parent = await Caller.start(laptop);
+  const below = gate(station, "below");
+  const waiting = await parent.delegate(delegating(`${below.directive} @@say deep`), on(station));
+  await until("it waits", async () => (await parent.status(waiting)).workState === "waiting_for_children");
+  below.open();
+  assert.equal((await parent.ended(waiting)).status, "completed");
+
+  const failed = await parent.result(`${delegating("@@sleep 600")} @@crash`, on(station));
+  assert.equal(failed.status, "failed");
+  const [orphan] = await tasksOf(threadOf(station, failed));
+  assert.equal((await untilEnded(threadOf(station, failed), orphan)).status, "cancelled");
+});
+
+linkedPair("a task whose thread is deleted there ends here", async (laptop, station) => {
+  const parent = await Caller.start(laptop);
+  const hold = gate(station);
+  const task = await parent.delegate(hold.directive, on(station));
+  await hold.reached();
+  await station.t3(["thread", "delete", task.remoteChild.threadId]);
+  assert.equal((await parent.ended(task)).failure.code, "stopped");
+});
+
 linkedPair("turning links off lets a running task finish", async (laptop, station) => {
   const parent = await Caller.start(laptop);
   const hold = gate(station);
@@ -178,7 +211,6 @@ for (const [how, end] of Object.entries({
   },
   "is ended here": async (laptop, station) => {
     await laptop.t3(["environment", "unlink", "station"]);
-    await station.t3(["restart"]);
   },
   "lapses while the machine is away": async (laptop, station) => {
     await station.t3(["stop"]);

@@ -16,7 +16,7 @@ function fakeSystemd(world) {
     `#!/bin/sh
 echo "$*" >> ~/systemctl.log
 case $2 in
-restart) eval "setsid -f $(sed -n 's/^ExecStart=//p' ~/${unit})" </dev/null >> ~/.t3d/userdata/logs/server.log 2>&1 ;;
+start|restart) eval "setsid -f $(sed -n 's/^ExecStart=//p' ~/${unit})" </dev/null >> ~/.t3d/userdata/logs/server.log 2>&1 ;;
 is-active) test -e ~/.t3d/userdata/server-runtime.json ;;
 esac\n`,
     0o755,
@@ -55,6 +55,18 @@ scenario(
     hold.open();
     assertHas(await thread.wait(), { reply: "Done." });
     assert.deepEqual(await thread.statuses(), ["completed"]);
+  },
+  ordinaryUser,
+);
+
+scenario(
+  "a command that needs a daemon starts the installed service, not one beside it",
+  async (world) => {
+    fakeSystemd(world);
+    world.write(".t3d/service.env", Buffer.from("\ufeffGREETING=hello\r\n", "utf16le"));
+    await world.t3(["service", "install"]);
+    await world.t3(["stop"]);
+    assert.match((await (await Thread.start(world, "@@shell echo said=$GREETING")).wait()).reply, /said=hello/);
   },
   ordinaryUser,
 );

@@ -62,6 +62,21 @@ scenario(
   },
 );
 
+scenario("a damaged store makes no backup, and a restore keeps even what is left of it", async (world) => {
+  await idleThread(world);
+  await world.t3(["stop"]);
+  const [good, bad] = [world.path("good"), world.path("bad")];
+  await world.t3(["backup", good]);
+  await assertRefused(world, ["backup", world.path("no/folder")], /no folder/);
+  await assertRefused(world, ["restore", world.database], /bare database/);
+  damage(world.database);
+  await assertRefused(world, ["backup", bad], /damaged|malformed/);
+  assert.ok(!fs.existsSync(bad));
+  fs.renameSync(world.database, `${world.database}.bad`);
+  const { previous } = await world.json(["restore", good]);
+  assert.ok(fs.existsSync(`${previous}/statev2.sqlite.bad`));
+});
+
 scenario("a migration copies the database first", async (world) => {
   world.folder(".t3d/userdata");
   const other = world.path("other");
@@ -181,13 +196,14 @@ scenario("triage starts an agent on a report that holds no secret, with the daem
   });
   await idleThread(world, "@@say private words");
   await world.t3(["stop"]);
-  fs.appendFileSync(`${world.base}/userdata/logs/server.log`, `Leaked ${secret} and a1${"b".repeat(30)}\n`);
+  fs.appendFileSync(`${world.base}/userdata/logs/server.log`, `Leaked ${secret} and a1${"b".repeat(30)}\nfrom-shell from-service\n`);
+  world.write(".t3d/service.env", "ANY=from-service\n");
   await assertRefused(world, ["triage", "--agent", "codex"], /report is in .* no agent "codex"/);
-  await world.t3(["triage", "--agent", "claude", "--model", "small"]);
+  await world.t3(["triage", "--agent", "claude", "--model", "small"], { env: { SOME_API_KEY: "from-shell" } });
   await untilEqual(() => world.read("argv").split("\n")[0], `${world.base}/triage`);
   assert.match(world.read("argv"), /report.md[^]*consent/);
   const report = world.read(".t3d/triage/report.md");
   assert.match(report, /ok +store[^]*"token": "\[redacted\]"[^]*Leaked \[redacted\] and \[redacted\]/);
-  assert.doesNotMatch(report, new RegExp(`${secret}|${token}|private words|${world.home}`));
+  assert.doesNotMatch(report, new RegExp(`${secret}|${token}|private words|from-shell|from-service|${world.home}`));
   assert.equal(world.runtime, null);
 });

@@ -11,6 +11,10 @@ std::string editedText(std::string_view bytes);
 /// comments, trailing commas. Nothing at all is an empty object. The error names the line.
 Result<Json> parseEditedJson(std::string_view bytes);
 
+/// Refuses such a text if one of its objects has a key twice, of which parsing keeps only the last. It must
+/// parse.
+Result<> checkKeysAreUnique(std::string_view bytes);
+
 /// Such a text, in UTF-8, with one top-level key set. Its comments and layout stay. It must parse.
 Result<std::string> withMember(std::string_view bytes, const std::string& key, const Json& value);
 

@@ -32,15 +32,17 @@ struct OwedAnswer {
 };
 T3_FIELDS(OwedAnswer, requestId, response)
 
-/// What a stand-in has yet to tell the other machine.
+/// What a stand-in keeps, above all what it has yet to tell the other machine.
 struct RemoteWork {
   /// How the thread is to be made there, as JSON text.
   std::string launch;
   /// From when a start may have been sent, until the task is known to be over there.
   bool mayRun = false;
   std::vector<OwedAnswer> answers;
+  /// As last heard.
+  bool waitsForChildren = false;
 };
-T3_FIELDS(RemoteWork, launch, mayRun, answers)
+T3_FIELDS(RemoteWork, launch, mayRun, answers, waitsForChildren)
 
 struct RemoteRequest {
   RequestId id;
@@ -55,6 +57,7 @@ struct RemoteProgress {
 
   /// Terminal only once the whole task is over.
   RunStatus status = RunStatus::Starting;
+  bool waitsForChildren = false;
   std::vector<RemoteRequest> requests;
   Usage usage;
   std::string reply;
@@ -65,7 +68,7 @@ struct RemoteProgress {
   /// As JSON text.
   std::optional<std::string> workspace;
 };
-T3_FIELDS(RemoteProgress, status, requests, usage, reply, failure, verification, executedModel, output,
-          workspace)
+T3_FIELDS(RemoteProgress, status, waitsForChildren, requests, usage, reply, failure, verification,
+          executedModel, output, workspace)
 
 } // namespace t3::core

@@ -21,6 +21,7 @@ T3_FIELDS(Check, command, retries, timeoutMs, approved)
 /// Work that one thread has given to another, its child. The child holds it while it is open.
 struct DelegatedTask {
   TaskId id;
+  /// Empty if that is on another machine.
   ThreadId parentThreadId;
   ThreadId childThreadId;
   RunId childRunId;

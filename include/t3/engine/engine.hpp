@@ -63,6 +63,9 @@ struct Load {
   core::Sequence sequence = 0;
 };
 
+/// The policy and the settings, as a daemon that started now would read them.
+Result<config::SettingsFile> openSettings(const config::Layout& layout);
+
 /// Decides, commits, publishes and carries out effects. For the loop's thread only.
 class Engine {
 public:

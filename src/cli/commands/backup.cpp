@@ -1,8 +1,10 @@
 #include "../daemon.hpp"
 #include "../endpoint.hpp"
 #include "../input.hpp"
+#include "../output.hpp"
 #include "commands.hpp"
 
+#include "t3/config/settings.hpp"
 #include "t3/store/lock.hpp"
 #include "t3/store/upkeep.hpp"
 
@@ -19,7 +21,7 @@ namespace fs = std::filesystem;
 /// All that the database refers to. Secrets that were given for a day, and those of this daemon's own
 /// processes, stay out.
 Result<std::vector<Path>> filesToKeep(const config::Layout& layout) {
-  std::vector<Path> files{layout.settings(), layout.environmentId()};
+  std::vector<Path> files{layout.settings(), layout.environmentId(), layout.links()};
   for (const Path& folder : {layout.signingSecrets(), layout.attachments()}) {
     std::error_code problem;
     for (fs::recursive_directory_iterator entry(folder, problem); entry != fs::end(entry);
@@ -47,6 +49,9 @@ Result<ExitCode> backUp(const Context& context, const Path& file, bool force) {
     return invalid("{} is a folder, or lies in the data that is copied. Name a file elsewhere.",
                    file.string());
   }
+  if (!isFolder(file.parent_path())) {
+    return invalid("There is no folder {}. Make it, or name a file elsewhere.", file.parent_path().string());
+  }
   if (pathExists(file) && !force) {
     return invalid("{} exists. Name another file, or add --force.", file.string());
   }
@@ -61,7 +66,12 @@ Result<ExitCode> backUp(const Context& context, const Path& file, bool force) {
 
 /// Puts `fresh` in the place of the data, and gives where that went, if there was any.
 Result<std::optional<Path>> swapIn(const config::Layout& layout, const Path& fresh) {
-  const bool hadData = pathExists(layout.database()) || pathExists(layout.settings());
+  std::error_code unreadable;
+  const bool hadData = std::ranges::any_of(fs::recursive_directory_iterator(layout.userdata(), unreadable),
+                                           [&](const fs::directory_entry& entry) {
+                                             return !isFolder(entry.path()) && entry.path() != layout.lock();
+                                           }) ||
+                       unreadable;
   std::string stamp = formatTime(currentTime());
   std::ranges::replace(stamp, ':', '-');
   const Path aside = layout.base / ("userdata-before-" + stamp);
@@ -98,6 +108,11 @@ Result<ExitCode> restore(const Context& context, const std::string& argument) {
   context.report({{"restored", true}, {"previous", *aside ? Json((*aside)->string()) : Json()}},
                  fmt::format("Restored {}.{}", file.string(),
                              *aside ? fmt::format(" What was there is in {}.", (*aside)->string()) : ""));
+  if (auto settings = config::SettingsFile::open(layout.settings());
+      settings && settings->current()->storageCleanup.archivedThreadsAfter) {
+    printNote("storageCleanup.archivedThreadsAfterDays is set. To keep old archived threads, take it out "
+              "before the daemon starts.");
+  }
   return ExitCode::Success;
 }
 

@@ -3,6 +3,7 @@
 
 #include "t3/base/codec.hpp"
 #include "t3/config/server_runtime.hpp"
+#include "t3/drivers/driver.hpp"
 
 namespace t3::cli {
 namespace {
@@ -46,6 +47,13 @@ Result<ExitCode> policyCheckCommand(Parser& parser) {
   return parser.run([&](const Context& context) -> Result<ExitCode> {
     T3_LET(text, readFile(config::expandPath(file), 1U << 20U));
     T3_LET(policy, config::parsePolicy(text, file));
+    for (const auto& [driver, fields] :
+         member(member(member(*policy.document, "limits"), "providers"), "instances").items()) {
+      if (drivers::findDriver(driver) == nullptr) {
+        printNote(fmt::format(
+            "t3d has no driver {}, so that entry of limits.providers.instances does nothing here.", driver));
+      }
+    }
     Json view = encode(policy.identity);
     view["valid"] = true;
     context.report(view, fmt::format("{} is a valid policy of {}, with the fingerprint {}.", file,

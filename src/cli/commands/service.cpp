@@ -7,7 +7,7 @@
 #include "daemon_control.hpp"
 
 #include "t3/config/server_runtime.hpp"
-#include "t3/config/settings.hpp"
+#include "t3/engine/engine.hpp"
 
 #include <nlohmann/json.hpp>
 #include <unistd.h>
@@ -16,11 +16,6 @@
 
 namespace t3::cli {
 namespace {
-
-std::unique_ptr<ServiceManager> findManager() {
-  return process::findProgram("launchctl", process::currentEnvironment()) ? launchdManager()
-                                                                          : systemdManager();
-}
 
 Result<ServicePlan> planService(const config::Layout& layout) {
   ServicePlan plan{layout,
@@ -34,15 +29,6 @@ Result<ServicePlan> planService(const config::Layout& layout) {
   return plan;
 }
 
-/// Whether the installed service is this data directory's.
-bool isInstalled(const ServiceManager& manager, const config::Layout& layout) {
-  const auto logLine = [](const std::string& definition) {
-    const std::size_t start = std::min(definition.find("StandardOut"), definition.size());
-    return definition.substr(start, definition.find('\n', start) - start);
-  };
-  return logLine(readFile(manager.file(), 1U << 20U).value_or("")) == logLine(manager.definition({layout}));
-}
-
 Result<> checkInstalled(const ServiceManager& manager, const config::Layout& layout) {
   return isInstalled(manager, layout)
              ? manager.checkReachable()
@@ -52,8 +38,7 @@ Result<> checkInstalled(const ServiceManager& manager, const config::Layout& lay
 /// A daemon that could not start again must not be stopped.
 Result<> checkCanStart(const config::Layout& layout) {
   T3_TRY(readServiceEnvironment(layout));
-  T3_LET(policy, config::loadPolicy());
-  T3_TRY(config::SettingsFile::open(layout.settings(), [](std::string_view) { return false; }, policy));
+  T3_TRY(engine::openSettings(layout));
   return {};
 }
 

@@ -151,7 +151,8 @@ Result<ExitCode> listThreads(const Context& context, const ListOptions& options)
     return invalid("--all and --project both say which threads to list. Keep one.");
   }
   Json arguments{{"includeSubagents", false}, {"archived", options.archived}};
-  if (options.all) {
+  // This folder says nothing of another machine's projects.
+  if (options.all || (context.environment && !options.project)) {
     arguments["allProjects"] = true;
   } else {
     T3_LET(project, findProject(context, options.project.value_or(".")));

@@ -80,7 +80,8 @@ void printWhatWasMade(const Json& launched) {
 /// Points the context and the launch at the machine that is chosen, and gives that choice.
 Result<Json> place(Context& context, Json& launch, const StartOptions& options) {
   Json arguments = {{"place", *options.place}, {"clientRequestId", options.key.value_or(randomUuid())}};
-  for (const char* name : {"projectId", "projectPath", "modelSelection"}) {
+  for (const char* name :
+       {"projectId", "projectPath", "modelSelection", "runtimeMode", "workspaceStrategy"}) {
     if (launch.contains(name)) {
       arguments[name] = launch[name];
     }

@@ -18,4 +18,17 @@ Result<std::string> runTool(std::vector<std::string> argv, std::string input) {
   return std::string(trim(finished.output));
 }
 
+std::unique_ptr<ServiceManager> findManager() {
+  return process::findProgram("launchctl", process::currentEnvironment()) ? launchdManager()
+                                                                          : systemdManager();
+}
+
+bool isInstalled(const ServiceManager& manager, const config::Layout& layout) {
+  const auto logLine = [](const std::string& definition) {
+    const std::size_t start = std::min(definition.find("StandardOut"), definition.size());
+    return definition.substr(start, definition.find('\n', start) - start);
+  };
+  return logLine(readFile(manager.file(), 1U << 20U).value_or("")) == logLine(manager.definition({layout}));
+}
+
 } // namespace t3::cli

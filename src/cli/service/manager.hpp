@@ -38,6 +38,11 @@ public:
 
 std::unique_ptr<ServiceManager> systemdManager();
 std::unique_ptr<ServiceManager> launchdManager();
+/// This system's.
+std::unique_ptr<ServiceManager> findManager();
+
+/// Whether the installed service is this data directory's.
+bool isInstalled(const ServiceManager& manager, const config::Layout& layout);
 
 /// Its output, trimmed. An exit code other than 0 is an error.
 Result<std::string> runTool(std::vector<std::string> argv, std::string input = {});

@@ -1,6 +1,7 @@
 // Making, listing and ending links.
 
 #include "../shape.hpp"
+#include "follower.hpp"
 #include "links.hpp"
 #include "machines.hpp"
 
@@ -89,6 +90,7 @@ Reply makeLink(Services& services, LinkOrder order) {
   T3_CO_LET(link, co_await links.offload([&] { return remote::pair(met, request); }));
   link.label = order.label ? oneLine(*order.label) : old ? old->label : link.label;
   T3_CO_TRY(co_await links.put(link.environmentId, link));
+  services.follower->relink(link.environmentId);
   if (old) {
     Link ended = link;
     ended.token = old->token;
@@ -135,6 +137,7 @@ Reply unlink(Call& call) {
     co_return Json{{"environmentId", call.text("environmentId")}, {"removed", false}, {"endedThere", false}};
   }
   T3_CO_TRY(co_await links.put(link->environmentId, std::nullopt));
+  call.services.follower->relink(link->environmentId);
   const bool ended = co_await endThere(links, *link);
   co_return Json{{"environmentId", link->environmentId}, {"removed", true}, {"endedThere", ended}};
 }
@@ -280,8 +283,7 @@ Operations environmentOperations() {
        Right::Read, noArguments, list},
       {"t3_environment_link",
        "Asks the user to link another machine. The answer comes as a message, so end your turn. Never ask "
-       "for a "
-       "pairing code in chat.",
+       "for a pairing code in chat.",
        Right::Operate,
        [] {
          return object(

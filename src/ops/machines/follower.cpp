@@ -49,6 +49,15 @@ void Follower::start() {
   }
 }
 
+void Follower::relink(const std::string& environmentId) {
+  for (const auto& [id, following] : following_) {
+    const auto record = engine_.lookup().thread(id);
+    if (!record || record->thread.remoteChild->environmentId == environmentId) {
+      exchangeAfter(0ms, id);
+    }
+  }
+}
+
 void Follower::onCommit(const engine::SharedBatch& batch) {
   for (const store::ThreadWrite& write : batch->threads) {
     if (write.internals && write.internals->control.remote && engine_.isOnline()) {

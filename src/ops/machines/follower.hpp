@@ -12,6 +12,8 @@ public:
   Follower(engine::Engine& engine, Links& links);
 
   void start();
+  /// Drops the open calls to a machine whose link has changed, and calls again.
+  void relink(const std::string& environmentId);
 
 private:
   struct Following {

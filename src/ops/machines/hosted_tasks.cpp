@@ -3,6 +3,7 @@
 #include "../launch.hpp"
 #include "../output.hpp"
 #include "../run_chain.hpp"
+#include "../tasks.hpp"
 #include "../views.hpp"
 #include "placement.hpp"
 
@@ -20,7 +21,6 @@ using store::Reader;
 using store::ThreadRecord;
 
 constexpr std::size_t maxReplyBytes = 256U << 10U;
-constexpr std::int64_t maxCountedTasks = 2000;
 
 /// `launch` is made by `planRemoteTask`, from the arguments of delegate_task.
 Task<Result<Launch>> readLaunch(const Call& call) {
@@ -71,11 +71,16 @@ Task<Result<>> start(Call& call, ThreadId id) {
   }
   T3_CO_TRY(checkLinksEnabled(call.engine));
   T3_CO_LET(launch, co_await readLaunch(call));
+  launch.task = {.id = {id.value}, .outputSchema = launch.outputSchema};
   launch.threadId = std::move(id);
   launch.key = startKey(call);
   launch.message = call.message(textAt(call.arguments["launch"], "message"));
   T3_CO_TRY(co_await launchThread(call.engine, std::move(launch)));
   co_return Result<>();
+}
+
+Failure deleted() {
+  return {FailureCode::Stopped, "Its thread on the other machine was deleted."};
 }
 
 /// Gives how the task has ended, if it has no thread and never will.
@@ -91,8 +96,7 @@ Task<Result<std::optional<Failure>>> ensureThread(Call& call, ThreadId id) {
       co_return fail(ErrorCode::Unavailable, "{}", error.message);
     }
     if (!call.engine.lookup().thread(id)) {
-      co_return kept ? Failure{FailureCode::Stopped, "Its thread on the other machine was deleted."}
-                     : Failure{FailureCode::StartFailed, kept.error().message};
+      co_return kept ? deleted() : Failure{FailureCode::StartFailed, kept.error().message};
     }
   }
   co_return std::nullopt;
@@ -114,39 +118,29 @@ Result<std::vector<std::pair<ThreadId, Request>>> requestsToPass(Reader& reader,
   return found;
 }
 
-Result<> addResult(const Call& call, const ThreadRecord& record, const Chain& chain,
-                   RemoteProgress& progress) {
-  const Run& last = chain.runs.back();
-  const auto replied = std::ranges::max(chain.runs, {}, &Run::replyItem).replyItem;
-  T3_LET(reply, call.engine.lookup().item(record.thread.id, replied.value_or(-1)));
+Result<RemoteProgress> resultOf(const Call& call, const ThreadRecord& record, const DelegatedTask& task) {
+  T3_LET(reply, call.engine.lookup().item(record.thread.id, task.replyItem.value_or(-1)));
   const Project* project = call.engine.findProject(record.thread.projectId);
-  progress.reply = reply ? keepHeadAndTail(reply->text, maxReplyBytes) : "";
-  progress.failure = last.failure;
-  progress.verification = last.verification;
-  progress.workspace = dumpJson(workspaceView(record, project != nullptr ? project->workspaceRoot : ""));
-  for (const Run& run : chain.runs) {
-    progress.output = run.output ? run.output : progress.output;
-    progress.executedModel = run.executedModel ? run.executedModel : progress.executedModel;
-  }
-  return {};
+  return RemoteProgress{
+      .status = task.status.value(),
+      .usage = task.usage,
+      .reply = reply ? keepHeadAndTail(reply->text, maxReplyBytes) : task.summary,
+      .failure = task.failure,
+      .verification = task.verification,
+      .executedModel = task.executedModel,
+      .output = task.output,
+      .workspace = dumpJson(workspaceView(record, project != nullptr ? project->workspaceRoot : ""))};
 }
 
+/// Here the task has the id of its thread.
 Result<RemoteProgress> progressOf(const Call& call, const ThreadRecord& record) {
   Reader& reader = call.engine.lookup();
-  T3_LET(first, reader.runNumbered(record.thread.id, 1));
-  T3_LET(chain, follow(reader, record, first.value(), Through::UsageLimits));
-  T3_LET(tasks, store::tasksOfParent(reader, record.thread.id, maxCountedTasks));
-  RemoteProgress progress{.status = chain.open ? RunStatus::Running : chain.runs.back().status};
-  for (const Run& run : chain.runs) {
-    progress.usage += run.usage.value_or(Usage{});
+  T3_LET(task, store::task(reader, {record.thread.id.value}));
+  if (task.value().completedAt) {
+    return resultOf(call, record, *task);
   }
-  for (const DelegatedTask& task : tasks) {
-    progress.usage += task.usage;
-  }
-  if (chain.isOver()) {
-    T3_TRY(addResult(call, record, chain, progress));
-    return progress;
-  }
+  RemoteProgress progress{
+      .status = statusOf(*task, record), .waitsForChildren = waitsForChildren(record), .usage = task->usage};
   T3_LET(requests, requestsToPass(reader, record.thread));
   for (const auto& [asker, request] : requests) {
     T3_LET(item, reader.item(asker, request.itemOrdinal));
@@ -161,7 +155,6 @@ Result<RemoteProgress> progressOf(const Call& call, const ThreadRecord& record) 
 Task<Result<>> obey(Call& call, ThreadRecord record) {
   T3_CO_LET(answers, decode<std::vector<OwedAnswer>>(arrayAt(call.arguments, "answers")));
   T3_CO_LET(requests, requestsToPass(call.engine.lookup(), record.thread));
-  T3_CO_LET(progress, progressOf(call, record));
   std::vector<engine::Command> commands;
   for (const auto& [asker, request] : requests) {
     if (const auto given = std::ranges::find(answers, request.id, &OwedAnswer::requestId);
@@ -169,10 +162,10 @@ Task<Result<>> obey(Call& call, ThreadRecord record) {
       commands.push_back({.threadId = asker, .inputs = {Respond{request.id, given->response}}});
     }
   }
-  if (call.flag("stop") && !isTerminal(progress.status)) {
-    commands = {
-        {.threadId = record.thread.id,
-         .inputs = {Interrupt{.reason = "Its task was cancelled.", .holdQueue = true, .byPerson = false}}}};
+  if (const auto& task = record.control.task; call.flag("stop") && task && !task->stopCause) {
+    commands = {{.threadId = record.thread.id,
+                 .inputs = {StopTask{
+                     task->id, {FailureCode::Stopped, "The task was stopped on its parent's machine."}}}}};
   }
   for (engine::Command& command : commands) {
     const auto done = co_await call.engine.dispatch(std::move(command));
@@ -204,7 +197,11 @@ Reply sync(Call& call) {
   }
   T3_CO_TRY(co_await obey(call, before));
   for (const auto limit = Clock::now() + call.timeout();;) {
-    T3_CO_LET(record, call.engine.lookup().thread(id));
+    const auto found = call.engine.lookup().thread(id);
+    if (!found && found.error().code == ErrorCode::ThreadNotFound) {
+      co_return withVersion({.status = RunStatus::Failed, .failure = deleted()});
+    }
+    T3_CO_LET(record, found);
     T3_CO_LET(progress, progressOf(call, record));
     Json view = withVersion(progress);
     // With tasks out, a commit of any thread may matter.
@@ -232,13 +229,17 @@ Operations hostedTaskOperations() {
   return {{"link_plan", "For a linked daemon: checks a task, and starts nothing.", Right::Operate,
            [] { return object({required("launch", object({}))}); }, plan},
           {"link_sync", "For a linked daemon: starts, answers or stops its task, then waits for a change.",
-           Right::Operate,
+           Right::Read,
            [] {
              return object({required("taskThreadId", text(256)), optional("launch", object({})),
                             optional("answers", array(object({}))), optional("stop", boolean()),
                             optional("version", anyText(), "That of the last answer."), timeoutMs()});
            },
-           sync},
+           sync, Form::Tool, nullptr,
+           // A link that was made read-only can still follow and stop what it started.
+           [](const Json& arguments) {
+             return arguments.contains("launch") || !arrayAt(arguments, "answers").empty();
+           }},
           {"link_end", "For a linked daemon: ends its link.", Right::Read, noArguments, end}};
 }
 

@@ -2,6 +2,7 @@
 
 #include "../projects.hpp"
 #include "../target.hpp"
+#include "../workspace.hpp"
 
 #include "t3/git/branches.hpp"
 #include "t3/store/usage.hpp"
@@ -82,11 +83,27 @@ Task<Result<Headroom>> measure(Services& services, Project project, Json wish) {
   });
 }
 
+Task<Result<>> checkFits(Call& call, std::string folder) {
+  const Json& wish = call.arguments["wish"];
+  const Powers wanted = limitOf(call);
+  const auto mode = enumFromName<RuntimeMode>(textAt(wish, "runtimeMode"));
+  if (mode > wanted.runtimeMode) {
+    co_return invalid("The link allows no runtime mode above {}.", nameOf(wanted.runtimeMode));
+  }
+  const Json& strategy = member(wish, "workspaceStrategy");
+  if (const auto ref = optionalTextAt(strategy, "baseRef"); ref && !flagAt(strategy, "startFromOrigin")) {
+    T3_CO_TRY(co_await call.engine.loop().offload(engine::Pool::Git, {},
+                                                  [&] { return git::resolveBase(folder, {ref}); }));
+  }
+  co_return Result<>();
+}
+
 Reply answerProbe(Call& call) {
   T3_CO_TRY(checkIsLink(call));
   T3_CO_LET(project, co_await findByRepository(call.engine, call.arguments["repository"]));
   Json result = {{"projectId", project.id.value}};
   if (call.arguments.contains("wish")) {
+    T3_CO_TRY(co_await checkFits(call, project.workspaceRoot));
     T3_CO_LET(room, co_await measure(call.services, project, call.arguments["wish"]));
     result["headroom"] = encode(room);
   }
@@ -163,7 +180,10 @@ Task<Result<Placement>> placeOnce(Call& call, std::string folder) {
   if (earlier) {
     co_return decodeText<Placement>(earlier->receipt.subjectId);
   }
-  Json wish = {{"modelSelection", member(call.arguments, "modelSelection")}};
+  Json wish = Json::object();
+  for (const char* name : {"modelSelection", "runtimeMode", "workspaceStrategy"}) {
+    wish[name] = member(call.arguments, name);
+  }
   T3_CO_LET(placement, co_await placeWork(call, std::move(folder), std::move(wish)));
   T3_CO_LET(twin, co_await call.engine.recall(call.key()));
   if (twin) {
@@ -223,8 +243,9 @@ Task<Result<std::string>> matchingProject(Call& call, remote::Link link, std::st
   co_return textAt(answer, "projectId");
 }
 
-Task<Result<Placement>> placeWork(Call& call, std::string folder, Json wish) {
-  T3_CO_LET(links, checkMayReach(call) ? call.services.links->all() : std::vector<remote::Link>{});
+Task<Result<Placement>> placeWork(Call& call, std::string folder, Json wish, bool mayLeave) {
+  T3_CO_LET(links,
+            mayLeave && checkMayReach(call) ? call.services.links->all() : std::vector<remote::Link>{});
   std::vector<Task<Candidate>> judging;
   judging.push_back(judgeHere(call, folder, wish));
   for (remote::Link& link : links) {
@@ -242,6 +263,8 @@ Operations placementOperations() {
          return object({projectId(),
                         optional("projectPath", text(), "Instead of projectId: an absolute path."),
                         optional("modelSelection", modelSelection(false)),
+                        optional("runtimeMode", choice<RuntimeMode>()),
+                        optional("workspaceStrategy", workspaceStrategySchema()),
                         optional("place", text(256), "auto, the default; local; or a linked environment."),
                         clientRequestId()});
        },

@@ -12,8 +12,8 @@ namespace t3::ops {
 Task<Result<std::string>> matchingProject(Call& call, remote::Link link, std::string folder);
 
 /// Among this machine and the linked ones. `wish` has `target` and `parentSelection` as for a task, or a
-/// `modelSelection` as for a launch.
-Task<Result<core::Placement>> placeWork(Call& call, std::string folder, Json wish);
+/// `modelSelection` as for a launch; and perhaps `runtimeMode` and `workspaceStrategy`.
+Task<Result<core::Placement>> placeWork(Call& call, std::string folder, Json wish, bool mayLeave = true);
 
 /// The provider and model that such a wish comes to on this machine.
 Result<engine::ModelWish> readWish(engine::Engine& engine, const Json& wish);

@@ -13,7 +13,9 @@ namespace {
 using namespace core;
 
 Json wishOf(const Call& call, const Thread& own) {
-  return {{"parentSelection", encode(own.modelSelection)}, {"target", member(call.arguments, "target")}};
+  return {{"parentSelection", encode(own.modelSelection)},
+          {"target", member(call.arguments, "target")},
+          {"runtimeMode", member(call.arguments, "runtimeMode")}};
 }
 
 /// Its parent's checkout is not there, so only a worktree of its own is as narrow.
@@ -44,7 +46,8 @@ Task<Result<TaskSite>> chooseSite(Call& call, Thread own) {
           "A project's id belongs to one machine. Leave target.projectId out, or name the environment.");
     }
     T3_CO_LET(project, call.project());
-    T3_CO_LET(placement, co_await placeWork(call, project.workspaceRoot, wishOf(call, own)));
+    T3_CO_LET(placement, co_await placeWork(call, project.workspaceRoot, wishOf(call, own),
+                                            checkSandbox(call, own).has_value()));
     site = {placement.environmentId, encode(placement)};
   }
   if (site.environmentId == call.engine.environmentId()) {
@@ -67,8 +70,7 @@ Task<Result<engine::Command>> planRemoteTask(Call& call, store::ThreadRecord own
                  {"depth", own.control.depth + 1},
                  {"delegatedFrom",
                   encode(DelegatedFrom{call.engine.environmentId(), own.thread.id, own.thread.title})}});
-  for (const char* name :
-       {"runtimeMode", "interactionMode", "sandbox", "verify", "outputSchema", "isolation"}) {
+  for (const char* name : {"interactionMode", "sandbox", "verify", "outputSchema", "isolation"}) {
     if (call.arguments.contains(name)) {
       launch[name] = call.arguments[name];
     }

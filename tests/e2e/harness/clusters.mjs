@@ -37,6 +37,8 @@ export async function startSshd(world) {
 
 /** The same for a node with one CPU. */
 export async function startSlurm(world) {
+  // Slurm resolves no address at all while 127.0.0.1 is the machine's only one.
+  world.exec("ip", "address", "replace", "127.0.0.2/8", "dev", "lo");
   const folder = world.folder("slurm");
   world.env.SLURM_CONF = world.write("slurm/slurm.conf", `ClusterName=test
     SlurmctldHost=${hostname().split(".")[0]}(127.0.0.1)
@@ -61,5 +63,9 @@ export async function startSlurm(world) {
   await until("the node is idle", async () => (await state()) === "idle\n", { pauseMs: 200 }).catch((error) => {
     throw new Error(`${error.message}\n${servers.join("\n")}`);
   });
-  return { config: { launcher: ["srun", "--unbuffered"] }, close: () => stopAll(...servers) };
+  const close = async () => {
+    await until("every allocation is given back", async () => (await state()) === "idle\n", { pauseMs: 200 });
+    await stopAll(...servers);
+  };
+  return { config: { launcher: ["srun", "--unbuffered"] }, close };
 }

@@ -86,7 +86,7 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; showsCh
           onClick={() => setDetailsOpen(!detailsOpen)}
         />
       )}
-      {!thread.archivedAt && <ShareButton thread={thread} />}
+      {!thread.archivedAt && !thread.remoteChild && <ShareButton thread={thread} />}
       <MenuButton label="Thread actions" actions={() => threadActions(thread)} />
     </>
   );
