@@ -49,3 +49,6 @@ add_dependencies(process_tests process_stand_in)
 
 add_executable(git_bench EXCLUDE_FROM_ALL bench/git_bench.cpp)
 target_link_libraries(git_bench PRIVATE t3_git)
+
+add_executable(floor EXCLUDE_FROM_ALL bench/floor.cpp)
+target_link_libraries(floor PRIVATE Boost::headers Threads::Threads lib::sqlite)

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t maxSessions = 64;
 
-std::unexpected<Refusal> refuse(Refusal::Code code, std::string message) {
+std::unexpected<Refusal> refuse(int code, std::string message) {
   return std::unexpected(Refusal{code, std::move(message)});
 }
 
@@ -98,11 +98,11 @@ Answer Agent::answerTo(std::string_view method, const Json& params) {
     return Json{{"sessions", listSessions(textAt(params, "cwd"))}};
   }
   if (method != "session/prompt" && method != "session/set_mode" && method != "session/set_config_option") {
-    return refuse(Refusal::MethodNotFound, "The scripted agent does not offer that method.");
+    return refuse(rpc_codes::methodNotFound, "The scripted agent does not offer that method.");
   }
   const auto session = sessions_.find(id);
   if (session == sessions_.end()) {
-    return refuse(Refusal::NotFound, "That session is not open. Call session/new or session/resume first.");
+    return refuse(Refusal::notFound, "That session is not open. Call session/new or session/resume first.");
   }
   if (method == "session/prompt") {
     return prompt(session->second, params);
@@ -134,10 +134,10 @@ Answer Agent::openSession(const std::string& id, const Json& params) {
   const Path cwd = textAt(params, "cwd");
   Path real = std::filesystem::canonical(cwd, problem);
   if (!cwd.is_absolute() || !isFolder(real)) {
-    return refuse(Refusal::InvalidParams, "The cwd is not a folder. Give the absolute path of one.");
+    return refuse(rpc_codes::invalidParams, "The cwd is not a folder. Give the absolute path of one.");
   }
   if (sessions_.size() >= maxSessions && !sessions_.contains(id)) {
-    return refuse(Refusal::InvalidRequest,
+    return refuse(rpc_codes::invalidRequest,
                   fmt::format("{} sessions are open. Start another process.", maxSessions));
   }
   Session& session = sessions_[id];
@@ -151,7 +151,7 @@ Answer Agent::reopenSession(std::string_view method, const Json& params) {
   const std::string& source = textAt(params, "sessionId");
   auto records = readRecords(source);
   if (records.empty()) {
-    return refuse(Refusal::NotFound, "The scripted agent has no such session.");
+    return refuse(Refusal::notFound, "The scripted agent has no such session.");
   }
   const std::string id = method == "session/fork" ? newSessionId() : source;
   Answer answer = openSession(id, params);
@@ -174,7 +174,7 @@ Answer Agent::reopenSession(std::string_view method, const Json& params) {
 
 Answer Agent::prompt(Session& session, const Json& params) {
   if (working_ != nullptr) {
-    return refuse(Refusal::InvalidRequest, "A turn is running. Wait for it, or cancel it.");
+    return refuse(rpc_codes::invalidRequest, "A turn is running. Wait for it, or cancel it.");
   }
   std::string text;
   for (const Json& block : arrayAt(params, "prompt")) {

@@ -35,7 +35,7 @@ void Channel::answer(const Json& id, Answer answer) {
     return;
   }
   const Refusal& refusal = answer.error();
-  Json error = {{"code", static_cast<int>(refusal.code)}, {"message", refusal.message}};
+  Json error = {{"code", refusal.code}, {"message", refusal.message}};
   if (refusal.resetAt) {
     error["data"] = {{"reason", "usage_limit"}, {"resetAt", *refusal.resetAt}};
   }
@@ -72,7 +72,7 @@ std::optional<Json> Channel::takeMessage() {
     }
     if (!blank) {
       answer(nullptr,
-             std::unexpected(Refusal{Refusal::ParseError, "Send one JSON-RPC message on each line."}));
+             std::unexpected(Refusal{rpc_codes::parseError, "Send one JSON-RPC message on each line."}));
     }
   }
   // The rest of a line that is too long then fails to parse.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "t3/base/json.hpp"
+#include "t3/base/rpc_codes.hpp"
 
 #include <chrono>
 
@@ -12,17 +13,10 @@ inline constexpr Clock::time_point never = Clock::time_point::max();
 
 /// An error reply, with the codes of JSON-RPC and ACP.
 struct Refusal {
-  enum Code {
-    ParseError = -32700,
-    MethodNotFound = -32601,
-    InvalidParams = -32602,
-    InvalidRequest = -32600,
-    InternalError = -32603,
-    NotFound = -32002,
-    AuthenticationRequired = -32000,
-  };
+  static constexpr int notFound = -32002;
+  static constexpr int authenticationRequired = -32000;
 
-  Code code = InternalError;
+  int code = rpc_codes::internalError;
   std::string message;
   /// When a usage limit lifts, as ISO 8601.
   std::optional<std::string> resetAt;

@@ -130,7 +130,7 @@ Answer Session::configure(std::string_view configId, std::string_view value) {
     done = choose(mode, configId, value);
   }
   if (!done) {
-    return std::unexpected(Refusal{Refusal::InvalidParams, done.error().message});
+    return std::unexpected(Refusal{rpc_codes::invalidParams, done.error().message});
   }
   return Json{{"configOptions", configOptions()}};
 }

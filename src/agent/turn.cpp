@@ -223,11 +223,11 @@ private:
   }
 
   void hitLimit(double seconds) {
-    refusal_ = {Refusal::InternalError, "The scripted usage limit is reached.", timeAfter(seconds)};
+    refusal_ = {rpc_codes::internalError, "The scripted usage limit is reached.", timeAfter(seconds)};
   }
 
   void failWith(int status) {
-    refusal_ = {status == 401 ? Refusal::AuthenticationRequired : Refusal::InternalError,
+    refusal_ = {status == 401 ? Refusal::authenticationRequired : rpc_codes::internalError,
                 fmt::format("Scripted error {}.", status)};
   }
 

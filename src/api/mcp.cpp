@@ -4,6 +4,7 @@
 #include "mcp_tools.hpp"
 
 #include "t3/base/hash.hpp"
+#include "t3/base/rpc_codes.hpp"
 #include "t3/base/text.hpp"
 
 #include <nlohmann/json.hpp>
@@ -19,24 +20,18 @@ constexpr std::string_view statelessVersion = "2026-07-28";
 constexpr std::string_view fallbackVersion = "2025-06-18";
 constexpr std::array<std::string_view, 3> versions{statelessVersion, "2025-11-25", fallbackVersion};
 
-enum class RpcError {
-  Parse = -32700,
-  InvalidRequest = -32600,
-  MethodNotFound = -32601,
-  InvalidParams = -32602,
-  HeaderMismatch = -32020,
-  UnsupportedVersion = -32022,
-};
+constexpr int headerMismatch = -32020;
+constexpr int unsupportedVersion = -32022;
 
 struct Refusal {
-  RpcError code;
+  int code;
   std::string message;
   int status = 400;
   Json data;
 };
 
 void refuse(const Visit& visit, const Json& id, const Refusal& refusal) {
-  Json error = {{"code", static_cast<int>(refusal.code)}, {"message", refusal.message}};
+  Json error = {{"code", refusal.code}, {"message", refusal.message}};
   if (!refusal.data.is_null()) {
     error["data"] = refusal.data;
   }
@@ -150,20 +145,20 @@ std::optional<Refusal> checkEnvelope(const Visit& visit, const Json& message, bo
   for (const auto& [name, value] : mirrored) {
     if ((stateless || visit.header(name)) && decodedHeader(visit, name) != value) {
       return Refusal{
-          RpcError::HeaderMismatch,
+          headerMismatch,
           fmt::format("The header {} is missing or differs from the body. Make them agree.", name)};
     }
   }
   const std::string_view version = visit.header("mcp-protocol-version").value_or(fallbackVersion);
   if (method != "initialize" && std::ranges::count(versions, version) == 0) {
-    return Refusal{RpcError::UnsupportedVersion,
+    return Refusal{unsupportedVersion,
                    "That protocol version is not supported. Use a listed one.",
                    400,
                    {{"supported", versions}, {"requested", version}}};
   }
   if (stateless &&
       (!named || !member(metaOf(message), "io.modelcontextprotocol/clientCapabilities").is_object())) {
-    return Refusal{RpcError::InvalidParams,
+    return Refusal{rpc_codes::invalidParams,
                    "params._meta lacks the protocol version or the client's capabilities. Send both."};
   }
   return std::nullopt;
@@ -228,11 +223,11 @@ Task<std::optional<Refusal>> answer(const Visit& visit, const auth::Caller& call
     result = co_await answerCall(visit, caller, message);
   }
   if (!result) {
-    co_return Refusal{RpcError::InvalidParams, result.error().message, 200};
+    co_return Refusal{rpc_codes::invalidParams, result.error().message, 200};
   }
   if (result->is_null()) {
     co_return Refusal{
-        RpcError::MethodNotFound,
+        rpc_codes::methodNotFound,
         fmt::format("There is no method \"{}\". This server has only tools.", ellipsize(method, 80)),
         stateless ? 404 : 200};
   }
@@ -263,7 +258,7 @@ Handled serveMcp(const Visit& visit, std::string_view) {
   T3_CO_TRY(narrow(*caller, visit));
   const auto message = parseJson(visit.request().body);
   if (!message) {
-    refuse(visit, nullptr, {RpcError::Parse, message.error().message});
+    refuse(visit, nullptr, {rpc_codes::parseError, message.error().message});
     co_return Result<>();
   }
   if (!admitLinkWork(visit, *caller, textAt(member(*message, "params"), "name"))) {
@@ -277,7 +272,7 @@ Handled serveMcp(const Visit& visit, std::string_view) {
       hasMethod ? !message->contains("id") : message->contains("result") || message->contains("error");
   if (textAt(*message, "jsonrpc") != "2.0" || (!isRequest && !needsNoAnswer)) {
     refuse(visit, hasId ? id : Json(),
-           {RpcError::InvalidRequest, "That is not a JSON-RPC 2.0 message. Send one, and no batch."});
+           {rpc_codes::invalidRequest, "That is not a JSON-RPC 2.0 message. Send one, and no batch."});
   } else if (needsNoAnswer) {
     receive(visit, *caller, *message);
   } else if (const auto refusal = co_await answer(visit, *caller, *message)) {

@@ -11,6 +11,7 @@ namespace t3::cli {
 namespace {
 
 constexpr std::size_t maxQuotedCharacters = 40;
+constexpr const char* globalGroup = "Global options";
 
 Result<log::Level> parseLogLevel(const std::string& text) {
   // T3 Code's other names for the same levels.
@@ -60,6 +61,7 @@ struct Parser::State {
   std::optional<std::string> logLevel;
   bool helpAsked = false;
   bool versionAsked = false;
+  bool onlyDeclares = false;
 
   Result<> parse();
   Result<> checkLeftovers() const;
@@ -127,7 +129,7 @@ Parser::Parser(std::string_view command, std::string_view summary, std::vector<s
   app.name("t3 " + std::string(command))->description(std::string(summary))->allow_extras();
   app.get_formatter()->column_width(34);
 
-  app.option_defaults()->group("Global options");
+  app.option_defaults()->group(globalGroup);
   app.set_help_flag("-h,--help", "Print this help");
   flag("--version", state_->versionAsked, "Print the version");
   option("--base-dir DIR", state_->baseDir, "The data directory (default: T3CODE_HOME, else ~/.t3d)");
@@ -191,7 +193,30 @@ void Parser::refuse(const std::string& name, const std::string& reason) {
   state_->refusals.emplace(name, reason);
 }
 
+void Parser::onlyDeclare() {
+  state_->onlyDeclares = true;
+}
+
+std::vector<Parameter> Parser::parameters() const {
+  std::vector<Parameter> all;
+  for (const CLI::Option* option : state_->app.get_options()) {
+    if (!option->get_group().empty()) {
+      all.push_back({.name = option->get_name(),
+                     .placeholder = option->get_expected_max() > 0 ? option->get_type_name() : "",
+                     .help = option->get_description(),
+                     .variable = option->get_envname(),
+                     .required = option->get_required(),
+                     .repeats = option->get_expected_max() > 1,
+                     .global = option->get_group() == globalGroup});
+    }
+  }
+  return all;
+}
+
 Result<ExitCode> Parser::run(const std::function<Result<ExitCode>(const Context&)>& command) {
+  if (state_->onlyDeclares) {
+    return ExitCode::Success;
+  }
   T3_TRY(state_->parse());
   if (state_->helpAsked) {
     printText(trim(state_->app.help()));

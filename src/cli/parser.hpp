@@ -7,6 +7,22 @@
 
 namespace t3::cli {
 
+/// An argument or a flag, as the help shows it.
+struct Parameter {
+  /// Like "thread" or "--title".
+  std::string name;
+  /// Empty unless it is a flag that takes a value.
+  std::string placeholder;
+  std::string help;
+  std::string variable;
+  bool required = false;
+  bool repeats = false;
+  /// Every command has it.
+  bool global = false;
+
+  [[nodiscard]] bool isFlag() const { return name.starts_with('-'); }
+};
+
 /// The arguments of one command. It knows the global flags, and keeps CLI11 out of all other files.
 /// What it is given to fill must outlive `run`.
 class Parser {
@@ -34,6 +50,10 @@ public:
   void allowEnvironment();
   /// A flag that is answered with "<name> <reason>".
   void refuse(const std::string& name, const std::string& reason);
+
+  /// Makes `run` do nothing, for a caller that wants only the parameters.
+  void onlyDeclare();
+  [[nodiscard]] std::vector<Parameter> parameters() const;
 
   /// Parses, then runs the command, unless help or the version was asked for.
   Result<ExitCode> run(const std::function<Result<ExitCode>(const Context&)>& command);

@@ -3,13 +3,11 @@
 // JSON-RPC messages, one per line.
 
 #include "t3/base/json.hpp"
+#include "t3/base/rpc_codes.hpp"
 
 #include <nlohmann/json.hpp>
 
 namespace t3::drivers::rpc {
-
-inline constexpr int methodNotFound = -32601;
-inline constexpr int invalidParams = -32602;
 
 /// Builds outgoing lines. Null `params` are left out.
 struct Writer {

@@ -10,6 +10,7 @@
 
 #include "t3/base/hash.hpp"
 #include "t3/git/snapshots.hpp"
+#include "t3/process/platform.hpp"
 
 #include <fcntl.h>
 
@@ -38,7 +39,7 @@ Result<IndexCopy> copyIndex(const Workbench& bench, std::size_t idBytes) {
   const Descriptor file(open(source.c_str(), O_RDONLY | O_CLOEXEC));
   if (struct stat status{}; file && fstat(file.get(), &status) == 0) {
     T3_LET(bytes, readAll(file.get(), maxIndexBytes));
-    copy = {.bytes = std::move(bytes), .writtenAt = status.st_mtim};
+    copy = {.bytes = std::move(bytes), .writtenAt = process::modifiedAt(status)};
   } else if (errno == ENOENT) {
     copy.bytes = formatIndex({}, idBytes);
   } else {

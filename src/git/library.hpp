@@ -1,6 +1,8 @@
 #pragma once
 
 // Ownership and errors for libgit2.
+// Version 1.5 leaks 20 KB each time that one of its regular expressions does not match, so no call may use
+// one.
 
 #include "backend.hpp"
 
@@ -40,8 +42,17 @@ private:
 /// Turns a return code into a result.
 Result<> check(int code);
 
-/// Null if the folder is in no repository. Starts libgit2 on first use, as that takes milliseconds.
+/// Null if the folder is in no repository; fails for one that may have extensions. Starts libgit2 on first
+/// use, as that takes milliseconds.
 Result<RepositoryHandle> openWithLibrary(const Path& folder);
+
+struct Setting {
+  std::string key;
+  bool isOff = false;
+};
+
+/// Those of every level and included file.
+Result<std::vector<Setting>> settingsOf(git_repository* repository);
 
 /// Null if the revision names no tree or commit.
 TreeHandle treeOf(git_repository* repository, const std::string& revision);

@@ -1,6 +1,8 @@
 #include "library.hpp"
 #include "names.hpp"
 
+#include <set>
+
 namespace t3::git {
 namespace {
 
@@ -23,10 +25,15 @@ public:
   }
 
   [[nodiscard]] Result<Names> remotes() const override {
-    git_strarray list{};
-    const Handle<git_strarray, git_strarray_dispose> owner(&list);
-    T3_TRY(check(git_remote_list(&list, repository_)));
-    return Names(list.strings, list.strings + list.count);
+    T3_LET(settings, settingsOf(repository_));
+    std::set<std::string> names;
+    for (const Setting& setting : settings) {
+      const OptionalName rest = after("remote.", setting.key);
+      if (rest && (rest->ends_with(".url") || rest->ends_with(".pushurl"))) {
+        names.insert(rest->substr(0, rest->rfind('.')));
+      }
+    }
+    return Names(names.begin(), names.end());
   }
 
   [[nodiscard]] Result<Names> branchRefs() const override {
@@ -51,6 +58,12 @@ public:
   }
 
   [[nodiscard]] Result<OptionalName> commitOf(const std::string& revision) const override {
+    // A missing ref would be tried against the regular expression for `git describe`.
+    ReferenceHandle ref;
+    if (revision.starts_with("refs/") &&
+        git_reference_lookup(Into(ref), repository_, revision.c_str()) == GIT_ENOTFOUND) {
+      return std::nullopt;
+    }
     ObjectHandle commit;
     const int code = git_revparse_single(Into(commit), repository_, (revision + "^{commit}").c_str());
     // Any other revision may be in a syntax that only git knows.

@@ -1,5 +1,7 @@
 #include "object_sync.hpp"
 
+#include "t3/process/platform.hpp"
+
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -38,7 +40,7 @@ Result<> syncObjects(const Path& commonDir, const Names& ids) {
   for (const std::string& id : ids) {
     if (const Descriptor file =
             openObject(files.emplace_back(objects + id.substr(0, 2) + "/" + id.substr(2)))) {
-      sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+      process::startWriteBack(file.get());
     }
   }
   const std::size_t threads = std::clamp<std::size_t>(files.size() / filesPerThread, 1, maxThreads);

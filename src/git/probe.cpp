@@ -9,21 +9,11 @@
 namespace t3::git {
 namespace {
 
-using ConfigHandle = Handle<git_config, git_config_free>;
-
-constexpr const char* settingsThatChangeReading =
-    R"(^extensions\.|^remote\..*\.(promisor|partialclonefilter)$)";
-
-/// Whether any level or included file gives a matching key a value other than "off".
-bool usesSetting(git_repository* repository, const char* pattern) {
-  const auto stopIfOn = [](const git_config_entry* entry, void*) {
-    int on = 1;
-    const bool off = entry->value != nullptr && git_config_parse_bool(&on, entry->value) == 0 && on == 0;
-    return off ? 0 : 1;
-  };
-  ConfigHandle config;
-  const int opened = git_repository_config_snapshot(Into(config), repository);
-  return opened != 0 || git_config_foreach_match(config.get(), pattern, stopIfOn, nullptr) != 0;
+bool changesReading(const Setting& setting) {
+  const std::string& key = setting.key;
+  const bool isPartial =
+      key.starts_with("remote.") && (key.ends_with(".promisor") || key.ends_with(".partialclonefilter"));
+  return !setting.isOff && (isPartial || key.starts_with("extensions."));
 }
 
 bool replacesObjects(git_repository* repository) {
@@ -41,7 +31,8 @@ bool libraryFitsEnvironment() {
 }
 
 bool libraryCanRead(git_repository* repository) {
-  return !usesSetting(repository, settingsThatChangeReading) && !replacesObjects(repository);
+  const auto settings = settingsOf(repository);
+  return settings && std::ranges::none_of(*settings, changesReading) && !replacesObjects(repository);
 }
 
 } // namespace t3::git

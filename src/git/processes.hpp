@@ -1,6 +1,6 @@
 #pragma once
 
-// Finds git processes that are not this one's children, through /proc.
+// Finds git processes that are not this one's children.
 
 #include "t3/base/files.hpp"
 
@@ -10,8 +10,5 @@ namespace t3::git {
 
 /// Ends every process whose environment has `variable` set to `value`, and waits until they are gone.
 Result<> endMarkedProcesses(const std::string& variable, const std::string& value);
-
-/// Whether a process has a file open whose path starts with `prefix`.
-bool isOpenSomewhere(const std::string& prefix);
 
 } // namespace t3::git

@@ -2,9 +2,10 @@
 
 #include "folders.hpp"
 #include "names.hpp"
-#include "processes.hpp"
 #include "program.hpp"
 #include "runner.hpp"
+
+#include "t3/process/platform.hpp"
 
 #include <unistd.h>
 
@@ -27,7 +28,7 @@ void removeNewTemporaryPacks(const Path& folder, const std::vector<Path>& before
   std::erase_if(added, [&](const Path& file) { return std::ranges::count(before, file) > 0; });
   // A process that was just ended takes a moment to close its files.
   for (int round = 0; round < 20 && !added.empty(); ++round) {
-    if (!isOpenSomewhere(realPath(folder) / "tmp_")) {
+    if (!process::isOpenSomewhere(realPath(folder) / "tmp_")) {
       std::ranges::for_each(added, [](const Path& file) { unlink(file.c_str()); });
       return;
     }

@@ -2,6 +2,8 @@
 
 #include "names.hpp"
 
+#include "t3/process/platform.hpp"
+
 #include <fcntl.h>
 
 #include <cerrno>
@@ -33,8 +35,8 @@ bool isUnchanged(const IndexEntry& entry, const struct stat& file, std::int64_t 
                             : S_ISREG(entry.mode) && ((entry.mode ^ file.st_mode) & S_IXUSR) == 0;
   return !entry.unsettled && !doubted && sameMode && entry.size == static_cast<std::uint32_t>(file.st_size) &&
          entry.inode == static_cast<std::uint32_t>(file.st_ino) &&
-         timeHolds(entry.modifiedAt, file.st_mtim, indexTime) &&
-         timeHolds(entry.changedAt, file.st_ctim, indexTime);
+         timeHolds(entry.modifiedAt, process::modifiedAt(file), indexTime) &&
+         timeHolds(entry.changedAt, process::changedAt(file), indexTime);
 }
 
 /// Looks up sorted paths, each from its open folder, which spares the kernel the way there.
@@ -71,7 +73,7 @@ private:
   };
 
   void enter(int parent, const std::string& name, std::size_t length) {
-    const int opened = openat(parent, name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    const int opened = process::openForLookups(parent, name);
     levels_.push_back({.folder = Descriptor(opened), .error = opened < 0 ? errno : 0, .length = length});
   }
 

@@ -3,6 +3,7 @@
 
 #include "t3/base/json.hpp"
 #include "t3/base/log.hpp"
+#include "t3/process/platform.hpp"
 
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
@@ -274,7 +275,7 @@ public:
       return false;
     }
     // Nothing reads while an answer is owed, so only the kernel knows.
-    pollfd watched{.fd = connection_->stream()->socket().native_handle(), .events = POLLRDHUP};
+    pollfd watched{.fd = connection_->stream()->socket().native_handle(), .events = process::peerHangUp()};
     return poll(&watched, 1, 0) == 0;
   }
 

@@ -95,15 +95,15 @@ private:
                     "{}\r\nConnection: close\r\n\r\n{}",
                     body.size(), body);
     spare_.reset();
+    std::vector<char> unread(1U << 20U);
     for (int count = 0; count < SOMAXCONN; ++count) {
-      const Descriptor client(
-          accept4(acceptor_.native_handle(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+      const Descriptor client(::accept(acceptor_.native_handle(), nullptr, nullptr));
       if (!client) {
         break;
       }
       // Closing with its request unread would reset the connection.
-      recv(client.get(), nullptr, maxMessageBytes, MSG_TRUNC);
-      send(client.get(), refusal.data(), tls_ ? 0 : refusal.size(), MSG_NOSIGNAL);
+      recv(client.get(), unread.data(), unread.size(), MSG_DONTWAIT);
+      send(client.get(), refusal.data(), tls_ ? 0 : refusal.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
     }
     keepSpare();
   }

@@ -1,6 +1,7 @@
 #include "revert.hpp"
 
 #include "table.hpp"
+#include "workspace.hpp"
 
 #include "t3/engine/checkouts.hpp"
 #include "t3/store/workspaces.hpp"
@@ -107,13 +108,7 @@ Result<Plan> planUndo(Reader& reader, const ThreadRecord& record) {
 }
 
 Task<Result<std::optional<git::Checkout>>> checkoutOf(Engine& engine, ThreadRecord record) {
-  const Project* project = engine.findProject(record.thread.projectId);
-  const std::string folder =
-      workingFolder(record.thread, record.control, project != nullptr ? project->workspaceRoot : "");
-  if (!isFolder(folder)) {
-    co_return invalid("The thread's folder {} is gone. Bring it back first, as with `t3 worktree restore`.",
-                      folder);
-  }
+  T3_CO_LET(folder, existingFolderOf(engine, record));
   co_return co_await engine.loop().offload(Pool::Git, {}, [&] { return git::locate(folder); });
 }
 

@@ -3,6 +3,7 @@
 #include "table.hpp"
 #include "vcs_stream.hpp"
 #include "vcs_views.hpp"
+#include "workspace.hpp"
 
 #include "t3/git/branches.hpp"
 
@@ -16,16 +17,11 @@ namespace {
 using engine::Pool;
 
 Result<Path> folderOfThread(engine::Engine& engine, const store::ThreadRecord& record) {
-  T3_LET(project, projectByPrefix(engine, record.thread.projectId.value));
+  T3_TRY(projectByPrefix(engine, record.thread.projectId.value));
   if (record.control.worktree && !record.thread.worktreePath) {
     return invalid("The thread's worktree is not there. Make it with `t3 worktree restore`.");
   }
-  Path folder = core::workingFolder(record.thread, record.control, project.workspaceRoot);
-  if (!isFolder(folder)) {
-    return invalid("The thread's folder {} is gone. Bring it back first, as with `t3 worktree restore`.",
-                   folder.string());
-  }
-  return folder;
+  return existingFolderOf(engine, record);
 }
 
 /// A method names a folder, and a tool a thread or a project.

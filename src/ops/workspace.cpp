@@ -151,4 +151,15 @@ void fitToSandbox(Workspace& workspace, core::Sandbox sandbox, bool named) {
   }
 }
 
+Result<Path> existingFolderOf(engine::Engine& engine, const store::ThreadRecord& record) {
+  const core::Project* project = engine.findProject(record.thread.projectId);
+  Path folder =
+      core::workingFolder(record.thread, record.control, project != nullptr ? project->workspaceRoot : "");
+  if (!isFolder(folder)) {
+    return invalid("The thread's folder {} is gone. Bring it back first, as with `t3 worktree restore`.",
+                   folder.string());
+  }
+  return folder;
+}
+
 } // namespace t3::ops

@@ -34,4 +34,7 @@ Task<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project proj
 /// Gives a new worktree's branch a name that its sandbox can commit to, or warns that the `named` one is not.
 void fitToSandbox(Workspace& workspace, core::Sandbox sandbox, bool named);
 
+/// Where a thread works, unless that is gone.
+Result<Path> existingFolderOf(engine::Engine& engine, const store::ThreadRecord& record);
+
 } // namespace t3::ops

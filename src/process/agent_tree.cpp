@@ -17,9 +17,9 @@ Descriptor nonBlocking(Descriptor fd) {
 }
 
 /// Returns only on failure.
-Error becomeAgent(const Command& command, TreeMark mark, int keeper, const std::array<int, 3>& streams) {
+Error becomeAgent(Command command, TreeMark mark, int keeper, const std::array<int, 3>& streams) {
   dieWithParent();
-  markSelf(mark);
+  markSelf(mark, command.environment);
   if (command.memory.sacrificed) {
     sacrificeSelf();
   } else {
@@ -47,7 +47,7 @@ Result<AgentPipes> AgentTree::start(const Command& command, TreeMark mark) {
 
 Result<> AgentTree::start(const Command& command, TreeMark mark, const std::array<int, 3>& streams) {
   T3_LET(report, makePipe());
-  adoptOrphans();
+  adoptOrphans(mark);
   const int keeper = getpid();
   const int child = fork();
   if (child < 0) {
@@ -94,7 +94,7 @@ void AgentTree::weigh() {
     return;
   }
   nextWeighing_ = now + weighingInterval;
-  if (descendantsHoldMore(getpid(), maxBytes_)) {
+  if (holdMore(descendantsOf(getpid()), maxBytes_)) {
     outOfMemory_ = maxBytes_;
     nextCheck_ = now;
   }
@@ -113,8 +113,7 @@ void AgentTree::check() {
       }
     }
   }
-  // Every orphan comes to this process, so having no child means having no descendant.
-  ended_ = ended_ || child < 0;
+  ended_ = ended_ || (child < 0 && !hasHiddenOrphans());
   if (status_ || (stopAt_ && Moment::clock::now() >= *stopAt_)) {
     stop();
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "linux.hpp"
+#include "descendants.hpp"
 
 #include "t3/process/command.hpp"
 

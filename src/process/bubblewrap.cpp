@@ -1,11 +1,10 @@
 #include "t3/process/bubblewrap.hpp"
 
 #include "spawn.hpp"
+#include "system.hpp"
 
 #include "t3/base/text.hpp"
 
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -38,20 +37,6 @@ void blockSignals() {
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, nullptr);
-}
-
-/// Abstract sockets belong to the network, so no mount hides them. Landlock does, from Linux 6.12 on.
-void shutOutAbstractSockets() {
-  struct Ruleset {
-    std::uint64_t files = 0;
-    std::uint64_t network = 0;
-    std::uint64_t scopes = 1;
-  };
-  const Ruleset ruleset;
-  const Descriptor rules(static_cast<int>(syscall(SYS_landlock_create_ruleset, &ruleset, sizeof ruleset, 0)));
-  if (rules) {
-    syscall(SYS_landlock_restrict_self, rules.get(), 0);
-  }
 }
 
 } // namespace
@@ -100,7 +85,7 @@ int runConfined(std::span<char*> arguments) {
 int endAs(ExitStatus status) {
   if (status.signal != 0) {
     // The command has left its own core file, if any.
-    prctl(PR_SET_DUMPABLE, 0);
+    leaveNoCoreFile();
     sigset_t one;
     sigemptyset(&one);
     sigaddset(&one, status.signal);

@@ -1,7 +1,7 @@
 #include "t3/process/command.hpp"
 
-#include "linux.hpp"
 #include "spawn.hpp"
+#include "system.hpp"
 
 #include <fmt/ranges.h>
 #include <sys/wait.h>
@@ -77,7 +77,7 @@ private:
 
 Environment currentEnvironment() {
   Environment environment;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+  for (char** entry = ownVariables(); entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
     if (const std::size_t equals = variable.find('='); equals != std::string_view::npos) {
       environment.emplace(variable.substr(0, equals), variable.substr(equals + 1));

@@ -8,6 +8,7 @@
 
 #include "t3/process/bubblewrap.hpp"
 #include "t3/process/launcher.hpp"
+#include "t3/process/platform.hpp"
 
 #include <unistd.h>
 
@@ -57,7 +58,7 @@ Result<ExitStatus> keep() {
   AgentTree tree;
   T3_TRY(tree.start(command, newTreeMark(), {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}));
   for (bool stopping = false; !tree.ended(); tree.check()) {
-    std::array ready{pollfd{signals.get(), POLLIN, 0}, pollfd{stopping ? -1 : STDIN_FILENO, peerHangUp, 0}};
+    std::array ready{pollfd{signals.get(), POLLIN, 0}, pollfd{stopping ? -1 : STDIN_FILENO, peerHangUp(), 0}};
     poll(ready.data(), ready.size(), millisecondsUntil(tree.nextCheck()));
     stopping = stopping || ready.back().revents != 0;
     while (const auto signal = nextSignal(signals)) {

@@ -21,7 +21,7 @@ Descriptor openSocket(const Path& folder, int (*bindOrConnect)(int, const sockad
   }
   sockaddr_un address{.sun_family = AF_UNIX};
   (shortPathTo(opened) / socketFile).native().copy(address.sun_path, sizeof address.sun_path - 1);
-  Descriptor made(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  Descriptor made = openLocalSocket();
   if (!made || bindOrConnect(made.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
     return {};
   }
@@ -77,7 +77,7 @@ void reapKeeper(const Path& folder) {
   if (const Descriptor watch = identity ? watchProcess(identity->keeper) : Descriptor()) {
     pollfd ended{watch.get(), POLLIN, 0};
     poll(&ended, 1, 1000);
-    reapWatched(watch);
+    reapIfChild(identity->keeper);
   }
 }
 
@@ -106,7 +106,7 @@ Descriptor connectToKeeper(const Path& folder) {
 bool signalKeeper(const Path& folder, int signal) {
   const auto identity = readIdentity(folder);
   // While the lock is held, the identity is not one from before a reboot.
-  return identity && keeperAlive(folder) && signalWatched(watchProcess(identity->keeper), signal);
+  return identity && keeperAlive(folder) && signalProcess(identity->keeper, signal);
 }
 
 bool killStrays(const Path& folder) {

@@ -2,7 +2,7 @@
 
 // What the daemon and a keeper hand each other outside the socket.
 
-#include "linux.hpp"
+#include "descendants.hpp"
 #include "output_log.hpp"
 
 #include "t3/process/keeper.hpp"

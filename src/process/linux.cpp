@@ -1,8 +1,7 @@
-#include "linux.hpp"
+#include "system.hpp"
 
-#include "t3/base/random.hpp"
 #include "t3/process/clock.hpp"
-#include "t3/process/command.hpp"
+#include "t3/process/platform.hpp"
 
 #include <dirent.h>
 #include <malloc.h>
@@ -11,6 +10,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
@@ -21,7 +21,6 @@
 #include <cstring>
 #include <limits>
 #include <numeric>
-#include <thread>
 
 namespace t3::process {
 namespace {
@@ -56,7 +55,7 @@ std::vector<int> numberedEntries(const std::string& folder) {
 }
 
 std::string processFile(int pid, std::string_view name) {
-  return readFile(fmt::format("/proc/{}/{}", pid, name), 1U << 20U).value_or("");
+  return readFile(fmt::format("/proc/{}/{}", pid, name), 4U << 20U).value_or("");
 }
 
 struct Stat {
@@ -91,21 +90,14 @@ std::vector<int> possibleChildren(int pid) {
   return children;
 }
 
-void addChildren(int pid, std::vector<ProcessId>& found) {
-  for (const int candidate : possibleChildren(pid)) {
-    if (const auto stat = statOf(candidate); stat && stat->parent == pid) {
-      found.push_back(stat->id);
-    }
-  }
+std::vector<int> otherProcesses() {
+  std::vector<int> all = numberedEntries("/proc");
+  std::erase(all, getpid());
+  return all;
 }
 
-std::vector<ProcessId> descendantsOf(int pid) {
-  std::vector<ProcessId> found;
-  addChildren(pid, found);
-  for (std::size_t next = 0; next < found.size(); ++next) {
-    addChildren(found[next].pid, found);
-  }
-  return found;
+bool signalWatched(const Descriptor& watch, int signal) {
+  return syscall(SYS_pidfd_send_signal, watch.get(), signal, nullptr, 0) == 0;
 }
 
 bool hasMark(int pid, TreeMark mark) {
@@ -126,15 +118,6 @@ std::string systemFile(std::string_view name) {
 void setOwnScore(std::string_view score) {
   const Descriptor file(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
   std::ignore = writeAll(file.get(), score);
-}
-
-/// The ticks that all cores have spent idle, and in all.
-std::pair<double, double> cpuTicks() {
-  const std::string text = systemFile("stat");
-  // After "cpu" and an empty word: user, nice, system, idle, iowait, irq, softirq and steal.
-  std::vector<std::uint64_t> ticks = numbersIn(std::string_view(text).substr(0, text.find('\n')));
-  ticks.resize(10);
-  return {static_cast<double>(ticks[5] + ticks[6]), std::accumulate(ticks.begin(), ticks.end(), 0.0)};
 }
 
 struct flock wholeFile() {
@@ -180,27 +163,44 @@ Descriptor watchProcess(ProcessId process) {
   return current && current->startTime == process.startTime ? std::move(watch) : Descriptor();
 }
 
-bool signalWatched(const Descriptor& watch, int signal) {
-  return syscall(SYS_pidfd_send_signal, watch.get(), signal, nullptr, 0) == 0;
+bool signalProcess(ProcessId process, int signal) {
+  return signalWatched(watchProcess(process), signal);
 }
 
-void reapWatched(const Descriptor& watch) {
+void reapIfChild(ProcessId process) {
   siginfo_t ignored{};
-  waitid(P_PIDFD, static_cast<id_t>(watch.get()), &ignored, WEXITED | WNOHANG);
+  waitid(P_PIDFD, static_cast<id_t>(watchProcess(process).get()), &ignored, WEXITED | WNOHANG);
 }
 
-void signalDescendants(int pid, std::initializer_list<int> signals) {
-  // List them all first: the children of one that ends move to another parent.
-  for (const ProcessId process : descendantsOf(pid)) {
-    const Descriptor watch = watchProcess(process);
-    for (const int signal : signals) {
-      signalWatched(watch, signal);
+std::vector<ProcessId> childrenOf(int pid) {
+  std::vector<ProcessId> found;
+  for (const int candidate : possibleChildren(pid)) {
+    if (const auto stat = statOf(candidate); stat && stat->parent == pid) {
+      found.push_back(stat->id);
     }
   }
+  return found;
 }
 
-bool descendantsHoldMore(int pid, std::uint64_t bytes) {
-  const std::vector<ProcessId> processes = descendantsOf(pid);
+std::vector<int> processesWith(const std::string& variable) {
+  std::vector<int> found = otherProcesses();
+  std::erase_if(
+      found, [&](int pid) { return !('\0' + processFile(pid, "environ")).contains('\0' + variable + '\0'); });
+  return found;
+}
+
+bool isOpenSomewhere(const std::string& prefix) {
+  return std::ranges::any_of(otherProcesses(), [&](int pid) {
+    return std::ranges::any_of(numberedEntries(fmt::format("/proc/{}/fd", pid)), [&](int fd) {
+      std::error_code ignored;
+      return std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", pid, fd), ignored)
+          .string()
+          .starts_with(prefix);
+    });
+  });
+}
+
+bool holdMore(const std::vector<ProcessId>& processes, std::uint64_t bytes) {
   const auto exceeds = [&](bool exactly) {
     std::uint64_t kibibytes = 0;
     for (const ProcessId process : processes) {
@@ -229,18 +229,17 @@ std::uint64_t outOfMemoryKills() {
   return counterIn(systemFile("vmstat"), "oom_kill ");
 }
 
-MachineLoad sampleMachine(Duration period) {
-  const auto [idleBefore, allBefore] = cpuTicks();
-  std::this_thread::sleep_for(period);
-  const auto [idle, all] = cpuTicks();
-  const auto memory = [](std::string_view name) {
-    return static_cast<double>(counterIn(systemFile("meminfo"), name));
-  };
-  const auto share = [](double part, double whole) {
-    return whole > 0 ? std::clamp(part / whole, 0.0, 1.0) : 1;
-  };
-  return {std::max(std::thread::hardware_concurrency(), 1U), share(idle - idleBefore, all - allBefore),
-          share(memory("MemAvailable:"), memory("MemTotal:"))};
+std::pair<double, double> cpuTicks() {
+  const std::string text = systemFile("stat");
+  // After "cpu" and an empty word: user, nice, system, idle, iowait, irq, softirq and steal.
+  std::vector<std::uint64_t> ticks = numbersIn(std::string_view(text).substr(0, text.find('\n')));
+  ticks.resize(10);
+  return {static_cast<double>(ticks[5] + ticks[6]), std::accumulate(ticks.begin(), ticks.end(), 0.0)};
+}
+
+std::pair<double, double> availableMemory() {
+  const std::string text = systemFile("meminfo");
+  return {counterIn(text, "MemAvailable:"), counterIn(text, "MemTotal:")};
 }
 
 Command inMemoryScope(Command command, std::string_view slice) {
@@ -259,25 +258,19 @@ Command inMemoryScope(Command command, std::string_view slice) {
   return command;
 }
 
-void adoptOrphans() {
+void adoptOrphans(TreeMark /*mark*/) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+bool hasHiddenOrphans() {
+  return false;
 }
 
 void dieWithParent() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
-TreeMark newTreeMark() {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, randomBytes(sizeof bits).data(), sizeof bits);
-  return TreeMark{(bits >> 3U) | (1ULL << 61U)};
-}
-
-bool isTreeMark(TreeMark mark) {
-  return std::to_underlying(mark) >> 61U == 1;
-}
-
-void markSelf(TreeMark mark) {
+void markSelf(TreeMark mark, Environment& /*environment*/) {
   if (rlimit limit{}; getrlimit(markLimit, &limit) == 0) {
     limit.rlim_cur = std::to_underlying(mark);
     setrlimit(markLimit, &limit);
@@ -286,8 +279,8 @@ void markSelf(TreeMark mark) {
 
 bool killMarked(TreeMark mark) {
   bool anyRunning = false;
-  for (const int pid : numberedEntries("/proc")) {
-    if (pid == getpid() || !hasMark(pid, mark)) {
+  for (const int pid : otherProcesses()) {
+    if (!hasMark(pid, mark)) {
       continue;
     }
     // Asked again with the process pinned, in case its id was reused in between.
@@ -324,6 +317,42 @@ Path shortPathTo(const Descriptor& folder) {
   return fmt::format("/proc/self/fd/{}", folder.get());
 }
 
+void startWriteBack(int file) {
+  sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
+timespec modifiedAt(const struct stat& status) {
+  return status.st_mtim;
+}
+
+timespec changedAt(const struct stat& status) {
+  return status.st_ctim;
+}
+
+int openForLookups(int parent, const std::string& name) {
+  return openat(parent, name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+}
+
+short peerHangUp() {
+  return POLLRDHUP;
+}
+
+bool openPipe(std::array<int, 2>& ends) {
+  return pipe2(ends.data(), O_CLOEXEC) == 0;
+}
+
+bool openSocketPair(std::array<int, 2>& ends) {
+  return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0;
+}
+
+Descriptor openLocalSocket() {
+  return Descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+}
+
+char** ownVariables() {
+  return environ;
+}
+
 Descriptor receiveSignals(const sigset_t& signals) {
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
@@ -339,7 +368,7 @@ int addChangeFolder(posix_spawn_file_actions_t& actions, const Path& folder) {
   return posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
 }
 
-int addCloseFrom(posix_spawn_file_actions_t& actions, int first) {
+int addCloseFrom(posix_spawn_file_actions_t& actions, posix_spawnattr_t& /*attributes*/, int first) {
   return posix_spawn_file_actions_addclosefrom_np(&actions, first);
 }
 
@@ -364,6 +393,24 @@ void clearClockChange(int watch) {
   const itimerspec never{.it_interval = {},
                          .it_value = {.tv_sec = std::numeric_limits<time_t>::max(), .tv_nsec = 0}};
   timerfd_settime(watch, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &never, nullptr);
+}
+
+void leaveNoCoreFile() {
+  prctl(PR_SET_DUMPABLE, 0);
+}
+
+// Landlock can, from Linux 6.12 on.
+void shutOutAbstractSockets() {
+  struct Ruleset {
+    std::uint64_t files = 0;
+    std::uint64_t network = 0;
+    std::uint64_t scopes = 1;
+  };
+  const Ruleset ruleset;
+  const Descriptor rules(static_cast<int>(syscall(SYS_landlock_create_ruleset, &ruleset, sizeof ruleset, 0)));
+  if (rules) {
+    syscall(SYS_landlock_restrict_self, rules.get(), 0);
+  }
 }
 
 void returnFreedMemory() {

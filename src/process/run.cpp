@@ -1,4 +1,4 @@
-#include "linux.hpp"
+#include "descendants.hpp"
 #include "spawn.hpp"
 
 #include "t3/base/text.hpp"
@@ -217,7 +217,7 @@ Result<std::unique_ptr<Session>> Session::start(const Command& command, Duration
   constexpr std::size_t maxLineBytes = 64U << 20U;
   T3_LET(cancelled, cancellation.watch());
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+  if (!openSocketPair(ends)) {
     return systemFailure("Cannot start " + command.argv.at(0));
   }
   Descriptor ours(ends[0]);

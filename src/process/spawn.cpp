@@ -1,6 +1,6 @@
 #include "spawn.hpp"
 
-#include "linux.hpp"
+#include "system.hpp"
 
 #include <sys/ioctl.h>
 #include <sys/wait.h>
@@ -53,7 +53,7 @@ public:
     for (int target = 0; const int source : descriptors) {
       note(handDown(source, target++, count));
     }
-    note(addCloseFrom(actions_, count));
+    note(addCloseFrom(actions_, attributes_, count));
     note(addChangeFolder(actions_, executable.cwd()));
   }
 
@@ -199,7 +199,7 @@ Result<ExitStatus> reap(int pid) {
 
 Result<Pipe> makePipe() {
   std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+  if (!openPipe(ends)) {
     return systemFailure("Cannot make a pipe");
   }
   return Pipe{Descriptor(ends[0]), Descriptor(ends[1])};

@@ -218,3 +218,14 @@ scenario("an interrupted demo leaves nothing", async (world) => {
   assert.equal((await demo.done).code, 1);
   assert.deepEqual(entriesOf(world.env.TMPDIR), []);
 });
+
+scenario("what t3d leaves out of T3 Code's commands says what to do instead", async (world) => {
+  for (const name of ["up", "update", "install", "uninstall", "trace", "app", "connect", "theme", "policy settings",
+    "policy templates", "auth connect-device"]) {
+    await assertRefused(world, name.split(" "), new RegExp(`t3d has no \`t3 ${name}\`\\. \\w`));
+  }
+  for (const line of ["serve --bootstrap-fd 3", "serve --mode desktop", "serve --tailscale-serve", "serve --dev-url x",
+    "project add . --track x"]) {
+    await assertRefused(world, line.split(" "), /t3d/);
+  }
+});

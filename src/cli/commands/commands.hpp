@@ -125,4 +125,7 @@ Result<ExitCode> environmentUnlinkCommand(Parser& parser);
 Result<ExitCode> threadShareCommand(Parser& parser);
 Result<ExitCode> threadUnshareCommand(Parser& parser);
 
+Result<ExitCode> completionsCommand(Parser& parser);
+Result<ExitCode> manualCommand(Parser& parser);
+
 } // namespace t3::cli

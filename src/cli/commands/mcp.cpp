@@ -5,6 +5,7 @@
 #include "../output.hpp"
 #include "commands.hpp"
 
+#include "t3/base/rpc_codes.hpp"
 #include "t3/base/text.hpp"
 #include "t3/net/server.hpp"
 
@@ -17,8 +18,6 @@ namespace t3::cli {
 namespace {
 
 constexpr std::size_t maxOpenCalls = 256;
-constexpr int parseError = -32700;
-constexpr int internalError = -32603;
 
 /// Nothing at the end of stdin. A line that is too long is cut, and so does not parse.
 std::optional<std::string> readLine() {
@@ -47,7 +46,7 @@ void relay(const Context& context, const McpMessage& message, bool readOnly) {
   if (answer && !answer->is_null()) {
     reply(*answer);
   } else if (!answer && !message.id().is_null()) {
-    replyError(message.id(), internalError, answer.error().message);
+    replyError(message.id(), rpc_codes::internalError, answer.error().message);
   }
 }
 
@@ -62,12 +61,13 @@ Result<ExitCode> serveStdio(const Context& context, bool readOnly) {
         [](const auto& call) { return call.wait_for(Duration::zero()) == std::future_status::ready; });
     auto message = parseJson(*line);
     if (!message) {
-      replyError(nullptr, parseError, message.error().message);
+      replyError(nullptr, rpc_codes::parseError, message.error().message);
     } else if (calls.size() < maxOpenCalls) {
       calls.push_back(std::async(std::launch::async, relay, std::cref(context),
                                  McpMessage(std::move(*message)), readOnly));
     } else if (message->contains("id")) {
-      replyError(member(*message, "id"), internalError, "Too many calls are open. Wait for one to end.");
+      replyError(member(*message, "id"), rpc_codes::internalError,
+                 "Too many calls are open. Wait for one to end.");
     }
   }
   return ExitCode::Success;

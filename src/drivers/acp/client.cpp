@@ -38,7 +38,7 @@ Result<Json> Client::call(std::string_view method, Json params, const UpdateSink
     T3_LET(line, dialogue_->receive());
     auto message = rpc::parse(line).value_or(rpc::Message{});
     if (message.kind == rpc::Kind::Request) {
-      T3_TRY(dialogue_->send(wire.error(message.id, rpc::methodNotFound, "No turn is running.")));
+      T3_TRY(dialogue_->send(wire.error(message.id, rpc_codes::methodNotFound, "No turn is running.")));
     } else if (message.kind == rpc::Kind::Notification) {
       if (onUpdate && message.method == "session/update" && member(message.body, "sessionId") == session) {
         onUpdate(member(message.body, "update"));

@@ -171,11 +171,11 @@ void takeRequest(State& state, const rpc::Message& message, Output& out) {
     takePermissionRequest(state, message, out);
   } else if (message.method != "elicitation/create") {
     out.lines.push_back(
-        wire.error(message.id, rpc::methodNotFound, "This client does not offer that method."));
+        wire.error(message.id, rpc_codes::methodNotFound, "This client does not offer that method."));
   } else if (optionalTextAt(message.body, "mode").value_or("form") == "form") {
     takeForm(state, message, out);
   } else {
-    out.lines.push_back(wire.error(message.id, rpc::invalidParams, "This client shows only forms."));
+    out.lines.push_back(wire.error(message.id, rpc_codes::invalidParams, "This client shows only forms."));
   }
 }
 

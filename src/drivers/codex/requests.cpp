@@ -153,7 +153,8 @@ std::optional<std::string> Requests::takeAsyncAnswer(const std::string& key, con
 void Requests::onRequest(const rpc::Message& request, bool fromSubagent, Output& out) {
   auto opened = open.size() < maxTracked ? translate(request) : std::nullopt;
   if (!opened) {
-    out.lines.push_back(writer.error(request.id, rpc::methodNotFound, "This client cannot answer that."));
+    out.lines.push_back(
+        writer.error(request.id, rpc_codes::methodNotFound, "This client cannot answer that."));
     return;
   }
   opened->key = dumpJson(request.id);

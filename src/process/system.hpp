@@ -1,14 +1,15 @@
 #pragma once
 
-// Everything in this module that another system would have to do in another way.
+// What this module does in different ways on different systems: see linux.cpp and macos.cpp.
 
-#include "t3/base/files.hpp"
+#include "t3/process/command.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -27,15 +28,15 @@ std::optional<ProcessId> identify(int pid);
 Descriptor watchProcess(int pid);
 /// Empty if the process is gone, also when another has its id by now.
 Descriptor watchProcess(ProcessId process);
-bool signalWatched(const Descriptor& watch, int signal);
+bool signalProcess(ProcessId process, int signal);
 /// Does nothing unless the process has ended and is a child of this one.
-void reapWatched(const Descriptor& watch);
+void reapIfChild(ProcessId process);
 
-/// Sends each signal to all that descend from `pid`, whatever their group or session.
-void signalDescendants(int pid, std::initializer_list<int> signals);
+/// With the orphans that it has adopted.
+std::vector<ProcessId> childrenOf(int pid);
 
 /// Whether they hold more than this of memory that no file backs.
-bool descendantsHoldMore(int pid, std::uint64_t bytes);
+bool holdMore(const std::vector<ProcessId>& processes, std::uint64_t bytes);
 /// Has the kernel end this process and its later children first, when memory runs out.
 void sacrificeSelf();
 /// Gives up any shield against that which this process has inherited.
@@ -43,17 +44,22 @@ void unshieldSelf();
 /// How many processes the kernel has ended for that since it started, at a cgroup's limit too.
 std::uint64_t outOfMemoryKills();
 
-/// Orphans among this process's descendants become its children.
-void adoptOrphans();
-void dieWithParent();
+/// The ticks that all cores have spent idle, and in all.
+std::pair<double, double> cpuTicks();
+/// What is available, and all that there is, in any one unit.
+std::pair<double, double> availableMemory();
 
-/// A label that a process hands down to all its descendants, through setsid, exec and `env -i`.
+/// A label that a process hands down to all its descendants, through setsid and exec.
 enum class TreeMark : std::uint64_t {};
 
-TreeMark newTreeMark();
-/// False for a value from a damaged file, which unrelated processes might share.
-bool isTreeMark(TreeMark mark);
-void markSelf(TreeMark mark);
+/// Orphans among this process's descendants, which have this mark, count as its children.
+void adoptOrphans(TreeMark mark);
+/// Whether any is left that `waitpid` does not know of.
+bool hasHiddenOrphans();
+void dieWithParent();
+
+/// For a process that is about to become the command with this environment.
+void markSelf(TreeMark mark, Environment& environment);
 /// Sends SIGKILL to every process with the mark. False if none was still running.
 bool killMarked(TreeMark mark);
 
@@ -67,8 +73,14 @@ Result<Descriptor> memoryFile(std::string_view content);
 /// A short path to a folder that is open, however long its real path is.
 Path shortPathTo(const Descriptor& folder);
 
-/// What `poll` is asked for to learn that a socket's peer has stopped writing, without reading.
-inline constexpr short peerHangUp = POLLRDHUP;
+// These give descriptors that are closed on exec.
+bool openPipe(std::array<int, 2>& ends);
+bool openSocketPair(std::array<int, 2>& ends);
+/// A Unix stream socket that does not block.
+Descriptor openLocalSocket();
+
+/// This process's environment, ended by a null.
+char** ownVariables();
 
 /// Like "SIGKILL".
 std::string signalName(int signal);
@@ -78,8 +90,12 @@ Descriptor receiveSignals(const sigset_t& signals);
 std::optional<int> nextSignal(const Descriptor& signals);
 
 int addChangeFolder(posix_spawn_file_actions_t& actions, const Path& folder);
-int addCloseFrom(posix_spawn_file_actions_t& actions, int first);
+int addCloseFrom(posix_spawn_file_actions_t& actions, posix_spawnattr_t& attributes, int first);
 void closeOnExecFrom(int first);
+
+void leaveNoCoreFile();
+/// Keeps this process and its children from the sockets that have no file, and so lie under no mount.
+void shutOutAbstractSockets();
 
 /// Makes the allocator hand large blocks back to the system as soon as they are freed.
 void returnFreedMemory();

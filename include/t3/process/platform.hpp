@@ -1,0 +1,27 @@
+#pragma once
+
+// What other modules need that Linux and macOS do in different ways.
+
+#include <sys/stat.h>
+
+#include <string>
+#include <vector>
+
+namespace t3::process {
+
+/// The other processes whose environment has this entry, which is like "NAME=value".
+std::vector<int> processesWith(const std::string& variable);
+/// Whether another process has a file open whose path starts with `prefix`.
+bool isOpenSomewhere(const std::string& prefix);
+
+/// Begins to write a file to its disk, and does not wait.
+void startWriteBack(int file);
+timespec modifiedAt(const struct stat& status);
+timespec changedAt(const struct stat& status);
+/// Opens a folder only to look up names in it, and follows no link. Gives -1 on failure.
+int openForLookups(int parent, const std::string& name);
+
+/// What `poll` is asked for to learn that a socket's peer has stopped writing, without reading.
+short peerHangUp();
+
+} // namespace t3::process
