@@ -66,9 +66,15 @@ Task<bool> CommitWaiter::next() {
   }
   if (!committed_) {
     co_await Completion<bool>([&](Callback<bool> done) {
-      waiting_ = std::move(done);
-      timer_.set(left, [this] { std::exchange(waiting_, nullptr)(true); });
+      // Only the timer owns it, so that a loop which ends frees the coroutine.
+      const auto resume = std::make_shared<Callback<bool>>(std::move(done));
+      timer_.set(left, [resume] { (*resume)(true); });
+      waiting_ = [this, weak = std::weak_ptr(resume)](bool) {
+        // Through the loop, since the waiter may go on to dispatch a command.
+        timer_.set(Duration::zero(), [held = weak.lock()] { (*held)(true); });
+      };
     });
+    waiting_ = nullptr;
   }
   co_return std::exchange(committed_, false);
 }
@@ -83,8 +89,7 @@ void CommitWaiter::onCommit(const SharedBatch& batch) {
   }
   committed_ = true;
   if (waiting_) {
-    // Through the loop, since the waiter may go on to dispatch a command.
-    timer_.set(Duration::zero(), [this] { std::exchange(waiting_, nullptr)(true); });
+    waiting_(true);
   }
 }
 

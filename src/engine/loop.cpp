@@ -15,6 +15,7 @@
 #include <csignal>
 #include <list>
 #include <map>
+#include <set>
 #include <thread>
 
 namespace t3::engine {
@@ -36,6 +37,8 @@ struct Loop::Parts {
   /// For each timer that waits for a time of day, what sets it again. It outlives the timers that `io`'s
   /// handlers hold.
   std::map<const void*, std::function<void()>> alarms;
+  /// That of every timer.
+  std::set<Callback<>*> timerCallbacks;
   asio::io_context io{1};
   std::optional<asio::posix::stream_descriptor> clockWatch;
   std::optional<asio::signal_set> testClockSignal;
@@ -154,18 +157,27 @@ void Loop::abandonWork() {
   parts_->abandoned = true;
   parts_->io.restart();
   parts_->io.poll();
+  // Dropping one may destroy a coroutine, and with it timers.
+  std::vector<Callback<>> dropped;
+  for (Callback<>* callback : parts_->timerCallbacks) {
+    dropped.push_back(std::exchange(*callback, nullptr));
+  }
+  dropped.clear();
   parts_->abandoned = false;
 }
 
 struct Timer::Parts : std::enable_shared_from_this<Timer::Parts> {
-  explicit Parts(Loop::Parts& owner) : loop(owner), timer(owner.io) {}
+  explicit Parts(Loop::Parts& owner) : loop(owner), timer(owner.io) { loop.timerCallbacks.insert(&callback); }
   Parts(const Parts&) = delete;
-  ~Parts() { loop.alarms.erase(this); }
+  ~Parts() {
+    loop.alarms.erase(this);
+    loop.timerCallbacks.erase(&callback);
+  }
 
   void wait(Duration delay) {
     timer.expires_after(delay);
     timer.async_wait([weak = weak_from_this(), awaited = ++generation](boost::system::error_code) {
-      if (const auto parts = weak.lock(); parts && parts->generation == awaited) {
+      if (const auto parts = weak.lock(); parts && parts->generation == awaited && parts->callback) {
         parts->loop.alarms.erase(parts.get());
         std::exchange(parts->callback, nullptr)();
       }

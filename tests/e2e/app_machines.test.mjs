@@ -8,50 +8,56 @@ import { Caller } from "./harness/tasks.mjs";
 import { gate, Thread } from "./harness/threads.mjs";
 
 for (const viewport of [desktop, phone]) {
-  withWorlds(`a machine is linked and used, at ${viewport.width} pixels`, ["laptop", "station"], async (laptop, station) => {
-    await Promise.all([startMachine(laptop), startMachine(station)]);
-    const thread = await Thread.start(station, "Profile the importer\n@@say It spends **most** of its time parsing.");
-    await (await Ui.start(laptop, viewport)).use(async (ui) => {
-      await ui.signIn();
-      await ui.role("link", "Machines", await ui.sidebar()).click();
-      await ui.sees("No machine is linked");
-      await ui.press("Link a machine");
-      await ui.role("textbox", "Address").fill(station.runtime.origin);
-      await ui.role("textbox", "Pairing code").fill("WRONGWRONG22");
-      await ui.press("Link", ui.dialog);
-      await ui.sees("does not know that pairing code", ui.dialog);
-      await inspect(ui, "link");
-      await ui.role("textbox", "Pairing code").fill(await newCode(station));
-      await ui.choose("Access", "Full access");
-      await ui.press("Link", ui.dialog);
-      await ui.sees("Profile the importer", ui.main);
-      await inspect(ui, "machines");
+  withWorlds(
+    `a machine is linked and used, at ${viewport.width} pixels`,
+    ["laptop", "station"],
+    async (laptop, station) => {
+      await Promise.all([startMachine(laptop), startMachine(station)]);
+      const thread = await Thread.start(station, "Profile the importer\n@@say It spends **most** of its time parsing.");
+      await (
+        await Ui.start(laptop, viewport)
+      ).use(async (ui) => {
+        await ui.signIn();
+        await ui.role("link", "Machines", await ui.sidebar()).click();
+        await ui.sees("No machine is linked");
+        await ui.press("Link a machine");
+        await ui.role("textbox", "Address").fill(station.runtime.origin);
+        await ui.role("textbox", "Pairing code").fill("WRONGWRONG22");
+        await ui.press("Link", ui.dialog);
+        await ui.sees("does not know that pairing code", ui.dialog);
+        await inspect(ui, "link");
+        await ui.role("textbox", "Pairing code").fill(await newCode(station));
+        await ui.choose("Access", "Full access");
+        await ui.press("Link", ui.dialog);
+        await ui.sees("Profile the importer", ui.main);
+        await inspect(ui, "machines");
 
-      await ui.role("link", /Profile the importer/, ui.main).click();
-      await ui.seesReply("most of its time");
-      await ui.send("@@say From afar.");
-      await ui.seesReply("From afar.");
-      await inspect(ui, "remote-thread");
-      assert.equal((await thread.said("assistant")).length, 2);
+        await ui.role("link", /Profile the importer/, ui.main).click();
+        await ui.seesReply("most of its time");
+        await ui.send("@@say From afar.");
+        await ui.seesReply("From afar.");
+        await inspect(ui, "remote-thread");
+        assert.equal((await thread.said("assistant")).length, 2);
 
-      const parent = await Caller.start(laptop);
-      const target = { environmentId: station.id };
-      const task = await parent.delegate("@@shell echo allowed", { target, runtimeMode: "approval-required" });
-      await ui.open(`/app/thread/${task.remoteChild.threadId}`);
-      await ui.sees("This task's thread is on");
-      await ui.role("button", "Approve").waitFor();
-      await inspect(ui, "stand-in");
-      await ui.press("Approve");
-      await ui.seesReply("allowed");
+        const parent = await Caller.start(laptop);
+        const target = { environmentId: station.id };
+        const task = await parent.delegate("@@shell echo allowed", { target, runtimeMode: "approval-required" });
+        await ui.open(`/app/thread/${task.remoteChild.threadId}`);
+        await ui.sees("This task's thread is on");
+        await ui.role("button", "Approve").waitFor();
+        await inspect(ui, "stand-in");
+        await ui.press("Approve");
+        await ui.seesReply("allowed");
 
-      await station.t3(["stop"]);
-      await ui.open("/app/machines");
-      await ui.sees("cannot be reached");
-      await ui.press("Unlink");
-      await ui.press("Unlink", ui.dialog);
-      await ui.sees("No machine is linked");
-    });
-  });
+        await station.t3(["stop"]);
+        await ui.open("/app/machines");
+        await ui.sees("cannot be reached");
+        await ui.press("Unlink");
+        await ui.press("Unlink", ui.dialog);
+        await ui.sees("No machine is linked");
+      });
+    },
+  );
 }
 
 atBothWidths("a guest watches a shared thread, and writes to its owner", async (owner, world) => {

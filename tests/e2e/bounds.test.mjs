@@ -23,7 +23,10 @@ async function serveCapped(world) {
   const doors = await Doors.serve(world);
   const { pid } = world.runtime;
   const now = readFileSync(`/proc/${pid}/status`, "utf8").match(/^VmData:\s*(\d+)/m)[1] * KiB;
-  world.exec("prlimit", "--pid", pid, `--data=${now + 512 * MiB}:`);
+  // AddressSanitizer maps terabytes, which this limit cannot allow for. scripts/test gives it a cap of its own.
+  if (now < MiB * MiB) {
+    world.exec("prlimit", "--pid", pid, `--data=${now + 512 * MiB}:`);
+  }
   return doors;
 }
 

@@ -31,7 +31,8 @@ class Guest {
 }
 
 const file = (name, bytes) => ({ name, dataBase64: Buffer.alloc(bytes, "x").toString("base64") });
-const storedFiles = (world) => entriesOf(world.path(".t3d/userdata/attachments")).filter((name) => name.endsWith(".json"));
+const storedFiles = (world) =>
+  entriesOf(world.path(".t3d/userdata/attachments")).filter((name) => name.endsWith(".json"));
 const shared = (title, body, message = "@@say Hello.") =>
   scenario(title, async (world) => {
     world.settings({ guestSharingEnabled: true });
@@ -64,7 +65,9 @@ shared("a guest's token opens nothing else", async (world, thread, guest) => {
   await guest.read();
   const cookie = `t3_session_${world.runtime.port}=${token}`;
   const headers = { "t3-guest-browser": "a-browser-of-its-own", "x-t3-orchestration-protocol": "2" };
-  const operations = Object.keys((await doors.send("GET /api/v1/openapi.json")).body.paths).map((path) => `POST ${path}`);
+  const operations = Object.keys((await doors.send("GET /api/v1/openapi.json")).body.paths).map(
+    (path) => `POST ${path}`,
+  );
   const routes = Object.keys(readSnapshot()).filter((name) => name.startsWith("route ")).map((name) => name.slice(6));
   assert.ok(routes.includes("GET /metrics") && routes.includes("POST /api/guest/*"));
   for (const route of [...operations, ...routes.filter((each) => !each.includes("/api/guest/"))]) {
@@ -125,24 +128,27 @@ shared("what a guest can leave is bounded, and goes with the link", async (world
   assert.ok((await thread.inbox()).every(({ kind }) => kind !== "guest"));
 });
 
-shared("a link ends when it is revoked, replaced, archived or a day old, and is suspended by the setting", async (world, thread, first) => {
-  const waiting = first.call("read", { afterSequence: (await first.read()).sequence });
-  await world.t3(["thread", "unshare", thread.id]);
-  assert.equal((await waiting).status, 401);
+shared(
+  "a link ends when it is revoked, replaced, archived or a day old, and is suspended by the setting",
+  async (world, thread, first) => {
+    const waiting = first.call("read", { afterSequence: (await first.read()).sequence });
+    await world.t3(["thread", "unshare", thread.id]);
+    assert.equal((await waiting).status, 401);
 
-  const [second, third] = [await Guest.of(thread), await Guest.of(thread)];
-  assert.deepEqual([await first.status(), await second.status(), await third.status()], [401, 401, 200]);
-  world.settings({});
-  assert.equal(await third.status(), 403);
-  await assertRefused(world, ["thread", "share", thread.id], /guestSharingEnabled/);
-  world.settings({ guestSharingEnabled: true });
-  world.clock.advance(23 * HOUR);
-  assert.equal(await third.status(), 200);
-  world.clock.advance(HOUR);
-  assert.equal(await third.status(), 401);
+    const [second, third] = [await Guest.of(thread), await Guest.of(thread)];
+    assert.deepEqual([await first.status(), await second.status(), await third.status()], [401, 401, 200]);
+    world.settings({});
+    assert.equal(await third.status(), 403);
+    await assertRefused(world, ["thread", "share", thread.id], /guestSharingEnabled/);
+    world.settings({ guestSharingEnabled: true });
+    world.clock.advance(23 * HOUR);
+    assert.equal(await third.status(), 200);
+    world.clock.advance(HOUR);
+    assert.equal(await third.status(), 401);
 
-  const fourth = await Guest.of(thread);
-  await world.t3(["thread", "archive", thread.id]);
-  await world.t3(["thread", "unarchive", thread.id]);
-  assert.equal(await fourth.status(), 401);
-});
+    const fourth = await Guest.of(thread);
+    await world.t3(["thread", "archive", thread.id]);
+    await world.t3(["thread", "unarchive", thread.id]);
+    assert.equal(await fourth.status(), 401);
+  },
+);

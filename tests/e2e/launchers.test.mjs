@@ -10,7 +10,18 @@ import { mcp } from "./harness/tasks.mjs";
 import { counted, gate, Thread } from "./harness/threads.mjs";
 
 const far = ["--provider", "far", "--runtime-mode", "full-access"];
-const awkward = ["two words", "it's", '"$HOME" `id` $(id)', "a;b&c|d>e", "*", "", "line\none", "back\\slash", "ünï", "-n"];
+const awkward = [
+  "two words",
+  "it's",
+  '"$HOME" `id` $(id)',
+  "a;b&c|d>e",
+  "*",
+  "",
+  "line\none",
+  "back\\slash",
+  "ünï",
+  "-n",
+];
 
 function provide(world, config, instance = {}, settings = {}) {
   world.settings({ ...settings, providerInstances: { far: { driver: "scripted", ...instance, config } } });
@@ -39,32 +50,36 @@ function behind(title, start, body) {
 }
 
 for (const [name, start, server] of [["sshd", startSshd, /sshd/], ["Slurm", startSlurm, /slurmstepd/]]) {
-  behind(`through ${name} an agent takes a turn, calls a tool, outlives the daemon and is stopped`, start, async (world, config) => {
-    provide(world, config, {}, { agentOrigin: "http://localhost:4567/" });
-    await world.serve(["--port", "4567"]);
-    const thread = await Thread.start(world, "@@shell echo $PWD $T3_MCP_URL", far);
-    assert.match((await thread.wait()).reply, new RegExp(`${world.repo} http://localhost:4567/mcp`));
-    assert.match(await thread.ask(mcp("t3_thread_list", {})), new RegExp(thread.id));
+  behind(
+    `through ${name} an agent takes a turn, calls a tool, outlives the daemon and is stopped`,
+    start,
+    async (world, config) => {
+      provide(world, config, {}, { agentOrigin: "http://localhost:4567/" });
+      await world.serve(["--port", "4567"]);
+      const thread = await Thread.start(world, "@@shell echo $PWD $T3_MCP_URL", far);
+      assert.match((await thread.wait()).reply, new RegExp(`${world.repo} http://localhost:4567/mcp`));
+      assert.match(await thread.ask(mcp("t3_thread_list", {})), new RegExp(thread.id));
 
-    const hold = gate(world);
-    await thread.send(`${hold.directive} @@stream 300`);
-    await hold.reached();
-    await world.killDaemon();
-    hold.open();
-    await world.serve();
-    assert.equal((await thread.wait()).reply, counted(300));
+      const hold = gate(world);
+      await thread.send(`${hold.directive} @@stream 300`);
+      await hold.reached();
+      await world.killDaemon();
+      hold.open();
+      await world.serve();
+      assert.equal((await thread.wait()).reply, counted(300));
 
-    const stray = await withStray(world, thread, "stopped");
-    assert.match(ancestorsOf(stray).slice(1).join("\n"), new RegExp(`keep --far\n[^]*${server.source}`));
-    assert.equal((await thread.stop()).status, "interrupted");
-    await untilDead(stray);
+      const stray = await withStray(world, thread, "stopped");
+      assert.match(ancestorsOf(stray).slice(1).join("\n"), new RegExp(`keep --far\n[^]*${server.source}`));
+      assert.equal((await thread.stop()).status, "interrupted");
+      await untilDead(stray);
 
-    // The far side needs nobody's word: the end of the connection is enough.
-    const cutOff = await withStray(world, thread, "cut-off");
-    await kill(await thread.agentPid());
-    assert.equal((await thread.wait(1)).failure.code, "agent_exited");
-    await untilDead(cutOff);
-  });
+      // The far side needs nobody's word: the end of the connection is enough.
+      const cutOff = await withStray(world, thread, "cut-off");
+      await kill(await thread.agentPid());
+      assert.equal((await thread.wait(1)).failure.code, "agent_exited");
+      await untilDead(cutOff);
+    },
+  );
 
   behind(`Claude Code calls a tool through ${name}`, start, async (world, config) => {
     await world.useModel("claude");
@@ -77,38 +92,58 @@ for (const [name, start, server] of [["sshd", startSshd, /sshd/], ["Slurm", star
   });
 }
 
-behind("waiting for an allocation shows, is no start time-out, and can be stopped", startSlurm, async (world, config) => {
-  provide(world, config, {}, { limits: { agentStartMs: 4000 } });
-  await world.serve();
-  const hold = gate(world);
-  const other = world.spawn(["srun", "sh", "-c", hold.command]);
-  await hold.reached();
-  const [patient, stopped] = [await Thread.start(world, "@@say placed", far), await Thread.start(world, "@@say no", far)];
-  const waits = async ({ id }) => (await world.call("thread_status", { threadId: id })).explanation === "waiting for an allocation";
-  await until("both wait", async () => (await waits(patient)) && (await waits(stopped)));
-  await world.killDaemon();
-  await world.serve();
-  await world.t3(["thread", "wait", patient.id, "--timeout", "6s"], { exit: 3 });
-  assert.ok(await waits(patient));
-  await stopped.stop();
-  await until("its job is gone", () => world.exec("squeue", "--noheader", "--states=PENDING").split("\n").length === 1);
-  hold.open();
-  await other.done;
-  assert.equal((await patient.wait()).reply, "placed");
-});
+behind(
+  "waiting for an allocation shows, is no start time-out, and can be stopped",
+  startSlurm,
+  async (world, config) => {
+    provide(world, config, {}, { limits: { agentStartMs: 4000 } });
+    await world.serve();
+    const hold = gate(world);
+    const other = world.spawn(["srun", "sh", "-c", hold.command]);
+    await hold.reached();
+    const [patient, stopped] = [
+      await Thread.start(world, "@@say placed", far),
+      await Thread.start(world, "@@say no", far),
+    ];
+    const waits = async ({ id }) =>
+      (await world.call("thread_status", { threadId: id })).explanation === "waiting for an allocation";
+    await until("both wait", async () => (await waits(patient)) && (await waits(stopped)));
+    await world.killDaemon();
+    await world.serve();
+    await world.t3(["thread", "wait", patient.id, "--timeout", "6s"], { exit: 3 });
+    assert.ok(await waits(patient));
+    await stopped.stop();
+    await until(
+      "its job is gone",
+      () => world.exec("squeue", "--noheader", "--states=PENDING").split("\n").length === 1,
+    );
+    hold.open();
+    await other.done;
+    assert.equal((await patient.wait()).reply, "placed");
+  },
+);
 
 for (const launcherRemote of [false, true]) {
-  behind(`arguments and variables survive the remote shell, with launcherRemote ${launcherRemote}`, startSshd, async (world, config) => {
-    const script = `#!/bin/sh\nprintf '%s\\0' "$@" "$SECRET" "$PWD" "$ONLY_HERE" > ~/seen\nexec ${world.binary} agent\n`;
-    const command = [world.write("my agent's $dir/run", script, 0o755), ...awkward];
-    const secret = `s3cret ${awkward.join(" ")}\n`;
-    provide(world, { ...config, launcherRemote, command }, { driver: "acp", environment: [{ name: "SECRET", value: secret }] });
-    await world.serve([], { env: { ONLY_HERE: "the daemon's" } });
-    const repo = world.repository("it's a $repo");
-    assert.equal((await world.json(["thread", "start", repo, "@@say ok", ...far, "--wait"])).reply, "ok");
-    assert.deepEqual(world.read("seen").split("\0"), [...awkward, secret, repo, "", ""]);
-    assert.ok(world.processes().every((pid) => !argvOf(pid).join().includes("s3cret")));
-  });
+  behind(
+    `arguments and variables survive the remote shell, with launcherRemote ${launcherRemote}`,
+    startSshd,
+    async (world, config) => {
+      const record = `printf '%s\\0' "$@" "$SECRET" "$PWD" "$ONLY_HERE" > ~/seen`;
+      const script = `#!/bin/sh\n${record}\nexec ${world.binary} agent\n`;
+      const command = [world.write("my agent's $dir/run", script, 0o755), ...awkward];
+      const secret = `s3cret ${awkward.join(" ")}\n`;
+      provide(
+        world,
+        { ...config, launcherRemote, command },
+        { driver: "acp", environment: [{ name: "SECRET", value: secret }] },
+      );
+      await world.serve([], { env: { ONLY_HERE: "the daemon's" } });
+      const repo = world.repository("it's a $repo");
+      assert.equal((await world.json(["thread", "start", repo, "@@say ok", ...far, "--wait"])).reply, "ok");
+      assert.deepEqual(world.read("seen").split("\0"), [...awkward, secret, repo, "", ""]);
+      assert.ok(world.processes().every((pid) => !argvOf(pid).join().includes("s3cret")));
+    },
+  );
 }
 
 behind("the far side applies the sandbox and memoryMax", startSshd, async (world, config) => {
@@ -117,7 +152,11 @@ behind("the far side applies the sandbox and memoryMax", startSshd, async (world
   const confined = await Thread.start(world, "@@shell touch inside ~/outside", [...far, "--sandbox", "workspace"]);
   await confined.wait();
   assert.deepEqual([existsSync(join(world.repo, "inside")), existsSync(world.path("outside"))], [true, false]);
-  const greedy = await Thread.start(world, `@@shell python3 -c 'import time; x = b"x" * (500 << 20); time.sleep(600)'`, far);
+  const greedy = await Thread.start(
+    world,
+    `@@shell python3 -c 'import time; x = b"x" * (500 << 20); time.sleep(600)'`,
+    far,
+  );
   assert.equal((await greedy.wait(1)).failure.code, "out_of_memory");
 
   provide(world, { ...config, launcherRemote: false });

@@ -45,7 +45,10 @@ pair("a link is made, listed and ended from either side", async (laptop, station
   // Linking again replaces the session there.
   await link(laptop, station);
   const sessions = (await station.call("auth_session_list")).sessions;
-  assert.deepEqual(sessions.map((session) => [session.access, session.link.environmentId]), [["full-access", laptop.id]]);
+  assert.deepEqual(
+    sessions.map((session) => [session.access, session.link.environmentId]),
+    [["full-access", laptop.id]],
+  );
   await laptop.t3(["stop"]);
   assertHas(await laptop.json(["environment", "unlink", "station"]), { removed: true, endedThere: true });
   assert.deepEqual((await station.call("auth_session_list")).sessions, []);
@@ -120,7 +123,8 @@ pair("--from links each line of a file as people save it, and echoes no code", a
   const [code, spare] = [await newCode(station), await newCode(station)];
   const text = `\uFEFF# machines\r\n\r\n${station.runtime.origin}/\t${code.toLowerCase()}  # the big one\r\n`;
   await laptop.t3(["environment", "link", "--from", laptop.write("machines.txt", Buffer.from(text, "utf16le"))]);
-  const input = `${station.runtime.origin} ${spare}\n${spare}\n${spare} ${station.runtime.origin}\n127.0.0.1:9 ${spare}\n`;
+  const address = station.runtime.origin;
+  const input = `${address} ${spare}\n${spare}\n${spare} ${address}\n127.0.0.1:9 ${spare}\n`;
   const again = await laptop.t3(["environment", "link", "--from", "-"], { input, exit: 1 });
   assert.match(again.stdout, /^Already linked/);
   assert.match(again.stderr, /Line 2: .*\nLine 3: .*\nLine 4: /);
@@ -157,7 +161,12 @@ linkedPair("below full access, linked work changes only what came over the link"
   const environmentId = station.id;
   const script = { id: "s", name: "Setup", command: "touch ~/set-up", runOnWorktreeCreate: true };
   await station.call("t3_project_update", { projectId: station.projectId, scripts: [script] });
-  const own = await Thread.start(station, "@@say mine", ["--provider", "scripted", "--runtime-mode", "approval-required"]);
+  const own = await Thread.start(station, "@@say mine", [
+    "--provider",
+    "scripted",
+    "--runtime-mode",
+    "approval-required",
+  ]);
   const caller = await Caller.start(laptop);
   const denied = (name, args) => caller.refused(name, { environmentId, ...args }, "capability_denied");
   await denied("t3_thread_send", { threadId: own.id, message: "x" });
@@ -167,7 +176,12 @@ linkedPair("below full access, linked work changes only what came over the link"
 
   const message = mcp("t3_thread_send", { threadId: own.id, message: "x" });
   const workspaceStrategy = { type: "worktree", baseRef: "main" };
-  const { threadId } = await caller.tool("t3_thread_launch", { environmentId, message, modelSelection, workspaceStrategy });
+  const { threadId } = await caller.tool("t3_thread_launch", {
+    environmentId,
+    message,
+    modelSelection,
+    workspaceStrategy,
+  });
   assert.match((await new Thread(station, threadId).wait()).reply, /only the threads that came over it/);
   assert.ok(!existsSync(station.path("set-up")));
   await caller.tool("t3_thread_send", { environmentId, threadId, message: "@@say more" });
@@ -182,7 +196,11 @@ scenario("T3-Mode-Limit lowers an outside client, and needs the feature", async 
   await startMachine(world);
   const token = await newToken(world, { access: "full-access" });
   const send = (limit, name = "orchestrator_capabilities") =>
-    new Doors(world.runtime.origin).send("POST /mcp", { ...bearer(token), "T3-Mode-Limit": limit }, rpc("tools/call", { name }));
+    new Doors(world.runtime.origin).send(
+      "POST /mcp",
+      { ...bearer(token), "T3-Mode-Limit": limit },
+      rpc("tools/call", { name }),
+    );
   assertHas((await send("auto/plan")).body.result.structuredContent, { runtimeMode: "auto", interactionMode: "plan" });
   assert.equal((await send("auto/plan", "link_end")).body.error.code, -32602);
   for (const malformed of ["auto", "auto/plan/plan", "plan/auto", "/"]) {
@@ -212,15 +230,24 @@ pair("an agent asks for a link, and hears the answer as a message", async (lapto
   const { id } = await entry();
   await laptop.t3(["answer", id], { input: "WRONGWRONG22", exit: 1 });
   await laptop.t3(["answer", id], { input: `${code}\n` });
-  await until("the agent is told", async () => (await caller.said("user")).join().includes(`environmentId ${station.id}`));
+  await until("the agent is told", async () =>
+    (await caller.said("user")).join().includes(`environmentId ${station.id}`),
+  );
   assert.ok(!(await laptop.t3(["thread", "export", caller.id])).stdout.includes(code));
 
   await caller.wait();
   await caller.send("@@say again @@sleep 600");
   await caller.untilSaid("again");
-  assertHas(await tools.call("t3_environment_link", wish), { status: "linked", environmentId: station.id, access: "auto" });
+  assertHas(await tools.call("t3_environment_link", wish), {
+    status: "linked",
+    environmentId: station.id,
+    access: "auto",
+  });
   assert.equal((await tools.call("t3_environment_links")).links[0].status, "reachable");
-  assertHas(await tools.call("t3_environment_unlink", { environmentId: station.id }), { removed: true, endedThere: true });
+  assertHas(await tools.call("t3_environment_unlink", { environmentId: station.id }), {
+    removed: true,
+    endedThere: true,
+  });
   laptop.settings({});
   await tools.assertBadCall("t3_environment_links", {});
   assert.ok(!(await caller.rpc("tools/list")).result.tools.some(({ name }) => /^t3_environment_(un)?link/.test(name)));
@@ -229,7 +256,8 @@ pair("an agent asks for a link, and hears the answer as a message", async (lapto
 });
 
 scenario("preferences are written into settings.json, whose comments stay", async (world) => {
-  const text = '// mine\n{\n  "defaultThreadEnvMode": "local", // why\n  "limits": {"newWorktreesStartFromOrigin": 1},\n}\n';
+  const text =
+    '// mine\n{\n  "defaultThreadEnvMode": "local", // why\n  "limits": {"newWorktreesStartFromOrigin": 1},\n}\n';
   world.settings(text);
   await world.serve();
   const changes = { defaultThreadEnvMode: "worktree", newWorktreesStartFromOrigin: false };

@@ -44,10 +44,19 @@ withWorlds("no task is lost or run twice", ["laptop", "north", "south"], async (
 
     // The dead peer is reported, and holds up nothing else.
     const links = await laptop.json(["environment", "list"]);
-    assert.deepEqual(links.map(({ label, status }) => [label, status]), [["north", "unreachable"], ["south", "reachable"]]);
+    assert.deepEqual(
+      links.map(({ label, status }) => [label, status]),
+      [
+        ["north", "unreachable"],
+        ["south", "reachable"],
+      ],
+    );
     assert.equal((await parent.result("@@say local")).summary, "local");
     const target = { environmentId: north.id };
-    assert.match(await parent.refused("delegate_task", { task: "x", target }, "unavailable"), /north cannot be reached/);
+    assert.match(
+      await parent.refused("delegate_task", { task: "x", target }, "unavailable"),
+      /north cannot be reached/,
+    );
 
     await bounce(south);
     await bounce(laptop);

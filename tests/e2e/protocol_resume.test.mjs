@@ -63,7 +63,8 @@ for (const kills of [0, 4]) {
     }
     await app.disconnect();
 
-    const texts = rounds.flatMap((round) => [pieces(round).join(""), counted(60), pieces(round).join("")]);
+    const textsIn = (round) => [pieces(round).join(""), counted(60), pieces(round).join("")];
+    const texts = rounds.flatMap(textsIn);
     const textsOf = (mirror) => mirror.items().filter((item) => "streaming" in item).map((item) => item.text);
     let isOver = false;
     let restarts = 0;
@@ -92,6 +93,12 @@ for (const kills of [0, 4]) {
         await (serving = world.killDaemon().then(() => world.serve()));
       }
       await world.json(["thread", "wait", id]);
+      // On a slow machine the text can be over before a client has been there in time for a delta.
+      const lacksDeltas = (mirror) => mirror.deltas && !mirror.kinds.includes("delta");
+      for (let round = rounds.length; round < 25 && mirrors.some(lacksDeltas); ++round) {
+        texts.push(...textsIn(round));
+        await world.json(["thread", "send", id, scriptOf(round), "--wait"]);
+      }
     }
 
     const cutters = mirrors.map((mirror, index) => keepCutting(mirror, generator(seed + index + 1)));

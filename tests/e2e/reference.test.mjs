@@ -70,7 +70,8 @@ scenario("the man page is set without a warning", async (world) => {
 
 /** Each prints what its shell offers at the end of $LINE. */
 const completers = {
-  bash: 'source ./script; read -ra COMP_WORDS <<<"$LINE"; COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _t3; echo "${COMPREPLY[@]}"',
+  bash: `source ./script; read -ra COMP_WORDS <<<"$LINE"; COMP_CWORD=$((\${#COMP_WORDS[@]} - 1))
+    _t3; echo "\${COMPREPLY[@]}"`,
   fish: "source ./script; complete --do-complete $LINE",
   // zsh completes only on a terminal. The command line is then run, with the word that it completed.
   zsh: `zmodload zsh/zpty; zpty shell zsh -f -i
@@ -83,7 +84,9 @@ for (const [shell, completer] of Object.entries(completers)) {
     world.write("script", (await world.t3(["completions", shell])).stdout);
     world.write("bin/t3", "", 0o755);
     const offered = async (LINE) =>
-      (await world.spawn([shell, "-c", completer], { cwd: world.home, env: { LINE, TERM: "dumb" } }).done).stdout.trim();
+      (
+        await world.spawn([shell, "-c", completer], { cwd: world.home, env: { LINE, TERM: "dumb" } }).done
+      ).stdout.trim();
     assert.equal(await offered("t3 sched"), "schedule");
     assert.equal(await offered("t3 --json auth session rev"), "revoke");
     assert.equal(await offered("t3 thread start . fix --new-w"), "--new-worktree");

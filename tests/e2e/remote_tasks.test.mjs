@@ -17,38 +17,41 @@ const threadOf = (world, task) => new Thread(world, task.remoteChild.threadId);
 const entryIn = (world, kind) =>
   until(`the inbox has a ${kind}`, async () => (await world.json(["inbox"])).find((entry) => entry.kind === kind));
 
-linkedPair("a task runs in the same repository there, and its result wakes the parent once", async (laptop, station) => {
-  const parent = await Caller.start(laptop);
-  const tools = await Tools.at(`${laptop.runtime.origin}/mcp`, parent.token);
-  const hold = gate(station);
-  const verify = { command: "test -f made.txt" };
-  const brief = { task: `${hold.directive} @@write made.txt hi @@say Made it.`, clientRequestId: "one" };
-  const task = await tools.call("delegate_task", on(station, { ...brief, verify, isolation: "worktree" }));
-  assertHas(task, { childThreadId: null, childRunId: null, workState: "working" });
-  assertHas(task.remoteChild, { environmentId: station.id, label: "station" });
-  assert.ok(task.link.includes(`v2/${station.id}/${task.remoteChild.threadId}`));
-  assert.equal((await tools.call("delegate_task", on(station, brief))).taskId, task.taskId);
+linkedPair(
+  "a task runs in the same repository there, and its result wakes the parent once",
+  async (laptop, station) => {
+    const parent = await Caller.start(laptop);
+    const tools = await Tools.at(`${laptop.runtime.origin}/mcp`, parent.token);
+    const hold = gate(station);
+    const verify = { command: "test -f made.txt" };
+    const brief = { task: `${hold.directive} @@write made.txt hi @@say Made it.`, clientRequestId: "one" };
+    const task = await tools.call("delegate_task", on(station, { ...brief, verify, isolation: "worktree" }));
+    assertHas(task, { childThreadId: null, childRunId: null, workState: "working" });
+    assertHas(task.remoteChild, { environmentId: station.id, label: "station" });
+    assert.ok(task.link.includes(`v2/${station.id}/${task.remoteChild.threadId}`));
+    assert.equal((await tools.call("delegate_task", on(station, brief))).taskId, task.taskId);
 
-  const [there, ...others] = (await station.call("t3_thread_list", { allProjects: true })).threads;
-  assert.deepEqual(others, []);
-  assertHas(there, { threadId: task.remoteChild.threadId, projectId: station.projectId, runtimeMode: "full-access" });
-  assertHas(there.delegatedFrom, { environmentId: laptop.id, threadId: parent.id });
-  assert.equal(there.linkOrigin.environmentId, laptop.id);
-  assertHas(await laptop.call("t3_thread_list", { allProjects: true }), { total: 1 });
-  assert.equal((await threadsOf(laptop)).length, 1);
+    const [there, ...others] = (await station.call("t3_thread_list", { allProjects: true })).threads;
+    assert.deepEqual(others, []);
+    assertHas(there, { threadId: task.remoteChild.threadId, projectId: station.projectId, runtimeMode: "full-access" });
+    assertHas(there.delegatedFrom, { environmentId: laptop.id, threadId: parent.id });
+    assert.equal(there.linkOrigin.environmentId, laptop.id);
+    assertHas(await laptop.call("t3_thread_list", { allProjects: true }), { total: 1 });
+    assert.equal((await threadsOf(laptop)).length, 1);
 
-  hold.open();
-  await untilEnded(parent, task);
-  await parent.finish();
-  assert.deepEqual(await resultsToldTo(parent), [task.taskId]);
-  assert.match((await wakesOf(parent))[0], /Its check passed.*Made it\./s);
-  const result = await tools.call("task_status", { taskId: task.taskId });
-  assertHas(result, { status: "completed", summary: "Made it." });
-  assertHas(result.usage, { inputTokens: 100, outputTokens: 10 });
-  assert.ok(result.workspace.path.startsWith(station.base) && existsSync(join(result.workspace.path, "made.txt")));
-  assert.deepEqual(await station.json(["inbox"]), []);
-  await tools.client.close();
-});
+    hold.open();
+    await untilEnded(parent, task);
+    await parent.finish();
+    assert.deepEqual(await resultsToldTo(parent), [task.taskId]);
+    assert.match((await wakesOf(parent))[0], /Its check passed.*Made it\./s);
+    const result = await tools.call("task_status", { taskId: task.taskId });
+    assertHas(result, { status: "completed", summary: "Made it." });
+    assertHas(result.usage, { inputTokens: 100, outputTokens: 10 });
+    assert.ok(result.workspace.path.startsWith(station.base) && existsSync(join(result.workspace.path, "made.txt")));
+    assert.deepEqual(await station.json(["inbox"]), []);
+    await tools.client.close();
+  },
+);
 
 linkedPair("its questions and approvals show here, and are answered from either side", async (laptop, station) => {
   const parent = await Caller.start(laptop);
@@ -86,7 +89,11 @@ linkedPair("the lower of the caller's modes and the link's access applies", asyn
 
   const limited = await Caller.start(laptop, { flags: inMode("approval-required"), holding: "@@sleep 600" });
   assert.equal(await modeOf(await limited.result("@@say b", on(station))), "approval-required");
-  await limited.refused("delegate_task", { ...escalating, runtimeMode: "auto-accept-edits" }, "runtime_mode_escalation_denied");
+  await limited.refused(
+    "delegate_task",
+    { ...escalating, runtimeMode: "auto-accept-edits" },
+    "runtime_mode_escalation_denied",
+  );
   assert.equal((await threadsOf(station)).length, 2);
 }, "auto-accept-edits");
 
@@ -94,7 +101,10 @@ linkedPair("what cannot be done there is refused, and leaves no task", async (la
   const parent = await Caller.start(laptop);
   const refused = (target, code) => parent.refused("delegate_task", { task: "x", target }, code);
   assert.match(await refused({ environmentId: "nowhere" }, "invalid_request"), /No linked environment/);
-  assert.match(await refused({ environmentId: "station", providerInstanceId: "none" }, "provider_unavailable"), /^station/);
+  assert.match(
+    await refused({ environmentId: "station", providerInstanceId: "none" }, "provider_unavailable"),
+    /^station/,
+  );
   await refused({ environmentId: station.id, projectId: "none" }, "project_not_found");
   station.git(station.repo, "remote", "set-url", "origin", "git@git.invalid:team/other.git");
   assert.match(await refused({ environmentId: station.id }, "project_not_found"), /t3 project add/);
@@ -111,7 +121,7 @@ linkedPair("what cannot be done there is refused, and leaves no task", async (la
 linkedPair("a cancel, a deadline and a stop reach it and all below it", async (laptop, station) => {
   const parent = await Caller.start(laptop);
   const below = gate(station, "below");
-  const cancelled = await parent.delegate(delegating(below.directive), on(station));
+  const cancelled = await parent.delegate(`${delegating(below.directive)} @@sleep 600`, on(station));
   await below.reached();
   await parent.tool("task_cancel", { taskId: cancelled.taskId });
   assert.equal((await threadOf(station, cancelled).wait(1)).status, "interrupted");
@@ -119,6 +129,7 @@ linkedPair("a cancel, a deadline and a stop reach it and all below it", async (l
   const late = await parent.delegate("@@sleep 600", on(station, { deadlineMs: 3000 }));
   assert.equal((await parent.ended(late)).failure.code, "deadline_exceeded");
   const stopped = await parent.delegate("@@sleep 600", on(station));
+  await threadOf(station, stopped).agentPid();
   await parent.stop();
   assert.equal((await threadOf(station, stopped).wait(1)).status, "interrupted");
   await until("no agent is left there", async () => (await station.call("server_status")).agents.length === 0);
@@ -209,7 +220,7 @@ for (const [how, end] of Object.entries({
     await station.t3(["auth", "session", "revoke", sessionId]);
     await station.t3(["restart"]);
   },
-  "is ended here": async (laptop, station) => {
+  "is ended here": async (laptop) => {
     await laptop.t3(["environment", "unlink", "station"]);
   },
   "lapses while the machine is away": async (laptop, station) => {

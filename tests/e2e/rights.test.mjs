@@ -224,7 +224,13 @@ async function plantSecrets(world, owner) {
   };
 }
 
-const outcomes = { 200: "done", 401: "no credential", 403: "no right", EnvironmentAuthorizationError: "no right", capability_denied: "no right" };
+const outcomes = {
+  200: "done",
+  401: "no credential",
+  403: "no right",
+  EnvironmentAuthorizationError: "no right",
+  capability_denied: "no right",
+};
 
 /** A caller who paired in one way. Its calls give one of `outcomes`, or else the code of their failure. */
 class Client {
@@ -260,7 +266,9 @@ class Client {
     }
     const { exit } = await this.upgrade.socket.request(tag, payload);
     const cause = exit?.cause?.[0];
-    return cause ? (outcomes[cause.error?._tag] ?? outcomes[cause.error?.code] ?? cause.error?.code ?? cause.defect) : "done";
+    return cause
+      ? (outcomes[cause.error?._tag] ?? outcomes[cause.error?.code] ?? cause.error?.code ?? cause.defect)
+      : "done";
   }
 
   get everythingReceived() {

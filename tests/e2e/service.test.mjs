@@ -16,7 +16,8 @@ function fakeSystemd(world) {
     `#!/bin/sh
 echo "$*" >> ~/systemctl.log
 case $2 in
-start|restart) eval "setsid -f $(sed -n 's/^ExecStart=//p' ~/${unit})" </dev/null >> ~/.t3d/userdata/logs/server.log 2>&1 ;;
+start|restart)
+  eval "setsid -f $(sed -n 's/^ExecStart=//p' ~/${unit})" </dev/null >> ~/.t3d/userdata/logs/server.log 2>&1 ;;
 is-active) test -e ~/.t3d/userdata/server-runtime.json ;;
 esac\n`,
     0o755,

@@ -196,7 +196,10 @@ scenario("triage starts an agent on a report that holds no secret, with the daem
   });
   await idleThread(world, "@@say private words");
   await world.t3(["stop"]);
-  fs.appendFileSync(`${world.base}/userdata/logs/server.log`, `Leaked ${secret} and a1${"b".repeat(30)}\nfrom-shell from-service\n`);
+  fs.appendFileSync(
+    `${world.base}/userdata/logs/server.log`,
+    `Leaked ${secret} and a1${"b".repeat(30)}\nfrom-shell from-service\n`,
+  );
   world.write(".t3d/service.env", "ANY=from-service\n");
   await assertRefused(world, ["triage", "--agent", "codex"], /report is in .* no agent "codex"/);
   await world.t3(["triage", "--agent", "claude", "--model", "small"], { env: { SOME_API_KEY: "from-shell" } });

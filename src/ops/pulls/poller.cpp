@@ -24,6 +24,9 @@ PullRequestPoller::PullRequestPoller(engine::Engine& engine)
     : Observer(engine.feed(), std::nullopt), engine_(engine), timer_(engine.loop()) {}
 
 void PullRequestPoller::start() {
+  // Otherwise a commit before the first pass would take an old watch for new, and put its read off.
+  hasWatches_ =
+      !store::threadsWithPullRequests(engine_.lookup(), false).value_or(std::vector<ThreadId>{}).empty();
   if (!store::threadsWithPullRequests(engine_.lookup(), true).value_or(std::vector<ThreadId>{}).empty()) {
     planPass(currentTime());
   }

@@ -28,11 +28,15 @@ export async function startSshd(world) {
     IdentityFile ${folder}/user
     UserKnownHostsFile ${folder}/known
     BatchMode yes`);
-  const script = `mount --bind ${folder}/passwd /etc/passwd && mount -t tmpfs -o mode=755 none /run && mkdir /run/sshd &&
+  const script = `mount --bind ${folder}/passwd /etc/passwd &&
+    mount -t tmpfs -o mode=755 none /run && mkdir /run/sshd &&
     exec /usr/sbin/sshd -D -e -f ${folder}/server`;
   const server = world.spawn(["unshare", "--mount", "sh", "-c", script]);
   await until(`sshd listens`, () => server.stderr.includes("Server listening") || server.ended);
-  return { config: { launcher: ["ssh", "-F", `${folder}/client`, "far"], launcherShell: true }, close: () => stopAll(server) };
+  return {
+    config: { launcher: ["ssh", "-F", `${folder}/client`, "far"], launcherShell: true },
+    close: () => stopAll(server),
+  };
 }
 
 /** The same for a node with one CPU. */
@@ -58,7 +62,10 @@ export async function startSlurm(world) {
     NodeName=node NodeAddr=127.0.0.1 CPUs=1
     PartitionName=main Nodes=node Default=YES
     `);
-  const servers = [["/usr/sbin/slurmctld", "-D"], ["/usr/sbin/slurmd", "-D", "-N", "node"]].map((argv) => world.spawn(argv));
+  const servers = [
+    ["/usr/sbin/slurmctld", "-D"],
+    ["/usr/sbin/slurmd", "-D", "-N", "node"],
+  ].map((argv) => world.spawn(argv));
   const state = async () => (await world.spawn(["sinfo", "--noheader", "--format=%T"]).done).stdout;
   await until("the node is idle", async () => (await state()) === "idle\n", { pauseMs: 200 }).catch((error) => {
     throw new Error(`${error.message}\n${servers.join("\n")}`);

@@ -36,6 +36,9 @@ export class World {
     this.home = join(this.root, name);
     this.base = this.path(".t3d");
     this.env = { HOME: this.home, PATH: `${this.folder("bin")}:/usr/bin:/bin`, TMPDIR: this.folder("tmp") };
+    if (process.env.ASAN_OPTIONS) {
+      this.env.ASAN_OPTIONS = process.env.ASAN_OPTIONS;
+    }
     // They are first in PATH, so that an agent that is installed on the machine is never run.
     ["claude", "codex"].forEach((cli) => this.#install(cli));
     // These take seconds to answer a probe, so only `useModel` installs them.
