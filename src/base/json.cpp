@@ -1,5 +1,7 @@
 #include "t3/base/json.hpp"
 
+#include "json_reader.hpp"
+
 #include "t3/base/text.hpp"
 
 #include <nlohmann/json.hpp>
@@ -64,15 +66,13 @@ std::string replaceLoneSurrogates(std::string text) {
 } // namespace
 
 Result<Json> parseJson(std::string_view text) {
+  if (auto value = readPlainJson(text)) {
+    return std::move(*value);
+  }
   if (nestsTooDeep(text)) {
     return fail(ErrorCode::TooLarge, "The JSON nests deeper than {} levels. Flatten it.", maxJsonDepth);
   }
-  // The parser would take a NUL for the end of the text.
-  if (!text.contains('\0')) {
-    if (Json value = Json::parse(text, nullptr, false); !value.is_discarded()) {
-      return value;
-    }
-  }
+
   try {
     return Json::parse(replaceLoneSurrogates(cleanUtf8(text)));
   } catch (const Json::parse_error& error) {

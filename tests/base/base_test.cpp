@@ -24,6 +24,23 @@ TEST_CASE("JSON nests up to the limit and no further") {
   CHECK(errorOf(parseJson(R"(["\\",)" + nested(128) + ']')).code == ErrorCode::TooLarge);
 }
 
+TEST_CASE("JSON reads as nlohmann's own parser reads it") {
+  for (const std::string_view text :
+       {"0", "-0", "-0.0", "0.1", "1e2", "2.2250738585072011e-308", "1e-400", "9007199254740993.0",
+        "9223372036854775808", "-9223372036854775809", "18446744073709551616",
+        R"("a\n\u00e9\ud83d\ude00\u0000b")", R"({"a":[1],"b\t":{},"a":[[],{"c":null},true]})", " [ ] ",
+        "\xEF\xBB\xBF{}"}) {
+    CAPTURE(text);
+    const Json read = parseJson(text).value();
+    CHECK(read.type() == Json::parse(text).type());
+    CHECK(read.dump() == Json::parse(text).dump());
+  }
+  for (const std::string_view text : {"", "1e999", "[1,]", "{} x", "01", "// no\n1", R"({"a"})"}) {
+    CAPTURE(text);
+    CHECK_FALSE(parseJson(text));
+  }
+}
+
 TEST_CASE("Bad bytes in JSON are replaced") {
   const auto textOf = [](std::string_view json) { return must(parseJson(json)).get<std::string>(); };
   CHECK(textOf("\"a\xFFz\"") == "a\uFFFDz");

@@ -131,9 +131,10 @@ void Rig::checkState() const {
     REQUIRE(agent->phase == AgentPhase::Ready);
   }
   if (agent) {
-    // Only work, and waiting for a person, may take as long as it likes. The keeper sees a stop through.
-    const bool inTurn = (state.isWorking() || inBackground || !state.pendingRequests.empty()) &&
-                        agent->phase == AgentPhase::Ready;
+    // Only work, and the agent's own wait for a person, may take as long as it likes. The keeper sees a stop
+    // through.
+    const bool asks = std::ranges::count(state.pendingRequests, agent->id, &Request::agentId) > 0;
+    const bool inTurn = (state.isWorking() || inBackground || asks) && agent->phase == AgentPhase::Ready;
     REQUIRE(agent->deadline.has_value() == (!inTurn && agent->phase != AgentPhase::Stopping));
   } else {
     REQUIRE(state.pendingRequests.size() <= (state.control.checking ? 1 : 0));
