@@ -146,7 +146,7 @@ Task<bool> Catalogues::refresh(Duration maxAge, Duration patience, std::optional
     int answersDue = 0;
     Callback<bool> done;
   };
-  const auto wait = std::make_shared<Wait>();
+  auto wait = std::make_shared<Wait>();
   const auto providers = engine_.providers();
   for (const Provider& provider : providers->all()) {
     const auto fingerprint = instanceId.value_or(provider.instance.id) == provider.instance.id
@@ -162,9 +162,9 @@ Task<bool> Catalogues::refresh(Duration maxAge, Duration patience, std::optional
     const auto [entry, added] = asking_.try_emplace(provider.instance.id);
     if (patience > 0ms) {
       ++wait->answersDue;
-      entry->second.emplace_back([wait] {
-        if (--wait->answersDue == 0 && wait->done) {
-          std::exchange(wait->done, nullptr)(true);
+      entry->second.emplace_back([weak = std::weak_ptr(wait)] {
+        if (const auto held = weak.lock(); held && --held->answersDue == 0 && held->done) {
+          std::exchange(held->done, nullptr)(true);
         }
       });
     }
@@ -178,7 +178,8 @@ Task<bool> Catalogues::refresh(Duration maxAge, Duration patience, std::optional
   Timer timer(engine_.loop());
   co_return co_await Completion<bool>([&](Callback<bool> done) {
     wait->done = std::move(done);
-    timer.set(patience, [wait] { std::exchange(wait->done, nullptr)(false); });
+    // Only the timer owns it, so that a loop which ends frees the coroutine.
+    timer.set(patience, [wait = std::move(wait)] { std::exchange(wait->done, nullptr)(false); });
   });
 }
 

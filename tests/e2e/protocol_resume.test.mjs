@@ -28,7 +28,8 @@ async function visit(app, mirror, isEnough, silenceMs = Infinity) {
   const socket = await app.rawSocket();
   const schema = mirror.id ? records.DeltaStreamItem : records.ShellStreamItem;
   const arrived = [];
-  let heardAt = Date.now();
+  // Silence counts only from the first item, or a slow daemon would never be heard.
+  let heardAt = Infinity;
   socket.stream(0, mirror.method, mirror.subscription(), (item) => arrived.push(item));
   await until("the visit ends", () => {
     assert.deepEqual(socket.frames, []);
@@ -63,8 +64,7 @@ for (const kills of [0, 4]) {
     }
     await app.disconnect();
 
-    const textsIn = (round) => [pieces(round).join(""), counted(60), pieces(round).join("")];
-    const texts = rounds.flatMap(textsIn);
+    const texts = rounds.flatMap((round) => [pieces(round).join(""), counted(60), pieces(round).join("")]);
     const textsOf = (mirror) => mirror.items().filter((item) => "streaming" in item).map((item) => item.text);
     let isOver = false;
     let restarts = 0;
@@ -95,9 +95,9 @@ for (const kills of [0, 4]) {
       await world.json(["thread", "wait", id]);
       // On a slow machine the text can be over before a client has been there in time for a delta.
       const lacksDeltas = (mirror) => mirror.deltas && !mirror.kinds.includes("delta");
-      for (let round = rounds.length; round < 25 && mirrors.some(lacksDeltas); ++round) {
-        texts.push(...textsIn(round));
-        await world.json(["thread", "send", id, scriptOf(round), "--wait"]);
+      for (let extra = 0; extra < 10 && mirrors.some(lacksDeltas); ++extra) {
+        texts.push(counted(250));
+        await world.json(["thread", "send", id, "@@stream 250 20", "--wait"]);
       }
     }
 

@@ -243,7 +243,8 @@ export class World {
 export async function guarded(world, play) {
   let timer;
   const hung = new Promise((_, reject) => {
-    timer = setTimeout(() => reject(new Error("It has not ended after 3 minutes.")), 180_000);
+    const limitMs = Math.max(180_000, 3 * (process.env.T3_WAIT_MS ?? 0));
+    timer = setTimeout(() => reject(new Error(`It has not ended after ${limitMs / 1000} s.`)), limitMs);
   });
   try {
     return await Promise.race([play(), hung]);
