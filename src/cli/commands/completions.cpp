@@ -4,6 +4,10 @@
 #include "../output.hpp"
 #include "commands.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
 #include <map>
 
 namespace t3::cli {

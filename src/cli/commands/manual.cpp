@@ -2,6 +2,8 @@
 #include "../output.hpp"
 #include "commands.hpp"
 
+#include <fmt/format.h>
+
 #include <map>
 
 namespace t3::cli {
@@ -20,8 +22,10 @@ struct Format {
 
   [[nodiscard]] std::string text(std::string_view plain) const {
     std::string escaped;
-    for (const char character : plain) {
-      const auto found = escapes.find(character);
+    for (bool inCode = false; const char character : plain) {
+      // Markdown takes what is between backticks as it is.
+      inCode = inCode != (character == '`' && !escapes.contains('`'));
+      const auto found = inCode ? escapes.end() : escapes.find(character);
       escaped += found != escapes.end() ? found->second : std::string_view(&character, 1);
     }
     return escaped;

@@ -115,6 +115,7 @@ Reply list(Call& call) {
   T3_CO_TRY(call.caller.ceiling ? checkLinksEnabled(call.engine) : Result<>());
   T3_CO_LET(links, call.caller.linkOrigin ? std::vector<Link>{} : call.services.links->all());
   std::vector<Task<Json>> checks;
+  checks.reserve(links.size());
   for (Link& link : links) {
     checks.push_back(checkedView(*call.services.links, std::move(link)));
   }
