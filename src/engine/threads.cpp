@@ -94,18 +94,22 @@ bool Threads::hasRoom(const LiveThread& thread, const config::Settings& settings
   const core::ThreadState& state = thread.state();
   const std::string& instanceId =
       state.queue.empty() ? state.thread.providerInstanceId : state.queue.front().modelSelection.instanceId;
-  std::size_t atWork = 0;
-  std::size_t onInstance = 0;
-  for (const auto& [id, itsInstance] : working_) {
-    if (id != thread.id() && !isBlocked(id)) {
-      ++atWork;
-      onInstance += itsInstance == instanceId ? 1 : 0;
-    }
+  // Every decision asks, so those at work are gone through only for an instance's own limit.
+  std::set<core::ThreadId> placeless(blocked_.begin(), blocked_.end());
+  placeless.insert(thread.id());
+  const std::size_t atWork =
+      working_.size() - static_cast<std::size_t>(std::ranges::count_if(
+                            placeless, [&](const core::ThreadId& id) { return working_.contains(id); }));
+  if (atWork >= settings.limits.workingAgents || isHeld(state)) {
+    return false;
   }
   const auto instance =
       std::ranges::find(settings.providerInstances, instanceId, &config::ProviderInstance::id);
-  return atWork < settings.limits.workingAgents && !isHeld(state) &&
-         (instance == settings.providerInstances.end() || onInstance < instance->maxConcurrent);
+  const auto isOnInstance = [&](const auto& entry) {
+    return entry.second == instanceId && !placeless.contains(entry.first);
+  };
+  return instance == settings.providerInstances.end() || atWork < instance->maxConcurrent ||
+         std::cmp_less(std::ranges::count_if(working_, isOnInstance), instance->maxConcurrent);
 }
 
 // One that waits for its own provider lets those of other providers pass.
