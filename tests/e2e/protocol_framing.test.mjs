@@ -6,7 +6,7 @@ import { readFileSync } from "node:fs";
 import WebSocket from "ws";
 import { until } from "./harness/processes.mjs";
 import { assertHas } from "./harness/scenario.mjs";
-import { gate } from "./harness/threads.mjs";
+import { counted, gate, Thread } from "./harness/threads.mjs";
 import { appScenario, origin } from "./protocol/app.mjs";
 import { ThreadMirror } from "./protocol/mirrors.mjs";
 import { request } from "./protocol/raw_socket.mjs";
@@ -203,10 +203,12 @@ appScenario("fifty clients that stop reading cost bounded memory, and catch up",
   assert.deepEqual(await thread.finished(), ["completed"]);
   clearInterval(blindAcks);
 
-  const said = thread.replies.join("").length;
   const growth = peakMemory(world.runtime.pid) - before;
+  // From the store, since even a client that reads may fall behind this, and get a snapshot.
+  const replies = await new Thread(world, thread.id).said("assistant");
+  const said = replies.join("").length;
   console.log(`${said} bytes were said, and the daemon's peak memory grew by ${Math.round(growth / mebibyte)} MiB.`);
-  assert.ok(said > 15 * mebibyte);
+  assert.equal(said, counted(20000).length + 80 * 200000);
   assert.ok(growth < 100 * mebibyte, "The clients share what is held for them.");
 
   await app.assertCurrent(app.shell);
@@ -215,7 +217,7 @@ appScenario("fifty clients that stop reading cost bounded memory, and catch up",
     await until("it sees the end of the run", () => mirror.runs[0]?.status === "completed");
     // A fresh snapshot holds only the latest items.
     assert.ok(mirror.replies.length > 0);
-    assert.ok(thread.replies.slice(-mirror.replies.length).join() === mirror.replies.join(), "The replies differ.");
+    assert.ok(replies.slice(-mirror.replies.length).join() === mirror.replies.join(), "The replies differ.");
   }
   await app.disconnect();
 });
