@@ -105,3 +105,20 @@ uiScenario("an agent's precheck is approved, and long lists have pages", async (
     await untilEqual(rows, first);
   }
 });
+
+uiScenario("Esc closes the form only while nothing in it has been changed", async (ui, world) => {
+  await addProject(world);
+  await ui.signIn("/app/automations");
+  await ui.press("New schedule");
+  await ui.role("textbox", "Title").press("Escape");
+  await ui.dialog.waitFor({ state: "detached" });
+
+  await ui.press("New schedule");
+  await ui.role("textbox", "Prompt").fill("Half written");
+  for (let count = 0; count < 3; count++) {
+    await ui.page.keyboard.press("Escape");
+    assert.equal(await ui.role("textbox", "Prompt").inputValue(), "Half written");
+  }
+  await ui.press("Cancel");
+  await ui.page.locator("dialog").waitFor({ state: "detached" });
+});

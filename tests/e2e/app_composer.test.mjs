@@ -1,7 +1,7 @@
 // What the composer takes, and what it can change in mid-thread.
 
 import assert from "node:assert/strict";
-import { serve, uiScenario } from "./app/browser.mjs";
+import { phone, serve, uiScenario } from "./app/browser.mjs";
 import { GitHub } from "./harness/github.mjs";
 import { until } from "./harness/processes.mjs";
 import { gate, Thread } from "./harness/threads.mjs";
@@ -82,3 +82,30 @@ uiScenario("a watched pull request shows its checks, also after the daemon has r
   await thread.send("@@say Back.");
   await ui.seesReply("Back.");
 }, { prepare: async (world) => (github = await GitHub.start(world)) });
+
+/** Runs in the page. Whether the end of the element's text is inside the box that clips it. */
+function showsItsEnd(element) {
+  const range = element.ownerDocument.createRange();
+  range.selectNodeContents(element);
+  return range.getBoundingClientRect().right <= element.getBoundingClientRect().right + 1;
+}
+
+uiScenario("a narrow window shows every choice, a long path's file name and all of the code", async (ui, world) => {
+  const path = ".config/packages/storefront/source/components/checkout/payment/retry.ts";
+  const code = "```\\nconst ceiling = Math.min(30_000, 250 * 2 ** attempt);\\n```";
+  const thread = await idleThread(world, `@@write ${path} x @@say ${code}`);
+  await ui.signIn(`/app/thread/${thread.id}`);
+  await ui.page.locator(".code-block").hover();
+  await ui.shoot("narrow-thread");
+  const pre = await ui.page.locator(".code-block pre").boundingBox();
+  const copy = await ui.role("button", "Copy code").boundingBox();
+  assert.ok(pre.x + pre.width <= copy.x + 1);
+  for (const choice of [ui.role("combobox", "Runtime mode"), ui.role("button", "Plan")]) {
+    const { x, width } = await choice.boundingBox();
+    assert.ok(x + width <= phone.width);
+  }
+  assert.ok(await ui.page.locator(".subject", { hasText: "retry.ts" }).evaluate(showsItsEnd));
+  await ui.role("link", "Changes").click();
+  assert.ok(await ui.page.locator(".file .path").evaluate(showsItsEnd));
+  await ui.shoot("narrow-changes");
+}, { viewport: phone, context: { isMobile: false, hasTouch: false } });

@@ -1,10 +1,10 @@
 // The sidebar, automations and settings of the app.
 
 import assert from "node:assert/strict";
-import { addProject, atBothWidths, phone, Ui, uiScenario } from "./app/browser.mjs";
+import { addProject, atBothWidths, phone, serve, Ui, uiScenario } from "./app/browser.mjs";
 import { asGitHub, deliver } from "./harness/hooks.mjs";
 import { until } from "./harness/processes.mjs";
-import { scripted, Thread } from "./harness/threads.mjs";
+import { gate, scripted, Thread } from "./harness/threads.mjs";
 import { untilEqual } from "./harness/unattended.mjs";
 
 const tasksOf = async (world) => (await world.call("list_scheduled_tasks", { revealUrl: true })).tasks;
@@ -142,6 +142,26 @@ uiScenario("a phone is paired from Settings, and revoked", async (ui, world) => 
     await ui.press("Revoke", ui.dialog);
     await other.sees("Pair this browser");
   });
+});
+
+uiScenario("the steps for serving a phone work, and end no agent", async (ui, world) => {
+  const hold = gate(world);
+  const thread = await Thread.start(world, `${hold.directive} @@say Done.`);
+  await hold.reached();
+  await ui.signIn("/app/settings");
+  await ui.press("Pair a phone");
+  await ui.sees("listens only on this machine");
+  const [stop, start] = (await ui.dialog.locator("code").allInnerTexts()).map((line) => line.split(" ").slice(1));
+  await world.t3(stop);
+  await serve(world, start.slice(1));
+  await ui.page.goto((await world.json(["open", "--no-browser"])).pairUrl);
+  await ui.role("link", "Settings").click();
+  await ui.role("button", "Pair a phone").waitFor();
+  assert.equal(await ui.page.evaluate("fetch('/api/auth/session').then((r) => r.json()).then((s) => s.auth.policy)"),
+    "remote-reachable");
+  hold.open();
+  await thread.wait();
+  assert.deepEqual(await thread.statuses(), ["completed"]);
 });
 
 uiScenario("pairing the browser again in another tab leaves the first one working", async (ui, world) => {

@@ -144,7 +144,7 @@ export class Ui {
 
 /** What reaches past the right edge, unless it is in something that scrolls sideways by design. */
 const overflowing = `[...document.querySelectorAll("body *")]
-  .filter((each) => !each.closest("pre, table, .clip, .pickers") && each.getBoundingClientRect().right > innerWidth + 1)
+  .filter((each) => !each.closest("pre, table, .clip") && each.getBoundingClientRect().right > innerWidth + 1)
   .map((each) => each.outerHTML.slice(0, 120))`;
 
 /** In both themes the screen fits, and axe-core finds nothing. */

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { NoAgentNotice } from "../composer/defaults";
 import { ModePickers } from "../composer/ModePickers";
 import { newId } from "../protocol/commands";
 import { call } from "../protocol/socket";
@@ -8,7 +9,7 @@ import { FormDialog } from "../ui/Dialog";
 import { Field, optionsOf, Select, TextInput } from "../ui/fields";
 import { Fold } from "../ui/parts";
 import { sandboxLabels } from "./describe";
-import { argumentsOf, type Form, formOf, isBound } from "./form";
+import { argumentsOf, type Form, formOf, isBound, isSame, presetsAfterMove } from "./form";
 import { HookFields } from "./HookFields";
 import { TimeFields } from "./TimeFields";
 import type { Automation, Trigger } from "./types";
@@ -55,12 +56,13 @@ export function Editor({ task, type, onSaved, onClose }: Props) {
   const bound = isBound(form);
 
   // A thread, a base branch and a worktree all belong to one project.
-  const usualCheckout = (projectId: string) => (projectId === before.projectId ? before.checkout : "");
+  const usualCheckout = (projectId: string) => (task && projectId === before.projectId ? before.checkout : "");
   const setProject = (projectId: string) =>
     patch({
       projectId,
       threadId: projectId === before.projectId ? before.threadId : "",
       checkout: form.checkout === "root" ? "root" : usualCheckout(projectId),
+      ...(!task && presetsAfterMove(form, projectId)),
     });
   const save = async () => {
     const fields = { clientRequestId: newId(), ...argumentsOf(form, before, opened) };
@@ -73,6 +75,7 @@ export function Editor({ task, type, onSaved, onClose }: Props) {
       class="wide"
       title={`${task ? "Edit" : "New"} ${isHook ? "hook" : "schedule"}`}
       action={task ? "Save" : "Create"}
+      unsaved={!isSame(form, before)}
       onSubmit={save}
       onClose={onClose}
     >
@@ -108,6 +111,7 @@ export function Editor({ task, type, onSaved, onClose }: Props) {
           </Field>
         )}
       </div>
+      {!bound && <NoAgentNotice selection={form.modelSelection} />}
       {!bound && <ModePickers modes={form} onChange={patch} />}
       <Fold
         summary={bound ? "Precheck" : "Checkout, sandbox and checks"}

@@ -1,6 +1,6 @@
 // A task as the editor holds it, and the call that saves it.
 
-import { firstSelection } from "../composer/ModePickers";
+import { defaultsFor } from "../composer/defaults";
 import { launchChoices } from "../state/drafts";
 import { findProject, projects } from "../state/shell";
 import { tidyWebhook } from "./HookFields";
@@ -9,20 +9,33 @@ import type { Automation, Trigger } from "./types";
 
 const minute = 60_000;
 
+/** What a new task in this project starts from. */
+function presetsFor(projectId: string) {
+  const { modelSelection, runtimeMode, envMode } = defaultsFor(projectId);
+  return {
+    modelSelection: launchChoices.value.modelSelection ?? modelSelection,
+    runtimeMode,
+    // Left to the daemon it is a worktree too, but not in a project without git.
+    checkout: envMode === "local" ? "root" : "",
+  };
+}
+
 export function formOf(task: Automation | undefined, type: Trigger["type"]) {
-  const last = launchChoices.value;
+  const lastProject = findProject(launchChoices.value.projectId ?? "");
+  const projectId = task?.projectId ?? (lastProject ?? projects.value[0])?.id ?? "";
+  const presets = presetsFor(projectId);
   return {
     title: task?.title ?? "",
     prompt: task?.prompt ?? "",
-    projectId: task?.projectId ?? (findProject(last.projectId ?? "") ?? projects.value[0])?.id ?? "",
+    projectId,
     schedule: task?.schedule ?? newTrigger(type),
     threadMode: task?.threadMode ?? "new_thread",
     threadId: task?.boundThreadId ?? "",
-    modelSelection: task?.modelSelection ?? last.modelSelection ?? firstSelection(),
-    runtimeMode: task?.runtimeMode ?? "approval-required",
+    modelSelection: task?.modelSelection ?? presets.modelSelection,
+    runtimeMode: task?.runtimeMode ?? presets.runtimeMode,
     interactionMode: task?.interactionMode ?? "default",
     /** Empty leaves it to the daemon. */
-    checkout: task?.workspaceStrategy.type ?? "",
+    checkout: task?.workspaceStrategy.type ?? presets.checkout,
     sandbox: task?.sandbox ?? "none",
     precheck: task?.precheck ?? "",
     check: task?.verify?.command ?? "",
@@ -33,6 +46,15 @@ export function formOf(task: Automation | undefined, type: Trigger["type"]) {
 
 export type Form = ReturnType<typeof formOf>;
 
+export const isSame = (one: unknown, other: unknown) => JSON.stringify(one) === JSON.stringify(other);
+
+/** For a new task that moves to this project: its presets, for the fields that still have the last one's. */
+export function presetsAfterMove(form: Form, projectId: string): Partial<Form> {
+  const [from, to] = [presetsFor(form.projectId), presetsFor(projectId)];
+  const keys = Object.keys(to) as (keyof typeof to)[];
+  return Object.fromEntries(keys.filter((key) => isSame(form[key], from[key])).map((key) => [key, to[key]]));
+}
+
 /** A task that is bound to a thread runs as that thread does. */
 export const isBound = (form: Form) => form.threadMode !== "new_thread" && form.threadId !== "";
 
@@ -41,8 +63,7 @@ export const isBound = (form: Form) => form.threadMode !== "new_thread" && form.
  * another client has changed since the form was opened.
  */
 export function argumentsOf(form: Form, before: Form, task?: Automation) {
-  const changed = (...keys: (keyof Form)[]) =>
-    !task || keys.some((key) => JSON.stringify(form[key]) !== JSON.stringify(before[key]));
+  const changed = (...keys: (keyof Form)[]) => !task || keys.some((key) => !isSame(form[key], before[key]));
   const { schedule, checkout } = form;
   const threadId = isBound(form) ? form.threadId : null;
   const rebinds = threadId !== (before.threadId || null);

@@ -40,7 +40,9 @@ function Lines({ patch, path }: { patch: StructuredPatch; path: string }) {
 export function FileView({ file, patch, open }: { file: FileStat; patch?: StructuredPatch; open: boolean }) {
   const summary = (
     <>
-      <span class="clip mono path">{file.path}</span>
+      <span class="clip from-start mono path">
+        <bdi dir="ltr">{file.path}</bdi>
+      </span>
       {file.kind !== "modified" && <Badge>{words(file.kind)}</Badge>}
       <span class="grow" />
       <LineCounts {...file} />

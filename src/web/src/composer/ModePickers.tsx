@@ -19,13 +19,6 @@ export const usualSelection = (instanceId: string): ModelSelection => ({
   options: [],
 });
 
-/** A real agent, even one that has yet to be signed in, comes before the scripted one. */
-export function firstSelection() {
-  const real = providers.value.filter((each) => each.enabled && each.installed && each.instanceId !== "scripted");
-  const chosen = real.find((provider) => provider.status === "ready") ?? real[0];
-  return usualSelection(chosen?.instanceId ?? "scripted");
-}
-
 interface Props {
   modes: Modes;
   onChange: (change: Partial<Modes>) => void;

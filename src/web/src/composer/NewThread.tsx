@@ -1,8 +1,8 @@
 import { ArrowUp, Folder, GitBranch, GitFork } from "lucide-preact";
 import { useLayoutEffect } from "preact/hooks";
 import { call } from "../protocol/socket";
-import type { Modes, Project } from "../protocol/types";
-import { type Draft, draftOf, type LaunchChoices, launchChoices } from "../state/drafts";
+import type { Modes, Project, ThreadDefaults } from "../protocol/types";
+import { choose, type Draft, draftOf, type LaunchChoices, launchChoices, linkChoices } from "../state/drafts";
 import { environment } from "../state/providers";
 import { address, navigate, threadPath } from "../state/router";
 import { projects } from "../state/shell";
@@ -14,8 +14,9 @@ import { lazy } from "../ui/lazy";
 import { Page } from "../ui/Page";
 import { Loading } from "../ui/parts";
 import { Composer } from "./Composer";
+import { defaultsFor, NoAgentNotice } from "./defaults";
 import { applyDraftLink } from "./draftLink";
-import { firstSelection, usualSelection } from "./ModePickers";
+import { usualSelection } from "./ModePickers";
 
 const FirstRun = lazy(async () => (await import("../settings/FirstRun")).FirstRun);
 
@@ -29,22 +30,31 @@ function titleOf({ text, attachments }: Draft) {
   return letters.length > 72 ? `${letters.slice(0, 71).join("").trim()}…` : letters.join("").trim();
 }
 
-const choose = (change: LaunchChoices) => (launchChoices.value = { ...launchChoices.value, ...change });
+function forgetUnusedLink() {
+  const { text, attachments } = draftOf("new").get();
+  if (!text && attachments.length === 0) {
+    linkChoices.value = undefined;
+  }
+}
 
-function Launcher({ project }: { project: Project }) {
-  const choices = launchChoices.value;
+function Launcher({ project, choices }: { project: Project; choices: LaunchChoices }) {
+  const defaults = defaultsFor(project.id);
+  const machine = useQuery<{ preferences: ThreadDefaults }>("t3d.t3_environment_read", {}).data;
+  const envMode = defaults.envMode ?? machine?.preferences.defaultThreadEnvMode;
   const { title, branch } = draftOf("new").get();
   const git = useQuery<Refs>("vcs.listRefs", { cwd: project.workspaceRoot, limit: 200 }).data;
   const checkedOut = git?.refs.find((ref) => ref.current)?.name;
-  const baseRef = choices.baseRef ?? checkedOut ?? "HEAD";
-  const inWorktree = Boolean(choices.worktree) && git?.isRepo !== false;
-  const selection = choices.modelSelection ?? project.defaultModelSelection ?? firstSelection();
+  // A remembered branch may have been deleted. A link may name a tag or a commit, which are not listed.
+  const isGone = !linkChoices.value && git?.refs.every(({ name }) => name !== choices.baseRef);
+  const baseRef = (isGone ? undefined : choices.baseRef) ?? checkedOut ?? "HEAD";
+  const inWorktree = (choices.worktree ?? envMode === "worktree") && git?.isRepo !== false;
+  const selection = choices.modelSelection ?? defaults.modelSelection;
   const modes: Modes = {
     modelSelection:
       selection.model === "default"
         ? { ...usualSelection(selection.instanceId), options: selection.options }
         : selection,
-    runtimeMode: choices.runtimeMode ?? "approval-required",
+    runtimeMode: choices.runtimeMode ?? defaults.runtimeMode,
     interactionMode: choices.interactionMode ?? "default",
   };
 
@@ -58,6 +68,7 @@ function Launcher({ project }: { project: Project }) {
       workspaceStrategy: inWorktree ? { type: "worktree", baseRef, branch: draft.branch } : { type: "root" },
       initialMessage: { text: draft.text, attachments: draft.attachments },
     });
+    linkChoices.value = undefined;
     if (address.value.pathname === "/app/new") {
       navigate(threadPath(threadId));
     }
@@ -96,6 +107,7 @@ function Launcher({ project }: { project: Project }) {
           />
         )}
       </div>
+      <NoAgentNotice selection={selection} />
       <Composer
         place={{ projectId: project.id }}
         placeholder="Describe a task. Type @ to mention a file."
@@ -114,6 +126,7 @@ function Launcher({ project }: { project: Project }) {
 
 export function NewThread() {
   const { hash } = address.value;
+  useLayoutEffect(forgetUnusedLink, []);
   // A link may leave the provider to the app, which must know them first.
   const isReady = Boolean(environment.value);
   useLayoutEffect(() => {
@@ -122,9 +135,10 @@ export function NewThread() {
       navigate("/app/new", { replace: true });
     }
   }, [hash, isReady]);
-  const project = projects.value.find(({ id }) => id === launchChoices.value.projectId) ?? projects.value[0];
+  const choices = linkChoices.value ?? launchChoices.value;
+  const project = projects.value.find(({ id }) => id === choices.projectId) ?? projects.value[0];
   if (!project) {
     return <FirstRun />;
   }
-  return <Page title="New thread">{isReady ? <Launcher project={project} /> : <Loading />}</Page>;
+  return <Page title="New thread">{isReady ? <Launcher project={project} choices={choices} /> : <Loading />}</Page>;
 }

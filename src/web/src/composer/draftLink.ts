@@ -2,11 +2,12 @@
 
 import { addProject } from "../protocol/commands";
 import type { RuntimeMode } from "../protocol/types";
-import { draftOf, type LaunchChoices, launchChoices } from "../state/drafts";
+import { choose, draftOf, launchChoices, linkChoices } from "../state/drafts";
 import { projects } from "../state/shell";
 import { toast } from "../state/toasts";
 import { ask } from "../ui/Dialog";
-import { firstSelection, runtimeModeLabels } from "./ModePickers";
+import { defaultsFor } from "./defaults";
+import { runtimeModeLabels } from "./ModePickers";
 
 const isOn = (value: string | null) => value === "1" || value === "true";
 
@@ -15,12 +16,16 @@ function optionOf(pair: string) {
   return { id, value };
 }
 
-function choicesOf(fields: URLSearchParams, before: LaunchChoices) {
-  const choices = { ...before };
+const findNamed = (named: string | null) =>
+  projects.value.find(({ id, workspaceRoot }) => id === named || workspaceRoot === named);
+
+function choicesOf(fields: URLSearchParams) {
+  const choices = { ...launchChoices.value };
   const [provider, model, mode] = ["provider", "model", "runtimeMode"].map((name) => fields.get(name));
   if (provider || model || fields.has("option")) {
+    const project = findNamed(fields.get("project") ?? choices.projectId ?? null) ?? projects.value[0];
     choices.modelSelection = {
-      instanceId: provider ?? (before.modelSelection ?? firstSelection()).instanceId,
+      instanceId: provider ?? (choices.modelSelection ?? defaultsFor(project?.id ?? "").modelSelection).instanceId,
       model: model ?? "default",
       options: fields.getAll("option").map(optionOf),
     };
@@ -28,17 +33,15 @@ function choicesOf(fields: URLSearchParams, before: LaunchChoices) {
   if (mode && Object.hasOwn(runtimeModeLabels, mode)) {
     choices.runtimeMode = mode as RuntimeMode;
   }
-  // A link that names more than a project describes the whole thread, so what it leaves out is off.
-  if ([...fields.keys()].some((name) => name !== "project")) {
-    choices.interactionMode = isOn(fields.get("plan")) || fields.get("interactionMode") === "plan" ? "plan" : "default";
-    choices.worktree = isOn(fields.get("worktree"));
-    choices.baseRef = fields.get("baseRef") ?? undefined;
-  }
+  // The link describes the whole thread, so these are not taken from the last one.
+  choices.interactionMode = isOn(fields.get("plan")) || fields.get("interactionMode") === "plan" ? "plan" : "default";
+  choices.worktree = fields.has("worktree") ? isOn(fields.get("worktree")) : undefined;
+  choices.baseRef = fields.get("baseRef") ?? undefined;
   return choices;
 }
 
 async function projectIdFor(named: string) {
-  const known = projects.value.find(({ id, workspaceRoot }) => id === named || workspaceRoot === named);
+  const known = findNamed(named);
   if (known) {
     return known.id;
   }
@@ -51,8 +54,12 @@ async function projectIdFor(named: string) {
 
 export async function applyDraftLink(fragment: string) {
   const fields = new URLSearchParams(fragment);
-  const before = launchChoices.value;
-  launchChoices.value = choicesOf(fields, before);
+  // A link that names only a project does what the Project picker does.
+  const isDraft = [...fields.keys()].some((name) => name !== "project");
+  const before = linkChoices.value;
+  if (isDraft) {
+    linkChoices.value = choicesOf(fields);
+  }
 
   const text = fields.get("message") ?? fields.get("prompt");
   const draft = draftOf("new");
@@ -63,7 +70,7 @@ export async function applyDraftLink(fragment: string) {
   }
   if (text !== null && replaced.text && replaced.text !== text) {
     const undo = () => {
-      launchChoices.value = before;
+      linkChoices.value = before;
       draft.edit({ title: undefined, branch: undefined, ...replaced });
     };
     toast("The link replaced your draft", { undo });
@@ -71,7 +78,9 @@ export async function applyDraftLink(fragment: string) {
 
   const project = fields.get("project");
   const projectId = project && (await projectIdFor(project));
-  if (projectId) {
-    launchChoices.value = { ...launchChoices.value, projectId, baseRef: fields.get("baseRef") ?? undefined };
+  if (projectId && isDraft) {
+    linkChoices.value = linkChoices.value && { ...linkChoices.value, projectId };
+  } else if (projectId) {
+    choose({ projectId, baseRef: undefined });
   }
 }

@@ -32,6 +32,17 @@ export interface Project {
   defaultModelSelection: ModelSelection | null;
 }
 
+/** The settings for new threads. One that is not set is missing. */
+export interface ThreadDefaults {
+  defaultModelSelection?: Omit<ModelSelection, "model"> & { model?: string };
+  defaultRuntimeMode?: RuntimeMode;
+  defaultThreadEnvMode?: "local" | "worktree";
+}
+
+export interface Settings extends ThreadDefaults {
+  projectSettingsOverrides?: Record<string, ThreadDefaults>;
+}
+
 export interface RemoteChild {
   environmentId: string;
   threadId: string;

@@ -42,8 +42,18 @@ export function PairingDialog({ code, onClose }: { code: PairingCode; onClose: (
       <div class="dialog-body pairing">
         {isLoopback(origin) && (
           <Notice tone="amber">
-            The daemon listens only on this machine, so a phone cannot reach it. Serve it on your network with{" "}
-            <code>t3 serve --lan</code>, or put it behind a tunnel and set <code>publicUrl</code>.
+            <div class="stack">
+              <p>The daemon listens only on this machine, so a phone cannot reach it. To serve it on your network:</p>
+              <p>
+                Run <code>t3 stop --keep-agents</code>, then <code>t3 serve --lan</code>, and leave that running. If it
+                is a service, add <code>T3CODE_LAN=true</code> to <code>service.env</code> in its data directory and
+                run <code>t3 service restart</code> instead. Either way, agents keep working.
+              </p>
+              <p>
+                Then run <code>t3</code> to sign in here again, and make a new code. Or use a tunnel, and set{" "}
+                <code>publicUrl</code>.
+              </p>
+            </div>
           </Notice>
         )}
         {data ? <Qr rows={data.rows} /> : <Pending error={error} />}

@@ -2,7 +2,7 @@ import { Folder, Pencil, Plus, Trash } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { addProject, mutateProject } from "../protocol/commands";
 import type { Project } from "../protocol/types";
-import { launchChoices } from "../state/drafts";
+import { choose } from "../state/drafts";
 import { projects, threads } from "../state/shell";
 import { Button } from "../ui/Button";
 import { ask, FormDialog } from "../ui/Dialog";
@@ -13,7 +13,7 @@ import { Section } from "../ui/parts";
 
 export async function addAndChoose(folder: string) {
   const projectId = await addProject(folder.trim());
-  launchChoices.value = { ...launchChoices.value, projectId, baseRef: undefined };
+  choose({ projectId, baseRef: undefined });
 }
 
 export function FolderField(props: { value: string; autofocus?: boolean; onChange: (folder: string) => void }) {

@@ -42,3 +42,12 @@ export const sentCount = signal(0);
 
 /** The choices for a new thread, which the next one starts from. */
 export const launchChoices = stored<LaunchChoices>("launch", {});
+
+/** A draft link's choices, which stand in for those until its draft is sent or left empty. */
+export const linkChoices = stored<LaunchChoices | undefined>("link", undefined);
+
+/** What the person chooses is remembered, also in a link's draft. */
+export function choose(change: LaunchChoices) {
+  launchChoices.value = { ...launchChoices.value, ...change };
+  linkChoices.value = linkChoices.value && { ...linkChoices.value, ...change };
+}

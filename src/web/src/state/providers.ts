@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
 import { subscribe } from "../protocol/socket";
-import type { Provider } from "../protocol/types";
+import type { Provider, Settings } from "../protocol/types";
 import { report } from "./toasts";
 
 interface Environment {
@@ -9,12 +9,13 @@ interface Environment {
   serverVersion: string;
 }
 interface ConfigItem {
-  config?: { environment: Environment; providers: Provider[] };
+  config?: { environment: Environment; providers: Provider[]; settings: Settings };
   payload?: { providers?: Provider[] };
 }
 
 export const environment = signal<Environment | undefined>(undefined);
 export const providers = signal<Provider[]>([]);
+export const settings = signal<Settings>({});
 
 export const findProvider = (id: string) => providers.value.find((provider) => provider.instanceId === id);
 export const providerName = (id: string) => findProvider(id)?.displayName ?? id;
@@ -36,6 +37,7 @@ export function obstacleOf(provider: Provider) {
 export function followProviders() {
   const apply = ({ config, payload }: ConfigItem) => {
     environment.value = config?.environment ?? environment.value;
+    settings.value = config?.settings ?? settings.value;
     providers.value = config?.providers ?? payload?.providers ?? providers.value;
   };
   subscribe("subscribeServerConfig", () => ({}), apply, report);

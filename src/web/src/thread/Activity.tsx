@@ -45,6 +45,16 @@ function subjectOf(item: Item) {
 }
 
 function Subject({ item, lead }: { item: Item; lead?: string }) {
+  if (item.type === "file_change") {
+    return (
+      <span class="clip from-start subject mono">
+        <bdi dir="ltr">
+          {lead}
+          {item.fileName}
+        </bdi>
+      </span>
+    );
+  }
   const text = subjectOf(item)?.slice(0, 300);
   const isProse = item.type === "subagent" || item.type === "web_search";
   return text ? (

@@ -2,6 +2,7 @@
 
 import { GitMerge, GitPullRequest, GitPullRequestClosed } from "lucide-preact";
 import type { Thread } from "../protocol/types";
+import type { Conversation } from "../state/conversation";
 import { isNarrow } from "../state/device";
 import { providerName } from "../state/providers";
 import { threadPath } from "../state/router";
@@ -83,7 +84,27 @@ function PullRequests({ thread }: { thread: Thread }) {
   );
 }
 
-export function Details({ thread }: { thread: Thread }) {
+interface Props {
+  thread: Thread;
+  conversation: Conversation;
+}
+
+/** A thread has no `worktreePath` until its worktree has been made. */
+function Checkout({ thread, conversation }: Props) {
+  if (thread.worktreePath) {
+    return <dd title={thread.worktreePath}>Worktree</dd>;
+  }
+  if (thread.status === "preparing") {
+    return <dd>Worktree, being made</dd>;
+  }
+  const error = conversation.items.value.findLast((item) => item.type === "error");
+  if (error?.runId === thread.latestRunId && error.failure.code === "workspace_preparation_failed") {
+    return <dd>Worktree, not made</dd>;
+  }
+  return <dd title={findProject(thread.projectId)?.workspaceRoot}>Project folder</dd>;
+}
+
+export function Details({ thread, conversation }: Props) {
   const parent = findThread(thread.lineage.parentThreadId ?? "");
   const project = findProject(thread.projectId);
   const context = thread.contextWindow;
@@ -94,9 +115,7 @@ export function Details({ thread }: { thread: Thread }) {
           <dt>Project</dt>
           <dd title={project?.workspaceRoot}>{project?.title}</dd>
           <dt>Checkout</dt>
-          <dd title={thread.worktreePath ?? project?.workspaceRoot}>
-            {thread.worktreePath ? "Worktree" : "Project folder"}
-          </dd>
+          <Checkout thread={thread} conversation={conversation} />
           {thread.branch && (
             <>
               <dt>Branch</dt>

@@ -101,7 +101,7 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; showsCh
             <Timeline thread={thread} conversation={conversation} />
             <Dock thread={thread} conversation={conversation} />
           </div>
-          <Details thread={thread} />
+          <Details thread={thread} conversation={conversation} />
         </div>
       )}
     </>

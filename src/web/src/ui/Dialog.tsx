@@ -12,12 +12,14 @@ interface ModalProps {
   class?: string;
   /** A click outside closes it. That is wrong for a form, which would lose what was typed. */
   light?: boolean;
+  /** It holds what would be lost, so Esc leaves it open. Its buttons still close it. */
+  unsaved?: boolean;
   onClose: () => void;
   children: ComponentChildren;
 }
 
 /** The browser's own modal, which keeps the focus inside and gives it back. */
-export function Modal({ title, light, onClose, children, ...rest }: ModalProps) {
+export function Modal({ title, light, unsaved, onClose, children, ...rest }: ModalProps) {
   const element = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
     const dialog = element.current;
@@ -29,7 +31,9 @@ export function Modal({ title, light, onClose, children, ...rest }: ModalProps) 
       ref={element}
       class={rest.class}
       aria-label={title}
-      onCancel={onClose}
+      onCancel={(event) => (unsaved ? event.preventDefault() : onClose())}
+      // Browsers let a page refuse only the first of two Escs in a row.
+      onClose={() => unsaved && element.current?.showModal()}
       onClick={(event) => light && event.target === element.current && onClose()}
     >
       {children}

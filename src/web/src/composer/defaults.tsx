@@ -1,0 +1,36 @@
+// What a new thread or automation starts from, where the person has chosen nothing.
+
+import type { ModelSelection } from "../protocol/types";
+import { providers, settings } from "../state/providers";
+import { findProject } from "../state/shell";
+import { Notice } from "../ui/parts";
+import { usualSelection } from "./ModePickers";
+
+const realProviders = () =>
+  providers.value.filter((each) => each.enabled && each.installed && each.instanceId !== "scripted");
+
+/** A real agent, even one that has yet to be signed in, comes before the scripted one. */
+function firstSelection() {
+  const real = realProviders();
+  const chosen = real.find((provider) => provider.status === "ready") ?? real[0];
+  return usualSelection(chosen?.instanceId ?? "scripted");
+}
+
+export function defaultsFor(projectId: string) {
+  const set = { ...settings.value, ...settings.value.projectSettingsOverrides?.[projectId] };
+  const selection = findProject(projectId)?.defaultModelSelection ?? set.defaultModelSelection ?? firstSelection();
+  return {
+    modelSelection: { ...selection, model: selection.model ?? "default" },
+    runtimeMode: set.defaultRuntimeMode ?? "approval-required",
+    envMode: set.defaultThreadEnvMode,
+  };
+}
+
+export function NoAgentNotice({ selection }: { selection: ModelSelection }) {
+  return selection.instanceId !== "scripted" || realProviders().length > 0 ? null : (
+    <Notice tone="amber">
+      <strong>No coding agent was found.</strong> The scripted one only follows test scripts, and uses no model. Install
+      Claude Code, Codex or another, then press Check again in Settings.
+    </Notice>
+  );
+}

@@ -1,0 +1,126 @@
+// What New thread and New schedule start from: the settings, a draft link, and what was chosen last.
+
+import assert from "node:assert/strict";
+import { addProject, inspect, serve, uiScenario } from "./app/browser.mjs";
+import { assertHas } from "./harness/scenario.mjs";
+import { untilEqual } from "./harness/unattended.mjs";
+
+function shows(ui, wanted) {
+  const valueOf = async (name) => [name, await ui.role("combobox", name).inputValue()];
+  return untilEqual(async () => Object.fromEntries(await Promise.all(Object.keys(wanted).map(valueOf))), wanted);
+}
+
+/** Puts these in the `settings` of the config that the page gets. */
+function giveSettings(ui, settings) {
+  return ui.page.routeWebSocket(/./, (page) => {
+    const given = `"settings":${JSON.stringify(settings)}`;
+    page.connectToServer().onMessage((text) => page.send(text.replace(`"settings":{}`, given)));
+  });
+}
+
+uiScenario("the settings are preselected, and a project's own come first", async (ui, world) => {
+  const [repo, zoo] = [await addProject(world), await addProject(world, world.repository("zoo"))];
+  const settings = {
+    defaultModelSelection: { instanceId: "scripted", model: "scripted-large" },
+    defaultRuntimeMode: "auto-accept-edits",
+    defaultThreadEnvMode: "worktree",
+    projectSettingsOverrides: { [zoo.id]: { defaultRuntimeMode: "auto", defaultThreadEnvMode: "local" } },
+  };
+  await ui.signIn("/app/new");
+  await shows(ui, { Project: repo.id, Provider: "claudeAgent", "Runtime mode": "approval-required", Checkout: "root" });
+  await world.t3(["stop"]);
+  world.settings(settings);
+  await serve(world);
+  await ui.open("/app/new");
+  await shows(ui, { Checkout: "worktree" });
+
+  await giveSettings(ui, settings);
+  await ui.open("/app/automations");
+  await ui.press("New schedule");
+  await ui.press("Checkout, sandbox and checks");
+  await shows(ui, { Model: "scripted-large", "Runtime mode": "auto-accept-edits", Checkout: "" });
+  await ui.choose("Project", "zoo");
+  await ui.role("textbox", "Prompt").fill("Sweep");
+  await ui.press("Create");
+  await ui.dialog.waitFor({ state: "detached" });
+  const [task] = (await world.call("list_scheduled_tasks", {})).tasks;
+  assertHas(task, { runtimeMode: "auto", workspaceStrategy: { type: "root" } });
+  assert.equal(task.modelSelection.model, "scripted-large");
+
+  await ui.open("/app/new");
+  await shows(ui, { Model: "scripted-large", "Runtime mode": "auto-accept-edits", Checkout: "worktree" });
+  await ui.choose("Project", "zoo");
+  await shows(ui, { Model: "scripted-large", "Runtime mode": "auto", Checkout: "root" });
+  await ui.choose("Runtime mode", "Ask first");
+  await ui.page.reload();
+  await shows(ui, { "Runtime mode": "approval-required" });
+});
+
+uiScenario("a link's choices last only for its draft", async (ui, world) => {
+  const [repo, zoo] = [await addProject(world), await addProject(world, world.repository("zoo"))];
+  const fields = { project: zoo.id, provider: "scripted", runtimeMode: "full-access", plan: 1, worktree: 1 };
+  const linked = { Project: zoo.id, Provider: "scripted", "Runtime mode": "full-access", Checkout: "worktree" };
+  const assertUsual = async () => {
+    await ui.open("/app/new");
+    await shows(ui, { Project: repo.id, Provider: "claudeAgent", "Runtime mode": "auto", Checkout: "root" });
+    assert.equal(await ui.role("button", "Plan").getAttribute("aria-pressed"), "false");
+  };
+  await ui.signIn("/app/new");
+  await ui.choose("Runtime mode", "Auto");
+
+  await ui.open(`/new#${new URLSearchParams({ ...fields, message: "other" })}`);
+  await shows(ui, linked);
+  await ui.page.reload();
+  await ui.message.fill("");
+  await shows(ui, linked);
+  await ui.send("@@say Linked.", "Start");
+  await ui.seesReply("Linked.");
+  await shows(ui, { "Runtime mode": "full-access" });
+  assert.equal(await ui.page.evaluate("localStorage['t3d.link']"), undefined);
+  await assertUsual();
+
+  await ui.open(`/new#${new URLSearchParams(fields)}`);
+  await shows(ui, linked);
+  await assertUsual();
+});
+
+uiScenario("a deleted base branch is not remembered, and a worktree that was not made says so", async (ui, world) => {
+  await addProject(world);
+  world.git(world.repo, "branch", "gone");
+  await ui.signIn("/app/new");
+  await ui.role("combobox", "Provider").selectOption("scripted");
+  await ui.choose("Checkout", "New worktree");
+  await ui.choose("Base branch", "gone");
+  await ui.page.reload();
+  await shows(ui, { "Base branch": "gone" });
+  world.git(world.repo, "branch", "--delete", "gone");
+  await ui.send("@@say Never.", "Start");
+  await ui.sees("Worktree, not made", ui.role("region", "About"));
+
+  await ui.open("/app/new");
+  await shows(ui, { "Base branch": "main" });
+  await ui.send("@@say Made.", "Start");
+  await ui.seesReply("Made.");
+
+  world.git(world.repo, "tag", "v1");
+  await ui.open("/new#message=Hi&worktree=true&baseRef=v1");
+  await shows(ui, { "Base branch": "v1" });
+});
+
+uiScenario("the composer says when only the scripted agent is there", async (ui, world) => {
+  await addProject(world);
+  await ui.signIn("/app/new");
+  await ui.role("combobox", "Provider").selectOption("scripted");
+  await shows(ui, { Provider: "scripted" });
+  assert.equal(await ui.page.getByText("No coding agent was found").count(), 0);
+
+  const { providers } = await world.call("provider_list", {});
+  const missing = providers.filter((each) => each.installed && each.instanceId !== "scripted")
+    .map(({ instanceId }) => [instanceId, { config: { binaryPath: world.path("missing") } }]);
+  await world.t3(["stop"]);
+  world.settings({ providerInstances: Object.fromEntries(missing) });
+  await serve(world);
+  await ui.open("/app/new");
+  await ui.sees("No coding agent was found");
+  await inspect(ui, "no-agent");
+});
