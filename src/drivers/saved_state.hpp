@@ -1,6 +1,6 @@
 #pragma once
 
-#include "t3/base/codec.hpp"
+#include "t3/base/codec_text.hpp"
 
 namespace t3::drivers {
 

@@ -16,7 +16,7 @@ void writeFiring(Database& db, const Firing& firing) {
   db.run("INSERT INTO firings VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, NULL, ?7) ON CONFLICT (id) DO UPDATE SET "
          "status = ?3, thread_id = ?5, window_key = ?6, record = ?7",
          firing.id, firing.scheduledTaskId, nameOf(firing.status), firing.slot, firing.threadId.optional(),
-         firing.windowKey, toRecord(firing));
+         firing.windowKey, encodeText(firing));
   if (firing.kind == FiringKind::Delivery && firing.finishedAt && (!firing.runId || firing.unseen)) {
     db.run("DELETE FROM seen_keys WHERE firing_id = ?", firing.id);
     db.run("UPDATE deliveries SET record = json_set(record, '$.outcome', ?, '$.error', ?) WHERE id = ?",
@@ -37,7 +37,7 @@ void writeDelivery(Database& db, const LoggedDelivery& delivery) {
          "(id) "
          "DO NOTHING",
          delivery.summary.id, id, delivery.summary.outcome <= HookOutcome::DispatchFailed, isLarge,
-         toRecord(delivery.summary), toRecord(delivery.detail), delivery.body);
+         encodeText(delivery.summary), encodeText(delivery.detail), delivery.body);
   if (isLarge) {
     db.run(
         "UPDATE deliveries SET is_large = 0, body = substr(body, 1, ?2) WHERE number IN (SELECT number FROM "
@@ -101,7 +101,7 @@ void writeAutomation(Database& db, const AutomationChanges& changes, Time now) {
            "project_id = "
            "?2, thread_id = ?3, due_at = ?4, awaits_approval = ?5, record = ?6",
            task->id, task->projectId, task->threadId, task->nextRunAt, task->awaitsApproval(),
-           toRecord(*task));
+           encodeText(*task));
     // Its thread or project may have been deleted since it was read.
     if (db.number("SELECT EXISTS (SELECT 1 FROM threads WHERE id = ? AND record ->> 'deletedAt' NOT NULL) OR "
                   "EXISTS "

@@ -106,7 +106,7 @@ Result<std::optional<std::int64_t>> scanThreads(Reader& reader, bool archived, s
       const std::string_view record = rows.view(0);
       const bool looksWhole =
           record.starts_with(R"({"active)") && record.ends_with('}') && record.contains(R"("worktreePath":)");
-      each(looksWhole ? record : toRecord(readListedThread(rows)));
+      each(looksWhole ? record : encodeText(readListedThread(rows)));
       after = rows.integer(4);
     }
     return count == limit ? std::optional(after) : std::nullopt;

@@ -3,7 +3,7 @@
 // A thin layer over SQLite. It throws StoreError, which `guarded` turns into a Result at the edge
 // of the module.
 
-#include "t3/base/codec.hpp"
+#include "t3/base/codec_text.hpp"
 #include "t3/base/files.hpp"
 
 #include <memory>
@@ -25,11 +25,6 @@ auto guarded(Body body) -> decltype(body()) {
   } catch (const StoreError& error) {
     return fail(ErrorCode::Internal, "{}", error.what());
   }
-}
-
-template <class T>
-std::string toRecord(const T& value) {
-  return dumpJson(encode(value));
 }
 
 /// A statement that is running. Parameters are copied.

@@ -175,7 +175,7 @@ Result<ThreadPage> Reader::threads(const ThreadFilter& filter) {
     const auto select = [&](std::string_view columns, std::string_view rest, std::int64_t offset) {
       return database_->query(
           fmt::format("SELECT {} FROM threads {} {} LIMIT ?7 OFFSET ?8", columns, where, rest),
-          filter.projectId, toRecord(filter.statuses), filter.titleContains, filter.settled, filter.now,
+          filter.projectId, encodeText(filter.statuses), filter.titleContains, filter.settled, filter.now,
           filter.snoozed, filter.limit, offset);
     };
     ThreadPage page;

@@ -20,7 +20,7 @@ void writeRun(Database& db, const Run& run) {
   const auto position = isTerminal(run.status) ? std::nullopt : std::optional(run.queuePosition.value_or(0));
   db.run("INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE SET open_position = ?4, "
          "record = ?5",
-         run.id, run.threadId, run.ordinal, position, toRecord(run));
+         run.id, run.threadId, run.ordinal, position, encodeText(run));
 }
 
 void addUsage(Database& db, const Run& run) {
@@ -49,7 +49,7 @@ void writeItem(Database& db, const ThreadId& threadId, const TurnItem& item) {
   }
   db.run("INSERT INTO items VALUES (NULL, ?1, ?2, ?3, ?4, NULL, ?5, ?6) ON CONFLICT (thread_id, ordinal) "
          "DO UPDATE SET is_message = ?3, is_open = ?4, record = ?5, text = ?6",
-         threadId, item.ordinal, isMessage, open, toRecord(item), item.text);
+         threadId, item.ordinal, isMessage, open, encodeText(item), item.text);
   if (isMessage && !open) {
     db.run("INSERT INTO message_search (rowid, text) VALUES (?, ?)",
            db.number("SELECT number FROM items WHERE thread_id = ? AND ordinal = ?", threadId, item.ordinal),
@@ -77,7 +77,7 @@ void writeRecord(Database& db, const Event& event) {
           [&](const RequestEvent& change) {
             db.run("INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?)", threadId,
                    change.request.itemOrdinal, change.request.status == RequestStatus::Pending,
-                   toRecord(change.request));
+                   encodeText(change.request));
           },
           [&](const ProviderThreadEvent& change) {
             const ProviderThread& bound = change.providerThread;
@@ -85,19 +85,19 @@ void writeRecord(Database& db, const Event& event) {
                    "UPDATE SET native_id = ?5, record = ?6",
                    bound.id, threadId, bound.driver, bound.providerInstanceId,
                    bound.nativeThreadRef ? std::optional(bound.nativeThreadRef->nativeId) : std::nullopt,
-                   toRecord(bound));
+                   encodeText(bound));
           },
           [&](const CheckpointEvent& change) {
             db.run("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?)", threadId, change.checkpoint.turn,
-                   toRecord(change.checkpoint));
+                   encodeText(change.checkpoint));
           },
           [&](const TaskEvent& change) {
             db.run("INSERT INTO tasks VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET record = ?4",
-                   change.task.id, change.task.parentThreadId, threadId, toRecord(change.task));
+                   change.task.id, change.task.parentThreadId, threadId, encodeText(change.task));
           },
           [&](const ProjectEvent& change) {
             db.run("INSERT INTO projects VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2",
-                   change.project.id, toRecord(change.project));
+                   change.project.id, encodeText(change.project));
             if (change.project.deletedAt) {
               removeSchedulesOf(db, change.project.id, event.occurredAt);
             }
@@ -106,25 +106,32 @@ void writeRecord(Database& db, const Event& event) {
       event.change);
 }
 
-// The log holds no text, which a replay takes from the tables, and nothing that only lists show.
-void logEvent(Database& db, const Event& event) {
-  const auto* thread = std::get_if<ThreadEvent>(&event.change);
-  if (std::holds_alternative<TextEvent>(event.change) ||
-      (thread != nullptr && thread->change == ThreadChange::Summary)) {
-    return;
+// The log holds no text, which a replay takes from the tables.
+std::string loggedRecord(const Change& change) {
+  if (const auto* thread = std::get_if<ThreadEvent>(&change)) {
+    return encodeText(*thread);
   }
-  Json record = encode(event.change);
-  if (std::holds_alternative<RunEvent>(event.change)) {
+  if (const auto* item = std::get_if<ItemEvent>(&change)) {
+    return fmt::format(R"({{"item":{{"ordinal":{}}},"type":"{}"}})", item->item.ordinal, ItemEvent::type);
+  }
+  Json record = encode(change);
+  if (std::holds_alternative<RunEvent>(change)) {
     record["run"].erase("message");
     record["run"].erase("output");
     record["run"].erase("outputSchema");
-  } else if (const auto* delegated = std::get_if<TaskEvent>(&event.change)) {
+  } else if (const auto* delegated = std::get_if<TaskEvent>(&change)) {
     record["task"] = encode(outlineOf(delegated->task));
-  } else if (const auto* change = std::get_if<ItemEvent>(&event.change)) {
-    record["item"] = {{"ordinal", change->item.ordinal}};
   }
-  db.run("INSERT INTO events VALUES (?, ?, ?, ?)", event.sequence, event.threadId, event.occurredAt,
-         dumpJson(record));
+  return dumpJson(record);
+}
+
+void logEvent(Database& db, const Event& event) {
+  const auto* thread = std::get_if<ThreadEvent>(&event.change);
+  const bool onlyForLists = thread != nullptr && thread->change == ThreadChange::Summary;
+  if (!onlyForLists && !std::holds_alternative<TextEvent>(event.change)) {
+    db.run("INSERT INTO events VALUES (?, ?, ?, ?)", event.sequence, event.threadId, event.occurredAt,
+           loggedRecord(event.change));
+  }
 }
 
 void writeThread(Database& db, Sequence sequence, const Thread& thread, const ThreadInternals& internals) {
@@ -146,7 +153,7 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
          thread.settledAt.has_value(), thread.snoozedUntil.value_or(Time{}), idleSince(thread), sequence,
          attention ? std::optional(std::to_underlying(*attention)) : std::nullopt,
          thread.worktreePath.optional(), plan && plan->stage != WorktreeStage::Planned,
-         toRecord(internals.control), toRecord(thread),
+         encodeText(internals.control), encodeText(thread),
          thread.remoteChild    ? 2
          : isDelegated(thread) ? 1
                                : 0,
@@ -264,12 +271,12 @@ void writeBatch(Database& database, const Batch& batch) {
     for (const RecordWindows& report : write.windows) {
       for (const UsageWindow& window : report.windows) {
         database.run("INSERT OR REPLACE INTO usage_windows VALUES (?, ?, ?, ?)", report.instanceId, window.id,
-                     batch.time, toRecord(window));
+                     batch.time, encodeText(window));
       }
     }
   }
   for (const Credential& credential : batch.credentials.saved) {
-    database.run("INSERT OR REPLACE INTO credentials VALUES (?, ?)", credential.id, toRecord(credential));
+    database.run("INSERT OR REPLACE INTO credentials VALUES (?, ?)", credential.id, encodeText(credential));
   }
   for (const std::string& id : batch.credentials.removedIds) {
     database.run("DELETE FROM credentials WHERE id = ?", id);
@@ -277,7 +284,7 @@ void writeBatch(Database& database, const Batch& batch) {
   for (const Notification& notification : batch.notifications) {
     database.run("INSERT INTO notifications VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET due_at = "
                  "?3, record = ?4",
-                 notification.id, notification.target, notification.dueAt, toRecord(notification));
+                 notification.id, notification.target, notification.dueAt, encodeText(notification));
   }
   for (const std::string& id : batch.finishedNotifications) {
     database.run("DELETE FROM notifications WHERE id = ?", id);
@@ -287,7 +294,7 @@ void writeBatch(Database& database, const Batch& batch) {
   }
   if (batch.receipt) {
     database.run("INSERT INTO receipts VALUES (?, ?, ?)", batch.receipt->first, batch.time,
-                 toRecord(batch.receipt->second));
+                 encodeText(batch.receipt->second));
   }
   if (!batch.events.empty()) {
     database.run("UPDATE counters SET sequence = ?", batch.events.back().sequence);

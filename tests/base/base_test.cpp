@@ -1,6 +1,6 @@
 #include "support/helpers.hpp"
 
-#include "t3/base/codec.hpp"
+#include "t3/base/codec_text.hpp"
 #include "t3/base/task.hpp"
 #include "t3/base/text.hpp"
 
@@ -161,6 +161,18 @@ TEST_CASE("The codec gives back what it was given") {
   CHECK(again(full) == full);
   CHECK(again(R"({"unknown":1,"drawnAt":null,"shapes":[{"type":"circle"}]})") ==
         R"({"colours":{},"framed":null,"id":"","shapes":[{"radius":1,"type":"circle"}]})");
+}
+
+TEST_CASE("A value's text is that of its JSON, byte for byte") {
+  Drawing drawing;
+  CHECK(encodeText(drawing) == dumpJson(encode(drawing)));
+  drawing = {
+      .drawnAt = Time(), .framed = true, .colours = {{"\"", Colour::Red}}, .shapes = {Circle{9}, Dot{}}};
+  for (int byte = 0; byte < 256; ++byte) {
+    drawing.id.value = std::string("a") + static_cast<char>(byte);
+    CHECK(encodeText(drawing) == dumpJson(encode(drawing)));
+  }
+  CHECK(encodeText(std::vector<std::vector<std::string>>{{}, {"[", "é"}}) == R"([[],["[","é"]])");
 }
 
 TEST_CASE("The codec says where a value is wrong and what it should be") {

@@ -130,21 +130,23 @@ Task<std::vector<T>> gather(std::vector<Task<T>> tasks) {
   struct Progress {
     std::vector<T> values;
     std::size_t left = 0;
-    Callback<bool> done;
+    Callback<std::vector<T>> done;
   };
-  const auto progress = std::make_shared<Progress>(std::vector<T>(tasks.size()), tasks.size());
+  auto progress = std::make_shared<Progress>(std::vector<T>(tasks.size()), tasks.size());
   for (std::size_t index = 0; index < tasks.size(); ++index) {
     spawn(std::move(tasks[index]), [progress, index](T value) {
       progress->values[index] = std::move(value);
       if (--progress->left == 0 && progress->done) {
-        std::exchange(progress->done, nullptr)(true);
+        std::exchange(progress->done, nullptr)(std::move(progress->values));
       }
     });
   }
-  if (progress->left > 0) {
-    co_await Completion<bool>([&](Callback<bool> done) { progress->done = std::move(done); });
+  if (progress->left == 0) {
+    co_return std::move(progress->values);
   }
-  co_return std::move(progress->values);
+  // From here only the tasks own the progress, so that dropping them frees this coroutine too.
+  co_return co_await Completion<std::vector<T>>(
+      [&](Callback<std::vector<T>> done) { std::exchange(progress, nullptr)->done = std::move(done); });
 }
 
 } // namespace t3

@@ -8,7 +8,7 @@
 #include "subagents.hpp"
 #include "updates.hpp"
 
-#include "t3/base/codec.hpp"
+#include "t3/base/codec_text.hpp"
 
 #include <cmath>
 
@@ -88,7 +88,7 @@ public:
     return std::nullopt;
   }
   [[nodiscard]] std::string phase() const override { return std::string(nameOf(state_.step)); }
-  [[nodiscard]] std::string save() const override { return dumpJson(encode(state_)); }
+  [[nodiscard]] std::string save() const override { return encodeText(state_); }
 
 private:
   void ask(Step step, Json params, Output& out) {

@@ -137,7 +137,7 @@ public:
     return state_.connecting.empty() ? "initialize" : std::string(reconnect);
   }
 
-  [[nodiscard]] std::string save() const override { return dumpJson(encode(state_)); }
+  [[nodiscard]] std::string save() const override { return encodeText(state_); }
 
 private:
   void sendRequest(std::string_view subtype, Json request, Output& out) {

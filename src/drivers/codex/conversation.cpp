@@ -84,7 +84,7 @@ public:
 
   [[nodiscard]] std::string phase() const override { return state_.phase; }
 
-  [[nodiscard]] std::string save() const override { return dumpJson(encode(state_)); }
+  [[nodiscard]] std::string save() const override { return encodeText(state_); }
 
 private:
   /// The id holds the method, so that no table of open calls has to be saved.
