@@ -50,6 +50,7 @@ public:
   void save(store::ThreadWrite& write);
   void saved(std::uint64_t outputOffset, std::vector<store::AgentInput> inputs);
   void stop();
+  void pace(Duration interval) { link_->pace(interval); }
 
   [[nodiscard]] const core::AgentId& id() const { return cursor_.id; }
   [[nodiscard]] const Path& folder() const { return folder_; }

@@ -44,10 +44,13 @@ void Feed::publishText(const core::ThreadId& threadId) {
   }
 }
 
-bool Feed::isTextAwaited(const core::ThreadId& threadId) {
-  bool awaited = false;
-  each(threadId, [&](const Observer& observer) { awaited = awaited || observer.awaitsText(); });
-  return awaited;
+Audience Feed::audienceOf(const core::ThreadId& threadId) {
+  Audience all;
+  each(threadId, [&](const Observer& observer) {
+    const Audience own = observer.audience();
+    all = {all.live || own.live, all.stored || own.stored};
+  });
+  return all;
 }
 
 void Feed::publishProviders() {

@@ -244,14 +244,20 @@ void LiveThread::onAgentInput(core::Input input) {
 }
 
 void LiveThread::onAgentPause() {
-  if (std::exchange(textGrew_, false)) {
+  const bool textGrew = std::exchange(textGrew_, false);
+  if (textGrew) {
     shared_.feed.publishText(id_);
   }
   if (!events_.empty() || !afterCommit_.empty() || agent_->hasUnsavedInputs()) {
+    agent_->pace(Duration(0));
     commit();
-  } else {
-    threads_.commitSoon(id_);
+    return;
   }
+  const Audience audience = shared_.feed.audienceOf(id_);
+  if (textGrew) {
+    agent_->pace(threads_.paceOfText(audience));
+  }
+  threads_.commitSoon(id_, audience);
 }
 
 // Stored at once, so that after a reboot it is known that the prompt had arrived.

@@ -9,11 +9,19 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// With so many agents at work, waking for each delta is most of what t3d costs.
+constexpr std::size_t crowdSize = 64;
+/// A command that comes during a round waits for one slice of it.
+constexpr int threadsPerSlice = 24;
+constexpr Duration slicePause = 10ms;
+
 } // namespace
 
+// The keeper holds text until it is stored, so only a watcher has a reason to hurry.
 Threads::Threads(Shared& shared)
-    : shared_(shared), placeTimer_(shared.loop), watchedRound_{.timer = Timer(shared.loop)},
-      unwatchedRound_{.timer = Timer(shared.loop)}, reloadTimer_(shared.loop) {
+    : shared_(shared), placeTimer_(shared.loop),
+      watchedRound_{.shortestWait = 50ms, .timer = Timer(shared.loop)},
+      unwatchedRound_{.shortestWait = 500ms, .timer = Timer(shared.loop)}, reloadTimer_(shared.loop) {
   shared_.journal.onFailure([this](const Error& error) { recoverFromFailure(error); });
 }
 
@@ -160,24 +168,39 @@ void Threads::fillPlaces() {
   }
 }
 
-void Threads::commitSoon(const core::ThreadId& id) {
-  const bool watched = shared_.feed.isTextAwaited(id);
-  Round& round = watched ? watchedRound_ : unwatchedRound_;
-  round.threads.insert(id);
-  if (round.timer.isSet()) {
-    return;
+Duration Threads::paceOfText(Audience audience) const {
+  return working_.size() >= crowdSize && !audience.live && !audience.stored ? 250ms : 0ms;
+}
+
+void Threads::commitSoon(const core::ThreadId& id, Audience audience) {
+  Round& round = audience.stored ? watchedRound_ : unwatchedRound_;
+  round.next.insert(id);
+  if (!round.timer.isSet()) {
+    beginSoon(round);
   }
-  // The keeper holds the text until then, so only a watcher has a reason to hurry. The more agents
-  // stream, the less often each is stored, which keeps the rows per second under a ceiling.
-  round.timer.set(std::clamp(Duration(working_.size()), watched ? 50ms : 500ms, 1000ms), [this, &round] {
-    for (const core::ThreadId& due : std::exchange(round.threads, {})) {
-      const auto found = live_.find(due);
-      if (found != live_.end() && found->second->agent() != nullptr &&
-          found->second->agent()->hasUnsavedProgress()) {
-        found->second->commit();
-      }
-    }
+}
+
+// The more agents stream, the less often each is stored, which keeps the rows per second under a ceiling.
+void Threads::beginSoon(Round& round) {
+  round.timer.set(std::clamp(Duration(working_.size()), round.shortestWait, 1000ms), [this, &round] {
+    round.due = std::exchange(round.next, {});
+    commitSlice(round);
   });
+}
+
+void Threads::commitSlice(Round& round) {
+  for (int count = 0; count < threadsPerSlice && !round.due.empty(); ++count) {
+    const auto found = live_.find(round.due.extract(round.due.begin()).value());
+    if (found != live_.end() && found->second->agent() != nullptr &&
+        found->second->agent()->hasUnsavedProgress()) {
+      found->second->commit();
+    }
+  }
+  if (!round.due.empty()) {
+    round.timer.set(slicePause, [this, &round] { commitSlice(round); });
+  } else if (!round.next.empty()) {
+    beginSoon(round);
+  }
 }
 
 bool Threads::worksIn(const core::ThreadState& state, const std::string& top) const {

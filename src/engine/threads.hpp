@@ -31,7 +31,9 @@ public:
 
   void fillPlaces();
 
-  void commitSoon(const core::ThreadId& id);
+  /// How long a keeper may let streaming text gather.
+  [[nodiscard]] Duration paceOfText(Audience audience) const;
+  void commitSoon(const core::ThreadId& id, Audience audience);
   GitWork& git() { return git_; }
 
   Result<std::shared_ptr<void>> hold(const core::ThreadId& holder, const std::string& top);
@@ -40,6 +42,17 @@ public:
   [[nodiscard]] bool isHeld(const core::ThreadState& state) const;
 
 private:
+  /// Threads whose streamed text is to be committed together.
+  struct Round {
+    std::set<core::ThreadId> due;
+    /// Those whose text came after the round began.
+    std::set<core::ThreadId> next;
+    Duration shortestWait;
+    Timer timer;
+  };
+
+  void beginSoon(Round& round);
+  void commitSlice(Round& round);
   [[nodiscard]] bool hasRoom(const LiveThread& thread, const config::Settings& settings) const;
   [[nodiscard]] const LiveThread* firstWithRoom(const config::Settings& settings) const;
   [[nodiscard]] bool worksIn(const core::ThreadState& state, const std::string& top) const;
@@ -55,11 +68,6 @@ private:
   std::list<core::ThreadId> waiting_;
   Timer placeTimer_;
 
-  /// Threads whose streamed text is to be committed together.
-  struct Round {
-    std::set<core::ThreadId> threads;
-    Timer timer;
-  };
   Round watchedRound_;
   Round unwatchedRound_;
 

@@ -100,7 +100,7 @@ void AgentTree::weigh() {
   }
 }
 
-void AgentTree::check() {
+void AgentTree::check(const std::function<void()>& onKilled) {
   int waitStatus = 0;
   int child = 0;
   while ((child = waitpid(-1, &waitStatus, WNOHANG)) > 0) {
@@ -110,6 +110,9 @@ void AgentTree::check() {
       const bool killed = status_->signal == SIGKILL || status_->code == 128 + SIGKILL;
       if (killed && !nextCheck_ && outOfMemoryKills() > kernelKillsAtStart_) {
         outOfMemory_ = 0;
+      }
+      if (status_->signal != 0 && !nextCheck_) {
+        onKilled();
       }
     }
   }

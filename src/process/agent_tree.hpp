@@ -5,6 +5,7 @@
 #include "t3/process/command.hpp"
 
 #include <array>
+#include <functional>
 
 namespace t3::process {
 
@@ -29,8 +30,9 @@ public:
   void stop(Duration grace = std::chrono::seconds(2));
   /// The same after `delay`, unless it has ended by then.
   void stopAfter(Duration delay);
-  /// Reaps, and carries a stop forward. To be called on SIGCHLD and at `nextCheck`.
-  void check();
+  /// Reaps, and carries a stop forward. To be called on SIGCHLD and at `nextCheck`. If a signal from
+  /// elsewhere has killed the agent, it calls `onKilled` before it ends the others.
+  void check(const std::function<void()>& onKilled = [] {});
 
   [[nodiscard]] std::optional<Moment> nextCheck() const;
   [[nodiscard]] bool ended() const { return ended_; }

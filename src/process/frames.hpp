@@ -38,6 +38,7 @@ enum class FrameKind : std::uint32_t {
   Input = 21,       // the message's number, the message
   Acknowledge = 22, // the offset before which output may be forgotten
   Stop = 23,
+  Pace = 24, // milliseconds
 
   // From the keeper, on the socket and in its exit record.
   AgentPid = 30,

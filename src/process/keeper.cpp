@@ -6,6 +6,7 @@
 #include "far_keeper.hpp"
 #include "frames.hpp"
 #include "keeper_records.hpp"
+#include "read_pace.hpp"
 #include "spawn.hpp"
 
 #include <poll.h>
@@ -19,6 +20,7 @@ namespace {
 
 constexpr const char* ownFolder = ".";
 constexpr std::size_t maxUnreadInput = 128U << 20U;
+constexpr std::uint64_t maxPaceMilliseconds = 3'600'000;
 /// A flood on stderr must cost the daemon next to nothing.
 constexpr Duration errorTailInterval{50};
 /// With a full disk, the daemon gets this long to take the output from memory.
@@ -38,6 +40,7 @@ struct Peer {
   std::uint64_t inputReported = 0;
   std::uint64_t errorsReported = 0;
   Moment nextErrorReport;
+  ReadPace pace{Duration(0)};
 };
 
 pollfd watchIf(bool wanted, const Descriptor& fd, int events) {
@@ -53,7 +56,7 @@ public:
     while (!tree_.ended()) {
       turn(tree_.nextCheck());
     }
-    log_.append(readWaiting(pipes_.output));
+    noteOutput(readWaiting(pipes_.output));
     noteErrors(readWaiting(pipes_.errors));
     pipes_ = {};
     const Moment limit = Moment::clock::now() + saveLimit;
@@ -91,13 +94,15 @@ private:
 
   void turn(std::optional<Moment> deadline) {
     const bool unsent = !peer_.outbox.empty() || (peer_.nextOffset && *peer_.nextOffset != log_.end());
+    const auto rest = peer_.pace.restsUntil(Moment::clock::now());
     std::array ready{watchIf(true, signals_, POLLIN),
                      watchIf(!peer_.socket, listener_, POLLIN),
                      watchIf(true, peer_.socket, unsent ? POLLIN | POLLOUT : POLLIN),
                      watchIf(!input_.empty(), pipes_.input, POLLOUT),
-                     watchIf(log_.hasRoom(), pipes_.output, POLLIN),
+                     watchIf(log_.hasRoom() && !rest, pipes_.output, POLLIN),
                      watchIf(true, pipes_.errors, POLLIN)};
-    poll(ready.data(), ready.size(), timeoutUntil(deadline));
+    poll(ready.data(), ready.size(),
+         timeoutUntil(rest ? std::min(*rest, deadline.value_or(*rest)) : deadline));
     const auto& [signals, listener, peer, input, output, errors] = ready;
     if (listener.revents != 0) {
       acceptPeer();
@@ -109,7 +114,9 @@ private:
       readPeer();
     }
     if (output.revents != 0) {
-      log_.append(readSome(pipes_.output, buffer_));
+      const std::string_view bytes = readSome(pipes_.output, buffer_);
+      noteOutput(bytes);
+      peer_.pace.noteRead(bytes.size(), Moment::clock::now());
     }
     if (errors.revents != 0) {
       noteErrors(readSome(pipes_.errors, buffer_));
@@ -142,7 +149,11 @@ private:
         stop();
       }
     }
-    tree_.check();
+    // An agent may be a wrapper, whose child would take the end of its commands for the end of its work.
+    tree_.check([this] {
+      noteOutput(readWaiting(pipes_.output));
+      killed_ = true;
+    });
   }
 
   void acceptPeer() {
@@ -185,6 +196,10 @@ private:
         input_.append(frame.bytes);
       }
       lastInput_ = std::max(lastInput_, frame.number);
+      peer_.pace.wake();
+      break;
+    case FrameKind::Pace:
+      peer_.pace = ReadPace(Duration(std::min(frame.number, maxPaceMilliseconds)));
       break;
     case FrameKind::Stop:
       stop();
@@ -244,6 +259,12 @@ private:
     input_.clear();
   }
 
+  void noteOutput(std::string_view bytes) {
+    if (!killed_) {
+      log_.append(bytes);
+    }
+  }
+
   void noteErrors(std::string_view bytes) {
     appendToTail(errorTail_, bytes, errorTailBytes);
     errorBytes_ += bytes.size();
@@ -268,6 +289,7 @@ private:
   std::optional<std::string> spawnError_;
   ByteQueue input_;
   bool endsWithInput_ = false;
+  bool killed_ = false;
   std::uint64_t lastInput_ = 0;
   OutputLog log_{spillFile};
   std::string errorTail_;

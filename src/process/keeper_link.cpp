@@ -73,6 +73,12 @@ public:
     }
   }
 
+  void pace(Duration interval) {
+    if (std::exchange(pace_, interval) != interval) {
+      send({FrameKind::Pace, static_cast<std::uint64_t>(interval.count())});
+    }
+  }
+
   void stop() {
     if (!std::exchange(stopping_, true)) {
       send({FrameKind::Stop});
@@ -142,12 +148,15 @@ private:
       awaitKeeper();
       return;
     }
-    socket_.async_wait(Socket::wait_read, handler(&Connection::read));
     inbox_.append({buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))});
     for (auto frame = firstFrame(inbox_.view()); frame && listener_ != nullptr;
          frame = firstFrame(inbox_.view())) {
       receive(*frame);
       inbox_.drop(frame->encodedSize());
+    }
+    // Last, since it is a system call that the client need not wait for.
+    if (listener_ != nullptr) {
+      socket_.async_wait(Socket::wait_read, handler(&Connection::read));
     }
   }
 
@@ -264,6 +273,7 @@ private:
 
   std::uint64_t offset_;
   std::uint64_t acknowledged_;
+  Duration pace_{0};
   /// What the keeper has told so far, until its own record replaces it.
   ExitRecord record_;
   std::optional<OutputLog> saved_;
@@ -280,6 +290,7 @@ public:
     connection_->send({FrameKind::Input, number, bytes});
   }
   void acknowledge(std::uint64_t offset) override { connection_->acknowledge(offset); }
+  void pace(Duration interval) override { connection_->pace(interval); }
   void stop() override { connection_->stop(); }
   [[nodiscard]] int agentPid() const override { return connection_->known().agentPid; }
   [[nodiscard]] std::string errorTail() const override { return connection_->known().exit.errorTail; }

@@ -1,6 +1,7 @@
 #include "../../src/process/frames.hpp"
 #include "../../src/process/keeper_folder.hpp"
 #include "../../src/process/keeper_records.hpp"
+#include "../../src/process/read_pace.hpp"
 #include "children.hpp"
 
 #include <boost/asio/io_context.hpp>
@@ -139,6 +140,50 @@ TEST_CASE("output is neither lost nor doubled when links come and go") {
   CHECK(host.largestPiece <= 64U << 10U);
 }
 
+TEST_CASE("a trickle is left in the pipe for an interval, and a flood is not") {
+  const Duration interval(100);
+  Moment now = Moment::clock::now();
+  ReadPace pace(interval);
+  CHECK_FALSE(pace.restsUntil(now));
+  pace.noteRead(100, now);
+  CHECK(pace.restsUntil(now) == now + interval);
+  CHECK_FALSE(pace.restsUntil(now += interval));
+  pace.noteRead(pieceBytes, now);
+  for (int count = 0; count < 500; ++count) {
+    pace.noteRead(200, now += Duration(1));
+    REQUIRE_FALSE(pace.restsUntil(now));
+  }
+  pace.noteRead(100, now += interval);
+  CHECK(pace.restsUntil(now));
+}
+
+TEST_CASE("paced output comes with the next input, the end of the pace, a new link or the exit") {
+  Host host;
+  host.launchShell("read a; echo 1; until [ -e go ]; do sleep 0.01; done; echo 2; touch said; "
+                   "until [ -e end ]; do sleep 0.01; done");
+  host.link->pace(std::chrono::hours(1));
+  host.link->send(1, "\n");
+  host.awaitLines(1);
+  REQUIRE(replaceFile(host.dir.path() / "go", ""));
+  host.runUntil([&] { return pathExists(host.dir.path() / "said"); });
+  host.io.run_for(Duration(50));
+  CHECK(host.output == "1\n");
+  SECTION("input") {
+    host.link->send(2, "\n");
+  }
+  SECTION("end of the pace") {
+    host.link->pace(Duration(0));
+  }
+  SECTION("new link") {
+    host.attach(0);
+  }
+  SECTION("exit") {
+    REQUIRE(replaceFile(host.dir.path() / "end", ""));
+  }
+  host.awaitLines(2);
+  CHECK(host.output == "1\n2\n");
+}
+
 TEST_CASE("each input arrives once and whole when links come and go") {
   Host host;
   std::mt19937 random(7);
@@ -266,6 +311,18 @@ TEST_CASE("the whole tree ends, and nothing else") {
   checkAllEnded(host.output);
   bystander.link->send(1, "alive\n");
   bystander.awaitLines(1);
+}
+
+TEST_CASE("what a killed agent's helper says as it is ended is not output") {
+  Host host;
+  host.launchShell("mkfifo never; exec 3<>never; "
+                   "(trap 'echo done && touch said; exit' TERM; echo ready; read go <&3) & "
+                   "read go; echo last; kill -KILL $$");
+  host.awaitLines(1);
+  host.link->send(1, "\n");
+  CHECK(host.awaitExit().status.value().signal == SIGKILL);
+  CHECK(pathExists(host.dir.path() / "said"));
+  CHECK(host.output == "ready\nlast\n");
 }
 
 TEST_CASE("a stop is seen through without the daemon") {

@@ -48,6 +48,8 @@ public:
   }
 
   void acknowledge(std::uint64_t offset) override { process_->acknowledged = offset; }
+  void pace(Duration /*interval*/) override {}
+
   void stop() override { Machine::get().exit(*process_, {.signal = SIGTERM}); }
   [[nodiscard]] int agentPid() const override { return 0; }
   [[nodiscard]] std::string errorTail() const override { return {}; }

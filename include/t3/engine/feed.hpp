@@ -11,6 +11,14 @@ class Feed;
 
 using SharedBatch = std::shared_ptr<const store::Batch>;
 
+/// Who follows a thread's streaming text.
+struct Audience {
+  /// It shows text as that comes.
+  bool live = false;
+  /// It shows text once that is committed.
+  bool stored = false;
+};
+
 /// Hears of one thread, or of everything, for as long as it lives. It must not dispatch a command
 /// from inside a call.
 class Observer {
@@ -23,8 +31,7 @@ public:
   virtual void onCommit(const SharedBatch& batch) = 0;
   /// A streaming item of the observed thread has grown, and is not committed yet.
   virtual void onText() {}
-  /// Whether it shows streaming text only once that is committed.
-  [[nodiscard]] virtual bool awaitsText() const { return false; }
+  [[nodiscard]] virtual Audience audience() const { return {}; }
   /// The settings, or what is known of the providers, has changed. Only for observers of everything.
   virtual void onProviders() {}
 
@@ -38,7 +45,7 @@ public:
   void publish(const SharedBatch& batch);
   void publishText(const core::ThreadId& threadId);
   void publishProviders();
-  [[nodiscard]] bool isTextAwaited(const core::ThreadId& threadId);
+  [[nodiscard]] Audience audienceOf(const core::ThreadId& threadId);
 
 private:
   friend class Observer;
@@ -64,7 +71,7 @@ public:
 private:
   void onCommit(const SharedBatch& batch) override;
 
-  [[nodiscard]] bool awaitsText() const override { return text_ == Text::Counts; }
+  [[nodiscard]] Audience audience() const override { return {.stored = text_ == Text::Counts}; }
 
   Text text_;
   std::chrono::steady_clock::time_point deadline_;

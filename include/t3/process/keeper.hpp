@@ -66,6 +66,8 @@ public:
   virtual void send(std::uint64_t number, std::string bytes) = 0;
   /// Output before `offset` is stored, and the keeper may forget it.
   virtual void acknowledge(std::uint64_t offset) = 0;
+  /// Lets a trickle of output gather for this long before it is passed on. A flood is not held up.
+  virtual void pace(Duration interval) = 0;
   /// SIGTERM to the whole tree, then SIGKILL after 2 s. The keeper sees it through by itself.
   virtual void stop() = 0;
 

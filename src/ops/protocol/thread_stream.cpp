@@ -86,7 +86,9 @@ private:
            !(sendsDeltas_ && std::holds_alternative<TextEvent>(event.change));
   }
 
-  [[nodiscard]] bool awaitsText() const override { return !sendsDeltas_; }
+  [[nodiscard]] engine::Audience audience() const override {
+    return {.live = sendsDeltas_, .stored = !sendsDeltas_};
+  }
 
   void onText() override {
     if (sendsDeltas_) {
