@@ -39,7 +39,6 @@ void Outbox::sendFirst(std::string text) {
 
 void Outbox::close(std::uint16_t code, std::string reason) {
   closed_ = true;
-
   socket_->close(code, std::move(reason));
 }
 

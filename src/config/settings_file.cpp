@@ -18,7 +18,10 @@ constexpr std::size_t maxFileBytes = 4U << 20U;
 /// now could change again and look the same.
 std::string stampOf(const Path& file) {
   struct stat status{};
-  if (stat(file.c_str(), &status) != 0 || std::time(nullptr) - status.st_ctime <= 2) {
+  if (stat(file.c_str(), &status) != 0) {
+    return errno == ENOENT ? "missing" : "";
+  }
+  if (std::time(nullptr) - status.st_ctime <= 2) {
     return "";
   }
   return fmt::format("{} {} {} {}", status.st_dev, status.st_ino, status.st_size, status.st_ctime);

@@ -42,10 +42,7 @@ Result<Applied> merge(const Sides& sides) {
 } // namespace
 
 Task<Result<Applied>> applyChild(Engine& engine, store::ThreadRecord parent, ThreadId childId) {
-  T3_CO_LET(child, co_await awaitThread(
-                       engine, childId,
-                       [](const ThreadState& state) { return state.control.checkpointOrders.empty(); },
-                       std::chrono::seconds(30)));
+  T3_CO_LET(child, co_await awaitCheckpoints(engine, childId));
   if (!child || child->thread.activeRunId) {
     co_return invalid("The task's thread is working again. Apply its changes once that has ended.");
   }

@@ -83,6 +83,12 @@ awaitThread(Engine& engine, ThreadId id, std::function<bool(const ThreadState&)>
   co_return std::nullopt;
 }
 
+Task<Result<std::optional<store::ThreadRecord>>> awaitCheckpoints(Engine& engine, ThreadId id) {
+  return awaitThread(
+      engine, std::move(id), [](const ThreadState& state) { return state.control.checkpointOrders.empty(); },
+      std::chrono::seconds(30));
+}
+
 Task<Result<store::ThreadRecord>> vacate(Engine& engine, ThreadId id) {
   T3_CO_TRY(co_await give(engine, id, Vacate{}));
   T3_CO_LET(quiet, co_await awaitThread(

@@ -59,9 +59,7 @@ Result<Comparison> compare(Reader& reader, const Thread& thread, std::int64_t fr
 
 /// The thread once the checkpoint of a turn that was just stopped is there.
 Task<Result<store::ThreadRecord>> settled(Call& call, ThreadId id) {
-  T3_CO_TRY(co_await engine::awaitThread(
-      call.engine, id, [](const ThreadState& state) { return state.control.checkpointOrders.empty(); },
-      std::chrono::seconds(30)));
+  T3_CO_TRY(co_await engine::awaitCheckpoints(call.engine, id));
   co_return call.engine.lookup().thread(id);
 }
 

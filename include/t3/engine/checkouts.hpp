@@ -19,6 +19,9 @@ Task<Result<std::optional<store::ThreadRecord>>>
 awaitThread(Engine& engine, core::ThreadId id, std::function<bool(const core::ThreadState&)> holds,
             Duration timeout);
 
+/// `awaitThread` for the checkpoint of a turn that has just ended.
+Task<Result<std::optional<store::ThreadRecord>>> awaitCheckpoints(Engine& engine, core::ThreadId id);
+
 /// Waits for the thread's checkpoints, ends its idle agent, and gives the thread as it then is. Refuses one
 /// that is working.
 Task<Result<store::ThreadRecord>> vacate(Engine& engine, core::ThreadId id);

@@ -27,7 +27,7 @@ let cursor: number | undefined;
 let publishTimer: number | undefined;
 
 /** Rises when the maps have changed. They are changed in place, since copying 10,000 threads per event is slow. */
-export const shellVersion = signal(0);
+const shellVersion = signal(0);
 export const shellLoaded = computed(() => shellVersion.value > 0);
 
 const current = <Value>(get: () => Value) => computed(() => (shellVersion.value, get()));
