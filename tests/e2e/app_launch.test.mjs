@@ -10,14 +10,6 @@ function shows(ui, wanted) {
   return untilEqual(async () => Object.fromEntries(await Promise.all(Object.keys(wanted).map(valueOf))), wanted);
 }
 
-/** Puts these in the `settings` of the config that the page gets. */
-function giveSettings(ui, settings) {
-  return ui.page.routeWebSocket(/./, (page) => {
-    const given = `"settings":${JSON.stringify(settings)}`;
-    page.connectToServer().onMessage((text) => page.send(text.replace(`"settings":{}`, given)));
-  });
-}
-
 uiScenario("the settings are preselected, and a project's own come first", async (ui, world) => {
   const [repo, zoo] = [await addProject(world), await addProject(world, world.repository("zoo"))];
   const settings = {
@@ -31,10 +23,6 @@ uiScenario("the settings are preselected, and a project's own come first", async
   await world.t3(["stop"]);
   world.settings(settings);
   await serve(world);
-  await ui.open("/app/new");
-  await shows(ui, { Checkout: "worktree" });
-
-  await giveSettings(ui, settings);
   await ui.open("/app/automations");
   await ui.press("New schedule");
   await ui.press("Checkout, sandbox and checks");

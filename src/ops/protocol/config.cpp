@@ -11,6 +11,29 @@ namespace {
 
 using protocol::Values;
 
+Json defaultsView(const config::ThreadDefaults& defaults, const config::Policy& policy) {
+  Json view = Json::object();
+  if (const auto& selection = defaults.defaultModelSelection) {
+    view["defaultModelSelection"] = encode(*selection);
+  }
+  if (const auto mode = defaults.defaultRuntimeMode) {
+    view["defaultRuntimeMode"] = nameOf(std::min(*mode, policy.maxRuntimeMode.value_or(*mode)));
+  }
+  if (const auto mode = defaults.defaultThreadEnvMode) {
+    view["defaultThreadEnvMode"] = nameOf(*mode);
+  }
+  return view;
+}
+
+/// Only what a client starts a new thread from. Other settings may hold secrets.
+Json settingsView(const config::Settings& settings) {
+  Json view = defaultsView(settings.threadDefaults, settings.policy);
+  for (const auto& [id, defaults] : settings.projectDefaults) {
+    view["projectSettingsOverrides"][id.value] = defaultsView(defaults, settings.policy);
+  }
+  return view;
+}
+
 Json serverConfig(const Call& call) {
   const config::Layout& layout = call.engine.layout();
   return {{"environment", environmentDescriptor(call.services)},
@@ -26,7 +49,7 @@ Json serverConfig(const Call& call) {
             {"localTracingEnabled", false},
             {"otlpTracesEnabled", false},
             {"otlpMetricsEnabled", false}}},
-          {"settings", Json::object()},
+          {"settings", settingsView(*call.engine.settings())},
           {"shellResumeCompletionMarker", true},
           {"threadResumeCompletionMarker", true}};
 }

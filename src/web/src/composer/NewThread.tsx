@@ -1,7 +1,7 @@
 import { ArrowUp, Folder, GitBranch, GitFork } from "lucide-preact";
 import { useLayoutEffect } from "preact/hooks";
 import { call } from "../protocol/socket";
-import type { Modes, Project, ThreadDefaults } from "../protocol/types";
+import type { Modes, Project } from "../protocol/types";
 import { choose, type Draft, draftOf, type LaunchChoices, launchChoices, linkChoices } from "../state/drafts";
 import { environment } from "../state/providers";
 import { address, navigate, threadPath } from "../state/router";
@@ -39,15 +39,13 @@ function forgetUnusedLink() {
 
 function Launcher({ project, choices }: { project: Project; choices: LaunchChoices }) {
   const defaults = defaultsFor(project.id);
-  const machine = useQuery<{ preferences: ThreadDefaults }>("t3d.t3_environment_read", {}).data;
-  const envMode = defaults.envMode ?? machine?.preferences.defaultThreadEnvMode;
   const { title, branch } = draftOf("new").get();
   const git = useQuery<Refs>("vcs.listRefs", { cwd: project.workspaceRoot, limit: 200 }).data;
   const checkedOut = git?.refs.find((ref) => ref.current)?.name;
   // A remembered branch may have been deleted. A link may name a tag or a commit, which are not listed.
   const isGone = !linkChoices.value && git?.refs.every(({ name }) => name !== choices.baseRef);
   const baseRef = (isGone ? undefined : choices.baseRef) ?? checkedOut ?? "HEAD";
-  const inWorktree = (choices.worktree ?? envMode === "worktree") && git?.isRepo !== false;
+  const inWorktree = (choices.worktree ?? defaults.envMode === "worktree") && git?.isRepo !== false;
   const selection = choices.modelSelection ?? defaults.modelSelection;
   const modes: Modes = {
     modelSelection:

@@ -33,7 +33,7 @@ export interface Project {
 }
 
 /** The settings for new threads. One that is not set is missing. */
-export interface ThreadDefaults {
+interface ThreadDefaults {
   defaultModelSelection?: Omit<ModelSelection, "model"> & { model?: string };
   defaultRuntimeMode?: RuntimeMode;
   defaultThreadEnvMode?: "local" | "worktree";
