@@ -91,7 +91,7 @@ Result<Provider> Providers::find(std::string_view instanceId) const {
   }
   return fail(
       ErrorCode::ProviderUnavailable,
-      "There is no provider \"{}\" with a driver that t3d has. Use one of {}, or add it to settings.json.",
+      "There is no provider \"{}\". Use one of {}, or add it to settings.json with a driver that t3d has.",
       ellipsize(instanceId, 80), fmt::join(known, ", "));
 }
 
@@ -127,7 +127,7 @@ Result<core::ModelSelection> Providers::choose(const ModelWish& wish,
 Result<std::string> Providers::firstReady(const std::optional<std::string>& model) const {
   const Provider* best = nullptr;
   int bestRank = 0;
-  std::vector<std::string_view> hints;
+  std::string hints;
   for (const Provider& provider : providers_) {
     const drivers::Traits& traits = provider.driver->traits();
     if (!traits.pickedByDefault || !provider.instance.enabled) {
@@ -141,13 +141,14 @@ Result<std::string> Providers::firstReady(const std::optional<std::string>& mode
       bestRank = rank;
     }
     if (provider.instance.id == traits.name) {
-      hints.push_back(traits.installHint);
+      hints += fmt::format("{}: {} ", traits.displayName, traits.installHint);
     }
   }
   if (best == nullptr) {
-    return fail(ErrorCode::ProviderUnavailable,
-                "No coding agent is installed. {} To try t3 without one, pass --provider scripted.",
-                fmt::join(hints, " "));
+    return fail(
+        ErrorCode::ProviderUnavailable,
+        "No coding agent is installed. Any one will do. {}To try t3 without one, pass --provider scripted.",
+        hints);
   }
   return best->instance.id;
 }
@@ -213,7 +214,7 @@ Result<process::Command> Providers::locate(const Provider& provider, drivers::Pr
   if (!path) {
     const drivers::Traits& traits = provider.driver->traits();
     return fail(ErrorCode::ProviderUnavailable, "{} is not installed. {} {}", traits.displayName,
-                path.error().message, traits.installHint);
+                traits.installHint, path.error().message);
   }
   command.argv.front() = path->string();
   // A CLI from npm needs the `node` that is beside it, and a service's PATH may have neither.

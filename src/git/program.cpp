@@ -99,6 +99,11 @@ std::unexpected<Error> gitFailure(const process::Finished& finished) {
   for (const std::string& line : splitLines(cleanUtf8(finished.errors))) {
     said += withoutCredentials(line) + " ";
   }
+  // Git's own advice would lose its sample address with the credentials.
+  if (said.contains("Please tell me who you are")) {
+    return fail(ErrorCode::OperationFailed,
+                "git has no identity. Set user.name and user.email with `git config --global`.");
+  }
   if (trim(said).empty()) {
     return fail(ErrorCode::OperationFailed, "git {}.", process::describe(finished.status));
   }

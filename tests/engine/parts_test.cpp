@@ -65,6 +65,8 @@ struct Machine {
 
 TEST_CASE_METHOD(Machine, "The default provider is one that is installed, and signed in if any is") {
   CHECK(errorOf(Providers(settings).choose({}, {})).message.starts_with("No coding agent is installed."));
+  CHECK(errorOf(Providers(settings).choose({}, {}))
+            .message.contains(" OpenCode: Install it with `npm install -g opencode-ai`. "));
   install("codex");
   CHECK(choice({}) == "codex default 0");
   install("claudeAgent");

@@ -128,7 +128,8 @@ TEST_CASE("a new repository gets a first commit, or says why not") {
   CHECK_FALSE(must(initRepository(box.root / "a")));
   CHECK(box.sh("git -C ../a rev-list --count main") == "1");
   box.sh("git config --global user.name ''");
-  CHECK_THAT(must(initRepository(box.root / "b")).value_or(""), Contains("identity"));
+  CHECK_THAT(must(initRepository(box.root / "b")).value_or(""),
+             Contains("no identity. Set user.name and user.email"));
 }
 
 } // namespace

@@ -11,7 +11,7 @@ using core::RuntimeMode;
 Preset openCode() {
   return {.traits = {.name = "opencode",
                      .displayName = "OpenCode",
-                     .installHint = "Install it with: npm install -g opencode-ai",
+                     .installHint = "Install it with `npm install -g opencode-ai`.",
                      .hasDefaultInstance = true,
                      .pickedByDefault = true,
                      .staysInFolder = true},
@@ -38,7 +38,7 @@ Preset gemini() {
   return {
       .traits = {.name = "gemini",
                  .displayName = "Gemini CLI",
-                 .installHint = "Install it with: npm install -g @google/gemini-cli",
+                 .installHint = "Install it with `npm install -g @google/gemini-cli`.",
                  .hasDefaultInstance = true,
                  .pickedByDefault = true,
                  .modelPrefixes = prefixes},
