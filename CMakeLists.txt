@@ -27,6 +27,9 @@ if(CCACHE)
 endif()
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
+else()
+  # It takes any reference that comes from a call with a temporary for a dangling one.
+  add_compile_options(-Wno-dangling-reference)
 endif()
 find_program(MOLD mold)
 if(MOLD)
@@ -38,10 +41,17 @@ if(T3_SANITIZE)
   add_compile_options(-fno-sanitize=vptr)
   add_link_options(-fsanitize=${T3_SANITIZE})
 endif()
-if(T3_STATIC)
+if(APPLE)
+  # macOS deprecates vfork.
+  add_compile_options(-Wno-deprecated-declarations)
+elseif(T3_STATIC)
   # Every command and every keeper pays for start-up, which is mostly loading and relocating.
   add_compile_options(-fno-pie -ffunction-sections -fdata-sections)
   add_link_options(-no-pie -static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:--as-needed)
+  if(MOLD)
+    # What runs only at the start lies together, so fewer pages are loaded.
+    add_link_options(LINKER:--icf=safe LINKER:-z,keep-text-section-prefix)
+  endif()
 endif()
 
 include(third_party/libraries.cmake)

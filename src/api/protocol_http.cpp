@@ -58,7 +58,11 @@ Handled answerWithOperation(const Visit& visit, std::string_view name, Json argu
   Result<> answered;
   if (operation.form == ops::Form::Document) {
     const auto document = ops::open(visit.services, session.caller, operation, std::move(arguments), nullptr);
-    answered = document ? co_await visit.respondDocument(*document) : std::unexpected(document.error());
+    if (document) {
+      answered = co_await visit.respondDocument(*document);
+    } else {
+      answered = std::unexpected(document.error());
+    }
   } else if (auto result =
                  co_await ops::call(visit.services, session.caller, operation, std::move(arguments))) {
     visit.respondJson(*result);

@@ -26,8 +26,10 @@ Handled mutateProject(const Visit& visit, std::string_view) {
 }
 
 Handled serveShell(const Visit& visit, std::string_view) {
-  co_return acceptVersion(visit) ? co_await answerWithOperation(visit, "t3d.getShellSnapshot", Json::object())
-                                 : Result<>();
+  if (!acceptVersion(visit)) {
+    co_return Result<>();
+  }
+  co_return co_await answerWithOperation(visit, "t3d.getShellSnapshot", Json::object());
 }
 
 Handled serveThread(const Visit& visit, std::string_view rest) {

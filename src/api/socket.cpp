@@ -172,8 +172,9 @@ private:
 
   Task<bool> serve(std::shared_ptr<Request> request, ops::Description method, Json payload) {
     const frames::Failing failing(method, caller_, payload);
-    auto last = method.form <= ops::Form::Method ? co_await call(*request, method, std::move(payload))
-                                                 : co_await follow(*request, method, std::move(payload));
+    auto answer = method.form <= ops::Form::Method ? call(*request, method, std::move(payload))
+                                                   : follow(*request, method, std::move(payload));
+    auto last = co_await answer;
     if (!request->cancelled) {
       open_.erase(request->id);
       outbox_->send(last ? std::move(*last) : Outbox::Message{failing.frame(request->id, last.error())});

@@ -122,23 +122,32 @@ Task<Result<engine::Accepted>> openTask(Call& call, ThreadRecord own,
 
 Reply delegate(Call& call) {
   T3_CO_LET(own, call.ownThread());
-  T3_CO_LET(earlier, co_await call.engine.recall(call.key()));
-  T3_CO_LET(site, earlier ? TaskSite{} : co_await chooseSite(call, own.thread));
-  T3_CO_LET(accepted, earlier ? *earlier : co_await openTask(call, own, site.environmentId));
-  co_await awaitRemoteStart(call, {accepted.receipt.subjectId});
+  T3_CO_LET(accepted, co_await call.engine.recall(call.key()));
+  Json placement;
+  if (!accepted) {
+    T3_CO_LET(site, co_await chooseSite(call, own.thread));
+    T3_CO_LET(opened, co_await openTask(call, own, site.environmentId));
+    accepted = std::move(opened);
+    placement = std::move(site.placement);
+  }
+  co_await awaitRemoteStart(call, {accepted->receipt.subjectId});
 
   std::optional<Duration> patience;
   if (call.text("mode") == "wait") {
     patience = std::max(call.timeout(), 1ms);
   }
-  T3_CO_LET(view, co_await answerWithTask(call, accepted.receipt.outcome.taskId.value(), patience));
-  if (!site.placement.is_null() && !accepted.repeated) {
-    view["placement"] = std::move(site.placement);
+  T3_CO_LET(view, co_await answerWithTask(call, accepted->receipt.outcome.taskId.value(), patience));
+  if (!placement.is_null() && !accepted->repeated) {
+    view["placement"] = std::move(placement);
   }
   co_return std::move(view);
 }
 
 Task<Result<engine::Accepted>> launchAll(Call& call, Thread own) {
+  T3_CO_LET(earlier, co_await call.engine.recall(call.key()));
+  if (earlier) {
+    co_return *earlier;
+  }
   std::optional<engine::Command> command;
   for (const Json& entry : arrayAt(call.arguments, "threads")) {
     T3_CO_LET(launch, launchFor(call, own, entry));
@@ -159,8 +168,7 @@ Task<Result<engine::Accepted>> launchAll(Call& call, Thread own) {
 
 Reply createThreads(Call& call) {
   T3_CO_LET(own, call.ownThread());
-  T3_CO_LET(earlier, co_await call.engine.recall(call.key()));
-  T3_CO_LET(accepted, earlier ? *earlier : co_await launchAll(call, own.thread));
+  T3_CO_LET(accepted, co_await launchAll(call, own.thread));
   std::vector<ThreadId> ids = accepted.receipt.otherIds;
   ids.insert(ids.begin(), {accepted.receipt.subjectId});
   Json threads = Json::array();

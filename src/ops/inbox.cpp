@@ -200,6 +200,14 @@ Result<Input> inputFor(const Call& call, const Entry& entry) {
   return Organize{Arrangement::Visit};
 }
 
+Task<Result<Input>> answerTo(const Call& call, const Entry& entry) {
+  if (!entry.secret || call.text("action") == "deny") {
+    co_return inputFor(call, entry);
+  }
+  const auto takeSecret = entry.secret->link ? grantLink : giveSecret;
+  co_return co_await takeSecret(call, {entry.id}, *entry.secret);
+}
+
 Reply respond(Call& call) {
   auto found = co_await call.engine.read([&](Reader& reader) { return findEntry(reader, call.text("id")); });
   if (!found && found.error().code == ErrorCode::RequestNotFound) {
@@ -208,10 +216,7 @@ Reply respond(Call& call) {
     }
   }
   T3_CO_LET(entry, std::move(found));
-  const auto takeSecret = entry.secret && entry.secret->link ? grantLink : giveSecret;
-  T3_CO_LET(input, entry.secret && call.text("action") != "deny"
-                       ? co_await takeSecret(call, {entry.id}, *entry.secret)
-                       : inputFor(call, entry));
+  T3_CO_LET(input, co_await answerTo(call, entry));
   call.arguments["threadId"] = entry.thread.id.value;
   T3_CO_LET(receipt, co_await call.dispatch(std::move(input)));
   co_return Json{{"id", entry.id},

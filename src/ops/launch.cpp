@@ -103,7 +103,11 @@ Task<Result<PathOwner>> findOwner(Engine& engine, const Launch& launch) {
   co_return std::move(owner);
 }
 
-Task<Result<Launched>> launchAnew(Engine& engine, Launch launch) {
+Task<Result<Launched>> launchOnce(Engine& engine, Launch launch) {
+  T3_CO_LET(earlier, co_await engine.recall(launch.key));
+  if (earlier) {
+    co_return Launched{*earlier};
+  }
   const auto titleSource =
       launch.generateTitle && launch.message ? std::optional(launch.message->text) : std::nullopt;
   T3_CO_LET(planned, co_await planLaunch(engine, std::move(launch)));
@@ -326,8 +330,7 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
 Task<Result<Launched>> launchThread(Engine& engine, Launch launch) {
   const auto key = launch.key;
   const auto threadId = launch.threadId;
-  T3_CO_LET(earlier, co_await engine.recall(key));
-  auto launched = earlier ? Launched{*earlier} : co_await launchAnew(engine, std::move(launch));
+  auto launched = co_await launchOnce(engine, std::move(launch));
   if (!launched) {
     // A twin of this call may have won meanwhile, and taken the branch.
     T3_CO_LET(twin, co_await engine.recall(key));

@@ -86,8 +86,10 @@ Task<Result<>> checkConfiguration(engine::Engine& engine, ThreadId id, Configure
       engine.providers()->command({.setup = {change.modelSelection.value_or(thread.modelSelection),
                                              change.runtimeMode.value_or(thread.runtimeMode),
                                              change.interactionMode.value_or(thread.interactionMode)}}));
-  const bool changesModel = change.modelSelection && *change.modelSelection != thread.modelSelection;
-  co_return changesModel ? co_await engine.catalogues().check(*change.modelSelection) : Result<>();
+  if (!change.modelSelection || *change.modelSelection == thread.modelSelection) {
+    co_return Result<>();
+  }
+  co_return co_await engine.catalogues().check(*change.modelSelection);
 }
 
 Operations threadLifeOperations() {

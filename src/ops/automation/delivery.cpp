@@ -50,7 +50,10 @@ Task<Result<HookAnswer>> receiveFor(Services& services, ScheduleId id, std::stri
   };
   // A stranger is turned away without a place in the line for the lock.
   T3_CO_LET(seen, find());
-  const auto hold = seen ? co_await services.automation->locks.take(id) : nullptr;
+  TaskLocks::Hold hold;
+  if (seen) {
+    hold = co_await services.automation->locks.take(id);
+  }
   T3_CO_LET(task, find());
   if (!task) {
     co_return HookAnswer{.status = 404, .outcome = "not_found", .error = "hook_not_found"};

@@ -70,7 +70,10 @@ std::optional<Scheduler::Parking> Scheduler::findParking(const Schedule& task, c
 Task<Result<>> Scheduler::send(Schedule task, Firing firing) {
   // Both may take long, so they go without the lock, and count only if the task has not been edited.
   auto obstacle = co_await findObstacle(task, firing);
-  auto command = obstacle ? engine::Command{} : co_await commandFor(engine_, task, firing);
+  Result<engine::Command> command;
+  if (!obstacle) {
+    command = co_await commandFor(engine_, task, firing);
+  }
 
   const auto hold = co_await locks_.take(task.id, TaskLocks::Place::First);
   T3_CO_LET(current, store::schedule(engine_.lookup(), task.id));
@@ -100,7 +103,8 @@ Task<Result<>> Scheduler::send(Schedule task, Firing firing) {
       countFailure(*current, {FailureCode::StartFailed, command.error().message});
     }
   }
-  co_return co_await save(engine_, {.saved = std::move(current), .firings = {std::move(firing)}});
+  store::AutomationChanges changes{.saved = std::move(current), .firings = {std::move(firing)}};
+  co_return co_await save(engine_, std::move(changes));
 }
 
 Task<std::optional<Scheduler::Obstacle>> Scheduler::findObstacle(const Schedule& task, const Firing& firing) {
@@ -147,7 +151,10 @@ Task<std::optional<Scheduler::Obstacle>> Scheduler::findObstacle(const Schedule&
     // Its threads may write to their worktrees, which gives it no right to the project's folder.
     precheck.thread.sandbox = Sandbox::ReadOnly;
   }
-  co_return task.precheck ? co_await runPrecheck(task, std::move(precheck)) : std::nullopt;
+  if (!task.precheck) {
+    co_return std::nullopt;
+  }
+  co_return co_await runPrecheck(task, std::move(precheck));
 }
 
 Task<std::optional<Scheduler::Obstacle>> Scheduler::runPrecheck(const Schedule& task,

@@ -254,7 +254,10 @@ Task<Result<>> edit(const Call& call, const Schedule* before, Schedule& task) {
 
 Reply scheduleTask(Call& call) {
   const auto key = call.key();
-  const auto twins = key ? co_await call.services.automation->locks.take({key->value}) : nullptr;
+  TaskLocks::Hold twins;
+  if (key) {
+    twins = co_await call.services.automation->locks.take({key->value});
+  }
   const bool isNew = !call.arguments.contains("scheduledTaskId");
   T3_CO_LET(earlier, co_await call.engine.recall(key));
   if (earlier) {

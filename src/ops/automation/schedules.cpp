@@ -89,8 +89,12 @@ Task<Result<Firing>> fireByHand(const Call& call) {
     co_return fail(ErrorCode::RateLimited, "{} runs of the task are waiting to be sent. Try again later.",
                    waiting);
   }
-  T3_CO_TRY(earlier ? Result<>() : co_await save(call.engine, {.firings = {firing}}));
-  co_return earlier.value_or(firing);
+  if (earlier) {
+    co_return *earlier;
+  }
+  store::AutomationChanges changes{.firings = {firing}};
+  T3_CO_TRY(co_await save(call.engine, std::move(changes)));
+  co_return firing;
 }
 
 Reply runNow(Call& call) {

@@ -108,10 +108,11 @@ void SecretFiles::spend(std::string_view reference) const {
 Task<Result<std::string>> SecretFiles::saveSigning(core::ScheduleId id, std::string secret) {
   const Path folder = engine_.layout().signingSecrets();
   std::string name = id.value + "." + toHex(randomBytes(4));
-  T3_CO_TRY(co_await engine_.loop().offload(engine::Pool::Chores, {}, [&]() -> Result<> {
+  const auto write = [&]() -> Result<> {
     T3_TRY(makePrivateFolder(folder));
     return replaceFile(folder / name, secret);
-  }));
+  };
+  T3_CO_TRY(co_await engine_.loop().offload(engine::Pool::Chores, {}, write));
   co_return name;
 }
 

@@ -99,10 +99,10 @@ Reply requestSecret(Call& call) {
   for (;;) {
     T3_CO_LET(request, store::secretRequest(call.engine.lookup(), threadId, id));
     if (!request) {
-      T3_CO_LET(accepted,
-                co_await call.engine.dispatch({.threadId = threadId,
-                                               .inputs = {AskSecret{id, prompt}},
-                                               .key = engine::IdempotencyKey{"secret " + id.value}}));
+      engine::Command ask{.threadId = threadId,
+                          .inputs = {AskSecret{id, prompt}},
+                          .key = engine::IdempotencyKey{"secret " + id.value}};
+      T3_CO_LET(accepted, co_await call.engine.dispatch(std::move(ask)));
       T3_CO_LET(made, store::secretRequest(call.engine.lookup(), threadId, id));
       if (accepted.repeated && !made) {
         co_return invalid("That clientRequestId was used long ago. Use a new one.");
@@ -115,7 +115,8 @@ Reply requestSecret(Call& call) {
                                 : request->status == RequestStatus::Expired ? "timed_out"
                                                                             : "cancelled"}};
     } else if (!co_await commits.next()) {
-      T3_CO_TRY(co_await call.engine.dispatch({.threadId = threadId, .inputs = {ExpireSecret{id}}}));
+      engine::Command expire{.threadId = threadId, .inputs = {ExpireSecret{id}}};
+      T3_CO_TRY(co_await call.engine.dispatch(std::move(expire)));
     }
   }
 }

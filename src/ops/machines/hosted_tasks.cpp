@@ -209,7 +209,8 @@ Reply sync(Call& call) {
                                  record.thread.pendingTaskCount > 0 ? std::nullopt : std::optional(id),
                                  engine::CommitWaiter::Text::Ignored,
                                  std::chrono::ceil<Duration>(limit - Clock::now()));
-    if (view["version"] != call.text("version") || !co_await commits.next()) {
+    const bool changed = view["version"] != call.text("version");
+    if (changed || !co_await commits.next()) {
       T3_CO_TRY(call.services.authority.peek(call.caller.id));
       co_return view;
     }

@@ -321,7 +321,10 @@ Reply dispatchCommand(Call& call) {
   if (earlier && earlier->receipt.subjectId != targetOf(call).value) {
     co_return invalid("That commandId was already used for something else. Use a new one.");
   }
-  T3_CO_LET(sequence, earlier ? earlier->receipt.sequence : co_await keepingRefusal(call, type.run(call)));
+  if (earlier) {
+    co_return Json{{"sequence", earlier->receipt.sequence}};
+  }
+  T3_CO_LET(sequence, co_await keepingRefusal(call, type.run(call)));
   co_return Json{{"sequence", sequence}};
 }
 
