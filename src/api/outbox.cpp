@@ -64,7 +64,7 @@ Task<bool> Outbox::drain() {
     waiting_.pop_front();
     bytes_ -= costOf(message);
     socket_->pauseReading(bytes_ > pauseBytes);
-    const bool written = !closed_ && co_await write(message);
+    const bool written = co_await write(message);
     if (!written) {
       close(internalError, "A message could not be finished. Connect again.");
     }
@@ -80,6 +80,9 @@ Task<bool> Outbox::drain() {
 }
 
 Task<bool> Outbox::write(Message& message) {
+  if (closed_) {
+    co_return false;
+  }
   ops::Piece piece{std::move(message.text), message.rest == nullptr};
   for (;;) {
     piece.text += piece.last ? message.ending : "";

@@ -104,7 +104,10 @@ Reply runNow(Call& call) {
   do {
     T3_CO_LET(stored, store::firing(call.engine.lookup(), firing.id));
     firing = stored.value_or(firing);
-  } while (firing.status == FiringStatus::Pending && co_await commits.next());
+    if (firing.status != FiringStatus::Pending) {
+      break;
+    }
+  } while (co_await commits.next());
   T3_CO_LET(task, store::scheduleByPrefix(call.engine.lookup(), firing.scheduledTaskId.value));
   Json result = {
       {"taskId", task.id.value},

@@ -141,7 +141,10 @@ Task<bool> Follower::exchange(ThreadId id, std::uint64_t number) {
   } else if (!progress && (!mayPass(progress.error()) || !state.thread.remoteChild->problem)) {
     command.inputs.emplace_back(RemoteUnreached{progress.error().message, !mayPass(progress.error())});
   }
-  const bool stands = command.inputs.empty() || (co_await engine_.dispatch(std::move(command))).has_value();
+  bool stands = true;
+  if (!command.inputs.empty()) {
+    stands = (co_await engine_.dispatch(std::move(command))).has_value();
+  }
   if (Following* same = find(id, number); same != nullptr && stands && progress) {
     same->version = textAt(*answer, "version");
   }

@@ -111,7 +111,10 @@ Task<bool> awaitRemoteStart(Call& call, ThreadId id) {
     return record && record->thread.remoteChild && record->thread.status == ThreadStatus::Starting &&
            !record->thread.latestRunStartedAt;
   };
-  while (isDue() && co_await commits.next()) {
+  while (isDue()) {
+    if (!co_await commits.next()) {
+      break;
+    }
   }
   co_return true;
 }

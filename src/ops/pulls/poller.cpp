@@ -217,7 +217,10 @@ Task<bool> PullRequestPoller::linkBranch(ThreadId threadId) {
   }
   engine::Command command{.threadId = threadId};
   command.inputs.emplace_back(LinkPullRequests{*found, LinkSource::Branch});
-  co_return co_await engine_.dispatch(std::move(command)) && co_await readFacts(std::move(threadId), *found);
+  if (!co_await engine_.dispatch(std::move(command))) {
+    co_return false;
+  }
+  co_return co_await readFacts(std::move(threadId), *found);
 }
 
 } // namespace t3::ops
