@@ -74,8 +74,13 @@ Changes readStatus(const Names& lines, const Path& top, Status& status) {
   return changes;
 }
 
-Result<> addLineCounts(const Runner& git, Changes& changes) {
-  T3_LET(head, git.commitOf("HEAD"));
+/// The commit that `git status` compared with. HEAD may have moved since.
+OptionalName headOf(const Names& lines) {
+  const auto id = lines.empty() ? std::nullopt : after("# branch.oid ", lines.front());
+  return id && *id != "(initial)" ? OptionalName(*id) : std::nullopt;
+}
+
+Result<> addLineCounts(const Runner& git, const OptionalName& head, Changes& changes) {
   T3_LET(tree, head ? *head : git.text({"hash-object", "-t", "tree", "--stdin"}));
   // Unlike `git diff`, this never refreshes the index.
   T3_LET(lines, git.fields({"diff-index", "--numstat", "-z", "--find-renames", "--ignore-submodules=dirty",
@@ -90,7 +95,8 @@ Result<> addLineCounts(const Runner& git, Changes& changes) {
       path = lines[at];
     }
     if (const auto found = changes.find(path); found != changes.end()) {
-      found->second.additions += numberAt(line, 0);
+      // An untracked file that was added meanwhile has been counted already.
+      found->second.additions = std::max(found->second.additions, numberAt(line, 0));
       found->second.deletions = numberAt(line, tab + 1);
     }
   }
@@ -116,7 +122,7 @@ Result<Status> status(const Path& checkout) {
   T3_LET(lines, git.fields({"status", "--porcelain=v2", "-z", "--branch", "--ahead-behind", "--renames",
                             "-uall", "--ignore-submodules=dirty"}));
   Changes changes = readStatus(lines, here.top, result);
-  T3_TRY(changes.empty() ? Result<>() : addLineCounts(git, changes));
+  T3_TRY(changes.empty() ? Result<>() : addLineCounts(git, headOf(lines), changes));
   for (auto& [path, change] : changes) {
     change.path = cleanUtf8(path);
     result.files.push_back(std::move(change));
