@@ -77,7 +77,7 @@ Changes readStatus(const Names& lines, const Path& top, Status& status) {
 /// The commit that `git status` compared with. HEAD may have moved since.
 OptionalName headOf(const Names& lines) {
   const auto id = lines.empty() ? std::nullopt : after("# branch.oid ", lines.front());
-  return id && *id != "(initial)" ? OptionalName(*id) : std::nullopt;
+  return id == "(initial)" ? std::nullopt : id;
 }
 
 Result<> addLineCounts(const Runner& git, const OptionalName& head, Changes& changes) {
