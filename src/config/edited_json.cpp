@@ -227,6 +227,11 @@ std::string editedText(std::string_view bytes) {
   return text;
 }
 
+bool isBlankJson(std::string_view bytes) {
+  const auto text = blankExtras(toUtf8(bytes));
+  return text && trim(*text).empty();
+}
+
 Result<Json> parseEditedJson(std::string_view bytes) {
   T3_LET(text, blankExtras(toUtf8(bytes)));
   T3_TRY(checkEncoding(text));

@@ -8,11 +8,16 @@
 
 #include <cerrno>
 #include <ctime>
+#include <thread>
 
 namespace t3::config {
 namespace {
 
+using namespace std::chrono_literals;
+
 constexpr std::size_t maxFileBytes = 4U << 20U;
+/// Some editors move the old file away before they write the new one.
+constexpr Duration missingGrace = 3s;
 
 /// Empty when stat cannot vouch for the content. Timestamps are coarse, so a file that changed just
 /// now could change again and look the same.
@@ -31,13 +36,38 @@ std::string stampOf(const Path& file) {
 Result<std::string> readIfPresent(const Path& file) {
   struct stat status{};
   if (stat(file.c_str(), &status) != 0) {
-    return errno == ENOENT ? Result<std::string>{} : systemFailure("Cannot read " + file.string());
+    if (errno != ENOENT) {
+      return systemFailure("Cannot read " + file.string());
+    }
+    return lstat(file.c_str(), &status) == 0
+               ? invalid("{} is a link to a file that is not there. Restore that, or remove the link.",
+                         file.string())
+               : Result<std::string>{};
   }
   // Opening a pipe would block.
   if (!S_ISREG(status.st_mode)) {
     return invalid("{} is not a regular file. Move it away.", file.string());
   }
   return readFile(file, maxFileBytes);
+}
+
+/// Whether the file, or its folder if it is missing, has changed within this time.
+bool changedWithin(const Path& file, Duration time) {
+  std::error_code problem;
+  const auto changed =
+      std::filesystem::last_write_time(pathExists(file) ? file : file.parent_path(), problem);
+  return !problem && std::chrono::abs(std::filesystem::file_time_type::clock::now() - changed) < time;
+}
+
+/// Waits a moment for the content of a file that an editor has just emptied.
+Result<std::string> readOnceSaved(const Path& file) {
+  auto text = readIfPresent(file);
+  for (int tries = 0; tries < 25 && text && isBlankJson(*text) && pathExists(file) && changedWithin(file, 1s);
+       ++tries) {
+    std::this_thread::sleep_for(20ms);
+    text = readIfPresent(file);
+  }
+  return text;
 }
 
 } // namespace
@@ -63,7 +93,16 @@ Result<> SettingsFile::load() {
   // Stamped before the read, so that a change during it is seen next time.
   std::string stamp = stampOf(file_);
   stamp_.clear();
-  T3_LET(text, readIfPresent(file_));
+  T3_LET(text, settings_ ? readIfPresent(file_) : readOnceSaved(file_));
+  // A save in progress must not bring back the defaults, which may allow more.
+  if (isBlankJson(text) && !isBlankJson(text_)) {
+    if (pathExists(file_)) {
+      return invalid("{} is empty. For the defaults, write {{}} in it or remove it.", file_.string());
+    }
+    if (changedWithin(file_, missingGrace)) {
+      return invalid("{} has just gone. The defaults apply if it stays away.", file_.string());
+    }
+  }
   stamp_ = std::move(stamp);
   if (settings_ && text == text_) {
     return {};
@@ -78,7 +117,7 @@ Result<> SettingsFile::load() {
 }
 
 Result<Json> readSettingsJson(const Path& file, const Policy& policy) {
-  T3_LET(text, readIfPresent(file));
+  T3_LET(text, readOnceSaved(file));
   auto json = parseEditedJson(text);
   if (!json) {
     return invalid("Fix {}: {}", file.string(), json.error().message);

@@ -11,6 +11,10 @@ using Catch::Contains;
 using test::errorOf;
 using test::must;
 
+void makeOld(const Path& path) {
+  std::filesystem::last_write_time(path, std::filesystem::last_write_time(path) - std::chrono::minutes(1));
+}
+
 TEST_CASE("the settings follow the file, and the last good ones outlast a broken file") {
   const test::TempDir folder;
   const Path path = folder.path() / "settings.json";
@@ -33,7 +37,48 @@ TEST_CASE("the settings follow the file, and the last good ones outlast a broken
   CHECK(must(readFile(path, 100)) == "{\n,,");
 
   std::filesystem::remove(path);
+  makeOld(folder.path());
   CHECK(prefix() == "t3");
+  CHECK_FALSE(file.problem());
+}
+
+TEST_CASE("no step of saving the settings brings back the defaults") {
+  const test::TempDir folder;
+  const Path path = folder.path() / "settings.json";
+  const std::string text = "\xEF\xBB\xBF// mine\r\n/* too */ {\"defaultRuntimeMode\": \"approval-required\"}";
+  must(replaceFile(path, text));
+  SettingsFile file = must(SettingsFile::open(path));
+  const auto good = file.current();
+
+  for (std::size_t written = 0; written < text.size(); ++written) {
+    CAPTURE(written);
+    std::ofstream(path) << text.substr(0, written);
+    CHECK(file.current() == good);
+    CHECK(file.problem());
+  }
+  // The editor may have crashed.
+  std::ofstream(path) << "";
+  makeOld(path);
+  CHECK(file.current() == good);
+  CHECK_THAT(file.problem().value_or(""), Contains("is empty"));
+
+  std::filesystem::remove(path);
+  CHECK(file.current() == good);
+  std::filesystem::create_symlink("dotfiles/settings.json", path);
+  makeOld(folder.path());
+  CHECK(file.current() == good);
+  CHECK_THAT(errorOf(SettingsFile::open(path)).message, Contains("is a link"));
+
+  must(replaceFile(path, "{}"));
+  CHECK_FALSE(file.current()->threadDefaults.defaultRuntimeMode);
+  CHECK_FALSE(file.problem());
+}
+
+TEST_CASE("a file that never had settings may be empty") {
+  const test::TempDir folder;
+  SettingsFile file = must(SettingsFile::open(folder.path() / "settings.json"));
+  std::ofstream(folder.path() / "settings.json") << "// later\n";
+  file.current();
   CHECK_FALSE(file.problem());
 }
 

@@ -142,6 +142,10 @@ scenario("settings are reloaded, and the last good ones outlast a broken file", 
   world.settings(settings("auto"));
   assert.equal(await modeOfNewThread(), "auto");
 
+  world.settings("");
+  assert.equal(await modeOfNewThread(), "auto");
+  assert.match((await world.t3(start)).stderr, /settings\.json is empty/);
+
   world.settings("{ broken");
   assert.equal(await modeOfNewThread(), "auto");
   assert.match((await world.t3(start)).stderr, /settings\.json.*line 1/);

@@ -11,6 +11,9 @@ std::string editedText(std::string_view bytes);
 /// comments, trailing commas. Nothing at all is an empty object. The error names the line.
 Result<Json> parseEditedJson(std::string_view bytes);
 
+/// Whether it holds nothing but white space and comments.
+bool isBlankJson(std::string_view bytes);
+
 /// Refuses such a text if one of its objects has a key twice, of which parsing keeps only the last. It must
 /// parse.
 Result<> checkKeysAreUnique(std::string_view bytes);

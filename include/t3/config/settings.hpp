@@ -171,7 +171,8 @@ public:
   /// Fails if the file is there and broken.
   static Result<SettingsFile> open(Path file, KnownDriver knownDriver = {}, Policy policy = {});
 
-  /// Reads the file again if it has changed. While it is broken the last good settings stay.
+  /// Reads the file again if it has changed. While it is broken, emptied or only just gone, the
+  /// last good settings stay.
   std::shared_ptr<const Settings> current();
 
   /// What was wrong with the file at the last `current`, with its path.
