@@ -11,7 +11,7 @@ Json jsonContent(Json schema) {
   return {{"application/json", {{"schema", std::move(schema)}}}};
 }
 
-Json describe(const ops::Description& operation) {
+Json describeOperation(const ops::Description& operation) {
   const Json failure = {{"$ref", "#/components/schemas/Failure"}};
   return {
       {"operationId", operation.name},
@@ -62,11 +62,13 @@ Handled serveOpenApi(const Visit& visit, std::string_view) {
                                                   {"properties", {{"code", text}, {"message", text}}}};
   for (const ops::Description& operation : ops::allOperations()) {
     if (operation.form == ops::Form::Tool) {
-      document["paths"][fmt::format("/api/v1/{}", operation.name)]["post"] = describe(operation);
+      document["paths"][fmt::format("/api/v1/{}", operation.name)]["post"] = describeOperation(operation);
     } else {
       document["x-t3d-socket-methods"].push_back(operation.name);
+      document["x-t3d-socket-arguments"][std::string(operation.name)] = ops::argumentSchema(operation);
     }
   }
+  document["x-t3d-socket-commands"] = ops::commandSchemas();
   visit.respondJson(document);
   co_return Result<>();
 }

@@ -6,9 +6,17 @@ import WebSocket from "ws";
 import { bearer, Doors, newToken } from "../e2e/harness/doors.mjs";
 import { startAgent, Tools } from "../e2e/harness/mcp.mjs";
 import { until } from "../e2e/harness/processes.mjs";
+import { routeArguments } from "./routes.mjs";
 
 export const snapshotFile = new URL("../fixtures/surface.json", import.meta.url);
-export const readSnapshot = () => JSON.parse(readFileSync(snapshotFile, "utf8"));
+export const resultsFile = new URL("../fixtures/results.json", import.meta.url);
+export const readSnapshot = (file = snapshotFile) => JSON.parse(readFileSync(file, "utf8"));
+
+/** Starts a daemon with every door open. */
+export function serveAll(world) {
+  world.settings({ guestSharingEnabled: true, linkedEnvironmentsEnabled: true });
+  return Doors.serve(world);
+}
 
 /** Prose may change. An argument that is named `description` is an object, and stays. */
 const withoutProse = (schema) =>
@@ -16,9 +24,14 @@ const withoutProse = (schema) =>
     (["description", "title"].includes(key) && typeof value === "string" ? undefined : value)));
 
 async function operations(doors) {
-  const { paths } = (await doors.send("GET /api/v1/openapi.json")).body;
-  return Object.entries(paths).map(([path, { post }]) =>
-    [`operation ${path.split("/").at(-1)}`, withoutProse(post.requestBody.content["application/json"].schema)]);
+  const api = (await doors.send("GET /api/v1/openapi.json")).body;
+  const named = (kind, schemas) => Object.entries(schemas).map(([name, schema]) => [`${kind} ${name}`, schema]);
+  return [
+    ...Object.entries(api.paths).map(([path, { post }]) =>
+      [`operation ${path.split("/").at(-1)}`, post.requestBody.content["application/json"].schema]),
+    ...named("arguments of method", api["x-t3d-socket-arguments"]),
+    ...named("arguments of command", api["x-t3d-socket-commands"]),
+  ].map(([name, schema]) => [name, withoutProse(schema)]);
 }
 
 async function tools(world) {
@@ -90,8 +103,8 @@ async function routeNames(doors, names) {
 
 /** A daemon cannot list its routes and socket methods, so it is asked for each of those among `names`. */
 export async function surfaceOf(world, names) {
-  const doors = await Doors.serve(world);
+  const doors = await serveAll(world);
   const probed = [...(await socketNames(world, names)), ...(await routeNames(doors, names))].map((name) => [name, {}]);
   const listed = [...(await operations(doors)), ...(await tools(world)), ...(await commands(world))];
-  return Object.fromEntries([...probed, ...listed]);
+  return Object.fromEntries([...probed, ...listed, ...(await routeArguments(world, doors))]);
 }

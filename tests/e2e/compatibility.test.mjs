@@ -5,8 +5,10 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { fixtures, install, losses, repository } from "../compatibility/data.mjs";
+import { fieldsOfSchema, fieldsOfValue, lostFields } from "../compatibility/fields.mjs";
 import { breaks } from "../compatibility/narrowing.mjs";
-import { readSnapshot, surfaceOf } from "../compatibility/surface.mjs";
+import { readSnapshot, resultsFile, serveAll, surfaceOf } from "../compatibility/surface.mjs";
+import { resultsOf } from "../compatibility/tour.mjs";
 import { Hook } from "./harness/hooks.mjs";
 import { scenario } from "./harness/scenario.mjs";
 import { Thread } from "./harness/threads.mjs";
@@ -92,6 +94,27 @@ test("the comparison passes additions, and catches each removal and narrowing", 
     [(_, send) => ++send.properties.attachments.items.properties.id.minLength, /attachments\[\].id: minLength/],
     [(_, send) => (send.properties.message.pattern = "^a"), /message: pattern/],
     [(_, send) => (send.additionalProperties = false), /additionalProperties/],
+    [(now) => delete now["arguments of method vcs.listRefs"].properties.query, /listRefs.query was removed/],
+    [(now) => now["arguments of command thread.stop"].required.push("reason"), /thread.stop: required/],
+    [(now) => delete now["arguments of POST /oauth/token"].properties.client_os, /client_os was removed/],
   ];
   damage.forEach(([change, pattern]) => assert.match(after(change).join("\n"), pattern));
+});
+
+scenario("no result of an operation, socket method, route or command loses a field", async (world) => {
+  assert.deepEqual(lostFields(readSnapshot(resultsFile), await resultsOf(world, await serveAll(world))), []);
+});
+
+test("a result may gain fields, and may lose or change none", () => {
+  const lost = (fieldsOf, old, now) => lostFields({ it: fieldsOf(old) }, { it: fieldsOf(now) });
+  const items = [{ type: "a", text: "x", branch: null }, { type: "b", text: "y" }];
+  assert.deepEqual(lost(fieldsOfValue, items, [{ ...items[0], branch: "main", more: 1 }, items[1]]), []);
+  for (const first of [{ type: "a", branch: null }, { type: "a", text: "x" }, { ...items[0], text: null }]) {
+    assert.equal(lost(fieldsOfValue, items, [first, items[1]]).length, 1, JSON.stringify(first));
+  }
+  const schema = { type: "object", required: ["id"], properties: { id: { type: "string" } } };
+  assert.deepEqual(lost(fieldsOfSchema, schema, { ...schema, required: [] }), ["it has lost .id: always there"]);
+  const nullable = { ...schema, properties: { id: { type: ["string", "null"] } } };
+  assert.deepEqual(lost(fieldsOfSchema, schema, nullable), ["it has lost .id: string"]);
+  assert.equal(lostFields({ it: [": object"] }, {}).length, 1);
 });

@@ -92,6 +92,8 @@ std::optional<Description> findOperation(std::string_view name);
 /// The scope that a caller who was refused with ScopeRequired lacks.
 auth::Scope missingScope(const auth::Caller& caller, const Description& operation);
 const Json& argumentSchema(const Description& operation);
+/// The arguments of each type of `orchestration.dispatchCommand`.
+Json commandSchemas();
 
 /// An operation that agents are offered over MCP.
 struct AgentTool {

@@ -23,7 +23,7 @@ engine::IdempotencyKey keyOf(const Call& call) {
   return {"command " + call.text("commandId"), true};
 }
 
-ThreadId targetOf(const Call& call) {
+ThreadId commandTarget(const Call& call) {
   return {call.text(call.text("type") == "thread.fork" || call.text("type") == "thread.merge_back"
                         ? "targetThreadId"
                         : "threadId")};
@@ -66,13 +66,13 @@ Result<Launch> launchOf(const Call& call) {
 }
 
 Sequenced give(Call& call, Input input) {
-  engine::Command command{.threadId = targetOf(call), .key = keyOf(call)};
+  engine::Command command{.threadId = commandTarget(call), .key = keyOf(call)};
   command.inputs.push_back(std::move(input));
   T3_CO_LET(accepted, co_await call.engine.dispatch(std::move(command)));
   co_return accepted.receipt.sequence;
 }
 
-Sequenced create(Call& call) {
+Sequenced createCommand(Call& call) {
   T3_CO_LET(launch, launchOf(call));
   const auto path = call.get<std::string>("worktreePath");
   launch.strategy = {.type = path ? StrategyType::ExistingWorktree : StrategyType::Root,
@@ -85,7 +85,7 @@ Sequenced create(Call& call) {
 SendMode sendModeOf(const Call& call) {
   const std::string& type = textAt(member(call.arguments, "dispatchMode"), "type");
   const std::string& intent = call.text("deliveryIntent");
-  const ThreadState* state = call.engine.liveThread(targetOf(call));
+  const ThreadState* state = call.engine.liveThread(commandTarget(call));
   if (intent == "restart") {
     return state != nullptr && state->activeRun && state->activeRun->status == RunStatus::Running
                ? SendMode::Restart
@@ -97,7 +97,7 @@ SendMode sendModeOf(const Call& call) {
                                     : SendMode::Queue;
 }
 
-Sequenced send(Call& call) {
+Sequenced sendCommand(Call& call) {
   T3_CO_LET(attachments, co_await readAttachments(call.engine, call.arguments));
   const auto target = optionalTextAt(member(call.arguments, "dispatchMode"), "targetRunId");
   SendMessage command{
@@ -108,30 +108,30 @@ Sequenced send(Call& call) {
       .modelSelection = call.get<ModelSelection>("modelSelection")};
   // A steer for a run that has ended becomes the next turn, but not one for a run that never was.
   if (command.targetRunId) {
-    T3_CO_TRY(call.engine.lookup().run(targetOf(call), *command.targetRunId));
+    T3_CO_TRY(call.engine.lookup().run(commandTarget(call), *command.targetRunId));
   }
   if (command.modelSelection) {
-    T3_CO_TRY(
-        co_await checkConfiguration(call.engine, targetOf(call), {.modelSelection = command.modelSelection}));
+    T3_CO_TRY(co_await checkConfiguration(call.engine, commandTarget(call),
+                                          {.modelSelection = command.modelSelection}));
   }
   co_return co_await give(call, std::move(command));
 }
 
-Sequenced respond(Call& call) {
+Sequenced respondCommand(Call& call) {
   T3_CO_LET(response,
             call.text("type") == "thread.user-input.dismiss" ? Response{} : readResponse(call.arguments));
   co_return co_await give(call, Respond{{call.text("requestId")}, std::move(response)});
 }
 
-Sequenced interrupt(Call& call) {
+Sequenced interruptCommand(Call& call) {
   Interrupt command{call.get<RunId>("runId"), call.get<std::string>("reason"), call.flag("holdQueue")};
-  T3_CO_LET(run, call.engine.lookup().run(targetOf(call), *command.runId));
+  T3_CO_LET(run, call.engine.lookup().run(commandTarget(call), *command.runId));
   // A run that is over must not take the one after it along.
   command.holdQueue = command.holdQueue && !isTerminal(run.status) && run.status != RunStatus::Queued;
   co_return co_await give(call, std::move(command));
 }
 
-Sequenced edit(Call& call) {
+Sequenced editCommand(Call& call) {
   T3_CO_LET(attachments, co_await readAttachments(call.engine, call.arguments));
   EditQueued command{{call.text("runId")}, call.text("text")};
   if (call.arguments.contains("attachments")) {
@@ -141,7 +141,7 @@ Sequenced edit(Call& call) {
 }
 
 Sequenced retry(Call& call) {
-  T3_CO_LET(run, call.engine.lookup().run(targetOf(call), {call.text("runId")}));
+  T3_CO_LET(run, call.engine.lookup().run(commandTarget(call), {call.text("runId")}));
   if (!run.failure || run.failure->code != FailureCode::WorkspacePreparationFailed) {
     co_return invalid("That run did not fail while its workspace was prepared. Send a message instead.");
   }
@@ -159,7 +159,7 @@ Sequenced updateMetadata(Call& call) {
   if (call.arguments.contains("worktreePath")) {
     change.worktreePath.emplace(call.get<std::string>("worktreePath"));
   }
-  T3_CO_LET(record, call.engine.lookup().thread(targetOf(call)));
+  T3_CO_LET(record, call.engine.lookup().thread(commandTarget(call)));
   if (change.worktreePath && *change.worktreePath && *change.worktreePath != record.thread.worktreePath) {
     T3_CO_LET(project, projectByPrefix(call.engine, record.thread.projectId.value));
     WorkspaceStrategy strategy{.type = StrategyType::ExistingWorktree,
@@ -172,7 +172,7 @@ Sequenced updateMetadata(Call& call) {
   co_return co_await give(call, std::move(change));
 }
 
-Sequenced configure(Call& call) {
+Sequenced configureCommand(Call& call) {
   const std::string& type = call.text("type");
   Configure change;
   if (type == "thread.runtime-mode.set") {
@@ -182,12 +182,12 @@ Sequenced configure(Call& call) {
   } else {
     change.modelSelection = call.get<ModelSelection>("modelSelection");
   }
-  T3_CO_TRY(co_await checkConfiguration(call.engine, targetOf(call), change));
+  T3_CO_TRY(co_await checkConfiguration(call.engine, commandTarget(call), change));
   co_return co_await give(call, std::move(change));
 }
 
 template <Arrangement Action>
-Sequenced organize(Call& call) {
+Sequenced organizeCommand(Call& call) {
   const auto time = decode<std::optional<Time>>(
       member(call.arguments, Action == Arrangement::Snooze ? "snoozedUntil" : "visitedAt"));
   if (!time) {
@@ -199,7 +199,7 @@ Sequenced organize(Call& call) {
 Sequenced fork(Call& call) {
   T3_CO_LET(runId, readSourcePoint(call.engine, {call.text("sourceThreadId")}, call.arguments));
   Fork request{.source = {call.text("sourceThreadId")},
-               .target = targetOf(call),
+               .target = commandTarget(call),
                .runId = runId,
                .title = call.get<std::string>("title"),
                .origin = originOf(call),
@@ -210,11 +210,11 @@ Sequenced fork(Call& call) {
 }
 
 Sequenced rollBack(Call& call) {
-  const auto turn = turnOfCheckpoint(targetOf(call), call.text("checkpointId"));
+  const auto turn = turnOfCheckpoint(commandTarget(call), call.text("checkpointId"));
   if (!turn) {
     co_return invalid("The thread has no such checkpoint. Its projection lists them.");
   }
-  RevertRequest request{targetOf(call), turn, flagAt(call.arguments, "restoreFiles", true), keyOf(call)};
+  RevertRequest request{commandTarget(call), turn, flagAt(call.arguments, "restoreFiles", true), keyOf(call)};
   T3_CO_LET(reverted, co_await revertThread(call.engine, std::move(request)));
   co_return reverted.sequence;
 }
@@ -236,18 +236,18 @@ const std::map<std::string_view, CommandType>& commandTypes() {
   };
   static const std::map<std::string_view, CommandType> types{
       {"thread.create",
-       of(withModes({optional("branch", text(1024)), optional("worktreePath", text())}), create)},
+       of(withModes({optional("branch", text(1024)), optional("worktreePath", text())}), createCommand)},
       {"message.dispatch",
        of({id("messageId"), required("text", anyText()), attachmentsArgument(), source(),
            required("dispatchMode", dispatchMode()), optional("modelSelection", modelSelection(true)),
            optional("deliveryIntent", choice({"auto", "steer", "restart"}))},
-          send)},
+          sendCommand)},
       {"runtime-request.respond", of({id("requestId"), optional("decision", choice<Decision>()),
                                       optional("feedback", anyText()), optional("answers", object({}))},
-                                     respond)},
-      {"thread.user-input.dismiss", of({id("requestId")}, respond)},
+                                     respondCommand)},
+      {"thread.user-input.dismiss", of({id("requestId")}, respondCommand)},
       {"run.interrupt",
-       of({id("runId"), optional("reason", anyText()), optional("holdQueue", boolean())}, interrupt)},
+       of({id("runId"), optional("reason", anyText()), optional("holdQueue", boolean())}, interruptCommand)},
       {"thread.stop", of({optional("reason", anyText())},
                          [](Call& call) {
                            return give(
@@ -258,7 +258,7 @@ const std::map<std::string_view, CommandType>& commandTypes() {
        of({id("runId")}, [](Call& call) { return give(call, CancelQueued{{call.text("runId")}}); })},
       {"queued-run.start",
        of({id("runId")}, [](Call& call) { return give(call, StartQueued{{call.text("runId")}}); })},
-      {"queued-run.edit", of({id("runId"), required("text", anyText()), attachmentsArgument()}, edit)},
+      {"queued-run.edit", of({id("runId"), required("text", anyText()), attachmentsArgument()}, editCommand)},
       {"queued-run.reorder", of({id("runId"), optional("beforeRunId", text(256))},
                                 [](Call& call) {
                                   return give(call, ReorderQueued{{call.text("runId")},
@@ -274,22 +274,23 @@ const std::map<std::string_view, CommandType>& commandTypes() {
        of({optional("title", text(maxTitleCharacters)), optional("branch", nullable(text(1024))),
            optional("worktreePath", nullable(text()))},
           updateMetadata)},
-      {"thread.runtime-mode.set", of({required("runtimeMode", choice<RuntimeMode>())}, configure)},
+      {"thread.runtime-mode.set", of({required("runtimeMode", choice<RuntimeMode>())}, configureCommand)},
       {"thread.interaction-mode.set",
-       of({required("interactionMode", choice<InteractionMode>())}, configure)},
-      {"thread.model-selection.set", of({required("modelSelection", modelSelection(true))}, configure)},
-      {"provider.switch", of({required("modelSelection", modelSelection(true))}, configure)},
-      {"thread.archive", of({}, organize<Arrangement::Archive>)},
-      {"thread.unarchive", of({}, organize<Arrangement::Unarchive>)},
-      {"thread.delete", of({}, organize<Arrangement::Delete>)},
-      {"thread.settle", of({}, organize<Arrangement::Settle>)},
-      {"thread.unsettle", of({}, organize<Arrangement::Unsettle>)},
-      {"thread.pin", of({}, organize<Arrangement::Pin>)},
-      {"thread.unpin", of({}, organize<Arrangement::Unpin>)},
-      {"thread.snooze", of({required("snoozedUntil", isoTime())}, organize<Arrangement::Snooze>)},
-      {"thread.unsnooze", of({}, organize<Arrangement::Unsnooze>)},
-      {"thread.visit", of({required("visitedAt", isoTime())}, organize<Arrangement::Visit>)},
-      {"thread.mark-unread", of({}, organize<Arrangement::MarkUnread>)},
+       of({required("interactionMode", choice<InteractionMode>())}, configureCommand)},
+      {"thread.model-selection.set",
+       of({required("modelSelection", modelSelection(true))}, configureCommand)},
+      {"provider.switch", of({required("modelSelection", modelSelection(true))}, configureCommand)},
+      {"thread.archive", of({}, organizeCommand<Arrangement::Archive>)},
+      {"thread.unarchive", of({}, organizeCommand<Arrangement::Unarchive>)},
+      {"thread.delete", of({}, organizeCommand<Arrangement::Delete>)},
+      {"thread.settle", of({}, organizeCommand<Arrangement::Settle>)},
+      {"thread.unsettle", of({}, organizeCommand<Arrangement::Unsettle>)},
+      {"thread.pin", of({}, organizeCommand<Arrangement::Pin>)},
+      {"thread.unpin", of({}, organizeCommand<Arrangement::Unpin>)},
+      {"thread.snooze", of({required("snoozedUntil", isoTime())}, organizeCommand<Arrangement::Snooze>)},
+      {"thread.unsnooze", of({}, organizeCommand<Arrangement::Unsnooze>)},
+      {"thread.visit", of({required("visitedAt", isoTime())}, organizeCommand<Arrangement::Visit>)},
+      {"thread.mark-unread", of({}, organizeCommand<Arrangement::MarkUnread>)},
       {"checkpoint.rollback",
        of({id("scopeId"), id("checkpointId"), optional("restoreFiles", boolean())}, rollBack)},
       {"thread.fork",
@@ -318,7 +319,7 @@ Reply dispatchCommand(Call& call) {
   const CommandType& type = commandTypes().at(call.text("type"));
   T3_CO_TRY(validate(type.schema, call.arguments));
   T3_CO_LET(earlier, co_await call.engine.recall(keyOf(call)));
-  if (earlier && earlier->receipt.subjectId != targetOf(call).value) {
+  if (earlier && earlier->receipt.subjectId != commandTarget(call).value) {
     co_return invalid("That commandId was already used for something else. Use a new one.");
   }
   if (earlier) {
@@ -389,7 +390,7 @@ Json commandArguments() {
   return object({required("type", choice(names)), id("commandId")});
 }
 
-Json launchArguments() {
+Json launchMethodArguments() {
   return object(
       withModes({id("commandId"), required("workspaceStrategy", workspaceStrategySchema()),
                  optional("threadId", text(256)), optional("reuseExistingThread", boolean()),
@@ -408,12 +409,20 @@ Json mutationArguments() {
 
 } // namespace
 
+Json commandSchemas() {
+  Json schemas = Json::object();
+  for (const auto& [name, type] : commandTypes()) {
+    schemas[std::string(name)] = type.schema;
+  }
+  return schemas;
+}
+
 Operations commandMethods() {
   return {
       {"orchestration.dispatchCommand", "Gives a thread a command.", Right::Operate, commandArguments,
        dispatchCommand, Form::Method},
       {"orchestration.launchThread", "Makes a thread and starts its first run.", Right::Launch,
-       launchArguments, launch, Form::Method},
+       launchMethodArguments, launch, Form::Method},
       {"projects.mutate", "Creates, changes or deletes a project.", Right::Operate, mutationArguments,
        mutateProject, Form::Method},
   };
