@@ -5,7 +5,7 @@ if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
   find_program(CMAKE_CXX_COMPILER NAMES clang++-19 c++)
 endif()
 
-project(t3d VERSION 0.2.0 LANGUAGES CXX)
+project(t3d VERSION 0.3.0 LANGUAGES CXX)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   message(FATAL_ERROR "g++ ${CMAKE_CXX_COMPILER_VERSION} miscompiles coroutines. "
@@ -20,15 +20,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
 
-find_program(CCACHE ccache)
-if(CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
-      ${CCACHE})
-endif()
-if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
-  add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
-else()
-  # It takes any reference that comes from a call with a temporary for a dangling one.
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
+  # g++ takes any reference that comes from a call with a temporary for a dangling one.
   add_compile_options(-Wno-dangling-reference)
 endif()
 find_program(MOLD mold)
@@ -54,6 +47,7 @@ elseif(T3_STATIC)
   endif()
 endif()
 
+include(cmake/build_time.cmake)
 include(third_party/libraries.cmake)
 add_subdirectory(src)
 

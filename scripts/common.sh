@@ -7,6 +7,9 @@ build_packages=(
   libabsl-dev libqrcodegencpp-dev libvalijson-dev nlohmann-json3-dev tzdata
 )
 
+# Outside the checkout, so that a new clone starts warm.
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/t3d
+
 die() {
   echo "$*" >&2
   exit 1
@@ -14,6 +17,19 @@ die() {
 
 has_command() {
   command -v "$1" >/dev/null
+}
+
+# stage NAME COMMAND...: runs it and says how long it took, also in the file $stage_times if there is one.
+stage() {
+  local start=$SECONDS
+  "${@:2}"
+  echo "$1: $((SECONDS - start)) s" | tee --append "${stage_times:-/dev/null}" >&2
+}
+
+# The tests and the linters may be installing at the same time.
+one_at_a_time() {
+  mkdir -p "$cache"
+  flock "$cache" "$@"
 }
 
 # Installs those of the Debian packages that are missing. Other systems must bring their own.
@@ -31,7 +47,7 @@ install_packages() {
     sudo=(sudo)
   fi
   echo "Installing ${missing[*]}" >&2
-  local apt=("${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+  local apt=(one_at_a_time "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
   # One broken source must not stop an install that the others can serve.
   "${apt[@]}" update </dev/null || true
   "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" </dev/null ||
@@ -43,42 +59,43 @@ node_is_recent() {
     process.exit((major === 20 && minor >= 19) || major * 100 + minor >= 2212 ? 0 : 1)' 2>/dev/null
 }
 
-# Vite needs Node.js 20.19 or 22.12, and Debian 12 has 18. A newer one is kept in .cache/node, and put on PATH.
-provide_recent_node() {
-  node_is_recent && return 0
-  local folder=$PWD/.cache/node
-  export PATH=$folder/bin:$PATH
-  node_is_recent && return 0
-
-  echo "Installing Node.js 20 in .cache/node" >&2
-  rm -rf "$folder"
-  if ! has_command micromamba ||
-    ! micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge 'nodejs>=20.19,<21'; then
-    # The package `node` only fetches this one, in an install script.
-    local package
-    package=node-$(node --print 'process.platform + "-" + process.arch')
-    npm install --prefix "$folder" --no-save --ignore-scripts --no-audit --no-fund "$package@20.20.2" &&
-      ln -sfn "node_modules/$package/bin" "$folder/bin"
-  fi
-  hash -r
-  node_is_recent || die "The build needs Node.js 20.19, or 22.12 or later. Put one on PATH, then run this again."
+# install_conda_package NAME VERSION: puts a program that Debian 12 lacks in $cache/NAME-VERSION/bin.
+install_conda_package() {
+  local folder=$cache/$1-$2
+  [[ ! -e $folder/.installed ]] || return 0
+  has_command micromamba || die "$1 $2 comes from conda-forge. Install micromamba, then run this again."
+  echo "Installing $1 $2 in $folder" >&2
+  # shellcheck disable=SC2016 # The inner shell expands them.
+  one_at_a_time sh -ec '[ ! -e "$0/.installed" ] || exit 0
+    rm -rf "$0"
+    micromamba create --yes --quiet --prefix "$0" --override-channels --channel conda-forge "$1"
+    touch "$0/.installed"' "$folder" "$1=$2" >&2
 }
 
-# install_npm_packages FOLDER [SCRIPT...]: installs Node.js unless there is one, and the folder's packages when its
-# lock file has changed. Versions of npm differ on whether install scripts run, so those that are needed are named.
+# Vite needs Node.js 20.19 or 22.12, and Debian 12 has 18.
+provide_node() {
+  node_is_recent && return 0
+  echo "There is no Node.js 20.19, or 22.12 or later, on PATH." >&2
+  install_conda_package nodejs 22
+  export PATH=$cache/nodejs-22/bin:$PATH
+}
+
+# install_npm_packages FOLDER [SCRIPT...]: installs the folder's packages when its lock file has changed. Versions of
+# npm differ on whether install scripts run, so those that are needed are named.
 install_npm_packages() {
-  has_command node || install_packages nodejs
-  has_command npm || install_packages npm ca-certificates
-  provide_recent_node
+  provide_node
   local script stamp=$1/node_modules/.installed-lock.json
-  if ! cmp --silent "$1/package-lock.json" "$stamp"; then
-    # `npm ci` would refuse the lock file, which lacks optional packages for other platforms.
-    (cd "$1" && npm install --no-save --include=dev --ignore-scripts --no-audit --no-fund)
-    for script in "${@:2}"; do
-      node "$1/node_modules/$script"
-    done
-    cp "$1/package-lock.json" "$stamp"
-  fi
+  {
+    flock 9
+    if ! cmp --silent "$1/package-lock.json" "$stamp"; then
+      # `npm ci` would refuse the lock file, which lacks optional packages for other platforms.
+      (cd "$1" && npm install --no-save --include=dev --ignore-scripts --no-audit --no-fund --prefer-offline)
+      for script in "${@:2}"; do
+        node "$1/node_modules/$script"
+      done
+      cp "$1/package-lock.json" "$stamp"
+    fi
+  } 9<"$1"
 }
 
 install_node_modules() {

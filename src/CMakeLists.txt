@@ -1,4 +1,4 @@
-# Every module compiles with the same flags, so that one precompiled header serves them all.
+# Every module compiles with the same flags, so that they can share precompiled headers.
 add_library(t3_common INTERFACE)
 target_include_directories(t3_common INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(t3_common INTERFACE T3_VERSION="${PROJECT_VERSION}" SPDLOG_FMT_EXTERNAL)
@@ -10,37 +10,52 @@ else()
   set(other_system macos)
 endif()
 
+t3_precompile(base precompiled/base.hpp t3_common)
+t3_precompile(core precompiled/core.hpp t3_common)
+t3_precompile(engine precompiled/engine.hpp t3_common)
+
+# The code that every streamed delta, command or checkpoint runs through. The rest is optimised for size, which takes
+# half as long.
+set(hot_code
+  "base/(codec|codec_text|json|json_reader|text|time)[.]" "process/" "net/" "store/(database|reader|rows|write|catch_up)"
+  "git/(capture|commit_writer|index_file|tracked_files)[.]" "core/(step|timeline)[.]" "drivers/(json_rpc|acp/updates)[.]"
+  "engine/(agent_host|feed|journal|live_thread|loop|threads)[.]" "api/(outbox|rpc_frames|socket)[.]"
+  "ops/protocol/(subscription|thread_stream)[.]")
+list(JOIN hot_code "|" hot_code)
+
 # A module is src/<name>/ behind include/t3/<name>/. It may use only modules declared before it.
-function(t3_module name)
-  cmake_parse_arguments(ARG "" "" "MODULES;LIBRARIES" ${ARGN})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/process/${other_system}[.]cpp$")
-  add_library(t3_${name} STATIC ${sources})
+function(t3_module name precompiled)
+  cmake_parse_arguments(ARG "" "BATCH_KB" "MODULES;LIBRARIES" ${ARGN})
+  file(GLOB_RECURSE cold RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(REMOVE_ITEM cold process/${other_system}.cpp)
+  set(hot ${cold})
+  list(FILTER hot INCLUDE REGEX "^(${hot_code})")
+  list(FILTER cold EXCLUDE REGEX "^(${hot_code})")
+  t3_batches(hot_batches ${name}_hot ${ARG_BATCH_KB} ${hot})
+  t3_batches(cold_batches ${name} ${ARG_BATCH_KB} ${cold})
+  set_source_files_properties(${cold_batches} PROPERTIES COMPILE_OPTIONS "${T3_COLD_OPTIONS}")
+  add_library(t3_${name} STATIC ${hot_batches} ${cold_batches})
   list(TRANSFORM ARG_MODULES PREPEND t3_)
   target_link_libraries(t3_${name} PUBLIC t3_common ${ARG_MODULES} PRIVATE ${ARG_LIBRARIES})
-  if(name STREQUAL "base")
-    target_precompile_headers(t3_base PRIVATE <algorithm> <chrono> <expected> <filesystem> <functional> <map>
-                              <memory> <optional> <string> <variant> <vector> <fmt/format.h> <nlohmann/json.hpp>)
-  else()
-    target_precompile_headers(t3_${name} REUSE_FROM t3_base)
-  endif()
+  t3_use_precompiled(t3_${name} ${precompiled})
 endfunction()
 
-t3_module(base LIBRARIES lib::spdlog lib::crypto lib::zones)
-t3_module(core MODULES base)
-t3_module(process MODULES base)
-t3_module(net MODULES base process LIBRARIES lib::ssl lib::crypto)
-t3_module(git MODULES base process LIBRARIES lib::git2)
-t3_module(store MODULES core LIBRARIES lib::sqlite)
-t3_module(config MODULES core)
-t3_module(agent MODULES base process net)
-t3_module(drivers MODULES core config)
-t3_module(auth MODULES store config)
-t3_module(remote MODULES net config process)
-t3_module(engine MODULES core process git store config drivers remote)
-t3_module(ops MODULES engine auth LIBRARIES lib::valijson lib::qrcode)
-t3_module(api MODULES ops net)
-t3_module(cli MODULES api agent LIBRARIES lib::cli11)
+# The batches of ops and cli are small, so that a change to one handler or command is rebuilt quickly.
+t3_module(base base BATCH_KB 100 LIBRARIES lib::spdlog lib::crypto lib::zones)
+t3_module(core core BATCH_KB 100 MODULES base)
+t3_module(process base BATCH_KB 100 MODULES base)
+t3_module(net base BATCH_KB 100 MODULES base process LIBRARIES lib::ssl lib::crypto)
+t3_module(git base BATCH_KB 100 MODULES base process LIBRARIES lib::git2)
+t3_module(store core BATCH_KB 100 MODULES core LIBRARIES lib::sqlite)
+t3_module(config core BATCH_KB 100 MODULES core)
+t3_module(agent base BATCH_KB 100 MODULES base process net)
+t3_module(drivers core BATCH_KB 100 MODULES core config)
+t3_module(auth core BATCH_KB 100 MODULES store config)
+t3_module(remote core BATCH_KB 100 MODULES net config process)
+t3_module(engine engine BATCH_KB 70 MODULES core process git store config drivers remote)
+t3_module(ops engine BATCH_KB 50 MODULES engine auth LIBRARIES lib::valijson lib::qrcode)
+t3_module(api engine BATCH_KB 70 MODULES ops net)
+t3_module(cli engine BATCH_KB 70 MODULES api agent LIBRARIES lib::cli11)
 
 # The web app is built by npm, whose packages scripts/build installs, and becomes one source file.
 set(T3_BUILT_APP "" CACHE PATH "A folder with the built web app, to embed instead of building src/web")
@@ -63,7 +78,8 @@ target_include_directories(t3_app PRIVATE api)
 target_link_libraries(t3_api PRIVATE t3_app)
 
 add_executable(t3 main.cpp)
-target_link_libraries(t3 PRIVATE t3_cli)
+# The linker keeps the first copy of an inline function, and those in hot code are the faster ones.
+target_link_libraries(t3 PRIVATE t3_base t3_process t3_net t3_store t3_engine t3_cli)
 set_target_properties(t3 PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 include(install.cmake)

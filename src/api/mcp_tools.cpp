@@ -8,7 +8,7 @@
 namespace t3::api {
 namespace {
 
-Json describe(const ops::AgentTool& tool) {
+Json describeTool(const ops::AgentTool& tool) {
   return {{"name", tool.operation.name},
           {"description", tool.description},
           {"inputSchema", ops::argumentSchema(tool.operation)},
@@ -42,7 +42,7 @@ Json listTools(const ops::Services& services, const auth::Caller& caller) {
   const bool linksAreOn = services.engine.settings()->linkedEnvironmentsEnabled;
   for (const ops::AgentTool& tool : ops::agentTools()) {
     if ((caller.threadId || !tool.needsThread) && (linksAreOn || !tool.managesLinks)) {
-      tools.push_back(describe(tool));
+      tools.push_back(describeTool(tool));
     }
   }
   return {{"tools", std::move(tools)}};

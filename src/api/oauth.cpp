@@ -12,13 +12,13 @@ namespace t3::api {
 namespace {
 
 /// Anyone can send these requests, so they are kept small.
-constexpr std::size_t maxBodyBytes = 16U << 10U;
+constexpr std::size_t maxOAuthBodyBytes = 16U << 10U;
 
 std::string_view bodyOf(const Visit& visit) {
-  return std::string_view(visit.request().body).substr(0, maxBodyBytes);
+  return std::string_view(visit.request().body).substr(0, maxOAuthBodyBytes);
 }
 
-void refuse(const Visit& visit, std::string_view code, std::string_view description) {
+void refuseOAuth(const Visit& visit, std::string_view code, std::string_view description) {
   visit.respondJson({{"error", code}, {"error_description", description}}, 400);
 }
 
@@ -76,10 +76,10 @@ Handled registerClient(const Visit& visit, std::string_view) {
   const auto metadata = parseJson(bodyOf(visit));
   const auto client = OAuthClient::fromMetadata(metadata.value_or(Json()));
   if (!metadata) {
-    refuse(visit, "invalid_client_metadata",
-           "The body is not JSON of under 16 KiB. Send the client's metadata.");
+    refuseOAuth(visit, "invalid_client_metadata",
+                "The body is not JSON of under 16 KiB. Send the client's metadata.");
   } else if (!client) {
-    refuse(visit, "invalid_redirect_uri", client.error().message);
+    refuseOAuth(visit, "invalid_redirect_uri", client.error().message);
   } else {
     Json record = client->metadata();
     record["client_id"] = client->id();
@@ -122,18 +122,18 @@ Handled takeConsent(const Visit& visit, std::string_view) {
 Handled issueMcpToken(const Visit& visit, std::string_view) {
   const Pairs form = parseForm(bodyOf(visit));
   if (valueOf(form, "grant_type") != "authorization_code") {
-    refuse(visit, "unsupported_grant_type", "grant_type must be authorization_code. Authorize again.");
+    refuseOAuth(visit, "unsupported_grant_type", "grant_type must be authorization_code. Authorize again.");
     co_return Result<>();
   }
   const auto binding = provenBinding(form);
   if (!binding) {
-    refuse(visit, "invalid_request", binding.error().message);
+    refuseOAuth(visit, "invalid_request", binding.error().message);
     co_return Result<>();
   }
   const auto issued =
       co_await visit.services.authority.redeem(std::string(valueOf(form, "code").value_or("")), *binding);
   if (!issued && issued.error().code == ErrorCode::Unauthenticated) {
-    refuse(visit, "invalid_grant", issued.error().message);
+    refuseOAuth(visit, "invalid_grant", issued.error().message);
     co_return Result<>();
   }
   T3_CO_TRY(issued);

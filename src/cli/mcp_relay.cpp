@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 /// Together they outlast a restart.
 constexpr int maxAttempts = 60;
-constexpr Duration retryPause = 250ms;
+constexpr Duration relayRetryPause = 250ms;
 
 /// What HTTP repeats of a message that names its version.
 Pairs headersFor(const Json& message) {
@@ -98,7 +98,7 @@ Result<Json> McpMessage::send(const Context& context, bool readOnly) const {
       return fail(ErrorCode::Unavailable, "{} The call may have taken effect: look before you repeat it.",
                   answer.error().message);
     }
-    std::this_thread::sleep_for(retryPause);
+    std::this_thread::sleep_for(relayRetryPause);
   }
 }
 

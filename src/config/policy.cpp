@@ -59,7 +59,7 @@ Result<> checkInstances(const Setting& instances) {
   return {};
 }
 
-Result<> readLimits(const Setting& limits, Policy& policy) {
+Result<> readPolicyLimits(const Setting& limits, Policy& policy) {
   T3_TRY(
       checkKeys(limits, {"maxRuntimeMode", "providers", "clients", "webhookTasks", "connect", "previewTunnel",
                          "browserCookieImport", "worktreeLayoutCommands", "telemetry", "updates"}));
@@ -218,7 +218,7 @@ Result<Policy> parsePolicy(std::string_view text, const Path& source) {
                   .supportUrl = supportUrl,
                   .document = std::make_shared<const Json>(json)};
     T3_TRY(checkSettings(root.at("settings")));
-    T3_TRY(readLimits(root.at("limits"), policy));
+    T3_TRY(readPolicyLimits(root.at("limits"), policy));
     T3_TRY(parseSettings("", {}, policy));
     return policy;
   };

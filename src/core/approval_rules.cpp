@@ -13,15 +13,15 @@ namespace {
 // Quotes are not understood, which can only make a command count as compound.
 constexpr std::string_view separators = ";&|<>()`\n\r";
 
-bool fits(const std::string& glob, std::string_view text) {
+bool fitsRule(const std::string& glob, std::string_view text) {
   return !text.contains('\0') && fnmatch(glob.c_str(), std::string(text).c_str(), 0) == 0;
 }
 
 bool anyPartFits(const std::string& glob, std::string_view command) {
-  bool found = fits(glob, trim(command));
+  bool found = fitsRule(glob, trim(command));
   for (std::size_t start = 0; !found && start < command.size();) {
     const std::size_t end = std::min(command.find_first_of(separators, start), command.size());
-    found = fits(glob, oneLine(command.substr(start, end - start)));
+    found = fitsRule(glob, oneLine(command.substr(start, end - start)));
     start = end + 1;
   }
   return found;
@@ -31,18 +31,21 @@ bool pathFits(const std::string& glob, const std::string& path, const std::files
   const std::filesystem::path absolute = (cwd / path).lexically_normal();
   const std::filesystem::path inside = absolute.lexically_relative(cwd);
   const bool isInside = !inside.empty() && *inside.begin() != "..";
-  return glob.starts_with('/') ? fits(glob, absolute.string()) : isInside && fits(glob, inside.string());
+  return glob.starts_with('/') ? fitsRule(glob, absolute.string())
+                               : isInside && fitsRule(glob, inside.string());
 }
 
 bool matches(const ApprovalRule& rule, const RequestOpened& request, const std::string& cwd) {
-  if (rule.tool && !fits(*rule.tool, request.tool) && !fits(*rule.tool, nameOf(request.kind))) {
+  if (rule.tool && !fitsRule(*rule.tool, request.tool) && !fitsRule(*rule.tool, nameOf(request.kind))) {
     return false;
   }
   const bool isCommand = request.command || request.kind == RequestKind::Command;
   const auto fitsPath = [&](const std::string& path) { return pathFits(*rule.path, path, cwd); };
   if (rule.decision != Ruling::Allow) {
     // A relative glob also guards that name outside the agent's folder.
-    const auto touches = [&](const std::string& path) { return fitsPath(path) || fits(*rule.path, path); };
+    const auto touches = [&](const std::string& path) {
+      return fitsPath(path) || fitsRule(*rule.path, path);
+    };
     return (!rule.command ||
             (isCommand && anyPartFits(*rule.command, request.command.value_or(request.prompt)))) &&
            (!rule.path || std::ranges::any_of(request.paths, touches));
@@ -51,7 +54,7 @@ bool matches(const ApprovalRule& rule, const RequestOpened& request, const std::
       (!request.command || trim(*request.command).find_first_of(separators) != std::string_view::npos)) {
     return false;
   }
-  return (!rule.command || (isCommand && fits(*rule.command, trim(*request.command)))) &&
+  return (!rule.command || (isCommand && fitsRule(*rule.command, trim(*request.command)))) &&
          (!rule.path ||
           (!isCommand && !request.paths.empty() && std::ranges::all_of(request.paths, fitsPath)));
 }

@@ -10,7 +10,7 @@ namespace {
 /// An agent that starts turns faster than they are captured gets one checkpoint for several.
 constexpr std::size_t maxOrders = 4;
 
-std::string describe(const std::vector<FileStat>& files) {
+std::string describeChanges(const std::vector<FileStat>& files) {
   std::string lines;
   for (const FileStat& file : files) {
     lines +=
@@ -92,7 +92,7 @@ void Step::recordCheckpoint(const CheckpointOrder& order, Checkpoint checkpoint)
     state_.activeRun->checkpointed = true;
     if (!checkpoint.files.empty()) {
       addClosedItem(TurnChanges{checkpoint.turn, checkpoint.files}, ItemStatus::Completed,
-                    describe(checkpoint.files));
+                    describeChanges(checkpoint.files));
     }
   }
   const auto& last = control_.lastCheckpoint;

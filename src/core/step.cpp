@@ -16,7 +16,7 @@ Result<Decided> decide(ThreadState& state, Input input, const Context& context) 
 }
 
 Result<Decided> Step::run(Input input) {
-  T3_TRY(std::visit([this](auto& held) { return apply(std::move(held)); }, input));
+  T3_TRY(input.visit([this](auto& held) { return apply(std::move(held)); }));
   advance();
   deliverNews();
   driveCheck();

@@ -16,7 +16,7 @@ constexpr std::size_t maxListed = 10;
 constexpr std::size_t maxSeenRemarks = 200;
 constexpr Duration noChecksAfter = std::chrono::minutes(15);
 
-std::string digestOf(std::string_view id, std::string_view text) {
+std::string newsDigestOf(std::string_view id, std::string_view text) {
   return toHex(sha256(fmt::format("{} {}", id, text)).substr(0, 6));
 }
 
@@ -72,8 +72,8 @@ private:
     std::vector<std::string> fresh;
     for (const HostCheck& check : activity_.checks) {
       if (check.result == CheckResult::Failed &&
-          std::ranges::count(known, head_.failedChecks.emplace_back(digestOf(check.attempt, check.name))) ==
-              0) {
+          std::ranges::count(known,
+                             head_.failedChecks.emplace_back(newsDigestOf(check.attempt, check.name))) == 0) {
         fresh.emplace_back(
             trim(ellipsize(oneLine(check.name), 200) + " " + ellipsize(oneLine(check.url), 300)));
       }
@@ -126,7 +126,7 @@ private:
     const Time oldUntil = watch_.remarksAfter;
     std::vector<std::string> fresh;
     for (const Remark& remark : remarks) {
-      const std::string digest = digestOf(remark.id, remark.text);
+      const std::string digest = newsDigestOf(remark.id, remark.text);
       if (remark.changedAt > oldUntil && std::ranges::count(known, digest) == 0) {
         fresh.push_back(fmt::format("{}: {} ({})", ellipsize(oneLine(remark.author), 60),
                                     ellipsize(oneLine(remark.text), 200),

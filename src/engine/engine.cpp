@@ -28,7 +28,7 @@ Result<Accepted> repeatFor(Accepted earlier, const std::string& subjectId) {
 
 Result<> checkTarget(const LiveThread& thread, const Command& command, const Shared& shared) {
   const core::ThreadState& state = thread.state();
-  const auto* creation = std::get_if<core::CreateThread>(&command.inputs.at(0));
+  const auto* creation = command.inputs.at(0).as<core::CreateThread>();
   if (creation != nullptr && !command.project && shared.findProject(creation->thread.projectId) == nullptr) {
     return fail(ErrorCode::ProjectNotFound, "The project is gone. `t3 project list` shows the projects.");
   }

@@ -122,7 +122,7 @@ Result<core::Outcome> LiveThread::decideOne(core::Input input) {
   threads_.updatePlace(*this);
   const bool wasDeciding = std::exchange(deciding_, true);
   for (core::Effect& effect : decided.effects) {
-    std::visit([this](auto& held) { carryOut(std::move(held)); }, effect);
+    effect.visit([this](auto& held) { carryOut(std::move(held)); });
   }
   deciding_ = wasDeciding;
   return std::move(decided.outcome);
@@ -230,7 +230,7 @@ void LiveThread::setTimer() {
 }
 
 void LiveThread::onAgentInput(core::Input input) {
-  const auto* said = std::get_if<core::AgentSaid>(&input);
+  const auto* said = input.as<core::AgentSaid>();
   if (const auto* delta = said != nullptr ? std::get_if<core::TextDelta>(&said->event) : nullptr) {
     textGrew_ = true;
     if (followUps_.empty() && core::appendText(state_, *delta) != nullptr) {
@@ -286,7 +286,7 @@ void LiveThread::hostJob(const core::ShellJob& job) {
 }
 
 void LiveThread::onJobInput(core::Input input) {
-  if (const auto* output = std::get_if<core::JobOutput>(&input)) {
+  if (const auto* output = input.as<core::JobOutput>()) {
     afterCommit_.push_back(withJob([offset = output->offset](JobHost& job) { job.saved(offset); }));
   } else {
     discardKeeperLater(std::exchange(job_, nullptr)->folder());

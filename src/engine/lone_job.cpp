@@ -56,12 +56,12 @@ Result<process::Command> LoneJob::prepare(const Request& request) {
 }
 
 void LoneJob::onInput(const core::Input& input) {
-  if (const auto* output = std::get_if<core::JobOutput>(&input)) {
+  if (const auto* output = input.as<core::JobOutput>()) {
     tail_ = std::string(lastBytes(tail_ + output->text, tailBytes));
     host_->saved(output->offset);
     return;
   }
-  const auto& ended = std::get<core::JobEnded>(input);
+  const auto& ended = *input.as<core::JobEnded>();
   const std::string problem = !timedOut_.empty() ? timedOut_ : ended.exitCode == 0 ? "" : ended.how;
   std::exchange(done_, nullptr)({problem, oneLine(tail_)});
 }

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 constexpr std::size_t maxFileBytes = 4U << 20U;
 constexpr std::size_t maxTotalBytes = 64U << 20U;
 
-using Changes = std::map<std::string, ChangedFile>;
+using WorkingChanges = std::map<std::string, ChangedFile>;
 
 std::int64_t numberAt(const std::string& text, std::size_t at) {
   return std::strtoll(text.c_str() + at, nullptr, 10);
@@ -48,8 +48,8 @@ std::int64_t linesOf(const Path& file, std::size_t& budget) {
 }
 
 /// Reads `git status --porcelain=v2 -z --branch`, whose second word is the staged and the unstaged change.
-Changes readStatus(const Names& lines, const Path& top, Status& status) {
-  Changes changes;
+WorkingChanges readStatus(const Names& lines, const Path& top, Status& status) {
+  WorkingChanges changes;
   std::size_t budget = maxTotalBytes;
   for (std::size_t at = 0; at < lines.size(); ++at) {
     const std::string& line = lines[at];
@@ -80,7 +80,7 @@ OptionalName headOf(const Names& lines) {
   return id == "(initial)" ? std::nullopt : id;
 }
 
-Result<> addLineCounts(const Runner& git, const OptionalName& head, Changes& changes) {
+Result<> addLineCounts(const Runner& git, const OptionalName& head, WorkingChanges& changes) {
   T3_LET(tree, head ? *head : git.text({"hash-object", "-t", "tree", "--stdin"}));
   // Unlike `git diff`, this never refreshes the index.
   T3_LET(lines, git.fields({"diff-index", "--numstat", "-z", "--find-renames", "--ignore-submodules=dirty",
@@ -121,7 +121,7 @@ Result<Status> status(const Path& checkout) {
   // To look inside a submodule is to obey its configuration, which a sandboxed agent may have written.
   T3_LET(lines, git.fields({"status", "--porcelain=v2", "-z", "--branch", "--ahead-behind", "--renames",
                             "-uall", "--ignore-submodules=dirty"}));
-  Changes changes = readStatus(lines, here.top, result);
+  WorkingChanges changes = readStatus(lines, here.top, result);
   T3_TRY(changes.empty() ? Result<>() : addLineCounts(git, headOf(lines), changes));
   for (auto& [path, change] : changes) {
     change.path = cleanUtf8(path);

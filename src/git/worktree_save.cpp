@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t maxIndexBytes = 1U << 30U;
+constexpr std::size_t maxSavedIndexBytes = 1U << 30U;
 
 Result<> checkNothingIsUnderWay(const Owned& owned, const Path& entry) {
   constexpr std::array<std::pair<const char*, const char*>, 7> signs{{{"MERGE_HEAD", "merge"},
@@ -69,7 +69,7 @@ Result<> addIndex(const Runner& git, const Path& entry, WorkToSave& work) {
   T3_TRY(plain.run({"update-index", "--no-split-index", "--no-untracked-cache", "--no-fsmonitor",
                     "--clear-resolve-undo", "--force-write-index"}));
   T3_LET(tree, plain.text({"write-tree"}));
-  T3_LET(content, readFile(index.path(), maxIndexBytes));
+  T3_LET(content, readFile(index.path(), maxSavedIndexBytes));
   work.indexTree = tree;
   work.record[indexRecord] = std::move(content);
   return {};
@@ -138,7 +138,7 @@ Result<WorkToSave> gatherWork(const Runner& git, const Path& entry, const std::s
   T3_TRY(addIndex(git, entry, work));
   for (const auto& [name, file] : settingRecords) {
     if (pathExists(entry / file)) {
-      T3_LET(content, readFile(entry / file, maxIndexBytes));
+      T3_LET(content, readFile(entry / file, maxSavedIndexBytes));
       work.record[name] = std::move(content);
     }
   }

@@ -23,10 +23,10 @@ Stream::Stream(Tcp::socket socket)
 
 void Stream::expireAfter(Duration time) {
   deadline_.expires_after(time);
-  deadline_.async_wait([weak = weak_from_this()](Problem cancelled) {
+  deadline_.async_wait([weak = weak_from_this()](Problem aborted) {
     const auto self = weak.lock();
     // A wait that was already due cannot be cancelled.
-    if (!cancelled && self && self->deadline_.expiry() <= Clock::now()) {
+    if (!aborted && self && self->deadline_.expiry() <= Clock::now()) {
       self->close();
     }
   });

@@ -102,7 +102,7 @@ Reply issueSession(Call& call) {
 }
 
 template <bool Codes>
-Reply list(Call& call) {
+Reply credentialList(Call& call) {
   T3_CO_LET(credentials, call.services.authority.list(Codes));
   Json views = Json::array();
   for (const Credential& credential : credentials) {
@@ -147,11 +147,11 @@ Operations accessOperations() {
       {"auth_pairing_create", "Makes a one-time pairing code.", Right::ManageAccess,
        [] { return grantArguments(false); }, createCode},
       {"auth_pairing_list", "Lists the pairing codes that are still good.", Right::SeeAccess, noArguments,
-       list<true>},
+       credentialList<true>},
       {"auth_pairing_revoke", "Revokes a pairing code.", Right::ManageAccess, idArgument, revoke<true>},
       {"auth_session_issue", "Issues a bearer token.", Right::ManageAccess,
        [] { return grantArguments(true); }, issueSession},
-      {"auth_session_list", "Lists the sessions.", Right::SeeAccess, noArguments, list<false>},
+      {"auth_session_list", "Lists the sessions.", Right::SeeAccess, noArguments, credentialList<false>},
       {"auth_session_revoke", "Revokes a session, and closes its sockets.", Right::ManageAccess, idArgument,
        revoke<false>},
   };

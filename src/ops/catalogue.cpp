@@ -62,8 +62,8 @@ Json runtimeModes(const engine::Providers& providers, const engine::Provider& pr
   return modes;
 }
 
-Json describe(engine::Engine& engine, const engine::Providers& providers, const engine::Provider& provider,
-              const auth::Caller& caller) {
+Json describeProvider(engine::Engine& engine, const engine::Providers& providers,
+                      const engine::Provider& provider, const auth::Caller& caller) {
   const config::ProviderInstance& instance = provider.instance;
   const auto command = providers.command({.setup = {.modelSelection = {.instanceId = instance.id}}});
   const engine::Probed probed =
@@ -98,7 +98,7 @@ Json describe(engine::Engine& engine, const engine::Providers& providers, const 
   return view;
 }
 
-Reply list(Call& call) {
+Reply providerList(Call& call) {
   const auto only = call.get<std::string>("instanceId");
   if (only) {
     T3_CO_TRY(call.engine.providers()->find(*only));
@@ -116,7 +116,7 @@ Json providerCatalogue(engine::Engine& engine, const auth::Caller& caller) {
   const auto providers = engine.providers();
   Json all = Json::array();
   for (const engine::Provider& provider : providers->all()) {
-    all.push_back(describe(engine, *providers, provider, caller));
+    all.push_back(describeProvider(engine, *providers, provider, caller));
   }
   return all;
 }
@@ -131,7 +131,7 @@ Operations catalogueOperations() {
                             optional("refresh", boolean(),
                                      "Ask again, even if the last answer is under an hour old.")});
            },
-           list}};
+           providerList}};
 }
 
 } // namespace t3::ops

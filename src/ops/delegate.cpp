@@ -78,7 +78,7 @@ Task<Result<engine::Command>> planTask(Call& call, ThreadRecord own,
 
 /// Ties the task to those that it follows, as they are stored now.
 Result<engine::Command> withDependencies(const Call& call, engine::Command command) {
-  SendMessage brief = std::get<SendMessage>(command.inputs.back());
+  SendMessage brief = *command.inputs.back().as<SendMessage>();
   std::vector<TaskId> open;
   std::optional<DelegatedTask> failed;
   for (const Json& given : arrayAt(call.arguments, "after")) {

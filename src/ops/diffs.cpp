@@ -63,7 +63,7 @@ Task<Result<store::ThreadRecord>> settled(Call& call, ThreadId id) {
   co_return call.engine.lookup().thread(id);
 }
 
-Result<Json> describe(const Comparison& comparison, bool withPatch) {
+Result<Json> describeDiff(const Comparison& comparison, bool withPatch) {
   const Path repository = comparison.end.repository;
   T3_LET(files, engine::changesBetween(repository, comparison.range));
   T3_LET(patch, withPatch ? git::patch(repository, comparison.range, maxPatchBytes) : git::Patch{});
@@ -77,8 +77,9 @@ Result<Json> describe(const Comparison& comparison, bool withPatch) {
 
 Reply answer(Call& call, Comparison comparison, Json subject) {
   comparison.range.ignoreWhitespace = call.flag("ignoreWhitespace");
-  T3_CO_LET(result, co_await call.engine.loop().offload(
-                        engine::Pool::Git, {}, [&] { return describe(comparison, !call.flag("statOnly")); }));
+  T3_CO_LET(result, co_await call.engine.loop().offload(engine::Pool::Git, {}, [&] {
+    return describeDiff(comparison, !call.flag("statOnly"));
+  }));
   result.update(subject);
   co_return std::move(result);
 }

@@ -37,7 +37,7 @@ std::string titleOf(const NativeConversation& conversation) {
   return title.empty() ? "Imported conversation" : title;
 }
 
-Reply list(Call& call) {
+Reply conversationList(Call& call) {
   T3_CO_LET(providers, candidates(call));
   const auto limit = static_cast<std::size_t>(call.number("limit", 50, 500));
   Json found = Json::array();
@@ -73,7 +73,7 @@ struct Read {
   AdoptConversation adoption;
 };
 
-Task<Result<Read>> read(Call& call, Provider provider) {
+Task<Result<Read>> conversationRead(Call& call, Provider provider) {
   Read found;
   std::deque<ImportedMessage> latest;
   std::size_t bytes = 0;
@@ -98,7 +98,7 @@ Task<Result<Read>> read(Call& call, Provider provider) {
   co_return found;
 }
 
-Result<Json> describe(const Call& call, const ThreadId& id, bool isNew) {
+Result<Json> describeConversation(const Call& call, const ThreadId& id, bool isNew) {
   T3_LET(record, call.engine.lookup().thread(id));
   Json view = threadSummary(call.engine.environmentId(), record.thread);
   view["alreadyImported"] = !isNew;
@@ -108,11 +108,11 @@ Result<Json> describe(const Call& call, const ThreadId& id, bool isNew) {
 Reply adopt(Call& call) {
   T3_CO_LET(owner, call.engine.lookup().threadOfConversation(call.text("nativeId")));
   if (owner) {
-    co_return describe(call, *owner, false);
+    co_return describeConversation(call, *owner, false);
   }
   T3_CO_LET(providers, candidates(call));
   for (const Provider& provider : providers) {
-    auto found = co_await read(call, provider);
+    auto found = co_await conversationRead(call, provider);
     if (!found) {
       T3_CO_TRY(call.arguments.contains("instanceId") ? std::move(found) : Read{});
       continue;
@@ -125,7 +125,7 @@ Reply adopt(Call& call) {
                   .adoption = std::move(found->adoption),
                   .key = call.key()};
     T3_CO_LET(launched, co_await launchThread(call.engine, std::move(launch)));
-    co_return describe(call, {launched.accepted.receipt.subjectId}, !launched.accepted.repeated);
+    co_return describeConversation(call, {launched.accepted.receipt.subjectId}, !launched.accepted.repeated);
   }
   co_return fail(ErrorCode::ThreadNotFound,
                  "No provider has a conversation \"{}\". `t3 thread import` lists them.",
@@ -145,7 +145,7 @@ Operations importOperations() {
                         optional("cwd", text(), "For a provider that lists one project at a time."),
                         optional("limit", integer(1), "For each provider: 50 by default, 500 at most.")});
        },
-       list},
+       conversationList},
       {"conversation_import", "Makes a thread of a conversation that was begun outside, to go on with it.",
        Right::Operate,
        [] {

@@ -101,7 +101,7 @@ Json entryView(const Call& call, const Entry& entry) {
   return view;
 }
 
-Reply list(Call& call) {
+Reply inboxList(Call& call) {
   const std::int64_t limit = call.number("limit", 200, 1000);
   co_return co_await call.engine.read([&](Reader& reader) -> Result<Json> {
     T3_LET(threads, reader.threadsNeeding(Attention::Review, currentTime(), limit + 1));
@@ -208,7 +208,7 @@ Task<Result<Input>> answerTo(const Call& call, const Entry& entry) {
   co_return co_await takeSecret(call, {entry.id}, *entry.secret);
 }
 
-Reply respond(Call& call) {
+Reply inboxRespond(Call& call) {
   auto found = co_await call.engine.read([&](Reader& reader) { return findEntry(reader, call.text("id")); });
   if (!found && found.error().code == ErrorCode::RequestNotFound) {
     if (auto answer = co_await respondToPrecheck(call); !answer || !answer->is_null()) {
@@ -233,7 +233,7 @@ Operations inboxOperations() {
   return {
       {"inbox_list", "Lists what needs a person, across projects, the most pressing first.", Right::Read,
        [] { return object({optional("limit", integer(1), "Of threads: 200 by default, 1000 at most.")}); },
-       list},
+       inboxList},
       {"inbox_respond", "Settles an entry of the inbox. A failure or a result is marked as seen.",
        Right::Operate,
        [] {
@@ -245,7 +245,7 @@ Operations inboxOperations() {
               optional("reason", anyText(), "Told to the agent. A plan that is denied with one is revised."),
               optional("answers", array(anyText()), "One for each question, in order.")});
        },
-       respond},
+       inboxRespond},
   };
 }
 

@@ -87,7 +87,7 @@ Result<> checkCreator(const store::ThreadRecord& creator, const core::Thread& ma
   return {};
 }
 
-Task<Result<PathOwner>> findOwner(Engine& engine, const Launch& launch) {
+Task<Result<PathOwner>> findLaunchProject(Engine& engine, const Launch& launch) {
   if (launch.projectId) {
     T3_CO_LET(named, projectByPrefix(engine, *launch.projectId));
     co_return PathOwner{named.workspaceRoot};
@@ -122,7 +122,7 @@ Task<Result<Launched>> launchOnce(Engine& engine, Launch launch) {
   co_return Launched{std::move(accepted), registered, std::move(planned.warnings)};
 }
 
-Result<Json> describe(Engine& engine, const Launched& launched) {
+Result<Json> describeLaunch(Engine& engine, const Launched& launched) {
   const store::Receipt& receipt = launched.accepted.receipt;
   T3_LET(record, engine.lookup().thread({receipt.subjectId}));
   Json result = {{"threadId", receipt.subjectId},
@@ -192,7 +192,7 @@ Reply launchTool(Call& call) {
     std::filesystem::remove(*scratch, ignored);
   }
   T3_CO_TRY(launched);
-  co_return describe(call.engine, *launched);
+  co_return describeLaunch(call.engine, *launched);
 }
 
 Json launchArguments() {
@@ -253,7 +253,7 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   T3_CO_LET(creator, launch.caller.threadId ? Result<Creator>(currentThread(engine, *launch.caller.threadId))
                                             : Creator());
   T3_CO_LET(generation, nextGeneration(engine, launch.caller));
-  T3_CO_LET(owner, co_await findOwner(engine, launch));
+  T3_CO_LET(owner, co_await findLaunchProject(engine, launch));
   const auto currentProject = [&] {
     const core::Project* known = projectAt(engine, owner.root);
     return known != nullptr ? *known : newProject(engine, owner.root);

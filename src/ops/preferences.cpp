@@ -42,7 +42,7 @@ Reply preferences(Call& call, Json changes) {
   });
 }
 
-Reply read(Call& call) {
+Reply preferencesRead(Call& call) {
   T3_CO_LET(current, co_await preferences(call, Json::object()));
   Json view = environmentDescriptor(call.services);
   view.erase("capabilities");
@@ -51,7 +51,7 @@ Reply read(Call& call) {
   co_return view;
 }
 
-Reply update(Call& call) {
+Reply preferencesUpdate(Call& call) {
   constexpr std::size_t maxBytes = 16U << 10U;
   Json changes = preferencesIn(call.arguments);
   if (dumpJson(changes).size() > maxBytes) {
@@ -64,9 +64,9 @@ Reply update(Call& call) {
 
 Operations preferenceOperations() {
   return {{"t3_environment_read", "Describes the machine that t3 runs on, and its preferences.", Right::Read,
-           noArguments, read},
+           noArguments, preferencesRead},
           {"t3_environment_preferences_update", "Changes the machine's preferences, in its settings file.",
-           Right::Operate, preferenceArguments, update}};
+           Right::Operate, preferenceArguments, preferencesUpdate}};
 }
 
 } // namespace t3::ops

@@ -193,14 +193,14 @@ Reply create(Call& call) {
   co_return encode(project);
 }
 
-Reply update(Call& call) {
+Reply projectUpdate(Call& call) {
   T3_CO_LET(before, call.project());
   T3_CO_LET(change, readProjectChange(call.arguments));
   T3_CO_LET(project, co_await updateProject(call.engine, before.id, std::move(change), call.key()));
   co_return encode(project);
 }
 
-Reply remove(Call& call) {
+Reply projectDelete(Call& call) {
   T3_CO_LET(earlier, co_await recallProject(call.engine, call.key()));
   T3_CO_LET(before, earlier ? *earlier : call.project());
   T3_CO_LET(project, co_await deleteProject(call.engine, before.id, call.flag("force"), call.key()));
@@ -316,13 +316,13 @@ Operations projectOperations() {
        "Registers a folder as a project. Without workspaceRoot it makes a new git repository.",
        Right::Operate, [] { return changeArguments(true); }, create},
       {"t3_project_update", "Changes the given fields of a project.", Right::Operate,
-       [] { return changeArguments(false); }, update},
+       [] { return changeArguments(false); }, projectUpdate},
       {"t3_project_delete", "Removes a project. Its files stay.", Right::Operate,
        [] {
          return object(
              {projectId(), optional("force", boolean(), "Also delete its threads."), clientRequestId()});
        },
-       remove},
+       projectDelete},
   };
 }
 

@@ -80,7 +80,7 @@ Result<Plan> planRevert(Reader& reader, const Thread& thread, const RevertReques
   if (!kept.items.empty()) {
     revert.lastMessage = std::move(kept.items.front());
   }
-  Plan plan{.runsChanged = revert.laterRuns.size()};
+  Plan plan{.input = Revert{}, .runsChanged = revert.laterRuns.size()};
   if (request.restoreFiles) {
     T3_LET(checkpoint, checkpointToRestore(reader, thread.id, revert.turn, top));
     plan.files = checkpoint.commit;

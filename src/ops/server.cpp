@@ -6,7 +6,7 @@
 namespace t3::ops {
 namespace {
 
-Reply status(Call& call) {
+Reply serverStatus(Call& call) {
   T3_CO_LET(daemon, call.daemon());
   Json agents = Json::array();
   for (const engine::RunningAgent& agent : call.engine.agents()) {
@@ -56,7 +56,8 @@ Reply restart(Call& call) {
 Operations serverOperations() {
   using namespace schema;
   return {
-      {"server_status", "Describes the daemon and its agent processes.", Right::Read, noArguments, status},
+      {"server_status", "Describes the daemon and its agent processes.", Right::Read, noArguments,
+       serverStatus},
       {"server_metrics", "Gives the figures of /metrics.", Right::Read, noArguments, metrics},
       {"server_stop", "Ends the agents, then the daemon.", Right::Maintain,
        [] {

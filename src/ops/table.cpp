@@ -12,14 +12,14 @@
 namespace t3::ops {
 namespace {
 
-struct Entry {
+struct TableEntry {
   Operation operation;
   Json schema;
 };
 
-std::map<std::string_view, Entry>& table() {
+std::map<std::string_view, TableEntry>& table() {
   static auto entries = [] {
-    std::map<std::string_view, Entry> all;
+    std::map<std::string_view, TableEntry> all;
     for (const auto group :
          {launchOperations,      threadCommandOperations, threadReadOperations,  waitOperations,
           projectOperations,     serverOperations,        threadLifeOperations,  exportOperations,
@@ -32,7 +32,7 @@ std::map<std::string_view, Entry>& table() {
           hostedTaskOperations,  preferenceOperations,    shareOperations,       configMethods,
           commandMethods,        threadMethods,           shellMethods}) {
       for (const Operation& operation : group()) {
-        all.emplace(operation.name, Entry{operation, nullptr});
+        all.emplace(operation.name, TableEntry{operation, nullptr});
       }
     }
     return all;
@@ -146,7 +146,7 @@ auth::Scope missingScope(const auth::Caller& caller, const Description& operatio
 }
 
 const Json& argumentSchema(const Description& operation) {
-  Entry& entry = table().at(operation.name);
+  TableEntry& entry = table().at(operation.name);
   if (entry.schema.is_null()) {
     entry.schema = entry.operation.arguments();
     if (isForwardable(operation.name)) {

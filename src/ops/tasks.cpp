@@ -120,7 +120,7 @@ Result<Json> taskView(const Call& call, const DelegatedTask& task) {
   return view;
 }
 
-Reply status(Call& call) {
+Reply taskStatus(Call& call) {
   co_return co_await answerWithTask(call, {call.text("taskId")}, std::nullopt);
 }
 
@@ -273,7 +273,7 @@ Operations taskOperations() {
   return {
       {"task_status",
        "Gives the state or result of a task that you delegated. Read it once after its wake; never poll it.",
-       Right::Read, [] { return object({taskId()}); }, status},
+       Right::Read, [] { return object({taskId()}); }, taskStatus},
       {"task_cancel", "Stops a task that you delegated, and all below it. No wake follows.", Right::Operate,
        [] { return object({taskId(), optional("reason", text(2000)), clientRequestId()}); }, cancel},
       {"task_apply",

@@ -18,7 +18,7 @@ Reply organize(Call& call) {
   co_return co_await call.acknowledge(Organize{action, action == Arrangement::Snooze ? until : std::nullopt});
 }
 
-Reply remove(Call& call) {
+Reply threadDelete(Call& call) {
   co_return co_await call.acknowledge(Organize{Arrangement::Delete});
 }
 
@@ -44,7 +44,7 @@ Reply setModes(Call& call) {
   co_return co_await call.acknowledge(std::move(change));
 }
 
-Reply status(Call& call) {
+Reply threadStatus(Call& call) {
   T3_CO_LET(id, call.threadId());
   T3_CO_LET(record, call.engine.lookup().thread(id));
   co_return threadSummary(call.engine.environmentId(), record.thread);
@@ -106,7 +106,7 @@ Operations threadLifeOperations() {
        },
        organize},
       {"thread_delete", "Stops a thread and deletes its conversation for good. Its worktree stays.",
-       Right::Operate, [] { return object({threadId(), clientRequestId()}); }, remove},
+       Right::Operate, [] { return object({threadId(), clientRequestId()}); }, threadDelete},
       {"t3_thread_configure", "Reads a thread's model and modes, or sets the model of its next runs.",
        Right::Read,
        [] {
@@ -121,7 +121,7 @@ Operations threadLifeOperations() {
        },
        setModes},
       {"thread_status", "Gives a thread's state and title, and none of its conversation.", Right::SeeStatus,
-       [] { return object({threadId()}); }, status},
+       [] { return object({threadId()}); }, threadStatus},
       {"t3_thread_search", "Finds threads by the words of their titles and messages.", Right::Read,
        [] {
          return object({required("query", text(256), "Each word must start a word of one title or message."),

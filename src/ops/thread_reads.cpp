@@ -18,7 +18,7 @@ void markBlocked(const Call& call, Json& summary) {
   summary["blockedOnThreadWait"] = call.engine.isBlockedOnWait({textAt(summary, "threadId")});
 }
 
-Reply list(Call& call) {
+Reply threadList(Call& call) {
   store::ThreadFilter filter{
       .statuses = call.get<std::vector<ThreadStatus>>("statuses").value_or(std::vector<ThreadStatus>{}),
       .titleContains = call.get<std::string>("titleContains"),
@@ -151,7 +151,7 @@ Result<Json> readPage(const Call& call, const Surroundings& around, Reader& read
   return result;
 }
 
-Reply read(Call& call) {
+Reply threadRead(Call& call) {
   T3_CO_LET(id, call.threadId());
   T3_CO_LET(query, itemQuery(call, id));
   T3_CO_LET(record, call.engine.lookup().thread(id));
@@ -188,7 +188,7 @@ Operations threadReadOperations() {
               optional("archived", boolean(), "List the archive instead."), optional("cursor", integer(0)),
               optional("limit", integer(1), "10 by default, 100 at most.")});
        },
-       list},
+       threadList},
       {"t3_thread_read",
        "Reads a thread, its recent runs and a page of its items: the newest, unless a position is given.",
        Right::Read,
@@ -204,7 +204,7 @@ Operations threadReadOperations() {
                         optional("itemId", text(), "Read only this item."),
                         optional("textOffset", integer(0), "With itemId: the character to go on from.")});
        },
-       read},
+       threadRead},
   };
 }
 

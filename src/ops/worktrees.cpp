@@ -55,7 +55,7 @@ Result<Json> describeAll(const std::vector<ThreadRecord>& owners) {
   return views;
 }
 
-Reply list(Call& call) {
+Reply worktreeList(Call& call) {
   std::optional<ProjectId> projectId;
   if (call.arguments.contains("projectId")) {
     T3_CO_LET(project, call.project());
@@ -74,7 +74,7 @@ std::vector<std::string> printable(std::vector<std::string> paths) {
   return paths;
 }
 
-Reply remove(Call& call) {
+Reply worktreeRemove(Call& call) {
   const auto id = call.threadId();
   T3_CO_TRY(id || id.error().code == ErrorCode::ThreadNotFound ? Result<>() : std::unexpected(id.error()));
   T3_CO_LET(owner, store::worktreeOwner(call.engine.lookup(), id ? id->value : call.text("threadId")));
@@ -138,7 +138,7 @@ Reply prune(Call& call) {
                  {"freedBytes", freed}};
 }
 
-Reply status(Call& call) {
+Reply worktreeStatus(Call& call) {
   T3_CO_LET(id, call.threadId());
   T3_CO_LET(record, call.engine.lookup().thread(id));
   T3_CO_LET(project, projectByPrefix(call.engine, record.thread.projectId.value));
@@ -237,13 +237,13 @@ Operations worktreeOperations() {
          return object({projectId(), optional("cursor", integer(0)),
                         optional("limit", integer(1), "50 by default, 100 at most.")});
        },
-       list},
+       worktreeList},
       {"worktree_remove", "Saves the work in a thread's worktree, then removes the folder.", Right::Operate,
        [] {
          return object({threadId(), optional("discardIgnored", boolean(),
                                              "Give up ignored files that are too large to keep.")});
        },
-       remove},
+       worktreeRemove},
       {"worktree_restore", "Brings a thread's worktree back, or runs its failed setup again.", Right::Operate,
        threadOnly, restore},
       {"worktree_prune",
@@ -251,7 +251,7 @@ Operations worktreeOperations() {
        Right::Operate, [] { return object({optional("dryRun", boolean(), "Only say what would go.")}); },
        prune},
       {"t3_worktree_status", "Says whether this thread works in a worktree, and in which.", Right::Read,
-       threadOnly, status},
+       threadOnly, worktreeStatus},
       {"t3_worktree_handoff",
        "Moves this thread into a new git worktree, keeping its conversation. End the turn afterwards; "
        "continuationPrompt starts the next one there.",

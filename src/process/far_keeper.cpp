@@ -20,7 +20,7 @@ namespace {
 constexpr std::size_t sizeDigits = 7;
 /// The last words on its stderr, before a number as in AgentExit.
 constexpr std::string_view outOfMemoryWords = "t3 keep: out of memory at ";
-constexpr Duration terminationGrace{1000};
+constexpr Duration farTerminationGrace{1000};
 
 /// What follows is the agent's, so nothing is read ahead.
 Result<std::string> readExactly(std::size_t size) {
@@ -65,7 +65,7 @@ Result<ExitStatus> keep() {
       stopping = stopping || *signal != SIGCHLD;
     }
     if (stopping) {
-      tree.stop(terminationGrace);
+      tree.stop(farTerminationGrace);
     }
   }
   if (const auto limit = tree.outOfMemory()) {

@@ -8,7 +8,7 @@
 namespace t3::core {
 namespace {
 
-const HookRequest event{
+const HookRequest sampleRequest{
     "POST",
     "/api/hooks/t",
     {{"id", "7"}, {"token", "q"}},
@@ -22,17 +22,19 @@ std::string render(const HookRequest& request, std::string_view text) {
 }
 
 bool passes(std::string path, FilterOp op, std::string value = {}) {
-  return HookFields(event).passes({std::move(path), op, std::move(value)});
+  return HookFields(sampleRequest).passes({std::move(path), op, std::move(value)});
 }
 
 TEST_CASE("Placeholders give values as they were sent, and name what is missing") {
-  CHECK(render(event, "{{body.z}} {{ body.a }} {{body.items.0.id}} {{{headers.X-Kind}}} {{query.token}}") ==
+  CHECK(render(sampleRequest,
+               "{{body.z}} {{ body.a }} {{body.items.0.id}} {{{headers.X-Kind}}} {{query.token}}") ==
         "|1.50| |true| |1| {|push|} |q|");
-  CHECK(render(event, "{{body.items[].id}}") == "|[\n  1,\n  null\n]|");
-  CHECK(render(event, "{{body.items[].tags[]}}{{body.none[].id}}") == "|[\n  \"x\",\n  \"y\"\n]||[]|");
-  CHECK(render(event, "{{query}}") == "|{\n  \"id\": \"7\",\n  \"token\": \"[redacted]\"\n}|");
+  CHECK(render(sampleRequest, "{{body.items[].id}}") == "|[\n  1,\n  null\n]|");
+  CHECK(render(sampleRequest, "{{body.items[].tags[]}}{{body.none[].id}}") ==
+        "|[\n  \"x\",\n  \"y\"\n]||[]|");
+  CHECK(render(sampleRequest, "{{query}}") == "|{\n  \"id\": \"7\",\n  \"token\": \"[redacted]\"\n}|");
   const RenderedPrompt bare =
-      HookFields(event).render("@a {{body.none}}{{body.gone}}{{body.empty}}{{body.gone}}", "0");
+      HookFields(sampleRequest).render("@a {{body.none}}{{body.gone}}{{body.empty}}{{body.gone}}", "0");
   CHECK(bare.text == "@a ");
   CHECK(bare.missingFields == std::vector<std::string>{"body.none", "body.gone"});
 

@@ -202,8 +202,9 @@ TEST_CASE("Whatever happens, the rig's checks hold, Stop works and no message is
     rig.context.now += dice.below(20) == 0 ? 11min : Duration(dice.below(500));
     rig.context.placeFree = dice.below(6) != 0;
     rig.context.online = dice.below(20) != 0;
-    const Input input = dice.input();
-    CAPTURE(step, input.index());
+    Input input = dice.input();
+    const std::string kind = input.visit([](const auto& held) { return typeid(held).name(); });
+    CAPTURE(step, kind);
     const auto outcome = rig.attempt(input);
     if (outcome && outcome->messageId) {
       accepted.push_back(outcome->messageId->value);

@@ -65,9 +65,9 @@ Result<Outcome> Rig::step(Input input) {
     return std::unexpected(decided.error());
   }
   for (Effect& each : decided->effects) {
-    if (const auto* start = std::get_if<StartTurn>(&each)) {
+    if (const auto* start = each.as<StartTurn>()) {
       prompts.push_back(start->prompt.text);
-    } else if (const auto* steer = std::get_if<SteerTurn>(&each)) {
+    } else if (const auto* steer = each.as<SteerTurn>()) {
       prompts.push_back(steer->prompt.text);
     }
     effects.push_back(std::move(each));

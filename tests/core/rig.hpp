@@ -33,7 +33,7 @@ public:
   template <class Kind>
   [[nodiscard]] const Kind* effect() const {
     for (const Effect& each : effects) {
-      if (const auto* found = std::get_if<Kind>(&each)) {
+      if (const auto* found = each.as<Kind>()) {
         return found;
       }
     }

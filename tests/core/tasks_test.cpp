@@ -18,8 +18,8 @@ DelegatedTask taskNamed(const std::string& id, std::optional<RunStatus> status =
 template <class Kind>
 const Kind* told(const Rig& rig) {
   for (const Effect& effect : rig.effects) {
-    const auto* tell = std::get_if<Tell>(&effect);
-    if (const auto* found = tell != nullptr ? std::get_if<Kind>(&tell->input) : nullptr) {
+    const auto* tell = effect.as<Tell>();
+    if (const auto* found = tell != nullptr ? tell->input.as<Kind>() : nullptr) {
       return found;
     }
   }

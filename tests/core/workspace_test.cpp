@@ -5,7 +5,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-WorktreePlan plan() {
+WorktreePlan worktreePlan() {
   return {.repository = "/project/.git", .path = "/tree", .branch = "work", .baseCommit = "abc"};
 }
 
@@ -80,7 +80,7 @@ TEST_CASE_METHOD(Checkpointing, "A deleted thread's refs are dropped after its l
 }
 
 TEST_CASE("Setup scripts run in order before the first turn") {
-  Rig rig(plan());
+  Rig rig(worktreePlan());
   const RunId run = rig.send("one");
   rig.give(WorktreeMade{});
   rig.give(twoScripts());
@@ -117,7 +117,7 @@ TEST_CASE("Setup scripts run in order before the first turn") {
 }
 
 TEST_CASE("Scripts are left out for a caller that may not run them") {
-  WorktreePlan limited = plan();
+  WorktreePlan limited = worktreePlan();
   limited.runsScripts = false;
   Rig rig(limited);
   const RunId run = rig.send("one");
@@ -130,8 +130,8 @@ TEST_CASE("Scripts are left out for a caller that may not run them") {
 TEST_CASE_METHOD(Rig, "A running thread moves to a worktree") {
   const RunId run = begin("one");
   send("two");
-  give(MoveToWorktree{plan(), {.continuation = Message{{"go on"}, "go on"}, .graceMs = 5000}});
-  CHECK(refusalOf(MoveToWorktree{plan()}) == ErrorCode::HandoffInProgress);
+  give(MoveToWorktree{worktreePlan(), {.continuation = Message{{"go on"}, "go on"}, .graceMs = 5000}});
+  CHECK(refusalOf(MoveToWorktree{worktreePlan()}) == ErrorCode::HandoffInProgress);
 
   SECTION("and goes on there in the same conversation") {
     give(WorktreeMade{});

@@ -13,7 +13,7 @@ using core::RuntimeMode;
 using drivers::findDriver;
 using Words = std::vector<std::string>;
 
-drivers::LaunchRequest launch(RuntimeMode mode = RuntimeMode::ApprovalRequired) {
+drivers::LaunchRequest launchPreset(RuntimeMode mode = RuntimeMode::ApprovalRequired) {
   return {.setup = {.runtimeMode = mode, .cwd = "/project"}};
 }
 
@@ -33,19 +33,20 @@ TEST_CASE("ACP presets: programs") {
   CHECK(findDriver("grok")->resumeCommand({}, "S").argv.empty());
   CHECK_FALSE(findDriver("grok")->traits().hasDefaultInstance);
   for (const char* name : {"opencode", "gemini"}) {
-    CHECK_THAT(errorOf(findDriver(name)->program({}, {.secret = "s"}, launch(RuntimeMode::Auto))).message,
-               Contains("Choose one of: approval-required, auto-accept-edits, full-access."));
+    CHECK_THAT(
+        errorOf(findDriver(name)->program({}, {.secret = "s"}, launchPreset(RuntimeMode::Auto))).message,
+        Contains("Choose one of: approval-required, auto-accept-edits, full-access."));
   }
 }
 
 TEST_CASE("OpenCode: the mode is in its configuration") {
-  Json agents = openCodeConfig(launch(RuntimeMode::AutoAcceptEdits))["agent"];
+  Json agents = openCodeConfig(launchPreset(RuntimeMode::AutoAcceptEdits))["agent"];
   CHECK(agents["build"]["permission"]["bash"] == "ask");
   CHECK(agents["build"]["permission"]["edit"]["*"] == "allow");
   CHECK(agents["build"]["permission"]["task"]["general"] == "deny");
   CHECK_THAT(dumpJson(agents["explore"]), !Contains("\"ask\""));
 
-  auto request = launch(RuntimeMode::FullAccess);
+  auto request = launchPreset(RuntimeMode::FullAccess);
   CHECK_THAT(dumpJson(openCodeConfig(request)), !Contains("\"ask\""));
   request.setup.interactionMode = core::InteractionMode::Plan;
   agents = openCodeConfig(request)["agent"];
@@ -57,7 +58,7 @@ TEST_CASE("OpenCode: a user's configuration is kept, but cannot widen the mode")
   config::ProviderInstance instance{
       .environment = {{"OPENCODE_CONFIG_CONTENT",
                        R"({"model":"a/b","agent":{"build":{"steps":3,"permission":{"b*":"allow"}}}})"}}};
-  Json config = openCodeConfig(launch(), instance);
+  Json config = openCodeConfig(launchPreset(), instance);
   CHECK(config["model"] == "a/b");
   CHECK(config["agent"]["build"]["steps"] == 3);
   CHECK_FALSE(config["agent"]["build"]["permission"].contains("b*"));
@@ -69,7 +70,7 @@ TEST_CASE("OpenCode: a user's configuration is kept, but cannot widen the mode")
 }
 
 TEST_CASE("ACP presets: recorded conversations") {
-  auto request = launch();
+  auto request = launchPreset();
   checkRecording(*findDriver("scripted"), request, "acp-scripted");
   request.setup.modelSelection = {.model = "mock/mock-1", .options = {{"effort", std::string("high")}}};
   checkRecording(*findDriver("opencode"), request, "acp-opencode");

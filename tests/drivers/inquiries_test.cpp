@@ -98,11 +98,11 @@ struct StandIn final : Errands {
   std::size_t linesRead = 0;
 };
 
-const Driver& claude() {
+const Driver& claudeDriver() {
   return *findDriver("claudeAgent");
 }
 
-const Driver& codex() {
+const Driver& codexDriver() {
   return *findDriver("codex");
 }
 
@@ -150,7 +150,7 @@ Words claudeRows() {
 TEST_CASE("Claude Code's catalogue has each model once, and the one that its settings select") {
   StandIn errands("claude_probe");
   const Catalogue catalogue =
-      must(claude().probe({.homePath = "/second", .launchArgs = {"--x"}}, {}, errands));
+      must(claudeDriver().probe({.homePath = "/second", .launchArgs = {"--x"}}, {}, errands));
   CHECK(catalogue.version == "2.1.358");
   CHECK(catalogue.signIn == SignIn::Yes);
   const std::string effort = " effort=low,medium,high,xhigh,max";
@@ -165,7 +165,7 @@ TEST_CASE("Claude Code's catalogue has each model once, and the one that its set
 
 TEST_CASE("Codex's catalogue has no hidden model, and the one that its configuration selects") {
   StandIn errands("codex_probe");
-  const Catalogue catalogue = must(codex().probe({}, {}, errands));
+  const Catalogue catalogue = must(codexDriver().probe({}, {}, errands));
   CHECK(catalogue.version == "0.177.3");
   CHECK(catalogue.signIn == SignIn::Yes);
   CHECK(modelsOf(catalogue) ==
@@ -192,41 +192,41 @@ TEST_CASE("Listing Claude Code's conversations reads only their beginnings") {
                    {"/home/.claude/projects/p/agent-1.jsonl", claudeRows()},
                    {"/home/.claude/projects/p/b.jsonl", claudeRows()},
                    {"/home/.claude/projects/p/c.jsonl", claudeRows()}};
-  CHECK(dumpJson(encode(must(claude().listConversations({}, {}, errands, 1, {})))) ==
+  CHECK(dumpJson(encode(must(claudeDriver().listConversations({}, {}, errands, 1, {})))) ==
         R"([{"cwd":"/project","nativeId":"b","title":"Fix it","updatedAt":"1970-01-01T00:00:00.000Z"}])");
   CHECK(errands.linesRead == 103);
-  CHECK(must(claude().listConversations({.homePath = "/second"}, {}, errands, 1, {})).empty());
+  CHECK(must(claudeDriver().listConversations({.homePath = "/second"}, {}, errands, 1, {})).empty());
 }
 
 TEST_CASE("Claude Code's history has only what was said, and is found only by its own name") {
   StandIn errands;
   errands.files = {{"/home/.claude/projects/p/b.jsonl", claudeRows()}, {"/home/other.jsonl", claudeRows()}};
-  CHECK(must(messagesOf(claude(), errands, "b")) ==
+  CHECK(must(messagesOf(claudeDriver(), errands, "b")) ==
         Words{"user: Fix it\nnow", "user: And test it", "agent: Done"});
   for (const std::string id : {"", "c", "../../../other", "/home/other", "p/b"}) {
-    CHECK(errorOf(messagesOf(claude(), errands, id)).code == ErrorCode::ThreadNotFound);
+    CHECK(errorOf(messagesOf(claudeDriver(), errands, id)).code == ErrorCode::ThreadNotFound);
   }
 }
 
 TEST_CASE("Codex is asked for its conversations") {
   StandIn listing("codex_list");
-  const auto found = must(codex().listConversations({}, {}, listing, 1, {}));
+  const auto found = must(codexDriver().listConversations({}, {}, listing, 1, {}));
   REQUIRE(found.size() == 1);
   CHECK(found.front().title == "@@say kiwi");
   CHECK(found.front().cwd == "/project");
   StandIn reading("codex_read");
-  CHECK(must(messagesOf(codex(), reading, "u1")) ==
+  CHECK(must(messagesOf(codexDriver(), reading, "u1")) ==
         Words{"user: @@say kiwi", "agent: kiwi", "user: @@say mango", "agent: mango"});
   StandIn unknown("codex_read_unknown");
-  CHECK(errorOf(messagesOf(codex(), unknown, "u1")).code == ErrorCode::ThreadNotFound);
+  CHECK(errorOf(messagesOf(codexDriver(), unknown, "u1")).code == ErrorCode::ThreadNotFound);
 }
 
 TEST_CASE("The command to resume a conversation names the instance's home") {
-  const Program plain = claude().resumeCommand({.launchArgs = {"--x"}}, "S");
+  const Program plain = claudeDriver().resumeCommand({.launchArgs = {"--x"}}, "S");
   CHECK(plain.argv == Words{"claude", "--resume", "S"});
   CHECK(plain.environment.empty());
   const Program moved =
-      codex().resumeCommand({.environment = {{"CODEX_HOME", "/second"}, {"KEY", "secret"}}}, "S");
+      codexDriver().resumeCommand({.environment = {{"CODEX_HOME", "/second"}, {"KEY", "secret"}}}, "S");
   CHECK(moved.argv == Words{"codex", "resume", "S"});
   CHECK(moved.environment == std::map<std::string, std::string>{{"CODEX_HOME", "/second"}});
 }

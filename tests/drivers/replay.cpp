@@ -6,6 +6,8 @@
 #include "t3/base/codec.hpp"
 #include "t3/base/text.hpp"
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include <cstdlib>
 
 namespace t3::test {
@@ -20,6 +22,12 @@ std::string_view takeUpTo(std::string_view& text, char separator) {
   const std::string_view head = text.substr(0, text.find(separator));
   text.remove_prefix(std::min(head.size() + 1, text.size()));
   return head;
+}
+
+/// So that a release need not record the transcripts again.
+std::string withoutVersion(const std::string& transcript) {
+  return boost::replace_all_copy(transcript, R"("t3d","version":")" T3_VERSION,
+                                 R"("t3d","version":"@VERSION@)");
 }
 
 std::vector<std::string_view> linesOf(std::string_view transcript) {
@@ -157,7 +165,7 @@ Output replay(const drivers::Driver& driver, const drivers::LaunchRequest& reque
 
 void checkTranscript(const drivers::Driver& driver, const drivers::LaunchRequest& request,
                      std::string_view transcript) {
-  const std::string played = play(driver, request, transcript).transcript;
+  const std::string played = withoutVersion(play(driver, request, transcript).transcript);
   const auto actual = linesOf(played);
   const auto expected = linesOf(transcript);
   const auto [given, wanted] = std::ranges::mismatch(actual, expected);
@@ -172,7 +180,8 @@ void checkRecording(const drivers::Driver& driver, const drivers::LaunchRequest&
   const Path file = fmt::format("{}/drivers/transcripts/{}.txt", T3_TESTS_DIR, name);
   const std::string transcript = must(readFile(file, 1U << 20U));
   if (std::getenv("T3_UPDATE_TRANSCRIPTS") != nullptr) {
-    must(replaceFile(file, play(driver, request, transcript).transcript, Durability::Unsynced));
+    must(replaceFile(file, withoutVersion(play(driver, request, transcript).transcript),
+                     Durability::Unsynced));
   } else {
     checkTranscript(driver, request, transcript);
   }

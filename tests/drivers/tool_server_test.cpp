@@ -19,11 +19,11 @@ LaunchRequest withTools() {
           .tools = drivers::ToolServer{"http://127.0.0.1:1/mcp", "PLACEHOLDER", "Be good."}};
 }
 
-Output play(std::string_view driver, const std::string& steps, const LaunchRequest& request = withTools()) {
+Output playTo(std::string_view driver, const std::string& steps, const LaunchRequest& request = withTools()) {
   return replay(*drivers::findDriver(driver), request, "! open\n" + steps);
 }
 
-Json lastLine(const Output& out) {
+Json lastSent(const Output& out) {
   return must(parseJson(out.lines.back()));
 }
 
@@ -71,27 +71,27 @@ TEST_CASE("An ACP agent gets the tools with every session, by a transport that i
   LaunchRequest request = withTools();
   for (const std::string method : {"session/new", "session/resume", "session/fork"}) {
     request.fork = method == "session/fork";
-    const Json line = lastLine(play("acp", acpGreeting(true), request));
+    const Json line = lastSent(playTo("acp", acpGreeting(true), request));
     CHECK(line["method"] == method);
     CHECK(line["params"]["mcpServers"][0]["headers"][0]["value"] == "Bearer PLACEHOLDER");
     request.resumeId = "S";
   }
-  CHECK(dumpJson(lastLine(play("acp", acpGreeting(false)))["params"]["mcpServers"]) ==
+  CHECK(dumpJson(lastSent(playTo("acp", acpGreeting(false)))["params"]["mcpServers"]) ==
         R"([{"args":["-c","exec \"$T3_PROGRAM\" mcp"],"command":"/bin/sh","env":[],"name":"t3-code"}])");
 }
 
 TEST_CASE("An ACP agent gets the instructions once, and never ahead of a slash command") {
-  const auto promptOf = [](const Output& out) { return dumpJson(lastLine(out)["params"]["prompt"]); };
+  const auto promptOf = [](const Output& out) { return dumpJson(lastSent(out)["params"]["prompt"]); };
   std::string steps = acpSession() + "! turn A /review src/a\n";
-  CHECK_THAT(promptOf(play("acp", steps)), !Contains("Be good."));
+  CHECK_THAT(promptOf(playTo("acp", steps)), !Contains("Be good."));
   steps += "< {\"id\":3,\"result\":{}}\n! turn B /src/a is broken\n";
-  CHECK_THAT(promptOf(play("acp", steps)), Contains("Be good.") && Contains("acp-mcp-call"));
-  CHECK(promptOf(play("scripted", steps)) == R"([{"text":"/src/a is broken","type":"text"}])");
+  CHECK_THAT(promptOf(playTo("acp", steps)), Contains("Be good.") && Contains("acp-mcp-call"));
+  CHECK(promptOf(playTo("scripted", steps)) == R"([{"text":"/src/a is broken","type":"text"}])");
   LaunchRequest resumed = withTools();
   resumed.resumeId = "S";
-  CHECK_THAT(promptOf(play("acp", steps, resumed)), !Contains("Be good."));
+  CHECK_THAT(promptOf(playTo("acp", steps, resumed)), !Contains("Be good."));
   steps += "< {\"id\":4,\"result\":{}}\n! turn C more\n";
-  CHECK_THAT(promptOf(play("acp", steps)), !Contains("Be good."));
+  CHECK_THAT(promptOf(playTo("acp", steps)), !Contains("Be good."));
 }
 
 TEST_CASE("An ACP agent's request is allowed only if it is surely for one of the tools") {
@@ -100,7 +100,7 @@ TEST_CASE("An ACP agent's request is allowed only if it is surely for one of the
         fmt::format(R"(< {{"id":0,"method":"session/request_permission","params":{{"toolCall":{},)"
                     R"("options":[{{"optionId":"yes","kind":"allow_once"}}]}}}})",
                     call);
-    return has<core::RequestOpened>(play("acp", acpSession() + "! turn A go\n" + permission, request));
+    return has<core::RequestOpened>(playTo("acp", acpSession() + "! turn A go\n" + permission, request));
   };
   CHECK_FALSE(asks(R"({"name":"mcp__t3-code__task_status"})"));
   CHECK(asks(R"({"name":"mcp__t3-code__task_status"})", {}));
@@ -115,7 +115,7 @@ TEST_CASE("Claude Code's request is allowed only if it is for one of the tools")
     const std::string permission = fmt::format(
         R"(< {{"type":"control_request","request_id":"Q","request":{{"subtype":"can_use_tool","tool_name":"{}"}}}})",
         tool);
-    return has<core::RequestOpened>(play("claudeAgent", permission, request));
+    return has<core::RequestOpened>(playTo("claudeAgent", permission, request));
   };
   CHECK_FALSE(asks("mcp__t3-code__task_status"));
   CHECK(asks("mcp__t3-code__task_status", {}));
@@ -125,19 +125,19 @@ TEST_CASE("Claude Code's request is allowed only if it is for one of the tools")
 
 TEST_CASE("Claude Code goes on without the tools after three failed connections") {
   std::string steps = claudeAnswer("initialize-1", "success") + claudeAnswer("mcp_reconnect-2", "error");
-  CHECK_FALSE(has<core::AgentReady>(play("claudeAgent", steps)));
-  const Output connected = play("claudeAgent", steps + claudeAnswer("mcp_reconnect-3", "success"));
+  CHECK_FALSE(has<core::AgentReady>(playTo("claudeAgent", steps)));
+  const Output connected = playTo("claudeAgent", steps + claudeAnswer("mcp_reconnect-3", "success"));
   CHECK((has<core::AgentReady>(connected) && !has<core::Notice>(connected)));
   steps += claudeAnswer("mcp_reconnect-3", "error") + claudeAnswer("mcp_reconnect-4", "error");
-  const Output without = play("claudeAgent", steps);
+  const Output without = playTo("claudeAgent", steps);
   CHECK((has<core::AgentReady>(without) && has<core::Notice>(without)));
 }
 
 TEST_CASE("Codex keeps the user's instructions, and stops requiring a server that it cannot reach") {
   std::string steps(codexGreeting);
-  CHECK(lastLine(play("codex", steps))["params"]["developerInstructions"] == "Mine.\n\nBe good.");
+  CHECK(lastSent(playTo("codex", steps))["params"]["developerInstructions"] == "Mine.\n\nBe good.");
   const auto isRequired = [&] {
-    return lastLine(play("codex", steps))["params"]["config"]["mcp_servers.t3-code"]["required"] == true;
+    return lastSent(playTo("codex", steps))["params"]["config"]["mcp_servers.t3-code"]["required"] == true;
   };
   const auto refuse = [&](int id) {
     steps += fmt::format(
@@ -150,9 +150,9 @@ TEST_CASE("Codex keeps the user's instructions, and stops requiring a server tha
     refuse(id);
   }
   CHECK_FALSE(isRequired());
-  CHECK_FALSE(has<core::AgentFailed>(play("codex", steps)));
+  CHECK_FALSE(has<core::AgentFailed>(playTo("codex", steps)));
   refuse(7);
-  CHECK(has<core::AgentFailed>(play("codex", steps)));
+  CHECK(has<core::AgentFailed>(playTo("codex", steps)));
 }
 
 } // namespace t3::test

@@ -7,7 +7,7 @@ import { fetchJson } from "./harness/http.mjs";
 import { assertRefused, scenario } from "./harness/scenario.mjs";
 
 const docs = new URL("../../docs/", import.meta.url);
-const update = "T3_UPDATE_TABLE=1 tests/e2e/run tests/e2e/reference.test.mjs";
+const update = "T3_UPDATE_TABLE=1 tests/run reference";
 
 function assertPage(name, text) {
   if (process.env.T3_UPDATE_TABLE) {

@@ -13,10 +13,10 @@ using test::errorOf;
 using test::must;
 using Names = std::vector<std::string>;
 
-const std::string ref = "refs/t3/test/1";
+const std::string testRef = "refs/t3/test/1";
 
 std::string namesIn(const Sandbox& box) {
-  return box.sh("git ls-tree --name-only " + ref + " | tr '\\n' ' '");
+  return box.sh("git ls-tree --name-only " + testRef + " | tr '\\n' ' '");
 }
 
 struct Situation {
@@ -24,7 +24,7 @@ struct Situation {
   std::string setUp;
 };
 
-const std::string conflict = R"(
+const std::string makeConflict = R"(
     git checkout -q -b other; echo theirs > src/a.txt; echo theirs > both; git rm -q run; save
     git checkout -q main; echo ours > src/a.txt; echo ours > both; echo ours > run; save
     git merge -q other || true; test -e .git/MERGE_HEAD
@@ -34,8 +34,8 @@ const std::vector<Situation> situations{
     {"no commit", "rm -rf .git; git init -q"},
     {"no commit and no file", "rm -rf .git *; git init -q"},
     {"a detached HEAD and a stash", "git checkout -q --detach; echo x > run; git stash -q; echo y > run"},
-    {"a conflict", conflict + "rm both"},
-    {"a conflict in index version 4", conflict + "git update-index --index-version 4"},
+    {"a conflict", makeConflict + "rm both"},
+    {"a conflict in index version 4", makeConflict + "git update-index --index-version 4"},
     {"a locked index", "echo x > run; touch .git/index.lock"},
     {"no identity", "rm ~/.gitconfig; git config user.useConfigOnly true; echo x > run"},
     {"signing", "git config commit.gpgSign true; git config gpg.program false; echo x > run"},
@@ -67,14 +67,14 @@ TEST_CASE("a snapshot is what git add -A would stage") {
 
   const std::string temporary = std::filesystem::temp_directory_path();
   setenv("TMPDIR", (box.root / "tmp").c_str(), 1);
-  const auto snapshot = capture(box.repo, ref);
+  const auto snapshot = capture(box.repo, testRef);
   setenv("TMPDIR", temporary.c_str(), 1);
 
   CHECK(must(snapshot).leftOut.empty());
   CHECK(std::filesystem::is_empty(box.root / "tmp"));
   CHECK(Sandbox::gitStateOf(box.repo) == state);
-  CHECK(box.sh("git fsck --strict >&2; git ls-tree -r " + ref) == Sandbox::whatGitWouldAdd(box.repo));
-  CHECK(box.sh("git log -1 --format=%P " + ref) == box.sh("git rev-parse -q --verify HEAD || true"));
+  CHECK(box.sh("git fsck --strict >&2; git ls-tree -r " + testRef) == Sandbox::whatGitWouldAdd(box.repo));
+  CHECK(box.sh("git log -1 --format=%P " + testRef) == box.sh("git rev-parse -q --verify HEAD || true"));
 }
 
 TEST_CASE("a snapshot runs no hook or monitor, and line ends do not stop it") {
@@ -84,7 +84,7 @@ TEST_CASE("a snapshot runs no hook or monitor, and line ends do not stop it") {
               printf '#!/bin/sh\ntouch ../ran; exit 1\n' > .git/hooks/$hook; chmod +x .git/hooks/$hook; done
             git config core.fsmonitor .git/hooks/monitor
             git config core.autocrlf input; git config core.safecrlf true; printf 'x\r\n' > run)");
-  const std::string commit = must(capture(box.repo, ref)).commit;
+  const std::string commit = must(capture(box.repo, testRef)).commit;
   CHECK(must(changedFiles(box.repo, {.from = "HEAD", .to = commit})).size() == 1);
   must(restoreFiles(box.repo, commit, "HEAD"));
   must(dropRefs(box.repo, "refs/t3/test/"));
@@ -103,15 +103,15 @@ TEST_CASE("an edit of the same size with its time put back is caught") {
   // tick of the clock that dates files.
   box.sh("touch -d 2020-01-01 src/a.txt; git add src/a.txt; " + setUp + R"(
           sleep 0.02; echo eno > src/a.txt; touch -d 2020-01-01 src/a.txt; touch new; git add new)");
-  must(capture(box.repo, ref));
-  CHECK(box.sh("git show " + ref + ":src/a.txt") == "eno");
+  must(capture(box.repo, testRef));
+  CHECK(box.sh("git show " + testRef + ":src/a.txt") == "eno");
 }
 
 TEST_CASE("only the files that changed are read") {
   const Sandbox box;
   box.sh(R"(git config filter.log.clean 'echo %f >> ../read; cat'; echo '* filter=log' > .git/info/attributes
             touch -d tomorrow .git/index; echo x >> run)");
-  must(capture(box.repo, ref));
+  must(capture(box.repo, testRef));
   CHECK(box.sh("sort -u ../read") == "run");
 }
 
@@ -119,8 +119,8 @@ TEST_CASE("huge untracked files, nested repositories and forbidden names are lef
   const Sandbox box(GENERATE(Use::Probe, Use::ProgramOnly));
   box.sh(R"(rm -r it* link docs run; mkdir new; truncate -s 10485761 new/huge src/a.txt; truncate -s 10M limit
             echo x > new/small; git init -q empty; git init -q run; (cd run; touch x; save); touch .GIT; mkfifo pipe)");
-  CHECK(must(capture(box.repo, ref)).leftOut == Names{".GIT", "empty", "new/huge", "run"});
-  CHECK(box.sh("git ls-tree -r --format='%(path) %(objectsize)' " + ref) ==
+  CHECK(must(capture(box.repo, testRef)).leftOut == Names{".GIT", "empty", "new/huge", "run"});
+  CHECK(box.sh("git ls-tree -r --format='%(path) %(objectsize)' " + testRef) ==
         "limit 10485760\nnew/small 2\nsrc/a.txt 10485761");
 }
 
@@ -128,7 +128,7 @@ TEST_CASE("past a total, the largest untracked folder is left out whole") {
   const Sandbox box;
   const std::string fill = GENERATE("seq 5000 | xargs touch", "seq 20 | xargs truncate -s 10M");
   box.sh("rm it*; echo x > z; mkdir -p new deps/a; echo x > new/x; cd deps/a;" + fill);
-  CHECK(must(capture(box.repo, ref)).leftOut == Names{"deps"});
+  CHECK(must(capture(box.repo, testRef)).leftOut == Names{"deps"});
   CHECK(namesIn(box) == "docs link new run src z");
 }
 
@@ -136,7 +136,7 @@ TEST_CASE("files may vanish during a snapshot") {
   const Sandbox box;
   box.sh(R"(git config filter.rm.clean 'rm -f b run; cat'; echo 'a filter=rm' > .git/info/attributes
             rm it*; echo x > a; echo x > b; echo x > run)");
-  CHECK(must(capture(box.repo, ref)).leftOut.empty());
+  CHECK(must(capture(box.repo, testRef)).leftOut.empty());
   CHECK(namesIn(box) == "a docs link src");
 }
 
@@ -146,26 +146,26 @@ TEST_CASE("what a crash left among the hidden refs is repaired") {
                                       ": > 1.lock", "printf '%040d\\n' 1 > 1");
   CAPTURE(damage);
   box.sh("git update-ref refs/t3/test/good HEAD; cd .git/refs/t3/test;" + damage);
-  const std::string commit = must(capture(box.repo, ref)).commit;
-  CHECK(box.sh("git fsck >&2; git rev-parse " + ref) == commit);
+  const std::string commit = must(capture(box.repo, testRef)).commit;
+  CHECK(box.sh("git fsck >&2; git rev-parse " + testRef) == commit);
   CHECK(box.sh("ls .git/refs/t3/test") == "1\ngood");
 }
 
 TEST_CASE("a snapshot that fails says why and leaves the ref alone") {
   const Sandbox box(GENERATE(Use::Probe, Use::ProgramOnly));
-  const std::string commit = must(capture(box.repo, ref)).commit;
+  const std::string commit = must(capture(box.repo, testRef)).commit;
   CHECK_THAT(errorOf(capture(box.repo, "refs/heads/main")).message, Contains("refs/t3/"));
-  CHECK_THAT(errorOf(capture(box.repo / "src", ref)).message, Contains("not the top"));
-  CHECK_THAT(errorOf(capture(box.root / "gone", ref)).message, Contains("not the top"));
+  CHECK_THAT(errorOf(capture(box.repo / "src", testRef)).message, Contains("not the top"));
+  CHECK_THAT(errorOf(capture(box.root / "gone", testRef)).message, Contains("not the top"));
 
   box.sh("git config filter.bad.clean false; git config filter.bad.required true;"
          "echo 'new filter=bad' > .gitattributes; echo x > new");
-  CHECK_THAT(errorOf(capture(box.repo, ref)).message, Contains("filter 'bad' failed"));
+  CHECK_THAT(errorOf(capture(box.repo, testRef)).message, Contains("filter 'bad' failed"));
   for (const char* size : {"200", "100", "0"}) {
     box.sh(std::string("truncate .git/index -s ") + size);
-    CHECK_THAT(errorOf(capture(box.repo, ref)).message, Contains("index is damaged"));
+    CHECK_THAT(errorOf(capture(box.repo, testRef)).message, Contains("index is damaged"));
   }
-  CHECK(box.sh("git rev-parse " + ref) == commit);
+  CHECK(box.sh("git rev-parse " + testRef) == commit);
 }
 
 TEST_CASE("the checkouts of one repository are captured at the same time") {

@@ -5,6 +5,7 @@
 #include "t3/base/text.hpp"
 #include "t3/git/snapshots.hpp"
 #include "t3/git/worktrees.hpp"
+#include "t3/process/command.hpp"
 
 namespace t3::git {
 namespace {
@@ -21,8 +22,23 @@ struct RepositoryKind {
   /// What is passed as the repository, from `repo`.
   std::string folder = ".";
   std::string initOptions;
-  /// If this fails, the installed git cannot make the kind.
-  std::string needs;
+  bool needsRecentGit = false;
+};
+
+/// Puts the git that scripts/test installs first on PATH, for as long as it lives.
+class RecentGit {
+public:
+  RecentGit() {
+    const char* folder = std::getenv("T3_RECENT_GIT");
+    INFO("T3_RECENT_GIT must name a folder with git 2.48 or later. scripts/test sets it.");
+    REQUIRE((folder != nullptr && pathExists(Path(folder) / "git")));
+    setenv("PATH", fmt::format("{}:{}", folder, path_).c_str(), 1);
+  }
+  RecentGit(const RecentGit&) = delete;
+  ~RecentGit() { setenv("PATH", path_.c_str(), 1); }
+
+private:
+  std::string path_ = process::currentEnvironment().at("PATH");
 };
 
 const std::string keepsDocs = "test ! -e docs; git cat-file -e $after:docs/b.txt";
@@ -69,10 +85,10 @@ const std::vector<RepositoryKind> repositoryKinds{
     {.name = "worktree configuration in format 1",
      .setUp = "git config core.repositoryFormatVersion 1; git config extensions.worktreeConfig true"},
     {.name = "sha256", .proof = "test ${#after} = 64", .initOptions = "--object-format=sha256"},
-    {.name = "reftable", .initOptions = "--ref-format=reftable", .needs = "git init -h | grep -q ref-format"},
+    {.name = "reftable", .initOptions = "--ref-format=reftable", .needsRecentGit = true},
     {.name = "relative worktrees",
      .setUp = "git config worktree.useRelativePaths true",
-     .needs = "git init -q; git worktree add -h | grep -q relative-paths"},
+     .needsRecentGit = true},
     {.name = "a partial clone",
      .setUp =
          "git config uploadpack.allowFilter true; git clone -q --sparse --no-local --filter=blob:none . ../c;"
@@ -87,9 +103,7 @@ const std::vector<RepositoryKind> repositoryKinds{
      .proof =
          R"sh(cd "$(git rev-parse --git-path objects)"; find $(echo $after | cut -c1-2) -prune -perm -g+w | grep -q .)sh",
      .initOptions = "--shared=group"},
-    {.name = "another owner",
-     .setUp = "git config --global safe.directory '*'; chown -R 12345 .",
-     .needs = "touch probe; chown 12345 probe"},
+    {.name = "another owner", .setUp = "git config --global safe.directory '*'; chown -R 12345 ."},
     {.name = "a separate git folder", .setUp = "git init -q --separate-git-dir ../elsewhere"},
     {.name = "bare root",
      .setUp = "git clone -q --bare . ../b/.bare; echo 'gitdir: ./.bare' > ../b/.git",
@@ -162,10 +176,9 @@ void removeAndRestore(const OwnWorktree& worktree) {
 TEST_CASE("create, checkpoint, diff, revert, remove and restore give what git gives") {
   const RepositoryKind& kind = GENERATE(from_range(repositoryKinds));
   CAPTURE(kind.name);
-  if (const test::TempDir probe;
-      !kind.needs.empty() && Sandbox::sh(probe.path(), "(" + kind.needs + ") || echo no") == "no") {
-    WARN("This machine cannot make a repository of this kind.");
-    return;
+  std::optional<RecentGit> recentGit;
+  if (kind.needsRecentGit) {
+    recentGit.emplace();
   }
   const Sandbox box(Use::Probe, kind.initOptions);
   box.sh(kind.setUp);

@@ -105,9 +105,11 @@ struct CopyItems {
   std::int64_t count = 0;
 };
 
-using Effect = std::variant<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent,
-                            PrepareWorktree, Tell, LaunchJob, StopJob, TakeCheckpoint, DropRefs, NoteLimit,
-                            DropAttachments, HideItems, RecordWindows, CopyItems>;
+struct Effect : OneOf<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent,
+                      PrepareWorktree, Tell, LaunchJob, StopJob, TakeCheckpoint, DropRefs, NoteLimit,
+                      DropAttachments, HideItems, RecordWindows, CopyItems> {
+  using OneOf::OneOf;
+};
 
 enum class Delivery { Started, Queued, Steered, Restarted };
 T3_ENUM_NAMES(Delivery, "started", "queued", "steered", "restarted")

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "t3/base/one_of.hpp"
 #include "t3/core/state.hpp"
 
 namespace t3::core {
@@ -393,17 +394,18 @@ struct RemoteUnreached {
   bool forGood = false;
 };
 
-using Input =
-    std::variant<CreateThread, InheritHistory, AdoptConversation, AnswerPlan, SendMessage, Interrupt, Respond,
-                 ResumeQueue, CancelQueued, EditQueued, ReorderQueued, StartQueued, PromoteQueued,
-                 UpdateMetadata, Configure, Organize, Tick, Recover, DaemonStopping, FlushText, BaseResolved,
-                 MoveToWorktree, Vacate, WorktreeSaved, WorktreeRemoved, ForgetWorktree, RestoreWorktree,
-                 BeginRevert, Revert, UndoRevert, CancelChild, Acknowledge, AwaitJobs, SubmitOutput,
-                 ReceiveTransfer, TaskOpened, TaskAsked, TaskEnded, UsageBelow, DependencyEnded, StopTask,
-                 WorktreeMade, WorktreeFurnished, WorktreeFailed, JobOutput, JobEnded, CheckpointTaken,
-                 RefsDropped, AgentSaid, AgentFault, AgentExited, AskSecret, ExpireSecret,
-                 ChooseLimitRecovery, ResumeAfterLimit, LinkPullRequests, UnlinkPullRequests,
-                 WatchPullRequest, UnwatchPullRequest, PullRequestsRead, SetShare, ClaimShare, GuestWrote,
-                 SettleGuestMessage, AllocationChanged, RemoteHeard, RemoteUnreached>;
+struct Input
+    : OneOf<CreateThread, InheritHistory, AdoptConversation, AnswerPlan, SendMessage, Interrupt, Respond,
+            ResumeQueue, CancelQueued, EditQueued, ReorderQueued, StartQueued, PromoteQueued, UpdateMetadata,
+            Configure, Organize, Tick, Recover, DaemonStopping, FlushText, BaseResolved, MoveToWorktree,
+            Vacate, WorktreeSaved, WorktreeRemoved, ForgetWorktree, RestoreWorktree, BeginRevert, Revert,
+            UndoRevert, CancelChild, Acknowledge, AwaitJobs, SubmitOutput, ReceiveTransfer, TaskOpened,
+            TaskAsked, TaskEnded, UsageBelow, DependencyEnded, StopTask, WorktreeMade, WorktreeFurnished,
+            WorktreeFailed, JobOutput, JobEnded, CheckpointTaken, RefsDropped, AgentSaid, AgentFault,
+            AgentExited, AskSecret, ExpireSecret, ChooseLimitRecovery, ResumeAfterLimit, LinkPullRequests,
+            UnlinkPullRequests, WatchPullRequest, UnwatchPullRequest, PullRequestsRead, SetShare, ClaimShare,
+            GuestWrote, SettleGuestMessage, AllocationChanged, RemoteHeard, RemoteUnreached> {
+  using OneOf::OneOf;
+};
 
 } // namespace t3::core

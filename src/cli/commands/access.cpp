@@ -182,7 +182,7 @@ struct Kind {
 constexpr Kind codes{"pairing code", "auth_pairing_list", "auth_pairing_revoke", "codes", "id"};
 constexpr Kind sessions{"session", "auth_session_list", "auth_session_revoke", "sessions", "sessionId"};
 
-Result<ExitCode> list(const Context& context, const Kind& kind) {
+Result<ExitCode> listCredentials(const Context& context, const Kind& kind) {
   T3_LET(result, context.callRetrying(kind.listOperation, Json::object(), WithoutDaemon::UseStore));
   Json credentials = Json::array();
   for (const Json& credential : arrayAt(result, kind.listKey)) {
@@ -242,7 +242,7 @@ Result<ExitCode> authPairingCreateCommand(Parser& parser) {
 }
 
 Result<ExitCode> authPairingListCommand(Parser& parser) {
-  return parser.run([](const Context& context) { return list(context, codes); });
+  return parser.run([](const Context& context) { return listCredentials(context, codes); });
 }
 
 Result<ExitCode> authPairingRevokeCommand(Parser& parser) {
@@ -260,7 +260,7 @@ Result<ExitCode> authSessionIssueCommand(Parser& parser) {
 }
 
 Result<ExitCode> authSessionListCommand(Parser& parser) {
-  return parser.run([](const Context& context) { return list(context, sessions); });
+  return parser.run([](const Context& context) { return listCredentials(context, sessions); });
 }
 
 Result<ExitCode> authSessionRevokeCommand(Parser& parser) {

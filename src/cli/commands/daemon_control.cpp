@@ -16,7 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 using Found = std::optional<RunningDaemon>;
 
-constexpr auto patience = 30s;
+constexpr auto daemonTimeout = 30s;
 
 /// Whether the daemon came to be as wanted in time.
 /// The daemon may go before its answer arrives, so a broken connection is no failure yet.
@@ -81,7 +81,7 @@ Result<ExitCode> restartDaemon(const Context& context) {
     T3_TRY(askToLeave(context, "server_restart", Json::object()));
     if (!awaitDaemon(context, [&](const Found& found) { return found && found->ownerId != old->ownerId; })) {
       return fail(ErrorCode::Unavailable, "The daemon did not come back within {} s. Run `{}` to see why.",
-                  patience.count(), context.suggest({"serve"}));
+                  daemonTimeout.count(), context.suggest({"serve"}));
     }
   }
   T3_LET(status, readStatus(context, old ? WithoutDaemon::Refuse : context.needingDaemon()));
@@ -102,7 +102,7 @@ Result<Found> daemonToStop(const Context& context, bool keepAgents) {
 } // namespace
 
 bool awaitDaemon(const Context& context, const std::function<bool(const Found&)>& wanted) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const auto deadline = std::chrono::steady_clock::now() + daemonTimeout;
   while (std::chrono::steady_clock::now() < deadline) {
     if (const auto found = findDaemon(context.layout); found && wanted(*found)) {
       return true;
@@ -121,7 +121,7 @@ Result<Found> stopDaemon(const Context& context, bool keepAgents) {
   if (!awaitDaemon(context,
                    [&](const Found& found) { return !found || found->ownerId != daemon->ownerId; })) {
     return fail(ErrorCode::Unavailable, "The daemon did not stop within {} s. End it with `kill -9 {}`.",
-                patience.count(), daemon->pid);
+                daemonTimeout.count(), daemon->pid);
   }
   return daemon;
 }

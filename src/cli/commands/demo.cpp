@@ -18,7 +18,7 @@ constexpr int pieces = 20;
 constexpr int pauseMs = 60;
 /// About a quarter of the reply.
 constexpr std::size_t bytesBeforeKill = 10;
-constexpr auto patience = 60s;
+constexpr auto demoTimeout = 60s;
 
 /// What a child is to write, and what it writes at first.
 struct Chore {
@@ -123,10 +123,10 @@ private:
   }
 
   Result<> watchUntil(RunWatcher& watcher, const std::function<bool()>& reached) {
-    const auto deadline = Clock::now() + patience;
+    const auto deadline = Clock::now() + demoTimeout;
     while (!reached() && !state_.finished) {
       if (interrupted != 0 || Clock::now() > deadline) {
-        return fail(ErrorCode::Unavailable, "The agent did not finish within {} s.", patience.count());
+        return fail(ErrorCode::Unavailable, "The agent did not finish within {} s.", demoTimeout.count());
       }
       T3_LET(news, watcher.next(200ms));
       if (news) {

@@ -126,7 +126,7 @@ Result<ExitCode> linkAll(const Context& context, const LinkOptions& options) {
   return code;
 }
 
-Result<ExitCode> list(const Context& context) {
+Result<ExitCode> listEnvironments(const Context& context) {
   T3_LET(result, context.call("t3_environment_links", Json::object(), WithoutDaemon::UseStore));
   const Json& links = arrayAt(result, "links");
   if (!flagAt(result, "enabled")) {
@@ -171,7 +171,7 @@ Result<ExitCode> environmentLinkCommand(Parser& parser) {
 }
 
 Result<ExitCode> environmentListCommand(Parser& parser) {
-  return parser.run(list);
+  return parser.run(listEnvironments);
 }
 
 Result<ExitCode> environmentUnlinkCommand(Parser& parser) {

@@ -12,7 +12,7 @@
 namespace t3::cli {
 namespace {
 
-constexpr Duration retryPause{200};
+constexpr Duration eventsRetryPause{200};
 /// The largest whole number that every JSON reader keeps exact.
 constexpr std::uint64_t maxSequence = (1ULL << 53U) - 1;
 
@@ -71,7 +71,7 @@ Result<> follow(const Context& context, std::int64_t since) {
     if (page) {
       since = printPage(*page, since);
     } else if (page.error().code == ErrorCode::Unavailable) {
-      std::this_thread::sleep_for(retryPause);
+      std::this_thread::sleep_for(eventsRetryPause);
     } else {
       return std::unexpected(page.error());
     }

@@ -10,7 +10,7 @@ namespace {
 /// Some providers have hundreds.
 constexpr std::size_t maxModelsInOverview = 10;
 
-struct ListOptions {
+struct ProviderListOptions {
   std::optional<std::string> instance;
   bool refresh = false;
 };
@@ -71,7 +71,7 @@ void printModels(const Context& context, const Json& provider, bool all) {
   }
 }
 
-Result<ExitCode> listProviders(const Context& context, const ListOptions& options) {
+Result<ExitCode> listProviders(const Context& context, const ProviderListOptions& options) {
   Json arguments{{"refresh", options.refresh}};
   if (options.instance) {
     arguments["instanceId"] = *options.instance;
@@ -101,7 +101,7 @@ Result<ExitCode> listProviders(const Context& context, const ListOptions& option
 } // namespace
 
 Result<ExitCode> providerListCommand(Parser& parser) {
-  ListOptions options;
+  ProviderListOptions options;
   parser.argument("instance", options.instance, "Only this one, with all its models");
   parser.flag("--refresh", options.refresh, "Ask the agents again; their answers are kept for an hour");
   return parser.run([&](const Context& context) { return listProviders(context, options); });

@@ -42,7 +42,7 @@ Result<> checkCanStart(const config::Layout& layout) {
   return {};
 }
 
-Result<ExitCode> showStatus(const Context& context) {
+Result<ExitCode> showServiceStatus(const Context& context) {
   const auto manager = findManager();
   const bool installed = isInstalled(*manager, context.layout);
   T3_LET(daemon, findDaemon(context.layout));
@@ -84,7 +84,7 @@ Result<ExitCode> startAnew(const Context& context, const ServiceManager& manager
     return fail(ErrorCode::Unavailable, "The service did not start. See {}.",
                 context.layout.serverLog().string());
   }
-  return showStatus(context);
+  return showServiceStatus(context);
 }
 
 Result<ExitCode> install(const Context& context) {
@@ -155,7 +155,7 @@ Result<ExitCode> serviceInstallCommand(Parser& parser) {
 }
 
 Result<ExitCode> serviceStatusCommand(Parser& parser) {
-  return parser.run(showStatus);
+  return parser.run(showServiceStatus);
 }
 
 Result<ExitCode> serviceRestartCommand(Parser& parser) {

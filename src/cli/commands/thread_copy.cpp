@@ -45,7 +45,7 @@ Result<ExitCode> forkThread(const Context& context, const ForkOptions& options) 
   return ExitCode::Success;
 }
 
-void printConversation(const Json& conversation) {
+void printImportable(const Json& conversation) {
   printLine(fmt::format("{}  {:<11}  {}", textAt(conversation, "nativeId"),
                         textAt(conversation, "providerInstanceId"), textAt(conversation, "title")));
   const auto updatedAt = optionalTextAt(conversation, "updatedAt");
@@ -67,7 +67,7 @@ Result<ExitCode> listConversations(const Context& context, const ImportOptions& 
     printJson(conversations);
     return ExitCode::Success;
   }
-  std::ranges::for_each(conversations, printConversation);
+  std::ranges::for_each(conversations, printImportable);
   printNote(conversations.empty() ? "There is no conversation to import."
                                   : "Make a thread of one with `t3 thread import <id>`.");
   return ExitCode::Success;

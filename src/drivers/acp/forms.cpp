@@ -7,7 +7,7 @@
 namespace t3::drivers::acp {
 namespace {
 
-std::vector<core::QuestionOption> optionsOf(const Json& schema, FormField& field) {
+std::vector<core::QuestionOption> choicesOf(const Json& schema, FormField& field) {
   if (field.schemaType == "boolean") {
     return {{"Yes"}, {"No"}};
   }
@@ -59,7 +59,7 @@ std::vector<core::Question> questionsOf(const Json& elicitation, OpenRequest& re
     questions.push_back({.id = name,
                          .header = optionalTextAt(schema, "title").value_or(name),
                          .question = std::string(trim(textAt(elicitation, "message") + "\n" + description)),
-                         .options = optionsOf(isList ? member(schema, "items") : schema, field),
+                         .options = choicesOf(isList ? member(schema, "items") : schema, field),
                          .multiSelect = isList});
   }
   return questions;

@@ -11,7 +11,7 @@ namespace {
 using core::ItemStatus;
 
 constexpr std::size_t maxResultBytes = 16U << 10U;
-constexpr std::size_t maxTitleCharacters = 200;
+constexpr std::size_t maxSubagentTitleCharacters = 200;
 
 std::string itemKey(const Child& child) {
   return "subagent-" + child.key;
@@ -55,7 +55,8 @@ void updateSubagent(State& state, const Json& update, Output& out) {
     }
     child = &state.children.emplace_back(Child{.key = id, .title = "Subagent"});
   }
-  child->title = ellipsize(optionalTextAt(update, "title").value_or(child->title), maxTitleCharacters);
+  child->title =
+      ellipsize(optionalTextAt(update, "title").value_or(child->title), maxSubagentTitleCharacters);
   child->working = child->working || activity.is_object();
   core::ItemUpdated item{.key = itemKey(*child), .title = child->title, .background = child->background};
   if (isNew || member(update, "description").is_string()) {

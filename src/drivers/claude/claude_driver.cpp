@@ -7,7 +7,7 @@
 namespace t3::drivers {
 namespace {
 
-constexpr Cli cli{.binary = "claude", .homeVariable = "CLAUDE_CONFIG_DIR", .defaultHome = ".claude"};
+constexpr Cli claudeCli{.binary = "claude", .homeVariable = "CLAUDE_CONFIG_DIR", .defaultHome = ".claude"};
 
 std::string permissionModeOf(const core::AgentSetup& setup) {
   if (setup.interactionMode == core::InteractionMode::Plan) {
@@ -42,7 +42,7 @@ void addResume(Program& program, const LaunchRequest& request) {
 
 /// With no hooks, tools or MCP servers, and leaving no conversation behind.
 Program sealedProgram(const config::ProviderInstance& instance) {
-  Program program = cli.program(instance, {"-p", R"(--settings={"disableAllHooks":true})"});
+  Program program = claudeCli.program(instance, {"-p", R"(--settings={"disableAllHooks":true})"});
   program.argv.insert(program.argv.end(), {"--tools=", "--strict-mcp-config", "--permission-mode=dontAsk",
                                            "--no-session-persistence"});
   return program;
@@ -77,9 +77,9 @@ public:
     if (host.isRoot && mode == "bypassPermissions") {
       return invalid("{}", claude::rootRefusal);
     }
-    Program program =
-        cli.program(instance, {"-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose",
-                               "--include-partial-messages", "--permission-prompt-tool=stdio"});
+    Program program = claudeCli.program(
+        instance, {"-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose",
+                   "--include-partial-messages", "--permission-prompt-tool=stdio"});
     program.argv.push_back("--permission-mode=" + mode);
     if (request.tools) {
       program.argv.emplace_back("--await-initialize");
@@ -101,18 +101,18 @@ public:
   [[nodiscard]] SignInHints signInHints(const config::ProviderInstance& instance) const override {
     return {.variables = {"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN",
                           "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"},
-            .files = {cli.fileInHome(instance, ".credentials.json")}};
+            .files = {claudeCli.fileInHome(instance, ".credentials.json")}};
   }
 
   [[nodiscard]] Program resumeCommand(const config::ProviderInstance& instance,
                                       const std::string& nativeId) const override {
-    return cli.bareProgram(instance, {"--resume", nativeId});
+    return claudeCli.bareProgram(instance, {"--resume", nativeId});
   }
 
   [[nodiscard]] std::optional<Program>
   terminalCommand(const config::ProviderInstance& instance, const std::string& prompt,
                   const std::optional<std::string>& model) const override {
-    return cli.terminalProgram(instance, prompt, model);
+    return claudeCli.terminalProgram(instance, prompt, model);
   }
 
   [[nodiscard]] Result<Catalogue> probe(const config::ProviderInstance& instance, const Host& /*host*/,
@@ -126,7 +126,7 @@ public:
   [[nodiscard]] Result<std::vector<NativeConversation>>
   listConversations(const config::ProviderInstance& instance, const Host& /*host*/, Errands& errands,
                     std::size_t limit, const std::optional<Path>& /*cwd*/) const override {
-    return claude::listTranscripts(cli.home(instance, errands), errands, limit);
+    return claude::listTranscripts(claudeCli.home(instance, errands), errands, limit);
   }
 
   [[nodiscard]] Result<NativeConversation> readConversation(const config::ProviderInstance& instance,
@@ -134,7 +134,7 @@ public:
                                                             const std::string& nativeId,
                                                             const std::optional<Path>& /*cwd*/,
                                                             const MessageSink& each) const override {
-    return claude::readTranscript(cli.home(instance, errands), errands, nativeId, each);
+    return claude::readTranscript(claudeCli.home(instance, errands), errands, nativeId, each);
   }
 
   [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {

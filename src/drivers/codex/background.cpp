@@ -21,7 +21,7 @@ std::string reportOf(const Json& turn) {
   return text;
 }
 
-ItemStatus statusOf(const Json& turn) {
+ItemStatus subagentStatusOf(const Json& turn) {
   const std::string& status = textAt(turn, "status");
   if (status == "completed") {
     return ItemStatus::Completed;
@@ -133,7 +133,7 @@ void Background::introduce(const std::string& threadId, std::string_view name, c
 }
 
 void Background::finish(Child& child, const Json& turn, Output& out) {
-  const ItemStatus status = statusOf(turn);
+  const ItemStatus status = subagentStatusOf(turn);
   onTurnOver(child.key, status == ItemStatus::Completed, out);
   child.working = false;
   child.turnId.clear();

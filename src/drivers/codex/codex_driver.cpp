@@ -9,7 +9,7 @@
 namespace t3::drivers {
 namespace {
 
-constexpr Cli cli{.binary = "codex", .homeVariable = "CODEX_HOME", .defaultHome = ".codex"};
+constexpr Cli codexCli{.binary = "codex", .homeVariable = "CODEX_HOME", .defaultHome = ".codex"};
 
 class CodexDriver final : public Driver {
 public:
@@ -34,12 +34,12 @@ public:
   [[nodiscard]] Result<Program> program(const config::ProviderInstance& instance, const Host& /*host*/,
                                         const LaunchRequest& request) const override {
     T3_TRY(checkOptions(request.setup.modelSelection, traits().displayName, options()));
-    return cli.program(instance, {"app-server"});
+    return codexCli.program(instance, {"app-server"});
   }
 
   [[nodiscard]] std::optional<Program> oneShot(const config::ProviderInstance& instance,
                                                const core::ModelSelection& selection) const override {
-    Program program = cli.program(
+    Program program = codexCli.program(
         instance, {"exec", "--ephemeral", "--skip-git-repo-check", "--sandbox=read-only", "--color=never"});
     if (selection.model != core::defaultModel) {
       program.argv.push_back("--model=" + selection.model);
@@ -53,25 +53,26 @@ public:
 
   // The app server takes no key from the environment, unless config.toml names a provider that does.
   [[nodiscard]] SignInHints signInHints(const config::ProviderInstance& instance) const override {
-    return {.files = {cli.fileInHome(instance, "auth.json"), cli.fileInHome(instance, "config.toml")}};
+    return {
+        .files = {codexCli.fileInHome(instance, "auth.json"), codexCli.fileInHome(instance, "config.toml")}};
   }
 
   [[nodiscard]] Program resumeCommand(const config::ProviderInstance& instance,
                                       const std::string& nativeId) const override {
-    return cli.bareProgram(instance, {"resume", nativeId});
+    return codexCli.bareProgram(instance, {"resume", nativeId});
   }
 
   [[nodiscard]] std::optional<Program>
   terminalCommand(const config::ProviderInstance& instance, const std::string& prompt,
                   const std::optional<std::string>& model) const override {
-    return cli.terminalProgram(instance, prompt, model);
+    return codexCli.terminalProgram(instance, prompt, model);
   }
 
   [[nodiscard]] Result<Catalogue> probe(const config::ProviderInstance& instance, const Host& /*host*/,
                                         Errands& errands) const override {
-    T3_LET(catalogue, codex::readCatalogue(cli.program(instance, {"app-server"}), errands));
+    T3_LET(catalogue, codex::readCatalogue(codexCli.program(instance, {"app-server"}), errands));
     // It prints "codex-cli 1.2.3".
-    const std::string printed = errands.run(cli.bareProgram(instance, {"--version"})).value_or("");
+    const std::string printed = errands.run(codexCli.bareProgram(instance, {"--version"})).value_or("");
     if (const std::string_view line = firstLine(printed); !line.empty()) {
       catalogue.version = line.substr(line.rfind(' ') + 1);
     }
@@ -81,7 +82,7 @@ public:
   [[nodiscard]] Result<std::vector<NativeConversation>>
   listConversations(const config::ProviderInstance& instance, const Host& /*host*/, Errands& errands,
                     std::size_t limit, const std::optional<Path>& /*cwd*/) const override {
-    return codex::listThreads(cli.program(instance, {"app-server"}), errands, limit);
+    return codex::listThreads(codexCli.program(instance, {"app-server"}), errands, limit);
   }
 
   [[nodiscard]] Result<NativeConversation> readConversation(const config::ProviderInstance& instance,
@@ -89,7 +90,7 @@ public:
                                                             const std::string& nativeId,
                                                             const std::optional<Path>& /*cwd*/,
                                                             const MessageSink& each) const override {
-    return codex::readThread(cli.program(instance, {"app-server"}), errands, nativeId, each);
+    return codex::readThread(codexCli.program(instance, {"app-server"}), errands, nativeId, each);
   }
 
   [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {

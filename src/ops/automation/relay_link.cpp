@@ -13,12 +13,12 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Shorter than the time after which common proxies drop a silent request.
-constexpr Duration longWait = 25s;
-Duration backOff(unsigned failures) {
+constexpr Duration relayWait = 25s;
+Duration relayBackOff(unsigned failures) {
   return std::min<Duration>(100ms * (1U << std::min(failures, 10U)), 30s);
 }
 
-Pairs pairsOf(const std::vector<std::vector<std::string>>& lists) {
+Pairs relayedPairs(const std::vector<std::vector<std::string>>& lists) {
   Pairs pairs;
   for (const auto& list : lists) {
     if (list.size() == 2) {
@@ -63,8 +63,8 @@ Task<Duration> RelayLink::exchange(config::RelaySettings relay) {
   }
   // The first exchange does not wait, so that `status` knows at once.
   next_.waitMs = (!connected_                  ? 0ms
-                  : next_.skippedTasks.empty() ? longWait
-                                               : std::min(longWait, backOff(fruitlessSkips_)))
+                  : next_.skippedTasks.empty() ? relayWait
+                                               : std::min(relayWait, relayBackOff(fruitlessSkips_)))
                      .count();
   auto reply = co_await services_.engine.loop().offload(engine::Pool::Relay, {},
                                                         [&] { return remote::drain(relay, next_); });
@@ -74,7 +74,7 @@ Task<Duration> RelayLink::exchange(config::RelaySettings relay) {
         services_.engine.isOnline()) {
       log::warning("Webhooks cannot be fetched from the relay. {}", reply.error().message);
     }
-    co_return backOff(++failures_);
+    co_return relayBackOff(++failures_);
   }
   problem_.reset();
   failures_ = 0;
@@ -91,8 +91,9 @@ Task<Duration> RelayLink::exchange(config::RelaySettings relay) {
       --held_;
       fruitlessSkips_ = 0;
     } else {
-      skipUntil_ = next_.skippedTasks.empty() ? std::chrono::steady_clock::now() + backOff(fruitlessSkips_++)
-                                              : skipUntil_;
+      skipUntil_ = next_.skippedTasks.empty()
+                       ? std::chrono::steady_clock::now() + relayBackOff(fruitlessSkips_++)
+                       : skipUntil_;
       next_.skippedTasks.push_back(task);
     }
   }
@@ -101,8 +102,8 @@ Task<Duration> RelayLink::exchange(config::RelaySettings relay) {
 
 Task<bool> RelayLink::take(remote::HeldRequest held) {
   core::HookRequest request{
-      std::move(held.method), std::string(hooksPath) + held.target,     pairsOf(held.query),
-      pairsOf(held.headers),  fromBase64(held.bodyBase64).value_or(""), held.receivedAt};
+      std::move(held.method),     std::string(hooksPath) + held.target,     relayedPairs(held.query),
+      relayedPairs(held.headers), fromBase64(held.bodyBase64).value_or(""), held.receivedAt};
   if (request.body.size() > core::maxHookBodyBytes) {
     co_return true;
   }

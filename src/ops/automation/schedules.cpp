@@ -34,7 +34,7 @@ std::string webhookUrl(const Services& services, const Schedule& task) {
                      trim(readFile(services.engine.layout().lastPort(), 16).value_or("3773")), path);
 }
 
-Reply list(Call& call) {
+Reply scheduleList(Call& call) {
   const bool reveals = call.flag("revealUrl");
   if (reveals && (call.caller.ceiling || !call.caller.may(Right::Operate))) {
     co_return fail(
@@ -63,7 +63,7 @@ Reply list(Call& call) {
   co_return result;
 }
 
-Reply remove(Call& call) {
+Reply scheduleDelete(Call& call) {
   T3_CO_LET(locked, co_await lockToChange(call, call.text("scheduledTaskId")));
   T3_CO_TRY(co_await save(call.engine, {.removed = locked.task.id}));
   call.services.automation->secrets.removeSigning(locked.task.secretFile);
@@ -125,7 +125,7 @@ Reply runNow(Call& call) {
   co_return result;
 }
 
-Reply history(Call& call) {
+Reply scheduleHistory(Call& call) {
   co_return co_await call.engine.read([&](Reader& reader) -> Result<Json> {
     auto id = call.get<ScheduleId>("scheduledTaskId");
     const auto task = id ? store::scheduleByPrefix(reader, id->value) : Schedule{};
@@ -302,9 +302,9 @@ Operations scheduleOperations() {
                         optional("limit", integer(1)),
                         optional("revealUrl", boolean(), "For a person: also give each webhook's URL.")});
        },
-       list},
+       scheduleList},
       {"delete_scheduled_task", "Deletes a scheduled or webhook task. Its threads stay.", Right::Operate,
-       [] { return object({scheduledTaskId(true)}); }, remove},
+       [] { return object({scheduledTaskId(true)}); }, scheduleDelete},
       {"run_scheduled_task_now", "Runs a scheduled task once now, and answers when its message is sent.",
        Right::Operate,
        [] { return object({required("taskId", text(256), "The scheduledTaskId."), clientRequestId()}); },
@@ -317,7 +317,7 @@ Operations scheduleOperations() {
          return object({scheduledTaskId(false), optional("cursor", integer(0)),
                         optional("limit", integer(1), "50 by default.")});
        },
-       history},
+       scheduleHistory},
   };
 }
 

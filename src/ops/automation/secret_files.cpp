@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 constexpr Duration givenLife = std::chrono::hours(24);
 constexpr std::string_view referencePrefix = "secret:";
 
-std::vector<Path> entriesOf(const Path& folder) {
+std::vector<Path> filesIn(const Path& folder) {
   std::error_code none;
   return {fs::directory_iterator(folder, none), fs::directory_iterator()};
 }
@@ -34,7 +34,7 @@ std::string fileNameOf(std::string_view field) {
 }
 
 void SecretFiles::sweep() {
-  for (const Path& file : entriesOf(engine_.layout().signingSecrets())) {
+  for (const Path& file : filesIn(engine_.layout().signingSecrets())) {
     const auto task = store::schedule(engine_.lookup(), {file.stem()});
     if (task && (!*task || (*task)->secretFile != file.filename())) {
       removeAll(file);
@@ -45,7 +45,7 @@ void SecretFiles::sweep() {
 
 void SecretFiles::expireGiven() {
   Time next = Time::max();
-  for (const Path& folder : entriesOf(engine_.layout().givenSecrets())) {
+  for (const Path& folder : filesIn(engine_.layout().givenSecrets())) {
     std::error_code ignored;
     const Time expiry =
         floor<Duration>(std::chrono::file_clock::to_sys(fs::last_write_time(folder, ignored))) + givenLife;
@@ -91,7 +91,7 @@ std::optional<Path> SecretFiles::folderOfReference(std::string_view reference) c
 
 Result<std::string> SecretFiles::read(std::string_view reference) const {
   const auto folder = folderOfReference(reference);
-  const std::vector<Path> files = folder ? entriesOf(*folder) : std::vector<Path>{};
+  const std::vector<Path> files = folder ? filesIn(*folder) : std::vector<Path>{};
   if (files.size() != 1) {
     return invalid(
         "That secretRef is unknown, used or more than a day old. Call request_secret for a new one.");

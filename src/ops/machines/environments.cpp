@@ -33,7 +33,7 @@ struct LinkOrder {
   bool keepsExisting = false;
 };
 
-Json linkView(const Link& link) {
+Json environmentView(const Link& link) {
   return {{"environmentId", link.environmentId},
           {"label", link.label},
           {"access", link.access},
@@ -43,7 +43,7 @@ Json linkView(const Link& link) {
 
 Task<Json> checkedView(Links& links, Link link) {
   const auto answer = co_await links.call(link, "t3_environment_read", Json::object(), {}, shortCall);
-  Json view = linkView(links.find(link.environmentId).value_or(link));
+  Json view = environmentView(links.find(link.environmentId).value_or(link));
   view["status"] = answer                                                      ? "reachable"
                    : links.wasRefused(link) || link.expiresAt <= currentTime() ? "expired"
                                                                                : "unreachable";
@@ -96,7 +96,7 @@ Reply makeLink(Services& services, LinkOrder order) {
     ended.token = old->token;
     co_await endThere(links, std::move(ended));
   }
-  Json view = linkView(link);
+  Json view = environmentView(link);
   view.update({{"status", "reachable"}, {"lastError", nullptr}, {"created", true}});
   co_return view;
 }
@@ -111,7 +111,7 @@ Reply connect(Call& call) {
   co_return co_await makeLink(call.services, std::move(order));
 }
 
-Reply list(Call& call) {
+Reply environmentList(Call& call) {
   T3_CO_TRY(call.caller.ceiling ? checkLinksEnabled(call.engine) : Result<>());
   T3_CO_LET(links, call.caller.linkOrigin ? std::vector<Link>{} : call.services.links->all());
   std::vector<Task<Json>> checks;
@@ -127,7 +127,7 @@ Reply list(Call& call) {
       {"notListed", "A machine that is not listed cannot be used. Ask for it with t3_environment_link."}};
 }
 
-Reply unlink(Call& call) {
+Reply environmentUnlink(Call& call) {
   T3_CO_TRY(call.caller.ceiling ? checkMayReach(call) : Result<>());
   Links& links = *call.services.links;
   T3_CO_TRY(links.all());
@@ -281,7 +281,7 @@ Operations environmentOperations() {
        },
        connect},
       {"t3_environment_links", "Lists the linked machines, whose ids other tools take as environmentId.",
-       Right::Read, noArguments, list},
+       Right::Read, noArguments, environmentList},
       {"t3_environment_link",
        "Asks the user to link another machine. The answer comes as a message, so end your turn. Never ask "
        "for a pairing code in chat.",
@@ -294,7 +294,7 @@ Operations environmentOperations() {
        },
        askForLink},
       {"t3_environment_unlink", "Ends the link to a machine. Its open tasks fail here, and go on there.",
-       Right::Operate, [] { return object({required("environmentId", text(256))}); }, unlink},
+       Right::Operate, [] { return object({required("environmentId", text(256))}); }, environmentUnlink},
   };
 }
 

@@ -9,7 +9,7 @@ using namespace core;
 using namespace std::chrono_literals;
 
 /// Shorter than the time after which common proxies drop a silent request.
-constexpr Duration longWait = 20s;
+constexpr Duration syncWait = 20s;
 
 Duration backOff(unsigned failures) {
   return failures == 0 ? 0ms : std::min<Duration>(100ms * (1U << std::min(failures, 10U)), 5s);
@@ -108,7 +108,7 @@ Task<Result<Json>> Follower::send(store::ThreadRecord standIn, Json arguments) {
                       child.threadId.value);
   }
   auto answer = co_await links_.call(*link, "link_sync", std::move(arguments), powersOf(standIn.thread),
-                                     longWait + 10s);
+                                     syncWait + 10s);
   if (!answer && link->expiresAt <= currentTime()) {
     co_return invalid("{} has not answered for 30 days, and its link has lapsed.", child.label);
   }
@@ -127,7 +127,7 @@ Task<bool> Follower::exchange(ThreadId id, std::uint64_t number) {
   for (const Json& answer : arguments["answers"]) {
     heard.answered.push_back({textAt(answer, "requestId")});
   }
-  arguments.update({{"version", known}, {"timeoutMs", longWait.count()}});
+  arguments.update({{"version", known}, {"timeoutMs", syncWait.count()}});
   store::ThreadRecord standIn{state.thread, state.control};
   const auto answer = co_await send(std::move(standIn), std::move(arguments));
   auto progress = answer ? decode<RemoteProgress>(*answer) : std::unexpected(answer.error());

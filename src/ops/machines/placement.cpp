@@ -111,7 +111,7 @@ Reply answerProbe(Call& call) {
 }
 
 /// The first commit costs a walk of the history, so it is sent only if the remotes find nothing.
-Reply probe(Call& call, remote::Link link, std::string folder, Json arguments) {
+Reply placementProbe(Call& call, remote::Link link, std::string folder, Json arguments) {
   for (bool withCommit = false;; withCommit = true) {
     T3_CO_LET(identity, co_await call.engine.loop().offload(
                             engine::Pool::Git, {}, [&] { return git::identify(folder, withCommit); }));
@@ -160,7 +160,7 @@ Task<Candidate> judgeThere(Call& call, remote::Link link, std::string folder, Js
     co_return withRoom(std::move(candidate), invalid("The link is read-only."));
   }
   Json arguments = {{"wish", std::move(wish)}};
-  const auto answer = co_await probe(call, std::move(link), std::move(folder), std::move(arguments));
+  const auto answer = co_await placementProbe(call, std::move(link), std::move(folder), std::move(arguments));
   co_return withRoom(std::move(candidate), answer ? decode<Headroom>(member(*answer, "headroom"))
                                                   : std::unexpected(answer.error()));
 }
@@ -239,7 +239,7 @@ Result<engine::ModelWish> readWish(engine::Engine& engine, const Json& wish) {
 }
 
 Task<Result<std::string>> matchingProject(Call& call, remote::Link link, std::string folder) {
-  T3_CO_LET(answer, co_await probe(call, std::move(link), std::move(folder), Json::object()));
+  T3_CO_LET(answer, co_await placementProbe(call, std::move(link), std::move(folder), Json::object()));
   co_return textAt(answer, "projectId");
 }
 

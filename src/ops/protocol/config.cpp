@@ -136,7 +136,7 @@ Reply refreshProviders(Call& call) {
   co_return Json{{"providers", providerCatalogue(call.engine, call.caller)}};
 }
 
-Reply listProjects(Call& call) {
+Reply getProjects(Call& call) {
   Json projects = Json::array();
   Time updatedAt{};
   for (const core::Project& project : call.engine.projects()) {
@@ -197,7 +197,7 @@ Operations configMethods() {
        Form::Method},
       {"server.refreshProviders", "Looks at the providers again.", right, noArguments, refreshProviders,
        Form::Method},
-      {"t3d.getProjects", "Lists all projects.", right, noArguments, listProjects, Form::Method},
+      {"t3d.getProjects", "Lists all projects.", right, noArguments, getProjects, Form::Method},
       {"subscribeServerConfig", "Follows the providers.", right, noArguments, nullptr, Form::Subscription,
        subscribeConfig},
       {"subscribeServerLifecycle", "Says that the daemon is ready.", right, noArguments, nullptr,

@@ -84,7 +84,7 @@ schema::Property exactThreadId() {
   return schema::required("threadId", schema::text(256));
 }
 
-Json threadOnly() {
+Json exactThreadOnly() {
   return schema::object({exactThreadId()});
 }
 
@@ -99,9 +99,9 @@ Operations threadMethods() {
              {exactThreadId(), optional("t3dDeltas", boolean(), "Send growing text as deltas.")});
        },
        nullptr, Form::Subscription, subscribeThread},
-      {"orchestration.getThreadProjection", "Reads a thread with its latest items.", Right::Read, threadOnly,
-       projection, Form::Method},
-      {"t3d.getWholeThread", "Reads a thread with all its items.", Right::Read, threadOnly, nullptr,
+      {"orchestration.getThreadProjection", "Reads a thread with its latest items.", Right::Read,
+       exactThreadOnly, projection, Form::Method},
+      {"t3d.getWholeThread", "Reads a thread with all its items.", Right::Read, exactThreadOnly, nullptr,
        Form::Document,
        [](const Call& call, const Backlog&) -> Opened {
          return wholeThread(call.engine, {call.text("threadId")});

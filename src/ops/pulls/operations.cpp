@@ -88,7 +88,7 @@ Reply linkMany(Call& call) {
   co_return result;
 }
 
-Reply unlink(Call& call) {
+Reply pullRequestUnlink(Call& call) {
   T3_CO_LET(id, namedPullRequest(call));
   T3_CO_LET(record, namedThread(call));
   T3_CO_TRY(co_await call.dispatch(UnlinkPullRequests{std::vector(1, id)}));
@@ -107,7 +107,7 @@ Reply unlinkMany(Call& call) {
                  {"remaining", record.control.pullRequests.size() - ids.size()}};
 }
 
-Reply list(Call& call) {
+Reply pullRequestList(Call& call) {
   T3_CO_LET(id, call.threadId());
   T3_CO_LET(record, call.engine.lookup().thread(id));
   const std::vector<PullRequestLink> links = linksInStates(call, record);
@@ -147,7 +147,7 @@ std::string adviseOn(const PullRequestLink& link, const Result<PullRequestReadin
       reading->needsRebase ? "It is behind its base branch. " : "");
 }
 
-Reply watch(Call& call) {
+Reply pullRequestWatch(Call& call) {
   T3_CO_LET(id, namedPullRequest(call));
   T3_CO_LET(before, namedThread(call));
   T3_CO_TRY(checkMayWatch(call, before.thread));
@@ -209,7 +209,7 @@ Operations pullRequestOperations() {
        [] { return object({threadId(), required("urls", array(text(2048), 1, maxPullRequestLinks))}); },
        linkMany},
       {"unlink_pull_request", "Takes a pull request's link away, and ends its watch.", Right::Operate,
-       onlyTarget, unlink},
+       onlyTarget, pullRequestUnlink},
       {"unlink_pull_requests", "Takes away the links of all of a thread's pull requests in these states.",
        Right::Operate,
        [] { return object({threadId(), required("states", array(choice<PullRequestState>(), 1, 3))}); },
@@ -220,7 +220,7 @@ Operations pullRequestOperations() {
          return object({threadId(), optional("states", array(choice<PullRequestState>(), 1, 3)),
                         optional("cursor", integer(0))});
        },
-       list},
+       pullRequestList},
       {"watch_pull_request",
        "Links a pull request, and wakes the thread when its checks end, it gets comments or conflicts, or it "
        "is merged or closed. End your turn after this; do not poll.",
@@ -229,7 +229,7 @@ Operations pullRequestOperations() {
          return targetArguments({optional("until", choice<WatchUntil>(),
                                           "How long the thread counts as working. checks by default.")});
        },
-       watch},
+       pullRequestWatch},
       {"unwatch_pull_request", "Ends a watch. The link stays.", Right::Operate, onlyTarget, unwatch},
   };
 }

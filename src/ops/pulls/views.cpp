@@ -10,7 +10,7 @@ namespace t3::ops {
 namespace {
 
 using namespace core;
-using Links = std::vector<PullRequestLink>;
+using PullRequestLinks = std::vector<PullRequestLink>;
 
 bool restsOn(const PullRequestLink& upper, const PullRequestLink& lower) {
   return upper.facts && lower.facts && upper.isOpen() && lower.isOpen() && upper.id != lower.id &&
@@ -19,7 +19,7 @@ bool restsOn(const PullRequestLink& upper, const PullRequestLink& lower) {
 }
 
 /// Runs of pull requests that are each based on the one before, from the bottom up.
-std::vector<std::vector<PullRequestId>> stacksOf(const Links& links) {
+std::vector<std::vector<PullRequestId>> stacksOf(const PullRequestLinks& links) {
   std::vector<std::vector<PullRequestId>> stacks;
   for (const PullRequestLink& bottom : links) {
     if (std::ranges::any_of(links, [&](const PullRequestLink& other) { return restsOn(bottom, other); })) {
@@ -63,7 +63,7 @@ Json identityView(const PullRequestId& id) {
   return view;
 }
 
-Json linksView(const Links& shown, const Links& all) {
+Json linksView(const PullRequestLinks& shown, const PullRequestLinks& all) {
   const auto stacks = stacksOf(all);
   Json view = {{"pullRequests", Json::array()}, {"chains", Json::array()}};
   for (const auto& stack : stacks) {

@@ -7,7 +7,7 @@ import { until } from "../harness/processes.mjs";
 
 const file = fileURLToPath(new URL("../../../docs/provider-table.md", import.meta.url));
 const columns = ["Claude Code", "Codex", "OpenCode", "Gemini CLI", "Scripted agent"];
-const command = "T3_UPDATE_TABLE=1 tests/e2e/run tests/e2e/{claude,codex,opencode,gemini,scripted}.test.mjs";
+const command = "T3_UPDATE_TABLE=1 tests/run claude codex opencode gemini scripted";
 const introduction = `# What each provider does
 
 One suite, \`tests/e2e/agent_suite.mjs\`, runs \`t3\` with each agent's real program and a scripted model server. \

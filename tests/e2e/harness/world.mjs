@@ -26,8 +26,8 @@ export class World {
 
   /** `t3` runs as root unless `ordinaryUser` is set. `name` becomes part of every path. */
   constructor({ name = "world", ordinaryUser = false } = {}) {
-    assert.ok(process.env.T3_BIN, "T3_BIN is not set. Use tests/e2e/run.");
-    assert.deepEqual(Object.keys(networkInterfaces()), ["lo"], "There is a network. Use tests/e2e/run.");
+    assert.ok(process.env.T3_BIN, "T3_BIN is not set. Use tests/run.");
+    assert.deepEqual(Object.keys(networkInterfaces()), ["lo"], "There is a network. Use tests/run.");
     this.#prefix = ordinaryUser ? asOrdinaryUser : [];
     this.binary = process.env.T3_BIN;
     this.root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "t3-e2e-")));

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { scenario } from "../e2e/harness/scenario.mjs";
+import { scenario } from "./harness/scenario.mjs";
 
 const build = fileURLToPath(new URL("../../build/", import.meta.url));
 const packaged = (ending) =>

@@ -1,0 +1,4 @@
+#pragma once
+
+#include "../../src/precompiled/core.hpp"
+#include "support/helpers.hpp"
