@@ -95,7 +95,7 @@ install_npm_packages() {
       done
       cp "$1/package-lock.json" "$stamp"
     fi
-  } 9<"$1"
+  } 9<"$1/package.json"
 }
 
 install_node_modules() {

@@ -8,7 +8,7 @@
 namespace t3::cli {
 namespace {
 
-constexpr std::array commands{
+constexpr std::array commandTable{
     Command{"open", "Open the web app, paired, starting the daemon if need be (also: t3)", openCommand},
     Command{"demo", "See an agent work in a throwaway repository, through a killed daemon", demoCommand},
     Command{"thread start", "Give an agent a task in a new thread", threadStartCommand},
@@ -136,18 +136,18 @@ std::vector<Parameter> Command::parameters() const {
 }
 
 std::span<const Command> allCommands() {
-  return commands;
+  return commandTable;
 }
 
 const Command* findCommand(std::string_view name) {
-  const auto* const found = std::ranges::find(commands, name, &Command::name);
-  return found == commands.end() ? nullptr : found;
+  const auto* const found = std::ranges::find(commandTable, name, &Command::name);
+  return found == commandTable.end() ? nullptr : found;
 }
 
 std::vector<std::string_view> membersOf(const std::string& group) {
   const std::string prefix = group.empty() ? "" : group + ' ';
   std::vector<std::string_view> members;
-  for (const Command& command : commands) {
+  for (const Command& command : commandTable) {
     if (command.name.starts_with(prefix)) {
       const std::string_view rest = command.name.substr(prefix.size());
       if (const std::string_view word = rest.substr(0, rest.find(' '));

@@ -31,8 +31,8 @@ t3's tools are on the MCP server t3-code. Ordinary coding, background shell jobs
 - If a call fails to connect, repeat it with the same clientRequestId.
 - Never ask for a secret in chat.)";
 
-constexpr std::size_t longest = 4000;
-static_assert(forThreads.size() < longest && forTasks.size() < longest);
+constexpr std::size_t maxInstructionBytes = 4000;
+static_assert(forThreads.size() < maxInstructionBytes && forTasks.size() < maxInstructionBytes);
 
 } // namespace
 

@@ -106,7 +106,8 @@ async function readThreads(tour, { threadId, asking, projectId }) {
 }
 
 async function changeThreads(tour, { threadId, asking, projectId }) {
-  await tour.operation("inbox_respond", { id: (await asking.request("question")).id, action: "answer", answers: ["Yes"] });
+  const { id } = await asking.request("question");
+  await tour.operation("inbox_respond", { id, action: "answer", answers: ["Yes"] });
   await asking.wait();
   await asking.send("@@ask And?");
   const { id: requestId } = await asking.request("question");

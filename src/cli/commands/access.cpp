@@ -179,8 +179,8 @@ struct Kind {
   std::string_view idKey;
 };
 
-constexpr Kind codes{"pairing code", "auth_pairing_list", "auth_pairing_revoke", "codes", "id"};
-constexpr Kind sessions{"session", "auth_session_list", "auth_session_revoke", "sessions", "sessionId"};
+constexpr Kind pairingCodeKind{"pairing code", "auth_pairing_list", "auth_pairing_revoke", "codes", "id"};
+constexpr Kind sessionKind{"session", "auth_session_list", "auth_session_revoke", "sessions", "sessionId"};
 
 Result<ExitCode> listCredentials(const Context& context, const Kind& kind) {
   T3_LET(result, context.callRetrying(kind.listOperation, Json::object(), WithoutDaemon::UseStore));
@@ -242,11 +242,11 @@ Result<ExitCode> authPairingCreateCommand(Parser& parser) {
 }
 
 Result<ExitCode> authPairingListCommand(Parser& parser) {
-  return parser.run([](const Context& context) { return listCredentials(context, codes); });
+  return parser.run([](const Context& context) { return listCredentials(context, pairingCodeKind); });
 }
 
 Result<ExitCode> authPairingRevokeCommand(Parser& parser) {
-  return parseAndRevoke(parser, codes);
+  return parseAndRevoke(parser, pairingCodeKind);
 }
 
 Result<ExitCode> authSessionIssueCommand(Parser& parser) {
@@ -260,11 +260,11 @@ Result<ExitCode> authSessionIssueCommand(Parser& parser) {
 }
 
 Result<ExitCode> authSessionListCommand(Parser& parser) {
-  return parser.run([](const Context& context) { return listCredentials(context, sessions); });
+  return parser.run([](const Context& context) { return listCredentials(context, sessionKind); });
 }
 
 Result<ExitCode> authSessionRevokeCommand(Parser& parser) {
-  return parseAndRevoke(parser, sessions);
+  return parseAndRevoke(parser, sessionKind);
 }
 
 } // namespace t3::cli

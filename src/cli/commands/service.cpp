@@ -139,7 +139,7 @@ Result<ExitCode> uninstall(const Context& context) {
 }
 
 /// The file is read here, not by the manager, so that it means the same on every system.
-Result<ExitCode> run(const Context& context) {
+Result<ExitCode> runService(const Context& context) {
   T3_LET(variables, readServiceEnvironment(context.layout));
   variables.merge(process::currentEnvironment());
   return std::unexpected(process::replaceSelf(
@@ -167,7 +167,7 @@ Result<ExitCode> serviceUninstallCommand(Parser& parser) {
 }
 
 Result<ExitCode> serviceRunCommand(Parser& parser) {
-  return parser.run(run);
+  return parser.run(runService);
 }
 
 } // namespace t3::cli
