@@ -208,6 +208,23 @@ TEST_CASE("Claude Code's history has only what was said, and is found only by it
   }
 }
 
+TEST_CASE("Claude Code's history leaves out what was rewound, and nothing else") {
+  const auto row = [](const std::string& type, const std::string& text, const Json& parent) {
+    return dumpJson(
+        {{"type", type}, {"uuid", text}, {"parentUuid", parent}, {"message", {{"content", text}}}});
+  };
+  StandIn errands;
+  errands.files = {
+      {"/home/.claude/projects/p/b.jsonl",
+       {row("user", "false start", nullptr), row("assistant", "reply", "false start"),
+        row("user", "one", nullptr), row("assistant", "beside", "one"), row("assistant", "1", "one"),
+        row("user", "rewound", "1"), row("assistant", "oops", "rewound"), row("user", "two", "1"),
+        R"({"type":"system","subtype":"compact_boundary","uuid":"c","parentUuid":null})",
+        row("user", "three", "c"), row("assistant", "3", "a damaged row")}}};
+  CHECK(must(messagesOf(claude(), errands, "b")) ==
+        Words{"user: one", "agent: beside", "agent: 1", "user: two", "user: three", "agent: 3"});
+}
+
 TEST_CASE("Codex is asked for its conversations") {
   StandIn listing("codex_list");
   const auto found = must(codexDriver().listConversations({}, {}, listing, 1, {}));

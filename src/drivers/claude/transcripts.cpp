@@ -5,6 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <map>
+
 namespace t3::drivers::claude {
 namespace {
 
@@ -89,6 +91,62 @@ NativeConversation headOf(const FileEntry& file, Errands& errands) {
   return conversation;
 }
 
+/// A rewind deletes no row: the next prompt names an earlier one as its parent. So the rows are a tree.
+class RowTree {
+public:
+  void add(const Json& row) {
+    const std::size_t index = nodes_.size();
+    const std::string& uuid = textAt(row, "uuid");
+    if (uuid.empty() || flagAt(row, "isSidechain")) {
+      nodes_.emplace_back();
+      return;
+    }
+    const Message message = messageOf(row);
+    nodes_.push_back({parentOf(row), textAt(row, "type") == "user" && !message.text.empty()});
+    indexes_[uuid] = index;
+    previous_ = index;
+    if (textAt(row, "type") == "user" || textAt(row, "type") == "assistant") {
+      leaf_ = index;
+    }
+  }
+
+  /// For each row. Parallel tool calls branch too, so only what follows a prompt that was left counts.
+  [[nodiscard]] std::vector<bool> rewound() const {
+    std::vector<bool> current(nodes_.size());
+    for (auto index = leaf_; index; index = nodes_[*index].parent) {
+      current[*index] = true;
+    }
+    std::vector<bool> left(nodes_.size());
+    for (std::size_t index = 0; index < nodes_.size(); ++index) {
+      const Node& node = nodes_[index];
+      left[index] = !current[index] && (node.isPrompt || (node.parent && left[*node.parent]));
+    }
+    return left;
+  }
+
+private:
+  struct Node {
+    /// Always an earlier row.
+    std::optional<std::size_t> parent;
+    bool isPrompt = false;
+  };
+
+  /// A compaction starts the chain anew, and a damaged row leaves a gap. Neither is a rewind.
+  [[nodiscard]] std::optional<std::size_t> parentOf(const Json& row) const {
+    const auto parent = optionalTextAt(row, "parentUuid");
+    if (!parent && row.contains("parentUuid") && textAt(row, "subtype") != "compact_boundary") {
+      return std::nullopt;
+    }
+    const auto found = indexes_.find(parent.value_or(textAt(row, "logicalParentUuid")));
+    return found != indexes_.end() ? found->second : previous_;
+  }
+
+  std::vector<Node> nodes_;
+  std::map<std::string, std::size_t> indexes_;
+  std::optional<std::size_t> previous_;
+  std::optional<std::size_t> leaf_;
+};
+
 } // namespace
 
 std::vector<NativeConversation> listTranscripts(const Path& home, Errands& errands, std::size_t limit) {
@@ -118,7 +176,18 @@ Result<NativeConversation> readTranscript(const Path& home, Errands& errands, co
                 "Claude Code has no conversation \"{}\". Check the id and the instance.", asLabel(id));
   }
   NativeConversation conversation{.nativeId = id, .updatedAt = file->modifiedAt};
+  RowTree tree;
+  T3_TRY(errands.readLines(file->path, [&](std::string_view line) {
+    tree.add(parseJson(line).value_or(Json()));
+    return true;
+  }));
+  const std::vector<bool> rewound = tree.rewound();
+  std::size_t next = 0;
   const auto take = [&](std::string_view line) {
+    // The file may have grown since.
+    if (const std::size_t index = next++; index < rewound.size() && rewound[index]) {
+      return true;
+    }
     const Json row = parseJson(line).value_or(Json());
     if (Message message = messageOf(row); !message.text.empty()) {
       describe(conversation, row, message);
