@@ -1,66 +1,17 @@
 #include "t3/config/edited_json.hpp"
 
+#include "t3/base/edited_text.hpp"
 #include "t3/base/text.hpp"
 
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <bit>
 #include <set>
 
 namespace t3::config {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-
-void appendUtf8(std::string& text, unsigned point) {
-  const unsigned tailBytes = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-  constexpr std::array<unsigned, 4> leads{0x00, 0xC0, 0xE0, 0xF0};
-  text += static_cast<char>(leads.at(tailBytes) | (point >> (6 * tailBytes)));
-  for (unsigned left = tailBytes; left > 0; --left) {
-    text += static_cast<char>(0x80U | ((point >> (6 * (left - 1))) & 0x3FU));
-  }
-}
-
-/// Half of a surrogate pair comes out as invalid UTF-8, and is reported as that.
-std::string fromUtf16(std::string_view bytes, std::endian order) {
-  const std::size_t highByte = order == std::endian::big ? 0 : 1;
-  const auto byteAt = [&](std::size_t at) -> unsigned { return static_cast<unsigned char>(bytes[at]); };
-  const auto unitAt = [&](std::size_t at) {
-    return at + 1 < bytes.size() ? (byteAt(at + highByte) << 8U) | byteAt(at + 1 - highByte) : 0U;
-  };
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 2) {
-    unsigned point = unitAt(at);
-    if ((point & 0xFC00U) == 0xD800 && (unitAt(at + 2) & 0xFC00U) == 0xDC00) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3FFU) << 10U) + (unitAt(at) & 0x3FFU);
-    }
-    appendUtf8(text, point);
-  }
-  return text;
-}
-
-std::string toUtf8(std::string_view bytes) {
-  std::string text(bytes);
-  // JSON starts with an ASCII character, so a zero byte shows UTF-16 that has no mark.
-  if (bytes.starts_with("\xFF\xFE") || bytes.find('\0') == 1) {
-    text = fromUtf16(bytes, std::endian::little);
-  } else if (bytes.starts_with("\xFE\xFF") || bytes.starts_with('\0')) {
-    text = fromUtf16(bytes, std::endian::big);
-  }
-  constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
-  while (text.starts_with(byteOrderMark)) {
-    text.erase(0, byteOrderMark.size());
-  }
-  return text;
-}
-
-void unifyLineEnds(std::string& text) {
-  for (std::size_t at = text.find('\r'); at != npos; at = text.find('\r', at)) {
-    text[at] = text[at + 1] == '\n' ? ' ' : '\n';
-  }
-}
 
 std::ptrdiff_t lineAt(std::string_view text, std::size_t offset) {
   return 1 + std::ranges::count(text.substr(0, offset), '\n');
@@ -201,6 +152,12 @@ Result<std::string> withMember(std::string_view bytes, const std::string& key, c
   return text;
 }
 
+std::ptrdiff_t lineOfMember(std::string_view bytes, const std::string& key) {
+  const std::string text = blankExtras(toUtf8(bytes)).value_or("");
+  const auto place = findValue(text, key);
+  return lineAt(text, place ? place->first : 0);
+}
+
 Result<> checkKeysAreUnique(std::string_view bytes) {
   T3_LET(text, blankExtras(toUtf8(bytes)));
   std::vector<std::set<std::string>> open;
@@ -219,12 +176,6 @@ Result<> checkKeysAreUnique(std::string_view bytes) {
   return twice
              ? invalid("The key {} stands twice in one object. Join the two.", ellipsize(oneLine(*twice), 80))
              : Result<>();
-}
-
-std::string editedText(std::string_view bytes) {
-  std::string text = toUtf8(bytes);
-  unifyLineEnds(text);
-  return text;
 }
 
 bool isBlankJson(std::string_view bytes) {

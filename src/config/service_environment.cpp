@@ -1,7 +1,7 @@
 #include "t3/config/service_environment.hpp"
 
+#include "t3/base/edited_text.hpp"
 #include "t3/base/text.hpp"
-#include "t3/config/edited_json.hpp"
 
 #include <algorithm>
 

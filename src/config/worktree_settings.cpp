@@ -57,9 +57,13 @@ Result<ProjectFile> parseProjectFile(std::string_view text) {
   T3_LET(json, parseEditedJson(text));
   const Setting root(json, "");
   ProjectFile file;
-  T3_TRY(root.at("defaultThreadEnvMode").readInto(file.defaultThreadEnvMode));
-  T3_TRY(root.at("worktreeSubmodules").readInto(file.worktreeSubmodules));
-  T3_TRY(readScripts(root.at("scripts"), file.scripts));
+  const auto located = [&](const std::string& key, const Result<>& read) -> Result<> {
+    return read ? read : invalid("{} Look from line {} on.", read.error().message, lineOfMember(text, key));
+  };
+  T3_TRY(
+      located("defaultThreadEnvMode", root.at("defaultThreadEnvMode").readInto(file.defaultThreadEnvMode)));
+  T3_TRY(located("worktreeSubmodules", root.at("worktreeSubmodules").readInto(file.worktreeSubmodules)));
+  T3_TRY(located("scripts", readScripts(root.at("scripts"), file.scripts)));
   return file;
 }
 

@@ -207,6 +207,26 @@ Result<OptionalName> homeRemote(const Repository& repository) {
   return remotes.empty() ? OptionalName() : remotes.front().name;
 }
 
+Result<> checkRemotesLack(const Path& repository, const std::string& branch, const Base& base) {
+  T3_LET(opened, Repository::open(repository));
+  T3_LET(remotes, remotesOf(opened, BaseRequest().fetchTimeout));
+  const auto isBase = [&](const Remote& remote) { return base.ref == remote.name + "/" + branch; };
+  if (std::ranges::any_of(remotes, isBase)) {
+    return {};
+  }
+  for (const Remote& remote : remotes) {
+    T3_LET(known, opened.ask(&Backend::commitOf, remote.trackingRef(branch)));
+    const bool asks = base.fetched && base.ref.starts_with(remote.name + "/");
+    if (asks ? remote.fetch(branch).value_or(known.has_value()) : known.has_value()) {
+      return invalid(
+          "{0} already has a branch {1}. Choose another name, or go on with that branch by starting "
+          "from {0}/{2}.",
+          remote.name, shown(branch), branch);
+    }
+  }
+  return {};
+}
+
 Result<Base> resolveBase(const Path& repository, const BaseRequest& request) {
   if (request.ref && (trim(*request.ref).empty() || request.ref->contains('\0'))) {
     return invalid("The base {} is no name. Give a branch, tag or commit.", shown(*request.ref));

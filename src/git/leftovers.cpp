@@ -2,6 +2,7 @@
 
 #include "folders.hpp"
 #include "names.hpp"
+#include "repository.hpp"
 
 #include <fmt/ranges.h>
 
@@ -15,6 +16,8 @@ namespace {
 
 constexpr std::uint64_t mebibyte = 1U << 20U;
 constexpr std::uint64_t maxSideBytes = 100 * mebibyte;
+/// Settings and notes that were written by hand take no space worth freeing.
+constexpr std::uint64_t smallIgnoredBytes = mebibyte;
 
 struct Leftover {
   std::string path;
@@ -129,7 +132,8 @@ std::string largestOf(Leftovers leftovers) {
 
 } // namespace
 
-Result<Removal> planLeftovers(const Path& top, const Inventory& inventory, bool discardIgnored) {
+Result<Removal> planLeftovers(const Path& top, const Inventory& inventory, bool discardIgnored,
+                              bool discardCaches) {
   Survey survey(top, inventory);
   T3_TRY(survey.visit(""));
   if (totalOf(survey.precious) > maxSideBytes) {
@@ -138,9 +142,10 @@ Result<Removal> planLeftovers(const Path& top, const Inventory& inventory, bool 
         "Move or delete them and try again.",
         top.string(), maxSideBytes / mebibyte, largestOf(survey.precious));
   }
-  const std::uint64_t room = maxSideBytes - totalOf(survey.precious);
+  const std::uint64_t room =
+      std::min(maxSideBytes - totalOf(survey.precious), discardIgnored ? smallIgnoredBytes : maxSideBytes);
   Removal removal;
-  if (totalOf(survey.ignored) > room) {
+  if (discardIgnored || discardCaches || totalOf(survey.ignored) > room) {
     T3_LET(caches, survey.shedCaches());
     removal.discarded = std::move(caches);
   }
@@ -162,6 +167,24 @@ Result<Removal> planLeftovers(const Path& top, const Inventory& inventory, bool 
   std::ranges::sort(removal.setAside);
   std::ranges::sort(removal.discarded);
   return removal;
+}
+
+Result<std::vector<Path>> cachesSetAside(const OwnWorktree& worktree) {
+  std::vector<Path> folders;
+  const Inventory nothingHeld;
+  Survey survey(worktree.sideFolder, nothingHeld);
+  T3_TRY(isRealFolder(worktree.sideFolder) ? survey.visit("") : Result<>());
+  T3_LET(caches, survey.shedCaches());
+  for (const std::string& path : caches) {
+    // Files that are not ignored are set aside too, and are never given up.
+    T3_LET(repository, Repository::open(worktree.repository));
+    T3_LET(ignored, Runner{.folder = repository.checkout().top}.lookUp(
+                        {"check-ignore", "--no-index", "--", "./" + path + "/"}));
+    if (ignored) {
+      folders.push_back(worktree.sideFolder / path);
+    }
+  }
+  return folders;
 }
 
 } // namespace t3::git

@@ -279,6 +279,25 @@ Result<Names> checkOutSubmodules(const Repository& source, const Path& worktree,
   return warnings;
 }
 
+Result<> repairSubmodules(const Path& checkout, const Path& gitDir) {
+  const Runner git{.folder = checkout};
+  T3_LET(names, isPresent(checkout / ".gitmodules") ? declaredIn(git) : std::map<std::string, std::string>());
+  for (const auto& [path, name] : names) {
+    const Path folder = realPath(checkout / path);
+    const Path module = realPath(gitDir / "modules" / name);
+    // An agent may have written both names.
+    if (folder == checkout || !liesIn(folder, checkout) || !liesIn(module, gitDir / "modules") ||
+        !pathExists(module / "HEAD") || !isPresent(folder / ".git") || isFolder(folder / ".git")) {
+      continue;
+    }
+    T3_TRY(replaceFile(folder / ".git", "gitdir: " + module.lexically_relative(folder).string() + "\n"));
+    T3_TRY(git.run({"config", "--file", (module / "config").string(), "core.worktree",
+                    folder.lexically_relative(module).string()}));
+    T3_TRY(repairSubmodules(folder, module));
+  }
+  return {};
+}
+
 Result<> surveySubmodules(const Repository& repository, const Path& worktree, Inventory& inventory) {
   const Runner git{.folder = worktree};
   T3_LET(entries, indexEntries(git));

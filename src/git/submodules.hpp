@@ -24,6 +24,9 @@ Result<bool> hasForeignSubmodule(const Runner& git);
 /// any could not be checked out.
 Result<Names> checkOutSubmodules(const Repository& source, const Path& worktree, Submodules depth);
 
+/// Joins each submodule to its git folder again, after that or the checkout has moved.
+Result<> repairSubmodules(const Path& checkout, const Path& gitDir);
+
 /// Adds the files of a worktree's submodules to its inventory. Refuses changes in them, and commits that
 /// would go with the worktree's git folder.
 Result<> surveySubmodules(const Repository& repository, const Path& worktree, Inventory& inventory);

@@ -91,10 +91,11 @@ Result<std::optional<std::string>> retireWorktree(const OwnWorktree& worktree) {
   T3_LET(work, saved ? git.commitOf(saved->work()) : OptionalName());
   T3_LET(kept, work && work != worktree.baseCommit ? owned.keepOnBranch(*work) : OptionalName());
   T3_TRY(saved ? dropSavedWork(git, worktree.savedRef) : Result<>());
-  T3_LET(tip, git.commitOf(branchPrefix + worktree.branch));
-  T3_LET(stays, tip == worktree.baseCommit ? owned.isCheckedOut(worktree.branch) : true);
+  const std::string made = worktree.madeBranch.value_or(worktree.branch);
+  T3_LET(tip, git.commitOf(branchPrefix + made));
+  T3_LET(stays, tip == worktree.baseCommit ? owned.isCheckedOut(made) : true);
   if (!stays) {
-    T3_TRY(patiently([&] { return git.run({"branch", "--quiet", "-D", "--", worktree.branch}); }));
+    T3_TRY(patiently([&] { return git.run({"branch", "--quiet", "-D", "--", made}); }));
   }
   return kept;
 }

@@ -1,4 +1,7 @@
+#include "copier.hpp"
 #include "folders.hpp"
+#include "hooks.hpp"
+#include "included.hpp"
 #include "names.hpp"
 #include "owned.hpp"
 #include "submodules.hpp"
@@ -92,6 +95,21 @@ Result<Inventory> inventoryOf(const Runner& git, const std::string& filesTree) {
   return inventory;
 }
 
+/// A list that cannot be read names nothing, so all is kept.
+void addUnchangedCopies(const Path& project, const Path& worktree, Inventory& inventory) {
+  const auto source = locate(project).value_or(std::nullopt);
+  if (!source || source->top == source->commonDir) {
+    return;
+  }
+  for (const auto& paths : {includedPaths(source->top, worktree), untrackedHooks(source->top)}) {
+    for (const std::string& path : paths.value_or(Names())) {
+      if (isUnchangedCopy(worktree / path, source->top / path)) {
+        inventory.held.insert(path);
+      }
+    }
+  }
+}
+
 /// Filters and line-end conversion can lose bytes, and git keeps no mode but "executable".
 Result<Names> inexactFiles(const Runner& git, const WorkToSave& work) {
   // ":<mode> <mode> <object> <object> <kind>", then the path.
@@ -147,7 +165,8 @@ Result<WorkToSave> gatherWork(const Runner& git, const Path& entry, const std::s
 
 } // namespace
 
-Result<Removal> saveWorktree(const OwnWorktree& worktree, bool discardIgnored) {
+Result<Removal> saveWorktree(const OwnWorktree& worktree, bool discardIgnored,
+                             const Replaceable& replaceable) {
   T3_LET(owned, Owned::open(worktree));
   const Path& path = owned.own.path;
   T3_LET(there, owned.hasFolder());
@@ -167,7 +186,10 @@ Result<Removal> saveWorktree(const OwnWorktree& worktree, bool discardIgnored) {
   T3_LET(work, gatherWork(git, entry, worktree.savedRef));
   T3_LET(inventory, inventoryOf(git, work.filesTree));
   T3_TRY(surveySubmodules(owned.repository, path, inventory));
-  T3_LET(removal, planLeftovers(path, inventory, discardIgnored));
+  if (replaceable.copiesFrom) {
+    addUnchangedCopies(*replaceable.copiesFrom, path, inventory);
+  }
+  T3_LET(removal, planLeftovers(path, inventory, discardIgnored, replaceable.caches));
   T3_LET(inexact, inexactFiles(git, work));
   removal.inexact = std::move(inexact);
   T3_TRY(writeSavedWork(git, worktree.savedRef, work));

@@ -4,8 +4,10 @@
 #include "t3/process/platform.hpp"
 
 #include <dirent.h>
+#include <linux/fs.h>
 #include <malloc.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -319,6 +321,21 @@ Path shortPathTo(const Descriptor& folder) {
 
 void startWriteBack(int file) {
   sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
+bool cloneFile(const std::string& from, const std::string& to) {
+  const Descriptor original(open(from.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  struct stat status{};
+  if (!original || fstat(original.get(), &status) != 0) {
+    return false;
+  }
+  const Descriptor copy(open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  const bool cloned = copy && ioctl(copy.get(), FICLONE, original.get()) == 0 &&
+                      fchmod(copy.get(), status.st_mode & ACCESSPERMS) == 0;
+  if (copy && !cloned) {
+    unlink(to.c_str());
+  }
+  return cloned;
 }
 
 timespec modifiedAt(const struct stat& status) {

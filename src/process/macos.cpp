@@ -10,6 +10,7 @@
 #include <mach-o/dyld.h>
 #include <mach/mach.h>
 #include <notify.h>
+#include <sys/clonefile.h>
 #include <sys/event.h>
 #include <sys/file.h>
 #include <sys/resource.h>
@@ -260,6 +261,10 @@ Path shortPathTo(const Descriptor& folder) {
 }
 
 void startWriteBack(int /*file*/) {}
+
+bool cloneFile(const std::string& from, const std::string& to) {
+  return clonefile(from.c_str(), to.c_str(), CLONE_NOFOLLOW) == 0;
+}
 
 timespec modifiedAt(const struct stat& status) {
   return status.st_mtimespec;

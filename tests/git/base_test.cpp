@@ -23,6 +23,20 @@ void fakeSsh(const Sandbox& box, const std::string& script) {
          "git remote add origin ssh://me:hunter2@example.invalid/x");
 }
 
+TEST_CASE("a remote's branch name is taken, unless that branch is the base") {
+  const Sandbox box;
+  const Path clone = staleClone(box);
+  const auto check = [&](const std::string& branch, const BaseRequest& request) {
+    return checkRemotesLack(clone, branch, must(resolveBase(clone, request)));
+  };
+  CHECK_THAT(errorOf(check("old", {})).message, Contains("origin already has") && Contains("origin/old"));
+  CHECK(check("old", {.ref = "origin/old"}));
+  CHECK(check("new", {.fromOrigin = true}));
+  // The remote has gained the one and lost the other since the clone.
+  CHECK_FALSE(check("only/there", {.fromOrigin = true}));
+  CHECK(check("old", {.fromOrigin = true}));
+}
+
 TEST_CASE("the base is fetched from a remote that is ahead") {
   const Sandbox box(GENERATE(Use::Probe, Use::ProgramOnly));
   const auto [options, change, remote] = GENERATE(table<std::string, std::string, std::string>({

@@ -116,6 +116,15 @@ TEST_CASE("past the limit, caches go, and other ignored files only when asked") 
   CHECK(box.inTree("cat .env; ls huge build/*; test ! -e a.log") == "x\nbuild/notes\nhuge");
 }
 
+TEST_CASE("ignored files that would fit are given up when asked, but for the smallest") {
+  const OwnTree box;
+  box.inTree("mkdir node_modules build; touch .env node_modules/x; truncate -s 2M build/app");
+  CHECK(must(saveWorktree(box.own, false, {.caches = true})).discarded == Paths{"node_modules"});
+  const Removal removal = must(saveWorktree(box.own, true));
+  CHECK(removal.discarded == Paths{"build", "node_modules"});
+  CHECK(removal.setAside == Paths{".env"});
+}
+
 TEST_CASE("submodules come back, unless they hold work") {
   const OwnTree box(nestedSubmodules);
   must(furnishWorktree(box.repo, box.tree, Submodules::Recursive));

@@ -79,7 +79,7 @@ TEST_CASE("a failure leaves everything as it was") {
        ".git/info/attributes",
        "disk seems to be full"},
       {R"(cd .git/hooks; printf '#!/bin/sh\necho no way; exit 3' > post-checkout; chmod +x post-checkout)",
-       "no way"},
+       "post-checkout hook failed: git said \"no way"},
   }));
   CAPTURE(setUp);
   box.sh(setUp);

@@ -4,9 +4,6 @@
 
 namespace t3::config {
 
-/// A file as editors save it, as UTF-8 with no byte order mark and `\n` for each line end.
-std::string editedText(std::string_view bytes);
-
 /// Parses a JSON object as people and their editors save it: UTF-8 or UTF-16, any line ends,
 /// comments, trailing commas. Nothing at all is an empty object. The error names the line.
 Result<Json> parseEditedJson(std::string_view bytes);
@@ -17,6 +14,9 @@ bool isBlankJson(std::string_view bytes);
 /// Refuses such a text if one of its objects has a key twice, of which parsing keeps only the last. It must
 /// parse.
 Result<> checkKeysAreUnique(std::string_view bytes);
+
+/// The line on which the value of a top-level key of such a text starts.
+std::ptrdiff_t lineOfMember(std::string_view bytes, const std::string& key);
 
 /// Such a text, in UTF-8, with one top-level key set. Its comments and layout stay. It must parse.
 Result<std::string> withMember(std::string_view bytes, const std::string& key, const Json& value);

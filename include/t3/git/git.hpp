@@ -52,6 +52,10 @@ Result<Base> resolveBase(const Path& repository, const BaseRequest& request);
 /// Fails unless `branch` is a valid name that can be created.
 Result<> checkNewBranch(const Path& repository, const std::string& branch);
 
+/// Fails if a remote has a branch of that name, to which a push would add, unless that branch is the base.
+/// The remote is asked if the base was just fetched.
+Result<> checkRemotesLack(const Path& repository, const std::string& branch, const Base& base);
+
 struct WorktreeRequest {
   /// A path that is this request's alone.
   Path path;

@@ -12,10 +12,18 @@ namespace t3::git {
 
 enum class Submodules { Recursive, TopLevel, None };
 
-/// Checks out the submodules, and copies from the checkout `source` the ignored files that its
-/// `.worktreeinclude` names. Safe to repeat, and overwrites nothing. Gives what a person should know.
+/// Checks out the submodules, and gives the worktree the hooks of the checkout `source` and the ignored files
+/// that its `.worktreeinclude` names. Fails if any is missing. Safe to repeat, and overwrites nothing. Gives
+/// what a person should know.
 Result<std::vector<std::string>> furnishWorktree(const Path& source, const Path& worktree,
                                                  Submodules submodules);
+
+/// Whether there is a repository there that has a ref under `refPrefix`, or a record of that worktree.
+bool holdsWork(const Path& repository, const std::string& refPrefix, const std::optional<Path>& worktree);
+
+/// Makes git work again in the worktrees of a repository that has moved. `worktrees` are where they are now.
+/// Safe to repeat.
+Result<> repairWorktrees(const Path& checkout, const std::vector<Path>& worktrees);
 
 /// A worktree that t3d made, and where its work is kept while it is removed.
 struct OwnWorktree {
@@ -27,6 +35,8 @@ struct OwnWorktree {
   std::string savedRef;
   /// For what does not belong in git: ignored files, huge files and nested repositories.
   Path sideFolder;
+  /// The branch that t3d made for it, if it is on another now. No other is t3d's to delete.
+  std::optional<std::string> madeBranch;
 };
 
 struct WorktreeState {
@@ -48,9 +58,21 @@ struct Removal {
   std::vector<std::string> inexact;
 };
 
+/// What a removal need not keep, because a restore makes it again.
+struct Replaceable {
+  /// Ignored folders such as node_modules, also where there is room for them.
+  bool caches = false;
+  /// Unchanged copies of what `furnishWorktree` takes from this checkout.
+  std::optional<Path> copiesFrom;
+};
+
 /// Writes `savedRef`, and changes nothing else. Refuses a worktree that could not be brought back whole,
-/// and a folder that is not this worktree. `discardIgnored` gives up ignored files that are past the limit.
-Result<Removal> saveWorktree(const OwnWorktree& worktree, bool discardIgnored);
+/// and a folder that is not this worktree. `discardIgnored` gives up all ignored files but the smallest.
+Result<Removal> saveWorktree(const OwnWorktree& worktree, bool discardIgnored,
+                             const Replaceable& replaceable = {});
+
+/// The ignored folders that tools make again, among the files that were set aside.
+Result<std::vector<Path>> cachesSetAside(const OwnWorktree& worktree);
 
 /// Removes what was just saved, or git's record of a folder that is gone. The branch stays.
 Result<> removeWorktree(const OwnWorktree& worktree, const Removal& removal);
@@ -63,8 +85,8 @@ Result<> removeWorktree(const OwnWorktree& worktree, const Removal& removal);
 Result<> restoreWorktree(const OwnWorktree& worktree, const std::optional<std::string>& fallback);
 
 /// For a removed worktree that will not come back. Saved work that no branch has becomes a new branch, whose
-/// name is given. Then `savedRef` goes, and so does the branch if it is still at the base and checked out
-/// nowhere. `sideFolder` stays. Safe to repeat.
+/// name is given. Then `savedRef` goes, and so does the branch that t3d made, if it is still at the base and
+/// checked out nowhere. `sideFolder` stays. Safe to repeat.
 Result<std::optional<std::string>> retireWorktree(const OwnWorktree& worktree);
 
 /// The bytes that a folder takes on disk, following no links. 0 if it is gone.

@@ -16,6 +16,9 @@ bool isOpenSomewhere(const std::string& prefix);
 
 /// Begins to write a file to its disk, and does not wait.
 void startWriteBack(int file);
+/// Makes the new file `to` a reflink of `from`, with its mode. False, leaving nothing, where the file system
+/// cannot.
+bool cloneFile(const std::string& from, const std::string& to);
 timespec modifiedAt(const struct stat& status);
 timespec changedAt(const struct stat& status);
 /// Opens a folder only to look up names in it, and follows no link. Gives -1 on failure.

@@ -4,8 +4,8 @@
 #include "../output.hpp"
 #include "commands.hpp"
 
+#include "t3/base/edited_text.hpp"
 #include "t3/base/text.hpp"
-#include "t3/config/edited_json.hpp"
 
 #include <nlohmann/json.hpp>
 #include <unistd.h>
@@ -99,7 +99,7 @@ Result<ExitCode> linkAll(const Context& context, const LinkOptions& options) {
   T3_LET(arguments, sharedArguments(options));
   T3_LET(bytes, options.from == "-" ? readAll(STDIN_FILENO, maxFileBytes)
                                     : readFile(config::expandPath(*options.from), maxFileBytes));
-  const std::string text = cleanUtf8(config::editedText(bytes));
+  const std::string text = cleanUtf8(editedText(bytes));
   Json results = Json::array();
   ExitCode code = ExitCode::Success;
   for (int number = 0; const std::string_view line : split(text, '\n')) {

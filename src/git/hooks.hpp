@@ -1,0 +1,16 @@
+#pragma once
+
+// A relative `core.hooksPath`, which git looks up from the top of each worktree anew. Both folders are
+// resolved tops.
+
+#include "backend.hpp"
+
+namespace t3::git {
+
+/// Makes git run the hooks in `worktree` that it runs in `source`. Safe to repeat.
+Result<> provideHooks(const Path& source, const Path& worktree);
+
+/// The files that this copies.
+Result<Names> untrackedHooks(const Path& source);
+
+} // namespace t3::git
