@@ -264,6 +264,22 @@ Result<bool> askInPlace(const Context& context, const RunState& state, Clock::ti
   return prompt.over();
 }
 
+Result<> confirmDeletion(const Context& context, const Json& target, const std::string& question) {
+  if (!canAsk()) {
+    return {};
+  }
+  T3_LET(preview, context.callRetrying("deletion_preview", target, WithoutDaemon::UseStore));
+  for (const Json& sentence : arrayAt(preview, "summary")) {
+    printNote(sentence.get<std::string>());
+  }
+  const std::string answer = lowerAscii(Prompt([] { return false; }, Clock::time_point::max())
+                                            .ask(plainLine(question) + " [y/N] ")
+                                            .value_or(""));
+  return answer == "y" || answer == "yes"
+             ? Result<>()
+             : invalid("Nothing was deleted. Answer y, or add --yes, to go ahead.");
+}
+
 Result<std::vector<std::string>> readSecrets(const std::vector<std::string>& labels) {
   if (!isTerminal(stdin)) {
     return readPipedSecrets(labels.size());

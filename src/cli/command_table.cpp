@@ -74,6 +74,7 @@ constexpr std::array commandTable{
     Command{"project add", "Register a folder as a project", projectAddCommand},
     Command{"project clone", "Clone a repository, and register it", projectCloneCommand},
     Command{"project list", "List the projects", projectListCommand},
+    Command{"project move", "Point a project at the folder that it has moved to", projectMoveCommand},
     Command{"project remove", "Forget a project; its files stay", projectRemoveCommand},
     Command{"project rename", "Change a project's title", projectRenameCommand},
     Command{"provider list", "List the agents, with their models and modes", providerListCommand},

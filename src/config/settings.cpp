@@ -171,6 +171,7 @@ Result<ThreadDefaults> readThreadDefaults(const Setting& setting, ThreadDefaults
 Result<> readLimits(const Setting& setting, Limits& limits) {
   T3_TRY(setting.checkObject());
   T3_TRY(setting.at("toolOutputBytes").readCount(limits.toolOutputBytes, 1));
+  T3_TRY(setting.at("attachmentBytes").readBytes(limits.attachmentBytes));
   T3_TRY(setting.at("workingAgents").readCount(limits.workingAgents, 1));
   T3_TRY(setting.at("delegationDepth").readCount(limits.delegationDepth, 0));
   T3_TRY(setting.at("openChildren").readCount(limits.openChildren, 1));

@@ -145,6 +145,10 @@ Result<> changeSettings(const Path& file, const Json& changes, const Policy& pol
 Result<std::optional<ProjectFile>> readProjectFile(const Path& folder) {
   const Path file = folder / "t3.json";
   if (!pathExists(file)) {
+    std::error_code ignored;
+    if (std::filesystem::is_symlink(file, ignored)) {
+      return invalid("{} is a link that leads nowhere. Fix or remove it.", file.string());
+    }
     return std::nullopt;
   }
   T3_LET(text, readIfPresent(file));
@@ -153,11 +157,6 @@ Result<std::optional<ProjectFile>> readProjectFile(const Path& folder) {
     return invalid("Fix {}: {}", file.string(), parsed.error().message);
   }
   return std::move(*parsed);
-}
-
-std::optional<ThreadEnvMode> repositoryEnvMode(const Path& projectRoot) {
-  const auto file = readProjectFile(projectRoot).value_or(std::nullopt);
-  return file ? file->defaultThreadEnvMode : std::nullopt;
 }
 
 } // namespace t3::config

@@ -63,9 +63,10 @@ void Step::chooseProviderThread() {
   const auto& current = state_.providerThread;
   const bool hasHistory = *run.firstItem > 0 || run.attempt > 1;
   const bool fresh = run.freshContext && run.attempt == 1;
-  const bool leftBehind = context_.provider(run.modelSelection.instanceId).staysInFolder &&
-                          !control_.turnFolder.empty() &&
-                          control_.turnFolder != workingFolder(thread_, control_, context_.projectRoot);
+  const bool moved = std::exchange(control_.folderMoved, false) ||
+                     (!control_.turnFolder.empty() &&
+                      control_.turnFolder != workingFolder(thread_, control_, context_.projectRoot));
+  const bool leftBehind = moved && context_.provider(run.modelSelection.instanceId).staysInFolder;
   if (!current || fresh || leftBehind || current->providerInstanceId != run.modelSelection.instanceId) {
     auto& fork = state_.control.fork;
     if (fork && (fresh || leftBehind || fork->instanceId != run.modelSelection.instanceId)) {

@@ -69,6 +69,9 @@ Result<> Step::apply(CheckpointTaken input) {
   if (input.checkpoint) {
     noteRepository(input.checkpoint->repository);
   }
+  if (!control_.move && order.folder == workingFolder(thread_, control_, context_.projectRoot)) {
+    followBranch(input.branch);
+  }
   if (input.checkpoint && !thread_.deletedAt) {
     recordCheckpoint(order, std::move(*input.checkpoint));
   }
@@ -121,9 +124,10 @@ void Step::dropRefsIfDeleted() {
   if (!thread_.deletedAt || state_.isActive()) {
     return;
   }
-  // A removal that is half done has its only copy of the work under those refs.
+  // Those refs have the only copy of the work while a removal is half done, and a fork restores from them.
   const auto& plan = control_.worktree;
-  if (plan && plan->stage == WorktreeStage::Removed && !plan->removedAt) {
+  if (plan && plan->stage == WorktreeStage::Removed &&
+      (!plan->removedAt || (!plan->retired && context_.sharesWorktree()))) {
     return;
   }
   if (DropRefs owed = owedDrop(); !owed.repositories.empty() || owed.removedWorktree) {

@@ -247,6 +247,9 @@ Result<> Step::apply(EditQueued command) {
     return invalid("That message is in the conversation already. Cancel the run and send another.");
   }
   run.message->text = std::move(command.text);
+  if (command.attachments) {
+    noteAttachments(run.message->attachments);
+  }
   run.message->attachments = std::move(attachments);
   emit(run);
   return {};

@@ -204,7 +204,8 @@ bool ThreadState::isActive() const {
   return control.agent || activeRun || nextRun() != nullptr || control.preparing || control.job ||
          !control.checkpointOrders.empty() || control.droppingRefs || control.task || control.wakeAt ||
          (!control.news.empty() && !control.paused) || control.checkOwed || control.continuation ||
-         (control.remote && control.remote->mayRun) || (control.share && !control.share->messages.empty());
+         (control.remote && control.remote->mayRun) || (control.share && !control.share->messages.empty()) ||
+         (thread.deletedAt && !control.attachmentsToRelease.empty());
 }
 
 bool ThreadState::isWorking() const {

@@ -101,6 +101,7 @@ Result<> Step::apply(Recover /*input*/) {
   const auto& agent = state_.control.agent;
   prepare();
   takeCheckpoint();
+  releaseAttachments();
   if (control_.droppingRefs) {
     decided_.effects.emplace_back(owedDrop());
   }

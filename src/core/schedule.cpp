@@ -37,6 +37,14 @@ Time lastSlotUpTo(const Trigger& trigger, Time known, Time now) {
   return known;
 }
 
+void pauseTask(Schedule& task, std::string reason, Time now) {
+  task.enabled = false;
+  task.nextRunAt.reset();
+  task.pausedReason = std::move(reason);
+  task.updatedAt = now;
+  ++task.revision;
+}
+
 /// Two failures count as the same if they differ only in their numbers.
 std::string kindOf(const Failure& failure) {
   std::string kind = failure.message;
@@ -153,6 +161,36 @@ void countFailure(Schedule& task, const Failure& failure) {
         fmt::format("{} runs in a row failed in the same way: {} Mend that, then run `t3 schedule resume`.",
                     task.failuresInARow, failure.message);
   }
+}
+
+void noteThreadDeleted(Schedule& task, const Thread& thread, Time now) {
+  task.threadId.reset();
+  // It must not go from a worktree to the user's own checkout, nor ask for a branch that exists by now.
+  if (thread.worktreePath && task.workspaceStrategy.type == StrategyType::Root) {
+    task.workspaceStrategy = {.type = StrategyType::Worktree};
+  }
+  task.workspaceStrategy.branch.reset();
+  task.runtimeMode = thread.runtimeMode;
+  task.interactionMode = thread.interactionMode;
+  task.sandbox = thread.sandbox;
+  task.modelSelection = thread.modelSelection;
+  // An approval is for one command in one place.
+  if (task.precheck && !task.trusted) {
+    task.precheck->approved = false;
+  }
+  pauseTask(
+      task,
+      fmt::format("Its thread, \"{}\", was deleted. Resume it to go on in a new thread, or first bind it to "
+                  "another.",
+                  thread.title),
+      now);
+}
+
+void noteProjectRemoved(Schedule& task, const Project& project, Time now) {
+  pauseTask(task,
+            fmt::format("Its project, \"{}\", was removed. Add {} again, then resume it.", project.title,
+                        project.workspaceRoot),
+            now);
 }
 
 } // namespace t3::core

@@ -25,6 +25,7 @@ Result<Decided> Step::run(Input input) {
   advance();
   keepIdleDeadline();
   settleIfMerged();
+  answerSharers();
   dropRefsIfDeleted();
   if (dirty_) {
     emit(ThreadChange::Summary);
@@ -36,6 +37,11 @@ void Step::emit(ThreadChange change) {
   summarize();
   dirty_ = false;
   decided_.changes.emplace_back(ThreadEvent{change, thread_});
+}
+
+/// Clients have forgotten a deleted thread, and must not hear of it again.
+void Step::emitMetadata() {
+  emit(thread_.deletedAt ? ThreadChange::Summary : ThreadChange::MetadataUpdated);
 }
 
 void Step::emit(const Run& run) {
@@ -74,6 +80,10 @@ void Step::summarize() {
   } else {
     thread_.status =
         thread_.pendingBackgroundTasks.empty() ? state_.control.restingStatus : ThreadStatus::Running;
+  }
+  // A deleted thread's record stays, and must hold none of its conversation.
+  if (thread_.deletedAt) {
+    thread_.latestVisibleMessage.reset();
   }
   thread_.guestShare.reset();
   if (const auto& share = control_.share) {

@@ -18,6 +18,7 @@ private:
   void emit(ThreadChange change);
   void emit(const Run& run);
   void emit(const TurnItem& item);
+  void emitMetadata();
   void summarize();
 
   // thread_life.cpp
@@ -30,8 +31,18 @@ private:
   Result<> apply(Organize command);
 
   void selectModel(ModelSelection selection);
+  [[nodiscard]] Result<> checkMetadata(const UpdateMetadata& command) const;
   void closeDown(std::string_view why);
   void wake();
+
+  // deletion.cpp
+  Result<> apply(AttachmentsReleased input);
+  Result<> deleteThread(bool onlyIfUnused);
+  void noteAttachments(const std::vector<Attachment>& attachments);
+  void releaseAttachments();
+
+  // paths.cpp
+  Result<> apply(MovePaths command);
 
   // queue.cpp: messages on their way to the agent
   Result<> apply(SendMessage command);
@@ -108,6 +119,10 @@ private:
   Result<> apply(WorktreeFurnished input);
   Result<> apply(WorktreeFailed input);
   bool lacksWorktree();
+  bool lacksSharedWorktree();
+  void answerSharers();
+  void followBranch(const std::optional<std::string>& branch);
+  void finishPreparing();
   void beginPreparing();
   void stopPreparing();
   void prepare();

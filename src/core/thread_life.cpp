@@ -36,6 +36,9 @@ Result<> Step::apply(CreateThread command) {
   thread_.createdAt = createdAt;
   thread_.updatedAt = context_.now;
   state_.control.worktree = std::move(command.worktree);
+  if (control_.worktree) {
+    thread_.branch = control_.worktree->branch;
+  }
   control_.check = std::move(command.check);
   control_.depth = command.depth;
   control_.generation = command.generation;
@@ -96,17 +99,34 @@ Result<> Step::apply(ReceiveTransfer command) {
   return {};
 }
 
+Result<> Step::checkMetadata(const UpdateMetadata& command) const {
+  if (command.expectedBranch.value_or(thread_.branch) != thread_.branch ||
+      command.expectedWorktreePath.value_or(thread_.worktreePath) != thread_.worktreePath ||
+      (command.expectedEmpty && (thread_.runCount > 0 || thread_.itemCount > 0))) {
+    return invalid("The thread has changed since it was read. Read it again.");
+  }
+  const auto& plan = control_.worktree;
+  const bool moves = command.worktreePath.value_or(thread_.worktreePath) != thread_.worktreePath;
+  if (moves && (state_.isBusy() || control_.preparing)) {
+    return invalid("The thread is working. Stop it, or wait, before changing its checkout.");
+  }
+  if (moves && plan && plan->stage == WorktreeStage::Removed) {
+    return invalid("The thread's work is saved from its worktree. Run `t3 worktree restore` first.");
+  }
+  if (!moves && plan && plan->stage != WorktreeStage::Ready &&
+      command.branch.value_or(thread_.branch) != thread_.branch) {
+    return invalid("The thread's worktree, on branch {}, is not ready. Change the branch once it is.",
+                   plan->branch);
+  }
+  return {};
+}
+
 Result<> Step::apply(UpdateMetadata command) {
   if (thread_.deletedAt || (command.replacingTitle && *command.replacingTitle != thread_.title)) {
     return {};
   }
+  T3_TRY(checkMetadata(command));
   const bool moves = command.worktreePath && *command.worktreePath != thread_.worktreePath;
-  if (moves && (state_.isBusy() || control_.preparing)) {
-    return invalid("The thread is working. Stop it, or wait, before changing its checkout.");
-  }
-  if (moves && control_.worktree && control_.worktree->stage == WorktreeStage::Removed) {
-    return invalid("The thread's work is saved from its worktree. Run `t3 worktree restore` first.");
-  }
   T3_LET(title, cleanTitle(command.title.value_or(thread_.title)));
   thread_.title = std::move(title);
   thread_.branch = command.branch.value_or(thread_.branch);
@@ -197,13 +217,7 @@ Result<> Step::apply(Organize command) {
     thread_.settledAt.reset();
     return changed(ThreadChange::Unsettled);
   case Arrangement::Delete:
-    while (!state_.queue.empty()) {
-      cancelQueued(0, "The thread was deleted.");
-    }
-    closeDown("The thread was deleted.");
-    endShare();
-    thread_.deletedAt = now;
-    return changed(ThreadChange::Deleted);
+    return deleteThread(command.onlyIfUnused);
   // Looking at a thread is no activity, so these two leave `updatedAt` alone.
   case Arrangement::Visit:
     thread_.lastVisitedAt = std::max(thread_.lastVisitedAt, std::optional(command.time.value_or(now)));

@@ -44,6 +44,17 @@ void append(OpenItem& open, std::string_view text) {
   }
 }
 
+/// False if nothing is new.
+bool storeOverflow(const OpenItem& open, std::vector<Overflow>& overflows) {
+  auto stored = std::ranges::find(overflows, open.item.ordinal, &Overflow::item);
+  if (open.overflowBytes == (stored == overflows.end() ? 0 : stored->bytes)) {
+    return false;
+  }
+  (stored == overflows.end() ? overflows.emplace_back() : *stored) = {open.item.ordinal, open.overflowBytes,
+                                                                      open.overflowTail};
+  return true;
+}
+
 void foldOverflow(OpenItem& open) {
   constexpr std::size_t roomForNote = 64;
   std::string& text = open.item.text;
@@ -154,6 +165,9 @@ void Step::closeItem(std::int64_t ordinal, ItemStatus status) {
   if (open.overflowBytes > 0) {
     foldOverflow(open);
   }
+  if (control_.agent) {
+    std::erase_if(control_.agent->overflows, [&](const Overflow& stored) { return stored.item == ordinal; });
+  }
   TurnItem& item = open.item;
   item.status = status;
   item.updatedAt = context_.now;
@@ -262,6 +276,9 @@ Result<> Step::apply(FlushText /*input*/) {
       decided_.changes.emplace_back(
           TextEvent{open.item.ordinal, open.flushedBytes, text.substr(open.flushedBytes)});
       open.flushedBytes = text.size();
+    }
+    if (control_.agent && storeOverflow(open, control_.agent->overflows)) {
+      dirty_ = true;
     }
   }
   return {};

@@ -12,17 +12,59 @@ constexpr std::size_t quotedOutputBytes = 1200;
 
 } // namespace
 
-/// Also notices one that was deleted by hand.
+/// Also notices one that was deleted by hand, or whose repository has moved away.
 bool Step::lacksWorktree() {
   auto& plan = control_.worktree;
-  const bool onDisk = plan && (plan->stage == WorktreeStage::Made || plan->stage == WorktreeStage::Ready);
+  if (!plan) {
+    return lacksSharedWorktree();
+  }
+  const bool onDisk = plan->stage == WorktreeStage::Made || plan->stage == WorktreeStage::Ready;
   if (onDisk && !control_.preparing && !context_.folderExists(plan->path)) {
     plan->stage = WorktreeStage::Removed;
     plan->setUp = false;
     stopAgent();
     on(Notice{"The thread's worktree is gone, so it is made again from the last checkpoint."});
+  } else if (onDisk && !context_.folderExists(plan->repository)) {
+    // Git does not work in it, and preparing it again says why.
+    plan->stage = WorktreeStage::Made;
   }
-  return plan && plan->stage != WorktreeStage::Ready;
+  return plan->stage != WorktreeStage::Ready;
+}
+
+bool Step::lacksSharedWorktree() {
+  const auto owner = context_.worktreeOwner();
+  if (owner && !context_.folderExists(*thread_.worktreePath)) {
+    stopAgent();
+    return true;
+  }
+  return owner && owner->isAway;
+}
+
+void Step::answerSharers() {
+  auto& plan = control_.worktree;
+  if (control_.preparing || !plan || plan->awaitedBy.empty()) {
+    return;
+  }
+  const bool ready = plan->stage == WorktreeStage::Ready && context_.folderExists(plan->path);
+  const WorktreeFailed failed{
+      fmt::format("The worktree that it shares with thread {} was not brought back. {}", thread_.id.value,
+                  control_.preparationError.value_or("Send the message again once that thread is idle."))};
+  for (const ThreadId& sharer : std::exchange(plan->awaitedBy, {})) {
+    tell(sharer, ready ? Input(WorktreeFurnished{}) : Input(failed));
+  }
+}
+
+/// A detached HEAD leaves the last branch standing, since clients take a thread with none for a new one.
+void Step::followBranch(const std::optional<std::string>& branch) {
+  if (auto& plan = control_.worktree; branch && plan && plan->branch != *branch) {
+    plan->madeBranch = plan->madeBranch.value_or(plan->branch);
+    plan->branch = *branch;
+    dirty_ = true;
+  }
+  if (branch && thread_.branch.optional() != branch) {
+    thread_.branch = *branch;
+    emitMetadata();
+  }
 }
 
 void Step::beginPreparing() {
@@ -46,11 +88,23 @@ void Step::stopPreparing() {
 }
 
 void Step::prepare() {
-  if (control_.preparing && !control_.job) {
-    const auto& last = control_.lastCheckpoint;
-    const bool isOwn = last && last->checkout == control_.worktree->path;
-    decided_.effects.emplace_back(
-        PrepareWorktree{*control_.worktree, isOwn ? std::optional(last->commit) : std::nullopt});
+  if (!control_.preparing || control_.job) {
+    return;
+  }
+  if (control_.worktree) {
+    decided_.effects.emplace_back(PrepareWorktree{*control_.worktree});
+  } else if (const auto owner = context_.worktreeOwner()) {
+    tell(owner->id, RestoreWorktree{thread_.id});
+  } else {
+    finishPreparing();
+  }
+}
+
+void Step::finishPreparing() {
+  control_.preparing = false;
+  dirty_ = true;
+  if (state_.activeRun && state_.activeRun->status == RunStatus::Preparing) {
+    requeue();
   }
 }
 
@@ -70,12 +124,12 @@ Result<> Step::apply(WorktreeMade input) {
       plan && (plan->stage == WorktreeStage::Planned || plan->stage == WorktreeStage::Removed)) {
     plan->stage = WorktreeStage::Made;
     plan->removedAt.reset();
-    plan->branch = std::move(input.spareBranch).value_or(plan->branch);
+    followBranch(input.branch);
     noteFolderBeforeMove();
     thread_.worktreePath = plan->path;
     thread_.branch = plan->branch;
     thread_.updatedAt = context_.now;
-    emit(ThreadChange::MetadataUpdated);
+    emitMetadata();
     finishMove();
   }
   prepare();
@@ -83,6 +137,10 @@ Result<> Step::apply(WorktreeMade input) {
 }
 
 Result<> Step::apply(WorktreeFurnished input) {
+  if (control_.preparing && !control_.worktree) {
+    finishPreparing();
+    return {};
+  }
   if (!control_.preparing || control_.job || control_.worktree->stage != WorktreeStage::Made) {
     prepare();
     return {};
@@ -110,12 +168,9 @@ void Step::runNextScript() {
     launchJob("Setup: " + script.name, script.command, scriptTimeout);
     return;
   }
-  control_.preparing = false;
   control_.worktree->stage = WorktreeStage::Ready;
   control_.worktree->setUp = true;
-  if (state_.activeRun && state_.activeRun->status == RunStatus::Preparing) {
-    requeue();
-  }
+  finishPreparing();
 }
 
 /// `problem` is empty if it succeeded.
@@ -218,6 +273,7 @@ Result<> Step::apply(WorktreeSaved command) {
     plan->stage = WorktreeStage::Removed;
     plan->setUp = plan->setUp && !command.discardsFiles;
     dirty_ = true;
+    followBranch(command.branch);
   }
   return {};
 }
@@ -237,11 +293,15 @@ Result<> Step::apply(ForgetWorktree /*command*/) {
   return {};
 }
 
-Result<> Step::apply(RestoreWorktree /*command*/) {
+Result<> Step::apply(RestoreWorktree command) {
   if (!control_.worktree) {
     return invalid("t3d made no worktree for this thread. `t3 worktree list` shows those that it made.");
   }
-  if (context_.checkoutHeld) {
+  if (command.forThread) {
+    std::erase(control_.worktree->awaitedBy, *command.forThread);
+    control_.worktree->awaitedBy.push_back(std::move(*command.forThread));
+    dirty_ = true;
+  } else if (context_.checkoutHeld) {
     return fail(ErrorCode::Unavailable, "The worktree is being changed. Try again in a moment.");
   }
   if (!state_.isBusy() && lacksWorktree()) {

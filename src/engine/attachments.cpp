@@ -4,6 +4,8 @@
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/git/worktrees.hpp"
+#include "t3/store/belongings.hpp"
 
 namespace t3::engine {
 namespace {
@@ -37,6 +39,10 @@ std::string safeName(std::string_view given) {
   return name.find_first_not_of('.') == std::string::npos ? "file" : name;
 }
 
+bool isAttachmentId(const std::string& id) {
+  return !id.empty() && id.find_first_not_of("0123456789abcdef-") == std::string::npos;
+}
+
 Path fileOf(const config::Layout& layout, const Attachment& attachment) {
   return layout.attachments() / attachment.id / attachment.name;
 }
@@ -46,6 +52,17 @@ Path recordOf(const config::Layout& layout, const std::string& id) {
 }
 
 } // namespace
+
+Result<> checkAttachmentRoom(const config::Layout& layout, std::uint64_t bytes, std::uint64_t quota) {
+  if (git::diskUse(layout.attachments()) + bytes > quota) {
+    return fail(
+        ErrorCode::TooLarge,
+        "Attachments would take more than their {} MiB. Delete threads that have some, run `t3 doctor "
+        "--fix`, or raise limits.attachmentBytes.",
+        quota >> 20U);
+  }
+  return {};
+}
 
 Result<Attachment> storeAttachment(const config::Layout& layout, std::string_view name,
                                    std::string_view bytes) {
@@ -63,8 +80,8 @@ Result<Attachment> storeAttachment(const config::Layout& layout, std::string_vie
 }
 
 Result<Attachment> findAttachment(const config::Layout& layout, const std::string& id) {
-  const bool plain = id.find_first_not_of("0123456789abcdef-") == std::string::npos;
-  auto attachment = decodeText<Attachment>(plain ? readFile(recordOf(layout, id), 4096).value_or("") : "");
+  auto attachment =
+      decodeText<Attachment>(isAttachmentId(id) ? readFile(recordOf(layout, id), 4096).value_or("") : "");
   if (!attachment || !pathExists(fileOf(layout, *attachment))) {
     return invalid("There is no attachment \"{}\". Store the file with attachment_upload first.",
                    ellipsize(id, 80));
@@ -79,6 +96,27 @@ void dropAttachments(const config::Layout& layout, const std::vector<Attachment>
     std::filesystem::remove(fileOf(layout, attachment), ignored);
     std::filesystem::remove(layout.attachments() / attachment.id, ignored);
   }
+}
+
+Result<> releaseAttachments(const config::Layout& layout, const core::ThreadId& threadId,
+                            const std::vector<std::string>& ids) {
+  std::error_code ignored;
+  std::filesystem::remove_all(attachmentsOf(layout, threadId), ignored);
+  T3_LET(reader, store::Reader::open(layout.database()));
+  T3_LET(unused, store::attachmentsUnused(reader, {ids.begin(), ids.end()}));
+  for (const std::string& id : unused) {
+    // The record goes last, since `t3 doctor` finds what is left by that.
+    if (isAttachmentId(id)) {
+      std::filesystem::remove_all(layout.attachments() / id, ignored);
+      std::filesystem::remove(recordOf(layout, id), ignored);
+    }
+  }
+  return {};
+}
+
+// A client may choose a thread's id, so it is no name for a folder.
+Path attachmentsOf(const config::Layout& layout, const core::ThreadId& threadId) {
+  return layout.attachments() / "threads" / toHex(sha256(threadId.value)).substr(0, 32);
 }
 
 void attach(core::Prompt& prompt, const std::vector<Attachment>& attachments, const config::Layout& layout) {

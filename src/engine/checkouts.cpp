@@ -1,5 +1,6 @@
 #include "t3/engine/checkouts.hpp"
 
+#include "t3/engine/moves.hpp"
 #include "t3/store/workspaces.hpp"
 
 namespace t3::engine {
@@ -46,7 +47,23 @@ git::OwnWorktree ownWorktree(const ThreadId& threadId, const WorktreePlan& plan)
           .baseCommit = plan.baseCommit.value(),
           .savedRef = refFolderOf(threadId) + "worktree",
           // Beside the worktree, so that moving files there copies nothing.
-          .sideFolder = path.parent_path() / (".saved-" + path.filename().string())};
+          .sideFolder = path.parent_path() / (".saved-" + path.filename().string()),
+          .madeBranch = plan.madeBranch};
+}
+
+Result<git::Base> resolvePlan(const Path& checkout, const WorktreePlan& plan) {
+  T3_TRY(git::checkNewBranch(checkout, plan.branch));
+  T3_LET(base, git::resolveBase(checkout, {plan.baseRef, plan.startFromOrigin}));
+  // A name that t3d makes up has a random part.
+  T3_TRY(plan.branchWasNamed ? git::checkRemotesLack(checkout, plan.branch, base) : Result<>());
+  return std::move(base);
+}
+
+std::optional<std::string> branchAt(const Path& top) {
+  const auto checkout = git::locate(top).value_or(std::nullopt);
+  std::error_code ignored;
+  return checkout && std::filesystem::equivalent(checkout->top, top, ignored) ? checkout->branch
+                                                                              : std::nullopt;
 }
 
 Result<std::vector<FileStat>> changesBetween(const Path& repository, const git::Range& range) {
@@ -107,7 +124,13 @@ Task<Result<store::ThreadRecord>> vacate(Engine& engine, ThreadId id) {
 Task<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, RemovalOptions options) {
   const ThreadId& id = owner.thread.id;
   const WorktreePlan plan = owner.control.worktree.value();
-  const git::OwnWorktree worktree = ownWorktree(id, plan);
+  git::OwnWorktree worktree = ownWorktree(id, plan);
+  const Project* project = engine.findProject(owner.thread.projectId);
+  if (project != nullptr && !isFolder(project->workspaceRoot) && !isFolder(plan.repository)) {
+    co_return projectIsGone(*project);
+  }
+  const git::Replaceable replaceable{
+      options.discardCaches, project != nullptr ? std::optional<Path>(project->workspaceRoot) : std::nullopt};
   T3_CO_LET(other, store::otherThreadIn(engine.lookup(), plan.path, id));
   if (other) {
     co_return invalid("Thread {} shares that worktree. Archive or delete it first.", other->value);
@@ -127,18 +150,53 @@ Task<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, 
   const bool present = pathExists(worktree.path);
   if (present) {
     T3_CO_LET(files, co_await engine.loop().offload(Pool::Git, plan.repository, [&] {
-      return git::saveWorktree(worktree, options.discardIgnored);
+      worktree.madeBranch = plan.madeBranch.value_or(plan.branch);
+      worktree.branch = branchAt(worktree.path).value_or(plan.branch);
+      return git::saveWorktree(worktree, options.discardIgnored, replaceable);
     }));
     removed.files = std::move(files);
   } else if (current.control.worktree->stage != WorktreeStage::Removed) {
     removed.savedRef.reset();
   }
-  T3_CO_TRY(co_await give(engine, id, WorktreeSaved{!present || !removed.files.discarded.empty()}));
-  const bool forGood = current.thread.deletedAt.has_value();
+  removed.branch = worktree.branch;
+  T3_CO_TRY(co_await give(engine, id,
+                          WorktreeSaved{!present || !removed.files.discarded.empty(), worktree.branch}));
+  T3_CO_LET(sharers, store::sharersOf(engine.lookup(), plan.path, id));
+  const bool forGood = current.thread.deletedAt && sharers.empty();
   T3_CO_TRY(co_await engine.loop().offload(Pool::Git, plan.repository,
                                            [&] { return takeAway(worktree, forGood, removed); }));
   T3_CO_TRY(co_await give(engine, id, WorktreeRemoved{forGood}));
   co_return removed;
+}
+
+Task<Result<std::uint64_t>> discardSavedCaches(Engine& engine, store::ThreadRecord owner, bool dryRun) {
+  const ThreadId& id = owner.thread.id;
+  const git::OwnWorktree worktree = ownWorktree(id, owner.control.worktree.value());
+  T3_CO_LET(caches,
+            co_await engine.loop().offload(Pool::Git, {}, [&] { return git::cachesSetAside(worktree); }));
+  if (caches.empty()) {
+    co_return 0;
+  }
+  const auto hold = engine.holdCheckout(id, worktree.path.string());
+  T3_CO_TRY(hold);
+  if (!dryRun) {
+    T3_CO_LET(current, co_await vacate(engine, id));
+    if (!current.control.worktree || !current.control.worktree->removedAt) {
+      co_return 0;
+    }
+    // First, so that a restore runs the setup again whatever is left of them.
+    T3_CO_TRY(co_await give(engine, id, WorktreeSaved{.discardsFiles = true}));
+  }
+  co_return co_await engine.loop().offload(Pool::Chores, {}, [&]() -> Result<std::uint64_t> {
+    std::uint64_t bytes = 0;
+    for (const Path& cache : caches) {
+      bytes += git::diskUse(cache);
+      if (!dryRun) {
+        std::filesystem::remove_all(cache);
+      }
+    }
+    return bytes;
+  });
 }
 
 } // namespace t3::engine

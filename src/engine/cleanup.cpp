@@ -104,15 +104,20 @@ private:
 
   Task<bool> consider(const store::ThreadRecord& owner) {
     const WorktreePlan& plan = *owner.control.worktree;
-    if (plan.removedAt) {
+    if (plan.removedAt && !isFolder(ownWorktree(owner.thread.id, plan).sideFolder)) {
       co_return false;
     }
     Pruned entry{owner.thread.id, owner.thread.title, plan.path, std::string(co_await reasonFor(owner))};
     if (entry.reason.empty()) {
       co_return false;
     }
-    const auto removed = co_await removeWorktree(
-        engine_, owner, {.keepUncommitted = rules_.keepUncommitted, .dryRun = mode_ == PruneMode::DryRun});
+    if (plan.removedAt) {
+      co_return co_await trim(owner, std::move(entry.reason));
+    }
+    const auto removed = co_await removeWorktree(engine_, owner,
+                                                 {.discardCaches = true,
+                                                  .keepUncommitted = rules_.keepUncommitted,
+                                                  .dryRun = mode_ == PruneMode::DryRun});
     if (removed) {
       entry.bytes = removed->freedBytes;
       result_.removed.push_back(std::move(entry));
@@ -124,12 +129,23 @@ private:
     co_return removed.has_value();
   }
 
+  /// A removal by hand sets node_modules and its like aside if there is room.
+  Task<bool> trim(const store::ThreadRecord& owner, std::string reason) {
+    const auto bytes = co_await discardSavedCaches(engine_, owner, mode_ == PruneMode::DryRun);
+    if (bytes.value_or(0) > 0) {
+      result_.removed.push_back({owner.thread.id, owner.thread.title,
+                                 ownWorktree(owner.thread.id, *owner.control.worktree).sideFolder.string(),
+                                 std::move(reason), *bytes});
+    }
+    co_return bytes.has_value();
+  }
+
   /// Frees the files that were set aside for a deleted thread, once nobody has missed them for a while.
   Task<bool> forget(const store::ThreadRecord& owner) {
     const Path folder = ownWorktree(owner.thread.id, *owner.control.worktree).sideFolder;
     const bool present = isFolder(folder);
     if (present && !isDue(owner.control.worktree->removedAt.value() + sideFilesLife)) {
-      co_return false;
+      co_return co_await trim(owner, "deleted");
     }
     const auto bytes = co_await engine_.loop().offload(Pool::Chores, {}, [&]() -> Result<std::uint64_t> {
       const std::uint64_t size = git::diskUse(folder);

@@ -7,6 +7,7 @@
 #include "t3/engine/attachments.hpp"
 #include "t3/engine/handoff.hpp"
 #include "t3/engine/instructions.hpp"
+#include "t3/engine/moves.hpp"
 #include "t3/engine/sandbox.hpp"
 
 namespace t3::engine {
@@ -126,9 +127,7 @@ void LiveThread::carryOut(core::LaunchAgent effect) {
   if (!isFolder(command->cwd)) {
     followUps_.emplace_back(
         core::AgentExited{{FailureCode::WorkspacePreparationFailed,
-                           fmt::format("The thread's folder {} is gone. Put it back, as with `t3 worktree "
-                                       "restore`, or start a new thread.",
-                                       request.setup.cwd)}});
+                           folderIsGone(state_.thread, request.setup.cwd).error().message}});
     return;
   }
   const Provider provider = *providers->find(request.setup.modelSelection.instanceId);
@@ -174,7 +173,26 @@ void LiveThread::carryOut(core::HideItems effect) {
   write_.hides = effect;
 }
 
+void LiveThread::carryOut(core::MovePaths effect) {
+  write_.moves = std::move(effect.moves);
+}
+
+void LiveThread::carryOut(core::ReleaseAttachments effect) {
+  afterCommit_.emplace_back(
+      [this, effect = std::move(effect)] { threads_.git().start(state_.thread, effect); });
+}
+
 void LiveThread::carryOut(core::PrepareWorktree effect) {
+  if (effect.plan.stage == core::WorktreeStage::Removed) {
+    // An idle agent of a thread that shares it would go on in the folder that was deleted.
+    for (const auto& [id, other] : threads_.live()) {
+      const core::ThreadState& state = other->state();
+      if (id != id_ && state.thread.worktreePath.optional() == effect.plan.path &&
+          other->agent() != nullptr && !state.isBusy()) {
+        tell({id, core::Vacate{}});
+      }
+    }
+  }
   afterCommit_.emplace_back([this, effect = std::move(effect)] {
     threads_.git().start(state_.thread, state_.control.subdirectory, effect);
   });

@@ -26,7 +26,23 @@ Result<Accepted> repeatFor(Accepted earlier, const std::string& subjectId) {
   return earlier;
 }
 
-Result<> checkTarget(const LiveThread& thread, const Command& command, const Shared& shared) {
+bool hasUnattachedAgent(const LiveThread& thread) {
+  return thread.state().control.agent && thread.agent() == nullptr;
+}
+
+/// A deletion reaches the threads of tasks, whose agents only a daemon can stop.
+bool reachesUnattachedAgent(const LiveThread& target, const Command& command, const Threads& threads) {
+  const auto* organize = command.inputs.at(0).as<core::Organize>();
+  return organize != nullptr && organize->action == core::Arrangement::Delete &&
+         std::ranges::any_of(threads.live(), [&](const auto& entry) {
+           const core::Thread& other = entry.second->state().thread;
+           return hasUnattachedAgent(*entry.second) && isDelegated(other) &&
+                  other.lineage.rootThreadId == target.state().thread.lineage.rootThreadId;
+         });
+}
+
+Result<> checkTarget(const LiveThread& thread, const Command& command, const Shared& shared,
+                     const Threads& threads) {
   const core::ThreadState& state = thread.state();
   const auto* creation = command.inputs.at(0).as<core::CreateThread>();
   if (creation != nullptr && !command.project && shared.findProject(creation->thread.projectId) == nullptr) {
@@ -36,7 +52,7 @@ Result<> checkTarget(const LiveThread& thread, const Command& command, const Sha
       (state.thread.id != command.threadId || (state.thread.deletedAt && !command.reachesDeleted))) {
     return store::threadNotFound(command.threadId.value);
   }
-  if (state.control.agent && thread.agent() == nullptr) {
+  if (hasUnattachedAgent(thread) || reachesUnattachedAgent(thread, command, threads)) {
     return fail(ErrorCode::Unavailable,
                 "The thread has a running agent, and no daemon. Start one with `t3 restart`.");
   }
@@ -196,7 +212,7 @@ Task<Result<Accepted>> Engine::dispatch(Command command) {
   }
   T3_CO_LET(thread, threads_->load(command.threadId));
   store::Batch batch;
-  auto allowed = checkTarget(*thread, command, *shared_);
+  auto allowed = checkTarget(*thread, command, *shared_, *threads_);
   std::vector<std::shared_ptr<LiveThread>> others;
   for (auto other = command.others.begin(); allowed && other != command.others.end(); ++other) {
     auto loaded = threads_->load(other->first);
@@ -309,8 +325,7 @@ Result<> Engine::withReader(const std::function<void(store::Reader&)>& work) {
 }
 
 const core::ThreadState* Engine::liveThread(const core::ThreadId& id) const {
-  const auto found = threads_->live().find(id);
-  return found == threads_->live().end() ? nullptr : &found->second->state();
+  return threads_->stateOf(id);
 }
 
 bool Engine::hasLiveThreads(const core::ProjectId& id) const {

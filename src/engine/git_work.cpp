@@ -4,9 +4,12 @@
 
 #include "t3/base/log.hpp"
 #include "t3/base/text.hpp"
+#include "t3/engine/attachments.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/moves.hpp"
 #include "t3/git/confinement.hpp"
 #include "t3/git/snapshots.hpp"
+#include "t3/store/workspaces.hpp"
 
 #include <algorithm>
 
@@ -23,6 +26,8 @@ struct Site {
   config::ThreadDefaults defaults;
   std::string subdirectory;
   bool sandboxed = false;
+  /// For a worktree that was deleted by hand: the thread that has its latest files.
+  std::optional<store::ThreadRecord> lastToWork;
 };
 
 std::vector<Script> setupScriptsOf(std::vector<Script> scripts) {
@@ -54,14 +59,33 @@ Result<Input> furnish(const Site& site, const WorktreePlan& plan) {
   return furnished;
 }
 
+Result<Input> restoreOwn(const ThreadId& id, const Site& site, const WorktreePlan& plan) {
+  git::OwnWorktree worktree = ownWorktree(id, plan);
+  std::optional<std::string> snapshot;
+  if (const auto& last = site.lastToWork) {
+    snapshot = last->control.lastCheckpoint.value().commit;
+    worktree.branch = last->thread.id == id ? plan.branch : last->thread.branch.value_or(plan.branch);
+  }
+  T3_TRY(git::restoreWorktree(worktree, snapshot));
+  return WorktreeMade{branchAt(plan.path)};
+}
+
 Result<Input> prepare(const ThreadId& id, const Site& site, const PrepareWorktree& effect) {
   const WorktreePlan& plan = effect.plan;
   const Path root = site.project.workspaceRoot;
   // An agent may have written the hooks, since their folder can be part of a checkout.
   const git::WithoutHooks withoutHooks(!plan.trusted || site.sandboxed);
+  if (!isFolder(root)) {
+    return projectIsGone(site.project);
+  }
+  if (plan.stage != WorktreeStage::Planned && !isFolder(plan.repository)) {
+    return invalid(
+        "The worktree's repository, {}, is gone. Put it back, or name its new place with `t3 project "
+        "move {} <folder>`.",
+        plan.repository, site.project.id.value);
+  }
   if (!plan.baseCommit) {
-    T3_TRY(git::checkNewBranch(root, plan.branch));
-    T3_LET(base, git::resolveBase(root, {plan.baseRef, plan.startFromOrigin}));
+    T3_LET(base, resolvePlan(root, plan));
     return BaseResolved{base.ref, base.commit, base.fetched};
   }
   if (plan.stage == WorktreeStage::Planned) {
@@ -69,10 +93,7 @@ Result<Input> prepare(const ThreadId& id, const Site& site, const PrepareWorktre
     return WorktreeMade{};
   }
   if (plan.stage == WorktreeStage::Removed) {
-    T3_TRY(git::restoreWorktree(ownWorktree(id, plan), effect.lastSnapshot));
-    T3_LET(checkout, git::locate(plan.path));
-    const auto branch = checkout ? checkout->branch : std::nullopt;
-    return WorktreeMade{branch && branch->starts_with(plan.branch + "-restored") ? branch : std::nullopt};
+    return restoreOwn(id, site, plan);
   }
   return furnish(site, plan);
 }
@@ -121,7 +142,7 @@ Result<Input> takeCheckpoint(const ThreadId& id, const TakeCheckpoint& effect) {
   if (const auto taken = capture(checkpoint, effect.parent); !taken) {
     checkpoint.error = taken.error().message;
   }
-  return CheckpointTaken{effect.order.turn, std::move(checkpoint)};
+  return CheckpointTaken{effect.order.turn, std::move(checkpoint), checkout->branch};
 }
 
 Result<Input> dropRefs(const ThreadId& id, const DropRefs& effect) {
@@ -145,7 +166,9 @@ void GitWork::run(const ThreadId& id, Kind kind, std::string lane, std::function
   if (shared_.stopping || !running_.emplace(id, kind).second) {
     return;
   }
-  const Pool pool = kind == Kind::Checkpoint ? Pool::Snapshots : Pool::Git;
+  const Pool pool = kind == Kind::Checkpoint ? Pool::Snapshots
+                    : kind == Kind::Release  ? Pool::Chores
+                                             : Pool::Git;
   spawn(shared_.loop.offload(pool, std::move(lane), std::move(work)),
         [this, id, kind, failed = std::move(failed)](Result<Input> result) {
           running_.erase({id, kind});
@@ -164,12 +187,19 @@ void GitWork::start(const Thread& thread, const std::string& subdirectory, Prepa
     threads_.report(thread.id, WorktreeFailed{"The thread's project is gone. Start a thread in another."});
     return;
   }
+  const auto last = effect.plan.stage == WorktreeStage::Removed
+                        ? store::lastToWorkIn(*shared_.reader, effect.plan.path)
+                        : std::nullopt;
+  if (!last) {
+    threads_.report(thread.id, WorktreeFailed{last.error().message});
+    return;
+  }
   std::string lane = effect.plan.repository;
   run(
       thread.id, Kind::Prepare, std::move(lane),
       [id = thread.id,
        site = Site{*project, shared_.settings()->defaultsFor(project->id), subdirectory,
-                   thread.sandbox != Sandbox::None},
+                   thread.sandbox != Sandbox::None, *last},
        effect = std::move(effect)] { return prepare(id, site, effect); },
       [](const Error& error) { return WorktreeFailed{error.message}; });
 }
@@ -194,6 +224,20 @@ void GitWork::start(const Thread& thread, DropRefs effect) {
       [id = thread.id](const Error& error) {
         log::warning("The refs of deleted thread {} stay. {}", id.value, error.message);
         return RefsDropped{};
+      });
+}
+
+void GitWork::start(const Thread& thread, ReleaseAttachments effect) {
+  run(
+      thread.id, Kind::Release, "release attachments",
+      [id = thread.id, layout = shared_.layout, ids = std::move(effect.ids)]() -> Result<Input> {
+        T3_TRY(releaseAttachments(layout, id, ids));
+        return AttachmentsReleased{};
+      },
+      [id = thread.id](const Error& error) {
+        log::warning("The attachments of deleted thread {} stay until `t3 doctor --fix`. {}", id.value,
+                     error.message);
+        return AttachmentsReleased{};
       });
 }
 

@@ -8,8 +8,8 @@ namespace t3::engine {
 
 class Threads;
 
-/// Carries out the threads' git effects off the loop, and reports back. Each is safe to do twice, and one
-/// that a thread has under way already is not started again.
+/// Carries out the threads' effects on git and files off the loop, and reports back. Each is safe to do
+/// twice, and one that a thread has under way already is not started again.
 class GitWork {
 public:
   GitWork(Shared& shared, Threads& threads) : shared_(shared), threads_(threads) {}
@@ -17,11 +17,12 @@ public:
   void start(const core::Thread& thread, const std::string& subdirectory, core::PrepareWorktree effect);
   void start(const core::Thread& thread, core::TakeCheckpoint effect);
   void start(const core::Thread& thread, core::DropRefs effect);
+  void start(const core::Thread& thread, core::ReleaseAttachments effect);
 
   [[nodiscard]] bool isIdle() const { return running_.empty(); }
 
 private:
-  enum class Kind { Prepare, Checkpoint, Drop };
+  enum class Kind { Prepare, Checkpoint, Drop, Release };
 
   /// `failed` makes the input for an error.
   void run(const core::ThreadId& id, Kind kind, std::string lane, std::function<Result<core::Input>()> work,

@@ -7,6 +7,8 @@
 #include "t3/base/log.hpp"
 #include "t3/base/random.hpp"
 #include "t3/drivers/takeover.hpp"
+#include "t3/store/belongings.hpp"
+#include "t3/store/workspaces.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -81,7 +83,37 @@ core::Context LiveThread::context() {
           .fallback =
               [this](const std::vector<std::string>& exhausted) {
                 return chooseFallback(shared_, state_.thread, exhausted);
-              }};
+              },
+          .worktreeOwner = [this] { return worktreeOwner(); },
+          .sharesWorktree = [this] { return sharesWorktree(); },
+          .belongings = [this] { return store::belongingsOf(*shared_.reader, id_); }};
+}
+
+std::optional<core::WorktreeOwner> LiveThread::worktreeOwner() {
+  const auto& path = state_.thread.worktreePath;
+  const auto stored = path && !state_.control.worktree
+                          ? store::ownerOfWorktree(*shared_.reader, *path).value_or(std::nullopt)
+                          : std::nullopt;
+  if (!stored) {
+    return std::nullopt;
+  }
+  const core::ThreadState* live = threads_.stateOf(stored->thread.id);
+  const core::Control& control = live != nullptr ? live->control : stored->control;
+  if (!control.worktree || control.worktree->path != *path) {
+    return std::nullopt;
+  }
+  return core::WorktreeOwner{stored->thread.id,
+                             control.preparing || control.worktree->stage == core::WorktreeStage::Removed,
+                             (live != nullptr ? live->thread : stored->thread).deletedAt.has_value()};
+}
+
+bool LiveThread::sharesWorktree() {
+  const auto sharers = store::sharersOf(*shared_.reader, state_.thread.worktreePath.value_or(""), id_);
+  // If that cannot be told, nothing is given up.
+  return !sharers || std::ranges::any_of(*sharers, [&](const core::ThreadId& id) {
+    const core::ThreadState* live = threads_.stateOf(id);
+    return live == nullptr || !live->thread.deletedAt;
+  });
 }
 
 Result<> LiveThread::rehearse(const std::vector<core::Input>& inputs) {

@@ -44,6 +44,8 @@ private:
   void onAgentExit(core::AgentExited exit) override;
 
   core::Context context();
+  std::optional<core::WorktreeOwner> worktreeOwner();
+  bool sharesWorktree();
   Result<core::Outcome> decideOne(core::Input input);
   void decideFollowUps();
   std::vector<std::shared_ptr<LiveThread>> deliverTells();
@@ -74,6 +76,8 @@ private:
   void carryOut(core::DropAttachments effect);
   void carryOut(core::RecordWindows effect);
   void carryOut(core::CopyItems effect);
+  void carryOut(core::MovePaths effect);
+  void carryOut(core::ReleaseAttachments effect);
 
   Shared& shared_;
   Threads& threads_;

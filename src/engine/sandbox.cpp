@@ -2,18 +2,10 @@
 
 #include "sandbox_plan.hpp"
 
-#include "t3/base/hash.hpp"
+#include "t3/engine/attachments.hpp"
 #include "t3/process/bubblewrap.hpp"
 
 namespace t3::engine {
-namespace {
-
-/// A client may choose a thread's id, so it is no name for a folder.
-Path attachmentsOf(const config::Layout& layout, const core::Thread& thread) {
-  return layout.attachments() / "threads" / toHex(sha256(thread.id.value)).substr(0, 32);
-}
-
-} // namespace
 
 Result<> probeSandbox() {
   return process::probeBubblewrap();
@@ -24,7 +16,7 @@ process::Command confine(const Confinement& confinement, process::Command comman
   SandboxPlan plan{.base = layout.base,
                    .worktrees = worktrees,
                    .privateFolder = privateFolder,
-                   .attachments = attachmentsOf(layout, thread),
+                   .attachments = attachmentsOf(layout, thread.id),
                    .checkout = thread.worktreePath.value_or(command.cwd.string()),
                    .writes = thread.sandbox == core::Sandbox::Workspace};
   if (provider) {
@@ -41,7 +33,7 @@ void shareAttachments(const config::Layout& layout, const core::Thread& thread,
     return;
   }
   for (const core::Attachment& attachment : attachments) {
-    const Path folder = attachmentsOf(layout, thread) / attachment.id;
+    const Path folder = attachmentsOf(layout, thread.id) / attachment.id;
     std::error_code ignored;
     std::filesystem::create_directories(folder, ignored);
     std::filesystem::create_hard_link(layout.attachments() / attachment.id / attachment.name,

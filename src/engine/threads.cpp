@@ -68,6 +68,11 @@ bool Threads::report(const core::ThreadId& id, core::Input input) {
   return false;
 }
 
+const core::ThreadState* Threads::stateOf(const core::ThreadId& id) const {
+  const auto found = live_.find(id);
+  return found == live_.end() ? nullptr : &found->second->state();
+}
+
 void Threads::releaseIfIdle(const LiveThread& thread) {
   if (!thread.state().isActive() && !thread.isCommitting()) {
     live_.erase(core::ThreadId(thread.id()));

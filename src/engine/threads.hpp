@@ -25,6 +25,8 @@ public:
   void dropAll();
 
   [[nodiscard]] const std::map<core::ThreadId, std::shared_ptr<LiveThread>>& live() const { return live_; }
+  /// As decided. Null unless the thread is in memory.
+  [[nodiscard]] const core::ThreadState* stateOf(const core::ThreadId& id) const;
 
   [[nodiscard]] bool hasPlaceFor(const LiveThread& thread, const config::Settings& settings) const;
   void updatePlace(const LiveThread& thread);

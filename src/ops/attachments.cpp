@@ -9,14 +9,16 @@ namespace t3::ops {
 namespace {
 
 Reply upload(Call& call) {
-  T3_CO_LET(stored,
-            co_await call.engine.loop().offload(engine::Pool::Chores, {}, [&]() -> Result<core::Attachment> {
-              const auto bytes = fromBase64(call.text("dataBase64"));
-              if (!bytes) {
-                return invalid("dataBase64 is not base64. Encode the file, without line breaks.");
-              }
-              return engine::storeAttachment(call.engine.layout(), call.text("name"), *bytes);
-            }));
+  const std::uint64_t quota = call.engine.settings()->limits.attachmentBytes;
+  T3_CO_LET(stored, co_await call.engine.loop().offload(
+                        engine::Pool::Chores, "attachments", [&]() -> Result<core::Attachment> {
+                          const auto bytes = fromBase64(call.text("dataBase64"));
+                          if (!bytes) {
+                            return invalid("dataBase64 is not base64. Encode the file, without line breaks.");
+                          }
+                          T3_TRY(engine::checkAttachmentRoom(call.engine.layout(), bytes->size(), quota));
+                          return engine::storeAttachment(call.engine.layout(), call.text("name"), *bytes);
+                        }));
   co_return encode(stored);
 }
 

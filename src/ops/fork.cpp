@@ -48,7 +48,8 @@ Result<Inheritance> findInheritance(Reader& reader, const Fork& fork) {
   const auto turn = run ? run->nativeTurn : std::nullopt;
   // Until its first turn in a worktree, its conversation may be tied to the folder that it has left.
   const std::string& lastFolder = source.control.turnFolder;
-  const bool justMoved = !lastFolder.empty() && !lastFolder.starts_with(thread.worktreePath.value_or(""));
+  const bool justMoved = source.control.folderMoved ||
+                         (!lastFolder.empty() && !lastFolder.starts_with(thread.worktreePath.value_or("")));
   if (conversation != conversations.end() && conversation->nativeThreadRef && !justMoved &&
       ((whole && thread.activeProviderThreadId.optional() == conversationId) || turn)) {
     found.history.fork = {conversation->providerInstanceId, conversation->nativeThreadRef->nativeId, turn,

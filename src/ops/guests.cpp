@@ -67,7 +67,8 @@ Result<Json> readView(Reader& reader, const ThreadId& id, std::int64_t fromPosit
   return view;
 }
 
-Result<std::vector<Attachment>> storeFiles(const config::Layout& layout, const Json& files) {
+Result<std::vector<Attachment>> storeFiles(const config::Layout& layout, const Json& files,
+                                           std::uint64_t quota) {
   std::vector<std::string> contents;
   std::int64_t bytes = 0;
   for (const Json& file : files) {
@@ -81,6 +82,9 @@ Result<std::vector<Attachment>> storeFiles(const config::Layout& layout, const J
       return fail(ErrorCode::TooLarge, "A message can have {} files, of 10 MB in all. Send fewer.",
                   maxGuestFiles);
     }
+  }
+  if (!contents.empty() && !engine::checkAttachmentRoom(layout, static_cast<std::uint64_t>(bytes), quota)) {
+    return fail(ErrorCode::TooLarge, "There is no room for more files. Tell the link's owner.");
   }
   std::vector<Attachment> stored;
   for (std::size_t index = 0; index < contents.size(); ++index) {
@@ -135,8 +139,9 @@ Task<Result<Json>> writeAsGuest(Services& services, GuestKey key, Json arguments
   if (message.text.empty() || countCharacters(message.text) > maxGuestCharacters) {
     co_return invalid("A message has from 1 to 8,000 characters. Attach a longer text as a file.");
   }
-  T3_CO_LET(files, co_await engine.loop().offload(engine::Pool::Chores, "guests", [&] {
-    return storeFiles(engine.layout(), arrayAt(arguments, "files"));
+  const std::uint64_t quota = engine.settings()->limits.attachmentBytes;
+  T3_CO_LET(files, co_await engine.loop().offload(engine::Pool::Chores, "attachments", [&] {
+    return storeFiles(engine.layout(), arrayAt(arguments, "files"), quota);
   }));
   message.attachments = files;
   if (const auto left = co_await dispatchFor(services, shared, GuestWrote{message}); !left) {

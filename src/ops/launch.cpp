@@ -59,15 +59,16 @@ bool hasFullAccess(const auth::Caller& caller) {
 }
 
 Task<Result<Workspace>> chooseWorkspace(Engine& engine, core::Project project, const Launch& launch,
-                                        const Creator& creator, std::string title) {
+                                        const Creator& creator, std::string title,
+                                        std::optional<std::string> startedIn) {
   if (launch.sharesCheckout) {
     co_return Workspace{.branch = creator->thread.branch.optional(),
                         .worktreePath = creator->thread.worktreePath.optional(),
                         .subdirectory = creator->control.subdirectory};
   }
-  const auto strategy = creator ? launch.strategy.value_or(WorkspaceStrategy{}) : launch.strategy;
-  T3_CO_LET(workspace,
-            co_await planWorkspace(engine, std::move(project), strategy, std::move(title), launch.baseCheck));
+  const auto strategy = creator ? launch.strategy.value_or(strategyToWorkIn(startedIn)) : launch.strategy;
+  T3_CO_LET(workspace, co_await planWorkspace(engine, std::move(project), strategy, std::move(title),
+                                              launch.baseCheck, std::move(startedIn)));
   if (workspace.plan) {
     workspace.plan->trusted = isUnlimited(launch.caller);
   }
@@ -90,7 +91,8 @@ Result<> checkCreator(const store::ThreadRecord& creator, const core::Thread& ma
 Task<Result<PathOwner>> findLaunchProject(Engine& engine, const Launch& launch) {
   if (launch.projectId) {
     T3_CO_LET(named, projectByPrefix(engine, *launch.projectId));
-    co_return PathOwner{named.workspaceRoot};
+    T3_CO_LET(root, co_await followLinkedRoot(engine, std::move(named)));
+    co_return PathOwner{root};
   }
   if (launch.isScratch) {
     co_return PathOwner{launch.projectPath.value()};
@@ -99,6 +101,12 @@ Task<Result<PathOwner>> findLaunchProject(Engine& engine, const Launch& launch) 
   if (projectAt(engine, owner.root) == nullptr && !isUnlimited(launch.caller)) {
     co_return fail(ErrorCode::CapabilityDenied,
                    "{} is in no project, and registering one needs full access. Ask the user.", owner.root);
+  }
+  if (projectAt(engine, owner.root) == nullptr) {
+    T3_CO_LET(moved, co_await followProjectTo(engine, *launch.projectPath));
+    if (moved) {
+      co_return PathOwner{moved->workspaceRoot};
+    }
   }
   co_return std::move(owner);
 }
@@ -266,10 +274,10 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
     T3_CO_TRY(co_await engine.loop().offload(engine::Pool::Chores, {}, engine::probeSandbox));
   }
   if (launch.adoption || launch.isScratch) {
-    launch.strategy = {.type = owner.otherCheckout ? StrategyType::ExistingWorktree : StrategyType::Root,
-                       .worktreePath = owner.otherCheckout};
+    launch.strategy = strategyToWorkIn(owner.otherCheckout);
   }
-  T3_CO_LET(workspace, co_await chooseWorkspace(engine, currentProject(), launch, creator, title));
+  T3_CO_LET(workspace,
+            co_await chooseWorkspace(engine, currentProject(), launch, creator, title, owner.otherCheckout));
   fitToSandbox(workspace, setup.sandbox, launch.strategy && launch.strategy->branch);
 
   // Another launch may have registered the folder meanwhile.

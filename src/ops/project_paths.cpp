@@ -45,10 +45,12 @@ Path homeOf(const git::Checkout& checkout) {
   return checkout.top == checkout.commonDir && bareRepositoryOf(above) == checkout.top ? above : checkout.top;
 }
 
+/// A worktree may lie inside its project's folder.
 Result<PathOwner> ownerUnder(const Path& root, const Path& path) {
-  const auto bare = path != root ? bareRepositoryOf(root) : std::nullopt;
-  T3_LET(checkout, bare ? git::locate(path) : std::nullopt);
-  const bool inWorktree = checkout && checkout->linked && checkout->commonDir == bare;
+  const auto checkout = path != root ? git::locate(path).value_or(std::nullopt) : std::nullopt;
+  const bool isBelow = checkout && checkout->linked && checkout->top != root && liesIn(checkout->top, root);
+  T3_LET(own, isBelow ? git::locate(root) : std::nullopt);
+  const bool inWorktree = own && own->commonDir == checkout->commonDir;
   return inWorktree ? PathOwner{root.string(), checkout->top.string()} : PathOwner{root.string()};
 }
 

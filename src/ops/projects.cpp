@@ -4,6 +4,7 @@
 #include "views.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/engine/moves.hpp"
 #include "t3/git/branches.hpp"
 
 #include <algorithm>
@@ -90,6 +91,16 @@ Result<Project> existing(const Engine& engine, const core::ProjectId& id) {
               id.value);
 }
 
+Task<Result<>> repairForRoot(Engine& engine, core::ProjectId id, std::string root, Key key) {
+  T3_CO_LET(earlier, co_await recallProject(engine, std::move(key)));
+  if (earlier) {
+    co_return Result<>();
+  }
+  T3_CO_LET(project, existing(engine, id));
+  T3_CO_TRY(checkRootFree(engine, root, id));
+  co_return co_await engine::followMove(engine, std::move(project), std::move(root));
+}
+
 Reply listProjects(Call& call) {
   const std::int64_t first = call.number("cursor", 0);
   const std::int64_t limit = call.number("limit", 100, 100);
@@ -116,6 +127,10 @@ Reply readProject(Call& call) {
 Reply resolveProject(Call& call) {
   T3_CO_LET(owner, co_await ownerOfPath(call.engine, call.text("path")));
   if (const Project* project = projectAt(call.engine, owner.root)) {
+    co_return encode(*project);
+  }
+  T3_CO_LET(moved, co_await engine::findMovedProject(call.engine, call.text("path")));
+  if (const Project* project = moved ? call.engine.findProject(moved->id) : nullptr) {
     co_return encode(*project);
   }
   co_return fail(ErrorCode::ProjectNotFound, "{} is in no project. Register it with `t3 project add`.",
@@ -240,6 +255,13 @@ Result<ProjectChange> readProjectChange(const Json& arguments) {
 Task<Result<Project>> createProject(Engine& engine, std::optional<core::ProjectId> id, ProjectChange change,
                                     Key key) {
   auto ready = co_await prepare(engine, std::move(change));
+  if (ready && projectAt(engine, ready->workspaceRoot.value()) == nullptr) {
+    T3_CO_LET(moved, co_await followProjectTo(engine, *ready->workspaceRoot));
+    // A caller that chose an id is told below that the folder has a project.
+    if (moved && moved->workspaceRoot == ready->workspaceRoot && !id) {
+      co_return co_await updateProject(engine, moved->id, std::move(*ready), std::move(key));
+    }
+  }
   T3_CO_LET(earlier, co_await recallProject(engine, key));
   if (earlier) {
     co_return *earlier;
@@ -258,6 +280,10 @@ Task<Result<Project>> createProject(Engine& engine, std::optional<core::ProjectI
 
 Task<Result<Project>> updateProject(Engine& engine, core::ProjectId id, ProjectChange change, Key key) {
   auto ready = co_await prepare(engine, std::move(change));
+  // The root is stored last, so that a repeat finishes what a crash cut short.
+  if (ready && ready->workspaceRoot) {
+    T3_CO_TRY(co_await repairForRoot(engine, id, *ready->workspaceRoot, key));
+  }
   T3_CO_LET(earlier, co_await recallProject(engine, key));
   if (earlier) {
     co_return *earlier;
@@ -266,6 +292,28 @@ Task<Result<Project>> updateProject(Engine& engine, core::ProjectId id, ProjectC
   T3_CO_LET(project, existing(engine, id));
   T3_CO_TRY(checkRootFree(engine, ready->workspaceRoot.value_or(project.workspaceRoot), id));
   co_return co_await save(engine, std::move(project), std::move(*ready), std::move(key));
+}
+
+Task<Result<std::optional<Project>>> followProjectTo(Engine& engine, std::string path) {
+  T3_CO_LET(moved, co_await engine::findMovedProject(engine, path));
+  if (!moved || projectAt(engine, moved->root) != nullptr) {
+    co_return std::nullopt;
+  }
+  ProjectChange change{.workspaceRoot = moved->root};
+  T3_CO_LET(project, co_await updateProject(engine, moved->id, std::move(change), std::nullopt));
+  co_return std::move(project);
+}
+
+Task<Result<std::string>> followLinkedRoot(Engine& engine, Project project) {
+  // On the loop, since a pause here would let a client's later command overtake this one.
+  std::error_code problem;
+  const std::string real = std::filesystem::canonical(project.workspaceRoot, problem);
+  if (problem || projectAt(engine, real) != nullptr) {
+    co_return project.workspaceRoot;
+  }
+  ProjectChange change{.workspaceRoot = real};
+  T3_CO_LET(followed, co_await updateProject(engine, project.id, std::move(change), std::nullopt));
+  co_return followed.workspaceRoot;
 }
 
 Task<Result<Project>> deleteProject(Engine& engine, core::ProjectId id, bool force, Key key) {
@@ -317,7 +365,8 @@ Operations projectOperations() {
        Right::Operate, [] { return changeArguments(true); }, create},
       {"t3_project_update", "Changes the given fields of a project.", Right::Operate,
        [] { return changeArguments(false); }, projectUpdate},
-      {"t3_project_delete", "Removes a project. Its files stay.", Right::Operate,
+      {"t3_project_delete", "Removes a project, and pauses its scheduled tasks. Its files stay.",
+       Right::Operate,
        [] {
          return object(
              {projectId(), optional("force", boolean(), "Also delete its threads."), clientRequestId()});

@@ -40,6 +40,11 @@ Task<Result<core::Project>> createProject(engine::Engine& engine, std::optional<
                                           ProjectChange change, Key key);
 Task<Result<core::Project>> updateProject(engine::Engine& engine, core::ProjectId id, ProjectChange change,
                                           Key key);
+/// Gives a project that has moved so that it holds `path` its new root. Nothing if there is none.
+Task<Result<std::optional<core::Project>>> followProjectTo(engine::Engine& engine, std::string path);
+/// If the project's folder has become a link, gives it the folder that this leads to. Gives its root.
+Task<Result<std::string>> followLinkedRoot(engine::Engine& engine, core::Project project);
+
 /// Files stay. `force` deletes its threads first.
 Task<Result<core::Project>> deleteProject(engine::Engine& engine, core::ProjectId id, bool force, Key key);
 

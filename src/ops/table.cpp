@@ -2,6 +2,7 @@
 
 #include "agent_tools.hpp"
 #include "machines/machines.hpp"
+#include "projects.hpp"
 #include "rights.hpp"
 
 #include "t3/base/log.hpp"
@@ -30,7 +31,7 @@ std::map<std::string_view, TableEntry>& table() {
           scheduleOperations,    hookOperations,          secretOperations,      limitOperations,
           pullRequestOperations, qrCodeOperations,        environmentOperations, placementOperations,
           hostedTaskOperations,  preferenceOperations,    shareOperations,       configMethods,
-          commandMethods,        threadMethods,           shellMethods}) {
+          commandMethods,        threadMethods,           shellMethods,          deletionOperations}) {
       for (const Operation& operation : group()) {
         all.emplace(operation.name, TableEntry{operation, nullptr});
       }
@@ -117,6 +118,15 @@ Result<Call> admit(Services& services, auth::Caller caller, const Description& o
   return call;
 }
 
+/// That of the thread which the call names, if that is on this machine.
+const core::Project* projectOfTarget(const Call& call) {
+  if (call.text("threadId").empty() || isForAnotherMachine(call)) {
+    return nullptr;
+  }
+  const auto target = currentThread(call.engine, call.threadId().value_or(core::ThreadId{}));
+  return target ? call.engine.findProject(target->thread.projectId) : nullptr;
+}
+
 } // namespace
 
 Json noArguments() {
@@ -160,6 +170,11 @@ const Json& argumentSchema(const Description& operation) {
 Task<Result<Json>> call(Services& services, auth::Caller caller, Description operation, Json arguments) {
   try {
     T3_CO_LET(admitted, admit(services, std::move(caller), operation, std::move(arguments)));
+    const core::Project* project = operation.right == Right::Operate ? projectOfTarget(admitted) : nullptr;
+    if (project != nullptr) {
+      // A stop must work whatever has become of the folder, and the next call tries again.
+      std::ignore = co_await followLinkedRoot(services.engine, *project);
+    }
     const auto run = isForAnotherMachine(admitted) ? forward : table().at(operation.name).operation.run;
     T3_CO_LET(result, co_await run(admitted));
     // A read may have waited, and what it found must not reach a session that has ended meanwhile.

@@ -115,6 +115,7 @@ using Operations = std::vector<Operation>;
 [[gnu::cold]] Operations hostedTaskOperations();
 [[gnu::cold]] Operations preferenceOperations();
 [[gnu::cold]] Operations shareOperations();
+[[gnu::cold]] Operations deletionOperations();
 [[gnu::cold]] Operations configMethods();
 [[gnu::cold]] Operations commandMethods();
 [[gnu::cold]] Operations threadMethods();

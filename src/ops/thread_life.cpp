@@ -18,10 +18,6 @@ Reply organize(Call& call) {
   co_return co_await call.acknowledge(Organize{action, action == Arrangement::Snooze ? until : std::nullopt});
 }
 
-Reply threadDelete(Call& call) {
-  co_return co_await call.acknowledge(Organize{Arrangement::Delete});
-}
-
 Reply configure(Call& call) {
   T3_CO_LET(id, call.threadId());
   if (auto selection = call.get<ModelSelection>("modelSelection")) {
@@ -105,8 +101,6 @@ Operations threadLifeOperations() {
                         optional("snoozedUntil", isoTime()), clientRequestId()});
        },
        organize},
-      {"thread_delete", "Stops a thread and deletes its conversation for good. Its worktree stays.",
-       Right::Operate, [] { return object({threadId(), clientRequestId()}); }, threadDelete},
       {"t3_thread_configure", "Reads a thread's model and modes, or sets the model of its next runs.",
        Right::Read,
        [] {

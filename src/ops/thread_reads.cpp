@@ -2,6 +2,7 @@
 #include "table.hpp"
 #include "tasks.hpp"
 #include "views.hpp"
+#include "workspace.hpp"
 
 #include "t3/base/text.hpp"
 #include "t3/store/tasks.hpp"
@@ -163,6 +164,10 @@ Reply threadRead(Call& call) {
             isDelegated(record.thread) ? store::latestTaskOfChild(call.engine.lookup(), id) : std::nullopt);
   T3_CO_LET(page,
             co_await call.engine.read([&](Reader& reader) { return readPage(call, around, reader, query); }));
+  if (record.thread.worktreePath) {
+    T3_CO_LET(branch, co_await currentBranch(call.engine, record.thread));
+    page["thread"]["branch"] = encode(branch);
+  }
   markBlocked(call, page["thread"]);
   const auto isAnswer = [&](const Json& item) { return integerAt(item, "position") == task->replyItem; };
   if (task && task->completedAt && task->status == RunStatus::Completed &&

@@ -5,6 +5,8 @@
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/engine/checkouts.hpp"
+#include "t3/engine/moves.hpp"
 #include "t3/git/confinement.hpp"
 #include "t3/git/git.hpp"
 
@@ -31,17 +33,21 @@ std::string uniqueName(std::string_view text) {
 }
 
 struct Site {
+  /// With links resolved.
+  Path root;
   std::optional<git::Checkout> checkout;
   std::optional<config::ThreadEnvMode> preferredMode;
 };
 
 Result<Site> inspect(const core::Project& project) {
-  if (!isFolder(project.workspaceRoot)) {
-    return invalid("The project's folder {} is gone. Put it back, or remove the project.",
-                   project.workspaceRoot);
+  std::error_code problem;
+  Path root = std::filesystem::canonical(project.workspaceRoot, problem);
+  if (problem || !isFolder(root)) {
+    return engine::projectIsGone(project);
   }
-  T3_LET(checkout, git::locate(project.workspaceRoot));
-  return Site{std::move(checkout), config::repositoryEnvMode(project.workspaceRoot)};
+  T3_LET(checkout, git::locate(root));
+  T3_LET(file, config::readProjectFile(root));
+  return Site{std::move(root), std::move(checkout), file ? file->defaultThreadEnvMode : std::nullopt};
 }
 
 Result<git::Checkout> findListed(const Path& repository, const std::string& worktreePath) {
@@ -52,11 +58,6 @@ Result<git::Checkout> findListed(const Path& repository, const std::string& work
     }
   }
   return invalid("{} is not a worktree of the project. `git worktree list` shows them.", worktreePath);
-}
-
-Result<git::Base> checkPlan(const Path& root, const core::WorktreePlan& plan) {
-  T3_TRY(git::checkNewBranch(root, plan.branch));
-  return git::resolveBase(root, {plan.baseRef, plan.startFromOrigin});
 }
 
 } // namespace
@@ -73,17 +74,22 @@ Json workspaceStrategySchema() {
        optional("worktreePath", text(), "For one that exists: its folder.")});
 }
 
+WorkspaceStrategy strategyToWorkIn(const std::optional<std::string>& otherCheckout) {
+  return {.type = otherCheckout ? StrategyType::ExistingWorktree : StrategyType::Root,
+          .worktreePath = otherCheckout};
+}
+
 Task<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project project,
                                       std::optional<WorkspaceStrategy> strategy, std::string title,
-                                      BaseCheck check) {
+                                      BaseCheck check, std::optional<std::string> startedIn) {
   const auto settings = engine.settings();
   const config::ThreadDefaults& defaults = settings->defaultsFor(project.id);
-  const Path root = project.workspaceRoot;
   T3_CO_LET(site, co_await engine.loop().offload(Pool::Git, {}, [&] { return inspect(project); }));
+  const Path& root = site.root;
   if (!strategy) {
     const auto mode = defaults.defaultThreadEnvMode ? defaults.defaultThreadEnvMode : site.preferredMode;
-    strategy = {.type = mode == config::ThreadEnvMode::Worktree && site.checkout ? StrategyType::Worktree
-                                                                                 : StrategyType::Root};
+    const bool isolates = mode == config::ThreadEnvMode::Worktree && site.checkout;
+    strategy = isolates ? WorkspaceStrategy{.type = StrategyType::Worktree} : strategyToWorkIn(startedIn);
   }
   if (strategy->type == StrategyType::Root) {
     co_return Workspace{.branch =
@@ -125,10 +131,12 @@ Task<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project proj
       .branch = strategy->branch.value_or(defaults.branchNamePrefix + "/" + name),
       .baseRef = strategy->baseRef,
       .startFromOrigin =
-          strategy->startFromOrigin.value_or(!strategy->baseRef && defaults.newWorktreesStartFromOrigin)});
+          strategy->startFromOrigin.value_or(!strategy->baseRef && defaults.newWorktreesStartFromOrigin),
+      .branchWasNamed = strategy->branch.has_value()});
   if (check == BaseCheck::Now) {
-    T3_CO_LET(base, co_await engine.loop().offload(Pool::Git, plan.repository,
-                                                   [&] { return checkPlan(root, plan); }));
+    T3_CO_LET(base, co_await engine.loop().offload(Pool::Git, plan.repository, [&] {
+      return engine::resolvePlan(startedIn.value_or(root), plan);
+    }));
     plan.baseRef = base.ref;
     plan.baseCommit = base.commit;
     plan.fetched = base.fetched;
@@ -151,13 +159,22 @@ void fitToSandbox(Workspace& workspace, core::Sandbox sandbox, bool named) {
   }
 }
 
+Task<Result<std::optional<std::string>>> currentBranch(engine::Engine& engine, core::Thread thread) {
+  if (!thread.worktreePath) {
+    co_return thread.branch.optional();
+  }
+  co_return co_await engine.loop().offload(Pool::Reads, {}, [&]() -> Result<std::optional<std::string>> {
+    const auto branch = engine::branchAt(*thread.worktreePath);
+    return branch ? branch : thread.branch.optional();
+  });
+}
+
 Result<Path> existingFolderOf(engine::Engine& engine, const store::ThreadRecord& record) {
   const core::Project* project = engine.findProject(record.thread.projectId);
   Path folder =
       core::workingFolder(record.thread, record.control, project != nullptr ? project->workspaceRoot : "");
   if (!isFolder(folder)) {
-    return invalid("The thread's folder {} is gone. Bring it back first, as with `t3 worktree restore`.",
-                   folder.string());
+    return engine::folderIsGone(record.thread, folder.string());
   }
   return folder;
 }

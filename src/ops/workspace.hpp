@@ -26,13 +26,20 @@ enum class BaseCheck {
   Later,
 };
 
-/// Without a strategy the settings choose. `title` gives a new branch its name.
+/// That checkout of the project's repository, or without one the project's folder.
+WorkspaceStrategy strategyToWorkIn(const std::optional<std::string>& otherCheckout);
+
+/// Without a strategy the settings choose. `title` gives a new branch its name. `startedIn` is the checkout
+/// that the caller named, if that is not the project's.
 Task<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project project,
                                       std::optional<WorkspaceStrategy> strategy, std::string title,
-                                      BaseCheck check);
+                                      BaseCheck check, std::optional<std::string> startedIn = {});
 
 /// Gives a new worktree's branch a name that its sandbox can commit to, or warns that the `named` one is not.
 void fitToSandbox(Workspace& workspace, core::Sandbox sandbox, bool named);
+
+/// The branch of a thread's worktree is read from git, since it may have been switched since the last turn.
+Task<Result<std::optional<std::string>>> currentBranch(engine::Engine& engine, core::Thread thread);
 
 /// Where a thread works, unless that is gone.
 Result<Path> existingFolderOf(engine::Engine& engine, const store::ThreadRecord& record);

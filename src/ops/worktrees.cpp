@@ -42,7 +42,7 @@ Result<Json> describeAll(const std::vector<ThreadRecord>& owners) {
                      {"projectId", thread.projectId.value},
                      {"title", thread.title},
                      {"path", own.path.string()},
-                     {"branch", own.branch},
+                     {"branch", engine::branchAt(own.path).value_or(own.branch)},
                      {"baseCommit", own.baseCommit},
                      {"state", stateOf(control)},
                      {"threadState", thread.deletedAt    ? "deleted"
@@ -87,7 +87,7 @@ Reply worktreeRemove(Call& call) {
                                                      {.discardIgnored = call.flag("discardIgnored")}));
   co_return Json{{"threadId", owner->thread.id.value},
                  {"path", owner->control.worktree->path},
-                 {"branch", owner->control.worktree->branch},
+                 {"branch", removed.branch},
                  {"savedRef", encode(removed.savedRef)},
                  {"savedBranch", encode(removed.savedBranch)},
                  {"setAside", printable(removed.files.setAside)},
@@ -111,14 +111,21 @@ Task<Result<ThreadRecord>> prepared(Call& call, ThreadId id) {
 
 Reply restore(Call& call) {
   T3_CO_TRY(call.daemon());
-  T3_CO_LET(receipt, co_await call.dispatch(RestoreWorktree{}));
-  T3_CO_LET(record, co_await prepared(call, {receipt.subjectId}));
+  T3_CO_LET(id, call.threadId());
+  T3_CO_LET(asking, currentThread(call.engine, id));
+  // It may be a fork, or have been started in another thread's worktree.
+  T3_CO_LET(owner, store::ownerOfWorktree(call.engine.lookup(), asking.thread.worktreePath.value_or("")));
+  engine::Command command = call.command(owner ? owner->thread.id : id);
+  command.inputs.emplace_back(RestoreWorktree{});
+  command.reachesDeleted = true;
+  T3_CO_LET(accepted, co_await call.engine.dispatch(std::move(command)));
+  T3_CO_LET(record, co_await prepared(call, {accepted.receipt.subjectId}));
   const Control& control = record.control;
   if (!control.worktree || (control.preparationError && control.worktree->stage != WorktreeStage::Ready)) {
     co_return fail(ErrorCode::OperationFailed, "{}",
                    control.preparationError.value_or("The worktree is gone."));
   }
-  co_return Json{{"threadId", receipt.subjectId},
+  co_return Json{{"threadId", id.value},
                  {"path", control.worktree->path},
                  {"branch", control.worktree->branch},
                  {"ready", control.worktree->stage == WorktreeStage::Ready}};
@@ -142,9 +149,10 @@ Reply worktreeStatus(Call& call) {
   T3_CO_LET(id, call.threadId());
   T3_CO_LET(record, call.engine.lookup().thread(id));
   T3_CO_LET(project, projectByPrefix(call.engine, record.thread.projectId.value));
+  T3_CO_LET(branch, co_await currentBranch(call.engine, record.thread));
   co_return Json{{"attached", record.thread.worktreePath.has_value()},
                  {"worktreePath", encode(record.thread.worktreePath)},
-                 {"branch", encode(record.thread.branch)},
+                 {"branch", encode(branch)},
                  {"projectWorkspaceRoot", project.workspaceRoot},
                  {"defaultStartFromOrigin",
                   call.engine.settings()->defaultsFor(project.id).newWorktreesStartFromOrigin}};
@@ -241,7 +249,7 @@ Operations worktreeOperations() {
       {"worktree_remove", "Saves the work in a thread's worktree, then removes the folder.", Right::Operate,
        [] {
          return object({threadId(), optional("discardIgnored", boolean(),
-                                             "Give up ignored files that are too large to keep.")});
+                                             "Give up ignored files, but for 1 MiB of the smallest.")});
        },
        worktreeRemove},
       {"worktree_restore", "Brings a thread's worktree back, or runs its failed setup again.", Right::Operate,

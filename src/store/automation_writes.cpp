@@ -56,27 +56,56 @@ void writeDelivery(Database& db, const LoggedDelivery& delivery) {
       id, !isFlooded);
 }
 
-// Its history stays for a while, to show how it ended.
-void removeSchedule(Database& db, const ScheduleId& id, Time now) {
+void writeSchedule(Database& db, const Schedule& task) {
+  db.run("INSERT INTO schedules VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (id) DO UPDATE SET "
+         "project_id = ?2, thread_id = ?3, due_at = ?4, awaits_approval = ?5, record = ?6",
+         task.id, task.projectId, task.threadId, task.nextRunAt, task.awaitsApproval(), encodeText(task));
+}
+
+void skipPending(Database& db, const ScheduleId& id, const std::string& why, Time now) {
   for (Firing& firing :
        db.query("SELECT record FROM firings WHERE schedule_id = ? AND status = 'pending'", id)
            .records<Firing>()) {
-    closeFiring(firing, FiringStatus::Skipped, "The task was deleted.", now);
+    closeFiring(firing, FiringStatus::Skipped, why, now);
     writeFiring(db, firing);
   }
+}
+
+// Its history stays for a while, to show how it ended.
+void removeSchedule(Database& db, const ScheduleId& id, Time now) {
+  skipPending(db, id, "The task was deleted.", now);
   db.run("UPDATE firings SET forget_at = ? WHERE schedule_id = ?", now + orphanLife, id);
   db.run("DELETE FROM deliveries WHERE schedule_id = ?", id);
   db.run("DELETE FROM seen_keys WHERE schedule_id = ?", id);
   db.run("DELETE FROM schedules WHERE id = ?", id);
 }
 
-void removeAll(Database& db, Rows rows, Time now) {
-  std::vector<ScheduleId> ids;
-  while (rows.next()) {
-    ids.push_back({rows.text(0)});
+template <class Record>
+std::optional<Record> deletedRecord(Rows rows) {
+  return rows.next() ? std::optional(rows.record<Record>(0)) : std::nullopt;
+}
+
+void pauseIfOrphaned(Database& db, Schedule task, Time now) {
+  const auto thread = deletedRecord<Thread>(
+      db.query("SELECT record FROM threads WHERE id = ? AND record ->> 'deletedAt' NOT NULL", task.threadId));
+  const auto project = deletedRecord<Project>(db.query(
+      "SELECT record FROM projects WHERE id = ? AND record ->> 'deletedAt' NOT NULL", task.projectId));
+  if (thread) {
+    noteThreadDeleted(task, *thread, now);
   }
-  for (const ScheduleId& id : ids) {
-    removeSchedule(db, id, now);
+  if (project) {
+    noteProjectRemoved(task, *project, now);
+  }
+  if (thread || project) {
+    skipPending(db, task.id, project ? "The task's project was removed." : "The task's thread was deleted.",
+                now);
+    writeSchedule(db, task);
+  }
+}
+
+void pauseAll(Database& db, std::vector<Schedule> tasks, Time now) {
+  for (Schedule& task : tasks) {
+    pauseIfOrphaned(db, std::move(task), now);
   }
 }
 
@@ -97,30 +126,23 @@ void writeAutomation(Database& db, const AutomationChanges& changes, Time now) {
     trimHistory(db, changes.firings.front().scheduledTaskId);
   }
   if (const auto& task = changes.saved) {
-    db.run("INSERT INTO schedules VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (id) DO UPDATE SET "
-           "project_id = "
-           "?2, thread_id = ?3, due_at = ?4, awaits_approval = ?5, record = ?6",
-           task->id, task->projectId, task->threadId, task->nextRunAt, task->awaitsApproval(),
-           encodeText(*task));
+    writeSchedule(db, *task);
     // Its thread or project may have been deleted since it was read.
-    if (db.number("SELECT EXISTS (SELECT 1 FROM threads WHERE id = ? AND record ->> 'deletedAt' NOT NULL) OR "
-                  "EXISTS "
-                  "(SELECT 1 FROM projects WHERE id = ? AND record ->> 'deletedAt' NOT NULL)",
-                  task->threadId, task->projectId) != 0) {
-      removeSchedule(db, task->id, now);
-    }
+    pauseIfOrphaned(db, *task, now);
   }
   if (changes.removed) {
     removeSchedule(db, *changes.removed, now);
   }
 }
 
-void removeSchedulesOf(Database& db, const ThreadId& id, Time now) {
-  removeAll(db, db.query("SELECT id FROM schedules WHERE thread_id = ?", id), now);
+void pauseSchedulesOf(Database& db, const ThreadId& id, Time now) {
+  auto tasks = db.query("SELECT record FROM schedules WHERE thread_id = ?", id).records<Schedule>();
+  pauseAll(db, std::move(tasks), now);
 }
 
-void removeSchedulesOf(Database& db, const ProjectId& id, Time now) {
-  removeAll(db, db.query("SELECT id FROM schedules WHERE project_id = ?", id), now);
+void pauseSchedulesOf(Database& db, const ProjectId& id, Time now) {
+  auto tasks = db.query("SELECT record FROM schedules WHERE project_id = ?", id).records<Schedule>();
+  pauseAll(db, std::move(tasks), now);
 }
 
 void pruneAutomation(Database& db, Time now) {

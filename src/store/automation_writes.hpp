@@ -7,8 +7,9 @@
 namespace t3::store {
 
 void writeAutomation(Database& db, const AutomationChanges& changes, Time now);
-void removeSchedulesOf(Database& db, const core::ThreadId& id, Time now);
-void removeSchedulesOf(Database& db, const core::ProjectId& id, Time now);
+/// For a thread or a project that is deleted.
+void pauseSchedulesOf(Database& db, const core::ThreadId& id, Time now);
+void pauseSchedulesOf(Database& db, const core::ProjectId& id, Time now);
 void pruneAutomation(Database& db, Time now);
 
 } // namespace t3::store

@@ -12,6 +12,18 @@ namespace {
 
 using namespace core;
 
+void loadOverflow(const Control& control, OpenItem& open) {
+  if (!control.agent) {
+    return;
+  }
+  const auto& overflows = control.agent->overflows;
+  if (const auto own = std::ranges::find(overflows, open.item.ordinal, &Overflow::item);
+      own != overflows.end()) {
+    open.overflowBytes = own->bytes;
+    open.overflowTail = own->tail;
+  }
+}
+
 void loadAgent(Database& db, const ThreadId& id, StoredThread& stored) {
   Rows agent = db.query("SELECT id, driver, output_offset, skipping_line, last_input, conversation FROM "
                         "agents WHERE thread_id = ?",
@@ -114,6 +126,7 @@ Result<std::optional<StoredThread>> Reader::loadThread(const ThreadId& id) {
       for (TurnItem& item : items) {
         OpenItem& open = state.openItems.emplace_back(OpenItem{.item = std::move(item)});
         open.flushedBytes = open.item.text.size();
+        loadOverflow(state.control, open);
       }
       T3_LET(requests, pendingRequests(id));
       state.pendingRequests = std::move(requests);

@@ -14,6 +14,11 @@ std::optional<Checkpoint> firstCheckpoint(Rows rows) {
   return rows.next() ? std::optional(rows.record<Checkpoint>(0)) : std::nullopt;
 }
 
+std::optional<ThreadRecord> firstThreadRecord(Rows rows) {
+  return rows.next() ? std::optional(ThreadRecord{rows.record<Thread>(0), rows.record<Control>(1)})
+                     : std::nullopt;
+}
+
 } // namespace
 
 Result<std::optional<Checkpoint>> checkpointOf(Reader& reader, const ThreadId& threadId, std::int64_t turn) {
@@ -95,6 +100,56 @@ Result<std::optional<ThreadId>> otherThreadIn(Reader& reader, const std::string&
         "SELECT id FROM threads WHERE worktree_path = ? AND id != ? AND +place = ? AND NOT delegated LIMIT 1",
         worktreePath, owner, inUse);
     return row.next() ? std::optional(ThreadId{row.text(0)}) : std::nullopt;
+  });
+}
+
+Result<std::vector<ThreadId>> sharersOf(Reader& reader, const std::string& worktreePath,
+                                        const ThreadId& owner) {
+  return guarded([&]() -> Result<std::vector<ThreadId>> {
+    return reader.database()
+        .query(
+            "SELECT json_quote(id) FROM threads WHERE worktree_path = ? AND id != ? AND +place != ? AND NOT "
+            "delegated",
+            worktreePath, owner, inBin)
+        .records<ThreadId>();
+  });
+}
+
+Result<std::optional<ThreadRecord>> ownerOfWorktree(Reader& reader, const std::string& worktreePath) {
+  return guarded([&]() -> Result<std::optional<ThreadRecord>> {
+    return firstThreadRecord(
+        reader.database().query("SELECT record, control FROM threads WHERE worktree_path = ? AND "
+                                "+owns_worktree AND NOT control ->> '$.worktree.retired'",
+                                worktreePath));
+  });
+}
+
+Result<std::optional<ThreadRecord>> lastToWorkIn(Reader& reader, const std::string& worktreePath) {
+  return guarded([&]() -> Result<std::optional<ThreadRecord>> {
+    return firstThreadRecord(reader.database().query(
+        "SELECT record, control FROM threads WHERE worktree_path = ?1 AND json_valid(control) AND "
+        "control ->> '$.lastCheckpoint.checkout' = ?1 ORDER BY control ->> '$.lastCheckpoint.capturedAt' "
+        "DESC",
+        worktreePath));
+  });
+}
+
+Result<std::vector<ThreadRecord>> threadsWithPaths(Reader& reader, const ProjectId& projectId) {
+  return guarded([&]() -> Result<std::vector<ThreadRecord>> {
+    std::vector<ThreadRecord> records;
+    for (Rows rows = reader.database().query(
+             "SELECT record, control FROM threads WHERE project_id = ? AND (place != ? OR owns_worktree OR "
+             "active) AND delegated < 2 ORDER BY number",
+             projectId, inBin);
+         rows.next();) {
+      // A damaged one cannot be loaded, and must not keep the others from moving.
+      auto thread = decodeText<Thread>(rows.view(0));
+      auto control = decodeText<Control>(rows.view(1));
+      if (thread && control) {
+        records.push_back({std::move(*thread), std::move(*control)});
+      }
+    }
+    return records;
   });
 }
 

@@ -99,7 +99,7 @@ void writeRecord(Database& db, const Event& event) {
             db.run("INSERT INTO projects VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET record = ?2",
                    change.project.id, encodeText(change.project));
             if (change.project.deletedAt) {
-              removeSchedulesOf(db, change.project.id, event.occurredAt);
+              pauseSchedulesOf(db, change.project.id, event.occurredAt);
             }
           },
       },
@@ -159,7 +159,7 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
                                : 0,
          resumeTime(thread), pullRequests);
   if (thread.deletedAt) {
-    removeSchedulesOf(db, thread.id, thread.updatedAt);
+    pauseSchedulesOf(db, thread.id, thread.updatedAt);
   }
   if (internals.activeRun) {
     writeRun(db, *internals.activeRun);
@@ -231,6 +231,15 @@ void hideItems(Database& db, const ThreadId& id, const HideItems& change) {
   }
 }
 
+void moveCheckpoints(Database& db, const ThreadId& id, const PathMoves& moves) {
+  for (Checkpoint& checkpoint :
+       db.query("SELECT record FROM checkpoints WHERE thread_id = ?", id).records<Checkpoint>()) {
+    movePaths(checkpoint, moves);
+    db.run("UPDATE checkpoints SET record = ? WHERE thread_id = ? AND turn = ?", encodeText(checkpoint), id,
+           checkpoint.turn);
+  }
+}
+
 void writeAgent(Database& db, const ThreadWrite& write) {
   if (write.agentEnded) {
     db.run("DELETE FROM agents WHERE thread_id = ?", write.id);
@@ -262,6 +271,9 @@ void writeBatch(Database& database, const Batch& batch) {
   for (const ThreadWrite& write : batch.threads) {
     writeThreadRow(database, batch, write);
     writeAgent(database, write);
+    if (!write.moves.empty()) {
+      moveCheckpoints(database, write.id, write.moves);
+    }
     if (const auto& copy = write.inherits) {
       database.run("INSERT INTO items SELECT NULL, ?1, ordinal, 2 * (is_message > 0), 0, NULL, "
                    "json_set(json_remove(record, '$.runId'), '$.inherited', json('true')), text "

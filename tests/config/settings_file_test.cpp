@@ -87,14 +87,13 @@ TEST_CASE("a folder in place of the settings is an error") {
   CHECK_THAT(errorOf(SettingsFile::open(folder.path())).message, Contains("not a regular file"));
 }
 
-TEST_CASE("t3.json gives the mode only when it is readable") {
+TEST_CASE("a t3.json that is a broken link is an error, and a wrong value names its line") {
   const test::TempDir project;
-  CHECK_FALSE(repositoryEnvMode(project.path()));
-  must(replaceFile(project.path() / "t3.json",
-                   "\xEF\xBB\xBF{\"defaultThreadEnvMode\": \"worktree\", // x\n}"));
-  CHECK(repositoryEnvMode(project.path()) == ThreadEnvMode::Worktree);
-  must(replaceFile(project.path() / "t3.json", "{"));
-  CHECK_FALSE(repositoryEnvMode(project.path()));
+  std::filesystem::create_symlink("elsewhere.json", project.path() / "t3.json");
+  CHECK_THAT(errorOf(readProjectFile(project.path())).message, Contains("leads nowhere"));
+  must(replaceFile(project.path() / "elsewhere.json",
+                   "{ // why\r\n\r\n\"defaultThreadEnvMode\": \"worktre\"}"));
+  CHECK_THAT(errorOf(readProjectFile(project.path())).message, Contains("line 3"));
 }
 
 } // namespace

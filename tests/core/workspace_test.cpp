@@ -79,6 +79,52 @@ TEST_CASE_METHOD(Checkpointing, "A deleted thread's refs are dropped after its l
   CHECK_FALSE(state.isActive());
 }
 
+TEST_CASE_METHOD(Rig, "A deletion reaches the children, and owes the attachments until they are gone") {
+  context.belongings = [] { return Belongings{{{"child"}}, {"stored"}}; };
+  begin("one");
+  const RunId queued = give(SendMessage{.message = {{"two"}, "two", {}, {{.id = "replaced"}}}}).runId.value();
+  give(EditQueued{queued, "two", std::vector<Attachment>{{.id = "queued"}}});
+  give(Organize{.action = Arrangement::Delete, .onlyIfUnused = true});
+  CHECK((!state.thread.deletedAt && effects.empty()));
+
+  give(Organize{Arrangement::Delete});
+  CHECK(required<Tell>().threadId.value == "child");
+  exit();
+  CHECK_FALSE(state.thread.latestVisibleMessage);
+  CHECK(state.isActive());
+  give(Recover{});
+  CHECK(required<ReleaseAttachments>().ids == std::vector<std::string>{"replaced", "stored", "queued"});
+  give(AttachmentsReleased{});
+  CHECK_FALSE(state.isActive());
+}
+
+TEST_CASE("A thread has its branch while its worktree is made, and a client cannot take it away") {
+  Rig rig(worktreePlan());
+  CHECK(rig.state.thread.branch.optional() == "work");
+  const Nullable<std::string> none;
+  UpdateMetadata reset;
+  reset.branch.emplace("main");
+  reset.worktreePath.emplace(none);
+  CHECK(rig.refusalOf(reset) == ErrorCode::InvalidRequest);
+  rig.give(WorktreeMade{});
+  rig.give(WorktreeFurnished{});
+  reset.expectedWorktreePath.emplace(none);
+  CHECK(rig.refusalOf(reset) == ErrorCode::InvalidRequest);
+  reset.expectedWorktreePath.emplace("/tree");
+  rig.give(reset);
+  CHECK_FALSE(rig.state.thread.worktreePath);
+}
+
+TEST_CASE("A path moves once, and only with the folder that holds it") {
+  const auto [before, after] = GENERATE(
+      table<std::string, std::string>({{"/a", "/a/in"}, {"/a/b", "/a/in/b"}, {"/ab", "/ab"}, {"", ""}}));
+  std::string path = before;
+  for (int round = 0; round < 2; ++round) {
+    movePath(path, {{"/a", "/a/in"}});
+    CHECK(path == after);
+  }
+}
+
 TEST_CASE("Setup scripts run in order before the first turn") {
   Rig rig(worktreePlan());
   const RunId run = rig.send("one");

@@ -27,6 +27,7 @@ atBothWidths("threads are pinned, snoozed, archived, found and read", async (ui,
   await ui.press(/^Archived/);
   await untilEqual(order, ["Pinned", "Old", "repo", "Snoozed", "Archived", "Slow"]);
   await ui.menu("Actions for Slow", "Delete…");
+  await ui.sees("Deleted for good: the conversation and checkpoints of 1 thread.");
   await ui.press("Delete");
   await untilEqual(order, ["Pinned", "Old", "repo", "Snoozed"]);
 

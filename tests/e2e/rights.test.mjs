@@ -31,6 +31,7 @@ const tools = [
   ["create_threads", "- - - Y", () => ({ threads: [{ title: "New" }] }), "thread_credential_required"],
   ["delegate_task", "- - - Y", () => ({ task: "Work" }), "thread_credential_required"],
   ["delete_scheduled_task", "- - - Y", () => noTask, "task_not_found"],
+  ["deletion_preview", "- Y - Y", (s) => s.talked],
   ["environment_link", "- - - Y", () => ({ urls: ["ftp://none"], pairingCode: "none" }), "invalid_request"],
   ["environment_place", "- - - Y", (s) => ({ ...s.project, place: "local" })],
   ["events_read", "- Y - Y"],

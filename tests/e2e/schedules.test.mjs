@@ -8,7 +8,7 @@ import { until } from "./harness/processes.mjs";
 import { assertHas, scenario } from "./harness/scenario.mjs";
 import { Caller, inMode } from "./harness/tasks.mjs";
 import { gate, Thread } from "./harness/threads.mjs";
-import { hourly, idleThread, reboot, serveAt, Task, untilEqual } from "./harness/unattended.mjs";
+import { hourly, idleThread, reboot, serveAt, Task } from "./harness/unattended.mjs";
 
 const everyHour = ["--every", "1h"];
 const times = (count, status) => Array(count).fill(status);
@@ -223,7 +223,7 @@ scenario("the first run makes the thread that is kept, and a fresh session forge
   }
 });
 
-scenario("a bound task runs as its thread does now, fails while that is archived, and goes with it", async (world) => {
+scenario("a bound task runs as its thread does now, fails while that is archived, then pauses", async (world) => {
   const clock = await serveAt(world);
   const thread = await idleThread(world);
   const task = await Task.add(world, "@@info", ...everyHour, "--thread", thread.id);
@@ -236,7 +236,7 @@ scenario("a bound task runs as its thread does now, fails while that is archived
   assert.match((await task.fire(clock, "failed")).detail, /archived/);
   assertHas(await task.read(), { enabled: true, lastRunStatus: "failed" });
   await world.t3(["thread", "delete", thread.id]);
-  await untilEqual(() => taskIds(world), []);
+  assertHas(await task.read(), { enabled: false, runtimeMode: "auto" });
 });
 
 scenario("a stopped thread that holds the previous run fails the next slot, and starts nothing", async (world) => {

@@ -1,9 +1,8 @@
 // What makes a worktree ready before its first turn.
 
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { until, untilDead } from "./harness/processes.mjs";
-import { assertHas, scenario } from "./harness/scenario.mjs";
+import { assertHas, assertNothingMade, assertRefused, scenario } from "./harness/scenario.mjs";
 import { gate, scripted, Thread } from "./harness/threads.mjs";
 import { commitFiles, inNewWorktree, setUpWith, WorkingThread, writeFiles } from "./harness/workspaces.mjs";
 
@@ -99,11 +98,16 @@ scenario("a failed setup fails the run with its output, and the next message tri
   assert.equal(world.read("after"), "x\n");
 });
 
-scenario("a broken t3.json fails the setup with its line", async (world) => {
-  writeFiles(world.repo, { "t3.json": '{\n"scripts": [,,' });
+scenario("a broken t3.json stops a launch with its line, and one of the base fails the setup", async (world) => {
+  commitFiles(world, world.repo, { "t3.json": '{\n"scripts": [,,' });
+  await world.serve();
+  for (const flags of [scripted, inNewWorktree]) {
+    await assertRefused(world, ["thread", "start", ".", "hi", ...flags], /repo\/t3\.json.*line 2/);
+  }
+  await assertNothingMade(world);
+  world.git(world.repo, "rm", "t3.json");
   const { failure } = await (await Thread.start(world, "hi", inNewWorktree)).wait(1);
-  assert.ok(failure.message.includes(join(world.repo, "t3.json")), failure.message);
-  assert.match(failure.message, /line 2/);
+  assert.match(failure.message, /t3\.json.*line 2/);
 });
 
 scenario("a setup goes on through killed daemons, once, with all of its output", async (world) => {

@@ -147,14 +147,10 @@ scenario("doctor says how to mend each fault, and --fix loses nothing", async (w
   world.settings({
     providerInstances: { codex: { config: { binaryPath: "/missing/codex" } }, claudeAgent: { enabled: false } },
   });
-  const attached = (name) => [...scripted, "--new-worktree", "--attach", world.write(name, name)];
-  const [kept, deleted] = [
-    await Thread.start(world, "Hi.", attached("kept.txt")),
-    await Thread.start(world, "Hi.", attached("unused.txt")),
-  ];
+  const flags = [...scripted, "--new-worktree", "--attach", world.write("kept.txt", "x")];
+  const kept = await Thread.start(world, "Hi.", flags);
   const { workspace } = await kept.wait();
-  await deleted.wait();
-  await world.t3(["thread", "delete", deleted.id]);
+  await world.call("attachment_upload", { name: "unused.txt", dataBase64: "aGk=" });
   const stray = `${workspace.path}-stray`;
   fs.renameSync(workspace.path, stray);
   const attachments = `${world.base}/userdata/attachments`;

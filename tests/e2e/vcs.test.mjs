@@ -179,8 +179,7 @@ scenario("a bare root is one project with its worktrees", async (world) => {
   const [{ id: projectId, title, workspaceRoot }] = (await world.call("t3_project_list")).projects;
   assert.deepEqual([title, workspaceRoot], ["root", root]);
   for (const folder of [join(root, "main"), world.path("away")]) {
-    const { stderr } = await world.t3(["thread", "start", folder, "hi", ...scripted, "--wait"]);
-    assert.match(stderr, /works in its project's folder/);
+    assert.equal((await WorkingThread.start(world, "hi", scripted, folder)).folder, folder);
     assert.equal((await world.call("project_resolve", { path: folder })).id, projectId);
   }
   assertHas(await world.call("vcs_status", { projectId }), { isRepo: true, hasWorkingTreeChanges: false });

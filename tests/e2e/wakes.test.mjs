@@ -192,7 +192,11 @@ for (const action of ["archive", "delete"]) {
     const children = (await tasksOf(parent)).map(({ childThreadId }) => new Thread(world, childThreadId));
     await world.t3(["thread", action, parent.id]);
     for (const child of children) {
-      assert.equal((await child.wait(1)).failure.code, "stopped");
+      if (action === "delete") {
+        await assertRefused(world, ["thread", "show", child.id], /no thread/);
+      } else {
+        assert.equal((await child.wait(1)).failure.code, "stopped");
+      }
     }
     await world.assertOnlyProcesses(world.runtime.pid);
   });

@@ -184,6 +184,17 @@ TEST_CASE_METHOD(Store, "A megabyte in many pieces is stored once, and deleting 
   sql(file, "INSERT INTO message_search (message_search) VALUES ('integrity-check')");
 }
 
+TEST_CASE_METHOD(Store, "The end of a message past the limit outlasts a crash") {
+  beginTurn();
+  hear(TextDelta{.key = "a", .text = std::string(maxMessageBytes, ' ') + " before"});
+  give(FlushText{});
+  state = must(reader().loadThread(id)).value().state;
+  hear(TextDelta{.key = "a", .text = " after"});
+  hear(TurnEnded{});
+  CHECK(must(reader().item(id, 1)).value().text.ends_with(" before after"));
+  CHECK(state.control.agent->overflows.empty());
+}
+
 TEST_CASE_METHOD(Store, "Lists are filtered, and a damaged thread is still in them") {
   CHECK(must(reader().threads({.titleContains = "éCO"})).total == 1);
   CHECK(must(reader().threads({.statuses = {ThreadStatus::Running}})).total == 0);

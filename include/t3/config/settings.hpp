@@ -84,6 +84,7 @@ struct StorageCleanup {
 
 struct Limits {
   std::size_t toolOutputBytes = 256U << 10U;
+  std::uint64_t attachmentBytes = 1U << 30U;
   std::size_t workingAgents = 32;
   std::int64_t delegationDepth = 4;
   std::size_t openChildren = 64;
@@ -207,8 +208,5 @@ struct ProjectFile {
 
 /// Nothing if the folder has no t3.json. The error names the file, and the line or the key.
 Result<std::optional<ProjectFile>> readProjectFile(const Path& folder);
-
-/// `defaultThreadEnvMode` from the t3.json at a project's root, if it has a readable one.
-std::optional<ThreadEnvMode> repositoryEnvMode(const Path& projectRoot);
 
 } // namespace t3::config

@@ -51,8 +51,6 @@ struct StopAgent {
 /// Takes the plan's next step: resolves the base, makes or restores the worktree, or furnishes it.
 struct PrepareWorktree {
   WorktreePlan plan;
-  /// The files for a worktree that was deleted by hand.
-  std::optional<std::string> lastSnapshot;
 };
 
 /// An input for another thread, to be committed with this one's events.
@@ -87,6 +85,11 @@ struct DropAttachments {
   std::vector<Attachment> attachments;
 };
 
+/// Drops those of a deleted thread's attachments that no other thread has.
+struct ReleaseAttachments {
+  std::vector<std::string> ids;
+};
+
 // The rest are stored with the events, and nothing more.
 
 /// Hides the items from an ordinal on, or without one shows again those that this revert hid.
@@ -107,7 +110,7 @@ struct CopyItems {
 
 struct Effect : OneOf<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent,
                       PrepareWorktree, Tell, LaunchJob, StopJob, TakeCheckpoint, DropRefs, NoteLimit,
-                      DropAttachments, HideItems, RecordWindows, CopyItems> {
+                      DropAttachments, HideItems, RecordWindows, CopyItems, MovePaths, ReleaseAttachments> {
   using OneOf::OneOf;
 };
 
@@ -138,6 +141,21 @@ struct ProviderTraits {
   bool staysInFolder = false;
 };
 
+/// The thread that t3d made a worktree for, as one that shares the worktree sees it.
+struct WorktreeOwner {
+  ThreadId id;
+  /// The worktree is removed, or is being brought back.
+  bool isAway = false;
+  bool isDeleted = false;
+};
+
+/// What is deleted with a thread.
+struct Belongings {
+  /// The threads of its tasks.
+  std::vector<ThreadId> children;
+  std::vector<std::string> attachmentIds;
+};
+
 /// The world outside the thread, as far as deciding needs it.
 struct Context {
   Time now;
@@ -165,6 +183,12 @@ struct Context {
   bool settlesOnMerge = false;
   /// A provider with allowance that can run this thread, other than these instances. May be empty.
   std::function<std::optional<ModelSelection>(const std::vector<std::string>& exhausted)> fallback;
+
+  // What the store knows of other threads. By default there are none.
+  std::function<std::optional<WorktreeOwner>()> worktreeOwner = [] { return std::nullopt; };
+  /// Whether another thread, archived or not, may go on in its worktree.
+  std::function<bool()> sharesWorktree = [] { return false; };
+  std::function<Result<Belongings>()> belongings = [] { return Belongings{}; };
 };
 
 /// Applies one input to a thread. The caller commits the changes, with `state.control`, before it

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "t3/base/one_of.hpp"
+#include "t3/core/paths.hpp"
 #include "t3/core/state.hpp"
 
 namespace t3::core {
@@ -144,6 +145,10 @@ struct UpdateMetadata {
   std::string subdirectory;
   /// Leaves the title alone unless it is still this.
   std::optional<std::string> replacingTitle;
+  /// What the sender last saw. The change is refused if the thread differs.
+  std::optional<Nullable<std::string>> expectedBranch;
+  std::optional<Nullable<std::string>> expectedWorktreePath;
+  bool expectedEmpty = false;
 };
 
 /// Takes effect from the next run.
@@ -174,6 +179,8 @@ struct Organize {
   Arrangement action = Arrangement::Visit;
   /// The end of a snooze, the time of a visit, or for AutoSettle the latest activity that it allows.
   std::optional<Time> time;
+  /// For Delete: a thread that has had a run or a message is kept.
+  bool onlyIfUnused = false;
 };
 
 /// Makes a worktree for a thread that has none. The thread stays where it is if that fails.
@@ -188,6 +195,8 @@ struct Vacate {};
 // A removal is recorded before the folder goes, and again after.
 struct WorktreeSaved {
   bool discardsFiles = false;
+  /// The one that it is on.
+  std::optional<std::string> branch;
 };
 
 struct WorktreeRemoved {
@@ -197,7 +206,15 @@ struct WorktreeRemoved {
 /// Nothing is left of a deleted thread's worktree.
 struct ForgetWorktree {};
 
-struct RestoreWorktree {};
+struct RestoreWorktree {
+  /// Another thread that works in it, and is to be told how that ends.
+  std::optional<ThreadId> forThread;
+};
+
+/// Its project has moved. Also an effect, which is stored with the events, for its earlier checkpoints.
+struct MovePaths {
+  PathMoves moves;
+};
 
 /// Recorded before a revert touches a file, so that a crash cannot hide where they were saved.
 struct BeginRevert {
@@ -324,11 +341,11 @@ struct BaseResolved {
 
 /// Or brought back.
 struct WorktreeMade {
-  /// The branch that was made for it, if a restore could not use its own.
-  std::optional<std::string> spareBranch;
+  /// The one that a restore has put it on.
+  std::optional<std::string> branch;
 };
 
-/// It has its submodules and ignored files.
+/// It has its submodules and ignored files. To a thread that shares it, this says that it is ready.
 struct WorktreeFurnished {
   std::vector<Script> setupScripts;
   std::vector<std::string> warnings;
@@ -356,9 +373,13 @@ struct JobEnded {
 struct CheckpointTaken {
   std::int64_t turn = 0;
   std::optional<Checkpoint> checkpoint;
+  /// The one that the checkout is on.
+  std::optional<std::string> branch;
 };
 
 struct RefsDropped {};
+
+struct AttachmentsReleased {};
 
 struct AgentSaid {
   AgentEvent event;
@@ -404,7 +425,8 @@ struct Input
             WorktreeFailed, JobOutput, JobEnded, CheckpointTaken, RefsDropped, AgentSaid, AgentFault,
             AgentExited, AskSecret, ExpireSecret, ChooseLimitRecovery, ResumeAfterLimit, LinkPullRequests,
             UnlinkPullRequests, WatchPullRequest, UnwatchPullRequest, PullRequestsRead, SetShare, ClaimShare,
-            GuestWrote, SettleGuestMessage, AllocationChanged, RemoteHeard, RemoteUnreached> {
+            GuestWrote, SettleGuestMessage, AllocationChanged, RemoteHeard, RemoteUnreached, MovePaths,
+            AttachmentsReleased> {
   using OneOf::OneOf;
 };
 

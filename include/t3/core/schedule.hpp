@@ -3,6 +3,7 @@
 // Scheduled and webhook tasks, and the record of what each has done.
 
 #include "t3/core/task.hpp"
+#include "t3/core/thread.hpp"
 #include "t3/core/trigger.hpp"
 #include "t3/core/workspace.hpp"
 
@@ -160,5 +161,10 @@ bool noteOutcome(Schedule& task, const Firing& firing, const Run& run);
 
 /// Pauses a timed task whose runs keep failing in the same way.
 void countFailure(Schedule& task, const Failure& failure);
+
+/// Pauses a task, and unbinds it. Once resumed, it makes a new thread in the same kind of place.
+void noteThreadDeleted(Schedule& task, const Thread& thread, Time now);
+/// Pauses a task.
+void noteProjectRemoved(Schedule& task, const Project& project, Time now);
 
 } // namespace t3::core

@@ -11,6 +11,14 @@ namespace t3::core {
 enum class AgentPhase { Starting, Ready, Interrupting, Stopping };
 T3_ENUM_NAMES(AgentPhase, "starting", "ready", "interrupting", "stopping")
 
+/// What has come of a streaming item past the limit on a stored message: its size and its end.
+struct Overflow {
+  std::int64_t item = 0;
+  std::size_t bytes = 0;
+  std::string tail;
+};
+T3_FIELDS(Overflow, item, bytes, tail)
+
 /// A thread's agent process, from before its spawn until its whole tree is gone.
 struct Agent {
   AgentId id;
@@ -19,8 +27,10 @@ struct Agent {
   /// When it has taken too long to start or to obey an interrupt, or has been idle long enough.
   std::optional<Time> deadline;
   std::optional<std::string> model;
+  /// As of the last flush of its text.
+  std::vector<Overflow> overflows;
 };
-T3_FIELDS(Agent, id, setup, phase, deadline, model)
+T3_FIELDS(Agent, id, setup, phase, deadline, model, overflows)
 
 /// What becomes of the active run once its agent is gone.
 struct Interruption {
@@ -108,6 +118,8 @@ struct Control {
 
   /// Where its latest turn worked, or else where it was before it first moved.
   std::string turnFolder;
+  /// That folder has been given another path since.
+  bool folderMoved = false;
   /// Oldest first. No turn starts before they are taken.
   std::vector<CheckpointOrder> checkpointOrders;
   /// The one that the next is compared with, without its files.
@@ -166,6 +178,10 @@ struct Control {
   std::optional<RemoteWork> remote;
   std::optional<Share> share;
 
+  /// The ids of attachments that are to go with it. Until it is deleted, only those that no message has any
+  /// more.
+  std::vector<std::string> attachmentsToRelease;
+
   /// Its open tasks, less those that it has cancelled.
   [[nodiscard]] std::int64_t awaitedChildren() const;
 };
@@ -174,7 +190,8 @@ T3_FIELDS(Control, worktree, subdirectory, agent, interruption, needsHandoff, la
           checkpointOrders, lastCheckpoint, ending, repositories, droppingRefs, reverts, revertCount,
           hiddenItems, savedForRevert, rewound, check, checking, checkOwed, depth, generation, task, children,
           news, wakeAt, awaitedJobs, charged, automaticTurns, paused, transfers, continuation, limited,
-          fruitlessResumes, pullRequests, unlinkedPullRequests, pullRequestsEndedAt, remote, share)
+          fruitlessResumes, pullRequests, unlinkedPullRequests, pullRequestsEndedAt, remote, share,
+          folderMoved, attachmentsToRelease)
 
 struct OpenItem {
   TurnItem item;

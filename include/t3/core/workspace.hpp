@@ -30,6 +30,7 @@ struct WorktreePlan {
   /// The repository's shared git folder.
   std::string repository;
   std::string path;
+  /// The one that it was last seen on.
   std::string branch;
   /// Empty for the default branch.
   std::optional<std::string> baseRef;
@@ -48,9 +49,15 @@ struct WorktreePlan {
   std::optional<Time> removedAt;
   /// It will not come back, and only the files that were set aside are left.
   bool retired = false;
+  /// The caller chose the name of its branch.
+  bool branchWasNamed = false;
+  /// The branch that t3d made, once the worktree has been on another.
+  std::optional<std::string> madeBranch;
+  /// The other threads that work in it, and wait for it to be ready.
+  std::vector<ThreadId> awaitedBy;
 };
 T3_FIELDS(WorktreePlan, repository, path, branch, baseRef, startFromOrigin, baseCommit, fetched, stage,
-          trusted, runsScripts, hasScripts, setUp, removedAt, retired)
+          trusted, runsScripts, hasScripts, setUp, removedAt, retired, branchWasNamed, madeBranch, awaitedBy)
 
 /// A thread's move into a worktree that is still being made.
 struct Move {

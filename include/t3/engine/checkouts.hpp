@@ -10,6 +10,12 @@ namespace t3::engine {
 /// `plan` has its base commit.
 git::OwnWorktree ownWorktree(const core::ThreadId& threadId, const core::WorktreePlan& plan);
 
+/// Checks that the plan's branch can be made, and finds its base as seen from `checkout`. Blocks.
+Result<git::Base> resolvePlan(const Path& checkout, const core::WorktreePlan& plan);
+
+/// The branch that the checkout with this top is on now. Nothing if it is detached or gone. Blocks.
+std::optional<std::string> branchAt(const Path& top);
+
 /// Blocks.
 Result<std::vector<core::FileStat>> changesBetween(const Path& repository, const git::Range& range);
 core::DiffStat totalOf(const std::vector<core::FileStat>& files);
@@ -32,16 +38,22 @@ struct Removed {
   std::optional<std::string> savedRef;
   std::optional<std::string> savedBranch;
   std::uint64_t freedBytes = 0;
+  std::string branch;
 };
 
 struct RemovalOptions {
   bool discardIgnored = false;
+  /// Give up the ignored folders that tools make again.
+  bool discardCaches = false;
   bool keepUncommitted = false;
   /// Only check, and measure.
   bool dryRun = false;
 };
 
 Task<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, RemovalOptions options);
+
+/// Gives up the folders that tools make again among the files that were set aside, and gives their size.
+Task<Result<std::uint64_t>> discardSavedCaches(Engine& engine, store::ThreadRecord owner, bool dryRun);
 
 struct Applied {
   std::vector<core::FileStat> files;

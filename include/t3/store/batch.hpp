@@ -46,6 +46,8 @@ struct ThreadWrite {
   std::vector<AgentInput> inputs;
   std::optional<core::CopyItems> inherits;
   std::optional<core::HideItems> hides;
+  /// For its stored checkpoints.
+  core::PathMoves moves;
   std::vector<core::RecordWindows> windows;
 };
 

@@ -34,4 +34,17 @@ Result<std::optional<ThreadRecord>> worktreeOwner(Reader& reader, const std::str
 Result<std::optional<core::ThreadId>> otherThreadIn(Reader& reader, const std::string& worktreePath,
                                                     const core::ThreadId& owner);
 
+/// The other threads in that worktree which are neither deleted nor delegated children. Archived ones too.
+Result<std::vector<core::ThreadId>> sharersOf(Reader& reader, const std::string& worktreePath,
+                                              const core::ThreadId& owner);
+
+/// The thread, deleted or not, that t3d made this worktree for, unless the worktree is gone for good.
+Result<std::optional<ThreadRecord>> ownerOfWorktree(Reader& reader, const std::string& worktreePath);
+
+/// The thread with the latest checkpoint of that worktree.
+Result<std::optional<ThreadRecord>> lastToWorkIn(Reader& reader, const std::string& worktreePath);
+
+/// All of a project's threads that have a place on the disk, deleted ones too, oldest first.
+Result<std::vector<ThreadRecord>> threadsWithPaths(Reader& reader, const core::ProjectId& projectId);
+
 } // namespace t3::store

@@ -18,9 +18,9 @@ constexpr auto agentOperations = std::to_array<std::string_view>(
      "t3_pending_request", "request_respond", "run_watch"});
 
 /// The store is enough for them, unless a thread has a live agent.
-constexpr auto threadChanges =
-    std::to_array<std::string_view>({"t3_thread_organize", "t3_thread_update", "t3_thread_configure",
-                                     "thread_set_modes", "thread_delete", "t3_project_delete"});
+constexpr auto threadChanges = std::to_array<std::string_view>(
+    {"t3_thread_organize", "t3_thread_update", "t3_thread_configure", "thread_set_modes", "thread_delete",
+     "t3_project_delete", "t3_project_update"});
 
 struct CallOptions {
   std::string operation;

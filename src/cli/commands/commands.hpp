@@ -40,6 +40,7 @@ Result<ExitCode> authSessionRevokeCommand(Parser& parser);
 Result<ExitCode> projectAddCommand(Parser& parser);
 Result<ExitCode> projectCloneCommand(Parser& parser);
 Result<ExitCode> projectListCommand(Parser& parser);
+Result<ExitCode> projectMoveCommand(Parser& parser);
 Result<ExitCode> projectRemoveCommand(Parser& parser);
 Result<ExitCode> projectRenameCommand(Parser& parser);
 

@@ -1,3 +1,4 @@
+#include "../asking.hpp"
 #include "../input.hpp"
 #include "../lookup.hpp"
 #include "../output.hpp"
@@ -22,6 +23,12 @@ struct CloneOptions {
 struct RemoveOptions {
   std::string project;
   bool force = false;
+  bool yes = false;
+};
+
+struct MoveOptions {
+  std::string project;
+  std::string folder;
 };
 
 struct RenameOptions {
@@ -66,7 +73,7 @@ Result<ExitCode> addProject(const Context& context, const AddOptions& options) {
     T3_TRY(checkTitle(*options.title));
     arguments["title"] = *options.title;
   }
-  T3_LET(project, context.call("t3_project_create", arguments, WithoutDaemon::UseStore));
+  T3_LET(project, context.callChangingThreads("t3_project_create", arguments));
   context.report(project, fmt::format("Added project {} at {}.", describeProject(project),
                                       textAt(project, "workspaceRoot")));
   return ExitCode::Success;
@@ -120,6 +127,11 @@ Result<ExitCode> listProjects(const Context& context) {
 
 Result<ExitCode> removeProject(const Context& context, const RemoveOptions& options) {
   T3_LET(id, findProjectId(context, options.project));
+  T3_LET(tasks, context.call("list_scheduled_tasks", {{"projectId", id}}, WithoutDaemon::UseStore));
+  const std::size_t paused = arrayAt(tasks, "tasks").size();
+  if (!options.yes && (options.force || paused > 0)) {
+    T3_TRY(confirmDeletion(context, {{"projectId", id}}, "Remove project " + id + "?"));
+  }
   const auto project =
       context.callChangingThreads("t3_project_delete", {{"projectId", id}, {"force", options.force}});
   if (!project) {
@@ -128,6 +140,20 @@ Result<ExitCode> removeProject(const Context& context, const RemoveOptions& opti
                       : std::unexpected(project.error());
   }
   context.report(*project, fmt::format("Removed project {}.", describeProject(*project)));
+  if (paused > 0) {
+    printNote(fmt::format("Paused {}. `{}` shows them.", counted(paused, "automation"),
+                          context.suggest({"schedule", "list"})));
+  }
+  return ExitCode::Success;
+}
+
+Result<ExitCode> moveProject(const Context& context, const MoveOptions& options) {
+  T3_LET(root, existingPath(options.folder));
+  T3_LET(id, findProjectId(context, options.project));
+  T3_LET(project, context.callChangingThreads("t3_project_update",
+                                              {{"projectId", id}, {"workspaceRoot", root.string()}}));
+  context.report(project, fmt::format("Project {} is now at {}.", describeProject(project),
+                                      textAt(project, "workspaceRoot")));
   return ExitCode::Success;
 }
 
@@ -166,7 +192,15 @@ Result<ExitCode> projectRemoveCommand(Parser& parser) {
   RemoveOptions options;
   parser.argument("project", options.project, "Its id or its root folder");
   parser.flag("--force", options.force, "Delete its threads too");
+  parser.flag("--yes", options.yes, "On a terminal, do not ask first");
   return parser.run([&](const Context& context) { return removeProject(context, options); });
+}
+
+Result<ExitCode> projectMoveCommand(Parser& parser) {
+  MoveOptions options;
+  parser.argument("project", options.project, "Its id or its old root folder");
+  parser.argument("folder", options.folder, "Where its folder is now");
+  return parser.run([&](const Context& context) { return moveProject(context, options); });
 }
 
 Result<ExitCode> projectRenameCommand(Parser& parser) {

@@ -1,5 +1,6 @@
 // The commands that rename a thread, put it aside or delete it.
 
+#include "../asking.hpp"
 #include "../input.hpp"
 #include "../lookup.hpp"
 #include "commands.hpp"
@@ -104,10 +105,14 @@ Result<ExitCode> threadRenameCommand(Parser& parser) {
 
 Result<ExitCode> threadDeleteCommand(Parser& parser) {
   std::string thread;
+  bool yes = false;
   parser.argument("thread", thread, threadHelp);
+  parser.flag("--yes", yes, "On a terminal, do not ask first");
   return parser.run([&](const Context& context) -> Result<ExitCode> {
     T3_LET(summary, readSummary(context, thread));
     const std::string& id = textAt(summary, "threadId");
+    T3_TRY(yes ? Result<>()
+               : confirmDeletion(context, {{"threadId", id}}, "Delete " + describeThread(summary) + "?"));
     T3_TRY(context.callChangingThreads("thread_delete", {{"threadId", id}}));
     context.report({{"threadId", id}, {"deleted", true}},
                    fmt::format("Deleted {}.", describeThread(summary)));

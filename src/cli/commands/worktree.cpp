@@ -144,7 +144,7 @@ Result<ExitCode> worktreeRemoveCommand(Parser& parser) {
   std::string thread;
   bool discardIgnored = false;
   parser.argument("thread", thread, threadHelp);
-  parser.flag("--discard-ignored", discardIgnored, "Give up ignored files that are too large to set aside");
+  parser.flag("--discard-ignored", discardIgnored, "Give up ignored files, but for 1 MiB of the smallest");
   return parser.run([&](const Context& context) { return removeWorktree(context, thread, discardIgnored); });
 }
 

@@ -152,13 +152,19 @@ Sequenced retry(Call& call) {
 }
 
 Sequenced updateMetadata(Call& call) {
-  UpdateMetadata change{.title = call.get<std::string>("title")};
-  if (call.arguments.contains("branch")) {
-    change.branch.emplace(call.get<std::string>("branch"));
-  }
-  if (call.arguments.contains("worktreePath")) {
-    change.worktreePath.emplace(call.get<std::string>("worktreePath"));
-  }
+  const auto given = [&](std::string_view name) {
+    std::optional<Nullable<std::string>> value;
+    if (call.arguments.contains(name)) {
+      value.emplace(call.get<std::string>(name));
+    }
+    return value;
+  };
+  UpdateMetadata change{.title = call.get<std::string>("title"),
+                        .branch = given("branch"),
+                        .worktreePath = given("worktreePath"),
+                        .expectedBranch = given("expectedBranch"),
+                        .expectedWorktreePath = given("expectedWorktreePath"),
+                        .expectedEmpty = call.flag("expectedEmpty")};
   T3_CO_LET(record, call.engine.lookup().thread(commandTarget(call)));
   if (change.worktreePath && *change.worktreePath && *change.worktreePath != record.thread.worktreePath) {
     T3_CO_LET(project, projectByPrefix(call.engine, record.thread.projectId.value));
@@ -272,7 +278,8 @@ const std::map<std::string_view, CommandType>& commandTypes() {
       {"prepared-run.retry", of({id("runId")}, retry)},
       {"thread.metadata.update",
        of({optional("title", text(maxTitleCharacters)), optional("branch", nullable(text(1024))),
-           optional("worktreePath", nullable(text()))},
+           optional("worktreePath", nullable(text())), optional("expectedBranch", nullable(text(1024))),
+           optional("expectedWorktreePath", nullable(text())), optional("expectedEmpty", boolean())},
           updateMetadata)},
       {"thread.runtime-mode.set", of({required("runtimeMode", choice<RuntimeMode>())}, configureCommand)},
       {"thread.interaction-mode.set",
@@ -282,7 +289,11 @@ const std::map<std::string_view, CommandType>& commandTypes() {
       {"provider.switch", of({required("modelSelection", modelSelection(true))}, configureCommand)},
       {"thread.archive", of({}, organizeCommand<Arrangement::Archive>)},
       {"thread.unarchive", of({}, organizeCommand<Arrangement::Unarchive>)},
-      {"thread.delete", of({}, organizeCommand<Arrangement::Delete>)},
+      {"thread.delete", of({optional("onlyIfUnused", boolean())},
+                           [](Call& call) {
+                             return give(call, Organize{.action = Arrangement::Delete,
+                                                        .onlyIfUnused = call.flag("onlyIfUnused")});
+                           })},
       {"thread.settle", of({}, organizeCommand<Arrangement::Settle>)},
       {"thread.unsettle", of({}, organizeCommand<Arrangement::Unsettle>)},
       {"thread.pin", of({}, organizeCommand<Arrangement::Pin>)},

@@ -2,12 +2,12 @@ import { Folder, Pencil, Plus, Trash } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { addProject, mutateProject } from "../protocol/commands";
 import type { Project } from "../protocol/types";
+import { previewDeletion } from "../state/deletion";
 import { choose } from "../state/drafts";
-import { projects, threads } from "../state/shell";
+import { projects } from "../state/shell";
 import { Button } from "../ui/Button";
 import { ask, FormDialog } from "../ui/Dialog";
 import { Field, TextInput } from "../ui/fields";
-import { plural } from "../ui/format";
 import { MenuButton } from "../ui/Menu";
 import { Section } from "../ui/parts";
 
@@ -30,10 +30,9 @@ async function rename(project: Project) {
 }
 
 async function remove(project: Project) {
-  const count = threads.value.filter((thread) => thread.projectId === project.id).length;
-  const text = `${count > 0 ? `This deletes its ${plural(count, "thread")} for good. ` : ""}Its files stay.`;
+  const { threadCount, summary: text } = await previewDeletion({ projectId: project.id });
   if (await ask({ title: `Remove ${project.title}?`, text, action: "Remove", danger: true })) {
-    await mutateProject("project.delete", project.id, { force: count > 0 });
+    await mutateProject("project.delete", project.id, { force: threadCount > 0 });
   }
 }
 

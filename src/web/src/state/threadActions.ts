@@ -7,6 +7,7 @@ import { copy } from "../ui/clipboard";
 import { ask } from "../ui/Dialog";
 import type { Action } from "../ui/Menu";
 import { isSnoozed, isUnread, isWorking } from "./attention";
+import { previewDeletion } from "./deletion";
 import { draftOf } from "./drafts";
 import { environment } from "./providers";
 import { address, navigate, threadPath } from "./router";
@@ -32,7 +33,8 @@ async function archive(thread: Thread) {
 }
 
 async function remove(thread: Thread) {
-  const text = `The conversation of “${thread.title}” is deleted for good. Its files and worktree stay.`;
+  const { summary } = await previewDeletion({ threadId: thread.id });
+  const text = [`“${thread.title}”`, ...summary];
   if (await ask({ title: "Delete this thread?", text, action: "Delete", danger: true })) {
     await dispatch("thread.delete", thread.id);
     draftOf(thread.id).clear();

@@ -90,7 +90,8 @@ export function FormDialog({ action, danger, onSubmit, children, ...props }: For
 interface Inquiry {
   title: string;
   action: string;
-  text?: string;
+  /** One paragraph, or several. */
+  text?: string | string[];
   danger?: boolean;
   field?: string;
   initial?: string;
@@ -110,7 +111,11 @@ function InquiryDialog({ text, field, initial = "", resolve, ...props }: NonNull
   };
   return (
     <FormDialog {...props} onClose={close} onSubmit={() => resolve(field ? answer.trim() : props.action)}>
-      {text && <p class="muted">{text}</p>}
+      {[text ?? []].flat().map((paragraph) => (
+        <p key={paragraph} class="muted">
+          {paragraph}
+        </p>
+      ))}
       {field && (
         <Field label={field}>
           <TextInput autofocus required value={answer} onChange={setAnswer} />

@@ -1,0 +1,138 @@
+// Deleting a thread, and saying beforehand what goes with a thread or a project.
+
+#include "table.hpp"
+
+#include "t3/store/automation.hpp"
+#include "t3/store/belongings.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace t3::ops {
+namespace {
+
+struct DeletionScope {
+  std::set<core::ThreadId> threads;
+  std::size_t taskThreads = 0;
+  std::size_t working = 0;
+  std::set<std::string> attachments;
+  std::vector<std::string> worktrees;
+  std::vector<core::Schedule> automations;
+};
+
+/// These threads, and all that they have delegated to.
+Result<DeletionScope> scopeOfThreads(store::Reader& reader, std::vector<core::ThreadId> unseen) {
+  DeletionScope scope;
+  while (!unseen.empty()) {
+    const core::ThreadId id = std::move(unseen.back());
+    unseen.pop_back();
+    if (!scope.threads.insert(id).second) {
+      continue;
+    }
+    T3_LET(record, reader.thread(id));
+    T3_LET(own, store::belongingsOf(reader, id));
+    T3_LET(bound, store::schedulesBoundTo(reader, id));
+    scope.taskThreads += own.children.size();
+    scope.working += record.thread.activeRunId ? 1 : 0;
+    std::ranges::move(own.children, std::back_inserter(unseen));
+    scope.attachments.insert(own.attachmentIds.begin(), own.attachmentIds.end());
+    std::ranges::move(bound, std::back_inserter(scope.automations));
+    if (const auto& plan = record.control.worktree; plan && record.thread.worktreePath && !plan->removedAt) {
+      scope.worktrees.push_back(plan->path);
+    }
+  }
+  T3_LET(unused, store::attachmentsUnused(reader, std::move(scope.attachments), scope.threads));
+  scope.attachments = std::move(unused);
+  return scope;
+}
+
+Result<DeletionScope> scopeOfProject(store::Reader& reader, const core::ProjectId& id) {
+  T3_LET(page, reader.threads({.projectId = id, .archived = std::nullopt, .limit = -1}));
+  std::vector<core::ThreadId> ids;
+  std::ranges::transform(page.threads, std::back_inserter(ids), &core::Thread::id);
+  T3_LET(scope, scopeOfThreads(reader, std::move(ids)));
+  T3_LET(all, store::schedules(reader, id, 0, INT32_MAX));
+  scope.automations = std::move(all.rows);
+  return std::move(scope);
+}
+
+std::string amountOf(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::vector<std::string> sentencesOn(const DeletionScope& scope) {
+  constexpr std::size_t maxNamed = 5;
+  std::vector<std::string> sentences;
+  if (const std::size_t own = scope.threads.size() - scope.taskThreads; own > 0) {
+    sentences.push_back(fmt::format(
+        "Deleted for good: the conversation and checkpoints of {}{}{}.", amountOf(own, "thread"),
+        scope.taskThreads > 0 ? " and " + amountOf(scope.taskThreads, "delegated task") : "",
+        scope.attachments.empty() ? "" : ", and " + amountOf(scope.attachments.size(), "attachment")));
+  }
+  if (scope.working > 0) {
+    sentences.push_back(fmt::format("Stopped: {} at work.", amountOf(scope.working, "agent")));
+  }
+  if (const std::size_t count = scope.automations.size(); count > 0) {
+    std::vector<std::string> titles;
+    for (std::size_t index = 0; index < std::min(count, maxNamed); ++index) {
+      titles.push_back("\"" + scope.automations[index].title + "\"");
+    }
+    sentences.push_back(fmt::format("Paused: {} ({}{}).", amountOf(count, "automation"),
+                                    fmt::join(titles, ", "), count > maxNamed ? ", …" : ""));
+  }
+  sentences.push_back(
+      fmt::format("Kept: the project's files and branches{}.",
+                  scope.worktrees.empty() ? "" : ", and " + amountOf(scope.worktrees.size(), "worktree")));
+  return sentences;
+}
+
+Reply previewDeletion(Call& call) {
+  if (call.arguments.contains("threadId") == call.arguments.contains("projectId")) {
+    co_return invalid("Give either threadId or projectId.");
+  }
+  const bool ofThread = call.arguments.contains("threadId");
+  T3_CO_LET(threadId, ofThread ? call.threadId() : core::ThreadId{});
+  T3_CO_LET(project, ofThread ? core::Project{} : call.project());
+  T3_CO_LET(scope, co_await call.engine.read([&](store::Reader& reader) {
+    return ofThread ? scopeOfThreads(reader, {threadId}) : scopeOfProject(reader, project.id);
+  }));
+  Json automations = Json::array();
+  for (const core::Schedule& task : scope.automations) {
+    automations.push_back({{"scheduledTaskId", task.id.value}, {"title", task.title}});
+  }
+  co_return Json{{"threadCount", scope.threads.size()},
+                 {"taskThreadCount", scope.taskThreads},
+                 {"attachmentCount", scope.attachments.size()},
+                 {"pausedAutomations", std::move(automations)},
+                 {"keptWorktrees", scope.worktrees},
+                 {"summary", sentencesOn(scope)}};
+}
+
+Reply deleteThread(Call& call) {
+  T3_CO_LET(receipt, co_await call.dispatch(core::Organize{.action = core::Arrangement::Delete,
+                                                           .onlyIfUnused = call.flag("onlyIfUnused")}));
+  const auto kept = call.engine.lookup().thread({receipt.subjectId});
+  co_return Json{{"sequence", receipt.sequence}, {"deleted", !kept}};
+}
+
+} // namespace
+
+Operations deletionOperations() {
+  using namespace schema;
+  return {
+      {"deletion_preview", "Says what deleting a thread, or removing a project, would take, pause and keep.",
+       Right::Read, [] { return object({threadId(), projectId()}); }, previewDeletion},
+      {"thread_delete",
+       "Stops a thread, and deletes it for good with its tasks' threads, attachments and checkpoints. Its "
+       "automations are paused, and its worktree stays.",
+       Right::Operate,
+       [] {
+         return object({threadId(),
+                        optional("onlyIfUnused", boolean(), "Keep it if it has had a run or a message."),
+                        clientRequestId()});
+       },
+       deleteThread}};
+}
+
+} // namespace t3::ops
