@@ -17,6 +17,8 @@ constexpr unsigned skipWorktreeFlag = 0x4000;
 constexpr unsigned intentToAddFlag = 0x2000;
 constexpr unsigned ourStage = 2;
 constexpr std::size_t maxStatedLength = 0xFFF;
+/// In version 4, a few bytes can repeat a path of any length.
+constexpr std::size_t maxIndexPathBytes = 16U << 10U;
 
 std::uint32_t wordAt(const char* at) {
   std::uint32_t word = 0;
@@ -77,6 +79,7 @@ struct Parser {
     const unsigned extended = (basic & extendedFlag) != 0 ? flags() : 0;
     const unsigned stage = (basic >> 12U) & 3U;
     entry.skipWorktree = (extended & skipWorktreeFlag) != 0;
+    entry.conflicted = stage != 0;
     entry.unsettled = stage != 0 || (extended & intentToAddFlag) != 0;
 
     // Version 4 says how much to drop from the end of the path before, and what to put there.
@@ -91,11 +94,12 @@ struct Parser {
     entry.path.append(at, length);
     at += length;
     at += version == 4 ? 1 : paddingAfter(at - start);
+    const bool isSound = at <= end && entry.path.size() <= maxIndexPathBytes;
 
     if (stage != 0 && previous != nullptr && previous->path == entry.path) {
       entries.erase(entries.end() - (stage == ourStage ? 2 : 1));
     }
-    return at <= end;
+    return isSound;
   }
 };
 
@@ -135,6 +139,11 @@ Result<IndexFile> parseIndex(std::string_view bytes, std::size_t idBytes) {
     }
     index.abridged = index.abridged || abridges;
     parser.at += length;
+  }
+  // Lookups rely on the order. A split index has entries without a path.
+  if (!index.abridged && std::ranges::adjacent_find(index.entries, std::greater_equal(), &IndexEntry::path) !=
+                             index.entries.end()) {
+    return unreadable();
   }
   return index;
 }

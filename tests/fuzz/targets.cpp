@@ -1,5 +1,7 @@
 #include "targets.hpp"
 
+#include "../../src/git/index_file.hpp"
+
 #include "t3/base/codec.hpp"
 #include "t3/base/text.hpp"
 #include "t3/config/service_environment.hpp"
@@ -99,12 +101,30 @@ void fuzzWords(std::string_view input) {
   std::ignore = core::findRule(rules, {.command = text}, "/project");
 }
 
+/// A git index, for either length of id.
+void fuzzIndex(std::string_view input) {
+  for (const std::size_t idBytes : {git::sha1Bytes, git::sha256Bytes}) {
+    const auto index = git::parseIndex(input, idBytes);
+    if (!index || index->abridged) {
+      continue;
+    }
+    const auto again = git::parseIndex(git::formatIndex(index->entries, idBytes), idBytes);
+    require(again && again->entries.size() == index->entries.size());
+    for (const git::IndexEntry& entry : index->entries) {
+      const auto found = git::firstFrom(again->entries, entry.path);
+      require(found != again->entries.end() && found->path == entry.path && found->id == entry.id &&
+              found->mode == entry.mode);
+    }
+  }
+}
+
 } // namespace
 
 void run(std::string_view target, std::string_view input) {
   static const std::map<std::string_view, void (*)(std::string_view)> targets{
-      {"drivers", fuzzDrivers}, {"rpc", fuzzRpc},           {"mcp", fuzzMcp},    {"templates", fuzzTemplates},
-      {"cron", fuzzCron},       {"settings", fuzzSettings}, {"words", fuzzWords}};
+      {"drivers", fuzzDrivers},     {"rpc", fuzzRpc},    {"mcp", fuzzMcp},
+      {"templates", fuzzTemplates}, {"cron", fuzzCron},  {"settings", fuzzSettings},
+      {"words", fuzzWords},         {"index", fuzzIndex}};
   targets.at(target)(input);
 }
 
