@@ -317,6 +317,8 @@ scenario("each caller may do what the tables say through every door, and status-
   }
   const scene = await plantSecrets(world, await doors.socket(bearer(world.token)));
   const lastSequence = async () => (await world.call("server_metrics")).eventSequence;
+  const hasAgent = async ({ threadId }) =>
+    (await world.call("server_status")).agents.some((agent) => agent.threadId === threadId);
 
   const wrong = [];
   for (const [door, table, call] of [
@@ -332,6 +334,10 @@ scenario("each caller may do what the tables say through every door, and status-
         const before = !may && (await lastSequence());
         const outcome = await call(client, name, args);
         const changed = !may && (await lastSequence()) !== before;
+        if (may && args.stop) {
+          // Its end is an event, which must not fall into the next call.
+          await until("the stopped agent has ended", async () => !(await hasAgent(args)));
+        }
         if (outcome !== (may ? ending : client.refusal) || changed) {
           wrong.push(`${client.name}, ${door}, ${name} ${JSON.stringify(args)}: ${outcome}, changed: ${changed}`);
         }
