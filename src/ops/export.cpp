@@ -64,9 +64,8 @@ Result<Json> exportPiece(const Call& call, store::Reader& reader, const ThreadId
   T3_LET(text, first > 0 ? std::string()
                : asJson  ? jsonHead(call, reader, record.thread)
                          : markdownHead(record.thread));
-  for (const TurnItem& item : page.items) {
-    text +=
-        asJson ? (item.ordinal > 0 ? "," : "") + dumpJson(itemView(id, item, 0, SIZE_MAX)) : markdownOf(item);
+  for (const char* comma = first > 0 ? "," : ""; const TurnItem& item : page.items) {
+    text += asJson ? std::exchange(comma, ",") + dumpJson(itemView(id, item, 0, SIZE_MAX)) : markdownOf(item);
   }
   text += asJson && !page.cut ? "]}\n" : "";
   return Json{{"threadId", id.value},
