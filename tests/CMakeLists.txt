@@ -38,6 +38,11 @@ target_link_libraries(process_stand_in PRIVATE t3_process)
 target_compile_definitions(process_tests PRIVATE T3_STAND_IN="$<TARGET_FILE:process_stand_in>")
 add_dependencies(process_tests process_stand_in)
 
+add_library(stepper MODULE EXCLUDE_FROM_ALL tools/stepper/stepper.cpp)
+target_link_libraries(stepper PRIVATE ${CMAKE_DL_LIBS})
+# It is loaded into programs of any build, so it takes none of their options.
+set_target_properties(stepper PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
+
 add_executable(git_bench EXCLUDE_FROM_ALL bench/git_bench.cpp)
 target_link_libraries(git_bench PRIVATE t3_git)
 

@@ -141,6 +141,15 @@ std::string quoteForShell(std::string_view word) {
   return quoted + "'";
 }
 
+std::string listOfNames(const std::vector<std::string>& names) {
+  constexpr std::size_t most = 20;
+  std::string list;
+  for (std::size_t at = 0; at < std::min(names.size(), most); ++at) {
+    list += (at == 0 ? "" : ", ") + ellipsize(oneLine(cleanUtf8(names[at])), 200);
+  }
+  return names.size() > most ? list + " and " + std::to_string(names.size() - most) + " more" : list;
+}
+
 std::string lowerAscii(std::string_view text) {
   std::string lower(text);
   for (char& byte : lower) {

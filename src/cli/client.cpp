@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <thread>
 
 namespace t3::cli {
@@ -49,6 +50,11 @@ Result<Json> callStore(const config::Layout& layout, std::string_view operation,
   T3_LET(token, auth::loadOwnerToken(layout));
   ops::Services services(*engine, token, nullptr);
   Result<Json> result;
+  // Ctrl-C must not cut a change to a checkout short. A second one does, and the next command then undoes it.
+  loop.onSignals({SIGINT, SIGTERM, SIGHUP}, [&](int number) {
+    std::signal(number, SIG_DFL);
+    spawn(engine->stop(true), [number](bool /*settled*/) { std::raise(number); });
+  });
   spawn(engine->settle(), [&](bool /*settled*/) {
     spawn(ops::call(services, auth::Caller::owner(), std::string(operation), arguments),
           [&](Result<Json> answer) {

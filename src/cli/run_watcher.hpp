@@ -51,12 +51,13 @@ struct RunState {
   Json verification;
   Json output;
   Json workspace;
+  std::vector<std::string> warnings;
   std::vector<PendingRequest> pendingRequests;
   std::vector<WatchedItem> items;
   bool hasMore = false;
 };
 T3_FIELDS(RunState, threadId, runId, sequence, status, finished, queueHeld, reply, error, failure, usage,
-          verification, output, workspace, pendingRequests, items, hasMore)
+          verification, output, workspace, warnings, pendingRequests, items, hasMore)
 
 struct WatchTarget {
   std::string threadId;

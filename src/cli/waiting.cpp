@@ -144,6 +144,9 @@ Json describeOutcome(const RunState& state, ExitCode code) {
       {"threadId", state.threadId},   {"runId", encode(state.runId)},       {"status", state.status},
       {"reply", encode(state.reply)}, {"error", encode(state.error)},       {"failure", state.failure},
       {"usage", state.usage},         {"verification", state.verification}, {"workspace", state.workspace}};
+  if (!state.warnings.empty()) {
+    outcome["warnings"] = state.warnings;
+  }
   if (!state.output.is_null()) {
     outcome["output"] = state.output;
   }
@@ -198,6 +201,7 @@ Result<ExitCode> waitForRun(const Context& context, const WatchTarget& target, c
   } else if (state.reply && !waiting.follow) {
     printText(*state.reply);
   }
+  printWarnings({{"warnings", state.warnings}});
   explain(context, state, code);
   return code;
 }

@@ -44,6 +44,7 @@ void Step::driveCheck() {
   if (control_.checkOwed && !state_.activeRun && state_.nextRun() == nullptr &&
       !hasWorkOut(thread_, control_)) {
     beginOwnRun();
+    orderStart();
     judgeTurn();
   }
   if (!control_.checking || control_.job || control_.preparing) {

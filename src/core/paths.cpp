@@ -43,6 +43,10 @@ Result<> Step::apply(MovePaths command) {
   for (CheckpointOrder& order : control_.checkpointOrders) {
     movePath(order.folder, moves);
   }
+  if (auto& intent = control_.intent) {
+    movePath(intent->checkout, moves);
+    movePath(intent->repository, moves);
+  }
   if (control_.lastCheckpoint) {
     movePaths(*control_.lastCheckpoint, moves);
   }

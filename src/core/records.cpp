@@ -27,6 +27,7 @@ FailureClass classOf(FailureCode code) {
   case FailureCode::ModelUnavailable:
   case FailureCode::WorkspacePreparationFailed:
   case FailureCode::VerificationFailed:
+  case FailureCode::MergeUnresolved:
     return FailureClass::ValidationError;
   case FailureCode::StartTimeout:
   case FailureCode::AgentExited:
@@ -202,9 +203,10 @@ std::string_view explain(const Thread& thread) {
 
 bool ThreadState::isActive() const {
   return control.agent || activeRun || nextRun() != nullptr || control.preparing || control.job ||
-         !control.checkpointOrders.empty() || control.droppingRefs || control.task || control.wakeAt ||
-         (!control.news.empty() && !control.paused) || control.checkOwed || control.continuation ||
-         (control.remote && control.remote->mayRun) || (control.share && !control.share->messages.empty()) ||
+         !control.checkpointOrders.empty() || control.droppingRefs || control.intent || control.task ||
+         control.wakeAt || (!control.news.empty() && !control.paused) || control.checkOwed ||
+         control.continuation || (control.remote && control.remote->mayRun) ||
+         (control.share && !control.share->messages.empty()) ||
          (thread.deletedAt && !control.attachmentsToRelease.empty());
 }
 

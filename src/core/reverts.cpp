@@ -13,26 +13,20 @@ void Step::amend(Run run) {
   decided_.changes.emplace_back(RunEvent{.run = std::move(run), .amended = true});
 }
 
-Result<> Step::apply(BeginRevert command) {
-  // After a revert that was cut short, the files to go back to are those from before it.
-  control_.savedForRevert = control_.savedForRevert.value_or(std::move(command.saved));
-  noteRepository(command.repository);
-  dirty_ = true;
-  return {};
-}
-
 Result<> Step::apply(Revert command) {
   T3_TRY(apply(Vacate{}));
   if (control_.reverts.size() == maxUndoable) {
     control_.reverts.erase(control_.reverts.begin());
   }
-  const Reversion& reversion = control_.reverts.emplace_back(Reversion{
-      ++control_.revertCount, command.hiddenItems, std::exchange(control_.savedForRevert, std::nullopt),
-      control_.lastCheckpoint, state_.providerThread, control_.fork, control_.rewound,
-      thread_.latestVisibleMessage.optional(), control_.restingStatus});
+  const Reversion& reversion = control_.reverts.emplace_back(
+      Reversion{++control_.revertCount, command.hiddenItems, std::move(command.saved),
+                control_.lastCheckpoint, state_.providerThread, control_.fork, control_.rewound,
+                thread_.latestVisibleMessage.optional(), control_.restingStatus});
   if (command.checkpoint) {
     command.checkpoint->files.clear();
     control_.lastCheckpoint = std::move(command.checkpoint);
+    control_.turnIsOpen = false;
+    control_.savedForRevert.reset();
   }
   if (!command.laterRuns.empty()) {
     state_.providerThread.reset();

@@ -39,7 +39,7 @@ void Step::forgetFailure() {
 void Step::beginNextRun() {
   const Run* next = state_.nextRun();
   const bool worksHere = !control_.remote;
-  if (next == nullptr || (worksHere && context_.checkoutHeld) || control_.move) {
+  if (next == nullptr || (worksHere && context_.checkoutHeld) || control_.intent || control_.move) {
     return;
   }
   const bool prepares = lacksWorktree();
@@ -66,7 +66,7 @@ void Step::beginNextRun() {
     beginPreparing();
   } else if (worksHere) {
     chooseProviderThread();
-    orderBaseline();
+    orderStart();
   } else {
     control_.remote->mayRun = true;
   }
@@ -100,7 +100,8 @@ bool Step::breaksLoop(const Run& run) {
 Result<> Step::apply(Recover /*input*/) {
   const auto& agent = state_.control.agent;
   prepare();
-  takeCheckpoint();
+  takesCheckpoint_ = true;
+  recoverIntent();
   releaseAttachments();
   if (control_.droppingRefs) {
     decided_.effects.emplace_back(owedDrop());
@@ -300,8 +301,7 @@ void Step::endRun(RunStatus status, std::optional<Failure> failure) {
   control_.charged = {};
   control_.checkOwed = control_.checkOwed && status == RunStatus::Completed;
   Run& run = *state_.activeRun;
-  const bool ordered =
-      run.startedAt && !control_.remote && orderCheckpoint({run.ordinal, run.id, control_.turnFolder});
+  const bool ordered = orderEnd(run, status);
   run.checkpointed = ordered && control_.lastCheckpoint;
   // A stop must show at once, however long the checkpoint takes.
   if (!ordered || status == RunStatus::Interrupted) {

@@ -17,6 +17,7 @@ Result<Decided> decide(ThreadState& state, Input input, const Context& context) 
 
 Result<Decided> Step::run(Input input) {
   T3_TRY(input.visit([this](auto& held) { return apply(std::move(held)); }));
+  closeSetup();
   advance();
   deliverNews();
   driveCheck();
@@ -26,6 +27,8 @@ Result<Decided> Step::run(Input input) {
   keepIdleDeadline();
   settleIfMerged();
   answerSharers();
+  closeSetup();
+  takeCheckpoint();
   dropRefsIfDeleted();
   if (dirty_) {
     emit(ThreadChange::Summary);

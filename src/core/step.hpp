@@ -139,9 +139,12 @@ private:
   // checkpoints.cpp
   Result<> apply(CheckpointTaken input);
   Result<> apply(RefsDropped input);
-  void orderBaseline();
-  bool orderCheckpoint(CheckpointOrder order);
+  void orderStart();
+  bool orderEnd(const Run& run, RunStatus status);
+  void orderCheckpoint(CheckpointOrder order);
   void takeCheckpoint();
+  void checkpointFailed(const CheckpointOrder& order, const std::string& error);
+  void judgeMerge(const Checkpoint& checkpoint);
   void recordCheckpoint(const CheckpointOrder& order, Checkpoint checkpoint);
   void noteRepository(const std::string& repository);
   [[nodiscard]] DropRefs owedDrop() const;
@@ -195,8 +198,18 @@ private:
   Result<> apply(const SettleGuestMessage& command);
   void endShare();
 
+  // intents.cpp
+  Result<> apply(BeginIntent command);
+  Result<> apply(const IntentDone& command);
+  Result<> apply(const IntentFinished& input);
+  void recoverIntent();
+
+  // setups.cpp: telling what a worktree's setup made
+  void beginSetup();
+  void closeSetup();
+  void noteSetup(const CheckpointOrder& order, const std::optional<Checkpoint>& checkpoint);
+
   // reverts.cpp
-  Result<> apply(BeginRevert command);
   Result<> apply(Revert command);
   Result<> apply(UndoRevert command);
   void amend(Run run);
@@ -268,6 +281,8 @@ private:
   Decided decided_;
   /// Something has changed since the thread's record was last emitted.
   bool dirty_ = false;
+  /// The oldest order is to be carried out, once this step has had its say on it.
+  bool takesCheckpoint_ = false;
   /// A run made in this step that no event has shown yet.
   std::optional<RunId> unannounced_;
 };

@@ -247,6 +247,7 @@ void Step::closeDown(std::string_view why) {
   control_.checkOwed = false;
   if (cutOff) {
     beginOwnRun();
+    orderStart();
     control_.interruption = {.cause = cause};
     control_.agent ? stopAgent() : finishInterruption();
   }

@@ -122,8 +122,13 @@ Result<> Step::apply(BaseResolved input) {
 Result<> Step::apply(WorktreeMade input) {
   if (auto& plan = control_.worktree;
       plan && (plan->stage == WorktreeStage::Planned || plan->stage == WorktreeStage::Removed)) {
-    plan->stage = WorktreeStage::Made;
+    if (std::exchange(plan->stage, WorktreeStage::Made) == WorktreeStage::Planned) {
+      plan->setupFrom = plan->baseCommit;
+    }
     plan->removedAt.reset();
+    for (std::string& warning : input.warnings) {
+      on(Notice{std::move(warning)});
+    }
     followBranch(input.branch);
     noteFolderBeforeMove();
     thread_.worktreePath = plan->path;
@@ -157,7 +162,7 @@ Result<> Step::apply(WorktreeFurnished input) {
         "The project's setup script was not run: it was not wanted, or the worktree was asked for by an "
         "agent without full access."});
   }
-  runNextScript();
+  beginSetup();
   return {};
 }
 

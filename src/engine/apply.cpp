@@ -1,10 +1,7 @@
-#include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
-
-#include <fmt/ranges.h>
-
-#include <algorithm>
+#include "t3/engine/intents.hpp"
 
 namespace t3::engine {
 namespace {
@@ -13,30 +10,23 @@ using namespace core;
 
 constexpr std::size_t maxNamedPaths = 50;
 
-struct Sides {
-  Path parentTop;
-  std::string savedRef;
-  Checkpoint child;
-  std::string childRef;
-};
-
-Result<Applied> merge(const Sides& sides) {
-  // Someone may have gone on in the worktree. If that was removed, its last checkpoint stands in.
-  T3_LET(theirs, isFolder(sides.child.checkout) ? git::capture(sides.child.checkout, sides.childRef)
-                                                : git::Snapshot{sides.child.commit, sides.child.leftOut});
-  T3_LET(ours, git::capture(sides.parentTop, sides.savedRef));
-  T3_LET(merged, git::mergeSnapshots(sides.parentTop, sides.child.baseCommit, ours.commit, theirs.commit));
-  if (const std::size_t count = merged.conflicts.size(); count > 0) {
-    merged.conflicts.resize(std::min(count, maxNamedPaths));
+Result<std::string> mergeChild(const Path& top, const std::string& now, const CurrentChange& child,
+                               const WorktreePlan& plan) {
+  const git::Range& range = child.change.range;
+  T3_TRY(git::shareSubmoduleObjects(child.folder, top, range));
+  T3_LET(merged, git::mergeSnapshots(top, range.from, now, range.to, git::MergeOf::WorkingFiles));
+  if (!merged.conflicts.empty()) {
     return invalid("Nothing was changed: {} file(s) conflict with yours: {}. Merge by hand from {}, or "
                    "delegate the work again.",
-                   count, fmt::join(merged.conflicts, ", "), sides.child.checkout);
+                   merged.conflicts.size(), listOfNames(merged.conflicts), plan.path);
   }
-  T3_LET(files, changesBetween(sides.parentTop, {ours.commit, merged.commit}));
-  T3_TRY(git::restoreFiles(sides.parentTop, ours.commit, merged.commit));
-  theirs.leftOut.resize(std::min(theirs.leftOut.size(), maxNamedPaths));
-  std::ranges::transform(theirs.leftOut, theirs.leftOut.begin(), cleanUtf8);
-  return Applied{std::move(files), std::move(theirs.leftOut)};
+  if (!merged.submodulesLeft.empty()) {
+    return invalid(
+        "Nothing was changed: the task added, removed or changed a submodule that your checkout does not "
+        "have in the same way: {}. Check that out, or merge by hand from {}.",
+        listOfNames(merged.submodulesLeft), plan.path);
+  }
+  return std::move(merged.commit);
 }
 
 } // namespace
@@ -53,16 +43,32 @@ Task<Result<Applied>> applyChild(Engine& engine, store::ThreadRecord parent, Thr
     co_return invalid(
         "The task worked in your checkout, so its changes are there already. There is nothing to apply.");
   }
-  const auto& own = parent.control.lastCheckpoint;
-  const auto& theirs = child->control.lastCheckpoint;
-  if (!own || !theirs) {
-    co_return invalid(
-        "The task never began, or git could not read a checkout. Look at its branch, {}, instead.",
-        child->control.worktree->branch);
+  const WorktreePlan& plan = *child->control.worktree;
+  T3_CO_LET(source, changeSourceOf(engine.lookup(), *child));
+  if (!source.worktree) {
+    co_return invalid("The task never began, so there is nothing to apply.");
   }
-  const Sides sides{own->checkout, fmt::format("{}saved-{}", refFolderOf(parent.thread.id), randomUuid()),
-                    *theirs, refFolderOf(childId) + "applied"};
-  co_return co_await engine.loop().offload(Pool::Snapshots, own->checkout, [&] { return merge(sides); });
+  const Project* project = engine.findProject(parent.thread.projectId);
+  const Path folder =
+      workingFolder(parent.thread, parent.control, project != nullptr ? project->workspaceRoot : "");
+  T3_CO_LET(checkout, co_await engine.loop().offload(Pool::Git, {}, [&] { return git::locate(folder); }));
+  if (!checkout || checkout->commonDir != plan.repository) {
+    co_return invalid("Your folder is not in the task's repository. Look at its branch, {}, instead.",
+                      plan.branch);
+  }
+
+  Applied applied;
+  FileRequest request{parent.thread.id, IntentKind::Apply, *checkout};
+  request.wanted = [&](const std::string& now) -> Result<std::string> {
+    T3_LET(change, readChange(source));
+    applied.leftOut = change.leftOut;
+    return mergeChild(checkout->top, now, change, plan);
+  };
+  T3_CO_LET(changed, co_await changeFiles(engine, std::move(request)));
+  applied.files = std::move(changed.files);
+  applied.warnings = std::move(changed.intent.warnings);
+  applied.leftOut.resize(std::min(applied.leftOut.size(), maxNamedPaths));
+  co_return applied;
 }
 
 } // namespace t3::engine

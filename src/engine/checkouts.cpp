@@ -1,5 +1,6 @@
 #include "t3/engine/checkouts.hpp"
 
+#include "t3/engine/intents.hpp"
 #include "t3/engine/moves.hpp"
 #include "t3/store/workspaces.hpp"
 
@@ -66,25 +67,6 @@ std::optional<std::string> branchAt(const Path& top) {
                                                                               : std::nullopt;
 }
 
-Result<std::vector<FileStat>> changesBetween(const Path& repository, const git::Range& range) {
-  T3_LET(changed, git::changedFiles(repository, range));
-  std::vector<FileStat> files;
-  files.reserve(changed.size());
-  for (git::ChangedFile& file : changed) {
-    files.push_back({std::move(file.path), std::string(nameOf(file.kind)), file.additions, file.deletions});
-  }
-  return files;
-}
-
-DiffStat totalOf(const std::vector<FileStat>& files) {
-  DiffStat total{.files = std::ssize(files)};
-  for (const FileStat& file : files) {
-    total.additions += file.additions;
-    total.deletions += file.deletions;
-  }
-  return total;
-}
-
 Task<Result<std::optional<store::ThreadRecord>>>
 awaitThread(Engine& engine, ThreadId id, std::function<bool(const ThreadState&)> holds, Duration timeout) {
   CommitWaiter commits(engine.feed(), engine.loop(), id, CommitWaiter::Text::Ignored, timeout);
@@ -101,9 +83,11 @@ awaitThread(Engine& engine, ThreadId id, std::function<bool(const ThreadState&)>
 }
 
 Task<Result<std::optional<store::ThreadRecord>>> awaitCheckpoints(Engine& engine, ThreadId id) {
-  return awaitThread(
-      engine, std::move(id), [](const ThreadState& state) { return state.control.checkpointOrders.empty(); },
-      std::chrono::seconds(30));
+  const auto isQuiet = [](const ThreadState& state) {
+    const auto& intent = state.control.intent;
+    return state.control.checkpointOrders.empty() && !(intent && intent->orphaned);
+  };
+  return awaitThread(engine, std::move(id), isQuiet, 30s);
 }
 
 Task<Result<store::ThreadRecord>> vacate(Engine& engine, ThreadId id) {
@@ -136,6 +120,7 @@ Task<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, 
     co_return invalid("Thread {} shares that worktree. Archive or delete it first.", other->value);
   }
   T3_CO_LET(size, co_await engine.loop().offload(Pool::Git, {}, [&] { return examine(worktree, options); }));
+  T3_CO_TRY(co_await awaitCheckpoints(engine, id));
   const auto hold = engine.holdCheckout(id, plan.path);
   T3_CO_TRY(hold);
   Removed removed{.savedRef = worktree.savedRef, .freedBytes = size};
@@ -147,25 +132,27 @@ Task<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, 
   if (!current.control.worktree || current.control.worktree->removedAt) {
     co_return invalid("The worktree is removed already. `t3 worktree restore` brings it back.");
   }
-  const bool present = pathExists(worktree.path);
-  if (present) {
-    T3_CO_LET(files, co_await engine.loop().offload(Pool::Git, plan.repository, [&] {
-      worktree.madeBranch = plan.madeBranch.value_or(plan.branch);
-      worktree.branch = branchAt(worktree.path).value_or(plan.branch);
-      return git::saveWorktree(worktree, options.discardIgnored, replaceable);
-    }));
-    removed.files = std::move(files);
-  } else if (current.control.worktree->stage != WorktreeStage::Removed) {
-    removed.savedRef.reset();
-  }
-  removed.branch = worktree.branch;
-  T3_CO_TRY(co_await give(engine, id,
-                          WorktreeSaved{!present || !removed.files.discarded.empty(), worktree.branch}));
   T3_CO_LET(sharers, store::sharersOf(engine.lookup(), plan.path, id));
   const bool forGood = current.thread.deletedAt && sharers.empty();
-  T3_CO_TRY(co_await engine.loop().offload(Pool::Git, plan.repository,
-                                           [&] { return takeAway(worktree, forGood, removed); }));
-  T3_CO_TRY(co_await give(engine, id, WorktreeRemoved{forGood}));
+  const IntentWork work = [&](const Intent&, const Path&) -> Result<Command> {
+    const bool present = pathExists(worktree.path);
+    if (present) {
+      worktree.madeBranch = plan.madeBranch.value_or(plan.branch);
+      worktree.branch = branchAt(worktree.path).value_or(plan.branch);
+      T3_LET(files, git::saveWorktree(worktree, options.discardIgnored, replaceable));
+      removed.files = std::move(files);
+    } else if (current.control.worktree->stage != WorktreeStage::Removed) {
+      removed.savedRef.reset();
+    }
+    removed.branch = worktree.branch;
+    T3_TRY(takeAway(worktree, forGood, removed));
+    Command command;
+    command.inputs.emplace_back(WorktreeSaved{!present || !removed.files.discarded.empty(), worktree.branch});
+    command.inputs.emplace_back(WorktreeRemoved{forGood});
+    return command;
+  };
+  const Intent intent{.kind = IntentKind::Removal, .checkout = plan.path, .repository = plan.repository};
+  T3_CO_TRY(co_await carryOutIntent(engine, id, intent, work));
   co_return removed;
 }
 

@@ -199,6 +199,10 @@ void LiveThread::carryOut(core::PrepareWorktree effect) {
 }
 
 void LiveThread::carryOut(core::TakeCheckpoint effect) {
+  afterCommit_.emplace_back([this, effect = std::move(effect)] { threads_.git().start(state_, effect); });
+}
+
+void LiveThread::carryOut(core::FinishIntent effect) {
   afterCommit_.emplace_back(
       [this, effect = std::move(effect)] { threads_.git().start(state_.thread, effect); });
 }

@@ -59,6 +59,16 @@ Result<> checkTarget(const LiveThread& thread, const Command& command, const Sha
   return command.guard ? command.guard(state) : Result<>();
 }
 
+Task<bool> pollUntil(Loop& loop, Duration limit, std::function<bool()> holds) {
+  Timer pause(loop);
+  for (const auto end = std::chrono::steady_clock::now() + limit;
+       std::chrono::steady_clock::now() < end && !holds();) {
+    co_await Completion<bool>(
+        [&](Callback<bool> done) { pause.set(2ms, [done = std::move(done)]() mutable { done(true); }); });
+  }
+  co_return holds();
+}
+
 } // namespace
 
 Result<config::SettingsFile> openSettings(const config::Layout& layout) {
@@ -145,20 +155,16 @@ Result<> Engine::start() {
 }
 
 Task<bool> Engine::settle() {
-  const auto isSettled = [this] {
+  return pollUntil(loop(), 8s, [this] {
     return shared_->journal.isIdle() && (shared_->stopping || threads_->git().isIdle()) &&
            std::ranges::none_of(threads_->live(),
                                 [](const auto& entry) { return entry.second->hasProcess(); });
-  };
-  Timer pause(loop());
-  for (Duration waited{}; waited < 8s && !isSettled(); waited += 2ms) {
-    co_await Completion<bool>(
-        [&](Callback<bool> done) { pause.set(2ms, [done = std::move(done)]() mutable { done(true); }); });
-  }
-  co_return isSettled();
+  });
 }
 
 Task<bool> Engine::stop(bool keepAgents) {
+  // One that is cut short would leave its checkout half changed until the next start.
+  co_await pollUntil(loop(), 20s, [this] { return !threads_->isChangingFiles(); });
   if (shared_->mode == Mode::StoreOnly) {
     co_await settle();
   }

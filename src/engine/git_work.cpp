@@ -1,11 +1,13 @@
 #include "git_work.hpp"
 
+#include "checkpoints.hpp"
 #include "threads.hpp"
 
 #include "t3/base/log.hpp"
 #include "t3/base/text.hpp"
 #include "t3/engine/attachments.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/intents.hpp"
 #include "t3/engine/moves.hpp"
 #include "t3/git/confinement.hpp"
 #include "t3/git/snapshots.hpp"
@@ -17,9 +19,6 @@ namespace t3::engine {
 namespace {
 
 using namespace core;
-
-constexpr std::size_t maxListedFiles = 500;
-constexpr std::size_t maxListedLeftOut = 20;
 
 struct Site {
   Project project;
@@ -66,8 +65,8 @@ Result<Input> restoreOwn(const ThreadId& id, const Site& site, const WorktreePla
     snapshot = last->control.lastCheckpoint.value().commit;
     worktree.branch = last->thread.id == id ? plan.branch : last->thread.branch.value_or(plan.branch);
   }
-  T3_TRY(git::restoreWorktree(worktree, snapshot));
-  return WorktreeMade{branchAt(plan.path)};
+  T3_LET(warnings, git::restoreWorktree(worktree, snapshot));
+  return WorktreeMade{branchAt(plan.path), std::move(warnings)};
 }
 
 Result<Input> prepare(const ThreadId& id, const Site& site, const PrepareWorktree& effect) {
@@ -98,53 +97,6 @@ Result<Input> prepare(const ThreadId& id, const Site& site, const PrepareWorktre
   return furnish(site, plan);
 }
 
-Result<> capture(Checkpoint& checkpoint, const std::optional<Checkpoint>& parent) {
-  T3_LET(snapshot, git::capture(checkpoint.checkout, checkpoint.ref));
-  checkpoint.baseCommit = checkpoint.commit = snapshot.commit;
-  snapshot.leftOut.resize(std::min(snapshot.leftOut.size(), maxListedLeftOut));
-  std::ranges::transform(snapshot.leftOut, std::back_inserter(checkpoint.leftOut), cleanUtf8);
-  if (!parent || parent->checkout != checkpoint.checkout) {
-    return {};
-  }
-  // Someone may have deleted the earlier refs. This checkpoint is then a new start, and not a failure.
-  const auto sinceBase = changesBetween(checkpoint.repository, {parent->baseCommit, checkpoint.commit});
-  auto sinceParent = parent->commit == parent->baseCommit
-                         ? sinceBase
-                         : changesBetween(checkpoint.repository, {parent->commit, checkpoint.commit});
-  if (sinceBase && sinceParent) {
-    checkpoint.parentTurn = parent->runId || parent->turn == 0 ? std::optional(parent->turn) : std::nullopt;
-    checkpoint.parentCommit = parent->commit;
-    checkpoint.baseCommit = parent->baseCommit;
-    checkpoint.total = totalOf(*sinceBase);
-    checkpoint.files = std::move(*sinceParent);
-    checkpoint.files.resize(std::min(checkpoint.files.size(), maxListedFiles));
-  }
-  return {};
-}
-
-Checkpoint blankCheckpoint(const ThreadId& id, const CheckpointOrder& order) {
-  const bool isRecord = order.runId || order.turn == 0;
-  return {.turn = order.turn,
-          .runId = order.runId,
-          .ref = fmt::format("{}{}-{}", refFolderOf(id), isRecord ? "turn" : "before", order.turn),
-          .checkout = order.folder};
-}
-
-Result<Input> takeCheckpoint(const ThreadId& id, const TakeCheckpoint& effect) {
-  T3_LET(checkout, git::locate(effect.order.folder));
-  // The root of a bare layout has no working files.
-  if (!checkout || checkout->top == checkout->commonDir) {
-    return CheckpointTaken{effect.order.turn};
-  }
-  Checkpoint checkpoint = blankCheckpoint(id, effect.order);
-  checkpoint.checkout = checkout->top.string();
-  checkpoint.repository = checkout->commonDir.string();
-  if (const auto taken = capture(checkpoint, effect.parent); !taken) {
-    checkpoint.error = taken.error().message;
-  }
-  return CheckpointTaken{effect.order.turn, std::move(checkpoint), checkout->branch};
-}
-
 Result<Input> dropRefs(const ThreadId& id, const DropRefs& effect) {
   if (effect.removedWorktree) {
     T3_LET(branch, git::retireWorktree(ownWorktree(id, *effect.removedWorktree)));
@@ -153,7 +105,8 @@ Result<Input> dropRefs(const ThreadId& id, const DropRefs& effect) {
     }
   }
   for (const std::string& repository : effect.repositories) {
-    T3_TRY(git::dropRefs(repository, refFolderOf(id)));
+    // A submodule's repository goes with its worktree.
+    T3_TRY(isFolder(repository) ? git::dropRefs(repository, refFolderOf(id)) : Result<>());
   }
   return RefsDropped{};
 }
@@ -204,16 +157,32 @@ void GitWork::start(const Thread& thread, const std::string& subdirectory, Prepa
       [](const Error& error) { return WorktreeFailed{error.message}; });
 }
 
-void GitWork::start(const Thread& thread, TakeCheckpoint effect) {
-  const Checkpoint blank = blankCheckpoint(thread.id, effect.order);
+void GitWork::start(const ThreadState& state, TakeCheckpoint effect) {
+  const ThreadId& id = state.thread.id;
+  const auto failed = [id, order = effect.order](const Error& error) {
+    return failedCheckpoint(id, order, error);
+  };
   run(
-      thread.id, Kind::Checkpoint, {},
-      [id = thread.id, effect = std::move(effect)] { return takeCheckpoint(id, effect); },
-      [blank](const Error& error) {
-        CheckpointTaken taken{blank.turn, blank};
-        taken.checkpoint->error = error.message;
-        return taken;
-      });
+      id, Kind::Checkpoint, {},
+      [id, effect = std::move(effect),
+       worktree = worktreeSourceOf(*shared_.reader, state.thread, state.control)]() -> Result<Input> {
+        T3_TRY(worktree);
+        return takeCheckpoint(id, effect, *worktree);
+      },
+      failed);
+}
+
+void GitWork::start(const Thread& thread, FinishIntent effect) {
+  std::string lane = laneOf(effect.intent);
+  const auto failed = [id = effect.intent.id](const Error& error) {
+    return IntentFinished{id, {.problem = error.message}};
+  };
+  run(
+      thread.id, Kind::Intent, std::move(lane),
+      [id = thread.id, layout = shared_.layout, effect = std::move(effect)]() -> Result<Input> {
+        return finishIntent(layout, id, effect);
+      },
+      failed);
 }
 
 void GitWork::start(const Thread& thread, DropRefs effect) {

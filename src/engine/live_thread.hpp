@@ -67,6 +67,7 @@ private:
   void carryOut(const core::StopAgent& effect);
   void carryOut(core::PrepareWorktree effect);
   void carryOut(core::TakeCheckpoint effect);
+  void carryOut(core::FinishIntent effect);
   void carryOut(core::DropRefs effect);
   void carryOut(const core::LaunchJob& effect);
   void carryOut(core::StopJob effect);

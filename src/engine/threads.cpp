@@ -42,10 +42,10 @@ Result<std::shared_ptr<LiveThread>> Threads::load(const core::ThreadId& id) {
 
 Result<> Threads::loadActive() {
   T3_LET(ids, shared_.reader->activeThreads());
-  // Those at work come first, so that the ones that wait see their places taken.
+  // Those at work come first, so that the ones that wait see their places taken and their checkouts held.
   std::ranges::partition(ids, [&](const core::ThreadId& id) {
     const auto record = shared_.reader->thread(id);
-    return record && record->thread.activeRunId;
+    return record && (record->thread.activeRunId || record->control.intent);
   });
   for (const core::ThreadId& id : ids) {
     if (const auto thread = load(id); !thread) {
@@ -83,6 +83,7 @@ void Threads::dropAll() {
   live_.clear();
   working_.clear();
   waiting_.clear();
+  orphans_.clear();
 }
 
 void Threads::recoverFromFailure(const Error& error) {
@@ -145,6 +146,11 @@ bool Threads::hasPlaceFor(const LiveThread& thread, const config::Settings& sett
 }
 
 void Threads::updatePlace(const LiveThread& thread) {
+  if (const auto& intent = thread.state().control.intent; intent && intent->orphaned) {
+    orphans_[thread.id()] = intent->checkout;
+  } else if (orphans_.erase(thread.id()) > 0) {
+    wakeHeld();
+  }
   bool changed = false;
   if (thread.state().isWorking()) {
     working_[thread.id()] = thread.state().activeRun->modelSelection.instanceId;
@@ -235,8 +241,23 @@ std::shared_ptr<void> Threads::block(const core::ThreadId& id) {
 }
 
 bool Threads::isHeld(const core::ThreadState& state) const {
+  const auto holdsIt = [&](const auto& held) {
+    return held.first == state.thread.id || worksIn(state, held.second);
+  };
+  return std::ranges::any_of(held_, holdsIt) || std::ranges::any_of(orphans_, holdsIt);
+}
+
+bool Threads::isChangingFiles() const {
   return std::ranges::any_of(
-      held_, [&](const auto& held) { return held.first == state.thread.id || worksIn(state, held.second); });
+      live_, [](const auto& entry) { return entry.second->state().control.intent.has_value(); });
+}
+
+void Threads::wakeHeld() {
+  releaseTimer_.set(0ms, [this] {
+    for (const core::ThreadId& id : auto(waiting_)) {
+      report(id, core::Tick{});
+    }
+  });
 }
 
 Result<std::shared_ptr<void>> Threads::hold(const core::ThreadId& holder, const std::string& top) {
@@ -248,17 +269,14 @@ Result<std::shared_ptr<void>> Threads::hold(const core::ThreadId& holder, const 
     }
   }
   const auto isSame = [&](const auto& held) { return !top.empty() && held.second == top; };
-  if (std::ranges::any_of(held_, isSame) || !held_.emplace(holder, top).second) {
+  if (std::ranges::any_of(held_, isSame) || std::ranges::any_of(orphans_, isSame) ||
+      !held_.emplace(holder, top).second) {
     return fail(ErrorCode::Unavailable,
                 "Another revert or removal is changing that checkout. Try again in a moment.");
   }
   return std::shared_ptr<void>(this, [this, holder](void*) {
     held_.erase(holder);
-    releaseTimer_.set(0ms, [this] {
-      for (const core::ThreadId& id : auto(waiting_)) {
-        report(id, core::Tick{});
-      }
-    });
+    wakeHeld();
   });
 }
 

@@ -42,6 +42,7 @@ public:
   std::shared_ptr<void> block(const core::ThreadId& id);
   [[nodiscard]] bool isBlocked(const core::ThreadId& id) const { return blocked_.contains(id); }
   [[nodiscard]] bool isHeld(const core::ThreadState& state) const;
+  [[nodiscard]] bool isChangingFiles() const;
 
 private:
   /// Threads whose streamed text is to be committed together.
@@ -58,6 +59,7 @@ private:
   [[nodiscard]] bool hasRoom(const LiveThread& thread, const config::Settings& settings) const;
   [[nodiscard]] const LiveThread* firstWithRoom(const config::Settings& settings) const;
   [[nodiscard]] bool worksIn(const core::ThreadState& state, const std::string& top) const;
+  void wakeHeld();
   void recoverFromFailure(const Error& error);
   void reloadSoon();
 
@@ -76,6 +78,8 @@ private:
   GitWork git_{shared_, *this};
   /// The threads in which nothing may start, each with the top of the checkout that it holds, if any.
   std::map<core::ThreadId, std::string> held_;
+  /// The same for intents that are being finished or undone after a kill.
+  std::map<core::ThreadId, std::string> orphans_;
   Timer releaseTimer_{shared_.loop};
   /// Once for each call in which the thread's agent waits.
   std::multiset<core::ThreadId> blocked_;

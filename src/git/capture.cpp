@@ -3,8 +3,9 @@
 // alone, which keeps the cost of a large repository to one look at each file.
 
 #include "commit_writer.hpp"
-#include "hidden_refs.hpp"
-#include "snapshot_message.hpp"
+#include "names.hpp"
+#include "raw_files.hpp"
+#include "stored_files.hpp"
 #include "tracked_files.hpp"
 #include "untracked_files.hpp"
 
@@ -16,6 +17,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ctime>
 #include <future>
 #include <iterator>
 
@@ -87,7 +89,13 @@ Result<IndexEntries> store(const Workbench& bench, const IndexEntries& tracked, 
   std::ranges::sort(paths);
   T3_TRY(replaceFile(bench.indexFile(), formatIndex(known, idBytes), Durability::Unsynced));
   T3_TRY(bench.git({"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, joinWithNul(paths)));
-  return entriesOnBench(bench, idBytes);
+  T3_LET(stored, entriesOnBench(bench, idBytes));
+  for (IndexEntry& entry : stored) {
+    if (struct stat file{}; lstat((bench.top / entry.path).c_str(), &file) == 0) {
+      entry.permissions = permissionsOf(file);
+    }
+  }
+  return std::move(stored);
 }
 
 Names newBlobs(const IndexEntries& tracked, const IndexEntries& stored, std::size_t idBytes) {
@@ -137,8 +145,9 @@ IndexEntries overlay(IndexEntries tracked, const TrackedChanges& changes, IndexE
   return merged;
 }
 
-Result<Snapshot> takeSnapshot(const Workbench& bench, const CommitWriter& writer) {
-  const std::size_t idBytes = writer.idBytes();
+/// The working files as entries. `snapshot` gets what they leave out.
+Result<IndexEntries> readWorkingFiles(const Workbench& bench, std::size_t idBytes, Snapshot& snapshot,
+                                      Names& blobs) {
   T3_LET(copy, copyIndex(bench, idBytes));
   auto listing = std::async(std::launch::async | std::launch::deferred,
                             [&] { return bench.git({"ls-files", "-z", "--others", "--exclude-standard"}); });
@@ -148,36 +157,119 @@ Result<Snapshot> takeSnapshot(const Workbench& bench, const CommitWriter& writer
   UntrackedFiles untracked = chooseUntracked(bench.top, tracked, splitAtNul(listed));
   T3_LET(stored, store(bench, tracked, changes, untracked.taken, idBytes));
 
-  Names leftOut = std::move(untracked.leftOut);
+  Names& leftOut = snapshot.leftOut = std::move(untracked.leftOut);
   leftOut.insert(leftOut.end(), changes.nestedRepositories.begin(), changes.nestedRepositories.end());
   // git passes over names that it forbids, such as .GIT.
   std::ranges::copy_if(untracked.taken, std::back_inserter(leftOut), [&](const std::string& path) {
     return !hasPath(stored, path) && pathExists(bench.top / path);
   });
+  for (const IndexEntry& entry : tracked) {
+    if (entry.conflicted) {
+      snapshot.unmerged.push_back(entry.path);
+    }
+  }
+  blobs = newBlobs(tracked, stored, idBytes);
+  return overlay(std::move(tracked), changes, std::move(stored));
+}
+
+/// What is known of a checkout from before.
+struct Earlier {
+  std::string commit;
+  SnapshotCommit content;
+};
+
+Result<Snapshot> captureCheckout(const Path& top, const std::optional<Earlier>& earlier);
+
+/// A submodule whose files are those of its commit needs no snapshot, so that commit is the earlier one.
+Result<> captureSubmodule(const Path& top, const std::string& path, const std::string& commit,
+                          const std::optional<Earlier>& outer, Snapshot& snapshot, SnapshotNotes& notes) {
+  const auto folder = submoduleAt(top, path);
+  if (!folder) {
+    if (pathExists(top / path / ".git")) {
+      snapshot.leftOut.push_back(path);
+    }
+    return {};
+  }
+  const bool hadEdits = outer && outer->content.notes.submodules.contains(path);
+  std::string known = hadEdits ? outer->content.notes.submodules.at(path) : commit;
+  auto content = readSnapshot(*folder, known);
+  if (!content) {
+    content = readSnapshot(*folder, known = commit);
+  }
+  T3_TRY(content);
+  content->time = outer && (!hadEdits || known != commit) ? outer->content.time : 0;
+  T3_LET(inner, captureCheckout(*folder, Earlier{known, std::move(*content)}));
+  if (inner.commit != commit) {
+    notes.submodules[path] = inner.commit;
+  }
+  addBelow(path, inner.leftOut, snapshot.leftOut);
+  addBelow(path, inner.unmerged, snapshot.unmerged);
+  return {};
+}
+
+/// An ordinary commit records no permissions, and stands for files whose permissions are all alike.
+bool notesStillHold(const Earlier& earlier, SnapshotNotes now) {
+  if (earlier.content.head == earlier.commit) {
+    now.usualPermissions.clear();
+  }
+  return now == earlier.content.notes;
+}
+
+Result<Snapshot> takeSnapshot(const Workbench& bench, const CommitWriter& writer,
+                              const std::optional<Earlier>& earlier) {
+  CommitWriter::Draft draft{.time = std::time(nullptr)};
+  Snapshot snapshot{.head = writer.head()};
+  Names blobs;
+  T3_LET(entries, readWorkingFiles(bench, writer.idBytes(), snapshot, blobs));
+  T3_LET(raw, storeRawFiles(bench, entries, writer.idBytes(), earlier ? &earlier->content : nullptr));
+
+  SnapshotNotes notes{.raw = std::move(raw)};
+  std::vector<std::tuple<const std::string*, std::uint32_t, std::uint32_t>> permissions;
+  for (const IndexEntry& entry : entries) {
+    if (entry.mode == submoduleMode) {
+      T3_TRY(captureSubmodule(bench.top, entry.path, toHex({entry.id.data(), writer.idBytes()}), earlier,
+                              snapshot, notes));
+    } else if (entry.permissions) {
+      permissions.emplace_back(&entry.path, entry.mode, *entry.permissions);
+    }
+  }
+  notes.setPermissions(permissions);
+  Names& leftOut = snapshot.leftOut;
   std::ranges::sort(leftOut);
   leftOut.erase(std::ranges::unique(leftOut).begin(), leftOut.end());
+  std::ranges::transform(leftOut, std::inserter(notes.leftOut, notes.leftOut.end()), leftOutName);
 
-  Names blobs = newBlobs(tracked, stored, idBytes);
-  T3_LET(commit, writer.write(overlay(std::move(tracked), changes, std::move(stored)),
-                              snapshotMessage(leftOut), std::move(blobs)));
-  return Snapshot{.commit = std::move(commit), .leftOut = std::move(leftOut)};
+  if (earlier && earlier->content.head == snapshot.head && notesStillHold(*earlier, notes)) {
+    draft.unlessTree = earlier->content.tree;
+  }
+  T3_LET(holder, holdRawBlobs(quietlyIn(bench.top), notes));
+  draft.secondParent = holder;
+  draft.message = notes.message();
+  T3_LET(commit, writer.write(entries, draft, std::move(blobs)));
+  snapshot.commit = commit ? *commit : earlier->commit;
+  return snapshot;
+}
+
+Result<Snapshot> captureCheckout(const Path& top, const std::optional<Earlier>& earlier) {
+  T3_LET(bench, Workbench::open(top));
+  T3_LET(writer, CommitWriter::open(bench));
+  auto snapshot = takeSnapshot(bench, writer, earlier);
+  for (int attempt = 1;
+       attempt < maxAttempts && !snapshot && snapshot.error().message.starts_with("git said"); ++attempt) {
+    snapshot = takeSnapshot(bench, writer, earlier);
+  }
+  return snapshot;
 }
 
 } // namespace
 
-Result<Snapshot> capture(const Path& top, const std::string& ref) {
-  T3_TRY(checkHiddenRef(ref));
-  T3_LET(bench, Workbench::open(top));
-  T3_LET(writer, CommitWriter::open(bench));
-  auto snapshot = takeSnapshot(bench, writer);
-  for (int attempt = 1;
-       attempt < maxAttempts && !snapshot && snapshot.error().message.starts_with("git said"); ++attempt) {
-    snapshot = takeSnapshot(bench, writer);
-  }
-  if (snapshot) {
-    T3_TRY(setHiddenRef(bench, ref, snapshot->commit));
-  }
-  return snapshot;
+Result<Snapshot> capture(const Path& top, const std::optional<std::string>& previous) {
+  // Someone may have deleted it.
+  auto content = previous ? readSnapshot(top, *previous) : invalid("There is none.");
+  // One from before permissions were recorded knows nothing of raw files either.
+  const bool isOfUse = content && !content->notes.usualPermissions.empty();
+  return captureCheckout(top,
+                         isOfUse ? std::optional(Earlier{*previous, std::move(*content)}) : std::nullopt);
 }
 
 } // namespace t3::git

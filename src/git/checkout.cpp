@@ -65,9 +65,17 @@ Result<> addWorktree(const Repository& repository, const Path& path, const Names
 }
 
 Result<> clearUnfinished(const Repository& repository, const Path& path) {
-  const Path& commonDir = repository.checkout().commonDir;
-  T3_TRY(endMarkedProcesses(markVariable, idOf(path)));
+  T3_TRY(endProcessesFor(path));
   T3_TRY(removeTree(path));
+  return forgetUnfinished(repository, path);
+}
+
+Result<> endProcessesFor(const Path& worktree) {
+  return endMarkedProcesses(markVariable, idOf(worktree));
+}
+
+Result<> forgetUnfinished(const Repository& repository, const Path& path) {
+  const Path& commonDir = repository.checkout().commonDir;
   for (const WorktreeEntry& entry : worktreeEntries(commonDir)) {
     if (isBarelyBegun(entry, path) || entry.worktree == path) {
       T3_TRY(removeTree(entry.folder));

@@ -20,6 +20,9 @@ Result<> addWorktree(const Repository& repository, const Path& path, const Names
 
 /// Ends the processes that are making a worktree, then deletes it and git's record of it.
 Result<> clearUnfinished(const Repository& repository, const Path& path);
+/// The first and the last of those steps.
+Result<> endProcessesFor(const Path& worktree);
+Result<> forgetUnfinished(const Repository& repository, const Path& path);
 
 /// Git's record of the worktree at `path`, which need not exist.
 std::optional<Path> entryOf(const Repository& repository, const Path& path);

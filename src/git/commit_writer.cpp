@@ -8,7 +8,6 @@
 #include <array>
 #include <charconv>
 #include <cstring>
-#include <ctime>
 #include <iterator>
 
 namespace t3::git {
@@ -113,15 +112,25 @@ Result<> CommitWriter::startProgram() {
   return {};
 }
 
-Result<std::string> CommitWriter::write(const IndexEntries& entries, const std::string& message,
-                                        Names newBlobs) const {
+Names CommitWriter::parentsOf(const Draft& draft) const {
+  Names parents;
+  for (const OptionalName& parent : {head_, draft.secondParent}) {
+    if (parent) {
+      parents.push_back(*parent);
+    }
+  }
+  return parents;
+}
+
+Result<OptionalName> CommitWriter::write(const IndexEntries& entries, const Draft& draft,
+                                         Names newBlobs) const {
   Names unsynced = std::move(newBlobs);
-  Result<std::string> commit;
+  Result<OptionalName> commit;
   if (library_) {
-    commit = writeWithLibrary(entries, message, unsynced);
+    commit = writeWithLibrary(entries, draft, unsynced);
   }
   if (!library_ || !commit) {
-    commit = writeWithProgram(entries, message, unsynced);
+    commit = writeWithProgram(entries, draft, unsynced);
   }
   if (commit) {
     T3_TRY(syncObjects(bench_->commonDir, unsynced));
@@ -129,32 +138,43 @@ Result<std::string> CommitWriter::write(const IndexEntries& entries, const std::
   return commit;
 }
 
-Result<std::string> CommitWriter::writeWithLibrary(const IndexEntries& entries, const std::string& message,
-                                                   Names& written) const {
+Result<OptionalName> CommitWriter::writeWithLibrary(const IndexEntries& entries, const Draft& draft,
+                                                    Names& written) const {
   ObjectStore store{.written = &written};
   T3_TRY(check(git_repository_odb(Into(store.objects), library_.get())));
   const IndexEntry* first = entries.data();
   T3_LET(tree, store.putTree(first, first + entries.size(), ""));
-  const std::string author = fmt::format("{} <{}> {} +0000", authorName, authorEmail, std::time(nullptr));
-  T3_LET(commit, store.put(fmt::format("tree {}\n{}author {}\ncommitter {}\n\n{}", git_oid_tostr_s(&tree),
-                                       head_ ? "parent " + *head_ + "\n" : "", author, author, message),
+  if (draft.unlessTree == git_oid_tostr_s(&tree)) {
+    return std::nullopt;
+  }
+  std::string text = fmt::format("tree {}\n", git_oid_tostr_s(&tree));
+  for (const std::string& parent : parentsOf(draft)) {
+    text += "parent " + parent + "\n";
+  }
+  const std::string author = fmt::format("{} <{}> {} +0000", authorName, authorEmail, draft.time);
+  T3_LET(commit, store.put(fmt::format("{0}author {1}\ncommitter {1}\n\n{2}", text, author, draft.message),
                            GIT_OBJECT_COMMIT));
   return git_oid_tostr_s(&commit);
 }
 
-Result<std::string> CommitWriter::writeWithProgram(const IndexEntries& entries, const std::string& message,
-                                                   Names& written) const {
+Result<OptionalName> CommitWriter::writeWithProgram(const IndexEntries& entries, const Draft& draft,
+                                                    Names& written) const {
   T3_TRY(replaceFile(bench_->indexFile(), formatIndex(entries, idBytes_), Durability::Unsynced));
-  GitCall call = bench_->call(message);
+  GitCall call = bench_->call(draft.message);
   call.settings.emplace_back("i18n.commitEncoding=UTF-8");
   for (const std::string role : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
-    call.variables.insert({{role + "NAME", authorName}, {role + "EMAIL", authorEmail}, {role + "DATE", ""}});
+    call.variables.insert({{role + "NAME", authorName},
+                           {role + "EMAIL", authorEmail},
+                           {role + "DATE", fmt::format("@{} +0000", draft.time)}});
   }
   // A partial clone would otherwise fetch every blob that it lacks.
   T3_LET(tree, gitOutputWith(bench_->top, {"write-tree", "--missing-ok"}, call));
+  if (tree == draft.unlessTree) {
+    return std::nullopt;
+  }
   Names arguments{"commit-tree", "--no-gpg-sign", tree};
-  if (head_) {
-    arguments.insert(arguments.end(), {"-p", *head_});
+  for (const std::string& parent : parentsOf(draft)) {
+    arguments.insert(arguments.end(), {"-p", parent});
   }
   T3_LET(commit, gitOutputWith(bench_->top, arguments, call));
   arguments = {"rev-list",           "--objects",           "--no-object-names",

@@ -15,20 +15,32 @@ public:
 
   [[nodiscard]] std::size_t idBytes() const { return idBytes_; }
 
+  [[nodiscard]] const OptionalName& head() const { return head_; }
+
+  struct Draft {
+    std::string message;
+    OptionalName secondParent;
+    /// In seconds.
+    std::int64_t time = 0;
+    /// No commit is made if the entries give this tree.
+    std::string unlessTree;
+  };
+
   /// The commit's id, once it and its trees are on disk, and so are the blobs `newBlobs`.
-  [[nodiscard]] Result<std::string> write(const IndexEntries& entries, const std::string& message,
-                                          Names newBlobs) const;
+  [[nodiscard]] Result<OptionalName> write(const IndexEntries& entries, const Draft& draft,
+                                           Names newBlobs) const;
 
 private:
   explicit CommitWriter(const Workbench& bench) : bench_(&bench) {}
 
   bool startLibrary();
   Result<> startProgram();
+  [[nodiscard]] Names parentsOf(const Draft& draft) const;
   // These add the ids of the new trees and the commit to `written`.
-  Result<std::string> writeWithLibrary(const IndexEntries& entries, const std::string& message,
-                                       Names& written) const;
-  Result<std::string> writeWithProgram(const IndexEntries& entries, const std::string& message,
-                                       Names& written) const;
+  Result<OptionalName> writeWithLibrary(const IndexEntries& entries, const Draft& draft,
+                                        Names& written) const;
+  Result<OptionalName> writeWithProgram(const IndexEntries& entries, const Draft& draft,
+                                        Names& written) const;
 
   const Workbench* bench_;
   RepositoryHandle library_;

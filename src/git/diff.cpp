@@ -1,13 +1,17 @@
 #include "names.hpp"
 #include "program.hpp"
 #include "repository.hpp"
+#include "stored_files.hpp"
+#include "workbench.hpp"
 
 #include "t3/base/text.hpp"
 #include "t3/git/snapshots.hpp"
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <map>
+#include <numeric>
 
 namespace t3::git {
 namespace {
@@ -44,8 +48,8 @@ Names diffArguments(const Range& range, const Names& format) {
   if (range.ignoreWhitespace) {
     arguments.emplace_back("--ignore-all-space");
   }
-  arguments.insert(arguments.end(),
-                   {"--end-of-options", range.from + "^{tree}", range.to + "^{tree}", "--", ":/"});
+  arguments.insert(arguments.end(), {"--end-of-options", range.from + "^{tree}", range.to + "^{tree}", "--",
+                                     range.path.empty() ? ":/" : ":(top,literal)" + range.path});
   return arguments;
 }
 
@@ -89,33 +93,136 @@ std::vector<ChangedFile> parseChanges(const Names& fields) {
   return files;
 }
 
-} // namespace
+/// A range in the checkout itself, or in one of its submodules.
+struct Section {
+  Path folder;
+  /// From the top of the checkout. Empty, or with a slash at its end.
+  std::string prefix;
+  Range range;
+};
 
-Result<std::vector<ChangedFile>> changedFiles(const Path& repository, const Range& range) {
-  if (hasSameTrees(repository, range)) {
-    return {};
-  }
-  T3_LET(output, gitOutputWith(repository, diffArguments(range, {"-z", "--raw", "--numstat"}), diffCall()));
-  return parseChanges(splitAtNul(output));
+bool mayHaveSubmodules(const Path& folder, const Range& range) {
+  const auto hasEdits = [&](const std::string& commit) {
+    const auto snapshot = readSnapshot(folder, commit);
+    return snapshot && !snapshot->notes.submodules.empty();
+  };
+  return pathExists(folder / ".gitmodules") || hasEdits(range.from) || hasEdits(range.to);
 }
 
-Result<Patch> patch(const Path& repository, const Range& range, std::size_t maxBytes) {
-  if (hasSameTrees(repository, range)) {
+Result<> addSections(Section section, std::vector<Section>& sections) {
+  const auto [folder, prefix, range] = sections.emplace_back(std::move(section));
+  if (!mayHaveSubmodules(folder, range)) {
     return {};
   }
-  GitCall call = diffCall();
-  // One byte more shows that there is more.
-  call.run.maxOutputBytes = std::max(maxBytes, maxBytes + 1);
-  T3_LET(finished, runGitWith(repository, diffArguments(range, {"--patch"}), call));
-  if (!finished.status.succeeded()) {
-    return gitFailure(finished);
+  T3_LET(from, readFiles(folder, range.from));
+  T3_LET(to, readFiles(folder, range.to));
+  for (const auto& [path, file] : to.files) {
+    const StoredFile* before = fileAt(from.files, path);
+    const bool differs =
+        file.isSubmodule() && before != nullptr && before->isSubmodule() && before->inside() != file.inside();
+    const auto inner = differs ? submoduleAt(folder, path) : std::nullopt;
+    const auto below = after(path + "/", range.path);
+    const bool isAsked = below || range.path.empty() || liesIn(path, range.path);
+    // A submodule that was cloned again lacks the commits that were made in it.
+    if (inner && isAsked && readSnapshot(*inner, before->inside()) && readSnapshot(*inner, file.inside())) {
+      T3_TRY(addSections({*inner,
+                          prefix + path + "/",
+                          {before->inside(), file.inside(), range.ignoreWhitespace, below.value_or("")}},
+                         sections));
+    }
   }
-  Patch made{.text = cleanUtf8(finished.output)};
-  if (made.text.size() > maxBytes) {
-    made.text.resize(std::string_view(made.text).substr(0, maxBytes).rfind('\n') + 1);
-    made.truncated = true;
+  return {};
+}
+
+/// Those whose trees differ.
+Result<std::vector<Section>> sectionsOf(const Path& folder, const Range& range) {
+  std::vector<Section> sections;
+  T3_TRY(addSections({folder, "", range}, sections));
+  std::erase_if(sections, [](const Section& each) { return hasSameTrees(each.folder, each.range); });
+  return sections;
+}
+
+/// One file's part of a patch that git has written to a file.
+struct PatchPart {
+  Path file;
+  std::uint64_t offset = 0;
+  std::uint64_t bytes = 0;
+};
+
+void addParts(const Path& file, std::vector<PatchPart>& parts) {
+  constexpr std::string_view heading = "diff --git ";
+  std::ifstream stream(file, std::ios::binary);
+  std::uint64_t offset = 0;
+  // Only the start of each line is held, since a line may be as long as a file.
+  for (std::array<char, heading.size() + 1> start{}; stream.peek() != EOF;) {
+    stream.get(start.data(), start.size());
+    auto bytes = static_cast<std::uint64_t>(stream.gcount());
+    stream.clear();
+    bytes +=
+        static_cast<std::uint64_t>(stream.ignore(std::numeric_limits<std::streamsize>::max(), '\n').gcount());
+    if (offset == 0 || start.data() == heading) {
+      parts.push_back({file, offset});
+    }
+    parts.back().bytes += bytes;
+    offset += bytes;
+  }
+}
+
+/// The small parts are whole, and the others share the room that is left.
+Patch fit(const std::vector<PatchPart>& parts, std::size_t maxBytes) {
+  std::vector<std::size_t> bySize(parts.size());
+  std::iota(bySize.begin(), bySize.end(), 0);
+  std::ranges::sort(bySize, {}, [&](std::size_t at) { return std::pair(parts[at].bytes, at); });
+  Patch made;
+  Names texts(parts.size());
+  for (std::size_t room = maxBytes, left = parts.size(); const std::size_t at : bySize) {
+    const PatchPart& part = parts[at];
+    const std::size_t share = room / left--;
+    std::string bytes(std::min<std::uint64_t>(part.bytes, share), '\0');
+    std::ifstream(part.file, std::ios::binary)
+        .seekg(static_cast<std::streamoff>(part.offset))
+        .read(bytes.data(), std::ssize(bytes));
+    std::string& text = texts[at] = cleanUtf8(bytes);
+    if (part.bytes > share || text.size() > share) {
+      text.resize(std::string_view(text).substr(0, share).rfind('\n') + 1);
+      made.truncated = true;
+    }
+    room -= text.size();
+  }
+  for (const std::string& text : texts) {
+    made.text += text;
   }
   return made;
+}
+
+} // namespace
+
+Result<std::vector<ChangedFile>> changedFiles(const Path& folder, const Range& range) {
+  T3_LET(sections, sectionsOf(folder, range));
+  std::vector<ChangedFile> files;
+  for (const Section& section : sections) {
+    T3_LET(output, gitOutputWith(section.folder, diffArguments(section.range, {"-z", "--raw", "--numstat"}),
+                                 diffCall()));
+    for (ChangedFile& file : parseChanges(splitAtNul(output))) {
+      files.push_back(std::move(file));
+      files.back().path.insert(0, cleanUtf8(section.prefix));
+    }
+  }
+  return files;
+}
+
+Result<Patch> patch(const Path& folder, const Range& range, std::size_t maxBytes) {
+  T3_LET(sections, sectionsOf(folder, range));
+  T3_LET(scratch, ScratchFolder::makeTemporary(folder));
+  std::vector<PatchPart> parts;
+  for (int number = 0; const Section& section : sections) {
+    const Path file = scratch.path() / std::to_string(number++);
+    const Names format{"--patch", "--output=" + file.string(), "--src-prefix=a/" + section.prefix,
+                       "--dst-prefix=b/" + section.prefix};
+    T3_TRY(gitOutputWith(section.folder, diffArguments(section.range, format), diffCall()));
+    addParts(file, parts);
+  }
+  return fit(parts, maxBytes);
 }
 
 } // namespace t3::git

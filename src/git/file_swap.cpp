@@ -1,159 +1,110 @@
 #include "file_swap.hpp"
 
+#include "folders.hpp"
 #include "names.hpp"
 
+#include "t3/base/hash.hpp"
+#include "t3/process/platform.hpp"
+
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cstdio>
-#include <fstream>
-#include <iterator>
+#include <cerrno>
 
 namespace t3::git {
 namespace {
 
-namespace fs = std::filesystem;
-using Type = fs::file_type;
-
-Type typeOf(const Path& path) {
-  std::error_code ignored;
-  return fs::symlink_status(path, ignored).type();
+std::string digestOfFile(const Path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  std::string digest;
+  std::array<char, 1U << 14U> piece{};
+  ssize_t count = 0;
+  while ((count = read(file.get(), piece.data(), piece.size())) > 0) {
+    digest = sha256(digest + sha256({piece.data(), static_cast<std::size_t>(count)}));
+  }
+  return count < 0 ? "unreadable" : toHex(digest);
 }
 
-bool holdsOnlyFolders(const Path& folder) {
-  std::error_code problem;
-  for (fs::recursive_directory_iterator at(folder, problem); at != fs::recursive_directory_iterator();
-       at.increment(problem)) {
-    if (typeOf(at->path()) != Type::directory) {
-      return false;
-    }
-  }
-  return !problem;
+/// Where the file that leaves the checkout is for a moment, on a file system that cannot exchange two names.
+Path spareOf(const Path& slot) {
+  return slot.string() + ".old";
 }
 
-/// Any two folders are alike: a staged one stands for a submodule, whose files are its own affair.
-bool areAlike(const Path& first, const Path& second) {
-  const Type type = typeOf(first);
-  if (type != typeOf(second)) {
-    return false;
+bool exchange(const Path& slot, const Path& target) {
+  const bool exchanged = process::exchangeNames(slot, target);
+  if (exchanged || (errno != EINVAL && errno != ENOTSUP)) {
+    return exchanged;
   }
-  if (std::error_code problem; type == Type::symlink) {
-    return fs::read_symlink(first, problem) == fs::read_symlink(second, problem) && !problem;
-  }
-  if (type != Type::regular) {
-    return type == Type::directory;
-  }
-  using Bytes = std::istreambuf_iterator<char>;
-  std::ifstream one(first, std::ios::binary);
-  std::ifstream other(second, std::ios::binary);
-  return one && other && std::equal(Bytes(one), Bytes(), Bytes(other), Bytes());
-}
-
-std::unexpected<Error> inTheWay(const std::string& path) {
-  return invalid(
-      "{} is in the way, and no snapshot has it, as it is ignored or was left out. Move it away and "
-      "try again.",
-      shown(path));
+  const Path spare = spareOf(slot);
+  unlink(spare.c_str());
+  return linkat(AT_FDCWD, target.c_str(), AT_FDCWD, spare.c_str(), 0) == 0 &&
+         rename(slot.c_str(), target.c_str()) == 0 && rename(spare.c_str(), slot.c_str()) == 0;
 }
 
 } // namespace
 
-Result<FileSwap> FileSwap::begin(const Path& top) {
-  // Only here is it sure to be on the files' own file system. It ignores itself, in case of a crash.
-  T3_LET(folder, ScratchFolder::make(top));
-  T3_TRY(replaceFile(folder.path() / ".gitignore", "*\n", Durability::Unsynced));
-  return FileSwap(top, std::move(folder));
+std::string fingerprintAt(const Path& top, const std::string& path) {
+  const Path full = top / path;
+  struct stat file{};
+  if (!isPresentBelow(top, path) || lstat(full.c_str(), &file) != 0) {
+    return "";
+  }
+  if (S_ISDIR(file.st_mode)) {
+    return filesBelow(full).empty() ? emptyFolderPrint : "a folder with files";
+  }
+  std::error_code ignored;
+  return S_ISLNK(file.st_mode)
+             ? "link " + toHex(sha256(std::filesystem::read_symlink(full, ignored).native()))
+             : fmt::format("{:o} {}", file.st_mode, S_ISREG(file.st_mode) ? digestOfFile(full) : "");
 }
 
-bool FileSwap::has(const std::string& path) const {
-  const auto isRealFolder = [&](const std::string& folder) {
-    return typeOf(top_ / folder) == Type::directory;
-  };
-  return std::ranges::all_of(foldersAbove(path), isRealFolder) && typeOf(top_ / path) != Type::not_found;
+std::unexpected<Error> changedMeanwhile(const std::string& path) {
+  return invalid("Something else is writing {}. Try again once that has ended.", shown(path));
 }
 
-Result<> FileSwap::remove(const std::string& path) {
-  if (!has(path) || (typeOf(top_ / path) == Type::directory && !holdsOnlyFolders(top_ / path))) {
+std::string FileSwap::slotPrint() const {
+  return fingerprintAt(slot_.parent_path(), slot_.filename().string());
+}
+
+Result<bool> FileSwap::turn(const std::string& from, const std::string& to) const {
+  const Path target = top_ / step_.path;
+  if (fingerprintAt(top_, step_.path) != from || process::isOpenForWriting(target)) {
+    return false;
+  }
+  if (from.empty() && !makeParents(top_, step_.path)) {
+    return false;
+  }
+  const bool moved = from.empty() ? moveIfAbsent(slot_, target)
+                     : to.empty() ? rename(target.c_str(), slot_.c_str()) == 0
+                                  : exchange(slot_, target);
+  if (!moved && errno != EEXIST && errno != ENOENT) {
+    return systemFailure("Cannot replace " + shown(step_.path));
+  }
+  return moved;
+}
+
+Result<> FileSwap::take() const {
+  T3_LET(turned, turn(step_.before, step_.after));
+  // A write may have come between the look and the move.
+  if (turned && !holdsForeignWrite()) {
     return {};
   }
-  removed_.push_back(path);
-  return setAside(path);
+  T3_TRY(takeBack());
+  return changedMeanwhile(step_.path);
 }
 
-Result<> FileSwap::place(const std::string& path) {
-  T3_TRY(makeFoldersAbove(path));
-  const Path staged = staging() / path;
-  const Path target = top_ / path;
-  if (const Type type = typeOf(target); type != Type::not_found) {
-    if (areAlike(staged, target)) {
-      return {};
-    }
-    if (type != Type::directory || !holdsOnlyFolders(target)) {
-      return inTheWay(path);
-    }
-    T3_TRY(setAside(path));
+Result<bool> FileSwap::takeBack() const {
+  if (!isPresent(slot_)) {
+    std::ignore = rename(spareOf(slot_).c_str(), slot_.c_str());
   }
-  return move(staged, target);
+  return slotPrint() == step_.after ? true : turn(step_.after, step_.before);
 }
 
-void FileSwap::finish() const {
-  for (const std::string& path : removed_) {
-    // A symlink may have taken a folder's place.
-    Names folders = foldersAbove(path);
-    while (!folders.empty() && (!has(folders.back()) || rmdir((top_ / folders.back()).c_str()) == 0)) {
-      folders.pop_back();
-    }
-  }
-}
-
-Error FileSwap::undo(const Error& cause) {
-  bool whole = true;
-  for (; !steps_.empty(); steps_.pop_back()) {
-    const auto& [from, to] = steps_.back();
-    if (from.empty()) {
-      rmdir(to.c_str());
-    } else if (std::rename(to.c_str(), from.c_str()) != 0) {
-      whole = false;
-    }
-  }
-  if (whole) {
-    return {cause.code, cause.message + " No file was changed."};
-  }
-  const std::string kept = folder_.path().string();
-  folder_.keep();
-  return {cause.code,
-          fmt::format("{} Some files could not be put back, and are in {}.", cause.message, kept)};
-}
-
-Result<> FileSwap::move(const Path& from, const Path& to) {
-  if (std::rename(from.c_str(), to.c_str()) != 0) {
-    return systemFailure(fmt::format("Cannot move {} to {}", shown(from.string()), shown(to.string())));
-  }
-  steps_.push_back({.from = from, .to = to});
-  return {};
-}
-
-Result<> FileSwap::setAside(const std::string& path) {
-  return move(top_ / path, folder_.path() / fmt::format("old-{}", steps_.size()));
-}
-
-Result<> FileSwap::makeFoldersAbove(const std::string& path) {
-  for (const std::string& name : foldersAbove(path)) {
-    const Path folder = top_ / name;
-    const Type type = typeOf(folder);
-    if (type == Type::directory) {
-      continue;
-    }
-    if (type != Type::not_found) {
-      return inTheWay(name);
-    }
-    if (mkdir(folder.c_str(), 0777) != 0) {
-      return systemFailure("Cannot make the folder " + shown(name));
-    }
-    steps_.push_back({.to = folder});
-  }
-  return {};
+bool FileSwap::holdsForeignWrite() const {
+  const bool isOpen = process::isOpenForWriting(slot_);
+  const std::string print = slotPrint();
+  return isOpen || (!print.empty() && print != step_.before && print != step_.after);
 }
 
 } // namespace t3::git

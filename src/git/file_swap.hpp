@@ -1,47 +1,51 @@
 #pragma once
 
-#include "workbench.hpp"
+// Puts one file in another's place, such that the step can be recognised and taken back after a crash.
+
+#include "t3/base/files.hpp"
+
+#include <string>
 
 namespace t3::git {
 
-/// Replaces a checkout's files by renames alone, so that every step can be taken back. It follows no symlink.
-/// Paths are from the top of the checkout.
+/// Tells what is at a path from all else that could be there, by its type, permissions and content. Empty if
+/// nothing is there. It follows no link.
+std::string fingerprintAt(const Path& top, const std::string& path);
+
+/// That of a folder with no file anywhere in it.
+inline const std::string emptyFolderPrint = "folders";
+
+struct FileStep {
+  /// From the top of the checkout.
+  std::string path;
+  /// Fingerprints.
+  std::string before;
+  std::string after;
+};
+
+/// A step and its slot, a name on the same file system that holds whichever file is not in the checkout.
 class FileSwap {
 public:
-  static Result<FileSwap> begin(const Path& top);
+  FileSwap(const Path& top, const FileStep& step, Path slot)
+      : top_(top), step_(step), slot_(std::move(slot)) {}
 
-  /// Where new files are to be written first, each under its own path.
-  [[nodiscard]] Path staging() const { return folder_.path() / "new"; }
-
-  /// Whether something is at `path`, with only real folders above it.
-  [[nodiscard]] bool has(const std::string& path) const;
-  /// Takes away a file or symlink, if it is there. A folder goes only if it holds no file.
-  Result<> remove(const std::string& path);
-  /// Moves a staged file in. Refuses if anything other than that very content is in the way.
-  Result<> place(const std::string& path);
-
-  /// Removes the folders that were left empty.
-  void finish() const;
-  /// Takes every step back, and gives `cause` with what became of the files.
-  Error undo(const Error& cause);
+  /// Fails, with the old file in place, if that is not as expected or is being written.
+  [[nodiscard]] Result<> take() const;
+  /// Does nothing if the step was not taken. False if someone has written at the path since.
+  [[nodiscard]] Result<bool> takeBack() const;
+  /// Whether the slot holds a write that neither end of the step has.
+  [[nodiscard]] bool holdsForeignWrite() const;
 
 private:
-  /// A folder that was made has no `from`.
-  struct Step {
-    Path from;
-    Path to;
-  };
+  /// Makes the path go from one fingerprint to the other. False if something else is in its place.
+  [[nodiscard]] Result<bool> turn(const std::string& from, const std::string& to) const;
+  [[nodiscard]] std::string slotPrint() const;
 
-  FileSwap(Path top, ScratchFolder folder) : top_(std::move(top)), folder_(std::move(folder)) {}
-
-  Result<> move(const Path& from, const Path& to);
-  Result<> setAside(const std::string& path);
-  Result<> makeFoldersAbove(const std::string& path);
-
-  Path top_;
-  ScratchFolder folder_;
-  std::vector<Step> steps_;
-  Names removed_;
+  const Path& top_;
+  const FileStep& step_;
+  Path slot_;
 };
+
+std::unexpected<Error> changedMeanwhile(const std::string& path);
 
 } // namespace t3::git

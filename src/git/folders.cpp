@@ -1,6 +1,7 @@
 #include "folders.hpp"
 
 #include "t3/git/worktrees.hpp"
+#include "t3/process/platform.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -84,6 +85,27 @@ bool isRealFolder(const Path& path) {
   return fs::is_directory(statusOf(path));
 }
 
+bool isPresentBelow(const Path& top, const Path& relative) {
+  Path path = top;
+  for (const Path& part : relative.parent_path()) {
+    if (!isRealFolder(path /= part)) {
+      return false;
+    }
+  }
+  return isPresent(top / relative);
+}
+
+std::vector<std::string> filesBelow(const Path& folder) {
+  std::vector<std::string> files;
+  const std::size_t start = (folder / "").native().size();
+  walk(folder, [&](const Path& path, const struct stat& facts) {
+    if (!S_ISDIR(facts.st_mode) && path.native().size() > start) {
+      files.push_back(path.native().substr(start));
+    }
+  });
+  return files;
+}
+
 Result<std::vector<Path>> childrenOf(const Path& folder) {
   std::vector<Path> children;
   std::error_code problem;
@@ -138,6 +160,17 @@ Result<> movePath(const Path& from, const Path& to) {
   std::error_code problem;
   fs::rename(from, to, problem);
   return outcome(problem, "move", from);
+}
+
+bool moveIfAbsent(const Path& from, const Path& to) {
+  const bool moved = process::renameIfAbsent(from, to);
+  if (moved || (errno != EINVAL && errno != ENOTSUP)) {
+    return moved;
+  }
+  // The file system cannot do that in one step. A folder replaces only an empty one.
+  return isRealFolder(from)
+             ? rename(from.c_str(), to.c_str()) == 0
+             : linkat(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), 0) == 0 && unlink(from.c_str()) == 0;
 }
 
 Result<> makeParents(const Path& top, const Path& relative) {

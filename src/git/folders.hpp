@@ -12,6 +12,11 @@ namespace t3::git {
 /// Whether there is anything of that name, a broken link included.
 bool isPresent(const Path& path);
 bool isRealFolder(const Path& path);
+/// Whether something is at `top / relative`, with only real folders between the two.
+bool isPresentBelow(const Path& top, const Path& relative);
+
+/// All that is no folder, at any depth, as paths from `folder`.
+std::vector<std::string> filesBelow(const Path& folder);
 
 Result<std::vector<Path>> childrenOf(const Path& folder);
 
@@ -22,6 +27,8 @@ std::uint64_t treeBytes(const Path& path);
 Result<> removeTree(const Path& path);
 
 Result<> movePath(const Path& from, const Path& to);
+/// Replaces nothing. If it gives false, errno says why.
+bool moveIfAbsent(const Path& from, const Path& to);
 
 /// Makes the folders between `top` and `top / relative`. Fails where one is a link or a file.
 Result<> makeParents(const Path& top, const Path& relative);

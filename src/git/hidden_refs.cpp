@@ -1,6 +1,7 @@
 #include "hidden_refs.hpp"
 
 #include "names.hpp"
+#include "stored_files.hpp"
 
 #include "t3/git/snapshots.hpp"
 
@@ -49,6 +50,28 @@ Result<> setHiddenRef(const Workbench& bench, const std::string& ref, const std:
   }
   T3_TRY(std::move(updated));
   return {};
+}
+
+Result<Names> keepSnapshot(const Path& top, const std::string& commit, const std::string& ref, Keep keep) {
+  T3_TRY(checkHiddenRef(ref));
+  T3_LET(snapshot, readSnapshot(top, commit));
+  T3_LET(stored, keep == Keep::AllSubmodules ? readFiles(top, commit) : StoredFiles());
+  for (const auto& [path, file] : stored.files) {
+    if (file.isSubmodule()) {
+      snapshot.notes.submodules[path] = file.inside();
+    }
+  }
+  Names repositories;
+  for (const auto& [path, inside] : snapshot.notes.submodules) {
+    if (const auto folder = submoduleAt(top, path)) {
+      T3_LET(inner, keepSnapshot(*folder, inside, ref, keep));
+      repositories.push_back(gitFoldersOf(*folder).value_or(GitFolders{}).shared.string());
+      repositories.insert(repositories.end(), inner.begin(), inner.end());
+    }
+  }
+  T3_LET(bench, Workbench::open(top));
+  T3_TRY(setHiddenRef(bench, ref, commit));
+  return repositories;
 }
 
 Result<> dropRefs(const Path& repository, const std::string& prefix) {

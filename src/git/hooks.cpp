@@ -1,4 +1,4 @@
-#include "hooks.hpp"
+#include "t3/git/hooks.hpp"
 
 #include "copier.hpp"
 #include "folders.hpp"

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,9 +28,12 @@ struct IndexEntry {
   std::int64_t modifiedAt = 0;
   std::uint32_t inode = 0;
   std::uint32_t size = 0;
+  /// Not of the index: those of the working file, once it has been seen to be a regular one.
+  std::optional<std::uint32_t> permissions;
   bool skipWorktree = false;
   /// In conflict, or only intended to be added, so `id` says nothing of the file.
   bool unsettled = false;
+  bool conflicted = false;
 };
 
 /// Sorted by path, with one entry for each.

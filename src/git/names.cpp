@@ -36,6 +36,12 @@ std::string inQuotes(std::string_view text) {
   return result + '"';
 }
 
+void addBelow(const std::string& folder, const Names& paths, Names& all) {
+  for (const std::string& path : paths) {
+    all.push_back(folder + "/" + path);
+  }
+}
+
 Names splitLines(std::string_view text) {
   Names lines;
   for (std::size_t at = 0; at < text.size(); at += lines.back().size() + 1) {

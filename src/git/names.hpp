@@ -15,6 +15,9 @@ OptionalName after(std::string_view prefix, const OptionalName& text);
 /// A user's name for something, fit for a one-line message.
 std::string shown(std::string_view name);
 
+/// Adds each of `paths`, which are from `folder`, as a path from the top.
+void addBelow(const std::string& folder, const Names& paths, Names& all);
+
 /// As git reads a path from a line, or a value from its configuration.
 std::string inQuotes(std::string_view text);
 

@@ -17,13 +17,13 @@ namespace {
 constexpr std::size_t maxThreads = 16;
 constexpr std::size_t filesPerThread = 4;
 
-Descriptor openObject(const std::string& file) {
+Descriptor openToSync(const std::string& file) {
   return Descriptor(open(file.c_str(), O_RDONLY | O_CLOEXEC));
 }
 
 Result<> syncEvery(const Names& files, std::size_t first, std::size_t step) {
   for (std::size_t at = first; at < files.size(); at += step) {
-    const Descriptor file = openObject(files[at]);
+    const Descriptor file = openToSync(files[at]);
     if (file ? fsync(file.get()) != 0 : errno != ENOENT) {
       return systemFailure("Cannot sync " + files[at]);
     }
@@ -36,10 +36,16 @@ Result<> syncEvery(const Names& files, std::size_t first, std::size_t step) {
 Result<> syncObjects(const Path& commonDir, const Names& ids) {
   const std::string objects = (commonDir / "objects/").string();
   Names files;
-  // Starting every write before waiting for any lets the file system commit them together.
   for (const std::string& id : ids) {
-    if (const Descriptor file =
-            openObject(files.emplace_back(objects + id.substr(0, 2) + "/" + id.substr(2)))) {
+    files.push_back(objects + id.substr(0, 2) + "/" + id.substr(2));
+  }
+  return syncFiles(files);
+}
+
+Result<> syncFiles(const Names& files) {
+  // Starting every write before waiting for any lets the file system commit them together.
+  for (const std::string& name : files) {
+    if (const Descriptor file = openToSync(name)) {
       process::startWriteBack(file.get());
     }
   }

@@ -1,7 +1,9 @@
 #include "owned.hpp"
 
+#include "file_listing.hpp"
 #include "folders.hpp"
 #include "names.hpp"
+#include "rescue.hpp"
 
 #include "t3/base/log.hpp"
 #include "t3/base/text.hpp"
@@ -31,6 +33,16 @@ Result<> keepDetachedCommits(const Owned& owned, const Path& entry) {
                                     "refs/tags/", "refs/remotes/", owned.own.savedRef}));
   T3_TRY(holder.empty() ? owned.keepOnBranch(*head) : OptionalName());
   return {};
+}
+
+/// Deletes what the listing has of `folder`, and moves the rest to `destination`.
+Result<> clearListed(const Owned& owned, const Path& folder, const Path& destination) {
+  constexpr std::size_t maxListingBytes = 1U << 30U;
+  if (!pathExists(owned.listingFile())) {
+    return {};
+  }
+  T3_LET(text, readFile(owned.listingFile(), maxListingBytes));
+  return FileListing::parse(text).clear(folder, destination);
 }
 
 /// Dropping the saved ref is the step that finishes a restore.
@@ -86,9 +98,53 @@ Result<bool> Owned::hasFolder() const {
 }
 
 Result<> Owned::undoRestore() const {
+  if (!pathExists(restoreNote())) {
+    return {};
+  }
+  T3_TRY(endOrphans());
   T3_LET(half, isHalfRestored(*this));
-  T3_TRY(half ? clearUnfinished(repository, own.path) : Result<>());
-  return removeTree(restoreNote());
+  if (half) {
+    // Whoever writes by its path stops here.
+    T3_TRY(isPresent(own.path) && !isPresent(unfinishedFolder()) ? movePath(own.path, unfinishedFolder())
+                                                                 : Result<>());
+    T3_TRY(clearListed(*this, unfinishedFolder(), displacedFolder()));
+    T3_TRY(removeTree(unfinishedFolder()));
+    T3_TRY(forgetUnfinished(repository, own.path));
+  }
+  T3_TRY(rescueDisplaced());
+  for (const Path& each : {stagingFolder(), listingFile(), restoreNote()}) {
+    T3_TRY(removeTree(each));
+  }
+  return {};
+}
+
+Path Owned::stagingFolder() const {
+  return own.path.parent_path() / (".t3-restoring-" + idOf(own.path));
+}
+
+Path Owned::displacedFolder() const {
+  return own.path.parent_path() / (".t3-displaced-" + idOf(own.path));
+}
+
+Path Owned::unfinishedFolder() const {
+  return own.path.parent_path() / (".t3-unfinished-" + idOf(own.path));
+}
+
+Result<> Owned::rescueDisplaced() const {
+  std::map<std::string, Path> files;
+  for (const std::string& path : filesBelow(displacedFolder())) {
+    files[path] = displacedFolder() / path;
+  }
+  T3_TRY(rescueFiles(shared.folder, rescueRef(), files));
+  return removeTree(displacedFolder());
+}
+
+Path Owned::listingFile() const {
+  return repository.checkout().commonDir / ("t3-listing-" + idOf(own.path));
+}
+
+Result<> Owned::endOrphans() const {
+  return endProcessesFor(own.path);
 }
 
 Path Owned::removedFolder() const {
@@ -101,8 +157,11 @@ Result<> Owned::finishRemoval() const {
   const Path entryTrash = repository.checkout().commonDir / trashName;
   if (isPresent(removedFolder())) {
     T3_TRY(markRemoved(shared, own.savedRef));
-    T3_TRY(moveToTrash(removedFolder(), folderTrash));
+    // What was written after the save comes back with the files that were set aside.
+    T3_TRY(clearListed(*this, removedFolder(), own.sideFolder));
+    T3_TRY(isPresent(removedFolder()) ? moveToTrash(removedFolder(), folderTrash) : Result<>());
   }
+  T3_TRY(removeTree(listingFile()));
   if (const auto recorded = entryOf(repository, own.path); recorded && !isPresent(own.path)) {
     T3_TRY(checkIsUnlocked());
     T3_TRY(keepDetachedCommits(*this, *recorded));

@@ -19,8 +19,22 @@ struct Owned {
   [[nodiscard]] Path restoreNote() const;
   /// Whether there is a folder, other than that of an unfinished restore.
   [[nodiscard]] Result<bool> hasFolder() const;
-  /// Clears away what an unfinished restore left, all of which is still saved.
+  /// Clears away what an unfinished restore left, which is still saved. What others wrote there is rescued.
   [[nodiscard]] Result<> undoRestore() const;
+
+  /// Where a restore makes the files, and where those go that are in their way.
+  [[nodiscard]] Path stagingFolder() const;
+  [[nodiscard]] Path displacedFolder() const;
+  /// Where the folder of an unfinished restore goes to be cleared away.
+  [[nodiscard]] Path unfinishedFolder() const;
+  /// Moves the displaced files into this ref.
+  [[nodiscard]] Result<> rescueDisplaced() const;
+  [[nodiscard]] std::string rescueRef() const { return own.savedRef + "-rescued"; }
+
+  /// While a removal or a restore is unfinished, it lists the files that are safe to delete.
+  [[nodiscard]] Path listingFile() const;
+  /// Ends the git processes that a killed daemon left working on it.
+  [[nodiscard]] Result<> endOrphans() const;
 
   /// Where the folder goes in one step when it is removed.
   [[nodiscard]] Path removedFolder() const;

@@ -105,18 +105,19 @@ Runner Runner::inParallel() const {
 }
 
 Result<std::string> commitTree(Runner git, const std::string& tree, const Names& parents,
-                               const std::string& subject) {
+                               const std::string& message) {
   // The user may have no identity.
   for (const std::string role : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
     git.variables[role + "NAME"] = "t3";
     git.variables[role + "EMAIL"] = "t3@localhost";
     git.variables[role + "DATE"] = "";
   }
-  Names arguments{"commit-tree", "--no-gpg-sign", "-m", subject, tree};
+  Names arguments{"commit-tree", "--no-gpg-sign", tree};
   for (const std::string& parent : parents) {
     arguments.insert(arguments.end(), {"-p", parent});
   }
-  return git.text(arguments);
+  return git.with({"i18n.commitEncoding=UTF-8"})
+      .text(arguments, message.ends_with('\n') ? message : message + "\n");
 }
 
 bool wasContended(const Error& error) {

@@ -43,7 +43,7 @@ struct Runner {
 
 /// A commit of t3d's own, which no ref points at yet.
 Result<std::string> commitTree(Runner git, const std::string& tree, const Names& parents,
-                               const std::string& subject);
+                               const std::string& message);
 
 /// Whether git failed because another git process was in its way.
 bool wasContended(const Error& error);

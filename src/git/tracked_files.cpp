@@ -83,16 +83,20 @@ private:
 
 } // namespace
 
-Result<TrackedChanges> compareWithIndex(const Path& top, const IndexEntries& entries,
-                                        const timespec& indexTime) {
+std::optional<std::uint32_t> permissionsOf(const struct stat& file) {
+  return S_ISREG(file.st_mode) ? std::optional<std::uint32_t>(file.st_mode & ALLPERMS) : std::nullopt;
+}
+
+Result<TrackedChanges> compareWithIndex(const Path& top, IndexEntries& entries, const timespec& indexTime) {
   TrackedChanges changes;
   Walker walker(top);
   const std::int64_t written = nanoseconds(indexTime);
   for (std::size_t at = 0; at < entries.size(); ++at) {
-    const IndexEntry& entry = entries[at];
+    IndexEntry& entry = entries[at];
     struct stat file{};
     const int error = walker.look(entry.path, file);
     if (error == 0 && (S_ISREG(file.st_mode) || S_ISLNK(file.st_mode))) {
+      entry.permissions = permissionsOf(file);
       if (!isUnchanged(entry, file, written)) {
         changes.suspect.push_back(at);
       }

@@ -18,8 +18,11 @@ struct TrackedChanges {
   Names nestedRepositories;
 };
 
-/// Reads no file, and follows no symlink. `indexTime` is when git wrote the index.
-Result<TrackedChanges> compareWithIndex(const Path& top, const IndexEntries& entries,
-                                        const timespec& indexTime);
+/// Nothing unless it is a regular file.
+std::optional<std::uint32_t> permissionsOf(const struct stat& file);
+
+/// Reads no file, and follows no symlink. `indexTime` is when git wrote the index. Sets the entries'
+/// permissions.
+Result<TrackedChanges> compareWithIndex(const Path& top, IndexEntries& entries, const timespec& indexTime);
 
 } // namespace t3::git

@@ -17,7 +17,10 @@ Path folderNamedIn(const Path& file, std::string_view label, const Path& otherwi
 
 } // namespace
 
-Result<ScratchFolder> ScratchFolder::make(const Path& parent) {
+Result<ScratchFolder> ScratchFolder::makeTemporary(const Path& otherwise) {
+  std::error_code problem;
+  const Path temporary = std::filesystem::temp_directory_path(problem);
+  const Path parent = problem ? otherwise : realPath(temporary);
   std::string name = (parent / ".t3-scratch-XXXXXX").string();
   if (mkdtemp(name.data()) == nullptr) {
     return systemFailure("Cannot make a folder in " + parent.string());
@@ -31,19 +34,23 @@ ScratchFolder::~ScratchFolder() {
   }
 }
 
-Result<Workbench> Workbench::open(const Path& top) {
+std::optional<GitFolders> gitFoldersOf(const Path& top) {
   const Path real = realPath(top);
-  const Path gitDir = folderNamedIn(real / ".git", "gitdir: ", real / ".git");
-  if (!pathExists(gitDir / "HEAD")) {
+  const Path own = folderNamedIn(real / ".git", "gitdir: ", real / ".git");
+  return pathExists(own / "HEAD") ? std::optional(GitFolders{own, folderNamedIn(own / "commondir", "", own)})
+                                  : std::nullopt;
+}
+
+Result<Workbench> Workbench::open(const Path& top) {
+  const auto folders = gitFoldersOf(top);
+  if (!folders) {
     return invalid("{} is not the top of a git checkout. Check that it was not moved or removed.",
                    top.string());
   }
-  std::error_code problem;
-  const Path temporary = std::filesystem::temp_directory_path(problem);
-  T3_LET(scratch, ScratchFolder::make(problem ? gitDir : realPath(temporary)));
-  return Workbench{.top = real,
-                   .gitDir = gitDir,
-                   .commonDir = folderNamedIn(gitDir / "commondir", "", gitDir),
+  T3_LET(scratch, ScratchFolder::makeTemporary(folders->own));
+  return Workbench{.top = realPath(top),
+                   .gitDir = folders->own,
+                   .commonDir = folders->shared,
                    .scratch = std::move(scratch)};
 }
 

@@ -7,21 +7,28 @@ namespace t3::git {
 /// A new folder that goes, with all that it holds, when this does.
 class ScratchFolder {
 public:
-  static Result<ScratchFolder> make(const Path& parent);
+  /// In the system's folder for such, or else in `otherwise`.
+  static Result<ScratchFolder> makeTemporary(const Path& otherwise);
 
   ScratchFolder(ScratchFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
   ScratchFolder& operator=(ScratchFolder&&) = delete;
   ~ScratchFolder();
 
   [[nodiscard]] const Path& path() const { return path_; }
-  /// Leaves the folder where it is.
-  void keep() { path_.clear(); }
 
 private:
   explicit ScratchFolder(Path path) : path_(std::move(path)) {}
 
   Path path_;
 };
+
+struct GitFolders {
+  Path own;
+  Path shared;
+};
+
+/// Nothing unless `top` is the top of a checkout. It starts no process.
+std::optional<GitFolders> gitFoldersOf(const Path& top);
 
 /// Runs git in a checkout with an index of its own, so that the user's is neither locked nor changed.
 struct Workbench {

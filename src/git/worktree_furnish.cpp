@@ -1,7 +1,8 @@
-#include "hooks.hpp"
 #include "included.hpp"
 #include "names.hpp"
 #include "submodules.hpp"
+
+#include "t3/git/hooks.hpp"
 
 namespace t3::git {
 

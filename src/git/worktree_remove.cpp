@@ -74,9 +74,27 @@ Result<> removeWorktree(const OwnWorktree& worktree, const Removal& removal) {
   if (isPresent(owned.own.path)) {
     T3_TRY(checkIsSaved(owned));
     T3_TRY(fillSideFolder(owned.own, removal));
+    T3_TRY(replaceFile(owned.listingFile(), removal.listing));
     T3_TRY(movePath(owned.own.path, owned.removedFolder()));
   }
   return owned.finishRemoval();
+}
+
+Result<bool> resumeRemoval(const OwnWorktree& worktree) {
+  T3_LET(owned, Owned::open(worktree));
+  T3_TRY(owned.endOrphans());
+  T3_TRY(owned.undoRestore());
+  T3_LET(saved, readSavedWork(owned.shared, worktree.savedRef));
+  if (isPresent(owned.removedFolder()) || !isPresent(owned.own.path) || (saved && saved->removed)) {
+    T3_TRY(owned.finishRemoval());
+    return true;
+  }
+  if (saved && worktreeAt(owned.repository, owned.own.path)) {
+    T3_TRY(removeTree(worktree.sideFolder));
+    T3_TRY(dropSavedWork(owned.shared, worktree.savedRef));
+  }
+  T3_TRY(removeTree(owned.listingFile()));
+  return false;
 }
 
 Result<std::optional<std::string>> retireWorktree(const OwnWorktree& worktree) {

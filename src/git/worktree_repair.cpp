@@ -1,10 +1,10 @@
 #include "checkout.hpp"
 #include "folders.hpp"
-#include "hooks.hpp"
 #include "names.hpp"
 #include "submodules.hpp"
 
 #include "t3/base/log.hpp"
+#include "t3/git/hooks.hpp"
 
 namespace t3::git {
 namespace {

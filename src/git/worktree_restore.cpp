@@ -1,8 +1,13 @@
+#include "file_listing.hpp"
 #include "folders.hpp"
 #include "names.hpp"
 #include "owned.hpp"
+#include "rescue.hpp"
 #include "submodules.hpp"
 
+#include "t3/base/text.hpp"
+
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -26,6 +31,40 @@ Result<bool> isOutdated(const Runner& git, const SavedWork& saved, const Optiona
   return takenAt >= savedAt;
 }
 
+/// Moves all that is below `from / path` to the same place below `to`. A file in its way goes to `displaced`.
+Result<> moveInto(const Path& from, const Path& to, const Path& path, const Path& displaced) {
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    if (!path.empty() && moveIfAbsent(from / path, to / path)) {
+      return {};
+    }
+    if (isRealFolder(from / path) && isRealFolder(to / path)) {
+      T3_LET(children, childrenOf(from / path));
+      for (const Path& child : children) {
+        T3_TRY(moveInto(from, to, path / child.filename(), displaced));
+      }
+      return {};
+    }
+    const Path place =
+        displaced / path.parent_path() / (path.filename().string() + std::string(attempt, '~'));
+    T3_TRY(makePrivateFolder(displaced));
+    T3_TRY(makeParents(displaced, path));
+    T3_TRY(movePath(to / path, place));
+  }
+  return invalid("Something keeps writing {}.", shown(path.string()));
+}
+
+/// What is made in it gets the group that it would get in `destination`.
+Result<> makeStagingFolder(const Path& staging, const Path& destination) {
+  T3_TRY(makePrivateFolder(staging));
+  struct stat like{};
+  const bool passesOnGroup = stat(destination.c_str(), &like) == 0 && (like.st_mode & S_ISGID) != 0;
+  if (passesOnGroup && (chown(staging.c_str(), like.st_uid, like.st_gid) != 0 ||
+                        chmod(staging.c_str(), S_IRWXU | S_ISGID) != 0)) {
+    return systemFailure("Cannot set the group of " + shown(staging.string()));
+  }
+  return {};
+}
+
 /// Builds the worktree with a detached HEAD, and only then puts it on a branch.
 class Restorer {
 public:
@@ -33,14 +72,25 @@ public:
 
   [[nodiscard]] Result<> fromSaved(const SavedWork& saved) const {
     T3_LET(head, owned_->shared.text({"rev-parse", saved.head()}));
+    FileListing listing;
+    listing.giveUp(".git");
+    T3_TRY(replaceFile(owned_->listingFile(), listing.text()));
     T3_TRY(add(head, Files::None));
     T3_LET(entry, git_.gitDir());
     for (const auto& [name, file] : settingRecords) {
       T3_TRY(putBack(saved, name, entry, file));
     }
-    T3_TRY(writeFiles(saved, entry));
+    // The files are made elsewhere and moved in, so that none overwrites what someone writes there meanwhile.
+    const Path staging = owned_->stagingFolder();
+    T3_TRY(stageSaved(saved, entry, staging));
     T3_TRY(putBack(saved, indexRecord, entry, "index"));
-    T3_TRY(placeSideFiles());
+    T3_LET(needsSubmodules, hasSideFilesInSubmodules());
+    T3_TRY(needsSubmodules ? Result<>() : mirrorSideFiles(staging));
+    listing = FileListing::of(staging);
+    listing.giveUp(".git");
+    T3_TRY(replaceFile(owned_->listingFile(), listing.text()));
+    T3_TRY(moveInto(staging, owned_->own.path, "", owned_->displacedFolder()));
+    T3_TRY(needsSubmodules ? placeSideFiles() : Result<>());
     T3_TRY(git_.lookUp({"update-index", "-q", "--refresh"}));
     T3_LET(branch, readRecord(git_, saved, branchRecord));
     return branch.value_or("").empty() ? Result<>() : attach(*branch, head, Conflicts::Refuse);
@@ -61,27 +111,34 @@ public:
   }
 
   [[nodiscard]] Result<> placeSideFiles() const {
-    const OwnWorktree& own = owned_->own;
-    if (!isFolder(own.sideFolder)) {
-      return {};
-    }
-    T3_LET(entries, indexEntries(git_));
+    T3_LET(needsSubmodules, hasSideFilesInSubmodules());
     // git checks a submodule out only into an empty folder.
-    if (std::ranges::any_of(entries, [&](const ListedEntry& entry) {
-          const Path side = own.sideFolder / entry.path;
-          return entry.isSubmodule && isPresent(side) && !isPresent(side / ".git");
-        })) {
-      T3_TRY(checkOutSubmodules(owned_->repository, own.path, Submodules::Recursive));
+    if (needsSubmodules) {
+      T3_TRY(checkOutSubmodules(owned_->repository, owned_->own.path, Submodules::Recursive));
     }
-    T3_LET(children, childrenOf(own.sideFolder));
-    for (const Path& child : children) {
-      T3_TRY(mirrorTree(own.sideFolder, own.path, child.filename()));
-    }
-    return {};
+    return mirrorSideFiles(owned_->own.path);
   }
 
 private:
   enum class Conflicts { Refuse, Override };
+
+  [[nodiscard]] Result<bool> hasSideFilesInSubmodules() const {
+    const Path& sideFolder = owned_->own.sideFolder;
+    T3_LET(entries, isFolder(sideFolder) ? indexEntries(git_) : std::vector<ListedEntry>());
+    return std::ranges::any_of(entries, [&](const ListedEntry& entry) {
+      const Path side = sideFolder / entry.path;
+      return entry.isSubmodule && isPresent(side) && !isPresent(side / ".git");
+    });
+  }
+
+  [[nodiscard]] Result<> mirrorSideFiles(const Path& destination) const {
+    const Path& sideFolder = owned_->own.sideFolder;
+    T3_LET(children, isFolder(sideFolder) ? childrenOf(sideFolder) : std::vector<Path>());
+    for (const Path& child : children) {
+      T3_TRY(mirrorTree(sideFolder, destination, child.filename()));
+    }
+    return {};
+  }
 
   [[nodiscard]] Result<> add(const std::string& head, Files files) const {
     return addWorktree(owned_->repository, owned_->own.path, {"--detach", head}, files);
@@ -98,7 +155,8 @@ private:
     return replaceFile(entry / file, *content);
   }
 
-  [[nodiscard]] Result<> writeFiles(const SavedWork& saved, const Path& entry) const {
+  [[nodiscard]] Result<> stageSaved(const SavedWork& saved, const Path& entry, const Path& staging) const {
+    T3_TRY(makeStagingFolder(staging, owned_->own.path));
     const ScratchFile index(entry / "t3-restoring");
     const Runner plain = git_.onIndex(index.path()).inParallel();
     T3_LET(absent, readRecord(git_, saved, absentRecord));
@@ -112,7 +170,8 @@ private:
         present.push_back(each.path);
       }
     }
-    return plain.run({"checkout-index", "--force", "-z", "--stdin"}, joinWithNul(present));
+    return plain.run({"checkout-index", "--prefix=" + staging.string() + "/", "-z", "--stdin"},
+                     joinWithNul(present));
   }
 
   /// Whether the worktree, which is at `head`, could move on to the branch's later commits.
@@ -184,8 +243,9 @@ Result<bool> settle(const Owned& owned, const std::optional<SavedWork>& saved) {
 
 } // namespace
 
-Result<> restoreWorktree(const OwnWorktree& worktree, const std::optional<std::string>& fallback) {
+Result<Names> restoreWorktree(const OwnWorktree& worktree, const std::optional<std::string>& fallback) {
   T3_LET(owned, Owned::open(worktree));
+  T3_TRY(isPresent(owned.listingFile()) ? owned.endOrphans() : Result<>());
   T3_LET(before, readSavedWork(owned.shared, worktree.savedRef));
   T3_LET(whole, settle(owned, before));
   if (!whole) {
@@ -198,8 +258,17 @@ Result<> restoreWorktree(const OwnWorktree& worktree, const std::optional<std::s
     }
   }
   T3_TRY(before ? dropSavedWork(owned.shared, worktree.savedRef) : Result<>());
-  T3_TRY(removeTree(owned.restoreNote()));
-  return removeTree(worktree.sideFolder);
+  T3_TRY(owned.rescueDisplaced());
+  for (const Path& each :
+       {owned.stagingFolder(), owned.listingFile(), owned.restoreNote(), worktree.sideFolder}) {
+    T3_TRY(removeTree(each));
+  }
+  T3_LET(rescued, rescuedFiles(owned.shared.folder, owned.rescueRef()));
+  return rescued.empty()
+             ? Names()
+             : Names{fmt::format(
+                   "These were written to while the worktree was restored: {}. That content is in {}.",
+                   listOfNames(rescued), owned.rescueRef())};
 }
 
 } // namespace t3::git

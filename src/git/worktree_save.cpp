@@ -1,20 +1,22 @@
 #include "copier.hpp"
+#include "file_listing.hpp"
 #include "folders.hpp"
-#include "hooks.hpp"
 #include "included.hpp"
 #include "names.hpp"
 #include "owned.hpp"
+#include "stored_files.hpp"
 #include "submodules.hpp"
 
+#include "t3/git/hooks.hpp"
 #include "t3/git/snapshots.hpp"
+
+#include <sys/stat.h>
 
 #include <array>
 #include <utility>
 
 namespace t3::git {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::size_t maxSavedIndexBytes = 1U << 30U;
 
@@ -56,12 +58,6 @@ Result<Names> absentFiles(const Runner& git) {
     }
   }
   return absent;
-}
-
-Result<std::string> filesTreeOf(const Runner& git, const std::string& scratchRef) {
-  T3_LET(snapshot, capture(git.folder, scratchRef));
-  T3_TRY(dropSavedWork(git, scratchRef));
-  return git.text({"rev-parse", snapshot.commit + "^{tree}"});
 }
 
 /// Adds the index to `work`, less the parts that lean on files or objects that will be gone.
@@ -111,36 +107,19 @@ void addUnchangedCopies(const Path& project, const Path& worktree, Inventory& in
 }
 
 /// Filters and line-end conversion can lose bytes, and git keeps no mode but "executable".
-Result<Names> inexactFiles(const Runner& git, const WorkToSave& work) {
-  // ":<mode> <mode> <object> <object> <kind>", then the path.
-  T3_LET(changes, git.fields({"diff-tree", "-r", "-z", "--diff-filter=d", work.head, work.filesTree}));
+Result<Names> inexactFiles(const Path& top, const std::string& snapshot) {
+  T3_LET(stored, readFiles(top, snapshot));
   Names inexact;
-  std::vector<std::pair<std::string, std::string>> toCompare;
-  std::string paths;
-  for (std::size_t at = 0; at + 1 < changes.size(); at += 2) {
-    const std::string& path = changes[at + 1];
-    std::error_code ignored;
-    const fs::file_status status = fs::symlink_status(git.folder / path, ignored);
-    constexpr fs::perms usual = fs::perms::owner_write | fs::perms::others_read;
-    if (fs::is_regular_file(status) && (status.permissions() & usual) != usual) {
+  for (const auto& [path, file] : stored.files) {
+    constexpr std::uint32_t usual = S_IWUSR | S_IROTH;
+    if (!file.raw.empty() || (file.permissions.value_or(usual) & usual) != usual) {
       inexact.push_back(path);
-    } else if (fs::is_regular_file(status)) {
-      toCompare.emplace_back(path,
-                             changes[at].substr(changes[at].size() - 2 - work.head.size(), work.head.size()));
-      paths += inQuotes(path) + "\n";
-    }
-  }
-  T3_LET(listing, git.text({"hash-object", "--no-filters", "--stdin-paths"}, paths));
-  const Names objects = splitLines(listing);
-  for (std::size_t at = 0; at < toCompare.size(); ++at) {
-    if (at >= objects.size() || objects[at] != toCompare[at].second) {
-      inexact.push_back(toCompare[at].first);
     }
   }
   return inexact;
 }
 
-Result<WorkToSave> gatherWork(const Runner& git, const Path& entry, const std::string& savedRef) {
+Result<WorkToSave> gatherWork(const Runner& git, const Path& entry, const std::string& snapshot) {
   T3_LET(head, git.commitOf("HEAD"));
   if (!head) {
     return invalid("{} is on a branch with no commit. Commit, or switch branch, and try again.",
@@ -148,7 +127,7 @@ Result<WorkToSave> gatherWork(const Runner& git, const Path& entry, const std::s
   }
   T3_LET(branch, git.lookUp({"symbolic-ref", "--quiet", "HEAD"}));
   T3_LET(absent, absentFiles(git));
-  T3_LET(filesTree, filesTreeOf(git, savedRef + "-files"));
+  T3_LET(filesTree, git.text({"rev-parse", snapshot + "^{tree}"}));
   WorkToSave work{.head = *head,
                   .filesTree = filesTree,
                   .record = {{branchRecord, after(branchPrefix, branch).value_or("")},
@@ -176,22 +155,28 @@ Result<Removal> saveWorktree(const OwnWorktree& worktree, bool discardIgnored,
   T3_TRY(owned.checkIsUnlocked());
   T3_LET(entry, owned.entry());
   T3_TRY(checkNothingIsUnderWay(owned, entry));
-  const Runner git = Runner{.folder = path}.synced();
+  const Runner git = runnerFor(path, path).synced();
   T3_LET(earlier, readSavedWork(git, worktree.savedRef));
   if (earlier && earlier->removed) {
     return invalid(
         "{} was made again by hand, and its saved work was never restored. Move it away, then restore.",
         path.string());
   }
-  T3_LET(work, gatherWork(git, entry, worktree.savedRef));
+  FileListing listing = FileListing::of(path);
+  T3_LET(snapshot, capture(path));
+  T3_LET(work, gatherWork(git, entry, snapshot.commit));
   T3_LET(inventory, inventoryOf(git, work.filesTree));
   T3_TRY(surveySubmodules(owned.repository, path, inventory));
   if (replaceable.copiesFrom) {
     addUnchangedCopies(*replaceable.copiesFrom, path, inventory);
   }
   T3_LET(removal, planLeftovers(path, inventory, discardIgnored, replaceable.caches));
-  T3_LET(inexact, inexactFiles(git, work));
+  T3_LET(inexact, inexactFiles(path, snapshot.commit));
   removal.inexact = std::move(inexact);
+  for (const std::string& discarded : removal.discarded) {
+    listing.giveUp(discarded);
+  }
+  removal.listing = listing.text();
   T3_TRY(writeSavedWork(git, worktree.savedRef, work));
   return removal;
 }

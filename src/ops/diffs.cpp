@@ -1,5 +1,6 @@
 #include "table.hpp"
 
+#include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/store/workspaces.hpp"
 
@@ -12,10 +13,24 @@ using store::Reader;
 constexpr std::size_t maxPatchBytes = 8U << 20U;
 constexpr std::size_t maxListedFiles = 10'000;
 
-struct Comparison {
-  Checkpoint end;
-  git::Range range;
-};
+/// Gives what is to be compared. It blocks.
+using Comparison = std::function<Result<engine::CurrentChange>()>;
+
+Comparison between(const Checkpoint& end, const std::string& from) {
+  return [=] { return engine::CurrentChange{engine::folderOf(end), {{from, end.commit}}, end.leftOut}; };
+}
+
+/// The thread's change as it was at a checkpoint.
+Result<Comparison> changeAt(Reader& reader, const store::ThreadRecord& record, const Checkpoint& end) {
+  T3_LET(worktree, engine::worktreeSourceOf(reader, record.thread, record.control));
+  return [end, worktree]() -> Result<engine::CurrentChange> {
+    const Path folder = engine::folderOf(end);
+    const bool isInWorktree = worktree && worktree->path == end.checkout;
+    T3_LET(files, isInWorktree ? git::withoutSetup(folder, end.commit, end.baseCommit, worktree->setups)
+                               : end.commit);
+    return engine::CurrentChange{folder, {{end.baseCommit, files}}, end.leftOut};
+  };
+}
 
 Result<Checkpoint> checkpointFor(Reader& reader, const Thread& thread, std::int64_t turn) {
   T3_LET(exact, store::checkpointOf(reader, thread.id, turn));
@@ -40,21 +55,24 @@ Result<Checkpoint> checkpointFor(Reader& reader, const Thread& thread, std::int6
   return std::move(*earlier);
 }
 
-Result<Comparison> compare(Reader& reader, const Thread& thread, std::int64_t from, std::int64_t to) {
-  T3_LET(end, checkpointFor(reader, thread, to));
+enum class FromZero { FirstTurn, WholeChange };
+
+Result<Comparison> compare(Reader& reader, const store::ThreadRecord& record, std::int64_t from,
+                           std::int64_t to, FromZero fromZero) {
+  T3_LET(end, checkpointFor(reader, record.thread, to));
   if (from == to) {
-    return Comparison{end, {end.commit, end.commit}};
+    return between(end, end.commit);
   }
   if (!end.parentCommit) {
     return invalid(
         "There is no checkpoint from before turn {} to compare it with. Use git in the thread's folder.", to);
   }
-  if (from == 0 || from == to - 1) {
-    return Comparison{end, {from == 0 ? end.baseCommit : *end.parentCommit, end.commit}};
+  if (from == to - 1 && (from > 0 || fromZero == FromZero::FirstTurn)) {
+    return between(end, *end.parentCommit);
   }
-  T3_LET(start, store::checkpointUpTo(reader, thread.id, from));
-  return Comparison{end,
-                    {start && start->checkout == end.checkout ? start->commit : end.baseCommit, end.commit}};
+  T3_LET(start, from > 0 ? store::checkpointUpTo(reader, record.thread.id, from) : std::nullopt);
+  return start && start->checkout == end.checkout ? between(end, start->commit)
+                                                  : changeAt(reader, record, end);
 }
 
 /// The thread once the checkpoint of a turn that was just stopped is there.
@@ -63,54 +81,72 @@ Task<Result<store::ThreadRecord>> settled(Call& call, ThreadId id) {
   co_return call.engine.lookup().thread(id);
 }
 
-Result<Json> describeDiff(const Comparison& comparison, bool withPatch) {
-  const Path repository = comparison.end.repository;
-  T3_LET(files, engine::changesBetween(repository, comparison.range));
-  T3_LET(patch, withPatch ? git::patch(repository, comparison.range, maxPatchBytes) : git::Patch{});
+Result<Json> describeDiff(const Call& call, const engine::CurrentChange& current) {
+  git::Range range = current.change.range;
+  range.ignoreWhitespace = call.flag("ignoreWhitespace");
+  range.path = Path(call.text("path")).lexically_normal().string();
+  if (range.path.starts_with('/') || range.path == ".." || range.path.starts_with("../")) {
+    return invalid("The path leads out of the checkout. Give one from its top, as the diff lists them.");
+  }
+  range.path.resize(range.path == "." ? 0 : range.path.find_last_not_of('/') + 1);
+  T3_LET(files, engine::changesBetween(current.folder, range));
+  T3_LET(patch, call.flag("statOnly") ? git::Patch{} : git::patch(current.folder, range, maxPatchBytes));
   const DiffStat total = engine::totalOf(files);
   const bool truncated = patch.truncated || files.size() > maxListedFiles;
   files.resize(std::min(files.size(), maxListedFiles));
-  return Json{{"diff", std::move(patch.text)}, {"truncated", truncated},
-              {"files", encode(files)},        {"additions", total.additions},
-              {"deletions", total.deletions},  {"leftOut", comparison.end.leftOut}};
+  return Json{{"diff", std::move(patch.text)}, {"truncated", truncated},       {"files", encode(files)},
+              {"additions", total.additions},  {"deletions", total.deletions}, {"leftOut", current.leftOut}};
 }
 
-Reply answer(Call& call, Comparison comparison, Json subject) {
-  comparison.range.ignoreWhitespace = call.flag("ignoreWhitespace");
-  T3_CO_LET(result, co_await call.engine.loop().offload(engine::Pool::Git, {}, [&] {
-    return describeDiff(comparison, !call.flag("statOnly"));
+Reply answerDiff(Call& call, Comparison comparison, Json subject) {
+  T3_CO_LET(result, co_await call.engine.loop().offload(engine::Pool::Git, {}, [&]() -> Result<Json> {
+    T3_LET(current, comparison());
+    return describeDiff(call, current);
   }));
   result.update(subject);
   co_return std::move(result);
+}
+
+Reply currentDiff(Call& call, store::ThreadRecord record) {
+  T3_CO_LET(source, engine::changeSourceOf(call.engine.lookup(), record));
+  Json subject = {{"threadId", record.thread.id.value}, {"turn", nullptr}, {"warnings", Json::array()}};
+  co_return co_await call.engine.loop().offload(engine::Pool::Git, {}, [&]() -> Result<Json> {
+    T3_LET(current, engine::readChange(source));
+    T3_LET(id, git::changeId(current.folder, current.change));
+    T3_LET(result, describeDiff(call, current));
+    subject["change"] = id;
+    if (current.doubt) {
+      subject["warnings"].push_back(*current.doubt);
+    }
+    result.update(subject);
+    return std::move(result);
+  });
 }
 
 Reply threadDiff(Call& call) {
   T3_CO_LET(id, call.threadId());
   T3_CO_LET(record, co_await settled(call, id));
   const auto turn = call.get<std::int64_t>("turn");
-  const auto& last = record.control.lastCheckpoint;
-  if (!turn && !last) {
-    co_return invalid("The thread has no checkpoint. They are taken around turns in a git repository.");
+  if (!turn) {
+    co_return co_await currentDiff(call, std::move(record));
   }
-  T3_CO_LET(comparison, turn ? compare(call.engine.lookup(), record.thread, *turn - 1, *turn)
-                             : Comparison{*last, {last->baseCommit, last->commit}});
-  if (turn && comparison.end.parentCommit) {
-    comparison.range.from = *comparison.end.parentCommit;
-  }
-  Json subject = {{"threadId", id.value}, {"turn", encode(turn)}};
-  co_return co_await answer(call, std::move(comparison), std::move(subject));
+  T3_CO_LET(comparison, compare(call.engine.lookup(), record, *turn - 1, *turn, FromZero::FirstTurn));
+  Json subject = {{"threadId", id.value}, {"turn", *turn}};
+  co_return co_await answerDiff(call, std::move(comparison), std::move(subject));
 }
 
 Reply rangeDiff(Call& call) {
-  const std::int64_t from = call.operation.ends_with("FullThreadDiff") ? 0 : call.number("fromTurnCount", 0);
+  const bool isFull = call.operation.ends_with("FullThreadDiff");
+  const std::int64_t from = isFull ? 0 : call.number("fromTurnCount", 0);
   const std::int64_t to = call.number("toTurnCount", 0);
   if (from > to) {
     co_return invalid("fromTurnCount is greater than toTurnCount. Swap them.");
   }
   T3_CO_LET(record, co_await settled(call, {call.text("threadId")}));
-  T3_CO_LET(comparison, compare(call.engine.lookup(), record.thread, from, to));
+  T3_CO_LET(comparison, compare(call.engine.lookup(), record, from, to,
+                                isFull ? FromZero::WholeChange : FromZero::FirstTurn));
   Json subject = {{"threadId", record.thread.id.value}, {"fromTurnCount", from}, {"toTurnCount", to}};
-  co_return co_await answer(call, std::move(comparison), std::move(subject));
+  co_return co_await answerDiff(call, std::move(comparison), std::move(subject));
 }
 
 Json rangeArguments() {
@@ -124,12 +160,13 @@ Json rangeArguments() {
 Operations diffOperations() {
   using namespace schema;
   return {
-      {"thread_diff", "Gives what a thread's turns changed in its files, as a patch with statistics.",
+      {"thread_diff", "Gives a thread's change as it is now, or one turn's, as a patch with statistics.",
        Right::Read,
        [] {
          return object({threadId(), optional("turn", integer(1), "Only this turn: a run's ordinal."),
                         optional("ignoreWhitespace", boolean()),
-                        optional("statOnly", boolean(), "Leave the patch out.")});
+                        optional("statOnly", boolean(), "Leave the patch out."),
+                        optional("path", text(), "Only this file or folder, from the checkout's top.")});
        },
        threadDiff},
       {"orchestration.getTurnDiff", "Gives the patch from one turn's checkpoint to another's.", Right::Read,

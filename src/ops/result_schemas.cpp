@@ -154,7 +154,7 @@ struct Results {
                             .has(flag, {"applied"})
                             .has(array(file), {"files"})
                             .has(whole, {"additions", "deletions"})
-                            .has(texts, {"leftOut"})
+                            .has(texts, {"leftOut", "warnings"})
                             .done();
     all["t3_background_wait"] = Shape().has(texts, {"matched", "unmatched"}).done();
     all["t3_submit_output"] = Shape().has(text, {"runId"}).done();

@@ -3,7 +3,10 @@
 #include "table.hpp"
 #include "workspace.hpp"
 
+#include "t3/base/text.hpp"
+#include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/intents.hpp"
 #include "t3/store/workspaces.hpp"
 
 #include <algorithm>
@@ -17,12 +20,66 @@ using engine::Pool;
 using store::Reader;
 using store::ThreadRecord;
 
-struct Plan {
-  Input input;
-  std::size_t runsChanged = 0;
-  /// The snapshot to put the files back to.
-  std::optional<std::string> files;
+constexpr std::size_t maxRevertedFiles = 10'000;
+
+/// How the files are to go back.
+struct FilePlan {
+  /// What they become by force.
+  std::string snapshot;
+  /// Otherwise each of these changes is merged in, in this order.
+  std::vector<git::Range> steps;
 };
+
+struct Plan {
+  /// One of the two.
+  std::optional<Revert> revert;
+  UndoRevert undo;
+  std::size_t runsChanged = 0;
+  std::optional<FilePlan> files;
+
+  [[nodiscard]] engine::Command command(const RevertRequest& request,
+                                        const std::optional<SavedFiles>& saved) const {
+    engine::Command made{.threadId = request.threadId, .key = request.key};
+    if (auto input = revert) {
+      input->saved = saved;
+      made.inputs.emplace_back(std::move(*input));
+    } else {
+      made.inputs.emplace_back(undo);
+    }
+    return made;
+  }
+};
+
+/// From the end of each turn after `turn` to its start, the latest first. Turns with nothing between are one
+/// step.
+Result<std::vector<git::Range>> stepsBackTo(Reader& reader, const ThreadRecord& record, std::int64_t turn) {
+  std::optional<Checkpoint> checkpoint = record.control.lastCheckpoint;
+  if (checkpoint && checkpoint->unsureTurn > turn) {
+    return invalid(
+        "A checkpoint of turn {} is missing, so its edits cannot be told from anyone else's. --force "
+        "makes the files as they were, whoever has changed them since.",
+        *checkpoint->unsureTurn);
+  }
+  std::vector<git::Range> steps;
+  while (checkpoint && !(checkpoint->turn == turn && (checkpoint->runId || turn == 0))) {
+    if (checkpoint->runId && checkpoint->parentCommit && !steps.empty() &&
+        steps.back().to == checkpoint->commit) {
+      steps.back().to = *checkpoint->parentCommit;
+    } else if (checkpoint->runId && checkpoint->parentCommit) {
+      steps.push_back({checkpoint->commit, *checkpoint->parentCommit});
+    }
+    const auto parent = checkpoint->parentTurn;
+    T3_LET(earlier, parent ? store::checkpointOf(reader, record.thread.id, *parent) : std::nullopt);
+    checkpoint = std::move(earlier);
+  }
+  if (!checkpoint) {
+    return invalid(
+        "The checkpoints since turn {} are not all there. --force makes the files as they were, whoever "
+        "has changed them since.",
+        turn);
+  }
+  return steps;
+}
 
 Result<Checkpoint> checkpointToRestore(Reader& reader, const ThreadId& id, std::int64_t turn,
                                        const std::string& top) {
@@ -47,8 +104,9 @@ Result<std::optional<NativeFork>> conversationUpTo(Reader& reader, const Run& ru
   return NativeFork{own->providerInstanceId, own->nativeThreadRef->nativeId, run.nativeTurn};
 }
 
-Result<Plan> planRevert(Reader& reader, const Thread& thread, const RevertRequest& request,
+Result<Plan> planRevert(Reader& reader, const ThreadRecord& record, const RevertRequest& request,
                         const std::string& top) {
+  const Thread& thread = record.thread;
   Revert revert{.turn = *request.turn, .firstHiddenItem = thread.itemCount};
   T3_LET(runs, reader.recentRuns(thread.id, thread.runCount));
   std::int64_t lastKept = -1;
@@ -80,19 +138,23 @@ Result<Plan> planRevert(Reader& reader, const Thread& thread, const RevertReques
   if (!kept.items.empty()) {
     revert.lastMessage = std::move(kept.items.front());
   }
-  Plan plan{.input = Revert{}, .runsChanged = revert.laterRuns.size()};
+  Plan plan{.runsChanged = revert.laterRuns.size()};
   if (request.restoreFiles) {
     T3_LET(checkpoint, checkpointToRestore(reader, thread.id, revert.turn, top));
-    plan.files = checkpoint.commit;
+    T3_LET(steps, request.force ? std::vector<git::Range>() : stepsBackTo(reader, record, revert.turn));
+    plan.files = {checkpoint.commit, std::move(steps)};
     revert.checkpoint = std::move(checkpoint);
   }
-  plan.input = std::move(revert);
+  plan.revert = std::move(revert);
   return plan;
 }
 
-Result<Plan> planUndo(Reader& reader, const ThreadRecord& record) {
+Result<Plan> planUndo(Reader& reader, const ThreadRecord& record, const RevertRequest& request) {
   if (const auto& unfinished = record.control.savedForRevert) {
-    return Plan{.input = UndoRevert{}, .files = unfinished->commit};
+    return request.force
+               ? Result<Plan>(Plan{.files = FilePlan{unfinished->commit}})
+               : invalid(
+                     "A revert was left half done. Add --force to make the files as they were before it.");
   }
   if (record.control.reverts.empty()) {
     return invalid("There is no revert to undo: none was made, or a turn has run since. What earlier ones "
@@ -102,9 +164,14 @@ Result<Plan> planUndo(Reader& reader, const ThreadRecord& record) {
   const Reversion& latest = record.control.reverts.back();
   T3_LET(runs, reader.recentRuns(record.thread.id, record.thread.runCount));
   std::erase_if(runs, [&](const Run& run) { return !run.rollBack || run.rollBack->number != latest.number; });
-  const std::size_t count = runs.size();
-  return Plan{UndoRevert{std::move(runs)}, count,
-              latest.saved ? std::optional(latest.saved->commit) : std::nullopt};
+  Plan plan{.runsChanged = runs.size()};
+  plan.undo.runs = std::move(runs);
+  if (const auto& saved = latest.saved) {
+    const std::string left =
+        saved->replacement ? *saved->replacement : record.control.lastCheckpoint.value().commit;
+    plan.files = {saved->commit, {{left, saved->commit}}};
+  }
+  return plan;
 }
 
 Task<Result<std::optional<git::Checkout>>> checkoutOf(Engine& engine, ThreadRecord record) {
@@ -112,42 +179,66 @@ Task<Result<std::optional<git::Checkout>>> checkoutOf(Engine& engine, ThreadReco
   co_return co_await engine.loop().offload(Pool::Git, {}, [&] { return git::locate(folder); });
 }
 
-/// Saves the files as they are, and gives where.
-Task<Result<std::string>> replaceFiles(Engine& engine, const RevertRequest& request, git::Checkout checkout,
-                                       std::string wanted) {
-  SavedFiles saved{
-      fmt::format("{}saved-{}", refFolderOf(request.threadId), currentTime().time_since_epoch().count())};
-  T3_CO_LET(snapshot, co_await engine.loop().offload(Pool::Git, {},
-                                                     [&] { return git::capture(checkout.top, saved.ref); }));
-  saved.commit = snapshot.commit;
-  if (request.turn) {
-    engine::Command command{.threadId = request.threadId,
-                            .inputs = {BeginRevert{saved, checkout.commonDir.string()}}};
-    T3_CO_TRY(co_await engine.dispatch(std::move(command)));
+/// Blocks.
+Result<std::string> mergeSteps(const Path& top, std::string files, const FilePlan& plan,
+                               const RevertRequest& request, std::vector<std::string>& warnings) {
+  std::set<std::string> conflicts;
+  std::set<std::string> submodules;
+  for (const git::Range& step : plan.steps) {
+    T3_LET(merge, git::mergeSnapshots(top, step.from, files, step.to, git::MergeOf::WorkingFiles));
+    files = std::move(merge.commit);
+    conflicts.insert(merge.conflicts.begin(), merge.conflicts.end());
+    submodules.insert(merge.submodulesLeft.begin(), merge.submodulesLeft.end());
   }
-  T3_CO_TRY(co_await engine.loop().offload(
-      Pool::Git, {}, [&] { return git::restoreFiles(checkout.top, saved.commit, wanted); }));
-  co_return saved.ref;
+  if (!conflicts.empty()) {
+    return invalid(
+        "Nothing was changed: later edits conflict with the {}, in {}. Take those back by hand, or add "
+        "--force to make all files as they were{}.",
+        request.turn ? "revert" : "undo", listOfNames({conflicts.begin(), conflicts.end()}),
+        request.turn ? ", or --keep-files" : "");
+  }
+  if (!submodules.empty()) {
+    warnings.push_back(fmt::format("These submodules were added or removed, and stay as they are: {}.",
+                                   listOfNames({submodules.begin(), submodules.end()})));
+  }
+  return files;
 }
 
-/// A restore that fails puts the files back itself, so an undo must not take it for a revert.
-Task<Result<>> forgetAttempt(Engine& engine, ThreadId id) {
-  T3_CO_LET(record, engine.lookup().thread(id));
-  if (record.control.savedForRevert) {
-    engine::Command command{.threadId = id, .inputs = {UndoRevert{}}};
-    T3_CO_TRY(co_await engine.dispatch(std::move(command)));
-  }
-  co_return Result<>{};
+Task<Result<Reverted>> revertFiles(Engine& engine, const RevertRequest& request, git::Checkout checkout,
+                                   const Plan& plan) {
+  Reverted reverted{.runsChanged = plan.runsChanged};
+  engine::FileRequest files{request.threadId, request.turn ? IntentKind::Revert : IntentKind::Undo, checkout};
+  files.wanted = [&](const std::string& now) {
+    return request.force ? plan.files->snapshot
+                         : mergeSteps(checkout.top, now, *plan.files, request, reverted.warnings);
+  };
+  files.record = [&](const SavedFiles& saved) { return plan.command(request, saved); };
+  const auto change = request.dryRun ? engine::previewFiles : engine::changeFiles;
+  T3_CO_LET(changed, co_await change(engine, std::move(files)));
+  reverted.sequence = changed.intent.sequence;
+  reverted.savedRef = request.dryRun ? std::nullopt : std::optional(changed.saved.ref);
+  reverted.files = std::move(changed.files);
+  std::ranges::move(changed.intent.warnings, std::back_inserter(reverted.warnings));
+  co_return reverted;
 }
 
 Reply revert(Call& call) {
   T3_CO_LET(id, call.threadId());
-  RevertRequest request{id, call.get<std::int64_t>("toTurn"), flagAt(call.arguments, "restoreFiles", true),
-                        call.key()};
+  RevertRequest request{id,
+                        call.get<std::int64_t>("toTurn"),
+                        flagAt(call.arguments, "restoreFiles", true),
+                        call.key(),
+                        call.flag("force"),
+                        call.flag("dryRun")};
   if (request.turn.has_value() == call.flag("undo")) {
     co_return invalid("Give either toTurn or undo.");
   }
+  if (request.force && !request.restoreFiles) {
+    co_return invalid("force is about the files, which restoreFiles: false leaves alone. Give only one.");
+  }
   T3_CO_LET(reverted, co_await revertThread(call.engine, request));
+  const DiffStat total = engine::totalOf(reverted.files);
+  reverted.files.resize(std::min(reverted.files.size(), maxRevertedFiles));
   T3_CO_LET(record, call.engine.lookup().thread(id));
   T3_CO_LET(runs, co_await call.engine.read([&](Reader& reader) {
     return reader.recentRuns(id, request.turn ? 0 : record.thread.runCount);
@@ -158,55 +249,64 @@ Reply revert(Call& call) {
                  {"turn", request.turn.value_or(latest != runs.end() ? latest->ordinal : 0)},
                  {"runsChanged", reverted.runsChanged},
                  {"savedRef", encode(reverted.savedRef)},
-                 {"sequence", reverted.sequence}};
+                 {"sequence", reverted.sequence},
+                 {"dryRun", request.dryRun},
+                 {"files", encode(reverted.files)},
+                 {"fileCount", total.files},
+                 {"additions", total.additions},
+                 {"deletions", total.deletions},
+                 {"warnings", reverted.warnings}};
 }
 
 } // namespace
 
 Task<Result<Reverted>> revertThread(Engine& engine, RevertRequest request) {
-  T3_CO_LET(earlier, co_await engine.recall(request.key));
+  T3_CO_LET(earlier, co_await engine.recall(request.dryRun ? std::nullopt : request.key));
   if (earlier) {
     co_return Reverted{earlier->receipt.sequence};
   }
+  T3_CO_TRY(co_await engine::awaitCheckpoints(engine, request.threadId));
   T3_CO_LET(before, engine.lookup().thread(request.threadId));
   T3_CO_LET(checkout, co_await checkoutOf(engine, before));
   const std::string top = checkout ? checkout->top.string() : "";
-  const auto hold = engine.holdCheckout(request.threadId, request.restoreFiles || !request.turn ? top : "");
-  T3_CO_TRY(hold);
-  T3_CO_LET(record, co_await engine::vacate(engine, request.threadId));
+  store::ThreadRecord record = std::move(before);
+  std::shared_ptr<void> hold;
+  if (!request.dryRun) {
+    T3_CO_LET(held, engine.holdCheckout(request.threadId, request.restoreFiles || !request.turn ? top : ""));
+    hold = std::move(held);
+    T3_CO_LET(vacated, co_await engine::vacate(engine, request.threadId));
+    record = std::move(vacated);
+  }
   T3_CO_LET(plan, co_await engine.read([&](Reader& reader) {
-    return request.turn ? planRevert(reader, record.thread, request, top) : planUndo(reader, record);
+    return request.turn ? planRevert(reader, record, request, top) : planUndo(reader, record, request);
   }));
-
-  Reverted reverted{.runsChanged = plan.runsChanged};
   if (plan.files && !checkout) {
     co_return invalid("The thread's folder is no longer in a git repository. Put that back first.");
   }
   if (plan.files) {
-    const auto ref = co_await replaceFiles(engine, request, *checkout, *plan.files);
-    if (!ref && request.turn && !record.control.savedForRevert) {
-      T3_CO_TRY(co_await forgetAttempt(engine, request.threadId));
-    }
-    T3_CO_TRY(ref);
-    reverted.savedRef = *ref;
+    co_return co_await revertFiles(engine, request, *checkout, plan);
   }
-  engine::Command command{.threadId = request.threadId, .key = request.key};
-  command.inputs.push_back(std::move(plan.input));
-  T3_CO_LET(accepted, co_await engine.dispatch(std::move(command)));
-  reverted.sequence = accepted.receipt.sequence;
+  Reverted reverted{.runsChanged = plan.runsChanged};
+  if (!request.dryRun) {
+    T3_CO_LET(accepted, co_await engine.dispatch(plan.command(request, std::nullopt)));
+    reverted.sequence = accepted.receipt.sequence;
+  }
   co_return reverted;
 }
 
 Operations revertOperations() {
   using namespace schema;
   return {{"thread_revert",
-           "Puts a thread's files and conversation back to a turn, saving them first, or undoes that.",
+           "Takes back a thread's turns after one, in its files and its conversation, or undoes that.",
            Right::Operate,
            [] {
              return object(
                  {threadId(), optional("toTurn", integer(0), "The last turn to keep; 0 keeps none."),
                   optional("undo", boolean(), "Instead of toTurn. It works until another turn runs."),
                   optional("restoreFiles", boolean(), "False reverts the conversation alone."),
+                  optional("force", boolean(),
+                           "Make all files as they were then, whoever has changed them since."),
+                  optional("dryRun", boolean(), "Only list the files that would change."),
                   clientRequestId()});
            },
            revert}};

@@ -10,6 +10,9 @@ struct RevertRequest {
   std::optional<std::int64_t> turn;
   bool restoreFiles = true;
   std::optional<engine::IdempotencyKey> key;
+  /// Make the files as they were then, whoever has changed them since.
+  bool force = false;
+  bool dryRun = false;
 };
 
 struct Reverted {
@@ -17,6 +20,8 @@ struct Reverted {
   std::size_t runsChanged = 0;
   /// Where the files that it replaced are.
   std::optional<std::string> savedRef;
+  std::vector<core::FileStat> files;
+  std::vector<std::string> warnings;
 };
 
 Task<Result<Reverted>> revertThread(engine::Engine& engine, RevertRequest request);

@@ -99,6 +99,7 @@ using Operations = std::vector<Operation>;
 [[gnu::cold]] Operations revertOperations();
 [[gnu::cold]] Operations worktreeOperations();
 [[gnu::cold]] Operations vcsOperations();
+[[gnu::cold]] Operations commitOperations();
 [[gnu::cold]] Operations cloneOperations();
 [[gnu::cold]] Operations delegateOperations();
 [[gnu::cold]] Operations taskOperations();

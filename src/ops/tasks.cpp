@@ -7,6 +7,7 @@
 #include "views.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/store/tasks.hpp"
 
@@ -169,9 +170,14 @@ Reply apply(Call& call) {
   T3_CO_LET(applied, co_await engine::applyChild(call.engine, own, task.childThreadId));
   const DiffStat total = engine::totalOf(applied.files);
   applied.files.resize(std::min<std::size_t>(applied.files.size(), 500));
-  co_return Json{{"taskId", task.id.value},        {"applied", true},
+  if (applied.files.empty()) {
+    applied.warnings.emplace_back(
+        "No file was changed: the task changed none, or your files have its changes already.");
+  }
+  co_return Json{{"taskId", task.id.value},        {"applied", !applied.files.empty()},
                  {"files", encode(applied.files)}, {"additions", total.additions},
-                 {"deletions", total.deletions},   {"leftOut", applied.leftOut}};
+                 {"deletions", total.deletions},   {"leftOut", applied.leftOut},
+                 {"warnings", applied.warnings}};
 }
 
 /// A thread that has had several tasks shows what is below it under the latest.

@@ -5,8 +5,6 @@
 #include "vcs_views.hpp"
 #include "workspace.hpp"
 
-#include "t3/git/branches.hpp"
-
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,14 +13,6 @@ namespace t3::ops {
 namespace {
 
 using engine::Pool;
-
-Result<Path> folderOfThread(engine::Engine& engine, const store::ThreadRecord& record) {
-  T3_TRY(projectByPrefix(engine, record.thread.projectId.value));
-  if (record.control.worktree && !record.thread.worktreePath) {
-    return invalid("The thread's worktree is not there. Make it with `t3 worktree restore`.");
-  }
-  return existingFolderOf(engine, record);
-}
 
 /// A method names a folder, and a tool a thread or a project.
 Task<Result<Path>> targetOf(Call& call) {
@@ -57,62 +47,6 @@ Reply findFiles(Call& call) {
     return searchFiles(folder, call.text("query"), call.number("limit", 20, 200));
   }));
   co_return Json{{"files", files}};
-}
-
-struct Target {
-  core::Thread thread;
-  git::Checkout checkout;
-};
-
-Task<Result<Target>> threadCheckout(Call& call) {
-  T3_CO_LET(id, call.threadId());
-  T3_CO_LET(record, call.engine.lookup().thread(id));
-  T3_CO_LET(folder, folderOfThread(call.engine, record));
-  T3_CO_LET(checkout,
-            co_await call.engine.loop().offload(Pool::Git, {}, [&] { return git::locate(folder); }));
-  // A worktree that lost its .git file must not pass for part of a repository further up.
-  if (!checkout || (record.thread.worktreePath && !liesIn(checkout->top, *record.thread.worktreePath) &&
-                    record.control.worktree)) {
-    co_return invalid("{} is not in a git repository. Run `git init` there first.", folder.string());
-  }
-  co_return Target{std::move(record.thread), std::move(*checkout)};
-}
-
-Task<Result<Json>> pushFrom(engine::Engine& engine, Path top) {
-  T3_CO_LET(pushed,
-            co_await engine.loop().offload(Pool::Network, top.string(), [&] { return git::push(top); }));
-  refreshVcsStreams(top);
-  co_return Json{{"remote", pushed.remote}, {"branch", pushed.branch}, {"commit", pushed.commit}};
-}
-
-Reply commit(Call& call) {
-  T3_CO_LET(target, co_await threadCheckout(call));
-  const Path& top = target.checkout.top;
-  const std::string message = call.get<std::string>("message").value_or(target.thread.title);
-  T3_CO_LET(hold, call.engine.holdCheckout(target.thread.id, top.string()));
-  T3_CO_LET(made,
-            co_await call.engine.loop().offload(Pool::Git, {}, [&] { return git::commitAll(top, message); }));
-  hold.reset();
-  refreshVcsStreams(top);
-  Json answer = {{"threadId", target.thread.id.value},
-                 {"commit", encode(made)},
-                 {"branch", encode(target.checkout.branch)},
-                 {"pushed", nullptr}};
-  if (call.flag("push")) {
-    auto pushed = co_await pushFrom(call.engine, top);
-    if (!pushed) {
-      co_return fail(pushed.error().code, "{}{}", made ? "The commit is made. " : "", pushed.error().message);
-    }
-    answer["pushed"] = std::move(*pushed);
-  }
-  co_return answer;
-}
-
-Reply push(Call& call) {
-  T3_CO_LET(target, co_await threadCheckout(call));
-  T3_CO_LET(pushed, co_await pushFrom(call.engine, target.checkout.top));
-  pushed["threadId"] = target.thread.id.value;
-  co_return pushed;
 }
 
 schema::Property cwd() {
@@ -157,15 +91,6 @@ Operations vcsOperations() {
        Right::Read, [] { return refArguments({threadId(), projectId()}); }, listRefs},
       {"vcs_status", "Reads the branch and the uncommitted changes of a thread's or a project's folder.",
        Right::Read, [] { return object({threadId(), projectId()}); }, readStatus},
-      {"thread_commit", "Commits every change in the checkout of a thread that is not working.",
-       Right::Operate,
-       [] {
-         return object({threadId(), optional("message", text(10'000), "The thread's title by default."),
-                        optional("push", boolean(), "Then push the branch.")});
-       },
-       commit},
-      {"thread_push", "Pushes the branch of a thread's checkout, never by force.", Right::Operate,
-       [] { return object({threadId()}); }, push},
   };
 }
 

@@ -177,6 +177,12 @@ Result<Json> runProgress(const Call& call, Reader& reader, const ThreadId& id,
                  {"pendingRequests", std::move(pending)},
                  {"items", Json::array()},
                  {"hasMore", false}};
+  result["warnings"] = Json::array();
+  for (const Run& each : chain.runs) {
+    if (each.checkpointError) {
+      result["warnings"].push_back(*each.checkpointError);
+    }
+  }
   const auto replied = std::ranges::max_element(chain.runs, {}, &Run::replyItem);
   if (finished && run && run->status == RunStatus::Completed && replied->replyItem) {
     T3_LET(reply, reader.item(id, *replied->replyItem));

@@ -1,5 +1,6 @@
 #include "workspace.hpp"
 
+#include "projects.hpp"
 #include "schema.hpp"
 
 #include "t3/base/hash.hpp"
@@ -177,6 +178,14 @@ Result<Path> existingFolderOf(engine::Engine& engine, const store::ThreadRecord&
     return engine::folderIsGone(record.thread, folder.string());
   }
   return folder;
+}
+
+Result<Path> folderOfThread(engine::Engine& engine, const store::ThreadRecord& record) {
+  T3_TRY(projectByPrefix(engine, record.thread.projectId.value));
+  if (record.control.worktree && !record.thread.worktreePath) {
+    return invalid("The thread's worktree is not there. Make it with `t3 worktree restore`.");
+  }
+  return existingFolderOf(engine, record);
 }
 
 } // namespace t3::ops

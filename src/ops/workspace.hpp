@@ -44,4 +44,7 @@ Task<Result<std::optional<std::string>>> currentBranch(engine::Engine& engine, c
 /// Where a thread works, unless that is gone.
 Result<Path> existingFolderOf(engine::Engine& engine, const store::ThreadRecord& record);
 
+/// As `existingFolderOf`, for a thread whose project is there and whose own worktree has been made.
+Result<Path> folderOfThread(engine::Engine& engine, const store::ThreadRecord& record);
+
 } // namespace t3::ops

@@ -116,6 +116,7 @@ Reply restore(Call& call) {
   // It may be a fork, or have been started in another thread's worktree.
   T3_CO_LET(owner, store::ownerOfWorktree(call.engine.lookup(), asking.thread.worktreePath.value_or("")));
   engine::Command command = call.command(owner ? owner->thread.id : id);
+  T3_CO_TRY(co_await engine::awaitCheckpoints(call.engine, command.threadId));
   command.inputs.emplace_back(RestoreWorktree{});
   command.reachesDeleted = true;
   T3_CO_LET(accepted, co_await call.engine.dispatch(std::move(command)));

@@ -319,6 +319,26 @@ Path shortPathTo(const Descriptor& folder) {
   return fmt::format("/proc/self/fd/{}", folder.get());
 }
 
+bool isOpenForWriting(const std::string& path) {
+  if (struct stat status{}; lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
+    return false;
+  }
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  // The kernel refuses a read lease on such a file. It signals a writer's coming, so that signal is a
+  // harmless one.
+  return fcntl(file.get(), F_SETSIG, SIGURG) == 0 &&
+         (fcntl(file.get(), F_SETLEASE, F_RDLCK) == 0 ? fcntl(file.get(), F_GETLEASE) != F_RDLCK
+                                                      : errno == EAGAIN);
+}
+
+bool exchangeNames(const std::string& one, const std::string& other) {
+  return renameat2(AT_FDCWD, one.c_str(), AT_FDCWD, other.c_str(), RENAME_EXCHANGE) == 0;
+}
+
+bool renameIfAbsent(const std::string& from, const std::string& to) {
+  return renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0;
+}
+
 void startWriteBack(int file) {
   sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
 }

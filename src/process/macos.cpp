@@ -260,6 +260,18 @@ Path shortPathTo(const Descriptor& folder) {
   return fmt::format("/.vol/{}/{}", status.st_dev, status.st_ino);
 }
 
+bool isOpenForWriting(const std::string& /*path*/) {
+  return false;
+}
+
+bool exchangeNames(const std::string& one, const std::string& other) {
+  return renamex_np(one.c_str(), other.c_str(), RENAME_SWAP) == 0;
+}
+
+bool renameIfAbsent(const std::string& from, const std::string& to) {
+  return renamex_np(from.c_str(), to.c_str(), RENAME_EXCL) == 0;
+}
+
 void startWriteBack(int /*file*/) {}
 
 bool cloneFile(const std::string& from, const std::string& to) {

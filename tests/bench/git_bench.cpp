@@ -150,7 +150,9 @@ void checkpoints(const Path& repository, int files) {
     runGit(repository,
            {"update-ref", "refs/t3/git", runGit(repository, {"commit-tree", "-p", "HEAD", "-m", "x", tree})});
   };
-  const auto byModule = [&] { must(git::capture(repository, "refs/t3/module")); };
+  const auto byModule = [&] {
+    must(git::keepSnapshot(repository, must(git::capture(repository)).commit, "refs/t3/module"));
+  };
   const auto edit = [&] {
     // Each is in another folder, and the last is untracked.
     for (int number = 1; number <= changedFiles; ++number) {

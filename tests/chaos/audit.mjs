@@ -158,7 +158,10 @@ export async function audit(world, work, victims) {
 
   const runs = new Map();
   for (const { threadId } of await listThreads(world)) {
-    runs.set(threadId, await runsOf(world, threadId));
+    // Their runs were checked by what they did to the files.
+    if (!work.files.threadIds.includes(threadId)) {
+      runs.set(threadId, await runsOf(world, threadId));
+    }
   }
   const tasks = [];
   for (const worker of work.workers) {
@@ -176,6 +179,7 @@ export async function audit(world, work, victims) {
   await assertHook(work, runs);
 
   await assertAllOwned(world);
+  assert.deepEqual(entriesOf(join(world.base, "userdata/intents")), []);
   assert.equal(world.exec("sqlite3", world.database, "PRAGMA integrity_check"), "ok");
   const all = [...runs.values()].flat();
   return {

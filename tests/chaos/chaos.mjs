@@ -3,17 +3,9 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { environmentOf, signal } from "../e2e/harness/processes.mjs";
+import { randomFrom } from "../e2e/harness/stepper.mjs";
 import { audit } from "./audit.mjs";
 import { Work } from "./work.mjs";
-
-/** Each actor has its own sequence, so that its choices do not depend on the others' pace. */
-function randomFrom(seed, actor) {
-  let state = Math.imul(seed, 2654435761) + Math.imul(actor, 40503);
-  const next = () => (state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32;
-  next();
-  next();
-  return next;
-}
 
 async function killDaemon(daemon) {
   signal(daemon.pid, "SIGKILL");
@@ -21,12 +13,12 @@ async function killDaemon(daemon) {
 }
 
 /** Gives the thread id of each agent that it killed. */
-async function storm(world, firstDaemon, kills, random, progress) {
+async function storm(world, firstDaemon, { kills, random, spared, progress }) {
   const victims = [];
   const killOneOf = (agents) => {
     const agent = agents[Math.floor(random() * agents.length)];
     // It may have ended since it was listed.
-    if (agent?.pid && environmentOf(agent.pid).includes(`HOME=${world.home}`)) {
+    if (agent?.pid && !spared.includes(agent.threadId) && environmentOf(agent.pid).includes(`HOME=${world.home}`)) {
       victims.push(agent.threadId);
       signal(agent.pid, "SIGKILL");
     }
@@ -63,15 +55,17 @@ async function storm(world, firstDaemon, kills, random, progress) {
 /** Gives counts by name, and leaves no daemon. */
 export async function chaos(world, { agents, kills, seed, progress = () => {} }) {
   // Children and automation get a few places, and often have to queue for them.
-  world.settings({ limits: { workingAgents: agents + 4 } });
+  world.settings({ limits: { workingAgents: agents + 5 } });
   const daemon = await world.serve();
   const work = await Work.prepare(world, agents, (actor) => randomFrom(seed, actor + 1));
-  const killing = storm(world, daemon, kills, randomFrom(seed, 0), progress).finally(() => work.end());
+  const plan = { kills, random: randomFrom(seed, 0), spared: work.files.threadIds, progress };
+  const killing = storm(world, daemon, plan).finally(() => work.end());
   const [victims] = await Promise.all([killing, work.run()]);
   return {
     "kills of the daemon": kills,
     "kills of agents": victims.length,
     "requests repeated after a broken connection": work.retries,
+    "changes to files": work.files.operations,
     ...(await audit(world, work, victims)),
   };
 }

@@ -8,6 +8,7 @@ import { until } from "../e2e/harness/processes.mjs";
 import { delegating } from "../e2e/harness/tasks.mjs";
 import { strayProcess } from "../e2e/harness/threads.mjs";
 import { idleThread, Task } from "../e2e/harness/unattended.mjs";
+import { FileWork } from "./files.mjs";
 
 export const deltas = 40;
 /** The ledger shows what agents really did, whatever the store says. */
@@ -38,7 +39,7 @@ export class Work {
     // The address stays, but the file that gives it is away while a daemon starts.
     const doors = new Doors(world.runtime.origin);
     const parts = { world, doors, agents, randomOf, projectId, alarmThread, intervalThread, interval, hook };
-    return Object.assign(new Work(), parts);
+    return Object.assign(new Work(), parts, { files: await FileWork.prepare(world) });
   }
 
   /** Resolves after `end`, once every request has its answer. */
@@ -51,7 +52,7 @@ export class Work {
         await sleep(500 + random() * 1500);
       }
     });
-    return Promise.all([...workers, ...automation]);
+    return Promise.all([...workers, ...automation, this.#changeFiles()]);
   }
 
   end() {
@@ -70,13 +71,16 @@ export class Work {
     return until(`${what} is answered`, attempt, patience);
   }
 
-  #call(operation, args) {
-    return this.#answer(operation, async () => {
-      const fields = typeof args === "function" ? args() : args;
-      const { status, body } = await this.doors.send(`POST /api/v1/${operation}`, bearer(this.world.token), fields);
-      assert.equal(status, 200, `${operation} failed: ${JSON.stringify(body)}`);
-      return body;
-    });
+  #post(operation, args) {
+    const fields = () => (typeof args === "function" ? args() : args);
+    const send = () => this.doors.send(`POST /api/v1/${operation}`, bearer(this.world.token), fields());
+    return this.#answer(operation, send);
+  }
+
+  async #call(operation, args) {
+    const { status, body } = await this.#post(operation, args);
+    assert.equal(status, 200, `${operation} failed: ${JSON.stringify(body)}`);
+    return body;
   }
 
   #untilOver(threadId, runId) {
@@ -107,6 +111,12 @@ export class Work {
       if (sent.length > 1) {
         await this.#untilOver(threadId, sent.at(-2).runId);
       }
+    }
+  }
+
+  async #changeFiles() {
+    for (let number = 0; number === 0 || !this.#ended; ++number) {
+      await this.files.round(number, this.#post.bind(this), this.#untilOver.bind(this));
     }
   }
 

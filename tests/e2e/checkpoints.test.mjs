@@ -132,10 +132,13 @@ scenario("a checkpoint that fails does not fail its run, and the next one works"
   const thread = await WorkingThread.start(world, "hello", scripted);
 
   filter("false");
-  assert.equal(await thread.ask("@@write a.moody x @@say Done."), "Done.");
+  const sent = await world.t3(["thread", "send", thread.id, "@@write a.moody x @@say Done.", "--wait"]);
+  assert.equal(sent.stdout, "Done.\n");
+  assert.match(sent.stderr, /checkpoint.*moody/is);
   assert.match((await thread.items()).findLast(({ type }) => type === "system_notice").text, /checkpoint/i);
   await assertRefused(world, ["thread", "diff", thread.id, "--turn", "2"], /checkpoint/i);
-  await assertRefused(world, ["thread", "revert", thread.id, "--to-turn", "1"], /moody/);
+  await assertRefused(world, ["thread", "revert", thread.id, "--to-turn", "1"], /checkpoint of turn 2 is missing/);
+  await assertRefused(world, ["thread", "revert", thread.id, "--to-turn", "1", "--force"], /moody/);
   assert.equal(world.read("repo/a.moody"), "x\n");
 
   filter("cat");

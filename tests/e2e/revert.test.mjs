@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
-import { until } from "./harness/processes.mjs";
+import { signal, until } from "./harness/processes.mjs";
 import { assertHas, assertRefused, scenario } from "./harness/scenario.mjs";
+import { Stepper } from "./harness/stepper.mjs";
 import { gate, scripted, Thread } from "./harness/threads.mjs";
 import { commitFiles, gitState, WorkingThread, writeFiles } from "./harness/workspaces.mjs";
 
@@ -39,17 +40,19 @@ scenario("a revert takes back files and conversation, and the thread goes on fro
 
   await thread.revertTo(0);
   assert.deepEqual([thread.files, await thread.said("user")], [files[0], []]);
+  const { items } = JSON.parse((await world.t3(["thread", "export", thread.id, "--format", "json"])).stdout);
+  assert.deepEqual(items.map(({ type }) => type), ["system_notice"]);
   await thread.ask("hello");
   assert.equal(await thread.ask("@@seen apricot"), "UNSEEN");
 });
 
-scenario("reverts are undone one at a time, with what a person had edited, and need no daemon", async (world) => {
+scenario("forced reverts are undone one at a time, with what a person had edited, and need no daemon", async (world) => {
   const { thread, files } = await threeTurns(world);
   await world.t3(["stop"]);
   writeFiles(thread.folder, { "a.txt": "By hand.\n", "mine.txt": "Mine.\n" });
   const edited = thread.files;
 
-  const { savedRef } = await thread.revertTo(2);
+  const { savedRef } = await thread.revertTo(2, "--force");
   assert.deepEqual(thread.files, files[2]);
   assert.equal(world.git(world.repo, "show", `${savedRef}:mine.txt`), "Mine.");
   const { stdout, stderr } = await world.t3(["thread", "revert", thread.id, "--to-turn", "0"]);
@@ -59,7 +62,7 @@ scenario("reverts are undone one at a time, with what a person had edited, and n
   assertHas(await thread.undo(), { turn: 2, runsChanged: 2 });
   assert.deepEqual(thread.files, files[2]);
   writeFiles(thread.folder, { "meanwhile.txt": "Between the two.\n" });
-  const undone = await thread.undo();
+  const undone = await thread.do("thread revert", "--undo", "--force");
   assert.deepEqual([undone.turn, thread.files], [3, edited]);
   assert.equal(world.git(world.repo, "show", `${undone.savedRef}:meanwhile.txt`), "Between the two.");
   await refused(thread, ["--undo"], /undo/i);
@@ -69,6 +72,63 @@ scenario("reverts are undone one at a time, with what a person had edited, and n
   assert.deepEqual(await thread.statuses(), Array(4).fill("completed"));
   assert.deepEqual(await thread.said("assistant"), ["First.", "Later.", "Later.", "SEEN"]);
 });
+
+scenario("a revert and its undo spare what others wrote, before, between and after the turns", async (world) => {
+  commitFiles(world, world.repo, { lines: "1\n2\n3\n4\n5\n6\n7\n8\n9\n" });
+  const edit = (line, text) => world.exec("sed", "-i", `${line}s/.*/${text}/`, join(world.repo, "lines"));
+  const lines = () => world.read("repo/lines").split("\n").join(" ").trim();
+  const thread = await WorkingThread.start(world, "@@shell sed -i 1s/.*/first/ lines", scripted);
+  edit(3, "between");
+  await thread.ask("@@shell sed -i 5s/.*/second/ lines @@write a.txt x");
+  await WorkingThread.start(world, "@@shell sed -i 7s/.*/other/ lines @@write other.txt x", scripted);
+
+  const before = thread.files;
+  const dry = await thread.revertTo(0, "--dry-run");
+  assert.deepEqual(dry.files.map(({ kind, path }) => `${kind} ${path}`), ["deleted a.txt", "modified lines"]);
+  assert.deepEqual([thread.files, await thread.statuses()], [before, ["completed", "completed"]]);
+  assert.deepEqual((await thread.revertTo(0)).files, dry.files);
+  assert.equal(lines(), "1 2 between 4 5 6 other 8 9");
+  assert.deepEqual(Object.keys(thread.files), ["README.md", "lines", "other.txt"]);
+
+  edit(9, "after");
+  await thread.undo();
+  assert.equal(lines(), "first 2 between 4 second 6 other 8 after");
+  assert.deepEqual(await thread.changes(), ["added a.txt +1 -0", "modified lines +2 -2"]);
+});
+
+scenario("a conflict stops a revert or an undo whole, and names the files", async (world) => {
+  const thread = await WorkingThread.start(world, "@@write a.txt one @@write b.txt one", scripted);
+  writeFiles(world.repo, { "b.txt": "Mine.\n" });
+  const before = thread.files;
+  for (const flags of [[], ["--dry-run"]]) {
+    await refused(thread, ["--to-turn", "0", ...flags], /Nothing was changed.* in b\.txt\..*--force/);
+  }
+  assert.deepEqual([thread.files, await thread.statuses()], [before, ["completed"]]);
+
+  await thread.revertTo(0, "--force");
+  writeFiles(world.repo, { "a.txt": "Mine.\n" });
+  await refused(thread, ["--undo"], /Nothing was changed.* in a\.txt\./);
+  assert.deepEqual(thread.files, { "README.md": "README.md\n", "a.txt": "Mine.\n" });
+});
+
+for (const name of ["SIGINT", "SIGTERM"]) {
+  scenario(`${name} in the middle of a revert with no daemon leaves files and turns in step`, async (world) => {
+    const { thread, files } = await threeTurns(world);
+    await world.t3(["stop"]);
+    const stepper = new Stepper(world);
+    const command = world.launch(["thread", "revert", thread.id, "--to-turn", "0"], { env: stepper.env });
+    let signals = 0;
+    await stepper.during(() => command.done, (step) => {
+      if (step.endsWith(` ${thread.folder}/README.md`) && signals++ === 0) {
+        signal(command.pid, name);
+      }
+    });
+    assert.ok(signals > 0);
+    const left = thread.files;
+    await world.serve();
+    assert.deepEqual([left, await thread.statuses()], [files[0], Array(3).fill("rolled_back")]);
+  });
+}
 
 scenario("a revert keeps later commits, the index and ignored files", async (world) => {
   commitFiles(world, world.repo, { ".gitignore": ".env\n" });
@@ -128,12 +188,11 @@ scenario("a revert that would overwrite an ignored file is refused, and leaves n
 
 scenario("a message sent during a revert runs on the reverted files", async (world) => {
   const hold = gate(world);
-  world.git(world.repo, "config", "filter.slow.clean", "cat");
-  world.git(world.repo, "config", "filter.slow.smudge", `${hold.command}; cat`);
   commitFiles(world, world.repo, { ".gitattributes": "a.txt filter=slow\n" });
   const thread = await WorkingThread.start(world, "@@write a.txt one", scripted);
   await thread.ask("@@write a.txt two");
 
+  world.git(world.repo, "config", "filter.slow.clean", `${hold.command}; cat`);
   const reverting = thread.revertTo(1);
   await hold.reached();
   const sender = world.launch(["thread", "send", thread.id, "@@shell cat a.txt", "--wait"]);

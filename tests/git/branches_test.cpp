@@ -63,25 +63,6 @@ TEST_CASE("status works with no commit, no files, no branch and in a sparse chec
   CHECK(must(git::status(box.root / "bare")).files.empty());
   const Status sparse = must(git::status(box.repo));
   CHECK((!sparse.branch && !sparse.hasRemote && sparse.files.empty()));
-  CHECK_THAT(errorOf(commitAll(box.root / "bare", "x")).message, Contains("bare repository"));
-  CHECK(must(commitAll(box.root / "fresh", "first")));
-}
-
-TEST_CASE("a commit takes every change, and a failed one leaves the index") {
-  const Sandbox box;
-  CHECK_FALSE(must(commitAll(box.repo, "nothing")));
-  box.sh(R"(echo staged > run; git add run; echo more > run; touch loose
-            printf '#!/bin/sh\necho not today; exit 1' > .git/hooks/pre-commit; chmod +x .git/hooks/pre-commit)");
-  const std::string before = box.sh("cksum .git/index");
-  CHECK_THAT(errorOf(commitAll(box.repo, "x")).message, Contains("not today"));
-  CHECK(box.sh("cksum .git/index; rm .git/hooks/pre-commit") == before);
-
-  const auto commit = must(commitAll(box.repo / "src", "#1 --amend $(x)"));
-  CHECK(box.sh("git status --porcelain; git log -1 --format='%H %an %s'") ==
-        commit.value() + " test #1 --amend $(x)");
-
-  box.sh("echo x > run; git stash; echo y > run; save; ! git stash pop");
-  CHECK_THAT(errorOf(commitAll(box.repo, "x")).message, Contains("has conflicts"));
 }
 
 TEST_CASE("a push goes to the branch's own name, and never by force") {

@@ -67,7 +67,7 @@ TEST_CASE("a snapshot is what git add -A would stage") {
 
   const std::string temporary = std::filesystem::temp_directory_path();
   setenv("TMPDIR", (box.root / "tmp").c_str(), 1);
-  const auto snapshot = capture(box.repo, testRef);
+  const auto snapshot = checkpoint(box.repo, testRef);
   setenv("TMPDIR", temporary.c_str(), 1);
 
   CHECK(must(snapshot).leftOut.empty());
@@ -84,9 +84,9 @@ TEST_CASE("a snapshot runs no hook or monitor, and line ends do not stop it") {
               printf '#!/bin/sh\ntouch ../ran; exit 1\n' > .git/hooks/$hook; chmod +x .git/hooks/$hook; done
             git config core.fsmonitor .git/hooks/monitor
             git config core.autocrlf input; git config core.safecrlf true; printf 'x\r\n' > run)");
-  const std::string commit = must(capture(box.repo, testRef)).commit;
+  const std::string commit = must(checkpoint(box.repo, testRef)).commit;
   CHECK(must(changedFiles(box.repo, {.from = "HEAD", .to = commit})).size() == 1);
-  must(restoreFiles(box.repo, commit, "HEAD"));
+  must(changeFiles(box.repo, commit, "HEAD"));
   must(dropRefs(box.repo, "refs/t3/test/"));
   CHECK_FALSE(pathExists(box.root / "ran"));
 }
@@ -103,7 +103,7 @@ TEST_CASE("an edit of the same size with its time put back is caught") {
   // tick of the clock that dates files.
   box.sh("touch -d 2020-01-01 src/a.txt; git add src/a.txt; " + setUp + R"(
           sleep 0.02; echo eno > src/a.txt; touch -d 2020-01-01 src/a.txt; touch new; git add new)");
-  must(capture(box.repo, testRef));
+  must(checkpoint(box.repo, testRef));
   CHECK(box.sh("git show " + testRef + ":src/a.txt") == "eno");
 }
 
@@ -111,7 +111,7 @@ TEST_CASE("only the files that changed are read") {
   const Sandbox box;
   box.sh(R"(git config filter.log.clean 'echo %f >> ../read; cat'; echo '* filter=log' > .git/info/attributes
             touch -d tomorrow .git/index; echo x >> run)");
-  must(capture(box.repo, testRef));
+  must(checkpoint(box.repo, testRef));
   CHECK(box.sh("sort -u ../read") == "run");
 }
 
@@ -119,7 +119,7 @@ TEST_CASE("huge untracked files, nested repositories and forbidden names are lef
   const Sandbox box(GENERATE(Use::Probe, Use::ProgramOnly));
   box.sh(R"(rm -r it* link docs run; mkdir new; truncate -s 10485761 new/huge src/a.txt; truncate -s 10M limit
             echo x > new/small; git init -q empty; git init -q run; (cd run; touch x; save); touch .GIT; mkfifo pipe)");
-  CHECK(must(capture(box.repo, testRef)).leftOut == Names{".GIT", "empty", "new/huge", "run"});
+  CHECK(must(checkpoint(box.repo, testRef)).leftOut == Names{".GIT", "empty", "new/huge", "run"});
   CHECK(box.sh("git ls-tree -r --format='%(path) %(objectsize)' " + testRef) ==
         "limit 10485760\nnew/small 2\nsrc/a.txt 10485761");
 }
@@ -128,7 +128,7 @@ TEST_CASE("past a total, the largest untracked folder is left out whole") {
   const Sandbox box;
   const std::string fill = GENERATE("seq 5000 | xargs touch", "seq 20 | xargs truncate -s 10M");
   box.sh("rm it*; echo x > z; mkdir -p new deps/a; echo x > new/x; cd deps/a;" + fill);
-  CHECK(must(capture(box.repo, testRef)).leftOut == Names{"deps"});
+  CHECK(must(checkpoint(box.repo, testRef)).leftOut == Names{"deps"});
   CHECK(namesIn(box) == "docs link new run src z");
 }
 
@@ -136,7 +136,7 @@ TEST_CASE("files may vanish during a snapshot") {
   const Sandbox box;
   box.sh(R"(git config filter.rm.clean 'rm -f b run; cat'; echo 'a filter=rm' > .git/info/attributes
             rm it*; echo x > a; echo x > b; echo x > run)");
-  CHECK(must(capture(box.repo, testRef)).leftOut.empty());
+  CHECK(must(checkpoint(box.repo, testRef)).leftOut.empty());
   CHECK(namesIn(box) == "a docs link src");
 }
 
@@ -146,24 +146,24 @@ TEST_CASE("what a crash left among the hidden refs is repaired") {
                                       ": > 1.lock", "printf '%040d\\n' 1 > 1");
   CAPTURE(damage);
   box.sh("git update-ref refs/t3/test/good HEAD; cd .git/refs/t3/test;" + damage);
-  const std::string commit = must(capture(box.repo, testRef)).commit;
+  const std::string commit = must(checkpoint(box.repo, testRef)).commit;
   CHECK(box.sh("git fsck >&2; git rev-parse " + testRef) == commit);
   CHECK(box.sh("ls .git/refs/t3/test") == "1\ngood");
 }
 
 TEST_CASE("a snapshot that fails says why and leaves the ref alone") {
   const Sandbox box(GENERATE(Use::Probe, Use::ProgramOnly));
-  const std::string commit = must(capture(box.repo, testRef)).commit;
-  CHECK_THAT(errorOf(capture(box.repo, "refs/heads/main")).message, Contains("refs/t3/"));
-  CHECK_THAT(errorOf(capture(box.repo / "src", testRef)).message, Contains("not the top"));
-  CHECK_THAT(errorOf(capture(box.root / "gone", testRef)).message, Contains("not the top"));
+  const std::string commit = must(checkpoint(box.repo, testRef)).commit;
+  CHECK_THAT(errorOf(checkpoint(box.repo, "refs/heads/main")).message, Contains("refs/t3/"));
+  CHECK_THAT(errorOf(checkpoint(box.repo / "src", testRef)).message, Contains("not the top"));
+  CHECK_THAT(errorOf(checkpoint(box.root / "gone", testRef)).message, Contains("not the top"));
 
   box.sh("git config filter.bad.clean false; git config filter.bad.required true;"
          "echo 'new filter=bad' > .gitattributes; echo x > new");
-  CHECK_THAT(errorOf(capture(box.repo, testRef)).message, Contains("filter 'bad' failed"));
+  CHECK_THAT(errorOf(checkpoint(box.repo, testRef)).message, Contains("filter 'bad' failed"));
   for (const char* size : {"200", "100", "0"}) {
     box.sh(std::string("truncate .git/index -s ") + size);
-    CHECK_THAT(errorOf(capture(box.repo, testRef)).message, Contains("index is damaged"));
+    CHECK_THAT(errorOf(checkpoint(box.repo, testRef)).message, Contains("index is damaged"));
   }
   CHECK(box.sh("git rev-parse " + testRef) == commit);
 }
@@ -174,7 +174,7 @@ TEST_CASE("the checkouts of one repository are captured at the same time") {
   std::vector<std::future<Result<Snapshot>>> running(4);
   for (std::size_t n = 0; n < running.size(); ++n) {
     running[n] = std::async(std::launch::async, [&box, n] {
-      return capture(box.root / std::to_string(n), fmt::format("refs/t3/test/{}", n));
+      return checkpoint(box.root / std::to_string(n), fmt::format("refs/t3/test/{}", n));
     });
   }
   for (auto& snapshot : running) {

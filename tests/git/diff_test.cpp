@@ -60,6 +60,16 @@ TEST_CASE("a diff is valid UTF-8, and is cut at the end of a line") {
   }
 }
 
+TEST_CASE("a huge file leaves room for the others, and is read alone by its path") {
+  const Sandbox box;
+  box.sh("seq 9999 > big; echo small > src/a.txt; save");
+  const Patch cut = must(patch(box.repo, lastCommit, 1000));
+  CHECK(cut.truncated);
+  CHECK_THAT(cut.text, Contains("+1\n") && Contains("+small\n"));
+  const Range one{.from = "HEAD^", .to = "HEAD", .path = "src"};
+  CHECK(must(patch(box.repo, one, 1000)).text == box.sh("git diff HEAD^ HEAD src") + "\n");
+}
+
 TEST_CASE("equal trees have no diff, and a missing snapshot is an error") {
   const Sandbox box(GENERATE(Use::Probe, Use::ProgramOnly));
   box.sh("save");

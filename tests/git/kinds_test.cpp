@@ -125,7 +125,7 @@ std::string numbersOf(const std::vector<ChangedFile>& files) {
 
 std::string captureAsGitWould(const Path& top, const std::string& ref) {
   const std::string state = Sandbox::gitStateOf(top);
-  const Snapshot snapshot = must(capture(top, ref));
+  const Snapshot snapshot = must(checkpoint(top, ref));
   CHECK(Sandbox::gitStateOf(top) == state);
   CHECK(snapshot.leftOut.empty());
   CHECK(Sandbox::sh(top, "git rev-parse " + ref + " " + ref + "^") ==
@@ -153,9 +153,9 @@ void workAndRevert(const RepositoryKind& kind, const Path& top) {
   checkDiff(top, {.from = before, .to = after});
 
   const std::string state = Sandbox::gitStateOf(top);
-  must(restoreFiles(top, after, before));
+  must(changeFiles(top, after, before));
   CHECK(Sandbox::filesOf(top) == filesBefore);
-  must(restoreFiles(top, must(capture(top, "refs/t3/test/2")).commit, after));
+  must(changeFiles(top, must(checkpoint(top, "refs/t3/test/2")).commit, after));
   CHECK(Sandbox::filesOf(top) == filesAfter);
   CHECK(Sandbox::gitStateOf(top) == state);
 }

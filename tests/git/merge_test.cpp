@@ -20,12 +20,11 @@ public:
 
   /// Gives the conflicts.
   [[nodiscard]] std::vector<std::string> apply() const {
-    const std::string ours = must(capture(box.repo, "refs/t3/test/ours")).commit;
-    const std::string theirs = must(capture(box.tree, "refs/t3/test/theirs")).commit;
-    const Merge merge = must(mergeSnapshots(box.repo, base_, ours, theirs));
-    CHECK(merge.commit.empty() != merge.conflicts.empty());
-    if (!merge.commit.empty()) {
-      must(restoreFiles(box.repo, ours, merge.commit));
+    const std::string ours = must(checkpoint(box.repo, "refs/t3/test/ours")).commit;
+    const std::string theirs = must(checkpoint(box.tree, "refs/t3/test/theirs")).commit;
+    const Merge merge = must(mergeSnapshots(box.repo, base_, ours, theirs, MergeOf::WorkingFiles));
+    if (merge.conflicts.empty()) {
+      must(changeFiles(box.repo, ours, merge.commit));
     }
     return merge.conflicts;
   }
@@ -69,7 +68,7 @@ TEST_CASE("a conflict names its paths and changes no file") {
 
 TEST_CASE("a merge with a snapshot that is gone fails") {
   const Sandbox box;
-  CHECK(!mergeSnapshots(box.repo, "HEAD", "HEAD", std::string(40, '1')));
+  CHECK(!mergeSnapshots(box.repo, "HEAD", "HEAD", std::string(40, '1'), MergeOf::Content));
 }
 
 } // namespace

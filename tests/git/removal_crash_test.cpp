@@ -19,7 +19,7 @@ bool crashesAt(int step, const OwnTree& box, const std::function<bool()>& work) 
   box.sh("mkdir -p ../bin; rm -f ~/steps; git=$(command -v git); step=" + std::to_string(step) + R"(
       cat > ../bin/git <<END
 #!/bin/sh
-echo >> ~/steps; [ \$(wc -l < ~/steps) = $step ] && echo \$\$ > ~/orphan && kill -9 \$PPID
+echo >> ~/steps; [ \$(wc -l < ~/steps) = $step ] && kill -9 \$PPID
 exec $git "\$@"
 END
       chmod +x ../bin/git)");
@@ -32,10 +32,6 @@ END
   int status = 0;
   waitpid(child, &status, 0);
   REQUIRE((WIFSIGNALED(status) || WEXITSTATUS(status) == 0));
-  if (WIFSIGNALED(status)) {
-    // That git goes on without its parent, and would race with the next step.
-    box.sh("while ps -o stat= -p $(cat ~/orphan) | grep -qv Z; do sleep 0.01; done");
-  }
   return WIFSIGNALED(status);
 }
 
@@ -53,7 +49,8 @@ TEST_CASE("a removal or a restore that is killed at any step loses nothing") {
       must(removeWorktree(box.own, removal));
     }
     crashed = crashesAt(step, box, [&] {
-      return (whileRestoring ? restoreWorktree(box.own, {}) : removeWorktree(box.own, removal)).has_value();
+      return whileRestoring ? restoreWorktree(box.own, {}).has_value()
+                            : removeWorktree(box.own, removal).has_value();
     });
     CHECK((crashed || step > 5));
     if (removesAgain) {

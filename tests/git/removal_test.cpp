@@ -184,7 +184,7 @@ TEST_CASE("a worktree that was deleted by hand comes back from a snapshot") {
   }
   const std::string head =
       box.inTree("touch mine; save; echo new > loose; rm run; touch extra; git rev-parse HEAD");
-  must(capture(box.tree, "refs/t3/one/1"));
+  must(checkpoint(box.tree, "refs/t3/one/1"));
   const std::string before = box.state();
   box.sh(std::string("rm -r ../trees;") + GENERATE("", "git worktree prune; git branch -D t3/work"));
   if (GENERATE(false, true)) {
@@ -198,7 +198,7 @@ TEST_CASE("a worktree that was deleted by hand comes back from a snapshot") {
 TEST_CASE("a snapshot overrides neither a removal nor later commits") {
   const OwnTree box;
   box.inTree("echo early > loose");
-  must(capture(box.tree, "refs/t3/one/1"));
+  must(checkpoint(box.tree, "refs/t3/one/1"));
   box.inTree("echo late > loose; save");
   const std::string committed = box.state();
   box.sh("rm -r ../trees");
@@ -208,9 +208,20 @@ TEST_CASE("a snapshot overrides neither a removal nor later commits") {
   box.inTree(mixedWork);
   const std::string before = box.state();
   box.remove();
-  must(capture(box.repo, "refs/t3/one/2"));
+  must(checkpoint(box.repo, "refs/t3/one/2"));
   must(restoreWorktree(box.own, "refs/t3/one/2"));
   CHECK(box.state() == before);
+}
+
+TEST_CASE("what is written between the save and the removal comes back too") {
+  const OwnTree box;
+  box.inTree("echo early > loose");
+  const Removal removal = must(saveWorktree(box.own, false));
+  box.inTree("echo late > loose; echo late >> run; mkdir new; echo late > new/file; echo late > late.log");
+  const std::string files = Sandbox::filesOf(box.tree);
+  must(removeWorktree(box.own, removal));
+  must(restoreWorktree(box.own, {}));
+  CHECK(Sandbox::filesOf(box.tree) == files);
 }
 
 TEST_CASE("with nothing saved, the branch comes back at the base") {

@@ -74,4 +74,19 @@ std::string Sandbox::traces() const {
                find .. -name .git -prune -o -print | sort; ls -A .git/worktrees || true)");
 }
 
+Result<Snapshot> checkpoint(const Path& top, const std::string& ref) {
+  T3_LET(snapshot, capture(top));
+  T3_TRY(keepSnapshot(top, snapshot.commit, ref));
+  return std::move(snapshot);
+}
+
+Result<SwapEnd> changeFiles(const Path& top, const std::string& now, const std::string& wanted) {
+  const test::TempDir records;
+  const Swap swap{.top = top, .record = records.path() / "swap"};
+  const auto swapped = swapFiles(swap, now, wanted);
+  SwapEnd end = test::must(finishSwap(swap, swapped ? SwapOutcome::Keep : SwapOutcome::Undo, rescueRef));
+  T3_TRY(swapped);
+  return end;
+}
+
 } // namespace t3::git

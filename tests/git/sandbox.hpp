@@ -1,8 +1,6 @@
 #pragma once
 
-#include "support/helpers.hpp"
-
-#include "t3/git/git.hpp"
+#include "t3/git/swap.hpp"
 
 namespace t3::git {
 
@@ -35,5 +33,13 @@ public:
   Path repo = root / "repo";
   Path tree = root / "trees" / "new one's";
 };
+
+/// Takes a snapshot and keeps it at `ref`, as a checkpoint does.
+Result<Snapshot> checkpoint(const Path& top, const std::string& ref);
+
+/// Swaps the files from `now` to `wanted`, and undoes that if it fails.
+Result<SwapEnd> changeFiles(const Path& top, const std::string& now, const std::string& wanted);
+
+inline const std::string rescueRef = "refs/t3/test/rescued";
 
 } // namespace t3::git

@@ -39,7 +39,7 @@ TEST_CASE("every new object is synced before the ref is written") {
       synced.insert(file.parent_path().filename().string() + file.filename().string());
     }
   };
-  const auto snapshot = capture(box.repo, "refs/t3/1");
+  const auto snapshot = checkpoint(box.repo, "refs/t3/1");
   onSync = nullptr;
   test::must(snapshot);
 

@@ -29,7 +29,8 @@ template <class T>
 concept Tagged = std::is_same_v<decltype(T::type), const std::string_view>;
 
 template <class T>
-using Members = boost::describe::describe_members<T, boost::describe::mod_public>;
+using Members =
+    boost::describe::describe_members<T, boost::describe::mod_public | boost::describe::mod_inherited>;
 
 /// Where decoding stopped, and what should have been there.
 struct Mismatch {

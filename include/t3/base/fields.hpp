@@ -6,6 +6,8 @@
 
 /// Lists a struct's members for `encode` and `decode` (codec.hpp). Their names are the JSON keys.
 #define T3_FIELDS(Struct, ...) BOOST_DESCRIBE_STRUCT(Struct, (), (__VA_ARGS__))
+/// The same for a struct that also has those of its base. One list takes at most 51.
+#define T3_MORE_FIELDS(Struct, Base, ...) BOOST_DESCRIBE_STRUCT(Struct, (Base), (__VA_ARGS__))
 
 namespace t3 {
 

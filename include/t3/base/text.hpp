@@ -38,6 +38,9 @@ std::string oneLine(std::string_view text);
 /// Agents act on `@file` and the like in a prompt. A word joiner after the sign makes it plain text.
 std::string withoutMentions(std::string_view text);
 
+/// Paths or other names for a one-line message: the first twenty, and how many more there are.
+std::string listOfNames(const std::vector<std::string>& names);
+
 std::string lowerAscii(std::string_view text);
 
 /// One word for a POSIX shell, which expands nothing in it.

@@ -36,6 +36,8 @@ struct Layout {
   [[nodiscard]] Path environmentId() const { return userdata() / "environment-id"; }
   [[nodiscard]] Path worktrees() const { return base / "worktrees"; }
   [[nodiscard]] Path attachments() const { return userdata() / "attachments"; }
+  /// The steps of each change to a checkout that is under way.
+  [[nodiscard]] Path intents() const { return userdata() / "intents"; }
   [[nodiscard]] Path catalogues() const { return base / "caches" / "providers"; }
   [[nodiscard]] Path runtime() const { return base / "runtime"; }
   /// The port that the daemon had last.

@@ -27,7 +27,8 @@ struct DiffStat {
 };
 T3_FIELDS(DiffStat, files, additions, deletions)
 
-/// The files of a thread's checkout after a turn, or before the first.
+/// The files of a thread's checkout at the start or the end of a turn. The ends, and the first start, are
+/// records.
 struct Checkpoint {
   /// The ordinal of its run, or 0.
   std::int64_t turn = 0;
@@ -40,34 +41,52 @@ struct Checkpoint {
   std::string checkout;
   std::string repository;
   std::string commit;
-  /// The checkpoint before it in this checkout, and the first there.
+  /// The record before it in this checkout.
   std::optional<std::int64_t> parentTurn;
+  /// The files when its turn began.
   std::optional<std::string> parentCommit;
+  /// Where the thread's change starts.
   std::string baseCommit;
-  /// Since its parent. Both lists are cut.
+  /// What its turn changed. The lists are cut.
   std::vector<FileStat> files;
   std::vector<std::string> leftOut;
-  /// Since its base.
+  std::vector<std::string> unmerged;
+  /// Of the thread's change.
   DiffStat total;
+  /// The latest turn that lacks its start or its end, and whose edits therefore cannot be told from others'.
+  std::optional<std::int64_t> unsureTurn;
 };
 T3_FIELDS(Checkpoint, turn, runId, ref, capturedAt, error, checkout, repository, commit, parentTurn,
-          parentCommit, baseCommit, files, leftOut, total)
+          parentCommit, baseCommit, files, leftOut, unmerged, total, unsureTurn)
 
 /// A checkpoint that is still to be taken.
 struct CheckpointOrder {
+  /// For one that only marks where a worktree's setup begins or ends.
+  static constexpr std::int64_t noTurn = -1;
+
   std::int64_t turn = 0;
-  /// Empty for the files before a checkout's first turn. Only turn 0 of those becomes a record.
+  /// Empty for the start of a turn, which is turn 0 for the thread's first.
   std::optional<RunId> runId;
   std::string folder;
-};
-T3_FIELDS(CheckpointOrder, turn, runId, folder)
+  /// So whatever has changed is someone else's.
+  bool usedNoTools = false;
+  bool beginsSetup = false;
+  /// It ends the setup that began with these files.
+  std::optional<std::string> setupFrom;
 
-/// A snapshot of what a revert was about to overwrite.
+  [[nodiscard]] bool hasTurn() const { return turn != noTurn; }
+  [[nodiscard]] bool isRecord() const { return runId || turn == 0; }
+};
+T3_FIELDS(CheckpointOrder, turn, runId, folder, usedNoTools, beginsSetup, setupFrom)
+
+/// A snapshot of what a revert replaced.
 struct SavedFiles {
   std::string ref;
   std::string commit;
+  /// What it put in their place. Empty if that was its turn's checkpoint.
+  std::optional<std::string> replacement;
 };
-T3_FIELDS(SavedFiles, ref, commit)
+T3_FIELDS(SavedFiles, ref, commit, replacement)
 
 /// Where all of a thread's hidden refs are, with a final slash.
 std::string refFolderOf(const ThreadId& threadId);

@@ -70,6 +70,12 @@ struct TakeCheckpoint {
   std::optional<Checkpoint> parent;
 };
 
+/// Finishes or undoes one that has lost whoever began it.
+struct FinishIntent {
+  Intent intent;
+  std::optional<WorktreePlan> worktree;
+};
+
 struct DropRefs {
   std::vector<std::string> repositories;
   std::optional<WorktreePlan> removedWorktree;
@@ -108,9 +114,10 @@ struct CopyItems {
   std::int64_t count = 0;
 };
 
-struct Effect : OneOf<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent,
-                      PrepareWorktree, Tell, LaunchJob, StopJob, TakeCheckpoint, DropRefs, NoteLimit,
-                      DropAttachments, HideItems, RecordWindows, CopyItems, MovePaths, ReleaseAttachments> {
+struct Effect
+    : OneOf<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent, PrepareWorktree, Tell,
+            LaunchJob, StopJob, TakeCheckpoint, FinishIntent, DropRefs, NoteLimit, DropAttachments, HideItems,
+            RecordWindows, CopyItems, MovePaths, ReleaseAttachments> {
   using OneOf::OneOf;
 };
 

@@ -192,7 +192,7 @@ struct MoveToWorktree {
 /// Ends an idle agent, ahead of a change to its files.
 struct Vacate {};
 
-// A removal is recorded before the folder goes, and again after.
+// Together these record a removal.
 struct WorktreeSaved {
   bool discardsFiles = false;
   /// The one that it is on.
@@ -216,10 +216,20 @@ struct MovePaths {
   PathMoves moves;
 };
 
-/// Recorded before a revert touches a file, so that a crash cannot hide where they were saved.
-struct BeginRevert {
-  SavedFiles saved;
-  std::string repository;
+struct BeginIntent {
+  Intent intent;
+};
+
+/// Comes in one command with the inputs that record its outcome.
+struct IntentDone {
+  std::string id;
+  /// Those of submodules in which it has made refs.
+  std::vector<std::string> repositories;
+};
+
+struct IntentFinished {
+  std::string id;
+  IntentEnd end;
 };
 
 /// Hides all that came after a turn.
@@ -234,9 +244,11 @@ struct Revert {
   std::optional<NativeFork> fork;
   /// The last one that stays.
   std::optional<TurnItem> lastMessage;
+  /// Empty if it left the files alone.
+  std::optional<SavedFiles> saved;
 };
 
-/// Undoes the latest revert, or what one that was cut short did to the files.
+/// Undoes the latest revert.
 struct UndoRevert {
   std::vector<Run> runs;
 };
@@ -343,6 +355,7 @@ struct BaseResolved {
 struct WorktreeMade {
   /// The one that a restore has put it on.
   std::optional<std::string> branch;
+  std::vector<std::string> warnings;
 };
 
 /// It has its submodules and ignored files. To a thread that shares it, this says that it is ready.
@@ -375,6 +388,8 @@ struct CheckpointTaken {
   std::optional<Checkpoint> checkpoint;
   /// The one that the checkout is on.
   std::optional<std::string> branch;
+  /// Those that have got refs too.
+  std::vector<std::string> submoduleRepositories;
 };
 
 struct RefsDropped {};
@@ -419,14 +434,14 @@ struct Input
     : OneOf<CreateThread, InheritHistory, AdoptConversation, AnswerPlan, SendMessage, Interrupt, Respond,
             ResumeQueue, CancelQueued, EditQueued, ReorderQueued, StartQueued, PromoteQueued, UpdateMetadata,
             Configure, Organize, Tick, Recover, DaemonStopping, FlushText, BaseResolved, MoveToWorktree,
-            Vacate, WorktreeSaved, WorktreeRemoved, ForgetWorktree, RestoreWorktree, BeginRevert, Revert,
-            UndoRevert, CancelChild, Acknowledge, AwaitJobs, SubmitOutput, ReceiveTransfer, TaskOpened,
-            TaskAsked, TaskEnded, UsageBelow, DependencyEnded, StopTask, WorktreeMade, WorktreeFurnished,
-            WorktreeFailed, JobOutput, JobEnded, CheckpointTaken, RefsDropped, AgentSaid, AgentFault,
-            AgentExited, AskSecret, ExpireSecret, ChooseLimitRecovery, ResumeAfterLimit, LinkPullRequests,
-            UnlinkPullRequests, WatchPullRequest, UnwatchPullRequest, PullRequestsRead, SetShare, ClaimShare,
-            GuestWrote, SettleGuestMessage, AllocationChanged, RemoteHeard, RemoteUnreached, MovePaths,
-            AttachmentsReleased> {
+            Vacate, WorktreeSaved, WorktreeRemoved, ForgetWorktree, RestoreWorktree, BeginIntent, IntentDone,
+            IntentFinished, Revert, UndoRevert, CancelChild, Acknowledge, AwaitJobs, SubmitOutput,
+            ReceiveTransfer, TaskOpened, TaskAsked, TaskEnded, UsageBelow, DependencyEnded, StopTask,
+            WorktreeMade, WorktreeFurnished, WorktreeFailed, JobOutput, JobEnded, CheckpointTaken,
+            RefsDropped, AgentSaid, AgentFault, AgentExited, AskSecret, ExpireSecret, ChooseLimitRecovery,
+            ResumeAfterLimit, LinkPullRequests, UnlinkPullRequests, WatchPullRequest, UnwatchPullRequest,
+            PullRequestsRead, SetShare, ClaimShare, GuestWrote, SettleGuestMessage, AllocationChanged,
+            RemoteHeard, RemoteUnreached, MovePaths, AttachmentsReleased> {
   using OneOf::OneOf;
 };
 

@@ -103,6 +103,8 @@ struct Run {
   std::optional<std::string> outputSchema;
   std::optional<std::string> output;
   bool checkpointed = false;
+  /// Why the checkpoint at its start or its end could not be taken.
+  std::optional<std::string> checkpointError;
   std::optional<RollBack> rollBack;
   /// A restart cut it off, and its successor is to go on with it.
   bool continued = false;
@@ -114,8 +116,8 @@ struct Run {
 T3_FIELDS(Run, id, threadId, ordinal, modelSelection, providerThreadId, userMessageId, status, requestedAt,
           startedAt, completedAt, queuePosition, queueHeld, attempt, freshContext, selfStarted, message,
           firstItem, lastItem, nativeTurn, replyItem, usedTools, executedModel, usage, failure, verification,
-          isWake, awaitsTasks, outputSchema, output, checkpointed, rollBack, continued, recoveries,
-          exhaustedInstances)
+          isWake, awaitsTasks, outputSchema, output, checkpointed, checkpointError, rollBack, continued,
+          recoveries, exhaustedInstances)
 
 /// The id of the run that goes on with this one, after a restart or a usage limit.
 RunId successorOf(const RunId& id);

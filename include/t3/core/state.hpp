@@ -1,5 +1,6 @@
 #pragma once
 
+#include "t3/core/intent.hpp"
 #include "t3/core/task.hpp"
 #include "t3/core/thread.hpp"
 #include "t3/core/workspace.hpp"
@@ -85,9 +86,39 @@ struct Unfinished {
 };
 T3_FIELDS(Unfinished, runId, text, outputSchema, recoveries)
 
+/// The part of `Control` that is about checkpoints and reverts.
+struct FileControl {
+  /// Where its latest turn worked, or else where it was before it first moved.
+  std::string turnFolder;
+  /// That folder has been given another path since.
+  bool folderMoved = false;
+  /// Oldest first. No turn starts before they are taken.
+  std::vector<CheckpointOrder> checkpointOrders;
+  /// The one that the next is compared with, without its files.
+  std::optional<Checkpoint> lastCheckpoint;
+  std::optional<Ending> ending;
+  /// The end of a turn has no checkpoint, so that turn lasts until the next end that has one.
+  bool turnIsOpen = false;
+  std::optional<Intent> intent;
+  /// Those that hold refs of it.
+  std::vector<std::string> repositories;
+  bool droppingRefs = false;
+
+  /// Those that can be undone, the latest last.
+  std::vector<Reversion> reverts;
+  std::int64_t revertCount = 0;
+  std::int64_t hiddenItems = 0;
+  /// From a revert that version 0.2.0 left half done, and which can still be undone.
+  std::optional<SavedFiles> savedForRevert;
+  /// A revert has left it messages that no provider's conversation ends with.
+  bool rewound = false;
+};
+T3_FIELDS(FileControl, turnFolder, folderMoved, checkpointOrders, lastCheckpoint, ending, turnIsOpen, intent,
+          repositories, droppingRefs, reverts, revertCount, hiddenItems, savedForRevert, rewound)
+
 /// What a thread stores besides its public records. Every effect that is owed follows from this and
 /// from the open runs, so a daemon that starts can tell what to do again.
-struct Control {
+struct Control : FileControl {
   std::optional<WorktreePlan> worktree;
   /// Where the project lies inside its repository, and so inside the thread's worktree.
   std::string subdirectory;
@@ -115,28 +146,6 @@ struct Control {
   std::optional<Move> move;
   /// When the turn that goes on in the checkout before the move is interrupted.
   std::optional<Time> leaveBy;
-
-  /// Where its latest turn worked, or else where it was before it first moved.
-  std::string turnFolder;
-  /// That folder has been given another path since.
-  bool folderMoved = false;
-  /// Oldest first. No turn starts before they are taken.
-  std::vector<CheckpointOrder> checkpointOrders;
-  /// The one that the next is compared with, without its files.
-  std::optional<Checkpoint> lastCheckpoint;
-  std::optional<Ending> ending;
-  /// Those that hold refs of it.
-  std::vector<std::string> repositories;
-  bool droppingRefs = false;
-
-  /// Those that can be undone, the latest last.
-  std::vector<Reversion> reverts;
-  std::int64_t revertCount = 0;
-  std::int64_t hiddenItems = 0;
-  /// From a revert that has begun to change files, and is not recorded yet.
-  std::optional<SavedFiles> savedForRevert;
-  /// A revert has left it messages that no provider's conversation ends with.
-  bool rewound = false;
 
   std::optional<Check> check;
   /// The active run waits for its check.
@@ -185,13 +194,12 @@ struct Control {
   /// Its open tasks, less those that it has cancelled.
   [[nodiscard]] std::int64_t awaitedChildren() const;
 };
-T3_FIELDS(Control, worktree, subdirectory, agent, interruption, needsHandoff, launches, fork, restingStatus,
-          planItem, restartItem, preparing, preparationError, setupScripts, job, move, leaveBy, turnFolder,
-          checkpointOrders, lastCheckpoint, ending, repositories, droppingRefs, reverts, revertCount,
-          hiddenItems, savedForRevert, rewound, check, checking, checkOwed, depth, generation, task, children,
-          news, wakeAt, awaitedJobs, charged, automaticTurns, paused, transfers, continuation, limited,
-          fruitlessResumes, pullRequests, unlinkedPullRequests, pullRequestsEndedAt, remote, share,
-          folderMoved, attachmentsToRelease)
+T3_MORE_FIELDS(Control, FileControl, worktree, subdirectory, agent, interruption, needsHandoff, launches,
+               fork, restingStatus, planItem, restartItem, preparing, preparationError, setupScripts, job,
+               move, leaveBy, check, checking, checkOwed, depth, generation, task, children, news, wakeAt,
+               awaitedJobs, charged, automaticTurns, paused, transfers, continuation, limited,
+               fruitlessResumes, pullRequests, unlinkedPullRequests, pullRequestsEndedAt, remote, share,
+               attachmentsToRelease)
 
 struct OpenItem {
   TurnItem item;

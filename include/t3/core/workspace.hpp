@@ -25,6 +25,13 @@ T3_FIELDS(WorkspaceStrategy, type, branch, baseRef, startFromOrigin, worktreePat
 enum class WorktreeStage { Planned, Made, Ready, Removed };
 T3_ENUM_NAMES(WorktreeStage, "planned", "made", "ready", "removed")
 
+/// Snapshots from before and after a worktree's setup.
+struct SetupSpan {
+  std::string from;
+  std::string to;
+};
+T3_FIELDS(SetupSpan, from, to)
+
 /// A worktree that t3d makes, or made, for a thread.
 struct WorktreePlan {
   /// The repository's shared git folder.
@@ -55,9 +62,14 @@ struct WorktreePlan {
   std::optional<std::string> madeBranch;
   /// The other threads that work in it, and wait for it to be ready.
   std::vector<ThreadId> awaitedBy;
+  /// What its setup has made, which is no part of its change. The first, and the latest few.
+  std::vector<SetupSpan> setups;
+  /// The files before the setup that is under way.
+  std::optional<std::string> setupFrom;
 };
 T3_FIELDS(WorktreePlan, repository, path, branch, baseRef, startFromOrigin, baseCommit, fetched, stage,
-          trusted, runsScripts, hasScripts, setUp, removedAt, retired, branchWasNamed, madeBranch, awaitedBy)
+          trusted, runsScripts, hasScripts, setUp, removedAt, retired, branchWasNamed, madeBranch, awaitedBy,
+          setups, setupFrom)
 
 /// A thread's move into a worktree that is still being made.
 struct Move {

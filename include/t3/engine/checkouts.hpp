@@ -16,16 +16,13 @@ Result<git::Base> resolvePlan(const Path& checkout, const core::WorktreePlan& pl
 /// The branch that the checkout with this top is on now. Nothing if it is detached or gone. Blocks.
 std::optional<std::string> branchAt(const Path& top);
 
-/// Blocks.
-Result<std::vector<core::FileStat>> changesBetween(const Path& repository, const git::Range& range);
-core::DiffStat totalOf(const std::vector<core::FileStat>& files);
-
 /// The thread as committed, deleted or not, once `holds` is true of it. Nothing if the time runs out.
 Task<Result<std::optional<store::ThreadRecord>>>
 awaitThread(Engine& engine, core::ThreadId id, std::function<bool(const core::ThreadState&)> holds,
             Duration timeout);
 
-/// `awaitThread` for the checkpoint of a turn that has just ended.
+/// `awaitThread` for the checkpoint of a turn that has just ended, and for what a killed daemon left half
+/// done.
 Task<Result<std::optional<store::ThreadRecord>>> awaitCheckpoints(Engine& engine, core::ThreadId id);
 
 /// Waits for the thread's checkpoints, ends its idle agent, and gives the thread as it then is. Refuses one
@@ -59,6 +56,7 @@ struct Applied {
   std::vector<core::FileStat> files;
   /// What the child made that no snapshot holds.
   std::vector<std::string> leftOut;
+  std::vector<std::string> warnings;
 };
 
 /// Merges what a child changed in its worktree into the parent's working files, or changes nothing.

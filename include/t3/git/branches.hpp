@@ -42,17 +42,14 @@ struct Status {
 /// Takes no lock and writes nothing.
 Result<Status> status(const Path& checkout);
 
-/// Commits every change, with the user's identity and hooks. Nothing if there is no change. A failure
-/// leaves the index as it was.
-Result<std::optional<std::string>> commitAll(const Path& checkout, const std::string& message);
-
 struct Pushed {
   std::string remote;
   std::string branch;
   std::string commit;
 };
 
-/// Pushes the current branch under its own name, never by force, and makes that its upstream.
+/// Pushes the current branch under its own name, never by force, and makes that its upstream. Refuses
+/// one that needs a submodule's commit which was not pushed.
 Result<Pushed> push(const Path& checkout);
 
 struct Published {

@@ -54,8 +54,10 @@ Result<WorktreeState> inspectWorktree(const OwnWorktree& worktree);
 struct Removal {
   std::vector<std::string> setAside;
   std::vector<std::string> discarded;
-  /// Changed files that the saved ref has, but not to the byte or with their modes. They are set aside too.
+  /// Files that the saved ref has, but not to the byte or with their modes. They are set aside too.
   std::vector<std::string> inexact;
+  /// How the files were before they were saved. One that differs at the removal is set aside too.
+  std::string listing;
 };
 
 /// What a removal need not keep, because a restore makes it again.
@@ -77,12 +79,18 @@ Result<std::vector<Path>> cachesSetAside(const OwnWorktree& worktree);
 /// Removes what was just saved, or git's record of a folder that is gone. The branch stays.
 Result<> removeWorktree(const OwnWorktree& worktree, const Removal& removal);
 
+/// After a save or a removal that failed or was cut short: finishes the removal if the folder has gone, and
+/// else drops what was saved. Gives whether the worktree is gone.
+Result<bool> resumeRemoval(const OwnWorktree& worktree);
+
 /// Brings a worktree back as it was saved, then drops `savedRef` and `sideFolder`. Without that ref, as after
 /// a removal by hand, it gets the files of the snapshot `fallback`. Makes the branch again if it is gone.
 /// If the branch has gained commits, the work is carried onto them where git can. Otherwise, or if the branch
 /// is checked out elsewhere, the worktree comes back on a new one, `<branch>-restored`.
-/// Safe to repeat, and to call after a removal or a restore that was cut short at any point.
-Result<> restoreWorktree(const OwnWorktree& worktree, const std::optional<std::string>& fallback);
+/// Safe to repeat, and to call after a removal or a restore that was cut short at any point. Gives what a
+/// person should know.
+Result<std::vector<std::string>> restoreWorktree(const OwnWorktree& worktree,
+                                                 const std::optional<std::string>& fallback);
 
 /// For a removed worktree that will not come back. Saved work that no branch has becomes a new branch, whose
 /// name is given. Then `savedRef` goes, and so does the branch that t3d made, if it is still at the base and

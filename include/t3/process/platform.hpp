@@ -14,6 +14,13 @@ std::vector<int> processesWith(const std::string& variable);
 /// Whether another process has a file open whose path starts with `prefix`.
 bool isOpenSomewhere(const std::string& prefix);
 
+/// Whether any process has this regular file open for writing. False also when it cannot be told.
+bool isOpenForWriting(const std::string& path);
+
+// If these give false, errno says why. It is EINVAL or ENOTSUP on a file system that lacks them.
+bool exchangeNames(const std::string& one, const std::string& other);
+bool renameIfAbsent(const std::string& from, const std::string& to);
+
 /// Begins to write a file to its disk, and does not wait.
 void startWriteBack(int file);
 /// Makes the new file `to` a reflink of `from`, with its mode. False, leaving nothing, where the file system

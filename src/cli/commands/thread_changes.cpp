@@ -19,6 +19,7 @@ constexpr std::uint64_t maxTurn = INT32_MAX;
 struct DiffOptions {
   std::string thread;
   std::optional<std::string> turn;
+  std::optional<std::string> path;
   bool stat = false;
   bool ignoreWhitespace = false;
 };
@@ -28,13 +29,17 @@ struct RevertOptions {
   std::optional<std::string> toTurn;
   bool keepFiles = false;
   bool undo = false;
+  bool force = false;
+  bool dryRun = false;
   std::optional<std::string> key;
 };
 
 struct CommitOptions {
   std::string thread;
   std::optional<std::string> message;
+  std::optional<std::string> expectedChange;
   bool push = false;
+  bool force = false;
 };
 
 std::string describeLines(const Json& change) {
@@ -57,6 +62,7 @@ Result<ExitCode> showDiff(const Context& context, const DiffOptions& options) {
   Json arguments{{"threadId", options.thread},
                  {"statOnly", options.stat},
                  {"ignoreWhitespace", options.ignoreWhitespace}};
+  setIfGiven(arguments, "path", options.path);
   if (options.turn) {
     T3_LET(turn, parseNumber("--turn", *options.turn, maxTurn, 1));
     arguments["turn"] = turn;
@@ -78,11 +84,10 @@ Result<ExitCode> showDiff(const Context& context, const DiffOptions& options) {
     printNote("Warning: Bytes that are not UTF-8 are shown as U+FFFD, so this patch may not be exact.");
   }
   printPaths("Left out, as too large or a repository of its own", arrayAt(diff, "leftOut"));
+  printWarnings(diff);
   // A script must not take a part of the patch for the whole.
   if (flagAt(diff, "truncated")) {
-    return fail(
-        ErrorCode::TooLarge,
-        "The diff is too long, and was cut. Narrow it with --turn, or use `git diff` in the workspace.");
+    return fail(ErrorCode::TooLarge, "The diff is too long, and was cut. Narrow it with --path or --turn.");
   }
   return ExitCode::Success;
 }
@@ -94,7 +99,10 @@ Result<Json> revertArguments(const RevertOptions& options) {
   if (options.undo && options.keepFiles) {
     return invalid("--undo brings back all that the revert took. Leave out --keep-files.");
   }
-  Json arguments{{"threadId", options.thread}};
+  if (options.force && options.keepFiles) {
+    return invalid("--force is about the files, which --keep-files leaves alone. Give only one.");
+  }
+  Json arguments{{"threadId", options.thread}, {"force", options.force}, {"dryRun", options.dryRun}};
   setIfGiven(arguments, "clientRequestId", options.key);
   if (options.undo) {
     arguments["undo"] = true;
@@ -108,6 +116,15 @@ Result<Json> revertArguments(const RevertOptions& options) {
 Result<ExitCode> revert(const Context& context, const RevertOptions& options) {
   T3_LET(arguments, revertArguments(options));
   T3_LET(result, context.callChangingThreads("thread_revert", arguments));
+  if (options.dryRun && !context.json) {
+    printStatistics(result);
+    printNote(fmt::format("Nothing was changed. This would {} {} and change {}.",
+                          options.undo ? "bring back" : "take back",
+                          counted(integerAt(result, "runsChanged").value_or(0), "turn"),
+                          counted(integerAt(result, "fileCount").value_or(0), "file")));
+    printWarnings(result);
+    return ExitCode::Success;
+  }
   const std::int64_t turn = integerAt(result, "turn").value_or(0);
   const std::string place = turn == 0 ? "before its first turn" : fmt::format("at turn {}", turn);
   context.report(result, fmt::format("{} The thread is {}{}.", options.undo ? "Undone." : "Reverted.", place,
@@ -126,7 +143,8 @@ std::string describePush(const Json& pushed) {
 }
 
 Result<ExitCode> commit(const Context& context, const CommitOptions& options) {
-  Json arguments{{"threadId", options.thread}, {"push", options.push}};
+  Json arguments{{"threadId", options.thread}, {"push", options.push}, {"force", options.force}};
+  setIfGiven(arguments, "expectedChange", options.expectedChange);
   if (options.message) {
     T3_LET(message, readArgument(*options.message, 1U << 20U));
     if (trim(message).empty()) {
@@ -143,6 +161,8 @@ Result<ExitCode> commit(const Context& context, const CommitOptions& options) {
     line += ' ' + describePush(pushed);
   }
   context.report(result, line);
+  printPaths("Not committed, as too large or a repository of its own (`git add` takes one in)",
+             arrayAt(result, "leftOut"));
   return ExitCode::Success;
 }
 
@@ -152,6 +172,7 @@ Result<ExitCode> threadDiffCommand(Parser& parser) {
   DiffOptions options;
   parser.argument("thread", options.thread, threadHelp);
   parser.option("--turn N", options.turn, "Only what this turn changed; the first is 1");
+  parser.option("--path PATH", options.path, "Only this file or folder, from the checkout's top");
   parser.flag("--stat", options.stat, "List the files and their line counts, with no patch");
   parser.flag("--ignore-whitespace", options.ignoreWhitespace, "Leave out changes of white space alone");
   return parser.run([&](const Context& context) { return showDiff(context, options); });
@@ -163,6 +184,8 @@ Result<ExitCode> threadRevertCommand(Parser& parser) {
   parser.option("--to-turn N", options.toTurn, "The last turn to keep; 0 for none");
   parser.flag("--keep-files", options.keepFiles, "Revert only the conversation");
   parser.flag("--undo", options.undo, "Take back the latest revert");
+  parser.flag("--force", options.force, "Make all files as they were then, whoever has changed them since");
+  parser.flag("--dry-run", options.dryRun, "Only list the files that would change");
   parser.option("--key KEY", options.key, "Repeating the command with this key changes nothing more");
   return parser.run([&](const Context& context) { return revert(context, options); });
 }
@@ -172,14 +195,21 @@ Result<ExitCode> threadCommitCommand(Parser& parser) {
   parser.argument("thread", options.thread, threadHelp);
   parser.option("-m,--message TEXT", options.message, "Or - for stdin. Default: the thread's title");
   parser.flag("--push", options.push, "Then push the branch");
+  parser.option("--expected-change ID", options.expectedChange,
+                "Refuse unless this is the `change` of `thread diff --json`");
+  parser.flag("--force", options.force,
+              "Also if the change is mixed with other edits, or the check failed before a push");
   return parser.run([&](const Context& context) { return commit(context, options); });
 }
 
 Result<ExitCode> threadPushCommand(Parser& parser) {
   std::string thread;
+  bool force = false;
   parser.argument("thread", thread, threadHelp);
+  parser.flag("--force", force, "Also if the thread's check failed. It never overwrites commits.");
   return parser.run([&](const Context& context) -> Result<ExitCode> {
-    T3_LET(pushed, context.call("thread_push", {{"threadId", thread}}, WithoutDaemon::UseStore));
+    T3_LET(pushed,
+           context.call("thread_push", {{"threadId", thread}, {"force", force}}, WithoutDaemon::UseStore));
     context.report(pushed, describePush(pushed));
     return ExitCode::Success;
   });

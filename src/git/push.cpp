@@ -1,5 +1,4 @@
 #include "base.hpp"
-#include "folders.hpp"
 #include "names.hpp"
 #include "runner.hpp"
 
@@ -18,26 +17,6 @@ Result<Repository> openWithFiles(const Path& checkout) {
                    checkout.string());
   }
   return std::move(repository);
-}
-
-Result<OptionalName> commitStaged(const Runner& git, const std::string& message) {
-  T3_LET(same, git.lookUp({"diff", "--cached", "--quiet", "--no-ext-diff", "--ignore-submodules=none"}));
-  if (same) {
-    return std::nullopt;
-  }
-  T3_TRY(git.run({"commit", "--quiet", "--cleanup=whitespace", "--file=-"}, message));
-  return git.commitOf("HEAD");
-}
-
-/// Under git's own lock, which a file that is there already refuses.
-Result<> putIndexBack(const Path& copy, const Path& index) {
-  if (!pathExists(copy)) {
-    return removeTree(index);
-  }
-  const Path lock = index.string() + ".lock";
-  T3_TRY(patiently(
-      [&] { return pathExists(lock) ? invalid("{} is in the way.", lock.string()) : copyFile(copy, lock); }));
-  return movePath(lock, index);
 }
 
 Result<std::string> remoteToPush(const Repository& repository, const Runner& git, const std::string& branch) {
@@ -60,32 +39,6 @@ Result<std::string> remoteToPush(const Repository& repository, const Runner& git
 
 } // namespace
 
-Result<std::optional<std::string>> commitAll(const Path& checkout, const std::string& message) {
-  if (trim(message).empty()) {
-    return invalid("The commit message is blank. Write one.");
-  }
-  T3_LET(repository, openWithFiles(checkout));
-  const Runner git{.folder = repository.checkout().top};
-  T3_LET(conflicts, git.text({"ls-files", "--unmerged"}));
-  if (!conflicts.empty()) {
-    return invalid("{} has conflicts. Resolve and stage them, then commit.", git.folder.string());
-  }
-  T3_LET(gitDir, git.gitDir());
-  const Path index = gitDir / "index";
-  const ScratchFile copy(gitDir / "t3-index-before-commit");
-  T3_TRY(pathExists(index) ? copyFile(index, copy.path()) : Result<>());
-  const auto staged = patiently([&] { return git.run({"add", "--all"}); });
-  auto commit = staged ? commitStaged(git, message) : std::unexpected(staged.error());
-  if (staged && (!commit || !*commit)) {
-    T3_TRY(putIndexBack(copy.path(), index));
-  }
-  if (!commit) {
-    return fail(commit.error().code, "Committing in {} failed: {} Fix that and try again.",
-                git.folder.string(), commit.error().message);
-  }
-  return commit;
-}
-
 Result<Pushed> push(const Path& checkout) {
   T3_LET(repository, openWithFiles(checkout));
   const Runner git{.folder = repository.checkout().top, .timeout = std::chrono::minutes(10)};
@@ -100,7 +53,8 @@ Result<Pushed> push(const Path& checkout) {
   }
   T3_LET(remote, remoteToPush(repository, git, *branch));
   if (const auto pushed = git.with({"advice.pushUpdateRejected=false"})
-                              .run({"push", "--quiet", "--set-upstream", "--", remote, ref + ":" + ref});
+                              .run({"push", "--quiet", "--set-upstream", "--recurse-submodules=check", "--",
+                                    remote, ref + ":" + ref});
       !pushed) {
     const std::string& cause = pushed.error().message;
     return fail(pushed.error().code, "Pushing {} to {} failed: {} {}", shown(*branch), remote, cause,

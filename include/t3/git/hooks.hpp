@@ -3,7 +3,10 @@
 // A relative `core.hooksPath`, which git looks up from the top of each worktree anew. Both folders are
 // resolved tops.
 
-#include "backend.hpp"
+#include "t3/base/files.hpp"
+
+#include <string>
+#include <vector>
 
 namespace t3::git {
 
@@ -11,6 +14,6 @@ namespace t3::git {
 Result<> provideHooks(const Path& source, const Path& worktree);
 
 /// The files that this copies.
-Result<Names> untrackedHooks(const Path& source);
+Result<std::vector<std::string>> untrackedHooks(const Path& source);
 
 } // namespace t3::git

@@ -1,0 +1,65 @@
+#pragma once
+// The one definition of a thread's change, which diff, commit and apply share.
+//
+// In a worktree that t3d made, it is the files as they are now against the merge base with the target branch,
+// less what the setup made. In any other checkout it is the sum of the thread's own turns.
+
+#include "t3/git/changes.hpp"
+#include "t3/store/reader.hpp"
+
+namespace t3::engine {
+
+struct WorktreeSource {
+  Path path;
+  Path repository;
+  git::Target target;
+  std::vector<git::Range> setups;
+  /// Has its files while it is removed.
+  std::optional<std::string> savedRef;
+};
+
+/// Nothing unless the thread works in a worktree that t3d made for it, or for a thread that it shares one
+/// with.
+Result<std::optional<WorktreeSource>> worktreeSourceOf(store::Reader& reader, const core::Thread& thread,
+                                                       const core::Control& control);
+
+/// All that the store says of where a thread's change is.
+struct ChangeSource {
+  std::optional<WorktreeSource> worktree;
+  std::optional<core::Checkpoint> last;
+  /// All that has changed since `last` is the thread's.
+  bool isInTurn = false;
+};
+
+Result<ChangeSource> changeSourceOf(store::Reader& reader, const store::ThreadRecord& record);
+
+struct CurrentChange {
+  /// For git's snapshot functions.
+  Path folder;
+  git::Change change;
+  /// Untracked paths that no snapshot holds, as valid UTF-8.
+  std::vector<std::string> leftOut;
+  /// Why it may hold someone else's work.
+  std::optional<std::string> doubt;
+};
+
+// These block.
+
+Result<CurrentChange> readChange(const ChangeSource& source);
+
+/// The change of a worktree whose files are `snapshot`.
+Result<git::Range> worktreeRange(const Path& folder, const WorktreeSource& worktree,
+                                 const std::string& snapshot);
+
+/// Where a thread's change starts once the edits from `last` to `snapshot`, which are someone else's, are in
+/// both of its ends. An edit to the thread's own lines cannot be kept apart, and becomes part of the change.
+Result<std::string> baseAfterOthers(const core::Checkpoint& last, const std::string& snapshot);
+
+/// The checkpoint's checkout, or its repository if that is gone.
+Path folderOf(const core::Checkpoint& checkpoint);
+
+std::vector<core::FileStat> statsOf(std::vector<git::ChangedFile> files);
+Result<std::vector<core::FileStat>> changesBetween(const Path& folder, const git::Range& range);
+core::DiffStat totalOf(const std::vector<core::FileStat>& files);
+
+} // namespace t3::engine

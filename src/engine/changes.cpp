@@ -1,0 +1,157 @@
+#include "t3/engine/changes.hpp"
+
+#include "t3/base/text.hpp"
+#include "t3/engine/checkouts.hpp"
+#include "t3/store/workspaces.hpp"
+
+#include <algorithm>
+
+namespace t3::engine {
+namespace {
+
+using namespace core;
+
+bool isCheckout(const Path& top) {
+  return pathExists(top / ".git");
+}
+
+Result<WorktreeSource> sourceFor(store::Reader& reader, const Thread& owner, const WorktreePlan& plan) {
+  WorktreeSource source{.path = plan.path,
+                        .repository = plan.repository,
+                        .target = {plan.baseRef, plan.baseCommit.value(), isDelegated(owner)}};
+  for (const SetupSpan& setup : plan.setups) {
+    source.setups.push_back({setup.from, setup.to});
+  }
+  // Where no setup is on record, it is what came before the first turn.
+  T3_LET(first,
+         plan.setups.empty() && plan.hasScripts ? store::checkpointOf(reader, owner.id, 0) : std::nullopt);
+  if (first && !first->error && first->checkout == plan.path) {
+    source.setups.push_back({*plan.baseCommit, first->commit});
+  }
+  if (plan.stage == WorktreeStage::Removed) {
+    source.savedRef = ownWorktree(owner.id, plan).savedRef;
+  }
+  return source;
+}
+
+std::vector<std::string> shownPaths(const std::vector<std::string>& paths) {
+  std::vector<std::string> shown;
+  std::ranges::transform(paths, std::back_inserter(shown), cleanUtf8);
+  return shown;
+}
+
+Result<CurrentChange> readWorktreeChange(const WorktreeSource& worktree,
+                                         const std::optional<Checkpoint>& last) {
+  const auto known = last && last->checkout == worktree.path ? std::optional(last->commit) : std::nullopt;
+  CurrentChange current{.folder = worktree.repository, .change = {.isWhole = true}};
+  std::string files = known.value_or(worktree.target.firstCommit);
+  if (isCheckout(worktree.path) && !worktree.savedRef) {
+    T3_LET(now, git::capture(worktree.path, known));
+    current.folder = worktree.path;
+    current.leftOut = shownPaths(now.leftOut);
+    files = now.commit;
+  } else if (const auto saved = worktree.savedRef ? git::resolveBase(worktree.repository, {worktree.savedRef})
+                                                  : invalid("It was deleted by hand.")) {
+    files = saved->commit;
+  }
+  T3_LET(range, worktreeRange(current.folder, worktree, files));
+  current.change.range = std::move(range);
+  return current;
+}
+
+} // namespace
+
+Result<std::optional<WorktreeSource>> worktreeSourceOf(store::Reader& reader, const Thread& thread,
+                                                       const Control& control) {
+  if (!thread.worktreePath) {
+    return std::nullopt;
+  }
+  if (control.worktree) {
+    return sourceFor(reader, thread, *control.worktree);
+  }
+  // A task in its parent's worktree has only its own turns to show.
+  T3_LET(owner, isDelegated(thread) ? std::nullopt : store::ownerOfWorktree(reader, *thread.worktreePath));
+  if (!owner) {
+    return std::nullopt;
+  }
+  return sourceFor(reader, owner->thread, owner->control.worktree.value());
+}
+
+Result<ChangeSource> changeSourceOf(store::Reader& reader, const store::ThreadRecord& record) {
+  const auto& [thread, control] = record;
+  T3_LET(worktree, worktreeSourceOf(reader, thread, control));
+  const auto& last = control.lastCheckpoint;
+  const bool isRunning = thread.activeRunId && last &&
+                         (thread.status == ThreadStatus::Running || thread.status == ThreadStatus::Waiting);
+  return ChangeSource{std::move(worktree), last,
+                      isRunning || control.turnIsOpen || !control.checkpointOrders.empty()};
+}
+
+Result<git::Range> worktreeRange(const Path& folder, const WorktreeSource& worktree,
+                                 const std::string& snapshot) {
+  T3_LET(base, git::mergeBase(folder, snapshot, worktree.target));
+  T3_LET(files, git::withoutSetup(folder, snapshot, base, worktree.setups));
+  return git::Range{base, files};
+}
+
+Result<std::string> baseAfterOthers(const Checkpoint& last, const std::string& snapshot) {
+  if (last.baseCommit == last.commit) {
+    return snapshot;
+  }
+  T3_LET(merge,
+         git::mergeSnapshots(last.checkout, last.commit, last.baseCommit, snapshot, git::MergeOf::Content));
+  return std::move(merge.commit);
+}
+
+Result<CurrentChange> readChange(const ChangeSource& source) {
+  if (source.worktree) {
+    return readWorktreeChange(*source.worktree, source.last);
+  }
+  if (!source.last) {
+    return invalid("The thread has no checkpoint. They are taken around turns in a git repository.");
+  }
+  const Checkpoint& last = *source.last;
+  CurrentChange current{
+      .folder = folderOf(last), .change = {{last.baseCommit, last.commit}}, .leftOut = last.leftOut};
+  if (last.unsureTurn) {
+    current.doubt = fmt::format(
+        "A checkpoint of turn {} is missing, so the change may hold edits that are not the thread's.",
+        *last.unsureTurn);
+  }
+  if (isCheckout(last.checkout)) {
+    T3_LET(now, git::capture(last.checkout, last.commit));
+    T3_LET(base, source.isInTurn ? Result<std::string>(last.baseCommit) : baseAfterOthers(last, now.commit));
+    current.change.range = {base, now.commit};
+    current.leftOut = shownPaths(now.leftOut);
+  }
+  return current;
+}
+
+Path folderOf(const Checkpoint& checkpoint) {
+  return isCheckout(checkpoint.checkout) ? checkpoint.checkout : checkpoint.repository;
+}
+
+std::vector<FileStat> statsOf(std::vector<git::ChangedFile> files) {
+  std::vector<FileStat> stats;
+  stats.reserve(files.size());
+  for (git::ChangedFile& file : files) {
+    stats.push_back({std::move(file.path), std::string(nameOf(file.kind)), file.additions, file.deletions});
+  }
+  return stats;
+}
+
+Result<std::vector<FileStat>> changesBetween(const Path& folder, const git::Range& range) {
+  T3_LET(files, git::changedFiles(folder, range));
+  return statsOf(std::move(files));
+}
+
+DiffStat totalOf(const std::vector<FileStat>& files) {
+  DiffStat total{.files = std::ssize(files)};
+  for (const FileStat& file : files) {
+    total.additions += file.additions;
+    total.deletions += file.deletions;
+  }
+  return total;
+}
+
+} // namespace t3::engine

@@ -1,0 +1,138 @@
+#include "checkpoints.hpp"
+
+#include "t3/base/text.hpp"
+
+#include <algorithm>
+
+namespace t3::engine {
+namespace {
+
+using namespace core;
+
+constexpr std::size_t maxListedFiles = 500;
+constexpr std::size_t maxListedPaths = 20;
+
+std::vector<std::string> firstPaths(std::vector<std::string> paths) {
+  paths.resize(std::min(paths.size(), maxListedPaths));
+  std::ranges::transform(paths, paths.begin(), cleanUtf8);
+  return paths;
+}
+
+Checkpoint blankCheckpoint(const ThreadId& id, const CheckpointOrder& order) {
+  return {.turn = order.turn,
+          .runId = order.runId,
+          .ref = fmt::format("{}{}-{}", refFolderOf(id), order.isRecord() ? "turn" : "before", order.turn),
+          .checkout = order.folder};
+}
+
+class CheckpointMaker {
+public:
+  CheckpointMaker(const ThreadId& id, const TakeCheckpoint& effect,
+                  const std::optional<WorktreeSource>& worktree, CheckpointTaken& taken)
+      : refFolder_(refFolderOf(id)), order_(effect.order), checkpoint_(*taken.checkpoint),
+        repositories_(taken.submoduleRepositories),
+        parent_(effect.parent && effect.parent->checkout == checkpoint_.checkout ? &*effect.parent : nullptr),
+        worktree_(worktree && worktree->path == checkpoint_.checkout ? &*worktree : nullptr) {}
+
+  Result<> run() {
+    T3_LET(snapshot, git::capture(checkpoint_.checkout,
+                                  parent_ != nullptr ? std::optional(parent_->commit) : std::nullopt));
+    checkpoint_.baseCommit = checkpoint_.commit = snapshot.commit;
+    checkpoint_.leftOut = firstPaths(std::move(snapshot.leftOut));
+    checkpoint_.unmerged = firstPaths(std::move(snapshot.unmerged));
+    // One that is the same as its parent is held by the parent's ref.
+    if (order_.isRecord() ||
+        (order_.hasTurn() && (parent_ == nullptr || parent_->commit != snapshot.commit))) {
+      T3_TRY(keep(snapshot.commit, checkpoint_.ref));
+    }
+    if (order_.beginsSetup || order_.setupFrom) {
+      T3_TRY(keep(snapshot.commit, refFolder_ + "setup-" + snapshot.commit.substr(0, 12)));
+    }
+    if (!order_.hasTurn() || (parent_ == nullptr && !order_.runId)) {
+      return {};
+    }
+    // The start of the turn failed, or someone has deleted its snapshot. The last commit is the best guess.
+    if (parent_ == nullptr || !follow(*parent_)) {
+      const std::string start = snapshot.head.value_or(snapshot.commit);
+      return follow({.turn = order_.turn,
+                     .checkout = checkpoint_.checkout,
+                     .commit = start,
+                     .baseCommit = start,
+                     .unsureTurn = order_.turn});
+    }
+    return {};
+  }
+
+private:
+  Result<> keep(const std::string& commit, const std::string& ref) {
+    T3_LET(submodules, git::keepSnapshot(checkpoint_.checkout, commit, ref));
+    repositories_.insert(repositories_.end(), submodules.begin(), submodules.end());
+    return {};
+  }
+
+  Result<> follow(const Checkpoint& parent) {
+    const Path top = checkpoint_.checkout;
+    const std::string& commit = checkpoint_.commit;
+    const bool isOwnWork = order_.runId && !order_.usedNoTools;
+    checkpoint_.parentTurn = parent.runId || parent.turn == 0 ? parent.turn : parent.parentTurn;
+    checkpoint_.parentCommit = isOwnWork ? parent.commit : commit;
+    checkpoint_.unsureTurn = parent.unsureTurn;
+    checkpoint_.baseCommit = parent.baseCommit;
+    checkpoint_.total = parent.total;
+    if (!isOwnWork && worktree_ == nullptr && commit != parent.commit) {
+      T3_LET(base, baseAfterOthers(parent, commit));
+      T3_TRY(base == commit ? Result<>() : keep(base, refFolder_ + "base-" + base.substr(0, 12)));
+      checkpoint_.baseCommit = base;
+    }
+    if (!order_.runId) {
+      return {};
+    }
+    T3_LET(files, changesBetween(top, {*checkpoint_.parentCommit, commit}));
+    T3_LET(range, worktree_ != nullptr ? worktreeRange(top, *worktree_, commit)
+                                       : git::Range{checkpoint_.baseCommit, commit});
+    T3_LET(all,
+           range.from == checkpoint_.parentCommit && range.to == commit ? files : changesBetween(top, range));
+    checkpoint_.baseCommit = range.from;
+    checkpoint_.total = totalOf(all);
+    checkpoint_.files = std::move(files);
+    checkpoint_.files.resize(std::min(checkpoint_.files.size(), maxListedFiles));
+    return {};
+  }
+
+  std::string refFolder_;
+  const CheckpointOrder& order_;
+  Checkpoint& checkpoint_;
+  std::vector<std::string>& repositories_;
+  const Checkpoint* parent_;
+  const WorktreeSource* worktree_;
+};
+
+} // namespace
+
+CheckpointTaken failedCheckpoint(const ThreadId& id, const CheckpointOrder& order, const Error& error) {
+  CheckpointTaken taken{order.turn, blankCheckpoint(id, order)};
+  taken.checkpoint->error = error.message;
+  return taken;
+}
+
+CheckpointTaken takeCheckpoint(const ThreadId& id, const TakeCheckpoint& effect,
+                               const std::optional<WorktreeSource>& worktree) {
+  const auto found = git::locate(effect.order.folder);
+  if (!found) {
+    return failedCheckpoint(id, effect.order, found.error());
+  }
+  const std::optional<git::Checkout>& checkout = *found;
+  // The root of a bare layout has no working files.
+  if (!checkout || checkout->top == checkout->commonDir) {
+    return {effect.order.turn};
+  }
+  CheckpointTaken taken{effect.order.turn, blankCheckpoint(id, effect.order), checkout->branch};
+  taken.checkpoint->checkout = checkout->top.string();
+  taken.checkpoint->repository = checkout->commonDir.string();
+  if (const auto made = CheckpointMaker(id, effect, worktree, taken).run(); !made) {
+    taken.checkpoint->error = made.error().message;
+  }
+  return taken;
+}
+
+} // namespace t3::engine

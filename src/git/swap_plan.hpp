@@ -1,0 +1,47 @@
+#pragma once
+
+// Which files a swap changes, and making the new ones.
+
+#include "stored_files.hpp"
+
+namespace t3::git {
+
+/// The work in the checkout itself, or in one of its submodules.
+struct SwapSection {
+  Path top;
+  /// From the top of the checkout. Empty, or with a slash at its end.
+  std::string prefix;
+  std::string wantedCommit;
+  /// From `top`.
+  Names removed;
+  FileTable written;
+  bool changesAttributes = false;
+};
+
+/// A submodule that is to be at another commit.
+struct HeadMove {
+  std::string path;
+  std::string from;
+  std::string to;
+};
+
+struct SwapPlan {
+  std::vector<SwapSection> sections;
+  std::vector<HeadMove> headMoves;
+  /// From the top of the checkout: the paths whose files the snapshot `now` has.
+  std::set<std::string> known;
+};
+
+Result<SwapPlan> planSwap(const Path& top, const std::string& now, const std::string& wanted);
+
+/// The paths, from the top, at which two snapshots differ.
+Result<std::set<std::string>> pathsBetween(const Path& top, const std::string& from, const std::string& to);
+
+/// In the environment of the git that stages files, it names the folder above theirs.
+inline constexpr const char* stagingMark = "T3_STAGING";
+
+/// Writes the section's new files under `folder`, each at its path, as a checkout would or with its raw
+/// bytes.
+Result<> stageFiles(const SwapSection& section, const Path& folder);
+
+} // namespace t3::git
