@@ -5,6 +5,7 @@ import { addProject, atBothWidths, uiScenario } from "./app/browser.mjs";
 import { until } from "./harness/processes.mjs";
 import { gate, scripted, Thread } from "./harness/threads.mjs";
 import { idleThread, untilEqual } from "./harness/unattended.mjs";
+import { WorkingThread, writeFiles } from "./harness/workspaces.mjs";
 
 const recordOf = async (world, threadId) => (await world.call("thread_snapshot", { threadId })).projection.thread;
 
@@ -114,6 +115,31 @@ atBothWidths("changes are reverted, brought back, committed and pushed", async (
   await ui.press("Push");
   await ui.sees("Pushed to origin/main");
   assert.equal(world.git(remote, "log", "--format=%s", "-1", "main"), "Add two files");
+});
+
+uiScenario("the changes follow the files, and a commit or revert takes only what was shown", async (ui, world) => {
+  const work = "@@shell seq 900000 > big.txt; seq 800000 > large.txt; truncate -s 11M data @@write a.txt first";
+  const thread = await WorkingThread.start(world, work);
+  await ui.signIn(`/app/thread/${thread.id}/changes`);
+  const files = () => ui.page.locator(".file .path").allInnerTexts();
+  await untilEqual(files, ["a.txt", "big.txt", "large.txt"]);
+  await ui.sees("a repository of its own: data.");
+  await ui.role("button", /^large\.txt/).click();
+  await ui.role("button", /799,?000 lines left/).waitFor();
+
+  await ui.press("Commit…");
+  writeFiles(thread.folder, { "a.txt": "Mine.\n", "by-hand.txt": "Mine.\n" });
+  await ui.press("Commit");
+  await ui.sees("has moved since it was reviewed");
+  await ui.press("Cancel");
+  await untilEqual(files, ["a.txt", "big.txt", "by-hand.txt", "large.txt"]);
+
+  await ui.press("Revert…");
+  await ui.sees("later edits conflict with the revert, in a.txt");
+  await ui.role("checkbox", /^Force/).check();
+  await ui.sees("by-hand.txt", ui.role("dialog"));
+  await ui.press("Revert");
+  await ui.sees("The thread has changed no file.");
 });
 
 uiScenario("older history loads on scroll, and the reader keeps their place", async (ui, world) => {

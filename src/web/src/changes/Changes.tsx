@@ -1,49 +1,52 @@
 import { FileDiff, History, Redo2, Undo2 } from "lucide-preact";
 import { useMemo, useState } from "preact/hooks";
-import { newId } from "../protocol/commands";
-import { call } from "../protocol/socket";
-import type { FileStat, Thread } from "../protocol/types";
+import type { Thread } from "../protocol/types";
 import { isBusy } from "../state/attention";
 import type { Conversation } from "../state/conversation";
 import { address, navigate, threadPath } from "../state/router";
 import { toast } from "../state/toasts";
 import { Button } from "../ui/Button";
-import { ask } from "../ui/Dialog";
 import { Checkbox, Picker } from "../ui/fields";
 import { plural } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { Empty, LineCounts, Loading, Notice, Pending } from "../ui/parts";
 import { CommitBar } from "./CommitBar";
+import { type Diff, yieldsToForce } from "./diff";
 import { FileView } from "./FileView";
-import { patchesByPath } from "./patches";
+import { countOf, patchesByPath } from "./patches";
+import { type Revert, revert, RevertDialog } from "./RevertDialog";
 
-interface Diff {
-  diff: string;
-  truncated: boolean;
-  files: FileStat[];
-  additions: number;
-  deletions: number;
-  leftOut: unknown[];
-}
-
+const mostNamed = 10;
 const filesPerPage = 200;
 const linesOpenAtFirst = 1500;
 
-function Files({ diff }: { diff: Diff }) {
+function Notices({ diff: { leftOut, warnings = [] } }: { diff: Diff }) {
+  const more = leftOut.length > mostNamed ? ` and ${leftOut.length - mostNamed} more` : "";
+  const left = `Not part of the change, as too large or a repository of its own: ${leftOut.slice(0, mostNamed).join(", ")}`;
+  return (
+    <>
+      {[...warnings, ...(leftOut.length > 0 ? [`${left}${more}.`] : [])].map((text) => (
+        <Notice key={text} tone="amber">
+          {text}
+        </Notice>
+      ))}
+    </>
+  );
+}
+
+function Files({ diff, query }: { diff: Diff; query: object }) {
   const patches = useMemo(() => patchesByPath(diff.diff), [diff.diff]);
   const [shown, setShown] = useState(filesPerPage);
   let lines = 0;
   return (
     <div class="stack">
-      {diff.truncated && <Notice tone="amber">This diff is too large to show in full.</Notice>}
-      {diff.leftOut.length > 0 && (
-        <Notice tone="amber">
-          Checkpoints leave out {plural(diff.leftOut.length, "path")}, which this does not show.
-        </Notice>
-      )}
+      {diff.truncated && <Notice tone="amber">This diff is large. Its largest files load when you open them.</Notice>}
       {diff.files.slice(0, shown).map((file) => {
         lines += file.additions + file.deletions;
-        return <FileView key={file.path} file={file} patch={patches.get(file.path)} open={lines < linesOpenAtFirst} />;
+        const patch = patches.get(file.path);
+        const isCut = diff.truncated && !patch?.isBinary && countOf(patch) < file.additions + file.deletions;
+        const open = !isCut && lines < linesOpenAtFirst;
+        return <FileView key={file.path} file={file} patch={patch} open={open} reload={isCut ? query : undefined} />;
       })}
       {diff.files.length > shown && <Button onClick={() => setShown(shown + filesPerPage)}>Show more files</Button>}
     </div>
@@ -52,6 +55,8 @@ function Files({ diff }: { diff: Diff }) {
 
 export function Changes({ thread, conversation }: { thread: Thread; conversation: Conversation }) {
   const [ignoreWhitespace, setIgnoreWhitespace] = useState(false);
+  const [reverting, setReverting] = useState<Revert>();
+  const threadId = thread.id;
   const path = `${threadPath(thread.id)}/changes`;
   const runs = [...conversation.runs.value.values()].sort((a, b) => a.ordinal - b.ordinal);
   const checkpoints = [...conversation.checkpoints.value.values()];
@@ -62,23 +67,28 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
   const turn = turns.find((each) => String(each) === address.value.searchParams.get("turn"));
   const canUndo = runs.findLast((run) => run.status !== "cancelled")?.status === "rolled_back";
   const version = `${kept.join()} ${canUndo}`;
-  const wanted = turns.length > 0 ? { threadId: thread.id, turn, ignoreWhitespace } : null;
-  const { data, error } = useQuery<Diff>("t3d.thread_diff", wanted, { version });
+  const hasChange = turns.length > 0 || thread.worktreePath !== null || (isBusy(thread) && checkpoints.length > 0);
+  // A running turn or a person may change files at any time. The patch is read again only if they did.
+  const current = useQuery<Diff>("t3d.thread_diff", hasChange ? { threadId, statOnly: true } : null, {
+    version,
+    everyMs: 5000,
+  });
+  const query = { threadId, turn, ignoreWhitespace };
+  const { data, error } = useQuery<Diff>("t3d.thread_diff", turn || current.data ? query : null, {
+    version: turn ? version : current.data?.change,
+  });
 
-  const change = (fields: object) =>
-    call("t3d.thread_revert", { threadId: thread.id, clientRequestId: newId(), ...fields });
-  const revert = async () => {
-    const toTurn = turns.findLast((each) => each < (turn ?? 0)) ?? 0;
-    const text =
-      `The files and the conversation go back to ${toTurn ? `the end of turn ${toTurn}` : "the start"}, ` +
-      "along with any edits made in this checkout since. You can undo it until the next turn runs.";
-    const title = turn ? `Revert turn ${turn} and all after it?` : "Revert every turn?";
-    if (await ask({ title, text, action: "Revert", danger: true })) {
-      await change({ toTurn });
-      navigate(path, { replace: true });
+  const undo = async () => {
+    try {
+      await revert({ threadId, undo: true });
+      toast("The revert is undone");
+    } catch (refusal) {
+      if (!yieldsToForce(refusal)) {
+        throw refusal;
+      }
+      setReverting({ threadId, undo: true });
     }
   };
-  const undo = () => change({ undo: true }).then(() => toast("The revert is undone"));
   const labelOf = (ordinal: number) => {
     const run = runs.find((each) => each.ordinal === ordinal);
     const text = conversation.messages.value
@@ -110,7 +120,11 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
           )}
         </span>
         <Checkbox label="Hide whitespace" checked={ignoreWhitespace} onChange={setIgnoreWhitespace} />
-        <Button icon={Undo2} disabled={turns.length === 0 || isBusy(thread)} onClick={revert}>
+        <Button
+          icon={Undo2}
+          disabled={turns.length === 0 || isBusy(thread)}
+          onClick={() => setReverting({ threadId, toTurn: turns.findLast((each) => each < (turn ?? 0)) ?? 0 })}
+        >
           Revert…
         </Button>
       </div>
@@ -127,20 +141,28 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
               The thread was reverted. You can undo that until the next turn runs.
             </Notice>
           )}
+          {data && <Notices diff={data} />}
           {!conversation.loaded.value ? (
             <Loading />
-          ) : !wanted ? (
-            none("When a turn ends in a git repository, what it changed shows here.")
+          ) : !hasChange ? (
+            none("What the thread changes in a git repository shows here.")
           ) : !data ? (
-            <Pending error={error} />
+            <Pending error={error ?? current.error} />
           ) : data.files.length === 0 ? (
-            none(turn ? "This turn changed no files." : "No turn has changed a file.")
+            none(turn ? "This turn changed no files." : "The thread has changed no file.")
           ) : (
-            <Files key={turn} diff={data} />
+            <Files key={turn} diff={data} query={query} />
           )}
         </div>
       </div>
-      <CommitBar thread={thread} version={version} />
+      <CommitBar thread={thread} change={current.data} />
+      {reverting && (
+        <RevertDialog
+          request={reverting}
+          onDone={() => navigate(path, { replace: true })}
+          onClose={() => setReverting(undefined)}
+        />
+      )}
     </>
   );
 }

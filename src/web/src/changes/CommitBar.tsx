@@ -1,15 +1,16 @@
 import { GitBranch, GitCommitHorizontal, Upload } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { call } from "../protocol/socket";
-import type { Thread } from "../protocol/types";
+import type { FileStat, Thread } from "../protocol/types";
 import { isBusy } from "../state/attention";
-import { toast } from "../state/toasts";
+import { messageOf, toast } from "../state/toasts";
 import { Button } from "../ui/Button";
-import { FormDialog } from "../ui/Dialog";
+import { ask, FormDialog } from "../ui/Dialog";
 import { Checkbox, Field, TextInput } from "../ui/fields";
 import { plural } from "../ui/format";
 import { useQuery } from "../ui/hooks";
-import { LineCounts } from "../ui/parts";
+import { type Diff, yieldsToForce } from "./diff";
+import { FileList } from "./FileList";
 
 interface Status {
   isRepo: boolean;
@@ -17,24 +18,35 @@ interface Status {
   hasUpstream: boolean;
   refName: string | null;
   aheadCount: number;
-  workingTree: { files: { path: string; insertions: number; deletions: number }[] };
+  workingTree: { files: { path: string }[] };
 }
 interface Pushed {
   remote: string;
   branch: string;
 }
 
-const mostListed = 100;
+interface CommitProps {
+  thread: Thread;
+  /** As it was when the dialog opened. Nothing else is committed. */
+  reviewed: { change?: string; files: FileStat[] };
+  mayPush: boolean;
+  onClose: () => void;
+}
 
-function CommitDialog({ thread, status, onClose }: { thread: Thread; status: Status; onClose: () => void }) {
+function CommitDialog({ thread, reviewed, mayPush, onClose }: CommitProps) {
   const [message, setMessage] = useState(thread.title);
   const [push, setPush] = useState(false);
-  const { files } = status.workingTree;
+  const [force, setForce] = useState<boolean>();
   const commit = async () => {
     const made = await call<{ commit: string | null; pushed: Pushed | null }>("t3d.thread_commit", {
       threadId: thread.id,
       message: message.trim(),
+      expectedChange: reviewed.change,
       push,
+      force,
+    }).catch((refusal) => {
+      setForce(force ?? (yieldsToForce(refusal) ? false : undefined));
+      throw refusal;
     });
     const done = made.commit ? `Committed ${made.commit.slice(0, 7)}` : "Nothing to commit";
     toast(made.pushed ? `${done}, pushed to ${made.pushed.remote}/${made.pushed.branch}` : done);
@@ -44,41 +56,50 @@ function CommitDialog({ thread, status, onClose }: { thread: Thread; status: Sta
       <Field label="Commit message">
         <TextInput autofocus required rows={3} value={message} onChange={setMessage} />
       </Field>
-      <p class="small muted">This commits every change in the checkout, the agent's and yours:</p>
-      <ul class="small">
-        {files.slice(0, mostListed).map(({ path, insertions, deletions }) => (
-          <li key={path} class="row">
-            <span class="clip grow mono">{path}</span>
-            <LineCounts additions={insertions} deletions={deletions} />
-          </li>
-        ))}
-        {files.length > mostListed && <li class="muted">and {files.length - mostListed} more</li>}
-      </ul>
-      {status.hasPrimaryRemote && <Checkbox label="Push afterwards" checked={push} onChange={setPush} />}
+      <p class="small muted">This commits the thread's change in these files:</p>
+      <FileList files={reviewed.files} />
+      {mayPush && <Checkbox label="Push afterwards" checked={push} onChange={setPush} />}
+      {force !== undefined && <Checkbox label="Force" checked={force} onChange={setForce} />}
     </FormDialog>
   );
 }
 
-export function CommitBar({ thread, version }: { thread: Thread; version: string }) {
-  const [committing, setCommitting] = useState(false);
+/** A submodule stands for all files in it. */
+function uncommittedOf(files: FileStat[], status: Status) {
+  const changed = new Set(status.workingTree.files.map(({ path }) => path));
+  return files.filter(({ path }) => path.split("/").some((_, at, parts) => changed.has(parts.slice(0, at + 1).join("/"))));
+}
+
+export function CommitBar({ thread, change }: { thread: Thread; change?: Diff }) {
+  const [reviewed, setReviewed] = useState<CommitProps["reviewed"]>();
   const threadId = thread.id;
+  const version = change?.change;
   const { data: status, reload } = useQuery<Status>("t3d.vcs_status", { threadId }, { version, everyMs: 10_000 });
   if (!status?.isRepo) {
     return null;
   }
-  const changed = status.workingTree.files.length;
-  const push = async () => {
-    const { remote, branch } = await call<Pushed>("t3d.thread_push", { threadId });
+  const files = uncommittedOf(change?.files ?? [], status);
+  const pushWith = async (force: boolean) => {
+    const { remote, branch } = await call<Pushed>("t3d.thread_push", { threadId, force });
     toast(`Pushed to ${remote}/${branch}`);
     reload();
   };
+  const push = () =>
+    pushWith(false).catch(async (refusal) => {
+      if (!yieldsToForce(refusal)) {
+        throw refusal;
+      }
+      if (await ask({ title: "Push anyway?", text: messageOf(refusal), action: "Push anyway", danger: true })) {
+        await pushWith(true);
+      }
+    });
   return (
     <div class="toolbar commit-bar">
       <span class="row grow">
         <GitBranch class="muted" />
         <span class="clip">{status.refName ?? "No branch"}</span>
         <span class="small muted nowrap">
-          {changed > 0 ? `${changed} uncommitted` : "All committed"}
+          {files.length > 0 ? `${files.length} uncommitted` : "All committed"}
           {status.aheadCount > 0 && `, ${plural(status.aheadCount, "commit")} to push`}
         </span>
       </span>
@@ -90,12 +111,19 @@ export function CommitBar({ thread, version }: { thread: Thread; version: string
       <Button
         kind="primary"
         icon={GitCommitHorizontal}
-        disabled={changed === 0 || isBusy(thread)}
-        onClick={() => (reload(), setCommitting(true))}
+        disabled={!change || status.workingTree.files.length === 0 || isBusy(thread)}
+        onClick={() => setReviewed({ change: version, files })}
       >
         Commit…
       </Button>
-      {committing && <CommitDialog thread={thread} status={status} onClose={() => (setCommitting(false), reload())} />}
+      {reviewed && (
+        <CommitDialog
+          thread={thread}
+          reviewed={reviewed}
+          mayPush={status.hasPrimaryRemote}
+          onClose={() => (setReviewed(undefined), reload())}
+        />
+      )}
     </div>
   );
 }

@@ -4,8 +4,10 @@ import type { FileStat } from "../protocol/types";
 import { Highlighted } from "../text/Code";
 import { Button } from "../ui/Button";
 import { plural, words } from "../ui/format";
-import { Badge, Fold, LineCounts } from "../ui/parts";
-import { linesOf } from "./patches";
+import { useQuery } from "../ui/hooks";
+import { Badge, Fold, LineCounts, Pending } from "../ui/parts";
+import type { Diff } from "./diff";
+import { linesOf, patchesByPath } from "./patches";
 
 const linesPerPage = 1000;
 const signs = { added: "+", removed: "−", same: "", hunk: "" };
@@ -37,7 +39,28 @@ function Lines({ patch, path }: { patch: StructuredPatch; path: string }) {
   );
 }
 
-export function FileView({ file, patch, open }: { file: FileStat; patch?: StructuredPatch; open: boolean }) {
+function LinesAlone({ path, query }: { path: string; query: object }) {
+  const { data, error } = useQuery<Diff>("t3d.thread_diff", { ...query, path });
+  const patch = useMemo(() => patchesByPath(data?.diff ?? "").get(path), [data, path]);
+  return !data ? (
+    <Pending error={error} />
+  ) : (
+    <>
+      {patch && <Lines patch={patch} path={path} />}
+      {data.truncated && <p class="blank">The rest of this file's diff is too large to show.</p>}
+    </>
+  );
+}
+
+interface FileProps {
+  file: FileStat;
+  patch?: StructuredPatch;
+  open: boolean;
+  /** The query for the diff, if that had no room for all of this file. */
+  reload?: object;
+}
+
+export function FileView({ file, patch, open, reload }: FileProps) {
   const summary = (
     <>
       <span class="clip from-start mono path">
@@ -51,7 +74,9 @@ export function FileView({ file, patch, open }: { file: FileStat; patch?: Struct
   return (
     <Fold class="card file" summary={summary} startsOpen={open}>
       {file.kind === "renamed" && patch && <p class="blank">Renamed from {patch.oldFileName?.slice(2)}</p>}
-      {patch?.hunks.length ? (
+      {reload ? (
+        <LinesAlone path={file.path} query={reload} />
+      ) : patch?.hunks.length ? (
         <Lines patch={patch} path={file.path} />
       ) : (
         file.kind !== "renamed" && <p class="blank">{patch?.isBinary ? "A binary file." : "No lines to show."}</p>

@@ -7,21 +7,35 @@ export interface Line {
   after?: number;
 }
 
-/** A git patch, file by file. A file whose part is cut short is left out. */
+/** Makes the header of the last hunk count the lines that it still has. */
+function recounted(part: string) {
+  const start = part.lastIndexOf("\n@@ ") + 1;
+  const [header = "", ...lines] = part.slice(start).split("\n");
+  const [, from, to] = /^@@ -(\d+)\S* \+(\d+)/.exec(header) ?? [];
+  const count = (sign: string) => lines.filter((line) => line.startsWith(" ") || line.startsWith(sign)).length;
+  return from ? `${part.slice(0, start)}@@ -${from},${count("-")} +${to},${count("+")} @@\n${lines.join("\n")}` : part;
+}
+
+/** A git patch, file by file. A file's part may be cut short at the end of a line. */
 export function patchesByPath(text: string) {
   const patches = new Map<string, StructuredPatch>();
   for (const part of text.split(/^(?=diff --git )/m)) {
     try {
-      for (const patch of parsePatch(part)) {
+      for (const patch of parsePatch(recounted(part))) {
         const name = patch.newFileName === "/dev/null" ? patch.oldFileName : patch.newFileName;
         patches.set(name?.replace(/^[ab]\//, "") ?? "", patch);
       }
     } catch {
+      // It was cut within its header.
       continue;
     }
   }
   return patches;
 }
+
+/** The lines that it adds and removes. */
+export const countOf = (patch?: StructuredPatch) =>
+  patch?.hunks.reduce((sum, { lines }) => sum + lines.filter((line) => /^[+-]/.test(line)).length, 0) ?? 0;
 
 export function linesOf(patch: StructuredPatch) {
   const lines: Line[] = [];
