@@ -51,5 +51,4 @@ include(cmake/build_time.cmake)
 include(third_party/libraries.cmake)
 add_subdirectory(src)
 
-enable_testing()
 add_subdirectory(tests)

@@ -17,7 +17,7 @@ t3_install_printed(t3.1 ${CMAKE_INSTALL_MANDIR}/man1 manual --man)
 t3_install_printed(t3.bash ${CMAKE_INSTALL_DATADIR}/bash-completion/completions completions bash)
 t3_install_printed(_t3 ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions completions zsh)
 t3_install_printed(t3.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d completions fish)
-install(FILES ../README.md ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ../third_party/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/third_party)
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
