@@ -106,6 +106,7 @@ void AgentTree::check(const std::function<void()>& onKilled) {
   while ((child = waitpid(-1, &waitStatus, WNOHANG)) > 0) {
     if (child == pid_ && !status_) {
       status_ = exitStatusFrom(waitStatus);
+      exitedAt_ = currentTime();
       // A launcher reports its child's signal as an exit code.
       const bool killed = status_->signal == SIGKILL || status_->code == 128 + SIGKILL;
       if (killed && !nextCheck_ && outOfMemoryKills() > kernelKillsAtStart_) {

@@ -38,6 +38,7 @@ public:
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] int pid() const { return pid_; }
   [[nodiscard]] std::optional<ExitStatus> status() const { return status_; }
+  [[nodiscard]] std::optional<Time> exitedAt() const { return exitedAt_; }
   /// As in AgentExit.
   [[nodiscard]] std::optional<std::uint64_t> outOfMemory() const { return outOfMemory_; }
 
@@ -50,6 +51,7 @@ private:
   std::optional<Moment> nextCheck_;
   std::optional<Moment> stopAt_;
   std::optional<ExitStatus> status_;
+  std::optional<Time> exitedAt_;
   std::uint64_t maxBytes_ = 0;
   std::optional<Moment> nextWeighing_;
   std::uint64_t kernelKillsAtStart_ = 0;

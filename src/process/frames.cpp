@@ -21,6 +21,14 @@ std::size_t Frame::encodedSize() const {
   return sizeof(Header) + bytes.size();
 }
 
+Frame timeFrame(FrameKind kind, Time time) {
+  return {kind, static_cast<std::uint64_t>(time.time_since_epoch().count())};
+}
+
+Time timeIn(const Frame& frame) {
+  return Time(Duration(static_cast<Duration::rep>(frame.number)));
+}
+
 void appendFrame(ByteQueue& queue, const Frame& frame) {
   const auto header = std::bit_cast<std::array<char, sizeof(Header)>>(
       Header{frame.kind, static_cast<std::uint32_t>(frame.bytes.size()), frame.number});

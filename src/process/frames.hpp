@@ -7,6 +7,7 @@
 #include "byte_queue.hpp"
 
 #include "t3/base/files.hpp"
+#include "t3/base/time.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -45,6 +46,7 @@ enum class FrameKind : std::uint32_t {
   Output = 31, // the offset, the output
   InputTaken = 32,
   ErrorTail = 33,
+  OutputTime = 34, // of the last read; it comes before the output that was read
 
   // Only in the exit record.
   ExitCode = 40,
@@ -52,6 +54,7 @@ enum class FrameKind : std::uint32_t {
   SpawnError = 42,
   OldestOutput = 43, // the offset; the spill file goes from there to the Output frame
   OutOfMemory = 44,  // the limit, or 0
+  ExitTime = 45,
 
   // The keeper's identity.
   KeeperPid = 50,
@@ -66,6 +69,10 @@ struct Frame {
 
   [[nodiscard]] std::size_t encodedSize() const;
 };
+
+/// A time travels as milliseconds since 1970.
+Frame timeFrame(FrameKind kind, Time time);
+Time timeIn(const Frame& frame);
 
 void appendFrame(ByteQueue& queue, const Frame& frame);
 

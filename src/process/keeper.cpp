@@ -39,6 +39,7 @@ struct Peer {
   std::optional<std::uint64_t> nextOffset;
   std::uint64_t inputReported = 0;
   std::uint64_t errorsReported = 0;
+  std::optional<Time> outputTimeReported;
   Moment nextErrorReport;
   ReadPace pace{Duration(0)};
 };
@@ -86,10 +87,9 @@ private:
   }
 
   Result<> saveExit() {
-    return writeExitRecord(ownFolder, {{tree_.status(), spawnError_, errorTail_, tree_.outOfMemory()},
-                                       tree_.pid(),
-                                       lastInput_,
-                                       log_.kept()});
+    const AgentExit exit{tree_.status(),      spawnError_,      errorTail_,
+                         tree_.outOfMemory(), tree_.exitedAt(), lastOutputAt_};
+    return writeExitRecord(ownFolder, {exit, tree_.pid(), lastInput_, log_.kept()});
   }
 
   void turn(std::optional<Moment> deadline) {
@@ -222,6 +222,10 @@ private:
   }
 
   void queueNews() {
+    if (lastOutputAt_ && peer_.outputTimeReported != lastOutputAt_) {
+      appendFrame(peer_.outbox, timeFrame(FrameKind::OutputTime, *lastOutputAt_));
+      peer_.outputTimeReported = lastOutputAt_;
+    }
     if (std::exchange(peer_.inputReported, lastInput_) != lastInput_) {
       appendFrame(peer_.outbox, {FrameKind::InputTaken, lastInput_});
     }
@@ -260,8 +264,9 @@ private:
   }
 
   void noteOutput(std::string_view bytes) {
-    if (!killed_) {
+    if (!killed_ && !bytes.empty()) {
       log_.append(bytes);
+      lastOutputAt_ = currentTime();
     }
   }
 
@@ -292,6 +297,7 @@ private:
   bool killed_ = false;
   std::uint64_t lastInput_ = 0;
   OutputLog log_{spillFile};
+  std::optional<Time> lastOutputAt_;
   std::string errorTail_;
   std::uint64_t errorBytes_ = 0;
   /// Not cleared, so that only the pages in use take memory.

@@ -44,11 +44,15 @@ Result<Descriptor> claimFolder(const Path& folder) {
   return lock;
 }
 
-/// Only what the program may need in order to load: an agent can read its parent's environment.
+/// Only what the program needs to load and to tell the time: an agent can read its parent's environment.
 Environment keeperEnvironment() {
-  constexpr const char* name = "LD_LIBRARY_PATH";
-  const char* value = std::getenv(name);
-  return value != nullptr ? Environment{{name, value}} : Environment{};
+  Environment environment;
+  for (const char* name : {"LD_LIBRARY_PATH", "T3_TEST_CLOCK"}) {
+    if (const char* value = std::getenv(name)) {
+      environment.emplace(name, value);
+    }
+  }
+  return environment;
 }
 
 template <class Condition>

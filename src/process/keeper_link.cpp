@@ -174,6 +174,8 @@ private:
     } else if (frame.kind == FrameKind::InputTaken) {
       record_.lastInput = frame.number;
       listener_->onInputTaken(frame.number);
+    } else if (frame.kind == FrameKind::OutputTime) {
+      record_.exit.lastOutputAt = timeIn(frame);
     } else if (frame.kind == FrameKind::Output) {
       deliver(frame.bytes);
     }
@@ -294,6 +296,9 @@ public:
   void stop() override { connection_->stop(); }
   [[nodiscard]] int agentPid() const override { return connection_->known().agentPid; }
   [[nodiscard]] std::string errorTail() const override { return connection_->known().exit.errorTail; }
+  [[nodiscard]] std::optional<Time> lastOutputAt() const override {
+    return connection_->known().exit.lastOutputAt;
+  }
 
 private:
   std::shared_ptr<Connection> connection_;

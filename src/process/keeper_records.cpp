@@ -105,6 +105,12 @@ Result<> writeExitRecord(const Path& folder, const ExitRecord& record) {
   if (record.exit.outOfMemory) {
     appendFrame(frames, {FrameKind::OutOfMemory, *record.exit.outOfMemory});
   }
+  if (record.exit.exitedAt) {
+    appendFrame(frames, timeFrame(FrameKind::ExitTime, *record.exit.exitedAt));
+  }
+  if (record.exit.lastOutputAt) {
+    appendFrame(frames, timeFrame(FrameKind::OutputTime, *record.exit.lastOutputAt));
+  }
   appendFrame(frames, {FrameKind::ErrorTail, 0, record.exit.errorTail});
   appendFrame(frames, {FrameKind::AgentPid, static_cast<std::uint64_t>(record.agentPid)});
   appendFrame(frames, {FrameKind::InputTaken, record.lastInput});
@@ -129,6 +135,12 @@ std::optional<ExitRecord> readExitRecord(const Path& folder) {
       break;
     case FrameKind::OutOfMemory:
       record.exit.outOfMemory = frame.number;
+      break;
+    case FrameKind::ExitTime:
+      record.exit.exitedAt = timeIn(frame);
+      break;
+    case FrameKind::OutputTime:
+      record.exit.lastOutputAt = timeIn(frame);
       break;
     case FrameKind::ErrorTail:
       record.exit.errorTail = frame.bytes;

@@ -28,6 +28,10 @@ struct AgentExit {
   std::string errorTail;
   /// It was ended for want of memory: at this limit of its own, or with 0 by the kernel.
   std::optional<std::uint64_t> outOfMemory{};
+  /// When the keeper saw the agent's own process end. Empty if it did not, or is a keeper of 0.2.0.
+  std::optional<Time> exitedAt{};
+  /// As `KeeperLink::lastOutputAt`.
+  std::optional<Time> lastOutputAt{};
 };
 
 /// Called on the event loop, never from inside a call to the link and never after the link is
@@ -75,6 +79,9 @@ public:
   [[nodiscard]] virtual int agentPid() const = 0;
   /// The end of the agent's stderr so far, as raw bytes.
   [[nodiscard]] virtual std::string errorTail() const = 0;
+  /// When the keeper last read from the agent's stdout, so all that `onOutput` has given was written by then.
+  /// Empty before any output, and with a keeper of 0.2.0.
+  [[nodiscard]] virtual std::optional<Time> lastOutputAt() const = 0;
 };
 
 /// Whether a keeper holds this folder now.
