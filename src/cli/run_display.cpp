@@ -61,6 +61,10 @@ void drawTasks(const Json& parent, const std::string& indent, std::string& lines
          {textAt(member(task, "failure"), "code"), describeCheck(member(task, "verification"))}) {
       state += detail.empty() ? "" : ", " + detail;
     }
+    if (const Json& later = member(task, "laterRun"); later.is_object()) {
+      const std::string check = describeCheck(member(later, "verification"));
+      state += fmt::format("; since then {}{}{}", textAt(later, "status"), check.empty() ? "" : ", ", check);
+    }
     lines += plainLine(fmt::format("{}{} {:.8}  {}  ({})", indent, isLast ? "└─" : "├─",
                                    textAt(task, "childThreadId"), textAt(task, "title"), state)) +
              '\n';
@@ -79,7 +83,7 @@ std::string describeCheck(const Json& verification) {
 std::string drawTree(const Json& tree) {
   const Json& thread = member(tree, "thread");
   std::string lines = plainLine(fmt::format("{:.8}  {}  ({})", textAt(thread, "threadId"),
-                                            textAt(thread, "title"), textAt(thread, "status"))) +
+                                            textAt(thread, "title"), textAt(thread, "state"))) +
                       '\n';
   drawTasks(tree, "", lines);
   return lines;

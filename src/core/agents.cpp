@@ -101,6 +101,9 @@ void Step::newProviderThread(const std::string& instanceId, std::int64_t firstRu
 }
 
 Result<> Step::apply(AgentSaid input) {
+  if (std::holds_alternative<TurnEnded>(input.event)) {
+    workEndedAt(input.saidBy);
+  }
   if (state_.control.agent) {
     std::visit([this](auto& event) { on(std::move(event)); }, input.event);
   }
@@ -212,10 +215,6 @@ Result<> Step::apply(const Tick& input) {
   if (auto& job = control_.job; job && job->deadline && *job->deadline <= context_.now) {
     job->timedOut = true;
     stopJob();
-  }
-  if (const auto& task = control_.task; task && task->deadline && *task->deadline <= context_.now) {
-    stopTask({FailureCode::DeadlineExceeded,
-              "The task passed its deadline, and was stopped. Give it more time, or less to do."});
   }
   if (control_.leaveBy && *control_.leaveBy <= context_.now) {
     control_.leaveBy.reset();

@@ -77,7 +77,12 @@ void Step::accountForBackground() {
 }
 
 void Step::stopIdleAgent(Failure cause) {
-  accountForBackground();
+  // Ending a server that it had left running takes nothing from the work that is done.
+  if (cause.code != FailureCode::Stopped || awaitsBackground(thread_, control_)) {
+    accountForBackground();
+  } else if (!thread_.pendingBackgroundTasks.empty() && !thread_.deletedAt) {
+    on(Notice{"The agent's background jobs were ended. " + cause.message});
+  }
   if (state_.activeRun && !state_.control.interruption) {
     state_.control.interruption = {.cause = std::move(cause)};
   }

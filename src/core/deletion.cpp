@@ -27,7 +27,7 @@ Result<> Step::deleteThread(bool onlyIfUnused) {
     noteAttachments(state_.queue.front().message->attachments);
     cancelQueued(0, "The thread was deleted.");
   }
-  closeDown("The thread was deleted.");
+  closeDown({FailureCode::Stopped, "The thread was deleted."});
   endShare();
   control_.transfers.clear();
   thread_.deletedAt = thread_.updatedAt = context_.now;

@@ -17,6 +17,16 @@ TurnItem& itemOfJob(ThreadState& state) {
       ->item;
 }
 
+/// The daemon's own clock misleads if it was away. One that was lost gets its time anew.
+void judgeTimeOf(ShellJob& job, const JobEnded& ended, Time now) {
+  const bool wasStopped = !job.deadline && !job.timedOut;
+  if (!wasStopped && job.timeoutMs && (ended.lost || ended.endedAt)) {
+    job.launchedAt = ended.lost ? now : job.launchedAt;
+    job.deadline = job.launchedAt + Duration(*job.timeoutMs);
+    job.timedOut = !ended.lost && ended.endedAt > job.deadline;
+  }
+}
+
 } // namespace
 
 void Step::launchJob(std::string_view title, std::string command, Duration timeout) {
@@ -27,7 +37,9 @@ void Step::launchJob(std::string_view title, std::string command, Duration timeo
                   .cwd = workingFolder(thread_, control_, context_.projectRoot),
                   .item = item.ordinal,
                   .deadline = context_.now + timeout,
-                  .isCheck = !control_.preparing};
+                  .isCheck = !control_.preparing,
+                  .launchedAt = context_.now,
+                  .timeoutMs = timeout.count()};
   emit(item);
   decided_.effects.emplace_back(LaunchJob{*control_.job});
 }
@@ -59,6 +71,7 @@ Result<> Step::apply(const JobEnded& input) {
   if (!control_.job) {
     return {};
   }
+  judgeTimeOf(*control_.job, input, context_.now);
   if (ShellJob& job = *control_.job; input.lost && job.deadline && job.launches < maxJobLaunches) {
     job.id = {context_.newId()};
     job.outputOffset = 0;
@@ -67,6 +80,7 @@ Result<> Step::apply(const JobEnded& input) {
     decided_.effects.emplace_back(LaunchJob{job});
     return {};
   }
+  workEndedAt(input.endedAt);
   TurnItem& item = itemOfJob(state_);
   std::get<CommandExecution>(item.detail).exitCode = input.exitCode;
   const std::string output = item.text;

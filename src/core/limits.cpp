@@ -26,6 +26,21 @@ std::optional<Time> resumeTime(const Thread& thread) {
   return std::max(recovery->resetAt, thread.snoozedUntil.value_or(Time{}));
 }
 
+/// Whether the next run is to wait, as it would only meet the limit that another has met. A message that is
+/// sent after that tries all the same, since the limit may have been raised.
+bool Step::holdForLimit(const Run* next) {
+  const std::string instanceId = next != nullptr ? next->modelSelection.instanceId : "";
+  const auto known = next != nullptr ? context_.limitOf(instanceId) : std::nullopt;
+  auto hold = known ? known : control_.limitHold;
+  if (hold && (hold->instanceId != instanceId || hold->until <= context_.now ||
+               thread_.latestUserMessageAt.value_or(Time{}) > hold->since ||
+               (context_.fallback && context_.fallback({instanceId})))) {
+    hold.reset();
+  }
+  dirty_ = std::exchange(control_.limitHold, hold) != hold || dirty_;
+  return hold.has_value();
+}
+
 void Step::failRun(Failure failure) {
   if (failure.code == FailureCode::UsageLimit) {
     decided_.effects.emplace_back(NoteLimit{state_.activeRun->modelSelection.instanceId, failure.resetAt});

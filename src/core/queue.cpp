@@ -227,14 +227,14 @@ Result<> Step::apply(const CancelQueued& command) {
   return {};
 }
 
-void Step::cancelQueued(std::size_t index, std::string why) {
+void Step::cancelQueued(std::size_t index, std::string why, FailureCode code) {
   Run run = std::move(state_.queue[index]);
   state_.queue.erase(state_.queue.begin() + static_cast<std::ptrdiff_t>(index));
   run.status = RunStatus::Cancelled;
   run.completedAt = context_.now;
   run.queuePosition.reset();
   run.queueHeld = false;
-  run.failure = Failure{FailureCode::Stopped, std::move(why)};
+  run.failure = Failure{code, std::move(why)};
   emit(run);
 }
 

@@ -5,17 +5,6 @@
 #include <charconv>
 
 namespace t3::core {
-namespace {
-
-bool isBusy(const Thread& thread) {
-  return thread.status != ThreadStatus::Idle && thread.status < ThreadStatus::Completed;
-}
-
-bool awaitsPullRequest(const Thread& thread) {
-  return thread.linkedPullRequests && thread.linkedPullRequests->awaitedCount > 0;
-}
-
-} // namespace
 
 FailureClass classOf(FailureCode code) {
   switch (code) {
@@ -127,85 +116,11 @@ std::int64_t Control::awaitedChildren() const {
   return std::ranges::count(children, false, &Child::cancelled);
 }
 
-bool hasWorkOut(const Thread& thread, const Control& control) {
-  const auto counts = [&](const BackgroundTask& task) {
-    return task.isSubagent ||
-           std::ranges::find(control.awaitedJobs, task.taskId) != control.awaitedJobs.end();
-  };
-  return !control.news.empty() || control.awaitedChildren() > 0 ||
-         std::ranges::any_of(thread.pendingBackgroundTasks, counts);
-}
-
-std::optional<Time> idleSince(const Thread& thread) {
-  const bool busy = isBusy(thread) || thread.pendingTaskCount > 0 || thread.pendingRuntimeRequest ||
-                    awaitsPullRequest(thread) || resumeTime(thread);
-  if (busy || thread.archivedAt || thread.deletedAt || thread.settledAt || thread.settledOverride ||
-      thread.pinnedAt) {
-    return std::nullopt;
-  }
-  return std::max(thread.updatedAt, thread.snoozedUntil.value_or(Time{}));
-}
-
-bool awaitsAllowance(const Thread& thread, Time now) {
-  return resumeTime(thread) || (!isBusy(thread) && thread.usageLimitResetAt > now);
-}
-
-std::optional<Attention> attentionOf(const Thread& thread) {
-  if (thread.pendingRuntimeRequest) {
-    return Attention::Request;
-  }
-  if (isBusy(thread) || thread.archivedAt || thread.deletedAt || thread.settledAt) {
-    return std::nullopt;
-  }
-  // A task's result is for its parent to look at.
-  if (isDelegated(thread) || thread.delegatedFrom) {
-    return std::nullopt;
-  }
-  if (thread.hasActionableProposedPlan) {
-    return Attention::Plan;
-  }
-  if (thread.latestRunCompletedAt <= thread.lastVisitedAt) {
-    return std::nullopt;
-  }
-  if (thread.lastError) {
-    return thread.lastErrorClass == FailureClass::UsageLimit ? Attention::Limited : Attention::Failed;
-  }
-  return thread.status == ThreadStatus::Completed && thread.pendingTaskCount == 0 &&
-                 !awaitsPullRequest(thread)
-             ? std::optional(Attention::Review)
-             : std::nullopt;
-}
-
-std::string_view explain(const Thread& thread) {
-  if (const auto& request = thread.pendingRuntimeRequest) {
-    return request->kind == RequestKind::UserInput ? "has a question" : "needs approval";
-  }
-  if (thread.awaitsAllocation) {
-    return "waiting for an allocation";
-  }
-  if (thread.remoteChild && thread.remoteChild->problem) {
-    return "waiting for its machine to answer";
-  }
-  if (thread.activeRunId || thread.status == ThreadStatus::Running) {
-    return "working";
-  }
-  if (thread.pendingTaskCount > 0) {
-    return "waiting for its tasks";
-  }
-  if (resumeTime(thread)) {
-    return "waiting for its usage limit to lift";
-  }
-  if (awaitsPullRequest(thread) && thread.status == ThreadStatus::Completed) {
-    return "watching a pull request";
-  }
-  return thread.hasActionableProposedPlan ? "has a plan" : nameOf(thread.status);
-}
-
 bool ThreadState::isActive() const {
   return control.agent || activeRun || nextRun() != nullptr || control.preparing || control.job ||
          !control.checkpointOrders.empty() || control.droppingRefs || control.intent || control.task ||
          control.wakeAt || (!control.news.empty() && !control.paused) || control.checkOwed ||
-         control.continuation || (control.remote && control.remote->mayRun) ||
+         control.nextDeadline() || control.continuation || (control.remote && control.remote->mayRun) ||
          (control.share && !control.share->messages.empty()) ||
          (thread.deletedAt && !control.attachmentsToRelease.empty());
 }
@@ -221,10 +136,11 @@ bool ThreadState::isBusy() const {
 
 std::optional<Time> ThreadState::deadline() const {
   std::optional<Time> first = control.leaveBy;
-  for (const auto due : {control.agent ? control.agent->deadline : std::nullopt,
-                         control.job ? control.job->deadline : std::nullopt, control.wakeAt,
-                         control.share ? std::optional(control.share->expiresAt) : std::nullopt,
-                         control.task && !control.task->stopCause ? control.task->deadline : std::nullopt}) {
+  for (const auto due :
+       {control.agent ? control.agent->deadline : std::nullopt,
+        control.job ? control.job->deadline : std::nullopt, control.wakeAt,
+        control.share ? std::optional(control.share->expiresAt) : std::nullopt, control.nextDeadline(),
+        control.limitHold ? std::optional(control.limitHold->until) : std::nullopt}) {
     first = first && (!due || first < due) ? first : due;
   }
   return first;

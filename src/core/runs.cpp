@@ -39,7 +39,8 @@ void Step::forgetFailure() {
 void Step::beginNextRun() {
   const Run* next = state_.nextRun();
   const bool worksHere = !control_.remote;
-  if (next == nullptr || (worksHere && context_.checkoutHeld) || control_.intent || control_.move) {
+  if (holdForLimit(worksHere ? next : nullptr) || next == nullptr || (worksHere && context_.checkoutHeld) ||
+      control_.intent || control_.move) {
     return;
   }
   const bool prepares = lacksWorktree();
@@ -102,6 +103,7 @@ Result<> Step::apply(Recover /*input*/) {
   prepare();
   takesCheckpoint_ = true;
   recoverIntent();
+  catchUp();
   releaseAttachments();
   if (control_.droppingRefs) {
     decided_.effects.emplace_back(owedDrop());
@@ -218,7 +220,7 @@ Result<> Step::apply(const Interrupt& command) {
   if (target == nullptr) {
     if (command.holdQueue) {
       const std::int64_t runsBefore = thread_.runCount;
-      closeDown(why);
+      closeDown({FailureCode::Stopped, why});
       if (!active && thread_.runCount > runsBefore) {
         decided_.outcome = {thread_.latestRunId.optional(), RunStatus::Interrupted};
       }
@@ -234,7 +236,7 @@ Result<> Step::apply(const Interrupt& command) {
   const bool queued = target->status == RunStatus::Queued;
   const RunStatus ending = control_.ending ? control_.ending->status : RunStatus::Interrupted;
   if (command.holdQueue) {
-    closeDown(why);
+    closeDown({FailureCode::Stopped, why});
   } else if (queued) {
     cancelQueued(*findQueued(target->id), std::move(why));
   } else {
@@ -278,7 +280,11 @@ void Step::interrupt(Interruption interruption) {
 void Step::finishInterruption() {
   Interruption interruption = *std::exchange(state_.control.interruption, std::nullopt);
   if (!interruption.restartWith) {
-    endRun(RunStatus::Interrupted, std::move(interruption.cause));
+    // A task has its own status for this.
+    const FailureCode code = interruption.cause.code;
+    const bool isPastCap = code == FailureCode::DeadlineExceeded || code == FailureCode::BudgetExceeded;
+    endRun(isPastCap && !control_.task ? RunStatus::Failed : RunStatus::Interrupted,
+           std::move(interruption.cause));
     return;
   }
   closeItems(ItemStatus::Interrupted);

@@ -96,7 +96,7 @@ void noteSent(Schedule& task, Firing& firing, ThreadId threadId, RunId runId, Ti
   }
   task.lastRunAt = now;
   task.lastRunId = runId;
-  task.lastRunStatus = LastRun::Succeeded;
+  task.lastRunStatus = LastRun::Running;
   task.lastRunError.reset();
   ++task.runCount;
   if (firing.kind == FiringKind::Manual && std::holds_alternative<Interval>(task.trigger)) {
@@ -134,14 +134,14 @@ void noteEnded(Firing& firing, const Run& run, Time now) {
 }
 
 bool noteOutcome(Schedule& task, const Firing& firing, const Run& run) {
+  if (task.lastRunId == firing.runId.optional() && task.lastRunStatus != LastRun::Failed) {
+    task.lastRunStatus = firing.status == FiringStatus::Completed ? LastRun::Succeeded : LastRun::Failed;
+    task.lastRunError = firing.detail.optional();
+  }
   if (firing.status == FiringStatus::Completed) {
     task.failuresInARow = 0;
     const auto* once = std::get_if<Once>(&task.trigger);
     return once != nullptr && firing.kind == FiringKind::Slot && once->runAt == firing.slot;
-  }
-  if (task.lastRunId == firing.runId.optional()) {
-    task.lastRunStatus = LastRun::Failed;
-    task.lastRunError = firing.detail.optional();
   }
   // A limit that is known to lift mends itself.
   if (firing.status == FiringStatus::Failed && !run.failure.value().resetAt) {

@@ -21,6 +21,7 @@ Result<Decided> Step::run(Input input) {
   advance();
   deliverNews();
   driveCheck();
+  enforceBudgets();
   settleTask();
   // Either may have ended a run, or put one back in the queue.
   advance();
@@ -30,7 +31,8 @@ Result<Decided> Step::run(Input input) {
   closeSetup();
   takeCheckpoint();
   dropRefsIfDeleted();
-  if (dirty_) {
+  tellParentOfRequests();
+  if (dirty_ || thread_.waitsFor != awaitedNow() || thread_.state != stateNow()) {
     emit(ThreadChange::Summary);
   }
   return std::move(decided_);
@@ -71,9 +73,7 @@ void Step::emit(const TurnItem& item) {
 void Step::summarize() {
   thread_.providerInstanceId = thread_.modelSelection.instanceId;
   thread_.visibleItemCount = thread_.itemCount - control_.hiddenItems;
-  thread_.pendingTaskCount =
-      control_.awaitedChildren() +
-      (control_.paused ? 0 : std::ranges::count(control_.news, false, &News::isQuestion));
+  thread_.pendingTaskCount = pendingTasks();
   thread_.activeRunId.reset();
   if (state_.activeRun) {
     thread_.activeRunId = state_.activeRun->id;
@@ -100,6 +100,8 @@ void Step::summarize() {
     const Request& oldest = state_.pendingRequests.front();
     thread_.pendingRuntimeRequest = PendingRequest{oldest.id, oldest.kind, oldest.createdAt};
   }
+  thread_.waitsFor = awaitedNow();
+  thread_.state = stateNow();
 }
 
 } // namespace t3::core

@@ -32,7 +32,7 @@ private:
 
   void selectModel(ModelSelection selection);
   [[nodiscard]] Result<> checkMetadata(const UpdateMetadata& command) const;
-  void closeDown(std::string_view why);
+  void closeDown(const Failure& cause);
   void wake();
 
   // deletion.cpp
@@ -60,7 +60,7 @@ private:
   void requeue();
   void steer(Message message, InputIntent intent);
   void moveQueued(std::size_t from, std::size_t to);
-  void cancelQueued(std::size_t index, std::string why);
+  void cancelQueued(std::size_t index, std::string why, FailureCode code = FailureCode::Stopped);
   void holdQueue();
 
   // runs.cpp: the active run
@@ -89,6 +89,7 @@ private:
   void addSuccessor(Unfinished unfinished, bool unprompted);
 
   // limits.cpp: usage limits
+  bool holdForLimit(const Run* next);
   Result<> apply(ChooseLimitRecovery command);
   Result<> apply(ResumeAfterLimit input);
   void failRun(Failure failure);
@@ -160,15 +161,28 @@ private:
   void tryAgain(std::string text);
   Result<> apply(SubmitOutput command);
 
-  // tasks.cpp: the child's side
+  // work_state.cpp
+  [[nodiscard]] std::int64_t pendingTasks() const;
+  [[nodiscard]] std::optional<Awaited> awaitedNow() const;
+  [[nodiscard]] WorkState stateNow() const;
+  void tellParentOfRequests();
+  Result<> apply(const TaskBlocked& input);
+
+  // budgets.cpp
+  void catchUp();
+  void workEndedAt(std::optional<Time> endedAt);
+  void on(const UsageSoFar& event);
+  void chargeTurn(const Usage& total);
   Result<> apply(const UsageBelow& input);
+  void enforceBudgets();
+  void stopThread(Failure cause);
+
+  // tasks.cpp: the child's side
   Result<> apply(const DependencyEnded& input);
   Result<> apply(StopTask input);
   Result<> apply(const AwaitJobs& command);
-  void on(const UsageSoFar& event);
   void tell(const ThreadId& threadId, Input input);
   void openTask(DelegatedTask task, std::string prompt);
-  void chargeTurn(const Usage& total);
   void noteForTask(const Run& run);
   void stopTask(Failure cause);
   void settleTask();

@@ -85,32 +85,6 @@ Result<> Step::apply(const DependencyEnded& input) {
   return {};
 }
 
-void Step::on(const UsageSoFar& event) {
-  if (state_.activeRun && state_.activeRun->status == RunStatus::Running) {
-    chargeTurn(event.usage);
-  }
-}
-
-/// `total` is for the whole turn, part of which may have been charged.
-void Step::chargeTurn(const Usage& total) {
-  if (!control_.task) {
-    return;
-  }
-  const Usage before = std::exchange(control_.charged, total);
-  std::ignore = apply(UsageBelow{
-      {total.inputTokens - before.inputTokens, total.cachedInputTokens - before.cachedInputTokens,
-       total.outputTokens - before.outputTokens,
-       total.costUsd ? std::optional(*total.costUsd - before.costUsd.value_or(0)) : std::nullopt}});
-}
-
-Result<> Step::apply(const UsageBelow& input) {
-  if (auto& task = control_.task) {
-    task->usage += input.usage;
-    tell(task->parentThreadId, input);
-  }
-  return {};
-}
-
 Result<> Step::apply(const AwaitJobs& command) {
   auto& awaited = control_.awaitedJobs;
   const auto& jobs = thread_.pendingBackgroundTasks;
@@ -174,12 +148,6 @@ void Step::stopTask(Failure cause) {
 
 void Step::settleTask() {
   auto& task = control_.task;
-  if (task && task->maxTokens && task->usage.inputTokens + task->usage.outputTokens > *task->maxTokens) {
-    stopTask(
-        {FailureCode::BudgetExceeded,
-         fmt::format("The task passed its budget of {} tokens, and was stopped. Give it more, or less to do.",
-                     *task->maxTokens)});
-  }
   if (!task) {
     return;
   }

@@ -40,6 +40,7 @@ Result<> Step::apply(CreateThread command) {
     thread_.branch = control_.worktree->branch;
   }
   control_.check = std::move(command.check);
+  control_.budget = command.budget;
   control_.depth = command.depth;
   control_.generation = command.generation;
   control_.remote = std::move(command.remote);
@@ -188,7 +189,7 @@ Result<> Step::apply(Organize command) {
     thread_.snoozedUntil.reset();
     return changed(ThreadChange::Unsnoozed);
   case Arrangement::Archive:
-    closeDown("The thread was archived.");
+    closeDown({FailureCode::Stopped, "The thread was archived."});
     endShare();
     thread_.archivedAt = thread_.archivedAt.value_or(now);
     return changed(ThreadChange::Archived);
@@ -232,8 +233,7 @@ Result<> Step::apply(Organize command) {
   return {};
 }
 
-void Step::closeDown(std::string_view why) {
-  const Failure cause{FailureCode::Stopped, std::string(why)};
+void Step::closeDown(const Failure& cause) {
   holdQueue();
   stopPreparing();
   finishWaiting();

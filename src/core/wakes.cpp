@@ -56,6 +56,9 @@ Result<> Step::apply(const TaskEnded& input) {
   const Child child = std::move(*found);
   control_.children.erase(found);
   dirty_ = true;
+  if (!state_.activeRun && !child.cancelled) {
+    workEndedAt(context_.now - Duration(task.lostMs));
+  }
   for (OpenItem& open : state_.openItems) {
     if (open.item.ordinal == child.item) {
       open.item.text = task.failure ? task.failure->message : ellipsize(task.summary, wakeSummaryCharacters);

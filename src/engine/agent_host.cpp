@@ -46,7 +46,7 @@ void AgentHost::take(drivers::Output& output) {
     newInputs_.push_back({++cursor_.lastInput, std::move(line)});
   }
   for (core::AgentEvent& event : output.events) {
-    owner_.onAgentInput(core::AgentSaid{std::move(event)});
+    owner_.onAgentInput(core::AgentSaid{std::move(event), link_ ? link_->lastOutputAt() : std::nullopt});
   }
   output.lines.clear();
   output.events.clear();

@@ -151,7 +151,9 @@ void LiveThread::carryOut(const core::StopAgent& /*effect*/) {
 }
 
 void LiveThread::carryOut(const core::NoteLimit& effect) {
-  shared_.limitedUntil[effect.instanceId] = effect.resetAt.value_or(currentTime() + std::chrono::minutes(5));
+  const Time now = currentTime();
+  shared_.limits[effect.instanceId] = {effect.instanceId, now,
+                                       effect.resetAt.value_or(now + std::chrono::minutes(5))};
 }
 
 void LiveThread::carryOut(core::DropAttachments effect) {

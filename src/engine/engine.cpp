@@ -362,8 +362,8 @@ Load Engine::load() const {
 }
 
 bool Engine::isAtLimit(const std::string& instanceId) const {
-  const auto until = shared_->limitedUntil.find(instanceId);
-  return until != shared_->limitedUntil.end() && until->second > currentTime();
+  const auto limit = shared_->limits.find(instanceId);
+  return limit != shared_->limits.end() && limit->second.until > currentTime();
 }
 
 std::optional<std::string> Engine::settingsProblem() {

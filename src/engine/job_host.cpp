@@ -83,7 +83,7 @@ void JobHost::flush(bool all) {
 
 void JobHost::onExit(process::AgentExit exit) {
   flush(true);
-  core::JobEnded ended{.how = "vanished", .lost = !exit.status && !exit.spawnError};
+  core::JobEnded ended{.how = "vanished", .lost = !exit.status && !exit.spawnError, .endedAt = exit.exitedAt};
   if (exit.spawnError) {
     ended.how = fmt::format("could not be started ({})", cleanUtf8(*exit.spawnError));
   } else if (exit.status) {

@@ -16,7 +16,8 @@
 namespace t3::engine {
 
 LiveThread::LiveThread(Shared& shared, Threads& threads, core::ThreadId id, core::ThreadState state)
-    : shared_(shared), threads_(threads), id_(std::move(id)), state_(std::move(state)), timer_(shared.loop) {}
+    : shared_(shared), threads_(threads), id_(std::move(id)), state_(std::move(state)), timer_(shared.loop),
+      awaitedOwnWork_(awaitsOwnWork(state_.thread.waitsFor)) {}
 
 void LiveThread::recover(std::optional<store::AgentCursor> cursor, std::vector<store::AgentInput> inputs) {
   if (state_.control.job && shared_.mode == Engine::Mode::Daemon) {
@@ -83,6 +84,11 @@ core::Context LiveThread::context() {
           .fallback =
               [this](const std::vector<std::string>& exhausted) {
                 return chooseFallback(shared_, state_.thread, exhausted);
+              },
+          .limitOf =
+              [this](const std::string& instanceId) {
+                const auto found = shared_.limits.find(instanceId);
+                return found != shared_.limits.end() ? std::optional(found->second) : std::nullopt;
               },
           .worktreeOwner = [this] { return worktreeOwner(); },
           .sharesWorktree = [this] { return sharesWorktree(); },
@@ -216,7 +222,9 @@ std::vector<Callback<>> LiveThread::addTo(store::Batch& batch) {
   batch.threads.push_back(std::move(write));
   std::ranges::move(std::exchange(events_, {}), std::back_inserter(batch.events));
   if (batch.threads.back().internals) {
-    addNotifications(batch, state_.thread, *shared_.settings());
+    addNotifications(batch, state_.thread,
+                     std::exchange(awaitedOwnWork_, awaitsOwnWork(state_.thread.waitsFor)),
+                     *shared_.settings());
   }
   setTimer();
   ++commitsInFlight_;
@@ -255,10 +263,13 @@ void LiveThread::setTimer() {
     timer_.cancel();
     return;
   }
-  timer_.set(*deadline - currentTime() + Duration(1), [this] {
+  const auto tick = [this] {
     timerDeadline_.reset();
     report(core::Tick{agent_ ? agent_->diagnosis() : ""});
-  });
+  };
+  // A limit lifts also while the machine sleeps.
+  state_.control.limitHold ? timer_.setAt(*deadline, tick)
+                           : timer_.set(*deadline - currentTime() + Duration(1), tick);
 }
 
 void LiveThread::onAgentInput(core::Input input) {

@@ -88,6 +88,8 @@ private:
   std::shared_ptr<JobHost> job_;
   Timer timer_;
   std::optional<Time> timerDeadline_;
+  /// As of its last commit.
+  bool awaitedOwnWork_;
 
   /// Inputs that arose while another was being applied.
   std::vector<core::Input> followUps_;

@@ -25,7 +25,7 @@ struct Occasion {
   std::string_view explanation;
 };
 
-std::optional<Occasion> occasionOf(const core::Change& change) {
+std::optional<Occasion> occasionOf(const core::Change& change, const core::Thread& thread) {
   if (const auto* asked = std::get_if<core::RequestEvent>(&change);
       asked != nullptr && asked->request.status == core::RequestStatus::Pending) {
     const bool question = asked->request.kind == core::RequestKind::UserInput;
@@ -38,20 +38,31 @@ std::optional<Occasion> occasionOf(const core::Change& change) {
     return std::nullopt;
   }
   const core::Run& run = ended->run;
+  // The work has finished only with the last of the runs that this one leads to.
+  if (run.status != core::RunStatus::Failed && (run.awaitsTasks || awaitsOwnWork(thread.waitsFor))) {
+    return std::nullopt;
+  }
   return Occasion{run.status == core::RunStatus::Failed ? NotificationEvent::RunFailed
                                                         : NotificationEvent::RunFinished,
                   run.id, nameOf(run.status), run.failure ? nameOf(run.failure->code) : nameOf(run.status)};
 }
 
-std::vector<Occasion> occasionsIn(const store::Batch& batch, const core::Thread& thread) {
+std::vector<Occasion> occasionsIn(const store::Batch& batch, const core::Thread& thread,
+                                  bool awaitedOwnWork) {
   std::vector<Occasion> occasions;
   for (const core::Event& event : batch.events) {
-    // How a task's runs end is for its parent to hear.
-    if (auto occasion = event.threadId == thread.id ? occasionOf(event.change) : std::nullopt;
-        occasion &&
-        (occasion->kind == NotificationEvent::NeedsYou || !(isDelegated(thread) || thread.delegatedFrom))) {
+    if (auto occasion = event.threadId == thread.id ? occasionOf(event.change, thread) : std::nullopt) {
       occasions.push_back(std::move(*occasion));
     }
+  }
+  // What it waited for has ended without bringing another run.
+  if (occasions.empty() && awaitedOwnWork && !thread.waitsFor && !thread.activeRunId && !thread.lastError &&
+      !thread.deletedAt) {
+    occasions.push_back({NotificationEvent::RunFinished, thread.latestRunId, "completed", "completed"});
+  }
+  // How a task's runs end is for its parent to hear.
+  if (isDelegated(thread) || thread.delegatedFrom) {
+    std::erase_if(occasions, [](const Occasion& each) { return each.kind != NotificationEvent::NeedsYou; });
   }
   if (!occasions.empty() && attentionOf(thread) == core::Attention::Plan) {
     occasions.push_back({NotificationEvent::NeedsYou, thread.latestRunId, "waiting", explain(thread)});
@@ -61,9 +72,10 @@ std::vector<Occasion> occasionsIn(const store::Batch& batch, const core::Thread&
 
 } // namespace
 
-void addNotifications(store::Batch& batch, const core::Thread& thread, const config::Settings& settings) {
+void addNotifications(store::Batch& batch, const core::Thread& thread, bool awaitedOwnWork,
+                      const config::Settings& settings) {
   for (const config::NotificationTarget& target : settings.notifications) {
-    for (const Occasion& occasion : occasionsIn(batch, thread)) {
+    for (const Occasion& occasion : occasionsIn(batch, thread, awaitedOwnWork)) {
       if (std::ranges::find(target.events, occasion.kind) == target.events.end()) {
         continue;
       }

@@ -7,7 +7,9 @@
 namespace t3::engine {
 
 /// Adds to a batch the notifications that its events call for, so that both commit together.
-void addNotifications(store::Batch& batch, const core::Thread& thread, const config::Settings& settings);
+/// `awaitedOwnWork` is as of the batch before.
+void addNotifications(store::Batch& batch, const core::Thread& thread, bool awaitedOwnWork,
+                      const config::Settings& settings);
 
 /// Sends stored notifications, one at a time for each target, and tries again later on failure.
 class Notifier final : private Observer {

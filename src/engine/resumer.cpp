@@ -19,7 +19,8 @@ bool hasAllowance(Shared& shared, const std::string& instanceId) {
     return report.instanceId == instanceId && report.window.usedPercent >= 100 &&
            report.window.resetsAt > now;
   };
-  return shared.limitedUntil[instanceId] <= now &&
+  const auto limit = shared.limits.find(instanceId);
+  return (limit == shared.limits.end() || limit->second.until <= now) &&
          std::ranges::none_of(
              store::usageWindows(*shared.reader).value_or(std::vector<store::ReportedWindow>{}), isSpent);
 }

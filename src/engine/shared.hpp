@@ -50,7 +50,7 @@ struct Shared {
   std::vector<store::Reader> spareReaders;
   std::vector<core::Project> projects;
   /// The provider instances that have refused a turn for their usage limit.
-  std::map<std::string, Time> limitedUntil;
+  std::map<std::string, core::KnownLimit> limits;
   /// Must not change anything before it returns.
   std::function<void()> onSettingsChange;
 

@@ -11,6 +11,9 @@ using namespace std::chrono_literals;
 
 /// With so many agents at work, waking for each delta is most of what t3d costs.
 constexpr std::size_t crowdSize = 64;
+/// Agents that wait for a person still take memory, so only this many times the limit give up their places.
+constexpr std::size_t askersPerPlace = 4;
+constexpr std::size_t fewestAskers = 32;
 /// A command that comes during a round waits for one slice of it.
 constexpr int threadsPerSlice = 24;
 constexpr Duration slicePause = 10ms;
@@ -33,9 +36,7 @@ Result<std::shared_ptr<LiveThread>> Threads::load(const core::ThreadId& id) {
   store::StoredThread stored = std::move(found).value_or(store::StoredThread{});
   auto thread = std::make_shared<LiveThread>(shared_, *this, id, std::move(stored.state));
   live_.emplace(id, thread);
-  if (thread->state().isWorking()) {
-    working_[id] = thread->state().activeRun->modelSelection.instanceId;
-  }
+  noteWorking(*thread);
   thread->recover(std::move(stored.cursor), std::move(stored.inputs));
   return thread;
 }
@@ -82,6 +83,7 @@ void Threads::releaseIfIdle(const LiveThread& thread) {
 void Threads::dropAll() {
   live_.clear();
   working_.clear();
+  asking_.clear();
   waiting_.clear();
   orphans_.clear();
 }
@@ -111,6 +113,10 @@ bool Threads::hasRoom(const LiveThread& thread, const config::Settings& settings
   // Every decision asks, so those at work are gone through only for an instance's own limit.
   std::set<core::ThreadId> placeless(blocked_.begin(), blocked_.end());
   placeless.insert(thread.id());
+  const std::size_t mostAskers =
+      std::max<std::size_t>(fewestAskers, askersPerPlace * settings.limits.workingAgents);
+  std::ranges::copy_n(asking_.begin(), static_cast<std::ptrdiff_t>(std::min(asking_.size(), mostAskers)),
+                      std::inserter(placeless, placeless.end()));
   const std::size_t atWork =
       working_.size() - static_cast<std::size_t>(std::ranges::count_if(
                             placeless, [&](const core::ThreadId& id) { return working_.contains(id); }));
@@ -145,20 +151,29 @@ bool Threads::hasPlaceFor(const LiveThread& thread, const config::Settings& sett
   return first == nullptr || first == &thread;
 }
 
+bool Threads::noteWorking(const LiveThread& thread) {
+  const core::ThreadState& state = thread.state();
+  if (!state.isWorking()) {
+    asking_.erase(thread.id());
+    return working_.erase(thread.id()) > 0;
+  }
+  working_[thread.id()] = state.activeRun->modelSelection.instanceId;
+  if (state.pendingRequests.empty()) {
+    asking_.erase(thread.id());
+    return false;
+  }
+  return asking_.insert(thread.id()).second;
+}
+
 void Threads::updatePlace(const LiveThread& thread) {
   if (const auto& intent = thread.state().control.intent; intent && intent->orphaned) {
     orphans_[thread.id()] = intent->checkout;
   } else if (orphans_.erase(thread.id()) > 0) {
     wakeHeld();
   }
-  bool changed = false;
-  if (thread.state().isWorking()) {
-    working_[thread.id()] = thread.state().activeRun->modelSelection.instanceId;
-  } else {
-    changed = working_.erase(thread.id()) > 0;
-  }
+  bool changed = noteWorking(thread);
   const auto place = std::ranges::find(waiting_, thread.id());
-  const bool waits = thread.state().nextRun() != nullptr;
+  const bool waits = thread.state().nextRun() != nullptr && !thread.state().control.limitHold;
   if (waits != (place != waiting_.end())) {
     changed = true;
     if (waits) {

@@ -59,6 +59,8 @@ private:
   [[nodiscard]] bool hasRoom(const LiveThread& thread, const config::Settings& settings) const;
   [[nodiscard]] const LiveThread* firstWithRoom(const config::Settings& settings) const;
   [[nodiscard]] bool worksIn(const core::ThreadState& state, const std::string& top) const;
+  /// Whether that has freed a place.
+  bool noteWorking(const LiveThread& thread);
   void wakeHeld();
   void recoverFromFailure(const Error& error);
   void reloadSoon();
@@ -68,6 +70,8 @@ private:
 
   /// With the provider instance of each.
   std::map<core::ThreadId, std::string> working_;
+  /// Those of them that wait for a person.
+  std::set<core::ThreadId> asking_;
   /// Those that wait for a place, first come first.
   std::list<core::ThreadId> waiting_;
   Timer placeTimer_;

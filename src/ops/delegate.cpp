@@ -20,9 +20,6 @@ using namespace core;
 using namespace std::chrono_literals;
 using store::ThreadRecord;
 
-constexpr std::int64_t longestDeadlineMs =
-    std::chrono::duration_cast<Duration>(std::chrono::days(365)).count();
-
 Task<Result<WorkspaceStrategy>> worktreeAtHead(Call& call, ThreadRecord own) {
   T3_CO_LET(project, call.project());
   const std::string folder = workingFolder(own.thread, own.control, project.workspaceRoot);
@@ -41,13 +38,12 @@ Task<Result<SendMessage>> readBrief(Call& call, ThreadId parent) {
           (role.empty() || role == "general" ? "" : fmt::format("Your role in this task: {}.\n\n", role)) +
           call.text("task")),
       .outputSchema = outputSchema};
+  const Budget budget = readBudget(call).value_or(Budget{});
   brief.task = {.id = {randomUuid()},
                 .parentThreadId = std::move(parent),
-                .maxTokens = call.get<std::int64_t>("maxTokens"),
+                .deadline = budget.deadline,
+                .maxTokens = budget.maxTokens,
                 .outputSchema = outputSchema};
-  if (call.arguments.contains("deadlineMs")) {
-    brief.task->deadline = currentTime() + Duration(call.number("deadlineMs", 0, longestDeadlineMs));
-  }
   co_return brief;
 }
 
@@ -205,10 +201,7 @@ Json delegateArguments() {
        verifyArgument(), sandboxArgument(), outputSchemaArgument(),
        optional("after", array(text(256), 0, 64),
                 "Your tasks that must complete first. It gets their summaries."),
-       optional("deadlineMs", integer(1), "Stop it, and all below it, this long from now."),
-       optional("maxTokens", integer(1),
-                "Stop it once it and all below it have used this many, not counting cached input."),
-       clientRequestId()}));
+       deadlineArgument(), maxTokensArgument(), clientRequestId()}));
 }
 
 } // namespace

@@ -174,6 +174,7 @@ Reply launchTool(Call& call) {
                 .interactionMode = call.get<core::InteractionMode>("interactionMode"),
                 .sandbox = call.get<core::Sandbox>("sandbox"),
                 .check = call.get<core::Check>("verify"),
+                .budget = readBudget(call),
                 .strategy = call.get<WorkspaceStrategy>("workspaceStrategy"),
                 .key = call.key(),
                 .caller = call.caller};
@@ -185,6 +186,8 @@ Reply launchTool(Call& call) {
     launch.outputSchema = std::move(outputSchema);
   } else if (outputSchema) {
     co_return invalid("outputSchema needs a message. Give one, or send both later.");
+  } else if (launch.budget && launch.budget->deadline) {
+    co_return invalid("deadlineMs is for the work that a message begins. Give a message.");
   }
   if (call.flag("scratch")) {
     T3_CO_LET(folder, co_await makeScratch(call));
@@ -219,7 +222,8 @@ Json launchArguments() {
                 "In plan mode the agent proposes and changes nothing."),
        optional("workspaceStrategy", workspaceStrategySchema(), "Where the agent works."),
        optional("scratch", boolean(), "Work in a new, empty folder instead of a project."), verifyArgument(),
-       sandboxArgument(), outputSchemaArgument(), clientRequestId()});
+       deadlineArgument(), maxTokensArgument(), sandboxArgument(), outputSchemaArgument(),
+       clientRequestId()});
 }
 
 } // namespace
@@ -230,6 +234,24 @@ bool needsNoApproval(Engine& engine, const core::Project& project, const auth::C
   const auto isIt = [&](const core::Script& script) { return trim(script.command) == command; };
   return (hasFullAccess(caller) && !caller.statusOnly) || std::ranges::any_of(project.scripts, isIt) ||
          std::ranges::any_of(engine.settings()->defaultsFor(project.id).defaultProjectScripts, isIt);
+}
+
+std::optional<core::Budget> readBudget(const Call& call) {
+  constexpr std::int64_t longestMs = std::chrono::duration_cast<Duration>(std::chrono::days(365)).count();
+  core::Budget budget{.maxTokens = call.get<std::int64_t>("maxTokens")};
+  if (call.arguments.contains("deadlineMs")) {
+    budget.deadline = currentTime() + Duration(call.number("deadlineMs", 0, longestMs));
+  }
+  return budget.deadline || budget.maxTokens ? std::optional(budget) : std::nullopt;
+}
+
+schema::Property deadlineArgument() {
+  return schema::optional("deadlineMs", schema::integer(1), "Stop it, and all below it, this long from now.");
+}
+
+schema::Property maxTokensArgument() {
+  return schema::optional("maxTokens", schema::integer(1),
+                          "Stop it once it and all below it have used this many, not counting cached input.");
 }
 
 schema::Property verifyArgument() {
@@ -322,9 +344,10 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
                      .project = registers ? std::optional(project) : std::nullopt,
                      .guard = guardFor(engine, launch.caller)};
   std::vector<core::Input>& inputs = planned.command.inputs;
-  inputs.emplace_back(core::CreateThread{
-      planned.thread, std::move(workspace.plan), std::move(workspace.subdirectory), launch.reuse,
-      launch.check, launch.task && creator ? creator->control.depth + 1 : launch.depth, generation});
+  inputs.emplace_back(core::CreateThread{planned.thread, std::move(workspace.plan),
+                                         std::move(workspace.subdirectory), launch.reuse, launch.check,
+                                         launch.task && creator ? creator->control.depth + 1 : launch.depth,
+                                         generation, std::nullopt, launch.budget});
   if (launch.message) {
     inputs.emplace_back(core::SendMessage{
         .message = *launch.message, .outputSchema = launch.outputSchema, .task = launch.task});

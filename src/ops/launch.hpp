@@ -23,6 +23,7 @@ struct Launch {
   std::optional<core::InteractionMode> interactionMode;
   std::optional<core::Sandbox> sandbox;
   std::optional<core::Check> check;
+  std::optional<core::Budget> budget;
   std::optional<WorkspaceStrategy> strategy;
   BaseCheck baseCheck = BaseCheck::Now;
   std::optional<core::Message> message;
@@ -60,7 +61,12 @@ Task<Result<PlannedLaunch>> planLaunch(engine::Engine& engine, Launch launch);
 bool needsNoApproval(engine::Engine& engine, const core::Project& project, const auth::Caller& caller,
                      std::string_view command);
 
-// The arguments `verify` and `sandbox`.
+/// From the arguments `deadlineMs` and `maxTokens`. Nothing if the call has neither.
+std::optional<core::Budget> readBudget(const Call& call);
+
+// The arguments `deadlineMs`, `maxTokens`, `verify` and `sandbox`.
+schema::Property deadlineArgument();
+schema::Property maxTokensArgument();
 schema::Property verifyArgument();
 schema::Property sandboxArgument();
 

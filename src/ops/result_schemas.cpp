@@ -171,6 +171,7 @@ struct Results {
   [[nodiscard]] Shape threadSummary() const {
     const Json job = Shape().has(text, {"taskId", "description"}).has(flag, {"isSubagent"}).done();
     return threadOutline()
+        .has(choice<core::WorkState>(), {"state"})
         .has(text, {"projectId", "explanation", "createdAt", "updatedAt"})
         .hasOrNull(text, {"latestRunId", "settledAt", "snoozedUntil", "parentThreadId"})
         .hasOrNull(choice<core::Relationship>(), {"relationshipToParent"})
@@ -260,7 +261,11 @@ struct Results {
                                 .mayHave(resultRun, {"resultRun"})
                                 .mayHave(output, {"output"})
                                 .done();
-    all["t3_thread_interrupt"] = Shape().has(text, {"threadId", "status"}).hasOrNull(text, {"runId"}).done();
+    all["t3_thread_interrupt"] = Shape()
+                                     .has(text, {"threadId", "status"})
+                                     .hasOrNull(text, {"runId"})
+                                     .mayHave(flag, {"endedIdleAgent"})
+                                     .done();
     all["t3_thread_update"] = Shape().has(text, {"threadId", "title"}).done();
     all["t3_thread_organize"] = Shape().has(whole, {"sequence"}).done();
     all["t3_thread_search"] =

@@ -189,7 +189,17 @@ Result<Json> branches(Reader& reader, const ThreadId& parent, std::int64_t& room
     const bool isLatest =
         std::ranges::count(task + 1, tasks.end(), task->childThreadId, &DelegatedTask::childThreadId) == 0;
     T3_LET(below, isLatest ? branches(reader, task->childThreadId, room) : Json::array());
-    views.push_back(outline(*task, childOf(reader, *task)));
+    const auto child = childOf(reader, *task);
+    views.push_back(outline(*task, child));
+    // A person may have had the child try again. The task keeps the result that its parent was told.
+    if (isLatest && task->completedAt && child && child->thread.latestRunId &&
+        child->thread.latestRunId.optional() != task->resultRunId) {
+      T3_LET(run, reader.run(task->childThreadId, *child->thread.latestRunId));
+      if (run.requestedAt > *task->completedAt && run.status != RunStatus::Cancelled) {
+        views.back()["laterRun"] = {{"status", nameOf(run.status)},
+                                    {"verification", encode(run.verification)}};
+      }
+    }
     views.back()["tasks"] = std::move(below);
   }
   return views;

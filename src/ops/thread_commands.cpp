@@ -9,6 +9,7 @@
 
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/engine/checkouts.hpp"
 
 namespace t3::ops {
 namespace {
@@ -74,6 +75,7 @@ Reply interrupt(Call& call) {
     T3_CO_TRY(call.engine.lookup().run(threadId, *named));
   }
   T3_CO_TRY(stops ? checkMayStopTasks(call.engine, call.caller, threadId) : Result<>());
+  T3_CO_LET(before, call.engine.lookup().thread(threadId));
   T3_CO_LET(receipt, co_await call.dispatch(
                          Interrupt{named, call.get<std::string>("reason"), stops, !call.caller.threadId}));
   const Outcome& outcome = receipt.outcome;
@@ -84,8 +86,17 @@ Reply interrupt(Call& call) {
     T3_CO_LET(ended, call.engine.lookup().run(threadId, *named));
     status = nameOf(ended.status);
   }
-  co_return Json{
+  Json result = {
       {"threadId", threadId.value}, {"runId", encode(named ? named : outcome.runId)}, {"status", status}};
+  if (stops && !outcome.status && before.control.agent) {
+    result["endedIdleAgent"] = true;
+    const auto isGone = [](const ThreadState& state) {
+      return !state.control.agent || state.control.agent->phase != AgentPhase::Stopping;
+    };
+    const auto patience = std::chrono::seconds(call.services.daemon != nullptr ? 5 : 0);
+    T3_CO_TRY(co_await engine::awaitThread(call.engine, threadId, isGone, patience));
+  }
+  co_return result;
 }
 
 Reply update(Call& call) {

@@ -35,6 +35,7 @@ Json threadSummary(const std::string& environmentId, const Thread& thread) {
                   {"createdBy", nameOf(thread.createdBy)},
                   {"creationSource", nameOf(thread.creationSource)},
                   {"status", nameOf(thread.status)},
+                  {"state", nameOf(thread.state)},
                   {"explanation", explain(thread)},
                   {"latestRunId", encode(thread.latestRunId)},
                   {"providerInstanceId", thread.providerInstanceId},

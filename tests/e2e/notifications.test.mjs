@@ -7,7 +7,8 @@ import { after } from "node:test";
 import { Webhook } from "standardwebhooks";
 import { until } from "./harness/processes.mjs";
 import { assertHas, scenario } from "./harness/scenario.mjs";
-import { Thread } from "./harness/threads.mjs";
+import { delegating } from "./harness/tasks.mjs";
+import { gate, Thread } from "./harness/threads.mjs";
 
 const secret = `whsec_${Buffer.from("twenty-four random bytes").toString("base64")}`;
 const servers = [];
@@ -114,4 +115,17 @@ scenario("a receiver that never answers delays neither another target nor t3 sto
   await world.serve();
   const [first, again] = await silent.until(2);
   assert.equal(again.headers["webhook-id"], first.headers["webhook-id"]);
+});
+
+scenario("a thread that delegates has finished once, when all its work is over", async (world) => {
+  const all = await receiver();
+  world.settings({ notifications: [{ url: all.url }] });
+  const hold = gate(world);
+  const thread = await Thread.start(world, `${delegating("@@say Quick.")} ${delegating(hold.directive)}`);
+  await until("the first task's wake is over", async () => (await thread.statuses()).join() === "completed,completed");
+  hold.open();
+  const { runId } = await thread.wait();
+  // Posts keep their order, so none of its own can come after this one.
+  const last = await launch(world, "Last", "@@say Done.");
+  assert.deepEqual((await all.until(2)).map(({ body }) => body.data.runId), [runId, last.runId]);
 });

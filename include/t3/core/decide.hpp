@@ -190,6 +190,9 @@ struct Context {
   bool settlesOnMerge = false;
   /// A provider with allowance that can run this thread, other than these instances. May be empty.
   std::function<std::optional<ModelSelection>(const std::vector<std::string>& exhausted)> fallback;
+  std::function<std::optional<KnownLimit>(const std::string& instanceId)> limitOf = [](const std::string&) {
+    return std::nullopt;
+  };
 
   // What the store knows of other threads. By default there are none.
   std::function<std::optional<WorktreeOwner>()> worktreeOwner = [] { return std::nullopt; };
@@ -208,6 +211,9 @@ const OpenItem* appendText(ThreadState& state, const TextDelta& delta);
 
 /// Refuses a blank or over-long prompt.
 Result<> checkPrompt(std::string_view text, bool hasAttachments = false);
+
+/// Whether its agent has subagents, or jobs that it has asked to wait for. Any other job may be a server.
+bool awaitsBackground(const Thread& thread, const Control& control);
 
 /// Whether its tasks, subagents or awaited jobs may still bring it something.
 bool hasWorkOut(const Thread& thread, const Control& control);

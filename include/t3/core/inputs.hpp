@@ -19,6 +19,7 @@ struct CreateThread {
   std::int64_t depth = 0;
   std::int64_t generation = 0;
   std::optional<RemoteWork> remote;
+  std::optional<Budget> budget;
 };
 
 /// Gives a thread that was just created the first items of another.
@@ -309,6 +310,11 @@ struct TaskAsked {
   News news;
 };
 
+struct TaskBlocked {
+  TaskId taskId;
+  bool needsPerson = false;
+};
+
 struct TaskEnded {
   DelegatedTask task;
 };
@@ -380,6 +386,8 @@ struct JobEnded {
   std::optional<std::int64_t> exitCode;
   /// Its keeper vanished, or was never started.
   bool lost = false;
+  /// As its keeper saw it.
+  std::optional<Time> endedAt;
 };
 
 /// Answers the oldest order. There is no checkpoint for a folder that is in no repository.
@@ -398,6 +406,8 @@ struct AttachmentsReleased {};
 
 struct AgentSaid {
   AgentEvent event;
+  /// Its keeper had read it by then.
+  std::optional<Time> saidBy;
 };
 
 /// Something went wrong that does not end the turn.
@@ -436,8 +446,8 @@ struct Input
             Configure, Organize, Tick, Recover, DaemonStopping, FlushText, BaseResolved, MoveToWorktree,
             Vacate, WorktreeSaved, WorktreeRemoved, ForgetWorktree, RestoreWorktree, BeginIntent, IntentDone,
             IntentFinished, Revert, UndoRevert, CancelChild, Acknowledge, AwaitJobs, SubmitOutput,
-            ReceiveTransfer, TaskOpened, TaskAsked, TaskEnded, UsageBelow, DependencyEnded, StopTask,
-            WorktreeMade, WorktreeFurnished, WorktreeFailed, JobOutput, JobEnded, CheckpointTaken,
+            ReceiveTransfer, TaskOpened, TaskAsked, TaskBlocked, TaskEnded, UsageBelow, DependencyEnded,
+            StopTask, WorktreeMade, WorktreeFurnished, WorktreeFailed, JobOutput, JobEnded, CheckpointTaken,
             RefsDropped, AgentSaid, AgentFault, AgentExited, AskSecret, ExpireSecret, ChooseLimitRecovery,
             ResumeAfterLimit, LinkPullRequests, UnlinkPullRequests, WatchPullRequest, UnwatchPullRequest,
             PullRequestsRead, SetShare, ClaimShare, GuestWrote, SettleGuestMessage, AllocationChanged,

@@ -13,8 +13,8 @@ enum class ThreadMode { NewThread, Continue, FreshSession };
 T3_ENUM_NAMES(ThreadMode, "new_thread", "continue", "fresh_session")
 
 /// Succeeded means that its message was accepted, and that its run has not failed since.
-enum class LastRun { Never, Succeeded, Failed };
-T3_ENUM_NAMES(LastRun, "never", "succeeded", "failed")
+enum class LastRun { Never, Running, Succeeded, Failed };
+T3_ENUM_NAMES(LastRun, "never", "running", "succeeded", "failed")
 
 struct Precheck {
   std::string command;

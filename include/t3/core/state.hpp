@@ -86,6 +86,16 @@ struct Unfinished {
 };
 T3_FIELDS(Unfinished, runId, text, outputSchema, recoveries)
 
+/// A provider instance's usage limit.
+struct KnownLimit {
+  std::string instanceId;
+  Time since;
+  Time until;
+
+  bool operator==(const KnownLimit&) const = default;
+};
+T3_FIELDS(KnownLimit, instanceId, since, until)
+
 /// The part of `Control` that is about checkpoints and reverts.
 struct FileControl {
   /// Where its latest turn worked, or else where it was before it first moved.
@@ -165,6 +175,11 @@ struct Control : FileControl {
   std::vector<std::string> awaitedJobs;
   /// What its tasks have been charged for the running turn.
   Usage charged;
+  std::optional<Budget> budget;
+  /// No deadline is judged before then, unless the end of the work is heard of.
+  std::optional<Time> catchUpUntil;
+  /// The time without a daemon up to then has been added to its deadlines.
+  std::optional<Time> refundedUntil;
   /// Since a person last sent a message.
   std::int64_t automaticTurns = 0;
   /// No agent starts a turn in it until a person has resumed it.
@@ -177,6 +192,8 @@ struct Control : FileControl {
   std::optional<Unfinished> limited;
   /// Resumes in a row that met the limit again, with no work done.
   std::int64_t fruitlessResumes = 0;
+  /// Its next run waits for this to lift.
+  std::optional<KnownLimit> limitHold;
   std::vector<PullRequestLink> pullRequests;
   /// Those that were unlinked, and so are not linked again for being on its branch.
   std::vector<PullRequestId> unlinkedPullRequests;
@@ -193,13 +210,15 @@ struct Control : FileControl {
 
   /// Its open tasks, less those that it has cancelled.
   [[nodiscard]] std::int64_t awaitedChildren() const;
+  /// When its task or its launch is next to be judged.
+  [[nodiscard]] std::optional<Time> nextDeadline() const;
 };
 T3_MORE_FIELDS(Control, FileControl, worktree, subdirectory, agent, interruption, needsHandoff, launches,
                fork, restingStatus, planItem, restartItem, preparing, preparationError, setupScripts, job,
                move, leaveBy, check, checking, checkOwed, depth, generation, task, children, news, wakeAt,
                awaitedJobs, charged, automaticTurns, paused, transfers, continuation, limited,
                fruitlessResumes, pullRequests, unlinkedPullRequests, pullRequestsEndedAt, remote, share,
-               attachmentsToRelease)
+               attachmentsToRelease, budget, catchUpUntil, refundedUntil, limitHold)
 
 struct OpenItem {
   TurnItem item;
@@ -224,7 +243,7 @@ struct ThreadState {
 
   /// Whether there is a process to look after, or work to begin.
   [[nodiscard]] bool isActive() const;
-  /// Whether it counts against the limit on agents working at once.
+  /// Whether its agent has a turn, or is starting for one.
   [[nodiscard]] bool isWorking() const;
   /// The queued run that only lacks a free place, if there is one.
   [[nodiscard]] const Run* nextRun() const;

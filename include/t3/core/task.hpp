@@ -18,6 +18,15 @@ struct Check {
 };
 T3_FIELDS(Check, command, retries, timeoutMs, approved)
 
+/// The caps of a launch, for the thread and all its tasks.
+struct Budget {
+  /// Until the work that the launch began is over.
+  std::optional<Time> deadline;
+  std::optional<std::int64_t> maxTokens;
+  Usage usage;
+};
+T3_FIELDS(Budget, deadline, maxTokens, usage)
+
 /// Work that one thread has given to another, its child. The child holds it while it is open.
 struct DelegatedTask {
   TaskId id;
@@ -34,6 +43,10 @@ struct DelegatedTask {
   std::optional<std::int64_t> maxTokens;
   std::optional<std::string> outputSchema;
   bool remindedOfOutput = false;
+  /// As its parent was last told.
+  bool needsPerson = false;
+  /// How long its work has stood still for want of a daemon.
+  std::int64_t lostMs = 0;
   std::optional<RemoteChild> remoteChild;
   /// Where that one has worked, as JSON text.
   std::optional<std::string> remoteWorkspace;
@@ -57,7 +70,7 @@ struct DelegatedTask {
 T3_FIELDS(DelegatedTask, id, parentThreadId, childThreadId, childRunId, title, modelSelection, createdAt,
           after, deadline, maxTokens, outputSchema, remindedOfOutput, status, resultRunId, failure,
           verification, executedModel, output, summary, replyItem, usage, stopCause, completedAt, remoteChild,
-          remoteWorkspace)
+          remoteWorkspace, needsPerson, lostMs)
 
 /// An open task, as its parent knows it.
 struct Child {
@@ -68,8 +81,10 @@ struct Child {
   std::vector<TaskId> after;
   /// The parent has cancelled it, and wants to hear no more.
   bool cancelled = false;
+  /// It, or a task below it, waits for an approval or a secret.
+  bool needsPerson = false;
 };
-T3_FIELDS(Child, taskId, threadId, item, after, cancelled)
+T3_FIELDS(Child, taskId, threadId, item, after, cancelled, needsPerson)
 
 /// Something about a task that its parent has not been told.
 struct News {

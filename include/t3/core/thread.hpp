@@ -23,6 +23,19 @@ enum class ThreadStatus {
 T3_ENUM_NAMES(ThreadStatus, "idle", "preparing", "queued", "starting", "running", "waiting", "completed",
               "interrupted", "failed", "cancelled", "rolled_back")
 
+/// Where its work stands, counting its tasks, the turns that these lead to, and its check.
+enum class WorkState { Queued, Working, Checking, NeedsYou, Limited, Failed, Ready, NoChange, Closed };
+T3_ENUM_NAMES(WorkState, "queued", "working", "checking", "needs_you", "limited", "failed", "ready",
+              "no_change", "closed")
+
+/// What keeps its work from going on. The first four keep a run from starting.
+enum class Awaited { Place, Allowance, Checkout, Dependencies, Tasks, TaskRequest, BackgroundWork };
+T3_ENUM_NAMES(Awaited, "place", "allowance", "checkout", "dependencies", "tasks", "task_request",
+              "background_work")
+
+/// Whether that is work which one of its turns began.
+bool awaitsOwnWork(std::optional<Awaited> awaited);
+
 enum class SettledOverride { Settled, Active };
 T3_ENUM_NAMES(SettledOverride, "settled", "active")
 
@@ -103,6 +116,8 @@ struct Thread {
 
   // The rest sums up its runs, requests and items.
   ThreadStatus status = ThreadStatus::Idle;
+  WorkState state = WorkState::NoChange;
+  std::optional<Awaited> waitsFor;
   Nullable<RunId> latestRunId;
   Nullable<RunId> activeRunId;
   Nullable<PendingRequest> pendingRuntimeRequest;
@@ -134,7 +149,8 @@ T3_FIELDS(Thread, id, projectId, title, createdBy, creationSource, modelSelectio
           latestVisibleMessage, latestUserMessageAt, hasActionableProposedPlan, runCount, itemCount,
           visibleItemCount, pendingBackgroundTasks, pendingTaskCount, contextWindow, lastError,
           lastErrorClass, usageLimitResetAt, latestRunStartedAt, latestRunCompletedAt, limitRecovery,
-          linkedPullRequests, linkOrigin, delegatedFrom, remoteChild, guestShare, awaitsAllocation)
+          linkedPullRequests, linkOrigin, delegatedFrom, remoteChild, guestShare, awaitsAllocation, state,
+          waitsFor)
 
 struct NativeRef {
   std::string driver;

@@ -94,7 +94,10 @@ struct ShellJob {
   int launches = 1;
   /// Otherwise it is a setup script.
   bool isCheck = false;
+  Time launchedAt;
+  std::optional<std::int64_t> timeoutMs;
 };
-T3_FIELDS(ShellJob, id, command, cwd, item, outputOffset, deadline, timedOut, launches, isCheck)
+T3_FIELDS(ShellJob, id, command, cwd, item, outputOffset, deadline, timedOut, launches, isCheck, launchedAt,
+          timeoutMs)
 
 } // namespace t3::core

@@ -98,6 +98,7 @@ Result<Json> readConversation(const Context& context, const std::string& id, std
 }
 
 void printActivity(const Json& thread) {
+  printLine(fmt::format("State: {} ({})", textAt(thread, "state"), textAt(thread, "explanation")));
   const Json& fill = member(thread, "contextWindow");
   const auto used = integerAt(fill, "usedTokens").value_or(0);
   if (const auto room = integerAt(fill, "maxTokens").value_or(0); room > 0) {
@@ -164,7 +165,7 @@ Result<ExitCode> listThreads(const Context& context, const ListOptions& options)
     return ExitCode::Success;
   }
   for (const Json& thread : threads) {
-    printLine(fmt::format("{}  {:<11}  {}", textAt(thread, "threadId"), textAt(thread, "status"),
+    printLine(fmt::format("{}  {:<11}  {}", textAt(thread, "threadId"), textAt(thread, "state"),
                           textAt(thread, "title")));
   }
   if (threads.empty()) {

@@ -107,7 +107,15 @@ Result<ExitCode> stopThread(const Context& context, const std::string& id) {
     T3_LET(status, awaitEnd(context, target));
     result["status"] = status;
   }
-  context.report(result, wasRunning ? "Stopped." : "Nothing was running.");
+  const bool endedAgent = flagAt(result, "endedIdleAgent");
+  if (endedAgent && target.policy == WithoutDaemon::UseStore) {
+    // Only a daemon can reach that agent.
+    T3_TRY(context.call("server_status", Json::object(), context.needingDaemon()));
+  }
+  context.report(result, wasRunning ? "Stopped."
+                         : endedAgent
+                             ? "No turn was running. Ended the idle agent, and what it had left running."
+                             : "Nothing was running.");
   return ExitCode::Success;
 }
 

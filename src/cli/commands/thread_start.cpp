@@ -28,6 +28,8 @@ struct StartOptions {
   SchemaOption schema;
   WorktreeOptions worktree;
   SafeguardOptions safeguards;
+  std::optional<std::string> deadline;
+  std::optional<std::string> maxTokens;
   std::optional<std::string> place;
   std::optional<std::string> key;
   WaitOptions wait;
@@ -44,6 +46,14 @@ Result<Json> launchArguments(const Context& context, const StartOptions& options
   T3_TRY(options.schema.addTo(arguments));
   T3_TRY(options.worktree.addTo(arguments));
   T3_TRY(options.safeguards.addTo(arguments));
+  if (options.deadline) {
+    T3_LET(deadline, parseDuration(*options.deadline));
+    arguments["deadlineMs"] = deadline.count();
+  }
+  if (options.maxTokens) {
+    T3_LET(maxTokens, parseNumber("--max-tokens", *options.maxTokens, INT64_MAX, 1));
+    arguments["maxTokens"] = maxTokens;
+  }
   if (options.title) {
     T3_TRY(checkTitle(*options.title));
     arguments["title"] = *options.title;
@@ -164,6 +174,8 @@ Result<ExitCode> printDraft(const Context& context, const StartOptions& options)
         std::pair{"--from-origin", options.worktree.fromOrigin},
         std::pair{"--verify", options.safeguards.verify.has_value()},
         std::pair{"--sandbox", options.safeguards.sandbox.has_value()},
+        std::pair{"--deadline", options.deadline.has_value()},
+        std::pair{"--max-tokens", options.maxTokens.has_value()},
         std::pair{"--place", options.place.has_value()},
         std::pair{"--output-schema", options.schema.file.has_value()},
         std::pair{"--attach", !options.attach.files.empty()}}) {
@@ -192,6 +204,8 @@ Result<ExitCode> threadStartCommand(Parser& parser) {
   options.modes.declare(parser);
   options.worktree.declare(parser);
   options.safeguards.declare(parser);
+  parser.option("--deadline DURATION", options.deadline, "Stop it and its tasks if they still work by then");
+  parser.option("--max-tokens COUNT", options.maxTokens, "Stop it once it and its tasks have used this many");
   parser.option("--place MACHINE", options.place,
                 "auto for the machine with most room, or a linked one's id or label");
   parser.option("--key KEY", options.key, "Repeating the command with this key starts no second thread");

@@ -63,6 +63,8 @@ export interface Thread extends Modes {
   pendingRuntimeRequest: { id: string; kind: string } | null;
   hasActionableProposedPlan: boolean;
   pendingTaskCount: number;
+  state: "queued" | "working" | "checking" | "needs_you" | "limited" | "failed" | "ready" | "no_change" | "closed";
+  waitsFor?: "place" | "allowance" | "checkout" | "dependencies" | "tasks" | "task_request" | "background_work";
   runCount: number;
   contextWindow?: { usedTokens: number; maxTokens: number };
   lastError?: string;

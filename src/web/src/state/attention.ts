@@ -17,8 +17,9 @@ export const attentionLabels: Record<Attention, string> = {
 const busyStatuses = new Set(["preparing", "starting", "running", "waiting"]);
 
 export const isBusy = (thread: Thread) => thread.activeRunId !== null || busyStatuses.has(thread.status);
+/** Its work goes on, or will by itself. A server that its agent has left running does not count. */
 export const isWorking = (thread: Thread) =>
-  isBusy(thread) || thread.pendingTaskCount > 0 || Boolean(thread.linkedPullRequests?.awaitedCount);
+  thread.activeRunId !== null || Boolean(thread.waitsFor) || Boolean(thread.linkedPullRequests?.awaitedCount);
 export const isDelegated = (thread: Thread) => thread.lineage.relationshipToParent === "subagent";
 export const isUnread = (thread: Thread) => (thread.latestRunCompletedAt ?? "") > (thread.lastVisitedAt ?? "");
 
@@ -33,7 +34,8 @@ export function attentionOf(thread: Thread): Attention | undefined {
   if (thread.guestShare?.waitingMessages) {
     return "guest";
   }
-  if (isBusy(thread) || thread.archivedAt || thread.settledAt || isDelegated(thread) || thread.delegatedFrom) {
+  const isAtWork = thread.activeRunId || thread.status === "queued" || thread.waitsFor === "background_work";
+  if (isAtWork || thread.archivedAt || thread.settledAt || isDelegated(thread) || thread.delegatedFrom) {
     return undefined;
   }
   if (thread.hasActionableProposedPlan) {
@@ -45,5 +47,5 @@ export function attentionOf(thread: Thread): Attention | undefined {
   if (thread.lastError) {
     return thread.lastErrorClass === "usage_limit" ? "limited" : "failed";
   }
-  return thread.status === "completed" && !isWorking(thread) ? "review" : undefined;
+  return ["completed", "running"].includes(thread.status) && !isWorking(thread) ? "review" : undefined;
 }

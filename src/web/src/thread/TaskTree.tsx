@@ -21,12 +21,15 @@ interface Task {
   usage: Usage | null;
   createdAt: string;
   completedAt: string | null;
+  /** Its thread has run again since it ended. */
+  laterRun?: { status: string; verification: Verification | null };
   tasks: Task[];
 }
 
 function TaskIcon({ task }: { task: Task }) {
   const child = findThread(task.childThreadId);
-  if (!task.completedAt && child?.pendingRuntimeRequest) {
+  const { status } = task.laterRun ?? task;
+  if (child && (task.completedAt ? task.laterRun && child.activeRunId : child.pendingRuntimeRequest)) {
     return <StatusIcon thread={child} />;
   }
   const icon =
@@ -34,9 +37,9 @@ function TaskIcon({ task }: { task: Task }) {
       queued: <Clock class="muted" />,
       completed: <CircleCheck class="green" />,
       failed: <CircleAlert class="red" />,
-    }[task.status] ?? (task.completedAt ? <CircleSlash class="muted" /> : <Spinner />);
+    }[status] ?? (task.completedAt ? <CircleSlash class="muted" /> : <Spinner />);
   return (
-    <span class="status accent" role="img" aria-label={words(task.status)}>
+    <span class="status accent" role="img" aria-label={words(status)}>
       {icon}
     </span>
   );
@@ -44,9 +47,10 @@ function TaskIcon({ task }: { task: Task }) {
 
 function Branch({ task }: { task: Task }) {
   const time = useSeconds(!task.completedAt);
-  const check = task.verification?.status;
+  const check = (task.laterRun ?? task).verification?.status;
   const facts = [
     providerName(task.providerInstanceId),
+    task.laterRun && `task ${task.status}, then run again`,
     task.remoteChild && `on ${task.remoteChild.label}`,
     duration((task.completedAt ? Date.parse(task.completedAt) : time) - Date.parse(task.createdAt)),
     task.usage && tokensOf(task.usage) > 0 && `${compact(tokensOf(task.usage))} tokens`,

@@ -3,7 +3,7 @@ import { useEffect } from "preact/hooks";
 import { Decision } from "../inbox/Decision";
 import { Recovery } from "../inbox/Recovery";
 import type { Item, Thread } from "../protocol/types";
-import { isBusy, isWorking } from "../state/attention";
+import { isWorking } from "../state/attention";
 import type { Conversation } from "../state/conversation";
 import { sentCount } from "../state/drafts";
 import { attempt } from "../state/toasts";
@@ -38,12 +38,22 @@ function Progress({ thread }: { thread: Thread }) {
     starting: thread.awaitsAllocation ? "Waiting for an allocation" : "Starting the agent",
     waiting: thread.remoteChild?.problem ? `Waiting for ${thread.remoteChild.label}` : "Finishing",
   };
-  const awaited = thread.pendingTaskCount > 0 ? plural(thread.pendingTaskCount, "task") : "a pull request";
-  const started = thread.status === "running" && thread.latestRunStartedAt;
+  const waits = {
+    place: "a free place",
+    allowance: "the usage limit to lift",
+    checkout: "its checkout",
+    dependencies: "the tasks that it follows",
+    tasks: plural(thread.pendingTaskCount, "task"),
+    task_request: "you, in one of its tasks",
+    background_work: "its background work",
+  };
+  const awaited = thread.waitsFor ? waits[thread.waitsFor] : "a pull request";
+  const doing = thread.state === "checking" ? "Running its check" : (phases[thread.status] ?? "Working");
+  const started = thread.activeRunId && thread.status === "running" && thread.latestRunStartedAt;
   return (
     <p class="progress">
       <Spinner />
-      {isBusy(thread) ? (phases[thread.status] ?? "Working") : `Waiting for ${awaited}`}
+      {thread.activeRunId ? doing : `Waiting for ${awaited}`}
       {started && <span class="numbers">{duration(time - Date.parse(started))}</span>}
     </p>
   );
