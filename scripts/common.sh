@@ -22,8 +22,16 @@ has_command() {
 # stage NAME COMMAND...: runs it and says how long it took, also in the file $stage_times if there is one.
 stage() {
   local start=$SECONDS
+  # Also when it fails, which ends the script.
+  # shellcheck disable=SC2064 # The name and the start are known now.
+  trap "note_stage $1 $start" EXIT
   "${@:2}"
-  echo "$1: $((SECONDS - start)) s" | tee --append "${stage_times:-/dev/null}" >&2
+  trap - EXIT
+  note_stage "$1" "$start"
+}
+
+note_stage() {
+  echo "$1: $((SECONDS - $2)) s" | tee --append "${stage_times:-/dev/null}" >&2
 }
 
 # The tests and the linters may be installing at the same time.

@@ -193,9 +193,10 @@ void Step::dropRefsIfDeleted() {
   }
 }
 
-Result<> Step::apply(RefsDropped /*input*/) {
+Result<> Step::apply(RefsDropped input) {
   if (std::exchange(control_.droppingRefs, false)) {
     control_.repositories.clear();
+    control_.missingRepositories = std::move(input.missing);
     control_.lastCheckpoint.reset();
     control_.reverts.clear();
     if (auto& plan = control_.worktree; plan && plan->removedAt) {

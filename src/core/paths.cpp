@@ -36,6 +36,8 @@ Result<> Step::apply(MovePaths command) {
   const std::string lastFolder = control_.turnFolder;
   movePath(control_.turnFolder, moves);
   control_.folderMoved = control_.folderMoved || control_.turnFolder != lastFolder;
+  std::ranges::move(std::exchange(control_.missingRepositories, {}),
+                    std::back_inserter(control_.repositories));
   for (std::string& repository : std::exchange(control_.repositories, {})) {
     movePath(repository, moves);
     noteRepository(repository);

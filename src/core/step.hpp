@@ -111,7 +111,7 @@ private:
   // worktrees.cpp
   Result<> apply(MoveToWorktree command);
   Result<> apply(Vacate command);
-  Result<> apply(WorktreeSaved command);
+  Result<> apply(const WorktreeSaved& command);
   Result<> apply(WorktreeRemoved command);
   Result<> apply(ForgetWorktree command);
   Result<> apply(RestoreWorktree command);

@@ -104,7 +104,7 @@ WorkState Step::stateNow() const {
   // With no checkpoint, nothing says that its turns changed nothing.
   const auto& last = control_.lastCheckpoint;
   const bool hasChange =
-      last ? last->total.files > 0 || last->unsureTurn : thread_.latestRunStartedAt.has_value();
+      last ? last->total.files > 0 || control_.turnIsOpen : thread_.latestRunStartedAt.has_value();
   return hasChange ? WorkState::Ready : WorkState::NoChange;
 }
 

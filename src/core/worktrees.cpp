@@ -126,6 +126,10 @@ Result<> Step::apply(WorktreeMade input) {
       plan->setupFrom = plan->baseCommit;
     }
     plan->removedAt.reset();
+    if (input.movedTo) {
+      T3_TRY(apply(MovePaths{{{plan->path, *input.movedTo}}}));
+      plan->setUp = true;
+    }
     for (std::string& warning : input.warnings) {
       on(Notice{std::move(warning)});
     }
@@ -273,7 +277,7 @@ Result<> Step::apply(Vacate /*command*/) {
   return {};
 }
 
-Result<> Step::apply(WorktreeSaved command) {
+Result<> Step::apply(const WorktreeSaved& command) {
   if (auto& plan = control_.worktree) {
     plan->stage = WorktreeStage::Removed;
     plan->setUp = plan->setUp && !command.discardsFiles;

@@ -10,11 +10,27 @@ using namespace core;
 
 constexpr std::size_t maxNamedPaths = 50;
 
+/// A file that an earlier apply brought, and that was not taken back, goes on from there.
+Result<std::string> baseOfApply(const Path& top, const std::string& now, const std::string& start,
+                                const std::string& appliedRef) {
+  const auto applied = git::resolveBase(top, {appliedRef});
+  if (!applied) {
+    return start;
+  }
+  T3_LET(differing, git::changedFiles(top, {start, now}));
+  std::set<std::string> paths;
+  for (const git::ChangedFile& file : differing) {
+    paths.insert(file.path);
+  }
+  return git::withFilesOf(top, start, applied->commit, paths);
+}
+
 Result<std::string> mergeChild(const Path& top, const std::string& now, const CurrentChange& child,
-                               const WorktreePlan& plan) {
+                               const WorktreePlan& plan, const std::string& appliedRef) {
   const git::Range& range = child.change.range;
   T3_TRY(git::shareSubmoduleObjects(child.folder, top, range));
-  T3_LET(merged, git::mergeSnapshots(top, range.from, now, range.to, git::MergeOf::WorkingFiles));
+  T3_LET(base, baseOfApply(top, now, range.from, appliedRef));
+  T3_LET(merged, git::mergeSnapshots(top, base, now, range.to, git::MergeOf::WorkingFiles));
   if (!merged.conflicts.empty()) {
     return invalid("Nothing was changed: {} file(s) conflict with yours: {}. Merge by hand from {}, or "
                    "delegate the work again.",
@@ -58,13 +74,19 @@ Task<Result<Applied>> applyChild(Engine& engine, store::ThreadRecord parent, Thr
   }
 
   Applied applied;
+  const std::string appliedRef = refFolderOf(childId) + "applied";
+  std::string brought;
   FileRequest request{parent.thread.id, IntentKind::Apply, *checkout};
   request.wanted = [&](const std::string& now) -> Result<std::string> {
     T3_LET(change, readChange(source));
     applied.leftOut = change.leftOut;
-    return mergeChild(checkout->top, now, change, plan);
+    brought = change.change.range.to;
+    return mergeChild(checkout->top, now, change, plan, appliedRef);
   };
   T3_CO_LET(changed, co_await changeFiles(engine, std::move(request)));
+  // Without it, the next apply only finds more conflicts.
+  std::ignore = co_await engine.loop().offload(
+      Pool::Git, {}, [&] { return git::keepSnapshot(checkout->top, brought, appliedRef); });
   applied.files = std::move(changed.files);
   applied.warnings = std::move(changed.intent.warnings);
   applied.leftOut.resize(std::min(applied.leftOut.size(), maxNamedPaths));

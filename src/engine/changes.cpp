@@ -59,6 +59,36 @@ Result<CurrentChange> readWorktreeChange(const WorktreeSource& worktree,
   return current;
 }
 
+Result<CurrentChange> readSumOfTurns(const ChangeSource& source) {
+  const Checkpoint& last = *source.last;
+  CurrentChange current{
+      .folder = folderOf(last), .change = {{last.baseCommit, last.commit}}, .leftOut = last.leftOut};
+  git::Range& range = current.change.range;
+  std::vector<std::string> mixed = last.mixed;
+  if (isCheckout(last.checkout)) {
+    T3_LET(now, git::capture(last.checkout, last.commit));
+    T3_LET(others,
+           source.isInTurn ? git::withIncoming(last.checkout, {last.commit, now.commit}) : now.commit);
+    T3_LET(base, baseAfterOthers(last, others));
+    range = {base.commit, now.commit};
+    mixed.insert(mixed.end(), base.conflicts.begin(), base.conflicts.end());
+    current.leftOut = shownPaths(now.leftOut);
+  }
+  T3_LET(from, git::withFilesOf(current.folder, range.from, range.to, source.neighbours.contested));
+  range.from = std::move(from);
+  if (last.unsureTurn) {
+    current.doubt = fmt::format(
+        "A checkpoint of turn {} is missing, so the change may hold edits that are not the thread's.",
+        *last.unsureTurn);
+  } else if (!mixed.empty()) {
+    current.doubt =
+        fmt::format("Someone else has edited the thread's own lines, so the change holds those edits "
+                    "too, in {}.",
+                    listOfNames(mixed));
+  }
+  return current;
+}
+
 } // namespace
 
 Result<std::optional<WorktreeSource>> worktreeSourceOf(store::Reader& reader, const Thread& thread,
@@ -83,8 +113,10 @@ Result<ChangeSource> changeSourceOf(store::Reader& reader, const store::ThreadRe
   const auto& last = control.lastCheckpoint;
   const bool isRunning = thread.activeRunId && last &&
                          (thread.status == ThreadStatus::Running || thread.status == ThreadStatus::Waiting);
+  T3_LET(neighbours, !worktree && last ? neighboursOf(reader, thread, last->checkout, 0) : Neighbours());
   return ChangeSource{std::move(worktree), last,
-                      isRunning || control.turnIsOpen || !control.checkpointOrders.empty()};
+                      isRunning || control.turnIsOpen || !control.checkpointOrders.empty(),
+                      std::move(neighbours)};
 }
 
 Result<git::Range> worktreeRange(const Path& folder, const WorktreeSource& worktree,
@@ -94,37 +126,28 @@ Result<git::Range> worktreeRange(const Path& folder, const WorktreeSource& workt
   return git::Range{base, files};
 }
 
-Result<std::string> baseAfterOthers(const Checkpoint& last, const std::string& snapshot) {
-  if (last.baseCommit == last.commit) {
-    return snapshot;
-  }
-  T3_LET(merge,
-         git::mergeSnapshots(last.checkout, last.commit, last.baseCommit, snapshot, git::MergeOf::Content));
-  return std::move(merge.commit);
+Result<git::Merge> baseAfterOthers(const Checkpoint& last, const std::string& snapshot) {
+  return last.baseCommit == last.commit ? git::Merge{.commit = snapshot}
+                                        : git::mergeSnapshots(last.checkout, last.commit, last.baseCommit,
+                                                              snapshot, git::MergeOf::Content);
 }
 
 Result<CurrentChange> readChange(const ChangeSource& source) {
-  if (source.worktree) {
-    return readWorktreeChange(*source.worktree, source.last);
-  }
-  if (!source.last) {
+  if (!source.worktree && !source.last) {
     return invalid("The thread has no checkpoint. They are taken around turns in a git repository.");
   }
-  const Checkpoint& last = *source.last;
-  CurrentChange current{
-      .folder = folderOf(last), .change = {{last.baseCommit, last.commit}}, .leftOut = last.leftOut};
-  if (last.unsureTurn) {
-    current.doubt = fmt::format(
-        "A checkpoint of turn {} is missing, so the change may hold edits that are not the thread's.",
-        *last.unsureTurn);
+  const Path repository = source.worktree ? source.worktree->repository : Path(source.last->repository);
+  if (!isFolder(repository)) {
+    return invalid("The thread's repository, {}, is gone. If it has moved, run `t3 project move`.",
+                   repository.string());
   }
-  if (isCheckout(last.checkout)) {
-    T3_LET(now, git::capture(last.checkout, last.commit));
-    T3_LET(base, source.isInTurn ? Result<std::string>(last.baseCommit) : baseAfterOthers(last, now.commit));
-    current.change.range = {base, now.commit};
-    current.leftOut = shownPaths(now.leftOut);
-  }
-  return current;
+  T3_LET(current,
+         source.worktree ? readWorktreeChange(*source.worktree, source.last) : readSumOfTurns(source));
+  T3_LET(unveiled, isCheckout(current.folder) && current.folder != repository
+                       ? git::dropIgnoreEffects(current.folder, current.change.range)
+                       : std::vector<std::string>());
+  std::ranges::move(unveiled, std::back_inserter(current.leftOut));
+  return std::move(current);
 }
 
 Path folderOf(const Checkpoint& checkpoint) {

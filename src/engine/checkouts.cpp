@@ -109,6 +109,12 @@ Task<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, 
   const ThreadId& id = owner.thread.id;
   const WorktreePlan plan = owner.control.worktree.value();
   git::OwnWorktree worktree = ownWorktree(id, plan);
+  if (plan.removedAt && options.discardIgnored) {
+    T3_CO_LET(freed, co_await discardSavedCaches(engine, owner, options.dryRun));
+    Removed again{.savedRef = worktree.savedRef, .freedBytes = freed};
+    again.branch = plan.branch;
+    co_return again;
+  }
   const Project* project = engine.findProject(owner.thread.projectId);
   if (project != nullptr && !isFolder(project->workspaceRoot) && !isFolder(plan.repository)) {
     co_return projectIsGone(*project);

@@ -75,14 +75,22 @@ private:
     const std::string& commit = checkpoint_.commit;
     const bool isOwnWork = order_.runId && !order_.usedNoTools;
     checkpoint_.parentTurn = parent.runId || parent.turn == 0 ? parent.turn : parent.parentTurn;
-    checkpoint_.parentCommit = isOwnWork ? parent.commit : commit;
+    T3_LET(start, isOwnWork ? git::withIncoming(top, {parent.commit, commit}) : commit);
+    T3_TRY(isOwnWork && start != parent.commit ? keep(start, refFolder_ + "start-" + start.substr(0, 12))
+                                               : Result<>());
+    checkpoint_.parentCommit = start;
+    checkpoint_.mixed = parent.mixed;
     checkpoint_.unsureTurn = parent.unsureTurn;
     checkpoint_.baseCommit = parent.baseCommit;
     checkpoint_.total = parent.total;
-    if (!isOwnWork && worktree_ == nullptr && commit != parent.commit) {
-      T3_LET(base, baseAfterOthers(parent, commit));
-      T3_TRY(base == commit ? Result<>() : keep(base, refFolder_ + "base-" + base.substr(0, 12)));
-      checkpoint_.baseCommit = base;
+    if (worktree_ == nullptr && start != parent.commit) {
+      T3_LET(base, baseAfterOthers(parent, start));
+      T3_TRY(base.commit == start ? Result<>()
+                                  : keep(base.commit, refFolder_ + "base-" + base.commit.substr(0, 12)));
+      checkpoint_.baseCommit = base.commit;
+      std::set<std::string> mixed(parent.mixed.begin(), parent.mixed.end());
+      mixed.insert(base.conflicts.begin(), base.conflicts.end());
+      checkpoint_.mixed = firstPaths({mixed.begin(), mixed.end()});
     }
     if (!order_.runId) {
       return {};

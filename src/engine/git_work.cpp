@@ -60,6 +60,10 @@ Result<Input> furnish(const Site& site, const WorktreePlan& plan) {
 
 Result<Input> restoreOwn(const ThreadId& id, const Site& site, const WorktreePlan& plan) {
   git::OwnWorktree worktree = ownWorktree(id, plan);
+  if (const auto moved = plan.removedAt ? std::nullopt : git::whereMoved(worktree)) {
+    return WorktreeMade{
+        branchAt(*moved), {"The worktree has been moved to " + moved->string()}, moved->string()};
+  }
   std::optional<std::string> snapshot;
   if (const auto& last = site.lastToWork) {
     snapshot = last->control.lastCheckpoint.value().commit;
@@ -104,11 +108,15 @@ Result<Input> dropRefs(const ThreadId& id, const DropRefs& effect) {
       log::info("The saved work of deleted thread {} is now the branch {}.", id.value, *branch);
     }
   }
+  RefsDropped dropped;
   for (const std::string& repository : effect.repositories) {
-    // A submodule's repository goes with its worktree.
-    T3_TRY(isFolder(repository) ? git::dropRefs(repository, refFolderOf(id)) : Result<>());
+    if (isFolder(repository)) {
+      T3_TRY(git::dropRefs(repository, refFolderOf(id)));
+    } else {
+      dropped.missing.push_back(repository);
+    }
   }
-  return RefsDropped{};
+  return dropped;
 }
 
 } // namespace

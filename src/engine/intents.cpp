@@ -59,6 +59,13 @@ std::string laneOf(const Intent& intent) {
 
 IntentFinished finishIntent(const config::Layout& layout, const ThreadId& id, const FinishIntent& effect) {
   auto end = endOf(layout, id, effect);
+  // A kill may have left a draft of its record.
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(layout.intents(), ignored)) {
+    if (entry.path().has_extension() && entry.path().stem() == effect.intent.id) {
+      std::filesystem::remove(entry.path(), ignored);
+    }
+  }
   return {effect.intent.id, end ? std::move(*end) : IntentEnd{.problem = end.error().message}};
 }
 

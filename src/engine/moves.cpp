@@ -19,6 +19,8 @@ bool isSameFolder(const Path& one, const Path& other) {
 
 std::vector<std::string> repositoriesOf(const core::Control& control) {
   std::vector<std::string> repositories = control.repositories;
+  repositories.insert(repositories.end(), control.missingRepositories.begin(),
+                      control.missingRepositories.end());
   if (control.worktree) {
     repositories.push_back(control.worktree->repository);
   }

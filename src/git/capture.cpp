@@ -172,6 +172,30 @@ Result<IndexEntries> readWorkingFiles(const Workbench& bench, std::size_t idByte
   return overlay(std::move(tracked), changes, std::move(stored));
 }
 
+/// The permissions of the folders that differ from most, so that a private one comes back
+/// private.
+std::map<std::string, std::uint32_t> unusualFolders(const Path& top, const IndexEntries& entries) {
+  std::map<std::string, std::uint32_t> all;
+  std::map<std::uint32_t, std::size_t> counts;
+  std::string_view last;
+  for (const IndexEntry& entry : entries) {
+    const std::string_view parent = std::string_view(entry.path).substr(0, entry.path.rfind('/') + 1);
+    if (std::exchange(last, parent) == parent) {
+      continue;
+    }
+    for (const std::string& folder : foldersAbove(entry.path)) {
+      if (struct stat status{}; !all.contains(folder) && lstat((top / folder).c_str(), &status) == 0) {
+        ++counts[all[folder] = status.st_mode & ALLPERMS];
+      }
+    }
+  }
+  const auto most = std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; });
+  // Where all are private, the umask may still not be.
+  std::erase_if(all,
+                [&](const auto& each) { return each.second == most->first && (each.second & S_IRWXG) != 0; });
+  return all;
+}
+
 /// What is known of a checkout from before.
 struct Earlier {
   std::string commit;
@@ -211,6 +235,7 @@ Result<> captureSubmodule(const Path& top, const std::string& path, const std::s
 bool notesStillHold(const Earlier& earlier, SnapshotNotes now) {
   if (earlier.content.head == earlier.commit) {
     now.usualPermissions.clear();
+    now.folders.clear();
   }
   return now == earlier.content.notes;
 }
@@ -223,7 +248,7 @@ Result<Snapshot> takeSnapshot(const Workbench& bench, const CommitWriter& writer
   T3_LET(entries, readWorkingFiles(bench, writer.idBytes(), snapshot, blobs));
   T3_LET(raw, storeRawFiles(bench, entries, writer.idBytes(), earlier ? &earlier->content : nullptr));
 
-  SnapshotNotes notes{.raw = std::move(raw)};
+  SnapshotNotes notes{.folders = unusualFolders(bench.top, entries), .raw = std::move(raw)};
   std::vector<std::tuple<const std::string*, std::uint32_t, std::uint32_t>> permissions;
   for (const IndexEntry& entry : entries) {
     if (entry.mode == submoduleMode) {
@@ -268,8 +293,7 @@ Result<Snapshot> capture(const Path& top, const std::optional<std::string>& prev
   auto content = previous ? readSnapshot(top, *previous) : invalid("There is none.");
   // One from before permissions were recorded knows nothing of raw files either.
   const bool isOfUse = content && !content->notes.usualPermissions.empty();
-  return captureCheckout(top,
-                         isOfUse ? std::optional(Earlier{*previous, std::move(*content)}) : std::nullopt);
+  return captureCheckout(top, isOfUse ? std::optional(Earlier{*previous, *content}) : std::nullopt);
 }
 
 } // namespace t3::git

@@ -3,6 +3,7 @@
 #include "stored_files.hpp"
 #include "workbench.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/git/changes.hpp"
 
 #include <algorithm>
@@ -63,7 +64,7 @@ Result<> nameEditsByTree(const Path& folder, FileTable& files) {
 
 Result<std::string> mergeBase(const Path& folder, const std::string& snapshot, const Target& target) {
   T3_LET(taken, readSnapshot(folder, snapshot));
-  const std::string head = taken.head.value_or(snapshot);
+  std::string head = taken.head.value_or(snapshot);
   T3_LET(repository, Repository::open(folder));
   const Runner git = quietlyIn(folder);
   T3_LET(named, target.ref ? refsOfBranch(repository, git, *target.ref) : Names());
@@ -124,13 +125,18 @@ Result<std::string> withoutSetup(const Path& folder, const std::string& snapshot
   T3_LET(start, readFiles(folder, base));
   FileTable plain = now.files;
   forgetWorkingState(plain);
+  std::set<std::string> editedSince;
   for (const auto& [path, versions] : made) {
     const StoredFile* file = fileAt(plain, path);
     const StoredFile* original = fileAt(start.files, path);
     for (const auto& version : versions) {
       if (sameContent(file, version ? &*version : nullptr)) {
         setFile(now.files, path, original);
+        editedSince.erase(cleanUtf8(path));
         break;
+      }
+      if (file != nullptr && original != nullptr && file->isRegular() && !sameContent(file, original)) {
+        editedSince.insert(cleanUtf8(path));
       }
       if (const auto inner = version && file != nullptr && original != nullptr && original->isSubmodule() &&
                                      !version->edits.empty()
@@ -142,7 +148,14 @@ Result<std::string> withoutSetup(const Path& folder, const std::string& snapshot
       }
     }
   }
-  return writeFiles(folder, now);
+  T3_LET(files, writeFiles(folder, now));
+  for (const Range& setup : editedSince.empty() ? std::vector<Range>() : setups) {
+    if (const auto undone = mergeSnapshots(folder, setup.to, files, setup.from, MergeOf::Content)) {
+      T3_LET(narrowed, withFilesOf(folder, files, undone->commit, editedSince));
+      files = std::move(narrowed);
+    }
+  }
+  return std::move(files);
 }
 
 Result<std::string> changeId(const Path& folder, const Change& change) {

@@ -10,6 +10,8 @@
 #include "t3/base/text.hpp"
 #include "t3/git/changes.hpp"
 
+#include <thread>
+
 namespace t3::git {
 namespace {
 
@@ -22,6 +24,18 @@ Path commitIndexOf(const Path& top, const Path& record) {
 
 Runner committerIn(const Path& top, const Path& record) {
   return {.folder = top, .variables = {{commitMark, record.filename().string()}}};
+}
+
+/// The index has to follow a commit, so none is made while it is locked.
+Result<> awaitIndexLock(const Path& top) {
+  const Path lock = gitFoldersOf(top).value_or(GitFolders{}).own / "index.lock";
+  for (int waits = 0; waits < 20 && isPresent(lock); ++waits) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  }
+  return isPresent(lock)
+             ? invalid("Nothing was committed, since another git is working in {}. If none is, delete {}.",
+                       top.string(), lock.string())
+             : Result<>();
 }
 
 enum class Staging { CommittedPaths, Everything };
@@ -79,8 +93,14 @@ public:
       return std::nullopt;
     }
     T3_LET(tree, writeTree(top, files));
+    T3_TRY(awaitIndexLock(top));
     T3_TRY(commitAs(git, tree, to.head));
-    T3_TRY(updateIndex(git, to.head, change.isWhole ? Staging::Everything : Staging::CommittedPaths));
+    if (const auto updated =
+            updateIndex(git, to.head, change.isWhole ? Staging::Everything : Staging::CommittedPaths);
+        !updated) {
+      return fail(updated.error().code, "The commit is made, but the index of {} still lacks it. {}",
+                  top.string(), updated.error().message);
+    }
     return git.commitOf("HEAD");
   }
 

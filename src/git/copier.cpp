@@ -40,7 +40,7 @@ Result<> cloneOrCopyFile(const Path& from, const Path& to) {
 /// What the copy of a link is to hold.
 Path targetForCopy(const Path& link, const Path& root) {
   std::error_code ignored;
-  const Path target = fs::read_symlink(link, ignored);
+  Path target = fs::read_symlink(link, ignored);
   const Path folder = link.parent_path();
   if (target.is_relative() && !liesIn((folder.lexically_relative(root) / target).lexically_normal(), "..")) {
     return target;

@@ -88,7 +88,8 @@ bool isRealFolder(const Path& path) {
 bool isPresentBelow(const Path& top, const Path& relative) {
   Path path = top;
   for (const Path& part : relative.parent_path()) {
-    if (!isRealFolder(path /= part)) {
+    path /= part;
+    if (!isRealFolder(path)) {
       return false;
     }
   }

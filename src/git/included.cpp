@@ -88,15 +88,21 @@ Result<Included> findIncluded(const Path& source, const Path& worktree, const st
   return included;
 }
 
-/// The lines that spell out a path with a link in it. To git a link is no folder, so `data/` and `data/x`
-/// match nothing.
+bool isInNestedClone(const Path& source, const std::string& path) {
+  return std::ranges::any_of(foldersAbove(path),
+                             [&](const std::string& folder) { return isPresent(source / folder / ".git"); });
+}
+
+/// The lines that spell out a path with a link or a nested clone in it. To git neither is a folder, so
+/// `data/x` matches nothing.
 Names pathsThroughLinks(const Path& source, const std::string& patterns) {
   Names paths;
   for (const std::string& line : splitLines(patterns)) {
     std::string path = Path(trim(line)).relative_path().lexically_normal();
     path.erase(path.find_last_not_of('/') + 1);
     if (!path.empty() && path != "." && !line.starts_with('#') && !line.starts_with('!') &&
-        !liesIn(path, "..") && pathExists(source / path) && realPath(source / path) != source / path) {
+        !liesIn(path, "..") && pathExists(source / path) &&
+        (realPath(source / path) != source / path || isInNestedClone(source, path))) {
       paths.push_back(path);
     }
   }

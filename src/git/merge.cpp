@@ -215,6 +215,7 @@ Result<Merge> mergeSnapshots(const Path& top, const std::string& base, const std
       });
   stored.files = std::move(files);
   stored.leftOut.merge(theirFiles.leftOut);
+  stored.folders.merge(theirFiles.folders);
   T3_LET(commit, isTheirs ? Result<std::string>(theirs) : writeFiles(top, stored));
   merge.commit = std::move(commit);
   return merge;

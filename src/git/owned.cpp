@@ -109,6 +109,7 @@ Result<> Owned::undoRestore() const {
                                                                  : Result<>());
     T3_TRY(clearListed(*this, unfinishedFolder(), displacedFolder()));
     T3_TRY(removeTree(unfinishedFolder()));
+    T3_TRY(setModulesAside());
     T3_TRY(forgetUnfinished(repository, own.path));
   }
   T3_TRY(rescueDisplaced());
@@ -165,6 +166,7 @@ Result<> Owned::finishRemoval() const {
   if (const auto recorded = entryOf(repository, own.path); recorded && !isPresent(own.path)) {
     T3_TRY(checkIsUnlocked());
     T3_TRY(keepDetachedCommits(*this, *recorded));
+    T3_TRY(setModulesAside());
     T3_TRY(moveToTrash(*recorded, entryTrash));
   }
   for (const Path& trash : {entryTrash, folderTrash}) {
@@ -174,6 +176,19 @@ Result<> Owned::finishRemoval() const {
     }
   }
   return {};
+}
+
+Path Owned::modulesAside() const {
+  return repository.checkout().commonDir / ("t3-modules-" + idOf(own.path));
+}
+
+Result<> Owned::setModulesAside() const {
+  const auto recorded = entryOf(repository, own.path);
+  T3_LET(saved, shared.commitOf(own.savedRef));
+  // A save has made sure that they hold nothing of their own.
+  return recorded && !saved && isRealFolder(*recorded / "modules") && !isPresent(modulesAside())
+             ? movePath(*recorded / "modules", modulesAside())
+             : Result<>();
 }
 
 Result<std::string> Owned::spareBranch(const std::string& stem, const std::string& commit) const {

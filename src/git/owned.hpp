@@ -41,6 +41,11 @@ struct Owned {
   /// Does what is left to do once the folder has gone, by that step or by hand.
   [[nodiscard]] Result<> finishRemoval() const;
 
+  /// Has the repositories of its submodules from a removal by hand until the restore, since they may be all
+  /// that holds their commits.
+  [[nodiscard]] Path modulesAside() const;
+  [[nodiscard]] Result<> setModulesAside() const;
+
   /// A branch at `commit` that is named after `stem` and checked out nowhere, made if there is none.
   [[nodiscard]] Result<std::string> spareBranch(const std::string& stem, const std::string& commit) const;
   /// Makes sure that a branch has `commit`, and gives its name unless it is someone else's.

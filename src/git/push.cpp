@@ -37,9 +37,26 @@ Result<std::string> remoteToPush(const Repository& repository, const Runner& git
   return *home;
 }
 
+/// git itself refuses a branch of that name with commits that this one lacks.
+Result<> checkNameIsFree(const Runner& git, const std::string& remote, const std::string& branch,
+                         const std::string& newSince) {
+  const std::string ref = branchPrefix + branch;
+  T3_LET(tracked, git.lookUp({"config", "branch." + branch + ".merge"}));
+  // The push says why the remote cannot be reached.
+  const std::string listed = tracked == ref ? "" : git.text({"ls-remote", "--", remote, ref}).value_or("");
+  const std::string tip = listed.substr(0, listed.find('\t'));
+  if (!tip.empty() && git.isAncestor(tip, newSince).value_or(false)) {
+    return invalid(
+        "{} already has a branch {}, which this thread did not start from. Rename this one with git "
+        "branch -m, or add --force to add to that.",
+        remote, shown(branch));
+  }
+  return {};
+}
+
 } // namespace
 
-Result<Pushed> push(const Path& checkout) {
+Result<Pushed> push(const Path& checkout, const std::optional<std::string>& newSince) {
   T3_LET(repository, openWithFiles(checkout));
   const Runner git{.folder = repository.checkout().top, .timeout = std::chrono::minutes(10)};
   const OptionalName& branch = repository.checkout().branch;
@@ -52,6 +69,7 @@ Result<Pushed> push(const Path& checkout) {
     return invalid("The branch {} has no commit. Commit first.", shown(*branch));
   }
   T3_LET(remote, remoteToPush(repository, git, *branch));
+  T3_TRY(newSince ? checkNameIsFree(git, remote, *branch, *newSince) : Result<>());
   if (const auto pushed = git.with({"advice.pushUpdateRejected=false"})
                               .run({"push", "--quiet", "--set-upstream", "--recurse-submodules=check", "--",
                                     remote, ref + ":" + ref});

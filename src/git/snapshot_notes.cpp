@@ -33,6 +33,8 @@ void readNote(const std::string& line, SnapshotNotes& notes) {
     notes.usualPermissions[octal(name)] = octal(value) & ALLPERMS;
   } else if (kind == "Permissions") {
     notes.permissions[name] = octal(value) & ALLPERMS;
+  } else if (kind == "Folder") {
+    notes.folders[name] = octal(value) & ALLPERMS;
   } else if (kind == "Raw") {
     notes.raw[name] = value;
   } else if (kind == "Submodule") {
@@ -92,6 +94,9 @@ std::string SnapshotNotes::message() const {
   }
   for (const auto& [path, bits] : permissions) {
     lines += fmt::format("Permissions: {:o} {}\n", bits, percentEncode(path));
+  }
+  for (const auto& [path, bits] : folders) {
+    lines += fmt::format("Folder: {:o} {}\n", bits, percentEncode(path));
   }
   for (const auto& [path, blob] : raw) {
     lines += fmt::format("Raw: {} {}\n", blob, percentEncode(path));

@@ -19,6 +19,8 @@ struct SnapshotNotes {
   std::map<std::uint32_t, std::uint32_t> usualPermissions;
   /// Those of the other files.
   std::map<std::string, std::uint32_t> permissions;
+  /// Those of the folders that differ from most.
+  std::map<std::string, std::uint32_t> folders;
   /// Blobs with the very bytes of the files that a checkout would not give back.
   std::map<std::string, std::string> raw;
   /// A snapshot in each submodule whose files are not those of its commit.

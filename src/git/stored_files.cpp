@@ -76,7 +76,7 @@ Result<StoredFiles> readFiles(const Path& folder, const OptionalName& commit) {
   const SnapshotNotes& notes = snapshot.notes;
   // Each is "<mode> <type> <id>\t<path>".
   T3_LET(entries, quietlyIn(folder).fields({"ls-tree", "-r", "-z", "--full-tree", snapshot.tree}));
-  StoredFiles stored{.head = snapshot.head, .leftOut = notes.leftOut};
+  StoredFiles stored{.head = snapshot.head, .leftOut = notes.leftOut, .folders = notes.folders};
   for (const std::string& entry : entries) {
     const std::size_t tab = entry.find('\t');
     const std::size_t id = entry.rfind(' ', tab) + 1;
@@ -109,7 +109,7 @@ Result<std::string> writeTree(const Path& folder, const FileTable& files) {
 }
 
 Result<std::string> writeFiles(const Path& folder, const StoredFiles& stored) {
-  SnapshotNotes notes{.leftOut = stored.leftOut};
+  SnapshotNotes notes{.leftOut = stored.leftOut, .folders = stored.folders};
   std::vector<std::tuple<const std::string*, std::uint32_t, std::uint32_t>> permissions;
   for (const auto& [path, file] : stored.files) {
     if (!file.raw.empty()) {

@@ -30,6 +30,7 @@ struct StoredFiles {
   FileTable files;
   OptionalName head;
   std::set<std::string> leftOut;
+  std::map<std::string, std::uint32_t> folders;
 };
 
 /// The permissions of a file that gains or loses git's executable bit.

@@ -255,6 +255,11 @@ Result<std::vector<ChangedFile>> swapFiles(const Swap& swap, const std::string& 
   for (std::size_t at = 0; at < record.steps.size(); ++at) {
     T3_TRY(swapAt(swap, record, at).take());
   }
+  for (const auto& [folder, bits] : plan.folderPermissions) {
+    if (record.newFolders.contains(folder) && chmod((swap.top / folder).c_str(), bits | S_IRWXU) != 0) {
+      return systemFailure("Cannot set the permissions of " + shown(folder));
+    }
+  }
   return std::move(files);
 }
 

@@ -47,21 +47,6 @@ Result<std::set<std::string>> ignoredUnder(const Workbench& bench, const Path& f
   return ignored;
 }
 
-/// Spares the files that the wanted snapshot's rules ignore and today's do not. They may have been there all
-/// along, as a .env is.
-Result<> spareOnceIgnored(SwapSection& section) {
-  T3_LET(bench, benchWith(section.top, section.wantedCommit));
-  const Path rules = bench.scratch.path() / "rules";
-  T3_TRY(makePrivateFolder(rules));
-  T3_LET(files, bench.git({"ls-files", "-z", "--", ":(glob)**/.gitignore"}));
-  T3_TRY(bench.git({"checkout-index", "--prefix=" + rules.string() + "/", "-z", "--stdin"}, files));
-  T3_LET(then, ignoredUnder(bench, rules, section.removed));
-  T3_LET(now, ignoredUnder(bench, bench.top, section.removed));
-  std::erase_if(section.removed,
-                [&](const std::string& path) { return then.contains(path) && !now.contains(path); });
-  return {};
-}
-
 bool isSubmoduleIn(const StoredFiles& stored, const std::string& path) {
   const StoredFile* file = fileAt(stored.files, path);
   return file != nullptr && file->isSubmodule();
@@ -79,12 +64,20 @@ Result<> planSection(const Path& top, const std::string& prefix, const std::stri
   T3_LET(committed, readFiles(top, wanted.head));
   const SnapshotNotes notes{.leftOut = wanted.leftOut};
   SwapSection section{.top = top, .prefix = prefix, .wantedCommit = wantedCommit};
+  for (const auto& [path, bits] : wanted.folders) {
+    plan.folderPermissions[prefix + path] = bits;
+  }
+  // A snapshot from before permissions were recorded says nothing of the files in submodules either.
+  const bool knowsSubmodules =
+      wanted.head == wantedCommit ||
+      std::ranges::any_of(wanted.files, [](const auto& each) { return each.second.permissions.has_value(); });
   bool changesRules = false;
   for (const std::string& path : differingPaths(now.files, wanted.files)) {
     const StoredFile* before = fileAt(now.files, path);
     const StoredFile* after = fileAt(wanted.files, path);
-    if (const auto inner =
-            isSubmoduleIn(now, path) && isSubmoduleIn(wanted, path) ? submoduleAt(top, path) : std::nullopt) {
+    if (const auto inner = knowsSubmodules && isSubmoduleIn(now, path) && isSubmoduleIn(wanted, path)
+                               ? submoduleAt(top, path)
+                               : std::nullopt) {
       T3_TRY(planSection(*inner, prefix + path + "/", before->inside(), after->inside(), plan));
       if (before->id != after->id) {
         plan.headMoves.push_back({prefix + path, before->id, after->id});
@@ -114,7 +107,10 @@ Result<> planSection(const Path& top, const std::string& prefix, const std::stri
     section.changesAttributes = section.changesAttributes || isNamed(path, ".gitattributes");
   }
   std::erase_if(section.removed, [&](const std::string& path) { return !isPresentBelow(top, path); });
-  T3_TRY(changesRules && !section.removed.empty() ? spareOnceIgnored(section) : Result<>());
+  T3_LET(spared, changesRules && !section.removed.empty() ? onceIgnored(top, wantedCommit, section.removed)
+                                                          : Names());
+  std::erase_if(section.removed,
+                [&](const std::string& path) { return std::ranges::binary_search(spared, path); });
   plan.sections.push_back(std::move(section));
   return {};
 }
@@ -140,6 +136,19 @@ Result<> stageRaw(const SwapSection& section, std::span<const std::string> paths
 }
 
 } // namespace
+
+Result<Names> onceIgnored(const Path& top, const std::string& commit, const Names& paths) {
+  T3_LET(bench, benchWith(top, commit));
+  const Path rules = bench.scratch.path() / "rules";
+  T3_TRY(makePrivateFolder(rules));
+  T3_LET(files, bench.git({"ls-files", "-z", "--", ":(glob)**/.gitignore"}));
+  T3_TRY(bench.git({"checkout-index", "--prefix=" + rules.string() + "/", "-z", "--stdin"}, files));
+  T3_LET(then, ignoredUnder(bench, rules, paths));
+  T3_LET(now, ignoredUnder(bench, bench.top, paths));
+  Names once;
+  std::ranges::set_difference(then, now, std::back_inserter(once));
+  return once;
+}
 
 Result<SwapPlan> planSwap(const Path& top, const std::string& now, const std::string& wanted) {
   SwapPlan plan;

@@ -30,9 +30,15 @@ struct SwapPlan {
   std::vector<HeadMove> headMoves;
   /// From the top of the checkout: the paths whose files the snapshot `now` has.
   std::set<std::string> known;
+  /// For the folders that have to be made, where they are not the usual ones.
+  std::map<std::string, std::uint32_t> folderPermissions;
 };
 
 Result<SwapPlan> planSwap(const Path& top, const std::string& now, const std::string& wanted);
+
+/// Those of the paths, sorted, that the commit's rules ignore and today's do not. They may have been there
+/// all along, as a .env is.
+Result<Names> onceIgnored(const Path& top, const std::string& commit, const Names& paths);
 
 /// The paths, from the top, at which two snapshots differ.
 Result<std::set<std::string>> pathsBetween(const Path& top, const std::string& from, const std::string& to);

@@ -109,6 +109,9 @@ Result<std::optional<std::string>> retireWorktree(const OwnWorktree& worktree) {
   T3_LET(work, saved ? git.commitOf(saved->work()) : OptionalName());
   T3_LET(kept, work && work != worktree.baseCommit ? owned.keepOnBranch(*work) : OptionalName());
   T3_TRY(saved ? dropSavedWork(git, worktree.savedRef) : Result<>());
+  // A branch that stays may need their commits.
+  T3_LET(own, git.commitOf(branchPrefix + worktree.branch));
+  T3_TRY(own == worktree.baseCommit && !kept ? removeTree(owned.modulesAside()) : Result<>());
   const std::string made = worktree.madeBranch.value_or(worktree.branch);
   T3_LET(tip, git.commitOf(branchPrefix + made));
   T3_LET(stays, tip == worktree.baseCommit ? owned.isCheckedOut(made) : true);

@@ -3,9 +3,11 @@
 #include "names.hpp"
 #include "owned.hpp"
 #include "rescue.hpp"
+#include "snapshot_notes.hpp"
 #include "submodules.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/git/swap.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -106,6 +108,12 @@ public:
       T3_TRY(git_.run({"read-tree", "--reset", "-u", "--no-recurse-submodules", *snapshot}));
       T3_TRY(git_.run({"reset", "--quiet", "--no-recurse-submodules"}));
     }
+    if (isPresent(owned_->modulesAside())) {
+      T3_LET(entry, git_.gitDir());
+      T3_TRY(movePath(owned_->modulesAside(), entry / "modules"));
+      T3_TRY(checkOutSubmodules(owned_->repository, own.path, Submodules::Recursive));
+    }
+    T3_TRY(snapshot ? makeExact(*snapshot) : Result<>());
     // What a later commit overrides is still in the snapshot.
     return attach(own.branch, head, Conflicts::Override);
   }
@@ -121,6 +129,16 @@ public:
 
 private:
   enum class Conflicts { Refuse, Override };
+
+  /// Brings what git does not check out: unfiltered bytes, permissions, and edits in submodules.
+  [[nodiscard]] Result<> makeExact(const std::string& snapshot) const {
+    T3_LET(entry, git_.gitDir());
+    const Swap swap{.top = owned_->own.path, .record = entry / "t3-exact"};
+    T3_LET(now, capture(swap.top));
+    T3_TRY(swapFiles(swap, now.commit, snapshot));
+    T3_TRY(finishSwap(swap, SwapOutcome::Keep, owned_->rescueRef()));
+    return {};
+  }
 
   [[nodiscard]] Result<bool> hasSideFilesInSubmodules() const {
     const Path& sideFolder = owned_->own.sideFolder;
@@ -243,14 +261,33 @@ Result<bool> settle(const Owned& owned, const std::optional<SavedWork>& saved) {
 
 } // namespace
 
+// git names its record after the folder that it was made with, and a move keeps that name.
+std::optional<Path> whereMoved(const OwnWorktree& worktree) {
+  const auto owned = isPresent(worktree.path) ? invalid("It is there.") : Owned::open(worktree);
+  for (const WorktreeEntry& entry :
+       owned ? worktreeEntries(owned->repository.checkout().commonDir) : std::vector<WorktreeEntry>()) {
+    if (entry.folder.filename() == worktree.path.filename() && entry.worktree &&
+        isPresent(*entry.worktree / ".git")) {
+      return entry.worktree;
+    }
+  }
+  return std::nullopt;
+}
+
 Result<Names> restoreWorktree(const OwnWorktree& worktree, const std::optional<std::string>& fallback) {
   T3_LET(owned, Owned::open(worktree));
   T3_TRY(isPresent(owned.listingFile()) ? owned.endOrphans() : Result<>());
   T3_LET(before, readSavedWork(owned.shared, worktree.savedRef));
   T3_LET(whole, settle(owned, before));
+  Names warnings;
   if (!whole) {
     T3_TRY(owned.finishRemoval());
     T3_LET(saved, readSavedWork(owned.shared, worktree.savedRef));
+    const auto last = !saved && fallback ? readSnapshot(owned.shared.folder, *fallback) : SnapshotCommit();
+    if (last && !last->notes.submodules.empty() && !isPresent(owned.modulesAside())) {
+      warnings.emplace_back(
+          "The edits in its submodules are lost: git worktree prune has deleted their repositories.");
+    }
     if (const auto rebuilt = patiently([&] { return tryRebuilding(owned, saved, fallback); }); !rebuilt) {
       return fail(rebuilt.error().code,
                   "Restoring the worktree {} failed: {} Nothing is lost. Fix that and try again.",
@@ -264,11 +301,12 @@ Result<Names> restoreWorktree(const OwnWorktree& worktree, const std::optional<s
     T3_TRY(removeTree(each));
   }
   T3_LET(rescued, rescuedFiles(owned.shared.folder, owned.rescueRef()));
-  return rescued.empty()
-             ? Names()
-             : Names{fmt::format(
-                   "These were written to while the worktree was restored: {}. That content is in {}.",
-                   listOfNames(rescued), owned.rescueRef())};
+  if (!rescued.empty()) {
+    warnings.push_back(
+        fmt::format("These were written to while the worktree was restored: {}. That content is in {}.",
+                    listOfNames(rescued), owned.rescueRef()));
+  }
+  return warnings;
 }
 
 } // namespace t3::git

@@ -61,9 +61,14 @@ Task<Result<>> checkMayPush(Call& call, core::Thread thread) {
   co_return Result<>();
 }
 
-Task<Result<Json>> pushFrom(engine::Engine& engine, Path top) {
-  T3_CO_LET(pushed,
-            co_await engine.loop().offload(Pool::Network, top.string(), [&] { return git::push(top); }));
+Task<Result<Json>> pushFrom(Call& call, const CommitSite& site) {
+  const Path& top = site.checkout.top;
+  const auto& plan = site.record.control.worktree;
+  const bool mayJoin = !plan || call.flag("force") ||
+                       ("/" + plan->baseRef.value_or("")).ends_with("/" + site.checkout.branch.value_or(""));
+  const auto newSince = mayJoin ? std::nullopt : plan->baseCommit;
+  T3_CO_LET(pushed, co_await call.engine.loop().offload(Pool::Network, top.string(),
+                                                        [&] { return git::push(top, newSince); }));
   refreshVcsStreams(top);
   co_return Json{{"remote", pushed.remote}, {"branch", pushed.branch}, {"commit", pushed.commit}};
 }
@@ -100,10 +105,15 @@ Reply threadCommit(Call& call) {
   }
   T3_CO_LET(hold, call.engine.holdCheckout(thread.id, top.string()));
   T3_CO_LET(record, call.engine.lookup().thread(thread.id));
-  T3_CO_LET(source, engine::changeSourceOf(call.engine.lookup(), record));
-  Json answer = {
-      {"threadId", thread.id.value}, {"commit", nullptr},        {"branch", encode(site.checkout.branch)},
-      {"pushed", nullptr},           {"leftOut", Json::array()}, {"change", nullptr}};
+  T3_CO_LET(source, co_await call.engine.read(
+                        [&](store::Reader& reader) { return engine::changeSourceOf(reader, record); }));
+  Json answer = {{"threadId", thread.id.value},
+                 {"commit", nullptr},
+                 {"branch", encode(site.checkout.branch)},
+                 {"pushed", nullptr},
+                 {"leftOut", Json::array()},
+                 {"change", nullptr},
+                 {"warnings", source.neighbours.warnings}};
   const engine::IntentWork work = [&](const core::Intent&, const Path& file) -> Result<engine::Command> {
     const std::string message = call.get<std::string>("message").value_or(thread.title);
     T3_TRY(commitReviewed(
@@ -117,7 +127,7 @@ Reply threadCommit(Call& call) {
   hold.reset();
   refreshVcsStreams(top);
   if (call.flag("push")) {
-    auto pushed = co_await pushFrom(call.engine, top);
+    auto pushed = co_await pushFrom(call, site);
     if (!pushed) {
       co_return fail(pushed.error().code, "{}{}", answer["commit"].is_null() ? "" : "The commit is made. ",
                      pushed.error().message);
@@ -130,7 +140,7 @@ Reply threadCommit(Call& call) {
 Reply threadPush(Call& call) {
   T3_CO_LET(site, co_await commitSiteOf(call));
   T3_CO_TRY(co_await checkMayPush(call, site.record.thread));
-  T3_CO_LET(pushed, co_await pushFrom(call.engine, site.checkout.top));
+  T3_CO_LET(pushed, co_await pushFrom(call, site));
   pushed["threadId"] = site.record.thread.id.value;
   co_return pushed;
 }
@@ -157,7 +167,10 @@ Operations commitOperations() {
        Right::Operate, commitArguments, threadCommit},
       {"thread_push", "Pushes the branch of a thread's checkout, never over other commits.", Right::Operate,
        [] {
-         return object({threadId(), optional("force", boolean(), "Also if the thread's check failed.")});
+         return object(
+             {threadId(),
+              optional("force", boolean(),
+                       "Also if the thread's check failed, or the remote has another branch of that name.")});
        },
        threadPush},
   };

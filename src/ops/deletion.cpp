@@ -75,6 +75,7 @@ std::vector<std::string> sentencesOn(const DeletionScope& scope) {
   }
   if (const std::size_t count = scope.automations.size(); count > 0) {
     std::vector<std::string> titles;
+    titles.reserve(maxNamed);
     for (std::size_t index = 0; index < std::min(count, maxNamed); ++index) {
       titles.push_back("\"" + scope.automations[index].title + "\"");
     }

@@ -91,6 +91,9 @@ Result<Json> describeDiff(const Call& call, const engine::CurrentChange& current
   range.path.resize(range.path == "." ? 0 : range.path.find_last_not_of('/') + 1);
   T3_LET(files, engine::changesBetween(current.folder, range));
   T3_LET(patch, call.flag("statOnly") ? git::Patch{} : git::patch(current.folder, range, maxPatchBytes));
+  if (files.empty() && !range.path.empty() && !pathExists(current.folder / range.path)) {
+    return invalid("The checkout has no {}. Give a path from its top, as the diff lists them.", range.path);
+  }
   const DiffStat total = engine::totalOf(files);
   const bool truncated = patch.truncated || files.size() > maxListedFiles;
   files.resize(std::min(files.size(), maxListedFiles));
@@ -108,8 +111,10 @@ Reply answerDiff(Call& call, Comparison comparison, Json subject) {
 }
 
 Reply currentDiff(Call& call, store::ThreadRecord record) {
-  T3_CO_LET(source, engine::changeSourceOf(call.engine.lookup(), record));
-  Json subject = {{"threadId", record.thread.id.value}, {"turn", nullptr}, {"warnings", Json::array()}};
+  T3_CO_LET(source, co_await call.engine.read(
+                        [&](Reader& reader) { return engine::changeSourceOf(reader, record); }));
+  Json subject = {
+      {"threadId", record.thread.id.value}, {"turn", nullptr}, {"warnings", source.neighbours.warnings}};
   co_return co_await call.engine.loop().offload(engine::Pool::Git, {}, [&]() -> Result<Json> {
     T3_LET(current, engine::readChange(source));
     T3_LET(id, git::changeId(current.folder, current.change));

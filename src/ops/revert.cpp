@@ -28,6 +28,9 @@ struct FilePlan {
   std::string snapshot;
   /// Otherwise each of these changes is merged in, in this order.
   std::vector<git::Range> steps;
+  /// But these paths stay as they are.
+  std::set<std::string> spared;
+  std::vector<std::string> warnings;
 };
 
 struct Plan {
@@ -142,7 +145,19 @@ Result<Plan> planRevert(Reader& reader, const ThreadRecord& record, const Revert
   if (request.restoreFiles) {
     T3_LET(checkpoint, checkpointToRestore(reader, thread.id, revert.turn, top));
     T3_LET(steps, request.force ? std::vector<git::Range>() : stepsBackTo(reader, record, revert.turn));
-    plan.files = {checkpoint.commit, std::move(steps)};
+    T3_LET(neighbours,
+           request.force ? engine::Neighbours() : engine::neighboursOf(reader, thread, top, revert.turn));
+    plan.files = {checkpoint.commit, std::move(steps), std::move(neighbours.contested),
+                  std::move(neighbours.warnings)};
+    std::set<std::string> leftOut(checkpoint.leftOut.begin(), checkpoint.leftOut.end());
+    if (const auto& last = record.control.lastCheckpoint) {
+      leftOut.insert(last->leftOut.begin(), last->leftOut.end());
+    }
+    if (!leftOut.empty()) {
+      plan.files->warnings.push_back(
+          fmt::format("Checkpoints leave these out, so they stay as they are now: {}.",
+                      listOfNames({leftOut.begin(), leftOut.end()})));
+    }
     revert.checkpoint = std::move(checkpoint);
   }
   plan.revert = std::move(revert);
@@ -185,7 +200,8 @@ Result<std::string> mergeSteps(const Path& top, std::string files, const FilePla
   std::set<std::string> conflicts;
   std::set<std::string> submodules;
   for (const git::Range& step : plan.steps) {
-    T3_LET(merge, git::mergeSnapshots(top, step.from, files, step.to, git::MergeOf::WorkingFiles));
+    T3_LET(wanted, git::withFilesOf(top, step.to, step.from, plan.spared));
+    T3_LET(merge, git::mergeSnapshots(top, step.from, files, wanted, git::MergeOf::WorkingFiles));
     files = std::move(merge.commit);
     conflicts.insert(merge.conflicts.begin(), merge.conflicts.end());
     submodules.insert(merge.submodulesLeft.begin(), merge.submodulesLeft.end());
@@ -207,6 +223,7 @@ Result<std::string> mergeSteps(const Path& top, std::string files, const FilePla
 Task<Result<Reverted>> revertFiles(Engine& engine, const RevertRequest& request, git::Checkout checkout,
                                    const Plan& plan) {
   Reverted reverted{.runsChanged = plan.runsChanged};
+  reverted.warnings = plan.files->warnings;
   engine::FileRequest files{request.threadId, request.turn ? IntentKind::Revert : IntentKind::Undo, checkout};
   files.wanted = [&](const std::string& now) {
     return request.force ? plan.files->snapshot

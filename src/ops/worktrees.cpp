@@ -80,6 +80,13 @@ Reply worktreeRemove(Call& call) {
   T3_CO_LET(owner, store::worktreeOwner(call.engine.lookup(), id ? id->value : call.text("threadId")));
   if (!owner || (id && owner->thread.id != *id)) {
     T3_CO_TRY(id);
+    T3_CO_LET(asking, call.engine.lookup().thread(*id));
+    T3_CO_LET(maker, store::ownerOfWorktree(call.engine.lookup(), asking.thread.worktreePath.value_or("")));
+    if (maker) {
+      co_return invalid("That worktree was made for thread {0}. Archive or delete this one, then run `t3 "
+                        "worktree remove {0}`.",
+                        maker->thread.id.value);
+    }
     co_return invalid("t3d made no worktree for this thread, and removes no other. `t3 worktree list` shows "
                       "those that it made.");
   }
@@ -117,6 +124,7 @@ Reply restore(Call& call) {
   T3_CO_LET(owner, store::ownerOfWorktree(call.engine.lookup(), asking.thread.worktreePath.value_or("")));
   engine::Command command = call.command(owner ? owner->thread.id : id);
   T3_CO_TRY(co_await engine::awaitCheckpoints(call.engine, command.threadId));
+  T3_CO_LET(before, call.engine.lookup().loadThread(command.threadId));
   command.inputs.emplace_back(RestoreWorktree{});
   command.reachesDeleted = true;
   T3_CO_LET(accepted, co_await call.engine.dispatch(std::move(command)));
@@ -126,7 +134,16 @@ Reply restore(Call& call) {
     co_return fail(ErrorCode::OperationFailed, "{}",
                    control.preparationError.value_or("The worktree is gone."));
   }
+  T3_CO_LET(added, call.engine.lookup().items(
+                       {.threadId = record.thread.id, .first = before ? before->state.thread.itemCount : 0}));
+  Json warnings = Json::array();
+  for (const TurnItem& item : added.items) {
+    if (item.is<SystemNotice>()) {
+      warnings.push_back(item.text);
+    }
+  }
   co_return Json{{"threadId", id.value},
+                 {"warnings", std::move(warnings)},
                  {"path", control.worktree->path},
                  {"branch", control.worktree->branch},
                  {"ready", control.worktree->stage == WorktreeStage::Ready}};

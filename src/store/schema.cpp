@@ -221,6 +221,28 @@ CREATE INDEX seen_keys_expiring ON seen_keys (expires_at);
 CREATE VIRTUAL TABLE title_search USING fts5(title, columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
 CREATE VIRTUAL TABLE message_search USING fts5(
   text, content = items, content_rowid = number, columnsize = 0, tokenize = 'unicode61 remove_diacritics 2');
+)sql",
+                                R"sql(
+-- Its turns had no checkpoint at their start, so each after the first may hold what others did before it.
+UPDATE checkpoints SET record = json_set(record, '$.unsureTurn', turn) WHERE turn > 1 AND json_valid(record);
+UPDATE threads SET control = json_set(control, '$.lastCheckpoint.unsureTurn', control ->> '$.lastCheckpoint.turn')
+  WHERE iif(json_valid(control), control ->> '$.lastCheckpoint.turn', 0) > 1;
+
+-- An active thread gets its exact state when it is loaded.
+UPDATE threads SET record = json_set(record, '$.state', CASE
+    WHEN record ->> 'pendingRuntimeRequest' NOT NULL THEN 'needs_you'
+    WHEN status = 'queued' THEN 'queued'
+    WHEN record ->> 'activeRunId' NOT NULL OR record ->> 'pendingTaskCount' > 0 THEN 'working'
+    WHEN resume_at NOT NULL THEN 'limited'
+    WHEN settled OR record ->> 'archivedAt' NOT NULL OR record ->> 'deletedAt' NOT NULL THEN 'closed'
+    WHEN record ->> 'hasActionableProposedPlan' THEN 'needs_you'
+    WHEN record ->> 'lastErrorClass' = 'usage_limit' THEN 'limited'
+    WHEN status IN ('failed', 'interrupted') THEN 'failed'
+    WHEN coalesce(control ->> '$.lastCheckpoint.total.files', record ->> 'latestRunStartedAt' NOT NULL) THEN 'ready'
+    ELSE 'no_change' END)
+  WHERE json_valid(record) AND json_valid(control);
+UPDATE threads SET record = json_set(record, '$.waitsFor', 'tasks')
+  WHERE iif(json_valid(record), record ->> 'pendingTaskCount' > 0 AND record ->> 'activeRunId' IS NULL, 0);
 )sql"};
 
 void migrate(Database& database, std::size_t version) {

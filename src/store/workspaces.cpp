@@ -19,6 +19,20 @@ std::optional<ThreadRecord> firstThreadRecord(Rows rows) {
                      : std::nullopt;
 }
 
+/// It goes on with further conditions.
+constexpr std::string_view turnsInCheckout =
+    "SELECT c.record, r.record FROM threads t CROSS JOIN checkpoints c ON c.thread_id = t.id "
+    "CROSS JOIN runs r ON r.thread_id = t.id AND r.ordinal = c.turn "
+    "WHERE c.record ->> 'checkout' = ? AND r.record ->> 'rollBack' IS NULL";
+
+std::vector<TurnEdits> turnsIn(Rows rows) {
+  std::vector<TurnEdits> turns;
+  while (rows.next()) {
+    turns.push_back({rows.record<Checkpoint>(0), rows.record<Run>(1)});
+  }
+  return turns;
+}
+
 } // namespace
 
 Result<std::optional<Checkpoint>> checkpointOf(Reader& reader, const ThreadId& threadId, std::int64_t turn) {
@@ -47,6 +61,29 @@ Result<std::vector<Checkpoint>> checkpointsFrom(Reader& reader, const ThreadId& 
         .query("SELECT record FROM checkpoints WHERE thread_id = ? AND (turn = 0 OR turn >= ?) ORDER BY turn",
                threadId, firstTurn)
         .records<Checkpoint>();
+  });
+}
+
+Result<std::vector<TurnEdits>> turnsOf(Reader& reader, const ThreadId& threadId, const std::string& checkout,
+                                       std::int64_t afterTurn) {
+  return guarded([&]() -> Result<std::vector<TurnEdits>> {
+    return turnsIn(reader.database().query(
+        fmt::format("{} AND t.id = ? AND c.turn > ? ORDER BY c.turn", turnsInCheckout), checkout, threadId,
+        afterTurn));
+  });
+}
+
+Result<std::vector<TurnEdits>> turnsBeside(Reader& reader, const Thread& thread, const std::string& checkout,
+                                           Time since) {
+  return guarded([&]() -> Result<std::vector<TurnEdits>> {
+    const std::string from = formatTime(since);
+    return turnsIn(reader.database().query(
+        fmt::format(
+            "{} AND t.project_id = ? AND t.id != ? AND t.worktree_path IS ? AND "
+            "iif(json_valid(t.record), t.record ->> 'updatedAt', '') >= ? AND c.record ->> 'capturedAt' >= ? "
+            "AND json_array_length(c.record, '$.files') > 0 LIMIT 10000",
+            turnsInCheckout),
+        checkout, thread.projectId, thread.id, thread.worktreePath.optional(), from, from));
   });
 }
 
@@ -139,7 +176,8 @@ Result<std::vector<ThreadRecord>> threadsWithPaths(Reader& reader, const Project
     std::vector<ThreadRecord> records;
     for (Rows rows = reader.database().query(
              "SELECT record, control FROM threads WHERE project_id = ? AND (place != ? OR owns_worktree OR "
-             "active) AND delegated < 2 ORDER BY number",
+             "active OR iif(json_valid(control), control ->> '$.missingRepositories[0]', NULL) NOT NULL) AND "
+             "delegated < 2 ORDER BY number",
              projectId, inBin);
          rows.next();) {
       // A damaged one cannot be loaded, and must not keep the others from moving.

@@ -24,6 +24,10 @@ export function install(world, folder) {
   world.exec("git", "init", "--initial-branch=main", repository);
   world.git(repository, "fetch", "--update-head-ok", join(folder, "repository.bundle"), "refs/*:refs/*");
   world.git(repository, "reset", "--hard");
+  // A bundle has no working files, but the latest checkpoint has them.
+  const newest = ["--sort=-creatordate", "--count=1", "--format=%(refname)", "refs/t3"];
+  const latest = world.git(repository, "for-each-ref", ...newest);
+  world.git(repository, "restore", "--source", latest, ".");
   return new Clock(world, openedAt);
 }
 

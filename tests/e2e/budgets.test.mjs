@@ -18,8 +18,8 @@ async function assertStopped(thread, code) {
 
 /** Until only agents and their keepers are left, all asleep. It looks twice, as one may wake another. */
 function untilKeepersHaveAll(world) {
-  const sleeps = (pid) =>
-    entriesOf(`/proc/${pid}/task`).every((task) => /\) S /.test(readFileSync(`/proc/${pid}/task/${task}/stat`, "utf8")));
+  const statsOf = (pid) => entriesOf(`/proc/${pid}/task`).map((task) => readFileSync(`/proc/${pid}/task/${task}/stat`));
+  const sleeps = (pid) => statsOf(pid).every((stat) => stat.includes(") S "));
   const isStill = () => {
     const all = world.processes();
     const [agents, keepers] = ["agent", "keep"].map((name) => all.filter((pid) => argvOf(pid)[1] === name));

@@ -6,7 +6,9 @@ import { join } from "node:path";
 import { assertHas, assertRefused, scenario } from "./harness/scenario.mjs";
 import { Caller, untilEnded } from "./harness/tasks.mjs";
 import { gate, scripted, Thread } from "./harness/threads.mjs";
-import { commitFiles, filesIn, inNewWorktree, refsIn, setUpWith, WorkingThread, writeFiles } from "./harness/workspaces.mjs";
+import {
+  commitFiles, filesIn, inNewWorktree, refsIn, setUpWith, WorkingThread, writeFiles,
+} from "./harness/workspaces.mjs";
 
 const numbers = Array.from({ length: 20 }, (_, line) => `${line + 1}\n`).join("");
 const committed = (world, folder) => world.git(folder, "show", "--numstat", "--format=").split("\n");
@@ -97,7 +99,8 @@ scenario("in a shared checkout the change is the thread's own turns, and a commi
   const files = filesIn(world.repo);
   await thread.do("thread commit", "--expected-change", change);
   assert.deepEqual(committed(world, world.repo), ["1\t0\ta.txt", "2\t2\tnumbers"]);
-  assert.equal(world.git(world.repo, "status", "--porcelain"), "M numbers\nA  staged.txt\n?? other.txt\n?? unrelated.txt");
+  const status = world.git(world.repo, "status", "--porcelain");
+  assert.equal(status, "M numbers\nA  staged.txt\n?? other.txt\n?? unrelated.txt");
   assert.deepEqual(filesIn(world.repo), files);
   assertHas(await thread.do("thread commit"), { commit: null });
 
@@ -126,7 +129,8 @@ scenario("edits in a submodule are shown, reverted, committed and guarded at a p
   world.git(world.home, "init", "--bare", "hub.git");
   const thread = await WorkingThread.start(world, "@@shell echo fix >> lib/README.md; echo new > lib/new.txt");
   assert.deepEqual(await thread.changes(), ["added lib/new.txt +1 -0", "modified lib/README.md +1 -0"]);
-  assert.match((await thread.do("thread diff", "--path", "lib/new.txt")).diff, /^diff --git a\/lib\/new.txt[^]*\+new\n$/);
+  const { diff } = await thread.do("thread diff", "--path", "lib/new.txt");
+  assert.match(diff, /^diff --git a\/lib\/new.txt[^]*\+new\n$/);
   const edited = thread.files;
   await thread.revertTo(0);
   assert.equal(world.git(thread.folder, "status", "--porcelain"), "");
@@ -147,7 +151,7 @@ scenario("edits in a submodule are shown, reverted, committed and guarded at a p
   assert.deepEqual(refsIn(world, "refs/t3/", join(world.repo, "lib")), []);
 });
 
-scenario("task_apply brings a submodule's edits and what lacks a checkpoint, and says when it brings nothing", async (world) => {
+scenario("task_apply brings a submodule's edits and what lacks a checkpoint, or says it brought none", async (world) => {
   addSubmodule(world);
   world.git(world.repo, "config", "filter.moody.clean", "test ! -e ~/broken && cat");
   world.git(world.repo, "config", "filter.moody.smudge", "cat");

@@ -71,8 +71,8 @@ function killedAtEveryStep(name, setUp) {
       const notices = await newNotices();
       bystander.assertNothingLost(notices, when);
       // A file that was written after it was replaced stays so, and a notice names it.
-      const unnamed = (files) => Object.entries(files).filter(([path]) => !notices.includes(path));
-      const isWhole = allowed.some((files) => isDeepStrictEqual(unnamed(files).sort(), unnamed(bystander.files).sort()));
+      const unnamed = (files) => Object.entries(files).filter(([path]) => !notices.includes(path)).sort();
+      const isWhole = allowed.some((files) => isDeepStrictEqual(unnamed(files), unnamed(bystander.files)));
       assert.ok(isWhole, `Torn ${when}: ${JSON.stringify(bystander.files)} ${notices}`);
       assert.deepEqual(entriesOf(world.path(".t3d/userdata/intents")), [], when);
 

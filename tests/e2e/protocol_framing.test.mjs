@@ -132,8 +132,9 @@ appScenario("null stands for an unset key, and unknown keys are ignored", async 
   }));
   const thread = await app.followThread(value.threadId);
   await thread.send("@@say Again.", undefined, { modelSelection: null, deliveryIntent: null });
-  await thread.dispatch("thread.metadata.update", { title: null, branch: "other" });
   assert.deepEqual(await thread.finished(), ["completed", "completed"]);
+  await thread.dispatch("thread.metadata.update", { title: null, branch: "other" });
+  await until("the update has come", () => thread.state.thread.branch === "other");
   assert.equal(thread.state.thread.title, "A task");
   const unset = { threadId: thread.id, afterSequence: null, requestCompletionMarker: null, acceptCompactItems: true };
   assert.equal((await app.client.take(thread.method, unset, 1))[0].kind, "snapshot");

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { signal, until } from "./harness/processes.mjs";
 import { assertHas, assertRefused, scenario } from "./harness/scenario.mjs";
 import { Stepper } from "./harness/stepper.mjs";
@@ -46,7 +47,7 @@ scenario("a revert takes back files and conversation, and the thread goes on fro
   assert.equal(await thread.ask("@@seen apricot"), "UNSEEN");
 });
 
-scenario("forced reverts are undone one at a time, with what a person had edited, and need no daemon", async (world) => {
+scenario("forced reverts are undone one at a time, with a person's edits, and need no daemon", async (world) => {
   const { thread, files } = await threeTurns(world);
   await world.t3(["stop"]);
   writeFiles(thread.folder, { "a.txt": "By hand.\n", "mine.txt": "Mine.\n" });

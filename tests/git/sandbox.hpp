@@ -1,5 +1,7 @@
 #pragma once
 
+#include "support/helpers.hpp"
+
 #include "t3/git/swap.hpp"
 
 namespace t3::git {

@@ -55,9 +55,11 @@ struct Checkpoint {
   DiffStat total;
   /// The latest turn that lacks its start or its end, and whose edits therefore cannot be told from others'.
   std::optional<std::int64_t> unsureTurn;
+  /// In a shared checkout, the files in which someone else has edited the thread's own lines. It is cut.
+  std::vector<std::string> mixed;
 };
 T3_FIELDS(Checkpoint, turn, runId, ref, capturedAt, error, checkout, repository, commit, parentTurn,
-          parentCommit, baseCommit, files, leftOut, unmerged, total, unsureTurn)
+          parentCommit, baseCommit, files, leftOut, unmerged, total, unsureTurn, mixed)
 
 /// A checkpoint that is still to be taken.
 struct CheckpointOrder {

@@ -362,6 +362,8 @@ struct WorktreeMade {
   /// The one that a restore has put it on.
   std::optional<std::string> branch;
   std::vector<std::string> warnings;
+  /// Where it was found instead.
+  std::optional<std::string> movedTo;
 };
 
 /// It has its submodules and ignored files. To a thread that shares it, this says that it is ready.
@@ -400,7 +402,10 @@ struct CheckpointTaken {
   std::vector<std::string> submoduleRepositories;
 };
 
-struct RefsDropped {};
+struct RefsDropped {
+  /// The repositories that were not there. They may have moved.
+  std::vector<std::string> missing;
+};
 
 struct AttachmentsReleased {};
 

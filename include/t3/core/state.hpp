@@ -113,6 +113,8 @@ struct FileControl {
   /// Those that hold refs of it.
   std::vector<std::string> repositories;
   bool droppingRefs = false;
+  /// Those that were not there when its refs were dropped. A move of its project brings them back.
+  std::vector<std::string> missingRepositories;
 
   /// Those that can be undone, the latest last.
   std::vector<Reversion> reverts;
@@ -124,7 +126,8 @@ struct FileControl {
   bool rewound = false;
 };
 T3_FIELDS(FileControl, turnFolder, folderMoved, checkpointOrders, lastCheckpoint, ending, turnIsOpen, intent,
-          repositories, droppingRefs, reverts, revertCount, hiddenItems, savedForRevert, rewound)
+          repositories, droppingRefs, missingRepositories, reverts, revertCount, hiddenItems, savedForRevert,
+          rewound)
 
 /// What a thread stores besides its public records. Every effect that is owed follows from this and
 /// from the open runs, so a daemon that starts can tell what to do again.

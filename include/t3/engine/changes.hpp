@@ -23,12 +23,24 @@ struct WorktreeSource {
 Result<std::optional<WorktreeSource>> worktreeSourceOf(store::Reader& reader, const core::Thread& thread,
                                                        const core::Control& control);
 
+/// What other threads did in a thread's checkout.
+struct Neighbours {
+  /// These changed during its turns, but may be the work of a turn that ran at the same time.
+  std::set<std::string> contested;
+  std::vector<std::string> warnings;
+};
+
+/// For its turns after `afterTurn`. It goes through the project's threads, so it is not for the loop.
+Result<Neighbours> neighboursOf(store::Reader& reader, const core::Thread& thread,
+                                const std::string& checkout, std::int64_t afterTurn);
+
 /// All that the store says of where a thread's change is.
 struct ChangeSource {
   std::optional<WorktreeSource> worktree;
   std::optional<core::Checkpoint> last;
   /// All that has changed since `last` is the thread's.
   bool isInTurn = false;
+  Neighbours neighbours;
 };
 
 Result<ChangeSource> changeSourceOf(store::Reader& reader, const store::ThreadRecord& record);
@@ -52,8 +64,8 @@ Result<git::Range> worktreeRange(const Path& folder, const WorktreeSource& workt
                                  const std::string& snapshot);
 
 /// Where a thread's change starts once the edits from `last` to `snapshot`, which are someone else's, are in
-/// both of its ends. An edit to the thread's own lines cannot be kept apart, and becomes part of the change.
-Result<std::string> baseAfterOthers(const core::Checkpoint& last, const std::string& snapshot);
+/// both of its ends. An edit to the thread's own lines cannot be kept apart, and is a conflict.
+Result<git::Merge> baseAfterOthers(const core::Checkpoint& last, const std::string& snapshot);
 
 /// The checkpoint's checkout, or its repository if that is gone.
 Path folderOf(const core::Checkpoint& checkpoint);

@@ -50,7 +50,9 @@ struct Pushed {
 
 /// Pushes the current branch under its own name, never by force, and makes that its upstream. Refuses
 /// one that needs a submodule's commit which was not pushed.
-Result<Pushed> push(const Path& checkout);
+/// With `newSince`, the commit at which the branch was made, it also refuses a name that the remote has for
+/// earlier work.
+Result<Pushed> push(const Path& checkout, const std::optional<std::string>& newSince = {});
 
 struct Published {
   /// Its name on the remote.

@@ -4,6 +4,8 @@
 
 #include "t3/git/snapshots.hpp"
 
+#include <set>
+
 namespace t3::git {
 
 struct Target {
@@ -18,9 +20,20 @@ struct Target {
 /// fetched.
 Result<std::string> mergeBase(const Path& folder, const std::string& snapshot, const Target& target);
 
-/// `snapshot`, in which each file that is still as one of `setups` left it is as in `base`.
+/// `snapshot` without what `setups` did to it, as far as that can be told from later edits.
 Result<std::string> withoutSetup(const Path& folder, const std::string& snapshot, const std::string& base,
                                  const std::vector<Range>& setups);
+
+/// The start of a turn, with what the turn took in by a pull, a merge, a rebase or a switch of branches.
+Result<std::string> withIncoming(const Path& top, const Range& turn);
+
+/// `snapshot`, with these paths, which are valid UTF-8, as they are in `source`.
+Result<std::string> withFilesOf(const Path& top, const std::string& snapshot, const std::string& source,
+                                const std::set<std::string>& paths);
+
+/// Takes the untracked files out of a range that only seem to be added or deleted: a rule that ignored them
+/// is gone, as for a .env, or they are now ignored or too large. Gives the first kind.
+Result<std::vector<std::string>> dropIgnoreEffects(const Path& top, Range& range);
 
 struct Change {
   Range range;

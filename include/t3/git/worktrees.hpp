@@ -39,6 +39,9 @@ struct OwnWorktree {
   std::optional<std::string> madeBranch;
 };
 
+/// Where `git worktree move` has put it, if anywhere.
+std::optional<Path> whereMoved(const OwnWorktree& worktree);
+
 struct WorktreeState {
   /// Staged, unstaged or untracked changes, or commits that only a detached HEAD has.
   bool uncommitted = false;

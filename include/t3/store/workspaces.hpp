@@ -47,4 +47,18 @@ Result<std::optional<ThreadRecord>> lastToWorkIn(Reader& reader, const std::stri
 /// All of a project's threads that have a place on the disk, deleted ones too, oldest first.
 Result<std::vector<ThreadRecord>> threadsWithPaths(Reader& reader, const core::ProjectId& projectId);
 
+/// A turn that was not reverted. `run` is the one of `checkpoint`.
+struct TurnEdits {
+  core::Checkpoint checkpoint;
+  core::Run run;
+};
+
+/// A thread's turns in that checkout after this one, oldest first.
+Result<std::vector<TurnEdits>> turnsOf(Reader& reader, const core::ThreadId& threadId,
+                                       const std::string& checkout, std::int64_t afterTurn);
+
+/// The turns of its project's other threads that have changed files there since then.
+Result<std::vector<TurnEdits>> turnsBeside(Reader& reader, const core::Thread& thread,
+                                           const std::string& checkout, Time since);
+
 } // namespace t3::store

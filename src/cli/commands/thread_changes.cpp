@@ -83,7 +83,7 @@ Result<ExitCode> showDiff(const Context& context, const DiffOptions& options) {
   if (textAt(diff, "diff").contains("\uFFFD")) {
     printNote("Warning: Bytes that are not UTF-8 are shown as U+FFFD, so this patch may not be exact.");
   }
-  printPaths("Left out, as too large or a repository of its own", arrayAt(diff, "leftOut"));
+  printPaths("Left out, as too large, ignored before, or a repository of its own", arrayAt(diff, "leftOut"));
   printWarnings(diff);
   // A script must not take a part of the patch for the whole.
   if (flagAt(diff, "truncated")) {
@@ -161,8 +161,10 @@ Result<ExitCode> commit(const Context& context, const CommitOptions& options) {
     line += ' ' + describePush(pushed);
   }
   context.report(result, line);
-  printPaths("Not committed, as too large or a repository of its own (`git add` takes one in)",
-             arrayAt(result, "leftOut"));
+  printWarnings(result);
+  printPaths(
+      "Not committed, as too large, ignored before, or a repository of its own (`git add` takes one in)",
+      arrayAt(result, "leftOut"));
   return ExitCode::Success;
 }
 
@@ -206,7 +208,8 @@ Result<ExitCode> threadPushCommand(Parser& parser) {
   std::string thread;
   bool force = false;
   parser.argument("thread", thread, threadHelp);
-  parser.flag("--force", force, "Also if the thread's check failed. It never overwrites commits.");
+  parser.flag("--force", force,
+              "Also after a failed check, or onto a name that is taken. It overwrites no commit.");
   return parser.run([&](const Context& context) -> Result<ExitCode> {
     T3_LET(pushed,
            context.call("thread_push", {{"threadId", thread}, {"force", force}}, WithoutDaemon::UseStore));

@@ -73,7 +73,25 @@ Json resumeCommand(const Json& thread) {
   return line;
 }
 
-/// `{thread, messages, error, resumeCommand}`, with the last `count` messages whole and oldest first.
+/// Those since the latest message of a user, such as what became of a revert that was cut short.
+Result<Json> latestNotices(Client& client, const std::string& id) {
+  T3_LET(page,
+         client.call(
+             "t3_thread_read",
+             {{"threadId", id}, {"view", "activity"}, {"limit", maxPageItems}, {"maxCharsPerItem", 2000}}));
+  Json notices = Json::array();
+  for (const Json& item : arrayAt(page, "items")) {
+    if (textAt(item, "type") == core::SystemNotice::type) {
+      notices.push_back(member(item, "text"));
+    } else if (textAt(item, "type") == core::UserMessage::type) {
+      notices.clear();
+    }
+  }
+  return notices;
+}
+
+/// `{thread, messages, notices, error, resumeCommand}`, with the last `count` messages whole and oldest
+/// first.
 Result<Json> readConversation(const Context& context, const std::string& id, std::size_t count) {
   Client client(context.layout, WithoutDaemon::UseStore, context.environment);
   Json arguments{{"threadId", id}, {"view", "messages"}, {"maxCharsPerItem", maxItemCharacters}};
@@ -91,7 +109,9 @@ Result<Json> readConversation(const Context& context, const std::string& id, std
     arguments["beforePosition"] = items.empty() ? Json() : member(page, "earlierPosition");
   } while (messages.size() < count && !arguments["beforePosition"].is_null());
   std::ranges::reverse(messages);
+  T3_LET(notices, latestNotices(client, textAt(thread, "threadId")));
   return Json{{"thread", thread},
+              {"notices", notices},
               {"messages", messages},
               {"error", member(thread, "lastError")},
               {"resumeCommand", resumeCommand(thread)}};
@@ -133,6 +153,9 @@ void printConversation(const Json& conversation) {
   }
   for (const Json& message : arrayAt(conversation, "messages")) {
     printText(fmt::format("\n[{}]\n{}", textAt(message, "role"), textAt(message, "text")));
+  }
+  for (const Json& notice : arrayAt(conversation, "notices")) {
+    printText("\n[notice]\n" + notice.get<std::string>());
   }
 }
 

@@ -22,7 +22,8 @@ const linesOpenAtFirst = 1500;
 
 function Notices({ diff: { leftOut, warnings = [] } }: { diff: Diff }) {
   const more = leftOut.length > mostNamed ? ` and ${leftOut.length - mostNamed} more` : "";
-  const left = `Not part of the change, as too large or a repository of its own: ${leftOut.slice(0, mostNamed).join(", ")}`;
+  const named = leftOut.slice(0, mostNamed).join(", ");
+  const left = `Not part of the change, as too large, ignored before, or a repository of its own: ${named}`;
   return (
     <>
       {[...warnings, ...(leftOut.length > 0 ? [`${left}${more}.`] : [])].map((text) => (

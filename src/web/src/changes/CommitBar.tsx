@@ -67,7 +67,8 @@ function CommitDialog({ thread, reviewed, mayPush, onClose }: CommitProps) {
 /** A submodule stands for all files in it. */
 function uncommittedOf(files: FileStat[], status: Status) {
   const changed = new Set(status.workingTree.files.map(({ path }) => path));
-  return files.filter(({ path }) => path.split("/").some((_, at, parts) => changed.has(parts.slice(0, at + 1).join("/"))));
+  const withFolders = (path: string) => path.split("/").map((_, at, parts) => parts.slice(0, at + 1).join("/"));
+  return files.filter(({ path }) => withFolders(path).some((each) => changed.has(each)));
 }
 
 export function CommitBar({ thread, change }: { thread: Thread; change?: Diff }) {
