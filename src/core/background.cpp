@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t maxListedTasks = 20;
 constexpr std::size_t maxTaskCharacters = 160;
+constexpr Duration jobPatience = std::chrono::seconds(10);
 
 } // namespace
 
@@ -22,9 +23,23 @@ void Step::on(BackgroundChanged event) {
   for (BackgroundTask& task : event.tasks) {
     task = {ellipsize(task.taskId, maxTaskCharacters),
             ellipsize(oneLine(task.description), maxTaskCharacters), task.isSubagent};
+    control_.hasNewJob = control_.hasNewJob || std::ranges::count(thread_.pendingBackgroundTasks, task.taskId,
+                                                                  &BackgroundTask::taskId) == 0;
   }
   thread_.pendingBackgroundTasks = std::move(event.tasks);
   dirty_ = true;
+}
+
+void Step::timeJobs() {
+  auto& until = control_.jobsCountUntil;
+  if (!state_.activeRun && std::exchange(control_.hasNewJob, false)) {
+    until = context_.now + jobPatience;
+    dirty_ = true;
+  }
+  if (until && (*until <= context_.now || thread_.pendingBackgroundTasks.empty())) {
+    until.reset();
+    dirty_ = true;
+  }
 }
 
 void Step::on(TurnBegan /*event*/) {
@@ -78,7 +93,8 @@ void Step::accountForBackground() {
 
 void Step::stopIdleAgent(Failure cause) {
   // Ending a server that it had left running takes nothing from the work that is done.
-  if (cause.code != FailureCode::Stopped || awaitsBackground(thread_, control_)) {
+  if (cause.code != FailureCode::Stopped || control_.hasNewJob || control_.jobsCountUntil ||
+      awaitsBackground(thread_, control_)) {
     accountForBackground();
   } else if (!thread_.pendingBackgroundTasks.empty() && !thread_.deletedAt) {
     on(Notice{"The agent's background jobs were ended. " + cause.message});

@@ -138,7 +138,7 @@ std::optional<Time> ThreadState::deadline() const {
   std::optional<Time> first = control.leaveBy;
   for (const auto due :
        {control.agent ? control.agent->deadline : std::nullopt,
-        control.job ? control.job->deadline : std::nullopt, control.wakeAt,
+        control.job ? control.job->deadline : std::nullopt, control.wakeAt, control.jobsCountUntil,
         control.share ? std::optional(control.share->expiresAt) : std::nullopt, control.nextDeadline(),
         control.limitHold ? std::optional(control.limitHold->until) : std::nullopt}) {
     first = first && (!due || first < due) ? first : due;

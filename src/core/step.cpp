@@ -26,6 +26,7 @@ Result<Decided> Step::run(Input input) {
   // Either may have ended a run, or put one back in the queue.
   advance();
   keepIdleDeadline();
+  timeJobs();
   settleIfMerged();
   answerSharers();
   closeSetup();

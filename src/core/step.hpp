@@ -255,6 +255,7 @@ private:
   void beginOwnRun();
   void accountForBackground();
   void stopIdleAgent(Failure cause);
+  void timeJobs();
   void keepIdleDeadline();
 
   // timeline.cpp: items

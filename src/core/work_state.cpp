@@ -71,7 +71,8 @@ std::optional<Awaited> Step::awaitedNow() const {
   if (pendingTasks() > 0) {
     return Awaited::Tasks;
   }
-  return control_.checkOwed || control_.continuation || awaitsBackground(thread_, control_)
+  return control_.checkOwed || control_.continuation || control_.jobsCountUntil ||
+                 awaitsBackground(thread_, control_)
              ? std::optional(Awaited::BackgroundWork)
              : std::nullopt;
 }

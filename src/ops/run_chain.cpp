@@ -1,7 +1,5 @@
 #include "run_chain.hpp"
 
-#include "t3/core/decide.hpp"
-
 namespace t3::ops {
 namespace {
 
@@ -26,13 +24,12 @@ Result<bool> addSuccessor(store::Reader& reader, const store::ThreadRecord& reco
   return true;
 }
 
-Result<bool> addFollowUp(store::Reader& reader, const store::ThreadRecord& record, Chain& chain) {
-  const Thread& thread = record.thread;
+Result<bool> addFollowUp(store::Reader& reader, const Thread& thread, Chain& chain) {
   const bool awaitsTasks = chain.runs.back().awaitsTasks;
   for (std::int64_t ordinal = chain.runs.back().ordinal + 1;; ++ordinal) {
     T3_LET(next, reader.runNumbered(thread.id, ordinal));
-    chain.open =
-        !next && (awaitsBackground(thread, record.control) || (awaitsTasks && thread.pendingTaskCount > 0));
+    const bool hasJobs = thread.waitsFor && !thread.pendingBackgroundTasks.empty();
+    chain.open = !next && (hasJobs || (awaitsTasks && thread.pendingTaskCount > 0));
     if (!next || !(next->selfStarted || awaitsTasks)) {
       return false;
     }
@@ -73,7 +70,7 @@ Result<Chain> follow(store::Reader& reader, const store::ThreadRecord& record, R
     if ((last.continued && isTerminal(last.status)) || (isLimited && through == Through::UsageLimits)) {
       added = addSuccessor(reader, record, chain);
     } else if (last.status == RunStatus::Completed && through != Through::Restarts) {
-      added = addFollowUp(reader, record, chain);
+      added = addFollowUp(reader, record.thread, chain);
     }
     T3_TRY(added);
     grew = *added;

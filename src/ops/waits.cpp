@@ -183,6 +183,10 @@ Result<Json> runProgress(const Call& call, Reader& reader, const ThreadId& id,
       result["warnings"].push_back(*each.checkpointError);
     }
   }
+  for (const BackgroundTask& job :
+       finished ? record.thread.pendingBackgroundTasks : std::vector<BackgroundTask>()) {
+    result["warnings"].push_back("The agent has left this running: " + job.description);
+  }
   const auto replied = std::ranges::max_element(chain.runs, {}, &Run::replyItem);
   if (finished && run && run->status == RunStatus::Completed && replied->replyItem) {
     T3_LET(reply, reader.item(id, *replied->replyItem));

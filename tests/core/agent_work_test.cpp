@@ -56,6 +56,21 @@ TEST_CASE("An agent with background work is working, and is not reaped") {
   CHECK(rig.effect<StopAgent>());
 }
 
+TEST_CASE("A job that goes on is taken for a server, but a subagent is waited for") {
+  Rig rig;
+  const bool isSubagent = GENERATE(false, true);
+  rig.begin("first");
+  rig.hear(BackgroundChanged{{{"job", "Serving", isSubagent}}});
+  rig.finishTurn();
+  CHECK(rig.state.thread.state == WorkState::Working);
+  rig.wait(11s);
+  CHECK((rig.state.thread.state == WorkState::Working) == isSubagent);
+  CHECK(attentionOf(rig.state.thread).has_value() != isSubagent);
+  rig.give(Interrupt{.holdQueue = true});
+  rig.exit();
+  CHECK(rig.status(latestRun(rig)) == (isSubagent ? "interrupted: stopped" : "completed"));
+}
+
 TEST_CASE("Background work that is cut off does not pass for done") {
   Rig rig;
   leaveBackgroundWork(rig);

@@ -142,6 +142,7 @@ scenario("stop holds the queue until it is resumed", async (world) => {
 
   await world.t3(["call", "t3_queue", JSON.stringify({ threadId: thread.id, action: "resume" })]);
   assert.equal((await thread.wait()).reply, "held");
+  assert.match((await world.t3(["thread", "stop", thread.id])).stdout, /^No turn was running\. Ended the idle agent/);
   assert.equal((await world.t3(["thread", "stop", thread.id])).stdout, "Nothing was running.\n");
 });
 
@@ -169,7 +170,7 @@ scenario("show, list and wait give whole texts, the same with and without a daem
   assert.ok(seen.last.startsWith(`${title}\n${long.id}  completed  scripted/`));
   assert.ok(seen.last.endsWith(`\n[assistant]\n${counted(10000)}\n`) && !seen.last.includes("[user]"));
   assert.deepEqual(seen.list.map((thread) => thread.threadId), [failed.id, long.id]);
-  assert.equal(seen.listText, `${failed.id}  failed       Doomed\n${long.id}  completed    ${title}\n`);
+  assert.equal(seen.listText, `${failed.id}  failed       Doomed\n${long.id}  no_change    ${title}\n`);
 
   await world.t3(["stop"]);
   assert.deepEqual(await views(), seen);

@@ -236,7 +236,7 @@ async function useAutomationTools(world, tools) {
   const schedule = { type: "cron", expression: "0 9 * * *" };
   const timed = { prompt: "@@say Due.", schedule, bindToCurrentThread: false };
   const { scheduledTaskId: taskId } = await tools.call("schedule_task", { ...timed, verify: { command: "true" } });
-  assertHas(await tools.call("run_scheduled_task_now", { taskId }), { lastRunStatus: "succeeded", runCount: 1 });
+  assertHas(await tools.call("run_scheduled_task_now", { taskId }), { lastRunStatus: "running", runCount: 1 });
   assert.equal((await tools.call("schedule_history", { scheduledTaskId: taskId })).runs.length, 1);
   await tools.call("delete_scheduled_task", { scheduledTaskId: taskId });
 

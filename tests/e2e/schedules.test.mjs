@@ -32,7 +32,7 @@ scenario("each slot launches a thread with the task's title and model, and has i
   assert.ok(Math.abs(Date.parse(made.nextRunAt) - Date.parse(made.createdAt) - HOUR) < MINUTE);
 
   const first = task.threadOf(await task.fire(clock, "running"));
-  assertHas(await task.read(), { lastRunStatus: "succeeded", runCount: 1 });
+  assertHas(await task.read(), { lastRunStatus: "running", runCount: 1 });
   hold.open();
   assert.equal(JSON.parse((await first.wait()).reply).model, "scripted-large");
   assertHas((await first.show()).thread, { title: "Patrol", runtimeMode: "full-access" });

@@ -53,6 +53,7 @@ public:
   void stop() override { Machine::get().exit(*process_, {.signal = SIGTERM}); }
   [[nodiscard]] int agentPid() const override { return 0; }
   [[nodiscard]] std::string errorTail() const override { return {}; }
+  [[nodiscard]] std::optional<Time> lastOutputAt() const override { return std::nullopt; }
 
 private:
   /// One call to the listener, which may destroy the link. False when there is nothing to say.

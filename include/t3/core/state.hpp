@@ -176,6 +176,10 @@ struct Control : FileControl {
   std::optional<Time> wakeAt;
   /// The provider's background jobs that count as unfinished work.
   std::vector<std::string> awaitedJobs;
+  /// A job that a turn leaves behind may be about to end, so the thread waits a little before it takes that
+  /// for a server.
+  bool hasNewJob = false;
+  std::optional<Time> jobsCountUntil;
   /// What its tasks have been charged for the running turn.
   Usage charged;
   std::optional<Budget> budget;
@@ -221,7 +225,8 @@ T3_MORE_FIELDS(Control, FileControl, worktree, subdirectory, agent, interruption
                move, leaveBy, check, checking, checkOwed, depth, generation, task, children, news, wakeAt,
                awaitedJobs, charged, automaticTurns, paused, transfers, continuation, limited,
                fruitlessResumes, pullRequests, unlinkedPullRequests, pullRequestsEndedAt, remote, share,
-               attachmentsToRelease, budget, catchUpUntil, refundedUntil, limitHold)
+               attachmentsToRelease, budget, catchUpUntil, refundedUntil, limitHold, hasNewJob,
+               jobsCountUntil)
 
 struct OpenItem {
   TurnItem item;
