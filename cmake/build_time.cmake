@@ -2,9 +2,8 @@
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  # The last two let another checkout use the same results.
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
-      CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_PCH_EXTSUM=1 ${CCACHE})
+      CCACHE_PCH_EXTSUM=1 ${CCACHE})
 endif()
 
 # Only clang can use one precompiled header at several levels of optimisation. It must be told not to compare the
@@ -23,7 +22,9 @@ function(t3_precompile name header flags)
   add_library(${target} OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
   target_link_libraries(${target} PRIVATE ${flags})
   target_precompile_headers(${target} PRIVATE ${header})
-  # ccache hashes this in place of the precompiled bytes, which hold the checkout's path. It still reads the headers.
+  # ccache would take two that differ only in a macro for the same.
+  set_target_properties(${target} PROPERTIES CXX_COMPILER_LAUNCHER "")
+  # It hashes this in place of the precompiled bytes, which are large and may vary. It still reads the headers.
   file(CONFIGURE OUTPUT CMakeFiles/${target}.dir/cmake_pch.hxx.pch.sum CONTENT ${name})
 endfunction()
 

@@ -71,7 +71,8 @@ node_is_recent() {
 install_conda_package() {
   local folder=$cache/$1-$2
   [[ ! -e $folder/.installed ]] || return 0
-  has_command micromamba || die "$1 $2 comes from conda-forge. Install micromamba, then run this again."
+  has_command micromamba ||
+    die "$1 $2 comes from conda-forge. Install micromamba, as https://mamba.readthedocs.io says, and run this again."
   echo "Installing $1 $2 in $folder" >&2
   # shellcheck disable=SC2016 # The inner shell expands them.
   one_at_a_time sh -ec '[ ! -e "$0/.installed" ] || exit 0
@@ -82,8 +83,8 @@ install_conda_package() {
 
 # Vite needs Node.js 20.19 or 22.12, and Debian 12 has 18.
 provide_node() {
-  node_is_recent && return 0
-  echo "There is no Node.js 20.19, or 22.12 or later, on PATH." >&2
+  node_is_recent && has_command npm && return 0
+  echo "There is no Node.js 20.19, or 22.12 or later, with npm on PATH." >&2
   install_conda_package nodejs 22
   export PATH=$cache/nodejs-22/bin:$PATH
 }

@@ -103,6 +103,8 @@ async function readThreads(tour, { threadId, asking, projectId }) {
     await tour.command(name);
   }
   await tour.command("thread search", ["Written"]);
+  await tour.command("pr list", [threadId]);
+  await tour.command("thread export", [threadId, "--format", "json"]);
 }
 
 async function changeThreads(tour, { threadId, asking, projectId }) {
@@ -127,7 +129,8 @@ async function changeThreads(tour, { threadId, asking, projectId }) {
   await tour.method("orchestration.dispatchCommand", pin);
   await tour.operation("thread_delete", { threadId: launched.threadId });
   const rename = () => ({ type: "project.update", commandId: randomUUID(), projectId, title: "Renamed" });
-  await tour.method("projects.mutate", rename());
+  const script = { id: "s", name: "Script", command: "true", icon: "play", runOnWorktreeCreate: false };
+  await tour.method("projects.mutate", { ...rename(), scripts: [script] });
   await tour.route("POST /api/projects/mutate", { body: rename() });
 
   for (const name of ["t3d.getProjects", "t3d.getShellSnapshot", "orchestration.getArchivedShellSnapshot"]) {
@@ -179,7 +182,11 @@ async function useAutomations(tour) {
   for (const name of ["show", "pause", "resume", "history", "remove"]) {
     await tour.command(`schedule ${name}`, [scheduledTaskId]);
   }
-  await tour.command("hook add", [".", "@@say Hi.", ...scripted]);
+  const hook = await tour.command("hook add", [".", "@@say Hi.", ...scripted]);
+  await tour.command("hook list");
+  for (const name of ["show", "rotate", "remove"]) {
+    await tour.command(`hook ${name}`, [hook.scheduledTaskId]);
+  }
 }
 
 async function useAccess(tour, { threadId }) {
@@ -207,6 +214,7 @@ async function useAccess(tour, { threadId }) {
   await tour.route("POST /api/guest/send", { headers, body: { text: "Hello." } });
   await tour.route("POST /api/guest/read", { headers, body: {} });
   await tour.operation("thread_unshare", { threadId });
+  await tour.command("thread share", [threadId]);
 }
 
 async function describeDaemon(tour) {
@@ -220,11 +228,15 @@ async function describeDaemon(tour) {
   }
   await tour.stream("subscribeServerConfig", {});
   await tour.stream("subscribeServerLifecycle", {}, ({ type }) => type === "ready");
-  for (const path of ["t3/environment", "oauth-protected-resource", "oauth-authorization-server"]) {
+  for (const path of ["t3/environment", "oauth-authorization-server"]) {
+    await tour.route(`GET /.well-known/${path}`);
+  }
+  for (const path of ["oauth-protected-resource", "oauth-protected-resource/mcp"]) {
     await tour.route(`GET /.well-known/${path}`);
   }
   await tour.route("GET /healthz");
   await tour.command("status");
+  await tour.command("provider list");
 }
 
 /** Maps names to their results' fields. */

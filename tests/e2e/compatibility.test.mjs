@@ -101,7 +101,7 @@ test("the comparison passes additions, and catches each removal and narrowing", 
   damage.forEach(([change, pattern]) => assert.match(after(change).join("\n"), pattern));
 });
 
-scenario("no result of an operation, socket method, route or command loses a field", async (world) => {
+scenario("no recorded result of an operation, socket method, route or command loses a field", async (world) => {
   assert.deepEqual(lostFields(readSnapshot(resultsFile), await resultsOf(world, await serveAll(world))), []);
 });
 
