@@ -183,8 +183,7 @@ async function useAutomations(tour) {
     await tour.command(`schedule ${name}`, [scheduledTaskId]);
   }
   const hook = await tour.command("hook add", [".", "@@say Hi.", ...scripted]);
-  await tour.command("hook list");
-  for (const name of ["show", "rotate", "remove"]) {
+  for (const name of ["deliveries", "rotate"]) {
     await tour.command(`hook ${name}`, [hook.scheduledTaskId]);
   }
 }
