@@ -6,15 +6,91 @@
 #include <absl/time/time.h>
 
 #include <algorithm>
+#include <map>
 
 namespace t3 {
 namespace {
 
 constexpr absl::CivilMinute epoch(1970, 1, 1, 0, 0);
 
+/// The old names that browsers give for the user's own zone. They work with no list of links on the machine.
+constexpr auto browserZones = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{"africa/asmera", "Africa/Asmara"},
+     {"america/buenos_aires", "America/Argentina/Buenos_Aires"},
+     {"america/catamarca", "America/Argentina/Catamarca"},
+     {"america/coral_harbour", "America/Atikokan"},
+     {"america/cordoba", "America/Argentina/Cordoba"},
+     {"america/godthab", "America/Nuuk"},
+     {"america/indianapolis", "America/Indiana/Indianapolis"},
+     {"america/jujuy", "America/Argentina/Jujuy"},
+     {"america/louisville", "America/Kentucky/Louisville"},
+     {"america/mendoza", "America/Argentina/Mendoza"},
+     {"asia/calcutta", "Asia/Kolkata"},
+     {"asia/katmandu", "Asia/Kathmandu"},
+     {"asia/rangoon", "Asia/Yangon"},
+     {"asia/saigon", "Asia/Ho_Chi_Minh"},
+     {"atlantic/faeroe", "Atlantic/Faroe"},
+     {"europe/kiev", "Europe/Kyiv"},
+     {"pacific/enderbury", "Pacific/Kanton"},
+     {"pacific/ponape", "Pacific/Pohnpei"},
+     {"pacific/truk", "Pacific/Chuuk"}});
+
+Path zoneFolder() {
+  const char* folder = std::getenv("TZDIR");
+  return folder != nullptr ? folder : "/usr/share/zoneinfo";
+}
+
+/// The zone whose file has this name, in any case. Abseil would take any path for a name, and remembers every
+/// name that it is asked for, so it is given only what the folder lists.
+std::optional<std::string> installedZone(std::string_view name) {
+  Path found;
+  for (const std::string_view part : split(name, '/')) {
+    std::error_code none;
+    const std::filesystem::directory_iterator entries(zoneFolder() / found, none);
+    const auto entry = std::find_if(begin(entries), end(entries), [&](const auto& each) {
+      return lowerAscii(each.path().filename().native()) == lowerAscii(part);
+    });
+    if (entry == end(entries)) {
+      return std::nullopt;
+    }
+    found /= entry->path().filename();
+  }
+  // Those in lower case, like posix/ and localtime, are no zones' names.
+  absl::TimeZone zone;
+  const char first = found.native().front();
+  return first >= 'A' && first <= 'Z' && absl::LoadTimeZone(found.native(), &zone)
+             ? std::optional(found.native())
+             : std::nullopt;
+}
+
+/// Some systems leave out the files of old names, but tzdata.zi still has a line "L <zone> <old name>" for
+/// each.
+std::optional<std::string> renamedZone(const std::string& lower) {
+  for (const auto& [old, current] : browserZones) {
+    if (old == lower) {
+      return installedZone(current);
+    }
+  }
+  const std::string rules = readFile(zoneFolder() / "tzdata.zi", 4U << 20U).value_or("");
+  for (const std::string_view line : split(rules, '\n')) {
+    if (const auto words = split(line, ' ');
+        words.size() == 3 && words[0] == "L" && lowerAscii(words[2]) == lower) {
+      return installedZone(words[1]);
+    }
+  }
+  return std::nullopt;
+}
+
 absl::TimeZone load(const std::string& name) {
   absl::TimeZone zone;
-  absl::LoadTimeZone(name, &zone);
+  if (!absl::LoadTimeZone(name, &zone)) {
+    // An upgrade of the system may have taken a stored name's file away.
+    thread_local std::map<std::string, std::string> current;
+    if (!current.contains(name)) {
+      current[name] = findZone(name).value_or("UTC");
+    }
+    absl::LoadTimeZone(current[name], &zone);
+  }
   return zone;
 }
 
@@ -36,21 +112,16 @@ std::string localZoneName() {
     name = nameIn(std::filesystem::read_symlink(given, notLink).string());
     name = notLink ? trim(readFile("/etc/timezone", 256).value_or("")) : name;
   }
-  return isZone(name) ? name : "UTC";
+  return findZone(name).value_or("UTC");
 }
 
-bool isZone(const std::string& name) {
-  // Abseil would take any path for a name, and remembers every name that it is asked for.
-  const auto isPlain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || std::string_view("/_+-").contains(static_cast<char>(letter));
-  };
-  if (name.empty() || name.front() < 'A' || name.front() > 'Z' || !std::ranges::all_of(name, isPlain)) {
-    return false;
+std::optional<std::string> findZone(std::string_view name) {
+  const std::string lower = lowerAscii(name);
+  if (lower == "utc") {
+    return "UTC";
   }
-  const char* folder = std::getenv("TZDIR");
-  absl::TimeZone zone;
-  return name == "UTC" || (pathExists(Path(folder != nullptr ? folder : "/usr/share/zoneinfo") / name) &&
-                           absl::LoadTimeZone(name, &zone));
+  auto found = installedZone(name);
+  return found ? std::move(found) : renamedZone(lower);
 }
 
 LocalTime toLocal(Time time, const std::string& zone) {

@@ -60,15 +60,16 @@ Result<std::vector<int>> readWeekdays(const Json& given) {
 Result<std::string> readZone(const Json& given, const Trigger* before, const std::string& defaultZone) {
   const auto kept = before != nullptr ? optionalTextAt(encode(*before), "timeZone") : std::nullopt;
   const Json& named = member(given, "timeZone");
-  std::string zone = named.is_null()     ? kept.value_or(defaultZone)
-                     : named.is_string() ? std::string(trim(textAt(given, "timeZone")))
-                                         : dumpJson(named);
-  if (!isZone(zone)) {
+  const std::string name = named.is_null()     ? kept.value_or(defaultZone)
+                           : named.is_string() ? std::string(trim(textAt(given, "timeZone")))
+                                               : dumpJson(named);
+  auto zone = findZone(name);
+  if (!zone) {
     return invalid(
         "There is no time zone \"{}\" on this machine. Give an IANA name, like Europe/Oslo or UTC.",
-        ellipsize(zone, 60));
+        ellipsize(name, 60));
   }
-  return zone;
+  return std::move(*zone);
 }
 
 Result<Trigger> readFixedTime(const Json& given, std::string zone) {

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { createHmac } from "node:crypto";
+import { cpSync, rmSync, writeFileSync } from "node:fs";
 import { Clock } from "./harness/clock.mjs";
 import { fetchJson } from "./harness/http.mjs";
 import { assertHas, assertNothingMade, assertRefused, scenario } from "./harness/scenario.mjs";
@@ -188,4 +189,26 @@ scenario("stored text cannot steer the terminal, or pass for another line", asyn
   for (const { stdout, stderr } of printed) {
     assert.ok(!["\x1b", "\x07", "\nState: two"].some((part) => (stdout + stderr).includes(part)), stdout + stderr);
   }
+});
+
+scenario("a zone may be in any case, or have an old name whose file the machine lacks", async (world) => {
+  const zones = world.folder("zones");
+  for (const name of ["Asia/Tokyo", "Asia/Kolkata", "America/New_York"]) {
+    cpSync(`/usr/share/zoneinfo/${name}`, `${zones}/${name}`, { dereference: true });
+  }
+  writeFileSync(`${zones}/tzdata.zi`, "L America/New_York US/Eastern\nL Asia/Tokyo Japan\n");
+  cpSync(`${zones}/Asia/Tokyo`, `${zones}/Japan`);
+  world.env.TZDIR = zones;
+  await world.t3(["project", "add", "."]);
+  const addIn = (zone) => world.json(add("schedule", "a", "--at", "9:00", "--tz", zone));
+  const stored = { "asia/tokyo": "Asia/Tokyo", "Asia/Calcutta": "Asia/Kolkata", "us/eastern": "America/New_York" };
+  for (const [given, timeZone] of Object.entries(stored)) {
+    assertHas((await addIn(given)).schedule, { timeZone });
+  }
+  const { scheduledTaskId } = await addIn("Japan");
+  await world.t3(["stop"]);
+  rmSync(`${zones}/Japan`);
+  await world.t3(["schedule", "pause", scheduledTaskId]);
+  await world.t3(["schedule", "resume", scheduledTaskId]);
+  assert.match((await world.json(["schedule", "show", scheduledTaskId])).nextRunAt, /T00:00:00/);
 });

@@ -2,6 +2,7 @@
 
 #include "t3/base/time.hpp"
 
+#include <optional>
 #include <string>
 
 namespace t3 {
@@ -12,7 +13,8 @@ using LocalTime = std::chrono::local_time<std::chrono::minutes>;
 /// The IANA name of this machine's time zone, or "UTC".
 std::string localZoneName();
 
-bool isZone(const std::string& name);
+/// This machine's name for a zone that is written in any case, or by a name that it once had.
+std::optional<std::string> findZone(std::string_view name);
 
 // A zone that the machine has ceased to know counts as UTC.
 
