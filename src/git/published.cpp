@@ -1,5 +1,5 @@
+#include "remote_urls.hpp"
 #include "repository.hpp"
-#include "runner.hpp"
 
 #include "t3/base/text.hpp"
 #include "t3/git/branches.hpp"
@@ -23,8 +23,8 @@ Result<std::optional<Published>> published(const Path& checkout) {
     std::iter_swap(remotes.begin(), remote);
     Published found{cleanUtf8(branch)};
     for (const std::string& name : remotes) {
-      T3_LET(url, Runner{.folder = checkout}.lookUp({"config", "--get", "remote." + name + ".url"}));
-      found.remoteUrls.push_back(withoutLogin(url.value_or("")));
+      T3_LET(urls, urlsOfRemote(Runner{.folder = checkout}, name));
+      found.remoteUrls.push_back(std::move(urls));
     }
     return found;
   }

@@ -14,7 +14,7 @@ bool isName(std::string_view text, std::string_view signs) {
 
 std::optional<RepositoryId> repositoryId(std::string_view host, std::string_view name) {
   RepositoryId id{lowerAscii(trim(host)), lowerAscii(trim(name))};
-  id.host = id.host == "www.github.com" ? "github.com" : id.host;
+  id.host = id.host == "www.github.com" || id.host == "ssh.github.com" ? "github.com" : id.host;
   const std::vector<std::string_view> parts = split(id.name, '/');
   const bool good = isName(id.host, ".-:") && !id.host.starts_with('-') && parts.size() == 2 &&
                     isName(parts[0], "._-") && isName(parts[1], "._-");
@@ -62,10 +62,14 @@ std::optional<RepositoryId> parseRemoteUrl(std::string_view url) {
   }
   std::string_view host = rest.substr(0, pathStart);
   host.remove_prefix(host.rfind('@') + 1);
+  host.remove_suffix(url.starts_with("https:") && host.ends_with(":443") ? 4 : 0);
   rest.remove_prefix(pathStart + 1);
+  rest.remove_prefix(rest.starts_with('/') ? 1 : 0);
   rest.remove_suffix(rest.ends_with('/') ? 1 : 0);
   rest.remove_suffix(rest.ends_with(".git") ? 4 : 0);
-  return repositoryId(url.starts_with("http") ? host : host.substr(0, host.find(':')), rest);
+  return repositoryId(
+      url.starts_with("http://") || url.starts_with("https://") ? host : host.substr(0, host.find(':')),
+      rest);
 }
 
 } // namespace t3::remote

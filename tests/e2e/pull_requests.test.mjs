@@ -1,6 +1,7 @@
 // Links and watches, against a stand-in for GitHub.
 
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
 import { Clock, HOUR, MINUTE, SECOND } from "./harness/clock.mjs";
 import { GitHub } from "./harness/github.mjs";
 import { asGitHub, Hook } from "./harness/hooks.mjs";
@@ -144,6 +145,43 @@ scenario("a replaced run's checks do not count, and checks that cannot be read n
   assert.match(await watcher.pollAndHear("checks-failed"), /Workflow 1/);
   github.forbidden = /check-runs|actions/;
   await assertRefused(world, ["pr", "watch", watcher.thread.id, pull.url], /neither checks nor Actions/);
+});
+
+scenario("checks have not passed while a workflow or suite is unfinished, or failed with no job", async (world) => {
+  const watcher = await Watcher.start(world);
+  const { github, pull } = watcher;
+  const ended = (conclusion) => ({ status: "completed", conclusion });
+  const workflow = (id, state) => ({ id, name: "Deploy", workflow_id: 1, check_suite_id: id, ...state });
+  const suite = (slug, state) => ({ id: 50, app: { slug, name: slug }, latest_check_runs_count: 0, ...state });
+  const job = (id, conclusion) => ({ id, name: "Deploy", check_suite: { id }, ...ended(conclusion) });
+  for (const [expected, workflows, suites = [], checks = []] of [
+    ["pending", [workflow(7, { status: "queued" })]],
+    ["pending", [workflow(7, { status: "in_progress" })], [], [job(7, "success")]],
+    ["failing", [workflow(7, ended("startup_failure"))]],
+    ["failing", [workflow(7, ended("failure"))], [], [job(7, "success")]],
+    ["pending", [workflow(7, ended("cancelled")), workflow(8, { status: "queued" })], [], [job(7, "cancelled")]],
+    [
+      "passing",
+      [workflow(7, ended("failure")), workflow(8, ended("success"))],
+      [suite("github-actions", { id: 7, ...ended("failure") })],
+    ],
+    ["pending", [], [suite("github-actions", { status: "queued" })]],
+    ["pending", [], [suite("other-ci", { status: "in_progress" })]],
+    ["failing", [], [suite("other-ci", ended("failure"))]],
+    ["passing", [], [suite("idle-app", { status: "queued" })]],
+  ]) {
+    const other = Object.assign(github.open(), { workflows, suites, checks });
+    other.check("lint", "success");
+    const { checksState } = await world.json(["pr", "watch", watcher.thread.id, other.url]);
+    assert.equal(checksState, expected, JSON.stringify({ workflows, suites }));
+    await world.t3(["pr", "unlink", watcher.thread.id, other.url]);
+  }
+
+  pull.check("lint", "success");
+  pull.workflows.push(workflow(7, { status: "queued" }));
+  await watcher.watch();
+  Object.assign(pull.workflows[0], ended("success"));
+  await watcher.pollAndHear("checks-passed");
 });
 
 scenario("remarks on any page are marked as untrusted, and one's own are left out", async (world) => {
@@ -332,4 +370,30 @@ scenario("the tools fail under their own tags, and a delegated task cannot watch
     source: "agent",
     state: "open",
   });
+});
+
+scenario("a remote is resolved as git and ssh resolve it", async (world) => {
+  const { github } = await Watcher.start(world);
+  const sshConfig = world.path("ssh-config");
+  writeFileSync(sshConfig, "Host work\n  HostName github.com\nHost tunnel\n  HostName ssh.github.com\n  Port 443\n");
+  world.git(world.repo, "config", "core.sshCommand", `ssh -F ${sshConfig}`);
+  world.git(world.repo, "config", "url.https://github.com/.insteadOf", "hub:");
+  world.git(world.repo, "config", "url.git@work:.pushInsteadOf", "https://mirror.invalid/");
+  world.git(world.repo, "remote", "add", "origin", "unset");
+  const urls = [
+    "git@work:acme/shop.git",
+    "ssh://git@tunnel/acme/shop",
+    "ssh://git@ssh.github.com:443/acme/shop.git",
+    "hub:acme/shop",
+    "https://mirror.invalid/acme/shop.git",
+  ];
+  for (const [index, url] of urls.entries()) {
+    const head = `fix-${index}`;
+    const { number } = github.open({ head });
+    world.git(world.repo, "remote", "set-url", "origin", url);
+    // As a push would leave it.
+    const prompt = `@@shell git update-ref refs/remotes/origin/${head} HEAD`;
+    const thread = await Thread.start(world, prompt, [...scripted, "--worktree", "main", "--branch", head]);
+    await untilEqual(async () => (await world.json(["pr", "list", thread.id])).map((link) => link.number), [number]);
+  }
 });

@@ -57,8 +57,8 @@ Result<Pushed> push(const Path& checkout, const std::optional<std::string>& newS
 struct Published {
   /// Its name on the remote.
   std::string branch;
-  /// Without a login: that of the remote which has it, then those of the others.
-  std::vector<std::string> remoteUrls;
+  /// For the remote which has it, then for each other: every URL that it goes by, without a login.
+  std::vector<std::vector<std::string>> remoteUrls;
 };
 
 /// Nothing if the current branch is the default one, or is not known to be on a remote.

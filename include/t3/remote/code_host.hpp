@@ -14,6 +14,7 @@ struct RepositoryId {
   std::string host;
   /// `owner/name`.
   std::string name;
+  bool operator==(const RepositoryId&) const = default;
 };
 
 /// Errors are PullRequestNotFound, PullRequestWatch when there is no credential for the host, RateLimited

@@ -4,6 +4,7 @@
 #include "t3/store/automation.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace t3::ops {
 namespace {
@@ -17,6 +18,19 @@ constexpr Duration unwatchedInterval = 10min;
 /// A push sets off many webhooks, which share one read.
 constexpr Duration hookGatherTime = 250ms;
 constexpr std::size_t maxHookedRepositories = 100;
+
+/// Each once, in the order of the remotes.
+std::vector<remote::RepositoryId> repositoriesAt(std::span<const std::vector<std::string>> remotes) {
+  std::vector<remote::RepositoryId> found;
+  for (const std::vector<std::string>& urls : remotes) {
+    for (const std::string& url : urls) {
+      if (const auto id = remote::parseRemoteUrl(url); id && std::ranges::count(found, *id) == 0) {
+        found.push_back(*id);
+      }
+    }
+  }
+  return found;
+}
 
 } // namespace
 
@@ -202,12 +216,16 @@ Task<bool> PullRequestPoller::linkBranch(ThreadId threadId) {
   const auto found =
       co_await engine_.loop().offload(Pool::PullRequests, {}, [&]() -> Result<std::vector<PullRequestId>> {
         T3_LET(published, git::published(*record->thread.worktreePath));
-        const auto head = published ? remote::parseRemoteUrl(published->remoteUrls.front()) : std::nullopt;
         std::vector<PullRequestId> ids;
-        for (std::size_t index = 0; head && ids.empty() && index < published->remoteUrls.size(); ++index) {
-          if (const auto base = remote::parseRemoteUrl(published->remoteUrls[index]);
-              base && base->host == head->host) {
-            ids = host_->findOpen(*settings, *base, *head, published->branch).value_or(ids);
+        if (!published) {
+          return ids;
+        }
+        const std::span<const std::vector<std::string>> remotes = published->remoteUrls;
+        for (const remote::RepositoryId& head : repositoriesAt(remotes.first(1))) {
+          for (const remote::RepositoryId& base : repositoriesAt(remotes)) {
+            if (ids.empty() && base.host == head.host) {
+              ids = host_->findOpen(*settings, base, head, published->branch).value_or(ids);
+            }
           }
         }
         return ids;

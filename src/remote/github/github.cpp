@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 namespace t3::remote {
 namespace {
@@ -35,6 +36,21 @@ std::vector<Json> newestOfEach(const Json& checks) {
   std::vector<Json> found;
   std::ranges::move(std::views::values(newest), std::back_inserter(found));
   return found;
+}
+
+CheckResult resultOfEntry(const Json& entry) {
+  return entry["result"].get<CheckResult>();
+}
+
+/// Whether a workflow run or a suite says what its checks do not. A job has no check until it is about to
+/// run, and a workflow that is invalid has none at all.
+bool addsToItsChecks(const Json& whole, const Json& checks) {
+  if (resultOfEntry(whole) != CheckResult::Failed) {
+    return resultOfEntry(whole) != CheckResult::Passed;
+  }
+  return std::none_of(checks.begin(), checks.end(), [&](const Json& check) {
+    return check["suite"] == whole["suite"] && resultOfEntry(check) != CheckResult::Passed;
+  });
 }
 
 /// One read of one pull request.
@@ -85,28 +101,44 @@ private:
                   "The token for {} may read neither checks nor Actions. Give it read access to one of them.",
                   id_.host);
     }
-    T3_LET(entries, emptyIfForbidden(std::move(runs)));
+    T3_LET(listed, emptyIfForbidden(std::move(runs)));
     T3_LET(latest, emptyIfForbidden(std::move(workflows)));
     T3_LET(statuses, list(fmt::format("commits/{}/status?", commit), replies::statuses));
-    // GitHub lists the checks of a workflow's run beside those of the run that replaced it.
+    T3_LET(suites, byWorkflow ? Result<Json>(Json::array())
+                              : emptyIfForbidden(list(fmt::format("commits/{}/check-suites?", commit),
+                                                      replies::checkSuites)));
     std::map<Json, Json> sourceOfSuite;
     for (const Json& workflow : latest) {
       sourceOfSuite[workflow["suite"]] = workflow["source"];
     }
-    for (Json& entry : entries) {
-      entry["source"] =
-          sourceOfSuite.contains(entry["suite"]) ? sourceOfSuite[entry["suite"]] : entry["source"];
+    std::vector<Json> wholes = newestOfEach(latest);
+    std::set<Json> currentSuites;
+    for (const Json& workflow : wholes) {
+      currentSuites.insert(workflow["suite"]);
     }
-    for (const Json& workflow : newestOfEach(latest)) {
-      if (byWorkflow || workflow["result"].get<CheckResult>() == CheckResult::AwaitingApproval) {
-        entries.push_back(workflow);
+    // GitHub lists the checks of a workflow's run beside those of the run that replaced it.
+    Json entries = Json::array();
+    for (Json& entry : listed) {
+      if (const auto source = sourceOfSuite.find(entry["suite"]); source == sourceOfSuite.end()) {
+        entries.push_back(std::move(entry));
+      } else if (currentSuites.contains(entry["suite"])) {
+        entry["source"] = source->second;
+        entries.push_back(std::move(entry));
       }
+    }
+    std::copy_if(suites.begin(), suites.end(), std::back_inserter(wholes),
+                 [&](const Json& suite) { return !sourceOfSuite.contains(suite["suite"]); });
+    std::erase_if(wholes, [&](const Json& whole) { return !byWorkflow && !addsToItsChecks(whole, entries); });
+    for (Json& whole : wholes) {
+      // It may have the name of one of its jobs, and must not replace that.
+      whole["source"] = Json::array({"whole", whole["source"]});
+      entries.push_back(std::move(whole));
     }
     entries.insert(entries.end(), statuses.begin(), statuses.end());
     for (const Json& entry : newestOfEach(entries)) {
       checks.push_back({.name = textAt(entry, "name"),
                         .attempt = dumpJson(entry["attempt"]),
-                        .result = entry["result"].get<CheckResult>(),
+                        .result = resultOfEntry(entry),
                         .url = textAt(entry, "url")});
     }
     readsChecks_ = !byWorkflow;

@@ -92,6 +92,27 @@ Json workflowRuns(const Json& reply) {
   return found;
 }
 
+Json checkSuites(const Json& reply) {
+  Json found = Json::array();
+  for (const Json& suite : arrayAt(reply, "check_suites")) {
+    const Json& app = member(suite, "app");
+    const std::string& conclusion = textAt(suite, "conclusion");
+    // Every installed app gets a suite, which stays queued for ever if the app runs nothing.
+    const bool isUnused = textAt(suite, "status") == "queued" && textAt(app, "slug") != "github-actions" &&
+                          integerAt(suite, "latest_check_runs_count").value_or(0) == 0;
+    // Another may have replaced a cancelled one, which only its workflow run would show.
+    const bool isGivenUp = textAt(suite, "status") == "completed" &&
+                           (conclusion.empty() || conclusion == "stale" || conclusion == "cancelled");
+    if (!isUnused && !isGivenUp) {
+      found.emplace_back(check(suite, "name", resultOfRun(suite), "html_url"))
+          .update({{"name", textAt(app, "name")},
+                   {"suite", member(suite, "id")},
+                   {"source", Json::array({member(suite, "id")})}});
+    }
+  }
+  return found;
+}
+
 Json branchRequirements(const Json& reply) {
   return arrayAt(member(member(reply, "protection"), "required_status_checks"), "contexts");
 }

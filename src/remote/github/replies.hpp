@@ -15,6 +15,8 @@ Json login(const Json& reply);
 Json checkRuns(const Json& reply);
 Json statuses(const Json& reply);
 Json workflowRuns(const Json& reply);
+/// Without those that say nothing of the commit.
+Json checkSuites(const Json& reply);
 
 // Lists of the names of required checks.
 Json branchRequirements(const Json& reply);

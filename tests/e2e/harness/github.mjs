@@ -20,7 +20,8 @@ class PullRequest {
   }
 
   push() {
-    Object.assign(this, { sha: digest(`${this.github.nextId++}`), checks: [], statuses: [], workflows: [] });
+    Object.assign(this, { sha: digest(`${this.github.nextId++}`), checks: [], statuses: [] });
+    Object.assign(this, { workflows: [], suites: [] });
   }
 
   /** A new attempt of a check. Without a conclusion it is running. */
@@ -100,6 +101,7 @@ export class GitHub {
       [`${repository}/issues/{issue_number}/comments`]: [pull?.comments],
       [`${repository}/issues/{issue_number}/events`]: [pull?.events],
       [`${repository}/commits/{ref}/check-runs`]: [pull?.checks, "check_runs"],
+      [`${repository}/commits/{ref}/check-suites`]: [pull?.suites, "check_suites"],
       [`${repository}/commits/{ref}/status`]: [pull?.statuses, "statuses"],
       [`${repository}/actions/runs`]: [pull?.workflows, "workflow_runs"],
       [`${repository}/branches/{branch}`]: [{ protection: { required_status_checks: { contexts: this.protectedBy } } }],
