@@ -11,8 +11,9 @@ net::Response hookResponse(const ops::HookAnswer& answer) {
                          {{"content-type", "application/json"},
                           {"cache-control", "no-store"},
                           {"x-t3-hook-outcome", std::string(answer.outcome)}},
-                         dumpJson(answer.status == 202 ? Json{{"deliveryId", answer.deliveryId}}
-                                                       : Json{{"error", answer.error}})};
+                         dumpJson(answer.status == 202   ? Json{{"deliveryId", answer.deliveryId}}
+                                  : answer.status == 200 ? Json{{"challenge", answer.challenge}}
+                                                         : Json{{"error", answer.error}})};
   if (answer.status == 429 || answer.status == 503) {
     response.headers.emplace_back("retry-after", "60");
   }

@@ -119,6 +119,12 @@ Result<std::optional<Firing>> firing(Reader& reader, const std::string& id) {
   return first<Firing>(reader, "SELECT record FROM firings WHERE id = ?", id);
 }
 
+Result<std::optional<Firing>> firingOfDelivery(Reader& reader, const std::string& deliveryId) {
+  return first<Firing>(reader,
+                       "SELECT record FROM firings WHERE json_valid(record) AND record ->> 'deliveryId' = ?",
+                       deliveryId);
+}
+
 Result<std::vector<Firing>> pendingFirings(Reader& reader, const ScheduleId& id, std::int64_t limit) {
   return all<Firing>(
       reader,

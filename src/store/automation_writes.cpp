@@ -20,7 +20,7 @@ void writeFiring(Database& db, const Firing& firing) {
   if (firing.kind == FiringKind::Delivery && firing.finishedAt && (!firing.runId || firing.unseen)) {
     db.run("DELETE FROM seen_keys WHERE firing_id = ?", firing.id);
     db.run("UPDATE deliveries SET record = json_set(record, '$.outcome', ?, '$.error', ?) WHERE id = ?",
-           nameOf(HookOutcome::DispatchFailed), firing.detail.optional(), firing.id);
+           nameOf(HookOutcome::DispatchFailed), firing.detail.optional(), firing.deliveryId.optional());
   }
 }
 

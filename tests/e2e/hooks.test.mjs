@@ -186,6 +186,10 @@ scenario("a replay key holds for seven days, and a window runs its last request,
   await hook.reaches("completed", "pending");
   clock.advance(6 * DAY);
   await hook.reaches("completed", "completed");
+  assert.deepEqual(
+    (await hook.log()).map(({ outcome, runId }) => outcome + (runId ? " and ran" : "")),
+    ["coalesced", "duplicate", "coalesced", "accepted and ran", "accepted and ran"],
+  );
   assert.equal(await hook.outcome({ id: 1 }), "duplicate");
   clock.advance(DAY);
   assert.equal(await hook.outcome({ id: 1 }), "accepted");
@@ -205,15 +209,34 @@ scenario("what was answered with 202 runs once, though the daemon is killed at t
   assert.deepEqual((await hook.prompts()).map(unmarked), ["[0]", "[1]", "[2]", "[3]", "[4]"]);
 });
 
+scenario("a sender's trial of the URL is answered, and starts nothing", async (world) => {
+  await serveAt(world);
+  const signed = await Hook.make(world, "{{body}}", github);
+  const ping = await signed.send(...(await asGitHub("ping", { zen: "Keep it simple." }, secret)));
+  assert.deepEqual(answerOf(ping), [202, "filtered", undefined]);
+  assertHas(await world.call("hook_redeliver", { deliveryId: ping.body.deliveryId }), { outcome: "filtered" });
+  assert.match((await signed.log())[0].error, /GitHub's ping/);
+  const trial = { scheduledTaskId: signed.id, headers: { "X-GitHub-Event": "ping" } };
+  assertHas(await world.call("hook_test", trial), { outcome: "filtered" });
+  const verification = { token: "old", challenge: "abc123", type: "url_verification" };
+  assert.deepEqual(answerOf(await signed.send(verification)), [401, "rejected_signature", "invalid_signature"]);
+
+  const open = await Hook.make(world, "{{body}}");
+  assertHas(await open.send(verification), { status: 200, body: { challenge: "abc123" } });
+  assertHas(await open.send("ssl_check=1&token=old"), { status: 200 });
+  assert.deepEqual((await world.call("schedule_history")).runs, []);
+  assert.equal(await open.outcome({ type: "event_callback", event: verification }), "accepted");
+});
+
 scenario("forged requests use up a budget of their own, and a full queue refuses more", async (world) => {
   const clock = await serveAt(world);
   const hook = await Hook.make(world, "@@sleep 600", github);
   const statuses = await Promise.all(Array.from({ length: 70 }, async () => (await hook.send()).status));
   assert.deepEqual(statuses.sort(), [...Array(60).fill(401), ...Array(10).fill(429)]);
-  await hook.send(...(await asGitHub("ping", {}, secret)));
+  await hook.send(...(await asGitHub("push", {}, secret)));
   await hook.reaches("running");
   for (let n = 0; n < 21; n++) {
-    assert.equal(await hook.outcome(...(await asGitHub("ping", { n }, secret))), n < 20 ? "accepted" : "queue_full");
+    assert.equal(await hook.outcome(...(await asGitHub("push", { n }, secret))), n < 20 ? "accepted" : "queue_full");
   }
   assert.equal((await hook.log()).filter(({ outcome }) => outcome === "rate_limited").length, 1);
   clock.advance(2 * MINUTE);

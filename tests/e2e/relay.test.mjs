@@ -126,7 +126,7 @@ withRelay(
       maxDeliveryAgeMinutes: 30,
     });
     const send = async (n, key = secret) => {
-      const [body, options] = await asGitHub("ping", { n }, key);
+      const [body, options] = await asGitHub("push", { n }, key);
       return (await deliver(`${hook.url}?q=a%20b`, body, { ...options, ...tls })).status;
     };
     assert.deepEqual([await send("é"), await send("forged", "wrong")], [202, 202]);
@@ -202,3 +202,12 @@ withRelay(
     await assertRefused(world, ["relay"], /--tls-cert.*--behind-proxy/);
   },
 );
+
+withRelay("the relay answers Slack's challenge while the daemon is away", async (world, { tls }) => {
+  const hook = await Hook.make(world, "{{body}}");
+  await world.t3(["stop"]);
+  const answer = await hook.send({ type: "url_verification", challenge: "abc123" }, tls);
+  assertHas(answer, { status: 200, body: { challenge: "abc123" } });
+  await world.serve();
+  await untilEqual(async () => (await hook.log()).map(({ outcome }) => outcome), ["filtered"]);
+});

@@ -55,7 +55,7 @@ scenario(
     await world.serve();
     await assertRefused(world, ["thread", "show", after.id], /no thread/i);
     assert.equal(await before.ask("@@seen Before."), "SEEN");
-    assert.equal(await hook.outcome(...(await asGitHub("ping", {}, secret))), "accepted");
+    assert.equal(await hook.outcome(...(await asGitHub("push", {}, secret))), "accepted");
     assert.match(world.exec("grep", "-r", "A note", `${world.base}/userdata/attachments`), /note.txt/);
     assert.match(world.read(".t3d/userdata/settings.json"), /kept/);
     await busy.wait();

@@ -75,6 +75,8 @@ Result<std::vector<Due>> dueResumes(Reader& reader, std::int64_t limit);
 Result<std::vector<core::ThreadId>> threadsWithPullRequests(Reader& reader, bool unwatchedToo);
 
 Result<std::optional<core::Firing>> firing(Reader& reader, const std::string& id);
+/// The one that uses this delivery's request.
+Result<std::optional<core::Firing>> firingOfDelivery(Reader& reader, const std::string& deliveryId);
 /// Soonest first.
 Result<std::vector<core::Firing>> pendingFirings(Reader& reader, const core::ScheduleId& id,
                                                  std::int64_t limit = -1);

@@ -70,6 +70,11 @@ private:
       co_return hookRefusal(503, id.error().code == ErrorCode::TooLarge ? "relay_full" : "internal_error");
     }
     endWait();
+    // The sender cannot wait for the daemon, and learns nothing from its own challenge.
+    if (const auto handshake = ops::handshakeIn(request.headers, request.body);
+        handshake && handshake->challenge) {
+      co_return hookResponse({.status = 200, .outcome = "held", .challenge = *handshake->challenge});
+    }
     co_return hookResponse({.outcome = "held", .deliveryId = "delivery:relay:" + *id});
   }
 

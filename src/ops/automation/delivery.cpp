@@ -70,6 +70,24 @@ Task<Result<HookAnswer>> receiveFor(Services& services, ScheduleId id, std::stri
 
 } // namespace
 
+std::optional<Handshake> handshakeIn(const Pairs& headers, std::string_view body) {
+  constexpr std::size_t longestBody = 4096;
+  if (valueOf(headers, "x-github-event") == "ping") {
+    return Handshake{"It is GitHub's ping, which starts nothing."};
+  }
+  if (body.size() > longestBody) {
+    return std::nullopt;
+  }
+  const Json event = body.contains("url_verification") ? parseJson(body).value_or(Json()) : Json();
+  if (textAt(event, "type") == "url_verification" && member(event, "challenge").is_string()) {
+    return Handshake{"It is Slack's check of the URL, which starts nothing.", textAt(event, "challenge")};
+  }
+  if (body.starts_with("ssl_check=1&") || body.ends_with("&ssl_check=1")) {
+    return Handshake{"It is Slack's check of the certificate, which starts nothing.", ""};
+  }
+  return std::nullopt;
+}
+
 Task<HookAnswer> receiveHook(Services& services, HookRequest request, std::optional<std::string> relayId) {
   if (!services.engine.settings()->policy.webhookTasks) {
     co_return HookAnswer{.status = 403, .outcome = "blocked_by_policy", .error = "blocked_by_policy"};
@@ -168,6 +186,12 @@ Result<bool> Delivery::isAuthentic() const {
 }
 
 std::optional<HookAnswer> Delivery::filter() {
+  if (const auto handshake = handshakeIn(request_.headers, request_.body)) {
+    HookAnswer answer = log(HookOutcome::Filtered, std::string(handshake->description));
+    answer.status = handshake->challenge ? 200 : answer.status;
+    answer.challenge = handshake->challenge.value_or("");
+    return answer;
+  }
   const auto failing =
       std::ranges::find_if(hook_.filters, [&](const Filter& each) { return !fields_.passes(each); });
   if (failing == hook_.filters.end()) {

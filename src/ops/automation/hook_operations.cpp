@@ -23,9 +23,17 @@ Result<> checkIsHook(const Schedule& task) {
 Result<Json> summaryView(Reader& reader, const HookDelivery& delivery) {
   Json view = encode(delivery);
   view.erase("authentic");
-  T3_LET(firing,
-         delivery.outcome == HookOutcome::Accepted ? store::firing(reader, delivery.id) : std::nullopt);
+  if (delivery.outcome != HookOutcome::Accepted && delivery.outcome != HookOutcome::Coalesced) {
+    return view;
+  }
+  // A window is named after its first request, and runs its last.
+  T3_LET(firing, store::firingOfDelivery(reader, delivery.id));
+  T3_LET(opened, firing ? std::nullopt : store::firing(reader, delivery.id));
+  if (opened) {
+    view["outcome"] = nameOf(HookOutcome::Coalesced);
+  }
   if (firing) {
+    view["outcome"] = nameOf(HookOutcome::Accepted);
     view.update({{"threadId", encode(firing->threadId)},
                  {"runId", encode(firing->runId)},
                  {"status", nameOf(firing->status)}});
@@ -155,7 +163,7 @@ Reply test(Call& call) {
                             currentTime()};
   const HookFields fields(request);
   Json filters = Json::array();
-  bool passes = true;
+  bool passes = !handshakeIn(request.headers, request.body);
   for (const Filter& filter : task.webhook()->filters) {
     filters.push_back(encode(filter));
     filters.back()["passed"] = fields.passes(filter);
