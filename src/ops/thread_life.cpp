@@ -52,16 +52,19 @@ Reply search(Call& call) {
     T3_CO_LET(project, call.project());
     projectId = project.id;
   }
-  T3_CO_LET(matches, co_await call.engine.read([&](store::Reader& reader) {
+  T3_CO_LET(found, co_await call.engine.read([&](store::Reader& reader) {
     return store::search(reader, call.text("query"), projectId,
                          static_cast<std::size_t>(call.number("limit", 20, 100)));
   }));
-  Json result = {{"currentThreadId", encode(call.caller.threadId)}, {"matches", Json::array()}};
-  for (const store::SearchMatch& match : matches) {
+  Json result = {{"currentThreadId", encode(call.caller.threadId)},
+                 {"matches", Json::array()},
+                 {"hasMore", found.hasMore}};
+  for (const store::SearchMatch& match : found.matches) {
     Json view = {{"threadId", match.thread.id.value},
                  {"projectId", match.thread.projectId.value},
                  {"title", match.thread.title},
                  {"link", threadLink(call.engine.environmentId(), match.thread)},
+                 {"archived", match.thread.archivedAt.has_value()},
                  {"source", match.role ? nameOf(*match.role) : "title"}};
     if (match.role) {
       view["snippet"] = encode(match.snippet);

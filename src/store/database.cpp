@@ -1,5 +1,7 @@
 #include "database.hpp"
 
+#include "words.hpp"
+
 #include "t3/base/text.hpp"
 
 #include <sqlite3.h>
@@ -26,6 +28,13 @@ void foldCaseInSql(sqlite3_context* context, int /*count*/, sqlite3_value** argu
   const auto* text = reinterpret_cast<const char*>(sqlite3_value_text(arguments[0]));
   const std::string folded = foldCase(text != nullptr ? text : "");
   sqlite3_result_text64(context, folded.data(), folded.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+}
+
+void searchWordsInSql(sqlite3_context* context, int /*count*/, sqlite3_value** arguments) {
+  const auto* text = static_cast<const char*>(sqlite3_value_blob(arguments[0]));
+  const std::string words =
+      searchWords({text, static_cast<std::size_t>(sqlite3_value_bytes(arguments[0]))}).text;
+  sqlite3_result_text64(context, words.data(), words.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
 } // namespace
@@ -79,6 +88,8 @@ Database::Database(const Path& file, Access access) {
   sqlite3_busy_timeout(opened, busyMilliseconds);
   check(opened, sqlite3_create_function(opened, "fold_case", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr,
                                         foldCaseInSql, nullptr, nullptr));
+  check(opened, sqlite3_create_function(opened, "search_words", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC,
+                                        nullptr, searchWordsInSql, nullptr, nullptr));
 }
 
 void Database::script(const std::string& sql) {

@@ -14,6 +14,7 @@ constexpr std::uint32_t applicationId = 0x74336421;
 // `items.hidden_by` is the number of the revert that hid it.
 // `threads.delegated` is 2 for a stand-in, which lists leave out.
 // `threads.pull_requests` is 2 with a watch, or else 1 with an open link while it is not settled.
+// The two search tables index what `search_words` gives, and `message_search` keeps no text.
 // Migration n takes the schema from version n to n + 1; a released one is never edited.
 constexpr std::array migrations{R"sql(
 CREATE TABLE counters (sequence INTEGER NOT NULL, log_floor INTEGER NOT NULL);
@@ -243,6 +244,17 @@ UPDATE threads SET record = json_set(record, '$.state', CASE
   WHERE json_valid(record) AND json_valid(control);
 UPDATE threads SET record = json_set(record, '$.waitsFor', 'tasks')
   WHERE iif(json_valid(record), record ->> 'pendingTaskCount' > 0 AND record ->> 'activeRunId' IS NULL, 0);
+
+DROP TABLE title_search;
+CREATE VIRTUAL TABLE title_search USING fts5(title, columnsize = 0, tokenize = ascii);
+INSERT INTO title_search (rowid, title) SELECT number, search_words(title) FROM threads WHERE place <> 2;
+
+DROP TABLE message_search;
+CREATE VIRTUAL TABLE message_search USING fts5(text, content = '', columnsize = 0, tokenize = ascii);
+INSERT INTO message_search (rowid, text)
+  SELECT number, search_words(text) FROM items WHERE is_message = 1 AND NOT is_open ORDER BY number;
+
+CREATE INDEX firings_of_delivery ON firings (record ->> 'deliveryId') WHERE json_valid(record);
 )sql"};
 
 void migrate(Database& database, std::size_t version) {

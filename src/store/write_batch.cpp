@@ -51,7 +51,7 @@ void writeItem(Database& db, const ThreadId& threadId, const TurnItem& item) {
          "DO UPDATE SET is_message = ?3, is_open = ?4, record = ?5, text = ?6",
          threadId, item.ordinal, isMessage, open, encodeText(item), item.text);
   if (isMessage && !open) {
-    db.run("INSERT INTO message_search (rowid, text) VALUES (?, ?)",
+    db.run("INSERT INTO message_search (rowid, text) VALUES (?, search_words(?))",
            db.number("SELECT number FROM items WHERE thread_id = ? AND ordinal = ?", threadId, item.ordinal),
            item.text);
   }
@@ -174,7 +174,9 @@ void unindexMessages(Database& db, const ThreadId& id) {
   const std::string messages = "FROM items WHERE thread_id = ? AND is_message = 1 AND NOT is_open";
   // The end of a savepoint writes out what the index holds in memory, so that the merge sees it.
   db.run("SAVEPOINT unindex");
-  db.run("INSERT INTO message_search (message_search, rowid, text) SELECT 'delete', number, text " + messages,
+  db.run("INSERT INTO message_search (message_search, rowid, text) SELECT 'delete', number, "
+         "search_words(text) " +
+             messages,
          id);
   db.run("RELEASE unindex");
   const std::int64_t pages = db.number("SELECT sum(length(text)) " + messages, id) / charactersPerPage;
@@ -213,7 +215,7 @@ void writeThreadRow(Database& db, const Batch& batch, const ThreadWrite& write) 
   const Thread& thread = std::get<ThreadEvent>(latest->change).thread;
   writeThread(db, latest->sequence, thread, write.internals.value());
   if (titled) {
-    db.run("INSERT OR REPLACE INTO title_search (rowid, title) VALUES (?, ?)",
+    db.run("INSERT OR REPLACE INTO title_search (rowid, title) VALUES (?, search_words(?))",
            db.number("SELECT number FROM threads WHERE id = ?", thread.id), thread.title);
   }
   const Control& control = write.internals->control;

@@ -24,6 +24,9 @@ for (const version of readdirSync(fixtures)) {
       assert.deepEqual(losses(result, await world.call(operation, args), operation), []);
     }
 
+    const [match] = (await world.call("t3_thread_search", { query: "put AWAY" })).matches;
+    assert.deepEqual([match.threadId, match.archived], [ids.archived, true]);
+
     await world.t3(["thread", "unarchive", ids.archived]);
     const memories = { tools: "Written.", fork: "Written.", parent: "From the child.", archived: "Put away." };
     for (const [name, text] of Object.entries(memories)) {

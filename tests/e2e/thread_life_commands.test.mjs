@@ -138,6 +138,8 @@ scenario("search takes quotes, operators and accents as plain words", async (wor
   assert.ok((await world.t3(["thread", "search", "--", "-bar"])).stdout.startsWith(`${parser}  Parser\n`));
   assert.deepEqual(await search("menu"), [cafe, other]);
   assert.deepEqual(await search("menu", "--limit", "1"), [cafe]);
+  assert.match((await world.t3(["thread", "search", "menu", "--limit", "1"])).stderr, /More threads match/);
+  assert.equal((await world.t3(["thread", "search", "menu", "--limit", "2"])).stderr, "");
   assert.deepEqual(await search("menu", "--project", world.path("other")), [other]);
   assert.equal(
     (await world.t3(["thread", "search", "menu"])).stdout,
@@ -145,7 +147,7 @@ scenario("search takes quotes, operators and accents as plain words", async (wor
   );
 });
 
-scenario("search finds no archived or deleted thread, and no old title", async (world) => {
+scenario("search finds an archived thread, but no deleted one and no old title", async (world) => {
   const archived = await finished(world, "a walrus", "Narwhal one");
   const deleted = await finished(world, "another walrus", "Narwhal two");
   await world.t3(["stop"]);
@@ -153,8 +155,9 @@ scenario("search finds no archived or deleted thread, and no old title", async (
   assert.deepEqual(await found(), [[deleted, archived], [deleted, archived]]);
   await world.t3(["thread", "archive", archived]);
   await world.t3(["thread", "delete", deleted]);
-  assert.deepEqual(await found(), [[], []]);
-  assert.match((await world.t3(["thread", "search", "walrus"])).stderr, /No thread matches/);
+  assert.deepEqual(await found(), [[archived], [archived]]);
+  assert.equal((await world.t3(["thread", "search", "narwhal"])).stdout, `${archived}  Narwhal one (archived)\n`);
+  assert.match((await world.t3(["thread", "search", "another"])).stderr, /No thread matches/);
   assert.doesNotMatch((await world.t3(["events"])).stdout, /another walrus/);
   await world.t3(["thread", "unarchive", archived]);
   await world.t3(["thread", "rename", archived, "Seal"]);

@@ -4,6 +4,7 @@
 #include "t3/base/random.hpp"
 #include "t3/store/lock.hpp"
 #include "t3/store/reader.hpp"
+#include "t3/store/search.hpp"
 #include "t3/store/writer.hpp"
 
 #include <sys/wait.h>
@@ -182,6 +183,44 @@ TEST_CASE_METHOD(Store, "A megabyte in many pieces is stored once, and deleting 
   CHECK(errorOf(reader().thread(id)).code == ErrorCode::ThreadNotFound);
   CHECK(sql(file, "SELECT count(*) FROM message_search('word')") == "0");
   sql(file, "INSERT INTO message_search (message_search) VALUES ('integrity-check')");
+}
+
+TEST_CASE_METHOD(Store, "Search finds words in every script, also in what the first format stored") {
+  beginTurn();
+  hear(TextDelta{.key = "a",
+                 .text = std::string(500, '-') +
+                         " 修复了登录页面的错误 ログインのバグを直したAPI設計 แก้ไขข้อผิดพลาด 소셜로그인을 "
+                         "Łódź Straße İstanbul Ærø Ελλάδα Vie\u0323\u0302t ＦＵＬＬ किताब مَكْتَب"});
+  hear(TurnEnded{});
+  if (GENERATE(false, true)) {
+    REQUIRE(committed());
+    writer.reset();
+    sql(file, "DROP TABLE message_search; DROP INDEX firings_of_delivery; DELETE FROM title_search;"
+              "CREATE VIRTUAL TABLE message_search USING fts5(text, content = items, content_rowid = number);"
+              "PRAGMA user_version = 1");
+    open();
+  }
+  Reader opened = reader();
+  const auto find = [&](std::string_view query) {
+    return must(search(opened, query, std::nullopt, 1)).matches;
+  };
+  for (const char* query :
+       {"登录", "误",      "错误　修复", "バグ", "ﾊﾞｸﾞ",   "api",  "たapi設", "ผิดพลาด", "로그인", "lodz",
+        "ŁÓD",  "strasse", "istanbul",   "aero", "ελλαδα", "việt", "full",    "किता",   "مكتب",   "ecole"}) {
+    CAPTURE(query);
+    CHECK(find(query).size() == 1);
+  }
+  for (const char* query : {"录登", "登页", "バク", "로그이", "odz", "कताब", "。"}) {
+    CAPTURE(query);
+    CHECK(find(query).empty());
+  }
+  CHECK_THAT(find("页面").at(0).snippet.value(), Catch::StartsWith("…修复了登录页面的错误"));
+  CHECK_THAT(find("aero").at(0).snippet.value(), Catch::Contains("İstanbul Ærø") && !Catch::Contains("登录"));
+
+  give(Organize{Arrangement::Delete});
+  give(AgentExited{}, {.agentEnded = true});
+  REQUIRE(committed());
+  CHECK(sql(file, "SELECT count(*) FROM message_search('登 OR lodz')") == "0");
 }
 
 TEST_CASE_METHOD(Store, "The end of a message past the limit outlasts a crash") {

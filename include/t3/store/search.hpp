@@ -12,9 +12,15 @@ struct SearchMatch {
   std::optional<Time> messageCreatedAt;
 };
 
-/// Threads in use whose title, or one of whose messages, has a word that starts with each word of
+struct SearchResult {
+  std::vector<SearchMatch> matches;
+  /// More threads match than the limit lets in.
+  bool hasMore = false;
+};
+
+/// Threads, archived ones too, whose title or one of whose messages has a word that starts with each word of
 /// the query. Titles come first, then the newest messages; each thread comes once.
-Result<std::vector<SearchMatch>> search(Reader& reader, std::string_view query,
-                                        const std::optional<core::ProjectId>& projectId, std::size_t limit);
+Result<SearchResult> search(Reader& reader, std::string_view query,
+                            const std::optional<core::ProjectId>& projectId, std::size_t limit);
 
 } // namespace t3::store

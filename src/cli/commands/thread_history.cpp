@@ -47,18 +47,23 @@ Result<ExitCode> searchThreads(const Context& context, const SearchOptions& opti
   T3_LET(arguments, searchArguments(context, options));
   T3_LET(result, context.callRetrying("t3_thread_search", arguments, WithoutDaemon::UseStore));
   const Json& matches = arrayAt(result, "matches");
+  if (flagAt(result, "hasMore")) {
+    printNote(fmt::format("More threads match than these {}. Add a word{}.", matches.size(),
+                          matches.size() < maxMatches ? ", or raise --limit" : ", or name a --project"));
+  }
   if (context.json) {
     printJson(matches);
     return ExitCode::Success;
   }
   for (const Json& match : matches) {
-    printLine(fmt::format("{}  {}", textAt(match, "threadId"), textAt(match, "title")));
+    printLine(fmt::format("{}  {}{}", textAt(match, "threadId"), textAt(match, "title"),
+                          flagAt(match, "archived") ? " (archived)" : ""));
     if (const auto snippet = optionalTextAt(match, "snippet")) {
       printLine(fmt::format("  [{}] {}", textAt(match, "source"), *snippet));
     }
   }
   if (matches.empty()) {
-    printNote("No thread matches. Try fewer words; archived threads are not searched.");
+    printNote("No thread matches. Try fewer words.");
   }
   return ExitCode::Success;
 }

@@ -27,6 +27,7 @@ interface Match {
   threadId: string;
   title: string;
   snippet?: string | null;
+  archived: boolean;
 }
 
 export const paletteOpen = signal(false);
@@ -81,7 +82,7 @@ function entriesFor(query: string, matches: Match[]): Entry[] {
     ...titled.map((thread) => open(thread.id, thread.title, findProject(thread.projectId)?.title)),
     ...matches
       .filter((match) => !titled.some((thread) => thread.id === match.threadId))
-      .map((match) => open(match.threadId, match.title, match.snippet ?? undefined)),
+      .map((match) => open(match.threadId, match.title + (match.archived ? " (archived)" : ""), match.snippet ?? undefined)),
   ];
 }
 
@@ -90,7 +91,7 @@ export function Palette() {
   const [place, setPlace] = useState(0);
   const query = text.trim();
   const wanted = query.length > 1 ? { query: query.slice(0, 256) } : null;
-  const found = useQuery<{ matches: Match[] }>("t3d.t3_thread_search", wanted, { delayMs: 120 });
+  const found = useQuery<{ matches: Match[]; hasMore: boolean }>("t3d.t3_thread_search", wanted, { delayMs: 120 });
   const entries = entriesFor(query, found.data?.matches ?? []);
   const chosen = Math.min(place, entries.length - 1);
   useLayoutEffect(() => document.getElementById(`entry-${chosen}`)?.scrollIntoView({ block: "nearest" }), [chosen]);
@@ -145,6 +146,7 @@ export function Palette() {
           </div>
         ))}
       </div>
+      {wanted && found.data?.hasMore && <p class="blank">More threads match. Add a word.</p>}
       {entries.length === 0 && <p class="blank">{wanted && !found.data ? "Searching…" : "Nothing matches."}</p>}
     </Modal>
   );
