@@ -53,13 +53,15 @@ Task<Result<Json>> callTool(ops::Services& services, auth::Caller caller, std::s
     co_return fail(ErrorCode::BadArguments, "There is no tool \"{}\". tools/list shows them.",
                    ellipsize(name, 80));
   }
+  if (!arguments.is_object()) {
+    co_return fail(ErrorCode::BadArguments, "params.arguments is not an object. Send one, or leave it out.");
+  }
+  // Arguments that do not fit the tool give a result too, since a model never sees a protocol error.
   auto outcome = co_await ops::call(services, std::move(caller), name, std::move(arguments));
   Json result;
   if (outcome) {
     result["content"] = asText(*outcome);
     result["structuredContent"] = std::move(*outcome);
-  } else if (outcome.error().code == ErrorCode::BadArguments) {
-    co_return outcome;
   } else {
     result["content"] = asText({{"_tag", failureTag(name, outcome.error().code)},
                                 {"code", nameOf(outcome.error().code)},

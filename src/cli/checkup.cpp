@@ -38,6 +38,7 @@ public:
     const auto settings = checkSettings();
     const bool opens = checkStore();
     if (settings && opens) {
+      checkProjects(*settings);
       checkProviders();
       checkWorktrees(settings->worktreesDirectory.value_or(layout_.worktrees()));
     }
@@ -135,7 +136,58 @@ private:
     auto file = config::SettingsFile::open(layout_.settings(), isKnown, policy.value_or(config::Policy{}));
     note("settings", file ? Verdict::Ok : Verdict::Problem, "{}",
          file ? "They can be read." : file.error().message);
+    if (policy) {
+      noteUnread("policy", config::policyFile, policy->unreadKeys);
+    }
+    if (file) {
+      noteUnread("settings", "settings.json", file->current()->unreadKeys);
+    }
     return file && policy ? file->current() : nullptr;
+  }
+
+  void noteUnread(const std::string& check, std::string_view file,
+                  const std::vector<config::UnreadKey>& keys) {
+    std::vector<std::string> t3CodeKeys;
+    for (const config::UnreadKey& unread : keys) {
+      if (unread.kind == config::UnreadKey::Kind::T3Code) {
+        t3CodeKeys.push_back(unread.key);
+      } else if (unread.kind == config::UnreadKey::Kind::Unknown) {
+        note(check, Verdict::Warning, "{}: {}", file, unread.message);
+      } else {
+        note(check, Verdict::Problem,
+             "{}: {} It looks like a cap or a right, so work is refused until it is fixed.", file,
+             unread.message);
+      }
+    }
+    if (!t3CodeKeys.empty()) {
+      note(check, Verdict::Ok, "{}: These are T3 Code's own, and do nothing here: {}.", file,
+           listOfNames(t3CodeKeys));
+    }
+  }
+
+  void checkProjects(const config::Settings& settings) {
+    const auto projects = listAll(context_, "t3_project_list", Json::object(), "projects");
+    if (!projects) {
+      return note("projects", Verdict::Problem, "{}", projects.error().message);
+    }
+    auto overrides = settings.projectDefaults;
+    std::error_code ignored;
+    // The folder that `doctor` runs in may be no project yet.
+    std::set<Path> folders{fs::current_path(ignored)};
+    for (const Json& project : *projects) {
+      overrides.erase(core::ProjectId{textAt(project, "id")});
+      folders.insert(fs::weakly_canonical(textAt(project, "workspaceRoot"), ignored));
+    }
+    for (const auto& [id, defaults] : overrides) {
+      note("settings", Verdict::Warning, "{}", config::noProjectWarning(id));
+    }
+    for (const Path& folder : folders) {
+      if (const auto file = config::readProjectFile(folder); !file) {
+        note("projects", Verdict::Warning, "{}", file.error().message);
+      } else if (*file) {
+        noteUnread("projects", (folder / "t3.json").string(), (*file)->unreadKeys);
+      }
+    }
   }
 
   bool checkStore() {

@@ -57,7 +57,7 @@ void setIfGiven(Json& object, const char* key, const std::optional<std::string>&
 }
 
 void ModelOptions::declare(Parser& parser) {
-  parser.option("--provider INSTANCE", provider, "claudeAgent, codex, or another from `t3 provider list`");
+  parser.option("--provider INSTANCE", provider, "claude, codex, or another from `t3 provider list`");
   parser.option("--model SLUG", model, "One from `t3 provider list`");
   parser.option("--option ID=VALUE", options, "A model option, like effort=high; repeatable");
 }

@@ -2,6 +2,7 @@
 
 #include "output.hpp"
 
+#include "t3/base/names.hpp"
 #include "t3/base/text.hpp"
 #include "t3/cli/cli.hpp"
 
@@ -65,6 +66,7 @@ struct Parser::State {
 
   Result<> parse();
   Result<> checkLeftovers() const;
+  Result<> checkRepeats() const;
   Result<> applyGlobals();
 };
 
@@ -84,6 +86,22 @@ Result<> Parser::State::parse() {
   if (!problem.empty() && !versionAsked) {
     return invalid("{}. See `{} --help`.", problem, app.get_name());
   }
+  return checkRepeats();
+}
+
+Result<> Parser::State::checkRepeats() const {
+  for (const CLI::Option* option : app.get_options()) {
+    const std::vector<std::string>& values = option->results();
+    if (option->get_expected_max() != 1 ||
+        std::ranges::adjacent_find(values, std::not_equal_to()) == values.end()) {
+      continue;
+    }
+    if (namesCapOrRight(option->get_name())) {
+      return invalid("{} is given twice, with different values. Keep one.", option->get_name());
+    }
+    printNote(fmt::format("Warning: {} is given twice, with different values. Only the last counts.",
+                          option->get_name()));
+  }
   return {};
 }
 
@@ -98,8 +116,16 @@ Result<> Parser::State::checkLeftovers() const {
   }
   const auto isFlag = [](const std::string& word) { return word.size() > 1 && word.starts_with('-'); };
   if (const auto flag = std::ranges::find_if(leftovers, isFlag); flag != leftovers.end()) {
-    return invalid("Unknown flag {}. See `{} --help`; text that starts with a dash goes after `--`.",
-                   ellipsize(*flag, maxQuotedCharacters), app.get_name());
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : app.get_options()) {
+      if (isFlag(option->get_name())) {
+        flags.push_back(option->get_name());
+      }
+    }
+    const auto nearest = nearestName(flag->substr(0, flag->find('=')), flags);
+    return invalid("Unknown flag {}.{} See `{} --help`; text that starts with a dash goes after `--`.",
+                   ellipsize(*flag, maxQuotedCharacters),
+                   nearest ? fmt::format(" Did you mean {}?", *nearest) : "", app.get_name());
   }
   if (!leftovers.empty()) {
     return invalid("\"{}\" is one argument too many. Put text with spaces in quotes, or see `{} --help`.",

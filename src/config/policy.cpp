@@ -3,7 +3,9 @@
 #include "setting.hpp"
 
 #include "t3/base/hash.hpp"
+#include "t3/base/names.hpp"
 #include "t3/config/edited_json.hpp"
+#include "t3/config/provider_names.hpp"
 #include "t3/config/settings.hpp"
 
 #include <fmt/format.h>
@@ -23,7 +25,10 @@ Result<> checkKeys(const Setting& object, std::initializer_list<std::string_view
   T3_LET(names, object.names());
   for (const std::string& name : names) {
     if (std::ranges::find(known, name) == known.end()) {
-      return object.at(name).mustBe(fmt::format("left out. The keys there are {}", fmt::join(known, ", ")));
+      const auto nearest = nearestName(name, {known.begin(), known.end()});
+      return object.at(name).mustBe(fmt::format("left out{}. The keys there are {}",
+                                                nearest ? ", or written " + *nearest : "",
+                                                fmt::join(known, ", ")));
     }
   }
   return {};
@@ -81,6 +86,9 @@ Result<> readPolicyLimits(const Setting& limits, Policy& policy) {
   }
   T3_TRY(limits.at("maxRuntimeMode").readInto(policy.maxRuntimeMode));
   T3_TRY(limits.at("providers").at("allowedDrivers").readInto(policy.allowedDrivers));
+  if (auto& drivers = policy.allowedDrivers) {
+    std::ranges::transform(*drivers, drivers->begin(), driverNamed);
+  }
   T3_TRY(limits.at("clients").readInto(policy.clients));
   T3_TRY(limits.at("connect").readInto(policy.connect));
   return limits.at("webhookTasks").readInto(policy.webhookTasks);
@@ -107,6 +115,17 @@ void put(Json& root, std::string_view path, const Json& value, bool locked) {
   if (locked || !hasPath(root, path)) {
     reach(root, path) = value;
   }
+}
+
+/// A path below an instance may have a provider's plain name for the id.
+std::string withInstanceId(const std::string& path, const Json& instances) {
+  std::vector<std::string_view> names = split(path, '.');
+  if (names.size() < 2 || names[0] != "providerInstances") {
+    return path;
+  }
+  const std::string id = instances.contains(names[1]) ? std::string(names[1]) : driverNamed(names[1]);
+  names[1] = id;
+  return fmt::format("{}", fmt::join(names, "."));
 }
 
 void applyToInstance(Json& instance, const Json& fields) {
@@ -179,20 +198,25 @@ void Policy::applyTo(Json& settings) const {
       freezeProgram(instance);
     }
   }
-  for (const auto& [driver, fields] :
+  for (const auto& [name, fields] :
        member(member(member(*document, "limits"), "providers"), "instances").items()) {
+    const std::string driver = driverNamed(name);
     put(instances, driver, Json::object(), false);
     for (const auto& [id, instance] : instances.items()) {
-      if (trim(textAt(instance, "driver")).empty() ? id == driver
-                                                   : trim(textAt(instance, "driver")) == driver) {
+      const std::string_view own = trim(textAt(instance, "driver"));
+      if (driverNamed(own.empty() ? std::string_view(id) : own) == driver) {
         applyToInstance(instance, fields);
       }
     }
   }
   for (const auto& [path, entry] : member(*document, "settings").items()) {
-    put(settings, path, member(entry, "value"), flagAt(entry, "locked"));
+    const bool locked = flagAt(entry, "locked");
+    put(settings, withInstanceId(path, member(settings, "providerInstances")), member(entry, "value"),
+        locked);
+    // An instance of the user's that has the plain name for its id must not draw a lock off the usual one.
+    put(settings, withInstanceId(path, Json()), member(entry, "value"), locked);
     for (Json& project : settings["projectSettingsOverrides"]) {
-      if (flagAt(entry, "locked") && hasPath(project, path)) {
+      if (locked && hasPath(project, path)) {
         reach(project, path) = member(entry, "value");
       }
     }
@@ -219,7 +243,11 @@ Result<Policy> parsePolicy(std::string_view text, const Path& source) {
                   .document = std::make_shared<const Json>(json)};
     T3_TRY(checkSettings(root.at("settings")));
     T3_TRY(readPolicyLimits(root.at("limits"), policy));
-    T3_TRY(parseSettings("", {}, policy));
+    T3_LET(settings, parseSettings("", {}, policy));
+    for (const UnreadKey& unread : settings.unreadKeys) {
+      T3_TRY(unread.kind == UnreadKey::Kind::Restriction ? invalid("{}", unread.message) : Result<>());
+    }
+    policy.unreadKeys = std::move(settings.unreadKeys);
     return policy;
   };
   auto policy = read();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "key_log.hpp"
+
 #include "t3/base/codec.hpp"
 #include "t3/base/text.hpp"
 #include "t3/base/time.hpp"
@@ -16,14 +18,28 @@ namespace t3::config {
 /// A value of the file, with the dotted key that errors name it by.
 class Setting {
 public:
-  Setting(const Json& json, std::string key) : json_(&json), key_(std::move(key)) {}
+  /// `log` is told of every member that is asked for, here and below.
+  Setting(const Json& json, std::string key, KeyLog* log = nullptr)
+      : json_(&json), key_(std::move(key)), log_(log) {}
 
   [[nodiscard]] bool isSet() const { return !json_->is_null(); }
 
   /// True for a null too.
   [[nodiscard]] bool has(std::string_view name) const { return json_->contains(name); }
 
-  [[nodiscard]] Setting at(std::string_view name) const { return {member(*json_, name), keyOf(name)}; }
+  [[nodiscard]] Setting at(std::string_view name) const {
+    expect({name});
+    return {member(*json_, name), dottedKey(key_, name), log_};
+  }
+
+  /// Counts these members as asked for, where `readInto` reads the object whole.
+  void expect(std::initializer_list<std::string_view> members) const {
+    for (const std::string_view name : members) {
+      if (log_ != nullptr) {
+        log_->noteAsked(key_, *json_, name);
+      }
+    }
+  }
 
   [[nodiscard]] std::unexpected<Error> mustBe(std::string_view what) const {
     return invalid("{} must be {}.", key_, what);
@@ -38,6 +54,7 @@ public:
     T3_TRY(checkObject());
     std::vector<std::string> found;
     for (auto entry = json_->begin(); entry != json_->end(); ++entry) {
+      expect({entry.key()});
       if (!entry->is_null()) {
         found.push_back(entry.key());
       }
@@ -81,7 +98,7 @@ public:
     }
     std::vector<Setting> all;
     for (const Json& element : *json_) {
-      all.emplace_back(element, keyOf(std::to_string(all.size())));
+      all.emplace_back(element, dottedKey(key_, std::to_string(all.size())), log_);
     }
     return all;
   }
@@ -132,13 +149,9 @@ public:
   }
 
 private:
-  [[nodiscard]] std::string keyOf(std::string_view name) const {
-    const std::string shown = ellipsize(oneLine(cleanUtf8(name)), 80);
-    return key_.empty() ? shown : key_ + "." + shown;
-  }
-
   const Json* json_;
   std::string key_;
+  KeyLog* log_;
 };
 
 } // namespace t3::config

@@ -5,9 +5,11 @@
 
 #include "t3/base/codec.hpp"
 #include "t3/base/hash.hpp"
+#include "t3/base/names.hpp"
 #include "t3/base/text.hpp"
 #include "t3/config/edited_json.hpp"
 #include "t3/config/layout.hpp"
+#include "t3/config/provider_names.hpp"
 #include "t3/config/shell_words.hpp"
 
 #include <algorithm>
@@ -53,8 +55,10 @@ bool isInstanceId(std::string_view id) {
 Result<> readEnvironment(const Setting& setting, ProviderInstance& instance) {
   std::vector<Variable> variables;
   T3_TRY(setting.readInto(variables));
+  T3_LET(entries, setting.elements());
   for (std::size_t index = 0; index < variables.size(); ++index) {
-    const Setting entry = setting.at(std::to_string(index));
+    const Setting& entry = entries[index];
+    entry.expect({"name", "value", "sensitive"});
     const std::string name{trim(variables[index].name)};
     const auto& value = variables[index].value;
     if (name.empty() || name.contains('=') || name.contains('\0')) {
@@ -94,6 +98,10 @@ Result<> readLauncher(const Setting& config, Launcher& launcher) {
 
 Result<> readDriverConfig(const Setting& config, ProviderInstance& instance) {
   T3_TRY(config.checkObject());
+  // T3 Code has the switch in both places, and off wins.
+  bool enabled = true;
+  T3_TRY(config.at("enabled").readInto(enabled));
+  instance.enabled = instance.enabled && enabled;
   T3_LET(binaryPath, config.at("binaryPath").text());
   instance.binaryPath = binaryPath ? std::optional(expandHome(*binaryPath)) : std::nullopt;
   T3_LET(homePath, config.at("homePath").folder());
@@ -126,15 +134,60 @@ Result<ProviderInstance> readInstance(const std::string& id, const Setting& sett
   T3_TRY(setting.checkObject());
   T3_LET(driver, setting.at("driver").text());
   T3_LET(displayName, setting.at("displayName").text());
-  ProviderInstance instance{.id = id, .driver = driver.value_or(id), .displayName = displayName};
+  ProviderInstance instance{.id = id, .driver = driverNamed(driver.value_or(id)), .displayName = displayName};
   T3_TRY(setting.at("enabled").readInto(instance.enabled));
   T3_TRY(setting.at("maxConcurrent").readCount(instance.maxConcurrent, 1));
   T3_TRY(setting.at("memoryMax").readBytes(instance.memoryMax));
   T3_TRY(readEnvironment(setting.at("environment"), instance));
-  if (!knownDriver || knownDriver(instance.driver)) {
-    T3_TRY(readDriverConfig(setting.at("config"), instance));
+  if (const Setting config = setting.at("config"); !knownDriver || knownDriver(instance.driver)) {
+    T3_TRY(readDriverConfig(config, instance));
   }
   return instance;
+}
+
+/// Nothing of an instance is used if its driver is unknown.
+std::optional<UnreadKey> checkDriver(const ProviderInstance& instance, const Json& entry,
+                                     const KnownDriver& knownDriver) {
+  using enum UnreadKey::Kind;
+  constexpr auto t3CodeDrivers =
+      std::to_array<std::string_view>({"acpRegistry", "antigravity", "fx", "muse", "pi"});
+  const auto nearest = nearestName(instance.driver, namedDrivers());
+  if (knownDriver ? knownDriver(instance.driver) : nearest.value_or(instance.driver) == instance.driver) {
+    return std::nullopt;
+  }
+  const std::string key = dottedKey("providerInstances", instance.id);
+  const std::string fault =
+      fmt::format("{} is not used: t3d has no driver {}.", key, dottedKey("", instance.driver));
+  if (std::ranges::count(t3CodeDrivers, instance.driver) > 0) {
+    return UnreadKey{T3Code, key, fault};
+  }
+  // Under a misspelt id, what was meant for the usual instance does not bind it.
+  return UnreadKey{
+      nearest && instance.id == instance.driver && restricts("", entry) ? Restriction : Unknown, key,
+      fault + (nearest ? fmt::format(" Did you mean {}?", *nearest) : " Set its driver, or remove it.")};
+}
+
+/// An entry under a driver's plain name, with no other driver, is that driver's usual instance.
+void renameInstances(Json& root) {
+  const Json given = member(root, "providerInstances");
+  for (auto entry = given.begin(); given.is_object() && entry != given.end(); ++entry) {
+    Json& instances = root["providerInstances"];
+    if (const std::string id = driverNamed(entry.key());
+        trim(textAt(*entry, "driver")).empty() && !instances.contains(id)) {
+      instances[id] = *entry;
+      instances.erase(entry.key());
+    }
+  }
+}
+
+/// An instance's own id comes before a plain name.
+void resolveInstanceIds(Json& value, const Json& instances) {
+  if (const auto id = optionalTextAt(value, "instanceId"); id && member(instances, *id).is_null()) {
+    value["instanceId"] = driverNamed(*id);
+  }
+  for (auto inner = value.begin(); value.is_structured() && inner != value.end(); ++inner) {
+    resolveInstanceIds(*inner, instances);
+  }
 }
 
 Result<> readModelSelection(const Setting& setting, std::optional<core::ModelSelection>& selection) {
@@ -142,6 +195,11 @@ Result<> readModelSelection(const Setting& setting, std::optional<core::ModelSel
     return {};
   }
   T3_TRY(setting.readInto(selection));
+  setting.expect({"instanceId"});
+  T3_LET(options, setting.at("options").elements());
+  for (const Setting& option : options) {
+    option.expect({"id", "value"});
+  }
   if (!isInstanceId(selection->instanceId)) {
     return setting.at("instanceId").mustBe("the id of a provider instance");
   }
@@ -180,12 +238,12 @@ Result<> readLimits(const Setting& setting, Limits& limits) {
   return setting.at("agentIdleMs").readCount(limits.agentIdle, 0);
 }
 
-Result<> readAutoSettle(const Json& json, Settings& settings) {
+Result<> readAutoSettle(const Setting& root, Settings& settings) {
   constexpr std::string_view key = "sidebarAutoSettleAfterDays";
-  if (json.contains(key)) {
+  if (root.has(key)) {
     settings.autoSettleAfter.reset();
   }
-  return Setting(json, "").at(key).readDays(settings.autoSettleAfter);
+  return root.at(key).readDays(settings.autoSettleAfter);
 }
 
 Result<> readHosts(const Setting& root, Settings& settings) {
@@ -333,6 +391,22 @@ std::string hostOf(std::string_view urlOrAuthority) {
   return lowerAscii(host.substr(0, host.size() - (host.ends_with('.') ? 1 : 0)));
 }
 
+std::vector<std::string> warningsOf(const std::vector<UnreadKey>& keys, std::string_view file) {
+  std::vector<std::string> warnings;
+  for (const UnreadKey& unread : keys) {
+    if (unread.kind != UnreadKey::Kind::T3Code) {
+      warnings.push_back(fmt::format("{}: {}", file, unread.message));
+    }
+  }
+  return warnings;
+}
+
+std::string noProjectWarning(const core::ProjectId& id) {
+  return fmt::format(
+      "settings.json: {} is not used: no project has that id. `t3 project list --json` gives the ids.",
+      dottedKey("projectSettingsOverrides", id.value));
+}
+
 const ThreadDefaults& Settings::defaultsFor(const core::ProjectId& project) const {
   const auto found = projectDefaults.find(project);
   return found == projectDefaults.end() ? threadDefaults : found->second;
@@ -340,8 +414,11 @@ const ThreadDefaults& Settings::defaultsFor(const core::ProjectId& project) cons
 
 Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDriver, const Policy& policy) {
   T3_LET(json, parseEditedJson(text));
+  renameInstances(json);
   policy.applyTo(json);
-  const Setting root(json, "");
+  resolveInstanceIds(json, member(json, "providerInstances"));
+  KeyLog keys;
+  const Setting root(json, "", &keys);
   Settings settings{.policy = policy};
   T3_TRY(root.at("manageAgentMemory").readInto(settings.manageAgentMemory));
 
@@ -349,6 +426,9 @@ Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDr
   T3_LET(ids, instances.names());
   for (const std::string& id : ids) {
     T3_LET(instance, readInstance(id, instances.at(id), knownDriver));
+    if (auto unread = checkDriver(instance, member(member(json, "providerInstances"), id), knownDriver)) {
+      settings.unreadKeys.push_back(std::move(*unread));
+    }
     settings.providerInstances.push_back(std::move(instance));
   }
 
@@ -365,7 +445,7 @@ Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDr
   settings.worktreesDirectory = worktrees;
   T3_TRY(readStorageCleanup(root.at("storageCleanup"), settings.storageCleanup));
   T3_TRY(readLimits(root.at("limits"), settings.limits));
-  T3_TRY(readAutoSettle(json, settings));
+  T3_TRY(readAutoSettle(root, settings));
   T3_TRY(root.at("sidebarAutoSettleOnMerge").readInto(settings.autoSettleOnMerge));
   T3_TRY(readHosts(root, settings));
   T3_TRY(readRecovery(root, settings));
@@ -387,6 +467,10 @@ Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDr
     }
     settings.notifications.push_back(std::move(target));
   }
+  std::ranges::move(keys.unread(text), std::back_inserter(settings.unreadKeys));
+  std::erase_if(settings.unreadKeys, [&](const UnreadKey& unread) {
+    return std::ranges::count(policy.unreadKeys, unread.key, &UnreadKey::key) > 0;
+  });
   return settings;
 }
 

@@ -55,7 +55,8 @@ Result<> readStorageCleanup(const Setting& setting, StorageCleanup& cleanup) {
 
 Result<ProjectFile> parseProjectFile(std::string_view text) {
   T3_LET(json, parseEditedJson(text));
-  const Setting root(json, "");
+  KeyLog keys;
+  const Setting root(json, "", &keys);
   ProjectFile file;
   const auto located = [&](const std::string& key, const Result<>& read) -> Result<> {
     return read ? read : invalid("{} Look from line {} on.", read.error().message, lineOfMember(text, key));
@@ -64,6 +65,7 @@ Result<ProjectFile> parseProjectFile(std::string_view text) {
       located("defaultThreadEnvMode", root.at("defaultThreadEnvMode").readInto(file.defaultThreadEnvMode)));
   T3_TRY(located("worktreeSubmodules", root.at("worktreeSubmodules").readInto(file.worktreeSubmodules)));
   T3_TRY(located("scripts", readScripts(root.at("scripts"), file.scripts)));
+  file.unreadKeys = keys.unread(text);
   return file;
 }
 

@@ -2,6 +2,7 @@
 
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/config/provider_names.hpp"
 #include "t3/process/launcher.hpp"
 
 #include <fmt/format.h>
@@ -54,6 +55,17 @@ Providers::Providers(const config::Settings& settings) : policy_(settings.policy
   for (Provider& provider : providers_) {
     provider.instance.enabled = provider.instance.enabled && policy_.allowsDriver(provider.instance.driver);
   }
+  const auto unread =
+      std::ranges::find(settings.unreadKeys, config::UnreadKey::Kind::Restriction, &config::UnreadKey::kind);
+  if (unread != settings.unreadKeys.end()) {
+    unreadRestriction_ = unread->message;
+  }
+}
+
+std::string Providers::idOf(std::string_view name) const {
+  const bool isId =
+      std::ranges::any_of(providers_, [&](const Provider& provider) { return provider.instance.id == name; });
+  return isId ? std::string(name) : config::driverNamed(name);
 }
 
 process::Environment Providers::environmentOf(const config::ProviderInstance& instance) {
@@ -98,7 +110,7 @@ Result<Provider> Providers::find(std::string_view instanceId) const {
 Result<core::ModelSelection> Providers::choose(const ModelWish& wish,
                                                const std::optional<core::ModelSelection>& fallback) const {
   core::ModelSelection selection = fallback.value_or(core::ModelSelection{});
-  std::string instanceId = wish.instanceId.value_or(selection.instanceId);
+  std::string instanceId = idOf(wish.instanceId.value_or(selection.instanceId));
   if (!wish.instanceId && wish.model) {
     // A model's name may show that it is not the default provider's.
     const auto usual = find(instanceId);
@@ -154,6 +166,11 @@ Result<std::string> Providers::firstReady(const std::optional<std::string>& mode
 }
 
 Result<> Providers::checkPolicy(const core::AgentSetup& setup) const {
+  if (unreadRestriction_) {
+    return invalid(
+        "Fix settings.json: {} It looks like a cap or a right, so no turn starts until it is fixed.",
+        *unreadRestriction_);
+  }
   if (policy_.maxRuntimeMode && setup.runtimeMode > *policy_.maxRuntimeMode) {
     return policy_.forbid(fmt::format("a runtime mode above {}", nameOf(*policy_.maxRuntimeMode)));
   }

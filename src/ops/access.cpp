@@ -11,20 +11,9 @@ using auth::Scope;
 
 constexpr std::int64_t longestLifeMs = std::chrono::duration_cast<Duration>(std::chrono::years(100)).count();
 
-/// An argument that was meant to narrow a grant, such as `scope` or `ttl`, must not be passed over.
-Result<> refuseUnknown(const Call& call) {
-  const Json& known = member(argumentSchema(findOperation(call.operation).value()), "properties");
-  for (const auto& [name, value] : call.arguments.items()) {
-    if (!known.contains(name)) {
-      return invalid("There is no argument {}. Narrow a credential with scopes, statusOnly or ttlMs.",
-                     ellipsize(name, 80));
-    }
-  }
-  return {};
-}
-
 Task<Result<auth::Issued>> issue(Call& call, CredentialKind kind, std::vector<Scope> usualScopes) {
-  T3_CO_TRY(refuseUnknown(call));
+  // An argument that was meant to narrow a grant must not be passed over.
+  T3_CO_TRY(call.refuseUnknown("Narrow a credential with scopes, statusOnly or ttlMs."));
   const bool statusOnly = call.flag("statusOnly");
   auth::Grant grant{.kind = kind,
                     .scopes = call.get<std::vector<Scope>>("scopes").value_or(

@@ -141,6 +141,7 @@ void resolveAlias(std::string& name, Json& arguments) {
   }
   if (name == "t3_thread_start" && arguments.contains("prompt") && !arguments.contains("message")) {
     arguments["message"] = arguments["prompt"];
+    arguments.erase("prompt");
   }
   name = alias->tool;
 }

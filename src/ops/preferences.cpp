@@ -53,7 +53,14 @@ Reply preferencesRead(Call& call) {
 
 Reply preferencesUpdate(Call& call) {
   constexpr std::size_t maxBytes = 16U << 10U;
+  T3_CO_TRY(call.refuseUnknown("This changes only the preferences that t3_environment_read shows. For other "
+                               "settings, edit settings.json."));
   Json changes = preferencesIn(call.arguments);
+  for (const char* name : {"enableProviderUpdateChecks", "backgroundActivity", "sourceControlWritingStyle"}) {
+    if (changes.contains(name)) {
+      call.warnings.push_back(fmt::format("{} is T3 Code's own. It is stored, and does nothing here.", name));
+    }
+  }
   if (dumpJson(changes).size() > maxBytes) {
     co_return fail(ErrorCode::TooLarge, "The preferences are larger than the limit of 16 KiB. Shorten them.");
   }

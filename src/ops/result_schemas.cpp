@@ -227,6 +227,7 @@ struct Results {
     const Json match = Shape()
                            .has(text, {"threadId", "projectId", "title", "link"})
                            .has(choice({"title", "user", "assistant"}), {"source"})
+                           .has(flag, {"archived"})
                            .mayHave(schema::nullable(text), {"snippet", "messageCreatedAt"})
                            .done();
     all["t3_thread_launch"] = Shape()
@@ -268,8 +269,11 @@ struct Results {
                                      .done();
     all["t3_thread_update"] = Shape().has(text, {"threadId", "title"}).done();
     all["t3_thread_organize"] = Shape().has(whole, {"sequence"}).done();
-    all["t3_thread_search"] =
-        Shape().hasOrNull(text, {"currentThreadId"}).has(array(match), {"matches"}).done();
+    all["t3_thread_search"] = Shape()
+                                  .hasOrNull(text, {"currentThreadId"})
+                                  .has(array(match), {"matches"})
+                                  .has(flag, {"hasMore"})
+                                  .done();
   }
 
   /// Which members they give depends on the action, and a change gives `sequence`.
@@ -349,13 +353,19 @@ Json resultSchema(std::string_view operation) {
     results.addProjectTools(made);
     return made;
   }();
+  const auto listed = all.find(operation);
+  Json found = listed == all.end() ? Shape().done() : listed->second;
   for (const auto schemaOf : {automationResultSchema, pullRequestResultSchema, machineResultSchema}) {
-    if (Json found = schemaOf(operation); !found.is_null()) {
-      return found;
+    if (Json other = schemaOf(operation); !other.is_null()) {
+      found = std::move(other);
+      break;
     }
   }
-  const auto found = all.find(operation);
-  return found == all.end() ? Shape().done() : found->second;
+  // Any call may have an unknown argument.
+  if (found.contains("properties")) {
+    found["properties"].emplace("warnings", schema::array(schema::anyText()));
+  }
+  return found;
 }
 
 } // namespace t3::ops

@@ -1,6 +1,7 @@
 #include "table.hpp"
 
 #include "agent_tools.hpp"
+#include "arguments.hpp"
 #include "machines/machines.hpp"
 #include "projects.hpp"
 #include "rights.hpp"
@@ -42,43 +43,38 @@ std::map<std::string_view, TableEntry>& table() {
   return entries;
 }
 
-std::string looseName(std::string_view name) {
-  std::string loose = lowerAscii(name);
-  std::erase_if(loose, [](char letter) { return letter == '_' || letter == '-'; });
-  return loose;
-}
-
-// Unknown arguments are ignored, as T3 does, except where that would quietly do something else
-// than was asked.
-Result<> checkUnknown(std::string_view operation, const Json& schema, const Json& arguments) {
-  constexpr std::array<std::string_view, 5> unsupported{"verify", "sandbox", "outputSchema", "scratch",
-                                                        "untilOutput"};
-  const Json& known = member(schema, "properties");
-  for (const auto& [name, value] : arguments.items()) {
-    if (known.contains(name) || value.empty() || value == false) {
-      continue;
-    }
-    if (name == "environmentId") {
-      return invalid("{} cannot be done on another machine from here. Do it there.", operation);
-    }
-    if (std::ranges::find(unsupported, name) != unsupported.end()) {
-      return invalid("{} does not support {} in this version of t3d. Leave it out.", operation, name);
-    }
-    for (auto property = known.begin(); property != known.end(); ++property) {
-      if (looseName(property.key()) == looseName(name)) {
-        return invalid("There is no argument {}. Write {}.", ellipsize(name, 80), property.key());
-      }
-    }
-  }
-  return {};
-}
-
 Description describe(const Operation& operation) {
   return {operation.name, operation.summary, operation.right, operation.form};
 }
 
 bool isForAnotherMachine(const Call& call) {
   return call.arguments.contains("environmentId") && isForwardable(call.operation);
+}
+
+/// Gives the warnings for the result. T3's own methods have none: its clients send more than t3d reads.
+Result<std::vector<std::string>> checkArguments(const Services& services, const auth::Caller& caller,
+                                                const Description& operation, Json& arguments) {
+  const Json& schema = argumentSchema(operation);
+  const Result<> fits = schema::validate(schema, arguments);
+  if (textAt(arguments, "environmentId") == services.engine.environmentId() &&
+      (isForwardable(operation.name) || !schema["properties"].contains("environmentId"))) {
+    arguments.erase("environmentId");
+  }
+  std::vector<std::string> warnings;
+  if (operation.form == Form::Tool) {
+    const Strictness strictness = caller.isLink          ? Strictness::Tolerant
+                                  : onlyReads(operation) ? Strictness::Reading
+                                                         : Strictness::Strict;
+    T3_LET(unknown, checkUnknownArguments(operation.name, schema, arguments, strictness));
+    warnings = std::move(unknown);
+  }
+  if (!fits) {
+    // A misspelt argument is the likely cause of a missing one.
+    Result<Json> failure = std::unexpected(fits.error());
+    addWarnings(failure, warnings);
+    return std::unexpected(failure.error());
+  }
+  return warnings;
 }
 
 Result<Call> admit(Services& services, auth::Caller caller, const Description& operation, Json arguments) {
@@ -99,15 +95,14 @@ Result<Call> admit(Services& services, auth::Caller caller, const Description& o
                                     operation.name, nameOf(scope));
   }
   const Json& schema = argumentSchema(operation);
-  T3_TRY(schema::validate(schema, arguments));
-  if (textAt(arguments, "environmentId") == services.engine.environmentId() &&
-      (isForwardable(operation.name) || !schema["properties"].contains("environmentId"))) {
-    arguments.erase("environmentId");
-  }
-  T3_TRY(operation.form == Form::Tool ? checkUnknown(operation.name, schema, arguments) : Result<>());
+  T3_LET(warnings, checkArguments(services, caller, operation, arguments));
   // Looking is what makes a changed settings file take effect.
-  services.engine.settings();
-  Call call{services, services.engine, std::move(caller), operation.name, std::move(arguments)};
+  const auto providers = services.engine.providers();
+  Call call{services,       services.engine,      std::move(caller),
+            operation.name, std::move(arguments), std::move(warnings)};
+  if (!isForAnotherMachine(call)) {
+    resolveProviderNames(*providers, schema, call.arguments);
+  }
   if (call.caller.ceiling && right != Right::Read && right != Right::SeeStatus) {
     T3_TRY(checkLive(call.engine, call.caller));
     if (member(schema, "properties").contains("threadId") && !isForAnotherMachine(call)) {
@@ -129,6 +124,17 @@ const core::Project* projectOfTarget(const Call& call) {
 }
 
 } // namespace
+
+Result<> Call::refuseUnknown(std::string_view advice) {
+  warnings.clear();
+  const Json& known = member(argumentSchema(findOperation(operation).value()), "properties");
+  for (const auto& [name, value] : arguments.items()) {
+    if (!known.contains(name)) {
+      return invalid("There is no argument {}. {}", ellipsize(oneLine(name), 80), advice);
+    }
+  }
+  return {};
+}
 
 Json noArguments() {
   return schema::object({});
@@ -177,7 +183,9 @@ Task<Result<Json>> call(Services& services, auth::Caller caller, Description ope
       std::ignore = co_await followLinkedRoot(services.engine, *project);
     }
     const auto run = isForAnotherMachine(admitted) ? forward : table().at(operation.name).operation.run;
-    T3_CO_LET(result, co_await run(admitted));
+    Result<Json> outcome = co_await run(admitted);
+    addWarnings(outcome, admitted.warnings);
+    T3_CO_LET(result, std::move(outcome));
     // A read may have waited, and what it found must not reach a session that has ended meanwhile.
     if (!admitted.caller.threadId && operation.name != "link_end" &&
         (operation.right == Right::SeeStatus || operation.right == Right::Read)) {

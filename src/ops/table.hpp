@@ -14,6 +14,8 @@ struct Call {
   auth::Caller caller;
   std::string_view operation;
   Json arguments;
+  /// They are added to the result.
+  std::vector<std::string> warnings{};
 
   [[nodiscard]] const std::string& text(std::string_view name) const { return textAt(arguments, name); }
   [[nodiscard]] bool flag(std::string_view name) const { return flagAt(arguments, name); }
@@ -36,6 +38,9 @@ struct Call {
     }
     return decode<T>(member(arguments, name));
   }
+
+  /// For an operation that must pass over no argument at all.
+  [[nodiscard]] Result<> refuseUnknown(std::string_view advice);
 
   [[nodiscard]] Result<Daemon*> daemon() const;
   [[nodiscard]] Result<core::ThreadId> threadId() const;

@@ -1,6 +1,7 @@
 #include "target.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/config/provider_names.hpp"
 
 #include <algorithm>
 
@@ -12,9 +13,9 @@ using namespace core;
 Result<std::string> chooseInstance(const engine::Providers& providers, const std::string& own,
                                    const Json& target) {
   const auto named = optionalTextAt(target, "providerInstanceId");
-  const auto driver = optionalTextAt(target, "driverKind");
+  const auto driver = optionalTextAt(target, "driverKind").transform(config::driverNamed);
   if (named || !driver) {
-    T3_LET(provider, providers.find(named.value_or(own)));
+    T3_LET(provider, providers.find(providers.idOf(named.value_or(own))));
     if (driver && provider.instance.driver != *driver) {
       return invalid("Provider {} has the driver {}, not {}. Name only one of the two.", *named,
                      provider.instance.driver, *driver);

@@ -168,10 +168,17 @@ std::optional<std::string> inputOf(const TurnItem& item) {
 }
 
 std::vector<std::string> standingWarnings(engine::Engine& engine) {
+  const auto settings = engine.settings();
+  std::vector<std::string> warnings = config::warningsOf(settings->unreadKeys, "settings.json");
   if (const auto problem = engine.settingsProblem()) {
-    return {*problem + " The last good settings stay in force."};
+    warnings.insert(warnings.begin(), *problem + " The last good settings stay in force.");
   }
-  return {};
+  for (const auto& [id, defaults] : settings->projectDefaults) {
+    if (engine.findProject(id) == nullptr) {
+      warnings.push_back(config::noProjectWarning(id));
+    }
+  }
+  return warnings;
 }
 
 } // namespace t3::ops

@@ -38,6 +38,7 @@ struct Site {
   Path root;
   std::optional<git::Checkout> checkout;
   std::optional<config::ThreadEnvMode> preferredMode;
+  std::vector<std::string> warnings;
 };
 
 Result<Site> inspect(const core::Project& project) {
@@ -48,7 +49,15 @@ Result<Site> inspect(const core::Project& project) {
   }
   T3_LET(checkout, git::locate(root));
   T3_LET(file, config::readProjectFile(root));
-  return Site{std::move(root), std::move(checkout), file ? file->defaultThreadEnvMode : std::nullopt};
+  const config::ProjectFile own = file.value_or(config::ProjectFile{});
+  for (const config::UnreadKey& unread : own.unreadKeys) {
+    if (unread.kind == config::UnreadKey::Kind::Restriction) {
+      return invalid("Fix {}: {} It looks like a cap or a right, so no thread starts until it is fixed.",
+                     (root / "t3.json").string(), unread.message);
+    }
+  }
+  return Site{std::move(root), std::move(checkout), own.defaultThreadEnvMode,
+              config::warningsOf(own.unreadKeys, "t3.json")};
 }
 
 Result<git::Checkout> findListed(const Path& repository, const std::string& worktreePath) {
@@ -94,7 +103,8 @@ Task<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project proj
   }
   if (strategy->type == StrategyType::Root) {
     co_return Workspace{.branch =
-                            strategy->branch || !site.checkout ? strategy->branch : site.checkout->branch};
+                            strategy->branch || !site.checkout ? strategy->branch : site.checkout->branch,
+                        .warnings = site.warnings};
   }
   if (!site.checkout) {
     co_return invalid(
@@ -106,7 +116,7 @@ Task<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project proj
   // A bare repository is somewhere in or beside the project's folder, and says nothing of its files.
   const Path top = site.checkout->top == site.checkout->commonDir ? root : site.checkout->top;
   const Path inside = root.lexically_relative(top);
-  Workspace workspace{.subdirectory = inside == "." ? "" : inside.string()};
+  Workspace workspace{.subdirectory = inside == "." ? "" : inside.string(), .warnings = site.warnings};
   if (strategy->type == StrategyType::ExistingWorktree) {
     if (!strategy->worktreePath) {
       co_return invalid("workspaceStrategy.worktreePath is missing. Name the worktree's folder.");

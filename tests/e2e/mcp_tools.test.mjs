@@ -147,8 +147,8 @@ scenario("the tools have T3 Code's names, arguments and results, and outsiders s
     await tools.assertBadCall(hidden, {});
     await outside.assertBadCall(hidden, {});
   }
-  await tools.assertBadCall("t3_thread_list", { limit: 0 });
-  await tools.assertBadCall("delegate_task", {});
+  await tools.assertFails("t3_thread_list", { limit: 0 }, "invalid_request");
+  await tools.assertFails("delegate_task", {}, "invalid_request");
   await tools.call("t3_thread_list", { limit: 5000 });
   await tools.assertFails("task_status", { taskId: "none" }, "task_not_found");
 });

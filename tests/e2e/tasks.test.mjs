@@ -59,7 +59,7 @@ scenario("a bad call gets its code, and makes nothing", async (world) => {
   await refused({ target: { projectId: "another" } }, "invalid_request");
   await refused({ outputSchema: { type: "no such type" } }, "invalid_request");
   await refused({ task: " " }, "invalid_request");
-  assert.equal((await parent.rpc("tools/call", { name: "delegate_task", arguments: {} })).error.code, -32602);
+  assert.equal((await parent.rpc("tools/call", { name: "delegate_task", arguments: {} })).result.isError, true);
 
   const { taskId } = await other.delegate(forEver);
   await refused({ after: [taskId] }, "task_not_found");

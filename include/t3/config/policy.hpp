@@ -4,6 +4,7 @@
 
 #include "t3/base/files.hpp"
 #include "t3/base/json.hpp"
+#include "t3/config/unread_key.hpp"
 #include "t3/core/modes.hpp"
 
 #include <memory>
@@ -35,6 +36,8 @@ struct Policy {
   bool connect = true;
   /// The whole file, or null.
   std::shared_ptr<const Json> document;
+  /// Among the settings that it holds.
+  std::vector<UnreadKey> unreadKeys;
 
   [[nodiscard]] bool allows(ClientKind client) const;
   [[nodiscard]] bool allowsDriver(std::string_view driver) const;
@@ -44,7 +47,8 @@ struct Policy {
   void applyTo(Json& settings) const;
 };
 
-/// Anything that it does not know is an error, since it might be a limit.
+/// Anything that it does not know is an error, since it might be a limit. An unknown setting is one only if
+/// it looks like a limit.
 Result<Policy> parsePolicy(std::string_view text, const Path& source);
 
 /// Fails if the file is there and cannot be read, is not valid, or could have been written by anyone but

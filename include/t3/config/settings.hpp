@@ -151,9 +151,17 @@ struct Settings {
   std::map<std::string, std::int64_t> loadBalancingWeights;
   /// It has been applied to all the rest.
   Policy policy;
+  /// Those of the file, not of the policy.
+  std::vector<UnreadKey> unreadKeys;
 
   [[nodiscard]] const ThreadDefaults& defaultsFor(const core::ProjectId& project) const;
 };
+
+/// A warning for each of a file's unread keys but T3 Code's own.
+std::vector<std::string> warningsOf(const std::vector<UnreadKey>& keys, std::string_view file);
+
+/// For a key of `projectSettingsOverrides` that is no project's id.
+std::string noProjectWarning(const core::ProjectId& id);
 
 /// The name in a URL or a `Host` header: in lower case, without port, brackets or final dot.
 std::string hostOf(std::string_view urlOrAuthority);
@@ -162,7 +170,7 @@ std::string hostOf(std::string_view urlOrAuthority);
 /// anything. When empty, every driver counts as known.
 using KnownDriver = std::function<bool(std::string_view driver)>;
 
-/// The error names the line or the key, and quotes no value. Unknown keys are ignored.
+/// The error names the line or the key, and quotes no value. An unknown key is no error.
 Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDriver = {},
                                const Policy& policy = {});
 
@@ -204,6 +212,7 @@ struct ProjectFile {
   std::optional<ThreadEnvMode> defaultThreadEnvMode;
   std::optional<SubmoduleMode> worktreeSubmodules;
   std::vector<core::Script> scripts;
+  std::vector<UnreadKey> unreadKeys;
 };
 
 /// Nothing if the folder has no t3.json. The error names the file, and the line or the key.

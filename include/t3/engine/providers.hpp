@@ -27,12 +27,15 @@ public:
   explicit Providers(const config::Settings& settings);
 
   [[nodiscard]] const std::vector<Provider>& all() const { return providers_; }
+  /// The id that a name stands for. An instance's own id comes before a plain name, like "claude".
+  [[nodiscard]] std::string idOf(std::string_view name) const;
   /// An enabled one. The error lists those that there are.
   [[nodiscard]] Result<Provider> find(std::string_view instanceId) const;
 
   [[nodiscard]] Result<core::ModelSelection>
   choose(const ModelWish& wish, const std::optional<core::ModelSelection>& fallback) const;
 
+  /// Also refuses while the settings have an unknown key that was meant as a cap or a right.
   [[nodiscard]] Result<> checkPolicy(const core::AgentSetup& setup) const;
   /// The command line for an agent. A mode or option that cannot be honoured is InvalidRequest, and
   /// a missing program ProviderUnavailable.
@@ -53,6 +56,7 @@ private:
   [[nodiscard]] Result<std::string> firstReady(const std::optional<std::string>& model) const;
 
   config::Policy policy_;
+  std::optional<std::string> unreadRestriction_;
   std::vector<Provider> providers_;
 };
 

@@ -2,6 +2,7 @@
 #include "commands.hpp"
 
 #include "t3/base/codec.hpp"
+#include "t3/config/provider_names.hpp"
 #include "t3/config/server_runtime.hpp"
 #include "t3/drivers/driver.hpp"
 
@@ -49,11 +50,19 @@ Result<ExitCode> policyCheckCommand(Parser& parser) {
     T3_LET(policy, config::parsePolicy(text, file));
     for (const auto& [driver, fields] :
          member(member(member(*policy.document, "limits"), "providers"), "instances").items()) {
-      if (drivers::findDriver(driver) == nullptr) {
+      if (drivers::findDriver(config::driverNamed(driver)) == nullptr) {
         printNote(fmt::format(
             "t3d has no driver {}, so that entry of limits.providers.instances does nothing here.", driver));
       }
     }
+    for (const std::string& driver : policy.allowedDrivers.value_or(std::vector<std::string>{})) {
+      if (drivers::findDriver(driver) == nullptr) {
+        printNote(fmt::format(
+            "t3d has no driver {}, so that entry of limits.providers.allowedDrivers allows nothing here.",
+            driver));
+      }
+    }
+    printWarnings({{"warnings", config::warningsOf(policy.unreadKeys, file)}});
     Json view = encode(policy.identity);
     view["valid"] = true;
     context.report(view, fmt::format("{} is a valid policy of {}, with the fingerprint {}.", file,

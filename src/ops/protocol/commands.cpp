@@ -1,5 +1,6 @@
 // The protocol's commands, decoded into the same inputs that the tools give.
 
+#include "../arguments.hpp"
 #include "../attachments.hpp"
 #include "../fork.hpp"
 #include "../launch.hpp"
@@ -329,6 +330,7 @@ Task<Result<T>> keepingRefusal(Call& call, Task<Result<T>> work) {
 Reply dispatchCommand(Call& call) {
   const CommandType& type = commandTypes().at(call.text("type"));
   T3_CO_TRY(validate(type.schema, call.arguments));
+  resolveProviderNames(*call.engine.providers(), type.schema, call.arguments);
   T3_CO_LET(earlier, co_await call.engine.recall(keyOf(call)));
   if (earlier && earlier->receipt.subjectId != commandTarget(call).value) {
     co_return invalid("That commandId was already used for something else. Use a new one.");
