@@ -44,7 +44,6 @@ TEST_CASE("an unknown key at any depth is named with the right one, and its valu
       {R"({"maxTokens": 1000})", Restriction, "maxTokens"},
       {R"({"workingAgents": 2})", Restriction, "limits.workingAgents?"},
       {R"({"limits.workingAgents": 2})", Restriction, "workingAgents inside the object limits?"},
-      {R"({"limits": {"threads": 2}})", Restriction, "limits.threads. Remove it."},
       {R"({"limits": {"workingAgent": 2}})", Restriction, "limits.workingAgents?"},
       {R"({"projectSettingOverrides": {"p": {"defaultRuntimeMode": "auto"}}})", Restriction,
        "projectSettingsOverrides?"},

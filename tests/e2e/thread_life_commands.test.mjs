@@ -149,12 +149,15 @@ scenario("search takes quotes, operators and accents as plain words", async (wor
 
 scenario("search finds an archived thread, but no deleted one and no old title", async (world) => {
   const archived = await finished(world, "a walrus", "Narwhal one");
-  const deleted = await finished(world, "another walrus", "Narwhal two");
+  const deleted = await finished(world, "another walrus in Łódź 登录", "Narwhal two");
   await world.t3(["stop"]);
   const found = async () => [await idsOf(world, "search", "walrus"), await idsOf(world, "search", "narwhal")];
   assert.deepEqual(await found(), [[deleted, archived], [deleted, archived]]);
+  const indexed = () => world.exec("sqlite3", world.database, "SELECT count(*) FROM message_search('登 OR lodz')");
+  assert.notEqual(indexed(), "0");
   await world.t3(["thread", "archive", archived]);
   await world.t3(["thread", "delete", deleted]);
+  assert.equal(indexed(), "0");
   assert.deepEqual(await found(), [[archived], [archived]]);
   assert.equal((await world.t3(["thread", "search", "narwhal"])).stdout, `${archived}  Narwhal one (archived)\n`);
   assert.match((await world.t3(["thread", "search", "another"])).stderr, /No thread matches/);

@@ -216,11 +216,6 @@ TEST_CASE_METHOD(Store, "Search finds words in every script, also in what the fi
   }
   CHECK_THAT(find("页面").at(0).snippet.value(), Catch::StartsWith("…修复了登录页面的错误"));
   CHECK_THAT(find("aero").at(0).snippet.value(), Catch::Contains("İstanbul Ærø") && !Catch::Contains("登录"));
-
-  give(Organize{Arrangement::Delete});
-  give(AgentExited{}, {.agentEnded = true});
-  REQUIRE(committed());
-  CHECK(sql(file, "SELECT count(*) FROM message_search('登 OR lodz')") == "0");
 }
 
 TEST_CASE_METHOD(Store, "The end of a message past the limit outlasts a crash") {
