@@ -77,7 +77,7 @@ UnreadKey KeyLog::judge(const Place& place, const std::string& name, const Json&
   const auto meant =
       rightPlace(place.first, name).value_or(nearest ? dottedKey(place.first, *nearest) : std::string());
   const bool isRestriction = restricts(name, value) || restricts(nearest.value_or(""), value) ||
-                             (meant.starts_with("limits.") && !value.is_null());
+                             ((meant.empty() ? key : meant).starts_with("limits.") && !value.is_null());
   return {isRestriction ? Restriction : Unknown, key,
           meant.empty() ? fmt::format("There is no setting {}. Remove it.", key)
                         : fmt::format("There is no setting {}. Did you mean {}?", key, meant)};
