@@ -38,7 +38,7 @@ Task<Result<SendMessage>> readBrief(Call& call, ThreadId parent) {
           (role.empty() || role == "general" ? "" : fmt::format("Your role in this task: {}.\n\n", role)) +
           call.text("task")),
       .outputSchema = outputSchema};
-  const Budget budget = readBudget(call).value_or(Budget{});
+  const auto budget = readBudget(call).value_or(core::Budget{});
   brief.task = {.id = {randomUuid()},
                 .parentThreadId = std::move(parent),
                 .deadline = budget.deadline,
