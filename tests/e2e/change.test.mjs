@@ -151,7 +151,7 @@ scenario("edits in a submodule are shown, reverted, committed and guarded at a p
   assert.deepEqual(refsIn(world, "refs/t3/", join(world.repo, "lib")), []);
 });
 
-scenario("task_apply brings a submodule's edits and what lacks a checkpoint, or says it brought none", async (world) => {
+scenario("task_apply brings a submodule's edits and what lacks a checkpoint, or says it had none", async (world) => {
   addSubmodule(world);
   world.git(world.repo, "config", "filter.moody.clean", "test ! -e ~/broken && cat");
   world.git(world.repo, "config", "filter.moody.smudge", "cat");

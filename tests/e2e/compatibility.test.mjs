@@ -10,7 +10,7 @@ import { breaks } from "../compatibility/narrowing.mjs";
 import { readSnapshot, resultsFile, serveAll, surfaceOf } from "../compatibility/surface.mjs";
 import { resultsOf } from "../compatibility/tour.mjs";
 import { Hook } from "./harness/hooks.mjs";
-import { scenario } from "./harness/scenario.mjs";
+import { assertRefused, scenario } from "./harness/scenario.mjs";
 import { Thread } from "./harness/threads.mjs";
 import { Task } from "./harness/unattended.mjs";
 
@@ -49,6 +49,20 @@ for (const version of readdirSync(fixtures)) {
     assert.equal(world.exec("sqlite3", world.database, "PRAGMA integrity_check"), "ok");
   });
 }
+
+scenario("threads of 0.2.0 get their states, and their later turns are reverted only by force", async (world) => {
+  const { ids } = JSON.parse(readFileSync(join(fixtures, "0.2.0", "expected.json"), "utf8"));
+  install(world, join(fixtures, "0.2.0"));
+  world.repo = repository;
+  const states = [];
+  for (const name of ["tools", "parent", "failed", "archived"]) {
+    states.push((await world.json(["thread", "show", ids[name]])).thread.state);
+  }
+  assert.deepEqual(states, ["ready", "no_change", "failed", "closed"]);
+  const revert = ["thread", "revert", ids.tools, "--to-turn", "0"];
+  await assertRefused(world, revert, /checkpoint of turn 3 is missing.*--force/);
+  assert.deepEqual((await world.json([...revert, "--force"])).files.map(({ path }) => path), ["notes.txt"]);
+});
 
 test("an answer may gain members, and may lose or change nothing", () => {
   const expected = { threads: [{ title: "One", branch: null }] };
