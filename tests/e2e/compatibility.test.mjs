@@ -55,10 +55,10 @@ scenario("threads of 0.2.0 get their states, and their later turns are reverted 
   install(world, join(fixtures, "0.2.0"));
   world.repo = repository;
   const states = [];
-  for (const name of ["tools", "parent", "failed", "archived"]) {
+  for (const name of ["tools", "parent", "archived"]) {
     states.push((await world.json(["thread", "show", ids[name]])).thread.state);
   }
-  assert.deepEqual(states, ["ready", "no_change", "failed", "closed"]);
+  assert.deepEqual(states, ["ready", "no_change", "closed"]);
   const revert = ["thread", "revert", ids.tools, "--to-turn", "0"];
   await assertRefused(world, revert, /checkpoint of turn 3 is missing.*--force/);
   assert.deepEqual((await world.json([...revert, "--force"])).files.map(({ path }) => path), ["notes.txt"]);

@@ -82,7 +82,9 @@ function entriesFor(query: string, matches: Match[]): Entry[] {
     ...titled.map((thread) => open(thread.id, thread.title, findProject(thread.projectId)?.title)),
     ...matches
       .filter((match) => !titled.some((thread) => thread.id === match.threadId))
-      .map((match) => open(match.threadId, match.title + (match.archived ? " (archived)" : ""), match.snippet ?? undefined)),
+      .map(({ threadId, title, archived, snippet }) =>
+        open(threadId, archived ? `${title} (archived)` : title, snippet ?? undefined),
+      ),
   ];
 }
 
