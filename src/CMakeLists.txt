@@ -21,7 +21,6 @@ set(hot_code
   "git/(capture|commit_writer|index_file|tracked_files)[.]" "core/(step|timeline)[.]" "drivers/(json_rpc|acp/updates)[.]"
   "engine/(agent_host|feed|journal|live_thread|loop|threads)[.]" "api/(outbox|rpc_frames|socket)[.]"
   "ops/protocol/(subscription|thread_stream)[.]")
-list(JOIN hot_code "|" hot_code)
 
 # A module is src/<name>/ behind include/t3/<name>/. It may use only modules declared before it.
 function(t3_module name precompiled)
@@ -29,8 +28,10 @@ function(t3_module name precompiled)
   file(GLOB_RECURSE cold RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS ${name}/*.cpp)
   list(REMOVE_ITEM cold process/${other_system}.cpp)
   set(hot ${cold})
-  list(FILTER hot INCLUDE REGEX "^(${hot_code})")
-  list(FILTER cold EXCLUDE REGEX "^(${hot_code})")
+  foreach(pattern IN LISTS hot_code)
+    list(FILTER cold EXCLUDE REGEX "^${pattern}")
+  endforeach()
+  list(REMOVE_ITEM hot ${cold})
   t3_batches(hot_batches ${name}_hot ${ARG_BATCH_KB} ${hot})
   t3_batches(cold_batches ${name} ${ARG_BATCH_KB} ${cold})
   set_source_files_properties(${cold_batches} PROPERTIES COMPILE_OPTIONS "${T3_COLD_OPTIONS}")
