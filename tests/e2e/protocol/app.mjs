@@ -74,16 +74,22 @@ class App {
   #mirrors = [];
   #sockets = [];
   #streamFailure;
+  #origin;
 
   constructor(world) {
     this.world = world;
+  }
+
+  /** The address stays, but the file that gives it is away while a daemon starts. */
+  get origin() {
+    return (this.#origin = this.world.runtime?.origin ?? this.#origin);
   }
 
   // HTTP
 
   fetch(path, { headers, ...options } = {}) {
     const usual = { authorization: `Bearer ${this.token}`, "x-t3-orchestration-protocol": "2" };
-    return fetchJson(this.world.runtime.origin + path, { ...options, headers: headers ?? usual });
+    return fetchJson(this.origin + path, { ...options, headers: headers ?? usual });
   }
 
   async http(schema, path, options) {
@@ -108,7 +114,7 @@ class App {
 
   async socketUrl() {
     const { ticket } = await this.http(Ticket, "/api/auth/websocket-ticket", { method: "POST" });
-    return `${this.world.runtime.origin.replace("http", "ws")}/ws?orchestrationProtocol=2&wsTicket=${ticket}`;
+    return `${this.origin.replace("http", "ws")}/ws?orchestrationProtocol=2&wsTicket=${ticket}`;
   }
 
   async connect() {
