@@ -183,6 +183,7 @@ Answer Agent::prompt(Session& session, const Json& params) {
   }
   ++session.totals.prompts;
   session.record(Role::Prompt, text);
+  channel_.send({{"method", "_t3/prompt_taken"}, {"params", {{"sessionId", session.id}}}});
   working_ = &session;
   Answer answer = runTurn(*this, session, text);
   cancelled_ = false;

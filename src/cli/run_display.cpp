@@ -95,6 +95,12 @@ void Transcript::show(const RunState& state) {
     if (isSpeech(item) || isJob(item)) {
       showText(item);
     }
+    if (item.exitCode.value_or(0) != 0 && !core::isOpen(item.status)) {
+      endLine();
+      writeText(stream_, plainLine(fmt::format("[exit {}] {}", *item.exitCode,
+                                               ellipsize(oneLine(item.input), maxActionCharacters))) +
+                             '\n');
+    }
   }
 }
 

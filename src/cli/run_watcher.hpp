@@ -23,8 +23,9 @@ struct WatchedItem {
   /// Only what is new, from byte `textOffset` on.
   std::string text;
   std::size_t textOffset = 0;
+  std::optional<std::int64_t> exitCode;
 };
-T3_FIELDS(WatchedItem, position, type, status, title, input, text, textOffset)
+T3_FIELDS(WatchedItem, position, type, status, title, input, text, textOffset, exitCode)
 
 struct PendingRequest {
   std::string requestId;

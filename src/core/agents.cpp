@@ -8,7 +8,8 @@ constexpr int maxLaunchesPerRun = 3;
 } // namespace
 
 AgentSetup Step::wantedSetup() const {
-  return {state_.activeRun->modelSelection, thread_.runtimeMode, thread_.interactionMode,
+  return {state_.activeRun->modelSelection, thread_.runtimeMode,
+          state_.activeRun->interactionMode.value_or(thread_.interactionMode),
           workingFolder(thread_, state_.control, context_.projectRoot), thread_.sandbox};
 }
 
@@ -19,7 +20,13 @@ void Step::driveAgent() {
   } else if (agent->setup != wantedSetup()) {
     stopAgent();
   } else if (agent->phase == AgentPhase::Ready && control_.checkpointOrders.empty()) {
-    startTurn();
+    if (agent->lastTurnEndedAt && context_.wasAnsweredAfter(*agent->lastTurnEndedAt)) {
+      on(Notice{"The conversation went on elsewhere, as in a terminal, so the agent is started again to read "
+                "it. Those turns are not shown here."});
+      stopAgent();
+    } else {
+      startTurn();
+    }
   }
 }
 

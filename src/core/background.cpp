@@ -123,6 +123,24 @@ void Step::on(ContextFill event) {
   dirty_ = true;
 }
 
+// It is counted as it comes, so that no way of ending a run can lose it.
+void Step::on(const UsageAdded& event) {
+  std::ignore = apply(UsageBelow{event.usage});
+  dirty_ = true;
+  // A stand-in's machine has counted it.
+  if (control_.remote) {
+    return;
+  }
+  decided_.effects.emplace_back(RecordUsage{control_.agent->setup.modelSelection.instanceId, event.usage});
+  if (auto& run = state_.activeRun ? state_.activeRun : control_.backgroundRun) {
+    run->usage = run->usage.value_or(Usage{});
+    *run->usage += event.usage;
+    if (!state_.activeRun) {
+      amend(*run);
+    }
+  }
+}
+
 void Step::on(WindowsReported event) {
   constexpr std::size_t maxWindows = 16;
   event.windows.resize(std::min(event.windows.size(), maxWindows));

@@ -62,14 +62,7 @@ void Step::on(const UsageSoFar& event) {
 
 /// `total` is for the whole turn, part of which may have been charged.
 void Step::chargeTurn(const Usage& total) {
-  if (!control_.task && !control_.budget) {
-    return;
-  }
-  const Usage before = std::exchange(control_.charged, total);
-  std::ignore = apply(UsageBelow{
-      {total.inputTokens - before.inputTokens, total.cachedInputTokens - before.cachedInputTokens,
-       total.outputTokens - before.outputTokens,
-       total.costUsd ? std::optional(*total.costUsd - before.costUsd.value_or(0)) : std::nullopt}});
+  on(UsageAdded{total - std::exchange(control_.charged, total)});
 }
 
 Result<> Step::apply(const UsageBelow& input) {

@@ -39,11 +39,7 @@ Unfinished Step::markContinued() {
   run.continued = true;
   std::string text(cutOffText);
   text += thread_.pendingBackgroundTasks.empty() ? "" : lostWorkText;
-  // The agent never had this one.
-  if (const auto& pending = control_.interruption; pending && pending->restartWith) {
-    text += " First, this message came for you:\n\n" + pending->restartWith->text;
-  }
-  return {run.id, std::move(text), run.outputSchema, run.recoveries + 1};
+  return {run.id, std::move(text), run.outputSchema, run.recoveries + 1, run.interactionMode};
 }
 
 Result<> Step::apply(DaemonStopping /*input*/) {
@@ -84,7 +80,8 @@ bool Step::continueLostRun(const AgentExited& exit) {
       control_.interruption) {
     return false;
   }
-  const bool isAnswered = run->selfStarted || run->replyItem || run->usedTools || !state_.openItems.empty();
+  const bool isAnswered = run->selfStarted || run->replyItem || run->usedTools ||
+                          state_.openItems.size() > control_.pendingMessages.size();
   if (exit.mayLackInput && !isAnswered) {
     endRun(RunStatus::Failed,
            Failure{
@@ -92,8 +89,8 @@ bool Step::continueLostRun(const AgentExited& exit) {
                "The agent vanished, as in a reboot, just as it was sent the message, and may or may not have "
                "begun on it. Look at the workspace, then send the message again."});
   } else if (mayContinue()) {
-    if (exit.mayLackInput) {
-      on(Notice{"The last message or answer may not have reached the agent. It is not sent again."});
+    if (exit.mayLackInput && control_.pendingMessages.empty()) {
+      on(Notice{"The last answer may not have reached the agent. It is not sent again."});
     }
     control_.continuation = markContinued();
     endRun(RunStatus::Interrupted,
@@ -128,6 +125,9 @@ void Step::addSuccessor(Unfinished unfinished, bool unprompted) {
          false, id);
   state_.queue.back().outputSchema = std::move(unfinished.outputSchema);
   state_.queue.back().recoveries = unfinished.recoveries;
+  if (unfinished.interactionMode == InteractionMode::Plan) {
+    state_.queue.back().interactionMode = InteractionMode::Plan;
+  }
   emit(state_.queue.back());
   unannounced_ = earlier;
   moveQueued(state_.queue.size() - 1, 0);

@@ -28,8 +28,10 @@ Result<> Step::deleteThread(bool onlyIfUnused) {
     cancelQueued(0, "The thread was deleted.");
   }
   closeDown({FailureCode::Stopped, "The thread was deleted."});
+  closeMessages([](const PendingMessage&) { return true; }, ItemStatus::Failed);
   endShare();
   control_.transfers.clear();
+  control_.mergedText.clear();
   thread_.deletedAt = thread_.updatedAt = context_.now;
   for (const ThreadId& child : children) {
     tell(child, Organize{Arrangement::Delete});

@@ -44,11 +44,12 @@ bool Step::holdForLimit(const Run* next) {
 void Step::failRun(Failure failure) {
   if (failure.code == FailureCode::UsageLimit) {
     decided_.effects.emplace_back(NoteLimit{state_.activeRun->modelSelection.instanceId, failure.resetAt});
-    if (fallBack(failure)) {
-      return;
-    }
   }
-  endRun(RunStatus::Failed, std::move(failure));
+  const bool isLimit = failure.code == FailureCode::UsageLimit || failure.code == FailureCode::RateLimited ||
+                       failure.code == FailureCode::NoCredit;
+  if (!isLimit || !fallBack(failure)) {
+    endRun(RunStatus::Failed, std::move(failure));
+  }
 }
 
 bool Step::fallBack(const Failure& failure) {
@@ -61,7 +62,10 @@ bool Step::fallBack(const Failure& failure) {
     return false;
   }
   closeItems(ItemStatus::Interrupted);
-  on(Notice{fmt::format("{} has reached its usage limit{}, so the thread moves to {} ({}).", from,
+  on(Notice{fmt::format("{} has reached its {} limit{}, so the thread moves to {} ({}).", from,
+                        failure.code == FailureCode::RateLimited ? "rate"
+                        : failure.code == FailureCode::NoCredit  ? "credit"
+                                                                 : "usage",
                         failure.resetAt ? " until " + formatTime(*failure.resetAt) : "", next->instanceId,
                         next->model)});
   stopAgent();
@@ -87,7 +91,7 @@ void Step::noteLimit(const Run& run) {
   if (!isLimited || run.failure->resetAt <= context_.now || state_.nextRun() != nullptr) {
     return;
   }
-  control_.limited = Unfinished{run.id, std::string(resumeText), run.outputSchema};
+  control_.limited = Unfinished{run.id, std::string(resumeText), run.outputSchema, 0, run.interactionMode};
   if (control_.fruitlessResumes >= maxFruitlessResumes) {
     on(Notice{fmt::format("The thread has met its usage limit again after each of {} resumes, so it does not "
                           "resume by itself. Send a message to go on.",

@@ -87,7 +87,9 @@ Result<Delivery> Step::chooseDelivery(const SendMessage& command) const {
   if (needsOwnRun && command.mode == SendMode::Restart && hitsTarget) {
     return Delivery::Queued;
   }
-  const bool joins = hitsTarget && canSteer() && !command.freshContext && !needsOwnRun &&
+  const bool leavesPlanMode = thread_.interactionMode == InteractionMode::Plan && control_.agent &&
+                              control_.agent->setup.interactionMode != InteractionMode::Plan;
+  const bool joins = hitsTarget && canSteer() && !leavesPlanMode && !command.freshContext && !needsOwnRun &&
                      command.modelSelection.value_or(active->modelSelection) == active->modelSelection;
   switch (command.mode) {
   case SendMode::Restart:
@@ -113,7 +115,8 @@ Result<Delivery> Step::chooseDelivery(const SendMessage& command) const {
 
 bool Step::canSteer() const {
   return state_.activeRun && state_.activeRun->status == RunStatus::Running && !state_.control.interruption &&
-         !control_.leaveBy && context_.provider(state_.activeRun->modelSelection.instanceId).canSteer;
+         !control_.leaveBy && control_.pendingMessages.size() < maxPendingMessages &&
+         context_.provider(state_.activeRun->modelSelection.instanceId).canSteer;
 }
 
 RunId Step::addRun(Message message, bool freshContext, std::optional<RunId> chosenId) {
@@ -135,8 +138,18 @@ RunId Step::addRun(Message message, bool freshContext, std::optional<RunId> chos
 }
 
 void Step::enqueue(SendMessage command) {
+  const bool byPerson = command.cause == SendCause::Caller && !command.message.isAutomatic();
+  // A message that must wait its turn waits behind those that are on hold.
+  const bool joinsHeld = byPerson && command.mode == SendMode::Queue && state_.activeRun &&
+                         std::ranges::any_of(state_.queue, [](const Run& run) {
+                           return run.queueHeld && !run.isWake && !run.message->isAutomatic();
+                         });
   const RunId id = addRun(std::move(command.message), command.freshContext, std::move(command.runId));
-  state_.queue.back().queueHeld = control_.paused;
+  state_.queue.back().queueHeld = control_.paused || joinsHeld;
+  // Only a person's message may build in a thread that has since been put in plan mode.
+  if (byPerson || thread_.interactionMode == InteractionMode::Plan) {
+    state_.queue.back().interactionMode = thread_.interactionMode;
+  }
   state_.queue.back().outputSchema = std::move(command.outputSchema);
   if (auto& task = control_.task; task && task->childRunId.value.empty()) {
     task->childRunId = id;
@@ -173,10 +186,15 @@ void Step::requeue() {
   }
 }
 
-void Step::steer(Message message, InputIntent intent) {
-  showMessage(message, intent);
+void Step::steer(Message message, InputIntent intent, bool isWake) {
+  PendingMessage& pending = showMessage(message, intent);
+  pending.promptId = context_.newId();
+  pending.sends = 1;
+  pending.isSteer = true;
+  pending.isWake = isWake;
+  pending.interactionMode = state_.activeRun->interactionMode;
   decided_.effects.emplace_back(
-      SteerTurn{{context_.newId(), std::move(message.text)}, std::move(message.attachments)});
+      SteerTurn{{pending.promptId, std::move(message.text)}, std::move(message.attachments)});
 }
 
 Result<std::size_t> Step::findQueued(const RunId& id) const {
@@ -214,6 +232,9 @@ void Step::holdQueue() {
   if (const Run* next = state_.nextRun()) {
     cancelQueued(*findQueued(next->id), "The run was stopped before it started.");
   }
+  for (PendingMessage& pending : control_.pendingMessages) {
+    dirty_ = !std::exchange(pending.held, true) || dirty_;
+  }
   for (Run& run : state_.queue) {
     if (!std::exchange(run.queueHeld, true)) {
       emit(run);
@@ -223,6 +244,7 @@ void Step::holdQueue() {
 
 Result<> Step::apply(const CancelQueued& command) {
   T3_LET(index, findQueued(command.runId));
+  closeMessage(state_.queue[index].message->id, ItemStatus::Failed);
   cancelQueued(index, "The message was taken out of the queue.");
   return {};
 }
@@ -230,6 +252,9 @@ Result<> Step::apply(const CancelQueued& command) {
 void Step::cancelQueued(std::size_t index, std::string why, FailureCode code) {
   Run run = std::move(state_.queue[index]);
   state_.queue.erase(state_.queue.begin() + static_cast<std::ptrdiff_t>(index));
+  if (run.firstItem) {
+    lapseMessage(run.message->id);
+  }
   run.status = RunStatus::Cancelled;
   run.completedAt = context_.now;
   run.queuePosition.reset();

@@ -12,6 +12,7 @@ FailureClass classOf(FailureCode code) {
     return FailureClass::UsageLimit;
   case FailureCode::NotSignedIn:
   case FailureCode::ModeRefused:
+  case FailureCode::PromptBlocked:
     return FailureClass::PermissionError;
   case FailureCode::ModelUnavailable:
   case FailureCode::WorkspacePreparationFailed:
@@ -27,6 +28,8 @@ FailureClass classOf(FailureCode code) {
   case FailureCode::LinkLost:
     return FailureClass::TransportError;
   case FailureCode::ProviderError:
+  case FailureCode::RateLimited:
+  case FailureCode::NoCredit:
   case FailureCode::NotInstalled:
   case FailureCode::StartFailed:
   case FailureCode::ResumeFailed:
@@ -51,6 +54,12 @@ Usage& operator+=(Usage& total, const Usage& more) {
     total.costUsd = total.costUsd.value_or(0) + *more.costUsd;
   }
   return total;
+}
+
+Usage operator-(const Usage& total, const Usage& part) {
+  return {total.inputTokens - part.inputTokens, total.cachedInputTokens - part.cachedInputTokens,
+          total.outputTokens - part.outputTokens,
+          total.costUsd ? std::optional(*total.costUsd - part.costUsd.value_or(0)) : std::nullopt};
 }
 
 std::string_view typeOf(const TurnItem& item) {

@@ -23,6 +23,9 @@ Result<> checkAnswers(const std::vector<Question>& questions, const Answers& ans
 } // namespace
 
 void Step::on(RequestOpened event) {
+  if (!event.background) {
+    noteWork();
+  }
   const Agent& agent = *state_.control.agent;
   if (agent.phase >= AgentPhase::Interrupting) {
     return;

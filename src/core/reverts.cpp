@@ -46,6 +46,8 @@ Result<> Step::apply(Revert command) {
     run.rollBack = {reversion.number, std::exchange(run.status, RunStatus::RolledBack)};
     amend(std::move(run));
   }
+  closeMessages([&](const PendingMessage& each) { return each.item >= command.firstHiddenItem; },
+                ItemStatus::Failed);
   control_.hiddenItems += command.hiddenItems;
   decided_.effects.emplace_back(HideItems{reversion.number, command.firstHiddenItem});
   on(Notice{fmt::format(

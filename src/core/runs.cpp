@@ -8,6 +8,7 @@ namespace t3::core {
 namespace {
 
 constexpr std::size_t maxFailureCharacters = 2000;
+constexpr std::size_t maxMergedBytes = 1U << 20U;
 
 ItemStatus itemStatusAfter(RunStatus status) {
   return status == RunStatus::Completed ? ItemStatus::Completed
@@ -73,7 +74,7 @@ void Step::beginNextRun() {
   }
   emit(run);
   if (!shown) {
-    showMessage(*run.message, waited ? InputIntent::QueuedTurn : InputIntent::TurnStart);
+    showMessage(*run.message, waited ? InputIntent::QueuedTurn : InputIntent::TurnStart).isWake = run.isWake;
   }
 }
 
@@ -81,7 +82,7 @@ bool Step::breaksLoop(const Run& run) {
   if ((!run.isWake && !run.message->isAutomatic()) || ++control_.automaticTurns <= context_.automaticTurns) {
     return false;
   }
-  showMessage(*run.message, InputIntent::QueuedTurn);
+  showMessage(*run.message, InputIntent::QueuedTurn).isWake = run.isWake;
   for (Run& later : state_.queue) {
     if ((later.isWake || later.message->isAutomatic()) && !std::exchange(later.queueHeld, true)) {
       emit(later);
@@ -136,7 +137,9 @@ void Step::startTurn() {
   thread_.latestRunStartedAt = run.startedAt;
   StartTurn start{.prompt = {context_.newId(), std::move(run.message->text)},
                   .attachments = std::move(run.message->attachments)};
-  if (std::exchange(state_.control.needsHandoff, false)) {
+  control_.charged = {};
+  carryMessages(start);
+  if (control_.needsHandoff) {
     // After a restart the run's own earlier items are history too.
     start.handoffBefore = run.attempt > 1 ? state_.control.restartItem : *run.firstItem;
     on(Notice{"This agent does not have the earlier conversation, so it starts a new one and is given the "
@@ -144,9 +147,10 @@ void Step::startTurn() {
   }
   for (Transfer& transfer : control_.transfers) {
     if (const auto text = std::exchange(transfer.text, std::nullopt)) {
-      start.prompt.text += "\n\n" + *text;
+      control_.mergedText = keepHeadAndTail(control_.mergedText + "\n\n" + *text, maxMergedBytes);
     }
   }
+  start.prompt.text += control_.mergedText;
   if (run.outputSchema && run.attempt == 1) {
     start.prompt.text += "\n\nBefore you end, call the t3_submit_output tool with your result as JSON that "
                          "fits this schema: " +
@@ -158,17 +162,25 @@ void Step::startTurn() {
 }
 
 void Step::on(TurnEnded event) {
+  control_.agent->lastTurnEndedAt = context_.now;
+  dirty_ = true;
   if (!state_.activeRun || state_.activeRun->status != RunStatus::Running) {
+    // The agent began it by itself, while a run was waiting for something else.
+    if (event.usage && control_.agent->phase == AgentPhase::Ready) {
+      on(UsageAdded{*event.usage});
+    }
     return;
   }
   Run& run = *state_.activeRun;
   if (event.usage) {
     chargeTurn(*event.usage);
-    run.usage = *event.usage += run.usage.value_or(Usage{});
+  }
+  if (event.outcome == TurnOutcome::Completed) {
+    on(PromptSettled{});
+    closeMessages([](const PendingMessage& each) { return !each.promptId.empty(); }, ItemStatus::Completed);
   }
   control_.charged = {};
   run.nativeTurn = std::move(event.nativeTurn);
-  dirty_ = true;
   if (state_.control.interruption) {
     // What the turn started may still be running, so the run ends only with the whole tree.
     stopAgent();
@@ -177,6 +189,9 @@ void Step::on(TurnEnded event) {
            Failure{FailureCode::Stopped, "The turn was cancelled. Send a message to go on."});
   } else if (event.outcome == TurnOutcome::Failed) {
     failRun(event.failure.value_or(Failure{FailureCode::ProviderError, "The agent's turn failed."}));
+  } else if (event.wasCommand) {
+    closeItems(ItemStatus::Completed);
+    judgeTurn();
   } else {
     completeTurn();
   }
@@ -292,6 +307,8 @@ void Step::finishInterruption() {
   ++run.attempt;
   run.status = RunStatus::Starting;
   run.modelSelection = thread_.modelSelection;
+  run.interactionMode.reset();
+  lapseOpeningMessages();
   run.message = std::move(interruption.restartWith);
   state_.control.launches = 0;
   state_.control.restartItem = thread_.itemCount;
@@ -339,6 +356,11 @@ void Step::finishRun(Ending ending) {
       addClosedItem(InterruptResult{}, ItemStatus::Completed, failure->message);
     }
   }
+  // The run that goes on with this one carries its messages.
+  if (!state_.activeRun->continued) {
+    lapseOpeningMessages();
+    returnSteers();
+  }
   Run run = *std::exchange(state_.activeRun, std::nullopt);
   run.status = status;
   run.completedAt = thread_.latestRunCompletedAt = context_.now;
@@ -348,6 +370,9 @@ void Step::finishRun(Ending ending) {
   run.message.reset();
   run.lastItem = thread_.itemCount - 1;
   emit(run);
+  if (std::ranges::any_of(thread_.pendingBackgroundTasks, &BackgroundTask::isSubagent)) {
+    control_.backgroundRun = run;
+  }
   if (!control_.remote) {
     noteLimit(run);
   }

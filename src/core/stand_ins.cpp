@@ -26,7 +26,8 @@ Result<> Step::apply(RemoteHeard input) {
     return {};
   }
   Run& run = *state_.activeRun;
-  if (std::exchange(run.message, std::nullopt)) {
+  if (const auto message = std::exchange(run.message, std::nullopt)) {
+    closeMessage(message->id, ItemStatus::Completed);
     run.startedAt = thread_.latestRunStartedAt = context_.now;
     emit(run);
   }

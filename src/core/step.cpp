@@ -32,6 +32,9 @@ Result<Decided> Step::run(Input input) {
   closeSetup();
   takeCheckpoint();
   dropRefsIfDeleted();
+  if (thread_.pendingBackgroundTasks.empty()) {
+    control_.backgroundRun.reset();
+  }
   tellParentOfRequests();
   if (dirty_ || thread_.waitsFor != awaitedNow() || thread_.state != stateNow()) {
     emit(ThreadChange::Summary);

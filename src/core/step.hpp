@@ -58,10 +58,21 @@ private:
   RunId addRun(Message message, bool freshContext, std::optional<RunId> chosenId = {});
   void enqueue(SendMessage command);
   void requeue();
-  void steer(Message message, InputIntent intent);
+  void steer(Message message, InputIntent intent, bool isWake = false);
   void moveQueued(std::size_t from, std::size_t to);
   void cancelQueued(std::size_t index, std::string why, FailureCode code = FailureCode::Stopped);
   void holdQueue();
+
+  // delivery.cpp: messages that no agent has taken yet
+  void on(const PromptSettled& event);
+  PendingMessage& showMessage(const Message& message, InputIntent intent);
+  void closeMessages(const std::function<bool(const PendingMessage&)>& which, ItemStatus status);
+  void closeMessage(const MessageId& id, ItemStatus status);
+  void carryMessages(StartTurn& start);
+  void noteWork();
+  void lapseMessage(const MessageId& id);
+  void lapseOpeningMessages();
+  void returnSteers();
 
   // runs.cpp: the active run
   Result<> apply(const Interrupt& command);
@@ -252,6 +263,7 @@ private:
   void on(TurnBegan event);
   void on(ContextFill event);
   void on(WindowsReported event);
+  void on(const UsageAdded& event);
   void beginOwnRun();
   void accountForBackground();
   void stopIdleAgent(Failure cause);
@@ -264,11 +276,12 @@ private:
   void on(TextDelta event);
   void on(const TextEnded& event);
   void on(ItemUpdated event);
+  void on(const OutputDelta& event);
   void on(const Notice& event);
   TurnItem newItem(ItemDetail detail, ItemStatus status, std::string text);
   void addClosedItem(ItemDetail detail, ItemStatus status, std::string text);
   OpenItem& addOpenItem(TurnItem item);
-  void showMessage(const Message& message, InputIntent intent);
+  void takeOutput(OpenItem& open) const;
   void closeItem(std::int64_t ordinal, ItemStatus status);
   void closeItems(ItemStatus status);
   void preview(const TurnItem& item, Role role);

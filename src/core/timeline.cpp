@@ -67,6 +67,14 @@ void foldOverflow(OpenItem& open) {
   text += fmt::format("\n[… {} bytes cut …]\n{}", total - text.size() - tail.size(), tail);
 }
 
+/// For output that goes on growing, so its mark cannot say how much was cut.
+std::string withinLimit(std::string output, std::size_t bytes) {
+  if (output.size() <= bytes) {
+    return output;
+  }
+  return fmt::format("{}\n[… output cut …]\n{}", firstBytes(output, bytes / 2), lastBytes(output, bytes / 2));
+}
+
 ItemDetail detailOf(TextKind kind) {
   switch (kind) {
   case TextKind::Reasoning:
@@ -141,14 +149,6 @@ OpenItem& Step::addOpenItem(TurnItem item) {
   return state_.openItems.emplace_back(OpenItem{.item = std::move(item)});
 }
 
-void Step::showMessage(const Message& message, InputIntent intent) {
-  const TurnItem item =
-      newItem(UserMessage{message.id, message.origin, intent, message.attachments, message.sender},
-              ItemStatus::Completed, message.text);
-  preview(item, Role::User);
-  emit(item);
-}
-
 void Step::preview(const TurnItem& item, Role role) {
   thread_.latestVisibleMessage = MessagePreview{*messageIdOf(thread_.id, item), role,
                                                 ellipsize(trim(item.text), previewCharacters), context_.now};
@@ -162,6 +162,7 @@ void Step::closeItem(std::int64_t ordinal, ItemStatus status) {
   }
   OpenItem open = std::move(*place);
   state_.openItems.erase(place);
+  takeOutput(open);
   if (open.overflowBytes > 0) {
     foldOverflow(open);
   }
@@ -208,6 +209,7 @@ void Step::on(TextDelta event) {
   if (event.text.empty() || appendText(state_, event) != nullptr) {
     return;
   }
+  noteWork();
   TurnItem item = newItem(detailOf(event.kind), ItemStatus::Running, {});
   item.key = std::move(event.key);
   OpenItem& open = addOpenItem(std::move(item));
@@ -222,6 +224,9 @@ void Step::on(const TextEnded& event) {
 }
 
 void Step::on(ItemUpdated event) {
+  if (event.detail && !event.background) {
+    noteWork();
+  }
   OpenItem* open = findOpen(state_, event.key, false);
   if (open == nullptr && !event.detail) {
     return;
@@ -247,6 +252,7 @@ void Step::on(ItemUpdated event) {
   }
   if (event.text) {
     item.text = keepHeadAndTail(*event.text, context_.toolOutputBytes);
+    open->newOutput.clear();
   }
   if (state_.activeRun) {
     state_.activeRun->usedTools = true;
@@ -257,6 +263,23 @@ void Step::on(ItemUpdated event) {
     emit(item);
   } else {
     closeItem(item.ordinal, event.status);
+  }
+}
+
+// It is stored with the next flush, since each event of a tool call holds all of its output.
+void Step::on(const OutputDelta& event) {
+  if (OpenItem* open = findOpen(state_, event.key, false)) {
+    open->newOutput += event.text;
+    if (open->newOutput.size() > 2 * context_.toolOutputBytes) {
+      open->newOutput = withinLimit(std::move(open->newOutput), context_.toolOutputBytes);
+    }
+  }
+}
+
+void Step::takeOutput(OpenItem& open) const {
+  if (!open.newOutput.empty()) {
+    open.item.text =
+        withinLimit(open.item.text + std::exchange(open.newOutput, {}), context_.toolOutputBytes);
   }
 }
 
@@ -271,6 +294,11 @@ Result<> Step::apply(AgentFault input) {
 
 Result<> Step::apply(FlushText /*input*/) {
   for (OpenItem& open : state_.openItems) {
+    if (!open.newOutput.empty()) {
+      takeOutput(open);
+      open.item.updatedAt = context_.now;
+      emit(open.item);
+    }
     const std::string& text = open.item.text;
     if (isStreaming(open.item) && open.flushedBytes < text.size()) {
       decided_.changes.emplace_back(

@@ -143,7 +143,7 @@ void Step::deliverNews() {
   }
   Message message{{context_.newId()}, std::move(text), {CreatedBy::System, CreationSource::Server}};
   if (steers) {
-    steer(std::move(message), InputIntent::Steer);
+    steer(std::move(message), InputIntent::Steer, true);
     return;
   }
   wake();

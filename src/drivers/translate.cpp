@@ -123,6 +123,67 @@ std::string asSentence(std::string_view text) {
   return line.ends_with('.') ? line : line + ".";
 }
 
+std::optional<Time> timeOfRow(std::string_view line, std::string_view type) {
+  if (!line.contains(fmt::format("\"{}\"", type))) {
+    return std::nullopt;
+  }
+  const Json row = parseJson(line).value_or(Json());
+  const auto time = parseTime(textAt(row, "timestamp"));
+  return time && textAt(row, "type") == type && !flagAt(row, "isSidechain") ? std::optional(*time)
+                                                                            : std::nullopt;
+}
+
+bool mentionsAny(std::string_view text, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(phrases,
+                             [lower = lowerAscii(text)](auto phrase) { return lower.contains(phrase); });
+}
+
+// The order matters: a spent window offers credits for sale, and Google's limit per minute speaks of billing.
+LimitKind limitKindOf(std::string_view words) {
+  if (mentionsAny(words, {"credit balance", "out of credits", "insufficient credit", "insufficient balance",
+                          "insufficient_quota", "credits are depleted", "payment required", "spend cap",
+                          "with your chatgpt plan"})) {
+    return LimitKind::Credit;
+  }
+  if (mentionsAny(words, {"not your usage limit"})) {
+    return LimitKind::Rate;
+  }
+  if (mentionsAny(words, {"usage limit", "usage_limit", "per day", "perday", "daily", "weekly", "monthly",
+                          "hour limit", "will reset"})) {
+    return LimitKind::Window;
+  }
+  if (mentionsAny(words, {"per min", "perminute", "retry in", "try again in"})) {
+    return LimitKind::Rate;
+  }
+  return mentionsAny(words, {"billing details"}) ? LimitKind::Credit : LimitKind::Rate;
+}
+
+Failure limitFailure(std::string_view provider, LimitKind kind, std::string_view words,
+                     std::optional<Time> resetAt) {
+  const std::string quote = trim(words).empty() ? "" : fmt::format(" It said: \"{}\"", asSentence(words));
+  if (resetAt || kind == LimitKind::Window) {
+    Failure failure = usageLimitFailure(provider, resetAt);
+    failure.message += quote;
+    return failure;
+  }
+  if (kind == LimitKind::Credit) {
+    return {FailureCode::NoCredit,
+            fmt::format("{} has no credit left. Add some to its account, or use another provider.{}",
+                        provider, quote)};
+  }
+  return {
+      FailureCode::RateLimited,
+      fmt::format("{} was refused for making too many requests. Send a message in a minute to go on, or run "
+                  "fewer agents at once.{}",
+                  provider, quote)};
+}
+
+Failure blockedByHook(std::string_view provider, std::string_view reason) {
+  return {FailureCode::PromptBlocked,
+          fmt::format("A hook of {}'s blocked the message: {} Reword it, or change the hook.", provider,
+                      asSentence(reason))};
+}
+
 Failure usageLimitFailure(std::string_view provider, std::optional<Time> resetAt) {
   const std::string when = resetAt ? "after " + formatTime(*resetAt) : "later";
   return {FailureCode::UsageLimit,

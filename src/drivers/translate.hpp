@@ -45,6 +45,30 @@ std::optional<Time> unixTimeAt(const Json& object, std::string_view key);
 /// A provider's own words as one short sentence of a message.
 std::string asSentence(std::string_view text);
 
+/// The `timestamp` of a transcript's line, if that is a JSON object of this `type` and no subagent's.
+std::optional<Time> timeOfRow(std::string_view line, std::string_view type);
+
+/// `phrases` are in lower case.
+bool mentionsAny(std::string_view text, std::initializer_list<std::string_view> phrases);
+
+enum class LimitKind {
+  /// Too many requests at once. It passes within minutes.
+  Rate,
+  /// An allowance for some hours or days is spent.
+  Window,
+  /// Waiting is of no use.
+  Credit
+};
+
+/// From the words of a refusal that is known to be for some limit. Providers answer all three with 429.
+LimitKind limitKindOf(std::string_view words);
+
+/// A limit whose end is known is a window, whatever `kind` says.
+core::Failure limitFailure(std::string_view provider, LimitKind kind, std::string_view words,
+                           std::optional<Time> resetAt = {});
+
+core::Failure blockedByHook(std::string_view provider, std::string_view reason);
+
 core::Failure usageLimitFailure(std::string_view provider, std::optional<Time> resetAt);
 
 } // namespace t3::drivers

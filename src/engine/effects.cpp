@@ -167,6 +167,10 @@ void LiveThread::carryOut(core::RecordWindows effect) {
   write_.windows.push_back(std::move(effect));
 }
 
+void LiveThread::carryOut(core::RecordUsage effect) {
+  write_.usage.push_back(std::move(effect));
+}
+
 void LiveThread::carryOut(core::CopyItems effect) {
   write_.inherits = std::move(effect);
 }

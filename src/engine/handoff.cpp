@@ -8,6 +8,10 @@ std::string quoteMessages(const std::vector<core::TurnItem>& messages) {
   constexpr std::size_t bytesPerMessage = 16U << 10U;
   std::string text;
   for (const core::TurnItem& item : messages) {
+    // One that is pending goes with a prompt, and one that failed is no part of the conversation.
+    if (item.is<core::UserMessage>() && item.status != core::ItemStatus::Completed) {
+      continue;
+    }
     text += fmt::format("<{0}>{1}</{0}>\n", item.is<core::UserMessage>() ? "user" : "assistant",
                         withoutMentions(keepHeadAndTail(item.text, bytesPerMessage)));
   }

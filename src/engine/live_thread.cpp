@@ -43,6 +43,7 @@ void LiveThread::recover(std::optional<store::AgentCursor> cursor, std::vector<s
     agent_ = std::make_shared<AgentHost>(static_cast<Owner&>(*this), folder,
                                          std::move(cursor).value_or(store::AgentCursor{.id = known->id}),
                                          std::move(conversation), shared_.credentials.tokenOf(known->id));
+    transcript_.adopt(shared_, state_);
     agent_->attach(shared_.loop);
     agent_->saved(0, std::move(inputs));
   }
@@ -63,7 +64,8 @@ core::Context LiveThread::context() {
                 return provider ? core::ProviderTraits{provider->instance.driver,
                                                        provider->driver->traits().canSteer,
                                                        provider->driver->traits().proposesPlans,
-                                                       provider->driver->traits().staysInFolder}
+                                                       provider->driver->traits().staysInFolder,
+                                                       provider->driver->traits().confirmsPrompts}
                                 : core::ProviderTraits{instanceId};
               },
           .projectRoot = project != nullptr ? project->workspaceRoot : "",
@@ -71,6 +73,7 @@ core::Context LiveThread::context() {
           .placeFree = threads_.hasPlaceFor(*this, *settings),
           .checkoutHeld = threads_.isHeld(state_),
           .folderExists = [](const std::string& path) { return isFolder(path); },
+          .wasAnsweredAfter = [this](Time time) { return transcript_.hasReplyAfter(time); },
           .blockedOnWait = threads_.isBlocked(id_),
           .automaticTurns = limits.automaticTurns,
           .toolOutputBytes = limits.toolOutputBytes,
@@ -158,6 +161,7 @@ Result<core::Outcome> LiveThread::decideOne(core::Input input) {
     events_.push_back({.occurredAt = now.now, .threadId = id_, .change = std::move(change)});
   }
   threads_.updatePlace(*this);
+  transcript_.follow(shared_, state_);
   const bool wasDeciding = std::exchange(deciding_, true);
   for (core::Effect& effect : decided.effects) {
     effect.visit([this](auto& held) { carryOut(std::move(held)); });

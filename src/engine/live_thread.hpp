@@ -3,6 +3,7 @@
 #include "agent_host.hpp"
 #include "job_host.hpp"
 #include "shared.hpp"
+#include "transcript_watch.hpp"
 
 namespace t3::engine {
 
@@ -76,6 +77,7 @@ private:
   void carryOut(const core::NoteLimit& effect);
   void carryOut(core::DropAttachments effect);
   void carryOut(core::RecordWindows effect);
+  void carryOut(core::RecordUsage effect);
   void carryOut(core::CopyItems effect);
   void carryOut(core::MovePaths effect);
   void carryOut(core::ReleaseAttachments effect);
@@ -86,6 +88,7 @@ private:
   core::ThreadState state_;
   std::shared_ptr<AgentHost> agent_;
   std::shared_ptr<JobHost> job_;
+  TranscriptWatch transcript_;
   Timer timer_;
   std::optional<Time> timerDeadline_;
   /// As of its last commit.

@@ -41,9 +41,14 @@ Result<auth::Caller> threadCaller(const Services& services, std::string_view tok
         ErrorCode::Unauthenticated,
         "That credential belongs to no running agent. A thread's credential ends with its agent's process.");
   }
+  Powers ceiling = powersOf(state->thread);
+  // A message that was sent in plan mode runs in it, whatever the thread has been set to since.
+  if (const auto& run = state->activeRun; run && run->interactionMode == InteractionMode::Plan) {
+    ceiling.interactionMode = InteractionMode::Plan;
+  }
   return auth::Caller{.id = "thread:" + state->thread.id.value,
                       .scopes = {auth::Scope::Read, auth::Scope::Operate},
-                      .ceiling = powersOf(state->thread),
+                      .ceiling = ceiling,
                       .threadId = state->thread.id,
                       .linkOrigin = state->thread.linkOrigin};
 }

@@ -109,6 +109,10 @@ Result<> addRunItems(const Call& call, Reader& reader, const Chain& chain, Json&
                                {"input", encode(inputOf(item))},
                                {"text", item.text.substr(offset)},
                                {"textOffset", offset}});
+    if (const auto* command = std::get_if<CommandExecution>(&item.detail);
+        command != nullptr && command->exitCode) {
+      result["items"].back()["exitCode"] = *command->exitCode;
+    }
   }
   return {};
 }

@@ -23,20 +23,22 @@ void writeRun(Database& db, const Run& run) {
          run.id, run.threadId, run.ordinal, position, encodeText(run));
 }
 
-void addUsage(Database& db, const Run& run) {
-  if (!isTerminal(run.status) || !run.usage) {
-    return;
+void addUsage(Database& db, const ThreadId& threadId, Time time, const RecordUsage& more, std::int64_t runs) {
+  const Usage& used = more.usage;
+  db.run("INSERT INTO usage_days SELECT ?1, ?2, project_id, ?8, ?4, ?5, ?6, ?7 FROM threads WHERE id = ?3 "
+         "ON CONFLICT DO UPDATE SET runs = runs + ?8, input_tokens = input_tokens + ?4, "
+         "cached_input_tokens = cached_input_tokens + ?5, output_tokens = output_tokens + ?6, "
+         "cost_micro_usd = coalesce(cost_micro_usd + ?7, cost_micro_usd, ?7)",
+         formatTime(time).substr(0, 10), more.instanceId, threadId, used.inputTokens, used.cachedInputTokens,
+         used.outputTokens, used.costUsd ? std::optional(std::llround(*used.costUsd * 1e6)) : std::nullopt,
+         runs);
+}
+
+/// A run counts once it has ended, however it did, if an agent here was given it or used something in it.
+void countRun(Database& db, const Run& run) {
+  if (isTerminal(run.status) && (run.usage || (run.providerThreadId && run.startedAt && !run.selfStarted))) {
+    addUsage(db, run.threadId, run.completedAt.value_or(Time{}), {run.modelSelection.instanceId}, 1);
   }
-  const Usage& used = *run.usage;
-  db.run("INSERT INTO usage_days SELECT ?1, ?2, project_id, 1, ?4, ?5, ?6, ?7 FROM threads WHERE id = ?3 ON "
-         "CONFLICT "
-         "DO UPDATE SET runs = runs + 1, input_tokens = input_tokens + ?4, cached_input_tokens = "
-         "cached_input_tokens + ?5, "
-         "output_tokens = output_tokens + ?6, cost_micro_usd = coalesce(cost_micro_usd + ?7, cost_micro_usd, "
-         "?7)",
-         formatTime(run.completedAt.value_or(Time{})).substr(0, 10), run.modelSelection.instanceId,
-         run.threadId, used.inputTokens, used.cachedInputTokens, used.outputTokens,
-         used.costUsd ? std::optional(std::llround(*used.costUsd * 1e6)) : std::nullopt);
 }
 
 void writeItem(Database& db, const ThreadId& threadId, const TurnItem& item) {
@@ -66,7 +68,7 @@ void writeRecord(Database& db, const Event& event) {
           [&](const RunEvent& change) {
             writeRun(db, change.run);
             if (!change.amended) {
-              addUsage(db, change.run);
+              countRun(db, change.run);
             }
           },
           [&](const ItemEvent& change) { writeItem(db, threadId, change.item); },
@@ -281,6 +283,9 @@ void writeBatch(Database& database, const Batch& batch) {
                    "json_set(json_remove(record, '$.runId'), '$.inherited', json('true')), text "
                    "FROM items WHERE thread_id = ?2 AND ordinal < ?3 AND NOT is_open AND hidden_by IS NULL",
                    write.id, copy->source, copy->count);
+    }
+    for (const RecordUsage& used : write.usage) {
+      addUsage(database, write.id, batch.time, used, 0);
     }
     for (const RecordWindows& report : write.windows) {
       for (const UsageWindow& window : report.windows) {

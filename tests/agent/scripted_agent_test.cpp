@@ -75,7 +75,7 @@ public:
     const std::size_t end = input_.find('\n');
     Json message = must(parseJson(input_.substr(0, end)));
     input_.erase(0, end + 1);
-    return message;
+    return textAt(message, "method") == "_t3/prompt_taken" ? next() : message;
   }
 
   /// The next request or answer. Updates on the way are noted.

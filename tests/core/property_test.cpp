@@ -129,7 +129,9 @@ private:
 
   AgentEvent agentEvent() {
     const std::string key = std::to_string(below(2));
-    const std::array<AgentEvent, 15> all{
+    const std::array<AgentEvent, 17> all{
+        PromptSettled{std::nullopt, static_cast<PromptFate>(below(3))},
+        UsageAdded{Usage{below(100)}},
         TurnBegan{},
         BackgroundChanged{std::vector<BackgroundTask>(below(2))},
         ItemUpdated{.key = key, .detail = Subagent{}, .background = true},
@@ -156,7 +158,8 @@ private:
 void checkMessages(const Rig& rig, const std::vector<std::string>& accepted) {
   std::multiset<std::string> visible;
   for (const auto& [ordinal, item] : rig.items) {
-    if (item.is<UserMessage>()) {
+    // One that is cancelled went back to the queue.
+    if (item.is<UserMessage>() && item.status != ItemStatus::Cancelled) {
       visible.insert(item.text);
     }
   }
@@ -168,7 +171,10 @@ void checkMessages(const Rig& rig, const std::vector<std::string>& accepted) {
   for (const std::string& text : accepted) {
     CAPTURE(text);
     REQUIRE(visible.count(text) == 1);
-    REQUIRE(std::ranges::count(rig.prompts, text) <= 1);
+    const auto isReturned = [&](const auto& entry) {
+      return entry.second.text == text && entry.second.status == ItemStatus::Cancelled;
+    };
+    REQUIRE(std::ranges::count(rig.prompts, text) <= 1 + std::ranges::count_if(rig.items, isReturned));
   }
   for (const auto& [id, run] : rig.runs) {
     if (run.status == RunStatus::Completed && rig.state.control.check && !run.awaitsTasks) {
@@ -176,7 +182,11 @@ void checkMessages(const Rig& rig, const std::vector<std::string>& accepted) {
     }
     if (run.status == RunStatus::Completed && !run.selfStarted &&
         run.userMessageId.value.starts_with("message ")) {
-      REQUIRE(std::ranges::count(rig.prompts, run.userMessageId.value) == 1);
+      // Messages that were not taken come ahead of it.
+      const std::string& text = run.userMessageId.value;
+      REQUIRE(std::ranges::count_if(rig.prompts, [&](const std::string& prompt) {
+                return prompt == text || prompt.ends_with("\n" + text);
+              }) == 1);
     }
   }
 }

@@ -138,8 +138,9 @@ void Rig::checkState() const {
     REQUIRE(agent->deadline.has_value() == (!inTurn && agent->phase != AgentPhase::Stopping));
   } else {
     REQUIRE(state.pendingRequests.size() <= (state.control.checking ? 1 : 0));
-    REQUIRE(state.openItems.size() ==
-            (state.control.job ? 1 : 0) + state.pendingRequests.size() + state.control.children.size());
+    REQUIRE(state.openItems.size() == (state.control.job ? 1 : 0) + state.pendingRequests.size() +
+                                          state.control.children.size() +
+                                          state.control.pendingMessages.size());
     REQUIRE_FALSE(
         (effect<StartTurn>() || effect<SteerTurn>() || effect<InterruptTurn>() || effect<AnswerAgent>()));
   }

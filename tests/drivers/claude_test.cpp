@@ -148,3 +148,50 @@ TEST_CASE("Claude Code's last words explain its exit") {
   CHECK(codeOf("error: unknown option '--x'") == FailureCode::StartFailed);
   CHECK_FALSE(conversation->explainExit("Killed"));
 }
+
+TEST_CASE("Claude Code's limits are told apart, and keep its words") {
+  const auto [status, words, code] = GENERATE(table<int, std::string, std::string>({
+      {429, "This request would exceed your rate limit of 30,000 input tokens per minute.", "rate_limited"},
+      {429, "Server is temporarily limiting requests (not your usage limit).", "rate_limited"},
+      {429, "You have hit your weekly limit.", "usage_limit"},
+      {429, "Your credit balance is too low.", "no_credit"},
+      {402, "Pay up.", "no_credit"},
+  }));
+  const auto out = test::replay(claude(), {},
+                                fmt::format(R"(
+    < {{"type":"control_response","response":{{"subtype":"success","request_id":"initialize-1"}}}}
+    ! turn U Go
+    < {{"type":"result","is_error":true,"api_error_status":{},"result":"{}"}})",
+                                            status, words));
+  const Failure failure = std::get<TurnEnded>(out.events.back()).failure.value();
+  CHECK(nameOf(failure.code) == code);
+  CHECK(failure.message.contains(words));
+}
+
+TEST_CASE("Claude Code's failed MCP servers and its change of model after a refusal are shown") {
+  checkTurn(R"(
+    < {"type":"system","subtype":"init","session_id":"S","mcp_servers":[{"name":"app","status":"failed"},{"name":"fine","status":"connected"}]}
+    = Notice "Claude Code goes on without the MCP server app. `claude mcp list` checks it."
+    = SessionBound S
+    < {"type":"system","subtype":"model_refusal_fallback","content":"Switched","fallback_model":"other"}
+    = Notice "Switched."
+    = ModelReported other
+  )");
+}
+
+TEST_CASE("Of two steers that join Claude Code's turn together, a hook may block one") {
+  checkTurn(R"(
+    ! steer A One
+    > {"message":{"content":"One","role":"user"},"parent_tool_use_id":null,"type":"user","uuid":"A"}
+    ! steer B Two
+    > {"message":{"content":"Two","role":"user"},"parent_tool_use_id":null,"type":"user","uuid":"B"}
+    < {"type":"command_lifecycle","command_uuid":"A","state":"started"}
+    < {"type":"command_lifecycle","command_uuid":"B","state":"started"}
+    < {"type":"command_lifecycle","command_uuid":"B","state":"completed"}
+    < {"type":"system","subtype":"informational","prevent_continuation":true,"prompt_submit_outcome":{"reason":"No"}}
+    = PromptSettled B blocked
+    = Notice "A hook of Claude Code's blocked the message: No. Reword it, or change the hook."
+    < {"type":"stream_event","event":{"type":"message_start"}}
+    = PromptSettled A taken
+  )");
+}

@@ -113,7 +113,7 @@ TEST_CASE("A Codex turn ends also if its end overtakes its start, or its start i
   )"),
              Catch::StartsWith("TurnEnded completed"));
   CHECK_THAT(afterTurnStart(R"(< {"id":"turn/start#4","error":{"message":"Too long"}})"),
-             Catch::StartsWith("TurnEnded failed") && Catch::Contains("Too long."));
+             Catch::StartsWith("PromptSettled U returned\nTurnEnded failed") && Catch::Contains("Too long."));
 }
 
 TEST_CASE("Codex's errors are told apart") {
@@ -122,7 +122,11 @@ TEST_CASE("Codex's errors are told apart") {
       {R"({"message":"The model `x` does not exist, url: http://h/?key=secret"})", "model_unavailable"},
       {R"({"codexErrorInfo":"unauthorized"})", "not_signed_in"},
       {R"({"message":"Missing environment variable: `KEY`."})", "not_signed_in"},
-      {R"({"codexErrorInfo":{"responseTooManyFailedAttempts":{"httpStatusCode":429}}})", "usage_limit"},
+      {R"({"codexErrorInfo":{"responseTooManyFailedAttempts":{"httpStatusCode":429}}})", "rate_limited"},
+      {R"({"codexErrorInfo":"usageLimitExceeded","message":"You hit your usage limit. Purchase more credits."})",
+       "usage_limit"},
+      {R"({"codexErrorInfo":"usageLimitExceeded","message":"Quota exceeded. Check your plan and billing details."})",
+       "no_credit"},
       {R"({"codexErrorInfo":"novelty"})", "provider_error"},
   }));
   CHECK_THAT(afterTurnStart(R"(
@@ -201,4 +205,37 @@ TEST_CASE("Codex's last words explain a failed start") {
   CHECK_THAT(conversation->explainExit("error: unexpected argument '--x' found\n").value().message,
              Catch::Contains("'--x'"));
   CHECK_FALSE(conversation->explainExit("Killed"));
+}
+
+TEST_CASE("Codex has taken a message when its item begins, and not when it has replied") {
+  CHECK(afterTurnStart(R"(< {"id":"turn/start#4","result":{"turn":{"id":"N"}}})").empty());
+  CHECK(afterTurnStart(R"(
+    < {"method":"item/started","params":{"threadId":"H","item":{"type":"userMessage","clientId":"U"}}}
+  )") == "PromptSettled U taken\n");
+}
+
+TEST_CASE("A failed MCP server of Codex's is shown once, without its URL") {
+  const std::string failed = R"(
+    < {"method":"mcpServer/startupStatus/updated","params":{"name":"app","status":"failed","error":"No answer from https://h/?key=secret"}})";
+  CHECK(afterTurnStart(failed + failed) == "Notice \"Codex goes on without the MCP server app: No answer "
+                                           "from. Check its entry in config.toml.\"\n");
+}
+
+TEST_CASE("A form of one of Codex's MCP servers is asked as questions") {
+  CHECK_THAT(afterTurnStart(R"(
+    < {"id":5,"method":"mcpServer/elicitation/request","params":{"serverName":"app","message":"Age?","requestedSchema":{"properties":{"age":{"type":"integer"}},"required":["age"]}}}
+    ! respond 5 {"decision":"accept","answers":{"age":["7"]}}
+  )"),
+             Catch::StartsWith("RequestOpened 5 user_input") &&
+                 Catch::Contains(R"({"id":5,"result":{"action":"accept","content":{"age":7}}})"));
+}
+
+TEST_CASE("A message that a hook of Codex's blocks fails the turn with the reason") {
+  CHECK_THAT(afterTurnStart(R"(
+    < {"id":"turn/start#4","result":{"turn":{"id":"N"}}}
+    < {"method":"hook/completed","params":{"threadId":"H","run":{"eventName":"userPromptSubmit","status":"blocked","entries":[{"kind":"feedback","text":"No fruit"}]}}}
+    < {"method":"turn/completed","params":{"threadId":"H","turn":{"id":"N","status":"completed"}}}
+  )"),
+             Catch::StartsWith("PromptSettled U blocked") && Catch::Contains("prompt_blocked") &&
+                 Catch::Contains("No fruit."));
 }

@@ -153,6 +153,13 @@ std::string describe(const AgentEvent& event) {
           [](const ContextFill& e) { return fmt::format("ContextFill {} of {}", e.usedTokens, e.maxTokens); },
           [](const WindowsReported& e) { return "WindowsReported" + shown(e.windows); },
           [](const UsageSoFar& e) { return "UsageSoFar" + shown(e.usage); },
+          [](const UsageAdded& e) { return "UsageAdded" + shown(e.usage); },
+          [](const OutputDelta& e) { return "OutputDelta " + e.key + shown(e.text); },
+          [](const PromptSettled& e) {
+            constexpr std::array fates = {"taken", "returned", "blocked"};
+            return fmt::format("PromptSettled {} {}", e.id.value_or("-"),
+                               fates.at(std::to_underlying(e.fate)));
+          },
           [](const AgentFailed& e) { return "AgentFailed" + shown(e.failure); },
       },
       event);

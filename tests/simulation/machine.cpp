@@ -4,6 +4,7 @@
 #include <boost/asio/post.hpp>
 
 #include <csignal>
+#include <sstream>
 
 namespace t3::simulation {
 namespace {
@@ -15,9 +16,45 @@ void write(FakeProcess& agent, const Json& message) {
   }
 }
 
-void finishPrompt(FakeProcess& agent, std::string_view reason) {
-  write(agent, {{"id", std::exchange(agent.prompt, nullptr)}, {"result", {{"stopReason", reason}}}});
+void finishPrompt(FakeProcess& agent, bool cancelled) {
+  const auto ids = std::exchange(agent.prompts, {});
+  if (agent.speaksClaude) {
+    write(agent, {{"type", "result"},
+                  {"terminal_reason", cancelled ? "aborted_streaming" : "completed"},
+                  {"user_message_uuids", ids}});
+  } else {
+    write(agent, {{"id", ids.front()}, {"result", {{"stopReason", cancelled ? "cancelled" : "end_turn"}}}});
+  }
   agent.asking = false;
+}
+
+void cancel(FakeProcess& agent) {
+  if (agent.ignoresCancel) {
+    return;
+  }
+  for (const auto& [id, text] : std::exchange(agent.unread, {})) {
+    if (agent.speaksClaude) {
+      write(agent, {{"type", "command_lifecycle"}, {"command_uuid", id}, {"state", "cancelled"}});
+    } else {
+      agent.prompts.push_back(id);
+    }
+  }
+  if (!agent.prompts.empty()) {
+    finishPrompt(agent, true);
+  }
+}
+
+void receiveAsClaude(FakeProcess& agent, const Json& frame) {
+  if (frame["type"] == "user") {
+    agent.unread.emplace_back(frame["uuid"], textAt(frame["message"], "content"));
+  } else if (frame["type"] == "control_response") {
+    agent.asking = false;
+  } else if (frame["request"]["subtype"] == "interrupt") {
+    cancel(agent);
+  } else {
+    write(agent, {{"type", "control_response"},
+                  {"response", {{"subtype", "success"}, {"request_id", frame["request_id"]}}}});
+  }
 }
 
 class Link final : public process::KeeperLink {
@@ -84,6 +121,17 @@ private:
 
 } // namespace
 
+std::vector<std::string> wordsIn(const std::string& text) {
+  std::vector<std::string> words;
+  std::istringstream stream(text);
+  for (std::string word; stream >> word;) {
+    if (word.starts_with("message-") || word.starts_with("task-message-")) {
+      words.push_back(word);
+    }
+  }
+  return words;
+}
+
 Machine& Machine::get() {
   static Machine machine;
   return machine;
@@ -91,26 +139,22 @@ Machine& Machine::get() {
 
 void Machine::receive(FakeProcess& agent, const std::string& line) {
   const Json message = parseJson(line).value();
+  if (agent.speaksClaude) {
+    receiveAsClaude(agent, message);
+    return;
+  }
   const std::string& method = textAt(message, "method");
   const auto answer = [&](const Json& result) { write(agent, {{"id", message["id"]}, {"result", result}}); };
   if (method == "initialize") {
     answer({{"protocolVersion", 1},
             {"agentCapabilities", {{"sessionCapabilities", {{"resume", Json::object()}}}}}});
   } else if (method == "session/prompt") {
-    if (!agent.prompt.is_null()) {
+    if (!agent.prompts.empty() || !agent.unread.empty()) {
       faults.emplace_back("Two turns overlap.");
     }
-    const std::string text = textAt(message["params"]["prompt"].back(), "text");
-    agent.prompt = message["id"];
-    agent.word = text.substr(text.find_last_of(" \n") + 1);
-    ++turns[agent.word].deliveries;
-    if (agent.word.starts_with("message-")) {
-      lastWordOfThread[agent.threadId] = agent.word;
-    }
+    agent.unread.emplace_back(message["id"], textAt(message["params"]["prompt"].back(), "text"));
   } else if (method == "session/cancel") {
-    if (!agent.prompt.is_null() && !agent.ignoresCancel) {
-      finishPrompt(agent, "cancelled");
-    }
+    cancel(agent);
   } else if (method.empty()) {
     agent.asking = false;
   } else {
@@ -118,8 +162,39 @@ void Machine::receive(FakeProcess& agent, const std::string& line) {
   }
 }
 
+void Machine::read(FakeProcess& agent) {
+  const auto [id, text] = std::move(agent.unread.front());
+  agent.unread.pop_front();
+  if (agent.prompts.empty()) {
+    agent.word = text.substr(text.find_last_of(" \n") + 1);
+    if (agent.word.starts_with("message-")) {
+      lastWordOfThread[agent.threadId] = agent.word;
+    }
+  }
+  agent.prompts.push_back(id);
+  if (agent.speaksClaude) {
+    write(agent, {{"type", "command_lifecycle"}, {"command_uuid", id}, {"state", "started"}});
+    write(agent, {{"type", "system"}, {"subtype", "init"}, {"session_id", "session"}});
+    write(agent, {{"type", "stream_event"}, {"event", {{"type", "message_stop"}}}});
+    write(agent,
+          {{"type", "stream_event"}, {"event", {{"type", "message_start"}, {"message", {{"id", id}}}}}});
+  }
+  say(agent, "Read. ");
+  // A history that is handed over comes first.
+  const std::size_t history = text.rfind("</user>");
+  for (const std::string& word : wordsIn(text.substr(history == std::string::npos ? 0 : history))) {
+    ++turns[word].deliveries;
+    agent.proofs.emplace_back(word, agent.output.size());
+  }
+}
+
 void Machine::say(FakeProcess& agent, const std::string& text) {
   turns[agent.word].said += text;
+  if (agent.speaksClaude) {
+    write(agent, {{"type", "stream_event"},
+                  {"event", {{"type", "content_block_delta"}, {"delta", {{"text", text}}}}}});
+    return;
+  }
   const Json update{{"sessionUpdate", "agent_message_chunk"},
                     {"content", {{"type", "text"}, {"text", text}}}};
   write(agent, {{"method", "session/update"}, {"params", {{"sessionId", "session"}, {"update", update}}}});
@@ -131,6 +206,12 @@ void Machine::ask(FakeProcess& agent) {
   const Json options = Json::array(
       {{{"kind", "allow_once"}, {"optionId", "yes"}}, {{"kind", "reject_once"}, {"optionId", "no"}}});
   agent.asking = true;
+  if (agent.speaksClaude) {
+    write(agent, {{"type", "control_request"},
+                  {"request_id", std::to_string(id)},
+                  {"request", {{"subtype", "can_use_tool"}, {"tool_name", "Bash"}}}});
+    return;
+  }
   write(agent, {{"id", id},
                 {"method", "session/request_permission"},
                 {"params", {{"sessionId", "session"}, {"toolCall", call}, {"options", options}}}});
@@ -139,7 +220,7 @@ void Machine::ask(FakeProcess& agent) {
 void Machine::endTurn(FakeProcess& agent) {
   say(agent, "Done.");
   turns[agent.word].ended = true;
-  finishPrompt(agent, "end_turn");
+  finishPrompt(agent, false);
 }
 
 void Machine::exit(FakeProcess& process, process::ExitStatus status) {
@@ -157,6 +238,11 @@ void Machine::exit(FakeProcess& process, process::ExitStatus status) {
 
 void Machine::reboot() {
   const std::scoped_lock lock(mutex);
+  for (const auto& [folder, process] : processes) {
+    for (const auto& [word, offset] : process->proofs) {
+      turns[word].unproved += offset > process->acknowledged ? 1 : 0;
+    }
+  }
   processes.clear();
 }
 
@@ -183,7 +269,8 @@ std::unique_ptr<KeeperLink> KeeperLink::launch(boost::asio::io_context& io, cons
                                                KeeperListener& listener) {
   const std::scoped_lock lock(Machine::get().mutex);
   const auto process = std::make_shared<FakeProcess>(
-      FakeProcess{command.environment.at("T3CODE_THREAD_ID"), command.argv.front() == "/bin/sh"});
+      FakeProcess{command.environment.at("T3CODE_THREAD_ID"), command.argv.front() == "/bin/sh",
+                  std::ranges::count(command.argv, "--input-format=stream-json") > 0});
   if (!Machine::get().processes.emplace(folder, process).second) {
     Machine::get().faults.emplace_back("A process was launched twice.");
   }

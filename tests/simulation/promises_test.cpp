@@ -29,21 +29,48 @@ void checkRun(const History& history, const Run& run) {
   if (!run.userMessageId.value.starts_with("message-")) {
     return;
   }
-  // Every message arrives once, or is visibly failed.
   const Turn turn = Machine::get().turns[run.userMessageId.value];
-  REQUIRE(turn.deliveries <= 1);
   std::string said;
   for (const TurnItem& item : history.items) {
     said += item.runId == run.id && item.is<AssistantMessage>() ? item.text : "";
   }
-  // No output is lost or doubled. A failed check adds more turns to the run.
-  REQUIRE((turn.said.starts_with(said) || (history.record.control.check && said.starts_with(turn.said))));
-  if (run.status == RunStatus::Completed) {
+  // No output is lost or doubled. A failed check, a late steer or a restart adds more turns to the run.
+  const bool isSteerable = run.modelSelection.instanceId == "steerable";
+  const bool isRestarted = isSteerable && run.attempt > 1;
+  REQUIRE((turn.said.starts_with(said) || isRestarted ||
+           ((history.record.control.check || isSteerable) && said.starts_with(turn.said))));
+  if (run.status == RunStatus::Completed && !isRestarted) {
     REQUIRE(turn.ended);
     REQUIRE(said.starts_with(turn.said));
     // Done can be proved.
     REQUIRE((!history.record.control.check || run.awaitsTasks || turn.checkPassed));
   }
+}
+
+/// It reached the model once and is shown so, or did not and is shown as waiting or failed. Gives whether it
+/// is shown at all.
+bool checkDelivery(const History& history, const std::string& word) {
+  CAPTURE(word);
+  std::vector<ItemStatus> shown;
+  for (const TurnItem& item : history.items) {
+    // One that is cancelled went back to the queue.
+    if (item.is<UserMessage>() && item.status != ItemStatus::Cancelled &&
+        std::ranges::count(wordsIn(item.text), word) > 0) {
+      shown.push_back(item.status);
+    }
+  }
+  for (const Run& run : history.runs) {
+    if (run.message && !run.firstItem && std::ranges::count(wordsIn(run.message->text), word) > 0) {
+      shown.push_back(ItemStatus::Cancelled);
+    }
+  }
+  const Turn turn = Machine::get().turns[word];
+  CAPTURE(turn.deliveries, turn.unproved, shown);
+  REQUIRE(shown.size() <= 1);
+  const bool isDelivered = shown == std::vector{ItemStatus::Completed};
+  REQUIRE(turn.deliveries >= (isDelivered ? 1 : 0));
+  REQUIRE(turn.deliveries <= (isDelivered ? 1 : 0) + turn.unproved);
+  return !shown.empty();
 }
 
 void checkTasks(World& world, const History& parent) {
@@ -54,11 +81,7 @@ void checkTasks(World& world, const History& parent) {
   for (const DelegatedTask& task : must(store::tasksOfParent(world.store(), parent.record.thread.id, 100))) {
     CAPTURE(task.id.value, task.failure.value_or(Failure{}).message);
     REQUIRE(task.completedAt);
-    const auto wakes = std::ranges::count_if(parent.items, [&](const TurnItem& item) {
-      return item.is<UserMessage>() && item.text.contains(fmt::format("Task {} ", task.id.value));
-    });
-    REQUIRE(wakes <= 1);
-    REQUIRE((wakes == 1 || mayBeUnwanted));
+    REQUIRE((checkDelivery(parent, task.id.value) || mayBeUnwanted));
   }
 }
 
@@ -85,13 +108,18 @@ TEST_CASE("The promises hold through crashes, reboots and clock jumps") {
         checkRun(history, run);
       }
       checkTasks(world, history);
+      for (const auto& [word, message] : world.sent) {
+        if (message.command.threadId == id) {
+          REQUIRE((checkDelivery(history, word) || !message.acknowledgedAs));
+        }
+      }
     }
   }
   // Acknowledged means stored, and a retry does nothing twice.
   for (const auto& [word, message] : world.sent) {
     CAPTURE(word);
     REQUIRE(runsOfMessage.count(word) <= 1);
-    REQUIRE((!message.acknowledgedAs ||
+    REQUIRE((!message.acknowledgedAs || message.joined ||
              (runsOfMessage.contains(word) && runsOfMessage.find(word)->second == message.acknowledgedAs)));
   }
 }

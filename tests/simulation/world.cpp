@@ -27,7 +27,8 @@ World::World(unsigned seed) : dice_(seed) {
   machine_.faults.clear();
   must(layout_.create());
   must(replaceFile(layout_.settings(), R"({"limits": {"workingAgents": 4},
-    "providerInstances": {"fake": {"driver": "acp", "config": {"command": ["/bin/true"]}}}})"));
+    "providerInstances": {"fake": {"driver": "acp", "config": {"command": ["/bin/true"]}},
+      "steerable": {"driver": "claudeAgent", "config": {"binaryPath": "/bin/true"}}}})"));
   start();
   spawn(engine_->putProject({.id = {"project"}, .workspaceRoot = folder_.path().string()}, std::nullopt),
         [this](const auto&) { loop_->stop(); });
@@ -64,6 +65,10 @@ void World::send(bool toNewThread) {
     CreateThread creation{
         {.id = command.threadId, .projectId = {"project"}, .title = word, .modelSelection = {"fake"}}};
     creation.check = below(3) == 0 ? std::optional(Check{"check", 1, 600'000, true}) : std::nullopt;
+    if (!creation.check && below(3) != 0) {
+      creation.thread.modelSelection = {"steerable"};
+      steerable.insert(command.threadId);
+    }
     if (const auto* parent = threads.empty() ? nullptr : engine_->liveThread(threads[below(threads.size())]);
         parent != nullptr && parent->isWorking()) {
       creation.thread.lineage = {parent->thread.id, Relationship::Subagent, parent->thread.id};
@@ -71,6 +76,8 @@ void World::send(bool toNewThread) {
     }
     threads.push_back(command.threadId);
     command.inputs.emplace_back(std::move(creation));
+  } else if (steerable.contains(command.threadId)) {
+    message.mode = below(8) == 0 ? SendMode::Restart : SendMode::Auto;
   }
   command.inputs.emplace_back(std::move(message));
   sent[word].command = std::move(command);
@@ -85,7 +92,10 @@ void World::attempt(const std::string& word) {
     if (known && (!answer || answer->receipt.outcome.runId != known)) {
       machine_.faults.push_back("A repeat of " + word + " got another answer.");
     }
-    known = answer ? answer->receipt.outcome.runId : known;
+    if (answer) {
+      known = answer->receipt.outcome.runId;
+      sent[word].joined = answer->receipt.outcome.delivery >= Delivery::Steered;
+    }
   });
 }
 
@@ -110,7 +120,9 @@ void World::moveProcess() {
   const std::size_t choice = below(40);
   if (process.isCheck || choice == 0) {
     machine_.exit(process, {.code = static_cast<int>(below(2))});
-  } else if (process.prompt.is_null() || process.asking) {
+  } else if (!process.unread.empty() && !process.asking && (process.prompts.empty() || choice % 4 == 0)) {
+    machine_.read(process);
+  } else if (process.prompts.empty() || process.asking) {
     process.ignoresCancel = choice == 1;
   } else if (choice < 4) {
     Machine::ask(process);
@@ -142,8 +154,10 @@ void World::step() {
     attempt(fmt::format("message-{}", sent.size() - 1 - below(std::min<std::size_t>(sent.size(), 5))));
   } else if (choice < 160) {
     answer(threads[below(threads.size())]);
-  } else if (choice < 163) {
+  } else if (choice < 166) {
     stop(threads[below(threads.size())]);
+  } else if (choice < 170) {
+    dispatch(threads[below(threads.size())], DaemonStopping{});
   } else if (choice < 180) {
     dispatch(threads[below(threads.size())], ResumeQueue{});
   } else if (choice < 200) {
@@ -183,7 +197,9 @@ void World::comeToRest() {
     for (const auto& process : machine_.alive()) {
       if (process->isCheck) {
         machine_.exit(*process, {});
-      } else if (!process->prompt.is_null() && !process->asking) {
+      } else if (!process->unread.empty() && !process->asking) {
+        machine_.read(*process);
+      } else if (!process->prompts.empty() && !process->asking) {
         machine_.endTurn(*process);
       }
     }

@@ -24,6 +24,8 @@ public:
   struct Sent {
     engine::Command command;
     std::optional<core::RunId> acknowledgedAs;
+    /// It went into a run that was under way.
+    bool joined = false;
   };
 
   store::Reader& store() { return engine_->lookup(); }
@@ -31,6 +33,7 @@ public:
   /// By the message's id, which is also its last word.
   std::map<std::string, Sent> sent;
   std::vector<core::ThreadId> threads;
+  std::set<core::ThreadId> steerable;
   /// Those whose runs or tasks a person has stopped.
   std::set<core::ThreadId> stopped;
 

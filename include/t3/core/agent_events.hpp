@@ -22,6 +22,11 @@ struct UsageSoFar {
   Usage usage;
 };
 
+/// What was used beside a turn's own total, as by a subagent, which may work between turns.
+struct UsageAdded {
+  Usage usage;
+};
+
 /// How full the model's context window is.
 struct ContextFill {
   std::int64_t usedTokens = 0;
@@ -59,6 +64,22 @@ struct BackgroundChanged {
 
 /// The agent has started a turn by itself, while it had none of ours. A TurnEnded follows.
 struct TurnBegan {};
+
+enum class PromptFate {
+  /// It is in the conversation that the model reads.
+  Taken,
+  /// The agent dropped it unread, so it is to be sent again.
+  Returned,
+  /// A hook of the user's refused it, and would do so again.
+  Blocked
+};
+
+/// What became of a prompt or a steer. A turn that completes has taken all that it did not settle otherwise.
+struct PromptSettled {
+  /// Without one, it is the prompt that began the turn.
+  std::optional<std::string> id;
+  PromptFate fate = PromptFate::Taken;
+};
 
 /// The handshake is over, and a turn may start.
 struct AgentReady {};
@@ -101,6 +122,12 @@ struct ItemUpdated {
   bool background = false;
 };
 
+/// More output of an open tool call.
+struct OutputDelta {
+  std::string key;
+  std::string text;
+};
+
 struct RequestOpened {
   std::string key;
   RequestKind kind = RequestKind::Permission;
@@ -137,6 +164,8 @@ struct TurnEnded {
   std::optional<Usage> usage;
   /// The provider's name for the end of this turn, at which its conversation can be forked.
   std::optional<std::string> nativeTurn;
+  /// The prompt was a command of the CLI's own, such as /compact, which needs no reply.
+  bool wasCommand = false;
 };
 
 /// The process is of no more use: it is signed out, or refused the handshake. With ResumeFailed the
@@ -145,9 +174,10 @@ struct AgentFailed {
   Failure failure;
 };
 
-using AgentEvent = std::variant<AgentReady, SessionBound, ModelReported, TextDelta, TextEnded, ItemUpdated,
-                                RequestOpened, RequestWithdrawn, Notice, TurnBegan, TurnEnded, AgentFailed,
-                                BackgroundChanged, ContextFill, WindowsReported, UsageSoFar>;
+using AgentEvent =
+    std::variant<AgentReady, SessionBound, ModelReported, TextDelta, TextEnded, ItemUpdated, RequestOpened,
+                 RequestWithdrawn, Notice, TurnBegan, TurnEnded, AgentFailed, BackgroundChanged, ContextFill,
+                 WindowsReported, UsageSoFar, UsageAdded, PromptSettled, OutputDelta>;
 
 struct PromptImage {
   std::string mimeType;

@@ -13,6 +13,7 @@ inline constexpr std::size_t maxTitleCharacters = 512;
 inline constexpr std::size_t maxMessageBytes = 8U << 20U;
 inline constexpr std::size_t maxQueuedRuns = 1000;
 inline constexpr std::size_t maxOpenItems = 256;
+inline constexpr std::size_t maxPendingMessages = 32;
 /// How long an agent has to obey an interrupt before its tree gets SIGTERM.
 inline constexpr Duration interruptGrace{1500};
 
@@ -109,6 +110,11 @@ struct RecordWindows {
   std::vector<UsageWindow> windows;
 };
 
+struct RecordUsage {
+  std::string instanceId;
+  Usage usage;
+};
+
 struct CopyItems {
   ThreadId source;
   std::int64_t count = 0;
@@ -117,7 +123,7 @@ struct CopyItems {
 struct Effect
     : OneOf<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent, PrepareWorktree, Tell,
             LaunchJob, StopJob, TakeCheckpoint, FinishIntent, DropRefs, NoteLimit, DropAttachments, HideItems,
-            RecordWindows, CopyItems, MovePaths, ReleaseAttachments> {
+            RecordWindows, RecordUsage, CopyItems, MovePaths, ReleaseAttachments> {
   using OneOf::OneOf;
 };
 
@@ -146,6 +152,7 @@ struct ProviderTraits {
   bool proposesPlans = true;
   /// Its conversations, and copies of them, go on in the folder that they began in, wherever it is started.
   bool staysInFolder = false;
+  bool confirmsPrompts = false;
 };
 
 /// The thread that t3d made a worktree for, as one that shares the worktree sees it.
@@ -177,6 +184,8 @@ struct Context {
   /// A revert or a removal is changing its checkout, so nothing may start there.
   bool checkoutHeld = false;
   std::function<bool(const std::string& path)> folderExists;
+  /// Whether the provider's conversation has a reply that is later than this.
+  std::function<bool(Time)> wasAnsweredAfter = [](Time) { return false; };
   /// Its agent is in a call that waits for another thread, and may be about to bring it the news.
   bool blockedOnWait = false;
   std::int64_t automaticTurns = 100;

@@ -25,6 +25,7 @@ constexpr bool isTerminal(RunStatus status) {
 }
 
 Usage& operator+=(Usage& total, const Usage& more);
+Usage operator-(const Usage& total, const Usage& part);
 
 struct Message {
   MessageId id;
@@ -65,6 +66,8 @@ struct Run {
   ThreadId threadId;
   std::int64_t ordinal = 1;
   ModelSelection modelSelection;
+  /// The mode in which its message was sent. Without one it runs in the thread's.
+  std::optional<InteractionMode> interactionMode;
   std::optional<ProviderThreadId> providerThreadId;
   MessageId userMessageId;
   RunStatus status = RunStatus::Queued;
@@ -113,11 +116,11 @@ struct Run {
   /// The provider instances that it has left at their usage limits.
   std::vector<std::string> exhaustedInstances;
 };
-T3_FIELDS(Run, id, threadId, ordinal, modelSelection, providerThreadId, userMessageId, status, requestedAt,
-          startedAt, completedAt, queuePosition, queueHeld, attempt, freshContext, selfStarted, message,
-          firstItem, lastItem, nativeTurn, replyItem, usedTools, executedModel, usage, failure, verification,
-          isWake, awaitsTasks, outputSchema, output, checkpointed, checkpointError, rollBack, continued,
-          recoveries, exhaustedInstances)
+T3_FIELDS(Run, id, threadId, ordinal, modelSelection, interactionMode, providerThreadId, userMessageId,
+          status, requestedAt, startedAt, completedAt, queuePosition, queueHeld, attempt, freshContext,
+          selfStarted, message, firstItem, lastItem, nativeTurn, replyItem, usedTools, executedModel, usage,
+          failure, verification, isWake, awaitsTasks, outputSchema, output, checkpointed, checkpointError,
+          rollBack, continued, recoveries, exhaustedInstances)
 
 /// The id of the run that goes on with this one, after a restart or a usage limit.
 RunId successorOf(const RunId& id);

@@ -30,8 +30,28 @@ struct Agent {
   std::optional<std::string> model;
   /// As of the last flush of its text.
   std::vector<Overflow> overflows;
+  std::optional<Time> lastTurnEndedAt;
 };
-T3_FIELDS(Agent, id, setup, phase, deadline, model, overflows)
+T3_FIELDS(Agent, id, setup, phase, deadline, model, overflows, lastTurnEndedAt)
+
+/// A message that the conversation shows as pending. Its open item has the rest of it.
+struct PendingMessage {
+  std::int64_t item = 0;
+  MessageId id;
+  bool unprompted = false;
+  /// The prompt that it last went with. Empty until it is sent, and once the agent has dropped it.
+  std::string promptId;
+  std::int64_t sends = 0;
+  bool isSteer = false;
+  bool isWake = false;
+  /// For the run that a steer becomes if it is not taken.
+  std::optional<InteractionMode> interactionMode;
+  bool held = false;
+  /// Its turn was stopped or failed, so it is history by now, and no longer an order.
+  bool lapsed = false;
+};
+T3_FIELDS(PendingMessage, item, id, unprompted, promptId, sends, isSteer, isWake, interactionMode, held,
+          lapsed)
 
 /// What becomes of the active run once its agent is gone.
 struct Interruption {
@@ -83,8 +103,9 @@ struct Unfinished {
   std::string text;
   std::optional<std::string> outputSchema;
   std::int64_t recoveries = 0;
+  std::optional<InteractionMode> interactionMode;
 };
-T3_FIELDS(Unfinished, runId, text, outputSchema, recoveries)
+T3_FIELDS(Unfinished, runId, text, outputSchema, recoveries, interactionMode)
 
 /// A provider instance's usage limit.
 struct KnownLimit {
@@ -129,15 +150,28 @@ T3_FIELDS(FileControl, turnFolder, folderMoved, checkpointOrders, lastCheckpoint
           repositories, droppingRefs, missingRepositories, reverts, revertCount, hiddenItems, savedForRevert,
           rewound)
 
+/// The part of `Control` that is about what its agent has taken and used.
+struct TurnControl : FileControl {
+  /// Oldest first.
+  std::vector<PendingMessage> pendingMessages;
+  /// The id of the prompt that began the turn, until it is settled.
+  std::string openingPrompt;
+  /// The texts of merges that go with each prompt until one is taken.
+  std::string mergedText;
+  /// The run whose subagents are still at work. What they use is added to it.
+  std::optional<Run> backgroundRun;
+};
+T3_MORE_FIELDS(TurnControl, FileControl, pendingMessages, openingPrompt, mergedText, backgroundRun)
+
 /// What a thread stores besides its public records. Every effect that is owed follows from this and
 /// from the open runs, so a daemon that starts can tell what to do again.
-struct Control : FileControl {
+struct Control : TurnControl {
   std::optional<WorktreePlan> worktree;
   /// Where the project lies inside its repository, and so inside the thread's worktree.
   std::string subdirectory;
   std::optional<Agent> agent;
   std::optional<Interruption> interruption;
-  /// The provider's conversation lacks the history, so the next prompt carries it.
+  /// The provider's conversation lacks the history, so each prompt carries it until one is taken.
   bool needsHandoff = false;
   /// Agents launched for the active run.
   int launches = 0;
@@ -180,7 +214,7 @@ struct Control : FileControl {
   /// for a server.
   bool hasNewJob = false;
   std::optional<Time> jobsCountUntil;
-  /// What its tasks have been charged for the running turn.
+  /// What has been counted of the running turn.
   Usage charged;
   std::optional<Budget> budget;
   /// No deadline is judged before then, unless the end of the work is heard of.
@@ -220,7 +254,7 @@ struct Control : FileControl {
   /// When its task or its launch is next to be judged.
   [[nodiscard]] std::optional<Time> nextDeadline() const;
 };
-T3_MORE_FIELDS(Control, FileControl, worktree, subdirectory, agent, interruption, needsHandoff, launches,
+T3_MORE_FIELDS(Control, TurnControl, worktree, subdirectory, agent, interruption, needsHandoff, launches,
                fork, restingStatus, planItem, restartItem, preparing, preparationError, setupScripts, job,
                move, leaveBy, check, checking, checkOwed, depth, generation, task, children, news, wakeAt,
                awaitedJobs, charged, automaticTurns, paused, transfers, continuation, limited,
@@ -235,6 +269,8 @@ struct OpenItem {
   /// Of what came past the limit on a stored message, the size and the end.
   std::size_t overflowBytes = 0;
   std::string overflowTail;
+  /// A tool's output that has come since the last flush.
+  std::string newOutput;
 };
 
 /// All that deciding needs of a thread. Its history is not here.

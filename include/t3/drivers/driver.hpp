@@ -94,10 +94,14 @@ struct Traits {
   /// Whether it may be picked for a launch that names no provider.
   bool pickedByDefault = false;
   bool canSteer = false;
+  /// It sends PromptSettled for each prompt. Otherwise its first work on one is the proof.
+  bool confirmsPrompts = false;
   /// Whether a plan comes as a text of its own. Otherwise a reply in plan mode is the plan.
   bool proposesPlans = false;
   /// Its conversations go on in the folder that they began in, wherever it is started.
   bool staysInFolder = false;
+  /// It has a `findTranscript`.
+  bool keepsTranscript = false;
   /// How the names of its models begin, to find the provider for a model named alone.
   std::span<const std::string_view> modelPrefixes;
 };
@@ -158,6 +162,17 @@ public:
                                                                     const std::string& nativeId,
                                                                     const std::optional<Path>& cwd,
                                                                     const MessageSink& each) const = 0;
+
+  /// The file of a conversation that another process can add to without a running agent noticing. It blocks.
+  [[nodiscard]] virtual std::optional<Path> findTranscript(const config::ProviderInstance& /*instance*/,
+                                                           Errands& /*errands*/,
+                                                           const std::string& /*nativeId*/) const {
+    return std::nullopt;
+  }
+  /// When the model gave the reply that this line of such a file holds, if it holds one.
+  [[nodiscard]] virtual std::optional<Time> timeOfReply(std::string_view /*line*/) const {
+    return std::nullopt;
+  }
 
   [[nodiscard]] virtual std::unique_ptr<Conversation> begin(const LaunchRequest& request) const = 0;
   [[nodiscard]] virtual Result<std::unique_ptr<Conversation>> restore(std::string_view saved) const = 0;

@@ -49,6 +49,7 @@ struct ThreadWrite {
   /// For its stored checkpoints.
   core::PathMoves moves;
   std::vector<core::RecordWindows> windows;
+  std::vector<core::RecordUsage> usage;
 };
 
 /// The answer to a command that had an idempotency key.

@@ -17,6 +17,7 @@ namespace {
 // The most that `t3_thread_read` gives at once.
 constexpr std::size_t maxPageItems = 100;
 constexpr int maxItemCharacters = 20'000;
+constexpr int maxRecentRuns = 50;
 
 constexpr std::uint32_t maxMessages = 1'000'000;
 
@@ -90,21 +91,60 @@ Result<Json> latestNotices(Client& client, const std::string& id) {
   return notices;
 }
 
-/// `{thread, messages, notices, error, resumeCommand}`, with the last `count` messages whole and oldest
-/// first.
+/// Such as "codex/gpt-5.5", with the model that ran if the provider named it.
+std::string agentOf(const Json& run) {
+  return fmt::format("{}/{}", textAt(run, "providerInstanceId"),
+                     optionalTextAt(run, "executedModel").value_or(textAt(run, "model")));
+}
+
+/// Null if its run is not among these.
+Json agentOfItem(const Json& item, const Json& runs) {
+  const auto run = std::ranges::find_if(
+      runs, [&](const Json& each) { return member(each, "runId") == member(item, "runId"); });
+  return run == runs.end() ? Json() : Json(agentOf(*run));
+}
+
+/// The latest run that had the thread's present choice says which model that is.
+std::string currentAgent(const Json& thread, const Json& runs) {
+  const Json* latest = &thread;
+  for (const Json& run : runs) {
+    if (optionalTextAt(run, "executedModel") && member(run, "model") == member(thread, "model") &&
+        member(run, "providerInstanceId") == member(thread, "providerInstanceId") &&
+        integerAt(run, "ordinal") > integerAt(*latest, "ordinal")) {
+      latest = &run;
+    }
+  }
+  return agentOf(*latest);
+}
+
+/// `{thread, agent, messages, notices, error, resumeCommand}`, with the last `count` messages whole and
+/// oldest first.
 Result<Json> readConversation(const Context& context, const std::string& id, std::size_t count) {
   Client client(context.layout, WithoutDaemon::UseStore, context.environment);
-  Json arguments{{"threadId", id}, {"view", "messages"}, {"maxCharsPerItem", maxItemCharacters}};
+  Json arguments{{"threadId", id},
+                 {"view", "messages"},
+                 {"maxCharsPerItem", maxItemCharacters},
+                 {"runLimit", maxRecentRuns}};
   Json thread;
+  Json runs;
   Json::array_t messages;
   do {
     arguments["limit"] = std::clamp<std::size_t>(count - messages.size(), 1, maxPageItems);
     T3_LET(page, client.call("t3_thread_read", arguments));
+    if (thread.is_null()) {
+      runs = arrayAt(page, "recentRuns");
+      // They take room from the items.
+      arguments["runLimit"] = 1;
+    }
     thread = member(page, "thread");
     const Json& items = arrayAt(page, "items");
     for (auto item = items.rbegin(); item != items.rend() && messages.size() < count; ++item) {
       T3_LET(text, wholeText(client, textAt(thread, "threadId"), *item));
-      messages.push_back({{"role", roleOf(*item)}, {"runId", member(*item, "runId")}, {"text", text}});
+      messages.push_back({{"role", roleOf(*item)},
+                          {"runId", member(*item, "runId")},
+                          {"text", text},
+                          {"status", member(*item, "status")},
+                          {"agent", agentOfItem(*item, runs)}});
     }
     arguments["beforePosition"] = items.empty() ? Json() : member(page, "earlierPosition");
   } while (messages.size() < count && !arguments["beforePosition"].is_null());
@@ -112,6 +152,7 @@ Result<Json> readConversation(const Context& context, const std::string& id, std
   T3_LET(notices, latestNotices(client, textAt(thread, "threadId")));
   return Json{{"thread", thread},
               {"notices", notices},
+              {"agent", currentAgent(thread, runs)},
               {"messages", messages},
               {"error", member(thread, "lastError")},
               {"resumeCommand", resumeCommand(thread)}};
@@ -133,11 +174,29 @@ void printActivity(const Json& thread) {
   }
 }
 
+void printMessages(const Json& messages) {
+  std::string agent;
+  for (const Json& message : messages) {
+    std::string heading = textAt(message, "role");
+    const std::string& status = textAt(message, "status");
+    if (heading == "user" && status != "completed") {
+      heading += status == "pending" ? ", not delivered yet" : ", not delivered";
+    }
+    // Only a reply tells for sure who ran.
+    if (const std::string& now = textAt(message, "agent"); heading == "assistant" && !now.empty()) {
+      if (const std::string before = std::exchange(agent, now); !before.empty() && before != now) {
+        heading += fmt::format(", now {} after {}", now, before);
+      }
+    }
+    printText(fmt::format("\n[{}]\n{}", heading, textAt(message, "text")));
+  }
+}
+
 void printConversation(const Json& conversation) {
   const Json& thread = member(conversation, "thread");
   printLine(textAt(thread, "title"));
-  printLine(fmt::format("{}  {}  {}/{}", textAt(thread, "threadId"), textAt(thread, "status"),
-                        textAt(thread, "providerInstanceId"), textAt(thread, "model")));
+  printLine(fmt::format("{}  {}  {}", textAt(thread, "threadId"), textAt(thread, "status"),
+                        textAt(conversation, "agent")));
   for (const auto& [key, label] :
        {std::pair{"branch", "Branch: "}, std::pair{"worktreePath", "Worktree: "}}) {
     if (const auto value = optionalTextAt(thread, key)) {
@@ -151,9 +210,7 @@ void printConversation(const Json& conversation) {
   if (const auto error = optionalTextAt(conversation, "error")) {
     printLine("Error: " + *error);
   }
-  for (const Json& message : arrayAt(conversation, "messages")) {
-    printText(fmt::format("\n[{}]\n{}", textAt(message, "role"), textAt(message, "text")));
-  }
+  printMessages(arrayAt(conversation, "messages"));
   for (const Json& notice : arrayAt(conversation, "notices")) {
     printText("\n[notice]\n" + notice.get<std::string>());
   }

@@ -1,7 +1,9 @@
 #include "acp_driver.hpp"
 
 #include "../saved_state.hpp"
+#include "../translate.hpp"
 #include "conversation.hpp"
+#include "gemini.hpp"
 #include "inquiries.hpp"
 #include "own_tools.hpp"
 
@@ -89,6 +91,16 @@ public:
                                                             const MessageSink& each) const override {
     T3_LET(agent, program(instance, host, {}));
     return acp::readConversation({preset_, agent, errands}, nativeId, cwd, each);
+  }
+
+  // Only Gemini CLI's preset asks for these two.
+  [[nodiscard]] std::optional<Path> findTranscript(const config::ProviderInstance& instance, Errands& errands,
+                                                   const std::string& nativeId) const override {
+    return acp::findGeminiTranscript(withArguments(instance, {}), errands, nativeId);
+  }
+
+  [[nodiscard]] std::optional<Time> timeOfReply(std::string_view line) const override {
+    return timeOfRow(line, "gemini");
   }
 
   [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {

@@ -121,6 +121,8 @@ private:
       }
     } else if (message.method == "$/cancel_request") {
       withdrawRequest(state_, member(message.body, "requestId"), out);
+    } else if (message.method == "_t3/prompt_taken" && state_.step == Step::Prompt) {
+      out.events.emplace_back(core::PromptSettled{});
     } else if (message.method == "_t3/turn" && session == state_.sessionId) {
       takeUnaskedTurn(flagAt(message.body, "running"), out);
     }

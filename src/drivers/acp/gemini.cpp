@@ -60,6 +60,15 @@ std::optional<NativeConversation> conversationIn(Errands& errands, const FileEnt
   return whole ? std::optional(found) : std::nullopt;
 }
 
+Path chatsFolder(const Program& program, const Errands& errands) {
+  const auto moved = program.environment.find(geminiHomeVariable);
+  const Path home =
+      moved != program.environment.end()
+          ? moved->second
+          : errands.variable(geminiHomeVariable).value_or(errands.variable("HOME").value_or("/"));
+  return home / ".gemini/tmp";
+}
+
 } // namespace
 
 Result<> configureGemini(const config::ProviderInstance& /*instance*/, const Host& /*host*/,
@@ -93,13 +102,8 @@ std::optional<GeminiRetry> geminiRetryOf(std::string_view thought) {
 
 std::vector<NativeConversation> findGeminiConversations(const Program& program, Errands& errands,
                                                         std::size_t limit) {
-  const auto moved = program.environment.find(geminiHomeVariable);
-  const Path home =
-      moved != program.environment.end()
-          ? moved->second
-          : errands.variable(geminiHomeVariable).value_or(errands.variable("HOME").value_or("/"));
   std::vector<NativeConversation> all;
-  for (const FileEntry& file : errands.findFiles(home / ".gemini/tmp", ".jsonl", 2)) {
+  for (const FileEntry& file : errands.findFiles(chatsFolder(program, errands), ".jsonl", 2)) {
     if (all.size() >= limit) {
       break;
     }
@@ -109,6 +113,17 @@ std::vector<NativeConversation> findGeminiConversations(const Program& program, 
     }
   }
   return all;
+}
+
+std::optional<Path> findGeminiTranscript(const Program& program, Errands& errands, const std::string& id) {
+  // A file's name has only the start of the id.
+  for (const FileEntry& file :
+       errands.findFiles(chatsFolder(program, errands), id.substr(0, 8) + ".jsonl", 2)) {
+    if (const auto found = conversationIn(errands, file); found && found->nativeId == id) {
+      return file.path;
+    }
+  }
+  return std::nullopt;
 }
 
 } // namespace t3::drivers::acp

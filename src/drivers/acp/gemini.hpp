@@ -31,4 +31,6 @@ std::optional<GeminiRetry> geminiRetryOf(std::string_view thought);
 std::vector<NativeConversation> findGeminiConversations(const Program& program, Errands& errands,
                                                         std::size_t limit);
 
+std::optional<Path> findGeminiTranscript(const Program& program, Errands& errands, const std::string& id);
+
 } // namespace t3::drivers::acp

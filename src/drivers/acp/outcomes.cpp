@@ -40,11 +40,6 @@ std::string causeOf(const Json& error) {
   return asSentence(details.empty() ? cause : cause + ": " + details);
 }
 
-bool mentionsAny(std::string_view text, std::initializer_list<std::string_view> phrases) {
-  return std::ranges::any_of(phrases,
-                             [lower = lowerAscii(text)](auto phrase) { return lower.contains(phrase); });
-}
-
 } // namespace
 
 bool soundsLikeUsageLimit(std::string_view text) {
@@ -83,8 +78,9 @@ core::Failure failureOf(const Json& error, std::string_view method, FailureCode 
     const auto resetAt = parseTime(textAt(data, "resetAt"));
     return usageLimitFailure("The agent", resetAt ? std::optional(*resetAt) : std::nullopt);
   }
-  if (code == 429 || mentionsAny(cause, {"usage limit"}) || (fromProvider && soundsLikeUsageLimit(cause))) {
-    return usageLimitFailure("The agent", std::nullopt);
+  if (code == 429 || code == 402 || mentionsAny(cause, {"usage limit"}) ||
+      (fromProvider && (soundsLikeUsageLimit(cause) || limitKindOf(cause) == LimitKind::Credit))) {
+    return limitFailure("The agent", code == 402 ? LimitKind::Credit : limitKindOf(cause), cause);
   }
   if (fallback == FailureCode::ModeRefused && cause.contains("untrusted folder")) {
     return {fallback,

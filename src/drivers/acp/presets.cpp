@@ -41,6 +41,7 @@ Preset gemini() {
                  .installHint = "Install it with `npm install -g @google/gemini-cli`.",
                  .hasDefaultInstance = true,
                  .pickedByDefault = true,
+                 .keepsTranscript = true,
                  .modelPrefixes = prefixes},
       .binary = "gemini",
       .arguments = {"--acp"},

@@ -1,7 +1,6 @@
 #include "requests.hpp"
 
 #include "../saved_state.hpp"
-#include "forms.hpp"
 #include "own_tools.hpp"
 #include "tools.hpp"
 
@@ -46,7 +45,7 @@ Json formAnswer(const OpenRequest& request, const core::Response& response) {
   if (response.decision == Decision::Decline || response.decision == Decision::Cancel) {
     return {{"action", nameOf(response.decision)}};
   }
-  return {{"action", "accept"}, {"content", formContent(request, response.answers)}};
+  return {{"action", "accept"}, {"content", formContent(request.fields, response.answers)}};
 }
 
 void reply(const OpenRequest& request, const core::Response& response, Output& out) {
@@ -154,7 +153,9 @@ void takeForm(State& state, const rpc::Message& message, Output& out) {
   OpenRequest request = requestOf(state, message);
   request.isForm = true;
   core::RequestOpened event{.prompt = textAt(message.body, "message"),
-                            .questions = questionsOf(message.body, request)};
+                            .questions =
+                                formQuestions(textAt(message.body, "message"),
+                                              member(message.body, "requestedSchema"), request.fields)};
   event.kind = event.questions.empty() ? RequestKind::McpElicitation : RequestKind::UserInput;
   open(state, std::move(request), std::move(event), out);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../forms.hpp"
 #include "../tool_server.hpp"
 
 #include "t3/core/agent_events.hpp"
@@ -54,13 +55,6 @@ struct Tool {
 };
 T3_FIELDS(Tool, kind, name, title, subject, input, paths, diff, additions, deletions, status, hasCommand,
           titleIsCut, inputIsCut, diffIsCut)
-
-struct FormField {
-  std::string schemaType;
-  /// By label, where the two differ.
-  std::map<std::string, std::string> values;
-};
-T3_FIELDS(FormField, schemaType, values)
 
 /// A permission request or a form that a person has yet to answer.
 struct OpenRequest {

@@ -29,7 +29,7 @@ bool takeGeminiRemark(State& state, std::string_view text, bool isThought, Outpu
   }
   const auto retry = isThought ? geminiRetryOf(text) : std::nullopt;
   if (retry && retry->isUsageLimit && state.inTurn() && !state.turn.interrupting) {
-    state.turn.failure = usageLimitFailure("Gemini CLI", std::nullopt);
+    state.turn.failure = limitFailure("Gemini CLI", limitKindOf(text), text);
     cancelTurn(state, out);
   } else if (retry) {
     out.events.emplace_back(core::Notice{asSentence(text)});

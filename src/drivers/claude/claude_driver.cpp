@@ -1,6 +1,7 @@
 #include "claude_driver.hpp"
 
 #include "../launch.hpp"
+#include "../translate.hpp"
 #include "conversation.hpp"
 #include "inquiries.hpp"
 
@@ -59,7 +60,9 @@ public:
         .hasDefaultInstance = true,
         .pickedByDefault = true,
         .canSteer = true,
+        .confirmsPrompts = true,
         .proposesPlans = true,
+        .keepsTranscript = true,
         .modelPrefixes = models,
     };
     return traits;
@@ -135,6 +138,17 @@ public:
                                                             const std::optional<Path>& /*cwd*/,
                                                             const MessageSink& each) const override {
     return claude::readTranscript(claudeCli.home(instance, errands), errands, nativeId, each);
+  }
+
+  [[nodiscard]] std::optional<Path> findTranscript(const config::ProviderInstance& instance, Errands& errands,
+                                                   const std::string& nativeId) const override {
+    const auto files =
+        errands.findFiles(claudeCli.home(instance, errands) / "projects", nativeId + ".jsonl", 1);
+    return files.empty() ? std::nullopt : std::optional(files.front().path);
+  }
+
+  [[nodiscard]] std::optional<Time> timeOfReply(std::string_view line) const override {
+    return timeOfRow(line, "assistant");
   }
 
   [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {

@@ -1,7 +1,10 @@
 #include "conversation.hpp"
 
 #include "../translate.hpp"
-#include "usage.hpp"
+
+#include "t3/core/run.hpp"
+
+#include <cmath>
 
 namespace t3::drivers::claude {
 namespace {
@@ -32,6 +35,17 @@ Json contentOf(const Prompt& prompt) {
     blocks.push_back({{"type", "text"}, {"text", prompt.text}});
   }
   return blocks;
+}
+
+/// The handshake sees to our own server.
+void reportFailedServers(const Json& init, Output& out) {
+  for (const Json& server : arrayAt(init, "mcp_servers")) {
+    if (textAt(server, "status") == "failed" && textAt(server, "name") != toolServerName) {
+      out.events.emplace_back(
+          Notice{fmt::format("Claude Code goes on without the MCP server {}. `claude mcp list` checks it.",
+                             asLabel(textAt(server, "name")))});
+    }
+  }
 }
 
 void removeAnswered(Turn& turn, const Json& result) {
@@ -85,6 +99,8 @@ public:
       onResult(frame, out);
     } else if (type == "command_lifecycle") {
       onLifecycle(frame, out);
+    } else if (type == "conversation_reset") {
+      out.events.emplace_back(Notice{"Claude Code cleared the conversation."});
     } else if (type == "control_request") {
       state_.permissions.onRequest(frame, state_.permissionMode, out);
     } else if (type == "control_cancel_request") {
@@ -119,9 +135,12 @@ public:
   void interrupt(Output& out) override { sendRequest("interrupt", {{"cancel_queued", true}}, out); }
 
   void respond(const std::string& key, const Response& response, Output& out) override {
+    // The answer to an MCP server cannot end the turn, as a denial can.
+    const OpenRequest* request = findEntry(state_.permissions.open, key);
+    const bool isForServer = request != nullptr && request->form;
     state_.permissions.respond(key, response, out);
     if (response.decision == Decision::Cancel && state_.turn &&
-        state_.turn->awaited.size() > (state_.turn->unasked ? 0 : 1)) {
+        (isForServer || state_.turn->awaited.size() > (state_.turn->unasked ? 0 : 1))) {
       interrupt(out);
     }
   }
@@ -208,7 +227,11 @@ private:
     Turn& turn = *state_.turn;
     const Json& event = member(frame, "event");
     if (textAt(event, "type") == "message_start") {
-      addInputTokens(turn.usageSoFar, member(member(event, "message"), "usage"));
+      settleStarted(out);
+      if (const Json& usage = member(member(event, "message"), "usage"); usage.is_object()) {
+        addInputTokens(turn.usageSoFar, usage);
+        out.events.emplace_back(UsageSoFar{turn.usageSoFar});
+      }
     } else if (textAt(event, "type") == "message_delta" && member(event, "usage").is_object()) {
       const std::int64_t written = tokensAt(member(event, "usage"), "output_tokens");
       turn.contextTokens += written;
@@ -218,8 +241,10 @@ private:
   }
 
   void onAssistant(const Json& frame, Output& out) {
-    // An API error comes dressed as a reply. The result repeats its text.
-    if (!isFromSubagent(frame) && !state_.failures.onAssistant(frame)) {
+    if (isFromSubagent(frame)) {
+      state_.subagentUsage.onAssistant(frame, out);
+    } else if (!state_.failures.onAssistant(frame)) {
+      // It is no API error, which comes dressed as a reply, and whose text the result repeats.
       state_.texts.onMessage(frame, out);
       if (state_.turn) {
         state_.turn->lastReply = optionalTextAt(frame, "uuid");
@@ -239,6 +264,9 @@ private:
         state_.turn = Turn{.unasked = true};
         out.events.emplace_back(TurnBegan{});
       }
+      if (state_.sessionId.empty()) {
+        reportFailedServers(frame, out);
+      }
       // Only this frame is trusted for the id: those of hooks can carry another.
       report<SessionBound>(state_.sessionId, textAt(frame, "session_id"), out);
       report<ModelReported>(state_.model, textAt(frame, "model"), out);
@@ -256,11 +284,59 @@ private:
       state_.tools.onTaskEnded(frame, out);
     } else if (subtype == "api_retry") {
       out.events.push_back(state_.failures.onRetry(frame));
-    } else if (subtype == "model_fallback") {
+    } else if (subtype == "model_fallback" || subtype == "model_refusal_fallback") {
       out.events.emplace_back(Notice{asSentence(textAt(frame, "content"))});
-      report<ModelReported>(state_.model, textAt(frame, "fallback_model"), out);
+      // "local" is a subagent's.
+      if (textAt(frame, "scope") != "local") {
+        report<ModelReported>(state_.model, textAt(frame, "fallback_model"), out);
+      }
     } else if (subtype == "compact_boundary") {
       out.events.emplace_back(Notice{"Claude Code compacted the conversation."});
+    } else if (subtype == "status" && textAt(frame, "compact_result") == "failed") {
+      out.events.emplace_back(Notice{"Claude Code could not compact the conversation: " +
+                                     asSentence(textAt(frame, "compact_error"))});
+    } else if (subtype == "local_command_output") {
+      emitWholeText(textAt(frame, "uuid"), TextKind::Message, textAt(frame, "content"), out);
+    } else if (subtype == "informational") {
+      onInformation(frame, out);
+    }
+  }
+
+  void onInformation(const Json& frame, Output& out) {
+    const std::string& content = textAt(frame, "content");
+    if (flagAt(frame, "prevent_continuation") && state_.turn && !state_.turn->started.empty()) {
+      // The content has the hook's command and the prompt around the reason.
+      onBlocked(optionalTextAt(member(frame, "prompt_submit_outcome"), "reason")
+                    .value_or(content.substr(0, content.find("\n\nOriginal prompt:"))),
+                out);
+    } else if (!content.empty() && textAt(frame, "level") != "info") {
+      out.events.emplace_back(Notice{content});
+    }
+  }
+
+  void onBlocked(const std::string& reason, Output& out) {
+    Turn& turn = *state_.turn;
+    // A steer that is blocked has been completed already, and others may have joined the turn with it.
+    const auto steer = std::ranges::find_if(
+        turn.started, [&](const std::string& id) { return std::ranges::count(turn.awaited, id) == 0; });
+    if (steer == turn.started.end()) {
+      turn.blockedFor = asSentence(reason);
+      return;
+    }
+    out.events.emplace_back(PromptSettled{*steer, PromptFate::Blocked});
+    out.events.emplace_back(Notice{blockedByHook("Claude Code", reason).message});
+    turn.started.erase(steer);
+  }
+
+  /// A message that the CLI has only begun on is lost if it is killed, so that is no proof yet.
+  void settleStarted(Output& out) {
+    const PromptFate fate = state_.turn->blockedFor ? PromptFate::Blocked : PromptFate::Taken;
+    for (std::string& id : std::exchange(state_.turn->started, {})) {
+      out.events.emplace_back(PromptSettled{std::move(id), fate});
+    }
+    if (auto reason = std::exchange(state_.turn->blockedFor, std::nullopt);
+        reason && state_.turn->lastReply) {
+      out.events.emplace_back(Notice{blockedByHook("Claude Code", *reason).message});
     }
   }
 
@@ -278,10 +354,16 @@ private:
     }
     auto& awaited = state_.turn->awaited;
     const std::string& stage = textAt(frame, "state");
+    const std::string& id = textAt(frame, "command_uuid");
+    if (std::ranges::count(awaited, id) > 0 && stage == "started") {
+      remember(state_.turn->started, id);
+    } else if (std::ranges::count(awaited, id) > 0 && stage == "cancelled") {
+      std::erase(state_.turn->started, id);
+      out.events.emplace_back(PromptSettled{id, PromptFate::Returned});
+    }
     // A message that joined a turn is completed before the result, which is still to be waited for.
     const bool over = stage == "cancelled" || (stage == "completed" && awaited.size() > 1);
-    if (over && std::erase(awaited, textAt(frame, "command_uuid")) > 0 && awaited.empty() &&
-        !state_.turn->unasked) {
+    if (over && std::erase(awaited, id) > 0 && awaited.empty() && !state_.turn->unasked) {
       endTurn({.outcome = TurnOutcome::Interrupted}, out);
     }
   }
@@ -294,7 +376,16 @@ private:
     TurnEnded ended = state_.failures.onResult(result);
     state_.texts.close(
         ended.outcome == TurnOutcome::Completed ? ItemStatus::Completed : ItemStatus::Interrupted, out);
+    const Usage used = state_.subagentUsage.restOf(result);
+    if (state_.turn) {
+      takeResult(result, used, ended, out);
+    } else {
+      out.events.emplace_back(UsageAdded{used});
+    }
     if (ended.failure && ended.failure->code == FailureCode::NotSignedIn) {
+      if (state_.turn) {
+        out.events.emplace_back(UsageSoFar{state_.turn->usage});
+      }
       // Only a new process is sure to see a new login.
       state_.turn.reset();
       out.events.emplace_back(AgentFailed{std::move(*ended.failure)});
@@ -302,9 +393,6 @@ private:
     }
     state_.background.onResult(result, out);
     if (state_.turn) {
-      removeAnswered(*state_.turn, result);
-      addUsage(state_.turn->usage, result);
-      state_.turn->usageSoFar = state_.turn->usage;
       reportFill(state_.turn->contextTokens, state_.model, result, out);
       if (state_.turn->awaited.empty()) {
         endTurn(std::move(ended), out);
@@ -314,6 +402,21 @@ private:
     if (ended.failure) {
       out.events.emplace_back(Notice{std::move(ended.failure->message)});
     }
+  }
+
+  void takeResult(const Json& result, const Usage& used, TurnEnded& ended, Output& out) {
+    Turn& turn = *state_.turn;
+    if (turn.blockedFor && !turn.lastReply) {
+      ended = {TurnOutcome::Failed, blockedByHook("Claude Code", *turn.blockedFor)};
+    }
+    settleStarted(out);
+    ended.wasCommand = result.contains("local_command");
+    removeAnswered(turn, result);
+    turn.usage += used;
+    if (turn.usage.costUsd) {
+      turn.usage.costUsd = std::round(*turn.usage.costUsd * 1e9) / 1e9;
+    }
+    turn.usageSoFar = turn.usage;
   }
 
   void endTurn(TurnEnded ended, Output& out) {

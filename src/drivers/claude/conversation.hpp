@@ -6,6 +6,7 @@
 #include "permissions.hpp"
 #include "texts.hpp"
 #include "tools.hpp"
+#include "usage.hpp"
 
 namespace t3::drivers::claude {
 
@@ -13,6 +14,10 @@ namespace t3::drivers::claude {
 struct Turn {
   /// The ids of the messages that no result has answered yet.
   std::vector<std::string> awaited;
+  /// Those of them that the CLI has begun on, and that the model has not been seen to read.
+  std::vector<std::string> started;
+  /// Why a hook has stopped those.
+  std::optional<std::string> blockedFor;
   /// The CLI began it by itself, and has not given the result of that yet.
   bool unasked = false;
   core::Usage usage;
@@ -23,7 +28,7 @@ struct Turn {
   /// In the context window, after that reply.
   std::int64_t contextTokens = 0;
 };
-T3_FIELDS(Turn, awaited, unasked, usage, usageSoFar, lastReply, contextTokens)
+T3_FIELDS(Turn, awaited, started, blockedFor, unasked, usage, usageSoFar, lastReply, contextTokens)
 
 struct State {
   int version = 2;
@@ -49,9 +54,11 @@ struct State {
   Permissions permissions;
   Failures failures;
   Background background;
+  SubagentUsage subagentUsage;
 };
 T3_FIELDS(State, version, permissionMode, fastMode, toolServer, connectionsLeft, connecting, ready, busy,
-          sessionId, model, requestsSent, lastPing, turn, texts, tools, permissions, failures, background)
+          sessionId, model, requestsSent, lastPing, turn, texts, tools, permissions, failures, background,
+          subagentUsage)
 
 std::string controlRequest(std::string_view id, std::string_view subtype, Json request);
 

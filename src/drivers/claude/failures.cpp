@@ -48,8 +48,12 @@ Failure turnFailure(const Json& result, const Failures& seen) {
   if (status == 401 || seen.apiError == "authentication_failed") {
     return rejectedCredential();
   }
-  if (status == 429 || cause == "usage_limit_reached") {
-    return usageLimitFailure("Claude Code", seen.resetAt);
+  const bool isBilling = seen.apiError == "billing_error" || status == 402;
+  if (status == 429 || cause == "usage_limit_reached" || isBilling) {
+    const LimitKind kind = isBilling                        ? LimitKind::Credit
+                           : cause == "usage_limit_reached" ? LimitKind::Window
+                                                            : limitKindOf(reason);
+    return limitFailure("Claude Code", kind, reasonOf(result), seen.resetAt);
   }
   if (seen.apiError == "model_not_found") {
     return {FailureCode::ModelUnavailable, fmt::format("Claude Code: {} Choose another model.", reason)};

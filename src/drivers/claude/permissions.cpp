@@ -1,5 +1,6 @@
 #include "permissions.hpp"
 
+#include "../elicitation.hpp"
 #include "../tool_server.hpp"
 #include "../translate.hpp"
 #include "tools.hpp"
@@ -91,6 +92,9 @@ Json answered(Json input, const Answers& answers) {
 }
 
 Json verdictOf(const OpenRequest& request, const Response& response) {
+  if (request.form) {
+    return elicitationResult(*request.form, response);
+  }
   if (response.decision == Decision::Decline || response.decision == Decision::Cancel) {
     Json verdict = denial(response.feedback.empty() ? "The user declined." : response.feedback);
     verdict["interrupt"] = response.decision == Decision::Cancel;
@@ -115,7 +119,9 @@ void Permissions::onRequest(const Json& frame, std::string_view permissionMode, 
     opened.background = !textAt(request, "agent_id").empty();
     out.events.emplace_back(std::move(opened));
   };
-  if (textAt(request, "subtype") != "can_use_tool") {
+  if (textAt(request, "subtype") == "elicitation") {
+    onElicitation(key, request, out);
+  } else if (textAt(request, "subtype") != "can_use_tool") {
     reply(key, "error", {{"error", "This host does not support that request."}}, out);
   } else if (hasOwnTools && namesOwnTool(tool)) {
     // Plan mode asks in spite of --allowedTools.
@@ -135,6 +141,20 @@ void Permissions::onRequest(const Json& frame, std::string_view permissionMode, 
     open.push_back({.key = key, .questionInput = std::make_optional<Json>(input)});
     announce({.kind = RequestKind::UserInput, .questions = questionsOf(arrayAt(input, "questions"))});
   }
+}
+
+void Permissions::onElicitation(const std::string& key, const Json& request, Output& out) {
+  FormFields fields;
+  auto opened =
+      requestOf({textAt(request, "mcp_server_name"), textAt(request, "message"), textAt(request, "url")},
+                member(request, "requested_schema"), fields);
+  if (!opened || open.size() >= maxTracked) {
+    decide(key, elicitationResult({}, {}), out);
+    return;
+  }
+  opened->key = key;
+  open.push_back({.key = key, .form = std::move(fields)});
+  out.events.emplace_back(std::move(*opened));
 }
 
 void Permissions::withdraw(const std::string& key, Output& out) {

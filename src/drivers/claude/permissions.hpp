@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../forms.hpp"
 #include "../saved_state.hpp"
 
 #include "t3/drivers/driver.hpp"
@@ -12,10 +13,12 @@ struct OpenRequest {
   std::optional<Json> questionInput;
   /// Of an approval: what "allow for the session" grants.
   std::vector<Json> sessionGrants;
+  /// Of an MCP server's request.
+  std::optional<FormFields> form;
 };
-T3_FIELDS(OpenRequest, key, questionInput, sessionGrants)
+T3_FIELDS(OpenRequest, key, questionInput, sessionGrants, form)
 
-/// The CLI's control requests: approvals, questions and plans.
+/// The CLI's control requests: approvals, questions, plans and what MCP servers ask.
 struct Permissions {
   std::vector<OpenRequest> open;
   /// The server `toolServerName` is ours, and not one of the user's.
@@ -24,6 +27,9 @@ struct Permissions {
   void onRequest(const Json& frame, std::string_view permissionMode, Output& out);
   void withdraw(const std::string& key, Output& out);
   void respond(const std::string& key, const core::Response& response, Output& out);
+
+private:
+  void onElicitation(const std::string& key, const Json& request, Output& out);
 };
 T3_FIELDS(Permissions, open, hasOwnTools)
 

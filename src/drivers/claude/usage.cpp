@@ -1,6 +1,9 @@
 #include "usage.hpp"
 
+#include "../saved_state.hpp"
 #include "../translate.hpp"
+
+#include "t3/core/run.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -23,16 +26,35 @@ void addInputTokens(core::Usage& total, const Json& usage) {
   total.cachedInputTokens += tokensAt(usage, "cache_read_input_tokens");
 }
 
-void addUsage(core::Usage& total, const Json& result) {
-  const Json& usage = member(result, "usage");
-  addInputTokens(total, usage);
-  total.outputTokens += tokensAt(usage, "output_tokens");
-  // `total_cost_usd` is no guide: it goes on from an earlier process, unless that one was killed.
-  for (const Json& model : member(result, "model_usage_since_last_result")) {
-    if (const auto cost = amountAt(model, "costUSD")) {
-      total.costUsd = std::round((total.costUsd.value_or(0) + *cost) * 1e9) / 1e9;
-    }
+void SubagentUsage::onAssistant(const Json& frame, Output& out) {
+  const Json& message = member(frame, "message");
+  const Json& usage = member(message, "usage");
+  const std::string id = asLabel(textAt(message, "id"));
+  if (!usage.is_object() || std::ranges::count(counted, id) > 0) {
+    return;
   }
+  remember(counted, id);
+  core::Usage used{.outputTokens = tokensAt(usage, "output_tokens")};
+  addInputTokens(used, usage);
+  sinceResult += used;
+  out.events.emplace_back(core::UsageAdded{used});
+}
+
+// `total_cost_usd` and `modelUsage` are no guide: they go on from an earlier process, unless that was killed.
+core::Usage SubagentUsage::restOf(const Json& result) {
+  core::Usage whole;
+  for (const Json& model : member(result, "model_usage_since_last_result")) {
+    whole += {tokensAt(model, "inputTokens") + tokensAt(model, "cacheCreationInputTokens"),
+              tokensAt(model, "cacheReadInputTokens"), tokensAt(model, "outputTokens"),
+              amountAt(model, "costUSD")};
+  }
+  const core::Usage rest = whole - std::exchange(sinceResult, {});
+  // `usage` has the main conversation alone, so it is the least that is left.
+  core::Usage own{.outputTokens = tokensAt(member(result, "usage"), "output_tokens")};
+  addInputTokens(own, member(result, "usage"));
+  return {std::max(rest.inputTokens, own.inputTokens),
+          std::max(rest.cachedInputTokens, own.cachedInputTokens),
+          std::max(rest.outputTokens, own.outputTokens), whole.costUsd};
 }
 
 std::int64_t promptTokensOf(const Json& usage) {

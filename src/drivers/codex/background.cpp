@@ -31,6 +31,12 @@ ItemStatus subagentStatusOf(const Json& turn) {
 
 } // namespace
 
+Usage usageOfRequest(const Json& last) {
+  const std::int64_t cached = tokensAt(last, "cachedInputTokens");
+  return {std::max<std::int64_t>(tokensAt(last, "inputTokens") - cached, 0), cached,
+          tokensAt(last, "outputTokens")};
+}
+
 void Background::onCall(const std::string& threadId, const std::string& key, const Json& item, bool open,
                         Output& out) {
   if (const auto known = takeEntry(calls, key); known && known->isListed) {
@@ -68,6 +74,13 @@ void Background::onChildNotification(std::string_view method, const Json& params
     if (!std::exchange(child->working, true)) {
       out.events.emplace_back(runningItem(*child, ""));
       report(out);
+    }
+  } else if (method == "thread/tokenUsage/updated") {
+    // The same figures come again after a broken request, and a fork begins with its parent's.
+    const Json& figures = member(params, "tokenUsage");
+    const std::int64_t total = integerAt(member(figures, "total"), "totalTokens").value_or(0);
+    if (std::exchange(child->totalTokens, total) != total && textAt(params, "turnId") == child->turnId) {
+      out.events.emplace_back(UsageAdded{usageOfRequest(member(figures, "last"))});
     }
   } else if (child->working && (method == "turn/completed" || method == "thread/closed")) {
     finish(*child, member(params, "turn"), out);

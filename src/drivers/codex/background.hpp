@@ -2,6 +2,7 @@
 
 #include "../saved_state.hpp"
 
+#include "t3/base/json.hpp"
 #include "t3/drivers/driver.hpp"
 
 namespace t3::drivers::codex {
@@ -13,8 +14,12 @@ struct Child {
   /// Its running turn, once that is announced.
   std::string turnId;
   bool working = true;
+  std::int64_t totalTokens = 0;
 };
-T3_FIELDS(Child, key, name, turnId, working)
+T3_FIELDS(Child, key, name, turnId, working, totalTokens)
+
+/// From the `last` of a `tokenUsage`.
+core::Usage usageOfRequest(const Json& last);
 
 struct OpenCall {
   std::string key;

@@ -21,6 +21,7 @@ public:
                                    .hasDefaultInstance = true,
                                    .pickedByDefault = true,
                                    .canSteer = true,
+                                   .confirmsPrompts = true,
                                    .proposesPlans = true,
                                    .modelPrefixes = models};
     return traits;

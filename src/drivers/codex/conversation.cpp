@@ -4,6 +4,8 @@
 #include "failures.hpp"
 #include "params.hpp"
 
+#include "t3/core/run.hpp"
+
 namespace t3::drivers::codex {
 namespace {
 
@@ -34,17 +36,11 @@ public:
     if (!state_.turn) {
       state_.turn = Turn{};
     }
-    ++state_.turn->unanswered;
-    call("turn/start", turnParams(state_, prompt), out);
+    send(prompt, turnParams(state_, prompt), out);
   }
 
   // Unlike `turn/steer`, this cannot come too late: it joins the running turn or starts the next.
-  void steer(const Prompt& prompt, Output& out) override {
-    if (state_.turn) {
-      ++state_.turn->unanswered;
-    }
-    call("turn/start", messageParams(state_, prompt), out);
-  }
+  void steer(const Prompt& prompt, Output& out) override { send(prompt, messageParams(state_, prompt), out); }
 
   // Codex refuses to interrupt a turn that it has not announced, so `turn/started` calls this again.
   void interrupt(Output& out) override {
@@ -93,6 +89,14 @@ private:
     out.lines.push_back(writer.request(id, method, std::move(params)));
   }
 
+  void send(const Prompt& prompt, Json params, Output& out) {
+    call("turn/start", std::move(params), out);
+    if (state_.turn) {
+      ++state_.turn->unanswered;
+      remember(state_.turn->sent, {fmt::format("turn/start#{}", state_.requestsSent), prompt.id});
+    }
+  }
+
   [[nodiscard]] bool isOwn(const Json& params) const {
     return optionalTextAt(params, "threadId").value_or(state_.threadId) == state_.threadId;
   }
@@ -111,7 +115,7 @@ private:
     const std::string_view id = reply.id.get_ref<const std::string&>();
     const std::string_view method = id.substr(0, id.find('#'));
     if (method == "turn/start") {
-      onMessageTaken(reply, out);
+      onMessageReply(reply, out);
     } else if (!method.empty() && method == state_.phase) {
       onHandshakeReply(reply, out);
     }
@@ -188,12 +192,19 @@ private:
     if (method == "item/completed" && own && state_.requests.onAsyncQuestions(member(params, "item"), out)) {
       return;
     }
+    if (method == "item/started" && own && textAt(member(params, "item"), "type") == "userMessage") {
+      onMessageTaken(textAt(member(params, "item"), "clientId"), out);
+    }
     // Subagents share the connection. Their tool calls are shown, but not their texts.
     if (own && state_.texts.onNotification(method, params, out)) {
       return;
     }
     if (method == "item/started" || method == "item/completed") {
       onItem(params, method == "item/completed", out);
+    } else if (method == "item/commandExecution/outputDelta") {
+      out.events.emplace_back(OutputDelta{textAt(params, "itemId"), textAt(params, "delta")});
+    } else if (method == "mcpServer/startupStatus/updated") {
+      onServerStatus(params, out);
     } else if (method == "configWarning" && !state_.phase.empty()) {
       if (auto failure = configFailure(params)) {
         state_.phase.clear();
@@ -210,6 +221,19 @@ private:
       if (method == "turn/completed" && textAt(member(params, "turn"), "status") == "interrupted") {
         endCommands(textAt(params, "threadId"), out);
       }
+    }
+  }
+
+  /// The handshake sees to our own server.
+  void onServerStatus(const Json& params, Output& out) {
+    const std::string name = asLabel(textAt(params, "name"));
+    const std::string& status = textAt(params, "status");
+    if (status == "ready") {
+      std::erase(state_.failedServers, name);
+    } else if (status == "failed" && name != toolServerName &&
+               std::ranges::count(state_.failedServers, name) == 0) {
+      remember(state_.failedServers, name);
+      out.events.emplace_back(serverFailureNotice(name, params));
     }
   }
 
@@ -256,6 +280,8 @@ private:
     } else if (method == "error" && flagAt(params, "willRetry")) {
       state_.texts.close(ItemStatus::Cancelled, out);
       out.events.emplace_back(retryNotice(member(params, "error")));
+    } else if (method == "hook/completed") {
+      onHook(member(params, "run"), out);
     } else if (method == "model/rerouted") {
       out.events.emplace_back(ModelReported{textAt(params, "toModel")});
     }
@@ -270,31 +296,62 @@ private:
       return;
     }
     const Json& last = member(figures, "last");
-    const std::int64_t cached = tokensAt(last, "cachedInputTokens");
-    Usage& usage = state_.turn->usage;
-    usage.inputTokens += std::max<std::int64_t>(tokensAt(last, "inputTokens") - cached, 0);
-    usage.cachedInputTokens += cached;
-    usage.outputTokens += tokensAt(last, "outputTokens");
-    out.events.emplace_back(UsageSoFar{usage});
+    out.events.emplace_back(UsageSoFar{state_.turn->usage += usageOfRequest(last)});
     state_.background.onResponseOver(state_.threadId, out);
     if (const std::int64_t size = tokensAt(figures, "modelContextWindow"); size > 0) {
       out.events.emplace_back(ContextFill{tokensAt(last, "totalTokens"), size});
     }
   }
 
-  void onMessageTaken(const rpc::Message& reply, Output& out) {
+  /// The reply to `turn/start` is no proof: a message waits for the next model request, and an interrupt
+  /// drops it.
+  void onMessageTaken(const std::string& promptId, Output& out) {
+    if (!promptId.empty()) {
+      out.events.emplace_back(PromptSettled{promptId});
+    }
+    if (auto& turn = state_.turn) {
+      turn->tookAny = true;
+      if (const auto sent = std::ranges::find(turn->sent, promptId, &SentPrompt::promptId);
+          sent != turn->sent.end()) {
+        turn->sent.erase(sent);
+      }
+    }
+  }
+
+  void onHook(const Json& hook, Output& out) {
+    const std::string& status = textAt(hook, "status");
+    if (textAt(hook, "eventName") != "userPromptSubmit" || (status != "blocked" && status != "stopped") ||
+        !state_.turn || state_.turn->sent.empty()) {
+      return;
+    }
+    Turn& turn = *state_.turn;
+    turn.blocked = blockedByHook("Codex", joinedText(arrayAt(hook, "entries"), " "));
+    out.events.emplace_back(PromptSettled{turn.sent.front().promptId, PromptFate::Blocked});
+    out.events.emplace_back(Notice{turn.blocked->message});
+    turn.sent.erase(turn.sent.begin());
+  }
+
+  void onMessageReply(const rpc::Message& reply, Output& out) {
     if (!state_.turn || state_.turn->unanswered == 0) {
       return;
     }
     Turn& turn = *state_.turn;
     --turn.unanswered;
+    const auto sent = reply.kind == rpc::Kind::Error
+                          ? takeEntry(turn.sent, reply.id.get_ref<const std::string&>())
+                          : std::nullopt;
+    const bool isReturned = sent && !sent->promptId.empty();
+    if (isReturned) {
+      out.events.emplace_back(PromptSettled{sent->promptId, PromptFate::Returned});
+    }
     if (reply.kind == rpc::Kind::Result) {
       turn.awaitedId = textAt(member(reply.body, "turn"), "id");
     } else if (turn.awaitedId.empty()) {
       turn.failure = turnFailure(reply.body, state_.windows.resetAt());
     } else {
-      out.events.emplace_back(Notice{fmt::format("Codex did not take a message: {} Send it again.",
-                                                 asSentence(textAt(reply.body, "message")))});
+      out.events.emplace_back(
+          Notice{fmt::format("Codex did not take a message: {} {}", asSentence(textAt(reply.body, "message")),
+                             isReturned ? "It goes back to the queue." : "Send it again.")});
     }
     endTurnIfOver(out);
   }
@@ -325,6 +382,9 @@ private:
     Turn& turn = *state_.turn;
     if (turn.unanswered > 0 || (!turn.awaitedId.empty() && turn.awaitedId != turn.endedId)) {
       return;
+    }
+    if (!turn.failure && !turn.tookAny) {
+      turn.failure = turn.blocked;
     }
     if (turn.failure && turn.failure->code == FailureCode::NotSignedIn) {
       // Only a new process is sure to see a new login.

@@ -8,10 +8,21 @@
 
 namespace t3::drivers::codex {
 
+struct SentPrompt {
+  /// The id of its `turn/start`.
+  std::string key;
+  std::string promptId;
+};
+T3_FIELDS(SentPrompt, key, promptId)
+
 /// A turn of the core. A message that comes too late to join one Codex turn makes it span another.
 struct Turn {
   /// `turn/start` requests that have had no reply.
   int unanswered = 0;
+  /// Those that have not become items, oldest first.
+  std::vector<SentPrompt> sent;
+  bool tookAny = false;
+  std::optional<core::Failure> blocked;
   /// The Codex turn that took the latest message.
   std::string awaitedId;
   /// The Codex turn that ended last, and how.
@@ -21,7 +32,7 @@ struct Turn {
   bool stopping = false;
   core::Usage usage;
 };
-T3_FIELDS(Turn, unanswered, awaitedId, endedId, interrupted, failure, stopping, usage)
+T3_FIELDS(Turn, unanswered, sent, tookAny, blocked, awaitedId, endedId, interrupted, failure, stopping, usage)
 
 struct State {
   int version = 2;
@@ -49,10 +60,12 @@ struct State {
   Requests requests;
   Background background;
   Windows windows;
+  /// The MCP servers whose failure has been shown. Codex tries each more than once.
+  std::vector<std::string> failedServers;
 };
 T3_FIELDS(State, version, setup, threadId, fork, forkAfter, toolServer, failedConnections, phase, model,
           effort, requestsSent, activeTurnId, interruptedTurnId, totalTokens, turn, texts, requests,
-          background, windows)
+          background, windows, failedServers)
 
 std::unique_ptr<Conversation> converse(State state);
 

@@ -92,8 +92,14 @@ Failure turnFailure(const Json& error, std::optional<Time> resetAt) {
   if (reason.starts_with("Missing environment variable")) {
     return {FailureCode::NotSignedIn, fmt::format("Codex has no key. {} Set it, then try again.", reason)};
   }
-  if (kind == "usageLimitExceeded" || kind == "rateLimitExceeded" || status == 429) {
-    return usageLimitFailure("Codex", resetAt);
+  if (kind == "usageLimitExceeded" || kind == "rateLimitExceeded" || status == 429 || status == 402) {
+    // Codex calls an account without credit a usage limit too.
+    LimitKind limit = status == 402 ? LimitKind::Credit : limitKindOf(reason);
+    if (kind == "usageLimitExceeded" && limit == LimitKind::Rate) {
+      limit = LimitKind::Window;
+    }
+    return limitFailure("Codex", limit, textAt(error, "message").empty() ? "" : reason,
+                        limit == LimitKind::Rate ? std::nullopt : resetAt);
   }
   if (kind == "modelNotFound" || (reason.contains("model") && (reason.contains("does not exist") ||
                                                                reason.contains("model is not supported")))) {
@@ -106,6 +112,14 @@ Notice retryNotice(const Json& error) {
   const auto status = httpStatusOf(error);
   return {fmt::format("The model request failed{}. Codex: {}",
                       status ? fmt::format(" with HTTP {}", *status) : "", reasonOf(error))};
+}
+
+Notice serverFailureNotice(std::string_view name, const Json& status) {
+  // What follows can be the server's URL, which may hold a key.
+  const std::string_view error = textAt(status, "error");
+  const std::size_t url = std::min(error.find("http://"), error.find("https://"));
+  return {fmt::format("Codex goes on without the MCP server {}: {} Check its entry in config.toml.", name,
+                      asSentence(error.substr(0, url)))};
 }
 
 } // namespace t3::drivers::codex

@@ -26,4 +26,7 @@ core::Failure turnFailure(const Json& error, std::optional<Time> resetAt);
 
 core::Notice retryNotice(const Json& error);
 
+/// From a `mcpServer/startupStatus/updated`.
+core::Notice serverFailureNotice(std::string_view name, const Json& status);
+
 } // namespace t3::drivers::codex

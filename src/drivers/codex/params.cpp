@@ -76,7 +76,11 @@ Json messageParams(const State& state, const core::Prompt& prompt) {
   if (!prompt.text.empty() || input.empty()) {
     input.push_back({{"type", "text"}, {"text", prompt.text}});
   }
-  return {{"threadId", state.threadId}, {"input", std::move(input)}};
+  Json params = {{"threadId", state.threadId}, {"input", std::move(input)}};
+  if (!prompt.id.empty()) {
+    params["clientUserMessageId"] = prompt.id;
+  }
+  return params;
 }
 
 Json turnParams(const State& state, const core::Prompt& prompt) {

@@ -1,5 +1,6 @@
 #include "requests.hpp"
 
+#include "../elicitation.hpp"
 #include "../translate.hpp"
 #include "items.hpp"
 
@@ -60,12 +61,6 @@ std::optional<std::string> scriptOf(const Json& params) {
   return std::nullopt;
 }
 
-/// A form to fill in, or a page to visit, cannot be answered with a yes.
-bool isPlainConsent(const Json& elicitation) {
-  const Json& schema = member(elicitation, "requestedSchema");
-  return schema.is_object() && arrayAt(schema, "required").empty();
-}
-
 Json answersOf(const Answers& answers) {
   Json byId = Json::object();
   for (const auto& [id, labels] : answers) {
@@ -75,6 +70,9 @@ Json answersOf(const Answers& answers) {
 }
 
 Json resultOf(const OpenRequest& request, const Response& response) {
+  if (request.kind == RequestKind::McpElicitation || !request.fields.empty()) {
+    return elicitationResult(request.fields, response);
+  }
   // Granting for good would write to the user's Codex rules.
   const Decision decision =
       response.decision == Decision::AcceptAlways ? Decision::AcceptForSession : response.decision;
@@ -85,9 +83,6 @@ Json resultOf(const OpenRequest& request, const Response& response) {
   case RequestKind::Permission:
     return {{"permissions", accepted ? request.permissions : Json::object()},
             {"scope", decision == Decision::AcceptForSession ? "session" : "turn"}};
-  case RequestKind::McpElicitation:
-    return {{"action", nameOf(accepted ? Decision::Accept : decision)},
-            {"content", accepted ? Json::object() : Json()}};
   default:
     return {{"decision", nameOf(decision)}};
   }
@@ -151,7 +146,8 @@ std::optional<std::string> Requests::takeAsyncAnswer(const std::string& key, con
 }
 
 void Requests::onRequest(const rpc::Message& request, bool fromSubagent, Output& out) {
-  auto opened = open.size() < maxTracked ? translate(request) : std::nullopt;
+  FormFields fields;
+  auto opened = open.size() < maxTracked ? translate(request, fields) : std::nullopt;
   if (!opened) {
     out.lines.push_back(
         writer.error(request.id, rpc_codes::methodNotFound, "This client cannot answer that."));
@@ -159,11 +155,11 @@ void Requests::onRequest(const rpc::Message& request, bool fromSubagent, Output&
   }
   opened->key = dumpJson(request.id);
   opened->background = fromSubagent;
-  open.push_back({opened->key, opened->kind, member(request.body, "permissions")});
+  open.push_back({opened->key, opened->kind, member(request.body, "permissions"), std::move(fields)});
   out.events.emplace_back(std::move(*opened));
 }
 
-std::optional<RequestOpened> Requests::translate(const rpc::Message& request) {
+std::optional<RequestOpened> Requests::translate(const rpc::Message& request, FormFields& fields) {
   const Json& params = request.body;
   const std::string& reason = textAt(params, "reason");
   if (request.method == "item/commandExecution/requestApproval") {
@@ -191,10 +187,9 @@ std::optional<RequestOpened> Requests::translate(const rpc::Message& request) {
                          .questions = questionsOf(arrayAt(params, "questions")),
                          .tool = "request_user_input"};
   }
-  if (request.method == "mcpServer/elicitation/request" && isPlainConsent(params)) {
-    return RequestOpened{.kind = RequestKind::McpElicitation,
-                         .prompt =
-                             fmt::format("{}: {}", textAt(params, "serverName"), textAt(params, "message"))};
+  if (request.method == "mcpServer/elicitation/request") {
+    return requestOf({textAt(params, "serverName"), textAt(params, "message"), textAt(params, "url")},
+                     member(params, "requestedSchema"), fields);
   }
   return std::nullopt;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "../forms.hpp"
 #include "../json_rpc.hpp"
 #include "../saved_state.hpp"
 
@@ -15,8 +16,10 @@ struct OpenRequest {
   core::RequestKind kind = core::RequestKind::Permission;
   /// What a request for permissions asks for, which the grant must repeat.
   Json permissions;
+  /// Of an MCP server's form.
+  FormFields fields;
 };
-T3_FIELDS(OpenRequest, key, kind, permissions)
+T3_FIELDS(OpenRequest, key, kind, permissions, fields)
 
 struct RunningChange {
   std::string key;
@@ -52,7 +55,7 @@ struct Requests {
   bool respond(const std::string& key, const core::Response& response, Output& out);
 
 private:
-  std::optional<core::RequestOpened> translate(const rpc::Message& request);
+  std::optional<core::RequestOpened> translate(const rpc::Message& request, FormFields& fields);
 };
 T3_FIELDS(Requests, open, changes, asked)
 

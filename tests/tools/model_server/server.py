@@ -63,7 +63,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_json({"error": {"message": f"Bad request: {error!r}"}}, 400)
         reply = run_script(req, self.server.should_fail)
         self.server.record({"time": time.time(), "api": api, "path": self.path, "status": reply.status,
-                            "model": req.model, "scripted": bool(req.tools),
+                            "model": req.model, "scripted": bool(req.tools), "usage": reply.usage,
                             "headers": dict(self.headers), "body": req.body})
         headers = window_headers(api, reply)
         if reply.status != 200:

@@ -11,7 +11,7 @@ import { type Action, MenuButton } from "../ui/Menu";
 export function Queue({ thread, conversation }: { thread: Thread; conversation: Conversation }) {
   const [edit, setEdit] = useState<{ runId: string; text: string }>();
   const queue = conversation.queue.value;
-  const held = queue.some((run) => run.queueHeld);
+  const held = queue.filter((run) => run.queueHeld).length;
   const command = (type: string, fields?: Record<string, unknown>) => () => dispatch(type, thread.id, fields);
   const textOf = (run: Run) => conversation.messages.value.get(run.userMessageId)?.text ?? "";
 
@@ -33,9 +33,9 @@ export function Queue({ thread, conversation }: { thread: Thread; conversation: 
         <section class="card queue" aria-label="Queue">
           <div class="row">
             <span class="grow small muted">
-              {queue.length} queued{held && ", on hold"}
+              {queue.length} queued{held > 0 && (held < queue.length ? `, ${held} on hold` : ", on hold")}
             </span>
-            {held && (
+            {held > 0 && (
               <Button kind="quiet" icon={Play} onClick={command("queue.resume")}>
                 Resume queue
               </Button>

@@ -18,11 +18,19 @@ const failureTitles: Record<string, string> = {
 const stepIcons = { pending: Circle, running: CircleDot, completed: CircleCheck };
 const stepNames = { pending: "To do", running: "In progress", completed: "Done" };
 
+const deliveryNotes: Partial<Record<string, string>> = {
+  pending: "Not delivered yet",
+  cancelled: "Not delivered, and put back in the queue",
+  failed: "Not delivered",
+};
+
 function UserMessage({ item }: { item: ItemOf<"user_message"> }) {
+  const delivery = deliveryNotes[item.status];
   if (item.createdBy === "system") {
     const summary = (
       <>
         <span>From t3d</span>
+        {delivery && <span class="muted">{delivery}</span>}
         <span class="clip subject">{item.text.slice(0, 200)}</span>
       </>
     );
@@ -38,6 +46,7 @@ function UserMessage({ item }: { item: ItemOf<"user_message"> }) {
       {note && <p class="small muted">{note}</p>}
       <p class="plain">{item.text}</p>
       <AttachmentList list={item.attachments} />
+      {delivery && <p class="small muted">{delivery}</p>}
     </div>
   );
 }

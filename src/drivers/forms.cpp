@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace t3::drivers::acp {
+namespace t3::drivers {
 namespace {
 
 std::vector<core::QuestionOption> choicesOf(const Json& schema, FormField& field) {
@@ -45,29 +45,29 @@ Json valueOf(const FormField& field, const std::string& answer) {
 
 } // namespace
 
-std::vector<core::Question> questionsOf(const Json& elicitation, OpenRequest& request) {
-  const Json& properties = member(member(elicitation, "requestedSchema"), "properties");
+std::vector<core::Question> formQuestions(const std::string& message, const Json& form, FormFields& fields) {
+  const Json& properties = member(form, "properties");
   if (!properties.is_object()) {
     return {};
   }
   std::vector<core::Question> questions;
   for (const auto& [name, schema] : properties.items()) {
-    FormField& field = request.fields[name];
+    FormField& field = fields[name];
     field.schemaType = textAt(schema, "type");
     const bool isList = field.schemaType == "array";
     const std::string& description = textAt(schema, "description");
     questions.push_back({.id = name,
                          .header = optionalTextAt(schema, "title").value_or(name),
-                         .question = std::string(trim(textAt(elicitation, "message") + "\n" + description)),
+                         .question = std::string(trim(message + "\n" + description)),
                          .options = choicesOf(isList ? member(schema, "items") : schema, field),
                          .multiSelect = isList});
   }
   return questions;
 }
 
-Json formContent(const OpenRequest& request, const core::Answers& answers) {
+Json formContent(const FormFields& fields, const core::Answers& answers) {
   Json content = Json::object();
-  for (const auto& [name, field] : request.fields) {
+  for (const auto& [name, field] : fields) {
     const auto given = answers.find(name);
     if (given == answers.end() || given->second.empty()) {
       continue;
@@ -81,4 +81,4 @@ Json formContent(const OpenRequest& request, const core::Answers& answers) {
   return content;
 }
 
-} // namespace t3::drivers::acp
+} // namespace t3::drivers
