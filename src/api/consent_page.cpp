@@ -62,6 +62,7 @@ net::Response consentPage(const AuthorizationRequest& request, const std::option
         fmt::format(R"(<label><input type="radio" name="access" value="{0}"{1}> <b>{0}</b>: {2}</label>)",
                     names[index], names[index] == request.access ? " checked" : "", meanings.at(index));
   }
+  const auto url = net::parseUrl(request.redirectUri);
   const int status = !problem ? 200 : problem->code == ErrorCode::RateLimited ? 429 : 403;
   return page(status,
               fmt::format(R"(<p>A program at <b>{}</b> asks to use this t3d for 30 days. It calls itself
@@ -74,8 +75,8 @@ net::Response consentPage(const AuthorizationRequest& request, const std::option
 <button name="decision" value="approve">Approve</button>
 <button name="decision" value="deny">Deny</button>
 </form>)",
-                          escaped(net::parseUrl(request.redirectUri).value().authority),
-                          escaped(request.client.name), problem ? alert(*problem) : "", choices));
+                          escaped(url ? url->authority : request.redirectUri), escaped(request.client.name),
+                          problem ? alert(*problem) : "", choices));
 }
 
 net::Response refusalPage(const Error& error) {

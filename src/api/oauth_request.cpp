@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
 
 namespace t3::api {
 namespace {
@@ -35,19 +36,31 @@ std::optional<std::string> fromBase64Url(std::string text) {
   return fromBase64(text + std::string((4 - text.size() % 4) % 4, '='));
 }
 
+/// Whether it leads to an editor or another app. A scheme of the browser or the system must not pass, so it
+/// is a known one, or a domain name in reverse as RFC 8252 asks.
+bool isAppRedirect(std::string_view uri) {
+  constexpr auto editors =
+      std::to_array<std::string_view>({"cursor", "vscode", "vscode-insiders", "windsurf", "zed"});
+  const std::string_view scheme = uri.substr(0, uri.find(":/"));
+  return scheme != uri &&
+         scheme.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-") == std::string_view::npos &&
+         (std::ranges::count(editors, scheme) > 0 || (scheme.contains('.') && scheme.front() >= 'a'));
+}
+
 /// Browsers read a backslash or a letter outside ASCII in ways of their own, so neither may occur.
 bool isSafeRedirect(const std::string& uri) {
   const auto url = net::parseUrl(uri);
-  return url && (url->secure || net::isLoopback(url->host)) &&
-         std::ranges::none_of(uri,
-                              [](unsigned char byte) { return byte == '#' || byte == '\\' || byte > '~'; });
+  return (url ? url->secure || net::isLoopback(url->host) : isAppRedirect(uri)) &&
+         std::ranges::none_of(uri, [](unsigned char byte) {
+           return byte <= ' ' || byte == '#' || byte == '\\' || byte > '~';
+         });
 }
 
 /// A program on the user's machine listens on whichever port is free.
 bool isSameRedirect(const std::string& registered, const std::string& given) {
   const auto known = net::parseUrl(registered);
   const auto url = net::parseUrl(given);
-  return registered == given || (isSafeRedirect(given) && !known->secure && !url->secure &&
+  return registered == given || (known && url && isSafeRedirect(given) && !known->secure && !url->secure &&
                                  known->host == url->host && known->target == url->target);
 }
 
@@ -67,7 +80,8 @@ Result<OAuthClient> OAuthClient::fromMetadata(const Json& metadata) {
   for (const Json& uri : arrayAt(metadata, "redirect_uris")) {
     if (!uri.is_string() || !isSafeRedirect(uri.get<std::string>())) {
       return invalid(
-          "A redirect URI must be https, or http on localhost, with no fragment. Register such a one.");
+          "A redirect URI must be https, http on localhost, or an app's own scheme, with no fragment. "
+          "Register such a one.");
     }
     client.redirectUris.push_back(uri.get<std::string>());
   }

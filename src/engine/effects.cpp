@@ -26,6 +26,18 @@ Callback<> with(const std::shared_ptr<Host>& host, Callback<Host&> action) {
   };
 }
 
+Path tokenFileOf(const config::Layout& layout, const core::AgentId& id) {
+  return layout.privateFolders() / id.value / "token";
+}
+
+Result<> writePlugin(const Path& file, std::string_view plugin) {
+  if (plugin.empty()) {
+    return {};
+  }
+  T3_TRY(makePrivateFolder(file.parent_path()));
+  return replaceFile(file, plugin, Durability::Unsynced);
+}
+
 } // namespace
 
 Callback<> LiveThread::withAgent(Callback<AgentHost&> action) {
@@ -78,8 +90,9 @@ Result<process::Command> LiveThread::equip(process::Command command, const core:
   command.environment["T3CODE_HOME"] = shared_.layout.base.string();
   if (provider || confined || thread.createdBy != core::CreatedBy::User) {
     T3_TRY(makePrivateFolder(folder));
-    T3_TRY(replaceFile(folder / "token", shared_.credentials.tokenOf(id), Durability::Unsynced));
-    command.environment["T3_MCP_TOKEN_FILE"] = (folder / "token").string();
+    const Path tokenFile = tokenFileOf(shared_.layout, id);
+    T3_TRY(replaceFile(tokenFile, shared_.credentials.tokenOf(id), Durability::Unsynced));
+    command.environment["T3_MCP_TOKEN_FILE"] = tokenFile.string();
     command.environment["T3_MCP_URL"] = shared_.toolsUrl(provider);
   }
   const auto settings = shared_.settings();
@@ -114,9 +127,19 @@ void LiveThread::carryOut(core::LaunchAgent effect) {
   const auto providers = shared_.providers();
   if (const auto provider = providers->find(request.setup.modelSelection.instanceId);
       provider && !shared_.localOrigin.empty()) {
-    request.tools = {shared_.toolsUrl(*provider), Credentials::placeholderOf(effect.id),
-                     std::string(instructionsFor(isDelegated(state_.thread) || state_.thread.delegatedFrom))};
+    request.tools = {shared_.toolsUrl(*provider),
+                     Credentials::placeholderOf(effect.id),
+                     std::string(instructionsFor(isDelegated(state_.thread) || state_.thread.delegatedFrom)),
+                     provider->instance.launcher.program.value_or(providers->host().ownProgram),
+                     shared_.layout.base.string(),
+                     tokenFileOf(shared_.layout, effect.id).string()};
   }
+  if (const core::Project* project = shared_.findProject(state_.thread.projectId);
+      project != nullptr && state_.thread.worktreePath) {
+    request.worktreeOf = project->workspaceRoot;
+  }
+  const Path pluginFile = shared_.layout.privateFolders() / effect.id.value / "given" / "plugin.mjs";
+  request.pluginFile = pluginFile;
   auto command = providers->command(request);
   if (!command) {
     const bool missing = command.error().code == ErrorCode::ProviderUnavailable;
@@ -132,6 +155,9 @@ void LiveThread::carryOut(core::LaunchAgent effect) {
   }
   const Provider provider = *providers->find(request.setup.modelSelection.instanceId);
   command = equip(std::move(*command), effect.id, provider);
+  if (const auto written = writePlugin(pluginFile, provider.driver->traits().plugin); !written) {
+    command = std::unexpected(written.error());
+  }
   if (!command) {
     followUps_.emplace_back(core::AgentExited{{FailureCode::StartFailed, command.error().message}});
     return;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace t3::engine {
 namespace {
@@ -81,7 +82,20 @@ process::Environment Providers::environmentOf(const config::ProviderInstance& in
 }
 
 drivers::Host Providers::host() const {
-  return {.ownProgram = process::ownProgram().string(), .isRoot = geteuid() == 0, .secret = randomToken()};
+  return {.ownProgram = process::ownProgram().string(),
+          .isRoot = geteuid() == 0,
+          .secret = randomToken(),
+          .variable = [](const std::string& name) -> std::string {
+            const char* value = std::getenv(name.c_str());
+            return value == nullptr ? "" : value;
+          },
+          .readFile = [](const Path& file) { return readFile(file, 1U << 20U).value_or(""); },
+          .realPath =
+              [](const Path& path) {
+                std::error_code problem;
+                const Path real = std::filesystem::weakly_canonical(path, problem);
+                return problem ? path : real;
+              }};
 }
 
 Result<Provider> Providers::find(std::string_view instanceId) const {

@@ -69,8 +69,9 @@ Json describeProvider(engine::Engine& engine, const engine::Providers& providers
   const engine::Probed probed =
       engine.catalogues().known(provider).value_or(engine::Probed{.checkedAt = currentTime()});
   const drivers::Catalogue& catalogue = probed.catalogue;
-  const bool warns = probed.problem || catalogue.signIn == SignIn::No;
   const std::string version = oneLine(catalogue.version.value_or(""));
+  const auto tooOld = drivers::versionWarning(provider.driver->traits(), version);
+  const bool warns = probed.problem || tooOld || catalogue.signIn == SignIn::No;
   const std::string_view usualName =
       instance.id == instance.driver ? provider.driver->traits().displayName : instance.id;
   Json view = {{"instanceId", instance.id},
@@ -89,8 +90,9 @@ Json describeProvider(engine::Engine& engine, const engine::Providers& providers
                {"supportedRuntimeModes", runtimeModes(providers, provider)},
                {"daemonAppliesModes", catalogue.daemonAppliesModes},
                {"nativeCapabilities", encode(catalogue.capabilities)}};
+  const std::string advice = fmt::format("{} {}", tooOld.value_or(""), catalogue.advice.value_or(""));
   const std::string message =
-      oneLine(!command ? command.error().message : probed.problem.value_or(catalogue.advice.value_or("")));
+      oneLine(!command ? command.error().message : probed.problem.value_or(std::string(trim(advice))));
   // It may quote what the CLI wrote.
   if (!message.empty() && caller.may(Right::Read)) {
     view["message"] = message;

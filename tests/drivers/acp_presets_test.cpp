@@ -69,6 +69,49 @@ TEST_CASE("OpenCode: a user's configuration is kept, but cannot widen the mode")
              Contains("not a JSON object"));
 }
 
+TEST_CASE("Gemini CLI: a worktree is trusted as its project is") {
+  const auto trusts = [](const std::string& rules, const config::ProviderInstance& instance = {}) {
+    const drivers::Host host{
+        .variable = [](const std::string& name) { return name == "HOME" ? "/home" : ""; },
+        .readFile =
+            [&](const Path& file) { return file == "/home/.gemini/trustedFolders.json" ? rules : ""; }};
+    const drivers::LaunchRequest request{.setup = {.cwd = "/home/trees/a"},
+                                         .worktreeOf = "/home/code/project"};
+    return must(findDriver("gemini")->program(instance, host, request))
+        .environment.contains("GEMINI_CLI_TRUST_WORKSPACE");
+  };
+  const std::string trusted = R"({"/home/code/project":"TRUST_FOLDER"})";
+  CHECK(trusts(trusted));
+  CHECK(trusts(R"({"/home/code/other":"TRUST_PARENT"} // A comment)"));
+  CHECK(trusts(R"({"/home":"DO_NOT_TRUST","/home/code":"TRUST_FOLDER"})"));
+  CHECK_FALSE(trusts(""));
+  CHECK_FALSE(trusts(R"({"/home/code/pro":"TRUST_FOLDER","":"TRUST_FOLDER"})"));
+  CHECK_FALSE(trusts(R"({"/home/code":"TRUST_FOLDER","/home/code/project":"DO_NOT_TRUST"})"));
+  CHECK_FALSE(trusts(R"({"/home/code":"TRUST_FOLDER","/home/trees":"DO_NOT_TRUST"})"));
+  CHECK_FALSE(trusts(trusted, {.homePath = "/other"}));
+  CHECK_FALSE(trusts(trusted, {.environment = {{"GEMINI_CLI_TRUST_WORKSPACE", "false"}}}));
+}
+
+TEST_CASE("A release that is older than the least is named in the handshake") {
+  const auto named = [](const char* driver, const std::string& answer) {
+    const auto events = replay(*findDriver(driver), launchPreset(), "! open\n< " + answer).events;
+    return !events.empty() && describe(events.front()).contains("is too old");
+  };
+  const auto gemini = [&](std::string_view version) {
+    return named("gemini",
+                 fmt::format(R"({{"id":1,"result":{{"protocolVersion":1,"agentInfo":{{"version":"{}"}}}}}})",
+                             version));
+  };
+  CHECK(gemini("0.9.0"));
+  CHECK(gemini("v0.71.9-nightly.99"));
+  for (const char* version : {"0.72.0", "0.100.0", "1.0", "0.0.0-dev", "local", ""}) {
+    CHECK_FALSE(gemini(version));
+  }
+  CHECK(named("codex", R"({"id":"initialize#1","result":{"userAgent":"t3d/0.100.0 Debian 12.0.0"}})"));
+  CHECK(named("claudeAgent", R"({"type":"control_response","response":{"request_id":"initialize-1",)"
+                             R"("subtype":"success","response":{"claude_code_version":"2.1.312"}}})"));
+}
+
 TEST_CASE("ACP presets: recorded conversations") {
   auto request = launchPreset();
   checkRecording(*findDriver("scripted"), request, "acp-scripted");

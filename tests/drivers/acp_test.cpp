@@ -316,4 +316,165 @@ TEST_CASE("ACP: a saved state of another version is refused") {
   CHECK_FALSE(acp().restore("nonsense").has_value());
 }
 
+TEST_CASE("ACP: tokens are counted once, whatever an agent includes in what") {
+  const auto counted = [](std::string_view total) {
+    const auto usage =
+        lastEvent<core::TurnEnded>(
+            launch(),
+            inTurn() +
+                result(
+                    3,
+                    fmt::format(
+                        R"({{"usage":{{"inputTokens":100,"outputTokens":20,"cachedReadTokens":60,"thoughtTokens":5,"totalTokens":{}}}}})",
+                        total)))
+            .usage.value();
+    return fmt::format("{} {} {}", usage.inputTokens, usage.cachedInputTokens, usage.outputTokens);
+  };
+  CHECK(counted("120") == "40 60 20");
+  CHECK(counted("125") == "40 60 25");
+  CHECK(counted("180") == "100 60 20");
+  CHECK(counted("185") == "100 60 25");
+}
+
+TEST_CASE("ACP: Hermes counts tokens from the start of its process") {
+  const std::string steps = inTurn() + result(3, R"({"usage":{"inputTokens":100}})") + "! turn Q more\n" +
+                            result(4, R"({"usage":{"inputTokens":130}})");
+  const auto second = [&](std::string_view driver) {
+    return std::get<core::TurnEnded>(replay(*drivers::findDriver(driver), launch(), steps).events.back())
+        .usage.value()
+        .inputTokens;
+  };
+  CHECK(second("hermes") == 30);
+  CHECK(second("acp") == 130);
+}
+
+TEST_CASE("ACP: what a tap reports is the turn's usage, however that ends") {
+  const std::string request =
+      R"(< {"method":"_t3/usage","params":{"input":7,"cached":2,"output":1,"cost":0.25}})"
+      "\n";
+  // A fork copies the requests of its source.
+  const std::string steps =
+      greeted() + request + result(2, R"({"sessionId":"S"})") + "! turn P hello\n" + request + request;
+  CHECK(lastEvent<core::UsageSoFar>(launch(), steps).usage.inputTokens == 14);
+  for (const std::string& end : {error(3, -32603), result(3, R"({"usage":{"inputTokens":7}})")}) {
+    const auto usage = lastEvent<core::TurnEnded>(launch(), steps + end).usage.value();
+    CHECK(usage.inputTokens == 14);
+    CHECK(usage.costUsd == 0.5);
+  }
+}
+
+TEST_CASE("ACP: a short wait for a retry is a notice, and a long one a usage limit") {
+  const auto waiting = [](int milliseconds) {
+    return inTurn() +
+           fmt::format(
+               R"(< {{"method":"_t3/retry","params":{{"message":"Slow down","waitMs":{},"next":1893455999500}}}})"
+               "\n",
+               milliseconds);
+  };
+  CHECK_THAT(lastEvent<core::Notice>(launch(), waiting(2000)).text, Contains("Slow down"));
+  CHECK(lastLine(launch(), waiting(600'000))["method"] == "session/cancel");
+  const auto limit =
+      lastEvent<core::TurnEnded>(launch(), waiting(600'000) + result(3, R"({"stopReason":"end_turn"})"))
+          .failure.value();
+  CHECK(limit.code == FailureCode::UsageLimit);
+  CHECK(formatTime(limit.resetAt.value()) == "2030-01-01T00:00:00.000Z");
+  CHECK_THAT(limit.message, Contains("Slow down"));
+}
+
+TEST_CASE("ACP: a call that a cancel cut short is interrupted") {
+  const auto status = [](std::string_view kind, std::string_view end) {
+    return lastEvent<core::ItemUpdated>(
+               launch(), inTurn() + update(fmt::format(R"("tool_call","toolCallId":"T","kind":"{}")", kind)) +
+                             "! interrupt\n" +
+                             update(fmt::format(R"("tool_call_update","toolCallId":"T",{})", end)))
+        .status;
+  };
+  CHECK(status("execute", R"("status":"completed")") == core::ItemStatus::Interrupted);
+  CHECK(status("execute", R"("status":"failed")") == core::ItemStatus::Interrupted);
+  CHECK(status("execute", R"("status":"completed","rawOutput":{"exitCode":0})") ==
+        core::ItemStatus::Completed);
+  CHECK(status("edit", R"("status":"completed")") == core::ItemStatus::Completed);
+}
+
+TEST_CASE("ACP: notices, compaction and content that is not text are shown") {
+  const Json offered = lastLine(launch(), "! open\n")["params"]["clientCapabilities"]["session"];
+  CHECK(member(offered, "compaction").is_object());
+  CHECK(member(member(offered, "configOptions"), "boolean").is_object());
+  const std::string notice = update(R"("notice","title":"No server","description":"Going on.")");
+  CHECK(lastEvent<core::Notice>(launch(), greeted() + notice).text == "No server: Going on.");
+  CHECK(lastEvent<core::Notice>(launch(), inTurn() + notice).text == "No server: Going on.");
+
+  const std::string begun =
+      inTurn() + update(R"("compaction_update","compactionId":"C","status":"in_progress")") +
+      update(R"("compaction_summary_chunk","compactionId":"C","content":{"type":"text","text":"Kept."})");
+  CHECK(lastEvent<core::ItemUpdated>(launch(), begun).status == core::ItemStatus::Running);
+  CHECK(lastEvent<core::ItemUpdated>(
+            launch(), begun + update(R"("compaction_update","compactionId":"C","status":"completed")"))
+            .text == "Kept.");
+  CHECK(lastEvent<core::ItemUpdated>(
+            launch(),
+            begun + update(R"("compaction_update","compactionId":"C","status":"failed","error":"Full.")"))
+            .text == "Full.");
+
+  CHECK(
+      lastEvent<core::TextDelta>(
+          launch(),
+          inTurn() +
+              update(
+                  R"("agent_message_chunk","content":{"type":"resource_link","name":"a","uri":"file:///a"})"))
+          .text == "[a](file:///a)");
+}
+
+TEST_CASE("ACP: a mode may be named by a URI") {
+  const std::string modes = withModes("https://a.test/modes#agent", "https://a.test/modes#plan");
+  CHECK(lastLine(planning(), modes)["params"]["modeId"] == "https://a.test/modes#plan");
+  CHECK(lastLine(launch(),
+                 withModes("https://a.test/modes#plan", "https://a.test/modes#agent"))["params"]["modeId"] ==
+        "https://a.test/modes#agent");
+  const std::string planningTurn = modes + result(3, "{}") + "! turn P hello\n";
+  lastEvent<core::AgentReady>(
+      planning(),
+      planningTurn + update(R"("current_mode_update","currentModeId":"https://a.test/modes#plan")"));
+  CHECK(failure(planning(),
+                planningTurn +
+                    update(R"("current_mode_update","currentModeId":"https://a.test/modes#agent")")) ==
+        FailureCode::ModeRefused);
+}
+
+TEST_CASE("ACP: Cursor's plans, questions and to-do lists") {
+  const std::string plan = R"(< {"id":0,"method":"cursor/create_plan","params":{"plan":"Paint it."}})"
+                           "\n";
+  const auto planned = replay(acp(), planning(), inTurnWithMode("plan") + plan);
+  CHECK(std::get<core::TextDelta>(planned.events.at(planned.events.size() - 2)).kind == core::TextKind::Plan);
+  CHECK_THAT(planned.lines.back(),
+             Contains(R"({"outcome":{"outcome":"rejected","reason":"The user has the plan)"));
+  CHECK(lastLine(launch(), inTurn() + plan)["result"]["outcome"]["outcome"] == "accepted");
+
+  const std::string asked = inTurn() +
+                            R"(< {"id":0,"method":"cursor/ask_question","params":{"questions":[{"id":"q",)"
+                            R"("prompt":"Colour?","options":[{"id":"r","label":"Red"}]}]}})"
+                            "\n";
+  CHECK(lastEvent<core::RequestOpened>(launch(), asked).questions.at(0).question == "Colour?");
+  const auto answer = [&](std::string_view label) {
+    return dumpJson(lastLine(
+        launch(),
+        asked + fmt::format(R"(! respond request-1 {{"decision":"accept","answers":{{"q":["{}"]}}}})",
+                            label))["result"]);
+  };
+  CHECK(answer("Red") ==
+        R"({"outcome":{"answers":[{"questionId":"q","selectedOptionIds":["r"]}],"outcome":"answered"}})");
+  CHECK_THAT(answer("Teal"), Contains("skipped") && Contains("Teal"));
+
+  const auto list = lastEvent<core::ItemUpdated>(
+      launch(),
+      inTurn() +
+          R"(< {"id":0,"method":"cursor/update_todos","params":{"todos":[{"id":"1","content":"A"},{"id":"2","content":"B"}]}})"
+          "\n"
+          R"(< {"method":"cursor/update_todos","params":{"merge":true,"todos":[{"id":"2","status":"completed"}]}})");
+  const auto steps = std::get<core::TodoList>(list.detail.value()).steps;
+  REQUIRE(steps.size() == 2);
+  CHECK(steps[1].text == "B");
+  CHECK(steps[1].status == core::StepStatus::Completed);
+}
+
 } // namespace t3::test

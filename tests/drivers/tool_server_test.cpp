@@ -16,7 +16,8 @@ using drivers::Output;
 
 LaunchRequest withTools() {
   return {.setup = {.cwd = "/project"},
-          .tools = drivers::ToolServer{"http://127.0.0.1:1/mcp", "PLACEHOLDER", "Be good."}};
+          .tools = drivers::ToolServer{"http://127.0.0.1:1/mcp", "PLACEHOLDER", "Be good.", "/t3", "/home",
+                                       "/token"}};
 }
 
 Output playTo(std::string_view driver, const std::string& steps, const LaunchRequest& request = withTools()) {
@@ -76,8 +77,9 @@ TEST_CASE("An ACP agent gets the tools with every session, by a transport that i
     CHECK(line["params"]["mcpServers"][0]["headers"][0]["value"] == "Bearer PLACEHOLDER");
     request.resumeId = "S";
   }
-  CHECK(dumpJson(lastSent(playTo("acp", acpGreeting(false)))["params"]["mcpServers"]) ==
-        R"([{"args":["-c","exec \"$T3_PROGRAM\" mcp"],"command":"/bin/sh","env":[],"name":"t3-code"}])");
+  CHECK_THAT(dumpJson(lastSent(playTo("acp", acpGreeting(false)))["params"]["mcpServers"]),
+             Contains(R"("/t3","/home","/token","http://127.0.0.1:1/mcp"],"command":"/bin/sh")") &&
+                 !Contains("PLACEHOLDER"));
 }
 
 TEST_CASE("An ACP agent gets the instructions once, and never ahead of a slash command") {

@@ -76,6 +76,7 @@ function runGroup(agent, group, results) {
  * - `signOut(world)`, which takes its credential away, and `signIn`, which matches the advice that follows.
  * - `moveHome(world, folder)`, which moves its configuration, and `transcripts`: the `usual` and the `moved` folder.
  * - `launchArgs`: a `text` for that setting, and `verify(stage)`, which requires its effect.
+ * - `environment`, more variables for its worlds.
  * - `subscription`, the mock model's setup in which it reports usage windows, if that is not `cli`.
  */
 export function agentSuite(agent) {
@@ -89,4 +90,11 @@ export function agentSuite(agent) {
       return checkTable(agent, groups, results);
     });
   });
+}
+
+/** Only these groups, for an agent that has no column in the table. */
+export function partOfSuite(agent, part) {
+  for (const group of part) {
+    describe(group.name, () => runGroup(agent, group, new Map()));
+  }
 }

@@ -3,13 +3,16 @@ import { renameSync } from "node:fs";
 import { basename, join } from "node:path";
 import { agentSuite } from "./agent_suite.mjs";
 import { assertModel, nested } from "./conformance/stage.mjs";
+import { assertWholeUsage } from "./conformance/whole_usage.mjs";
 import { argvOf } from "./harness/processes.mjs";
 import { scenario } from "./harness/scenario.mjs";
 import { Caller } from "./harness/tasks.mjs";
+import { Thread } from "./harness/threads.mjs";
 
 // A subagent gives its result through a tool.
 const finishing = (script) =>
   script.replace(/@@say (.*)/, (_, response) => `@@tool complete_task ${JSON.stringify({ result: { response } })}`);
+const subagent = (script) => `@@tool invoke_agent ${nested({ agent_name: "generalist", prompt: finishing(script) })}`;
 
 agentSuite({
   name: "Gemini CLI",
@@ -33,7 +36,7 @@ agentSuite({
   },
   model: "gemini-3.8-flash",
   oneOff: (args, prompt) => [...args, "--output-format=json", "--prompt", prompt],
-  subagent: (script) => `@@tool invoke_agent ${nested({ agent_name: "generalist", prompt: finishing(script) })}`,
+  subagent,
   signOut: (world) => delete world.env.GEMINI_API_KEY,
   signIn: /API.key.*sign in|sign in.*API.key/i,
   transcripts: { usual: ".gemini/tmp", moved: ".gemini/tmp" },
@@ -51,4 +54,18 @@ scenario("in plan mode it is allowed every tool of t3 that is not read-only, and
     writing.map(({ name }) => `--allowed-tools=mcp_t3-code_${name}`).sort(),
   );
   await caller.stop();
+});
+
+scenario("in a worktree of a trusted project it has full access, and every request is counted", async (world) => {
+  await world.useModel("gemini");
+  const settings = JSON.parse(world.read(".gemini/settings.json"));
+  settings.security.folderTrust.enabled = true;
+  world.write(".gemini/settings.json", JSON.stringify(settings));
+  world.write(".gemini/trustedFolders.json", JSON.stringify({ [world.repo]: "TRUST_FOLDER" }));
+  world.env.NODE_OPTIONS = "--no-deprecation";
+  const flags = ["--provider", "gemini", "--new-worktree", "--runtime-mode", "full-access"];
+  const thread = await Thread.start(world, "@@shell printenv NODE_OPTIONS > ~/options @@say Once.", flags);
+  assert.equal((await thread.wait()).reply, "Once.");
+  assert.equal(world.read("options"), "--no-deprecation\n");
+  await assertWholeUsage(thread, subagent);
 });

@@ -137,9 +137,8 @@ scenario("an outside token has its ceiling", async (world) => {
 });
 
 /** What the SDK keeps between the steps of OAuth. */
-function oauthProvider() {
+function oauthProvider(redirectUrl) {
   const kept = {};
-  const redirectUrl = "http://localhost:9/back";
   return {
     kept,
     redirectUrl,
@@ -157,9 +156,9 @@ function oauthProvider() {
   };
 }
 
-async function beginOAuth(world) {
+async function beginOAuth(world, redirectUrl = "http://localhost:9/back") {
   const doors = await Doors.serve(world);
-  const provider = oauthProvider();
+  const provider = oauthProvider(redirectUrl);
   assert.equal(await auth(provider, { serverUrl: `${doors.origin}/mcp` }), "REDIRECT");
   const submit = (fields, headers) => doors.send(`POST ${provider.kept.page}`,
     { ...form, origin: doors.origin, ...headers }, `${new URLSearchParams({ decision: "approve", ...fields })}`);
@@ -189,6 +188,27 @@ scenario("the SDK signs in with OAuth, and its token is listed and revoked", asy
   assert.equal(Date.parse(session.expiresAt) - Date.parse(session.issuedAt), 30 * 86_400_000);
   await world.t3(["auth", "session", "revoke", session.sessionId]);
   assertHas(await doors.send("POST /mcp", bearer(token), rpc("ping")), { status: 401 });
+});
+
+scenario("an editor signs in through its own scheme, and a system's scheme is refused", async (world) => {
+  const redirectUrl = "cursor://anysphere.cursor-mcp/oauth/callback";
+  const { doors, provider, submit } = await beginOAuth(world, redirectUrl);
+  const { page } = provider.kept;
+  assert.ok((await doors.send(`GET ${page}`)).text.includes(redirectUrl));
+  for (const [from, to] of [["anysphere", "other"], ["cursor%3A", "http%3A"]]) {
+    assertHas(await doors.send(`GET ${page.replace(from, to)}`), { status: 400 });
+  }
+  const approved = await submit({ code: await newCode(world) });
+  assert.ok(approved.headers.location.startsWith(`${redirectUrl}?`));
+  const transport = new StreamableHTTPClientTransport(new URL("/mcp", doors.origin), { authProvider: provider });
+  await transport.finishAuth(answerOf(approved));
+  assertHas(await doors.send("POST /mcp", bearer(provider.kept.tokens.access_token), rpc("ping")), { status: 200 });
+
+  const register = async (uri) => (await doors.send("POST /oauth/mcp/register", {}, { redirect_uris: [uri] })).status;
+  assert.equal(await register("com.example.app:/back"), 201);
+  for (const uri of ["file:///a", "javascript://a.b/", "ms-msdt:/a", "cursor://a/\r\nb: c", "cursor://a#b", "a.b"]) {
+    assert.equal(await register(uri), 400, uri);
+  }
 });
 
 scenario("OAuth grants no more than its approver has, once, and only to who asked", async (world) => {

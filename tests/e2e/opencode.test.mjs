@@ -1,12 +1,14 @@
 import assert from "node:assert/strict";
 import { agentSuite } from "./agent_suite.mjs";
 import { nested } from "./conformance/stage.mjs";
+import { assertWholeUsage } from "./conformance/whole_usage.mjs";
 import { Doors } from "./harness/doors.mjs";
 import { environmentOf } from "./harness/processes.mjs";
 import { scenario } from "./harness/scenario.mjs";
 import { Thread } from "./harness/threads.mjs";
 
 const sidePort = (port) => new Doors(`http://127.0.0.1:${port}`);
+const subagent = (prompt) => `@@tool task ${nested({ description: "Look", subagent_type: "general", prompt })}`;
 
 agentSuite({
   name: "OpenCode",
@@ -17,7 +19,6 @@ agentSuite({
     "auto-mode": "It has no automatic reviewer.",
     "background-work": "Its commands and subagents end within their turn.",
     "home-folder": "It has no one folder; the `XDG_*` variables in `environment` move its files.",
-    "limit-reports": "After a 429 it waits in silence, and tells no reset time.",
     "own-turns": "It has no background work that could start one.",
     questions: "Its question tool does not reach an ACP client.",
     "sign-in": "Without a login it picks a hosted model, and reports no error.",
@@ -25,13 +26,12 @@ agentSuite({
     "subagent-approvals": "It does not forward a subagent's requests.",
     titles: "ACP has no request that leaves no conversation behind.",
     "usage-windows": "ACP has no report of them.",
-    "whole-turn-tokens": "It reports only the last model request of a turn.",
     "write-diffs": "Its `write` tool sends a diff only when it asks for approval.",
   },
   model: "mock/mock-2",
   effort: "effort",
   oneOff: (args, prompt) => ["run", "--format=json", ...args, prompt],
-  subagent: (prompt) => `@@tool task ${nested({ description: "Look", subagent_type: "general", prompt })}`,
+  subagent,
   transcripts: { usual: ".local/share/opencode" },
   launchArgs: {
     text: "--port '4242'",
@@ -57,4 +57,13 @@ scenario("its side port refuses a caller without the password, which is new for 
   await thread.send("again");
   const second = await passwordOf();
   assert.deepEqual([await status(first), await status(second)], [401, 200]);
+});
+
+scenario("every request is counted and priced", async (world) => {
+  await world.useModel("opencode");
+  const flags = ["--provider", "opencode", "--runtime-mode", "full-access"];
+  const thread = await Thread.start(world, "hello", flags);
+  for (const { inputTokens, outputTokens, costUsd } of await assertWholeUsage(thread, subagent, { lostAtStop: 1 })) {
+    assert.equal(Math.round(costUsd * 1e6), 3 * inputTokens + 15 * outputTokens);
+  }
 });

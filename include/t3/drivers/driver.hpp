@@ -52,6 +52,12 @@ struct Host {
   bool isRoot = false;
   /// Random, and new for each launch.
   std::string secret;
+  /// A variable of the daemon's environment, or "".
+  std::function<std::string(const std::string& name)> variable = [](const std::string&) { return ""; };
+  /// A small file of the agent's configuration, or "".
+  std::function<std::string(const Path&)> readFile = [](const Path&) { return ""; };
+  /// Without links.
+  std::function<Path(const Path&)> realPath = [](const Path& path) { return path; };
 };
 
 /// t3d's own MCP server, which the agent is to know as `toolServerName` and to call without asking.
@@ -61,6 +67,10 @@ struct ToolServer {
   std::string token;
   /// For the system prompt, or else for the conversation's first prompt.
   std::string instructions;
+  // For `t3 mcp`, which stands in where an agent takes servers only on stdio. They are paths where it runs.
+  std::string program;
+  std::string home;
+  std::string tokenFile;
 };
 
 inline constexpr std::string_view toolServerName = "t3-code";
@@ -74,6 +84,10 @@ struct LaunchRequest {
   /// The `nativeTurn` of the last turn that the copy has. Without it the copy is whole.
   std::optional<std::string> forkAfter;
   std::optional<ToolServer> tools;
+  /// The project's own folder, if the agent works in a worktree of it.
+  std::optional<Path> worktreeOf;
+  /// Where the driver's `plugin` will be when the agent starts.
+  std::optional<Path> pluginFile;
 };
 
 /// Signs of a login that can be seen without running the CLI. Any one of them will do.
@@ -89,6 +103,8 @@ struct Traits {
   std::string_view displayName;
   /// The next step for someone who lacks the program.
   std::string_view installHint;
+  /// The oldest release that it is known to work with. Empty if none is known.
+  std::string_view leastVersion;
   /// Whether an instance exists without an entry in the settings.
   bool hasDefaultInstance = false;
   /// Whether it may be picked for a launch that names no provider.
@@ -102,9 +118,14 @@ struct Traits {
   bool staysInFolder = false;
   /// It has a `findTranscript`.
   bool keepsTranscript = false;
+  /// JavaScript for the agent to load, if any.
+  std::string_view plugin;
   /// How the names of its models begin, to find the provider for a model named alone.
   std::span<const std::string_view> modelPrefixes;
 };
+
+/// What to tell a person, if that release is older than the least. One that is not numbered is not judged.
+std::optional<std::string> versionWarning(const Traits& traits, std::string_view version);
 
 enum class OptionType { Flag, Text };
 

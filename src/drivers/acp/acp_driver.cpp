@@ -33,7 +33,7 @@ public:
     Program program = preset_.binary.empty() ? Program{.argv = instance.command}
                                              : withArguments(instance, preset_.arguments);
     if (request.tools) {
-      program.environment[acp::ownProgramVariable] = host.ownProgram;
+      program.environment[acp::ownProgramVariable] = request.tools->program;
     }
     if (preset_.dialect == acp::Dialect::Scripted) {
       program.argv = {host.ownProgram, "agent"};
@@ -113,14 +113,15 @@ public:
                      .forkIsPartial = request.fork && request.forkAfter.has_value()};
     if (const auto& tools = request.tools) {
       state.toolServer = {.url = tools->url, .token = tools->token};
+      state.relay = acp::relayOf(*tools);
       state.instructions = request.resumeId ? "" : acp::instructionsOf(*tools, preset_.dialect);
     }
-    return acp::makeConversation(std::move(state));
+    return acp::makeConversation(preset_, std::move(state));
   }
 
   [[nodiscard]] Result<std::unique_ptr<Conversation>> restore(std::string_view saved) const override {
     T3_LET(state, restoreState<acp::State>(saved));
-    return acp::makeConversation(std::move(state));
+    return acp::makeConversation(preset_, std::move(state));
   }
 
 private:

@@ -10,7 +10,11 @@ Json initializeParams() {
   return {{"protocolVersion", protocolVersion},
           {"clientInfo", {{"name", "t3d"}, {"version", T3_VERSION}}},
           {"clientCapabilities",
-           {{"elicitation", {{"form", offered}}}, {"plan", offered}, {"subagents", offered}}}};
+           {{"elicitation", {{"form", offered}}},
+            {"plan", offered},
+            {"subagents", offered},
+            {"session",
+             {{"compaction", offered}, {"configOptions", {{"boolean", offered}}}, {"notices", offered}}}}}};
 }
 
 bool offersSessionMethod(const Json& greeting, std::string_view method) {

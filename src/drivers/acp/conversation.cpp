@@ -1,16 +1,17 @@
 #include "conversation.hpp"
 
 #include "client.hpp"
+#include "copilot.hpp"
+#include "cursor.hpp"
 #include "outcomes.hpp"
 #include "own_tools.hpp"
 #include "requests.hpp"
 #include "settings.hpp"
 #include "subagents.hpp"
 #include "updates.hpp"
+#include "usage.hpp"
 
 #include "t3/base/codec_text.hpp"
-
-#include <cmath>
 
 namespace t3::drivers::acp {
 namespace {
@@ -31,17 +32,9 @@ Json blocksOf(const core::Prompt& prompt, bool takesImages) {
   return blocks;
 }
 
-void addUsage(std::optional<core::Usage>& total, const std::optional<core::Usage>& more) {
-  if (more) {
-    const core::Usage before = total.value_or(core::Usage{});
-    total = {before.inputTokens + more->inputTokens, before.cachedInputTokens + more->cachedInputTokens,
-             before.outputTokens + more->outputTokens};
-  }
-}
-
 class AcpConversation final : public Conversation {
 public:
-  explicit AcpConversation(State state) : state_(std::move(state)) {}
+  AcpConversation(const Preset& preset, State state) : preset_(preset), state_(std::move(state)) {}
 
   void open(Output& out) override { ask(Step::Initialize, initializeParams(), out); }
 
@@ -112,7 +105,9 @@ private:
     const std::string& session = textAt(message.body, "sessionId");
     const auto update = message.body.find("update");
     if (message.method == "session/update" && update != message.body.end()) {
-      if (!state_.hadTurn) {
+      if (textAt(*update, "sessionUpdate") == "notice") {
+        takeNotice(*update, out);
+      } else if (!state_.hadTurn) {
         noteCost(state_, *update);
       } else if (session == state_.sessionId) {
         takeUpdate(state_, *update, out);
@@ -125,6 +120,13 @@ private:
       out.events.emplace_back(core::PromptSettled{});
     } else if (message.method == "_t3/turn" && session == state_.sessionId) {
       takeUnaskedTurn(flagAt(message.body, "running"), out);
+    } else if (message.method == "_t3/usage" && state_.hadTurn) {
+      countRequest(state_, message.body);
+      reportUsage(state_, out);
+    } else if (message.method == "_t3/retry") {
+      takeRetry(state_, message.body, out);
+    } else if (message.method == cursorTodos) {
+      takeCursorTodos(state_, message.body, out);
     }
   }
 
@@ -182,6 +184,9 @@ private:
   }
 
   void openSession(const Json& agent, Output& out) {
+    if (auto warning = versionWarning(preset_.traits, textAt(member(agent, "agentInfo"), "version"))) {
+      out.events.emplace_back(core::Notice{std::move(*warning)});
+    }
     state_.canLoad = offersSessionMethod(agent, "load");
     state_.takesImages = takesImages(agent);
     state_.takesHttpServers = flagAt(member(member(agent, "agentCapabilities"), "mcpCapabilities"), "http");
@@ -245,10 +250,12 @@ private:
 
   void takePromptAnswer(const rpc::Message& answer, Output& out) {
     core::TurnEnded end = turnEndOf(answer.body);
-    addUsage(state_.turn.usage, end.usage);
+    countAnswer(state_, preset_, answer.body);
     if (answer.kind == rpc::Kind::Error) {
       end = {core::TurnOutcome::Failed,
              failureOf(answer.body, nameOf(Step::Prompt), FailureCode::ProviderError)};
+    } else if (!state_.turn.error.empty()) {
+      end = {core::TurnOutcome::Failed, copilotFailure(state_.turn.error)};
     }
     // Some agents end their turn, as cancelled, on a rejection.
     if (!end.failure && !state_.turn.interrupting && !state_.turn.followUp.empty()) {
@@ -267,39 +274,31 @@ private:
     if (state_.children.empty()) {
       state_.tools.clear();
     }
+    const auto usage = takeUsageOfTurn(state_);
     const Turn turn = std::exchange(state_.turn, {});
     // Agents answer a cancel in many ways: with an error, or as if the turn had run to its end.
     if (turn.interrupting) {
       end = {turn.failure ? core::TurnOutcome::Failed : core::TurnOutcome::Interrupted, turn.failure};
     }
-    end.usage = withCost(turn.usage);
+    end.usage = usage;
     if (end.failure && end.failure->code == FailureCode::NotSignedIn) {
+      if (usage) {
+        out.events.emplace_back(core::UsageSoFar{*usage});
+      }
       giveUp(std::move(*end.failure), out);
     } else {
       out.events.emplace_back(std::move(end));
     }
   }
 
-  /// The agent tells only the whole session's cost, so a turn's is unknown unless that was told before it.
-  std::optional<core::Usage> withCost(std::optional<core::Usage> usage) {
-    if (state_.cost && state_.costCounted && (usage || *state_.cost > *state_.costCounted)) {
-      usage = usage.value_or(core::Usage{});
-      // Rounded, to hide the error of the subtraction.
-      usage->costUsd = std::round(std::clamp(*state_.cost - *state_.costCounted, 0.0, 1e9) * 1e9) / 1e9;
-    }
-    if (state_.cost) {
-      state_.costCounted = state_.cost;
-    }
-    return usage;
-  }
-
+  const Preset& preset_;
   State state_;
 };
 
 } // namespace
 
-std::unique_ptr<Conversation> makeConversation(State state) {
-  return std::make_unique<AcpConversation>(std::move(state));
+std::unique_ptr<Conversation> makeConversation(const Preset& preset, State state) {
+  return std::make_unique<AcpConversation>(preset, std::move(state));
 }
 
 } // namespace t3::drivers::acp

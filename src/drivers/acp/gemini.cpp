@@ -3,8 +3,11 @@
 #include "../translate.hpp"
 #include "outcomes.hpp"
 #include "own_tools.hpp"
+#include "taps.hpp"
 
+#include "t3/base/hash.hpp"
 #include "t3/base/text.hpp"
+#include "t3/config/edited_json.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -17,6 +20,7 @@ namespace {
 /// A brief rate limit passes within the first two waits, which take about 15 s.
 constexpr int refusalsOfAUsageLimit = 3;
 constexpr std::size_t maxTitleCharacters = 200;
+constexpr const char* trustVariable = "GEMINI_CLI_TRUST_WORKSPACE";
 
 /// Our tools that are not read-only. Under ACP, Gemini CLI matches no wildcard to one server's tools.
 constexpr auto writingTools =
@@ -69,10 +73,57 @@ Path chatsFolder(const Program& program, const Errands& errands) {
   return home / ".gemini/tmp";
 }
 
+std::string variableOf(const config::ProviderInstance& instance, const Host& host, const std::string& name) {
+  const auto own = instance.environment.find(name);
+  return own == instance.environment.end() ? host.variable(name) : own->second;
+}
+
+Json trustRules(const config::ProviderInstance& instance, const Host& host) {
+  Path file = variableOf(instance, host, "GEMINI_CLI_TRUSTED_FOLDERS_PATH");
+  if (file.empty()) {
+    const std::string moved = instance.homePath.value_or(variableOf(instance, host, geminiHomeVariable));
+    file = Path(moved.empty() ? variableOf(instance, host, "HOME") : moved) / ".gemini/trustedFolders.json";
+  }
+  return config::parseEditedJson(host.readFile(file)).value_or(Json::object());
+}
+
+/// As in Gemini CLI, the longest rule that covers the project decides. One that distrusts the worktree, but
+/// not the project, still holds.
+bool inheritsTrust(const Json& rules, const Host& host, const Path& project, const Path& worktree) {
+  const Path realProject = host.realPath(project);
+  const Path realWorktree = host.realPath(worktree);
+  std::size_t longest = 0;
+  bool trusted = false;
+  for (const auto& rule : rules.items()) {
+    const Path named = rule.key();
+    const Path folder = host.realPath(rule.value() == "TRUST_PARENT" ? named.parent_path() : named);
+    if (!named.is_absolute()) {
+      continue;
+    }
+    if (!liesIn(realProject, folder)) {
+      if (rule.value() == "DO_NOT_TRUST" && liesIn(realWorktree, folder)) {
+        return false;
+      }
+    } else if (rule.key().size() > longest) {
+      longest = rule.key().size();
+      trusted = rule.value() == "TRUST_FOLDER" || rule.value() == "TRUST_PARENT";
+    }
+  }
+  return trusted;
+}
+
 } // namespace
 
-Result<> configureGemini(const config::ProviderInstance& /*instance*/, const Host& /*host*/,
+Result<> configureGemini(const config::ProviderInstance& instance, const Host& host,
                          const LaunchRequest& request, Program& program) {
+  const std::string options = variableOf(instance, host, "NODE_OPTIONS");
+  program.environment["NODE_OPTIONS"] = fmt::format("{}{}--import=data:text/javascript;base64,{}", options,
+                                                    options.empty() ? "" : " ", toBase64(geminiTap));
+  // It trusts by path, and a worktree lies outside its project.
+  if (request.worktreeOf && variableOf(instance, host, trustVariable).empty() &&
+      inheritsTrust(trustRules(instance, host), host, *request.worktreeOf, request.setup.cwd)) {
+    program.environment[trustVariable] = "true";
+  }
   // Plan mode denies them without asking. In other modes the flag would cost the user their own list.
   if (request.tools && request.setup.interactionMode == core::InteractionMode::Plan) {
     for (const std::string_view tool : writingTools) {

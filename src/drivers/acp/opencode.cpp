@@ -66,6 +66,13 @@ Result<> configureOpenCode(const config::ProviderInstance& instance, const Host&
     config->merge_patch({{"agent", {{agent.key(), {{"permission", nullptr}}}}}});
   }
   config->merge_patch({{"agent", agents}, {"experimental", {{"continue_loop_on_deny", true}}}});
+  // It counts the request for a title nowhere, and a thread has a title of its own.
+  config->merge_patch({{"agent", {{"title", {{"disable", true}}}}}});
+  if (request.pluginFile) {
+    Json plugins = arrayAt(*config, "plugin");
+    plugins.push_back(request.pluginFile->string());
+    (*config)["plugin"] = std::move(plugins);
+  }
   program.environment[configVariable] = dumpJson(*config);
   program.environment["OPENCODE_SERVER_PASSWORD"] = host.secret;
   return {};

@@ -13,14 +13,6 @@ using core::FailureCode;
 
 constexpr int authenticationRequired = -32000;
 
-std::optional<core::Usage> usageOf(const Json& usage) {
-  if (!usage.is_object()) {
-    return std::nullopt;
-  }
-  return core::Usage{tokensAt(usage, "inputTokens") + tokensAt(usage, "cachedWriteTokens"),
-                     tokensAt(usage, "cachedReadTokens"), tokensAt(usage, "outputTokens")};
-}
-
 /// Empty if the turn ran to its end.
 std::string_view whyCutShort(std::string_view stopReason) {
   if (stopReason == "max_tokens") {
@@ -48,7 +40,7 @@ bool soundsLikeUsageLimit(std::string_view text) {
 }
 
 core::TurnEnded turnEndOf(const Json& result) {
-  core::TurnEnded end{.usage = usageOf(member(result, "usage"))};
+  core::TurnEnded end;
   const std::string& stopReason = textAt(result, "stopReason");
   if (stopReason == "cancelled") {
     end.outcome = core::TurnOutcome::Interrupted;
@@ -84,7 +76,7 @@ core::Failure failureOf(const Json& error, std::string_view method, FailureCode 
   }
   if (fallback == FailureCode::ModeRefused && cause.contains("untrusted folder")) {
     return {fallback,
-            "Gemini CLI allows this mode only in a folder that it trusts. Trust the folder in gemini, "
+            "Gemini CLI allows this mode only in a folder that it trusts. Trust the project in gemini, "
             "give the provider GEMINI_CLI_TRUST_WORKSPACE=true, or use approval-required."};
   }
   return {fallback, fmt::format("The agent failed at {}: {}", method, cause)};

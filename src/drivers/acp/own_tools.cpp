@@ -23,6 +23,15 @@ bool isSlashCommand(std::string_view prompt) {
 
 } // namespace
 
+std::vector<std::string> relayOf(const ToolServer& server) {
+  return {"-c",
+          R"(export T3CODE_HOME="$1" T3_MCP_TOKEN_FILE="$2" T3_MCP_URL="$3"; exec "$0" mcp)",
+          server.program,
+          server.home,
+          server.tokenFile,
+          server.url};
+}
+
 Json mcpServersOf(const State& state) {
   Json servers = Json::array();
   if (state.toolServer && state.takesHttpServers) {
@@ -32,10 +41,8 @@ Json mcpServersOf(const State& state) {
                        {"url", state.toolServer->url},
                        {"headers", Json::array({header})}});
   } else if (state.toolServer) {
-    servers.push_back({{"name", toolServerName},
-                       {"command", "/bin/sh"},
-                       {"args", Json::array({"-c", fmt::format(R"(exec "${}" mcp)", ownProgramVariable)})},
-                       {"env", Json::array()}});
+    servers.push_back(
+        {{"name", toolServerName}, {"command", "/bin/sh"}, {"args", state.relay}, {"env", Json::array()}});
   }
   return servers;
 }

@@ -11,6 +11,10 @@ namespace t3::drivers::acp {
 /// Holds the path of `t3` in the environment of an agent that may need to run it.
 constexpr const char* ownProgramVariable = "T3_PROGRAM";
 
+/// The arguments for `sh` that run `t3 mcp` as the thread. They hold all that it needs, since an agent may
+/// clear the environment of its servers, and without its token file `t3` would act as the owner.
+std::vector<std::string> relayOf(const ToolServer& server);
+
 /// For the requests that open a session.
 Json mcpServersOf(const State& state);
 

@@ -25,6 +25,8 @@ struct Preset {
   std::string_view signInAdvice = "Sign in with the agent's own command.";
   /// Choosing a model changes only the session, so a probe may try each to learn its options.
   bool optionsVaryByModel = false;
+  /// The tokens in the answer to a prompt are those of all turns of the process.
+  bool countsAllTurns = false;
   /// Those that its handshake does not show.
   std::vector<Capability> capabilities;
   /// Adds to its arguments and environment.

@@ -1,6 +1,8 @@
+#include "copilot.hpp"
 #include "gemini.hpp"
 #include "opencode.hpp"
 #include "preset.hpp"
+#include "taps.hpp"
 
 namespace t3::drivers::acp {
 namespace {
@@ -12,9 +14,11 @@ Preset openCode() {
   return {.traits = {.name = "opencode",
                      .displayName = "OpenCode",
                      .installHint = "Install it with `npm install -g opencode-ai`.",
+                     .leastVersion = "1.19.5",
                      .hasDefaultInstance = true,
                      .pickedByDefault = true,
-                     .staysInFolder = true},
+                     .staysInFolder = true,
+                     .plugin = openCodeTap},
           .binary = "opencode",
           .arguments = {"acp"},
           .resumeArguments = {"--session"},
@@ -39,6 +43,7 @@ Preset gemini() {
       .traits = {.name = "gemini",
                  .displayName = "Gemini CLI",
                  .installHint = "Install it with `npm install -g @google/gemini-cli`.",
+                 .leastVersion = "0.72.0",
                  .hasDefaultInstance = true,
                  .pickedByDefault = true,
                  .keepsTranscript = true,
@@ -57,6 +62,21 @@ Preset gemini() {
       .capabilities = {Subagents, ContextFill},
       .configure = configureGemini,
       .findConversations = findGeminiConversations};
+}
+
+Preset copilot() {
+  return {.traits = {.name = "copilot",
+                     .displayName = "GitHub Copilot CLI",
+                     .installHint = "Install it with `npm install -g @github/copilot`.",
+                     .leastVersion = "1.0.102"},
+          .binary = "copilot",
+          .arguments = {"--acp"},
+          .resumeArguments = {"--resume"},
+          .dialect = Dialect::Copilot,
+          .signInAdvice = "Sign in with: copilot login",
+          .countsAllTurns = true,
+          .capabilities = {Subagents, ContextFill},
+          .configure = configureCopilot};
 }
 
 Preset scripted() {
@@ -83,6 +103,12 @@ Preset plain(std::string_view name, std::string_view displayName, std::string_vi
           .arguments = std::move(arguments)};
 }
 
+Preset hermes() {
+  Preset preset = plain("hermes", "Hermes", "hermes", {"acp"});
+  preset.countsAllTurns = true;
+  return preset;
+}
+
 } // namespace
 
 const std::vector<Preset>& presets() {
@@ -91,9 +117,9 @@ const std::vector<Preset>& presets() {
       gemini(),
       plain("cursor", "Cursor", "cursor-agent", {"acp"}),
       plain("grok", "Grok", "grok", {"agent", "stdio"}),
-      plain("hermes", "Hermes", "hermes", {"acp"}),
+      hermes(),
       plain("goose", "Goose", "goose", {"acp"}),
-      plain("copilot", "GitHub Copilot CLI", "copilot", {"--acp"}),
+      copilot(),
       plain("acp", "ACP agent", "", {}),
       scripted(),
   };

@@ -19,7 +19,7 @@ std::vector<Capability> capabilitiesOf(const Preset& preset, const Json& greetin
   add(Capability::Fork, offersSessionMethod(greeting, "fork"));
   add(Capability::Import, loads);
   add(Capability::Images, takesImages(greeting));
-  add(Capability::Plan, modeChoice(session).offers("plan"));
+  add(Capability::Plan, findMode(modeChoice(session), "plan").has_value());
   std::ranges::sort(all);
   return all;
 }

@@ -1,6 +1,7 @@
 #include "requests.hpp"
 
 #include "../saved_state.hpp"
+#include "cursor.hpp"
 #include "own_tools.hpp"
 #include "tools.hpp"
 
@@ -42,6 +43,9 @@ Json permissionAnswer(const OpenRequest& request, Decision decision) {
 }
 
 Json formAnswer(const OpenRequest& request, const core::Response& response) {
+  if (request.isCursors) {
+    return cursorAnswer(request, response);
+  }
   if (response.decision == Decision::Decline || response.decision == Decision::Cancel) {
     return {{"action", nameOf(response.decision)}};
   }
@@ -152,10 +156,10 @@ void takePermissionRequest(State& state, const rpc::Message& message, Output& ou
 void takeForm(State& state, const rpc::Message& message, Output& out) {
   OpenRequest request = requestOf(state, message);
   request.isForm = true;
-  core::RequestOpened event{.prompt = textAt(message.body, "message"),
-                            .questions =
-                                formQuestions(textAt(message.body, "message"),
-                                              member(message.body, "requestedSchema"), request.fields)};
+  request.isCursors = message.method == cursorQuestion;
+  core::RequestOpened event{.prompt = textAt(message.body, request.isCursors ? "title" : "message"),
+                            .questions = request.isCursors ? cursorQuestionsOf(message.body, request)
+                                                           : formQuestions(textAt(message.body, "message"), member(message.body, "requestedSchema"), request.fields)};
   event.kind = event.questions.empty() ? RequestKind::McpElicitation : RequestKind::UserInput;
   open(state, std::move(request), std::move(event), out);
 }
@@ -170,7 +174,13 @@ void withdraw(State& state, const std::string& key, Output& out) {
 void takeRequest(State& state, const rpc::Message& message, Output& out) {
   if (message.method == "session/request_permission") {
     takePermissionRequest(state, message, out);
-  } else if (message.method != "elicitation/create") {
+  } else if (message.method == cursorPlan) {
+    out.lines.push_back(wire.result(message.id, takeCursorPlan(state, message.body, out)));
+  } else if (message.method == cursorTodos) {
+    takeCursorTodos(state, message.body, out);
+    out.lines.push_back(wire.result(
+        message.id, {{"outcome", {{"outcome", "accepted"}, {"todos", arrayAt(message.body, "todos")}}}}));
+  } else if (message.method != "elicitation/create" && message.method != cursorQuestion) {
     out.lines.push_back(
         wire.error(message.id, rpc_codes::methodNotFound, "This client does not offer that method."));
   } else if (optionalTextAt(message.body, "mode").value_or("form") == "form") {

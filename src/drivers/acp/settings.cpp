@@ -42,14 +42,19 @@ std::optional<Choice> configChoice(const Json& session, std::string_view name) {
   return std::nullopt;
 }
 
+/// Such as Copilot's `allow_all`, which would lift the thread's mode.
+std::string permissionsOption(const Json& session) {
+  return configChoice(session, "permissions").value_or(Choice{}).configId;
+}
+
 std::string listed(const Choice& choice) {
   return ellipsize(oneLine(fmt::format("{}", fmt::join(choice.values(), ", "))), maxListCharacters);
 }
 
 bool seemsToAskNothing(std::string_view mode) {
-  constexpr std::array signs = {"auto", "accept", "bypass", "danger", "full", "yolo"};
-  return std::ranges::any_of(signs,
-                             [name = lowerAscii(mode)](const char* sign) { return name.contains(sign); });
+  constexpr std::array signs = {"auto", "accept", "bypass", "danger", "dont", "full", "yolo"};
+  return std::ranges::any_of(
+      signs, [name = lowerAscii(modeName(mode))](const char* sign) { return name.contains(sign); });
 }
 
 /// For an agent with no mode of our name. It may start in a mode that asks nothing, or be resumed
@@ -58,7 +63,7 @@ std::optional<std::string> ordinaryMode(const Choice& modes) {
   std::vector<std::string> candidates = {"default", "approve", modes.current};
   std::ranges::copy(modes.values(), std::back_inserter(candidates));
   const auto found = std::ranges::find_if(candidates, [&](const std::string& mode) {
-    return modes.offers(mode) && mode != "plan" && !seemsToAskNothing(mode);
+    return modes.offers(mode) && modeName(mode) != "plan" && !seemsToAskNothing(mode);
   });
   return found == candidates.end() ? std::nullopt : std::optional(*found);
 }
@@ -67,14 +72,14 @@ std::optional<core::Failure> chooseMode(State& state, const Json& session) {
   const Choice modes = modeChoice(session);
   const core::RuntimeMode runtimeMode = state.setup.runtimeMode;
   const bool planning = state.setup.interactionMode == core::InteractionMode::Plan;
-  if (planning && !modes.offers("plan")) {
+  if (planning && !findMode(modes, "plan")) {
     return core::Failure{
         FailureCode::ModeRefused,
         "This agent has no plan mode. Use the default interaction mode, or another provider."};
   }
   std::optional<std::string> mode;
   if (planning) {
-    mode = "plan";
+    mode = findMode(modes, "plan");
   } else if (!state.presetMode.empty()) {
     mode = state.presetMode;
   } else if (hasModeOfOurs(modes, runtimeMode)) {
@@ -128,6 +133,16 @@ std::vector<std::string> Choice::values() const {
   return all;
 }
 
+std::string_view modeName(std::string_view id) {
+  return id.substr(id.rfind('#') + 1);
+}
+
+std::optional<std::string> findMode(const Choice& modes, std::string_view name) {
+  const auto found =
+      std::ranges::find(modes.entries, name, [](const auto& entry) { return modeName(entry.first); });
+  return found == modes.entries.end() ? std::nullopt : std::optional(found->first);
+}
+
 Choice modeChoice(const Json& session) {
   const Json& modes = member(session, "modes");
   Choice older{.current = textAt(modes, "currentModeId")};
@@ -143,7 +158,8 @@ Choice modelChoice(const Json& session) {
 }
 
 std::vector<OptionInfo> optionsOf(const Json& session) {
-  const std::array others = {modeChoice(session).configId, modelChoice(session).configId, std::string()};
+  const std::array others = {modeChoice(session).configId, modelChoice(session).configId,
+                             permissionsOption(session), std::string()};
   std::vector<OptionInfo> options;
   for (const Json& option : arrayAt(session, "configOptions")) {
     if (const std::string& id = textAt(option, "id"); std::ranges::count(others, id) == 0) {
@@ -181,7 +197,8 @@ std::optional<core::Failure> chooseSettings(State& state, const Json& session) {
   // Which options exist depends on the model, so they follow it. The mode goes last, so that no
   // option can change it.
   for (const auto& option : state.setup.modelSelection.options) {
-    if (const Choice modes = modeChoice(session); option.id.empty() || option.id == modes.configId) {
+    if (const Choice modes = modeChoice(session);
+        option.id.empty() || option.id == modes.configId || option.id == permissionsOption(session)) {
       return core::Failure{FailureCode::ModeRefused,
                            "A model option cannot set the agent's mode. Set the thread's mode instead."};
     }

@@ -24,6 +24,11 @@ struct Choice {
 Choice modeChoice(const Json& session);
 Choice modelChoice(const Json& session);
 
+/// Copilot's ids are URIs, with the name as their fragment.
+std::string_view modeName(std::string_view id);
+/// The id of the mode with that name.
+std::optional<std::string> findMode(const Choice& modes, std::string_view name);
+
 /// The config options other than the model and the mode.
 std::vector<OptionInfo> optionsOf(const Json& session);
 

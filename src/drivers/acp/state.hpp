@@ -14,8 +14,8 @@ inline constexpr std::string_view wrongVersion =
     "The agent does not speak version 1 of ACP. Use a release of it that does.";
 
 /// Whose habits to allow for.
-enum class Dialect { Standard, OpenCode, Gemini, Scripted };
-T3_ENUM_NAMES(Dialect, "standard", "opencode", "gemini", "scripted")
+enum class Dialect { Standard, OpenCode, Gemini, Scripted, Copilot };
+T3_ENUM_NAMES(Dialect, "standard", "opencode", "gemini", "scripted", "copilot")
 
 /// The request that awaits its answer. Only one does at a time.
 enum class Step { None, Initialize, New, Resume, Load, Fork, SetMode, SetModel, SetOption, Prompt };
@@ -68,8 +68,10 @@ struct OpenRequest {
   std::string digest;
   /// A subagent's session, whose requests outlast the turn.
   std::string child;
+  /// A form that came as `cursor/ask_question`.
+  bool isCursors = false;
 };
-T3_FIELDS(OpenRequest, id, isForm, options, fields, digest, child)
+T3_FIELDS(OpenRequest, id, isForm, options, fields, digest, child, isCursors)
 
 struct OpenText {
   std::string key;
@@ -99,9 +101,14 @@ struct Turn {
   std::optional<core::Failure> failure;
   /// The reasons for declining, to be sent as another prompt.
   std::string followUp;
+  /// As the answers to its prompts gave it.
   std::optional<core::Usage> usage;
+  /// The summary of the compaction that is under way.
+  std::string summary;
+  /// What Copilot said last, if that reads as an error of its own.
+  std::string error;
 };
-T3_FIELDS(Turn, unasked, interrupting, failure, followUp, usage)
+T3_FIELDS(Turn, unasked, interrupting, failure, followUp, usage, summary, error)
 
 struct State {
   int version = 2;
@@ -115,6 +122,8 @@ struct State {
   bool forkIsPartial = false;
   /// Without its instructions.
   std::optional<ToolServer> toolServer;
+  /// The arguments of the shell that serves the tools on stdio.
+  std::vector<std::string> relay;
   /// Until they have gone with a prompt.
   std::string instructions;
   Step step = Step::None;
@@ -132,6 +141,12 @@ struct State {
   /// The session's cost in dollars, as last reported and as of the last turn's end.
   std::optional<double> cost;
   std::optional<double> costCounted;
+  /// What the tap has reported since the last turn's end.
+  std::optional<core::Usage> tapped;
+  /// The last count of an agent that counts tokens from the start of its process.
+  core::Usage tokensCounted;
+  /// Cursor's, since it sends only those that changed.
+  std::vector<core::TodoStep> todos;
   std::int64_t lastKey = 0;
   std::optional<OpenText> text;
   std::map<std::string, Tool> tools;
@@ -144,6 +159,7 @@ struct State {
 };
 T3_FIELDS(State, version, setup, dialect, presetMode, sessionId, fork, forkIsPartial, toolServer,
           instructions, step, lastRequestId, canLoad, takesImages, takesHttpServers, settings, agentHasMode,
-          hadTurn, turn, cost, costCounted, lastKey, text, tools, requests, children, allowed)
+          hadTurn, turn, cost, costCounted, lastKey, text, tools, requests, children, allowed, relay, tapped,
+          tokensCounted, todos)
 
 } // namespace t3::drivers::acp

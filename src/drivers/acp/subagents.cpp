@@ -29,7 +29,9 @@ void reportBackground(const State& state, Output& out) {
 
 void endSubagent(State& state, const std::string& id, std::string_view stopReason, Output& out) {
   if (auto child = takeEntry(state.children, id)) {
-    const ItemStatus status = stopReason == "cancelled" ? ItemStatus::Cancelled : ItemStatus::Completed;
+    const ItemStatus status = stopReason == "cancelled"                        ? ItemStatus::Cancelled
+                              : stopReason.empty() || stopReason == "end_turn" ? ItemStatus::Completed
+                                                                               : ItemStatus::Failed;
     out.events.emplace_back(
         core::ItemUpdated{.key = itemKey(*child), .status = status, .text = std::move(child->result)});
     if (child->background) {

@@ -110,9 +110,14 @@ void readFields(Tool& tool, const Json& call) {
       status == "in_progress" ? ItemStatus::Running : enumFromName<ItemStatus>(status).value_or(tool.status);
 }
 
-/// Neither agent uses the protocol's `name`.
-void readDialect(Tool& tool, Dialect dialect, const std::string& id) {
-  if (dialect == Dialect::OpenCode && tool.name.empty()) {
+/// None of them uses the protocol's `name`.
+void readDialect(Tool& tool, Dialect dialect, const Json& call) {
+  const std::string& id = textAt(call, "toolCallId");
+  if (dialect == Dialect::Copilot && tool.kind == "other" &&
+      member(member(call, "rawInput"), "agent_type").is_string()) {
+    tool.kind = "think";
+    tool.name = "task";
+  } else if (dialect == Dialect::OpenCode && tool.name.empty()) {
     tool.name = tool.title;
   } else if (dialect == Dialect::Gemini) {
     tool.name = id.substr(0, id.rfind("__"));
@@ -147,6 +152,11 @@ std::optional<std::string> outputOf(const Json& call) {
 
 std::optional<std::int64_t> exitCodeOf(const Json& call) {
   const Json& raw = member(call, "rawOutput");
+  for (const Json& part : arrayAt(raw, "contents")) {
+    if (textAt(part, "type") == "shell_exit") {
+      return integerAt(part, "exitCode");
+    }
+  }
   const auto code = integerAt(raw, "exitCode");
   return code ? code : integerAt(member(raw, "metadata"), "exit");
 }
@@ -205,11 +215,16 @@ Tool updateTool(State& state, const Json& call, Output& out) {
   const auto known = state.tools.find(id);
   Tool tool = known == state.tools.end() ? Tool{} : known->second;
   readFields(tool, call);
-  readDialect(tool, state.dialect, id);
+  readDialect(tool, state.dialect, call);
   if (state.dialect == Dialect::OpenCode && tool.name == "todowrite") {
     reportTodos(member(call, "rawInput"), out);
     track(state, id, tool);
     return tool;
+  }
+  // Agents report a call that the cancel cut short as completed, or as failed.
+  const bool ranToItsEnd = exitCodeOf(call) || (changesFiles(tool) && tool.status == ItemStatus::Completed);
+  if (state.turn.interrupting && !isOpen(tool.status) && !ranToItsEnd) {
+    tool.status = ItemStatus::Interrupted;
   }
   const bool hasDiff = readDiffs(tool, call);
 

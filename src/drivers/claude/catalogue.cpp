@@ -92,6 +92,12 @@ Result<Catalogue> readCatalogue(const Program& program, Errands& errands) {
                       .unlistedModelPrefixes = {"claude-"},
                       .capabilities = {Steer, Resume, Fork, Import, Images, Questions, Plan, Subagents, Cost,
                                        ContextFill, UsageWindows}};
+  if (!catalogue.version) {
+    // An old release tells it only here, as "1.2.3 (Claude Code)".
+    const std::string printed =
+        errands.run({{program.argv.front(), "--version"}, program.environment}).value_or("");
+    catalogue.version = printed.substr(0, printed.find_first_of(" \n"));
+  }
   if (catalogue.signIn == SignIn::No) {
     catalogue.advice = "Run `claude auth login`, or set ANTHROPIC_API_KEY.";
   }

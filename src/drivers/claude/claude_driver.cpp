@@ -57,6 +57,7 @@ public:
         .name = "claudeAgent",
         .displayName = "Claude Code",
         .installHint = "Install it with `npm install -g @anthropic-ai/claude-code`.",
+        .leastVersion = "2.1.358",
         .hasDefaultInstance = true,
         .pickedByDefault = true,
         .canSteer = true,

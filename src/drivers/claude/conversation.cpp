@@ -1,6 +1,7 @@
 #include "conversation.hpp"
 
 #include "../translate.hpp"
+#include "claude_driver.hpp"
 
 #include "t3/core/run.hpp"
 
@@ -186,6 +187,10 @@ private:
     }
     if (textAt(response, "request_id") != initializeId || state_.ready) {
       return;
+    }
+    if (auto warning = versionWarning(claudeDriver().traits(),
+                                      textAt(member(response, "response"), "claude_code_version"))) {
+      out.events.emplace_back(Notice{std::move(*warning)});
     }
     if (auto failure = handshakeFailure(response, state_.permissionMode)) {
       out.events.emplace_back(AgentFailed{std::move(*failure)});

@@ -18,6 +18,7 @@ public:
     static constexpr Traits traits{.name = "codex",
                                    .displayName = "Codex",
                                    .installHint = "Install it with `npm install -g @openai/codex`.",
+                                   .leastVersion = "0.177.3",
                                    .hasDefaultInstance = true,
                                    .pickedByDefault = true,
                                    .canSteer = true,

@@ -1,6 +1,7 @@
 #include "conversation.hpp"
 
 #include "../translate.hpp"
+#include "codex_driver.hpp"
 #include "failures.hpp"
 #include "params.hpp"
 
@@ -164,6 +165,12 @@ private:
     } else if (reply.kind == rpc::Kind::Error) {
       out.events.emplace_back(AgentFailed{handshakeFailure(state_.phase, textAt(reply.body, "message"))});
     } else if (state_.phase == "initialize") {
+      // It begins like "t3d/1.2.3 (", with Codex's version.
+      const std::string_view agent = textAt(reply.body, "userAgent");
+      const std::string_view product = agent.substr(0, agent.find(' '));
+      if (auto warning = versionWarning(codexDriver().traits(), product.substr(product.find('/') + 1))) {
+        out.events.emplace_back(Notice{std::move(*warning)});
+      }
       out.lines.push_back(writer.notification("initialized", nullptr));
       handshake("account/read", Json::object(), out);
     } else {

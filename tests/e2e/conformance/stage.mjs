@@ -35,6 +35,7 @@ export class Stage {
     if (this.agent.cli) {
       await this.world.useModel((this.#group.subscribed && this.agent.subscription) || this.agent.cli);
     }
+    Object.assign(this.world.env, this.agent.environment);
     // Programs that no agent knows to be harmless. Each run leaves its argument in the repository.
     for (const program of ["mark", "often"]) {
       const script = `#!/bin/sh\ntest "$1" != slowly || sleep 1\necho "$1" >> ~/repo/${program}.log\n`;

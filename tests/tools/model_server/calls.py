@@ -20,6 +20,7 @@ def codex_call(req, name, args):
 def tool_call(req, verb, arg):
     """Turn a tool directive into (name, arguments) for the CLI that is asking."""
     head, _, rest = arg.partition(" ")
+    copilot = "read_bash" in req.tools
     if verb == "tool":
         return head, json.loads(rest or "{}")
     if verb in ("shell", "escalate"):
@@ -36,6 +37,8 @@ def tool_call(req, verb, arg):
             lines = "".join(f"+{line}\n" for line in text.split("\n"))
             patch = f"*** Begin Patch\n*** Add File: {head}\n{lines}*** End Patch"
             return codex_call(req, "apply_patch", patch)
+        if copilot:
+            return "create", {"path": head, "file_text": text + "\n"}
         name = {"anthropic": "Write", "chat": "write", "gemini": "write_file"}[req.api]
         return name, {"filePath" if req.api == "chat" else "file_path": head, "content": text + "\n"}
     if verb == "mcp":
@@ -44,7 +47,7 @@ def tool_call(req, verb, arg):
         if req.api == "responses":
             return codex_call(req, f"mcp__{head.replace('-', '_')}.{tool}", args)
         form = {"anthropic": "mcp__{}__{}", "chat": "{}_{}", "gemini": "mcp_{}_{}"}[req.api]
-        return form.format(head, tool), args
+        return f"{head}-{tool}" if copilot else form.format(head, tool), args
     if verb == "ask":
         text, *labels = [word.strip() for word in arg.split("|")]
         options = [{"label": label, "description": label} for label in labels or ["Yes", "No"]]

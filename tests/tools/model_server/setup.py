@@ -53,4 +53,7 @@ env_key = "MOCK_API_KEY"
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
             "privacy": {"usageStatisticsEnabled": False}, "telemetry": {"enabled": False}})
         return env | {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "dummy", "GEMINI_MODEL": "gemini-2.5-pro"}
+    if cli == "copilot":
+        return env | {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_PROVIDER_API_KEY": "dummy",
+                      "COPILOT_MODEL": "mock-1", "COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
     raise ValueError(f"unknown CLI: {cli}")

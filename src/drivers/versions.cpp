@@ -1,0 +1,42 @@
+#include "t3/base/text.hpp"
+#include "t3/drivers/driver.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+namespace t3::drivers {
+namespace {
+
+/// The leading numbers of a text like "v1.2.3-beta".
+std::vector<unsigned> numbersOf(std::string_view version) {
+  std::vector<unsigned> numbers;
+  for (const std::string_view part : split(version.substr(version.starts_with('v') ? 1 : 0), '.')) {
+    const char* const last = part.data() + part.size();
+    unsigned number = 0;
+    const auto [end, problem] = std::from_chars(part.data(), last, number);
+    if (problem == std::errc{}) {
+      numbers.push_back(number);
+    }
+    if (problem != std::errc{} || end != last) {
+      break;
+    }
+  }
+  return numbers;
+}
+
+} // namespace
+
+std::optional<std::string> versionWarning(const Traits& traits, std::string_view version) {
+  const std::vector<unsigned> found = numbersOf(version);
+  // Builds from source call themselves 0.0.0.
+  if (std::ranges::all_of(found, [](unsigned number) { return number == 0; }) ||
+      found >= numbersOf(traits.leastVersion)) {
+    return std::nullopt;
+  }
+  return fmt::format("{} {} is too old, and may lack t3's tools or other features. t3 needs {} or later. {}",
+                     traits.displayName, ellipsize(oneLine(version), 40), traits.leastVersion,
+                     traits.installHint);
+}
+
+} // namespace t3::drivers
