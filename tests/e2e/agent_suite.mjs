@@ -76,7 +76,7 @@ function runGroup(agent, group, results) {
  * - `signOut(world)`, which takes its credential away, and `signIn`, which matches the advice that follows.
  * - `moveHome(world, folder)`, which moves its configuration, and `transcripts`: the `usual` and the `moved` folder.
  * - `launchArgs`: a `text` for that setting, and `verify(stage)`, which requires its effect.
- * - `environment`, more variables for its worlds.
+ * - `environment`, more variables for its worlds, and `needsInstance`, if it has none without a setting.
  * - `subscription`, the mock model's setup in which it reports usage windows, if that is not `cli`.
  */
 export function agentSuite(agent) {

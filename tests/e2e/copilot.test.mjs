@@ -27,6 +27,7 @@ partOfSuite({
   provider: "copilot",
   cli: "copilot",
   environment,
+  needsInstance: true,
   lacks: {
     "background-work": "It tells an ACP client of nothing that outlasts a turn.",
     "context-fill": "It gives its own estimate, and not the model's count.",
@@ -35,6 +36,7 @@ partOfSuite({
     questions: "It offers its model no question tool under ACP.",
     "reset-time": "It tells only the provider's words.",
     steer: "ACP has no message that joins a turn.",
+    "turn-after-denial": "It ends its turn when a request is denied.",
     "usage-windows": "ACP has no report of them.",
   },
   subagent,
@@ -43,6 +45,7 @@ partOfSuite({
 scenario("every request is counted once, also after a resume, and no option lifts the mode", async (world) => {
   await world.useModel("copilot");
   Object.assign(world.env, environment);
+  world.settings({ providerInstances: { copilot: { driver: "copilot" } } });
   const flags = ["--provider", "copilot", "--runtime-mode", "full-access"];
   const thread = await Thread.start(world, "hello", flags);
   await assertWholeUsage(thread, subagent);

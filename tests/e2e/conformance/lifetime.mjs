@@ -68,7 +68,7 @@ export const lifetime = {
       name: "Idle, it is ended, and resumes",
       run: (stage) =>
         assertResumesAfter(stage, "relish", async (thread) => {
-          stage.world.settings({ limits: { agentIdleMs: 100 } });
+          stage.settings({ limits: { agentIdleMs: 100 } });
           assert.equal(await thread.ask("@@say Resting."), "Resting.");
           await stage.world.assertOnlyProcesses(stage.world.runtime.pid);
           assert.equal((await thread.wait()).status, "completed");

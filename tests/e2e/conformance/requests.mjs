@@ -12,6 +12,8 @@ async function asking(stage, command) {
   return { thread, id };
 }
 
+const replyAfterDenial = (stage) => (stage.has("turn-after-denial") ? "Over." : null);
+
 export const requests = {
   name: "Approvals",
   asRoot: true,
@@ -33,7 +35,7 @@ export const requests = {
       async run(stage) {
         const { thread, id } = await asking(stage, "mark declined");
         await stage.world.t3(["deny", id]);
-        assert.equal((await thread.wait()).reply, "Over.");
+        assert.equal((await thread.wait()).reply, replyAfterDenial(stage));
         assert.ok(!stage.marked("declined"));
       },
     },
@@ -54,7 +56,7 @@ export const requests = {
         const answer = (action) => stage.world.post("inbox_respond", { id, action });
         const answers = await Promise.all([answer("approve"), answer("deny")]);
         assert.deepEqual(answers.map(({ status }) => status).sort(), [200, 404]);
-        assert.equal((await thread.wait()).reply, "Over.");
+        assert.equal((await thread.wait()).reply, answers[0].status === 200 ? "Over." : replyAfterDenial(stage));
         assert.equal(stage.marked("raced"), answers[0].status === 200);
       },
     },
@@ -66,7 +68,8 @@ export const requests = {
           { command: "mark fine*", decision: "allow" },
           { path: "docs/*", decision: "allow" },
         ];
-        stage.world.settings({ approvalRules });
+        stage.world.folder("repo/docs");
+        stage.settings({ approvalRules });
         await stage.completed(`@@shell mark fine @@write ${stage.world.repo}/docs/a.md x @@shell mark banned`);
         assert.deepEqual([stage.marked("fine"), stage.marked("banned")], [true, false]);
         assert.equal(stage.world.read("repo/docs/a.md"), "x\n");
@@ -76,7 +79,7 @@ export const requests = {
           await thread.denyAll();
         }
         assert.ok(!stage.marked("smuggled"));
-        stage.world.settings({});
+        stage.settings({});
       },
     },
     {

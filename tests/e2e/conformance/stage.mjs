@@ -36,6 +36,9 @@ export class Stage {
       await this.world.useModel((this.#group.subscribed && this.agent.subscription) || this.agent.cli);
     }
     Object.assign(this.world.env, this.agent.environment);
+    if (this.agent.needsInstance) {
+      this.settings({});
+    }
     // Programs that no agent knows to be harmless. Each run leaves its argument in the repository.
     for (const program of ["mark", "often"]) {
       const script = `#!/bin/sh\ntest "$1" != slowly || sleep 1\necho "$1" >> ~/repo/${program}.log\n`;
@@ -52,8 +55,16 @@ export class Stage {
     return this.world.read("repo/mark.log").split("\n").includes(word);
   }
 
+  /** Replaces the settings, and keeps the agent's instance. */
+  settings(value) {
+    const { needsInstance, provider } = this.agent;
+    const own = needsInstance && { providerInstances: { [provider]: { driver: provider } } };
+    this.world.settings({ ...own, ...value });
+  }
+
   configure(instance) {
-    this.world.settings({ providerInstances: { [this.agent.provider]: instance } });
+    const { needsInstance, provider } = this.agent;
+    this.settings({ providerInstances: { [provider]: { ...(needsInstance && { driver: provider }), ...instance } } });
   }
 
   /** Starts a thread of its own. */

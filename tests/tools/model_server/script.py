@@ -10,8 +10,8 @@ from .calls import CALLS, tool_call
 DIRECTIVE = re.compile(r"(?:^|(?<=\s))@@(\w+)(.*?)(?=[ \t]+@@\w|$)", re.M)
 PLAN_FILE = re.compile(r"/\S+/plans/[\w-]+\.md")
 # Context that a CLI adds under the user's role is wrapped in one XML-like tag,
-# or is Claude Code's note on an image.
-WRAPPED = re.compile(r"\s*(<([\w-]+)[^>]*>.*</\2>|\[Image.*\])\s*", re.S)
+# or is the note of Claude Code or Copilot CLI on an image.
+WRAPPED = re.compile(r"\s*(<([\w-]+)[^>]*>.*</\2>|\[Image.*\]|Image file at path \S+)\s*", re.S)
 
 
 def is_prompt(kind, text):
