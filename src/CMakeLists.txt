@@ -17,7 +17,7 @@ t3_precompile(engine precompiled/engine.hpp t3_common)
 # The code that every streamed delta, command or checkpoint runs through. The rest is optimised for size, which takes
 # half as long.
 set(hot_code
-  "base/(codec|codec_text|json|json_reader|text|time)[.]" "process/" "net/" "store/(database|reader|rows|words|write|catch_up)"
+  "base/(abridged_json|codec|codec_text|json|json_reader|text|time)[.]" "process/" "net/" "store/(database|reader|rows|words|write|catch_up)"
   "git/(capture|commit_writer|index_file|tracked_files)[.]" "core/(step|timeline)[.]" "drivers/(json_rpc|acp/updates)[.]"
   "engine/(agent_host|feed|journal|live_thread|loop|threads)[.]" "api/(outbox|rpc_frames|socket)[.]"
   "ops/protocol/(subscription|thread_stream)[.]")
@@ -45,7 +45,7 @@ endfunction()
 t3_module(base base BATCH_KB 100 LIBRARIES lib::spdlog lib::crypto lib::zones)
 t3_module(core core BATCH_KB 100 MODULES base)
 t3_module(process base BATCH_KB 100 MODULES base)
-t3_module(net base BATCH_KB 100 MODULES base process LIBRARIES lib::ssl lib::crypto)
+t3_module(net base BATCH_KB 100 MODULES base process LIBRARIES lib::ssl lib::crypto lib::curl)
 t3_module(git base BATCH_KB 100 MODULES base process LIBRARIES lib::git2)
 t3_module(store core BATCH_KB 100 MODULES core LIBRARIES lib::sqlite lib::unicode)
 t3_module(config core BATCH_KB 100 MODULES core)

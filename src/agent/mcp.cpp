@@ -23,9 +23,10 @@ constexpr Duration cancelPause = 50ms;
 Result<net::Response> post(const McpServer& server, Json message) {
   message["jsonrpc"] = "2.0";
   net::ClientRequest request{"POST", server.url, server.headers, dumpJson(message), patience};
+  request.direct = true;
   request.headers.emplace_back("Content-Type", "application/json");
   request.headers.emplace_back("Accept", "application/json, text/event-stream");
-  T3_LET(response, net::fetch(request));
+  T3_LET(response, net::fetch(std::move(request)));
   if (response.status >= 300) {
     return fail(response.status == 503 ? ErrorCode::Unavailable : ErrorCode::Internal,
                 "{} answered with status {}: {}", server.name, response.status,

@@ -16,7 +16,7 @@ Handled serveGuest(const Visit& visit, std::string_view action) {
   const ops::GuestKey key{std::string(visit.bearerToken().value_or("")),
                           std::string(visit.header("t3-guest-browser").value_or(""))};
   T3_CO_TRY(co_await ops::admitGuest(visit.services, key));
-  T3_CO_LET(arguments, visit.jsonBody());
+  T3_CO_LET(arguments, co_await visit.jsonBody());
   const auto act = action == "read" ? ops::readAsGuest : ops::writeAsGuest;
   T3_CO_LET(result, co_await act(visit.services, key, std::move(arguments)));
   visit.respondJson(result);

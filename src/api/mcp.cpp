@@ -256,7 +256,7 @@ Handled serveMcp(const Visit& visit, std::string_view) {
   }
   T3_CO_TRY(caller);
   T3_CO_TRY(narrow(*caller, visit));
-  const auto message = parseJson(visit.request().body);
+  const auto message = co_await visit.jsonBody();
   if (!message) {
     refuse(visit, nullptr, {rpc_codes::parseError, message.error().message});
     co_return Result<>();

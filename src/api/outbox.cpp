@@ -1,5 +1,7 @@
 #include "outbox.hpp"
 
+#include "t3/base/contained.hpp"
+
 namespace t3::api {
 namespace {
 
@@ -47,6 +49,15 @@ void Outbox::finish() {
   added(0);
 }
 
+void Outbox::holdReading(bool held) {
+  held_ = held;
+  paceReading();
+}
+
+void Outbox::paceReading() {
+  socket_->pauseReading(held_ || bytes_ > pauseBytes);
+}
+
 void Outbox::added(std::size_t bytes) {
   // One large message alone is no pile.
   if (std::exchange(bytes_, bytes_ + bytes) > dropBytes) {
@@ -55,7 +66,7 @@ void Outbox::added(std::size_t bytes) {
   if (!std::exchange(draining_, true)) {
     spawn(drain(), [self = shared_from_this()](bool) {});
   }
-  socket_->pauseReading(bytes_ > pauseBytes);
+  paceReading();
 }
 
 Task<bool> Outbox::drain() {
@@ -63,7 +74,7 @@ Task<bool> Outbox::drain() {
     Message message = std::move(waiting_.front());
     waiting_.pop_front();
     bytes_ -= costOf(message);
-    socket_->pauseReading(bytes_ > pauseBytes);
+    paceReading();
     const bool written = co_await write(message);
     if (!written) {
       close(internalError, "A message could not be finished. Connect again.");
@@ -91,7 +102,7 @@ Task<bool> Outbox::write(Message& message) {
     if (!sent || piece.last) {
       co_return sent;
     }
-    auto next = co_await message.rest->next();
+    auto next = co_await contained("A document", message.rest->next());
     if (!next || !*next) {
       co_return false;
     }

@@ -29,11 +29,14 @@ public:
   void close(std::uint16_t code, std::string reason);
   /// Closes normally once all is written.
   void finish();
+  /// Reads no message while one is being parsed, so that they keep their order.
+  void holdReading(bool held);
 
 private:
   void added(std::size_t bytes);
   Task<bool> drain();
   Task<bool> write(Message& message);
+  void paceReading();
 
   std::shared_ptr<net::WebSocket> socket_;
   std::deque<Message> waiting_;
@@ -41,6 +44,7 @@ private:
   bool draining_ = false;
   bool finishing_ = false;
   bool closed_ = false;
+  bool held_ = false;
 };
 
 } // namespace t3::api

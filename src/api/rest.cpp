@@ -45,7 +45,7 @@ Result<auth::Caller> callerOf(const Visit& visit) {
 
 Handled callOperation(const Visit& visit, std::string_view name) {
   T3_CO_LET(caller, callerOf(visit));
-  T3_CO_LET(arguments, visit.jsonBody());
+  T3_CO_LET(arguments, co_await visit.jsonBody());
   T3_CO_LET(result, co_await ops::call(visit.services, visit.listening(caller), percentDecode(name),
                                        std::move(arguments)));
   visit.respondJson(result);

@@ -3,7 +3,7 @@
 #include "doors.hpp"
 #include "protocol_http.hpp"
 
-#include "t3/base/log.hpp"
+#include "t3/base/contained.hpp"
 #include "t3/ops/hooks.hpp"
 
 #include <nlohmann/json.hpp>
@@ -68,14 +68,8 @@ bool matches(const Route& route, std::string_view path) {
 
 Task<bool> serve(Visit visit, Route route) {
   const std::string_view path = visit.request().path;
-  Result<> handled;
-  try {
-    handled =
-        co_await route.handle(visit, route.path.ends_with('*') ? path.substr(route.path.size() - 1) : "");
-  } catch (const std::exception& error) {
-    log::error("{} failed: {}", route.path, error.what());
-    handled = fail(ErrorCode::Internal, "Internal fault. The daemon's log has the cause.");
-  }
+  const Result<> handled = co_await contained(
+      route.path, route.handle(visit, route.path.ends_with('*') ? path.substr(route.path.size() - 1) : ""));
   if (!handled && route.errors == Errors::Ours) {
     visit.respondError(handled.error());
   } else if (!handled) {

@@ -129,7 +129,8 @@ Handled startBrowserSession(const Visit& visit, std::string_view) {
         "invalid_credential");
     co_return Result<>();
   }
-  const Json body = visit.request().body.size() > maxBodyBytes ? Json() : visit.jsonBody().value_or(Json());
+  const Json body =
+      visit.request().body.size() > maxBodyBytes ? Json() : parseJson(visit.request().body).value_or(Json());
   const auto code = optionalTextAt(body, "credential");
   const auto label = optionalTextAt(body, "label");
   if (!code) {
@@ -170,7 +171,7 @@ Handled issueTicket(const Visit& visit, std::string_view use) {
 }
 
 Handled createPairingCode(const Visit& visit, std::string_view) {
-  Json arguments = visit.jsonBody().value_or(Json());
+  Json arguments = (co_await visit.jsonBody()).value_or(Json());
   if (arguments.is_object()) {
     // The protocol ignores unknown keys, which the operation refuses.
     const Json& schema = ops::argumentSchema(ops::findOperation("auth_pairing_create").value());
@@ -179,8 +180,8 @@ Handled createPairingCode(const Visit& visit, std::string_view) {
     }
   }
   const bool namesScopes = arguments.contains("scopes");
-  return answerWithOperation(visit, "auth_pairing_create", std::move(arguments),
-                             namesScopes ? "invalid_scope" : "invalid_command");
+  co_return co_await answerWithOperation(visit, "auth_pairing_create", std::move(arguments),
+                                         namesScopes ? "invalid_scope" : "invalid_command");
 }
 
 } // namespace t3::api

@@ -22,7 +22,8 @@ Handled listProjects(const Visit& visit, std::string_view) {
 }
 
 Handled mutateProject(const Visit& visit, std::string_view) {
-  return answerWithOperation(visit, "projects.mutate", visit.jsonBody().value_or(Json()));
+  Json arguments = (co_await visit.jsonBody()).value_or(Json());
+  co_return co_await answerWithOperation(visit, "projects.mutate", std::move(arguments));
 }
 
 Handled serveShell(const Visit& visit, std::string_view) {

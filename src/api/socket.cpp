@@ -3,6 +3,7 @@
 #include "protocol_http.hpp"
 #include "rpc_frames.hpp"
 
+#include "t3/base/contained.hpp"
 #include "t3/base/text.hpp"
 
 #include <nlohmann/json.hpp>
@@ -31,6 +32,51 @@ std::optional<std::string> idAt(const Json& frame, std::string_view key) {
              : std::nullopt;
 }
 
+/// A frame of a message, or as much of one as could be read and why it is refused.
+struct IncomingFrame {
+  Json frame;
+  std::optional<std::string> refusal;
+};
+
+Json asList(Json frames) {
+  return frames.is_array() ? std::move(frames) : Json::array({std::move(frames)});
+}
+
+// A Defect fails all of a client's requests, so one that is too large is failed by itself if its id can be
+// read. The other frames of a message that nests too deeply go on: cutting off the deepest levels leaves them
+// as they were.
+std::vector<IncomingFrame> framesOfRefused(std::string_view text, const Error& error) {
+  if (error.code != ErrorCode::TooLarge || hasMoreJsonValues(text, maxJsonValues)) {
+    const bool isOneFrame = error.code == ErrorCode::TooLarge && trim(text).starts_with('{');
+    return {IncomingFrame{isOneFrame ? parseOuterJson(text, 1) : Json(), error.message}};
+  }
+  Json deeper = asList(parseOuterJson(text, maxJsonDepth - 1));
+  const Json shallower = asList(parseOuterJson(text, maxJsonDepth - 2));
+  std::vector<IncomingFrame> incoming;
+  for (std::size_t index = 0; index < deeper.size(); ++index) {
+    const bool whole =
+        deeper[index].is_object() && index < shallower.size() && deeper[index] == shallower[index];
+    incoming.emplace_back(std::move(deeper[index]), whole ? std::nullopt : std::optional(error.message));
+  }
+  return incoming;
+}
+
+std::vector<IncomingFrame> framesOfMessage(std::string_view text) {
+  auto parsed = parseJson(text);
+  if (!parsed) {
+    return framesOfRefused(text, parsed.error());
+  }
+  std::vector<IncomingFrame> incoming;
+  if (parsed->is_array()) {
+    for (Json& frame : *parsed) {
+      incoming.emplace_back(std::move(frame));
+    }
+  } else {
+    incoming.emplace_back(std::move(*parsed));
+  }
+  return incoming;
+}
+
 /// One client's socket: takes its requests to operations, and their results back.
 class RpcConnection final : public net::WebSocketListener,
                             public std::enable_shared_from_this<RpcConnection> {
@@ -49,14 +95,18 @@ public:
       expel();
       return;
     }
-    auto parsed = parseJson(text);
-    if (!parsed) {
-      refuseMessage(text, parsed.error());
-    } else if (parsed->is_array()) {
-      std::ranges::for_each(*parsed, [this](Json& frame) { onFrame(frame); });
-    } else {
-      onFrame(*parsed);
+    if (text.size() <= shortJsonBytes) {
+      onFrames(framesOfMessage(text));
+      return;
     }
+    outbox_->holdReading(true);
+    spawn(contained("A long message", readLongMessage(std::move(text))),
+          [self = shared_from_this()](const Result<>& read) {
+            if (!read) {
+              self->outbox_->send({frames::defect(read.error().message)});
+            }
+            self->outbox_->holdReading(false);
+          });
   }
 
   void onClose() override {
@@ -88,24 +138,26 @@ private:
     }
   }
 
-  // A Defect fails all of a client's requests, so one that nests too deeply is failed by itself if
-  // its id can be read. The other frames of its message go on: cutting off the deepest levels leaves
-  // them as they were.
-  void refuseMessage(std::string_view text, const Error& error) {
-    const auto framesTo = [&](int levels) {
-      Json outer = error.code == ErrorCode::TooLarge ? parseOuterJson(text, levels) : Json();
-      return outer.is_array() ? std::move(outer) : Json::array({std::move(outer)});
+  Task<Result<>> readLongMessage(std::string text) {
+    const auto parse = [&]() -> Result<std::vector<IncomingFrame>> {
+      return framesOfMessage(std::exchange(text, {}));
     };
-    Json deeper = framesTo(maxJsonDepth - 1);
-    const Json shallower = framesTo(maxJsonDepth - 2);
-    for (std::size_t index = 0; index < deeper.size(); ++index) {
-      Json& frame = deeper[index];
-      if (frame.is_object() && index < shallower.size() && frame == shallower[index]) {
+    T3_CO_LET(incoming, co_await services_.engine.loop().offload(engine::Pool::Reads, {}, parse));
+    // The socket may have closed meanwhile, or its session been revoked.
+    if (presence_ && services_.authority.peek(caller_.id)) {
+      onFrames(std::move(incoming));
+    }
+    co_return Result<>();
+  }
+
+  void onFrames(std::vector<IncomingFrame> incoming) {
+    for (auto& [frame, refusal] : incoming) {
+      if (!refusal) {
         onFrame(frame);
       } else if (const auto id = idAt(frame, "id"); id && textAt(frame, "_tag") == "Request") {
-        outbox_->send({frames::die(*id, error.message)});
+        outbox_->send({frames::die(*id, *refusal)});
       } else {
-        outbox_->send({frames::defect(error.message)});
+        outbox_->send({frames::defect(*refusal)});
       }
     }
   }
@@ -174,7 +226,7 @@ private:
     const frames::Failing failing(method, caller_, payload);
     auto answer = method.form <= ops::Form::Method ? call(*request, method, std::move(payload))
                                                    : follow(*request, method, std::move(payload));
-    auto last = co_await answer;
+    auto last = co_await contained(method.name, std::move(answer));
     if (!request->cancelled) {
       open_.erase(request->id);
       outbox_->send(last ? std::move(*last) : Outbox::Message{failing.frame(request->id, last.error())});

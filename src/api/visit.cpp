@@ -81,8 +81,14 @@ bool isOwnName(const std::string& host) {
 
 } // namespace
 
-Result<Json> Visit::jsonBody() const {
-  return trim(request().body).empty() ? Json::object() : parseJson(request().body);
+Task<Result<Json>> Visit::jsonBody() const {
+  const auto parse = [&body = request().body]() -> Result<Json> {
+    return trim(body).empty() ? Json::object() : parseJson(body);
+  };
+  if (request().body.size() <= shortJsonBytes) {
+    co_return parse();
+  }
+  co_return co_await services.engine.loop().offload(engine::Pool::Reads, {}, parse);
 }
 
 std::optional<std::string_view> Visit::cookie() const {

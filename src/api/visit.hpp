@@ -14,8 +14,8 @@ struct Visit {
   [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const {
     return valueOf(request().headers, name);
   }
-  /// An empty body is `{}`.
-  [[nodiscard]] Result<Json> jsonBody() const;
+  /// An empty body is `{}`. A long one is parsed off the loop.
+  [[nodiscard]] Task<Result<Json>> jsonBody() const;
 
   /// By bearer token, or by cookie if the request is from the daemon's own origin.
   [[nodiscard]] Result<auth::Session> authenticate() const;

@@ -128,7 +128,15 @@ Result<Session> Authority::authenticate(std::string_view secret, CredentialKind 
   }
   T3_TRY(load());
   const Credential* credential = findByHash(secret, kind);
-  return credential != nullptr ? use(credential->id) : notValid();
+  if (credential != nullptr) {
+    return use(credential->id);
+  }
+  if (const auto stored = kind == CredentialKind::BearerToken ? backing_.storedOwnerToken() : std::nullopt;
+      stored && secretsEqual(secret, *stored)) {
+    ownerToken_ = *stored;
+    return Session{Caller::owner()};
+  }
+  return notValid();
 }
 
 Result<Session> Authority::peek(const std::string& sessionId) {

@@ -4,17 +4,18 @@
 
 namespace t3::auth {
 
-Result<std::string> readOwnerToken(const config::Layout& layout) {
-  T3_LET(content, readFile(layout.ownerToken(), 4096));
-  return std::string(trim(content));
+std::optional<std::string> readOwnerToken(const config::Layout& layout) {
+  constexpr std::size_t shortest = 32;
+  std::string token(trim(readFile(layout.ownerToken(), 4096).value_or("")));
+  return token.size() >= shortest ? std::optional(std::move(token)) : std::nullopt;
 }
 
 Result<std::string> loadOwnerToken(const config::Layout& layout) {
-  constexpr std::size_t shortest = 32;
-  if (auto known = readOwnerToken(layout); known && known->size() >= shortest) {
-    return known;
+  if (auto known = readOwnerToken(layout)) {
+    return std::move(*known);
   }
   std::string token = randomToken();
+  T3_TRY(makePrivateFolder(layout.secrets()));
   T3_TRY(replaceFile(layout.ownerToken(), token));
   return token;
 }

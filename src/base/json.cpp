@@ -12,7 +12,19 @@
 namespace t3 {
 namespace {
 
-/// Calls `visit(byte, depth, isBracket)` until it says false.
+enum class Token { Bracket, Comma, Space, Other };
+
+Token tokenOf(char byte) {
+  if (byte == '[' || byte == '{' || byte == ']' || byte == '}') {
+    return Token::Bracket;
+  }
+  if (byte == ',') {
+    return Token::Comma;
+  }
+  return static_cast<unsigned char>(byte) <= ' ' ? Token::Space : Token::Other;
+}
+
+/// Calls `visit(byte, depth, token)` until it says false.
 template <class Visit>
 bool walkLevels(std::string_view text, Visit visit) {
   int depth = 0;
@@ -22,7 +34,7 @@ bool walkLevels(std::string_view text, Visit visit) {
     const bool opens = !inString && (byte == '[' || byte == '{');
     const bool closes = !inString && (byte == ']' || byte == '}');
     depth += opens ? 1 : 0;
-    if (!visit(byte, depth, opens || closes)) {
+    if (!visit(byte, depth, inString ? Token::Other : tokenOf(byte))) {
       return false;
     }
     depth -= closes ? 1 : 0;
@@ -36,7 +48,7 @@ bool walkLevels(std::string_view text, Visit visit) {
 bool nestsTooDeep(std::string_view text) {
   const auto opens = [](char byte) { return byte == '[' || byte == '{'; };
   return std::ranges::count_if(text, opens) > maxJsonDepth &&
-         !walkLevels(text, [](char, int depth, bool) { return depth <= maxJsonDepth; });
+         !walkLevels(text, [](char, int depth, Token) { return depth <= maxJsonDepth; });
 }
 
 /// The code unit of a \uXXXX escape at `at`, or 0.
@@ -63,18 +75,67 @@ std::string replaceLoneSurrogates(std::string text) {
   return text;
 }
 
+/// As `cleanUtf8`, but nothing if the text grows by much: each stray byte becomes three.
+std::optional<std::string> cleanWithinLimit(std::string_view text) {
+  constexpr std::size_t stepBytes = 64U << 10U;
+  const std::size_t limit = text.size() + (4U << 20U);
+  std::string clean;
+  clean.reserve(std::min(limit + 4 * stepBytes, 3 * text.size()));
+  while (!text.empty() && clean.size() <= limit) {
+    // A character has at most three bytes after its first.
+    const std::size_t size =
+        text.size() <= stepBytes ? text.size() : std::max(firstBytes(text, stepBytes).size(), stepBytes - 3);
+    clean += cleanUtf8(text.substr(0, size));
+    text.remove_prefix(size);
+  }
+  return text.empty() ? std::optional(std::move(clean)) : std::nullopt;
+}
+
 } // namespace
 
-Result<Json> parseJson(std::string_view text) {
-  if (auto value = readPlainJson(text)) {
-    return std::move(*value);
+bool hasMoreJsonValues(std::string_view text, std::size_t count) {
+  if (text.size() / 2 < count) {
+    return false;
+  }
+  std::size_t values = 1;
+  bool justOpened = false;
+  return !walkLevels(text, [&](char byte, int, Token token) {
+    if (token != Token::Space) {
+      const bool closes = byte == ']' || byte == '}';
+      values += token == Token::Comma || (justOpened && !closes) ? 1 : 0;
+      justOpened = token == Token::Bracket && !closes;
+    }
+    return values <= count;
+  });
+}
+
+Result<Json> parseJson(std::string_view text, std::size_t maxValues) {
+  const bool hasTooMany = hasMoreJsonValues(text, maxValues);
+  if (!hasTooMany) {
+    if (auto value = readPlainJson(text)) {
+      return std::move(*value);
+    }
   }
   if (nestsTooDeep(text)) {
     return fail(ErrorCode::TooLarge, "The JSON nests deeper than {} levels. Flatten it.", maxJsonDepth);
   }
-
+  if (hasTooMany) {
+    return fail(ErrorCode::TooLarge, "The JSON has more than {} values. Send less at a time.", maxValues);
+  }
+  auto clean = cleanWithinLimit(text);
+  if (!clean) {
+    return invalid("The text is not UTF-8. Encode it as that.");
+  }
+  const std::string mended = replaceLoneSurrogates(std::move(*clean));
+  // The thorough parser below holds several copies of a long token.
+  if (mended.size() > shortJsonBytes) {
+    constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
+    auto value = readPlainJson(
+        std::string_view(mended).substr(mended.starts_with(byteOrderMark) ? byteOrderMark.size() : 0));
+    return value ? Result<Json>(std::move(*value)) : invalid("The text is not valid JSON.");
+  }
   try {
-    return Json::parse(replaceLoneSurrogates(cleanUtf8(text)));
+    return Json::parse(mended);
   } catch (const Json::parse_error& error) {
     // The library's message quotes the input, which may be a secret.
     return invalid("The text is not valid JSON (at byte {}).", error.byte);
@@ -85,8 +146,8 @@ Result<Json> parseJson(std::string_view text) {
 
 Json parseOuterJson(std::string_view text, int levels) {
   std::string outer;
-  walkLevels(text, [&](char byte, int depth, bool isBracket) {
-    if (depth <= levels + (isBracket ? 1 : 0)) {
+  walkLevels(text, [&](char byte, int depth, Token token) {
+    if (depth <= levels + (token == Token::Bracket ? 1 : 0)) {
       outer += byte;
     }
     return true;

@@ -26,15 +26,26 @@ constexpr auto slowOperations = std::to_array<std::string_view>(
     {"t3_project_clone", "t3_worktree_handoff", "thread_commit", "thread_push", "thread_revert",
      "worktree_list", "worktree_prune", "worktree_remove", "worktree_restore"});
 
-Duration patienceFor(std::string_view operation) {
-  return std::ranges::find(slowOperations, operation) == slowOperations.end() ? Duration(10min)
-                                                                              : Duration(24h);
+/// These ask whether the daemon works at all.
+constexpr auto promptOperations =
+    std::to_array<std::string_view>({"server_restart", "server_status", "server_stop"});
+
+Duration patienceFor(std::string_view operation, const Json& arguments, Deadline deadline) {
+  constexpr Duration lastMoment = 3s;
+  Duration usual = std::ranges::count(slowOperations, operation) == 0 ? Duration(10min) : Duration(24h);
+  if (std::ranges::count(promptOperations, operation) > 0 && !arguments.contains("environmentId")) {
+    usual = promptAnswerLimit;
+  }
+  return deadline ? std::clamp(std::chrono::ceil<Duration>(*deadline - Clock::now()) + lastMoment, lastMoment,
+                               usual)
+                  : usual;
 }
 
-Result<Json> callDaemon(const Endpoint& endpoint, std::string_view operation, const Json& arguments) {
-  T3_LET(response,
-         endpoint.post("/api/v1/" + percentEncode(operation), dumpJson(arguments), patienceFor(operation)));
-  T3_LET(body, parseJson(response.body));
+Result<Json> callDaemon(const Endpoint& endpoint, std::string_view operation, const Json& arguments,
+                        Deadline deadline) {
+  T3_LET(response, endpoint.post("/api/v1/" + percentEncode(operation), dumpJson(arguments),
+                                 patienceFor(operation, arguments, deadline)));
+  T3_LET(body, parseJson(response.body, anyJsonValues));
   if (response.status == 200) {
     return std::move(body);
   }
@@ -69,8 +80,10 @@ Result<Json> callStore(const config::Layout& layout, std::string_view operation,
 
 } // namespace
 
-Client::Client(config::Layout layout, WithoutDaemon policy, std::optional<std::string> environment)
-    : layout_(std::move(layout)), policy_(policy), environment_(std::move(environment)) {}
+Client::Client(config::Layout layout, WithoutDaemon policy, std::optional<std::string> environment,
+               Deadline deadline)
+    : layout_(std::move(layout)), policy_(policy), environment_(std::move(environment)), deadline_(deadline) {
+}
 
 Result<Json> Client::call(std::string_view operation, Json arguments) {
   if (environment_ && arguments.is_object()) {
@@ -84,7 +97,7 @@ Result<Json> Client::call(std::string_view operation, Json arguments) {
        std::this_thread::sleep_for(lockPause)) {
     T3_LET(endpoint, reachDaemon(layout_, policy_));
     if (endpoint) {
-      return callDaemon(*endpoint, operation, arguments);
+      return callDaemon(*endpoint, operation, arguments, deadline_);
     }
     T3_TRY(layout_.create());
     T3_LET(lock, store::DataLock::tryForCommand(layout_.lock()));

@@ -93,7 +93,7 @@ constexpr std::array commandTable{
     Command{"serve", "Run the daemon in the foreground", serveCommand},
     Command{"start", "Like serve, and register the folder as a project (also: t3 <cwd>)", startCommand},
     Command{"status", "Say whether the daemon runs, and with which agents", statusCommand},
-    Command{"restart", "Replace the daemon with the binary on disk; agents go on", restartCommand},
+    Command{"restart", "Replace the daemon with this t3; agents go on", restartCommand},
     Command{"stop", "Stop the daemon and its agents", stopCommand},
     Command{"service install", "Have the daemon start with the machine, and start it now",
             serviceInstallCommand},

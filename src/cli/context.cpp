@@ -27,13 +27,14 @@ WithoutDaemon Context::needingDaemon() const {
 }
 
 Result<Json> Context::call(std::string_view operation, const Json& arguments, WithoutDaemon policy) const {
-  return Client(layout, policy, environment).call(operation, arguments);
+  return Client(layout, policy, environment, deadline).call(operation, arguments);
 }
 
 Result<Json> Context::callRetrying(std::string_view operation, const Json& arguments,
                                    WithoutDaemon policy) const {
   auto result = call(operation, arguments, policy);
-  for (int retry = 0; retry < maxRetries && connectionBroke(result); ++retry) {
+  const auto hasTime = [this] { return !deadline || std::chrono::steady_clock::now() < *deadline; };
+  for (int retry = 0; retry < maxRetries && connectionBroke(result) && hasTime(); ++retry) {
     std::this_thread::sleep_for(firstPause * (1 << retry));
     result = call(operation, arguments, policy);
   }

@@ -21,6 +21,7 @@ struct Context {
   std::optional<log::Level> logLevel;
   /// The linked machine that the command is for.
   std::optional<std::string> environment;
+  Deadline deadline;
 
   /// The policy for work that needs a daemon: Start, unless `--no-start` forbids it.
   [[nodiscard]] WithoutDaemon needingDaemon() const;

@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <csignal>
 
 namespace t3::cli {
@@ -45,9 +46,19 @@ Result<> publishCertificate(const Path& file, const Path& copy) {
   return replaceFile(copy, certificate, Durability::Unsynced);
 }
 
+Result<store::DataLock> lockForDaemon(const config::Layout& layout) {
+  auto lock = store::DataLock::forDaemon(layout.lock());
+  // One that was killed a moment ago still holds it.
+  if (!lock && lock.error().code == ErrorCode::AlreadyRunning && !daemonPid(layout)) {
+    return store::DataLock::forDaemon(layout.lock());
+  }
+  return lock;
+}
+
 class Daemon final : public ops::Daemon {
 public:
-  explicit Daemon(const ServeOptions& options) : options_(options) {}
+  /// A restart sets `nextProgram`.
+  Daemon(const ServeOptions& options, Path& nextProgram) : options_(options), nextProgram_(nextProgram) {}
 
   ~Daemon() override {
     process::cancelRuns();
@@ -62,6 +73,7 @@ public:
     const config::Layout& layout = options_.layout;
     // A killed daemon's file would say "ready" too soon.
     unlink(layout.serverRuntime().c_str());
+    unlink(layout.nextProgram().c_str());
     T3_LET(engine, engine::Engine::open(loop_, layout, engine::Engine::Mode::Daemon));
     engine_ = std::move(engine);
     T3_LET(token, auth::loadOwnerToken(layout));
@@ -76,8 +88,7 @@ public:
     T3_TRY(notePort(layout.lastPort(), port_));
     T3_TRY(notePort(agentPortFile(), agentPort));
     T3_TRY(options_.tls ? publishCertificate(options_.tls->certificate, layout.certificate()) : Result<>());
-    loop_.onSignals({SIGTERM, SIGINT, SIGHUP},
-                    [this](int signal) { end(signal == SIGHUP ? Ending::StopKeepingAgents : Ending::Stop); });
+    loop_.onSignals({SIGTERM, SIGINT, SIGHUP, SIGUSR1}, [this](int signal) { onSignal(signal); });
     engine_->setLocalOrigin(fmt::format("http://127.0.0.1:{}", agentPort));
     T3_TRY(engine_->start());
     services_->start();
@@ -118,15 +129,31 @@ public:
   void stop(bool keepAgents) override { end(keepAgents ? Ending::StopKeepingAgents : Ending::Stop); }
 
   Result<> restart() override {
-    if (access(process::ownProgram().c_str(), X_OK) != 0) {
-      return invalid("{} is gone or cannot be run, so the daemon is left running. Put it back.",
-                     process::ownProgram().string());
+    if (const auto settings = engine::openSettings(options_.layout); !settings) {
+      return refuseRestart(settings.error());
     }
+    // Only the owner can write this file, so no client can choose what runs here.
+    const Path next =
+        readFile(options_.layout.nextProgram(), PATH_MAX).value_or(process::ownProgram().string());
+    if (access(next.c_str(), X_OK) != 0) {
+      return invalid(
+          "{} is gone or cannot be run, so the daemon is left running. Run `t3 restart` on its machine.",
+          next.string());
+    }
+    nextProgram_ = next;
     end(Ending::Restart);
     return {};
   }
 
 private:
+  void onSignal(int signal) {
+    if (signal != SIGUSR1) {
+      end(signal == SIGHUP ? Ending::StopKeepingAgents : Ending::Stop);
+    } else if (const auto restarted = restart(); !restarted) {
+      log::error("{}", restarted.error().message);
+    }
+  }
+
   [[nodiscard]] std::string host() const {
     return options_.host.value_or(options_.lan ? "0.0.0.0" : "127.0.0.1");
   }
@@ -275,6 +302,7 @@ private:
   }
 
   const ServeOptions& options_;
+  Path& nextProgram_;
   engine::Loop loop_;
   std::unique_ptr<engine::Engine> engine_;
   std::optional<ops::Services> services_;
@@ -292,6 +320,10 @@ std::optional<std::uint16_t> lastPort(const config::Layout& layout) {
   return portIn(layout.lastPort());
 }
 
+std::unexpected<Error> refuseRestart(const Error& cause) {
+  return invalid("{} The daemon would not start again, so it is left running.", cause.message);
+}
+
 bool hasLiveAgents(const config::Layout& layout) {
   std::error_code noFolder;
   return std::ranges::any_of(std::filesystem::directory_iterator(layout.agents(), noFolder),
@@ -306,12 +338,12 @@ Result<> serve(const ServeOptions& options) {
   // A closed client or a full disk must be an error, not the end of the daemon.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  const Path program = process::ownProgram();
   T3_TRY(options.layout.create());
-  T3_LET(lock, store::DataLock::forDaemon(options.layout.lock()));
+  T3_LET(lock, lockForDaemon(options.layout));
 
   log::rotate(options.layout.serverLog());
-  T3_LET(ending, Daemon(options).run());
+  Path program;
+  T3_LET(ending, Daemon(options, program).run());
   if (ending != Ending::Restart) {
     return {};
   }

@@ -15,6 +15,9 @@ std::optional<std::uint16_t> lastPort(const config::Layout& layout);
 
 bool hasLiveAgents(const config::Layout& layout);
 
+/// For a cause that would keep the next daemon from starting.
+std::unexpected<Error> refuseRestart(const Error& cause);
+
 struct ServeOptions {
   config::Layout layout;
   std::optional<std::uint16_t> port;

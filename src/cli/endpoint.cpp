@@ -9,6 +9,7 @@
 #include "t3/config/server_runtime.hpp"
 #include "t3/net/client.hpp"
 #include "t3/process/command.hpp"
+#include "t3/process/platform.hpp"
 #include "t3/store/lock.hpp"
 
 #include <algorithm>
@@ -22,7 +23,6 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr auto startLimit = 45s;
 constexpr auto startPause = 2ms;
 
 std::string variable(const char* name) {
@@ -46,7 +46,20 @@ Result<Endpoint> agentEndpoint() {
 }
 
 Result<Endpoint> ownerEndpoint(const config::Layout& layout, const RunningDaemon& daemon) {
-  T3_LET(token, auth::readOwnerToken(layout));
+  // It would take the connection, and never answer.
+  for (const auto limit = Clock::now() + 250ms;
+       process::livenessOf(daemon.pid) == process::Liveness::Suspended;
+       std::this_thread::sleep_for(startPause)) {
+    if (Clock::now() > limit) {
+      return fail(ErrorCode::Unavailable, "The daemon (pid {0}) is suspended. `kill -CONT {0}` resumes it.",
+                  daemon.pid);
+    }
+  }
+  if (daemon.origin.starts_with("https://") && !pathExists(layout.certificate())) {
+    return fail(ErrorCode::Internal, "{} is gone, so the daemon cannot be recognised. Run `t3 restart`.",
+                layout.certificate().string());
+  }
+  T3_LET(token, auth::loadOwnerToken(layout));
   // Its certificate is for the name that other machines use, so it is known by its content.
   return Endpoint{daemon.origin, std::move(token),
                   daemon.origin.starts_with("https://")
@@ -68,7 +81,7 @@ std::optional<RunningDaemon> startService(const config::Layout& layout) {
   if (!isInstalled(*manager, layout) || !manager->checkReachable() || !manager->start()) {
     return std::nullopt;
   }
-  for (const auto limit = Clock::now() + startLimit; Clock::now() < limit;
+  for (const auto limit = Clock::now() + daemonStartLimit; Clock::now() < limit;
        std::this_thread::sleep_for(startPause)) {
     if (auto daemon = findDaemon(layout).value_or(std::nullopt)) {
       std::fputs("Started the t3 service. `t3 stop` ends it.\n", stderr);
@@ -92,7 +105,7 @@ Result<RunningDaemon> startDaemon(const config::Layout& layout) {
                      .cwd = layout.base,
                      .environment = process::currentEnvironment()},
                     log));
-  for (const auto limit = Clock::now() + startLimit; Clock::now() < limit;
+  for (const auto limit = Clock::now() + daemonStartLimit; Clock::now() < limit;
        std::this_thread::sleep_for(startPause)) {
     const auto exit = child.exitStatus();
     T3_LET(daemon, findDaemon(layout));
@@ -122,7 +135,8 @@ Result<net::Response> Endpoint::post(std::string_view path, std::string body, Du
                      .headers = std::move(headers),
                      .body = std::move(body),
                      .timeout = patience,
-                     .pinnedCertificate = certificate});
+                     .pinnedCertificate = certificate,
+                     .direct = true});
 }
 
 bool inAgentShell(const config::Layout& layout) {
@@ -141,23 +155,36 @@ Result<> checkIsPerson(const config::Layout& layout, std::string_view action) {
              : Result<>();
 }
 
-Result<std::optional<RunningDaemon>> findDaemon(const config::Layout& layout) {
+std::optional<int> daemonPid(const config::Layout& layout) {
+  for (const auto limit = Clock::now() + promptAnswerLimit;; std::this_thread::sleep_for(startPause)) {
+    const auto pid = store::DataLock::daemonPid(layout.lock());
+    if (!pid || Clock::now() > limit) {
+      return pid;
+    }
+    // One that is gone by now looks like any other, so the lock is asked again.
+    if (process::livenessOf(*pid) != process::Liveness::Ending &&
+        store::DataLock::daemonPid(layout.lock()) == pid) {
+      return pid;
+    }
+  }
+}
+
+Result<std::optional<RunningDaemon>> findDaemon(const config::Layout& layout, Duration limit) {
   if (inAgentShell(layout)) {
     return RunningDaemon{.origin = agentOrigin()};
   }
-  for (const auto limit = Clock::now() + startLimit;; std::this_thread::sleep_for(startPause)) {
-    const auto pid = store::DataLock::daemonPid(layout.lock());
+  for (const auto end = Clock::now() + limit;; std::this_thread::sleep_for(startPause)) {
+    const auto pid = daemonPid(layout);
     if (!pid) {
       return std::nullopt;
     }
     if (const auto runtime = config::readServerRuntime(layout.serverRuntime());
         runtime && runtime->pid == *pid) {
-      return RunningDaemon{*pid, runtime->origin, runtime->ownerId};
+      return RunningDaemon{*pid, runtime->origin, runtime->ownerId, runtime->serverVersion};
     }
-    if (Clock::now() > limit) {
-      return fail(ErrorCode::Internal,
-                  "The daemon (pid {}) holds {} but does not serve. End it and try again.", *pid,
-                  layout.base.string());
+    if (Clock::now() > end) {
+      return fail(ErrorCode::Internal, "The daemon (pid {}) holds {} but does not serve. Run `t3 restart`.",
+                  *pid, layout.base.string());
     }
   }
 }

@@ -10,7 +10,7 @@ namespace t3::cli {
 
 Result<Json> listAll(const Context& context, std::string_view operation, Json arguments,
                      std::string_view key) {
-  Client client(context.layout, WithoutDaemon::UseStore, context.environment);
+  Client client(context.layout, WithoutDaemon::UseStore, context.environment, context.deadline);
   Json entries = Json::array();
   arguments["limit"] = 100;
   do {

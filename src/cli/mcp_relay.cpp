@@ -57,7 +57,7 @@ Result<Json> post(const Endpoint& endpoint, const Json& message, bool readOnly, 
   if (response.status == 202) {
     return Json();
   }
-  T3_LET(body, parseJson(response.body));
+  T3_LET(body, parseJson(response.body, anyJsonValues));
   if (const auto refusal = refusalToRepeat(body); refusal && repeatable) {
     return fail(ErrorCode::Unavailable, "{}", *refusal);
   }

@@ -98,7 +98,7 @@ Result<RunState> RunWatcher::read(WithoutDaemon policy, Duration longest) const 
   for (const auto& [position, seen] : seen_) {
     arguments["textOffsets"][std::to_string(position)] = seen.bytes;
   }
-  Client client(context_.layout, policy, context_.environment);
+  Client client(context_.layout, policy, context_.environment, context_.deadline);
   const auto readPage = [&]() -> Result<RunState> {
     T3_LET(page, client.call("run_watch", arguments));
     return decode<RunState>(page);

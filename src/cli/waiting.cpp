@@ -41,9 +41,11 @@ Result<RunState> watch(const Context& context, const WatchTarget& target, const 
   } else if (ProgressLine::possible()) {
     progress.emplace();
   }
-  RunWatcher watcher(context, target, transcript || progress);
+  Context limited = context;
+  limited.deadline = waiting.timeout ? Deadline(Clock::now() + *waiting.timeout) : std::nullopt;
+  RunWatcher watcher(limited, target, transcript || progress);
   RunState state{.threadId = target.threadId, .runId = target.runId, .status = "unknown"};
-  const auto deadline = waiting.timeout ? Clock::now() + *waiting.timeout : Clock::time_point::max();
+  const auto deadline = limited.deadline.value_or(Clock::time_point::max());
   do {
     T3_LET(news, watcher.next(std::chrono::ceil<Duration>(deadline - Clock::now())));
     if (news) {

@@ -2,6 +2,7 @@
 
 #include "hook_rules.hpp"
 
+#include "t3/base/abridged_json.hpp"
 #include "t3/base/text.hpp"
 
 #include <nlohmann/json.hpp>
@@ -111,7 +112,8 @@ void writeJson(const Payload& value, std::size_t depth, std::size_t maxBytes, st
 
 } // namespace
 
-Payload payloadOfJson(std::string_view text) {
+Payload payloadOfJson(std::string_view whole) {
+  const std::string text = abridgeJson(std::string(whole)).text;
   if (auto payload = build(text)) {
     return std::move(*payload);
   }

@@ -21,7 +21,7 @@ struct Payload {
 };
 
 /// Null if the text is not JSON, or nests too deeply.
-Payload payloadOfJson(std::string_view text);
+Payload payloadOfJson(std::string_view whole);
 /// The values of a name that comes twice are joined by a comma.
 Payload payloadOfPairs(const NamedValues& pairs);
 

@@ -44,7 +44,8 @@ std::string Writer::error(Json id, int code, std::string_view message) const {
 }
 
 std::optional<Message> parse(std::string_view line) {
-  auto json = parseJson(line);
+  // The engine has bounded the line.
+  auto json = parseJson(line, anyJsonValues);
   if (!json || !json->is_object()) {
     return std::nullopt;
   }

@@ -10,7 +10,7 @@ inline constexpr std::size_t maxTracked = 64;
 /// Reads a struct whose `version` member defaults to the version that this build writes.
 template <class State>
 Result<State> restoreState(std::string_view saved) {
-  T3_LET(json, parseJson(saved));
+  T3_LET(json, parseJson(saved, anyJsonValues));
   if (integerAt(json, "version") != State{}.version) {
     return invalid("The agent's saved state is from another version of t3. Send a message to restart it.");
   }

@@ -2,6 +2,7 @@
 
 #include "credentials.hpp"
 
+#include "t3/base/json.hpp"
 #include "t3/base/log.hpp"
 #include "t3/base/text.hpp"
 #include "t3/process/launcher.hpp"
@@ -10,6 +11,10 @@
 
 namespace t3::engine {
 namespace {
+
+/// A kill by a person looks like one for want of memory, so only a line that could cause that is blamed for
+/// it.
+constexpr std::size_t riskyLineBytes = 8U << 20U;
 
 std::string quoteErrors(std::string_view tail) {
   constexpr std::size_t shownBytes = 600;
@@ -33,10 +38,13 @@ AgentHost::AgentHost(Owner& owner, Path folder, store::AgentCursor cursor,
       lines_(maxAgentLineBytes, cursor_.outputOffset, cursor_.skippingLine) {}
 
 void AgentHost::launch(Loop& loop, const process::Command& command) {
+  loop_ = &loop;
   link_ = process::KeeperLink::launch(loop.io(), folder_, process::ownProgram(), command, *this);
 }
 
 void AgentHost::attach(Loop& loop) {
+  loop_ = &loop;
+  lines_.ban(process::crashNotesIn(folder_));
   foundEnded_ = !process::keeperAlive(folder_);
   link_ = process::KeeperLink::attach(loop.io(), folder_, cursor_.outputOffset, *this);
 }
@@ -54,7 +62,7 @@ void AgentHost::take(drivers::Output& output) {
 
 void AgentHost::save(store::ThreadWrite& write) {
   write.cursor = cursor_;
-  write.cursor->outputOffset = lines_.offset();
+  write.cursor->outputOffset = longLine_ ? longLine_->offset : lines_.offset();
   write.cursor->skippingLine = lines_.skipping();
   write.cursor->conversation = conversation_ ? conversation_->save() : cursor_.conversation;
   write.inputs = std::exchange(newInputs_, {});
@@ -73,6 +81,7 @@ void AgentHost::saved(std::uint64_t outputOffset, std::vector<store::AgentInput>
   if (outputOffset > cursor_.outputOffset) {
     cursor_.outputOffset = outputOffset;
     link_->acknowledge(outputOffset);
+    riskyLines_.erase(riskyLines_.begin(), riskyLines_.lower_bound(outputOffset));
   }
 }
 
@@ -86,24 +95,77 @@ std::string AgentHost::diagnosis() const {
 }
 
 void AgentHost::read(std::string_view bytes) {
-  drivers::Output output;
-  const auto onLine = [&](std::string_view line) {
-    try {
-      if (conversation_) {
-        conversation_->receive(line, output);
-      }
-    } catch (const std::exception&) {
-      // The line would come again after a restart, so it must not bring the daemon down.
-      log::error("The {} driver could not read a line of agent {}.", cursor_.driver, cursor_.id.value);
-    }
-    take(output);
-  };
-  lines_.feed(bytes, onLine, [&] {
-    owner_.onAgentInput(
-        core::AgentFault{{core::FailureCode::LineTooLong,
-                          "The agent wrote a line longer than the limit of 64 MiB. It was skipped."}});
-  });
   unsaved_ = true;
+  const std::uint64_t offset = lines_.offset();
+  // Output comes in pieces far shorter than this, so only a piece's first line can be long.
+  if (auto line = lines_.takeLongLine(bytes, shortJsonBytes)) {
+    noteIfRisky(offset, line->size());
+    longLine_ = std::make_shared<LongLine>(offset, std::string(bytes));
+    link_->pause(true);
+    auto abridge = [text = std::move(*line)]() mutable -> Result<AbridgedJson> {
+      return abridgeJson(std::move(text));
+    };
+    spawn(loop_->offload(Pool::Reads, {}, std::move(abridge)),
+          [this, awaited = std::weak_ptr(longLine_)](const Result<AbridgedJson>& abridged) {
+            if (!awaited.expired()) {
+              onAbridged(abridged);
+            }
+          });
+    return;
+  }
+  const auto onLine = [this](std::string_view line) { receive(line, lines_.offset() - line.size() - 1); };
+  lines_.feed(bytes, onLine, [this] {
+    reportLine(lines_.isBanned() ? "The daemon died while it read a line from the agent, so that line was "
+                                   "skipped. If the turn does not end, stop it and send a message."
+                                 : "The agent wrote a line longer than the limit of 64 MiB. It was skipped.");
+  });
+  noteIfRisky(lines_.offset(), lines_.partialBytes());
+}
+
+void AgentHost::receive(std::string_view line, std::uint64_t offset) {
+  // The line comes again after a restart, so it must not bring down one daemon after another.
+  const process::CrashWatch watch(folder_, offset);
+  drivers::Output output;
+  try {
+    if (conversation_) {
+      conversation_->receive(line, output);
+    }
+  } catch (const std::exception&) {
+    log::error("The {} driver could not read a line of agent {}.", cursor_.driver, cursor_.id.value);
+    reportLine("A line from the agent could not be read, and was skipped.");
+  }
+  take(output);
+}
+
+void AgentHost::noteIfRisky(std::uint64_t offset, std::size_t lineBytes) {
+  if (lineBytes > riskyLineBytes) {
+    riskyLines_.try_emplace(offset, folder_, offset);
+  }
+}
+
+void AgentHost::onAbridged(const Result<AbridgedJson>& line) {
+  const auto done = std::exchange(longLine_, nullptr);
+  if (!line) {
+    reportLine("There was no memory for a long line from the agent. It was skipped.");
+  } else {
+    if (line->droppedValues) {
+      reportLine(fmt::format(
+          "The agent wrote a line with more than {} values. The ends of its longest lists were left out.",
+          maxJsonValues));
+    }
+    receive(line->text, done->offset);
+  }
+  link_->pause(false);
+  read(done->laterOutput);
+  if (done->exit) {
+    reportExit(std::move(*done->exit));
+  } else {
+    owner_.onAgentPause();
+  }
+}
+
+void AgentHost::reportLine(std::string message) {
+  owner_.onAgentInput(core::AgentFault{{core::FailureCode::LineTooLong, std::move(message)}});
 }
 
 void AgentHost::onOutput(std::string_view bytes) {
@@ -131,6 +193,14 @@ void AgentHost::onErrors() {
 
 void AgentHost::onExit(process::AgentExit exit) {
   read("\n");
+  if (longLine_) {
+    longLine_->exit = std::move(exit);
+  } else {
+    reportExit(std::move(exit));
+  }
+}
+
+void AgentHost::reportExit(process::AgentExit exit) {
   exit.outOfMemory = exit.outOfMemory ? exit.outOfMemory : process::farOutOfMemory(exit.errorTail);
   owner_.onAgentExit({causeOf(exit), lastSent_ > cursor_.inputsTaken});
 }

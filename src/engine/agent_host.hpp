@@ -2,8 +2,10 @@
 
 #include "line_splitter.hpp"
 
+#include "t3/base/abridged_json.hpp"
 #include "t3/drivers/driver.hpp"
 #include "t3/engine/loop.hpp"
+#include "t3/process/crash_notes.hpp"
 #include "t3/process/keeper.hpp"
 #include "t3/store/batch.hpp"
 
@@ -65,15 +67,31 @@ private:
   void onExit(process::AgentExit exit) override;
 
   void read(std::string_view bytes);
+  void receive(std::string_view line, std::uint64_t offset);
+  void noteIfRisky(std::uint64_t offset, std::size_t lineBytes);
+  void onAbridged(const Result<AbridgedJson>& line);
+  void reportLine(std::string message);
+  void reportExit(process::AgentExit exit);
   void take(drivers::Output& output);
   [[nodiscard]] core::Failure causeOf(const process::AgentExit& exit) const;
 
+  /// A line that is being abridged off the loop, and what has come after it.
+  struct LongLine {
+    std::uint64_t offset = 0;
+    std::string laterOutput;
+    std::optional<process::AgentExit> exit;
+  };
+
   Owner& owner_;
+  Loop* loop_ = nullptr;
   Path folder_;
   store::AgentCursor cursor_;
   std::unique_ptr<drivers::Conversation> conversation_;
   std::string token_;
   LineSplitter lines_;
+  std::shared_ptr<LongLine> longLine_;
+  /// By offset, for the lines that are not stored yet and are large enough to exhaust memory.
+  std::map<std::uint64_t, process::CrashNote> riskyLines_;
   std::vector<store::AgentInput> newInputs_;
   bool unsaved_ = false;
   std::uint64_t lastSent_ = 0;

@@ -107,6 +107,10 @@ void Engine::setLocalOrigin(std::string origin) {
 }
 
 Result<> Engine::start() {
+  // Before their turns go on with new agents. The search takes milliseconds, which an idle start is spared.
+  if (const auto active = lookup().activeThreads(); active && !active->empty()) {
+    process::endKeepers(layout().agents(), process::Keepers::Lost);
+  }
   T3_TRY(threads_->loadActive());
   if (!shared_->online) {
     return {};

@@ -2,6 +2,9 @@
 
 #include "line_splitter.hpp"
 
+#include "t3/base/abridged_json.hpp"
+#include "t3/base/json.hpp"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,13 +19,23 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Duration inquiryLimit = std::chrono::seconds(40);
 constexpr std::size_t maxFilesSeen = 200'000;
+/// A page of a long conversation has more than a line of a turn may.
+constexpr std::size_t maxAnswerValues = 1'000'000;
 
 class SessionDialogue final : public drivers::Dialogue {
 public:
   explicit SessionDialogue(std::unique_ptr<process::Session> session) : session_(std::move(session)) {}
 
   Result<> send(std::string_view line) override { return session_->send(line); }
-  Result<std::string> receive() override { return session_->receive(); }
+  Result<std::string> receive() override {
+    T3_LET(line, session_->receive());
+    // To abridge it would lose messages of an import unseen.
+    if (hasMoreJsonValues(line, maxAnswerValues)) {
+      return fail(ErrorCode::TooLarge,
+                  "The agent's answer has more than {} values, which is too many to read.", maxAnswerValues);
+    }
+    return std::move(line);
+  }
 
 private:
   std::unique_ptr<process::Session> session_;
@@ -79,7 +92,9 @@ public:
       if (count < 0) {
         return systemFailure("Cannot read " + file.string());
       }
-      const auto onLine = [&](std::string_view line) { wanted = wanted && (line.empty() || each(line)); };
+      const auto onLine = [&](std::string_view line) {
+        wanted = wanted && (line.empty() || each(abridgeJson(std::string(line)).text));
+      };
       lines.feed(count == 0 ? "\n" : std::string_view(buffer).substr(0, static_cast<std::size_t>(count)),
                  onLine, [] {});
       wanted = wanted && count > 0;

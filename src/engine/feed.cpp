@@ -1,5 +1,7 @@
 #include "t3/engine/feed.hpp"
 
+#include "t3/base/log.hpp"
+
 #include <algorithm>
 
 namespace t3::engine {
@@ -23,7 +25,14 @@ void Feed::each(const core::ThreadId& threadId, Call call) {
       return;
     }
     key.second = next->first.second;
-    call(*next->second);
+    try {
+      call(*next->second);
+    } catch (const std::exception& error) {
+      log::error("A subscription failed: {}", error.what());
+      if (const auto failed = observers_.find(key); failed != observers_.end()) {
+        failed->second->onFault();
+      }
+    }
   }
 }
 

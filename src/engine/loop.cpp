@@ -1,5 +1,6 @@
 #include "t3/engine/loop.hpp"
 
+#include "t3/net/client.hpp"
 #include "t3/process/clock.hpp"
 
 #include <boost/asio/executor_work_guard.hpp>
@@ -13,10 +14,8 @@
 
 #include <algorithm>
 #include <csignal>
-#include <list>
 #include <map>
 #include <set>
-#include <thread>
 
 namespace t3::engine {
 
@@ -45,7 +44,7 @@ struct Loop::Parts {
   asio::executor_work_guard<asio::io_context::executor_type> keepRunning{io.get_executor()};
   std::optional<asio::signal_set> signals;
   std::map<Pool, Workers> workers;
-  std::list<std::jthread> loneWorkers;
+  std::optional<net::Client> http;
   bool abandoned = false;
 
   void resetAlarms() {
@@ -101,6 +100,10 @@ asio::io_context& Loop::io() {
   return parts_->io;
 }
 
+net::Client& Loop::http() {
+  return parts_->http ? *parts_->http : parts_->http.emplace(parts_->io);
+}
+
 void Loop::run() {
   parts_->io.restart();
   parts_->io.run();
@@ -127,18 +130,6 @@ void Loop::onSignals(const std::vector<int>& signals, std::function<void(int)> h
 }
 
 void Loop::offload(Pool pool, const std::string& lane, Callback<> work, Callback<> done) {
-  if (pool == Pool::Links) {
-    auto& threads = parts_->loneWorkers;
-    const auto own = threads.emplace(threads.end());
-    *own = std::jthread([this, own, work = std::move(work), done = std::move(done)]() mutable {
-      work();
-      post([this, own, done = std::move(done)]() mutable {
-        parts_->loneWorkers.erase(own);
-        done();
-      });
-    });
-    return;
-  }
   Workers& workers = parts_->workers.try_emplace(pool, pool).first->second;
   auto job = [this, work = std::move(work), done = std::move(done)]() mutable {
     work();
@@ -153,7 +144,7 @@ void Loop::offload(Pool pool, const std::string& lane, Callback<> work, Callback
 
 void Loop::abandonWork() {
   parts_->workers.clear();
-  parts_->loneWorkers.clear();
+  parts_->http.reset();
   parts_->abandoned = true;
   parts_->io.restart();
   parts_->io.poll();

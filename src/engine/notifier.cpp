@@ -131,9 +131,8 @@ void Notifier::sendDue() {
 }
 
 Task<bool> Notifier::send(config::NotificationTarget target, store::Notification notification) {
-  const Result<> sent = co_await shared_.loop.offload(Pool::Network, {}, [&] {
-    return remote::postWebhook(target, notification.id, notification.body, currentTime());
-  });
+  const Result<> sent = co_await remote::postWebhook(shared_.loop.http(), std::move(target), notification.id,
+                                                     notification.body, currentTime());
   const bool retries = !sent && std::cmp_less(notification.attempts, retryDelays.size());
   if (!sent) {
     log::warning("A notification failed, and is {}. {}", retries ? "tried again later" : "dropped",

@@ -1,198 +1,203 @@
 #include "t3/net/client.hpp"
 
-#include "head.hpp"
-#include "tls.hpp"
+#include "transfer.hpp"
 
-#include "t3/net/url.hpp"
-
-#include <boost/asio/write.hpp>
-#include <boost/beast/core/flat_buffer.hpp>
-#include <boost/beast/http/parser.hpp>
-#include <boost/beast/http/read.hpp>
-#include <boost/beast/http/string_body.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
 
 #include <atomic>
-#include <future>
-#include <thread>
+#include <map>
 
 namespace t3::net {
+
+namespace asio = boost::asio;
+
 namespace {
 
-namespace beast = boost::beast;
-namespace http = beast::http;
-using Clock = std::chrono::steady_clock;
-using Endpoints = std::vector<Tcp::endpoint>;
+std::atomic<bool> fetchesCancelled = false;
 
-std::atomic<bool> cancelled = false;
-constexpr std::chrono::milliseconds cancelCheck{250};
+/// A descriptor that libcurl owns, and what it wants to hear of.
+struct CurlSocket {
+  explicit CurlSocket(asio::io_context& io) : descriptor(io) {}
+  CurlSocket(const CurlSocket&) = delete;
+  CurlSocket& operator=(const CurlSocket&) = delete;
+  ~CurlSocket() { descriptor.release(); }
 
-Endpoints lookUp(const std::string& host, std::uint16_t port) {
-  asio::io_context io;
-  Problem unknown;
-  const auto found =
-      Tcp::resolver(io).resolve(host, std::to_string(port), Tcp::resolver::numeric_service, unknown);
-  return {found.begin(), found.end()};
-}
-
-std::string requestHead(const ClientRequest& request, const Url& url) {
-  const bool namesHost = std::ranges::any_of(
-      request.headers, [](const auto& header) { return beast::iequals(header.first, "host"); });
-  const bool hasBody = !request.body.empty() || (request.method != "GET" && request.method != "HEAD");
-  return fmt::format("{} {} HTTP/1.1\r\n{}{}{}Connection: close\r\n\r\n", request.method, url.target,
-                     namesHost ? "" : fmt::format("Host: {}\r\n", url.authority),
-                     headerLines(request.headers),
-                     hasBody ? fmt::format("Content-Length: {}\r\n", request.body.size()) : "");
-}
-
-/// One request on a loop of its own, which is what lets every step share one deadline.
-class Call {
-public:
-  Call(const ClientRequest& request, const Url& url)
-      : request_(request), url_(url), deadline_(Clock::now() + request.timeout) {}
-
-  Result<Response> run() {
-    T3_LET(tls, url_.secure ? clientTls(url_.host, request_.pinnedCertificate) : TlsFactory{});
-    T3_LET(endpoints, resolve());
-    T3_TRY(connect(endpoints));
-    if (tls) {
-      T3_TRY(encrypt(tls));
-    }
-    const std::string head = requestHead(request_, url_);
-    const Slices message{asio::buffer(head), asio::buffer(request_.body)};
-    // A server that refuses early may stop reading, and its answer says more than the failed write.
-    wait([&](Transferred done) { asio::async_write(*stream_, message, std::move(done)); });
-    return readResponse();
-  }
-
-private:
-  Problem wait(Callback<Transferred> start) {
-    std::optional<Problem> outcome;
-    start([&](Problem problem, std::size_t) { outcome = problem; });
-    io_.restart();
-    while (!outcome) {
-      io_.run_one_for(cancelCheck);
-      if (cancelled) {
-        stream_->close();
-      }
-    }
-    return *outcome;
-  }
-
-  [[nodiscard]] std::unexpected<Error> unavailable(std::string_view cause) const {
-    if (Clock::now() >= deadline_) {
-      return fail(ErrorCode::Unavailable, "{} did not answer within {} ms. Try again.", url_.authority,
-                  request_.timeout.count());
-    }
-    return fail(ErrorCode::Unavailable,
-                "The request to {} failed: {}. Check the address, and that the server is up.", url_.authority,
-                cause);
-  }
-
-  Result<Endpoints> resolve() {
-    Problem notLiteral;
-    if (const auto address = asio::ip::make_address(url_.host, notLiteral); !notLiteral) {
-      return Endpoints{{address, url_.port}};
-    }
-    // A look-up cannot be cancelled, so at the deadline it is left behind.
-    std::packaged_task task(lookUp);
-    auto answer = task.get_future();
-    std::thread(std::move(task), url_.host, url_.port).detach();
-    bool answered = false;
-    while (!answered && !cancelled && Clock::now() < deadline_) {
-      answered =
-          answer.wait_until(std::min(deadline_, Clock::now() + cancelCheck)) == std::future_status::ready;
-    }
-    Endpoints found = answered ? answer.get() : Endpoints{};
-    if (found.empty()) {
-      return unavailable("the host is not known");
-    }
-    return found;
-  }
-
-  Result<> connect(const Endpoints& endpoints) {
-    Problem problem;
-    for (const auto& endpoint : endpoints) {
-      Tcp::socket socket(io_);
-      if (socket.open(endpoint.protocol(), problem)) {
-        continue;
-      }
-      stream_ = std::make_shared<Stream>(std::move(socket));
-      stream_->expireAfter(std::chrono::ceil<Duration>(deadline_ - Clock::now()));
-      problem = wait([&](Transferred done) {
-        stream_->socket().async_connect(
-            endpoint, [done = std::move(done)](Problem result) mutable { done(result, 0); });
-      });
-      if (!problem) {
-        return {};
-      }
-    }
-    return unavailable(problem.message());
-  }
-
-  Result<> encrypt(const TlsFactory& tls) {
-    stream_->encryptWith(tls(stream_->socket()));
-    const Problem problem = wait([&](Transferred done) { stream_->tls()->handshake(std::move(done)); });
-    if (!problem) {
-      return {};
-    }
-    if (const auto reason = stream_->tls()->certificateProblem()) {
-      return fail(ErrorCode::Unavailable,
-                  "The certificate of {} is refused: {}. Check the address and the certificate.",
-                  url_.authority, *reason);
-    }
-    return unavailable("no TLS handshake, " + problem.message());
-  }
-
-  Result<Response> readResponse() {
-    beast::flat_buffer input(maxUnparsedBytes);
-    input.reserve(maxUnparsedBytes);
-    std::optional<http::response_parser<http::string_body>> parser;
-    Problem problem;
-    do { // Passes over interim responses, such as 100 Continue.
-      parser.emplace();
-      parser->header_limit(maxHeadBytes);
-      parser->body_limit(request_.maxResponseBytes);
-      parser->skip(request_.method == "HEAD");
-      problem =
-          wait([&](Transferred done) { http::async_read_header(*stream_, input, *parser, std::move(done)); });
-    } while (!problem && parser->get().result_int() < 200);
-    if (!problem && !parser->is_done()) {
-      problem = wait([&](Transferred done) { http::async_read(*stream_, input, *parser, std::move(done)); });
-    }
-    if (problem == http::error::body_limit) {
-      return fail(ErrorCode::TooLarge, "The answer of {} is over the limit of {} bytes. Ask for less.",
-                  url_.authority, request_.maxResponseBytes);
-    }
-    if (problem) {
-      return unavailable(problem.message());
-    }
-    auto& message = parser->get();
-    return Response{static_cast<int>(message.result_int()), headersOf(message), std::move(message.body())};
-  }
-
-  const ClientRequest& request_;
-  const Url& url_;
-  Clock::time_point deadline_;
-  asio::io_context io_{1};
-  std::shared_ptr<Stream> stream_;
+  asio::posix::stream_descriptor descriptor;
+  // Of CURL_POLL_IN and CURL_POLL_OUT.
+  int wanted = 0;
+  int awaited = 0;
 };
 
 } // namespace
 
-void cancelFetches() {
-  cancelled = true;
+/// libcurl's multi handle. It says which sockets and which time to wait for, and the loop waits.
+class Client::Multi : public std::enable_shared_from_this<Multi> {
+public:
+  Multi(asio::io_context& io, const Curl& curl)
+      : io_(io), curl_(curl), handle_(curl.multiInit()), timer_(io) {
+    curl_.multiSetopt(handle_, CURLMOPT_SOCKETFUNCTION, &Multi::onSocket);
+    curl_.multiSetopt(handle_, CURLMOPT_SOCKETDATA, this);
+    curl_.multiSetopt(handle_, CURLMOPT_TIMERFUNCTION, &Multi::onTimer);
+    curl_.multiSetopt(handle_, CURLMOPT_TIMERDATA, this);
+  }
+  Multi(const Multi&) = delete;
+  Multi& operator=(const Multi&) = delete;
+
+  ~Multi() {
+    for (const auto& [handle, running] : running_) {
+      curl_.multiRemoveHandle(handle_, handle);
+    }
+    running_.clear();
+    sockets_.clear();
+    curl_.multiCleanup(handle_);
+  }
+
+  void start(std::unique_ptr<Transfer> transfer, Callback<Result<Response>> done) {
+    CURL* handle = transfer->handle();
+    running_.emplace(handle, Running{std::move(transfer), std::move(done)});
+    if (curl_.multiAddHandle(handle_, handle) != CURLM_OK) {
+      asio::post(io_, [weak = weak_from_this(), handle] {
+        if (const auto self = weak.lock()) {
+          self->finish(handle, CURLE_FAILED_INIT);
+        }
+      });
+    }
+  }
+
+private:
+  struct Running {
+    std::unique_ptr<Transfer> transfer;
+    Callback<Result<Response>> done;
+  };
+
+  static int onSocket(CURL* /*transfer*/, curl_socket_t fd, int what, void* self, void* /*own*/) {
+    static_cast<Multi*>(self)->watch(fd, what);
+    return 0;
+  }
+
+  static int onTimer(CURLM* /*multi*/, long milliseconds, void* self) {
+    static_cast<Multi*>(self)->setTimer(milliseconds);
+    return 0;
+  }
+
+  void watch(curl_socket_t fd, int what) {
+    if (what == CURL_POLL_REMOVE) {
+      sockets_.erase(fd);
+      return;
+    }
+    auto& socket = sockets_[fd];
+    if (!socket) {
+      socket = std::make_shared<CurlSocket>(io_);
+      // If this fails so does each wait, which fails the transfer.
+      boost::system::error_code ignored;
+      socket->descriptor.assign(fd, ignored);
+    }
+    socket->wanted = what;
+    awaitSocket(fd);
+  }
+
+  void awaitSocket(curl_socket_t fd) {
+    using Waited = asio::posix::stream_descriptor;
+    const auto found = sockets_.find(fd);
+    if (found == sockets_.end()) {
+      return;
+    }
+    CurlSocket& socket = *found->second;
+    for (const int event : {CURL_POLL_IN, CURL_POLL_OUT}) {
+      if ((socket.wanted & ~socket.awaited & event) == 0) {
+        continue;
+      }
+      socket.awaited |= event;
+      socket.descriptor.async_wait(event == CURL_POLL_IN ? Waited::wait_read : Waited::wait_write,
+                                   [weak = weak_from_this(), watched = std::weak_ptr(found->second), fd,
+                                    event](boost::system::error_code problem) {
+                                     if (const auto self = weak.lock(); self && !watched.expired()) {
+                                       self->onReady(fd, event, problem.failed());
+                                     }
+                                   });
+    }
+  }
+
+  void onReady(curl_socket_t fd, int event, bool failed) {
+    sockets_.at(fd)->awaited &= ~event;
+    act(fd, failed ? CURL_CSELECT_ERR : event == CURL_POLL_IN ? CURL_CSELECT_IN : CURL_CSELECT_OUT);
+    awaitSocket(fd);
+  }
+
+  // With no time to wait for, it is made due now: a wait that is only cancelled would wake an idle daemon
+  // later.
+  void setTimer(long milliseconds) {
+    timer_.expires_after(Duration(std::max(milliseconds, 0L)));
+    timer_.async_wait([weak = weak_from_this(), milliseconds](boost::system::error_code aborted) {
+      if (const auto self = weak.lock(); self && !aborted && milliseconds >= 0) {
+        self->act(CURL_SOCKET_TIMEOUT, 0);
+      }
+    });
+  }
+
+  void act(curl_socket_t fd, int events) {
+    int count = 0;
+    curl_.multiSocketAction(handle_, fd, events, &count);
+    while (const CURLMsg* message = curl_.multiInfoRead(handle_, &count)) {
+      if (message->msg == CURLMSG_DONE) {
+        finish(message->easy_handle, message->data.result);
+      }
+    }
+  }
+
+  void finish(CURL* handle, CURLcode code) {
+    curl_.multiRemoveHandle(handle_, handle);
+    Running ended = std::move(running_.extract(handle).mapped());
+    ended.done(std::exchange(ended.transfer, nullptr)->finish(code));
+  }
+
+  asio::io_context& io_;
+  const Curl& curl_;
+  CURLM* handle_;
+  asio::steady_timer timer_;
+  std::map<curl_socket_t, std::shared_ptr<CurlSocket>> sockets_;
+  std::map<CURL*, Running> running_;
+};
+
+Client::Client(asio::io_context& io) : io_(io) {}
+
+Client::~Client() = default;
+
+Task<Result<Response>> Client::fetch(ClientRequest request) {
+  T3_CO_LET(curl, loadCurl());
+  auto transfer = std::make_unique<Transfer>(*curl, std::move(request));
+  T3_CO_TRY(transfer->prepare());
+  if (!multi_) {
+    multi_ = std::make_shared<Multi>(io_, *curl);
+  }
+  co_return co_await Completion<Result<Response>>(
+      [&](Callback<Result<Response>> done) { multi_->start(std::move(transfer), std::move(done)); });
 }
 
-Result<Response> fetch(const ClientRequest& request) {
-  T3_LET(url, parseUrl(request.url));
-  if (!isToken(request.method)) {
-    return invalid("That is not an HTTP method. Use one such as GET or POST.");
-  }
+void cancelFetches() {
+  fetchesCancelled = true;
+}
+
+Result<Response> fetch(ClientRequest request) {
+  constexpr Duration cancelCheck{250};
   try {
-    return Call(request, url).run();
+    std::optional<Result<Response>> answer;
+    asio::io_context io{1};
+    // The reactor is made here, where a lack of descriptors can be caught.
+    const asio::steady_timer needsReactor(io);
+    const auto work = asio::make_work_guard(io);
+    Client client(io);
+    spawn(client.fetch(std::move(request)), [&](Result<Response> result) { answer = std::move(result); });
+    while (!answer && !fetchesCancelled) {
+      io.run_one_for(cancelCheck);
+    }
+    return std::move(answer).value_or(fail(ErrorCode::Unavailable, "The daemon is stopping. Try again."));
   } catch (const std::runtime_error& error) {
-    // Asio throws when the process is out of descriptors or threads.
-    return fail(ErrorCode::Unavailable, "The request to {} failed: {}.", url.authority, error.what());
+    return fail(ErrorCode::Unavailable, "No request can be made: {}.", error.what());
   }
 }
 

@@ -30,8 +30,6 @@ public:
   virtual void write(const Slices& from, Transferred done) = 0;
   /// Tells the peer that nothing more follows, without waiting for its answer.
   virtual void sayGoodbye(Transferred done) = 0;
-  /// Why the peer's certificate was refused, if it was.
-  [[nodiscard]] virtual std::optional<std::string> certificateProblem() = 0;
 };
 
 template <class Socket>

@@ -11,7 +11,4 @@ using TlsFactory = std::function<std::unique_ptr<TlsLayer>(Tcp::socket&)>;
 
 Result<TlsFactory> serverTls(const TlsFiles& files);
 
-/// Trusts the pinned certificate alone or, without one, what the system trusts for `host`.
-Result<TlsFactory> clientTls(const std::string& host, const std::optional<std::string>& pinnedCertificate);
-
 } // namespace t3::net

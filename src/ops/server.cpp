@@ -44,9 +44,6 @@ Reply stop(Call& call) {
 
 Reply restart(Call& call) {
   T3_CO_LET(daemon, call.daemon());
-  if (const auto next = engine::openSettings(call.engine.layout()); !next) {
-    co_return invalid("{} The daemon would not start again, so it is left running.", next.error().message);
-  }
   T3_CO_TRY(daemon->restart());
   co_return Json{{"pid", getpid()}};
 }

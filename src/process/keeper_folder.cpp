@@ -8,6 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <thread>
 
 namespace t3::process {
@@ -85,6 +86,14 @@ void reapKeeper(const Path& folder) {
   }
 }
 
+/// A keeper in a container may name the same path, and mean another folder.
+bool isKeeperIn(const Invocation& process, const Path& parent) {
+  std::error_code unreadable;
+  return process.argv.size() == 3 && process.argv[1] == "keep" &&
+         std::filesystem::equivalent(process.root / Path(process.argv[2]).parent_path().relative_path(),
+                                     parent, unreadable);
+}
+
 } // namespace
 
 Result<> startKeeper(const Path& folder, const Path& keeperProgram, const Command& command) {
@@ -93,9 +102,13 @@ Result<> startKeeper(const Path& folder, const Path& keeperProgram, const Comman
   if (!listener || listen(listener.get(), SOMAXCONN) != 0) {
     return systemFailure("Cannot make a socket in " + folder.string());
   }
+  if (keeperProgram == ownProgram() && !pathExists(keeperProgram)) {
+    return fail(ErrorCode::Unavailable, "The daemon's program, {}, is gone. Run `t3 restart`.",
+                keeperProgram.string());
+  }
   T3_LET(launch, packLaunch(command));
   std::error_code ignored;
-  // The folder is among the arguments only for people who read a list of processes.
+  // By the folder among its arguments, a keeper is found when that has been deleted.
   const Command keeper{{std::filesystem::absolute(keeperProgram, ignored).string(), "keep", folder.string()},
                        folder,
                        keeperEnvironment()};
@@ -135,6 +148,31 @@ void discardKeeper(const Path& folder) {
   reapKeeper(folder);
   std::error_code ignored;
   std::filesystem::remove_all(folder, ignored);
+}
+
+void endKeepers(const Path& parent, Keepers which) {
+  std::vector<ProcessId> keepers;
+  for (const Invocation& process : invocations()) {
+    if (isKeeperIn(process, parent) &&
+        (which == Keepers::All || !keeperAlive(parent / Path(process.argv[2]).filename()))) {
+      signalProcess(process.id, SIGTERM);
+      signalProcess(process.id, SIGCONT);
+      keepers.push_back(process.id);
+    }
+  }
+  const auto hasEnded = [](ProcessId keeper) {
+    const Descriptor watch = watchProcess(keeper);
+    pollfd ended{watch.get(), POLLIN, 0};
+    return !watch || poll(&ended, 1, 0) > 0;
+  };
+  waitUntil(std::chrono::seconds(5), [&] { return std::ranges::all_of(keepers, hasEnded); });
+  for (const ProcessId keeper : keepers) {
+    if (!hasEnded(keeper)) {
+      signalDescendants(keeper.pid, {SIGKILL});
+      signalProcess(keeper, SIGKILL);
+    }
+    reapIfChild(keeper);
+  }
 }
 
 } // namespace t3::process

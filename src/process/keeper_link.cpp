@@ -79,6 +79,13 @@ public:
     }
   }
 
+  void pause(bool paused) {
+    paused_ = paused;
+    if (!paused && afterPause_ != nullptr) {
+      soon(std::exchange(afterPause_, nullptr));
+    }
+  }
+
   void stop() {
     if (!std::exchange(stopping_, true)) {
       send({FrameKind::Stop});
@@ -149,10 +156,18 @@ private:
       return;
     }
     inbox_.append({buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))});
-    for (auto frame = firstFrame(inbox_.view()); frame && listener_ != nullptr;
+    receiveFrames();
+  }
+
+  void receiveFrames() {
+    for (auto frame = firstFrame(inbox_.view()); frame && listener_ != nullptr && !paused_;
          frame = firstFrame(inbox_.view())) {
       receive(*frame);
       inbox_.drop(frame->encodedSize());
+    }
+    if (paused_) {
+      afterPause_ = &Connection::receiveFrames;
+      return;
     }
     // Last, since it is a system call that the client need not wait for.
     if (listener_ != nullptr) {
@@ -226,6 +241,10 @@ private:
   }
 
   void replay() {
+    if (paused_) {
+      afterPause_ = &Connection::replay;
+      return;
+    }
     if (const std::string piece = saved_->pieceAt(offset_); !piece.empty()) {
       soon(&Connection::replay);
       deliver(piece);
@@ -270,6 +289,8 @@ private:
   bool awaitingRoom_ = false;
   bool stopping_ = false;
   bool tooNew_ = false;
+  bool paused_ = false;
+  Step afterPause_ = nullptr;
   int triesToReach_ = 0;
   int sweeps_ = 0;
 
@@ -293,6 +314,7 @@ public:
   }
   void acknowledge(std::uint64_t offset) override { connection_->acknowledge(offset); }
   void pace(Duration interval) override { connection_->pace(interval); }
+  void pause(bool paused) override { connection_->pause(paused); }
   void stop() override { connection_->stop(); }
   [[nodiscard]] int agentPid() const override { return connection_->known().agentPid; }
   [[nodiscard]] std::string errorTail() const override { return connection_->known().exit.errorTail; }

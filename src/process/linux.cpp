@@ -1,5 +1,6 @@
 #include "system.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/process/clock.hpp"
 #include "t3/process/platform.hpp"
 
@@ -153,6 +154,32 @@ std::uint64_t residentBytes(int pid) {
 std::optional<ProcessId> identify(int pid) {
   const auto stat = statOf(pid);
   return stat ? std::optional(stat->id) : std::nullopt;
+}
+
+Liveness livenessOf(int pid) {
+  const std::string status = processFile(pid, "status");
+  const auto field = [&](std::string_view name) {
+    const std::size_t at = status.find(name);
+    return at == std::string::npos ? "" : &status[at + name.size()];
+  };
+  const char state = *field("\nState:\t");
+  const bool killed = (std::strtoull(field("\nShdPnd:\t"), nullptr, 16) & (1U << (SIGKILL - 1U))) != 0;
+  if (killed || state == 'Z' || state == 'X') {
+    return Liveness::Ending;
+  }
+  return state == 'T' || state == 't' ? Liveness::Suspended : Liveness::Running;
+}
+
+std::vector<Invocation> invocations() {
+  std::vector<Invocation> found;
+  for (const int pid : otherProcesses()) {
+    const auto id = identify(pid);
+    if (const std::string line = processFile(pid, "cmdline"); id && line.ends_with('\0')) {
+      const auto words = split(std::string_view(line).substr(0, line.size() - 1), '\0');
+      found.push_back({*id, {words.begin(), words.end()}, fmt::format("/proc/{}/root", pid)});
+    }
+  }
+  return found;
 }
 
 Descriptor watchProcess(int pid) {

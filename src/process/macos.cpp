@@ -2,6 +2,7 @@
 
 #include "system.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/process/clock.hpp"
 #include "t3/process/platform.hpp"
 
@@ -13,6 +14,7 @@
 #include <sys/clonefile.h>
 #include <sys/event.h>
 #include <sys/file.h>
+#include <sys/proc.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/sysctl.h>
@@ -120,6 +122,37 @@ std::optional<ProcessId> identify(int pid) {
   const auto info = infoOf(pid);
   return info ? std::optional(ProcessId{pid, (info->pbi_start_tvsec * 1'000'000) + info->pbi_start_tvusec})
               : std::nullopt;
+}
+
+Liveness livenessOf(int pid) {
+  const auto info = infoOf(pid);
+  if (info && (info->pbi_flags & PROC_FLAG_INEXIT) != 0) {
+    return Liveness::Ending;
+  }
+  return info && info->pbi_status == SSTOP ? Liveness::Suspended : Liveness::Running;
+}
+
+std::vector<Invocation> invocations() {
+  std::string block(static_cast<std::size_t>(sysconf(_SC_ARG_MAX)), '\0');
+  std::vector<Invocation> found;
+  for (const int pid : otherProcesses()) {
+    std::array name{CTL_KERN, KERN_PROCARGS2, pid};
+    std::size_t size = block.size();
+    const auto id = identify(pid);
+    int count = 0;
+    if (!id || sysctl(name.data(), name.size(), block.data(), &size, nullptr, 0) != 0 ||
+        size < sizeof count) {
+      continue;
+    }
+    // The count of the arguments, the program's path, padding, the arguments and the environment.
+    std::memcpy(&count, block.data(), sizeof count);
+    auto words = split(std::string_view(block.data(), size).substr(sizeof count), '\0');
+    std::erase(words, "");
+    if (std::ssize(words) > count) {
+      found.push_back({*id, {words.begin() + 1, words.begin() + 1 + count}, "/"});
+    }
+  }
+  return found;
 }
 
 Descriptor watchProcess(int pid) {

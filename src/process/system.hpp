@@ -24,6 +24,16 @@ struct ProcessId {
 
 std::optional<ProcessId> identify(int pid);
 
+struct Invocation {
+  ProcessId id;
+  std::vector<std::string> argv;
+  /// Where this process finds what that one calls "/".
+  Path root;
+};
+
+/// Of the other processes.
+std::vector<Invocation> invocations();
+
 /// Readable once the process has ended.
 Descriptor watchProcess(int pid);
 /// Empty if the process is gone, also when another has its id by now.

@@ -29,38 +29,41 @@ std::string complaintIn(const net::Response& response) {
   return message.empty() ? fmt::format("It answered with status {}.", response.status) : message;
 }
 
-Result<core::LinkOrigin> describe(const std::string& url, const std::optional<std::string>& certificate) {
-  T3_LET(response, net::fetch({.url = url + "/.well-known/t3/environment",
-                               .timeout = meetingTime,
-                               .maxResponseBytes = maxShortAnswerBytes,
-                               .pinnedCertificate = certificate}));
+Task<Result<core::LinkOrigin>> describe(net::Client& http, const std::string& url,
+                                        const std::optional<std::string>& certificate) {
+  net::ClientRequest call{.url = url + "/.well-known/t3/environment",
+                          .timeout = meetingTime,
+                          .maxResponseBytes = maxShortAnswerBytes,
+                          .pinnedCertificate = certificate};
+  T3_CO_LET(response, co_await http.fetch(std::move(call)));
   const Json descriptor = bodyOf(response);
   if (response.status != 200 || textAt(descriptor, "environmentId").empty()) {
-    return fail(ErrorCode::Unavailable, "No t3 daemon answers at {}. {} Check the address.", url,
-                complaintIn(response));
+    co_return fail(ErrorCode::Unavailable, "No t3 daemon answers at {}. {} Check the address.", url,
+                   complaintIn(response));
   }
   if (integerAt(descriptor, "orchestrationProtocolVersion") != 2 ||
       !flagAt(member(descriptor, "capabilities"), linkCapability)) {
-    return fail(ErrorCode::Unavailable,
-                "The server at {} is version {}, which this t3d ({}) cannot link to. Run the same version of "
-                "t3d on both.",
-                url, shortText(descriptor, "serverVersion", 40), T3_VERSION);
+    co_return fail(
+        ErrorCode::Unavailable,
+        "The server at {} is version {}, which this t3d ({}) cannot link to. Run the same version of "
+        "t3d on both.",
+        url, shortText(descriptor, "serverVersion", 40), T3_VERSION);
   }
-  return core::LinkOrigin{shortText(descriptor, "environmentId", 256), shortText(descriptor, "label", 80)};
+  co_return core::LinkOrigin{shortText(descriptor, "environmentId", 256), shortText(descriptor, "label", 80)};
 }
 
-Result<> findAddress(Link& link) {
+Task<Result<>> findAddress(net::Client& http, Link& link) {
   std::string problems;
   for (auto url = link.urls.begin(); url != link.urls.end(); ++url) {
-    const auto found = describe(*url, link.certificate);
+    const auto found = co_await describe(http, *url, link.certificate);
     if (found && found->environmentId == link.environmentId) {
       std::rotate(link.urls.begin(), url, url + 1);
-      return {};
+      co_return Result<>();
     }
     problems += found ? fmt::format(" Another environment is at {} now, so nothing was sent to it.", *url)
                       : " " + found.error().message;
   }
-  return fail(ErrorCode::Unavailable, "{} cannot be reached.{}", link.label, problems);
+  co_return fail(ErrorCode::Unavailable, "{} cannot be reached.{}", link.label, problems);
 }
 
 Result<Json> resultOf(const Link& link, const net::Response& response) {
@@ -97,11 +100,12 @@ Result<std::string> originOf(std::string_view address) {
   return fmt::format("{}://{}", url.secure ? "https" : "http", lowerAscii(url.authority));
 }
 
-Result<Link> meet(std::vector<std::string> urls, std::optional<std::string> certificate) {
+Task<Result<Link>> meet(net::Client& http, std::vector<std::string> urls,
+                        std::optional<std::string> certificate) {
   Link link{.certificate = std::move(certificate)};
   std::optional<Error> problem;
   for (std::string& url : urls) {
-    const auto found = describe(url, link.certificate);
+    const auto found = co_await describe(http, url, link.certificate);
     if (!found) {
       problem = problem.value_or(found.error());
     } else if (link.environmentId.empty()) {
@@ -110,23 +114,24 @@ Result<Link> meet(std::vector<std::string> urls, std::optional<std::string> cert
       link.urls.insert(link.urls.begin(), std::move(url));
       continue;
     } else if (found->environmentId != link.environmentId) {
-      return invalid("{} and {} are different environments. Give only addresses of one.", link.urls.front(),
-                     url);
+      co_return invalid("{} and {} are different environments. Give only addresses of one.",
+                        link.urls.front(), url);
     }
     link.urls.push_back(std::move(url));
   }
-  return link.environmentId.empty() ? Result<Link>(std::unexpected(problem.value())) : link;
+  co_return link.environmentId.empty() ? Result<Link>(std::unexpected(problem.value())) : link;
 }
 
-Result<Link> pair(Link link, const LinkRequest& request) {
-  T3_LET(response, net::fetch({.method = "POST",
-                               .url = link.urls.front() + "/api/auth/link",
-                               .headers = {{"content-type", "application/json"}},
-                               .body = dumpJson(encode(request)),
-                               .maxResponseBytes = maxShortAnswerBytes,
-                               .pinnedCertificate = link.certificate}));
+Task<Result<Link>> pair(net::Client& http, Link link, const LinkRequest& request) {
+  net::ClientRequest call{.method = "POST",
+                          .url = link.urls.front() + "/api/auth/link",
+                          .headers = {{"content-type", "application/json"}},
+                          .body = dumpJson(encode(request)),
+                          .maxResponseBytes = maxShortAnswerBytes,
+                          .pinnedCertificate = link.certificate};
+  T3_CO_LET(response, co_await http.fetch(std::move(call)));
   if (response.status == 401) {
-    return invalid(
+    co_return invalid(
         "{} does not know that pairing code: it is wrong, used or expired. Run `t3 pair` there for "
         "a new one.",
         link.label);
@@ -134,37 +139,38 @@ Result<Link> pair(Link link, const LinkRequest& request) {
   const Json granted = bodyOf(response);
   const auto expiresAt = parseTime(textAt(granted, "expiresAt"));
   if (response.status != 200 || !expiresAt) {
-    return invalid("{} refused the link. {}", link.label, complaintIn(response));
+    co_return invalid("{} refused the link. {}", link.label, complaintIn(response));
   }
   link.token = shortText(granted, "token", 256);
   link.access = request.access;
   link.expiresAt = *expiresAt;
-  return link;
+  co_return link;
 }
 
-Result<Json> callPeer(Link& link, std::string_view tool, const Json& arguments, const core::Powers& limit,
-                      Duration timeout) {
-  T3_TRY(findAddress(link));
+Task<Result<Json>> callPeer(net::Client& http, Link& link, std::string_view tool, const Json& arguments,
+                            const core::Powers& limit, Duration timeout) {
+  T3_CO_TRY(co_await findAddress(http, link));
   const Json message = {{"jsonrpc", "2.0"},
                         {"id", 1},
                         {"method", "tools/call"},
                         {"params", {{"name", tool}, {"arguments", arguments}}}};
-  const auto response =
-      net::fetch({.method = "POST",
-                  .url = link.urls.front() + "/mcp",
-                  .headers = {{"authorization", "Bearer " + link.token},
-                              {"content-type", "application/json"},
-                              {"accept", "application/json, text/event-stream"},
-                              {std::string(modeLimitHeader), fmt::format("{}/{}", nameOf(limit.runtimeMode),
-                                                                         nameOf(limit.interactionMode))},
-                              {std::string(sandboxLimitHeader), std::string(nameOf(limit.sandbox))}},
-                  .body = dumpJson(message),
-                  .timeout = timeout,
-                  .pinnedCertificate = link.certificate});
+  net::ClientRequest call{
+      .method = "POST",
+      .url = link.urls.front() + "/mcp",
+      .headers = {{"authorization", "Bearer " + link.token},
+                  {"content-type", "application/json"},
+                  {"accept", "application/json, text/event-stream"},
+                  {std::string(modeLimitHeader),
+                   fmt::format("{}/{}", nameOf(limit.runtimeMode), nameOf(limit.interactionMode))},
+                  {std::string(sandboxLimitHeader), std::string(nameOf(limit.sandbox))}},
+      .body = dumpJson(message),
+      .timeout = timeout,
+      .pinnedCertificate = link.certificate};
+  const auto response = co_await http.fetch(std::move(call));
   if (!response) {
-    return fail(response.error().code, "{} cannot be reached. {}", link.label, response.error().message);
+    co_return fail(response.error().code, "{} cannot be reached. {}", link.label, response.error().message);
   }
-  return resultOf(link, *response);
+  co_return resultOf(link, *response);
 }
 
 } // namespace t3::remote

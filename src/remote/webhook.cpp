@@ -5,8 +5,8 @@
 
 namespace t3::remote {
 
-Result<> postWebhook(const config::NotificationTarget& target, const std::string& id, const std::string& body,
-                     Time now) {
+Task<Result<>> postWebhook(net::Client& http, config::NotificationTarget target, std::string id,
+                           std::string body, Time now) {
   const std::string timestamp =
       std::to_string(std::chrono::floor<std::chrono::seconds>(now).time_since_epoch().count());
   net::ClientRequest request{.method = "POST",
@@ -22,11 +22,11 @@ Result<> postWebhook(const config::NotificationTarget& target, const std::string
     request.headers.emplace_back(
         "webhook-signature", "v1," + toBase64(hmacSha256(*target.key, id + "." + timestamp + "." + body)));
   }
-  T3_LET(response, net::fetch(request));
+  T3_CO_LET(response, co_await http.fetch(std::move(request)));
   if (response.status / 100 != 2) {
-    return fail(ErrorCode::Unavailable, "{} answered {}.", config::hostOf(target.url), response.status);
+    co_return fail(ErrorCode::Unavailable, "{} answered {}.", config::hostOf(target.url), response.status);
   }
-  return {};
+  co_return Result<>();
 }
 
 } // namespace t3::remote

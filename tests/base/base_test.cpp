@@ -1,6 +1,8 @@
 #include "support/helpers.hpp"
 
+#include "t3/base/abridged_json.hpp"
 #include "t3/base/codec_text.hpp"
+#include "t3/base/contained.hpp"
 #include "t3/base/task.hpp"
 #include "t3/base/text.hpp"
 
@@ -49,6 +51,69 @@ TEST_CASE("Bad bytes in JSON are replaced") {
   CHECK(textOf(R"("\ude00\ud83d\ude00\ud83dx")") == "\uFFFD😀\uFFFDx");
   CHECK(textOf(R"("\\ud83d \ud83d")") == "\\ud83d \uFFFD");
   CHECK(dumpJson(Json("cut \xF0\x9F")) == "\"cut \uFFFD\"");
+}
+
+std::string repeated(std::string_view text, std::size_t count) {
+  std::string all;
+  for (; count > 0; --count) {
+    all += text;
+  }
+  return all;
+}
+
+TEST_CASE("JSON may have values up to the limit") {
+  constexpr std::string_view six = R"({"a,[":[ ],"b":[ "]", {}, 1]})";
+  CHECK(parseJson(six, 6));
+  CHECK(errorOf(parseJson(six, 5)).code == ErrorCode::TooLarge);
+  CHECK(parseJson("[" + repeated("0,", maxJsonValues - 2) + "0]"));
+  CHECK(errorOf(parseJson("[" + repeated("0,", maxJsonValues - 1) + "0]")).code == ErrorCode::TooLarge);
+}
+
+TEST_CASE("A long JSON text is mended too, unless that would multiply its size") {
+  const std::string euros = repeated("€", 100'000);
+  CHECK((must(parseJson("\xEF\xBB\xBF\"" + euros + "\xFF\\ud83d\"")) == euros + "\uFFFD\uFFFD"));
+  CHECK(errorOf(parseJson('"' + std::string(3U << 20U, '\xFF') + '"')).message.contains("UTF-8"));
+}
+
+TEST_CASE("Abridging keeps the fields around a huge value") {
+  const std::string small = R"({ "a": [1, 2] })";
+  CHECK(abridgeJson(small).text == small);
+
+  const std::string huge =
+      GENERATE("[" + repeated(R"({"a":"]\""},)", maxJsonValues) + "0]",
+               "{" + repeated(R"("k":[[0]], )", maxJsonValues) + R"("z":0})",
+               std::string(maxJsonValues + 1, '[') + std::string(maxJsonValues + 1, ']'));
+  const auto abridged =
+      abridgeJson(R"({"id":1, "p":{"x":)" + huge + R"(,"y":)" + huge + R"(,"ok":true},"end":"e"})");
+  CHECK(abridged.droppedValues);
+  Json kept = must(parseJson(abridged.text));
+  CHECK_FALSE(kept["p"]["y"].empty());
+  kept["p"].erase("x");
+  kept["p"].erase("y");
+  CHECK(dumpJson(kept) == R"({"end":"e","id":1,"p":{"ok":true}})");
+  CHECK_FALSE(parseJson(abridgeJson(R"({"torn":)" + huge).text));
+}
+
+TEST_CASE("Abridging cuts a long string between its characters") {
+  const std::string content = repeated(repeated(R"(€\n\u00e9\\)", 1000), 1400);
+  const auto abridged = abridgeJson(R"(["HEAD)" + content + R"(TAIL","whole"])");
+  CHECK_FALSE(abridged.droppedValues);
+  CHECK(abridged.text.size() < content.size() / 2);
+  const Json kept = must(parseJson(abridged.text));
+  const std::string text = kept.at(0);
+  CHECK((text.starts_with("HEAD€\né\\") && text.ends_with("€\né\\TAIL") && text.contains(" bytes cut]")));
+  CHECK_FALSE(text.contains("\uFFFD"));
+  CHECK(kept.at(1) == "whole");
+}
+
+Task<Result<int>> throwing() {
+  co_return std::stoi("secret");
+}
+
+TEST_CASE("A contained task fails, and throws nothing") {
+  Result<int> result;
+  spawn(contained("A test", throwing()), [&](Result<int> given) { result = std::move(given); });
+  CHECK(errorOf(result).code == ErrorCode::Internal);
 }
 
 TEST_CASE("Broken JSON is refused without being quoted") {

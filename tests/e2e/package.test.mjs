@@ -13,7 +13,8 @@ const packaged = (ending) =>
 /** Each fills a folder, and gives the prefix in it. */
 const installers = {
   "the .deb": (world, folder) => {
-    assert.match(world.exec("dpkg-deb", "--field", packaged(".deb"), "Depends"), /^git, tzdata, libc6 [^,]*$/);
+    const depends = world.exec("dpkg-deb", "--field", packaged(".deb"), "Depends");
+    assert.match(depends, /^git, libcurl4 \(>= 7\.88\), tzdata, libc6 [^,]*$/);
     world.exec("dpkg-deb", "--extract", packaged(".deb"), folder);
     return join(folder, "usr");
   },

@@ -1,6 +1,7 @@
 #include "../../src/engine/line_splitter.hpp"
 #include "support/helpers.hpp"
 
+#include "t3/engine/feed.hpp"
 #include "t3/engine/providers.hpp"
 
 namespace t3::engine {
@@ -32,6 +33,26 @@ TEST_CASE("Lines are the same wherever the stream is cut, and wherever it is res
       REQUIRE(stream.substr(lines.offset()) == "open");
     }
   }
+}
+
+TEST_CASE("An observer that throws is told so, and the others go on") {
+  struct Counting final : Observer {
+    Counting(Feed& feed, bool throws) : Observer(feed, std::nullopt), isBroken(throws) {}
+    void onCommit(const SharedBatch& /*batch*/) override {}
+    void onProviders() override { heard += isBroken ? std::stoi("no number") : 1; }
+    void onFault() override { ++faults; }
+
+    bool isBroken;
+    int heard = 0;
+    int faults = 0;
+  };
+  Feed feed;
+  Counting broken(feed, true);
+  Counting sound(feed, false);
+  feed.publishProviders();
+  CHECK(broken.faults == 1);
+  CHECK(sound.heard == 1);
+  CHECK(sound.faults == 0);
 }
 
 /// Settings in which no agent or login of this machine can be found.

@@ -19,6 +19,9 @@ net::TlsFiles makeCertificate(const Path& stem) {
   return files;
 }
 
+/// The tests reach only their own servers, whatever proxy the machine has.
+[[maybe_unused]] const int withoutProxy = setenv("no_proxy", "*", 1);
+
 std::string pemOf(const net::TlsFiles& files) {
   return must(readFile(files.certificate, 1U << 20U));
 }
@@ -104,7 +107,7 @@ TEST_CASE("TLS") {
     setenv("SSL_CERT_FILE", own.certificate.c_str(), 1);
     CHECK(net::fetch(request).has_value());
     request.url = fmt::format("https://localhost:{}", server.port());
-    CHECK_THAT(errorOf(net::fetch(request)).message, Contains("hostname mismatch"));
+    CHECK_THAT(errorOf(net::fetch(request)).message, Contains("subject name"));
     unsetenv("SSL_CERT_FILE");
   }
   SECTION("does not mix with plain HTTP") {

@@ -4,6 +4,8 @@
 #include "../../src/process/read_pace.hpp"
 #include "children.hpp"
 
+#include "t3/process/crash_notes.hpp"
+
 #include <boost/asio/io_context.hpp>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -98,6 +100,70 @@ void checkAllEnded(const std::string& pids) {
 }
 
 } // namespace
+
+TEST_CASE("a keeper tells when it read output and saw the exit, also from its folder") {
+  Host host;
+  const Time start = currentTime();
+  host.launchShell("echo one; read a; exit 0");
+  host.awaitLines(1);
+  const auto outputAt = host.link->lastOutputAt();
+  REQUIRE(outputAt >= start);
+  const Time between = currentTime();
+  CHECK(outputAt <= between);
+  host.link->send(1, "go\n");
+  host.link.reset();
+  waitFor([&] { return !keeperAlive(host.folder); });
+  const Time ended = currentTime();
+  waitFor([&] { return currentTime() > ended; });
+  host.attach(0);
+  const AgentExit exit = host.awaitExit();
+  CHECK(exit.lastOutputAt == outputAt);
+  CHECK((exit.exitedAt >= between && exit.exitedAt <= ended));
+}
+
+TEST_CASE("a paused link passes nothing on until it is resumed") {
+  Host host;
+  const bool ended = GENERATE(false, true);
+  host.launchShell("seq 50000");
+  if (ended) {
+    host.link.reset();
+    waitFor([&] { return !keeperAlive(host.folder); });
+    host.attach(0);
+  }
+  host.afterOutput = [&] { host.link->pause(true); };
+  host.awaitLines(1);
+  const std::size_t before = host.output.size();
+  waitFor([&] { return !keeperAlive(host.folder); });
+  host.io.restart();
+  host.io.poll();
+  CHECK(host.output.size() == before);
+  CHECK_FALSE(host.exit);
+  host.afterOutput = [] {};
+  host.link->pause(false);
+  host.awaitExit();
+  CHECK((host.output == countTo(50000)));
+}
+
+TEST_CASE("a crash leaves a note of the input that was being handled, and only of that") {
+  const TempDir dir;
+  const Path& folder = dir.path();
+  const int child = fork();
+  if (child == 0) {
+    leaveNoCoreFile();
+    signal(SIGABRT, SIG_DFL);
+    {
+      const CrashWatch handled(folder, 1);
+      const CrashNote stored(folder, 2);
+    }
+    const CrashNote unstored(folder, 3);
+    const CrashWatch fatal(folder, 4);
+    std::abort();
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  CHECK(WTERMSIG(status) == SIGABRT);
+  CHECK(crashNotesIn(folder) == std::set<std::uint64_t>{3, 4});
+}
 
 TEST_CASE("a keeper carries input, output, stderr and the status") {
   Host host;

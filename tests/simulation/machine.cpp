@@ -86,6 +86,8 @@ public:
 
   void acknowledge(std::uint64_t offset) override { process_->acknowledged = offset; }
   void pace(Duration /*interval*/) override {}
+  // No line here is long enough to cause a pause.
+  void pause(bool /*paused*/) override {}
 
   void stop() override { Machine::get().exit(*process_, {.signal = SIGTERM}); }
   [[nodiscard]] int agentPid() const override { return 0; }
@@ -300,5 +302,7 @@ void discardKeeper(const Path& folder) {
   Machine::get().processes.erase(folder);
   std::filesystem::remove_all(folder);
 }
+
+void endKeepers(const Path& /*parent*/, Keepers /*which*/) {}
 
 } // namespace t3::process

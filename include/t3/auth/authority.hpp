@@ -65,6 +65,8 @@ public:
     std::function<Result<std::vector<Credential>>()> load;
     std::function<Task<Result<>>(store::CredentialChanges)> save;
     std::function<Time()> now = currentTime;
+    /// What the owner's token file holds now. A command writes a new one if it was deleted.
+    std::function<std::optional<std::string>()> storedOwnerToken = [] { return std::nullopt; };
   };
 
   Authority(std::string ownerToken, Backing backing);

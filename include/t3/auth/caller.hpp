@@ -81,6 +81,7 @@ struct Caller {
 
 /// The owner's token, which is made on first use. The caller holds the lock.
 Result<std::string> loadOwnerToken(const config::Layout& layout);
-Result<std::string> readOwnerToken(const config::Layout& layout);
+/// Nothing if the file is missing, or too short to be one.
+std::optional<std::string> readOwnerToken(const config::Layout& layout);
 
 } // namespace t3::auth

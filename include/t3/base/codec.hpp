@@ -182,9 +182,10 @@ Result<T> decode(const Json& json) {
   return value;
 }
 
+/// For t3d's own records, and other text that is short. The rest goes through `parseJson`'s limit on values.
 template <class T>
 Result<T> decodeText(std::string_view text) {
-  T3_LET(json, parseJson(text));
+  T3_LET(json, parseJson(text, anyJsonValues));
   return decode<T>(json);
 }
 

@@ -14,10 +14,19 @@ namespace t3 {
 using Json = nlohmann::json;
 
 inline constexpr int maxJsonDepth = 128;
+/// A parsed value takes up to 200 bytes, however short its text, so their number is limited too.
+inline constexpr std::size_t maxJsonValues = 100'000;
+/// For what t3d itself wrote.
+inline constexpr std::size_t anyJsonValues = SIZE_MAX;
+/// A text up to this size is within `maxJsonValues`, and quick enough to parse on the event loop.
+inline constexpr std::size_t shortJsonBytes = 2 * maxJsonValues;
 
-/// The only way that JSON comes in. Refuses nesting past the limit; replaces invalid UTF-8 and
+/// The only way that JSON comes in. Refuses nesting or values past the limits; replaces invalid UTF-8 and
 /// lone surrogates with U+FFFD.
-Result<Json> parseJson(std::string_view text);
+Result<Json> parseJson(std::string_view text, std::size_t maxValues = maxJsonValues);
+
+/// Counts without building anything.
+bool hasMoreJsonValues(std::string_view text, std::size_t count);
 
 /// Only the outer `levels` of a text that may nest too deeply; null if it is not JSON.
 Json parseOuterJson(std::string_view text, int levels);

@@ -44,6 +44,8 @@ struct Layout {
   [[nodiscard]] Path lastPort() const { return runtime() / "port"; }
   /// A copy of the certificate that the daemon serves, by which commands know it.
   [[nodiscard]] Path certificate() const { return runtime() / "certificate.pem"; }
+  /// During `t3 restart`: the path of the program that the daemon is to become.
+  [[nodiscard]] Path nextProgram() const { return runtime() / "next-program"; }
   [[nodiscard]] Path threadKey() const { return secrets() / "thread-key"; }
   /// The linked machines, with their credentials.
   [[nodiscard]] Path links() const { return secrets() / "links.json"; }

@@ -34,6 +34,8 @@ public:
   [[nodiscard]] virtual Audience audience() const { return {}; }
   /// The settings, or what is known of the providers, has changed. Only for observers of everything.
   virtual void onProviders() {}
+  /// One of the calls above threw, so this may have missed something.
+  virtual void onFault() {}
 
 private:
   Feed& feed_;

@@ -11,21 +11,14 @@ namespace boost::asio {
 class io_context;
 }
 
+namespace t3::net {
+class Client;
+}
+
 namespace t3::engine {
 
 /// Where work that blocks is done. Each pool has its own threads, started when first needed.
-enum class Pool {
-  Reads,
-  Git,
-  Snapshots,
-  Network,
-  Inquiries,
-  Chores,
-  PullRequests,
-  Relay,
-  /// A thread for each job, so that one which waits on a dead machine holds up no other. Callers bound them.
-  Links
-};
+enum class Pool { Reads, Git, Snapshots, Network, Inquiries, Chores, PullRequests, Relay };
 
 /// The event loop, which owns all state. Only `post` may be called from another thread.
 class Loop {
@@ -34,6 +27,8 @@ public:
   ~Loop();
 
   boost::asio::io_context& io();
+  /// For requests to other systems.
+  net::Client& http();
 
   /// Until `stop`.
   void run();
@@ -63,7 +58,7 @@ public:
     co_return std::move(*value);
   }
 
-  /// Waits for the jobs that are running, and drops the others and all that is posted.
+  /// Waits for the jobs that are running, and drops the others, all that is posted and all requests.
   void abandonWork();
 
 private:

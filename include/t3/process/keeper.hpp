@@ -72,6 +72,9 @@ public:
   virtual void acknowledge(std::uint64_t offset) = 0;
   /// Lets a trickle of output gather for this long before it is passed on. A flood is not held up.
   virtual void pace(Duration interval) = 0;
+  /// A pause begins in `onOutput`. The listener then gets no output and no exit, and the keeper holds what
+  /// comes.
+  virtual void pause(bool paused) = 0;
   /// SIGTERM to the whole tree, then SIGKILL after 2 s. The keeper sees it through by itself.
   virtual void stop() = 0;
 
@@ -90,5 +93,15 @@ bool keeperAlive(const Path& folder);
 /// Ends the keeper of this folder, if there is one, with its agent, and removes the folder.
 /// Blocks for up to a few seconds: not for the event loop.
 void discardKeeper(const Path& folder);
+
+enum class Keepers {
+  /// Those whose folder was deleted or moved, so that nothing can attach to them.
+  Lost,
+  All
+};
+
+/// Looks among the machine's processes for keepers that were started in folders of `parent`, and ends them
+/// with their agents. Blocks for up to a few seconds if there are any.
+void endKeepers(const Path& parent, Keepers which);
 
 } // namespace t3::process

@@ -9,6 +9,17 @@
 
 namespace t3::process {
 
+enum class Liveness {
+  Running,
+  /// By SIGSTOP, Ctrl-Z or a debugger.
+  Suspended,
+  /// It was killed, and may hold its locks and ports for a moment longer.
+  Ending
+};
+
+/// Running also if it cannot be told.
+Liveness livenessOf(int pid);
+
 /// The other processes whose environment has this entry, which is like "NAME=value".
 std::vector<int> processesWith(const std::string& variable);
 /// Whether another process has a file open whose path starts with `prefix`.

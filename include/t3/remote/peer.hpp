@@ -1,10 +1,11 @@
 #pragma once
 
-// Another t3d, as one that is linked to it calls it. Everything here blocks.
+// Another t3d, as one that is linked to it calls it.
 
 #include "t3/base/json.hpp"
 #include "t3/base/time.hpp"
 #include "t3/core/modes.hpp"
+#include "t3/net/client.hpp"
 
 namespace t3::remote {
 
@@ -40,14 +41,15 @@ T3_FIELDS(LinkRequest, pairingCode, access, from)
 Result<std::string> originOf(std::string_view address);
 
 /// Says who is at these addresses, and sends nothing secret. One must answer, and all that do must agree.
-Result<Link> meet(std::vector<std::string> urls, std::optional<std::string> certificate);
+Task<Result<Link>> meet(net::Client& http, std::vector<std::string> urls,
+                        std::optional<std::string> certificate);
 
 /// Spends a pairing code on a machine that was met.
-Result<Link> pair(Link link, const LinkRequest& request);
+Task<Result<Link>> pair(net::Client& http, Link link, const LinkRequest& request);
 
 /// Calls a tool at the first address where the link's machine is found, which it moves to the front.
 /// Unavailable may pass; Unauthenticated means that the link is over.
-Result<Json> callPeer(Link& link, std::string_view tool, const Json& arguments, const core::Powers& limit,
-                      Duration timeout);
+Task<Result<Json>> callPeer(net::Client& http, Link& link, std::string_view tool, const Json& arguments,
+                            const core::Powers& limit, Duration timeout);
 
 } // namespace t3::remote

@@ -4,6 +4,7 @@
 
 #include "t3/base/fields.hpp"
 #include "t3/config/settings.hpp"
+#include "t3/net/client.hpp"
 
 namespace t3::remote {
 
@@ -47,7 +48,7 @@ struct DrainReply {
 };
 T3_FIELDS(DrainReply, requests, held)
 
-/// Blocks.
-Result<DrainReply> drain(const config::RelaySettings& relay, const DrainRequest& request);
+Task<Result<DrainReply>> drain(net::Client& http, const config::RelaySettings& relay,
+                               const DrainRequest& request);
 
 } // namespace t3::remote

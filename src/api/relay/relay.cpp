@@ -83,7 +83,7 @@ private:
                       "Bearer " + token_)) {
       co_return jsonResponse(401, {{"error", "invalid_token"}});
     }
-    const auto asked = decodeText<remote::DrainRequest>(exchange->request().body);
+    const auto asked = decode<remote::DrainRequest>(parseJson(exchange->request().body).value_or(Json()));
     if (!asked || asked->taken.size() > maxListed || asked->skippedTasks.size() > maxListed) {
       co_return jsonResponse(400, {{"error", "invalid_request"}});
     }

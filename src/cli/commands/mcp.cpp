@@ -86,7 +86,7 @@ Result<ExitCode> callTool(const Context& context, const std::string& tool,
     return invalid("{}", textAt(member(answer, "error"), "message"));
   }
   const Json& result = member(answer, "result");
-  T3_LET(value, parseJson(textAt(arrayAt(result, "content").at(0), "text")));
+  T3_LET(value, parseJson(textAt(arrayAt(result, "content").at(0), "text"), anyJsonValues));
   printJson(value);
   return flagAt(result, "isError") ? ExitCode::Failure : ExitCode::Success;
 }

@@ -79,8 +79,20 @@ Result<ExitCode> parseAndWait(Parser& parser, WaitOptions options) {
   options.declareTimeout(parser);
   return parser.run([&](const Context& context) -> Result<ExitCode> {
     T3_LET(waiting, options.check());
-    T3_LET(target, reachThread(context, thread));
-    return waitForRun(context, target, *waiting);
+    Context limited = context;
+    limited.deadline = waiting->timeout ? Deadline(Clock::now() + *waiting->timeout) : std::nullopt;
+    auto target = reachThread(limited, thread);
+    // A daemon that does not answer now may do so before the time is up.
+    if (!target && target.error().code == ErrorCode::Unavailable && !context.environment &&
+        daemonPid(context.layout)) {
+      printNote(target.error().message);
+      target = WatchTarget{.threadId = thread};
+      if (limited.deadline) {
+        waiting->timeout = std::chrono::ceil<Duration>(*limited.deadline - Clock::now());
+      }
+    }
+    T3_TRY(target);
+    return waitForRun(context, *target, *waiting);
   });
 }
 

@@ -66,8 +66,7 @@ Task<Duration> RelayLink::exchange(config::RelaySettings relay) {
                   : next_.skippedTasks.empty() ? relayWait
                                                : std::min(relayWait, relayBackOff(fruitlessSkips_)))
                      .count();
-  auto reply = co_await services_.engine.loop().offload(engine::Pool::Relay, {},
-                                                        [&] { return remote::drain(relay, next_); });
+  auto reply = co_await remote::drain(services_.engine.loop().http(), relay, next_);
   connected_ = reply.has_value();
   if (!reply) {
     if (std::exchange(problem_, reply.error().message) != reply.error().message &&

@@ -70,7 +70,8 @@ Reply makeLink(Services& services, LinkOrder order) {
       urls.push_back(std::move(origin));
     }
   }
-  T3_CO_LET(met, co_await links.offload([&] { return remote::meet(urls, order.certificate); }));
+  T3_CO_LET(met,
+            co_await links.limited(remote::meet(services.engine.loop().http(), urls, order.certificate)));
   const remote::LinkRequest request{order.pairingCode, order.access, ownMachine(services)};
   if (met.environmentId == request.from.environmentId) {
     co_return invalid("{} is this machine itself, or a copy of its data. Give another's address.",
@@ -87,7 +88,7 @@ Reply makeLink(Services& services, LinkOrder order) {
       co_return view;
     }
   }
-  T3_CO_LET(link, co_await links.offload([&] { return remote::pair(met, request); }));
+  T3_CO_LET(link, co_await links.limited(remote::pair(services.engine.loop().http(), met, request)));
   link.label = order.label ? oneLine(*order.label) : old ? old->label : link.label;
   T3_CO_TRY(co_await links.put(link.environmentId, link));
   services.follower->relink(link.environmentId);

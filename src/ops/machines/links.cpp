@@ -84,7 +84,8 @@ void Links::noteSuccess(const Link& used) {
 
 Task<Result<Json>> Links::call(Link link, std::string tool, Json arguments, core::Powers limit,
                                Duration timeout) {
-  auto result = co_await offload([&] { return remote::callPeer(link, tool, arguments, limit, timeout); });
+  auto result =
+      co_await limited(remote::callPeer(engine_.loop().http(), link, tool, arguments, limit, timeout));
   if (result) {
     noteSuccess(link);
   } else if (result.error().code == ErrorCode::Unauthenticated) {

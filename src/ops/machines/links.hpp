@@ -2,6 +2,7 @@
 
 #include "../table.hpp"
 
+#include "t3/base/contained.hpp"
 #include "t3/remote/peer.hpp"
 
 #include <set>
@@ -27,15 +28,15 @@ public:
     return refusedTokens_.contains(link.token);
   }
 
-  /// Runs what waits on another machine, off the loop.
-  template <class Work>
-  auto offload(Work work) -> Task<decltype(work())> {
+  /// Runs what waits on another machine, unless too much does already.
+  template <class T>
+  Task<Result<T>> limited(Task<Result<T>> work) {
     if (calls_ >= maxCalls) {
       co_return fail(ErrorCode::Unavailable, "{} calls to other machines are open, the limit. Try again.",
                      maxCalls);
     }
     ++calls_;
-    auto result = co_await engine_.loop().offload(engine::Pool::Links, {}, std::move(work));
+    auto result = co_await contained("A call to another machine", std::move(work));
     --calls_;
     co_return result;
   }

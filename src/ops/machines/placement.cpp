@@ -74,7 +74,7 @@ Task<Result<Headroom>> measure(Services& services, Project project, Json wish) {
     co_return fail(ErrorCode::ProviderUnavailable, "{} is not signed in.", selection.instanceId);
   }
   T3_CO_LET(allowance, allowanceOf(engine, selection.instanceId));
-  co_return co_await services.links->offload([&]() -> Result<Headroom> {
+  co_return co_await engine.loop().offload(engine::Pool::Chores, {}, [&]() -> Result<Headroom> {
     const process::MachineLoad load = process::sampleMachine(sampleTime);
     std::error_code problem;
     const auto disk = std::filesystem::space(project.workspaceRoot, problem);

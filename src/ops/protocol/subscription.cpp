@@ -65,6 +65,11 @@ void LogSubscription::onCommit(const engine::SharedBatch& batch) {
   wake();
 }
 
+void LogSubscription::onFault() {
+  startOver();
+  wake();
+}
+
 void LogSubscription::dropHeld() {
   for (const Held& held : std::exchange(held_, {})) {
     *backlog_ -= held.bytes;

@@ -73,6 +73,7 @@ private:
   };
 
   void onCommit(const engine::SharedBatch& batch) override;
+  void onFault() override;
   void dropHeld();
 
   Backlog backlog_;
