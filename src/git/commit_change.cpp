@@ -23,7 +23,7 @@ Path commitIndexOf(const Path& top, const Path& record) {
 }
 
 Runner committerIn(const Path& top, const Path& record) {
-  return {.folder = top, .variables = {{commitMark, record.filename().string()}}};
+  return {.folder = top, .variables = {{commitMark, record.string()}}};
 }
 
 /// The index has to follow a commit, so none is made while it is locked.
@@ -190,7 +190,7 @@ Result<> finishCommit(const Path& record) {
     return {};
   }
   T3_LET(text, readFile(record, maxCommitRecordBytes));
-  T3_TRY(endMarkedProcesses(commitMark, record.filename().string()));
+  T3_TRY(endMarkedProcesses(commitMark, record.string()));
   const Names fields = splitAtNul(text);
   for (std::size_t at = 0; at + 1 < fields.size(); at += 2) {
     if (const Path top = fields[at]; gitFoldersOf(top)) {

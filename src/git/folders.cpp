@@ -47,7 +47,8 @@ Result<> mirror(const Path& from, const Path& to) {
   const fs::file_status status = statusOf(from);
   std::error_code problem;
   if (fs::is_directory(status)) {
-    if (!isRealFolder(to)) {
+    const bool isNew = !isRealFolder(to);
+    if (isNew) {
       fs::remove(to, problem);
       fs::create_directory(to, problem);
       T3_TRY(outcome(problem, "make", to));
@@ -56,7 +57,9 @@ Result<> mirror(const Path& from, const Path& to) {
     for (const Path& child : children) {
       T3_TRY(mirror(child, to / child.filename()));
     }
-    fs::permissions(to, status.permissions(), problem);
+    if (isNew) {
+      fs::permissions(to, status.permissions(), problem);
+    }
     return outcome(problem, "set the mode of", to);
   }
   if (fs::is_other(status)) {

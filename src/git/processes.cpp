@@ -9,8 +9,10 @@
 namespace t3::git {
 
 Result<> endMarkedProcesses(const std::string& variable, const std::string& value) {
-  constexpr int rounds = 250;
-  constexpr int gentleRounds = 50;
+  // Git leaves a lock file behind if a signal comes just as it makes one, so it first gets time to finish.
+  constexpr int quietRounds = 100;
+  constexpr int gentleRounds = quietRounds + 50;
+  constexpr int rounds = gentleRounds + 200;
   // A process shows no environment while it starts a program, so one empty round proves nothing.
   int emptyRounds = 0;
   for (int round = 0; round < rounds; ++round) {
@@ -19,7 +21,7 @@ Result<> endMarkedProcesses(const std::string& variable, const std::string& valu
     if (emptyRounds == 2) {
       return {};
     }
-    for (const int pid : marked) {
+    for (const int pid : round < quietRounds ? std::vector<int>() : marked) {
       // SIGTERM lets git remove its lock files.
       kill(pid, round < gentleRounds ? SIGTERM : SIGKILL);
     }

@@ -8,7 +8,7 @@
 
 namespace t3::git {
 
-/// Ends every process whose environment has `variable` set to `value`, and waits until they are gone.
+/// Waits until no process has `variable` set to `value`. Those that take over two seconds are ended.
 Result<> endMarkedProcesses(const std::string& variable, const std::string& value);
 
 } // namespace t3::git

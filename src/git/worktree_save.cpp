@@ -112,7 +112,8 @@ Result<Names> inexactFiles(const Path& top, const std::string& snapshot) {
   Names inexact;
   for (const auto& [path, file] : stored.files) {
     constexpr std::uint32_t usual = S_IWUSR | S_IROTH;
-    if (!file.raw.empty() || (file.permissions.value_or(usual) & usual) != usual) {
+    const bool differs = !file.raw.empty() || (file.permissions.value_or(usual) & usual) != usual;
+    if (differs && isPresentBelow(top, path)) {
       inexact.push_back(path);
     }
   }

@@ -7,6 +7,8 @@
 #include "t3/git/worktrees.hpp"
 #include "t3/process/command.hpp"
 
+#include <sys/stat.h>
+
 namespace t3::git {
 namespace {
 
@@ -173,9 +175,22 @@ void removeAndRestore(const OwnWorktree& worktree) {
   CHECK(everything() == before);
 }
 
+/// Sets the umask for as long as it lives.
+class Umask {
+public:
+  explicit Umask(mode_t mask) : before_(umask(mask)) {}
+  Umask(const Umask&) = delete;
+  ~Umask() { umask(before_); }
+
+private:
+  mode_t before_;
+};
+
 TEST_CASE("create, checkpoint, diff, revert, remove and restore give what git gives") {
   const RepositoryKind& kind = GENERATE(from_range(repositoryKinds));
   CAPTURE(kind.name);
+  const bool hasOwnUmask = kind.name == "sparse" || kind.name == "shared with a group";
+  const Umask mask(GENERATE_COPY(take(hasOwnUmask ? 2 : 1, values<mode_t>({022, 077}))));
   std::optional<RecentGit> recentGit;
   if (kind.needsRecentGit) {
     recentGit.emplace();
