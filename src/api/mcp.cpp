@@ -197,21 +197,19 @@ Json answerAtOnce(const Visit& visit, const auth::Caller& caller, const Json& me
   return result;
 }
 
-Task<Result<Json>> answerCall(const Visit& visit, auth::Caller caller, const Json& message) {
+Task<Result<Json>> answerCall(const Visit& visit, auth::Caller caller, Json& message) {
   const OpenCall open(caller, member(message, "id"));
   caller.isListening = [connected = visit.listening(caller).isListening, wanted = open.wanted()] {
     return *wanted && connected();
   };
   const Json& params = member(message, "params");
-  Json arguments = member(params, "arguments");
-  if (arguments.is_null()) {
-    arguments = Json::object();
-  }
+  Json arguments =
+      member(params, "arguments").is_null() ? Json::object() : std::move(message["params"]["arguments"]);
   co_return co_await callTool(visit.services, std::move(caller), textAt(params, "name"),
                               std::move(arguments));
 }
 
-Task<std::optional<Refusal>> answer(const Visit& visit, const auth::Caller& caller, const Json& message) {
+Task<std::optional<Refusal>> answer(const Visit& visit, const auth::Caller& caller, Json& message) {
   const std::string& method = textAt(message, "method");
   const bool stateless = versionIn(message) == statelessVersion ||
                          (method != "initialize" && visit.header("mcp-protocol-version") == statelessVersion);
@@ -256,7 +254,7 @@ Handled serveMcp(const Visit& visit, std::string_view) {
   }
   T3_CO_TRY(caller);
   T3_CO_TRY(narrow(*caller, visit));
-  const auto message = co_await visit.jsonBody();
+  auto message = co_await visit.jsonBody();
   if (!message) {
     refuse(visit, nullptr, {rpc_codes::parseError, message.error().message});
     co_return Result<>();

@@ -30,17 +30,22 @@ std::string toBase64(std::string_view bytes) {
 }
 
 std::optional<std::string> fromBase64(std::string_view text) {
-  // The decoder wants padding, and counts it as data.
-  std::string padded(text.substr(0, text.find_last_not_of('=') + 1));
-  const std::size_t size = padded.size() * 3 / 4;
-  padded.resize((padded.size() + 3) / 4 * 4, '=');
-  std::string bytes(padded.size(), '\0');
-  if (EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                      reinterpret_cast<const unsigned char*>(padded.data()),
-                      static_cast<int>(padded.size())) < 0) {
+  text = text.substr(0, text.find_last_not_of('=') + 1);
+  // The decoder wants padding, and counts it as data. Only the last group is copied for that.
+  const std::string_view whole = text.substr(0, text.size() / 4 * 4);
+  std::string last(text.substr(whole.size()));
+  last.resize(last.empty() ? 0 : 4, '=');
+  std::string bytes(whole.size() / 4 * 3 + 3, '\0');
+  const auto decode = [&](std::string_view groups, std::size_t at) {
+    return EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data() + at),
+                           reinterpret_cast<const unsigned char*>(groups.data()),
+                           static_cast<int>(groups.size())) >= 0;
+  };
+  if (!decode(whole, 0) || !decode(last, bytes.size() - 3)) {
     return std::nullopt;
   }
-  return bytes.substr(0, size);
+  bytes.resize(text.size() * 3 / 4);
+  return bytes;
 }
 
 std::string sha256(std::string_view bytes) {

@@ -44,13 +44,6 @@ bool walkLevels(std::string_view text, Visit visit) {
   return true;
 }
 
-// Deep values parse, but copying or printing one overflows the stack.
-bool nestsTooDeep(std::string_view text) {
-  const auto opens = [](char byte) { return byte == '[' || byte == '{'; };
-  return std::ranges::count_if(text, opens) > maxJsonDepth &&
-         !walkLevels(text, [](char, int depth, Token) { return depth <= maxJsonDepth; });
-}
-
 /// The code unit of a \uXXXX escape at `at`, or 0.
 unsigned escapeAt(std::string_view text, std::size_t at) {
   unsigned unit = 0;
@@ -92,6 +85,12 @@ std::optional<std::string> cleanWithinLimit(std::string_view text) {
 }
 
 } // namespace
+
+bool nestsTooDeep(std::string_view text) {
+  const auto opens = [](char byte) { return byte == '[' || byte == '{'; };
+  return std::ranges::count_if(text, opens) > maxJsonDepth &&
+         !walkLevels(text, [](char, int depth, Token) { return depth <= maxJsonDepth; });
+}
 
 bool hasMoreJsonValues(std::string_view text, std::size_t count) {
   if (text.size() / 2 < count) {

@@ -113,6 +113,9 @@ void writeJson(const Payload& value, std::size_t depth, std::size_t maxBytes, st
 } // namespace
 
 Payload payloadOfJson(std::string_view whole) {
+  if (nestsTooDeep(whole)) {
+    return {};
+  }
   const std::string text = abridgeJson(std::string(whole)).text;
   if (auto payload = build(text)) {
     return std::move(*payload);

@@ -162,9 +162,12 @@ Failure limitFailure(std::string_view provider, LimitKind kind, std::string_view
                      std::optional<Time> resetAt) {
   const std::string quote = trim(words).empty() ? "" : fmt::format(" It said: \"{}\"", asSentence(words));
   if (resetAt || kind == LimitKind::Window) {
-    Failure failure = usageLimitFailure(provider, resetAt);
-    failure.message += quote;
-    return failure;
+    // With a reset time the thread may resume by itself, so this asks for no message.
+    const std::string next =
+        resetAt ? fmt::format(" until {}. Another provider can go on sooner.", formatTime(*resetAt))
+                : ". Send a message later to go on, or use another provider.";
+    return {FailureCode::UsageLimit, fmt::format("{} has hit its usage limit{}{}", provider, next, quote),
+            resetAt};
   }
   if (kind == LimitKind::Credit) {
     return {FailureCode::NoCredit,
@@ -182,14 +185,6 @@ Failure blockedByHook(std::string_view provider, std::string_view reason) {
   return {FailureCode::PromptBlocked,
           fmt::format("A hook of {}'s blocked the message: {} Reword it, or change the hook.", provider,
                       asSentence(reason))};
-}
-
-Failure usageLimitFailure(std::string_view provider, std::optional<Time> resetAt) {
-  const std::string when = resetAt ? "after " + formatTime(*resetAt) : "later";
-  return {FailureCode::UsageLimit,
-          fmt::format("{} has hit its usage limit. Send the message again {}, or use another provider.",
-                      provider, when),
-          resetAt};
 }
 
 } // namespace t3::drivers

@@ -69,6 +69,4 @@ core::Failure limitFailure(std::string_view provider, LimitKind kind, std::strin
 
 core::Failure blockedByHook(std::string_view provider, std::string_view reason);
 
-core::Failure usageLimitFailure(std::string_view provider, std::optional<Time> resetAt);
-
 } // namespace t3::drivers

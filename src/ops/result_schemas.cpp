@@ -189,7 +189,7 @@ struct Results {
   [[nodiscard]] Json threadPage() const {
     const Json thread = threadSummary()
                             .hasOrNull(text, {"activeRunId", "branch", "worktreePath", "usageLimitResetAt",
-                                              "lastError", "nativeId"})
+                                              "lastError", "lastErrorClass", "nativeId"})
                             .has(whole, {"runCount", "pendingRequestCount"})
                             .has(flag, {"archived"})
                             .hasOrNull(anyObject, {"titleRegeneration", "contextWindow", "resumeCommand"})

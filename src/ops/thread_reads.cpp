@@ -87,6 +87,7 @@ Result<Json> threadDetail(const Call& call, const Surroundings& around, Reader& 
                  {"usageLimitResetAt", encode(thread.usageLimitResetAt)},
                  {"resumeCommand", bound ? resumeCommand(around, conversations.back()) : Json()},
                  {"lastError", encode(thread.lastError)},
+                 {"lastErrorClass", encode(thread.lastErrorClass)},
                  {"nativeId", bound ? Json(conversations.back().nativeThreadRef->nativeId) : Json()}});
   return detail;
 }

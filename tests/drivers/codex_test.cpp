@@ -194,7 +194,7 @@ TEST_CASE("Codex's partial updates keep the reset time of a spent window") {
     < {"method":"account/rateLimits/updated","params":{"rateLimits":{"primary":{"usedPercent":5,"resetsAt":60}}}}
     < {"id":"turn/start#4","error":{"codexErrorInfo":"usageLimitExceeded"}}
   )"),
-             Catch::Contains("again after 1970-01-02T00:00:00.000Z"));
+             Catch::Contains("until 1970-01-02T00:00:00.000Z"));
 }
 
 TEST_CASE("Codex's last words explain a failed start") {

@@ -104,6 +104,7 @@ TEST_CASE("TLS") {
   }
   SECTION("without a pin needs a trusted issuer and the right name") {
     CHECK_THAT(errorOf(net::fetch(request)).message, Contains("self-signed"));
+    unsetenv("CURL_CA_BUNDLE");
     setenv("SSL_CERT_FILE", own.certificate.c_str(), 1);
     CHECK(net::fetch(request).has_value());
     request.url = fmt::format("https://localhost:{}", server.port());

@@ -25,6 +25,9 @@ inline constexpr std::size_t shortJsonBytes = 2 * maxJsonValues;
 /// lone surrogates with U+FFFD.
 Result<Json> parseJson(std::string_view text, std::size_t maxValues = maxJsonValues);
 
+/// Deep values parse, but copying or printing one overflows the stack.
+bool nestsTooDeep(std::string_view text);
+
 /// Counts without building anything.
 bool hasMoreJsonValues(std::string_view text, std::size_t count);
 

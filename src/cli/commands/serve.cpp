@@ -82,13 +82,19 @@ Result<ExitCode> parseAndServe(Parser& parser, ServeArguments arguments) {
   parser.flag("--as-service", arguments.asService, "Says that `t3 service` manages it");
   parser.option("--mode MODE", arguments.mode, "Only web");
   parser.ignore("--no-browser");
-  parser.ignore("--log-websocket-events,--log-ws-events");
+  bool logsEvents = false;
+  parser.flag("--log-websocket-events,--log-ws-events", logsEvents, "Has no effect: `t3 events` prints them");
   for (const char* flag : {"--tailscale", "--tailscale-serve", "--tailscale-serve-port"}) {
     parser.refuse(flag, "is not in t3d. Run `t3 serve --port 3773`, then `tailscale serve 3773`.");
   }
   parser.refuse("--bootstrap-fd", "is not in t3d. Pair the client with `t3 pair` instead.");
   parser.refuse("--dev-url", "is not in t3d. Use --base-dir to keep a development daemon's data apart.");
-  return parser.run([&](const Context& context) { return serveWith(context, arguments); });
+  return parser.run([&](const Context& context) {
+    if (logsEvents) {
+      printNote("The log holds no events, since they hold prompts. `t3 events --follow` prints them.");
+    }
+    return serveWith(context, arguments);
+  });
 }
 
 } // namespace

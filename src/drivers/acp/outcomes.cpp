@@ -68,7 +68,7 @@ core::Failure failureOf(const Json& error, std::string_view method, FailureCode 
   // The protocol has no error for this; it is the scripted agent's.
   if (const Json& data = member(error, "data"); textAt(data, "reason") == "usage_limit") {
     const auto resetAt = parseTime(textAt(data, "resetAt"));
-    return usageLimitFailure("The agent", resetAt ? std::optional(*resetAt) : std::nullopt);
+    return limitFailure("The agent", LimitKind::Window, "", resetAt ? std::optional(*resetAt) : std::nullopt);
   }
   if (code == 429 || code == 402 || mentionsAny(cause, {"usage limit"}) ||
       (fromProvider && (soundsLikeUsageLimit(cause) || limitKindOf(cause) == LimitKind::Credit))) {

@@ -158,8 +158,11 @@ void takeForm(State& state, const rpc::Message& message, Output& out) {
   request.isForm = true;
   request.isCursors = message.method == cursorQuestion;
   core::RequestOpened event{.prompt = textAt(message.body, request.isCursors ? "title" : "message"),
-                            .questions = request.isCursors ? cursorQuestionsOf(message.body, request)
-                                                           : formQuestions(textAt(message.body, "message"), member(message.body, "requestedSchema"), request.fields)};
+                            .questions =
+                                request.isCursors
+                                    ? cursorQuestionsOf(message.body, request)
+                                    : formQuestions(textAt(message.body, "message"),
+                                                    member(message.body, "requestedSchema"), request.fields)};
   event.kind = event.questions.empty() ? RequestKind::McpElicitation : RequestKind::UserInput;
   open(state, std::move(request), std::move(event), out);
 }

@@ -191,8 +191,8 @@ void takeRetry(State& state, const Json& retry, Output& out) {
     return;
   }
   const Json reset = {{"at", integerAt(retry, "next").value_or(0) / 1000 + 1}};
-  state.turn.failure = usageLimitFailure("OpenCode", isLong ? unixTimeAt(reset, "at") : std::nullopt);
-  state.turn.failure->message += " The provider said: " + cause;
+  state.turn.failure =
+      limitFailure("OpenCode", LimitKind::Window, cause, isLong ? unixTimeAt(reset, "at") : std::nullopt);
   cancelTurn(state, out);
 }
 
