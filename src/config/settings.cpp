@@ -1,5 +1,6 @@
 #include "t3/config/settings.hpp"
 
+#include "sandbox_settings.hpp"
 #include "setting.hpp"
 #include "worktree_settings.hpp"
 
@@ -217,6 +218,8 @@ Result<ThreadDefaults> readThreadDefaults(const Setting& setting, ThreadDefaults
   T3_TRY(setting.at("newWorktreesStartFromOrigin").readInto(defaults.newWorktreesStartFromOrigin));
   T3_TRY(setting.at("worktreeSubmodules").readInto(defaults.worktreeSubmodules));
   T3_TRY(readScripts(setting.at("defaultProjectScripts"), defaults.defaultProjectScripts));
+  T3_TRY(readSandbox(setting.at("sandbox"), defaults.sandbox));
+  T3_TRY(setting.at("verifyProtect").readInto(defaults.verifyProtect));
   T3_LET(prefix, setting.at("branchNamePrefix").text());
   if (prefix) {
     // The slash between prefix and name is added later.

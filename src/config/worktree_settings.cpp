@@ -65,6 +65,7 @@ Result<ProjectFile> parseProjectFile(std::string_view text) {
       located("defaultThreadEnvMode", root.at("defaultThreadEnvMode").readInto(file.defaultThreadEnvMode)));
   T3_TRY(located("worktreeSubmodules", root.at("worktreeSubmodules").readInto(file.worktreeSubmodules)));
   T3_TRY(located("scripts", readScripts(root.at("scripts"), file.scripts)));
+  T3_TRY(located("verifyProtect", root.at("verifyProtect").readInto(file.verifyProtect)));
   file.unreadKeys = keys.unread(text);
   return file;
 }

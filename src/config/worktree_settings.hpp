@@ -13,7 +13,4 @@ Result<> readScripts(const Setting& setting, std::vector<core::Script>& scripts)
 
 Result<> readStorageCleanup(const Setting& setting, StorageCleanup& cleanup);
 
-/// The error names the line or the key.
-Result<ProjectFile> parseProjectFile(std::string_view text);
-
 } // namespace t3::config

@@ -114,7 +114,7 @@ std::optional<MessageId> messageIdOf(const ThreadId& threadId, const TurnItem& i
 }
 
 Powers powersOf(const Thread& thread) {
-  return {thread.runtimeMode, thread.interactionMode, thread.sandbox};
+  return {thread.runtimeMode, thread.interactionMode, thread.sandbox, thread.network};
 }
 
 bool isDelegated(const Thread& thread) {

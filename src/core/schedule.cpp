@@ -173,6 +173,7 @@ void noteThreadDeleted(Schedule& task, const Thread& thread, Time now) {
   task.runtimeMode = thread.runtimeMode;
   task.interactionMode = thread.interactionMode;
   task.sandbox = thread.sandbox;
+  task.network = thread.network;
   task.modelSelection = thread.modelSelection;
   // An approval is for one command in one place.
   if (task.precheck && !task.trusted) {

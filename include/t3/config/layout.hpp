@@ -53,6 +53,12 @@ struct Layout {
   [[nodiscard]] Path signingSecrets() const { return secrets() / "signing"; }
   /// What people have given to request_secret, a folder for each request.
   [[nodiscard]] Path givenSecrets() const { return secrets() / "given"; }
+  /// The variables of the shell that made a thread or an automation, in a file named by its id.
+  [[nodiscard]] Path callerVariables() const { return secrets() / "variables"; }
+  /// What each thread's sandbox keeps from one process to the next.
+  [[nodiscard]] Path sandboxes() const { return userdata() / "sandboxes"; }
+  /// The package caches of each project's sandboxes.
+  [[nodiscard]] Path sandboxCaches() const { return base / "caches" / "sandboxes"; }
   [[nodiscard]] Path scratch() const { return base / "scratch"; }
   /// One folder per agent or job, with what only it may see.
   [[nodiscard]] Path privateFolders() const { return runtime() / "private"; }

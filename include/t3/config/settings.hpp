@@ -58,6 +58,22 @@ T3_ENUM_NAMES(ThreadEnvMode, "local", "worktree")
 enum class SubmoduleMode { Recursive, TopLevel, None };
 T3_ENUM_NAMES(SubmoduleMode, "recursive", "top-level", "none")
 
+/// What a sandbox gets, or is denied, beyond the usual. A project's entries add to the general ones.
+struct SandboxSettings {
+  // Absolute paths.
+  std::vector<std::string> write;
+  std::vector<std::string> read;
+  std::vector<std::string> hide;
+  /// Names of variables to pass on although they look like secrets.
+  std::vector<std::string> env;
+  /// In lower case. Each may begin with "*." and end with a port.
+  std::vector<std::string> hosts;
+};
+T3_FIELDS(SandboxSettings, write, read, hide, env, hosts)
+
+/// As `SandboxSettings::hosts` has it, from a host or a URL.
+std::optional<std::string> hostPatternOf(std::string_view text);
+
 /// What `projectSettingsOverrides` can set per project.
 struct ThreadDefaults {
   std::optional<core::ModelSelection> defaultModelSelection;
@@ -67,6 +83,9 @@ struct ThreadDefaults {
   std::string branchNamePrefix = "t3";
   std::optional<SubmoduleMode> worktreeSubmodules;
   std::vector<core::Script> defaultProjectScripts;
+  SandboxSettings sandbox;
+  /// Globs of files that an agent may change only with approval, if the thread has a check.
+  std::vector<std::string> verifyProtect;
 };
 
 /// When worktrees, logs and threads are removed unasked. An empty duration is never.
@@ -212,10 +231,13 @@ struct ProjectFile {
   std::optional<ThreadEnvMode> defaultThreadEnvMode;
   std::optional<SubmoduleMode> worktreeSubmodules;
   std::vector<core::Script> scripts;
+  std::vector<std::string> verifyProtect;
   std::vector<UnreadKey> unreadKeys;
 };
 
 /// Nothing if the folder has no t3.json. The error names the file, and the line or the key.
 Result<std::optional<ProjectFile>> readProjectFile(const Path& folder);
+/// The error names the line or the key.
+Result<ProjectFile> parseProjectFile(std::string_view text);
 
 } // namespace t3::config

@@ -21,11 +21,16 @@ T3_ENUM_NAMES(InteractionMode, "plan", "default")
 enum class Sandbox { ReadOnly, Workspace, None };
 T3_ENUM_NAMES(Sandbox, "read-only", "workspace", "none")
 
+/// Which hosts a sandbox can reach. In rising order of rights.
+enum class Network { None, Listed, Open };
+T3_ENUM_NAMES(Network, "none", "listed", "open")
+
 /// All that limits an agent.
 struct Powers {
   RuntimeMode runtimeMode = RuntimeMode::FullAccess;
   InteractionMode interactionMode = InteractionMode::Default;
   Sandbox sandbox = Sandbox::None;
+  Network network = Network::Open;
   bool operator==(const Powers&) const = default;
 };
 

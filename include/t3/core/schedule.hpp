@@ -40,6 +40,7 @@ struct Schedule {
   RuntimeMode runtimeMode = RuntimeMode::ApprovalRequired;
   InteractionMode interactionMode = InteractionMode::Default;
   Sandbox sandbox = Sandbox::None;
+  Network network = Network::Open;
   std::optional<Check> check;
   /// No agent with limits has had a hand in it.
   bool trusted = true;
@@ -69,13 +70,13 @@ struct Schedule {
   std::optional<std::string> pausedReason;
 
   [[nodiscard]] const Webhook* webhook() const { return std::get_if<Webhook>(&trigger); }
-  [[nodiscard]] Powers powers() const { return {runtimeMode, interactionMode, sandbox}; }
+  [[nodiscard]] Powers powers() const { return {runtimeMode, interactionMode, sandbox, network}; }
   [[nodiscard]] bool awaitsApproval() const { return enabled && precheck && !precheck->approved; }
 };
 T3_FIELDS(Schedule, id, title, prompt, enabled, trigger, projectId, threadId, threadMode, precheck,
-          workspaceStrategy, modelSelection, runtimeMode, interactionMode, sandbox, check, trusted, origin,
-          creatorThreadId, createdAt, updatedAt, revision, token, secretFile, nextRunAt, lastRunAt, lastRunId,
-          lastRunStatus, lastRunError, runCount, repeatedFailure, failuresInARow, pausedReason)
+          workspaceStrategy, modelSelection, runtimeMode, interactionMode, sandbox, network, check, trusted,
+          origin, creatorThreadId, createdAt, updatedAt, revision, token, secretFile, nextRunAt, lastRunAt,
+          lastRunId, lastRunStatus, lastRunError, runCount, repeatedFailure, failuresInARow, pausedReason)
 
 enum class FiringKind { Slot, Manual, Delivery };
 T3_ENUM_NAMES(FiringKind, "slot", "manual", "delivery")

@@ -84,8 +84,19 @@ struct LimitRecovery {
 };
 T3_FIELDS(LimitRecovery, runId, resetAt, autoResume, snooze)
 
+/// The part of `Thread` that sums up what is kept beside it.
+struct ThreadDigests {
+  std::optional<ContextFill> contextWindow;
+  std::optional<LimitRecovery> limitRecovery;
+  std::optional<PullRequestDigest> linkedPullRequests;
+  std::optional<ShareDigest> guestShare;
+  /// Its agent's launcher waits for a cluster to give it a place.
+  std::optional<bool> awaitsAllocation;
+};
+T3_FIELDS(ThreadDigests, contextWindow, limitRecovery, linkedPullRequests, guestShare, awaitsAllocation)
+
 /// Encodes to the protocol's ThreadShell, so that lists are sent as they are stored.
-struct Thread {
+struct Thread : ThreadDigests {
   ThreadId id;
   ProjectId projectId;
   std::string title;
@@ -95,6 +106,7 @@ struct Thread {
   RuntimeMode runtimeMode = RuntimeMode::ApprovalRequired;
   InteractionMode interactionMode = InteractionMode::Default;
   Sandbox sandbox = Sandbox::None;
+  Network network = Network::Open;
   std::string providerInstanceId;
   Nullable<std::string> branch;
   Nullable<std::string> worktreePath;
@@ -130,27 +142,20 @@ struct Thread {
   std::vector<BackgroundTask> pendingBackgroundTasks;
   /// Delegated tasks that are open, or that it has yet to hear of.
   std::int64_t pendingTaskCount = 0;
-  std::optional<ContextFill> contextWindow;
   std::optional<std::string> lastError;
   std::optional<FailureClass> lastErrorClass;
   std::optional<Time> usageLimitResetAt;
   std::optional<Time> latestRunStartedAt;
   std::optional<Time> latestRunCompletedAt;
-  std::optional<LimitRecovery> limitRecovery;
-  std::optional<PullRequestDigest> linkedPullRequests;
-  std::optional<ShareDigest> guestShare;
-  /// Its agent's launcher waits for a cluster to give it a place.
-  std::optional<bool> awaitsAllocation;
 };
-T3_FIELDS(Thread, id, projectId, title, createdBy, creationSource, modelSelection, runtimeMode,
-          interactionMode, sandbox, providerInstanceId, branch, worktreePath, activeProviderThreadId, lineage,
-          forkedFrom, createdAt, updatedAt, archivedAt, deletedAt, settledOverride, settledAt, snoozedUntil,
-          pinnedAt, lastVisitedAt, status, latestRunId, activeRunId, pendingRuntimeRequest,
-          latestVisibleMessage, latestUserMessageAt, hasActionableProposedPlan, runCount, itemCount,
-          visibleItemCount, pendingBackgroundTasks, pendingTaskCount, contextWindow, lastError,
-          lastErrorClass, usageLimitResetAt, latestRunStartedAt, latestRunCompletedAt, limitRecovery,
-          linkedPullRequests, linkOrigin, delegatedFrom, remoteChild, guestShare, awaitsAllocation, state,
-          waitsFor)
+T3_MORE_FIELDS(Thread, ThreadDigests, id, projectId, title, createdBy, creationSource, modelSelection,
+               runtimeMode, interactionMode, sandbox, network, providerInstanceId, branch, worktreePath,
+               activeProviderThreadId, lineage, forkedFrom, createdAt, updatedAt, archivedAt, deletedAt,
+               settledOverride, settledAt, snoozedUntil, pinnedAt, lastVisitedAt, status, latestRunId,
+               activeRunId, pendingRuntimeRequest, latestVisibleMessage, latestUserMessageAt,
+               hasActionableProposedPlan, runCount, itemCount, visibleItemCount, pendingBackgroundTasks,
+               pendingTaskCount, lastError, lastErrorClass, usageLimitResetAt, latestRunStartedAt,
+               latestRunCompletedAt, linkOrigin, delegatedFrom, remoteChild, state, waitsFor)
 
 struct NativeRef {
   std::string driver;
