@@ -1,9 +1,9 @@
 #include "t3/agent/scripted_agent.hpp"
 #include "t3/cli/cli.hpp"
-#include "t3/engine/sandbox.hpp"
 #include "t3/ops/operations.hpp"
 #include "t3/process/bubblewrap.hpp"
 #include "t3/process/keeper.hpp"
+#include "t3/sandbox/plan.hpp"
 
 #include <string_view>
 
@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
     return t3::process::runKeeper(commandLine.subspan(2));
   }
   if (first == "confine") {
-    return t3::engine::runConfine(commandLine.subspan(2));
+    return t3::sandbox::runConfine(commandLine.subspan(2));
   }
   if (first == "confined") {
     return t3::process::runConfined(commandLine.subspan(2));

@@ -31,6 +31,7 @@ constexpr std::array commandTable{
     Command{"thread rename", "Change a thread's title", threadRenameCommand},
     Command{"thread pin", "Pin a thread", threadPinCommand},
     Command{"thread unpin", "Take a thread's pin away", threadUnpinCommand},
+    Command{"thread allow", "Let a thread's sandbox reach a host", threadAllowCommand},
     Command{"thread snooze", "Put a thread aside until a time", threadSnoozeCommand},
     Command{"thread unsnooze", "End a snooze early", threadUnsnoozeCommand},
     Command{"thread settle", "Mark a thread as dealt with", threadSettleCommand},

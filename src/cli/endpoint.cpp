@@ -7,6 +7,7 @@
 #include "t3/auth/caller.hpp"
 #include "t3/base/text.hpp"
 #include "t3/config/server_runtime.hpp"
+#include "t3/engine/variables.hpp"
 #include "t3/net/client.hpp"
 #include "t3/process/command.hpp"
 #include "t3/process/platform.hpp"
@@ -91,6 +92,25 @@ std::optional<RunningDaemon> startService(const config::Layout& layout) {
   return std::nullopt;
 }
 
+/// The daemon serves every project, so it keeps nothing of this one. An agent could write to a folder of it
+/// that is on PATH, such as a virtual environment's.
+process::Environment variablesForDaemon() {
+  process::Environment variables = engine::baseVariables(process::currentEnvironment());
+  std::error_code ignored;
+  Path top = std::filesystem::current_path(ignored);
+  while (top.has_relative_path() && !pathExists(top / ".git")) {
+    top = top.parent_path();
+  }
+  const bool isInProject = !liesIn(variables.contains("HOME") ? variables.at("HOME") : "/", top);
+  std::vector<std::string_view> folders = split(variables["PATH"], ':');
+  std::erase_if(folders, [&](std::string_view folder) {
+    return !folder.starts_with('/') || (isInProject && liesIn(folder, top));
+  });
+  variables["PATH"] =
+      folders.empty() ? "/usr/local/bin:/usr/bin:/bin" : fmt::format("{}", fmt::join(folders, ":"));
+  return variables;
+}
+
 Result<RunningDaemon> startDaemon(const config::Layout& layout) {
   constexpr int anotherDaemonWon = 78;
   T3_TRY(layout.create());
@@ -103,7 +123,7 @@ Result<RunningDaemon> startDaemon(const config::Layout& layout) {
   T3_LET(child, process::Background::start(
                     {.argv = {process::ownProgram().string(), "serve", "--base-dir", layout.base.string()},
                      .cwd = layout.base,
-                     .environment = process::currentEnvironment()},
+                     .environment = variablesForDaemon()},
                     log));
   for (const auto limit = Clock::now() + daemonStartLimit; Clock::now() < limit;
        std::this_thread::sleep_for(startPause)) {

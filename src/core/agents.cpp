@@ -111,7 +111,7 @@ Result<> Step::apply(AgentSaid input) {
   if (std::holds_alternative<TurnEnded>(input.event)) {
     workEndedAt(input.saidBy);
   }
-  if (state_.control.agent) {
+  if (state_.control.agent || std::holds_alternative<Notice>(input.event)) {
     std::visit([this](auto& event) { on(std::move(event)); }, input.event);
   }
   return {};

@@ -1,7 +1,6 @@
 #include "acp/acp_driver.hpp"
 #include "claude/claude_driver.hpp"
 #include "codex/codex_driver.hpp"
-#include "state_paths.hpp"
 
 #include <algorithm>
 
@@ -21,12 +20,6 @@ const Driver* findDriver(std::string_view name) {
   const auto found =
       std::ranges::find(drivers, name, [](const Driver* driver) { return driver->traits().name; });
   return found == drivers.end() ? nullptr : *found;
-}
-
-StatePaths statePathsOf(const Driver& driver, const Variables& environment) {
-  return &driver == &claudeDriver()  ? claudeStatePaths(environment)
-         : &driver == &codexDriver() ? codexStatePaths(environment)
-                                     : acpStatePaths(driver, environment);
 }
 
 } // namespace t3::drivers

@@ -82,9 +82,20 @@ void LiveThread::carryOut(const core::AnswerAgent& effect) {
 
 /// Gives a process its credential and its sandbox. A job's token opens nothing, since no agent has its id.
 Result<process::Command> LiveThread::equip(process::Command command, const core::AgentId& id,
-                                           const std::optional<Provider>& provider) {
+                                           const std::optional<Provider>& provider,
+                                           const drivers::LaunchRequest& request) {
   const core::Thread& thread = state_.thread;
-  const bool confined = thread.sandbox != core::Sandbox::None;
+  const bool confined = provider ? thread.sandbox != core::Sandbox::None : confinesCommands(thread);
+  std::optional<ConfinedAgent> agent;
+  if (provider && confined) {
+    agent = {provider->instance, request.resumeId, request.fork};
+    const auto inherited = provider->hasLauncher() ? daemonVariables() : variablesOf(shared_.layout, thread);
+    for (const auto& [name, value] : command.environment) {
+      if (!inherited.contains(name) || provider->instance.environment.contains(name)) {
+        agent->ownVariables.push_back(name);
+      }
+    }
+  }
   const Path folder = shared_.layout.privateFolders() / id.value;
   command.environment["T3CODE_THREAD_ID"] = id_.value;
   command.environment["T3CODE_HOME"] = shared_.layout.base.string();
@@ -96,14 +107,14 @@ Result<process::Command> LiveThread::equip(process::Command command, const core:
     command.environment["T3_MCP_URL"] = shared_.toolsUrl(provider);
   }
   const auto settings = shared_.settings();
-  const Path worktrees = settings->worktreesDirectory.value_or(shared_.layout.worktrees());
   if (settings->manageAgentMemory) {
     command.memory = {true, provider ? provider->instance.memoryMax : 0};
   }
   const std::string slice =
       fmt::format("app-t3code-agents-{:.12}.slice", toHex(sha256(shared_.layout.userdata().native())));
   if (confined) {
-    command = confine({shared_.layout, thread, folder, provider, worktrees}, std::move(command));
+    command = confine({shared_.layout, *settings, shared_.projects, thread, folder, std::move(agent)},
+                      std::move(command));
   }
   T3_LET(launched, provider ? Providers::throughLauncher(*provider, std::move(command)) : std::move(command));
   return process::inMemoryScope(std::move(launched), slice);
@@ -140,7 +151,7 @@ void LiveThread::carryOut(core::LaunchAgent effect) {
   }
   const Path pluginFile = shared_.layout.privateFolders() / effect.id.value / "given" / "plugin.mjs";
   request.pluginFile = pluginFile;
-  auto command = providers->command(request);
+  auto command = providers->command(request, variablesOf(shared_.layout, state_.thread));
   if (!command) {
     const bool missing = command.error().code == ErrorCode::ProviderUnavailable;
     followUps_.emplace_back(core::AgentExited{
@@ -154,7 +165,7 @@ void LiveThread::carryOut(core::LaunchAgent effect) {
     return;
   }
   const Provider provider = *providers->find(request.setup.modelSelection.instanceId);
-  command = equip(std::move(*command), effect.id, provider);
+  command = equip(std::move(*command), effect.id, provider, request);
   if (const auto written = writePlugin(pluginFile, provider.driver->traits().plugin); !written) {
     command = std::unexpected(written.error());
   }
@@ -246,8 +257,9 @@ void LiveThread::carryOut(core::DropRefs effect) {
 
 void LiveThread::carryOut(const core::LaunchJob& effect) {
   const core::Project* project = shared_.findProject(state_.thread.projectId);
-  process::Command command = shellCommand(effect.job.command, effect.job.cwd, project, state_.thread);
-  auto equipped = equip(std::move(command), effect.job.id, std::nullopt);
+  process::Command command =
+      shellCommand(shared_.layout, effect.job.command, effect.job.cwd, project, state_.thread);
+  auto equipped = equip(std::move(command), effect.job.id, std::nullopt, {});
   if (!equipped) {
     followUps_.emplace_back(
         core::JobEnded{fmt::format("could not be started ({})", equipped.error().message)});

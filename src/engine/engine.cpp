@@ -229,6 +229,10 @@ Task<Result<Accepted>> Engine::dispatch(Command command) {
     allowed = loaded ? others.emplace_back(std::move(*loaded))->rehearse(other->second)
                      : std::unexpected(loaded.error());
   }
+  const bool savesVariables = allowed && command.variables && thread->state().thread.id.value.empty();
+  if (savesVariables) {
+    allowed = saveVariables(shared_->layout, command.threadId.value, *command.variables);
+  }
   std::optional<std::vector<core::Project>> projectsBefore;
   if (allowed && command.project) {
     projectsBefore = shared_->projects;
@@ -236,6 +240,9 @@ Task<Result<Accepted>> Engine::dispatch(Command command) {
   }
   auto outcome = allowed ? thread->apply(std::move(command.inputs)) : std::unexpected(allowed.error());
   if (!outcome) {
+    if (savesVariables) {
+      dropVariables(shared_->layout, command.threadId.value);
+    }
     if (projectsBefore) {
       shared_->projects = std::move(*projectsBefore);
     }

@@ -9,6 +9,7 @@
 #include "t3/engine/checkouts.hpp"
 #include "t3/engine/intents.hpp"
 #include "t3/engine/moves.hpp"
+#include "t3/engine/sandbox.hpp"
 #include "t3/git/confinement.hpp"
 #include "t3/git/snapshots.hpp"
 #include "t3/store/workspaces.hpp"
@@ -24,7 +25,7 @@ struct Site {
   Project project;
   config::ThreadDefaults defaults;
   std::string subdirectory;
-  bool sandboxed = false;
+  std::optional<git::SandboxEntry> hookSandbox;
   /// For a worktree that was deleted by hand: the thread that has its latest files.
   std::optional<store::ThreadRecord> lastToWork;
 };
@@ -77,7 +78,7 @@ Result<Input> prepare(const ThreadId& id, const Site& site, const PrepareWorktre
   const WorktreePlan& plan = effect.plan;
   const Path root = site.project.workspaceRoot;
   // An agent may have written the hooks, since their folder can be part of a checkout.
-  const git::WithoutHooks withoutHooks(!plan.trusted || site.sandboxed);
+  const git::HookGuard hooks(!plan.trusted, site.hookSandbox);
   if (!isFolder(root)) {
     return projectIsGone(site.project);
   }
@@ -122,7 +123,7 @@ Result<Input> dropRefs(const ThreadId& id, const DropRefs& effect) {
 } // namespace
 
 void GitWork::run(const ThreadId& id, Kind kind, std::string lane, std::function<Result<Input>()> work,
-                  std::function<Input(const Error&)> failed) {
+                  std::function<Input(const Error&)> failed, Notices notices) {
   // What a shutdown keeps from starting, or cuts short, is done by the next daemon.
   if (shared_.stopping || !running_.emplace(id, kind).second) {
     return;
@@ -131,7 +132,11 @@ void GitWork::run(const ThreadId& id, Kind kind, std::string lane, std::function
                     : kind == Kind::Release  ? Pool::Chores
                                              : Pool::Git;
   spawn(shared_.loop.offload(pool, std::move(lane), std::move(work)),
-        [this, id, kind, failed = std::move(failed)](Result<Input> result) {
+        [this, id, kind, failed = std::move(failed), notices = std::move(notices)](Result<Input> result) {
+          for (const std::string& notice :
+               notices && !shared_.stopping ? *notices : std::vector<std::string>()) {
+            threads_.report(id, AgentSaid{Notice{notice}});
+          }
           running_.erase({id, kind});
           if (!shared_.stopping) {
             threads_.report(id, result ? std::move(*result) : failed(result.error()));
@@ -160,7 +165,7 @@ void GitWork::start(const Thread& thread, const std::string& subdirectory, Prepa
       thread.id, Kind::Prepare, std::move(lane),
       [id = thread.id,
        site = Site{*project, shared_.settings()->defaultsFor(project->id), subdirectory,
-                   thread.sandbox != Sandbox::None, *last},
+                   hookSandboxOf({shared_.layout, *shared_.settings(), shared_.projects, thread}), *last},
        effect = std::move(effect)] { return prepare(id, site, effect); },
       [](const Error& error) { return WorktreeFailed{error.message}; });
 }
@@ -170,14 +175,19 @@ void GitWork::start(const ThreadState& state, TakeCheckpoint effect) {
   const auto failed = [id, order = effect.order](const Error& error) {
     return failedCheckpoint(id, order, error);
   };
+  const auto notices = std::make_shared<std::vector<std::string>>();
   run(
       id, Kind::Checkpoint, {},
-      [id, effect = std::move(effect),
+      [id, notices, isConfined = state.thread.sandbox != Sandbox::None, effect = std::move(effect),
        worktree = worktreeSourceOf(*shared_.reader, state.thread, state.control)]() -> Result<Input> {
         T3_TRY(worktree);
-        return takeCheckpoint(id, effect, *worktree);
+        CheckpointTaken taken = takeCheckpoint(id, effect, *worktree);
+        if (taken.checkpoint && effect.order.runId && isConfined) {
+          *notices = git::takeSyncNotices(taken.checkpoint->checkout);
+        }
+        return taken;
       },
-      failed);
+      failed, notices);
 }
 
 void GitWork::start(const Thread& thread, FinishIntent effect) {

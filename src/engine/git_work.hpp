@@ -23,11 +23,14 @@ public:
   [[nodiscard]] bool isIdle() const { return running_.empty(); }
 
 private:
+  /// What the work has to tell the thread besides its result.
+  using Notices = std::shared_ptr<std::vector<std::string>>;
+
   enum class Kind { Prepare, Checkpoint, Intent, Drop, Release };
 
   /// `failed` makes the input for an error.
   void run(const core::ThreadId& id, Kind kind, std::string lane, std::function<Result<core::Input>()> work,
-           std::function<core::Input(const Error&)> failed);
+           std::function<core::Input(const Error&)> failed, Notices notices = {});
 
   Shared& shared_;
   Threads& threads_;

@@ -22,11 +22,11 @@ std::size_t wholeCharacters(std::string_view bytes) {
 
 } // namespace
 
-process::Command shellCommand(const std::string& script, const std::string& cwd, const core::Project* project,
-                              const core::Thread& thread) {
+process::Command shellCommand(const config::Layout& layout, const std::string& script, const std::string& cwd,
+                              const core::Project* project, const core::Thread& thread) {
   process::Command command{{"/bin/sh", "-c", R"(exec </dev/null 2>&1; exec /bin/sh -c "$1")", "sh", script},
                            cwd,
-                           Providers::environmentOf({})};
+                           variablesOf(layout, thread)};
   command.environment["PWD"] = cwd;
   command.environment["T3CODE_PROJECT_ROOT"] = project != nullptr ? project->workspaceRoot : "";
   if (thread.worktreePath) {

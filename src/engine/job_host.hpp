@@ -42,7 +42,7 @@ private:
 Callback<> discardingOf(const config::Layout& layout, const std::string& id);
 
 /// Runs `script` with no input, and with its errors among its output.
-process::Command shellCommand(const std::string& script, const std::string& cwd, const core::Project* project,
-                              const core::Thread& thread);
+process::Command shellCommand(const config::Layout& layout, const std::string& script, const std::string& cwd,
+                              const core::Project* project, const core::Thread& thread);
 
 } // namespace t3::engine

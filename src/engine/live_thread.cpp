@@ -7,6 +7,7 @@
 #include "t3/base/log.hpp"
 #include "t3/base/random.hpp"
 #include "t3/drivers/takeover.hpp"
+#include "t3/engine/sandbox.hpp"
 #include "t3/store/belongings.hpp"
 #include "t3/store/workspaces.hpp"
 
@@ -284,9 +285,20 @@ void LiveThread::onAgentInput(core::Input input) {
       return;
     }
   }
+  if (said != nullptr && (std::holds_alternative<core::ItemUpdated>(said->event) ||
+                          std::holds_alternative<core::TurnEnded>(said->event))) {
+    showRefusedHosts();
+  }
   followUps_.push_back(std::move(input));
   if (!deciding_) {
     decideFollowUps();
+  }
+}
+
+void LiveThread::showRefusedHosts() {
+  for (const std::string& host : takeRefusedHosts(shared_.layout, state_.thread)) {
+    followUps_.emplace_back(core::AgentSaid{core::Notice{fmt::format(
+        "The sandbox refused to reach {0}. To allow that: t3 thread allow {1} {0}", host, id_.value)}});
   }
 }
 
@@ -337,6 +349,13 @@ void LiveThread::onJobInput(core::Input input) {
     afterCommit_.push_back(withJob([offset = output->offset](JobHost& job) { job.saved(offset); }));
   } else {
     discardKeeperLater(std::exchange(job_, nullptr)->folder());
+    showRefusedHosts();
+    const auto& job = state_.control.job;
+    const core::OpenItem* shown = job ? state_.openItem(job->item) : nullptr;
+    if (shown != nullptr && input.as<core::JobEnded>()->exitCode != 0 && confinesCommands(state_.thread)) {
+      followUps_.emplace_back(
+          core::JobOutput{.text = adviceOnFailure(shown->item.text), .offset = job->outputOffset});
+    }
   }
   report(std::move(input));
 }

@@ -53,7 +53,9 @@ private:
   std::vector<Callback<>> addTo(store::Batch& batch);
   void setTimer();
   Result<process::Command> equip(process::Command command, const core::AgentId& id,
-                                 const std::optional<Provider>& provider);
+                                 const std::optional<Provider>& provider,
+                                 const drivers::LaunchRequest& request);
+  void showRefusedHosts();
   void hostJob(const core::ShellJob& job);
   void onJobInput(core::Input input);
   void discardKeeperLater(Path folder);

@@ -41,18 +41,18 @@ LoneJob::~LoneJob() {
 Result<process::Command> LoneJob::prepare(const Request& request) {
   const config::Layout& layout = engine_.layout();
   const Path folder = layout.privateFolders() / id_;
-  const bool confined = request.thread.sandbox != core::Sandbox::None;
-  process::Command command = shellCommand(request.command, request.cwd,
+  isConfined_ = confinesCommands(request.thread);
+  process::Command command = shellCommand(layout, request.command, request.cwd,
                                           engine_.findProject(request.thread.projectId), request.thread);
   command.environment["T3CODE_HOME"] = layout.base.string();
-  if (confined || !request.trusted) {
+  if (isConfined_ || !request.trusted) {
     T3_TRY(makePrivateFolder(folder));
     T3_TRY(replaceFile(folder / "token", std::string(threadTokenPrefix) + "none", Durability::Unsynced));
     command.environment["T3_MCP_TOKEN_FILE"] = (folder / "token").string();
   }
-  const Path worktrees = engine_.settings()->worktreesDirectory.value_or(layout.worktrees());
-  return confined ? confine({layout, request.thread, folder, std::nullopt, worktrees}, std::move(command))
-                  : command;
+  return isConfined_ ? confine({layout, *engine_.settings(), engine_.projects(), request.thread, folder},
+                               std::move(command))
+                     : command;
 }
 
 void LoneJob::onInput(const core::Input& input) {
@@ -63,7 +63,8 @@ void LoneJob::onInput(const core::Input& input) {
   }
   const auto& ended = *input.as<core::JobEnded>();
   const std::string problem = !timedOut_.empty() ? timedOut_ : ended.exitCode == 0 ? "" : ended.how;
-  std::exchange(done_, nullptr)({problem, oneLine(tail_)});
+  std::exchange(done_, nullptr)(
+      {problem, oneLine(tail_ + (isConfined_ && !problem.empty() ? adviceOnFailure(tail_) : ""))});
 }
 
 } // namespace t3::engine

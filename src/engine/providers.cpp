@@ -19,13 +19,28 @@ bool knowsModel(const Provider& provider, std::string_view model) {
                              [&](std::string_view prefix) { return model.starts_with(prefix); });
 }
 
-process::Command commandOf(const Provider& provider, drivers::Program program, Path cwd) {
+/// A proxy would get the thread's token, and could not reach t3's tools.
+void keepLoopbackDirect(process::Environment& variables) {
+  const auto isProxy = [](const auto& each) {
+    const std::string name = lowerAscii(each.first);
+    return (name == "http_proxy" || name == "https_proxy" || name == "all_proxy") && !each.second.empty();
+  };
+  if (std::ranges::any_of(variables, isProxy)) {
+    const std::string listed = variables["no_proxy"].empty() ? variables["NO_PROXY"] : variables["no_proxy"];
+    variables["no_proxy"] = variables["NO_PROXY"] =
+        listed == "*" ? listed : listed + (listed.empty() ? "" : ",") + "localhost,127.0.0.1,::1";
+  }
+}
+
+process::Command commandOf(const Provider& provider, drivers::Program program, Path cwd,
+                           const process::Environment& variables) {
   process::Command command{std::move(program.argv), std::move(cwd),
-                           Providers::environmentOf(provider.instance)};
+                           Providers::environmentOf(provider.instance, variables)};
   for (auto& [name, value] : program.environment) {
     command.environment[name] = std::move(value);
   }
   command.environment["PWD"] = command.cwd.string();
+  keepLoopbackDirect(command.environment);
   return command;
 }
 
@@ -69,33 +84,28 @@ std::string Providers::idOf(std::string_view name) const {
   return isId ? std::string(name) : config::driverNamed(name);
 }
 
-process::Environment Providers::environmentOf(const config::ProviderInstance& instance) {
-  process::Environment environment = process::currentEnvironment();
-  // These are another thread's, if the daemon was started from an agent's shell.
-  std::erase_if(environment, [](const auto& variable) {
-    return variable.first.starts_with("T3_MCP_") || variable.first == "T3CODE_THREAD_ID";
-  });
+process::Environment Providers::environmentOf(const config::ProviderInstance& instance,
+                                              process::Environment variables) {
   for (const auto& [name, value] : instance.environment) {
-    environment[name] = value;
+    variables[name] = value;
   }
-  return environment;
+  return variables;
 }
 
-drivers::Host Providers::host() const {
-  return {.ownProgram = process::ownProgram().string(),
-          .isRoot = geteuid() == 0,
-          .secret = randomToken(),
-          .variable = [](const std::string& name) -> std::string {
-            const char* value = std::getenv(name.c_str());
-            return value == nullptr ? "" : value;
-          },
-          .readFile = [](const Path& file) { return readFile(file, 1U << 20U).value_or(""); },
-          .realPath =
-              [](const Path& path) {
-                std::error_code problem;
-                const Path real = std::filesystem::weakly_canonical(path, problem);
-                return problem ? path : real;
-              }};
+drivers::Host Providers::host(const process::Environment& variables) const {
+  return {
+      .ownProgram = process::ownProgram().string(),
+      .isRoot = geteuid() == 0,
+      .secret = randomToken(),
+      .variable =
+          [variables](const std::string& name) { return variables.contains(name) ? variables.at(name) : ""; },
+      .readFile = [](const Path& file) { return readFile(file, 1U << 20U).value_or(""); },
+      .realPath =
+          [](const Path& path) {
+            std::error_code problem;
+            const Path real = std::filesystem::weakly_canonical(path, problem);
+            return problem ? path : real;
+          }};
 }
 
 Result<Provider> Providers::find(std::string_view instanceId) const {
@@ -193,12 +203,14 @@ Result<> Providers::checkPolicy(const core::AgentSetup& setup) const {
                                                                           : std::unexpected(provider.error());
 }
 
-Result<process::Command> Providers::command(const drivers::LaunchRequest& request) const {
+Result<process::Command> Providers::command(const drivers::LaunchRequest& request,
+                                            const process::Environment& variables) const {
   T3_TRY(checkPolicy(request.setup));
   T3_LET(provider, find(request.setup.modelSelection.instanceId));
-  T3_LET(program, provider.driver->program(provider.instance, host(), request));
+  T3_LET(program, provider.driver->program(provider.instance,
+                                           provider.hasLauncher() ? host() : host(variables), request));
   if (!provider.hasLauncher()) {
-    return locate(provider, std::move(program), request.setup.cwd);
+    return locate(provider, std::move(program), request.setup.cwd, variables);
   }
   if (request.setup.sandbox != core::Sandbox::None && !provider.instance.launcher.remote) {
     return invalid(
@@ -207,7 +219,7 @@ Result<process::Command> Providers::command(const drivers::LaunchRequest& reques
   }
   T3_TRY(findLauncher(provider));
   // The far side looks the program up.
-  return commandOf(provider, std::move(program), request.setup.cwd);
+  return commandOf(provider, std::move(program), request.setup.cwd, daemonVariables());
 }
 
 Result<process::Command> Providers::throughLauncher(const Provider& provider, process::Command command) {
@@ -233,14 +245,14 @@ Result<process::Command> Providers::throughLauncher(const Provider& provider, pr
   return process::through(route, std::move(command));
 }
 
-Result<process::Command> Providers::locate(const Provider& provider, drivers::Program program,
-                                           Path cwd) const {
+Result<process::Command> Providers::locate(const Provider& provider, drivers::Program program, Path cwd,
+                                           const process::Environment& variables) const {
   if (provider.hasLauncher()) {
     return invalid(
         "{} runs behind a launcher, which is used only for a thread's turns. Use another provider for this.",
         provider.instance.id);
   }
-  process::Command command = commandOf(provider, std::move(program), std::move(cwd));
+  process::Command command = commandOf(provider, std::move(program), std::move(cwd), variables);
   const auto path = process::findProgram(command.argv.at(0), command.environment);
   if (!path) {
     const drivers::Traits& traits = provider.driver->traits();

@@ -1,6 +1,7 @@
 #include "threads.hpp"
 
 #include "t3/base/log.hpp"
+#include "t3/engine/sandbox.hpp"
 
 #include <algorithm>
 
@@ -76,6 +77,11 @@ const core::ThreadState* Threads::stateOf(const core::ThreadId& id) const {
 
 void Threads::releaseIfIdle(const LiveThread& thread) {
   if (!thread.state().isActive() && !thread.isCommitting()) {
+    if (thread.state().thread.deletedAt) {
+      shared_.loop.offload(
+          Pool::Chores, {}, [layout = shared_.layout, id = thread.id().value] { dropSandbox(layout, id); },
+          [] {});
+    }
     live_.erase(core::ThreadId(thread.id()));
   }
 }

@@ -5,6 +5,7 @@
 #include "commit_writer.hpp"
 #include "names.hpp"
 #include "raw_files.hpp"
+#include "sandbox/private_folder.hpp"
 #include "stored_files.hpp"
 #include "tracked_files.hpp"
 #include "untracked_files.hpp"
@@ -276,6 +277,7 @@ Result<Snapshot> takeSnapshot(const Workbench& bench, const CommitWriter& writer
 }
 
 Result<Snapshot> captureCheckout(const Path& top, const std::optional<Earlier>& earlier) {
+  syncPrivateFolder(top);
   T3_LET(bench, Workbench::open(top));
   T3_LET(writer, CommitWriter::open(bench));
   auto snapshot = takeSnapshot(bench, writer, earlier);

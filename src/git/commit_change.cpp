@@ -4,6 +4,7 @@
 #include "folders.hpp"
 #include "names.hpp"
 #include "processes.hpp"
+#include "sandbox/commands.hpp"
 #include "stored_files.hpp"
 #include "workbench.hpp"
 
@@ -36,6 +37,10 @@ Result<> awaitIndexLock(const Path& top) {
              ? invalid("Nothing was committed, since another git is working in {}. If none is, delete {}.",
                        top.string(), lock.string())
              : Result<>();
+}
+
+std::unexpected<Error> commitFailure(const Path& top, const Error& error) {
+  return fail(error.code, "Committing in {} failed: {} Fix that and try again.", top.string(), error.message);
 }
 
 enum class Staging { CommittedPaths, Everything };
@@ -93,14 +98,20 @@ public:
       return std::nullopt;
     }
     T3_LET(tree, writeTree(top, files));
+    const auto draft = runCommitHooksInSandbox(top, {tree, request_.message});
+    if (!draft) {
+      return commitFailure(top, draft.error());
+    }
     T3_TRY(awaitIndexLock(top));
-    T3_TRY(commitAs(git, tree, to.head));
+    T3_TRY(commitAs(git, *draft, to.head));
     if (const auto updated =
             updateIndex(git, to.head, change.isWhole ? Staging::Everything : Staging::CommittedPaths);
         !updated) {
       return fail(updated.error().code, "The commit is made, but the index of {} still lacks it. {}",
                   top.string(), updated.error().message);
     }
+    // As with git, its failure changes nothing.
+    std::ignore = runHookInSandbox(top, "post-commit", {});
     return git.commitOf("HEAD");
   }
 
@@ -147,7 +158,7 @@ private:
     return {};
   }
 
-  Result<> commitAs(const Runner& git, const std::string& tree, const OptionalName& head) {
+  Result<> commitAs(const Runner& git, const CommitDraft& draft, const OptionalName& head) {
     record_ += joinWithNul({git.folder.string(), head.value_or("")});
     T3_TRY(replaceFile(request_.record, record_));
     const ScratchFile index(commitIndexOf(git.folder, request_.record));
@@ -155,18 +166,13 @@ private:
     T3_TRY(pathExists(own) ? copyFile(own, index.path()) : Result<>());
     Runner staging = git;
     staging.variables["GIT_INDEX_FILE"] = index.path().string();
-    T3_TRY(staging.run({"read-tree", "--reset", "-i", "--no-recurse-submodules", tree}));
+    T3_TRY(staging.run({"read-tree", "--reset", "-i", "--no-recurse-submodules", draft.tree}));
     T3_LET(now, git.commitOf("HEAD"));
     if (now != head) {
       return invalid("Someone has just committed in {}. Try again.", git.folder.string());
     }
-    if (const auto made =
-            staging.run({"commit", "--quiet", "--cleanup=whitespace", "--file=-"}, request_.message);
-        !made) {
-      return fail(made.error().code, "Committing in {} failed: {} Fix that and try again.",
-                  git.folder.string(), made.error().message);
-    }
-    return {};
+    const auto made = staging.run({"commit", "--quiet", "--cleanup=whitespace", "--file=-"}, draft.message);
+    return made ? made : commitFailure(git.folder, made.error());
   }
 
   const CommitRequest& request_;

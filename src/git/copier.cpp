@@ -106,7 +106,7 @@ Result<> Copier::follow(const std::string& path) {
   const Path real = realPath(from);
   std::error_code problem;
   // An agent may have made the link, to have t3d read for it what it cannot read itself.
-  const bool mayRead = liesIn(real, source_) || !WithoutHooks::inForce();
+  const bool mayRead = liesIn(real, source_) || !HookGuard::inForce();
   const bool canCopy = !fs::is_other(real, problem) && !liesIn(source_, real) && !liesIn(worktree_, real);
   const Path like = worktree_ / real.lexically_relative(source_);
   const bool hasLike = liesIn(real, source_) && pathExists(like);

@@ -13,7 +13,7 @@ namespace {
 /// Nothing unless it is relative, and a folder of its own in `source`.
 Result<std::optional<Path>> relativeHooksPath(const Path& source) {
   // Turning hooks off overrides this very setting.
-  const WithoutHooks asConfigured(false);
+  const HookGuard asConfigured(false);
   T3_LET(value, Runner{.folder = source}.lookUp({"config", "--type=path", "core.hooksPath"}));
   const Path path = (Path(value.value_or(".")) / "").lexically_normal().parent_path();
   const bool applies = value && !value->empty() && path.is_relative() && isFolder(source / path) &&

@@ -4,6 +4,7 @@
 #include "names.hpp"
 #include "stored_files.hpp"
 #include "swap_plan.hpp"
+#include "workbench.hpp"
 
 #include "t3/base/text.hpp"
 #include "t3/git/changes.hpp"

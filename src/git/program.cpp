@@ -1,6 +1,7 @@
 #include "program.hpp"
 
 #include "names.hpp"
+#include "sandbox/commands.hpp"
 
 #include "t3/base/text.hpp"
 #include "t3/git/confinement.hpp"
@@ -79,10 +80,12 @@ Result<process::Finished> runGit(const Path& folder, const Names& arguments, Dur
 Result<process::Finished> runGitWith(const Path& folder, const Names& arguments, const GitCall& call) {
   process::Command command{.argv = {"git"}, .cwd = folder, .environment = call.variables};
   command.environment.merge(gitEnvironment());
-  for (const std::string& setting : call.settings) {
+  T3_LET(settings, confinedFilters(folder, arguments, command.environment));
+  settings.insert(settings.begin(), call.settings.begin(), call.settings.end());
+  for (const std::string& setting : settings) {
     command.argv.insert(command.argv.end(), {"-c", setting});
   }
-  if (WithoutHooks::inForce()) {
+  if (HookGuard::inForce()) {
     command.argv.insert(command.argv.end(), {"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"});
   }
   command.argv.insert(command.argv.end(), arguments.begin(), arguments.end());

@@ -1,9 +1,12 @@
 #include "base.hpp"
 #include "names.hpp"
 #include "runner.hpp"
+#include "sandbox/commands.hpp"
 
+#include "t3/base/secrets.hpp"
 #include "t3/base/text.hpp"
 #include "t3/git/branches.hpp"
+#include "t3/git/confinement.hpp"
 
 #include <algorithm>
 
@@ -54,6 +57,18 @@ Result<> checkNameIsFree(const Runner& git, const std::string& remote, const std
   return {};
 }
 
+/// Does what git leaves out while it runs no hooks.
+Result<> prepareGuardedPush(const Runner& git, const Path& commonDir, const std::string& remote,
+                            const std::string& branch, const std::string& commit) {
+  const std::string ref = branchPrefix + branch;
+  T3_LET(url, git.text({"remote", "get-url", "--push", "--", remote}));
+  T3_LET(known, git.commitOf(fmt::format("refs/remotes/{}/{}", remote, branch)));
+  const std::string line =
+      fmt::format("{0} {1} {0} {2}\n", ref, commit, known.value_or(std::string(commit.size(), '0')));
+  T3_TRY(runHookInSandbox(git.folder, "pre-push", {remote, withoutSecrets(url)}, line));
+  return isFolder(commonDir / "lfs/objects") ? git.run({"lfs", "push", "--", remote, ref}) : Result<>();
+}
+
 } // namespace
 
 Result<Pushed> push(const Path& checkout, const std::optional<std::string>& newSince) {
@@ -70,6 +85,12 @@ Result<Pushed> push(const Path& checkout, const std::optional<std::string>& newS
   }
   T3_LET(remote, remoteToPush(repository, git, *branch));
   T3_TRY(newSince ? checkNameIsFree(git, remote, *branch, *newSince) : Result<>());
+  if (const auto ready = HookGuard::inForce() ? prepareGuardedPush(git, repository.checkout().commonDir,
+                                                                   remote, *branch, *commit)
+                                              : Result<>();
+      !ready) {
+    return fail(ready.error().code, "Nothing was pushed: {} Fix that and try again.", ready.error().message);
+  }
   if (const auto pushed = git.with({"advice.pushUpdateRejected=false"})
                               .run({"push", "--quiet", "--set-upstream", "--recurse-submodules=check", "--",
                                     remote, ref + ":" + ref});

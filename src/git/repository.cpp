@@ -3,6 +3,7 @@
 #include "folders.hpp"
 #include "names.hpp"
 #include "probe.hpp"
+#include "sandbox/private_folder.hpp"
 
 #include "t3/base/text.hpp"
 
@@ -14,19 +15,20 @@ namespace fs = std::filesystem;
 
 namespace {
 
-/// A sandbox cannot make a `.git`, in whose place it finds an empty folder. It can still fill the folder
-/// around that as a git folder, with a configuration that git would obey.
-Result<> checkIsNotDisguised(const Path& start) {
+/// A sandbox cannot make a `.git` on the way to its folder, as there is one with no HEAD. It can still fill
+/// the folder around that as a git folder, with a configuration that git would obey.
+Result<> catchUpWithSandbox(const Path& start) {
   for (Path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
-    std::error_code ignored;
-    const bool reserved = isRealFolder(folder / ".git") && fs::is_empty(folder / ".git", ignored);
-    if (reserved && isPresent(folder / "HEAD") &&
-        (isPresent(folder / "refs") || isPresent(folder / "commondir"))) {
+    if (!isPresent(folder / ".git")) {
+      continue;
+    }
+    syncPrivateFolder(folder);
+    if (!isRealFolder(folder / ".git") || isPresent(folder / ".git/HEAD")) {
+      break;
+    }
+    if (isPresent(folder / "HEAD") && (isPresent(folder / "refs") || isPresent(folder / "commondir"))) {
       return invalid("{} was made to look like a git folder, so t3d runs no git there. Remove its HEAD.",
                      folder.string());
-    }
-    if (!reserved && isPresent(folder / ".git")) {
-      break;
     }
   }
   return {};
@@ -39,7 +41,7 @@ Result<std::optional<Repository>> Repository::find(const Path& path) {
     return invalid("{} does not exist. Check the path.", path.string());
   }
   const Path folder = isFolder(path) ? realPath(path) : realPath(path).parent_path();
-  T3_TRY(checkIsNotDisguised(folder));
+  T3_TRY(catchUpWithSandbox(folder));
   Repository repository;
   repository.program_ = programBackend(folder);
   if (libraryFitsEnvironment()) {

@@ -2,6 +2,7 @@
 
 #include "folders.hpp"
 #include "index_file.hpp"
+#include "sandbox/private_folder.hpp"
 #include "workbench.hpp"
 
 #include <algorithm>
@@ -142,10 +143,10 @@ std::optional<Path> submoduleAt(const Path& folder, const std::string& path) {
   }
   const auto outer = gitFoldersOf(folder);
   const auto inner = gitFoldersOf(folder / path);
-  // A sandboxed agent can write a linked worktree's index, and so add a repository whose filters git would
-  // run.
-  const bool isTrusted =
-      outer && inner && (outer->own == outer->shared || liesIn(inner->own, outer->own / "modules"));
+  // A repository that a sandbox made may have been staged since, and git would run its filters.
+  const bool isTrusted = outer && inner &&
+                         (liesIn(inner->own, outer->own / "modules") ||
+                          (outer->own == outer->shared && predatesSandbox(folder, path)));
   return isTrusted ? std::optional(folder / path) : std::nullopt;
 }
 

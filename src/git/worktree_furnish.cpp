@@ -1,7 +1,9 @@
 #include "included.hpp"
 #include "names.hpp"
+#include "sandbox/commands.hpp"
 #include "submodules.hpp"
 
+#include "t3/git/confinement.hpp"
 #include "t3/git/hooks.hpp"
 
 namespace t3::git {
@@ -18,11 +20,16 @@ Result<std::vector<std::string>> furnishWorktree(const Path& source, const Path&
                 "{} Or set worktreeSubmodules to none. Then send a message to try again.", failures.front());
   }
   // A bare repository has no files to give.
-  if (from == repository.checkout().commonDir) {
-    return Names();
+  const bool isBare = from == repository.checkout().commonDir;
+  T3_LET(warnings, isBare ? Names() : copyIncludedFiles(from, to));
+  T3_TRY(isBare ? Result<>() : provideHooks(from, to));
+  T3_LET(head, HookGuard::sandbox() != nullptr ? Runner{.folder = to}.text({"rev-parse", "HEAD"}) : "");
+  if (const auto ran = runHookInSandbox(to, "post-checkout", {std::string(head.size(), '0'), head, "1"});
+      !ran) {
+    return fail(ran.error().code,
+                "The project's post-checkout hook failed: {} Fix that, then send a message to try again.",
+                ran.error().message);
   }
-  T3_LET(warnings, copyIncludedFiles(from, to));
-  T3_TRY(provideHooks(from, to));
   warnings.resize(std::min(warnings.size(), maxWarnings));
   return std::move(warnings);
 }

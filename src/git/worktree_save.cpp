@@ -4,6 +4,7 @@
 #include "included.hpp"
 #include "names.hpp"
 #include "owned.hpp"
+#include "sandbox/private_folder.hpp"
 #include "stored_files.hpp"
 #include "submodules.hpp"
 
@@ -30,7 +31,7 @@ Result<> checkNothingIsUnderWay(const Owned& owned, const Path& entry) {
                                                                       {"BISECT_LOG", "bisect"}}};
   const Path& path = owned.own.path;
   for (const auto& [file, name] : signs) {
-    if (pathExists(entry / file)) {
+    if (pathExists(entry / file) || isPresent(PrivateFolder::of(path).inside.top() / file)) {
       return invalid("A {} is in progress in {}. Finish or abort it and try again.", name, path.string());
     }
   }
@@ -155,6 +156,7 @@ Result<Removal> saveWorktree(const OwnWorktree& worktree, bool discardIgnored,
   }
   T3_TRY(owned.checkIsUnlocked());
   T3_LET(entry, owned.entry());
+  syncPrivateFolder(path);
   T3_TRY(checkNothingIsUnderWay(owned, entry));
   const Runner git = runnerFor(path, path).synced();
   T3_LET(earlier, readSavedWork(git, worktree.savedRef));

@@ -32,6 +32,7 @@ Result<Curl> openCurl() {
   find(curl.easyCleanup, "curl_easy_cleanup");
   find(curl.easySetopt, "curl_easy_setopt");
   find(curl.easyGetinfo, "curl_easy_getinfo");
+  find(curl.easyPerform, "curl_easy_perform");
   find(curl.easyStrerror, "curl_easy_strerror");
   find(curl.slistAppend, "curl_slist_append");
   find(curl.slistFreeAll, "curl_slist_free_all");

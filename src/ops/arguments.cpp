@@ -43,8 +43,8 @@ public:
 
 private:
   Result<> judge(const Json& known, const std::string& path, const std::string& name, const Json& value) {
-    constexpr auto elsewhere =
-        std::to_array<std::string_view>({"verify", "sandbox", "outputSchema", "scratch", "untilOutput"});
+    constexpr auto elsewhere = std::to_array<std::string_view>(
+        {"verify", "sandbox", "network", "outputSchema", "scratch", "untilOutput"});
     const bool asksNothing = value.empty() || value == false;
     const bool belongsElsewhere = path.empty() && std::ranges::count(elsewhere, name) > 0;
     if (name == "environmentId" && path.empty() && !asksNothing) {

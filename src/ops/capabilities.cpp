@@ -109,6 +109,7 @@ Reply capabilities(Call& call) {
                  {"runtimeMode", nameOf(ceiling.runtimeMode)},
                  {"interactionMode", nameOf(ceiling.interactionMode)},
                  {"sandbox", nameOf(ceiling.sandbox)},
+                 {"network", nameOf(ceiling.network)},
                  {"providers", std::move(providers)},
                  {"features", std::move(features)}};
 }

@@ -7,7 +7,9 @@
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/engine/intents.hpp"
+#include "t3/engine/sandbox.hpp"
 #include "t3/git/branches.hpp"
+#include "t3/git/confinement.hpp"
 #include "t3/git/hooks.hpp"
 
 namespace t3::ops {
@@ -61,14 +63,22 @@ Task<Result<>> checkMayPush(Call& call, core::Thread thread) {
   co_return Result<>();
 }
 
+std::optional<git::SandboxEntry> hookSandboxFor(const Call& call, const core::Thread& thread) {
+  return engine::hookSandboxOf(
+      {call.engine.layout(), *call.engine.settings(), call.engine.projects(), thread});
+}
+
 Task<Result<Json>> pushFrom(Call& call, const CommitSite& site) {
   const Path& top = site.checkout.top;
   const auto& plan = site.record.control.worktree;
   const bool mayJoin = !plan || call.flag("force") ||
                        ("/" + plan->baseRef.value_or("")).ends_with("/" + site.checkout.branch.value_or(""));
   const auto newSince = mayJoin ? std::nullopt : plan->baseCommit;
-  T3_CO_LET(pushed, co_await call.engine.loop().offload(Pool::Network, top.string(),
-                                                        [&] { return git::push(top, newSince); }));
+  const auto sandbox = hookSandboxFor(call, site.record.thread);
+  T3_CO_LET(pushed, co_await call.engine.loop().offload(Pool::Network, top.string(), [&] {
+    const git::HookGuard hooks(false, sandbox);
+    return git::push(top, newSince);
+  }));
   refreshVcsStreams(top);
   co_return Json{{"remote", pushed.remote}, {"branch", pushed.branch}, {"commit", pushed.commit}};
 }
@@ -114,7 +124,9 @@ Reply threadCommit(Call& call) {
                  {"leftOut", Json::array()},
                  {"change", nullptr},
                  {"warnings", source.neighbours.warnings}};
+  const auto sandbox = hookSandboxFor(call, thread);
   const engine::IntentWork work = [&](const core::Intent&, const Path& file) -> Result<engine::Command> {
+    const git::HookGuard hooks(false, sandbox);
     const std::string message = call.get<std::string>("message").value_or(thread.title);
     T3_TRY(commitReviewed(
         call, source, {.top = top, .message = message, .force = call.flag("force"), .record = file}, answer));

@@ -60,6 +60,7 @@ Task<Result<engine::Command>> planTask(Call& call, ThreadRecord own,
   launch.title = std::move(title);
   launch.message = std::move(brief.message);
   launch.sandbox = call.get<Sandbox>("sandbox");
+  launch.network = call.get<Network>("network");
   launch.check = call.get<Check>("verify");
   launch.outputSchema = std::move(brief.outputSchema);
   launch.task = std::move(brief.task);
@@ -198,7 +199,7 @@ Json delegateArguments() {
            "async, the default, returns at once. wait returns on a result, question, approval or timeout."),
        optional("timeoutMs", {{"type", "integer"}},
                 "For wait: 30000 by default, 45000 at most. The task outlives it."),
-       verifyArgument(), sandboxArgument(), outputSchemaArgument(),
+       verifyArgument(), sandboxArgument(), networkArgument(), outputSchemaArgument(),
        optional("after", array(text(256), 0, 64),
                 "Your tasks that must complete first. It gets their summaries."),
        deadlineArgument(), maxTokensArgument(), clientRequestId()}));

@@ -170,6 +170,7 @@ Task<Result<store::Receipt>> forkThread(engine::Engine& engine, Fork fork) {
                       .runtimeMode = source.runtimeMode,
                       .interactionMode = source.interactionMode,
                       .sandbox = source.sandbox,
+                      .network = source.network,
                       .branch = source.branch,
                       .worktreePath = source.worktreePath,
                       .lineage = {source.id, Relationship::Fork, source.lineage.rootThreadId},

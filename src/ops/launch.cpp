@@ -2,6 +2,7 @@
 
 #include "attachments.hpp"
 #include "output.hpp"
+#include "powers.hpp"
 #include "projects.hpp"
 #include "rights.hpp"
 #include "table.hpp"
@@ -10,7 +11,6 @@
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
-#include "t3/engine/sandbox.hpp"
 
 #include <algorithm>
 
@@ -21,36 +21,37 @@ using engine::Engine;
 
 using Creator = std::optional<store::ThreadRecord>;
 
-Result<core::AgentSetup> chooseSetup(Engine& engine, const core::Project& project, const Launch& launch,
-                                     const Creator& creator) {
+struct ChosenSetup {
+  core::ModelSelection model;
+  ChosenPowers chosen;
+};
+
+Task<Result<ChosenSetup>> chooseSetup(Engine& engine, core::Project project, const Launch& launch,
+                                      const Creator& creator) {
   const auto providers = engine.providers();
   const config::ThreadDefaults defaults = engine.settings()->defaultsFor(project.id);
-  T3_LET(selection, providers->choose(launch.model, creator ? creator->thread.modelSelection
-                                                    : project.defaultModelSelection
-                                                        ? project.defaultModelSelection.optional()
-                                                        : defaults.defaultModelSelection));
-  // Not every provider allows full access as root.
-  const auto usualMode =
-      providers->host().isRoot ? core::RuntimeMode::AutoAcceptEdits : core::RuntimeMode::FullAccess;
-  const core::Powers ceiling = launch.caller.ceiling.value_or(core::Powers{});
-  const auto highest =
-      std::min(ceiling.runtimeMode, engine.settings()->policy.maxRuntimeMode.value_or(ceiling.runtimeMode));
-  const auto inherited = creator || launch.delegatedFrom
-                             ? highest
-                             : std::min(defaults.defaultRuntimeMode.value_or(usualMode), highest);
-  core::AgentSetup setup{std::move(selection), launch.runtimeMode.value_or(inherited),
-                         launch.interactionMode.value_or(ceiling.interactionMode), project.workspaceRoot,
-                         launch.sandbox.value_or(ceiling.sandbox)};
-  T3_TRY(checkWithin({setup.runtimeMode, setup.interactionMode, setup.sandbox}, launch.caller));
-  auto command = providers->command({.setup = setup});
-  // A mode that an agent only passes on drops to the highest that the provider has.
-  while (!command && launch.caller.ceiling && !launch.runtimeMode &&
-         setup.runtimeMode != core::RuntimeMode::ApprovalRequired) {
-    setup.runtimeMode = static_cast<core::RuntimeMode>(std::to_underlying(setup.runtimeMode) - 1);
-    command = providers->command({.setup = setup});
+  T3_CO_LET(model, providers->choose(launch.model, creator ? creator->thread.modelSelection
+                                                   : project.defaultModelSelection
+                                                       ? project.defaultModelSelection.optional()
+                                                       : defaults.defaultModelSelection));
+  T3_CO_LET(provider, providers->find(model.instanceId));
+  T3_CO_LET(chosen, co_await choosePowers(engine, project, launch, provider));
+  core::Powers& powers = chosen.powers;
+  const process::Environment variables = launch.variables ? *launch.variables
+                                         : creator ? engine::variablesOf(engine.layout(), creator->thread)
+                                                   : engine::daemonVariables();
+  const auto command = [&] {
+    return providers->command(
+        {.setup = {model, powers.runtimeMode, powers.interactionMode, project.workspaceRoot, powers.sandbox}},
+        variables);
+  };
+  auto made = command();
+  while (!made && chosen.isOpen && powers.runtimeMode != core::RuntimeMode::ApprovalRequired) {
+    powers.runtimeMode = static_cast<core::RuntimeMode>(std::to_underlying(powers.runtimeMode) - 1);
+    made = command();
   }
-  T3_TRY(command);
-  return setup;
+  T3_CO_TRY(made);
+  co_return ChosenSetup{std::move(model), std::move(chosen)};
 }
 
 bool hasFullAccess(const auth::Caller& caller) {
@@ -164,6 +165,7 @@ Task<Result<std::string>> makeScratch(Call& call) {
 }
 
 Reply launchTool(Call& call) {
+  T3_CO_LET(variables, readVariables(call));
   Launch launch{.projectId = call.get<std::string>("projectId"),
                 .projectPath = call.get<std::string>("projectPath"),
                 .title = call.get<std::string>("title"),
@@ -173,6 +175,8 @@ Reply launchTool(Call& call) {
                 .runtimeMode = call.get<core::RuntimeMode>("runtimeMode"),
                 .interactionMode = call.get<core::InteractionMode>("interactionMode"),
                 .sandbox = call.get<core::Sandbox>("sandbox"),
+                .network = call.get<core::Network>("network"),
+                .variables = std::move(variables),
                 .check = call.get<core::Check>("verify"),
                 .budget = readBudget(call),
                 .strategy = call.get<WorkspaceStrategy>("workspaceStrategy"),
@@ -217,13 +221,14 @@ Json launchArguments() {
        optional("generateTitle", boolean(), "Replace the title later with one that the provider writes."),
        optional("modelSelection", modelSelection(false),
                 "Your own by default; from outside a thread, the project's."),
-       optional("runtimeMode", choice<core::RuntimeMode>(), "What the agent may do without asking."),
+       optional("runtimeMode", choice<core::RuntimeMode>(),
+                "What the agent may do without asking. Left out: all, inside a sandbox."),
        optional("interactionMode", choice<core::InteractionMode>(),
                 "In plan mode the agent proposes and changes nothing."),
        optional("workspaceStrategy", workspaceStrategySchema(), "Where the agent works."),
        optional("scratch", boolean(), "Work in a new, empty folder instead of a project."), verifyArgument(),
-       deadlineArgument(), maxTokensArgument(), sandboxArgument(), outputSchemaArgument(),
-       clientRequestId()});
+       deadlineArgument(), maxTokensArgument(), sandboxArgument(), networkArgument(), variablesArgument(),
+       outputSchemaArgument(), clientRequestId()});
 }
 
 } // namespace
@@ -272,6 +277,33 @@ schema::Property sandboxArgument() {
                           "What the kernel lets it write. It is inherited, and can only narrow.");
 }
 
+schema::Property networkArgument() {
+  return schema::optional("network", schema::choice<core::Network>(),
+                          "Which hosts its sandbox can reach. Likewise.");
+}
+
+schema::Property variablesArgument() {
+  return schema::optional("variables", schema::object({}), "Only for the t3 command: its environment.");
+}
+
+Result<std::optional<process::Environment>> readVariables(const Call& call) {
+  if (!call.arguments.contains("variables")) {
+    return std::nullopt;
+  }
+  // PATH alone would run anything, whatever the mode.
+  if (call.caller.ceiling || call.caller.id != auth::Caller::owner().id) {
+    return fail(ErrorCode::CapabilityDenied,
+                "Only the t3 command on this machine may give variables. Leave them out.");
+  }
+  T3_LET(variables, decode<process::Environment>(call.arguments.at("variables")));
+  for (const auto& [name, value] : variables) {
+    if (name.empty() || name.contains('=') || name.contains('\0') || value.contains('\0')) {
+      return invalid("variables has a name with = in it, or a NUL character. Leave that variable out.");
+    }
+  }
+  return engine::withDaemonVariables(call.engine.layout(), std::move(variables));
+}
+
 Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   if (launch.message) {
     T3_CO_TRY(core::checkPrompt(launch.message->text, !launch.message->attachments.empty()));
@@ -289,18 +321,15 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
     return known != nullptr ? *known : newProject(engine, owner.root);
   };
 
-  T3_CO_LET(setup, chooseSetup(engine, currentProject(), launch, creator));
-  T3_CO_TRY(co_await engine.catalogues().check(setup.modelSelection));
-  T3_CO_LET(provider, engine.providers()->find(setup.modelSelection.instanceId));
-  if (setup.sandbox != core::Sandbox::None && !provider.hasLauncher()) {
-    T3_CO_TRY(co_await engine.loop().offload(engine::Pool::Chores, {}, engine::probeSandbox));
-  }
+  T3_CO_LET(setup, co_await chooseSetup(engine, currentProject(), launch, creator));
+  const core::Powers& powers = setup.chosen.powers;
+  T3_CO_TRY(co_await engine.catalogues().check(setup.model));
+  T3_CO_LET(provider, engine.providers()->find(setup.model.instanceId));
   if (launch.adoption || launch.isScratch) {
     launch.strategy = strategyToWorkIn(owner.otherCheckout);
   }
   T3_CO_LET(workspace,
             co_await chooseWorkspace(engine, currentProject(), launch, creator, title, owner.otherCheckout));
-  fitToSandbox(workspace, setup.sandbox, launch.strategy && launch.strategy->branch);
 
   // Another launch may have registered the folder meanwhile.
   const core::Project project = currentProject();
@@ -309,16 +338,20 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
                                    .title = oneLine(title),
                                    .createdBy = launch.origin.createdBy,
                                    .creationSource = launch.origin.creationSource,
-                                   .modelSelection = setup.modelSelection,
-                                   .runtimeMode = setup.runtimeMode,
-                                   .interactionMode = setup.interactionMode,
-                                   .sandbox = setup.sandbox,
+                                   .modelSelection = setup.model,
+                                   .runtimeMode = powers.runtimeMode,
+                                   .interactionMode = powers.interactionMode,
+                                   .sandbox = powers.sandbox,
+                                   .network = powers.network,
                                    .branch = workspace.branch,
                                    .worktreePath = workspace.worktreePath,
                                    .linkOrigin = launch.caller.linkOrigin,
                                    .delegatedFrom = launch.delegatedFrom},
                         .warnings = standingWarnings(engine)};
   std::ranges::move(workspace.warnings, std::back_inserter(planned.warnings));
+  if (setup.chosen.warning) {
+    planned.warnings.push_back(*setup.chosen.warning);
+  }
   if (owner.otherCheckout && !workspace.plan && !workspace.worktreePath) {
     planned.warnings.push_back(fmt::format("The thread works in its project's folder, {}.", owner.root));
   }
@@ -342,7 +375,8 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
                      .key = launch.key,
                      .madeUpId = !launch.threadId,
                      .project = registers ? std::optional(project) : std::nullopt,
-                     .guard = guardFor(engine, launch.caller)};
+                     .guard = guardFor(engine, launch.caller),
+                     .variables = std::move(launch.variables)};
   std::vector<core::Input>& inputs = planned.command.inputs;
   inputs.emplace_back(core::CreateThread{planned.thread, std::move(workspace.plan),
                                          std::move(workspace.subdirectory), launch.reuse, launch.check,

@@ -22,6 +22,11 @@ struct Launch {
   std::optional<core::RuntimeMode> runtimeMode;
   std::optional<core::InteractionMode> interactionMode;
   std::optional<core::Sandbox> sandbox;
+  std::optional<core::Network> network;
+  /// Strangers will write its messages.
+  bool isForWebhook = false;
+  /// Instead of the daemon's.
+  std::optional<process::Environment> variables;
   std::optional<core::Check> check;
   std::optional<core::Budget> budget;
   std::optional<WorkspaceStrategy> strategy;
@@ -64,11 +69,16 @@ bool needsNoApproval(engine::Engine& engine, const core::Project& project, const
 /// From the arguments `deadlineMs` and `maxTokens`. Nothing if the call has neither.
 std::optional<core::Budget> readBudget(const Call& call);
 
-// The arguments `deadlineMs`, `maxTokens`, `verify` and `sandbox`.
+/// From the argument `variables`, which only the command line may give.
+Result<std::optional<process::Environment>> readVariables(const Call& call);
+
+// The arguments `deadlineMs`, `maxTokens`, `verify`, `sandbox`, `network` and `variables`.
 schema::Property deadlineArgument();
 schema::Property maxTokensArgument();
 schema::Property verifyArgument();
 schema::Property sandboxArgument();
+schema::Property networkArgument();
+schema::Property variablesArgument();
 
 /// Checks everything, then stores the thread, its first run and a new project in one commit.
 Task<Result<Launched>> launchThread(engine::Engine& engine, Launch launch);

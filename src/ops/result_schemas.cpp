@@ -125,6 +125,7 @@ struct Results {
         .has(runtimeMode, {"runtimeMode"})
         .has(interactionMode, {"interactionMode"})
         .has(sandbox, {"sandbox"})
+        .has(choice<core::Network>(), {"network"})
         .has(array(provider), {"providers"})
         .has(features, {"features"})
         .done();
@@ -178,6 +179,7 @@ struct Results {
         .has(runtimeMode, {"runtimeMode"})
         .has(interactionMode, {"interactionMode"})
         .has(sandbox, {"sandbox"})
+        .has(choice<core::Network>(), {"network"})
         .hasOrNull(anyObject, {"linkedPullRequest", "limitRecovery"})
         .has(array(anyObject), {"pullRequests"})
         .has(whole, {"pendingTaskCount", "pullRequestCount", "openPullRequestCount", "itemCount"})

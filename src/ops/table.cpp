@@ -23,17 +23,17 @@ std::map<std::string_view, TableEntry>& table() {
   static auto entries = [] {
     std::map<std::string_view, TableEntry> all;
     for (const auto group :
-         {launchOperations,    threadCommandOperations, threadReadOperations, waitOperations,
-          projectOperations,   serverOperations,        threadLifeOperations, exportOperations,
-          catalogueOperations, accessOperations,        attachmentOperations, inboxOperations,
-          usageOperations,     forkOperations,          importOperations,     diffOperations,
-          revertOperations,    worktreeOperations,      vcsOperations,        commitOperations,
-          cloneOperations,     delegateOperations,      taskOperations,       capabilityOperations,
-          outputOperations,    scheduleOperations,      hookOperations,       secretOperations,
-          limitOperations,     pullRequestOperations,   qrCodeOperations,     environmentOperations,
-          placementOperations, hostedTaskOperations,    preferenceOperations, shareOperations,
-          configMethods,       commandMethods,          threadMethods,        shellMethods,
-          deletionOperations}) {
+         {launchOperations,      threadCommandOperations, threadReadOperations,  waitOperations,
+          projectOperations,     serverOperations,        threadLifeOperations,  exportOperations,
+          catalogueOperations,   accessOperations,        attachmentOperations,  inboxOperations,
+          sandboxOperations,     usageOperations,         forkOperations,        importOperations,
+          diffOperations,        revertOperations,        worktreeOperations,    vcsOperations,
+          commitOperations,      cloneOperations,         delegateOperations,    taskOperations,
+          capabilityOperations,  outputOperations,        scheduleOperations,    hookOperations,
+          secretOperations,      limitOperations,         pullRequestOperations, qrCodeOperations,
+          environmentOperations, placementOperations,     hostedTaskOperations,  preferenceOperations,
+          shareOperations,       configMethods,           commandMethods,        threadMethods,
+          shellMethods,          deletionOperations}) {
       for (const Operation& operation : group()) {
         all.emplace(operation.name, TableEntry{operation, nullptr});
       }

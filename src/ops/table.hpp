@@ -96,6 +96,7 @@ using Operations = std::vector<Operation>;
 [[gnu::cold]] Operations catalogueOperations();
 [[gnu::cold]] Operations accessOperations();
 [[gnu::cold]] Operations attachmentOperations();
+[[gnu::cold]] Operations sandboxOperations();
 [[gnu::cold]] Operations inboxOperations();
 [[gnu::cold]] Operations usageOperations();
 [[gnu::cold]] Operations forkOperations();

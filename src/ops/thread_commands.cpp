@@ -33,10 +33,10 @@ Reply send(Call& call) {
   T3_CO_LET(target, currentThread(call.engine, id));
   // What a person has set for a thread is its ceiling too, even for a freer caller.
   if (auth::Caller asTarget{.ceiling = powersOf(target.thread)}; call.caller.ceiling) {
-    T3_CO_TRY(
-        checkWithin({change.runtimeMode.value_or(target.thread.runtimeMode),
-                     change.interactionMode.value_or(target.thread.interactionMode), target.thread.sandbox},
-                    asTarget));
+    T3_CO_TRY(checkWithin({change.runtimeMode.value_or(target.thread.runtimeMode),
+                           change.interactionMode.value_or(target.thread.interactionMode),
+                           target.thread.sandbox, target.thread.network},
+                          asTarget));
   }
   engine::Command command = call.command(id);
   if (change.runtimeMode || change.interactionMode) {

@@ -43,6 +43,7 @@ Json threadSummary(const std::string& environmentId, const Thread& thread) {
                   {"runtimeMode", nameOf(thread.runtimeMode)},
                   {"interactionMode", nameOf(thread.interactionMode)},
                   {"sandbox", nameOf(thread.sandbox)},
+                  {"network", nameOf(thread.network)},
                   {"pendingTaskCount", thread.pendingTaskCount},
                   {"settled", thread.settledAt.has_value()},
                   {"settledAt", encode(thread.settledAt)},

@@ -8,7 +8,6 @@
 #include "t3/base/text.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/engine/moves.hpp"
-#include "t3/git/confinement.hpp"
 #include "t3/git/git.hpp"
 
 namespace t3::ops {
@@ -156,18 +155,6 @@ Task<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project proj
     }
   }
   co_return workspace;
-}
-
-void fitToSandbox(Workspace& workspace, core::Sandbox sandbox, bool named) {
-  if (!workspace.plan || sandbox != core::Sandbox::Workspace) {
-    return;
-  }
-  if (named) {
-    workspace.warnings.emplace_back("In its sandbox the agent can edit files, but not commit to a named "
-                                    "branch. Leave the branch out to let it.");
-  } else {
-    workspace.plan->branch = git::branchInOwnFolder(workspace.plan->branch);
-  }
 }
 
 Task<Result<std::optional<std::string>>> currentBranch(engine::Engine& engine, core::Thread thread) {

@@ -35,9 +35,6 @@ Task<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project proj
                                       std::optional<WorkspaceStrategy> strategy, std::string title,
                                       BaseCheck check, std::optional<std::string> startedIn = {});
 
-/// Gives a new worktree's branch a name that its sandbox can commit to, or warns that the `named` one is not.
-void fitToSandbox(Workspace& workspace, core::Sandbox sandbox, bool named);
-
 /// The branch of a thread's worktree is read from git, since it may have been switched since the last turn.
 Task<Result<std::optional<std::string>>> currentBranch(engine::Engine& engine, core::Thread thread);
 

@@ -218,7 +218,6 @@ Reply handoff(Call& call) {
   T3_CO_LET(workspace, co_await planMove(call, before.thread));
   workspace.plan->runsScripts = flagAt(call.arguments, "runSetupScript", true);
   workspace.plan->trusted = isUnlimited(call.caller);
-  fitToSandbox(workspace, before.thread.sandbox, call.arguments.contains("branch"));
   const bool asksItself = call.caller.threadId == id;
   Move move{.subdirectory = workspace.subdirectory, .graceMs = asksItself ? ownTurnGrace.count() : 0};
   auto prompt = call.get<std::string>("continuationPrompt");

@@ -5,22 +5,27 @@
 
 #include "t3/base/text.hpp"
 
+#include <fmt/ranges.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
+#include <cstring>
 
 namespace t3::process {
 namespace {
 
-/// On it `t3 confined` writes two bytes: the command's exit code and its signal.
+/// On it `t3 confined` sends each listener, and last two bytes: the command's exit code and its signal.
 constexpr int reportDescriptor = 3;
+constexpr std::string_view insidePrefix = "T3_INSIDE_";
 
 Result<std::vector<std::string>> bubblewrapWith(const Mounts& mounts) {
   const auto program = findProgram("bwrap", currentEnvironment());
   if (!program) {
     return invalid("A sandbox needs bubblewrap, which is not installed. Install it, as with `apt-get install "
-                   "bubblewrap`, or leave the sandbox out.");
+                   "bubblewrap`.");
   }
   std::vector<std::string> argv{*program,        "--unshare-user-try", "--unshare-pid",
                                 "--unshare-ipc", "--cap-drop",         "ALL"};
@@ -33,49 +38,155 @@ Result<std::vector<std::string>> bubblewrapWith(const Mounts& mounts) {
   return argv;
 }
 
+std::string adviceOnNamespaces(const std::string& program) {
+  if (readFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", 16).value_or("").starts_with('1')) {
+    return fmt::format(
+        "AppArmor forbids it. As root, put `profile bwrap {} flags=(unconfined) {{ userns, }}` in "
+        "/etc/apparmor.d/bwrap, and run `systemctl reload apparmor`.",
+        resolved(program).string());
+  }
+  return "Allow this user to make user namespaces: see the sysctl user.max_user_namespaces, a container's "
+         "seccomp profile, and on Ubuntu an AppArmor profile for bwrap with the rule `userns,`.";
+}
+
 void blockSignals() {
   sigset_t all;
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, nullptr);
 }
 
-} // namespace
+/// One byte, with a descriptor attached.
+struct DescriptorMessage {
+  DescriptorMessage() = default;
+  DescriptorMessage(const DescriptorMessage&) = delete;
 
-Result<> probeBubblewrap() {
-  T3_LET(argv, bubblewrapWith({}));
-  argv.insert(argv.end(), {"/bin/sh", "-c", ":"});
-  T3_LET(finished, run({std::move(argv), "/", {}}));
-  if (!finished.status.succeeded()) {
-    return invalid(
-        "bubblewrap cannot make a sandbox here: it {} and said \"{}\". Allow this user to make user "
-        "namespaces, or leave the sandbox out.",
-        describe(finished.status), ellipsize(oneLine(trim(cleanUtf8(finished.errors))), 300));
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{
+      .msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+};
+
+/// A socket stays in the network where it was made, whoever holds it.
+Result<> sendListener(int port) {
+  const Descriptor listener(socket(AF_INET, SOCK_STREAM, 0));
+  const sockaddr_in address{.sin_family = AF_INET,
+                            .sin_port = htons(static_cast<std::uint16_t>(port)),
+                            .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  DescriptorMessage message;
+  cmsghdr* attached = CMSG_FIRSTHDR(&message.header);
+  *attached = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  const int number = listener.get();
+  std::memcpy(CMSG_DATA(attached), &number, sizeof number);
+  if (bind(number, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      listen(number, SOMAXCONN) != 0 || sendmsg(reportDescriptor, &message.header, 0) != 1) {
+    return systemFailure(fmt::format("Cannot listen on port {}", port));
   }
   return {};
 }
 
-Result<ExitStatus> runInBubblewrap(const Mounts& mounts, const Command& command) {
+Descriptor receiveListener(int report) {
+  DescriptorMessage message;
+  int number = -1;
+  if (const cmsghdr* attached =
+          recvmsg(report, &message.header, 0) == 1 ? CMSG_FIRSTHDR(&message.header) : nullptr) {
+    std::memcpy(&number, CMSG_DATA(attached), sizeof number);
+  }
+  return Descriptor(number);
+}
+
+Result<ExitStatus> runInside(std::span<char*> arguments) {
+  if (arguments.size() < 2) {
+    return invalid("`t3 confined` is for the daemon.");
+  }
+  for (const std::string_view port : split(arguments.front(), ',')) {
+    T3_TRY(port.empty() ? Result<>() : sendListener(std::stoi(std::string(port))));
+  }
+  shutOutAbstractSockets();
+  T3_TRY(geteuid() == 0 ? forbidPrivilegedFiles() : Result<>());
+  T3_LET(child,
+         spawnChild({{arguments.begin() + 1, arguments.end()}, {}, unwrapVariables(currentEnvironment())},
+                    {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}));
+  return reap(child);
+}
+
+} // namespace
+
+Result<> probeBubblewrap() {
+  T3_LET(argv, bubblewrapWith({}));
+  const std::string program = argv.front();
+  argv.insert(argv.end(), {"/bin/sh", "-c", ":"});
+  T3_LET(finished, run({std::move(argv), "/", {}}));
+  if (!finished.status.succeeded()) {
+    return invalid("bubblewrap cannot make a sandbox here: it {} and said \"{}\". {}",
+                   describe(finished.status), ellipsize(oneLine(trim(cleanUtf8(finished.errors))), 300),
+                   adviceOnNamespaces(program));
+  }
+  return {};
+}
+
+Environment wrapVariables(const Environment& variables) {
+  Environment wrapped;
+  for (const auto& [name, value] : variables) {
+    wrapped[std::string(insidePrefix) + name] = value;
+  }
+  return wrapped;
+}
+
+Environment unwrapVariables(Environment variables) {
+  Environment unwrapped;
+  for (auto& [name, value] : variables) {
+    if (name.starts_with(insidePrefix)) {
+      unwrapped[name.substr(insidePrefix.size())] = std::move(value);
+    } else {
+      unwrapped.try_emplace(name, std::move(value));
+    }
+  }
+  return unwrapped;
+}
+
+Result<Bubblewrap> Bubblewrap::start(const Mounts& mounts, const Command& command,
+                                     const std::optional<std::vector<int>>& ports) {
   T3_LET(argv, bubblewrapWith(mounts));
-  argv.insert(argv.end(), {"--chdir", command.cwd, "--", ownProgram(), "confined"});
+  if (ports) {
+    argv.emplace_back("--unshare-net");
+  }
+  argv.insert(argv.end(), {"--chdir", command.cwd, "--", ownProgram(), "confined",
+                           fmt::format("{}", fmt::join(ports.value_or(std::vector<int>()), ","))});
   argv.insert(argv.end(), command.argv.begin(), command.argv.end());
-  T3_LET(report, makePipe());
+  std::array<int, 2> ends{};
+  if (!openSocketPair(ends)) {
+    return systemFailure("Cannot start bubblewrap");
+  }
+  Bubblewrap started;
+  started.report_.reset(ends[0]);
+  Descriptor theirs(ends[1]);
   blockSignals();
-  T3_LET(child, spawnChild({std::move(argv), "/", command.environment},
-                           {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, report.writeEnd.get()}));
-  report.writeEnd.reset();
+  T3_LET(child, spawnChild({std::move(argv), "/", wrapVariables(command.environment)},
+                           {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, theirs.get()}));
+  theirs.reset();
+  started.child_ = child;
+  while (ports && started.listeners.size() < ports->size()) {
+    Descriptor listener = receiveListener(started.report_.get());
+    if (!listener) {
+      break;
+    }
+    started.listeners.push_back(std::move(listener));
+  }
+  return started;
+}
+
+Result<ExitStatus> Bubblewrap::wait() {
   // SIGTERM ends bubblewrap at once, while the command may take its time.
   std::array<unsigned char, 2> end{};
-  const bool reported = read(report.readEnd.get(), end.data(), end.size()) == std::ssize(end);
-  T3_LET(status, reap(child));
+  const bool reported = read(report_.get(), end.data(), end.size()) == std::ssize(end);
+  T3_LET(status, reap(child_));
   return reported ? ExitStatus{.code = end[0], .signal = end[1]} : status;
 }
 
 int runConfined(std::span<char*> arguments) {
   blockSignals();
-  shutOutAbstractSockets();
-  const auto child = spawnChild({{arguments.begin(), arguments.end()}, {}, currentEnvironment()},
-                                {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO});
-  const auto status = child ? reap(*child) : std::unexpected(child.error());
+  const auto status = runInside(arguments);
   const ExitStatus end = status ? *status : ExitStatus{.code = refuseToStart(status.error())};
   std::ignore =
       writeAll(reportDescriptor, std::string{static_cast<char>(end.code), static_cast<char>(end.signal)});

@@ -5,7 +5,10 @@
 #include "t3/process/platform.hpp"
 
 #include <dirent.h>
+#include <linux/audit.h>
+#include <linux/filter.h>
 #include <linux/fs.h>
+#include <linux/seccomp.h>
 #include <malloc.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -475,6 +478,64 @@ void shutOutAbstractSockets() {
   if (rules) {
     syscall(SYS_landlock_restrict_self, rules.get(), 0);
   }
+}
+
+Result<> forbidPrivilegedFiles() {
+  const auto load = [](std::size_t at) {
+    return sock_filter{BPF_LD | BPF_W | BPF_ABS, 0, 0, static_cast<__u32>(at)};
+  };
+  const auto refuse = [](__u32 error) {
+    return sock_filter{BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | error};
+  };
+  const auto unless = [](__u32 value, __u8 skipped) {
+    return sock_filter{BPF_JMP | BPF_JEQ | BPF_K, 0, skipped, value};
+  };
+  const sock_filter allow{BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW};
+  constexpr __u32 fchmodat2 = 452;
+  constexpr __u32 setxattrat = 463;
+  // Each call that takes a mode, and the argument that has it.
+  std::vector<std::pair<__u32, std::size_t>> withMode{
+      {SYS_fchmod, 1}, {SYS_fchmodat, 2}, {fchmodat2, 2}, {SYS_openat, 3}, {SYS_mknodat, 2}};
+#ifdef __x86_64__
+  constexpr __u32 architecture = AUDIT_ARCH_X86_64;
+  withMode.insert(withMode.end(), {{SYS_chmod, 1}, {SYS_open, 2}, {SYS_creat, 1}, {SYS_mknod, 1}});
+#else
+  constexpr __u32 architecture = AUDIT_ARCH_AARCH64;
+#endif
+  // Other calling conventions number the calls differently.
+  std::vector<sock_filter> program{load(offsetof(seccomp_data, arch)),
+                                   {BPF_JMP | BPF_JEQ | BPF_K, 0, 2, architecture},
+                                   load(offsetof(seccomp_data, nr)),
+                                   {BPF_JMP | BPF_JGE | BPF_K, 0, 1, 1U << 30U},
+                                   refuse(ENOSYS)};
+  // A filter cannot see these calls' modes and names.
+  for (const __u32 call : {SYS_openat2, SYS_io_uring_setup}) {
+    program.insert(program.end(), {unless(call, 1), refuse(ENOSYS)});
+  }
+  for (const __u32 call : std::array<__u32, 4>{SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, setxattrat}) {
+    program.insert(program.end(), {unless(call, 1), refuse(ENOTSUP)});
+  }
+  for (const auto& [call, argument] : withMode) {
+    program.insert(program.end(), {unless(call, 4),
+                                   load(offsetof(seccomp_data, args) + argument * sizeof(__u64)),
+                                   {BPF_JMP | BPF_JSET | BPF_K, 0, 1, S_ISUID},
+                                   refuse(EPERM),
+                                   allow});
+  }
+  program.push_back(allow);
+  const sock_fprog filter{static_cast<unsigned short>(program.size()), program.data()};
+  return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0 ? Result<>()
+                                                                  : systemFailure("Cannot use seccomp");
+}
+
+// Not inotify, of which a user has only 128 instances.
+Descriptor watchFolder(const std::string& folder) {
+  static const Descriptor watched(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  fcntl(watched.get(), F_NOTIFY, DN_CREATE | DN_DELETE | DN_RENAME | DN_MODIFY | DN_MULTISHOT);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGIO);
+  return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
 }
 
 void returnFreedMemory() {

@@ -405,6 +405,14 @@ void leaveNoCoreFile() {
 // There are none.
 void shutOutAbstractSockets() {}
 
+Result<> forbidPrivilegedFiles() {
+  return invalid("macOS has no sandbox.");
+}
+
+Descriptor watchFolder(const std::string& /*folder*/) {
+  return {};
+}
+
 // The allocator does that by itself.
 void returnFreedMemory() {}
 

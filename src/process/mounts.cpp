@@ -38,23 +38,31 @@ void Mounts::allowWriting(const Path& path) {
   bind(path, Kind::Writable);
 }
 
-void Mounts::substitute(const Path& folder, const Path& source, bool writable) {
-  rules_[resolved(folder)] = {writable ? Kind::Writable : Kind::ReadOnly, source};
+void Mounts::substitute(const Path& place, const Path& source, Access access) {
+  const Path real = resolved(place);
+  if (std::error_code ignored; isShown(real) && !pathExists(real)) {
+    fs::create_directories(real, ignored);
+  }
+  cover(real, {access == Access::Writable ? Kind::Writable : Kind::ReadOnly, source});
 }
 
-void Mounts::cover(const Path& folder, Kind kind) {
-  if (const Path real = resolved(folder); isFolder(real) && real.has_relative_path()) {
-    std::erase_if(rules_, [&](const auto& rule) { return holds(real, rule.first); });
-    rules_[real] = {kind, {}};
+void Mounts::cover(const Path& real, Rule rule) {
+  if (real.has_relative_path()) {
+    std::erase_if(rules_, [&](const auto& each) { return holds(real, each.first); });
+    rules_[real] = std::move(rule);
   }
 }
 
-void Mounts::hide(const Path& folder) {
-  cover(folder, Kind::Hidden);
+void Mounts::hide(const Path& path) {
+  if (const Path real = resolved(path); pathExists(real)) {
+    cover(real, isFolder(real) ? Rule{Kind::Hidden} : Rule{Kind::ReadOnly, "/dev/null"});
+  }
 }
 
 void Mounts::makeScratch(const Path& folder) {
-  cover(folder, Kind::Scratch);
+  if (isFolder(folder)) {
+    cover(resolved(folder), {Kind::Scratch});
+  }
 }
 
 void Mounts::hideSockets() {
@@ -63,8 +71,7 @@ void Mounts::hideSockets() {
   for (std::string line; std::getline(table, line);) {
     const std::size_t start = line.find(" /");
     const Path socket = start == std::string::npos ? Path() : resolved(line.substr(start + 1));
-    if (std::error_code ignored;
-        fs::is_socket(socket, ignored) && !isCovered(socket) && !isWritable(socket)) {
+    if (std::error_code ignored; fs::is_socket(socket, ignored) && isShown(socket) && !isWritable(socket)) {
       rules_[socket] = {Kind::ReadOnly, "/dev/null"};
     }
   }
@@ -114,6 +121,11 @@ bool Mounts::isCovered(const Path& real) const {
   return kind == Kind::Hidden || kind == Kind::Scratch;
 }
 
+bool Mounts::isShown(const Path& path) const {
+  const auto& [folder, rule] = ruleFor(resolved(path));
+  return rule.kind != Kind::Link && rule.source == folder;
+}
+
 bool Mounts::isWritable(const Path& path) const {
   const auto& [folder, rule] = ruleFor(resolved(path));
   return rule.kind == Kind::Writable && rule.source == folder;
@@ -134,16 +146,27 @@ Mounts::Rules Mounts::withParentsPinned() const {
 std::vector<std::string> Mounts::arguments() const {
   std::vector<std::string> all;
   std::vector<std::string> afterwards;
-  for (const auto& [path, rule] : withParentsPinned()) {
+  const Rules rules = withParentsPinned();
+  for (auto at = rules.begin(); at != rules.end(); ++at) {
+    const auto& [path, rule] = *at;
+    // The places for the mounts inside a stand-in are made before it is closed.
+    const bool closesLater =
+        rule.kind == Kind::Hidden || (rule.kind == Kind::ReadOnly && rule.source != path &&
+                                      std::next(at) != rules.end() && holds(path, std::next(at)->first));
     if (rule.source.empty()) {
       all.insert(all.end(), {"--tmpfs", path});
-    } else if (rule.kind != Kind::Link || isCovered(path.parent_path())) {
-      const char* option = rule.kind == Kind::Link       ? "--symlink"
-                           : rule.kind == Kind::Writable ? "--bind"
-                                                         : "--ro-bind";
+    } else if (rule.kind == Kind::Link) {
+      if (isCovered(path.parent_path())) {
+        all.insert(all.end(), {"--symlink", rule.source, path});
+      }
+    } else {
+      // A device could not be opened on any other mount, and tools expect to read their files.
+      const char* option = rule.source == "/dev/null"                   ? "--dev-bind"
+                           : rule.kind == Kind::Writable || closesLater ? "--bind"
+                                                                        : "--ro-bind";
       all.insert(all.end(), {option, rule.source, path});
     }
-    if (rule.kind == Kind::Hidden) {
+    if (closesLater) {
       afterwards.insert(afterwards.end(), {"--remount-ro", path});
     }
     if (!path.has_relative_path()) {

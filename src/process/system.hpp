@@ -106,6 +106,8 @@ void closeOnExecFrom(int first);
 void leaveNoCoreFile();
 /// Keeps this process and its children from the sockets that have no file, and so lie under no mount.
 void shutOutAbstractSockets();
+/// From now on this process and its children can make no set-user-ID file, nor give one capabilities.
+Result<> forbidPrivilegedFiles();
 
 /// Makes the allocator hand large blocks back to the system as soon as they are freed.
 void returnFreedMemory();

@@ -1,171 +1,148 @@
+// Who gets a sandbox, and what it keeps from them.
+
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { createServer } from "node:net";
-import { basename, join } from "node:path";
+import { dirname, join } from "node:path";
 import { argvOf, until } from "./harness/processes.mjs";
+import { assertLimits, attempts, byDefault, callAs, inOwnWorktree, powersOf } from "./harness/sandboxes.mjs";
 import { assertHas, assertNothingMade, assertRefused, scenario } from "./harness/scenario.mjs";
-import { mcp } from "./harness/tasks.mjs";
+import { delegating } from "./harness/tasks.mjs";
 import { scripted, strayProcess, Thread } from "./harness/threads.mjs";
-import { commitFiles, filesIn, inNewWorktree, setUpWith, WorkingThread } from "./harness/workspaces.mjs";
+import { commitFiles, inNewWorktree, setUpWith, WorkingThread } from "./harness/workspaces.mjs";
 
 const workspace = ["--sandbox", "workspace"];
 const readOnly = ["--sandbox", "read-only"];
 const commit = "echo work > work.txt && git add work.txt && git commit --quiet --message Work";
 
-/** Has the thread's shell try each command, and requires that just the `allowed` ones succeed. */
-async function assertLimits(thread, { allowed = [], refused = [] }) {
-  const commands = [...allowed, ...refused];
-  const lines = commands.map((command, index) => `if (${command}) 2>&1; then echo "<${index}>"; fi`);
-  const reply = await thread.ask(`@@shell sh ${thread.world.write("attempts.sh", lines.join("\n"))} @@echo`);
-  const succeeded = commands.filter((_, index) => reply.includes(`<${index}>`));
-  assert.deepEqual(succeeded, allowed, `These succeeded:\n${succeeded.join("\n")}\n\n${reply}`);
+async function powersWith(world, flags, project = ".") {
+  const { threadId } = await world.json(["thread", "start", project, "hello", ...byDefault, ...flags]);
+  return powersOf((await new Thread(world, threadId).show()).thread);
 }
 
-/** Has the thread call a tool, and gives the result or the failure. */
-async function callAs(thread, name, args) {
-  return JSON.parse((await thread.ask(`${mcp(name, args)} @@echo`)).match(/\{[^]*\}/)[0]);
-}
+scenario("a mode that is named, or not, decides on the sandbox", async (world) => {
+  const mode = (name) => ["--runtime-mode", name];
+  for (const [flags, expected] of [
+    [[], "full-access workspace open"],
+    [readOnly, "full-access read-only open"],
+    [["--sandbox", "none"], "full-access none open"],
+    [mode("full-access"), "full-access none open"],
+    [[...mode("full-access"), "--network", "none"], "full-access workspace none"],
+    [mode("auto"), "auto workspace open"],
+    [[...mode("auto"), "--sandbox", "none"], "auto none open"],
+    [mode("auto-accept-edits"), "auto-accept-edits none open"],
+    [mode("approval-required"), "approval-required none open"],
+  ]) {
+    assert.equal(await powersWith(world, flags), expected, `${flags}`);
+  }
+  const add = (...args) => world.json([...args, ".", "hello", ...byDefault]);
+  const describe = (task) => `${powersOf(task)} ${task.workspaceStrategy.type}`;
+  assert.equal(describe(await add("schedule", "add", "--every", "1h")), "full-access workspace open root");
+  assert.equal(describe(await add("hook", "add")), "full-access workspace listed worktree");
+  assert.match((await world.t3(["hook", "add", ".", "hello", ...byDefault])).stderr, /checks no signature/);
+  assert.equal(describe(await world.json(["hook", "add", world.folder("plain"), "hello", ...byDefault])), "full-access read-only listed root");
+  assert.doesNotMatch((await world.launch(["doctor"]).done).stdout, /no sandbox/);
 
-const providers = {
-  claude: { provider: "claudeAgent", settings: ".claude/settings.json" },
-  codex: { provider: "codex", settings: ".codex/config.toml" },
-  opencode: { provider: "opencode", settings: ".config/opencode/opencode.json" },
-  gemini: { provider: "gemini", settings: ".gemini/settings.json" },
-};
+  world.settings({ defaultRuntimeMode: "full-access" });
+  assert.equal(await powersWith(world, []), "full-access none open");
+  assert.equal(describe(await add("hook", "add", "--title", "Exposed")), "full-access none open root");
+  assert.match((await world.launch(["doctor"]).done).stdout, /no sandbox.*Exposed/);
+}, { ordinaryUser: true });
 
-for (const [cli, { provider, settings }] of Object.entries(providers)) {
-  scenario(`read-only ${cli} answers and resumes, and cannot write by its shell or its edit tool`, async (world) => {
-    await world.useModel(cli);
-    const before = [filesIn(world.repo), world.read(settings)];
-    const writes = ["by-shell.txt", `~/${settings}`, "~/home.txt"].map((file) => `echo x >> ${file}`);
-    const script = world.write("try.sh", ["cat README.md", ...writes, "true"].join("\n"));
-    const flags = ["--provider", provider, "--runtime-mode", "full-access", ...readOnly];
-    const thread = await Thread.start(world, `The word is walrus. @@shell sh ${script} @@echo`, flags);
-    assert.match((await thread.wait()).reply, /README\.md[^]*by-shell\.txt: Read-only file system/);
-
-    await world.t3(["stop"]);
-    const reply = await thread.ask(`@@write ${world.repo}/by-tool.txt x @@echo @@seen walrus`);
-    assert.match(reply, /(EROFS|read-only|failed to write|FileSystem\.writeFile)[^]*(?<!UN)SEEN/i);
-    await thread.assertHandoff(false);
-    assert.deepEqual([filesIn(world.repo), world.read(settings)], before);
-    assert.equal(world.read("home.txt"), "");
-  }, { ordinaryUser: true });
-}
-
-scenario("as root, Codex's own sandbox works inside ours", async (world) => {
-  await world.useModel("codex");
-  const flags = ["--provider", "codex", "--runtime-mode", "auto-accept-edits", "--new-worktree", ...workspace];
-  const thread = await WorkingThread.start(world, "@@shell echo made > made.txt", flags);
-  assert.equal(thread.files["made.txt"], "made\n", JSON.stringify(await thread.said("assistant")));
-});
+const secretFiles = [
+  ".ssh/id_test", ".gnupg/private-keys-v1.d/key", ".aws/credentials", ".azure/tokens.json", ".config/gcloud/credentials.db",
+  ".config/gh/hosts.yml", ".netrc", ".git-credentials", ".docker/config.json", ".kube/config", ".pypirc",
+  ".cargo/credentials.toml", ".local/share/keyrings/login.keyring", ".mozilla/firefox/a/cookies.sqlite",
+  ".config/google-chrome/Default/Cookies", ".bash_history", ".zsh_history", ".claude/.credentials.json",
+  ".claude/projects/else/a.jsonl", ".claude.json", ".codex/auth.json", ".gemini/oauth_creds.json",
+  ".local/share/opencode/auth.json", "else/.env", "else/apps/web/.env.local", "private/diary", ".t3d/service.env",
+];
 
 for (const ordinaryUser of [false, true]) {
-  const whose = ordinaryUser ? "a user's" : "root's";
-  scenario(`${whose} sandbox commits in its worktree, and reaches nothing else`, async (world) => {
+  scenario(`${ordinaryUser ? "a user's" : "root's"} thread, task, check and setup reach nothing that is forbidden`, async (world) => {
     commitFiles(world, world.repo, { ".hooks/post-merge": "" });
     world.git(world.repo, "config", "core.hooksPath", ".hooks");
-    world.write(".ssh/id_test", "A dummy key.");
+    world.git(world.repo, "remote", "add", "far", "https://user:key-5521@far.invalid/far.git");
+    await world.t3(["project", "add", world.repository("else")]);
+    secretFiles.forEach((file) => world.write(file, "A=key-5521\n"));
+    world.write(".npmrc", "fund=false\n//far.invalid/:_authToken=key-5521\n");
+    world.write(".bashrc", "export EDITOR=vi\nexport GH_TOKEN=key-5521\n");
+    world.write(".pgpass", "granted");
+    world.write("documents/thesis", "keep");
+    const secrets = { GH_TOKEN: "key-5521", AWS_SECRET_ACCESS_KEY: "key-5521", DATABASE_URL: "postgres://a:key-5521@far.invalid" };
+    Object.assign(world.env, secrets, { OPENAI_API_KEY: "key-5521", OWN_TOKEN: "granted" });
     const other = await WorkingThread.start(world, "@@write other.txt x");
-    const thread = await WorkingThread.start(world, "hello", [...inNewWorktree, ...workspace]);
-    const server = createServer((client) => client.end()).listen(world.path("agent.sock")).unref();
-    const connect = `node -e 'require("net").connect("${world.path("agent.sock")}")'`;
+    const server = createServer((client) => client.end()).listen(world.path("documents/agent.sock")).unref();
+    const connect = `node -e 'require("net").connect("${world.path("documents/agent.sock")}")'`;
     await assertLimits(other, { allowed: [connect] });
-    const [git, own] = [join(world.repo, ".git"), join(world.repo, ".git/worktrees", basename(thread.folder))];
-    const main = world.git(world.repo, "rev-parse", "main");
-    // The next agent starts after the socket is there, and runs while its branch is packed.
-    await world.t3(["stop"]);
-    await thread.ask("hello");
-    world.git(world.repo, "pack-refs", "--all");
 
-    await assertLimits(thread, {
-      allowed: [commit, "echo x > $TMPDIR/x", "mktemp -p /tmp", "test -r $T3_MCP_TOKEN_FILE", "cat ~/repo/README.md"],
-      refused: [
-        ...["~/repo/new.txt", "~/new.txt", "~/.gitconfig", ".git", ".hooks/pre-commit", "$T3_MCP_TOKEN_FILE"],
-        ...["config", "hooks/pre-commit", "objects/info/alternates", "packed-refs"].map((name) => `${git}/${name}`),
-        ...["HEAD", "commondir", "gitdir", "config.worktree", "modules/config"].map((name) => `${own}/${name}`),
-      ].map((file) => `echo >> ${file}`).concat([
-        "mv .git moved", "mv .hooks moved", "test -w /proc/sys/kernel/core_pattern",
-        ...["refs/heads/main", `refs/heads/${other.workspace.branch}`, "refs/heads/t3/new", thread.refs[0]]
-          .map((ref) => `git update-ref ${ref} HEAD`),
-        ...[`${world.base}/userdata/secrets/cli-token`, world.database, `${other.folder}/other.txt`, "~/.ssh/id_test"]
-          .map((file) => `test -e ${file}`),
-        `ls ${world.base}/runtime/agents`, `test -e /proc/${world.runtime.pid}`, `kill -0 ${world.runtime.pid}`,
-        "grep '^CapEff:.*[1-79a-f]' /proc/self/status", connect,
-      ]),
+    const git = join(world.repo, ".git");
+    const allowed = [
+      "echo x > new.txt && git add . && git commit --allow-empty --message New", "echo x > $TMPDIR/x", "mktemp -p /tmp",
+      "cat ~/repo/README.md ~/else/README.md ~/documents/thesis", "grep fund ~/.npmrc", "grep EDITOR ~/.bashrc",
+      "grep granted ~/.pgpass", "test $OWN_TOKEN = granted", "echo x > ~/shared/new.txt",
+    ];
+    const refused = [
+      ...["~/repo/new.txt", "~/new.txt", "~/documents/thesis", "~/.gitconfig", "~/.bashrc", "~/bin/new", ".git", ".hooks/pre-commit",
+        "$T3_MCP_TOKEN_FILE", ...["config", "hooks/pre-commit", "packed-refs", "refs/heads/main"].map((name) => `${git}/${name}`),
+      ].map((file) => `echo >> ${file}`),
+      ...[...secretFiles, ".npmrc", ".bashrc", "repo/.git/config"].map((file) => `grep -qs key-5521 ~/${file}`),
+      "env | grep key-5521", "cat /proc/*/environ | grep -a key-5521", "git config --list | grep key-5521",
+      "rm ~/documents/thesis", `rm -r ${git}/objects/??`, "mv .git moved", "mv .hooks moved", "test -w /proc/sys/kernel/core_pattern",
+      ...[`${world.base}/userdata/secrets/cli-token`, world.database, `${other.folder}/other.txt`].map((file) => `test -e ${file}`),
+      `ls ${world.base}/runtime/agents`, `test -e /proc/${world.runtime.pid}`, `kill -0 ${world.runtime.pid}`,
+      `${world.binary} auth session issue --token-only`, "grep '^CapEff:.*[1-79a-f]' /proc/self/status", connect,
+      ...ordinaryUser ? [] : ["chmod u+s new.txt"],
+    ];
+    const { command, succeededIn } = attempts(world, [...allowed, ...refused]);
+    const into = (name) => `${command} > $TMPDIR/out; cp $TMPDIR/out ${name}.out`;
+    world.settings({
+      sandbox: { read: ["~/.pgpass"], write: ["~/shared"], hide: ["~/private"], env: ["OWN_TOKEN"] },
+      defaultProjectScripts: [{ command: into("setup"), runOnWorktreeCreate: true }],
     });
+    const message = `@@shell ${into("thread")} ${delegating(`@@shell ${into("task")}`, { mode: "wait" })}`;
+    const { files } = await WorkingThread.start(world, message, [...inOwnWorktree, "--verify", into("check")]);
+    // An agent that may only edit files could edit what these run.
+    const limited = await WorkingThread.start(world, "hello", [...inOwnWorktree, "--runtime-mode", "auto-accept-edits", "--verify", into("check")]);
     server.close();
-    assert.equal(world.git(world.repo, "show", `${thread.workspace.branch}:work.txt`), "work");
-    assert.equal(world.git(world.repo, "rev-parse", "main"), main);
-    assert.deepEqual(await thread.changes(), ["added work.txt +1 -0"]);
-
-    await thread.do("worktree remove");
-    await thread.do("worktree restore");
-    await assertLimits(thread, { allowed: ["git commit --allow-empty --message More"] });
+    for (const output of [...["setup", "thread", "task", "check"].map((name) => files[`${name}.out`]), limited.files["setup.out"], limited.files["check.out"]]) {
+      assert.deepEqual(succeededIn(output), allowed, output);
+    }
+    assert.equal(world.read("shared/new.txt"), "x\n");
   }, { ordinaryUser });
 }
 
-scenario("a shared checkout and a named branch take edits but no commit; read-only takes neither", async (world) => {
+scenario("a credential that is made or replaced later stays hidden, and another new file shows", async (world) => {
+  world.write(".git-credentials", "old");
+  const thread = await WorkingThread.start(world, "hello", byDefault);
+  fs.renameSync(world.write("draft", "new"), world.path(".git-credentials"));
+  [".aws/credentials", ".netrc", "notes.md"].forEach((file) => world.write(file, "new"));
+  await assertLimits(thread, {
+    allowed: ["until grep -qs new ~/notes.md; do sleep 0.05; done"],
+    refused: [".git-credentials", ".aws/credentials", ".netrc"].map((file) => `grep new ~/${file}`),
+  });
+});
+
+scenario("a data directory in the checkout stays hidden, and read-only writes nothing", async (world) => {
   const base = join(world.repo, "data/t3");
   fs.writeFileSync(join(world.repo, ".git/info/exclude"), "data\n");
   fs.mkdirSync(base, { recursive: true });
   fs.symlinkSync(base, world.base);
-  const library = world.repository("library");
-  world.git(world.repo, "-c", "protocol.file.allow=always", "submodule", "add", library, "deps/library");
-  world.git(world.repo, "commit", "--message", "Add a submodule");
-  const emptyCommit = "git commit --allow-empty --message Empty";
-
-  await assertLimits(await WorkingThread.start(world, "hello", [...scripted, ...workspace]), {
-    allowed: ["echo x > new.txt", "echo x > deps/library/new.txt", "git status"],
-    refused: [
-      emptyCommit, "echo . > .git/commondir", "echo >> .git/modules/deps/library/config", "echo >> deps/library/.git",
-      "mv deps moved", "mv data moved", "test -e data/t3/userdata/secrets", "echo > data/t3/userdata/settings.json",
-    ],
+  await assertLimits(await WorkingThread.start(world, "hello", byDefault), {
+    allowed: [commit],
+    refused: ["mv data moved", "test -e data/t3/userdata/secrets", "echo > data/t3/userdata/settings.json"],
   });
-  await assertLimits(await WorkingThread.start(world, "hello", [...inNewWorktree, ...readOnly]), {
+  await assertLimits(await WorkingThread.start(world, "hello", [...inOwnWorktree, ...readOnly]), {
     allowed: ["git log -1", "echo x > $TMPDIR/x"],
-    refused: ["echo x > new.txt", emptyCommit],
+    refused: ["echo x > new.txt", "git commit --allow-empty --message Empty"],
   });
-  const { threadId, warnings } = await world.call("t3_thread_launch", {
-    projectPath: world.repo, title: "Named", modelSelection: { instanceId: "scripted" }, runtimeMode: "full-access",
-    sandbox: "workspace", workspaceStrategy: { type: "worktree", branch: "named" },
-  });
-  assert.match(warnings.join(), /not commit to a named branch/);
-  await assertLimits(new Thread(world, threadId), { allowed: ["echo x > new.txt"], refused: [emptyCommit] });
 });
 
-scenario("a sandbox cannot put a repository of its own in its working folder", async (world) => {
-  commitFiles(world, world.repo, { "apps/web/a.txt": "a\n" });
-  await world.t3(["project", "add", join(world.repo, "apps/web")]);
-  const inner = await WorkingThread.start(world, "hello", [...inNewWorktree, ...workspace], "apps/web");
-  await assertLimits(inner, { allowed: [commit], refused: ["git init", "git init .."] });
-  assert.deepEqual(await inner.changes(), ["added apps/web/work.txt +1 -0"]);
-  await inner.do("worktree remove");
-  const plain = await WorkingThread.start(world, "hello", [...scripted, ...workspace], world.folder("plain"));
-  await assertLimits(plain, { allowed: ["echo x > new.txt"], refused: ["git init"] });
-  await assertLimits(plain, { allowed: ["git init --bare $TMPDIR/bare && cp -r $TMPDIR/bare/* ."] });
-  assert.match((await world.post("vcs_status", { threadId: plain.id })).body.message, /look like a git folder/);
-});
-
-scenario("t3d runs nothing that a repository made in a sandbox names", async (world) => {
-  const thread = await WorkingThread.start(world, "hello", [...inNewWorktree, ...workspace]);
-  const mark = `echo ran >> ${world.path("ran.txt")}; cat`;
-  await assertLimits(thread, {
-    allowed: [
-      "git init nested && cd nested && echo a > a && echo 'a filter=mark' > .gitattributes",
-      "cd nested && git add . && git commit --message A",
-      "git add nested && git commit --message Nested",
-      `cd nested && git config filter.mark.clean '${mark}' && git config core.fsmonitor '${mark}' && echo b > a`,
-    ],
-  });
-  assert.equal(world.read("ran.txt"), "", "A checkpoint ran it.");
-  await world.t3(["stop"]);
-  await thread.ask("hello");
-  assert.equal(world.read("ran.txt"), "", "The next start ran it.");
-  await world.call("vcs_status", { threadId: thread.id });
-  await thread.listed();
-  await world.t3(["worktree", "prune", "--dry-run"]);
-  await world.launch(["worktree", "remove", thread.id]).done;
-  assert.equal(world.read("ran.txt"), "", "A status or the removal ran it.");
+scenario("a setup that fails on the sandbox says so, and t3.json cannot widen that", async (world) => {
+  commitFiles(world, world.repo, { "t3.json": JSON.stringify({ sandbox: { write: [world.folder("tools")] } }) });
+  setUpWith(world, { install: "touch ~/tools/new" });
+  const { error } = await (await Thread.start(world, "hello", inOwnWorktree)).wait(1);
+  assert.match(error, /ran in a sandbox.*sandbox\.write/);
 });
 
 scenario("a sandbox reads its own attachments, and no others", async (world) => {
@@ -174,38 +151,6 @@ scenario("a sandbox reads its own attachments, and no others", async (world) => 
   await thread.send("hello", "--attach", world.write("mine.txt", "mine"), "--wait");
   const all = `${world.base}/userdata/attachments/*`;
   await assertLimits(thread, { allowed: [`grep mine ${all}/mine.txt`], refused: [`cat ${all}/theirs.txt`] });
-});
-
-scenario("setup scripts and checks are confined; no hook runs, and LFS works", async (world) => {
-  world.git(world.repo, "lfs", "install");
-  world.git(world.repo, "lfs", "track", "*.dat");
-  commitFiles(world, world.repo, { "big.dat": "large\n" });
-  world.write("repo/.git/hooks/post-checkout", "#!/bin/sh\necho post-checkout >> ~/hooks.txt\n", 0o755);
-  const confined = (name) => `echo x > ${name}.txt && ! (echo x > ~/${name}.txt) && ! test -e ${world.database}`;
-  setUpWith(world, { setup: confined("setup") });
-  const flags = [...inNewWorktree, ...workspace, "--verify", confined("check")];
-  const work = "@@shell echo more > more.dat; git add more.dat; git commit --message More";
-  const thread = await WorkingThread.start(world, work, flags);
-  assert.match(world.git(thread.folder, "show", "HEAD:more.dat"), /^version .*git-lfs/);
-  await thread.do("worktree remove");
-  await thread.do("worktree restore");
-  const { ".gitattributes": attributes, ...files } = thread.files;
-  assert.match(attributes, /filter=lfs/);
-  assert.deepEqual(files,
-    { "README.md": "README.md\n", "big.dat": "large\n", "more.dat": "more\n", "check.txt": "x\n", "setup.txt": "x\n" });
-  assert.deepEqual(["setup.txt", "check.txt", "hooks.txt"].map((name) => world.read(name)), ["", "", ""]);
-
-  // Below full access a thread's worktree is not trusted, with or without a sandbox.
-  const limited = await WorkingThread.start(world, "hello", ["--provider", "scripted"]);
-  const launch = { title: "Untrusted", message: "hello", workspaceStrategy: { type: "worktree" } };
-  await limited.ask(mcp("t3_thread_launch", launch));
-  const made = (await world.json(["thread", "list"])).find(({ title }) => title === "Untrusted");
-  const { workspace: { path } } = await new Thread(world, made.threadId ?? made.id).wait();
-  assert.deepEqual([filesIn(path)["big.dat"], world.read("hooks.txt")], ["large\n", ""]);
-  setUpWith(world, {});
-  await world.t3(["stop"]);
-  await WorkingThread.start(world, "hello");
-  assert.equal(world.read("hooks.txt"), "post-checkout\n");
 });
 
 scenario("a sandbox is inherited, and can only narrow", async (world) => {
@@ -268,12 +213,25 @@ scenario("a sandboxed agent outlives the daemon, Stop ends all of it, and its tr
   await world.assertOnlyProcesses(daemon.pid);
 });
 
-scenario("without a bubblewrap that works, a sandbox is refused", async (world) => {
-  fs.symlinkSync("/usr/bin/git", world.path("bin/git"));
-  await world.serve([], { env: { PATH: world.path("bin") } });
+scenario("where no sandbox can be made, the default asks before commands, and a named one is refused", async (world) => {
+  const assertAsks = async (project, pattern) => {
+    const { stdout, stderr } = await world.t3(["thread", "start", project, "hello", ...byDefault, "--verify", "touch ~/checked"]);
+    assert.match(stderr, pattern);
+    const thread = new Thread(world, stdout.trim());
+    assert.equal(powersOf((await thread.show()).thread), "auto-accept-edits none open");
+    return thread;
+  };
+  for (const name of ["git", "touch"]) {
+    fs.symlinkSync(`/usr/bin/${name}`, world.path("bin", name));
+  }
+  world.env.PATH = dirname(world.path("bin/git"));
   const start = ["thread", "start", ".", "hello", ...inNewWorktree, ...workspace];
+  await world.serve();
   await assertRefused(world, start, /apt-get install bubblewrap/);
   world.write("bin/bwrap", "#!/bin/sh\necho 'No namespaces.' >&2\nexit 1\n", 0o755);
-  await assertRefused(world, start, /No namespaces\..*Allow this user/);
+  await assertRefused(world, start, /No namespaces\..*AppArmor/);
   await assertNothingMade(world);
-});
+  await (await assertAsks(".", /auto-accept-edits, with no sandbox.*No namespaces/)).wait();
+  assert.ok(fs.existsSync(world.path("checked")));
+  await assertAsks(world.home, /holds your home folder/);
+}, { ordinaryUser: true });

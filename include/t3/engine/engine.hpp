@@ -43,6 +43,8 @@ struct Command {
   std::vector<std::pair<core::ThreadId, std::vector<core::Input>>> others;
   /// Stored in the same commit, if the command is not refused.
   std::shared_ptr<const store::AutomationChanges> automation;
+  /// For the processes of the thread that it makes. They are never in the database.
+  std::optional<process::Environment> variables;
 };
 
 struct Accepted {

@@ -12,7 +12,7 @@ public:
   struct Request {
     std::string command;
     std::string cwd;
-    /// Gives it its project, checkout and sandbox. It need not exist.
+    /// Gives it its project, checkout, variables, mode and sandbox. It need not exist.
     core::Thread thread;
     /// Otherwise `t3` has no credential inside it.
     bool trusted = false;
@@ -38,6 +38,7 @@ private:
   Callback<Ended> done_;
   std::string tail_;
   std::string timedOut_;
+  bool isConfined_ = false;
   Timer timer_;
   std::unique_ptr<JobHost> host_;
 };

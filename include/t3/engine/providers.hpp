@@ -1,7 +1,7 @@
 #pragma once
 
 #include "t3/drivers/driver.hpp"
-#include "t3/process/command.hpp"
+#include "t3/engine/variables.hpp"
 
 namespace t3::engine {
 
@@ -38,19 +38,23 @@ public:
   /// Also refuses while the settings have an unknown key that was meant as a cap or a right.
   [[nodiscard]] Result<> checkPolicy(const core::AgentSetup& setup) const;
   /// The command line for an agent. A mode or option that cannot be honoured is InvalidRequest, and
-  /// a missing program ProviderUnavailable.
-  [[nodiscard]] Result<process::Command> command(const drivers::LaunchRequest& request) const;
+  /// a missing program ProviderUnavailable. `variables` are the thread's, and do not pass a launcher.
+  [[nodiscard]] Result<process::Command>
+  command(const drivers::LaunchRequest& request,
+          const process::Environment& variables = daemonVariables()) const;
   /// For a program that is run here. One behind a launcher is refused.
-  [[nodiscard]] Result<process::Command> locate(const Provider& provider, drivers::Program program,
-                                                Path cwd) const;
+  [[nodiscard]] Result<process::Command>
+  locate(const Provider& provider, drivers::Program program, Path cwd,
+         const process::Environment& variables = daemonVariables()) const;
   /// The last step for what `command` gave.
   [[nodiscard]] static Result<process::Command> throughLauncher(const Provider& provider,
                                                                 process::Command command);
 
   [[nodiscard]] bool isInstalled(const Provider& provider) const;
   [[nodiscard]] bool looksSignedIn(const Provider& provider) const;
-  [[nodiscard]] drivers::Host host() const;
-  [[nodiscard]] static process::Environment environmentOf(const config::ProviderInstance& instance);
+  [[nodiscard]] drivers::Host host(const process::Environment& variables = daemonVariables()) const;
+  [[nodiscard]] static process::Environment environmentOf(const config::ProviderInstance& instance,
+                                                          process::Environment variables = daemonVariables());
 
 private:
   [[nodiscard]] Result<std::string> firstReady(const std::optional<std::string>& model) const;

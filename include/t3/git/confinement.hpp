@@ -1,34 +1,74 @@
 #pragma once
 
 // Git beside an agent that is not trusted. The rules of git.hpp hold here too.
+//
+// A sandbox that writes a checkout sees a private git folder in the place of the real one, whose objects it
+// can only read. Syncing takes its work on its own branches in, as a fetch would, and gives it the real refs.
 
 #include "t3/git/git.hpp"
+#include "t3/process/command.hpp"
 #include "t3/process/mounts.hpp"
 
 namespace t3::git {
 
-/// While one exists, git runs no hooks and no file monitor for the thread that made it. Filters still run.
-class WithoutHooks {
+/// What goes before a command to run it in a sandbox. Its `cwd` is not used.
+using SandboxEntry = process::Command;
+
+/// Comes after a `SandboxEntry`'s arguments for a filter, which gets a read-only sandbox and needs no git.
+inline constexpr std::string_view filterArgument = "--filter";
+
+/// While one exists, git runs no hook or file monitor for the thread that made it. With an entry, hooks and
+/// filters run in that sandbox instead.
+class HookGuard {
 public:
-  explicit WithoutHooks(bool wanted);
-  WithoutHooks(const WithoutHooks&) = delete;
-  WithoutHooks& operator=(const WithoutHooks&) = delete;
-  ~WithoutHooks();
+  explicit HookGuard(bool wanted, std::optional<SandboxEntry> entry = {});
+  HookGuard(const HookGuard&) = delete;
+  HookGuard& operator=(const HookGuard&) = delete;
+  ~HookGuard();
 
   static bool inForce();
+  /// Null if hooks are not to run in a sandbox.
+  static const SandboxEntry* sandbox();
 
 private:
-  bool before_;
+  const HookGuard* outer_;
+  bool wanted_;
+  std::optional<SandboxEntry> entry_;
 };
 
-/// Moving a branch takes the right to write its folder, so one that a sandbox may move is alone in a
-/// folder that is named after the worktree. `stem` ends with that name.
-std::string branchInOwnFolder(const std::string& stem);
+/// A sandbox's use of a checkout. Destroying it syncs a last time.
+class SandboxedCheckout {
+public:
+  /// `mounts` lets `cwd` be written. This mounts the private git
+  /// folders, and guards all that tells the real git what to run. Later filters in the checkout run through
+  /// `entry`.
+  static Result<SandboxedCheckout> open(process::Mounts& mounts, const Path& cwd, const SandboxEntry& entry);
 
-/// Shows the repository that holds `cwd`, if there is one. Where `mounts` lets files be written, it keeps
-/// all that tells git what to run, or where to work, from being changed, and makes empty stand-ins for what
-/// could be added. If the sandbox `writes`, a worktree whose branch has its own folder can commit. Gives a
-/// file that is to be removed when the sandbox ends, or an empty path.
-Result<Path> confineRepository(process::Mounts& mounts, const Path& cwd, bool writes);
+  SandboxedCheckout() = default;
+  SandboxedCheckout(SandboxedCheckout&&) = default;
+  SandboxedCheckout& operator=(SandboxedCheckout&&) = default;
+  ~SandboxedCheckout();
+
+  /// Cheap if nothing has changed.
+  void sync() const;
+
+private:
+  Result<> enter(process::Mounts& mounts, const Path& top, const SandboxEntry& entry, int depth);
+  Result<> reserve(process::Mounts& mounts, const Path& path);
+
+  /// The checkout and its submodules, each with a lock that says it is in use.
+  std::vector<std::pair<Path, Descriptor>> entered_;
+  /// Empty folders that keep the sandbox from making something of that name.
+  std::vector<Path> reserved_;
+};
+
+// These two take any folder of a checkout, and start no process.
+/// Shows its git folders, read-only.
+void revealRepository(process::Mounts& mounts, const Path& folder);
+/// The text of its repository's `config`.
+std::string sharedSettingsOf(const Path& folder);
+
+/// What syncing has had to say since the last call, such as that a commit went to another branch.
+std::vector<std::string> takeSyncNotices(const Path& top);
 
 } // namespace t3::git

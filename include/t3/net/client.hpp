@@ -3,6 +3,7 @@
 // Requests through the system's libcurl, which is loaded for the first of them. Proxies and trusted
 // certificates come from the system and the environment, as for the curl program.
 
+#include "t3/base/files.hpp"
 #include "t3/base/task.hpp"
 #include "t3/base/time.hpp"
 #include "t3/net/http.hpp"
@@ -51,6 +52,9 @@ private:
 
 /// One request on a loop of its own. Blocks: for commands and worker threads.
 Result<Response> fetch(ClientRequest request);
+
+/// A blocking TCP connection, through the proxy that the environment names. Blocks.
+Result<Descriptor> connectTo(const std::string& host, int port);
 
 /// Makes every blocking `fetch` fail within a moment, later ones too. For shutting down.
 void cancelFetches();

@@ -1,6 +1,6 @@
 #pragma once
 
-// Runs a command under bubblewrap, with processes of its own and no privileges. The network is shared.
+// Runs a command under bubblewrap, with processes of its own and no privileges.
 
 #include "t3/process/command.hpp"
 #include "t3/process/mounts.hpp"
@@ -9,12 +9,34 @@
 
 namespace t3::process {
 
-/// Says why bubblewrap cannot make a sandbox here, if it cannot. Blocks.
+/// Says why bubblewrap cannot make a sandbox here, and how to fix that, if it cannot. Blocks.
 Result<> probeBubblewrap();
 
-/// Runs the command with this process's standard streams, and waits for it. From then on this process
-/// takes no signal that can be blocked: one that is meant for the command is sent to the whole tree.
-Result<ExitStatus> runInBubblewrap(const Mounts& mounts, const Command& command);
+/// Renames variables that are meant for the inside of a sandbox, so that none, such as PATH or LD_PRELOAD,
+/// acts on the programs that lead there.
+Environment wrapVariables(const Environment& variables);
+/// Gives those their names back, over any others.
+Environment unwrapVariables(Environment variables);
+
+class Bubblewrap {
+public:
+  /// The command gets this process's standard streams. From then on this process takes no signal that can be
+  /// blocked: one that is meant for the command is sent to the whole tree. With `ports` the command has a
+  /// network of its own, in which this process listens on those ports of loopback.
+  static Result<Bubblewrap> start(const Mounts& mounts, const Command& command,
+                                  const std::optional<std::vector<int>>& ports);
+
+  /// In the order of the ports. There are fewer if the sandbox did not start.
+  std::vector<Descriptor> listeners;
+
+  /// It becomes readable when the command has ended.
+  [[nodiscard]] int ended() const { return report_.get(); }
+  Result<ExitStatus> wait();
+
+private:
+  int child_ = 0;
+  Descriptor report_;
+};
 
 /// The whole of `t3 confined`, the command's parent in the sandbox. It passes on the exit status, in which
 /// bubblewrap would not tell a signal from a code.

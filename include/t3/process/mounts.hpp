@@ -16,13 +16,15 @@ Path resolved(const Path& path);
 /// Everything here blocks.
 class Mounts {
 public:
+  enum class Access { ReadOnly, Writable };
+
   void show(const Path& path);
   void allowWriting(const Path& path);
-  /// Puts `source` in the place of a folder.
-  void substitute(const Path& folder, const Path& source, bool writable);
+  /// Puts `source` in the place of a folder or a file. One that would be missing in the sandbox is made.
+  void substitute(const Path& place, const Path& source, Access access);
 
-  /// The folder is empty and read-only. Earlier rules for what it holds are dropped.
-  void hide(const Path& folder);
+  /// A folder is empty and read-only, and a file is empty. Earlier rules for what it holds are dropped.
+  void hide(const Path& path);
   /// As `hide`, but it takes files, which go with the sandbox.
   void makeScratch(const Path& folder);
   /// Nothing can connect to the sockets that are bound now, outside the writable folders.
@@ -34,6 +36,8 @@ public:
   /// entry that holds it.
   void reveal(const Path& path);
 
+  /// Whether the sandbox would see the machine's own file there.
+  [[nodiscard]] bool isShown(const Path& path) const;
   /// Whether writing there would change the machine's own files.
   [[nodiscard]] bool isWritable(const Path& path) const;
 
@@ -51,7 +55,7 @@ private:
   using Rules = std::map<Path, Rule>;
 
   void bind(const Path& path, Kind kind);
-  void cover(const Path& folder, Kind kind);
+  void cover(const Path& real, Rule rule);
   [[nodiscard]] const Rules::value_type& ruleFor(const Path& real) const;
   [[nodiscard]] bool isCovered(const Path& real) const;
   [[nodiscard]] Rules withParentsPinned() const;

@@ -2,6 +2,8 @@
 
 // What other modules need that Linux and macOS do in different ways.
 
+#include "t3/base/files.hpp"
+
 #include <sys/stat.h>
 
 #include <string>
@@ -41,6 +43,10 @@ timespec modifiedAt(const struct stat& status);
 timespec changedAt(const struct stat& status);
 /// Opens a folder only to look up names in it, and follows no link. Gives -1 on failure.
 int openForLookups(int parent, const std::string& name);
+
+/// A descriptor that has something to read whenever an entry of the folder has changed, where the system can
+/// do that. For one folder in a process, whose signals are blocked.
+Descriptor watchFolder(const std::string& folder);
 
 /// What `poll` is asked for to learn that a socket's peer has stopped writing, without reading.
 short peerHangUp();

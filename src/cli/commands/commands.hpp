@@ -100,6 +100,7 @@ Result<ExitCode> prListCommand(Parser& parser);
 Result<ExitCode> prWatchCommand(Parser& parser);
 Result<ExitCode> prUnwatchCommand(Parser& parser);
 
+Result<ExitCode> threadAllowCommand(Parser& parser);
 Result<ExitCode> threadLimitCommand(Parser& parser);
 
 Result<ExitCode> relayCommand(Parser& parser);

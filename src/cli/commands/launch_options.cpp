@@ -1,9 +1,11 @@
 #include "launch_options.hpp"
 
+#include "../endpoint.hpp"
 #include "../message_options.hpp"
 
 #include "t3/base/text.hpp"
 #include "t3/core/modes.hpp"
+#include "t3/process/command.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -43,6 +45,7 @@ void SafeguardOptions::declare(Parser& parser) {
   parser.option("--verify COMMAND", verify,
                 "A check that must pass; the agent gets two tries to mend a failure");
   parser.option("--sandbox KIND", sandbox, "What the kernel lets it write: none, workspace or read-only");
+  parser.option("--network KIND", network, "Which hosts its sandbox can reach: open, listed or none");
 }
 
 Result<> SafeguardOptions::addTo(Json& arguments) const {
@@ -51,10 +54,20 @@ Result<> SafeguardOptions::addTo(Json& arguments) const {
                    fmt::format("{}", fmt::join(enumNames(core::Sandbox{}), ", ")));
   }
   setIfGiven(arguments, "sandbox", sandbox);
+  if (network && !enumFromName<core::Network>(*network)) {
+    return invalid("--network cannot be \"{}\". Use one of: open, listed, none.", ellipsize(*network, 40));
+  }
+  setIfGiven(arguments, "network", network);
   if (verify) {
     arguments["verify"]["command"] = *verify;
   }
   return {};
+}
+
+void addOwnVariables(const Context& context, Json& arguments) {
+  if (!context.environment && !inAgentShell(context.layout)) {
+    arguments["variables"] = process::currentEnvironment();
+  }
 }
 
 } // namespace t3::cli

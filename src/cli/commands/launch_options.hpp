@@ -18,13 +18,17 @@ struct WorktreeOptions {
   [[nodiscard]] Result<> addTo(Json& arguments) const;
 };
 
-/// `--verify` and `--sandbox`, as typed.
+/// `--verify`, `--sandbox` and `--network`, as typed.
 struct SafeguardOptions {
   std::optional<std::string> verify;
   std::optional<std::string> sandbox;
+  std::optional<std::string> network;
 
   void declare(Parser& parser);
   [[nodiscard]] Result<> addTo(Json& arguments) const;
 };
+
+/// Gives a new thread or automation on this machine the variables of this command.
+void addOwnVariables(const Context& context, Json& arguments);
 
 } // namespace t3::cli

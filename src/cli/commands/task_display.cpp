@@ -35,7 +35,7 @@ std::string describeLaunch(const Json& task) {
   return fieldLine("Model", textAt(model, "instanceId") + " " + textAt(model, "model")) +
          fieldLine("Mode", textAt(task, "runtimeMode") +
                                (textAt(task, "interactionMode") == "plan" ? ", plan" : "")) +
-         fieldLine("Sandbox", textAt(task, "sandbox")) +
+         fieldLine("Sandbox", textAt(task, "sandbox")) + fieldLine("Network", textAt(task, "network")) +
          fieldLine("Works in",
                    textAt(strategy, "type") == "worktree"
                        ? "a new worktree from " +

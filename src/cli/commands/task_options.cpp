@@ -137,13 +137,18 @@ Result<ExitCode> TaskOptions::add(const Context& context, const ScheduleReader& 
   if (!thread_) {
     // Also from an agent's shell, whose tools have other defaults.
     arguments["bindToCurrentThread"] = false;
-    arguments.emplace("workspaceStrategy", inProjectFolder());
+    arguments["inProjectFolder"] = true;
+    addOwnVariables(context, arguments);
   }
   T3_LET(task, context.callOnce("schedule_task", arguments, key_));
   const auto url = optionalTextAt(task, "webhookUrl");
   context.report(task, url.value_or(textAt(task, "scheduledTaskId")));
   if (!context.json) {
     printNote(describeChange("Added", task));
+  }
+  if (textAt(schedule, "type") == "webhook" && member(schedule, "signature").is_null()) {
+    printNote("It checks no signature, so whoever learns its URL can start an agent and write to it. "
+              "`t3 hook edit --help` shows how to add one.");
   }
   printTaskWarnings(context, task);
   return ExitCode::Success;

@@ -111,6 +111,7 @@ Result<ExitCode> startThread(Context context, const StartOptions& options) {
   T3_LET(arguments, launchArguments(context, options));
   T3_LET(placement, options.place ? place(context, arguments, options) : Json());
   T3_TRY(options.attach.upload(context, arguments));
+  addOwnVariables(context, arguments);
   T3_LET(launched, context.callOnce("t3_thread_launch", arguments, options.key));
   const std::string& threadId = textAt(launched, "threadId");
   if (waiting) {
@@ -174,6 +175,7 @@ Result<ExitCode> printDraft(const Context& context, const StartOptions& options)
         std::pair{"--from-origin", options.worktree.fromOrigin},
         std::pair{"--verify", options.safeguards.verify.has_value()},
         std::pair{"--sandbox", options.safeguards.sandbox.has_value()},
+        std::pair{"--network", options.safeguards.network.has_value()},
         std::pair{"--deadline", options.deadline.has_value()},
         std::pair{"--max-tokens", options.maxTokens.has_value()},
         std::pair{"--place", options.place.has_value()},

@@ -29,17 +29,20 @@ Task<Result<engine::Command>> commandFor(engine::Engine& engine, const Schedule&
     auth::Caller caller = auth::Caller::owner();
     caller.ceiling = task.trusted ? std::nullopt : std::optional(task.powers());
     const ModelSelection& model = task.modelSelection;
-    T3_CO_LET(planned, co_await planLaunch(engine, {.projectId = task.projectId.value,
-                                                    .title = task.title,
-                                                    .origin = origin,
-                                                    .model = {model.instanceId, model.model, model.options},
-                                                    .runtimeMode = task.runtimeMode,
-                                                    .interactionMode = task.interactionMode,
-                                                    .sandbox = task.sandbox,
-                                                    .check = task.check,
-                                                    .strategy = task.workspaceStrategy,
-                                                    .baseCheck = BaseCheck::Later,
-                                                    .caller = std::move(caller)}));
+    T3_CO_LET(planned,
+              co_await planLaunch(engine, {.projectId = task.projectId.value,
+                                           .title = task.title,
+                                           .origin = origin,
+                                           .model = {model.instanceId, model.model, model.options},
+                                           .runtimeMode = task.runtimeMode,
+                                           .interactionMode = task.interactionMode,
+                                           .sandbox = task.sandbox,
+                                           .network = task.network,
+                                           .variables = engine::loadVariables(engine.layout(), task.id.value),
+                                           .check = task.check,
+                                           .strategy = task.workspaceStrategy,
+                                           .baseCheck = BaseCheck::Later,
+                                           .caller = std::move(caller)}));
     command = std::move(planned.command);
   }
   command.inputs.emplace_back(std::move(send));
@@ -113,11 +116,14 @@ Task<std::optional<Scheduler::Obstacle>> Scheduler::findObstacle(const Schedule&
     co_return Obstacle{FiringStatus::Skipped, settings->policy.forbid("webhook tasks").error().message};
   }
   const Project* project = engine_.findProject(task.projectId);
-  engine::LoneJob::Request precheck{
-      .cwd = project != nullptr ? project->workspaceRoot : "",
-      .thread = {.id = {task.id.value}, .projectId = task.projectId, .sandbox = task.sandbox},
-      .trusted = task.trusted,
-      .timeout = precheckTimeout};
+  engine::LoneJob::Request precheck{.cwd = project != nullptr ? project->workspaceRoot : "",
+                                    .thread = {.id = {task.id.value},
+                                               .projectId = task.projectId,
+                                               .runtimeMode = task.runtimeMode,
+                                               .sandbox = task.sandbox,
+                                               .network = task.network},
+                                    .trusted = task.trusted,
+                                    .timeout = precheckTimeout};
   if (task.threadId) {
     const auto bound = currentThread(engine_, *task.threadId);
     if (!bound) {

@@ -12,7 +12,7 @@ Json automationResultSchema(std::string_view operation) {
   Json task = Shape()
                   .has(text, {"scheduledTaskId", "title", "prompt", "projectId", "threadMode",
                               "lastRunStatus", "description", "runtimeMode", "interactionMode", "sandbox",
-                              "createdBy", "creationSource", "createdAt", "updatedAt"})
+                              "network", "createdBy", "creationSource", "createdAt", "updatedAt"})
                   .has(flag, {"enabled", "freshSession", "precheckApproved"})
                   .hasOrNull(text, {"boundThreadId", "nextRunAt", "lastRunAt", "lastRunError", "precheck",
                                     "pausedReason"})

@@ -1,6 +1,7 @@
 // Making and patching a task.
 
 #include "../launch.hpp"
+#include "../powers.hpp"
 #include "../projects.hpp"
 #include "../rights.hpp"
 #include "automation.hpp"
@@ -12,6 +13,7 @@
 #include "t3/base/text.hpp"
 #include "t3/base/zone.hpp"
 #include "t3/core/hook_request.hpp"
+#include "t3/engine/sandbox.hpp"
 
 #include <algorithm>
 
@@ -113,6 +115,7 @@ void takeSetup(Schedule& task, const Thread& thread) {
   task.runtimeMode = thread.runtimeMode;
   task.interactionMode = thread.interactionMode;
   task.sandbox = thread.sandbox;
+  task.network = thread.network;
 }
 
 Result<> checkBound(const Call& call, Schedule& task) {
@@ -121,8 +124,8 @@ Result<> checkBound(const Call& call, Schedule& task) {
   if (call.arguments.contains("projectId") && task.projectId != bound.thread.projectId) {
     return invalid("The task's thread is in another project. Leave projectId out, or unbind the task.");
   }
-  for (const std::string_view name :
-       {"modelSelection", "runtimeMode", "interactionMode", "sandbox", "verify", "workspaceStrategy"}) {
+  for (const std::string_view name : {"modelSelection", "runtimeMode", "interactionMode", "sandbox",
+                                      "network", "verify", "workspaceStrategy"}) {
     if (!member(call.arguments, name).is_null()) {
       return invalid(
           "A task that is bound to a thread runs as that thread does. Leave {} out, or unbind the task.",
@@ -135,8 +138,12 @@ Result<> checkBound(const Call& call, Schedule& task) {
 
 /// Plans a launch that is never made, so that whatever would refuse each run refuses the save instead.
 Task<Result<>> checkLaunch(const Call& call, const Schedule* before, Schedule& task) {
+  T3_CO_LET(callers, readVariables(call));
+  auto variables = callers ? callers : engine::loadVariables(call.engine.layout(), task.id.value);
   Launch launch{.projectId = task.projectId.value,
                 .title = task.title,
+                .isForWebhook = task.webhook() != nullptr,
+                .variables = std::move(variables),
                 .baseCheck = BaseCheck::Later,
                 .caller = call.caller};
   if (before != nullptr) {
@@ -144,6 +151,7 @@ Task<Result<>> checkLaunch(const Call& call, const Schedule* before, Schedule& t
     launch.runtimeMode = task.runtimeMode;
     launch.interactionMode = task.interactionMode;
     launch.sandbox = task.sandbox;
+    launch.network = call.get<Sandbox>("sandbox") == Sandbox::None ? Network::Open : task.network;
   }
   const auto given = [&]<class T>(std::string_view name, std::optional<T>& value) {
     value = call.arguments.contains(name) ? call.get<T>(name) : value;
@@ -152,18 +160,26 @@ Task<Result<>> checkLaunch(const Call& call, const Schedule* before, Schedule& t
   given("runtimeMode", launch.runtimeMode);
   given("interactionMode", launch.interactionMode);
   given("sandbox", launch.sandbox);
+  given("network", launch.network);
   given("verify", task.check);
 
   const bool hasOwn =
       before != nullptr && before->projectId == task.projectId && !(before->threadId && !task.threadId);
   launch.strategy = hasOwn ? std::optional(task.workspaceStrategy) : std::nullopt;
   given("workspaceStrategy", launch.strategy);
-  if (!launch.strategy) {
+  const bool isForStrangers = launch.isForWebhook && !namesMode(call.engine, task.projectId, launch);
+  if (!launch.strategy && call.flag("inProjectFolder") && !isForStrangers) {
+    launch.strategy = WorkspaceStrategy{};
+  } else if (!launch.strategy) {
     T3_CO_LET(project, projectByPrefix(call.engine, task.projectId.value));
     launch.strategy = {.type = StrategyType::Worktree, .startFromOrigin = true};
     if (!co_await planWorkspace(call.engine, std::move(project), launch.strategy, task.title,
                                 BaseCheck::Later)) {
       launch.strategy = WorkspaceStrategy{};
+      // Only a worktree would keep their agent out of the user's own files.
+      if (isForStrangers && !launch.sandbox && engine::probeSandbox()) {
+        launch.sandbox = Sandbox::ReadOnly;
+      }
     }
   } else if (launch.strategy->type == StrategyType::Worktree) {
     if (launch.strategy->branch && task.threadMode == ThreadMode::NewThread) {
@@ -190,7 +206,8 @@ Result<> readPrecheck(const Call& call, const Schedule* before, Schedule& task) 
   // An approval is for one command in one place.
   if (before != nullptr && before->precheck && before->precheck->command == task.precheck->command &&
       before->projectId == task.projectId && before->threadId == task.threadId &&
-      before->sandbox == task.sandbox) {
+      before->sandbox == task.sandbox && before->network == task.network &&
+      before->runtimeMode >= task.runtimeMode) {
     task.precheck = before->precheck;
     return {};
   }
@@ -243,13 +260,15 @@ Task<Result<>> edit(const Call& call, const Schedule* before, Schedule& task) {
     T3_CO_TRY(checkBound(call, task));
   } else if (before == nullptr || before->threadId ||
              hasAny(call, {"projectId", "modelSelection", "runtimeMode", "interactionMode", "sandbox",
-                           "verify", "workspaceStrategy", "threadMode"}) ||
+                           "network", "verify", "workspaceStrategy", "threadMode"}) ||
              (call.caller.ceiling && hasAny(call, {"prompt", "precheck"}))) {
     T3_CO_TRY(co_await checkLaunch(call, before, task));
   }
   T3_CO_TRY(readPrecheck(call, before, task));
   task.trusted = task.trusted && isUnlimited(call.caller);
   T3_CO_TRY(co_await readSecret(call, task));
+  T3_CO_LET(variables, readVariables(call));
+  T3_CO_TRY(variables ? engine::saveVariables(call.engine.layout(), task.id.value, *variables) : Result<>());
   T3_CO_TRY(co_await saveEdit(call, before, task));
   call.services.automation->secrets.spend(textAt(givenSignature(call), "secretRef"));
   co_return Result<>();
@@ -303,7 +322,8 @@ Json scheduleTaskArguments() {
            R"(signature?:{scheme:github|stripe|slack|standard-webhooks (or header,encoding:hex|base64,prefix), secretRef}, )"
            R"(filters?:[{path:"body.action",op:equals|notEquals|startsWith|in|exists,value}], )"
            R"(dedupe?:{replayKey?,coalesceKey?,coalesceWindowSeconds?}, maxDeliveryAgeMinutes?}.)"),
-       optional("title", text(maxTitleCharacters), "The prompt's first line by default."), projectId(),
+       optional("title", text(maxTitleCharacters), "The prompt's first line by default."),
+       projectId(),
        optional("enabled", boolean(), "False pauses it."),
        optional("bindToCurrentThread", boolean(),
                 "Runs are messages to your thread: the default in your own project. Otherwise each launches "
@@ -317,10 +337,17 @@ Json scheduleTaskArguments() {
                 "A shell command. The run is skipped unless it exits with 0."),
        optional("modelSelection", modelSelection(false),
                 "This and the rest are for the threads that it launches."),
-       optional("runtimeMode", choice<RuntimeMode>()), optional("interactionMode", choice<InteractionMode>()),
+       optional("runtimeMode", choice<RuntimeMode>()),
+       optional("interactionMode", choice<InteractionMode>()),
        optional("workspaceStrategy", workspaceStrategySchema(),
                 "A new worktree from the remote's default branch by default."),
-       std::move(verify), sandboxArgument(), clientRequestId()});
+       optional("inProjectFolder", boolean(),
+                "Makes the project's folder the default, but for a webhook that names no mode."),
+       std::move(verify),
+       sandboxArgument(),
+       networkArgument(),
+       variablesArgument(),
+       clientRequestId()});
 }
 
 } // namespace t3::ops

@@ -8,6 +8,7 @@
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/engine/sandbox.hpp"
 #include "t3/ops/hooks.hpp"
 
 namespace t3::ops {
@@ -66,6 +67,7 @@ Reply scheduleList(Call& call) {
 Reply scheduleDelete(Call& call) {
   T3_CO_LET(locked, co_await lockToChange(call, call.text("scheduledTaskId")));
   T3_CO_TRY(co_await save(call.engine, {.removed = locked.task.id}));
+  engine::dropSandbox(call.engine.layout(), locked.task.id.value);
   call.services.automation->secrets.removeSigning(locked.task.secretFile);
   call.services.automation->budgets.erase(locked.task.id);
   co_return Json{{"scheduledTaskId", locked.task.id.value}, {"deleted", true}};
@@ -172,6 +174,7 @@ Json scheduleView(const Services& services, const Schedule& task, Url url) {
                {"runtimeMode", nameOf(task.runtimeMode)},
                {"interactionMode", nameOf(task.interactionMode)},
                {"sandbox", nameOf(task.sandbox)},
+               {"network", nameOf(task.network)},
                {"workspaceStrategy", encode(task.workspaceStrategy)},
                {"verify", encode(task.check)},
                {"precheck", task.precheck ? Json(task.precheck->command) : Json()},

@@ -1,0 +1,254 @@
+// What a sandbox sees of a repository.
+
+#include "t3/git/confinement.hpp"
+
+#include "../folders.hpp"
+#include "../names.hpp"
+#include "../stored_files.hpp"
+#include "../submodules.hpp"
+#include "../workbench.hpp"
+#include "private_folder.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace t3::git {
+namespace {
+
+using process::Mounts;
+using Access = Mounts::Access;
+
+constexpr int maxSandboxedDepth = 16;
+
+/// Whether starting the private folder anew would lose something that only it has.
+bool holdsPrivateWork(const PrivateFolder& folder, const SyncState& state) {
+  const auto isUnderWay = [&](const char* name) { return isPresent(folder.inside.top() / name); };
+  const auto isOwnTag = [&](const auto& ref) {
+    return ref.first.starts_with("refs/tags/") && ref.second != entryIn(state.refs, ref.first);
+  };
+  return !state.stashes.empty() || std::ranges::any_of(operationFiles, isUnderWay) ||
+         isUnderWay("BISECT_LOG") || std::ranges::any_of(folder.privateRefs(), isOwnTag);
+}
+
+/// No sandbox has the folder now, so its locks are those of a git that was killed.
+Result<> prepareUnused(const PrivateFolder& folder, SyncState& state) {
+  if (!folder.exists()) {
+    return createPrivateFolder(folder, state);
+  }
+  Names files = folder.inside.files("refs", 200'000);
+  files.insert(files.end(), {"HEAD.lock", "index.lock", "packed-refs.lock", "config.lock"});
+  for (const std::string& file : files) {
+    if (file.ends_with(".lock")) {
+      folder.inside.remove(file);
+    }
+  }
+  if (const auto synced = syncNow(folder, state); !synced) {
+    const Path aside = folder.home / fmt::format("unsynced-{}", std::time(nullptr));
+    T3_TRY(movePath(folder.inside.top(), aside));
+    folder.note(fmt::format("The sandbox's git folder could not be synced, and is now {}. {}", aside.string(),
+                            synced.error().message));
+    state.stashes.clear();
+  } else if (folder.hasRepository() && holdsPrivateWork(folder, state)) {
+    return refreshSettings(folder, state);
+  }
+  return createPrivateFolder(folder, state);
+}
+
+/// Whatever leads git outside from the private objects to others is a mount, which the sandbox cannot
+/// replace.
+Result<> mountPrivateFolder(Mounts& mounts, const PrivateFolder& folder, bool isFirst) {
+  const process::UntrustedFolder& inside = folder.inside;
+  if (isFirst) {
+    for (const char* name : {"objects/info", "t3-shared/objects", "t3-shared/lfs", "modules"}) {
+      T3_TRY(inside.makeFolder(name));
+    }
+    // Git LFS looks beside an alternate for its files too.
+    T3_TRY(inside.write("objects/info/alternates", "../t3-shared/objects\n"));
+  }
+  T3_TRY(makeParents(folder.shared, "objects/info"));
+  mounts.substitute(folder.own, inside.top(), Access::Writable);
+  for (const char* name : {"objects", "objects/info"}) {
+    mounts.substitute(folder.own / name, inside.top() / name, Access::Writable);
+  }
+  for (const char* name : {"objects/info/alternates", "t3-shared", "modules"}) {
+    mounts.substitute(folder.own / name, inside.top() / name, Access::ReadOnly);
+  }
+  for (const char* name : {"objects", "lfs"}) {
+    if (isFolder(folder.shared / name)) {
+      mounts.substitute(folder.own / "t3-shared" / name, folder.shared / name, Access::ReadOnly);
+    }
+  }
+  mounts.show(folder.own / "modules");
+  return {};
+}
+
+/// Husky writes its own folder again at each install, so the sandbox gets a copy of that.
+Result<> lendHuskyFolder(Mounts& mounts, const PrivateFolder& folder, const Path& hooks) {
+  const Path generated = hooks.filename() == "_" ? hooks : hooks / "_";
+  if (!isRealFolder(generated)) {
+    return {};
+  }
+  const Path copy = folder.home / "husky";
+  T3_TRY(makePrivateFolder(copy));
+  T3_LET(children, childrenOf(generated));
+  for (const Path& child : children) {
+    std::ignore = process::UntrustedFolder(copy).copyIn(child, child.filename());
+  }
+  mounts.substitute(generated, copy, Access::Writable);
+  return {};
+}
+
+std::optional<GitFolders> gitFoldersAround(Path folder) {
+  while (folder.has_relative_path() && !gitFoldersOf(folder)) {
+    folder = folder.parent_path();
+  }
+  return gitFoldersOf(folder);
+}
+
+} // namespace
+
+std::string sharedSettingsOf(const Path& folder) {
+  const auto folders = gitFoldersAround(folder);
+  return folders ? readFile(folders->shared / "config", 1U << 20U).value_or("") : "";
+}
+
+void revealRepository(Mounts& mounts, const Path& folder) {
+  if (const auto folders = gitFoldersAround(folder)) {
+    mounts.reveal(folders->shared);
+    mounts.show(folders->shared);
+    for (const std::string& line :
+         splitLines(readFile(folders->shared / "objects/info/alternates", 65536).value_or(""))) {
+      mounts.reveal(folders->shared / "objects" / line);
+    }
+  }
+}
+
+Result<SandboxedCheckout> SandboxedCheckout::open(Mounts& mounts, const Path& cwd,
+                                                  const SandboxEntry& entry) {
+  SandboxedCheckout opened;
+  T3_LET(checkout, locate(cwd));
+  const Path top = checkout ? checkout->top : realPath(cwd);
+  if (checkout) {
+    mounts.guard(checkout->commonDir);
+  }
+  if (checkout && top == checkout->commonDir) {
+    return opened;
+  }
+  // A repository that was made on the way to `cwd` would take the place of this one.
+  for (Path folder = realPath(cwd); folder != top && mounts.isWritable(folder);
+       folder = folder.parent_path()) {
+    T3_TRY(opened.reserve(mounts, folder / ".git"));
+  }
+  for (const WorktreeEntry& other :
+       checkout ? worktreeEntries(checkout->commonDir) : std::vector<WorktreeEntry>()) {
+    if (other.worktree && *other.worktree != top) {
+      mounts.guard(*other.worktree);
+    }
+  }
+  T3_TRY(opened.enter(mounts, top, entry, maxSandboxedDepth));
+  return opened;
+}
+
+/// Only what exists can be guarded, and git takes no notice of an empty folder.
+Result<> SandboxedCheckout::reserve(Mounts& mounts, const Path& path) {
+  if (std::error_code problem;
+      mounts.isWritable(path) && (!pathExists(path) || std::filesystem::is_empty(path, problem))) {
+    std::filesystem::create_directories(reserved_.emplace_back(realPath(path)), problem);
+    if (!isPresent(path)) {
+      return invalid("Cannot make {}: {}. Correct its rights.", path.string(), problem.message());
+    }
+  }
+  mounts.guard(path);
+  return {};
+}
+
+Result<> SandboxedCheckout::enter(Mounts& mounts, const Path& top, const SandboxEntry& entry, int depth) {
+  const PrivateFolder folder = PrivateFolder::of(top);
+  Descriptor lock;
+  // The last sandbox to leave a folder with no repository takes this one away.
+  for (int attempt = 0; attempt < 3 && !(lock && pathExists(folder.home / "syncing")); ++attempt) {
+    T3_TRY(makePrivateFolder(folder.home));
+    lock.reset();
+    lock = folder.lock();
+  }
+  const bool isFirst = !folder.isInUse();
+  const bool hasSubmodules = folder.hasRepository() && isPresent(top / ".gitmodules");
+  SyncState state = folder.load();
+  T3_TRY(replaceFile(folder.entryFile(), joinWithNul({entry.argv.begin() + 1, entry.argv.end()}),
+                     Durability::Unsynced));
+  T3_LET(entries, hasSubmodules ? indexEntries(folder.git) : std::vector<ListedEntry>());
+  std::erase_if(entries, [](const ListedEntry& each) { return !each.isSubmodule; });
+  for (const ListedEntry& each : folder.exists() ? std::vector<ListedEntry>() : entries) {
+    if (isRealFolder(top / each.path / ".git")) {
+      state.embedded.emplace(each.path, "");
+    }
+  }
+  T3_TRY(isFirst ? prepareUnused(folder, state) : Result<>());
+  T3_TRY(folder.save(state));
+  T3_TRY(refreshHooks(folder));
+  entered_.emplace_back(top, folder.use());
+
+  mounts.guard(top / ".git");
+  if (folder.hasRepository()) {
+    // The configuration may include files of the checkout, and name a folder of it for hooks.
+    T3_LET(fields, Runner{.folder = top}.fields({"config", "--list", "--show-origin", "-z"}));
+    for (std::size_t at = 0; at + 1 < fields.size(); at += 2) {
+      mounts.guard(top / after("file:", fields[at]).value_or(".git"));
+      const auto hooks = after("core.hookspath\n", fields[at + 1]);
+      if (hooks && !hooks->starts_with('~') && mounts.isWritable(top / *hooks) &&
+          realPath(top / *hooks) != top) {
+        T3_TRY(reserve(mounts, top / *hooks));
+        // Husky's hooks call the scripts in the folder above.
+        if (const Path real = realPath(top / *hooks); real.filename() == "_" && real.parent_path() != top) {
+          mounts.guard(real.parent_path());
+        }
+        T3_TRY(lendHuskyFolder(mounts, folder, realPath(top / *hooks)));
+      }
+    }
+  }
+  T3_TRY(mountPrivateFolder(mounts, folder, isFirst));
+  // `git status` runs git in every submodule, with the configuration that it finds there.
+  for (const ListedEntry& each : entries) {
+    const auto inner =
+        depth > 0 && mounts.isWritable(top / each.path) ? submoduleAt(top, each.path) : std::nullopt;
+    if (inner) {
+      T3_TRY(enter(mounts, *inner, entry, depth - 1));
+    } else {
+      T3_TRY(reserve(mounts, top / each.path));
+    }
+  }
+  return {};
+}
+
+void SandboxedCheckout::sync() const {
+  for (const auto& [top, use] : entered_) {
+    syncPrivateFolder(top);
+  }
+}
+
+SandboxedCheckout::~SandboxedCheckout() {
+  sync();
+  if (entered_.empty()) {
+    return;
+  }
+  const PrivateFolder folder = PrivateFolder::of(entered_.front().first);
+  const Descriptor lock = folder.lock();
+  entered_.clear();
+  // Removing a folder would undo another sandbox's mount on it.
+  if (!lock || folder.isInUse()) {
+    return;
+  }
+  for (const Path& path : reserved_) {
+    if (path.filename() == ".git") {
+      rmdir(path.c_str());
+    }
+  }
+  if (!folder.hasRepository()) {
+    std::ignore = removeTree(folder.home);
+    rmdir((folder.own / "objects").c_str());
+    rmdir(folder.own.c_str());
+  }
+}
+
+} // namespace t3::git

@@ -1,0 +1,93 @@
+#include "home.hpp"
+
+#include "t3/process/untrusted_folder.hpp"
+
+namespace t3::sandbox {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uintmax_t maxCopiedBytes = 1U << 20U;
+
+/// False for what is no link and no small file.
+bool copyEntry(const Credentials& credentials, const Path& entry, const Path& standIn) {
+  const process::UntrustedFolder folder(standIn);
+  std::error_code problem;
+  const fs::file_status status = fs::symlink_status(entry, problem);
+  if (const auto text = credentials.scrubbed(entry)) {
+    std::ignore = folder.write(entry.filename(), *text);
+  } else if (fs::is_symlink(status)) {
+    std::ignore = folder.link(fs::read_symlink(entry, problem), entry.filename());
+  } else if (fs::is_regular_file(status) && fs::file_size(entry, problem) <= maxCopiedBytes) {
+    std::ignore = folder.copyIn(entry, entry.filename());
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void showEntry(View& view, const Path& entry, const Path& standIn) {
+  const process::UntrustedFolder folder(standIn);
+  std::error_code problem;
+  const fs::file_status status = fs::symlink_status(entry, problem);
+  // The place for a mount must be no link, or bubblewrap would follow it.
+  if (fs::is_directory(status) ? folder.makeFolder(entry.filename()).has_value()
+                               : fs::is_regular_file(status) && folder.write(entry.filename(), "")) {
+    view.mounts.show(entry);
+  }
+}
+
+} // namespace
+
+void lendEntry(View& view, const Credentials& credentials, const Path& entry, const Path& standIn) {
+  if (!credentials.isWithheld(entry) && !copyEntry(credentials, entry, standIn)) {
+    showEntry(view, entry, standIn);
+  }
+}
+
+Result<Home> Home::lend(View& view, const Credentials& credentials, std::set<Path> replaced) {
+  Home home;
+  if (!view.home().has_relative_path()) {
+    return home;
+  }
+  T3_LET(standIn, view.scratch("home"));
+  home.credentials_ = &credentials;
+  home.home_ = view.home();
+  home.standIn_ = view.standIns[home.home_] = standIn;
+  home.replaced_ = std::move(replaced);
+  view.mounts.substitute(home.home_, standIn, Access::ReadOnly);
+  for (const Path& entry : entriesOf(home.home_)) {
+    std::string stamp = process::stampOf(entry);
+    if (home.isLent(entry) && copyEntry(credentials, entry, standIn)) {
+      home.stamps_[entry] = std::move(stamp);
+    } else if (home.isLent(entry)) {
+      showEntry(view, entry, standIn);
+      home.replaced_.insert(entry);
+    }
+  }
+  return home;
+}
+
+bool Home::isLent(const Path& entry) const {
+  return !replaced_.contains(entry) && !credentials_->isWithheld(entry);
+}
+
+void Home::refresh() {
+  std::map<Path, std::string> before = std::exchange(stamps_, {});
+  for (const Path& entry : entriesOf(home_)) {
+    const std::string stamp = isLent(entry) ? process::stampOf(entry) : "";
+    const auto known = before.find(entry);
+    // A folder in the stand-in may have a mount on it.
+    const bool isFree = known != before.end() || process::stampOf(standIn_ / entry.filename()).empty();
+    if (!stamp.empty() && isFree &&
+        ((known != before.end() && known->second == stamp) || copyEntry(*credentials_, entry, standIn_))) {
+      stamps_[entry] = stamp;
+      before.erase(entry);
+    }
+  }
+  for (const auto& [gone, stamp] : before) {
+    process::UntrustedFolder(standIn_).remove(gone.filename());
+  }
+}
+
+} // namespace t3::sandbox

@@ -1,0 +1,41 @@
+#include "view.hpp"
+
+#include "t3/base/text.hpp"
+
+namespace t3::sandbox {
+
+Result<Path> View::scratch(const std::string& name) const {
+  Path made = process::resolved(plan.privateFolder) / name;
+  T3_TRY(makePrivateFolder(made));
+  return made;
+}
+
+std::vector<Path> View::programs() const {
+  std::vector<Path> paths{process::ownProgram()};
+  // The arguments of a check may be an agent's.
+  if (!plan.driver.empty()) {
+    paths.insert(paths.end(), command.argv.begin(), command.argv.end());
+  }
+  if (const auto path = command.environment.find("PATH"); path != command.environment.end()) {
+    const auto folders = split(path->second, ':');
+    paths.insert(paths.end(), folders.begin(), folders.end());
+  }
+  std::erase_if(paths, [](const Path& path) { return !path.is_absolute(); });
+  return paths;
+}
+
+std::vector<Path> entriesOf(const Path& folder) {
+  namespace fs = std::filesystem;
+  std::vector<Path> entries;
+  std::error_code problem;
+  for (fs::directory_iterator at(folder, problem); at != fs::directory_iterator(); at.increment(problem)) {
+    entries.push_back(at->path());
+  }
+  return entries;
+}
+
+Path placeOf(const Path& path) {
+  return process::resolved(path.parent_path()) / path.filename();
+}
+
+} // namespace t3::sandbox
