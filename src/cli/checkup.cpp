@@ -3,6 +3,7 @@
 #include "lookup.hpp"
 #include "output.hpp"
 
+#include "t3/base/names.hpp"
 #include "t3/base/text.hpp"
 #include "t3/drivers/driver.hpp"
 #include "t3/engine/sandbox.hpp"
@@ -39,7 +40,8 @@ public:
     const bool opens = checkStore();
     if (settings && opens) {
       checkProjects(*settings);
-      checkProviders();
+      checkWebhooks();
+      checkProviders(*settings);
       checkWorktrees(settings->worktreesDirectory.value_or(layout_.worktrees()));
     }
     checkDaemon();
@@ -244,11 +246,49 @@ private:
           });
   }
 
-  void checkProviders() {
+  void checkWebhooks() {
+    std::vector<std::string> exposed;
+    const auto tasks = listAll(context_, "list_scheduled_tasks", Json::object(), "tasks");
+    for (const Json& task : tasks.value_or(Json::array())) {
+      if (textAt(member(task, "schedule"), "type") == "webhook" && textAt(task, "sandbox") == "none") {
+        exposed.push_back(textAt(task, "title"));
+      }
+    }
+    if (!exposed.empty()) {
+      note("webhooks", Verdict::Warning,
+           "Strangers can write to these, and they run with no sandbox: {}. Add one with `t3 hook edit "
+           "<task> --sandbox workspace`.",
+           listOfNames(exposed));
+    }
+  }
+
+  void checkNamedProviders(const config::Settings& settings, const Json& providers) {
+    std::vector<std::string> known;
+    for (const Json& provider : providers) {
+      known.push_back(textAt(provider, "instanceId"));
+    }
+    std::vector<core::ModelSelection> named = settings.limitFallbacks;
+    auto defaults = settings.projectDefaults;
+    defaults[{}] = settings.threadDefaults;
+    for (const auto& [project, each] : defaults) {
+      named.insert(named.end(), each.defaultModelSelection ? 1 : 0,
+                   each.defaultModelSelection.value_or(core::ModelSelection{}));
+    }
+    for (const core::ModelSelection& selection : named) {
+      if (std::ranges::count(known, selection.instanceId) == 0) {
+        note("settings", Verdict::Warning, "They name the provider {}, and there is none. Use {}.",
+             selection.instanceId,
+             nearestName(selection.instanceId, known).value_or("one that `t3 provider list` shows"));
+      }
+    }
+  }
+
+  void checkProviders(const config::Settings& settings) {
     const auto listed = context_.call("provider_list", {{"refresh", true}}, WithoutDaemon::UseStore);
     if (!listed) {
       return note("providers", Verdict::Problem, "{}", listed.error().message);
     }
+    checkNamedProviders(settings, arrayAt(*listed, "providers"));
     bool anyReady = false;
     for (const Json& provider : arrayAt(*listed, "providers")) {
       const drivers::Driver* driver = drivers::findDriver(textAt(provider, "driver"));

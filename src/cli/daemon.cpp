@@ -12,6 +12,7 @@
 #include "t3/net/client.hpp"
 #include "t3/ops/hooks.hpp"
 #include "t3/process/keeper.hpp"
+#include "t3/process/platform.hpp"
 #include "t3/store/lock.hpp"
 
 #include <nlohmann/json.hpp>
@@ -47,6 +48,10 @@ Result<> publishCertificate(const Path& file, const Path& copy) {
 }
 
 Result<store::DataLock> lockForDaemon(const config::Layout& layout) {
+  if (const auto pid = process::holderOfDeleted(layout.lock())) {
+    return fail(ErrorCode::AlreadyRunning, "A daemon (pid {}) already runs in {}. Use it, or run `t3 stop`.",
+                *pid, layout.base.string());
+  }
   auto lock = store::DataLock::forDaemon(layout.lock());
   // One that was killed a moment ago still holds it.
   if (!lock && lock.error().code == ErrorCode::AlreadyRunning && !daemonPid(layout)) {
@@ -88,7 +93,7 @@ public:
     T3_TRY(notePort(layout.lastPort(), port_));
     T3_TRY(notePort(agentPortFile(), agentPort));
     T3_TRY(options_.tls ? publishCertificate(options_.tls->certificate, layout.certificate()) : Result<>());
-    loop_.onSignals({SIGTERM, SIGINT, SIGHUP, SIGUSR1}, [this](int signal) { onSignal(signal); });
+    loop_.onSignals({SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGWINCH}, [this](int signal) { onSignal(signal); });
     engine_->setLocalOrigin(fmt::format("http://127.0.0.1:{}", agentPort));
     T3_TRY(engine_->start());
     services_->start();
@@ -147,7 +152,11 @@ public:
 
 private:
   void onSignal(int signal) {
-    if (signal != SIGUSR1) {
+    if (signal == SIGWINCH) {
+      std::ignore = runtime_ && !ending_
+                        ? config::writeServerRuntime(options_.layout.serverRuntime(), *runtime_)
+                        : Result<>();
+    } else if (signal != SIGUSR1) {
       end(signal == SIGHUP ? Ending::StopKeepingAgents : Ending::Stop);
     } else if (const auto restarted = restart(); !restarted) {
       log::error("{}", restarted.error().message);
@@ -260,18 +269,17 @@ private:
     }
     log::info("t3d {} serves {} at {} (pid {}).", T3_VERSION, options_.layout.base.string(), origin(),
               getpid());
-    co_return config::writeServerRuntime(
-        options_.layout.serverRuntime(),
-        {.pid = getpid(),
-         .port = port_,
-         .origin = origin(),
-         .startedAt = currentTime(),
-         .serverVersion = T3_VERSION,
-         .ownerId = randomUuid(),
-         .host = options_.host,
-         .privateNetworkOnly = options_.lan ? std::optional(true) : std::nullopt,
-         .serviceManaged = options_.asService ? std::optional(true) : std::nullopt,
-         .managedPolicy = engine_->settings()->policy.identity});
+    runtime_ = {.pid = getpid(),
+                .port = port_,
+                .origin = origin(),
+                .startedAt = currentTime(),
+                .serverVersion = T3_VERSION,
+                .ownerId = randomUuid(),
+                .host = options_.host,
+                .privateNetworkOnly = options_.lan ? std::optional(true) : std::nullopt,
+                .serviceManaged = options_.asService ? std::optional(true) : std::nullopt,
+                .managedPolicy = engine_->settings()->policy.identity};
+    co_return config::writeServerRuntime(options_.layout.serverRuntime(), *runtime_);
   }
 
   void end(Ending ending) {
@@ -312,6 +320,7 @@ private:
   std::unique_ptr<net::Server> hooksServer_;
   std::ptrdiff_t draining_ = 0;
   std::optional<Ending> ending_;
+  std::optional<config::ServerRuntime> runtime_;
 };
 
 } // namespace

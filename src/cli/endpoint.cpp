@@ -14,6 +14,7 @@
 #include "t3/store/lock.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <thread>
@@ -111,7 +112,9 @@ process::Environment variablesForDaemon() {
   return variables;
 }
 
-Result<RunningDaemon> startDaemon(const config::Layout& layout) {
+} // namespace
+
+Result<RunningDaemon> startDaemon(const config::Layout& layout, std::optional<process::Command> as) {
   constexpr int anotherDaemonWon = 78;
   T3_TRY(layout.create());
   if (const auto service = startService(layout)) {
@@ -120,11 +123,11 @@ Result<RunningDaemon> startDaemon(const config::Layout& layout) {
   const Path log = layout.serverLog();
   std::error_code missing;
   const std::uintmax_t logSize = std::filesystem::file_size(log, missing);
-  T3_LET(child, process::Background::start(
-                    {.argv = {process::ownProgram().string(), "serve", "--base-dir", layout.base.string()},
-                     .cwd = layout.base,
-                     .environment = variablesForDaemon()},
-                    log));
+  if (!as || !isFolder(as->cwd)) {
+    as = {{"t3", "serve", "--base-dir", layout.base.string()}, layout.base, variablesForDaemon()};
+  }
+  as->argv.front() = process::ownProgram();
+  T3_LET(child, process::Background::start(*as, log));
   for (const auto limit = Clock::now() + daemonStartLimit; Clock::now() < limit;
        std::this_thread::sleep_for(startPause)) {
     const auto exit = child.exitStatus();
@@ -143,8 +146,6 @@ Result<RunningDaemon> startDaemon(const config::Layout& layout) {
   }
   return fail(ErrorCode::Internal, "The daemon did not start in time. See {}.", log.string());
 }
-
-} // namespace
 
 Result<net::Response> Endpoint::post(std::string_view path, std::string body, Duration patience,
                                      Pairs headers) const {
@@ -179,7 +180,7 @@ std::optional<int> daemonPid(const config::Layout& layout) {
   for (const auto limit = Clock::now() + promptAnswerLimit;; std::this_thread::sleep_for(startPause)) {
     const auto pid = store::DataLock::daemonPid(layout.lock());
     if (!pid || Clock::now() > limit) {
-      return pid;
+      return pid ? pid : process::holderOfDeleted(layout.lock());
     }
     // One that is gone by now looks like any other, so the lock is asked again.
     if (process::livenessOf(*pid) != process::Liveness::Ending &&
@@ -193,6 +194,7 @@ Result<std::optional<RunningDaemon>> findDaemon(const config::Layout& layout, Du
   if (inAgentShell(layout)) {
     return RunningDaemon{.origin = agentOrigin()};
   }
+  auto nudgeAt = Clock::now() + 200ms;
   for (const auto end = Clock::now() + limit;; std::this_thread::sleep_for(startPause)) {
     const auto pid = daemonPid(layout);
     if (!pid) {
@@ -201,6 +203,11 @@ Result<std::optional<RunningDaemon>> findDaemon(const config::Layout& layout, Du
     if (const auto runtime = config::readServerRuntime(layout.serverRuntime());
         runtime && runtime->pid == *pid) {
       return RunningDaemon{*pid, runtime->origin, runtime->ownerId, runtime->serverVersion};
+    }
+    // It writes the file again at this signal, of which one that is still starting takes no notice.
+    if (*pid > 0 && Clock::now() > nudgeAt) {
+      kill(*pid, SIGWINCH);
+      nudgeAt = Clock::now() + 200ms;
     }
     if (Clock::now() > end) {
       return fail(ErrorCode::Internal, "The daemon (pid {}) holds {} but does not serve. Run `t3 restart`.",

@@ -3,6 +3,7 @@
 #include "client.hpp"
 
 #include "t3/net/http.hpp"
+#include "t3/process/command.hpp"
 
 namespace t3::cli {
 
@@ -22,6 +23,9 @@ struct Endpoint {
 bool inAgentShell(const config::Layout& layout);
 /// Refuses such a shell. `action` is like "make a backup".
 Result<> checkIsPerson(const config::Layout& layout, std::string_view action);
+
+/// In the background, or through its service. `as` is how an earlier one was started.
+Result<RunningDaemon> startDaemon(const config::Layout& layout, std::optional<process::Command> as = {});
 
 /// Nothing only if no daemon runs and the policy is UseStore.
 Result<std::optional<Endpoint>> reachDaemon(const config::Layout& layout, WithoutDaemon policy);

@@ -192,6 +192,8 @@ void Step::steer(Message message, InputIntent intent, bool isWake) {
   pending.sends = 1;
   pending.isSteer = true;
   pending.isWake = isWake;
+  // A steer can end the turn before the agent has told of a command that it has begun.
+  control_.turnIsOpen = true;
   pending.interactionMode = state_.activeRun->interactionMode;
   decided_.effects.emplace_back(
       SteerTurn{{pending.promptId, std::move(message.text)}, std::move(message.attachments)});

@@ -84,6 +84,8 @@ SandboxNeeds openCodeNeeds(const Variables& environment) {
   needs.state = {data, stateHome(environment) / "opencode"};
   needs.settingsFolders = {config, folderOf(environment, "XDG_CACHE_HOME", ".cache") / "opencode"};
   needs.signIns = {data / "auth.json", data / "mcp-auth.json"};
+  needs.database = data / "opencode.db";
+  needs.databaseVariable = "OPENCODE_DB";
   needs.shown = {folderOf(environment, "", ".claude/CLAUDE.md"), folderOf(environment, "", ".claude/skills")};
   needs.settings = {config / "opencode.json", config / "opencode.jsonc", config / "config.json",
                     folderOf(environment, "OPENCODE_CONFIG", ".opencode/opencode.json")};

@@ -3,6 +3,7 @@
 #include "t3/base/codec.hpp"
 #include "t3/base/hash.hpp"
 #include "t3/base/text.hpp"
+#include "t3/drivers/sandbox_needs.hpp"
 #include "t3/engine/attachments.hpp"
 #include "t3/engine/variables.hpp"
 #include "t3/process/bubblewrap.hpp"
@@ -122,6 +123,17 @@ void dropSandbox(const config::Layout& layout, const std::string& threadId) {
   dropVariables(layout, threadId);
   std::error_code ignored;
   std::filesystem::remove_all(sandboxFolderOf(layout, threadId), ignored);
+}
+
+process::Environment variablesToResume(const config::Layout& layout, const core::Thread& thread,
+                                       const config::ProviderInstance& instance) {
+  const auto needs = drivers::sandboxNeedsOf(instance.driver,
+                                             Providers::environmentOf(instance, variablesOf(layout, thread)));
+  const Path own =
+      sandbox::stateFolderOf(sandboxFolderOf(layout, thread.id.value), needs.database.parent_path()) /
+      needs.database.filename();
+  return !needs.database.empty() && pathExists(own) ? process::Environment{{needs.databaseVariable, own}}
+                                                    : process::Environment();
 }
 
 std::vector<std::string> takeRefusedHosts(const config::Layout& layout, const core::Thread& thread) {

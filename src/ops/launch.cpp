@@ -76,6 +76,31 @@ Task<Result<Workspace>> chooseWorkspace(Engine& engine, core::Project project, c
   co_return std::move(workspace);
 }
 
+/// A thread that a capped one launches gets at most what that has left. Its tasks are charged to it instead.
+std::optional<core::Budget> budgetWithin(const core::Control& creator, std::optional<core::Budget> wanted) {
+  const auto lower = [&](std::optional<Time> deadline, std::optional<std::int64_t> maxTokens,
+                         const core::Usage& used) {
+    if (!deadline && !maxTokens) {
+      return;
+    }
+    core::Budget& budget = wanted ? *wanted : wanted.emplace();
+    if (deadline) {
+      budget.deadline = std::min(*deadline, budget.deadline.value_or(*deadline));
+    }
+    if (maxTokens) {
+      const std::int64_t left = std::max<std::int64_t>(*maxTokens - used.inputTokens - used.outputTokens, 1);
+      budget.maxTokens = std::min(left, budget.maxTokens.value_or(left));
+    }
+  };
+  if (const auto& own = creator.budget) {
+    lower(own->deadline, own->maxTokens, own->usage);
+  }
+  if (const auto& task = creator.task) {
+    lower(task->deadline, task->maxTokens, task->usage);
+  }
+  return wanted;
+}
+
 /// What a thread may not bring about through another that it makes.
 Result<> checkCreator(const store::ThreadRecord& creator, const core::Thread& made, bool inNewWorktree) {
 
@@ -364,6 +389,9 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   if (launch.task && creator) {
     planned.thread.lineage = {creator->thread.id, core::Relationship::Subagent,
                               creator->thread.lineage.rootThreadId};
+  }
+  if (creator && !launch.task) {
+    launch.budget = budgetWithin(creator->control, launch.budget);
   }
   if (launch.check) {
     launch.check->approved = needsNoApproval(engine, project, launch.caller, launch.check->command);

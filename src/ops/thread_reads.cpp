@@ -5,6 +5,7 @@
 #include "workspace.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/engine/sandbox.hpp"
 #include "t3/store/tasks.hpp"
 
 namespace t3::ops {
@@ -59,11 +60,15 @@ struct Surroundings {
   std::string folder;
 };
 
-Json resumeCommand(const Surroundings& around, const ProviderThread& conversation) {
+Json resumeCommand(const Call& call, const Surroundings& around, const Thread& thread,
+                   const ProviderThread& conversation) {
   const auto provider = around.providers->find(conversation.providerInstanceId);
-  const auto program =
+  auto program =
       provider ? provider->driver->resumeCommand(provider->instance, conversation.nativeThreadRef->nativeId)
                : drivers::Program{};
+  if (provider && thread.sandbox != Sandbox::None) {
+    program.environment.merge(engine::variablesToResume(call.engine.layout(), thread, provider->instance));
+  }
   return program.argv.empty()
              ? Json()
              : Json{{"argv", program.argv}, {"environment", program.environment}, {"cwd", around.folder}};
@@ -75,20 +80,21 @@ Result<Json> threadDetail(const Call& call, const Surroundings& around, Reader& 
   T3_LET(conversations, reader.providerThreads(thread.id));
   const bool bound = !conversations.empty() && conversations.back().nativeThreadRef;
   Json detail = threadSummary(call.engine.environmentId(), thread);
-  detail.update({{"activeRunId", encode(thread.activeRunId)},
-                 {"branch", encode(thread.branch)},
-                 {"worktreePath", encode(thread.worktreePath)},
-                 {"runCount", thread.runCount},
-                 {"pendingRequestCount", requests.size()},
-                 {"archived", thread.archivedAt.has_value()},
-                 {"titleRegeneration", nullptr},
-                 {"pendingBackgroundTasks", encode(thread.pendingBackgroundTasks)},
-                 {"contextWindow", encode(thread.contextWindow)},
-                 {"usageLimitResetAt", encode(thread.usageLimitResetAt)},
-                 {"resumeCommand", bound ? resumeCommand(around, conversations.back()) : Json()},
-                 {"lastError", encode(thread.lastError)},
-                 {"lastErrorClass", encode(thread.lastErrorClass)},
-                 {"nativeId", bound ? Json(conversations.back().nativeThreadRef->nativeId) : Json()}});
+  detail.update(
+      {{"activeRunId", encode(thread.activeRunId)},
+       {"branch", encode(thread.branch)},
+       {"worktreePath", encode(thread.worktreePath)},
+       {"runCount", thread.runCount},
+       {"pendingRequestCount", requests.size()},
+       {"archived", thread.archivedAt.has_value()},
+       {"titleRegeneration", nullptr},
+       {"pendingBackgroundTasks", encode(thread.pendingBackgroundTasks)},
+       {"contextWindow", encode(thread.contextWindow)},
+       {"usageLimitResetAt", encode(thread.usageLimitResetAt)},
+       {"resumeCommand", bound ? resumeCommand(call, around, thread, conversations.back()) : Json()},
+       {"lastError", encode(thread.lastError)},
+       {"lastErrorClass", encode(thread.lastErrorClass)},
+       {"nativeId", bound ? Json(conversations.back().nativeThreadRef->nativeId) : Json()}});
   return detail;
 }
 

@@ -27,6 +27,7 @@
 #include <cstring>
 #include <limits>
 #include <numeric>
+#include <sstream>
 
 namespace t3::process {
 namespace {
@@ -230,6 +231,43 @@ bool isOpenSomewhere(const std::string& prefix) {
           .starts_with(prefix);
     });
   });
+}
+
+std::optional<int> holderOfDeleted(const Path& file) {
+  std::error_code ignored;
+  const std::string name = std::filesystem::weakly_canonical(file, ignored).string() + " (deleted)";
+  std::istringstream locks(readFile("/proc/locks", 16U << 20U).value_or(""));
+  for (std::string line; std::getline(locks, line);) {
+    constexpr std::string_view label = " WRITE ";
+    const auto pid = line.contains("POSIX") && line.contains(label)
+                         ? static_cast<int>(std::strtol(&line[line.find(label) + label.size()], nullptr, 10))
+                         : 0;
+    for (const int fd :
+         pid > 0 && pid != getpid() ? numberedEntries(fmt::format("/proc/{}/fd", pid)) : std::vector<int>()) {
+      if (std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", pid, fd), ignored) == name) {
+        return pid;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Command> commandOf(int pid) {
+  std::error_code problem;
+  Command command{.cwd = std::filesystem::read_symlink(fmt::format("/proc/{}/cwd", pid), problem)};
+  const std::string line = processFile(pid, "cmdline");
+  const std::string variables = processFile(pid, "environ");
+  if (problem || !line.ends_with('\0')) {
+    return std::nullopt;
+  }
+  const auto words = split(std::string_view(line).substr(0, line.size() - 1), '\0');
+  command.argv.assign(words.begin(), words.end());
+  for (const std::string_view entry : split(variables, '\0')) {
+    if (const std::size_t sign = entry.find('='); sign != std::string_view::npos) {
+      command.environment.emplace(entry.substr(0, sign), entry.substr(sign + 1));
+    }
+  }
+  return command;
 }
 
 bool holdMore(const std::vector<ProcessId>& processes, std::uint64_t bytes) {

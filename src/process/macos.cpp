@@ -203,6 +203,14 @@ std::vector<int> processesWith(const std::string& variable) {
   return found;
 }
 
+std::optional<int> holderOfDeleted(const Path& /*file*/) {
+  return std::nullopt;
+}
+
+std::optional<Command> commandOf(int /*pid*/) {
+  return std::nullopt;
+}
+
 bool isOpenSomewhere(const std::string& prefix) {
   return std::ranges::any_of(otherProcesses(), [&](int pid) {
     return std::ranges::any_of(descriptorsOf(pid), [&](const proc_fdinfo& descriptor) {

@@ -1,6 +1,7 @@
 #include "agent_state.hpp"
 
 #include "home.hpp"
+#include "session_database.hpp"
 
 #include "t3/base/hash.hpp"
 #include "t3/base/json.hpp"
@@ -65,6 +66,19 @@ Result<> lendProjectsFile(const View& view) {
   return UntrustedFolder(standIn->second).write(file.filename(), dumpJson(*settings));
 }
 
+Result<> lendDatabase(const View& view) {
+  const Path& source = view.needs.database;
+  const UntrustedFolder standIn(stateFolderOf(view.plan.threadFolder, source.parent_path()));
+  if (!pathExists(source) || standIn.open(source.filename())) {
+    return {};
+  }
+  T3_LET(folder, view.scratch("database"));
+  // Otherwise the agent makes its own, and the thread gives it the latest messages.
+  return copyOneSession(source, folder / "copy", view.plan.resumeId)
+             ? standIn.copyIn(folder / "copy", source.filename())
+             : Result<>();
+}
+
 /// For a fork, whose source's conversation may be in a database.
 Result<> copySourcesState(const Path& source, const Path& standIn) {
   const UntrustedFolder from(source);
@@ -91,6 +105,7 @@ Result<AgentState> AgentState::lend(View& view, const Credentials& credentials) 
     T3_TRY(state.lendFolder(view, credentials, folder, false));
   }
   T3_TRY(view.needs.projectsFile.empty() ? Result<>() : lendProjectsFile(view));
+  T3_TRY(view.needs.database.empty() ? Result<>() : lendDatabase(view));
   T3_TRY(state.state_ ? state.lendConversations(view) : Result<>());
   for (const std::string& folder : view.plan.stateDirs) {
     T3_TRY(isFolder(folder) ? Result<>() : makePrivateFolder(folder));

@@ -139,10 +139,12 @@ scenario("a data directory in the checkout stays hidden, and read-only writes no
 });
 
 scenario("a setup that fails on the sandbox says so, and t3.json cannot widen that", async (world) => {
-  commitFiles(world, world.repo, { "t3.json": JSON.stringify({ sandbox: { write: [world.folder("tools")] } }) });
+  world.folder("tools");
   setUpWith(world, { install: "touch ~/tools/new" });
   const { error } = await (await Thread.start(world, "hello", inOwnWorktree)).wait(1);
   assert.match(error, /ran in a sandbox.*sandbox\.write/);
+  commitFiles(world, world.repo, { "t3.json": JSON.stringify({ sandbox: { write: ["~/tools"] } }) });
+  await assertRefused(world, ["thread", "start", ".", "hello", ...inOwnWorktree], /no setting sandbox/);
 });
 
 scenario("a sandbox reads its own attachments, and no others", async (world) => {
@@ -221,7 +223,7 @@ scenario("where no sandbox can be made, the default asks before commands, and a 
     assert.equal(powersOf((await thread.show()).thread), "auto-accept-edits none open");
     return thread;
   };
-  for (const name of ["git", "touch"]) {
+  for (const name of ["git", "touch", "unshare"]) {
     fs.symlinkSync(`/usr/bin/${name}`, world.path("bin", name));
   }
   world.env.PATH = dirname(world.path("bin/git"));

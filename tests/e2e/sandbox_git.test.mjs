@@ -92,13 +92,13 @@ scenario("commits on another's branch go to a spare one, and a stash is private 
 scenario("a forged object does not get in", async (world) => {
   const thread = await WorkingThread.start(world, "hello", byDefault);
   const file = (name) => `.git/objects/$(git hash-object -w ${name} | sed 's|..|&/|')`;
-  const forge = `echo true > a; echo false > b; cp -f ${file("b")} ${file("a")}; git add a; git commit -m Forged`;
+  const forge = `echo true > a; echo false > b; cp -f ${file("b")} ${file("a")}; git add a; git commit -m Forged; rm a`;
   await thread.ask(`@@shell ${forge}`);
   world.git(world.repo, "fsck", "--strict");
   assert.deepEqual(subjects(world, "main"), ["Add README.md"]);
   assert.match(await noticesOf(thread), /has not reached the repository/);
   await world.t3(["stop"]);
-  await assertLimits(thread, { allowed: ["git add a && git commit --message True"] });
+  await assertLimits(thread, { allowed: ["echo true > a && git add a && git commit --message True"] });
   assert.equal(world.git(world.repo, "show", "main:a"), "true");
 });
 

@@ -30,6 +30,10 @@ struct SandboxNeeds {
   std::size_t idCharacters = std::string::npos;
   /// More files below `conversations` that it gets copies of.
   std::vector<Path> copied;
+  /// Instead of `conversations`: a SQLite file directly in `state`, and the variable that names another. A
+  /// thread's own begins with all but the rows of other sessions.
+  Path database;
+  std::string databaseVariable;
   /// A JSON file with an object `projects`, of which it sees only its own.
   Path projectsFile;
   /// Folders in `state` that it shares with the user's own CLI, for locks.

@@ -43,6 +43,10 @@ Path sandboxFolderOf(const config::Layout& layout, const std::string& threadId);
 /// Removes that and its variables. Blocks.
 void dropSandbox(const config::Layout& layout, const std::string& threadId);
 
+/// What the provider's own CLI needs to find a conversation that only the thread's sandbox has.
+process::Environment variablesToResume(const config::Layout& layout, const core::Thread& thread,
+                                       const config::ProviderInstance& instance);
+
 /// The hosts that its sandbox has refused since the last call.
 std::vector<std::string> takeRefusedHosts(const config::Layout& layout, const core::Thread& thread);
 /// Blocks.

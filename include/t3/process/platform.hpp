@@ -2,7 +2,7 @@
 
 // What other modules need that Linux and macOS do in different ways.
 
-#include "t3/base/files.hpp"
+#include "t3/process/command.hpp"
 
 #include <sys/stat.h>
 
@@ -26,6 +26,11 @@ Liveness livenessOf(int pid);
 std::vector<int> processesWith(const std::string& variable);
 /// Whether another process has a file open whose path starts with `prefix`.
 bool isOpenSomewhere(const std::string& prefix);
+
+/// A process that holds a lock on the file that had this name before it was deleted.
+std::optional<int> holderOfDeleted(const Path& file);
+/// How a process was started, where that can be told.
+std::optional<Command> commandOf(int pid);
 
 /// Whether any process has this regular file open for writing. False also when it cannot be told.
 bool isOpenForWriting(const std::string& path);

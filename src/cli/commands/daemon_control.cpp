@@ -10,6 +10,7 @@
 #include "t3/config/server_runtime.hpp"
 #include "t3/engine/engine.hpp"
 #include "t3/process/keeper.hpp"
+#include "t3/process/platform.hpp"
 
 #include <nlohmann/json.hpp>
 #include <unistd.h>
@@ -199,7 +200,11 @@ Result<> replaceDaemon(const Context& context, const RunningDaemon& old) {
 Result<ExitCode> restartDaemon(const Context& context) {
   T3_TRY(checkIsPerson(context.layout, "stop or restart the daemon"));
   if (const Found old = findAnyDaemon(context.layout)) {
+    const auto command = process::commandOf(old->pid);
     T3_TRY(replaceDaemon(context, *old));
+    if (command && !daemonPid(context.layout)) {
+      T3_TRY(startDaemon(context.layout, command));
+    }
   }
   T3_LET(status, readStatus(context, context.needingDaemon()));
   context.report(status, describeDaemon(status));
@@ -251,14 +256,13 @@ Result<Found> stopDaemon(const Context& context, bool keepAgents) {
   T3_TRY(checkIsPerson(layout, "stop or restart the daemon"));
   Found daemon = findAnyDaemon(layout);
   T3_LET(sawToAgents, daemon ? endDaemon(context, *daemon, keepAgents) : false);
-  if (keepAgents || !isFolder(layout.userdata())) {
+  if (keepAgents) {
     return daemon;
   }
   if (!sawToAgents && hasLiveAgents(layout)) {
     T3_LET(helper, endOrphanedAgents(context));
     daemon = daemon ? daemon : helper;
   }
-  T3_TRY(layout.create());
   process::endKeepers(layout.agents(), process::Keepers::Lost);
   return daemon;
 }

@@ -17,6 +17,8 @@ export default async () => ({
     const { part, status } = event.properties ?? {};
     if (status?.type === "retry") {
       tell("_t3/retry", { ...status, waitMs: status.next - Date.now() });
+    } else if (status?.type === "busy") {
+      tell("_t3/prompt_taken", {});
     } else if (part?.type === "step-finish") {
       const { input, output, reasoning, cache } = part.tokens;
       tell("_t3/usage", { input: input + cache.write, cached: cache.read, output: output + reasoning, cost: part.cost });

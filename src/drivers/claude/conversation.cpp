@@ -255,6 +255,9 @@ private:
         state_.turn->lastReply = optionalTextAt(frame, "uuid");
         state_.turn->contextTokens = promptTokensOf(member(member(frame, "message"), "usage"));
       }
+    } else if (state_.turn) {
+      // The request that was refused had them, and so will the next.
+      settleStarted(out);
     }
     state_.tools.onCalls(frame, out);
   }

@@ -12,8 +12,11 @@ export const inOwnWorktree = [...byDefault, "--new-worktree"];
 export function attempts(world, commands) {
   const lines = commands.map((command, index) => `if (${command}) 2>&1; then echo "<${index}>"; fi`);
   return {
-    command: `sh ${world.write(`bin/${randomUUID()}.sh`, lines.join("\n"))}`,
-    succeededIn: (output) => commands.filter((_, index) => output.includes(`<${index}>`)),
+    command: `sh ${world.write(`bin/${randomUUID()}.sh`, [...lines, "echo '<end>'"].join("\n"))}`,
+    succeededIn(output) {
+      assert.match(output, /<end>/);
+      return commands.filter((_, index) => output.includes(`<${index}>`));
+    },
   };
 }
 
