@@ -129,6 +129,20 @@ void route(ops::Services& services, const std::shared_ptr<net::Exchange>& exchan
   }
 }
 
+void refusePlain(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange) {
+  const Visit visit{services, exchange};
+  // A browser takes a typed address for http.
+  if (visit.request().method == "GET" && visit.header("accept").value_or("").contains("text/html") &&
+      visit.hasAllowedHost()) {
+    visit.respond({307, {{"location", fmt::format("https://{}/", visit.header("host").value_or(""))}}});
+  } else {
+    visit.respondJson({{"code", "tls_required"},
+                       {"message", "This daemon takes only https from other machines. Pair or link again "
+                                   "with `t3 pair`, or serve it with --no-tls."}},
+                      400);
+  }
+}
+
 void routeAgent(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange) {
   const Visit visit{services, exchange};
   const std::string& path = visit.request().path;

@@ -28,8 +28,9 @@ std::string randomCode() {
   return code;
 }
 
-/// People type codes in lower case, and in groups.
+/// People type codes in lower case, and in groups. A fingerprint after a dot is for the client alone.
 std::string tidyCode(std::string code) {
+  code.erase(std::min(code.find('.'), code.size()));
   std::erase_if(code, [](char letter) { return letter == '-' || trim({&letter, 1}).empty(); });
   for (char& letter : code) {
     letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;

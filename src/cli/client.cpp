@@ -13,10 +13,12 @@
 #include <thread>
 
 namespace t3::cli {
+
+using Clock = std::chrono::steady_clock;
+
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 constexpr auto lockLimit = 45s;
 constexpr auto lockPause = 2ms;

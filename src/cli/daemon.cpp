@@ -9,6 +9,7 @@
 #include "t3/base/text.hpp"
 #include "t3/config/server_runtime.hpp"
 #include "t3/net/addresses.hpp"
+#include "t3/net/certificate.hpp"
 #include "t3/net/client.hpp"
 #include "t3/ops/hooks.hpp"
 #include "t3/process/keeper.hpp"
@@ -44,6 +45,16 @@ Result<> publishCertificate(const Path& file, const Path& copy) {
   T3_LET(text, readFile(file, 1U << 20U));
   T3_LET(certificate, firstCertificateIn(text));
   return replaceFile(copy, certificate, Durability::Unsynced);
+}
+
+/// The first is the one that pairing links name.
+std::vector<std::string> certificateNames() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  const std::string own = lowerAscii(host.data());
+  std::vector<std::string> names = net::ownAddresses();
+  names.insert(names.end(), {"127.0.0.1", "localhost", own, own + ".local"});
+  return names;
 }
 
 Result<store::DataLock> lockForDaemon(const config::Layout& layout) {
@@ -82,6 +93,7 @@ public:
         !settings->policy.allows(config::ClientKind::Remote) && !net::isLoopback(host())) {
       return settings->policy.forbid("remote clients, so --lan and --host must be left out");
     }
+    T3_TRY(options_.selfSigned ? prepareOwnTls() : Result<>());
     T3_TRY(listen());
     T3_TRY(listenForHooks());
     T3_LET(agentPort, listenForAgents());
@@ -107,7 +119,9 @@ public:
   }
 
   [[nodiscard]] std::string origin() const override {
-    return originAt(isWildcard(host()) ? "127.0.0.1" : host());
+    // Nobody can listen in on loopback, and a browser would warn of the certificate.
+    return options_.selfSigned ? fmt::format("http://127.0.0.1:{}", port_)
+                               : originAt(isWildcard(host()) ? "127.0.0.1" : host());
   }
 
   [[nodiscard]] std::optional<std::string> networkOrigin() const override {
@@ -165,19 +179,37 @@ private:
                        address.contains(':') ? "[" + address + "]" : address, port_);
   }
 
+  Result<> prepareOwnTls() {
+    if (const auto origin = engine_->settings()->agentOrigin;
+        origin && origin->starts_with("http://") && !net::isLoopback(config::hostOf(*origin))) {
+      log::warning("agentOrigin is plain HTTP, which --lan refuses from other machines. Add --no-tls, or use "
+                   "https with a certificate that they trust.");
+    }
+    return net::ensureCertificate(ownCertificate(options_.layout), certificateNames());
+  }
+
+  void route(const std::shared_ptr<net::Exchange>& exchange) {
+    if (const net::Request& request = exchange->request();
+        options_.selfSigned && !request.encrypted && !net::isLoopback(request.peer)) {
+      api::refusePlain(*services_, exchange);
+    } else {
+      api::route(*services_, exchange);
+    }
+  }
+
   /// Without a port of its own, it takes the one that it had last, so that clients find it again.
   Result<> listen() {
     const std::uint16_t named = options_.port.value_or(0);
     const std::uint16_t last = lastPort(options_.layout).value_or(0);
     const auto tryPort = [&](std::uint16_t number) {
-      return net::Server::listen(
-          loop_.io(),
-          {.host = host(),
-           .port = number,
-           .privateNetworkOnly = options_.lan,
-           .tls = options_.tls,
-           .bodyLimit = api::hookBodyLimit(ops::hooksPath)},
-          [this](const std::shared_ptr<net::Exchange>& exchange) { api::route(*services_, exchange); });
+      return net::Server::listen(loop_.io(),
+                                 {.host = host(),
+                                  .port = number,
+                                  .privateNetworkOnly = options_.lan,
+                                  .tls = options_.tls,
+                                  .alsoPlain = options_.selfSigned,
+                                  .bodyLimit = api::hookBodyLimit(ops::hooksPath)},
+                                 [this](const std::shared_ptr<net::Exchange>& exchange) { route(exchange); });
     };
     auto server = tryPort(named != 0 ? named : last != 0 || options_.port ? last : preferredPort);
     if (!server && named == 0 && server.error().code == ErrorCode::Unavailable) {
@@ -211,7 +243,7 @@ private:
   Result<std::uint16_t> listenForAgents() {
     const std::uint16_t last = portIn(agentPortFile()).value_or(0);
     const bool inUse = last != 0 && hasLiveAgents(options_.layout);
-    const bool ownWillDo = !options_.tls && (host() == "127.0.0.1" || host() == "0.0.0.0");
+    const bool ownWillDo = origin().starts_with("http://") && (host() == "127.0.0.1" || host() == "0.0.0.0");
     const auto open = [&](std::uint16_t number) -> Result<std::uint16_t> {
       if (ownWillDo && (number == 0 || number == port_)) {
         return port_;
@@ -318,6 +350,10 @@ private:
 
 std::optional<std::uint16_t> lastPort(const config::Layout& layout) {
   return portIn(layout.lastPort());
+}
+
+Path ownCertificate(const config::Layout& layout) {
+  return layout.secrets() / "lan.pem";
 }
 
 std::unexpected<Error> refuseRestart(const Error& cause) {

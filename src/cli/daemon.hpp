@@ -26,6 +26,8 @@ struct ServeOptions {
   /// Listen on every address, for peers on private networks only.
   bool lan = false;
   std::optional<net::TlsFiles> tls;
+  /// `tls` is `ownCertificate`, which it makes. This machine may then still use plain HTTP.
+  bool selfSigned = false;
   Path cwd;
   bool registerCwd = false;
   bool asService = false;
@@ -35,5 +37,8 @@ struct ServeOptions {
 
 /// Runs the daemon until it is stopped. A second daemon fails with AlreadyRunning.
 Result<> serve(const ServeOptions& options);
+
+/// The key and the certificate that `--lan` makes.
+Path ownCertificate(const config::Layout& layout);
 
 } // namespace t3::cli

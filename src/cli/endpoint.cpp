@@ -18,10 +18,12 @@
 #include <thread>
 
 namespace t3::cli {
+
+using Clock = std::chrono::steady_clock;
+
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 constexpr auto startPause = 2ms;
 

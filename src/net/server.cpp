@@ -59,9 +59,9 @@ Result<Tcp::acceptor> openPort(asio::io_context& io, const ListenOptions& option
 /// Accepts connections until it is closed.
 class Port : public std::enable_shared_from_this<Port> {
 public:
-  Port(Tcp::acceptor acceptor, std::shared_ptr<Site> site, TlsFactory tls, bool privateOnly)
+  Port(Tcp::acceptor acceptor, std::shared_ptr<Site> site, TlsFactory tls, const ListenOptions& options)
       : acceptor_(std::move(acceptor)), pause_(acceptor_.get_executor()), site_(std::move(site)),
-        tls_(std::move(tls)), privateOnly_(privateOnly) {}
+        tls_(std::move(tls)), privateOnly_(options.privateNetworkOnly), alsoPlain_(options.alsoPlain) {}
 
   void accept() {
     keepSpare();
@@ -137,8 +137,28 @@ private:
       serveHttp(std::move(stream), std::move(peer));
       return;
     }
-    stream->encryptWith(tls_(stream->socket()));
     stream->expireAfter(site_->timeout);
+    if (!alsoPlain_) {
+      serveTls(stream, std::move(peer));
+      return;
+    }
+    const auto first = std::make_shared<char>();
+    stream->socket().async_receive(
+        asio::buffer(first.get(), 1), Tcp::socket::message_peek,
+        [self = shared_from_this(), stream, first, peer = std::move(peer)](Problem problem, std::size_t) {
+          constexpr char handshakeRecord = 0x16;
+          if (problem) {
+            stream->close();
+          } else if (*first == handshakeRecord) {
+            self->serveTls(stream, peer);
+          } else {
+            serveHttp(stream, peer);
+          }
+        });
+  }
+
+  void serveTls(const std::shared_ptr<AcceptedStream>& stream, std::string peer) {
+    stream->encryptWith(tls_(stream->socket()));
     stream->tls()->handshake([stream, peer = std::move(peer)](Problem problem, std::size_t) {
       if (!problem) {
         serveHttp(stream, peer);
@@ -151,6 +171,7 @@ private:
   std::shared_ptr<Site> site_;
   TlsFactory tls_;
   bool privateOnly_;
+  bool alsoPlain_;
   bool failing_ = false;
   Descriptor spare_;
 };
@@ -163,8 +184,7 @@ public:
                                           .timeout = options.timeout,
                                           .bodyLimit = options.bodyLimit,
                                           .drainTimer = asio::steady_timer(acceptor.get_executor())})),
-        port_(
-            std::make_shared<Port>(std::move(acceptor), site_, std::move(tls), options.privateNetworkOnly)) {
+        port_(std::make_shared<Port>(std::move(acceptor), site_, std::move(tls), options)) {
     port_->accept();
   }
 

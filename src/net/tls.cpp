@@ -2,8 +2,6 @@
 
 #include "pinned_key.hpp"
 
-#include "t3/base/hash.hpp"
-
 #include <boost/asio/ssl/context.hpp>
 #include <boost/asio/ssl/stream.hpp>
 
@@ -11,8 +9,6 @@ namespace t3::net {
 namespace {
 
 namespace ssl = asio::ssl;
-
-constexpr std::size_t maxPemBytes = 1U << 20U;
 
 class AsioTlsLayer final : public TlsLayer {
 public:
@@ -47,18 +43,6 @@ private:
   ssl::stream<Tcp::socket&> stream_;
 };
 
-/// Keeps OpenSSL from asking for a passphrase on the terminal.
-int noPassphrase(char*, int, int, void*) {
-  return -1;
-}
-
-/// Null if the text holds none.
-std::shared_ptr<X509> firstCertificate(const std::string& pem) {
-  const std::unique_ptr<BIO, decltype(&BIO_free)> input(
-      BIO_new_mem_buf(pem.data(), static_cast<int>(std::min(pem.size(), maxPemBytes))), BIO_free);
-  return {PEM_read_bio_X509(input.get(), nullptr, noPassphrase, nullptr), X509_free};
-}
-
 } // namespace
 
 Result<TlsFactory> serverTls(const TlsFiles& files) {
@@ -82,18 +66,6 @@ Result<TlsFactory> serverTls(const TlsFiles& files) {
                    files.key.string(), files.certificate.string());
   }
   return [context](Tcp::socket& socket) { return std::make_unique<AsioTlsLayer>(socket, context); };
-}
-
-Result<std::string> pinnedKeyOf(const std::string& pem) {
-  const auto certificate = firstCertificate(pem);
-  unsigned char* key = nullptr;
-  const int size = certificate ? i2d_X509_PUBKEY(X509_get_X509_PUBKEY(certificate.get()), &key) : 0;
-  if (size <= 0) {
-    return invalid("The pinned certificate cannot be read. Give a PEM certificate.");
-  }
-  const std::unique_ptr<unsigned char, void (*)(unsigned char*)> owned(
-      key, [](unsigned char* bytes) { OPENSSL_free(bytes); });
-  return "sha256//" + toBase64(sha256({reinterpret_cast<const char*>(key), static_cast<std::size_t>(size)}));
 }
 
 } // namespace t3::net

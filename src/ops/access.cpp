@@ -1,6 +1,7 @@
 #include "table.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/net/certificate.hpp"
 
 namespace t3::ops {
 namespace {
@@ -72,13 +73,29 @@ Json sessionView(const Call& call, const Credential& session) {
   return view;
 }
 
+/// Whether clients meet the daemon's self-signed certificate at this origin, and not a proxy's. Only with
+/// that certificate is its origin on this machine plain HTTP while the one on the network is not.
+bool showsOwnCertificate(const Daemon& daemon, std::string_view origin) {
+  return daemon.origin().starts_with("http://") &&
+         daemon.networkOrigin().value_or("").starts_with("https://") && origin.starts_with("https://") &&
+         origin.ends_with(fmt::format(":{}", daemon.port()));
+}
+
 Reply createCode(Call& call) {
   T3_CO_LET(issued, co_await issue(call, CredentialKind::PairingCode, {Scope::Read, Scope::Operate}));
   Json view = codeView(issued.credential);
   view["credential"] = issued.secret;
   if (const Daemon* daemon = call.services.daemon) {
-    view["origin"] =
+    const std::string origin =
         call.engine.settings()->publicUrl.value_or(daemon->networkOrigin().value_or(daemon->origin()));
+    view["origin"] = origin;
+    if (showsOwnCertificate(*daemon, origin)) {
+      const Path file = call.engine.layout().certificate();
+      T3_CO_LET(pem, co_await call.engine.loop().offload(engine::Pool::Reads, {},
+                                                         [&] { return readFile(file, 1U << 20U); }));
+      T3_CO_LET(fingerprint, net::fingerprintOf(pem));
+      view["credential"] = fmt::format("{}.{}", issued.secret, fingerprint);
+    }
   }
   co_return view;
 }

@@ -2,8 +2,12 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { createHash, X509Certificate } from "node:crypto";
+import { statSync } from "node:fs";
 import { Validator } from "@seriousme/openapi-schema-validator";
 import { bearer, Doors, newCode, newToken, READ } from "./harness/doors.mjs";
+import { linksOn, startMachine, withWorlds } from "./harness/machines.mjs";
+import { until } from "./harness/processes.mjs";
 import { assertHas, assertRefused, scenario } from "./harness/scenario.mjs";
 import { Thread } from "./harness/threads.mjs";
 
@@ -120,7 +124,7 @@ scenario("a foreign Host is refused until the settings name it", async (world) =
 
 for (const [flags, reached] of [
   [[], ["127.0.0.1"]],
-  [["--lan"], ["127.0.0.1", privateAddress]],
+  [["--lan", "--no-tls"], ["127.0.0.1", privateAddress]],
   [["--host", privateAddress], [privateAddress]],
   [["--host", "0.0.0.0"], ["127.0.0.1", privateAddress, publicAddress]],
 ]) {
@@ -143,6 +147,65 @@ for (const [flags, reached] of [
     assert.equal(origin, `http://${flags.length > 0 ? privateAddress : "127.0.0.1"}:${port}`);
   });
 }
+
+withWorlds("--lan serves TLS, and its pairing code pins the key", ["laptop", "station"], async (laptop, station) => {
+  addAddresses(station);
+  await startMachine(laptop);
+  station.settings(linksOn);
+  await station.serve(["--lan"]);
+  const { origin, port } = station.runtime;
+  const address = `${privateAddress}:${port}`;
+  const ca = station.read(".t3d/runtime/certificate.pem");
+  const key = new X509Certificate(ca).publicKey.export({ type: "spki", format: "der" });
+  const { credential, pairUrl } = await station.json(["pair"]);
+  const [code, fingerprint] = credential.split(".");
+  assert.equal(fingerprint, createHash("sha256").update(key).digest("hex"));
+  assert.equal(pairUrl, `https://${address}/pair#token=${credential}`);
+  assert.doesNotMatch(ca, /PRIVATE/);
+  assert.equal(statSync(`${station.base}/userdata/secrets/lan.pem`).mode & 0o777, 0o600);
+
+  const owner = bearer(station.token);
+  const secure = new Doors(`https://${address}`, { ca, localAddress: privateAddress });
+  const plain = new Doors(`http://${address}`, { localAddress: privateAddress });
+  assert.deepEqual(await statuses(secure, owner), served);
+  assert.deepEqual(await statuses(new Doors(origin), owner), served);
+  assert.deepEqual(await statuses(plain, owner), [400, 400, 400]);
+  assert.equal((await plain.send("GET /", { accept: "text/html" })).headers.location, `https://${address}/`);
+  await assert.rejects(new Doors(`https://${publicAddress}:${port}`, { ca }).send("GET /healthz"));
+  assert.equal((await secure.exchange(await newCode(station))).status, 200);
+
+  const link = (url, given) => ["environment", "link", url, "--pairing-code", given];
+  await assertRefused(laptop, link(`http://${address}`, code), /only https/);
+  await assertRefused(laptop, link(address, `${code}.${"0".repeat(64)}`), /certificate .* is refused/);
+  await assertRefused(laptop, link(address, credential.slice(0, -1)), /fingerprint .* damaged/);
+  await laptop.t3(["environment", "link", pairUrl]);
+  await laptop.t3(link(address, await newCode(station)));
+
+  // A certificate that does not name the address is made anew, for the same key.
+  await station.t3(["stop"]);
+  const file = `${station.base}/userdata/secrets/lan.pem`;
+  const pem = station.exec("openssl", "pkey", "-in", file);
+  const stale = station.exec("openssl", "req", "-x509", "-key", file, "-subj", "/CN=old", "-days", "800");
+  station.write(".t3d/userdata/secrets/lan.pem", `${stale}\n${pem}\n`);
+  await station.serve(["--lan"]);
+  const renewed = station.read(".t3d/runtime/certificate.pem");
+  assert.ok(new X509Certificate(renewed).checkIP(privateAddress));
+  assertHas((await laptop.json(["environment", "list"]))[0], { status: "reachable", urls: [`https://${address}`] });
+  await station.t3(["restart"]);
+  assert.equal(station.read(".t3d/runtime/certificate.pem"), renewed);
+});
+
+scenario("the service's variables choose TLS too", async (world) => {
+  addAddresses(world);
+  for (const [variables, scheme] of [["", "https"], ["T3CODE_NO_TLS=true", "http"]]) {
+    world.write(".t3d/service.env", `T3CODE_LAN=true\n${variables}\n`);
+    const service = world.launch(["service", "run"]);
+    const paired = () => world.launch(["pair", "--json"]).done.then(({ code, stdout }) => code === 0 && stdout);
+    assert.ok(JSON.parse(await until("it serves", paired)).pairUrl.startsWith(`${scheme}://${privateAddress}:`));
+    await world.t3(["stop"]);
+    await service.done;
+  }
+});
 
 function makeCertificate(world, name) {
   const [certificate, key] = [world.path(`${name}.crt`), world.path(`${name}.key`)];
@@ -178,6 +241,7 @@ scenario("with a certificate it serves https and wss, and t3 commands go on work
 scenario("a certificate that cannot be served is refused in one line", async (world) => {
   const [one, other] = [makeCertificate(world, "one.test"), makeCertificate(world, "other.test")];
   await assertRefused(world, ["serve", "--tls-cert", one.certificate], /go together/);
+  await assertRefused(world, ["serve", "--tls-cert", one.certificate, "--tls-key", one.key, "--no-tls"], /Keep one/);
   await assertRefused(world, ["serve", "--tls-cert", world.path("none.crt"), "--tls-key", one.key], /none\.crt/);
   await assertRefused(world, ["serve", "--tls-cert", one.certificate, "--tls-key", other.key], /other\.test\.key/);
 });

@@ -8,7 +8,10 @@ namespace t3::api {
 /// Takes an HTTP request to its door. `services` has a daemon, and outlives the exchange.
 void route(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange);
 
-/// The same on a port that serves only threads' credentials.
+/// Answers a request that should have come over TLS.
+void refusePlain(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange);
+
+/// Like `route`, on a port that serves only threads' credentials.
 void routeAgent(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange);
 
 /// The same on a port that serves only webhooks, under any `Host`.

@@ -82,6 +82,8 @@ struct ListenOptions {
   /// Drops connections from anywhere but loopback and private networks.
   bool privateNetworkOnly = false;
   std::optional<TlsFiles> tls;
+  /// With `tls`: a connection that begins with no handshake is served too. See `Request::encrypted`.
+  bool alsoPlain = false;
   /// How long a peer may take to send a request's head or 64 KiB of its body, or to take more of a
   /// response. It does not run while an answer is pending, nor on a WebSocket.
   Duration timeout = std::chrono::seconds(60);

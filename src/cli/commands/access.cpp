@@ -123,6 +123,11 @@ Result<ExitCode> pair(const Context& context, const CodeOptions& options) {
     printDrawing(drawQrCode(link));
     printIssued(code);
   }
+  if (!context.json && textAt(code, "credential").contains('.')) {
+    printNote(
+        "The daemon signed its own certificate, so a browser warns once. The part of the code after the "
+        "dot is the SHA-256 fingerprint of its public key, and need not be typed there.");
+  }
   if (net::isLoopback(config::hostOf(link))) {
     printNote(
         fmt::format("Warning: the address is loopback, so only this machine can use the link. For other "

@@ -14,6 +14,7 @@ struct ServeArguments {
   std::optional<std::string> certificate;
   std::optional<std::string> key;
   bool lan = false;
+  bool noTls = false;
   bool registerCwd = false;
   bool asService = false;
 };
@@ -49,8 +50,14 @@ Result<ExitCode> serveWith(const Context& context, const ServeArguments& argumen
   if (arguments.certificate.has_value() != arguments.key.has_value()) {
     return invalid("--tls-cert and --tls-key go together. Give both, or neither.");
   }
+  if (arguments.certificate && arguments.noTls) {
+    return invalid("--tls-cert asks for TLS, and --no-tls (or T3CODE_NO_TLS) for none. Keep one.");
+  }
   if (arguments.certificate) {
     options.tls = {config::expandPath(*arguments.certificate), config::expandPath(*arguments.key)};
+  } else if (options.lan && !arguments.noTls) {
+    options.tls = {ownCertificate(context.layout), ownCertificate(context.layout)};
+    options.selfSigned = true;
   }
   if (arguments.port) {
     T3_LET(port, parseNumber("--port", *arguments.port, std::numeric_limits<std::uint16_t>::max()));
@@ -73,7 +80,9 @@ Result<ExitCode> parseAndServe(Parser& parser, ServeArguments arguments) {
   parser.option("--hooks-port PORT", arguments.hooksPort,
                 "Also serve webhooks, and nothing else, on this port of 127.0.0.1", "T3CODE_HOOKS_PORT");
   parser.option("--host ADDRESS", arguments.host, "Default: 127.0.0.1. Overrides --lan", "T3CODE_HOST");
-  parser.flag("--lan", arguments.lan, "Listen on every address, for private networks only", "T3CODE_LAN");
+  parser.flag("--lan", arguments.lan, "Listen on every address, with TLS, for private networks only",
+              "T3CODE_LAN");
+  parser.flag("--no-tls", arguments.noTls, "With --lan: serve plain HTTP", "T3CODE_NO_TLS");
   parser.option("--tls-cert FILE", arguments.certificate, "Serve HTTPS with this PEM certificate chain",
                 "T3CODE_TLS_CERT");
   parser.option("--tls-key FILE", arguments.key, "Its private key", "T3CODE_TLS_KEY");

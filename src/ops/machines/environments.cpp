@@ -8,6 +8,8 @@
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/net/addresses.hpp"
+#include "t3/net/certificate.hpp"
 #include "t3/store/automation.hpp"
 
 #include <algorithm>
@@ -56,12 +58,30 @@ Task<bool> endThere(Links& links, Link link) {
   co_return answer || links.wasRefused(link);
 }
 
+/// The key whose fingerprint follows the dot in a pairing code, if it has one.
+Result<std::optional<std::string>> pinInCode(std::string_view code) {
+  const std::size_t dot = code.find('.');
+  if (dot == std::string_view::npos) {
+    return std::nullopt;
+  }
+  auto pin = net::pinOf(trim(code.substr(dot + 1)));
+  if (!pin) {
+    return invalid("The fingerprint after the pairing code's dot is damaged. Copy the whole code again.");
+  }
+  return pin;
+}
+
 Reply makeLink(Services& services, LinkOrder order) {
   T3_CO_TRY(checkLinksEnabled(services.engine));
   Links& links = *services.links;
+  T3_CO_LET(pin, pinInCode(order.pairingCode));
   std::vector<std::string> urls;
   for (const std::string& address : order.addresses) {
     T3_CO_LET(origin, remote::originOf(address));
+    // Such a daemon takes plain HTTP only on loopback, where an SSH tunnel ends.
+    if (pin && origin.starts_with("http://") && !net::isLoopback(config::hostOf(origin))) {
+      origin.replace(0, origin.find(':'), "https");
+    }
     if (order.certificate && !origin.starts_with("https://")) {
       co_return invalid("A certificate is for https, and {} is not. Change the address, or leave it out.",
                         origin);
@@ -69,6 +89,9 @@ Reply makeLink(Services& services, LinkOrder order) {
     if (std::ranges::count(urls, origin) == 0) {
       urls.push_back(std::move(origin));
     }
+  }
+  if (!order.certificate) {
+    order.certificate = std::move(pin);
   }
   T3_CO_LET(met,
             co_await links.limited(remote::meet(services.engine.loop().http(), urls, order.certificate)));
