@@ -4,6 +4,7 @@
 
 #include "t3/base/log.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/store/restore.hpp"
 #include "t3/store/upkeep.hpp"
 #include "t3/store/workspaces.hpp"
 
@@ -28,8 +29,17 @@ struct Rule {
   std::string_view reason;
 };
 
+/// Ages count from this at the earliest, so that what a backup brings back does not go at once.
+Task<Time> restoreTime(Engine& engine) {
+  const auto time = co_await engine.loop().offload(
+      Pool::Chores, {}, [&]() -> Result<Time> { return store::lastRestore(engine.layout().database()); });
+  co_return time.value_or(currentTime());
+}
+
 /// In the order in which their reasons are given.
-std::vector<Rule> rulesFor(const Thread& thread, const StorageCleanup& rules, bool asked) {
+std::vector<Rule> rulesFor(const Thread& thread, const StorageCleanup& rules, bool asked,
+                           Time restoredAt = {}) {
+  const Time updatedAt = std::max(thread.updatedAt, restoredAt);
   std::vector<Rule> found;
   if (thread.deletedAt && (asked || rules.worktreeOnDelete)) {
     found.push_back({*thread.deletedAt, "deleted"});
@@ -41,14 +51,16 @@ std::vector<Rule> rulesFor(const Thread& thread, const StorageCleanup& rules, bo
     found.push_back({*thread.archivedAt, "archived"});
   }
   if (thread.settledAt && (asked || rules.worktreeSettledAfter)) {
-    found.push_back({*thread.settledAt + (asked ? 0ms : *rules.worktreeSettledAfter), "settled"});
+    found.push_back(
+        {asked ? *thread.settledAt : std::max(*thread.settledAt, restoredAt) + *rules.worktreeSettledAfter,
+         "settled"});
   }
   if (rules.worktreeAfter) {
-    found.push_back({thread.updatedAt + *rules.worktreeAfter, "idle"});
+    found.push_back({updatedAt + *rules.worktreeAfter, "idle"});
   }
   if (rules.worktreeOnMerge || rules.worktreeUnchanged) {
     const bool putAway = thread.deletedAt || thread.archivedAt || thread.settledAt;
-    found.push_back({thread.updatedAt + (putAway ? 0ms : quietAfter), ""});
+    found.push_back({updatedAt + (putAway ? 0ms : quietAfter), ""});
   }
   return found;
 }
@@ -59,6 +71,7 @@ public:
       : engine_(engine), mode_(mode), rules_(engine.settings()->storageCleanup) {}
 
   Task<Result<Pruning>> run() {
+    restoredAt_ = co_await restoreTime(engine_);
     for (std::optional<std::int64_t> cursor = 0; cursor;) {
       T3_CO_LET(page, co_await engine_.read([&](store::Reader& reader) {
         return store::worktreeOwners(reader, std::nullopt, *cursor, 100);
@@ -81,7 +94,7 @@ private:
   }
 
   Task<std::string_view> reasonFor(const store::ThreadRecord& owner) {
-    for (const Rule& rule : rulesFor(owner.thread, rules_, mode_ != PruneMode::Settings)) {
+    for (const Rule& rule : rulesFor(owner.thread, rules_, mode_ != PruneMode::Settings, restoredAt_)) {
       if (!isDue(rule.due)) {
         continue;
       }
@@ -144,7 +157,7 @@ private:
   Task<bool> forget(const store::ThreadRecord& owner) {
     const Path folder = ownWorktree(owner.thread.id, *owner.control.worktree).sideFolder;
     const bool present = isFolder(folder);
-    if (present && !isDue(owner.control.worktree->removedAt.value() + sideFilesLife)) {
+    if (present && !isDue(std::max(owner.control.worktree->removedAt.value(), restoredAt_) + sideFilesLife)) {
       co_return co_await trim(owner, "deleted");
     }
     const auto bytes = co_await engine_.loop().offload(Pool::Chores, {}, [&]() -> Result<std::uint64_t> {
@@ -167,6 +180,7 @@ private:
   Engine& engine_;
   PruneMode mode_;
   StorageCleanup rules_;
+  Time restoredAt_;
   Pruning result_;
 };
 
@@ -185,6 +199,9 @@ Result<> removeOldLogs(const Path& folder, Duration age) {
 /// True if there may be more.
 Task<bool> deleteArchived(Engine& engine, Time before) {
   constexpr std::int64_t perSweep = 100;
+  if (co_await restoreTime(engine) >= before) {
+    co_return false;
+  }
   const auto ids = co_await engine.read(
       [&](store::Reader& reader) { return store::archivedBefore(reader, before, perSweep); });
   std::int64_t deleted = 0;

@@ -4,7 +4,8 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { DAY } from "./harness/clock.mjs";
-import { asGitHub, Hook } from "./harness/hooks.mjs";
+import { bearer, Doors, newToken } from "./harness/doors.mjs";
+import { asGitHub, deliver, Hook } from "./harness/hooks.mjs";
 import { until } from "./harness/processes.mjs";
 import { assertRefused, entriesOf, scenario } from "./harness/scenario.mjs";
 import { counted, scripted, Thread } from "./harness/threads.mjs";
@@ -62,6 +63,50 @@ scenario(
   },
 );
 
+scenario("a restore brings back no access that was given up", async (world) => {
+  world.settings({ guestSharingEnabled: true });
+  const doors = await Doors.serve(world);
+  const threadId = (await idleThread(world)).id;
+  const [kept, revoked] = [await newToken(world), await world.call("auth_session_issue")];
+  const guestToken = (await world.call("thread_share", { threadId })).url.split("#")[1];
+  const asGuest = () =>
+    doors.send("POST /api/guest/read", { ...bearer(guestToken), "t3-guest-browser": "one and the same browser" }, {});
+  assert.equal((await asGuest()).status, 200);
+  const [rotated, deleted] = [await Hook.make(world, "Hi."), await Hook.make(world, "Hi.")];
+  const links = ".t3d/userdata/secrets/links.json";
+  const link = { environmentId: "e", label: "e", urls: ["http://127.0.0.1:9"], token: "t", access: "auto" };
+  world.write(links, JSON.stringify([{ ...link, expiresAt: "2100-01-01T00:00:00.000Z" }]));
+  const file = world.path("t3d.backup");
+  await world.t3(["backup", file]);
+
+  const oldUrl = rotated.url;
+  await world.call("auth_session_revoke", { id: revoked.sessionId });
+  await world.call("thread_unshare", { threadId });
+  const { webhookUrl } = await world.call("hook_rotate", { scheduledTaskId: rotated.id });
+  await world.call("delete_scheduled_task", { scheduledTaskId: deleted.id });
+  await world.t3(["stop"]);
+  world.write(links, "[]");
+  const restore = async () => {
+    const { stderr } = await world.t3(["restore", file]);
+    await world.serve();
+    const tokens = [kept, revoked.token].map((token) => doors.send("GET /api/projects", bearer(token)));
+    const hooks = [webhookUrl, oldUrl, deleted.url].map((url) => deliver(url, {}));
+    const opens = (await Promise.all([...tokens, asGuest(), ...hooks])).map(({ status }) => status < 300);
+    await world.t3(["stop"]);
+    return { stderr, opens };
+  };
+  for (const time of ["first", "second"]) {
+    const { stderr, opens } = await restore();
+    assert.deepEqual(opens, [true, false, false, true, false, false], time);
+    assert.match(stderr, /left out.*: 1\..*\n.*is paused/);
+    assert.equal(world.read(links), "[]");
+  }
+
+  // With the data gone, nothing tells what was revoked.
+  fs.rmSync(`${world.base}/userdata`, { recursive: true });
+  assert.deepEqual((await restore()).opens, Array(6).fill(false));
+});
+
 scenario("a damaged store makes no backup, and a restore keeps even what is left of it", async (world) => {
   await idleThread(world);
   await world.t3(["stop"]);
@@ -116,6 +161,33 @@ scenario("archived threads go after their days, and the file shrinks while the d
   );
   await until("the file has shrunk", () => fs.statSync(world.database).size < size / 4);
   await Promise.all([recent.show(), open.show()]);
+});
+
+scenario("cleanup counts a restored thread's days from the restore", async (world) => {
+  world.settings({ storageCleanup: { archivedThreadsAfterDays: 30, logsAfterDays: 1 } });
+  const clock = await serveAt(world);
+  const thread = await idleThread(world);
+  await world.t3(["thread", "archive", thread.id]);
+  await world.t3(["stop"]);
+  await world.t3(["backup", world.path("t3d.backup")]);
+  clock.advance(100 * DAY);
+  await world.t3(["restore", world.path("t3d.backup")]);
+  // A sweep removes old logs first, so the second one to go shows that a whole sweep is over.
+  const plantLog = () => {
+    const log = world.write(".t3d/userdata/logs/old.log", "");
+    fs.utimesSync(log, 0, 0);
+    return () => !fs.existsSync(log);
+  };
+  const firstIsGone = plantLog();
+  await world.serve();
+  await until("a sweep has begun", firstIsGone);
+  const secondIsGone = plantLog();
+  await until("another has", () => secondIsGone() || clock.advance(DAY), { pauseMs: 2500 });
+  await thread.show();
+  await until("its days are over", async () => {
+    clock.advance(30 * DAY);
+    return (await world.post("t3_thread_read", { threadId: thread.id })).status === 404;
+  }, { pauseMs: 300 });
 });
 
 scenario("the log is rotated, and holds no prompt or secret", async (world) => {

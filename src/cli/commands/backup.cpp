@@ -4,8 +4,9 @@
 #include "../output.hpp"
 #include "commands.hpp"
 
-#include "t3/config/settings.hpp"
+#include "t3/base/text.hpp"
 #include "t3/store/lock.hpp"
+#include "t3/store/restore.hpp"
 #include "t3/store/upkeep.hpp"
 
 #include <nlohmann/json.hpp>
@@ -21,7 +22,7 @@ namespace fs = std::filesystem;
 /// All that the database refers to. Secrets that were given for a day, and those of this daemon's own
 /// processes, stay out.
 Result<std::vector<Path>> filesToKeep(const config::Layout& layout) {
-  std::vector<Path> files{layout.settings(), layout.environmentId(), layout.links()};
+  std::vector<Path> files{layout.settings(), layout.environmentId(), layout.links(), ownCertificate(layout)};
   for (const Path& folder : {layout.signingSecrets(), layout.attachments()}) {
     std::error_code problem;
     for (fs::recursive_directory_iterator entry(folder, problem); entry != fs::end(entry);
@@ -64,6 +65,25 @@ Result<ExitCode> backUp(const Context& context, const Path& file, bool force) {
   return ExitCode::Success;
 }
 
+/// Lays the backup out in `draft`, with no access that `layout` has given up since.
+Result<store::Revocations> unpack(const Path& file, const config::Layout& draft,
+                                  const config::Layout& layout) {
+  constexpr std::size_t maxBytes = 16U << 20U;
+  T3_TRY(store::unpackBackup(file, draft.database()));
+  T3_TRY(store::noteRestore(draft.database(), currentTime()));
+  if (const auto id = readFile(layout.environmentId(), maxBytes);
+      id && *id == readFile(draft.environmentId(), maxBytes).value_or("")) {
+    // These say what other machines accept now.
+    for (const auto& [from, to] : {std::pair{layout.links(), draft.links()},
+                                   std::pair{ownCertificate(layout), ownCertificate(draft)}}) {
+      if (const auto bytes = readFile(from, maxBytes)) {
+        T3_TRY(replaceFile(to, *bytes));
+      }
+    }
+  }
+  return store::keepRevocations(draft.database(), layout.database());
+}
+
 /// Puts `fresh` in the place of the data, and gives where that went, if there was any.
 Result<std::optional<Path>> swapIn(const config::Layout& layout, const Path& fresh) {
   std::error_code unreadable;
@@ -101,17 +121,22 @@ Result<ExitCode> restore(const Context& context, const std::string& argument) {
   std::error_code ignored;
   fs::remove_all(draft.base, ignored);
   T3_TRY(draft.create());
-  const auto unpacked = store::unpackBackup(file, draft.database());
+  const auto unpacked = unpack(file, draft, layout);
   const auto aside = unpacked ? swapIn(layout, draft.userdata()) : std::unexpected(unpacked.error());
   fs::remove_all(draft.base, ignored);
   T3_TRY(aside);
   context.report({{"restored", true}, {"previous", *aside ? Json((*aside)->string()) : Json()}},
                  fmt::format("Restored {}.{}", file.string(),
                              *aside ? fmt::format(" What was there is in {}.", (*aside)->string()) : ""));
-  if (auto settings = config::SettingsFile::open(layout.settings());
-      settings && settings->current()->storageCleanup.archivedThreadsAfter) {
-    printNote("storageCleanup.archivedThreadsAfterDays is set. To keep old archived threads, take it out "
-              "before the daemon starts.");
+  if (unpacked->endedSessions > 0) {
+    printNote(fmt::format("Sessions that were left out, since they were or may have been revoked: {}. `{}` "
+                          "pairs a client again.",
+                          unpacked->endedSessions, context.suggest({"pair"})));
+  }
+  for (const std::string& title : unpacked->pausedHooks) {
+    printNote(fmt::format("The hook \"{}\" is paused, since its URL or secret may have been given up. `{}` "
+                          "shows it.",
+                          oneLine(title), context.suggest({"hook", "list"})));
   }
   return ExitCode::Success;
 }
