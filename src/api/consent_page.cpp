@@ -1,6 +1,7 @@
 #include "consent_page.hpp"
 
 #include "t3/auth/authority.hpp"
+#include "t3/base/hash.hpp"
 #include "t3/net/url.hpp"
 
 #include <array>
@@ -15,6 +16,10 @@ constexpr std::array<std::string_view, 5> meanings{
     "Its agents can edit files without asking.", "Its agents ask only for what their provider judges risky.",
     "Its agents can run any command as you, and it can change projects."};
 
+/// Adds the half of the app's session that is not in the cookie.
+constexpr std::string_view sessionKeyScript =
+    R"(document.forms[0].sessionKey.value = JSON.parse(localStorage.getItem("t3d.sessionKey")) ?? "";)";
+
 std::string escaped(std::string_view text) {
   std::string html;
   for (const char letter : text) {
@@ -25,13 +30,16 @@ std::string escaped(std::string_view text) {
 }
 
 net::Response page(int status, std::string_view body) {
-  return {status,
-          {{"content-type", "text/html; charset=utf-8"},
-           {"content-security-policy",
-            "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; frame-ancestors 'none'"},
-           {"x-frame-options", "DENY"},
-           {"referrer-policy", "same-origin"}},
-          fmt::format(R"(<!doctype html>
+  return {
+      status,
+      {{"content-type", "text/html; charset=utf-8"},
+       {"content-security-policy",
+        fmt::format("default-src 'none'; script-src 'sha256-{}'; style-src 'unsafe-inline'; base-uri 'none'; "
+                    "frame-ancestors 'none'",
+                    toBase64(sha256(sessionKeyScript)))},
+       {"x-frame-options", "DENY"},
+       {"referrer-policy", "same-origin"}},
+      fmt::format(R"(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -45,7 +53,7 @@ label {{ display: block; margin: .5rem 0 }}
 {}
 </html>
 )",
-                      body)};
+                  body)};
 }
 
 std::string alert(const Error& error) {
@@ -72,11 +80,13 @@ net::Response consentPage(const AuthorizationRequest& request, const std::option
 <fieldset><legend>Access</legend>{}</fieldset>
 <label>Pairing code from <code>t3 pair</code>, unless this browser is signed in:
 <input name="code" autocomplete="off" spellcheck="false"></label>
+<input type="hidden" name="sessionKey">
 <button name="decision" value="approve">Approve</button>
 <button name="decision" value="deny">Deny</button>
-</form>)",
+</form>
+<script>{}</script>)",
                           escaped(url ? url->authority : request.redirectUri), escaped(request.client.name),
-                          problem ? alert(*problem) : "", choices));
+                          problem ? alert(*problem) : "", choices, sessionKeyScript));
 }
 
 net::Response refusalPage(const Error& error) {

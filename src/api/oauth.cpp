@@ -33,7 +33,9 @@ void sendBack(const Visit& visit, const AuthorizationRequest& request, std::stri
   visit.respond({303, {{"location", std::move(location)}}});
 }
 
-Task<Result<std::string>> approve(const Visit& visit, const AuthorizationRequest& request, std::string code) {
+Task<Result<std::string>> approve(const Visit& visit, const AuthorizationRequest& request,
+                                  const Pairs& form) {
+  std::string code(trim(valueOf(form, "code").value_or("")));
   auth::Authority& authority = visit.services.authority;
   auth::Grant grant = auth::mcpGrant(request.access);
   grant.client = {.label = request.client.name, .deviceType = "bot"};
@@ -41,7 +43,7 @@ Task<Result<std::string>> approve(const Visit& visit, const AuthorizationRequest
     co_return co_await authority.authorizeByCode(std::move(code), visit.request().peer, std::move(grant),
                                                  request.binding);
   }
-  const auto session = visit.authenticate();
+  const auto session = visit.authenticate(valueOf(form, "sessionKey"));
   if (!session || session->kind != auth::CredentialKind::BrowserCookie) {
     co_return fail(ErrorCode::Unauthenticated, "This browser is not signed in. Enter a code from `t3 pair`.");
   }
@@ -110,8 +112,7 @@ Handled takeConsent(const Visit& visit, std::string_view) {
     visit.respond(refusalPage(request.error()));
   } else if (valueOf(form, "decision") != "approve") {
     sendBack(visit, *request, "error", "access_denied");
-  } else if (const auto code =
-                 co_await approve(visit, *request, std::string(trim(valueOf(form, "code").value_or(""))))) {
+  } else if (const auto code = co_await approve(visit, *request, form)) {
     sendBack(visit, *request, "code", *code);
   } else {
     visit.respond(consentPage(*request, code.error()));

@@ -147,15 +147,22 @@ Handled startBrowserSession(const Visit& visit, std::string_view) {
   if (const auto old = visit.authenticate(); old && old->kind == CredentialKind::BrowserCookie) {
     T3_CO_TRY(co_await visit.services.authority.revoke(old->caller.id, false));
   }
-  const bool secure = visit.services.daemon->origin().starts_with("https://") ||
-                      visit.header("origin").value_or("").starts_with("https://");
+  // A browser sends a host's cookies to all its ports. So the app has the secret split, and keeps the second
+  // half in its local storage, which no other port can read.
+  const std::string_view secret = issued->secret;
+  const std::size_t inCookie = flagAt(body, "split") ? secret.size() / 2 : secret.size();
+  const bool secure =
+      visit.request().encrypted || visit.header("origin").value_or("").starts_with("https://");
   // The browser keeps it as long as it can, since the session's expiry moves with use.
-  const std::string cookie =
-      fmt::format("{}={}; HttpOnly; SameSite=Lax; Path=/; Max-Age=34560000{}",
-                  ops::sessionCookieName(visit.services), issued->secret, secure ? "; Secure" : "");
+  const std::string cookie = fmt::format("{}={}; HttpOnly; SameSite=Lax; Path=/; Max-Age=34560000{}",
+                                         ops::sessionCookieName(visit.services), secret.substr(0, inCookie),
+                                         secure ? "; Secure" : "");
   const auth::Credential& credential = issued->credential;
-  visit.respondJson(sessionRecord({auth::callerOf(credential), credential.kind, credential.expiresAt}), 200,
-                    {{"set-cookie", cookie}});
+  Json record = sessionRecord({auth::callerOf(credential), credential.kind, credential.expiresAt});
+  if (inCookie < secret.size()) {
+    record["sessionKey"] = secret.substr(inCookie);
+  }
+  visit.respondJson(record, 200, {{"set-cookie", cookie}});
   co_return Result<>();
 }
 

@@ -128,7 +128,7 @@ bool Visit::isSameOrigin() const {
   const std::string from = lowerAscii(*page) + "/";
   const std::string authority = lowerAscii(header("host").value_or("")) + "/";
   return from.starts_with("https://" + authority) ||
-         (from.starts_with("http://" + authority) && services.daemon->origin().starts_with("http://"));
+         (from.starts_with("http://" + authority) && !request().encrypted);
 }
 
 bool Visit::hasAllowedHost() const {
@@ -177,14 +177,14 @@ Result<> Visit::checkClient(auth::CredentialKind kind) const {
                                          : settings->policy.forbid(fmt::format("{} clients", nameOf(client)));
 }
 
-Result<auth::Session> Visit::authenticate() const {
-  T3_LET(session, findSession());
+Result<auth::Session> Visit::authenticate(std::optional<std::string_view> sessionKey) const {
+  T3_LET(session, findSession(sessionKey.value_or(header("t3-session-key").value_or(""))));
   // Only the owner's own commands have a session that never expires.
   T3_TRY(session.expiresAt || isRemote() ? checkClient(session.kind) : Result<>());
   return std::move(session);
 }
 
-Result<auth::Session> Visit::findSession() const {
+Result<auth::Session> Visit::findSession(std::string_view sessionKey) const {
   if (hasThreadToken()) {
     return fail(ErrorCode::Unauthenticated,
                 "A thread's credential is good only on /mcp and POST /api/v1. For this, ask the user.");
@@ -201,7 +201,8 @@ Result<auth::Session> Visit::findSession() const {
     return fail(ErrorCode::Unauthenticated,
                 "A cookie counts only from the daemon's own origin. Use a bearer token.");
   }
-  return services.authority.authenticate(*value, auth::CredentialKind::BrowserCookie);
+  return services.authority.authenticate(fmt::format("{}{}", *value, sessionKey),
+                                         auth::CredentialKind::BrowserCookie);
 }
 
 void Visit::respond(net::Response response) const {

@@ -17,8 +17,9 @@ struct Visit {
   /// An empty body is `{}`. A long one is parsed off the loop.
   [[nodiscard]] Task<Result<Json>> jsonBody() const;
 
-  /// By bearer token, or by cookie if the request is from the daemon's own origin.
-  [[nodiscard]] Result<auth::Session> authenticate() const;
+  /// By bearer token, or by cookie if the request is from the daemon's own origin. The other half of a split
+  /// cookie is `sessionKey`, or else in its header.
+  [[nodiscard]] Result<auth::Session> authenticate(std::optional<std::string_view> sessionKey = {}) const;
   [[nodiscard]] bool isRemote() const;
   /// Whether the policy allows a client that comes from here with this kind of credential.
   [[nodiscard]] Result<> checkClient(auth::CredentialKind kind) const;
@@ -42,7 +43,7 @@ struct Visit {
   [[nodiscard]] Task<Result<>> respondDocument(std::shared_ptr<ops::Stream> document) const;
 
 private:
-  [[nodiscard]] Result<auth::Session> findSession() const;
+  [[nodiscard]] Result<auth::Session> findSession(std::string_view sessionKey) const;
   [[nodiscard]] std::optional<std::string_view> cookie() const;
 };
 

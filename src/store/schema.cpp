@@ -245,6 +245,9 @@ UPDATE threads SET record = json_set(record, '$.state', CASE
 UPDATE threads SET record = json_set(record, '$.waitsFor', 'tasks')
   WHERE iif(json_valid(record), record ->> 'pendingTaskCount' > 0 AND record ->> 'activeRunId' IS NULL, 0);
 
+-- Its cookies worked by themselves, and browsers sent them to every port of the host.
+DELETE FROM credentials WHERE iif(json_valid(record), record ->> 'kind', NULL) = 'browser-session-cookie';
+
 DROP TABLE title_search;
 CREATE VIRTUAL TABLE title_search USING fts5(title, columnsize = 0, tokenize = ascii);
 INSERT INTO title_search (rowid, title) SELECT number, search_words(title) FROM threads WHERE place <> 2;

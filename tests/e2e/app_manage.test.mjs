@@ -1,7 +1,10 @@
 // The sidebar, automations and settings of the app.
 
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { addProject, atBothWidths, phone, serve, Ui, uiScenario } from "./app/browser.mjs";
+import { Doors } from "./harness/doors.mjs";
 import { asGitHub, deliver } from "./harness/hooks.mjs";
 import { until } from "./harness/processes.mjs";
 import { gate, scripted, Thread } from "./harness/threads.mjs";
@@ -189,6 +192,43 @@ uiScenario("pairing the browser again in another tab leaves the first one workin
   await ui.role("button", "Pair a phone").waitFor();
   await untilEqual(() => ui.role("button", "Revoke").count(), 1);
 }, { context: { serviceWorkers: "block" } });
+
+uiScenario("what another port gets from the browser opens nothing, and OAuth knows the browser", async (ui) => {
+  await ui.signIn();
+  const received = [];
+  const devServer = createServer((request, response) => response.end(void received.push(request)));
+  await once(devServer.listen(0, "127.0.0.1"), "listening");
+  const elsewhere = `http://127.0.0.1:${devServer.address().port}/`;
+  try {
+    await ui.page.goto(elsewhere);
+    assert.equal(await ui.page.evaluate("JSON.stringify(localStorage) + document.cookie"), "{}");
+    const { cookie } = received[0].headers;
+    assert.match(cookie, /^t3_session/);
+    const doors = new Doors(ui.origin);
+    for (const route of ["POST /api/v1/t3_project_list", "POST /api/auth/websocket-ticket", "GET /api/projects"]) {
+      assert.equal((await doors.send(route, { cookie, origin: ui.origin })).status, 401, route);
+    }
+    assert.equal((await doors.connect({ cookie, origin: ui.origin })).status, 401);
+
+    const { body } = await doors.send("POST /oauth/mcp/register", {}, { redirect_uris: [elsewhere] });
+    const consent = `/oauth/mcp/authorize?${new URLSearchParams({
+      response_type: "code", client_id: body.client_id, redirect_uri: elsewhere,
+      code_challenge: "x".repeat(43), code_challenge_method: "S256",
+    })}`;
+    assert.equal((await doors.send(`POST ${consent}`, { cookie }, "decision=approve")).status, 403);
+    await ui.open(consent);
+    await ui.role("button", "Approve").click();
+    await ui.page.waitForURL(/\?code=/);
+
+    await ui.open("/app/inbox");
+    const key = JSON.parse(await ui.page.evaluate("localStorage['t3d.sessionKey']"));
+    assert.equal((await doors.send("GET /api/projects", { "t3-session-key": key })).status, 401);
+    assert.equal((await doors.send("GET /api/projects", { "t3-session-key": key, cookie })).status, 200);
+  } finally {
+    devServer.close().closeAllConnections();
+  }
+  ui.faults = ui.faults.filter((fault) => !fault.startsWith(elsewhere));
+});
 
 uiScenario("projects, providers and the theme in Settings", async (ui, world) => {
   await ui.signIn("/app/settings");

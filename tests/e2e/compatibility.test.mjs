@@ -72,6 +72,18 @@ test("an answer may gain members, and may lose or change nothing", () => {
   }
 });
 
+scenario("a cookie of 0.2.0, which other ports may have been sent, ends with the upgrade", async (world) => {
+  install(world, join(fixtures, "0.2.0"));
+  const sql = (statement) => world.exec("sqlite3", world.database, statement);
+  const kinds = () => sql("SELECT record ->> 'kind' FROM credentials ORDER BY id");
+  const before = kinds();
+  sql(`INSERT INTO credentials SELECT 'old', json_set(record, '$.id', 'old', '$.kind', 'browser-session-cookie')
+    FROM credentials LIMIT 1`);
+  assert.match(kinds(), /cookie/);
+  await world.t3(["auth", "session", "list"]);
+  assert.equal(kinds(), before);
+});
+
 scenario("no operation, tool, socket method, command, flag or route is removed or narrowed", async (world) => {
   const snapshot = readSnapshot();
   const absent = ["route GET /no/such", "route POST /healthz", "socket method no.such", "socket command no.such"];

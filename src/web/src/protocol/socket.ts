@@ -1,7 +1,7 @@
 // The one socket to the daemon. It reconnects by itself, resumes its streams, and repeats what is safe to repeat.
 
 import { batch, signal } from "@preact/signals";
-import { isSignedOut } from "./session";
+import { isSignedOut, socketTicket } from "./session";
 
 type Payload = Record<string, unknown>;
 interface Cause {
@@ -33,6 +33,8 @@ export const connection = signal<"connecting" | "live" | "reconnecting" | "signe
 
 const requests = new Map<number, OpenRequest>();
 let socket: WebSocket | undefined;
+/** Set while a ticket is fetched. */
+let dialling: AbortController | undefined;
 let nextId = 0;
 let failures = 0;
 let unansweredPings = 0;
@@ -77,6 +79,8 @@ function receive(frame: Frame) {
 
 function hangUp() {
   clearTimeout(retryTimer);
+  dialling?.abort();
+  dialling = undefined;
   if (socket) {
     socket.onopen = socket.onmessage = socket.onclose = null;
     socket.close();
@@ -110,7 +114,18 @@ function onLost() {
 export function connect() {
   hangUp();
   unansweredPings = 0;
-  socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws?orchestrationProtocol=2`);
+  dialling = new AbortController();
+  const { signal } = dialling;
+  socketTicket(signal).then(
+    (ticket) => signal.aborted || openSocket(ticket),
+    () => signal.aborted || onLost(),
+  );
+}
+
+function openSocket(wsTicket: string) {
+  const query = new URLSearchParams({ orchestrationProtocol: "2", wsTicket });
+  dialling = undefined;
+  socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws?${query}`);
   socket.onclose = onLost;
   socket.onopen = () => {
     if (connection.value !== "connecting") {
@@ -130,10 +145,11 @@ export function connect() {
 // A phone that slept, or changed network, is left with a socket that never closes.
 setInterval(() => {
   const isOpen = socket?.readyState === WebSocket.OPEN;
-  if (socket && unansweredPings >= (isOpen ? patience : 1) && socket.bufferedAmount < 1024) {
+  const isUnderWay = socket ?? dialling;
+  if (isUnderWay && unansweredPings >= (isOpen ? patience : 1) && (socket?.bufferedAmount ?? 0) < 1024) {
     patience *= isOpen ? 2 : 1;
     onLost();
-  } else if (socket) {
+  } else if (isUnderWay) {
     unansweredPings++;
     send({ _tag: "Ping" });
   }
@@ -141,7 +157,7 @@ setInterval(() => {
 
 // Another tab may have paired the browser meanwhile, so one that is signed out tries too.
 for (const event of ["online", "focus"]) {
-  addEventListener(event, () => connection.value !== "connecting" && !socket && connect());
+  addEventListener(event, () => connection.value !== "connecting" && !socket && !dialling && connect());
 }
 
 function open(request: Omit<OpenRequest, "sent">) {
