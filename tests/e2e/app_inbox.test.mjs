@@ -15,6 +15,7 @@ atBothWidths("Claude Code is approved, steered and denied", async (ui, world) =>
   await addProject(world);
   await ui.signIn("/app/new");
   await ui.role("combobox", "Provider").selectOption("claudeAgent");
+  await ui.choose("Runtime mode", "Ask first");
   const command = `python3 -c 'open("approved", "w")'`;
   await ui.send(`@@shell ${command} @@say Unsteered.`, "Start");
   const asking = ui.role("region", "Needs approval");
@@ -53,8 +54,8 @@ uiScenario("several are approved, and one is denied with a reason, by keyboard",
   for (const key of ["x", "j", "j", "x", "a"]) {
     await ui.page.keyboard.press(key);
   }
-  await Promise.all([threads[first].wait(), threads[third].wait()]);
   await untilEqual(() => cards.filter({ hasText: "Finished" }).count(), 2);
+  await Promise.all([threads[first].wait(), threads[third].wait()]);
   await ui.sees("Needs approval", ui.page.locator(".entry.current"));
   await ui.page.keyboard.press("d");
   await ui.role("textbox", "Reason").waitFor();

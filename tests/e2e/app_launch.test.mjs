@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { addProject, inspect, serve, uiScenario } from "./app/browser.mjs";
 import { assertHas } from "./harness/scenario.mjs";
+import { scripted, Thread } from "./harness/threads.mjs";
 import { untilEqual } from "./harness/unattended.mjs";
 
 function shows(ui, wanted) {
@@ -19,14 +20,15 @@ uiScenario("the settings are preselected, and a project's own come first", async
     projectSettingsOverrides: { [zoo.id]: { defaultRuntimeMode: "auto", defaultThreadEnvMode: "local" } },
   };
   await ui.signIn("/app/new");
-  await shows(ui, { Project: repo.id, Provider: "claudeAgent", "Runtime mode": "approval-required", Checkout: "root" });
+  await shows(ui, { Project: repo.id, Provider: "claudeAgent", "Runtime mode": "", Checkout: "root" });
   await world.t3(["stop"]);
   world.settings(settings);
   await serve(world);
   await ui.open("/app/automations");
   await ui.press("New schedule");
   await ui.press("Checkout, sandbox and checks");
-  await shows(ui, { Model: "scripted-large", "Runtime mode": "auto-accept-edits", Checkout: "" });
+  await shows(ui, { Model: "scripted-large", "Runtime mode": "", Checkout: "" });
+  await ui.sees("Default: Accept edits");
   await ui.choose("Project", "zoo");
   await ui.role("textbox", "Prompt").fill("Sweep");
   await ui.press("Create");
@@ -36,12 +38,47 @@ uiScenario("the settings are preselected, and a project's own come first", async
   assert.equal(task.modelSelection.model, "scripted-large");
 
   await ui.open("/app/new");
-  await shows(ui, { Model: "scripted-large", "Runtime mode": "auto-accept-edits", Checkout: "worktree" });
+  await shows(ui, { Model: "scripted-large", "Runtime mode": "", Checkout: "worktree" });
+  await ui.sees("Default: Accept edits");
   await ui.choose("Project", "zoo");
-  await shows(ui, { Model: "scripted-large", "Runtime mode": "auto", Checkout: "root" });
+  await shows(ui, { Model: "scripted-large", "Runtime mode": "", Checkout: "root" });
+  await ui.sees("Default: Auto");
   await ui.choose("Runtime mode", "Ask first");
   await ui.page.reload();
   await shows(ui, { "Runtime mode": "approval-required" });
+});
+
+uiScenario("no mode is named unless one is chosen, and full access is not remembered", async (ui, world) => {
+  await addProject(world);
+  const requests = ui.recordRequests();
+  const named = (tag) => requests.filter((each) => each.tag === tag)
+    .map(({ payload }) => [payload.runtimeMode, payload.sandbox].filter(Boolean).join());
+  await ui.signIn("/app/new");
+  const remembered = { runtimeMode: "full-access", modelSelection: { instanceId: "scripted", model: "default" } };
+  await ui.page.evaluate((choices) => (globalThis.localStorage["t3d.launch"] = choices), JSON.stringify(remembered));
+  await ui.page.reload();
+  for (const choice of [undefined, "Full access, no sandbox", undefined]) {
+    await ui.sees("Default: sandbox if possible");
+    await (choice && ui.choose("Runtime mode", choice));
+    await ui.send("@@say Started.", "Start");
+    await ui.seesReply("Started.");
+    await (choice && ui.sees(choice, ui.page.locator(".picker")));
+    await ui.role("link", "New thread", await ui.sidebar()).click();
+  }
+  assert.deepEqual(named("orchestration.launchThread"), ["", "full-access", ""]);
+
+  await ui.open("/app/automations");
+  await ui.press("New schedule");
+  await ui.role("textbox", "Prompt").fill("Sweep");
+  await ui.press("Create");
+  await ui.dialog.waitFor({ state: "detached" });
+  assert.deepEqual(named("t3d.schedule_task"), [""]);
+
+  const confined = await Thread.start(world, "@@say Inside.", [...scripted, "--sandbox", "workspace"]);
+  await ui.open(`/app/thread/${confined.id}`);
+  await ui.sees("Full access, sandboxed", ui.page.locator(".picker"));
+  await ui.sees("Writes only its checkout", ui.role("region", "About"));
+  assert.doesNotMatch(await ui.role("combobox", "Runtime mode").innerHTML(), /no sandbox/);
 });
 
 uiScenario("a link's choices last only for its draft", async (ui, world) => {

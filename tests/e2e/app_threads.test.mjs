@@ -23,7 +23,6 @@ atBothWidths("the first run leads to a first thread", async (ui, world) => {
   await ui.role("combobox", "Provider").selectOption("scripted");
   await ui.role("combobox", "Model").selectOption("scripted-large");
   await ui.choose(/effort/i, "High");
-  await ui.choose("Runtime mode", "Full access");
   await ui.choose("Checkout", "New worktree");
   await ui.choose("Base branch", "topic");
   await ui.page.locator("input[type=file]").setInputFiles(world.write("notes.txt", "Some notes"));
@@ -37,6 +36,7 @@ atBothWidths("the first run leads to a first thread", async (ui, world) => {
   await ui.page.reload();
   assert.equal(await ui.message.inputValue(), prompt);
   await ui.role("combobox", "Base branch").waitFor();
+  await ui.choose("Runtime mode", "Full access, no sandbox");
   await ui.press("Start");
   await ui.seesReply(/"effort": ?"high".*"model": ?"scripted-large"/);
   await ui.seesReply("only-on-topic.txt");

@@ -45,7 +45,7 @@ Property source() {
 Properties withModes(Properties properties) {
   properties.insert(properties.end(), {id("projectId"), required("title", text(maxTitleCharacters)), source(),
                                        required("modelSelection", modelSelection(true)),
-                                       required("runtimeMode", choice<RuntimeMode>()),
+                                       optional("runtimeMode", choice<RuntimeMode>()),
                                        required("interactionMode", choice<InteractionMode>())});
   return properties;
 }

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { after } from "node:test";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
+import { until } from "../harness/processes.mjs";
 import { scenario } from "../harness/scenario.mjs";
 
 export const desktop = { width: 1440, height: 900 };
@@ -35,6 +36,7 @@ export class Ui {
     const context = await browser.newContext({ ...device, ...options });
     context.setDefaultTimeout(20_000);
     const ui = Object.assign(new Ui(), { world, context, isPhone, origin: world.runtime.origin });
+    await context.addInitScript("addEventListener('click', (event) => (window.lastClick = event), true)");
     ui.page = await context.newPage();
     ui.page.on("pageerror", (error) => ui.faults.push(error.stack));
     ui.page.on("console", (line) => /Content.Security.Policy/i.test(line.text()) && ui.faults.push(line.text()));
@@ -76,8 +78,31 @@ export class Ui {
     return within.getByRole(role, { name, exact: typeof name === "string" });
   }
 
+  /** Clicks again, as a person would, if the control moved at the last moment and so refused the click. */
+  async click(control) {
+    const taken = async () => {
+      await control.click();
+      return this.page.evaluate("!window.lastClick?.defaultPrevented");
+    };
+    await until("the click is taken", taken, { pauseMs: 600 });
+  }
+
   press(name, within) {
-    return this.role("button", name, within).click();
+    return this.click(this.role("button", name, within));
+  }
+
+  /** Waits until every card and button takes clicks and keys. */
+  steady() {
+    return this.page.waitForFunction(() => !globalThis.document.querySelector("[aria-disabled=true]"));
+  }
+
+  /** The list that gets each request of the sockets that open from now on. */
+  recordRequests() {
+    const requests = [];
+    this.page.on("websocket", (socket) => socket.on("framesent", ({ payload }) => {
+      requests.push(...[JSON.parse(payload)].filter((frame) => frame._tag === "Request"));
+    }));
+    return requests;
   }
 
   choose(name, label, within) {
@@ -86,7 +111,7 @@ export class Ui {
 
   async menu(button, item, within) {
     await this.press(button, within);
-    await this.role("menuitem", item).click();
+    await this.click(this.role("menuitem", item));
   }
 
   sees(text, within = this.page) {

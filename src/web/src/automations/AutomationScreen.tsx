@@ -1,6 +1,6 @@
 import { Copy, Eye, EyeOff, KeyRound, Pause, Pencil, Play, Trash } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { runtimeModeLabels } from "../composer/ModePickers";
+import { modeLabel, sandboxLabels } from "../composer/modeLabels";
 import { newId } from "../protocol/commands";
 import { may } from "../protocol/session";
 import { call } from "../protocol/socket";
@@ -18,7 +18,7 @@ import { useQuery } from "../ui/hooks";
 import { MenuButton } from "../ui/Menu";
 import { Page } from "../ui/Page";
 import { Notice, Pending, Section } from "../ui/parts";
-import { describe, sandboxLabels } from "./describe";
+import { describe } from "./describe";
 import { Editor } from "./Editor";
 import { Deliveries, RunHistory } from "./logs";
 import type { Automation } from "./types";
@@ -41,7 +41,7 @@ function HookUrl({ url }: { url: string }) {
 
 function Facts({ task }: { task: Automation }) {
   const bound = findThread(task.boundThreadId ?? "");
-  const { modelSelection, runtimeMode } = bound ?? task;
+  const { modelSelection, runtimeMode, sandbox } = bound ?? task;
   return (
     <dl class="card padded facts">
       <dt>Trigger</dt>
@@ -76,12 +76,12 @@ function Facts({ task }: { task: Automation }) {
       )}
       <dt>Agent</dt>
       <dd>
-        {providerName(modelSelection.instanceId)} · {runtimeModeLabels[runtimeMode]}
+        {providerName(modelSelection.instanceId)} · {modeLabel(runtimeMode, sandbox)}
       </dd>
-      {task.sandbox !== "none" && (
+      {sandbox !== "none" && (
         <>
           <dt>Sandbox</dt>
-          <dd>{sandboxLabels[task.sandbox]}</dd>
+          <dd>{sandboxLabels[sandbox]}</dd>
         </>
       )}
       {task.precheck && (
@@ -147,7 +147,7 @@ export function AutomationScreen({ id: scheduledTaskId }: { id: string }) {
   const actions = (
     <>
       {!isHook && (
-        <Button icon={Play} onClick={runNow}>
+        <Button guarded icon={Play} onClick={runNow}>
           Run now
         </Button>
       )}
@@ -157,11 +157,16 @@ export function AutomationScreen({ id: scheduledTaskId }: { id: string }) {
       <MenuButton label="Automation actions" actions={more} />
     </>
   );
+  const resume = (
+    <Button guarded onClick={toggle}>
+      Resume
+    </Button>
+  );
   const version = `${task.runCount} ${task.lastRunStatus}`;
   return (
     <Page title={task.title} crumb={crumb} actions={actions}>
       {!task.enabled && (
-        <Notice tone="amber" action={<Button onClick={toggle}>Resume</Button>}>
+        <Notice tone="amber" action={resume}>
           Paused. {task.pausedReason}
         </Notice>
       )}

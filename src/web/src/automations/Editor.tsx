@@ -1,14 +1,15 @@
 import { useState } from "preact/hooks";
-import { NoAgentNotice } from "../composer/defaults";
+import { defaultsFor, NoAgentNotice } from "../composer/defaults";
+import { defaultModeLabel, sandboxLabels } from "../composer/modeLabels";
 import { ModePickers } from "../composer/ModePickers";
 import { newId } from "../protocol/commands";
 import { call } from "../protocol/socket";
+import type { Sandbox } from "../protocol/types";
 import { isDelegated } from "../state/attention";
 import { findThread, projects, threads } from "../state/shell";
 import { FormDialog } from "../ui/Dialog";
 import { Field, optionsOf, Select, TextInput } from "../ui/fields";
 import { Fold } from "../ui/parts";
-import { sandboxLabels } from "./describe";
 import { argumentsOf, type Form, formOf, isBound, isSame, presetsAfterMove } from "./form";
 import { HookFields } from "./HookFields";
 import { TimeFields } from "./TimeFields";
@@ -69,6 +70,7 @@ export function Editor({ task, type, onSaved, onClose }: Props) {
     onSaved(await call<Automation>("t3d.schedule_task", fields));
   };
 
+  const defaultLabel = task ? undefined : defaultModeLabel(defaultsFor(form.projectId).runtimeMode, form.sandbox);
   const hint = isHook ? "{{body.a.b}}, {{headers.name}} and {{query.name}} take the request's values." : undefined;
   return (
     <FormDialog
@@ -112,10 +114,10 @@ export function Editor({ task, type, onSaved, onClose }: Props) {
         )}
       </div>
       {!bound && <NoAgentNotice selection={form.modelSelection} />}
-      {!bound && <ModePickers modes={form} onChange={patch} />}
+      {!bound && <ModePickers modes={form} defaultLabel={defaultLabel} onChange={patch} />}
       <Fold
         summary={bound ? "Precheck" : "Checkout, sandbox and checks"}
-        startsOpen={Boolean(form.precheck || form.check) || form.sandbox !== "none"}
+        startsOpen={Boolean(form.precheck || form.check) || (form.sandbox ?? "none") !== "none"}
       >
         {!bound && (
           <div class="fields">
@@ -127,7 +129,11 @@ export function Editor({ task, type, onSaved, onClose }: Props) {
               />
             </Field>
             <Field label="Sandbox">
-              <Select value={form.sandbox} options={optionsOf(sandboxLabels)} onChange={set("sandbox")} />
+              <Select<Sandbox | "">
+                value={form.sandbox ?? ""}
+                options={[...(task ? [] : [{ value: "" as const, label: "Default" }]), ...optionsOf(sandboxLabels)]}
+                onChange={(sandbox) => patch({ sandbox: sandbox || undefined })}
+              />
             </Field>
           </div>
         )}

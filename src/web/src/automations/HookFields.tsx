@@ -54,7 +54,7 @@ function FilterRow({ filter, onChange }: { filter: Filter; onChange: (filter?: F
           onChange={(value) => patch({ value })}
         />
       )}
-      <Button icon={X} label="Remove the filter" onClick={() => onChange()} />
+      <Button guarded icon={X} label="Remove the filter" onClick={() => onChange()} />
     </div>
   );
 }

@@ -7,5 +7,3 @@ export function describe({ schedule, description }: Automation) {
   const request = schedule.signature ? "A signed request" : "A request";
   return schedule.filters?.length ? `${request} that passes its filters` : request;
 }
-
-export const sandboxLabels = { none: "None", workspace: "Writes only its checkout", "read-only": "Read-only" };

@@ -1,7 +1,7 @@
 // A task as the editor holds it, and the call that saves it.
 
 import { defaultsFor } from "../composer/defaults";
-import { launchChoices } from "../state/drafts";
+import { rememberedChoices } from "../state/drafts";
 import { findProject, projects } from "../state/shell";
 import { tidyWebhook } from "./HookFields";
 import { newTrigger } from "./TimeFields";
@@ -11,17 +11,16 @@ const minute = 60_000;
 
 /** What a new task in this project starts from. */
 function presetsFor(projectId: string) {
-  const { modelSelection, runtimeMode, envMode } = defaultsFor(projectId);
+  const { modelSelection, envMode } = defaultsFor(projectId);
   return {
-    modelSelection: launchChoices.value.modelSelection ?? modelSelection,
-    runtimeMode,
+    modelSelection: rememberedChoices().modelSelection ?? modelSelection,
     // Left to the daemon it is a worktree too, but not in a project without git.
     checkout: envMode === "local" ? "root" : "",
   };
 }
 
 export function formOf(task: Automation | undefined, type: Trigger["type"]) {
-  const lastProject = findProject(launchChoices.value.projectId ?? "");
+  const lastProject = findProject(rememberedChoices().projectId ?? "");
   const projectId = task?.projectId ?? (lastProject ?? projects.value[0])?.id ?? "";
   const presets = presetsFor(projectId);
   return {
@@ -32,11 +31,12 @@ export function formOf(task: Automation | undefined, type: Trigger["type"]) {
     threadMode: task?.threadMode ?? "new_thread",
     threadId: task?.boundThreadId ?? "",
     modelSelection: task?.modelSelection ?? presets.modelSelection,
-    runtimeMode: task?.runtimeMode ?? presets.runtimeMode,
+    /** This and the sandbox are left to the daemon while they are missing. */
+    runtimeMode: task?.runtimeMode,
     interactionMode: task?.interactionMode ?? "default",
     /** Empty leaves it to the daemon. */
     checkout: task?.workspaceStrategy.type ?? presets.checkout,
-    sandbox: task?.sandbox ?? "none",
+    sandbox: task?.sandbox,
     precheck: task?.precheck ?? "",
     check: task?.verify?.command ?? "",
     checkRetries: String(task?.verify?.retries ?? 2),

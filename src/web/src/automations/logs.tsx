@@ -121,7 +121,7 @@ function DeliveryDetail({ deliveryId, onRedelivered }: { deliveryId: string; onR
       </div>
       <div class="row">
         {outcome !== "rejected_signature" && (
-          <Button icon={RotateCcw} onClick={redeliver}>
+          <Button guarded icon={RotateCcw} onClick={redeliver}>
             Redeliver
           </Button>
         )}

@@ -134,7 +134,7 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
           {canUndo && (
             <Notice
               action={
-                <Button icon={Redo2} onClick={undo}>
+                <Button guarded icon={Redo2} onClick={undo}>
                   Undo revert
                 </Button>
               }

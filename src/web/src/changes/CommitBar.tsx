@@ -105,7 +105,7 @@ export function CommitBar({ thread, change }: { thread: Thread; change?: Diff })
         </span>
       </span>
       {status.hasPrimaryRemote && (
-        <Button icon={Upload} disabled={status.hasUpstream && status.aheadCount === 0} onClick={push}>
+        <Button guarded icon={Upload} disabled={status.hasUpstream && status.aheadCount === 0} onClick={push}>
           Push
         </Button>
       )}

@@ -4,7 +4,7 @@ import { Paperclip } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { connection } from "../protocol/socket";
-import type { Modes } from "../protocol/types";
+import type { ChosenModes } from "../protocol/types";
 import { type Draft, draftOf, sentCount } from "../state/drafts";
 import { findProvider } from "../state/providers";
 import { report } from "../state/toasts";
@@ -12,20 +12,23 @@ import { Button } from "../ui/Button";
 import { useAction, useDroppedFiles } from "../ui/hooks";
 import { Advice, Notice, Spinner } from "../ui/parts";
 import { AttachmentList, mostAttachments, upload } from "./attachments";
+import { focusMessage } from "./focus";
 import { ModePickers } from "./ModePickers";
 import { PromptField } from "./PromptField";
 
 interface Props {
   place: { projectId: string; threadId?: string };
   placeholder: string;
-  modes: Modes;
-  onModes: (change: Partial<Modes>) => void;
+  modes: ChosenModes;
+  /** For a new thread: see `ModePickers`. */
+  defaultLabel?: string;
+  onModes: (change: Partial<ChosenModes>) => void;
   onSend: (draft: Draft, steers: boolean) => Promise<unknown>;
   /** `send` is missing while there is nothing that can be sent. */
   buttons: (send: ((steers: boolean) => void) | undefined, isEmpty: boolean) => ComponentChildren;
 }
 
-export function Composer({ place, placeholder, modes, onModes, onSend, buttons }: Props) {
+export function Composer({ place, placeholder, modes, defaultLabel, onModes, onSend, buttons }: Props) {
   const draft = draftOf(place.threadId ?? "new");
   const { text, attachments } = draft.get();
   const picker = useRef<HTMLInputElement>(null);
@@ -98,8 +101,8 @@ export function Composer({ place, placeholder, modes, onModes, onSend, buttons }
           onFiles={attach}
         />
         <div class="composer-bar">
-          <ModePickers modes={modes} onChange={onModes} />
-          <div class="composer-buttons">
+          <ModePickers modes={modes} defaultLabel={defaultLabel} onChange={onModes} />
+          <div class="composer-buttons" onClick={focusMessage}>
             {sending && connection.value !== "live" && <span class="small muted">Waiting to send</span>}
             {uploads > 0 && (
               <span class="status muted" role="status" aria-label="Uploading">

@@ -1,15 +1,9 @@
 import { Bot, Shield } from "lucide-preact";
-import type { ModelSelection, Modes, Provider, RuntimeMode } from "../protocol/types";
+import type { ChosenModes, ModelSelection, Provider, RuntimeMode } from "../protocol/types";
 import { findProvider, obstacleOf, providers } from "../state/providers";
 import { optionsOf, Picker, Segments } from "../ui/fields";
 import { words } from "../ui/format";
-
-export const runtimeModeLabels: Record<RuntimeMode, string> = {
-  "approval-required": "Ask first",
-  "auto-accept-edits": "Accept edits",
-  auto: "Auto",
-  "full-access": "Full access",
-};
+import { modeLabel, runtimeModeLabels } from "./modeLabels";
 
 const usualModel = (provider?: Provider) => provider?.models.find((model) => model.isDefault) ?? provider?.models[0];
 
@@ -20,11 +14,14 @@ export const usualSelection = (instanceId: string): ModelSelection => ({
 });
 
 interface Props {
-  modes: Modes;
-  onChange: (change: Partial<Modes>) => void;
+  modes: ChosenModes;
+  /** Offers to name no runtime mode, under this label. */
+  defaultLabel?: string;
+  onChange: (change: Partial<ChosenModes>) => void;
 }
 
-export function ModePickers({ modes: { modelSelection, runtimeMode, interactionMode }, onChange }: Props) {
+export function ModePickers({ modes, defaultLabel, onChange }: Props) {
+  const { modelSelection, runtimeMode, interactionMode, sandbox } = modes;
   const { instanceId, options = [] } = modelSelection;
   const provider = findProvider(instanceId);
   const model =
@@ -39,6 +36,11 @@ export function ModePickers({ modes: { modelSelection, runtimeMode, interactionM
     label: obstacleOf(each) ? `${each.displayName} (${obstacleOf(each)?.toLowerCase()})` : each.displayName,
     disabled: !each.enabled || !each.installed,
   });
+  const modeOptions = optionsOf(runtimeModeLabels).map(({ value }) => ({
+    value,
+    label: modeLabel(value, sandbox),
+    disabled: provider?.supportedRuntimeModes?.includes(value) === false,
+  }));
   return (
     <div class="pickers">
       <Picker
@@ -69,15 +71,12 @@ export function ModePickers({ modes: { modelSelection, runtimeMode, interactionM
           )
         );
       })}
-      <Picker
+      <Picker<RuntimeMode | "">
         label="Runtime mode"
         icon={Shield}
-        value={runtimeMode}
-        options={optionsOf(runtimeModeLabels).map((option) => ({
-          ...option,
-          disabled: provider?.supportedRuntimeModes?.includes(option.value) === false,
-        }))}
-        onChange={(mode) => onChange({ runtimeMode: mode })}
+        value={runtimeMode ?? ""}
+        options={defaultLabel ? [{ value: "", label: defaultLabel }, ...modeOptions] : modeOptions}
+        onChange={(mode) => onChange({ runtimeMode: mode || undefined })}
       />
       <Segments
         label="Build or plan"

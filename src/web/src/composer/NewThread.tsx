@@ -1,8 +1,16 @@
 import { ArrowUp, Folder, GitBranch, GitFork } from "lucide-preact";
 import { useLayoutEffect } from "preact/hooks";
 import { call } from "../protocol/socket";
-import type { Modes, Project } from "../protocol/types";
-import { choose, type Draft, draftOf, type LaunchChoices, launchChoices, linkChoices } from "../state/drafts";
+import type { ChosenModes, Project } from "../protocol/types";
+import {
+  choose,
+  choseFullAccess,
+  type Draft,
+  draftOf,
+  type LaunchChoices,
+  linkChoices,
+  rememberedChoices,
+} from "../state/drafts";
 import { environment } from "../state/providers";
 import { address, navigate, threadPath } from "../state/router";
 import { projects } from "../state/shell";
@@ -16,6 +24,7 @@ import { Loading } from "../ui/parts";
 import { Composer } from "./Composer";
 import { defaultsFor, NoAgentNotice } from "./defaults";
 import { applyDraftLink } from "./draftLink";
+import { defaultModeLabel } from "./modeLabels";
 import { usualSelection } from "./ModePickers";
 
 const FirstRun = lazy(async () => (await import("../settings/FirstRun")).FirstRun);
@@ -47,12 +56,12 @@ function Launcher({ project, choices }: { project: Project; choices: LaunchChoic
   const baseRef = (isGone ? undefined : choices.baseRef) ?? checkedOut ?? "HEAD";
   const inWorktree = (choices.worktree ?? defaults.envMode === "worktree") && git?.isRepo !== false;
   const selection = choices.modelSelection ?? defaults.modelSelection;
-  const modes: Modes = {
+  const modes: ChosenModes = {
     modelSelection:
       selection.model === "default"
         ? { ...usualSelection(selection.instanceId), options: selection.options }
         : selection,
-    runtimeMode: choices.runtimeMode ?? defaults.runtimeMode,
+    runtimeMode: choices.runtimeMode ?? (choseFullAccess.value ? "full-access" : undefined),
     interactionMode: choices.interactionMode ?? "default",
   };
 
@@ -110,10 +119,11 @@ function Launcher({ project, choices }: { project: Project; choices: LaunchChoic
         place={{ projectId: project.id }}
         placeholder="Describe a task. Type @ to mention a file."
         modes={modes}
+        defaultLabel={defaultModeLabel(defaults.runtimeMode)}
         onModes={choose}
         onSend={launch}
         buttons={(send) => (
-          <Button kind="primary" icon={ArrowUp} disabled={!send} onClick={() => send?.(false)}>
+          <Button guarded kind="primary" icon={ArrowUp} disabled={!send} onClick={() => send?.(false)}>
             Start
           </Button>
         )}
@@ -125,6 +135,7 @@ function Launcher({ project, choices }: { project: Project; choices: LaunchChoic
 export function NewThread() {
   const { hash } = address.value;
   useLayoutEffect(forgetUnusedLink, []);
+  useLayoutEffect(() => () => void (choseFullAccess.value = false), []);
   // A link may leave the provider to the app, which must know them first.
   const isReady = Boolean(environment.value);
   useLayoutEffect(() => {
@@ -133,7 +144,7 @@ export function NewThread() {
       navigate("/app/new", { replace: true });
     }
   }, [hash, isReady]);
-  const choices = linkChoices.value ?? launchChoices.value;
+  const choices = linkChoices.value ?? rememberedChoices();
   const project = projects.value.find(({ id }) => id === choices.projectId) ?? projects.value[0];
   if (!project) {
     return <FirstRun />;

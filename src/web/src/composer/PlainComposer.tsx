@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { Button } from "../ui/Button";
 import { useAction } from "../ui/hooks";
 import { Notice } from "../ui/parts";
+import { focusMessage } from "./focus";
 
 interface Props {
   placeholder: string;
@@ -23,7 +24,7 @@ export function PlainComposer({ placeholder, onSend, above, children }: Props) {
     run(async () => {
       setError("");
       await onSend(text);
-      setText("");
+      setText((later) => (later.startsWith(text) ? later.slice(text.length) : later));
     });
   };
   return (
@@ -39,7 +40,7 @@ export function PlainComposer({ placeholder, onSend, above, children }: Props) {
           onInput={(event) => setText(event.currentTarget.value)}
         />
         <div class="composer-bar">
-          <div class="composer-buttons">
+          <div class="composer-buttons" onClick={focusMessage}>
             {children}
             <Button submits kind="primary" disabled={busy || !text.trim()}>
               Send

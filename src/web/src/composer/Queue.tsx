@@ -36,7 +36,7 @@ export function Queue({ thread, conversation }: { thread: Thread; conversation: 
               {queue.length} queued{held > 0 && (held < queue.length ? `, ${held} on hold` : ", on hold")}
             </span>
             {held > 0 && (
-              <Button kind="quiet" icon={Play} onClick={command("queue.resume")}>
+              <Button guarded kind="quiet" icon={Play} onClick={command("queue.resume")}>
                 Resume queue
               </Button>
             )}
@@ -46,7 +46,7 @@ export function Queue({ thread, conversation }: { thread: Thread; conversation: 
               <li key={run.id}>
                 <span class="clip grow">{textOf(run) || "Attachments"}</span>
                 <Button icon={Pencil} label="Edit" onClick={() => setEdit({ runId: run.id, text: textOf(run) })} />
-                <Button icon={X} label="Remove" onClick={command("queued-run.cancel", { runId: run.id })} />
+                <Button guarded icon={X} label="Remove" onClick={command("queued-run.cancel", { runId: run.id })} />
                 <MenuButton label="More" actions={() => actionsFor(run, index)} />
               </li>
             ))}

@@ -1,14 +1,14 @@
 import { ArrowUp, Play, Square } from "lucide-preact";
 import { useRef } from "preact/hooks";
 import { dispatch, sendContinue, sendMessage } from "../protocol/commands";
-import type { Modes, Thread } from "../protocol/types";
+import type { ChosenModes, Thread } from "../protocol/types";
 import { isBusy, isWorking } from "../state/attention";
 import type { Draft } from "../state/drafts";
 import { report } from "../state/toasts";
 import { Button } from "../ui/Button";
 import { Composer } from "./Composer";
 
-function commandFor(thread: Thread, { modelSelection, runtimeMode }: Partial<Modes>) {
+function commandFor(thread: Thread, { modelSelection, runtimeMode }: Partial<ChosenModes>) {
   if (modelSelection) {
     const switches = modelSelection.instanceId !== thread.modelSelection.instanceId;
     return switches ? "provider.switch" : "thread.model-selection.set";
@@ -20,7 +20,7 @@ export function ThreadComposer({ thread }: { thread: Thread }) {
   const busy = isBusy(thread);
   // A message waits for the modes that were chosen before it, as while the daemon is away, and fails with them.
   const changes = useRef(new Set<Promise<unknown>>()).current;
-  const setModes = (change: Partial<Modes>) => {
+  const setModes = (change: Partial<ChosenModes>) => {
     const pending = dispatch(commandFor(thread, change), thread.id, change);
     changes.add(pending);
     void pending.catch(report).finally(() => changes.delete(pending));
@@ -31,22 +31,22 @@ export function ThreadComposer({ thread }: { thread: Thread }) {
   const buttons = (send: ((steers: boolean) => void) | undefined, isEmpty: boolean) => (
     <>
       {isWorking(thread) && (
-        <Button key="stop" icon={Square} onClick={() => dispatch("thread.stop", thread.id)}>
+        <Button guarded key="stop" icon={Square} onClick={() => dispatch("thread.stop", thread.id)}>
           Stop
         </Button>
       )}
       {!isWorking(thread) && isEmpty && thread.runCount > 0 && (
-        <Button key="continue" icon={Play} onClick={() => afterModes(() => sendContinue(thread.id))}>
+        <Button guarded key="continue" icon={Play} onClick={() => afterModes(() => sendContinue(thread.id))}>
           Continue
         </Button>
       )}
       {busy && !isEmpty && (
-        <Button key="steer" disabled={!send} onClick={() => send?.(true)}>
+        <Button guarded key="steer" disabled={!send} onClick={() => send?.(true)}>
           Steer
         </Button>
       )}
       {(!isEmpty || thread.runCount === 0) && (
-        <Button key="send" kind="primary" icon={ArrowUp} disabled={!send} onClick={() => send?.(false)}>
+        <Button guarded key="send" kind="primary" icon={ArrowUp} disabled={!send} onClick={() => send?.(false)}>
           {busy ? "Queue" : "Send"}
         </Button>
       )}

@@ -49,7 +49,7 @@ export function AttachmentList({ list, onRemove }: { list: Attachment[]; onRemov
           {preview ? <img src={preview} alt={`Preview of ${name}`} /> : type === "image" ? <Image /> : <FileIcon />}
           <span class="clip">{name}</span>
           <span class="muted">{bytes(sizeBytes)}</span>
-          {onRemove && <Button icon={X} label={`Remove ${name}`} onClick={() => onRemove(index)} />}
+          {onRemove && <Button guarded icon={X} label={`Remove ${name}`} onClick={() => onRemove(index)} />}
         </li>
       ))}
     </ul>

@@ -21,7 +21,8 @@ export function defaultsFor(projectId: string) {
   const selection = findProject(projectId)?.defaultModelSelection ?? set.defaultModelSelection ?? firstSelection();
   return {
     modelSelection: { ...selection, model: selection.model ?? "default" },
-    runtimeMode: set.defaultRuntimeMode ?? "approval-required",
+    /** Only to be shown: the daemon applies it. */
+    runtimeMode: set.defaultRuntimeMode,
     envMode: set.defaultThreadEnvMode,
   };
 }

@@ -2,12 +2,12 @@
 
 import { addProject } from "../protocol/commands";
 import type { RuntimeMode } from "../protocol/types";
-import { choose, draftOf, launchChoices, linkChoices } from "../state/drafts";
+import { choose, draftOf, linkChoices, rememberedChoices } from "../state/drafts";
 import { projects } from "../state/shell";
 import { toast } from "../state/toasts";
 import { ask } from "../ui/Dialog";
 import { defaultsFor } from "./defaults";
-import { runtimeModeLabels } from "./ModePickers";
+import { runtimeModeLabels } from "./modeLabels";
 
 const isOn = (value: string | null) => value === "1" || value === "true";
 
@@ -20,7 +20,7 @@ const findNamed = (named: string | null) =>
   projects.value.find(({ id, workspaceRoot }) => id === named || workspaceRoot === named);
 
 function choicesOf(fields: URLSearchParams) {
-  const choices = { ...launchChoices.value };
+  const choices = { ...rememberedChoices() };
   const [provider, model, mode] = ["provider", "model", "runtimeMode"].map((name) => fields.get(name));
   if (provider || model || fields.has("option")) {
     const project = findNamed(fields.get("project") ?? choices.projectId ?? null) ?? projects.value[0];

@@ -38,7 +38,11 @@ function Toasts() {
       {toasts.value.map((toast) => (
         <div key={toast} class={toast.isError ? "toast failed" : "toast"}>
           <span class="grow">{toast.text}</span>
-          {toast.undo && <Button onClick={() => (dismiss(toast), toast.undo?.())}>Undo</Button>}
+          {toast.undo && (
+            <Button guarded onClick={() => (dismiss(toast), toast.undo?.())}>
+              Undo
+            </Button>
+          )}
           <Button icon={X} label="Dismiss" onClick={() => dismiss(toast)} />
         </div>
       ))}
@@ -78,14 +82,7 @@ function Drawer() {
 }
 
 export function App() {
-  useShortcuts((event) => {
-    if (event.key === "c") {
-      event.preventDefault();
-      navigate("/app/new");
-    } else if (event.key === "i") {
-      navigate("/app/inbox");
-    }
-  });
+  useShortcuts({ c: { run: () => navigate("/app/new") }, i: { run: () => navigate("/app/inbox") } });
   if (connection.value === "signed-out") {
     return <SignIn />;
   }

@@ -39,6 +39,7 @@ addEventListener("keydown", (event) => {
   }
 });
 
+const thisThread = "This thread";
 const go = (path: string) => () => navigate(path);
 
 function commands(): Entry[] {
@@ -53,7 +54,7 @@ function commands(): Entry[] {
     { label: "Go to Usage", icon: ChartColumn, run: go("/app/usage") },
     { label: "Go to Settings", icon: Settings, run: go("/app/settings") },
     { label: `Switch to the ${other} theme`, icon: SunMoon, run: () => (theme.value = other) },
-    ...(changes ? [changes, ...threadActions(thread)] : []).map((action) => ({ ...action, hint: "This thread" })),
+    ...(changes ? [changes, ...threadActions(thread)] : []).map((action) => ({ ...action, hint: thisThread })),
     ...projects.value.map(({ id, title }) => ({
       label: `New thread in ${title}`,
       icon: Folder,
@@ -75,11 +76,14 @@ function entriesFor(query: string, matches: Match[]): Entry[] {
     icon: MessageSquare,
     run: go(threadPath(id)),
   });
+  const fitting = commands()
+    .filter((command) => fits(command.label))
+    .slice(0, query ? 20 : 6);
+  // What changes the open thread comes after the titles, so that Enter after a word of one opens it.
   return [
-    ...commands()
-      .filter((command) => fits(command.label))
-      .slice(0, query ? 20 : 6),
+    ...fitting.filter((command) => command.hint !== thisThread),
     ...titled.map((thread) => open(thread.id, thread.title, findProject(thread.projectId)?.title)),
+    ...fitting.filter((command) => command.hint === thisThread),
     ...matches
       .filter((match) => !titled.some((thread) => thread.id === match.threadId))
       .map(({ threadId, title, archived, snippet }) =>

@@ -45,11 +45,17 @@ export function Decision({ entry }: { entry: Decidable }) {
   const approve = (forSession: boolean) => () => respond(entry.id, { action: "approve", forSession });
   return (
     <div class="row wrap">
-      <Button kind="primary" onClick={approve(false)}>
+      <Button guarded kind="primary" onClick={approve(false)}>
         {isPlan ? "Approve and build" : "Approve"}
       </Button>
-      {!isPlan && !entry.scheduledTaskId && <Button onClick={approve(true)}>Approve for session</Button>}
-      <Button onClick={() => setDenying(true)}>{isPlan ? "Revise or deny…" : "Deny…"}</Button>
+      {!isPlan && !entry.scheduledTaskId && (
+        <Button guarded onClick={approve(true)}>
+          Approve for session
+        </Button>
+      )}
+      <Button guarded onClick={() => setDenying(true)}>
+        {isPlan ? "Revise or deny…" : "Deny…"}
+      </Button>
       {denying && (
         <DenyDialog
           entries={[entry]}

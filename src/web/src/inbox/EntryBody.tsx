@@ -18,7 +18,7 @@ const Markdown = lazy(
 export function EntryBody({ entry }: { entry: InboxEntry }) {
   const thread = findThread(entry.threadId ?? "");
   const seen = (
-    <Button kind="quiet" onClick={() => respond(entry.id, { action: "approve" })}>
+    <Button guarded kind="quiet" onClick={() => respond(entry.id, { action: "approve" })}>
       Mark seen
     </Button>
   );
@@ -42,10 +42,12 @@ export function EntryBody({ entry }: { entry: InboxEntry }) {
         <>
           <Verbatim text={entry.text} />
           <div class="row wrap">
-            <Button kind="primary" onClick={() => respond(entry.id, { action: "approve" })}>
+            <Button guarded kind="primary" onClick={() => respond(entry.id, { action: "approve" })}>
               Send to the agent
             </Button>
-            <Button onClick={() => respond(entry.id, { action: "deny" })}>Dismiss</Button>
+            <Button guarded onClick={() => respond(entry.id, { action: "deny" })}>
+              Dismiss
+            </Button>
           </div>
         </>
       );

@@ -1,5 +1,5 @@
 import { CheckCheck } from "lucide-preact";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { InboxEntry } from "../protocol/types";
 import { attentionLabels } from "../state/attention";
 import { inbox, refreshInbox, respond, type Response } from "../state/inbox";
@@ -7,6 +7,7 @@ import { navigate, threadPath } from "../state/router";
 import { findProject } from "../state/shell";
 import { attempt } from "../state/toasts";
 import { Button } from "../ui/Button";
+import { isSteady, unsettle } from "../ui/guard";
 import { useShortcuts } from "../ui/hooks";
 import { Page } from "../ui/Page";
 import { Ago, Empty, Loading, Notice } from "../ui/parts";
@@ -58,7 +59,8 @@ function Card({ entry, current, selected, onFocus, onSelect }: CardProps) {
           <input type="checkbox" aria-label={`Select ${entry.title}`} checked={selected} onChange={onSelect} />
         </label>
       </div>
-      <EntryBody entry={entry} />
+      {/* A precheck keeps its id when it is edited, and is then another thing to read. */}
+      <EntryBody key={entry.text} entry={entry} />
     </article>
   );
 }
@@ -67,8 +69,16 @@ function Card({ entry, current, selected, onFocus, onSelect }: CardProps) {
 const respondToAll = (entries: InboxEntry[], response: Response) =>
   Promise.all(entries.map((entry) => respond(entry.id, response)));
 
+/** While the screen is open, entries keep their order, and new ones come last. */
+function useArrivalOrder(entries: InboxEntry[]) {
+  const shown = useRef<string[]>([]);
+  const byId = new Map(entries.map((entry) => [entry.id, entry]));
+  shown.current = [...new Set([...shown.current, ...byId.keys()])].filter((id) => byId.has(id));
+  return shown.current.flatMap((id) => byId.get(id) ?? []);
+}
+
 export function Inbox() {
-  const entries = inbox.value?.items ?? [];
+  const entries = useArrivalOrder(inbox.value?.items ?? []);
   const [selectedIds, setSelectedIds] = useState<string[]>([]);
   const [currentId, setCurrentId] = useState<string>();
   const [denying, setDenying] = useState<InboxEntry[]>([]);
@@ -80,7 +90,6 @@ export function Inbox() {
   const decisions = targets.filter(isDecision);
   const deniable = targets.filter((entry) => !isResult(entry));
   const results = targets.filter(isResult);
-  useLayoutEffect(() => setCurrentId((id) => id ?? entries[0]?.id), [Boolean(inbox.value)]);
   // No stream tells of a precheck that awaits approval.
   useLayoutEffect(refreshInbox, []);
 
@@ -88,6 +97,7 @@ export function Inbox() {
     setCurrentId(entry?.id);
     cardOf(entry?.id)?.focus({ preventScroll: true });
     cardOf(entry?.id)?.scrollIntoView({ block: "nearest" });
+    unsettle(cardOf(entry?.id));
   };
   const toggle = (id: string) =>
     setSelectedIds((ids) => (ids.includes(id) ? ids.filter((each) => each !== id) : [...ids, id]));
@@ -97,27 +107,30 @@ export function Inbox() {
     moveTo(rest[0] ?? entries.findLast((entry) => !some.includes(entry)));
   };
 
-  useShortcuts((event) => {
-    const at = current ? entries.indexOf(current) : -1;
-    const moves: Record<string, () => unknown> = {
-      j: () => moveTo(entries[at + 1] ?? current),
-      k: () => moveTo(entries[Math.max(0, at - 1)]),
-    };
-    const actions: Record<string, () => unknown> = {
-      x: () => current && toggle(current.id),
-      X: () => setSelectedIds(entries.map((entry) => entry.id)),
-      a: () => decisions.length > 0 && settle(decisions, { action: "approve" }),
-      d: () => setDenying(deniable),
-      e: () => results.length > 0 && settle(results, { action: "approve" }),
-      o: () => current && navigate(pathOf(current)),
-      Escape: () => setSelectedIds([]),
-    };
-    // A key that is held down must not approve one thing after another.
-    const action = moves[event.key] ?? (event.repeat ? undefined : actions[event.key]);
-    if (action) {
-      event.preventDefault();
-      attempt(action);
+  const at = current ? entries.indexOf(current) : -1;
+  const pointed = current ?? entries[0];
+  const isReadable = (entry: InboxEntry, time: number) => isSteady(cardOf(entry.id), time);
+  // No key settles an entry that the person has not pointed at, so with none it only shows the cursor.
+  const approve = (some: InboxEntry[], time: number) => {
+    if (targets.length === 0) {
+      moveTo(pointed);
+    } else if (some.length > 0 && (selected.length > 0 || some.every((entry) => isReadable(entry, time)))) {
+      attempt(() => settle(some, { action: "approve" }));
     }
+  };
+  const select = (entry?: InboxEntry) => entry && (setCurrentId(entry.id), toggle(entry.id));
+  const selectAll = (time: number) =>
+    setSelectedIds(entries.filter((entry) => !isDecision(entry) || isReadable(entry, time)).map(({ id }) => id));
+  useShortcuts({
+    j: { harmless: true, run: () => moveTo(entries[at + 1] ?? current) },
+    k: { harmless: true, run: () => moveTo(entries[Math.max(0, at - 1)]) },
+    x: { harmless: true, run: () => select(pointed) },
+    X: { harmless: true, run: selectAll },
+    Escape: { harmless: true, run: () => setSelectedIds([]) },
+    a: { run: (time) => approve(decisions, time) },
+    e: { run: (time) => approve(results, time) },
+    d: { run: () => (targets.length > 0 ? setDenying(deniable) : moveTo(pointed)) },
+    o: { run: () => pointed && navigate(pathOf(pointed)) },
   });
 
   const legend = entries.length > 0 && (
@@ -156,13 +169,15 @@ export function Inbox() {
         <div class="bulk-bar" role="group" aria-label="Selected entries">
           <span class="grow">{selected.length} selected</span>
           {decisions.length > 0 && (
-            <Button kind="primary" onClick={() => settle(decisions, { action: "approve" })}>
+            <Button guarded kind="primary" onClick={() => respondToAll(decisions, { action: "approve" })}>
               Approve {decisions.length}
             </Button>
           )}
           {deniable.length > 0 && <Button onClick={() => setDenying(deniable)}>Deny {deniable.length}…</Button>}
           {results.length > 0 && (
-            <Button onClick={() => settle(results, { action: "approve" })}>Mark {results.length} seen</Button>
+            <Button guarded onClick={() => respondToAll(results, { action: "approve" })}>
+              Mark {results.length} seen
+            </Button>
           )}
           <Button kind="quiet" onClick={() => setSelectedIds([])}>
             Clear

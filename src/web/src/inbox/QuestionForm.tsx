@@ -25,7 +25,9 @@ function AnswerForm(props: { id: string; ready: boolean; onSubmit: () => unknown
         <Button submits kind="primary" disabled={busy || !props.ready}>
           Answer
         </Button>
-        <Button onClick={() => respond(props.id, { action: "deny" })}>Decline</Button>
+        <Button guarded onClick={() => respond(props.id, { action: "deny" })}>
+          Decline
+        </Button>
       </div>
     </form>
   );

@@ -25,11 +25,11 @@ export function Recovery({ thread }: { thread: Thread }) {
   const toggle = () => call("t3d.thread_limit_recovery", { threadId: thread.id, autoResume: !resumes });
   return (
     <>
-      <Button icon={RotateCcw} onClick={() => retry(thread)}>
+      <Button guarded icon={RotateCcw} onClick={() => retry(thread)}>
         Retry
       </Button>
       {resetAt && Date.parse(resetAt) > now.value && (
-        <Button onClick={toggle}>
+        <Button guarded onClick={toggle}>
           {resumes ? "Do not resume" : "Resume"} at {dateTime(resetAt)}
         </Button>
       )}

@@ -33,14 +33,15 @@ function LinkDialog({ onClose }: { onClose: () => void }) {
   const [url, setUrl] = useState("");
   const [pairingCode, setCode] = useState("");
   const [access, setAccess] = useState<keyof typeof accesses>("approval-required");
-  const submit = () => call("t3d.environment_link", { urls: [url], pairingCode, access });
+  const codeInUrl = /#token=([\w.]+)/.exec(url)?.[1];
+  const submit = () => call("t3d.environment_link", { urls: [url], pairingCode: pairingCode || codeInUrl, access });
   return (
     <FormDialog title="Link a machine" action="Link" onSubmit={submit} onClose={onClose}>
       <Field label="Address">
-        <TextInput mono autofocus required value={url} onChange={setUrl} placeholder="http://192.168.1.20:3773" />
+        <TextInput mono autofocus required value={url} onChange={setUrl} placeholder="https://192.168.1.20:3773" />
       </Field>
-      <Field label="Pairing code" hint="Run t3 pair on that machine.">
-        <TextInput mono required value={pairingCode} onChange={setCode} />
+      <Field label="Pairing code" hint="Run t3 pair on that machine. Its link, as the address, has the code in it.">
+        <TextInput mono required={!codeInUrl} value={pairingCode} onChange={setCode} />
       </Field>
       <Field label="Access" hint="The most that work from here may do there.">
         <Select value={access} options={optionsOf(accesses)} onChange={setAccess} />

@@ -43,7 +43,11 @@ export function RemoteThread({ label, ...target }: { environmentId: string; thre
             )}
           </PlainTimeline>
           <PlainComposer placeholder="Send a message" onSend={send}>
-            {progress && <Button onClick={stop}>Stop</Button>}
+            {progress && (
+              <Button guarded onClick={stop}>
+                Stop
+              </Button>
+            )}
           </PlainComposer>
         </div>
       </div>

@@ -25,6 +25,15 @@ export interface Modes {
   interactionMode: "default" | "plan";
 }
 
+export type Sandbox = "none" | "workspace" | "read-only";
+export type Network = "open" | "listed" | "none";
+
+/** What is missing is left to the daemon. */
+export interface ChosenModes extends Omit<Modes, "runtimeMode"> {
+  runtimeMode?: RuntimeMode;
+  sandbox?: Sandbox;
+}
+
 export interface Project {
   id: string;
   title: string;
@@ -54,6 +63,8 @@ export interface Thread extends Modes {
   id: string;
   projectId: string;
   title: string;
+  sandbox: Sandbox;
+  network: Network;
   branch: string | null;
   worktreePath: string | null;
   lineage: { parentThreadId: string | null; rootThreadId: string; relationshipToParent: "fork" | "subagent" | null };

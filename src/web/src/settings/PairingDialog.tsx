@@ -36,6 +36,7 @@ export function PairingDialog({ code, onClose }: { code: PairingCode; onClose: (
   const origin = code.origin && !isLoopback(code.origin) ? code.origin : location.origin;
   const link = `${origin}/pair#token=${code.credential}`;
   const { data, error } = useQuery<{ rows: string[] }>("t3d.qr_code", { text: link });
+  const [typed, fingerprint] = code.credential.split(".");
   const left = Date.parse(code.expiresAt) - useSeconds(true);
   return (
     <Dialog title="Pair a phone" onClose={onClose}>
@@ -57,10 +58,16 @@ export function PairingDialog({ code, onClose }: { code: PairingCode; onClose: (
           </Notice>
         )}
         {data ? <Qr rows={data.rows} /> : <Pending error={error} />}
-        <p class="pairing-code mono">{code.credential}</p>
+        <p class="pairing-code mono">{typed}</p>
         <p class="small muted">
           {left > 0 ? `It works once, for another ${duration(left)}.` : "It has expired. Close this and make another."}
         </p>
+        {fingerprint && (
+          <p class="small muted plain">
+            The daemon signed its own certificate, so the phone's browser warns once. Its public key has the SHA-256
+            fingerprint <span class="mono">{fingerprint}</span>.
+          </p>
+        )}
         <Button icon={Copy} onClick={() => copy(link)}>
           Copy link
         </Button>

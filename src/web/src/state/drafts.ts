@@ -41,13 +41,24 @@ export function draftOf(key: string) {
 export const sentCount = signal(0);
 
 /** The choices for a new thread, which the next one starts from. */
-export const launchChoices = stored<LaunchChoices>("launch", {});
+const launchChoices = stored<LaunchChoices>("launch", {});
+
+/** Full access without a sandbox is chosen for one thread, and never remembered. */
+export const choseFullAccess = signal(false);
+
+export function rememberedChoices(): LaunchChoices {
+  const { runtimeMode, ...rest } = launchChoices.value;
+  return runtimeMode === "full-access" ? rest : launchChoices.value;
+}
 
 /** A draft link's choices, which stand in for those until its draft is sent or left empty. */
 export const linkChoices = stored<LaunchChoices | undefined>("link", undefined);
 
 /** What the person chooses is remembered, also in a link's draft. */
 export function choose(change: LaunchChoices) {
+  if ("runtimeMode" in change) {
+    choseFullAccess.value = change.runtimeMode === "full-access";
+  }
   launchChoices.value = { ...launchChoices.value, ...change };
   linkChoices.value = linkChoices.value && { ...linkChoices.value, ...change };
 }

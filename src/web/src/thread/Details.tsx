@@ -1,6 +1,7 @@
 // Beside a conversation: where it works, its pull requests and its tasks.
 
 import { GitMerge, GitPullRequest, GitPullRequestClosed } from "lucide-preact";
+import { networkLabels, sandboxLabels } from "../composer/modeLabels";
 import type { Thread } from "../protocol/types";
 import type { Conversation } from "../state/conversation";
 import { isNarrow } from "../state/device";
@@ -124,6 +125,14 @@ export function Details({ thread, conversation }: Props) {
           )}
           <dt>Agent</dt>
           <dd>{providerName(thread.modelSelection.instanceId)}</dd>
+          <dt>Sandbox</dt>
+          <dd>{sandboxLabels[thread.sandbox]}</dd>
+          {thread.network !== "open" && (
+            <>
+              <dt>Network</dt>
+              <dd>{networkLabels[thread.network]}</dd>
+            </>
+          )}
           {context && context.maxTokens > 0 && (
             <>
               <dt>Context</dt>

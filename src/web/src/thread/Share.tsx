@@ -54,8 +54,12 @@ function ShareDialog({ thread, onClose }: { thread: Thread; onClose: () => void 
         {error && <Notice tone="red">{error}</Notice>}
       </div>
       <div class="dialog-foot">
-        {share && <Button onClick={act("t3d.thread_unshare")}>Stop sharing</Button>}
-        <Button kind={share ? undefined : "primary"} onClick={act("t3d.thread_share")}>
+        {share && (
+          <Button guarded onClick={act("t3d.thread_unshare")}>
+            Stop sharing
+          </Button>
+        )}
+        <Button guarded kind={share ? undefined : "primary"} onClick={act("t3d.thread_share")}>
           {share ? "Make a new link" : "Make a link"}
         </Button>
       </div>

@@ -80,7 +80,7 @@ function Ending({ thread, conversation }: { thread: Thread; conversation: Conver
         </Fold>
       )}
       {isOpen && thread.hasActionableProposedPlan && (
-        <Decision entry={{ id: thread.latestRunId ?? "", kind: "plan" }} />
+        <Decision key={thread.latestRunId} entry={{ id: thread.latestRunId ?? "", kind: "plan" }} />
       )}
       {isOpen && thread.lastError && (
         <div class="row wrap">

@@ -7,6 +7,7 @@ import { threadPath } from "../state/router";
 import { Markdown } from "../text/Markdown";
 import { plural } from "../ui/format";
 import { Advice, Fold, LineCounts, Notice } from "../ui/parts";
+import { RefusedHost, refusedHostIn } from "./RefusedHost";
 import { RequestItem } from "./RequestItem";
 
 const failureTitles: Record<string, string> = {
@@ -103,6 +104,10 @@ interface Props {
 }
 
 function draw({ item, conversation }: Props) {
+  const refusedHost = item.type === "system_notice" && refusedHostIn(item.message);
+  if (refusedHost) {
+    return <RefusedHost threadId={item.threadId} host={refusedHost} />;
+  }
   switch (item.type) {
     case "user_message":
       return <UserMessage item={item} />;

@@ -2,10 +2,11 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
 const nearEnd = 40;
 const nearStart = 400;
+const belowRequest = 16;
 
 /**
- * Keeps a timeline at its end until the reader scrolls up, asks for older items near its start, and holds the
- * reader's place when they arrive. `oldest` changes when they do.
+ * Keeps a timeline at its end, or at a request that waits, until the reader scrolls up. Asks for older items near its
+ * start, and holds the reader's place when they arrive. `oldest` changes when they do.
  */
 export function useFollow(oldest: unknown, onNearStart: () => void) {
   const scroller = useRef<HTMLDivElement>(null);
@@ -33,7 +34,13 @@ export function useFollow(oldest: unknown, onNearStart: () => void) {
 
   useLayoutEffect(() => {
     const observer = new ResizeObserver(() => {
-      if (place.follows) {
+      const element = scroller.current;
+      const request = element?.querySelector(".asking");
+      if (place.follows && element && request) {
+        // What comes after a request must not push it away.
+        const hidden = request.getBoundingClientRect().bottom - element.getBoundingClientRect().bottom;
+        element.scrollBy(0, Math.max(0, Math.floor(hidden) + belowRequest));
+      } else if (place.follows) {
         toEnd();
       }
       onScroll();

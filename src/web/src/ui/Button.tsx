@@ -1,5 +1,7 @@
 import type { LucideIcon } from "lucide-preact";
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { guard } from "./guard";
 import { useAction } from "./hooks";
 
 interface Props {
@@ -8,6 +10,9 @@ interface Props {
   label?: string;
   kind?: "primary" | "quiet" | "danger";
   disabled?: boolean;
+  /** It approves, stops, sends or deletes, so it waits a moment after it appears or moves. */
+  guarded?: boolean;
+  /** It is guarded too. */
   submits?: boolean;
   expanded?: boolean;
   class?: string;
@@ -18,8 +23,12 @@ interface Props {
 
 export function Button({ icon: Icon, label, kind, disabled, submits, expanded, onClick, children, ...rest }: Props) {
   const [busy, run] = useAction();
+  const element = useRef<HTMLButtonElement>(null);
+  const isGuarded = submits || rest.guarded;
+  useLayoutEffect(() => (isGuarded && element.current ? guard(element.current) : undefined), [isGuarded]);
   return (
     <button
+      ref={element}
       type={submits ? "submit" : "button"}
       class={`button ${kind ?? (children ? "" : "quiet")} ${children ? "" : "icon-only"} ${rest.class ?? ""}`}
       aria-label={label}

@@ -62,7 +62,12 @@ interface FormProps extends ModalProps {
 
 export function FormDialog({ action, danger, onSubmit, children, ...props }: FormProps) {
   const [error, setError] = useState("");
-  const [busy, run] = useAction(setError);
+  const form = useRef<HTMLFormElement>(null);
+  const [busy, run] = useAction((message) => {
+    setError(message);
+    // The button lost the focus while it was disabled.
+    form.current?.querySelector<HTMLElement>("[autofocus]")?.focus();
+  });
   const submit = (event: Event) => {
     event.preventDefault();
     run(async () => {
@@ -73,7 +78,7 @@ export function FormDialog({ action, danger, onSubmit, children, ...props }: For
   };
   return (
     <Dialog {...props}>
-      <form onSubmit={submit}>
+      <form ref={form} onSubmit={submit}>
         <div class="dialog-body">{children}</div>
         {error && <Notice tone="red">{error}</Notice>}
         <div class="dialog-foot">

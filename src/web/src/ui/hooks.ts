@@ -2,6 +2,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { connection, read } from "../protocol/socket";
 import { isVisible } from "../state/device";
 import { messageOf, report } from "../state/toasts";
+import { addShortcuts, type Shortcut } from "./guard";
 
 interface QueryOptions {
   /** It is read again when this changes. The old answer shows meanwhile. */
@@ -81,21 +82,11 @@ export function useSeconds(ticks: boolean) {
   return Date.now();
 }
 
-/** Listens for keys that are not typed into a field, a dialog or a menu. */
-export function useShortcuts(onKey: (event: KeyboardEvent) => void) {
-  const latest = useRef(onKey);
-  latest.current = onKey;
-  useEffect(() => {
-    const listener = (event: KeyboardEvent) => {
-      const taken = "textarea, select, input:not([type=checkbox]), dialog, [role=menu]";
-      const isTaken = event.target instanceof Element && event.target.closest(taken);
-      if (!isTaken && !event.metaKey && !event.ctrlKey && !event.altKey) {
-        latest.current(event);
-      }
-    };
-    addEventListener("keydown", listener);
-    return () => removeEventListener("keydown", listener);
-  }, []);
+/** Keys of the screen, while no field, dialog or menu has them. */
+export function useShortcuts(shortcuts: Record<string, Shortcut>) {
+  const latest = useRef(shortcuts);
+  latest.current = shortcuts;
+  useLayoutEffect(() => addShortcuts(() => latest.current), []);
 }
 
 /** Takes files that are dropped anywhere on the page, which the browser would otherwise open. */

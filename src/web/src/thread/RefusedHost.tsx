@@ -1,0 +1,25 @@
+// The notice that the sandbox kept an agent from a host.
+
+import { useState } from "preact/hooks";
+import { call } from "../protocol/socket";
+import { Button } from "../ui/Button";
+import { Notice } from "../ui/parts";
+
+/** The host of such a notice, if the text is one. */
+export const refusedHostIn = (text: string) =>
+  /^The sandbox refused to reach (\S+)\. To allow that: t3 thread allow \S+ \1$/.exec(text)?.[1];
+
+export function RefusedHost({ threadId, host }: { threadId: string; host: string }) {
+  const [allowed, setAllowed] = useState(false);
+  const allow = () => call("t3d.thread_allow_host", { threadId, host }).then(() => setAllowed(true));
+  const action = !allowed && (
+    <Button guarded onClick={allow}>
+      Allow
+    </Button>
+  );
+  return (
+    <Notice tone={allowed ? "grey" : "amber"} action={action}>
+      {allowed ? "This thread may now reach" : "The sandbox refused to reach"} <code>{host}</code>.
+    </Notice>
+  );
+}
