@@ -75,13 +75,11 @@ test("an answer may gain members, and may lose or change nothing", () => {
 scenario("a cookie of 0.2.0, which other ports may have been sent, ends with the upgrade", async (world) => {
   install(world, join(fixtures, "0.2.0"));
   const sql = (statement) => world.exec("sqlite3", world.database, statement);
-  const kinds = () => sql("SELECT record ->> 'kind' FROM credentials ORDER BY id");
-  const before = kinds();
-  sql(`INSERT INTO credentials SELECT 'old', json_set(record, '$.id', 'old', '$.kind', 'browser-session-cookie')
-    FROM credentials LIMIT 1`);
-  assert.match(kinds(), /cookie/);
-  await world.t3(["auth", "session", "list"]);
-  assert.equal(kinds(), before);
+  for (const kind of ["browser-session-cookie", "bearer-access-token"]) {
+    sql(`INSERT INTO credentials VALUES ('${kind}', json_object('kind', '${kind}'))`);
+  }
+  await world.t3(["project", "list"]);
+  assert.equal(sql("SELECT id FROM credentials"), "bearer-access-token");
 });
 
 scenario("no operation, tool, socket method, command, flag or route is removed or narrowed", async (world) => {
