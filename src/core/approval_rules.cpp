@@ -50,6 +50,9 @@ bool matches(const ApprovalRule& rule, const RequestOpened& request, const std::
             (isCommand && anyPartFits(*rule.command, request.command.value_or(request.prompt)))) &&
            (!rule.path || std::ranges::any_of(request.paths, touches));
   }
+  if (request.needsPerson) {
+    return false;
+  }
   if (isCommand &&
       (!request.command || trim(*request.command).find_first_of(separators) != std::string_view::npos)) {
     return false;

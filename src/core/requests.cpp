@@ -7,6 +7,8 @@
 namespace t3::core {
 namespace {
 
+constexpr std::size_t maxReasonCharacters = 1000;
+
 Result<> checkAnswers(const std::vector<Question>& questions, const Answers& answers) {
   for (const auto& [id, chosen] : answers) {
     if (std::ranges::find(questions, id, &Question::id) == questions.end()) {
@@ -42,6 +44,10 @@ void Step::on(RequestOpened event) {
       (ruling == Ruling::Allow && agent.setup.interactionMode == InteractionMode::Plan)) {
     rule.reset();
     wake();
+  }
+  if (const std::string reason = oneLine(event.reason); !reason.empty()) {
+    event.prompt += fmt::format("{}\nReason: {}", event.prompt.ends_with('\n') ? "" : "\n",
+                                ellipsize(reason, maxReasonCharacters));
   }
   addRequest(std::move(event), agent.id, rule);
 }

@@ -1,6 +1,9 @@
 #include "launch.hpp"
 
+#include "t3/config/edited_json.hpp"
+
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
@@ -58,6 +61,31 @@ Path Cli::home(const config::ProviderInstance& instance, const Errands& errands)
   const std::string moved =
       instance.homePath.value_or(errands.variable(std::string(homeVariable)).value_or(""));
   return moved.empty() ? Path(errands.variable("HOME").value_or("/")) / defaultHome : Path(moved);
+}
+
+std::string variableOf(const config::ProviderInstance& instance, const Host& host, const std::string& name) {
+  const auto own = instance.environment.find(name);
+  return own == instance.environment.end() ? host.variable(name) : own->second;
+}
+
+Json settingsIn(const Host& host, const Path& file) {
+  return config::parseEditedJson(host.readFile(file)).value_or(nullptr);
+}
+
+std::vector<Path> foldersToTop(const Host& host, const Path& folder) {
+  std::vector<Path> folders;
+  for (Path next = folder; !next.empty(); next = next.parent_path()) {
+    folders.push_back(next);
+    if (!next.has_relative_path() || host.exists(next / ".git")) {
+      break;
+    }
+  }
+  return folders;
+}
+
+bool asksNothing(const core::AgentSetup& setup) {
+  return setup.runtimeMode == core::RuntimeMode::FullAccess &&
+         setup.interactionMode != core::InteractionMode::Plan;
 }
 
 Result<> checkOptions(const core::ModelSelection& selection, std::string_view provider,

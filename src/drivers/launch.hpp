@@ -26,6 +26,18 @@ struct Cli {
   [[nodiscard]] Path home(const config::ProviderInstance& instance, const Errands& errands) const;
 };
 
+/// The value that the agent would get.
+std::string variableOf(const config::ProviderInstance& instance, const Host& host, const std::string& name);
+
+/// A JSON file that people edit. Null if it cannot be parsed, and empty if it is not there.
+Json settingsIn(const Host& host, const Path& file);
+
+/// That folder and those above it, up to the top of its checkout if it is in one. The nearest comes first.
+std::vector<Path> foldersToTop(const Host& host, const Path& folder);
+
+/// Whether the agent may run any command without asking.
+bool asksNothing(const core::AgentSetup& setup);
+
 /// The error lists what is valid.
 Result<> checkOptions(const core::ModelSelection& selection, std::string_view provider,
                       const std::vector<OptionRule>& rules);

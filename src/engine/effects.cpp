@@ -170,6 +170,9 @@ void LiveThread::carryOut(core::LaunchAgent effect) {
     agent.launch(loop, launch);
   }));
   agent_->tell([](Conversation& conversation, Output& out) { conversation.open(out); });
+  if (auto notice = provider.driver->startNotice(provider.instance, providers->host(), request)) {
+    followUps_.emplace_back(core::AgentSaid{core::Notice{std::move(*notice)}});
+  }
 }
 
 void LiveThread::carryOut(const core::StopAgent& /*effect*/) {

@@ -89,7 +89,8 @@ drivers::Host Providers::host() const {
             const char* value = std::getenv(name.c_str());
             return value == nullptr ? "" : value;
           },
-          .readFile = [](const Path& file) { return readFile(file, 1U << 20U).value_or(""); },
+          .readFile = [](const Path& file) { return readFile(file, 16U << 20U).value_or(""); },
+          .exists = pathExists,
           .realPath =
               [](const Path& path) {
                 std::error_code problem;

@@ -1,3 +1,4 @@
+#include "agent_rules.hpp"
 #include "included.hpp"
 #include "names.hpp"
 #include "submodules.hpp"
@@ -23,6 +24,7 @@ Result<std::vector<std::string>> furnishWorktree(const Path& source, const Path&
   }
   T3_LET(warnings, copyIncludedFiles(from, to));
   T3_TRY(provideHooks(from, to));
+  T3_TRY(provideAgentRules(from, source, to));
   warnings.resize(std::min(warnings.size(), maxWarnings));
   return std::move(warnings);
 }

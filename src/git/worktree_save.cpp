@@ -1,3 +1,4 @@
+#include "agent_rules.hpp"
 #include "copier.hpp"
 #include "file_listing.hpp"
 #include "folders.hpp"
@@ -97,7 +98,8 @@ void addUnchangedCopies(const Path& project, const Path& worktree, Inventory& in
   if (!source || source->top == source->commonDir) {
     return;
   }
-  for (const auto& paths : {includedPaths(source->top, worktree), untrackedHooks(source->top)}) {
+  for (const auto& paths : {includedPaths(source->top, worktree), untrackedHooks(source->top),
+                            untrackedAgentRules(source->top, project)}) {
     for (const std::string& path : paths.value_or(Names())) {
       if (isUnchangedCopy(worktree / path, source->top / path)) {
         inventory.held.insert(path);

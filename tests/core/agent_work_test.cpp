@@ -143,6 +143,21 @@ TEST_CASE("A rule answers at once and is recorded, but allows nothing in plan mo
   }
 }
 
+TEST_CASE(
+    "What a provider leaves to a person can be denied by a rule but not allowed, and shows its reason") {
+  RequestOpened marked = command("make");
+  marked.reason = "It needs\nthe network.";
+  marked.needsPerson = true;
+  CHECK(rulingOn({{.decision = Ruling::Allow}, {.command = "make", .decision = Ruling::Deny}}, marked) ==
+        Ruling::Deny);
+  Rig rig;
+  rig.context.approvalRules = {{.command = "make", .decision = Ruling::Allow}};
+  rig.begin("first");
+  rig.hear(marked);
+  CHECK(rig.state.pendingRequests.size() == 1);
+  CHECK(rig.items.at(1).text == "make\nReason: It needs the network.");
+}
+
 TEST_CASE("An approved plan is carried out once, outside plan mode") {
   Rig rig;
   rig.give(Configure{.interactionMode = InteractionMode::Plan});

@@ -39,29 +39,35 @@ TEST_CASE("ACP presets: programs") {
   }
 }
 
-TEST_CASE("OpenCode: the mode is in its configuration") {
-  Json agents = openCodeConfig(launchPreset(RuntimeMode::AutoAcceptEdits))["agent"];
-  CHECK(agents["build"]["permission"]["bash"] == "ask");
-  CHECK(agents["build"]["permission"]["edit"]["*"] == "allow");
-  CHECK(agents["build"]["permission"]["task"]["general"] == "deny");
+TEST_CASE("OpenCode: the mode's rules are given to the plugin") {
+  const auto agentsOf = [](const drivers::LaunchRequest& request) {
+    auto program = must(findDriver("opencode")->program({}, {.secret = "s"}, request));
+    return must(parseJson(program.environment["T3CODE_OPENCODE_RULES"]))["agents"];
+  };
+  Json agents = agentsOf(launchPreset(RuntimeMode::AutoAcceptEdits));
+  CHECK(agents["build"]["bash"] == "ask");
+  CHECK(agents["build"]["edit"]["*"] == "allow");
+  CHECK(agents["build"]["task"]["general"] == "deny");
   CHECK_THAT(dumpJson(agents["explore"]), !Contains("\"ask\""));
 
   auto request = launchPreset(RuntimeMode::FullAccess);
-  CHECK_THAT(dumpJson(openCodeConfig(request)), !Contains("\"ask\""));
+  CHECK_THAT(dumpJson(agentsOf(request)), !Contains("\"ask\""));
   request.setup.interactionMode = core::InteractionMode::Plan;
-  agents = openCodeConfig(request)["agent"];
-  CHECK(agents["plan"]["permission"]["edit"] == "deny");
-  CHECK(agents["plan"]["permission"]["bash"] == "ask");
+  agents = agentsOf(request);
+  CHECK(agents["plan"]["edit"] == "deny");
+  CHECK(agents["plan"]["bash"] == "ask");
 }
 
-TEST_CASE("OpenCode: a user's configuration is kept, but cannot widen the mode") {
+TEST_CASE("OpenCode: without the plugin, a user's rules keep their order and nothing is allowed") {
   config::ProviderInstance instance{
       .environment = {{"OPENCODE_CONFIG_CONTENT",
-                       R"({"model":"a/b","agent":{"build":{"steps":3,"permission":{"b*":"allow"}}}})"}}};
-  Json config = openCodeConfig(launchPreset(), instance);
-  CHECK(config["model"] == "a/b");
-  CHECK(config["agent"]["build"]["steps"] == 3);
-  CHECK_FALSE(config["agent"]["build"]["permission"].contains("b*"));
+                       R"({"model":"a/b","agent":{"build":{"permission":{"z*":"allow","b*":"deny"}}}})"}}};
+  CHECK(openCodeConfig(launchPreset(), instance)["model"] == "a/b");
+  auto program = must(findDriver("opencode")->program(instance, {.secret = "s"}, launchPreset()));
+  CHECK_THAT(program.environment["OPENCODE_CONFIG_CONTENT"],
+             Contains(R"({"z*":"allow","b*":"deny","**":"ask",)"));
+  CHECK_THAT(dumpJson(openCodeConfig(launchPreset(RuntimeMode::FullAccess))),
+             !Contains("\"allow\"") && !Contains("\"ask\""));
 
   CHECK_FALSE(findDriver("opencode")->program({}, {}, {}).has_value());
   instance.environment["OPENCODE_CONFIG_CONTENT"] = "[";

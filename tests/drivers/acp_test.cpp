@@ -229,6 +229,19 @@ TEST_CASE("ACP: an agent that may start by asking nothing is put in a mode that 
   CHECK(failure(request, withModes("yolo", "plan")) == FailureCode::ModeRefused);
 }
 
+TEST_CASE("ACP: no model option sets rights") {
+  const std::string session =
+      greeted() + result(2, R"({"sessionId":"S","configOptions":[)"
+                            R"({"id":"a","category":"mode"},{"id":"b","category":"mode"},)"
+                            R"({"id":"c","category":"permissions"},{"id":"autoApprove"}]})");
+  for (const char* id : {"a", "b", "c", "autoApprove", "mode"}) {
+    CAPTURE(id);
+    LaunchRequest request = launch();
+    request.setup.modelSelection.options = {{id, true}};
+    CHECK(failure(request, session) == FailureCode::ModeRefused);
+  }
+}
+
 TEST_CASE("ACP: only a whole conversation is forked") {
   LaunchRequest request = launch();
   request.resumeId = "S";

@@ -18,8 +18,9 @@ constexpr std::string_view handshake = R"(
   ! open
   < {"id":"initialize#1","result":{}}
   < {"id":"account/read#2","error":{"message":"unknown method"}}
-  < {"id":"thread/start#3","result":{"thread":{"id":"H"},"model":"m","reasoningEffort":"medium"}}
-  < {"id":"thread/resume#3","result":{"thread":{"id":"H"},"model":"m"}}
+  < {"id":"config/read#3","result":{"config":{}}}
+  < {"id":"thread/start#4","result":{"thread":{"id":"H"},"model":"m","reasoningEffort":"medium"}}
+  < {"id":"thread/resume#4","result":{"thread":{"id":"H"},"model":"m"}}
   ! turn U Go
 )";
 
@@ -40,7 +41,7 @@ std::string afterTurnStart(std::string_view steps) {
 /// The parameters of the thread and of the first turn.
 std::pair<Json, Json> paramsOf(const drivers::LaunchRequest& request) {
   const auto lines = test::replay(codex(), request, handshake).lines;
-  return {test::must(parseJson(lines.at(3)))["params"], test::must(parseJson(lines.at(4)))["params"]};
+  return {test::must(parseJson(lines.at(4)))["params"], test::must(parseJson(lines.at(5)))["params"]};
 }
 
 } // namespace
@@ -98,7 +99,7 @@ TEST_CASE("Codex's text that comes only whole is kept, and its own turn does not
     < {"method":"item/completed","params":{"threadId":"H","item":{"type":"reasoning","id":"R","summary":["a","b"]}}}
     < {"method":"item/completed","params":{"threadId":"H","item":{"type":"agentMessage","id":"M","text":"Hi"}}}
     < {"method":"turn/completed","params":{"threadId":"H","turn":{"id":"own","status":"completed"}}}
-    < {"id":"turn/start#4","result":{"turn":{"id":"N"}}}
+    < {"id":"turn/start#5","result":{"turn":{"id":"N"}}}
   )") == R"(TextDelta R reasoning "a\n\nb"
 TextEnded R completed
 TextDelta M message "Hi"
@@ -109,10 +110,10 @@ TextEnded M completed
 TEST_CASE("A Codex turn ends also if its end overtakes its start, or its start is refused") {
   CHECK_THAT(afterTurnStart(R"(
     < {"method":"turn/completed","params":{"threadId":"H","turn":{"id":"N","status":"completed"}}}
-    < {"id":"turn/start#4","result":{"turn":{"id":"N"}}}
+    < {"id":"turn/start#5","result":{"turn":{"id":"N"}}}
   )"),
              Catch::StartsWith("TurnEnded completed"));
-  CHECK_THAT(afterTurnStart(R"(< {"id":"turn/start#4","error":{"message":"Too long"}})"),
+  CHECK_THAT(afterTurnStart(R"(< {"id":"turn/start#5","error":{"message":"Too long"}})"),
              Catch::StartsWith("PromptSettled U returned\nTurnEnded failed") && Catch::Contains("Too long."));
 }
 
@@ -130,7 +131,7 @@ TEST_CASE("Codex's errors are told apart") {
       {R"({"codexErrorInfo":"novelty"})", "provider_error"},
   }));
   CHECK_THAT(afterTurnStart(R"(
-    < {"id":"turn/start#4","result":{"turn":{"id":"N"}}}
+    < {"id":"turn/start#5","result":{"turn":{"id":"N"}}}
     < {"method":"turn/completed","params":{"threadId":"H","turn":{"id":"N","status":"failed","error":)" +
                             error + "}}}"),
              Catch::Contains(code) && !Catch::Contains("secret"));
@@ -148,7 +149,7 @@ TEST_CASE("Each of Codex's requests is answered in its own form") {
     ! respond 5 {"decision":"accept"}
     ! respond 5 {"decision":"accept"}
   )") ==
-      R"(RequestOpened 4 permission background "{\"network\":{\"enabled\":true}}\nFetch" tool=request_permissions
+      R"(RequestOpened 4 permission background "{\"network\":{\"enabled\":true}}" tool=request_permissions reason="Fetch" needsPerson
 RequestOpened 5 mcp-elicitation "app: Ping?"
 {"error":{"code":-32601,"message":"This client cannot answer that."},"id":"x"}
 {"id":4,"result":{"permissions":{"network":{"enabled":true}},"scope":"session"}}
@@ -173,11 +174,11 @@ TEST_CASE("Codex's command is unwrapped only if it is exactly a system shell's s
 
 TEST_CASE("Codex's own turn is announced, and a message that crosses with it shares its end") {
   CHECK_THAT(afterTurnStart(R"(
-    < {"id":"turn/start#4","error":{}}
+    < {"id":"turn/start#5","error":{}}
     < {"method":"turn/started","params":{"threadId":"H","turn":{"id":"own"}}}
     ! turn V More
     < {"method":"turn/completed","params":{"threadId":"H","turn":{"id":"own","status":"completed"}}}
-    < {"id":"turn/start#5","result":{"turn":{"id":"N"}}}
+    < {"id":"turn/start#6","result":{"turn":{"id":"N"}}}
     < {"method":"turn/started","params":{"threadId":"H","turn":{"id":"N"}}}
     < {"method":"turn/completed","params":{"threadId":"H","turn":{"id":"N","status":"completed"}}}
   )"),
@@ -192,7 +193,7 @@ TEST_CASE("Codex's partial updates keep the reset time of a spent window") {
     < {"method":"account/rateLimits/updated","params":{"rateLimits":{"secondary":{"usedPercent":99,"resetsAt":86400}}}}
     < {"method":"account/rateLimits/updated","params":{"rateLimits":{"secondary":{"usedPercent":100}}}}
     < {"method":"account/rateLimits/updated","params":{"rateLimits":{"primary":{"usedPercent":5,"resetsAt":60}}}}
-    < {"id":"turn/start#4","error":{"codexErrorInfo":"usageLimitExceeded"}}
+    < {"id":"turn/start#5","error":{"codexErrorInfo":"usageLimitExceeded"}}
   )"),
              Catch::Contains("until 1970-01-02T00:00:00.000Z"));
 }
@@ -208,7 +209,7 @@ TEST_CASE("Codex's last words explain a failed start") {
 }
 
 TEST_CASE("Codex has taken a message when its item begins, and not when it has replied") {
-  CHECK(afterTurnStart(R"(< {"id":"turn/start#4","result":{"turn":{"id":"N"}}})").empty());
+  CHECK(afterTurnStart(R"(< {"id":"turn/start#5","result":{"turn":{"id":"N"}}})").empty());
   CHECK(afterTurnStart(R"(
     < {"method":"item/started","params":{"threadId":"H","item":{"type":"userMessage","clientId":"U"}}}
   )") == "PromptSettled U taken\n");
@@ -232,7 +233,7 @@ TEST_CASE("A form of one of Codex's MCP servers is asked as questions") {
 
 TEST_CASE("A message that a hook of Codex's blocks fails the turn with the reason") {
   CHECK_THAT(afterTurnStart(R"(
-    < {"id":"turn/start#4","result":{"turn":{"id":"N"}}}
+    < {"id":"turn/start#5","result":{"turn":{"id":"N"}}}
     < {"method":"hook/completed","params":{"threadId":"H","run":{"eventName":"userPromptSubmit","status":"blocked","entries":[{"kind":"feedback","text":"No fruit"}]}}}
     < {"method":"turn/completed","params":{"threadId":"H","turn":{"id":"N","status":"completed"}}}
   )"),

@@ -135,11 +135,12 @@ std::string describe(const AgentEvent& event) {
                                shown("title", e.title), shown("text", e.text));
           },
           [](const RequestOpened& e) {
-            return fmt::format("RequestOpened {} {}{}{}{}{}{}{}", e.key, nameOf(e.kind),
-                               e.background ? " background" : "", shown(e.prompt),
-                               e.questions.empty() ? "" : shown(e.questions),
-                               e.tool.empty() ? "" : " tool=" + e.tool, shown("command", e.command),
-                               e.paths.empty() ? "" : " paths=" + dumpJson(e.paths));
+            return fmt::format(
+                "RequestOpened {} {}{}{}{}{}{}{}{}{}", e.key, nameOf(e.kind),
+                e.background ? " background" : "", shown(e.prompt),
+                e.questions.empty() ? "" : shown(e.questions), e.tool.empty() ? "" : " tool=" + e.tool,
+                shown("command", e.command), e.paths.empty() ? "" : " paths=" + dumpJson(e.paths),
+                e.reason.empty() ? "" : " reason=" + dumpJson(e.reason), e.needsPerson ? " needsPerson" : "");
           },
           [](const RequestWithdrawn& e) { return "RequestWithdrawn " + e.key; },
           [](const Notice& e) { return "Notice" + shown(e.text); },

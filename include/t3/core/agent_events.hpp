@@ -143,6 +143,10 @@ struct RequestOpened {
   std::vector<std::string> paths;
   /// The end of the turn does not close it: it is a subagent's, or the agent does not wait for it.
   bool background = false;
+  /// Why the provider asks, if it says.
+  std::string reason;
+  /// The provider asks to leave its sandbox, or marks this as dangerous or for a person. No rule allows it.
+  bool needsPerson = false;
 };
 
 struct RequestWithdrawn {

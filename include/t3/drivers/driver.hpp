@@ -56,6 +56,8 @@ struct Host {
   std::function<std::string(const std::string& name)> variable = [](const std::string&) { return ""; };
   /// A small file of the agent's configuration, or "".
   std::function<std::string(const Path&)> readFile = [](const Path&) { return ""; };
+  /// Whether there is such a file or folder.
+  std::function<bool(const Path&)> exists = [](const Path&) { return false; };
   /// Without links.
   std::function<Path(const Path&)> realPath = [](const Path& path) { return path; };
 };
@@ -148,6 +150,13 @@ public:
   /// Refuses a mode or an option that it cannot honour, saying why.
   [[nodiscard]] virtual Result<Program> program(const config::ProviderInstance& instance, const Host& host,
                                                 const LaunchRequest& request) const = 0;
+
+  /// What a person should know of such a start, such as that the folder's own settings are left out.
+  [[nodiscard]] virtual std::optional<std::string> startNotice(const config::ProviderInstance& /*instance*/,
+                                                               const Host& /*host*/,
+                                                               const LaunchRequest& /*request*/) const {
+    return std::nullopt;
+  }
 
   /// A program that reads one prompt on stdin and prints the answer, changing no file and leaving
   /// no conversation behind. Nothing if the provider has none.

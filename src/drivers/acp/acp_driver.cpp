@@ -50,6 +50,12 @@ public:
     return program;
   }
 
+  [[nodiscard]] std::optional<std::string> startNotice(const config::ProviderInstance& instance,
+                                                       const Host& host,
+                                                       const LaunchRequest& request) const override {
+    return preset_.startNotice == nullptr ? std::nullopt : preset_.startNotice(instance, host, request);
+  }
+
   [[nodiscard]] std::optional<Program> oneShot(const config::ProviderInstance&,
                                                const core::ModelSelection&) const override {
     return std::nullopt;

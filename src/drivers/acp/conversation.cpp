@@ -1,8 +1,10 @@
 #include "conversation.hpp"
 
+#include "../translate.hpp"
 #include "client.hpp"
 #include "copilot.hpp"
 #include "cursor.hpp"
+#include "gemini.hpp"
 #include "outcomes.hpp"
 #include "own_tools.hpp"
 #include "requests.hpp"
@@ -123,6 +125,9 @@ private:
     } else if (message.method == "_t3/usage" && state_.hadTurn) {
       countRequest(state_, message.body);
       reportUsage(state_, out);
+    } else if (message.method == "_t3/asking") {
+      state_.asking =
+          Asking{asLabel(textAt(message.body, "reason")), asLabel(textAt(message.body, "warning"))};
     } else if (message.method == "_t3/retry") {
       takeRetry(state_, message.body, out);
     } else if (message.method == cursorTodos) {
@@ -161,6 +166,10 @@ private:
   }
 
   void takeRefusal(Step step, const Json& error, Output& out) {
+    if (step == Step::SetMode && takeGeminiDistrust(state_, error, out)) {
+      applyNextSetting(nullptr, out);
+      return;
+    }
     FailureCode code = FailureCode::StartFailed;
     if (step == Step::Resume || step == Step::Load || step == Step::Fork) {
       code = FailureCode::ResumeFailed;

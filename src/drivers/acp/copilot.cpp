@@ -1,5 +1,6 @@
 #include "copilot.hpp"
 
+#include "../launch.hpp"
 #include "outcomes.hpp"
 #include "updates.hpp"
 
@@ -18,8 +19,13 @@ constexpr std::size_t maxErrorBytes = 4096;
 
 } // namespace
 
-Result<> configureCopilot(const config::ProviderInstance& /*instance*/, const Host& /*host*/,
+Result<> configureCopilot(const config::ProviderInstance& instance, const Host& host,
                           const LaunchRequest& request, Program& program) {
+  // With it, Copilot would ask nothing in any mode.
+  if (constexpr const char* allowAll = "COPILOT_ALLOW_ALL";
+      !asksNothing(request.setup) && !variableOf(instance, host, allowAll).empty()) {
+    program.environment[allowAll] = "false";
+  }
   if (request.tools) {
     program.argv.push_back(fmt::format("--allow-tool={}", toolServerName));
   }

@@ -1,13 +1,14 @@
 #include "gemini.hpp"
 
+#include "../launch.hpp"
 #include "../translate.hpp"
+#include "gemini_rules.hpp"
 #include "outcomes.hpp"
 #include "own_tools.hpp"
 #include "taps.hpp"
 
 #include "t3/base/hash.hpp"
 #include "t3/base/text.hpp"
-#include "t3/config/edited_json.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -73,18 +74,27 @@ Path chatsFolder(const Program& program, const Errands& errands) {
   return home / ".gemini/tmp";
 }
 
-std::string variableOf(const config::ProviderInstance& instance, const Host& host, const std::string& name) {
-  const auto own = instance.environment.find(name);
-  return own == instance.environment.end() ? host.variable(name) : own->second;
+Path geminiFolder(const config::ProviderInstance& instance, const Host& host) {
+  const std::string moved = instance.homePath.value_or(variableOf(instance, host, geminiHomeVariable));
+  return Path(moved.empty() ? variableOf(instance, host, "HOME") : moved) / ".gemini";
 }
 
 Json trustRules(const config::ProviderInstance& instance, const Host& host) {
-  Path file = variableOf(instance, host, "GEMINI_CLI_TRUSTED_FOLDERS_PATH");
-  if (file.empty()) {
-    const std::string moved = instance.homePath.value_or(variableOf(instance, host, geminiHomeVariable));
-    file = Path(moved.empty() ? variableOf(instance, host, "HOME") : moved) / ".gemini/trustedFolders.json";
+  const Path file = variableOf(instance, host, "GEMINI_CLI_TRUSTED_FOLDERS_PATH");
+  return settingsIn(host, file.empty() ? geminiFolder(instance, host) / "trustedFolders.json" : file);
+}
+
+/// Gemini CLI heeds `disableYoloMode` everywhere but over ACP.
+Result<> checkYoloIsAllowed(const config::ProviderInstance& instance, const Host& host, const Path& cwd) {
+  const Path system = variableOf(instance, host, "GEMINI_CLI_SYSTEM_SETTINGS_PATH");
+  for (const Path& file : {system.empty() ? Path("/etc/gemini-cli/settings.json") : system,
+                           geminiFolder(instance, host) / "settings.json", cwd / ".gemini/settings.json"}) {
+    if (flagAt(member(settingsIn(host, file), "security"), "disableYoloMode")) {
+      return invalid("security.disableYoloMode in {} forbids full access to Gemini CLI. Choose another mode.",
+                     file.string());
+    }
   }
-  return config::parseEditedJson(host.readFile(file)).value_or(Json::object());
+  return {};
 }
 
 /// As in Gemini CLI, the longest rule that covers the project decides. One that distrusts the worktree, but
@@ -116,9 +126,13 @@ bool inheritsTrust(const Json& rules, const Host& host, const Path& project, con
 
 Result<> configureGemini(const config::ProviderInstance& instance, const Host& host,
                          const LaunchRequest& request, Program& program) {
+  if (asksNothing(request.setup)) {
+    T3_TRY(checkYoloIsAllowed(instance, host, request.setup.cwd));
+  }
   const std::string options = variableOf(instance, host, "NODE_OPTIONS");
-  program.environment["NODE_OPTIONS"] = fmt::format("{}{}--import=data:text/javascript;base64,{}", options,
-                                                    options.empty() ? "" : " ", toBase64(geminiTap));
+  program.environment["NODE_OPTIONS"] =
+      fmt::format("{}{}--import=data:text/javascript;base64,{}", options, options.empty() ? "" : " ",
+                  toBase64(std::string(geminiTap).append(geminiRules)));
   // It trusts by path, and a worktree lies outside its project.
   if (request.worktreeOf && variableOf(instance, host, trustVariable).empty() &&
       inheritsTrust(trustRules(instance, host), host, *request.worktreeOf, request.setup.cwd)) {
@@ -131,6 +145,19 @@ Result<> configureGemini(const config::ProviderInstance& instance, const Host& h
     }
   }
   return {};
+}
+
+bool takeGeminiDistrust(State& state, const Json& error, Output& out) {
+  if (state.dialect != Dialect::Gemini || !state.agentHasMode ||
+      !dumpJson(error).contains("untrusted folder")) {
+    return false;
+  }
+  state.agentHasMode = false;
+  state.settings.front().value = "default";
+  out.events.emplace_back(core::Notice{
+      "Gemini CLI does not trust this project, so it uses no MCP server, and neither the settings nor the "
+      "GEMINI.md of the folder. To trust it, run gemini once in the project."});
+  return true;
 }
 
 bool isGeminiContext(std::string_view text) {

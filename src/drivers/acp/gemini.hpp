@@ -17,6 +17,10 @@ inline constexpr std::string_view geminiModeMark = "[MODE_UPDATE] ";
 Result<> configureGemini(const config::ProviderInstance& instance, const Host& host,
                          const LaunchRequest& request, Program& program);
 
+/// Whether it refused its mode because it does not trust the folder. It is then to stay in the mode that
+/// asks, where its `deny` policies hold too, and the thread's mode answers its requests.
+bool takeGeminiDistrust(State& state, const Json& error, Output& out);
+
 /// Whether a message of its history is one that the CLI wrote itself.
 bool isGeminiContext(std::string_view text);
 

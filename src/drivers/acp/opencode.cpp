@@ -1,16 +1,18 @@
 #include "opencode.hpp"
 
-#include "t3/base/json.hpp"
+#include "../launch.hpp"
+#include "opencode_rules.hpp"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace t3::drivers::acp {
 namespace {
 
 constexpr const char* configVariable = "OPENCODE_CONFIG_CONTENT";
+constexpr const char* projectSwitch = "OPENCODE_DISABLE_PROJECT_CONFIG";
 
 // The last rule that matches wins, and keys are written in sorted order, which puts "*" first.
-// OpenCode merges these key by key with the user's, so each right that matters is named.
 
 Json rulesOf(std::string_view action) {
   // Neither a question nor a change of mode reaches an ACP client.
@@ -31,7 +33,7 @@ Json rulesOf(std::string_view action) {
 Json agentsFor(const LaunchRequest& request) {
   const core::AgentSetup& setup = request.setup;
   const bool planning = setup.interactionMode == core::InteractionMode::Plan;
-  const bool unlimited = !planning && setup.runtimeMode == core::RuntimeMode::FullAccess;
+  const bool unlimited = asksNothing(setup);
   Json main = rulesOf(unlimited ? "allow" : "ask");
   main["task"] = {{"*", "deny"}, {"explore", "allow"}, {"general", unlimited ? "allow" : "deny"}};
   if (request.tools) {
@@ -43,9 +45,77 @@ Json agentsFor(const LaunchRequest& request) {
     // What is under .git can run commands.
     main["edit"] = {{"*", "allow"}, {"*.git/*", "ask"}};
   }
-  return {{planning ? "plan" : "build", {{"permission", std::move(main)}}},
-          {"explore", {{"permission", rulesOf("deny")}}},
-          {"general", {{"permission", rulesOf(unlimited ? "allow" : "deny")}}}};
+  return {{planning ? "plan" : "build", std::move(main)},
+          {"explore", rulesOf("deny")},
+          {"general", rulesOf(unlimited ? "allow" : "deny")}};
+}
+
+/// Without the plugin nothing may be allowed, since that could undo a `deny`.
+Json fallbackRules(const core::AgentSetup& setup) {
+  Json rules = Json::object();
+  const auto set = [&](std::string right, const char* action) { rules[right.append(fallbackMark)] = action; };
+  for (const char* right : {"question", "plan_enter", "plan_exit", "task"}) {
+    set(right, "deny");
+  }
+  if (!asksNothing(setup)) {
+    set("", "ask");
+  }
+  if (setup.interactionMode == core::InteractionMode::Plan) {
+    set("edit", "deny");
+  }
+  return rules;
+}
+
+bool namesCode(const Json& config) {
+  // A file that cannot be parsed here may still be parsed there.
+  if (!config.is_object()) {
+    return true;
+  }
+  const auto names = [&](const char* key) {
+    const Json& value = member(config, key);
+    return !value.empty() && !value.is_boolean();
+  };
+  const auto hasOwnPackage = [](const Json& provider) {
+    return !optionalTextAt(provider, "npm").value_or("@ai-sdk/").starts_with("@ai-sdk/");
+  };
+  return std::ranges::any_of(std::array{"plugin", "plugins", "mcp", "formatter", "lsp", "shell"}, names) ||
+         std::ranges::any_of(member(config, "provider"), hasOwnPackage);
+}
+
+/// OpenCode trusts every folder. This is what it would run from one unasked, in a mode that asks first.
+std::optional<Path> withheldCode(const config::ProviderInstance& instance, const Host& host,
+                                 const LaunchRequest& request) {
+  if (asksNothing(request.setup) || !variableOf(instance, host, projectSwitch).empty()) {
+    return std::nullopt;
+  }
+  const Path home = variableOf(instance, host, "HOME");
+  for (const Path& folder : foldersToTop(host, request.setup.cwd)) {
+    if (folder == home) {
+      break;
+    }
+    for (const char* name : {"plugin", "plugins", "tool", "tools"}) {
+      if (const Path code = folder / ".opencode" / name; host.exists(code)) {
+        return code;
+      }
+    }
+    for (const char* name :
+         {"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"}) {
+      if (namesCode(settingsIn(host, folder / name))) {
+        return folder / name;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+/// The order of the user's rules matters, and `Json` would sort them.
+using OrderedJson = nlohmann::ordered_json;
+
+void append(OrderedJson& list, const std::string& entry) {
+  if (!list.is_array()) {
+    list = OrderedJson::array();
+  }
+  list.push_back(entry);
 }
 
 } // namespace
@@ -55,27 +125,50 @@ Result<> configureOpenCode(const config::ProviderInstance& instance, const Host&
   if (host.secret.empty()) {
     return fail(ErrorCode::ProviderUnavailable, "OpenCode was given no password for its port. Restart t3.");
   }
-  const auto own = instance.environment.find(configVariable);
-  auto config = parseJson(own == instance.environment.end() || own->second.empty() ? "{}" : own->second);
-  if (!config || !config->is_object()) {
-    return invalid("{} of the provider {} is not a JSON object. Correct it in settings.json.", configVariable,
-                   instance.id);
+  const std::string own = variableOf(instance, host, configVariable);
+  auto config = OrderedJson::parse(own.empty() ? "{}" : own, nullptr, false, true);
+  if (!config.is_object()) {
+    return invalid(
+        "{} of the provider {} is not a JSON object. Correct it in settings.json, or where it is set.",
+        configVariable, instance.id);
   }
   const Json agents = agentsFor(request);
-  for (const auto& agent : agents.items()) {
-    config->merge_patch({{"agent", {{agent.key(), {{"permission", nullptr}}}}}});
-  }
-  config->merge_patch({{"agent", agents}, {"experimental", {{"continue_loop_on_deny", true}}}});
   // It counts the request for a title nowhere, and a thread has a title of its own.
-  config->merge_patch({{"agent", {{"title", {{"disable", true}}}}}});
-  if (request.pluginFile) {
-    Json plugins = arrayAt(*config, "plugin");
-    plugins.push_back(request.pluginFile->string());
-    (*config)["plugin"] = std::move(plugins);
+  Json ours = {{"agent", {{"title", {{"disable", true}}}}},
+               {"experimental", {{"continue_loop_on_deny", true}}}};
+  for (const auto& agent : agents.items()) {
+    ours["agent"][agent.key()]["permission"] = fallbackRules(request.setup);
   }
-  program.environment[configVariable] = dumpJson(*config);
+  config.merge_patch(OrderedJson::parse(dumpJson(ours)));
+  if (request.pluginFile) {
+    append(config["plugin"], request.pluginFile->string());
+  }
+  std::vector<Path> unread = foldersToTop(host, request.worktreeOf.value_or(""));
+  if (withheldCode(instance, host, request)) {
+    program.environment[projectSwitch] = "true";
+    for (const Path& folder : foldersToTop(host, request.setup.cwd)) {
+      unread.push_back(folder);
+      // The switch also hides these.
+      append(config["instructions"],
+             folder / (host.exists(folder / "AGENTS.md") ? "AGENTS.md" : "CLAUDE.md"));
+    }
+  }
+  // The nearest folder has the last word.
+  const std::vector<std::string> folders(unread.rbegin(), unread.rend());
+  program.environment[openCodeRulesVariable] = dumpJson({{"agents", agents}, {"folders", folders}});
+  program.environment[configVariable] = config.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
   program.environment["OPENCODE_SERVER_PASSWORD"] = host.secret;
   return {};
+}
+
+std::optional<std::string> openCodeNotice(const config::ProviderInstance& instance, const Host& host,
+                                          const LaunchRequest& request) {
+  return withheldCode(instance, host, request).transform([](const Path& file) {
+    return fmt::format("OpenCode would run code from {} without asking, so in this mode only the rules and "
+                       "instructions of the folder are used. To use all of it, set {} to false in the "
+                       "provider's environment.",
+                       file.string(), projectSwitch);
+  });
 }
 
 } // namespace t3::drivers::acp

@@ -8,4 +8,7 @@ namespace t3::drivers::acp {
 Result<> configureOpenCode(const config::ProviderInstance& instance, const Host& host,
                            const LaunchRequest& request, Program& program);
 
+std::optional<std::string> openCodeNotice(const config::ProviderInstance& instance, const Host& host,
+                                          const LaunchRequest& request);
+
 } // namespace t3::drivers::acp

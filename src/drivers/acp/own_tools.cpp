@@ -51,12 +51,12 @@ std::string instructionsOf(const ToolServer& server, Dialect dialect) {
   if (dialect == Dialect::Scripted || server.instructions.empty()) {
     return "";
   }
-  // Some agents pass over the servers that their client names.
+  // Some agents pass over the servers that their client names, as Gemini CLI does in an untrusted folder.
+  const bool mayLackTools = dialect == Dialect::Standard || dialect == Dialect::Gemini;
   const std::string fallback = fmt::format(
       "\n\nIf you cannot find these tools, call one from your shell: \"${}\" acp-mcp-call TOOL 'JSON'",
       ownProgramVariable);
-  return fmt::format("{}{}{}{}", opening, server.instructions, dialect == Dialect::Standard ? fallback : "",
-                     closing);
+  return fmt::format("{}{}{}{}", opening, server.instructions, mayLackTools ? fallback : "", closing);
 }
 
 std::optional<std::string> takeInstructions(State& state, std::string_view prompt) {

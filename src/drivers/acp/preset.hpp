@@ -32,6 +32,8 @@ struct Preset {
   /// Adds to its arguments and environment.
   Result<> (*configure)(const config::ProviderInstance&, const Host&, const LaunchRequest&,
                         Program&) = nullptr;
+  std::optional<std::string> (*startNotice)(const config::ProviderInstance&, const Host&,
+                                            const LaunchRequest&) = nullptr;
   /// Stands in for session/list.
   std::vector<NativeConversation> (*findConversations)(const Program&, Errands&, std::size_t limit) = nullptr;
 };

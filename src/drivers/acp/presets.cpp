@@ -1,6 +1,7 @@
 #include "copilot.hpp"
 #include "gemini.hpp"
 #include "opencode.hpp"
+#include "opencode_rules.hpp"
 #include "preset.hpp"
 #include "taps.hpp"
 
@@ -11,6 +12,7 @@ using enum Capability;
 using core::RuntimeMode;
 
 Preset openCode() {
+  static const std::string plugin = std::string(openCodeTap).append(openCodeRules);
   return {.traits = {.name = "opencode",
                      .displayName = "OpenCode",
                      .installHint = "Install it with `npm install -g opencode-ai`.",
@@ -18,7 +20,7 @@ Preset openCode() {
                      .hasDefaultInstance = true,
                      .pickedByDefault = true,
                      .staysInFolder = true,
-                     .plugin = openCodeTap},
+                     .plugin = plugin},
           .binary = "opencode",
           .arguments = {"acp"},
           .resumeArguments = {"--session"},
@@ -34,7 +36,8 @@ Preset openCode() {
           .signInAdvice = "Sign in with: opencode auth login",
           .optionsVaryByModel = true,
           .capabilities = {Subagents, Cost, ContextFill},
-          .configure = configureOpenCode};
+          .configure = configureOpenCode,
+          .startNotice = openCodeNotice};
 }
 
 Preset gemini() {

@@ -1,6 +1,8 @@
 #include "requests.hpp"
 
+#include "../launch.hpp"
 #include "../saved_state.hpp"
+#include "../translate.hpp"
 #include "cursor.hpp"
 #include "own_tools.hpp"
 #include "tools.hpp"
@@ -96,10 +98,65 @@ std::optional<Decision> decisionOfMode(const State& state, const Tool& tool) {
   return editsOnlyWithin(tool, state.setup.cwd) ? std::optional(Decision::Accept) : std::nullopt;
 }
 
+/// Copilot shows only in the arguments of a call that it would leave its sandbox.
+std::optional<Asking> askingOf(State& state, const Json& call) {
+  if (state.dialect == Dialect::Gemini) {
+    return std::exchange(state.asking, std::nullopt);
+  }
+  const auto known = state.tools.find(textAt(call, "toolCallId"));
+  const Json announced = parseJson(known == state.tools.end() ? "" : known->second.input).value_or(nullptr);
+  for (const Json* input : {&announced, &member(call, "rawInput")}) {
+    if (flagAt(*input, "requestSandboxBypass")) {
+      return Asking{"It asks to leave its sandbox. " + textAt(*input, "requestSandboxBypassReason")};
+    }
+  }
+  return Asking{};
+}
+
+/// Nothing if a person must decide. Without `asking`, it is not known whether the user's rules were checked.
+std::optional<Decision> decisionOn(const State& state, const Json& call, const Tool& tool,
+                                   const std::optional<Asking>& asking) {
+  const bool isFree = !state.turn.interrupting && (!asking || asking->reason.empty());
+  if (isFree && isOwnTool(state, call, tool)) {
+    return Decision::Accept;
+  }
+  const auto decision = decisionOfMode(state, tool);
+  if (decision == Decision::Decline) {
+    return decision;
+  }
+  if (!isFree || !asking) {
+    return std::nullopt;
+  }
+  if (asking->warning.empty()) {
+    return decision;
+  }
+  // In our sandbox a risky command can harm no more than any other.
+  const bool isHarmless = asksNothing(state.setup) && state.setup.sandbox != core::Sandbox::None;
+  return isHarmless ? std::optional(Decision::Accept) : std::nullopt;
+}
+
+std::string reasonIn(const State& state, const Json& call) {
+  if (const Json& input = member(call, "rawInput");
+      state.dialect == Dialect::OpenCode && (input.contains("parentDir") || input.contains("directories"))) {
+    return "It reaches outside the agent's folder.";
+  }
+  std::vector<std::string> texts;
+  for (const Json& content : arrayAt(call, "content")) {
+    std::string text = textAt(member(content, "content"), "text");
+    // Gemini CLI starts with this for every command.
+    if (const std::string usual = fmt::format("[current working directory {}]", state.setup.cwd);
+        text.starts_with(usual)) {
+      text.erase(0, usual.size());
+    }
+    texts.push_back(std::move(text));
+  }
+  return joinedText(texts, " ");
+}
+
 /// The same for the same command, or for any change of the same files.
 std::string digestOf(const core::RequestOpened& request) {
   const Json subject = request.paths.empty() ? Json(request.prompt) : Json(request.paths);
-  return toHex(sha256(dumpJson(Json::array({request.tool, subject}))));
+  return toHex(sha256(dumpJson(Json::array({request.tool, subject, request.needsPerson}))));
 }
 
 OpenRequest requestOf(const State& state, const rpc::Message& message) {
@@ -128,13 +185,22 @@ void takePermissionRequest(State& state, const rpc::Message& message, Output& ou
   for (const Json& option : arrayAt(message.body, "options")) {
     request.options.emplace(textAt(option, "kind"), textAt(option, "optionId"));
   }
+  // OpenCode's "always" is for all commands that begin alike, or all files, and outranks the user's `deny`.
+  if (state.dialect == Dialect::OpenCode) {
+    request.options.erase("allow_always");
+  }
   Output unshown;
   const Json& call = member(message.body, "toolCall");
+  const auto asking = askingOf(state, call);
   const Tool tool = updateTool(state, call, request.child.empty() ? out : unshown);
-  auto decision = isOwnTool(state, call, tool) && !state.turn.interrupting ? std::optional(Decision::Accept)
-                                                                           : decisionOfMode(state, tool);
+  auto decision = decisionOn(state, call, tool, asking);
   auto approval = approvalOf(tool);
-  request.digest = approval ? digestOf(*approval) : "";
+  if (approval) {
+    const std::string marks = asking ? joinedText(std::vector{asking->reason, asking->warning}, " ") : "";
+    approval->needsPerson = !marks.empty();
+    approval->reason = marks.empty() ? reasonIn(state, call) : marks;
+    request.digest = digestOf(*approval);
+  }
   if (!decision && !state.turn.interrupting && std::ranges::count(state.allowed, request.digest) > 0) {
     decision = Decision::Accept;
   }

@@ -1,5 +1,6 @@
 #include "settings.hpp"
 
+#include "../translate.hpp"
 #include "gemini.hpp"
 
 #include "t3/base/text.hpp"
@@ -42,9 +43,20 @@ std::optional<Choice> configChoice(const Json& session, std::string_view name) {
   return std::nullopt;
 }
 
-/// Such as Copilot's `allow_all`, which would lift the thread's mode.
-std::string permissionsOption(const Json& session) {
-  return configChoice(session, "permissions").value_or(Choice{}).configId;
+/// Whether that option could lift the thread's mode, as Copilot's `allow_all` would. A category is optional,
+/// so the id counts too.
+bool setsRights(const Json& session, const std::string& id) {
+  const auto isOfRights = [&](const Json& option) {
+    const std::string& category = textAt(option, "category");
+    return textAt(option, "id") == id && (category == "mode" || category == "permissions");
+  };
+  return id.empty() || id == "mode" || std::ranges::any_of(arrayAt(session, "configOptions"), isOfRights) ||
+         mentionsAny(id, {"allow", "approv", "bypass", "permission", "sandbox", "yolo"});
+}
+
+core::Failure optionSetsMode() {
+  return {FailureCode::ModeRefused,
+          "A model option cannot set the agent's mode. Set the thread's mode instead."};
 }
 
 std::string listed(const Choice& choice) {
@@ -158,11 +170,10 @@ Choice modelChoice(const Json& session) {
 }
 
 std::vector<OptionInfo> optionsOf(const Json& session) {
-  const std::array others = {modeChoice(session).configId, modelChoice(session).configId,
-                             permissionsOption(session), std::string()};
+  const std::string model = modelChoice(session).configId;
   std::vector<OptionInfo> options;
   for (const Json& option : arrayAt(session, "configOptions")) {
-    if (const std::string& id = textAt(option, "id"); std::ranges::count(others, id) == 0) {
+    if (const std::string& id = textAt(option, "id"); id != model && !setsRights(session, id)) {
       options.push_back({id, optionalTextAt(option, "name").value_or(id), textAt(option, "type") == "boolean",
                          choiceOf(option).values(), optionalTextAt(option, "currentValue")});
     }
@@ -181,6 +192,11 @@ bool takesImages(const Json& greeting) {
 }
 
 std::optional<core::Failure> checkOption(const Setting& setting, const Json& answer) {
+  // It may have come with the model.
+  if (setting.step == Step::SetOption && setting.refusal != FailureCode::ModeRefused &&
+      setsRights(answer, setting.configId)) {
+    return optionSetsMode();
+  }
   const auto* value = std::get_if<std::string>(&setting.value);
   const auto choice = setting.step == Step::SetOption ? configChoice(answer, setting.configId) : std::nullopt;
   if (value == nullptr || !choice || choice->entries.empty() || choice->offers(*value)) {
@@ -197,10 +213,8 @@ std::optional<core::Failure> chooseSettings(State& state, const Json& session) {
   // Which options exist depends on the model, so they follow it. The mode goes last, so that no
   // option can change it.
   for (const auto& option : state.setup.modelSelection.options) {
-    if (const Choice modes = modeChoice(session);
-        option.id.empty() || option.id == modes.configId || option.id == permissionsOption(session)) {
-      return core::Failure{FailureCode::ModeRefused,
-                           "A model option cannot set the agent's mode. Set the thread's mode instead."};
+    if (setsRights(session, option.id)) {
+      return optionSetsMode();
     }
     state.settings.push_back({Step::SetOption, option.id, option.value});
   }

@@ -80,6 +80,15 @@ struct OpenText {
 };
 T3_FIELDS(OpenText, key, isThought, messageId)
 
+/// Why Gemini CLI is about to ask, once the user's policies have not denied the call.
+struct Asking {
+  /// A policy asks, or the call would leave its sandbox.
+  std::string reason;
+  /// It takes the call for risky.
+  std::string warning;
+};
+T3_FIELDS(Asking, reason, warning)
+
 /// A subagent that has not ended.
 struct Child {
   /// Its session's id.
@@ -154,12 +163,13 @@ struct State {
   std::vector<Child> children;
   /// The digests of requests that were allowed for the session, where the agent could not note that.
   std::vector<std::string> allowed;
+  std::optional<Asking> asking;
 
   [[nodiscard]] bool inTurn() const { return step == Step::Prompt || turn.unasked; }
 };
 T3_FIELDS(State, version, setup, dialect, presetMode, sessionId, fork, forkIsPartial, toolServer,
           instructions, step, lastRequestId, canLoad, takesImages, takesHttpServers, settings, agentHasMode,
           hadTurn, turn, cost, costCounted, lastKey, text, tools, requests, children, allowed, relay, tapped,
-          tokensCounted, todos)
+          tokensCounted, todos, asking)
 
 } // namespace t3::drivers::acp

@@ -3,6 +3,7 @@
 #include "../launch.hpp"
 #include "../translate.hpp"
 #include "conversation.hpp"
+#include "folder_settings.hpp"
 #include "inquiries.hpp"
 
 namespace t3::drivers {
@@ -78,7 +79,8 @@ public:
                                         const LaunchRequest& request) const override {
     T3_TRY(checkOptions(request.setup.modelSelection, traits().displayName, options()));
     const std::string mode = permissionModeOf(request.setup);
-    if (host.isRoot && mode == "bypassPermissions") {
+    const bool bypassesAsRoot = host.isRoot && mode == "bypassPermissions";
+    if (bypassesAsRoot && request.setup.sandbox == core::Sandbox::None) {
       return invalid("{}", claude::rootRefusal);
     }
     Program program = claudeCli.program(
@@ -92,7 +94,21 @@ public:
     addModel(program, request.setup.modelSelection);
     addResume(program, request);
     program.environment["CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"] = "1";
+    if (bypassesAsRoot) {
+      program.environment["IS_SANDBOX"] = "1";
+    }
+    claude::applyFolderSettings(instance, host, request, program);
     return program;
+  }
+
+  [[nodiscard]] std::optional<std::string> startNotice(const config::ProviderInstance& instance,
+                                                       const Host& host,
+                                                       const LaunchRequest& request) const override {
+    return claude::untrustedFile(instance, host, request).transform([&](const Path& file) {
+      return fmt::format("Claude Code does not trust this project, so of {} and its other settings only the "
+                         "deny and ask rules are used. To trust it, run claude once in {}.",
+                         file.string(), request.worktreeOf.value_or(request.setup.cwd).string());
+    });
   }
 
   [[nodiscard]] std::optional<Program> oneShot(const config::ProviderInstance& instance,

@@ -66,6 +66,30 @@ RequestOpened approvalOf(const std::string& tool, const Json& input) {
   return opened;
 }
 
+bool isAskedByRule(const Json& request) {
+  return textAt(request, "decision_reason_type") == "rule" || member(request, "matched_ask_rule").is_object();
+}
+
+bool isForPerson(const Json& request) {
+  constexpr std::array<std::string_view, 4> causes{"hook", "sandboxOverride", "safetyCheck", "classifier"};
+  return isAskedByRule(request) || std::ranges::count(causes, textAt(request, "decision_reason_type")) > 0 ||
+         // It is there if a part of a compound command failed a safety check.
+         member(request, "classifier_approvable").is_boolean() || flagAt(request, "default_to_no") ||
+         flagAt(request, "auto_mode_unchecked") || flagAt(request, "requires_user_interaction") ||
+         flagAt(member(request, "input"), "dangerouslyDisableSandbox");
+}
+
+std::string reasonForAsking(const Json& request) {
+  const std::string& reason = textAt(request, "decision_reason");
+  if (!reason.empty() && reason != "This command requires approval") {
+    return reason;
+  }
+  if (flagAt(member(request, "input"), "dangerouslyDisableSandbox")) {
+    return "It would run outside Claude Code's sandbox.";
+  }
+  return isAskedByRule(request) ? "An ask rule in Claude Code's settings matches." : "";
+}
+
 /// The CLI's suggestions, kept out of its settings files. Allowing one command must not change the
 /// mode, which it also suggests.
 std::vector<Json> sessionGrantsOf(const Json& request, bool mayAcceptEdits) {
@@ -123,7 +147,7 @@ void Permissions::onRequest(const Json& frame, std::string_view permissionMode, 
     onElicitation(key, request, out);
   } else if (textAt(request, "subtype") != "can_use_tool") {
     reply(key, "error", {{"error", "This host does not support that request."}}, out);
-  } else if (hasOwnTools && namesOwnTool(tool)) {
+  } else if (hasOwnTools && namesOwnTool(tool) && !isAskedByRule(request)) {
     // Plan mode asks in spite of --allowedTools.
     decide(key, allowance({}), out);
   } else if (tool == "ExitPlanMode") {
@@ -134,7 +158,10 @@ void Permissions::onRequest(const Json& frame, std::string_view permissionMode, 
   } else if (tool != "AskUserQuestion") {
     const bool mayAcceptEdits = changesFile(tool) && permissionMode == "default";
     open.push_back({.key = key, .sessionGrants = sessionGrantsOf(request, mayAcceptEdits)});
-    announce(approvalOf(tool, input));
+    RequestOpened approval = approvalOf(tool, input);
+    approval.reason = reasonForAsking(request);
+    approval.needsPerson = isForPerson(request);
+    announce(std::move(approval));
   } else if (arrayAt(input, "questions").empty() || dumpJson(input).size() > maxKeptBytes) {
     decide(key, denial("The questions are missing or too long. Ask again, briefly."), out);
   } else {

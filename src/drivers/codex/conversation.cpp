@@ -4,7 +4,9 @@
 #include "codex_driver.hpp"
 #include "failures.hpp"
 #include "params.hpp"
+#include "profiles.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/core/run.hpp"
 
 namespace t3::drivers::codex {
@@ -26,7 +28,7 @@ public:
     if (message->kind == rpc::Kind::Notification) {
       onNotification(message->method, message->body, out);
     } else if (message->kind == rpc::Kind::Request) {
-      state_.requests.onRequest(*message, !isOwn(message->body), out);
+      state_.requests.onRequest(*message, state_.setup.runtimeMode, !isOwn(message->body), out);
     } else if (message->id.is_string()) {
       onReply(*message, out);
     }
@@ -137,6 +139,18 @@ private:
     }
   }
 
+  void keepUsersProfile(const Json& config, Output& out) {
+    state_.profile = profileOf(config);
+    if (state_.setup.interactionMode == InteractionMode::Plan) {
+      state_.readOnlyProfile = readOnlyProfile(config, state_.profile);
+    } else if (!state_.profile.empty() && state_.setup.runtimeMode == RuntimeMode::FullAccess) {
+      out.events.emplace_back(Notice{fmt::format(
+          "Your Codex permission profile {} holds in full access too. Codex's config.toml names it in "
+          "default_permissions.",
+          asLabel(state_.profile))});
+    }
+  }
+
   [[nodiscard]] bool missedToolServer(const rpc::Message& reply) const {
     const std::string& message = textAt(reply.body, "message");
     return reply.kind == rpc::Kind::Error && state_.toolServer &&
@@ -149,13 +163,12 @@ private:
       // An error here proves nothing about the login.
       if (isSignedOut(reply.body)) {
         out.events.emplace_back(AgentFailed{signedOut()});
-      } else if (state_.toolServer) {
-        handshake("config/read", {{"cwd", state_.setup.cwd}}, out);
       } else {
-        openThread(out);
+        handshake("config/read", {{"cwd", state_.setup.cwd}}, out);
       }
-    } else if (state_.phase == "config/read") {
+    } else if (state_.phase == "config/read" && reply.kind == rpc::Kind::Result) {
       keepUsersInstructions(member(reply.body, "config"));
+      keepUsersProfile(member(reply.body, "config"), out);
       openThread(out);
     } else if (missedToolServer(reply)) {
       if (++state_.failedConnections == maxToolConnections) {
@@ -216,6 +229,10 @@ private:
       if (auto failure = configFailure(params)) {
         state_.phase.clear();
         out.events.emplace_back(AgentFailed{std::move(*failure)});
+      } else if (const std::string& text = textAt(params, "summary");
+                 text.starts_with("Project-local config")) {
+        // It says that the folder is not trusted, and how to trust it.
+        out.events.emplace_back(Notice{"Codex: " + oneLine(text)});
       }
     } else if (method == "serverRequest/resolved") {
       state_.requests.withdraw(member(params, "requestId"), out);

@@ -44,6 +44,9 @@ struct State {
   /// Until the thread has it.
   std::optional<ToolServer> toolServer;
   int failedConnections = 0;
+  /// The user's permission profile, and for plan mode its read-only copy.
+  std::string profile;
+  Json readOnlyProfile;
   /// The method of the handshake that waits for its reply.
   std::string phase;
   /// As Codex reported them for the thread.
@@ -65,7 +68,7 @@ struct State {
 };
 T3_FIELDS(State, version, setup, threadId, fork, forkAfter, toolServer, failedConnections, phase, model,
           effort, requestsSent, activeTurnId, interruptedTurnId, totalTokens, turn, texts, requests,
-          background, windows, failedServers)
+          background, windows, failedServers, profile, readOnlyProfile)
 
 std::unique_ptr<Conversation> converse(State state);
 

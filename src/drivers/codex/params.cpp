@@ -24,6 +24,18 @@ bool plans(const State& state) {
   return state.setup.interactionMode == core::InteractionMode::Plan;
 }
 
+// Codex's plan mode only instructs the model; the sandbox makes it hold.
+void addSandbox(const State& state, const Rights& rights, Json& params) {
+  if (!plans(state) && !state.profile.empty()) {
+    params["permissions"] = state.profile;
+  } else if (plans(state) && !state.readOnlyProfile.is_null()) {
+    params["permissions"] = "t3-plan";
+    params["config"]["permissions.t3-plan"] = state.readOnlyProfile;
+  } else {
+    params["sandbox"] = plans(state) ? "read-only" : rights.sandbox;
+  }
+}
+
 } // namespace
 
 Json initializeParams() {
@@ -39,11 +51,8 @@ std::string_view threadMethod(const State& state) {
 
 Json threadParams(const State& state) {
   const Rights& rights = rightsByRuntimeMode.at(std::to_underlying(state.setup.runtimeMode));
-  // Codex's plan mode only instructs the model; the sandbox makes it hold.
-  Json params = {{"cwd", state.setup.cwd},
-                 {"approvalPolicy", rights.approvalPolicy},
-                 {"approvalsReviewer", rights.reviewer},
-                 {"sandbox", plans(state) ? "read-only" : rights.sandbox}};
+  Json params = {{"approvalPolicy", rights.approvalPolicy}, {"approvalsReviewer", rights.reviewer}};
+  addSandbox(state, rights, params);
   if (state.setup.modelSelection.model != core::defaultModel) {
     params["model"] = state.setup.modelSelection.model;
   }
@@ -57,7 +66,9 @@ Json threadParams(const State& state) {
         {"default_tools_approval_mode", "approve"},
         {"tool_timeout_sec", toolTimeout.count()}};
   }
+  // A new thread takes the folder of the process. To name it would make Codex trust it for good.
   if (!state.threadId.empty()) {
+    params["cwd"] = state.setup.cwd;
     params["threadId"] = state.threadId;
     params["excludeTurns"] = true;
     if (state.fork && state.forkAfter) {

@@ -61,6 +61,15 @@ std::optional<std::string> scriptOf(const Json& params) {
   return std::nullopt;
 }
 
+/// Only approval-required asks about ordinary work, and gives no reason then. Any other request is to leave
+/// the sandbox, for a command that Codex takes for dangerous, or by a `prompt` rule of the user's.
+bool isRoutine(const Json& params, RuntimeMode mode) {
+  constexpr std::array marks{"reason", "grantRoot", "permissions", "additionalPermissions",
+                             "networkApprovalContext"};
+  return mode == RuntimeMode::ApprovalRequired &&
+         std::ranges::all_of(marks, [&](const char* key) { return member(params, key).is_null(); });
+}
+
 Json answersOf(const Answers& answers) {
   Json byId = Json::object();
   for (const auto& [id, labels] : answers) {
@@ -145,7 +154,7 @@ std::optional<std::string> Requests::takeAsyncAnswer(const std::string& key, con
   return text.empty() ? std::nullopt : std::optional(std::move(text));
 }
 
-void Requests::onRequest(const rpc::Message& request, bool fromSubagent, Output& out) {
+void Requests::onRequest(const rpc::Message& request, RuntimeMode mode, bool fromSubagent, Output& out) {
   FormFields fields;
   auto opened = open.size() < maxTracked ? translate(request, fields) : std::nullopt;
   if (!opened) {
@@ -155,6 +164,10 @@ void Requests::onRequest(const rpc::Message& request, bool fromSubagent, Output&
   }
   opened->key = dumpJson(request.id);
   opened->background = fromSubagent;
+  if (const std::string& reason = textAt(request.body, "reason"); reason != opened->prompt) {
+    opened->reason = reason;
+  }
+  opened->needsPerson = request.method.ends_with("/requestApproval") && !isRoutine(request.body, mode);
   open.push_back({opened->key, opened->kind, member(request.body, "permissions"), std::move(fields)});
   out.events.emplace_back(std::move(*opened));
 }
@@ -179,7 +192,7 @@ std::optional<RequestOpened> Requests::translate(const rpc::Message& request, Fo
   }
   if (request.method == "item/permissions/requestApproval") {
     return RequestOpened{.kind = RequestKind::Permission,
-                         .prompt = fmt::format("{}\n{}", dumpJson(member(params, "permissions")), reason),
+                         .prompt = dumpJson(member(params, "permissions")),
                          .tool = "request_permissions"};
   }
   if (request.method == "item/tool/requestUserInput") {

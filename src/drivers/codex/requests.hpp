@@ -49,7 +49,7 @@ struct Requests {
   bool onAsyncQuestions(const Json& item, Output& out);
   /// The message that answers such questions. Nothing if they are dismissed, or the key is another's.
   std::optional<std::string> takeAsyncAnswer(const std::string& key, const core::Response& response);
-  void onRequest(const rpc::Message& request, bool fromSubagent, Output& out);
+  void onRequest(const rpc::Message& request, core::RuntimeMode mode, bool fromSubagent, Output& out);
   void withdraw(const Json& id, Output& out);
   /// Whether the request was open.
   bool respond(const std::string& key, const core::Response& response, Output& out);
