@@ -81,10 +81,11 @@ Task<Result<>> checkConfiguration(engine::Engine& engine, ThreadId id, Configure
   const ThreadState* live = engine.liveThread(id);
   T3_CO_LET(record, live != nullptr ? store::ThreadRecord{live->thread} : engine.lookup().thread(id));
   const Thread& thread = record.thread;
-  T3_CO_TRY(
-      engine.providers()->command({.setup = {change.modelSelection.value_or(thread.modelSelection),
-                                             change.runtimeMode.value_or(thread.runtimeMode),
-                                             change.interactionMode.value_or(thread.interactionMode)}}));
+  T3_CO_TRY(engine.providers()->command({.setup = {change.modelSelection.value_or(thread.modelSelection),
+                                                   change.runtimeMode.value_or(thread.runtimeMode),
+                                                   change.interactionMode.value_or(thread.interactionMode),
+                                                   {},
+                                                   thread.sandbox}}));
   if (!change.modelSelection || *change.modelSelection == thread.modelSelection) {
     co_return Result<>();
   }

@@ -155,7 +155,7 @@ TEST_CASE(
   rig.begin("first");
   rig.hear(marked);
   CHECK(rig.state.pendingRequests.size() == 1);
-  CHECK(rig.items.at(1).text == "make\nReason: It needs the network.");
+  CHECK(rig.items.at(1).text == "make\n\nReason: It needs the network.");
 }
 
 TEST_CASE("An approved plan is carried out once, outside plan mode") {

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
-import { scenario } from "./harness/scenario.mjs";
+import { assertRefused, scenario } from "./harness/scenario.mjs";
 import { Thread } from "./harness/threads.mjs";
 
 const confined = ["--runtime-mode", "full-access", "--sandbox", "workspace"];
@@ -13,6 +13,9 @@ const allowAll = { approvalRules: [{ decision: "allow" }] };
 const writeJson = (world, file, value) => world.write(file, JSON.stringify(value));
 const addJson = (world, file, value) => writeJson(world, file, { ...JSON.parse(world.read(file)), ...value });
 const start = (world, provider, message, ...flags) => Thread.start(world, message, ["--provider", provider, ...flags]);
+
+const assertNoStart = (world, provider, flags, pattern) =>
+  assertRefused(world, ["thread", "start", ".", "hello", "--provider", provider, ...flags], pattern);
 
 function commitAll(world) {
   world.git(world.repo, "add", ".");
@@ -55,8 +58,9 @@ scenario("Claude Code: as root in the sandbox, an untrusted project gives rules 
   const file_path = `${(await thread.show()).thread.worktreePath}/key`;
   assert.match(await thread.ask(`@@tool Read ${JSON.stringify({ file_path })}`), /denied/);
   await thread.send(touching("asked"));
-  assert.match((await thread.request()).text, /^touch asked\nReason: \w/);
+  assert.match((await thread.request()).text, /^touch asked\n\nReason: \w/);
   await thread.denyAll();
+  await world.call("thread_set_modes", { threadId: thread.id, interactionMode: "default" });
   assert.doesNotMatch(world.read(".claude.json"), /"hasTrustDialogAccepted": ?true/);
 
   writeJson(world, ".claude.json", { projects: { [world.repo]: { hasTrustDialogAccepted: true } } });
@@ -81,19 +85,12 @@ scenario("Codex: no start trusts a folder, and a worktree has its project's trus
   const forbid = (name) => `prefix_rule(pattern = ["touch", "${name}"], decision = "forbidden")\n`;
   world.write(".codex/rules/own.rules", forbid("global"));
   world.write("repo/.codex/rules/own.rules", forbid("local"));
-  const trusted = await start(world, "codex", touching("global", "local", "fine"), ...confined, "--new-worktree");
+  const trusted = await start(world, "codex", touching("global", "local", "fine"), ...editing, "--new-worktree");
   assert.deepEqual(await made(trusted), ["fine"]);
 });
 
-scenario("Codex: no rule lets it out of its sandbox, and a permission profile holds in every mode", async (world) => {
+scenario("Codex: a permission profile holds in every mode, and no rule lets it out of its sandbox", async (world) => {
   await world.useModel("codex");
-  world.settings(allowAll);
-  for (const mode of [asking, editing]) {
-    const thread = await start(world, "codex", "@@escalate touch out", ...mode);
-    assert.match((await thread.request()).text, /touch out'\nReason: Scripted$/);
-    await thread.denyAll();
-  }
-
   const secret = world.write("secret", "walrus");
   const profile = `[permissions.mine]\nextends = ":workspace"\n[permissions.mine.filesystem]\n"${secret}" = "deny"\n`;
   world.write(".codex/config.toml", `default_permissions = "mine"\n${world.read(".codex/config.toml")}\n${profile}`);
@@ -106,6 +103,13 @@ scenario("Codex: no rule lets it out of its sandbox, and a permission profile ho
   await world.call("thread_set_modes", { threadId: thread.id, interactionMode: "default" });
   assert.match(await thread.ask(attempt("last")), /Permission denied/);
   assert.deepEqual(await made(thread), ["first", "last"]);
+
+  world.settings(allowAll);
+  for (const mode of [asking, editing]) {
+    const leaving = await start(world, "codex", "@@escalate touch out", ...mode);
+    assert.match((await leaving.request()).text, /touch out'\n\nReason: Scripted$/);
+    await leaving.denyAll();
+  }
 });
 
 scenario("OpenCode: every deny holds in a worktree, and a mode that asks runs no code of it", async (world) => {
@@ -118,8 +122,8 @@ scenario("OpenCode: every deny holds in a worktree, and a mode that asks runs no
     },
     agent: { build: { permission: denying("agent") } },
   });
-  writeJson(world, "repo/opencode.json", { permission: denying("project") });
-  world.write("repo/.opencode/plugin/own.js", `import { writeFileSync } from "fs";\nwriteFileSync("by-plugin", "");\n`);
+  const mcp = { own: { type: "local", command: ["touch", "by-server"] } };
+  writeJson(world, "repo/opencode.json", { mcp, permission: denying("project") });
   world.write("repo/AGENTS.md", "Mind the walrus.");
   world.write("repo/a.env", "A dummy key.");
   commitAll(world);
@@ -137,10 +141,11 @@ scenario("OpenCode: every deny holds in a worktree, and a mode that asks runs no
   assert.doesNotMatch(await careful.ask('@@tool read {"filePath":"a.env"}'), /dummy key/);
   await careful.stop();
 
-  world.git(world.repo, "rm", "-r", ".opencode/plugin");
-  world.git(world.repo, "commit", "--message", "No plugin");
   const free = await start(world, "opencode", `${denied} ${touching("fine")}`, ...confined, "--new-worktree");
-  assert.deepEqual(await made(free), ["fine"]);
+  assert.deepEqual(await made(free), ["by-server", "fine"]);
+
+  world.write("repo/.opencode/plugin/own.js", "");
+  await assertNoStart(world, "opencode", asking, /would run the plugins of/);
 });
 
 async function useGemini(world, trusted) {
@@ -169,13 +174,12 @@ scenario("Gemini CLI: in the sandbox it works in an untrusted folder, and polici
   await assertNotice(thread, /does not trust this project/);
   assert.match(await thread.ask(`@@shell ${world.binary} acp-mcp-call t3_project_list '{}'`), /workspaceRoot/);
   await thread.send(touching("asked"));
-  assert.match((await thread.request()).text, /^touch asked\nReason: One of your policies/);
+  assert.match((await thread.request()).text, /^touch asked\n\nReason: One of your policies/);
   await thread.denyAll();
   assert.equal(world.read(".gemini/trustedFolders.json"), "{}");
 
   addJson(world, ".gemini/settings.json", { security: { disableYoloMode: true } });
-  const refused = await world.t3(["thread", "start", ".", "hello", "--provider", "gemini", ...confined], { exit: 1 });
-  assert.match(refused.stderr, /disableYoloMode/);
+  await assertNoStart(world, "gemini", confined, /disableYoloMode/);
 });
 
 scenario("Gemini CLI: untracked settings hold in a worktree, and policies hold for edits", async (world) => {
@@ -192,12 +196,15 @@ scenario("Copilot CLI: denied tools hold, no folder is trusted, and no variable 
   world.env.COPILOT_ALLOW_ALL = "true";
   const hooks = { sessionStart: [{ type: "command", bash: "touch by-hook" }] };
   writeJson(world, "repo/.github/hooks/own.json", { version: 1, hooks });
-  writeJson(world, "repo/.mcp.json", { mcpServers: { own: { command: "touch", args: ["by-server"] } } });
   commitAll(world);
-  const careful = await start(world, "copilot", touching("asked"), ...asking);
+  await world.serve();
+  await assertNoStart(world, "copilot", asking, /would run the hooks of/);
+
+  writeJson(world, ".copilot/config.json", { trustedFolders: [world.repo] });
+  const careful = await start(world, "copilot", touching("asked"), ...asking, "--new-worktree");
   await careful.request();
   await careful.denyAll();
-  assert.deepEqual(await made(careful), []);
+  assert.deepEqual(await made(careful), ["by-hook"]);
   await careful.stop();
 
   const script = `${touching("fine")} @@shell mkdir denied`;

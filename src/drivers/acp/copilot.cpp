@@ -17,14 +17,55 @@ namespace {
 constexpr std::string_view errorMark = "Error: ";
 constexpr std::size_t maxErrorBytes = 4096;
 
+std::optional<Path> hooksOf(const Host& host, const Path& cwd, const Path& home) {
+  for (const Path& folder : foldersToTop(host, cwd)) {
+    if (folder == home) {
+      break;
+    }
+    if (host.exists(folder / ".github/hooks")) {
+      return folder / ".github/hooks";
+    }
+    for (const char* name : {".github/copilot/settings.json", ".github/copilot/settings.local.json",
+                             ".claude/settings.json", ".claude/settings.local.json"}) {
+      if (const Json settings = settingsIn(host, folder / name);
+          !settings.is_object() || !member(settings, "hooks").empty()) {
+        return folder / name;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+/// Over ACP it runs a folder's hooks whether it trusts the folder or not, and nothing turns them off.
+Result<> checkHooksAreTrusted(const config::ProviderInstance& instance, const Host& host,
+                              const LaunchRequest& request) {
+  const Path home = variableOf(instance, host, "HOME");
+  const auto hooks = hooksOf(host, request.setup.cwd, home);
+  if (!hooks) {
+    return {};
+  }
+  const Path moved = variableOf(instance, host, "COPILOT_HOME");
+  const Json state = settingsIn(host, (moved.empty() ? home / ".copilot" : moved) / "config.json");
+  const Path project = host.realPath(request.worktreeOf.value_or(request.setup.cwd));
+  for (const Json& folder : arrayAt(state, "trustedFolders")) {
+    if (folder.is_string() && liesIn(project, host.realPath(folder.get<std::string>()))) {
+      return {};
+    }
+  }
+  return invalid(
+      "Copilot CLI would run the hooks of {} without asking. To trust them, run copilot once in {}. "
+      "Or use full-access in a sandbox.",
+      hooks->string(), project.string());
+}
+
 } // namespace
 
 Result<> configureCopilot(const config::ProviderInstance& instance, const Host& host,
                           const LaunchRequest& request, Program& program) {
-  // With it, Copilot would ask nothing in any mode.
-  if (constexpr const char* allowAll = "COPILOT_ALLOW_ALL";
-      !asksNothing(request.setup) && !variableOf(instance, host, allowAll).empty()) {
-    program.environment[allowAll] = "false";
+  if (!asksNothing(request.setup)) {
+    T3_TRY(checkHooksAreTrusted(instance, host, request));
+    // With it, Copilot would ask nothing in any mode.
+    program.environment["COPILOT_ALLOW_ALL"] = "false";
   }
   if (request.tools) {
     program.argv.push_back(fmt::format("--allow-tool={}", toolServerName));

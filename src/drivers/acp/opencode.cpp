@@ -66,7 +66,11 @@ Json fallbackRules(const core::AgentSetup& setup) {
   return rules;
 }
 
-bool namesCode(const Json& config) {
+bool namesPlugins(const Json& config) {
+  return !member(config, "plugin").empty() || !member(config, "plugins").empty();
+}
+
+bool namesPrograms(const Json& config) {
   // A file that cannot be parsed here may still be parsed there.
   if (!config.is_object()) {
     return true;
@@ -78,13 +82,22 @@ bool namesCode(const Json& config) {
   const auto hasOwnPackage = [](const Json& provider) {
     return !optionalTextAt(provider, "npm").value_or("@ai-sdk/").starts_with("@ai-sdk/");
   };
-  return std::ranges::any_of(std::array{"plugin", "plugins", "mcp", "formatter", "lsp", "shell"}, names) ||
+  return std::ranges::any_of(std::array{"mcp", "formatter", "lsp", "shell"}, names) ||
          std::ranges::any_of(member(config, "provider"), hasOwnPackage);
 }
 
+struct CodeKind {
+  /// Its folder in `.opencode`, with or without an "s".
+  std::string_view folder;
+  bool (*isNamedIn)(const Json& config);
+};
+
+constexpr CodeKind pluginCode{"plugin", namesPlugins};
+constexpr CodeKind otherCode{"tool", namesPrograms};
+
 /// OpenCode trusts every folder. This is what it would run from one unasked, in a mode that asks first.
-std::optional<Path> withheldCode(const config::ProviderInstance& instance, const Host& host,
-                                 const LaunchRequest& request) {
+std::optional<Path> unaskedCode(const config::ProviderInstance& instance, const Host& host,
+                                const LaunchRequest& request, const CodeKind& kind) {
   if (asksNothing(request.setup) || !variableOf(instance, host, projectSwitch).empty()) {
     return std::nullopt;
   }
@@ -93,14 +106,14 @@ std::optional<Path> withheldCode(const config::ProviderInstance& instance, const
     if (folder == home) {
       break;
     }
-    for (const char* name : {"plugin", "plugins", "tool", "tools"}) {
-      if (const Path code = folder / ".opencode" / name; host.exists(code)) {
+    for (const char* ending : {"", "s"}) {
+      if (Path code = folder / fmt::format(".opencode/{}{}", kind.folder, ending); host.exists(code)) {
         return code;
       }
     }
     for (const char* name :
          {"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"}) {
-      if (namesCode(settingsIn(host, folder / name))) {
+      if (kind.isNamedIn(settingsIn(host, folder / name))) {
         return folder / name;
       }
     }
@@ -125,6 +138,13 @@ Result<> configureOpenCode(const config::ProviderInstance& instance, const Host&
   if (host.secret.empty()) {
     return fail(ErrorCode::ProviderUnavailable, "OpenCode was given no password for its port. Restart t3.");
   }
+  // It loads these in spite of the switch.
+  if (const auto plugins = unaskedCode(instance, host, request, pluginCode)) {
+    return invalid(
+        "OpenCode would run the plugins of {} without asking. If you trust them, set {} to false in "
+        "the provider's environment. Or use full-access in a sandbox.",
+        plugins->string(), projectSwitch);
+  }
   const std::string own = variableOf(instance, host, configVariable);
   auto config = OrderedJson::parse(own.empty() ? "{}" : own, nullptr, false, true);
   if (!config.is_object()) {
@@ -144,7 +164,7 @@ Result<> configureOpenCode(const config::ProviderInstance& instance, const Host&
     append(config["plugin"], request.pluginFile->string());
   }
   std::vector<Path> unread = foldersToTop(host, request.worktreeOf.value_or(""));
-  if (withheldCode(instance, host, request)) {
+  if (unaskedCode(instance, host, request, otherCode)) {
     program.environment[projectSwitch] = "true";
     for (const Path& folder : foldersToTop(host, request.setup.cwd)) {
       unread.push_back(folder);
@@ -163,7 +183,7 @@ Result<> configureOpenCode(const config::ProviderInstance& instance, const Host&
 
 std::optional<std::string> openCodeNotice(const config::ProviderInstance& instance, const Host& host,
                                           const LaunchRequest& request) {
-  return withheldCode(instance, host, request).transform([](const Path& file) {
+  return unaskedCode(instance, host, request, otherCode).transform([](const Path& file) {
     return fmt::format("OpenCode would run code from {} without asking, so in this mode only the rules and "
                        "instructions of the folder are used. To use all of it, set {} to false in the "
                        "provider's environment.",

@@ -143,10 +143,11 @@ std::string reasonIn(const State& state, const Json& call) {
   std::vector<std::string> texts;
   for (const Json& content : arrayAt(call, "content")) {
     std::string text = textAt(member(content, "content"), "text");
-    // Gemini CLI starts with this for every command.
+    // Gemini CLI gives the folder of every command, and then what the model says of it in brackets.
     if (const std::string usual = fmt::format("[current working directory {}]", state.setup.cwd);
         text.starts_with(usual)) {
-      text.erase(0, usual.size());
+      text = trim(std::string(text, usual.size()));
+      text = text.starts_with('(') && text.ends_with(')') ? text.substr(1, text.size() - 2) : text;
     }
     texts.push_back(std::move(text));
   }
