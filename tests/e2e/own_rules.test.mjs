@@ -148,6 +148,13 @@ scenario("OpenCode: every deny holds in a worktree, and a mode that asks runs no
   await assertNoStart(world, "opencode", asking, /would run the plugins of/);
 });
 
+scenario("OpenCode: a deny holds where no plugin is loaded", async (world) => {
+  await world.useModel("opencode");
+  addJson(world, ".config/opencode/opencode.json", { permission: { bash: { "touch global": "deny" } } });
+  world.env.OPENCODE_PURE = "1";
+  assert.deepEqual(await made(await start(world, "opencode", touching("global", "fine"), ...confined)), ["fine"]);
+}, { ordinaryUser: true });
+
 async function useGemini(world, trusted) {
   await world.useModel("gemini");
   addJson(world, ".gemini/settings.json", { security: { auth: { selectedType: "gemini-api-key" } } });
