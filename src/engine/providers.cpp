@@ -99,7 +99,7 @@ drivers::Host Providers::host(const process::Environment& variables) const {
       .secret = randomToken(),
       .variable =
           [variables](const std::string& name) { return variables.contains(name) ? variables.at(name) : ""; },
-      .readFile = [](const Path& file) { return readFile(file, 1U << 20U).value_or(""); },
+      .readFile = [](const Path& file) { return readFile(file, 16U << 20U).value_or(""); }, .exists = pathExists,
       .realPath =
           [](const Path& path) {
             std::error_code problem;

@@ -1,3 +1,4 @@
+#include "agent_rules.hpp"
 #include "included.hpp"
 #include "names.hpp"
 #include "sandbox/commands.hpp"
@@ -23,6 +24,7 @@ Result<std::vector<std::string>> furnishWorktree(const Path& source, const Path&
   const bool isBare = from == repository.checkout().commonDir;
   T3_LET(warnings, isBare ? Names() : copyIncludedFiles(from, to));
   T3_TRY(isBare ? Result<>() : provideHooks(from, to));
+  T3_TRY(isBare ? Result<>() : provideAgentRules(from, source, to));
   T3_LET(head, HookGuard::sandbox() != nullptr ? Runner{.folder = to}.text({"rev-parse", "HEAD"}) : "");
   if (const auto ran = runHookInSandbox(to, "post-checkout", {std::string(head.size(), '0'), head, "1"});
       !ran) {
