@@ -3,6 +3,7 @@
 #include "doors.hpp"
 
 #include "t3/base/codec.hpp"
+#include "t3/base/hash.hpp"
 #include "t3/base/text.hpp"
 #include "t3/remote/peer.hpp"
 
@@ -24,8 +25,9 @@ std::optional<core::Powers> readLimit(const Visit& visit) {
   const auto runtime = enumFromName<core::RuntimeMode>(modes.front());
   const auto interaction = enumFromName<core::InteractionMode>(modes.back());
   const auto sandbox = enumFromName<core::Sandbox>(visit.header(remote::sandboxLimitHeader).value_or("none"));
-  return modes.size() == 2 && runtime && interaction && sandbox
-             ? std::optional(core::Powers{*runtime, *interaction, *sandbox})
+  const auto network = enumFromName<core::Network>(visit.header(remote::networkLimitHeader).value_or("open"));
+  return modes.size() == 2 && runtime && interaction && sandbox && network
+             ? std::optional(core::Powers{*runtime, *interaction, *sandbox, *network})
              : std::nullopt;
 }
 
@@ -80,7 +82,11 @@ bool admitLinkWork(const Visit& visit, auth::Caller& caller, std::string_view to
   const core::Powers own = caller.ceiling.value_or(core::Powers{});
   caller.ceiling = {std::min(own.runtimeMode, limit->runtimeMode),
                     std::min(own.interactionMode, limit->interactionMode),
-                    std::min(own.sandbox, limit->sandbox)};
+                    std::min(own.sandbox, limit->sandbox), std::min(own.network, limit->network)};
+  if (const auto reach = visit.header(remote::reachHeader); reach && caller.isLink) {
+    // One that cannot be read reaches nothing.
+    caller.reach = decodeText<core::Reach>(fromBase64(*reach).value_or("")).value_or(core::Reach{});
+  }
   if (!caller.linkOrigin) {
     caller.linkOrigin = {caller.id, "An outside client"};
   }

@@ -2,7 +2,9 @@
 
 #include "output.hpp"
 
+#include "t3/base/codec.hpp"
 #include "t3/base/text.hpp"
+#include "t3/core/run.hpp"
 
 namespace t3::cli {
 namespace {
@@ -75,9 +77,29 @@ void drawTasks(const Json& parent, const std::string& indent, std::string& lines
 } // namespace
 
 std::string describeCheck(const Json& verification) {
-  return verification.is_null() ? ""
-                                : fmt::format("check {} on attempt {}", textAt(verification, "status"),
-                                              integerAt(verification, "attempts").value_or(1));
+  if (verification.is_null()) {
+    return "";
+  }
+  const auto edits = decode<std::vector<core::CheckEdit>>(arrayAt(verification, "edits"));
+  const std::string edited = edits ? core::describeEdits(core::countEdits(*edits)) : "";
+  return fmt::format("check {} on attempt {}{}{}", textAt(verification, "status"),
+                     integerAt(verification, "attempts").value_or(1), edited.empty() ? "" : "; the change ",
+                     edited);
+}
+
+std::string listEdits(const Json& verification) {
+  std::string lines;
+  for (const Json& edit : arrayAt(verification, "edits")) {
+    std::string kind = textAt(edit, "kind");
+    std::ranges::replace(kind, '_', ' ');
+    lines += plainLine(fmt::format("  {}: {}", kind, textAt(edit, "path"))) + '\n';
+  }
+  return lines;
+}
+
+std::string describeCheckEdits(const Json& thread) {
+  return core::describeEdits(
+      decode<core::CheckEditCounts>(member(thread, "checkEdits")).value_or(core::CheckEditCounts{}));
 }
 
 std::string drawTree(const Json& tree) {

@@ -10,6 +10,12 @@ namespace t3::cli {
 /// Like "check passed on attempt 2". Empty if `verification` is null.
 std::string describeCheck(const Json& verification);
 
+/// A line for each of its `edits`.
+std::string listEdits(const Json& verification);
+
+/// Like "deletes 1 test file", for a thread's summary. Empty if its latest check found no such edits.
+std::string describeCheckEdits(const Json& thread);
+
 /// The result of `thread_tree`, with a line for the thread and for each task.
 std::string drawTree(const Json& tree);
 

@@ -139,6 +139,9 @@ void explain(const Context& context, const RunState& state, ExitCode code) {
   } else {
     explainPlan(context, state);
   }
+  if (code == ExitCode::Success || code == ExitCode::Failure) {
+    writeText(stderr, listEdits(state.verification));
+  }
 }
 
 Json describeOutcome(const RunState& state, ExitCode code) {

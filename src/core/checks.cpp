@@ -11,8 +11,47 @@ namespace {
 
 constexpr std::size_t storedTailBytes = 4000;
 constexpr std::size_t toldBytes = 16U << 10U;
+constexpr std::ptrdiff_t maxApprovedFiles = 512;
+
+std::int64_t nextAttempt(const Run& run) {
+  return (run.verification ? run.verification->attempts : 0) + 1;
+}
+
+std::string describeProtected(const std::vector<ProtectedFile>& files) {
+  std::vector<std::string> paths;
+  std::string diffs;
+  for (const ProtectedFile& file : files) {
+    paths.push_back(file.path);
+    diffs += file.diff;
+  }
+  const bool isWhole =
+      std::ranges::none_of(files, [](const ProtectedFile& file) { return file.diff.empty(); });
+  return fmt::format("The work changes files that its check relies on: {}. Approve to let the check count "
+                     "with them.{}\n\n{}",
+                     listOfNames(paths), isWhole ? "" : " `t3 thread diff` has those that are not shown.",
+                     diffs);
+}
 
 } // namespace
+
+CheckEditCounts countEdits(const std::vector<CheckEdit>& edits) {
+  const auto count = [&](EditKind kind) { return std::ranges::count(edits, kind, &CheckEdit::kind); };
+  return {count(EditKind::TestDeleted), count(EditKind::TestShortened), count(EditKind::BuildChanged)};
+}
+
+std::string describeEdits(const CheckEditCounts& counts) {
+  std::string text;
+  const auto add = [&](std::string_view verb, std::int64_t count, std::string_view kind) {
+    if (count > 0) {
+      text +=
+          fmt::format("{}{} {} {} file{}", text.empty() ? "" : ", ", verb, count, kind, count > 1 ? "s" : "");
+    }
+  };
+  add("deletes", counts.testsDeleted, "test");
+  add("shortens", counts.testsShortened, "test");
+  add("touches", counts.buildFilesChanged, "build");
+  return text;
+}
 
 void Step::judgeTurn() {
   auto& task = control_.task;
@@ -47,47 +86,128 @@ void Step::driveCheck() {
     orderStart();
     judgeTurn();
   }
-  if (!control_.checking || control_.job || control_.preparing) {
+  if (!control_.checking || control_.job || control_.preparing ||
+      std::ranges::any_of(state_.pendingRequests, &Request::isForCheck)) {
     return;
   }
   const Check& check = *control_.check;
-  if (check.approved) {
+  auto& progress = control_.checkProgress;
+  if (!check.approved) {
+    askForCheck("Run this command to check the work", check.command, RequestKind::Command);
+  } else if (progress && progress->cleared) {
     launchJob("Check", check.command, Duration(check.timeoutMs));
-  } else if (std::ranges::none_of(state_.pendingRequests, &Request::isForCheck)) {
-    askForCheck();
+  } else if ((!progress || progress->inspection.empty()) && control_.checkpointOrders.empty()) {
+    (progress ? *progress : progress.emplace()).inspection = context_.newId();
+    dirty_ = true;
+    inspectChange();
   }
 }
 
-void Step::askForCheck() {
+/// No approval rule sees it.
+void Step::askForCheck(std::string title, std::string text, RequestKind kind) {
   wake();
-  addRequest({.kind = RequestKind::Command, .prompt = control_.check->command, .background = true}, {},
-             std::nullopt);
+  addRequest({.kind = kind, .prompt = std::move(text), .background = true}, {}, std::nullopt);
   TurnItem& item = state_.openItems.back().item;
-  item.title = "Run this command to check the work";
+  item.title = std::move(title);
   emit(item);
 }
 
+void Step::inspectChange() {
+  if (const auto& progress = control_.checkProgress; progress && !progress->inspection.empty()) {
+    decided_.effects.emplace_back(InspectChange{progress->inspection});
+  }
+}
+
+Result<> Step::apply(ChangeInspected input) {
+  auto& progress = control_.checkProgress;
+  // One that was begun for an earlier attempt has kept the wanted one from starting.
+  if (!progress || progress->inspection != input.id) {
+    inspectChange();
+    return {};
+  }
+  dirty_ = true;
+  progress->inspection.clear();
+  progress->protectsFiles = input.protectsFiles;
+  progress->edits = std::move(input.edits);
+  std::erase_if(input.changed, [&](const ProtectedFile& file) {
+    return std::ranges::count(control_.approvedFiles, file.digest) > 0;
+  });
+  for (const ProtectedFile& file : input.changed) {
+    progress->shown.push_back(file.digest);
+  }
+  if (input.problem) {
+    askForCheck("Trust the check all the same",
+                fmt::format("t3d cannot tell whether the files of the check were changed. {}\nApprove to let "
+                            "the check count all the same: {}",
+                            *input.problem, control_.check->command),
+                RequestKind::FileChange);
+  } else if (!input.changed.empty()) {
+    askForCheck("Accept this change to the check", describeProtected(input.changed), RequestKind::FileChange);
+  } else {
+    clearChange();
+  }
+  return {};
+}
+
+void Step::clearChange() {
+  CheckProgress& progress = *control_.checkProgress;
+  progress.cleared = true;
+  if (progress.pass) {
+    endCheck(*progress.pass);
+    endRun(RunStatus::Completed, std::nullopt);
+  }
+}
+
 void Step::answerCheck(const Response& response) {
-  control_.check->approved = response.decision < Decision::Decline;
-  if (!control_.check->approved) {
+  const bool accepts = response.decision < Decision::Decline;
+  const bool isForCommand = !control_.check->approved;
+  if (isForCommand && accepts) {
+    control_.check->approved = true;
+  } else if (isForCommand) {
     control_.checking = false;
     endRun(RunStatus::Failed,
            Failure{FailureCode::VerificationFailed,
                    fmt::format("The user did not allow the check command, so the work is unchecked. {}",
                                response.feedback)});
+  } else if (!accepts) {
+    endCheck({Verdict::Failed, nextAttempt(*state_.activeRun)});
+    endRun(RunStatus::Failed,
+           Failure{FailureCode::VerificationFailed,
+                   fmt::format("The user did not accept the change to the check's protected files, so the "
+                               "work is unchecked. Have the agent put them back. {}",
+                               response.feedback)});
+  } else if (const auto shown = std::exchange(control_.checkProgress->shown, {}); shown.empty()) {
+    clearChange();
+  } else {
+    // Another inspection follows, since the files may have changed while the person read.
+    auto& approved = control_.approvedFiles;
+    approved.insert(approved.end(), shown.begin(), shown.end());
+    approved.erase(approved.begin(), approved.end() - std::min(std::ssize(approved), maxApprovedFiles));
   }
+}
+
+void Step::endCheck(Verification verification) {
+  verification.edits = std::exchange(control_.checkProgress, std::nullopt).value_or(CheckProgress{}).edits;
+  state_.activeRun->verification = std::move(verification);
+  control_.checking = false;
 }
 
 /// `problem` is empty if it passed.
 void Step::checkEnded(const std::string& problem, std::optional<std::int64_t> exitCode,
                       std::string_view output) {
-  if (!std::exchange(control_.checking, false)) {
+  if (!control_.checking) {
     return;
   }
-  Run& run = *state_.activeRun;
-  const std::int64_t attempts = (run.verification ? run.verification->attempts : 0) + 1;
-  run.verification = {problem.empty() ? Verdict::Passed : Verdict::Failed, attempts, exitCode,
-                      std::string(lastBytes(output, storedTailBytes))};
+  const std::int64_t attempts = nextAttempt(*state_.activeRun);
+  Verification verification{problem.empty() ? Verdict::Passed : Verdict::Failed, attempts, exitCode,
+                            std::string(lastBytes(output, storedTailBytes))};
+  // The agent's code has run meanwhile, and may have rewritten a script.
+  if (auto& progress = control_.checkProgress; problem.empty() && progress && progress->protectsFiles) {
+    progress->pass = std::move(verification);
+    progress->cleared = false;
+    return;
+  }
+  endCheck(std::move(verification));
   if (problem.empty()) {
     endRun(RunStatus::Completed, std::nullopt);
   } else if (attempts <= control_.check->retries) {
@@ -110,6 +230,7 @@ void Step::stopChecking() {
   if (!std::exchange(control_.checking, false)) {
     return;
   }
+  control_.checkProgress.reset();
   if (auto& job = control_.job; job && job->isCheck) {
     job->timedOut = false;
     stopJob();

@@ -29,7 +29,7 @@ void judgeTimeOf(ShellJob& job, const JobEnded& ended, Time now) {
 
 } // namespace
 
-void Step::launchJob(std::string_view title, std::string command, Duration timeout) {
+void Step::launchJob(std::string_view title, std::string command, Duration timeout, bool isOutside) {
   TurnItem& item = addOpenItem(newItem(CommandExecution{command}, ItemStatus::Running, {})).item;
   item.title = ellipsize(oneLine(title), maxTitleCharacters);
   control_.job = {.id = {context_.newId()},
@@ -37,9 +37,10 @@ void Step::launchJob(std::string_view title, std::string command, Duration timeo
                   .cwd = workingFolder(thread_, control_, context_.projectRoot),
                   .item = item.ordinal,
                   .deadline = context_.now + timeout,
-                  .isCheck = !control_.preparing,
+                  .isCheck = !control_.preparing && !isOutside,
                   .launchedAt = context_.now,
-                  .timeoutMs = timeout.count()};
+                  .timeoutMs = timeout.count(),
+                  .isOutside = isOutside};
   emit(item);
   decided_.effects.emplace_back(LaunchJob{*control_.job});
 }
@@ -72,7 +73,9 @@ Result<> Step::apply(const JobEnded& input) {
     return {};
   }
   judgeTimeOf(*control_.job, input, context_.now);
-  if (ShellJob& job = *control_.job; input.lost && job.deadline && job.launches < maxJobLaunches) {
+  // One approval is for one run of a command.
+  if (ShellJob& job = *control_.job;
+      input.lost && job.deadline && !job.isOutside && job.launches < maxJobLaunches) {
     job.id = {context_.newId()};
     job.outputOffset = 0;
     ++job.launches;
@@ -80,7 +83,9 @@ Result<> Step::apply(const JobEnded& input) {
     decided_.effects.emplace_back(LaunchJob{job});
     return {};
   }
-  workEndedAt(input.endedAt);
+  if (!control_.job->isOutside) {
+    workEndedAt(input.endedAt);
+  }
   TurnItem& item = itemOfJob(state_);
   std::get<CommandExecution>(item.detail).exitCode = input.exitCode;
   const std::string output = item.text;
@@ -89,7 +94,10 @@ Result<> Step::apply(const JobEnded& input) {
   closeItem(job.item, !job.deadline && !job.timedOut ? ItemStatus::Interrupted
                       : problem.empty()              ? ItemStatus::Completed
                                                      : ItemStatus::Failed);
-  if (!job.isCheck) {
+  if (job.isOutside) {
+    outsideEnded(job, input);
+    prepare();
+  } else if (!job.isCheck) {
     scriptEnded(problem, output);
   } else if (job.deadline || job.timedOut) {
     checkEnded(problem, input.exitCode, output);

@@ -50,6 +50,7 @@ void Step::on(RequestOpened event) {
 void Step::addRequest(RequestOpened event, AgentId agentId, std::optional<std::size_t> rule,
                       std::optional<RequestId> chosenId) {
   const RequestId id = chosenId ? std::move(*chosenId) : RequestId{context_.newId()};
+  const bool isOutside = std::ranges::count(control_.outsideCommands, id, &OutsideCommand::id) > 0;
   ItemDetail detail = ApprovalRequest{id, event.kind};
   if (event.kind == RequestKind::UserInput) {
     for (const Question& question : event.questions) {
@@ -83,7 +84,8 @@ void Step::addRequest(RequestOpened event, AgentId agentId, std::optional<std::s
                                     .itemOrdinal = item.ordinal,
                                     .key = std::move(event.key),
                                     .kind = event.kind,
-                                    .createdAt = context_.now});
+                                    .createdAt = context_.now,
+                                    .isOutside = isOutside});
   if (rule) {
     answerByRule(*rule);
   } else {
@@ -99,7 +101,9 @@ void Step::answerByRule(std::size_t rule) {
                             : Response{Decision::Decline, "The user's approval rules forbid this."};
   state_.openItems.back().item.title =
       fmt::format("{} by approval rule {}", allows ? "Allowed" : "Denied", rule + 1);
-  decided_.effects.emplace_back(AnswerAgent{request.key, *request.response});
+  if (!request.isOutside) {
+    decided_.effects.emplace_back(AnswerAgent{request.key, *request.response});
+  }
   closeRequest(state_.pendingRequests.size() - 1, RequestStatus::Resolved);
 }
 
@@ -227,10 +231,15 @@ Result<> Step::apply(Respond command) {
   }
   found->response = command.response;
   const bool isOwn = found->isOwn();
+  const bool isOutside = found->isOutside;
   std::string key = found->key;
   closeRequest(static_cast<std::size_t>(found - pending.begin()), RequestStatus::Resolved);
   if (isOwn) {
     answerCheck(command.response);
+  } else if (isOutside) {
+    if (command.response.decision == Decision::Cancel) {
+      interrupt({.cause = {FailureCode::Stopped, "The run was stopped."}});
+    }
   } else if (control_.remote) {
     control_.remote->answers.push_back({command.requestId, std::move(command.response)});
   } else {
@@ -250,6 +259,9 @@ void Step::closeRequest(std::size_t index, RequestStatus status) {
   }
   request.status = status;
   request.resolvedAt = context_.now;
+  if (request.isOutside) {
+    settleOutside(request);
+  }
   const std::int64_t ordinal = request.itemOrdinal;
   decided_.changes.emplace_back(RequestEvent{std::move(request)});
   closeItem(ordinal, status == RequestStatus::Resolved ? ItemStatus::Completed : ItemStatus::Cancelled);

@@ -27,6 +27,7 @@ Result<> Step::apply(Revert command) {
     control_.lastCheckpoint = std::move(command.checkpoint);
     control_.turnIsOpen = false;
     control_.savedForRevert.reset();
+    thread_.checkEdits.reset();
   }
   if (!command.laterRuns.empty()) {
     state_.providerThread.reset();

@@ -104,6 +104,7 @@ Result<> Step::apply(Recover /*input*/) {
   prepare();
   takesCheckpoint_ = true;
   recoverIntent();
+  inspectChange();
   catchUp();
   releaseAttachments();
   if (control_.droppingRefs) {
@@ -367,6 +368,9 @@ void Step::finishRun(Ending ending) {
   run.failure = std::move(failure);
   run.awaitsTasks = status == RunStatus::Completed &&
                     (control_.checkOwed || !control_.news.empty() || control_.awaitedChildren() > 0);
+  if (const auto& check = run.verification) {
+    thread_.checkEdits = check->edits.empty() ? std::nullopt : std::optional(countEdits(check->edits));
+  }
   run.message.reset();
   run.lastItem = thread_.itemCount - 1;
   emit(run);

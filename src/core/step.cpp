@@ -17,6 +17,7 @@ Result<Decided> decide(ThreadState& state, Input input, const Context& context) 
 
 Result<Decided> Step::run(Input input) {
   T3_TRY(input.visit([this](auto& held) { return apply(std::move(held)); }));
+  driveOutside();
   closeSetup();
   advance();
   deliverNews();
@@ -24,6 +25,7 @@ Result<Decided> Step::run(Input input) {
   enforceBudgets();
   settleTask();
   // Either may have ended a run, or put one back in the queue.
+  driveOutside();
   advance();
   keepIdleDeadline();
   timeJobs();

@@ -145,7 +145,7 @@ private:
   // jobs.cpp: shell commands
   Result<> apply(const JobOutput& input);
   Result<> apply(const JobEnded& input);
-  void launchJob(std::string_view title, std::string command, Duration timeout);
+  void launchJob(std::string_view title, std::string command, Duration timeout, bool isOutside = false);
   void stopJob();
 
   // checkpoints.cpp
@@ -165,12 +165,25 @@ private:
   // checks.cpp: what a turn must pass
   void judgeTurn();
   void driveCheck();
-  void askForCheck();
+  void askForCheck(std::string title, std::string text, RequestKind kind);
+  void inspectChange();
+  Result<> apply(ChangeInspected input);
+  void clearChange();
+  void endCheck(Verification verification);
   void answerCheck(const Response& response);
   void checkEnded(const std::string& problem, std::optional<std::int64_t> exitCode, std::string_view output);
   void stopChecking();
   void tryAgain(std::string text);
   Result<> apply(SubmitOutput command);
+
+  // outside.cpp: commands that a sandboxed agent may run only with approval
+  Result<> apply(RunOutside command);
+  Result<> apply(const OutsideHeard& input);
+  [[nodiscard]] bool mayRunOutside() const;
+  [[nodiscard]] std::optional<std::size_t> ruleForOutside(const RequestOpened& request) const;
+  void settleOutside(const Request& request);
+  void driveOutside();
+  void outsideEnded(const ShellJob& job, const JobEnded& ended);
 
   // work_state.cpp
   [[nodiscard]] std::int64_t pendingTasks() const;

@@ -32,6 +32,9 @@ std::string describeResult(const DelegatedTask& task, std::size_t summaryCharact
       fmt::format("Task {} (\"{}\"): {}.", task.id.value, task.title, nameOf(task.status.value()));
   if (const auto& check = task.verification) {
     text += fmt::format(" Its check {} on attempt {}.", nameOf(check->status), check->attempts);
+    if (!check->edits.empty()) {
+      text += fmt::format(" Its change {}.", describeEdits(countEdits(check->edits)));
+    }
   }
   if (task.failure) {
     text += fmt::format(" Cause ({}): {}", nameOf(task.failure->code), task.failure->message);
@@ -125,6 +128,8 @@ void Step::stopTask(Failure cause) {
     return;
   }
   control_.task->stopCause = cause;
+  // First, so that a run which left its check for later still says so.
+  finishWaiting();
   control_.checkOwed = false;
   dirty_ = true;
   // What a person has queued is not the task's.
@@ -138,7 +143,6 @@ void Step::stopTask(Failure cause) {
   dropRecovery();
   endWatches();
   stopPreparing();
-  finishWaiting();
   if (state_.activeRun) {
     interrupt({.cause = std::move(cause)});
   } else {

@@ -2,6 +2,9 @@
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/engine/intents.hpp"
+#include "t3/git/hooks.hpp"
+
+#include <algorithm>
 
 namespace t3::engine {
 namespace {
@@ -45,6 +48,41 @@ Result<std::string> mergeChild(const Path& top, const std::string& now, const Cu
   return std::move(merged.commit);
 }
 
+/// The daemon must not write for a sandboxed thread what its sandbox would not let it write.
+Result<> checkMayWrite(const Path& top, const Path& writable, const git::Range& range) {
+  T3_LET(files, git::changedFiles(top, range));
+  std::set<std::string> paths;
+  std::set<Path> folders;
+  for (const git::ChangedFile& file : files) {
+    paths.insert({file.path, file.oldPath.empty() ? file.path : file.oldPath});
+  }
+  for (const std::string& path : paths) {
+    for (Path folder = Path(path).parent_path(); !folder.empty(); folder = folder.parent_path()) {
+      folders.insert(top / folder);
+    }
+  }
+  T3_LET(guarded, git::pathsThatGitObeys(top));
+  for (const Path& folder : folders) {
+    T3_LET(ofSubmodule, pathExists(folder / ".git") ? git::pathsThatGitObeys(folder) : std::vector<Path>());
+    guarded.insert(guarded.end(), ofSubmodule.begin(), ofSubmodule.end());
+  }
+  std::erase_if(paths, [&](const std::string& path) {
+    // A link in the place of a folder above one would stand in for it.
+    const auto touches = [&](const Path& each) {
+      return liesIn(top / path, each) || liesIn(each, top / path);
+    };
+    return liesIn(top / path, writable) && std::ranges::none_of(guarded, touches);
+  });
+  if (!paths.empty()) {
+    return fail(
+        ErrorCode::CapabilityDenied,
+        "Nothing was changed: the task changed files that are outside your folder, or are git's hooks "
+        "or settings: {}. Have it put them back, or tell the user of its branch.",
+        listOfNames({paths.begin(), paths.end()}));
+  }
+  return {};
+}
+
 } // namespace
 
 Task<Result<Applied>> applyChild(Engine& engine, store::ThreadRecord parent, ThreadId childId) {
@@ -81,7 +119,15 @@ Task<Result<Applied>> applyChild(Engine& engine, store::ThreadRecord parent, Thr
     T3_LET(change, readChange(source));
     applied.leftOut = change.leftOut;
     brought = change.change.range.to;
-    return mergeChild(checkout->top, now, change, plan, appliedRef);
+    T3_LET(merged, mergeChild(checkout->top, now, change, plan, appliedRef));
+    if (parent.thread.sandbox != Sandbox::None) {
+      std::error_code ignored;
+      const Path writable =
+          parent.thread.worktreePath ? checkout->top : std::filesystem::canonical(folder, ignored);
+      T3_TRY(writable.empty() ? invalid("Your folder, {}, is gone.", folder.string())
+                              : checkMayWrite(checkout->top, writable, {now, merged}));
+    }
+    return std::move(merged);
   };
   T3_CO_LET(changed, co_await changeFiles(engine, std::move(request)));
   // Without it, the next apply only finds more conflicts.

@@ -143,6 +143,7 @@ Result<CurrentChange> readChange(const ChangeSource& source) {
   }
   T3_LET(current,
          source.worktree ? readWorktreeChange(*source.worktree, source.last) : readSumOfTurns(source));
+  current.withIgnored = current.change.range;
   T3_LET(unveiled, isCheckout(current.folder) && current.folder != repository
                        ? git::dropIgnoreEffects(current.folder, current.change.range)
                        : std::vector<std::string>());

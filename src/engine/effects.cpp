@@ -129,7 +129,7 @@ void LiveThread::carryOut(core::LaunchAgent effect) {
       provider && !shared_.localOrigin.empty()) {
     request.tools = {shared_.toolsUrl(*provider),
                      Credentials::placeholderOf(effect.id),
-                     std::string(instructionsFor(isDelegated(state_.thread) || state_.thread.delegatedFrom)),
+                     instructionsFor(state_.thread),
                      provider->instance.launcher.program.value_or(providers->host().ownProgram),
                      shared_.layout.base.string(),
                      tokenFileOf(shared_.layout, effect.id).string()};
@@ -234,6 +234,10 @@ void LiveThread::carryOut(core::TakeCheckpoint effect) {
   afterCommit_.emplace_back([this, effect = std::move(effect)] { threads_.git().start(state_, effect); });
 }
 
+void LiveThread::carryOut(core::InspectChange effect) {
+  afterCommit_.emplace_back([this, effect = std::move(effect)] { threads_.git().start(state_, effect); });
+}
+
 void LiveThread::carryOut(core::FinishIntent effect) {
   afterCommit_.emplace_back(
       [this, effect = std::move(effect)] { threads_.git().start(state_.thread, effect); });
@@ -247,7 +251,9 @@ void LiveThread::carryOut(core::DropRefs effect) {
 void LiveThread::carryOut(const core::LaunchJob& effect) {
   const core::Project* project = shared_.findProject(state_.thread.projectId);
   process::Command command = shellCommand(effect.job.command, effect.job.cwd, project, state_.thread);
-  auto equipped = equip(std::move(command), effect.job.id, std::nullopt);
+  command.environment["T3CODE_HOME"] = shared_.layout.base.string();
+  auto equipped = effect.job.isOutside ? Result<process::Command>(std::move(command))
+                                       : equip(std::move(command), effect.job.id, std::nullopt);
   if (!equipped) {
     followUps_.emplace_back(
         core::JobEnded{fmt::format("could not be started ({})", equipped.error().message)});

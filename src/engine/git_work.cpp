@@ -1,6 +1,7 @@
 #include "git_work.hpp"
 
 #include "checkpoints.hpp"
+#include "inspection.hpp"
 #include "threads.hpp"
 
 #include "t3/base/log.hpp"
@@ -127,9 +128,9 @@ void GitWork::run(const ThreadId& id, Kind kind, std::string lane, std::function
   if (shared_.stopping || !running_.emplace(id, kind).second) {
     return;
   }
-  const Pool pool = kind == Kind::Checkpoint ? Pool::Snapshots
-                    : kind == Kind::Release  ? Pool::Chores
-                                             : Pool::Git;
+  const Pool pool = kind == Kind::Checkpoint || kind == Kind::Inspect ? Pool::Snapshots
+                    : kind == Kind::Release                           ? Pool::Chores
+                                                                      : Pool::Git;
   spawn(shared_.loop.offload(pool, std::move(lane), std::move(work)),
         [this, id, kind, failed = std::move(failed)](Result<Input> result) {
           running_.erase({id, kind});
@@ -178,6 +179,25 @@ void GitWork::start(const ThreadState& state, TakeCheckpoint effect) {
         return takeCheckpoint(id, effect, *worktree);
       },
       failed);
+}
+
+void GitWork::start(const ThreadState& state, const InspectChange& effect) {
+  if (!shared_.online) {
+    return;
+  }
+  const Project* project = shared_.findProject(state.thread.projectId);
+  InspectionRequest request{
+      {state.thread, state.control},
+      workingFolder(state.thread, state.control, project != nullptr ? project->workspaceRoot : ""),
+      shared_.settings()->defaultsFor(state.thread.projectId).verifyProtect};
+  run(
+      state.thread.id, Kind::Inspect, {},
+      [id = effect.id, layout = shared_.layout, request = std::move(request)]() -> Result<Input> {
+        T3_LET(found, inspectChange(layout, request));
+        found.id = id;
+        return std::move(found);
+      },
+      [id = effect.id](const Error& error) { return ChangeInspected{.id = id, .problem = error.message}; });
 }
 
 void GitWork::start(const Thread& thread, FinishIntent effect) {

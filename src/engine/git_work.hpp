@@ -16,6 +16,7 @@ public:
 
   void start(const core::Thread& thread, const std::string& subdirectory, core::PrepareWorktree effect);
   void start(const core::ThreadState& state, core::TakeCheckpoint effect);
+  void start(const core::ThreadState& state, const core::InspectChange& effect);
   void start(const core::Thread& thread, core::FinishIntent effect);
   void start(const core::Thread& thread, core::DropRefs effect);
   void start(const core::Thread& thread, core::ReleaseAttachments effect);
@@ -23,7 +24,7 @@ public:
   [[nodiscard]] bool isIdle() const { return running_.empty(); }
 
 private:
-  enum class Kind { Prepare, Checkpoint, Intent, Drop, Release };
+  enum class Kind { Prepare, Checkpoint, Inspect, Intent, Drop, Release };
 
   /// `failed` makes the input for an error.
   void run(const core::ThreadId& id, Kind kind, std::string lane, std::function<Result<core::Input>()> work,

@@ -1,5 +1,7 @@
 #include "t3/engine/instructions.hpp"
 
+#include <algorithm>
+
 namespace t3::engine {
 namespace {
 
@@ -31,13 +33,29 @@ t3's tools are on the MCP server t3-code. Ordinary coding, background shell jobs
 - If a call fails to connect, repeat it with the same clientRequestId.
 - Never ask for a secret in chat.)";
 
+constexpr std::string_view forWriters =
+    "You are in a sandbox. You can write your checkout, /tmp and package caches, and have none of the user's "
+    "credentials. ";
+constexpr std::string_view forReaders =
+    "You are in a read-only sandbox. You can write only /tmp, and have none of the user's credentials. ";
+constexpr std::string_view forSandboxes =
+    "If a needed command fails on that, as docker, gh or git push will, do not work around it: give it to "
+    "t3_run_outside, which asks the user. If that call times out, repeat it unchanged; it runs once.";
+
 constexpr std::size_t maxInstructionBytes = 4000;
-static_assert(forThreads.size() < maxInstructionBytes && forTasks.size() < maxInstructionBytes);
+static_assert(std::max(forThreads.size(), forTasks.size()) + std::max(forWriters.size(), forReaders.size()) +
+                  forSandboxes.size() + 2 <
+              maxInstructionBytes);
 
 } // namespace
 
-std::string_view instructionsFor(bool delegated) {
-  return delegated ? forTasks : forThreads;
+std::string instructionsFor(const core::Thread& thread) {
+  const std::string_view general = isDelegated(thread) || thread.delegatedFrom ? forTasks : forThreads;
+  return thread.sandbox == core::Sandbox::None
+             ? std::string(general)
+             : fmt::format("{}\n\n{}{}", general,
+                           thread.sandbox == core::Sandbox::Workspace ? forWriters : forReaders,
+                           forSandboxes);
 }
 
 } // namespace t3::engine

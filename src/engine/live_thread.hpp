@@ -68,6 +68,7 @@ private:
   void carryOut(const core::StopAgent& effect);
   void carryOut(core::PrepareWorktree effect);
   void carryOut(core::TakeCheckpoint effect);
+  void carryOut(core::InspectChange effect);
   void carryOut(core::FinishIntent effect);
   void carryOut(core::DropRefs effect);
   void carryOut(const core::LaunchJob& effect);

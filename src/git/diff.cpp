@@ -48,6 +48,9 @@ Names diffArguments(const Range& range, const Names& format) {
   if (range.ignoreWhitespace) {
     arguments.emplace_back("--ignore-all-space");
   }
+  if (range.asText) {
+    arguments.emplace_back("--text");
+  }
   arguments.insert(arguments.end(), {"--end-of-options", range.from + "^{tree}", range.to + "^{tree}", "--",
                                      range.path.empty() ? ":/" : ":(top,literal)" + range.path});
   return arguments;
@@ -68,14 +71,18 @@ ChangeKind kindOf(char status) {
 
 /// The statuses come first, then the counts, which lack the files whose changes are all ignored.
 std::vector<ChangedFile> parseChanges(const Names& fields) {
-  std::map<std::string_view, ChangeKind> kinds;
+  std::map<std::string_view, ChangedFile> statuses;
   std::vector<ChangedFile> files;
   for (std::size_t at = 0; at < fields.size(); ++at) {
     const std::string& field = fields[at];
     if (field.starts_with(':')) {
       const ChangeKind kind = kindOf(field[field.rfind(' ') + 1]);
       at = std::min(at + (kind == ChangeKind::Renamed ? 2 : 1), fields.size() - 1);
-      kinds[fields[at]] = kind;
+      // The old and the new mode, then the old and the new id.
+      const auto words = split(field, ' ');
+      statuses[fields[at]] = {.kind = kind,
+                              .oldPath = kind == ChangeKind::Renamed ? cleanUtf8(fields[at - 1]) : "",
+                              .version = fmt::format("{} {}", words.at(1), words.at(3))};
       continue;
     }
     const std::size_t deletions = field.find('\t') + 1;
@@ -85,10 +92,10 @@ std::vector<ChangedFile> parseChanges(const Names& fields) {
       at = std::min(at + 2, fields.size() - 1);
       path = fields[at];
     }
-    files.push_back({.path = cleanUtf8(path),
-                     .kind = kinds[path],
-                     .additions = std::strtoll(field.c_str(), nullptr, 10),
-                     .deletions = std::strtoll(field.c_str() + deletions, nullptr, 10)});
+    ChangedFile& file = files.emplace_back(std::move(statuses[path]));
+    file.path = cleanUtf8(path);
+    file.additions = std::strtoll(field.c_str(), nullptr, 10);
+    file.deletions = std::strtoll(field.c_str() + deletions, nullptr, 10);
   }
   return files;
 }
@@ -125,10 +132,11 @@ Result<> addSections(Section section, std::vector<Section>& sections) {
     const bool isAsked = below || range.path.empty() || liesIn(path, range.path);
     // A submodule that was cloned again lacks the commits that were made in it.
     if (inner && isAsked && readSnapshot(*inner, before->inside()) && readSnapshot(*inner, file.inside())) {
-      T3_TRY(addSections({*inner,
-                          prefix + path + "/",
-                          {before->inside(), file.inside(), range.ignoreWhitespace, below.value_or("")}},
-                         sections));
+      T3_TRY(addSections(
+          {*inner,
+           prefix + path + "/",
+           {before->inside(), file.inside(), range.ignoreWhitespace, below.value_or(""), range.asText}},
+          sections));
     }
   }
   return {};
@@ -204,11 +212,21 @@ Result<std::vector<ChangedFile>> changedFiles(const Path& folder, const Range& r
     T3_LET(output, gitOutputWith(section.folder, diffArguments(section.range, {"-z", "--raw", "--numstat"}),
                                  diffCall()));
     for (ChangedFile& file : parseChanges(splitAtNul(output))) {
+      file.path.insert(0, cleanUtf8(section.prefix));
+      file.oldPath.insert(0, file.oldPath.empty() ? "" : cleanUtf8(section.prefix));
       files.push_back(std::move(file));
-      files.back().path.insert(0, cleanUtf8(section.prefix));
     }
   }
   return files;
+}
+
+Result<OptionalName> contentAt(const Path& folder, const std::string& commit, const std::string& path) {
+  const Runner git = quietlyIn(folder);
+  T3_LET(id, git.lookUp({"rev-parse", "--quiet", "--verify", commit + ":" + path}));
+  if (!id) {
+    return std::nullopt;
+  }
+  return git.bytes({"cat-file", "blob", *id});
 }
 
 Result<Patch> patch(const Path& folder, const Range& range, std::size_t maxBytes) {

@@ -7,6 +7,8 @@
 
 #include "t3/git/confinement.hpp"
 
+#include <set>
+
 namespace t3::git {
 namespace {
 
@@ -65,6 +67,25 @@ Result<> provideHooks(const Path& source, const Path& worktree) {
   // The copies are not the thread's work, and must not be committed with it.
   const Path rules = worktree / *folder / ".gitignore";
   return isNew && !isPresent(rules) ? replaceFile(rules, "*\n", Durability::Unsynced) : Result<>();
+}
+
+Result<std::vector<Path>> pathsThatGitObeys(const Path& top) {
+  const WithoutHooks asConfigured(false);
+  const Runner git{.folder = top};
+  T3_LET(hooks, git.text({"rev-parse", "--git-path", "hooks"}));
+  T3_LET(fields, git.fields({"config", "--list", "--show-origin", "--name-only", "-z"}));
+  std::set<std::string> names{hooks};
+  for (const std::string& field : fields) {
+    if (const auto file = after("file:", field)) {
+      names.insert(*file);
+    }
+  }
+  std::vector<Path> paths;
+  for (const std::string& name : names) {
+    paths.push_back((top / name / "").lexically_normal().parent_path());
+    paths.push_back(realPath(top / name));
+  }
+  return paths;
 }
 
 Result<Names> untrackedHooks(const Path& source) {

@@ -14,6 +14,8 @@ enum class Access {
   AnyAgent,
   Thread,
   Unlimited,
+  /// The same, or in a sandbox. The operation keeps it inside that.
+  FullAccess,
   /// Any agent, but for limited work that came over a link.
   Local
 };
@@ -70,14 +72,15 @@ constexpr std::array offers{
     Offer{"schedule_task", {}, Access::Local},
     Offer{"list_scheduled_tasks"},
     Offer{"delete_scheduled_task", {}, Access::Local, true},
-    Offer{"run_scheduled_task_now", {}, Access::Unlimited},
+    Offer{"run_scheduled_task_now", {}, Access::FullAccess},
     Offer{"schedule_history"},
     Offer{"hook_deliveries"},
     Offer{"hook_test"},
-    Offer{"hook_redeliver", {}, Access::Unlimited},
+    Offer{"hook_redeliver", {}, Access::FullAccess},
     Offer{"hook_rotate", {}, Access::Local, true},
     Offer{"thread_limit_recovery"},
     Offer{"request_secret", {}, Access::Thread},
+    Offer{"t3_run_outside", {}, Access::Thread, true},
     Offer{"link_pull_request"},
     Offer{"link_pull_requests"},
     Offer{"unlink_pull_request"},
@@ -189,6 +192,11 @@ Result<> checkOffered(const auth::Caller& caller, std::string_view name) {
   if (offer->access == Access::Local && isLimitedLinkWork(caller)) {
     return fail(ErrorCode::CapabilityDenied,
                 "Work that came over a link needs full access for {}. Ask the user.", name);
+  }
+  if (offer->access == Access::FullAccess &&
+      (caller.ceiling->runtimeMode != core::RuntimeMode::FullAccess ||
+       caller.ceiling->interactionMode == core::InteractionMode::Plan)) {
+    return fail(ErrorCode::CapabilityDenied, "{} needs full access, outside plan mode. Ask the user.", name);
   }
   if (offer->access == Access::Unlimited && !isUnlimited(caller)) {
     return fail(ErrorCode::CapabilityDenied,

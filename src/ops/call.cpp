@@ -57,6 +57,16 @@ Result<core::Project> Call::project() const {
   return projectByPrefix(engine, text("projectId"));
 }
 
+Result<std::optional<core::ProjectId>> Call::projectToRead() const {
+  auto id = caller.reach ? std::optional(caller.reach->projectId) : std::nullopt;
+  if (arguments.contains("projectId")) {
+    T3_LET(named, project());
+    id = named.id;
+  }
+  T3_TRY(id ? checkReach(caller, *id) : Result<>());
+  return id;
+}
+
 std::optional<engine::IdempotencyKey> Call::key() const {
   if (!arguments.contains("clientRequestId")) {
     return std::nullopt;

@@ -170,11 +170,13 @@ Task<Result<store::Receipt>> forkThread(engine::Engine& engine, Fork fork) {
                       .runtimeMode = source.runtimeMode,
                       .interactionMode = source.interactionMode,
                       .sandbox = source.sandbox,
+                      .network = source.network,
                       .branch = source.branch,
                       .worktreePath = source.worktreePath,
                       .lineage = {source.id, Relationship::Fork, source.lineage.rootThreadId},
                       .forkedFrom = ForkPoint{source.id, found.runId},
-                      .linkOrigin = source.linkOrigin ? source.linkOrigin : fork.caller.linkOrigin};
+                      .linkOrigin = source.linkOrigin ? source.linkOrigin : fork.caller.linkOrigin,
+                      .launchedBy = fork.caller.reach};
   engine::Command command{.threadId = thread.id,
                           .key = fork.key,
                           .madeUpId = !fork.target,

@@ -76,14 +76,14 @@ Task<Result<Workspace>> chooseWorkspace(Engine& engine, core::Project project, c
 }
 
 /// What a thread may not bring about through another that it makes.
-Result<> checkCreator(const store::ThreadRecord& creator, const core::Thread& made, bool inNewWorktree) {
-
-  const bool staysInside = made.projectId == creator.thread.projectId &&
-                           (inNewWorktree || made.worktreePath == creator.thread.worktreePath);
+Result<> checkCreator(const store::ThreadRecord& creator, const core::Thread& made, bool inNewFolder) {
+  const bool staysInside = inNewFolder || (made.projectId == creator.thread.projectId &&
+                                           made.worktreePath == creator.thread.worktreePath);
   if (creator.thread.sandbox != core::Sandbox::None && made.sandbox == core::Sandbox::Workspace &&
       !staysInside) {
-    return fail(ErrorCode::CapabilityDenied, "That thread could write where your sandbox cannot. Give it a "
-                                             "new worktree of your project, or make it read-only.");
+    return fail(ErrorCode::CapabilityDenied,
+                R"(That thread could write where your sandbox cannot. Give it a new worktree, with )"
+                R"(workspaceStrategy {{"type": "worktree"}}, or make it read-only.)");
   }
   return {};
 }
@@ -178,6 +178,9 @@ Reply launchTool(Call& call) {
                 .strategy = call.get<WorkspaceStrategy>("workspaceStrategy"),
                 .key = call.key(),
                 .caller = call.caller};
+  if (call.caller.reach && std::exchange(launch.generateTitle, false)) {
+    call.warnings.emplace_back("No title is generated, since that runs an agent outside your sandbox.");
+  }
   T3_CO_LET(attachments, co_await readAttachments(call.engine, call.arguments));
   T3_CO_LET(outputSchema, co_await readOutputSchema(call));
   if (call.arguments.contains("message") || !attachments.empty()) {
@@ -335,7 +338,9 @@ Task<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   if (launch.check) {
     launch.check->approved = needsNoApproval(engine, project, launch.caller, launch.check->command);
   }
-  T3_CO_TRY(creator ? checkCreator(*creator, planned.thread, workspace.plan.has_value()) : Result<>());
+  T3_CO_TRY(creator ? checkCreator(*creator, planned.thread, workspace.plan || launch.isScratch)
+                    : Result<>());
+  planned.thread.launchedBy = launch.caller.reach;
 
   const bool registers = !launch.projectId && engine.findProject(project.id) == nullptr;
   planned.command = {.threadId = planned.thread.id,

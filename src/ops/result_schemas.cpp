@@ -43,11 +43,13 @@ struct Results {
                          .mayHave(number, {"costUsd"})
                          .done();
   const Json failure = Shape().has(text, {"class", "code", "message"}).mayHave(text, {"resetAt"}).done();
+  const Json checkEdit = Shape().has(text, {"path"}).has(choice<core::EditKind>(), {"kind"}).done();
   const Json verification = Shape()
                                 .has(choice({"passed", "failed"}), {"status"})
                                 .has(whole, {"attempts"})
                                 .hasOrNull(whole, {"exitCode"})
                                 .has(text, {"outputTail"})
+                                .has(array(checkEdit), {"edits"})
                                 .done();
   const Json workspace = Shape()
                              .has(text, {"path"})
@@ -158,6 +160,13 @@ struct Results {
                             .done();
     all["t3_background_wait"] = Shape().has(texts, {"matched", "unmatched"}).done();
     all["t3_submit_output"] = Shape().has(text, {"runId"}).done();
+    all["t3_run_outside"] =
+        Shape()
+            .has(choice({"exited", "declined", "timed_out", "failed", "cancelled", "pending"}), {"status"})
+            .hasOrNull(whole, {"exitCode"})
+            .has(text, {"output"})
+            .mayHave(text, {"note"})
+            .done();
     all["t3_usage"] = usageReport();
   }
 
@@ -182,7 +191,7 @@ struct Results {
         .has(array(anyObject), {"pullRequests"})
         .has(whole, {"pendingTaskCount", "pullRequestCount", "openPullRequestCount", "itemCount"})
         .has(flag, {"settled", "snoozed", "pinned", "blockedOnThreadWait"})
-        .mayHave(anyObject, {"linkOrigin", "delegatedFrom", "remoteChild"})
+        .mayHave(anyObject, {"linkOrigin", "delegatedFrom", "remoteChild", "checkEdits"})
         .has(array(job), {"pendingBackgroundTasks"});
   }
 

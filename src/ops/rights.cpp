@@ -7,21 +7,46 @@ namespace {
 
 using namespace core;
 
-/// A sandbox confines its thread to one checkout, so another thread's is no less of a way out than none.
-Result<> checkSameCheckout(engine::Engine& engine, const ThreadId& callerId, const Thread& target) {
-  T3_LET(own, currentThread(engine, callerId));
-  if (own.thread.projectId == target.projectId && own.thread.worktreePath == target.worktreePath) {
-    return {};
+/// Whether `maker` launched or delegated it, or a thread that did.
+bool wasStartedBy(engine::Engine& engine, const ThreadId& maker, Thread thread) {
+  // Callers choose some ids, so the chain may be a circle.
+  constexpr int maxSteps = 256;
+  for (int step = 0; step < maxSteps; ++step) {
+    const auto above = thread.launchedBy     ? std::optional(thread.launchedBy->threadId)
+                       : isDelegated(thread) ? thread.lineage.parentThreadId.optional()
+                                             : std::nullopt;
+    if (!above || *above == maker) {
+      return above.has_value();
+    }
+    auto record = currentThread(engine, *above);
+    if (!record) {
+      return false;
+    }
+    thread = std::move(record->thread);
   }
-  for (Thread below = target; below.lineage.parentThreadId && isDelegated(below);) {
-    if (*below.lineage.parentThreadId == callerId) {
+  return false;
+}
+
+/// A sandbox confines its thread to one checkout, so another thread's is no less of a way out than none.
+Result<> checkSameCheckout(engine::Engine& engine, const auth::Caller& caller, const Thread& target) {
+  if (caller.threadId) {
+    T3_LET(own, currentThread(engine, *caller.threadId));
+    if (own.thread.projectId == target.projectId && own.thread.worktreePath == target.worktreePath) {
       return {};
     }
-    T3_LET(parent, currentThread(engine, *below.lineage.parentThreadId));
-    below = std::move(parent.thread);
   }
-  return fail(ErrorCode::CapabilityDenied,
-              "That thread can write where your sandbox cannot. Use a task of your own, or ask the user.");
+  return wasStartedBy(engine, caller.reach->threadId, target)
+             ? Result<>()
+             : fail(ErrorCode::CapabilityDenied, "That thread can write where your sandbox cannot. Use a "
+                                                 "task or a thread of your own, or ask the user.");
+}
+
+std::optional<Reach> reachOf(const Thread& thread) {
+  // Or a launch in another project would be a way to read that one.
+  const bool isGuest = thread.launchedBy && thread.launchedBy->projectId != thread.projectId;
+  return thread.sandbox == Sandbox::None
+             ? std::nullopt
+             : std::optional(Reach{thread.id, isGuest ? ProjectId{} : thread.projectId});
 }
 
 } // namespace
@@ -50,7 +75,8 @@ Result<auth::Caller> threadCaller(const Services& services, std::string_view tok
                       .scopes = {auth::Scope::Read, auth::Scope::Operate},
                       .ceiling = ceiling,
                       .threadId = state->thread.id,
-                      .linkOrigin = state->thread.linkOrigin};
+                      .linkOrigin = state->thread.linkOrigin,
+                      .reach = reachOf(state->thread)};
 }
 
 Result<> checkWithin(const Powers& wanted, const auth::Caller& caller) {
@@ -70,6 +96,36 @@ Result<> checkWithin(const Powers& wanted, const auth::Caller& caller) {
                 "That has the sandbox {}, and yours is {}. A sandbox can only narrow: stay within it, or ask "
                 "the user.",
                 nameOf(wanted.sandbox), nameOf(ceiling.sandbox));
+  }
+  if (wanted.network > ceiling.network) {
+    return fail(ErrorCode::CapabilityDenied,
+                "That has the network {}, and yours is {}. A network can only narrow: stay within it, or ask "
+                "the user.",
+                nameOf(wanted.network), nameOf(ceiling.network));
+  }
+  return {};
+}
+
+Result<> checkReach(const auth::Caller& caller, const ProjectId& projectId) {
+  if (caller.reach && (caller.reach->projectId != projectId || projectId.value.empty())) {
+    return fail(
+        ErrorCode::CapabilityDenied,
+        "From a sandbox you reach only the threads and schedules of the project that the user started "
+        "you in, and those that you made. Ask the user.");
+  }
+  return {};
+}
+
+Result<> checkReach(const auth::Caller& caller, const Schedule& task) {
+  const bool isOwn = caller.reach && task.creatorThreadId == caller.reach->threadId;
+  return isOwn ? Result<>() : checkReach(caller, task.projectId);
+}
+
+Result<> checkReach(engine::Engine& engine, const auth::Caller& caller, const Thread& target) {
+  Result<> inProject = checkReach(caller, target.projectId);
+  if (!inProject && target.id != caller.reach->threadId &&
+      !wasStartedBy(engine, caller.reach->threadId, target)) {
+    return inProject;
   }
   return {};
 }
@@ -96,16 +152,15 @@ Result<> checkLive(const engine::Engine& engine, const auth::Caller& caller) {
 
 Result<> checkMayChange(engine::Engine& engine, const auth::Caller& caller, const Thread& target) {
   T3_TRY(checkLive(engine, caller));
+  T3_TRY(checkReach(engine, caller, target));
   T3_TRY(checkWithin(powersOf(target), caller));
   if (isLimitedLinkWork(caller) &&
       (!target.linkOrigin || target.linkOrigin->environmentId != caller.linkOrigin->environmentId)) {
     return fail(ErrorCode::CapabilityDenied, "Below full access, work that came over a link may change only "
                                              "the threads that came over it. Start one.");
   }
-  const bool confined = caller.threadId && caller.ceiling->sandbox != Sandbox::None;
-  return confined && target.sandbox == Sandbox::Workspace
-             ? checkSameCheckout(engine, *caller.threadId, target)
-             : Result<>();
+  return caller.reach && target.sandbox == Sandbox::Workspace ? checkSameCheckout(engine, caller, target)
+                                                              : Result<>();
 }
 
 Result<> checkMayStopTasks(engine::Engine& engine, const auth::Caller& caller, const ThreadId& parent,

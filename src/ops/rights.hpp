@@ -2,6 +2,7 @@
 // What an agent may do. A caller with no ceiling is a person, and passes all of these.
 
 #include "t3/auth/caller.hpp"
+#include "t3/core/schedule.hpp"
 #include "t3/engine/engine.hpp"
 
 namespace t3::ops {
@@ -13,6 +14,11 @@ bool isUnlimited(const auth::Caller& caller);
 
 /// Such work may change only the threads that the same machine has started.
 bool isLimitedLinkWork(const auth::Caller& caller);
+
+// A sandboxed thread reaches no other project's conversations, but for those that it has started.
+Result<> checkReach(const auth::Caller& caller, const core::ProjectId& projectId);
+Result<> checkReach(const auth::Caller& caller, const core::Schedule& task);
+Result<> checkReach(engine::Engine& engine, const auth::Caller& caller, const core::Thread& target);
 
 /// A thread's credential writes only during that thread's run.
 Result<> checkLive(const engine::Engine& engine, const auth::Caller& caller);

@@ -8,6 +8,7 @@
 
 #include "t3/base/log.hpp"
 #include "t3/base/text.hpp"
+#include "t3/store/automation.hpp"
 
 #include <map>
 
@@ -33,7 +34,7 @@ std::map<std::string_view, TableEntry>& table() {
           limitOperations,     pullRequestOperations,   qrCodeOperations,     environmentOperations,
           placementOperations, hostedTaskOperations,    preferenceOperations, shareOperations,
           configMethods,       commandMethods,          threadMethods,        shellMethods,
-          deletionOperations}) {
+          deletionOperations,  outsideOperations}) {
       for (const Operation& operation : group()) {
         all.emplace(operation.name, TableEntry{operation, nullptr});
       }
@@ -77,6 +78,23 @@ Result<std::vector<std::string>> checkArguments(const Services& services, const 
   return warnings;
 }
 
+/// For every operation at once. Those that list or search narrow their own results.
+Result<> checkNamesInReach(const Call& call) {
+  if (!call.caller.reach) {
+    return {};
+  }
+  if (!call.text("threadId").empty()) {
+    T3_LET(id, call.threadId());
+    T3_LET(target, currentThread(call.engine, id));
+    T3_TRY(checkReach(call.engine, call.caller, target.thread));
+  }
+  if (!call.text("scheduledTaskId").empty()) {
+    T3_LET(task, store::scheduleByPrefix(call.engine.lookup(), call.text("scheduledTaskId")));
+    T3_TRY(checkReach(call.caller, task));
+  }
+  return {};
+}
+
 Result<Call> admit(Services& services, auth::Caller caller, const Description& operation, Json arguments) {
   T3_TRY(checkOffered(caller, operation.name));
   const auto writes = table().at(operation.name).operation.writes;
@@ -102,6 +120,7 @@ Result<Call> admit(Services& services, auth::Caller caller, const Description& o
             operation.name, std::move(arguments), std::move(warnings)};
   if (!isForAnotherMachine(call)) {
     resolveProviderNames(*providers, schema, call.arguments);
+    T3_TRY(checkNamesInReach(call));
   }
   if (call.caller.ceiling && right != Right::Read && right != Right::SeeStatus) {
     T3_TRY(checkLive(call.engine, call.caller));

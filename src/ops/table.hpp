@@ -47,6 +47,8 @@ struct Call {
   /// The thread whose credential made the call.
   [[nodiscard]] Result<store::ThreadRecord> ownThread() const;
   [[nodiscard]] Result<core::Project> project() const;
+  /// For a list of conversations: the project that is named. Without one, a sandboxed caller's own.
+  [[nodiscard]] Result<std::optional<core::ProjectId>> projectToRead() const;
   [[nodiscard]] std::optional<engine::IdempotencyKey> key() const;
 
   [[nodiscard]] core::Origin origin() const;
@@ -113,6 +115,7 @@ using Operations = std::vector<Operation>;
 [[gnu::cold]] Operations scheduleOperations();
 [[gnu::cold]] Operations hookOperations();
 [[gnu::cold]] Operations secretOperations();
+[[gnu::cold]] Operations outsideOperations();
 [[gnu::cold]] Operations limitOperations();
 [[gnu::cold]] Operations pullRequestOperations();
 [[gnu::cold]] Operations qrCodeOperations();

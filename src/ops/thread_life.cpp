@@ -47,11 +47,7 @@ Reply threadStatus(Call& call) {
 }
 
 Reply search(Call& call) {
-  std::optional<ProjectId> projectId;
-  if (call.arguments.contains("projectId")) {
-    T3_CO_LET(project, call.project());
-    projectId = project.id;
-  }
+  T3_CO_LET(projectId, call.projectToRead());
   T3_CO_LET(found, co_await call.engine.read([&](store::Reader& reader) {
     return store::search(reader, call.text("query"), projectId,
                          static_cast<std::size_t>(call.number("limit", 20, 100)));

@@ -29,10 +29,15 @@ Reply threadList(Call& call) {
       .archived = call.flag("archived"),
       .now = currentTime(),
       .offset = call.number("cursor", 0),
-      .limit = call.number("limit", 10, 100)};
+      .limit = call.number("limit", 10, 100),
+      .reach = call.caller.reach};
   if (!call.flag("allProjects")) {
     T3_CO_LET(project, call.project());
     filter.projectId = project.id;
+  }
+  if (filter.reach && filter.projectId != filter.reach->projectId) {
+    call.warnings.emplace_back(
+        "From a sandbox, other projects show only the threads that you have launched.");
   }
   T3_CO_LET(result, co_await call.engine.read([&](Reader& reader) -> Result<Json> {
     T3_LET(page, reader.threads(filter));

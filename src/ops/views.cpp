@@ -60,7 +60,8 @@ Json threadSummary(const std::string& environmentId, const Thread& thread) {
   addPullRequests(summary, thread);
   for (auto [name, value] : {std::pair{"linkOrigin", encode(thread.linkOrigin)},
                              std::pair{"delegatedFrom", encode(thread.delegatedFrom)},
-                             std::pair{"remoteChild", encode(thread.remoteChild)}}) {
+                             std::pair{"remoteChild", encode(thread.remoteChild)},
+                             std::pair{"checkEdits", encode(thread.checkEdits)}}) {
     if (!value.is_null()) {
       summary[name] = std::move(value);
     }

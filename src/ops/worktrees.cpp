@@ -56,11 +56,7 @@ Result<Json> describeAll(const std::vector<ThreadRecord>& owners) {
 }
 
 Reply worktreeList(Call& call) {
-  std::optional<ProjectId> projectId;
-  if (call.arguments.contains("projectId")) {
-    T3_CO_LET(project, call.project());
-    projectId = project.id;
-  }
+  T3_CO_LET(projectId, call.projectToRead());
   T3_CO_LET(page, co_await call.engine.read([&](store::Reader& reader) {
     return store::worktreeOwners(reader, projectId, call.number("cursor", 0), call.number("limit", 50, 100));
   }));

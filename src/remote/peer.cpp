@@ -1,6 +1,7 @@
 #include "t3/remote/peer.hpp"
 
 #include "t3/base/codec.hpp"
+#include "t3/base/hash.hpp"
 #include "t3/base/text.hpp"
 #include "t3/net/client.hpp"
 #include "t3/net/url.hpp"
@@ -148,7 +149,8 @@ Task<Result<Link>> pair(net::Client& http, Link link, const LinkRequest& request
 }
 
 Task<Result<Json>> callPeer(net::Client& http, Link& link, std::string_view tool, const Json& arguments,
-                            const core::Powers& limit, Duration timeout) {
+                            const core::Powers& limit, Duration timeout,
+                            const std::optional<core::Reach>& reach) {
   T3_CO_TRY(co_await findAddress(http, link));
   const Json message = {{"jsonrpc", "2.0"},
                         {"id", 1},
@@ -162,10 +164,14 @@ Task<Result<Json>> callPeer(net::Client& http, Link& link, std::string_view tool
                   {"accept", "application/json, text/event-stream"},
                   {std::string(modeLimitHeader),
                    fmt::format("{}/{}", nameOf(limit.runtimeMode), nameOf(limit.interactionMode))},
-                  {std::string(sandboxLimitHeader), std::string(nameOf(limit.sandbox))}},
+                  {std::string(sandboxLimitHeader), std::string(nameOf(limit.sandbox))},
+                  {std::string(networkLimitHeader), std::string(nameOf(limit.network))}},
       .body = dumpJson(message),
       .timeout = timeout,
       .pinnedCertificate = link.certificate};
+  if (reach) {
+    call.headers.emplace_back(reachHeader, toBase64(dumpJson(encode(*reach))));
+  }
   const auto response = co_await http.fetch(std::move(call));
   if (!response) {
     co_return fail(response.error().code, "{} cannot be reached. {}", link.label, response.error().message);

@@ -176,7 +176,7 @@ Result<ThreadPage> Reader::threads(const ThreadFilter& filter) {
   return guarded([&]() -> Result<ThreadPage> {
     // Only the conditions that are needed, so that the plain list is answered from an index.
     const std::string where =
-        fmt::format("WHERE place {} {} {} {} {} {} {}",
+        fmt::format("WHERE place {} {} {} {} {} {} {} {}",
                     !filter.archived   ? "< 2"
                     : *filter.archived ? "= 1"
                                        : "= 0",
@@ -184,12 +184,16 @@ Result<ThreadPage> Reader::threads(const ThreadFilter& filter) {
                     filter.statuses.empty() ? "" : "AND status IN (SELECT value FROM json_each(?2))",
                     filter.titleContains ? "AND instr(fold_case(title), fold_case(?3))" : "",
                     filter.withDelegated ? "" : "AND NOT delegated", filter.settled ? "AND settled = ?4" : "",
-                    filter.snoozed ? "AND (snoozed_until > ?5) = ?6" : "");
+                    filter.snoozed ? "AND (snoozed_until > ?5) = ?6" : "",
+                    filter.reach ? "AND (project_id = ?7 OR id = ?8 OR iif(json_valid(record), record ->> "
+                                   "'$.launchedBy.threadId', '') = ?8)"
+                                 : "");
+    const Reach reach = filter.reach.value_or(Reach{});
     const auto select = [&](std::string_view columns, std::string_view rest, std::int64_t offset) {
       return database_->query(
-          fmt::format("SELECT {} FROM threads {} {} LIMIT ?7 OFFSET ?8", columns, where, rest),
+          fmt::format("SELECT {} FROM threads {} {} LIMIT ?9 OFFSET ?10", columns, where, rest),
           filter.projectId, encodeText(filter.statuses), filter.titleContains, filter.settled, filter.now,
-          filter.snoozed, filter.limit, offset);
+          filter.snoozed, reach.projectId, reach.threadId, filter.limit, offset);
     };
     ThreadPage page;
     for (Rows rows =

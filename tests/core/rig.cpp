@@ -41,10 +41,15 @@ Rig::Rig(std::optional<WorktreePlan> worktree)
 Result<Outcome> Rig::attempt(Input input) {
   effects.clear();
   auto outcome = step(std::move(input));
-  while (skipsCheckpoints && !state.control.checkpointOrders.empty()) {
-    test::must(step(CheckpointTaken{state.control.checkpointOrders.front().turn}));
+  for (const Control& control = state.control;;) {
+    if (skipsCheckpoints && !control.checkpointOrders.empty()) {
+      test::must(step(CheckpointTaken{control.checkpointOrders.front().turn}));
+    } else if (skipsInspections && control.checkProgress && !control.checkProgress->inspection.empty()) {
+      test::must(step(ChangeInspected{control.checkProgress->inspection}));
+    } else {
+      return outcome;
+    }
   }
-  return outcome;
 }
 
 void Rig::takeCheckpoint(std::vector<FileStat> files) {

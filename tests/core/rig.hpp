@@ -57,6 +57,8 @@ public:
 
   /// Whether checkpoints are answered at once, as for a folder that is in no repository.
   bool skipsCheckpoints = true;
+  /// Whether a check's inspections are answered at once, as for a change that touches nothing of it.
+  bool skipsInspections = true;
   ThreadState state;
   Context context;
   std::vector<Effect> effects;

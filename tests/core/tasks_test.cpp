@@ -194,6 +194,16 @@ TEST_CASE_METHOD(Worker, "A check that was put off for background work runs when
   CHECK(task().verification->status == Verdict::Passed);
 }
 
+TEST_CASE_METHOD(Worker, "A run that put off its check does not pass for checked when its task is stopped") {
+  withCheck({.command = "make test", .approved = true});
+  const RunId run = start();
+  give(TaskOpened{taskNamed("below")});
+  skipsCheckpoints = false;
+  finishTurn();
+  give(StopTask{{"t"}, {FailureCode::Stopped, "Stopped."}});
+  CHECK(runs.at(run).awaitsTasks);
+}
+
 TEST_CASE_METHOD(Worker, "A task past its deadline or budget fails, and takes those below it") {
   DelegatedTask limited = taskNamed("t");
   limited.deadline = context.now + 1min;

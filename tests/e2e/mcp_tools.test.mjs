@@ -5,12 +5,12 @@ import { GitHub } from "./harness/github.mjs";
 import { agentOf, startAgent, stayInTurn, Tools } from "./harness/mcp.mjs";
 import { until } from "./harness/processes.mjs";
 import { assertHas, scenario } from "./harness/scenario.mjs";
-import { gate, Thread } from "./harness/threads.mjs";
+import { gate, scripted, Thread } from "./harness/threads.mjs";
 
 const task = `taskId childNodeId childThreadId childRunId link status workState summary resultContextTransferId
   hasPendingChildRuns latestTerminalRunId latestTerminalStatus latestTerminalSummary
   latestTerminalResultContextTransferId providerInstanceId model options executedModel hasPendingQuestion
-  pendingApproval{requestId,kind,runId} waitTimedOut next verification{status,attempts,exitCode,outputTail}
+  pendingApproval{requestId,kind,runId} waitTimedOut next verification{status,attempts,exitCode,outputTail,edits}
   failure{class,code,message} usage workspace{path,branch,baseCommit,files,additions,deletions}`;
 const summary = `threadId,projectId,title,link,createdBy,creationSource,status,latestRunId,providerInstanceId,model,\
 runtimeMode,interactionMode,linkedPullRequest,pullRequests,pullRequestCount,openPullRequestCount,settled,settledAt,\
@@ -93,6 +93,7 @@ const contract = {
   thread_limit_recovery: ["threadId autoResume snooze", "limitRecovery"],
   request_secret: ["label reason url placeholder delivery=secretRef,file fields value timeoutMs key",
     "status=saved,declined,cancelled,timed_out secretRef file files"],
+  t3_run_outside: ["command reason timeoutMs key", "status exitCode output note"],
   link_pull_request: [pull, `${identity} alreadyLinked next`],
   link_pull_requests: ["threadId urls", "linked{host,repository,numbers} alreadyLinked linkedCount invalidUrls"],
   unlink_pull_request: [pull, "host repository number wasLinked"],
@@ -103,7 +104,7 @@ const contract = {
   unwatch_pull_request: [pull, `${identity} watching wasWatching`],
 };
 const threadOnly = ["delegate_task", "task_status", "task_cancel", "task_apply", "t3_background_wait",
-  "t3_submit_output", "create_threads", "t3_worktree_status", "t3_worktree_handoff", "request_secret"];
+  "t3_submit_output", "create_threads", "t3_worktree_status", "t3_worktree_handoff", "request_secret", "t3_run_outside"];
 
 function assertDeclares(tool, schema, notation) {
   assert.equal(schema.type, "object");
@@ -270,7 +271,10 @@ scenario("every tool's result fits its schema", async (world) => {
   await useTaskTools(world, tools);
   await useThreadTools(world, tools);
   await useProjectTools(world, tools);
-  assert.deepEqual([...tools.called].sort(), Object.keys(contract).sort());
+  world.settings({ approvalRules: [{ tool: "t3_run_outside", decision: "allow" }] });
+  const sandboxed = (await inThread(world, [...scripted, "--sandbox", "workspace"])).tools;
+  assertHas(await sandboxed.call("t3_run_outside", { command: "echo out", reason: "To test" }), { output: "out\n" });
+  assert.deepEqual([...tools.called, ...sandboxed.called].sort(), Object.keys(contract).sort());
 });
 
 scenario("the retired names still work", async (world) => {

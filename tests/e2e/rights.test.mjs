@@ -85,6 +85,7 @@ const tools = [
   ["t3_queue", "- Y - Y", (s) => ({ ...s.asking, action: "list" })],
   ["t3_queue", "- - - Y", (s) => ({ ...s.talked, action: "resume" })],
   ["t3_queue", "- - - Y", (s) => ({ ...s.talked, action: " cancel ", queuedRunId: "none" }), "invalid_request"],
+  ["t3_run_outside", "- - - Y", () => ({ command: "true", reason: "None" }), "thread_credential_required"],
   ["t3_submit_output", "- - - Y", () => ({ json: "{}" }), "thread_credential_required"],
   ["t3_thread_configure", "- Y - Y", (s) => s.talked],
   ["t3_thread_configure", "- - - Y", (s) => ({ ...s.talked, modelSelection })],

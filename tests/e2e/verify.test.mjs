@@ -16,7 +16,7 @@ scenario("a child that claims success with a failing check is failed", async (wo
   assert.match((await wakesOf(parent))[0], /failed\..*check failed/);
   const { status, failure, verification } = await parent.status(task);
   assert.deepEqual([status, failure.code], ["failed", "verification_failed"]);
-  assert.deepEqual(verification, { status: "failed", attempts: 2, exitCode: 4, outputTail: "2 tests fail\n" });
+  assert.deepEqual(verification, { status: "failed", attempts: 2, exitCode: 4, outputTail: "2 tests fail\n", edits: [] });
   assert.equal(world.read("checks"), "ran\nran\n");
 });
 
@@ -29,7 +29,7 @@ scenario("the agent gets a failed check's output, and mends the work in its own 
   const thread = new Thread(world, stderr.match(/Thread (\S+)/)[1]);
   assertHas(await thread.wait(), {
     reply: "Mended.",
-    verification: { status: "passed", attempts: 2, exitCode: 0, outputTail: "x\n" },
+    verification: { status: "passed", attempts: 2, exitCode: 0, outputTail: "x\n", edits: [] },
   });
   assert.deepEqual(await thread.statuses(), ["completed"]);
 

@@ -2,6 +2,7 @@
 
 #include "t3/config/layout.hpp"
 #include "t3/core/ids.hpp"
+#include "t3/core/link.hpp"
 #include "t3/core/modes.hpp"
 
 #include <functional>
@@ -71,6 +72,8 @@ struct Caller {
   std::optional<core::LinkOrigin> linkOrigin;
   /// It has the credential of a link itself.
   bool isLink = false;
+  /// Set for a sandboxed thread, also one that calls over a link.
+  std::optional<core::Reach> reach;
 
   /// The user whose data directory this is.
   static Caller owner() { return {"owner", allScopes()}; }

@@ -71,6 +71,11 @@ struct TakeCheckpoint {
   std::optional<Checkpoint> parent;
 };
 
+/// Looks for what the thread's change does to its check.
+struct InspectChange {
+  std::string id;
+};
+
 /// Finishes or undoes one that has lost whoever began it.
 struct FinishIntent {
   Intent intent;
@@ -123,7 +128,7 @@ struct CopyItems {
 struct Effect
     : OneOf<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent, PrepareWorktree, Tell,
             LaunchJob, StopJob, TakeCheckpoint, FinishIntent, DropRefs, NoteLimit, DropAttachments, HideItems,
-            RecordWindows, RecordUsage, CopyItems, MovePaths, ReleaseAttachments> {
+            RecordWindows, RecordUsage, CopyItems, MovePaths, ReleaseAttachments, InspectChange> {
   using OneOf::OneOf;
 };
 

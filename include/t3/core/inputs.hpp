@@ -94,6 +94,17 @@ struct ExpireSecret {
   RequestId requestId;
 };
 
+struct RunOutside {
+  RequestId id;
+  std::string command;
+  std::string reason;
+  std::int64_t timeoutMs = 0;
+};
+
+struct OutsideHeard {
+  RequestId id;
+};
+
 /// An empty member stays as it is. With both empty, the settings choose for a thread that has no choice yet.
 struct ChooseLimitRecovery {
   std::optional<bool> autoResume;
@@ -402,6 +413,25 @@ struct CheckpointTaken {
   std::vector<std::string> submoduleRepositories;
 };
 
+/// One that differs from the base.
+struct ProtectedFile {
+  std::string path;
+  /// Of its path, mode and content.
+  std::string digest;
+  /// Empty if there were too many to show.
+  std::string diff;
+};
+
+struct ChangeInspected {
+  std::string id;
+  /// Whether any file is protected, changed or not.
+  bool protectsFiles = false;
+  std::vector<ProtectedFile> changed;
+  std::vector<CheckEdit> edits;
+  /// Why it cannot be told what has changed.
+  std::optional<std::string> problem;
+};
+
 struct RefsDropped {
   /// The repositories that were not there. They may have moved.
   std::vector<std::string> missing;
@@ -456,7 +486,8 @@ struct Input
             RefsDropped, AgentSaid, AgentFault, AgentExited, AskSecret, ExpireSecret, ChooseLimitRecovery,
             ResumeAfterLimit, LinkPullRequests, UnlinkPullRequests, WatchPullRequest, UnwatchPullRequest,
             PullRequestsRead, SetShare, ClaimShare, GuestWrote, SettleGuestMessage, AllocationChanged,
-            RemoteHeard, RemoteUnreached, MovePaths, AttachmentsReleased> {
+            RemoteHeard, RemoteUnreached, MovePaths, AttachmentsReleased, RunOutside, OutsideHeard,
+            ChangeInspected> {
   using OneOf::OneOf;
 };
 

@@ -26,6 +26,15 @@ struct RemoteChild {
 };
 T3_FIELDS(RemoteChild, environmentId, threadId, label, problem)
 
+/// The conversations that a sandboxed thread may read: its own, those that it has started, and this
+/// project's.
+struct Reach {
+  ThreadId threadId;
+  /// May be empty.
+  ProjectId projectId;
+};
+T3_FIELDS(Reach, threadId, projectId)
+
 struct OwedAnswer {
   RequestId requestId;
   Response response;

@@ -86,12 +86,14 @@ struct Request {
   std::optional<Time> resolvedAt;
   std::optional<Response> response;
   bool isSecret = false;
+  /// For a command that t3d is to run outside the sandbox. Only a person on this machine answers it.
+  bool isOutside = false;
 
   /// The daemon's own, which no agent waits for: for a check, or for a link.
   [[nodiscard]] bool isOwn() const { return agentId.value.empty(); }
   [[nodiscard]] bool isForCheck() const { return isOwn() && !isSecret; }
 };
 T3_FIELDS(Request, id, agentId, runId, itemOrdinal, key, kind, status, createdAt, resolvedAt, response,
-          isSecret)
+          isSecret, isOutside)
 
 } // namespace t3::core

@@ -44,14 +44,37 @@ T3_FIELDS(Message, id, text, origin, attachments, sender, unprompted)
 enum class Verdict { Passed, Failed };
 T3_ENUM_NAMES(Verdict, "passed", "failed")
 
+/// The most telling first.
+enum class EditKind { TestDeleted, TestShortened, BuildChanged };
+T3_ENUM_NAMES(EditKind, "test_deleted", "test_shortened", "build_changed")
+
+/// A part of a change that may have made its check easier to pass.
+struct CheckEdit {
+  std::string path;
+  EditKind kind = EditKind::BuildChanged;
+};
+T3_FIELDS(CheckEdit, path, kind)
+
+struct CheckEditCounts {
+  std::int64_t testsDeleted = 0;
+  std::int64_t testsShortened = 0;
+  std::int64_t buildFilesChanged = 0;
+};
+T3_FIELDS(CheckEditCounts, testsDeleted, testsShortened, buildFilesChanged)
+
+/// Such as "deletes 1 test file, touches 2 build files".
+std::string describeEdits(const CheckEditCounts& counts);
+CheckEditCounts countEdits(const std::vector<CheckEdit>& edits);
+
 /// How a run's latest check went.
 struct Verification {
   Verdict status = Verdict::Failed;
   std::int64_t attempts = 0;
   Nullable<std::int64_t> exitCode;
   std::string outputTail;
+  std::vector<CheckEdit> edits;
 };
-T3_FIELDS(Verification, status, attempts, exitCode, outputTail)
+T3_FIELDS(Verification, status, attempts, exitCode, outputTail, edits)
 
 /// The revert that rolled a run back, and the status that undoing it restores.
 struct RollBack {

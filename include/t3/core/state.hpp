@@ -117,6 +117,21 @@ struct KnownLimit {
 };
 T3_FIELDS(KnownLimit, instanceId, since, until)
 
+/// How far one attempt of a check has come. The change is inspected before the command, and after a pass.
+struct CheckProgress {
+  /// The id of the inspection that is under way.
+  std::string inspection;
+  /// The change has nothing that still needs approval.
+  bool cleared = false;
+  bool protectsFiles = false;
+  std::vector<CheckEdit> edits;
+  /// The digests of the protected files that the pending approval shows.
+  std::vector<std::string> shown;
+  /// It counts once the change is cleared again.
+  std::optional<Verification> pass;
+};
+T3_FIELDS(CheckProgress, inspection, cleared, protectsFiles, edits, shown, pass)
+
 /// The part of `Control` that is about checkpoints and reverts.
 struct FileControl {
   /// Where its latest turn worked, or else where it was before it first moved.
@@ -145,10 +160,14 @@ struct FileControl {
   std::optional<SavedFiles> savedForRevert;
   /// A revert has left it messages that no provider's conversation ends with.
   bool rewound = false;
+
+  std::optional<CheckProgress> checkProgress;
+  /// The digests of changed protected files that a person has accepted, the latest last.
+  std::vector<std::string> approvedFiles;
 };
 T3_FIELDS(FileControl, turnFolder, folderMoved, checkpointOrders, lastCheckpoint, ending, turnIsOpen, intent,
           repositories, droppingRefs, missingRepositories, reverts, revertCount, hiddenItems, savedForRevert,
-          rewound)
+          rewound, checkProgress, approvedFiles)
 
 /// The part of `Control` that is about what its agent has taken and used.
 struct TurnControl : FileControl {
@@ -160,8 +179,11 @@ struct TurnControl : FileControl {
   std::string mergedText;
   /// The run whose subagents are still at work. What they use is added to it.
   std::optional<Run> backgroundRun;
+  /// Those of the running turn, oldest first.
+  std::vector<OutsideCommand> outsideCommands;
 };
-T3_MORE_FIELDS(TurnControl, FileControl, pendingMessages, openingPrompt, mergedText, backgroundRun)
+T3_MORE_FIELDS(TurnControl, FileControl, pendingMessages, openingPrompt, mergedText, backgroundRun,
+               outsideCommands)
 
 /// What a thread stores besides its public records. Every effect that is owed follows from this and
 /// from the open runs, so a daemon that starts can tell what to do again.

@@ -92,8 +92,11 @@ struct ThreadDigests {
   std::optional<ShareDigest> guestShare;
   /// Its agent's launcher waits for a cluster to give it a place.
   std::optional<bool> awaitsAllocation;
+  /// Those of its latest check, if there are any.
+  std::optional<CheckEditCounts> checkEdits;
 };
-T3_FIELDS(ThreadDigests, contextWindow, limitRecovery, linkedPullRequests, guestShare, awaitsAllocation)
+T3_FIELDS(ThreadDigests, contextWindow, limitRecovery, linkedPullRequests, guestShare, awaitsAllocation,
+          checkEdits)
 
 /// Encodes to the protocol's ThreadShell, so that lists are sent as they are stored.
 struct Thread : ThreadDigests {
@@ -125,6 +128,8 @@ struct Thread : ThreadDigests {
   std::optional<LinkOrigin> linkOrigin;
   std::optional<DelegatedFrom> delegatedFrom;
   std::optional<RemoteChild> remoteChild;
+  /// The sandboxed thread that made it, on this machine or a linked one.
+  std::optional<Reach> launchedBy;
 
   // The rest sums up its runs, requests and items.
   ThreadStatus status = ThreadStatus::Idle;
@@ -155,7 +160,7 @@ T3_MORE_FIELDS(Thread, ThreadDigests, id, projectId, title, createdBy, creationS
                activeRunId, pendingRuntimeRequest, latestVisibleMessage, latestUserMessageAt,
                hasActionableProposedPlan, runCount, itemCount, visibleItemCount, pendingBackgroundTasks,
                pendingTaskCount, lastError, lastErrorClass, usageLimitResetAt, latestRunStartedAt,
-               latestRunCompletedAt, linkOrigin, delegatedFrom, remoteChild, state, waitsFor)
+               latestRunCompletedAt, linkOrigin, delegatedFrom, remoteChild, state, waitsFor, launchedBy)
 
 struct NativeRef {
   std::string driver;

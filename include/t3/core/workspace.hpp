@@ -92,12 +92,36 @@ struct ShellJob {
   std::optional<Time> deadline;
   bool timedOut = false;
   int launches = 1;
-  /// Otherwise it is a setup script.
+  /// Otherwise it is a setup script, unless it `isOutside`.
   bool isCheck = false;
   Time launchedAt;
   std::optional<std::int64_t> timeoutMs;
+  /// It was allowed to run with the owner's rights.
+  bool isOutside = false;
 };
 T3_FIELDS(ShellJob, id, command, cwd, item, outputOffset, deadline, timedOut, launches, isCheck, launchedAt,
-          timeoutMs)
+          timeoutMs, isOutside)
+
+enum class OutsideStatus { Asked, Allowed, Running, Exited, Declined, TimedOut, Failed, Cancelled };
+T3_ENUM_NAMES(OutsideStatus, "asked", "allowed", "running", "exited", "declined", "timed_out", "failed",
+              "cancelled")
+
+/// A command that a sandboxed agent has asked to have run outside. It ends with its turn.
+struct OutsideCommand {
+  /// That of its approval.
+  RequestId id;
+  std::string command;
+  std::int64_t timeoutMs = 0;
+  OutsideStatus status = OutsideStatus::Asked;
+  /// The one with its output.
+  std::optional<std::int64_t> item;
+  /// Why it was declined, or how it failed.
+  std::string detail;
+  /// Its agent has had the result, so the same command is now a new one.
+  bool heard = false;
+
+  [[nodiscard]] bool hasEnded() const { return status >= OutsideStatus::Exited; }
+};
+T3_FIELDS(OutsideCommand, id, command, timeoutMs, status, item, detail, heard)
 
 } // namespace t3::core

@@ -53,6 +53,8 @@ struct CurrentChange {
   std::vector<std::string> leftOut;
   /// Why it may hold someone else's work.
   std::optional<std::string> doubt;
+  /// The change with the files that were only ignored, or ceased to be.
+  git::Range withIgnored;
 };
 
 // These block.

@@ -16,4 +16,8 @@ Result<> provideHooks(const Path& source, const Path& worktree);
 /// The files that this copies.
 Result<std::vector<std::string>> untrackedHooks(const Path& source);
 
+/// The folder of a checkout's hooks, and the files of its configuration. Each is there as it is named, and
+/// with its links resolved.
+Result<std::vector<Path>> pathsThatGitObeys(const Path& top);
+
 } // namespace t3::git

@@ -57,6 +57,10 @@ struct ChangedFile {
   /// Both 0 for a binary file.
   std::int64_t additions = 0;
   std::int64_t deletions = 0;
+  /// Where a renamed file was.
+  std::string oldPath;
+  /// Its new mode and object id.
+  std::string version;
 };
 
 /// Two snapshots, or ordinary commits.
@@ -66,9 +70,15 @@ struct Range {
   bool ignoreWhitespace = false;
   /// Only this file or folder, from the top.
   std::string path;
+  /// Whatever the files' attributes say.
+  bool asText = false;
 };
 
 Result<std::vector<ChangedFile>> changedFiles(const Path& folder, const Range& range);
+
+/// Nothing if the commit has no file at that path from the top.
+Result<std::optional<std::string>> contentAt(const Path& folder, const std::string& commit,
+                                             const std::string& path);
 
 struct Patch {
   /// Valid UTF-8.

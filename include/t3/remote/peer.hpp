@@ -4,6 +4,7 @@
 
 #include "t3/base/json.hpp"
 #include "t3/base/time.hpp"
+#include "t3/core/link.hpp"
 #include "t3/core/modes.hpp"
 #include "t3/net/client.hpp"
 
@@ -12,6 +13,9 @@ namespace t3::remote {
 /// `<runtimeMode>/<interactionMode>`
 inline constexpr std::string_view modeLimitHeader = "t3-mode-limit";
 inline constexpr std::string_view sandboxLimitHeader = "t3-sandbox-limit";
+inline constexpr std::string_view networkLimitHeader = "t3-network-limit";
+/// A `Reach`, as JSON in base64.
+inline constexpr std::string_view reachHeader = "t3-reach";
 /// In the descriptor of a daemon that has the operations which links use.
 inline constexpr std::string_view linkCapability = "t3dLinks";
 
@@ -50,6 +54,7 @@ Task<Result<Link>> pair(net::Client& http, Link link, const LinkRequest& request
 /// Calls a tool at the first address where the link's machine is found, which it moves to the front.
 /// Unavailable may pass; Unauthenticated means that the link is over.
 Task<Result<Json>> callPeer(net::Client& http, Link& link, std::string_view tool, const Json& arguments,
-                            const core::Powers& limit, Duration timeout);
+                            const core::Powers& limit, Duration timeout,
+                            const std::optional<core::Reach>& reach);
 
 } // namespace t3::remote

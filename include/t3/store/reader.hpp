@@ -34,6 +34,8 @@ struct ThreadFilter {
   Time now;
   std::int64_t offset = 0;
   std::int64_t limit = 10;
+  /// Of other projects' threads, only those that this one has made itself.
+  std::optional<core::Reach> reach;
 };
 
 struct ThreadPage {

@@ -117,8 +117,16 @@ std::string currentAgent(const Json& thread, const Json& runs) {
   return agentOf(*latest);
 }
 
-/// `{thread, agent, messages, notices, error, resumeCommand}`, with the last `count` messages whole and
-/// oldest first.
+/// That of the latest run which has one, and was not reverted. The newest run is first.
+Json latestVerification(const Json& runs) {
+  const auto checked = std::ranges::find_if(runs, [](const Json& run) {
+    return !member(run, "verification").is_null() && textAt(run, "status") != "rolled_back";
+  });
+  return checked == runs.end() ? Json() : member(*checked, "verification");
+}
+
+/// `{thread, agent, messages, notices, error, verification, resumeCommand}`, with the last `count` messages
+/// whole and oldest first.
 Result<Json> readConversation(const Context& context, const std::string& id, std::size_t count) {
   Client client(context.layout, WithoutDaemon::UseStore, context.environment);
   Json arguments{{"threadId", id},
@@ -155,6 +163,7 @@ Result<Json> readConversation(const Context& context, const std::string& id, std
               {"agent", currentAgent(thread, runs)},
               {"messages", messages},
               {"error", member(thread, "lastError")},
+              {"verification", latestVerification(runs)},
               {"resumeCommand", resumeCommand(thread)}};
 }
 
@@ -207,6 +216,10 @@ void printConversation(const Json& conversation) {
     printLine("Resume in a terminal: " + *command);
   }
   printActivity(thread);
+  if (const Json& verification = member(conversation, "verification"); !verification.is_null()) {
+    printLine(fmt::format("The {}.", describeCheck(verification)));
+    writeText(stdout, listEdits(verification));
+  }
   if (const auto error = optionalTextAt(conversation, "error")) {
     printLine("Error: " + *error);
   }
@@ -245,8 +258,9 @@ Result<ExitCode> listThreads(const Context& context, const ListOptions& options)
     return ExitCode::Success;
   }
   for (const Json& thread : threads) {
-    printLine(fmt::format("{}  {:<11}  {}", textAt(thread, "threadId"), textAt(thread, "state"),
-                          textAt(thread, "title")));
+    const std::string edits = describeCheckEdits(thread);
+    printLine(fmt::format("{}  {:<11}  {}{}", textAt(thread, "threadId"), textAt(thread, "state"),
+                          textAt(thread, "title"), edits.empty() ? "" : "  (" + edits + ")"));
   }
   if (threads.empty()) {
     printNote(options.archived ? "No archived threads."

@@ -40,7 +40,8 @@ constexpr auto writingTools =
                                      "thread_limit_recovery", "request_secret",
                                      "link_pull_request",     "link_pull_requests",
                                      "unlink_pull_request",   "unlink_pull_requests",
-                                     "watch_pull_request",    "unwatch_pull_request"});
+                                     "watch_pull_request",    "unwatch_pull_request",
+                                     "t3_run_outside"});
 
 /// Nothing for one without a prompt: every start of the CLI leaves such a file.
 std::optional<NativeConversation> conversationIn(Errands& errands, const FileEntry& file) {

@@ -1,5 +1,6 @@
 // A webhook task's log, and trying requests on it.
 
+#include "../rights.hpp"
 #include "automation.hpp"
 #include "delivery.hpp"
 #include "schedules.hpp"
@@ -56,6 +57,10 @@ Json redactedView(const std::vector<store::NamedValue>& values) {
 
 Result<Json> detailView(const Call& call, Reader& reader) {
   T3_LET(delivery, store::deliveryByPrefix(reader, call.text("deliveryId")));
+  if (call.caller.reach) {
+    T3_LET(task, store::scheduleByPrefix(reader, delivery.summary.taskId.value));
+    T3_TRY(checkReach(call.caller, task));
+  }
   T3_LET(view, summaryView(reader, delivery.summary));
   view["renderedPrompt"] = encode(delivery.detail.renderedPrompt);
   // An agent sees a request's data only inside the marks of its prompt.

@@ -234,6 +234,8 @@ Task<Result<>> edit(const Call& call, const Schedule* before, Schedule& task) {
   T3_CO_TRY(readTexts(call, before, task));
   T3_CO_TRY(readTiming(call, before, task));
   T3_CO_TRY(readBinding(call, before, task));
+  // The threads that it launches could read their project.
+  T3_CO_TRY(task.threadId ? Result<>() : checkReach(call.caller, task.projectId));
   if (task.enabled && !task.threadId && call.engine.findProject(task.projectId) == nullptr) {
     co_return invalid(
         "The task's project was removed. Add its folder again with `t3 project add`, or give the "

@@ -46,8 +46,8 @@ Reply scheduleList(Call& call) {
     T3_CO_LET(task, store::scheduleByPrefix(call.engine.lookup(), call.text("scheduledTaskId")));
     page.rows.push_back(std::move(task));
   } else {
-    std::optional<ProjectId> projectId;
-    if (call.arguments.contains("projectId") || call.caller.threadId) {
+    T3_CO_LET(projectId, call.projectToRead());
+    if (!projectId && call.caller.threadId) {
       T3_CO_LET(project, call.project());
       projectId = project.id;
     }
@@ -126,6 +126,10 @@ Reply runNow(Call& call) {
 }
 
 Reply scheduleHistory(Call& call) {
+  if (call.caller.reach && !call.arguments.contains("scheduledTaskId")) {
+    co_return fail(ErrorCode::TargetRequired,
+                   "From a sandbox, scheduledTaskId is needed. list_scheduled_tasks shows your project's.");
+  }
   co_return co_await call.engine.read([&](Reader& reader) -> Result<Json> {
     auto id = call.get<ScheduleId>("scheduledTaskId");
     const auto task = id ? store::scheduleByPrefix(reader, id->value) : Schedule{};
@@ -205,7 +209,14 @@ Task<Result<LockedTask>> lockToChange(const Call& call, std::string prefix) {
   T3_CO_LET(named, store::scheduleByPrefix(call.engine.lookup(), prefix));
   auto hold = co_await call.services.automation->locks.take(named.id);
   T3_CO_LET(task, store::scheduleByPrefix(call.engine.lookup(), named.id.value));
+  T3_CO_TRY(checkReach(call.caller, task));
   T3_CO_TRY(checkWithin(task.powers(), call.caller));
+  if (call.caller.reach && task.sandbox == Sandbox::Workspace && !task.threadId &&
+      task.workspaceStrategy.type != StrategyType::Worktree &&
+      task.creatorThreadId != call.caller.reach->threadId) {
+    co_return fail(ErrorCode::CapabilityDenied,
+                   "That task's threads can write in a checkout that may not be yours. Ask the user.");
+  }
   if (task.threadId && call.caller.ceiling) {
     T3_CO_LET(bound, currentThread(call.engine, *task.threadId));
     T3_CO_TRY(checkMayChange(call.engine, call.caller, bound.thread));

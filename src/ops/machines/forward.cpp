@@ -26,6 +26,14 @@ Task<Result<>> addOwnProject(Call& call, const remote::Link& link) {
   co_return Result<>();
 }
 
+/// No checkout there is the one that a sandbox lets it write, but it may have new ones. That machine lets it
+/// change no writing thread but those that it has started.
+bool keepsToOwnCheckouts(const Call& call) {
+  return call.operation == "t3_thread_launch"
+             ? textAt(member(call.arguments, "workspaceStrategy"), "type") == "worktree"
+             : call.operation != "schedule_task" && call.arguments.contains("threadId");
+}
+
 } // namespace
 
 Reply forward(Call& call) {
@@ -38,13 +46,13 @@ Reply forward(Call& call) {
     call.arguments["clientRequestId"] = toHex(sha256(key->value));
   }
   core::Powers limit = limitOf(call);
-  // No checkout there is the one that its sandbox lets it write.
-  if (limit.sandbox == core::Sandbox::Workspace) {
+  if (limit.sandbox == core::Sandbox::Workspace && !keepsToOwnCheckouts(call)) {
     limit.sandbox = core::Sandbox::ReadOnly;
   }
+  T3_CO_LET(reach, co_await reachThere(call, link));
   const auto waiting = call.beginWait();
   T3_CO_LET(result, co_await call.services.links->call(link, std::string(call.operation), call.arguments,
-                                                       limit, patienceFor(call)));
+                                                       limit, patienceFor(call), reach));
   if (call.caller.ceiling && call.operation == "run_watch") {
     result["pendingRequests"] = Json::array();
   }

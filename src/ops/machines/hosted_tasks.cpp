@@ -32,6 +32,8 @@ Task<Result<Launch>> readLaunch(const Call& call) {
   T3_CO_LET(from, decode<DelegatedFrom>(member(given, "delegatedFrom")));
   T3_CO_LET(outputSchema, co_await readOutputSchema(inner));
   from.environmentId = call.caller.linkOrigin.value().environmentId;
+  T3_CO_LET(reach, decode<std::optional<Reach>>(member(given, "reach")));
+  inner.caller.reach = std::move(reach);
   WorkspaceStrategy strategy;
   if (inner.text("isolation") == "worktree") {
     strategy = {.type = StrategyType::Worktree, .baseRef = "HEAD", .startFromOrigin = false};
@@ -45,7 +47,7 @@ Task<Result<Launch>> readLaunch(const Call& call) {
                    .sandbox = inner.get<Sandbox>("sandbox"),
                    .check = inner.get<Check>("verify"),
                    .strategy = std::move(strategy),
-                   .caller = call.caller,
+                   .caller = inner.caller,
                    .outputSchema = std::move(outputSchema),
                    .delegatedFrom = std::move(from),
                    .depth = std::max<std::int64_t>(inner.number("depth", 1), 1)};
@@ -56,8 +58,10 @@ Reply plan(Call& call) {
   T3_CO_LET(launch, co_await readLaunch(call));
   T3_CO_LET(planned, co_await planLaunch(call.engine, std::move(launch)));
   const Thread& thread = planned.thread;
-  co_return encode(
+  Json setup = encode(
       AgentSetup{thread.modelSelection, thread.runtimeMode, thread.interactionMode, "", thread.sandbox});
+  setup["network"] = nameOf(thread.network);
+  co_return setup;
 }
 
 /// A refusal is kept under it too, so that a start which was held up on its way cannot come after its stop.
@@ -103,14 +107,15 @@ Task<Result<std::optional<Failure>>> ensureThread(Call& call, ThreadId id) {
 }
 
 /// As for a parent here: the thread's own, and the approvals of the tasks below it. Secrets stay on this
-/// machine.
+/// machine, and so does leave to run a command outside a sandbox.
 Result<std::vector<std::pair<ThreadId, Request>>> requestsToPass(Reader& reader, const Thread& thread) {
   T3_LET(askers, askersWithin(reader, thread));
   std::vector<std::pair<ThreadId, Request>> found;
   for (const ThreadId& id : askers) {
     T3_LET(requests, reader.pendingRequests(id));
     for (Request& request : requests) {
-      if (!request.isSecret && (id == thread.id || request.kind != RequestKind::UserInput)) {
+      if (!request.isSecret && !request.isOutside &&
+          (id == thread.id || request.kind != RequestKind::UserInput)) {
         found.emplace_back(id, std::move(request));
       }
     }

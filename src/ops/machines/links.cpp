@@ -83,9 +83,9 @@ void Links::noteSuccess(const Link& used) {
 }
 
 Task<Result<Json>> Links::call(Link link, std::string tool, Json arguments, core::Powers limit,
-                               Duration timeout) {
+                               Duration timeout, std::optional<core::Reach> reach) {
   auto result =
-      co_await limited(remote::callPeer(engine_.loop().http(), link, tool, arguments, limit, timeout));
+      co_await limited(remote::callPeer(engine_.loop().http(), link, tool, arguments, limit, timeout, reach));
   if (result) {
     noteSuccess(link);
   } else if (result.error().code == ErrorCode::Unauthenticated) {

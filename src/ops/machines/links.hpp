@@ -22,7 +22,7 @@ public:
 
   /// A failure that may pass is Unavailable.
   Task<Result<Json>> call(remote::Link link, std::string tool, Json arguments, core::Powers limit,
-                          Duration timeout = std::chrono::minutes(2));
+                          Duration timeout = std::chrono::minutes(2), std::optional<core::Reach> reach = {});
   /// Whether the machine refused the link's credential at the last call.
   [[nodiscard]] bool wasRefused(const remote::Link& link) const {
     return refusedTokens_.contains(link.token);

@@ -243,6 +243,18 @@ Task<Result<std::string>> matchingProject(Call& call, remote::Link link, std::st
   co_return textAt(answer, "projectId");
 }
 
+Task<Result<std::optional<Reach>>> reachThere(Call& call, remote::Link link) {
+  std::optional<Reach> reach = call.caller.reach;
+  if (const Project* own = reach ? call.engine.findProject(reach->projectId) : nullptr) {
+    const auto there = co_await matchingProject(call, std::move(link), own->workspaceRoot);
+    if (!there && there.error().code == ErrorCode::Unavailable) {
+      co_return std::unexpected(there.error());
+    }
+    reach->projectId = {there.value_or("")};
+  }
+  co_return reach;
+}
+
 Task<Result<Placement>> placeWork(Call& call, std::string folder, Json wish, bool mayLeave) {
   T3_CO_LET(links,
             mayLeave && checkMayReach(call) ? call.services.links->all() : std::vector<remote::Link>{});

@@ -21,4 +21,7 @@ Result<engine::ModelWish> readWish(engine::Engine& engine, const Json& wish);
 /// Refuses a caller that is not a linked machine.
 Result<> checkIsLink(const Call& call);
 
+/// A sandboxed caller's reach on that machine, where its project is the one with its repository.
+Task<Result<std::optional<core::Reach>>> reachThere(Call& call, remote::Link link);
+
 } // namespace t3::ops

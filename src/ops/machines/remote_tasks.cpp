@@ -70,16 +70,19 @@ Task<Result<engine::Command>> planRemoteTask(Call& call, store::ThreadRecord own
                  {"depth", own.control.depth + 1},
                  {"delegatedFrom",
                   encode(DelegatedFrom{call.engine.environmentId(), own.thread.id, own.thread.title})}});
-  for (const char* name : {"interactionMode", "sandbox", "verify", "outputSchema", "isolation"}) {
+  for (const char* name : {"interactionMode", "sandbox", "network", "verify", "outputSchema", "isolation"}) {
     if (call.arguments.contains(name)) {
       launch[name] = call.arguments[name];
     }
   }
+  T3_CO_LET(reach, co_await reachThere(call, link));
+  launch["reach"] = encode(reach);
   Json arguments = {{"launch", launch}};
   T3_CO_LET(answer,
             co_await call.services.links->call(link, "link_plan", std::move(arguments), limitOf(call)));
   T3_CO_LET(setup, decode<AgentSetup>(answer));
-  T3_CO_TRY(checkWithin({setup.runtimeMode, setup.interactionMode, setup.sandbox}, call.caller));
+  const Network network = enumFromName<Network>(textAt(answer, "network")).value_or(Network::Open);
+  T3_CO_TRY(checkWithin({setup.runtimeMode, setup.interactionMode, setup.sandbox, network}, call.caller));
 
   const ThreadId id{randomUuid()};
   const Thread standIn{.id = id,
@@ -91,8 +94,10 @@ Task<Result<engine::Command>> planRemoteTask(Call& call, store::ThreadRecord own
                        .runtimeMode = setup.runtimeMode,
                        .interactionMode = setup.interactionMode,
                        .sandbox = setup.sandbox,
+                       .network = network,
                        .lineage = {own.thread.id, Relationship::Subagent, own.thread.lineage.rootThreadId},
-                       .remoteChild = RemoteChild{link.environmentId, id, link.label}};
+                       .remoteChild = RemoteChild{link.environmentId, id, link.label},
+                       .launchedBy = call.caller.reach};
   engine::Command command = call.command(id);
   command.madeUpId = true;
   command.inputs.emplace_back(CreateThread{.thread = standIn,

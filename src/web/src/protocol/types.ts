@@ -99,6 +99,7 @@ export interface Verification {
   status: string;
   attempts: number;
   outputTail: string;
+  edits: { path: string; kind: string }[];
 }
 
 export interface Failure {

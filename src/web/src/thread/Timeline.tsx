@@ -9,9 +9,9 @@ import { sentCount } from "../state/drafts";
 import { attempt } from "../state/toasts";
 import { Output } from "../text/Verbatim";
 import { Button } from "../ui/Button";
-import { duration, plural } from "../ui/format";
+import { duration, plural, words } from "../ui/format";
 import { useSeconds } from "../ui/hooks";
-import { Fold, Loading, Outcome, Spinner } from "../ui/parts";
+import { Badge, Fold, Loading, Outcome, Spinner } from "../ui/parts";
 import { Activity, isActivity } from "./Activity";
 import { TimelineItem } from "./TimelineItem";
 import { useFollow } from "./useFollow";
@@ -73,9 +73,13 @@ function Ending({ thread, conversation }: { thread: Thread; conversation: Conver
           summary={
             <>
               Check <Outcome name={check.status} />
+              {check.edits.length > 0 && <Badge tone="amber">{plural(check.edits.length, "test or build edit")}</Badge>}
             </>
           }
         >
+          {check.edits.length > 0 && (
+            <Output text={check.edits.map(({ kind, path }) => `${words(kind)}: ${path}`).join("\n")} />
+          )}
           <Output text={check.outputTail || "No output"} />
         </Fold>
       )}
