@@ -53,8 +53,12 @@ std::int64_t Step::pendingTasks() const {
 }
 
 std::optional<Awaited> Step::awaitedNow() const {
-  if (std::ranges::any_of(control_.children,
-                          [](const Child& child) { return child.needsPerson && !child.cancelled; })) {
+  // A question that the agent has heard and left open is a person's to answer.
+  const bool mayAnswer =
+      state_.activeRun || state_.nextRun() != nullptr || (!control_.news.empty() && !control_.paused);
+  if (std::ranges::any_of(control_.children, [&](const Child& child) {
+        return (child.needsPerson || (child.isAsking && !mayAnswer)) && !child.cancelled;
+      })) {
     return Awaited::TaskRequest;
   }
   if (state_.activeRun) {
@@ -117,8 +121,11 @@ void Step::tellParentOfRequests() {
   auto& task = control_.task;
   const bool needsPerson = task && (std::ranges::any_of(state_.pendingRequests, isForPerson) ||
                                     awaitedNow() == Awaited::TaskRequest);
-  if (task && std::exchange(task->needsPerson, needsPerson) != needsPerson) {
-    tell(task->parentThreadId, TaskBlocked{task->id, needsPerson});
+  const bool isAsking = !std::ranges::all_of(state_.pendingRequests, isForPerson);
+  if (task && (task->needsPerson != needsPerson || task->isAsking != isAsking)) {
+    task->needsPerson = needsPerson;
+    task->isAsking = isAsking;
+    tell(task->parentThreadId, TaskBlocked{task->id, needsPerson, isAsking});
   }
 }
 
@@ -126,6 +133,7 @@ Result<> Step::apply(const TaskBlocked& input) {
   if (const auto child = std::ranges::find(control_.children, input.taskId, &Child::taskId);
       child != control_.children.end()) {
     child->needsPerson = input.needsPerson;
+    child->isAsking = input.isAsking;
     dirty_ = true;
   }
   return {};

@@ -16,6 +16,7 @@ public:
 
   void start(const core::Thread& thread, const std::string& subdirectory, core::PrepareWorktree effect);
   void start(const core::ThreadState& state, core::TakeCheckpoint effect);
+  void start(const core::ThreadState& state, const core::InspectChange& effect);
   void start(const core::Thread& thread, core::FinishIntent effect);
   void start(const core::Thread& thread, core::DropRefs effect);
   void start(const core::Thread& thread, core::ReleaseAttachments effect);
@@ -26,7 +27,7 @@ private:
   /// What the work has to tell the thread besides its result.
   using Notices = std::shared_ptr<std::vector<std::string>>;
 
-  enum class Kind { Prepare, Checkpoint, Intent, Drop, Release };
+  enum class Kind { Prepare, Checkpoint, Inspect, Intent, Drop, Release };
 
   /// `failed` makes the input for an error.
   void run(const core::ThreadId& id, Kind kind, std::string lane, std::function<Result<core::Input>()> work,

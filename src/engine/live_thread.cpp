@@ -352,7 +352,8 @@ void LiveThread::onJobInput(core::Input input) {
     showRefusedHosts();
     const auto& job = state_.control.job;
     const core::OpenItem* shown = job ? state_.openItem(job->item) : nullptr;
-    if (shown != nullptr && input.as<core::JobEnded>()->exitCode != 0 && confinesCommands(state_.thread)) {
+    if (shown != nullptr && input.as<core::JobEnded>()->exitCode != 0 && !job->isOutside &&
+        confinesCommands(state_.thread)) {
       followUps_.emplace_back(
           core::JobOutput{.text = adviceOnFailure(shown->item.text), .offset = job->outputOffset});
     }

@@ -43,8 +43,9 @@ struct DelegatedTask {
   std::optional<std::int64_t> maxTokens;
   std::optional<std::string> outputSchema;
   bool remindedOfOutput = false;
-  /// As its parent was last told.
+  // As its parent was last told.
   bool needsPerson = false;
+  bool isAsking = false;
   /// How long its work has stood still for want of a daemon.
   std::int64_t lostMs = 0;
   std::optional<RemoteChild> remoteChild;
@@ -70,7 +71,7 @@ struct DelegatedTask {
 T3_FIELDS(DelegatedTask, id, parentThreadId, childThreadId, childRunId, title, modelSelection, createdAt,
           after, deadline, maxTokens, outputSchema, remindedOfOutput, status, resultRunId, failure,
           verification, executedModel, output, summary, replyItem, usage, stopCause, completedAt, remoteChild,
-          remoteWorkspace, needsPerson, lostMs)
+          remoteWorkspace, needsPerson, isAsking, lostMs)
 
 /// An open task, as its parent knows it.
 struct Child {
@@ -83,8 +84,10 @@ struct Child {
   bool cancelled = false;
   /// It, or a task below it, waits for an approval or a secret.
   bool needsPerson = false;
+  /// It has a question, which is its parent's to answer first.
+  bool isAsking = false;
 };
-T3_FIELDS(Child, taskId, threadId, item, after, cancelled, needsPerson)
+T3_FIELDS(Child, taskId, threadId, item, after, cancelled, needsPerson, isAsking)
 
 /// Something about a task that its parent has not been told.
 struct News {
