@@ -2,6 +2,7 @@
 
 #include "t3/base/json.hpp"
 #include "t3/base/text.hpp"
+#include "t3/core/masking.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -85,27 +86,6 @@ ItemDetail detailOf(TextKind kind) {
     break;
   }
   return AssistantMessage{};
-}
-
-void maskMembers(Json& value, bool valueToo) {
-  for (auto member = value.begin(); value.is_object() && member != value.end(); ++member) {
-    if (member.key() == "secret" || (valueToo && member.key() == "value")) {
-      *member = "[redacted]";
-    } else if (member->is_string() && member.key() == "schedule") {
-      *member = parseJson(member->get<std::string>()).value_or(*member);
-    }
-    maskMembers(*member, valueToo);
-  }
-}
-
-/// Two of t3d's own tools can be given a secret, which is not to be stored with the call.
-void maskSecrets(DynamicTool& tool) {
-  const bool asks = tool.toolName.contains("request_secret");
-  if (asks || tool.toolName.contains("schedule_task")) {
-    Json input = parseJson(tool.input).value_or(Json::object());
-    maskMembers(input, asks);
-    tool.input = dumpJson(input);
-  }
 }
 
 void limitInput(ItemDetail& detail, std::size_t bytes) {

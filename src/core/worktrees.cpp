@@ -159,12 +159,10 @@ Result<> Step::apply(WorktreeFurnished input) {
   }
   WorktreePlan& plan = *control_.worktree;
   plan.hasScripts = !input.setupScripts.empty();
-  if (!plan.setUp && plan.runsScripts && plan.trusted) {
+  if (!plan.setUp && plan.runsScripts) {
     control_.setupScripts = std::move(input.setupScripts);
   } else if (!plan.setUp && plan.hasScripts) {
-    on(Notice{
-        "The project's setup script was not run: it was not wanted, or the worktree was asked for by an "
-        "agent without full access."});
+    on(Notice{"The project's setup script was not run, as asked."});
   }
   beginSetup();
   return {};

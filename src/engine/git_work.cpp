@@ -27,6 +27,7 @@ struct Site {
   config::ThreadDefaults defaults;
   std::string subdirectory;
   std::optional<git::SandboxEntry> hookSandbox;
+  bool hasSandbox = false;
   /// For a worktree that was deleted by hand: the thread that has its latest files.
   std::optional<store::ThreadRecord> lastToWork;
 };
@@ -57,6 +58,11 @@ Result<Input> furnish(const Site& site, const WorktreePlan& plan) {
       furnished.setupScripts = setupScriptsOf(*scripts);
     }
   }
+  if (!plan.trusted && git::HookGuard::sandbox() == nullptr &&
+      !std::exchange(furnished.setupScripts, {}).empty()) {
+    furnished.warnings.emplace_back("The project's setup script was not run, since a limited agent asked for "
+                                    "the worktree and it cannot be confined.");
+  }
   return furnished;
 }
 
@@ -79,7 +85,8 @@ Result<Input> prepare(const ThreadId& id, const Site& site, const PrepareWorktre
   const WorktreePlan& plan = effect.plan;
   const Path root = site.project.workspaceRoot;
   // An agent may have written the hooks, since their folder can be part of a checkout.
-  const git::HookGuard hooks(!plan.trusted, site.hookSandbox);
+  const bool confines = site.hookSandbox && (site.hasSandbox || probeSandbox());
+  const git::HookGuard hooks(!plan.trusted, confines ? site.hookSandbox : std::nullopt);
   if (!isFolder(root)) {
     return projectIsGone(site.project);
   }
@@ -166,7 +173,8 @@ void GitWork::start(const Thread& thread, const std::string& subdirectory, Prepa
       thread.id, Kind::Prepare, std::move(lane),
       [id = thread.id,
        site = Site{*project, shared_.settings()->defaultsFor(project->id), subdirectory,
-                   hookSandboxOf({shared_.layout, *shared_.settings(), shared_.projects, thread}), *last},
+                   hookSandboxOf({shared_.layout, *shared_.settings(), shared_.projects, thread}),
+                   thread.sandbox != Sandbox::None, *last},
        effect = std::move(effect)] { return prepare(id, site, effect); },
       [](const Error& error) { return WorktreeFailed{error.message}; });
 }

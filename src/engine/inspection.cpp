@@ -8,6 +8,7 @@
 #include "t3/engine/changes.hpp"
 #include "t3/store/workspaces.hpp"
 
+#include <nlohmann/json.hpp>
 #include <sys/stat.h>
 
 #include <algorithm>

@@ -86,12 +86,17 @@ bool confinesCommands(const core::Thread& thread) {
 process::Command confine(const Confinement& confinement, process::Command command) {
   sandbox::Plan plan = planOf(confinement);
   process::Environment outer = daemonVariables();
+  for (const auto& [name, value] : command.environment) {
+    if (name.starts_with("T3CODE_") || name.starts_with("T3_MCP_")) {
+      outer[name] = value;
+    }
+  }
   for (const auto& [name, value] : outer) {
     const auto inner = command.environment.find(name);
     const bool wasSet = confinement.agent && std::ranges::count(confinement.agent->ownVariables, name) > 0;
     if (inner == command.environment.end()) {
       plan.unset.push_back(name);
-    } else if (inner->second == value && !wasSet && !name.starts_with("T3CODE_")) {
+    } else if (inner->second == value && !wasSet) {
       command.environment.erase(inner);
     }
   }

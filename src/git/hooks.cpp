@@ -70,7 +70,7 @@ Result<> provideHooks(const Path& source, const Path& worktree) {
 }
 
 Result<std::vector<Path>> pathsThatGitObeys(const Path& top) {
-  const WithoutHooks asConfigured(false);
+  const HookGuard asConfigured(false);
   const Runner git{.folder = top};
   T3_LET(hooks, git.text({"rev-parse", "--git-path", "hooks"}));
   T3_LET(fields, git.fields({"config", "--list", "--show-origin", "--name-only", "-z"}));

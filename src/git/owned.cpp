@@ -148,6 +148,10 @@ Result<> Owned::endOrphans() const {
   return endProcessesFor(own.path);
 }
 
+Result<> Owned::awaitOrphans() const {
+  return isPresent(listingFile()) || isPresent(restoreNote()) ? endOrphans() : Result<>();
+}
+
 Path Owned::removedFolder() const {
   return own.path.parent_path() / (".t3-removed-" + idOf(own.path));
 }

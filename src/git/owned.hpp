@@ -35,6 +35,8 @@ struct Owned {
   [[nodiscard]] Path listingFile() const;
   /// Ends the git processes that a killed daemon left working on it.
   [[nodiscard]] Result<> endOrphans() const;
+  /// The same, but only if a removal or a restore was cut off.
+  [[nodiscard]] Result<> awaitOrphans() const;
 
   /// Where the folder goes in one step when it is removed.
   [[nodiscard]] Path removedFolder() const;

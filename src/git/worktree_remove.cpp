@@ -70,6 +70,7 @@ Result<WorktreeState> inspectWorktree(const OwnWorktree& worktree) {
 
 Result<> removeWorktree(const OwnWorktree& worktree, const Removal& removal) {
   T3_LET(owned, Owned::open(worktree));
+  T3_TRY(owned.awaitOrphans());
   T3_TRY(owned.undoRestore());
   if (isPresent(owned.own.path)) {
     T3_TRY(checkIsSaved(owned));

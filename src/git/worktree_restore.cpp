@@ -276,7 +276,7 @@ std::optional<Path> whereMoved(const OwnWorktree& worktree) {
 
 Result<Names> restoreWorktree(const OwnWorktree& worktree, const std::optional<std::string>& fallback) {
   T3_LET(owned, Owned::open(worktree));
-  T3_TRY(isPresent(owned.listingFile()) ? owned.endOrphans() : Result<>());
+  T3_TRY(owned.awaitOrphans());
   T3_LET(before, readSavedWork(owned.shared, worktree.savedRef));
   T3_LET(whole, settle(owned, before));
   Names warnings;

@@ -152,6 +152,7 @@ Result<Removal> saveWorktree(const OwnWorktree& worktree, bool discardIgnored,
                              const Replaceable& replaceable) {
   T3_LET(owned, Owned::open(worktree));
   const Path& path = owned.own.path;
+  T3_TRY(owned.awaitOrphans());
   T3_LET(there, owned.hasFolder());
   if (!there) {
     return Removal{};

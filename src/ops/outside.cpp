@@ -6,6 +6,7 @@
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/git/git.hpp"
 
 #include <algorithm>
 
@@ -60,6 +61,15 @@ Json outsideView(const OutsideCommand& command, const std::optional<TurnItem>& i
   return view;
 }
 
+/// Git outside must see what the sandbox has just committed, and the sandbox what the command has done.
+Task<Result<>> syncCheckout(Call& call, const store::ThreadRecord& own) {
+  T3_CO_LET(project, call.project());
+  const Path folder = workingFolder(own.thread, own.control, project.workspaceRoot);
+  std::ignore =
+      co_await call.engine.loop().offload(engine::Pool::Chores, {}, [&] { return git::locate(folder); });
+  co_return Result<>();
+}
+
 Reply runOutside(Call& call) {
   T3_CO_LET(own, call.ownThread());
   const ThreadId& threadId = own.thread.id;
@@ -69,6 +79,7 @@ Reply runOutside(Call& call) {
   }
   engine::CommitWaiter commits(call.engine.feed(), call.engine.loop(), threadId,
                                engine::CommitWaiter::Text::Ignored, Duration(longestOutsideMs));
+  T3_CO_TRY(co_await syncCheckout(call, own));
   T3_CO_LET(id, co_await askToRunOutside(call, own));
   const auto waiting = call.beginWait();
   for (bool inTime = true;; inTime = co_await commits.next()) {
@@ -79,6 +90,9 @@ Reply runOutside(Call& call) {
                                        : OutsideCommand{.status = OutsideStatus::Cancelled};
     T3_CO_LET(item, call.engine.lookup().item(threadId, command.item.value_or(-1)));
     const bool isStored = command.hasEnded() && (!command.item || (item && !isOpen(item->status)));
+    if (isStored) {
+      T3_CO_TRY(co_await syncCheckout(call, own));
+    }
     const bool hears = !call.caller.isListening || call.caller.isListening();
     // It is not waited for: a result that is lost must stay due, so the two go out together.
     if (isStored && hears) {

@@ -194,9 +194,9 @@ Json setupView(const Control& control) {
   if (control.preparationError) {
     return {{"status", "failed"}, {"detail", *control.preparationError}};
   }
-  return {{"status", !control.worktree->runsScripts || !control.worktree->trusted ? "skipped"
-                     : control.worktree->hasScripts                               ? "started"
-                                                                                  : "no-script"}};
+  return {{"status", !control.worktree->runsScripts ? "skipped"
+                     : control.worktree->hasScripts ? "started"
+                                                    : "no-script"}};
 }
 
 Reply handoff(Call& call) {

@@ -66,7 +66,7 @@ for (const isLate of [false, true]) {
     const clock = await serveAt(world);
     const [check, task] = [gate(world, "check"), gate(world, "task")];
     const { threadId } = await world.call("t3_thread_launch", {
-      projectPath: world.repo, message: "@@say Done.", modelSelection: { instanceId: "scripted" },
+      projectPath: world.repo, message: "@@say Done.", modelSelection: { instanceId: "scripted" }, runtimeMode: "full-access",
       verify: { command: check.command, timeoutMs: HOUR / 2, retries: 0 },
     });
     const brief = delegating(`${task.directive} @@say Mark.`, { deadlineMs: HOUR / 2, verify: { command: "true" } });

@@ -181,6 +181,7 @@ linkedPair("below full access, linked work changes only what came over the link"
     message,
     modelSelection,
     workspaceStrategy,
+    sandbox: "none",
   });
   assert.match((await new Thread(station, threadId).wait()).reply, /only the threads that came over it/);
   assert.ok(!existsSync(station.path("set-up")));

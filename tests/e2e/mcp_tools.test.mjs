@@ -104,7 +104,8 @@ const contract = {
   unwatch_pull_request: [pull, `${identity} watching wasWatching`],
 };
 const threadOnly = ["delegate_task", "task_status", "task_cancel", "task_apply", "t3_background_wait",
-  "t3_submit_output", "create_threads", "t3_worktree_status", "t3_worktree_handoff", "request_secret", "t3_run_outside"];
+  "t3_submit_output", "create_threads", "t3_worktree_status", "t3_worktree_handoff", "request_secret",
+  "t3_run_outside"];
 
 function assertDeclares(tool, schema, notation) {
   assert.equal(schema.type, "object");

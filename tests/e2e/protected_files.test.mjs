@@ -43,7 +43,7 @@ scenario("a script that the agent made, or that a person has edited, needs no ap
   assertHas(await thread.send("@@write feature y", "--wait"), { status: "completed" });
 });
 
-scenario("a script is protected on a later attempt, while the check runs, when ignored, and without git", async (world) => {
+scenario("a script is protected on a retry, while the check runs, when ignored, and without git", async (world) => {
   commitFiles(world, world.repo, { ...check, "build.sh": ". ./code.sh\n" });
   const later = await Thread.start(world, `@@say Done. @@on its check ${emptying}`, [...checked, "--new-worktree"]);
   assert.match((await later.request()).text, /\+exit 0/);
@@ -58,7 +58,8 @@ scenario("a script is protected on a later attempt, while the check runs, when i
   assert.match((await hidden.request()).text, /untracked\.sh/);
 
   writeFiles(world.folder("plain"), check);
-  const { threadId } = await world.json(["thread", "start", world.path("plain"), "@@write feature x", ...checked, "--wait"]);
+  const start = ["thread", "start", world.path("plain"), "@@write feature x", ...checked, "--wait"];
+  const { threadId } = await world.json(start);
   const plain = new Thread(world, threadId);
   await plain.send(emptying);
   assert.match((await plain.request()).text, /check\.sh is now:\nexit 0/);
@@ -66,7 +67,7 @@ scenario("a script is protected on a later attempt, while the check runs, when i
 
 scenario("verifyProtect comes from the settings and from the base's t3.json", async (world) => {
   world.settings({ verifyProtect: ["golden/"] });
-  const files = { "t3.json": '{"verifyProtect": ["**/*.spec"]}\n', "a.spec": "a\n", "golden/b": "b\n", "free.txt": "c\n" };
+  const files = { "t3.json": '{"verifyProtect": ["**/*.spec"]}\n', "a.spec": "a", "golden/b": "b", "free.txt": "c" };
   commitFiles(world, world.repo, files);
   const script = "@@write t3.json {} @@write a.spec x @@shell rm golden/b @@write free.txt x";
   const thread = await Thread.start(world, script, [...scripted, "--new-worktree", "--verify", "true"]);
@@ -78,7 +79,8 @@ scenario("a task's check is protected, and so is its parent's from what a task d
   const parent = await Caller.start(world, { flags: [...checked, "--new-worktree"] });
   const task = await parent.result(emptying, { isolation: "worktree", verify: { command: "sh check.sh" } });
   const asked = { threadId: task.childThreadId, requestId: task.pendingApproval.requestId };
-  await parent.refused("t3_pending_request", { action: "respond", ...asked, answers: { a: "yes" } }, "request_not_found");
+  const answer = { action: "respond", ...asked, answers: { a: "yes" } };
+  await parent.refused("t3_pending_request", answer, "request_not_found");
   await world.t3(["approve", asked.requestId]);
   assertHas(await parent.ended(task), { status: "completed" });
   await parent.tool("task_apply", { taskId: task.taskId });

@@ -109,6 +109,7 @@ const tools = [
   ["task_apply", "- - - Y", () => ({ taskId: "none" }), "thread_credential_required"],
   ["task_cancel", "- - - Y", () => ({ taskId: "none" }), "thread_credential_required"],
   ["task_status", "- Y - Y", () => ({ taskId: "none" }), "thread_credential_required"],
+  ["thread_allow_host", "- - - Y", (s) => ({ ...s.talked, host: "example.invalid" }), "invalid_request"],
   ["thread_commit", "- - - Y", (s) => s.editing],
   ["thread_delete", "- - - Y", (s) => s.spareThread()],
   ["thread_diff", "- Y - Y", (s) => s.editing],

@@ -81,7 +81,8 @@ async function otherProject(world) {
   const start = ["thread", "start", world.repository("other"), "walrus", ...sandboxed, "--new-worktree", "--wait"];
   const { threadId } = await world.json(start);
   const { projectId } = await world.call("thread_status", { threadId });
-  const hook = { projectId, prompt: "walrus", schedule: { type: "webhook" }, modelSelection: { instanceId: "scripted" } };
+  const modelSelection = { instanceId: "scripted" };
+  const hook = { projectId, prompt: "walrus", schedule: { type: "webhook" }, modelSelection };
   const { scheduledTaskId } = await world.call("schedule_task", { ...hook, enabled: false });
   return { threadId, projectId, scheduledTaskId };
 }
@@ -102,7 +103,8 @@ async function assertOutOfReach(caller, { threadId, projectId, scheduledTaskId }
   ]) {
     const { body } = await caller.world.post(name, { ...args, ...where }, { authorization: `Bearer ${caller.token}` });
     // Over a link, a schedule is always bound to a thread.
-    assert.equal(body.code, where.environmentId && args.prompt ? "target_required" : denied, `${name}: ${JSON.stringify(body)}`);
+    const code = where.environmentId && args.prompt ? "target_required" : denied;
+    assert.equal(body.code, code, `${name}: ${JSON.stringify(body)}`);
   }
   const listed = await caller.tool("t3_thread_list", { allProjects: true, ...where });
   assert.doesNotMatch(JSON.stringify(listed), /walrus/);
@@ -135,7 +137,7 @@ scenario("a sandboxed thread reaches its own project's conversations, and those 
   assertHas(await caller.tool("t3_thread_wait", { threadId }), { threadId });
 });
 
-linkedPair("on a linked machine, a sandboxed thread has the same reach, and cannot answer for a person", async (laptop, station) => {
+linkedPair("a link keeps to a sandbox's limits, and lets no command out of one", async (laptop, station) => {
   const other = await otherProject(station);
   const near = await Thread.start(station, "seal", sandboxed);
   const caller = await startCaller(laptop);
@@ -152,7 +154,8 @@ linkedPair("on a linked machine, a sandboxed thread has the same reach, and cann
   const script = `${mcp("t3_run_outside", outside("echo ran"))} @@echo`;
   const task = await caller.delegate(script, { isolation: "worktree", target: there });
   const { id } = await new Thread(station, task.remoteChild.threadId).request();
-  const sync = { taskThreadId: task.remoteChild.threadId, answers: [{ requestId: id, response: { decision: "accept" } }] };
+  const answers = [{ requestId: id, response: { decision: "accept" } }];
+  const sync = { taskThreadId: task.remoteChild.threadId, answers };
   const [{ token }] = JSON.parse(readFileSync(join(laptop.base, "userdata/secrets/links.json"), "utf8"));
   const link = Object.assign(new Caller(station), { token });
   assert.deepEqual((await link.tool("link_sync", sync)).requests, []);
@@ -166,14 +169,15 @@ linkedPair("on a linked machine, a sandboxed thread has the same reach, and cann
 scenario("ordinary delegation works from a sandbox", async (world) => {
   const caller = await startCaller(world);
   assertHas(await caller.result("@@write shared.txt x"), { status: "completed" });
-  const task = await caller.result("@@write own.txt x", { isolation: "worktree", verify: { command: "test -e own.txt" } });
+  const verify = { command: "test -e own.txt" };
+  const task = await caller.result("@@write own.txt x", { isolation: "worktree", verify });
   assertHas(await caller.tool("task_apply", { taskId: task.taskId }), { applied: true });
   assert.equal(world.read("repo/shared.txt") + world.read("repo/own.txt"), "x\nx\n");
 
   const { threads } = await caller.tool("create_threads", { threads: [{ prompt: "@@say Made." }] });
   const scratch = await caller.tool("t3_thread_launch", { message: "@@say Made.", scratch: true });
-  const schedule = { prompt: "@@say Made.", schedule: { type: "interval", everyMs: 3_600_000 }, bindToCurrentThread: false };
-  const { scheduledTaskId } = await caller.tool("schedule_task", schedule);
+  const schedule = { prompt: "@@say Made.", schedule: { type: "interval", everyMs: 3_600_000 } };
+  const { scheduledTaskId } = await caller.tool("schedule_task", { ...schedule, bindToCurrentThread: false });
   const fired = await caller.tool("run_scheduled_task_now", { taskId: scheduledTaskId });
   for (const { threadId } of [threads[0], scratch, fired]) {
     assertHas(await new Thread(world, threadId).wait(), { reply: "Made." });
@@ -187,7 +191,8 @@ scenario("task_apply writes nothing that the caller's sandbox could not", async 
   await world.json(["project", "add", join(world.repo, "app")]);
   const caller = await startCaller(world, "app");
   const applying = async (script) => ({ taskId: (await caller.result(script, { isolation: "worktree" })).taskId });
-  const [beside, hook] = [await applying("@@write main.c x @@shell rm ../lib/lib.c"), await applying("@@write hooks/post-commit x")];
+  const beside = await applying("@@write main.c x @@shell rm ../lib/lib.c");
+  const hook = await applying("@@write hooks/post-commit x");
   world.git(world.repo, "config", "core.hooksPath", "app/hooks");
   assert.match(await caller.refused("task_apply", beside, denied), /: lib\/lib\.c\./);
   assert.match(await caller.refused("task_apply", hook, denied), /: app\/hooks\/post-commit\./);

@@ -299,16 +299,16 @@ scenario("a pause, a delete or a postponement during the precheck wins, and a ki
 scenario("a precheck from an agent below full access waits for a person, each time that it changes", async (world) => {
   const clock = await serveAt(world);
   const caller = await Caller.start(world, { flags: inMode("auto-accept-edits"), holding: "@@sleep 600" });
-  const made = { prompt: "@@say Hi.", schedule: hourly, bindToCurrentThread: false, precheck: "echo one >> ~/checked" };
+  const made = { prompt: "@@say Hi.", schedule: hourly, bindToCurrentThread: false, precheck: "echo one >> checked" };
   const task = new Task(world, await caller.tool("schedule_task", made));
   const entry = async () => (await world.json(["inbox"])).find(({ scheduledTaskId }) => scheduledTaskId === task.id);
   assert.match((await task.fire(clock, "skipped")).detail, /approval/);
-  assert.match((await world.t3(["inbox"])).stdout, /approval .*\(task \w+\)\n +echo one >> ~\/checked\n +Approve:/);
+  assert.match((await world.t3(["inbox"])).stdout, /approval .*\(task \w+\)\n +echo one >> checked\n +Approve:/);
   const first = await entry();
   await world.t3(["approve", first.id.slice(0, 8)]);
   await task.fire(clock);
 
-  const change = { scheduledTaskId: task.id, precheck: "echo two >> ~/checked" };
+  const change = { scheduledTaskId: task.id, precheck: "echo two >> checked" };
   assertHas(await caller.tool("schedule_task", change), { precheckApproved: false });
   await world.t3(["approve", first.id], { exit: 1 });
   await task.fire(clock, "skipped");
@@ -316,7 +316,7 @@ scenario("a precheck from an agent below full access waits for a person, each ti
   assert.match((await task.read()).pausedReason, /Not that\./);
   await caller.tool("schedule_task", { scheduledTaskId: task.id, enabled: true });
   await task.fire(clock, "skipped");
-  assert.equal(world.read("checked"), "one\n");
+  assert.equal(world.read("repo/checked"), "one\n");
 });
 
 scenario("a precheck is held by its task's sandbox", async (world) => {

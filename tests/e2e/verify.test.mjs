@@ -16,7 +16,8 @@ scenario("a child that claims success with a failing check is failed", async (wo
   assert.match((await wakesOf(parent))[0], /failed\..*check failed/);
   const { status, failure, verification } = await parent.status(task);
   assert.deepEqual([status, failure.code], ["failed", "verification_failed"]);
-  assert.deepEqual(verification, { status: "failed", attempts: 2, exitCode: 4, outputTail: "2 tests fail\n", edits: [] });
+  const outputTail = "2 tests fail\n";
+  assert.deepEqual(verification, { status: "failed", attempts: 2, exitCode: 4, outputTail, edits: [] });
   assert.equal(world.read("checks"), "ran\nran\n");
 });
 
@@ -104,16 +105,16 @@ scenario("below full access a check needs a person's approval, unless it is a pr
   const checked = (command) => parent.result("@@say Done.", { verify: { command } });
   assert.equal((await checked("echo script")).verification.status, "passed");
 
-  const [allowed, denied] = [await checked("echo yes >> ~/checks"), await checked("echo script; echo no >> ~/checks")];
+  const [allowed, denied] = [await checked("echo yes >> checks"), await checked("echo script; echo no >> checks")];
   assert.match((await parent.child(denied).request()).text, /echo script; echo no/);
   await world.killDaemon();
   await world.serve();
-  assert.equal(world.read("checks"), "");
+  assert.equal(world.read("repo/checks"), "");
   await world.t3(["approve", allowed.pendingApproval.requestId]);
   await world.t3(["deny", denied.pendingApproval.requestId]);
   assert.equal((await untilEnded(parent, allowed)).status, "completed");
   assert.equal((await untilEnded(parent, denied)).failure.code, "verification_failed");
-  assert.equal(world.read("checks"), "yes\n");
+  assert.equal(world.read("repo/checks"), "yes\n");
 });
 
 scenario("`t3 approve` in an agent's check or shell is refused", async (world) => {

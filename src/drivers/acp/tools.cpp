@@ -4,6 +4,7 @@
 #include "../translate.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/core/masking.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -197,6 +198,10 @@ void track(State& state, const std::string& id, Tool tool) {
       isCut = true;
     }
   };
+  // What is tracked is saved.
+  core::DynamicTool masked{tool.name + tool.title, std::move(tool.input)};
+  core::maskSecrets(masked);
+  tool.input = std::move(masked.input);
   shorten(tool.title, tool.titleIsCut);
   shorten(tool.subject, tool.inputIsCut);
   shorten(tool.input, tool.inputIsCut);

@@ -26,8 +26,9 @@ constexpr std::size_t maxReplyBytes = 256U << 10U;
 Task<Result<Launch>> readLaunch(const Call& call) {
   const Json& given = member(call.arguments, "launch");
   Call inner{call.services, call.engine, call.caller, call.operation, given};
-  T3_CO_TRY(schema::validate(schema::object({verifyArgument(), sandboxArgument(), outputSchemaArgument()}),
-                             inner.arguments));
+  T3_CO_TRY(schema::validate(
+      schema::object({verifyArgument(), sandboxArgument(), networkArgument(), outputSchemaArgument()}),
+      inner.arguments));
   T3_CO_LET(model, readWish(call.engine, given));
   T3_CO_LET(from, decode<DelegatedFrom>(member(given, "delegatedFrom")));
   T3_CO_LET(outputSchema, co_await readOutputSchema(inner));
@@ -45,6 +46,7 @@ Task<Result<Launch>> readLaunch(const Call& call) {
                    .runtimeMode = enumFromName<RuntimeMode>(inner.text("runtimeMode")),
                    .interactionMode = enumFromName<InteractionMode>(inner.text("interactionMode")),
                    .sandbox = inner.get<Sandbox>("sandbox"),
+                   .network = inner.get<Network>("network"),
                    .check = inner.get<Check>("verify"),
                    .strategy = std::move(strategy),
                    .caller = inner.caller,

@@ -23,7 +23,6 @@ export class Stage {
     this.agent = agent;
     this.#group = group;
     this.flags = ["--provider", agent.provider];
-    // An ordinary user has full access by default, so commands run unasked.
     this.world = new World({ ordinaryUser: !group.asRoot });
   }
 
@@ -36,9 +35,7 @@ export class Stage {
       await this.world.useModel((this.#group.subscribed && this.agent.subscription) || this.agent.cli);
     }
     Object.assign(this.world.env, this.agent.environment);
-    if (this.agent.needsInstance) {
-      this.settings({});
-    }
+    this.settings({});
     // Programs that no agent knows to be harmless. Each run leaves its argument in the repository.
     for (const program of ["mark", "often"]) {
       const script = `#!/bin/sh\ntest "$1" != slowly || sleep 1\necho "$1" >> ~/repo/${program}.log\n`;
@@ -59,7 +56,9 @@ export class Stage {
   settings(value) {
     const { needsInstance, provider } = this.agent;
     const own = needsInstance && { providerInstances: { [provider]: { driver: provider } } };
-    this.world.settings({ ...own, ...value });
+    // The checks steer the agent through files in its home, so it has no sandbox. sandbox_work tries the default.
+    const defaultRuntimeMode = this.#group.asRoot ? "auto-accept-edits" : "full-access";
+    this.world.settings({ defaultRuntimeMode, ...own, ...value });
   }
 
   configure(instance) {

@@ -10,7 +10,9 @@ import { createInterface } from "node:readline";
 export function fakeAgent(world, behave, settings = {}) {
   const program = `import { serve } from ${JSON.stringify(import.meta.url)};\nserve(${behave});\n`;
   const file = world.write("fake.mjs", program);
-  world.settings({ providerInstances: { fake: { driver: "acp", config: { command: ["node", file] } } }, ...settings });
+  const providerInstances = { fake: { driver: "acp", config: { command: ["node", file] } } };
+  // With no sandbox, since it notes its frames in the home folder.
+  world.settings({ defaultRuntimeMode: "auto-accept-edits", providerInstances, ...settings });
   return ["--provider", "fake"];
 }
 

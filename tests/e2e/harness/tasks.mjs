@@ -48,7 +48,7 @@ export class Caller extends Thread {
   static async of(world, id) {
     const caller = new Caller(world, id);
     await caller.untilSaid("Holding.");
-    const variable = environmentOf(await caller.agentPid()).find((entry) => entry.includes("T3_MCP_TOKEN_FILE="));
+    const variable = environmentOf(await caller.agentPid()).find((entry) => entry.startsWith("T3_MCP_TOKEN_FILE="));
     caller.token = readFileSync(variable.slice(variable.indexOf("=") + 1), "utf8").trim();
     return caller;
   }
