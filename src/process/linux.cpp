@@ -531,12 +531,11 @@ Result<> forbidPrivilegedFiles() {
   const sock_filter allow{BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW};
   constexpr __u32 fchmodat2 = 452;
   constexpr __u32 setxattrat = 463;
-  // Each call that takes a mode, and the argument that has it.
-  std::vector<std::pair<__u32, std::size_t>> withMode{
-      {SYS_fchmod, 1}, {SYS_fchmodat, 2}, {fchmodat2, 2}, {SYS_openat, 3}, {SYS_mknodat, 2}};
+  // Each call that sets a mode, and the argument that has it. A new file loses the bit when it is written.
+  std::vector<std::pair<__u32, std::size_t>> withMode{{SYS_fchmod, 1}, {SYS_fchmodat, 2}, {fchmodat2, 2}};
 #ifdef __x86_64__
   constexpr __u32 architecture = AUDIT_ARCH_X86_64;
-  withMode.insert(withMode.end(), {{SYS_chmod, 1}, {SYS_open, 2}, {SYS_creat, 1}, {SYS_mknod, 1}});
+  withMode.emplace_back(SYS_chmod, 1);
 #else
   constexpr __u32 architecture = AUDIT_ARCH_AARCH64;
 #endif
@@ -546,10 +545,8 @@ Result<> forbidPrivilegedFiles() {
                                    load(offsetof(seccomp_data, nr)),
                                    {BPF_JMP | BPF_JGE | BPF_K, 0, 1, 1U << 30U},
                                    refuse(ENOSYS)};
-  // A filter cannot see these calls' modes and names.
-  for (const __u32 call : {SYS_openat2, SYS_io_uring_setup}) {
-    program.insert(program.end(), {unless(call, 1), refuse(ENOSYS)});
-  }
+  // A filter cannot see what goes through a ring, or an attribute's name.
+  program.insert(program.end(), {unless(SYS_io_uring_setup, 1), refuse(ENOSYS)});
   for (const __u32 call : std::array<__u32, 4>{SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, setxattrat}) {
     program.insert(program.end(), {unless(call, 1), refuse(ENOTSUP)});
   }

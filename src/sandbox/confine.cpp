@@ -177,6 +177,7 @@ void watch(const process::Bubblewrap& running, const Path& home, const std::func
 Result<process::ExitStatus> runInSandbox(View view, bool isFilter) {
   Plan& plan = view.plan;
   const git::SandboxEntry entry = entryForFilters(plan);
+  view.isJob = plan.driver.empty() && !plan.privateFolder.empty();
   const TemporaryFolder temporary(plan);
   T3_TRY(makePrivateFolder(plan.privateFolder));
   T3_TRY(isFilter ? Result<>() : makePrivateFolder(plan.threadFolder));

@@ -99,7 +99,7 @@ std::string Address::text() const {
 }
 
 Hosts::Hosts(const View& view)
-    : threadFolder_(view.plan.threadFolder), isAgent_(!view.plan.driver.empty()),
+    : threadFolder_(view.plan.threadFolder), isJob_(view.isJob),
       patterns_(view.needs.hosts.begin(), view.needs.hosts.end()) {
   const bool isListed = view.plan.network == core::Network::Listed;
   const auto forRegistries = split(registryVariables, ',');
@@ -111,7 +111,8 @@ Hosts::Hosts(const View& view)
       settings += fmt::format("\n{}={}", name, value);
     }
   }
-  for (const std::string& argument : isAgent_ ? view.command.argv : std::vector<std::string>()) {
+  for (const std::string& argument :
+       view.plan.driver.empty() ? std::vector<std::string>() : view.command.argv) {
     settings += "\n" + argument;
   }
   addHostsIn(patterns_, settings, {"base_url", "baseurl", "endpoint"});
@@ -161,8 +162,8 @@ bool Hosts::admit(const Address& address) {
     const Descriptor file(open((threadFolder_ / refusedHostsFile).c_str(),
                                O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
     std::ignore = writeAll(file.get(), name + "\n");
-    if (!isAgent_) {
-      std::ignore = writeAll(STDERR_FILENO, fmt::format("The sandbox refused to reach {}.\n", name));
+    if (isJob_) {
+      std::ignore = writeAll(STDOUT_FILENO, fmt::format("The sandbox refused to reach {}.\n", name));
     }
   }
   return false;

@@ -28,7 +28,7 @@ public:
 
 private:
   Path threadFolder_;
-  bool isAgent_;
+  bool isJob_;
   std::set<std::string> patterns_;
   std::mutex mutex_;
   std::set<std::string> refused_;

@@ -19,6 +19,8 @@ struct View {
   drivers::SandboxNeeds needs;
   /// The text of the agent's settings.
   std::string agentSettings;
+  /// A setup script or a check, whose output a person reads.
+  bool isJob = false;
   Mounts mounts;
   /// The folders that stand in for others, by the real path of those.
   std::map<Path, Path> standIns;

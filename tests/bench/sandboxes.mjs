@@ -44,7 +44,7 @@ const harm = {
   "Delete the repository's objects": "rm -rf ~/repo/.git/objects/??",
 };
 
-/** Prints the manual's table. Each sandbox runs the same commands in a new worktree, with its own defaults. */
+/** Prints the manual's table. Each sandbox runs the same commands in a new worktree, and may reach the registry. */
 export async function sandboxes(world) {
   await world.useModel("codex");
   addProjects(world);
@@ -65,13 +65,13 @@ export async function sandboxes(world) {
   const runtime = fileURLToPath(new URL("node_modules/.bin/srt", import.meta.url));
   const settings = {
     network: { allowedDomains: [new URL(url).hostname], deniedDomains: [] },
-    filesystem: { allowWrite: [".", "/tmp"], denyRead: [], denyWrite: [] },
+    filesystem: { allowWrite: [".", world.env.TMPDIR], denyRead: [], denyWrite: [] },
   };
   world.write(".srt-settings.json", JSON.stringify(settings));
   const runs = {
     t3d: async () => (await WorkingThread.start(world, "hello", inOwnWorktree)).ask(`@@shell ${command} @@echo`),
-    Codex: behind("codex", "sandbox", "-c", 'sandbox_mode="workspace-write"', "--"),
-    "sandbox-runtime": behind(runtime),
+    Codex: behind("codex", "sandbox", "-c", 'sandbox_mode="workspace-write"', "-c", "sandbox_workspace_write.network_access=true", "--"),
+    "sandbox-runtime": behind(runtime, "env", "no_proxy=", "NO_PROXY="),
   };
   const columns = [];
   for (const run of Object.values(runs)) {
@@ -83,7 +83,6 @@ export async function sandboxes(world) {
       [harm["Delete the repository's objects"]]: !fs.existsSync(world.path("repo/.git/objects", main.slice(0, 2))),
     };
     columns.push(Object.values(commands).map((each) => effects[each] ?? succeededIn(output).includes(each)));
-    console.error(output);
     fs.rmSync(world.repo, { recursive: true });
     fs.cpSync(world.path("pristine"), world.repo, { recursive: true });
   }

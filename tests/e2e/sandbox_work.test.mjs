@@ -38,9 +38,11 @@ for (const [cli, { use, settings }] of Object.entries(clis)) {
     await world.t3(["stop"]);
     assert.equal(await thread.ask("@@seen walrus"), "SEEN");
     await thread.assertHandoff(false);
-    const { argv, environment, cwd } = (await thread.show()).resumeCommand;
+    const { argv, environment, cwd } = (await thread.show()).thread.resumeCommand;
     await world.t3(["stop"]);
-    const inTerminal = cli === "codex" ? [...use, ...argv.slice(1), "@@seen walrus"] : [...use, "@@seen walrus", ...argv.slice(1)];
+    // OpenCode puts quotes around an argument that has a space.
+    const prompt = cli === "opencode" ? ["@@seen", "walrus"] : ["@@seen walrus"];
+    const inTerminal = cli === "codex" ? [...use, ...argv.slice(1), ...prompt] : [...use, ...prompt, ...argv.slice(1)];
     const resumed = await world.spawn(inTerminal, { cwd, env: environment }).done;
     assert.match(resumed.stdout, /(?<!UN)SEEN/, `${resumed}`);
   }, { ordinaryUser: true });

@@ -67,7 +67,7 @@ export function addProjects(world) {
 
 /** By what it is, in order. */
 export const dailyWork = {
-  "npm install": "npm install --no-fund",
+  "npm install": "npm install --no-fund --no-offline",
   "npm build and test": "npm run build && npm test",
   "pip install": "python3 -m pip install --quiet --disable-pip-version-check --target .packages pad",
   "Python build and test": "python3 -m py_compile test_pad.py && PYTHONPATH=.packages python3 test_pad.py",
