@@ -122,14 +122,16 @@ Credentials::Credentials(const View& view) : home_(view.home()) {
     }
   }
   // The agent's own are put in their place afterwards.
+  std::set<Path> ofAgents;
   for (const drivers::Driver* driver : drivers::allDrivers()) {
     for (const auto& environment : {view.command.environment, process::Environment{{"HOME", home_}}}) {
       const drivers::SandboxNeeds needs = drivers::sandboxNeedsOf(driver->traits().name, environment);
       for (const auto& paths : {needs.state, needs.settingsFolders, {needs.projectsFile}}) {
-        std::ranges::transform(paths, std::inserter(withheld_, withheld_.end()), placeOf);
+        ofAgents.insert(paths.begin(), paths.end());
       }
     }
   }
+  std::ranges::transform(ofAgents, std::inserter(withheld_, withheld_.end()), placeOf);
   for (const std::string& folder : view.plan.otherHomes) {
     withheld_.insert(placeOf(folder));
   }

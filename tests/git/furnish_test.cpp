@@ -83,7 +83,7 @@ TEST_CASE("for an agent that is not trusted, nothing is read from outside or wri
   const OwnTree box(R"(mkdir ../outside ../target build; echo secret > ../outside/.env; touch build/.env
       echo .env > .worktreeinclude; ln -s ../outside/.env .env)");
   box.inTree("ln -s ../../target build");
-  const WithoutHooks untrusted(true);
+  const HookGuard untrusted(true);
   CHECK(must(furnishWorktree(box.repo, box.tree, Submodules::None)).size() == 1);
   CHECK(box.sh("find ../trees ../target -name .env -type f").empty());
   CHECK(box.inTree("cat .env") == "secret");
@@ -119,7 +119,7 @@ TEST_CASE("the hooks of a relative core.hooksPath run in a worktree") {
   const OwnTree box("h=" + folder + "; mkdir -p $h; " + ignore + R"(; git config core.hooksPath $h
       printf '#!/bin/sh\necho not today; exit 1' > $h/pre-commit; chmod +x $h/pre-commit)");
   {
-    const WithoutHooks whilePreparing(true);
+    const HookGuard whilePreparing(true);
     must(furnishWorktree(box.repo, box.tree, Submodules::None));
   }
   CHECK(box.inTree("git status --porcelain").empty());

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <future>
 
 namespace t3::git {
 namespace {
@@ -33,7 +34,7 @@ bool holdsPrivateWork(const PrivateFolder& folder, const SyncState& state) {
 
 /// No sandbox has the folder now, so its locks are those of a git that was killed.
 Result<> prepareUnused(const PrivateFolder& folder, SyncState& state) {
-  if (!folder.exists()) {
+  if (!folder.exists() || (isTakenIn(folder) && !holdsPrivateWork(folder, state))) {
     return createPrivateFolder(folder, state);
   }
   Names files = folder.inside.files("refs", 200'000);
@@ -106,6 +107,13 @@ std::optional<GitFolders> gitFoldersAround(Path folder) {
   return gitFoldersOf(folder);
 }
 
+/// Starting the git library is a fifth of a sandbox's start, and a checkout's top does not need it.
+Result<std::optional<Checkout>> checkoutAround(const Path& cwd) {
+  const auto folders = gitFoldersOf(cwd);
+  return folders ? std::optional(Checkout{.top = realPath(cwd), .commonDir = realPath(folders->shared)})
+                 : locate(cwd);
+}
+
 } // namespace
 
 std::string sharedSettingsOf(const Path& folder) {
@@ -127,7 +135,7 @@ void revealRepository(Mounts& mounts, const Path& folder) {
 Result<SandboxedCheckout> SandboxedCheckout::open(Mounts& mounts, const Path& cwd,
                                                   const SandboxEntry& entry) {
   SandboxedCheckout opened;
-  T3_LET(checkout, locate(cwd));
+  T3_LET(checkout, checkoutAround(cwd));
   const Path top = checkout ? checkout->top : realPath(cwd);
   if (checkout) {
     mounts.guard(checkout->commonDir);
@@ -165,6 +173,8 @@ Result<> SandboxedCheckout::reserve(Mounts& mounts, const Path& path) {
 
 Result<> SandboxedCheckout::enter(Mounts& mounts, const Path& top, const SandboxEntry& entry, int depth) {
   const PrivateFolder folder = PrivateFolder::of(top);
+  auto config =
+      std::async([&] { return Runner{.folder = top}.fields({"config", "--list", "--show-origin", "-z"}); });
   Descriptor lock;
   // The last sandbox to leave a folder with no repository takes this one away.
   for (int attempt = 0; attempt < 3 && !(lock && pathExists(folder.home / "syncing")); ++attempt) {
@@ -192,7 +202,7 @@ Result<> SandboxedCheckout::enter(Mounts& mounts, const Path& top, const Sandbox
   mounts.guard(top / ".git");
   if (folder.hasRepository()) {
     // The configuration may include files of the checkout, and name a folder of it for hooks.
-    T3_LET(fields, Runner{.folder = top}.fields({"config", "--list", "--show-origin", "-z"}));
+    T3_LET(fields, config.get());
     for (std::size_t at = 0; at + 1 < fields.size(); at += 2) {
       mounts.guard(top / after("file:", fields[at]).value_or(".git"));
       const auto hooks = after("core.hookspath\n", fields[at + 1]);

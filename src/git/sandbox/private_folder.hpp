@@ -97,6 +97,8 @@ Result<> syncOperations(const PrivateFolder& folder, SyncState& state);
 
 /// The caller holds the lock.
 Result<> syncNow(const PrivateFolder& folder, SyncState& state);
+/// Whether the private folder is as it was before the last sync, and that succeeded.
+bool isTakenIn(const PrivateFolder& folder);
 /// Does nothing, and starts no process, unless a sandbox has changed something or needs a change. A failure
 /// becomes a notice.
 void syncPrivateFolder(const Path& top);

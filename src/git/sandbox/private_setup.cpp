@@ -8,6 +8,7 @@
 #include "t3/base/text.hpp"
 
 #include <algorithm>
+#include <future>
 
 namespace t3::git {
 namespace {
@@ -107,6 +108,7 @@ Result<> refreshHooks(const PrivateFolder& folder) {
 
 Result<> createPrivateFolder(const PrivateFolder& folder, SyncState& state) {
   const process::UntrustedFolder& inside = folder.inside;
+  auto realRefs = std::async([&] { return folder.hasRepository() ? folder.realRefs() : RefTable(); });
   T3_TRY(removeTree(inside.top()));
   T3_TRY(makePrivateFolder(inside.top()));
   for (const char* name : {"refs/heads", "refs/tags", "objects/pack"}) {
@@ -119,7 +121,8 @@ Result<> createPrivateFolder(const PrivateFolder& folder, SyncState& state) {
   if (!folder.hasRepository()) {
     return {};
   }
-  T3_LET(refs, folder.realRefs());
+  T3_TRY(refreshSettings(folder, state));
+  T3_LET(refs, realRefs.get());
   if (entryIn(refs, "HEAD") != entryIn(state.refs, "HEAD") || folder.own == folder.shared) {
     state.givenBranch = after(symbolicPrefix, entryIn(refs, "HEAD")).value_or(state.givenBranch);
   }
@@ -135,7 +138,6 @@ Result<> createPrivateFolder(const PrivateFolder& folder, SyncState& state) {
   std::error_code missing;
   const std::uintmax_t logBytes = std::filesystem::file_size(inside.top() / "logs/HEAD", missing);
   state.logBytes = missing ? 0 : logBytes;
-  T3_TRY(refreshSettings(folder, state));
   T3_TRY(syncIndex(folder, state));
   return syncOperations(folder, state);
 }

@@ -141,6 +141,11 @@ Result<> syncNow(const PrivateFolder& folder, SyncState& state) {
   return syncOperations(folder, state);
 }
 
+bool isTakenIn(const PrivateFolder& folder) {
+  const std::string last = readFile(folder.home / "stamps", 4096).value_or("");
+  return last.starts_with(stampOfFolders(folder.inside.top(), folder.inside.top())) && !last.ends_with('!');
+}
+
 void syncPrivateFolder(const Path& top) {
   const PrivateFolder folder = PrivateFolder::of(top);
   if (!folder.exists()) {
@@ -150,7 +155,7 @@ void syncPrivateFolder(const Path& top) {
   const std::string inside = stampOfFolders(folder.inside.top(), folder.inside.top());
   const std::string both = inside + stampOfFolders(folder.own, folder.shared);
   const std::string last = readFile(folder.home / "stamps", 4096).value_or("");
-  if (!lock || both == last || (last.starts_with(inside) && !folder.isInUse())) {
+  if (!lock || last.starts_with(both) || (last.starts_with(inside) && !folder.isInUse())) {
     return;
   }
   SyncState state = folder.load();
@@ -161,7 +166,7 @@ void syncPrivateFolder(const Path& top) {
   }
   // After a failure the next change, or the next sandbox, tries again.
   std::ignore = folder.save(state);
-  std::ignore = replaceFile(folder.home / "stamps", both, Durability::Unsynced);
+  std::ignore = replaceFile(folder.home / "stamps", both + (synced ? "" : "!"), Durability::Unsynced);
 }
 
 std::vector<std::string> takeSyncNotices(const Path& top) {
