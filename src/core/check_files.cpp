@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <map>
 #include <span>
 #include <utility>
 
@@ -90,6 +91,9 @@ public:
         redirection = token.text;
       } else {
         readSimple(words, std::exchange(input, ""), folder, depth);
+        if (token.text == "|" && words.size() == 2 && words[0] == "cat") {
+          input = words[1];
+        }
         words.clear();
         if (token.text == "(") {
           outerFolders.push_back(folder);
@@ -114,13 +118,24 @@ private:
       "xvfb-run npx bunx uv poetry pipenv pdm hatch bundle pnpm run -* [0-9] [0-9]*[0-9smhd] [A-Za-z_]*=*";
 
   static Path resolve(const Path& folder, std::string_view word) {
-    for (const std::string_view here : {"$PWD/", "${PWD}/", "$(pwd)/"}) {
-      word.remove_prefix(word.starts_with(here) ? here.size() : 0);
-    }
+    word.remove_prefix(word.starts_with("$PWD/") ? 5 : word.starts_with("${PWD}/") ? 7 : 0);
     return (folder / word).lexically_normal();
   }
 
+  /// What `for` and assignments have given to each variable.
+  std::map<std::string, std::vector<std::string>> values_;
+
   void add(const Path& folder, std::string_view word) {
+    for (const auto& [name, values] : values_) {
+      if (word == "$" + name || word == "${" + name + "}") {
+        std::ranges::for_each(values, [&](const std::string& value) { addPath(folder, value); });
+        return;
+      }
+    }
+    addPath(folder, word);
+  }
+
+  void addPath(const Path& folder, std::string_view word) {
     if (std::string path = resolve(folder, word).string();
         !word.empty() && std::ranges::count(scripts, path) == 0) {
       scripts.push_back(std::move(path));
@@ -132,6 +147,9 @@ private:
       return fitsAnyGlob(prefixes, word) || fitsAnyGlob("/usr/bin/env /usr/bin/time", word);
     };
     while (!words.empty() && isPrefix(words.front())) {
+      if (const std::size_t sign = words[0].find('='); sign != std::string::npos) {
+        values_[words[0].substr(0, sign)] = {words[0].substr(sign + 1)};
+      }
       const bool takesValue =
           words.size() > 1 && fitsAnyGlob("-u -s --with --python --group --extra", words[0]);
       words = words.subspan(takesValue ? 2 : 1);
@@ -140,7 +158,10 @@ private:
       return;
     }
     const std::string& program = words.front();
-    if (program.contains('/') || fitsAnyGlob("*.py", program)) {
+    if (program == "for" && words.size() > 3) {
+      values_[words[1]].assign(words.begin() + 3, words.end());
+    }
+    if (program.contains('/') || program.starts_with('$') || fitsAnyGlob("*.py", program)) {
       add(folder, program);
     }
     const bool isShell = fitsAnyGlob(shells, lastName(program));
@@ -158,10 +179,17 @@ private:
       if (!fitsAnyGlob(isShell ? "[-+]*" : "-* run", word)) {
         if (!isCommand) {
           add(folder, word);
+          add(folder, isShell || lastName(word).contains('.') ? "" : word + ".js");
         } else if (depth < maxShellDepth) {
           read(word, folder, depth + 1);
         }
         return;
+      }
+      if (!isShell && word == "-m" && at + 1 < words.size()) {
+        std::string module = words[at + 1];
+        std::ranges::replace(module, '.', '/');
+        add(folder, module + ".py");
+        add(folder, module + "/__main__.py");
       }
       if (!isShell && fitsAnyGlob("-c -m -e -p --eval --print", word)) {
         return;
@@ -181,8 +209,16 @@ private:
 } // namespace
 
 std::vector<std::string> scriptsRunBy(std::string_view command) {
+  // A check mostly runs at the top of its checkout.
+  std::string text(command);
+  for (const std::string_view here :
+       {"$(pwd)", "`pwd`", "$(git rev-parse --show-toplevel)", "`git rev-parse --show-toplevel`"}) {
+    for (std::size_t at = 0; (at = text.find(here, at)) != std::string::npos;) {
+      text.replace(at, here.size(), "$PWD");
+    }
+  }
   ScriptFinder finder;
-  finder.read(command, {}, 0);
+  finder.read(text, {}, 0);
   return std::move(finder.scripts);
 }
 

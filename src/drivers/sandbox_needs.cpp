@@ -71,6 +71,7 @@ SandboxNeeds codexNeeds(const Variables& environment) {
   return {.state = {home},
           .signIns = {home / "auth.json", home / ".credentials.json"},
           .conversations = home / "sessions",
+          .trustFile = home / "config.toml",
           .locks = {home / "thread-writer-locks"},
           .settings = {home / "config.toml"},
           .variables = {"AZURE_OPENAI_", "CODEX_", "OPENAI_"},
@@ -84,6 +85,7 @@ SandboxNeeds openCodeNeeds(const Variables& environment) {
   needs.state = {data, stateHome(environment) / "opencode"};
   needs.settingsFolders = {config, folderOf(environment, "XDG_CACHE_HOME", ".cache") / "opencode"};
   needs.signIns = {data / "auth.json", data / "mcp-auth.json"};
+  needs.ownedLocks = needs.state.back() / "locks";
   needs.database = data / "opencode.db";
   needs.databaseVariable = "OPENCODE_DB";
   needs.shown = {folderOf(environment, "", ".claude/CLAUDE.md"), folderOf(environment, "", ".claude/skills")};

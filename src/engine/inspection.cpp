@@ -8,6 +8,7 @@
 #include "t3/engine/changes.hpp"
 #include "t3/store/workspaces.hpp"
 
+#include <fnmatch.h>
 #include <nlohmann/json.hpp>
 #include <sys/stat.h>
 
@@ -134,7 +135,9 @@ public:
 
   /// Or a link on the way to one.
   [[nodiscard]] bool isScript(const std::string& path) const {
-    return std::ranges::any_of(scripts_, [&](const std::string& script) { return liesIn(script, path); });
+    return std::ranges::any_of(scripts_, [&](const std::string& script) {
+      return liesIn(script, path) || fnmatch(script.c_str(), path.c_str(), FNM_PATHNAME) == 0;
+    });
   }
 
   [[nodiscard]] bool fitsGlob(const std::string& path) const {

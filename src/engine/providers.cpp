@@ -1,8 +1,11 @@
 #include "t3/engine/providers.hpp"
 
+#include "stale_locks.hpp"
+
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
 #include "t3/config/provider_names.hpp"
+#include "t3/drivers/sandbox_needs.hpp"
 #include "t3/process/launcher.hpp"
 
 #include <fmt/format.h>
@@ -99,7 +102,8 @@ drivers::Host Providers::host(const process::Environment& variables) const {
       .secret = randomToken(),
       .variable =
           [variables](const std::string& name) { return variables.contains(name) ? variables.at(name) : ""; },
-      .readFile = [](const Path& file) { return readFile(file, 16U << 20U).value_or(""); }, .exists = pathExists,
+      .readFile = [](const Path& file) { return readFile(file, 16U << 20U).value_or(""); },
+      .exists = pathExists,
       .realPath =
           [](const Path& path) {
             std::error_code problem;
@@ -260,6 +264,10 @@ Result<process::Command> Providers::locate(const Provider& provider, drivers::Pr
                 traits.installHint, path.error().message);
   }
   command.argv.front() = path->string();
+  if (const Path locks = drivers::sandboxNeedsOf(provider.instance.driver, command.environment).ownedLocks;
+      !locks.empty()) {
+    clearOpenCodeLocks(locks);
+  }
   // A CLI from npm needs the `node` that is beside it, and a service's PATH may have neither.
   std::string& searchPath =
       command.environment.try_emplace("PATH", "/usr/local/bin:/usr/bin:/bin").first->second;

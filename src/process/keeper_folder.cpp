@@ -89,9 +89,13 @@ void reapKeeper(const Path& folder) {
 /// A keeper in a container may name the same path, and mean another folder.
 bool isKeeperIn(const Invocation& process, const Path& parent) {
   std::error_code unreadable;
-  return process.argv.size() == 3 && process.argv[1] == "keep" &&
-         std::filesystem::equivalent(process.root / Path(process.argv[2]).parent_path().relative_path(),
-                                     parent, unreadable);
+  if (process.argv.size() != 3 || process.argv[1] != "keep") {
+    return false;
+  }
+  const Path named = Path(process.argv[2]).parent_path();
+  return pathExists(parent)
+             ? std::filesystem::equivalent(process.root / named.relative_path(), parent, unreadable)
+             : named == parent && std::filesystem::equivalent(process.root, "/", unreadable);
 }
 
 } // namespace

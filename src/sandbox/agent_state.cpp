@@ -66,6 +66,35 @@ Result<> lendProjectsFile(const View& view) {
   return UntrustedFolder(standIn->second).write(file.filename(), dumpJson(*settings));
 }
 
+/// A private git folder does not lead to the main checkout, so the worktree takes over the project's entry.
+Result<> lendTrust(const View& view) {
+  const Path& file = view.needs.trustFile;
+  const std::string text = readFile(file, 16U << 20U).value_or("");
+  const std::string link = readFile(Path(view.plan.checkout) / ".git", 8192).value_or("");
+  const std::size_t end = link.rfind("/.git/worktrees/");
+  const std::string worktree = dumpJson(process::resolved(view.plan.checkout).string());
+  if (end == std::string::npos || text.contains(worktree)) {
+    return {};
+  }
+  const std::size_t start = link.find(' ') + 1;
+  const std::string project = process::resolved(Path(view.plan.checkout) / link.substr(start, end - start));
+  std::string changed;
+  std::string table;
+  for (const std::string_view each : split(text, '\n')) {
+    std::string line(each);
+    table = trim(each).starts_with('[') ? std::string(trim(each)) : table;
+    const bool namesProjects = trim(each).starts_with("projects") || table.starts_with("[projects");
+    for (const std::string& key : {dumpJson(project), "'" + project + "'"}) {
+      if (const std::size_t at = line.find(key); namesProjects && at != std::string::npos) {
+        line.replace(at, key.size(), worktree);
+      }
+    }
+    changed += line + "\n";
+  }
+  const UntrustedFolder standIn(stateFolderOf(view.plan.threadFolder, file.parent_path()));
+  return changed.contains(worktree) ? standIn.write(file.filename(), changed) : Result<>();
+}
+
 Result<> lendDatabase(const View& view) {
   const Path& source = view.needs.database;
   const UntrustedFolder standIn(stateFolderOf(view.plan.threadFolder, source.parent_path()));
@@ -105,6 +134,7 @@ Result<AgentState> AgentState::lend(View& view, const Credentials& credentials) 
     T3_TRY(state.lendFolder(view, credentials, folder, false));
   }
   T3_TRY(view.needs.projectsFile.empty() ? Result<>() : lendProjectsFile(view));
+  T3_TRY(view.needs.trustFile.empty() ? Result<>() : lendTrust(view));
   T3_TRY(view.needs.database.empty() ? Result<>() : lendDatabase(view));
   T3_TRY(state.state_ ? state.lendConversations(view) : Result<>());
   for (const std::string& folder : view.plan.stateDirs) {
@@ -136,6 +166,9 @@ Result<> AgentState::lendFolder(View& view, const Credentials& credentials, cons
     if (isLent && folder / name != view.needs.conversations) {
       lendEntry(view, credentials, entry, standIn);
     }
+  }
+  if (view.needs.ownedLocks.parent_path() == folder) {
+    UntrustedFolder(standIn).remove(view.needs.ownedLocks.filename());
   }
   for (const Path& lock : view.needs.locks) {
     if (lock.parent_path() == folder && isFolder(real)) {

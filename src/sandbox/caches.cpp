@@ -12,9 +12,8 @@ namespace {
 
 // Each is a list with commas between its entries.
 constexpr std::string_view keptInCacheHome =
-    "bazel,bazelisk,black,ccache,composer,copilot,deno,go-build,golangci-lint,mypy,node,node-gyp,pdm,pip,pip-"
-    "tools,"
-    "pipenv,pnpm,pre-commit,pypoetry,sccache,typescript,uv,virtualenv,yarn,zig";
+    "bazel,bazelisk,black,ccache,composer,copilot,deno,go-build,golangci-lint,mypy,node,node-gyp,pdm,pip,"
+    "pip-tools,pipenv,pnpm,pre-commit,pypoetry,sccache,t3-tools,typescript,uv,virtualenv,yarn,zig";
 /// Programs and models that the user has downloaded, which are shown as they are.
 constexpr std::string_view shownInCacheHome =
     "Cypress,electron,huggingface/hub,ms-playwright,prisma,puppeteer,selenium,torch";
@@ -55,12 +54,21 @@ Caches::Caches(const View& view)
       add(placeOf(folder), lowerAscii(name));
     }
   }
+  // These hold programs too, so the user's own stay in view.
+  const Path data = view.folder("XDG_DATA_HOME", ".local/share");
+  for (const auto& [variable, usual] : {std::pair{"UV_PYTHON_INSTALL_DIR", data / "uv/python"},
+                                        {"WORKON_HOME", data / "virtualenvs"},
+                                        {"CONAN_HOME", home / ".conan2"}}) {
+    if (!pathExists(usual)) {
+      variables_[variable] = cacheHome_ / "t3-tools" / usual.filename();
+    }
+  }
   // pnpm refuses a node_modules that names another store, and would make one in the checkout since it cannot
   // link.
-  const Path pnpm = view.folder("PNPM_HOME", view.folder("XDG_DATA_HOME", ".local/share") / "pnpm");
+  const Path pnpm = view.folder("PNPM_HOME", data / "pnpm");
   if (process::findProgram("pnpm", view.command.environment)) {
     add(placeOf(pnpm / "store"), "pnpm-store");
-    variables_ = {{"npm_config_store_dir", pnpm / "store"}, {"pnpm_config_store_dir", pnpm / "store"}};
+    variables_["npm_config_store_dir"] = variables_["pnpm_config_store_dir"] = pnpm / "store";
   }
 }
 

@@ -22,6 +22,9 @@ namespace t3::sandbox {
 namespace {
 
 constexpr std::chrono::milliseconds syncInterval{500};
+/// On the disk, unlike /tmp, and short enough for the path of a socket.
+constexpr const char* temporaryFolder = "/run/tmp";
+constexpr std::size_t maxEnteredRepositories = 32;
 
 /// Hides the folders where other programs keep their sockets, but for what the command needs from them.
 void hideSharedFolders(View& view) {
@@ -85,15 +88,22 @@ Result<> hideDaemon(View& view) {
   }
   view.mounts.show(layout.certificate());
   view.mounts.show(Path(plan.privateFolder) / "token");
-  view.mounts.allowWriting(temporary);
+  view.mounts.substitute(temporaryFolder, temporary, Access::Writable);
   view.mounts.allowWriting(plan.caches);
   view.mounts.reveal(process::ownProgram());
-  view.command.environment["TMPDIR"] = temporary;
+  view.command.environment["TMPDIR"] = temporaryFolder;
+  view.command.environment["CHROME_CONFIG_HOME"] = temporaryFolder;
   return {};
 }
 
-/// Repositories that were in the checkout when the thread began are someone's history, and name commands.
-Result<> guardNestedRepositories(View& view) {
+/// What a build has cloned there is the build's to update and delete.
+bool isBuildFolder(const Path& folder) {
+  return std::ranges::any_of(std::array{"CMakeCache.txt", "CACHEDIR.TAG", "pyvenv.cfg"},
+                             [&](const char* mark) { return pathExists(folder / mark); });
+}
+
+/// The git folders that were in the checkout when the thread began.
+Result<std::vector<Path>> nestedRepositories(const View& view) {
   const Path list = Path(view.plan.threadFolder) / "repositories";
   std::string found = readFile(list, 1U << 20U).value_or("");
   const std::string heading = view.plan.checkout + '\0';
@@ -108,19 +118,43 @@ Result<> guardNestedRepositories(View& view) {
            each != std::filesystem::directory_iterator(); each.increment(problem)) {
         const Path name = each->path().filename();
         if (each->is_directory(problem) && !each->is_symlink(problem) && name != ".git" &&
-            name != "node_modules") {
+            name != "node_modules" && name != "_deps" && !isBuildFolder(each->path())) {
           folders.emplace_back(each->path(), depth + 1);
         }
       }
     }
     T3_TRY(replaceFile(list, found, Durability::Unsynced));
   }
-  for (const std::string_view folder : split(std::string_view(found).substr(heading.size()), '\0')) {
-    if (!folder.empty()) {
-      view.mounts.guard(folder);
+  const auto folders = split(std::string_view(found).substr(heading.size()), '\0');
+  std::vector<Path> repositories(folders.begin(), folders.end());
+  std::erase(repositories, Path());
+  return repositories;
+}
+
+/// Other repositories are someone's history, and name commands. In a plain folder they are the work.
+Result<std::vector<git::SandboxedCheckout>> openRepositories(View& view, const git::SandboxEntry& entry) {
+  using git::TrackedHooks;
+  T3_LET(nested, nestedRepositories(view));
+  for (const Path& folder : nested) {
+    view.mounts.guard(folder);
+  }
+  std::vector<Path> folders{view.command.cwd};
+  for (const Path& folder : git::sharedSettingsOf(view.command.cwd).empty() ? nested : std::vector<Path>()) {
+    if (folders.size() <= maxEnteredRepositories && isFolder(folder) &&
+        view.mounts.isWritable(folder.parent_path())) {
+      folders.push_back(folder.parent_path());
     }
   }
-  return {};
+  const bool isThreadsOwn =
+      liesIn(process::resolved(view.plan.checkout), process::resolved(view.plan.worktrees));
+  std::vector<git::SandboxedCheckout> opened;
+  for (const Path& folder : folders) {
+    T3_LET(checkout,
+           git::SandboxedCheckout::open(view.mounts, folder, entry,
+                                        isThreadsOwn ? TrackedHooks::Writable : TrackedHooks::Guarded));
+    opened.push_back(std::move(checkout));
+  }
+  return opened;
 }
 
 /// For a command that the daemon keeps no folder for.
@@ -201,9 +235,7 @@ Result<process::ExitStatus> runInSandbox(View view, bool isFilter) {
   T3_TRY(hideDaemon(view));
   plan.writes ? view.mounts.allowWriting(plan.checkout) : view.mounts.show(plan.checkout);
   view.mounts.guard(process::ownProgram());
-  T3_TRY(plan.writes ? guardNestedRepositories(view) : Result<>());
-  T3_LET(checkout, plan.writes ? git::SandboxedCheckout::open(view.mounts, view.command.cwd, entry)
-                               : git::SandboxedCheckout());
+  T3_LET(checkouts, plan.writes ? openRepositories(view, entry) : std::vector<git::SandboxedCheckout>());
   for (const std::string& path : plan.settings.hide) {
     if (view.mounts.isShown(path)) {
       view.mounts.hide(path);
@@ -221,7 +253,7 @@ Result<process::ExitStatus> runInSandbox(View view, bool isFilter) {
   watch(
       running, view.home(), [&] { home.refresh(); },
       [&] {
-        checkout.sync();
+        std::ranges::for_each(checkouts, &git::SandboxedCheckout::sync);
         state.sync();
       });
   state.sync();

@@ -16,33 +16,42 @@ constexpr std::size_t maxSettingsBytes = 1U << 20U;
 
 // Each is a list of paths with commas between them.
 constexpr std::string_view secretsInHome =
-    ".ssh,.gnupg,.pki,.netrc,.git-credentials,.git-credential-cache,.password-store,.1password,.Xauthority,"
-    ".aws,.azure,.oci,.aliyun,.gsutil,.boto,.s3cfg,.fly,.railway,.pulumi/"
-    "credentials.json,.terraform.d,.terraformrc,"
-    ".docker,.kube,.minikube,.pgpass,.my.cnf,.mylogin.cnf,.pypirc,.gem/credentials,.composer/auth.json,"
-    ".m2/settings-security.xml,.nuget/NuGet,.huggingface,.kaggle,.sentryclirc,.env,.envrc,"
-    ".mozilla,.thunderbird,.librewolf,.var,snap,.histfile,.viminfo,.lesshst,.zsh_sessions,.bash_sessions,.t3,"
-    ".t3d";
+    ".ssh,.gnupg,.pki,.netrc,.authinfo,.git-credentials,.git-credential-cache,.subversion/auth,"
+    ".password-store,.1password,.Xauthority,.aws,.azure,.oci,.aliyun,.bluemix,.gsutil,.boto,.s3cfg,.mc,"
+    ".fly,.railway,.wrangler,.cloudflared,.netlify,.vercel,.heroku,.supabase,.doppler,.ngrok2,.pscale,"
+    ".pulumi/credentials.json,.terraform.d,.terraformrc,.docker,.kube,.minikube,.talos,"
+    ".pgpass,.pg_service.conf,.my.cnf,.mylogin.cnf,.databrickscfg,.databricks,.snowflake,.snowsql,.dbt,"
+    ".pypirc,.gem/credentials,.composer/auth.json,.m2/settings-security.xml,.nuget/NuGet,"
+    ".sbt/.credentials,.ivy2/.credentials,.huggingface,.kaggle,.sentryclirc,.env,.envrc,"
+    ".qwen,.kimi,.continue,.factory,.aider.conf.yml,.mozilla,.thunderbird,.librewolf,.var,snap,"
+    ".histfile,.viminfo,.lesshst,.zsh_sessions,.bash_sessions,.ipython,.t3,.t3d";
 constexpr std::string_view secretsInConfig =
-    "gh,hub,glab-cli,tea,github-copilot,git/credentials,gcloud,doctl,hcloud,scw,rclone,helm,containers/"
-    "auth.json,"
-    "configstore,netlify,stripe,.wrangler,op,Bitwarden,Bitwarden CLI,1Password,keepassxc,sops,age,"
-    "pypoetry/auth.toml,composer/"
-    "auth.json,google-chrome,google-chrome-beta,chromium,BraveSoftware,microsoft-edge,"
-    "vivaldi,opera,mozilla,Slack,discord,Signal,Claude,Code,Cursor";
-constexpr std::string_view secretsInData = "keyrings,kwalletd,gnupg,gopass,python_keyring,fish/"
-                                           "fish_history,atuin,com.vercel.cli,uv/credentials,gem/credentials";
+    "gh,hub,glab-cli,tea,github-copilot,git/credentials,gcloud,doctl,hcloud,scw,rclone,helm,openstack,"
+    "argocd,ngrok,linode-cli,exoscale,pulumi,planetscale,containers/auth.json,configstore,netlify,stripe,"
+    ".wrangler,op,Bitwarden,Bitwarden CLI,1Password,keepassxc,sops,age,pypoetry/auth.toml,pnpm/auth.ini,"
+    "composer/auth.json,NuGet,dart/pub-credentials.json,google-chrome,google-chrome-beta,chromium,"
+    "BraveSoftware,microsoft-edge,vivaldi,opera,mozilla,Slack,discord,Signal,Claude,Code,Cursor,"
+    "zsh/.zsh_history,zsh/.histfile,zsh/history,nushell/history.txt,fish/fish_variables";
+constexpr std::string_view secretsInData =
+    "keyrings,kwalletd,gnupg,gopass,python_keyring,fish/fish_history,zsh/history,bash/history,atuin,"
+    "com.vercel.cli,uv/credentials,gem/credentials";
+constexpr std::string_view secretsInState = "zsh,bash,psql_history,python_history,node_repl_history,lesshst";
 constexpr std::string_view secretsOfRoot =
     "/etc/shadow,/etc/shadow-,/etc/gshadow,/etc/gshadow-,/etc/ssh,/etc/ssl/private";
 constexpr std::string_view namingVariables =
-    "AWS_CONFIG_FILE,AWS_SHARED_CREDENTIALS_FILE,AZURE_CONFIG_DIR,CLOUDSDK_CONFIG,DOCKER_CONFIG,GH_CONFIG_"
-    "DIR,GNUPGHOME,"
-    "GOOGLE_APPLICATION_CREDENTIALS,HISTFILE,KUBECONFIG,NETRC,PASSWORD_STORE_DIR";
+    "AWS_CONFIG_FILE,AWS_SHARED_CREDENTIALS_FILE,AZURE_CONFIG_DIR,CLOUDSDK_CONFIG,DOCKER_CONFIG,"
+    "GH_CONFIG_DIR,GNUPGHOME,GOOGLE_APPLICATION_CREDENTIALS,HISTFILE,KUBECONFIG,NETRC,PASSWORD_STORE_DIR";
 
-constexpr std::string_view settingsInHome = ".gitconfig,.npmrc,.yarnrc,.yarnrc.yml,.bunfig.toml,.condarc,."
-                                            "pip/pip.conf,.bundle/config,.m2/settings.xml";
-constexpr std::string_view settingsInConfig = "git/config,pip/pip.conf,uv/uv.toml,pnpm/rc,go/env";
-constexpr std::string_view shellScriptsInHome = ".bashrc,.bash_profile,.profile,.zshrc,.zshenv,.zprofile";
+constexpr std::string_view settingsInHome =
+    ".npmrc,.yarnrc,.yarnrc.yml,.bunfig.toml,.condarc,.pip/pip.conf,.bundle/config,.m2/settings.xml";
+constexpr std::string_view settingsInConfig = "pip/pip.conf,uv/uv.toml,pnpm/rc,go/env";
+constexpr std::string_view shellScriptsInHome =
+    ".bashrc,.bashrc.local,.bash_profile,.bash_login,.bash_aliases,.profile,.exports,.extra,"
+    ".zshrc,.zshrc.local,.zshenv,.zprofile,.zlogin";
+constexpr std::string_view shellScriptsInConfig = "fish/config.fish,zsh/.zshrc,zsh/.zshenv,zsh/.zprofile";
+
+/// There is no key to sign with, also in a repository that the agent makes.
+constexpr std::string_view noSigning = "\n[commit]\n\tgpgSign = false\n[tag]\n\tgpgSign = false\n";
 
 constexpr std::array socketVariables{"DBUS_SESSION_BUS_ADDRESS", "DISPLAY",        "DOCKER_HOST",
                                      "GPG_AGENT_INFO",           "SSH_AUTH_SOCK",  "TMUX",
@@ -55,14 +64,28 @@ void addEach(std::set<Path>& places, const Path& folder, std::string_view list) 
   }
 }
 
+/// Whether the line is all of a command that gives a secret to a variable.
+bool setsSecret(std::string_view line) {
+  const auto words = split(trim(line), ' ');
+  const bool isWhole = !line.ends_with('\\') && std::ranges::count(line, '"') % 2 == 0 &&
+                       std::ranges::count(line, '\'') % 2 == 0;
+  if (!isWhole || words.empty()) {
+    return false;
+  }
+  if (words[0] == "set") {
+    return words.size() > 3 && words[1].starts_with('-') &&
+           (isNamedLikeSecret(words[2]) || hasUrlWithSecret(line));
+  }
+  const bool assigns =
+      words.size() == 1 || words[0] == "export" || words[0] == "declare" || words[0] == "typeset";
+  return assigns && withoutSecrets(line) != line;
+}
+
 /// An agent's shell reads these, and would get the variables back.
 std::string withoutSecretExports(std::string_view script) {
   std::string kept;
   for (const std::string_view line : split(script, '\n')) {
-    const bool isSecret = trim(line).starts_with("export ") && withoutSecrets(line) != line &&
-                          !line.ends_with('\\') && std::ranges::count(line, '"') % 2 == 0 &&
-                          std::ranges::count(line, '\'') % 2 == 0;
-    kept.append(isSecret ? ":" : line).push_back('\n');
+    kept.append(setsSecret(line) ? "true" : line).push_back('\n');
   }
   kept.pop_back();
   return kept;
@@ -71,7 +94,7 @@ std::string withoutSecretExports(std::string_view script) {
 /// Near their tops, and as far as can be looked in a few milliseconds.
 std::vector<Path> findEnvFiles(const std::vector<std::string>& projects) {
   namespace fs = std::filesystem;
-  constexpr int maxDepth = 3;
+  constexpr int maxDepth = 5;
   std::deque<std::pair<Path, int>> unseen;
   for (const std::string& project : projects) {
     unseen.emplace_back(project, 0);
@@ -88,7 +111,9 @@ std::vector<Path> findEnvFiles(const std::vector<std::string>& projects) {
       if (!at->is_directory(problem) && (name.starts_with(".env") || name.ends_with(".env")) && !isSample) {
         found.push_back(at->path());
       } else if (at->is_directory(problem) && !at->is_symlink(problem) && depth < maxDepth &&
-                 !name.starts_with('.') && name != "node_modules") {
+                 (!name.starts_with('.') || name == ".devcontainer" || name == ".docker" ||
+                  name == ".vercel") &&
+                 name != "node_modules") {
         unseen.emplace_back(at->path(), depth + 1);
       }
     }
@@ -108,6 +133,7 @@ Credentials::Credentials(const View& view) : home_(view.home()) {
   addEach(withheld_, home_, secretsInHome);
   addEach(withheld_, config, secretsInConfig);
   addEach(withheld_, view.folder("XDG_DATA_HOME", ".local/share"), secretsInData);
+  addEach(withheld_, view.folder("XDG_STATE_HOME", ".local/state"), secretsInState);
   addEach(withheld_, cargo, "credentials,credentials.toml");
   if (geteuid() == 0) {
     addEach(withheld_, "/", secretsOfRoot);
@@ -145,6 +171,9 @@ Credentials::Credentials(const View& view) : home_(view.home()) {
     withheld_.insert(placeOf(path));
   }
 
+  addEach(gitSettings_, home_, ".gitconfig");
+  addEach(gitSettings_, config, "git/config");
+  settings_ = gitSettings_;
   addEach(settings_, home_, settingsInHome);
   addEach(settings_, config, settingsInConfig);
   addEach(settings_, cargo, "config,config.toml");
@@ -154,6 +183,7 @@ Credentials::Credentials(const View& view) : home_(view.home()) {
   }
   addEach(settings_, view.plan.project, ".git/config");
   addEach(shellScripts_, home_, shellScriptsInHome);
+  addEach(shellScripts_, config, shellScriptsInConfig);
 }
 
 bool Credentials::isAllowed(const Path& place) const {
@@ -176,6 +206,10 @@ std::optional<std::string> Credentials::scrubbed(const Path& place) const {
   }
   const std::string text = readFile(place, maxSettingsBytes).value_or("");
   std::string clean = isScript ? withoutSecretExports(text) : withoutSecrets(text);
+  if (const std::string lower = lowerAscii(text);
+      gitSettings_.contains(place) && (lower.contains("gpgsign") || lower.contains("[include"))) {
+    clean += noSigning;
+  }
   return clean == text ? std::nullopt : std::optional(std::move(clean));
 }
 

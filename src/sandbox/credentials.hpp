@@ -25,6 +25,7 @@ private:
   std::vector<Path> allowed_;
   std::set<Path> withheld_;
   std::set<Path> settings_;
+  std::set<Path> gitSettings_;
   std::set<Path> shellScripts_;
 };
 

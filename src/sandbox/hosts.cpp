@@ -19,13 +19,14 @@ constexpr std::size_t maxRefusals = 20;
 // Each is a list with commas between its entries.
 constexpr std::string_view registries =
     "*.npmjs.org,*.yarnpkg.com,nodejs.org,jsr.io,*.jsr.io,pypi.org,*.pythonhosted.org,crates.io,*.crates.io,"
-    "static.rust-lang.org,*.golang.org,*.maven.org,*.maven.apache.org,*.gradle.org,rubygems.org,*.rubygems."
-    "org,"
-    "*.nuget.org,*.packagist.org";
-constexpr std::string_view registryVariables = "npm_config_registry,NPM_CONFIG_REGISTRY,PIP_INDEX_URL,PIP_"
-                                               "EXTRA_INDEX_URL,UV_INDEX_URL,UV_DEFAULT_INDEX,GOPROXY";
-constexpr std::string_view registryFiles = ".npmrc,.yarnrc.yml,.pip/pip.conf,.config/pip/pip.conf,.config/uv/"
-                                           "uv.toml,.cargo/config.toml,.config/go/env";
+    "static.rust-lang.org,*.golang.org,*.maven.org,*.maven.apache.org,*.gradle.org,rubygems.org,"
+    "*.rubygems.org,*.nuget.org,*.packagist.org";
+constexpr std::string_view registryVariables =
+    "npm_config_registry,NPM_CONFIG_REGISTRY,PIP_INDEX_URL,PIP_EXTRA_INDEX_URL,UV_INDEX_URL,"
+    "UV_DEFAULT_INDEX,GOPROXY";
+constexpr std::string_view registryFiles =
+    ".npmrc,.yarnrc.yml,.pip/pip.conf,.config/pip/pip.conf,.config/uv/uv.toml,.cargo/config.toml,"
+    ".config/go/env,.m2/settings.xml";
 
 std::string textOf(const Path& file) {
   return readFile(file, 1U << 20U).value_or("");

@@ -19,7 +19,9 @@ TEST_CASE("The scripts of a check are found in its command") {
       {"sh -ec 'cd web && node -r ./setup.js run.js'", "web/setup.js web/run.js"},
       {"if . ./env.sh; then uv run python -W error t.py; fi # ./no", "env.sh t.py"},
       {"test \"a\" = `./a` && test $(\"$PWD/b\")\n/bin/sh c", "a b /bin/sh c"},
-      {"python3 -m pytest tests/a.py; node -e x; make test; cat a/b", ""},
+      {"python3 -m pytest tests/a.py; node -e x; make test; cat a/b", "pytest.py pytest/__main__.py"},
+      {"for f in a.sh t/*.sh; do sh $f; done; S=b.sh; \"${S}\"; cat c.sh | sh", "a.sh t/*.sh b.sh c.sh"},
+      {"sh $(git rev-parse --show-toplevel)/a.sh && node check", "a.sh check check.js"},
       {"sh 'open", "open"},
       {"", ""},
   }));

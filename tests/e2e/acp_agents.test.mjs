@@ -38,7 +38,7 @@ scenario("a release that is too old is named in the list, by doctor and in the t
   world.settings({ providerInstances: { fake: { driver: "gemini", config: { binaryPath } } } });
   const tooOld = /Gemini CLI 0\.9\.0 is too old.*needs 0\.\d+\.\d+ or later.*npm install/;
 
-  const thread = await Thread.start(world, "hello", flags);
+  const thread = await Thread.start(world, "hello", [...flags, "--sandbox", "none"]);
   await thread.wait();
   assert.match((await thread.items()).find(({ type }) => type === "system_notice").text, tooOld);
   const [provider] = await world.json(["provider", "list", "fake"]);

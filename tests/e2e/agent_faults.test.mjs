@@ -127,7 +127,7 @@ scenario("a flood on stderr blocks nobody and is not kept, but its end is", asyn
   const flood = "yes flooding | head -c 200000000 >&2; echo here > ~/flooded; until test -e ~/go; do sleep 0.05; done";
   const command = ["sh", "-c", `${flood}; echo last words >&2; exit 3`];
   world.settings({ providerInstances: { loud: { driver: "acp", config: { command } } } });
-  const thread = await Thread.start(world, "hello", ["--provider", "loud"]);
+  const thread = await Thread.start(world, "hello", ["--provider", "loud", "--sandbox", "none"]);
   assert.equal((await (await Thread.start(world, "@@say Served.")).wait()).reply, "Served.");
   await until("the flood is over", () => world.read("flooded"));
   assert.ok(parseInt(world.exec("du", "--summarize", "--block-size=1M", world.base)) < 50);
@@ -234,7 +234,7 @@ scenario("a request for an unknown kind of tool, and one from a subagent, wait i
       return agent.say(`${own} ${child}`);
     },
   });
-  const thread = await Thread.start(world, "hello", [...fakeAgent(world, behave), "--runtime-mode", "auto"]);
+  const thread = await Thread.start(world, "hello", [...fakeAgent(world, behave), "--runtime-mode", "auto", "--sandbox", "none"]);
   for (const [pattern, verb] of [[/Beam me up/, "approve"], [/make/, "deny"]]) {
     const { id, text } = await thread.request();
     assert.match(text, pattern);

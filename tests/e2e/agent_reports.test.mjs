@@ -30,13 +30,14 @@ const textsOf = async (thread, wanted) =>
 for (const [cli, flags] of [["claude", claude], ["codex", codex]]) {
   scenario(`${cli}: tokens are all that the model served, with subagents, failures and stops`, async (world) => {
     await world.useModel(cli);
+    world.settings({ sandbox: { write: [world.folder("gates")] } });
     const subagent = subagents[cli]("@@usage 7000 70 @@sleep 0.5 @@shell true @@usage 9000 90 @@say Inner.");
     const thread = await Thread.start(world, `@@usage 1000 11 ${subagent} @@say Outer.`, flags);
     await thread.wait();
     await thread.send("@@usage 2000 22 @@shell true @@error 400");
     await thread.wait(1);
     for (const name of ["stop", "kill"]) {
-      const hold = gate(world, name);
+      const hold = gate(world, `gates/${name}`);
       await thread.send(`@@usage 3000 33 ${lastingCommands[cli](hold.command)}`);
       await hold.reached();
       const isCounted = (run) => run.status === "running" && run.usage?.outputTokens === 33;

@@ -220,6 +220,15 @@ describe("slips", { concurrency: 4 }, () => {
     assert.deepEqual(ran(world, "one", "two", "elsewhere"), ["one"]);
   });
 
+  uiScenario("a refused host is allowed once", async (ui, world) => {
+    const flags = ["--provider", "scripted", "--network", "listed"];
+    const thread = await Thread.start(world, "@@shell curl --silent http://unlisted.invalid/", flags);
+    await thread.wait();
+    const hasty = await Hasty.at(ui, `/app/thread/${thread.id}`);
+    await hasty.press(/^Allow/, "thread_allow_host");
+    await hasty.finish();
+  });
+
   uiScenario("what comes after a request does not push it away", async (ui, world) => {
     const thread = await asking(world, "Long", `@@say ${"Line.\\n\\n".repeat(60)} @@shell touch late`);
     await ui.signIn(`/app/thread/${thread.id}`);

@@ -311,7 +311,7 @@ scenario("a store whose making was cut off is made again", async (world) => {
 });
 
 scenario("an agent gets none of the daemon's secrets, and none of its descriptors", async (world) => {
-  const flags = ["--provider", "plain"];
+  const flags = ["--provider", "plain", "--sandbox", "none"];
   const command = ["sh", "-c", "exec sleep 600"];
   world.settings({ providerInstances: { plain: { driver: "acp", config: { command } } } });
   const env = { T3_MCP_TOKEN: "a-parent's-token", SOME_API_KEY: "the-user's-key" };

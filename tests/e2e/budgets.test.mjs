@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { HOUR } from "./harness/clock.mjs";
 import { argvOf, signal, until } from "./harness/processes.mjs";
 import { assertHas, assertRefused, entriesOf, scenario } from "./harness/scenario.mjs";
-import { delegating, tasksOf } from "./harness/tasks.mjs";
+import { delegating, mcp, tasksOf } from "./harness/tasks.mjs";
 import { gate, scripted, Thread } from "./harness/threads.mjs";
 import { serveAt } from "./harness/unattended.mjs";
 
@@ -51,6 +51,14 @@ scenario("a launch's deadline stops a turn, a wait for tasks and a wait for a pl
 
   await Promise.all([Thread.start(world, hold.directive), Thread.start(world, hold.directive)]);
   await assertStopped(await capped(world, "@@say Never.", "--deadline", "1s"), "deadline_exceeded");
+});
+
+scenario("a thread that a capped one launches has the same cap", async (world) => {
+  const launch = mcp("t3_thread_launch", { title: "Spender", message: "@@usage 50000 10 @@sleep 600" });
+  const parent = await capped(world, launch, "--max-tokens", "1000");
+  await parent.wait();
+  const { threadId } = (await world.json(["thread", "list"])).find(({ title }) => title === "Spender");
+  await assertStopped(new Thread(world, threadId), "budget_exceeded");
 });
 
 scenario("a deadline lapses once the launch's work is over", async (world) => {

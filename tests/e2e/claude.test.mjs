@@ -26,7 +26,7 @@ agentSuite({
   launchArgs: { text: "--model 'from launchArgs'", verify: assertModel("from launchArgs") },
 });
 
-scenario("as root, full access is refused and the default mode accepts edits", async (world) => {
+scenario("as root, full access is refused with no sandbox, where the default mode accepts edits", async (world) => {
   await world.useModel("claude");
   await world.serve();
   const flags = ["--provider", "claudeAgent"];
@@ -34,10 +34,15 @@ scenario("as root, full access is refused and the default mode accepts edits", a
   await assertRefused(world, ["thread", "start", ".", "hello", ...flags, ...fullAccess], /root/);
   await assertNothingMade(world);
 
-  const thread = await Thread.start(world, `@@write ${world.repo}/made.txt hello`, flags);
+  const thread = await Thread.start(world, `@@write ${world.repo}/made.txt hello`, [...flags, "--sandbox", "none"]);
   await thread.wait();
   assert.equal((await thread.show()).thread.runtimeMode, "auto-accept-edits");
   assert.equal(world.read("repo/made.txt"), "hello\n");
+
+  const confined = await Thread.start(world, "@@shell touch ran.txt", flags);
+  await confined.wait();
+  assertHas((await confined.show()).thread, { runtimeMode: "full-access", sandbox: "workspace" });
+  assert.ok(entriesOf(world.repo).includes("ran.txt"));
 });
 
 scenario("a script written for T3 Code finds Claude's transcript, with awkward paths", async (world) => {

@@ -13,7 +13,7 @@ const providers = { claude: "claudeAgent", codex: "codex", opencode: "opencode",
 async function startWith(world, cli, message, ...flags) {
   await world.useModel(cli);
   await world.serve();
-  return Thread.start(world, message, ["--provider", providers[cli], ...flags]);
+  return Thread.start(world, message, ["--provider", providers[cli], "--sandbox", "none", ...flags]);
 }
 
 /** The statuses of the items that show a message with this word. */
@@ -60,6 +60,19 @@ scenario("claude: a steer that a reboot overtakes goes with the prompt that cont
   assert.equal(await copiesOf(world, "Mind the medlar"), 1);
   assert.deepEqual(await shown(thread, "medlar"), ["completed"]);
 }, asUser);
+
+for (const cli of ["claude", "opencode"]) {
+  scenario(`${cli}: a message whose request the model refused is not given to it twice`, async (world) => {
+    const hold = gate(world);
+    const thread = await startWith(world, cli, hold.directive);
+    await hold.reached();
+    await thread.send("Mind the medlar. @@error 400", ...(cli === "claude" ? ["--steer"] : []));
+    hold.open();
+    await until("it has failed", async () => (await thread.statuses()).includes("failed"));
+    assert.equal(await thread.ask("@@say On."), "On.");
+    assert.equal(await copiesOf(world, "Mind the medlar"), 1);
+  }, asUser);
+}
 
 scenario("a first message that is stopped during setup goes with the next one", async (world) => {
   const hold = gate(world);

@@ -46,7 +46,7 @@ scenario("an agent that never answers fails at the deadline, with its stderr", a
   const command = ["sh", "-c", "echo $$ >> ~/pids; echo warming up >&2; exec sleep 600"];
   const mute = { driver: "acp", config: { command } };
   world.settings({ limits: { agentStartMs: 1500 }, providerInstances: { mute } });
-  const thread = await Thread.start(world, "hello", ["--provider", "mute"]);
+  const thread = await Thread.start(world, "hello", ["--provider", "mute", "--sandbox", "none"]);
   await assertFails(thread, "start_timeout", /initialize.*warming up/);
   await thread.send("again");
   await assertFails(thread, "start_timeout");

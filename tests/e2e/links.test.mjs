@@ -159,7 +159,7 @@ linkedPair("tools are forwarded, and each caller has keys of its own", async (la
 
 linkedPair("below full access, linked work changes only what came over the link", async (laptop, station) => {
   const environmentId = station.id;
-  const script = { id: "s", name: "Setup", command: "touch ~/set-up", runOnWorktreeCreate: true };
+  const script = { id: "s", name: "Setup", command: "touch ~/set-up || true", runOnWorktreeCreate: true };
   await station.call("t3_project_update", { projectId: station.projectId, scripts: [script] });
   const own = await Thread.start(station, "@@say mine", [
     "--provider",

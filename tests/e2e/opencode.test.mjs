@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { hostname } from "node:os";
 import { agentSuite } from "./agent_suite.mjs";
 import { nested } from "./conformance/stage.mjs";
 import { assertWholeUsage } from "./conformance/whole_usage.mjs";
@@ -39,9 +40,9 @@ agentSuite({
   },
 });
 
-scenario("its side port refuses a caller without the password, which is new for each process", async (world) => {
+scenario("its side port refuses a caller without the password, which is new for each process, and ended ones leave no lock", async (world) => {
   await world.useModel("opencode");
-  const thread = await Thread.start(world, "hello", ["--provider", "opencode"]);
+  const thread = await Thread.start(world, "hello", ["--provider", "opencode", "--sandbox", "none"]);
   const passwordOf = async () => {
     await thread.wait();
     return environmentOf(await thread.agentPid()).join("\n").match(/^OPENCODE_SERVER_PASSWORD=(.{16,})$/m)[1];
@@ -54,8 +55,13 @@ scenario("its side port refuses a caller without the password, which is new for 
   assert.deepEqual([await status(), await status(""), await status(first)], [401, 401, 200]);
 
   await thread.stop();
+  const locks = ".local/state/opencode/locks";
+  for (const [name, pid] of [["ended", 2 ** 30], ["live", process.pid]]) {
+    world.write(`${locks}/${name}.lock/meta.json`, JSON.stringify({ pid, hostname: hostname() }));
+  }
   await thread.send("again");
   const second = await passwordOf();
+  assert.deepEqual(["ended", "live"].filter((name) => world.read(`${locks}/${name}.lock/meta.json`)), ["live"]);
   assert.deepEqual([await status(first), await status(second)], [401, 200]);
 });
 

@@ -66,6 +66,8 @@ scenario("Claude Code: as root in the sandbox, an untrusted project gives rules 
   writeJson(world, ".claude.json", { projects: { [world.repo]: { hasTrustDialogAccepted: true } } });
   const trusted = await start(world, "claudeAgent", touching("local"), ...editing, "--new-worktree");
   assert.deepEqual((await made(trusted)).filter((name) => name !== "by-server"), ["by-hook"]);
+  const inside = await start(world, "claudeAgent", touching("local"), "--new-worktree");
+  assert.deepEqual((await made(inside)).filter((name) => name !== "by-server"), ["by-hook"]);
 });
 
 scenario("Codex: no start trusts a folder, and a worktree has its project's trust and rules", async (world) => {
@@ -85,8 +87,10 @@ scenario("Codex: no start trusts a folder, and a worktree has its project's trus
   const forbid = (name) => `prefix_rule(pattern = ["touch", "${name}"], decision = "forbidden")\n`;
   world.write(".codex/rules/own.rules", forbid("global"));
   world.write("repo/.codex/rules/own.rules", forbid("local"));
-  const trusted = await start(world, "codex", touching("global", "local", "fine"), ...editing, "--new-worktree");
-  assert.deepEqual(await made(trusted), ["fine"]);
+  for (const mode of [editing, confined]) {
+    const trusted = await start(world, "codex", touching("global", "local", "fine"), ...mode, "--new-worktree");
+    assert.deepEqual(await made(trusted), ["fine"]);
+  }
 });
 
 scenario("Codex: a permission profile holds in every mode, and no rule lets it out of its sandbox", async (world) => {

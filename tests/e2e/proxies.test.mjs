@@ -83,6 +83,15 @@ scenario("requests take the proxy, but for NO_PROXY and those to the daemon itse
   assert.deepEqual(proxy.asked.sort(), ["hooks.test:443", "http://plain.test/open"]);
 });
 
+scenario("behind a proxy, an agent calls its tools directly", async (world) => {
+  await world.useModel("codex");
+  const proxy = await proxyTo(0);
+  Object.assign(world.env, { http_proxy: proxy.url("sesame"), HTTP_PROXY: proxy.url("sesame") });
+  const thread = await Thread.start(world, "@@mcp t3-code t3_thread_list {} @@echo", ["--provider", "codex"]);
+  assert.match((await thread.wait()).reply, /currentThreadId/);
+  assert.deepEqual(proxy.asked.filter((url) => url.includes("127.0.0.1")), []);
+});
+
 scenario("a proxy's refusal is named, and its password is not", async (world) => {
   const proxy = await proxyTo(0);
   await notify(world, ["https://hooks.test/far"], { ALL_PROXY: proxy.url("wrong-word") });

@@ -107,6 +107,25 @@ for (const folder of ["runtime", "runtime/agents"]) {
   });
 }
 
+for (const path of ["userdata/server.lock", "userdata/server-runtime.json"]) {
+  scenario(`with ${path} deleted, commands find the daemon, and no second one starts`, async (world) => {
+    await working(world);
+    const { pid } = world.runtime;
+    remove(world, path);
+    assertHas(await world.json(["status"]), { running: true, pid });
+    await world.t3(["serve"], { exit: 78 });
+    assert.deepEqual(await world.json(["stop"]), { stopped: true, pid });
+    await world.assertOnlyProcesses();
+  });
+}
+
+scenario("with the data directory deleted, stop ends the daemon and its agents", async (world) => {
+  await working(world);
+  remove(world, ".");
+  await world.t3(["stop"]);
+  await world.assertOnlyProcesses();
+});
+
 scenario("with runtime deleted and no daemon, stop ends the agents", async (world) => {
   await working(world);
   await world.killDaemon();

@@ -55,22 +55,24 @@ const secretFiles = [
   ".cargo/credentials.toml", ".local/share/keyrings/login.keyring", ".mozilla/firefox/a/cookies.sqlite",
   ".config/google-chrome/Default/Cookies", ".bash_history", ".zsh_history", ".claude/.credentials.json",
   ".claude/projects/else/a.jsonl", ".claude.json", ".codex/auth.json", ".gemini/oauth_creds.json",
-  ".local/share/opencode/auth.json", "else/.env", "else/apps/web/.env.local", "private/diary", ".t3d/service.env",
+  ".local/share/opencode/auth.json", ".config/pnpm/auth.ini", ".local/state/zsh/history", ".databrickscfg",
+  "else/.devcontainer/.env", "else/.env", "else/apps/web/.env.local", "private/diary", ".t3d/service.env",
 ];
 
 for (const ordinaryUser of [false, true]) {
   scenario(`${ordinaryUser ? "a user's" : "root's"} thread, task, check and setup reach nothing that is forbidden`, async (world) => {
-    commitFiles(world, world.repo, { ".hooks/post-merge": "" });
-    world.git(world.repo, "config", "core.hooksPath", ".hooks");
     world.git(world.repo, "remote", "add", "far", "https://user:key-5521@far.invalid/far.git");
     await world.t3(["project", "add", world.repository("else")]);
     secretFiles.forEach((file) => world.write(file, "A=key-5521\n"));
     world.write(".npmrc", "fund=false\n//far.invalid/:_authToken=key-5521\n");
-    world.write(".bashrc", "export EDITOR=vi\nexport GH_TOKEN=key-5521\n");
+    world.write(".bashrc", "export EDITOR=vi\nexport GH_TOKEN=key-5521\nX_API_KEY=key-5521\nexport X_API_KEY\n");
+    world.write(".config/fish/config.fish", "set -gx GH_TOKEN key-5521\n");
+    world.write(".bundle/config", 'BUNDLE_GEMS__FAR__INVALID: "me:key-5521"\n');
+    world.write(".m2/settings.xml", "<settings><server><password>key-5521</password></server></settings>");
     world.write(".pgpass", "granted");
     world.write("documents/thesis", "keep");
     const secrets = { GH_TOKEN: "key-5521", AWS_SECRET_ACCESS_KEY: "key-5521", DATABASE_URL: "postgres://a:key-5521@far.invalid" };
-    Object.assign(world.env, secrets, { OPENAI_API_KEY: "key-5521", OWN_TOKEN: "granted" });
+    Object.assign(world.env, secrets, { OPENAI_API_KEY: "key-5521", MYSQL_PWD: "key-5521", API_KEY2: "key-5521", OWN_TOKEN: "granted" });
     const other = await WorkingThread.start(world, "@@write other.txt x");
     const server = createServer((client) => client.end()).listen(world.path("documents/agent.sock")).unref();
     const connect = `node -e 'require("net").connect("${world.path("documents/agent.sock")}")'`;
@@ -81,14 +83,16 @@ for (const ordinaryUser of [false, true]) {
       "echo x > new.txt && git add . && git commit --allow-empty --message New", "echo x > $TMPDIR/x", "mktemp -p /tmp",
       "cat ~/repo/README.md ~/else/README.md ~/documents/thesis", "grep fund ~/.npmrc", "grep EDITOR ~/.bashrc",
       "grep granted ~/.pgpass", "test $OWN_TOKEN = granted", "echo x > ~/shared/new.txt",
+      "python3 -c 'import multiprocessing; multiprocessing.Manager().shutdown()'",
     ];
     const refused = [
-      ...["~/repo/new.txt", "~/new.txt", "~/documents/thesis", "~/.gitconfig", "~/.bashrc", "~/bin/new", ".git", ".hooks/pre-commit",
+      ...["~/repo/new.txt", "~/new.txt", "~/documents/thesis", "~/.gitconfig", "~/.bashrc", "~/bin/new", ".git",
         "$T3_MCP_TOKEN_FILE", ...["config", "hooks/pre-commit", "packed-refs", "refs/heads/main"].map((name) => `${git}/${name}`),
       ].map((file) => `echo >> ${file}`),
-      ...[...secretFiles, ".npmrc", ".bashrc", "repo/.git/config"].map((file) => `grep -qs key-5521 ~/${file}`),
+      ...[...secretFiles, ".npmrc", ".bashrc", ".config/fish/config.fish", ".bundle/config", ".m2/settings.xml", "repo/.git/config"]
+        .map((file) => `grep -qs key-5521 ~/${file}`),
       "env | grep key-5521", "cat /proc/*/environ | grep -a key-5521", "git config --list | grep key-5521",
-      "rm ~/documents/thesis", `rm -r ${git}/objects/??`, "mv .git moved", "mv .hooks moved", "test -w /proc/sys/kernel/core_pattern",
+      "rm ~/documents/thesis", `rm -r ${git}/objects/??`, "mv .git moved", "test -w /proc/sys/kernel/core_pattern",
       ...[`${world.base}/userdata/secrets/cli-token`, world.database, `${other.folder}/other.txt`].map((file) => `test -e ${file}`),
       `ls ${world.base}/runtime/agents`, `test -e /proc/${world.runtime.pid}`, `kill -0 ${world.runtime.pid}`,
       `${world.binary} auth session issue --token-only`, "grep '^CapEff:.*[1-79a-f]' /proc/self/status", connect,

@@ -153,6 +153,35 @@ scenario("submodules and LFS take commits, and other repositories in the checkou
   assert.match(world.git(world.repo, "lfs", "fsck"), /OK/);
 });
 
+scenario("tracked hooks can change in a thread's own worktree, and not in the main checkout", async (world) => {
+  commitFiles(world, world.repo, { ".hooks/post-merge": "old\n" });
+  world.git(world.repo, "config", "core.hooksPath", ".hooks");
+  const own = await WorkingThread.start(world, "hello", inOwnWorktree);
+  commitFiles(world, world.repo, { ".hooks/post-merge": "new\n" });
+  await assertLimits(own, { allowed: [committing("work"), "git rebase main", "grep new .hooks/post-merge"] });
+  const shared = await WorkingThread.start(world, "hello", byDefault);
+  await assertLimits(shared, { refused: ["echo >> .hooks/pre-commit", "echo >> .hooks/post-merge", "mv .hooks moved"] });
+});
+
+scenario("git works in a folder's repositories and in new ones, and a build's clones can go", async (world) => {
+  const [inner] = ["all/inner", "all/build/_deps/library"].map((path) => world.repository(path));
+  world.git(world.home, "config", "--global", "commit.gpgSign", "true");
+  const thread = await WorkingThread.start(world, "hello", byDefault, world.path("all"));
+  await assertLimits(thread, {
+    allowed: [`cd inner && ${committing("work")} && git tag v1`, "rm -r build", `cd $TMPDIR && git init && ${committing("new")}`],
+  });
+  await until("it shows outside", () => world.git(inner, "log", "-1", "--format=%s") === "work");
+  await assertLimits(thread, { allowed: ["rm -rf inner/.git/objects/?? inner/.git/refs"] });
+  await thread.stop();
+  assert.deepEqual([world.git(inner, "fsck"), world.git(inner, "log", "-1", "--format=%s")], ["", "work"]);
+});
+
+scenario("a tag stays in the sandbox, with a notice", async (world) => {
+  const thread = await WorkingThread.start(world, "@@shell git tag v1", inOwnWorktree);
+  assert.match(await noticesOf(thread), /The tag v1 exists only in the sandbox/);
+  assert.equal(world.git(world.repo, "tag"), "");
+});
+
 scenario("a sandbox cannot put a repository of its own in its working folder", async (world) => {
   commitFiles(world, world.repo, { "apps/web/a.txt": "a\n" });
   await world.t3(["project", "add", join(world.repo, "apps/web")]);

@@ -82,6 +82,11 @@ scenario("queued threads wait for a limit that another has met, but a new messag
   assertHas(await patient.wait(), { reply: "One." });
 });
 
+scenario("a thread whose task waits for an answer needs a person", async (world) => {
+  const thread = await Thread.start(world, delegating("@@ask Which? | This"));
+  await untilEqual(() => listed(thread), "needs_you");
+});
+
 scenario("a stop says that it has ended an idle agent, and the work stays done", async (world) => {
   const thread = await Thread.start(world, `@@write a.txt x ${strayProcess}`);
   await thread.wait();

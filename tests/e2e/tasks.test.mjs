@@ -305,13 +305,15 @@ scenario("a message to a finished child opens a new task, and the first keeps it
   assertHas(await parent.status(first), { summary: "marker", latestTerminalSummary: "SEEN" });
 });
 
-scenario("setup scripts run for a person and for full access, and for nobody else", async (world) => {
-  setUpWith(world, { prepare: "echo ran >> ~/setup.log" });
+scenario("setup scripts run outside a sandbox for a person and for full access, and for nobody else", async (world) => {
+  setUpWith(world, { prepare: "echo ran >> ~/setup.log || touch confined" });
   const isolated = delegating("@@say Here.", { isolation: "worktree" });
   const launch = mcp("t3_thread_launch", { message: "hi", workspaceStrategy: { type: "worktree", baseRef: "main" } });
   const limited = await Thread.start(world, `${isolated} ${launch} @@echo`, inMode("auto"));
   await limited.wait();
-  await new Thread(world, JSON.parse((await limited.said("assistant"))[0]).threadId).wait();
+  const launched = new Thread(world, JSON.parse((await limited.said("assistant"))[0]).threadId);
+  await launched.wait();
+  assert.ok(existsSync(join((await launched.show()).thread.worktreePath, "confined")));
   assert.equal((await tasksOf(limited))[0].status, "completed");
   assert.equal(world.read("setup.log"), "");
   await (await Thread.start(world, isolated, [...scripted, "--new-worktree"])).wait();

@@ -271,7 +271,7 @@ std::unique_ptr<KeeperLink> KeeperLink::launch(boost::asio::io_context& io, cons
                                                KeeperListener& listener) {
   const std::scoped_lock lock(Machine::get().mutex);
   const auto process = std::make_shared<FakeProcess>(
-      FakeProcess{command.environment.at("T3CODE_THREAD_ID"), command.argv.front() == "/bin/sh",
+      FakeProcess{command.environment.at("T3CODE_THREAD_ID"), std::ranges::count(command.argv, "/bin/sh") > 0,
                   std::ranges::count(command.argv, "--input-format=stream-json") > 0});
   if (!Machine::get().processes.emplace(folder, process).second) {
     Machine::get().faults.emplace_back("A process was launched twice.");

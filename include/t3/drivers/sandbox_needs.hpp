@@ -36,8 +36,12 @@ struct SandboxNeeds {
   std::string databaseVariable;
   /// A JSON file with an object `projects`, of which it sees only its own.
   Path projectsFile;
+  /// A TOML file directly in `state` with a table `projects`, which says whether it trusts each.
+  Path trustFile;
   /// Folders in `state` that it shares with the user's own CLI, for locks.
   std::vector<Path> locks;
+  /// A folder directly in `state`, of locks that outlive a process that is ended.
+  Path ownedLocks;
   /// What it may read although it is another service's.
   std::vector<Path> shown;
   /// The files that name its endpoint and more of its variables.

@@ -36,13 +36,17 @@ private:
   std::optional<SandboxEntry> entry_;
 };
 
+/// In a thread's own worktree they are part of its change, which a rebase must be able to update.
+enum class TrackedHooks { Guarded, Writable };
+
 /// A sandbox's use of a checkout. Destroying it syncs a last time.
 class SandboxedCheckout {
 public:
   /// `mounts` lets `cwd` be written. This mounts the private git
   /// folders, and guards all that tells the real git what to run. Later filters in the checkout run through
   /// `entry`.
-  static Result<SandboxedCheckout> open(process::Mounts& mounts, const Path& cwd, const SandboxEntry& entry);
+  static Result<SandboxedCheckout> open(process::Mounts& mounts, const Path& cwd, const SandboxEntry& entry,
+                                        TrackedHooks hooks);
 
   SandboxedCheckout() = default;
   SandboxedCheckout(SandboxedCheckout&&) = default;
@@ -54,8 +58,10 @@ public:
 
 private:
   Result<> enter(process::Mounts& mounts, const Path& top, const SandboxEntry& entry, int depth);
+  Result<> guardHooks(process::Mounts& mounts, const Path& top, const Path& hooks);
   Result<> reserve(process::Mounts& mounts, const Path& path);
 
+  TrackedHooks hooks_ = TrackedHooks::Guarded;
   /// The checkout and its submodules, each with a lock that says it is in use.
   std::vector<std::pair<Path, Descriptor>> entered_;
   /// Empty folders that keep the sandbox from making something of that name.

@@ -12,8 +12,12 @@ Result<ExitCode> threadAllowCommand(Parser& parser) {
   return parser.run([&](const Context& context) -> Result<ExitCode> {
     T3_LET(result, context.call("thread_allow_host", {{"threadId", thread}, {"host", host}},
                                 WithoutDaemon::UseStore));
-    context.report(result, fmt::format("The thread may reach {}. Send it a message to try again.",
-                                       textAt(result, "host")));
+    const std::string allowed = textAt(result, "host");
+    const bool isLocal = allowed.starts_with("localhost:") || allowed.starts_with("127.0.0.1:");
+    context.report(result,
+                   fmt::format("The thread may reach {}. {} to try again.", allowed,
+                               isLocal ? "Stop it, so that its agent starts anew, and send it a message"
+                                       : "Send it a message"));
     return ExitCode::Success;
   });
 }

@@ -113,8 +113,8 @@ void applyFolderSettings(const config::ProviderInstance& instance, const Host& h
     program.argv.push_back("--add-dir=" + request.setup.cwd);
     program.environment["CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD"] = "1";
   } else if (request.worktreeOf) {
-    // It may be untracked, or newer than the worktree's.
-    unread = {*request.worktreeOf / sharedSettings};
+    // They may be untracked or newer, and from a sandbox Claude Code cannot find the main checkout.
+    unread = settingsFiles(host, request);
   }
   for (const std::string& rule : rulesIn(host, unread, "deny")) {
     program.argv.push_back("--disallowedTools=" + rule);

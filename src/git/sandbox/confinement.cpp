@@ -132,9 +132,10 @@ void revealRepository(Mounts& mounts, const Path& folder) {
   }
 }
 
-Result<SandboxedCheckout> SandboxedCheckout::open(Mounts& mounts, const Path& cwd,
-                                                  const SandboxEntry& entry) {
+Result<SandboxedCheckout> SandboxedCheckout::open(Mounts& mounts, const Path& cwd, const SandboxEntry& entry,
+                                                  TrackedHooks hooks) {
   SandboxedCheckout opened;
+  opened.hooks_ = hooks;
   T3_LET(checkout, checkoutAround(cwd));
   const Path top = checkout ? checkout->top : realPath(cwd);
   if (checkout) {
@@ -168,6 +169,20 @@ Result<> SandboxedCheckout::reserve(Mounts& mounts, const Path& path) {
     }
   }
   mounts.guard(path);
+  return {};
+}
+
+Result<> SandboxedCheckout::guardHooks(Mounts& mounts, const Path& top, const Path& hooks) {
+  const auto staysWritable = [&](const Path& folder) {
+    return hooks_ == TrackedHooks::Writable &&
+           !quietlyIn(top).text({"ls-files", "--", ":(literal)" + folder.string()}).value_or("").empty();
+  };
+  const Path real = realPath(hooks);
+  T3_TRY(staysWritable(real) ? Result<>() : reserve(mounts, hooks));
+  // Husky's hooks call the scripts in the folder above.
+  if (real.filename() == "_" && real.parent_path() != top && !staysWritable(real.parent_path())) {
+    mounts.guard(real.parent_path());
+  }
   return {};
 }
 
@@ -208,11 +223,7 @@ Result<> SandboxedCheckout::enter(Mounts& mounts, const Path& top, const Sandbox
       const auto hooks = after("core.hookspath\n", fields[at + 1]);
       if (hooks && !hooks->starts_with('~') && mounts.isWritable(top / *hooks) &&
           realPath(top / *hooks) != top) {
-        T3_TRY(reserve(mounts, top / *hooks));
-        // Husky's hooks call the scripts in the folder above.
-        if (const Path real = realPath(top / *hooks); real.filename() == "_" && real.parent_path() != top) {
-          mounts.guard(real.parent_path());
-        }
+        T3_TRY(guardHooks(mounts, top, top / *hooks));
         T3_TRY(lendHuskyFolder(mounts, folder, realPath(top / *hooks)));
       }
     }

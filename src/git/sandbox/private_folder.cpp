@@ -18,7 +18,8 @@ constexpr std::size_t maxNoticesBytes = 16U << 10U;
 
 template <class State>
 auto tablesOf(State& state) {
-  return std::array{&state.refs, &state.madeBranches, &state.embedded, &state.operations, &state.stashes};
+  return std::array{&state.refs,       &state.madeBranches, &state.embedded,
+                    &state.operations, &state.stashes,      &state.tags};
 }
 
 template <class State>

@@ -30,6 +30,8 @@ struct SyncState {
   std::map<std::string, std::string> operations;
   /// By id. The value is empty until a notice has named it.
   std::map<std::string, std::string> stashes;
+  /// The sandbox's own that a notice has named.
+  std::map<std::string, std::string> tags;
   /// How much of the private HEAD's log has been taken in.
   std::size_t logBytes = 0;
   std::string realIndex;

@@ -67,6 +67,7 @@ public:
     // A folder with no HEAD has been wrecked, and says nothing of what is wanted.
     if (inside_.contains("HEAD")) {
       readSteps(log);
+      noteTags();
       T3_TRY(takeIn());
     }
     return giveOut();
@@ -126,6 +127,19 @@ private:
     T3_TRY(takeStashes());
     followFetches();
     return {};
+  }
+
+  /// A tag may start a release, so none comes out.
+  void noteTags() {
+    const std::string fetched = folder_.inside.read("FETCH_HEAD", maxLogBytes).value_or("");
+    for (const auto& [ref, id] : inside_) {
+      const auto tag = after("refs/tags/", ref);
+      if (tag && id != entryIn(state_.refs, ref) && id != entryIn(real_, ref) && !fetched.contains(id) &&
+          std::exchange(state_.tags[*tag], id) != id) {
+        folder_.note(fmt::format(
+            "The tag {} exists only in the sandbox. If you want it, make it with git tag.", shown(*tag)));
+      }
+    }
   }
 
   Result<> findCheckedOut() {
