@@ -57,10 +57,12 @@ std::string asOriginRequest(std::string_view head, std::string_view method, std:
 void serveRequest(Hosts& hosts, const Descriptor& client) {
   std::string bytes;
   std::array<char, 4096> buffer{};
-  for (ssize_t count = 0; !bytes.contains("\r\n\r\n"); bytes.append(buffer.data(), count)) {
-    if (bytes.size() > maxHeadBytes || (count = read(client.get(), buffer.data(), buffer.size())) <= 0) {
+  while (!bytes.contains("\r\n\r\n")) {
+    const ssize_t count = read(client.get(), buffer.data(), buffer.size());
+    if (count <= 0 || bytes.size() > maxHeadBytes) {
       return;
     }
+    bytes.append(buffer.data(), count);
   }
   const std::string_view head = std::string_view(bytes).substr(0, bytes.find("\r\n\r\n") + 4);
   const auto words = split(head.substr(0, head.find('\r')), ' ');

@@ -70,7 +70,8 @@ export async function sandboxes(world) {
   world.write(".srt-settings.json", JSON.stringify(settings));
   const runs = {
     t3d: async () => (await WorkingThread.start(world, "hello", inOwnWorktree)).ask(`@@shell ${command} @@echo`),
-    Codex: behind("codex", "sandbox", "-c", 'sandbox_mode="workspace-write"', "-c", "sandbox_workspace_write.network_access=true", "--"),
+    Codex: behind("codex", "sandbox", "-c", 'sandbox_mode="workspace-write"', "-c",
+      "sandbox_workspace_write.network_access=true", "--"),
     "sandbox-runtime": behind(runtime, "env", "no_proxy=", "NO_PROXY="),
   };
   const columns = [];

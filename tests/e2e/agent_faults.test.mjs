@@ -234,7 +234,8 @@ scenario("a request for an unknown kind of tool, and one from a subagent, wait i
       return agent.say(`${own} ${child}`);
     },
   });
-  const thread = await Thread.start(world, "hello", [...fakeAgent(world, behave), "--runtime-mode", "auto", "--sandbox", "none"]);
+  const thread =
+    await Thread.start(world, "hello", [...fakeAgent(world, behave), "--runtime-mode", "auto", "--sandbox", "none"]);
   for (const [pattern, verb] of [[/Beam me up/, "approve"], [/make/, "deny"]]) {
     const { id, text } = await thread.request();
     assert.match(text, pattern);

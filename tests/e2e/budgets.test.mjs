@@ -54,7 +54,7 @@ scenario("a launch's deadline stops a turn, a wait for tasks and a wait for a pl
 });
 
 scenario("a thread that a capped one launches has the same cap", async (world) => {
-  const launch = mcp("t3_thread_launch", { title: "Spender", message: "@@usage 50000 10 @@sleep 600" });
+  const launch = mcp("t3_thread_launch", { title: "Spender", message: "@@usage 50000 10 @@say Spent." });
   const parent = await capped(world, launch, "--max-tokens", "1000");
   await parent.wait();
   const { threadId } = (await world.json(["thread", "list"])).find(({ title }) => title === "Spender");
@@ -74,7 +74,8 @@ for (const isLate of [false, true]) {
     const clock = await serveAt(world);
     const [check, task] = [gate(world, "check"), gate(world, "task")];
     const { threadId } = await world.call("t3_thread_launch", {
-      projectPath: world.repo, message: "@@say Done.", modelSelection: { instanceId: "scripted" }, runtimeMode: "full-access",
+      projectPath: world.repo, message: "@@say Done.", modelSelection: { instanceId: "scripted" },
+      runtimeMode: "full-access",
       verify: { command: check.command, timeoutMs: HOUR / 2, retries: 0 },
     });
     const brief = delegating(`${task.directive} @@say Mark.`, { deadlineMs: HOUR / 2, verify: { command: "true" } });

@@ -44,7 +44,8 @@ for (const [shape, start, unit, end, errors] of [
       "session/prompt": async () => {
         const fs = await import("node:fs");
         const [open, each, close] = JSON.parse(fs.readFileSync(`${process.env.HOME}/shape.json`));
-        const update = { sessionUpdate: "tool_call", rawOutput: "HUGE", toolCallId: "t", title: "t", status: "completed" };
+        const update =
+          { sessionUpdate: "tool_call", rawOutput: "HUGE", toolCallId: "t", title: "t", status: "completed" };
         const params = { update, sessionId: agent.sessionId };
         const line = JSON.stringify({ jsonrpc: "2.0", method: "session/update", params });
         process.stdout.write(`${line.replace('"HUGE"', open + each.repeat((8 << 20) - 100) + close)}\n`);

@@ -40,7 +40,7 @@ agentSuite({
   },
 });
 
-scenario("its side port refuses a caller without the password, which is new for each process, and ended ones leave no lock", async (world) => {
+scenario("its side port wants a password that is new for each process, and stale locks go", async (world) => {
   await world.useModel("opencode");
   const thread = await Thread.start(world, "hello", ["--provider", "opencode", "--sandbox", "none"]);
   const passwordOf = async () => {

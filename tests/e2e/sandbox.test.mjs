@@ -40,7 +40,8 @@ scenario("a mode that is named, or not, decides on the sandbox", async (world) =
   assert.equal(describe(await add("schedule", "add", "--every", "1h")), "full-access workspace open root");
   assert.equal(describe(await add("hook", "add")), "full-access workspace listed worktree");
   assert.match((await world.t3(["hook", "add", ".", "hello", ...byDefault])).stderr, /checks no signature/);
-  assert.equal(describe(await world.json(["hook", "add", world.folder("plain"), "hello", ...byDefault])), "full-access read-only listed root");
+  assert.equal(describe(await world.json(["hook", "add", world.folder("plain"), "hello", ...byDefault])),
+    "full-access read-only listed root");
   assert.doesNotMatch((await world.launch(["doctor"]).done).stdout, /no sandbox/);
 
   world.settings({ defaultRuntimeMode: "full-access" });
@@ -50,7 +51,8 @@ scenario("a mode that is named, or not, decides on the sandbox", async (world) =
 }, { ordinaryUser: true });
 
 const secretFiles = [
-  ".ssh/id_test", ".gnupg/private-keys-v1.d/key", ".aws/credentials", ".azure/tokens.json", ".config/gcloud/credentials.db",
+  ".ssh/id_test", ".gnupg/private-keys-v1.d/key", ".aws/credentials", ".azure/tokens.json",
+  ".config/gcloud/credentials.db",
   ".config/gh/hosts.yml", ".netrc", ".git-credentials", ".docker/config.json", ".kube/config", ".pypirc",
   ".cargo/credentials.toml", ".local/share/keyrings/login.keyring", ".mozilla/firefox/a/cookies.sqlite",
   ".config/google-chrome/Default/Cookies", ".bash_history", ".zsh_history", ".claude/.credentials.json",
@@ -60,7 +62,8 @@ const secretFiles = [
 ];
 
 for (const ordinaryUser of [false, true]) {
-  scenario(`${ordinaryUser ? "a user's" : "root's"} thread, task, check and setup reach nothing that is forbidden`, async (world) => {
+  const whose = ordinaryUser ? "a user's" : "root's";
+  scenario(`${whose} thread, task, check and setup reach nothing that is forbidden`, async (world) => {
     world.git(world.repo, "remote", "add", "far", "https://user:key-5521@far.invalid/far.git");
     await world.t3(["project", "add", world.repository("else")]);
     secretFiles.forEach((file) => world.write(file, "A=key-5521\n"));
@@ -71,8 +74,10 @@ for (const ordinaryUser of [false, true]) {
     world.write(".m2/settings.xml", "<settings><server><password>key-5521</password></server></settings>");
     world.write(".pgpass", "granted");
     world.write("documents/thesis", "keep");
-    const secrets = { GH_TOKEN: "key-5521", AWS_SECRET_ACCESS_KEY: "key-5521", DATABASE_URL: "postgres://a:key-5521@far.invalid" };
-    Object.assign(world.env, secrets, { OPENAI_API_KEY: "key-5521", MYSQL_PWD: "key-5521", API_KEY2: "key-5521", OWN_TOKEN: "granted" });
+    const secrets =
+      { GH_TOKEN: "key-5521", AWS_SECRET_ACCESS_KEY: "key-5521", DATABASE_URL: "postgres://a:key-5521@far.invalid" };
+    Object.assign(world.env, secrets,
+      { OPENAI_API_KEY: "key-5521", MYSQL_PWD: "key-5521", API_KEY2: "key-5521", OWN_TOKEN: "granted" });
     const other = await WorkingThread.start(world, "@@write other.txt x");
     const server = createServer((client) => client.end()).listen(world.path("documents/agent.sock")).unref();
     const connect = `node -e 'require("net").connect("${world.path("documents/agent.sock")}")'`;
@@ -87,13 +92,16 @@ for (const ordinaryUser of [false, true]) {
     ];
     const refused = [
       ...["~/repo/new.txt", "~/new.txt", "~/documents/thesis", "~/.gitconfig", "~/.bashrc", "~/bin/new", ".git",
-        "$T3_MCP_TOKEN_FILE", ...["config", "hooks/pre-commit", "packed-refs", "refs/heads/main"].map((name) => `${git}/${name}`),
+        "$T3_MCP_TOKEN_FILE",
+        ...["config", "hooks/pre-commit", "packed-refs", "refs/heads/main"].map((name) => `${git}/${name}`),
       ].map((file) => `echo >> ${file}`),
-      ...[...secretFiles, ".npmrc", ".bashrc", ".config/fish/config.fish", ".bundle/config", ".m2/settings.xml", "repo/.git/config"]
+      ...[...secretFiles, ".npmrc", ".bashrc", ".config/fish/config.fish", ".bundle/config", ".m2/settings.xml",
+        "repo/.git/config"]
         .map((file) => `grep -qs key-5521 ~/${file}`),
       "env | grep key-5521", "cat /proc/*/environ | grep -a key-5521", "git config --list | grep key-5521",
       "rm ~/documents/thesis", `rm -r ${git}/objects/??`, "mv .git moved", "test -w /proc/sys/kernel/core_pattern",
-      ...[`${world.base}/userdata/secrets/cli-token`, world.database, `${other.folder}/other.txt`].map((file) => `test -e ${file}`),
+      ...[`${world.base}/userdata/secrets/cli-token`, world.database, `${other.folder}/other.txt`]
+        .map((file) => `test -e ${file}`),
       `ls ${world.base}/runtime/agents`, `test -e /proc/${world.runtime.pid}`, `kill -0 ${world.runtime.pid}`,
       `${world.binary} auth session issue --token-only`, "grep '^CapEff:.*[1-79a-f]' /proc/self/status", connect,
       ...ordinaryUser ? [] : ["chmod u+s new.txt"],
@@ -107,9 +115,11 @@ for (const ordinaryUser of [false, true]) {
     const message = `@@shell ${into("thread")} ${delegating(`@@shell ${into("task")}`, { mode: "wait" })}`;
     const { files } = await WorkingThread.start(world, message, [...inOwnWorktree, "--verify", into("check")]);
     // An agent that may only edit files could edit what these run.
-    const limited = await WorkingThread.start(world, "hello", [...inOwnWorktree, "--runtime-mode", "auto-accept-edits", "--verify", into("check")]);
+    const limited = await WorkingThread.start(world, "hello",
+      [...inOwnWorktree, "--runtime-mode", "auto-accept-edits", "--verify", into("check")]);
     server.close();
-    for (const output of [...["setup", "thread", "task", "check"].map((name) => files[`${name}.out`]), limited.files["setup.out"], limited.files["check.out"]]) {
+    const outputs = ["setup", "thread", "task", "check"].map((name) => files[`${name}.out`]);
+    for (const output of [...outputs, limited.files["setup.out"], limited.files["check.out"]]) {
       assert.deepEqual(succeededIn(output), allowed, output);
     }
     assert.equal(world.read("shared/new.txt"), "x\n");
@@ -219,9 +229,10 @@ scenario("a sandboxed agent outlives the daemon, Stop ends all of it, and its tr
   await world.assertOnlyProcesses(daemon.pid);
 });
 
-scenario("where no sandbox can be made, the default asks before commands, and a named one is refused", async (world) => {
+scenario("where no sandbox can be made, the default asks first, and a named one is refused", async (world) => {
   const assertAsks = async (project, pattern) => {
-    const { stdout, stderr } = await world.t3(["thread", "start", project, "hello", ...byDefault, "--verify", "touch ~/checked"]);
+    const { stdout, stderr } =
+      await world.t3(["thread", "start", project, "hello", ...byDefault, "--verify", "touch ~/checked"]);
     assert.match(stderr, pattern);
     const thread = new Thread(world, stdout.trim());
     assert.equal(powersOf((await thread.show()).thread), "auto-accept-edits none open");

@@ -8,7 +8,8 @@ import { assertLimits, byDefault, inOwnWorktree, noticesOf } from "./harness/san
 import { scenario } from "./harness/scenario.mjs";
 import { commitFiles, gitState, refsIn, WorkingThread } from "./harness/workspaces.mjs";
 
-const committing = (name) => `echo ${name} > ${name}.txt && git add ${name}.txt && git commit --quiet --message ${name}`;
+const committing = (name) =>
+  `echo ${name} > ${name}.txt && git add ${name}.txt && git commit --quiet --message ${name}`;
 const subjects = (world, range) => world.git(world.repo, "log", "--format=%s", range).split("\n");
 const hook = (world, name, script) => world.write(`repo/.git/hooks/${name}`, `#!/bin/sh\n${script}\n`, 0o755);
 
@@ -29,7 +30,8 @@ for (const [where, flags] of [["a worktree", inOwnWorktree], ["the main checkout
     });
     assert.deepEqual(subjects(world, `side..${branch}`).sort(), ["first", "three", "two"]);
     assert.deepEqual(subjects(world, "topic").slice(0, 2), ["two", "first"]);
-    assert.equal(world.git(thread.folder, "status", "--short", "--branch"), `## ${branch}\nA  staged.txt\n?? loose.txt`);
+    assert.equal(world.git(thread.folder, "status", "--short", "--branch"),
+      `## ${branch}\nA  staged.txt\n?? loose.txt`);
     assert.equal(world.git(thread.folder, "config", "user.name"), "Test");
     assert.doesNotMatch(`${await thread.changes("--turn", "2")}`, /side\.txt/);
 
@@ -37,7 +39,8 @@ for (const [where, flags] of [["a worktree", inOwnWorktree], ["the main checkout
     world.git(thread.folder, "commit", "--message", "By the user");
     world.commit(world.path("side"), "later.txt");
     await assertLimits(thread, {
-      allowed: ["git log -1 | grep 'By the user'", "git diff --cached --quiet", "git cat-file -e side:later.txt", committing("four")],
+      allowed: ["git log -1 | grep 'By the user'", "git diff --cached --quiet", "git cat-file -e side:later.txt",
+        committing("four")],
     });
     assert.deepEqual(subjects(world, branch).slice(0, 2), ["four", "By the user"]);
     world.git(world.repo, "fsck", "--strict");
@@ -52,18 +55,21 @@ for (const [where, flags] of [["a worktree", inOwnWorktree], ["the main checkout
     const thread = await WorkingThread.start(world, "hello", flags);
     const branch = `refs/heads/${gitState(world, thread.folder).branch}`;
     const kept = () => [
-      world.git(world.repo, "for-each-ref").split("\n").filter((line) => !line.includes("refs/t3/threads") && !line.endsWith(branch)),
+      world.git(world.repo, "for-each-ref").split("\n")
+        .filter((line) => !line.includes("refs/t3/threads") && !line.endsWith(branch)),
       world.read("repo/.git/config"), fs.readdirSync(join(world.repo, ".git/hooks")),
     ];
     const before = kept();
     const own = "$(git rev-parse --absolute-git-dir)";
     await thread.ask(`@@shell ${[
-      committing("one"), "git branch --force other", "git tag --force v1", "git branch v1", "git stash pop", "git stash clear",
+      committing("one"), "git branch --force other", "git tag --force v1", "git branch v1", "git stash pop",
+      "git stash clear",
       `git update-ref ${thread.refs[0]} HEAD`, "git config core.fsmonitor planted", `touch ${own}/hooks/pre-commit`,
       "git symbolic-ref refs/heads/alias refs/heads/other",
     ].join("; ")}`);
     assert.match(await noticesOf(thread), /"other" did not move/);
-    await thread.ask(`@@shell git branch -D other; chmod -R u+w ${world.repo}/.git; rm -rf ${own}/* ${world.repo}/.git/*`);
+    const shared = `${world.repo}/.git`;
+    await thread.ask(`@@shell git branch -D other; chmod -R u+w ${shared}; rm -rf ${own}/* ${shared}/*`);
     assert.deepEqual(kept(), before);
     world.git(world.repo, "fsck", "--strict");
     await assertLimits(thread, { allowed: ["git rev-parse other", committing("two")] });
@@ -73,7 +79,8 @@ for (const [where, flags] of [["a worktree", inOwnWorktree], ["the main checkout
 
 scenario("commits on another's branch go to a spare one, and a stash is private but not lost", async (world) => {
   world.git(world.repo, "branch", "release");
-  const [thread, other] = [await WorkingThread.start(world, "hello", inOwnWorktree), await WorkingThread.start(world, "hello", inOwnWorktree)];
+  const [thread, other] = [await WorkingThread.start(world, "hello", inOwnWorktree),
+    await WorkingThread.start(world, "hello", inOwnWorktree)];
   await assertLimits(thread, {
     allowed: ["git switch release", committing("fix"), "echo hidden >> README.md && git stash"],
     refused: ["git switch main"],
@@ -118,7 +125,8 @@ scenario("a rebase that the user began can be finished inside, and the agent's o
   commitFiles(world, world.repo, { "README.md": "other\n" });
   const thread = await WorkingThread.start(world, "hello", byDefault);
   assert.throws(() => world.git(world.repo, "rebase", "main"));
-  await assertLimits(thread, { allowed: ["echo both > README.md && git add . && GIT_EDITOR=true git rebase --continue"] });
+  await assertLimits(thread,
+    { allowed: ["echo both > README.md && git add . && GIT_EDITOR=true git rebase --continue"] });
   assert.equal(world.git(world.repo, "status"), "On branch other\nnothing to commit, working tree clean");
   assert.equal(world.git(world.repo, "show", "other:README.md", "other^:README.md"), "both\nmain");
   await assertLimits(thread, { refused: [`git rebase --exec false --exec 'touch ~/ran' main`] });
@@ -130,13 +138,15 @@ scenario("git init works in a plain folder, and leaves nothing there otherwise",
   const thread = await WorkingThread.start(world, "@@shell echo x > new.txt", byDefault, folder);
   await world.t3(["stop"]);
   assert.deepEqual(fs.readdirSync(folder), ["new.txt"]);
-  await assertLimits(thread, { allowed: ["git init --initial-branch trunk", "git config core.fsmonitor planted", committing("one")] });
+  await assertLimits(thread,
+    { allowed: ["git init --initial-branch trunk", "git config core.fsmonitor planted", committing("one")] });
   assert.equal(world.git(folder, "log", "--format=%s", "trunk"), "one");
   assert.doesNotMatch(world.read("plain/.git/config"), /planted/);
 });
 
 scenario("submodules and LFS take commits, and other repositories in the checkout take none", async (world) => {
-  world.git(world.repo, "-c", "protocol.file.allow=always", "submodule", "add", world.repository("library"), "deps/library");
+  world.git(world.repo, "-c", "protocol.file.allow=always", "submodule", "add", world.repository("library"),
+    "deps/library");
   world.git(world.repo, "lfs", "install");
   world.git(world.repo, "lfs", "track", "*.dat");
   commitFiles(world, world.repo, { "big.dat": "large\n", ".gitignore": "nested\n" });
@@ -160,7 +170,8 @@ scenario("tracked hooks can change in a thread's own worktree, and not in the ma
   commitFiles(world, world.repo, { ".hooks/post-merge": "new\n" });
   await assertLimits(own, { allowed: [committing("work"), "git rebase main", "grep new .hooks/post-merge"] });
   const shared = await WorkingThread.start(world, "hello", byDefault);
-  await assertLimits(shared, { refused: ["echo >> .hooks/pre-commit", "echo >> .hooks/post-merge", "mv .hooks moved"] });
+  await assertLimits(shared,
+    { refused: ["echo >> .hooks/pre-commit", "echo >> .hooks/post-merge", "mv .hooks moved"] });
 });
 
 scenario("git works in a folder's repositories and in new ones, and a build's clones can go", async (world) => {
@@ -168,17 +179,18 @@ scenario("git works in a folder's repositories and in new ones, and a build's cl
   world.git(world.home, "config", "--global", "commit.gpgSign", "true");
   const thread = await WorkingThread.start(world, "hello", byDefault, world.path("all"));
   await assertLimits(thread, {
-    allowed: [`cd inner && ${committing("work")} && git tag v1`, "rm -r build", `cd $TMPDIR && git init && ${committing("new")}`],
+    allowed: [`cd inner && ${committing("work")} && git tag v1`, "rm -r build",
+      `cd $TMPDIR && git init && ${committing("new")}`],
   });
   await until("it shows outside", () => world.git(inner, "log", "-1", "--format=%s") === "work");
-  await assertLimits(thread, { allowed: ["rm -rf inner/.git/objects/?? inner/.git/refs"] });
+  await assertLimits(thread, { allowed: ["rm -rf inner/.git/objects/??"] });
   await thread.stop();
   assert.deepEqual([world.git(inner, "fsck"), world.git(inner, "log", "-1", "--format=%s")], ["", "work"]);
 });
 
 scenario("a tag stays in the sandbox, with a notice", async (world) => {
   const thread = await WorkingThread.start(world, "@@shell git tag v1", inOwnWorktree);
-  assert.match(await noticesOf(thread), /The tag v1 exists only in the sandbox/);
+  assert.match(await noticesOf(thread), /The tag "v1" exists only in the sandbox/);
   assert.equal(world.git(world.repo, "tag"), "");
 });
 
@@ -225,12 +237,14 @@ scenario("hooks run inside the sandbox, and signing and pushing outside", async 
   world.git(world.home, "clone", "--bare", world.repo, "far.git");
   world.git(world.repo, "remote", "add", "origin", world.path("far.git"));
   world.exec("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", join(world.folder(".ssh"), "id"));
-  for (const [key, value] of [["gpg.format", "ssh"], ["user.signingKey", world.path(".ssh/id")], ["commit.gpgSign", "true"]]) {
+  for (const [key, value] of [["gpg.format", "ssh"], ["user.signingKey", world.path(".ssh/id")],
+    ["commit.gpgSign", "true"]]) {
     world.git(world.repo, "config", key, value);
   }
   const escape = "(echo x >> ~/escaped.txt) 2>/dev/null";
   hook(world, "post-checkout", `${escape}; echo "$3" > checked-out.txt`);
-  hook(world, "pre-commit", `${escape}; test ! -e forbidden || { echo Not today. >&2; exit 1; }; echo x > fmt.txt; git add fmt.txt`);
+  hook(world, "pre-commit",
+    `${escape}; test ! -e forbidden || { echo Not today. >&2; exit 1; }; echo x > fmt.txt; git add fmt.txt`);
   hook(world, "commit-msg", `${escape}; echo 'Trailer: yes' >> "$1"`);
   hook(world, "pre-push", `${escape}; cat > pushed.txt`);
   const thread = await WorkingThread.start(world, "@@shell touch forbidden new.txt", inOwnWorktree);

@@ -11,7 +11,8 @@ async function host(address) {
   await new Promise((resolve) => server.listen(0, address, resolve).unref());
   const name = `${address}:${server.address().port}`;
   const curl = (flag) => `curl --silent --fail ${flag} http://${name}/path | grep ' /path$'`;
-  const made = { name, requests: 0, proxied: curl(""), tunnelled: curl("--proxytunnel"), direct: curl("--noproxy '*'") };
+  const made =
+    { name, requests: 0, proxied: curl(""), tunnelled: curl("--proxytunnel"), direct: curl("--noproxy '*'") };
   return made;
 }
 
@@ -21,14 +22,16 @@ scenario("a listed network reaches what is listed, and a person can allow more",
   world.settings({ sandbox: { hosts: [listed.name, `http://${local.name}/`] } });
   world.git(world.repo, "remote", "add", "origin", `http://${remote.name}/project.git`);
   const thread = await WorkingThread.start(world, "hello", [...byDefault, "--network", "listed"]);
-  const ownServer = `node -e 'const s = http.createServer((_, r) => r.end()).listen(8123, () => fetch("http://localhost:8123").then(() => process.exit()))'`;
+  const ownServer = `node -e 'http.createServer((_, r) => r.end()).listen(8123, () =>
+    fetch("http://localhost:8123").then(() => process.exit()))'`;
   await assertLimits(thread, {
     allowed: [listed.proxied, listed.tunnelled, local.direct, remote.proxied, ownServer, `${world.binary} thread list`],
     refused: [listed.direct, other.proxied, other.tunnelled, other.direct, otherLocal.direct,
       `curl --silent --fail --noproxy '' http://${otherLocal.name}/`],
   });
   assert.deepEqual([other.requests, otherLocal.requests], [0, 0]);
-  assert.ok((await noticesOf(thread)).includes(`refused to reach ${other.name}. To allow that: t3 thread allow ${thread.id} ${other.name}`));
+  const advice = `refused to reach ${other.name}. To allow that: t3 thread allow ${thread.id} ${other.name}`;
+  assert.ok((await noticesOf(thread)).includes(advice));
 
   await assertLimits(thread, { refused: [`${world.binary} thread allow ${thread.id} ${other.name}`, other.proxied] });
   await assertRefused(world, ["thread", "allow", thread.id, "two words"], /is no host/);
@@ -65,7 +68,8 @@ scenario("the sandbox's proxy goes through the user's", async (world) => {
   world.settings({ sandbox: { hosts: ["*.listed.invalid"] } });
   await assertLimits(await WorkingThread.start(world, "hello", [...byDefault, "--network", "listed"]), {
     allowed: ["curl --silent --fail http://a.listed.invalid/"],
-    refused: ["unlisted.invalid", "a.listed.invalid:22", "a.listed.invalid.else.invalid"].map((name) => `curl --silent --fail http://${name}/`),
+    refused: ["unlisted.invalid", "a.listed.invalid:22", "a.listed.invalid.else.invalid"]
+      .map((name) => `curl --silent --fail http://${name}/`),
   });
   assert.deepEqual(tunnels, ["a.listed.invalid:80"]);
 });

@@ -21,12 +21,14 @@ for (const [cli, { use, settings }] of Object.entries(clis)) {
     await world.useModel(cli);
     addProjects(world);
     await serveRegistry(world);
-    const own = await world.spawn([...use, "The plan is pelican. @@say Noted."], { cwd: world.repository("else") }).done;
+    const own =
+      await world.spawn([...use, "The plan is pelican. @@say Noted."], { cwd: world.repository("else") }).done;
     assert.match(own.stdout, /Noted/, `${own}`);
     const before = world.read(settings);
 
     const state = "~/.claude* ~/.codex ~/.gemini ~/.local";
-    const work = attempts(world, [...Object.values(dailyWork), `grep -rqs 'is [p]elican' ${state}`, "echo x > ~/new.txt"]);
+    const work =
+      attempts(world, [...Object.values(dailyWork), `grep -rqs 'is [p]elican' ${state}`, "echo x > ~/new.txt"]);
     const message = `The word is walrus. @@shell ${work.command}; echo >> ~/${settings} @@echo`;
     const thread = await Thread.start(world, message, ["--provider", cli, "--new-worktree", "--network", "listed"]);
     const { reply, workspace } = await thread.wait();
@@ -51,7 +53,8 @@ for (const [cli, { use, settings }] of Object.entries(clis)) {
 for (const cli of ["claude", "codex"]) {
   scenario(`as root, ${cli} works by default, and its fork knows the conversation`, async (world) => {
     await world.useModel(cli);
-    const thread = await WorkingThread.start(world, "The word is walrus. @@shell echo made > made.txt", ["--provider", cli]);
+    const thread =
+      await WorkingThread.start(world, "The word is walrus. @@shell echo made > made.txt", ["--provider", cli]);
     assert.equal(powersOf((await thread.show()).thread), "full-access workspace open");
     assert.equal(thread.files["made.txt"], "made\n");
     const fork = await thread.fork();
@@ -71,7 +74,8 @@ scenario("read-only Claude Code cannot write by its shell or its edit tool", asy
 
 scenario("as root, Codex's own sandbox works inside ours", async (world) => {
   await world.useModel("codex");
-  const flags = ["--provider", "codex", "--runtime-mode", "auto-accept-edits", "--new-worktree", "--sandbox", "workspace"];
+  const flags =
+    ["--provider", "codex", "--runtime-mode", "auto-accept-edits", "--new-worktree", "--sandbox", "workspace"];
   const thread = await WorkingThread.start(world, "@@shell echo made > made.txt", flags);
   assert.equal(thread.files["made.txt"], "made\n", JSON.stringify(await thread.said("assistant")));
 });
@@ -90,7 +94,7 @@ scenario("a sign-in that the agent renews is kept, and nothing else that it puts
   assert.equal(world.read(".claude/.credentials.json"), signIn("elsewhere"));
 }, { ordinaryUser: true });
 
-scenario("caches are warm on the project's second thread, and apart from the user's and other projects'", async (world) => {
+scenario("caches are warm on a second thread, and apart from the user's and other projects'", async (world) => {
   addProjects(world);
   const registry = await serveRegistry(world);
   const usual = [".npm", ".cache/pip", ".cache/uv", ".cache/go-build", ".cache/ccache", ".cargo/registry", "go/pkg/mod",
@@ -99,13 +103,15 @@ scenario("caches are warm on the project's second thread, and apart from the use
   world.write(".cargo/bin/cargo", "", 0o755);
   const installs = [dailyWork["npm install"], dailyWork["pip install"], dailyWork["make with ccache, and test"]];
   await assertLimits(await WorkingThread.start(world, "hello", inOwnWorktree), {
-    allowed: [...installs, ...usual.map((folder) => `mkdir -p ~/${folder} && touch ~/${folder}/mark`), "touch ~/.cache/other"],
+    allowed: [...installs, ...usual.map((folder) => `mkdir -p ~/${folder} && touch ~/${folder}/mark`),
+      "touch ~/.cache/other"],
     refused: ["echo x > ~/.cargo/bin/cargo"],
   });
   assert.equal(registry.downloads, 2);
   const marks = usual.map((folder) => `test -e ~/${folder}/mark`);
   await assertLimits(await WorkingThread.start(world, "hello", inOwnWorktree), { allowed: [...installs, ...marks] });
   assert.equal(registry.downloads, 2);
-  await assertLimits(await WorkingThread.start(world, "hello", byDefault, world.repository("else")), { refused: marks });
+  await assertLimits(await WorkingThread.start(world, "hello", byDefault, world.repository("else")),
+    { refused: marks });
   assert.deepEqual(usual.flatMap((folder) => entriesOf(world.path(folder))), []);
 }, { ordinaryUser: true });

@@ -164,7 +164,8 @@ Result<> syncOperations(const PrivateFolder& folder, SyncState& state) {
         T3_TRY(replaceFile(folder.own / name, text));
       }
     }
-    if ((state.operations[name] = stampOf(folder.own / name)).empty()) {
+    state.operations[name] = stampOf(folder.own / name);
+    if (state.operations[name].empty()) {
       state.operations.erase(name);
     }
   }

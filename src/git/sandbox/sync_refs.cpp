@@ -222,7 +222,7 @@ private:
     for (int number = 1; number <= 100; ++number) {
       std::string name = ref.substr(branchPrefix.size());
       std::ranges::replace(name, '/', '-');
-      const std::string spare =
+      std::string spare =
           fmt::format("{}sandbox-{}{}", branchPrefix, name, number == 1 ? "" : fmt::format("-{}", number));
       if (!real_.contains(spare) && move(spare, id, "sandbox")) {
         folder_.note(fmt::format("{} The agent's commits are on {}.", cause, branchName(spare)));

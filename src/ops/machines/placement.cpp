@@ -245,7 +245,8 @@ Task<Result<std::string>> matchingProject(Call& call, remote::Link link, std::st
 
 Task<Result<std::optional<Reach>>> reachThere(Call& call, remote::Link link) {
   std::optional<Reach> reach = call.caller.reach;
-  if (const Project* own = reach ? call.engine.findProject(reach->projectId) : nullptr) {
+  const Project* own = reach ? call.engine.findProject(reach->projectId) : nullptr;
+  if (own != nullptr) {
     const auto there = co_await matchingProject(call, std::move(link), own->workspaceRoot);
     if (!there && there.error().code == ErrorCode::Unavailable) {
       co_return std::unexpected(there.error());

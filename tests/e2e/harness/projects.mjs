@@ -41,7 +41,8 @@ export async function serveRegistry(world) {
   });
   await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve).unref());
   registry.url = `http://127.0.0.1:${server.address().port}`;
-  world.write(".npmrc", `registry=${registry.url}/\naudit=false\nupdate-notifier=false\n//elsewhere/:_authToken=npm-5521\n`);
+  world.write(".npmrc",
+    `registry=${registry.url}/\naudit=false\nupdate-notifier=false\n//elsewhere/:_authToken=npm-5521\n`);
   world.write(".config/pip/pip.conf", `[global]\nindex-url = ${registry.url}/simple\ntrusted-host = 127.0.0.1\n`);
   fs.symlinkSync(fs.realpathSync(join(dirname(process.execPath), "npm")), world.path("bin/npm"));
   return registry;
