@@ -6,7 +6,7 @@
 
 namespace t3::git {
 
-Result<std::optional<Published>> published(const Path& checkout) {
+Result<std::optional<Published>> published(const Path& checkout, Evidence evidence) {
   T3_LET(repository, Repository::find(checkout));
   if (!repository || !repository->checkout().branch) {
     return std::nullopt;
@@ -17,7 +17,8 @@ Result<std::optional<Published>> published(const Path& checkout) {
     const std::string tracking = fmt::format("refs/remotes/{}/{}", *remote, branch);
     T3_LET(commit, repository->ask(&Backend::commitOf, tracking));
     T3_LET(head, repository->ask(&Backend::symbolicTarget, fmt::format("refs/remotes/{}/HEAD", *remote)));
-    if (!commit || head == tracking || branch == "main" || branch == "master") {
+    const bool isAssumed = evidence == Evidence::None && (*remote == "origin" || remotes.size() == 1);
+    if ((!commit && !isAssumed) || head == tracking || branch == "main" || branch == "master") {
       continue;
     }
     std::iter_swap(remotes.begin(), remote);

@@ -315,6 +315,16 @@ scenario("the pull request of a thread's branch is linked, unless it was unlinke
   assertHas((await thread.read()).thread, { settled: true });
 });
 
+scenario("the pull request of a branch that a sandbox pushed is linked", async (world) => {
+  const { github } = await Watcher.start(world);
+  world.git(world.repo, "remote", "add", "origin", "git@github.com:Acme/shop.git");
+  const { number } = github.open({ head: "fix" });
+  const push = "git init --bare $TMPDIR/far && git push $TMPDIR/far fix";
+  const flags = ["--provider", "scripted", "--new-worktree", "--branch", "fix"];
+  const thread = await Thread.start(world, `@@shell ${push}`, flags);
+  await untilEqual(async () => (await world.json(["pr", "list", thread.id])).map((link) => link.number), [number]);
+});
+
 scenario("a token comes from the environment or from gh, and only for its own host", async (world) => {
   const github = await GitHub.start(world, { host: "git.example.test", withToken: false });
   const { url } = github.open();

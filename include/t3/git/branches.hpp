@@ -61,8 +61,11 @@ struct Published {
   std::vector<std::vector<std::string>> remoteUrls;
 };
 
+/// What must show that a branch is on a remote. A push from a sandbox leaves no remote-tracking ref.
+enum class Evidence { TrackingRef, None };
+
 /// Nothing if the current branch is the default one, or is not known to be on a remote.
-Result<std::optional<Published>> published(const Path& checkout);
+Result<std::optional<Published>> published(const Path& checkout, Evidence evidence);
 
 /// What tells that a folder on another machine is the same project.
 struct Identity {

@@ -32,6 +32,18 @@ std::vector<remote::RepositoryId> repositoriesAt(std::span<const std::vector<std
   return found;
 }
 
+bool pushesFromSandbox(engine::Engine& engine, const Thread& thread) {
+  if (thread.sandbox == Sandbox::None) {
+    return false;
+  }
+  const auto page = engine.lookup().items({.threadId = thread.id, .keepNewest = true, .withoutOutput = true});
+  return page && std::ranges::any_of(page->items, [](const TurnItem& item) {
+           const auto* command = std::get_if<CommandExecution>(&item.detail);
+           return command != nullptr &&
+                  (command->input.contains("git push") || command->input.contains("gh pr create"));
+         });
+}
+
 } // namespace
 
 PullRequestPoller::PullRequestPoller(engine::Engine& engine)
@@ -213,9 +225,11 @@ Task<bool> PullRequestPoller::linkBranch(ThreadId threadId) {
     co_return false;
   }
   const auto settings = engine_.settings();
+  const auto evidence =
+      pushesFromSandbox(engine_, record->thread) ? git::Evidence::None : git::Evidence::TrackingRef;
   const auto found =
       co_await engine_.loop().offload(Pool::PullRequests, {}, [&]() -> Result<std::vector<PullRequestId>> {
-        T3_LET(published, git::published(*record->thread.worktreePath));
+        T3_LET(published, git::published(*record->thread.worktreePath, evidence));
         std::vector<PullRequestId> ids;
         if (!published) {
           return ids;
