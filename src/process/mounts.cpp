@@ -127,7 +127,11 @@ bool Mounts::isShown(const Path& path) const {
 }
 
 bool Mounts::isWritable(const Path& path) const {
-  const auto& [folder, rule] = ruleFor(resolved(path));
+  return isRealWritable(resolved(path));
+}
+
+bool Mounts::isRealWritable(const Path& real) const {
+  const auto& [folder, rule] = ruleFor(real);
   return rule.kind == Kind::Writable && rule.source == folder;
 }
 
@@ -135,7 +139,7 @@ bool Mounts::isWritable(const Path& path) const {
 Mounts::Rules Mounts::withParentsPinned() const {
   Rules pinned = rules_;
   for (const auto& rule : rules_) {
-    for (Path above = rule.first.parent_path(); above.has_relative_path() && isWritable(above);
+    for (Path above = rule.first.parent_path(); above.has_relative_path() && isRealWritable(above);
          above = above.parent_path()) {
       pinned.try_emplace(above, Rule{Kind::Writable, above});
     }

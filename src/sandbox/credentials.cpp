@@ -60,7 +60,8 @@ constexpr std::array socketVariables{"DBUS_SESSION_BUS_ADDRESS", "DISPLAY",     
 void addEach(std::set<Path>& places, const Path& folder, std::string_view list) {
   const Path real = process::resolved(folder);
   for (const Path path : split(list, ',')) {
-    places.insert(path.has_parent_path() ? placeOf(real / path) : real / path);
+    places.insert(path.has_parent_path() && pathExists(real / *path.begin()) ? placeOf(real / path)
+                                                                             : real / path);
   }
 }
 

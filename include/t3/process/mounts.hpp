@@ -58,6 +58,7 @@ private:
   void cover(const Path& real, Rule rule);
   [[nodiscard]] const Rules::value_type& ruleFor(const Path& real) const;
   [[nodiscard]] bool isCovered(const Path& real) const;
+  [[nodiscard]] bool isRealWritable(const Path& real) const;
   [[nodiscard]] Rules withParentsPinned() const;
 
   /// By real path, so that a folder comes before what it holds.
