@@ -3,6 +3,8 @@
 #include "folders.hpp"
 #include "names.hpp"
 
+#include "t3/git/confinement.hpp"
+
 #include <algorithm>
 #include <cctype>
 
@@ -68,7 +70,20 @@ struct Level {
   Path source;
   /// Git folders of the same repository.
   GitDirs relatives;
+  bool isTop = false;
 };
+
+/// The clone is made with the user's keys and network, so a sandbox must not choose where it comes from.
+Result<> checkUrlIsTheUsers(const Level& level, const std::string& name) {
+  const Runner git{.folder = level.folder};
+  if (!HookGuard::inForce() || git.lookUp({"config", "submodule." + name + ".url"}).value_or(std::nullopt)) {
+    return {};
+  }
+  T3_LET(edit, git.text({"rev-list", "--max-count=1", "HEAD", "--not", "--remotes",
+                         level.isTop ? "main-worktree/HEAD" : "--tags", "--", ".gitmodules"}));
+  return edit.empty() ? Result<>()
+                      : invalid("its URL is from the commit {:.10}, which an agent may have made.", edit);
+}
 
 Result<> update(Runner git, const std::string& path) {
   git.options.emplace_back("--literal-pathspecs");
@@ -116,6 +131,7 @@ Result<> checkOutOne(const Level& level, const ListedEntry& entry, const std::st
     return isPresent(git.folder / ".git") && pathExists(git.gitDir().value_or(git.folder / ".git") / "index");
   };
   if (!isCheckedOut()) {
+    T3_TRY(checkUrlIsTheUsers(level, name));
     T3_TRY(patiently([&] {
       return parent.run({"--literal-pathspecs", "submodule", "--quiet", "init", "--", entry.path});
     }));
@@ -273,9 +289,11 @@ Result<Names> checkOutSubmodules(const Repository& source, const Path& worktree,
   Names warnings;
   const int levels =
       depth == Submodules::Recursive ? maxDepth : static_cast<int>(depth == Submodules::TopLevel);
-  T3_TRY(checkOutLevel(
-      {.folder = worktree, .source = source.checkout().top, .relatives = gitDirsOf(source, worktree)}, levels,
-      warnings));
+  T3_TRY(checkOutLevel({.folder = worktree,
+                        .source = source.checkout().top,
+                        .relatives = gitDirsOf(source, worktree),
+                        .isTop = true},
+                       levels, warnings));
   return warnings;
 }
 

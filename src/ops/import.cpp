@@ -110,6 +110,7 @@ Reply adopt(Call& call) {
   if (owner) {
     co_return describeConversation(call, *owner, false);
   }
+  T3_CO_LET(variables, readVariables(call));
   T3_CO_LET(providers, candidates(call));
   for (const Provider& provider : providers) {
     auto found = co_await conversationRead(call, provider);
@@ -124,6 +125,7 @@ Reply adopt(Call& call) {
                   .runtimeMode = call.get<RuntimeMode>("runtimeMode"),
                   .adoption = std::move(found->adoption),
                   .key = call.key()};
+    launch.variables = variables;
     T3_CO_LET(launched, co_await launchThread(call.engine, std::move(launch)));
     co_return describeConversation(call, {launched.accepted.receipt.subjectId}, !launched.accepted.repeated);
   }
@@ -153,7 +155,7 @@ Operations importOperations() {
              {required("nativeId", text(256)),
               optional("instanceId", text(256), "Without it each provider is tried."),
               optional("cwd", text(), "Where it was held, for a provider that cannot find it by its id."),
-              optional("runtimeMode", choice<RuntimeMode>()), clientRequestId()});
+              optional("runtimeMode", choice<RuntimeMode>()), variablesArgument(), clientRequestId()});
        },
        adopt},
   };

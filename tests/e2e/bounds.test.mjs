@@ -315,6 +315,7 @@ scenario("an agent gets none of the daemon's secrets, and none of its descriptor
   const command = ["sh", "-c", "exec sleep 600"];
   world.settings({ providerInstances: { plain: { driver: "acp", config: { command } } } });
   const env = { T3_MCP_TOKEN: "a-parent's-token", SOME_API_KEY: "the-user's-key" };
+  world.env.SOME_API_KEY = env.SOME_API_KEY;
   // Descriptor 7 is one that whoever started the daemon leaked to it.
   const daemon = world.spawn(["sh", "-c", 'exec "$0" serve 7</dev/null', world.binary], { env });
   await until("the daemon serves", () => world.runtime?.pid === daemon.pid);

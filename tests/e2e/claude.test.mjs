@@ -77,7 +77,8 @@ scenario("a script written for T3 Code finds Claude's transcript, with awkward p
   const { nativeId, strength } = JSON.parse(rows[0].payload_json).nativeThreadRef;
   assert.equal(strength, "strong");
   assert.match(nativeId, /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/);
-  const [project] = entriesOf(world.path(".claude/projects"));
-  assert.match(world.read(`.claude/projects/${project}/${nativeId}.jsonl`), /It's done\./);
+  const project = await until("the conversation is shared", () => entriesOf(world.path(".claude/projects"))[0]);
+  const transcript = await until("it is there", () => world.read(`.claude/projects/${project}/${nativeId}.jsonl`));
+  assert.match(transcript, /It's done\./);
   assert.ok(!existsSync(world.base));
 }, { name: "it's a home" });

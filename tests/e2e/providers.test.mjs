@@ -35,6 +35,7 @@ scenario("two instances of one driver have their own login, home and usage", asy
   const thread = await Thread.start(world, "Remember marmalade. @@usage 700 7", ["--provider", "claude-work"]);
   await thread.wait();
   assert.equal(await lastKey(), "work-key");
+  await until("the sandbox has shared the conversation", () => entriesOf(world.path("work/projects")).length > 0);
   assert.deepEqual([entriesOf(world.path("work/projects")).length, entriesOf(world.path(".claude/projects"))], [1, []]);
   assertHas((await thread.read()).thread.resumeCommand.environment, { CLAUDE_CONFIG_DIR: world.path("work") });
 

@@ -153,8 +153,9 @@ scenario("submodules and LFS take commits, and other repositories in the checkou
   world.repository("repo/nested");
   await assertLimits(await WorkingThread.start(world, "hello", byDefault), {
     allowed: [
+      "rm big.dat && git checkout big.dat && grep large big.dat",
       `cd deps/library && ${committing("inner")}`, "echo more > more.dat && git add . && git commit --message Outer",
-      "rm big.dat && git checkout big.dat && grep large big.dat", "echo x > nested/new.txt",
+      "echo x > nested/new.txt",
     ],
     refused: ["echo >> deps/library/.git", "mv deps moved", "rm -r nested/.git/objects", "echo >> nested/.git/config"],
   });

@@ -40,6 +40,20 @@ TEST_CASE("a submodule that the source lacks comes from its URL, as far as git a
   CHECK(pathExists(box.tree / "far/file"));
 }
 
+TEST_CASE("a submodule is not cloned from a URL that a sandbox may have chosen") {
+  const OwnTree box(
+      R"(git config --global protocol.file.allow always; git init -q ../far; (cd ../far; touch file; save)
+      git submodule -q add "$PWD/../far"; save; git submodule -q deinit -f far; rm -rf .git/modules)");
+  box.inTree("echo '# edited' >> .gitmodules; git commit -qam edit");
+  const HookGuard sandboxed(true);
+  CHECK_THAT(errorOf(furnishWorktree(box.repo, box.tree, Submodules::Recursive)).message,
+             Contains("an agent may have made"));
+  CHECK_FALSE(pathExists(box.tree / "far/file"));
+  box.inTree("git reset -q --hard HEAD~");
+  must(furnishWorktree(box.repo, box.tree, Submodules::Recursive));
+  CHECK(pathExists(box.tree / "far/file"));
+}
+
 TEST_CASE(".worktreeinclude copies the ignored files that it names") {
   const std::string list =
       GENERATE(R"(.env\nbuild/\n!build/no\n*.log\n!b.log\nloose\nrun\n)",

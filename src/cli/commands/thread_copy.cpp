@@ -5,6 +5,7 @@
 #include "../message_options.hpp"
 #include "../output.hpp"
 #include "commands.hpp"
+#include "launch_options.hpp"
 
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
@@ -81,6 +82,7 @@ Result<ExitCode> adoptConversation(const Context& context, const ImportOptions& 
   Json arguments{
       {"nativeId", cleanUtf8(*options.nativeId)}, {"cwd", cwd.string()}, {"clientRequestId", randomUuid()}};
   setIfGiven(arguments, "instanceId", options.provider);
+  addOwnVariables(context, arguments);
   T3_LET(thread, context.callRetrying("conversation_import", arguments, WithoutDaemon::UseStore));
   if (flagAt(thread, "alreadyImported")) {
     printNote("That conversation already has a thread.");

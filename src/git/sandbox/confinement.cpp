@@ -64,8 +64,10 @@ Result<> mountPrivateFolder(Mounts& mounts, const PrivateFolder& folder, bool is
     for (const char* name : {"objects/info", "t3-shared/objects", "t3-shared/lfs", "modules"}) {
       T3_TRY(inside.makeFolder(name));
     }
-    // Git LFS looks beside an alternate for its files too.
-    T3_TRY(inside.write("objects/info/alternates", "../t3-shared/objects\n"));
+    // Git LFS looks beside an alternate for its files too, but only if its path is absolute.
+    const std::string forLargeFiles =
+        isFolder(folder.shared / "lfs") ? (folder.own / "t3-shared/objects\n").string() : "";
+    T3_TRY(inside.write("objects/info/alternates", "../t3-shared/objects\n" + forLargeFiles));
   }
   T3_TRY(makeParents(folder.shared, "objects/info"));
   mounts.substitute(folder.own, inside.top(), Access::Writable);
