@@ -2,9 +2,9 @@
 
 #include "t3/base/text.hpp"
 #include "t3/net/addresses.hpp"
+#include "t3/process/host_name.hpp"
 
 #include <nlohmann/json.hpp>
-#include <unistd.h>
 
 #include <algorithm>
 
@@ -72,9 +72,7 @@ net::Response withCommonHeaders(net::Response response) {
 }
 
 bool isOwnName(const std::string& host) {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  const std::string own = lowerAscii(name.data());
+  const std::string own = lowerAscii(process::hostName());
   const std::vector<std::string> addresses = net::ownAddresses();
   return host == own || host == own + ".local" || std::ranges::find(addresses, host) != addresses.end();
 }

@@ -12,6 +12,7 @@
 #include "t3/net/certificate.hpp"
 #include "t3/net/client.hpp"
 #include "t3/ops/hooks.hpp"
+#include "t3/process/host_name.hpp"
 #include "t3/process/keeper.hpp"
 #include "t3/process/platform.hpp"
 #include "t3/store/lock.hpp"
@@ -50,9 +51,7 @@ Result<> publishCertificate(const Path& file, const Path& copy) {
 
 /// The first is the one that pairing links name.
 std::vector<std::string> certificateNames() {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  const std::string own = lowerAscii(host.data());
+  const std::string own = lowerAscii(process::hostName());
   std::vector<std::string> names = net::ownAddresses();
   names.insert(names.end(), {"127.0.0.1", "localhost", own, own + ".local"});
   return names;

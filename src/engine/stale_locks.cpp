@@ -1,25 +1,23 @@
 #include "stale_locks.hpp"
 
 #include "t3/base/json.hpp"
+#include "t3/process/host_name.hpp"
 
 #include <nlohmann/json.hpp>
-#include <unistd.h>
 
-#include <array>
 #include <csignal>
 
 namespace t3::engine {
 
 void clearOpenCodeLocks(const Path& locks) {
   namespace fs = std::filesystem;
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
+  const std::string host = process::hostName();
   std::error_code problem;
   for (fs::directory_iterator at(locks, problem); at != fs::directory_iterator(); at.increment(problem)) {
     const Json owner = parseJson(readFile(at->path() / "meta.json", 4096).value_or("")).value_or(Json());
     const Json& pid = member(owner, "pid");
-    if (textAt(owner, "hostname") == host.data() && pid.is_number_unsigned() &&
-        kill(pid.get<int>(), 0) != 0 && errno == ESRCH) {
+    if (textAt(owner, "hostname") == host && pid.is_number_unsigned() && kill(pid.get<int>(), 0) != 0 &&
+        errno == ESRCH) {
       fs::remove_all(at->path(), problem);
     }
   }
