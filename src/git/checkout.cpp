@@ -6,6 +6,8 @@
 
 #include "t3/base/hash.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 namespace t3::git {
@@ -20,6 +22,13 @@ bool isBarelyBegun(const WorktreeEntry& entry, const Path& path) {
   const auto number = after(entryStem(path), entryStem(entry.folder));
   return !entry.worktree && !pathExists(entry.folder / "HEAD") && number &&
          number->find_first_not_of("0123456789") == std::string::npos;
+}
+
+/// Shared while a worktree is added, since its entry then looks like one that a kill has left.
+Descriptor lockEntries(const Repository& repository, int how) {
+  Descriptor folder(open(repository.checkout().commonDir.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const bool isTaken = folder && flock(folder.get(), how) != 0 && errno == EWOULDBLOCK;
+  return isTaken ? Descriptor() : std::move(folder);
 }
 
 } // namespace
@@ -44,6 +53,7 @@ Result<> addWorktree(const Repository& repository, const Path& path, const Names
   Names arguments{"worktree", "add", "--quiet",
                   files == Files::None || needsKeys ? "--no-checkout" : "--checkout", path.string()};
   arguments.insert(arguments.end(), target.begin(), target.end());
+  const Descriptor adding = lockEntries(repository, LOCK_SH);
   const auto added = runnerFor(path, repository.checkout().top).inParallel().run(arguments);
   // Git takes back a checkout that fails, and unlocks a whole one before it runs the hook.
   if (const auto entry = added ? std::nullopt : entryOf(repository, path);
@@ -76,12 +86,15 @@ Result<> endProcessesFor(const Path& worktree) {
 
 Result<> forgetUnfinished(const Repository& repository, const Path& path) {
   const Path& commonDir = repository.checkout().commonDir;
+  const Descriptor alone = lockEntries(repository, LOCK_EX | LOCK_NB);
   for (const WorktreeEntry& entry : worktreeEntries(commonDir)) {
-    if (isBarelyBegun(entry, path) || entry.worktree == path) {
+    if ((alone && isBarelyBegun(entry, path)) || entry.worktree == path) {
       T3_TRY(removeTree(entry.folder));
     }
   }
-  rmdir((commonDir / "worktrees").c_str());
+  if (alone) {
+    rmdir((commonDir / "worktrees").c_str());
+  }
   return {};
 }
 

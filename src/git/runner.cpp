@@ -121,9 +121,9 @@ Result<std::string> commitTree(Runner git, const std::string& tree, const Names&
 }
 
 bool wasContended(const Error& error) {
-  // The last two: another worktree was being added or removed at that moment.
-  constexpr std::array signs{".lock", "cannot lock", "could not lock", "/commondir",
-                             "could not create directory of"};
+  // The last three: another worktree was being added or removed at that moment.
+  constexpr std::array signs{".lock",      "cannot lock",     "could not lock",
+                             "/commondir", ".git/worktrees/", "could not create directory of"};
   return std::ranges::any_of(signs, [&](const char* sign) { return error.message.contains(sign); });
 }
 

@@ -187,7 +187,13 @@ TEST_CASE("of worktrees made at once, each is whole or absent") {
     tries.push_back(std::async(std::launch::async, createWorktree, box.repo, request));
   }
   std::vector<bool> made;
-  std::ranges::transform(tries, std::back_inserter(made), [](auto& each) { return each.get().has_value(); });
+  std::string failures;
+  for (auto& each : tries) {
+    const Result<> outcome = each.get();
+    made.push_back(outcome.has_value());
+    failures += outcome ? "" : outcome.error().message + "\n";
+  }
+  INFO(failures);
   for (std::size_t number = 0; number < made.size(); ++number) {
     CHECK(made[number] != made[number ^ 1U]);
     const Path folder = box.root / std::to_string(number);
@@ -195,6 +201,24 @@ TEST_CASE("of worktrees made at once, each is whole or absent") {
   }
   CHECK(box.sh("git fsck; ls .git/worktrees | wc -l; git branch | wc -l; ls .git | grep -c t3- || true") ==
         "6\n7\n0");
+}
+
+TEST_CASE("a failed attempt leaves alone the entry that another has only begun") {
+  const Sandbox box;
+  // The first one's hook stands for a git that has made its entry's folder, and not yet its files.
+  box.sh(R"(mkfifo ~/begun ~/go; mkdir -p .git/hooks; cat > .git/hooks/post-checkout <<END
+#!/bin/sh
+mkdir $PWD/.git/worktrees/tree7 || exit 1
+echo > ~/begun; cat ~/go
+END
+            chmod +x .git/hooks/post-checkout)");
+  const std::string commit = box.sh("git rev-parse HEAD");
+  auto first = std::async(std::launch::async, createWorktree, box.repo,
+                          WorktreeRequest{.path = box.root / "a/tree", .branch = "a", .commit = commit});
+  box.sh("cat ~/begun");
+  CHECK_FALSE(createWorktree(box.repo, {.path = box.root / "b/tree", .branch = "b", .commit = commit}));
+  CHECK(box.sh("ls .git/worktrees; echo > ~/go") == "tree\ntree7");
+  must(first.get());
 }
 
 TEST_CASE("a worktree of a git-crypt repository is unlocked") {
