@@ -206,12 +206,9 @@ TEST_CASE("of worktrees made at once, each is whole or absent") {
 TEST_CASE("a failed attempt leaves alone the entry that another has only begun") {
   const Sandbox box;
   // The first one's hook stands for a git that has made its entry's folder, and not yet its files.
-  box.sh(R"(mkfifo ~/begun ~/go; mkdir -p .git/hooks; cat > .git/hooks/post-checkout <<END
-#!/bin/sh
-mkdir $PWD/.git/worktrees/tree7 || exit 1
-echo > ~/begun; cat ~/go
-END
-            chmod +x .git/hooks/post-checkout)");
+  box.sh(R"sh(mkfifo ~/begun ~/go; cd .git/hooks; printf '%s\n' '#!/bin/sh -e' > post-checkout \
+                'mkdir "$(git rev-parse --git-common-dir)/worktrees/tree7"' 'echo > ~/begun; cat ~/go'
+              chmod +x post-checkout)sh");
   const std::string commit = box.sh("git rev-parse HEAD");
   auto first = std::async(std::launch::async, createWorktree, box.repo,
                           WorktreeRequest{.path = box.root / "a/tree", .branch = "a", .commit = commit});
