@@ -18,7 +18,7 @@ set(T3_SANITIZE "" CACHE STRING "Value of -fsanitize")
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers -Wno-invalid-offsetof)
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   # g++ takes any reference that comes from a call with a temporary for a dangling one.

@@ -17,10 +17,10 @@ t3_precompile(engine precompiled/engine.hpp t3_common)
 # The code that every streamed delta, command or checkpoint runs through. The rest is optimised for size, which takes
 # half as long.
 set(hot_code
-  "base/(abridged_json|codec|codec_text|json|json_reader|text|time)[.]" "process/" "net/" "store/(database|reader|rows|words|write|catch_up)"
+  "base/(abridged_json|codec|codec_text|json|json_reader|record|text|time)[.]" "process/" "net/" "store/(database|reader|rows|words|write|catch_up)"
   "git/(capture|commit_writer|index_file|tracked_files)[.]" "core/(step|timeline)[.]" "drivers/(json_rpc|acp/updates)[.]"
   "engine/(agent_host|feed|journal|live_thread|loop|threads)[.]" "api/(outbox|rpc_frames|socket)[.]"
-  "ops/protocol/(subscription|thread_stream)[.]")
+  "t3compat/(subscription|thread_stream)[.]")
 
 # A module is src/<name>/ behind include/t3/<name>/. It may use only modules declared before it.
 function(t3_module name precompiled)
@@ -54,9 +54,13 @@ t3_module(drivers core BATCH_KB 100 MODULES core config)
 t3_module(auth core BATCH_KB 100 MODULES store config)
 t3_module(remote core BATCH_KB 100 MODULES net config process)
 t3_module(sandbox core BATCH_KB 100 MODULES process net git config drivers LIBRARIES lib::sqlite)
+t3_module(contract core BATCH_KB 100 MODULES auth drivers LIBRARIES lib::valijson)
 t3_module(engine engine BATCH_KB 70 MODULES core process git store config drivers remote sandbox)
-t3_module(ops engine BATCH_KB 50 MODULES engine auth LIBRARIES lib::valijson lib::qrcode)
-t3_module(api engine BATCH_KB 70 MODULES ops net)
+t3_module(workflows engine BATCH_KB 70 MODULES engine contract)
+t3_module(workers engine BATCH_KB 70 MODULES workflows)
+t3_module(ops engine BATCH_KB 50 MODULES workers LIBRARIES lib::qrcode)
+t3_module(t3compat engine BATCH_KB 70 MODULES ops)
+t3_module(api engine BATCH_KB 70 MODULES t3compat net)
 t3_module(cli engine BATCH_KB 70 MODULES api agent LIBRARIES lib::cli11)
 
 # The web app is built by npm, whose packages scripts/build installs, and becomes one source file.

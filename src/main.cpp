@@ -1,9 +1,9 @@
 #include "t3/agent/scripted_agent.hpp"
 #include "t3/cli/cli.hpp"
-#include "t3/ops/operations.hpp"
 #include "t3/process/bubblewrap.hpp"
 #include "t3/process/keeper.hpp"
 #include "t3/sandbox/plan.hpp"
+#include "t3/workflows/output_schema.hpp"
 
 #include <string_view>
 
@@ -24,7 +24,7 @@ int main(int argc, char** argv) {
     return t3::agent::runScriptedAgent();
   }
   if (first == "check-json") {
-    return t3::ops::runJsonCheck();
+    return t3::workflows::runJsonCheck();
   }
   if (first == "--version") {
     return t3::cli::printVersion();

@@ -16,13 +16,13 @@ using namespace std::chrono_literals;
 
 constexpr const char* protocolVersion = "2025-06-18";
 /// For one request, and for a server that is away.
-constexpr Duration patience = 60s;
+constexpr Duration timeout = 60s;
 constexpr Duration retryPause = 100ms;
 constexpr Duration cancelPause = 50ms;
 
 Result<net::Response> post(const McpServer& server, Json message) {
   message["jsonrpc"] = "2.0";
-  net::ClientRequest request{"POST", server.url, server.headers, dumpJson(message), patience};
+  net::ClientRequest request{"POST", server.url, server.headers, dumpJson(message), timeout};
   request.direct = true;
   request.headers.emplace_back("Content-Type", "application/json");
   request.headers.emplace_back("Accept", "application/json, text/event-stream");
@@ -105,7 +105,7 @@ std::vector<McpServer> httpServersIn(const Json& params) {
 }
 
 Result<std::string> callMcpTool(Agent& agent, const McpServer& server, const McpCall& call) {
-  const auto giveUpAt = Clock::now() + patience;
+  const auto giveUpAt = Clock::now() + timeout;
   for (;;) {
     auto result = attempt(agent, server, call);
     if (result || result.error().code != ErrorCode::Unavailable || !call.key() || Clock::now() > giveUpAt ||

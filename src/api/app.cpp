@@ -21,9 +21,9 @@ std::string_view typeOf(std::string_view path) {
   return std::ranges::find_if(types, [&](const auto& type) { return path.ends_with(type.first); })->second;
 }
 
-std::string securityPolicy(const Visit& visit) {
+std::string securityPolicy(const HttpExchange& http) {
   // Not every browser takes 'self' to cover sockets.
-  const std::string origin = visit.origin();
+  const std::string origin = http.origin();
   const bool isPlain = origin.find_first_of(" ;,'\"") == std::string::npos;
   return fmt::format(
       "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; font-src 'self'; "
@@ -33,7 +33,7 @@ std::string securityPolicy(const Visit& visit) {
 }
 
 /// T3_APP_DIR stands in for the embedded files, so that work on the app needs no new binary.
-std::optional<net::Response> findFile(const Visit& visit, const std::string& path) {
+std::optional<net::Response> findFile(const HttpExchange& http, const std::string& path) {
   if (const char* folder = std::getenv("T3_APP_DIR")) {
     auto bytes = readFile(folder + path, net::maxMessageBytes);
     return bytes && !path.contains("..") ? std::optional(net::Response{.body = std::move(*bytes)})
@@ -43,7 +43,7 @@ std::optional<net::Response> findFile(const Visit& visit, const std::string& pat
   if (file == appFiles().end()) {
     return std::nullopt;
   }
-  if (!file->gzipped.empty() && visit.header("accept-encoding").value_or("").contains("gzip")) {
+  if (!file->gzipped.empty() && http.header("accept-encoding").value_or("").contains("gzip")) {
     return net::Response{200, {{"content-encoding", "gzip"}}, std::string(file->gzipped)};
   }
   return net::Response{.body = std::string(file->bytes)};
@@ -51,12 +51,12 @@ std::optional<net::Response> findFile(const Visit& visit, const std::string& pat
 
 } // namespace
 
-bool serveApp(const Visit& visit) {
-  const std::string& asked = visit.request().path;
+bool serveApp(const HttpExchange& http) {
+  const std::string& asked = http.request().path;
   const bool isScreen = asked == "/" || asked == "/pair" || asked == "/new" || asked == "/guest" ||
                         asked == "/app" || asked.starts_with("/app/");
   const std::string path = isScreen ? "/index.html" : asked;
-  auto response = findFile(visit, path);
+  auto response = findFile(http, path);
   if (!response) {
     return false;
   }
@@ -66,10 +66,10 @@ bool serveApp(const Visit& visit) {
       {{"content-type", std::string(typeOf(path))},
        {"cache-control", path.starts_with("/assets/") ? "public, max-age=31536000, immutable" : "no-cache"},
        {"vary", "accept-encoding"},
-       {"content-security-policy", securityPolicy(visit)},
+       {"content-security-policy", securityPolicy(http)},
        {"referrer-policy", "same-origin"},
        {"x-content-type-options", "nosniff"}});
-  visit.exchange->respond(std::move(*response));
+  http.exchange->respond(std::move(*response));
   return true;
 }
 

@@ -64,7 +64,7 @@ std::string alert(const Error& error) {
 
 net::Response consentPage(const AuthorizationRequest& request, const std::optional<Error>& problem) {
   std::string choices;
-  const auto names = auth::accessNames();
+  const auto names = auth::accessNames;
   for (std::size_t index = 0; index < names.size(); ++index) {
     choices +=
         fmt::format(R"(<label><input type="radio" name="access" value="{0}"{1}> <b>{0}</b>: {2}</label>)",

@@ -6,7 +6,7 @@
 
 namespace t3::api {
 
-net::Response hookResponse(const ops::HookAnswer& answer) {
+net::Response hookResponse(const workers::HookAnswer& answer) {
   net::Response response{answer.status,
                          {{"content-type", "application/json"},
                           {"cache-control", "no-store"},
@@ -49,13 +49,15 @@ net::BodyLimit hookBodyLimit(std::string_view pathPrefix) {
 
 void routeHook(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange) {
   const net::Request& request = exchange->request();
-  if (auto refusal = request.path.starts_with(ops::hooksPath) ? refuseHookMethod(request) : hookNotFound()) {
+  if (auto refusal =
+          request.path.starts_with(workers::hooksPath) ? refuseHookMethod(request) : hookNotFound()) {
     exchange->respond(std::move(*refusal));
     return;
   }
-  spawn(ops::receiveHook(services, {request.method, request.path, request.query,
-                                    withoutCookies(request.headers), request.body, currentTime()}),
-        [exchange](const ops::HookAnswer& answer) { exchange->respond(hookResponse(answer)); });
+  spawn(
+      workers::receiveHook(*services.workers, {request.method, request.path, request.query,
+                                               withoutCookies(request.headers), request.body, currentTime()}),
+      [exchange](const workers::HookAnswer& answer) { exchange->respond(hookResponse(answer)); });
 }
 
 } // namespace t3::api

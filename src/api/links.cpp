@@ -12,20 +12,20 @@
 namespace t3::api {
 namespace {
 
-void refuseAsOff(const Visit& visit) {
-  visit.respondJson(
+void refuseAsOff(const HttpExchange& http) {
+  http.respondJson(
       {{"error", "linked_environments_off"},
        {"message",
         "Linked environments are off there. Set linkedEnvironmentsEnabled to true in its settings.json."}},
       403);
 }
 
-std::optional<core::Powers> readLimit(const Visit& visit) {
-  const auto modes = split(visit.header(remote::modeLimitHeader).value_or("full-access/default"), '/');
+std::optional<core::Powers> readLimit(const HttpExchange& http) {
+  const auto modes = split(http.header(remote::modeLimitHeader).value_or("full-access/default"), '/');
   const auto runtime = enumFromName<core::RuntimeMode>(modes.front());
   const auto interaction = enumFromName<core::InteractionMode>(modes.back());
-  const auto sandbox = enumFromName<core::Sandbox>(visit.header(remote::sandboxLimitHeader).value_or("none"));
-  const auto network = enumFromName<core::Network>(visit.header(remote::networkLimitHeader).value_or("open"));
+  const auto sandbox = enumFromName<core::Sandbox>(http.header(remote::sandboxLimitHeader).value_or("none"));
+  const auto network = enumFromName<core::Network>(http.header(remote::networkLimitHeader).value_or("open"));
   return modes.size() == 2 && runtime && interaction && sandbox && network
              ? std::optional(core::Powers{*runtime, *interaction, *sandbox, *network})
              : std::nullopt;
@@ -33,18 +33,18 @@ std::optional<core::Powers> readLimit(const Visit& visit) {
 
 } // namespace
 
-Handled acceptLink(const Visit& visit, std::string_view) {
+Handled acceptLink(const HttpExchange& http, std::string_view) {
   // Anyone can send this, so it is kept small.
   constexpr std::size_t maxBodyBytes = 4096;
-  if (!visit.services.engine.settings()->linkedEnvironmentsEnabled) {
-    refuseAsOff(visit);
+  if (!http.services.engine.settings()->linkedEnvironmentsEnabled) {
+    refuseAsOff(http);
     co_return Result<>();
   }
-  T3_CO_TRY(visit.checkClient(auth::CredentialKind::McpToken));
+  T3_CO_TRY(http.checkClient(auth::CredentialKind::McpToken));
   auto request =
-      decodeText<remote::LinkRequest>(std::string_view(visit.request().body).substr(0, maxBodyBytes));
+      decodeText<remote::LinkRequest>(std::string_view(http.request().body).substr(0, maxBodyBytes));
   if (!request || request->from.environmentId.empty() ||
-      std::ranges::count(auth::accessNames(), request->access) == 0) {
+      std::ranges::count(auth::accessNames, request->access) == 0) {
     co_return invalid("That is not a request for a link. Use `t3 environment link`.");
   }
   auth::Grant grant = auth::mcpGrant(request->access);
@@ -54,20 +54,20 @@ Handled acceptLink(const Visit& visit, std::string_view) {
                 ellipsize(oneLine(request->from.label), 80)};
   grant.client = {.label = grant.link->label,
                   .deviceType = "bot",
-                  .remote = visit.isRemote() ? std::optional(true) : std::nullopt};
-  T3_CO_LET(issued, co_await visit.services.authority.exchangeFor(request->pairingCode, visit.request().peer,
-                                                                  std::move(grant)));
-  visit.respondJson({{"token", issued.secret}, {"expiresAt", formatTime(issued.credential.expiresAt)}});
+                  .remote = http.isRemote() ? std::optional(true) : std::nullopt};
+  T3_CO_LET(issued, co_await http.services.authority.exchangeFor(request->pairingCode, http.request().peer,
+                                                                 std::move(grant)));
+  http.respondJson({{"token", issued.secret}, {"expiresAt", formatTime(issued.credential.expiresAt)}});
   co_return Result<>();
 }
 
-bool admitLinkWork(const Visit& visit, auth::Caller& caller, std::string_view tool) {
-  if (!caller.isLink && !visit.header(remote::modeLimitHeader)) {
+bool admitLinkWork(const HttpExchange& http, auth::Caller& caller, std::string_view tool) {
+  if (!caller.isLink && !http.header(remote::modeLimitHeader)) {
     return true;
   }
-  const auto limit = readLimit(visit);
+  const auto limit = readLimit(http);
   if (!limit) {
-    visit.respondJson(
+    http.respondJson(
         {{"error", "invalid_mode_limit"},
          {"message", "T3-Mode-Limit must be <runtimeMode>/<interactionMode>, like auto/default."}},
         400);
@@ -75,15 +75,15 @@ bool admitLinkWork(const Visit& visit, auth::Caller& caller, std::string_view to
   }
   // Tasks that are running may finish, and a link can always be ended.
   const bool windsUp = caller.isLink && (tool == "link_sync" || tool == "link_end");
-  if (!visit.services.engine.settings()->linkedEnvironmentsEnabled && !windsUp) {
-    refuseAsOff(visit);
+  if (!http.services.engine.settings()->linkedEnvironmentsEnabled && !windsUp) {
+    refuseAsOff(http);
     return false;
   }
   const core::Powers own = caller.ceiling.value_or(core::Powers{});
   caller.ceiling = {std::min(own.runtimeMode, limit->runtimeMode),
                     std::min(own.interactionMode, limit->interactionMode),
                     std::min(own.sandbox, limit->sandbox), std::min(own.network, limit->network)};
-  if (const auto reach = visit.header(remote::reachHeader); reach && caller.isLink) {
+  if (const auto reach = http.header(remote::reachHeader); reach && caller.isLink) {
     // One that cannot be read reaches nothing.
     caller.reach = decodeText<core::Reach>(fromBase64(*reach).value_or("")).value_or(core::Reach{});
   }

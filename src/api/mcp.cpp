@@ -6,6 +6,7 @@
 #include "t3/base/hash.hpp"
 #include "t3/base/rpc_codes.hpp"
 #include "t3/base/text.hpp"
+#include "t3/workflows/rights.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -30,12 +31,12 @@ struct Refusal {
   Json data;
 };
 
-void refuse(const Visit& visit, const Json& id, const Refusal& refusal) {
+void refuse(const HttpExchange& http, const Json& id, const Refusal& refusal) {
   Json error = {{"code", refusal.code}, {"message", refusal.message}};
   if (!refusal.data.is_null()) {
     error["data"] = refusal.data;
   }
-  visit.respondJson({{"jsonrpc", "2.0"}, {"id", id}, {"error", std::move(error)}}, refusal.status);
+  http.respondJson({{"jsonrpc", "2.0"}, {"id", id}, {"error", std::move(error)}}, refusal.status);
 }
 
 /// A call in progress. A client that gives up on one may say so and leave the connection open.
@@ -68,16 +69,16 @@ private:
   Calls::iterator entry_;
 };
 
-Result<auth::Caller> identify(const Visit& visit) {
-  const auto token = visit.bearerToken();
+Result<auth::Caller> identify(const HttpExchange& http) {
+  const auto token = http.bearerToken();
   if (!token) {
     return fail(ErrorCode::Unauthenticated,
                 "A token is needed. Sign in with OAuth, or send one from `t3 auth session issue --access`.");
   }
-  if (visit.hasThreadToken()) {
-    return ops::threadCaller(visit.services, *token);
+  if (http.hasThreadToken()) {
+    return workflows::threadCaller(http.services.engine, *token);
   }
-  auth::Authority& authority = visit.services.authority;
+  auth::Authority& authority = http.services.authority;
   if (auto session = authority.authenticate(*token, auth::CredentialKind::McpToken)) {
     return std::move(session->caller);
   }
@@ -87,8 +88,8 @@ Result<auth::Caller> identify(const Visit& visit) {
 }
 
 /// Leaves an agent no scope but read and operate, and only read if the address says so.
-Result<> narrow(auth::Caller& caller, const Visit& visit) {
-  const auto access = valueOf(visit.request().query, "access");
+Result<> narrow(auth::Caller& caller, const HttpExchange& http) {
+  const auto access = valueOf(http.request().query, "access");
   if (access && *access != auth::readOnlyAccess) {
     return invalid(
         "access in the address can only be read-only. For a mode, issue a token with that access.");
@@ -102,15 +103,15 @@ Result<> narrow(auth::Caller& caller, const Visit& visit) {
   return {};
 }
 
-void challenge(const Visit& visit, const Error& error) {
+void challenge(const HttpExchange& http, const Error& error) {
   std::string scheme = "Bearer";
   // An agent in a thread must not be sent to sign in.
-  if (!visit.hasThreadToken()) {
+  if (!http.hasThreadToken()) {
     scheme +=
-        fmt::format(" resource_metadata=\"{}/.well-known/oauth-protected-resource/mcp\"", visit.origin());
+        fmt::format(" resource_metadata=\"{}/.well-known/oauth-protected-resource/mcp\"", http.origin());
   }
-  visit.respondJson({{"error", "invalid_mcp_credential"}, {"message", error.message}}, 401,
-                    {{"www-authenticate", std::move(scheme)}});
+  http.respondJson({{"error", "invalid_mcp_credential"}, {"message", error.message}}, 401,
+                   {{"www-authenticate", std::move(scheme)}});
 }
 
 const Json& metaOf(const Json& message) {
@@ -122,9 +123,9 @@ std::optional<std::string> versionIn(const Json& message) {
 }
 
 /// A header's value may come as `=?base64?...?=`.
-std::optional<std::string> decodedHeader(const Visit& visit, std::string_view name) {
+std::optional<std::string> decodedHeader(const HttpExchange& http, std::string_view name) {
   constexpr std::string_view start = "=?base64?";
-  const auto value = visit.header(name);
+  const auto value = http.header(name);
   if (value && value->starts_with(start) && value->substr(start.size()).ends_with("?=")) {
     return fromBase64(value->substr(start.size(), value->size() - start.size() - 2));
   }
@@ -132,7 +133,7 @@ std::optional<std::string> decodedHeader(const Visit& visit, std::string_view na
 }
 
 /// A proxy may act on the headers alone, so they must say what the body says.
-std::optional<Refusal> checkEnvelope(const Visit& visit, const Json& message, bool stateless) {
+std::optional<Refusal> checkEnvelope(const HttpExchange& http, const Json& message, bool stateless) {
   const std::string& method = textAt(message, "method");
   const auto named = versionIn(message);
   Pairs mirrored{{"mcp-method", method}};
@@ -143,13 +144,13 @@ std::optional<Refusal> checkEnvelope(const Visit& visit, const Json& message, bo
     mirrored.emplace_back("mcp-protocol-version", *named);
   }
   for (const auto& [name, value] : mirrored) {
-    if ((stateless || visit.header(name)) && decodedHeader(visit, name) != value) {
+    if ((stateless || http.header(name)) && decodedHeader(http, name) != value) {
       return Refusal{
           headerMismatch,
           fmt::format("The header {} is missing or differs from the body. Make them agree.", name)};
     }
   }
-  const std::string_view version = visit.header("mcp-protocol-version").value_or(fallbackVersion);
+  const std::string_view version = http.header("mcp-protocol-version").value_or(fallbackVersion);
   if (method != "initialize" && std::ranges::count(versions, version) == 0) {
     return Refusal{unsupportedVersion,
                    "That protocol version is not supported. Use a listed one.",
@@ -173,11 +174,11 @@ Json introduction(const auth::Caller& caller) {
 }
 
 /// For every method but tools/call. Null if there is no such method.
-Json answerAtOnce(const Visit& visit, const auth::Caller& caller, const Json& message, bool stateless) {
+Json answerAtOnce(const HttpExchange& http, const auth::Caller& caller, const Json& message, bool stateless) {
   const std::string& method = textAt(message, "method");
   Json result;
   if (method == "tools/list") {
-    result = listTools(visit.services, caller);
+    result = listTools(http.services, caller);
   } else if (stateless && method == "server/discover") {
     result = introduction(caller);
     result["supportedVersions"] = versions;
@@ -197,28 +198,27 @@ Json answerAtOnce(const Visit& visit, const auth::Caller& caller, const Json& me
   return result;
 }
 
-Task<Result<Json>> answerCall(const Visit& visit, auth::Caller caller, Json& message) {
+Async<Result<Json>> answerCall(const HttpExchange& http, auth::Caller caller, Json& message) {
   const OpenCall open(caller, member(message, "id"));
-  caller.isListening = [connected = visit.listening(caller).isListening, wanted = open.wanted()] {
+  caller.isListening = [connected = http.listening(caller).isListening, wanted = open.wanted()] {
     return *wanted && connected();
   };
   const Json& params = member(message, "params");
   Json arguments =
       member(params, "arguments").is_null() ? Json::object() : std::move(message["params"]["arguments"]);
-  co_return co_await callTool(visit.services, std::move(caller), textAt(params, "name"),
-                              std::move(arguments));
+  co_return co_await callTool(http.services, std::move(caller), textAt(params, "name"), std::move(arguments));
 }
 
-Task<std::optional<Refusal>> answer(const Visit& visit, const auth::Caller& caller, Json& message) {
+Async<std::optional<Refusal>> answer(const HttpExchange& http, const auth::Caller& caller, Json& message) {
   const std::string& method = textAt(message, "method");
   const bool stateless = versionIn(message) == statelessVersion ||
-                         (method != "initialize" && visit.header("mcp-protocol-version") == statelessVersion);
-  if (auto refusal = checkEnvelope(visit, message, stateless)) {
+                         (method != "initialize" && http.header("mcp-protocol-version") == statelessVersion);
+  if (auto refusal = checkEnvelope(http, message, stateless)) {
     co_return refusal;
   }
-  Result<Json> result = answerAtOnce(visit, caller, message, stateless);
+  Result<Json> result = answerAtOnce(http, caller, message, stateless);
   if (method == "tools/call") {
-    result = co_await answerCall(visit, caller, message);
+    result = co_await answerCall(http, caller, message);
   }
   if (!result) {
     co_return Refusal{rpc_codes::invalidParams, result.error().message, 200};
@@ -233,33 +233,33 @@ Task<std::optional<Refusal>> answer(const Visit& visit, const auth::Caller& call
     (*result)["resultType"] = "complete";
     (*result)["_meta"]["io.modelcontextprotocol/serverInfo"] = serverInfo();
   }
-  visit.respondJson({{"jsonrpc", "2.0"}, {"id", member(message, "id")}, {"result", std::move(*result)}});
+  http.respondJson({{"jsonrpc", "2.0"}, {"id", member(message, "id")}, {"result", std::move(*result)}});
   co_return std::nullopt;
 }
 
-void receive(const Visit& visit, const auth::Caller& caller, const Json& notification) {
+void receive(const HttpExchange& http, const auth::Caller& caller, const Json& notification) {
   if (textAt(notification, "method") == "notifications/cancelled") {
     OpenCall::cancel(caller, member(member(notification, "params"), "requestId"));
   }
-  visit.respond({202});
+  http.respond({202});
 }
 
 } // namespace
 
-Handled serveMcp(const Visit& visit, std::string_view) {
-  auto caller = identify(visit);
+Handled serveMcp(const HttpExchange& http, std::string_view) {
+  auto caller = identify(http);
   if (!caller && caller.error().code == ErrorCode::Unauthenticated) {
-    challenge(visit, caller.error());
+    challenge(http, caller.error());
     co_return Result<>();
   }
   T3_CO_TRY(caller);
-  T3_CO_TRY(narrow(*caller, visit));
-  auto message = co_await visit.jsonBody();
+  T3_CO_TRY(narrow(*caller, http));
+  auto message = co_await http.jsonBody();
   if (!message) {
-    refuse(visit, nullptr, {rpc_codes::parseError, message.error().message});
+    refuse(http, nullptr, {rpc_codes::parseError, message.error().message});
     co_return Result<>();
   }
-  if (!admitLinkWork(visit, *caller, textAt(member(*message, "params"), "name"))) {
+  if (!admitLinkWork(http, *caller, textAt(member(*message, "params"), "name"))) {
     co_return Result<>();
   }
   const Json& id = member(*message, "id");
@@ -269,12 +269,12 @@ Handled serveMcp(const Visit& visit, std::string_view) {
   const bool needsNoAnswer =
       hasMethod ? !message->contains("id") : message->contains("result") || message->contains("error");
   if (textAt(*message, "jsonrpc") != "2.0" || (!isRequest && !needsNoAnswer)) {
-    refuse(visit, hasId ? id : Json(),
+    refuse(http, hasId ? id : Json(),
            {rpc_codes::invalidRequest, "That is not a JSON-RPC 2.0 message. Send one, and no batch."});
   } else if (needsNoAnswer) {
-    receive(visit, *caller, *message);
-  } else if (const auto refusal = co_await answer(visit, *caller, *message)) {
-    refuse(visit, id, *refusal);
+    receive(http, *caller, *message);
+  } else if (const auto refusal = co_await answer(http, *caller, *message)) {
+    refuse(http, id, *refusal);
   }
   co_return Result<>();
 }

@@ -1,22 +1,21 @@
 #include "mcp_tools.hpp"
 
 #include "t3/base/text.hpp"
-#include "t3/ops/result_schemas.hpp"
 
 #include <nlohmann/json.hpp>
 
 namespace t3::api {
 namespace {
 
-Json describeTool(const ops::AgentTool& tool) {
-  return {{"name", tool.operation.name},
-          {"description", tool.description},
-          {"inputSchema", ops::argumentSchema(tool.operation)},
-          {"outputSchema", ops::resultSchema(tool.operation.name)},
+Json describeTool(const contract::Operation& tool) {
+  return {{"name", tool.name},
+          {"description", tool.forModels.empty() ? tool.summary : tool.forModels},
+          {"inputSchema", tool.argumentSchema()},
+          {"outputSchema", tool.resultSchema()},
           {"annotations",
-           {{"readOnlyHint", tool.readOnly},
-            {"destructiveHint", tool.destructive},
-            {"openWorldHint", !tool.readOnly}}}};
+           {{"readOnlyHint", tool.onlyReads()},
+            {"destructiveHint", tool.isDestructive},
+            {"openWorldHint", !tool.onlyReads()}}}};
 }
 
 Json asText(const Json& value) {
@@ -39,16 +38,15 @@ std::string_view failureTag(std::string_view tool, ErrorCode code) {
 
 Json listTools(const ops::Services& services, const auth::Caller& caller) {
   Json tools = Json::array();
-  const bool linksAreOn = services.engine.settings()->linkedEnvironmentsEnabled;
-  for (const ops::AgentTool& tool : ops::agentTools()) {
-    if ((caller.threadId || !tool.needsThread) && (linksAreOn || !tool.managesLinks)) {
+  for (const ops::Handler& tool : services.table.all()) {
+    if (isOffered(services, tool) && (caller.threadId || tool.agents != contract::Agents::Thread)) {
       tools.push_back(describeTool(tool));
     }
   }
   return {{"tools", std::move(tools)}};
 }
 
-Task<Result<Json>> callTool(ops::Services& services, auth::Caller caller, std::string name, Json arguments) {
+Async<Result<Json>> callTool(ops::Services& services, auth::Caller caller, std::string name, Json arguments) {
   if (!ops::isAgentTool(services, caller, name)) {
     co_return fail(ErrorCode::BadArguments, "There is no tool \"{}\". tools/list shows them.",
                    ellipsize(name, 80));

@@ -8,7 +8,7 @@ namespace t3::api {
 Json listTools(const ops::Services& services, const auth::Caller& caller);
 
 /// The result of `tools/call`. It fails only for a bad name or bad arguments: any other failure is a result.
-Task<Result<Json>> callTool(ops::Services& services, auth::Caller caller, std::string name, Json arguments);
+Async<Result<Json>> callTool(ops::Services& services, auth::Caller caller, std::string name, Json arguments);
 
 std::string_view serverInstructions(const auth::Caller& caller);
 

@@ -122,7 +122,7 @@ Result<AuthorizationRequest> AuthorizationRequest::read(const Pairs& fields, con
     return invalid("resource names another server. Use {}/mcp.", origin);
   }
   const std::string access(valueOf(fields, "access").value_or(auth::readOnlyAccess));
-  if (const auto names = auth::accessNames(); std::ranges::count(names, access) == 0) {
+  if (const auto names = auth::accessNames; std::ranges::count(names, access) == 0) {
     return invalid("access is not known. Use one of: {}.", fmt::format("{}", fmt::join(names, ", ")));
   }
   if (fieldOf(fields, "state").size() > maxStateBytes) {

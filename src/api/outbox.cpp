@@ -23,7 +23,7 @@ void Outbox::send(Message message) {
   }
 }
 
-Task<bool> Outbox::sendAndWait(Message message) {
+Async<bool> Outbox::sendAndWait(Message message) {
   if (closed_) {
     co_return false;
   }
@@ -69,7 +69,7 @@ void Outbox::added(std::size_t bytes) {
   paceReading();
 }
 
-Task<bool> Outbox::drain() {
+Async<bool> Outbox::drain() {
   while (!waiting_.empty()) {
     Message message = std::move(waiting_.front());
     waiting_.pop_front();
@@ -90,7 +90,7 @@ Task<bool> Outbox::drain() {
   co_return true;
 }
 
-Task<bool> Outbox::write(Message& message) {
+Async<bool> Outbox::write(Message& message) {
   if (closed_) {
     co_return false;
   }

@@ -23,7 +23,7 @@ public:
   explicit Outbox(std::shared_ptr<net::WebSocket> socket) : socket_(std::move(socket)) {}
 
   void send(Message message);
-  Task<bool> sendAndWait(Message message);
+  Async<bool> sendAndWait(Message message);
   /// Ahead of all that has not begun to be written.
   void sendFirst(std::string text);
   void close(std::uint16_t code, std::string reason);
@@ -34,8 +34,8 @@ public:
 
 private:
   void added(std::size_t bytes);
-  Task<bool> drain();
-  Task<bool> write(Message& message);
+  Async<bool> drain();
+  Async<bool> write(Message& message);
   void paceReading();
 
   std::shared_ptr<net::WebSocket> socket_;

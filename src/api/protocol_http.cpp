@@ -8,35 +8,35 @@
 namespace t3::api {
 namespace {
 
-void respondTagged(const Visit& visit, int status, std::string_view tag, std::string_view code,
+void respondTagged(const HttpExchange& http, int status, std::string_view tag, std::string_view code,
                    const Error& error, Json more) {
   more.update(
       {{"_tag", tag}, {"code", code}, {"message", error.message}, {"traceId", toHex(randomBytes(16))}});
-  visit.respondJson(more, status);
+  http.respondJson(more, status);
 }
 
 } // namespace
 
-void respondProtocolError(const Visit& visit, const Error& error, std::string_view reason) {
+void respondProtocolError(const HttpExchange& http, const Error& error, std::string_view reason) {
   const auto because = [](std::string_view why) { return Json{{"reason", why}}; };
   switch (error.code) {
   case ErrorCode::Unauthenticated:
   case ErrorCode::RateLimited: {
-    const bool gaveOne = visit.hasCredential() || reason == "invalid_credential";
-    respondTagged(visit, error.code == ErrorCode::RateLimited ? 429 : 401, "EnvironmentAuthInvalidError",
+    const bool gaveOne = http.hasCredential() || reason == "invalid_credential";
+    respondTagged(http, error.code == ErrorCode::RateLimited ? 429 : 401, "EnvironmentAuthInvalidError",
                   "auth_invalid", error, because(gaveOne ? "invalid_credential" : "missing_credential"));
     break;
   }
   case ErrorCode::ThreadNotFound:
-    respondTagged(visit, 404, "EnvironmentResourceNotFoundError", "not_found", error,
+    respondTagged(http, 404, "EnvironmentResourceNotFoundError", "not_found", error,
                   because("thread_not_found"));
     break;
   case ErrorCode::Internal:
   case ErrorCode::Unavailable:
-    respondTagged(visit, 500, "EnvironmentInternalError", "internal_error", error, because("internal_error"));
+    respondTagged(http, 500, "EnvironmentInternalError", "internal_error", error, because("internal_error"));
     break;
   default:
-    respondTagged(visit, 400, "EnvironmentRequestInvalidError", "invalid_request", error,
+    respondTagged(http, 400, "EnvironmentRequestInvalidError", "invalid_request", error,
                   because(error.code == ErrorCode::ProjectNotEmpty    ? "project_not_empty"
                           : error.code == ErrorCode::CapabilityDenied ? "scope_not_granted"
                           : reason == "invalid_credential"            ? "invalid_command"
@@ -44,36 +44,36 @@ void respondProtocolError(const Visit& visit, const Error& error, std::string_vi
   }
 }
 
-void respondWrongVersion(const Visit& visit, std::string_view advice) {
-  visit.respondJson({{"code", "orchestration_protocol_incompatible"},
-                     {"message", fmt::format("This daemon speaks orchestration protocol 2. {}", advice)},
-                     {"orchestrationProtocolVersion", 2}},
-                    426);
+void respondWrongVersion(const HttpExchange& http, std::string_view advice) {
+  http.respondJson({{"code", "orchestration_protocol_incompatible"},
+                    {"message", fmt::format("This daemon speaks orchestration protocol 2. {}", advice)},
+                    {"orchestrationProtocolVersion", 2}},
+                   426);
 }
 
-Handled answerWithOperation(const Visit& visit, std::string_view name, Json arguments,
+Handled answerWithOperation(const HttpExchange& http, std::string_view name, Json arguments,
                             std::string_view reason) {
-  T3_CO_LET(session, visit.authenticate());
-  const ops::Description operation = ops::findOperation(name).value();
+  T3_CO_LET(session, http.authenticate());
+  const ops::Handler& operation = *http.services.table.find(name);
   Result<> answered;
-  if (operation.form == ops::Form::Document) {
-    const auto document = ops::open(visit.services, session.caller, operation, std::move(arguments), nullptr);
+  if (operation.form == contract::Form::Document) {
+    const auto document = ops::open(http.services, session.caller, operation, std::move(arguments), nullptr);
     if (document) {
-      answered = co_await visit.respondDocument(*document);
+      answered = co_await http.respondDocument(*document);
     } else {
       answered = std::unexpected(document.error());
     }
   } else if (auto result =
-                 co_await ops::call(visit.services, session.caller, operation, std::move(arguments))) {
-    visit.respondJson(*result);
+                 co_await ops::call(http.services, session.caller, operation, std::move(arguments))) {
+    http.respondJson(*result);
   } else {
     answered = std::unexpected(result.error());
   }
   if (!answered && answered.error().code == ErrorCode::ScopeRequired) {
-    respondTagged(visit, 403, "EnvironmentScopeRequiredError", "insufficient_scope", answered.error(),
+    respondTagged(http, 403, "EnvironmentScopeRequiredError", "insufficient_scope", answered.error(),
                   {{"requiredScope", nameOf(missingScope(session.caller, operation))}});
   } else if (!answered) {
-    respondProtocolError(visit, answered.error(), reason);
+    respondProtocolError(http, answered.error(), reason);
   }
   co_return Result<>();
 }

@@ -2,19 +2,19 @@
 
 // What the HTTP routes of T3's protocol have in common.
 
-#include "visit.hpp"
+#include "http_exchange.hpp"
 
 namespace t3::api {
 
 /// Answers with one of the protocol's errors. `reason` is used where the error's code does not
 /// settle it; "invalid_credential" says that one was given in the query or the body.
-void respondProtocolError(const Visit& visit, const Error& error,
+void respondProtocolError(const HttpExchange& http, const Error& error,
                           std::string_view reason = "invalid_command");
 
-void respondWrongVersion(const Visit& visit, std::string_view advice);
+void respondWrongVersion(const HttpExchange& http, std::string_view advice);
 
 /// Authenticates, runs an operation, and answers with its result or its error.
-Handled answerWithOperation(const Visit& visit, std::string_view name, Json arguments,
+Handled answerWithOperation(const HttpExchange& http, std::string_view name, Json arguments,
                             std::string_view reason = "invalid_command");
 
 } // namespace t3::api

@@ -1,6 +1,7 @@
 #include "doors.hpp"
 
-#include "t3/ops/result_schemas.hpp"
+#include "t3/t3compat/methods.hpp"
+#include "t3/workflows/rights.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -11,16 +12,15 @@ Json jsonContent(Json schema) {
   return {{"application/json", {{"schema", std::move(schema)}}}};
 }
 
-Json describeOperation(const ops::Description& operation) {
+Json describeOperation(const ops::Handler& operation) {
   const Json failure = {{"$ref", "#/components/schemas/Failure"}};
-  return {
-      {"operationId", operation.name},
-      {"summary", operation.summary},
-      {"x-t3d-scope", nameOf(scopeFor(operation.right))},
-      {"requestBody", {{"content", jsonContent(ops::argumentSchema(operation))}}},
-      {"responses",
-       {{"200", {{"description", "The result"}, {"content", jsonContent(ops::resultSchema(operation.name))}}},
-        {"default", {{"description", "A failure"}, {"content", jsonContent(failure)}}}}}};
+  return {{"operationId", operation.name},
+          {"summary", operation.summary},
+          {"x-t3d-scope", nameOf(scopeFor(operation.right))},
+          {"requestBody", {{"content", jsonContent(operation.argumentSchema())}}},
+          {"responses",
+           {{"200", {{"description", "The result"}, {"content", jsonContent(operation.resultSchema())}}},
+            {"default", {{"description", "A failure"}, {"content", jsonContent(failure)}}}}}};
 }
 
 /// "activeRuns" gives "t3d_active_runs".
@@ -33,26 +33,26 @@ std::string metricName(std::string_view key) {
   return name;
 }
 
-Result<auth::Caller> callerOf(const Visit& visit) {
-  if (visit.hasThreadToken()) {
-    return ops::threadCaller(visit.services, visit.bearerToken().value_or(""));
+Result<auth::Caller> callerOf(const HttpExchange& http) {
+  if (http.hasThreadToken()) {
+    return workflows::threadCaller(http.services.engine, http.bearerToken().value_or(""));
   }
-  T3_LET(session, visit.authenticate());
+  T3_LET(session, http.authenticate());
   return session.caller;
 }
 
 } // namespace
 
-Handled callOperation(const Visit& visit, std::string_view name) {
-  T3_CO_LET(caller, callerOf(visit));
-  T3_CO_LET(arguments, co_await visit.jsonBody());
-  T3_CO_LET(result, co_await ops::call(visit.services, visit.listening(caller), percentDecode(name),
+Handled callOperation(const HttpExchange& http, std::string_view name) {
+  T3_CO_LET(caller, callerOf(http));
+  T3_CO_LET(arguments, co_await http.jsonBody());
+  T3_CO_LET(result, co_await ops::call(http.services, http.listening(caller), percentDecode(name),
                                        std::move(arguments)));
-  visit.respondJson(result);
+  http.respondJson(result);
   co_return Result<>();
 }
 
-Handled serveOpenApi(const Visit& visit, std::string_view) {
+Handled serveOpenApi(const HttpExchange& http, std::string_view) {
   const Json text = {{"type", "string"}};
   Json document = {{"openapi", "3.1.0"}, {"info", {{"title", "t3d"}, {"version", T3_VERSION}}}};
   document["security"].push_back({{"bearer", Json::array()}});
@@ -60,27 +60,27 @@ Handled serveOpenApi(const Visit& visit, std::string_view) {
   document["components"]["schemas"]["Failure"] = {{"type", "object"},
                                                   {"required", Json::array({"code", "message"})},
                                                   {"properties", {{"code", text}, {"message", text}}}};
-  for (const ops::Description& operation : ops::allOperations()) {
-    if (operation.form == ops::Form::Tool) {
+  for (const ops::Handler& operation : http.services.table.all()) {
+    if (operation.form == contract::Form::Tool) {
       document["paths"][fmt::format("/api/v1/{}", operation.name)]["post"] = describeOperation(operation);
     } else {
       document["x-t3d-socket-methods"].push_back(operation.name);
-      document["x-t3d-socket-arguments"][std::string(operation.name)] = ops::argumentSchema(operation);
+      document["x-t3d-socket-arguments"][std::string(operation.name)] = operation.argumentSchema();
     }
   }
-  document["x-t3d-socket-commands"] = ops::commandSchemas();
-  visit.respondJson(document);
+  document["x-t3d-socket-commands"] = t3compat::commandSchemas();
+  http.respondJson(document);
   co_return Result<>();
 }
 
-Handled serveMetrics(const Visit& visit, std::string_view) {
-  T3_CO_LET(session, visit.authenticate());
-  T3_CO_LET(figures, co_await ops::call(visit.services, session.caller, "server_metrics", Json::object()));
+Handled serveMetrics(const HttpExchange& http, std::string_view) {
+  T3_CO_LET(session, http.authenticate());
+  T3_CO_LET(figures, co_await ops::call(http.services, session.caller, "server_metrics", Json::object()));
   std::string text;
   for (const auto& [key, value] : figures.items()) {
     text += fmt::format("# TYPE {0} gauge\n{0} {1}\n", metricName(key), dumpJson(value));
   }
-  visit.respond({200, {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}}, std::move(text)});
+  http.respond({200, {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}}, std::move(text)});
   co_return Result<>();
 }
 

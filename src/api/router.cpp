@@ -4,20 +4,21 @@
 #include "protocol_http.hpp"
 
 #include "t3/base/contained.hpp"
-#include "t3/ops/hooks.hpp"
+#include "t3/t3compat/methods.hpp"
+#include "t3/workers/hooks.hpp"
 
 #include <nlohmann/json.hpp>
 
 namespace t3::api {
 namespace {
 
-Handled serveHealth(const Visit& visit, std::string_view) {
-  visit.respondJson({{"status", "ok"}});
+Handled serveHealth(const HttpExchange& http, std::string_view) {
+  http.respondJson({{"status", "ok"}});
   co_return Result<>();
 }
 
-Handled serveDescriptor(const Visit& visit, std::string_view) {
-  visit.respondJson(ops::environmentDescriptor(visit.services));
+Handled serveDescriptor(const HttpExchange& http, std::string_view) {
+  http.respondJson(t3compat::environmentDescriptor(http.services));
   co_return Result<>();
 }
 
@@ -28,7 +29,7 @@ struct Route {
   std::string_view method;
   /// One that ends in `*` takes the rest of the path.
   std::string_view path;
-  Handled (*handle)(const Visit&, std::string_view);
+  Handled (*handle)(const HttpExchange&, std::string_view);
   Errors errors = Errors::Protocol;
 };
 
@@ -66,14 +67,14 @@ bool matches(const Route& route, std::string_view path) {
                                    : path == route.path;
 }
 
-Task<bool> serve(Visit visit, Route route) {
-  const std::string_view path = visit.request().path;
+Async<bool> serve(HttpExchange http, Route route) {
+  const std::string_view path = http.request().path;
   const Result<> handled = co_await contained(
-      route.path, route.handle(visit, route.path.ends_with('*') ? path.substr(route.path.size() - 1) : ""));
+      route.path, route.handle(http, route.path.ends_with('*') ? path.substr(route.path.size() - 1) : ""));
   if (!handled && route.errors == Errors::Ours) {
-    visit.respondError(handled.error());
+    http.respondError(handled.error());
   } else if (!handled) {
-    respondProtocolError(visit, handled.error());
+    respondProtocolError(http, handled.error());
   }
   co_return true;
 }
@@ -81,76 +82,76 @@ Task<bool> serve(Visit visit, Route route) {
 } // namespace
 
 void route(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange) {
-  const Visit visit{services, exchange};
-  const net::Request& request = visit.request();
-  if (!visit.hasAllowedHost()) {
-    visit.respondJson(
+  const HttpExchange http{services, exchange};
+  const net::Request& request = http.request();
+  if (!http.hasAllowedHost()) {
+    http.respondJson(
         {{"code", "host_not_allowed"},
          {"message",
           "This daemon does not answer to that Host. Add the name to allowedHosts in settings.json."}},
         403);
     return;
   }
-  if (request.path.starts_with(ops::hooksPath)) {
+  if (request.path.starts_with(workers::hooksPath)) {
     routeHook(services, exchange);
     return;
   }
-  if (request.path == "/mcp" && visit.header("origin")) {
-    visit.respondJson({{"error", "origin_not_allowed"},
-                       {"message", "/mcp is not for web pages. Send no Origin header, or use /api/v1."}},
-                      403);
+  if (request.path == "/mcp" && http.header("origin")) {
+    http.respondJson({{"error", "origin_not_allowed"},
+                      {"message", "/mcp is not for web pages. Send no Origin header, or use /api/v1."}},
+                     403);
     return;
   }
   if (request.method == "OPTIONS") {
-    visit.respond({204,
-                   {{"access-control-allow-methods", "GET, POST, OPTIONS"},
-                    {"access-control-allow-headers",
-                     "authorization, content-type, dpop, b3, traceparent, x-t3-orchestration-protocol"},
-                    {"access-control-max-age", "600"}}});
+    http.respond({204,
+                  {{"access-control-allow-methods", "GET, POST, OPTIONS"},
+                   {"access-control-allow-headers",
+                    "authorization, content-type, dpop, b3, traceparent, x-t3-orchestration-protocol"},
+                   {"access-control-max-age", "600"}}});
     return;
   }
   const std::string_view method = request.method == "HEAD" ? "GET" : std::string_view(request.method);
   const Route* other = nullptr;
   for (const Route& candidate : routes) {
     if (matches(candidate, request.path) && candidate.method == method) {
-      spawn(serve(visit, candidate), [](bool) {});
+      spawn(serve(http, candidate), [](bool) {});
       return;
     }
     other = other == nullptr && matches(candidate, request.path) ? &candidate : other;
   }
   if (other != nullptr) {
-    visit.respondJson(
+    http.respondJson(
         {{"code", "method_not_allowed"}, {"message", fmt::format("Use {} here.", other->method)}}, 405,
         {{"allow", std::string(other->method)}});
-  } else if (method != "GET" || !serveApp(visit)) {
-    visit.respondJson({{"code", "not_found"},
-                       {"message", "There is nothing here. GET /api/v1/openapi.json lists the operations."}},
-                      404);
+  } else if (method != "GET" || !serveApp(http)) {
+    http.respondJson({{"code", "not_found"},
+                      {"message", "There is nothing here. GET /api/v1/openapi.json lists the operations."}},
+                     404);
   }
 }
 
 void refusePlain(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange) {
-  const Visit visit{services, exchange};
+  const HttpExchange http{services, exchange};
   // A browser takes a typed address for http.
-  if (visit.request().method == "GET" && visit.header("accept").value_or("").contains("text/html") &&
-      visit.hasAllowedHost()) {
-    visit.respond({307, {{"location", fmt::format("https://{}/", visit.header("host").value_or(""))}}});
+  if (http.request().method == "GET" && http.header("accept").value_or("").contains("text/html") &&
+      http.hasAllowedHost()) {
+    http.respond({307, {{"location", fmt::format("https://{}/", http.header("host").value_or(""))}}});
   } else {
-    visit.respondJson({{"code", "tls_required"},
-                       {"message", "This daemon takes only https from other machines. Pair or link again "
-                                   "with `t3 pair`, or serve it with --no-tls."}},
-                      400);
+    http.respondJson({{"code", "tls_required"},
+                      {"message", "This daemon takes only https from other machines. Pair or link again "
+                                  "with `t3 pair`, or serve it with --no-tls."}},
+                     400);
   }
 }
 
 void routeAgent(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange) {
-  const Visit visit{services, exchange};
-  const std::string& path = visit.request().path;
-  if (visit.hasThreadToken() && (path == "/mcp" || path.starts_with("/api/v1/"))) {
+  const HttpExchange http{services, exchange};
+  const std::string& path = http.request().path;
+  if (http.hasThreadToken() && (path == "/mcp" || path.starts_with("/api/v1/"))) {
     route(services, exchange);
   } else {
-    visit.respondError({ErrorCode::CapabilityDenied,
-                        "This port is for the daemon's own agents. `t3 status` shows the address to use."});
+    http.respondError({ErrorCode::CapabilityDenied,
+                       "This port is for the daemon's own agents. `t3 status` shows the address to use."});
   }
 }
 

@@ -61,9 +61,9 @@ std::string defect(std::string_view text) {
   return dumpJson({{"_tag", "Defect"}, {"defect", text}});
 }
 
-Failing::Failing(const ops::Description& description, const auth::Caller& caller, const Json& payload)
+Failing::Failing(const ops::Handler& description, const auth::Caller& caller, const Json& payload)
     : scope_(missingScope(caller, description)) {
-  if (description.form == ops::Form::Tool || description.name.starts_with("t3d.")) {
+  if (description.form == contract::Form::Tool || description.name.starts_with("t3d.")) {
     tag_ = toolError;
   } else if (const auto* known = std::ranges::find(declared, description.name, &Declared::method);
              known != declared.end()) {

@@ -19,7 +19,7 @@ inline constexpr std::string_view pong = R"({"_tag":"Pong"})";
 
 /// What is needed of a request to answer its failure.
 struct Failing {
-  Failing(const ops::Description& description, const auth::Caller& caller, const Json& payload);
+  Failing(const ops::Handler& description, const auth::Caller& caller, const Json& payload);
 
   /// The error that the method declares, or a Die where the protocol wants one.
   [[nodiscard]] std::string frame(std::string_view id, const Error& error) const;

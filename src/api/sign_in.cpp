@@ -5,6 +5,7 @@
 
 #include "t3/base/codec.hpp"
 #include "t3/base/text.hpp"
+#include "t3/t3compat/methods.hpp"
 
 #include <fmt/format.h>
 
@@ -74,120 +75,118 @@ Result<> checkTokenForm(const Pairs& form) {
   return {};
 }
 
-Task<Result<auth::Issued>> pairClient(const Visit& visit, std::string code, CredentialKind kind,
-                                      std::optional<std::vector<auth::Scope>> wanted,
-                                      store::ClientInfo client) {
-  T3_CO_TRY(visit.checkClient(kind));
-  client.remote = visit.isRemote() ? std::optional(true) : std::nullopt;
-  co_return co_await visit.services.authority.exchange(std::move(code), visit.request().peer, kind,
-                                                       std::move(wanted), std::move(client));
+Async<Result<auth::Issued>> pairClient(const HttpExchange& http, std::string code, CredentialKind kind,
+                                       std::optional<std::vector<auth::Scope>> wanted,
+                                       store::ClientInfo client) {
+  T3_CO_TRY(http.checkClient(kind));
+  client.remote = http.isRemote() ? std::optional(true) : std::nullopt;
+  co_return co_await http.services.authority.exchange(std::move(code), http.request().peer, kind,
+                                                      std::move(wanted), std::move(client));
 }
 
 } // namespace
 
-Handled describeSession(const Visit& visit, std::string_view) {
-  const auto session = visit.authenticate();
+Handled describeSession(const HttpExchange& http, std::string_view) {
+  const auto session = http.authenticate();
   Json record = session ? sessionRecord(*session) : Json{{"authenticated", false}};
-  record["auth"] = ops::authInfo(visit.services);
-  visit.respondJson(record);
+  record["auth"] = t3compat::authInfo(http.services);
+  http.respondJson(record);
   co_return Result<>();
 }
 
-Handled exchangeToken(const Visit& visit, std::string_view) {
+Handled exchangeToken(const HttpExchange& http, std::string_view) {
   constexpr std::size_t maxFormBytes = 64U << 10U;
-  const Pairs form = parseForm(std::string_view(visit.request().body).substr(0, maxFormBytes));
+  const Pairs form = parseForm(std::string_view(http.request().body).substr(0, maxFormBytes));
   T3_CO_TRY(checkTokenForm(form));
   const std::string_view scope = trim(valueOf(form, "scope").value_or(""));
   const auto wanted = scope.empty() ? std::nullopt : std::optional(parseScopes(scope));
   if (wanted && wanted->empty()) {
     respondProtocolError(
-        visit, invalid("scope names no known scope. Use orchestration:read, or leave it out.").error(),
+        http, invalid("scope names no known scope. Use orchestration:read, or leave it out.").error(),
         "invalid_scope");
     co_return Result<>();
   }
-  const auto issued = co_await pairClient(visit, std::string(*valueOf(form, "subject_token")),
+  const auto issued = co_await pairClient(http, std::string(*valueOf(form, "subject_token")),
                                           CredentialKind::BearerToken, wanted, clientOf(form));
   if (!issued) {
-    respondProtocolError(visit, issued.error(), "invalid_credential");
+    respondProtocolError(http, issued.error(), "invalid_credential");
     co_return Result<>();
   }
-  visit.respondJson({{"access_token", issued->secret},
-                     {"issued_token_type", accessTokenType},
-                     {"token_type", "Bearer"},
-                     {"expires_in", std::chrono::floor<std::chrono::seconds>(auth::sessionLife).count()},
-                     {"scope", fmt::format("{}", fmt::join(issued->credential.scopes, " "))}});
+  http.respondJson({{"access_token", issued->secret},
+                    {"issued_token_type", accessTokenType},
+                    {"token_type", "Bearer"},
+                    {"expires_in", std::chrono::floor<std::chrono::seconds>(auth::sessionLife).count()},
+                    {"scope", fmt::format("{}", fmt::join(issued->credential.scopes, " "))}});
   co_return Result<>();
 }
 
-Handled startBrowserSession(const Visit& visit, std::string_view) {
+Handled startBrowserSession(const HttpExchange& http, std::string_view) {
   // Anyone can send this, so it is kept small.
   constexpr std::size_t maxBodyBytes = 4096;
-  if (!visit.isSameOrigin()) {
+  if (!http.isSameOrigin()) {
     respondProtocolError(
-        visit,
-        {ErrorCode::Unauthenticated, "A cookie is only for the daemon's own origin. Use /oauth/token."},
+        http, {ErrorCode::Unauthenticated, "A cookie is only for the daemon's own origin. Use /oauth/token."},
         "invalid_credential");
     co_return Result<>();
   }
   const Json body =
-      visit.request().body.size() > maxBodyBytes ? Json() : parseJson(visit.request().body).value_or(Json());
+      http.request().body.size() > maxBodyBytes ? Json() : parseJson(http.request().body).value_or(Json());
   const auto code = optionalTextAt(body, "credential");
   const auto label = optionalTextAt(body, "label");
   if (!code) {
     co_return invalid("Send a pairing code as JSON: {{\"credential\": \"...\"}}.");
   }
   const auto issued =
-      co_await pairClient(visit, *code, CredentialKind::BrowserCookie, std::nullopt,
+      co_await pairClient(http, *code, CredentialKind::BrowserCookie, std::nullopt,
                           {.label = label ? std::optional(ellipsize(oneLine(*label), 80)) : std::nullopt});
   if (!issued) {
-    respondProtocolError(visit, issued.error(), "invalid_credential");
+    respondProtocolError(http, issued.error(), "invalid_credential");
     co_return Result<>();
   }
   // The new cookie replaces this one, which nothing could then use.
-  if (const auto old = visit.authenticate(); old && old->kind == CredentialKind::BrowserCookie) {
-    T3_CO_TRY(co_await visit.services.authority.revoke(old->caller.id, false));
+  if (const auto old = http.authenticate(); old && old->kind == CredentialKind::BrowserCookie) {
+    T3_CO_TRY(co_await http.services.authority.revoke(old->caller.id, false));
   }
   // A browser sends a host's cookies to all its ports. So the app has the secret split, and keeps the second
   // half in its local storage, which no other port can read.
   const std::string_view secret = issued->secret;
   const std::size_t inCookie = flagAt(body, "split") ? secret.size() / 2 : secret.size();
-  const bool secure =
-      visit.request().encrypted || visit.header("origin").value_or("").starts_with("https://");
+  const bool secure = http.request().encrypted || http.header("origin").value_or("").starts_with("https://");
   // The browser keeps it as long as it can, since the session's expiry moves with use.
   const std::string cookie = fmt::format("{}={}; HttpOnly; SameSite=Lax; Path=/; Max-Age=34560000{}",
-                                         ops::sessionCookieName(visit.services), secret.substr(0, inCookie),
-                                         secure ? "; Secure" : "");
+                                         t3compat::sessionCookieName(http.services),
+                                         secret.substr(0, inCookie), secure ? "; Secure" : "");
   const auth::Credential& credential = issued->credential;
   Json record = sessionRecord({auth::callerOf(credential), credential.kind, credential.expiresAt});
   if (inCookie < secret.size()) {
     record["sessionKey"] = secret.substr(inCookie);
   }
-  visit.respondJson(record, 200, {{"set-cookie", cookie}});
+  http.respondJson(record, 200, {{"set-cookie", cookie}});
   co_return Result<>();
 }
 
-Handled issueTicket(const Visit& visit, std::string_view use) {
-  T3_CO_LET(session, visit.authenticate());
+Handled issueTicket(const HttpExchange& http, std::string_view use) {
+  T3_CO_LET(session, http.authenticate());
   const auto known = use.empty() ? auth::TicketUse::Any : enumFromName<auth::TicketUse>(use);
   if (!known) {
     co_return invalid("A ticket is for rpc or media. Leave the suffix out for both.");
   }
-  const auth::Ticket ticket = visit.services.authority.issueTicket(session.caller, *known);
-  visit.respondJson({{"ticket", ticket.secret}, {"expiresAt", formatTime(ticket.expiresAt)}});
+  const auth::Ticket ticket = http.services.authority.issueTicket(session.caller, *known);
+  http.respondJson({{"ticket", ticket.secret}, {"expiresAt", formatTime(ticket.expiresAt)}});
   co_return Result<>();
 }
 
-Handled createPairingCode(const Visit& visit, std::string_view) {
-  Json arguments = (co_await visit.jsonBody()).value_or(Json());
+Handled createPairingCode(const HttpExchange& http, std::string_view) {
+  Json arguments = (co_await http.jsonBody()).value_or(Json());
   if (arguments.is_object()) {
     // The protocol ignores unknown keys, which the operation refuses.
-    const Json& schema = ops::argumentSchema(ops::findOperation("auth_pairing_create").value());
+    const Json& schema = http.services.table.find("auth_pairing_create")->argumentSchema();
     for (auto entry = arguments.begin(); entry != arguments.end();) {
       entry = schema["properties"].contains(entry.key()) ? std::next(entry) : arguments.erase(entry);
     }
   }
   const bool namesScopes = arguments.contains("scopes");
-  co_return co_await answerWithOperation(visit, "auth_pairing_create", std::move(arguments),
+  co_return co_await answerWithOperation(http, "auth_pairing_create", std::move(arguments),
                                          namesScopes ? "invalid_scope" : "invalid_command");
 }
 

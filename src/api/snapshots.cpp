@@ -7,48 +7,48 @@ namespace t3::api {
 namespace {
 
 /// Answers by itself if the client speaks another version.
-bool acceptVersion(const Visit& visit) {
-  const bool good = visit.header("x-t3-orchestration-protocol") == "2";
+bool acceptVersion(const HttpExchange& http) {
+  const bool good = http.header("x-t3-orchestration-protocol") == "2";
   if (!good) {
-    respondWrongVersion(visit, "Send the header x-t3-orchestration-protocol: 2.");
+    respondWrongVersion(http, "Send the header x-t3-orchestration-protocol: 2.");
   }
   return good;
 }
 
 } // namespace
 
-Handled listProjects(const Visit& visit, std::string_view) {
-  return answerWithOperation(visit, "t3d.getProjects", Json::object());
+Handled listProjects(const HttpExchange& http, std::string_view) {
+  return answerWithOperation(http, "t3d.getProjects", Json::object());
 }
 
-Handled mutateProject(const Visit& visit, std::string_view) {
-  Json arguments = (co_await visit.jsonBody()).value_or(Json());
-  co_return co_await answerWithOperation(visit, "projects.mutate", std::move(arguments));
+Handled mutateProject(const HttpExchange& http, std::string_view) {
+  Json arguments = (co_await http.jsonBody()).value_or(Json());
+  co_return co_await answerWithOperation(http, "projects.mutate", std::move(arguments));
 }
 
-Handled serveShell(const Visit& visit, std::string_view) {
-  if (!acceptVersion(visit)) {
+Handled serveShell(const HttpExchange& http, std::string_view) {
+  if (!acceptVersion(http)) {
     co_return Result<>();
   }
-  co_return co_await answerWithOperation(visit, "t3d.getShellSnapshot", Json::object());
+  co_return co_await answerWithOperation(http, "t3d.getShellSnapshot", Json::object());
 }
 
-Handled serveThread(const Visit& visit, std::string_view rest) {
-  if (!acceptVersion(visit)) {
+Handled serveThread(const HttpExchange& http, std::string_view rest) {
+  if (!acceptVersion(http)) {
     co_return Result<>();
   }
   const std::size_t slash = std::min(rest.find('/'), rest.size());
   const std::string_view part = rest.substr(slash);
   Json arguments = {{"threadId", percentDecode(rest.substr(0, slash))}};
   if (part == "/history") {
-    arguments["cursor"] = valueOf(visit.request().query, "cursor").value_or("");
-    co_return co_await answerWithOperation(visit, "thread_history", std::move(arguments),
+    arguments["cursor"] = valueOf(http.request().query, "cursor").value_or("");
+    co_return co_await answerWithOperation(http, "thread_history", std::move(arguments),
                                            "invalid_history_cursor");
   }
   if (!part.empty() && part != "/bounded") {
     co_return fail(ErrorCode::ThreadNotFound, "A thread has /bounded and /history, and nothing else.");
   }
-  co_return co_await answerWithOperation(visit, part.empty() ? "t3d.getWholeThread" : "thread_snapshot",
+  co_return co_await answerWithOperation(http, part.empty() ? "t3d.getWholeThread" : "thread_snapshot",
                                          std::move(arguments));
 }
 

@@ -15,13 +15,14 @@ constexpr std::size_t maxOpenRequests = 1024;
 constexpr std::size_t maxIdBytes = 256;
 constexpr std::uint16_t policyViolation = 1008;
 
-std::optional<ops::Description> findMethod(std::string_view tag) {
+const ops::Handler* findMethod(const ops::Table& table, std::string_view tag) {
   constexpr std::string_view prefix = "t3d.";
-  if (const auto method = ops::findOperation(tag); method && method->form != ops::Form::Tool) {
+  if (const ops::Handler* method = table.find(tag);
+      method != nullptr && method->form != contract::Form::Tool) {
     return method;
   }
-  const auto tool = tag.starts_with(prefix) ? ops::findOperation(tag.substr(prefix.size())) : std::nullopt;
-  return tool && tool->form == ops::Form::Tool ? tool : std::nullopt;
+  const ops::Handler* tool = tag.starts_with(prefix) ? table.find(tag.substr(prefix.size())) : nullptr;
+  return tool != nullptr && tool->form == contract::Form::Tool ? tool : nullptr;
 }
 
 /// As JSON text, since `0` and `"0"` are different ids.
@@ -138,7 +139,7 @@ private:
     }
   }
 
-  Task<Result<>> readLongMessage(std::string text) {
+  Async<Result<>> readLongMessage(std::string text) {
     const auto parse = [&]() -> Result<std::vector<IncomingFrame>> {
       return framesOfMessage(std::exchange(text, {}));
     };
@@ -191,7 +192,7 @@ private:
   void onRequest(const std::string& id, Json& frame) {
     cancel(id);
     const std::string& tag = textAt(frame, "tag");
-    const auto method = findMethod(tag);
+    const ops::Handler* method = findMethod(services_.table, tag);
     if (!method && !frames::isSilentStream(tag)) {
       outbox_->send({frames::die(id, fmt::format("Unknown request tag: {}", ellipsize(tag, 80)))});
     } else if (std::max(open_.size(), running_) >= maxOpenRequests) {
@@ -222,10 +223,10 @@ private:
     }
   }
 
-  Task<bool> serve(std::shared_ptr<Request> request, ops::Description method, Json payload) {
+  Async<bool> serve(std::shared_ptr<Request> request, const ops::Handler& method, Json payload) {
     const frames::Failing failing(method, caller_, payload);
-    auto answer = method.form <= ops::Form::Method ? call(*request, method, std::move(payload))
-                                                   : follow(*request, method, std::move(payload));
+    auto answer = method.form <= contract::Form::Method ? call(*request, method, std::move(payload))
+                                                        : follow(*request, method, std::move(payload));
     auto last = co_await contained(method.name, std::move(answer));
     if (!request->cancelled) {
       open_.erase(request->id);
@@ -235,14 +236,14 @@ private:
     co_return true;
   }
 
-  Task<Result<Outbox::Message>> call(const Request& request, ops::Description method, Json payload) {
+  Async<Result<Outbox::Message>> call(const Request& request, const ops::Handler& method, Json payload) {
     T3_CO_LET(result, co_await ops::call(services_, caller_, method, std::move(payload)));
     co_return Outbox::Message{frames::successStart(request.id) + dumpJson(result), nullptr,
                               std::string(frames::successEnding)};
   }
 
   /// Sends a stream's chunks, each after the Ack of the one before, and gives the request's Exit.
-  Task<Result<Outbox::Message>> follow(Request& request, ops::Description method, Json payload) {
+  Async<Result<Outbox::Message>> follow(Request& request, const ops::Handler& method, Json payload) {
     T3_CO_LET(stream, ops::open(services_, caller_, method, std::move(payload), backlog_));
     request.stream = stream;
     while (!request.cancelled) {
@@ -251,7 +252,7 @@ private:
         break;
       }
       const auto rest = piece->last ? nullptr : stream;
-      if (method.form == ops::Form::Document) {
+      if (method.form == contract::Form::Document) {
         co_return Outbox::Message{frames::successStart(request.id) + piece->text, rest,
                                   std::string(frames::successEnding)};
       }
@@ -292,24 +293,24 @@ private:
 
 } // namespace
 
-Handled upgradeSocket(const Visit& visit, std::string_view) {
-  const Pairs& query = visit.request().query;
+Handled upgradeSocket(const HttpExchange& http, std::string_view) {
+  const Pairs& query = http.request().query;
   if (valueOf(query, "orchestrationProtocol") != "2") {
-    respondWrongVersion(visit, "Connect to /ws?orchestrationProtocol=2, with a client that does too.");
+    respondWrongVersion(http, "Connect to /ws?orchestrationProtocol=2, with a client that does too.");
     co_return Result<>();
   }
   const auto ticket = valueOf(query, "wsTicket");
   const auto session =
-      ticket ? visit.services.authority.redeemTicket(*ticket, auth::TicketUse::Rpc) : visit.authenticate();
+      ticket ? http.services.authority.redeemTicket(*ticket, auth::TicketUse::Rpc) : http.authenticate();
   if (!session) {
-    respondProtocolError(visit, session.error(), ticket ? "invalid_credential" : "");
+    respondProtocolError(http, session.error(), ticket ? "invalid_credential" : "");
     co_return Result<>();
   }
-  if (!visit.exchange->wantsWebSocket()) {
+  if (!http.exchange->wantsWebSocket()) {
     co_return invalid("/ws is a WebSocket. Connect with a WebSocket client.");
   }
-  const auto connection = std::make_shared<RpcConnection>(visit.services, session->caller);
-  connection->start(visit.exchange->upgrade(connection));
+  const auto connection = std::make_shared<RpcConnection>(http.services, session->caller);
+  connection->start(http.exchange->upgrade(connection));
   co_return Result<>();
 }
 

@@ -55,12 +55,6 @@ Result<> checkCovers(const Caller& issuer, const Grant& grant) {
 
 } // namespace
 
-std::vector<std::string_view> accessNames() {
-  std::vector<std::string_view> names{readOnlyAccess};
-  std::ranges::copy(enumNames(core::RuntimeMode{}), std::back_inserter(names));
-  return names;
-}
-
 Grant mcpGrant(std::string_view access) {
   Grant grant{.kind = CredentialKind::McpToken,
               .scopes = {Scope::Read},
@@ -106,7 +100,7 @@ Result<> Authority::load() {
   return {};
 }
 
-Task<Result<>> Authority::save(store::CredentialChanges changes) {
+Async<Result<>> Authority::save(store::CredentialChanges changes) {
   Result<> saved = co_await backing_.save(std::move(changes));
   // After a failure the store is right, and memory is not.
   loaded_ = loaded_ && saved;
@@ -233,7 +227,7 @@ Result<Issued> Authority::mint(Grant grant, store::CredentialChanges& changes) {
   return issued;
 }
 
-Task<Result<Issued>> Authority::issue(Caller issuer, Grant grant) {
+Async<Result<Issued>> Authority::issue(Caller issuer, Grant grant) {
   T3_CO_TRY(checkCovers(issuer, grant));
   T3_CO_TRY(load());
   store::CredentialChanges changes;
@@ -264,8 +258,9 @@ Result<Credential> Authority::findCode(std::string code, const std::string& peer
   return *found;
 }
 
-Task<Result<Issued>> Authority::exchange(std::string code, std::string peer, CredentialKind kind,
-                                         std::optional<std::vector<Scope>> wanted, store::ClientInfo client) {
+Async<Result<Issued>> Authority::exchange(std::string code, std::string peer, CredentialKind kind,
+                                          std::optional<std::vector<Scope>> wanted,
+                                          store::ClientInfo client) {
   T3_CO_LET(found, findCode(std::move(code), peer));
   Grant grant{kind, callerOf(found).scopes, found.statusOnly, std::move(client), "one-time-token"};
   // The name that its issuer gave is the one to trust.
@@ -285,7 +280,7 @@ Task<Result<Issued>> Authority::exchange(std::string code, std::string peer, Cre
   co_return issued;
 }
 
-Task<Result<Issued>> Authority::exchangeFor(std::string code, std::string peer, Grant grant) {
+Async<Result<Issued>> Authority::exchangeFor(std::string code, std::string peer, Grant grant) {
   T3_CO_LET(found, findCode(std::move(code), peer));
   if (found.statusOnly) {
     co_return fail(ErrorCode::CapabilityDenied, "The code is status-only. Make one without --status-only.");
@@ -311,8 +306,8 @@ Result<std::string> Authority::authorize(const Caller& approver, Grant grant, st
   return code;
 }
 
-Task<Result<std::string>> Authority::authorizeByCode(std::string code, std::string peer, Grant grant,
-                                                     std::string binding) {
+Async<Result<std::string>> Authority::authorizeByCode(std::string code, std::string peer, Grant grant,
+                                                      std::string binding) {
   T3_CO_LET(found, findCode(std::move(code), peer));
   grant.client.label = found.client.label ? found.client.label : grant.client.label;
   T3_CO_LET(authorization, authorize(callerOf(found), std::move(grant), std::move(binding)));
@@ -322,7 +317,7 @@ Task<Result<std::string>> Authority::authorizeByCode(std::string code, std::stri
   co_return authorization;
 }
 
-Task<Result<Issued>> Authority::redeem(std::string authorizationCode, std::string binding) {
+Async<Result<Issued>> Authority::redeem(std::string authorizationCode, std::string binding) {
   auto entry = authorizations_.extract(sha256(authorizationCode));
   if (!entry || entry.mapped().expiresAt <= backing_.now() ||
       !secretsEqual(entry.mapped().binding, binding)) {
@@ -345,7 +340,7 @@ Result<std::vector<Credential>> Authority::list(bool codes) {
   return found;
 }
 
-Task<Result<bool>> Authority::revoke(std::string id, bool code) {
+Async<Result<bool>> Authority::revoke(std::string id, bool code) {
   T3_CO_LET(candidates, list(code));
   std::erase_if(candidates, [&](const Credential& credential) { return !credential.id.starts_with(id); });
   if (candidates.size() > 1) {

@@ -125,16 +125,16 @@ Result<Json> parseJson(std::string_view text, std::size_t maxValues) {
   if (!clean) {
     return invalid("The text is not UTF-8. Encode it as that.");
   }
-  const std::string mended = replaceLoneSurrogates(std::move(*clean));
+  const std::string fixed = replaceLoneSurrogates(std::move(*clean));
   // The thorough parser below holds several copies of a long token.
-  if (mended.size() > shortJsonBytes) {
+  if (fixed.size() > shortJsonBytes) {
     constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
     auto value = readPlainJson(
-        std::string_view(mended).substr(mended.starts_with(byteOrderMark) ? byteOrderMark.size() : 0));
+        std::string_view(fixed).substr(fixed.starts_with(byteOrderMark) ? byteOrderMark.size() : 0));
     return value ? Result<Json>(std::move(*value)) : invalid("The text is not valid JSON.");
   }
   try {
-    return Json::parse(mended);
+    return Json::parse(fixed);
   } catch (const Json::parse_error& error) {
     // The library's message quotes the input, which may be a secret.
     return invalid("The text is not valid JSON (at byte {}).", error.byte);

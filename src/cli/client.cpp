@@ -2,8 +2,8 @@
 
 #include "endpoint.hpp"
 
-#include "t3/ops/operations.hpp"
 #include "t3/store/lock.hpp"
+#include "t3/t3compat/methods.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -32,7 +32,7 @@ constexpr auto slowOperations = std::to_array<std::string_view>(
 constexpr auto promptOperations =
     std::to_array<std::string_view>({"server_restart", "server_status", "server_stop"});
 
-Duration patienceFor(std::string_view operation, const Json& arguments, Deadline deadline) {
+Duration timeoutFor(std::string_view operation, const Json& arguments, Deadline deadline) {
   constexpr Duration lastMoment = 3s;
   Duration usual = std::ranges::count(slowOperations, operation) == 0 ? Duration(10min) : Duration(24h);
   if (std::ranges::count(promptOperations, operation) > 0 && !arguments.contains("environmentId")) {
@@ -46,7 +46,7 @@ Duration patienceFor(std::string_view operation, const Json& arguments, Deadline
 Result<Json> callDaemon(const Endpoint& endpoint, std::string_view operation, const Json& arguments,
                         Deadline deadline) {
   T3_LET(response, endpoint.post("/api/v1/" + percentEncode(operation), dumpJson(arguments),
-                                 patienceFor(operation, arguments, deadline)));
+                                 timeoutFor(operation, arguments, deadline)));
   T3_LET(body, parseJson(response.body, anyJsonValues));
   if (response.status == 200) {
     return std::move(body);
@@ -61,7 +61,7 @@ Result<Json> callStore(const config::Layout& layout, std::string_view operation,
   T3_LET(engine, engine::Engine::open(loop, layout, engine::Engine::Mode::StoreOnly));
   T3_TRY(engine->start());
   T3_LET(token, auth::loadOwnerToken(layout));
-  ops::Services services(*engine, token, nullptr);
+  ops::Services services(*engine, token, nullptr, t3compat::table());
   Result<Json> result;
   // Ctrl-C must not cut a change to a checkout short. A second one does, and the next command then undoes it.
   loop.onSignals({SIGINT, SIGTERM, SIGHUP}, [&](int number) {

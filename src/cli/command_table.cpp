@@ -105,7 +105,7 @@ constexpr std::array commandTable{
     Command{"service run", "What the service runs: serve, with service.env", serviceRunCommand},
     Command{"policy show", "Print the organisation's policy", policyShowCommand},
     Command{"policy check", "Check a draft of a policy", policyCheckCommand},
-    Command{"doctor", "Check the installation, and say how to mend it", doctorCommand},
+    Command{"doctor", "Check the installation, and say how to fix it", doctorCommand},
     Command{"triage", "Start an agent on a redacted report of the installation", triageCommand},
     Command{"backup", "Write all the data to one file, also while the daemon runs", backupCommand},
     Command{"restore", "Put a backup in the place of the data", restoreCommand},

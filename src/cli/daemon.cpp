@@ -11,11 +11,13 @@
 #include "t3/net/addresses.hpp"
 #include "t3/net/certificate.hpp"
 #include "t3/net/client.hpp"
-#include "t3/ops/hooks.hpp"
 #include "t3/process/host_name.hpp"
 #include "t3/process/keeper.hpp"
 #include "t3/process/platform.hpp"
 #include "t3/store/lock.hpp"
+#include "t3/t3compat/methods.hpp"
+#include "t3/workers/hooks.hpp"
+#include "t3/workers/workers.hpp"
 
 #include <nlohmann/json.hpp>
 #include <unistd.h>
@@ -70,7 +72,7 @@ Result<store::DataLock> lockForDaemon(const config::Layout& layout) {
   return lock;
 }
 
-class Daemon final : public ops::Daemon {
+class Daemon final : public workflows::Daemon {
 public:
   /// A restart sets `nextProgram`.
   Daemon(const ServeOptions& options, Path& nextProgram) : options_(options), nextProgram_(nextProgram) {}
@@ -92,7 +94,7 @@ public:
     T3_LET(engine, engine::Engine::open(loop_, layout, engine::Engine::Mode::Daemon));
     engine_ = std::move(engine);
     T3_LET(token, auth::loadOwnerToken(layout));
-    services_.emplace(*engine_, std::move(token), this);
+    services_.emplace(*engine_, std::move(token), this, t3compat::table());
     if (const auto settings = engine_->settings();
         !settings->policy.allows(config::ClientKind::Remote) && !net::isLoopback(host())) {
       return settings->policy.forbid("remote clients, so --lan and --host must be left out");
@@ -107,7 +109,7 @@ public:
     loop_.onSignals({SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGWINCH}, [this](int signal) { onSignal(signal); });
     engine_->setLocalOrigin(fmt::format("http://127.0.0.1:{}", agentPort));
     T3_TRY(engine_->start());
-    services_->start();
+    services_->workers->start();
 
     Result<> announced;
     spawn(announce(), [&](Result<> result) {
@@ -216,7 +218,7 @@ private:
                                   .privateNetworkOnly = options_.lan,
                                   .tls = options_.tls,
                                   .alsoPlain = options_.selfSigned,
-                                  .bodyLimit = api::hookBodyLimit(ops::hooksPath)},
+                                  .bodyLimit = api::hookBodyLimit(workers::hooksPath)},
                                  [this](const std::shared_ptr<net::Exchange>& exchange) { route(exchange); });
     };
     auto server = tryPort(named != 0 ? named : last != 0 || options_.port ? last : preferredPort);
@@ -276,7 +278,7 @@ private:
     return taken ? std::move(taken) : open(0);
   }
 
-  Task<Result<>> revokeRemoteClients() {
+  Async<Result<>> revokeRemoteClients() {
     T3_CO_LET(sessions, services_->authority.list(false));
     for (const auth::Credential& session : sessions) {
       if (session.client.remote) {
@@ -286,7 +288,7 @@ private:
     co_return Result<>();
   }
 
-  Task<Result<>> announce() {
+  Async<Result<>> announce() {
     if (!engine_->settings()->policy.allows(config::ClientKind::Remote)) {
       T3_CO_TRY(co_await revokeRemoteClients());
     }

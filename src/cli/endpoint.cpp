@@ -149,7 +149,7 @@ Result<RunningDaemon> startDaemon(const config::Layout& layout, std::optional<pr
   return fail(ErrorCode::Internal, "The daemon did not start in time. See {}.", log.string());
 }
 
-Result<net::Response> Endpoint::post(std::string_view path, std::string body, Duration patience,
+Result<net::Response> Endpoint::post(std::string_view path, std::string body, Duration timeout,
                                      Pairs headers) const {
   headers.emplace_back("authorization", "Bearer " + token);
   headers.emplace_back("content-type", "application/json");
@@ -157,7 +157,7 @@ Result<net::Response> Endpoint::post(std::string_view path, std::string body, Du
                      .url = origin + std::string(path),
                      .headers = std::move(headers),
                      .body = std::move(body),
-                     .timeout = patience,
+                     .timeout = timeout,
                      .pinnedCertificate = certificate,
                      .direct = true});
 }

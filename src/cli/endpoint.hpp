@@ -14,7 +14,7 @@ struct Endpoint {
   std::optional<std::string> certificate;
 
   /// Sends JSON. A connection that breaks is Unavailable.
-  [[nodiscard]] Result<net::Response> post(std::string_view path, std::string body, Duration patience,
+  [[nodiscard]] Result<net::Response> post(std::string_view path, std::string body, Duration timeout,
                                            Pairs headers = {}) const;
 };
 

@@ -4,7 +4,7 @@
 
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
-#include "t3/ops/operations.hpp"
+#include "t3/t3compat/methods.hpp"
 
 #include <algorithm>
 #include <mutex>
@@ -75,13 +75,10 @@ McpMessage::McpMessage(Json message) : message_(std::move(message)) {
     return;
   }
   const Json& params = member(message_, "params");
-  const auto tools = ops::agentTools();
-  const auto tool = std::ranges::find(tools, textAt(params, "name"),
-                                      [](const ops::AgentTool& known) { return known.operation.name; });
-  const bool takesKey =
-      tool != tools.end() && member(params, "arguments").is_object() &&
-      member(ops::argumentSchema(tool->operation), "properties").contains("clientRequestId");
-  repeatable_ = takesKey || (tool != tools.end() && tool->readOnly);
+  const ops::Handler* tool = t3compat::table().find(textAt(params, "name"));
+  const bool takesKey = tool != nullptr && member(params, "arguments").is_object() &&
+                        tool->argumentSchema()["properties"].contains("clientRequestId");
+  repeatable_ = takesKey || (tool != nullptr && tool->onlyReads());
   if (takesKey && member(member(params, "arguments"), "clientRequestId").is_null()) {
     message_["params"]["arguments"]["clientRequestId"] = randomUuid();
   }

@@ -1,6 +1,6 @@
 #include "report.hpp"
 
-#include "checkup.hpp"
+#include "doctor.hpp"
 #include "service/environment.hpp"
 
 #include "t3/base/text.hpp"

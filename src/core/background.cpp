@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t maxListedTasks = 20;
 constexpr std::size_t maxTaskCharacters = 160;
-constexpr Duration jobPatience = std::chrono::seconds(10);
+constexpr Duration jobTimeout = std::chrono::seconds(10);
 
 } // namespace
 
@@ -33,7 +33,7 @@ void Step::on(BackgroundChanged event) {
 void Step::timeJobs() {
   auto& until = control_.jobsCountUntil;
   if (!state_.activeRun && std::exchange(control_.hasNewJob, false)) {
-    until = context_.now + jobPatience;
+    until = context_.now + jobTimeout;
     dirty_ = true;
   }
   if (until && (*until <= context_.now || thread_.pendingBackgroundTasks.empty())) {

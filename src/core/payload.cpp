@@ -120,9 +120,9 @@ Payload payloadOfJson(std::string_view whole) {
   if (auto payload = build(text)) {
     return std::move(*payload);
   }
-  // This mends stray bytes and lone surrogates, at the cost of the order.
-  const auto mended = parseJson(text);
-  return mended ? build(dumpJson(*mended)).value_or(Payload{}) : Payload{};
+  // This fixes stray bytes and lone surrogates, at the cost of the order.
+  const auto fixed = parseJson(text);
+  return fixed ? build(dumpJson(*fixed)).value_or(Payload{}) : Payload{};
 }
 
 Payload payloadOfPairs(const NamedValues& pairs) {

@@ -58,7 +58,7 @@ Result<Placement> place(std::vector<Candidate> candidates) {
   });
   if (best.weight == 0) {
     return fail(ErrorCode::ProviderUnavailable,
-                "No machine can take the work.{} Mend that, or name the machine to use.", skipped);
+                "No machine can take the work.{} Fix that, or name the machine to use.", skipped);
   }
   const std::string reason = best.score ? describeBest(best) : "No machine qualifies, so the work runs here.";
   return Placement{best.environmentId, best.label, reason + skipped, candidates};

@@ -201,7 +201,7 @@ Result<> Step::apply(AnswerPlan command) {
   }
   if (thread_.archivedAt || state_.queue.size() >= maxQueuedRuns) {
     return fail(ErrorCode::ThreadNotSendable,
-                "The thread is archived, or its queue is full. Mend that first.");
+                "The thread is archived, or its queue is full. Fix that first.");
   }
   thread_.hasActionableProposedPlan = false;
   T3_TRY(apply(Organize{Arrangement::Visit}));

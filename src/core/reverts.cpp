@@ -14,7 +14,7 @@ void Step::amend(Run run) {
 }
 
 Result<> Step::apply(Revert command) {
-  T3_TRY(apply(Vacate{}));
+  T3_TRY(apply(StopIdleAgent{}));
   if (control_.reverts.size() == maxUndoable) {
     control_.reverts.erase(control_.reverts.begin());
   }
@@ -59,7 +59,7 @@ Result<> Step::apply(Revert command) {
 }
 
 Result<> Step::apply(UndoRevert command) {
-  T3_TRY(apply(Vacate{}));
+  T3_TRY(apply(StopIdleAgent{}));
   dirty_ = true;
   if (std::exchange(control_.savedForRevert, std::nullopt) || control_.reverts.empty()) {
     return {};

@@ -143,7 +143,7 @@ bool noteOutcome(Schedule& task, const Firing& firing, const Run& run) {
     const auto* once = std::get_if<Once>(&task.trigger);
     return once != nullptr && firing.kind == FiringKind::Slot && once->runAt == firing.slot;
   }
-  // A limit that is known to lift mends itself.
+  // A limit that is known to lift fixes itself.
   if (firing.status == FiringStatus::Failed && !run.failure.value().resetAt) {
     countFailure(task, *run.failure);
   }
@@ -158,7 +158,7 @@ void countFailure(Schedule& task, const Failure& failure) {
     task.enabled = false;
     task.nextRunAt.reset();
     task.pausedReason =
-        fmt::format("{} runs in a row failed in the same way: {} Mend that, then run `t3 schedule resume`.",
+        fmt::format("{} runs in a row failed in the same way: {} Fix that, then run `t3 schedule resume`.",
                     task.failuresInARow, failure.message);
   }
 }

@@ -121,14 +121,14 @@ private:
 
   // worktrees.cpp
   Result<> apply(MoveToWorktree command);
-  Result<> apply(Vacate command);
+  Result<> apply(StopIdleAgent command);
   Result<> apply(const WorktreeSaved& command);
   Result<> apply(WorktreeRemoved command);
   Result<> apply(ForgetWorktree command);
   Result<> apply(RestoreWorktree command);
   Result<> apply(BaseResolved input);
   Result<> apply(WorktreeMade input);
-  Result<> apply(WorktreeFurnished input);
+  Result<> apply(WorktreePopulated input);
   Result<> apply(WorktreeFailed input);
   bool lacksWorktree();
   bool lacksSharedWorktree();

@@ -50,7 +50,7 @@ void Step::answerSharers() {
       fmt::format("The worktree that it shares with thread {} was not brought back. {}", thread_.id.value,
                   control_.preparationError.value_or("Send the message again once that thread is idle."))};
   for (const ThreadId& sharer : std::exchange(plan->awaitedBy, {})) {
-    tell(sharer, ready ? Input(WorktreeFurnished{}) : Input(failed));
+    tell(sharer, ready ? Input(WorktreePopulated{}) : Input(failed));
   }
 }
 
@@ -145,7 +145,7 @@ Result<> Step::apply(WorktreeMade input) {
   return {};
 }
 
-Result<> Step::apply(WorktreeFurnished input) {
+Result<> Step::apply(WorktreePopulated input) {
   if (control_.preparing && !control_.worktree) {
     finishPreparing();
     return {};
@@ -192,7 +192,7 @@ void Step::scriptEnded(const std::string& problem, std::string_view output) {
   } else {
     const std::string_view tail = lastBytes(trim(output), quotedOutputBytes);
     std::ignore = apply(WorktreeFailed{
-        fmt::format("The setup script \"{}\" {}.{} Mend it, then send a message to run it again.",
+        fmt::format("The setup script \"{}\" {}.{} Fix it, then send a message to run it again.",
                     ellipsize(scripts.front().name, 80), problem,
                     tail.empty() ? "" : fmt::format(" Its output ends: \"{}\".", tail))});
   }
@@ -227,7 +227,7 @@ Result<> Step::apply(MoveToWorktree command) {
   }
   if (thread_.archivedAt || state_.queue.size() >= maxQueuedRuns) {
     return fail(ErrorCode::ThreadNotSendable,
-                "The thread is archived, or its queue is full. Mend that first.");
+                "The thread is archived, or its queue is full. Fix that first.");
   }
   if (command.move.continuation) {
     T3_TRY(checkPrompt(command.move.continuation->text));
@@ -267,7 +267,7 @@ void Step::finishMove() {
   }
 }
 
-Result<> Step::apply(Vacate /*command*/) {
+Result<> Step::apply(StopIdleAgent /*command*/) {
   if (state_.isBusy() || control_.preparing || control_.task || !control_.children.empty()) {
     return invalid("The thread, or a task of it, is working. Wait, or stop it with `t3 thread stop`.");
   }

@@ -57,10 +57,9 @@ std::string Cli::fileInHome(const config::ProviderInstance& instance, std::strin
   return fmt::format("{}/{}", instance.homePath.value_or(home), name);
 }
 
-Path Cli::home(const config::ProviderInstance& instance, const Errands& errands) const {
-  const std::string moved =
-      instance.homePath.value_or(errands.variable(std::string(homeVariable)).value_or(""));
-  return moved.empty() ? Path(errands.variable("HOME").value_or("/")) / defaultHome : Path(moved);
+Path Cli::home(const config::ProviderInstance& instance, const ProviderIo& io) const {
+  const std::string moved = instance.homePath.value_or(io.variable(std::string(homeVariable)).value_or(""));
+  return moved.empty() ? Path(io.variable("HOME").value_or("/")) / defaultHome : Path(moved);
 }
 
 std::string variableOf(const config::ProviderInstance& instance, const Host& host, const std::string& name) {

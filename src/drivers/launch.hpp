@@ -23,7 +23,7 @@ struct Cli {
                                         const std::optional<std::string>& model) const;
   [[nodiscard]] std::string fileInHome(const config::ProviderInstance& instance, std::string_view name) const;
   /// The configuration folder that the CLI would use.
-  [[nodiscard]] Path home(const config::ProviderInstance& instance, const Errands& errands) const;
+  [[nodiscard]] Path home(const config::ProviderInstance& instance, const ProviderIo& io) const;
 };
 
 /// The value that the agent would get.

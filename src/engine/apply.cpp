@@ -85,7 +85,7 @@ Result<> checkMayWrite(const Path& top, const Path& writable, const git::Range& 
 
 } // namespace
 
-Task<Result<Applied>> applyChild(Engine& engine, store::ThreadRecord parent, ThreadId childId) {
+Async<Result<Applied>> applyChild(Engine& engine, store::ThreadRecord parent, ThreadId childId) {
   T3_CO_LET(child, co_await awaitCheckpoints(engine, childId));
   if (!child || child->thread.activeRunId) {
     co_return invalid("The task's thread is working again. Apply its changes once that has ended.");

@@ -1,4 +1,4 @@
-#include "errands.hpp"
+#include "provider_io.hpp"
 
 #include "t3/base/codec.hpp"
 #include "t3/base/hash.hpp"
@@ -107,21 +107,21 @@ std::optional<Probed> Catalogues::known(const Provider& provider) {
   return entry->second.fingerprint == fingerprintOf(provider) ? std::optional(entry->second) : std::nullopt;
 }
 
-Task<Result<>> Catalogues::inquire(Provider provider, Inquiry inquiry) {
+Async<Result<>> Catalogues::runQuery(Provider provider, ProviderQuery query) {
   const auto providers = engine_.providers();
   const Path folder = engine_.layout().runtime() / "empty";
-  co_return co_await engine_.loop().offload(Pool::Inquiries, {}, [&]() -> Result<> {
+  co_return co_await engine_.loop().offload(Pool::Queries, {}, [&]() -> Result<> {
     T3_TRY(makePrivateFolder(folder));
-    return inquiry(providers->host(), *makeErrands(providers, provider, folder));
+    return query(providers->host(), *makeProviderIo(providers, provider, folder));
   });
 }
 
-Task<bool> Catalogues::probe(Provider provider, std::string fingerprint) {
+Async<bool> Catalogues::probe(Provider provider, std::string fingerprint) {
   Probed probed{.fingerprint = std::move(fingerprint), .checkedAt = currentTime()};
   const Path cache = cacheOf(engine_, provider);
   const Result<> asked =
-      co_await inquire(provider, [&](const drivers::Host& host, drivers::Errands& errands) -> Result<> {
-        T3_LET(catalogue, provider.driver->probe(provider.instance, host, errands));
+      co_await runQuery(provider, [&](const drivers::Host& host, drivers::ProviderIo& io) -> Result<> {
+        T3_LET(catalogue, provider.driver->probe(provider.instance, host, io));
         probed.catalogue = std::move(catalogue);
         // The answer is good whether or not it can be kept.
         if (makePrivateFolder(cache.parent_path())) {
@@ -141,7 +141,7 @@ Task<bool> Catalogues::probe(Provider provider, std::string fingerprint) {
   co_return true;
 }
 
-Task<bool> Catalogues::refresh(Duration maxAge, Duration patience, std::optional<std::string> instanceId) {
+Async<bool> Catalogues::refresh(Duration maxAge, Duration timeout, std::optional<std::string> instanceId) {
   struct Wait {
     int answersDue = 0;
     Callback<bool> done;
@@ -153,14 +153,14 @@ Task<bool> Catalogues::refresh(Duration maxAge, Duration patience, std::optional
                                  ? fingerprintOf(provider)
                                  : std::nullopt;
     const auto earlier = fingerprint ? known(provider) : std::nullopt;
-    // Bad news is what a person goes and mends.
+    // Bad news is what a person goes and fixes.
     const bool good = earlier && !earlier->problem && earlier->catalogue.signIn != drivers::SignIn::No;
     if (!fingerprint ||
         (earlier && currentTime() - earlier->checkedAt < std::min<Duration>(maxAge, good ? maxAge : 10s))) {
       continue;
     }
     const auto [entry, added] = asking_.try_emplace(provider.instance.id);
-    if (patience > 0ms) {
+    if (timeout > 0ms) {
       ++wait->answersDue;
       entry->second.emplace_back([weak = std::weak_ptr(wait)] {
         if (const auto held = weak.lock(); held && --held->answersDue == 0 && held->done) {
@@ -179,11 +179,11 @@ Task<bool> Catalogues::refresh(Duration maxAge, Duration patience, std::optional
   co_return co_await Completion<bool>([&](Callback<bool> done) {
     wait->done = std::move(done);
     // Only the timer owns it, so that a loop which ends frees the coroutine.
-    timer.set(patience, [wait = std::move(wait)] { std::exchange(wait->done, nullptr)(false); });
+    timer.set(timeout, [wait = std::move(wait)] { std::exchange(wait->done, nullptr)(false); });
   });
 }
 
-Task<Result<>> Catalogues::check(core::ModelSelection selection) {
+Async<Result<>> Catalogues::check(core::ModelSelection selection) {
   const bool named = selection.model != core::defaultModel;
   if (!named && selection.options.empty()) {
     co_return Result<>();

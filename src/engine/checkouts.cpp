@@ -10,7 +10,7 @@ namespace {
 using namespace core;
 using namespace std::chrono_literals;
 
-Task<Result<Accepted>> give(Engine& engine, const ThreadId& id, Input input) {
+Async<Result<Accepted>> give(Engine& engine, const ThreadId& id, Input input) {
   Command command{.threadId = id, .reachesDeleted = true};
   command.inputs.push_back(std::move(input));
   return engine.dispatch(std::move(command));
@@ -67,7 +67,7 @@ std::optional<std::string> branchAt(const Path& top) {
                                                                               : std::nullopt;
 }
 
-Task<Result<std::optional<store::ThreadRecord>>>
+Async<Result<std::optional<store::ThreadRecord>>>
 awaitThread(Engine& engine, ThreadId id, std::function<bool(const ThreadState&)> holds, Duration timeout) {
   CommitWaiter commits(engine.feed(), engine.loop(), id, CommitWaiter::Text::Ignored, timeout);
   for (bool inTime = true; inTime; inTime = co_await commits.next()) {
@@ -82,7 +82,7 @@ awaitThread(Engine& engine, ThreadId id, std::function<bool(const ThreadState&)>
   co_return std::nullopt;
 }
 
-Task<Result<std::optional<store::ThreadRecord>>> awaitCheckpoints(Engine& engine, ThreadId id) {
+Async<Result<std::optional<store::ThreadRecord>>> awaitCheckpoints(Engine& engine, ThreadId id) {
   const auto isQuiet = [](const ThreadState& state) {
     const auto& intent = state.control.intent;
     return state.control.checkpointOrders.empty() && !(intent && intent->orphaned);
@@ -90,8 +90,8 @@ Task<Result<std::optional<store::ThreadRecord>>> awaitCheckpoints(Engine& engine
   return awaitThread(engine, std::move(id), isQuiet, 30s);
 }
 
-Task<Result<store::ThreadRecord>> vacate(Engine& engine, ThreadId id) {
-  T3_CO_TRY(co_await give(engine, id, Vacate{}));
+Async<Result<store::ThreadRecord>> stopIdleAgent(Engine& engine, ThreadId id) {
+  T3_CO_TRY(co_await give(engine, id, StopIdleAgent{}));
   T3_CO_LET(quiet, co_await awaitThread(
                        engine, id,
                        [](const ThreadState& state) {
@@ -105,7 +105,7 @@ Task<Result<store::ThreadRecord>> vacate(Engine& engine, ThreadId id) {
   co_return std::move(*quiet);
 }
 
-Task<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, RemovalOptions options) {
+Async<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, RemovalOptions options) {
   const ThreadId& id = owner.thread.id;
   const WorktreePlan plan = owner.control.worktree.value();
   git::OwnWorktree worktree = ownWorktree(id, plan);
@@ -134,7 +134,7 @@ Task<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, 
     co_return removed;
   }
 
-  T3_CO_LET(current, co_await vacate(engine, id));
+  T3_CO_LET(current, co_await stopIdleAgent(engine, id));
   if (!current.control.worktree || current.control.worktree->removedAt) {
     co_return invalid("The worktree is removed already. `t3 worktree restore` brings it back.");
   }
@@ -162,7 +162,7 @@ Task<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, 
   co_return removed;
 }
 
-Task<Result<std::uint64_t>> discardSavedCaches(Engine& engine, store::ThreadRecord owner, bool dryRun) {
+Async<Result<std::uint64_t>> discardSavedCaches(Engine& engine, store::ThreadRecord owner, bool dryRun) {
   const ThreadId& id = owner.thread.id;
   const git::OwnWorktree worktree = ownWorktree(id, owner.control.worktree.value());
   T3_CO_LET(caches,
@@ -173,7 +173,7 @@ Task<Result<std::uint64_t>> discardSavedCaches(Engine& engine, store::ThreadReco
   const auto hold = engine.holdCheckout(id, worktree.path.string());
   T3_CO_TRY(hold);
   if (!dryRun) {
-    T3_CO_LET(current, co_await vacate(engine, id));
+    T3_CO_LET(current, co_await stopIdleAgent(engine, id));
     if (!current.control.worktree || !current.control.worktree->removedAt) {
       co_return 0;
     }

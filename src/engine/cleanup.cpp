@@ -30,7 +30,7 @@ struct Rule {
 };
 
 /// Ages count from this at the earliest, so that what a backup brings back does not go at once.
-Task<Time> restoreTime(Engine& engine) {
+Async<Time> restoreTime(Engine& engine) {
   const auto time = co_await engine.loop().offload(
       Pool::Chores, {}, [&]() -> Result<Time> { return store::lastRestore(engine.layout().database()); });
   co_return time.value_or(currentTime());
@@ -70,7 +70,7 @@ public:
   Pruner(Engine& engine, PruneMode mode)
       : engine_(engine), mode_(mode), rules_(engine.settings()->storageCleanup) {}
 
-  Task<Result<Pruning>> run() {
+  Async<Result<Pruning>> run() {
     restoredAt_ = co_await restoreTime(engine_);
     for (std::optional<std::int64_t> cursor = 0; cursor;) {
       T3_CO_LET(page, co_await engine_.read([&](store::Reader& reader) {
@@ -93,7 +93,7 @@ private:
     return !later;
   }
 
-  Task<std::string_view> reasonFor(const store::ThreadRecord& owner) {
+  Async<std::string_view> reasonFor(const store::ThreadRecord& owner) {
     for (const Rule& rule : rulesFor(owner.thread, rules_, mode_ != PruneMode::Settings, restoredAt_)) {
       if (!isDue(rule.due)) {
         continue;
@@ -115,12 +115,13 @@ private:
     co_return "";
   }
 
-  Task<bool> consider(const store::ThreadRecord& owner) {
+  Async<bool> consider(const store::ThreadRecord& owner) {
     const WorktreePlan& plan = *owner.control.worktree;
     if (plan.removedAt && !isFolder(ownWorktree(owner.thread.id, plan).sideFolder)) {
       co_return false;
     }
-    Pruned entry{owner.thread.id, owner.thread.title, plan.path, std::string(co_await reasonFor(owner))};
+    core::PrunedWorktree entry{owner.thread.id, owner.thread.title, plan.path,
+                               std::string(co_await reasonFor(owner))};
     if (entry.reason.empty()) {
       co_return false;
     }
@@ -143,7 +144,7 @@ private:
   }
 
   /// A removal by hand sets node_modules and its like aside if there is room.
-  Task<bool> trim(const store::ThreadRecord& owner, std::string reason) {
+  Async<bool> trim(const store::ThreadRecord& owner, std::string reason) {
     const auto bytes = co_await discardSavedCaches(engine_, owner, mode_ == PruneMode::DryRun);
     if (bytes.value_or(0) > 0) {
       result_.removed.push_back({owner.thread.id, owner.thread.title,
@@ -154,7 +155,7 @@ private:
   }
 
   /// Frees the files that were set aside for a deleted thread, once nobody has missed them for a while.
-  Task<bool> forget(const store::ThreadRecord& owner) {
+  Async<bool> forget(const store::ThreadRecord& owner) {
     const Path folder = ownWorktree(owner.thread.id, *owner.control.worktree).sideFolder;
     const bool present = isFolder(folder);
     if (present && !isDue(std::max(owner.control.worktree->removedAt.value(), restoredAt_) + sideFilesLife)) {
@@ -197,7 +198,7 @@ Result<> removeOldLogs(const Path& folder, Duration age) {
 }
 
 /// True if there may be more.
-Task<bool> deleteArchived(Engine& engine, Time before) {
+Async<bool> deleteArchived(Engine& engine, Time before) {
   constexpr std::int64_t perSweep = 100;
   if (co_await restoreTime(engine) >= before) {
     co_return false;
@@ -227,7 +228,7 @@ bool coversWorktrees(const StorageCleanup& rules) {
 
 } // namespace
 
-Task<Result<Pruning>> prune(Engine& engine, PruneMode mode) {
+Async<Result<Pruning>> prune(Engine& engine, PruneMode mode) {
   Pruner pruner(engine, mode);
   co_return co_await pruner.run();
 }
@@ -261,7 +262,7 @@ void Cleaner::sweepAt(Time due) {
   }
 }
 
-Task<bool> Cleaner::sweep() {
+Async<bool> Cleaner::sweep() {
   sweeping_ = true;
   due_ = Time::max();
   if (const auto age = rules_.logsAfter) {
@@ -275,7 +276,8 @@ Task<bool> Cleaner::sweep() {
   }
   if (coversWorktrees(rules_)) {
     const auto pruning = co_await prune(engine_, PruneMode::Settings);
-    for (const Pruned& entry : pruning ? pruning->removed : std::vector<Pruned>{}) {
+    for (const core::PrunedWorktree& entry :
+         pruning ? pruning->removed : std::vector<core::PrunedWorktree>{}) {
       log::info("Cleanup removed {} ({}).", entry.path, entry.reason);
     }
     sweepAt(pruning ? pruning->nextDue.value_or(Time::max()) : currentTime() + recheckAfter);

@@ -17,7 +17,7 @@ public:
 private:
   void onCommit(const SharedBatch& batch) override;
   void sweepAt(Time due);
-  Task<bool> sweep();
+  Async<bool> sweep();
 
   Engine& engine_;
   config::StorageCleanup rules_;

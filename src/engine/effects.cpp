@@ -235,7 +235,7 @@ void LiveThread::carryOut(core::PrepareWorktree effect) {
       const core::ThreadState& state = other->state();
       if (id != id_ && state.thread.worktreePath.optional() == effect.plan.path &&
           other->agent() != nullptr && !state.isBusy()) {
-        tell({id, core::Vacate{}});
+        tell({id, core::StopIdleAgent{}});
       }
     }
   }

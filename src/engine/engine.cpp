@@ -59,7 +59,7 @@ Result<> checkTarget(const LiveThread& thread, const Command& command, const Sha
   return command.guard ? command.guard(state) : Result<>();
 }
 
-Task<bool> pollUntil(Loop& loop, Duration limit, std::function<bool()> holds) {
+Async<bool> pollUntil(Loop& loop, Duration limit, std::function<bool()> holds) {
   Timer pause(loop);
   for (const auto end = std::chrono::steady_clock::now() + limit;
        std::chrono::steady_clock::now() < end && !holds();) {
@@ -158,7 +158,7 @@ Result<> Engine::start() {
   return {};
 }
 
-Task<bool> Engine::settle() {
+Async<bool> Engine::settle() {
   return pollUntil(loop(), 8s, [this] {
     return shared_->journal.isIdle() && (shared_->stopping || threads_->git().isIdle()) &&
            std::ranges::none_of(threads_->live(),
@@ -166,7 +166,7 @@ Task<bool> Engine::settle() {
   });
 }
 
-Task<bool> Engine::stop(bool keepAgents) {
+Async<bool> Engine::stop(bool keepAgents) {
   // One that is cut short would leave its checkout half changed until the next start.
   co_await pollUntil(loop(), 20s, [this] { return !threads_->isChangingFiles(); });
   if (shared_->mode == Mode::StoreOnly) {
@@ -188,7 +188,7 @@ Task<bool> Engine::stop(bool keepAgents) {
   co_return co_await settle();
 }
 
-Task<Result<std::optional<Accepted>>> Engine::recall(std::optional<IdempotencyKey> key) {
+Async<Result<std::optional<Accepted>>> Engine::recall(std::optional<IdempotencyKey> key) {
   if (!key) {
     co_return std::nullopt;
   }
@@ -200,7 +200,7 @@ Task<Result<std::optional<Accepted>>> Engine::recall(std::optional<IdempotencyKe
   co_return receipt ? std::optional(Accepted{std::move(*receipt), true}) : std::nullopt;
 }
 
-Task<Error> Engine::refuse(Error error, std::optional<IdempotencyKey> key) {
+Async<Error> Engine::refuse(Error error, std::optional<IdempotencyKey> key) {
   const bool passing = error.code == ErrorCode::Internal || error.code == ErrorCode::Unavailable;
   if (!key || !key->keepsRefusal || passing) {
     co_return error;
@@ -212,7 +212,7 @@ Task<Error> Engine::refuse(Error error, std::optional<IdempotencyKey> key) {
   co_return error;
 }
 
-Task<Result<Accepted>> Engine::dispatch(Command command) {
+Async<Result<Accepted>> Engine::dispatch(Command command) {
   T3_CO_LET(earlier, co_await recall(command.key));
   if (earlier) {
     co_return command.madeUpId ? *earlier : repeatFor(*earlier, command.threadId.value);
@@ -270,7 +270,7 @@ Task<Result<Accepted>> Engine::dispatch(Command command) {
   co_return Accepted{std::move(receipt)};
 }
 
-Task<Result<Accepted>> Engine::putProject(core::Project project, std::optional<IdempotencyKey> key) {
+Async<Result<Accepted>> Engine::putProject(core::Project project, std::optional<IdempotencyKey> key) {
   T3_CO_LET(earlier, co_await recall(key));
   if (earlier) {
     co_return *earlier;
@@ -283,14 +283,14 @@ Task<Result<Accepted>> Engine::putProject(core::Project project, std::optional<I
   co_return Accepted{std::move(receipt)};
 }
 
-Task<Result<>> Engine::saveCredentials(store::CredentialChanges changes) {
+Async<Result<>> Engine::saveCredentials(store::CredentialChanges changes) {
   store::Batch batch{.credentials = std::move(changes)};
   T3_CO_TRY(co_await shared_->journal.commit(std::move(batch)));
   co_return Result<>();
 }
 
-Task<Result<>> Engine::saveAutomation(std::shared_ptr<const store::AutomationChanges> changes,
-                                      std::optional<IdempotencyKey> key, std::string subjectId) {
+Async<Result<>> Engine::saveAutomation(std::shared_ptr<const store::AutomationChanges> changes,
+                                       std::optional<IdempotencyKey> key, std::string subjectId) {
   store::Batch batch{.receipt = receiptFor(key, {.subjectId = std::move(subjectId)}),
                      .automation = std::move(changes)};
   T3_CO_TRY(co_await shared_->journal.commit(std::move(batch)));

@@ -66,12 +66,16 @@ void Feed::publishProviders() {
   each({}, [](Observer& observer) { observer.onProviders(); });
 }
 
+void Feed::publishCheckout(const Path& top) {
+  each({}, [&](Observer& observer) { observer.onCheckout(top); });
+}
+
 CommitWaiter::CommitWaiter(Feed& feed, Loop& loop, std::optional<core::ThreadId> threadId, Text text,
                            Duration timeout)
     : Observer(feed, std::move(threadId)), text_(text), deadline_(std::chrono::steady_clock::now() + timeout),
       timer_(loop) {}
 
-Task<bool> CommitWaiter::next() {
+Async<bool> CommitWaiter::next() {
   const auto left = std::chrono::ceil<Duration>(deadline_ - std::chrono::steady_clock::now());
   if (left <= Duration::zero()) {
     co_return false;

@@ -43,27 +43,27 @@ git::Submodules submodulesOf(config::SubmoduleMode mode) {
                                                    : git::Submodules::Recursive;
 }
 
-Result<Input> furnish(const Site& site, const WorktreePlan& plan) {
+Result<Input> populate(const Site& site, const WorktreePlan& plan) {
   T3_LET(source, git::locate(site.project.workspaceRoot));
   T3_LET(own, config::readProjectFile(site.project.workspaceRoot));
   T3_LET(found, own ? own : config::readProjectFile(Path(plan.path) / site.subdirectory));
   const config::ProjectFile file = found.value_or(config::ProjectFile{});
   const auto mode = site.defaults.worktreeSubmodules.value_or(
       file.worktreeSubmodules.value_or(config::SubmoduleMode::Recursive));
-  T3_LET(warnings, git::furnishWorktree(source ? source->top : Path(site.project.workspaceRoot), plan.path,
-                                        submodulesOf(mode)));
-  WorktreeFurnished furnished{.warnings = std::move(warnings)};
+  T3_LET(warnings, git::populateWorktree(source ? source->top : Path(site.project.workspaceRoot), plan.path,
+                                         submodulesOf(mode)));
+  WorktreePopulated populated{.warnings = std::move(warnings)};
   for (const auto* scripts : {&site.project.scripts, &site.defaults.defaultProjectScripts, &file.scripts}) {
-    if (furnished.setupScripts.empty()) {
-      furnished.setupScripts = setupScriptsOf(*scripts);
+    if (populated.setupScripts.empty()) {
+      populated.setupScripts = setupScriptsOf(*scripts);
     }
   }
   if (!plan.trusted && git::HookGuard::sandbox() == nullptr &&
-      !std::exchange(furnished.setupScripts, {}).empty()) {
-    furnished.warnings.emplace_back("The project's setup script was not run, since a limited agent asked for "
+      !std::exchange(populated.setupScripts, {}).empty()) {
+    populated.warnings.emplace_back("The project's setup script was not run, since a limited agent asked for "
                                     "the worktree and it cannot be confined.");
   }
-  return furnished;
+  return populated;
 }
 
 Result<Input> restoreOwn(const ThreadId& id, const Site& site, const WorktreePlan& plan) {
@@ -107,7 +107,7 @@ Result<Input> prepare(const ThreadId& id, const Site& site, const PrepareWorktre
   if (plan.stage == WorktreeStage::Removed) {
     return restoreOwn(id, site, plan);
   }
-  return furnish(site, plan);
+  return populate(site, plan);
 }
 
 Result<Input> dropRefs(const ThreadId& id, const DropRefs& effect) {

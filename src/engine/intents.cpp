@@ -31,7 +31,7 @@ Result<IntentEnd> endOf(const config::Layout& layout, const ThreadId& id, const 
 }
 
 /// An agent may ask for several at once, and each then waits for the one before.
-Task<Result<store::ThreadRecord>> storeIntent(Engine& engine, ThreadId id, Intent intent) {
+Async<Result<store::ThreadRecord>> storeIntent(Engine& engine, ThreadId id, Intent intent) {
   for (int waits = 0;; ++waits) {
     T3_CO_LET(free, co_await awaitThread(
                         engine, id, [](const ThreadState& state) { return !state.control.intent; },
@@ -69,7 +69,7 @@ IntentFinished finishIntent(const config::Layout& layout, const ThreadId& id, co
   return {effect.intent.id, end ? std::move(*end) : IntentEnd{.problem = end.error().message}};
 }
 
-Task<Result<IntentResult>> carryOutIntent(Engine& engine, ThreadId id, Intent intent, IntentWork work) {
+Async<Result<IntentResult>> carryOutIntent(Engine& engine, ThreadId id, Intent intent, IntentWork work) {
   intent.id = randomUuid();
   T3_CO_LET(record, co_await storeIntent(engine, id, intent));
   const config::Layout& layout = engine.layout();
@@ -109,7 +109,7 @@ Task<Result<IntentResult>> carryOutIntent(Engine& engine, ThreadId id, Intent in
   co_return result;
 }
 
-Task<Result<FileResult>> changeFiles(Engine& engine, FileRequest request) {
+Async<Result<FileResult>> changeFiles(Engine& engine, FileRequest request) {
   const Path& top = request.checkout.top;
   FileResult result;
   const IntentWork work = [&](const Intent& intent, const Path& record) -> Result<Command> {
@@ -135,7 +135,7 @@ Task<Result<FileResult>> changeFiles(Engine& engine, FileRequest request) {
   co_return result;
 }
 
-Task<Result<FileResult>> previewFiles(Engine& engine, FileRequest request) {
+Async<Result<FileResult>> previewFiles(Engine& engine, FileRequest request) {
   const Path& top = request.checkout.top;
   co_return co_await engine.loop().offload(Pool::Git, top.string(), [&]() -> Result<FileResult> {
     T3_LET(now, git::capture(top));

@@ -38,12 +38,12 @@ void Journal::commit(store::Batch batch, Callback<Result<core::Sequence>> done) 
   writer_->submit(std::move(shared));
 }
 
-Task<Result<core::Sequence>> Journal::commit(store::Batch batch) {
+Async<Result<core::Sequence>> Journal::commit(store::Batch batch) {
   co_return co_await Completion<Result<core::Sequence>>(
       [&](Callback<Result<core::Sequence>> done) { commit(std::move(batch), std::move(done)); });
 }
 
-Task<bool> Journal::awaitKey(std::string key) {
+Async<bool> Journal::awaitKey(std::string key) {
   while (keysInFlight_.contains(key)) {
     co_await Completion<bool>([&](Callback<bool> done) { keysInFlight_[key].push_back(std::move(done)); });
   }

@@ -21,10 +21,10 @@ public:
   /// Fills in the sequences, the receipt's too, and gives the last to `done`.
   void commit(store::Batch batch, Callback<Result<core::Sequence>> done);
 
-  Task<Result<core::Sequence>> commit(store::Batch batch);
+  Async<Result<core::Sequence>> commit(store::Batch batch);
 
   /// Ends when no batch with this key is on its way.
-  Task<bool> awaitKey(std::string key);
+  Async<bool> awaitKey(std::string key);
 
   [[nodiscard]] core::Sequence sequence() const { return sequence_; }
   [[nodiscard]] bool isIdle() const { return inFlight_.empty(); }

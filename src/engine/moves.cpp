@@ -109,7 +109,7 @@ std::optional<Path> newRootOf(const Path& oldRoot, const ThreadRecords& records,
 
 } // namespace
 
-Task<Result<>> followMove(Engine& engine, core::Project project, std::string root) {
+Async<Result<>> followMove(Engine& engine, core::Project project, std::string root) {
   T3_CO_LET(records, co_await engine.read(
                          [&](store::Reader& reader) { return store::threadsWithPaths(reader, project.id); }));
   T3_CO_LET(moves, co_await engine.loop().offload(Pool::Git, root, [&] {
@@ -126,7 +126,7 @@ Task<Result<>> followMove(Engine& engine, core::Project project, std::string roo
   co_return Result<>();
 }
 
-Task<Result<std::optional<MovedProject>>> findMovedProject(Engine& engine, Path path) {
+Async<Result<std::optional<MovedProject>>> findMovedProject(Engine& engine, Path path) {
   using Found = std::optional<MovedProject>;
   std::vector<core::Project> projects = engine.projects();
   std::erase_if(projects, [](const core::Project& project) { return project.deletedAt.has_value(); });

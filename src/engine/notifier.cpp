@@ -130,7 +130,7 @@ void Notifier::sendDue() {
   }
 }
 
-Task<bool> Notifier::send(config::NotificationTarget target, store::Notification notification) {
+Async<bool> Notifier::send(config::NotificationTarget target, store::Notification notification) {
   const Result<> sent = co_await remote::postWebhook(shared_.loop.http(), std::move(target), notification.id,
                                                      notification.body, currentTime());
   const bool retries = !sent && std::cmp_less(notification.attempts, retryDelays.size());

@@ -22,7 +22,7 @@ public:
 private:
   void onCommit(const SharedBatch& batch) override;
   void sendDue();
-  Task<bool> send(config::NotificationTarget target, store::Notification notification);
+  Async<bool> send(config::NotificationTarget target, store::Notification notification);
 
   Shared& shared_;
   std::set<std::string> busyTargets_;

@@ -135,7 +135,7 @@ Result<Provider> Providers::find(std::string_view instanceId) const {
       ellipsize(instanceId, 80), fmt::join(known, ", "));
 }
 
-Result<core::ModelSelection> Providers::choose(const ModelWish& wish,
+Result<core::ModelSelection> Providers::choose(const core::ModelRequest& wish,
                                                const std::optional<core::ModelSelection>& fallback) const {
   core::ModelSelection selection = fallback.value_or(core::ModelSelection{});
   std::string instanceId = idOf(wish.instanceId.value_or(selection.instanceId));

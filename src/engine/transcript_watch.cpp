@@ -1,6 +1,6 @@
 #include "transcript_watch.hpp"
 
-#include "errands.hpp"
+#include "provider_io.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -51,8 +51,8 @@ void TranscriptWatch::follow(Shared& shared, const core::ThreadState& state) {
   shared.loop.offload(
       Pool::Reads, {},
       [providers, provider, id, found] {
-        *found =
-            provider->driver->findTranscript(provider->instance, *makeErrands(providers, *provider, "/"), id);
+        *found = provider->driver->findTranscript(provider->instance,
+                                                  *makeProviderIo(providers, *provider, "/"), id);
       },
       [search = search_, found] {
         search->file = std::move(*found);

@@ -14,7 +14,7 @@ namespace {
 constexpr int maxDepth = 16;
 
 /// In a submodule, the commit that t3d checked out, which therefore came from somewhere else.
-const std::string furnishedRef = "refs/t3/furnished";
+const std::string populatedRef = "refs/t3/furnished";
 
 using GitDirs = std::vector<Path>;
 
@@ -144,7 +144,7 @@ Result<> checkOutOne(const Level& level, const ListedEntry& entry, const std::st
     if (!isCheckedOut()) {
       return {};
     }
-    T3_TRY(git.run({"update-ref", furnishedRef, entry.object}));
+    T3_TRY(git.run({"update-ref", populatedRef, entry.object}));
   }
   return adoptOrigin(parent, name, entry.path, donors);
 }
@@ -193,7 +193,7 @@ Result<> checkCommitsExistElsewhere(const Path& folder, const Path& name, const 
   }
   const GitDirs others = modulesIn(relatives, name);
   T3_LET(own, inGitDir(folder).text({"rev-list", "--ignore-missing", "--topo-order", "--parents", "HEAD",
-                                     "refs/stash", "--branches", "--not", "--remotes", furnishedRef, "--"}));
+                                     "refs/stash", "--branches", "--not", "--remotes", populatedRef, "--"}));
   std::set<std::string> covered;
   for (const std::string& line : splitLines(own)) {
     const std::string commit = line.substr(0, line.find(' '));

@@ -167,7 +167,7 @@ Client::Client(asio::io_context& io) : io_(io) {}
 
 Client::~Client() = default;
 
-Task<Result<Response>> Client::fetch(ClientRequest request) {
+Async<Result<Response>> Client::fetch(ClientRequest request) {
   T3_CO_LET(curl, loadCurl());
   auto transfer = std::make_unique<Transfer>(*curl, std::move(request));
   T3_CO_TRY(transfer->prepare());

@@ -1,11 +1,11 @@
-#include "catalogue.hpp"
-#include "rights.hpp"
-#include "table.hpp"
+#include "handlers.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/contract/tasks.hpp"
+#include "t3/ops/catalogue.hpp"
+#include "t3/workflows/rights.hpp"
 
 #include <algorithm>
-#include <array>
 #include <ranges>
 
 namespace t3::ops {
@@ -15,118 +15,94 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t shortList = 8;
 
-bool fits(const Json& model, const std::string& search) {
-  const std::string words = foldCase(textAt(model, "slug") + " " + textAt(model, "name"));
+bool fits(const ModelView& model, const std::string& search) {
+  const std::string words = foldCase(model.slug + " " + model.name);
   return std::ranges::all_of(std::views::split(search, ' '), [&](auto word) {
     return words.contains(std::string_view(word.begin(), word.end()));
   });
 }
 
-Json modelView(const Json& model) {
-  Json view = {{"id", model["slug"]}, {"label", model["name"]}};
-  for (const Json& descriptor : arrayAt(model["capabilities"], "optionDescriptors")) {
-    Json option = {{"id", descriptor["id"]},
-                   {"values", descriptor.contains("options") ? Json::array() : Json::array({true, false})}};
-    for (const Json& choice : arrayAt(descriptor, "options")) {
-      option["values"].push_back(choice["id"]);
-      if (flagAt(choice, "isDefault")) {
-        option["default"] = choice["id"];
-      }
+OptionBrief optionBrief(const OptionDescriptor& descriptor) {
+  if (!descriptor.options) {
+    return {descriptor.id, {true, false}};
+  }
+  OptionBrief option{descriptor.id};
+  for (const SelectValue& choice : *descriptor.options) {
+    option.values.emplace_back(choice.id);
+    if (choice.isDefault) {
+      option.usual = choice.id;
     }
-    view["options"].push_back(std::move(option));
   }
-  return view;
+  return option;
 }
 
-Json constraintsOf(const Json& provider) {
-  if (!flagAt(provider, "enabled")) {
-    return Json::array({"It is disabled in the settings."});
+std::vector<std::string> constraintsOf(const ProviderView& provider) {
+  if (!provider.enabled) {
+    return {"It is disabled in the settings."};
   }
-  if (textAt(provider, "status") == "error" || textAt(provider["auth"], "status") == "unauthenticated") {
-    return Json::array({optionalTextAt(provider, "message").value_or("It is not signed in.")});
+  if (provider.status == ProviderStatus::Error || provider.auth.status == drivers::SignIn::No) {
+    return {provider.message.value_or("It is not signed in.")};
   }
-  return Json::array();
+  return {};
 }
 
-/// `provider` is a record of the catalogue.
-Json providerView(const Json& provider, const std::string& search,
-                  const std::optional<core::ModelSelection>& own) {
-  const drivers::Driver* driver = drivers::findDriver(textAt(provider, "driver"));
+ProviderBrief providerBrief(const ProviderView& provider, const std::string& search,
+                            const std::optional<core::ModelSelection>& own) {
   // A gateway to other makers' models lists hundreds.
-  const bool listsAll = search.empty() && !driver->traits().modelPrefixes.empty();
-  Json models = Json::array();
-  std::int64_t omitted = 0;
-  for (const Json& model : provider["models"]) {
-    const bool isOwn =
-        own && own->instanceId == textAt(provider, "instanceId") && own->model == textAt(model, "slug");
+  const bool listsAll =
+      search.empty() && !drivers::findDriver(provider.driver)->traits().modelPrefixes.empty();
+  const auto constraints = constraintsOf(provider);
+  ProviderBrief brief{.providerInstanceId = provider.instanceId,
+                      .driverKind = provider.driver,
+                      .displayName = provider.displayName,
+                      .runtimeModes = provider.supportedRuntimeModes,
+                      .canRunChildTask = constraints.empty(),
+                      .canRunCrossProviderChildTask = constraints.empty(),
+                      .constraints = constraints};
+  for (const ModelView& model : provider.models) {
+    const bool isOwn = own && own->instanceId == provider.instanceId && own->model == model.slug;
     if (!fits(model, search)) {
       continue;
     }
-    if (listsAll || models.size() < shortList || (search.empty() && (isOwn || flagAt(model, "isCustom")))) {
-      models.push_back(modelView(model));
+    if (listsAll || brief.models.size() < shortList || (search.empty() && (isOwn || model.isCustom))) {
+      const auto& options = model.capabilities.optionDescriptors;
+      brief.models.push_back(
+          {model.slug, model.name, onlyIf(!options.empty(), mapped(options, optionBrief))});
     } else {
-      ++omitted;
+      brief.omittedModels = brief.omittedModels.value_or(0) + 1;
     }
   }
-  const Json constraints = constraintsOf(provider);
-  Json view = {{"providerInstanceId", provider["instanceId"]},
-               {"driverKind", provider["driver"]},
-               {"displayName", provider["displayName"]},
-               {"models", std::move(models)},
-               {"runtimeModes", provider["supportedRuntimeModes"]},
-               {"canRunChildTask", constraints.empty()},
-               {"canRunCrossProviderChildTask", constraints.empty()},
-               {"constraints", constraints}};
-  if (omitted > 0) {
-    view["omittedModels"] = omitted;
-  }
-  return view;
+  return brief;
 }
 
-Reply capabilities(Call& call) {
+Reply<OrchestratorCapabilities> capabilities(Call& call, const OrchestratorCapabilities::Args& args) {
   co_await call.engine.catalogues().refresh(catalogueLife, 20s);
+  const core::Powers ceiling = call.caller.ceiling.value_or(core::Powers{});
+  OrchestratorCapabilities::Result result{.parentThreadId = call.caller.threadId,
+                                          .runtimeMode = ceiling.runtimeMode,
+                                          .interactionMode = ceiling.interactionMode,
+                                          .sandbox = ceiling.sandbox,
+                                          .network = ceiling.network,
+                                          .features = {.maxBatchThreads = maxThreadsAtOnce}};
   std::optional<core::ModelSelection> own;
   if (call.caller.threadId) {
     T3_CO_LET(record, call.ownThread());
     own = record.thread.modelSelection;
+    result.inheritedProviderInstanceId = own->instanceId;
+    result.inheritedModel = own->model;
+    result.inheritedOptions = own->options;
   }
-  const std::string search = foldCase(oneLine(call.text("search")));
-  Json providers = Json::array();
-  for (const Json& provider : providerCatalogue(call.engine, call.caller)) {
-    providers.push_back(providerView(provider, search, own));
+  const std::string search = foldCase(oneLine(args.search));
+  for (const ProviderView& provider : providerCatalogue(call.engine, call.caller)) {
+    result.providers.push_back(providerBrief(provider, search, own));
   }
-  Json features = {{"maxBatchThreads", 20}};
-  for (const std::string_view name :
-       {"appOwnedSubagents", "asyncPolling", "cancellation", "batchThreadCreation", "threadManagement",
-        "incrementalThreadRead", "scheduledTasks"}) {
-    features[name] = true;
-  }
-  const core::Powers ceiling = call.caller.ceiling.value_or(core::Powers{});
-  co_return Json{{"parentThreadId", encode(call.caller.threadId)},
-                 {"inheritedProviderInstanceId", own ? Json(own->instanceId) : Json()},
-                 {"inheritedModel", own ? Json(own->model) : Json()},
-                 {"inheritedOptions", own ? encode(own->options) : Json::array()},
-                 {"runtimeMode", nameOf(ceiling.runtimeMode)},
-                 {"interactionMode", nameOf(ceiling.interactionMode)},
-                 {"sandbox", nameOf(ceiling.sandbox)},
-                 {"network", nameOf(ceiling.network)},
-                 {"providers", std::move(providers)},
-                 {"features", std::move(features)}};
+  co_return result;
 }
 
 } // namespace
 
-Operations capabilityOperations() {
-  using namespace schema;
-  return {{"orchestrator_capabilities",
-           "Lists the providers and models that a task or thread can use, and your own limits. Call it once "
-           "before you delegate.",
-           Right::Read,
-           [] {
-             return object({optional("search", {{"type", "string"}, {"maxLength", 200}},
-                                     "Words that a model's id or label must have.")});
-           },
-           capabilities}};
+Handlers capabilityHandlers() {
+  return {serve<OrchestratorCapabilities, capabilities>()};
 }
 
 } // namespace t3::ops

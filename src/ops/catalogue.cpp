@@ -1,6 +1,6 @@
-#include "catalogue.hpp"
+#include "t3/ops/catalogue.hpp"
 
-#include "table.hpp"
+#include "handlers.hpp"
 
 #include "t3/base/text.hpp"
 
@@ -11,30 +11,23 @@ using namespace core;
 using namespace std::chrono_literals;
 using drivers::SignIn;
 
-Json optionDescriptor(const drivers::OptionInfo& option) {
-  Json descriptor = {
-      {"id", option.id}, {"label", option.label.empty() ? option.id : option.label}, {"type", "boolean"}};
-  if (!option.isFlag) {
-    descriptor.update({{"type", "select"}, {"options", Json::array()}});
-    for (const std::string& value : option.values) {
-      descriptor["options"].push_back(
-          {{"id", value}, {"label", value}, {"isDefault", value == option.defaultValue}});
-    }
-  }
-  return descriptor;
+OptionDescriptor optionDescriptor(const drivers::OptionInfo& option) {
+  const auto choice = [&](const std::string& value) {
+    return SelectValue{value, value, value == option.defaultValue};
+  };
+  return {option.id, option.label.empty() ? option.id : option.label, option.isFlag ? "boolean" : "select",
+          onlyIf(!option.isFlag, mapped(option.values, choice))};
 }
 
-Json modelRecord(const drivers::ModelInfo& model, bool isCustom) {
-  Json descriptors = Json::array();
-  std::ranges::transform(model.options, std::back_inserter(descriptors), optionDescriptor);
+ModelView modelRecord(const drivers::ModelInfo& model, bool isCustom) {
   const std::string name = oneLine(model.name);
-  return {{"slug", model.slug},           {"name", name.empty() ? model.slug : name},
-          {"aliases", model.aliases},     {"isCustom", isCustom},
-          {"isDefault", model.isDefault}, {"capabilities", {{"optionDescriptors", std::move(descriptors)}}}};
+  return {model.slug,      name.empty() ? model.slug : name,         model.aliases, isCustom,
+          model.isDefault, {mapped(model.options, optionDescriptor)}};
 }
 
-Json modelRecords(const drivers::Catalogue& catalogue, const config::ProviderInstance& instance) {
-  Json records = Json::array();
+std::vector<ModelView> modelRecords(const drivers::Catalogue& catalogue,
+                                    const config::ProviderInstance& instance) {
+  std::vector<ModelView> records;
   if (std::ranges::none_of(catalogue.models, &drivers::ModelInfo::isDefault)) {
     records.push_back(modelRecord(
         {.slug = std::string(defaultModel), .name = "The agent's default", .isDefault = true}, false));
@@ -50,20 +43,20 @@ Json modelRecords(const drivers::Catalogue& catalogue, const config::ProviderIns
   return records;
 }
 
-Json runtimeModes(const engine::Providers& providers, const engine::Provider& provider) {
-  Json modes = Json::array();
+std::vector<RuntimeMode> runtimeModes(const engine::Providers& providers, const engine::Provider& provider) {
+  std::vector<RuntimeMode> modes;
   for (const std::string_view name : enumNames(RuntimeMode{})) {
     const AgentSetup setup{.modelSelection = {.instanceId = provider.instance.id},
                            .runtimeMode = *enumFromName<RuntimeMode>(name)};
     if (provider.driver->program(provider.instance, providers.host(), {setup})) {
-      modes.push_back(name);
+      modes.push_back(setup.runtimeMode);
     }
   }
   return modes;
 }
 
-Json describeProvider(engine::Engine& engine, const engine::Providers& providers,
-                      const engine::Provider& provider, const auth::Caller& caller) {
+ProviderView describeProvider(engine::Engine& engine, const engine::Providers& providers,
+                              const engine::Provider& provider, const auth::Caller& caller) {
   const config::ProviderInstance& instance = provider.instance;
   const auto command = providers.command({.setup = {.modelSelection = {.instanceId = instance.id}}});
   const engine::Probed probed =
@@ -74,66 +67,54 @@ Json describeProvider(engine::Engine& engine, const engine::Providers& providers
   const bool warns = probed.problem || tooOld || catalogue.signIn == SignIn::No;
   const std::string_view usualName =
       instance.id == instance.driver ? provider.driver->traits().displayName : instance.id;
-  Json view = {{"instanceId", instance.id},
-               {"driver", instance.driver},
-               {"displayName", instance.displayName.value_or(std::string(usualName))},
-               {"enabled", instance.enabled},
-               {"installed", providers.isInstalled(provider)},
-               {"version", version.empty() ? Json() : Json(version)},
-               {"status", !instance.enabled ? "disabled"
-                          : !command        ? "error"
-                          : warns           ? "warning"
-                                            : "ready"},
-               {"auth", {{"status", nameOf(catalogue.signIn)}}},
-               {"checkedAt", formatTime(probed.checkedAt)},
-               {"models", modelRecords(catalogue, instance)},
-               {"supportedRuntimeModes", runtimeModes(providers, provider)},
-               {"daemonAppliesModes", catalogue.daemonAppliesModes},
-               {"nativeCapabilities", encode(catalogue.capabilities)}};
+  ProviderView view{.instanceId = instance.id,
+                    .driver = instance.driver,
+                    .displayName = instance.displayName.value_or(std::string(usualName)),
+                    .enabled = instance.enabled,
+                    .installed = providers.isInstalled(provider),
+                    .version = onlyIf(!version.empty(), version),
+                    .status = !instance.enabled ? ProviderStatus::Disabled
+                              : !command        ? ProviderStatus::Error
+                              : warns           ? ProviderStatus::Warning
+                                                : ProviderStatus::Ready,
+                    .auth = {catalogue.signIn},
+                    .checkedAt = probed.checkedAt,
+                    .models = modelRecords(catalogue, instance),
+                    .supportedRuntimeModes = runtimeModes(providers, provider),
+                    .daemonAppliesModes = catalogue.daemonAppliesModes,
+                    .nativeCapabilities = catalogue.capabilities};
   const std::string advice = fmt::format("{} {}", tooOld.value_or(""), catalogue.advice.value_or(""));
   const std::string message =
       oneLine(!command ? command.error().message : probed.problem.value_or(std::string(trim(advice))));
   // It may quote what the CLI wrote.
   if (!message.empty() && caller.may(Right::Read)) {
-    view["message"] = message;
+    view.message = message;
   }
   return view;
 }
 
-Reply providerList(Call& call) {
-  const auto only = call.get<std::string>("instanceId");
+Reply<ProviderList> providerList(Call& call, const ProviderList::Args& args) {
+  const auto& only = args.instanceId;
   if (only) {
     T3_CO_TRY(call.engine.providers()->find(*only));
   }
-  co_await call.engine.catalogues().refresh(call.flag("refresh") ? 0ms : catalogueLife, 45s, only);
-  Json providers = providerCatalogue(call.engine, call.caller);
-  std::erase_if(providers.get_ref<Json::array_t&>(),
-                [&](const Json& view) { return only && textAt(view, "instanceId") != *only; });
-  co_return Json{{"providers", std::move(providers)}};
+  co_await call.engine.catalogues().refresh(args.refresh ? 0ms : catalogueLife, 45s, only);
+  auto providers = providerCatalogue(call.engine, call.caller);
+  std::erase_if(providers, [&](const ProviderView& view) { return only && view.instanceId != *only; });
+  co_return ProviderList::Result{std::move(providers)};
 }
 
 } // namespace
 
-Json providerCatalogue(engine::Engine& engine, const auth::Caller& caller) {
+std::vector<ProviderView> providerCatalogue(engine::Engine& engine, const auth::Caller& caller) {
   const auto providers = engine.providers();
-  Json all = Json::array();
-  for (const engine::Provider& provider : providers->all()) {
-    all.push_back(describeProvider(engine, *providers, provider, caller));
-  }
-  return all;
+  return mapped(providers->all(), [&](const engine::Provider& provider) {
+    return describeProvider(engine, *providers, provider, caller);
+  });
 }
 
-Operations catalogueOperations() {
-  using namespace schema;
-  return {{"provider_list",
-           "Lists the provider instances, with their models, options and modes, as their CLIs give them.",
-           Right::SeeStatus,
-           [] {
-             return object({optional("instanceId", text(256), "Only this one."),
-                            optional("refresh", boolean(),
-                                     "Ask again, even if the last answer is under an hour old.")});
-           },
-           providerList}};
+Handlers catalogueHandlers() {
+  return {serve<ProviderList, providerList>()};
 }
 
 } // namespace t3::ops

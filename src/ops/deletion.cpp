@@ -1,7 +1,8 @@
 // Deleting a thread, and saying beforehand what goes with a thread or a project.
 
-#include "table.hpp"
+#include "handlers.hpp"
 
+#include "t3/contract/thread_life.hpp"
 #include "t3/store/automation.hpp"
 #include "t3/store/belongings.hpp"
 
@@ -88,52 +89,36 @@ std::vector<std::string> sentencesOn(const DeletionScope& scope) {
   return sentences;
 }
 
-Reply previewDeletion(Call& call) {
-  if (call.arguments.contains("threadId") == call.arguments.contains("projectId")) {
+Reply<DeletionPreview> previewDeletion(Call& call, const DeletionPreview::Args& args) {
+  if (args.threadId.has_value() == args.projectId.has_value()) {
     co_return invalid("Give either threadId or projectId.");
   }
-  const bool ofThread = call.arguments.contains("threadId");
+  const bool ofThread = args.threadId.has_value();
   T3_CO_LET(threadId, ofThread ? call.threadId() : core::ThreadId{});
   T3_CO_LET(project, ofThread ? core::Project{} : call.project());
   T3_CO_LET(scope, co_await call.engine.read([&](store::Reader& reader) {
     return ofThread ? scopeOfThreads(reader, {threadId}) : scopeOfProject(reader, project.id);
   }));
-  Json automations = Json::array();
-  for (const core::Schedule& task : scope.automations) {
-    automations.push_back({{"scheduledTaskId", task.id.value}, {"title", task.title}});
-  }
-  co_return Json{{"threadCount", scope.threads.size()},
-                 {"taskThreadCount", scope.taskThreads},
-                 {"attachmentCount", scope.attachments.size()},
-                 {"pausedAutomations", std::move(automations)},
-                 {"keptWorktrees", scope.worktrees},
-                 {"summary", sentencesOn(scope)}};
+  const auto named = [](const core::Schedule& task) { return ScheduleName{task.id, task.title}; };
+  co_return DeletionPreview::Result{.threadCount = scope.threads.size(),
+                                    .taskThreadCount = scope.taskThreads,
+                                    .attachmentCount = scope.attachments.size(),
+                                    .pausedAutomations = mapped(scope.automations, named),
+                                    .keptWorktrees = scope.worktrees,
+                                    .summary = sentencesOn(scope)};
 }
 
-Reply deleteThread(Call& call) {
+Reply<ThreadDelete> deleteThread(Call& call, const ThreadDelete::Args& args) {
   T3_CO_LET(receipt, co_await call.dispatch(core::Organize{.action = core::Arrangement::Delete,
-                                                           .onlyIfUnused = call.flag("onlyIfUnused")}));
+                                                           .onlyIfUnused = args.onlyIfUnused}));
   const auto kept = call.engine.lookup().thread({receipt.subjectId});
-  co_return Json{{"sequence", receipt.sequence}, {"deleted", !kept}};
+  co_return ThreadDelete::Result{receipt.sequence, !kept};
 }
 
 } // namespace
 
-Operations deletionOperations() {
-  using namespace schema;
-  return {
-      {"deletion_preview", "Says what deleting a thread, or removing a project, would take, pause and keep.",
-       Right::Read, [] { return object({threadId(), projectId()}); }, previewDeletion},
-      {"thread_delete",
-       "Stops a thread, and deletes it for good with its tasks' threads, attachments and checkpoints. Its "
-       "automations are paused, and its worktree stays.",
-       Right::Operate,
-       [] {
-         return object({threadId(),
-                        optional("onlyIfUnused", boolean(), "Keep it if it has had a run or a message."),
-                        clientRequestId()});
-       },
-       deleteThread}};
+Handlers deletionHandlers() {
+  return {serve<DeletionPreview, previewDeletion>(), serve<ThreadDelete, deleteThread>()};
 }
 
 } // namespace t3::ops

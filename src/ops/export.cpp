@@ -1,7 +1,8 @@
-#include "table.hpp"
-#include "views.hpp"
+#include "handlers.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/contract/thread_reads.hpp"
+#include "t3/ops/views.hpp"
 
 namespace t3::ops {
 namespace {
@@ -46,49 +47,44 @@ Result<std::string> jsonHead(const Call& call, store::Reader& reader, const Thre
   T3_LET(runs, reader.recentRuns(thread.id, thread.runCount));
   Json views = Json::array();
   for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
-    views.push_back(runView(*run));
+    views.push_back(encode(runView(*run)));
     if (run->message && !run->firstItem) {
       views.back()["queuedText"] = run->message->text;
     }
   }
-  Json summary = threadSummary(call.engine.environmentId(), thread);
+  Json summary = encode(threadSummary(call.engine.environmentId(), thread));
   summary.update({{"branch", encode(thread.branch)}, {"worktreePath", encode(thread.worktreePath)}});
   return fmt::format(R"({{"thread":{},"runs":{},"items":[)", dumpJson(summary), dumpJson(views));
 }
 
-Result<Json> exportPiece(const Call& call, store::Reader& reader, const ThreadId& id) {
-  const bool asJson = call.text("format") == "json";
-  const std::int64_t first = call.number("cursor", 0);
+Result<ThreadExport::Result> exportPiece(const Call& call, const ThreadExport::Args& args,
+                                         store::Reader& reader, const ThreadId& id) {
+  const bool asJson = args.format == ExportFormat::Json;
+  const std::int64_t first = args.cursor.value_or(0);
   T3_LET(record, reader.thread(id));
   T3_LET(page, reader.items({.threadId = id, .first = first, .limit = 1000, .maxBytes = 1U << 20U}));
   T3_LET(text, first > 0 ? std::string()
                : asJson  ? jsonHead(call, reader, record.thread)
                          : markdownHead(record.thread));
   for (const char* comma = first > 0 ? "," : ""; const TurnItem& item : page.items) {
-    text += asJson ? std::exchange(comma, ",") + dumpJson(itemView(id, item, 0, SIZE_MAX)) : markdownOf(item);
+    text += asJson ? std::exchange(comma, ",") + dumpJson(encode(itemView(id, item, 0, SIZE_MAX)))
+                   : markdownOf(item);
   }
   text += asJson && !page.cut ? "]}\n" : "";
-  return Json{{"threadId", id.value},
-              {"text", std::move(text)},
-              {"nextCursor", page.cut ? Json(page.items.back().ordinal + 1) : Json()}};
+  return ThreadExport::Result{id, std::move(text),
+                              page.cut ? std::optional(page.items.back().ordinal + 1) : std::nullopt};
 }
 
-Reply exportThread(Call& call) {
+Reply<ThreadExport> exportThread(Call& call, const ThreadExport::Args& args) {
   T3_CO_LET(id, call.threadId());
-  co_return co_await call.engine.read([&](store::Reader& reader) { return exportPiece(call, reader, id); });
+  co_return co_await call.engine.read(
+      [&](store::Reader& reader) { return exportPiece(call, args, reader, id); });
 }
 
 } // namespace
 
-Operations exportOperations() {
-  using namespace schema;
-  return {{"thread_export", "Gives a whole thread as a document, in pieces of about 1 MiB to be joined.",
-           Right::Read,
-           [] {
-             return object({threadId(), optional("format", choice({"markdown", "json"})),
-                            optional("cursor", integer(0), "The nextCursor of the piece before.")});
-           },
-           exportThread}};
+Handlers exportHandlers() {
+  return {serve<ThreadExport, exportThread>()};
 }
 
 } // namespace t3::ops

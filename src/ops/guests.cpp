@@ -1,13 +1,13 @@
 #include "t3/ops/guests.hpp"
 
-#include "automation/secrets.hpp"
+#include "secrets.hpp"
 #include "shares.hpp"
-#include "views.hpp"
 
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
 #include "t3/engine/attachments.hpp"
+#include "t3/ops/views.hpp"
 
 namespace t3::ops {
 namespace {
@@ -20,7 +20,7 @@ constexpr std::size_t maxItemBytes = 64U << 10U;
 constexpr Duration longWait = std::chrono::seconds(25);
 
 /// Gives the input only if the link is still the one that the guest was admitted by.
-Task<Result<>> dispatchFor(Services& services, const store::ThreadRecord& shared, Input input) {
+Async<Result<>> dispatchFor(Services& services, const store::ThreadRecord& shared, Input input) {
   engine::Command command{.threadId = shared.thread.id};
   command.guard = [admitted = shared.control.share.value()](const ThreadState& state) -> Result<> {
     const auto& share = state.control.share;
@@ -100,7 +100,7 @@ Result<std::vector<Attachment>> storeFiles(const config::Layout& layout, const J
 
 } // namespace
 
-Task<Result<ThreadId>> admitGuest(Services& services, GuestKey key) {
+Async<Result<ThreadId>> admitGuest(Services& services, GuestKey key) {
   T3_CO_LET(shared, sharedThread(services, key.token));
   if (key.browser.size() < 16) {
     co_return invalid("The header T3-Guest-Browser must hold a random text of 16 characters or more.");
@@ -115,7 +115,7 @@ Task<Result<ThreadId>> admitGuest(Services& services, GuestKey key) {
   co_return shared.thread.id;
 }
 
-Task<Result<Json>> readAsGuest(Services& services, GuestKey key, Json arguments) {
+Async<Result<Json>> readAsGuest(Services& services, GuestKey key, Json arguments) {
   engine::Engine& engine = services.engine;
   T3_CO_LET(shared, sharedThread(services, key.token));
   const ThreadId& id = shared.thread.id;
@@ -132,7 +132,7 @@ Task<Result<Json>> readAsGuest(Services& services, GuestKey key, Json arguments)
   co_return std::move(view);
 }
 
-Task<Result<Json>> writeAsGuest(Services& services, GuestKey key, Json arguments) {
+Async<Result<Json>> writeAsGuest(Services& services, GuestKey key, Json arguments) {
   engine::Engine& engine = services.engine;
   T3_CO_LET(shared, sharedThread(services, key.token));
   GuestMessage message{.id = {randomUuid()}, .text = std::string(trim(textAt(arguments, "text")))};

@@ -1,10 +1,11 @@
 // Conversations that were begun outside t3d.
 
-#include "launch.hpp"
-#include "table.hpp"
-#include "views.hpp"
+#include "handlers.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/contract/launches.hpp"
+#include "t3/ops/views.hpp"
+#include "t3/workflows/launch.hpp"
 
 #include <deque>
 
@@ -19,9 +20,9 @@ constexpr std::size_t maxMessagesKept = 2000;
 constexpr std::size_t maxBytesKept = 8U << 20U;
 
 /// The one that is named, or else all that are installed.
-Result<std::vector<Provider>> candidates(const Call& call) {
+Result<std::vector<Provider>> candidates(const Call& call, const std::optional<std::string>& named) {
   const auto providers = call.engine.providers();
-  if (const auto named = call.get<std::string>("instanceId")) {
+  if (named) {
     T3_LET(provider, providers->find(*named));
     return std::vector{provider};
   }
@@ -37,35 +38,31 @@ std::string titleOf(const NativeConversation& conversation) {
   return title.empty() ? "Imported conversation" : title;
 }
 
-Reply conversationList(Call& call) {
-  T3_CO_LET(providers, candidates(call));
-  const auto limit = static_cast<std::size_t>(call.number("limit", 50, 500));
-  Json found = Json::array();
-  Json warnings = Json::array();
+Reply<ConversationList> conversationList(Call& call, const ConversationList::Args& args) {
+  T3_CO_LET(providers, candidates(call, args.instanceId));
+  const auto limit = static_cast<std::size_t>(args.limit);
+  ConversationList::Result found;
   for (const Provider& provider : providers) {
     std::vector<NativeConversation> conversations;
-    const auto listed = co_await call.engine.catalogues().inquire(
-        provider, [&](const drivers::Host& host, drivers::Errands& errands) -> Result<> {
-          T3_LET(all, provider.driver->listConversations(provider.instance, host, errands, limit,
-                                                         call.get<std::string>("cwd")));
+    const auto listed = co_await call.engine.catalogues().runQuery(
+        provider, [&](const drivers::Host& host, drivers::ProviderIo& io) -> Result<> {
+          T3_LET(all, provider.driver->listConversations(provider.instance, host, io, limit, args.cwd));
           conversations = std::move(all);
           return {};
         });
     if (!listed) {
-      T3_CO_TRY(call.arguments.contains("instanceId") ? listed : Result<>());
-      warnings.push_back(fmt::format("{}: {}", provider.instance.id, listed.error().message));
+      T3_CO_TRY(args.instanceId ? listed : Result<>());
+      found.warnings.push_back(fmt::format("{}: {}", provider.instance.id, listed.error().message));
     }
     for (NativeConversation& conversation : conversations) {
       T3_CO_LET(owner, call.engine.lookup().threadOfConversation(conversation.nativeId));
       conversation.title = titleOf(conversation);
-      Json view = encode(conversation);
-      view.update({{"providerInstanceId", provider.instance.id}, {"threadId", encode(owner)}});
-      found.push_back(std::move(view));
+      found.conversations.push_back({std::move(conversation), provider.instance.id, owner});
     }
   }
-  std::sort(found.begin(), found.end(),
-            [](const Json& a, const Json& b) { return textAt(a, "updatedAt") > textAt(b, "updatedAt"); });
-  co_return Json{{"conversations", std::move(found)}, {"warnings", std::move(warnings)}};
+  std::ranges::sort(found.conversations, std::greater(),
+                    [](const ConversationView& view) { return view.conversation.updatedAt; });
+  co_return found;
 }
 
 struct Read {
@@ -73,7 +70,7 @@ struct Read {
   AdoptConversation adoption;
 };
 
-Task<Result<Read>> conversationRead(Call& call, Provider provider) {
+Async<Result<Read>> conversationRead(Call& call, const ConversationImport::Args& args, Provider provider) {
   Read found;
   std::deque<ImportedMessage> latest;
   std::size_t bytes = 0;
@@ -85,11 +82,10 @@ Task<Result<Read>> conversationRead(Call& call, Provider provider) {
       latest.pop_front();
     }
   };
-  const auto cwd = call.get<std::string>("cwd");
-  T3_CO_TRY(co_await call.engine.catalogues().inquire(
-      provider, [&](const drivers::Host& host, drivers::Errands& errands) -> Result<> {
-        T3_LET(conversation, provider.driver->readConversation(provider.instance, host, errands,
-                                                               call.text("nativeId"), cwd, keep));
+  T3_CO_TRY(co_await call.engine.catalogues().runQuery(
+      provider, [&](const drivers::Host& host, drivers::ProviderIo& io) -> Result<> {
+        T3_LET(conversation,
+               provider.driver->readConversation(provider.instance, host, io, args.nativeId, args.cwd, keep));
         found.conversation = std::move(conversation);
         return {};
       }));
@@ -98,31 +94,29 @@ Task<Result<Read>> conversationRead(Call& call, Provider provider) {
   co_return found;
 }
 
-Result<Json> describeConversation(const Call& call, const ThreadId& id, bool isNew) {
+Result<ConversationImport::Result> describeConversation(const Call& call, const ThreadId& id, bool isNew) {
   T3_LET(record, call.engine.lookup().thread(id));
-  Json view = threadSummary(call.engine.environmentId(), record.thread);
-  view["alreadyImported"] = !isNew;
-  return view;
+  return ConversationImport::Result{threadSummary(call.engine.environmentId(), record.thread), !isNew};
 }
 
-Reply adopt(Call& call) {
-  T3_CO_LET(owner, call.engine.lookup().threadOfConversation(call.text("nativeId")));
+Reply<ConversationImport> adopt(Call& call, const ConversationImport::Args& args) {
+  T3_CO_LET(owner, call.engine.lookup().threadOfConversation(args.nativeId));
   if (owner) {
     co_return describeConversation(call, *owner, false);
   }
-  T3_CO_LET(variables, readVariables(call));
-  T3_CO_LET(providers, candidates(call));
+  T3_CO_LET(variables, readVariables(call, args.variables));
+  T3_CO_LET(providers, candidates(call, args.instanceId));
   for (const Provider& provider : providers) {
-    auto found = co_await conversationRead(call, provider);
+    auto found = co_await conversationRead(call, args, provider);
     if (!found) {
-      T3_CO_TRY(call.arguments.contains("instanceId") ? std::move(found) : Read{});
+      T3_CO_TRY(args.instanceId ? std::move(found) : Read{});
       continue;
     }
     Launch launch{.projectPath = found->conversation.cwd,
                   .title = titleOf(found->conversation),
                   .origin = call.origin(),
                   .model = {.instanceId = provider.instance.id},
-                  .runtimeMode = call.get<RuntimeMode>("runtimeMode"),
+                  .runtimeMode = args.runtimeMode,
                   .adoption = std::move(found->adoption),
                   .key = call.key()};
     launch.variables = variables;
@@ -130,35 +124,13 @@ Reply adopt(Call& call) {
     co_return describeConversation(call, {launched.accepted.receipt.subjectId}, !launched.accepted.repeated);
   }
   co_return fail(ErrorCode::ThreadNotFound,
-                 "No provider has a conversation \"{}\". `t3 thread import` lists them.",
-                 call.text("nativeId"));
+                 "No provider has a conversation \"{}\". `t3 thread import` lists them.", args.nativeId);
 }
 
 } // namespace
 
-Operations importOperations() {
-  using namespace schema;
-  return {
-      // They show conversations that are not t3d's, so reading is not enough.
-      {"conversation_list", "Lists the conversations in the providers' own storage, newest first.",
-       Right::Operate,
-       [] {
-         return object({optional("instanceId", text(256)),
-                        optional("cwd", text(), "For a provider that lists one project at a time."),
-                        optional("limit", integer(1), "For each provider: 50 by default, 500 at most.")});
-       },
-       conversationList},
-      {"conversation_import", "Makes a thread of a conversation that was begun outside, to go on with it.",
-       Right::Operate,
-       [] {
-         return object(
-             {required("nativeId", text(256)),
-              optional("instanceId", text(256), "Without it each provider is tried."),
-              optional("cwd", text(), "Where it was held, for a provider that cannot find it by its id."),
-              optional("runtimeMode", choice<RuntimeMode>()), variablesArgument(), clientRequestId()});
-       },
-       adopt},
-  };
+Handlers importHandlers() {
+  return {serve<ConversationList, conversationList>(), serve<ConversationImport, adopt>()};
 }
 
 } // namespace t3::ops

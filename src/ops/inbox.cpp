@@ -1,14 +1,15 @@
 // All that needs a person. A request goes by its own id, and anything else by its run's.
 
-#include "automation/schedules.hpp"
-#include "automation/secrets.hpp"
-#include "machines/machines.hpp"
+#include "handlers.hpp"
+#include "machines.hpp"
+#include "schedules.hpp"
+#include "secrets.hpp"
 #include "shares.hpp"
-#include "table.hpp"
-#include "views.hpp"
 
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/contract/requests.hpp"
+#include "t3/ops/views.hpp"
 
 #include <fmt/format.h>
 
@@ -23,7 +24,7 @@ constexpr std::int64_t allThreads = -1;
 
 struct Entry {
   std::string id;
-  std::string_view kind;
+  EntryKind kind;
   Thread thread;
   std::string text;
   Time createdAt;
@@ -45,8 +46,9 @@ Result<std::vector<Entry>> entriesOf(Reader& reader, const store::ThreadRecord& 
     for (const Request& request : requests) {
       T3_LET(item, reader.item(thread.id, request.itemOrdinal));
       const auto* asked = std::get_if<UserInputRequest>(&item.value().detail);
-      entries.push_back({request.id.value, asked != nullptr ? "question" : "approval", thread, item->text,
-                         request.createdAt, asked != nullptr ? asked->questions : std::vector<Question>{},
+      entries.push_back({request.id.value, asked != nullptr ? EntryKind::Question : EntryKind::Approval,
+                         thread, item->text, request.createdAt,
+                         asked != nullptr ? asked->questions : std::vector<Question>{},
                          asked != nullptr ? asked->secret : std::nullopt});
     }
   } else if (attention && thread.latestRunId) {
@@ -54,7 +56,7 @@ Result<std::vector<Entry>> entriesOf(Reader& reader, const store::ThreadRecord& 
     T3_LET(text, textOfItem(reader, thread.id,
                             attention == Attention::Plan ? record.control.planItem : run.replyItem));
     entries.push_back(
-        {run.id.value, nameOf(*attention), thread,
+        {run.id.value, enumFromName<EntryKind>(nameOf(*attention)).value(), thread,
          attention == Attention::Plan ? text : thread.lastError.value_or(ellipsize(text, resultCharacters)),
          thread.latestRunCompletedAt.value_or(thread.updatedAt)});
   }
@@ -70,52 +72,46 @@ Result<std::vector<Entry>> guestEntries(Reader& reader) {
       for (const Attachment& file : message.attachments) {
         text += fmt::format("\nAttached: {} ({} bytes)", file.name, file.sizeBytes);
       }
-      entries.push_back({message.id.value, "guest", record.thread, std::move(text), message.createdAt});
+      entries.push_back(
+          {message.id.value, EntryKind::Guest, record.thread, std::move(text), message.createdAt});
     }
   }
   return entries;
 }
 
-Json entryView(const Call& call, const Entry& entry) {
-  Json view = {{"id", entry.id},
-               {"kind", entry.kind},
-               {"threadId", entry.thread.id.value},
-               {"projectId", entry.thread.projectId.value},
-               {"title", entry.thread.title},
-               {"text", entry.text},
-               {"link", threadLink(call.engine.environmentId(), entry.thread)},
-               {"createdAt", formatTime(entry.createdAt)}};
-  if (!entry.questions.empty()) {
-    view["questions"] = encode(entry.questions);
-  }
-  if (entry.kind == "limited" && entry.thread.usageLimitResetAt) {
-    view["resetAt"] = formatTime(*entry.thread.usageLimitResetAt);
-    view["limitRecovery"] = encode(entry.thread.limitRecovery);
-  }
-  if (entry.thread.remoteChild) {
-    view["remoteChild"] = encode(entry.thread.remoteChild);
-  }
-  if (entry.secret) {
-    view["secret"] = encode(*entry.secret);
-  }
-  return view;
+InboxEntry entryView(const Call& call, const Entry& entry) {
+  const Thread& thread = entry.thread;
+  const bool isLimited = entry.kind == EntryKind::Limited && thread.usageLimitResetAt;
+  return {.id = entry.id,
+          .kind = entry.kind,
+          .threadId = thread.id,
+          .projectId = thread.projectId,
+          .title = thread.title,
+          .text = entry.text,
+          .link = threadLink(call.engine.environmentId(), thread),
+          .createdAt = entry.createdAt,
+          .questions = onlyIf(!entry.questions.empty(), entry.questions),
+          .secret = entry.secret,
+          .resetAt = isLimited ? thread.usageLimitResetAt : std::nullopt,
+          .limitRecovery = onlyIf(isLimited, Nullable(thread.limitRecovery)),
+          .remoteChild = thread.remoteChild};
 }
 
-Reply inboxList(Call& call) {
-  const std::int64_t limit = call.number("limit", 200, 1000);
-  co_return co_await call.engine.read([&](Reader& reader) -> Result<Json> {
+Reply<InboxList> inboxList(Call& call, const InboxList::Args& args) {
+  const std::int64_t limit = args.limit;
+  co_return co_await call.engine.read([&](Reader& reader) -> Result<InboxList::Result> {
     T3_LET(threads, reader.threadsNeeding(Attention::Review, currentTime(), limit + 1));
     T3_LET(prechecks, precheckEntries(reader));
-    Json result = {{"items", std::move(prechecks)}, {"hasMore", std::ssize(threads) > limit}};
+    InboxList::Result result{std::move(prechecks), std::ssize(threads) > limit};
     T3_LET(guests, guestEntries(reader));
     for (const Entry& entry : guests) {
-      result["items"].push_back(entryView(call, entry));
+      result.items.push_back(entryView(call, entry));
     }
     threads.resize(std::min(threads.size(), static_cast<std::size_t>(limit)));
     for (const store::ThreadRecord& record : threads) {
       // A damaged thread must not hide the others.
       for (const Entry& entry : entriesOf(reader, record).value_or(std::vector<Entry>{})) {
-        result["items"].push_back(entryView(call, entry));
+        result.items.push_back(entryView(call, entry));
       }
     }
     return result;
@@ -169,30 +165,29 @@ Result<Answers> pairUp(const std::vector<Question>& questions, std::vector<std::
   return answers;
 }
 
-Result<Input> inputFor(const Call& call, const Entry& entry) {
-  const std::string& action = call.text("action");
-  const std::string reason(trim(call.text("reason")));
-  if ((action == "answer") != (entry.kind == "question") && action != "deny") {
-    return action == "answer" ? invalid("{} is not a question. Approve or deny it.", entry.id)
-                              : invalid("{} is a question. Answer it, or deny it.", entry.id);
+Result<Input> inputFor(const Call& call, const InboxRespond::Args& args, const Entry& entry) {
+  const InboxAction action = args.action;
+  const std::string reason(trim(args.reason));
+  if ((action == InboxAction::Answer) != (entry.kind == EntryKind::Question) && action != InboxAction::Deny) {
+    return action == InboxAction::Answer ? invalid("{} is not a question. Approve or deny it.", entry.id)
+                                         : invalid("{} is a question. Answer it, or deny it.", entry.id);
   }
-  if (action == "answer") {
-    T3_LET(answers, pairUp(entry.questions, call.get<std::vector<std::string>>("answers").value_or(
-                                                std::vector<std::string>{})));
+  if (action == InboxAction::Answer) {
+    T3_LET(answers, pairUp(entry.questions, args.answers));
     return Respond{{entry.id}, {.decision = Decision::Accept, .answers = std::move(answers)}};
   }
-  const bool approves = action == "approve";
-  if (entry.kind == "approval" || entry.kind == "question") {
+  const bool approves = action == InboxAction::Approve;
+  if (entry.kind == EntryKind::Approval || entry.kind == EntryKind::Question) {
     return Respond{{entry.id},
-                   {!approves                 ? Decision::Decline
-                    : call.flag("forSession") ? Decision::AcceptForSession
-                                              : Decision::Accept,
+                   {!approves         ? Decision::Decline
+                    : args.forSession ? Decision::AcceptForSession
+                                      : Decision::Accept,
                     reason}};
   }
-  if (entry.kind == "guest") {
+  if (entry.kind == EntryKind::Guest) {
     return SettleGuestMessage{{entry.id}, approves};
   }
-  if (entry.kind == "plan") {
+  if (entry.kind == EntryKind::Plan) {
     const std::string text =
         approves ? "The plan is approved. Carry it out." + (reason.empty() ? "" : "\n\n" + reason) : reason;
     return AnswerPlan{{entry.id}, approves, text.empty() ? std::nullopt : std::optional(call.message(text))};
@@ -200,53 +195,66 @@ Result<Input> inputFor(const Call& call, const Entry& entry) {
   return Organize{Arrangement::Visit};
 }
 
-Task<Result<Input>> answerTo(const Call& call, const Entry& entry) {
-  if (!entry.secret || call.text("action") == "deny") {
-    co_return inputFor(call, entry);
+Async<Result<Input>> answerTo(const Call& call, const InboxRespond::Args& args, const Entry& entry) {
+  if (!entry.secret || args.action == InboxAction::Deny) {
+    co_return inputFor(call, args, entry);
   }
   const auto takeSecret = entry.secret->link ? grantLink : giveSecret;
-  co_return co_await takeSecret(call, {entry.id}, *entry.secret);
+  co_return co_await takeSecret(call, args, {entry.id}, *entry.secret);
 }
 
-Reply inboxRespond(Call& call) {
-  auto found = co_await call.engine.read([&](Reader& reader) { return findEntry(reader, call.text("id")); });
+Reply<InboxRespond> inboxRespond(Call& call, const InboxRespond::Args& args) {
+  auto found = co_await call.engine.read([&](Reader& reader) { return findEntry(reader, args.id); });
   if (!found && found.error().code == ErrorCode::RequestNotFound) {
-    if (auto answer = co_await respondToPrecheck(call); !answer || !answer->is_null()) {
-      co_return answer;
+    T3_CO_LET(answer, co_await respondToPrecheck(call, args));
+    if (answer) {
+      co_return std::move(*answer);
     }
   }
   T3_CO_LET(entry, std::move(found));
-  T3_CO_LET(input, co_await answerTo(call, entry));
-  call.arguments["threadId"] = entry.thread.id.value;
-  T3_CO_LET(receipt, co_await call.dispatch(std::move(input)));
-  co_return Json{{"id", entry.id},
-                 {"kind", entry.kind},
-                 {"threadId", entry.thread.id.value},
-                 {"runId", encode(receipt.outcome.runId)},
-                 {"sequence", receipt.sequence}};
+  T3_CO_LET(input, co_await answerTo(call, args, entry));
+  T3_CO_LET(receipt, co_await call.dispatch(entry.thread.id, std::move(input)));
+  co_return InboxRespond::Result{entry.id, entry.kind, entry.thread.id, receipt.outcome.runId,
+                                 receipt.sequence};
+}
+
+Reply<RequestRespond> respond(Call& call, const RequestRespond::Args& args) {
+  T3_CO_LET(response, toCore(args.response));
+  co_return co_await call.acknowledge(Respond{args.requestId, std::move(response)});
+}
+
+// Agents get this tool, so it shows and answers questions, and never approvals.
+Reply<PendingQuestions> pendingQuestions(Call& call, const PendingQuestions::Args& args) {
+  T3_CO_LET(threadId, call.threadId());
+  T3_CO_LET(requests, call.engine.lookup().pendingRequests(threadId));
+  std::erase_if(requests, [](const Request& request) {
+    return request.kind != RequestKind::UserInput || request.isSecret;
+  });
+  if (args.action == QuestionAction::List) {
+    co_return PendingQuestions::Result{
+        .requestIds = mapped(requests, [](const Request& request) { return request.id; })};
+  }
+  T3_CO_LET(id, need(args.requestId, "requestId"));
+  const auto found = std::ranges::find(requests, id, &Request::id);
+  if (found == requests.end()) {
+    co_return fail(ErrorCode::RequestNotFound, "The thread has no pending question {}. List them first.",
+                   id.value);
+  }
+  if (args.action == QuestionAction::Respond) {
+    T3_CO_LET(answers, need(args.answers, "answers"));
+    T3_CO_LET(response, toCore(ResponseChoice{.answers = answers}));
+    T3_CO_LET(receipt, co_await call.dispatch(Respond{id, std::move(response)}));
+    co_return PendingQuestions::Result{receipt.sequence};
+  }
+  T3_CO_LET(item, call.engine.lookup().item(threadId, found->itemOrdinal));
+  co_return PendingQuestions::Result{.request = std::get<UserInputRequest>(item.value().detail)};
 }
 
 } // namespace
 
-Operations inboxOperations() {
-  using namespace schema;
-  return {
-      {"inbox_list", "Lists what needs a person, across projects, the most pressing first.", Right::Read,
-       [] { return object({optional("limit", integer(1), "Of threads: 200 by default, 1000 at most.")}); },
-       inboxList},
-      {"inbox_respond", "Settles an entry of the inbox. A failure or a result is marked as seen.",
-       Right::Operate,
-       [] {
-         return object(
-             {required("id", text(256), "Or a unique start of it."),
-              required("action", choice({"approve", "deny", "answer"}),
-                       "An approved plan is carried out, and a guest's message sent."),
-              optional("forSession", boolean(), "Also allow the like of it, while this agent process lives."),
-              optional("reason", anyText(), "Told to the agent. A plan that is denied with one is revised."),
-              optional("answers", array(anyText()), "One for each question, in order.")});
-       },
-       inboxRespond},
-  };
+Handlers inboxHandlers() {
+  return {serve<InboxList, inboxList>(), serve<InboxRespond, inboxRespond>(),
+          serve<RequestRespond, respond>(), serve<PendingQuestions, pendingQuestions>()};
 }
 
 } // namespace t3::ops

@@ -1,12 +1,13 @@
 // A sandboxed agent's way to have one command run with the owner's rights.
 
-#include "rights.hpp"
-#include "table.hpp"
+#include "handlers.hpp"
 
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/contract/requests.hpp"
 #include "t3/git/git.hpp"
+#include "t3/workflows/rights.hpp"
 
 #include <algorithm>
 
@@ -16,21 +17,18 @@ namespace {
 using namespace core;
 
 constexpr std::size_t maxOutsideOutputBytes = 16U << 10U;
-constexpr std::int64_t longestOutsideMs = 3'600'000;
 
 /// An agent whose call was cut off makes it again, with any key or none, and must find the same command.
-Task<Result<RequestId>> askToRunOutside(const Call& call, store::ThreadRecord own) {
+Async<Result<RequestId>> askToRunOutside(const Call& call, const RunOutsideSandbox::Args& args,
+                                         store::ThreadRecord own) {
   const auto key = call.key();
   const RequestId id{key ? derivedId(key->value) : randomUuid()};
   const auto& known = own.control.outsideCommands;
-  if (const auto open = std::ranges::find(known, call.text("command"), &OutsideCommand::command);
+  if (const auto open = std::ranges::find(known, args.command, &OutsideCommand::command);
       open != known.end() && std::ranges::count(known, id, &OutsideCommand::id) == 0) {
     co_return open->id;
   }
-  engine::Command command = call.command(own.thread.id);
-  command.inputs.emplace_back(
-      RunOutside{id, call.text("command"), call.text("reason"), call.number("timeoutMs", 600'000)});
-  T3_CO_TRY(co_await call.engine.dispatch(std::move(command)));
+  T3_CO_TRY(co_await call.dispatch(RunOutside{id, args.command, args.reason, args.timeoutMs}));
   co_return id;
 }
 
@@ -50,19 +48,16 @@ std::string noteOn(const OutsideCommand& command) {
   }
 }
 
-Json outsideView(const OutsideCommand& command, const std::optional<TurnItem>& item) {
+RunOutsideSandbox::Result outsideView(const OutsideCommand& command, const std::optional<TurnItem>& item) {
   const auto* ran = item ? std::get_if<CommandExecution>(&item->detail) : nullptr;
-  Json view = {{"status", command.hasEnded() ? nameOf(command.status) : "pending"},
-               {"exitCode", ran != nullptr ? encode(ran->exitCode) : Json()},
-               {"output", item ? keepHeadAndTail(item->text, maxOutsideOutputBytes) : ""}};
-  if (const std::string note = noteOn(command); !note.empty()) {
-    view["note"] = trim(note);
-  }
-  return view;
+  const std::string note(trim(noteOn(command)));
+  return {std::string(command.hasEnded() ? nameOf(command.status) : "pending"),
+          ran != nullptr ? ran->exitCode : std::nullopt,
+          item ? keepHeadAndTail(item->text, maxOutsideOutputBytes) : "", onlyIf(!note.empty(), note)};
 }
 
 /// Git outside must see what the sandbox has just committed, and the sandbox what the command has done.
-Task<Result<>> syncCheckout(Call& call, const store::ThreadRecord& own) {
+Async<Result<>> syncCheckout(Call& call, const store::ThreadRecord& own) {
   T3_CO_LET(project, call.project());
   const Path folder = workingFolder(own.thread, own.control, project.workspaceRoot);
   std::ignore =
@@ -70,17 +65,17 @@ Task<Result<>> syncCheckout(Call& call, const store::ThreadRecord& own) {
   co_return Result<>();
 }
 
-Reply runOutside(Call& call) {
+Reply<RunOutsideSandbox> runOutside(Call& call, const RunOutsideSandbox::Args& args) {
   T3_CO_LET(own, call.ownThread());
   const ThreadId& threadId = own.thread.id;
   // The shell would get less than the person has read.
-  if (call.text("command").contains('\0')) {
+  if (args.command.contains('\0')) {
     co_return invalid("command has a NUL character. Take it out.");
   }
   engine::CommitWaiter commits(call.engine.feed(), call.engine.loop(), threadId,
-                               engine::CommitWaiter::Text::Ignored, Duration(longestOutsideMs));
+                               engine::CommitWaiter::Text::Ignored, Duration(RunOutsideSandbox::longestMs));
   T3_CO_TRY(co_await syncCheckout(call, own));
-  T3_CO_LET(id, co_await askToRunOutside(call, own));
+  T3_CO_LET(id, co_await askToRunOutside(call, args, own));
   const auto waiting = call.beginWait();
   for (bool inTime = true;; inTime = co_await commits.next()) {
     T3_CO_LET(now, currentThread(call.engine, threadId));
@@ -105,22 +100,10 @@ Reply runOutside(Call& call) {
   }
 }
 
-Json outsideArguments() {
-  using namespace schema;
-  Json timeout = integer(1);
-  timeout["maximum"] = longestOutsideMs;
-  return object({required("command", text(8000), "Run by sh in your folder, with no input."),
-                 required("reason", text(500), "Shown to the user."),
-                 optional("timeoutMs", timeout, "600000 by default."), clientRequestId()});
-}
-
 } // namespace
 
-Operations outsideOperations() {
-  return {{"t3_run_outside",
-           "Runs a command outside your sandbox, with the user's rights, once they allow it. Only for what "
-           "the sandbox blocks.",
-           Right::Operate, outsideArguments, runOutside}};
+Handlers outsideHandlers() {
+  return {serve<RunOutsideSandbox, runOutside>()};
 }
 
 } // namespace t3::ops

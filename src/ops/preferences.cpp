@@ -1,61 +1,38 @@
 // What an agent may know of a machine, and the few settings that it may change.
 
-#include "table.hpp"
+#include "handlers.hpp"
+
+#include "t3/ops/views.hpp"
 
 namespace t3::ops {
 namespace {
 
-Json preferenceArguments() {
-  using namespace schema;
-  const Json anything = {{"type", Json::array({"string", "boolean", "object"})}};
-  return object({optional("defaultThreadEnvMode", choice<config::ThreadEnvMode>()),
-                 optional("newWorktreesStartFromOrigin", boolean()),
-                 optional("enableProviderUpdateChecks", boolean()), optional("backgroundActivity", anything),
-                 optional("sourceControlWritingStyle", anything)});
-}
-
-Json preferencesIn(const Json& holder) {
-  const Json schema = preferenceArguments();
-  Json found = Json::object();
-  for (const auto& [name, unused] : schema["properties"].items()) {
-    if (!member(holder, name).is_null()) {
-      found[name] = holder[name];
-    }
-  }
-  return found;
-}
-
-Reply preferences(Call& call, Json changes) {
+Async<Result<PreferencesView>> preferences(Call& call, Json changes) {
   const auto settings = call.engine.settings();
   const Path file = call.engine.layout().settings();
-  co_return co_await call.engine.loop().offload(engine::Pool::Chores, "settings", [&]() -> Result<Json> {
-    T3_TRY(changes.empty() ? Result<>() : config::changeSettings(file, changes, settings->policy));
-    Json all = {{"defaultThreadEnvMode", nameOf(settings->threadDefaults.defaultThreadEnvMode.value_or(
-                                             config::ThreadEnvMode::Local))},
-                {"newWorktreesStartFromOrigin", settings->threadDefaults.newWorktreesStartFromOrigin},
-                {"enableProviderUpdateChecks", false},
-                {"backgroundActivity", nullptr},
-                {"sourceControlWritingStyle", nullptr}};
-    // While the file is broken, the last good settings stand.
-    all.update(preferencesIn(config::readSettingsJson(file, settings->policy).value_or(Json())));
-    return all;
-  });
+  co_return co_await call.engine.loop().offload(
+      engine::Pool::Chores, "settings", [&]() -> Result<PreferencesView> {
+        T3_TRY(changes.empty() ? Result<>() : config::changeSettings(file, changes, settings->policy));
+        // While the file is broken, the last good settings stand.
+        Json all = encode(PreferencesView{
+            settings->threadDefaults.defaultThreadEnvMode.value_or(config::ThreadEnvMode::Local),
+            settings->threadDefaults.newWorktreesStartFromOrigin, false});
+        const Json stored = config::readSettingsJson(file, settings->policy).value_or(Json());
+        for (const auto& [name, value] : all.items()) {
+          value = member(stored, name).is_null() ? value : stored[name];
+        }
+        return decode<PreferencesView>(all);
+      });
 }
 
-Reply preferencesRead(Call& call) {
+Reply<EnvironmentRead> preferencesRead(Call& call) {
   T3_CO_LET(current, co_await preferences(call, Json::object()));
-  Json view = environmentDescriptor(call.services);
-  view.erase("capabilities");
-  view.erase("orchestrationProtocolVersion");
-  view["preferences"] = std::move(current);
-  co_return view;
+  co_return EnvironmentRead::Result{machineView(call.engine), std::move(current)};
 }
 
-Reply preferencesUpdate(Call& call) {
+Reply<PreferencesUpdate> preferencesUpdate(Call& call, const PreferencesUpdate::Args& args) {
   constexpr std::size_t maxBytes = 16U << 10U;
-  T3_CO_TRY(call.refuseUnknown("This changes only the preferences that t3_environment_read shows. For other "
-                               "settings, edit settings.json."));
-  Json changes = preferencesIn(call.arguments);
+  Json changes = encode(args);
   for (const char* name : {"enableProviderUpdateChecks", "backgroundActivity", "sourceControlWritingStyle"}) {
     if (changes.contains(name)) {
       call.warnings.push_back(fmt::format("{} is T3 Code's own. It is stored, and does nothing here.", name));
@@ -69,11 +46,8 @@ Reply preferencesUpdate(Call& call) {
 
 } // namespace
 
-Operations preferenceOperations() {
-  return {{"t3_environment_read", "Describes the machine that t3 runs on, and its preferences.", Right::Read,
-           noArguments, preferencesRead},
-          {"t3_environment_preferences_update", "Changes the machine's preferences, in its settings file.",
-           Right::Operate, preferenceArguments, preferencesUpdate}};
+Handlers preferenceHandlers() {
+  return {serve<EnvironmentRead, preferencesRead>(), serve<PreferencesUpdate, preferencesUpdate>()};
 }
 
 } // namespace t3::ops

@@ -1,378 +1,96 @@
-#include "projects.hpp"
+#include "t3/workflows/projects.hpp"
 
-#include "table.hpp"
-#include "views.hpp"
+#include "handlers.hpp"
 
 #include "t3/base/text.hpp"
 #include "t3/engine/moves.hpp"
 #include "t3/git/branches.hpp"
-
-#include <algorithm>
-#include <tuple>
+#include "t3/ops/views.hpp"
 
 namespace t3::ops {
 namespace {
 
 using core::Project;
-using engine::Engine;
 
-Result<std::string> settleRoot(const std::string& given, bool create) {
-  const Path path = config::expandHome(given);
-  if (!path.is_absolute()) {
-    return invalid("The folder {} is a relative path. Give an absolute one.", given);
-  }
-  std::error_code problem;
-  if (create) {
-    std::filesystem::create_directories(path, problem);
-  }
-  const Path root = problem ? Path() : std::filesystem::canonical(path, problem);
-  if (problem || !isFolder(root)) {
-    return invalid("Cannot use {}: {}. Name a folder that exists.", given,
-                   problem ? problem.message() : "it is not a folder");
-  }
-  return root.string();
-}
-
-/// Checks a change, and resolves its folder.
-Task<Result<ProjectChange>> prepare(Engine& engine, ProjectChange change) {
-  change.title = change.title ? std::optional(oneLine(*change.title)) : std::nullopt;
-  if (change.title && change.title->empty()) {
-    co_return invalid("The title is blank. Give the project a title.");
-  }
-  if (change.defaultModelSelection && *change.defaultModelSelection) {
-    T3_CO_TRY(engine.providers()->find((*change.defaultModelSelection)->instanceId));
-  }
-  if (change.workspaceRoot) {
-    T3_CO_LET(root, co_await engine.loop().offload(engine::Pool::Chores, {}, [&] {
-      return settleRoot(*change.workspaceRoot, change.createWorkspaceRootIfMissing);
-    }));
-    change.workspaceRoot = std::move(root);
-  }
-  co_return change;
-}
-
-Project storedProject(const Engine& engine, const engine::Accepted& accepted) {
-  const auto found =
-      std::ranges::find(engine.projects(), core::ProjectId{accepted.receipt.subjectId}, &Project::id);
-  return found != engine.projects().end() ? *found : Project{};
-}
-
-/// The answer to an earlier call with this key, if there was one.
-Task<Result<std::optional<Project>>> recallProject(Engine& engine, Key key) {
-  T3_CO_LET(earlier, co_await engine.recall(std::move(key)));
-  if (earlier && storedProject(engine, *earlier).id.value.empty()) {
-    co_return invalid("That key was already used for something else. Use a new key.");
-  }
-  co_return earlier ? std::optional(storedProject(engine, *earlier)) : std::nullopt;
-}
-
-Result<> checkRootFree(const Engine& engine, std::string_view root, const core::ProjectId& self) {
-  if (const Project* other = projectAt(engine, root); other != nullptr && other->id != self) {
-    return invalid("{} is already project {} ({}). Use that one.", root, other->id.value, other->title);
-  }
-  return {};
-}
-
-Task<Result<Project>> save(Engine& engine, Project project, ProjectChange change, Key key) {
-  project.title = change.title.value_or(project.title);
-  project.workspaceRoot = change.workspaceRoot.value_or(project.workspaceRoot);
-  project.defaultModelSelection = change.defaultModelSelection.value_or(project.defaultModelSelection);
-  project.scripts = change.scripts.value_or(project.scripts);
-  project.updatedAt = currentTime();
-  T3_CO_LET(accepted, co_await engine.putProject(std::move(project), std::move(key)));
-  co_return storedProject(engine, accepted);
-}
-
-Result<Project> existing(const Engine& engine, const core::ProjectId& id) {
-  if (const Project* project = engine.findProject(id)) {
-    return *project;
-  }
-  return fail(ErrorCode::ProjectNotFound, "There is no project \"{}\". `t3 project list` shows the projects.",
-              id.value);
-}
-
-Task<Result<>> repairForRoot(Engine& engine, core::ProjectId id, std::string root, Key key) {
-  T3_CO_LET(earlier, co_await recallProject(engine, std::move(key)));
-  if (earlier) {
-    co_return Result<>();
-  }
-  T3_CO_LET(project, existing(engine, id));
-  T3_CO_TRY(checkRootFree(engine, root, id));
-  co_return co_await engine::followMove(engine, std::move(project), std::move(root));
-}
-
-Reply listProjects(Call& call) {
-  const std::int64_t first = call.number("cursor", 0);
-  const std::int64_t limit = call.number("limit", 100, 100);
-  Json page = {{"projects", Json::array()}, {"nextCursor", nullptr}};
+Reply<ProjectList> listProjects(Call& call, const ProjectList::Args& args) {
+  const std::int64_t first = args.cursor.value_or(0);
+  const std::int64_t limit = args.limit;
+  ProjectList::Result page;
   std::int64_t index = 0;
   for (const Project& project : call.engine.projects()) {
     if (project.deletedAt || index++ < first) {
       continue;
     }
     if (index - first > limit) {
-      page["nextCursor"] = index - 1;
+      page.nextCursor = index - 1;
       break;
     }
-    page["projects"].push_back(projectView(project, call.caller));
+    page.projects.push_back(projectView(project, call.caller));
   }
   co_return page;
 }
 
-Reply readProject(Call& call) {
+Reply<ProjectRead> readProject(Call& call) {
   T3_CO_LET(project, call.project());
   co_return projectView(project, call.caller);
 }
 
-Reply resolveProject(Call& call) {
-  T3_CO_LET(owner, co_await ownerOfPath(call.engine, call.text("path")));
+Reply<ProjectResolve> resolveProject(Call& call, const ProjectResolve::Args& args) {
+  T3_CO_LET(owner, co_await ownerOfPath(call.engine, args.path));
   if (const Project* project = projectAt(call.engine, owner.root)) {
-    co_return encode(*project);
+    co_return *project;
   }
-  T3_CO_LET(moved, co_await engine::findMovedProject(call.engine, call.text("path")));
+  T3_CO_LET(moved, co_await engine::findMovedProject(call.engine, args.path));
   if (const Project* project = moved ? call.engine.findProject(moved->id) : nullptr) {
-    co_return encode(*project);
+    co_return *project;
   }
   co_return fail(ErrorCode::ProjectNotFound, "{} is in no project. Register it with `t3 project add`.",
-                 call.text("path"));
+                 args.path);
 }
 
-struct NewRepository {
-  Path root;
-  std::optional<std::string> commitError;
-};
-
-/// In a folder of its own under `parent`, which is named after the title.
-Result<NewRepository> makeRepository(const Path& parent, const std::string& title) {
-  std::string name = lowerAscii(title.substr(0, 40));
-  std::ranges::replace_if(
-      name, [](char letter) { return (letter < 'a' || letter > 'z') && (letter < '0' || letter > '9'); },
-      ' ');
-  name = trim(name).empty() ? "project" : oneLine(trim(name));
-  std::ranges::replace(name, ' ', '-');
-  T3_TRY(makePrivateFolder(parent));
-  Path root = parent / name;
-  std::error_code problem;
-  for (int number = 2; !std::filesystem::create_directory(root, problem); ++number) {
-    if (!pathExists(root)) {
-      return invalid("Cannot make {}: {}. Give a workspaceRoot instead.", root.string(), problem.message());
-    }
-    root = parent / fmt::format("{}-{}", name, number);
+Reply<ProjectCreate> create(Call& call, const ProjectCreate::Args& args) {
+  if (!args.change.workspaceRoot) {
+    co_return co_await createWithRepository(call, args.change);
   }
-  auto made = git::initRepository(root);
-  if (!made) {
-    std::filesystem::remove_all(root, problem);
-    return std::unexpected(std::move(made.error()));
-  }
-  return NewRepository{std::filesystem::canonical(root, problem), std::move(*made)};
+  T3_CO_LET(project, co_await createProject(call.engine, std::nullopt, args.change, call.key()));
+  co_return ProjectCreate::Result{std::move(project)};
 }
 
-Reply createWithRepository(Call& call, ProjectChange change) {
-  T3_CO_LET(earlier, co_await recallProject(call.engine, call.key()));
-  if (earlier) {
-    co_return encode(*earlier);
-  }
-  if (!change.title) {
-    co_return invalid("Give a workspaceRoot, or a title for a new repository.");
-  }
-  engine::Loop& loop = call.engine.loop();
-  const Path parent = call.engine.layout().base / "projects";
-  T3_CO_LET(made, co_await loop.offload(engine::Pool::Git, {},
-                                        [&] { return makeRepository(parent, *change.title); }));
-  change.workspaceRoot = made.root.string();
-  const auto project = co_await createProject(call.engine, std::nullopt, std::move(change), call.key());
-  // It was refused, or a repeat of this call was first.
-  if (projectAt(call.engine, made.root.string()) == nullptr) {
-    std::ignore = co_await loop.offload(engine::Pool::Chores, {}, [&]() -> Result<> {
-      std::error_code ignored;
-      std::filesystem::remove_all(made.root, ignored);
-      return {};
-    });
-  }
-  if (!project) {
-    co_return std::unexpected(project.error());
-  }
-  Json view = encode(*project);
-  if (made.commitError) {
-    view["commitError"] = *made.commitError;
-  }
-  co_return view;
-}
-
-Reply create(Call& call) {
-  T3_CO_LET(change, readProjectChange(call.arguments));
-  if (!change.workspaceRoot) {
-    co_return co_await createWithRepository(call, std::move(change));
-  }
-  T3_CO_LET(project, co_await createProject(call.engine, std::nullopt, std::move(change), call.key()));
-  co_return encode(project);
-}
-
-Reply projectUpdate(Call& call) {
+Reply<ProjectUpdate> projectUpdate(Call& call, const ProjectUpdate::Args& args) {
   T3_CO_LET(before, call.project());
-  T3_CO_LET(change, readProjectChange(call.arguments));
-  T3_CO_LET(project, co_await updateProject(call.engine, before.id, std::move(change), call.key()));
-  co_return encode(project);
+  co_return co_await updateProject(call.engine, before.id, args.change, call.key());
 }
 
-Reply projectDelete(Call& call) {
+Reply<ProjectDelete> projectDelete(Call& call, const ProjectDelete::Args& args) {
   T3_CO_LET(earlier, co_await recallProject(call.engine, call.key()));
   T3_CO_LET(before, earlier ? *earlier : call.project());
-  T3_CO_LET(project, co_await deleteProject(call.engine, before.id, call.flag("force"), call.key()));
-  co_return encode(project);
+  co_return co_await deleteProject(call.engine, before.id, args.force, call.key());
 }
 
-Json changeArguments(bool creates) {
-  using namespace schema;
-  std::vector<Property> properties{
-      optional("title", text(512), "The folder's name by default."),
-      optional("workspaceRoot", text(), "The project's folder, as an absolute path."),
-      optional("createWorkspaceRootIfMissing", boolean()),
-      optional("defaultModelSelection", nullable(modelSelection(true)), "The model of its new threads."),
-      optional("scripts", scripts()),
-      clientRequestId()};
-  if (!creates) {
-    properties.push_back(projectId());
+Result<ProjectClone::Result> cloneInto(const std::string& url, const Path& destination) {
+  T3_TRY(git::clone(url, destination));
+  std::error_code problem;
+  const Path real = std::filesystem::canonical(destination, problem);
+  return ProjectClone::Result{problem ? destination : real, git::withoutLogin(url)};
+}
+
+Reply<ProjectClone> cloneProject(Call& call, const ProjectClone::Args& args) {
+  const Path destination = Path(config::expandHome(args.destinationPath)).lexically_normal();
+  if (!destination.is_absolute()) {
+    co_return invalid("The folder {} is a relative path. Give an absolute one.",
+                      ellipsize(args.destinationPath, 200));
   }
-  return object(std::move(properties));
+  co_return co_await call.engine.loop().offload(engine::Pool::Network, (destination / "").string(),
+                                                [&] { return cloneInto(args.remoteUrl, destination); });
 }
 
 } // namespace
 
-Result<ProjectChange> readProjectChange(const Json& arguments) {
-  ProjectChange change{.title = optionalTextAt(arguments, "title"),
-                       .workspaceRoot = optionalTextAt(arguments, "workspaceRoot"),
-                       .createWorkspaceRootIfMissing = flagAt(arguments, "createWorkspaceRootIfMissing")};
-  T3_LET(scripts, decode<std::optional<std::vector<core::Script>>>(member(arguments, "scripts")));
-  change.scripts = std::move(scripts);
-  if (arguments.contains("defaultModelSelection")) {
-    T3_LET(selection, decode<Nullable<core::ModelSelection>>(arguments["defaultModelSelection"]));
-    change.defaultModelSelection.emplace(std::move(selection));
-  }
-  return change;
-}
-
-Task<Result<Project>> createProject(Engine& engine, std::optional<core::ProjectId> id, ProjectChange change,
-                                    Key key) {
-  auto ready = co_await prepare(engine, std::move(change));
-  if (ready && projectAt(engine, ready->workspaceRoot.value()) == nullptr) {
-    T3_CO_LET(moved, co_await followProjectTo(engine, *ready->workspaceRoot));
-    // A caller that chose an id is told below that the folder has a project.
-    if (moved && moved->workspaceRoot == ready->workspaceRoot && !id) {
-      co_return co_await updateProject(engine, moved->id, std::move(*ready), std::move(key));
-    }
-  }
-  T3_CO_LET(earlier, co_await recallProject(engine, key));
-  if (earlier) {
-    co_return *earlier;
-  }
-  T3_CO_TRY(ready);
-  if (const Project* taken = id ? engine.findProject(*id) : nullptr) {
-    co_return invalid("Project {} exists already. Choose another id.", taken->id.value);
-  }
-  T3_CO_TRY(checkRootFree(engine, ready->workspaceRoot.value(), {}));
-  Project project = newProject(engine, ready->workspaceRoot.value());
-  if (id) {
-    project = {.id = *id, .title = project.title, .createdAt = project.updatedAt};
-  }
-  co_return co_await save(engine, std::move(project), std::move(*ready), std::move(key));
-}
-
-Task<Result<Project>> updateProject(Engine& engine, core::ProjectId id, ProjectChange change, Key key) {
-  auto ready = co_await prepare(engine, std::move(change));
-  // The root is stored last, so that a repeat finishes what a crash cut short.
-  if (ready && ready->workspaceRoot) {
-    T3_CO_TRY(co_await repairForRoot(engine, id, *ready->workspaceRoot, key));
-  }
-  T3_CO_LET(earlier, co_await recallProject(engine, key));
-  if (earlier) {
-    co_return *earlier;
-  }
-  T3_CO_TRY(ready);
-  T3_CO_LET(project, existing(engine, id));
-  T3_CO_TRY(checkRootFree(engine, ready->workspaceRoot.value_or(project.workspaceRoot), id));
-  co_return co_await save(engine, std::move(project), std::move(*ready), std::move(key));
-}
-
-Task<Result<std::optional<Project>>> followProjectTo(Engine& engine, std::string path) {
-  T3_CO_LET(moved, co_await engine::findMovedProject(engine, path));
-  if (!moved || projectAt(engine, moved->root) != nullptr) {
-    co_return std::nullopt;
-  }
-  ProjectChange change{.workspaceRoot = moved->root};
-  T3_CO_LET(project, co_await updateProject(engine, moved->id, std::move(change), std::nullopt));
-  co_return std::move(project);
-}
-
-Task<Result<std::string>> followLinkedRoot(Engine& engine, Project project) {
-  // On the loop, since a pause here would let a client's later command overtake this one.
-  std::error_code problem;
-  const std::string real = std::filesystem::canonical(project.workspaceRoot, problem);
-  if (problem || projectAt(engine, real) != nullptr) {
-    co_return project.workspaceRoot;
-  }
-  ProjectChange change{.workspaceRoot = real};
-  T3_CO_LET(followed, co_await updateProject(engine, project.id, std::move(change), std::nullopt));
-  co_return followed.workspaceRoot;
-}
-
-Task<Result<Project>> deleteProject(Engine& engine, core::ProjectId id, bool force, Key key) {
-  T3_CO_LET(earlier, co_await recallProject(engine, key));
-  if (earlier) {
-    co_return *earlier;
-  }
-  const store::ThreadFilter ofProject{.projectId = id, .archived = std::nullopt, .limit = 100};
-  for (;;) {
-    T3_CO_LET(project, existing(engine, id));
-    T3_CO_LET(page, co_await engine.read([&](store::Reader& reader) { return reader.threads(ofProject); }));
-    if (page.threads.empty()) {
-      break;
-    }
-    if (!force) {
-      co_return fail(ErrorCode::ProjectNotEmpty,
-                     "Project {} has {} thread(s). Use force (--force) to delete them with it.",
-                     project.title, page.total);
-    }
-    for (const core::Thread& thread : page.threads) {
-      engine::Command command{.threadId = thread.id, .inputs = {core::Organize{core::Arrangement::Delete}}};
-      if (auto deleted = co_await engine.dispatch(std::move(command));
-          !deleted && deleted.error().code != ErrorCode::ThreadNotFound) {
-        co_return std::unexpected(std::move(deleted.error()));
-      }
-    }
-  }
-  T3_CO_LET(project, existing(engine, id));
-  if (engine.hasLiveThreads(id)) {
-    co_return fail(ErrorCode::ProjectNotEmpty, "A thread was just started in project {}. Try again.",
-                   project.title);
-  }
-  project.deletedAt = currentTime();
-  co_return co_await save(engine, std::move(project), {}, std::move(key));
-}
-
-Operations projectOperations() {
-  using namespace schema;
-  return {
-      {"t3_project_list", "Lists the projects, oldest first.", Right::SeeStatus,
-       [] { return object({optional("cursor", integer(0)), optional("limit", integer(1), "100 at most.")}); },
-       listProjects},
-      {"t3_project_read", "Reads one project.", Right::SeeStatus, [] { return object({projectId()}); },
-       readProject},
-      {"project_resolve", "Finds the project that a path belongs to.", Right::Read,
-       [] { return object({required("path", text(), "An absolute path.")}); }, resolveProject},
-      {"t3_project_create",
-       "Registers a folder as a project. Without workspaceRoot it makes a new git repository.",
-       Right::Operate, [] { return changeArguments(true); }, create},
-      {"t3_project_update", "Changes the given fields of a project.", Right::Operate,
-       [] { return changeArguments(false); }, projectUpdate},
-      {"t3_project_delete", "Removes a project, and pauses its scheduled tasks. Its files stay.",
-       Right::Operate,
-       [] {
-         return object(
-             {projectId(), optional("force", boolean(), "Also delete its threads."), clientRequestId()});
-       },
-       projectDelete},
-  };
+Handlers projectHandlers() {
+  return {serve<ProjectCreate, create>(),        serve<ProjectList, listProjects>(),
+          serve<ProjectRead, readProject>(),     serve<ProjectResolve, resolveProject>(),
+          serve<ProjectUpdate, projectUpdate>(), serve<ProjectDelete, projectDelete>(),
+          serve<ProjectClone, cloneProject>()};
 }
 
 } // namespace t3::ops

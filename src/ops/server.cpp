@@ -1,69 +1,58 @@
-#include "automation/relay_link.hpp"
-#include "table.hpp"
+#include "t3/contract/server.hpp"
+
+#include "handlers.hpp"
+
+#include "t3/workers/workers.hpp"
 
 #include <unistd.h>
 
 namespace t3::ops {
 namespace {
 
-Reply serverStatus(Call& call) {
+Reply<ServerStatus> serverStatus(Call& call) {
   T3_CO_LET(daemon, call.daemon());
-  Json agents = Json::array();
-  for (const engine::RunningAgent& agent : call.engine.agents()) {
-    agents.push_back({{"threadId", agent.threadId.value},
-                      {"pid", agent.pid},
-                      {"rssBytes", process::residentBytes(agent.pid)}});
-  }
-  co_return Json{{"running", true},
-                 {"hooksOrigin", encode(daemon->hooksOrigin())},
-                 {"relay", call.services.relay->status()},
-                 {"pid", getpid()},
-                 {"origin", daemon->origin()},
-                 {"version", T3_VERSION},
-                 {"agents", std::move(agents)},
-                 {"settingsProblem", encode(call.engine.settingsProblem())}};
+  const auto view = [](const engine::RunningAgent& agent) {
+    return AgentProcessView{agent.threadId, agent.pid, process::residentBytes(agent.pid)};
+  };
+  co_return ServerStatus::Result{.running = true,
+                                 .pid = getpid(),
+                                 .version = T3_VERSION,
+                                 .origin = daemon->origin(),
+                                 .hooksOrigin = daemon->hooksOrigin(),
+                                 .relay = call.workers.relay.status(),
+                                 .agents = mapped(call.engine.agents(), view),
+                                 .settingsProblem = call.engine.settingsProblem()};
 }
 
-Reply metrics(Call& call) {
+Reply<ServerMetrics> metrics(Call& call) {
   const engine::Load load = call.engine.load();
-  co_return Json{{"threadsInMemory", load.threadsInMemory},
-                 {"activeRuns", load.activeRuns},
-                 {"queuedRuns", load.queuedRuns},
-                 {"pendingRequests", load.pendingRequests},
-                 {"agentProcesses", call.engine.agents().size()},
-                 {"sockets", call.services.authority.connectionCount()},
-                 {"eventSequence", load.sequence},
-                 {"residentMemoryBytes", process::residentBytes(getpid())}};
+  co_return ServerMetrics::Result{.threadsInMemory = load.threadsInMemory,
+                                  .activeRuns = load.activeRuns,
+                                  .queuedRuns = load.queuedRuns,
+                                  .pendingRequests = load.pendingRequests,
+                                  .agentProcesses = call.engine.agents().size(),
+                                  .sockets = call.services.authority.connectionCount(),
+                                  .eventSequence = load.sequence,
+                                  .residentMemoryBytes = process::residentBytes(getpid())};
 }
 
-Reply stop(Call& call) {
+Reply<ServerStop> stop(Call& call, const ServerStop::Args& args) {
   T3_CO_LET(daemon, call.daemon());
-  daemon->stop(call.flag("keepAgents"));
-  co_return Json{{"pid", getpid()}};
+  daemon->stop(args.keepAgents);
+  co_return DaemonProcess{getpid()};
 }
 
-Reply restart(Call& call) {
+Reply<ServerRestart> restart(Call& call) {
   T3_CO_LET(daemon, call.daemon());
   T3_CO_TRY(daemon->restart());
-  co_return Json{{"pid", getpid()}};
+  co_return DaemonProcess{getpid()};
 }
 
 } // namespace
 
-Operations serverOperations() {
-  using namespace schema;
-  return {
-      {"server_status", "Describes the daemon and its agent processes.", Right::Read, noArguments,
-       serverStatus},
-      {"server_metrics", "Gives the figures of /metrics.", Right::Read, noArguments, metrics},
-      {"server_stop", "Ends the agents, then the daemon.", Right::Maintain,
-       [] {
-         return object({optional("keepAgents", boolean(), "Leave the agents running, for the next daemon.")});
-       },
-       stop},
-      {"server_restart", "Replaces the daemon with the binary now on disk. Agents go on.", Right::Maintain,
-       noArguments, restart},
-  };
+Handlers serverHandlers() {
+  return {serve<ServerStatus, serverStatus>(), serve<ServerMetrics, metrics>(), serve<ServerStop, stop>(),
+          serve<ServerRestart, restart>()};
 }
 
 } // namespace t3::ops

@@ -5,18 +5,20 @@
 #include "t3/base/form.hpp"
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
+#include "t3/contract/thread_life.hpp"
 
 namespace t3::ops {
 namespace {
 
 constexpr std::string_view tokenPrefix = "t3guest_";
 
-std::string tokenOf(const Services& services, const core::ThreadId& threadId, const core::Share& share) {
+std::string tokenOf(const workflows::Services& services, const core::ThreadId& threadId,
+                    const core::Share& share) {
   return fmt::format("{}{}.{}", tokenPrefix, percentEncode(threadId.value),
                      services.authority.sign(fmt::format("guest {} {}", share.id, threadId.value)));
 }
 
-Reply share(Call& call) {
+Reply<ThreadShare> share(Call& call) {
   const auto settings = call.engine.settings();
   if (!settings->guestSharingEnabled) {
     co_return fail(ErrorCode::CapabilityDenied,
@@ -29,19 +31,18 @@ Reply share(Call& call) {
     co_return invalid("The link was ended as it was made. Share the thread again.");
   }
   const auto origin = settings->publicUrl ? settings->publicUrl : daemon->networkOrigin();
-  Json warnings = Json::array();
+  std::vector<std::string> warnings;
   if (!origin) {
-    warnings.push_back("The link works only on this machine. Serve with --lan, or set publicUrl.");
+    warnings.emplace_back("The link works only on this machine. Serve with --lan, or set publicUrl.");
   }
   // A browser does not send the fragment, so the token reaches no server's log.
-  co_return Json{{"threadId", receipt.subjectId},
-                 {"url", fmt::format("{}/guest#{}", origin.value_or(daemon->origin()),
-                                     tokenOf(call.services, record.thread.id, *record.control.share))},
-                 {"expiresAt", formatTime(record.control.share->expiresAt)},
-                 {"warnings", std::move(warnings)}};
+  const std::string token = tokenOf(call.services, record.thread.id, *record.control.share);
+  co_return ThreadShare::Result{record.thread.id,
+                                fmt::format("{}/guest#{}", origin.value_or(daemon->origin()), token),
+                                record.control.share->expiresAt, std::move(warnings)};
 }
 
-Reply unshare(Call& call) {
+Reply<ThreadUnshare> unshare(Call& call) {
   co_return co_await call.acknowledge(core::SetShare{});
 }
 
@@ -76,13 +77,8 @@ Result<std::vector<store::ThreadRecord>> threadsWithGuestMessages(store::Reader&
   return found;
 }
 
-Operations shareOperations() {
-  using namespace schema;
-  return {{"thread_share",
-           "Makes a link by which one guest can watch a thread for 24 hours. It ends the one before.",
-           Right::Operate, [] { return object({threadId(), clientRequestId()}); }, share},
-          {"thread_unshare", "Ends a thread's guest link, and drops the messages that wait.", Right::Operate,
-           [] { return object({threadId()}); }, unshare}};
+Handlers shareHandlers() {
+  return {serve<ThreadShare, share>(), serve<ThreadUnshare, unshare>()};
 }
 
 } // namespace t3::ops

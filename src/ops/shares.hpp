@@ -1,6 +1,6 @@
 #pragma once
 
-#include "table.hpp"
+#include "handlers.hpp"
 
 namespace t3::ops {
 

@@ -2,14 +2,14 @@
 
 #include "tasks.hpp"
 
-#include "output.hpp"
-#include "rights.hpp"
-#include "views.hpp"
-
 #include "t3/base/text.hpp"
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/ops/views.hpp"
 #include "t3/store/tasks.hpp"
+#include "t3/workflows/delegation.hpp"
+#include "t3/workflows/output_schema.hpp"
+#include "t3/workflows/rights.hpp"
 
 #include <algorithm>
 
@@ -29,26 +29,22 @@ std::optional<ThreadRecord> childOf(Reader& reader, const DelegatedTask& task) {
   return record ? std::optional(std::move(*record)) : std::nullopt;
 }
 
-Json outline(const DelegatedTask& task, const std::optional<ThreadRecord>& child) {
+TaskOutline outline(const DelegatedTask& task, const std::optional<ThreadRecord>& child) {
   const bool waits = child && waitsForChildren(*child);
-  Json view = {{"taskId", task.id.value},
-               {"childThreadId", task.childThreadId.value},
-               {"title", task.title},
-               {"status", nameOf(statusOf(task, child))},
-               {"workState", task.completedAt ? "result_available"
-                             : waits          ? "waiting_for_children"
-                                              : "working"},
-               {"providerInstanceId", task.modelSelection.instanceId},
-               {"model", task.modelSelection.model},
-               {"verification", encode(task.verification)},
-               {"failure", task.completedAt && task.failure ? failureView(*task.failure) : Json()},
-               {"usage", encode(task.usage)},
-               {"createdAt", formatTime(task.createdAt)},
-               {"completedAt", encode(task.completedAt)}};
-  if (task.remoteChild) {
-    view["remoteChild"] = encode(child ? child->thread.remoteChild : task.remoteChild);
-  }
-  return view;
+  const Attempt attempt{
+      statusOf(task, child),     task.modelSelection.instanceId,
+      task.modelSelection.model, task.executedModel,
+      task.completedAt,          task.usage,
+      task.verification,         task.completedAt ? task.failure.transform(failureView) : std::nullopt};
+  return {.taskId = task.id,
+          .childThreadId = task.childThreadId,
+          .title = task.title,
+          .workState = task.completedAt ? TaskProgress::ResultAvailable
+                       : waits          ? TaskProgress::WaitingForChildren
+                                        : TaskProgress::Working,
+          .attempt = attempt,
+          .createdAt = task.createdAt,
+          .remoteChild = task.remoteChild && child ? child->thread.remoteChild : task.remoteChild};
 }
 
 Result<std::string> replyOf(Reader& reader, const ThreadId& id, std::optional<std::int64_t> ordinal,
@@ -57,105 +53,138 @@ Result<std::string> replyOf(Reader& reader, const ThreadId& id, std::optional<st
   return item ? keepHeadAndTail(item->text, maxSummaryBytes) : std::move(fallback);
 }
 
-Result<> addLatestRun(Reader& reader, const DelegatedTask& task, Json& view) {
+Result<> addLatestRun(Reader& reader, const DelegatedTask& task, TaskView& view) {
   T3_LET(runs, reader.recentRuns(task.childThreadId, 10));
-  const auto latest = std::ranges::find_if(runs, [](const Run& run) { return isTerminal(run.status); });
-  const bool found = latest != runs.end();
-  const bool isAnother = found && (!task.completedAt || latest->id != task.resultRunId);
-  T3_LET(reply, isAnother ? replyOf(reader, task.childThreadId, latest->replyItem,
-                                    latest->failure ? latest->failure->message : "")
-                          : "");
-  view.update(
-      {{"hasPendingChildRuns",
-        std::ranges::any_of(runs, [](const Run& run) { return !isTerminal(run.status); })},
-       {"latestTerminalRunId", found ? Json(latest->id.value) : Json()},
-       {"latestTerminalStatus", found ? Json(nameOf(latest->status)) : Json()},
-       {"latestTerminalSummary", isAnother ? Json(reply) : Json()},
-       {"latestTerminalResultContextTransferId", isAnother ? Json("result:" + latest->id.value) : Json()}});
+  const auto hasEnded = [](const Run& run) { return isTerminal(run.status); };
+  view.hasPendingChildRuns = !std::ranges::all_of(runs, hasEnded);
+  const auto latest = std::ranges::find_if(runs, hasEnded);
+  if (latest == runs.end()) {
+    return {};
+  }
+  view.latestTerminalRunId = latest->id;
+  view.latestTerminalStatus = latest->status;
+  if (!task.completedAt || latest->id != task.resultRunId) {
+    T3_LET(reply, replyOf(reader, task.childThreadId, latest->replyItem,
+                          latest->failure ? latest->failure->message : ""));
+    view.latestTerminalSummary = std::move(reply);
+    view.latestTerminalResultContextTransferId = "result:" + latest->id.value;
+  }
   return {};
 }
 
-Result<Json> taskView(const Call& call, const DelegatedTask& task) {
+Result<TaskView> taskView(const Call& call, const DelegatedTask& task) {
   Reader& reader = call.engine.lookup();
   const auto child = childOf(reader, task);
   T3_LET(requests, task.completedAt ? std::vector<Request>{} : reader.pendingRequests(task.childThreadId));
-  T3_LET(summary, task.completedAt ? replyOf(reader, task.childThreadId, task.replyItem, task.summary) : "");
   const auto approval = std::ranges::find_if(
       requests, [](const Request& request) { return request.kind != RequestKind::UserInput; });
-  const Project* project = child ? call.engine.findProject(child->thread.projectId) : nullptr;
-  Json view = outline(task, child);
-  view.update(
-      {{"childNodeId", task.id.value},
-       {"childRunId", task.childRunId.value},
-       {"link", threadLink(call.engine.environmentId(), {.id = task.childThreadId, .title = task.title})},
-       {"summary",
-        !task.completedAt ? Json() : Json(summary.empty() && task.failure ? task.failure->message : summary)},
-       {"resultContextTransferId",
-        task.completedAt ? Json("result:" + task.resultRunId.value_or(task.childRunId).value) : Json()},
-       {"options", encode(task.modelSelection.options)},
-       {"executedModel", encode(task.executedModel)},
-       {"hasPendingQuestion", std::ranges::count(requests, RequestKind::UserInput, &Request::kind) > 0},
-       {"pendingApproval", approval == requests.end() ? Json()
-                                                      : Json{{"requestId", approval->id.value},
-                                                             {"kind", nameOf(approval->kind)},
-                                                             {"runId", encode(approval->runId)}}},
-       {"workspace", project != nullptr ? workspaceView(*child, project->workspaceRoot) : Json()},
-       {"waitTimedOut", false}});
-  if (const auto& remote = task.remoteChild) {
-    view.update({{"childThreadId", nullptr},
-                 {"childRunId", nullptr},
-                 {"link", threadLink(remote->environmentId, {.id = remote->threadId, .title = task.title})},
-                 {"workspace", outputView(task.remoteWorkspace)}});
+  TaskView view{
+      .outline = outline(task, child),
+      .childNodeId = task.id,
+      .childRunId = task.childRunId,
+      .link = threadLink(call.engine.environmentId(), {.id = task.childThreadId, .title = task.title}),
+      .options = task.modelSelection.options,
+      .hasPendingQuestion = std::ranges::count(requests, RequestKind::UserInput, &Request::kind) > 0,
+      .output = outputView(task.output)};
+  if (task.completedAt) {
+    T3_LET(summary, replyOf(reader, task.childThreadId, task.replyItem, task.summary));
+    view.summary = summary.empty() && task.failure ? task.failure->message : summary;
+    view.resultContextTransferId = "result:" + task.resultRunId.value_or(task.childRunId).value;
   }
-  if (task.output) {
-    view["output"] = outputView(task.output);
+  if (approval != requests.end()) {
+    view.pendingApproval = PendingApproval{approval->id, approval->kind, approval->runId};
+  }
+  if (const auto& remote = task.remoteChild) {
+    view.outline.childThreadId.reset();
+    view.childRunId.reset();
+    view.link = threadLink(remote->environmentId, {.id = remote->threadId, .title = task.title});
+    view.workspace =
+        decodeText<Nullable<WorkspaceView>>(task.remoteWorkspace.value_or("null")).value_or(std::nullopt);
+  } else if (const Project* project = child ? call.engine.findProject(child->thread.projectId) : nullptr) {
+    view.workspace = workspaceView(*child, project->workspaceRoot);
   }
   if (!task.completedAt && !task.stopCause) {
-    view["next"] = view["hasPendingQuestion"] == true ? "Answer its question with t3_pending_request, or ask "
-                                                        "the user. A message will wake you with the result."
-                   : approval != requests.end()
-                       ? fmt::format("It waits for the user to approve something. {}", wakeAdvice)
-                       : std::string(wakeAdvice);
+    view.next = view.hasPendingQuestion ? "Answer its question with t3_pending_request, or ask "
+                                          "the user. A message will wake you with the result."
+                : approval != requests.end()
+                    ? fmt::format("It waits for the user to approve something. {}", wakeAdvice)
+                    : std::string(wakeAdvice);
   }
   T3_TRY(addLatestRun(reader, task, view));
   return view;
 }
 
-Reply taskStatus(Call& call) {
-  co_return co_await answerWithTask(call, {call.text("taskId")}, std::nullopt);
-}
-
-Reply cancel(Call& call) {
-  T3_CO_LET(task, ownTask(call, {call.text("taskId")}));
-  T3_CO_TRY(checkMayStopTasks(call.engine, call.caller, task.parentThreadId, task.id));
-  engine::Command command = call.command(task.parentThreadId);
-  command.inputs.emplace_back(CancelChild{task.id, call.text("reason")});
-  T3_CO_TRY(co_await call.engine.dispatch(std::move(command)));
-  T3_CO_LET(after, ownTask(call, task.id));
-  const bool endedBefore = task.completedAt || (after.completedAt && !after.stopCause);
-  co_return Json{{"taskId", task.id.value},
-                 {"status", endedBefore ? nameOf(after.status.value()) : "cancel_requested"}};
-}
-
-Reply awaitJobs(Call& call) {
-  T3_CO_LET(own, call.ownThread());
-  const auto ids = call.get<std::vector<std::string>>("taskIds").value();
-  Json result = {{"matched", Json::array()}, {"unmatched", Json::array()}};
-  for (const std::string& id : ids) {
-    result[std::ranges::count(own.thread.pendingBackgroundTasks, id, &BackgroundTask::taskId) > 0
-               ? "matched"
-               : "unmatched"]
-        .push_back(id);
+/// A task's state, after waiting up to `timeout` for a result, a question or an approval.
+Async<Result<TaskView>> answerWithTask(Call& call, TaskId id, std::optional<Duration> timeout) {
+  T3_CO_LET(first, ownTask(call, id));
+  engine::CommitWaiter commits(call.engine.feed(), call.engine.loop(), first.childThreadId,
+                               engine::CommitWaiter::Text::Ignored, timeout.value_or(Duration::zero()));
+  const auto waiting = timeout ? call.beginWait() : nullptr;
+  for (bool inTime = true;; inTime = co_await commits.next()) {
+    T3_CO_LET(task, ownTask(call, id));
+    T3_CO_LET(view, taskView(call, task));
+    const bool hasNews = task.completedAt || view.hasPendingQuestion;
+    const bool over = hasNews || view.pendingApproval;
+    if (!timeout || over || !inTime) {
+      view.waitTimedOut = timeout && !over;
+      if (hasNews) {
+        acknowledge(call, task);
+      }
+      co_return std::move(view);
+    }
   }
-  engine::Command command = call.command(own.thread.id);
-  command.inputs.emplace_back(AwaitJobs{ids, flagAt(call.arguments, "waiting", true)});
-  T3_CO_TRY(co_await call.engine.dispatch(std::move(command)));
+}
+
+Reply<DelegateTask> delegate(Call& call, const DelegateTask::Args& args) {
+  T3_CO_LET(opened, co_await openTask(call, args));
+  const auto timeout = onlyIf(args.mode == TaskMode::Wait, Duration(std::max<Int>(args.timeoutMs, 1)));
+  T3_CO_LET(view, co_await answerWithTask(call, opened.id, timeout));
+  view.placement = std::move(opened.placement);
+  co_return std::move(view);
+}
+
+Reply<TaskStatus> taskStatus(Call& call, const OneTask& args) {
+  return answerWithTask(call, args.taskId, std::nullopt);
+}
+
+Reply<CreateThreads> createThreads(Call& call, const CreateThreads::Args& args) {
+  T3_CO_LET(accepted, co_await launchAll(call, args.threads));
+  std::vector<ThreadId> ids = accepted.receipt.otherIds;
+  ids.insert(ids.begin(), {accepted.receipt.subjectId});
+  CreateThreads::Result result;
+  for (const ThreadId& id : ids) {
+    T3_CO_LET(record, call.engine.lookup().thread(id));
+    result.threads.push_back(
+        {threadOutline(call.engine.environmentId(), record.thread), record.thread.latestRunId});
+  }
   co_return result;
 }
 
-Reply apply(Call& call) {
+Reply<TaskCancel> cancel(Call& call, const TaskCancel::Args& args) {
+  T3_CO_LET(task, ownTask(call, args.taskId));
+  T3_CO_TRY(checkMayStopTasks(call.engine, call.caller, task.parentThreadId, task.id));
+  T3_CO_TRY(co_await call.dispatch(CancelChild{task.id, args.reason}));
+  T3_CO_LET(after, ownTask(call, task.id));
+  const bool endedBefore = task.completedAt || (after.completedAt && !after.stopCause);
+  co_return TaskCancel::Result{task.id,
+                               std::string(endedBefore ? nameOf(after.status.value()) : "cancel_requested")};
+}
+
+Reply<BackgroundWait> awaitJobs(Call& call, const BackgroundWait::Args& args) {
   T3_CO_LET(own, call.ownThread());
-  T3_CO_LET(task, ownTask(call, {call.text("taskId")}));
+  BackgroundWait::Result result;
+  for (const std::string& id : args.taskIds) {
+    const bool isKnown =
+        std::ranges::count(own.thread.pendingBackgroundTasks, id, &BackgroundTask::taskId) > 0;
+    (isKnown ? result.matched : result.unmatched).push_back(id);
+  }
+  T3_CO_TRY(co_await call.dispatch(AwaitJobs{args.taskIds, args.waiting}));
+  co_return result;
+}
+
+Reply<TaskApply> apply(Call& call, const TaskApply::Args& args) {
+  T3_CO_LET(own, call.ownThread());
+  T3_CO_LET(task, ownTask(call, args.taskId));
   if (own.thread.interactionMode == InteractionMode::Plan || own.thread.sandbox == Sandbox::ReadOnly) {
     co_return fail(ErrorCode::CapabilityDenied, "You may not change files in plan mode or a read-only "
                                                 "sandbox. Tell the user of the task's branch instead.");
@@ -174,51 +203,70 @@ Reply apply(Call& call) {
     applied.warnings.emplace_back(
         "No file was changed: the task changed none, or your files have its changes already.");
   }
-  co_return Json{{"taskId", task.id.value},        {"applied", !applied.files.empty()},
-                 {"files", encode(applied.files)}, {"additions", total.additions},
-                 {"deletions", total.deletions},   {"leftOut", applied.leftOut},
-                 {"warnings", applied.warnings}};
+  co_return TaskApply::Result{.taskId = task.id,
+                              .applied = !applied.files.empty(),
+                              .files = applied.files,
+                              .additions = total.additions,
+                              .deletions = total.deletions,
+                              .leftOut = applied.leftOut,
+                              .warnings = applied.warnings};
 }
 
 /// A thread that has had several tasks shows what is below it under the latest.
-Result<Json> branches(Reader& reader, const ThreadId& parent, std::int64_t& room) {
+Result<std::vector<TaskBranch>> branches(Reader& reader, const ThreadId& parent, std::int64_t& room) {
   T3_LET(tasks, store::tasksOfParent(reader, parent, std::max<std::int64_t>(room, 0)));
   room -= std::ssize(tasks);
-  Json views = Json::array();
+  std::vector<TaskBranch> views;
   for (auto task = tasks.begin(); task != tasks.end(); ++task) {
     const bool isLatest =
         std::ranges::count(task + 1, tasks.end(), task->childThreadId, &DelegatedTask::childThreadId) == 0;
-    T3_LET(below, isLatest ? branches(reader, task->childThreadId, room) : Json::array());
+    T3_LET(below, isLatest ? branches(reader, task->childThreadId, room) : std::vector<TaskBranch>());
     const auto child = childOf(reader, *task);
-    views.push_back(outline(*task, child));
+    views.push_back({.outline = outline(*task, child), .tasks = std::move(below)});
     // A person may have had the child try again. The task keeps the result that its parent was told.
     if (isLatest && task->completedAt && child && child->thread.latestRunId &&
         child->thread.latestRunId.optional() != task->resultRunId) {
       T3_LET(run, reader.run(task->childThreadId, *child->thread.latestRunId));
       if (run.requestedAt > *task->completedAt && run.status != RunStatus::Cancelled) {
-        views.back()["laterRun"] = {{"status", nameOf(run.status)},
-                                    {"verification", encode(run.verification)}};
+        views.back().laterRun = LaterRun{run.status, run.verification};
       }
     }
-    views.back()["tasks"] = std::move(below);
   }
   return views;
 }
 
-Reply tree(Call& call) {
+Reply<ThreadTree> tree(Call& call) {
   T3_CO_LET(id, call.threadId());
-  co_return co_await call.engine.read([&](Reader& reader) -> Result<Json> {
+  co_return co_await call.engine.read([&](Reader& reader) -> Result<ThreadTree::Result> {
     T3_LET(record, reader.thread(id));
     std::int64_t room = maxTreeTasks;
     T3_LET(tasks, branches(reader, id, room));
-    return Json{{"thread", threadSummary(call.engine.environmentId(), record.thread)},
-                {"tasks", std::move(tasks)},
-                {"truncated", room <= 0}};
+    return ThreadTree::Result{threadSummary(call.engine.environmentId(), record.thread), std::move(tasks),
+                              room <= 0};
   });
 }
 
-schema::Property taskId() {
-  return schema::required("taskId", schema::text(256), "From delegate_task.");
+Reply<OutputSubmit> submit(Call& call, const OutputSubmit::Args& args) {
+  T3_CO_LET(own, call.ownThread());
+  const core::ThreadState* state = call.engine.liveThread(own.thread.id);
+  const core::RunId runId = state->activeRun.value().id;
+  const auto& task = own.control.task;
+  const auto wanted =
+      state->activeRun->outputSchema || !task ? state->activeRun->outputSchema : task->outputSchema;
+  if (!wanted) {
+    co_return invalid("Nobody asked this turn for structured output. Give your result as an ordinary reply.");
+  }
+  const auto output = parseJson(args.json);
+  if (!output) {
+    co_return invalid("json does not parse. {} Fix it, and submit again.", output.error().message);
+  }
+  std::string text = dumpJson(*output);
+  T3_CO_LET(mismatch, co_await findMismatch(call.engine, *wanted + "\n" + text));
+  if (!mismatch.empty()) {
+    co_return invalid("The output does not fit the schema. {} Fix it, and submit again.", mismatch);
+  }
+  T3_CO_TRY(co_await call.dispatch(SubmitOutput{runId, std::move(text)}));
+  co_return OutputSubmit::Result{runId};
 }
 
 } // namespace
@@ -240,18 +288,6 @@ bool waitsForChildren(const ThreadRecord& child) {
                 : !child.thread.activeRunId && hasWorkOut(child.thread, child.control);
 }
 
-Result<DelegatedTask> ownTask(const Call& call, const TaskId& id) {
-  if (!call.caller.threadId) {
-    return needsThread(call.operation);
-  }
-  T3_LET(task, store::task(call.engine.lookup(), id));
-  if (!task || task->parentThreadId != *call.caller.threadId) {
-    return fail(ErrorCode::TaskNotFound,
-                "You delegated no task \"{}\". Use a taskId from delegate_task or from a wake.", id.value);
-  }
-  return std::move(*task);
-}
-
 // It is not waited for: an answer that is lost must leave the wake due, so the two go out together.
 void acknowledge(const Call& call, const DelegatedTask& task) {
   const ThreadState* own = call.engine.liveThread(task.parentThreadId);
@@ -264,51 +300,11 @@ void acknowledge(const Call& call, const DelegatedTask& task) {
   }
 }
 
-Reply answerWithTask(Call& call, TaskId id, std::optional<Duration> patience) {
-  T3_CO_LET(first, ownTask(call, id));
-  engine::CommitWaiter commits(call.engine.feed(), call.engine.loop(), first.childThreadId,
-                               engine::CommitWaiter::Text::Ignored, patience.value_or(Duration::zero()));
-  const auto waiting = patience ? call.beginWait() : nullptr;
-  for (bool inTime = true;; inTime = co_await commits.next()) {
-    T3_CO_LET(task, ownTask(call, id));
-    T3_CO_LET(view, taskView(call, task));
-    const bool hasNews = task.completedAt || view["hasPendingQuestion"] == true;
-    const bool over = hasNews || !view["pendingApproval"].is_null();
-    if (!patience || over || !inTime) {
-      view["waitTimedOut"] = patience && !over;
-      if (hasNews) {
-        acknowledge(call, task);
-      }
-      co_return std::move(view);
-    }
-  }
-}
-
-Operations taskOperations() {
-  using namespace schema;
+Handlers taskHandlers() {
   return {
-      {"task_status",
-       "Gives the state or result of a task that you delegated. Read it once after its wake; never poll it.",
-       Right::Read, [] { return object({taskId()}); }, taskStatus},
-      {"task_cancel", "Stops a task that you delegated, and all below it. No wake follows.", Right::Operate,
-       [] { return object({taskId(), optional("reason", text(2000)), clientRequestId()}); }, cancel},
-      {"task_apply",
-       "Merges the changes of a finished task's worktree, committed or not, into your working files. On a "
-       "conflict it changes nothing and names the files.",
-       Right::Operate, [] { return object({taskId()}); }, apply},
-      {"t3_background_wait",
-       "Keeps the task that you are doing open until these background shell jobs of yours end. It does not "
-       "block.",
-       Right::Operate,
-       [] {
-         return object(
-             {required("taskIds", array(text(256), 1, 20), "The ids that your own tools gave the jobs."),
-              optional("waiting", boolean(), "False undoes it.")});
-       },
-       awaitJobs},
-      {"thread_tree", "Gives a thread's delegated tasks, and theirs.", Right::Read,
-       [] { return object({threadId()}); }, tree},
-  };
+      serve<DelegateTask, delegate>(), serve<TaskStatus, taskStatus>(), serve<CreateThreads, createThreads>(),
+      serve<TaskCancel, cancel>(),     serve<TaskApply, apply>(),       serve<BackgroundWait, awaitJobs>(),
+      serve<OutputSubmit, submit>(),   serve<ThreadTree, tree>()};
 }
 
 } // namespace t3::ops

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "table.hpp"
+#include "handlers.hpp"
 
 namespace t3::ops {
 
@@ -8,16 +8,6 @@ core::RunStatus statusOf(const core::DelegatedTask& task, const std::optional<st
 
 /// Whether a task's turn is over, and the work that it started is not.
 bool waitsForChildren(const store::ThreadRecord& child);
-
-/// One of the calling thread's tasks.
-Result<core::DelegatedTask> ownTask(const Call& call, const core::TaskId& id);
-
-/// Whether the thread may open another task. `dependencies` were open when they were last read.
-Result<> checkRoom(engine::Engine& engine, const core::ThreadId& parent,
-                   const std::vector<core::TaskId>& dependencies);
-
-/// Answers with a task's state, after waiting up to `patience` for a result, a question or an approval.
-Reply answerWithTask(Call& call, core::TaskId id, std::optional<Duration> patience);
 
 /// Spares the calling thread a wake for what the answer to this call tells it.
 void acknowledge(const Call& call, const core::DelegatedTask& task);

@@ -1,61 +1,43 @@
 #include "t3/store/usage.hpp"
 
-#include "table.hpp"
+#include "handlers.hpp"
+
+#include "t3/contract/providers.hpp"
 
 namespace t3::ops {
 namespace {
 
-Json windowView(const store::ReportedWindow& reported, Time now) {
-  Json view = encode(reported.window);
-  view["reportedAt"] = formatTime(reported.reportedAt);
-  // Nothing has been heard of the window that came after.
-  view["hasReset"] = reported.window.resetsAt && *reported.window.resetsAt <= now;
-  return view;
-}
-
-Reply usage(Call& call) {
+Reply<UsageReport> usage(Call& call, const UsageReport::Args& args) {
   const Time now = currentTime();
-  const Time since = now - std::chrono::days(call.number("days", 30, 366) - 1);
+  const Time since = now - std::chrono::days(args.days - 1);
   const auto known = call.engine.providers();
-  co_return co_await call.engine.read([&](store::Reader& reader) -> Result<Json> {
+  co_return co_await call.engine.read([&](store::Reader& reader) -> Result<UsageReport::Result> {
     T3_LET(windows, store::usageWindows(reader));
     T3_LET(days, store::usageDays(reader, since));
-    Json providers = Json::array();
+    UsageReport::Result report{.days = days};
     for (const engine::Provider& provider : known->all()) {
-      Json view = {{"providerInstanceId", provider.instance.id},
-                   {"driverKind", provider.instance.driver},
-                   {"windows", Json::array()}};
-      for (const store::ReportedWindow& reported : windows) {
-        if (reported.instanceId == provider.instance.id) {
-          view["windows"].push_back(windowView(reported, now));
+      ProviderUsage view{provider.instance.id, provider.instance.driver};
+      for (const auto& [instanceId, reportedAt, window] : windows) {
+        if (instanceId == provider.instance.id) {
+          view.windows.push_back({window, reportedAt, window.resetsAt && *window.resetsAt <= now});
         }
       }
-      core::Usage total;
-      std::int64_t runs = 0;
       for (const store::UsageDay& day : days) {
         if (day.providerInstanceId == provider.instance.id) {
-          total += day.usage;
-          runs += day.runs;
+          view.usage += day.usage;
+          view.runs += day.runs;
         }
       }
-      view.update({{"runs", runs}, {"usage", encode(total)}});
-      providers.push_back(std::move(view));
+      report.providers.push_back(std::move(view));
     }
-    return Json{{"providers", std::move(providers)}, {"days", encode(days)}};
+    return report;
   });
 }
 
 } // namespace
 
-Operations usageOperations() {
-  using namespace schema;
-  return {
-      {"t3_usage",
-       "Gives each provider's usage windows as last reported, and the tokens and cost of runs by day and "
-       "project.",
-       Right::Read,
-       [] { return object({optional("days", integer(1), "How many, in UTC: 30 by default, 366 at most.")}); },
-       usage}};
+Handlers usageHandlers() {
+  return {serve<UsageReport, usage>()};
 }
 
 } // namespace t3::ops

@@ -1,11 +1,12 @@
-#include "views.hpp"
+#include "t3/ops/views.hpp"
 
-#include "pulls/views.hpp"
+#include "pull_request_views.hpp"
 
 #include "t3/base/codec.hpp"
 #include "t3/base/text.hpp"
 
 #include <fmt/format.h>
+#include <sys/utsname.h>
 
 namespace t3::ops {
 
@@ -26,85 +27,87 @@ std::vector<BackgroundTask> withoutDescriptions(std::vector<BackgroundTask> task
   return tasks;
 }
 
-Json threadSummary(const std::string& environmentId, const Thread& thread) {
+ThreadOutline threadOutline(const std::string& environmentId, const Thread& thread) {
+  return {.threadId = thread.id,
+          .title = thread.title,
+          .link = threadLink(environmentId, thread),
+          .status = thread.status,
+          .createdBy = thread.createdBy,
+          .creationSource = thread.creationSource,
+          .providerInstanceId = thread.providerInstanceId,
+          .model = thread.modelSelection.model};
+}
+
+ThreadSummary threadSummary(const std::string& environmentId, const Thread& thread) {
   const bool snoozed = thread.snoozedUntil > currentTime();
-  Json summary = {{"threadId", thread.id.value},
-                  {"projectId", thread.projectId.value},
-                  {"title", thread.title},
-                  {"link", threadLink(environmentId, thread)},
-                  {"createdBy", nameOf(thread.createdBy)},
-                  {"creationSource", nameOf(thread.creationSource)},
-                  {"status", nameOf(thread.status)},
-                  {"state", nameOf(thread.state)},
-                  {"explanation", explain(thread)},
-                  {"latestRunId", encode(thread.latestRunId)},
-                  {"providerInstanceId", thread.providerInstanceId},
-                  {"model", thread.modelSelection.model},
-                  {"runtimeMode", nameOf(thread.runtimeMode)},
-                  {"interactionMode", nameOf(thread.interactionMode)},
-                  {"sandbox", nameOf(thread.sandbox)},
-                  {"network", nameOf(thread.network)},
-                  {"pendingTaskCount", thread.pendingTaskCount},
-                  {"settled", thread.settledAt.has_value()},
-                  {"settledAt", encode(thread.settledAt)},
-                  {"snoozed", snoozed},
-                  {"snoozedUntil", snoozed ? encode(thread.snoozedUntil) : Json()},
-                  {"pinned", thread.pinnedAt.has_value()},
-                  {"blockedOnThreadWait", false},
-                  {"pendingBackgroundTasks", encode(withoutDescriptions(thread.pendingBackgroundTasks))},
-                  {"parentThreadId", encode(thread.lineage.parentThreadId)},
-                  {"relationshipToParent", encode(thread.lineage.relationshipToParent)},
-                  {"itemCount", thread.itemCount},
-                  {"createdAt", formatTime(thread.createdAt)},
-                  {"updatedAt", formatTime(thread.updatedAt)},
-                  {"limitRecovery", encode(thread.limitRecovery)}};
-  addPullRequests(summary, thread);
-  for (auto [name, value] : {std::pair{"linkOrigin", encode(thread.linkOrigin)},
-                             std::pair{"delegatedFrom", encode(thread.delegatedFrom)},
-                             std::pair{"remoteChild", encode(thread.remoteChild)},
-                             std::pair{"checkEdits", encode(thread.checkEdits)}}) {
-    if (!value.is_null()) {
-      summary[name] = std::move(value);
+  ThreadSummary summary{.outline = threadOutline(environmentId, thread),
+                        .projectId = thread.projectId,
+                        .state = thread.state,
+                        .explanation = std::string(explain(thread)),
+                        .latestRunId = thread.latestRunId,
+                        .runtimeMode = thread.runtimeMode,
+                        .interactionMode = thread.interactionMode,
+                        .sandbox = thread.sandbox,
+                        .network = thread.network,
+                        .settled = thread.settledAt.has_value(),
+                        .settledAt = thread.settledAt,
+                        .snoozed = snoozed,
+                        .snoozedUntil = snoozed ? thread.snoozedUntil : std::nullopt,
+                        .pinned = thread.pinnedAt.has_value(),
+                        .pendingTaskCount = thread.pendingTaskCount,
+                        .pendingBackgroundTasks = withoutDescriptions(thread.pendingBackgroundTasks),
+                        .parentThreadId = thread.lineage.parentThreadId,
+                        .relationshipToParent = thread.lineage.relationshipToParent,
+                        .itemCount = thread.itemCount,
+                        .createdAt = thread.createdAt,
+                        .updatedAt = thread.updatedAt,
+                        .limitRecovery = thread.limitRecovery,
+                        .linkOrigin = thread.linkOrigin,
+                        .delegatedFrom = thread.delegatedFrom,
+                        .remoteChild = thread.remoteChild,
+                        .checkEdits = thread.checkEdits};
+  if (const auto& digest = thread.linkedPullRequests; digest && digest->count > 0) {
+    summary.linkedPullRequest = nameView(digest->open.empty() ? digest->latest : digest->open.front().id);
+    summary.pullRequestCount = digest->count;
+    summary.openPullRequestCount = digest->openCount;
+    for (const PullRequestBrief& brief : digest->open) {
+      summary.pullRequests.push_back({nameView(brief.id), brief.watching});
     }
   }
   return summary;
 }
 
-Json projectView(Project project, const auth::Caller& caller) {
+Project projectView(Project project, const auth::Caller& caller) {
   if (!caller.may(auth::Right::Read)) {
     project.scripts.clear();
   }
-  return encode(project);
+  return project;
 }
 
-Json workspaceView(const store::ThreadRecord& record, const std::string& projectRoot) {
-  const auto& plan = record.control.worktree;
-  Json view = encode(record.control.lastCheckpoint ? record.control.lastCheckpoint->total : DiffStat{});
-  view.update({{"path", plan ? plan->path : record.thread.worktreePath.value_or(projectRoot)},
-               {"branch", plan ? Json(plan->branch) : encode(record.thread.branch)},
-               {"baseRef", plan ? encode(plan->baseRef) : Json()},
-               {"baseCommit", plan ? encode(plan->baseCommit) : Json()},
-               {"fetched", plan && plan->fetched}});
-  return view;
+WorkspaceView workspaceView(const store::ThreadRecord& record, const std::string& projectRoot) {
+  const DiffStat changed = record.control.lastCheckpoint ? record.control.lastCheckpoint->total : DiffStat{};
+  if (const auto& plan = record.control.worktree) {
+    return {plan->path, plan->branch, plan->baseRef, plan->baseCommit, plan->fetched, changed};
+  }
+  return {.path = record.thread.worktreePath.value_or(projectRoot),
+          .branch = record.thread.branch,
+          .changed = changed};
 }
 
-Json runView(const Run& run) {
-  return {{"runId", run.id.value},
-          {"ordinal", run.ordinal},
-          {"status", nameOf(run.status)},
-          {"providerInstanceId", run.modelSelection.instanceId},
-          {"model", run.modelSelection.model},
-          {"executedModel", encode(run.executedModel)},
-          {"requestedAt", formatTime(run.requestedAt)},
-          {"startedAt", encode(run.startedAt)},
-          {"completedAt", encode(run.completedAt)},
-          {"selfStarted", run.selfStarted},
-          {"usage", encode(run.usage)},
-          {"verification", encode(run.verification)},
-          {"failure", run.failure ? failureView(*run.failure) : Json()}};
+RunView runView(const Run& run) {
+  const Attempt attempt{run.status,
+                        run.modelSelection.instanceId,
+                        run.modelSelection.model,
+                        run.executedModel,
+                        run.completedAt,
+                        run.usage,
+                        run.verification,
+                        run.failure.transform(failureView)};
+  return {run.id, run.ordinal, attempt, run.requestedAt, run.startedAt, run.selfStarted};
 }
 
-Json itemView(const ThreadId& threadId, const TurnItem& item, std::size_t offset, std::size_t characters) {
+ItemView itemView(const ThreadId& threadId, const TurnItem& item, std::size_t offset,
+                  std::size_t characters) {
   const auto input = inputOf(item);
   const std::string joined = input ? *input + (item.text.empty() ? "" : "\n") + item.text : "";
   std::string_view rest = input ? joined : item.text;
@@ -113,36 +116,45 @@ Json itemView(const ThreadId& threadId, const TurnItem& item, std::size_t offset
   const bool truncated = shown.size() < rest.size();
   const auto* user = std::get_if<UserMessage>(&item.detail);
   const Origin origin = user != nullptr ? user->origin : Origin{CreatedBy::Agent, CreationSource::Provider};
-  Json view = {{"position", item.ordinal},
-               {"visibility", item.inherited ? "inherited" : "local"},
-               {"attachments", user != nullptr ? encode(user->attachments) : Json::array()},
-               {"sourceThreadId", threadId.value},
-               {"itemId", itemId(threadId, item.ordinal)},
-               {"runId", encode(item.runId)},
-               {"messageId", encode(messageIdOf(threadId, item))},
-               {"createdBy", nameOf(origin.createdBy)},
-               {"creationSource", nameOf(origin.creationSource)},
-               {"type", typeOf(item)},
-               {"status", nameOf(item.status)},
-               {"title", encode(item.title)},
-               {"text", shown},
-               {"textTruncated", truncated},
-               {"nextTextOffset", truncated ? Json(offset + characters) : Json()},
-               {"updatedAt", formatTime(item.updatedAt)}};
-  if (user != nullptr && user->senderThreadId) {
-    view["senderThreadId"] = user->senderThreadId->value;
-  }
-  if (const auto* subagent = std::get_if<Subagent>(&item.detail);
-      subagent != nullptr && subagent->subagentId) {
-    view["subagentId"] = subagent->subagentId->value;
-  }
-  return view;
+  const auto* subagent = std::get_if<Subagent>(&item.detail);
+  return {.position = item.ordinal,
+          .visibility = item.inherited ? "inherited" : "local",
+          .sourceThreadId = threadId,
+          .itemId = itemId(threadId, item.ordinal),
+          .runId = item.runId,
+          .messageId = messageIdOf(threadId, item),
+          .createdBy = origin.createdBy,
+          .creationSource = origin.creationSource,
+          .type = std::string(typeOf(item)),
+          .status = item.status,
+          .title = item.title,
+          .text = std::string(shown),
+          .textTruncated = truncated,
+          .nextTextOffset = onlyIf(truncated, static_cast<Int>(offset + characters)),
+          .attachments = user != nullptr ? user->attachments : std::vector<Attachment>(),
+          .updatedAt = item.updatedAt,
+          .senderThreadId = user != nullptr ? user->senderThreadId : std::nullopt,
+          .subagentId = subagent != nullptr ? subagent->subagentId : std::nullopt};
 }
 
-Json failureView(const Failure& failure) {
-  Json view = encode(failure);
-  view["class"] = nameOf(classOf(failure.code));
-  return view;
+FailureView failureView(const Failure& failure) {
+  return {failure, classOf(failure.code)};
+}
+
+std::optional<Json> outputView(const std::optional<std::string>& output) {
+  return output.transform([](const std::string& text) { return parseJson(text).value_or(Json()); });
+}
+
+MachineView machineView(const engine::Engine& engine) {
+  utsname system{};
+  uname(&system);
+  const std::string os = lowerAscii(system.sysname);
+  const std::string_view machine = system.machine;
+  const Platform platform{os == "linux" || os == "darwin" ? os : "unknown",
+                          machine == "x86_64"                          ? "x64"
+                          : machine == "aarch64" || machine == "arm64" ? "arm64"
+                                                                       : "other"};
+  return {engine.environmentId(), ownMachine(engine).label, platform, T3_VERSION};
 }
 
 std::optional<std::string> inputOf(const TurnItem& item) {
@@ -167,20 +179,6 @@ std::optional<std::string> inputOf(const TurnItem& item) {
                         [](const auto&) -> Input { return std::nullopt; },
                     },
                     item.detail);
-}
-
-std::vector<std::string> standingWarnings(engine::Engine& engine) {
-  const auto settings = engine.settings();
-  std::vector<std::string> warnings = config::warningsOf(settings->unreadKeys, "settings.json");
-  if (const auto problem = engine.settingsProblem()) {
-    warnings.insert(warnings.begin(), *problem + " The last good settings stay in force.");
-  }
-  for (const auto& [id, defaults] : settings->projectDefaults) {
-    if (engine.findProject(id) == nullptr) {
-      warnings.push_back(config::noProjectWarning(id));
-    }
-  }
-  return warnings;
 }
 
 } // namespace t3::ops

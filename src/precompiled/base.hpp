@@ -3,9 +3,9 @@
 // What every module starts from. Templates that a precompiled header uses are instantiated once, and not
 // again in each batch, so the functions in these headers use the common ones. Nothing calls them.
 
+#include "t3/base/async.hpp"
 #include "t3/base/codec.hpp"
 #include "t3/base/files.hpp"
-#include "t3/base/task.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

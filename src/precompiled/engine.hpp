@@ -7,8 +7,8 @@
 
 namespace t3::precompiled {
 
-inline Task<Result<Json>> useEngine(engine::Engine& engine, store::ThreadRecord record,
-                                    engine::Command command) {
+inline Async<Result<Json>> useEngine(engine::Engine& engine, store::ThreadRecord record,
+                                     engine::Command command) {
   useValue(record);
   T3_CO_TRY(co_await engine.dispatch(std::move(command)));
   T3_CO_TRY(co_await engine.saveAutomation(nullptr));

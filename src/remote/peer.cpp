@@ -30,8 +30,8 @@ std::string complaintIn(const net::Response& response) {
   return message.empty() ? fmt::format("It answered with status {}.", response.status) : message;
 }
 
-Task<Result<core::LinkOrigin>> describe(net::Client& http, const std::string& url,
-                                        const std::optional<std::string>& certificate) {
+Async<Result<core::LinkOrigin>> describe(net::Client& http, const std::string& url,
+                                         const std::optional<std::string>& certificate) {
   net::ClientRequest call{.url = url + "/.well-known/t3/environment",
                           .timeout = meetingTime,
                           .maxResponseBytes = maxShortAnswerBytes,
@@ -53,7 +53,7 @@ Task<Result<core::LinkOrigin>> describe(net::Client& http, const std::string& ur
   co_return core::LinkOrigin{shortText(descriptor, "environmentId", 256), shortText(descriptor, "label", 80)};
 }
 
-Task<Result<>> findAddress(net::Client& http, Link& link) {
+Async<Result<>> findAddress(net::Client& http, Link& link) {
   std::string problems;
   for (auto url = link.urls.begin(); url != link.urls.end(); ++url) {
     const auto found = co_await describe(http, *url, link.certificate);
@@ -101,8 +101,8 @@ Result<std::string> originOf(std::string_view address) {
   return fmt::format("{}://{}", url.secure ? "https" : "http", lowerAscii(url.authority));
 }
 
-Task<Result<Link>> meet(net::Client& http, std::vector<std::string> urls,
-                        std::optional<std::string> certificate) {
+Async<Result<Link>> meet(net::Client& http, std::vector<std::string> urls,
+                         std::optional<std::string> certificate) {
   Link link{.certificate = std::move(certificate)};
   std::optional<Error> problem;
   for (std::string& url : urls) {
@@ -123,7 +123,7 @@ Task<Result<Link>> meet(net::Client& http, std::vector<std::string> urls,
   co_return link.environmentId.empty() ? Result<Link>(std::unexpected(problem.value())) : link;
 }
 
-Task<Result<Link>> pair(net::Client& http, Link link, const LinkRequest& request) {
+Async<Result<Link>> pair(net::Client& http, Link link, const LinkRequest& request) {
   net::ClientRequest call{.method = "POST",
                           .url = link.urls.front() + "/api/auth/link",
                           .headers = {{"content-type", "application/json"}},
@@ -148,9 +148,9 @@ Task<Result<Link>> pair(net::Client& http, Link link, const LinkRequest& request
   co_return link;
 }
 
-Task<Result<Json>> callPeer(net::Client& http, Link& link, std::string_view tool, const Json& arguments,
-                            const core::Powers& limit, Duration timeout,
-                            const std::optional<core::Reach>& reach) {
+Async<Result<Json>> callPeer(net::Client& http, Link& link, std::string_view tool, const Json& arguments,
+                             const core::Powers& limit, Duration timeout,
+                             const std::optional<core::Reach>& reach) {
   T3_CO_TRY(co_await findAddress(http, link));
   const Json message = {{"jsonrpc", "2.0"},
                         {"id", 1},

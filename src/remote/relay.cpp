@@ -10,8 +10,8 @@ std::string endpointKey(std::string_view token) {
   return toHex(hmacSha256(token, "t3d relay endpoint").substr(0, 8));
 }
 
-Task<Result<DrainReply>> drain(net::Client& http, const config::RelaySettings& relay,
-                               const DrainRequest& request) {
+Async<Result<DrainReply>> drain(net::Client& http, const config::RelaySettings& relay,
+                                const DrainRequest& request) {
   // Each held request brings its headers, at three values each.
   constexpr std::size_t maxReplyValues = 1'000'000;
   net::ClientRequest call{

@@ -5,8 +5,8 @@
 
 namespace t3::remote {
 
-Task<Result<>> postWebhook(net::Client& http, config::NotificationTarget target, std::string id,
-                           std::string body, Time now) {
+Async<Result<>> postWebhook(net::Client& http, config::NotificationTarget target, std::string id,
+                            std::string body, Time now) {
   const std::string timestamp =
       std::to_string(std::chrono::floor<std::chrono::seconds>(now).time_since_epoch().count());
   net::ClientRequest request{.method = "POST",

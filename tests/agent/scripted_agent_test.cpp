@@ -37,8 +37,8 @@ public:
       std::signal(SIGTERM, SIG_DFL);
       _exit(agent::runScriptedAgent());
     }
-    const timeval patience{.tv_sec = 30};
-    setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    const timeval timeout{.tv_sec = 30};
+    setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
     const Json offers = {
         {"elicitation", {{"form", Json::object()}}}, {"subagents", Json::object()}, {"plan", Json::object()}};
     greeting = call("initialize", {{"protocolVersion", 1}, {"clientCapabilities", offers}})["result"];

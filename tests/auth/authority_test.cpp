@@ -18,7 +18,7 @@ constexpr auto pairingCode = CredentialKind::PairingCode;
 constexpr auto refused = ErrorCode::Unauthenticated;
 
 template <class T>
-T finish(Task<T> task) {
+T finish(Async<T> task) {
   std::optional<T> result;
   spawn(std::move(task), [&](T value) { result = std::move(value); });
   return std::move(result).value();
@@ -52,7 +52,7 @@ struct Fixture {
     return all;
   }
 
-  Task<Result<>> save(store::CredentialChanges changes) {
+  Async<Result<>> save(store::CredentialChanges changes) {
     if (diskFull) {
       co_return fail(ErrorCode::Unavailable, "The disk is full.");
     }

@@ -1,9 +1,9 @@
 #include "support/helpers.hpp"
 
 #include "t3/base/abridged_json.hpp"
+#include "t3/base/async.hpp"
 #include "t3/base/codec_text.hpp"
 #include "t3/base/contained.hpp"
-#include "t3/base/task.hpp"
 #include "t3/base/text.hpp"
 
 namespace t3 {
@@ -69,7 +69,7 @@ TEST_CASE("JSON may have values up to the limit") {
   CHECK(errorOf(parseJson("[" + repeated("0,", maxJsonValues - 1) + "0]")).code == ErrorCode::TooLarge);
 }
 
-TEST_CASE("A long JSON text is mended too, unless that would multiply its size") {
+TEST_CASE("A long JSON text is fixed too, unless that would multiply its size") {
   const std::string euros = repeated("€", 100'000);
   CHECK((must(parseJson("\xEF\xBB\xBF\"" + euros + "\xFF\\ud83d\"")) == euros + "\uFFFD\uFFFD"));
   CHECK(errorOf(parseJson('"' + std::string(3U << 20U, '\xFF') + '"')).message.contains("UTF-8"));
@@ -106,7 +106,7 @@ TEST_CASE("Abridging cuts a long string between its characters") {
   CHECK(kept.at(1) == "whole");
 }
 
-Task<Result<int>> throwing() {
+Async<Result<int>> throwing() {
   co_return std::stoi("secret");
 }
 
@@ -256,7 +256,7 @@ TEST_CASE("The codec says where a value is wrong and what it should be") {
 }
 
 // Each frame holds a copy of `frames`, whose use count therefore tells how many are alive.
-Task<int> awaitNumber(Callback<int>* slot, std::shared_ptr<int> frames) {
+Async<int> awaitNumber(Callback<int>* slot, std::shared_ptr<int> frames) {
   *frames = co_await Completion<int>([slot](Callback<int> done) { *slot = std::move(done); });
   if (*frames < 0) {
     throw std::runtime_error("negative");
@@ -264,7 +264,7 @@ Task<int> awaitNumber(Callback<int>* slot, std::shared_ptr<int> frames) {
   co_return *frames;
 }
 
-Task<int> addTwo(Callback<int>* slot, std::shared_ptr<int> frames) {
+Async<int> addTwo(Callback<int>* slot, std::shared_ptr<int> frames) {
   try {
     const int first = co_await awaitNumber(slot, frames);
     co_return first + co_await awaitNumber(slot, frames);
@@ -278,7 +278,7 @@ TEST_CASE("A chain of tasks waits for its callbacks, and is freed however it end
   Callback<int> slot;
   std::optional<int> sum;
   {
-    Task<int> task = addTwo(&slot, frames);
+    Async<int> task = addTwo(&slot, frames);
     CHECK_FALSE(slot);
     spawn(std::move(task), [&](int value) { sum = value; });
   }

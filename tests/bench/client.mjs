@@ -51,7 +51,7 @@ export class Client {
   async createThread(projectId, instanceId = "scripted") {
     const threadId = randomUUID();
     await this.dispatch({
-      type: "thread.create", threadId, projectId, title: `Mend the test of ${threadId.slice(0, 8)}`,
+      type: "thread.create", threadId, projectId, title: `Fix the test of ${threadId.slice(0, 8)}`,
       modelSelection: { instanceId, model: "default" }, runtimeMode: "auto-accept-edits", interactionMode: "default",
       createdBy: "user", creationSource: "web", branch: null, worktreePath: null,
     });

@@ -86,12 +86,12 @@ private:
         taken,
         taken,
         WorktreeMade{},
-        WorktreeFurnished{std::vector<Script>(below(3))},
-        WorktreeFurnished{},
+        WorktreePopulated{std::vector<Script>(below(3))},
+        WorktreePopulated{},
         JobOutput{"text"},
         JobEnded{"exited", below(2), below(4) == 0},
         RestoreWorktree{},
-        Vacate{},
+        StopIdleAgent{},
         MoveToWorktree{{.path = "/tree"}, {.graceMs = below(1000)}},
         MoveToWorktree{{.path = "/tree"}, {.continuation = Message{{"go on"}, "go on"}}}};
     return all.at(below(all.size()));

@@ -138,7 +138,7 @@ TEST_CASE_METHOD(Rig, "Stop ends a run in every phase") {
     rig.give(stop);
     CHECK(rig.status(run) == "interrupted: stopped");
     rig.give(WorktreeMade{});
-    rig.give(WorktreeFurnished{});
+    rig.give(WorktreePopulated{});
     CHECK(rig.effects.empty());
   }
   SECTION("starting") {
@@ -212,7 +212,7 @@ TEST_CASE("A run waits for its worktree") {
     rig.give(Recover{});
     CHECK(rig.required<PrepareWorktree>().plan.baseCommit == "abc");
     rig.give(WorktreeMade{});
-    rig.give(WorktreeFurnished{});
+    rig.give(WorktreePopulated{});
     CHECK(rig.required<LaunchAgent>().setup.cwd == "/tree");
     CHECK(rig.items.size() == 1);
   }

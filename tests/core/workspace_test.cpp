@@ -9,7 +9,7 @@ WorktreePlan worktreePlan() {
   return {.repository = "/project/.git", .path = "/tree", .branch = "work", .baseCommit = "abc"};
 }
 
-WorktreeFurnished twoScripts() {
+WorktreePopulated twoScripts() {
   return {{{.name = "one", .command = "first"}, {.name = "two", .command = "second"}}};
 }
 
@@ -107,7 +107,7 @@ TEST_CASE("A thread has its branch while its worktree is made, and a client cann
   reset.worktreePath.emplace(none);
   CHECK(rig.refusalOf(reset) == ErrorCode::InvalidRequest);
   rig.give(WorktreeMade{});
-  rig.give(WorktreeFurnished{});
+  rig.give(WorktreePopulated{});
   reset.expectedWorktreePath.emplace(none);
   CHECK(rig.refusalOf(reset) == ErrorCode::InvalidRequest);
   reset.expectedWorktreePath.emplace("/tree");
@@ -181,7 +181,7 @@ TEST_CASE_METHOD(Rig, "A running thread moves to a worktree") {
 
   SECTION("and goes on there in the same conversation") {
     give(WorktreeMade{});
-    give(WorktreeFurnished{});
+    give(WorktreePopulated{});
     CHECK(queued() == "go on two");
     wait(5s);
     CHECK(effect<InterruptTurn>());

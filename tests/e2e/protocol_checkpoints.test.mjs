@@ -72,7 +72,7 @@ appScenario("a fork can start from a checkpoint", async (app) => {
 
 appScenario("a setup is an item of a preparing run, and a failed one is retried", async (app, world) => {
   const hold = gate(world);
-  setUpWith(world, { Install: `echo working; ${hold.command}; test -e ~/mended` });
+  setUpWith(world, { Install: `echo working; ${hold.command}; test -e ~/fixed` });
   const thread = await app.launch("@@say Ready.", { workspaceStrategy: { type: "worktree", baseRef: "main" } });
   const item = await app.until("the setup is shown", () => thread.items("command_execution")[0]);
   assertHas(item, { title: "Setup: Install", status: "running", runId: thread.runs[0].id });
@@ -83,7 +83,7 @@ appScenario("a setup is an item of a preparing run, and a failed one is retried"
   const whole = await app.client.call("orchestration.getTurnItem", { threadId: thread.id, itemId: item.id });
   assertHas(whole.item, { output: "working\n", exitCode: 1 });
 
-  world.write("mended", "");
+  world.write("fixed", "");
   await thread.dispatch("prepared-run.retry", { runId: thread.runs[0].id });
   assert.deepEqual([await thread.finished(), thread.replies], [["failed", "completed"], ["Ready."]]);
 });

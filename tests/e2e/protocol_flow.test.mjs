@@ -164,11 +164,11 @@ appScenario("failed runs carry a typed failure, and a failed worktree can be ret
   await app.assertCurrent(app.shell);
   assert.ok(thread.shell.lastError);
 
-  world.write("repo/.git/hooks/post-checkout", "#!/bin/sh\ntest -e ~/mended\n", 0o755);
+  world.write("repo/.git/hooks/post-checkout", "#!/bin/sh\ntest -e ~/fixed\n", 0o755);
   const broken = await app.launch("@@say Done.", inWorktree);
   assert.deepEqual(await broken.finished(), ["failed"]);
   assert.equal(broken.items("error")[0].failure.code, "workspace_preparation_failed");
-  world.write("mended", "");
+  world.write("fixed", "");
   await broken.dispatch("prepared-run.retry", { runId: broken.runs[0].id });
   assert.equal((await broken.finished()).at(-1), "completed");
   assert.deepEqual(broken.replies, ["Done."]);

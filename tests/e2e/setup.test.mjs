@@ -80,7 +80,7 @@ scenario("the project's scripts beat the settings', which beat t3.json's, and no
 
 scenario("a failed setup fails the run with its output, and the next message tries again", async (world) => {
   setUpWith(world, {
-    Install: "test -e ~/mended || { echo no such package >&2; exit 3; }",
+    Install: "test -e ~/fixed || { echo no such package >&2; exit 3; }",
     After: "echo x >> ~/after",
   });
   const thread = await Thread.start(world, "@@shell touch ~/early", inNewWorktree);
@@ -93,7 +93,7 @@ scenario("a failed setup fails the run with its output, and the next message tri
 
   await thread.send("hi");
   await thread.wait(1);
-  world.write("mended", "");
+  world.write("fixed", "");
   assert.equal(await thread.ask("@@shell pwd"), `RESULT: ${workspace.path}\n`);
   assert.equal(world.read("after"), "x\n");
 });

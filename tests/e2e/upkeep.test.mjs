@@ -215,7 +215,7 @@ scenario("the log is rotated, and holds no prompt or secret", async (world) => {
   );
 });
 
-scenario("doctor says how to mend each fault, and --fix loses nothing", async (world) => {
+scenario("doctor says how to fix each fault, and --fix loses nothing", async (world) => {
   world.settings({
     providerInstances: { codex: { config: { binaryPath: "/missing/codex" } }, claudeAgent: { enabled: false } },
   });

@@ -21,15 +21,15 @@ scenario("a child that claims success with a failing check is failed", async (wo
   assert.equal(world.read("checks"), "ran\nran\n");
 });
 
-scenario("the agent gets a failed check's output, and mends the work in its own worktree", async (world) => {
-  const script = "@@say Done. @@on fixed.txt: No such file @@write fixed.txt x @@say Mended.";
+scenario("the agent gets a failed check's output, and fixes the work in its own worktree", async (world) => {
+  const script = "@@say Done. @@on fixed.txt: No such file @@write fixed.txt x @@say Fixed.";
   const args = ["thread", "start", ".", script, ...checkedBy("cat fixed.txt"), "--new-worktree", "--follow"];
   const { stdout, stderr } = await world.t3(args);
-  assert.match(stdout, /Done\.\n\[check\] cat fixed.txt\n.*No such file[^]*Mended\.\n\[check\]/);
+  assert.match(stdout, /Done\.\n\[check\] cat fixed.txt\n.*No such file[^]*Fixed\.\n\[check\]/);
   assert.match(stderr, /check passed on attempt 2/);
   const thread = new Thread(world, stderr.match(/Thread (\S+)/)[1]);
   assertHas(await thread.wait(), {
-    reply: "Mended.",
+    reply: "Fixed.",
     verification: { status: "passed", attempts: 2, exitCode: 0, outputTail: "x\n", edits: [] },
   });
   assert.deepEqual(await thread.statuses(), ["completed"]);

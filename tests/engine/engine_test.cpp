@@ -48,7 +48,7 @@ public:
   }
 
   template <class T>
-  T await(Task<T> task) {
+  T await(Async<T> task) {
     std::optional<T> value;
     spawn(std::move(task), [&](T result) {
       value.emplace(std::move(result));

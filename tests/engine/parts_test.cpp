@@ -74,7 +74,7 @@ struct Machine {
     std::filesystem::permissions(folder.path() / driver, std::filesystem::perms::owner_all);
   }
 
-  [[nodiscard]] std::string choice(const ModelWish& wish,
+  [[nodiscard]] std::string choice(const core::ModelRequest& wish,
                                    const std::optional<core::ModelSelection>& fallback = {}) const {
     const auto chosen = must(Providers(settings).choose(wish, fallback));
     return fmt::format("{} {} {}", chosen.instanceId, chosen.model, chosen.options.size());

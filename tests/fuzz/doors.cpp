@@ -4,13 +4,14 @@
 
 #include "t3/api/router.hpp"
 #include "t3/base/log.hpp"
+#include "t3/t3compat/methods.hpp"
 
 #include <unistd.h>
 
 namespace t3::fuzz {
 namespace {
 
-class Site final : public ops::Daemon {
+class Site final : public workflows::Daemon {
 public:
   static Site& get() {
     static Site site;
@@ -58,7 +59,7 @@ private:
                     R"({"providerInstances": {"claudeAgent": {"enabled": false}, "codex": {"enabled": false},
       "opencode": {"enabled": false}, "gemini": {"enabled": false}, "scripted": {"enabled": false}}})");
     engine = engine::Engine::open(loop, layout_, engine::Engine::Mode::StoreOnly).value();
-    services.emplace(*engine, "owner", this);
+    services.emplace(*engine, "owner", this, t3compat::table());
     socketToken = issue({.scopes = {auth::Scope::Read}});
     mcpToken = issue(auth::mcpGrant(auth::readOnlyAccess));
   }

@@ -29,7 +29,7 @@ TEST_CASE("a diff is git's default one, whatever the settings") {
   const std::string expected = box.sh("git diff HEAD^ HEAD") + "\n";
   box.sh(R"(for setting in diff.noprefix=true diff.mnemonicPrefix=true diff.renames=false diff.renameLimit=1 \
                 diff.context=0 diff.external=false diff.suppressBlankEmpty=true diff.relative=true color.ui=always \
-                diff.orderFile=missing diff.algorithm=patience diff.up.textconv=rev core.abbrev=20 core.quotePath=false
+                diff.orderFile=missing diff.algorithm=timeout diff.up.textconv=rev core.abbrev=20 core.quotePath=false
             do git config ${setting%=*} ${setting#*=}; done; echo '* diff=up' > .git/info/attributes)");
   for (const char* folder : {".", "src", ".git"}) {
     CHECK(must(patch(box.repo / folder, lastCommit, plenty)).text == expected);

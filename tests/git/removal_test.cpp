@@ -127,7 +127,7 @@ TEST_CASE("ignored files that would fit are given up when asked, but for the sma
 
 TEST_CASE("submodules come back, unless they hold work") {
   const OwnTree box(nestedSubmodules);
-  must(furnishWorktree(box.repo, box.tree, Submodules::Recursive));
+  must(populateWorktree(box.repo, box.tree, Submodules::Recursive));
   const auto [work, cause] = GENERATE(table<std::string, std::string>({
       {"echo kept > a.log", ""},
       {"echo x > file", "has changes"},
@@ -147,7 +147,7 @@ TEST_CASE("submodules come back, unless they hold work") {
   const std::string before = box.state();
   box.remove();
   must(restoreWorktree(box.own, {}));
-  CHECK(must(furnishWorktree(box.repo, box.tree, Submodules::Recursive)).empty());
+  CHECK(must(populateWorktree(box.repo, box.tree, Submodules::Recursive)).empty());
   CHECK(box.state() == before);
 }
 

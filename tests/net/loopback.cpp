@@ -45,8 +45,8 @@ void echo(const std::shared_ptr<net::Exchange>& exchange) {
 }
 
 RawClient::RawClient() : socket_(socket(AF_INET, SOCK_STREAM, 0)) {
-  const timeval patience{.tv_sec = 30};
-  setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  const timeval timeout{.tv_sec = 30};
+  setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
 }
 
 void RawClient::connectTo(const TestServer& server) {

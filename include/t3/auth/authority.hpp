@@ -1,9 +1,10 @@
 #pragma once
 
 #include "t3/auth/caller.hpp"
-#include "t3/base/task.hpp"
+#include "t3/base/async.hpp"
 #include "t3/store/credential.hpp"
 
+#include <algorithm>
 #include <functional>
 #include <map>
 
@@ -33,7 +34,11 @@ struct Grant {
 inline constexpr std::string_view readOnlyAccess = "read-only";
 
 /// What an outside agent may be given: read-only, then the runtime modes.
-std::vector<std::string_view> accessNames();
+inline constexpr auto accessNames = [] {
+  std::array<std::string_view, enumNames(core::RuntimeMode{}).size() + 1> names{readOnlyAccess};
+  std::ranges::copy(enumNames(core::RuntimeMode{}), names.begin() + 1);
+  return names;
+}();
 /// The grant of an McpToken. `access` is one of those names.
 Grant mcpGrant(std::string_view access);
 
@@ -63,7 +68,7 @@ class Authority {
 public:
   struct Backing {
     std::function<Result<std::vector<Credential>>()> load;
-    std::function<Task<Result<>>(store::CredentialChanges)> save;
+    std::function<Async<Result<>>(store::CredentialChanges)> save;
     std::function<Time()> now = currentTime;
     /// What the owner's token file holds now. A command writes a new one if it was deleted.
     std::function<std::optional<std::string>()> storedOwnerToken = [] { return std::nullopt; };
@@ -85,28 +90,28 @@ public:
   [[nodiscard]] std::string sign(std::string_view text) const;
 
   /// Nobody hands out a scope that they lack.
-  Task<Result<Issued>> issue(Caller issuer, Grant grant);
+  Async<Result<Issued>> issue(Caller issuer, Grant grant);
 
   /// Spends a pairing code on a session. `wanted` can only narrow its scopes. A peer that guesses
   /// is RateLimited; asking for nothing that the code grants is CapabilityDenied, and spends nothing.
-  Task<Result<Issued>> exchange(std::string code, std::string peer, CredentialKind kind,
-                                std::optional<std::vector<Scope>> wanted, store::ClientInfo client);
+  Async<Result<Issued>> exchange(std::string code, std::string peer, CredentialKind kind,
+                                 std::optional<std::vector<Scope>> wanted, store::ClientInfo client);
 
   /// Spends a pairing code on exactly this session, if the code covers it.
-  Task<Result<Issued>> exchangeFor(std::string code, std::string peer, Grant grant);
+  Async<Result<Issued>> exchangeFor(std::string code, std::string peer, Grant grant);
 
   /// OAuth's authorization code for a grant that `approver` agrees to. It is kept in memory, and is
   /// good once, for five minutes, with the same `binding`.
   Result<std::string> authorize(const Caller& approver, Grant grant, std::string binding);
   /// The same on the strength of a pairing code, which is spent only if it covers the grant.
-  Task<Result<std::string>> authorizeByCode(std::string code, std::string peer, Grant grant,
-                                            std::string binding);
-  Task<Result<Issued>> redeem(std::string authorizationCode, std::string binding);
+  Async<Result<std::string>> authorizeByCode(std::string code, std::string peer, Grant grant,
+                                             std::string binding);
+  Async<Result<Issued>> redeem(std::string authorizationCode, std::string binding);
 
   /// Codes, or else sessions, that have not expired; oldest first.
   Result<std::vector<Credential>> list(bool codes);
   /// By id or by a unique start of one. False if there is none. Closes its connections.
-  Task<Result<bool>> revoke(std::string id, bool code);
+  Async<Result<bool>> revoke(std::string id, bool code);
 
   /// Stands for an open socket while it lives.
   class Connection {
@@ -142,7 +147,7 @@ private:
   Credential* findByHash(std::string_view secret, CredentialKind kind);
   Result<Issued> mint(Grant grant, store::CredentialChanges& changes);
   void forget(const std::string& id, store::CredentialChanges& changes);
-  Task<Result<>> save(store::CredentialChanges changes);
+  Async<Result<>> save(store::CredentialChanges changes);
   void saveLater(const Credential& credential);
   Guesses& guessesOf(const std::string& peer);
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// Converts typed values to and from JSON: structs listed with T3_FIELDS, named enums, ids, times,
-// containers, and variants of structs that each have a `static constexpr std::string_view type`.
+// Converts typed values to and from JSON: structs listed with T3_FIELDS or T3_RECORD, named enums, ids,
+// times, containers, and variants of structs that each have a `static constexpr std::string_view type`.
 
 #include "t3/base/enum.hpp"
 #include "t3/base/fields.hpp"
@@ -29,6 +29,14 @@ template <class T>
 concept Tagged = std::is_same_v<decltype(T::type), const std::string_view>;
 
 template <class T>
+concept Record = requires { T::describe(); };
+
+template <class T>
+inline constexpr bool isPatch = false;
+template <class T>
+inline constexpr bool isPatch<std::optional<Nullable<T>>> = true;
+
+template <class T>
 using Members =
     boost::describe::describe_members<T, boost::describe::mod_public | boost::describe::mod_inherited>;
 
@@ -42,6 +50,11 @@ struct Mismatch {
   bool under(std::string_view key);
   [[nodiscard]] Error error() const;
 };
+
+// For T3_RECORD, in record.cpp.
+struct RecordType;
+bool readRecord(const Json& json, const RecordType& type, void* out, Mismatch& mismatch);
+Json encodeRecord(const RecordType& type, const void* value);
 
 template <class T>
 bool read(const Json& json, T& out, Mismatch& mismatch);
@@ -100,7 +113,7 @@ bool read(const Json& json, T& out, Mismatch& mismatch) {
     return value ? (out = *value, true) : mismatch.expectOneOf({names.begin(), names.end()});
   } else if constexpr (isA<T, std::optional> || isA<T, Nullable>) {
     out.reset();
-    return json.is_null() || read(json, out.emplace(typename T::value_type{}), mismatch);
+    return (json.is_null() && !isPatch<T>) || read(json, out.emplace(typename T::value_type{}), mismatch);
   } else if constexpr (isA<T, std::vector>) {
     out.clear();
     bool good = json.is_array() || mismatch.expect("an array");
@@ -117,6 +130,8 @@ bool read(const Json& json, T& out, Mismatch& mismatch) {
     return good;
   } else if constexpr (isA<T, std::variant>) {
     return readVariant(json, out, mismatch);
+  } else if constexpr (Record<T>) {
+    return readRecord(json, T::describe(), &out, mismatch);
   } else {
     return readStruct(json, out, mismatch);
   }
@@ -151,6 +166,8 @@ Json encode(const T& value) {
     return object;
   } else if constexpr (isA<T, std::variant>) {
     return std::visit([](const auto& held) { return encode(held); }, value);
+  } else if constexpr (codec::Record<T>) {
+    return codec::encodeRecord(T::describe(), &value);
   } else {
     Json object = Json::object();
     if constexpr (codec::Tagged<T>) {

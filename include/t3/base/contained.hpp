@@ -1,14 +1,14 @@
 #pragma once
 
+#include "t3/base/async.hpp"
 #include "t3/base/log.hpp"
 #include "t3/base/result.hpp"
-#include "t3/base/task.hpp"
 
 namespace t3 {
 
 /// Turns an exception into this task's failure. One that left a spawned task would end the process.
 template <class T>
-Task<Result<T>> contained(std::string_view what, Task<Result<T>> task) {
+Async<Result<T>> contained(std::string_view what, Async<Result<T>> task) {
   try {
     co_return co_await task;
   } catch (const std::exception& error) {

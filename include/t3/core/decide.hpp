@@ -49,7 +49,7 @@ struct StopAgent {
   AgentId id;
 };
 
-/// Takes the plan's next step: resolves the base, makes or restores the worktree, or furnishes it.
+/// Takes the plan's next step: resolves the base, makes or restores the worktree, or populates it.
 struct PrepareWorktree {
   WorktreePlan plan;
 };

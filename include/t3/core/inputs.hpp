@@ -202,7 +202,7 @@ struct MoveToWorktree {
 };
 
 /// Ends an idle agent, ahead of a change to its files.
-struct Vacate {};
+struct StopIdleAgent {};
 
 // Together these record a removal.
 struct WorktreeSaved {
@@ -379,7 +379,7 @@ struct WorktreeMade {
 };
 
 /// It has its submodules and ignored files. To a thread that shares it, this says that it is ready.
-struct WorktreeFurnished {
+struct WorktreePopulated {
   std::vector<Script> setupScripts;
   std::vector<std::string> warnings;
 };
@@ -480,10 +480,10 @@ struct Input
     : OneOf<CreateThread, InheritHistory, AdoptConversation, AnswerPlan, SendMessage, Interrupt, Respond,
             ResumeQueue, CancelQueued, EditQueued, ReorderQueued, StartQueued, PromoteQueued, UpdateMetadata,
             Configure, Organize, Tick, Recover, DaemonStopping, FlushText, BaseResolved, MoveToWorktree,
-            Vacate, WorktreeSaved, WorktreeRemoved, ForgetWorktree, RestoreWorktree, BeginIntent, IntentDone,
-            IntentFinished, Revert, UndoRevert, CancelChild, Acknowledge, AwaitJobs, SubmitOutput,
+            StopIdleAgent, WorktreeSaved, WorktreeRemoved, ForgetWorktree, RestoreWorktree, BeginIntent,
+            IntentDone, IntentFinished, Revert, UndoRevert, CancelChild, Acknowledge, AwaitJobs, SubmitOutput,
             ReceiveTransfer, TaskOpened, TaskAsked, TaskBlocked, TaskEnded, UsageBelow, DependencyEnded,
-            StopTask, WorktreeMade, WorktreeFurnished, WorktreeFailed, JobOutput, JobEnded, CheckpointTaken,
+            StopTask, WorktreeMade, WorktreePopulated, WorktreeFailed, JobOutput, JobEnded, CheckpointTaken,
             RefsDropped, AgentSaid, AgentFault, AgentExited, AskSecret, ExpireSecret, ChooseLimitRecovery,
             ResumeAfterLimit, LinkPullRequests, UnlinkPullRequests, WatchPullRequest, UnwatchPullRequest,
             PullRequestsRead, SetShare, ClaimShare, GuestWrote, SettleGuestMessage, AllocationChanged,

@@ -54,6 +54,14 @@ struct ModelSelection {
 };
 T3_FIELDS(ModelSelection, instanceId, model, options)
 
+/// What a caller says of the model; what it leaves out is chosen for it.
+struct ModelRequest {
+  std::optional<std::string> instanceId;
+  std::optional<std::string> model;
+  std::optional<std::vector<ModelOption>> options;
+};
+T3_FIELDS(ModelRequest, instanceId, model, options)
+
 /// What an agent process is started with. A change of any of it starts a new process.
 struct AgentSetup {
   ModelSelection modelSelection;

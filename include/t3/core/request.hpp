@@ -42,12 +42,12 @@ T3_FIELDS(Question, id, header, question, options, multiSelect)
 using Answers = std::map<std::string, std::vector<std::string>>;
 
 /// The link that an agent would like to have.
-struct LinkWish {
+struct RequestedLink {
   std::optional<std::string> environmentId;
   std::optional<std::string> url;
   std::string access;
 };
-T3_FIELDS(LinkWish, environmentId, url, access)
+T3_FIELDS(RequestedLink, environmentId, url, access)
 
 /// What request_secret asks a person for. The answer is never part of a record.
 struct SecretPrompt {
@@ -59,7 +59,7 @@ struct SecretPrompt {
   /// The agent's own proposal, which a person may take.
   std::optional<std::string> suggested;
   /// The secret is a pairing code, which the daemon spends on this.
-  std::optional<LinkWish> link;
+  std::optional<RequestedLink> link;
 };
 T3_FIELDS(SecretPrompt, label, reason, url, placeholder, fields, suggested, link)
 

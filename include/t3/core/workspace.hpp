@@ -124,4 +124,13 @@ struct OutsideCommand {
 };
 T3_FIELDS(OutsideCommand, id, command, timeoutMs, status, item, detail, heard)
 
+struct PrunedWorktree {
+  ThreadId threadId;
+  std::string title;
+  std::string path;
+  std::string reason;
+  std::uint64_t bytes = 0;
+};
+T3_FIELDS(PrunedWorktree, threadId, title, path, reason, bytes)
+
 } // namespace t3::core

@@ -4,7 +4,7 @@
 // has no clock or randomness, so the same lines always give the same events.
 
 #include "t3/config/settings.hpp"
-#include "t3/drivers/inquiry.hpp"
+#include "t3/drivers/provider_query.hpp"
 
 #include <memory>
 #include <span>
@@ -176,26 +176,26 @@ public:
     return std::nullopt;
   }
 
-  // These three block, through `errands`. They make no model request, and leave no conversation behind if
+  // These three block, through `io`. They make no model request, and leave no conversation behind if
   // they can help it.
 
   [[nodiscard]] virtual Result<Catalogue> probe(const config::ProviderInstance& instance, const Host& host,
-                                                Errands& errands) const = 0;
+                                                ProviderIo& io) const = 0;
   /// Newest first, without those of subagents. `cwd` is for a provider that lists one project at a time.
   [[nodiscard]] virtual Result<std::vector<NativeConversation>>
-  listConversations(const config::ProviderInstance& instance, const Host& host, Errands& errands,
+  listConversations(const config::ProviderInstance& instance, const Host& host, ProviderIo& io,
                     std::size_t limit, const std::optional<Path>& cwd) const = 0;
   /// `cwd` is where to look, for a provider that cannot find it by its id alone. One that is not known is
   /// ThreadNotFound.
   [[nodiscard]] virtual Result<NativeConversation> readConversation(const config::ProviderInstance& instance,
-                                                                    const Host& host, Errands& errands,
+                                                                    const Host& host, ProviderIo& io,
                                                                     const std::string& nativeId,
                                                                     const std::optional<Path>& cwd,
                                                                     const MessageSink& each) const = 0;
 
   /// The file of a conversation that another process can add to without a running agent noticing. It blocks.
   [[nodiscard]] virtual std::optional<Path> findTranscript(const config::ProviderInstance& /*instance*/,
-                                                           Errands& /*errands*/,
+                                                           ProviderIo& /*io*/,
                                                            const std::string& /*nativeId*/) const {
     return std::nullopt;
   }

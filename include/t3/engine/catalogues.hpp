@@ -27,21 +27,21 @@ public:
   std::optional<Probed> known(const Provider& provider);
 
   /// Asks each installed provider whose answer is older than `maxAge`, all at once, and waits for at
-  /// most `patience`. Observers hear of each answer.
-  Task<bool> refresh(Duration maxAge, Duration patience, std::optional<std::string> instanceId = {});
+  /// most `timeout`. Observers hear of each answer.
+  Async<bool> refresh(Duration maxAge, Duration timeout, std::optional<std::string> instanceId = {});
 
   /// Refuses a model or an option that the provider does not have, naming those that it has. It asks
   /// the CLI only about a model that is named and not known to be good.
-  Task<Result<>> check(core::ModelSelection selection);
+  Async<Result<>> check(core::ModelSelection selection);
 
-  using Inquiry = std::function<Result<>(const drivers::Host&, drivers::Errands&)>;
+  using ProviderQuery = std::function<Result<>(const drivers::Host&, drivers::ProviderIo&)>;
 
-  /// Runs a driver's inquiry off the loop.
-  Task<Result<>> inquire(Provider provider, Inquiry inquiry);
+  /// Runs a driver's query off the loop.
+  Async<Result<>> runQuery(Provider provider, ProviderQuery query);
 
 private:
   std::optional<std::string> fingerprintOf(const Provider& provider);
-  Task<bool> probe(Provider provider, std::string fingerprint);
+  Async<bool> probe(Provider provider, std::string fingerprint);
 
   Engine& engine_;
   std::map<std::string, Probed> known_;

@@ -17,17 +17,17 @@ Result<git::Base> resolvePlan(const Path& checkout, const core::WorktreePlan& pl
 std::optional<std::string> branchAt(const Path& top);
 
 /// The thread as committed, deleted or not, once `holds` is true of it. Nothing if the time runs out.
-Task<Result<std::optional<store::ThreadRecord>>>
+Async<Result<std::optional<store::ThreadRecord>>>
 awaitThread(Engine& engine, core::ThreadId id, std::function<bool(const core::ThreadState&)> holds,
             Duration timeout);
 
 /// `awaitThread` for the checkpoint of a turn that has just ended, and for what a killed daemon left half
 /// done.
-Task<Result<std::optional<store::ThreadRecord>>> awaitCheckpoints(Engine& engine, core::ThreadId id);
+Async<Result<std::optional<store::ThreadRecord>>> awaitCheckpoints(Engine& engine, core::ThreadId id);
 
 /// Waits for the thread's checkpoints, ends its idle agent, and gives the thread as it then is. Refuses one
 /// that is working.
-Task<Result<store::ThreadRecord>> vacate(Engine& engine, core::ThreadId id);
+Async<Result<store::ThreadRecord>> stopIdleAgent(Engine& engine, core::ThreadId id);
 
 struct Removed {
   git::Removal files;
@@ -47,10 +47,10 @@ struct RemovalOptions {
   bool dryRun = false;
 };
 
-Task<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, RemovalOptions options);
+Async<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, RemovalOptions options);
 
 /// Gives up the folders that tools make again among the files that were set aside, and gives their size.
-Task<Result<std::uint64_t>> discardSavedCaches(Engine& engine, store::ThreadRecord owner, bool dryRun);
+Async<Result<std::uint64_t>> discardSavedCaches(Engine& engine, store::ThreadRecord owner, bool dryRun);
 
 struct Applied {
   std::vector<core::FileStat> files;
@@ -60,20 +60,11 @@ struct Applied {
 };
 
 /// Merges what a child changed in its worktree into the parent's working files, or changes nothing.
-Task<Result<Applied>> applyChild(Engine& engine, store::ThreadRecord parent, core::ThreadId childId);
-
-struct Pruned {
-  core::ThreadId threadId;
-  std::string title;
-  std::string path;
-  std::string reason;
-  std::uint64_t bytes = 0;
-};
-T3_FIELDS(Pruned, threadId, title, path, reason, bytes)
+Async<Result<Applied>> applyChild(Engine& engine, store::ThreadRecord parent, core::ThreadId childId);
 
 struct Pruning {
-  std::vector<Pruned> removed;
-  std::vector<Pruned> kept;
+  std::vector<core::PrunedWorktree> removed;
+  std::vector<core::PrunedWorktree> kept;
   /// When the settings next have something to look at.
   std::optional<Time> nextDue;
 };
@@ -86,6 +77,6 @@ enum class PruneMode {
   DryRun,
 };
 
-Task<Result<Pruning>> prune(Engine& engine, PruneMode mode);
+Async<Result<Pruning>> prune(Engine& engine, PruneMode mode);
 
 } // namespace t3::engine

@@ -88,22 +88,22 @@ public:
   /// Adopts the agents that are known, ends those that are not, and takes up unfinished work.
   Result<> start();
   /// Ends when no agent is attached and all is committed, or after a few seconds.
-  Task<bool> settle();
+  Async<bool> settle();
   /// Stops or lets go of every agent, then settles.
-  Task<bool> stop(bool keepAgents);
+  Async<bool> stop(bool keepAgents);
 
   /// Answers after the commit.
-  Task<Result<Accepted>> dispatch(Command command);
+  Async<Result<Accepted>> dispatch(Command command);
   /// Creates, changes or deletes a project.
-  Task<Result<Accepted>> putProject(core::Project project, std::optional<IdempotencyKey> key);
-  Task<Result<>> saveCredentials(store::CredentialChanges changes);
+  Async<Result<Accepted>> putProject(core::Project project, std::optional<IdempotencyKey> key);
+  Async<Result<>> saveCredentials(store::CredentialChanges changes);
   /// A repeat of the key is not looked for here, and would find `subjectId` in its receipt.
-  Task<Result<>> saveAutomation(std::shared_ptr<const store::AutomationChanges> changes,
-                                std::optional<IdempotencyKey> key = {}, std::string subjectId = {});
+  Async<Result<>> saveAutomation(std::shared_ptr<const store::AutomationChanges> changes,
+                                 std::optional<IdempotencyKey> key = {}, std::string subjectId = {});
   /// What the command with this key gave, if there was one.
-  Task<Result<std::optional<Accepted>>> recall(std::optional<IdempotencyKey> key);
+  Async<Result<std::optional<Accepted>>> recall(std::optional<IdempotencyKey> key);
   /// Stores a refusal under its key, if the key asks for that, and gives it back.
-  Task<Error> refuse(Error error, std::optional<IdempotencyKey> key);
+  Async<Error> refuse(Error error, std::optional<IdempotencyKey> key);
 
   /// Until the result is destroyed no run starts in this thread, nor in the checkout with this top unless
   /// that is empty. Refused while one works there, or another has the hold.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "t3/base/files.hpp"
 #include "t3/engine/loop.hpp"
 #include "t3/store/batch.hpp"
 
@@ -34,6 +35,8 @@ public:
   [[nodiscard]] virtual Audience audience() const { return {}; }
   /// The settings, or what is known of the providers, has changed. Only for observers of everything.
   virtual void onProviders() {}
+  /// A checkout has changed in a way that no event shows, such as by a commit. Likewise.
+  virtual void onCheckout(const Path& /*top*/) {}
   /// One of the calls above threw, so this may have missed something.
   virtual void onFault() {}
 
@@ -47,6 +50,7 @@ public:
   void publish(const SharedBatch& batch);
   void publishText(const core::ThreadId& threadId);
   void publishProviders();
+  void publishCheckout(const Path& top);
   [[nodiscard]] Audience audienceOf(const core::ThreadId& threadId);
 
 private:
@@ -68,7 +72,7 @@ public:
   CommitWaiter(Feed& feed, Loop& loop, std::optional<core::ThreadId> threadId, Text text, Duration timeout);
 
   /// True once there has been a commit since the last call; false when the time is up.
-  Task<bool> next();
+  Async<bool> next();
 
 private:
   void onCommit(const SharedBatch& batch) override;

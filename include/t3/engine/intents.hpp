@@ -17,8 +17,8 @@ struct IntentResult {
 using IntentWork = std::function<Result<Command>(const core::Intent& intent, const Path& record)>;
 
 /// Stores the intent, whose id is filled in, and does the work. What fails, or cannot be recorded, is undone.
-Task<Result<IntentResult>> carryOutIntent(Engine& engine, core::ThreadId id, core::Intent intent,
-                                          IntentWork work);
+Async<Result<IntentResult>> carryOutIntent(Engine& engine, core::ThreadId id, core::Intent intent,
+                                           IntentWork work);
 
 /// Finishes or undoes an intent's steps. Blocks, and is safe to repeat.
 core::IntentFinished finishIntent(const config::Layout& layout, const core::ThreadId& id,
@@ -45,8 +45,8 @@ struct FileResult {
 };
 
 /// Changes a checkout's working files, all or none.
-Task<Result<FileResult>> changeFiles(Engine& engine, FileRequest request);
+Async<Result<FileResult>> changeFiles(Engine& engine, FileRequest request);
 /// What that would change.
-Task<Result<FileResult>> previewFiles(Engine& engine, FileRequest request);
+Async<Result<FileResult>> previewFiles(Engine& engine, FileRequest request);
 
 } // namespace t3::engine

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "t3/base/async.hpp"
 #include "t3/base/result.hpp"
-#include "t3/base/task.hpp"
 #include "t3/base/time.hpp"
 
 #include <memory>
@@ -18,7 +18,7 @@ class Client;
 namespace t3::engine {
 
 /// Where work that blocks is done. Each pool has its own threads, started when first needed.
-enum class Pool { Reads, Git, Snapshots, Network, Inquiries, Chores, PullRequests, Relay };
+enum class Pool { Reads, Git, Snapshots, Network, Queries, Chores, PullRequests, Relay };
 
 /// The event loop, which owns all state. Only `post` may be called from another thread.
 class Loop {
@@ -42,7 +42,7 @@ public:
 
   /// The same for a coroutine. `work` returns a Result.
   template <class Work>
-  auto offload(Pool pool, std::string lane, Work work) -> Task<decltype(work())> {
+  auto offload(Pool pool, std::string lane, Work work) -> Async<decltype(work())> {
     using Value = decltype(work());
     std::optional<Value> value;
     co_await Completion<bool>([&](Callback<bool> done) {

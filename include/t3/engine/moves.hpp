@@ -7,7 +7,7 @@ namespace t3::engine {
 
 /// For a project that is about to get this root, which is resolved. If its folder or its repository has moved
 /// there, repairs its worktrees and the paths that its threads have stored. Safe to repeat.
-Task<Result<>> followMove(Engine& engine, core::Project project, std::string root);
+Async<Result<>> followMove(Engine& engine, core::Project project, std::string root);
 
 struct MovedProject {
   core::ProjectId id;
@@ -17,7 +17,7 @@ struct MovedProject {
 
 /// The project that has moved so that it holds this path: its old folder is a link to the new one, or is gone
 /// while the new one has its threads' checkpoints.
-Task<Result<std::optional<MovedProject>>> findMovedProject(Engine& engine, Path path);
+Async<Result<std::optional<MovedProject>>> findMovedProject(Engine& engine, Path path);
 
 // These say what to do about it.
 std::unexpected<Error> projectIsGone(const core::Project& project);

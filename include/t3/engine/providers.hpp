@@ -13,14 +13,6 @@ struct Provider {
   [[nodiscard]] bool hasLauncher() const { return !instance.launcher.argv.empty(); }
 };
 
-/// What a caller says of the model; what it leaves out is chosen for it.
-struct ModelWish {
-  std::optional<std::string> instanceId;
-  std::optional<std::string> model;
-  std::optional<std::vector<core::ModelOption>> options;
-};
-T3_FIELDS(ModelWish, instanceId, model, options)
-
 /// The provider instances under one version of the settings. Nothing here runs a program.
 class Providers {
 public:
@@ -33,7 +25,7 @@ public:
   [[nodiscard]] Result<Provider> find(std::string_view instanceId) const;
 
   [[nodiscard]] Result<core::ModelSelection>
-  choose(const ModelWish& wish, const std::optional<core::ModelSelection>& fallback) const;
+  choose(const core::ModelRequest& wish, const std::optional<core::ModelSelection>& fallback) const;
 
   /// Also refuses while the settings have an unknown key that was meant as a cap or a right.
   [[nodiscard]] Result<> checkPolicy(const core::AgentSetup& setup) const;

@@ -15,8 +15,8 @@ enum class Submodules { Recursive, TopLevel, None };
 /// Checks out the submodules, and gives the worktree the hooks of the checkout `source` and the ignored files
 /// that its `.worktreeinclude` names. Fails if any is missing. Safe to repeat, and overwrites nothing. Gives
 /// what a person should know.
-Result<std::vector<std::string>> furnishWorktree(const Path& source, const Path& worktree,
-                                                 Submodules submodules);
+Result<std::vector<std::string>> populateWorktree(const Path& source, const Path& worktree,
+                                                  Submodules submodules);
 
 /// Whether there is a repository there that has a ref under `refPrefix`, or a record of that worktree.
 bool holdsWork(const Path& repository, const std::string& refPrefix, const std::optional<Path>& worktree);
@@ -67,7 +67,7 @@ struct Removal {
 struct Replaceable {
   /// Ignored folders such as node_modules, also where there is room for them.
   bool caches = false;
-  /// Unchanged copies of what `furnishWorktree` takes from this checkout.
+  /// Unchanged copies of what `populateWorktree` takes from this checkout.
   std::optional<Path> copiesFrom;
 };
 

@@ -3,8 +3,8 @@
 // Requests through the system's libcurl, which is loaded for the first of them. Proxies and trusted
 // certificates come from the system and the environment, as for the curl program.
 
+#include "t3/base/async.hpp"
 #include "t3/base/files.hpp"
-#include "t3/base/task.hpp"
 #include "t3/base/time.hpp"
 #include "t3/net/http.hpp"
 
@@ -40,7 +40,7 @@ public:
 
   /// Sends the request once, and follows no redirect. A connection that fails, breaks or times out is
   /// Unavailable. Header names come in lower case.
-  Task<Result<Response>> fetch(ClientRequest request);
+  Async<Result<Response>> fetch(ClientRequest request);
 
 private:
   class Multi;

@@ -13,12 +13,12 @@ struct GuestKey {
 };
 
 /// The thread that the key opens. The first browser to come takes the link for itself.
-Task<Result<core::ThreadId>> admitGuest(Services& services, GuestKey key);
+Async<Result<core::ThreadId>> admitGuest(Services& services, GuestKey key);
 
 /// Waits for the thread to change after `afterSequence`, then gives its items from `fromPosition`.
-Task<Result<Json>> readAsGuest(Services& services, GuestKey key, Json arguments);
+Async<Result<Json>> readAsGuest(Services& services, GuestKey key, Json arguments);
 
 /// Leaves `text` and `files` for the owner.
-Task<Result<Json>> writeAsGuest(Services& services, GuestKey key, Json arguments);
+Async<Result<Json>> writeAsGuest(Services& services, GuestKey key, Json arguments);
 
 } // namespace t3::ops

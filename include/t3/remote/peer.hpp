@@ -45,16 +45,16 @@ T3_FIELDS(LinkRequest, pairingCode, access, from)
 Result<std::string> originOf(std::string_view address);
 
 /// Says who is at these addresses, and sends nothing secret. One must answer, and all that do must agree.
-Task<Result<Link>> meet(net::Client& http, std::vector<std::string> urls,
-                        std::optional<std::string> certificate);
+Async<Result<Link>> meet(net::Client& http, std::vector<std::string> urls,
+                         std::optional<std::string> certificate);
 
 /// Spends a pairing code on a machine that was met.
-Task<Result<Link>> pair(net::Client& http, Link link, const LinkRequest& request);
+Async<Result<Link>> pair(net::Client& http, Link link, const LinkRequest& request);
 
 /// Calls a tool at the first address where the link's machine is found, which it moves to the front.
 /// Unavailable may pass; Unauthenticated means that the link is over.
-Task<Result<Json>> callPeer(net::Client& http, Link& link, std::string_view tool, const Json& arguments,
-                            const core::Powers& limit, Duration timeout,
-                            const std::optional<core::Reach>& reach);
+Async<Result<Json>> callPeer(net::Client& http, Link& link, std::string_view tool, const Json& arguments,
+                             const core::Powers& limit, Duration timeout,
+                             const std::optional<core::Reach>& reach);
 
 } // namespace t3::remote

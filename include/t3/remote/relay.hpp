@@ -48,7 +48,7 @@ struct DrainReply {
 };
 T3_FIELDS(DrainReply, requests, held)
 
-Task<Result<DrainReply>> drain(net::Client& http, const config::RelaySettings& relay,
-                               const DrainRequest& request);
+Async<Result<DrainReply>> drain(net::Client& http, const config::RelaySettings& relay,
+                                const DrainRequest& request);
 
 } // namespace t3::remote

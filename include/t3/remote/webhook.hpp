@@ -8,7 +8,7 @@ namespace t3::remote {
 
 /// POSTs a JSON body, signed as Standard Webhooks describes if the target has a key. Any answer but
 /// 2xx is a failure. It takes up to 10 s.
-Task<Result<>> postWebhook(net::Client& http, config::NotificationTarget target, std::string id,
-                           std::string body, Time now);
+Async<Result<>> postWebhook(net::Client& http, config::NotificationTarget target, std::string id,
+                            std::string body, Time now);
 
 } // namespace t3::remote

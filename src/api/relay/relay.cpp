@@ -48,7 +48,7 @@ public:
   }
 
 private:
-  Task<net::Response> hold(SharedExchange exchange) {
+  Async<net::Response> hold(SharedExchange exchange) {
     const net::Request& request = exchange->request();
     if (!secretsEqual(request.path.substr(0, hooksPath_.size()), hooksPath_) ||
         split(request.path.substr(hooksPath_.size()), '/').size() != 2) {
@@ -71,14 +71,14 @@ private:
     }
     endWait();
     // The sender cannot wait for the daemon, and learns nothing from its own challenge.
-    if (const auto handshake = ops::handshakeIn(request.headers, request.body);
+    if (const auto handshake = workers::handshakeIn(request.headers, request.body);
         handshake && handshake->challenge) {
       co_return hookResponse({.status = 200, .outcome = "held", .challenge = *handshake->challenge});
     }
     co_return hookResponse({.outcome = "held", .deliveryId = "delivery:relay:" + *id});
   }
 
-  Task<net::Response> drain(SharedExchange exchange) {
+  Async<net::Response> drain(SharedExchange exchange) {
     if (!secretsEqual(valueOf(exchange->request().headers, "authorization").value_or(""),
                       "Bearer " + token_)) {
       co_return jsonResponse(401, {{"error", "invalid_token"}});

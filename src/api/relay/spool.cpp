@@ -53,12 +53,12 @@ Result<> Spool::load() {
   std::ranges::sort(entries_, {}, &Entry::number);
   count_ = entries_.size();
   expire();
-  return problem ? invalid("{} cannot be read: {}. Mend that, or give another --base-dir.", folder_.string(),
+  return problem ? invalid("{} cannot be read: {}. Fix that, or give another --base-dir.", folder_.string(),
                            problem.message())
                  : Result<>();
 }
 
-Task<Result<std::string>> Spool::add(remote::HeldRequest request) {
+Async<Result<std::string>> Spool::add(remote::HeldRequest request) {
   request.id = randomUuid();
   const std::string text = dumpJson(encode(request));
   if (count_ >= maxRequests || bytes_ + text.size() > maxBytes) {
@@ -117,7 +117,7 @@ void Spool::expire() {
   }
 }
 
-Task<Result<std::vector<remote::HeldRequest>>> Spool::oldest(std::vector<std::string> skippedTasks) {
+Async<Result<std::vector<remote::HeldRequest>>> Spool::oldest(std::vector<std::string> skippedTasks) {
   std::ranges::transform(skippedTasks, skippedTasks.begin(), digestOf);
   std::vector<Entry> chosen;
   std::size_t bytes = 0;

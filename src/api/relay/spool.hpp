@@ -17,10 +17,10 @@ public:
   Result<> load();
 
   /// Gives the request its id, and ends once it is on the disk. A full spool is TooLarge.
-  Task<Result<std::string>> add(remote::HeldRequest request);
+  Async<Result<std::string>> add(remote::HeldRequest request);
   void remove(const std::vector<std::string>& ids);
   /// The oldest few, less those of these tasks.
-  Task<Result<std::vector<remote::HeldRequest>>> oldest(std::vector<std::string> skippedTasks);
+  Async<Result<std::vector<remote::HeldRequest>>> oldest(std::vector<std::string> skippedTasks);
 
   [[nodiscard]] std::int64_t size() const { return std::ssize(entries_); }
 

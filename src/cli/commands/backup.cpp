@@ -32,7 +32,7 @@ Result<std::vector<Path>> filesToKeep(const config::Layout& layout) {
       }
     }
     if (problem && problem != std::errc::no_such_file_or_directory) {
-      return invalid("{} cannot be read: {}. Mend that, and try again.", folder.string(), problem.message());
+      return invalid("{} cannot be read: {}. Fix that, and try again.", folder.string(), problem.message());
     }
   }
   return files;

@@ -54,7 +54,7 @@ std::string delegation(const Chore& chore) {
       {"title", chore.title},
       {"clientRequestId", chore.title},
       {"isolation", "worktree"},
-      {"task", fmt::format("@@write {0} {1}\n@@say Done.\n@@on its check\n@@write {0} {2}\n@@say Mended.",
+      {"task", fmt::format("@@write {0} {1}\n@@say Done.\n@@on its check\n@@write {0} {2}\n@@say Fixed.",
                            chore.file, chore.firstTry, chore.text)},
       {"verify", {{"command", fmt::format("grep -x {} {}", chore.text, chore.file)}}}};
   return fmt::format("@@mcp t3-code delegate_task {}\n", dumpJson(call));
@@ -179,14 +179,14 @@ private:
     for (const Chore& chore : chores) {
       const auto task = std::ranges::find(
           tasks, chore.title, [](const Json& one) -> std::string_view { return textAt(one, "title"); });
-      const bool mends = chore.firstTry != chore.text;
+      const bool fixes = chore.firstTry != chore.text;
       const std::string written = readFile(site_.repository() / chore.file, 4096).value_or("");
       T3_TRY(
           confirm(task != tasks.end() && textAt(*task, "status") == "completed" &&
-                      integerAt(member(*task, "verification"), "attempts") == (mends ? 2 : 1) &&
+                      integerAt(member(*task, "verification"), "attempts") == (fixes ? 2 : 1) &&
                       trim(written) == chore.text,
                   fmt::format("{} {}, and its {} is in the parent's checkout", chore.title,
-                              mends ? "failed its check, mended the typo" : "passed its check", chore.file)));
+                              fixes ? "failed its check, fixed the typo" : "passed its check", chore.file)));
     }
     return {};
   }

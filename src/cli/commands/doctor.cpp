@@ -1,4 +1,5 @@
-#include "../checkup.hpp"
+#include "../doctor.hpp"
+
 #include "../endpoint.hpp"
 #include "../output.hpp"
 #include "commands.hpp"
@@ -12,7 +13,7 @@ namespace t3::cli {
 Result<ExitCode> doctorCommand(Parser& parser) {
   bool fix = false;
   bool dryRun = false;
-  parser.flag("--fix", fix, "Mend what can be mended without losing anything");
+  parser.flag("--fix", fix, "Fix what can be fixed without losing anything");
   parser.flag("--dry-run", dryRun, "Change nothing, even with --fix");
   return parser.run([&](const Context& context) -> Result<ExitCode> {
     T3_TRY(checkIsPerson(context.layout, "examine the data directory"));

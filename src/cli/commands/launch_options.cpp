@@ -43,7 +43,7 @@ Result<> WorktreeOptions::addTo(Json& arguments) const {
 
 void SafeguardOptions::declare(Parser& parser) {
   parser.option("--verify COMMAND", verify,
-                "A check that must pass; the agent gets two tries to mend a failure");
+                "A check that must pass; the agent gets two tries to fix a failure");
   parser.option("--sandbox KIND", sandbox, "What the kernel lets it write: none, workspace or read-only");
   parser.option("--network KIND", network, "Which hosts its sandbox can reach: open, listed or none");
 }

@@ -11,7 +11,7 @@ namespace t3::cli {
 namespace {
 
 /// Well past the 5 s that a stop may take.
-constexpr std::chrono::seconds stopPatience(20);
+constexpr std::chrono::seconds stopTimeout(20);
 
 struct SendOptions {
   std::string thread;
@@ -99,14 +99,14 @@ Result<ExitCode> parseAndWait(Parser& parser, WaitOptions options) {
 /// The run's last status.
 Result<std::string> awaitEnd(const Context& context, const WatchTarget& target) {
   RunWatcher watcher(context, target, false);
-  for (const auto deadline = Clock::now() + stopPatience; Clock::now() < deadline;) {
-    T3_LET(state, watcher.next(stopPatience));
+  for (const auto deadline = Clock::now() + stopTimeout; Clock::now() < deadline;) {
+    T3_LET(state, watcher.next(stopTimeout));
     if (state && state->finished) {
       return state->status;
     }
   }
   return fail(ErrorCode::Unavailable, "The stop is recorded, but the run has not ended after {} s. See `{}`.",
-              stopPatience.count(), context.suggest({"status"}));
+              stopTimeout.count(), context.suggest({"status"}));
 }
 
 Result<ExitCode> stopThread(const Context& context, const std::string& id) {

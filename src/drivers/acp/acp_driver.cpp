@@ -4,8 +4,8 @@
 #include "../translate.hpp"
 #include "conversation.hpp"
 #include "gemini.hpp"
-#include "inquiries.hpp"
 #include "own_tools.hpp"
+#include "queries.hpp"
 
 #include <fmt/format.h>
 
@@ -71,38 +71,38 @@ public:
   }
 
   [[nodiscard]] Result<Catalogue> probe(const config::ProviderInstance& instance, const Host& host,
-                                        Errands& errands) const override {
+                                        ProviderIo& io) const override {
     T3_LET(agent, program(instance, host, {}));
     std::string leftOver;
-    auto catalogue = acp::probe({preset_, agent, errands}, leftOver);
+    auto catalogue = acp::probe({preset_, agent, io}, leftOver);
     if (!leftOver.empty() && !preset_.deleteArguments.empty()) {
       Program deletion = aboutConversation(instance, preset_.deleteArguments, leftOver);
       deletion.environment = agent.environment;
-      std::ignore = errands.run(deletion);
+      std::ignore = io.run(deletion);
     }
     return catalogue;
   }
 
   [[nodiscard]] Result<std::vector<NativeConversation>>
-  listConversations(const config::ProviderInstance& instance, const Host& host, Errands& errands,
+  listConversations(const config::ProviderInstance& instance, const Host& host, ProviderIo& io,
                     std::size_t limit, const std::optional<Path>& cwd) const override {
     T3_LET(agent, program(instance, host, {}));
-    return acp::listConversations({preset_, agent, errands}, limit, cwd);
+    return acp::listConversations({preset_, agent, io}, limit, cwd);
   }
 
   [[nodiscard]] Result<NativeConversation> readConversation(const config::ProviderInstance& instance,
-                                                            const Host& host, Errands& errands,
+                                                            const Host& host, ProviderIo& io,
                                                             const std::string& nativeId,
                                                             const std::optional<Path>& cwd,
                                                             const MessageSink& each) const override {
     T3_LET(agent, program(instance, host, {}));
-    return acp::readConversation({preset_, agent, errands}, nativeId, cwd, each);
+    return acp::readConversation({preset_, agent, io}, nativeId, cwd, each);
   }
 
   // Only Gemini CLI's preset asks for these two.
-  [[nodiscard]] std::optional<Path> findTranscript(const config::ProviderInstance& instance, Errands& errands,
+  [[nodiscard]] std::optional<Path> findTranscript(const config::ProviderInstance& instance, ProviderIo& io,
                                                    const std::string& nativeId) const override {
-    return acp::findGeminiTranscript(withArguments(instance, {}), errands, nativeId);
+    return acp::findGeminiTranscript(withArguments(instance, {}), io, nativeId);
   }
 
   [[nodiscard]] std::optional<Time> timeOfReply(std::string_view line) const override {

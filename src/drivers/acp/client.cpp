@@ -23,8 +23,8 @@ bool offersSessionMethod(const Json& greeting, std::string_view method) {
                           : member(member(capabilities, "sessionCapabilities"), method).is_object();
 }
 
-Result<Client> Client::connect(const Inquiry& inquiry, const std::optional<Path>& cwd) {
-  T3_LET(dialogue, inquiry.errands.talk(inquiry.program, cwd));
+Result<Client> Client::connect(const ProviderQuery& query, const std::optional<Path>& cwd) {
+  T3_LET(dialogue, query.io.talk(query.program, cwd));
   Client client(std::move(dialogue));
   T3_LET(greeting, client.call("initialize", initializeParams()));
   if (integerAt(greeting, "protocolVersion") != protocolVersion) {

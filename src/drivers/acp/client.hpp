@@ -1,6 +1,6 @@
 #pragma once
 
-#include "inquiries.hpp"
+#include "queries.hpp"
 
 #include "t3/base/json.hpp"
 
@@ -18,7 +18,7 @@ class Client {
 public:
   using UpdateSink = std::function<void(const Json& update)>;
 
-  static Result<Client> connect(const Inquiry& inquiry, const std::optional<Path>& cwd = {});
+  static Result<Client> connect(const ProviderQuery& query, const std::optional<Path>& cwd = {});
 
   /// The result. If the agent answers with an error, `refusal` has it.
   Result<Json> call(std::string_view method, Json params, const UpdateSink& onUpdate = {});

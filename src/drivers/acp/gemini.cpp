@@ -45,9 +45,9 @@ constexpr auto writingTools =
                                      "t3_run_outside"});
 
 /// Nothing for one without a prompt: every start of the CLI leaves such a file.
-std::optional<NativeConversation> conversationIn(Errands& errands, const FileEntry& file) {
+std::optional<NativeConversation> conversationIn(ProviderIo& io, const FileEntry& file) {
   NativeConversation found{.updatedAt = file.modifiedAt};
-  std::ignore = errands.readLines(file.path, [&](std::string_view line) {
+  std::ignore = io.readLines(file.path, [&](std::string_view line) {
     const Json record = parseJson(line).value_or(nullptr);
     if (textAt(record, "kind") == "main") {
       found.nativeId = textAt(record, "sessionId");
@@ -58,7 +58,7 @@ std::optional<NativeConversation> conversationIn(Errands& errands, const FileEnt
     return found.title.empty();
   });
   std::ignore =
-      errands.readLines(file.path.parent_path().parent_path() / ".project_root", [&](std::string_view line) {
+      io.readLines(file.path.parent_path().parent_path() / ".project_root", [&](std::string_view line) {
         found.cwd = line;
         return false;
       });
@@ -66,12 +66,11 @@ std::optional<NativeConversation> conversationIn(Errands& errands, const FileEnt
   return whole ? std::optional(found) : std::nullopt;
 }
 
-Path chatsFolder(const Program& program, const Errands& errands) {
+Path chatsFolder(const Program& program, const ProviderIo& io) {
   const auto moved = program.environment.find(geminiHomeVariable);
-  const Path home =
-      moved != program.environment.end()
-          ? moved->second
-          : errands.variable(geminiHomeVariable).value_or(errands.variable("HOME").value_or("/"));
+  const Path home = moved != program.environment.end()
+                        ? moved->second
+                        : io.variable(geminiHomeVariable).value_or(io.variable("HOME").value_or("/"));
   return home / ".gemini/tmp";
 }
 
@@ -179,14 +178,14 @@ std::optional<GeminiRetry> geminiRetryOf(std::string_view thought) {
   return GeminiRetry{attempt >= refusalsOfAUsageLimit && soundsLikeUsageLimit(thought)};
 }
 
-std::vector<NativeConversation> findGeminiConversations(const Program& program, Errands& errands,
+std::vector<NativeConversation> findGeminiConversations(const Program& program, ProviderIo& io,
                                                         std::size_t limit) {
   std::vector<NativeConversation> all;
-  for (const FileEntry& file : errands.findFiles(chatsFolder(program, errands), ".jsonl", 2)) {
+  for (const FileEntry& file : io.findFiles(chatsFolder(program, io), ".jsonl", 2)) {
     if (all.size() >= limit) {
       break;
     }
-    auto found = conversationIn(errands, file);
+    auto found = conversationIn(io, file);
     if (found && std::ranges::count(all, found->nativeId, &NativeConversation::nativeId) == 0) {
       all.push_back(std::move(*found));
     }
@@ -194,11 +193,10 @@ std::vector<NativeConversation> findGeminiConversations(const Program& program, 
   return all;
 }
 
-std::optional<Path> findGeminiTranscript(const Program& program, Errands& errands, const std::string& id) {
+std::optional<Path> findGeminiTranscript(const Program& program, ProviderIo& io, const std::string& id) {
   // A file's name has only the start of the id.
-  for (const FileEntry& file :
-       errands.findFiles(chatsFolder(program, errands), id.substr(0, 8) + ".jsonl", 2)) {
-    if (const auto found = conversationIn(errands, file); found && found->nativeId == id) {
+  for (const FileEntry& file : io.findFiles(chatsFolder(program, io), id.substr(0, 8) + ".jsonl", 2)) {
+    if (const auto found = conversationIn(io, file); found && found->nativeId == id) {
       return file.path;
     }
   }

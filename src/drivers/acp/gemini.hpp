@@ -32,9 +32,9 @@ struct GeminiRetry {
 /// Nothing if the thought is the model's own.
 std::optional<GeminiRetry> geminiRetryOf(std::string_view thought);
 
-std::vector<NativeConversation> findGeminiConversations(const Program& program, Errands& errands,
+std::vector<NativeConversation> findGeminiConversations(const Program& program, ProviderIo& io,
                                                         std::size_t limit);
 
-std::optional<Path> findGeminiTranscript(const Program& program, Errands& errands, const std::string& id);
+std::optional<Path> findGeminiTranscript(const Program& program, ProviderIo& io, const std::string& id);
 
 } // namespace t3::drivers::acp

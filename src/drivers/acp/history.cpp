@@ -11,9 +11,9 @@ constexpr int maxPages = 100;
 constexpr std::size_t maxSearched = 5000;
 constexpr std::size_t maxMessageBytes = 16U << 20U;
 
-Result<std::vector<NativeConversation>> listSessions(const Inquiry& inquiry, std::size_t limit,
+Result<std::vector<NativeConversation>> listSessions(const ProviderQuery& query, std::size_t limit,
                                                      const std::optional<Path>& cwd) {
-  T3_LET(client, Client::connect(inquiry, cwd));
+  T3_LET(client, Client::connect(query, cwd));
   std::vector<NativeConversation> all;
   Json params = Json::object();
   bool more = offersSessionMethod(client.greeting(), "list");
@@ -22,7 +22,7 @@ Result<std::vector<NativeConversation>> listSessions(const Inquiry& inquiry, std
     for (const Json& session : arrayAt(answer, "sessions")) {
       const auto time = parseTime(textAt(session, "updatedAt"));
       // Those in our own folder are left from probes.
-      if (!textAt(session, "sessionId").empty() && textAt(session, "cwd") != inquiry.errands.folder()) {
+      if (!textAt(session, "sessionId").empty() && textAt(session, "cwd") != query.io.folder()) {
         all.push_back({textAt(session, "sessionId"), textAt(session, "title"), textAt(session, "cwd"),
                        time ? std::optional(*time) : std::nullopt});
       }
@@ -78,27 +78,27 @@ private:
 
 } // namespace
 
-Result<std::vector<NativeConversation>> listConversations(const Inquiry& inquiry, std::size_t limit,
+Result<std::vector<NativeConversation>> listConversations(const ProviderQuery& query, std::size_t limit,
                                                           const std::optional<Path>& cwd) {
-  if (inquiry.preset.findConversations != nullptr) {
-    return inquiry.preset.findConversations(inquiry.program, inquiry.errands, limit);
+  if (query.preset.findConversations != nullptr) {
+    return query.preset.findConversations(query.program, query.io, limit);
   }
-  return listSessions(inquiry, limit, cwd);
+  return listSessions(query, limit, cwd);
 }
 
-Result<NativeConversation> readConversation(const Inquiry& inquiry, const std::string& nativeId,
+Result<NativeConversation> readConversation(const ProviderQuery& query, const std::string& nativeId,
                                             const std::optional<Path>& cwd, const MessageSink& each) {
-  T3_LET(all, listConversations(inquiry, maxSearched, cwd));
+  T3_LET(all, listConversations(query, maxSearched, cwd));
   const auto listed = std::ranges::find(all, nativeId, &NativeConversation::nativeId);
   if (listed == all.end() && !cwd) {
     return fail(ErrorCode::ThreadNotFound, "{} lists no conversation {}. Check the id, or name its folder.",
-                inquiry.preset.traits.displayName, nativeId);
+                query.preset.traits.displayName, nativeId);
   }
   NativeConversation found = listed == all.end() ? NativeConversation{nativeId, "", cwd->string()} : *listed;
-  T3_LET(client, Client::connect(inquiry, Path(found.cwd)));
+  T3_LET(client, Client::connect(query, Path(found.cwd)));
   if (!offersSessionMethod(client.greeting(), "load")) {
     return invalid("{} cannot replay a conversation. Start a new thread instead.",
-                   inquiry.preset.traits.displayName);
+                   query.preset.traits.displayName);
   }
   const MessageSink titled = [&](bool fromUser, std::string text, std::optional<Time> time) {
     if (fromUser && found.title.empty()) {
@@ -106,7 +106,7 @@ Result<NativeConversation> readConversation(const Inquiry& inquiry, const std::s
     }
     each(fromUser, std::move(text), time);
   };
-  Replay replay(inquiry.preset.dialect, titled);
+  Replay replay(query.preset.dialect, titled);
   const auto loaded = client.call(
       "session/load", {{"sessionId", nativeId}, {"cwd", found.cwd}, {"mcpServers", Json::array()}},
       [&](const Json& update) { replay.take(update); });

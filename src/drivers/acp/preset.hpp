@@ -35,7 +35,8 @@ struct Preset {
   std::optional<std::string> (*startNotice)(const config::ProviderInstance&, const Host&,
                                             const LaunchRequest&) = nullptr;
   /// Stands in for session/list.
-  std::vector<NativeConversation> (*findConversations)(const Program&, Errands&, std::size_t limit) = nullptr;
+  std::vector<NativeConversation> (*findConversations)(const Program&, ProviderIo&,
+                                                       std::size_t limit) = nullptr;
 };
 
 /// In the order in which they are picked by default.

@@ -48,11 +48,11 @@ std::vector<ModelInfo> modelsOf(Client& client, const Preset& preset, const Json
 
 } // namespace
 
-Result<Catalogue> probe(const Inquiry& inquiry, std::string& leftOver) {
-  const Preset& preset = inquiry.preset;
-  T3_LET(client, Client::connect(inquiry));
+Result<Catalogue> probe(const ProviderQuery& query, std::string& leftOver) {
+  const Preset& preset = query.preset;
+  T3_LET(client, Client::connect(query));
   const auto opened =
-      client.call("session/new", {{"cwd", inquiry.errands.folder().string()}, {"mcpServers", Json::array()}});
+      client.call("session/new", {{"cwd", query.io.folder().string()}, {"mcpServers", Json::array()}});
   const bool signedOut = client.refusal() && client.refusal()->code == core::FailureCode::NotSignedIn;
   if (!opened && !signedOut) {
     return std::unexpected(opened.error());

@@ -5,7 +5,7 @@
 #include "state.hpp"
 
 #include "t3/base/json.hpp"
-#include "t3/drivers/inquiry.hpp"
+#include "t3/drivers/provider_query.hpp"
 
 namespace t3::drivers::acp {
 

@@ -1,6 +1,6 @@
 #include "../translate.hpp"
 #include "conversation.hpp"
-#include "inquiries.hpp"
+#include "queries.hpp"
 
 namespace t3::drivers::claude {
 namespace {
@@ -17,7 +17,7 @@ Result<Json> ask(Dialogue& dialogue, std::string_view subtype) {
   }
 }
 
-SignIn signInOf(const Json& account, const Errands& errands) {
+SignIn signInOf(const Json& account, const ProviderIo& io) {
   // A cloud provider or a gateway has credentials of its own, of which the CLI says nothing.
   if (textAt(account, "apiProvider") != "firstParty") {
     return SignIn::Unknown;
@@ -26,7 +26,7 @@ SignIn signInOf(const Json& account, const Errands& errands) {
       optionalTextAt(account, "apiKeySource").value_or("none") != "none") {
     return SignIn::Yes;
   }
-  return errands.variable("ANTHROPIC_CUSTOM_HEADERS") ? SignIn::Unknown : SignIn::No;
+  return io.variable("ANTHROPIC_CUSTOM_HEADERS") ? SignIn::Unknown : SignIn::No;
 }
 
 std::vector<OptionInfo> optionsOf(const Json& entry) {
@@ -76,8 +76,8 @@ std::vector<ModelInfo> modelsOf(const Json& entries, std::string selected) {
 
 } // namespace
 
-Result<Catalogue> readCatalogue(const Program& program, Errands& errands) {
-  T3_LET(dialogue, errands.talk(program));
+Result<Catalogue> readCatalogue(const Program& program, ProviderIo& io) {
+  T3_LET(dialogue, io.talk(program));
   T3_LET(handshake, ask(*dialogue, "initialize"));
   if (textAt(handshake, "subtype") == "error") {
     return fail(ErrorCode::ProviderUnavailable, "{}", handshakeFailure(handshake, "").value().message);
@@ -86,7 +86,7 @@ Result<Catalogue> readCatalogue(const Program& program, Errands& errands) {
   const Json& about = member(handshake, "response");
   using enum Capability;
   Catalogue catalogue{.version = optionalTextAt(about, "claude_code_version"),
-                      .signIn = signInOf(member(about, "account"), errands),
+                      .signIn = signInOf(member(about, "account"), io),
                       .models = modelsOf(arrayAt(about, "models"),
                                          textAt(member(member(settings, "response"), "applied"), "model")),
                       .unlistedModelPrefixes = {"claude-"},
@@ -95,7 +95,7 @@ Result<Catalogue> readCatalogue(const Program& program, Errands& errands) {
   if (!catalogue.version) {
     // An old release tells it only here, as "1.2.3 (Claude Code)".
     const std::string printed =
-        errands.run({{program.argv.front(), "--version"}, program.environment}).value_or("");
+        io.run({{program.argv.front(), "--version"}, program.environment}).value_or("");
     catalogue.version = printed.substr(0, printed.find_first_of(" \n"));
   }
   if (catalogue.signIn == SignIn::No) {

@@ -4,7 +4,7 @@
 #include "../translate.hpp"
 #include "conversation.hpp"
 #include "folder_settings.hpp"
-#include "inquiries.hpp"
+#include "queries.hpp"
 
 namespace t3::drivers {
 namespace {
@@ -136,31 +136,30 @@ public:
   }
 
   [[nodiscard]] Result<Catalogue> probe(const config::ProviderInstance& instance, const Host& /*host*/,
-                                        Errands& errands) const override {
+                                        ProviderIo& io) const override {
     Program program = sealedProgram(instance);
     program.argv.insert(program.argv.end(),
                         {"--input-format=stream-json", "--output-format=stream-json", "--verbose"});
-    return claude::readCatalogue(program, errands);
+    return claude::readCatalogue(program, io);
   }
 
   [[nodiscard]] Result<std::vector<NativeConversation>>
-  listConversations(const config::ProviderInstance& instance, const Host& /*host*/, Errands& errands,
+  listConversations(const config::ProviderInstance& instance, const Host& /*host*/, ProviderIo& io,
                     std::size_t limit, const std::optional<Path>& /*cwd*/) const override {
-    return claude::listTranscripts(claudeCli.home(instance, errands), errands, limit);
+    return claude::listTranscripts(claudeCli.home(instance, io), io, limit);
   }
 
   [[nodiscard]] Result<NativeConversation> readConversation(const config::ProviderInstance& instance,
-                                                            const Host& /*host*/, Errands& errands,
+                                                            const Host& /*host*/, ProviderIo& io,
                                                             const std::string& nativeId,
                                                             const std::optional<Path>& /*cwd*/,
                                                             const MessageSink& each) const override {
-    return claude::readTranscript(claudeCli.home(instance, errands), errands, nativeId, each);
+    return claude::readTranscript(claudeCli.home(instance, io), io, nativeId, each);
   }
 
-  [[nodiscard]] std::optional<Path> findTranscript(const config::ProviderInstance& instance, Errands& errands,
+  [[nodiscard]] std::optional<Path> findTranscript(const config::ProviderInstance& instance, ProviderIo& io,
                                                    const std::string& nativeId) const override {
-    const auto files =
-        errands.findFiles(claudeCli.home(instance, errands) / "projects", nativeId + ".jsonl", 1);
+    const auto files = io.findFiles(claudeCli.home(instance, io) / "projects", nativeId + ".jsonl", 1);
     return files.empty() ? std::nullopt : std::optional(files.front().path);
   }
 

@@ -1,5 +1,5 @@
 #include "../translate.hpp"
-#include "inquiries.hpp"
+#include "queries.hpp"
 
 #include "t3/base/text.hpp"
 
@@ -71,18 +71,18 @@ void describe(NativeConversation& conversation, const Json& row, const Message& 
 }
 
 /// Those of subagents lie deeper, or are named for their agent.
-std::vector<FileEntry> transcriptsIn(const Path& home, Errands& errands) {
-  auto files = errands.findFiles(home / "projects", ".jsonl", 1);
+std::vector<FileEntry> transcriptsIn(const Path& home, ProviderIo& io) {
+  auto files = io.findFiles(home / "projects", ".jsonl", 1);
   std::erase_if(files, [](const FileEntry& file) { return file.path.stem().string().starts_with("agent-"); });
   return files;
 }
 
-NativeConversation headOf(const FileEntry& file, Errands& errands) {
+NativeConversation headOf(const FileEntry& file, ProviderIo& io) {
   NativeConversation conversation{.nativeId = file.path.stem().string(), .updatedAt = file.modifiedAt};
   std::size_t lines = 0;
   std::size_t bytes = 0;
   // One that cannot be read has no title, and is left out.
-  std::ignore = errands.readLines(file.path, [&](std::string_view line) {
+  std::ignore = io.readLines(file.path, [&](std::string_view line) {
     const Json row = parseJson(line).value_or(Json());
     describe(conversation, row, messageOf(row));
     bytes += line.size();
@@ -149,14 +149,14 @@ private:
 
 } // namespace
 
-std::vector<NativeConversation> listTranscripts(const Path& home, Errands& errands, std::size_t limit) {
+std::vector<NativeConversation> listTranscripts(const Path& home, ProviderIo& io, std::size_t limit) {
   std::vector<NativeConversation> found;
   std::size_t passedOver = 0;
-  for (const FileEntry& file : transcriptsIn(home, errands)) {
+  for (const FileEntry& file : transcriptsIn(home, io)) {
     if (found.size() >= limit || passedOver >= maxPassedOver) {
       break;
     }
-    if (auto conversation = headOf(file, errands); conversation.title.empty()) {
+    if (auto conversation = headOf(file, io); conversation.title.empty()) {
       ++passedOver;
     } else {
       found.push_back(std::move(conversation));
@@ -165,10 +165,10 @@ std::vector<NativeConversation> listTranscripts(const Path& home, Errands& erran
   return found;
 }
 
-Result<NativeConversation> readTranscript(const Path& home, Errands& errands, const std::string& id,
+Result<NativeConversation> readTranscript(const Path& home, ProviderIo& io, const std::string& id,
                                           const MessageSink& each) {
   // The id is only compared with the names that are there, so it cannot lead elsewhere.
-  const auto files = transcriptsIn(home, errands);
+  const auto files = transcriptsIn(home, io);
   const auto file =
       std::ranges::find(files, id, [](const FileEntry& entry) { return entry.path.stem().string(); });
   if (file == files.end()) {
@@ -177,7 +177,7 @@ Result<NativeConversation> readTranscript(const Path& home, Errands& errands, co
   }
   NativeConversation conversation{.nativeId = id, .updatedAt = file->modifiedAt};
   RowTree tree;
-  T3_TRY(errands.readLines(file->path, [&](std::string_view line) {
+  T3_TRY(io.readLines(file->path, [&](std::string_view line) {
     tree.add(parseJson(line).value_or(Json()));
     return true;
   }));
@@ -196,7 +196,7 @@ Result<NativeConversation> readTranscript(const Path& home, Errands& errands, co
     }
     return true;
   };
-  T3_TRY(errands.readLines(file->path, take));
+  T3_TRY(io.readLines(file->path, take));
   return conversation;
 }
 

@@ -2,7 +2,7 @@
 
 #include "../launch.hpp"
 #include "conversation.hpp"
-#include "inquiries.hpp"
+#include "queries.hpp"
 
 #include "t3/base/text.hpp"
 
@@ -71,10 +71,10 @@ public:
   }
 
   [[nodiscard]] Result<Catalogue> probe(const config::ProviderInstance& instance, const Host& /*host*/,
-                                        Errands& errands) const override {
-    T3_LET(catalogue, codex::readCatalogue(codexCli.program(instance, {"app-server"}), errands));
+                                        ProviderIo& io) const override {
+    T3_LET(catalogue, codex::readCatalogue(codexCli.program(instance, {"app-server"}), io));
     // It prints "codex-cli 1.2.3".
-    const std::string printed = errands.run(codexCli.bareProgram(instance, {"--version"})).value_or("");
+    const std::string printed = io.run(codexCli.bareProgram(instance, {"--version"})).value_or("");
     if (const std::string_view line = firstLine(printed); !line.empty()) {
       catalogue.version = line.substr(line.rfind(' ') + 1);
     }
@@ -82,17 +82,17 @@ public:
   }
 
   [[nodiscard]] Result<std::vector<NativeConversation>>
-  listConversations(const config::ProviderInstance& instance, const Host& /*host*/, Errands& errands,
+  listConversations(const config::ProviderInstance& instance, const Host& /*host*/, ProviderIo& io,
                     std::size_t limit, const std::optional<Path>& /*cwd*/) const override {
-    return codex::listThreads(codexCli.program(instance, {"app-server"}), errands, limit);
+    return codex::listThreads(codexCli.program(instance, {"app-server"}), io, limit);
   }
 
   [[nodiscard]] Result<NativeConversation> readConversation(const config::ProviderInstance& instance,
-                                                            const Host& /*host*/, Errands& errands,
+                                                            const Host& /*host*/, ProviderIo& io,
                                                             const std::string& nativeId,
                                                             const std::optional<Path>& /*cwd*/,
                                                             const MessageSink& each) const override {
-    return codex::readThread(codexCli.program(instance, {"app-server"}), errands, nativeId, each);
+    return codex::readThread(codexCli.program(instance, {"app-server"}), io, nativeId, each);
   }
 
   [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {

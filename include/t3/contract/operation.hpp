@@ -1,0 +1,92 @@
+#pragma once
+
+// An operation is a struct with a `spec`, and the records `Args` and `Result`. One that reads or writes as
+// its arguments say also has `static bool writes(const Args&)`: such a call needs the right Operate too.
+
+#include "t3/auth/caller.hpp"
+#include "t3/base/record.hpp"
+
+namespace t3::contract {
+
+using auth::Right;
+
+/// Which agents may call an operation. A person may call all but those for `OnlyLinks`.
+enum class Agents {
+  None,
+  // These three are in no list of tools.
+  /// A read that `t3` makes from an agent's shell. It shows no approval.
+  Shell,
+  Links,
+  OnlyLinks,
+  Any,
+  /// One that runs in a thread.
+  Thread,
+  /// Any, but for limited work that came over a link.
+  Local,
+  /// With full access, outside plan mode. The operation keeps a sandboxed one inside its sandbox.
+  FullAccess,
+  /// The same, outside any sandbox.
+  Unlimited,
+};
+
+enum class Form {
+  /// Has every door: REST, `t3 call`, `t3d.<name>` on a socket, and MCP if agents may call it.
+  Tool,
+  // The rest are on the socket under their own names.
+  Method,
+  /// One value that may be large, as a stream.
+  Document,
+  Subscription,
+};
+
+struct Spec {
+  std::string_view name;
+  std::string_view summary;
+  Right right = Right::Maintain;
+  Agents agents = Agents::None;
+  /// Instead of the summary, in a list of tools.
+  std::string_view forModels;
+  bool isDestructive = false;
+  /// It is hidden from agents while linked environments are off.
+  bool managesLinks = false;
+  /// If set, any unknown argument is refused with this advice.
+  std::string_view refusesUnknown;
+  /// How long a linked machine may take, unless the call has a `timeoutMs`.
+  Duration timeoutThere = std::chrono::minutes(2);
+  Form form = Form::Tool;
+
+  [[nodiscard]] bool isAgentTool() const { return agents >= Agents::Any; }
+  /// Whether it takes `environmentId`, to be done on a linked machine.
+  [[nodiscard]] bool isForwardable() const {
+    return !managesLinks && agents != Agents::None && agents != Agents::OnlyLinks && agents != Agents::Thread;
+  }
+};
+
+/// An operation, for code that serves them all alike.
+struct Operation : Spec {
+  using Describe = Json (*)(const Rules&, codec::SchemaWalk&);
+
+  Describe describeArguments = nullptr;
+  Describe describeResult = nullptr;
+  /// Null unless its arguments decide that. They fit its schema.
+  bool (*writes)(const Json& arguments) = nullptr;
+
+  [[nodiscard]] bool onlyReads() const { return right <= Right::Read && writes == nullptr; }
+  /// It is made once, and never freed.
+  [[nodiscard]] const Json& argumentSchema() const;
+  [[nodiscard]] Json resultSchema() const;
+};
+
+template <class Op>
+Operation operationOf() {
+  Operation operation{Op::spec, codec::schemaOf<typename Op::Args>, codec::schemaOf<typename Op::Result>};
+  if constexpr (requires { Op::writes; }) {
+    operation.writes = [](const Json& arguments) {
+      const auto args = decode<typename Op::Args>(arguments);
+      return !args || Op::writes(*args);
+    };
+  }
+  return operation;
+}
+
+} // namespace t3::contract

@@ -1,0 +1,39 @@
+#include "handlers.hpp"
+
+#include "t3/workers/workers.hpp"
+
+#include <algorithm>
+
+namespace t3::ops {
+
+Handlers handlers() {
+  Handlers all;
+  for (const auto group :
+       {accessHandlers,     catalogueHandlers, capabilityHandlers,  changeHandlers,     checkoutHandlers,
+        deletionHandlers,   exportHandlers,    hookHandlers,        hostedTaskHandlers, importHandlers,
+        inboxHandlers,      launchHandlers,    machineHandlers,     messageHandlers,    outsideHandlers,
+        preferenceHandlers, projectHandlers,   pullRequestHandlers, scheduleHandlers,   secretHandlers,
+        serverHandlers,     shareHandlers,     taskHandlers,        threadLifeHandlers, threadReadHandlers,
+        usageHandlers,      waitHandlers,      worktreeHandlers}) {
+    std::ranges::copy(group(), std::back_inserter(all));
+  }
+  return all;
+}
+
+Table::Table(Handlers handlers) : handlers_(std::move(handlers)) {
+  std::ranges::sort(handlers_, {}, &Handler::name);
+}
+
+const Handler* Table::find(std::string_view name) const {
+  const auto found = std::ranges::lower_bound(handlers_, name, {}, &Handler::name);
+  return found != handlers_.end() && found->name == name ? &*found : nullptr;
+}
+
+Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon* theDaemon,
+                   const Table& theTable)
+    : workflows::Services(theEngine, std::move(ownerToken), theDaemon), table(theTable),
+      workers(std::make_unique<workers::Workers>(*this)) {}
+
+Services::~Services() = default;
+
+} // namespace t3::ops

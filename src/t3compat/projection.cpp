@@ -1,0 +1,236 @@
+#include "projection.hpp"
+
+#include "records.hpp"
+
+#include "t3/store/workspaces.hpp"
+
+#include <set>
+
+namespace t3::t3compat {
+namespace {
+
+using namespace core;
+using store::Reader;
+
+constexpr std::int64_t windowItems = 200;
+constexpr std::size_t windowBytes = 512U << 10U;
+
+/// The arrays that are made of items, and each one's record for an item.
+constexpr std::array<std::string_view, 3> itemArrays{"messages", "turnItems", "visibleTurnItems"};
+
+std::optional<Json> recordIn(std::size_t array, const ThreadId& id, const TurnItem& item) {
+  return array == 0 ? messageRecord(id, item) : array == 1 ? itemRecord(id, item) : timelineRow(id, item);
+}
+
+Result<store::ItemPage> itemsBefore(Reader& reader, const ThreadId& id, std::int64_t before) {
+  return reader.items({.threadId = id,
+                       .last = before - 1,
+                       .keepNewest = true,
+                       .withoutOutput = true,
+                       .limit = windowItems,
+                       .maxBytes = windowBytes});
+}
+
+Json cursorOf(const store::ItemPage& page) {
+  return page.cut ? Json(std::to_string(page.items.front().ordinal)) : Json();
+}
+
+Json emptyProjection(const Thread& thread, const auth::Caller& caller) {
+  Json projection = {{"thread", threadRecord(thread, caller)}, {"updatedAt", formatTime(thread.updatedAt)}};
+  for (const std::string_view array :
+       {"runs", "attempts", "nodes", "subagents", "providerSessions", "providerThreads", "providerTurns",
+        "runtimeRequests", "messages", "plans", "turnItems", "checkpointScopes", "checkpoints",
+        "contextHandoffs", "contextTransfers", "visibleTurnItems"}) {
+    projection[array] = Json::array();
+  }
+  return projection;
+}
+
+void addRun(Json& projection, const Run& run) {
+  projection["runs"].push_back(runRecord(run));
+  projection["nodes"].push_back(nodeRecord(run));
+  for (std::int64_t attempt = 1; run.providerThreadId && attempt <= run.attempt; ++attempt) {
+    projection["attempts"].push_back(attemptRecord(run, attempt));
+    projection["providerTurns"].push_back(turnRecord(run, attempt));
+  }
+  if (auto queued = messageRecord(run)) {
+    projection["messages"].push_back(std::move(*queued));
+  }
+}
+
+/// All but the items: the runs from `firstRun` on and those that are open, and the requests from `firstItem`
+/// on.
+Result<Json> frame(Reader& reader, const Thread& thread, std::int64_t firstRun, std::int64_t firstItem) {
+  T3_LET(runs, reader.recentRuns(thread.id, thread.runCount - firstRun + 1));
+  T3_LET(open, reader.openRuns(thread.id));
+  T3_LET(requests, reader.requestsFrom(thread.id, firstItem));
+  T3_LET(conversations, reader.providerThreads(thread.id));
+  std::ranges::copy_if(open, std::back_inserter(runs),
+                       [&](const Run& run) { return run.ordinal < firstRun; });
+  std::ranges::sort(runs, {}, &Run::ordinal);
+
+  Json projection = emptyProjection(thread, auth::Caller::owner());
+  for (const Run& run : runs) {
+    addRun(projection, run);
+  }
+  T3_LET(checkpoints, store::checkpointsFrom(reader, thread.id, firstRun));
+  for (const Checkpoint& checkpoint : checkpoints) {
+    if (!checkpoint.parentCommit || projection["checkpointScopes"].empty()) {
+      projection["checkpointScopes"][0] = scopeRecord(thread.id, checkpoint);
+    }
+    Json record = checkpointRecord(thread.id, checkpoint);
+    if (const auto run = std::ranges::lower_bound(runs, checkpoint.turn, {}, &Run::ordinal);
+        run != runs.end() && run->id == checkpoint.runId && run->rollBack) {
+      record["status"] = "stale";
+    }
+    projection["checkpoints"].push_back(std::move(record));
+  }
+  for (const Request& request : requests) {
+    projection["runtimeRequests"].push_back(requestRecord(request));
+    projection["nodes"].push_back(nodeRecord(thread.id, request));
+  }
+  std::ranges::transform(conversations, std::back_inserter(projection["providerThreads"]),
+                         providerThreadRecord);
+  return projection;
+}
+
+Result<Json> windowed(Reader& reader, const Thread& thread, store::ItemPage& page) {
+  std::int64_t firstRun = 1;
+  if (page.cut) {
+    // A request that is still open must be shown, however much has happened since.
+    T3_LET(open, reader.openItems(thread.id));
+    std::erase_if(open, [&](const TurnItem& item) { return item.ordinal >= page.items.front().ordinal; });
+    page.items.insert(page.items.begin(), open.begin(), open.end());
+    firstRun = thread.runCount;
+    std::set<RunId> seen;
+    for (const TurnItem& item : page.items) {
+      if (item.runId && seen.insert(*item.runId).second) {
+        T3_LET(run, reader.run(thread.id, *item.runId));
+        firstRun = std::min(firstRun, run.ordinal);
+      }
+    }
+  }
+  T3_LET(projection, frame(reader, thread, firstRun, page.cut ? page.items.front().ordinal : 0));
+  for (std::size_t array = 0; array < itemArrays.size(); ++array) {
+    Json& records = projection[itemArrays.at(array)];
+    // Messages that are still queued come after those that were sent.
+    auto place = records.begin();
+    for (const TurnItem& item : page.items) {
+      if (auto record = recordIn(array, thread.id, item)) {
+        place = records.insert(place, std::move(*record)) + 1;
+      }
+    }
+  }
+  return std::move(projection);
+}
+
+Result<Json> statusOnly(Reader& reader, const Thread& thread, const auth::Caller& caller) {
+  T3_LET(runs, reader.recentRuns(thread.id, 1));
+  Json projection = emptyProjection(thread, caller);
+  for (Run& run : runs) {
+    run.failure.reset();
+    run.verification.reset();
+    projection["runs"].push_back(runRecord(run));
+  }
+  return projection;
+}
+
+/// Writes the frame, then goes through the items once for each array of them.
+class WholeThread final : public Stream {
+public:
+  WholeThread(engine::Engine& engine, ThreadId id) : engine_(engine), id_(std::move(id)) {}
+
+  Async<Result<std::optional<Piece>>> next() override {
+    T3_CO_LET(text, co_await engine_.read(
+                        [this](Reader& reader) { return itemCount_ ? nextPage(reader) : head(reader); }));
+    co_return Piece{std::move(text), array_ == itemArrays.size()};
+  }
+
+private:
+  Result<std::string> head(Reader& reader) {
+    T3_LET(record, reader.thread(id_));
+    T3_LET(sequence, reader.lastSequence());
+    T3_LET(projection, frame(reader, record.thread, 1, 0));
+    itemCount_ = record.thread.itemCount;
+    queued_ = std::move(projection["messages"]);
+    for (const std::string_view array : itemArrays) {
+      projection.erase(array);
+    }
+    std::string members = dumpJson(projection);
+    members.pop_back();
+    return fmt::format(R"({{"snapshotSequence":{},"projection":{})", sequence, members);
+  }
+
+  Result<std::string> nextPage(Reader& reader) {
+    T3_LET(page, reader.items({.threadId = id_,
+                               .first = position_,
+                               .last = *itemCount_ - 1,
+                               .withoutOutput = true,
+                               .limit = windowItems,
+                               .maxBytes = windowBytes}));
+    std::string text = position_ == 0 ? fmt::format(R"(,"{}":[)", itemArrays.at(array_)) : "";
+    const auto add = [&](const Json& record) {
+      text += (std::exchange(separate_, true) ? "," : "") + dumpJson(record);
+    };
+    for (const TurnItem& item : page.items) {
+      if (const auto record = recordIn(array_, id_, item)) {
+        add(*record);
+      }
+      position_ = item.ordinal + 1;
+    }
+    if (!page.cut) {
+      std::ranges::for_each(std::exchange(queued_, Json::array()), add);
+      position_ = 0;
+      separate_ = false;
+      text += ++array_ == itemArrays.size() ? "]}}" : "]";
+    }
+    return text;
+  }
+
+  engine::Engine& engine_;
+  ThreadId id_;
+  /// Known once the head is written.
+  std::optional<std::int64_t> itemCount_;
+  Json queued_;
+  std::size_t array_ = 0;
+  std::int64_t position_ = 0;
+  bool separate_ = false;
+};
+
+} // namespace
+
+Result<Json> threadSnapshot(Reader& reader, const ThreadId& id, const auth::Caller& caller) {
+  const bool mayRead = caller.may(Right::Read);
+  T3_LET(record, reader.thread(id));
+  T3_LET(sequence, reader.lastSequence());
+  const std::int64_t count = record.thread.itemCount;
+  T3_LET(page, itemsBefore(reader, id, mayRead ? count : 0));
+  Json snapshot = {{"snapshotSequence", sequence},
+                   {"historyCursor", cursorOf(page)},
+                   {"hasMoreHistory", page.cut},
+                   {"latestLocalTurnOrdinal", count > 0 ? Json(count - 1) : Json()}};
+  T3_LET(projection,
+         mayRead ? windowed(reader, record.thread, page) : statusOnly(reader, record.thread, caller));
+  snapshot["projection"] = std::move(projection);
+  return snapshot;
+}
+
+Result<Json> historyPage(Reader& reader, const ThreadId& id, std::int64_t before) {
+  T3_TRY(reader.thread(id));
+  T3_LET(sequence, reader.lastSequence());
+  T3_LET(page, itemsBefore(reader, id, before));
+  Json result = {{"snapshotSequence", sequence},
+                 {"items", Json::array()},
+                 {"nextCursor", cursorOf(page)},
+                 {"hasMoreHistory", page.cut}};
+  for (const TurnItem& item : page.items) {
+    result["items"].push_back(timelineRow(id, item));
+  }
+  return result;
+}
+
+std::shared_ptr<Stream> wholeThread(engine::Engine& engine, ThreadId id) {
+  return std::make_shared<WholeThread>(engine, std::move(id));
+}
+
+} // namespace t3::t3compat

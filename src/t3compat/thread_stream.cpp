@@ -1,0 +1,219 @@
+#include "thread_stream.hpp"
+
+#include "projection.hpp"
+#include "records.hpp"
+#include "subscription.hpp"
+
+#include "t3/base/text.hpp"
+#include "t3/store/catch_up.hpp"
+
+namespace t3::t3compat {
+namespace {
+
+using namespace core;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::int64_t maxReplayEvents = 1000;
+constexpr std::size_t maxReplayBytes = 1U << 20U;
+constexpr std::size_t maxDeltaBytes = 128U << 10U;
+/// A growing record is sent whole again only after a millisecond for each so many bytes of it.
+constexpr std::size_t wholeBytesPerMillisecond = 64;
+
+void addEvent(Values& values, const Event& event, Sequence after = 0) {
+  // T3's protocol shows a task as an item of its parent, and has no event for it.
+  if (std::holds_alternative<TaskEvent>(event.change)) {
+    return;
+  }
+  for (WireEvent& wire : wireEvents(event)) {
+    if (wire.sequence > after) {
+      Json value = {{"kind", "event"}, {"sequence", wire.sequence}};
+      value["event"] = std::move(wire.event);
+      values.add(value);
+    }
+  }
+}
+
+/// No event takes an item away, so a client hears of a revert through a snapshot.
+bool isRevert(const Event& event) {
+  const auto* change = std::get_if<ThreadEvent>(&event.change);
+  return change != nullptr && change->change == ThreadChange::Reverted;
+}
+
+/// Streaming text is never queued for a client. It is taken from the thread in memory when the
+/// client is ready for more, so what piles up meanwhile is merged at no cost.
+class ThreadSubscription final : public LogSubscription {
+public:
+  ThreadSubscription(const Call& call, const SubscribeThread::Args& args, Backlog backlog)
+      : LogSubscription(call, args.threadId, args.resumption, std::move(backlog)), id_(args.threadId),
+        sendsDeltas_(args.t3dDeltas) {}
+
+  Async<Result<std::optional<Piece>>> next() override {
+    while (!cancelled_) {
+      Values values;
+      if (startCatchingUp()) {
+        T3_CO_TRY(co_await engine_.read([&](store::Reader& reader) { return catchUp(reader, values); }));
+        addMarker(values);
+      }
+      addLive(values);
+      if (!values.empty()) {
+        co_return values.take();
+      }
+      if (!isBehind() && !cancelled_) {
+        co_await sleep(untilGrowthIsDue());
+      }
+    }
+    co_return std::nullopt;
+  }
+
+private:
+  /// How much of a streaming item the client has.
+  struct Sent {
+    std::size_t bytes = 0;
+    std::size_t utf16Units = 0;
+  };
+
+  /// The latest commit of more text, which a client without deltas has not been shown.
+  struct Growth {
+    Sequence sequence = 0;
+    Time time;
+    std::int64_t ordinal = 0;
+    std::size_t bytes = 0;
+  };
+
+  [[nodiscard]] bool wants(const Event& event) const override {
+    const auto* change = std::get_if<ThreadEvent>(&event.change);
+    return event.threadId == id_ && (change == nullptr || change->change != ThreadChange::Summary) &&
+           !(sendsDeltas_ && std::holds_alternative<TextEvent>(event.change));
+  }
+
+  [[nodiscard]] engine::Audience audience() const override {
+    return {.live = sendsDeltas_, .stored = !sendsDeltas_};
+  }
+
+  void onText() override {
+    if (sendsDeltas_) {
+      wake();
+    }
+  }
+
+  Result<> catchUp(store::Reader& reader, Values& values) {
+    T3_LET(span, store::logSpan(reader));
+    T3_LET(streaming, store::streamingItems(reader, id_));
+    const Sequence from = growth_ ? growth_->sequence - sequenceStride : cursor_.value_or(-1);
+    T3_LET(replay, span.covers(from)
+                       ? store::loggedEvents(reader, {id_, from, maxReplayEvents, maxReplayBytes})
+                       : store::EventPage{.cut = true});
+    replay.cut = replay.cut || std::ranges::any_of(replay.events, isRevert);
+    if (replay.cut) {
+      T3_LET(snapshot, threadSnapshot(reader, id_, caller_));
+      snapshot["kind"] = "snapshot";
+      values.add(snapshot);
+    } else if (replay.events.empty()) {
+      T3_TRY(reader.thread(id_));
+    }
+    streaming_.clear();
+    growth_.reset();
+    for (const auto& [item, sequence] : streaming) {
+      if (sequence > from) {
+        replay.events.push_back({sequence, currentTime(), id_, ItemEvent{item}});
+      }
+      // A client with deltas may have been behind its cursor, so unless it gets the whole record
+      // now, the text comes again from its start.
+      const bool getsRecord = replay.cut || sequence > from;
+      streaming_[item.ordinal] = getsRecord ? Sent{item.text.size(), countUtf16Units(item.text)} : Sent{};
+    }
+    if (!replay.cut) {
+      std::ranges::sort(replay.events, {}, &Event::sequence);
+      for (const Event& event : replay.events) {
+        addEvent(values, event, from);
+      }
+    }
+    cursor_ = span.last;
+    return {};
+  }
+
+  void addLive(Values& values) {
+    while (!values.full()) {
+      const auto event = takeEvent();
+      if (!event) {
+        if (sendsDeltas_ && !isBehind()) {
+          addDeltas(values);
+        } else if (untilGrowthIsDue() <= Duration::zero()) {
+          addGrowth(values);
+        }
+        return;
+      }
+      if (isRevert(*event)) {
+        growth_.reset();
+        startOver();
+        return;
+      }
+      const auto* text = std::get_if<TextEvent>(&event->change);
+      const auto* item = std::get_if<ItemEvent>(&event->change);
+      // Growth cannot be sent after a later event, and need not be if that event holds it.
+      if (growth_ && growth_->ordinal != (text != nullptr   ? text->ordinal
+                                          : item != nullptr ? item->item.ordinal
+                                                            : -1)) {
+        addGrowth(values);
+      }
+      growth_.reset();
+      if (text != nullptr) {
+        growth_ = Growth{event->sequence, event->occurredAt, text->ordinal, text->offset + text->text.size()};
+      } else if (item != nullptr && isStreaming(item->item)) {
+        streaming_.try_emplace(item->item.ordinal);
+      } else if (item != nullptr) {
+        streaming_.erase(item->item.ordinal);
+      }
+      addEvent(values, *event);
+    }
+  }
+
+  /// Null once the item has ended, when its last record is on the way.
+  [[nodiscard]] const TurnItem* liveItem(std::int64_t ordinal) const {
+    const ThreadState* state = engine_.liveThread(id_);
+    const OpenItem* open = state != nullptr ? state->openItem(ordinal) : nullptr;
+    return open != nullptr ? &open->item : nullptr;
+  }
+
+  void addDeltas(Values& values) {
+    for (auto& [ordinal, sent] : streaming_) {
+      if (const TurnItem* item = liveItem(ordinal); item != nullptr && item->text.size() > sent.bytes) {
+        const std::string_view text =
+            firstBytes(std::string_view(item->text).substr(sent.bytes), maxDeltaBytes);
+        values.add({{"kind", "delta"},
+                    {"itemId", itemId(id_, ordinal)},
+                    {"offset", sent.utf16Units},
+                    {"text", text}});
+        sent = {sent.bytes + text.size(), sent.utf16Units + countUtf16Units(text)};
+      }
+    }
+  }
+
+  void addGrowth(Values& values) {
+    const auto growth = std::exchange(growth_, std::nullopt);
+    if (const TurnItem* live = growth ? liveItem(growth->ordinal) : nullptr) {
+      TurnItem item = *live;
+      item.text.resize(std::min(item.text.size(), growth->bytes));
+      nextGrowthAt_ = Clock::now() + Duration(item.text.size() / wholeBytesPerMillisecond);
+      addEvent(values, {growth->sequence, growth->time, id_, ItemEvent{std::move(item)}});
+    }
+  }
+
+  [[nodiscard]] std::optional<Duration> untilGrowthIsDue() const {
+    return growth_ ? std::optional(std::chrono::ceil<Duration>(nextGrowthAt_ - Clock::now())) : std::nullopt;
+  }
+
+  ThreadId id_;
+  bool sendsDeltas_;
+  std::map<std::int64_t, Sent> streaming_;
+  std::optional<Growth> growth_;
+  Clock::time_point nextGrowthAt_;
+};
+
+} // namespace
+
+Opened subscribeThread(const Call& call, const SubscribeThread::Args& args, const Backlog& backlog) {
+  return std::make_shared<ThreadSubscription>(call, args, backlog);
+}
+
+} // namespace t3::t3compat

@@ -1,0 +1,154 @@
+
+#include "subscription.hpp"
+
+#include "t3/ops/checkouts.hpp"
+#include "t3/workflows/projects.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+
+namespace t3::t3compat {
+namespace {
+
+using core::ThreadChange;
+
+T3_RECORD(OneFolder,
+  (string, cwd, trimmed().about("A folder of a project, or of a checkout of its repository.")));
+
+struct ListRefs {
+  static constexpr Spec spec{.name = "vcs.listRefs",
+                             .summary = "Lists a folder's branches.",
+                             .right = Right::Read,
+                             .form = Form::Method};
+  T3_RECORD(Args, (OneFolder, folder, inlined) (RefQuery, filter, inlined));
+  using Result = RefList::Result;
+};
+
+struct RefreshStatus {
+  static constexpr Spec spec{.name = "vcs.refreshStatus",
+                             .summary = "Reads a folder's git status.",
+                             .right = Right::Read,
+                             .form = Form::Method};
+  using Args = OneFolder;
+  using Result = VcsStatus::Result;
+};
+
+struct SubscribeStatus {
+  static constexpr Spec spec{.name = "subscribeVcsStatus",
+                             .summary = "Follows a folder's git status.",
+                             .right = Right::Read,
+                             .form = Form::Subscription};
+  using Args = OneFolder;
+  using Result = Json;
+};
+
+bool endsRun(const store::Batch& batch, const core::ThreadId& id) {
+  return std::ranges::any_of(batch.events, [&](const core::Event& event) {
+    const auto* change = std::get_if<core::RunEvent>(&event.change);
+    return change != nullptr && event.threadId == id && core::isTerminal(change->run.status);
+  });
+}
+
+/// It runs git only when told of a change.
+class StatusStream final : public Subscription {
+public:
+  StatusStream(const Call& call, std::string cwd) : Subscription(call, std::nullopt), cwd_(std::move(cwd)) {}
+
+  Async<Result<std::optional<Piece>>> next() override {
+    Values values;
+    while (values.empty() && !cancelled_) {
+      if (!std::exchange(stale_, false)) {
+        co_await sleep();
+        continue;
+      }
+      if (!sent_) {
+        T3_CO_LET(folder, co_await folderOfProject(engine_, cwd_));
+        cwd_ = folder.string();
+      }
+      auto now = co_await readStatus(engine_, cwd_);
+      if (now) {
+        addNews(std::move(*now), values);
+      } else if (!sent_) {
+        // Later the stream outlasts a failure: a worktree that was removed may come back.
+        co_return std::unexpected(std::move(now.error()));
+      }
+    }
+    co_return cancelled_ ? std::nullopt : std::optional(values.take());
+  }
+
+private:
+  void onCheckout(const Path& folder) override {
+    if (concerns(folder)) {
+      stale_ = true;
+      wake();
+    }
+  }
+
+  [[nodiscard]] bool concerns(const Path& folder) const {
+    return !sent_ || liesIn(folder, sent_->top) || liesIn(sent_->top, folder);
+  }
+
+  void onCommit(const engine::SharedBatch& batch) override {
+    for (const core::Event& event : batch->events) {
+      const auto* change = std::get_if<core::ThreadEvent>(&event.change);
+      if (change == nullptr || change->change == ThreadChange::Visited) {
+        continue;
+      }
+      const core::Thread& thread = change->thread;
+      const core::Project* project = engine_.findProject(thread.projectId);
+      const bool midTurn =
+          change->change == ThreadChange::Summary && thread.activeRunId && !endsRun(*batch, thread.id);
+      stale_ = stale_ || (!midTurn && project != nullptr &&
+                          concerns(thread.worktreePath.value_or(project->workspaceRoot)));
+    }
+    if (stale_) {
+      wake();
+    }
+  }
+
+  void addNews(CheckoutStatus now, Values& values) {
+    const Json local = encode(now.status.local);
+    const Json remote = encode(now.status.remote);
+    if (!sent_) {
+      values.add({{"_tag", "snapshot"}, {"local", local}, {"remote", remote}});
+    }
+    if (sent_ && encode(sent_->status.local) != local) {
+      values.add({{"_tag", "localUpdated"}, {"local", local}});
+    }
+    if (sent_ && encode(sent_->status.remote) != remote) {
+      values.add({{"_tag", "remoteUpdated"}, {"remote", remote}});
+    }
+    sent_ = std::move(now);
+  }
+
+  std::string cwd_;
+  std::optional<CheckoutStatus> sent_;
+  bool stale_ = true;
+};
+
+Reply<ListRefs> listRefs(Call& call, const ListRefs::Args& args) {
+  T3_CO_LET(folder, co_await folderOfProject(call.engine, args.folder.cwd));
+  co_return co_await readRefs(call.engine, folder, args.filter);
+}
+
+Reply<RefreshStatus> refresh(Call& call, const OneFolder& args) {
+  T3_CO_LET(folder, co_await folderOfProject(call.engine, args.cwd));
+  co_return co_await refreshStatus(call.engine, folder);
+}
+
+Opened subscribeStatus(const Call& call, const OneFolder& args, const Backlog& /*backlog*/) {
+  return std::make_shared<StatusStream>(call, args.cwd);
+}
+
+} // namespace
+
+Handlers vcsMethods() {
+  return {serve<ListRefs, listRefs>(), serve<RefreshStatus, refresh>(),
+          serveStream<SubscribeStatus, subscribeStatus>()};
+}
+
+} // namespace t3::t3compat

@@ -1,0 +1,155 @@
+// Committing a thread's change, and pushing its branch.
+
+#include "t3/workflows/commit.hpp"
+
+#include "t3/engine/changes.hpp"
+#include "t3/engine/checkouts.hpp"
+#include "t3/engine/intents.hpp"
+#include "t3/engine/sandbox.hpp"
+#include "t3/git/branches.hpp"
+#include "t3/git/confinement.hpp"
+#include "t3/git/hooks.hpp"
+#include "t3/workflows/workspace.hpp"
+
+namespace t3::workflows {
+namespace {
+
+using engine::Pool;
+
+struct CommitSite {
+  store::ThreadRecord record;
+  git::Checkout checkout;
+};
+
+Async<Result<CommitSite>> commitSiteOf(Context& context) {
+  T3_CO_LET(id, context.threadId());
+  T3_CO_TRY(co_await engine::awaitCheckpoints(context.engine, id));
+  T3_CO_LET(record, context.engine.lookup().thread(id));
+  T3_CO_LET(folder, folderOfThread(context.engine, record));
+  T3_CO_LET(checkout,
+            co_await context.engine.loop().offload(Pool::Git, {}, [&] { return git::locate(folder); }));
+  // A worktree that lost its .git file must not pass for part of a repository further up.
+  if (!checkout || (record.thread.worktreePath && !liesIn(checkout->top, *record.thread.worktreePath) &&
+                    record.control.worktree)) {
+    co_return invalid("{} is not in a git repository. Run `git init` there first.", folder.string());
+  }
+  if (checkout->top == checkout->commonDir) {
+    co_return invalid("{} is a bare repository, with no files of its own. Use one of its worktrees.",
+                      folder.string());
+  }
+  if (const core::Project* project = context.engine.findProject(record.thread.projectId);
+      project != nullptr && record.control.worktree) {
+    // Hooks may have been installed since the worktree was made.
+    const Path root = project->workspaceRoot;
+    T3_CO_TRY(co_await context.engine.loop().offload(Pool::Git, checkout->top.string(), [&]() -> Result<> {
+      T3_LET(source, git::locate(root));
+      return source ? git::provideHooks(source->top, checkout->top) : Result<>();
+    }));
+  }
+  co_return CommitSite{std::move(record), std::move(*checkout)};
+}
+
+Async<Result<>> checkMayPush(Context& context, core::Thread thread, bool force) {
+  T3_CO_LET(runs, co_await context.engine.read(
+                      [&](store::Reader& reader) { return reader.recentRuns(thread.id, thread.runCount); }));
+  const auto checked =
+      std::ranges::find_if(runs, [](const core::Run& run) { return run.verification && !run.rollBack; });
+  if (checked != runs.end() && checked->verification->status == core::Verdict::Failed && !force) {
+    co_return invalid(
+        "The thread's check failed, so it is not pushed. Have the agent fix that, or add --force.");
+  }
+  co_return Result<>();
+}
+
+std::optional<git::SandboxEntry> hookSandboxFor(const Context& context, const core::Thread& thread) {
+  return engine::hookSandboxOf(
+      {context.engine.layout(), *context.engine.settings(), context.engine.projects(), thread});
+}
+
+Async<Result<Pushed>> pushFrom(Context& context, const CommitSite& site, bool force) {
+  const Path& top = site.checkout.top;
+  const auto& plan = site.record.control.worktree;
+  const bool mayJoin =
+      !plan || force || ("/" + plan->baseRef.value_or("")).ends_with("/" + site.checkout.branch.value_or(""));
+  const auto newSince = mayJoin ? std::nullopt : plan->baseCommit;
+  const auto sandbox = hookSandboxFor(context, site.record.thread);
+  T3_CO_LET(pushed, co_await context.engine.loop().offload(Pool::Network, top.string(), [&] {
+    const git::HookGuard hooks(false, sandbox);
+    return git::push(top, newSince);
+  }));
+  context.engine.feed().publishCheckout(top);
+  co_return Pushed{pushed.remote, pushed.branch, pushed.commit};
+}
+
+/// Blocks. Fills in the commit, and what it leaves out.
+Result<> commitReviewed(const std::optional<std::string>& expected, const engine::ChangeSource& source,
+                        git::CommitRequest request, ThreadCommit::Result& answer) {
+  // A thread that has had no turn in this checkout has changed nothing in it.
+  if (!source.worktree && (!source.last || source.last->checkout != request.top) && !expected) {
+    return {};
+  }
+  T3_LET(current, engine::readChange(source));
+  T3_LET(id, git::changeId(current.folder, current.change));
+  if (current.folder != request.top || (expected && !id.starts_with(*expected))) {
+    return invalid("The thread's change has moved since it was reviewed, so nothing was committed. Look at "
+                   "its diff again.");
+  }
+  if (current.doubt && !expected && !request.force) {
+    return invalid("{} Look at its diff, then add --force.", *current.doubt);
+  }
+  request.change = current.change;
+  T3_LET(made, git::commitChange(request));
+  answer.commit = made;
+  answer.change = id;
+  answer.leftOut = current.leftOut;
+  return {};
+}
+
+} // namespace
+
+Reply<ThreadCommit> commitThread(Context& context, const ThreadCommit::Args& args) {
+  T3_CO_LET(site, co_await commitSiteOf(context));
+  const core::Thread& thread = site.record.thread;
+  const Path& top = site.checkout.top;
+  if (args.push) {
+    T3_CO_TRY(co_await checkMayPush(context, thread, args.force));
+  }
+  T3_CO_LET(hold, context.engine.holdCheckout(thread.id, top.string()));
+  T3_CO_LET(record, context.engine.lookup().thread(thread.id));
+  T3_CO_LET(source, co_await context.engine.read(
+                        [&](store::Reader& reader) { return engine::changeSourceOf(reader, record); }));
+  ThreadCommit::Result answer{
+      .threadId = thread.id, .branch = site.checkout.branch, .warnings = source.neighbours.warnings};
+  const auto sandbox = hookSandboxFor(context, thread);
+  const engine::IntentWork work = [&](const core::Intent&, const Path& file) -> Result<engine::Command> {
+    const git::HookGuard hooks(false, sandbox);
+    const std::string message = args.message.value_or(thread.title);
+    T3_TRY(commitReviewed(args.expectedChange, source,
+                          {.top = top, .message = message, .force = args.force, .record = file}, answer));
+    return engine::Command{};
+  };
+  const core::Intent intent{.kind = core::IntentKind::Commit,
+                            .checkout = top.string(),
+                            .repository = site.checkout.commonDir.string()};
+  T3_CO_TRY(co_await engine::carryOutIntent(context.engine, thread.id, intent, work));
+  hold.reset();
+  context.engine.feed().publishCheckout(top);
+  if (args.push) {
+    auto pushed = co_await pushFrom(context, site, args.force);
+    if (!pushed) {
+      co_return fail(pushed.error().code, "{}{}", answer.commit ? "The commit is made. " : "",
+                     pushed.error().message);
+    }
+    answer.pushed = std::move(*pushed);
+  }
+  co_return answer;
+}
+
+Reply<ThreadPush> pushThread(Context& context, const ThreadPush::Args& args) {
+  T3_CO_LET(site, co_await commitSiteOf(context));
+  T3_CO_TRY(co_await checkMayPush(context, site.record.thread, args.force));
+  T3_CO_LET(pushed, co_await pushFrom(context, site, args.force));
+  co_return ThreadPush::Result{site.record.thread.id, pushed};
+}
+
+} // namespace t3::workflows

@@ -1,0 +1,305 @@
+#include "t3/workflows/launch.hpp"
+
+#include "powers.hpp"
+
+#include "t3/base/random.hpp"
+#include "t3/base/text.hpp"
+#include "t3/workflows/context.hpp"
+#include "t3/workflows/projects.hpp"
+#include "t3/workflows/rights.hpp"
+
+#include <algorithm>
+
+namespace t3::workflows {
+namespace {
+
+using engine::Engine;
+
+using Creator = std::optional<store::ThreadRecord>;
+
+struct ChosenSetup {
+  core::ModelSelection model;
+  ChosenPowers chosen;
+};
+
+Async<Result<ChosenSetup>> chooseSetup(Engine& engine, core::Project project, const Launch& launch,
+                                       const Creator& creator) {
+  const auto providers = engine.providers();
+  const config::ThreadDefaults defaults = engine.settings()->defaultsFor(project.id);
+  T3_CO_LET(model, providers->choose(launch.model, creator ? creator->thread.modelSelection
+                                                   : project.defaultModelSelection
+                                                       ? project.defaultModelSelection.optional()
+                                                       : defaults.defaultModelSelection));
+  T3_CO_LET(provider, providers->find(model.instanceId));
+  T3_CO_LET(chosen, co_await choosePowers(engine, project, launch, provider));
+  core::Powers& powers = chosen.powers;
+  const process::Environment variables = launch.variables ? *launch.variables
+                                         : creator ? engine::variablesOf(engine.layout(), creator->thread)
+                                                   : engine::daemonVariables();
+  const auto command = [&] {
+    return providers->command(
+        {.setup = {model, powers.runtimeMode, powers.interactionMode, project.workspaceRoot, powers.sandbox}},
+        variables);
+  };
+  auto made = command();
+  while (!made && chosen.isOpen && powers.runtimeMode != core::RuntimeMode::ApprovalRequired) {
+    powers.runtimeMode = static_cast<core::RuntimeMode>(std::to_underlying(powers.runtimeMode) - 1);
+    made = command();
+  }
+  T3_CO_TRY(made);
+  co_return ChosenSetup{std::move(model), std::move(chosen)};
+}
+
+bool hasFullAccess(const auth::Caller& caller) {
+  return caller.ceiling.value_or(core::Powers{}).runtimeMode == core::RuntimeMode::FullAccess &&
+         caller.ceiling.value_or(core::Powers{}).interactionMode == core::InteractionMode::Default;
+}
+
+Async<Result<Workspace>> chooseWorkspace(Engine& engine, core::Project project, const Launch& launch,
+                                         const Creator& creator, std::string title,
+                                         std::optional<std::string> startedIn) {
+  if (launch.sharesCheckout) {
+    co_return Workspace{.branch = creator->thread.branch.optional(),
+                        .worktreePath = creator->thread.worktreePath.optional(),
+                        .subdirectory = creator->control.subdirectory};
+  }
+  const auto strategy = creator ? launch.strategy.value_or(strategyToWorkIn(startedIn)) : launch.strategy;
+  T3_CO_LET(workspace, co_await planWorkspace(engine, std::move(project), strategy, std::move(title),
+                                              launch.baseCheck, std::move(startedIn)));
+  if (workspace.plan) {
+    workspace.plan->trusted = isUnlimited(launch.caller);
+  }
+  co_return std::move(workspace);
+}
+
+/// A thread that a capped one launches gets at most what that has left. Its tasks are charged to it instead.
+std::optional<core::Budget> budgetWithin(const core::Control& creator, std::optional<core::Budget> wanted) {
+  const auto lower = [&](std::optional<Time> deadline, std::optional<std::int64_t> maxTokens,
+                         const core::Usage& used) {
+    if (!deadline && !maxTokens) {
+      return;
+    }
+    core::Budget& budget = wanted ? *wanted : wanted.emplace();
+    if (deadline) {
+      budget.deadline = std::min(*deadline, budget.deadline.value_or(*deadline));
+    }
+    if (maxTokens) {
+      const std::int64_t left = std::max<std::int64_t>(*maxTokens - used.inputTokens - used.outputTokens, 1);
+      budget.maxTokens = std::min(left, budget.maxTokens.value_or(left));
+    }
+  };
+  if (const auto& own = creator.budget) {
+    lower(own->deadline, own->maxTokens, own->usage);
+  }
+  if (const auto& task = creator.task) {
+    lower(task->deadline, task->maxTokens, task->usage);
+  }
+  return wanted;
+}
+
+/// What a thread may not bring about through another that it makes.
+Result<> checkCreator(const store::ThreadRecord& creator, const core::Thread& made, bool inNewFolder) {
+  const bool staysInside = inNewFolder || (made.projectId == creator.thread.projectId &&
+                                           made.worktreePath == creator.thread.worktreePath);
+  if (creator.thread.sandbox != core::Sandbox::None && made.sandbox == core::Sandbox::Workspace &&
+      !staysInside) {
+    return fail(ErrorCode::CapabilityDenied,
+                R"(That thread could write where your sandbox cannot. Give it a new worktree, with )"
+                R"(workspaceStrategy {{"type": "worktree"}}, or make it read-only.)");
+  }
+  return {};
+}
+
+Async<Result<PathOwner>> findLaunchProject(Engine& engine, const Launch& launch) {
+  if (launch.projectId) {
+    T3_CO_LET(named, projectByPrefix(engine, *launch.projectId));
+    T3_CO_LET(root, co_await followLinkedRoot(engine, std::move(named)));
+    co_return PathOwner{root};
+  }
+  if (launch.isScratch) {
+    co_return PathOwner{launch.projectPath.value()};
+  }
+  T3_CO_LET(owner, co_await ownerOfPath(engine, launch.projectPath.value()));
+  if (projectAt(engine, owner.root) == nullptr && !isUnlimited(launch.caller)) {
+    co_return fail(ErrorCode::CapabilityDenied,
+                   "{} is in no project, and registering one needs full access. Ask the user.", owner.root);
+  }
+  if (projectAt(engine, owner.root) == nullptr) {
+    T3_CO_LET(moved, co_await followProjectTo(engine, *launch.projectPath));
+    if (moved) {
+      co_return PathOwner{moved->workspaceRoot};
+    }
+  }
+  co_return std::move(owner);
+}
+
+Async<Result<Launched>> launchOnce(Engine& engine, Launch launch) {
+  T3_CO_LET(earlier, co_await engine.recall(launch.key));
+  if (earlier) {
+    co_return Launched{*earlier};
+  }
+  const auto titleSource =
+      launch.generateTitle && launch.message ? std::optional(launch.message->text) : std::nullopt;
+  T3_CO_LET(planned, co_await planLaunch(engine, std::move(launch)));
+  const auto registered = planned.command.project;
+  T3_CO_LET(accepted, co_await engine.dispatch(std::move(planned.command)));
+  if (accepted.repeated) {
+    co_return Launched{std::move(accepted)};
+  }
+  if (titleSource) {
+    engine.generateTitle(planned.thread, *titleSource);
+  }
+  co_return Launched{std::move(accepted), registered, std::move(planned.warnings)};
+}
+
+} // namespace
+
+// The scripts of t3.json do not count, since an agent can write that file.
+bool needsNoApproval(Engine& engine, const core::Project& project, const auth::Caller& caller,
+                     std::string_view command) {
+  const auto isIt = [&](const core::Script& script) { return trim(script.command) == command; };
+  return (hasFullAccess(caller) && !caller.statusOnly) || std::ranges::any_of(project.scripts, isIt) ||
+         std::ranges::any_of(engine.settings()->defaultsFor(project.id).defaultProjectScripts, isIt);
+}
+
+Result<std::optional<process::Environment>>
+readVariables(const Context& context, const std::optional<process::Environment>& variables) {
+  if (!variables) {
+    return std::nullopt;
+  }
+  // PATH alone would run anything, whatever the mode.
+  if (context.caller.ceiling || context.caller.id != auth::Caller::owner().id) {
+    return fail(ErrorCode::CapabilityDenied,
+                "Only the t3 command on this machine may give variables. Leave them out.");
+  }
+  for (const auto& [name, value] : *variables) {
+    if (name.empty() || name.contains('=') || name.contains('\0') || value.contains('\0')) {
+      return invalid("variables has a name with = in it, or a NUL character. Leave that variable out.");
+    }
+  }
+  return engine::withDaemonVariables(context.engine.layout(), *variables);
+}
+
+std::vector<std::string> standingWarnings(engine::Engine& engine) {
+  const auto settings = engine.settings();
+  std::vector<std::string> warnings = config::warningsOf(settings->unreadKeys, "settings.json");
+  if (const auto problem = engine.settingsProblem()) {
+    warnings.insert(warnings.begin(), *problem + " The last good settings stay in force.");
+  }
+  for (const auto& [id, defaults] : settings->projectDefaults) {
+    if (engine.findProject(id) == nullptr) {
+      warnings.push_back(config::noProjectWarning(id));
+    }
+  }
+  return warnings;
+}
+
+Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
+  if (launch.message) {
+    T3_CO_TRY(core::checkPrompt(launch.message->text, !launch.message->attachments.empty()));
+  }
+  if (!launch.title && (!launch.message || trim(launch.message->text).empty())) {
+    co_return invalid("title is missing. Give the thread a title or a message.");
+  }
+  const std::string title = launch.title ? *launch.title : ellipsize(firstLine(launch.message->text), 80);
+  T3_CO_LET(creator, launch.caller.threadId ? Result<Creator>(currentThread(engine, *launch.caller.threadId))
+                                            : Creator());
+  T3_CO_LET(generation, nextGeneration(engine, launch.caller));
+  T3_CO_LET(owner, co_await findLaunchProject(engine, launch));
+  const auto currentProject = [&] {
+    const core::Project* known = projectAt(engine, owner.root);
+    return known != nullptr ? *known : newProject(engine, owner.root);
+  };
+
+  T3_CO_LET(setup, co_await chooseSetup(engine, currentProject(), launch, creator));
+  const core::Powers& powers = setup.chosen.powers;
+  T3_CO_TRY(co_await engine.catalogues().check(setup.model));
+  T3_CO_LET(provider, engine.providers()->find(setup.model.instanceId));
+  if (launch.adoption || launch.isScratch) {
+    launch.strategy = strategyToWorkIn(owner.otherCheckout);
+  }
+  T3_CO_LET(workspace,
+            co_await chooseWorkspace(engine, currentProject(), launch, creator, title, owner.otherCheckout));
+
+  // Another launch may have registered the folder meanwhile.
+  const core::Project project = currentProject();
+  PlannedLaunch planned{.thread = {.id = launch.threadId.value_or(core::ThreadId{randomUuid()}),
+                                   .projectId = project.id,
+                                   .title = oneLine(title),
+                                   .createdBy = launch.origin.createdBy,
+                                   .creationSource = launch.origin.creationSource,
+                                   .modelSelection = setup.model,
+                                   .runtimeMode = powers.runtimeMode,
+                                   .interactionMode = powers.interactionMode,
+                                   .sandbox = powers.sandbox,
+                                   .network = powers.network,
+                                   .branch = workspace.branch,
+                                   .worktreePath = workspace.worktreePath,
+                                   .linkOrigin = launch.caller.linkOrigin,
+                                   .delegatedFrom = launch.delegatedFrom},
+                        .warnings = standingWarnings(engine)};
+  std::ranges::move(workspace.warnings, std::back_inserter(planned.warnings));
+  if (setup.chosen.warning) {
+    planned.warnings.push_back(*setup.chosen.warning);
+  }
+  if (owner.otherCheckout && !workspace.plan && !workspace.worktreePath) {
+    planned.warnings.push_back(fmt::format("The thread works in its project's folder, {}.", owner.root));
+  }
+
+  if (const config::Launcher& launcher = provider.instance.launcher;
+      (launcher.shell || launcher.remote) && !engine.settings()->agentOrigin) {
+    planned.warnings.emplace_back("agentOrigin is not set, so the agent looks for t3's tools on 127.0.0.1, "
+                                  "wherever its launcher takes it. Set it in settings.json.");
+  }
+  if (launch.task && creator) {
+    planned.thread.lineage = {creator->thread.id, core::Relationship::Subagent,
+                              creator->thread.lineage.rootThreadId};
+  }
+  if (creator && !launch.task) {
+    launch.budget = budgetWithin(creator->control, launch.budget);
+  }
+  if (launch.check) {
+    launch.check->approved = needsNoApproval(engine, project, launch.caller, launch.check->command);
+  }
+  T3_CO_TRY(creator ? checkCreator(*creator, planned.thread, workspace.plan || launch.isScratch)
+                    : Result<>());
+  planned.thread.launchedBy = launch.caller.reach;
+
+  const bool registers = !launch.projectId && engine.findProject(project.id) == nullptr;
+  planned.command = {.threadId = planned.thread.id,
+                     .key = launch.key,
+                     .madeUpId = !launch.threadId,
+                     .project = registers ? std::optional(project) : std::nullopt,
+                     .guard = guardFor(engine, launch.caller),
+                     .variables = std::move(launch.variables)};
+  std::vector<core::Input>& inputs = planned.command.inputs;
+  inputs.emplace_back(core::CreateThread{planned.thread, std::move(workspace.plan),
+                                         std::move(workspace.subdirectory), launch.reuse, launch.check,
+                                         launch.task && creator ? creator->control.depth + 1 : launch.depth,
+                                         generation, std::nullopt, launch.budget});
+  if (launch.message) {
+    inputs.emplace_back(core::SendMessage{
+        .message = *launch.message, .outputSchema = launch.outputSchema, .task = launch.task});
+  }
+  if (launch.adoption) {
+    inputs.emplace_back(std::move(*launch.adoption));
+  }
+  co_return planned;
+}
+
+Async<Result<Launched>> launchThread(Engine& engine, Launch launch) {
+  const auto key = launch.key;
+  const auto threadId = launch.threadId;
+  auto launched = co_await launchOnce(engine, std::move(launch));
+  if (!launched) {
+    // A twin of this call may have won meanwhile, and taken the branch.
+    T3_CO_LET(twin, co_await engine.recall(key));
+    launched = twin ? Launched{*twin} : std::move(launched);
+  }
+  if (launched && threadId && launched->accepted.receipt.subjectId != threadId->value) {
+    co_return invalid("That key was already used for another thread. Use a new key.");
+  }
+  co_return launched;
+}
+
+} // namespace t3::workflows
