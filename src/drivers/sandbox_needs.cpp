@@ -141,6 +141,15 @@ Path folderOf(const Variables& environment, const std::string& variable, const P
   return folder.has_filename() ? folder : folder.parent_path();
 }
 
+std::optional<Path> mainCheckoutOf(const Path& top, std::string_view gitFile) {
+  constexpr std::string_view mark = "gitdir: ";
+  const std::size_t end = gitFile.rfind("/.git/worktrees/");
+  if (!gitFile.starts_with(mark) || end == std::string_view::npos) {
+    return std::nullopt;
+  }
+  return top / gitFile.substr(mark.size(), end - mark.size());
+}
+
 SandboxNeeds sandboxNeedsOf(std::string_view driver, const Variables& environment, const WorkSite& site) {
   if (driver == "claudeAgent") {
     return claudeNeeds(environment, site);

@@ -39,8 +39,10 @@ constexpr std::string_view forWriters =
 constexpr std::string_view forReaders =
     "You are in a read-only sandbox. You can write only /tmp, and have none of the user's credentials. ";
 constexpr std::string_view forSandboxes =
-    "If a needed command fails on that, as docker, gh or git push will, do not work around it: give it to "
-    "t3_run_outside, which asks the user. If that call times out, repeat it unchanged; it runs once.";
+    "If a needed command fails on that, as docker, gh, git push, adding a submodule or checking out an empty "
+    "one "
+    "will, do not work around it: give it to t3_run_outside, which asks the user. If that call times out, "
+    "repeat it unchanged; it runs once.";
 
 constexpr std::size_t maxInstructionBytes = 4000;
 static_assert(std::max(forThreads.size(), forTasks.size()) + std::max(forWriters.size(), forReaders.size()) +

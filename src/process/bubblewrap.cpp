@@ -17,11 +17,12 @@
 namespace t3::process {
 namespace {
 
-/// On it `t3 confined` sends each listener, and last two bytes: the command's exit code and its signal.
+/// On it `t3 confined` sends its mount namespace, and waits for a byte. Then it sends each listener, and last
+/// two bytes: the command's exit code and its signal.
 constexpr int reportDescriptor = 3;
 constexpr std::string_view insidePrefix = "T3_INSIDE_";
 
-Result<std::vector<std::string>> bubblewrapWith(const Mounts& mounts) {
+Result<std::vector<std::string>> bubblewrapWith(const std::vector<MountStep>& steps) {
   const auto program = findProgram("bwrap", currentEnvironment());
   if (!program) {
     return invalid("A sandbox needs bubblewrap, which is not installed. Install it, as with `apt-get install "
@@ -33,8 +34,17 @@ Result<std::vector<std::string>> bubblewrapWith(const Mounts& mounts) {
     // Without it root cannot make a user namespace, which an agent's own sandbox needs.
     argv.insert(argv.end(), {"--cap-add", "CAP_SETFCAP"});
   }
-  const std::vector<std::string> files = mounts.arguments();
-  argv.insert(argv.end(), files.begin(), files.end());
+  // In the order of the actions.
+  constexpr std::array options{"--ro-bind", "--bind", "--dev-bind", "--symlink", "--tmpfs", "--remount-ro"};
+  for (const auto& [action, place, source] : steps) {
+    argv.emplace_back(options.at(std::to_underlying(action)));
+    argv.insert(argv.end(), source.empty() ? 0 : 1, source);
+    argv.push_back(place);
+    if (place == "/") {
+      // Root needs no capability to write the kernel's settings.
+      argv.insert(argv.end(), {"--dev", "/dev", "--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys"});
+    }
+  }
   return argv;
 }
 
@@ -67,25 +77,29 @@ struct DescriptorMessage {
       .msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
 };
 
+bool sendDescriptor(const Descriptor& sent) {
+  DescriptorMessage message;
+  cmsghdr* attached = CMSG_FIRSTHDR(&message.header);
+  *attached = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  const int number = sent.get();
+  std::memcpy(CMSG_DATA(attached), &number, sizeof number);
+  return sendmsg(reportDescriptor, &message.header, 0) == 1;
+}
+
 /// A socket stays in the network where it was made, whoever holds it.
 Result<> sendListener(int port) {
   const Descriptor listener(socket(AF_INET, SOCK_STREAM, 0));
   const sockaddr_in address{.sin_family = AF_INET,
                             .sin_port = htons(static_cast<std::uint16_t>(port)),
                             .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  DescriptorMessage message;
-  cmsghdr* attached = CMSG_FIRSTHDR(&message.header);
-  *attached = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-  const int number = listener.get();
-  std::memcpy(CMSG_DATA(attached), &number, sizeof number);
-  if (bind(number, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
-      listen(number, SOMAXCONN) != 0 || sendmsg(reportDescriptor, &message.header, 0) != 1) {
+  if (bind(listener.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      listen(listener.get(), SOMAXCONN) != 0 || !sendDescriptor(listener)) {
     return systemFailure(fmt::format("Cannot listen on port {}", port));
   }
   return {};
 }
 
-Descriptor receiveListener(int report) {
+Descriptor receiveDescriptor(int report) {
   DescriptorMessage message;
   int number = -1;
   if (const cmsghdr* attached =
@@ -96,8 +110,12 @@ Descriptor receiveListener(int report) {
 }
 
 Result<ExitStatus> runInside(std::span<char*> arguments) {
-  if (arguments.size() < 2) {
+  if (arguments.size() < 3) {
     return invalid("`t3 confined` is for the daemon.");
+  }
+  // Until that byte comes, nothing is hidden yet.
+  if (char byte = 0; !sendDescriptor(ownMountNamespace()) || read(reportDescriptor, &byte, 1) != 1) {
+    return ExitStatus{.code = 1};
   }
   for (const std::string_view port : split(arguments.front(), ',')) {
     T3_TRY(port.empty() ? Result<>() : sendListener(std::stoi(std::string(port))));
@@ -105,15 +123,16 @@ Result<ExitStatus> runInside(std::span<char*> arguments) {
   shutOutAbstractSockets();
   T3_TRY(geteuid() == 0 ? forbidPrivilegedFiles() : Result<>());
   T3_LET(child,
-         spawnChild({{arguments.begin() + 1, arguments.end()}, {}, unwrapVariables(currentEnvironment())},
-                    {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}));
+         spawnChild(
+             {{arguments.begin() + 2, arguments.end()}, arguments[1], unwrapVariables(currentEnvironment())},
+             {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}));
   return reap(child);
 }
 
 } // namespace
 
 Result<> probeBubblewrap() {
-  T3_LET(argv, bubblewrapWith({}));
+  T3_LET(argv, bubblewrapWith(Mounts().steps()));
   const std::string program = argv.front();
   argv.insert(argv.end(), {"/bin/sh", "-c", ":"});
   T3_LET(finished, run({std::move(argv), "/", {}}));
@@ -145,35 +164,64 @@ Environment unwrapVariables(Environment variables) {
   return unwrapped;
 }
 
-Result<Bubblewrap> Bubblewrap::start(const Mounts& mounts, const Command& command,
-                                     const std::optional<std::vector<int>>& ports) {
-  T3_LET(argv, bubblewrapWith(mounts));
-  if (ports) {
+Result<Bubblewrap> Bubblewrap::prepare(const Mounts& mounts, Command command,
+                                       std::optional<std::vector<int>> ports) {
+  Bubblewrap prepared;
+  prepared.command_ = std::move(command);
+  prepared.ports_ = std::move(ports);
+  T3_TRY(prepared.spawn({mounts.rootStep()}));
+  return prepared;
+}
+
+Result<> Bubblewrap::spawn(const std::vector<MountStep>& steps) {
+  T3_LET(argv, bubblewrapWith(steps));
+  if (ports_) {
     argv.emplace_back("--unshare-net");
   }
-  argv.insert(argv.end(), {"--chdir", command.cwd, "--", ownProgram(), "confined",
-                           fmt::format("{}", fmt::join(ports.value_or(std::vector<int>()), ","))});
-  argv.insert(argv.end(), command.argv.begin(), command.argv.end());
+  // A process that was in any other folder would keep a way to what is mounted over later.
+  argv.insert(argv.end(),
+              {"--chdir", "/", "--", ownProgram(), "confined",
+               fmt::format("{}", fmt::join(ports_.value_or(std::vector<int>()), ",")), command_.cwd});
+  argv.insert(argv.end(), command_.argv.begin(), command_.argv.end());
   std::array<int, 2> ends{};
   if (!openSocketPair(ends)) {
     return systemFailure("Cannot start bubblewrap");
   }
-  Bubblewrap started;
-  started.report_.reset(ends[0]);
-  Descriptor theirs(ends[1]);
-  blockSignals();
-  T3_LET(child, spawnChild({std::move(argv), "/", wrapVariables(command.environment)},
+  report_.reset(ends[0]);
+  const Descriptor theirs(ends[1]);
+  T3_LET(child, spawnChild({std::move(argv), "/", wrapVariables(command_.environment)},
                            {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, theirs.get()}));
-  theirs.reset();
-  started.child_ = child;
-  while (ports && started.listeners.size() < ports->size()) {
-    Descriptor listener = receiveListener(started.report_.get());
+  child_ = child;
+  return {};
+}
+
+Result<> Bubblewrap::start(const Mounts& mounts) {
+  const std::vector<MountStep> steps = mounts.steps();
+  namespace_ = receiveDescriptor(report_.get());
+  // bubblewrap reads the whole mount table again for each mount, so it makes them only where this cannot.
+  if (!mountIn(namespace_, std::span(steps).subspan(1))) {
+    report_.reset();
+    T3_LET(status, reap(child_));
+    if (!namespace_) {
+      return invalid("bubblewrap {}.", describe(status));
+    }
+    T3_TRY(spawn(steps));
+    namespace_ = receiveDescriptor(report_.get());
+  }
+  blockSignals();
+  std::ignore = writeAll(report_.get(), "!");
+  while (ports_ && listeners.size() < ports_->size()) {
+    Descriptor listener = receiveDescriptor(report_.get());
     if (!listener) {
       break;
     }
-    started.listeners.push_back(std::move(listener));
+    listeners.push_back(std::move(listener));
   }
-  return started;
+  return {};
+}
+
+void Bubblewrap::show(const Path& real) const {
+  mountIn(namespace_, std::array{MountStep{MountStep::Action::BindReadOnly, real, real}});
 }
 
 Result<ExitStatus> Bubblewrap::wait() {

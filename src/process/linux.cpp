@@ -8,9 +8,13 @@
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/fs.h>
+#include <linux/mount.h>
+#include <linux/nsfs.h>
+#include <linux/openat2.h>
 #include <linux/seccomp.h>
 #include <malloc.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -143,6 +147,64 @@ Path readOwnProgram() noexcept {
 
 // Read before main, because the link follows the file when an upgrade moves it aside.
 const Path programAtStart = readOwnProgram();
+
+Descriptor descriptorOf(long result) {
+  return Descriptor(static_cast<int>(result));
+}
+
+/// Makes it if it is missing. It follows no link, which a sandbox may have left on the way.
+Descriptor openMountPoint(const Path& place, mode_t type) {
+  const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+  const auto find = [&] {
+    return descriptorOf(syscall(SYS_openat2, AT_FDCWD, place.c_str(), &how, sizeof how));
+  };
+  if (Descriptor found = find(); found || errno != ENOENT) {
+    return found;
+  }
+  const Descriptor parent = openMountPoint(place.parent_path(), S_IFDIR);
+  S_ISDIR(type) ? mkdirat(parent.get(), place.filename().c_str(), 0755)
+                : mknodat(parent.get(), place.filename().c_str(), S_IFREG | 0444, 0);
+  return find();
+}
+
+bool restrictMount(const Descriptor& mount, std::uint64_t attributes, unsigned flags) {
+  const mount_attr change{.attr_set = attributes | MOUNT_ATTR_NOSUID, .propagation = MS_SLAVE};
+  return syscall(SYS_mount_setattr, mount.get(), "", AT_EMPTY_PATH | flags, &change, sizeof change) == 0;
+}
+
+Descriptor makeTmpfs() {
+  const Descriptor context = descriptorOf(syscall(SYS_fsopen, "tmpfs", FSOPEN_CLOEXEC));
+  syscall(SYS_fsconfig, context.get(), FSCONFIG_SET_STRING, "mode", "0755", 0);
+  syscall(SYS_fsconfig, context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0);
+  return descriptorOf(syscall(SYS_fsmount, context.get(), FSMOUNT_CLOEXEC, 0));
+}
+
+/// Begins and ends in the namespace `inside`.
+bool takeMountStep(const MountStep& step, const Descriptor& outside, const Descriptor& inside) {
+  using enum MountStep::Action;
+  const auto& [action, place, source] = step;
+  if (action == Link) {
+    return symlinkat(source.c_str(), openMountPoint(place.parent_path(), S_IFDIR).get(),
+                     place.filename().c_str()) == 0;
+  }
+  if (action == RemountReadOnly) {
+    return restrictMount(openMountPoint(place, S_IFDIR), MOUNT_ATTR_RDONLY, 0);
+  }
+  if (setns(outside.get(), CLONE_NEWNS) != 0) {
+    return false;
+  }
+  const Descriptor tree =
+      action == Tmpfs
+          ? makeTmpfs()
+          : descriptorOf(syscall(SYS_open_tree, AT_FDCWD, source.c_str(), OPEN_TREE_CLONE | AT_RECURSIVE));
+  const std::uint64_t attributes =
+      (action == BindDevice ? 0U : MOUNT_ATTR_NODEV) | (action == BindReadOnly ? MOUNT_ATTR_RDONLY : 0U);
+  struct stat status{};
+  return fstat(tree.get(), &status) == 0 && restrictMount(tree, attributes, AT_RECURSIVE) &&
+         setns(inside.get(), CLONE_NEWNS) == 0 &&
+         syscall(SYS_move_mount, tree.get(), "", openMountPoint(place, status.st_mode).get(), "",
+                 MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
+}
 
 } // namespace
 
@@ -561,6 +623,24 @@ Result<> forbidPrivilegedFiles() {
   const sock_fprog filter{static_cast<unsigned short>(program.size()), program.data()};
   return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0 ? Result<>()
                                                                   : systemFailure("Cannot use seccomp");
+}
+
+Descriptor ownMountNamespace() {
+  return Descriptor(open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC));
+}
+
+// The user who made a namespace has every capability in it, so nothing in the sandbox ever needs one.
+bool mountIn(const Descriptor& mountNamespace, std::span<const MountStep> steps) {
+  if (const int child = fork(); child != 0) {
+    int status = -1;
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+  }
+  // This fails where root's sandbox has no user namespace, and then is not needed.
+  setns(ioctl(mountNamespace.get(), NS_GET_USERNS), CLONE_NEWUSER);
+  // A mount can be copied only from a namespace that one has capabilities in.
+  const Descriptor outside = unshare(CLONE_NEWNS) == 0 ? ownMountNamespace() : Descriptor();
+  const auto take = [&](const MountStep& step) { return takeMountStep(step, outside, mountNamespace); };
+  _exit(setns(mountNamespace.get(), CLONE_NEWNS) == 0 && std::ranges::all_of(steps, take) ? 0 : 1);
 }
 
 // Not inotify, of which a user has only 128 instances.

@@ -417,6 +417,14 @@ Result<> forbidPrivilegedFiles() {
   return invalid("macOS has no sandbox.");
 }
 
+Descriptor ownMountNamespace() {
+  return {};
+}
+
+bool mountIn(const Descriptor& /*mountNamespace*/, std::span<const MountStep> /*steps*/) {
+  return false;
+}
+
 Descriptor watchFolder(const std::string& /*folder*/) {
   return {};
 }

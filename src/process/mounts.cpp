@@ -147,9 +147,14 @@ Mounts::Rules Mounts::withParentsPinned() const {
   return pinned;
 }
 
-std::vector<std::string> Mounts::arguments() const {
-  std::vector<std::string> all;
-  std::vector<std::string> afterwards;
+MountStep Mounts::rootStep() const {
+  return {isRealWritable("/") ? MountStep::Action::Bind : MountStep::Action::BindReadOnly, "/", "/"};
+}
+
+std::vector<MountStep> Mounts::steps() const {
+  using enum MountStep::Action;
+  std::vector<MountStep> all;
+  std::vector<MountStep> afterwards;
   const Rules rules = withParentsPinned();
   for (auto at = rules.begin(); at != rules.end(); ++at) {
     const auto& [path, rule] = *at;
@@ -158,24 +163,20 @@ std::vector<std::string> Mounts::arguments() const {
         rule.kind == Kind::Hidden || (rule.kind == Kind::ReadOnly && rule.source != path &&
                                       std::next(at) != rules.end() && holds(path, std::next(at)->first));
     if (rule.source.empty()) {
-      all.insert(all.end(), {"--tmpfs", path});
+      all.push_back({Tmpfs, path});
     } else if (rule.kind == Kind::Link) {
       if (isCovered(path.parent_path())) {
-        all.insert(all.end(), {"--symlink", rule.source, path});
+        all.push_back({Link, path, rule.source});
       }
     } else {
       // A device could not be opened on any other mount, and tools expect to read their files.
-      const char* option = rule.source == "/dev/null"                   ? "--dev-bind"
-                           : rule.kind == Kind::Writable || closesLater ? "--bind"
-                                                                        : "--ro-bind";
-      all.insert(all.end(), {option, rule.source, path});
+      const auto action = rule.source == "/dev/null"                   ? BindDevice
+                          : rule.kind == Kind::Writable || closesLater ? Bind
+                                                                       : BindReadOnly;
+      all.push_back({action, path, rule.source});
     }
     if (closesLater) {
-      afterwards.insert(afterwards.end(), {"--remount-ro", path});
-    }
-    if (!path.has_relative_path()) {
-      // Root needs no capability to write the kernel's settings.
-      all.insert(all.end(), {"--dev", "/dev", "--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys"});
+      afterwards.push_back({RemountReadOnly, path});
     }
   }
   all.insert(all.end(), afterwards.begin(), afterwards.end());

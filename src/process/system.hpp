@@ -3,6 +3,7 @@
 // What this module does in different ways on different systems: see linux.cpp and macos.cpp.
 
 #include "t3/process/command.hpp"
+#include "t3/process/mounts.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -12,6 +13,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 namespace t3::process {
@@ -108,6 +110,11 @@ void leaveNoCoreFile();
 void shutOutAbstractSockets();
 /// From now on this process and its children can make no set-user-ID file, nor give one capabilities.
 Result<> forbidPrivilegedFiles();
+
+Descriptor ownMountNamespace();
+/// Takes the steps in a mount namespace that a descendant has made, with sources as this process sees them.
+/// False if one failed, as before Linux 5.12 or where a place is a link.
+bool mountIn(const Descriptor& mountNamespace, std::span<const MountStep> steps);
 
 /// Makes the allocator hand large blocks back to the system as soon as they are freed.
 void returnFreedMemory();

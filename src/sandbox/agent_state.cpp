@@ -70,14 +70,13 @@ Result<> lendProjectsFile(const View& view) {
 Result<> lendTrust(const View& view) {
   const Path& file = view.needs.trustFile;
   const std::string text = readFile(file, 16U << 20U).value_or("");
-  const std::string link = readFile(Path(view.plan.checkout) / ".git", 8192).value_or("");
-  const std::size_t end = link.rfind("/.git/worktrees/");
-  const std::string worktree = dumpJson(process::resolved(view.plan.checkout).string());
-  if (end == std::string::npos || text.contains(worktree)) {
+  const Path checkout = process::resolved(view.plan.checkout);
+  const auto main = drivers::mainCheckoutOf(checkout, readFile(checkout / ".git", 8192).value_or(""));
+  const std::string worktree = dumpJson(checkout.string());
+  if (!main || text.contains(worktree)) {
     return {};
   }
-  const std::size_t start = link.find(' ') + 1;
-  const std::string project = process::resolved(Path(view.plan.checkout) / link.substr(start, end - start));
+  const std::string project = process::resolved(*main);
   std::string changed;
   std::string table;
   for (const std::string_view each : split(text, '\n')) {

@@ -25,6 +25,57 @@ constexpr std::string_view cacheVariables =
 constexpr std::string_view cachesInHome =
     ".ccache,.bun/install/cache,.nuget/packages,.ivy2,.sbt/boot,.pub-cache,.hex";
 
+/// Programs that are installed go last in PATH, so that none can take the place of the user's.
+void redirectInstalls(View& view, const Path& tools) {
+  process::Environment& environment = view.command.environment;
+  bool isUsed = false;
+  for (const auto& [program, variable, usual, folder] :
+       {std::tuple{"go", "GOBIN", view.folder("GOPATH", "go") / "bin", tools / "bin"},
+        {"cargo", "CARGO_INSTALL_ROOT", view.folder("CARGO_HOME", ".cargo") / "bin", tools}}) {
+    const Path chosen = view.folder(variable, usual);
+    if (process::findProgram(program, environment) && !liesIn(chosen, view.plan.checkout) &&
+        !view.isInSettings(chosen)) {
+      environment[variable] = folder;
+      isUsed = true;
+    }
+  }
+  if (isUsed) {
+    environment["PATH"] += ":" + (tools / "bin").string();
+  }
+}
+
+/// rustup gets a home among the caches, with links to the user's toolchains.
+void lendToolchains(View& view, const Path& store) {
+  const Path users = view.folder("RUSTUP_HOME", ".rustup");
+  if (!isFolder(users) || liesIn(users, view.plan.checkout) || view.isInSettings(users)) {
+    return;
+  }
+  const process::UntrustedFolder caches(store);
+  const Path own = "rustup";
+  std::ignore = caches.copyIn(users / "settings.toml", own / "settings.toml");
+  for (const Path& link : entriesOf(store / own / "toolchains")) {
+    if (!pathExists(link)) {
+      caches.remove(own / "toolchains" / link.filename());
+    }
+  }
+  for (const Path& toolchain : entriesOf(users / "toolchains")) {
+    const Path link = own / "toolchains" / toolchain.filename();
+    // Another sandbox may be using it, or making it too.
+    if (std::error_code missing; std::filesystem::read_symlink(store / link, missing) != toolchain) {
+      std::ignore = caches.link(toolchain, link);
+    }
+  }
+  view.command.environment["RUSTUP_HOME"] = store / own;
+}
+
+/// From 3.9 on, Maven reads what its own repository lacks from a second one.
+void lendArtifacts(View& view) {
+  if (const Path users = view.home() / ".m2/repository"; isFolder(users) && !view.isInSettings(users)) {
+    view.mounts.substitute("/run/maven", users, Access::ReadOnly);
+    view.command.environment["MAVEN_OPTS"].insert(0, "-Dmaven.repo.local.tail=/run/maven ");
+  }
+}
+
 } // namespace
 
 Caches::Caches(const View& view)
@@ -69,6 +120,11 @@ Caches::Caches(const View& view)
   if (process::findProgram("pnpm", view.command.environment)) {
     add(placeOf(pnpm / "store"), "pnpm-store");
     variables_["npm_config_store_dir"] = variables_["pnpm_config_store_dir"] = pnpm / "store";
+  }
+  for (const auto* paths : {&view.plan.settings.read, &view.plan.settings.write}) {
+    for (const std::string& path : *paths) {
+      caches_.erase(placeOf(path));
+    }
   }
 }
 
@@ -154,6 +210,9 @@ Result<> Caches::provide(View& view, const Credentials& credentials) const {
     }
   }
   view.command.environment.insert(variables_.begin(), variables_.end());
+  redirectInstalls(view, process::resolved(store) / "installed");
+  lendToolchains(view, process::resolved(store));
+  lendArtifacts(view);
   view.plan.caches = store;
   return {};
 }

@@ -132,14 +132,15 @@ Result<std::vector<Path>> nestedRepositories(const View& view) {
 }
 
 /// Other repositories are someone's history, and name commands. In a plain folder they are the work.
-Result<std::vector<git::SandboxedCheckout>> openRepositories(View& view, const git::SandboxEntry& entry) {
+Result<std::vector<git::SandboxedCheckout>> openRepositories(View& view, const git::SandboxEntry& entry,
+                                                             bool isInRepository) {
   using git::TrackedHooks;
   T3_LET(nested, nestedRepositories(view));
   for (const Path& folder : nested) {
     view.mounts.guard(folder);
   }
   std::vector<Path> folders{view.command.cwd};
-  for (const Path& folder : git::sharedSettingsOf(view.command.cwd).empty() ? nested : std::vector<Path>()) {
+  for (const Path& folder : isInRepository ? std::vector<Path>() : nested) {
     if (folders.size() <= maxEnteredRepositories && isFolder(folder) &&
         view.mounts.isWritable(folder.parent_path())) {
       folders.push_back(folder.parent_path());
@@ -155,6 +156,19 @@ Result<std::vector<git::SandboxedCheckout>> openRepositories(View& view, const g
     opened.push_back(std::move(checkout));
   }
   return opened;
+}
+
+/// One that is as git has it stays, since hiding it would keep nothing back and would break `git add`.
+void hideOthersFiles(View& view, const Credentials& credentials,
+                     const std::vector<git::SandboxedCheckout>& checkouts) {
+  for (const Path& file : credentials.inCheckout()) {
+    if (view.mounts.isShown(file) && !git::isAsStaged(file)) {
+      view.mounts.hide(file);
+      for (const git::SandboxedCheckout& checkout : checkouts) {
+        checkout.ignore(file);
+      }
+    }
+  }
 }
 
 /// For a command that the daemon keeps no folder for.
@@ -228,32 +242,38 @@ Result<process::ExitStatus> runInSandbox(View view, bool isFilter) {
   hideSharedFolders(view);
   T3_LET(home, Home::lend(view, credentials, caches.places()));
   T3_TRY(caches.provide(view, credentials));
-  git::revealRepository(view.mounts, view.command.cwd);
+  const bool isInRepository = git::revealRepository(view.mounts, view.command.cwd);
   T3_TRY(credentials.hide(view));
   T3_LET(state, AgentState::lend(view, credentials));
   T3_TRY(applySettings(view));
   T3_TRY(hideDaemon(view));
   plan.writes ? view.mounts.allowWriting(plan.checkout) : view.mounts.show(plan.checkout);
   view.mounts.guard(process::ownProgram());
-  T3_LET(checkouts, plan.writes ? openRepositories(view, entry) : std::vector<git::SandboxedCheckout>());
+  const auto proxy = plan.network == core::Network::Open ? std::nullopt : std::optional(Proxy(view));
+  dropSecretVariables(view);
+  T3_LET(running, process::Bubblewrap::prepare(view.mounts, view.command,
+                                               proxy ? std::optional(proxy->ports()) : std::nullopt));
+  T3_LET(checkouts,
+         plan.writes ? openRepositories(view, entry, isInRepository) : std::vector<git::SandboxedCheckout>());
+  hideOthersFiles(view, credentials, checkouts);
   for (const std::string& path : plan.settings.hide) {
     if (view.mounts.isShown(path)) {
       view.mounts.hide(path);
     }
   }
   view.mounts.hideSockets();
-  const auto proxy = plan.network == core::Network::Open ? std::nullopt : std::optional(Proxy(view));
-  dropSecretVariables(view);
 
-  T3_LET(running, process::Bubblewrap::start(view.mounts, view.command,
-                                             proxy ? std::optional(proxy->ports()) : std::nullopt));
+  T3_TRY(running.start(view.mounts));
   if (proxy) {
     proxy->serve(std::move(running.listeners));
   }
   watch(
       running, view.home(), [&] { home.refresh(); },
       [&] {
-        std::ranges::for_each(checkouts, &git::SandboxedCheckout::sync);
+        for (git::SandboxedCheckout& checkout : checkouts) {
+          checkout.showNewSubmodules(running);
+          checkout.sync();
+        }
         state.sync();
       });
   state.sync();

@@ -92,12 +92,13 @@ std::string withoutSecretExports(std::string_view script) {
   return kept;
 }
 
-/// Near their tops, and as far as can be looked in a few milliseconds.
-std::vector<Path> findEnvFiles(const std::vector<std::string>& projects) {
+/// Near their tops, and as far as can be looked in a few milliseconds. A folder in `checkout` that cannot be
+/// searched counts as one, since a sandbox can give it its rights back.
+std::vector<Path> findEnvFiles(const std::vector<Path>& projects, const Path& checkout) {
   namespace fs = std::filesystem;
   constexpr int maxDepth = 5;
   std::deque<std::pair<Path, int>> unseen;
-  for (const std::string& project : projects) {
+  for (const Path& project : projects) {
     unseen.emplace_back(project, 0);
   }
   std::vector<Path> found;
@@ -105,6 +106,13 @@ std::vector<Path> findEnvFiles(const std::vector<std::string>& projects) {
   for (std::size_t budget = 1000 + projects.size(); !unseen.empty() && budget > 0;
        unseen.pop_front(), --budget) {
     const auto [folder, depth] = unseen.front();
+    if (liesIn(folder, checkout) && access(folder.c_str(), R_OK | X_OK) != 0 && errno == EACCES) {
+      Path closed = folder;
+      while (!pathExists(closed)) {
+        closed = closed.parent_path();
+      }
+      found.push_back(closed);
+    }
     for (fs::directory_iterator at(folder, problem); at != fs::directory_iterator(); at.increment(problem)) {
       const std::string name = at->path().filename();
       const bool isSample =
@@ -162,11 +170,7 @@ Credentials::Credentials(const View& view) : home_(view.home()) {
   for (const std::string& folder : view.plan.otherHomes) {
     withheld_.insert(placeOf(folder));
   }
-  for (const Path& file : findEnvFiles(view.plan.otherProjects)) {
-    if (!liesIn(file, view.plan.project) && !liesIn(file, view.plan.checkout)) {
-      withheld_.insert(placeOf(file));
-    }
-  }
+  withholdEnvFiles(view.plan);
   std::erase_if(withheld_, [&](const Path& place) { return !place.has_filename() || liesIn(home_, place); });
   for (const std::string& path : view.plan.settings.hide) {
     withheld_.insert(placeOf(path));
@@ -185,6 +189,29 @@ Credentials::Credentials(const View& view) : home_(view.home()) {
   addEach(settings_, view.plan.project, ".git/config");
   addEach(shellScripts_, home_, shellScriptsInHome);
   addEach(shellScripts_, config, shellScriptsInConfig);
+}
+
+void Credentials::withholdEnvFiles(const Plan& plan) {
+  const Path checkout = process::resolved(plan.checkout);
+  const Path project = process::resolved(plan.project);
+  std::vector<Path> others;
+  std::ranges::transform(plan.otherProjects, std::back_inserter(others), process::resolved);
+  for (const Path& file : findEnvFiles(others, checkout)) {
+    // A file belongs to the nearest project above it.
+    const auto isOwn = [&](const Path& own) {
+      return !own.empty() && liesIn(file, own) && std::ranges::none_of(others, [&](const Path& other) {
+        return (liesIn(file, other) || liesIn(other, file)) && !liesIn(own, other);
+      });
+    };
+    if (isOwn(project) || isOwn(checkout) || isAllowed(file)) {
+      continue;
+    }
+    if (liesIn(file, checkout)) {
+      inCheckout_.insert(file);
+    } else {
+      withheld_.insert(file);
+    }
+  }
 }
 
 bool Credentials::isAllowed(const Path& place) const {

@@ -17,13 +17,17 @@ public:
 
   /// Does both for all that the sandbox would still see.
   [[nodiscard]] Result<> hide(View& view) const;
+  /// The `.env` files of other projects that lie in the checkout, which `hide` leaves to the caller.
+  [[nodiscard]] const std::set<Path>& inCheckout() const { return inCheckout_; }
 
 private:
+  void withholdEnvFiles(const Plan& plan);
   [[nodiscard]] bool isAllowed(const Path& place) const;
 
   Path home_;
   std::vector<Path> allowed_;
   std::set<Path> withheld_;
+  std::set<Path> inCheckout_;
   std::set<Path> settings_;
   std::set<Path> gitSettings_;
   std::set<Path> shellScripts_;

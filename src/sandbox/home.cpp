@@ -56,6 +56,7 @@ Result<Home> Home::lend(View& view, const Credentials& credentials, std::set<Pat
   home.standIn_ = view.standIns[home.home_] = standIn;
   home.replaced_ = std::move(replaced);
   view.mounts.substitute(home.home_, standIn, Access::ReadOnly);
+  T3_TRY(home.lendGitSettings(view));
   for (const Path& entry : entriesOf(home.home_)) {
     std::string stamp = process::stampOf(entry);
     if (home.isLent(entry) && copyEntry(credentials, entry, standIn)) {
@@ -68,11 +69,39 @@ Result<Home> Home::lend(View& view, const Credentials& credentials, std::set<Pat
   return home;
 }
 
+/// `git config --global` writes a lock beside the file, so that must be in a folder that can be written.
+Result<> Home::lendGitSettings(View& view) {
+  const Path file = home_ / ".gitconfig";
+  gitSettings_ = pathExists(file) ? file : placeOf(view.folder("XDG_CONFIG_HOME", ".config") / "git/config");
+  if (view.isInSettings(file) || view.isInSettings(gitSettings_)) {
+    return {};
+  }
+  T3_LET(folder, view.scratch("git"));
+  view.mounts.substitute("/run/git", folder, Access::Writable);
+  gitFolder_ = folder;
+  replaced_.insert(file);
+  refreshGitSettings();
+  return process::UntrustedFolder(standIn_).link("/run/git/config", file.filename());
+}
+
+void Home::refreshGitSettings() {
+  const Path usual = home_ / ".gitconfig";
+  const Path file = pathExists(usual) ? usual : gitSettings_;
+  const std::string stamp = process::stampOf(process::resolved(file));
+  if (!gitFolder_.empty() && std::exchange(gitStamp_, stamp) != stamp) {
+    std::string text = credentials_->scrubbed(file).value_or(readFile(file, maxCopiedBytes).value_or(""));
+    // The files that it includes are found from its own folder.
+    text += file == usual ? "" : fmt::format("\n[include]\n\tpath = \"{}\"\n", file.string());
+    std::ignore = process::UntrustedFolder(gitFolder_).write("config", text);
+  }
+}
+
 bool Home::isLent(const Path& entry) const {
   return !replaced_.contains(entry) && !credentials_->isWithheld(entry);
 }
 
 void Home::refresh() {
+  refreshGitSettings();
   std::map<Path, std::string> before = std::exchange(stamps_, {});
   for (const Path& entry : entriesOf(home_)) {
     const std::string stamp = isLent(entry) ? process::stampOf(entry) : "";

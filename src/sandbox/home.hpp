@@ -22,11 +22,17 @@ public:
 
 private:
   [[nodiscard]] bool isLent(const Path& entry) const;
+  Result<> lendGitSettings(View& view);
+  void refreshGitSettings();
 
   const Credentials* credentials_ = nullptr;
   Path home_;
   Path standIn_;
   std::set<Path> replaced_;
+  /// The user's global settings for git, where their copy is, and their stamp when that was made.
+  Path gitSettings_;
+  Path gitFolder_;
+  std::string gitStamp_;
   /// Of the files that were copied.
   std::map<Path, std::string> stamps_;
 };

@@ -2,12 +2,24 @@
 
 #include "t3/base/text.hpp"
 
+#include <algorithm>
+
 namespace t3::sandbox {
 
 Result<Path> View::scratch(const std::string& name) const {
   Path made = process::resolved(plan.privateFolder) / name;
   T3_TRY(makePrivateFolder(made));
   return made;
+}
+
+bool View::isInSettings(const Path& place) const {
+  const auto isIt = [&](const Path& path) { return process::resolved(path) == process::resolved(place); };
+  const auto overlaps = [&](const Path& path) {
+    return liesIn(process::resolved(place), process::resolved(path)) ||
+           liesIn(process::resolved(path), process::resolved(place));
+  };
+  return std::ranges::any_of(plan.settings.read, isIt) || std::ranges::any_of(plan.settings.write, isIt) ||
+         std::ranges::any_of(plan.settings.hide, overlaps);
 }
 
 std::vector<Path> View::programs() const {

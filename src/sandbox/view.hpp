@@ -31,6 +31,8 @@ struct View {
   [[nodiscard]] Path home() const { return process::resolved(folder("", "")); }
   /// A new folder that goes with the process.
   [[nodiscard]] Result<Path> scratch(const std::string& name) const;
+  /// Whether `sandbox.read`, `write` or `hide` decides on the place, or on what a link there leads to.
+  [[nodiscard]] bool isInSettings(const Path& place) const;
   /// Where the command's program and those on its PATH are.
   [[nodiscard]] std::vector<Path> programs() const;
 };

@@ -5,13 +5,13 @@ import { World } from "../e2e/harness/world.mjs";
 import { firstToken, wake } from "./agents.mjs";
 import { header } from "./report.mjs";
 import { idleSchedules, start, version } from "./rest.mjs";
-import { sandboxes, sandboxStart } from "./sandboxes.mjs";
+import { sandboxes, sandboxLargeHome, sandboxStart } from "./sandboxes.mjs";
 import { commands, list, longReplies, manyReplies, shortReplies } from "./store.mjs";
 import { burst, crowd, group, paced } from "./streaming.mjs";
 
 const benchmarks = {
   version, start, idleSchedules, burst, paced, group, crowd, commands, list, longReplies, shortReplies, manyReplies,
-  wake, firstToken, sandboxStart, sandboxes,
+  wake, firstToken, sandboxStart, sandboxLargeHome, sandboxes,
 };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks);
 if (!names.every((name) => name in benchmarks)) {

@@ -8,9 +8,9 @@ import { WorkingThread } from "../e2e/harness/workspaces.mjs";
 import { serveProject } from "./client.mjs";
 import { inTurns, median, millisecondsOf, report } from "./report.mjs";
 
-/** Gives the home folder as many entries as one in daily use has. */
-function useHome(world) {
-  for (let number = 0; number < 30; ++number) {
+/** One in daily use has about 30 folders and 30 files. */
+function useHome(world, count) {
+  for (let number = 0; number < count; ++number) {
     world.write(`folder-${number}/file`, "");
     world.write(`.file-${number}`, "a setting\n".repeat(100));
   }
@@ -18,8 +18,11 @@ function useHome(world) {
     .forEach((folder) => world.folder(folder));
 }
 
-export async function sandboxStart(world) {
-  useHome(world);
+export const sandboxStart = (world) => measureStart(world, 30, "What a sandbox adds to an agent's start", { atMost: 50 });
+export const sandboxLargeHome = (world) => measureStart(world, 300, "The same, with 600 entries in the home folder");
+
+async function measureStart(world, count, title, target) {
+  useHome(world, count);
   await serveProject(world);
   const launch = { projectPath: world.repo, message: "hello", modelSelection: { instanceId: "scripted" } };
   const start = (sandbox) => async () => {
@@ -33,7 +36,7 @@ export async function sandboxStart(world) {
   };
   const samples = await inTurns(21, { inside: start("workspace"), outside: start("none") });
   const added = samples.inside.map((each) => each - median(samples.outside));
-  report("What a sandbox adds to an agent's start", "ms", added, { atMost: 50 });
+  report(title, "ms", added, target);
 }
 
 const harm = {

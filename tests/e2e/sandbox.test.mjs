@@ -88,10 +88,11 @@ for (const ordinaryUser of [false, true]) {
       "echo x > new.txt && git add . && git commit --allow-empty --message New", "echo x > $TMPDIR/x", "mktemp -p /tmp",
       "cat ~/repo/README.md ~/else/README.md ~/documents/thesis", "grep fund ~/.npmrc", "grep EDITOR ~/.bashrc",
       "grep granted ~/.pgpass", "test $OWN_TOKEN = granted", "echo x > ~/shared/new.txt",
+      "echo '# Changed' >> ~/.gitconfig",
       "python3 -c 'import multiprocessing; multiprocessing.Manager().shutdown()'",
     ];
     const refused = [
-      ...["~/repo/new.txt", "~/new.txt", "~/documents/thesis", "~/.gitconfig", "~/.bashrc", "~/bin/new", ".git",
+      ...["~/repo/new.txt", "~/new.txt", "~/documents/thesis", "~/.bashrc", "~/bin/new", ".git",
         "$T3_MCP_TOKEN_FILE",
         ...["config", "hooks/pre-commit", "packed-refs", "refs/heads/main"].map((name) => `${git}/${name}`),
       ].map((file) => `echo >> ${file}`),
@@ -123,6 +124,7 @@ for (const ordinaryUser of [false, true]) {
       assert.deepEqual(succeededIn(output), allowed, output);
     }
     assert.equal(world.read("shared/new.txt"), "x\n");
+    assert.doesNotMatch(world.read(".gitconfig"), /Changed/);
   }, { ordinaryUser });
 }
 
@@ -136,6 +138,74 @@ scenario("a credential that is made or replaced later stays hidden, and another 
     refused: [".git-credentials", ".aws/credentials", ".netrc"].map((file) => `grep new ~/${file}`),
   });
 });
+
+scenario("the .env of a project inside the thread's own is hidden, and git still works", async (world) => {
+  commitFiles(world, world.repo, { "web/.env.development": "A=public\n", ".gitignore": "nested\n" });
+  for (const project of [world.repository("repo/nested"), join(world.repo, "web")]) {
+    await world.t3(["project", "add", project]);
+  }
+  const others = ["nested/.env", "web/.env"];
+  [...others, ".env"].forEach((file) => world.write(`repo/${file}`, "A=key-5521\n"));
+  const refused = others.map((file) => `grep key-5521 ~/repo/${file}`);
+  const own = "grep key-5521 ~/repo/.env";
+  await assertLimits(await WorkingThread.start(world, "hello", inOwnWorktree), { allowed: [own], refused });
+  await assertLimits(await WorkingThread.start(world, "hello", byDefault, "web"),
+    { allowed: ["grep key-5521 .env"], refused: [own, refused[0]] });
+  const thread = await WorkingThread.start(world, "hello", byDefault);
+  await assertLimits(thread, {
+    allowed: [own, "grep public web/.env.development", "git add . && git commit --message All", "chmod 600 nested"],
+    refused: [...refused, "mv nested moved"],
+  });
+  assert.equal(world.git(world.repo, "show", "--format=", "--name-only"), ".env");
+  await world.t3(["stop"]);
+  await assertLimits(thread, { refused: [`chmod 700 nested; ${refused[0]}`] });
+}, { ordinaryUser: true });
+
+// As a kernel before 5.12, which has no mount_setattr.
+const withOldKernel = `
+import ctypes, os, struct, sys
+rules = [(0x20, 0, 0, 0), (0x15, 0, 1, 442), (6, 0, 0, 0x50000 | 38), (6, 0, 0, 0x7fff0000)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *rule) for rule in rules))
+assert ctypes.CDLL(None).prctl(22, 2, struct.pack("HP", len(rules), ctypes.addressof(code))) == 0
+os.execv(sys.argv[1], sys.argv[1:])`;
+
+for (const [maker, prefix] of [["t3d", []], ["bubblewrap", ["python3", "-c", withOldKernel]]]) {
+  scenario(`the limits hold where ${maker} makes the mounts`, async (world) => {
+    world.runBehind(...prefix);
+    [".config/gh/hosts.yml", "documents/thesis"].forEach((file) => world.write(file, "text"));
+    world.write("bin/bwrap", `#!/bin/sh\necho "$@" >> ${world.path("calls")}\nexec /usr/bin/bwrap "$@"\n`, 0o755);
+    await assertLimits(await WorkingThread.start(world, "hello", inOwnWorktree), {
+      allowed: [commit, "cat ~/documents/thesis"],
+      refused: ["echo >> ~/documents/thesis", "touch ~/new", "grep text ~/.config/gh/hosts.yml",
+        `grep -qs text /proc/[12]/root/$HOME/.config/gh/hosts.yml /proc/[12]/cwd/$HOME/.config/gh/hosts.yml`,
+        "unshare --user --map-root-user --mount sh -c 'umount ~/.config/gh; grep text ~/.config/gh/hosts.yml'"],
+    });
+    assert.equal(world.read("calls").includes("/documents"), maker === "bubblewrap");
+  });
+}
+
+scenario("tools install among the caches, and the user's toolchains and artifacts can be read", async (world) => {
+  ["go", "cargo"].forEach((name) => world.write(`bin/${name}`, "#!/bin/sh\necho users\n", 0o755));
+  [".rustup/settings.toml", ".rustup/toolchains/stable/rustc", ".m2/repository/own.jar", ".npm/own", "go/bin/own"]
+    .forEach((file) => world.write(file, "users"));
+  world.settings({ sandbox: { read: ["~/.npm"] } });
+  const install = (file) => `mkdir -p $(dirname ${file}) && echo 'echo new' > ${file} && chmod +x ${file}`;
+  const tail = "$(echo $MAVEN_OPTS | sed 's/.*-Dmaven.repo.local.tail=//')";
+  const users = ["$RUSTUP_HOME/toolchains/stable/rustc", `${tail}/own.jar`, "~/.npm/own", "~/go/bin/own"];
+  await assertLimits(await WorkingThread.start(world, "hello", byDefault), {
+    allowed: [
+      ...[...users, "$RUSTUP_HOME/settings.toml"].map((file) => `grep users ${file}`),
+      ...["$GOBIN/one", "$GOBIN/go", "$CARGO_INSTALL_ROOT/bin/two", "$RUSTUP_HOME/toolchains/beta/rustc"].map(install),
+    ],
+    refused: users.map((file) => `echo >> ${file}`),
+  });
+  await assertLimits(await WorkingThread.start(world, "hello", inOwnWorktree),
+    { allowed: ["one && two", "go | grep users", "$RUSTUP_HOME/toolchains/beta/rustc"] });
+  assert.deepEqual([".rustup/toolchains", "go/bin"].map((folder) => fs.readdirSync(world.path(folder))),
+    [["stable"], ["own"]]);
+  world.settings({ sandbox: { hide: ["~/.m2"] } });
+  await assertLimits(await WorkingThread.start(world, "hello", byDefault), { refused: ["grep -r users /run/maven"] });
+}, { ordinaryUser: true });
 
 scenario("a data directory in the checkout stays hidden, and read-only writes nothing", async (world) => {
   const base = join(world.repo, "data/t3");

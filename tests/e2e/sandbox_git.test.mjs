@@ -44,7 +44,7 @@ for (const [where, flags] of [["a worktree", inOwnWorktree], ["the main checkout
     });
     assert.deepEqual(subjects(world, branch).slice(0, 2), ["four", "By the user"]);
     world.git(world.repo, "fsck", "--strict");
-    assert.equal(await noticesOf(thread), "");
+    assert.match(await noticesOf(thread), /^Git's settings were changed only in the sandbox.*: "user.name"\. [^\n]*$/);
   }, { ordinaryUser: true });
 
   scenario(`a sandbox in ${where} cannot damage the repository, and goes on after it has tried`, async (world) => {
@@ -193,6 +193,57 @@ scenario("a tag stays in the sandbox, with a notice", async (world) => {
   const thread = await WorkingThread.start(world, "@@shell git tag v1", inOwnWorktree);
   assert.match(await noticesOf(thread), /The tag "v1" exists only in the sandbox/);
   assert.equal(world.git(world.repo, "tag"), "");
+});
+
+scenario("a remote and a worktree stay in the sandbox, with one notice each", async (world) => {
+  const thread = await WorkingThread.start(world, "hello", inOwnWorktree);
+  await assertLimits(thread, {
+    allowed: ["git worktree add $TMPDIR/brief && git worktree remove $TMPDIR/brief", "git branch --track follows main"],
+  });
+  assert.equal(await noticesOf(thread), "");
+  await assertLimits(thread, { allowed: ["git remote add up https://far.invalid/up", "git worktree add $TMPDIR/extra"] });
+  await assertLimits(thread, { allowed: [committing("work")] });
+  const notices = (await noticesOf(thread)).split("\n");
+  assert.equal(notices.length, 2, `${notices}`);
+  assert.match(notices[0], /only in the sandbox.*"remote.up.url".*git remote/);
+  assert.match(notices[1], /The worktree ".*extra" is known only in the sandbox/);
+  assert.equal(world.git(world.repo, "remote"), "");
+});
+
+for (const file of [".gitconfig", ".config/git/config"]) {
+  scenario(`git config --global works on a copy of ${file}`, async (world) => {
+    fs.rmSync(world.path(".gitconfig"));
+    const settings = "[user]\nname = Test\n[include]\npath = more\n[github]\ntoken = key-5521\n";
+    world.write(file, settings);
+    world.write(join(file, "../more"), "[user]\nemail = more@t3d.invalid\n");
+    const thread = await WorkingThread.start(world, "hello", byDefault);
+    await assertLimits(thread, {
+      allowed: ["git config --global user.name | grep Test", "git config user.email | grep more",
+        "git config --global alias.st status && git st"],
+      refused: ["git config --list | grep key-5521"],
+    });
+    assert.equal(world.read(file), settings);
+    world.write(".gitconfig", "[user]\nname = Later\n");
+    await assertLimits(thread, { allowed: ["until git config user.name | grep Later; do sleep 0.05; done"] });
+  });
+}
+
+scenario("a submodule is checked out only outside, with a notice, and then can be used at once", async (world) => {
+  const submodule = ["-c", "protocol.file.allow=always", "submodule"];
+  world.git(world.repo, ...submodule, "add", world.repository("library"));
+  world.git(world.repo, "commit", "--message", "Library");
+  world.git(world.home, "clone", world.repo, "clone");
+  const thread = await WorkingThread.start(world, "hello", byDefault, world.path("clone"));
+  await assertLimits(thread, { refused: [`git ${submodule.join(" ")} update --init`] });
+  assert.match(await noticesOf(thread), /cannot add or check out a submodule, since.*run it outside/);
+  world.git(thread.folder, ...submodule, "update", "--init");
+  world.git(thread.folder, ...submodule, "add", world.repository("second"));
+  await assertLimits(thread, {
+    allowed: ["until git -C library log && git ls-files | grep second; do sleep 0.05; done",
+      "cat library/README.md", "git status && git commit --message Second"],
+    refused: ["echo >> .git/modules/library/config", "echo >> library/.git"],
+  });
+  assert.equal(world.git(thread.folder, "show", "--format=", "--name-only"), ".gitmodules\nsecond");
 });
 
 scenario("a sandbox cannot put a repository of its own in its working folder", async (world) => {

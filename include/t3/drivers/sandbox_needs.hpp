@@ -5,6 +5,7 @@
 #include "t3/base/files.hpp"
 
 #include <map>
+#include <optional>
 #include <vector>
 
 namespace t3::drivers {
@@ -13,6 +14,9 @@ using Variables = std::map<std::string, std::string>;
 
 /// The folder that the variable names, or else `usual` in the user's home.
 Path folderOf(const Variables& environment, const std::string& variable, const Path& usual);
+
+/// The main checkout, from the text of the `.git` file at the `top` of a linked worktree.
+std::optional<Path> mainCheckoutOf(const Path& top, std::string_view gitFile);
 
 struct SandboxNeeds {
   /// Where it keeps its state. Each thread has its own in their place, with copies of the user's files but

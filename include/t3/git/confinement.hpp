@@ -6,8 +6,7 @@
 // can only read. Syncing takes its work on its own branches in, as a fetch would, and gives it the real refs.
 
 #include "t3/git/git.hpp"
-#include "t3/process/command.hpp"
-#include "t3/process/mounts.hpp"
+#include "t3/process/bubblewrap.hpp"
 
 namespace t3::git {
 
@@ -55,6 +54,10 @@ public:
 
   /// Cheap if nothing has changed.
   void sync() const;
+  /// Has git in the sandbox ignore a file, which is given by its real path.
+  void ignore(const Path& file) const;
+  /// Shows the git folders of submodules, once the first has been made outside.
+  void showNewSubmodules(const process::Bubblewrap& running);
 
 private:
   Result<> enter(process::Mounts& mounts, const Path& top, const SandboxEntry& entry, int depth);
@@ -66,13 +69,18 @@ private:
   std::vector<std::pair<Path, Descriptor>> entered_;
   /// Empty folders that keep the sandbox from making something of that name.
   std::vector<Path> reserved_;
+  /// The `modules` folders that do not exist yet.
+  std::vector<Path> awaited_;
 };
 
 // These two take any folder of a checkout, and start no process.
-/// Shows its git folders, read-only.
-void revealRepository(process::Mounts& mounts, const Path& folder);
+/// Shows its git folders, read-only. False if there are none.
+bool revealRepository(process::Mounts& mounts, const Path& folder);
 /// The text of its repository's `config`.
 std::string sharedSettingsOf(const Path& folder);
+
+/// Whether the index of the repository around the file has just that content for it.
+bool isAsStaged(const Path& file);
 
 /// What syncing has had to say since the last call, such as that a commit went to another branch.
 std::vector<std::string> takeSyncNotices(const Path& top);

@@ -20,11 +20,16 @@ Environment unwrapVariables(Environment variables);
 
 class Bubblewrap {
 public:
+  /// Has bubblewrap get ready, while `mounts` is completed. With `ports` the command has a network of its
+  /// own, in which this process listens on those ports of loopback.
+  static Result<Bubblewrap> prepare(const Mounts& mounts, Command command,
+                                    std::optional<std::vector<int>> ports);
+
   /// The command gets this process's standard streams. From then on this process takes no signal that can be
-  /// blocked: one that is meant for the command is sent to the whole tree. With `ports` the command has a
-  /// network of its own, in which this process listens on those ports of loopback.
-  static Result<Bubblewrap> start(const Mounts& mounts, const Command& command,
-                                  const std::optional<std::vector<int>>& ports);
+  /// blocked: one that is meant for the command is sent to the whole tree.
+  Result<> start(const Mounts& mounts);
+  /// Shows one more path to the running command, read-only, if the system can.
+  void show(const Path& real) const;
 
   /// In the order of the ports. There are fewer if the sandbox did not start.
   std::vector<Descriptor> listeners;
@@ -34,7 +39,12 @@ public:
   Result<ExitStatus> wait();
 
 private:
+  Result<> spawn(const std::vector<MountStep>& steps);
+
+  Command command_;
+  std::optional<std::vector<int>> ports_;
   int child_ = 0;
+  Descriptor namespace_;
   Descriptor report_;
 };
 

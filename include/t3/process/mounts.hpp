@@ -11,6 +11,15 @@ namespace t3::process {
 /// With symlinks resolved as far as the path exists, and no slash at the end.
 Path resolved(const Path& path);
 
+/// One step in making what a sandbox sees. A missing `place` is made.
+struct MountStep {
+  enum class Action { BindReadOnly, Bind, BindDevice, Link, Tmpfs, RemountReadOnly };
+
+  Action action;
+  Path place;
+  Path source;
+};
+
 /// What a sandbox sees of the files: at first all of them, read-only. The rule for the longest path holds,
 /// and a later rule replaces an earlier one for the same path. A path that does not exist is passed over.
 /// Everything here blocks.
@@ -41,8 +50,9 @@ public:
   /// Whether writing there would change the machine's own files.
   [[nodiscard]] bool isWritable(const Path& path) const;
 
-  /// For bubblewrap.
-  [[nodiscard]] std::vector<std::string> arguments() const;
+  /// The first is for "/".
+  [[nodiscard]] std::vector<MountStep> steps() const;
+  [[nodiscard]] MountStep rootStep() const;
 
 private:
   enum class Kind { ReadOnly, Writable, Hidden, Scratch, Link };

@@ -4,6 +4,7 @@
 #include "../translate.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/drivers/sandbox_needs.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -51,10 +52,9 @@ std::optional<Path> runnableFile(const Host& host, const LaunchRequest& request,
 /// checkout.
 bool isTrusted(const Json& projects, const Host& host, const Path& project) {
   std::vector<Path> folders = foldersToTop(host, host.realPath(project));
-  constexpr std::string_view mark = "gitdir: ";
-  const std::string link = folders.empty() ? "" : host.readFile(folders.back() / ".git");
-  if (const auto end = link.rfind("/.git/worktrees/"); link.starts_with(mark) && end != std::string::npos) {
-    folders.emplace_back(link.substr(mark.size(), end - mark.size()));
+  const Path top = folders.empty() ? project : folders.back();
+  if (const auto main = mainCheckoutOf(top, host.readFile(top / ".git"))) {
+    folders.push_back(host.realPath(*main));
   }
   return std::ranges::any_of(folders, [&](const Path& folder) {
     return flagAt(member(projects, folder.string()), "hasTrustDialogAccepted");

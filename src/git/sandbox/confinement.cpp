@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <future>
+#include <set>
 
 namespace t3::git {
 namespace {
@@ -123,8 +123,9 @@ std::string sharedSettingsOf(const Path& folder) {
   return folders ? readFile(folders->shared / "config", 1U << 20U).value_or("") : "";
 }
 
-void revealRepository(Mounts& mounts, const Path& folder) {
-  if (const auto folders = gitFoldersAround(folder)) {
+bool revealRepository(Mounts& mounts, const Path& folder) {
+  const auto folders = gitFoldersAround(folder);
+  if (folders) {
     mounts.reveal(folders->shared);
     mounts.show(folders->shared);
     for (const std::string& line :
@@ -132,6 +133,17 @@ void revealRepository(Mounts& mounts, const Path& folder) {
       mounts.reveal(folders->shared / "objects" / line);
     }
   }
+  return folders.has_value();
+}
+
+bool isAsStaged(const Path& file) {
+  // The repository may be a sandbox's work, so git must not fetch what it lacks.
+  const Runner git{.folder = file.parent_path(),
+                   .settings = quietCall().settings,
+                   .variables = {{"GIT_ALLOW_PROTOCOL", ""}},
+                   .timeout = std::chrono::seconds(10)};
+  const auto staged = git.bytes({"cat-file", "blob", ":./" + file.filename().string()});
+  return staged && process::UntrustedFolder(git.folder).read(file.filename(), staged->size()) == *staged;
 }
 
 Result<SandboxedCheckout> SandboxedCheckout::open(Mounts& mounts, const Path& cwd, const SandboxEntry& entry,
@@ -190,8 +202,6 @@ Result<> SandboxedCheckout::guardHooks(Mounts& mounts, const Path& top, const Pa
 
 Result<> SandboxedCheckout::enter(Mounts& mounts, const Path& top, const SandboxEntry& entry, int depth) {
   const PrivateFolder folder = PrivateFolder::of(top);
-  auto config =
-      std::async([&] { return Runner{.folder = top}.fields({"config", "--list", "--show-origin", "-z"}); });
   Descriptor lock;
   // The last sandbox to leave a folder with no repository takes this one away.
   for (int attempt = 0; attempt < 3 && !(lock && pathExists(folder.home / "syncing")); ++attempt) {
@@ -219,10 +229,13 @@ Result<> SandboxedCheckout::enter(Mounts& mounts, const Path& top, const Sandbox
   mounts.guard(top / ".git");
   if (folder.hasRepository()) {
     // The configuration may include files of the checkout, and name a folder of it for hooks.
-    T3_LET(fields, config.get());
-    for (std::size_t at = 0; at + 1 < fields.size(); at += 2) {
-      mounts.guard(top / after("file:", fields[at]).value_or(".git"));
-      const auto hooks = after("core.hookspath\n", fields[at + 1]);
+    T3_LET(config, folder.config());
+    std::set<std::string> origins;
+    for (const ConfigEntry& each : config) {
+      if (origins.insert(each.origin).second) {
+        mounts.guard(top / after("file:", each.origin).value_or(".git"));
+      }
+      const auto hooks = after("core.hookspath\n", each.text);
       if (hooks && !hooks->starts_with('~') && mounts.isWritable(top / *hooks) &&
           realPath(top / *hooks) != top) {
         T3_TRY(guardHooks(mounts, top, top / *hooks));
@@ -231,6 +244,9 @@ Result<> SandboxedCheckout::enter(Mounts& mounts, const Path& top, const Sandbox
     }
   }
   T3_TRY(mountPrivateFolder(mounts, folder, isFirst));
+  if (!pathExists(folder.own / "modules")) {
+    awaited_.push_back(folder.own / "modules");
+  }
   // `git status` runs git in every submodule, with the configuration that it finds there.
   for (const ListedEntry& each : entries) {
     const auto inner =
@@ -247,6 +263,24 @@ Result<> SandboxedCheckout::enter(Mounts& mounts, const Path& top, const Sandbox
 void SandboxedCheckout::sync() const {
   for (const auto& [top, use] : entered_) {
     syncPrivateFolder(top);
+  }
+}
+
+void SandboxedCheckout::ignore(const Path& file) const {
+  for (const auto& [top, use] : entered_) {
+    const process::UntrustedFolder inside = PrivateFolder::of(top).inside;
+    const std::string text = inside.read("info/exclude", 1U << 20U).value_or("");
+    const std::string line = fmt::format("\n/{}\n", file.lexically_relative(top).string());
+    if (liesIn(file, top) && !text.contains(line)) {
+      std::ignore = inside.write("info/exclude", text + line);
+    }
+  }
+}
+
+void SandboxedCheckout::showNewSubmodules(const process::Bubblewrap& running) {
+  if (const auto made = std::ranges::find_if(awaited_, isRealFolder); made != awaited_.end()) {
+    running.show(*made);
+    awaited_.erase(made);
   }
 }
 

@@ -19,7 +19,7 @@ constexpr std::size_t maxNoticesBytes = 16U << 10U;
 template <class State>
 auto tablesOf(State& state) {
   return std::array{&state.refs,       &state.madeBranches, &state.embedded,
-                    &state.operations, &state.stashes,      &state.tags};
+                    &state.operations, &state.stashes,      &state.told};
 }
 
 template <class State>
@@ -108,6 +108,18 @@ Descriptor PrivateFolder::use() const {
 
 bool PrivateFolder::isInUse() const {
   return !lockFile(home / "users", LOCK_EX | LOCK_NB);
+}
+
+Result<std::vector<ConfigEntry>> PrivateFolder::config() const {
+  if (std::string stamp = process::stampOf(shared / "config"); !lastConfig || lastConfig->first != stamp) {
+    const Runner plain{.folder = top, .variables = git.variables};
+    T3_LET(fields, plain.fields({"config", "--list", "--show-scope", "--show-origin", "-z"}));
+    lastConfig = {std::move(stamp), {}};
+    for (std::size_t at = 0; at + 2 < fields.size(); at += 3) {
+      lastConfig->second.push_back({fields[at], fields[at + 1], fields[at + 2]});
+    }
+  }
+  return lastConfig->second;
 }
 
 Result<RefTable> PrivateFolder::realRefs() const {

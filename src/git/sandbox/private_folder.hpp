@@ -30,8 +30,8 @@ struct SyncState {
   std::map<std::string, std::string> operations;
   /// By id. The value is empty until a notice has named it.
   std::map<std::string, std::string> stashes;
-  /// The sandbox's own that a notice has named.
-  std::map<std::string, std::string> tags;
+  /// What a notice has named: the sandbox's own tags, and "worktree <path>".
+  std::map<std::string, std::string> told;
   /// How much of the private HEAD's log has been taken in.
   std::size_t logBytes = 0;
   std::string realIndex;
@@ -39,6 +39,15 @@ struct SyncState {
   std::string realConfig;
   /// The private remote-tracking refs for which the real repository last fetched.
   std::string fetched;
+};
+
+struct ConfigEntry {
+  /// Like "local".
+  std::string scope;
+  /// Like "file:.git/config".
+  std::string origin;
+  /// The key, and then the value on a line of its own.
+  std::string text;
 };
 
 /// A checkout's private git folder, and what is kept beside it in the real one.
@@ -54,11 +63,15 @@ struct PrivateFolder {
   process::UntrustedFolder inside;
   /// For the real repository.
   Runner git;
+  /// What `config` gave last, and the stamp that the repository's file had before.
+  mutable std::optional<std::pair<std::string, std::vector<ConfigEntry>>> lastConfig;
 
   [[nodiscard]] bool exists() const { return pathExists(home / "state"); }
   /// Whether the real repository does. A sandbox may be about to make it.
   [[nodiscard]] bool hasRepository() const { return pathExists(own / "HEAD"); }
   [[nodiscard]] Path agreedIndex() const { return home / "index"; }
+  /// The private `config`, as t3d last wrote or read it.
+  [[nodiscard]] Path seenConfig() const { return home / "config"; }
   [[nodiscard]] Path entryFile() const { return home / "entry"; }
 
   [[nodiscard]] SyncState load() const;
@@ -71,6 +84,8 @@ struct PrivateFolder {
   [[nodiscard]] Descriptor use() const;
   [[nodiscard]] bool isInUse() const;
 
+  /// The real one, without t3d's own overrides.
+  [[nodiscard]] Result<std::vector<ConfigEntry>> config() const;
   [[nodiscard]] Result<RefTable> realRefs() const;
   /// Whatever is not well formed is left out.
   [[nodiscard]] RefTable privateRefs() const;
@@ -88,6 +103,8 @@ std::string packRefs(const RefTable& refs);
 Result<> createPrivateFolder(const PrivateFolder& folder, SyncState& state);
 /// Writes the settings and hooks again, and the rest that the sandbox has no say in.
 Result<> refreshSettings(const PrivateFolder& folder, SyncState& state);
+/// Says which settings the sandbox has changed, since none of them comes out.
+Result<> noteChangedSettings(const PrivateFolder& folder);
 Result<> refreshHooks(const PrivateFolder& folder);
 Result<> copyTreeIn(const PrivateFolder& folder, const Path& source, const Path& destination);
 

@@ -7,11 +7,16 @@
 #include "t3/base/secrets.hpp"
 #include "t3/base/text.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <future>
+#include <set>
 
 namespace t3::git {
 namespace {
+
+constexpr std::size_t maxConfigBytes = 1U << 20U;
 
 /// Keys, and the starts of keys, that are of the real folder's layout, or hold credentials.
 constexpr std::array uncopiedKeys{
@@ -43,20 +48,24 @@ std::string asConfigLines(const std::string& entry) {
 }
 
 Result<std::string> privateConfig(const PrivateFolder& folder) {
-  // Without t3d's own overrides.
-  const Runner git{.folder = folder.top, .variables = folder.git.variables};
-  T3_LET(fields, git.fields({"config", "--list", "--show-scope", "-z"}));
+  T3_LET(entries, folder.config());
   std::string text;
-  for (std::size_t at = 0; at + 1 < fields.size(); at += 2) {
-    const std::string& entry = fields[at + 1];
+  for (const auto& [scope, origin, entry] : entries) {
     const bool isMainsOwn =
-        folder.own != folder.shared && fields[at] == "local" && entry.starts_with("core.worktree");
-    if ((fields[at] == "local" || fields[at] == "worktree") && !isMainsOwn &&
+        folder.own != folder.shared && scope == "local" && entry.starts_with("core.worktree");
+    if ((scope == "local" || scope == "worktree") && !isMainsOwn &&
         std::ranges::none_of(uncopiedKeys, [&](const char* key) { return entry.starts_with(key); })) {
       text += asConfigLines(entry);
     }
   }
   return withoutSecrets(text) + std::string(privateSettings);
+}
+
+/// Nothing if git cannot read the text.
+std::set<std::string> entriesIn(const PrivateFolder& folder, const std::string& config) {
+  const Names entries =
+      folder.git.fields({"config", "--no-includes", "--file=-", "--list", "-z"}, config).value_or(Names());
+  return {entries.begin(), entries.end()};
 }
 
 /// So that git refuses to switch to the main checkout's branch, as it would outside.
@@ -94,11 +103,43 @@ Result<> refreshSettings(const PrivateFolder& folder, SyncState& state) {
   state.realConfig = process::stampOf(folder.shared / "config");
   T3_LET(config, privateConfig(folder));
   T3_TRY(folder.inside.write("config", config));
+  T3_TRY(readFile(folder.seenConfig(), config.size()) == config
+             ? Result<>()
+             : replaceFile(folder.seenConfig(), config, Durability::Unsynced));
   for (const char* name : {"info/exclude", "info/attributes", "shallow", "git-crypt"}) {
     T3_TRY(copyTreeIn(folder, folder.shared / name, name));
   }
   T3_TRY(copyTreeIn(folder, folder.own / "info/sparse-checkout", "info/sparse-checkout"));
   return mentionMainCheckout(folder);
+}
+
+Result<> noteChangedSettings(const PrivateFolder& folder) {
+  const auto before = readFile(folder.seenConfig(), maxConfigBytes);
+  const auto now = folder.inside.read("config", maxConfigBytes);
+  if (!before || !now || *before == *now) {
+    return {};
+  }
+  Names changed;
+  std::ranges::set_symmetric_difference(entriesIn(folder, *before), entriesIn(folder, *now),
+                                        std::back_inserter(changed));
+  std::set<std::string> keys;
+  for (const std::string& entry : changed) {
+    if (entry.starts_with("submodule.")) {
+      folder.note(
+          "A sandbox cannot add or check out a submodule, since your own git would obey its settings. "
+          "Run that `git submodule` command yourself, or have the agent ask to run it outside.");
+    } else if (!entry.starts_with("branch.") && !entry.starts_with("lfs.")) {
+      // Git writes those two by itself.
+      keys.insert(shown(withoutSecrets(entry.substr(0, entry.find('\n')))));
+    }
+  }
+  if (!keys.empty()) {
+    folder.note(
+        fmt::format("Git's settings were changed only in the sandbox, until the agent's process ends: {}. "
+                    "To keep them, run git config or git remote yourself.",
+                    ellipsize(fmt::format("{}", fmt::join(keys, ", ")), 500)));
+  }
+  return replaceFile(folder.seenConfig(), *now, Durability::Unsynced);
 }
 
 Result<> refreshHooks(const PrivateFolder& folder) {
@@ -115,6 +156,7 @@ Result<> createPrivateFolder(const PrivateFolder& folder, SyncState& state) {
     T3_TRY(inside.makeFolder(name));
   }
   state.operations.clear();
+  std::erase_if(state.told, [](const auto& each) { return each.first.starts_with("worktree "); });
   state.realIndex = state.privateIndex = "";
   state.logBytes = 0;
   T3_TRY(removeTree(folder.agreedIndex()));

@@ -90,6 +90,23 @@ std::string stampOfFolders(const Path& own, const Path& shared) {
   return toHex(sha256(stamps));
 }
 
+/// What has changed since the last sync.
+struct Changes {
+  explicit Changes(const PrivateFolder& folder)
+      : stamps(stampOfFolders(folder.inside.top(), folder.inside.top())) {
+    const std::string last = readFile(folder.home / "stamps", 4096).value_or("");
+    inside = !last.starts_with(stamps);
+    stamps += stampOfFolders(folder.own, folder.shared);
+    anywhere = !last.starts_with(stamps);
+    hasFailed = last.ends_with('!');
+  }
+
+  std::string stamps;
+  bool inside = false;
+  bool anywhere = false;
+  bool hasFailed = false;
+};
+
 /// The sandbox has run `git init`.
 Result<> createRepository(const PrivateFolder& folder, SyncState& state) {
   const auto branch = after(symbolicPrefix + branchPrefix, entryIn(folder.privateRefs(), "HEAD"));
@@ -102,7 +119,8 @@ Result<> createRepository(const PrivateFolder& folder, SyncState& state) {
   state.givenBranch = branchPrefix + *branch;
   state.refs = {{"HEAD", symbolicPrefix + state.givenBranch}};
   state.realConfig = process::stampOf(folder.shared / "config");
-  return {};
+  T3_LET(config, readFile(folder.shared / "config", 1U << 20U));
+  return replaceFile(folder.seenConfig(), config, Durability::Unsynced);
 }
 
 } // namespace
@@ -132,6 +150,7 @@ Result<> syncNow(const PrivateFolder& folder, SyncState& state) {
   if (!folder.hasRepository()) {
     return {};
   }
+  T3_TRY(noteChangedSettings(folder));
   if (state.realConfig != process::stampOf(folder.shared / "config") || !folder.inside.open("config")) {
     T3_TRY(refreshSettings(folder, state));
   }
@@ -142,8 +161,8 @@ Result<> syncNow(const PrivateFolder& folder, SyncState& state) {
 }
 
 bool isTakenIn(const PrivateFolder& folder) {
-  const std::string last = readFile(folder.home / "stamps", 4096).value_or("");
-  return last.starts_with(stampOfFolders(folder.inside.top(), folder.inside.top())) && !last.ends_with('!');
+  const Changes changes(folder);
+  return !changes.inside && !changes.hasFailed;
 }
 
 void syncPrivateFolder(const Path& top) {
@@ -152,10 +171,8 @@ void syncPrivateFolder(const Path& top) {
     return;
   }
   const Descriptor lock = folder.lock();
-  const std::string inside = stampOfFolders(folder.inside.top(), folder.inside.top());
-  const std::string both = inside + stampOfFolders(folder.own, folder.shared);
-  const std::string last = readFile(folder.home / "stamps", 4096).value_or("");
-  if (!lock || last.starts_with(both) || (last.starts_with(inside) && !folder.isInUse())) {
+  const Changes changes(folder);
+  if (!lock || !changes.anywhere || (!changes.inside && !folder.isInUse())) {
     return;
   }
   SyncState state = folder.load();
@@ -166,7 +183,8 @@ void syncPrivateFolder(const Path& top) {
   }
   // After a failure the next change, or the next sandbox, tries again.
   std::ignore = folder.save(state);
-  std::ignore = replaceFile(folder.home / "stamps", both + (synced ? "" : "!"), Durability::Unsynced);
+  std::ignore =
+      replaceFile(folder.home / "stamps", changes.stamps + (synced ? "" : "!"), Durability::Unsynced);
 }
 
 std::vector<std::string> takeSyncNotices(const Path& top) {
@@ -182,6 +200,19 @@ std::vector<std::string> takeSyncNotices(const Path& top) {
     if (std::exchange(told, "told").empty()) {
       notices.push_back(fmt::format(
           "Changes were left in the sandbox's own stash. `git stash apply {:.12}` brings them back.", id));
+      std::ignore = folder.save(state);
+    }
+  }
+  // Only now, since a worktree for a quick look is soon removed.
+  for (const Path file : folder.inside.files("worktrees", 1000)) {
+    const std::string link = file.filename() == "gitdir" ? folder.inside.read(file, 4096).value_or("") : "";
+    const std::string path = Path(trim(link)).parent_path();
+    if (!path.empty() && trim(link) != folder.shared.native() &&
+        state.told.emplace("worktree " + path, "").second) {
+      notices.push_back(
+          fmt::format("The worktree {} is known only in the sandbox, until the agent's process ends. "
+                      "Commits on a new branch are kept. To keep a worktree, start a thread in a new one.",
+                      shown(path)));
       std::ignore = folder.save(state);
     }
   }

@@ -135,7 +135,7 @@ private:
     for (const auto& [ref, id] : inside_) {
       const auto tag = after("refs/tags/", ref);
       if (tag && id != entryIn(state_.refs, ref) && id != entryIn(real_, ref) && !fetched.contains(id) &&
-          std::exchange(state_.tags[*tag], id) != id) {
+          std::exchange(state_.told[*tag], id) != id) {
         folder_.note(fmt::format(
             "The tag {} exists only in the sandbox. If you want it, make it with git tag.", shown(*tag)));
       }
