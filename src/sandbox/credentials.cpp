@@ -196,14 +196,15 @@ void Credentials::withholdEnvFiles(const Plan& plan) {
   const Path project = process::resolved(plan.project);
   std::vector<Path> others;
   std::ranges::transform(plan.otherProjects, std::back_inserter(others), process::resolved);
-  for (const Path& file : findEnvFiles(others, checkout)) {
-    // A file belongs to the nearest project above it.
+  for (const Path& place : findEnvFiles(others, checkout)) {
+    // A file belongs to the nearest project above it, whatever links lead to it.
+    const Path file = process::resolved(place);
     const auto isOwn = [&](const Path& own) {
       return !own.empty() && liesIn(file, own) && std::ranges::none_of(others, [&](const Path& other) {
         return (liesIn(file, other) || liesIn(other, file)) && !liesIn(own, other);
       });
     };
-    if (isOwn(project) || isOwn(checkout) || isAllowed(file)) {
+    if (isOwn(project) || isOwn(checkout) || isAllowed(place) || isAllowed(file)) {
       continue;
     }
     if (liesIn(file, checkout)) {

@@ -9,8 +9,9 @@ namespace fs = std::filesystem;
 
 constexpr std::uintmax_t maxCopiedBytes = 1U << 20U;
 
-/// False for what is no link and no small file.
-bool copyEntry(const Credentials& credentials, const Path& entry, const Path& standIn) {
+/// False for what is no link and no small file. A stand-in that `isNew` needs no drafts, which take as long
+/// again.
+bool copyEntry(const Credentials& credentials, const Path& entry, const Path& standIn, bool isNew = false) {
   const process::UntrustedFolder folder(standIn);
   std::error_code problem;
   const fs::file_status status = fs::symlink_status(entry, problem);
@@ -18,10 +19,12 @@ bool copyEntry(const Credentials& credentials, const Path& entry, const Path& st
     std::ignore = folder.write(entry.filename(), *text);
   } else if (fs::is_symlink(status)) {
     std::ignore = folder.link(fs::read_symlink(entry, problem), entry.filename());
-  } else if (fs::is_regular_file(status) && fs::file_size(entry, problem) <= maxCopiedBytes) {
-    std::ignore = folder.copyIn(entry, entry.filename());
-  } else {
+  } else if (!fs::is_regular_file(status) || fs::file_size(entry, problem) > maxCopiedBytes) {
     return false;
+  } else if (const Path copy = standIn / entry.filename(); isNew && fs::copy_file(entry, copy, problem)) {
+    fs::last_write_time(copy, fs::last_write_time(entry, problem), problem);
+  } else {
+    std::ignore = folder.copyIn(entry, entry.filename());
   }
   return true;
 }
@@ -58,10 +61,12 @@ Result<Home> Home::lend(View& view, const Credentials& credentials, std::set<Pat
   view.mounts.substitute(home.home_, standIn, Access::ReadOnly);
   T3_TRY(home.lendGitSettings(view));
   for (const Path& entry : entriesOf(home.home_)) {
-    std::string stamp = process::stampOf(entry);
-    if (home.isLent(entry) && copyEntry(credentials, entry, standIn)) {
+    if (!home.isLent(entry)) {
+      continue;
+    }
+    if (std::string stamp = process::stampOf(entry); copyEntry(credentials, entry, standIn, true)) {
       home.stamps_[entry] = std::move(stamp);
-    } else if (home.isLent(entry)) {
+    } else {
       showEntry(view, entry, standIn);
       home.replaced_.insert(entry);
     }

@@ -146,6 +146,7 @@ scenario("the .env of a project inside the thread's own is hidden, and git still
   }
   const others = ["nested/.env", "web/.env"];
   [...others, ".env"].forEach((file) => world.write(`repo/${file}`, "A=key-5521\n"));
+  fs.symlinkSync("../.env", join(world.repo, "nested/.env.local"));
   const refused = others.map((file) => `grep key-5521 ~/repo/${file}`);
   const own = "grep key-5521 ~/repo/.env";
   await assertLimits(await WorkingThread.start(world, "hello", inOwnWorktree), { allowed: [own], refused });
