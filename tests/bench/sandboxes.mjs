@@ -18,7 +18,8 @@ function useHome(world, count) {
     .forEach((folder) => world.folder(folder));
 }
 
-export const sandboxStart = (world) => measureStart(world, 30, "What a sandbox adds to an agent's start", { atMost: 50 });
+export const sandboxStart = (world) =>
+  measureStart(world, 30, "What a sandbox adds to an agent's start", { atMost: 50 });
 export const sandboxLargeHome = (world) => measureStart(world, 300, "The same, with 600 entries in the home folder");
 
 async function measureStart(world, count, title, target) {

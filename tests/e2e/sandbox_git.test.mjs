@@ -201,7 +201,8 @@ scenario("a remote and a worktree stay in the sandbox, with one notice each", as
     allowed: ["git worktree add $TMPDIR/brief && git worktree remove $TMPDIR/brief", "git branch --track follows main"],
   });
   assert.equal(await noticesOf(thread), "");
-  await assertLimits(thread, { allowed: ["git remote add up https://far.invalid/up", "git worktree add $TMPDIR/extra"] });
+  await assertLimits(thread,
+    { allowed: ["git remote add up https://far.invalid/up", "git worktree add $TMPDIR/extra"] });
   await assertLimits(thread, { allowed: [committing("work")] });
   const notices = (await noticesOf(thread)).split("\n");
   assert.equal(notices.length, 2, `${notices}`);
