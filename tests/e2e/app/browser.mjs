@@ -16,14 +16,19 @@ export const phone = { width: 390, height: 844 };
 const everyScope = ["orchestration:read", "orchestration:operate", "access:read", "access:write"];
 
 const home = mkdtempSync(join(tmpdir(), "t3-browser-"));
-const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium",
-  env: { HOME: home, PATH: "/usr/bin:/bin" },
-});
+const browsers = {};
 after(async () => {
-  await browser.close();
+  for (const browser of Object.values(browsers)) {
+    await (await browser).close();
+  }
   rmSync(home, { recursive: true, force: true });
 });
+
+/** The headless shell is the same engine for a third of the CPU time, but it shows no notifications. */
+function browserFor({ permissions }) {
+  const executablePath = process.env.CHROMIUM ?? `/usr/bin/${permissions ? "chromium" : "chromium-headless-shell"}`;
+  return (browsers[executablePath] ??= chromium.launch({ executablePath, env: { HOME: home, PATH: "/usr/bin:/bin" } }));
+}
 
 export class Ui {
   /** Uncaught errors, breaches of the Content-Security-Policy, and requests to other origins. */
@@ -33,6 +38,7 @@ export class Ui {
   static async start(world, viewport = desktop, options = {}) {
     const isPhone = viewport === phone;
     const device = { viewport, isMobile: isPhone, hasTouch: isPhone, reducedMotion: "reduce", locale: "en-GB" };
+    const browser = await browserFor(options);
     const context = await browser.newContext({ ...device, ...options });
     context.setDefaultTimeout(20_000);
     const ui = Object.assign(new Ui(), { world, context, isPhone, origin: world.runtime.origin });
