@@ -57,7 +57,7 @@ scenario("in plan mode it is allowed every tool of t3 that is not read-only, and
 });
 
 scenario("in a worktree of a trusted project it has full access, and every request is counted", async (world) => {
-  await world.useModel("gemini");
+  await world.useModel("gemini", { shortcuts: false });
   const settings = JSON.parse(world.read(".gemini/settings.json"));
   settings.security.folderTrust.enabled = true;
   world.write(".gemini/settings.json", JSON.stringify(settings));

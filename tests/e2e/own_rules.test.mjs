@@ -160,7 +160,7 @@ scenario("OpenCode: a deny holds where no plugin is loaded", async (world) => {
 }, { ordinaryUser: true });
 
 async function useGemini(world, trusted) {
-  await world.useModel("gemini");
+  await world.useModel("gemini", { shortcuts: false });
   addJson(world, ".gemini/settings.json", { security: { auth: { selectedType: "gemini-api-key" } } });
   writeJson(world, ".gemini/trustedFolders.json", trusted ? { [world.repo]: "TRUST_FOLDER" } : {});
   const rule = (decision, what) => `[[rule]]\n${what}\ndecision = "${decision}"\npriority = 100\n`;

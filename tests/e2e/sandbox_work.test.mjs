@@ -18,7 +18,7 @@ const clis = {
 
 for (const [cli, { use, settings }] of Object.entries(clis)) {
   scenario(`${cli} does a day's work with no settings, sees no other conversation, and resumes`, async (world) => {
-    await world.useModel(cli);
+    await world.useModel(cli, { shortcuts: false });
     addProjects(world);
     await serveRegistry(world);
     const own =

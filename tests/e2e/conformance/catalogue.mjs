@@ -23,6 +23,8 @@ const refused = ({ world, flags }, more, pattern) =>
 
 export const catalogue = {
   name: "Catalogue",
+  // They would hide the models that a CLI comes with.
+  shortcuts: false,
   checks: [
     {
       name: "Its version and capabilities are listed",

@@ -24,6 +24,8 @@ async function holdInCommand(thread, name, before = "") {
 
 export const lifetime = {
   name: "Stopping and resuming",
+  // They would leave out a process that has to end too.
+  shortcuts: false,
   checks: [
     {
       name: "A stop in mid-command leaves no process, and it resumes",
@@ -79,6 +81,7 @@ export const lifetime = {
 
 export const streaming = {
   name: "Outliving the daemon",
+  shortcuts: false,
   checks: [
     {
       name: "A streaming reply is one run of one process through three kills and a restart",

@@ -32,7 +32,8 @@ export class Stage {
     }
     this.#prepared = true;
     if (this.agent.cli) {
-      await this.world.useModel((this.#group.subscribed && this.agent.subscription) || this.agent.cli);
+      const { subscribed, shortcuts } = this.#group;
+      await this.world.useModel((subscribed && this.agent.subscription) || this.agent.cli, { shortcuts });
     }
     Object.assign(this.world.env, this.agent.environment);
     this.settings({});

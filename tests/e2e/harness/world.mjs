@@ -184,13 +184,17 @@ export class World {
 
   // The mock model
 
-  /** Starts the mock model, and points `cli` (a name that its --setup takes) at it. */
-  async useModel(cli) {
+  /**
+   * Starts the mock model, and points `cli` (a name that its --setup takes) at it. Without `shortcuts` the CLI starts
+   * as slowly as a user's, and with the same processes.
+   */
+  async useModel(cli, { shortcuts = true } = {}) {
     this.#install(cli.split("-")[0]);
     this.#model = this.spawn(["python3", mockModel]);
     const port = await until("the mock model listens", () => this.#model.stdout.match(/^(\d+)\n/)?.[1]);
     this.modelUrl = `http://127.0.0.1:${port}`;
-    const lines = this.exec("python3", mockModel, "--setup", cli, "--port", port, "--home", this.home).split("\n");
+    const setup = ["--setup", cli, "--port", port, "--home", this.home, ...(shortcuts ? [] : ["--no-shortcuts"])];
+    const lines = this.exec("python3", mockModel, ...setup).split("\n");
     this.env = { ...Object.fromEntries(lines.map((line) => line.split(/=(.*)/, 2))), ...this.env };
   }
 

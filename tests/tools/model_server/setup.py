@@ -57,3 +57,18 @@ env_key = "MOCK_API_KEY"
         return env | {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_PROVIDER_API_KEY": "dummy",
                       "COPILOT_MODEL": "mock-1", "COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
     raise ValueError(f"unknown CLI: {cli}")
+
+
+def shortcuts(cli, home):
+    """The variables that spare a CLI a third to a half of the work of its start."""
+    if cli == "opencode":
+        # Or it decodes its built-in list of every provider's models. A sandbox shows this folder.
+        models = Path(home).absolute() / ".config/opencode/models.json"
+        models.write_text("{}")
+        # Its life is too short to repay Bun's optimising compilers.
+        tiers = {f"BUN_JSC_thresholdForOptimize{when}": "20000" for when in ("AfterWarmUp", "AfterLongWarmUp", "Soon")}
+        return {"OPENCODE_MODELS_PATH": str(models), "BUN_JSC_useFTLJIT": "0"} | tiers
+    if cli == "gemini":
+        # Or it loads its code, starts itself again with a larger heap, and loads it once more.
+        return {"GEMINI_CLI_NO_RELAUNCH": "true"}
+    return {}
