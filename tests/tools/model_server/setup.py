@@ -62,9 +62,14 @@ env_key = "MOCK_API_KEY"
 def shortcuts(cli, home):
     """The variables that spare a CLI a third to a half of the work of its start."""
     if cli == "opencode":
+        config = Path(home).absolute() / ".config/opencode"
         # Or it decodes its built-in list of every provider's models. A sandbox shows this folder.
-        models = Path(home).absolute() / ".config/opencode/models.json"
+        models = config / "models.json"
         models.write_text("{}")
+        # As in a used home. With no network it would try to install this at every start.
+        (config / "node_modules").mkdir(exist_ok=True)
+        installed = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+        (config / "package-lock.json").write_text(json.dumps(installed))
         # Its life is too short to repay Bun's optimising compilers.
         tiers = {f"BUN_JSC_thresholdForOptimize{when}": "20000" for when in ("AfterWarmUp", "AfterLongWarmUp", "Soon")}
         return {"OPENCODE_MODELS_PATH": str(models), "BUN_JSC_useFTLJIT": "0"} | tiers
