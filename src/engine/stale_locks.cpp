@@ -19,6 +19,12 @@ void clearOpenCodeLocks(const Path& locks) {
     if (textAt(owner, "hostname") == host && pid.is_number_unsigned() && kill(pid.get<int>(), 0) != 0 &&
         errno == ESRCH) {
       fs::remove_all(at->path(), problem);
+    } else if (!owner.is_object()) {
+      // Its maker was ended before it could write its name, or is just about to. So it is left a few seconds.
+      const auto aged = fs::file_time_type::clock::now() - std::chrono::seconds(55);
+      for (const Path& dated : {at->path(), at->path() / "heartbeat"}) {
+        fs::last_write_time(dated, std::min(fs::last_write_time(dated, problem), aged), problem);
+      }
     }
   }
 }

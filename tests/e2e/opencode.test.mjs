@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { statSync } from "node:fs";
 import { hostname } from "node:os";
 import { agentSuite } from "./agent_suite.mjs";
 import { nested } from "./conformance/stage.mjs";
@@ -59,8 +60,10 @@ scenario("its side port wants a password that is new for each process, and stale
   for (const [name, pid] of [["ended", 2 ** 30], ["live", process.pid]]) {
     world.write(`${locks}/${name}.lock/meta.json`, JSON.stringify({ pid, hostname: hostname() }));
   }
+  world.write(`${locks}/nameless.lock/heartbeat`, "");
   await thread.send("again");
   const second = await passwordOf();
+  assert.ok(statSync(world.path(`${locks}/nameless.lock/heartbeat`)).mtimeMs < Date.now() - 54_000);
   assert.deepEqual(["ended", "live"].filter((name) => world.read(`${locks}/${name}.lock/meta.json`)), ["live"]);
   assert.deepEqual([await status(first), await status(second)], [401, 200]);
 });
