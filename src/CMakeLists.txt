@@ -18,7 +18,7 @@ t3_precompile(engine precompiled/engine.hpp t3_common)
 # half as long.
 set(hot_code
   "base/(abridged_json|codec|codec_text|json|json_reader|record|text|time)[.]" "process/" "net/" "store/(database|reader|rows|words|write|catch_up)"
-  "git/(capture|commit_writer|index_file|tracked_files)[.]" "core/(step|timeline)[.]" "drivers/(json_rpc|acp/updates)[.]"
+  "git/(capture|commit_writer|index_file|tracked_files)[.]" "core/(step[.]|timeline/)" "drivers/(json_rpc|acp/updates)[.]"
   "engine/(agent_host|feed|journal|live_thread|loop|threads)[.]" "api/(outbox|rpc_frames|socket)[.]"
   "t3compat/(subscription|thread_stream)[.]")
 

@@ -1,12 +1,24 @@
 #include "step.hpp"
 
-#include <algorithm>
+#include <tuple>
 
 namespace t3::core {
 namespace {
 
-ThreadStatus threadStatusOf(RunStatus status) {
-  return *enumFromName<ThreadStatus>(nameOf(status));
+template <class Owner, class Kind>
+concept Applies = requires(Owner& owner, Kind& input) { owner.apply(std::move(input)); };
+
+template <class Kind, class... Owners>
+Result<> applyInOneOf(Kind& input, Owners&... owners) {
+  static_assert((Applies<Owners, Kind> + ...) == 1, "Exactly one part must apply each input.");
+  using Fits = boost::mp11::mp_list<std::bool_constant<Applies<Owners, Kind>>...>;
+  auto& owner = std::get<boost::mp11::mp_find<Fits, std::true_type>::value>(std::tie(owners...));
+  if constexpr (std::is_void_v<decltype(owner.apply(std::move(input)))>) {
+    owner.apply(std::move(input));
+    return {};
+  } else {
+    return owner.apply(std::move(input));
+  }
 }
 
 } // namespace
@@ -15,99 +27,97 @@ Result<Decided> decide(ThreadState& state, Input input, const Context& context) 
   return Step(state, context).run(std::move(input));
 }
 
+Result<> Step::route(auto& input) {
+  return applyInOneOf(input, *this, life, queue, messages, turns, recovery, agents, timeline, requests,
+                      workspace, jobs, checkpoints, checks, tasks, children, watches);
+}
+
 Result<Decided> Step::run(Input input) {
-  T3_TRY(input.visit([this](auto& held) { return apply(std::move(held)); }));
-  driveOutside();
-  closeSetup();
-  advance();
-  deliverNews();
-  driveCheck();
-  enforceBudgets();
-  settleTask();
-  // Either may have ended a run, or put one back in the queue.
-  driveOutside();
-  advance();
-  keepIdleDeadline();
-  timeJobs();
-  settleIfMerged();
-  answerSharers();
-  closeSetup();
-  takeCheckpoint();
-  dropRefsIfDeleted();
-  if (thread_.pendingBackgroundTasks.empty()) {
-    control_.backgroundRun.reset();
-  }
-  tellParentOfRequests();
-  if (dirty_ || thread_.waitsFor != awaitedNow() || thread_.state != stateNow()) {
-    emit(ThreadChange::Summary);
-  }
-  return std::move(decided_);
+  T3_TRY(input.visit([this](auto& held) { return route(held); }));
+  // Each part now does what follows from the new state.
+  requests.driveOutside();
+  workspace.closeSetup();
+  turns.advance();
+  children.deliverNews();
+  checks.drive();
+  tasks.enforceBudgets();
+  tasks.settle();
+  // The last two may have ended a run, or put one back in the queue.
+  requests.driveOutside();
+  turns.advance();
+  agents.setDeadlines();
+  watches.settleIfMerged();
+  workspace.answerSharers();
+  workspace.closeSetup();
+  checkpoints.take();
+  checkpoints.dropRefsIfDeleted();
+  turns.releaseBackgroundRun();
+  tasks.tellParentOfRequests();
+  life.emitIfChanged();
+  return std::move(draft_.decided);
 }
 
-void Step::emit(ThreadChange change) {
-  summarize();
+void Step::apply(AgentSaid input) {
+  if (std::holds_alternative<TurnEnded>(input.event)) {
+    tasks.refundDowntime(input.saidBy);
+  }
+  if (draft_.state.control.agent || std::holds_alternative<Notice>(input.event)) {
+    std::visit([this](auto& event) { std::ignore = route(event); }, input.event);
+  }
+}
+
+void Step::apply(const Tick& input) {
+  life.tick();
+  jobs.tick();
+  turns.tick();
+  agents.tick(input.agentDiagnosis);
+}
+
+void Step::apply(Recover /*input*/) {
+  workspace.recover();
+  checks.inspect();
+  tasks.recover();
+  life.releaseAttachments();
+  checkpoints.recover();
+  jobs.recover();
+  agents.recover();
+}
+
+void Part::emit(ThreadChange change) {
+  step_.life.summarize();
   dirty_ = false;
-  decided_.changes.emplace_back(ThreadEvent{change, thread_});
+  addEvent(ThreadEvent{change, thread_});
 }
 
-/// Clients have forgotten a deleted thread, and must not hear of it again.
-void Step::emitMetadata() {
-  emit(thread_.deletedAt ? ThreadChange::Summary : ThreadChange::MetadataUpdated);
-}
-
-void Step::emit(const Run& run) {
-  const bool created = unannounced_ == run.id;
-  if (created) {
+void Part::emit(const Run& run, bool isNew) {
+  if (unannounced_ == run.id) {
     unannounced_.reset();
+    isNew = true;
   }
-  // A thread that has nothing else to do shows how its last run ended.
-  if (isTerminal(run.status)) {
-    state_.control.restingStatus = threadStatusOf(run.status);
-    noteForTask(run);
-  }
-  thread_.updatedAt = context_.now;
-  dirty_ = true;
-  decided_.changes.emplace_back(RunEvent{created, run});
+  touch();
+  addEvent(RunEvent{isNew, run});
 }
 
-void Step::emit(const TurnItem& item) {
-  thread_.updatedAt = context_.now;
-  dirty_ = true;
-  decided_.changes.emplace_back(ItemEvent{item});
+void Part::emit(const TurnItem& item) {
+  touch();
+  addEvent(ItemEvent{item});
 }
 
-void Step::summarize() {
-  thread_.providerInstanceId = thread_.modelSelection.instanceId;
-  thread_.visibleItemCount = thread_.itemCount - control_.hiddenItems;
-  thread_.pendingTaskCount = pendingTasks();
-  thread_.activeRunId.reset();
-  if (state_.activeRun) {
-    thread_.activeRunId = state_.activeRun->id;
-    thread_.status = threadStatusOf(state_.activeRun->status);
-  } else if (state_.nextRun() != nullptr) {
-    thread_.status = ThreadStatus::Queued;
-  } else {
-    thread_.status =
-        thread_.pendingBackgroundTasks.empty() ? state_.control.restingStatus : ThreadStatus::Running;
+void Part::tell(const ThreadId& threadId, Input input) {
+  dirty_ = true;
+  // A parent on another machine has no id here, and asks for news instead.
+  if (!threadId.value.empty()) {
+    addEffect(Tell{threadId, std::move(input)});
   }
-  // A deleted thread's record stays, and must hold none of its conversation.
-  if (thread_.deletedAt) {
-    thread_.latestVisibleMessage.reset();
-  }
-  thread_.guestShare.reset();
-  if (const auto& share = control_.share) {
-    thread_.guestShare = {share->expiresAt, share->browser.has_value(), std::ssize(share->messages)};
-  }
-  if (!control_.agent || control_.agent->phase != AgentPhase::Starting) {
-    thread_.awaitsAllocation.reset();
-  }
-  thread_.pendingRuntimeRequest.reset();
-  if (!state_.pendingRequests.empty()) {
-    const Request& oldest = state_.pendingRequests.front();
-    thread_.pendingRuntimeRequest = PendingRequest{oldest.id, oldest.kind, oldest.createdAt};
-  }
-  thread_.waitsFor = awaitedNow();
-  thread_.state = stateNow();
+}
+
+void Part::notice(std::string_view text) {
+  constexpr std::size_t maxNoticeBytes = 4096;
+  step_.timeline.addClosed(SystemNotice{}, ItemStatus::Completed, keepHeadAndTail(text, maxNoticeBytes));
+}
+
+Message Part::systemMessage(std::string text) const {
+  return {{context_.newId()}, std::move(text), {CreatedBy::System, CreationSource::Server}};
 }
 
 } // namespace t3::core

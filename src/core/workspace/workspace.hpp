@@ -1,0 +1,77 @@
+#pragma once
+
+#include "../part.hpp"
+
+namespace t3::core {
+
+/// Where the thread works: its worktree from making to removal, and changes to its checkout.
+class Workspace : public Part {
+public:
+  using Part::Part;
+  void apply(BaseResolved input);
+  void apply(const WorktreeMade& input);
+  void apply(WorktreePopulated input);
+  void apply(WorktreeFailed input);
+  Result<> apply(MoveToWorktree command);
+  Result<> apply(StopIdleAgent command);
+  void apply(const WorktreeSaved& command);
+  void apply(WorktreeRemoved command);
+  void apply(ForgetWorktree /*command*/) { edit(plan_).reset(); }
+  Result<> apply(RestoreWorktree command);
+  void apply(MovePaths command);
+  Result<> apply(BeginIntent command);
+  Result<> apply(const IntentDone& command);
+  void apply(const IntentFinished& input);
+
+  bool lacksWorktree();
+  void beginPreparing();
+  /// Asks for the next step of the preparation, if one is under way.
+  void prepare();
+  void stopPreparing();
+  /// Tells the threads that wait for this one's worktree how its preparation has ended.
+  void answerSharers();
+  void scriptEnded(const std::optional<std::string>& problem, std::string_view output);
+  void closeSetup();
+  void noteSnapshot(const CheckpointOrder& order, const std::optional<Checkpoint>& checkpoint);
+  void followBranch(const std::optional<std::string>& branch);
+  [[nodiscard]] Result<> checkUpdate(const UpdateMetadata& command) const;
+  void update(const UpdateMetadata& command);
+  void retire() { plan_->retired = true; }
+  void recover();
+
+private:
+  void emitMetadata();
+  void finishPreparing();
+  void finishMove();
+  void beginSetup();
+  void runNextScript();
+
+  Nullable<std::string>& branch_ = own().thread.branch;
+  Nullable<std::string>& path_ = own().thread.worktreePath;
+  std::string& subdirectory_ = own().control.subdirectory;
+  std::optional<WorktreePlan>& plan_ = own().control.worktree;
+  bool& preparing_ = own().control.preparing;
+  std::optional<std::string>& error_ = own().control.preparationError;
+  std::vector<Script>& scripts_ = own().control.setupScripts;
+  std::optional<Move>& move_ = own().control.move;
+  std::optional<Intent>& intent_ = own().control.intent;
+};
+
+/// The one shell command that a thread may have running: a setup script, a check or an outside command.
+class Jobs : public Part {
+public:
+  using Part::Part;
+  void apply(const JobOutput& input);
+  void apply(const JobEnded& input);
+
+  void launch(std::string_view title, std::string command, Duration timeout, bool isOutside = false);
+  void stop();
+  void forgetTimeout() { job_->timedOut = false; }
+  void tick();
+  void recover();
+
+private:
+  std::optional<ShellJob>& job_ = own().control.job;
+};
+
+} // namespace t3::core
