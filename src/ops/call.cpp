@@ -111,17 +111,18 @@ Result<> checkNamesInReach(const Call& call, const Handler& operation) {
 Result<Call> admit(Services& services, auth::Caller caller, const Handler& operation, Json arguments) {
   T3_TRY(checkOffered(caller, operation));
   T3_TRY(checkRight(caller, operation.name, operation.right));
-  T3_LET(warnings, checkArguments(services, caller, operation, arguments));
+  auto warnings = checkArguments(services, caller, operation, arguments);
   const Right right =
       operation.writes != nullptr && operation.writes(arguments) ? Right::Operate : operation.right;
   T3_TRY(checkRight(caller, operation.name, right));
+  T3_TRY(warnings);
   const auto given = [&](std::string_view name) { return declaredText(operation, arguments, name); };
   Call call{{services,
              services.engine,
              std::move(caller),
              operation.name,
              {given("threadId"), given("projectId"), given("clientRequestId")},
-             std::move(warnings)},
+             std::move(*warnings)},
             *services.workers,
             std::move(arguments)};
   // Looking is what makes a changed settings file take effect.

@@ -341,7 +341,8 @@ scenario("each caller may do what the tables say through every door, and status-
           await until("the stopped agent has ended", async () => !(await hasAgent(args)));
         }
         if (outcome !== (may ? ending : client.refusal) || changed) {
-          wrong.push(`${client.name}, ${door}, ${name} ${JSON.stringify(args)}: ${outcome}, changed: ${changed}`);
+          const events = changed && JSON.stringify((await world.call("events_read", { since: before })).events);
+          wrong.push(`${client.name}, ${door}, ${name} ${JSON.stringify(args)}: ${outcome}, changed: ${events}`);
         }
       }
     }
