@@ -1,6 +1,6 @@
 #pragma once
 
-#include "machine.hpp"
+#include "in_memory/machine.hpp"
 #include "support/helpers.hpp"
 
 #include "t3/engine/engine.hpp"
