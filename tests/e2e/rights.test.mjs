@@ -340,9 +340,12 @@ scenario("each caller may do what the tables say through every door, and status-
           // Its end is an event, which must not fall into the next call.
           await until("the stopped agent has ended", async () => !(await hasAgent(args)));
         }
+        if (may && name === "t3_worktree_handoff") {
+          // So is the checkpoint of a new worktree, which a diff waits for.
+          await world.call("thread_diff", args);
+        }
         if (outcome !== (may ? ending : client.refusal) || changed) {
-          const events = changed && JSON.stringify((await world.call("events_read", { since: before })).events);
-          wrong.push(`${client.name}, ${door}, ${name} ${JSON.stringify(args)}: ${outcome}, changed: ${events}`);
+          wrong.push(`${client.name}, ${door}, ${name} ${JSON.stringify(args)}: ${outcome}, changed: ${changed}`);
         }
       }
     }
