@@ -1,6 +1,6 @@
 #pragma once
 
-#include "http_exchange.hpp"
+#include "authenticate.hpp"
 
 namespace t3::api {
 

@@ -12,7 +12,7 @@ Handled serveGuest(const HttpExchange& http, std::string_view action) {
   if (action != "read" && action != "send") {
     co_return fail(ErrorCode::UnknownOperation, "A guest can only read and send.");
   }
-  T3_CO_TRY(http.checkClient(auth::CredentialKind::BrowserCookie));
+  T3_CO_TRY(checkClient(http, auth::CredentialKind::BrowserCookie));
   const ops::GuestKey key{std::string(http.bearerToken().value_or("")),
                           std::string(http.header("t3-guest-browser").value_or(""))};
   T3_CO_TRY(co_await ops::admitGuest(http.services, key));

@@ -3,7 +3,6 @@
 #include "t3/base/text.hpp"
 #include "t3/net/addresses.hpp"
 #include "t3/process/host_name.hpp"
-#include "t3/t3compat/methods.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -90,22 +89,6 @@ Async<Result<Json>> HttpExchange::jsonBody() const {
   co_return co_await services.engine.loop().offload(engine::Pool::Reads, {}, parse);
 }
 
-std::optional<std::string_view> HttpExchange::cookie() const {
-  const std::string start = t3compat::sessionCookieName(services) + "=";
-  for (std::string_view rest = header("cookie").value_or(""); !rest.empty();) {
-    const std::size_t end = std::min(rest.find(';'), rest.size());
-    if (const std::string_view pair = trim(rest.substr(0, end)); pair.starts_with(start)) {
-      return pair.substr(start.size());
-    }
-    rest.remove_prefix(std::min(end + 1, rest.size()));
-  }
-  return std::nullopt;
-}
-
-bool HttpExchange::hasCredential() const {
-  return header("authorization") || cookie();
-}
-
 std::string HttpExchange::origin() const {
   const std::string_view host = header("host").value_or("");
   // A proxy in front may add TLS.
@@ -164,44 +147,6 @@ bool HttpExchange::isRemote() const {
   // A proxy or a tunnel on this machine is a loopback peer, and passes another Host on.
   return !net::isLoopback(request().peer) || !net::isLoopback(config::hostOf(header("host").value_or(""))) ||
          header("x-forwarded-for");
-}
-
-Result<> HttpExchange::checkClient(auth::CredentialKind kind) const {
-  using config::ClientKind;
-  const auto settings = services.engine.settings();
-  const ClientKind client = isRemote()                                    ? ClientKind::Remote
-                            : kind == auth::CredentialKind::BrowserCookie ? ClientKind::LocalBrowser
-                                                                          : ClientKind::Desktop;
-  return settings->policy.allows(client) ? Result<>()
-                                         : settings->policy.forbid(fmt::format("{} clients", nameOf(client)));
-}
-
-Result<auth::Session> HttpExchange::authenticate(std::optional<std::string_view> sessionKey) const {
-  T3_LET(session, findSession(sessionKey.value_or(header("t3-session-key").value_or(""))));
-  // Only the owner's own commands have a session that never expires.
-  T3_TRY(session.expiresAt || isRemote() ? checkClient(session.kind) : Result<>());
-  return std::move(session);
-}
-
-Result<auth::Session> HttpExchange::findSession(std::string_view sessionKey) const {
-  if (hasThreadToken()) {
-    return fail(ErrorCode::Unauthenticated,
-                "A thread's credential is good only on /mcp and POST /api/v1. For this, ask the user.");
-  }
-  if (const auto token = bearerToken()) {
-    return services.authority.authenticate(*token, auth::CredentialKind::BearerToken);
-  }
-  const auto value = cookie();
-  if (!value) {
-    return fail(ErrorCode::Unauthenticated,
-                "A credential is needed. Send a token as Authorization: Bearer; `t3 pair` gives one.");
-  }
-  if (!isSameOrigin()) {
-    return fail(ErrorCode::Unauthenticated,
-                "A cookie counts only from the daemon's own origin. Use a bearer token.");
-  }
-  return services.authority.authenticate(fmt::format("{}{}", *value, sessionKey),
-                                         auth::CredentialKind::BrowserCookie);
 }
 
 void HttpExchange::respond(net::Response response) const {

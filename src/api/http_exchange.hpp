@@ -17,17 +17,11 @@ struct HttpExchange {
   /// An empty body is `{}`. A long one is parsed off the loop.
   [[nodiscard]] Async<Result<Json>> jsonBody() const;
 
-  /// By bearer token, or by cookie if the request is from the daemon's own origin. The other half of a split
-  /// cookie is `sessionKey`, or else in its header.
-  [[nodiscard]] Result<auth::Session> authenticate(std::optional<std::string_view> sessionKey = {}) const;
   [[nodiscard]] bool isRemote() const;
-  /// Whether the policy allows a client that comes from here with this kind of credential.
-  [[nodiscard]] Result<> checkClient(auth::CredentialKind kind) const;
   [[nodiscard]] std::optional<std::string_view> bearerToken() const;
   [[nodiscard]] bool hasThreadToken() const;
   /// The caller, able to tell whether the answer to this request can still reach it.
   [[nodiscard]] auth::Caller listening(auth::Caller caller) const;
-  [[nodiscard]] bool hasCredential() const;
   /// The daemon's origin as this client knows it.
   [[nodiscard]] std::string origin() const;
   /// True also for a request that no browser page made.
@@ -41,10 +35,6 @@ struct HttpExchange {
   void respondError(const Error& error) const;
   /// Sends a Document's pieces. Fails only if the first could not be made.
   [[nodiscard]] Async<Result<>> respondDocument(std::shared_ptr<ops::Stream> document) const;
-
-private:
-  [[nodiscard]] Result<auth::Session> findSession(std::string_view sessionKey) const;
-  [[nodiscard]] std::optional<std::string_view> cookie() const;
 };
 
 /// A door's handler answers the http itself, or gives the error to answer it with.

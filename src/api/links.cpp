@@ -40,7 +40,7 @@ Handled acceptLink(const HttpExchange& http, std::string_view) {
     refuseAsOff(http);
     co_return Result<>();
   }
-  T3_CO_TRY(http.checkClient(auth::CredentialKind::McpToken));
+  T3_CO_TRY(checkClient(http, auth::CredentialKind::McpToken));
   auto request =
       decodeText<remote::LinkRequest>(std::string_view(http.request().body).substr(0, maxBodyBytes));
   if (!request || request->from.environmentId.empty() ||

@@ -6,7 +6,6 @@
 #include "t3/base/hash.hpp"
 #include "t3/base/rpc_codes.hpp"
 #include "t3/base/text.hpp"
-#include "t3/workflows/rights.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -69,24 +68,6 @@ private:
   Calls::iterator entry_;
 };
 
-Result<auth::Caller> identify(const HttpExchange& http) {
-  const auto token = http.bearerToken();
-  if (!token) {
-    return fail(ErrorCode::Unauthenticated,
-                "A token is needed. Sign in with OAuth, or send one from `t3 auth session issue --access`.");
-  }
-  if (http.hasThreadToken()) {
-    return workflows::threadCaller(http.services.engine, *token);
-  }
-  auth::Authority& authority = http.services.authority;
-  if (auto session = authority.authenticate(*token, auth::CredentialKind::McpToken)) {
-    return std::move(session->caller);
-  }
-  T3_LET(session, authority.authenticate(*token, auth::CredentialKind::BearerToken));
-  session.caller.ceiling = core::Powers{};
-  return std::move(session.caller);
-}
-
 /// Leaves an agent no scope but read and operate, and only read if the address says so.
 Result<> narrow(auth::Caller& caller, const HttpExchange& http) {
   const auto access = valueOf(http.request().query, "access");
@@ -94,13 +75,22 @@ Result<> narrow(auth::Caller& caller, const HttpExchange& http) {
     return invalid(
         "access in the address can only be read-only. For a mode, issue a token with that access.");
   }
+  if (valueOf(http.request().query, "tools").value_or("all") != "all") {
+    return invalid("tools in the address can only be all. Leave it out for a thread's usual list.");
+  }
   std::erase_if(caller.scopes, [&](auth::Scope scope) {
     return scope != auth::Scope::Read && (access || scope != auth::Scope::Operate);
   });
-  if (!caller.has(auth::Scope::Operate) && !caller.threadId) {
-    caller.ceiling = core::Powers{core::RuntimeMode::ApprovalRequired};
-  }
+  // A person's token has no ceiling, and here it counts as an agent's.
+  caller.ceiling = caller.has(auth::Scope::Operate) || caller.threadId
+                       ? caller.ceiling.value_or(core::Powers{})
+                       : core::Powers{core::RuntimeMode::ApprovalRequired};
   return {};
+}
+
+ToolSet toolsFor(const HttpExchange& http, auth::Caller caller) {
+  const bool hasFinder = caller.threadId && !valueOf(http.request().query, "tools");
+  return {http.services, std::move(caller), hasFinder};
 }
 
 void challenge(const HttpExchange& http, const Error& error) {
@@ -178,7 +168,7 @@ Json answerAtOnce(const HttpExchange& http, const auth::Caller& caller, const Js
   const std::string& method = textAt(message, "method");
   Json result;
   if (method == "tools/list") {
-    result = listTools(http.services, caller);
+    result["tools"] = toolsFor(http, caller).list();
   } else if (stateless && method == "server/discover") {
     result = introduction(caller);
     result["supportedVersions"] = versions;
@@ -206,7 +196,8 @@ Async<Result<Json>> answerCall(const HttpExchange& http, auth::Caller caller, Js
   const Json& params = member(message, "params");
   Json arguments =
       member(params, "arguments").is_null() ? Json::object() : std::move(message["params"]["arguments"]);
-  co_return co_await callTool(http.services, std::move(caller), textAt(params, "name"), std::move(arguments));
+  const ToolSet tools = toolsFor(http, std::move(caller));
+  co_return co_await tools.call(textAt(params, "name"), std::move(arguments));
 }
 
 Async<std::optional<Refusal>> answer(const HttpExchange& http, const auth::Caller& caller, Json& message) {
@@ -247,19 +238,20 @@ void receive(const HttpExchange& http, const auth::Caller& caller, const Json& n
 } // namespace
 
 Handled serveMcp(const HttpExchange& http, std::string_view) {
-  auto caller = identify(http);
-  if (!caller && caller.error().code == ErrorCode::Unauthenticated) {
-    challenge(http, caller.error());
+  auto session = authenticate(http, Door::Mcp);
+  if (!session && session.error().code == ErrorCode::Unauthenticated) {
+    challenge(http, session.error());
     co_return Result<>();
   }
-  T3_CO_TRY(caller);
-  T3_CO_TRY(narrow(*caller, http));
+  T3_CO_TRY(session);
+  auth::Caller& caller = session->caller;
+  T3_CO_TRY(narrow(caller, http));
   auto message = co_await http.jsonBody();
   if (!message) {
     refuse(http, nullptr, {rpc_codes::parseError, message.error().message});
     co_return Result<>();
   }
-  if (!admitLinkWork(http, *caller, textAt(member(*message, "params"), "name"))) {
+  if (!admitLinkWork(http, caller, textAt(member(*message, "params"), "name"))) {
     co_return Result<>();
   }
   const Json& id = member(*message, "id");
@@ -272,8 +264,8 @@ Handled serveMcp(const HttpExchange& http, std::string_view) {
     refuse(http, hasId ? id : Json(),
            {rpc_codes::invalidRequest, "That is not a JSON-RPC 2.0 message. Send one, and no batch."});
   } else if (needsNoAnswer) {
-    receive(http, *caller, *message);
-  } else if (const auto refusal = co_await answer(http, *caller, *message)) {
+    receive(http, caller, *message);
+  } else if (const auto refusal = co_await answer(http, caller, *message)) {
     refuse(http, id, *refusal);
   }
   co_return Result<>();

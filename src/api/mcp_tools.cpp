@@ -1,72 +1,67 @@
 #include "mcp_tools.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/contract/tools.hpp"
+#include "t3/t3compat/failures.hpp"
 
 #include <nlohmann/json.hpp>
 
 namespace t3::api {
 namespace {
 
-Json describeTool(const contract::Operation& tool) {
-  return {{"name", tool.name},
-          {"description", tool.forModels.empty() ? tool.summary : tool.forModels},
-          {"inputSchema", tool.argumentSchema()},
-          {"outputSchema", tool.resultSchema()},
-          {"annotations",
-           {{"readOnlyHint", tool.onlyReads()},
-            {"destructiveHint", tool.isDestructive},
-            {"openWorldHint", !tool.onlyReads()}}}};
-}
-
-Json asText(const Json& value) {
-  const Json block = {{"type", "text"}, {"text", dumpJson(value)}};
-  return Json::array({block});
-}
-
-std::string_view failureTag(std::string_view tool, ErrorCode code) {
-  if (tool.contains("pull_request")) {
-    return code == ErrorCode::PullRequestTarget     ? "PullRequestTargetInvalidError"
-           : code == ErrorCode::PullRequestNotFound ? "PullRequestNotFoundError"
-           : code == ErrorCode::PullRequestWatch    ? "PullRequestWatchError"
-                                                    : "PullRequestOperationError";
+contract::Operations offeredTo(const ToolSet& set) {
+  contract::Operations tools;
+  for (const ops::Handler& tool : set.services.table.all()) {
+    if (isOffered(set.services, tool) && (set.caller.threadId || tool.agents != contract::Agents::Thread)) {
+      tools.push_back(&tool);
+    }
   }
-  return tool == "t3_worktree_handoff" || tool == "t3_worktree_status" ? "WorktreeMcpFailure"
-                                                                       : "OrchestratorMcpFailure";
+  return tools;
+}
+
+Json toolResult(std::string_view tool, Result<Json> outcome) {
+  const std::string text =
+      outcome ? dumpJson(*outcome) : dumpJson(t3compat::toolFailure(tool, outcome.error()));
+  Json result = {{"isError", !outcome}};
+  result["content"].push_back({{"type", "text"}, {"text", text}});
+  if (outcome) {
+    result["structuredContent"] = std::move(*outcome);
+  }
+  return result;
 }
 
 } // namespace
 
-Json listTools(const ops::Services& services, const auth::Caller& caller) {
-  Json tools = Json::array();
-  for (const ops::Handler& tool : services.table.all()) {
-    if (isOffered(services, tool) && (caller.threadId || tool.agents != contract::Agents::Thread)) {
-      tools.push_back(describeTool(tool));
-    }
-  }
-  return {{"tools", std::move(tools)}};
+Json ToolSet::list() const {
+  return hasFinder ? shortToolList(offeredTo(*this)) : wholeToolList(offeredTo(*this));
 }
 
-Async<Result<Json>> callTool(ops::Services& services, auth::Caller caller, std::string name, Json arguments) {
-  if (!ops::isAgentTool(services, caller, name)) {
+// Arguments that do not fit a tool give a result too, since a model never sees a protocol error.
+Async<Result<Json>> ToolSet::call(std::string name, Json arguments) const {
+  const bool isFinder = hasFinder && name == contract::ToolFinder::spec.name;
+  if (!isFinder && !ops::isAgentTool(services, caller, name)) {
     co_return fail(ErrorCode::BadArguments, "There is no tool \"{}\". tools/list shows them.",
                    ellipsize(name, 80));
   }
   if (!arguments.is_object()) {
     co_return fail(ErrorCode::BadArguments, "params.arguments is not an object. Send one, or leave it out.");
   }
-  // Arguments that do not fit the tool give a result too, since a model never sees a protocol error.
-  auto outcome = co_await ops::call(services, std::move(caller), name, std::move(arguments));
-  Json result;
-  if (outcome) {
-    result["content"] = asText(*outcome);
-    result["structuredContent"] = std::move(*outcome);
-  } else {
-    result["content"] = asText({{"_tag", failureTag(name, outcome.error().code)},
-                                {"code", nameOf(outcome.error().code)},
-                                {"message", outcome.error().message}});
+  if (isFinder) {
+    auto args = contract::readFinderArguments(std::move(arguments));
+    if (!args) {
+      co_return toolResult(name, std::unexpected(args.error()));
+    }
+    if (!args->arguments) {
+      co_return toolResult(name, findTools(offeredTo(*this), *args));
+    }
+    if (!ops::isAgentTool(services, caller, args->name)) {
+      co_return toolResult(name, invalid("There is no tool \"{}\". Search with query.", args->name));
+    }
+    name = std::move(args->name);
+    arguments = std::move(*args->arguments);
   }
-  result["isError"] = !outcome;
-  co_return result;
+  auto outcome = co_await ops::call(services, caller, name, std::move(arguments));
+  co_return toolResult(name, std::move(outcome));
 }
 
 std::string_view serverInstructions(const auth::Caller& caller) {
@@ -74,7 +69,7 @@ std::string_view serverInstructions(const auth::Caller& caller) {
     return "Tools of t3, which runs this conversation. Ordinary coding needs none of them. delegate_task "
            "gives work to another provider, another checkout or the background, and its end wakes you. "
            "t3_thread_launch and create_threads are for when the user asks for a thread. Others read and "
-           "manage threads, projects and worktrees.";
+           "manage threads, projects and worktrees. Find and call any that is not listed with t3_tools.";
   }
   return "Tools of t3, which runs coding agents in threads. Find a project with t3_project_list and a model "
          "with orchestrator_capabilities. Start work with t3_thread_launch, wait with t3_thread_wait, and "

@@ -4,11 +4,18 @@
 
 namespace t3::api {
 
-/// The result of `tools/list` for this caller.
-Json listTools(const ops::Services& services, const auth::Caller& caller);
+/// The tools of one caller of /mcp.
+struct ToolSet {
+  ops::Services& services;
+  auth::Caller caller;
+  /// It is listed only the common tools, and one that finds and calls the rest.
+  bool hasFinder = false;
 
-/// The result of `tools/call`. It fails only for a bad name or bad arguments: any other failure is a result.
-Async<Result<Json>> callTool(ops::Services& services, auth::Caller caller, std::string name, Json arguments);
+  [[nodiscard]] Json list() const;
+  /// The result of `tools/call`. It fails only for a bad name or bad arguments: any other failure is a
+  /// result.
+  [[nodiscard]] Async<Result<Json>> call(std::string name, Json arguments) const;
+};
 
 std::string_view serverInstructions(const auth::Caller& caller);
 

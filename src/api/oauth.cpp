@@ -35,6 +35,7 @@ void sendBack(const HttpExchange& http, const AuthorizationRequest& request, std
 
 Async<Result<std::string>> approve(const HttpExchange& http, const AuthorizationRequest& request,
                                    const Pairs& form) {
+  T3_CO_TRY(checkClient(http, auth::CredentialKind::McpToken));
   std::string code(trim(valueOf(form, "code").value_or("")));
   auth::Authority& authority = http.services.authority;
   auth::Grant grant = auth::mcpGrant(request.access);
@@ -43,7 +44,7 @@ Async<Result<std::string>> approve(const HttpExchange& http, const Authorization
     co_return co_await authority.authorizeByCode(std::move(code), http.request().peer, std::move(grant),
                                                  request.binding);
   }
-  const auto session = http.authenticate(valueOf(form, "sessionKey"));
+  const auto session = authenticate(http, Door::Http, valueOf(form, "sessionKey"));
   if (!session || session->kind != auth::CredentialKind::BrowserCookie) {
     co_return fail(ErrorCode::Unauthenticated, "This browser is not signed in. Enter a code from `t3 pair`.");
   }

@@ -1,47 +1,15 @@
 #include "protocol_http.hpp"
 
-#include "t3/base/hash.hpp"
-#include "t3/base/random.hpp"
-
-#include <nlohmann/json.hpp>
+#include "t3/t3compat/failures.hpp"
 
 namespace t3::api {
-namespace {
-
-void respondTagged(const HttpExchange& http, int status, std::string_view tag, std::string_view code,
-                   const Error& error, Json more) {
-  more.update(
-      {{"_tag", tag}, {"code", code}, {"message", error.message}, {"traceId", toHex(randomBytes(16))}});
-  http.respondJson(more, status);
-}
-
-} // namespace
 
 void respondProtocolError(const HttpExchange& http, const Error& error, std::string_view reason) {
-  const auto because = [](std::string_view why) { return Json{{"reason", why}}; };
-  switch (error.code) {
-  case ErrorCode::Unauthenticated:
-  case ErrorCode::RateLimited: {
-    const bool gaveOne = http.hasCredential() || reason == "invalid_credential";
-    respondTagged(http, error.code == ErrorCode::RateLimited ? 429 : 401, "EnvironmentAuthInvalidError",
-                  "auth_invalid", error, because(gaveOne ? "invalid_credential" : "missing_credential"));
-    break;
-  }
-  case ErrorCode::ThreadNotFound:
-    respondTagged(http, 404, "EnvironmentResourceNotFoundError", "not_found", error,
-                  because("thread_not_found"));
-    break;
-  case ErrorCode::Internal:
-  case ErrorCode::Unavailable:
-    respondTagged(http, 500, "EnvironmentInternalError", "internal_error", error, because("internal_error"));
-    break;
-  default:
-    respondTagged(http, 400, "EnvironmentRequestInvalidError", "invalid_request", error,
-                  because(error.code == ErrorCode::ProjectNotEmpty    ? "project_not_empty"
-                          : error.code == ErrorCode::CapabilityDenied ? "scope_not_granted"
-                          : reason == "invalid_credential"            ? "invalid_command"
-                                                                      : reason));
-  }
+  const bool isAboutCredential =
+      error.code == ErrorCode::Unauthenticated || error.code == ErrorCode::RateLimited;
+  const auto [status, body] =
+      t3compat::httpFailure(error, isAboutCredential && hasCredential(http) ? "invalid_credential" : reason);
+  http.respondJson(body, status);
 }
 
 void respondWrongVersion(const HttpExchange& http, std::string_view advice) {
@@ -53,7 +21,7 @@ void respondWrongVersion(const HttpExchange& http, std::string_view advice) {
 
 Handled answerWithOperation(const HttpExchange& http, std::string_view name, Json arguments,
                             std::string_view reason) {
-  T3_CO_LET(session, http.authenticate());
+  T3_CO_LET(session, authenticate(http));
   const ops::Handler& operation = *http.services.table.find(name);
   Result<> answered;
   if (operation.form == contract::Form::Document) {
@@ -70,8 +38,8 @@ Handled answerWithOperation(const HttpExchange& http, std::string_view name, Jso
     answered = std::unexpected(result.error());
   }
   if (!answered && answered.error().code == ErrorCode::ScopeRequired) {
-    respondTagged(http, 403, "EnvironmentScopeRequiredError", "insufficient_scope", answered.error(),
-                  {{"requiredScope", nameOf(missingScope(session.caller, operation))}});
+    const auto failure = t3compat::scopeFailure(answered.error(), missingScope(session.caller, operation));
+    http.respondJson(failure.body, failure.status);
   } else if (!answered) {
     respondProtocolError(http, answered.error(), reason);
   }

@@ -2,7 +2,7 @@
 
 // What the HTTP routes of T3's protocol have in common.
 
-#include "http_exchange.hpp"
+#include "authenticate.hpp"
 
 namespace t3::api {
 

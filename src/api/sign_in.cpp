@@ -9,8 +9,6 @@
 
 #include <fmt/format.h>
 
-#include <sstream>
-
 namespace t3::api {
 namespace {
 
@@ -39,8 +37,8 @@ Json sessionRecord(const auth::Session& session) {
 /// Unknown names are dropped.
 std::vector<Scope> parseScopes(std::string_view text) {
   std::vector<Scope> scopes;
-  std::istringstream words{std::string(text)};
-  for (std::string word; words >> word;) {
+  const std::string words = oneLine(text);
+  for (const std::string_view word : split(words, ' ')) {
     if (const auto scope = enumFromName<Scope>(word)) {
       scopes.push_back(*scope);
     }
@@ -78,7 +76,7 @@ Result<> checkTokenForm(const Pairs& form) {
 Async<Result<auth::Issued>> pairClient(const HttpExchange& http, std::string code, CredentialKind kind,
                                        std::optional<std::vector<auth::Scope>> wanted,
                                        store::ClientInfo client) {
-  T3_CO_TRY(http.checkClient(kind));
+  T3_CO_TRY(checkClient(http, kind));
   client.remote = http.isRemote() ? std::optional(true) : std::nullopt;
   co_return co_await http.services.authority.exchange(std::move(code), http.request().peer, kind,
                                                       std::move(wanted), std::move(client));
@@ -87,7 +85,7 @@ Async<Result<auth::Issued>> pairClient(const HttpExchange& http, std::string cod
 } // namespace
 
 Handled describeSession(const HttpExchange& http, std::string_view) {
-  const auto session = http.authenticate();
+  const auto session = authenticate(http);
   Json record = session ? sessionRecord(*session) : Json{{"authenticated", false}};
   record["auth"] = t3compat::authInfo(http.services);
   http.respondJson(record);
@@ -144,7 +142,7 @@ Handled startBrowserSession(const HttpExchange& http, std::string_view) {
     co_return Result<>();
   }
   // The new cookie replaces this one, which nothing could then use.
-  if (const auto old = http.authenticate(); old && old->kind == CredentialKind::BrowserCookie) {
+  if (const auto old = authenticate(http); old && old->kind == CredentialKind::BrowserCookie) {
     T3_CO_TRY(co_await http.services.authority.revoke(old->caller.id, false));
   }
   // A browser sends a host's cookies to all its ports. So the app has the secret split, and keeps the second
@@ -166,7 +164,7 @@ Handled startBrowserSession(const HttpExchange& http, std::string_view) {
 }
 
 Handled issueTicket(const HttpExchange& http, std::string_view use) {
-  T3_CO_LET(session, http.authenticate());
+  T3_CO_LET(session, authenticate(http));
   const auto known = use.empty() ? auth::TicketUse::Any : enumFromName<auth::TicketUse>(use);
   if (!known) {
     co_return invalid("A ticket is for rpc or media. Leave the suffix out for both.");

@@ -5,6 +5,8 @@
 
 #include "t3/base/contained.hpp"
 #include "t3/base/text.hpp"
+#include "t3/t3compat/failures.hpp"
+#include "t3/t3compat/methods.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -39,41 +41,31 @@ struct IncomingFrame {
   std::optional<std::string> refusal;
 };
 
-Json asList(Json frames) {
-  return frames.is_array() ? std::move(frames) : Json::array({std::move(frames)});
+bool nestsPast(const Json& value, int levels) {
+  return value.is_structured() &&
+         (levels == 0 || std::any_of(value.begin(), value.end(),
+                                     [&](const Json& inner) { return nestsPast(inner, levels - 1); }));
 }
 
 // A Defect fails all of a client's requests, so one that is too large is failed by itself if its id can be
 // read. The other frames of a message that nests too deeply go on: cutting off the deepest levels leaves them
 // as they were.
-std::vector<IncomingFrame> framesOfRefused(std::string_view text, const Error& error) {
-  if (error.code != ErrorCode::TooLarge || hasMoreJsonValues(text, maxJsonValues)) {
-    const bool isOneFrame = error.code == ErrorCode::TooLarge && trim(text).starts_with('{');
-    return {IncomingFrame{isOneFrame ? parseOuterJson(text, 1) : Json(), error.message}};
-  }
-  Json deeper = asList(parseOuterJson(text, maxJsonDepth - 1));
-  const Json shallower = asList(parseOuterJson(text, maxJsonDepth - 2));
-  std::vector<IncomingFrame> incoming;
-  for (std::size_t index = 0; index < deeper.size(); ++index) {
-    const bool whole =
-        deeper[index].is_object() && index < shallower.size() && deeper[index] == shallower[index];
-    incoming.emplace_back(std::move(deeper[index]), whole ? std::nullopt : std::optional(error.message));
-  }
-  return incoming;
-}
-
 std::vector<IncomingFrame> framesOfMessage(std::string_view text) {
   auto parsed = parseJson(text);
-  if (!parsed) {
-    return framesOfRefused(text, parsed.error());
+  if (!parsed && (parsed.error().code != ErrorCode::TooLarge || hasMoreJsonValues(text, maxJsonValues))) {
+    const bool isOneFrame = parsed.error().code == ErrorCode::TooLarge && trim(text).starts_with('{');
+    return {IncomingFrame{isOneFrame ? parseOuterJson(text, 1) : Json(), parsed.error().message}};
   }
+  Json all = parsed ? std::move(*parsed) : parseOuterJson(text, maxJsonDepth - 1);
   std::vector<IncomingFrame> incoming;
-  if (parsed->is_array()) {
-    for (Json& frame : *parsed) {
-      incoming.emplace_back(std::move(frame));
-    }
+  const auto add = [&](Json& frame) {
+    const bool isCut = !parsed && (!frame.is_object() || nestsPast(frame, maxJsonDepth - 2));
+    incoming.emplace_back(std::move(frame), isCut ? std::optional(parsed.error().message) : std::nullopt);
+  };
+  if (all.is_array()) {
+    std::for_each(all.begin(), all.end(), add);
   } else {
-    incoming.emplace_back(std::move(*parsed));
+    add(all);
   }
   return incoming;
 }
@@ -193,7 +185,7 @@ private:
     cancel(id);
     const std::string& tag = textAt(frame, "tag");
     const ops::Handler* method = findMethod(services_.table, tag);
-    if (!method && !frames::isSilentStream(tag)) {
+    if (!method && !t3compat::isSilentStream(tag)) {
       outbox_->send({frames::die(id, fmt::format("Unknown request tag: {}", ellipsize(tag, 80)))});
     } else if (std::max(open_.size(), running_) >= maxOpenRequests) {
       outbox_->send({frames::die(
@@ -224,13 +216,19 @@ private:
   }
 
   Async<bool> serve(std::shared_ptr<Request> request, const ops::Handler& method, Json payload) {
-    const frames::Failing failing(method, caller_, payload);
+    const t3compat::MethodFailure failure(method, caller_, payload);
     auto answer = method.form <= contract::Form::Method ? call(*request, method, std::move(payload))
                                                         : follow(*request, method, std::move(payload));
     auto last = co_await contained(method.name, std::move(answer));
     if (!request->cancelled) {
       open_.erase(request->id);
-      outbox_->send(last ? std::move(*last) : Outbox::Message{failing.frame(request->id, last.error())});
+      if (last) {
+        outbox_->send(std::move(*last));
+      } else if (const auto declared = failure.of(last.error())) {
+        outbox_->send({frames::failed(request->id, *declared)});
+      } else {
+        outbox_->send({frames::die(request->id, last.error().message)});
+      }
       finishIfEnded();
     }
     co_return true;
@@ -299,11 +297,9 @@ Handled upgradeSocket(const HttpExchange& http, std::string_view) {
     respondWrongVersion(http, "Connect to /ws?orchestrationProtocol=2, with a client that does too.");
     co_return Result<>();
   }
-  const auto ticket = valueOf(query, "wsTicket");
-  const auto session =
-      ticket ? http.services.authority.redeemTicket(*ticket, auth::TicketUse::Rpc) : http.authenticate();
+  const auto session = authenticate(http, Door::Socket);
   if (!session) {
-    respondProtocolError(http, session.error(), ticket ? "invalid_credential" : "");
+    respondProtocolError(http, session.error(), valueOf(query, "wsTicket") ? "invalid_credential" : "");
     co_return Result<>();
   }
   if (!http.exchange->wantsWebSocket()) {

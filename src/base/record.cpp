@@ -127,8 +127,7 @@ Json eitherSchema(std::vector<Json> cases) {
   return schema;
 }
 
-Json structSchema(const std::type_info& type, std::string_view tag, const SchemaWalk& walk) {
-  Json schema = {{"type", "object"}, {"properties", Json::object()}};
+Json titledSchema(Json schema, const std::type_info& type, const SchemaWalk& walk) {
   if (walk.withTitles) {
     // "t3::contract::ThreadDiff::Args" gives "ThreadDiffArgs".
     std::string name = boost::core::demangle(type.name());
@@ -136,6 +135,11 @@ Json structSchema(const std::type_info& type, std::string_view tag, const Schema
     std::erase(name, ':');
     schema["title"] = std::move(name);
   }
+  return schema;
+}
+
+Json structSchema(const std::type_info& type, std::string_view tag, const SchemaWalk& walk) {
+  Json schema = titledSchema({{"type", "object"}, {"properties", Json::object()}}, type, walk);
   if (!tag.empty()) {
     addMember(schema, "type", scalarSchema("string", rules::any.oneOf({&tag, 1})), true);
   }

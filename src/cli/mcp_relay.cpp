@@ -4,6 +4,7 @@
 
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
+#include "t3/contract/tools.hpp"
 #include "t3/t3compat/methods.hpp"
 
 #include <algorithm>
@@ -71,16 +72,22 @@ Result<Json> post(const Endpoint& endpoint, const Json& message, bool readOnly, 
 } // namespace
 
 McpMessage::McpMessage(Json message) : message_(std::move(message)) {
-  if (textAt(message_, "method") != "tools/call") {
+  if (textAt(message_, "method") != "tools/call" || !member(message_, "params").is_object()) {
     return;
   }
-  const Json& params = member(message_, "params");
+  Json& outer = message_["params"];
+  const bool isFinder = textAt(outer, "name") == contract::ToolFinder::spec.name;
+  if (isFinder && !member(member(outer, "arguments"), "arguments").is_object()) {
+    return;
+  }
+  // The finder's arguments have the shape of a call.
+  Json& params = isFinder ? outer["arguments"] : outer;
   const ops::Handler* tool = t3compat::table().find(textAt(params, "name"));
   const bool takesKey = tool != nullptr && member(params, "arguments").is_object() &&
                         tool->argumentSchema()["properties"].contains("clientRequestId");
   repeatable_ = takesKey || (tool != nullptr && tool->onlyReads());
   if (takesKey && member(member(params, "arguments"), "clientRequestId").is_null()) {
-    message_["params"]["arguments"]["clientRequestId"] = randomUuid();
+    params["arguments"]["clientRequestId"] = randomUuid();
   }
 }
 

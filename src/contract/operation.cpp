@@ -6,19 +6,24 @@ const Json& Operation::argumentSchema() const {
   static Map<Json> known;
   const auto [place, added] = known.try_emplace(std::string(name));
   if (added) {
-    codec::SchemaWalk walk;
-    place->second = describeArguments({}, walk);
-    if (isForwardable()) {
-      Json machine = codec::scalarSchema("string", rules::trimmed(256));
-      machine["description"] = "A linked machine.";
-      codec::addMember(place->second, "environmentId", std::move(machine), false);
-    }
+    place->second = makeArgumentSchema(false);
   }
   return place->second;
 }
 
-Json Operation::resultSchema() const {
-  codec::SchemaWalk walk{.isResult = true};
+Json Operation::makeArgumentSchema(bool withTitles) const {
+  codec::SchemaWalk walk{.withTitles = withTitles};
+  Json schema = describeArguments({}, walk);
+  if (isForwardable()) {
+    Json machine = codec::scalarSchema("string", rules::trimmed(256));
+    machine["description"] = "A linked machine.";
+    codec::addMember(schema, "environmentId", std::move(machine), false);
+  }
+  return schema;
+}
+
+Json Operation::resultSchema(bool withTitles) const {
+  codec::SchemaWalk walk{.isResult = true, .withTitles = withTitles};
   Json schema = describeResult(rules::anyObject, walk);
   // Any call may have an unknown argument.
   schema["properties"].emplace("warnings", codec::schemaOf<std::vector<std::string>>({}, walk));

@@ -11,7 +11,7 @@ void maskMembers(Json& value, bool valueToo) {
   for (auto member = value.begin(); value.is_object() && member != value.end(); ++member) {
     if (member.key() == "secret" || (valueToo && member.key() == "value")) {
       *member = "[redacted]";
-    } else if (member->is_string() && member.key() == "schedule") {
+    } else if (member->is_string() && (member.key() == "schedule" || member.key() == "arguments")) {
       *member = parseJson(member->get<std::string>()).value_or(*member);
     }
     maskMembers(*member, valueToo);
@@ -21,8 +21,10 @@ void maskMembers(Json& value, bool valueToo) {
 } // namespace
 
 void maskSecrets(DynamicTool& tool) {
-  const bool asks = tool.toolName.contains("request_secret");
-  if (asks || tool.toolName.contains("schedule_task")) {
+  // The finder calls the tool that it is given the name of.
+  const bool isFinder = tool.toolName.contains("t3_tools");
+  const bool asks = (isFinder ? tool.input : tool.toolName).contains("request_secret");
+  if (isFinder || asks || tool.toolName.contains("schedule_task")) {
     Json input = parseJson(tool.input).value_or(Json::object());
     maskMembers(input, asks);
     tool.input = dumpJson(input);

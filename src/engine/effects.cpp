@@ -4,6 +4,7 @@
 #include "threads.hpp"
 
 #include "t3/base/hash.hpp"
+#include "t3/drivers/tool_rules.hpp"
 #include "t3/engine/attachments.hpp"
 #include "t3/engine/handoff.hpp"
 #include "t3/engine/instructions.hpp"
@@ -143,7 +144,8 @@ void LiveThread::carryOut(core::LaunchAgent effect) {
                      instructionsFor(state_.thread),
                      provider->instance.launcher.program.value_or(providers->host().ownProgram),
                      shared_.layout.base.string(),
-                     tokenFileOf(shared_.layout, effect.id).string()};
+                     tokenFileOf(shared_.layout, effect.id).string(),
+                     shared_.writingTools};
   }
   if (const core::Project* project = shared_.findProject(state_.thread.projectId);
       project != nullptr && state_.thread.worktreePath) {
@@ -165,6 +167,9 @@ void LiveThread::carryOut(core::LaunchAgent effect) {
     return;
   }
   const Provider provider = *providers->find(request.setup.modelSelection.instanceId);
+  if (request.tools && drivers::hasRulesForOwnTools(provider.instance, command->environment, request)) {
+    request.tools->url += "?tools=all";
+  }
   command = equip(std::move(*command), effect.id, provider, request);
   if (const auto written = writePlugin(pluginFile, provider.driver->traits().plugin); !written) {
     command = std::unexpected(written.error());

@@ -106,6 +106,10 @@ void Engine::setLocalOrigin(std::string origin) {
   shared_->localOrigin = std::move(origin);
 }
 
+void Engine::setWritingTools(std::vector<std::string_view> names) {
+  shared_->writingTools = std::move(names);
+}
+
 Result<> Engine::start() {
   // Before their turns go on with new agents. The search takes milliseconds, which an idle start is spared.
   if (const auto active = lookup().activeThreads(); active && !active->empty()) {

@@ -41,6 +41,7 @@ struct Shared {
   Credentials credentials;
   /// Where this machine's agents reach the daemon. Empty if it does not listen.
   std::string localOrigin;
+  std::vector<std::string_view> writingTools;
   config::SettingsFile settingsFile;
   Feed feed;
   Journal journal;

@@ -1,5 +1,6 @@
 #include "handlers.hpp"
 
+#include "t3/contract/tools.hpp"
 #include "t3/workers/workers.hpp"
 
 #include <algorithm>
@@ -32,7 +33,15 @@ const Handler* Table::find(std::string_view name) const {
 Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon* theDaemon,
                    const Table& theTable)
     : workflows::Services(theEngine, std::move(ownerToken), theDaemon), table(theTable),
-      workers(std::make_unique<workers::Workers>(*this)) {}
+      workers(std::make_unique<workers::Workers>(*this)) {
+  std::vector<std::string_view> writing{ToolFinder::spec.name};
+  for (const Handler& operation : table.all()) {
+    if (operation.isAgentTool() && !operation.onlyReads()) {
+      writing.push_back(operation.name);
+    }
+  }
+  engine.setWritingTools(std::move(writing));
+}
 
 Services::~Services() = default;
 

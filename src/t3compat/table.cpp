@@ -15,4 +15,14 @@ const Table& table() {
   return whole;
 }
 
+bool isSilentStream(std::string_view method) {
+  constexpr std::array<std::string_view, 10> silent{
+      "subscribeWorktreeSetup",     "subscribeProjectClones",
+      "subscribeTerminalMetadata",  "subscribeTerminalEvents",
+      "subscribePreviewEvents",     "subscribeDiscoveredLocalServers",
+      "subscribeDeviceState",       "subscribeAuthAccess",
+      "subscribeResourceTelemetry", "orchestration.subscribeCommandOutput"};
+  return std::ranges::find(silent, method) != silent.end();
+}
+
 } // namespace t3::t3compat

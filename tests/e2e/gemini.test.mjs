@@ -46,9 +46,11 @@ agentSuite({
 
 scenario("in plan mode it is allowed every tool of t3 that is not read-only, and no other", async (world) => {
   await world.useModel("gemini");
+  world.settings({ linkedEnvironmentsEnabled: true });
   const caller = await Caller.start(world, { flags: ["--provider", "gemini", "--plan"], holding: "@@sleep 600" });
   const { tools } = (await caller.rpc("tools/list", {})).result;
-  const writing = tools.filter(({ annotations }) => !annotations.readOnlyHint);
+  const finder = tools.find(({ name }) => name === "t3_tools");
+  const writing = [finder, ...(await caller.allTools())].filter(({ annotations }) => !annotations.readOnlyHint);
   assert.deepEqual(
     argvOf(await caller.agentPid()).filter((argument) => argument.startsWith("--allowed-tools")).sort(),
     writing.map(({ name }) => `--allowed-tools=mcp_t3-code_${name}`).sort(),

@@ -251,7 +251,9 @@ pair("an agent asks for a link, and hears the answer as a message", async (lapto
   });
   laptop.settings({});
   await tools.assertBadCall("t3_environment_links", {});
-  assert.ok(!(await caller.rpc("tools/list")).result.tools.some(({ name }) => /^t3_environment_(un)?link/.test(name)));
+  assert.ok(!(await caller.allTools()).some(({ name }) => /^t3_environment_(un)?link/.test(name)));
+  assert.doesNotMatch(JSON.stringify(await caller.tool("t3_tools")), /t3_environment_(un)?link/);
+  await caller.refused("t3_tools", { name: "t3_environment_links", arguments: {} }, "invalid_request");
   await tools.client.close();
   assert.deepEqual(await threadsOf(station), []);
 });

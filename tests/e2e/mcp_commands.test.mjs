@@ -61,6 +61,7 @@ scenario("in an agent's shell t3 has the thread's credential, and needs no other
   assert.match((await world.t3(["thread", "diff", threadId], { env })).stdout, /a\.txt/);
   const call = (tool, input, exit) => world.json(["acp-mcp-call", tool, "-"], { env, input, exit });
   assertHas(await call("t3_thread_list", "{}"), { currentThreadId: thread.id });
+  assertHas(await call("t3_tools", '{"name":"t3_queue","arguments":{"action":"list"}}'), { items: [] });
   assertHas(await call("task_status", '{"taskId":"x"}', 1), { code: "task_not_found" });
   await assertRefused(world, ["acp-mcp-call", "inbox_list"], /no tool/, { env });
   assert.deepEqual(entriesOf(visible), ["runtime"]);

@@ -9,6 +9,7 @@ import { GitHub } from "./harness/github.mjs";
 import { asGitHub, deliver } from "./harness/hooks.mjs";
 import { until } from "./harness/processes.mjs";
 import { assertHas, scenario } from "./harness/scenario.mjs";
+import { viaFinder } from "./harness/tasks.mjs";
 import { Thread } from "./harness/threads.mjs";
 import { reboot, untilEqual } from "./harness/unattended.mjs";
 
@@ -44,7 +45,7 @@ scenario(
     const worker = [
       "@@limit 3600",
       `@@on has lifted @@shell ${upgrade} ${opening.directive}`,
-      `@@on a restart cut off @@mcp t3-code watch_pull_request ${JSON.stringify({ url })} @@say Watching.`,
+      `@@on a restart cut off ${viaFinder("watch_pull_request", { url })} @@say Watching.`,
       "@@on checks-passed @@say The checks are green.",
     ].join("\n");
     const launch = { title: "Upgrade", message: worker, workspaceStrategy: { type: "worktree" } };

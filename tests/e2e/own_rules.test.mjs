@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { assertRefused, scenario } from "./harness/scenario.mjs";
+import { mcp as directly, viaFinder } from "./harness/tasks.mjs";
 import { Thread } from "./harness/threads.mjs";
 
 const confined = ["--runtime-mode", "full-access", "--sandbox", "workspace"];
@@ -223,3 +224,23 @@ scenario("Copilot CLI: denied tools hold, no folder is trusted, and no variable 
   assert.ok((await made(free)).includes("fine"));
   assert.ok(!existsSync(world.path("repo/denied")));
 });
+
+for (const [name, cli, provider, file, rule] of [
+  ["Claude Code", "claude", "claudeAgent", ".claude/settings.json",
+    JSON.stringify({ permissions: { deny: ["mcp__t3-code__t3_thread_update"] } })],
+  ["OpenCode", "opencode", "opencode", "repo/opencode.json",
+    JSON.stringify({ permission: { "t3-code_t3_thread_update": "deny" } })],
+  ["Gemini CLI", "gemini", "gemini", ".gemini/policies/own.toml",
+    '[[rule]]\ntoolName = "mcp_t3-code_t3_thread_update"\ndecision = "deny"\npriority = 500\n'],
+]) {
+  scenario(`${name}: a rule against one of t3's tools also holds against the finder`, async (world) => {
+    await world.useModel(cli);
+    world.write(file, rule);
+    const change = { action: "rename", title: "Renamed" };
+    const renaming = [directly, viaFinder].map((call) => call("t3_thread_update", change));
+    const script = `${renaming.join(" ")} ${directly("t3_thread_list", {})} @@echo`;
+    const thread = await start(world, provider, script, ...editing, "--title", "Kept");
+    assert.match((await thread.wait()).reply, /currentThreadId/);
+    assert.equal((await thread.show()).thread.title, "Kept");
+  });
+}

@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
-import { bearer, Doors } from "./harness/doors.mjs";
+import { bearer, Doors, newCode, newToken } from "./harness/doors.mjs";
 import { Hook } from "./harness/hooks.mjs";
+import { rpc, startAgent } from "./harness/mcp.mjs";
 import { assertHas, assertRefused, scenario } from "./harness/scenario.mjs";
 import { scripted, Thread } from "./harness/threads.mjs";
 import { idleThread } from "./harness/unattended.mjs";
@@ -141,6 +142,45 @@ withPolicy("clients and webhook tasks can be forbidden", async (world, install) 
   assert.equal((await world.post("server_status", {}, bearer(token))).status, 403);
   assertHas(await hook.send(), { status: 403, outcome: "blocked_by_policy" });
   assertHas(await hook.read(), { blockedByPolicy: true });
+});
+
+withPolicy("every door keeps out a forbidden client, and lets the owner and the agents in", async (world, install) => {
+  world.settings({ linkedEnvironmentsEnabled: true });
+  const doors = await Doors.serve(world);
+  const linking = async () => doors.send("POST /api/auth/link", {},
+    { pairingCode: await newCode(world), access: "auto", from: { environmentId: "other", label: "Other" } });
+  const [token, outsider] = [await newToken(world), await newToken(world, { access: "auto" })].map(bearer);
+  const [link, ticket] = [bearer((await linking()).body.token), await doors.ticket(token)];
+  const agent = bearer((await startAgent(world)).token);
+  const rest = (headers) => doors.send("POST /api/v1/t3_project_list", headers, {});
+  const mcp = (headers) => doors.send("POST /mcp", headers, rpc("ping"));
+  const entries = Object.entries({
+    REST: () => rest(token),
+    metrics: () => doors.send("GET /metrics", token),
+    "T3's route": () => doors.send("GET /api/projects", token),
+    "socket by token": () => doors.connect(token),
+    "socket by ticket": () => doors.connect({}, ticket),
+    "MCP by token": () => mcp(token),
+    "MCP of an outside agent": () => mcp(outsider),
+    "MCP of a link": () => mcp(link),
+    "a new link": linking,
+  });
+  for (const [door, enter] of entries) {
+    assert.ok([101, 200].includes((await enter()).status), door);
+  }
+
+  install({ limits: { clients: ["local-browser"] } });
+  await world.t3(["restart"]);
+  for (const [door, enter] of entries) {
+    assert.match((await enter()).text ?? "", /does not allow desktop clients/, door);
+  }
+  for (const enter of [rest, mcp]) {
+    for (const own of [bearer(world.token), agent]) {
+      assertHas(await enter(own), { status: 200 });
+      assert.match((await enter({ ...own, "x-forwarded-for": "192.0.2.1" })).text, /does not allow remote clients/);
+    }
+  }
+  assertHas(await rest(await doors.cookie(await newCode(world))), { status: 200 });
 });
 
 withPolicy("below full access, neither a launcher nor a rule that allows lifts the limit", async (world, install) => {

@@ -9,6 +9,7 @@ import { connect } from "node:net";
 import { after } from "node:test";
 import { until } from "./harness/processes.mjs";
 import { scenario } from "./harness/scenario.mjs";
+import { viaFinder } from "./harness/tasks.mjs";
 import { Thread } from "./harness/threads.mjs";
 
 const servers = [];
@@ -87,7 +88,7 @@ scenario("behind a proxy, an agent calls its tools directly", async (world) => {
   await world.useModel("codex");
   const proxy = await proxyTo(0);
   Object.assign(world.env, { http_proxy: proxy.url("sesame"), HTTP_PROXY: proxy.url("sesame") });
-  const thread = await Thread.start(world, "@@mcp t3-code t3_thread_list {} @@echo", ["--provider", "codex"]);
+  const thread = await Thread.start(world, `${viaFinder("t3_thread_list", {})} @@echo`, ["--provider", "codex"]);
   assert.match((await thread.wait()).reply, /currentThreadId/);
   assert.deepEqual(proxy.asked.filter((url) => url.includes("127.0.0.1")), []);
 });

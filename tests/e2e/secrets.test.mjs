@@ -8,7 +8,7 @@ import { DAY, MINUTE } from "./harness/clock.mjs";
 import { fetchJson } from "./harness/http.mjs";
 import { until } from "./harness/processes.mjs";
 import { assertHas, assertRefused, scenario } from "./harness/scenario.mjs";
-import { Caller, delegating, mcp } from "./harness/tasks.mjs";
+import { Caller, delegating, mcp, viaFinder } from "./harness/tasks.mjs";
 import { onTerminal } from "./harness/terminal.mjs";
 import { scripted, Thread } from "./harness/threads.mjs";
 import { serveAt } from "./harness/unattended.mjs";
@@ -172,11 +172,12 @@ scenario("a signing secret that is passed directly is stored with neither the ta
   assertKept(world);
 
   const typed = "typed-by-the-agent";
-  const saving = mcp("schedule_task", { prompt: "Hi.", schedule: signedBy({ secret: typed }) });
+  const task = { prompt: "Hi.", schedule: signedBy({ secret: typed }) };
   // The escape keeps it out of the prompt.
-  const thread = await Thread.start(world, `${saving.replace("typed", "\\u0074yped")} @@say Saved.`);
+  const script = [mcp, viaFinder].map((call) => call("schedule_task", task).replace("typed", "\\u0074yped"));
+  const thread = await Thread.start(world, `${script.join(" ")} @@say Saved.`);
   await thread.wait();
-  assert.equal((await world.json(["schedule", "list"])).length, 2);
+  assert.equal((await world.json(["schedule", "list"])).length, 3);
   assert.doesNotMatch((await world.t3(["thread", "export", thread.id, "--json"])).stdout, new RegExp(typed));
   await world.t3(["stop"]);
   assert.ok(!readFileSync(world.database).includes(typed));

@@ -106,7 +106,7 @@ scenario("only a person gives a child's approval, and a wait for the parent says
   const { requestId } = task.pendingApproval;
   const about = { threadId: task.childThreadId, requestId };
   assert.deepEqual((await parent.tool("t3_pending_request", { ...about, action: "list" })).requestIds, []);
-  const { tools } = (await parent.rpc("tools/list")).result;
+  const tools = await parent.allTools();
   for (const { name } of tools.filter((tool) => /(?<!pull_)request|approv/.test(tool.name))) {
     for (const answer of [{ decision: "accept" }, { answers: { decision: "accept" } }]) {
       const call = { name, arguments: { ...about, action: "respond", ...answer } };

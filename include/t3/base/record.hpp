@@ -67,7 +67,7 @@ namespace codec {
 struct SchemaWalk {
   /// Of a result, all that is not optional is required. Of arguments, what also has no default.
   bool isResult = false;
-  /// Each struct gets its name as its `title`.
+  /// Each struct and enum gets its name as its `title`.
   bool withTitles = false;
   /// The records around this place. One that holds itself is described only once.
   std::vector<const RecordType*> open;
@@ -112,6 +112,7 @@ Json nullableSchema(Json schema);
 Json arraySchema(Json element, const Rules& rules);
 Json mapSchema(Json element, const SchemaWalk& walk);
 Json eitherSchema(std::vector<Json> cases);
+Json titledSchema(Json schema, const std::type_info& type, const SchemaWalk& walk);
 Json structSchema(const std::type_info& type, std::string_view tag, const SchemaWalk& walk);
 void addMember(Json& schema, std::string_view name, Json member, bool isRequired);
 Json recordSchema(const RecordType& type, SchemaWalk& walk);
@@ -129,7 +130,8 @@ Json schemaOf(const Rules& rules, SchemaWalk& walk) {
     return scalarSchema("string", rules);
   } else if constexpr (NamedEnum<T>) {
     static constexpr auto names = enumNames(T{});
-    return scalarSchema("string", rules.choices.empty() ? rules.oneOf(names) : rules);
+    return rules.choices.empty() ? titledSchema(scalarSchema("string", rules.oneOf(names)), typeid(T), walk)
+                                 : scalarSchema("string", rules);
   } else if constexpr (isA<T, std::optional>) {
     return schemaOf<typename T::value_type>(rules, walk);
   } else if constexpr (isA<T, Nullable>) {

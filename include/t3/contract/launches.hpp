@@ -9,8 +9,11 @@
 namespace t3::contract {
 
 struct ThreadLaunch {
-  static constexpr Spec spec{"t3_thread_launch", "Makes a thread and starts its first run.", Right::Launch,
+  static constexpr Spec spec{"t3_thread_launch",
+                             "Makes a thread and starts its first run.",
+                             Right::Launch,
                              Agents::Any,
+                             Listing::Always,
                              "Starts a separate conversation for the user, here, in a worktree or in another "
                              "project. Only for when the user "
                              "asks for a thread or chat. Its end does not wake you: for work whose result "

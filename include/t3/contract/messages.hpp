@@ -8,7 +8,11 @@ namespace t3::contract {
 
 struct ThreadSend {
   static constexpr Spec spec{
-      "t3_thread_send", "Sends a message to a thread.", Right::Operate, Agents::Any,
+      "t3_thread_send",
+      "Sends a message to a thread.",
+      Right::Operate,
+      Agents::Any,
+      Listing::OnSearch,
       "Sends a message to a t3 conversation. One to your own finished child opens a new task."};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)

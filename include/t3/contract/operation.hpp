@@ -29,6 +29,9 @@ enum class Agents {
   Unlimited,
 };
 
+/// How a thread comes by a tool. Each that is listed costs tokens in every request to its model.
+enum class Listing { OnSearch, Always };
+
 enum class Form {
   /// Has every door: REST, `t3 call`, `t3d.<name>` on a socket, and MCP if agents may call it.
   Tool,
@@ -44,6 +47,7 @@ struct Spec {
   std::string_view summary;
   Right right = Right::Maintain;
   Agents agents = Agents::None;
+  Listing listing = Listing::OnSearch;
   /// Instead of the summary, in a list of tools.
   std::string_view forModels;
   bool isDestructive = false;
@@ -74,8 +78,12 @@ struct Operation : Spec {
   [[nodiscard]] bool onlyReads() const { return right <= Right::Read && writes == nullptr; }
   /// It is made once, and never freed.
   [[nodiscard]] const Json& argumentSchema() const;
-  [[nodiscard]] Json resultSchema() const;
+  /// With titles, the schema of each struct and enum has its name.
+  [[nodiscard]] Json makeArgumentSchema(bool withTitles) const;
+  [[nodiscard]] Json resultSchema(bool withTitles = false) const;
 };
+
+using Operations = std::vector<const Operation*>;
 
 template <class Op>
 Operation operationOf() {

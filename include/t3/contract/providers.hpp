@@ -55,7 +55,7 @@ struct OrchestratorCapabilities {
   static constexpr Spec spec{"orchestrator_capabilities",
                              "Lists the providers and models that a task or thread can use, and your own "
                              "limits. Call it once before you delegate.",
-                             Right::Read, Agents::Any};
+                             Right::Read, Agents::Any, Listing::Always};
   T3_RECORD(Args, (string, search, trimmed(200, 0).about("Words that a model's id or label must have."), ""));
   T3_RECORD(Result,
     (Nullable<core::ThreadId>, parentThreadId) (Nullable<string>, inheritedProviderInstanceId)

@@ -32,7 +32,9 @@ T3_ENUM_NAMES(QuestionAction, "list", "read", "respond")
 struct PendingQuestions {
   static constexpr Spec spec{"t3_pending_request",
                              "Lists, reads or answers the questions that a thread's agent has asked.",
-                             Right::Read, Agents::Any,
+                             Right::Read,
+                             Agents::Any,
+                             Listing::Always,
                              "Lists, reads or answers the questions that a child or another conversation has "
                              "asked. Only a person can give an approval."};
   T3_RECORD(Args,
@@ -118,6 +120,7 @@ struct RunOutsideSandbox {
                                         "they allow it. Only for what the sandbox blocks.",
                              .right = Right::Operate,
                              .agents = Agents::Thread,
+                             .listing = Listing::Always,
                              .isDestructive = true};
   static constexpr Int longestMs = 3'600'000;
   T3_RECORD(Args,

@@ -77,7 +77,7 @@ struct DelegateTask {
                              "or background work. Not for a thread that the user asked for, nor for what "
                              "your own subagents or shell can do. "
                              "Afterwards end your turn; do not poll.",
-                             Right::Operate, Agents::Thread};
+                             Right::Operate, Agents::Thread, Listing::Always};
   T3_RECORD(Args,
     (string, task, about("The whole brief. The child sees nothing of your conversation."))
     (optional<string>, title, aTitle)
@@ -101,7 +101,7 @@ struct TaskStatus {
   static constexpr Spec spec{
       "task_status",
       "Gives the state or result of a task that you delegated. Read it once after its wake; never poll it.",
-      Right::Read, Agents::Thread};
+      Right::Read, Agents::Thread, Listing::Always};
   using Args = OneTask;
   using Result = TaskView;
 };
@@ -111,6 +111,7 @@ struct TaskCancel {
                              .summary = "Stops a task that you delegated, and all below it. No wake follows.",
                              .right = Right::Operate,
                              .agents = Agents::Thread,
+                             .listing = Listing::Always,
                              .isDestructive = true};
   T3_RECORD(Args,
     (core::TaskId, taskId, namesTask)
@@ -124,7 +125,7 @@ struct TaskApply {
                              "Merges the changes of a finished task's worktree, committed or not, into your "
                              "working files. On a conflict it "
                              "changes nothing and names the files.",
-                             Right::Operate, Agents::Thread};
+                             Right::Operate, Agents::Thread, Listing::Always};
   using Args = OneTask;
   T3_RECORD(Result,
     (core::TaskId, taskId) (bool, applied) (vector<core::FileStat>, files) (Int, additions) (Int, deletions)
@@ -135,7 +136,7 @@ struct BackgroundWait {
   static constexpr Spec spec{"t3_background_wait",
                              "Keeps the task that you are doing open until these background shell jobs of "
                              "yours end. It does not block.",
-                             Right::Operate, Agents::Thread};
+                             Right::Operate, Agents::Thread, Listing::Always};
   T3_RECORD(Args,
     (vector<string>, taskIds, anId.entries(1, 20).about("The ids that your own tools gave the jobs."))
     (bool, waiting, about("False undoes it."), true));
@@ -145,7 +146,7 @@ struct BackgroundWait {
 struct OutputSubmit {
   static constexpr Spec spec{"t3_submit_output",
                              "Hands in your result as JSON, when your prompt gave a schema for it.",
-                             Right::Operate, Agents::Thread};
+                             Right::Operate, Agents::Thread, Listing::Always};
   T3_RECORD(Args, (string, json, trimmed(200'000).about("The result, as JSON text.")));
   T3_RECORD(Result, (core::RunId, runId));
 };

@@ -8,7 +8,11 @@ namespace t3::contract {
 
 struct ThreadList {
   static constexpr Spec spec{
-      "t3_thread_list", "Lists threads, newest first.", Right::SeeStatus, Agents::Any,
+      "t3_thread_list",
+      "Lists threads, newest first.",
+      Right::SeeStatus,
+      Agents::Any,
+      Listing::OnSearch,
       "Lists the user's t3 conversations, newest first. Nothing to do with threads in code."};
   T3_RECORD(Args,
     (optional<string>, projectId, namesProject)
@@ -33,7 +37,9 @@ struct ThreadRead {
   static constexpr Spec spec{
       "t3_thread_read",
       "Reads a thread, its recent runs and a page of its items: the newest, unless a position is given.",
-      Right::Read, Agents::Any,
+      Right::Read,
+      Agents::Any,
+      Listing::Always,
       "Reads a t3 conversation: its state, recent runs and a page of messages, the newest by default."};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
@@ -92,8 +98,11 @@ T3_RECORD(RunOutcome, (core::RunId, runId) (core::RunStatus, status));
 
 struct ThreadWait {
   static constexpr Spec spec{
-      "t3_thread_wait", "Waits until a run has ended. A question does not end the wait.", Right::SeeStatus,
+      "t3_thread_wait",
+      "Waits until a run has ended. A question does not end the wait.",
+      Right::SeeStatus,
       Agents::Any,
+      Listing::OnSearch,
       "Waits up to 45 s for a conversation's run to end. Not for your own tasks, which wake you."};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)

@@ -73,6 +73,8 @@ struct ToolServer {
   std::string program;
   std::string home;
   std::string tokenFile;
+  /// The names of those that are not marked as read-only.
+  std::vector<std::string_view> writingTools;
 };
 
 inline constexpr std::string_view toolServerName = "t3-code";

@@ -84,6 +84,8 @@ public:
 
   /// Where agents on this machine reach the daemon. Call it before `start`.
   void setLocalOrigin(std::string origin);
+  /// For `drivers::ToolServer`. The names outlive the engine.
+  void setWritingTools(std::vector<std::string_view> names);
 
   /// Adopts the agents that are known, ends those that are not, and takes up unfinished work.
   Result<> start();

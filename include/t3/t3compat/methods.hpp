@@ -7,6 +7,9 @@ namespace t3::t3compat {
 /// The operations, and T3's methods over them.
 const ops::Table& table();
 
+/// A stream of T3's that t3d does not have. Its client would retry one that fails, so it stays silent.
+bool isSilentStream(std::string_view method);
+
 /// The arguments of each type of `orchestration.dispatchCommand`.
 Json commandSchemas();
 

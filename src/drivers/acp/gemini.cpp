@@ -23,27 +23,6 @@ constexpr int refusalsOfAUsageLimit = 3;
 constexpr std::size_t maxTitleCharacters = 200;
 constexpr const char* trustVariable = "GEMINI_CLI_TRUST_WORKSPACE";
 
-/// Our tools that are not read-only. Under ACP, Gemini CLI matches no wildcard to one server's tools.
-constexpr auto writingTools =
-    std::to_array<std::string_view>({"create_threads",        "delegate_task",
-                                     "t3_background_wait",    "t3_environment_preferences_update",
-                                     "t3_pending_request",    "t3_project_clone",
-                                     "t3_project_create",     "t3_project_delete",
-                                     "t3_project_update",     "t3_queue",
-                                     "t3_submit_output",      "t3_thread_configure",
-                                     "t3_thread_interrupt",   "t3_thread_launch",
-                                     "t3_thread_organize",    "t3_thread_send",
-                                     "t3_thread_transfer",    "t3_thread_update",
-                                     "t3_worktree_handoff",   "task_apply",
-                                     "task_cancel",           "schedule_task",
-                                     "delete_scheduled_task", "run_scheduled_task_now",
-                                     "hook_redeliver",        "hook_rotate",
-                                     "thread_limit_recovery", "request_secret",
-                                     "link_pull_request",     "link_pull_requests",
-                                     "unlink_pull_request",   "unlink_pull_requests",
-                                     "watch_pull_request",    "unwatch_pull_request",
-                                     "t3_run_outside"});
-
 /// Nothing for one without a prompt: every start of the CLI leaves such a file.
 std::optional<NativeConversation> conversationIn(ProviderIo& io, const FileEntry& file) {
   NativeConversation found{.updatedAt = file.modifiedAt};
@@ -139,8 +118,9 @@ Result<> configureGemini(const config::ProviderInstance& instance, const Host& h
     program.environment[trustVariable] = "true";
   }
   // Plan mode denies them without asking. In other modes the flag would cost the user their own list.
+  // Under ACP it matches no wildcard to one server's tools.
   if (request.tools && request.setup.interactionMode == core::InteractionMode::Plan) {
-    for (const std::string_view tool : writingTools) {
+    for (const std::string_view tool : request.tools->writingTools) {
       program.argv.push_back(fmt::format("--allowed-tools=mcp_{}_{}", toolServerName, tool));
     }
   }

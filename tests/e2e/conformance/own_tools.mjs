@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { argvOf, environmentOf, until } from "../harness/processes.mjs";
-import { delegating, mcp, tasksOf, wakesOf } from "../harness/tasks.mjs";
+import { delegating, mcp, tasksOf, viaFinder, wakesOf } from "../harness/tasks.mjs";
 import { gate } from "../harness/threads.mjs";
 import { filesBelow } from "./stage.mjs";
 
@@ -90,7 +90,9 @@ export const ownTools = {
     {
       name: "They need no approval in plan mode, also after a resume",
       async run(stage) {
-        await assertCallsAcrossResume(await stage.start(probing(), "--runtime-mode", "approval-required", "--plan"));
+        const thread = await stage.start(probing(), "--runtime-mode", "approval-required", "--plan");
+        await assertCallsAcrossResume(thread);
+        assert.match(await thread.ask(`${viaFinder("t3_thread_list", { limit: 1 })} @@echo`), /currentThreadId/);
       },
     },
     {

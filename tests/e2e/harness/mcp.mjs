@@ -32,7 +32,14 @@ export class Tools {
     return tools;
   }
 
+  /** With every tool listed, also to a thread. */
   static at(url, token, mode) {
+    const whole = new URL(url);
+    whole.searchParams.set("tools", "all");
+    return Tools.asGiven(whole, token, mode);
+  }
+
+  static asGiven(url, token, mode) {
     const requestInit = { headers: bearer(token) };
     return Tools.over(new StreamableHTTPClientTransport(new URL(url), { requestInit }), mode);
   }

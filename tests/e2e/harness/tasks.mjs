@@ -10,6 +10,9 @@ import { gate, scripted, Thread } from "./threads.mjs";
 /** A directive that calls a tool. Directives inside its arguments are for whoever gets them. */
 export const mcp = (tool, args) => `@@mcp t3-code ${tool} ${JSON.stringify(args).replaceAll("@", "\\u0040")}`;
 
+/** The same for one that is not listed to a thread, and that a real agent therefore cannot call by itself. */
+export const viaFinder = (name, args) => mcp("t3_tools", { name, arguments: args });
+
 export const delegating = (task, args = {}) => mcp("delegate_task", { task, ...args });
 
 export const inMode = (mode) => ["--provider", "scripted", "--runtime-mode", mode];
@@ -54,7 +57,7 @@ export class Caller extends Thread {
   }
 
   /** What `fetchJson` or `fetch` takes to make a request. */
-  requestFor(method, params) {
+  requestFor(method, params, query = "") {
     const headers = {
       authorization: `Bearer ${this.token}`,
       accept: "application/json, text/event-stream",
@@ -62,13 +65,17 @@ export class Caller extends Thread {
       "mcp-protocol-version": "2025-06-18",
     };
     const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method, params });
-    return [`${this.world.runtime.origin}/mcp`, { method: "POST", headers, body }];
+    return [`${this.world.runtime.origin}/mcp${query}`, { method: "POST", headers, body }];
   }
 
   async rpc(method, params) {
     const { status, body } = await fetchJson(...this.requestFor(method, params));
     assert.equal(status, 200, JSON.stringify(body));
     return body;
+  }
+
+  async allTools() {
+    return (await fetchJson(...this.requestFor("tools/list", {}, "?tools=all"))).body.result.tools;
   }
 
   async tool(name, args = {}) {
