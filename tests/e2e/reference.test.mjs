@@ -1,10 +1,12 @@
-// What is generated from the tables of commands and operations: two pages of the manual, the man page and completions.
+// What is generated from the tables of commands and operations: two pages of the manual, the app's types, the man page
+// and completions.
 
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { fetchJson } from "./harness/http.mjs";
 import { assertRefused, scenario } from "./harness/scenario.mjs";
+import { typeScriptOf } from "./harness/typescript.mjs";
 
 const docs = new URL("../../docs/", import.meta.url);
 const update = "T3_UPDATE_TABLE=1 tests/run reference";
@@ -13,7 +15,7 @@ function assertPage(name, text) {
   if (process.env.T3_UPDATE_TABLE) {
     writeFileSync(new URL(name, docs), text);
   }
-  assert.ok(readFileSync(new URL(name, docs), "utf8") === text, `docs/${name} is out of date. Run: ${update}`);
+  assert.ok(readFileSync(new URL(name, docs), "utf8") === text, `${name} is out of date. Run: ${update}`);
 }
 
 function typeOf({ enum: choices, type, items }) {
@@ -46,6 +48,12 @@ scenario("the references in the manual are those of this binary", async (world) 
 This page is generated from \`GET /api/v1/openapi.json\`, which also has each argument's bounds.
 [Operations](operations.md) says how to call them.
 ${sections.join("")}`);
+});
+
+scenario("the app's types of the operations are those of this binary", async (world) => {
+  await world.serve();
+  const { body } = await fetchJson(`${world.runtime.origin}/api/v1/openapi.json?titles`);
+  assertPage("../src/web/src/protocol/operations.ts", typeScriptOf(body));
 });
 
 test("every link in the manual leads to a page and a heading", () => {

@@ -2,6 +2,7 @@ import { Copy, Eye, EyeOff, KeyRound, Pause, Pencil, Play, Trash } from "lucide-
 import { useState } from "preact/hooks";
 import { modeLabel, sandboxLabels } from "../composer/modeLabels";
 import { newId } from "../protocol/commands";
+import type { ScheduleView } from "../protocol/operations";
 import { may } from "../protocol/session";
 import { call } from "../protocol/socket";
 import { now } from "../state/device";
@@ -21,7 +22,6 @@ import { Notice, Pending, Section } from "../ui/parts";
 import { describe } from "./describe";
 import { Editor } from "./Editor";
 import { Deliveries, RunHistory } from "./logs";
-import type { Automation } from "./types";
 
 /** The end of the URL is its secret, so it is hidden from whoever looks at the screen. */
 function HookUrl({ url }: { url: string }) {
@@ -39,7 +39,7 @@ function HookUrl({ url }: { url: string }) {
   );
 }
 
-function Facts({ task }: { task: Automation }) {
+function Facts({ task }: { task: ScheduleView }) {
   const bound = findThread(task.boundThreadId ?? "");
   const { modelSelection, runtimeMode, sandbox } = bound ?? task;
   return (
@@ -102,7 +102,7 @@ function Facts({ task }: { task: Automation }) {
 
 export function AutomationScreen({ id: scheduledTaskId }: { id: string }) {
   const [editing, setEditing] = useState(false);
-  const { data, error, reload } = useQuery<{ tasks: Automation[] }>(
+  const { data, error, reload } = useQuery(
     "t3d.list_scheduled_tasks",
     { scheduledTaskId, revealUrl: may("orchestration:operate") },
     { everyMs: 3000 },
@@ -120,7 +120,7 @@ export function AutomationScreen({ id: scheduledTaskId }: { id: string }) {
 
   const toggle = () => call("t3d.schedule_task", { scheduledTaskId, enabled: !task.enabled }).then(reload);
   const runNow = async () => {
-    const { detail } = await call<{ detail: string | null }>("t3d.run_scheduled_task_now", {
+    const { detail } = await call("t3d.run_scheduled_task_now", {
       taskId: scheduledTaskId,
       clientRequestId: newId(),
     });

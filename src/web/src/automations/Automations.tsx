@@ -1,5 +1,6 @@
 import { CalendarClock, Plus, Webhook } from "lucide-preact";
 import { useState } from "preact/hooks";
+import type { ScheduleView } from "../protocol/operations";
 import { now } from "../state/device";
 import { navigate } from "../state/router";
 import { findProject, projects } from "../state/shell";
@@ -12,11 +13,10 @@ import { AutomationScreen } from "./AutomationScreen";
 import { describe } from "./describe";
 import { Editor } from "./Editor";
 import { Pager, usePages } from "./Pager";
-import type { Automation } from "./types";
 
-const pathOf = (task: Automation) => `/app/automations/${task.scheduledTaskId}`;
+const pathOf = (task: ScheduleView) => `/app/automations/${task.scheduledTaskId}`;
 
-function Row({ task }: { task: Automation }) {
+function Row({ task }: { task: ScheduleView }) {
   return (
     <li>
       <a class="list-row" href={pathOf(task)}>
@@ -41,7 +41,7 @@ function Row({ task }: { task: Automation }) {
 function List() {
   const [creating, setCreating] = useState<"fixed_time" | "webhook">();
   const pages = usePages();
-  const { data, error } = useQuery<{ tasks: Automation[]; nextCursor: number | null }>(
+  const { data, error } = useQuery(
     "t3d.list_scheduled_tasks",
     { limit: 100, cursor: pages.cursor },
     { everyMs: 5000 },

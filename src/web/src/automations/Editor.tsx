@@ -3,8 +3,8 @@ import { defaultsFor, NoAgentNotice } from "../composer/defaults";
 import { defaultModeLabel, sandboxLabels } from "../composer/modeLabels";
 import { ModePickers } from "../composer/ModePickers";
 import { newId } from "../protocol/commands";
+import type { Sandbox, ScheduleView } from "../protocol/operations";
 import { call } from "../protocol/socket";
-import type { Sandbox } from "../protocol/types";
 import { isDelegated } from "../state/attention";
 import { findThread, projects, threads } from "../state/shell";
 import { FormDialog } from "../ui/Dialog";
@@ -12,13 +12,12 @@ import { Field, optionsOf, Select, TextInput } from "../ui/fields";
 import { Fold } from "../ui/parts";
 import { argumentsOf, type Form, formOf, isBound, isSame, presetsAfterMove } from "./form";
 import { HookFields } from "./HookFields";
-import { TimeFields } from "./TimeFields";
-import type { Automation, Trigger } from "./types";
+import { TimeFields, type Trigger } from "./TimeFields";
 
 interface Props {
-  task?: Automation;
+  task?: ScheduleView;
   type: Trigger["type"];
-  onSaved: (task: Automation) => void;
+  onSaved: (task: ScheduleView) => void;
   onClose: () => void;
 }
 
@@ -67,7 +66,7 @@ export function Editor({ task, type, onSaved, onClose }: Props) {
     });
   const save = async () => {
     const fields = { clientRequestId: newId(), ...argumentsOf(form, before, opened) };
-    onSaved(await call<Automation>("t3d.schedule_task", fields));
+    onSaved(await call("t3d.schedule_task", fields));
   };
 
   const defaultLabel = task ? undefined : defaultModeLabel(defaultsFor(form.projectId).runtimeMode, form.sandbox);

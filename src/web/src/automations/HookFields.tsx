@@ -1,8 +1,15 @@
 import { Plus, X } from "lucide-preact";
+import type { Dedupe, DigestEncoding, Filter, Signature, SignatureScheme, Webhook } from "../protocol/operations";
 import { Button } from "../ui/Button";
 import { Field, optionsOf, Select, TextInput } from "../ui/fields";
 import { Fold } from "../ui/parts";
-import type { Filter, Webhook } from "./types";
+
+/** As it is typed and sent: with its secret, and without what the daemon fills in. */
+export type WebhookForm = Pick<Webhook, "type"> &
+  Partial<Omit<Webhook, "signature" | "dedupe">> & {
+    signature?: (Signature & { secret?: string }) | null;
+    dedupe?: Partial<Dedupe>;
+  };
 
 const schemes = {
   "": "None",
@@ -15,7 +22,7 @@ const schemes = {
 const operators = { equals: "is", notEquals: "is not", startsWith: "starts with", in: "is one of", exists: "exists" };
 
 /** Turns what was typed into what the daemon takes. */
-export function tidyWebhook(hook: Webhook): Webhook {
+export function tidyWebhook(hook: WebhookForm): WebhookForm {
   const tidy = ({ path, op, value = "" }: Filter): Filter => ({
     path: path.trim(),
     op,
@@ -64,24 +71,24 @@ export function HookFields({
   hasSecret,
   onChange,
 }: {
-  hook: Webhook;
+  hook: WebhookForm;
   hasSecret: boolean;
-  onChange: (hook: Webhook) => void;
+  onChange: (hook: WebhookForm) => void;
 }) {
   const { signature, filters = [], dedupe = {} } = hook;
-  const patch = (fields: Partial<Webhook>) => onChange({ ...hook, ...fields });
+  const patch = (fields: Partial<WebhookForm>) => onChange({ ...hook, ...fields });
   const setKey = (name: "replayKey" | "coalesceKey") => (key: string) =>
     patch({ dedupe: { ...dedupe, [name]: key || undefined } });
-  const sign = (fields: Webhook["signature"]) => patch({ signature: { ...signature, ...fields } });
-  const setScheme = (scheme: string) => {
-    const way = scheme === "custom" ? { header: "", encoding: "hex", prefix: "" } : { scheme };
-    patch({ signature: scheme ? { ...way, secret: signature?.secret } : null });
+  const sign = (fields: WebhookForm["signature"]) => patch({ signature: { ...signature, ...fields } });
+  const setScheme = (scheme: SignatureScheme | "custom" | "") => {
+    const way = scheme === "custom" ? { header: "", encoding: "hex" as const, prefix: "" } : scheme && { scheme };
+    patch({ signature: way ? { ...way, secret: signature?.secret } : null });
   };
   return (
     <>
       <div class="fields">
         <Field label="Signature">
-          <Select<string>
+          <Select
             value={signature ? (signature.scheme ?? "custom") : ""}
             options={optionsOf(schemes)}
             onChange={setScheme}
@@ -114,7 +121,7 @@ export function HookFields({
             <TextInput mono value={signature.prefix ?? ""} onChange={(prefix) => sign({ prefix })} />
           </Field>
           <Field label="Encoding">
-            <Select<string>
+            <Select<DigestEncoding>
               value={signature.encoding ?? "hex"}
               options={optionsOf({ hex: "Hex", base64: "Base64" })}
               onChange={(encoding) => sign({ encoding })}

@@ -1,8 +1,10 @@
 import { useState } from "preact/hooks";
+import type { ScheduleView, Webhook } from "../protocol/operations";
 import { Field, optionsOf, Select, TextInput } from "../ui/fields";
-import type { Trigger, Webhook } from "./types";
+import type { WebhookForm } from "./HookFields";
 
-type Timed = Exclude<Trigger, Webhook>;
+type Timed = Exclude<ScheduleView["schedule"], Webhook>;
+export type Trigger = Timed | WebhookForm;
 interface Props<Kind = Timed> {
   trigger: Kind;
   onChange: (trigger: Trigger) => void;

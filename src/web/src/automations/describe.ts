@@ -1,6 +1,6 @@
-import type { Automation } from "./types";
+import type { ScheduleView } from "../protocol/operations";
 
-export function describe({ schedule, description }: Automation) {
+export function describe({ schedule, description }: ScheduleView) {
   if (schedule.type !== "webhook") {
     return description.charAt(0).toUpperCase() + description.slice(1);
   }

@@ -1,11 +1,11 @@
 // A task as the editor holds it, and the call that saves it.
 
 import { defaultsFor } from "../composer/defaults";
+import type { ScheduleView } from "../protocol/operations";
 import { rememberedChoices } from "../state/drafts";
 import { findProject, projects } from "../state/shell";
 import { tidyWebhook } from "./HookFields";
-import { newTrigger } from "./TimeFields";
-import type { Automation, Trigger } from "./types";
+import { newTrigger, type Trigger } from "./TimeFields";
 
 const minute = 60_000;
 
@@ -19,7 +19,7 @@ function presetsFor(projectId: string) {
   };
 }
 
-export function formOf(task: Automation | undefined, type: Trigger["type"]) {
+export function formOf(task: ScheduleView | undefined, type: Trigger["type"]) {
   const lastProject = findProject(rememberedChoices().projectId ?? "");
   const projectId = task?.projectId ?? (lastProject ?? projects.value[0])?.id ?? "";
   const presets = presetsFor(projectId);
@@ -62,7 +62,7 @@ export const isBound = (form: Form) => form.threadMode !== "new_thread" && form.
  * An edit sends only what was changed in the form. So it keeps what the form does not show, and what an agent or
  * another client has changed since the form was opened.
  */
-export function argumentsOf(form: Form, before: Form, task?: Automation) {
+export function argumentsOf(form: Form, before: Form, task?: ScheduleView) {
   const changed = (...keys: (keyof Form)[]) => !task || keys.some((key) => !isSame(form[key], before[key]));
   const { schedule, checkout } = form;
   const threadId = isBound(form) ? form.threadId : null;

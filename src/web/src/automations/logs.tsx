@@ -1,6 +1,7 @@
 // What an automation has run, and the requests that a hook has had.
 
 import { RotateCcw } from "lucide-preact";
+import type { DeliveryView } from "../protocol/operations";
 import { call } from "../protocol/socket";
 import { threadPath } from "../state/router";
 import { toast } from "../state/toasts";
@@ -11,32 +12,6 @@ import { useQuery } from "../ui/hooks";
 import { Fold, Notice, Outcome, Pending, Section } from "../ui/parts";
 import { Pager, usePages } from "./Pager";
 
-interface Firing {
-  id: string;
-  kind: "slot" | "manual" | "delivery";
-  slot: string;
-  status: string;
-  detail: string | null;
-  threadId: string | null;
-}
-
-interface Delivery {
-  id: string;
-  receivedAt: string;
-  method: string;
-  bodyBytes: number;
-  outcome: string;
-  signatureVerified: boolean;
-  missingFields: string[];
-  error: string | null;
-  redeliveryOf?: string;
-  threadId?: string | null;
-  renderedPrompt?: string | null;
-  headers?: Record<string, string>;
-  body?: string;
-  bodyTruncated?: boolean;
-}
-
 interface Props {
   scheduledTaskId: string;
   version: string;
@@ -44,15 +19,17 @@ interface Props {
 
 const causes = { slot: "On schedule", manual: "By hand", delivery: "For a request" };
 
-function useLog<Rows>(method: string, { scheduledTaskId, version }: Props) {
+type Log = "t3d.schedule_history" | "t3d.hook_deliveries";
+
+function useLog<Name extends Log>(method: Name, { scheduledTaskId, version }: Props) {
   const pages = usePages();
   const payload = { scheduledTaskId, limit: 20, cursor: pages.cursor };
-  const query = useQuery<Rows & { nextCursor: number | null }>(method, payload, { version, everyMs: 3000 });
+  const query = useQuery(method, payload, { version, everyMs: 3000 });
   return { ...query, pager: <Pager pages={pages} next={query.data?.nextCursor} /> };
 }
 
 export function RunHistory(props: Props) {
-  const { data, error, pager } = useLog<{ runs: Firing[] }>("t3d.schedule_history", props);
+  const { data, error, pager } = useLog("t3d.schedule_history", props);
   return (
     <Section title="Run history">
       {!data ? (
@@ -85,13 +62,13 @@ export function RunHistory(props: Props) {
 }
 
 function DeliveryDetail({ deliveryId, onRedelivered }: { deliveryId: string; onRedelivered: () => void }) {
-  const { data, error } = useQuery<{ delivery: Delivery }>("t3d.hook_deliveries", { deliveryId });
-  if (!data) {
+  const { data, error } = useQuery("t3d.hook_deliveries", { deliveryId });
+  if (!data?.delivery) {
     return <Pending error={error} />;
   }
   const { renderedPrompt, missingFields, headers = {}, body, bodyTruncated, outcome, threadId } = data.delivery;
   const redeliver = async () => {
-    const result = await call<{ outcome: string }>("t3d.hook_redeliver", { deliveryId });
+    const result = await call("t3d.hook_redeliver", { deliveryId });
     toast(`Redelivered: ${words(result.outcome).toLowerCase()}`);
     onRedelivered();
   };
@@ -136,8 +113,8 @@ function DeliveryDetail({ deliveryId, onRedelivered }: { deliveryId: string; onR
 }
 
 export function Deliveries(props: Props) {
-  const { data, error, reload, pager } = useLog<{ deliveries: Delivery[] }>("t3d.hook_deliveries", props);
-  const summaryOf = ({ receivedAt, method, bodyBytes, signatureVerified, redeliveryOf, outcome }: Delivery) => (
+  const { data, error, reload, pager } = useLog("t3d.hook_deliveries", props);
+  const summaryOf = ({ receivedAt, method, bodyBytes, signatureVerified, redeliveryOf, outcome }: DeliveryView) => (
     <>
       <span class="tile-text">
         <span>{dateTime(receivedAt)}</span>
@@ -156,8 +133,8 @@ export function Deliveries(props: Props) {
         <Pending error={error} />
       ) : (
         <ul class="card list">
-          {data.deliveries.length === 0 && <li class="blank">No request has come yet.</li>}
-          {data.deliveries.map((delivery) => (
+          {data.deliveries?.length === 0 && <li class="blank">No request has come yet.</li>}
+          {data.deliveries?.map((delivery) => (
             <li key={delivery.id}>
               <Fold summary={summaryOf(delivery)}>
                 <DeliveryDetail deliveryId={delivery.id} onRedelivered={reload} />

@@ -1,6 +1,6 @@
 import { FileDiff, History, Redo2, Undo2 } from "lucide-preact";
 import { useMemo, useState } from "preact/hooks";
-import type { Thread } from "../protocol/types";
+import type { Thread } from "../protocol/records";
 import { isBusy } from "../state/attention";
 import type { Conversation } from "../state/conversation";
 import { address, navigate, threadPath } from "../state/router";
@@ -70,12 +70,12 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
   const version = `${kept.join()} ${canUndo}`;
   const hasChange = turns.length > 0 || thread.worktreePath !== null || (isBusy(thread) && checkpoints.length > 0);
   // A running turn or a person may change files at any time. The patch is read again only if they did.
-  const current = useQuery<Diff>("t3d.thread_diff", hasChange ? { threadId, statOnly: true } : null, {
+  const current = useQuery("t3d.thread_diff", hasChange ? { threadId, statOnly: true } : null, {
     version,
     everyMs: 5000,
   });
   const query = { threadId, turn, ignoreWhitespace };
-  const { data, error } = useQuery<Diff>("t3d.thread_diff", turn || current.data ? query : null, {
+  const { data, error } = useQuery("t3d.thread_diff", turn || current.data ? query : null, {
     version: turn ? version : current.data?.change,
   });
 

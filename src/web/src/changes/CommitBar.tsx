@@ -1,7 +1,8 @@
 import { GitBranch, GitCommitHorizontal, Upload } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { call } from "../protocol/socket";
-import type { FileStat, Thread } from "../protocol/types";
+import type { FileStat } from "../protocol/operations";
+import type { Thread } from "../protocol/records";
+import { call, type ResultOf } from "../protocol/socket";
 import { isBusy } from "../state/attention";
 import { messageOf, toast } from "../state/toasts";
 import { Button } from "../ui/Button";
@@ -11,19 +12,6 @@ import { plural } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { type Diff, yieldsToForce } from "./diff";
 import { FileList } from "./FileList";
-
-interface Status {
-  isRepo: boolean;
-  hasPrimaryRemote: boolean;
-  hasUpstream: boolean;
-  refName: string | null;
-  aheadCount: number;
-  workingTree: { files: { path: string }[] };
-}
-interface Pushed {
-  remote: string;
-  branch: string;
-}
 
 interface CommitProps {
   thread: Thread;
@@ -38,7 +26,7 @@ function CommitDialog({ thread, reviewed, mayPush, onClose }: CommitProps) {
   const [push, setPush] = useState(false);
   const [force, setForce] = useState<boolean>();
   const commit = async () => {
-    const made = await call<{ commit: string | null; pushed: Pushed | null }>("t3d.thread_commit", {
+    const made = await call("t3d.thread_commit", {
       threadId: thread.id,
       message: message.trim(),
       expectedChange: reviewed.change,
@@ -65,7 +53,7 @@ function CommitDialog({ thread, reviewed, mayPush, onClose }: CommitProps) {
 }
 
 /** A submodule stands for all files in it. */
-function uncommittedOf(files: FileStat[], status: Status) {
+function uncommittedOf(files: FileStat[], status: ResultOf<"t3d.vcs_status">) {
   const changed = new Set(status.workingTree.files.map(({ path }) => path));
   const withFolders = (path: string) => path.split("/").map((_, at, parts) => parts.slice(0, at + 1).join("/"));
   return files.filter(({ path }) => withFolders(path).some((each) => changed.has(each)));
@@ -75,13 +63,13 @@ export function CommitBar({ thread, change }: { thread: Thread; change?: Diff })
   const [reviewed, setReviewed] = useState<CommitProps["reviewed"]>();
   const threadId = thread.id;
   const version = change?.change;
-  const { data: status, reload } = useQuery<Status>("t3d.vcs_status", { threadId }, { version, everyMs: 10_000 });
+  const { data: status, reload } = useQuery("t3d.vcs_status", { threadId }, { version, everyMs: 10_000 });
   if (!status?.isRepo) {
     return null;
   }
   const files = uncommittedOf(change?.files ?? [], status);
   const pushWith = async (force: boolean) => {
-    const { remote, branch } = await call<Pushed>("t3d.thread_push", { threadId, force });
+    const { remote, branch } = await call("t3d.thread_push", { threadId, force });
     toast(`Pushed to ${remote}/${branch}`);
     reload();
   };

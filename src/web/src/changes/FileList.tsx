@@ -1,4 +1,4 @@
-import type { FileStat } from "../protocol/types";
+import type { FileStat } from "../protocol/operations";
 import { LineCounts } from "../ui/parts";
 
 const mostListed = 100;

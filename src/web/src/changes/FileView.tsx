@@ -1,12 +1,11 @@
 import type { StructuredPatch } from "diff";
 import { useMemo, useState } from "preact/hooks";
-import type { FileStat } from "../protocol/types";
+import type { FileStat } from "../protocol/operations";
 import { Highlighted } from "../text/Code";
 import { Button } from "../ui/Button";
 import { plural, words } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { Badge, Fold, LineCounts, Pending } from "../ui/parts";
-import type { Diff } from "./diff";
 import { linesOf, patchesByPath } from "./patches";
 
 const linesPerPage = 1000;
@@ -40,7 +39,7 @@ function Lines({ patch, path }: { patch: StructuredPatch; path: string }) {
 }
 
 function LinesAlone({ path, query }: { path: string; query: object }) {
-  const { data, error } = useQuery<Diff>("t3d.thread_diff", { ...query, path });
+  const { data, error } = useQuery("t3d.thread_diff", { ...query, path });
   const patch = useMemo(() => patchesByPath(data?.diff ?? "").get(path), [data, path]);
   return !data ? (
     <Pending error={error} />

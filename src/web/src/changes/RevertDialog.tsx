@@ -1,7 +1,6 @@
 import { useState } from "preact/hooks";
 import { newId } from "../protocol/commands";
 import { call } from "../protocol/socket";
-import type { FileStat } from "../protocol/types";
 import { toast } from "../state/toasts";
 import { FormDialog } from "../ui/Dialog";
 import { Checkbox } from "../ui/fields";
@@ -12,13 +11,8 @@ import { FileList } from "./FileList";
 
 export type Revert = { threadId: string } & ({ toTurn: number } | { undo: true });
 
-interface Reverted {
-  files: FileStat[];
-  warnings: string[];
-}
-
 export async function revert(request: Revert, force = false) {
-  const { warnings } = await call<Reverted>("t3d.thread_revert", { ...request, force, clientRequestId: newId() });
+  const { warnings } = await call("t3d.thread_revert", { ...request, force, clientRequestId: newId() });
   warnings.forEach((warning) => toast(warning, { isError: true }));
 }
 
@@ -36,7 +30,7 @@ function wordsFor(request: Revert) {
 export function RevertDialog(props: { request: Revert; onDone: () => void; onClose: () => void }) {
   const { request, onDone, onClose } = props;
   const [force, setForce] = useState(false);
-  const { data, error } = useQuery<Reverted>("t3d.thread_revert", { ...request, force, dryRun: true });
+  const { data, error } = useQuery("t3d.thread_revert", { ...request, force, dryRun: true });
   const { text, ...words } = wordsFor(request);
   return (
     <FormDialog {...words} danger onSubmit={() => revert(request, force).then(onDone)} onClose={onClose}>

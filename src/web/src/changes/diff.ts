@@ -1,17 +1,7 @@
-import type { FileStat } from "../protocol/types";
+import type { ResultOf } from "../protocol/socket";
 import { messageOf } from "../state/toasts";
 
-export interface Diff {
-  diff: string;
-  truncated: boolean;
-  files: FileStat[];
-  additions: number;
-  deletions: number;
-  leftOut: string[];
-  /** These two come with a thread's whole change alone. */
-  change?: string;
-  warnings?: string[];
-}
+export type Diff = ResultOf<"t3d.thread_diff">;
 
 /** The daemon says so where a refusal can be overridden. */
 export const yieldsToForce = (error: unknown) => messageOf(error).includes("--force");

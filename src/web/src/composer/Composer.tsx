@@ -3,8 +3,8 @@
 import { Paperclip } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
+import type { ChosenModes } from "../protocol/records";
 import { connection } from "../protocol/socket";
-import type { ChosenModes } from "../protocol/types";
 import { type Draft, draftOf, sentCount } from "../state/drafts";
 import { findProvider } from "../state/providers";
 import { report } from "../state/toasts";

@@ -1,13 +1,15 @@
 import { Bot, Shield } from "lucide-preact";
-import type { ChosenModes, ModelSelection, Provider, RuntimeMode } from "../protocol/types";
+import type { ProviderView, RuntimeMode, WholeModelChoice } from "../protocol/operations";
+import type { ChosenModes } from "../protocol/records";
 import { findProvider, obstacleOf, providers } from "../state/providers";
 import { optionsOf, Picker, Segments } from "../ui/fields";
 import { words } from "../ui/format";
 import { modeLabel, runtimeModeLabels } from "./modeLabels";
 
-const usualModel = (provider?: Provider) => provider?.models.find((model) => model.isDefault) ?? provider?.models[0];
+const usualModel = (provider?: ProviderView) =>
+  provider?.models.find((model) => model.isDefault) ?? provider?.models[0];
 
-export const usualSelection = (instanceId: string): ModelSelection => ({
+export const usualSelection = (instanceId: string): WholeModelChoice => ({
   instanceId,
   model: usualModel(findProvider(instanceId))?.slug ?? "default",
   options: [],
@@ -31,7 +33,7 @@ export function ModePickers({ modes, defaultLabel, onChange }: Props) {
     const others = options.filter((option) => option.id !== id);
     onChange({ modelSelection: { ...modelSelection, options: value ? [...others, { id, value }] : others } });
   };
-  const providerOption = (each: Provider) => ({
+  const providerOption = (each: ProviderView) => ({
     value: each.instanceId,
     label: obstacleOf(each) ? `${each.displayName} (${obstacleOf(each)?.toLowerCase()})` : each.displayName,
     disabled: !each.enabled || !each.installed,

@@ -1,7 +1,8 @@
 import { ArrowUp, Folder, GitBranch, GitFork } from "lucide-preact";
 import { useLayoutEffect } from "preact/hooks";
+import type { Project } from "../protocol/operations";
+import type { ChosenModes } from "../protocol/records";
 import { call } from "../protocol/socket";
-import type { ChosenModes, Project } from "../protocol/types";
 import {
   choose,
   choseFullAccess,
@@ -29,11 +30,6 @@ import { usualSelection } from "./ModePickers";
 
 const FirstRun = lazy(async () => (await import("../settings/FirstRun")).FirstRun);
 
-interface Refs {
-  isRepo: boolean;
-  refs: { name: string; current: boolean }[];
-}
-
 function titleOf({ text, attachments }: Draft) {
   const letters = [...(text.trim().split("\n")[0] || attachments[0]?.name || "New thread")];
   return letters.length > 72 ? `${letters.slice(0, 71).join("").trim()}…` : letters.join("").trim();
@@ -49,7 +45,7 @@ function forgetUnusedLink() {
 function Launcher({ project, choices }: { project: Project; choices: LaunchChoices }) {
   const defaults = defaultsFor(project.id);
   const { title, branch } = draftOf("new").get();
-  const git = useQuery<Refs>("vcs.listRefs", { cwd: project.workspaceRoot, limit: 200 }).data;
+  const git = useQuery("vcs.listRefs", { cwd: project.workspaceRoot, limit: 200 }).data;
   const checkedOut = git?.refs.find((ref) => ref.current)?.name;
   // A remembered branch may have been deleted. A link may name a tag or a commit, which are not listed.
   const isGone = !linkChoices.value && git?.refs.every(({ name }) => name !== choices.baseRef);
@@ -66,7 +62,7 @@ function Launcher({ project, choices }: { project: Project; choices: LaunchChoic
   };
 
   const launch = async (draft: Draft) => {
-    const { threadId } = await call<{ threadId: string }>("orchestration.launchThread", {
+    const { threadId } = await call("orchestration.launchThread", {
       ...modes,
       commandId: draft.id,
       creationSource: "web",

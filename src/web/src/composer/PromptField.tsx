@@ -21,7 +21,7 @@ export function PromptField({ text, placeholder, place, onChange, onEnter, onFil
   const [index, setIndex] = useState(0);
   const query = caret === undefined ? undefined : /(?:^|\s)@([^\s@]{0,200})$/.exec(text.slice(0, caret))?.[1];
   const wanted = query === undefined ? null : { ...place, query, limit: 8 };
-  const search = useQuery<{ files: string[] }>("t3d.file_search", wanted, { delayMs: 60 });
+  const search = useQuery("t3d.file_search", wanted, { delayMs: 60 });
   const files = (wanted && !search.error && (search.data ?? search.latest)?.files) || [];
   const chosen = Math.min(index, files.length - 1);
 

@@ -1,7 +1,7 @@
 import { ArrowDown, ArrowUp, CornerDownRight, Pencil, Play, X } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { dispatch } from "../protocol/commands";
-import type { Run, Thread } from "../protocol/types";
+import type { Run, Thread } from "../protocol/records";
 import type { Conversation } from "../state/conversation";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";

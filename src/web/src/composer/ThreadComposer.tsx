@@ -1,7 +1,7 @@
 import { ArrowUp, Play, Square } from "lucide-preact";
 import { useRef } from "preact/hooks";
 import { dispatch, sendContinue, sendMessage } from "../protocol/commands";
-import type { ChosenModes, Thread } from "../protocol/types";
+import type { ChosenModes, Thread } from "../protocol/records";
 import { isBusy, isWorking } from "../state/attention";
 import type { Draft } from "../state/drafts";
 import { report } from "../state/toasts";

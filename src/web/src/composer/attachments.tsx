@@ -1,6 +1,6 @@
 import { File as FileIcon, Image, X } from "lucide-preact";
 import { call } from "../protocol/socket";
-import type { Attachment } from "../protocol/types";
+import type { DraftAttachment } from "../state/drafts";
 import { Button } from "../ui/Button";
 import { bytes } from "../ui/format";
 
@@ -29,19 +29,19 @@ async function previewOf(file: File) {
   return canvas.toDataURL("image/webp");
 }
 
-export async function upload(file: File): Promise<Attachment> {
+export async function upload(file: File): Promise<DraftAttachment> {
   if (file.size > largestBytes) {
     throw new Error(`${file.name} is over the limit of 10 MB.`);
   }
   // Storing a file twice does no harm, so the call may be repeated.
   const payload = { name: file.name, dataBase64: await base64Of(file) };
-  const stored = await call<Attachment>("t3d.attachment_upload", payload, true);
+  const stored = await call("t3d.attachment_upload", payload, true);
   // One that the browser cannot draw is attached all the same.
   const preview = file.type.startsWith("image/") ? await previewOf(file).catch(() => undefined) : undefined;
   return { ...stored, preview };
 }
 
-export function AttachmentList({ list, onRemove }: { list: Attachment[]; onRemove?: (index: number) => void }) {
+export function AttachmentList({ list, onRemove }: { list: DraftAttachment[]; onRemove?: (index: number) => void }) {
   return list.length === 0 ? null : (
     <ul class="attachments" aria-label="Attachments">
       {list.map(({ name, type, sizeBytes, preview }, index) => (

@@ -1,6 +1,6 @@
 // What a new thread or automation starts from, where the person has chosen nothing.
 
-import type { ModelSelection } from "../protocol/types";
+import type { WholeModelChoice } from "../protocol/operations";
 import { providers, settings } from "../state/providers";
 import { findProject } from "../state/shell";
 import { Notice } from "../ui/parts";
@@ -27,7 +27,7 @@ export function defaultsFor(projectId: string) {
   };
 }
 
-export function NoAgentNotice({ selection }: { selection: ModelSelection }) {
+export function NoAgentNotice({ selection }: { selection: WholeModelChoice }) {
   return selection.instanceId !== "scripted" || realProviders().length > 0 ? null : (
     <Notice tone="amber">
       <strong>No coding agent was found.</strong> The scripted one only follows test scripts, and uses no model. Install

@@ -1,7 +1,7 @@
 // A draft link fills the composer from the fragment of its address. It starts nothing.
 
 import { addProject } from "../protocol/commands";
-import type { RuntimeMode } from "../protocol/types";
+import type { RuntimeMode } from "../protocol/operations";
 import { choose, draftOf, linkChoices, rememberedChoices } from "../state/drafts";
 import { projects } from "../state/shell";
 import { toast } from "../state/toasts";

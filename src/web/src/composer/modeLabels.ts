@@ -1,4 +1,4 @@
-import type { Network, RuntimeMode, Sandbox } from "../protocol/types";
+import type { Network, RuntimeMode, Sandbox } from "../protocol/operations";
 
 export const runtimeModeLabels: Record<RuntimeMode, string> = {
   "approval-required": "Ask first",

@@ -13,6 +13,7 @@ import {
   SunMoon,
 } from "lucide-preact";
 import { useLayoutEffect, useState } from "preact/hooks";
+import type { SearchHit } from "../protocol/operations";
 import { isDark, theme } from "../state/device";
 import { address, drawerOpen, navigate, threadPath } from "../state/router";
 import { findProject, findThread, projects, threads } from "../state/shell";
@@ -23,13 +24,6 @@ import { useQuery } from "../ui/hooks";
 import type { Action } from "../ui/Menu";
 
 type Entry = Action & { hint?: string };
-interface Match {
-  threadId: string;
-  title: string;
-  snippet?: string | null;
-  archived: boolean;
-}
-
 export const paletteOpen = signal(false);
 
 addEventListener("keydown", (event) => {
@@ -63,7 +57,7 @@ function commands(): Entry[] {
   ];
 }
 
-function entriesFor(query: string, matches: Match[]): Entry[] {
+function entriesFor(query: string, matches: SearchHit[]): Entry[] {
   if (query.includes("t3-thread://")) {
     return [{ label: "Open this thread link", icon: Link, run: go(`/app/open?link=${encodeURIComponent(query)}`) }];
   }
@@ -97,7 +91,7 @@ export function Palette() {
   const [place, setPlace] = useState(0);
   const query = text.trim();
   const wanted = query.length > 1 ? { query: query.slice(0, 256) } : null;
-  const found = useQuery<{ matches: Match[]; hasMore: boolean }>("t3d.t3_thread_search", wanted, { delayMs: 120 });
+  const found = useQuery("t3d.t3_thread_search", wanted, { delayMs: 120 });
   const entries = entriesFor(query, found.data?.matches ?? []);
   const chosen = Math.min(place, entries.length - 1);
   useLayoutEffect(() => document.getElementById(`entry-${chosen}`)?.scrollIntoView({ block: "nearest" }), [chosen]);

@@ -1,6 +1,6 @@
 // The two calls that a guest's token allows.
 
-import type { Attachment } from "../protocol/types";
+import type { Attachment } from "../protocol/operations";
 import type { PlainItem } from "../thread/PlainTimeline";
 
 export interface GuestView {

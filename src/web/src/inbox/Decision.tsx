@@ -1,7 +1,7 @@
 // Approving or denying a request or a plan, in the inbox and in a thread.
 
 import { useState } from "preact/hooks";
-import type { InboxEntry } from "../protocol/types";
+import type { InboxEntry } from "../protocol/operations";
 import { respond } from "../state/inbox";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";

@@ -1,4 +1,4 @@
-import type { InboxEntry } from "../protocol/types";
+import type { InboxEntry } from "../protocol/operations";
 import { respond } from "../state/inbox";
 import { threadPath } from "../state/router";
 import { findThread } from "../state/shell";

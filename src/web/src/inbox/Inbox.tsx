@@ -1,6 +1,6 @@
 import { CheckCheck } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { InboxEntry } from "../protocol/types";
+import type { InboxEntry } from "../protocol/operations";
 import { attentionLabels } from "../state/attention";
 import { inbox, refreshInbox, respond, type Response } from "../state/inbox";
 import { navigate, threadPath } from "../state/router";

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { dispatch } from "../protocol/commands";
-import type { Question, SecretPrompt } from "../protocol/types";
+import type { Question, SecretPrompt } from "../protocol/operations";
 import { respond } from "../state/inbox";
 import { Button } from "../ui/Button";
 import { Field, TextInput } from "../ui/fields";

@@ -2,15 +2,15 @@
 
 import { RotateCcw } from "lucide-preact";
 import { sendMessage } from "../protocol/commands";
+import type { Thread } from "../protocol/records";
 import { call, read } from "../protocol/socket";
-import type { Message, Run, Thread } from "../protocol/types";
 import { now } from "../state/device";
 import { Button } from "../ui/Button";
 import { dateTime } from "../ui/format";
 
 /** Sends the failed run's message again. That also repeats a workspace's setup if it was what failed. */
 async function retry({ id: threadId }: Thread) {
-  const { runs, messages } = await read<{ runs: Run[]; messages: Message[] }>("orchestration.getThreadProjection", {
+  const { runs, messages } = await read("orchestration.getThreadProjection", {
     threadId,
   });
   const failed = runs.findLast((run) => run.status === "failed");

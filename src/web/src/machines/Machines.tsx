@@ -1,5 +1,6 @@
 import { Plus, Server } from "lucide-preact";
 import { useState } from "preact/hooks";
+import type { LinkView } from "../protocol/operations";
 import { call } from "../protocol/socket";
 import { remoteThreadPath } from "../state/router";
 import { Button } from "../ui/Button";
@@ -9,16 +10,7 @@ import { words } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { Page } from "../ui/Page";
 import { Advice, Ago, Badge, Empty, Notice, Outcome, Pending, Section } from "../ui/parts";
-import { RemoteThread, type RemoteSummary } from "./RemoteThread";
-
-interface Link {
-  environmentId: string;
-  label: string;
-  status: "reachable" | "unreachable" | "expired";
-  access: string;
-  urls: string[];
-  lastError: string | null;
-}
+import { RemoteThread } from "./RemoteThread";
 
 const shownThreads = 20;
 const accesses = {
@@ -33,7 +25,7 @@ function LinkDialog({ onClose }: { onClose: () => void }) {
   const [url, setUrl] = useState("");
   const [pairingCode, setCode] = useState("");
   const [access, setAccess] = useState<keyof typeof accesses>("approval-required");
-  const codeInUrl = /#token=([\w.]+)/.exec(url)?.[1];
+  const codeInUrl = /#token=([\w.]+)/.exec(url)?.[1] ?? "";
   const submit = () => call("t3d.environment_link", { urls: [url], pairingCode: pairingCode || codeInUrl, access });
   return (
     <FormDialog title="Link a machine" action="Link" onSubmit={submit} onClose={onClose}>
@@ -50,8 +42,8 @@ function LinkDialog({ onClose }: { onClose: () => void }) {
   );
 }
 
-function Threads({ environmentId }: Link) {
-  const { data, error } = useQuery<{ threads: RemoteSummary[]; total: number }>(
+function Threads({ environmentId }: LinkView) {
+  const { data, error } = useQuery(
     "t3d.t3_thread_list",
     { environmentId, allProjects: true, limit: shownThreads },
     { everyMs: 3000 },
@@ -81,7 +73,7 @@ function Threads({ environmentId }: Link) {
   );
 }
 
-function Machine({ link, onUnlinked }: { link: Link; onUnlinked: () => void }) {
+function Machine({ link, onUnlinked }: { link: LinkView; onUnlinked: () => void }) {
   const unlink = async () => {
     const text = "Its threads go on there. Tasks that were delegated to it fail here.";
     if (await ask({ title: `Unlink ${link.label}?`, text, action: "Unlink", danger: true })) {
@@ -109,7 +101,7 @@ function Machine({ link, onUnlinked }: { link: Link; onUnlinked: () => void }) {
 
 export function Machines({ environmentId, threadId }: { environmentId?: string; threadId?: string }) {
   const [linking, setLinking] = useState(false);
-  const { data, error, reload } = useQuery<{ enabled: boolean; links: Link[] }>(
+  const { data, error, reload } = useQuery(
     "t3d.t3_environment_links",
     {},
     { everyMs: 10_000 },

@@ -1,27 +1,14 @@
 import { PlainComposer } from "../composer/PlainComposer";
 import { call } from "../protocol/socket";
-import { type PlainItem, PlainTimeline } from "../thread/PlainTimeline";
+import { PlainTimeline } from "../thread/PlainTimeline";
 import { Button } from "../ui/Button";
 import { words } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { PageHead } from "../ui/Page";
 import { Notice, Pending } from "../ui/parts";
 
-export interface RemoteSummary {
-  threadId: string;
-  title: string;
-  status: string;
-  explanation: string;
-  updatedAt: string;
-}
-
-interface Reading {
-  thread: RemoteSummary & { activeRunId: string | null; pendingRequestCount: number; lastError: string | null };
-  items: PlainItem[];
-}
-
 export function RemoteThread({ label, ...target }: { environmentId: string; threadId: string; label?: string }) {
-  const { data, error, reload } = useQuery<Reading>(
+  const { data, error, reload } = useQuery(
     "t3d.t3_thread_read",
     { ...target, limit: 100, runLimit: 1, maxCharsPerItem: 20_000 },
     { everyMs: 1500 },

@@ -1,5 +1,5 @@
+import type { Arguments, Attachment, Mutation } from "./operations";
 import { call } from "./socket";
-import type { Attachment } from "./types";
 
 /** A UUID. `crypto.randomUUID` is missing on plain HTTP, as when a phone opens the app over the LAN. */
 export function newId() {
@@ -9,7 +9,8 @@ export function newId() {
 }
 
 export function dispatch(type: string, threadId: string, fields: Record<string, unknown> = {}) {
-  return call("orchestration.dispatchCommand", { type, threadId, commandId: newId(), ...fields });
+  const command = { type, threadId, commandId: newId(), ...fields };
+  return call("orchestration.dispatchCommand", command);
 }
 
 interface Outgoing {
@@ -35,7 +36,7 @@ export function sendMessage(threadId: string, { text, attachments = [], id = new
 
 export const sendContinue = (threadId: string) => sendMessage(threadId, { text: "Continue." });
 
-export const mutateProject = (type: string, projectId: string, fields: object) =>
+export const mutateProject = (type: Mutation, projectId: string, fields: Partial<Arguments["projects.mutate"]>) =>
   call("projects.mutate", { type, commandId: newId(), projectId, ...fields });
 
 /** Gives its id. */

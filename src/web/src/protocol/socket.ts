@@ -1,9 +1,14 @@
 // The one socket to the daemon. It reconnects by itself, resumes its streams, and repeats what is safe to repeat.
 
 import { batch, signal } from "@preact/signals";
+import type { Arguments, Results } from "./operations";
+import type { RecordResults } from "./records";
 import { isSignedOut, socketTicket } from "./session";
 
-type Payload = Record<string, unknown>;
+export type Method = keyof Arguments;
+export type ResultOf<Name extends Method> = (Results & RecordResults)[Name] & { warnings?: string[] };
+
+type Payload = object;
 interface Cause {
   error?: { message?: string; detail?: string };
   defect?: unknown;
@@ -169,9 +174,9 @@ function open(request: Omit<OpenRequest, "sent">) {
 }
 
 /** Waits for a connection if there is none. A call with an idempotency key is repeated after a break. */
-export function call<Result = unknown>(
-  method: string,
-  payload: Payload = {},
+export function call<Name extends Method>(
+  method: Name,
+  payload: Arguments[Name],
   repeatable = "commandId" in payload || "clientRequestId" in payload,
 ) {
   return new Promise<unknown>((resolve, reject) => {
@@ -180,16 +185,16 @@ export function call<Result = unknown>(
       throw new Error("That is too large to send.");
     }
     open({ method, payload: () => payload, repeatable, resolve, reject });
-  }) as Promise<Result>;
+  }) as Promise<ResultOf<Name>>;
 }
 
 /** A call that changes nothing. */
-export const read = <Result>(method: string, payload: Payload = {}) => call<Result>(method, payload, true);
+export const read = <Name extends Method>(method: Name, payload: Arguments[Name]) => call(method, payload, true);
 
 /** `payload` is asked again for each connection, so that it can say where to resume. Gives the way to stop. */
-export function subscribe<StreamItem>(
-  method: string,
-  payload: () => Payload,
+export function subscribe<Name extends Method, StreamItem>(
+  method: Name,
+  payload: () => Arguments[Name],
   onItem: (item: StreamItem) => void,
   onError: (error: Error) => void,
 ) {

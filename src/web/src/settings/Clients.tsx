@@ -1,5 +1,6 @@
 import { Bot, KeyRound, Monitor, QrCode } from "lucide-preact";
 import { useState } from "preact/hooks";
+import type { SessionView } from "../protocol/operations";
 import { may } from "../protocol/session";
 import { call } from "../protocol/socket";
 import { Button } from "../ui/Button";
@@ -8,18 +9,7 @@ import { useQuery } from "../ui/hooks";
 import { Ago, Badge, Notice, Pending, Section } from "../ui/parts";
 import { type PairingCode, PairingDialog } from "./PairingDialog";
 
-interface Session {
-  sessionId: string;
-  method: string;
-  client: { label?: string };
-  connected: boolean;
-  issuedAt: string;
-  lastConnectedAt: string | null;
-  /** Only an outside agent's has it. */
-  access?: string;
-}
-
-function Row({ session, onRevoked }: { session: Session; onRevoked: () => void }) {
+function Row({ session, onRevoked }: { session: SessionView; onRevoked: () => void }) {
   const [Icon, kind] = session.access
     ? [Bot, "Agent"]
     : session.method.includes("browser")
@@ -55,15 +45,15 @@ function Row({ session, onRevoked }: { session: Session; onRevoked: () => void }
 
 export function Clients() {
   const [code, setCode] = useState<PairingCode>();
-  const { data, error, reload } = useQuery<{ sessions: Session[] }>(
+  const { data, error, reload } = useQuery(
     "t3d.auth_session_list",
     may("access:read") ? {} : null,
     { everyMs: 3000 },
   );
-  const makeCode = async () => setCode(await call<PairingCode>("t3d.auth_pairing_create"));
+  const makeCode = async () => setCode(await call("t3d.auth_pairing_create", {}));
   const close = () => {
     // A code that nobody used should not outlive its dialog. One that was used is gone already.
-    call("t3d.auth_pairing_revoke", { id: code?.id }).catch(() => undefined);
+    call("t3d.auth_pairing_revoke", { id: code?.id ?? "" }).catch(() => undefined);
     setCode(undefined);
     reload();
   };

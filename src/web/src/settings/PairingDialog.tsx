@@ -1,4 +1,5 @@
 import { Copy } from "lucide-preact";
+import type { ResultOf } from "../protocol/socket";
 import { Button } from "../ui/Button";
 import { copy } from "../ui/clipboard";
 import { Dialog } from "../ui/Dialog";
@@ -6,12 +7,7 @@ import { duration } from "../ui/format";
 import { useQuery, useSeconds } from "../ui/hooks";
 import { Notice, Pending } from "../ui/parts";
 
-export interface PairingCode {
-  id: string;
-  credential: string;
-  expiresAt: string;
-  origin?: string;
-}
+export type PairingCode = ResultOf<"t3d.auth_pairing_create">;
 
 const quietZone = 4;
 const isLoopback = (origin: string) => /^\w+:\/\/(localhost|127\.[\d.]+|\[::1\])(:|\/|$)/.test(origin);
@@ -35,7 +31,7 @@ export function PairingDialog({ code, onClose }: { code: PairingCode; onClose: (
   // Behind a tunnel, this page knows an address that the daemon does not.
   const origin = code.origin && !isLoopback(code.origin) ? code.origin : location.origin;
   const link = `${origin}/pair#token=${code.credential}`;
-  const { data, error } = useQuery<{ rows: string[] }>("t3d.qr_code", { text: link });
+  const { data, error } = useQuery("t3d.qr_code", { text: link });
   const [typed, fingerprint] = code.credential.split(".");
   const left = Date.parse(code.expiresAt) - useSeconds(true);
   return (

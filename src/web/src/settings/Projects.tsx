@@ -1,7 +1,7 @@
 import { Folder, Pencil, Plus, Trash } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { addProject, mutateProject } from "../protocol/commands";
-import type { Project } from "../protocol/types";
+import type { Project } from "../protocol/operations";
 import { previewDeletion } from "../state/deletion";
 import { choose } from "../state/drafts";
 import { projects } from "../state/shell";

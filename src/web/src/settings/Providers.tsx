@@ -1,15 +1,15 @@
 import { RefreshCw } from "lucide-preact";
+import type { ProviderView } from "../protocol/operations";
 import { read } from "../protocol/socket";
-import type { Provider } from "../protocol/types";
 import { obstacleOf, providers } from "../state/providers";
 import { Button } from "../ui/Button";
 import { Advice, Badge, Loading, Section } from "../ui/parts";
 
 async function refresh() {
-  providers.value = (await read<{ providers: Provider[] }>("t3d.provider_list", { refresh: true })).providers;
+  providers.value = (await read("t3d.provider_list", { refresh: true })).providers;
 }
 
-function adviceFor(provider: Provider) {
+function adviceFor(provider: ProviderView) {
   if (provider.instanceId === "scripted") {
     return "Built in, for trying things out. It uses no model and needs no account.";
   }
@@ -17,7 +17,7 @@ function adviceFor(provider: Provider) {
   return provider.message ?? signIn;
 }
 
-function Standing({ provider }: { provider: Provider }) {
+function Standing({ provider }: { provider: ProviderView }) {
   const obstacle = obstacleOf(provider) ?? (provider.status === "warning" ? "Has a problem" : undefined);
   if (obstacle) {
     return <Badge tone={provider.installed && provider.enabled ? "amber" : "grey"}>{obstacle}</Badge>;
@@ -27,7 +27,7 @@ function Standing({ provider }: { provider: Provider }) {
   return hasAnswered ? <Badge tone="green">Ready</Badge> : <Badge>Installed</Badge>;
 }
 
-function Row({ provider }: { provider: Provider }) {
+function Row({ provider }: { provider: ProviderView }) {
   const advice = adviceFor(provider);
   return (
     <li class="list-row">

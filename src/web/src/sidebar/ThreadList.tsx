@@ -2,7 +2,7 @@
 
 import { ChevronRight, Inbox, Plus } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Thread } from "../protocol/types";
+import type { Thread } from "../protocol/records";
 import { attentionOf } from "../state/attention";
 import { isNarrow, isTouch, now } from "../state/device";
 import { inbox } from "../state/inbox";

@@ -1,7 +1,7 @@
 // The sidebar as one flat list, in which each thread has one place.
 
 import { computed, signal } from "@preact/signals";
-import type { Thread } from "../protocol/types";
+import type { Thread } from "../protocol/records";
 import { attentionOf, isDelegated, isSnoozed, isWorking } from "../state/attention";
 import { now } from "../state/device";
 import { projects, threads } from "../state/shell";

@@ -1,10 +1,9 @@
 // What a thread's record means for a person.
 
-import type { Thread } from "../protocol/types";
+import type { EntryKind } from "../protocol/operations";
+import type { Thread } from "../protocol/records";
 
-export type Attention = "approval" | "question" | "plan" | "failed" | "limited" | "review" | "guest";
-
-export const attentionLabels: Record<Attention, string> = {
+export const attentionLabels: Record<EntryKind, string> = {
   approval: "Needs approval",
   question: "Has a question",
   plan: "Plan ready",
@@ -27,7 +26,7 @@ export const isSnoozed = (thread: Thread, time: number) =>
   Boolean(thread.snoozedUntil) && Date.parse(thread.snoozedUntil ?? "") > time;
 
 /** The daemon's rule for its inbox, applied to the shell so that the sidebar needs no further call. */
-export function attentionOf(thread: Thread): Attention | undefined {
+export function attentionOf(thread: Thread): EntryKind | undefined {
   if (thread.pendingRuntimeRequest) {
     return thread.pendingRuntimeRequest.kind === "user_input" ? "question" : "approval";
   }

@@ -1,8 +1,8 @@
 // One thread's timeline, kept current while its screen is open.
 
 import { computed, signal } from "@preact/signals";
+import type { Checkpoint, Item, Message, Request, Run } from "../protocol/records";
 import { read, subscribe } from "../protocol/socket";
-import type { Checkpoint, Item, Message, Request, Run } from "../protocol/types";
 
 interface Projection {
   turnItems: Item[];
@@ -54,10 +54,10 @@ export class Conversation {
 
   /** Gives the way to stop. */
   follow() {
-    return subscribe<StreamItem>(
+    return subscribe(
       "orchestration.subscribeThread",
       () => ({ threadId: this.threadId, t3dDeltas: true, afterSequence: this.#cursor }),
-      (item) => this.#apply(item),
+      (item: StreamItem) => this.#apply(item),
       (error) => (this.error.value = error.message),
     );
   }
@@ -70,7 +70,7 @@ export class Conversation {
     this.#loadingOlder = true;
     const items = this.#items;
     try {
-      const page = await read<{ items: { item: Item }[]; nextCursor: string | null }>("t3d.thread_history", {
+      const page = await read("t3d.thread_history", {
         threadId: this.threadId,
         cursor,
       });

@@ -2,12 +2,16 @@
 
 import { signal } from "@preact/signals";
 import { newId } from "../protocol/commands";
-import type { Attachment, Modes } from "../protocol/types";
+import type { Attachment } from "../protocol/operations";
+import type { Modes } from "../protocol/records";
 import { stored } from "./stored";
+
+/** `preview` is a small copy of an image, as a data URL. */
+export type DraftAttachment = Attachment & { preview?: string };
 
 export interface Draft {
   text: string;
-  attachments: Attachment[];
+  attachments: DraftAttachment[];
   /** Of a new thread, from a draft link. */
   title?: string;
   branch?: string;

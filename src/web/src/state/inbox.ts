@@ -1,14 +1,14 @@
 // The daemon's list of what needs a person. It is read again whenever the shell shows that it has changed.
 
 import { computed, effect, signal } from "@preact/signals";
-import { call, connection, read } from "../protocol/socket";
-import type { InboxEntry } from "../protocol/types";
+import type { Arguments } from "../protocol/operations";
+import { call, connection, read, type ResultOf } from "../protocol/socket";
 import { attentionOf, isSnoozed } from "./attention";
 import { isVisible, now } from "./device";
 import { shellLoaded, threads } from "./shell";
 import { report } from "./toasts";
 
-export const inbox = signal<{ items: InboxEntry[]; hasMore: boolean } | undefined>(undefined);
+export const inbox = signal<ResultOf<"t3d.inbox_list"> | undefined>(undefined);
 
 let reading = false;
 let stale = false;
@@ -17,7 +17,7 @@ export function refreshInbox() {
   stale = reading;
   if (!reading) {
     reading = true;
-    void read<NonNullable<typeof inbox.value>>("t3d.inbox_list")
+    void read("t3d.inbox_list", {})
       .then((result) => void (inbox.value = result), report)
       .finally(() => {
         reading = false;
@@ -47,12 +47,7 @@ export function followInbox() {
   });
 }
 
-export interface Response {
-  action: "approve" | "deny" | "answer";
-  forSession?: boolean;
-  reason?: string;
-  answers?: string[];
-}
+export type Response = Omit<Arguments["t3d.inbox_respond"], "id">;
 
 export async function respond(id: string, response: Response) {
   try {

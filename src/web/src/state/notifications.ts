@@ -1,4 +1,4 @@
-import type { Thread } from "../protocol/types";
+import type { Thread } from "../protocol/records";
 import { attentionLabels, attentionOf, isSnoozed } from "./attention";
 import { navigate, threadPath } from "./router";
 import { stored } from "./stored";

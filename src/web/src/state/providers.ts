@@ -1,27 +1,24 @@
 import { signal } from "@preact/signals";
-import { subscribe } from "../protocol/socket";
-import type { Provider, Settings } from "../protocol/types";
+import type { ProviderView } from "../protocol/operations";
+import type { Settings } from "../protocol/records";
+import { subscribe, type ResultOf } from "../protocol/socket";
 import { report } from "./toasts";
 
-interface Environment {
-  environmentId: string;
-  label: string;
-  serverVersion: string;
-}
+type Environment = Omit<ResultOf<"t3d.t3_environment_read">, "preferences">;
 interface ConfigItem {
-  config?: { environment: Environment; providers: Provider[]; settings: Settings };
-  payload?: { providers?: Provider[] };
+  config?: { environment: Environment; providers: ProviderView[]; settings: Settings };
+  payload?: { providers?: ProviderView[] };
 }
 
 export const environment = signal<Environment | undefined>(undefined);
-export const providers = signal<Provider[]>([]);
+export const providers = signal<ProviderView[]>([]);
 export const settings = signal<Settings>({});
 
 export const findProvider = (id: string) => providers.value.find((provider) => provider.instanceId === id);
 export const providerName = (id: string) => findProvider(id)?.displayName ?? id;
 
 /** What keeps a provider from running a turn. */
-export function obstacleOf(provider: Provider) {
+export function obstacleOf(provider: ProviderView) {
   if (!provider.enabled) {
     return "Disabled";
   }

@@ -1,8 +1,9 @@
 // Every project and the summary of every thread, kept current.
 
 import { computed, signal } from "@preact/signals";
+import type { Project } from "../protocol/operations";
+import type { Thread } from "../protocol/records";
 import { subscribe } from "../protocol/socket";
-import type { Project, Thread } from "../protocol/types";
 import { report } from "./toasts";
 
 interface Snapshot {

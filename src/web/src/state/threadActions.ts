@@ -2,7 +2,7 @@
 
 import { AlarmClock, Archive, ArchiveRestore, Link, Mail, Pencil, Pin, PinOff, Trash } from "lucide-preact";
 import { dispatch } from "../protocol/commands";
-import type { Thread } from "../protocol/types";
+import type { Thread } from "../protocol/records";
 import { copy } from "../ui/clipboard";
 import { ask } from "../ui/Dialog";
 import type { Action } from "../ui/Menu";

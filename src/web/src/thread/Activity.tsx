@@ -2,7 +2,7 @@
 
 import { Bot, Brain, FilePen, Globe, Layers, type LucideIcon, Search, Terminal, Wrench } from "lucide-preact";
 import { useMemo } from "preact/hooks";
-import type { Item } from "../protocol/types";
+import type { Item } from "../protocol/records";
 import { threadPath } from "../state/router";
 import { Markdown } from "../text/Markdown";
 import { Output } from "../text/Verbatim";
@@ -68,7 +68,7 @@ function Subject({ item, lead }: { item: Item; lead?: string }) {
 const asText = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
 
 function ToolOutput({ item }: { item: Item }) {
-  const { data, error } = useQuery<{ item: { output?: unknown } | null }>(
+  const { data, error } = useQuery(
     "orchestration.getTurnItem",
     { threadId: item.threadId, itemId: item.id },
     { version: item.status + item.updatedAt, everyMs: isRunning(item) ? 1000 : undefined },

@@ -2,7 +2,7 @@
 
 import { GitMerge, GitPullRequest, GitPullRequestClosed } from "lucide-preact";
 import { networkLabels, sandboxLabels } from "../composer/modeLabels";
-import type { Thread } from "../protocol/types";
+import type { Thread } from "../protocol/records";
 import type { Conversation } from "../state/conversation";
 import { isNarrow } from "../state/device";
 import { providerName } from "../state/providers";
@@ -12,17 +12,6 @@ import { compact, words } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { Ago, Badge, Section } from "../ui/parts";
 import { TaskTree } from "./TaskTree";
-
-interface PullRequest {
-  repository: string;
-  number: number;
-  url: string;
-  watching: boolean;
-  state: "open" | "merged" | "closed" | null;
-  title: string | null;
-  isDraft: boolean | null;
-  checksState: "pending" | "passing" | "failing" | "none" | null;
-}
 
 const stateIcons = {
   open: <GitPullRequest class="green" />,
@@ -54,7 +43,7 @@ export function ContextMeter({ usedTokens, maxTokens }: { usedTokens: number; ma
 }
 
 function PullRequests({ thread }: { thread: Thread }) {
-  const { data } = useQuery<{ pullRequests: PullRequest[] }>(
+  const { data } = useQuery(
     "t3d.list_thread_pull_requests",
     thread.linkedPullRequests ? { threadId: thread.id } : null,
     { version: JSON.stringify(thread.linkedPullRequests), everyMs: 15_000 },

@@ -1,7 +1,7 @@
 import { MessageCircleQuestionMark, Shield } from "lucide-preact";
 import { Decision } from "../inbox/Decision";
 import { QuestionForm, SecretForm } from "../inbox/QuestionForm";
-import type { ItemOf, Request } from "../protocol/types";
+import type { ItemOf, Request } from "../protocol/records";
 import { attentionLabels } from "../state/attention";
 import type { Conversation } from "../state/conversation";
 import { Verbatim } from "../text/Verbatim";

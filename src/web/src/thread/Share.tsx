@@ -1,7 +1,7 @@
 import { Copy, Share2 } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { call } from "../protocol/socket";
-import type { Thread } from "../protocol/types";
+import type { Thread } from "../protocol/records";
+import { call, type ResultOf } from "../protocol/socket";
 import { now } from "../state/device";
 import { Button } from "../ui/Button";
 import { copy } from "../ui/clipboard";
@@ -10,21 +10,16 @@ import { dateTime } from "../ui/format";
 import { useAction } from "../ui/hooks";
 import { Notice } from "../ui/parts";
 
-interface Made {
-  url: string;
-  warnings: string[];
-}
-
 function ShareDialog({ thread, onClose }: { thread: Thread; onClose: () => void }) {
-  const [made, setMade] = useState<Made>();
+  const [made, setMade] = useState<ResultOf<"t3d.thread_share">>();
   const [error, setError] = useState("");
   const [, run] = useAction(setError);
   const share = thread.guestShare && Date.parse(thread.guestShare.expiresAt) > now.value && thread.guestShare;
-  const act = (method: string) => () =>
+  const act = (method: "t3d.thread_share" | "t3d.thread_unshare") => () =>
     run(async () => {
       setError("");
-      const result = await call<Partial<Made>>(method, { threadId: thread.id });
-      setMade(result.url ? (result as Made) : undefined);
+      const result = await call(method, { threadId: thread.id });
+      setMade("url" in result ? result : undefined);
     });
   return (
     <Dialog title="Share with a guest" onClose={onClose}>

@@ -1,5 +1,6 @@
 import { CircleAlert, CircleCheck, CircleSlash, Clock } from "lucide-preact";
-import type { RemoteChild, Thread, Usage, Verification } from "../protocol/types";
+import type { TaskBranch } from "../protocol/operations";
+import type { Thread } from "../protocol/records";
 import { providerName } from "../state/providers";
 import { threadPath } from "../state/router";
 import { findThread, threads } from "../state/shell";
@@ -8,26 +9,8 @@ import { useQuery, useSeconds } from "../ui/hooks";
 import { Badge, Notice, Section, Spinner } from "../ui/parts";
 import { StatusIcon } from "../ui/StatusIcon";
 
-interface Task {
-  taskId: string;
-  childThreadId: string;
-  remoteChild?: RemoteChild;
-  title: string;
-  status: string;
-  providerInstanceId: string;
-  model: string;
-  verification: Verification | null;
-  failure: { message: string } | null;
-  usage: Usage | null;
-  createdAt: string;
-  completedAt: string | null;
-  /** Its thread has run again since it ended. */
-  laterRun?: { status: string; verification: Verification | null };
-  tasks: Task[];
-}
-
-function TaskIcon({ task }: { task: Task }) {
-  const child = findThread(task.childThreadId);
+function TaskIcon({ task }: { task: TaskBranch }) {
+  const child = findThread(task.childThreadId ?? "");
   const { status } = task.laterRun ?? task;
   if (child && (task.completedAt ? task.laterRun && child.activeRunId : child.pendingRuntimeRequest)) {
     return <StatusIcon thread={child} />;
@@ -37,7 +20,7 @@ function TaskIcon({ task }: { task: Task }) {
       queued: <Clock class="muted" />,
       completed: <CircleCheck class="green" />,
       failed: <CircleAlert class="red" />,
-    }[status] ?? (task.completedAt ? <CircleSlash class="muted" /> : <Spinner />);
+    }[status as string] ?? (task.completedAt ? <CircleSlash class="muted" /> : <Spinner />);
   return (
     <span class="status accent" role="img" aria-label={words(status)}>
       {icon}
@@ -45,7 +28,7 @@ function TaskIcon({ task }: { task: Task }) {
   );
 }
 
-function Branch({ task }: { task: Task }) {
+function Branch({ task }: { task: TaskBranch }) {
   const time = useSeconds(!task.completedAt);
   const check = (task.laterRun ?? task).verification?.status;
   const facts = [
@@ -57,7 +40,7 @@ function Branch({ task }: { task: Task }) {
   ];
   return (
     <li>
-      <a class="tile" href={threadPath(task.childThreadId)} title={task.failure?.message ?? task.model}>
+      <a class="tile" href={threadPath(task.childThreadId ?? "")} title={task.failure?.message ?? task.model}>
         <TaskIcon task={task} />
         <span class="tile-text">
           <span class="clip">{task.title}</span>
@@ -83,7 +66,7 @@ export function TaskTree({ thread }: { thread: Thread }) {
     .map((each) => `${each.status}${each.pendingTaskCount}${each.latestRunCompletedAt}`)
     .sort()
     .join();
-  const { data } = useQuery<{ tasks: Task[]; truncated: boolean }>(
+  const { data } = useQuery(
     "t3d.thread_tree",
     family.length > 1 ? { threadId: thread.id } : null,
     { version, everyMs: thread.pendingTaskCount > 0 ? 3000 : undefined },

@@ -3,7 +3,7 @@ import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { Queue } from "../composer/Queue";
 import { ThreadComposer } from "../composer/ThreadComposer";
 import { dispatch } from "../protocol/commands";
-import type { Thread } from "../protocol/types";
+import type { Thread } from "../protocol/records";
 import { isUnread } from "../state/attention";
 import { Conversation } from "../state/conversation";
 import { isNarrow, isVisible } from "../state/device";

@@ -2,7 +2,7 @@ import { ArrowDown } from "lucide-preact";
 import { useEffect } from "preact/hooks";
 import { Decision } from "../inbox/Decision";
 import { Recovery } from "../inbox/Recovery";
-import type { Item, Thread } from "../protocol/types";
+import type { Item, Thread } from "../protocol/records";
 import { isWorking } from "../state/attention";
 import type { Conversation } from "../state/conversation";
 import { sentCount } from "../state/drafts";

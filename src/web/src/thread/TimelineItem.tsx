@@ -1,7 +1,7 @@
 import { Circle, CircleCheck, CircleDot, FileDiff, ListChecks } from "lucide-preact";
 import { useMemo } from "preact/hooks";
 import { AttachmentList } from "../composer/attachments";
-import type { Item, ItemOf } from "../protocol/types";
+import type { Item, ItemOf } from "../protocol/records";
 import type { Conversation } from "../state/conversation";
 import { threadPath } from "../state/router";
 import { Markdown } from "../text/Markdown";

@@ -8,11 +8,12 @@ import {
   ShieldAlert,
   UserRound,
 } from "lucide-preact";
-import type { Thread } from "../protocol/types";
-import { type Attention, attentionLabels, attentionOf, isUnread, isWorking } from "../state/attention";
+import type { EntryKind } from "../protocol/operations";
+import type { Thread } from "../protocol/records";
+import { attentionLabels, attentionOf, isUnread, isWorking } from "../state/attention";
 import { Spinner, type Tone } from "./parts";
 
-const looks: Record<Attention, [LucideIcon, Tone]> = {
+const looks: Record<EntryKind, [LucideIcon, Tone]> = {
   approval: [ShieldAlert, "amber"],
   question: [MessageCircleQuestionMark, "amber"],
   plan: [ListChecks, "accent"],
@@ -22,7 +23,7 @@ const looks: Record<Attention, [LucideIcon, Tone]> = {
   guest: [UserRound, "accent"],
 };
 
-export function AttentionIcon({ attention }: { attention: Attention }) {
+export function AttentionIcon({ attention }: { attention: EntryKind }) {
   const [Icon, tone] = looks[attention];
   const label = attentionLabels[attention];
   return (

@@ -1,4 +1,4 @@
-import type { Usage } from "../protocol/types";
+import type { Usage } from "../protocol/operations";
 
 const compactNumber = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const dayAndTime = new Intl.DateTimeFormat(undefined, {

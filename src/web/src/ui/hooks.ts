@@ -1,5 +1,6 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { connection, read } from "../protocol/socket";
+import type { Arguments } from "../protocol/operations";
+import { connection, type Method, read, type ResultOf } from "../protocol/socket";
 import { isVisible } from "../state/device";
 import { messageOf, report } from "../state/toasts";
 import { addShortcuts, type Shortcut } from "./guard";
@@ -12,10 +13,14 @@ interface QueryOptions {
 }
 
 /** Reads `method`, and again after a reconnect. With a null payload it reads nothing. */
-export function useQuery<Result>(method: string, payload: Record<string, unknown> | null, options: QueryOptions = {}) {
+export function useQuery<Name extends Method>(
+  method: Name,
+  payload: Arguments[Name] | null,
+  options: QueryOptions = {},
+) {
   const { version, everyMs, delayMs = 0 } = options;
   const key = method + JSON.stringify(payload);
-  const [answer, setAnswer] = useState<{ key?: string; data?: Result; error?: string }>({});
+  const [answer, setAnswer] = useState<{ key?: string; data?: ResultOf<Name>; error?: string }>({});
   const [round, setRound] = useState(0);
   const reload = () => setRound((count) => count + 1);
   const wanted = payload !== null && connection.value === "live";
@@ -29,13 +34,13 @@ export function useQuery<Result>(method: string, payload: Record<string, unknown
     }
     const ask = () => {
       const number = ++order.asked;
-      const show = (result: { data?: Result; error?: string }) => {
+      const show = (result: { data?: ResultOf<Name>; error?: string }) => {
         if (number > order.shown) {
           order.shown = number;
           setAnswer({ key, ...result });
         }
       };
-      read<Result>(method, payload).then(
+      read(method, payload).then(
         (data) => show({ data }),
         (error) => show({ error: messageOf(error) }),
       );

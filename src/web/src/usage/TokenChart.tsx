@@ -1,14 +1,7 @@
 import { useState } from "preact/hooks";
-import type { Usage } from "../protocol/types";
+import type { UsageDay } from "../protocol/operations";
 import { findProject } from "../state/shell";
 import { compact, dollars, tokensOf } from "../ui/format";
-
-export interface UsageDay {
-  day: string;
-  projectId: string;
-  runs: number;
-  usage: Usage;
-}
 
 const dayMs = 86_400_000;
 /** Projects past this many share the last colour. */

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { Usage } from "../protocol/types";
+import type { ProviderUsage, WindowView } from "../protocol/operations";
 import { now } from "../state/device";
 import { providerName } from "../state/providers";
 import { optionsOf, Segments } from "../ui/fields";
@@ -7,22 +7,9 @@ import { compact, dateTime, dollars, plural, tokensOf, until, words } from "../u
 import { useQuery } from "../ui/hooks";
 import { Page } from "../ui/Page";
 import { Pending, Section } from "../ui/parts";
-import { TokenChart, type UsageDay } from "./TokenChart";
+import { TokenChart } from "./TokenChart";
 
-interface UsageWindow {
-  id: string;
-  usedPercent: number;
-  resetsAt?: string;
-  hasReset: boolean;
-}
-interface ProviderUsage {
-  providerInstanceId: string;
-  windows: UsageWindow[];
-  runs: number;
-  usage: Usage;
-}
-
-function WindowMeter({ id, usedPercent, resetsAt, hasReset }: UsageWindow) {
+function WindowMeter({ id, usedPercent, resetsAt, hasReset }: WindowView) {
   const percent = hasReset ? 0 : Math.min(100, Math.round(usedPercent));
   const name = words(id)
     .replace(/^Five hour/, "5 hours")
@@ -64,7 +51,7 @@ function ProviderCard({ providerInstanceId, windows, runs, usage }: ProviderUsag
 
 export function UsageScreen() {
   const [days, setDays] = useState<"7" | "30" | "90">("30");
-  const { latest, error } = useQuery<{ providers: ProviderUsage[]; days: UsageDay[] }>(
+  const { latest, error } = useQuery(
     "t3d.t3_usage",
     { days: Number(days) },
     { everyMs: 15_000 },

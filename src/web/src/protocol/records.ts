@@ -1,32 +1,29 @@
-// The parts of the protocol's records that the app reads.
+// T3's own records, as far as the app reads them. The types of the operations are generated.
 
-export type RuntimeMode = "approval-required" | "auto-accept-edits" | "auto" | "full-access";
-export type RunStatus =
-  | "preparing"
-  | "queued"
-  | "starting"
-  | "running"
-  | "waiting"
-  | "completed"
-  | "interrupted"
-  | "failed"
-  | "cancelled"
-  | "rolled_back";
-
-export interface ModelSelection {
-  instanceId: string;
-  model: string;
-  options?: { id: string; value: string | boolean }[];
-}
+import type {
+  Attachment,
+  ContextFill,
+  FileStat,
+  InteractionMode,
+  LimitRecovery,
+  Network,
+  Question,
+  RemoteChild,
+  RunStatus,
+  RuntimeMode,
+  Sandbox,
+  SecretPrompt,
+  ThreadEnvMode,
+  Verification,
+  WholeModelChoice,
+  WorkState,
+} from "./operations";
 
 export interface Modes {
-  modelSelection: ModelSelection;
+  modelSelection: WholeModelChoice;
   runtimeMode: RuntimeMode;
-  interactionMode: "default" | "plan";
+  interactionMode: InteractionMode;
 }
-
-export type Sandbox = "none" | "workspace" | "read-only";
-export type Network = "open" | "listed" | "none";
 
 /** What is missing is left to the daemon. */
 export interface ChosenModes extends Omit<Modes, "runtimeMode"> {
@@ -34,29 +31,15 @@ export interface ChosenModes extends Omit<Modes, "runtimeMode"> {
   sandbox?: Sandbox;
 }
 
-export interface Project {
-  id: string;
-  title: string;
-  workspaceRoot: string;
-  defaultModelSelection: ModelSelection | null;
-}
-
 /** The settings for new threads. One that is not set is missing. */
 interface ThreadDefaults {
-  defaultModelSelection?: Omit<ModelSelection, "model"> & { model?: string };
+  defaultModelSelection?: Omit<WholeModelChoice, "model"> & { model?: string };
   defaultRuntimeMode?: RuntimeMode;
-  defaultThreadEnvMode?: "local" | "worktree";
+  defaultThreadEnvMode?: ThreadEnvMode;
 }
 
 export interface Settings extends ThreadDefaults {
   projectSettingsOverrides?: Record<string, ThreadDefaults>;
-}
-
-export interface RemoteChild {
-  environmentId: string;
-  threadId: string;
-  label: string;
-  problem?: string;
 }
 
 export interface Thread extends Modes {
@@ -74,14 +57,14 @@ export interface Thread extends Modes {
   pendingRuntimeRequest: { id: string; kind: string } | null;
   hasActionableProposedPlan: boolean;
   pendingTaskCount: number;
-  state: "queued" | "working" | "checking" | "needs_you" | "limited" | "failed" | "ready" | "no_change" | "closed";
+  state: WorkState;
   waitsFor?: "place" | "allowance" | "checkout" | "dependencies" | "tasks" | "task_request" | "background_work";
   runCount: number;
-  contextWindow?: { usedTokens: number; maxTokens: number };
+  contextWindow?: ContextFill;
   lastError?: string;
   lastErrorClass?: string;
   usageLimitResetAt?: string;
-  limitRecovery?: { autoResume: boolean };
+  limitRecovery?: LimitRecovery;
   linkedPullRequests?: { awaitedCount: number };
   /** It stands in for this one, on another machine. */
   remoteChild?: RemoteChild;
@@ -99,21 +82,7 @@ export interface Thread extends Modes {
   latestRunCompletedAt?: string;
 }
 
-export interface Usage {
-  inputTokens: number;
-  cachedInputTokens: number;
-  outputTokens: number;
-  costUsd?: number;
-}
-
-export interface Verification {
-  status: string;
-  attempts: number;
-  outputTail: string;
-  edits: { path: string; kind: string }[];
-}
-
-export interface Failure {
+interface Failure {
   class: string;
   code: string | null;
   message: string;
@@ -129,28 +98,11 @@ export interface Run {
   verification?: Verification;
 }
 
-export interface Attachment {
-  id: string;
-  type: "image" | "file";
-  name: string;
-  mimeType: string;
-  sizeBytes: number;
-  /** A small copy of an image, as a data URL. Only a draft has it. */
-  preview?: string;
-}
-
 export interface Message {
   id: string;
   role: string;
   text: string;
   attachments: Attachment[];
-}
-
-export interface FileStat {
-  path: string;
-  kind: string;
-  additions: number;
-  deletions: number;
 }
 
 export interface Checkpoint {
@@ -165,23 +117,6 @@ export interface Request {
   status: "pending" | "resolved" | "expired" | "cancelled";
   decision?: string;
   answers?: Record<string, string | string[]>;
-}
-
-export interface Question {
-  id: string;
-  header: string;
-  question: string;
-  options: { label: string; description?: string }[];
-  multiSelect?: boolean;
-}
-
-export interface SecretPrompt {
-  label: string;
-  reason: string;
-  fields: string[];
-  url?: string;
-  placeholder?: string;
-  suggested?: string;
 }
 
 type Detail =
@@ -214,39 +149,9 @@ export type Item = Detail & {
 };
 export type ItemOf<Type extends Item["type"]> = Extract<Item, { type: Type }>;
 
-export interface Model {
-  slug: string;
-  name: string;
-  isDefault?: boolean;
-  capabilities: {
-    optionDescriptors?: { id: string; label: string; options?: { id: string; isDefault: boolean }[] }[];
-  } | null;
-}
-
-export interface Provider {
-  instanceId: string;
-  driver: string;
-  displayName: string;
-  enabled: boolean;
-  installed: boolean;
-  version: string | null;
-  status: "ready" | "warning" | "error" | "disabled";
-  auth: { status: "authenticated" | "unauthenticated" | "unknown" };
-  message?: string;
-  models: Model[];
-  supportedRuntimeModes?: RuntimeMode[];
-}
-
-export interface InboxEntry {
-  id: string;
-  kind: "approval" | "question" | "plan" | "failed" | "limited" | "review" | "guest";
-  threadId: string | null;
-  projectId: string;
-  title: string;
-  text: string;
-  createdAt: string;
-  scheduledTaskId?: string;
-  remoteChild?: RemoteChild;
-  questions?: Question[];
-  secret?: SecretPrompt;
+/** The results that the contract leaves open, since they are these records. */
+export interface RecordResults {
+  "orchestration.getThreadProjection": { runs: Run[]; messages: Message[] };
+  "orchestration.getTurnItem": { item: { output?: unknown } | null };
+  "t3d.thread_history": { items: { item: Item }[]; nextCursor: string | null };
 }
