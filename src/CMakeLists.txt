@@ -61,7 +61,9 @@ t3_module(workers engine BATCH_KB 70 MODULES workflows)
 t3_module(ops engine BATCH_KB 50 MODULES workers LIBRARIES lib::qrcode)
 t3_module(t3compat engine BATCH_KB 70 MODULES ops)
 t3_module(api engine BATCH_KB 70 MODULES t3compat net)
-t3_module(cli engine BATCH_KB 70 MODULES api agent LIBRARIES lib::cli11)
+t3_module(daemon engine BATCH_KB 100 MODULES api)
+t3_module(admin engine BATCH_KB 100 MODULES daemon)
+t3_module(cli engine BATCH_KB 70 MODULES admin agent LIBRARIES lib::cli11)
 
 # The web app is built by npm, whose packages scripts/build installs, and becomes one source file.
 set(T3_BUILT_APP "" CACHE PATH "A folder with the built web app, to embed instead of building src/web")

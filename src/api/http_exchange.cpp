@@ -115,7 +115,7 @@ bool HttpExchange::isSameOrigin() const {
 
 bool HttpExchange::hasAllowedHost() const {
   const std::string host = config::hostOf(header("host").value_or(""));
-  if (net::isLoopback(host) || host == config::hostOf(services.daemon->origin())) {
+  if (net::isLoopback(host) || host == config::hostOf(services.daemon.origin())) {
     return true;
   }
   const auto settings = services.engine.settings();

@@ -71,6 +71,23 @@ Json encodeRecord(const RecordType& type, const void* value) {
   return object;
 }
 
+Json encodeArguments(const RecordType& type, const void* value) {
+  const Json defaults = type.defaults();
+  Json object = Json::object();
+  for (const Field& field : type.fields) {
+    const void* const place = static_cast<const std::byte*>(value) + field.offset;
+    if (const RecordType* inner = field.rules.isInlined ? field.type->record() : nullptr) {
+      object.update(encodeArguments(*inner, place));
+    } else if (auto encoded = field.type->encode(place); encoded && field.rules.isInlined) {
+      object.update(*encoded);
+    } else if (encoded && (isRequired(field, {}) || !defaults.contains(field.key()) ||
+                           *encoded != member(defaults, field.key()))) {
+      object[field.key()] = std::move(*encoded);
+    }
+  }
+  return object;
+}
+
 Json scalarSchema(std::string_view type, const Rules& rules) {
   Json schema = Json::object();
   if (!type.empty()) {

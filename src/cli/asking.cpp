@@ -2,11 +2,6 @@
 
 #include "inbox.hpp"
 #include "input.hpp"
-#include "output.hpp"
-
-#include "t3/base/codec.hpp"
-#include "t3/base/random.hpp"
-#include "t3/base/text.hpp"
 
 #include <poll.h>
 #include <termios.h>
@@ -21,7 +16,6 @@ namespace {
 
 using core::Decision;
 using core::Question;
-using core::Response;
 
 /// How often it looks whether someone else has answered.
 constexpr int checkEveryMs = 500;
@@ -124,24 +118,24 @@ private:
   Result<bool> over_ = false;
 };
 
-std::optional<Response> parseApproval(const std::string& line) {
+std::optional<ResponseChoice> parseApproval(const std::string& line) {
   const std::size_t end = std::min(line.find_first_of(" \t,:"), line.size());
   const std::string word = lowerAscii(line.substr(0, end));
   const std::string rest(trim(line.substr(std::min(end + 1, line.size()))));
   if (word == "n" || word == "no") {
-    return Response{Decision::Decline, rest};
+    return ResponseChoice{Decision::Decline, rest};
   }
   // "yes, but not the tests" must not pass for a plain yes.
   if (rest.empty() && (word == "y" || word == "yes")) {
-    return Response{Decision::Accept};
+    return ResponseChoice{Decision::Accept};
   }
   if (rest.empty() && (word == "s" || word == "session")) {
-    return Response{Decision::AcceptForSession};
+    return ResponseChoice{Decision::AcceptForSession};
   }
   return std::nullopt;
 }
 
-std::optional<Response> askApproval(Prompt& prompt, const PendingRequest& request) {
+std::optional<ResponseChoice> askApproval(Prompt& prompt, const WatchedRequest& request) {
   writeText(stderr, "The agent needs approval:\n" + quotedLines(request.text));
   while (const auto line = prompt.ask("Allow it? y: yes, s: for the session, n [reason]: no > ")) {
     if (auto response = parseApproval(*line)) {
@@ -157,7 +151,7 @@ std::vector<std::string> parseAnswer(const Question& question, const std::string
   std::ranges::replace(spaced, ',', ' ');
   std::vector<std::string> labels;
   for (const auto word : std::views::split(oneLine(spaced), ' ')) {
-    const auto number = parseNumber("", std::string_view(word), question.options.size(), 1);
+    const auto number = parseNumber("", std::string_view(word), 1, std::ssize(question.options));
     if (!number) {
       return {line};
     }
@@ -166,8 +160,8 @@ std::vector<std::string> parseAnswer(const Question& question, const std::string
   return labels.size() == 1 || (question.multiSelect && !labels.empty()) ? labels : std::vector{line};
 }
 
-std::optional<Response> askQuestions(Prompt& prompt, const std::vector<Question>& questions) {
-  Response response{Decision::Accept};
+std::optional<ResponseChoice> askQuestions(Prompt& prompt, const std::vector<Question>& questions) {
+  ResponseChoice response{Decision::Accept};
   for (const Question& question : questions) {
     std::string shown = "The agent asks:\n" + quotedLines(questionText(question, questions.size()));
     for (std::size_t index = 0; index < question.options.size(); ++index) {
@@ -184,13 +178,13 @@ std::optional<Response> askQuestions(Prompt& prompt, const std::vector<Question>
     if (!line) {
       return std::nullopt;
     }
-    response.answers[question.id] = parseAnswer(question, *line);
+    response.answers[question.id] = encode(parseAnswer(question, *line));
   }
   return response;
 }
 
-Result<> passOn(const Context& context, std::string_view operation, const Json& arguments) {
-  const auto result = context.callRetrying(operation, arguments, context.needingDaemon());
+template <class T>
+Result<> checkTaken(const Result<T>& result) {
   if (!result && result.error().code == ErrorCode::RequestNotFound) {
     printNote(fmt::format("{} Your answer was not used.", noLongerWaits));
     return {};
@@ -201,23 +195,23 @@ Result<> passOn(const Context& context, std::string_view operation, const Json& 
 
 // These two give false if nothing was answered.
 
-Result<bool> answerSecret(const Context& context, const PendingRequest& request, Prompt& prompt) {
-  T3_LET(found, findSecretRequest(context, request.requestId));
+Result<bool> answerSecret(const Context& context, const WatchedRequest& request, Prompt& prompt) {
+  T3_LET(found, findSecretRequest(context, request.requestId.value));
   if (!found) {
     return true;
   }
-  writeText(stderr, "The agent asks for a secret:\n" + describeSecret(found->second) +
-                        secretHints(context, request.requestId, found->second));
-  const auto values = prompt.askHidden(found->second.fields);
+  writeText(stderr, "The agent asks for a secret:\n" + describeSecret(*found->secret) +
+                        secretHints(context, found->id, *found->secret));
+  const auto values = prompt.askHidden(found->secret->fields);
   if (values) {
-    T3_TRY(passOn(context, "inbox_respond",
-                  {{"id", request.requestId}, {"action", "answer"}, {"answers", *values}}));
+    T3_TRY(checkTaken(
+        context.call<InboxRespond>({.id = found->id, .action = InboxAction::Answer, .answers = *values})));
   }
   return values.has_value();
 }
 
-Result<bool> answerOpenly(const Context& context, const PendingRequest& request, Prompt& prompt) {
-  auto found = questionsOf(context, request.threadId, request);
+Result<bool> answerOpenly(const Context& context, const WatchedRequest& request, Prompt& prompt) {
+  auto found = questionsOf(context, request);
   if (!found && found.error().code == ErrorCode::RequestNotFound) {
     return true;
   }
@@ -226,11 +220,8 @@ Result<bool> answerOpenly(const Context& context, const PendingRequest& request,
   tcflush(STDIN_FILENO, TCIFLUSH);
   const auto response = questions.empty() ? askApproval(prompt, request) : askQuestions(prompt, questions);
   if (response) {
-    Json arguments = encode(*response);
-    arguments.update({{"threadId", request.threadId},
-                      {"requestId", request.requestId},
-                      {"clientRequestId", randomUuid()}});
-    T3_TRY(passOn(context, "request_respond", arguments));
+    T3_TRY(
+        checkTaken(context.callOnce<RequestRespond>({request.threadId.value, request.requestId, *response})));
   }
   return response.has_value();
 }
@@ -242,13 +233,13 @@ bool canAsk() {
 }
 
 Result<bool> askInPlace(const Context& context, const RunState& state, Clock::time_point deadline) {
-  const PendingRequest& request = state.pendingRequests.front();
-  RunWatcher watcher(context, {.threadId = state.threadId, .runId = state.runId.optional()}, false);
+  const WatchedRequest& request = state.pendingRequests.front();
+  RunWatcher watcher(context, {.threadId = state.threadId.value, .runId = state.runId.optional()}, false);
   Prompt prompt(
       [&]() -> Result<bool> {
         T3_LET(now, watcher.next(Duration::zero()));
         return now && std::ranges::find(now->pendingRequests, request.requestId,
-                                        &PendingRequest::requestId) == now->pendingRequests.end();
+                                        &WatchedRequest::requestId) == now->pendingRequests.end();
       },
       deadline);
   T3_LET(answered,
@@ -264,20 +255,25 @@ Result<bool> askInPlace(const Context& context, const RunState& state, Clock::ti
   return prompt.over();
 }
 
-Result<> confirmDeletion(const Context& context, const Json& target, const std::string& question) {
+std::string askLine(std::string_view label) {
+  return Prompt([] { return false; }, Clock::time_point::max()).ask(label).value_or("");
+}
+
+bool agrees(std::string_view question) {
+  const std::string answer = lowerAscii(askLine(plainLine(question) + " [y/N] "));
+  return answer == "y" || answer == "yes";
+}
+
+Result<> confirmDeletion(const Context& context, const DeletionPreview::Args& target,
+                         const std::string& question) {
   if (!canAsk()) {
     return {};
   }
-  T3_LET(preview, context.callRetrying("deletion_preview", target, WithoutDaemon::UseStore));
-  for (const Json& sentence : arrayAt(preview, "summary")) {
-    printNote(sentence.get<std::string>());
+  T3_LET(preview, context.call<DeletionPreview>(target));
+  for (const std::string& sentence : preview.summary) {
+    printNote(sentence);
   }
-  const std::string answer = lowerAscii(Prompt([] { return false; }, Clock::time_point::max())
-                                            .ask(plainLine(question) + " [y/N] ")
-                                            .value_or(""));
-  return answer == "y" || answer == "yes"
-             ? Result<>()
-             : invalid("Nothing was deleted. Answer y, or add --yes, to go ahead.");
+  return agrees(question) ? Result<>() : invalid("Nothing was deleted. Answer y, or add --yes, to go ahead.");
 }
 
 Result<std::vector<std::string>> readSecrets(const std::vector<std::string>& labels) {

@@ -2,9 +2,8 @@
 
 #include "t3/cli/cli.hpp"
 
-#include "command_table.hpp"
 #include "input.hpp"
-#include "output.hpp"
+#include "parser.hpp"
 
 #include "t3/base/text.hpp"
 
@@ -106,7 +105,7 @@ bool hasServerFlag(const Words& arguments) {
   });
 }
 
-Result<ExitCode> dispatch(const Words& commandLine) {
+Exit dispatch(const Words& commandLine) {
   const Words arguments(commandLine.begin() + (commandLine.empty() ? 0 : 1), commandLine.end());
   Words rest = arguments;
   std::string name = takeWord(rest);
@@ -137,8 +136,12 @@ Result<ExitCode> dispatch(const Words& commandLine) {
     command = findCommand(name.empty() && !hasServerFlag(arguments) ? "open" : "start");
     rest = arguments;
   }
-  Parser parser(command->name, command->summary, commandLine, rest);
-  return command->runWith(parser);
+  auto code = parseAndRun(*command, commandLine, rest);
+  if (!code && command->failsInJson) {
+    printJson(encodeError(code.error()));
+    return ExitCode::Failure;
+  }
+  return code;
 }
 
 /// Otherwise the next file to be opened would take the place of a closed stream.
@@ -150,7 +153,7 @@ void fillStandardStreams() {
   } while (spare && spare.get() <= STDERR_FILENO);
 }
 
-Result<ExitCode> dispatchGuarded(const Words& commandLine) {
+Exit dispatchGuarded(const Words& commandLine) {
   try {
     T3_LET(code, dispatch(commandLine));
     if (std::ferror(stdout) != 0) {

@@ -1,49 +1,61 @@
 #pragma once
 
-#include "client.hpp"
+#include "output.hpp"
 
 #include "t3/base/log.hpp"
-
-#include <vector>
+#include "t3/base/random.hpp"
+#include "t3/base/text.hpp"
+#include "t3/daemon/client.hpp"
 
 namespace t3::cli {
 
+using namespace daemon;
+
 enum class ExitCode { Success = 0, Failure = 1, NeedsPerson = 2, TimedOut = 3, AlreadyRunning = 78 };
+/// `{}` is success.
+using Exit = Result<ExitCode>;
 
-/// What every command is given: the global flags, and the way to the operations.
-struct Context {
-  std::vector<std::string> commandLine;
-  config::Layout layout;
-  /// `--base-dir` was given, so a command that is suggested needs it too.
-  bool baseDirGiven = false;
+/// What every command is given: the way to the operations, and the global flags.
+struct Context : Client {
+  vector<string> commandLine;
   bool json = false;
-  bool noStart = false;
-  std::optional<log::Level> logLevel;
-  /// The linked machine that the command is for.
-  std::optional<std::string> environment;
-  Deadline deadline;
+  optional<log::Level> logLevel;
+  /// The flags that were typed, by their long names.
+  vector<string> given;
+  bool hasReadStdin = false;
+  bool takesKey = false;
 
-  /// The policy for work that needs a daemon: Start, unless `--no-start` forbids it.
-  [[nodiscard]] WithoutDaemon needingDaemon() const;
+  /// Gives the call a random key unless it has one, so that it happens once however often it is tried.
+  template <class Op>
+  auto callOnce(typename Op::Args args) const {
+    args.clientRequestId = args.clientRequestId.value_or(randomUuid());
+    auto result = call<Op>(args);
+    if (!result && result.error().code == ErrorCode::Unavailable && takesKey && !noStart) {
+      result.error().message +=
+          " To try again without doing it twice, add --key " + quoteForShell(*args.clientRequestId);
+    }
+    return result;
+  }
 
-  /// One call. A lock that UseStore takes is given back before this returns.
-  Result<Json> call(std::string_view operation, const Json& arguments, WithoutDaemon policy) const;
+  /// Prints the JSON with `--json`, else the line.
+  ExitCode report(const Json& value, std::string_view line) const {
+    json ? printJson(value) : printLine(line);
+    return ExitCode::Success;
+  }
 
-  /// Tries a few more times when the connection breaks. Only for an operation that reads or has a key.
-  Result<Json> callRetrying(std::string_view operation, const Json& arguments, WithoutDaemon policy) const;
-
-  /// Gives the operation this key, or a random one, so that it happens once however often it is tried.
-  Result<Json> callOnce(std::string_view operation, Json arguments,
-                        const std::optional<std::string>& key) const;
-
-  /// Works on the store if no daemon runs, but starts one when a thread turns out to have a live agent.
-  Result<Json> callChangingThreads(std::string_view operation, const Json& arguments) const;
-
-  /// A command line for the same data directory, quoted for a shell.
-  [[nodiscard]] std::string suggest(std::vector<std::string> words) const;
-
-  /// The JSON with `--json`, else the line.
-  void report(const Json& value, std::string_view line) const;
+  /// Prints the JSON with `--json`, else each entry, or a note if there is none.
+  template <class Entry, class Print>
+  ExitCode list(const Json& value, const vector<Entry>& entries, const Print& print,
+                std::string_view ifNone) const {
+    if (json) {
+      printJson(value);
+    } else if (entries.empty()) {
+      printNote(ifNone);
+    } else {
+      std::ranges::for_each(entries, print);
+    }
+    return ExitCode::Success;
+  }
 };
 
 } // namespace t3::cli

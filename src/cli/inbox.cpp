@@ -1,30 +1,10 @@
 #include "inbox.hpp"
 
-#include "output.hpp"
-
-#include "t3/base/codec.hpp"
-#include "t3/base/text.hpp"
-
-#include <fmt/format.h>
-
 namespace t3::cli {
 namespace {
 
 constexpr std::size_t shortIdCharacters = 8;
 constexpr int maxInboxThreads = 1000;
-
-Result<bool> leadsToTurn(const Context& context, const Json& arguments) {
-  const std::string& action = textAt(arguments, "action");
-  if (action != "approve" && (action != "deny" || trim(textAt(arguments, "reason")).empty())) {
-    return false;
-  }
-  T3_LET(inbox, readInbox(context));
-  const std::string_view id = trim(textAt(arguments, "id"));
-  return !id.empty() && std::ranges::any_of(arrayAt(inbox, "items"), [&](const Json& entry) {
-    return (textAt(entry, "kind") == "plan" || textAt(entry, "kind") == "guest") &&
-           textAt(entry, "id").starts_with(id);
-  });
-}
 
 std::string hint(const Context& context, std::string_view label, std::vector<std::string> words) {
   return fmt::format("  {:<9}{}\n", label, plainLine(context.suggest(std::move(words))));
@@ -32,61 +12,33 @@ std::string hint(const Context& context, std::string_view label, std::vector<std
 
 } // namespace
 
-Result<Json> readInbox(const Context& context) {
-  return context.callRetrying("inbox_list", {{"limit", maxInboxThreads}}, WithoutDaemon::UseStore);
+Result<Answer<InboxList::Result>> readInbox(const Context& context) {
+  return context.call<InboxList>({maxInboxThreads});
 }
 
-Result<Json> respondInInbox(const Context& context, const Json& arguments) {
-  T3_LET(daemon, findDaemon(context.layout));
-  T3_LET(needsDaemon, daemon ? Result<bool>(false) : leadsToTurn(context, arguments));
-  if (needsDaemon) {
-    return context.call("inbox_respond", arguments, context.needingDaemon());
-  }
-  T3_LET(result, context.callChangingThreads("inbox_respond", arguments));
-  // A snoozed plan is not listed, so its turn is known only now.
-  if (!daemon && textAt(result, "kind") == "plan" && !member(result, "runId").is_null()) {
-    T3_TRY(context.call("server_status", Json::object(), context.needingDaemon()));
-  }
-  return std::move(result);
-}
-
-std::vector<core::Question> readQuestions(const Json& holder) {
-  return decode<std::vector<core::Question>>(arrayAt(holder, "questions"))
-      .value_or(std::vector<core::Question>{});
-}
-
-Result<std::vector<core::Question>> questionsOf(const Context& context, const std::string& threadId,
-                                                const PendingRequest& request) {
-  if (request.kind != nameOf(core::RequestKind::UserInput)) {
+Result<vector<core::Question>> questionsOf(const Context& context, const WatchedRequest& request) {
+  if (request.kind != core::RequestKind::UserInput) {
     return {};
   }
-  const Json query{{"action", "read"}, {"threadId", threadId}, {"requestId", request.requestId}};
-  T3_LET(read, context.callRetrying("t3_pending_request", query, WithoutDaemon::UseStore));
-  return readQuestions(read);
+  T3_LET(read,
+         context.call<PendingQuestions>({QuestionAction::Read, request.threadId.value, request.requestId}));
+  return read.request.value_or(core::UserInputRequest{}).questions;
 }
 
-std::optional<core::SecretPrompt> readSecretPrompt(const Json& entry) {
-  auto prompt = decode<core::SecretPrompt>(member(entry, "secret"));
-  return entry.contains("secret") && prompt ? std::optional(std::move(*prompt)) : std::nullopt;
-}
-
-Result<std::optional<std::pair<std::string, core::SecretPrompt>>> findSecretRequest(const Context& context,
-                                                                                    std::string_view id) {
+Result<optional<InboxEntry>> findSecretRequest(const Context& context, std::string_view id) {
   T3_LET(inbox, readInbox(context));
-  const Json& entries = arrayAt(inbox, "items");
-  const auto isNamed = [&](const Json& entry) { return textAt(entry, "id").starts_with(trim(id)); };
-  if (trim(id).empty() || std::ranges::count_if(entries, isNamed) != 1) {
+  std::erase_if(inbox.items, [&](const InboxEntry& entry) { return !entry.id.starts_with(trim(id)); });
+  if (trim(id).empty() || inbox.items.size() != 1 || !inbox.items.front().secret) {
     return std::nullopt;
   }
-  const Json& entry = *std::ranges::find_if(entries, isNamed);
-  auto prompt = readSecretPrompt(entry);
-  return prompt ? std::optional(std::pair{textAt(entry, "id"), std::move(*prompt)}) : std::nullopt;
+  return inbox.items.front();
 }
 
-std::string describeLimit(std::string_view resetAt, const Json& recovery) {
-  return fmt::format("The limit resets at {}.{}{}", resetAt,
-                     flagAt(recovery, "snooze") ? " The thread is snoozed until then." : "",
-                     flagAt(recovery, "autoResume") ? " It resumes then." : " It does not resume by itself.");
+std::string describeLimit(Time resetAt, const optional<core::LimitRecovery>& recovery) {
+  return fmt::format("The limit resets at {}.{}{}", formatTime(resetAt),
+                     recovery && recovery->snooze ? " The thread is snoozed until then." : "",
+                     recovery && recovery->autoResume ? " It resumes then."
+                                                      : " It does not resume by itself.");
 }
 
 std::string shortId(const std::string& id) {
@@ -144,10 +96,11 @@ std::string secretHints(const Context& context, const std::string& id, const cor
          hint(context, "Deny:", {"deny", shortId(id)});
 }
 
-std::string limitHint(const Context& context, const std::string& threadId, const Json& recovery) {
-  const bool resumes = flagAt(recovery, "autoResume");
+std::string limitHint(const Context& context, const core::ThreadId& threadId,
+                      const optional<core::LimitRecovery>& recovery) {
+  const bool resumes = recovery && recovery->autoResume;
   return hint(context, resumes ? "Cancel:" : "Resume:",
-              {"thread", "limit", shortId(threadId), resumes ? "--no-resume" : "--resume"});
+              {"thread", "limit", shortId(threadId.value), resumes ? "--no-resume" : "--resume"});
 }
 
 } // namespace t3::cli

@@ -4,32 +4,21 @@
 
 #include "run_watcher.hpp"
 
-#include "t3/core/request.hpp"
+#include "t3/contract/requests.hpp"
 
 namespace t3::cli {
 
-/// The most entries that `inbox_list` gives, from the store if no daemon runs.
-Result<Json> readInbox(const Context& context);
-
-/// Calls `inbox_respond`, and starts a daemon only for a live agent or a plan that leads to a turn.
-Result<Json> respondInInbox(const Context& context, const Json& arguments);
-
-/// The `questions` of an inbox entry, or of any other result.
-std::vector<core::Question> readQuestions(const Json& holder);
+/// The most entries that `inbox_list` gives.
+Result<Answer<InboxList::Result>> readInbox(const Context& context);
 
 /// Empty for an approval.
-Result<std::vector<core::Question>> questionsOf(const Context& context, const std::string& threadId,
-                                                const PendingRequest& request);
+Result<vector<core::Question>> questionsOf(const Context& context, const WatchedRequest& request);
 
-/// The `secret` of an inbox entry.
-std::optional<core::SecretPrompt> readSecretPrompt(const Json& entry);
+/// Nothing unless exactly one entry has an id that starts so, and it asks for a secret.
+Result<optional<InboxEntry>> findSecretRequest(const Context& context, std::string_view id);
 
-/// Nothing unless exactly one request for a secret has an id that starts so. Its whole id is `first`.
-Result<std::optional<std::pair<std::string, core::SecretPrompt>>> findSecretRequest(const Context& context,
-                                                                                    std::string_view id);
-
-/// When a usage limit resets, and what the thread does until then. `recovery` may be null.
-std::string describeLimit(std::string_view resetAt, const Json& recovery);
+/// When a usage limit resets, and what the thread does until then.
+std::string describeLimit(Time resetAt, const optional<core::LimitRecovery>& recovery);
 
 std::string shortId(const std::string& id);
 
@@ -49,6 +38,7 @@ std::string planHints(const Context& context, const std::string& id);
 std::string describeSecret(const core::SecretPrompt& secret);
 std::string secretHints(const Context& context, const std::string& id, const core::SecretPrompt& secret);
 /// The command that sets a limited thread to resume, or cancels that.
-std::string limitHint(const Context& context, const std::string& threadId, const Json& recovery);
+std::string limitHint(const Context& context, const core::ThreadId& threadId,
+                      const optional<core::LimitRecovery>& recovery);
 
 } // namespace t3::cli

@@ -2,6 +2,7 @@
 
 #include "t3/base/text.hpp"
 #include "t3/config/layout.hpp"
+#include "t3/core/decide.hpp"
 
 #include <unistd.h>
 
@@ -9,28 +10,22 @@
 #include <ranges>
 
 namespace t3::cli {
-namespace {
 
-constexpr std::size_t maxMessageCharacters = 120'000;
-constexpr std::size_t maxBytesPerCharacter = 4;
-constexpr std::size_t maxTitleCharacters = 512;
-
-} // namespace
-
-Result<std::string> readArgument(const std::string& argument, std::size_t maxBytes) {
-  if (argument != "-") {
-    return cleanUtf8(argument);
+Result<std::string> readInput(const std::string& file) {
+  constexpr std::size_t maxBytes = 16U << 20U;
+  if (file != "-") {
+    return readFile(config::expandPath(file), maxBytes);
   }
-  const auto piped = readAll(STDIN_FILENO, maxBytes);
-  if (!piped) {
-    return fail(piped.error().code, "Cannot read stdin. {}", piped.error().message);
-  }
-  return cleanUtf8(*piped);
+  auto piped = readAll(STDIN_FILENO, maxBytes);
+  return piped ? std::move(piped) : fail(piped.error().code, "Cannot read stdin. {}", piped.error().message);
 }
 
 Result<std::string> readMessage(const std::string& argument) {
-  auto message = readArgument(argument, maxMessageCharacters * maxBytesPerCharacter);
-  if (message ? countCharacters(*message) > maxMessageCharacters
+  auto message = argument == "-" ? readInput(argument) : argument;
+  if (message) {
+    message = cleanUtf8(*message);
+  }
+  if (message ? countCharacters(*message) > core::maxPromptCharacters
               : message.error().code == ErrorCode::TooLarge) {
     return fail(ErrorCode::TooLarge,
                 "The message is longer than the limit of 120,000 characters. Put it in a file, and ask the "
@@ -74,32 +69,15 @@ Result<std::vector<std::string>> readPipedSecrets(std::size_t count) {
                  lines.size());
 }
 
-Result<> checkTitle(std::string_view title) {
-  if (trim(title).empty() || countCharacters(title) > maxTitleCharacters) {
-    return invalid("The title is blank or too long. Give one of 1 to {} characters.", maxTitleCharacters);
-  }
-  return {};
-}
-
-Result<std::uint64_t> parseNumber(std::string_view flag, std::string_view text, std::uint64_t max,
-                                  std::uint64_t min) {
-  std::uint64_t number = 0;
+Result<std::int64_t> parseNumber(std::string_view flag, std::string_view text, std::int64_t min,
+                                 std::int64_t max) {
+  std::int64_t number = 0;
   const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (problem != std::errc{} || end != text.data() + text.size() || number < min || number > max) {
     return invalid("{} cannot be \"{}\". Give a whole number from {} to {}.", flag, ellipsize(text, 40), min,
                    max);
   }
   return number;
-}
-
-Result<std::string> firstCertificateIn(std::string_view pem) {
-  constexpr std::string_view ending = "-----END CERTIFICATE-----";
-  const std::size_t start = pem.find("-----BEGIN CERTIFICATE-----");
-  const std::size_t end = pem.find(ending, start);
-  if (end == std::string_view::npos) {
-    return invalid("The file holds no certificate. Give one in PEM.");
-  }
-  return fmt::format("{}{}\n", pem.substr(start, end - start), ending);
 }
 
 bool looksLikePath(std::string_view argument) {

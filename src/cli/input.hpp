@@ -9,10 +9,10 @@
 
 namespace t3::cli {
 
-/// The argument, or stdin for "-", as valid UTF-8.
-Result<std::string> readArgument(const std::string& argument, std::size_t maxBytes);
+/// The bytes of a file, or of stdin for "-".
+Result<std::string> readInput(const std::string& file);
 
-/// The same for a prompt, which may be neither blank nor too long.
+/// The argument, or stdin for "-", as a prompt, which may be neither blank nor too long.
 Result<std::string> readMessage(const std::string& argument);
 
 inline constexpr std::size_t maxSecretBytes = 64U << 10U;
@@ -23,14 +23,9 @@ Result<> checkSecret(std::string_view secret);
 /// One secret is all of stdin; several are a line each.
 Result<std::vector<std::string>> readPipedSecrets(std::size_t count);
 
-Result<> checkTitle(std::string_view title);
-
-/// From `min` to `max`. `flag` is for the error.
-Result<std::uint64_t> parseNumber(std::string_view flag, std::string_view text, std::uint64_t max,
-                                  std::uint64_t min = 0);
-
-/// Of a PEM text, which may also hold a key.
-Result<std::string> firstCertificateIn(std::string_view pem);
+/// `flag` is for the error.
+Result<std::int64_t> parseNumber(std::string_view flag, std::string_view text, std::int64_t min,
+                                 std::int64_t max);
 
 /// Written so that it cannot be an id or a command.
 bool looksLikePath(std::string_view argument);

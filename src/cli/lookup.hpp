@@ -1,34 +1,23 @@
 #pragma once
 
-// Finds the projects and threads that arguments name, without starting a daemon.
+// Finds the projects that arguments name, without starting a daemon.
 
 #include "context.hpp"
 
+#include "t3/contract/projects.hpp"
+#include "t3/contract/thread_reads.hpp"
+
 namespace t3::cli {
 
-/// Every entry under `key`, from all pages of a list operation.
-Result<Json> listAll(const Context& context, std::string_view operation, Json arguments,
-                     std::string_view key);
-
 /// The folder that a `<project>` argument names, or nothing if it is to be taken for an id.
-Result<std::optional<Path>> projectFolder(const std::string& argument);
+Result<optional<Path>> projectFolder(const string& argument);
 
-Result<Json> projectById(const Context& context, const std::string& id);
+Result<string> wholeProjectId(const Context& context, const string& id);
 
-/// By id, or by a path inside it.
-Result<Json> findProject(const Context& context, const std::string& argument);
+/// By its id, or by a path inside it.
+Result<string> findProjectId(const Context& context, const string& argument);
 
-Result<Json> readSummary(const Context& context, const std::string& threadId);
-
-/// The whole id of a thread's run. Only a recent one is found by the start of its id.
-Result<std::string> findRun(const Context& context, const std::string& threadId, const std::string& id);
-
-struct FoundThread {
-  std::string id;
-  /// Only a daemon can finish or stop its work.
-  bool unfinished = false;
-};
-
-Result<FoundThread> findThread(const Context& context, const std::string& id);
+/// Says on stderr that a command has made this project by itself.
+void printRegistered(const core::Project& project);
 
 } // namespace t3::cli

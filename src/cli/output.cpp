@@ -124,18 +124,14 @@ void printWarnings(const Json& result) {
   }
 }
 
-void printPaths(std::string_view label, const Json& paths) {
-  constexpr std::size_t most = 10;
-  std::string line;
-  for (std::size_t index = 0; index < std::min(paths.size(), most); ++index) {
-    line += (index == 0 ? "" : ", ") + paths[index].get<std::string>();
+void printPaths(std::string_view label, const std::vector<std::string>& paths) {
+  if (!paths.empty()) {
+    printNote("{}: {}", label, listOfNames(paths));
   }
-  if (paths.size() > most) {
-    line += fmt::format(" and {} more", paths.size() - most);
-  }
-  if (!line.empty()) {
-    printNote(fmt::format("{}: {}", label, line));
-  }
+}
+
+Json encodeError(const Error& error) {
+  return {{"code", nameOf(error.code)}, {"message", error.message}};
 }
 
 } // namespace t3::cli

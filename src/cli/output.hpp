@@ -3,6 +3,7 @@
 #include "t3/base/json.hpp"
 
 #include <cstdio>
+#include <vector>
 
 namespace t3::cli {
 
@@ -36,6 +37,19 @@ void printNote(std::string_view text);
 /// The `warnings` of an operation's result, on stderr.
 void printWarnings(const Json& result);
 /// One line on stderr with the first few of these paths, if there are any.
-void printPaths(std::string_view label, const Json& paths);
+void printPaths(std::string_view label, const std::vector<std::string>& paths);
+
+template <class First, class... Args>
+void printLine(fmt::format_string<First, Args...> format, First&& first, Args&&... args) {
+  printLine(fmt::format(format, std::forward<First>(first), std::forward<Args>(args)...));
+}
+
+template <class First, class... Args>
+void printNote(fmt::format_string<First, Args...> format, First&& first, Args&&... args) {
+  printNote(fmt::format(format, std::forward<First>(first), std::forward<Args>(args)...));
+}
+
+/// `{code, message}`.
+Json encodeError(const Error& error);
 
 } // namespace t3::cli

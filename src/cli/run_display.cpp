@@ -1,11 +1,5 @@
 #include "run_display.hpp"
 
-#include "output.hpp"
-
-#include "t3/base/codec.hpp"
-#include "t3/base/text.hpp"
-#include "t3/core/run.hpp"
-
 namespace t3::cli {
 namespace {
 
@@ -29,85 +23,79 @@ bool isSpeech(const WatchedItem& item) {
 /// The output of a setup script or a check is shown too, since it can take minutes.
 bool isJob(const WatchedItem& item) {
   return item.type == core::CommandExecution::type &&
-         (item.title.starts_with(setupTitle) || item.title == checkTitle);
+         (item.title.value_or("").starts_with(setupTitle) || item.title.optional() == checkTitle);
 }
 
 /// Like "[run] make test". Empty for an item that is no action, or whose input has yet to come.
 std::string describeAction(const WatchedItem& item) {
+  const string title = item.title.value_or("");
+  const string input = item.input.value_or("");
   if (isJob(item)) {
-    return plainLine(item.title == checkTitle
-                         ? "[check] " + ellipsize(oneLine(item.input), maxActionCharacters)
-                         : "[setup] " + ellipsize(item.title.substr(setupTitle.size()), maxActionCharacters));
+    return plainLine(title == checkTitle
+                         ? "[check] " + ellipsize(oneLine(input), maxActionCharacters)
+                         : "[setup] " + ellipsize(title.substr(setupTitle.size()), maxActionCharacters));
   }
   const auto* const label =
       std::ranges::find_if(actionLabels, [&](const auto& entry) { return entry.first == item.type; });
-  if (label == actionLabels.end() || (item.input.empty() && core::isOpen(item.status))) {
+  if (label == actionLabels.end() || (input.empty() && core::isOpen(item.status))) {
     return {};
   }
-  std::string detail = item.input.empty() ? item.title : item.input;
+  std::string detail = input.empty() ? title : input;
   if (item.type == core::SystemNotice::type) {
     detail = item.text;
-  } else if (item.type == core::DynamicTool::type && !detail.starts_with(item.title)) {
-    detail = item.title + ' ' + detail;
+  } else if (item.type == core::DynamicTool::type && !detail.starts_with(title)) {
+    detail = title + ' ' + detail;
   }
   return plainLine(fmt::format("[{}] {}", label->second, ellipsize(oneLine(detail), maxActionCharacters)));
 }
 
-void drawTasks(const Json& parent, const std::string& indent, std::string& lines) {
-  const Json& tasks = arrayAt(parent, "tasks");
-  for (const Json& task : tasks) {
-    const bool isLast = &task == &tasks.back();
-    std::string state = textAt(task, "workState") == "waiting_for_children" ? "waiting for its tasks"
-                                                                            : textAt(task, "status");
-    for (const std::string& detail :
-         {textAt(member(task, "failure"), "code"), describeCheck(member(task, "verification"))}) {
-      state += detail.empty() ? "" : ", " + detail;
-    }
-    if (const Json& later = member(task, "laterRun"); later.is_object()) {
-      const std::string check = describeCheck(member(later, "verification"));
-      state += fmt::format("; since then {}{}{}", textAt(later, "status"), check.empty() ? "" : ", ", check);
+void drawTasks(const vector<TaskBranch>& tasks, const string& indent, string& lines) {
+  const auto detail = [](std::string_view text) { return text.empty() ? "" : fmt::format(", {}", text); };
+  for (const auto& [task, later, children] : tasks) {
+    const bool isLast = &task == &tasks.back().outline;
+    const Attempt& attempt = task.attempt;
+    string state(task.workState == TaskProgress::WaitingForChildren ? "waiting for its tasks"
+                                                                    : nameOf(attempt.status));
+    state += detail(attempt.failure ? nameOf(attempt.failure->failure.code) : "") +
+             detail(describeCheck(attempt.verification));
+    if (later) {
+      state +=
+          fmt::format("; since then {}{}", nameOf(later->status), detail(describeCheck(later->verification)));
     }
     lines += plainLine(fmt::format("{}{} {:.8}  {}  ({})", indent, isLast ? "└─" : "├─",
-                                   textAt(task, "childThreadId"), textAt(task, "title"), state)) +
+                                   task.childThreadId.value_or(core::ThreadId{}).value, task.title, state)) +
              '\n';
-    drawTasks(task, indent + (isLast ? "   " : "│  "), lines);
+    drawTasks(children, indent + (isLast ? "   " : "│  "), lines);
   }
 }
 
 } // namespace
 
-std::string describeCheck(const Json& verification) {
-  if (verification.is_null()) {
+string describeCheck(const optional<core::Verification>& verification) {
+  if (!verification) {
     return "";
   }
-  const auto edits = decode<std::vector<core::CheckEdit>>(arrayAt(verification, "edits"));
-  const std::string edited = edits ? core::describeEdits(core::countEdits(*edits)) : "";
-  return fmt::format("check {} on attempt {}{}{}", textAt(verification, "status"),
-                     integerAt(verification, "attempts").value_or(1), edited.empty() ? "" : "; the change ",
-                     edited);
+  const string edited = core::describeEdits(core::countEdits(verification->edits));
+  return fmt::format("check {} on attempt {}{}{}", nameOf(verification->status), verification->attempts,
+                     edited.empty() ? "" : "; the change ", edited);
 }
 
-std::string listEdits(const Json& verification) {
-  std::string lines;
-  for (const Json& edit : arrayAt(verification, "edits")) {
-    std::string kind = textAt(edit, "kind");
+string listEdits(const optional<core::Verification>& verification) {
+  string lines;
+  for (const core::CheckEdit& edit : verification.value_or(core::Verification{}).edits) {
+    string kind(nameOf(edit.kind));
     std::ranges::replace(kind, '_', ' ');
-    lines += plainLine(fmt::format("  {}: {}", kind, textAt(edit, "path"))) + '\n';
+    lines += plainLine(fmt::format("  {}: {}", kind, edit.path)) + '\n';
   }
   return lines;
 }
 
-std::string describeCheckEdits(const Json& thread) {
-  return core::describeEdits(
-      decode<core::CheckEditCounts>(member(thread, "checkEdits")).value_or(core::CheckEditCounts{}));
-}
-
-std::string drawTree(const Json& tree) {
-  const Json& thread = member(tree, "thread");
-  std::string lines = plainLine(fmt::format("{:.8}  {}  ({})", textAt(thread, "threadId"),
-                                            textAt(thread, "title"), textAt(thread, "state"))) +
-                      '\n';
-  drawTasks(tree, "", lines);
+string drawTree(const ThreadTree::Result& tree) {
+  const ThreadOutline& thread = tree.thread.outline;
+  string lines = plainLine(fmt::format("{:.8}  {}  ({})", thread.threadId.value, thread.title,
+                                       nameOf(tree.thread.state))) +
+                 '\n';
+  drawTasks(tree.tasks, "", lines);
   return lines;
 }
 
@@ -119,9 +107,10 @@ void Transcript::show(const RunState& state) {
     }
     if (item.exitCode.value_or(0) != 0 && !core::isOpen(item.status)) {
       endLine();
-      writeText(stream_, plainLine(fmt::format("[exit {}] {}", *item.exitCode,
-                                               ellipsize(oneLine(item.input), maxActionCharacters))) +
-                             '\n');
+      writeText(stream_,
+                plainLine(fmt::format("[exit {}] {}", *item.exitCode,
+                                      ellipsize(oneLine(item.input.value_or("")), maxActionCharacters))) +
+                    '\n');
     }
   }
 }
@@ -173,11 +162,11 @@ void ProgressLine::show(const RunState& state) {
       activity_ = std::move(action);
     }
   }
-  if (state.status == "waiting") {
+  if (state.status == core::ThreadStatus::Waiting) {
     draw(activity_.starts_with("[check]") ? activity_ : "taking a checkpoint…");
     return;
   }
-  draw(activity_.empty() ? state.status + "…" : state.status + ": " + activity_);
+  draw(string(nameOf(state.status)) + (activity_.empty() ? "…" : ": " + activity_));
 }
 
 void ProgressLine::showDaemonAway() {

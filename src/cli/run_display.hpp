@@ -2,22 +2,21 @@
 
 #include "run_watcher.hpp"
 
+#include "t3/contract/tasks.hpp"
+
 #include <cstdio>
 #include <set>
 
 namespace t3::cli {
 
-/// Like "check passed on attempt 2". Empty if `verification` is null.
-std::string describeCheck(const Json& verification);
+/// Like "check passed on attempt 2". Empty if there was none.
+std::string describeCheck(const optional<core::Verification>& verification);
 
 /// A line for each of its `edits`.
-std::string listEdits(const Json& verification);
+std::string listEdits(const optional<core::Verification>& verification);
 
-/// Like "deletes 1 test file", for a thread's summary. Empty if its latest check found no such edits.
-std::string describeCheckEdits(const Json& thread);
-
-/// The result of `thread_tree`, with a line for the thread and for each task.
-std::string drawTree(const Json& tree);
+/// A line for the thread, and for each task.
+std::string drawTree(const ThreadTree::Result& tree);
 
 /// Shows a turn as it happens: the agent's text, the setup's output, and one line for each tool call.
 class Transcript {

@@ -1,8 +1,6 @@
 #include "run_watcher.hpp"
 
-#include "daemon.hpp"
-
-#include "t3/base/codec.hpp"
+#include "t3/daemon/serve.hpp"
 
 #include <thread>
 
@@ -22,20 +20,19 @@ constexpr Duration beforeStartingDaemon = 30s;
 
 } // namespace
 
-RunWatcher::RunWatcher(const Context& context, WatchTarget target, bool withItems)
-    : context_(context), target_(std::move(target)), withItems_(withItems) {}
+RunWatcher::RunWatcher(const Client& client, WatchTarget target, bool withItems)
+    : client_(client), target_(std::move(target)), withItems_(withItems) {}
 
 Result<std::optional<RunState>> RunWatcher::next(Duration longest) {
   if (awaySince_) {
     return reconnect();
   }
-  const WithoutDaemon policy = std::exchange(target_.policy, WithoutDaemon::Refuse);
-  auto state = read(policy, std::clamp(longest, atOnce, longestPoll));
+  const Needs needs = std::exchange(target_.needs, Needs::RunningDaemon);
+  auto state = read(needs, std::clamp(longest, atOnce, longestPoll));
   if (state) {
     // A turn that a stop has cut off looks ended, until the store says that it is to go on.
-    if (policy == WithoutDaemon::UseStore && !state->finished &&
-        !pathExists(context_.layout.serverRuntime())) {
-      target_.policy = context_.needingDaemon();
+    if (needs == Needs::Store && !state->finished && !pathExists(client_.layout.serverRuntime())) {
+      target_.needs = Needs::LastingDaemon;
     }
     return accept(std::move(*state));
   }
@@ -51,7 +48,7 @@ Result<std::optional<RunState>> RunWatcher::reconnect() {
   std::this_thread::sleep_for(retryPause);
   const auto away = Clock::now() - *awaySince_;
   const bool lastTry = away >= beforeStartingDaemon;
-  auto state = read(lastTry ? context_.needingDaemon() : WithoutDaemon::Refuse, atOnce);
+  auto state = read(lastTry ? Needs::LastingDaemon : Needs::RunningDaemon, atOnce);
   if (state) {
     return accept(std::move(*state));
   }
@@ -59,57 +56,51 @@ Result<std::optional<RunState>> RunWatcher::reconnect() {
     return std::unexpected(state.error());
   }
   // A daemon that was stopped on purpose removed this file, and may have recorded the run's end.
-  return away >= beforeReadingStore && !pathExists(context_.layout.serverRuntime()) ? endAfterStop(away)
-                                                                                    : std::nullopt;
+  return away >= beforeReadingStore && !pathExists(client_.layout.serverRuntime()) ? endAfterStop(away)
+                                                                                   : std::nullopt;
 }
 
 std::optional<RunState> RunWatcher::endAfterStop(Clock::duration away) {
   if (!stored_) {
-    auto stored = read(WithoutDaemon::UseStore, atOnce);
+    auto stored = read(Needs::Store, atOnce);
     if (!stored) {
       return std::nullopt;
     }
     stored_ = std::move(*stored);
   }
   // The next daemon may go on with the turn, so it gets a moment to come.
-  if (textAt(stored_->failure, "code") == "daemon_stopped" && away < beforeAcceptingStop) {
+  if (stored_->failure && stored_->failure->failure.code == core::FailureCode::DaemonStopped &&
+      away < beforeAcceptingStop) {
     return std::nullopt;
   }
   // To start a daemon now would start the very work that someone has stopped.
-  if (!stored_->finished && away >= beforeAcceptingStop && !hasLiveAgents(context_.layout)) {
+  if (!stored_->finished && away >= beforeAcceptingStop && !hasLiveAgents(client_.layout)) {
     stored_->finished = true;
-    stored_->status = "interrupted";
+    stored_->status = core::ThreadStatus::Interrupted;
     stored_->error =
         fmt::format("The daemon was stopped, and has not come back. `{}` starts one, and waits for the rest.",
-                    context_.suggest({"thread", "wait", target_.threadId}));
+                    client_.suggest({"thread", "wait", target_.threadId}));
   }
   return stored_->finished ? std::optional(accept(*stored_)) : std::nullopt;
 }
 
-Result<RunState> RunWatcher::read(WithoutDaemon policy, Duration longest) const {
-  Json arguments{{"threadId", target_.threadId},
-                 {"afterSequence", sequence_},
-                 {"withItems", withItems_},
-                 {"fromPosition", fromPosition_},
-                 {"timeoutMs", longest.count()}};
-  if (target_.runId) {
-    arguments["runId"] = *target_.runId;
-  }
+Result<RunState> RunWatcher::read(Needs needs, Duration longest) const {
+  RunWatch::Args args{.threadId = target_.threadId,
+                      .runId = target_.runId,
+                      .afterSequence = sequence_,
+                      .withItems = withItems_,
+                      .fromPosition = fromPosition_,
+                      .timeoutMs = longest.count()};
   for (const auto& [position, seen] : seen_) {
-    arguments["textOffsets"][std::to_string(position)] = seen.bytes;
+    args.textOffsets[std::to_string(position)] = seen.bytes;
   }
-  Client client(context_.layout, policy, context_.environment, context_.deadline);
-  const auto readPage = [&]() -> Result<RunState> {
-    T3_LET(page, client.call("run_watch", arguments));
-    return decode<RunState>(page);
-  };
   // The first page's sequence and status stand, so that a change between pages is read next time.
-  T3_LET(state, readPage());
+  T3_LET(state, client_.call<RunWatch>(args, needs));
   while (state.hasMore && !state.items.empty()) {
-    arguments["runId"] = encode(target_.runId ? target_.runId : state.runId.optional());
-    arguments["fromPosition"] = state.items.back().position + 1;
-    arguments["timeoutMs"] = atOnce.count();
-    T3_LET(more, readPage());
+    args.runId = target_.runId ? target_.runId : state.runId.optional();
+    args.fromPosition = state.items.back().position + 1;
+    args.timeoutMs = atOnce.count();
+    T3_LET(more, client_.call<RunWatch>(args, needs));
     state.hasMore = more.hasMore && !more.items.empty();
     std::ranges::move(more.items, std::back_inserter(state.items));
   }
@@ -129,7 +120,7 @@ RunState RunWatcher::accept(RunState state) {
     return known != seen_.end() && known->second.closed;
   });
   for (const WatchedItem& item : state.items) {
-    seen_[item.position] = {.bytes = item.textOffset + item.text.size(),
+    seen_[item.position] = {.bytes = item.textOffset + std::ssize(item.text),
                             .closed = !core::isOpen(item.status)};
   }
   while (!seen_.empty() && seen_.begin()->second.closed) {

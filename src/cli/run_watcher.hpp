@@ -2,77 +2,25 @@
 
 #include "context.hpp"
 
-#include "t3/base/fields.hpp"
-#include "t3/core/item.hpp"
-
-#include <nlohmann/json.hpp>
-
-#include <map>
+#include "t3/contract/thread_reads.hpp"
 
 namespace t3::cli {
 
-using Clock = std::chrono::steady_clock;
-
-struct WatchedItem {
-  std::int64_t position = 0;
-  std::string type;
-  core::ItemStatus status = core::ItemStatus::Running;
-  std::string title;
-  /// A tool's command, file name or pattern.
-  std::string input;
-  /// Only what is new, from byte `textOffset` on.
-  std::string text;
-  std::size_t textOffset = 0;
-  std::optional<std::int64_t> exitCode;
-};
-T3_FIELDS(WatchedItem, position, type, status, title, input, text, textOffset, exitCode)
-
-struct PendingRequest {
-  std::string requestId;
-  /// The watched thread, or that of a task below it.
-  std::string threadId;
-  std::string kind;
-  std::string text;
-  bool isSecret = false;
-};
-T3_FIELDS(PendingRequest, requestId, threadId, kind, text, isSecret)
-
-/// The result of `run_watch`.
-struct RunState {
-  std::string threadId;
-  Nullable<std::string> runId;
-  std::int64_t sequence = 0;
-  std::string status;
-  bool finished = false;
-  bool queueHeld = false;
-  Nullable<std::string> reply;
-  Nullable<std::string> error;
-  Json failure;
-  Json usage;
-  Json verification;
-  Json output;
-  Json workspace;
-  std::vector<std::string> warnings;
-  std::vector<PendingRequest> pendingRequests;
-  std::vector<WatchedItem> items;
-  bool hasMore = false;
-};
-T3_FIELDS(RunState, threadId, runId, sequence, status, finished, queueHeld, reply, error, failure, usage,
-          verification, output, workspace, warnings, pendingRequests, items, hasMore)
+using RunState = Answer<RunWatch::Result>;
 
 struct WatchTarget {
   std::string threadId;
   /// The latest run, if empty.
-  std::optional<std::string> runId;
+  std::optional<core::RunId> runId;
   /// For the first call only. After it, a daemon that is gone is waited for.
-  WithoutDaemon policy = WithoutDaemon::Refuse;
+  Needs needs = Needs::RunningDaemon;
 };
 
 /// Follows one run and the turns that its background work and tasks lead to, across daemons. It gives each
 /// byte of each item's text once.
 class RunWatcher {
 public:
-  RunWatcher(const Context& context, WatchTarget target, bool withItems);
+  RunWatcher(const Client& client, WatchTarget target, bool withItems);
 
   /// The state once it has changed, or after `longest`. Nothing, after a short pause, while the
   /// daemon is away; call again.
@@ -80,16 +28,16 @@ public:
 
 private:
   struct Seen {
-    std::size_t bytes = 0;
+    Int bytes = 0;
     bool closed = false;
   };
 
-  [[nodiscard]] Result<RunState> read(WithoutDaemon policy, Duration longest) const;
+  [[nodiscard]] Result<RunState> read(Needs needs, Duration longest) const;
   Result<std::optional<RunState>> reconnect();
   std::optional<RunState> endAfterStop(Clock::duration away);
   RunState accept(RunState state);
 
-  const Context& context_;
+  const Client& client_;
   WatchTarget target_;
   bool withItems_;
   std::int64_t sequence_ = 0;

@@ -2,24 +2,24 @@
 
 #include "asking.hpp"
 #include "inbox.hpp"
-#include "output.hpp"
 #include "run_display.hpp"
 
-#include "t3/base/codec.hpp"
-#include "t3/base/text.hpp"
+#include "t3/contract/messages.hpp"
 
 namespace t3::cli {
 namespace {
 
+using core::ThreadStatus;
+
 /// The exit code, once there is no more to wait for.
 std::optional<ExitCode> verdict(const RunState& state) {
-  if (state.status == "completed" || state.status == "idle") {
+  if (state.status == ThreadStatus::Completed || state.status == ThreadStatus::Idle) {
     return ExitCode::Success;
   }
   if (state.finished) {
     return ExitCode::Failure;
   }
-  if (!state.pendingRequests.empty() || (state.queueHeld && state.status == "queued")) {
+  if (!state.pendingRequests.empty() || (state.queueHeld && state.status == ThreadStatus::Queued)) {
     return ExitCode::NeedsPerson;
   }
   return std::nullopt;
@@ -27,13 +27,14 @@ std::optional<ExitCode> verdict(const RunState& state) {
 
 /// The state as seen from the thread whose request is first, which may be a task's.
 RunState ofFirstAsker(const RunState& state) {
-  const PendingRequest& first = state.pendingRequests.front();
-  return first.threadId == state.threadId ? state
-                                          : RunState{.threadId = first.threadId, .pendingRequests = {first}};
+  const WatchedRequest& first = state.pendingRequests.front();
+  return first.threadId == state.threadId
+             ? state
+             : RunState{{.threadId = first.threadId, .pendingRequests = {first}}};
 }
 
-/// The last state that was seen.
-Result<RunState> watch(const Context& context, const WatchTarget& target, const Waiting& waiting) {
+/// The last state that was seen. Its `raw` is null if none was.
+Result<RunState> watch(const Context& context, const WatchTarget& target, const WaitFlags& waiting) {
   std::optional<Transcript> transcript;
   std::optional<ProgressLine> progress;
   if (waiting.follow) {
@@ -41,10 +42,10 @@ Result<RunState> watch(const Context& context, const WatchTarget& target, const 
   } else if (ProgressLine::possible()) {
     progress.emplace();
   }
-  Context limited = context;
-  limited.deadline = waiting.timeout ? Deadline(Clock::now() + *waiting.timeout) : std::nullopt;
+  Client limited = context;
+  limited.deadline = deadlineIn(waiting.timeout);
   RunWatcher watcher(limited, target, transcript || progress);
-  RunState state{.threadId = target.threadId, .runId = target.runId, .status = "unknown"};
+  RunState state{{.threadId = {target.threadId}, .runId = target.runId, .status = ThreadStatus::Queued}};
   const auto deadline = limited.deadline.value_or(Clock::time_point::max());
   do {
     T3_LET(news, watcher.next(std::chrono::ceil<Duration>(deadline - Clock::now())));
@@ -72,49 +73,51 @@ Result<RunState> watch(const Context& context, const WatchTarget& target, const 
 
 void explainWaiting(const Context& context, const RunState& state) {
   if (state.pendingRequests.empty()) {
-    const Json resume{{"threadId", state.threadId}, {"action", "resume"}};
+    const Json resume = encodeArguments(ThreadQueue::Args{QueueAction::Resume, state.threadId.value});
     printNote("The message is queued, and a stop holds the queue. Release it with:");
     printNote("  " + context.suggest({"call", "t3_queue", dumpJson(resume)}));
   }
-  for (const PendingRequest& request : state.pendingRequests) {
+  for (const WatchedRequest& request : state.pendingRequests) {
     const char* asker = request.threadId == state.threadId ? "The agent" : "A delegated task";
     if (context.environment) {
       writeText(stderr, fmt::format("{} waits for an answer on that machine; `t3 inbox` there has it:\n{}",
                                     asker, quotedLines(request.text)));
       continue;
     }
-    if (const auto secret = findSecretRequest(context, request.requestId).value_or(std::nullopt)) {
-      writeText(stderr, fmt::format("{} asks for a secret:\n{}{}", asker, describeSecret(secret->second),
-                                    secretHints(context, request.requestId, secret->second)));
+    if (const auto secret = findSecretRequest(context, request.requestId.value).value_or(std::nullopt)) {
+      writeText(stderr, fmt::format("{} asks for a secret:\n{}{}", asker, describeSecret(*secret->secret),
+                                    secretHints(context, request.requestId.value, *secret->secret)));
       continue;
     }
-    const auto questions = questionsOf(context, state.threadId, request);
+    const auto questions = questionsOf(context, request);
     if (!questions) {
       printNote(questions.error().message);
       continue;
     }
     writeText(stderr, fmt::format("{} {}:\n{}{}", asker, questions->empty() ? "needs approval" : "asks",
                                   describeRequest(request.text, *questions),
-                                  requestHints(context, request.requestId, *questions)));
+                                  requestHints(context, request.requestId.value, *questions)));
   }
 }
 
 void explainPlan(const Context& context, const RunState& state) {
-  const Json thread =
-      context.call("thread_status", {{"threadId", state.threadId}}, WithoutDaemon::UseStore).value_or(Json());
-  if (textAt(thread, "explanation") == "has a plan" && textAt(thread, "latestRunId") == *state.runId) {
-    writeText(stderr, "The plan is carried out once it is approved.\n" + planHints(context, *state.runId));
+  const auto thread = context.call<ThreadSummaryRead>({state.threadId.value}, Needs::Store);
+  if (!thread || thread->state != core::WorkState::NeedsYou || context.environment) {
+    return;
+  }
+  const auto isPlan = [&](const InboxEntry& entry) {
+    return entry.kind == EntryKind::Plan && entry.id == state.runId->value;
+  };
+  if (const auto inbox = readInbox(context); inbox && std::ranges::any_of(inbox->items, isPlan)) {
+    writeText(stderr,
+              "The plan is carried out once it is approved.\n" + planHints(context, state.runId->value));
   }
 }
 
-void explainLimit(const Context& context, const RunState& state) {
-  const Json thread =
-      context.call("thread_status", {{"threadId", state.threadId}}, WithoutDaemon::UseStore).value_or(Json());
-  const Json& recovery = member(thread, "limitRecovery");
-  if (const auto resetAt = optionalTextAt(state.failure, "resetAt")) {
-    writeText(stderr,
-              describeLimit(*resetAt, recovery) + '\n' + limitHint(context, state.threadId, recovery));
-  }
+void explainLimit(const Context& context, const core::ThreadId& id, Time resetAt) {
+  const auto thread = context.call<ThreadSummaryRead>({id.value}, Needs::Store);
+  const auto recovery = thread ? thread->limitRecovery.optional() : std::nullopt;
+  writeText(stderr, describeLimit(resetAt, recovery) + '\n' + limitHint(context, id, recovery));
 }
 
 void explain(const Context& context, const RunState& state, ExitCode code) {
@@ -122,19 +125,20 @@ void explain(const Context& context, const RunState& state, ExitCode code) {
     explainWaiting(context, state);
   } else if (code == ExitCode::TimedOut) {
     printNote(fmt::format("The timeout ran out; the work goes on. Wait again with `{}`.",
-                          context.suggest({"thread", "wait", state.threadId})));
-  } else if (state.status == "rolled_back") {
+                          context.suggest({"thread", "wait", state.threadId.value})));
+  } else if (state.status == ThreadStatus::RolledBack) {
     printNote(fmt::format("The run was reverted. Until the next turn, `{}` brings it back.",
-                          context.suggest({"thread", "revert", state.threadId, "--undo"})));
+                          context.suggest({"thread", "revert", state.threadId.value, "--undo"})));
   } else if (code == ExitCode::Failure) {
-    printNote(fmt::format("Run {}: {}", state.status,
+    printNote(fmt::format("Run {}: {}", nameOf(state.status),
                           state.error.value_or("it has no reply. Send the message again.")));
-    if (textAt(state.failure, "code") == "usage_limit") {
-      explainLimit(context, state);
+    if (const auto& view = state.failure;
+        view && view->failure.code == core::FailureCode::UsageLimit && view->failure.resetAt) {
+      explainLimit(context, state.threadId, *view->failure.resetAt);
     }
   } else if (!state.runId) {
     printNote("The thread has had no run, so there is nothing to wait for.");
-  } else if (!state.verification.is_null()) {
+  } else if (state.verification) {
     printNote(fmt::format("The {}.", describeCheck(state.verification)));
   } else {
     explainPlan(context, state);
@@ -145,10 +149,13 @@ void explain(const Context& context, const RunState& state, ExitCode code) {
 }
 
 Json describeOutcome(const RunState& state, ExitCode code) {
-  Json outcome{
-      {"threadId", state.threadId},   {"runId", encode(state.runId)},       {"status", state.status},
-      {"reply", encode(state.reply)}, {"error", encode(state.error)},       {"failure", state.failure},
-      {"usage", state.usage},         {"verification", state.verification}, {"workspace", state.workspace}};
+  Json outcome{{"threadId", state.threadId.value},
+               {"runId", encode(state.runId)},
+               {"status", state.raw.is_null() ? "unknown" : nameOf(state.status)},
+               {"error", encode(state.error)}};
+  for (const char* key : {"reply", "failure", "usage", "verification", "workspace"}) {
+    outcome[key] = member(state.raw, key);
+  }
   if (!state.warnings.empty()) {
     outcome["warnings"] = state.warnings;
   }
@@ -158,7 +165,7 @@ Json describeOutcome(const RunState& state, ExitCode code) {
   if (code == ExitCode::NeedsPerson) {
     outcome["status"] = "waiting";
     outcome["pendingRequests"] = encode(state.pendingRequests);
-  } else if (state.status == "waiting") {
+  } else if (state.status == ThreadStatus::Waiting) {
     // To a script that word means that a person is needed, and this run only waits for its check or
     // checkpoint.
     outcome["status"] = "running";
@@ -168,33 +175,18 @@ Json describeOutcome(const RunState& state, ExitCode code) {
 
 } // namespace
 
-void WaitOptions::declare(Parser& parser) {
-  parser.flag("--wait", wait, "Wait for the run, and print its reply");
-  parser.flag("--follow", follow, "Wait, and show the turn as it happens");
-  declareTimeout(parser);
-}
-
-void WaitOptions::declareTimeout(Parser& parser) {
-  parser.option("--timeout DURATION", timeout,
-                "Stop waiting after, say, 90s or 15m (exit 3); the work goes on");
-}
-
-Result<std::optional<Waiting>> WaitOptions::check() const {
-  Waiting waiting{.follow = follow};
-  if (timeout) {
-    T3_LET(duration, parseDuration(*timeout));
-    waiting.timeout = duration;
-  }
-  if (wait || follow) {
-    return waiting;
-  }
-  if (timeout) {
+Result<bool> asksToWait(const WaitFlags& flags) {
+  if (flags.timeout && !flags.wait && !flags.follow) {
     return invalid("--timeout limits the wait, not the work. Add --wait or --follow, or leave it out.");
   }
-  return std::nullopt;
+  return flags.wait || flags.follow;
 }
 
-Result<ExitCode> waitForRun(const Context& context, const WatchTarget& target, const Waiting& waiting) {
+Deadline deadlineIn(optional<Int> timeoutMs) {
+  return timeoutMs ? Deadline(Clock::now() + Duration(*timeoutMs)) : std::nullopt;
+}
+
+Exit waitForRun(const Context& context, const WatchTarget& target, const WaitFlags& waiting) {
   T3_LET(state, watch(context, target, waiting));
   const ExitCode code = verdict(state).value_or(ExitCode::TimedOut);
   if (context.json) {
@@ -206,7 +198,7 @@ Result<ExitCode> waitForRun(const Context& context, const WatchTarget& target, c
   } else if (state.reply && !waiting.follow) {
     printText(*state.reply);
   }
-  printWarnings({{"warnings", state.warnings}});
+  printWarnings(state.raw);
   explain(context, state, code);
   return code;
 }

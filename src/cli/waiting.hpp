@@ -1,30 +1,24 @@
 #pragma once
 
-#include "parser.hpp"
 #include "run_watcher.hpp"
 
 namespace t3::cli {
 
-/// How a command waits for a run.
-struct Waiting {
-  /// Show the turn as it happens, not only its reply.
-  bool follow = false;
-  std::optional<Duration> timeout;
-};
+inline constexpr Rules timeoutFlag =
+    flag("--timeout DURATION", "Stop waiting after, say, 90s or 15m (exit 3); the work goes on")
+        .as(Typed::Duration);
 
-/// `--wait`, `--follow` and `--timeout`, as typed.
-struct WaitOptions {
-  bool wait = false;
-  bool follow = false;
-  std::optional<std::string> timeout;
+T3_RECORD(WaitFlags,
+  (bool, wait, flag("--wait", "Wait for the run, and print its reply"))
+  (bool, follow, flag("--follow", "Wait, and show the turn as it happens"))
+  (optional<Int>, timeout, timeoutFlag));
 
-  void declare(Parser& parser);
-  void declareTimeout(Parser& parser);
-  /// Nothing if the command is not to wait.
-  [[nodiscard]] Result<std::optional<Waiting>> check() const;
-};
+/// Whether the command is to wait.
+Result<bool> asksToWait(const WaitFlags& flags);
+
+Deadline deadlineIn(optional<Int> timeoutMs);
 
 /// Waits until the run ends, needs a person or outlasts the timeout, and prints which.
-Result<ExitCode> waitForRun(const Context& context, const WatchTarget& target, const Waiting& waiting);
+Exit waitForRun(const Context& context, const WatchTarget& target, const WaitFlags& waiting);
 
 } // namespace t3::cli

@@ -2,6 +2,14 @@
 
 namespace t3::contract {
 
+Needs Operation::needs(const Json& arguments) const {
+  if (ownNeeds != nullptr) {
+    return ownNeeds(arguments);
+  }
+  const bool reads = right <= Right::Read || right == Right::SeeAccess;
+  return reads && (writes == nullptr || !writes(arguments)) ? Needs::Store : Needs::AnyDaemon;
+}
+
 const Json& Operation::argumentSchema() const {
   static Map<Json> known;
   const auto [place, added] = known.try_emplace(std::string(name));

@@ -85,9 +85,9 @@ Engine::~Engine() {
   loop().abandonWork();
 }
 
-Result<std::unique_ptr<Engine>> Engine::open(Loop& loop, const config::Layout& layout, Mode mode) {
+Result<std::unique_ptr<Engine>> Engine::open(Loop& loop, const config::Layout& layout) {
   T3_LET(settings, openSettings(layout));
-  auto shared = std::make_unique<Shared>(loop, layout, mode, std::move(settings));
+  auto shared = std::make_unique<Shared>(loop, layout, std::move(settings));
   T3_TRY(shared->journal.open(layout.database()));
   T3_LET(environmentId, config::loadEnvironmentId(layout));
   T3_LET(reader, store::Reader::open(layout.database()));
@@ -110,15 +110,17 @@ void Engine::setWritingTools(std::vector<std::string_view> names) {
   shared_->writingTools = std::move(names);
 }
 
-Result<> Engine::start() {
+Result<> Engine::catchUp() {
   // Before their turns go on with new agents. The search takes milliseconds, which an idle start is spared.
   if (const auto active = lookup().activeThreads(); active && !active->empty()) {
     process::endKeepers(layout().agents(), process::Keepers::Lost);
   }
-  T3_TRY(threads_->loadActive());
-  if (!shared_->online) {
-    return {};
-  }
+  return threads_->loadActive();
+}
+
+Result<> Engine::start() {
+  shared_->online = true;
+  T3_TRY(catchUp());
   notifier_ = std::make_unique<Notifier>(*shared_);
   settler_ = std::make_unique<Settler>(*shared_, *threads_);
   cleaner_ = std::make_unique<Cleaner>(*this);
@@ -173,12 +175,9 @@ Async<bool> Engine::settle() {
 Async<bool> Engine::stop(bool keepAgents) {
   // One that is cut short would leave its checkout half changed until the next start.
   co_await pollUntil(loop(), 20s, [this] { return !threads_->isChangingFiles(); });
-  if (shared_->mode == Mode::StoreOnly) {
-    co_await settle();
-  }
   shared_->online = false;
   shared_->stopping = true;
-  if (keepAgents || shared_->mode == Mode::StoreOnly) {
+  if (keepAgents) {
     threads_->dropAll();
   } else {
     // For a moment after a failed commit no thread is in memory, though their agents run.
@@ -221,7 +220,7 @@ Async<Result<Accepted>> Engine::dispatch(Command command) {
   if (earlier) {
     co_return command.madeUpId ? *earlier : repeatFor(*earlier, command.threadId.value);
   }
-  if (shared_->mode == Mode::Daemon && !shared_->online) {
+  if (shared_->stopping) {
     co_return fail(ErrorCode::Unavailable, "The daemon is stopping. Try again.");
   }
   T3_CO_LET(thread, threads_->load(command.threadId));

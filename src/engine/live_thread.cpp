@@ -21,13 +21,14 @@ LiveThread::LiveThread(Shared& shared, Threads& threads, core::ThreadId id, core
       awaitedOwnWork_(awaitsOwnWork(state_.thread.waitsFor)) {}
 
 void LiveThread::recover(std::optional<store::AgentCursor> cursor, std::vector<store::AgentInput> inputs) {
-  if (state_.control.job && shared_.mode == Engine::Mode::Daemon) {
+  const bool hasStarted = shared_.online || shared_.stopping;
+  if (state_.control.job && hasStarted) {
     hostJob(*state_.control.job);
     job_->attach();
   }
   if (const auto& known = state_.control.agent) {
     const Path folder = shared_.layout.agents() / known->id.value;
-    if (shared_.mode == Engine::Mode::StoreOnly && process::keeperAlive(folder)) {
+    if (!hasStarted && process::keeperAlive(folder)) {
       return;
     }
     const drivers::Driver* driver = cursor ? drivers::findDriver(cursor->driver) : nullptr;

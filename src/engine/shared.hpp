@@ -11,9 +11,8 @@ namespace t3::engine {
 
 /// What every part of the engine uses.
 struct Shared {
-  Shared(Loop& eventLoop, config::Layout paths, Engine::Mode engineMode, config::SettingsFile file)
-      : loop(eventLoop), layout(std::move(paths)), mode(engineMode), online(mode == Engine::Mode::Daemon),
-        settingsFile(std::move(file)), journal(loop, feed) {}
+  Shared(Loop& eventLoop, config::Layout paths, config::SettingsFile file)
+      : loop(eventLoop), layout(std::move(paths)), settingsFile(std::move(file)), journal(loop, feed) {}
 
   /// Also notices a change: logs a file that has newly broken, and calls `onSettingsChange`.
   std::shared_ptr<const config::Settings> settings();
@@ -33,9 +32,8 @@ struct Shared {
 
   Loop& loop;
   config::Layout layout;
-  Engine::Mode mode;
   /// Whether processes may be started.
-  bool online;
+  bool online = false;
   bool stopping = false;
   std::string environmentId;
   Credentials credentials;

@@ -69,17 +69,14 @@ Reply<PairingCreate> createCode(Call& call, const PairingCreate::Args& args) {
   const SessionIssue::Args wanted{args};
   T3_CO_LET(issued, co_await issue(call, wanted, CredentialKind::PairingCode, {Scope::Read, Scope::Operate}));
   PairingCreate::Result view{codeView(issued.credential), issued.secret};
-  if (const Daemon* daemon = call.services.daemon) {
-    const std::string origin =
-        call.engine.settings()->publicUrl.value_or(daemon->networkOrigin().value_or(daemon->origin()));
-    view.origin = origin;
-    if (showsOwnCertificate(*daemon, origin)) {
-      const Path file = call.engine.layout().certificate();
-      T3_CO_LET(pem, co_await call.engine.loop().offload(engine::Pool::Reads, {},
-                                                         [&] { return readFile(file, 1U << 20U); }));
-      T3_CO_LET(fingerprint, net::fingerprintOf(pem));
-      view.credential = fmt::format("{}.{}", issued.secret, fingerprint);
-    }
+  const Daemon& daemon = call.services.daemon;
+  view.origin = call.engine.settings()->publicUrl.value_or(daemon.networkOrigin().value_or(daemon.origin()));
+  if (showsOwnCertificate(daemon, *view.origin)) {
+    const Path file = call.engine.layout().certificate();
+    T3_CO_LET(pem, co_await call.engine.loop().offload(engine::Pool::Reads, {},
+                                                       [&] { return readFile(file, 1U << 20U); }));
+    T3_CO_LET(fingerprint, net::fingerprintOf(pem));
+    view.credential = fmt::format("{}.{}", issued.secret, fingerprint);
   }
   co_return view;
 }

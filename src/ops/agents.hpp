@@ -4,9 +4,6 @@
 
 namespace t3::ops {
 
-/// Turns a retired name into today's, with the action that it stood for.
-void resolveAlias(std::string& name, Json& arguments);
-
 /// Whether this caller may use the operation at all, before its arguments are looked at.
 Result<> checkOffered(const auth::Caller& caller, const Spec& operation);
 

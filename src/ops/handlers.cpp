@@ -30,7 +30,7 @@ const Handler* Table::find(std::string_view name) const {
   return found != handlers_.end() && found->name == name ? &*found : nullptr;
 }
 
-Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon* theDaemon,
+Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon& theDaemon,
                    const Table& theTable)
     : workflows::Services(theEngine, std::move(ownerToken), theDaemon), table(theTable),
       workers(std::make_unique<workers::Workers>(*this)) {

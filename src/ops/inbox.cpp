@@ -212,6 +212,13 @@ Reply<InboxRespond> inboxRespond(Call& call, const InboxRespond::Args& args) {
     }
   }
   T3_CO_LET(entry, std::move(found));
+  const bool startsTurn = args.action == InboxAction::Approve
+                              ? entry.kind == EntryKind::Plan || entry.kind == EntryKind::Guest
+                              : entry.kind == EntryKind::Plan && !trim(args.reason).empty();
+  if (startsTurn && !call.engine.isOnline()) {
+    co_return fail(ErrorCode::Unavailable,
+                   "No daemon is running to start the turn. Start one with `t3 restart`.");
+  }
   T3_CO_LET(input, co_await answerTo(call, args, entry));
   T3_CO_LET(receipt, co_await call.dispatch(entry.thread.id, std::move(input)));
   co_return InboxRespond::Result{entry.id, entry.kind, entry.thread.id, receipt.outcome.runId,

@@ -99,8 +99,7 @@ Reply<ThreadInterrupt> interrupt(Call& call, const ThreadInterrupt::Args& args) 
     const auto isGone = [](const ThreadState& state) {
       return !state.control.agent || state.control.agent->phase != AgentPhase::Stopping;
     };
-    const auto timeout = std::chrono::seconds(call.services.daemon != nullptr ? 5 : 0);
-    T3_CO_TRY(co_await engine::awaitThread(call.engine, threadId, isGone, timeout));
+    T3_CO_TRY(co_await engine::awaitThread(call.engine, threadId, isGone, std::chrono::seconds(5)));
   }
   co_return result;
 }

@@ -28,12 +28,7 @@ std::string webhookUrl(const Call& call, const Schedule& task) {
   if (auto relayed = call.workers.relay.urlOf(path)) {
     return std::move(*relayed);
   }
-  if (services.daemon != nullptr) {
-    return services.daemon->origin() + path;
-  }
-  // The next daemon takes the port that the last one had.
-  return fmt::format("http://127.0.0.1:{}{}",
-                     trim(readFile(services.engine.layout().lastPort(), 16).value_or("3773")), path);
+  return services.daemon.origin() + path;
 }
 
 Reply<ScheduleList> scheduleList(Call& call, const ScheduleList::Args& args) {
@@ -74,7 +69,6 @@ Reply<ScheduleDelete> scheduleDelete(Call& call, const ScheduleDelete::Args& arg
 }
 
 Async<Result<Firing>> fireByHand(const Call& call, std::string prefix) {
-  T3_CO_TRY(call.daemon());
   T3_CO_LET(locked, co_await lockToChange(call, std::move(prefix)));
   if (locked.task.webhook() != nullptr) {
     co_return invalid(

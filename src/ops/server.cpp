@@ -10,15 +10,14 @@ namespace t3::ops {
 namespace {
 
 Reply<ServerStatus> serverStatus(Call& call) {
-  T3_CO_LET(daemon, call.daemon());
   const auto view = [](const engine::RunningAgent& agent) {
     return AgentProcessView{agent.threadId, agent.pid, process::residentBytes(agent.pid)};
   };
   co_return ServerStatus::Result{.running = true,
                                  .pid = getpid(),
                                  .version = T3_VERSION,
-                                 .origin = daemon->origin(),
-                                 .hooksOrigin = daemon->hooksOrigin(),
+                                 .origin = call.services.daemon.origin(),
+                                 .hooksOrigin = call.services.daemon.hooksOrigin(),
                                  .relay = call.workers.relay.status(),
                                  .agents = mapped(call.engine.agents(), view),
                                  .settingsProblem = call.engine.settingsProblem()};
@@ -37,14 +36,12 @@ Reply<ServerMetrics> metrics(Call& call) {
 }
 
 Reply<ServerStop> stop(Call& call, const ServerStop::Args& args) {
-  T3_CO_LET(daemon, call.daemon());
-  daemon->stop(args.keepAgents);
+  call.services.daemon.stop(args.keepAgents);
   co_return DaemonProcess{getpid()};
 }
 
 Reply<ServerRestart> restart(Call& call) {
-  T3_CO_LET(daemon, call.daemon());
-  T3_CO_TRY(daemon->restart());
+  T3_CO_TRY(call.services.daemon.restart());
   co_return DaemonProcess{getpid()};
 }
 

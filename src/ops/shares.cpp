@@ -24,13 +24,13 @@ Reply<ThreadShare> share(Call& call) {
     co_return fail(ErrorCode::CapabilityDenied,
                    "Guest links are off. Set guestSharingEnabled to true in settings.json.");
   }
-  T3_CO_LET(daemon, call.daemon());
+  const Daemon& daemon = call.services.daemon;
   T3_CO_LET(receipt, co_await call.dispatch(core::SetShare{randomUuid()}));
   T3_CO_LET(record, call.engine.lookup().thread({receipt.subjectId}));
   if (!record.control.share) {
     co_return invalid("The link was ended as it was made. Share the thread again.");
   }
-  const auto origin = settings->publicUrl ? settings->publicUrl : daemon->networkOrigin();
+  const auto origin = settings->publicUrl ? settings->publicUrl : daemon.networkOrigin();
   std::vector<std::string> warnings;
   if (!origin) {
     warnings.emplace_back("The link works only on this machine. Serve with --lan, or set publicUrl.");
@@ -38,7 +38,7 @@ Reply<ThreadShare> share(Call& call) {
   // A browser does not send the fragment, so the token reaches no server's log.
   const std::string token = tokenOf(call.services, record.thread.id, *record.control.share);
   co_return ThreadShare::Result{record.thread.id,
-                                fmt::format("{}/guest#{}", origin.value_or(daemon->origin()), token),
+                                fmt::format("{}/guest#{}", origin.value_or(daemon.origin()), token),
                                 record.control.share->expiresAt, std::move(warnings)};
 }
 

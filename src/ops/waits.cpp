@@ -32,8 +32,8 @@ Result<Chain> chainFor(const Call& call, Reader& reader, const store::ThreadReco
   }
   T3_LET(chain,
          follow(reader, record, std::move(*run), intoBackground ? Through::Background : Through::Restarts));
-  // With no daemon, nothing will go on with a run that was cut off.
-  chain.open = chain.open && (call.services.daemon != nullptr || !chain.runs.back().continued);
+  // Inside a command, nothing will go on with a run that was cut off.
+  chain.open = chain.open && (call.services.daemon.port() != 0 || !chain.runs.back().continued);
   return std::move(chain);
 }
 

@@ -95,7 +95,7 @@ Json serverConfig(const Call& call) {
   const config::Layout& layout = call.engine.layout();
   return {{"environment", environmentDescriptor(call.services)},
           {"auth", authInfo(call.services)},
-          {"cwd", call.services.daemon->cwd().string()},
+          {"cwd", call.services.daemon.cwd().string()},
           {"keybindingsConfigPath", (layout.userdata() / "keybindings.json").string()},
           {"keybindings", Json::array()},
           {"issues", Json::array()},
@@ -154,7 +154,7 @@ Opened subscribeConfig(const Call& call, const Nothing& /*args*/, const Backlog&
 
 Opened subscribeLifecycle(const Call& call, const Nothing& /*args*/, const Backlog& /*backlog*/) {
   const Json environment = environmentDescriptor(call.services);
-  const Path& cwd = call.services.daemon->cwd();
+  const Path& cwd = call.services.daemon.cwd();
   const std::string name = oneLine(cwd.filename().string());
   Values first;
   first.add({{"version", 1},
@@ -220,12 +220,12 @@ Json environmentDescriptor(const workflows::Services& services) {
 
 // Browsers share cookies between the ports of a host, so each daemon names its own.
 std::string sessionCookieName(const workflows::Services& services) {
-  return services.daemon->networkOrigin() ? "t3_session"
-                                          : fmt::format("t3_session_{}", services.daemon->port());
+  return services.daemon.networkOrigin() ? "t3_session"
+                                         : fmt::format("t3_session_{}", services.daemon.port());
 }
 
 Json authInfo(const workflows::Services& services) {
-  return {{"policy", services.daemon->networkOrigin() ? "remote-reachable" : "loopback-browser"},
+  return {{"policy", services.daemon.networkOrigin() ? "remote-reachable" : "loopback-browser"},
           {"bootstrapMethods", Json::array({"one-time-token"})},
           {"sessionMethods", Json::array({"browser-session-cookie", "bearer-access-token"})},
           {"sessionCookieName", sessionCookieName(services)}};

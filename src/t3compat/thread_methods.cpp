@@ -3,6 +3,7 @@
 #include "subscription.hpp"
 #include "thread_stream.hpp"
 
+#include "t3/contract/server.hpp"
 #include "t3/store/catch_up.hpp"
 #include "t3/workflows/diffs.hpp"
 
@@ -60,19 +61,6 @@ struct ThreadHistory {
     (optional<string>, threadId, namesThread)
     (string, cursor, trimmed(64).about("A historyCursor or nextCursor.")));
   using Result = Json;
-};
-
-struct EventsRead {
-  static constexpr Spec spec{
-      .name = "events_read",
-      .summary = "Reads the event log. `missed` says that it no longer reaches back to `since`.",
-      .right = Right::Read};
-  T3_RECORD(Args,
-    (Sequence, since, atLeast(0).about("The sequence of the last answer."), 0)
-    (Int, limit, pageOf(1000), 500)
-    (bool, wait, about("If there is no event yet, wait for one."))
-    (Int, timeoutMs, aWait, usualWaitMs));
-  T3_RECORD(Result, (vector<Json>, events, anyObject) (Sequence, sequence) (bool, hasMore) (bool, missed));
 };
 
 struct GetTurnDiff {

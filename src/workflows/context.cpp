@@ -11,7 +11,7 @@
 
 namespace t3::workflows {
 
-Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon* theDaemon)
+Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon& theDaemon)
     : engine(theEngine),
       authority(std::move(ownerToken),
                 {.load = [this] { return engine.lookup().credentials(); },
@@ -24,13 +24,6 @@ Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon* th
       locks(std::make_unique<ScheduleLocks>(engine.loop())), secrets(std::make_unique<SecretFiles>(engine)) {}
 
 Services::~Services() = default;
-
-Result<Daemon*> Context::daemon() const {
-  if (services.daemon == nullptr) {
-    return invalid("No daemon is running. Start one with `t3 restart`.");
-  }
-  return services.daemon;
-}
 
 Result<core::ThreadId> Context::threadId() const {
   if (!given.threadId) {

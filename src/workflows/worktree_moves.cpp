@@ -59,7 +59,6 @@ HandoffStep setupView(const Control& control) {
 } // namespace
 
 Reply<WorktreeRestore> restoreWorktree(Context& context) {
-  T3_CO_TRY(context.daemon());
   T3_CO_LET(id, context.threadId());
   T3_CO_LET(asking, currentThread(context.engine, id));
   // It may be a fork, or have been started in another thread's worktree.
@@ -89,7 +88,6 @@ Reply<WorktreeRestore> restoreWorktree(Context& context) {
 }
 
 Reply<WorktreeHandoff> moveToWorktree(Context& context, const WorktreeHandoff::Args& args) {
-  T3_CO_TRY(context.daemon());
   T3_CO_LET(id, context.threadId());
   T3_CO_LET(before, context.engine.lookup().thread(id));
   if (context.caller.threadId.value_or(id) != id) {

@@ -66,12 +66,30 @@ scenario("start and send bring up a daemon and say so, unless --no-start", async
   assert.match(again.stderr, /Started/);
 });
 
+scenario("a change starts a daemon unless --no-start, and a read never does", async (world) => {
+  const { id: projectId } = await world.json(["project", "add", ".", "--no-start"]);
+  const task = JSON.stringify({ projectId, prompt: "Hi.", schedule: { type: "interval", everyMs: 3_600_000 } });
+  const launch = JSON.stringify({ projectId, prompt: "Hi." });
+  for (const call of [["schedule_task", task], ["t3_thread_start", launch], ["server_status"]]) {
+    assert.match((await world.t3(["call", ...call, "--no-start"], { exit: 1 })).stdout, /No daemon is running/);
+  }
+  assert.deepEqual(await world.json(["schedule", "list"]), []);
+  assert.deepEqual(await world.json(["auth", "session", "list"]), []);
+  assert.equal(world.runtime, null);
+
+  assert.match((await world.t3(["project", "rename", ".", "Mine"])).stderr, /Started the t3 daemon/);
+  await world.t3(["stop"]);
+  const scheduled = JSON.stringify({ ...JSON.parse(task), modelSelection: { instanceId: "scripted" } });
+  assert.match((await world.t3(["call", "schedule_task", scheduled])).stderr, /Started the t3 daemon/);
+  assert.equal((await world.call("list_scheduled_tasks")).tasks.length, 1);
+});
+
 scenario("a killed daemon's runtime file misleads no one", async (world) => {
   await world.serve();
   const { pid, port } = world.runtime;
   await world.killDaemon();
   assert.equal((await world.json(["status"])).running, false);
-  await world.t3(["project", "add", "."]);
+  await world.t3(["project", "add", ".", "--no-start"]);
   assertHas(await world.json(["restart"]), { running: true, origin: `http://127.0.0.1:${port}` });
   assert.notEqual(world.runtime.pid, pid);
 });

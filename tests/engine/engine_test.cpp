@@ -20,15 +20,19 @@ public:
     must(layout.create());
     must(replaceFile(layout.settings(), R"({"providerInstances": {"codex":
       {"driver": "codex", "config": {"binaryPath": "/nonexistent/codex"}}}})"));
-    restart(Engine::Mode::Daemon);
+    restart();
     must(await(
         engine->putProject({.id = {"project"}, .workspaceRoot = folder.path().string()}, std::nullopt)));
   }
 
-  void restart(Engine::Mode mode) {
+  void reopen() {
     engine.reset();
     loop = std::make_unique<Loop>();
-    engine = must(Engine::open(*loop, layout, mode));
+    engine = must(Engine::open(*loop, layout));
+  }
+
+  void restart() {
+    reopen();
     must(engine->start());
   }
 
@@ -90,7 +94,7 @@ Command send(const std::string& key) {
 TEST_CASE_METHOD(Daemon, "Repeats of a command do nothing twice, at once or after a restart") {
   must(dispatch(create()));
   auto answers = together({send("key"), send("key"), send("key")});
-  restart(Engine::Mode::Daemon);
+  restart();
   answers.push_back(dispatch(send("key")));
 
   const Accepted first = must(answers.front());
@@ -144,17 +148,17 @@ TEST_CASE_METHOD(Daemon, "A failed commit fails all that was decided after it, a
 }
 
 TEST_CASE_METHOD(Daemon, "Work that was stored with no daemon is taken up by the next") {
-  restart(Engine::Mode::StoreOnly);
+  reopen();
   must(dispatch(create()));
   CHECK(must(dispatch(send("key"))).receipt.outcome.status == RunStatus::Queued);
 
   SECTION("at its start") {
-    restart(Engine::Mode::Daemon);
+    restart();
   }
   SECTION("by itself, if its first commit fails") {
     sql(layout.database(),
         "CREATE TRIGGER broken BEFORE INSERT ON items BEGIN SELECT raise(FAIL, 'full'); END");
-    restart(Engine::Mode::Daemon);
+    restart();
     REQUIRE(await(engine->settle()));
     CHECK(stored().status == ThreadStatus::Queued);
     sql(layout.database(), "DROP TRIGGER broken");
@@ -163,11 +167,11 @@ TEST_CASE_METHOD(Daemon, "Work that was stored with no daemon is taken up by the
 }
 
 TEST_CASE_METHOD(Daemon, "A run does not wait for a worktree in a project that is gone") {
-  restart(Engine::Mode::StoreOnly);
+  reopen();
   must(dispatch(create(WorktreePlan{})));
   must(dispatch(send("key")));
   must(await(engine->putProject({.id = {"project"}, .deletedAt = currentTime()}, std::nullopt)));
-  restart(Engine::Mode::Daemon);
+  restart();
   CHECK(awaitFailure() == FailureCode::WorkspacePreparationFailed);
 }
 

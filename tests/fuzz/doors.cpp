@@ -58,8 +58,8 @@ private:
         replaceFile(layout_.settings(),
                     R"({"providerInstances": {"claudeAgent": {"enabled": false}, "codex": {"enabled": false},
       "opencode": {"enabled": false}, "gemini": {"enabled": false}, "scripted": {"enabled": false}}})");
-    engine = engine::Engine::open(loop, layout_, engine::Engine::Mode::StoreOnly).value();
-    services.emplace(*engine, "owner", this, t3compat::table());
+    engine = engine::Engine::open(loop, layout_).value();
+    services.emplace(*engine, "owner", *this, t3compat::table());
     socketToken = issue({.scopes = {auth::Scope::Read}});
     mcpToken = issue(auth::mcpGrant(auth::readOnlyAccess));
   }

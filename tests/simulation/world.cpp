@@ -41,7 +41,7 @@ void World::start() {
   loop_ = nullptr;
   loop_ = std::make_unique<engine::Loop>();
   unanswered_ = 0;
-  engine_ = must(engine::Engine::open(*loop_, layout_, engine::Engine::Mode::Daemon));
+  engine_ = must(engine::Engine::open(*loop_, layout_));
   must(engine_->start());
 }
 

@@ -11,6 +11,23 @@
 
 namespace t3 {
 
+/// What the command line makes of the word that is typed for a member.
+enum class Typed {
+  Plain,
+  /// Like "90s", for a number of milliseconds.
+  Duration,
+  /// The word, or stdin for "-".
+  Text,
+  /// The same for a prompt.
+  Message,
+  /// What the file holds, or stdin for "-".
+  File,
+  /// Made absolute.
+  Path,
+  /// A project's id or a path inside it, for its id.
+  Project,
+};
+
 /// What is said of a member besides its type. Rules on text or numbers reach into lists.
 struct Rules {
   std::string_view help;
@@ -21,6 +38,13 @@ struct Rules {
   /// Its members count as those of the record that holds it.
   bool isInlined = false;
   bool isObject = false;
+  /// On the command line: "--stat", "--[no-]resume", "-m,--message TEXT", "thread" or "[project]".
+  std::string_view usage;
+  /// There, instead of `help`.
+  std::string_view usageHelp;
+  /// The environment variable that stands in for the flag.
+  std::string_view variable;
+  Typed typed = Typed::Plain;
 
   template <class Member, class Value>
   [[nodiscard]] constexpr Rules with(Member Rules::* rule, Value value) const {
@@ -40,6 +64,18 @@ struct Rules {
   [[nodiscard]] constexpr Rules entries(std::int64_t fewest, std::int64_t most) const {
     return with(&Rules::minItems, fewest).with(&Rules::maxItems, most);
   }
+  /// A flag without a value gives the opposite of the member's default.
+  [[nodiscard]] constexpr Rules flag(std::string_view form, std::string_view text = {}) const {
+    return with(&Rules::usage, form).with(&Rules::usageHelp, text);
+  }
+  /// Positional arguments come in the order of their members. One in brackets may be left out.
+  [[nodiscard]] constexpr Rules argument(std::string_view name, std::string_view text = {}) const {
+    return flag(name, text);
+  }
+  [[nodiscard]] constexpr Rules orVariable(std::string_view name) const {
+    return with(&Rules::variable, name);
+  }
+  [[nodiscard]] constexpr Rules as(Typed kind) const { return with(&Rules::typed, kind); }
 };
 
 namespace rules {
@@ -53,6 +89,12 @@ constexpr Rules trimmed(std::int64_t most = 4096, std::int64_t fewest = 1) {
 }
 constexpr Rules atLeast(std::int64_t least) {
   return {.minimum = least};
+}
+constexpr Rules flag(std::string_view form, std::string_view help) {
+  return Rules().flag(form, help);
+}
+constexpr Rules argument(std::string_view name, std::string_view help) {
+  return Rules().argument(name, help);
 }
 inline constexpr Rules any;
 inline constexpr Rules inlined{.isInlined = true};
@@ -89,6 +131,8 @@ struct FieldType {
   Json (*schema)(const Rules& rules, SchemaWalk& walk);
   /// Whether null says something else than absence.
   bool readsNull;
+  /// Gives null unless it is a record.
+  const RecordType* (*record)();
 };
 
 struct Field {
@@ -116,6 +160,7 @@ Json titledSchema(Json schema, const std::type_info& type, const SchemaWalk& wal
 Json structSchema(const std::type_info& type, std::string_view tag, const SchemaWalk& walk);
 void addMember(Json& schema, std::string_view name, Json member, bool isRequired);
 Json recordSchema(const RecordType& type, SchemaWalk& walk);
+Json encodeArguments(const RecordType& type, const void* value);
 
 template <class T>
 Json schemaOf(const Rules& rules, SchemaWalk& walk) {
@@ -177,12 +222,24 @@ bool readField(const Json& json, void* out, Mismatch& mismatch) {
 }
 
 template <class T>
+const RecordType* recordOf() {
+  if constexpr (Record<T>) {
+    return &T::describe();
+  }
+  return nullptr;
+}
+
+template <class T>
 inline constexpr FieldType fieldType{isA<T, std::optional> ? Presence::Optional
                                      : std::is_same_v<T, bool> || isA<T, std::vector> || isA<T, std::map> ||
                                              isA<T, Nullable>
                                          ? Presence::EmptyByDefault
                                          : Presence::Always,
-                                     encodeField<T>, readField<T>, schemaOf<T>, isPatch<T>};
+                                     encodeField<T>,
+                                     readField<T>,
+                                     schemaOf<T>,
+                                     isPatch<T>,
+                                     recordOf<T>};
 
 template <class T>
 Json defaultsOf() {
@@ -190,6 +247,12 @@ Json defaultsOf() {
 }
 
 } // namespace codec
+
+/// The members that are required, or differ from their defaults.
+template <codec::Record T>
+Json encodeArguments(const T& args) {
+  return codec::encodeArguments(T::describe(), &args);
+}
 
 /// A change to a value that can be null: absent leaves it, and null clears it.
 template <class T>

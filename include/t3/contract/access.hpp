@@ -12,11 +12,13 @@ inline constexpr std::string_view howToNarrow = "Narrow a credential with scopes
 
 T3_RECORD(GrantChoice,
   (optional<vector<auth::Scope>>, scopes,
-    about("By default a code may read and operate, and a session has all of yours."))
-  (bool, statusOnly, about("It may launch threads and see their state and title, never their conversation."))
+    about("By default a code may read and operate, and a session has all of yours.").flag("--scope SCOPE"))
+  (bool, statusOnly, about("It may launch threads and see their state and title, never their conversation.")
+    .flag("--status-only"))
   (optional<Int>, ttlMs,
-    atLeast(1).about("By default a code lasts 5 minutes, and a session lapses after 30 idle days."))
-  (optional<string>, label, anId));
+    atLeast(1).about("By default a code lasts 5 minutes, and a session lapses after 30 idle days.")
+      .flag("--ttl DURATION").as(Typed::Duration))
+  (optional<string>, label, anId.flag("--label LABEL", "A name for the client, shown in lists")));
 
 T3_RECORD(CodeView,
   (string, id) (vector<string>, scopes) (bool, statusOnly) (Time, createdAt) (Time, expiresAt)
@@ -29,7 +31,8 @@ T3_RECORD(SessionView,
   (Nullable<Time>, lastConnectedAt)
   (optional<string>, access) (optional<core::LinkOrigin>, link));
 
-T3_RECORD(OneCredential, (string, id, anId.about("Or a unique start of it.")));
+T3_RECORD(OneCredential,
+  (string, id, anId.about("Or a unique start of it.").argument("id", "Its id, or the start of it")));
 T3_RECORD(Revoked, (bool, revoked));
 
 struct PairingCreate {
@@ -61,10 +64,10 @@ struct SessionIssue {
                              .refusesUnknown = howToNarrow};
   T3_RECORD(Args,
     (GrantChoice, grant, inlined)
-    (optional<string>, subject, anId)
+    (optional<string>, subject, anId.flag("--subject SUBJECT", "Whom it is for"))
     (optional<string>, access,
       about("Makes it an outside agent's: for /mcp only, for 30 days, and with this "
-        "ceiling.").oneOf(auth::accessNames)));
+        "ceiling.").oneOf(auth::accessNames).flag("--access ACCESS")));
   T3_RECORD(Result, (SessionView, session, inlined) (string, token));
 };
 

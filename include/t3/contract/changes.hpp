@@ -11,9 +11,10 @@ T3_RECORD(DiffView,
   (vector<string>, leftOut));
 
 T3_RECORD(DiffOptions,
-  (bool, ignoreWhitespace)
-  (bool, statOnly, about("Leave the patch out."))
-  (string, path, trimmed().about("Only this file or folder, from the checkout's top."), ""));
+  (bool, ignoreWhitespace, flag("--ignore-whitespace", "Leave out changes of white space alone"))
+  (bool, statOnly, about("Leave the patch out.").flag("--stat", "List the files and their line counts"))
+  (string, path,
+    trimmed().about("Only this file or folder, from the checkout's top.").flag("--path PATH"), ""));
 
 struct ThreadDiff {
   static constexpr Spec spec{
@@ -21,7 +22,8 @@ struct ThreadDiff {
       Right::Read, Agents::Shell};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
-    (optional<Int>, turn, atLeast(1).about("Only this turn: a run's ordinal."))
+    (optional<Int>, turn, atLeast(1).about("Only this turn: a run's ordinal.")
+      .flag("--turn N", "Only what this turn changed; the first is 1"))
     (DiffOptions, options, inlined));
   T3_RECORD(Result,
     (core::ThreadId, threadId) (Nullable<Int>, turn) (DiffView, patch, inlined)
@@ -35,16 +37,20 @@ struct ThreadRevert {
       Right::Operate};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
-    (optional<Int>, toTurn, atLeast(0).about("The last turn to keep; 0 keeps none."))
-    (bool, undo, about("Instead of toTurn. It works until another turn runs."))
-    (bool, restoreFiles, about("False reverts the conversation alone."), true)
-    (bool, force, about("Make all files as they were then, whoever has changed them since."))
-    (bool, dryRun, about("Only list the files that would change."))
-    (optional<string>, clientRequestId, repeatKey));
+    (optional<Int>, toTurn, atLeast(0).about("The last turn to keep; 0 keeps none.").flag("--to-turn N"))
+    (bool, undo, about("Instead of toTurn. It works until another turn runs.")
+      .flag("--undo", "Take back the latest revert"))
+    (bool, restoreFiles, about("False reverts the conversation alone.")
+      .flag("--keep-files", "Revert only the conversation"), true)
+    (bool, force, about("Make all files as they were then, whoever has changed them since.").flag("--force"))
+    (bool, dryRun, about("Only list the files that would change.").flag("--dry-run"))
+    (optional<string>, clientRequestId, keyFlag));
   T3_RECORD(Result,
     (core::ThreadId, threadId) (Int, turn) (std::size_t, runsChanged) (Nullable<string>, savedRef)
     (core::Sequence, sequence) (bool, dryRun) (vector<core::FileStat>, files)
     (Int, fileCount) (Int, additions) (Int, deletions) (vector<string>, warnings));
+  static Needs needs(const Args& args) { return args.dryRun ? Needs::Store : Needs::AnyDaemon; }
+  static constexpr bool isSlow = true;
 };
 
 T3_RECORD(Pushed, (string, remote) (string, branch) (string, commit));
@@ -55,16 +61,20 @@ struct ThreadCommit {
                              Right::Operate};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
-    (optional<string>, message, trimmed(10'000).about("The thread's title by default."))
+    (optional<string>, message, trimmed(10'000).about("The thread's title by default.")
+      .flag("-m,--message TEXT", "Or - for stdin. Default: the thread's title").as(Typed::Text))
     (optional<string>, expectedChange,
-      trimmed(64, 7).about("A diff's `change`. Nothing is committed if that has moved."))
-    (bool, push, about("Then push the branch."))
+      trimmed(64, 7).about("A diff's `change`. Nothing is committed if that has moved.")
+        .flag("--expected-change ID", "Refuse unless this is the `change` of `thread diff --json`"))
+    (bool, push, about("Then push the branch.").flag("--push"))
     (bool, force,
-      about("Also if the change is mixed with someone else's edits, or the check failed before a push.")));
+      about("Also if the change is mixed with someone else's edits, or the check failed before a push.")
+        .flag("--force")));
   T3_RECORD(Result,
     (core::ThreadId, threadId) (Nullable<string>, commit) (Nullable<string>, branch)
     (Nullable<Pushed>, pushed)
     (vector<string>, leftOut) (Nullable<string>, change) (vector<string>, warnings));
+  static constexpr bool isSlow = true;
 };
 
 struct ThreadPush {
@@ -73,8 +83,10 @@ struct ThreadPush {
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
     (bool, force,
-      about("Also if the thread's check failed, or the remote has another branch of that name.")));
+      about("Also if the thread's check failed, or the remote has another branch of that name.")
+        .flag("--force")));
   T3_RECORD(Result, (core::ThreadId, threadId) (Pushed, pushed, inlined));
+  static constexpr bool isSlow = true;
 };
 
 } // namespace t3::contract

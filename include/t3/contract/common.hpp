@@ -14,9 +14,17 @@ using std::vector;
 using Int = std::int64_t;
 
 inline constexpr Rules anId = trimmed(256);
-inline constexpr Rules namesThread = anId.about("The thread's id, or a unique start of it.");
+inline constexpr Rules namesThread =
+    anId.about("The thread's id, or a unique start of it.").argument("thread");
 inline constexpr Rules namesProject = anId.about("The project's id, or a unique start of it.");
 inline constexpr Rules repeatKey = anId.about("A call repeated with the same value does nothing twice.");
+inline constexpr Rules keyFlag =
+    repeatKey.flag("--key KEY", "Repeating the command with this key does nothing twice");
+inline constexpr Rules projectFlag =
+    namesProject.flag("--project PROJECT", "A project's id, or a path inside it").as(Typed::Project);
+inline constexpr Rules projectArgument =
+    projectFlag.argument("[project]", "A project's id, or a path inside it. Default: all projects");
+inline constexpr Rules runtimeModeFlag = flag("--runtime-mode MODE", "What the agent may do without asking");
 inline constexpr Rules aTitle = trimmed(core::maxTitleCharacters);
 inline constexpr Rules aTime = about("ISO 8601, like 2026-11-01T10:00:00Z.");
 inline constexpr Rules aCursor = atLeast(0);
@@ -41,8 +49,9 @@ inline constexpr Rules aModel = anId.about("\"default\" leaves it to the agent."
 T3_RECORD(OptionChoice, (string, id, anId) (OptionValue, value));
 /// What it leaves out is chosen for it.
 T3_RECORD(ModelChoice,
-  (optional<string>, instanceId, anInstance)
-  (optional<string>, model, aModel)
+  (optional<string>, instanceId,
+    anInstance.flag("--provider INSTANCE", "claude, codex, or another from `t3 provider list`"))
+  (optional<string>, model, aModel.flag("--model SLUG", "One from `t3 provider list`"))
   (optional<vector<OptionChoice>>, options));
 T3_RECORD(WholeModelChoice,
   (string, instanceId, anInstance)
@@ -52,32 +61,41 @@ T3_RECORD(WholeModelChoice,
 T3_RECORD(WorkspaceChoice,
   (core::StrategyType, type, about("The project's folder, a new worktree, or one that exists."))
   (optional<string>, baseRef,
-    trimmed(1024).about("For a new worktree: a branch, tag or commit. The default branch by default."))
-  (optional<string>, branch, trimmed(1024).about("For a new worktree: the branch to make."))
+    trimmed(1024).about("For a new worktree: a branch, tag or commit. The default branch by default.")
+      .flag("--worktree REF", "Work in a new worktree, from this branch, tag or commit"))
+  (optional<string>, branch,
+    trimmed(1024).about("For a new worktree: the branch to make.").flag("--branch NAME"))
   (optional<bool>, startFromOrigin,
-    about("For a new worktree: fetch first, and start from the remote's branch."))
+    about("For a new worktree: fetch first, and start from the remote's branch.").flag("--from-origin"))
   (optional<string>, worktreePath, trimmed().about("For one that exists: its folder.")));
 
 T3_RECORD(Verify,
-  (string, command, trimmed(65536).about("Run by sh in the agent's folder."))
+  (string, command, trimmed(65536).about("Run by sh in the agent's folder.")
+    .flag("--verify COMMAND", "A check that must pass; the agent gets two tries to fix a failure"))
   (Int, retries, atLeast(0).upTo(20).about("Further turns after a failure."), 2)
   (Int, timeoutMs, atLeast(1).upTo(86'400'000).about("For each attempt."), 600'000));
 inline constexpr Rules aCheck = about("A check that must pass before the work counts as completed.");
 
 T3_RECORD(Confinement,
   (optional<core::Sandbox>, sandbox,
-    about("What the kernel lets it write. It is inherited, and can only narrow."))
-  (optional<core::Network>, network, about("Which hosts its sandbox can reach. Likewise.")));
+    about("What the kernel lets it write. It is inherited, and can only narrow.")
+      .flag("--sandbox KIND", "What the kernel lets it write"))
+  (optional<core::Network>, network, about("Which hosts its sandbox can reach. Likewise.")
+    .flag("--network KIND", "Which hosts its sandbox can reach")));
 
 T3_RECORD(Caps,
-  (optional<Int>, deadlineMs, atLeast(1).about("Stop it, and all below it, this long from now."))
+  (optional<Int>, deadlineMs, atLeast(1).about("Stop it, and all below it, this long from now.")
+    .flag("--deadline DURATION").as(Typed::Duration))
   (optional<Int>, maxTokens,
-    atLeast(1).about("Stop it once it and all below it have used this many, not counting cached input.")));
+    atLeast(1).about("Stop it once it and all below it have used this many, not counting cached input.")
+      .flag("--max-tokens COUNT")));
 
 T3_RECORD(AttachmentName, (string, id, anId));
 inline constexpr Rules someAttachments = about("Up to 8 results of attachment_upload.");
 inline constexpr Rules anOutputSchema =
-    anyObject.about("A JSON Schema that the result must fit. It comes back as `output`.");
+    anyObject.about("A JSON Schema that the result must fit. It comes back as `output`.")
+        .flag("--output-schema FILE", "A JSON Schema for the result, which --wait --json gives as output")
+        .as(Typed::File);
 inline constexpr Rules anOutput = about("What was submitted for the outputSchema.");
 inline constexpr Rules ownVariables = about("Only for the t3 command: its environment.");
 

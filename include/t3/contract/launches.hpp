@@ -19,17 +19,19 @@ struct ThreadLaunch {
                              "asks for a thread or chat. Its end does not wake you: for work whose result "
                              "you need, use delegate_task."};
   T3_RECORD(Args,
-    (optional<string>, title, aTitle.about("The message's first line by default."))
-    (optional<string>, message, about("The first prompt. Without one the thread is idle."))
+    (optional<string>, title, aTitle.about("The message's first line by default.").flag("--title TITLE"))
+    (optional<string>, message, about("The first prompt. Without one the thread is idle.")
+      .argument("message", "The task, or - for stdin").as(Typed::Message))
     (vector<AttachmentName>, attachments, someAttachments)
     (optional<string>, projectId, namesProject)
     (optional<string>, projectPath,
       trimmed().about("Instead of projectId: an absolute path, which is registered if it is in no project."))
-    (bool, generateTitle, about("Replace the title later with one that the provider writes."))
+    (bool, generateTitle, about("Replace the title later with one that the provider writes.")
+      .flag("--generate-title"))
     (optional<ModelChoice>, modelSelection,
       about("Your own by default; from outside a thread, the project's."))
     (optional<core::RuntimeMode>, runtimeMode,
-      about("What the agent may do without asking. Left out: all, inside a sandbox."))
+      runtimeModeFlag.about("What the agent may do without asking. Left out: all, inside a sandbox."))
     (optional<core::InteractionMode>, interactionMode,
       about("In plan mode the agent proposes and changes nothing."))
     (optional<WorkspaceChoice>, workspaceStrategy, about("Where the agent works."))
@@ -39,7 +41,7 @@ struct ThreadLaunch {
     (Confinement, confinement, inlined)
     (optional<Map<string>>, variables, ownVariables)
     (optional<Json>, outputSchema, anOutputSchema)
-    (optional<string>, clientRequestId, repeatKey));
+    (optional<string>, clientRequestId, keyFlag));
   T3_RECORD(Result,
     (core::ThreadId, threadId) (string, link) (core::ProjectId, projectId)
     (core::ModelSelection, modelSelection)
@@ -47,6 +49,7 @@ struct ThreadLaunch {
     (optional<WorkspaceView>, workspace) (optional<core::Project>, registeredProject));
   /// A path may register a project.
   static bool writes(const Args& args) { return args.projectPath || args.scratch; }
+  static constexpr Needs needs = Needs::LastingDaemon;
 };
 
 enum class SourceType { LatestStable, Run, Checkpoint };
@@ -71,7 +74,7 @@ struct ThreadTransfer {
     (optional<SourcePoint>, sourcePoint)
     (optional<core::ThreadId>, targetThreadId,
       anId.about("For fork, an id for the copy. For merge_back, its parent by default."))
-    (optional<string>, title, aTitle)
+    (optional<string>, title, aTitle.flag("--title TITLE", "Default: the thread's, with (fork)"))
     (optional<ModelChoice>, modelSelection, about("Another model or provider for the copy."))
     (optional<string>, clientRequestId, repeatKey));
   T3_RECORD(Result,
@@ -94,6 +97,7 @@ struct ConversationList {
     (optional<string>, cwd, trimmed().about("For a provider that lists one project at a time."))
     (Int, limit, pageOf(500).about("For each provider."), 50));
   T3_RECORD(Result, (vector<ConversationView>, conversations) (vector<string>, warnings));
+  static constexpr Needs needs = Needs::Store;
 };
 
 struct ConversationImport {
@@ -101,8 +105,9 @@ struct ConversationImport {
                              "Makes a thread of a conversation that was begun outside, to go on with it.",
                              Right::Operate};
   T3_RECORD(Args,
-    (string, nativeId, anId)
-    (optional<string>, instanceId, anId.about("Without it each provider is tried."))
+    (string, nativeId, anId.argument("[id]", "The provider's own, whole; without it, they are listed"))
+    (optional<string>, instanceId,
+      anId.about("Without it each provider is tried.").flag("--provider INSTANCE"))
     (optional<string>, cwd,
       trimmed().about("Where it was held, for a provider that cannot find it by its id."))
     (optional<core::RuntimeMode>, runtimeMode)

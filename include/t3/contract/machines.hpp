@@ -21,12 +21,16 @@ struct EnvironmentLink {
                              "Links this machine to another, with a pairing code that was made there.",
                              Right::Operate};
   T3_RECORD(Args,
-    (vector<string>, urls, trimmed(2000).entries(1, 8).about("Its addresses, in the order to try them."))
-    (string, pairingCode, anId)
-    (string, access, anAccess.about("The most that work from here may do there."), usualAccess)
+    (vector<string>, urls, trimmed(2000).entries(1, 8).about("Its addresses, in the order to try them.")
+      .flag("--url URL", "Another address of the same machine"))
+    (string, pairingCode, anId
+      .flag("--pairing-code CODE", "From `t3 pair` there, or - for stdin").as(Typed::Text))
+    (string, access,
+      anAccess.about("The most that work from here may do there.").flag("--access ACCESS"), usualAccess)
     (optional<string>, certificate,
-      trimmed(65536).about("In PEM: the only one to accept, if it signed its own."))
-    (optional<string>, label, trimmed(80).about("Its host name by default."))
+      trimmed(65536).about("In PEM: the only one to accept, if it signed its own.")
+        .flag("--certificate FILE").as(Typed::File))
+    (optional<string>, label, trimmed(80).about("Its host name by default.").flag("--label LABEL"))
     (bool, keepExisting, about("Leave a working link to it as it is, and do not spend the code.")));
   T3_RECORD(Result, (LinkView, link, inlined) (bool, created));
 };
@@ -72,7 +76,8 @@ struct EnvironmentUnlink {
                              .agents = Agents::Unlimited,
                              .isDestructive = true,
                              .managesLinks = true};
-  T3_RECORD(Args, (string, environmentId, anId));
+  T3_RECORD(Args,
+    (string, environmentId, anId.argument("environment", "Its id, the start of that, or its label")));
   T3_RECORD(Result, (string, environmentId) (bool, removed) (bool, endedThere));
 };
 
@@ -89,6 +94,7 @@ struct EnvironmentPlace {
     (string, place, anId.about("auto, local or a linked environment."), "auto")
     (optional<string>, clientRequestId, repeatKey));
   T3_RECORD(Result, (core::Placement, placement, inlined) (Nullable<string>, remoteProjectId));
+  static constexpr Needs needs = Needs::LastingDaemon;
 };
 
 /// What work needs of a machine. A task has `parentSelection` and `target`, and a launch `modelSelection`.

@@ -16,20 +16,21 @@ struct ThreadSend {
       "Sends a message to a t3 conversation. One to your own finished child opens a new task."};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
-    (string, message)
+    (string, message, argument("message", "The text, or - for stdin").as(Typed::Message))
     (core::SendMode, mode,
       about("For a busy thread. auto steers where it can, and otherwise queues."), core::SendMode::Auto)
     (vector<AttachmentName>, attachments, someAttachments)
     (optional<ModelChoice>, modelSelection, about("The model or provider from this message on."))
-    (optional<core::RuntimeMode>, runtimeMode, about("For the thread's next runs."))
+    (optional<core::RuntimeMode>, runtimeMode, runtimeModeFlag.about("For the thread's next runs."))
     (optional<core::InteractionMode>, interactionMode, about("For the thread's next runs."))
     (bool, freshContext, about("Start a new conversation with the provider."))
     (optional<Json>, outputSchema, anOutputSchema)
-    (optional<string>, clientRequestId, repeatKey));
+    (optional<string>, clientRequestId, keyFlag));
   T3_RECORD(Result,
     (core::ThreadId, threadId) (string, link) (core::MessageId, messageId) (core::RunId, runId)
     (core::Delivery, delivery) (core::RunStatus, status) (optional<core::TaskId>, taskId)
     (vector<string>, warnings));
+  static constexpr Needs needs = Needs::LastingDaemon;
 };
 
 struct AttachmentUpload {
@@ -82,6 +83,7 @@ struct ThreadQueue {
     (optional<Nullable<Int>>, nextCursor)
     (optional<QueuedMessage>, message, inlined));
   static bool writes(const Args& args) { return args.action > QueueAction::Read; }
+  static Needs needs(const Args& args) { return writes(args) ? Needs::LastingDaemon : Needs::Store; }
 };
 
 } // namespace t3::contract

@@ -2,6 +2,7 @@
 
 // An operation is a struct with a `spec`, and the records `Args` and `Result`. One that reads or writes as
 // its arguments say also has `static bool writes(const Args&)`: such a call needs the right Operate too.
+// For the t3 command it may have `needs`, as a constant or a function of its arguments, and `isSlow`.
 
 #include "t3/auth/caller.hpp"
 #include "t3/base/record.hpp"
@@ -42,6 +43,19 @@ enum class Form {
   Subscription,
 };
 
+/// What the t3 command does with a call while no daemon runs. Unless the operation says otherwise, a read
+/// needs the Store, and a change AnyDaemon.
+enum class Needs {
+  /// It runs the daemon inside itself, for this call.
+  Store,
+  /// It starts one. With --no-start it runs it inside itself.
+  AnyDaemon,
+  /// It starts one. With --no-start it fails, since agents or others will call on that daemon later.
+  LastingDaemon,
+  /// It fails.
+  RunningDaemon,
+};
+
 struct Spec {
   std::string_view name;
   std::string_view summary;
@@ -74,8 +88,12 @@ struct Operation : Spec {
   Describe describeResult = nullptr;
   /// Null unless its arguments decide that. They fit its schema.
   bool (*writes)(const Json& arguments) = nullptr;
+  Needs (*ownNeeds)(const Json& arguments) = nullptr;
+  /// It takes as long as a network, a hook or a large tree does, and has limits of its own.
+  bool isSlow = false;
 
   [[nodiscard]] bool onlyReads() const { return right <= Right::Read && writes == nullptr; }
+  [[nodiscard]] Needs needs(const Json& arguments) const;
   /// It is made once, and never freed.
   [[nodiscard]] const Json& argumentSchema() const;
   /// With titles, the schema of each struct and enum has its name.
@@ -94,6 +112,14 @@ Operation operationOf() {
       return !args || Op::writes(*args);
     };
   }
+  if constexpr (requires { Needs{Op::needs}; }) {
+    operation.ownNeeds = [](const Json& /*arguments*/) { return Op::needs; };
+  } else if constexpr (requires { Op::needs; }) {
+    operation.ownNeeds = [](const Json& arguments) {
+      return Op::needs(decode<typename Op::Args>(arguments).value_or(typename Op::Args{}));
+    };
+  }
+  operation.isSlow = requires { requires Op::isSlow; };
   return operation;
 }
 

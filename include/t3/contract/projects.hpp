@@ -78,6 +78,7 @@ struct ProjectClone {
     (string, remoteUrl, trimmed().about("A login in it is used once, and not stored."))
     (string, destinationPath, trimmed().about("A new or empty folder, as an absolute path.")));
   T3_RECORD(Result, (string, cwd) (string, remoteUrl));
+  static constexpr bool isSlow = true;
 };
 
 } // namespace t3::contract

@@ -33,8 +33,8 @@ struct ProviderList {
       "Lists the provider instances, with their models, options and modes, as their CLIs give them.",
       Right::SeeStatus, Agents::Shell};
   T3_RECORD(Args,
-    (optional<string>, instanceId, anId.about("Only this one."))
-    (bool, refresh, about("Ask again, even if the last answer is under an hour old.")));
+    (optional<string>, instanceId, anId.about("Only this one.").argument("[instance]"))
+    (bool, refresh, about("Ask again, even if the last answer is under an hour old.").flag("--refresh")));
   T3_RECORD(Result, (vector<ProviderView>, providers));
 };
 
@@ -77,7 +77,8 @@ struct UsageReport {
                              "Gives each provider's usage windows as last reported, and the tokens and cost "
                              "of runs by day and project.",
                              Right::Read, Agents::Any};
-  T3_RECORD(Args, (Int, days, pageOf(366).about("How many, in UTC."), 30));
+  T3_RECORD(Args, (Int, days, pageOf(366).about("How many, in UTC.")
+    .flag("--days COUNT", "How many to add up, in UTC and with today"), 30));
   T3_RECORD(Result, (vector<ProviderUsage>, providers) (vector<store::UsageDay>, days));
 };
 

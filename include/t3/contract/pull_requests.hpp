@@ -4,9 +4,12 @@
 
 namespace t3::contract {
 
+inline constexpr Rules aPullRequest =
+    trimmed(2048).argument("pull-request", "Its URL, or owner/name#12 on github.com");
+
 T3_RECORD(OnePullRequest,
   (optional<string>, threadId, namesThread)
-  (optional<string>, url, trimmed(2048).about("Or else repository and number."))
+  (optional<string>, url, aPullRequest.about("Or else repository and number."))
   (string, repository, anId.about("owner/name"), "")
   (optional<Int>, number, atLeast(1))
   (string, host, anId, "github.com"));
@@ -27,7 +30,7 @@ struct PullRequestsAttach {
                              Agents::Any};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
-    (vector<string>, urls, trimmed(2048).entries(1, core::maxPullRequestLinks)));
+    (vector<string>, urls, aPullRequest.entries(1, core::maxPullRequestLinks)));
   T3_RECORD(Result,
     (vector<PullRequestGroup>, linked) (vector<PullRequestGroup>, alreadyLinked) (std::size_t, linkedCount)
     (optional<vector<string>>, invalidUrls));
@@ -84,8 +87,10 @@ struct PullRequestFollow {
                              Right::Operate, Agents::Any};
   T3_RECORD(Args,
     (OnePullRequest, pullRequest, inlined)
-    (optional<core::WatchUntil>, until, about("How long the thread counts as working. checks by default.")));
+    (optional<core::WatchUntil>, until, about("How long the thread counts as working. checks by default.")
+      .flag("--until WHEN")));
   using Result = WatchView;
+  static constexpr Needs needs = Needs::LastingDaemon;
 };
 
 struct PullRequestUnfollow {

@@ -24,6 +24,7 @@ struct RequestRespond {
     (ResponseChoice, response, inlined)
     (optional<string>, clientRequestId, repeatKey));
   using Result = Acknowledged;
+  static constexpr Needs needs = Needs::LastingDaemon;
 };
 
 enum class QuestionAction { List, Read, Respond };
@@ -46,6 +47,7 @@ struct PendingQuestions {
     (optional<core::Sequence>, sequence) (optional<vector<core::RequestId>>, requestIds)
     (optional<core::UserInputRequest>, request, inlined));
   static bool writes(const Args& args) { return args.action == QuestionAction::Respond; }
+  static Needs needs(const Args& args) { return writes(args) ? Needs::LastingDaemon : Needs::Store; }
 };
 
 enum class EntryKind { Approval, Question, Guest, Plan, Failed, Limited, Review };

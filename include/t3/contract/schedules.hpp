@@ -8,7 +8,10 @@
 namespace t3::contract {
 
 inline constexpr Rules namesSchedule = anId.about("Or a unique start of it.");
-T3_RECORD(OneSchedule, (string, scheduledTaskId, namesSchedule));
+inline constexpr Rules scheduleArgument =
+    namesSchedule.argument("task", "From `t3 schedule list`; the start of its id will do");
+inline constexpr Rules logPage = pageOf(1000).flag("--limit COUNT", "How many of the newest");
+T3_RECORD(OneSchedule, (string, scheduledTaskId, scheduleArgument));
 
 T3_RECORD(ScheduleView,
   (core::ScheduleId, scheduledTaskId) (string, title) (string, prompt) (bool, enabled)
@@ -34,7 +37,7 @@ inline constexpr Rules aTrigger = anyObject.about(
 /// For the threads that a task launches.
 T3_RECORD(LaunchSetup,
   (optional<ModelChoice>, modelSelection, about("This and the rest are for the threads that it launches."))
-  (optional<core::RuntimeMode>, runtimeMode)
+  (optional<core::RuntimeMode>, runtimeMode, runtimeModeFlag)
   (optional<core::InteractionMode>, interactionMode)
   (Confinement, confinement, inlined)
   (Patch<Verify>, verify, aCheck)
@@ -52,25 +55,30 @@ struct ScheduleTask {
       about("Sent at each run. For a webhook, {{body.a.b}}, {{headers.name}} and {{query.name}} take the "
         "request's values."))
     (optional<Json>, schedule, aTrigger)
-    (optional<string>, title, aTitle.about("The prompt's first line by default."))
+    (optional<string>, title, aTitle.about("The prompt's first line by default.").flag("--title TITLE"))
     (optional<string>, projectId, namesProject)
     (optional<bool>, enabled, about("False pauses it."))
     (optional<bool>, bindToCurrentThread,
       about("Runs are messages to your thread: the default in your own project. Otherwise each launches a "
         "thread."))
-    (Patch<string>, threadId, anId.about("Bind it to this thread instead. Null unbinds it."))
+    (Patch<string>, threadId, anId.about("Bind it to this thread instead. Null unbinds it.")
+      .flag("--thread THREAD", "Send each run to this thread, instead of starting one"))
     (optional<bool>, freshSession,
       about("Each run in the bound thread starts without the earlier conversation."))
     (optional<core::ThreadMode>, threadMode,
       about("With no thread, the last two make one at the first run and keep it."))
     (Patch<string>, precheck,
-      trimmed(65536).about("A shell command. The run is skipped unless it exits with 0."))
+      trimmed(65536).about("A shell command. The run is skipped unless it exits with 0.")
+        .flag("--precheck COMMAND"))
     (LaunchSetup, setup, inlined)
     (bool, inProjectFolder,
       about("Makes the project's folder the default, but for a webhook that names no mode."))
     (optional<Map<string>>, variables, ownVariables)
-    (optional<string>, clientRequestId, repeatKey));
+    (optional<string>, clientRequestId, keyFlag));
   using Result = ScheduleView;
+  static Needs needs(const Args& args) {
+    return !args.scheduledTaskId || args.enabled == true ? Needs::LastingDaemon : Needs::AnyDaemon;
+  }
 };
 
 struct ScheduleList {
@@ -79,7 +87,7 @@ struct ScheduleList {
       "Lists scheduled and webhook tasks: your project's, or from outside a thread all.", Right::Read,
       Agents::Any};
   T3_RECORD(Args,
-    (optional<string>, projectId, namesProject)
+    (optional<string>, projectId, projectArgument)
     (optional<string>, scheduledTaskId, namesSchedule)
     (optional<Int>, cursor, aCursor)
     (Int, limit, pageOf(1000), 1000)
@@ -102,11 +110,13 @@ struct ScheduleRun {
                              "Runs a scheduled task once now, and answers when its message is sent.",
                              Right::Operate, Agents::FullAccess};
   T3_RECORD(Args,
-    (string, taskId, anId.about("The scheduledTaskId.")) (optional<string>, clientRequestId, repeatKey));
+    (string, taskId, scheduleArgument.about("The scheduledTaskId."))
+    (optional<string>, clientRequestId, keyFlag));
   T3_RECORD(Result,
     (core::ScheduleId, taskId) (Nullable<core::ThreadId>, threadId) (Nullable<core::RunId>, runId)
     (core::FiringStatus, status) (Nullable<string>, detail) (core::LastRun, lastRunStatus)
     (Nullable<string>, lastRunError) (Int, runCount) (Nullable<Time>, nextRunAt) (optional<string>, link));
+  static constexpr Needs needs = Needs::LastingDaemon;
 };
 
 struct ScheduleHistory {
@@ -115,9 +125,10 @@ struct ScheduleHistory {
                              "really ended. Newest first.",
                              Right::Read, Agents::Any};
   T3_RECORD(Args,
-    (optional<core::ScheduleId>, scheduledTaskId, namesSchedule)
+    (optional<core::ScheduleId>, scheduledTaskId, namesSchedule
+      .argument("[task]", "Its id, or the start of it. Default: all tasks"))
     (optional<Int>, cursor, aCursor)
-    (Int, limit, pageOf(1000), 50));
+    (Int, limit, logPage, 50));
   T3_RECORD(Result, (vector<core::Firing>, runs) (Nullable<Int>, nextCursor));
 };
 
@@ -141,10 +152,11 @@ struct HookDeliveries {
       "Lists the requests that a webhook task has had, newest first, or gives one with its prompt.",
       Right::Read, Agents::Any};
   T3_RECORD(Args,
-    (optional<string>, scheduledTaskId, namesSchedule)
+    (optional<string>, scheduledTaskId, namesSchedule
+      .argument("id", "A task's, to list its deliveries, or a delivery's, to print it"))
     (optional<string>, deliveryId, anId.about("Give only this one, in detail."))
     (optional<Int>, cursor, aCursor)
-    (Int, limit, pageOf(1000), 50));
+    (Int, limit, logPage, 50));
   T3_RECORD(Result,
     (optional<vector<DeliveryView>>, deliveries) (optional<Nullable<Int>>, nextCursor)
     (optional<DeliveryDetail>, delivery));
@@ -154,8 +166,11 @@ struct HookRedeliver {
   static constexpr Spec spec{
       "hook_redeliver", "Runs a logged request again, with its task's filters and prompt as they are now.",
       Right::Operate, Agents::FullAccess};
-  T3_RECORD(Args, (string, deliveryId, anId));
+  T3_RECORD(Args,
+    (string, deliveryId,
+      anId.argument("delivery", "From `t3 hook deliveries`; the start of its id will do")));
   T3_RECORD(Result, (string, deliveryId) (string, outcome));
+  static constexpr Needs needs = Needs::LastingDaemon;
 };
 
 struct HookRotate {
@@ -176,11 +191,11 @@ struct HookTest {
       Right::Read, Agents::Any};
   static constexpr auto methods = std::to_array<std::string_view>({"GET", "POST", "PUT", "PATCH"});
   T3_RECORD(Args,
-    (string, scheduledTaskId, namesSchedule)
-    (string, body, any, "")
+    (string, scheduledTaskId, scheduleArgument)
+    (string, body, argument("file", "The request's body, or - for stdin").as(Typed::File), "")
     (Map<Json>, headers)
     (Map<Json>, query)
-    (string, method, any.oneOf(methods), "POST"));
+    (string, method, any.oneOf(methods).flag("--method METHOD", "The request's method"), "POST"));
   T3_RECORD(Result,
     (string, outcome) (vector<FilterOutcome>, filters) (string, renderedPrompt)
     (vector<string>, missingFields)

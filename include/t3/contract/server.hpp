@@ -17,6 +17,7 @@ struct ServerStatus {
   T3_RECORD(Result,
     (bool, running) (int, pid) (string, version) (string, origin) (Nullable<string>, hooksOrigin)
     (Nullable<RelayStatus>, relay) (vector<AgentProcessView>, agents) (Nullable<string>, settingsProblem));
+  static constexpr Needs needs = Needs::RunningDaemon;
 };
 
 struct ServerMetrics {
@@ -27,14 +28,34 @@ struct ServerMetrics {
     (std::size_t, pendingRequests)
     (std::size_t, agentProcesses) (std::size_t, sockets) (core::Sequence, eventSequence)
     (std::uint64_t, residentMemoryBytes));
+  static constexpr Needs needs = Needs::RunningDaemon;
+};
+
+struct EventsRead {
+  static constexpr Spec spec{
+      .name = "events_read",
+      .summary = "Reads the event log. `missed` says that it no longer reaches back to `since`.",
+      .right = Right::Read};
+  T3_RECORD(Args,
+    (core::Sequence, since,
+      atLeast(0).about("The sequence of the last answer.")
+        .flag("--since SEQUENCE", "Start after this event"), 0)
+    (Int, limit, pageOf(1000), 500)
+    (bool, wait, about("If there is no event yet, wait for one."))
+    (Int, timeoutMs, aWait, usualWaitMs));
+  T3_RECORD(Result,
+    (vector<Json>, events, anyObject) (core::Sequence, sequence) (bool, hasMore) (bool, missed));
+  static Needs needs(const Args& args) { return args.wait ? Needs::LastingDaemon : Needs::Store; }
 };
 
 T3_RECORD(DaemonProcess, (int, pid));
 
 struct ServerStop {
   static constexpr Spec spec{"server_stop", "Ends the agents, then the daemon.", Right::Maintain};
-  T3_RECORD(Args, (bool, keepAgents, about("Leave the agents running, for the next daemon.")));
+  T3_RECORD(Args,
+    (bool, keepAgents, about("Leave the agents running, for the next daemon.").flag("--keep-agents")));
   using Result = DaemonProcess;
+  static constexpr Needs needs = Needs::RunningDaemon;
 };
 
 struct ServerRestart {
@@ -42,6 +63,7 @@ struct ServerRestart {
       "server_restart", "Replaces the daemon with the binary now on disk. Agents go on.", Right::Maintain};
   using Args = Nothing;
   using Result = DaemonProcess;
+  static constexpr Needs needs = Needs::RunningDaemon;
 };
 
 using AnyPreference = std::variant<bool, string, Map<Json>>;

@@ -14,9 +14,12 @@ struct ThreadUpdate {
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
     (TitleAction, action)
-    (optional<string>, title, aTitle)
+    (optional<string>, title, aTitle.argument("title", "The new title"))
     (optional<string>, clientRequestId, repeatKey));
   T3_RECORD(Result, (core::ThreadId, threadId) (string, title));
+  static Needs needs(const Args& args) {
+    return args.action == TitleAction::Regenerate ? Needs::LastingDaemon : Needs::AnyDaemon;
+  }
 };
 
 struct ThreadOrganize {
@@ -66,9 +69,12 @@ struct ThreadLimitRecovery {
                              Right::Operate, Agents::Any};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
-    (optional<bool>, autoResume, about("Go on by itself, once, at the reset."))
-    (optional<bool>, snooze, about("Stay out of sight until the reset.")));
+    (optional<bool>, autoResume, about("Go on by itself, once, at the reset.").flag("--[no-]resume"))
+    (optional<bool>, snooze, about("Stay out of sight until the reset.").flag("--[no-]snooze")));
   T3_RECORD(Result, (core::ThreadId, threadId) (Nullable<core::LimitRecovery>, limitRecovery));
+  static Needs needs(const Args& args) {
+    return args.autoResume || args.snooze ? Needs::AnyDaemon : Needs::Store;
+  }
 };
 
 struct ThreadAllowHost {
@@ -76,7 +82,7 @@ struct ThreadAllowHost {
                              Right::Operate};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
-    (string, host, trimmed(300).about("It may begin with *. and end with a port.")));
+    (string, host, trimmed(300).about("It may begin with *. and end with a port.").argument("host")));
   T3_RECORD(Result, (core::ThreadId, threadId) (string, host));
 };
 
@@ -87,6 +93,7 @@ struct ThreadShare {
       Right::Operate};
   T3_RECORD(Args, (optional<string>, threadId, namesThread) (optional<string>, clientRequestId, repeatKey));
   T3_RECORD(Result, (core::ThreadId, threadId) (string, url) (Time, expiresAt) (vector<string>, warnings));
+  static constexpr Needs needs = Needs::LastingDaemon;
 };
 
 struct ThreadUnshare {

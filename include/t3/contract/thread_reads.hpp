@@ -15,14 +15,14 @@ struct ThreadList {
       Listing::OnSearch,
       "Lists the user's t3 conversations, newest first. Nothing to do with threads in code."};
   T3_RECORD(Args,
-    (optional<string>, projectId, namesProject)
-    (bool, allProjects)
+    (optional<string>, projectId, projectFlag)
+    (bool, allProjects, flag("--all", "The threads of every project, and not only of this folder's"))
     (vector<core::ThreadStatus>, statuses)
     (optional<string>, titleContains, anId.about("Case does not matter."))
     (optional<bool>, settled)
     (optional<bool>, snoozed)
     (bool, includeSubagents, about("Also the threads of delegated tasks."), true)
-    (bool, archived, about("List the archive instead."))
+    (bool, archived, about("List the archive instead.").flag("--archived"))
     (optional<Int>, cursor, aCursor)
     (Int, limit, pageOf(100), 10));
   T3_RECORD(Result,
@@ -74,8 +74,8 @@ struct ThreadSearch {
                              Right::Read, Agents::Any};
   T3_RECORD(Args,
     (string, query, anId.about("Each word must start a word of one title or message."))
-    (optional<string>, projectId, namesProject)
-    (Int, limit, pageOf(100), 20));
+    (optional<string>, projectId, projectFlag)
+    (Int, limit, pageOf(100).flag("--limit COUNT", "The most threads to print"), 20));
   T3_RECORD(Result, (Nullable<core::ThreadId>, currentThreadId) (vector<SearchHit>, matches) (bool, hasMore));
 };
 
@@ -88,7 +88,7 @@ struct ThreadExport {
                              Right::Read};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
-    (ExportFormat, format, any, ExportFormat::Markdown)
+    (ExportFormat, format, flag("--format FORMAT", "What to print"), ExportFormat::Markdown)
     (optional<Int>, cursor, aCursor.about("The nextCursor of the piece before.")));
   T3_RECORD(Result, (core::ThreadId, threadId) (string, text) (Nullable<Int>, nextCursor));
 };
@@ -114,6 +114,7 @@ struct ThreadWait {
   T3_RECORD(Result,
     (core::ThreadId, threadId) (Nullable<core::RunId>, runId) (core::ThreadStatus, status) (bool, timedOut)
     (optional<Json>, output, anOutput) (optional<string>, next) (optional<RunOutcome>, resultRun));
+  static constexpr Needs needs = Needs::LastingDaemon;
 };
 
 T3_RECORD(WatchedItem,
@@ -146,6 +147,7 @@ struct RunWatch {
     (Nullable<core::Verification>, verification)
     (Json, output, anOutput) (WorkspaceView, workspace) (vector<WatchedRequest>, pendingRequests)
     (vector<WatchedItem>, items) (bool, hasMore) (vector<string>, warnings));
+  static constexpr Needs needs = Needs::LastingDaemon;
 };
 
 } // namespace t3::contract

@@ -15,9 +15,10 @@ struct WorktreeList {
   static constexpr Spec spec{"worktree_list", "Lists the worktrees that t3d made, with their disk use.",
                              Right::Read, Agents::Shell};
   T3_RECORD(Args,
-    (optional<string>, projectId, namesProject) (optional<Int>, cursor, aCursor)
+    (optional<string>, projectId, projectArgument) (optional<Int>, cursor, aCursor)
     (Int, limit, pageOf(100), 50));
   T3_RECORD(Result, (vector<WorktreeView>, worktrees) (Nullable<Int>, nextCursor));
+  static constexpr bool isSlow = true;
 };
 
 struct WorktreeRemove {
@@ -25,11 +26,13 @@ struct WorktreeRemove {
       "worktree_remove", "Saves the work in a thread's worktree, then removes the folder.", Right::Operate};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
-    (bool, discardIgnored, about("Give up ignored files, but for 1 MiB of the smallest.")));
+    (bool, discardIgnored, about("Give up ignored files, but for 1 MiB of the smallest.")
+      .flag("--discard-ignored")));
   T3_RECORD(Result,
     (core::ThreadId, threadId) (string, path) (string, branch) (Nullable<string>, savedRef)
     (Nullable<string>, savedBranch)
     (vector<string>, setAside) (vector<string>, discarded) (std::uint64_t, freedBytes));
+  static constexpr bool isSlow = true;
 };
 
 struct WorktreeRestore {
@@ -38,6 +41,8 @@ struct WorktreeRestore {
   using Args = OneThread;
   T3_RECORD(Result,
     (core::ThreadId, threadId) (string, path) (string, branch) (bool, ready) (vector<string>, warnings));
+  static constexpr Needs needs = Needs::LastingDaemon;
+  static constexpr bool isSlow = true;
 };
 
 struct WorktreePrune {
@@ -45,10 +50,12 @@ struct WorktreePrune {
       "worktree_prune",
       "Removes the worktrees of deleted, archived and settled threads, and those that storageCleanup names.",
       Right::Operate};
-  T3_RECORD(Args, (bool, dryRun, about("Only say what would go.")));
+  T3_RECORD(Args, (bool, dryRun, about("Only say what would go.").flag("--dry-run")));
   T3_RECORD(Result,
     (bool, dryRun) (vector<core::PrunedWorktree>, removed) (vector<core::PrunedWorktree>, kept)
     (std::uint64_t, freedBytes));
+  static Needs needs(const Args& args) { return args.dryRun ? Needs::Store : Needs::AnyDaemon; }
+  static constexpr bool isSlow = true;
 };
 
 struct WorktreeStatus {
@@ -71,14 +78,18 @@ struct WorktreeHandoff {
                              Right::Operate, Agents::Thread};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
-    (optional<string>, branch, trimmed(1024).about("The branch to make."))
-    (optional<string>, baseRef, trimmed(1024).about("The project's current branch by default."))
+    (optional<string>, branch, trimmed(1024).about("The branch to make.").flag("--branch NAME"))
+    (optional<string>, baseRef,
+      trimmed(1024).about("The project's current branch by default.").flag("--base REF"))
     (optional<bool>, startFromOrigin, about("Fetch first, and start from the remote's branch."))
-    (bool, runSetupScript, any, true)
-    (optional<string>, continuationPrompt, trimmed(core::maxPromptCharacters).about("What is left to do.")));
+    (bool, runSetupScript, flag("--no-setup", "Do not run the setup scripts"), true)
+    (optional<string>, continuationPrompt, trimmed(core::maxPromptCharacters).about("What is left to do.")
+      .flag("--message TEXT", "The first turn in the worktree, or - for stdin").as(Typed::Message)));
   T3_RECORD(Result,
     (string, worktreePath) (string, branch) (Nullable<string>, baseRef) (Nullable<string>, baseCommit)
     (bool, startedFromOrigin) (HandoffStep, setupScript) (HandoffStep, continuation) (string, note));
+  static constexpr Needs needs = Needs::LastingDaemon;
+  static constexpr bool isSlow = true;
 };
 
 } // namespace t3::contract

@@ -71,15 +71,8 @@ Result<config::SettingsFile> openSettings(const config::Layout& layout);
 /// Decides, commits, publishes and carries out effects. For the loop's thread only.
 class Engine {
 public:
-  enum class Mode {
-    Daemon,
-    /// For one command with no daemon: it records what agents that have ended left behind, and
-    /// starts and stops nothing.
-    StoreOnly,
-  };
-
-  /// The caller holds the data directory's lock.
-  static Result<std::unique_ptr<Engine>> open(Loop& loop, const config::Layout& layout, Mode mode);
+  /// The caller holds the data directory's lock. No process is started or stopped before `start`.
+  static Result<std::unique_ptr<Engine>> open(Loop& loop, const config::Layout& layout);
   ~Engine();
 
   /// Where agents on this machine reach the daemon. Call it before `start`.
@@ -87,6 +80,8 @@ public:
   /// For `drivers::ToolServer`. The names outlive the engine.
   void setWritingTools(std::vector<std::string_view> names);
 
+  /// Records what agents that have ended left behind. `start` begins with this.
+  Result<> catchUp();
   /// Adopts the agents that are known, ends those that are not, and takes up unfinished work.
   Result<> start();
   /// Ends when no agent is attached and all is committed, or after a few seconds.
@@ -146,7 +141,7 @@ public:
     });
   }
 
-  /// Whether it is a daemon's, and not stopping.
+  /// Whether it has started, and is not stopping.
   [[nodiscard]] bool isOnline() const;
   Loop& loop();
   Feed& feed();

@@ -59,7 +59,7 @@ private:
 
 struct Services : workflows::Services {
   /// The table outlives this.
-  Services(engine::Engine& engine, std::string ownerToken, workflows::Daemon* daemon, const Table& table);
+  Services(engine::Engine& engine, std::string ownerToken, workflows::Daemon& daemon, const Table& table);
   ~Services();
 
   const Table& table;
@@ -68,6 +68,9 @@ struct Services : workflows::Services {
 
 /// The scope that a caller who was refused with ScopeRequired lacks.
 auth::Scope missingScope(const auth::Caller& caller, const Handler& operation);
+
+/// Turns a retired name into today's, with the action that it stood for.
+void resolveAlias(std::string& name, Json& arguments);
 
 /// Whether agents are offered it as a tool at present.
 bool isOffered(const Services& services, const Handler& operation);

@@ -23,6 +23,7 @@ public:
   [[nodiscard]] virtual std::optional<std::string> networkOrigin() const = 0;
   /// That of the port for webhooks alone, if there is one.
   [[nodiscard]] virtual std::optional<std::string> hooksOrigin() const = 0;
+  /// 0 inside a command, where it answers one call and ends.
   [[nodiscard]] virtual std::uint16_t port() const = 0;
   [[nodiscard]] virtual const Path& cwd() const = 0;
   // Both begin once the current operation has been answered.
@@ -33,14 +34,13 @@ public:
 /// What workflows need besides the engine.
 class Services {
 public:
-  /// `daemon` is null when a command works on the store by itself.
-  Services(engine::Engine& engine, std::string ownerToken, Daemon* daemon);
+  Services(engine::Engine& engine, std::string ownerToken, Daemon& daemon);
   Services(const Services&) = delete;
   ~Services();
 
   engine::Engine& engine;
   auth::Authority authority;
-  Daemon* daemon;
+  Daemon& daemon;
   std::unique_ptr<Links> links;
   std::unique_ptr<ScheduleLocks> locks;
   std::unique_ptr<SecretFiles> secrets;
@@ -63,7 +63,6 @@ struct Context {
   /// They are added to the result.
   std::vector<std::string> warnings{};
 
-  [[nodiscard]] Result<Daemon*> daemon() const;
   /// The one that is named, or else the caller's own.
   [[nodiscard]] Result<core::ThreadId> threadId() const;
   /// That thread, as stored.

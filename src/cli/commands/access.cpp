@@ -1,74 +1,19 @@
-// `t3 pair` and `t3 auth`.
+#include "t3/contract/access.hpp"
 
-#include "../output.hpp"
+#include "../command.hpp"
 #include "../qr_code.hpp"
-#include "commands.hpp"
 
-#include "t3/auth/caller.hpp"
-#include "t3/base/text.hpp"
 #include "t3/config/settings.hpp"
 #include "t3/net/addresses.hpp"
-
-#include <fmt/format.h>
-#include <nlohmann/json.hpp>
+#include "t3/net/url.hpp"
 
 namespace t3::cli {
 namespace {
 
-/// What a new code or session may do, as typed.
-struct GrantOptions {
-  std::vector<std::string> scopes;
-  std::optional<std::string> ttl;
-  std::optional<std::string> label;
-  bool statusOnly = false;
-};
-
-struct CodeOptions {
-  GrantOptions grant;
-  std::optional<std::string> baseUrl;
-};
-
-struct SessionOptions {
-  GrantOptions grant;
-  std::optional<std::string> subject;
-  std::optional<std::string> access;
-  bool tokenOnly = false;
-};
-
-void declareGrant(Parser& parser, GrantOptions& options, const std::string& usualScopes,
-                  const std::string& usualLife) {
-  parser.option("--scope SCOPE", options.scopes, "Repeatable (default: " + usualScopes + ")");
-  parser.option("--ttl DURATION", options.ttl, "How long it is good for (default: " + usualLife + ")");
-  parser.option("--label LABEL", options.label, "A name for the client, shown in lists");
-  parser.flag("--status-only", options.statusOnly,
-              "It may launch threads and see their state, never their conversation");
-}
-
-void declareCodeGrant(Parser& parser, GrantOptions& options) {
-  declareGrant(parser, options, "orchestration:read and orchestration:operate", "5m");
-}
-
-Result<Json> grantArguments(const GrantOptions& options) {
-  Json arguments{{"statusOnly", options.statusOnly}};
-  for (const std::string& scope : options.scopes) {
-    if (!enumFromName<auth::Scope>(scope)) {
-      return invalid("--scope cannot be \"{}\". Use one of: {}.", ellipsize(scope, 40),
-                     fmt::format("{}", fmt::join(enumNames(auth::Scope{}), ", ")));
-    }
-    arguments["scopes"].push_back(scope);
-  }
-  if (options.ttl) {
-    T3_LET(life, parseDuration(*options.ttl));
-    if (life == Duration::zero()) {
-      return invalid("--ttl cannot be zero. Give a duration like 5m.");
-    }
-    arguments["ttlMs"] = life.count();
-  }
-  if (options.label) {
-    arguments["label"] = *options.label;
-  }
-  return arguments;
-}
+constexpr std::array pairRefusals{
+    Refusal{"--tailscale,--tailscale-serve,--tailscale-serve-port",
+            "is not in t3d. Run `tailscale serve` for the daemon's port, set publicUrl in settings.json to "
+            "the address that it prints, then run `t3 pair`."}};
 
 /// T3's shapes: without these members, and with `statusOnly` only where it is set.
 Json without(Json credential, std::initializer_list<const char*> keys) {
@@ -81,49 +26,42 @@ Json without(Json credential, std::initializer_list<const char*> keys) {
   return credential;
 }
 
-std::string describeRights(const Json& credential) {
-  const auto scopes = arrayAt(credential, "scopes").get<std::vector<std::string>>();
-  const bool all = scopes.size() == auth::allScopes().size();
-  const auto access = optionalTextAt(credential, "access");
-  return (access ? "MCP, " + *access
-          : all  ? "all scopes"
-                 : fmt::format("{}", fmt::join(scopes, " "))) +
-         (flagAt(credential, "statusOnly") ? " (status only)" : "");
+string describeRights(const vector<string>& scopes, bool statusOnly, const optional<string>& access = {}) {
+  return (access                                      ? "MCP, " + *access
+          : scopes.size() == auth::allScopes().size() ? "all scopes"
+                                                      : fmt::format("{}", fmt::join(scopes, " "))) +
+         (statusOnly ? " (status only)" : "");
 }
 
-/// The link is under `baseUrl`, else under the daemon's origin if one is required.
-Result<Json> createCode(const Context& context, const CodeOptions& options, WithoutDaemon policy) {
-  T3_LET(arguments, grantArguments(options.grant));
-  T3_LET(code, context.call("auth_pairing_create", arguments, policy));
-  const auto origin = policy == WithoutDaemon::Refuse ? optionalTextAt(code, "origin") : options.baseUrl;
-  if (origin) {
-    code["pairUrl"] = fmt::format("{}/pair#token={}", origin->substr(0, origin->find_last_not_of('/') + 1),
-                                  textAt(code, "credential"));
+string pairingLink(std::string_view origin, const PairingCreate::Result& made) {
+  return fmt::format("{}/pair#token={}", origin.substr(0, origin.find_last_not_of('/') + 1), made.credential);
+}
+
+/// Prints it unless `--json` is given, and gives what that shows.
+Json showCode(const Context& context, const Answer<PairingCreate::Result>& made,
+              const optional<string>& link) {
+  Json shown = without(made.raw, {"origin", "createdAt"});
+  if (link) {
+    shown["pairUrl"] = *link;
   }
-  return without(code, {"origin", "createdAt"});
-}
-
-void printIssued(const Json& credential) {
-  for (const auto& [key, label] :
-       {std::pair{"pairUrl", "Link:"}, std::pair{"credential", "Code:"}, std::pair{"token", "Token:"},
-        std::pair{"id", "Id:"}, std::pair{"sessionId", "Id:"}, std::pair{"expiresAt", "Expires:"}}) {
-    if (const auto value = optionalTextAt(credential, key)) {
-      printLine(fmt::format("{:<9}{}", label, *value));
-    }
+  if (!context.json) {
+    printText(fmt::format("{}Code:    {}\nId:      {}\nExpires: {}\nRights:  {}",
+                          link ? "Link:    " + *link + "\n" : "", made.credential, made.code.id,
+                          formatTime(made.code.expiresAt),
+                          describeRights(made.code.scopes, made.code.statusOnly)));
   }
-  printLine("Rights:  " + describeRights(credential));
+  return shown;
 }
 
-Result<ExitCode> pair(const Context& context, const CodeOptions& options) {
-  T3_LET(code, createCode(context, options, WithoutDaemon::Refuse));
-  const std::string& link = textAt(code, "pairUrl");
-  if (context.json) {
-    printJson(code);
-  } else {
+Exit pairClient(const Context& context, const GrantChoice& args) {
+  T3_LET(made, context.call<PairingCreate>(args, Needs::RunningDaemon));
+  const string link = pairingLink(made.origin.value_or(""), made);
+  if (!context.json) {
     printDrawing(drawQrCode(link));
-    printIssued(code);
   }
-  if (!context.json && textAt(code, "credential").contains('.')) {
+  if (const Json shown = showCode(context, made, link); context.json) {
+    printJson(shown);
+  } else if (made.credential.contains('.')) {
     printNote(
         "The daemon signed its own certificate, so a browser warns once. The part of the code after the "
         "dot is the SHA-256 fingerprint of its public key, and need not be typed there.");
@@ -134,142 +72,109 @@ Result<ExitCode> pair(const Context& context, const CodeOptions& options) {
                     "devices, stop the daemon and run `{}`.",
                     context.suggest({"serve", "--lan"})));
   }
-  return ExitCode::Success;
+  return {};
 }
 
-ExitCode reportIssued(const Context& context, const Json& credential) {
-  if (context.json) {
-    printIndentedJson(credential);
-  } else {
-    printIssued(credential);
-  }
-  return ExitCode::Success;
-}
+T3_RECORD(CodeFlags,
+  (GrantChoice, args, inlined)
+  (optional<string>, baseUrl, flag("--base-url URL", "Also print a link, under this address of the daemon")));
 
-Result<ExitCode> createPairing(const Context& context, const CodeOptions& options) {
-  if (const auto& url = options.baseUrl;
-      url && (!(url->starts_with("http://") || url->starts_with("https://")) ||
-              config::hostOf(*url).empty() || url->find_first_of("?# ") != std::string::npos)) {
+Exit createCode(const Context& context, const CodeFlags& flags) {
+  if (const auto& url = flags.baseUrl;
+      url && (!net::parseUrl(*url) || url->find_first_of("?#") != string::npos)) {
     return invalid("--base-url cannot be \"{}\". Write it like https://t3.example.com.", ellipsize(*url, 40));
   }
-  T3_LET(code, createCode(context, options, WithoutDaemon::UseStore));
-  return reportIssued(context, code);
+  T3_LET(made, context.call<PairingCreate>(flags.args));
+  const auto link = flags.baseUrl.transform([&](const string& url) { return pairingLink(url, made); });
+  if (const Json shown = showCode(context, made, link); context.json) {
+    printIndentedJson(shown);
+  }
+  return {};
 }
 
-Result<ExitCode> issueSession(const Context& context, const SessionOptions& options) {
-  if (options.tokenOnly && context.json) {
+T3_RECORD(SessionFlags,
+  (SessionIssue::Args, args, inlined) (bool, tokenOnly, flag("--token-only", "Print nothing but the token")));
+
+Exit issueSession(const Context& context, const SessionFlags& flags) {
+  if (flags.tokenOnly && context.json) {
     return invalid("--token-only and --json both say what to print. Keep one.");
   }
-  T3_LET(arguments, grantArguments(options.grant));
-  if (options.subject) {
-    arguments["subject"] = *options.subject;
-  }
-  if (options.access) {
-    arguments["access"] = *options.access;
-  }
-  T3_LET(session, context.call("auth_session_issue", arguments, WithoutDaemon::UseStore));
-  if (options.tokenOnly) {
-    printLine(textAt(session, "token"));
-    return ExitCode::Success;
-  }
-  return reportIssued(context, without(session, {"connected", "issuedAt", "lastConnectedAt"}));
-}
-
-/// Pairing codes and sessions are listed and revoked alike.
-struct Kind {
-  std::string_view noun;
-  std::string_view listOperation;
-  std::string_view revokeOperation;
-  std::string_view listKey;
-  std::string_view idKey;
-};
-
-constexpr Kind pairingCodeKind{"pairing code", "auth_pairing_list", "auth_pairing_revoke", "codes", "id"};
-constexpr Kind sessionKind{"session", "auth_session_list", "auth_session_revoke", "sessions", "sessionId"};
-
-Result<ExitCode> listCredentials(const Context& context, const Kind& kind) {
-  T3_LET(result, context.callRetrying(kind.listOperation, Json::object(), WithoutDaemon::UseStore));
-  Json credentials = Json::array();
-  for (const Json& credential : arrayAt(result, kind.listKey)) {
-    credentials.push_back(without(credential, {}));
-  }
+  T3_LET(made, context.call<SessionIssue>(flags.args));
+  const SessionView& session = made.session;
   if (context.json) {
-    printIndentedJson(credentials);
-    return ExitCode::Success;
+    printIndentedJson(without(made.raw, {"connected", "issuedAt", "lastConnectedAt"}));
+  } else if (flags.tokenOnly) {
+    printLine(made.token);
+  } else {
+    printText(fmt::format("Token:   {}\nId:      {}\nExpires: {}\nRights:  {}", made.token, session.sessionId,
+                          formatTime(session.expiresAt),
+                          describeRights(session.scopes, session.statusOnly, session.access)));
   }
-  for (const Json& credential : credentials) {
-    const Json& named = credential.contains("client") ? credential["client"] : credential;
-    printLine(fmt::format("{}  {}  expires {}  {}{}", textAt(credential, kind.idKey),
-                          optionalTextAt(named, "label").value_or("-"), textAt(credential, "expiresAt"),
-                          describeRights(credential), flagAt(credential, "connected") ? "  connected" : ""));
-  }
-  if (credentials.empty()) {
-    printNote(
-        fmt::format("There are no {}s. Pair a client with `{}`.", kind.noun, context.suggest({"pair"})));
-  }
-  return ExitCode::Success;
+  return {};
 }
 
-Result<ExitCode> parseAndRevoke(Parser& parser, const Kind& kind) {
-  std::string id;
-  parser.argument("id", id, "Its id, or the start of it");
-  return parser.run([&](const Context& context) -> Result<ExitCode> {
-    T3_LET(result, context.call(kind.revokeOperation, {{"id", id}}, WithoutDaemon::UseStore));
-    if (context.json) {
-      printIndentedJson(result);
-    } else if (flagAt(result, "revoked")) {
-      printLine(fmt::format("Revoked {} {}.", kind.noun, id));
-    } else {
-      // Not quoted: it may be the secret, given by mistake for the id.
-      printLine(fmt::format("No {} has that id, so nothing was revoked.", kind.noun));
-    }
-    return ExitCode::Success;
-  });
+string describeCredential(const CodeView& code) {
+  return fmt::format("{}  {}  expires {}  {}", code.id, code.label.value_or("-"), formatTime(code.expiresAt),
+                     describeRights(code.scopes, code.statusOnly));
+}
+
+string describeCredential(const SessionView& session) {
+  return fmt::format("{}  {}  expires {}  {}{}", session.sessionId, session.client.label.value_or("-"),
+                     formatTime(session.expiresAt),
+                     describeRights(session.scopes, session.statusOnly, session.access),
+                     session.connected ? "  connected" : "");
+}
+
+template <class View>
+Exit printCredentials(const Context& context, const Json& raw, const vector<View>& views,
+                      std::string_view noun) {
+  if (context.json) {
+    printIndentedJson(mapped(raw, [](const Json& each) { return without(each, {}); }));
+    return {};
+  }
+  return context.list(
+      raw, views, [](const View& view) { printLine(describeCredential(view)); },
+      fmt::format("There are no {}s. Pair a client with `{}`.", noun, context.suggest({"pair"})));
+}
+
+Exit listCodes(const Context& context) {
+  T3_LET(found, context.call<PairingList>());
+  return printCredentials(context, found.raw["codes"], found.codes, "pairing code");
+}
+
+Exit listSessions(const Context& context) {
+  T3_LET(found, context.call<SessionList>());
+  return printCredentials(context, found.raw["sessions"], found.sessions, "session");
+}
+
+template <class Op>
+Exit revokeCredential(const Context& context, const OneCredential& args) {
+  const std::string_view noun = std::is_same_v<Op, SessionRevoke> ? "session" : "pairing code";
+  T3_LET(result, context.call<Op>(args));
+  if (context.json) {
+    printIndentedJson(result.raw);
+  } else if (result.revoked) {
+    printLine("Revoked {} {}.", noun, args.id);
+  } else {
+    // Not quoted: it may be the secret, given by mistake for the id.
+    printLine("No {} has that id, so nothing was revoked.", noun);
+  }
+  return {};
 }
 
 } // namespace
 
-Result<ExitCode> pairCommand(Parser& parser) {
-  CodeOptions options;
-  declareCodeGrant(parser, options.grant);
-  for (const char* flag : {"--tailscale", "--tailscale-serve", "--tailscale-serve-port"}) {
-    parser.refuse(flag, "is not in t3d. Run `tailscale serve` for the daemon's port, set publicUrl in "
-                        "settings.json to the address that it prints, then run `t3 pair`.");
-  }
-  return parser.run([&](const Context& context) { return pair(context, options); });
-}
-
-Result<ExitCode> authPairingCreateCommand(Parser& parser) {
-  CodeOptions options;
-  declareCodeGrant(parser, options.grant);
-  parser.option("--base-url URL", options.baseUrl, "Also print a link, under this address of the daemon");
-  return parser.run([&](const Context& context) { return createPairing(context, options); });
-}
-
-Result<ExitCode> authPairingListCommand(Parser& parser) {
-  return parser.run([](const Context& context) { return listCredentials(context, pairingCodeKind); });
-}
-
-Result<ExitCode> authPairingRevokeCommand(Parser& parser) {
-  return parseAndRevoke(parser, pairingCodeKind);
-}
-
-Result<ExitCode> authSessionIssueCommand(Parser& parser) {
-  SessionOptions options;
-  declareGrant(parser, options.grant, "all", "until it is idle for 30 days");
-  parser.option("--access ACCESS", options.access,
-                "For an outside agent, on /mcp only: read-only or a runtime mode");
-  parser.option("--subject SUBJECT", options.subject, "Whom it is for");
-  parser.flag("--token-only", options.tokenOnly, "Print nothing but the token");
-  return parser.run([&](const Context& context) { return issueSession(context, options); });
-}
-
-Result<ExitCode> authSessionListCommand(Parser& parser) {
-  return parser.run([](const Context& context) { return listCredentials(context, sessionKind); });
-}
-
-Result<ExitCode> authSessionRevokeCommand(Parser& parser) {
-  return parseAndRevoke(parser, sessionKind);
+Commands accessCommands() {
+  return {
+      command<pairClient>("pair", "Print a one-time link and QR code for a client").refusing(pairRefusals),
+      command<createCode>("auth pairing create", "Make a one-time pairing code"),
+      command<listCodes>("auth pairing list", "List the pairing codes that are still good"),
+      command<revokeCredential<PairingRevoke>>("auth pairing revoke", "Revoke a pairing code"),
+      command<issueSession>("auth session issue", "Issue a bearer token"),
+      command<listSessions>("auth session list", "List the sessions"),
+      command<revokeCredential<SessionRevoke>>("auth session revoke",
+                                               "Revoke a session, and close its sockets"),
+  };
 }
 
 } // namespace t3::cli

@@ -1,14 +1,6 @@
 // Each script holds one table, from the words of a command or group to what can follow them.
 
-#include "../command_table.hpp"
-#include "../output.hpp"
-#include "commands.hpp"
-
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <array>
-#include <map>
+#include "../parser.hpp"
 
 namespace t3::cli {
 namespace {
@@ -25,7 +17,9 @@ Followers followers() {
       const auto members = membersOf(group);
       table[group.empty() ? "t3" : "t3 " + group].assign(members.begin(), members.end());
     }
-    for (const Parameter& parameter : command.parameters()) {
+    auto parameters = parametersOf(GlobalFlags::describe());
+    std::ranges::move(parametersOf(command), std::back_inserter(parameters));
+    for (const Parameter& parameter : parameters) {
       if (parameter.isFlag()) {
         table["t3 " + name].push_back(parameter.name);
       }
@@ -90,23 +84,25 @@ end
 complete --command t3 --arguments '(__t3_offers)')sh"},
 };
 
+T3_RECORD(ShellFlags, (string, name, argument("shell", "bash, zsh or fish")));
+
+Exit printCompletions(const Context& /*context*/, const ShellFlags& flags) {
+  const auto* const shell = std::ranges::find(shells, flags.name, &Shell::name);
+  if (shell == shells.end()) {
+    return invalid("There are no completions for that shell. Name bash, zsh or fish.");
+  }
+  std::string rows;
+  for (const auto& [key, words] : followers()) {
+    rows += fmt::format(fmt::runtime(shell->row), key, fmt::join(words, " "));
+  }
+  printText(fmt::format(fmt::runtime(shell->script), rows));
+  return {};
+}
+
 } // namespace
 
-Result<ExitCode> completionsCommand(Parser& parser) {
-  std::string name;
-  parser.argument("shell", name, "bash, zsh or fish");
-  return parser.run([&](const Context&) -> Result<ExitCode> {
-    const auto* const shell = std::ranges::find(shells, name, &Shell::name);
-    if (shell == shells.end()) {
-      return invalid("There are no completions for that shell. Name bash, zsh or fish.");
-    }
-    std::string rows;
-    for (const auto& [key, words] : followers()) {
-      rows += fmt::format(fmt::runtime(shell->row), key, fmt::join(words, " "));
-    }
-    printText(fmt::format(fmt::runtime(shell->script), rows));
-    return ExitCode::Success;
-  });
+Commands completionCommands() {
+  return {command<printCompletions>("completions", "Print the completions for bash, zsh or fish")};
 }
 
 } // namespace t3::cli

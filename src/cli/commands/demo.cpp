@@ -1,9 +1,9 @@
-#include "../output.hpp"
+#include "../command.hpp"
 #include "../run_display.hpp"
-#include "commands.hpp"
-#include "demo_site.hpp"
 
-#include "t3/base/text.hpp"
+#include "t3/admin/demo_site.hpp"
+#include "t3/contract/launches.hpp"
+#include "t3/contract/server.hpp"
 
 #include <algorithm>
 #include <array>
@@ -13,6 +13,7 @@ namespace t3::cli {
 namespace {
 
 using namespace std::chrono_literals;
+using admin::DemoSite;
 
 constexpr int pieces = 20;
 constexpr int pauseMs = 60;
@@ -76,25 +77,25 @@ std::string parentScript() {
 class Demo {
 public:
   Demo(DemoSite& site, std::FILE* stream)
-      : site_(site), context_{.layout = site.layout(), .noStart = true}, stream_(stream),
-        transcript_(stream) {}
+      : site_(site), client_{.layout = site.layout(), .noStart = true}, stream_(stream), transcript_(stream) {
+  }
 
   Result<> play() {
     T3_TRY(launch());
-    RunWatcher watcher(context_, {.threadId = threadId_}, true);
+    RunWatcher watcher(client_, {.threadId = threadId_}, true);
     T3_TRY(watchUntil(watcher, [this] { return streamed_.size() >= bytesBeforeKill; }));
     const bool midReply = !state_.finished;
     T3_LET(agentBefore, agentPid());
     T3_TRY(killAndRestart());
     T3_TRY(watchUntil(watcher, [this] { return state_.finished; }));
     T3_LET(agentAfter, agentPid());
-    T3_LET(tree, context_.call("thread_tree", {{"threadId", threadId_}}, WithoutDaemon::Refuse));
+    T3_LET(tree, client_.call<ThreadTree>({threadId_}));
     say("");
     writeText(stream_, drawTree(tree) + '\n');
     T3_TRY(confirm(
         midReply && agentBefore != 0 && agentAfter == agentBefore,
         fmt::format("the same agent process (pid {}) worked before and after the kill", agentBefore)));
-    return confirmResults(arrayAt(tree, "tasks"));
+    return confirmResults(tree.tasks);
   }
 
   [[nodiscard]] const Json& checks() const { return checks_; }
@@ -112,13 +113,12 @@ private:
     say("The scripted agent, which needs no account, will delegate two tasks and count. Each task has a");
     say("worktree and a check, and one makes a typo.");
     say("");
-    const Json arguments{{"projectPath", site_.repository().string()},
-                         {"title", "Demo"},
-                         {"message", parentScript()},
-                         {"modelSelection", {{"instanceId", "scripted"}}},
-                         {"runtimeMode", "full-access"}};
-    T3_LET(launched, context_.call("t3_thread_launch", arguments, WithoutDaemon::Refuse));
-    threadId_ = textAt(launched, "threadId");
+    T3_LET(launched, client_.call<ThreadLaunch>({.title = "Demo",
+                                                 .message = parentScript(),
+                                                 .projectPath = site_.repository().string(),
+                                                 .modelSelection = ModelChoice{"scripted"},
+                                                 .runtimeMode = core::RuntimeMode::FullAccess}));
+    threadId_ = launched.threadId.value;
     return {};
   }
 
@@ -137,8 +137,8 @@ private:
         }
       }
     }
-    if (state_.finished && state_.status != "completed") {
-      return fail(ErrorCode::Internal, "The demo's run ended as {}. {}", state_.status,
+    if (state_.finished && state_.status != core::ThreadStatus::Completed) {
+      return fail(ErrorCode::Internal, "The demo's run ended as {}. {}", nameOf(state_.status),
                   state_.error.value_or(""));
     }
     return {};
@@ -153,13 +153,10 @@ private:
   }
 
   Result<std::int64_t> agentPid() const {
-    T3_LET(status, context_.call("server_status", Json::object(), WithoutDaemon::Refuse));
-    for (const Json& agent : arrayAt(status, "agents")) {
-      if (textAt(agent, "threadId") == threadId_) {
-        return integerAt(agent, "pid").value_or(0);
-      }
-    }
-    return 0;
+    T3_LET(status, client_.call<ServerStatus>());
+    const auto agent =
+        std::ranges::find(status.agents, core::ThreadId{threadId_}, &AgentProcessView::threadId);
+    return agent == status.agents.end() ? 0 : agent->pid;
   }
 
   Result<> confirm(bool holds, const std::string& claim) {
@@ -172,27 +169,27 @@ private:
     return {};
   }
 
-  Result<> confirmResults(const Json& tasks) {
+  Result<> confirmResults(const vector<TaskBranch>& tasks) {
     const std::string expected = expectedReply();
     T3_TRY(confirm(streamed_.starts_with(expected + "Woken"),
                    fmt::format("all {} pieces of the reply were shown once, in order", pieces)));
     for (const Chore& chore : chores) {
       const auto task = std::ranges::find(
-          tasks, chore.title, [](const Json& one) -> std::string_view { return textAt(one, "title"); });
+          tasks, chore.title, [](const TaskBranch& one) -> std::string_view { return one.outline.title; });
       const bool fixes = chore.firstTry != chore.text;
       const std::string written = readFile(site_.repository() / chore.file, 4096).value_or("");
-      T3_TRY(
-          confirm(task != tasks.end() && textAt(*task, "status") == "completed" &&
-                      integerAt(member(*task, "verification"), "attempts") == (fixes ? 2 : 1) &&
-                      trim(written) == chore.text,
-                  fmt::format("{} {}, and its {} is in the parent's checkout", chore.title,
-                              fixes ? "failed its check, fixed the typo" : "passed its check", chore.file)));
+      T3_TRY(confirm(
+          task != tasks.end() && task->outline.attempt.status == core::RunStatus::Completed &&
+              task->outline.attempt.verification.value_or(core::Verification{}).attempts == (fixes ? 2 : 1) &&
+              trim(written) == chore.text,
+          fmt::format("{} {}, and its {} is in the parent's checkout", chore.title,
+                      fixes ? "failed its check, fixed the typo" : "passed its check", chore.file)));
     }
     return {};
   }
 
   DemoSite& site_;
-  Context context_;
+  Client client_;
   std::FILE* stream_;
   Transcript transcript_;
   std::string threadId_;
@@ -210,7 +207,7 @@ Result<Json> playDemo(std::FILE* stream) {
   return demo.checks();
 }
 
-Result<ExitCode> runDemo(const Context& context) {
+Exit runDemo(const Context& context) {
   catchInterruptions();
   const auto checks = playDemo(context.json ? stderr : stdout);
   if (interrupted != 0) {
@@ -231,8 +228,8 @@ Result<ExitCode> runDemo(const Context& context) {
 
 } // namespace
 
-Result<ExitCode> demoCommand(Parser& parser) {
-  return parser.run(runDemo);
+Commands demoCommands() {
+  return {command<runDemo>("demo", "See an agent work in a throwaway repository, through a killed daemon")};
 }
 
 } // namespace t3::cli

@@ -1,120 +1,62 @@
-// `t3 environment link`, `list` and `unlink`.
-
-#include "../input.hpp"
-#include "../output.hpp"
-#include "commands.hpp"
+#include "../command.hpp"
 
 #include "t3/base/edited_text.hpp"
-#include "t3/base/text.hpp"
-
-#include <nlohmann/json.hpp>
-#include <unistd.h>
-
-#include <sstream>
+#include "t3/contract/machines.hpp"
+#include "t3/daemon/serve.hpp"
 
 namespace t3::cli {
 namespace {
 
-constexpr std::size_t maxFileBytes = 64U << 10U;
+T3_RECORD(LinkFlags,
+  (optional<string>, address,
+    argument("[url]", "The other machine's address, or the URL that `t3 pair` prints there"))
+  (EnvironmentLink::Args, args, inlined)
+  (optional<string>, lines,
+    flag("--from FILE", "Link several: `<url> <pairing-code>` on each line, or - for stdin")
+      .as(Typed::File)));
 
-struct LinkOptions {
-  std::optional<std::string> address;
-  std::optional<std::string> code;
-  std::vector<std::string> otherAddresses;
-  std::optional<std::string> access;
-  std::optional<std::string> certificate;
-  std::optional<std::string> label;
-  std::optional<std::string> from;
-};
-
-/// The URL that `t3 pair` prints has the code in it.
-std::optional<std::string> codeIn(std::string_view address) {
-  constexpr std::string_view mark = "#token=";
-  const std::size_t at = address.find(mark);
-  return at == std::string_view::npos ? std::nullopt
-                                      : std::optional(std::string(address.substr(at + mark.size())));
+/// The URL that `t3 pair` prints has the code in it. Empty for another.
+string codeIn(std::string_view address) {
+  return string(valueOf(parseForm(split(address, '#').back()), "token").value_or(""));
 }
 
-Result<Json> sharedArguments(const LinkOptions& options) {
-  Json arguments = {{"access", options.access.value_or("approval-required")}};
-  if (options.certificate) {
-    T3_LET(text, readFile(config::expandPath(*options.certificate), maxFileBytes));
-    T3_LET(certificate, firstCertificateIn(text));
-    arguments["certificate"] = certificate;
-  }
-  return arguments;
+string describeLinked(const EnvironmentLink::Result& made) {
+  return fmt::format("{} {} ({}), with the access {}.", made.created ? "Linked" : "Already linked to",
+                     made.link.label, made.link.environmentId, made.link.access);
 }
 
-std::string describeLinked(const Json& link) {
-  return fmt::format("{} {} ({}), with the access {}.",
-                     flagAt(link, "created") ? "Linked" : "Already linked to", textAt(link, "label"),
-                     textAt(link, "environmentId"), textAt(link, "access"));
-}
-
-Result<ExitCode> linkOne(const Context& context, const LinkOptions& options) {
-  std::vector<std::string> urls = options.otherAddresses;
-  if (options.address) {
-    urls.insert(urls.begin(), *options.address);
-  }
-  const auto given = options.code || urls.empty() ? options.code : codeIn(urls.front());
-  if (urls.empty() || !given) {
-    return invalid(
-        "Give the other machine's address and --pairing-code, or the URL that `t3 pair` prints there.");
-  }
-  T3_LET(code, readArgument(*given, maxFileBytes));
-  T3_LET(arguments, sharedArguments(options));
-  arguments.update({{"urls", urls}, {"pairingCode", code}});
-  if (options.label) {
-    arguments["label"] = *options.label;
-  }
-  T3_LET(link, context.call("environment_link", arguments, WithoutDaemon::UseStore));
-  context.report(link, describeLinked(link));
-  return ExitCode::Success;
-}
-
-/// Null for a line with nothing to do. No error quotes the line, which holds a code.
-Result<Json> linkLine(const Context& context, const std::string& line, Json arguments) {
-  std::vector<std::string> words;
-  std::istringstream stream(line);
-  for (std::string word; stream >> word && !word.starts_with('#');) {
-    words.push_back(std::move(word));
-  }
-  if (words.empty()) {
-    return Json();
-  }
-  const auto code = words.size() == 2   ? words.back()
-                    : words.size() == 1 ? codeIn(words.front())
-                                        : std::nullopt;
-  if (!code || words.front().find_first_of(":.") == std::string::npos) {
+/// No error quotes the line, which holds a code.
+Result<Answer<EnvironmentLink::Result>> linkLine(const Context& context, std::string_view line,
+                                                 EnvironmentLink::Args args) {
+  const auto words = split(line, ' ');
+  args.urls = {string(words.front())};
+  args.pairingCode = words.size() == 1 ? codeIn(line) : string(words.back());
+  args.keepExisting = true;
+  if (words.size() > 2 || args.pairingCode.empty() || words.front().find_first_of(":.") == string::npos) {
     return invalid("It is not `<url> <pairing-code>`.");
   }
-  arguments.update({{"urls", Json::array({words.front()})}, {"pairingCode", *code}, {"keepExisting", true}});
-  return context.call("environment_link", arguments, WithoutDaemon::UseStore);
+  return context.call<EnvironmentLink>(args);
 }
 
-Result<ExitCode> linkAll(const Context& context, const LinkOptions& options) {
-  if (options.address || options.code || options.label || !options.otherAddresses.empty()) {
+Exit linkAll(const Context& context, const EnvironmentLink::Args& args, const string& text) {
+  if (!args.urls.empty() || !args.pairingCode.empty() || args.label) {
     return invalid("--from has the addresses and codes of several machines. Leave out those of one.");
   }
-  T3_LET(arguments, sharedArguments(options));
-  T3_LET(bytes, options.from == "-" ? readAll(STDIN_FILENO, maxFileBytes)
-                                    : readFile(config::expandPath(*options.from), maxFileBytes));
-  const std::string text = cleanUtf8(editedText(bytes));
   Json results = Json::array();
   ExitCode code = ExitCode::Success;
-  for (int number = 0; const std::string_view line : split(text, '\n')) {
+  for (int number = 0; const std::string_view typed : split(text, '\n')) {
     ++number;
-    if (const auto link = linkLine(context, std::string(line), arguments); !link) {
-      printNote(fmt::format("Line {}: {}", number, link.error().message));
-      results.push_back(
-          {{"line", number},
-           {"error", {{"code", nameOf(link.error().code)}, {"message", link.error().message}}}});
+    const string line = oneLine(trim(typed));
+    if (line.empty() || line.starts_with('#')) {
+      continue;
+    }
+    const auto link = linkLine(context, line.substr(0, line.find(" #")), args);
+    results.push_back(link ? link->raw : Json{{"line", number}, {"error", encodeError(link.error())}});
+    if (!link) {
+      printNote("Line {}: {}", number, link.error().message);
       code = ExitCode::Failure;
-    } else if (!link->is_null()) {
-      results.push_back(*link);
-      if (!context.json) {
-        printLine(describeLinked(*link));
-      }
+    } else if (!context.json) {
+      printLine(describeLinked(*link));
     }
   }
   if (results.empty()) {
@@ -126,70 +68,69 @@ Result<ExitCode> linkAll(const Context& context, const LinkOptions& options) {
   return code;
 }
 
-Result<ExitCode> listEnvironments(const Context& context) {
-  T3_LET(result, context.call("t3_environment_links", Json::object(), WithoutDaemon::UseStore));
-  const Json& links = arrayAt(result, "links");
-  if (!flagAt(result, "enabled")) {
+Exit linkEnvironment(const Context& context, LinkFlags& flags) {
+  EnvironmentLink::Args& args = flags.args;
+  if (flags.address) {
+    args.urls.insert(args.urls.begin(), *flags.address);
+  }
+  if (args.certificate) {
+    T3_LET(certificate, firstCertificateIn(*args.certificate));
+    args.certificate = certificate;
+  }
+  if (flags.lines) {
+    return linkAll(context, args, cleanUtf8(editedText(*flags.lines)));
+  }
+  if (args.pairingCode.empty() && !args.urls.empty()) {
+    args.pairingCode = codeIn(args.urls.front());
+  }
+  if (args.urls.empty() || args.pairingCode.empty()) {
+    return invalid(
+        "Give the other machine's address and --pairing-code, or the URL that `t3 pair` prints there.");
+  }
+  T3_LET(link, context.call<EnvironmentLink>(args));
+  return context.report(link.raw, describeLinked(link));
+}
+
+void printMachine(const LinkView& link) {
+  printLine("{}  {:<11}  {:<17}  {}  {}", link.environmentId, nameOf(link.status), link.access, link.label,
+            link.urls.at(0));
+  if (link.lastError) {
+    printLine("  " + *link.lastError);
+  }
+}
+
+Exit listEnvironments(const Context& context) {
+  T3_LET(found, context.call<EnvironmentList>());
+  if (!found.enabled) {
     printNote("Linked environments are off. Set linkedEnvironmentsEnabled to true in settings.json.");
   }
-  if (context.json) {
-    printJson(links);
-    return ExitCode::Success;
+  return context.list(
+      found.raw["links"], found.links, printMachine,
+      "No machine is linked. Run `t3 pair` on one, and give its URL to `t3 environment link` here.");
+}
+
+Exit unlinkEnvironment(const Context& context, const EnvironmentUnlink::Args& args) {
+  T3_LET(result, context.call<EnvironmentUnlink>(args));
+  if (!result.removed) {
+    return invalid("No linked environment is \"{}\". See `{}`.", ellipsize(args.environmentId, 80),
+                   context.suggest({"environment", "list"}));
   }
-  for (const Json& link : links) {
-    printLine(fmt::format("{}  {:<11}  {:<17}  {}  {}", textAt(link, "environmentId"), textAt(link, "status"),
-                          textAt(link, "access"), textAt(link, "label"),
-                          link["urls"].front().get<std::string>()));
-    if (const auto problem = optionalTextAt(link, "lastError")) {
-      printLine("  " + *problem);
-    }
+  context.report(result.raw, fmt::format("Unlinked {}.", result.environmentId));
+  if (!result.endedThere) {
+    printNote(
+        "It did not answer, so its session lasts until it lapses. `t3 auth session revoke` there ends it.");
   }
-  if (links.empty()) {
-    printNote("No machine is linked. Run `t3 pair` on one, and give its URL to `t3 environment link` here.");
-  }
-  return ExitCode::Success;
+  return {};
 }
 
 } // namespace
 
-Result<ExitCode> environmentLinkCommand(Parser& parser) {
-  LinkOptions options;
-  parser.argument("url", options.address,
-                  "The other machine's address, or the URL that `t3 pair` prints there");
-  parser.option("--pairing-code CODE", options.code, "From `t3 pair` there, or - for stdin");
-  parser.option("--url URL", options.otherAddresses, "Another address of the same machine; repeatable");
-  parser.option("--access ACCESS", options.access,
-                "read-only or a runtime mode (default: approval-required)");
-  parser.option("--certificate FILE", options.certificate,
-                "The only certificate to accept, if it signed its own");
-  parser.option("--label LABEL", options.label, "Default: its host name");
-  parser.option("--from FILE", options.from,
-                "Link several: `<url> <pairing-code>` on each line, or - for stdin");
-  return parser.run([&](const Context& context) {
-    return options.from ? linkAll(context, options) : linkOne(context, options);
-  });
-}
-
-Result<ExitCode> environmentListCommand(Parser& parser) {
-  return parser.run(listEnvironments);
-}
-
-Result<ExitCode> environmentUnlinkCommand(Parser& parser) {
-  std::string name;
-  parser.argument("environment", name, "Its id, the start of that, or its label");
-  return parser.run([&](const Context& context) -> Result<ExitCode> {
-    T3_LET(result, context.call("t3_environment_unlink", {{"environmentId", name}}, WithoutDaemon::UseStore));
-    if (!flagAt(result, "removed")) {
-      return invalid("No linked environment is \"{}\". See `{}`.", ellipsize(name, 80),
-                     context.suggest({"environment", "list"}));
-    }
-    context.report(result, fmt::format("Unlinked {}.", textAt(result, "environmentId")));
-    if (!flagAt(result, "endedThere")) {
-      printNote(
-          "It did not answer, so its session lasts until it lapses. `t3 auth session revoke` there ends it.");
-    }
-    return ExitCode::Success;
-  });
+Commands environmentCommands() {
+  return {
+      command<linkEnvironment>("environment link", "Link this machine to another, to give it work"),
+      command<listEnvironments>("environment list", "List the linked machines, and whether they answer"),
+      command<unlinkEnvironment>("environment unlink", "End the link to a machine"),
+  };
 }
 
 } // namespace t3::cli

@@ -1,34 +1,33 @@
 // `t3 hook`: what only a webhook task has.
 
+#include "../command.hpp"
 #include "../inbox.hpp"
-#include "../input.hpp"
-#include "../output.hpp"
-#include "commands.hpp"
-#include "hook_options.hpp"
-#include "task_display.hpp"
-#include "task_options.hpp"
-
-#include "t3/base/text.hpp"
-#include "t3/core/hook_request.hpp"
-
-#include <nlohmann/json.hpp>
+#include "hook_flags.hpp"
+#include "task_flags.hpp"
 
 namespace t3::cli {
 namespace {
 
-struct TestOptions {
-  std::string task;
-  std::string file;
-  std::vector<std::string> headers;
-  std::vector<std::string> query;
-  std::optional<std::string> method;
-};
+constexpr std::array hookRefusals{
+    Refusal{"--secret", "would show the secret to other users. Use --secret-file or --secret-env."}};
 
-Result<> checkStdin(const TaskOptions& task, const HookOptions& hook) {
-  if (task.readsStdin() && hook.secretFile == "-") {
-    return invalid("The prompt and the secret cannot both come from stdin. Give one of them another way.");
+T3_RECORD(AddHookFlags, (HookFlags, hook, inlined) (AddTaskFlags, add, inlined));
+T3_RECORD(EditHookFlags,
+  (HookFlags, hook, inlined) (HookRemovals, removals, inlined) (EditTaskFlags, edit, inlined));
+
+Exit addHook(const Context& context, AddHookFlags& flags) {
+  T3_LET(schedule, readHook(context, flags.hook, {}, nullptr));
+  return addTask(context, flags.add, schedule);
+}
+
+Exit editHook(const Context& context, EditHookFlags& flags) {
+  T3_LET(before, readTask(context, flags.edit.id));
+  const auto* hook = std::get_if<core::Webhook>(&before.schedule);
+  if (hook == nullptr) {
+    return invalid("That is not a webhook task. Change it with `t3 schedule edit`.");
   }
-  return {};
+  T3_LET(schedule, readHook(context, flags.hook, flags.removals, hook));
+  return editTask(context, flags.edit, before, schedule);
 }
 
 /// Its kind, as in "delivery:relay:", and the start of the rest.
@@ -37,168 +36,128 @@ std::string shortDeliveryId(const std::string& id) {
   return id.starts_with("delivery:relay:") ? id : id.substr(0, rest) + shortId(id.substr(rest));
 }
 
-std::string describeFate(const Json& delivery) {
-  if (const auto closes = optionalTextAt(delivery, "windowClosesAt")) {
-    return "runs at " + *closes;
+string describeFate(const DeliveryView& delivery) {
+  const string status(delivery.status ? nameOf(*delivery.status) : "");
+  if (delivery.windowClosesAt) {
+    return "runs at " + formatTime(*delivery.windowClosesAt);
   }
-  if (const auto thread = optionalTextAt(delivery, "threadId")) {
-    return fmt::format("{} in thread {}", textAt(delivery, "status"), shortId(*thread));
+  if (delivery.threadId && *delivery.threadId) {
+    return fmt::format("{} in thread {}", status, shortId((*delivery.threadId)->value));
   }
-  return optionalTextAt(delivery, "error").value_or(textAt(delivery, "status"));
+  return delivery.error.value_or(status);
 }
 
-std::string describeLogged(const Json& delivery) {
-  return fmt::format("{}  {}  {:<18}  {}", shortDeliveryId(textAt(delivery, "id")),
-                     textAt(delivery, "receivedAt"), textAt(delivery, "outcome"), describeFate(delivery));
+void printLogged(const DeliveryView& delivery) {
+  printLine(
+      trim(fmt::format("{}  {}  {:<18}  {}", shortDeliveryId(delivery.id), formatTime(delivery.receivedAt),
+                       nameOf(delivery.outcome), describeFate(delivery))));
 }
 
 std::string section(std::string_view label, std::string_view text) {
   return trim(text).empty() ? "" : fmt::format("{}:\n{}", label, quotedLines(text));
 }
 
-std::string namedValues(const Json& values) {
-  std::string lines;
-  for (const auto& entry : values.items()) {
-    lines += oneLine(entry.key() + ": " + textAt(values, entry.key())) + '\n';
+string namedValues(const optional<Map<string>>& values) {
+  string lines;
+  for (const auto& [name, value] : values.value_or(Map<string>())) {
+    lines += oneLine(fmt::format("{}: {}", name, value)) + '\n';
   }
   return lines;
 }
 
-std::string describePrompt(const Json& holder) {
-  return fieldLine("Missing", joinedTexts(arrayAt(holder, "missingFields"))) +
-         section("Prompt", textAt(holder, "renderedPrompt"));
+string describePrompt(const vector<string>& missingFields, std::string_view prompt) {
+  return fieldLine("Missing", fmt::format("{}", fmt::join(missingFields, ", "))) + section("Prompt", prompt);
 }
 
-std::string describeDelivery(const Json& delivery) {
-  return fieldLine("Delivery", textAt(delivery, "id")) + fieldLine("Task", textAt(delivery, "taskId")) +
-         fieldLine("Received", textAt(delivery, "receivedAt")) +
-         fieldLine("Request", fmt::format("{}, {} bytes, {}", textAt(delivery, "method"),
-                                          integerAt(delivery, "bodyBytes").value_or(0),
-                                          flagAt(delivery, "signatureVerified") ? "signature verified"
-                                                                                : "not verified")) +
-         fieldLine("Outcome", textAt(delivery, "outcome")) + fieldLine("Result", describeFate(delivery)) +
-         section("Query", namedValues(member(delivery, "query"))) +
-         section("Headers", namedValues(member(delivery, "headers"))) +
-         section(flagAt(delivery, "bodyTruncated") ? "Start of the body" : "Body", textAt(delivery, "body")) +
-         describePrompt(delivery);
+string describeDelivery(const DeliveryDetail& detail) {
+  const DeliveryView& delivery = detail.summary;
+  return fieldLine("Delivery", delivery.id) + fieldLine("Task", delivery.taskId.value) +
+         fieldLine("Received", formatTime(delivery.receivedAt)) +
+         fieldLine("Request",
+                   fmt::format("{}, {} bytes, {}", delivery.method, delivery.bodyBytes,
+                               delivery.signatureVerified ? "signature verified" : "not verified")) +
+         fieldLine("Outcome", nameOf(delivery.outcome)) + fieldLine("Result", describeFate(delivery)) +
+         section("Query", namedValues(detail.query)) + section("Headers", namedValues(detail.headers)) +
+         section(detail.bodyTruncated == true ? "Start of the body" : "Body", detail.body.value_or("")) +
+         describePrompt(delivery.missingFields, detail.renderedPrompt.value_or(""));
 }
 
-Result<ExitCode> showDeliveries(const Context& context, const std::string& id, const LogOptions& log) {
-  auto listed =
-      log.print(context, "hook_deliveries", {{"scheduledTaskId", id}}, "deliveries", describeLogged);
-  if (listed || listed.error().code != ErrorCode::TaskNotFound) {
-    return listed;
+Exit showDeliveries(const Context& context, const HookDeliveries::Args& args) {
+  auto found = context.call<HookDeliveries>(args);
+  if (!found && found.error().code == ErrorCode::TaskNotFound) {
+    found = context.call<HookDeliveries>({.deliveryId = args.scheduledTaskId});
   }
-  auto one = context.callRetrying("hook_deliveries", {{"deliveryId", id}}, WithoutDaemon::UseStore);
-  if (!one && one.error().code == ErrorCode::TaskNotFound) {
+  if (!found && found.error().code == ErrorCode::TaskNotFound) {
     return fail(ErrorCode::TaskNotFound, "No task or delivery has the id \"{}\". See `{}`.",
-                ellipsize(id, 80), context.suggest({"schedule", "list"}));
+                ellipsize(args.scheduledTaskId.value(), 80), context.suggest({"schedule", "list"}));
   }
-  T3_TRY(one);
-  const Json& delivery = member(*one, "delivery");
-  context.json ? printJson(delivery) : printText(describeDelivery(delivery));
-  return ExitCode::Success;
+  T3_TRY(found);
+  if (found->delivery) {
+    context.json ? printJson(found->raw["delivery"]) : printText(describeDelivery(*found->delivery));
+  } else {
+    context.list(found->raw["deliveries"], found->deliveries.value(), printLogged,
+                 "There are no deliveries yet.");
+    noteOlderEntries(context, found->nextCursor && *found->nextCursor, args.limit);
+  }
+  return {};
 }
 
-Result<Json> parsePairs(const std::vector<std::string>& pairs, std::string_view flag, char separator) {
-  Json values = Json::object();
-  for (const std::string& typed : pairs) {
-    const std::string pair = cleanUtf8(typed);
+Exit redeliver(const Context& context, const HookRedeliver::Args& args) {
+  // A wrong id starts no daemon.
+  T3_TRY(context.call<HookDeliveries>({.deliveryId = args.deliveryId}));
+  T3_LET(result, context.call<HookRedeliver>(args));
+  context.report(result.raw, fmt::format("{}  {}", result.deliveryId, result.outcome));
+  return result.outcome == nameOf(core::HookOutcome::Accepted) ? ExitCode::Success : ExitCode::Failure;
+}
+
+void printRotated(const Context& /*context*/, const ScheduleView& task) {
+  printLine(task.webhookUrl.value_or(""));
+  printNote("The old URL no longer works. Give the sender this one.");
+}
+
+T3_RECORD(TestHookFlags,
+  (HookTest::Args, args, inlined)
+  (vector<string>, headerLines, flag("--header NAME:VALUE", "A header of the request"))
+  (vector<string>, queryPairs, flag("--query NAME=VALUE", "A query parameter")));
+
+Result<> readPairs(const vector<string>& pairs, std::string_view name, char separator, Map<Json>& values) {
+  for (const string& pair : pairs) {
     const std::size_t at = pair.find(separator);
-    if (at == 0 || at == std::string::npos) {
-      return invalid("{} cannot be \"{}\". Write name{}value.", flag, ellipsize(pair, 40), separator);
+    if (at == 0 || at == string::npos) {
+      return invalid("{} cannot be \"{}\". Write name{}value.", name, ellipsize(pair, 40), separator);
     }
-    values[std::string(trim(pair.substr(0, at)))] = trim(pair.substr(at + 1));
+    values[string(trim(pair.substr(0, at)))] = trim(pair.substr(at + 1));
   }
-  return values;
+  return {};
 }
 
-Result<ExitCode> testHook(const Context& context, const TestOptions& options) {
-  T3_LET(headers, parsePairs(options.headers, "--header", ':'));
-  T3_LET(query, parsePairs(options.query, "--query", '='));
-  T3_LET(body, options.file == "-" ? readArgument("-", core::maxHookBodyBytes)
-                                   : readFile(config::expandPath(options.file), core::maxHookBodyBytes));
-  Json arguments{
-      {"scheduledTaskId", options.task}, {"body", cleanUtf8(body)}, {"headers", headers}, {"query", query}};
-  setIfGiven(arguments, "method", options.method);
-  T3_LET(result, context.callRetrying("hook_test", arguments, WithoutDaemon::UseStore));
-  std::string lines = fieldLine("Outcome", textAt(result, "outcome"));
-  for (const Json& filter : arrayAt(result, "filters")) {
-    lines += fieldLine(flagAt(filter, "passed") ? "Passes" : "Fails", describeFilter(filter));
+Exit testHook(const Context& context, TestHookFlags& flags) {
+  T3_TRY(readPairs(flags.headerLines, "--header", ':', flags.args.headers));
+  T3_TRY(readPairs(flags.queryPairs, "--query", '=', flags.args.query));
+  T3_LET(result, context.call<HookTest>(flags.args));
+  string lines = fieldLine("Outcome", result.outcome);
+  for (const auto& [filter, passed] : result.filters) {
+    lines += fieldLine(passed ? "Passes" : "Fails", describeFilter(filter));
   }
-  lines += fieldLine("Replay key", flagAt(result, "hasReplayKey") ? "found" : "") +
-           fieldLine("Coalesce key", flagAt(result, "hasCoalesceKey") ? "found" : "");
-  context.json ? printJson(result) : printText(lines + describePrompt(result));
-  return textAt(result, "outcome") == "accepted" ? ExitCode::Success : ExitCode::Failure;
+  lines += fieldLine("Replay key", result.hasReplayKey ? "found" : "") +
+           fieldLine("Coalesce key", result.hasCoalesceKey ? "found" : "") +
+           describePrompt(result.missingFields, result.renderedPrompt);
+  context.json ? printJson(result.raw) : printText(lines);
+  return result.outcome == nameOf(core::HookOutcome::Accepted) ? ExitCode::Success : ExitCode::Failure;
 }
 
 } // namespace
 
-Result<ExitCode> hookAddCommand(Parser& parser) {
-  HookOptions hook;
-  TaskOptions task;
-  hook.declare(parser);
-  task.declareAdd(parser);
-  return parser.run([&](const Context& context) -> Result<ExitCode> {
-    T3_TRY(checkStdin(task, hook));
-    return task.add(context, [&](const Json& before) { return hook.read(before); });
-  });
-}
-
-Result<ExitCode> hookEditCommand(Parser& parser) {
-  HookOptions hook;
-  TaskOptions task;
-  hook.declare(parser);
-  hook.declareRemovals(parser);
-  task.declareEdit(parser);
-  return parser.run([&](const Context& context) -> Result<ExitCode> {
-    T3_TRY(checkStdin(task, hook));
-    return task.edit(context, [&](const Json& before) { return hook.read(before); });
-  });
-}
-
-Result<ExitCode> hookDeliveriesCommand(Parser& parser) {
-  std::string id;
-  LogOptions log;
-  parser.argument("id", id, "A task's, to list its deliveries, or a delivery's, to print it");
-  log.declare(parser);
-  return parser.run([&](const Context& context) { return showDeliveries(context, cleanUtf8(id), log); });
-}
-
-Result<ExitCode> hookRedeliverCommand(Parser& parser) {
-  std::string id;
-  parser.argument("delivery", id, "From `t3 hook deliveries`; the start of its id will do");
-  return parser.run([&](const Context& context) -> Result<ExitCode> {
-    const Json arguments{{"deliveryId", cleanUtf8(id)}};
-    // A wrong id starts no daemon.
-    T3_TRY(context.callRetrying("hook_deliveries", arguments, WithoutDaemon::UseStore));
-    T3_LET(result, context.call("hook_redeliver", arguments, context.needingDaemon()));
-    context.report(result, fmt::format("{}  {}", textAt(result, "deliveryId"), textAt(result, "outcome")));
-    return textAt(result, "outcome") == "accepted" ? ExitCode::Success : ExitCode::Failure;
-  });
-}
-
-Result<ExitCode> hookRotateCommand(Parser& parser) {
-  std::string id;
-  parser.argument("task", id, taskHelp);
-  return parser.run([&](const Context& context) -> Result<ExitCode> {
-    T3_LET(task, context.call("hook_rotate", {{"scheduledTaskId", cleanUtf8(id)}}, WithoutDaemon::UseStore));
-    context.report(task, textAt(task, "webhookUrl"));
-    if (!context.json) {
-      printNote("The old URL no longer works. Give the sender this one.");
-    }
-    return ExitCode::Success;
-  });
-}
-
-Result<ExitCode> hookTestCommand(Parser& parser) {
-  TestOptions options;
-  parser.argument("task", options.task, taskHelp);
-  parser.argument("file", options.file, "The request's body, or - for stdin");
-  parser.option("--header NAME:VALUE", options.headers, "A header of the request; repeatable");
-  parser.option("--query NAME=VALUE", options.query, "A query parameter; repeatable");
-  parser.option("--method METHOD", options.method, "GET, POST, PUT or PATCH; POST by default");
-  return parser.run([&](const Context& context) { return testHook(context, options); });
+Commands hookCommands() {
+  return {
+      command<addHook>("hook add", "Run a prompt when a webhook arrives").refusing(hookRefusals),
+      command<editHook>("hook edit", "Change a webhook task").refusing(hookRefusals),
+      command<HookDeliveries, showDeliveries>("hook deliveries",
+                                              "List a webhook task's deliveries, or print one"),
+      command<HookRedeliver, redeliver>("hook redeliver", "Run a logged delivery again"),
+      printing<HookRotate, printRotated>("hook rotate", "Give a webhook task a new URL"),
+      command<HookTest, testHook>("hook test", "Show what a request would do, and run nothing"),
+  };
 }
 
 } // namespace t3::cli

@@ -1,109 +1,87 @@
-// `t3 inbox`, `approve`, `deny` and `answer`.
-
 #include "../inbox.hpp"
 
 #include "../asking.hpp"
+#include "../command.hpp"
 #include "../input.hpp"
-#include "../output.hpp"
-#include "commands.hpp"
-
-#include "t3/base/codec.hpp"
-#include "t3/base/text.hpp"
 
 namespace t3::cli {
 namespace {
 
 constexpr std::size_t maxResultCharacters = 160;
-constexpr const char* idHelp = "From `t3 inbox`; the start of one will do";
 
-bool awaitsDecision(std::string_view kind) {
-  return kind == "approval" || kind == "question" || kind == "plan" || kind == "guest";
+bool awaitsDecision(EntryKind kind) {
+  return kind == EntryKind::Approval || kind == EntryKind::Question || kind == EntryKind::Plan ||
+         kind == EntryKind::Guest;
 }
 
-std::string describeEntry(const Context& context, const Json& entry) {
-  const std::string& id = textAt(entry, "id");
-  const std::string& kind = textAt(entry, "kind");
-  const std::string& text = textAt(entry, "text");
-  const auto task = optionalTextAt(entry, "scheduledTaskId");
-  const auto secret = readSecretPrompt(entry);
-  const std::string& machine = textAt(member(entry, "remoteChild"), "label");
-  const std::string head =
-      plainLine(fmt::format("{}  {:<8}  {} ({} {}{})", shortId(id), secret ? "secret" : kind,
-                            textAt(entry, "title"), task ? "task" : "thread",
-                            shortId(task.value_or(textAt(entry, "threadId"))),
-                            machine.empty() ? "" : " on " + machine)) +
+string describeEntry(const Context& context, const InboxEntry& entry) {
+  const core::ThreadId thread = entry.threadId.value_or(core::ThreadId{});
+  const auto& task = entry.scheduledTaskId;
+  const string head =
+      plainLine(fmt::format("{}  {:<8}  {} ({} {}{})", shortId(entry.id),
+                            entry.secret ? "secret" : nameOf(entry.kind), entry.title,
+                            task ? "task" : "thread", shortId(task ? task->value : thread.value),
+                            entry.remoteChild ? " on " + entry.remoteChild->label : "")) +
       '\n';
-  if (secret) {
-    return head + describeSecret(*secret) + secretHints(context, id, *secret);
+  if (entry.secret) {
+    return head + describeSecret(*entry.secret) + secretHints(context, entry.id, *entry.secret);
   }
-  if (kind == "plan") {
-    return head + quotedLines(text) + planHints(context, id);
+  if (entry.kind == EntryKind::Plan) {
+    return head + quotedLines(entry.text) + planHints(context, entry.id);
   }
-  if (awaitsDecision(kind)) {
-    const auto questions = readQuestions(entry);
-    return head + describeRequest(text, questions) + requestHints(context, id, questions);
+  if (awaitsDecision(entry.kind)) {
+    const auto questions = entry.questions.value_or(vector<core::Question>());
+    return head + describeRequest(entry.text, questions) + requestHints(context, entry.id, questions);
   }
-  const auto resetAt = optionalTextAt(entry, "resetAt");
-  const Json& recovery = member(entry, "limitRecovery");
-  return head + quotedLines(kind == "review" ? ellipsize(oneLine(text), maxResultCharacters) : text) +
-         (resetAt ? fmt::format("  {}\n{}", describeLimit(*resetAt, recovery),
-                                limitHint(context, textAt(entry, "threadId"), recovery))
-                  : "");
+  const auto recovery = entry.limitRecovery ? entry.limitRecovery->optional() : std::nullopt;
+  return head +
+         quotedLines(entry.kind == EntryKind::Review ? ellipsize(oneLine(entry.text), maxResultCharacters)
+                                                     : entry.text) +
+         (entry.resetAt ? fmt::format("  {}\n{}", describeLimit(*entry.resetAt, recovery),
+                                      limitHint(context, thread, recovery))
+                        : "");
 }
 
-Result<ExitCode> showInbox(const Context& context) {
+Exit showInbox(const Context& context) {
   T3_LET(inbox, readInbox(context));
-  const Json& entries = arrayAt(inbox, "items");
-  if (context.json) {
-    printJson(entries);
-  } else {
-    for (const Json& entry : entries) {
-      printText((&entry == &entries.front() ? "" : "\n") + describeEntry(context, entry));
-    }
-    if (entries.empty()) {
-      printNote("Nothing needs you.");
-    } else if (!awaitsDecision(textAt(entries.back(), "kind"))) {
-      printNote(
-          "`t3 approve <id>...` marks results and failures as seen; `t3 thread show <thread>` has all.");
-    }
+  const auto print = [&](const InboxEntry& entry) {
+    printText((&entry == &inbox.items.front() ? "" : "\n") + describeEntry(context, entry));
+  };
+  context.list(inbox.raw["items"], inbox.items, print, "Nothing needs you.");
+  if (!context.json && !inbox.items.empty() && !awaitsDecision(inbox.items.back().kind)) {
+    printNote("`t3 approve <id>...` marks results and failures as seen; `t3 thread show <thread>` has all.");
   }
-  if (flagAt(inbox, "hasMore")) {
+  if (inbox.hasMore) {
     printNote("There are more. They are listed once some of these are settled.");
   }
-  return ExitCode::Success;
+  return {};
 }
 
-std::string describeSettled(const Json& result, std::string_view done) {
-  const std::string id = shortId(textAt(result, "id"));
-  const std::string& kind = textAt(result, "kind");
-  if (!awaitsDecision(kind)) {
-    return fmt::format("Marked {} as seen.", id);
+string describeSettled(const InboxRespond::Result& result, std::string_view done) {
+  if (!awaitsDecision(result.kind)) {
+    return fmt::format("Marked {} as seen.", shortId(result.id));
   }
-  if (kind == "plan" && !member(result, "runId").is_null()) {
-    return fmt::format("{} {}. Thread {} goes on.", done, id, shortId(textAt(result, "threadId")));
+  if (result.kind == EntryKind::Plan && result.runId && result.threadId) {
+    return fmt::format("{} {}. Thread {} goes on.", done, shortId(result.id),
+                       shortId(result.threadId->value));
   }
-  return fmt::format("{} {}.", done, id);
+  return fmt::format("{} {}.", done, shortId(result.id));
 }
 
 /// Tries each id, whatever became of the others. `done` is the action in a word, like "Approved".
-Result<ExitCode> settleEach(const Context& context, const std::vector<std::string>& ids, Json arguments,
-                            std::string_view done) {
+Exit settleEach(const Context& context, const vector<string>& ids, InboxRespond::Args args,
+                std::string_view done) {
   Json results = Json::array();
   ExitCode code = ExitCode::Success;
-  for (const std::string& id : ids) {
-    arguments["id"] = cleanUtf8(id);
-    const auto result = respondInInbox(context, arguments);
-    if (result) {
-      results.push_back(*result);
-      if (!context.json) {
-        printLine(describeSettled(*result, done));
-      }
-    } else {
-      const Error& error = result.error();
-      results.push_back(
-          {{"id", arguments["id"]}, {"error", {{"code", nameOf(error.code)}, {"message", error.message}}}});
-      printNote(ids.size() > 1 ? ellipsize(cleanUtf8(id), 40) + ": " + error.message : error.message);
+  for (const string& id : ids) {
+    args.id = id;
+    const auto result = context.call<InboxRespond>(args);
+    results.push_back(result ? result->raw : Json{{"id", id}, {"error", encodeError(result.error())}});
+    if (!result) {
+      printNote((ids.size() > 1 ? ellipsize(cleanUtf8(id), 40) + ": " : "") + result.error().message);
       code = ExitCode::Failure;
+    } else if (!context.json) {
+      printLine(describeSettled(*result, done));
     }
   }
   if (context.json) {
@@ -112,7 +90,31 @@ Result<ExitCode> settleEach(const Context& context, const std::vector<std::strin
   return code;
 }
 
-Result<ExitCode> answer(const Context& context, std::string id, std::vector<std::string> texts) {
+constexpr Rules entryIds = argument("ids", "From `t3 inbox`; the start of one will do");
+T3_RECORD(ApproveFlags,
+  (vector<string>, ids, entryIds)
+  (bool, forSession, flag("--for-session", "Also allow the like of it, while this agent process lives")));
+T3_RECORD(DenyFlags,
+  (vector<string>, ids, entryIds)
+  (string, reason, flag("--reason TEXT", "Told to the agent; a plan is revised by it")));
+T3_RECORD(AnswerFlags,
+  (vector<string>, words,
+    argument("id-and-answers",
+      "An id from `t3 inbox`, then for each question an option's label or your own words. A secret is not "
+      "given here: it is asked for unechoed, or read from stdin")));
+
+Exit approveEntries(const Context& context, const ApproveFlags& flags) {
+  return settleEach(context, flags.ids, {.action = InboxAction::Approve, .forSession = flags.forSession},
+                    "Approved");
+}
+
+Exit denyEntries(const Context& context, const DenyFlags& flags) {
+  return settleEach(context, flags.ids, {.action = InboxAction::Deny, .reason = flags.reason}, "Denied");
+}
+
+Exit answerEntry(const Context& context, const AnswerFlags& flags) {
+  string id = flags.words.front();
+  vector<string> texts(flags.words.begin() + 1, flags.words.end());
   T3_LET(secret, findSecretRequest(context, id));
   if (texts.empty() && !secret) {
     return invalid("No request for a secret has the id \"{}\". For a question, give the answer after the id.",
@@ -124,59 +126,31 @@ Result<ExitCode> answer(const Context& context, std::string id, std::vector<std:
         "secret out, and type it or pipe it in.");
   } else if (secret) {
     if (isTerminal(stdin)) {
-      writeText(stderr, describeSecret(secret->second));
+      writeText(stderr, describeSecret(*secret->secret));
     }
-    T3_LET(values, readSecrets(secret->second.fields));
+    T3_LET(values, readSecrets(secret->secret->fields));
     // While it was typed, the start of the id may have come to name a question, whose answers are stored.
-    id = secret->first;
+    id = secret->id;
     texts = std::move(values);
   }
-  for (std::string& text : texts) {
+  for (const string& text : texts) {
     T3_TRY(secret ? checkSecret(text) : Result<>());
     if (trim(text).empty()) {
       return invalid("An answer is blank. Give an option or your own words, or use `t3 deny`.");
     }
-    text = cleanUtf8(text);
   }
-  return settleEach(context, {id}, {{"action", "answer"}, {"answers", texts}}, "Answered");
+  return settleEach(context, {id}, {.action = InboxAction::Answer, .answers = texts}, "Answered");
 }
 
 } // namespace
 
-Result<ExitCode> inboxCommand(Parser& parser) {
-  return parser.run(showInbox);
-}
-
-Result<ExitCode> approveCommand(Parser& parser) {
-  std::vector<std::string> ids;
-  bool forSession = false;
-  parser.argument("ids", ids, idHelp);
-  parser.flag("--for-session", forSession, "Also allow the like of it, while this agent process lives");
-  return parser.run([&](const Context& context) {
-    return settleEach(context, ids, {{"action", "approve"}, {"forSession", forSession}}, "Approved");
-  });
-}
-
-Result<ExitCode> denyCommand(Parser& parser) {
-  std::vector<std::string> ids;
-  std::optional<std::string> reason;
-  parser.argument("ids", ids, idHelp);
-  parser.option("--reason TEXT", reason, "Told to the agent; a plan is revised by it");
-  return parser.run([&](const Context& context) {
-    return settleEach(context, ids, {{"action", "deny"}, {"reason", cleanUtf8(reason.value_or(""))}},
-                      "Denied");
-  });
-}
-
-Result<ExitCode> answerCommand(Parser& parser) {
-  std::vector<std::string> words;
-  parser.argument(
-      "id-and-answers", words,
-      "An id from `t3 inbox`, then for each question an option's label or your own words. A secret "
-      "is not given here: it is asked for unechoed, or read from stdin");
-  return parser.run([&](const Context& context) {
-    return answer(context, words.front(), {words.begin() + 1, words.end()});
-  });
+Commands inboxCommands() {
+  return {
+      command<showInbox>("inbox", "List all that needs you, across projects"),
+      command<approveEntries>("approve", "Allow what agents ask for, or have plans carried out"),
+      command<denyEntries>("deny", "Refuse what agents ask for, or send plans back"),
+      command<answerEntry>("answer", "Answer an agent's question"),
+  };
 }
 
 } // namespace t3::cli

@@ -1,10 +1,4 @@
-#include "../command_table.hpp"
-#include "../output.hpp"
-#include "commands.hpp"
-
-#include <fmt/format.h>
-
-#include <map>
+#include "../parser.hpp"
 
 namespace t3::cli {
 namespace {
@@ -80,20 +74,19 @@ std::string usageOf(const Parameter& parameter) {
   return parameter.repeats ? usage + "..." : usage;
 }
 
-std::string listOf(const std::vector<Parameter>& parameters, bool global, const Format& format) {
+std::string listOf(const std::vector<Parameter>& parameters, const Format& format) {
   std::string list;
   for (const Parameter& parameter : parameters) {
-    if (parameter.global == global) {
-      const std::string variable = parameter.variable.empty() ? "" : " (or " + parameter.variable + ")";
-      list += fmt::format(fmt::runtime(format.parameter), format.usage(usageOf(parameter)),
-                          format.text(parameter.help + variable));
-    }
+    const std::string_view variable = parameter.field->rules.variable;
+    list += fmt::format(
+        fmt::runtime(format.parameter), format.usage(usageOf(parameter)),
+        format.text(parameter.help + (variable.empty() ? "" : fmt::format(" (or {})", variable))));
   }
   return list;
 }
 
 std::string sectionOf(const Command& command, const Format& format) {
-  const std::vector<Parameter> parameters = command.parameters();
+  const std::vector<Parameter> parameters = parametersOf(command);
   std::string arguments;
   for (const Parameter& parameter : parameters) {
     if (!parameter.isFlag()) {
@@ -102,26 +95,28 @@ std::string sectionOf(const Command& command, const Format& format) {
   }
   std::string section =
       fmt::format(fmt::runtime(format.command), format.usage(std::string(command.name)),
-                  format.usage(arguments), format.text(command.summary), listOf(parameters, false, format));
+                  format.usage(arguments), format.text(command.summary), listOf(parameters, format));
   section.resize(section.size() - (section.ends_with("\n\n") ? 1 : 0));
   return section;
 }
 
+T3_RECORD(ManualFlags, (bool, man, flag("--man", "As a man page")));
+
+Exit printManual(const Context& /*context*/, const ManualFlags& flags) {
+  const Format format = flags.man ? manPage() : markdown();
+  std::string sections;
+  for (const Command& command : allCommands()) {
+    sections += sectionOf(command, format);
+  }
+  printText(fmt::format(fmt::runtime(format.page), T3_VERSION,
+                        listOf(parametersOf(GlobalFlags::describe()), format), sections));
+  return {};
+}
+
 } // namespace
 
-Result<ExitCode> manualCommand(Parser& parser) {
-  bool man = false;
-  parser.flag("--man", man, "As a man page");
-  return parser.run([&](const Context&) -> Result<ExitCode> {
-    const Format format = man ? manPage() : markdown();
-    std::string sections;
-    for (const Command& command : allCommands()) {
-      sections += sectionOf(command, format);
-    }
-    printText(fmt::format(fmt::runtime(format.page), T3_VERSION, listOf(parser.parameters(), true, format),
-                          sections));
-    return ExitCode::Success;
-  });
+Commands manualCommands() {
+  return {command<printManual>("manual", "Print every command with its flags, as Markdown or a man page")};
 }
 
 } // namespace t3::cli

@@ -1,12 +1,7 @@
-// `t3 mcp` and `t3 acp-mcp-call`.
-
-#include "../input.hpp"
-#include "../mcp_relay.hpp"
-#include "../output.hpp"
-#include "commands.hpp"
+#include "../command.hpp"
 
 #include "t3/base/rpc_codes.hpp"
-#include "t3/base/text.hpp"
+#include "t3/daemon/mcp_relay.hpp"
 #include "t3/net/server.hpp"
 
 #include <cstdio>
@@ -18,6 +13,12 @@ namespace t3::cli {
 namespace {
 
 constexpr std::size_t maxOpenCalls = 256;
+
+T3_RECORD(McpFlags, (bool, readOnly, flag("--read-only", "Refuse every call that would change something")));
+T3_RECORD(ToolFlags,
+  (string, tool, argument("tool", "Its name, like task_status"))
+  (string, text,
+    argument("[arguments]", "A JSON object, or - for stdin (default: {})").as(Typed::Text), "{}"));
 
 /// Nothing at the end of stdin. A line that is too long is cut, and so does not parse.
 std::optional<std::string> readLine() {
@@ -51,7 +52,7 @@ void relay(const Context& context, const McpMessage& message, bool readOnly) {
 }
 
 /// Once stdin has ended, the calls that are still open are answered.
-Result<ExitCode> serveStdio(const Context& context, bool readOnly) {
+Exit serveStdio(const Context& context, const McpFlags& flags) {
   std::list<std::future<void>> calls;
   while (const auto line = readLine()) {
     if (trim(*line).empty()) {
@@ -64,7 +65,7 @@ Result<ExitCode> serveStdio(const Context& context, bool readOnly) {
       replyError(nullptr, rpc_codes::parseError, message.error().message);
     } else if (calls.size() < maxOpenCalls) {
       calls.push_back(std::async(std::launch::async, relay, std::cref(context),
-                                 McpMessage(std::move(*message)), readOnly));
+                                 McpMessage(std::move(*message)), flags.readOnly));
     } else if (message->contains("id")) {
       replyError(member(*message, "id"), rpc_codes::internalError,
                  "Too many calls are open. Wait for one to end.");
@@ -73,14 +74,12 @@ Result<ExitCode> serveStdio(const Context& context, bool readOnly) {
   return ExitCode::Success;
 }
 
-Result<ExitCode> callTool(const Context& context, const std::string& tool,
-                          const std::optional<std::string>& given) {
-  T3_LET(text, readArgument(given.value_or("{}"), net::maxMessageBytes));
-  T3_LET(arguments, parseJson(text));
+Exit callTool(const Context& context, const ToolFlags& flags) {
+  T3_LET(arguments, parseJson(flags.text));
   const McpMessage message(Json{{"jsonrpc", "2.0"},
                                 {"id", "acp-mcp-call"},
                                 {"method", "tools/call"},
-                                {"params", {{"name", tool}, {"arguments", std::move(arguments)}}}});
+                                {"params", {{"name", flags.tool}, {"arguments", std::move(arguments)}}}});
   T3_LET(answer, message.send(context, false));
   if (answer.contains("error")) {
     return invalid("{}", textAt(member(answer, "error"), "message"));
@@ -93,18 +92,9 @@ Result<ExitCode> callTool(const Context& context, const std::string& tool,
 
 } // namespace
 
-Result<ExitCode> mcpCommand(Parser& parser) {
-  bool readOnly = false;
-  parser.flag("--read-only", readOnly, "Refuse every call that would change something");
-  return parser.run([&](const Context& context) { return serveStdio(context, readOnly); });
-}
-
-Result<ExitCode> acpMcpCallCommand(Parser& parser) {
-  std::string tool;
-  std::optional<std::string> arguments;
-  parser.argument("tool", tool, "Its name, like task_status");
-  parser.argument("arguments", arguments, "A JSON object, or - for stdin (default: {})");
-  return parser.run([&](const Context& context) { return callTool(context, tool, arguments); });
+Commands mcpCommands() {
+  return {command<serveStdio>("mcp", "Serve the agents' tools over stdio, to an outside agent"),
+          command<callTool>("acp-mcp-call", "Call one of the agents' tools from a shell")};
 }
 
 } // namespace t3::cli

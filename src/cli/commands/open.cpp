@@ -1,13 +1,14 @@
-#include "../output.hpp"
-#include "commands.hpp"
+#include "../command.hpp"
 
-#include "t3/auth/caller.hpp"
-#include "t3/base/codec.hpp"
-#include "t3/base/form.hpp"
-#include "t3/process/command.hpp"
+#include "t3/contract/access.hpp"
+#include "t3/contract/server.hpp"
 
 namespace t3::cli {
 namespace {
+
+T3_RECORD(OpenFlags,
+  (optional<string>, link, argument("[link]", "A t3-thread:// link to open"))
+  (bool, noBrowser, flag("--no-browser", "Only print the link").orVariable("T3CODE_NO_BROWSER")));
 
 /// Empty where there is no screen to open a browser on.
 std::optional<Path> findOpener(process::Environment environment) {
@@ -34,36 +35,28 @@ Result<> openInBrowser(const Context& context, const Path& opener, const std::st
   return {};
 }
 
-Result<ExitCode> openApp(const Context& context, const std::optional<std::string>& threadLink,
-                         bool noBrowser) {
-  if (threadLink && !threadLink->contains("t3-thread://")) {
+Exit openApp(const Context& context, const OpenFlags& flags) {
+  if (flags.link && !flags.link->contains("t3-thread://")) {
     return invalid("That is not a t3-thread:// link. Give one, or nothing.");
   }
-  const std::string next =
-      threadLink ? "&next=" + percentEncode("/app/open?link=" + percentEncode(*threadLink)) : "";
-  T3_LET(status, context.call("server_status", Json::object(), context.needingDaemon()));
-  const Json grant{{"scopes", encode(auth::allScopes())}};
-  T3_LET(code, context.call("auth_pairing_create", grant, WithoutDaemon::Refuse));
-  const std::string link =
-      fmt::format("{}/pair#token={}{}", textAt(status, "origin"), textAt(code, "credential"), next);
-  const auto opener = noBrowser ? std::nullopt : findOpener(process::currentEnvironment());
+  const string next =
+      flags.link ? "&next=" + percentEncode("/app/open?link=" + percentEncode(*flags.link)) : "";
+  T3_LET(status, context.call<ServerStatus>({}, Needs::LastingDaemon));
+  T3_LET(code, context.call<PairingCreate>({auth::allScopes()}));
+  const string link = fmt::format("{}/pair#token={}{}", status.origin, code.credential, next);
+  const auto opener = flags.noBrowser ? std::nullopt : findOpener(process::currentEnvironment());
   const bool opened = opener && openInBrowser(context, *opener, link);
   if (!context.json) {
     printNote(opened ? "Opening the app. If no browser shows it, use this link, which works once:"
                      : "Open this link in a browser. It works once.");
   }
-  context.report({{"origin", textAt(status, "origin")}, {"pairUrl", link}, {"opened", opened}}, link);
-  return ExitCode::Success;
+  return context.report({{"origin", status.origin}, {"pairUrl", link}, {"opened", opened}}, link);
 }
 
 } // namespace
 
-Result<ExitCode> openCommand(Parser& parser) {
-  std::optional<std::string> threadLink;
-  bool noBrowser = false;
-  parser.argument("link", threadLink, "A t3-thread:// link to open");
-  parser.flag("--no-browser", noBrowser, "Only print the link", "T3CODE_NO_BROWSER");
-  return parser.run([&](const Context& context) { return openApp(context, threadLink, noBrowser); });
+Commands openCommands() {
+  return {command<openApp>("open", "Open the web app, paired, starting the daemon if need be (also: t3)")};
 }
 
 } // namespace t3::cli

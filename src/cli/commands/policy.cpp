@@ -1,7 +1,5 @@
-#include "../output.hpp"
-#include "commands.hpp"
+#include "../command.hpp"
 
-#include "t3/base/codec.hpp"
 #include "t3/config/provider_names.hpp"
 #include "t3/config/server_runtime.hpp"
 #include "t3/drivers/driver.hpp"
@@ -9,7 +7,7 @@
 namespace t3::cli {
 namespace {
 
-Result<ExitCode> show(const Context& context) {
+Exit showPolicy(const Context& context) {
   T3_LET(policy, config::loadPolicy());
   T3_LET(daemon, findDaemon(context.layout));
   const auto runtime = daemon ? config::readServerRuntime(context.layout.serverRuntime()) : std::nullopt;
@@ -36,39 +34,38 @@ Result<ExitCode> show(const Context& context) {
   return ExitCode::Success;
 }
 
-} // namespace
+T3_RECORD(PolicyFlags, (string, file, argument("file", "The draft")));
 
-Result<ExitCode> policyShowCommand(Parser& parser) {
-  return parser.run(show);
+Exit checkPolicy(const Context& context, const PolicyFlags& flags) {
+  const string& file = flags.file;
+  T3_LET(text, readFile(config::expandPath(file), 1U << 20U));
+  T3_LET(policy, config::parsePolicy(text, file));
+  for (const auto& [driver, fields] :
+       member(member(member(*policy.document, "limits"), "providers"), "instances").items()) {
+    if (drivers::findDriver(config::driverNamed(driver)) == nullptr) {
+      printNote(fmt::format(
+          "t3d has no driver {}, so that entry of limits.providers.instances does nothing here.", driver));
+    }
+  }
+  for (const std::string& driver : policy.allowedDrivers.value_or(std::vector<std::string>{})) {
+    if (drivers::findDriver(driver) == nullptr) {
+      printNote(fmt::format(
+          "t3d has no driver {}, so that entry of limits.providers.allowedDrivers allows nothing here.",
+          driver));
+    }
+  }
+  printWarnings({{"warnings", config::warningsOf(policy.unreadKeys, file)}});
+  Json view = encode(policy.identity);
+  view["valid"] = true;
+  return context.report(view, fmt::format("{} is a valid policy of {}, with the fingerprint {}.", file,
+                                          policy.identity->organization, policy.identity->fingerprint));
 }
 
-Result<ExitCode> policyCheckCommand(Parser& parser) {
-  std::string file;
-  parser.argument("file", file, "The draft");
-  return parser.run([&](const Context& context) -> Result<ExitCode> {
-    T3_LET(text, readFile(config::expandPath(file), 1U << 20U));
-    T3_LET(policy, config::parsePolicy(text, file));
-    for (const auto& [driver, fields] :
-         member(member(member(*policy.document, "limits"), "providers"), "instances").items()) {
-      if (drivers::findDriver(config::driverNamed(driver)) == nullptr) {
-        printNote(fmt::format(
-            "t3d has no driver {}, so that entry of limits.providers.instances does nothing here.", driver));
-      }
-    }
-    for (const std::string& driver : policy.allowedDrivers.value_or(std::vector<std::string>{})) {
-      if (drivers::findDriver(driver) == nullptr) {
-        printNote(fmt::format(
-            "t3d has no driver {}, so that entry of limits.providers.allowedDrivers allows nothing here.",
-            driver));
-      }
-    }
-    printWarnings({{"warnings", config::warningsOf(policy.unreadKeys, file)}});
-    Json view = encode(policy.identity);
-    view["valid"] = true;
-    context.report(view, fmt::format("{} is a valid policy of {}, with the fingerprint {}.", file,
-                                     policy.identity->organization, policy.identity->fingerprint));
-    return ExitCode::Success;
-  });
+} // namespace
+
+Commands policyCommands() {
+  return {command<showPolicy>("policy show", "Print the organisation's policy"),
+          command<checkPolicy>("policy check", "Check a draft of a policy")};
 }
 
 } // namespace t3::cli

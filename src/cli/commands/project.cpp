@@ -1,82 +1,60 @@
 #include "../asking.hpp"
+#include "../command.hpp"
 #include "../input.hpp"
 #include "../lookup.hpp"
-#include "../output.hpp"
-#include "commands.hpp"
 
-#include <nlohmann/json.hpp>
+#include "t3/contract/schedules.hpp"
 
 namespace t3::cli {
 namespace {
 
-struct AddOptions {
-  std::string path;
-  std::optional<std::string> title;
-};
+constexpr Rules projectTitle = aTitle.flag("--title TITLE", "Default: the folder's name");
+constexpr Rules idOrRoot = argument("project", "Its id or its root folder");
+constexpr std::array projectRefusals{
+    Refusal{"--track", "is not in t3d. Add each folder as a project of its own."}};
 
-struct CloneOptions {
-  std::string url;
-  std::optional<std::string> folder;
-  std::optional<std::string> title;
-};
+T3_RECORD(AddProjectFlags,
+  (string, path, argument("path", "The project's folder")) (optional<string>, title, projectTitle));
+T3_RECORD(CloneFlags,
+  (string, url, argument("url", "Whatever `git clone` takes"))
+  (optional<string>, folder, argument("[folder]", "New or empty. Default: the repository's name, here"))
+  (optional<string>, title, projectTitle));
+T3_RECORD(RemoveProjectFlags,
+  (string, project, idOrRoot) (bool, force, flag("--force", "Delete its threads too")) (bool, yes, yesFlag));
+T3_RECORD(MoveProjectFlags,
+  (string, project, idOrRoot) (string, folder, argument("folder", "Where its folder is now")));
+T3_RECORD(RenameProjectFlags,
+  (string, project, idOrRoot) (string, title, aTitle.argument("title", "The new title")));
 
-struct RemoveOptions {
-  std::string project;
-  bool force = false;
-  bool yes = false;
-};
-
-struct MoveOptions {
-  std::string project;
-  std::string folder;
-};
-
-struct RenameOptions {
-  std::string project;
-  std::string title;
-};
-
-Result<Json> allProjects(const Context& context) {
-  return listAll(context, "t3_project_list", Json::object(), "projects");
-}
-
-/// Takes an id or a root, but no path below one: that is too loose for removing. The root may be gone.
-Result<std::string> findProjectId(const Context& context, const std::string& argument) {
+/// Takes no path below a root: that is too loose for removing. The root may be gone.
+Result<string> findByIdOrRoot(const Context& context, const string& argument) {
   if (argument.empty()) {
     return invalid("The project is blank. Give its id or its folder.");
   }
   const Path path = config::expandPath(argument);
   std::error_code unresolved;
   const Path real = std::filesystem::weakly_canonical(path, unresolved);
-  T3_LET(projects, allProjects(context));
-  for (const Json& project : projects) {
-    const Path root = Path(textAt(project, "workspaceRoot")) / "";
-    if (root == path / "" || root == real / "") {
-      return textAt(project, "id");
+  T3_LET(all, context.listAll<ProjectList>("projects"));
+  for (const core::Project& project : all.projects) {
+    if (const Path root = Path(project.workspaceRoot) / ""; root == path / "" || root == real / "") {
+      return project.id.value;
     }
   }
-  T3_LET(project, projectById(context, argument));
-  return textAt(project, "id");
+  return wholeProjectId(context, argument);
 }
 
-std::string describeProject(const Json& project) {
-  return fmt::format("{} ({})", textAt(project, "id"), textAt(project, "title"));
+string describeProject(const core::Project& project) {
+  return fmt::format("{} ({})", project.id.value, project.title);
 }
 
-Result<ExitCode> addProject(const Context& context, const AddOptions& options) {
-  T3_LET(root, existingPath(options.path));
+Exit addProject(const Context& context, const AddProjectFlags& flags) {
+  T3_LET(root, existingPath(flags.path));
   if (!isFolder(root)) {
     return invalid("{} is not a folder. Give the folder that holds it.", root.string());
   }
-  Json arguments{{"workspaceRoot", root.string()}};
-  if (options.title) {
-    T3_TRY(checkTitle(*options.title));
-    arguments["title"] = *options.title;
-  }
-  T3_LET(project, context.callChangingThreads("t3_project_create", arguments));
-  context.report(project, fmt::format("Added project {} at {}.", describeProject(project),
-                                      textAt(project, "workspaceRoot")));
-  return ExitCode::Success;
+  T3_LET(made, context.call<ProjectCreate>({{flags.title, root.string()}}));
+  return context.report(made.raw, fmt::format("Added project {} at {}.", describeProject(made.project),
+                                              made.project.workspaceRoot));
 }
 
 /// The name that git would choose: "repo" for "https://host/me/repo.git", "host:repo" and "/srv/repo/.git".
@@ -90,124 +68,74 @@ std::string folderNamedBy(std::string_view url) {
   return std::string(url.substr(url.find_last_of("/:@") + 1));
 }
 
-Result<ExitCode> cloneProject(const Context& context, const CloneOptions& options) {
-  if (options.title) {
-    T3_TRY(checkTitle(*options.title));
-  }
+Exit cloneProject(const Context& context, const CloneFlags& flags) {
   // The daemon has another working folder.
-  const std::string url = existingPath(options.url).value_or(options.url).string();
-  const std::string folder = options.folder.value_or(folderNamedBy(url));
+  const string url = existingPath(flags.url).value_or(flags.url).string();
+  const string folder = flags.folder.value_or(folderNamedBy(url));
   if (folder.empty()) {
     return invalid("The URL or the folder is blank. Write `t3 project clone <url> <folder>`.");
   }
-  const Json arguments{{"remoteUrl", url}, {"destinationPath", config::expandPath(folder).string()}};
-  T3_LET(cloned, context.call("t3_project_clone", arguments, WithoutDaemon::UseStore));
-  auto added = addProject(context, {.path = textAt(cloned, "cwd"), .title = options.title});
+  T3_LET(cloned, context.call<ProjectClone>({url, config::expandPath(folder).string()}));
+  auto added = addProject(context, {cloned.cwd, flags.title});
   if (!added) {
     added.error().message = "The clone is made, but was not registered. " + added.error().message;
   }
   return added;
 }
 
-Result<ExitCode> listProjects(const Context& context) {
-  T3_LET(projects, allProjects(context));
-  if (context.json) {
-    printJson(projects);
-    return ExitCode::Success;
-  }
-  for (const Json& project : projects) {
-    printLine(fmt::format("{}  {}  {}", textAt(project, "id"), textAt(project, "title"),
-                          textAt(project, "workspaceRoot")));
-  }
-  if (projects.empty()) {
-    printNote("No projects yet. Add one with `t3 project add <path>`.");
-  }
-  return ExitCode::Success;
+Exit listProjects(const Context& context) {
+  T3_LET(all, context.listAll<ProjectList>("projects"));
+  const auto print = [](const core::Project& project) {
+    printLine("{}  {}  {}", project.id.value, project.title, project.workspaceRoot);
+  };
+  return context.list(all.raw["projects"], all.projects, print,
+                      "No projects yet. Add one with `t3 project add <path>`.");
 }
 
-Result<ExitCode> removeProject(const Context& context, const RemoveOptions& options) {
-  T3_LET(id, findProjectId(context, options.project));
-  T3_LET(tasks, context.call("list_scheduled_tasks", {{"projectId", id}}, WithoutDaemon::UseStore));
-  const std::size_t paused = arrayAt(tasks, "tasks").size();
-  if (!options.yes && (options.force || paused > 0)) {
-    T3_TRY(confirmDeletion(context, {{"projectId", id}}, "Remove project " + id + "?"));
+Exit removeProject(const Context& context, const RemoveProjectFlags& flags) {
+  T3_LET(id, findByIdOrRoot(context, flags.project));
+  T3_LET(paused, context.call<ScheduleList>({id}));
+  if (!flags.yes && (flags.force || !paused.tasks.empty())) {
+    T3_TRY(confirmDeletion(context, {.projectId = id}, "Remove project " + id + "?"));
   }
-  const auto project =
-      context.callChangingThreads("t3_project_delete", {{"projectId", id}, {"force", options.force}});
-  if (!project) {
-    const bool needsForce = project.error().code == ErrorCode::ProjectNotEmpty && !options.force;
-    return needsForce ? invalid("Project {} has threads. Add --force to delete them with it.", id)
-                      : std::unexpected(project.error());
+  const auto project = context.call<ProjectDelete>({id, flags.force});
+  if (!project && project.error().code == ErrorCode::ProjectNotEmpty && !flags.force) {
+    return invalid("Project {} has threads. Add --force to delete them with it.", id);
   }
-  context.report(*project, fmt::format("Removed project {}.", describeProject(*project)));
-  if (paused > 0) {
-    printNote(fmt::format("Paused {}. `{}` shows them.", counted(paused, "automation"),
-                          context.suggest({"schedule", "list"})));
+  T3_TRY(project);
+  context.report(project->raw, fmt::format("Removed project {}.", describeProject(*project)));
+  if (!paused.tasks.empty()) {
+    printNote("Paused {}. `{}` shows them.", counted(paused.tasks.size(), "automation"),
+              context.suggest({"schedule", "list"}));
   }
-  return ExitCode::Success;
+  return {};
 }
 
-Result<ExitCode> moveProject(const Context& context, const MoveOptions& options) {
-  T3_LET(root, existingPath(options.folder));
-  T3_LET(id, findProjectId(context, options.project));
-  T3_LET(project, context.callChangingThreads("t3_project_update",
-                                              {{"projectId", id}, {"workspaceRoot", root.string()}}));
-  context.report(project, fmt::format("Project {} is now at {}.", describeProject(project),
-                                      textAt(project, "workspaceRoot")));
-  return ExitCode::Success;
+Exit moveProject(const Context& context, const MoveProjectFlags& flags) {
+  T3_LET(root, existingPath(flags.folder));
+  T3_LET(id, findByIdOrRoot(context, flags.project));
+  T3_LET(project, context.call<ProjectUpdate>({id, {.workspaceRoot = root.string()}}));
+  return context.report(
+      project.raw, fmt::format("Project {} is now at {}.", describeProject(project), project.workspaceRoot));
 }
 
-Result<ExitCode> renameProject(const Context& context, const RenameOptions& options) {
-  T3_TRY(checkTitle(options.title));
-  T3_LET(id, findProjectId(context, options.project));
-  T3_LET(project, context.call("t3_project_update", {{"projectId", id}, {"title", options.title}},
-                               WithoutDaemon::UseStore));
-  context.report(project, fmt::format("Renamed project {}.", describeProject(project)));
-  return ExitCode::Success;
+Exit renameProject(const Context& context, const RenameProjectFlags& flags) {
+  T3_LET(id, findByIdOrRoot(context, flags.project));
+  T3_LET(project, context.call<ProjectUpdate>({id, {.title = flags.title}}));
+  return context.report(project.raw, fmt::format("Renamed project {}.", describeProject(project)));
 }
 
 } // namespace
 
-Result<ExitCode> projectAddCommand(Parser& parser) {
-  AddOptions options;
-  parser.argument("path", options.path, "The project's folder");
-  parser.option("--title TITLE", options.title, "Default: the folder's name");
-  parser.refuse("--track", "is not in t3d. Add each folder as a project of its own.");
-  return parser.run([&](const Context& context) { return addProject(context, options); });
-}
-
-Result<ExitCode> projectCloneCommand(Parser& parser) {
-  CloneOptions options;
-  parser.argument("url", options.url, "Whatever `git clone` takes");
-  parser.argument("folder", options.folder, "New or empty. Default: the repository's name, here");
-  parser.option("--title TITLE", options.title, "Default: the folder's name");
-  return parser.run([&](const Context& context) { return cloneProject(context, options); });
-}
-
-Result<ExitCode> projectListCommand(Parser& parser) {
-  return parser.run(listProjects);
-}
-
-Result<ExitCode> projectRemoveCommand(Parser& parser) {
-  RemoveOptions options;
-  parser.argument("project", options.project, "Its id or its root folder");
-  parser.flag("--force", options.force, "Delete its threads too");
-  parser.flag("--yes", options.yes, "On a terminal, do not ask first");
-  return parser.run([&](const Context& context) { return removeProject(context, options); });
-}
-
-Result<ExitCode> projectMoveCommand(Parser& parser) {
-  MoveOptions options;
-  parser.argument("project", options.project, "Its id or its old root folder");
-  parser.argument("folder", options.folder, "Where its folder is now");
-  return parser.run([&](const Context& context) { return moveProject(context, options); });
-}
-
-Result<ExitCode> projectRenameCommand(Parser& parser) {
-  RenameOptions options;
-  parser.argument("project", options.project, "Its id or its root folder");
-  parser.argument("title", options.title, "The new title");
-  return parser.run([&](const Context& context) { return renameProject(context, options); });
+Commands projectCommands() {
+  return {
+      command<addProject>("project add", "Register a folder as a project").refusing(projectRefusals),
+      command<cloneProject>("project clone", "Clone a repository, and register it"),
+      command<ProjectList, listProjects>("project list", "List the projects"),
+      command<moveProject>("project move", "Point a project at the folder that it has moved to"),
+      command<removeProject>("project remove", "Forget a project; its files stay"),
+      command<renameProject>("project rename", "Change a project's title"),
+  };
 }
 
 } // namespace t3::cli

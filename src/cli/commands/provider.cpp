@@ -1,8 +1,6 @@
-#include "../output.hpp"
-#include "commands.hpp"
+#include "../command.hpp"
 
-#include <fmt/format.h>
-#include <nlohmann/json.hpp>
+#include "t3/contract/providers.hpp"
 
 namespace t3::cli {
 namespace {
@@ -10,101 +8,114 @@ namespace {
 /// Some providers have hundreds.
 constexpr std::size_t maxModelsInOverview = 10;
 
-struct ProviderListOptions {
-  std::optional<std::string> instance;
-  bool refresh = false;
-};
-
-std::string describeInstallation(const Json& provider) {
-  if (!flagAt(provider, "installed")) {
+string describeInstallation(const ProviderView& provider) {
+  if (!provider.installed) {
     return "Not installed";
   }
-  const std::string& signIn = textAt(member(provider, "auth"), "status");
-  return fmt::format("Installed, version {}, {}", optionalTextAt(provider, "version").value_or("unknown"),
-                     signIn == "authenticated"     ? "signed in"
-                     : signIn == "unauthenticated" ? "not signed in"
-                                                   : "sign-in unknown");
+  return fmt::format("Installed, version {}, {}", provider.version.value_or("unknown"),
+                     provider.auth.status == drivers::SignIn::Yes  ? "signed in"
+                     : provider.auth.status == drivers::SignIn::No ? "not signed in"
+                                                                   : "sign-in unknown");
 }
 
-/// Like "effort=low|high", as `--option` takes it.
-std::string describeOption(const Json& option) {
-  std::vector<std::string> values;
-  for (const Json& value : arrayAt(option, "options")) {
-    values.push_back(textAt(value, "id"));
-  }
-  if (values.empty()) {
-    values.emplace_back(textAt(option, "type") == "boolean" ? "true|false" : "<text>");
-  }
-  return fmt::format("{}={}", textAt(option, "id"), fmt::join(values, "|"));
-}
-
-std::string describeModel(const Json& model) {
-  std::string line = textAt(model, "slug");
-  if (flagAt(model, "isDefault") && line != "default") {
-    line += " (default)";
-  }
-  for (const Json& option : arrayAt(member(model, "capabilities"), "optionDescriptors")) {
-    line += "  " + describeOption(option);
+/// With its options like "effort=low|high", as `--option` takes them.
+string describeModel(const ModelView& model) {
+  string line = model.slug + (model.isDefault && model.slug != "default" ? " (default)" : "");
+  for (const OptionDescriptor& option : model.capabilities.optionDescriptors) {
+    auto values =
+        mapped(option.options.value_or(vector<SelectValue>()), [](const auto& each) { return each.id; });
+    if (values.empty()) {
+      values.emplace_back(option.type == "boolean" ? "true|false" : "<text>");
+    }
+    line += fmt::format("  {}={}", option.id, fmt::join(values, "|"));
   }
   return line;
 }
 
-void printModes(const Json& provider) {
-  const auto modes = arrayAt(provider, "supportedRuntimeModes").get<std::vector<std::string>>();
+void printProvider(const Context& context, const ProviderView& provider, bool withAllModels) {
+  printLine("{:<11}  {:<8}  {}", provider.instanceId, nameOf(provider.status), provider.displayName);
+  printLine("  " + describeInstallation(provider));
+  if (provider.message) {
+    printLine("  " + *provider.message);
+  }
+  if (provider.status != ProviderStatus::Ready && provider.status != ProviderStatus::Warning) {
+    return;
+  }
+  const auto modes = mapped(provider.supportedRuntimeModes, nameOf<core::RuntimeMode>);
   printLine(fmt::format("  Modes: {}", fmt::join(modes, ", ")));
-  if (flagAt(provider, "daemonAppliesModes")) {
+  if (provider.daemonAppliesModes) {
     printLine(
         "    The daemon applies them to what the agent asks for, and cannot stop what it does unasked.");
   }
-}
-
-void printModels(const Context& context, const Json& provider, bool all) {
-  const Json& models = arrayAt(provider, "models");
-  const std::size_t shown = all ? models.size() : std::min(models.size(), maxModelsInOverview);
+  const std::size_t count = provider.models.size();
+  const std::size_t shown = withAllModels ? count : std::min(count, maxModelsInOverview);
   printLine("  Models:");
-  for (std::size_t index = 0; index < shown; ++index) {
-    printLine("    " + describeModel(models[index]));
+  for (const ModelView& model : std::span(provider.models).first(shown)) {
+    printLine("    " + describeModel(model));
   }
-  if (shown < models.size()) {
-    printLine(fmt::format("    and {} more: {}", models.size() - shown,
-                          context.suggest({"provider", "list", textAt(provider, "instanceId")})));
+  if (shown < count) {
+    printLine("    and {} more: {}", count - shown,
+              context.suggest({"provider", "list", provider.instanceId}));
   }
 }
 
-Result<ExitCode> listProviders(const Context& context, const ProviderListOptions& options) {
-  Json arguments{{"refresh", options.refresh}};
-  if (options.instance) {
-    arguments["instanceId"] = *options.instance;
+Exit listProviders(const Context& context, const ProviderList::Args& args) {
+  T3_LET(found, context.call<ProviderList>(args));
+  const auto print = [&](const ProviderView& each) {
+    printProvider(context, each, args.instanceId.has_value());
+  };
+  return context.list(found.raw["providers"], found.providers, print, "There is no provider.");
+}
+
+/// Like "45 min", "3 h 5 min" or "6 d 2 h".
+std::string describeSpan(Duration span) {
+  const auto minutes = std::max<std::int64_t>(std::chrono::ceil<std::chrono::minutes>(span).count(), 0);
+  const auto hours = minutes / 60;
+  if (hours >= 24) {
+    return fmt::format("{} d {} h", hours / 24, hours % 24);
   }
-  T3_LET(result, context.callRetrying("provider_list", arguments, WithoutDaemon::UseStore));
-  const Json& providers = arrayAt(result, "providers");
-  if (context.json) {
-    printJson(providers);
-    return ExitCode::Success;
+  return hours > 0 ? fmt::format("{} h {} min", hours, minutes % 60) : fmt::format("{} min", minutes);
+}
+
+string describeWindow(const WindowView& view) {
+  const core::UsageWindow& window = view.window;
+  const string resetsAt = window.resetsAt.transform(formatTime).value_or("");
+  if (view.hasReset) {
+    return fmt::format("{}: was reset at {}, and has not been reported since", window.id, resetsAt);
   }
-  for (const Json& provider : providers) {
-    const std::string& status = textAt(provider, "status");
-    printLine(fmt::format("{:<11}  {:<8}  {}", textAt(provider, "instanceId"), status,
-                          textAt(provider, "displayName")));
-    printLine("  " + describeInstallation(provider));
-    if (const auto message = optionalTextAt(provider, "message")) {
-      printLine("  " + *message);
+  return fmt::format("{}: {:.0f}% used", window.id, window.usedPercent) +
+         (window.resetsAt
+              ? fmt::format(", resets in {} ({})", describeSpan(*window.resetsAt - currentTime()), resetsAt)
+              : "");
+}
+
+Exit showUsage(const Context& context, const UsageReport::Args& args) {
+  T3_LET(found, context.call<UsageReport>(args));
+  std::erase_if(found.providers,
+                [](const ProviderUsage& each) { return each.runs == 0 && each.windows.empty(); });
+  const auto print = [&](const ProviderUsage& provider) {
+    printLine(provider.providerInstanceId);
+    for (const WindowView& window : provider.windows) {
+      printLine("  " + describeWindow(window));
     }
-    if (status == "ready" || status == "warning") {
-      printModes(provider);
-      printModels(context, provider, options.instance.has_value());
-    }
-  }
-  return ExitCode::Success;
+    const core::Usage& usage = provider.usage;
+    printLine("  Runs {}: {}", args.days == 1 ? "today" : fmt::format("in {} days", args.days),
+              provider.runs);
+    printLine("  Tokens: {} input, {} cached input, {} output", usage.inputTokens, usage.cachedInputTokens,
+              usage.outputTokens);
+    printLine(usage.costUsd ? fmt::format("  Cost: ${:.2f}", *usage.costUsd) : "  Cost: not reported");
+  };
+  return context.list(found.raw, found.providers, print,
+                      "No run has ended in that time, and no provider has reported its allowance.");
 }
 
 } // namespace
 
-Result<ExitCode> providerListCommand(Parser& parser) {
-  ProviderListOptions options;
-  parser.argument("instance", options.instance, "Only this one, with all its models");
-  parser.flag("--refresh", options.refresh, "Ask the agents again; their answers are kept for an hour");
-  return parser.run([&](const Context& context) { return listProviders(context, options); });
+Commands providerCommands() {
+  return {
+      command<ProviderList, listProviders>("provider list", "List the agents, with their models and modes"),
+      command<UsageReport, showUsage>("usage", "Print each provider's allowances, tokens and cost"),
+  };
 }
 
 } // namespace t3::cli

@@ -1,173 +1,82 @@
-#include "../daemon.hpp"
-#include "../endpoint.hpp"
-#include "../output.hpp"
-#include "../service/environment.hpp"
-#include "../service/manager.hpp"
-#include "commands.hpp"
-#include "daemon_control.hpp"
+#include "t3/admin/service.hpp"
 
-#include "t3/config/server_runtime.hpp"
-#include "t3/engine/engine.hpp"
+#include "../asking.hpp"
+#include "../command.hpp"
 
-#include <nlohmann/json.hpp>
-#include <unistd.h>
-
-#include <algorithm>
+#include "t3/daemon/serve.hpp"
 
 namespace t3::cli {
 namespace {
 
-Result<ServicePlan> planService(const config::Layout& layout) {
-  ServicePlan plan{layout,
-                   {process::ownProgram().string(), "service", "run", "--base-dir", layout.base.string()},
-                   process::currentEnvironment()["PATH"]};
-  if (std::ranges::any_of(plan.argv.front() + plan.argv.back() + plan.searchPath,
-                          [](unsigned char letter) { return letter < ' '; })) {
-    return invalid("The path of t3, the data directory or PATH has a control character, which a service file "
-                   "cannot hold. Rename it.");
+Exit showService(const Context& context) {
+  T3_LET(status, admin::serviceStatus(context.layout));
+  const auto& running = status.running;
+  const string logFile = context.layout.serverLog().string();
+  context.report({{"installed", status.installed},
+                  {"running", running.has_value()},
+                  {"pid", running ? Json(running->pid) : Json()},
+                  {"file", status.file.string()},
+                  {"log", logFile},
+                  {"problems", mapped(status.problems, [](const auto& problem) { return problem.code; })}},
+                 status.installed
+                     ? fmt::format("The service is {}. Its log is {}.",
+                                   running ? "running at " + running->origin : "not running", logFile)
+                     : "No service is installed. `t3 service install` has t3d start with the machine.");
+  for (const ServiceProblem& problem : context.json ? vector<ServiceProblem>() : status.problems) {
+    printLine("{}: {}", problem.code, problem.advice);
   }
-  return plan;
-}
-
-Result<> checkInstalled(const ServiceManager& manager, const config::Layout& layout) {
-  return isInstalled(manager, layout)
-             ? manager.checkReachable()
-             : invalid("No service is installed for {}. Run `t3 service install`.", layout.base.string());
-}
-
-/// A daemon that could not start again must not be stopped.
-Result<> checkCanStart(const config::Layout& layout) {
-  T3_TRY(readServiceEnvironment(layout));
-  T3_TRY(engine::openSettings(layout));
   return {};
 }
 
-Result<ExitCode> showServiceStatus(const Context& context) {
-  const auto manager = findManager();
-  const bool installed = isInstalled(*manager, context.layout);
-  T3_LET(daemon, findDaemon(context.layout));
-  const auto runtime = daemon ? config::readServerRuntime(context.layout.serverRuntime()) : std::nullopt;
-  const bool running = runtime && runtime->serviceManaged;
-  std::vector<ServiceProblem> problems;
-  if (const auto reachable = manager->checkReachable(); !reachable) {
-    problems.push_back({"user-manager-unavailable", reachable.error().message});
-  } else if (installed) {
-    problems = manager->problems();
-  }
-  if (running && runtime->serverVersion != T3_VERSION) {
-    problems.push_back({"restart-pending", "It runs another version. Run `t3 service restart`."});
-  }
-  Json view{{"installed", installed},
-            {"running", running},
-            {"pid", running ? Json(runtime->pid) : Json()},
-            {"file", manager->file().string()},
-            {"log", context.layout.serverLog().string()},
-            {"problems", Json::array()}};
-  for (const ServiceProblem& problem : problems) {
-    view["problems"].push_back(problem.code);
-  }
-  context.report(view, !installed
-                           ? "No service is installed. `t3 service install` has t3d start with the machine."
-                           : fmt::format("The service is {}. Its log is {}.",
-                                         running ? "running at " + runtime->origin : "not running",
-                                         textAt(view, "log")));
-  for (const ServiceProblem& problem : context.json ? std::vector<ServiceProblem>{} : problems) {
-    printLine(fmt::format("{}: {}", problem.code, problem.advice));
-  }
-  return ExitCode::Success;
+template <auto Start>
+Exit startAndShowService(const Context& context) {
+  T3_TRY(Start(context));
+  return showService(context);
 }
 
-Result<ExitCode> startAnew(const Context& context, const ServiceManager& manager) {
-  T3_TRY(stopDaemon(context, true));
-  T3_TRY(manager.start());
-  if (!awaitDaemon(context, [](const auto& daemon) { return daemon.has_value(); })) {
-    return fail(ErrorCode::Unavailable, "The service did not start. See {}.",
-                context.layout.serverLog().string());
-  }
-  return showServiceStatus(context);
+Exit removeService(const Context& context) {
+  T3_LET(removed, admin::uninstallService(context));
+  const char* agents = hasLiveAgents(context.layout)
+                           ? " Agents are still running: `t3 serve` adopts them, and `t3 stop` ends them."
+                           : "";
+  return context.report({{"removed", removed}},
+                        removed ? fmt::format("Removed the service. The data stays.{}", agents)
+                                : "No service is installed.");
 }
 
-Result<ExitCode> install(const Context& context) {
-  T3_TRY(checkIsPerson(context.layout, "install the service"));
-  if (geteuid() == 0) {
-    return invalid(
-        "The service would run agents as root. Run this as the user whose agents they are, without sudo.");
-  }
-  const auto manager = findManager();
-  T3_TRY(manager->checkReachable());
-  if (pathExists(manager->file()) && !isInstalled(*manager, context.layout)) {
-    return invalid("{} is for another data directory. Run `t3 service uninstall` with that --base-dir first.",
-                   manager->file().string());
-  }
-  T3_TRY(checkCanStart(context.layout));
-  T3_LET(plan, planService(context.layout));
-  T3_TRY(context.layout.create());
-  std::error_code ignored;
-  std::filesystem::create_directories(manager->file().parent_path(), ignored);
-  T3_TRY(replaceFile(manager->file(), manager->definition(plan)));
-  return startAnew(context, *manager);
+Exit becomeService(const Context& context) {
+  T3_TRY(admin::runService(context.layout));
+  return {};
 }
 
-Result<ExitCode> restart(const Context& context) {
-  T3_TRY(checkIsPerson(context.layout, "restart the service"));
-  const auto manager = findManager();
-  T3_TRY(checkInstalled(*manager, context.layout));
-  T3_TRY(checkCanStart(context.layout));
-  return startAnew(context, *manager);
-}
+T3_RECORD(ProtectFlags, (admin::Protection, own, inlined) (bool, yes, flag("--yes", "Do not ask")));
 
-Result<ExitCode> uninstall(const Context& context) {
-  T3_TRY(checkIsPerson(context.layout, "remove the service"));
-  const auto manager = findManager();
-  const bool installed = isInstalled(*manager, context.layout);
-  if (installed) {
-    T3_TRY(manager->checkReachable());
-    T3_TRY(stopDaemon(context, true));
-    T3_TRY(manager->disable());
-    T3_TRY(unlink(manager->file().c_str()) == 0 ? Result<>()
-                                                : systemFailure("Cannot remove " + manager->file().string()));
+Exit protectService(const Context& context, const ProtectFlags& flags) {
+  T3_LET(script, admin::protectionScript(context.layout, flags.own));
+  writeText(stderr, fmt::format("This will run:\n{}\n", quotedLines(script)));
+  if (!flags.yes && !(canAsk() && agrees("Go on?"))) {
+    return invalid("Nothing was changed. Add --yes to go on.");
   }
-  context.report(
-      {{"removed", installed}},
-      !installed
-          ? "No service is installed."
-          : fmt::format("Removed the service. The data stays.{}",
-                        hasLiveAgents(context.layout)
-                            ? " Agents are still running: `t3 serve` adopts them, and `t3 stop` ends them."
-                            : ""));
-  return ExitCode::Success;
-}
-
-/// The file is read here, not by the manager, so that it means the same on every system.
-Result<ExitCode> runService(const Context& context) {
-  T3_LET(variables, readServiceEnvironment(context.layout));
-  variables.merge(process::currentEnvironment());
+  // sudo needs the terminal.
+  const std::string_view done =
+      context.json ? R"({"changed":true})" : "Done. It takes effect at the next reboot.";
   return std::unexpected(process::replaceSelf(
-      {{process::ownProgram().string(), "serve", "--as-service", "--base-dir", context.layout.base.string()},
-       context.layout.base,
-       std::move(variables)}));
+      {{"/bin/sh", "-ec", fmt::format("{}\necho '{}'", script, done)}, "/", process::currentEnvironment()}));
 }
 
 } // namespace
 
-Result<ExitCode> serviceInstallCommand(Parser& parser) {
-  return parser.run(install);
-}
-
-Result<ExitCode> serviceStatusCommand(Parser& parser) {
-  return parser.run(showServiceStatus);
-}
-
-Result<ExitCode> serviceRestartCommand(Parser& parser) {
-  return parser.run(restart);
-}
-
-Result<ExitCode> serviceUninstallCommand(Parser& parser) {
-  return parser.run(uninstall);
-}
-
-Result<ExitCode> serviceRunCommand(Parser& parser) {
-  return parser.run(runService);
+Commands serviceCommands() {
+  return {
+      command<startAndShowService<admin::installService>>(
+          "service install", "Have the daemon start with the machine, and start it now"),
+      command<showService>("service status", "Say whether the service runs, and what is amiss"),
+      command<startAndShowService<admin::restartService>>("service restart",
+                                                          "Start the service anew; agents go on"),
+      command<removeService>("service uninstall", "Remove the service; the data stays"),
+      command<protectService>("service protect", "Shield the service from the out-of-memory killer"),
+      command<becomeService>("service run", "What the service runs: serve, with service.env"),
+  };
 }
 
 } // namespace t3::cli

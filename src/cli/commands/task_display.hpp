@@ -2,40 +2,31 @@
 
 // Reading scheduled and webhook tasks, and putting them into words.
 
-#include "../parser.hpp"
+#include "../context.hpp"
+
+#include "t3/contract/schedules.hpp"
 
 namespace t3::cli {
 
-Result<Json> readTask(const Context& context, const std::string& id, bool withUrl = false);
+Result<Answer<ScheduleView>> readTask(const Context& context, const string& id, bool withUrl = false);
 
 /// Its id, title and what comes next. `done` is the change in a word, like "Paused".
-std::string describeChange(std::string_view done, const Json& task);
+string describeChange(std::string_view done, const ScheduleView& task);
 
 /// All of it, as lines that are safe for a terminal.
-std::string describeTask(const Json& task);
+string describeTask(const ScheduleView& task);
 
 /// Like "body.action = opened".
-std::string describeFilter(const Json& filter);
+string describeFilter(const core::Filter& filter);
 
 /// A labelled line that is safe for a terminal, or nothing if the value is empty.
-std::string fieldLine(std::string_view label, std::string_view value);
-
-/// The strings of an array, with commas between them.
-std::string joinedTexts(const Json& texts);
+string fieldLine(std::string_view label, std::string_view value);
 
 /// Says on stderr what keeps an enabled task from running.
-void printTaskWarnings(const Context& context, const Json& task);
+void printTaskWarnings(const Context& context, const ScheduleView& task);
 void warnIfNoDaemon(const Context& context);
 
-/// `--limit`, for a log that is read newest first.
-struct LogOptions {
-  std::optional<std::string> limit;
-
-  void declare(Parser& parser);
-  /// Prints the operation's entries under `key`, a line each, or as an array.
-  [[nodiscard]] Result<ExitCode> print(const Context& context, std::string_view operation, Json arguments,
-                                       std::string_view key,
-                                       const std::function<std::string(const Json&)>& describe) const;
-};
+/// After a page of a log that is read newest first.
+void noteOlderEntries(const Context& context, bool hasMore, Int limit);
 
 } // namespace t3::cli

@@ -1,90 +1,75 @@
-// `t3 thread show`, `list` and `tree`.
-
-#include "../input.hpp"
+#include "../command.hpp"
 #include "../lookup.hpp"
-#include "../output.hpp"
 #include "../run_display.hpp"
-#include "commands.hpp"
-
-#include "t3/base/text.hpp"
-#include "t3/core/item.hpp"
-
-#include <nlohmann/json.hpp>
 
 namespace t3::cli {
 namespace {
 
 // The most that `t3_thread_read` gives at once.
-constexpr std::size_t maxPageItems = 100;
-constexpr int maxItemCharacters = 20'000;
-constexpr int maxRecentRuns = 50;
+constexpr Int maxPageItems = 100;
+constexpr Int maxItemCharacters = 20'000;
+constexpr Int maxRecentRuns = 50;
 
-constexpr std::uint32_t maxMessages = 1'000'000;
+T3_RECORD(ShowFlags,
+  (string, threadId, namesThread)
+  (Int, messages,
+    atLeast(0).upTo(1'000'000).flag("--messages COUNT", "How many of the latest to print"), 10));
 
-struct ShowOptions {
-  std::string thread;
-  std::optional<std::string> messages;
-};
+/// `agent` is null if its run is not a recent one.
+T3_RECORD(ShownMessage,
+  (string, role) (Nullable<core::RunId>, runId) (string, text) (core::ItemStatus, status)
+  (Nullable<string>, agent));
+/// What `thread show` adds to the thread. The messages are whole, and oldest first.
+T3_RECORD(ShownConversation,
+  (string, agent) (vector<ShownMessage>, messages) (vector<string>, notices) (Nullable<string>, error)
+  (Nullable<core::Verification>, verification) (Nullable<string>, resumeCommand));
 
-struct ListOptions {
-  std::optional<std::string> project;
-  bool all = false;
-  bool archived = false;
-};
-
-std::string_view roleOf(const Json& item) {
-  const std::string& type = textAt(item, "type");
-  if (type == core::UserMessage::type) {
+std::string_view roleOf(const ItemView& item) {
+  if (item.type == core::UserMessage::type) {
     return "user";
   }
-  return type == core::AssistantMessage::type || type == core::ProposedPlan::type ? "assistant" : "system";
+  return item.type == core::AssistantMessage::type || item.type == core::ProposedPlan::type ? "assistant"
+                                                                                            : "system";
 }
 
-Result<std::string> wholeText(Client& client, const std::string& threadId, Json item) {
-  std::string text = textAt(item, "text");
-  while (flagAt(item, "textTruncated")) {
-    T3_LET(rest, client.call("t3_thread_read", {{"threadId", threadId},
-                                                {"itemId", member(item, "itemId")},
-                                                {"textOffset", member(item, "nextTextOffset")},
-                                                {"maxCharsPerItem", maxItemCharacters}}));
-    const Json& items = arrayAt(rest, "items");
-    if (items.empty() || textAt(items[0], "text").empty()) {
+Result<string> wholeText(const Context& context, const string& threadId, ItemView item) {
+  string text = item.text;
+  while (item.textTruncated) {
+    T3_LET(rest, context.call<ThreadRead>({.threadId = threadId,
+                                           .maxCharsPerItem = maxItemCharacters,
+                                           .itemId = item.itemId,
+                                           .textOffset = item.nextTextOffset.optional()}));
+    if (rest.items.empty() || rest.items[0].text.empty()) {
       break;
     }
-    item = items[0];
-    text += textAt(item, "text");
+    item = rest.items[0];
+    text += item.text;
   }
   return text;
 }
 
-/// The provider's own command that goes on with the conversation, for a shell; or null.
-Json resumeCommand(const Json& thread) {
-  const Json& command = member(thread, "resumeCommand");
-  if (command.is_null()) {
-    return nullptr;
+/// The provider's own command that goes on with the conversation, for a shell.
+string resumeLine(const ResumeCommand& resume) {
+  string line = fmt::format("cd {} &&", quoteForShell(resume.cwd));
+  for (const auto& [name, value] : resume.environment) {
+    line += fmt::format(" {}={}", name, quoteForShell(value));
   }
-
-  std::string line = fmt::format("cd {} &&", quoteForShell(textAt(command, "cwd")));
-  for (const auto& variable : member(command, "environment").items()) {
-    line += fmt::format(" {}={}", variable.key(), quoteForShell(variable.value().get<std::string>()));
-  }
-  for (const Json& word : arrayAt(command, "argv")) {
-    line += ' ' + quoteForShell(word.get<std::string>());
+  for (const string& word : resume.argv) {
+    line += ' ' + quoteForShell(word);
   }
   return line;
 }
 
 /// Those since the latest message of a user, such as what became of a revert that was cut short.
-Result<Json> latestNotices(Client& client, const std::string& id) {
+Result<vector<string>> latestNotices(const Context& context, const string& id) {
   T3_LET(page,
-         client.call(
-             "t3_thread_read",
-             {{"threadId", id}, {"view", "activity"}, {"limit", maxPageItems}, {"maxCharsPerItem", 2000}}));
-  Json notices = Json::array();
-  for (const Json& item : arrayAt(page, "items")) {
-    if (textAt(item, "type") == core::SystemNotice::type) {
-      notices.push_back(member(item, "text"));
-    } else if (textAt(item, "type") == core::UserMessage::type) {
+         context.call<ThreadRead>(
+             {.threadId = id, .view = ItemSet::Activity, .limit = maxPageItems, .maxCharsPerItem = 2000}));
+  vector<string> notices;
+  for (const ItemView& item : page.items) {
+    if (item.type == core::SystemNotice::type) {
+      notices.push_back(item.text);
+    } else if (item.type == core::UserMessage::type) {
       notices.clear();
     }
   }
@@ -92,217 +77,169 @@ Result<Json> latestNotices(Client& client, const std::string& id) {
 }
 
 /// Such as "codex/gpt-5.5", with the model that ran if the provider named it.
-std::string agentOf(const Json& run) {
-  return fmt::format("{}/{}", textAt(run, "providerInstanceId"),
-                     optionalTextAt(run, "executedModel").value_or(textAt(run, "model")));
+string agentOf(const Attempt& run) {
+  return fmt::format("{}/{}", run.providerInstanceId, run.executedModel.value_or(run.model));
 }
 
-/// Null if its run is not among these.
-Json agentOfItem(const Json& item, const Json& runs) {
-  const auto run = std::ranges::find_if(
-      runs, [&](const Json& each) { return member(each, "runId") == member(item, "runId"); });
-  return run == runs.end() ? Json() : Json(agentOf(*run));
-}
-
-/// The latest run that had the thread's present choice says which model that is.
-std::string currentAgent(const Json& thread, const Json& runs) {
-  const Json* latest = &thread;
-  for (const Json& run : runs) {
-    if (optionalTextAt(run, "executedModel") && member(run, "model") == member(thread, "model") &&
-        member(run, "providerInstanceId") == member(thread, "providerInstanceId") &&
-        integerAt(run, "ordinal") > integerAt(*latest, "ordinal")) {
-      latest = &run;
+/// The latest run that had the thread's present choice says which model that is. The newest run is first.
+string currentAgent(const ThreadOutline& thread, const vector<RunView>& runs) {
+  for (const RunView& each : runs) {
+    if (const Attempt& run = each.attempt; run.executedModel && run.model == thread.model &&
+                                           run.providerInstanceId == thread.providerInstanceId) {
+      return agentOf(run);
     }
   }
-  return agentOf(*latest);
+  return fmt::format("{}/{}", thread.providerInstanceId, thread.model);
 }
 
-/// That of the latest run which has one, and was not reverted. The newest run is first.
-Json latestVerification(const Json& runs) {
-  const auto checked = std::ranges::find_if(runs, [](const Json& run) {
-    return !member(run, "verification").is_null() && textAt(run, "status") != "rolled_back";
-  });
-  return checked == runs.end() ? Json() : member(*checked, "verification");
-}
-
-/// `{thread, agent, messages, notices, error, verification, resumeCommand}`, with the last `count` messages
-/// whole and oldest first.
-Result<Json> readConversation(const Context& context, const std::string& id, std::size_t count) {
-  Client client(context.layout, WithoutDaemon::UseStore, context.environment);
-  Json arguments{{"threadId", id},
-                 {"view", "messages"},
-                 {"maxCharsPerItem", maxItemCharacters},
-                 {"runLimit", maxRecentRuns}};
-  Json thread;
-  Json runs;
-  Json::array_t messages;
-  do {
-    arguments["limit"] = std::clamp<std::size_t>(count - messages.size(), 1, maxPageItems);
-    T3_LET(page, client.call("t3_thread_read", arguments));
-    if (thread.is_null()) {
-      runs = arrayAt(page, "recentRuns");
-      // They take room from the items.
-      arguments["runLimit"] = 1;
+/// `page` is the newest one, which `args` gave.
+Result<ShownConversation> readConversation(const Context& context, ThreadRead::Args args,
+                                           ThreadRead::Result page, Int count) {
+  const string id = page.thread.summary.outline.threadId.value;
+  const vector<RunView> runs = page.recentRuns;
+  T3_LET(notices, latestNotices(context, id));
+  ShownConversation shown{.agent = currentAgent(page.thread.summary.outline, runs),
+                          .notices = notices,
+                          .error = page.thread.lastError,
+                          .resumeCommand = page.thread.resumeCommand.transform(resumeLine)};
+  for (const RunView& run : runs) {
+    if (!shown.verification && run.attempt.status != core::RunStatus::RolledBack) {
+      shown.verification = run.attempt.verification;
     }
-    thread = member(page, "thread");
-    const Json& items = arrayAt(page, "items");
-    for (auto item = items.rbegin(); item != items.rend() && messages.size() < count; ++item) {
-      T3_LET(text, wholeText(client, textAt(thread, "threadId"), *item));
-      messages.push_back({{"role", roleOf(*item)},
-                          {"runId", member(*item, "runId")},
-                          {"text", text},
-                          {"status", member(*item, "status")},
-                          {"agent", agentOfItem(*item, runs)}});
+  }
+  for (;;) {
+    for (auto item = page.items.rbegin(); item != page.items.rend() && std::ssize(shown.messages) < count;
+         ++item) {
+      T3_LET(text, wholeText(context, id, *item));
+      const auto run = std::ranges::find(runs, item->runId.value_or(core::RunId{}), &RunView::runId);
+      shown.messages.push_back({string(roleOf(*item)), item->runId, text, item->status,
+                                run == runs.end() ? std::nullopt : optional(agentOf(run->attempt))});
     }
-    arguments["beforePosition"] = items.empty() ? Json() : member(page, "earlierPosition");
-  } while (messages.size() < count && !arguments["beforePosition"].is_null());
-  std::ranges::reverse(messages);
-  T3_LET(notices, latestNotices(client, textAt(thread, "threadId")));
-  return Json{{"thread", thread},
-              {"notices", notices},
-              {"agent", currentAgent(thread, runs)},
-              {"messages", messages},
-              {"error", member(thread, "lastError")},
-              {"verification", latestVerification(runs)},
-              {"resumeCommand", resumeCommand(thread)}};
-}
-
-void printActivity(const Json& thread) {
-  printLine(fmt::format("State: {} ({})", textAt(thread, "state"), textAt(thread, "explanation")));
-  const Json& fill = member(thread, "contextWindow");
-  const auto used = integerAt(fill, "usedTokens").value_or(0);
-  if (const auto room = integerAt(fill, "maxTokens").value_or(0); room > 0) {
-    printLine(fmt::format("Context: {} of {} tokens ({:.0f}%)", used, room,
-                          100.0 * static_cast<double>(used) / static_cast<double>(room)));
-  }
-  for (const Json& task : arrayAt(thread, "pendingBackgroundTasks")) {
-    printLine("In the background: " + textAt(task, "description"));
-  }
-  if (const auto pending = integerAt(thread, "pendingRequestCount").value_or(0); pending > 0) {
-    printLine(fmt::format("Pending requests: {} (`t3 inbox` shows how to answer)", pending));
+    if (std::ssize(shown.messages) == count || page.items.empty() || !page.earlierPosition) {
+      std::ranges::reverse(shown.messages);
+      return shown;
+    }
+    args.limit = std::min(count - std::ssize(shown.messages), maxPageItems);
+    args.beforePosition = *page.earlierPosition;
+    // They take room from the items.
+    args.runLimit = 1;
+    T3_LET(earlier, context.call<ThreadRead>(args));
+    page = earlier;
   }
 }
 
-void printMessages(const Json& messages) {
-  std::string agent;
-  for (const Json& message : messages) {
-    std::string heading = textAt(message, "role");
-    const std::string& status = textAt(message, "status");
-    if (heading == "user" && status != "completed") {
-      heading += status == "pending" ? ", not delivered yet" : ", not delivered";
+void printActivity(const ThreadDetail& thread) {
+  printLine("State: {} ({})", nameOf(thread.summary.state), thread.summary.explanation);
+  if (const auto& fill = thread.contextWindow; fill && fill->maxTokens > 0) {
+    printLine("Context: {} of {} tokens ({:.0f}%)", fill->usedTokens, fill->maxTokens,
+              100.0 * static_cast<double>(fill->usedTokens) / static_cast<double>(fill->maxTokens));
+  }
+  for (const core::BackgroundTask& task : thread.summary.pendingBackgroundTasks) {
+    printLine("In the background: " + task.description);
+  }
+  if (thread.pendingRequestCount > 0) {
+    printLine("Pending requests: {} (`t3 inbox` shows how to answer)", thread.pendingRequestCount);
+  }
+}
+
+void printMessages(const vector<ShownMessage>& messages) {
+  string agent;
+  for (const ShownMessage& message : messages) {
+    string heading = message.role;
+    if (heading == "user" && message.status != core::ItemStatus::Completed) {
+      heading += message.status == core::ItemStatus::Pending ? ", not delivered yet" : ", not delivered";
     }
     // Only a reply tells for sure who ran.
-    if (const std::string& now = textAt(message, "agent"); heading == "assistant" && !now.empty()) {
-      if (const std::string before = std::exchange(agent, now); !before.empty() && before != now) {
-        heading += fmt::format(", now {} after {}", now, before);
+    if (heading == "assistant" && message.agent) {
+      if (const string before = std::exchange(agent, *message.agent); !before.empty() && before != agent) {
+        heading += fmt::format(", now {} after {}", agent, before);
       }
     }
-    printText(fmt::format("\n[{}]\n{}", heading, textAt(message, "text")));
+    printText(fmt::format("\n[{}]\n{}", heading, message.text));
   }
 }
 
-void printConversation(const Json& conversation) {
-  const Json& thread = member(conversation, "thread");
-  printLine(textAt(thread, "title"));
-  printLine(fmt::format("{}  {}  {}", textAt(thread, "threadId"), textAt(thread, "status"),
-                        textAt(conversation, "agent")));
-  for (const auto& [key, label] :
-       {std::pair{"branch", "Branch: "}, std::pair{"worktreePath", "Worktree: "}}) {
-    if (const auto value = optionalTextAt(thread, key)) {
+void printConversation(const ThreadDetail& thread, const ShownConversation& shown) {
+  const auto printIfSet = [](const char* label, const optional<string>& value) {
+    if (value) {
       printLine(label + *value);
     }
-  }
-  if (const auto command = optionalTextAt(conversation, "resumeCommand")) {
-    printLine("Resume in a terminal: " + *command);
-  }
+  };
+  const ThreadOutline& outline = thread.summary.outline;
+  printLine(outline.title);
+  printLine("{}  {}  {}", outline.threadId.value, nameOf(outline.status), shown.agent);
+  printIfSet("Branch: ", thread.branch);
+  printIfSet("Worktree: ", thread.worktreePath);
+  printIfSet("Resume in a terminal: ", shown.resumeCommand);
   printActivity(thread);
-  if (const Json& verification = member(conversation, "verification"); !verification.is_null()) {
-    printLine(fmt::format("The {}.", describeCheck(verification)));
-    writeText(stdout, listEdits(verification));
+  if (shown.verification) {
+    printLine("The {}.", describeCheck(shown.verification));
+    writeText(stdout, listEdits(shown.verification));
   }
-  if (const auto error = optionalTextAt(conversation, "error")) {
-    printLine("Error: " + *error);
-  }
-  printMessages(arrayAt(conversation, "messages"));
-  for (const Json& notice : arrayAt(conversation, "notices")) {
-    printText("\n[notice]\n" + notice.get<std::string>());
+  printIfSet("Error: ", shown.error);
+  printMessages(shown.messages);
+  for (const string& notice : shown.notices) {
+    printText("\n[notice]\n" + notice);
   }
 }
 
-Result<ExitCode> showThread(const Context& context, const ShowOptions& options) {
-  T3_LET(count, parseNumber("--messages", options.messages.value_or("10"), maxMessages));
-  T3_LET(conversation, readConversation(context, options.thread, count));
+Exit showThread(const Context& context, const ShowFlags& flags) {
+  const ThreadRead::Args args{.threadId = flags.threadId,
+                              .limit = std::clamp<Int>(flags.messages, 1, maxPageItems),
+                              .runLimit = maxRecentRuns,
+                              .maxCharsPerItem = maxItemCharacters};
+  T3_LET(newest, context.call<ThreadRead>(args));
+  T3_LET(shown, readConversation(context, args, newest, flags.messages));
   if (context.json) {
-    printJson(conversation);
+    Json whole = encode(shown);
+    whole["thread"] = newest.raw["thread"];
+    printJson(whole);
   } else {
-    printConversation(conversation);
+    printConversation(newest.thread, shown);
   }
-  return ExitCode::Success;
+  return {};
 }
 
-Result<ExitCode> listThreads(const Context& context, const ListOptions& options) {
-  if (options.all && options.project) {
+void printListedThread(const ThreadSummary& thread) {
+  const string edits = core::describeEdits(thread.checkEdits.value_or(core::CheckEditCounts{}));
+  printLine("{}  {:<11}  {}{}", thread.outline.threadId.value, nameOf(thread.state), thread.outline.title,
+            edits.empty() ? "" : "  (" + edits + ")");
+}
+
+Exit listThreads(const Context& context, ThreadList::Args& args) {
+  if (args.allProjects && args.projectId) {
     return invalid("--all and --project both say which threads to list. Keep one.");
   }
-  Json arguments{{"includeSubagents", false}, {"archived", options.archived}};
   // This folder says nothing of another machine's projects.
-  if (options.all || (context.environment && !options.project)) {
-    arguments["allProjects"] = true;
-  } else {
-    T3_LET(project, findProject(context, options.project.value_or(".")));
-    arguments["projectId"] = textAt(project, "id");
+  args.allProjects = args.allProjects || (context.environment && !args.projectId);
+  if (!args.allProjects && !args.projectId) {
+    T3_LET(id, findProjectId(context, "."));
+    args.projectId = id;
   }
-  T3_LET(threads, listAll(context, "t3_thread_list", arguments, "threads"));
-  if (context.json) {
-    printJson(threads);
-    return ExitCode::Success;
-  }
-  for (const Json& thread : threads) {
-    const std::string edits = describeCheckEdits(thread);
-    printLine(fmt::format("{}  {:<11}  {}{}", textAt(thread, "threadId"), textAt(thread, "state"),
-                          textAt(thread, "title"), edits.empty() ? "" : "  (" + edits + ")"));
-  }
-  if (threads.empty()) {
-    printNote(options.archived ? "No archived threads."
-                               : "No threads yet. Start one with `t3 thread start . \"<task>\"`.");
-  }
-  return ExitCode::Success;
+  args.includeSubagents = false;
+  args.limit = maxPageItems;
+  T3_LET(found, context.listAll<ThreadList>("threads", args));
+  return context.list(found.raw["threads"], found.threads, printListedThread,
+                      args.archived ? "No archived threads."
+                                    : "No threads yet. Start one with `t3 thread start . \"<task>\"`.");
 }
 
-Result<ExitCode> showTree(const Context& context, const std::string& id) {
-  T3_LET(tree, context.call("thread_tree", {{"threadId", id}}, WithoutDaemon::UseStore));
-  if (context.json) {
-    printJson(tree);
-    return ExitCode::Success;
-  }
+void printTree(const Context& /*context*/, const ThreadTree::Result& tree) {
   printText(drawTree(tree));
-  if (flagAt(tree, "truncated")) {
+  if (tree.truncated) {
     printNote("There are more tasks than these. Ask for the tree of one of the children.");
   }
-  return ExitCode::Success;
 }
 
 } // namespace
 
-Result<ExitCode> threadShowCommand(Parser& parser) {
-  ShowOptions options;
-  parser.argument("thread", options.thread, threadHelp);
-  parser.option("--messages COUNT", options.messages, "How many of the latest to print (default: 10)");
-  return parser.run([&](const Context& context) { return showThread(context, options); });
-}
-
-Result<ExitCode> threadListCommand(Parser& parser) {
-  ListOptions options;
-  parser.option("--project PROJECT", options.project, "A project's id, or a path inside it (default: .)");
-  parser.flag("--all", options.all, "The threads of every project");
-  parser.flag("--archived", options.archived, "The archived threads instead");
-  return parser.run([&](const Context& context) { return listThreads(context, options); });
-}
-
-Result<ExitCode> threadTreeCommand(Parser& parser) {
-  std::string thread;
-  parser.argument("thread", thread, threadHelp);
-  return parser.run([&](const Context& context) { return showTree(context, thread); });
+Commands threadReadCommands() {
+  return {
+      command<ThreadRead, showThread>("thread show", "Print a thread's state and latest messages"),
+      command<ThreadList, listThreads>("thread list", "List a project's threads, newest first"),
+      printing<ThreadTree, printTree>("thread tree",
+                                      "Print the tasks that a thread has delegated, and theirs"),
+  };
 }
 
 } // namespace t3::cli

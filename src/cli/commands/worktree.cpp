@@ -1,26 +1,12 @@
-#include "../input.hpp"
-#include "../lookup.hpp"
-#include "../message_options.hpp"
-#include "../output.hpp"
-#include "commands.hpp"
+#include "../command.hpp"
 
-#include <nlohmann/json.hpp>
-
-#include <array>
+#include "t3/contract/worktrees.hpp"
 
 namespace t3::cli {
 namespace {
 
-struct HandoffOptions {
-  std::string thread;
-  std::optional<std::string> branch;
-  std::optional<std::string> base;
-  bool noSetup = false;
-  std::optional<std::string> message;
-};
-
 /// Like "512 B" or "1.5 MiB".
-std::string describeSize(std::int64_t bytes) {
+std::string describeSize(std::uint64_t bytes) {
   constexpr auto units = std::to_array<std::string_view>({"B", "KiB", "MiB", "GiB", "TiB"});
   auto size = static_cast<double>(bytes);
   std::size_t unit = 0;
@@ -30,144 +16,81 @@ std::string describeSize(std::int64_t bytes) {
   return fmt::format("{:.{}f} {}", size, unit == 0 ? 0 : 1, units.at(unit));
 }
 
-std::string sizeAt(const Json& object, std::string_view key) {
-  return describeSize(integerAt(object, key).value_or(0));
+Exit listWorktrees(const Context& context, const WorktreeList::Args& args) {
+  T3_LET(found, context.listAll<WorktreeList>("worktrees", args));
+  std::uint64_t total = 0;
+  const auto print = [&](const WorktreeView& entry) {
+    total += entry.bytes;
+    printLine("{}  {:<10}  {:<8}  {:>10}  {}  {}", entry.threadId.value, entry.state, entry.threadState,
+              describeSize(entry.bytes), entry.branch, entry.path);
+  };
+  context.list(found.raw["worktrees"], found.worktrees, print,
+               "No worktrees. `t3 thread start --new-worktree` makes one.");
+  if (!context.json && !found.worktrees.empty()) {
+    printNote("{}, {} in all.", counted(found.worktrees.size(), "worktree"), describeSize(total));
+  }
+  return {};
 }
 
-Result<ExitCode> listWorktrees(const Context& context, const std::optional<std::string>& project) {
-  Json arguments = Json::object();
-  if (project) {
-    T3_LET(found, findProject(context, *project));
-    arguments["projectId"] = textAt(found, "id");
+void printRemoved(const Context& context, const WorktreeRemove::Result& removed) {
+  printLine("Removed {}, which frees {}.", removed.path, describeSize(removed.freedBytes));
+  printPaths("Set aside", removed.setAside);
+  printPaths("Discarded", removed.discarded);
+  if (removed.savedBranch) {
+    printNote("Its uncommitted work is on branch {}.", *removed.savedBranch);
+  } else if (!removed.savedRef.value_or("").empty()) {
+    printNote("Its work is saved. The next message, or `{}`, brings it back.",
+              context.suggest({"worktree", "restore", removed.threadId.value}));
   }
-  T3_LET(worktrees, listAll(context, "worktree_list", arguments, "worktrees"));
-  if (context.json) {
-    printJson(worktrees);
-    return ExitCode::Success;
-  }
-  std::int64_t total = 0;
-  for (const Json& entry : worktrees) {
-    total += integerAt(entry, "bytes").value_or(0);
-    printLine(fmt::format("{}  {:<10}  {:<8}  {:>10}  {}  {}", textAt(entry, "threadId"),
-                          textAt(entry, "state"), textAt(entry, "threadState"), sizeAt(entry, "bytes"),
-                          textAt(entry, "branch"), textAt(entry, "path")));
-  }
-  printNote(worktrees.empty()
-                ? "No worktrees. `t3 thread start --new-worktree` makes one."
-                : fmt::format("{}, {} in all.", counted(worktrees.size(), "worktree"), describeSize(total)));
-  return ExitCode::Success;
 }
 
-Result<ExitCode> removeWorktree(const Context& context, const std::string& thread, bool discardIgnored) {
-  T3_LET(removed, context.callChangingThreads("worktree_remove",
-                                              {{"threadId", thread}, {"discardIgnored", discardIgnored}}));
-  context.report(removed, fmt::format("Removed {}, which frees {}.", textAt(removed, "path"),
-                                      sizeAt(removed, "freedBytes")));
-  if (context.json) {
-    return ExitCode::Success;
-  }
-  printPaths("Set aside", arrayAt(removed, "setAside"));
-  printPaths("Discarded", arrayAt(removed, "discarded"));
-  if (const auto branch = optionalTextAt(removed, "savedBranch")) {
-    printNote(fmt::format("Its uncommitted work is on branch {}.", *branch));
-  } else if (!textAt(removed, "savedRef").empty()) {
-    printNote(fmt::format("Its work is saved. The next message, or `{}`, brings it back.",
-                          context.suggest({"worktree", "restore", textAt(removed, "threadId")})));
-  }
-  return ExitCode::Success;
+void printRestored(const Context& /*context*/, const WorktreeRestore::Result& restored) {
+  printLine("Restored {} on branch {}.{}", restored.path, restored.branch,
+            restored.ready ? "" : " Its setup is still running.");
 }
 
-Result<ExitCode> restoreWorktree(const Context& context, const std::string& thread) {
-  T3_LET(found, findThread(context, thread));
-  T3_LET(restored, context.call("worktree_restore", {{"threadId", found.id}}, context.needingDaemon()));
-  context.report(restored, fmt::format("Restored {} on branch {}.{}", textAt(restored, "path"),
-                                       textAt(restored, "branch"),
-                                       flagAt(restored, "ready") ? "" : " Its setup is still running."));
-  printWarnings(restored);
-  return ExitCode::Success;
+void printPruned(const Context& /*context*/, const WorktreePrune::Result& pruned) {
+  for (const core::PrunedWorktree& entry : pruned.removed) {
+    printLine("{} {} ({}): {}", pruned.dryRun ? "Would remove" : "Removed", entry.path,
+              describeSize(entry.bytes), entry.reason);
+  }
+  for (const core::PrunedWorktree& entry : pruned.kept) {
+    printLine("{} {}, of thread {}: {}", pruned.dryRun ? "Would keep" : "Kept", entry.path,
+              entry.threadId.value, entry.reason);
+  }
+  printLine(
+      pruned.removed.empty() && pruned.freedBytes == 0
+          ? "Nothing to remove."
+          : fmt::format("{} {}.", pruned.dryRun ? "Would free" : "Freed", describeSize(pruned.freedBytes)));
 }
 
-Result<ExitCode> pruneWorktrees(const Context& context, bool dryRun) {
-  T3_LET(pruned, context.callChangingThreads("worktree_prune", {{"dryRun", dryRun}}));
-  if (context.json) {
-    printJson(pruned);
-    return ExitCode::Success;
-  }
-  const Json& removed = arrayAt(pruned, "removed");
-  for (const Json& entry : removed) {
-    printLine(fmt::format("{} {} ({}): {}", dryRun ? "Would remove" : "Removed", textAt(entry, "path"),
-                          sizeAt(entry, "bytes"), textAt(entry, "reason")));
-  }
-  for (const Json& entry : arrayAt(pruned, "kept")) {
-    printLine(fmt::format("{} {}, of thread {}: {}", dryRun ? "Would keep" : "Kept", textAt(entry, "path"),
-                          textAt(entry, "threadId"), textAt(entry, "reason")));
-  }
-  printLine(removed.empty() && integerAt(pruned, "freedBytes").value_or(0) == 0
-                ? "Nothing to remove."
-                : fmt::format("{} {}.", dryRun ? "Would free" : "Freed", sizeAt(pruned, "freedBytes")));
-  return ExitCode::Success;
-}
-
-Result<ExitCode> handOff(const Context& context, const HandoffOptions& options) {
-  Json arguments{{"runSetupScript", !options.noSetup}};
-  setIfGiven(arguments, "branch", options.branch);
-  setIfGiven(arguments, "baseRef", options.base);
-  if (options.message) {
-    T3_LET(message, readMessage(*options.message));
-    arguments["continuationPrompt"] = message;
-  }
-  T3_LET(found, findThread(context, options.thread));
-  arguments["threadId"] = found.id;
-  T3_LET(moved, context.call("t3_worktree_handoff", arguments, context.needingDaemon()));
-  context.report(moved,
-                 fmt::format("Moved to worktree {} on branch {}, from {}.", textAt(moved, "worktreePath"),
-                             textAt(moved, "branch"), textAt(moved, "baseRef")));
+Exit handOff(const Context& context, const WorktreeHandoff::Args& args) {
+  T3_LET(moved, context.call<WorktreeHandoff>(args));
+  context.report(moved.raw, fmt::format("Moved to worktree {} on branch {}, from {}.", moved.worktreePath,
+                                        moved.branch, moved.baseRef.value_or("")));
   if (!context.json) {
     printNote("Uncommitted edits stay in the project's folder.");
   }
-  if (const Json& setup = member(moved, "setupScript"); textAt(setup, "status") == "failed") {
-    printNote("Warning: " + textAt(setup, "detail"));
+  if (moved.setupScript.status == "failed") {
+    printNote("Warning: " + moved.setupScript.detail.value_or(""));
   }
-  printWarnings(moved);
-  return ExitCode::Success;
+  printWarnings(moved.raw);
+  return {};
 }
 
 } // namespace
 
-Result<ExitCode> worktreeListCommand(Parser& parser) {
-  std::optional<std::string> project;
-  parser.argument("project", project, "A project's id, or a path in it. Default: all projects");
-  return parser.run([&](const Context& context) { return listWorktrees(context, project); });
-}
-
-Result<ExitCode> worktreeRemoveCommand(Parser& parser) {
-  std::string thread;
-  bool discardIgnored = false;
-  parser.argument("thread", thread, threadHelp);
-  parser.flag("--discard-ignored", discardIgnored, "Give up ignored files, but for 1 MiB of the smallest");
-  return parser.run([&](const Context& context) { return removeWorktree(context, thread, discardIgnored); });
-}
-
-Result<ExitCode> worktreeRestoreCommand(Parser& parser) {
-  std::string thread;
-  parser.argument("thread", thread, threadHelp);
-  return parser.run([&](const Context& context) { return restoreWorktree(context, thread); });
-}
-
-Result<ExitCode> worktreePruneCommand(Parser& parser) {
-  bool dryRun = false;
-  parser.flag("--dry-run", dryRun, "Say what would go, and remove nothing");
-  return parser.run([&](const Context& context) { return pruneWorktrees(context, dryRun); });
-}
-
-Result<ExitCode> worktreeHandoffCommand(Parser& parser) {
-  HandoffOptions options;
-  parser.argument("thread", options.thread, threadHelp);
-  parser.option("--branch NAME", options.branch, "The new worktree's branch");
-  parser.option("--base REF", options.base, "A branch, tag or commit. Default: the project's current branch");
-  parser.flag("--no-setup", options.noSetup, "Do not run the setup scripts");
-  parser.option("--message TEXT", options.message, "The first turn in the worktree, or - for stdin");
-  return parser.run([&](const Context& context) { return handOff(context, options); });
+Commands worktreeCommands() {
+  return {
+      command<WorktreeList, listWorktrees>("worktree list",
+                                           "List the worktrees that t3d made, with their disk use"),
+      printing<WorktreeRemove, printRemoved>("worktree remove",
+                                             "Save a thread's work, and remove its worktree"),
+      printing<WorktreeRestore, printRestored>("worktree restore", "Bring a removed worktree back"),
+      printing<WorktreePrune, printPruned>("worktree prune",
+                                           "Remove the worktrees of threads that are done with"),
+      command<handOff>("worktree handoff", "Move a thread into a new worktree"),
+  };
 }
 
 } // namespace t3::cli

@@ -1,0 +1,43 @@
+#include "command.hpp"
+
+namespace t3::cli {
+
+const Commands& allCommands() {
+  static const Commands all = [] {
+    Commands joined;
+    for (const auto group :
+         {openCommands,        demoCommands,          threadStartCommands, threadRunCommands,
+          threadReadCommands,  threadHistoryCommands, changeCommands,      threadCopyCommands,
+          threadLifeCommands,  worktreeCommands,      inboxCommands,       scheduleCommands,
+          hookCommands,        pullRequestCommands,   projectCommands,     providerCommands,
+          environmentCommands, accessCommands,        daemonCommands,      serviceCommands,
+          policyCommands,      upkeepCommands,        eventCommands,       callCommands,
+          mcpCommands,         completionCommands,    manualCommands}) {
+      std::ranges::copy(group(), std::back_inserter(joined));
+    }
+    return joined;
+  }();
+  return all;
+}
+
+const Command* findCommand(std::string_view name) {
+  const auto found = std::ranges::find(allCommands(), name, &Command::name);
+  return found == allCommands().end() ? nullptr : &*found;
+}
+
+std::vector<std::string_view> membersOf(const std::string& group) {
+  const std::string prefix = group.empty() ? "" : group + ' ';
+  std::vector<std::string_view> members;
+  for (const Command& command : allCommands()) {
+    if (command.name.starts_with(prefix)) {
+      const std::string_view rest = command.name.substr(prefix.size());
+      if (const std::string_view word = rest.substr(0, rest.find(' '));
+          std::ranges::count(members, word) == 0) {
+        members.push_back(word);
+      }
+    }
+  }
+  return members;
+}
+
+} // namespace t3::cli
