@@ -21,6 +21,16 @@ bool startsDaemon(const Client& client, Needs needs) {
   return !client.noStart && (needs == Needs::AnyDaemon || needs == Needs::LastingDaemon);
 }
 
+Result<std::optional<Endpoint>> endpointFor(const Client& client, Needs needs) {
+  T3_LET(endpoint, reachDaemon(client.layout, startsDaemon(client, needs)));
+  if (!endpoint && needs >= Needs::LastingDaemon) {
+    return fail(ErrorCode::Unavailable, "No daemon is running in {}. Start one with `t3 serve`{}.",
+                client.layout.base.string(),
+                needs == Needs::LastingDaemon ? ", or leave out --no-start" : "");
+  }
+  return std::move(endpoint);
+}
+
 Duration timeoutFor(const Operation* operation, const Json& arguments, Deadline deadline) {
   constexpr Duration lastMoment = 3s;
   Duration usual = operation != nullptr && operation->isSlow ? Duration(24h) : Duration(10min);
@@ -44,6 +54,15 @@ Result<Json> callAt(const Endpoint& endpoint, std::string_view name, std::string
                                textAt(body, "message")});
 }
 
+/// An error is one line, so a refusal takes the notice in.
+void addNotice(Result<Json>& result, const std::string& notice) {
+  if (result || result.error().code == ErrorCode::Unavailable) {
+    printNotice(notice);
+  } else if (!notice.empty()) {
+    result.error().message += " " + notice;
+  }
+}
+
 /// Nothing if another process has the lock.
 Result<std::optional<Json>> tryInside(const config::Layout& layout, const std::string& name,
                                       std::string_view text) {
@@ -60,11 +79,8 @@ Result<std::optional<Json>> tryInside(const config::Layout& layout, const std::s
 } // namespace
 
 Result<std::optional<Endpoint>> Client::reach(Needs needs) const {
-  T3_LET(endpoint, reachDaemon(layout, startsDaemon(*this, needs)));
-  if (!endpoint && needs >= Needs::LastingDaemon) {
-    return fail(ErrorCode::Unavailable, "No daemon is running in {}. Start one with `t3 serve`{}.",
-                layout.base.string(), needs == Needs::LastingDaemon ? ", or leave out --no-start" : "");
-  }
+  T3_LET(endpoint, endpointFor(*this, needs));
+  printNotice(endpoint ? endpoint->notice : "");
   return std::move(endpoint);
 }
 
@@ -86,7 +102,8 @@ Result<Json> Client::callByName(std::string name, Json arguments, std::optional<
   const std::string text = dumpJson(arguments);
   const auto lockEnd = Clock::now() + lockLimit;
   for (int retry = 0;;) {
-    const auto endpoint = reach(needed);
+    // A call that needs a lasting daemon may wait long, so its notice comes first.
+    const auto endpoint = needed == Needs::LastingDaemon ? reach(needed) : endpointFor(*this, needed);
     if (endpoint && !*endpoint) {
       T3_LET(answer, tryInside(layout, name, text));
       if (answer) {
@@ -101,6 +118,9 @@ Result<Json> Client::callByName(std::string name, Json arguments, std::optional<
     }
     auto result = endpoint ? callAt(**endpoint, name, text, timeoutFor(operation, arguments, deadline))
                            : std::unexpected(endpoint.error());
+    if (endpoint && needed == Needs::AnyDaemon) {
+      addNotice(result, (*endpoint)->notice);
+    }
     const bool mayComeBack = endpoint || retry > 0 || startsDaemon(*this, needed);
     if (result || result.error().code != ErrorCode::Unavailable || !repeats || !mayComeBack ||
         retry == maxRetries || (deadline && Clock::now() >= *deadline)) {

@@ -69,8 +69,7 @@ Result<bool> makeLeave(const Client& client, const RunningDaemon& daemon, const 
   if (holdsWithin(agreed ? daemonTimeout : signalTimeout, [&] { return !isAsFound(layout, daemon); })) {
     return agreed;
   }
-  std::fputs(fmt::format("The daemon (pid {}) does not react, so it is killed.\n", daemon.pid).c_str(),
-             stderr);
+  printNotice(fmt::format("The daemon (pid {}) does not react, so it is killed.", daemon.pid));
   signalDaemon(layout, daemon.pid, SIGKILL);
   return false;
 }
@@ -119,7 +118,7 @@ Result<Found> endOrphanedAgents(const Client& client) {
     if (client.noStart) {
       return std::unexpected(started.error());
     }
-    std::fputs(fmt::format("{} Its agents are ended without it.\n", started.error().message).c_str(), stderr);
+    printNotice(fmt::format("{} Its agents are ended without it.", started.error().message));
     process::endKeepers(client.layout.agents(), process::Keepers::All);
   }
   Found daemon = findAnyDaemon(client.layout);
@@ -172,7 +171,8 @@ Result<> restartDaemon(const Client& client) {
     const auto command = process::commandOf(old->pid);
     T3_TRY(replaceDaemon(client, *old));
     if (command && !daemonPid(client.layout)) {
-      T3_TRY(startDaemon(client.layout, command));
+      T3_LET(started, startDaemon(client.layout, command));
+      printNotice(started.notice);
     }
   }
   return {};

@@ -65,7 +65,8 @@ Result<Endpoint> ownerEndpoint(const config::Layout& layout, const RunningDaemon
   return Endpoint{daemon.origin, std::move(token),
                   daemon.origin.starts_with("https://")
                       ? std::optional(readFile(layout.certificate(), 1U << 20U).value_or(""))
-                      : std::nullopt};
+                      : std::nullopt,
+                  daemon.notice};
 }
 
 /// The last line that was added to a file after it had this size.
@@ -85,7 +86,7 @@ std::optional<RunningDaemon> startService(const config::Layout& layout) {
   for (const auto limit = Clock::now() + daemonStartLimit; Clock::now() < limit;
        std::this_thread::sleep_for(startPause)) {
     if (auto daemon = findDaemon(layout).value_or(std::nullopt)) {
-      std::fputs("Started the t3 service. `t3 stop` ends it.\n", stderr);
+      daemon->notice = "Started the t3 service. `t3 stop` ends it.";
       return daemon;
     }
   }
@@ -133,8 +134,7 @@ Result<RunningDaemon> startDaemon(const config::Layout& layout, std::optional<pr
     T3_LET(daemon, findDaemon(layout));
     if (daemon) {
       if (daemon->pid == child.pid()) {
-        std::fputs(fmt::format("Started the t3 daemon (pid {}). `t3 stop` ends it.\n", daemon->pid).c_str(),
-                   stderr);
+        daemon->notice = fmt::format("Started the t3 daemon (pid {}). `t3 stop` ends it.", daemon->pid);
       }
       return *daemon;
     }
@@ -144,6 +144,12 @@ Result<RunningDaemon> startDaemon(const config::Layout& layout, std::optional<pr
     }
   }
   return fail(ErrorCode::Internal, "The daemon did not start in time. See {}.", log.string());
+}
+
+void printNotice(const std::string& notice) {
+  if (!notice.empty()) {
+    std::fputs((notice + '\n').c_str(), stderr);
+  }
 }
 
 Result<net::Response> Endpoint::post(std::string_view path, std::string body, Duration timeout,

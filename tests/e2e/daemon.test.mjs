@@ -79,6 +79,8 @@ scenario("a change starts a daemon unless --no-start, and a read never does", as
 
   assert.match((await world.t3(["project", "rename", ".", "Mine"])).stderr, /Started the t3 daemon/);
   await world.t3(["stop"]);
+  await assertRefused(world, ["project", "add", "."], /already.* Started the t3 daemon/);
+  await world.t3(["stop"]);
   const scheduled = JSON.stringify({ ...JSON.parse(task), modelSelection: { instanceId: "scripted" } });
   assert.match((await world.t3(["call", "schedule_task", scheduled])).stderr, /Started the t3 daemon/);
   assert.equal((await world.call("list_scheduled_tasks")).tasks.length, 1);

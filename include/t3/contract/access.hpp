@@ -12,12 +12,14 @@ inline constexpr std::string_view howToNarrow = "Narrow a credential with scopes
 
 T3_RECORD(GrantChoice,
   (optional<vector<auth::Scope>>, scopes,
-    about("By default a code may read and operate, and a session has all of yours.").flag("--scope SCOPE"))
+    about("By default a code may read and operate, and a session has all of yours.")
+      .flag("--scope SCOPE", "What it may do. By default a code reads and operates, and a session has all"))
   (bool, statusOnly, about("It may launch threads and see their state and title, never their conversation.")
     .flag("--status-only"))
   (optional<Int>, ttlMs,
     atLeast(1).about("By default a code lasts 5 minutes, and a session lapses after 30 idle days.")
-      .flag("--ttl DURATION").as(Typed::Duration))
+      .flag("--ttl DURATION", "How long it is good for. Default: 5m for a code, 30 idle days for a session")
+      .as(Typed::Duration))
   (optional<string>, label, anId.flag("--label LABEL", "A name for the client, shown in lists")));
 
 T3_RECORD(CodeView,

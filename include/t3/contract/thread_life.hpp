@@ -82,7 +82,8 @@ struct ThreadAllowHost {
                              Right::Operate};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
-    (string, host, trimmed(300).about("It may begin with *. and end with a port.").argument("host")));
+    (string, host, trimmed(300).about("It may begin with *. and end with a port.")
+      .argument("host", "Such as example.com, *.example.com or example.com:8443")));
   T3_RECORD(Result, (core::ThreadId, threadId) (string, host));
 };
 

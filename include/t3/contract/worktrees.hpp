@@ -80,7 +80,8 @@ struct WorktreeHandoff {
     (optional<string>, threadId, namesThread)
     (optional<string>, branch, trimmed(1024).about("The branch to make.").flag("--branch NAME"))
     (optional<string>, baseRef,
-      trimmed(1024).about("The project's current branch by default.").flag("--base REF"))
+      trimmed(1024).about("The project's current branch by default.")
+      .flag("--base REF", "A branch, tag or commit. Default: the project's current branch"))
     (optional<bool>, startFromOrigin, about("Fetch first, and start from the remote's branch."))
     (bool, runSetupScript, flag("--no-setup", "Do not run the setup scripts"), true)
     (optional<string>, continuationPrompt, trimmed(core::maxPromptCharacters).about("What is left to do.")

@@ -21,6 +21,8 @@ struct RunningDaemon {
   /// New at every start, also when a restart keeps the process id.
   std::string ownerId;
   std::string version;
+  /// If this command has started it, the sentences that say so.
+  std::string notice;
 };
 
 /// The process that holds the lock, whether it serves or not. Waits out one that has just been killed.
@@ -35,6 +37,8 @@ struct Endpoint {
   std::string origin;
   std::string token;
   std::optional<std::string> certificate;
+  /// The daemon's, which the caller is to show.
+  std::string notice;
 
   /// Sends JSON. A connection that breaks is Unavailable.
   [[nodiscard]] Result<net::Response> post(std::string_view path, std::string body, Duration timeout,
@@ -49,6 +53,8 @@ Result<> checkIsPerson(const config::Layout& layout, std::string_view action);
 
 /// In the background, or through its service. `as` is how an earlier one was started.
 Result<RunningDaemon> startDaemon(const config::Layout& layout, std::optional<process::Command> as = {});
+/// On stderr, unless it is empty.
+void printNotice(const std::string& notice);
 
 /// Nothing if no daemon runs, and it may not start one.
 Result<std::optional<Endpoint>> reachDaemon(const config::Layout& layout, bool mayStart);
