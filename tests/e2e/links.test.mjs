@@ -149,6 +149,8 @@ linkedPair("tools are forwarded, and each caller has keys of its own", async (la
   const there = ["--environment", "station"];
   assert.equal((await laptop.json(["thread", "send", threadId, "@@say again", "--wait", ...there])).reply, "again");
   assert.equal((await laptop.json(["thread", "list", "--all", ...there])).length, 2);
+  assertHas(await laptop.json(["thread", "pin", threadId, ...there]), { threadId, pinned: true });
+  await assertRefused(laptop, ["thread", "delete", threadId, ...there], /Unknown flag --environment/);
   const post = async (grant, name, args) =>
     (await laptop.post(name, { environmentId, ...args }, bearer(await newToken(laptop, grant)))).status;
   assert.equal(await post({ scopes: [READ] }, "t3_thread_read", { threadId }), 200);
