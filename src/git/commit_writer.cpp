@@ -95,13 +95,12 @@ bool CommitWriter::startLibrary() {
 }
 
 Result<> CommitWriter::startProgram() {
-  T3_LET(finished, runGitWith(bench_->top,
-                              {"rev-parse", "--is-inside-work-tree", "--show-object-format", "--quiet",
-                               "--verify", "HEAD"},
-                              bench_->call()));
   // It exits with 1 when there is no commit yet.
+  const Names question{"rev-parse", "--is-inside-work-tree", "--show-object-format", "--quiet", "--verify",
+                       "HEAD"};
+  T3_LET(finished, bench_->runner().finish(question, "", 1));
   const Names lines = splitLines(finished.output);
-  if (finished.status.signal != 0 || finished.status.code > 1 || lines.size() < 2) {
+  if (lines.size() < 2) {
     return gitFailure(finished);
   }
   if (lines[0] != "true") {
@@ -160,15 +159,14 @@ Result<OptionalName> CommitWriter::writeWithLibrary(const IndexEntries& entries,
 Result<OptionalName> CommitWriter::writeWithProgram(const IndexEntries& entries, const Draft& draft,
                                                     Names& written) const {
   T3_TRY(replaceFile(bench_->indexFile(), formatIndex(entries, idBytes_), Durability::Unsynced));
-  GitCall call = bench_->call(draft.message);
-  call.settings.emplace_back("i18n.commitEncoding=UTF-8");
+  Runner git = bench_->runner().with({"i18n.commitEncoding=UTF-8"});
   for (const std::string role : {"GIT_AUTHOR_", "GIT_COMMITTER_"}) {
-    call.variables.insert({{role + "NAME", authorName},
-                           {role + "EMAIL", authorEmail},
-                           {role + "DATE", fmt::format("@{} +0000", draft.time)}});
+    git.variables.insert({{role + "NAME", authorName},
+                          {role + "EMAIL", authorEmail},
+                          {role + "DATE", fmt::format("@{} +0000", draft.time)}});
   }
   // A partial clone would otherwise fetch every blob that it lacks.
-  T3_LET(tree, gitOutputWith(bench_->top, {"write-tree", "--missing-ok"}, call));
+  T3_LET(tree, git.text({"write-tree", "--missing-ok"}));
   if (tree == draft.unlessTree) {
     return std::nullopt;
   }
@@ -176,7 +174,7 @@ Result<OptionalName> CommitWriter::writeWithProgram(const IndexEntries& entries,
   for (const std::string& parent : parentsOf(draft)) {
     arguments.insert(arguments.end(), {"-p", parent});
   }
-  T3_LET(commit, gitOutputWith(bench_->top, arguments, call));
+  T3_LET(commit, git.text(arguments, draft.message));
   arguments = {"rev-list",           "--objects",           "--no-object-names",
                "--filter=blob:none", "--missing=allow-any", commit};
   if (head_) {

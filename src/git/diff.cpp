@@ -1,6 +1,6 @@
 #include "names.hpp"
-#include "program.hpp"
 #include "repository.hpp"
+#include "runner.hpp"
 #include "stored_files.hpp"
 #include "workbench.hpp"
 
@@ -26,12 +26,9 @@ bool hasSameTrees(const Path& repository, const Range& range) {
 
 // diff-tree reads few of the user's settings. These two functions put those back to git's defaults.
 
-GitCall diffCall() {
-  GitCall call = quietCall();
-  call.settings.insert(call.settings.end(),
-                       {"diff.suppressBlankEmpty=false", "core.quotePath=true", "core.abbrev=auto"});
-  call.run.timeout = localTimeout;
-  return call;
+Runner differIn(const Path& folder) {
+  const Runner git{.folder = folder, .timeout = localTimeout, .maxOutputBytes = 64U << 20U};
+  return git.quiet().with({"diff.suppressBlankEmpty=false", "core.quotePath=true", "core.abbrev=auto"});
 }
 
 Names diffArguments(const Range& range, const Names& format) {
@@ -209,9 +206,9 @@ Result<std::vector<ChangedFile>> changedFiles(const Path& folder, const Range& r
   T3_LET(sections, sectionsOf(folder, range));
   std::vector<ChangedFile> files;
   for (const Section& section : sections) {
-    T3_LET(output, gitOutputWith(section.folder, diffArguments(section.range, {"-z", "--raw", "--numstat"}),
-                                 diffCall()));
-    for (ChangedFile& file : parseChanges(splitAtNul(output))) {
+    T3_LET(fields,
+           differIn(section.folder).fields(diffArguments(section.range, {"-z", "--raw", "--numstat"})));
+    for (ChangedFile& file : parseChanges(fields)) {
       file.path.insert(0, cleanUtf8(section.prefix));
       file.oldPath.insert(0, file.oldPath.empty() ? "" : cleanUtf8(section.prefix));
       files.push_back(std::move(file));
@@ -237,7 +234,7 @@ Result<Patch> patch(const Path& folder, const Range& range, std::size_t maxBytes
     const Path file = scratch.path() / std::to_string(number++);
     const Names format{"--patch", "--output=" + file.string(), "--src-prefix=a/" + section.prefix,
                        "--dst-prefix=b/" + section.prefix};
-    T3_TRY(gitOutputWith(section.folder, diffArguments(section.range, format), diffCall()));
+    T3_TRY(differIn(section.folder).run(diffArguments(section.range, format)));
     addParts(file, parts);
   }
   return fit(parts, maxBytes);

@@ -1,7 +1,8 @@
 #include "file_listing.hpp"
 
 #include "folders.hpp"
-#include "program.hpp"
+#include "names.hpp"
+#include "runner.hpp"
 
 #include "t3/base/hash.hpp"
 #include "t3/process/platform.hpp"

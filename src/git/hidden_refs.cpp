@@ -39,17 +39,12 @@ Result<> checkHiddenRef(const std::string& ref) {
 Result<> setHiddenRef(const Workbench& bench, const std::string& ref, const std::string& commit) {
   const Path file = bench.commonDir / ref;
   removeBrokenRefs(file.parent_path(), commit.size());
-  GitCall call = bench.call();
-  call.settings.insert(call.settings.end(),
-                       {"core.fsync=reference", "core.fsyncMethod=fsync", "core.filesRefLockTimeout=500"});
+  const Runner git =
+      bench.runner().with({"core.fsync=reference", "core.fsyncMethod=fsync", "core.filesRefLockTimeout=500"});
   const Names update{"update-ref", "--no-deref", ref, commit};
-  auto updated = gitOutputWith(bench.top, update, call);
+  const auto updated = git.run(update);
   // git gc holds a ref's lock for a moment only, so one that outlasted the wait is stale.
-  if (!updated && unlink((file.string() + ".lock").c_str()) == 0) {
-    updated = gitOutputWith(bench.top, update, call);
-  }
-  T3_TRY(std::move(updated));
-  return {};
+  return !updated && unlink((file.string() + ".lock").c_str()) == 0 ? git.run(update) : updated;
 }
 
 Result<Names> keepSnapshot(const Path& top, const std::string& commit, const std::string& ref, Keep keep) {
@@ -78,7 +73,8 @@ Result<> dropRefs(const Path& repository, const std::string& prefix) {
   if (!prefix.ends_with('/') || !checkHiddenRef(prefix + "x")) {
     return invalid("{} is not a folder of refs under refs/t3/.", shown(prefix));
   }
-  T3_LET(commonDir, gitOutput(repository, {"rev-parse", "--path-format=absolute", "--git-common-dir"}));
+  const Runner git = Runner{.folder = repository, .timeout = std::chrono::minutes(10)}.quiet();
+  T3_LET(commonDir, git.text({"rev-parse", "--path-format=absolute", "--git-common-dir"}));
   // git neither lists nor deletes a broken or locked ref. That leaves it those that have no file.
   std::error_code problem;
   if (const Path folder = Path(commonDir) / prefix; isFolder(folder)) {
@@ -87,13 +83,8 @@ Result<> dropRefs(const Path& repository, const std::string& prefix) {
   if (problem) {
     return fail(ErrorCode::Internal, "Cannot delete the refs under {}: {}.", prefix, problem.message());
   }
-  GitCall call = quietCall();
-  T3_LET(commands, gitOutputWith(repository, {"for-each-ref", "--format=delete %(refname)", prefix}, call));
-  if (!commands.empty()) {
-    call.run.input = commands + "\n";
-    T3_TRY(gitOutputWith(repository, {"update-ref", "--no-deref", "--stdin"}, call));
-  }
-  return {};
+  T3_LET(commands, git.bytes({"for-each-ref", "--format=delete %(refname)", prefix}));
+  return commands.empty() ? Result<>() : git.run({"update-ref", "--no-deref", "--stdin"}, commands);
 }
 
 } // namespace t3::git

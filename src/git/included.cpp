@@ -30,7 +30,9 @@ Result<std::string> readIncludeList(const Path& source) {
     return invalid("{} is not a file, nor a link to one.", list.string());
   }
   T3_LET(bytes, readFile(list, maxIncludeListBytes));
-  return editedText(bytes);
+  std::string text = editedText(bytes);
+  return text.contains('\0') ? invalid("{} is not UTF-8. Save it as UTF-8.", list.string())
+                             : Result<std::string>(std::move(text));
 }
 
 Result<std::set<std::string>> ignoredAmong(const Path& top, Names paths) {

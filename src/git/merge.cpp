@@ -111,15 +111,13 @@ private:
     T3_LET(root, commitOf(base, {}));
     T3_LET(left, commitOf(ours, {root}));
     T3_LET(right, commitOf(theirs, {root}));
-    GitCall call = quietCall();
     // An excerpt cannot tell whether a whole folder was renamed.
-    call.settings.insert(call.settings.end(), {"merge.directoryRenames=false", "merge.renormalize=false"});
-    T3_LET(finished,
-           runGitWith(git_.folder,
-                      {"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", left, right},
-                      call));
+    const Runner git = git_.with({"merge.directoryRenames=false", "merge.renormalize=false"});
+    T3_LET(
+        finished,
+        git.finish({"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", left, right}, "", 1));
     const Names fields = splitAtNul(finished.output);
-    if (finished.status.signal != 0 || finished.status.code > 1 || fields.empty()) {
+    if (fields.empty()) {
       return gitFailure(finished);
     }
     conflicts_.insert(fields.begin() + 1, std::find(fields.begin(), fields.end(), ""));

@@ -42,12 +42,24 @@ void addBelow(const std::string& folder, const Names& paths, Names& all) {
   }
 }
 
-Names splitLines(std::string_view text) {
+Names splitLines(std::string_view text, char end) {
   Names lines;
   for (std::size_t at = 0; at < text.size(); at += lines.back().size() + 1) {
-    lines.emplace_back(text.substr(at, text.find('\n', at) - at));
+    lines.emplace_back(text.substr(at, text.find(end, at) - at));
   }
   return lines;
+}
+
+Names splitAtNul(std::string_view text) {
+  return splitLines(text, '\0');
+}
+
+std::string joinWithNul(const Names& fields) {
+  std::string text;
+  for (const std::string& field : fields) {
+    text.append(field).push_back('\0');
+  }
+  return text;
 }
 
 Path realPath(const Path& path) {

@@ -21,7 +21,12 @@ void addBelow(const std::string& folder, const Names& paths, Names& all);
 /// As git reads a path from a line, or a value from its configuration.
 std::string inQuotes(std::string_view text);
 
-Names splitLines(std::string_view text);
+/// The last one need not have its `end`.
+Names splitLines(std::string_view text, char end = '\n');
+/// The fields of `-z` output.
+Names splitAtNul(std::string_view text);
+/// Input for `-z --stdin`.
+std::string joinWithNul(const Names& fields);
 
 /// With symlinks resolved as far as the path exists, and no slash at the end.
 Path realPath(const Path& path);

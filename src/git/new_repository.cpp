@@ -2,13 +2,13 @@
 #include "folders.hpp"
 #include "names.hpp"
 
+#include "t3/base/form.hpp"
 #include "t3/base/text.hpp"
 #include "t3/git/branches.hpp"
 
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 
 namespace t3::git {
 namespace {
@@ -42,19 +42,6 @@ SplitUrl splitUrl(const std::string& url) {
       .bare = front + url.substr(at + 1), .site = front + url.substr(at + 1, end - at - 1), .login = login};
 }
 
-std::string percentDecoded(const std::string& text) {
-  std::string decoded;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    unsigned char byte = 0;
-    const char* digits = text.data() + at + 1;
-    const bool escaped = text[at] == '%' && at + 2 < text.size() &&
-                         std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    decoded += escaped ? static_cast<char>(byte) : text[at];
-    at += escaped ? 2 : 0;
-  }
-  return decoded;
-}
-
 /// Hands git the login through its environment, so that it is in no argument and no file.
 Runner withLogin(Runner git, const SplitUrl& url) {
   if (!url.login) {
@@ -62,12 +49,12 @@ Runner withLogin(Runner git, const SplitUrl& url) {
   }
   const std::size_t colon = url.login->find(':');
   const std::string key = "credential." + url.site + ".helper=";
-  git.variables["T3_GIT_USER"] = percentDecoded(url.login->substr(0, colon));
+  git.variables["T3_GIT_USER"] = percentDecode(url.login->substr(0, colon));
   if (colon == std::string::npos) {
     // The user's own helpers come first, and may know this name's password.
     git.options.push_back("--config-env=credential." + url.site + ".username=T3_GIT_USER");
   } else {
-    git.variables["T3_GIT_PASSWORD"] = percentDecoded(url.login->substr(colon + 1));
+    git.variables["T3_GIT_PASSWORD"] = percentDecode(url.login->substr(colon + 1));
     git = git.with({key});
   }
   return git.with(

@@ -1,6 +1,7 @@
-#include "program.hpp"
+// Starting the `git` program, and reading why it failed.
 
 #include "names.hpp"
+#include "runner.hpp"
 #include "sandbox/commands.hpp"
 
 #include "t3/base/text.hpp"
@@ -73,26 +74,32 @@ std::string withoutCredentials(std::string line) {
 
 } // namespace
 
-Result<process::Finished> runGit(const Path& folder, const Names& arguments, Duration timeout) {
-  return runGitWith(folder, arguments, {.run = {.timeout = timeout}});
-}
-
-Result<process::Finished> runGitWith(const Path& folder, const Names& arguments, const GitCall& call) {
-  process::Command command{.argv = {"git"}, .cwd = folder, .environment = call.variables};
+Result<process::Finished> Runner::finish(const Names& arguments, const std::string& input,
+                                         int highestCode) const {
+  Names words = options;
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  process::Command command{.argv = {"git"}, .cwd = folder, .environment = variables};
   command.environment.merge(gitEnvironment());
-  T3_LET(settings, confinedFilters(folder, arguments, command.environment));
-  settings.insert(settings.begin(), call.settings.begin(), call.settings.end());
-  for (const std::string& setting : settings) {
+  T3_LET(filters, confinedFilters(folder, words, command.environment));
+  filters.insert(filters.begin(), settings.begin(), settings.end());
+  for (const std::string& setting : filters) {
     command.argv.insert(command.argv.end(), {"-c", setting});
   }
   if (HookGuard::inForce()) {
     command.argv.insert(command.argv.end(), {"-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"});
   }
-  command.argv.insert(command.argv.end(), arguments.begin(), arguments.end());
-  T3_LET(finished, process::run(command, call.run));
+  command.argv.insert(command.argv.end(), words.begin(), words.end());
+  T3_LET(finished, process::run(command, {input, timeout, maxOutputBytes}));
   if (finished.timedOut) {
     return fail(ErrorCode::OperationFailed, "git {} did not finish within {:g} s.", arguments.front(),
-                std::chrono::duration<double>(call.run.timeout).count());
+                std::chrono::duration<double>(timeout).count());
+  }
+  if (finished.output.size() >= maxOutputBytes) {
+    return fail(ErrorCode::TooLarge, "git {} printed more than {} MiB. Ignore or remove what is generated.",
+                arguments.front(), maxOutputBytes >> 20U);
+  }
+  if (finished.status.signal != 0 || finished.status.code > highestCode) {
+    return gitFailure(finished);
   }
   return std::move(finished);
 }
@@ -111,48 +118,6 @@ std::unexpected<Error> gitFailure(const process::Finished& finished) {
     return fail(ErrorCode::OperationFailed, "git {}.", process::describe(finished.status));
   }
   return fail(ErrorCode::OperationFailed, "git said \"{}\".", ellipsize(oneLine(trim(said)), 400));
-}
-
-Result<std::string> gitOutput(const Path& folder, const Names& arguments, Duration timeout) {
-  return gitOutputWith(folder, arguments, {.run = {.timeout = timeout}});
-}
-
-Result<std::string> gitOutputWith(const Path& folder, const Names& arguments, const GitCall& call) {
-  T3_LET(finished, runGitWith(folder, arguments, call));
-  if (!finished.status.succeeded()) {
-    return gitFailure(finished);
-  }
-  if (finished.output.size() >= call.run.maxOutputBytes) {
-    return fail(ErrorCode::TooLarge, "git {} printed more than {} MiB. Ignore or remove what is generated.",
-                arguments.front(), call.run.maxOutputBytes >> 20U);
-  }
-  if (finished.output.ends_with('\n')) {
-    finished.output.pop_back();
-  }
-  return std::move(finished.output);
-}
-
-GitCall quietCall() {
-  // Filters may download, and a list may name a million files.
-  return {.settings = {"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.logAllRefUpdates=false"},
-          .run = {.timeout = std::chrono::minutes(10), .maxOutputBytes = 64U << 20U}};
-}
-
-Names splitAtNul(std::string_view text) {
-  Names fields;
-  while (!text.empty()) {
-    text.remove_prefix(
-        std::min(fields.emplace_back(text.substr(0, text.find('\0'))).size() + 1, text.size()));
-  }
-  return fields;
-}
-
-std::string joinWithNul(const Names& fields) {
-  std::string text;
-  for (const std::string& field : fields) {
-    text.append(field).push_back('\0');
-  }
-  return text;
 }
 
 } // namespace t3::git

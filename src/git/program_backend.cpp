@@ -1,5 +1,4 @@
 #include "names.hpp"
-#include "program.hpp"
 #include "runner.hpp"
 
 namespace t3::git {
@@ -7,18 +6,18 @@ namespace {
 
 class ProgramBackend final : public Backend {
 public:
-  explicit ProgramBackend(Path folder) : folder_(std::move(folder)) {}
+  explicit ProgramBackend(Path folder) : git_{.folder = std::move(folder), .timeout = localTimeout} {}
 
   [[nodiscard]] Result<std::optional<Checkout>> checkout() const override {
     // One path per call, since a path may hold a line end.
-    const auto gitDir = gitOutput(folder_, {"rev-parse", "--absolute-git-dir"});
+    const auto gitDir = git_.text({"rev-parse", "--absolute-git-dir"});
     if (!gitDir) {
       if (gitDir.error().message.contains("not a git repository")) {
         return std::nullopt;
       }
       return std::unexpected(gitDir.error());
     }
-    T3_LET(commonDir, gitOutput(folder_, {"rev-parse", "--path-format=absolute", "--git-common-dir"}));
+    T3_LET(commonDir, git_.text({"rev-parse", "--path-format=absolute", "--git-common-dir"}));
     T3_LET(top, topOf(*gitDir));
     T3_LET(head, symbolicTarget("HEAD"));
     return Checkout{.top = realPath(top),
@@ -34,11 +33,11 @@ public:
   }
 
   [[nodiscard]] Result<OptionalName> symbolicTarget(const std::string& ref) const override {
-    return runner().lookUp({"symbolic-ref", "--quiet", "--", ref});
+    return git_.lookUp({"symbolic-ref", "--quiet", "--", ref});
   }
 
   [[nodiscard]] Result<OptionalName> commitOf(const std::string& revision) const override {
-    return runner().commitOf(revision);
+    return git_.commitOf(revision);
   }
 
   [[nodiscard]] Result<Names> reflogMessages(const std::string& ref) const override {
@@ -46,23 +45,21 @@ public:
   }
 
 private:
-  [[nodiscard]] Runner runner() const { return {.folder = folder_, .timeout = localTimeout}; }
-
   [[nodiscard]] Result<Path> topOf(const Path& gitDir) const {
-    if (auto top = gitOutput(folder_, {"rev-parse", "--show-toplevel"})) {
+    if (auto top = git_.text({"rev-parse", "--show-toplevel"})) {
       return *top;
     }
     // The repository is bare, or the folder is inside its git folder.
-    T3_LET(bare, gitOutput(folder_, {"rev-parse", "--is-bare-repository"}));
+    T3_LET(bare, git_.text({"rev-parse", "--is-bare-repository"}));
     return bare == "false" && gitDir.filename() == ".git" ? gitDir.parent_path() : gitDir;
   }
 
   [[nodiscard]] Result<Names> lines(const Names& arguments) const {
-    T3_LET(output, gitOutput(folder_, arguments));
+    T3_LET(output, git_.text(arguments));
     return splitLines(output);
   }
 
-  Path folder_;
+  Runner git_;
 };
 
 } // namespace

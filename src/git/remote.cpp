@@ -2,7 +2,6 @@
 
 #include "folders.hpp"
 #include "names.hpp"
-#include "program.hpp"
 #include "runner.hpp"
 
 #include "t3/process/platform.hpp"
@@ -59,7 +58,8 @@ Result<bool> Remote::fetch(const std::string& branch) const {
 }
 
 Result<OptionalName> Remote::defaultBranch() const {
-  T3_LET(listing, gitOutput(repository.top, {"ls-remote", "--symref", "--", name, "HEAD"}, timeout));
+  T3_LET(listing, Runner{.folder = repository.top, .timeout = timeout}.text(
+                      {"ls-remote", "--symref", "--", name, "HEAD"}));
   for (const std::string& line : splitLines(listing)) {
     if (const auto target = after("ref: " + branchPrefix, line); target && target->ends_with("\tHEAD")) {
       return target->substr(0, target->find('\t'));

@@ -11,8 +11,6 @@
 
 namespace t3::git {
 
-namespace fs = std::filesystem;
-
 namespace {
 
 /// A sandbox cannot make a `.git` on the way to its folder, as there is one with no HEAD. It can still fill
@@ -102,10 +100,8 @@ RepositoryHandle openIfLibraryCanRead(const Path& folder) {
 
 std::vector<WorktreeEntry> worktreeEntries(const Path& commonDir) {
   std::vector<WorktreeEntry> entries;
-  std::error_code problem;
-  for (fs::directory_iterator at(commonDir / "worktrees", problem); at != fs::directory_iterator();
-       at.increment(problem)) {
-    WorktreeEntry& entry = entries.emplace_back(WorktreeEntry{.folder = at->path()});
+  for (const Path& folder : childrenOf(commonDir / "worktrees").value_or(std::vector<Path>())) {
+    WorktreeEntry& entry = entries.emplace_back(WorktreeEntry{.folder = folder});
     // The path of the worktree's .git file, which may be relative to the entry.
     const std::string link = readFile(entry.folder / "gitdir", 8192).value_or("");
     if (!trim(link).empty()) {

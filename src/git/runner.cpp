@@ -1,29 +1,14 @@
 #include "runner.hpp"
 
+#include "names.hpp"
+
 #include <algorithm>
 #include <array>
 
 namespace t3::git {
 namespace {
 
-/// The index of a few million files.
-constexpr std::size_t maxOutputBytes = 512U << 20U;
 constexpr unsigned maxWorkers = 8;
-
-Result<process::Finished> start(const Runner& git, const Names& arguments, const std::string& input) {
-  Names all = git.options;
-  all.insert(all.end(), arguments.begin(), arguments.end());
-  T3_LET(finished,
-         runGitWith(git.folder, all,
-                    {.settings = git.settings,
-                     .variables = git.variables,
-                     .run = {.input = input, .timeout = git.timeout, .maxOutputBytes = maxOutputBytes}}));
-  if (finished.output.size() >= maxOutputBytes) {
-    return fail(ErrorCode::TooLarge, "The output of git {} is past the limit of {} MiB.", arguments.front(),
-                maxOutputBytes >> 20U);
-  }
-  return std::move(finished);
-}
 
 std::string withoutLineEnd(std::string text) {
   if (text.ends_with('\n')) {
@@ -45,8 +30,8 @@ Result<std::string> Runner::text(const Names& arguments, const std::string& inpu
 }
 
 Result<std::string> Runner::bytes(const Names& arguments, const std::string& input) const {
-  T3_LET(finished, start(*this, arguments, input));
-  return finished.status.succeeded() ? Result<std::string>(std::move(finished.output)) : gitFailure(finished);
+  T3_LET(finished, finish(arguments, input, 0));
+  return std::move(finished.output);
 }
 
 Result<Names> Runner::fields(const Names& arguments, const std::string& input) const {
@@ -55,12 +40,9 @@ Result<Names> Runner::fields(const Names& arguments, const std::string& input) c
 }
 
 Result<OptionalName> Runner::lookUp(const Names& arguments, const std::string& input) const {
-  T3_LET(finished, start(*this, arguments, input));
-  if (finished.status.succeeded()) {
-    return withoutLineEnd(std::move(finished.output));
-  }
-  return finished.status.signal == 0 && finished.status.code == 1 ? Result<OptionalName>()
-                                                                  : gitFailure(finished);
+  T3_LET(finished, finish(arguments, input, 1));
+  return finished.status.succeeded() ? OptionalName(withoutLineEnd(std::move(finished.output)))
+                                     : std::nullopt;
 }
 
 Result<OptionalName> Runner::commitOf(const std::string& revision) const {
@@ -82,6 +64,10 @@ Runner Runner::with(const Names& more) const {
   Runner git = *this;
   git.settings.insert(git.settings.end(), more.begin(), more.end());
   return git;
+}
+
+Runner Runner::quiet() const {
+  return with({"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.logAllRefUpdates=false"});
 }
 
 Runner Runner::onIndex(const Path& index) const {

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "program.hpp"
+#include "backend.hpp"
+
+#include "t3/process/command.hpp"
 
 #include <chrono>
 #include <string>
@@ -8,7 +10,10 @@
 
 namespace t3::git {
 
-/// Runs `git` in one folder. Unless a method says otherwise, an exit code other than 0 is an error.
+inline constexpr Duration localTimeout = std::chrono::minutes(1);
+
+/// Runs `git` in one folder, with no way to prompt. Unless a method says otherwise, an exit code other than 0
+/// is an error.
 struct Runner {
   Path folder;
   /// Each is "name=value", and overrides the user's configuration.
@@ -18,7 +23,12 @@ struct Runner {
   process::Environment variables;
   /// Filters may download, and hooks may build.
   Duration timeout = std::chrono::minutes(30);
+  /// Output that fills this is TooLarge. It holds the index of a few million files.
+  std::size_t maxOutputBytes = 512U << 20U;
 
+  /// Exit codes up to `highestCode` are no error.
+  [[nodiscard]] Result<process::Finished> finish(const Names& arguments, const std::string& input,
+                                                 int highestCode) const;
   [[nodiscard]] Result<> run(const Names& arguments, const std::string& input = {}) const;
   /// The output, less the last line end.
   [[nodiscard]] Result<std::string> text(const Names& arguments, const std::string& input = {}) const;
@@ -33,6 +43,9 @@ struct Runner {
   [[nodiscard]] Result<Path> gitDir() const;
 
   [[nodiscard]] Runner with(const Names& more) const;
+  /// For work that the user's tools are not to notice: no hook or file monitor runs, and no reflog is
+  /// started.
+  [[nodiscard]] Runner quiet() const;
   /// Works on another index, which is whole and plain whatever the configuration says.
   [[nodiscard]] Runner onIndex(const Path& index) const;
   /// What it writes is on the disk when it ends.
@@ -40,6 +53,9 @@ struct Runner {
   /// Writes files on several cores, unless the user chose how many.
   [[nodiscard]] Runner inParallel() const;
 };
+
+/// What a failed command said, on one line and without credentials.
+std::unexpected<Error> gitFailure(const process::Finished& finished);
 
 /// A commit of t3d's own, which no ref points at yet.
 Result<std::string> commitTree(Runner git, const std::string& tree, const Names& parents,

@@ -151,9 +151,9 @@ std::optional<Path> submoduleAt(const Path& folder, const std::string& path) {
 }
 
 Runner quietlyIn(const Path& folder) {
-  return {.folder = folder,
-          .settings = quietCall().settings,
-          .variables = {{"GIT_CEILING_DIRECTORIES", folder.parent_path().string()}}};
+  const Runner git{.folder = folder,
+                   .variables = {{"GIT_CEILING_DIRECTORIES", folder.parent_path().string()}}};
+  return git.quiet();
 }
 
 } // namespace t3::git

@@ -21,11 +21,12 @@ Result<Workbench> benchWith(const Path& top, const std::string& commit) {
   return std::move(bench);
 }
 
-/// Calls git as if the working files were in `folder`.
-GitCall callWithFilesIn(const Workbench& bench, const Path& folder, std::string input) {
-  GitCall call = bench.call(std::move(input));
-  call.variables.insert({{"GIT_DIR", bench.gitDir.string()}, {"GIT_WORK_TREE", folder.string()}});
-  return call;
+/// Runs git as if the working files were in `folder`.
+Runner withFilesIn(const Workbench& bench, const Path& folder) {
+  Runner git = bench.runner();
+  git.folder = folder;
+  git.variables.insert({{"GIT_DIR", bench.gitDir.string()}, {"GIT_WORK_TREE", folder.string()}});
+  return git;
 }
 
 /// Which of the paths are ignored, going by the .gitignore files under `folder`.
@@ -35,11 +36,8 @@ Result<std::set<std::string>> ignoredUnder(const Workbench& bench, const Path& f
     // A colon at the start would mean something to git.
     input += "./" + path + '\0';
   }
-  T3_LET(finished, runGitWith(folder, {"check-ignore", "--no-index", "-z", "--stdin"},
-                              callWithFilesIn(bench, folder, input)));
-  if (finished.status.signal != 0 || finished.status.code > 1) {
-    return gitFailure(finished);
-  }
+  T3_LET(finished,
+         withFilesIn(bench, folder).finish({"check-ignore", "--no-index", "-z", "--stdin"}, input, 1));
   std::set<std::string> ignored;
   for (const std::string& path : splitAtNul(finished.output)) {
     ignored.insert(path.substr(2));
@@ -182,11 +180,10 @@ Result<> stageFiles(const SwapSection& section, const Path& folder) {
     (file.raw.empty() ? filtered : raw).push_back(path);
   }
   // git takes attributes from the working files if it can, and filters may be scripts among those.
-  const Path& files = section.changesAttributes ? folder : section.top;
-  GitCall call = callWithFilesIn(bench, files, joinWithNul(filtered));
-  call.variables[stagingMark] = folder.parent_path().string();
-  T3_TRY(
-      gitOutputWith(files, {"checkout-index", "--prefix=" + folder.string() + "/", "-z", "--stdin"}, call));
+  Runner git = withFilesIn(bench, section.changesAttributes ? folder : section.top);
+  git.variables[stagingMark] = folder.parent_path().string();
+  T3_TRY(git.run({"checkout-index", "--prefix=" + folder.string() + "/", "-z", "--stdin"},
+                 joinWithNul(filtered)));
   for (std::size_t at = 0; at < raw.size(); at += blobsPerRead) {
     T3_TRY(stageRaw(section, std::span(raw).subspan(at, std::min(blobsPerRead, raw.size() - at)), folder));
   }

@@ -54,16 +54,16 @@ Result<Workbench> Workbench::open(const Path& top) {
                    .scratch = std::move(scratch)};
 }
 
-GitCall Workbench::call(std::string input) const {
-  GitCall made = quietCall();
+Runner Workbench::runner() const {
   // These keep the index a plain list. The last would refuse a file for its line ends.
-  made.settings.insert(made.settings.end(),
-                       {"core.splitIndex=false", "index.sparse=false", "core.sparseCheckout=false",
-                        "core.untrackedCache=false", "core.safecrlf=false"});
-  made.variables = {{"GIT_INDEX_FILE", indexFile().string()},
-                    {"GIT_CEILING_DIRECTORIES", top.parent_path().string()}};
-  made.run.input = std::move(input);
-  return made;
+  const Runner git{.folder = top,
+                   .settings = {"core.splitIndex=false", "index.sparse=false", "core.sparseCheckout=false",
+                                "core.untrackedCache=false", "core.safecrlf=false"},
+                   .variables = {{"GIT_INDEX_FILE", indexFile().string()},
+                                 {"GIT_CEILING_DIRECTORIES", top.parent_path().string()}},
+                   .timeout = std::chrono::minutes(10),
+                   .maxOutputBytes = 64U << 20U};
+  return git.quiet();
 }
 
 Names foldersAbove(const std::string& path) {

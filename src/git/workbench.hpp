@@ -1,6 +1,6 @@
 #pragma once
 
-#include "program.hpp"
+#include "runner.hpp"
 
 namespace t3::git {
 
@@ -36,9 +36,9 @@ struct Workbench {
   static Result<Workbench> open(const Path& top);
 
   [[nodiscard]] Path indexFile() const { return scratch.path() / "index"; }
-  [[nodiscard]] GitCall call(std::string input = {}) const;
-  [[nodiscard]] Result<std::string> git(const Names& arguments, std::string input = {}) const {
-    return gitOutputWith(top, arguments, call(std::move(input)));
+  [[nodiscard]] Runner runner() const;
+  [[nodiscard]] Result<std::string> git(const Names& arguments, const std::string& input = {}) const {
+    return runner().text(arguments, input);
   }
 
   Path top;

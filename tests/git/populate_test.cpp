@@ -76,6 +76,9 @@ TEST_CASE(".worktreeinclude may be UTF-16 or a link, and fails if it cannot be r
       ln -s ../nowhere .worktreeinclude)");
   CHECK_THAT(errorOf(populateWorktree(box.repo, box.tree, Submodules::None)).message,
              Contains("is not a file"));
+  box.sh("echo .env | iconv -t UTF-16LE > ../unmarked; ln -sf ../unmarked .worktreeinclude");
+  CHECK_THAT(errorOf(populateWorktree(box.repo, box.tree, Submodules::None)).message,
+             Contains("Save it as UTF-8"));
   box.sh("ln -sf ../list .worktreeinclude");
   must(populateWorktree(box.repo, box.tree, Submodules::None));
   CHECK(pathExists(box.tree / ".env"));

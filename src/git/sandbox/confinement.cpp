@@ -139,10 +139,9 @@ bool revealRepository(Mounts& mounts, const Path& folder) {
 bool isAsStaged(const Path& file) {
   // The repository may be a sandbox's work, so git must not fetch what it lacks.
   const Runner git{.folder = file.parent_path(),
-                   .settings = quietCall().settings,
                    .variables = {{"GIT_ALLOW_PROTOCOL", ""}},
                    .timeout = std::chrono::seconds(10)};
-  const auto staged = git.bytes({"cat-file", "blob", ":./" + file.filename().string()});
+  const auto staged = git.quiet().bytes({"cat-file", "blob", ":./" + file.filename().string()});
   return staged && process::UntrustedFolder(git.folder).read(file.filename(), staged->size()) == *staged;
 }
 
