@@ -1,49 +1,32 @@
 #include "t3/base/edited_text.hpp"
 
-#include <array>
-#include <bit>
+#include <boost/locale/encoding_utf.hpp>
 
 namespace t3 {
 namespace {
 
-void appendUtf8(std::string& text, unsigned point) {
-  const unsigned tailBytes = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-  constexpr std::array<unsigned, 4> leads{0x00, 0xC0, 0xE0, 0xF0};
-  text += static_cast<char>(leads.at(tailBytes) | (point >> (6 * tailBytes)));
-  for (unsigned left = tailBytes; left > 0; --left) {
-    text += static_cast<char>(0x80U | ((point >> (6 * (left - 1))) & 0x3FU));
-  }
-}
-
-/// Half of a surrogate pair comes out as invalid UTF-8, and is reported as that.
-std::string fromUtf16(std::string_view bytes, std::endian order) {
-  const std::size_t highByte = order == std::endian::big ? 0 : 1;
+/// What is not whole UTF-16 stays as it is, so its reader reports it as not UTF-8.
+std::string fromUtf16(std::string_view bytes, std::size_t highByte) {
+  namespace conv = boost::locale::conv;
   const auto byteAt = [&](std::size_t at) -> unsigned { return static_cast<unsigned char>(bytes[at]); };
-  const auto unitAt = [&](std::size_t at) {
-    return at + 1 < bytes.size() ? (byteAt(at + highByte) << 8U) | byteAt(at + 1 - highByte) : 0U;
-  };
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 2) {
-    unsigned point = unitAt(at);
-    if ((point & 0xFC00U) == 0xD800 && (unitAt(at + 2) & 0xFC00U) == 0xDC00) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3FFU) << 10U) + (unitAt(at) & 0x3FFU);
-    }
-    appendUtf8(text, point);
+  std::u16string units;
+  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
+    units += static_cast<char16_t>((byteAt(at + highByte) << 8U) | byteAt(at + 1 - highByte));
   }
-  return text;
+  try {
+    return bytes.size() % 2 == 0 ? conv::utf_to_utf<char>(units, conv::stop) : std::string(bytes);
+  } catch (const conv::conversion_error&) {
+    return std::string(bytes);
+  }
 }
 
 } // namespace
 
 std::string toUtf8(std::string_view bytes) {
-  std::string text(bytes);
-  // JSON starts with an ASCII character, so a zero byte shows UTF-16 that has no mark.
-  if (bytes.starts_with("\xFF\xFE") || bytes.find('\0') == 1) {
-    text = fromUtf16(bytes, std::endian::little);
-  } else if (bytes.starts_with("\xFE\xFF") || bytes.starts_with('\0')) {
-    text = fromUtf16(bytes, std::endian::big);
-  }
+  const bool isLittleEndian = bytes.starts_with("\xFF\xFE");
+  std::string text = isLittleEndian || bytes.starts_with("\xFE\xFF")
+                         ? fromUtf16(bytes, isLittleEndian ? 1 : 0)
+                         : std::string(bytes);
   constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
   while (text.starts_with(byteOrderMark)) {
     text.erase(0, byteOrderMark.size());

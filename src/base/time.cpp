@@ -3,6 +3,7 @@
 #include "t3/base/files.hpp"
 #include "t3/base/text.hpp"
 
+#include <absl/time/time.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -18,60 +19,6 @@ const char* testClockFile() {
   static const char* const file =
       std::getenv("T3_TEST_CLOCK"); // NOLINT(concurrency-mt-unsafe): nothing sets it.
   return file;
-}
-
-class Scanner {
-public:
-  explicit Scanner(std::string_view text) : rest_(text) {}
-
-  bool skip(char expected) {
-    const bool found = rest_.starts_with(expected);
-    rest_.remove_prefix(found ? 1 : 0);
-    return found;
-  }
-
-  bool digits(std::size_t count, unsigned& out) {
-    if (rest_.size() < count ||
-        std::from_chars(rest_.data(), rest_.data() + count, out).ptr != rest_.data() + count) {
-      return false;
-    }
-    rest_.remove_prefix(count);
-    return true;
-  }
-
-  [[nodiscard]] bool done() const { return rest_.empty(); }
-
-private:
-  std::string_view rest_;
-};
-
-Duration readFraction(Scanner& scanner) {
-  unsigned total = 0;
-  unsigned digit = 0;
-  if (scanner.skip('.')) {
-    for (unsigned weight = 100; scanner.digits(1, digit); weight /= 10) {
-      total += digit * weight;
-    }
-  }
-  return Duration(total);
-}
-
-std::optional<minutes> readOffset(Scanner& scanner) {
-  if (scanner.skip('Z')) {
-    return minutes(0);
-  }
-  const bool behind = scanner.skip('-');
-  unsigned hour = 0;
-  unsigned minute = 0;
-  if (!(behind || scanner.skip('+')) || !scanner.digits(2, hour)) {
-    return std::nullopt;
-  }
-  scanner.skip(':');
-  if (!scanner.digits(2, minute) || hour > 23 || minute > 59) {
-    return std::nullopt;
-  }
-  const minutes offset = hours(hour) + minutes(minute);
-  return behind ? -offset : offset;
 }
 
 struct Unit {
@@ -120,22 +67,11 @@ std::string formatTime(Time time) {
 }
 
 Result<Time> parseTime(std::string_view text) {
-  Scanner in(text);
-  unsigned y = 0;
-  unsigned mo = 0;
-  unsigned d = 0;
-  unsigned h = 0;
-  unsigned mi = 0;
-  unsigned s = 0;
-  if (in.digits(4, y) && in.skip('-') && in.digits(2, mo) && in.skip('-') && in.digits(2, d) &&
-      in.skip('T') && in.digits(2, h) && in.skip(':') && in.digits(2, mi) &&
-      (!in.skip(':') || in.digits(2, s))) {
-    const Duration fraction = readFraction(in);
-    const auto offset = readOffset(in);
-    const year_month_day date{year(static_cast<int>(y)), month(mo), day(d)};
-    if (offset && in.done() && date.ok() && h < 24 && mi < 60 && s < 60) {
-      return sys_days(date) + hours(h) + minutes(mi) + seconds(s) + fraction - *offset;
-    }
+  // Abseil would also take a year of any length, and "infinite-future". The seconds may be left out.
+  if (absl::Time time; text.size() > 16 && text[4] == '-' && text[10] == 'T' &&
+                       absl::ParseTime(text[16] == ':' ? absl::RFC3339_full : "%Y-%m-%dT%H:%M%Ez",
+                                       {text.data(), text.size()}, &time, nullptr)) {
+    return Time(Duration(absl::ToUnixMillis(time)));
   }
   return invalid("\"{}\" is not a time. Write it like 2026-11-01T10:00:00Z.", ellipsize(text, 40));
 }

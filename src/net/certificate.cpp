@@ -8,7 +8,6 @@
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
-#include <charconv>
 #include <memory>
 
 namespace t3::net {
@@ -132,19 +131,11 @@ Result<std::string> fingerprintOf(const std::string& pem) {
 
 std::optional<std::string> pinOf(std::string_view fingerprint) {
   std::string digest(32, '\0');
-  if (fingerprint.size() != 2 * digest.size()) {
-    return std::nullopt;
-  }
-  for (char& byte : digest) {
-    unsigned char value = 0;
-    const char* const first = fingerprint.data();
-    if (std::from_chars(first, first + 2, value, 16).ptr != first + 2) {
-      return std::nullopt;
-    }
-    byte = static_cast<char>(value);
-    fingerprint.remove_prefix(2);
-  }
-  return std::string(pinPrefix) + toBase64(digest);
+  std::size_t size = 0;
+  const int decoded = OPENSSL_hexstr2buf_ex(reinterpret_cast<unsigned char*>(digest.data()), digest.size(),
+                                            &size, std::string(fingerprint).c_str(), '\0');
+  return decoded == 1 && size == digest.size() ? std::optional(std::string(pinPrefix) + toBase64(digest))
+                                               : std::nullopt;
 }
 
 Result<std::string> pinnedKeyOf(const std::string& pem) {

@@ -43,6 +43,11 @@ Result<Curl> openCurl() {
   find(curl.multiRemoveHandle, "curl_multi_remove_handle");
   find(curl.multiSocketAction, "curl_multi_socket_action");
   find(curl.multiInfoRead, "curl_multi_info_read");
+  find(curl.url, "curl_url");
+  find(curl.urlCleanup, "curl_url_cleanup");
+  find(curl.urlSet, "curl_url_set");
+  find(curl.urlGet, "curl_url_get");
+  find(curl.free, "curl_free");
   if (!complete || globalInit(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
     return fail(ErrorCode::Internal, "{} does not work. Install it again.", curlFile);
   }

@@ -25,6 +25,11 @@ struct Curl {
   decltype(&curl_multi_remove_handle) multiRemoveHandle;
   decltype(&curl_multi_socket_action) multiSocketAction;
   decltype(&curl_multi_info_read) multiInfoRead;
+  decltype(&curl_url) url;
+  decltype(&curl_url_cleanup) urlCleanup;
+  decltype(&curl_url_set) urlSet;
+  decltype(&curl_url_get) urlGet;
+  decltype(&curl_free) free;
 };
 
 /// Loads the library at the first call that succeeds, and for good. Any thread may call it.

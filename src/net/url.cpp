@@ -1,43 +1,35 @@
 #include "t3/net/url.hpp"
 
-#include "t3/base/text.hpp"
+#include "curl_library.hpp"
 
-#include <algorithm>
-#include <charconv>
+#include <memory>
 
 namespace t3::net {
 
 Result<Url> parseUrl(std::string_view text) {
-  const std::size_t schemeEnd = text.find("://");
-  const std::string scheme = lowerAscii(text.substr(0, schemeEnd));
-  if (schemeEnd == std::string_view::npos || (scheme != "http" && scheme != "https")) {
-    return invalid("The URL has no known scheme. Start it with http:// or https://.");
+  T3_LET(curl, loadCurl());
+  const std::unique_ptr<CURLU, decltype(curl->urlCleanup)> parsed(curl->url(), curl->urlCleanup);
+  const auto part = [&](CURLUPart which, const std::string& before = "") {
+    char* found = nullptr;
+    curl->urlGet(parsed.get(), which, &found, 0);
+    const std::unique_ptr<char, decltype(curl->free)> owned(found, curl->free);
+    return found == nullptr ? "" : before + found;
+  };
+  const bool isUrl =
+      curl->urlSet(parsed.get(), CURLUPART_URL, std::string(text).c_str(), CURLU_PATH_AS_IS) == CURLUE_OK;
+  const std::string scheme = part(CURLUPART_SCHEME);
+  // libcurl takes one to three slashes after the scheme, and stops at a NUL.
+  if (!isUrl || (scheme != "http" && scheme != "https") || text.contains('\0') ||
+      text.find_first_not_of(":/", scheme.size()) != scheme.size() + 3 ||
+      !part(CURLUPART_USER, "@").empty()) {
+    return invalid("The URL is not valid. Write it like http://127.0.0.1:3773 or https://example.com/path, "
+                   "with no space or user name.");
   }
-  if (std::ranges::any_of(text, [](unsigned char byte) { return byte <= ' ' || byte == 0x7F; })) {
-    return invalid("The URL holds a space or a control character. Percent-encode it.");
-  }
-  text = text.substr(0, text.find('#')).substr(schemeEnd + 3);
-  const std::string_view authority = text.substr(0, text.find_first_of("/?"));
-  const std::string_view target = text.substr(authority.size());
-  Url url{.secure = scheme == "https", .authority = std::string(authority)};
-  url.target = (target.starts_with('/') ? "" : "/") + std::string(target);
-  url.port = url.secure ? 443 : 80;
-
-  std::string_view host = authority;
-  if (const std::size_t colon = host.rfind(':'); colon != std::string_view::npos && !host.ends_with(']')) {
-    const char* end = host.data() + host.size();
-    const auto [stop, problem] = std::from_chars(host.data() + colon + 1, end, url.port);
-    if (problem != std::errc{} || stop != end || url.port == 0) {
-      return invalid("The URL has a bad port. Give a number from 1 to 65535.");
-    }
-    host = host.substr(0, colon);
-  }
-  const bool bracketed = host.starts_with('[') && host.ends_with(']');
-  url.host = bracketed ? host.substr(1, host.size() - 2) : host;
-  if (url.host.empty() || url.host.find_first_of(bracketed ? "@[]" : "@[]:") != std::string::npos) {
-    return invalid("The URL has a bad host. Write it like http://127.0.0.1:3773, with no user name.");
-  }
-  return url;
+  const std::string host = part(CURLUPART_HOST);
+  return Url{.secure = scheme == "https",
+             .authority = host + part(CURLUPART_PORT, ":"),
+             .host = host.starts_with('[') ? host.substr(1, host.size() - 2) : host,
+             .target = part(CURLUPART_PATH) + part(CURLUPART_QUERY, "?")};
 }
 
 } // namespace t3::net

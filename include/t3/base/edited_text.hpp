@@ -7,7 +7,7 @@
 
 namespace t3 {
 
-/// From UTF-8 or UTF-16, without a byte order mark.
+/// From UTF-8, or from UTF-16 if a byte order mark says so. The mark is dropped.
 std::string toUtf8(std::string_view bytes);
 
 /// Makes each line end `\n`. The text keeps its length, so the CR of a CRLF becomes a space.
