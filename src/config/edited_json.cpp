@@ -71,22 +71,11 @@ Result<> checkEncoding(const std::string& text) {
 }
 
 /// Learns where parsing stops. The parser's own message quotes the input, which may be a secret.
-struct ErrorFinder : nlohmann::json_sax<Json> {
+struct ErrorFinder : nlohmann::detail::json_sax_acceptor<Json> {
   std::size_t offset = 0;
 
-  bool null() override { return true; }
-  bool boolean(bool) override { return true; }
-  bool number_integer(number_integer_t) override { return true; }
-  bool number_unsigned(number_unsigned_t) override { return true; }
-  bool number_float(number_float_t, const string_t&) override { return true; }
-  bool string(string_t&) override { return true; }
-  bool binary(binary_t&) override { return true; }
-  bool start_object(std::size_t) override { return true; }
-  bool key(string_t&) override { return true; }
-  bool end_object() override { return true; }
-  bool start_array(std::size_t) override { return true; }
-  bool end_array() override { return true; }
-  bool parse_error(std::size_t bytesRead, const std::string&, const Json::exception&) override {
+  // NOLINTNEXTLINE(readability-identifier-naming): the parser calls it by this name.
+  bool parse_error(std::size_t bytesRead, const std::string& /*token*/, const Json::exception& /*error*/) {
     offset = bytesRead - 1;
     return false;
   }

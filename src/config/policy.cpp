@@ -1,9 +1,9 @@
 #include "t3/config/policy.hpp"
 
-#include "setting.hpp"
+#include "declare.hpp"
 
 #include "t3/base/hash.hpp"
-#include "t3/base/names.hpp"
+#include "t3/base/text.hpp"
 #include "t3/config/edited_json.hpp"
 #include "t3/config/provider_names.hpp"
 #include "t3/config/settings.hpp"
@@ -21,30 +21,17 @@ namespace {
 constexpr std::array programKeys{"binaryPath", "launchArgs",    "homePath",       "command",
                                  "launcher",   "launcherShell", "launcherRemote", "launcherProgram"};
 
-Result<> checkKeys(const Setting& object, std::initializer_list<std::string_view> known) {
-  T3_LET(names, object.names());
-  for (const std::string& name : names) {
-    if (std::ranges::find(known, name) == known.end()) {
-      const auto nearest = nearestName(name, {known.begin(), known.end()});
-      return object.at(name).mustBe(fmt::format("left out{}. The keys there are {}",
-                                                nearest ? ", or written " + *nearest : "",
-                                                fmt::join(known, ", ")));
-    }
-  }
-  return {};
-}
-
 Result<> checkSettings(const Setting& settings) {
   T3_LET(paths, settings.names());
   for (const std::string& path : paths) {
     bool locked = false;
-    T3_TRY(checkKeys(settings.at(path), {"value", "locked"}));
+    T3_TRY(settings.at(path).checkKeys({"value", "locked"}));
     T3_TRY(settings.at(path).at("locked").readInto(locked));
     if (path.starts_with("observability") || std::ranges::count(split(path, '.'), "") > 0 ||
         split(path, '.').size() > 8) {
       return settings.at(path).mustBe("the path of a setting that a policy can hold");
     }
-    if (!settings.at(path).has("value")) {
+    if (!settings.at(path).json.contains("value")) {
       return settings.at(path).at("value").mustBe("set");
     }
   }
@@ -55,9 +42,9 @@ Result<> checkInstances(const Setting& instances) {
   T3_LET(drivers, instances.names());
   for (const std::string& driver : drivers) {
     bool locked = false;
-    T3_TRY(checkKeys(instances.at(driver),
-                     {"locked", "enabled", "displayName", "environment", "config", "maxConcurrent",
-                      "memoryMax", "binaryPath", "launchArgs", "homePath"}));
+    T3_TRY(instances.at(driver).checkKeys({"locked", "enabled", "displayName", "environment", "config",
+                                           "maxConcurrent", "memoryMax", "binaryPath", "launchArgs",
+                                           "homePath"}));
     T3_TRY(instances.at(driver).at("locked").readInto(locked));
     T3_TRY(instances.at(driver).at("config").checkObject());
   }
@@ -66,18 +53,16 @@ Result<> checkInstances(const Setting& instances) {
 
 Result<> readPolicyLimits(const Setting& limits, Policy& policy) {
   T3_TRY(
-      checkKeys(limits, {"maxRuntimeMode", "providers", "clients", "webhookTasks", "connect", "previewTunnel",
-                         "browserCookieImport", "worktreeLayoutCommands", "telemetry", "updates"}));
-  T3_TRY(checkKeys(limits.at("providers"), {"allowedDrivers", "instances"}));
-  T3_TRY(checkKeys(limits.at("updates"), {"mode", "feedUrl", "allowNightly"}));
+      limits.checkKeys({"maxRuntimeMode", "providers", "clients", "webhookTasks", "connect", "previewTunnel",
+                        "browserCookieImport", "worktreeLayoutCommands", "telemetry", "updates"}));
+  T3_TRY(limits.at("providers").checkKeys({"allowedDrivers", "instances"}));
+  T3_TRY(limits.at("updates").checkKeys({"mode", "feedUrl", "allowNightly"}));
   T3_TRY(checkInstances(limits.at("providers").at("instances")));
   // Elsewhere null means "not set", but a template that left a limit out must not lift it.
-  for (const auto& [holder, name] :
-       {std::pair{limits, "maxRuntimeMode"}, std::pair{limits, "providers"}, std::pair{limits, "clients"},
-        std::pair{limits, "webhookTasks"}, std::pair{limits, "connect"},
-        std::pair{limits.at("providers"), "allowedDrivers"}}) {
-    T3_TRY(holder.has(name) && !holder.at(name).isSet() ? holder.at(name).mustBe("given a value, or left out")
-                                                        : Result<>());
+  for (const Setting& limit :
+       {limits.at("maxRuntimeMode"), limits.at("providers"), limits.at("clients"), limits.at("webhookTasks"),
+        limits.at("connect"), limits.at("providers").at("allowedDrivers")}) {
+    T3_TRY(limit.isNull ? limit.mustBe("given a value, or left out") : Result<>());
   }
   // t3d has none of these features.
   for (const char* name : {"previewTunnel", "browserCookieImport", "worktreeLayoutCommands", "telemetry"}) {
@@ -230,15 +215,13 @@ Result<Policy> parsePolicy(std::string_view text, const Path& source) {
   const auto read = [&]() -> Result<Policy> {
     T3_LET(json, parseEditedJson(text));
     T3_TRY(checkKeysAreUnique(text));
-    const Setting root(json, "");
-    T3_TRY(checkKeys(root, {"$schema", "schemaVersion", "organization", "supportUrl", "settings", "limits"}));
-    T3_LET(organization, root.at("organization").text());
-    T3_LET(supportUrl, root.at("supportUrl").text());
-    if (member(json, "schemaVersion") != 1 || !organization) {
-      return organization ? root.at("schemaVersion").mustBe("1") : root.at("organization").mustBe("set");
-    }
-    Policy policy{.identity =
-                      PolicyIdentity{source.string(), oneLine(*organization), toHex(sha256(dumpJson(json)))},
+    const Setting root{json};
+    T3_TRY(root.checkKeys({"$schema", "schemaVersion", "organization", "supportUrl", "settings", "limits"}));
+    T3_LET(organization, trimmedText().required("set").read(root.at("organization")));
+    T3_LET(supportUrl, trimmedText().read(root.at("supportUrl")));
+    T3_TRY(member(json, "schemaVersion") == 1 ? Result<>() : root.at("schemaVersion").mustBe("1"));
+    Policy policy{.identity = PolicyIdentity{source.string(), oneLine(organization.value()),
+                                             toHex(sha256(dumpJson(json)))},
                   .supportUrl = supportUrl,
                   .document = std::make_shared<const Json>(json)};
     T3_TRY(checkSettings(root.at("settings")));

@@ -1,5 +1,3 @@
-#include "worktree_settings.hpp"
-
 #include "t3/config/edited_json.hpp"
 #include "t3/config/settings.hpp"
 

@@ -2,6 +2,7 @@
 
 #include "handlers.hpp"
 
+#include "t3/config/schema.hpp"
 #include "t3/ops/views.hpp"
 
 namespace t3::ops {
@@ -44,10 +45,15 @@ Reply<PreferencesUpdate> preferencesUpdate(Call& call, const PreferencesUpdate::
   co_return co_await preferences(call, std::move(changes));
 }
 
+Reply<SettingsSchema> describeSettings(Call& /*call*/) {
+  co_return SettingsSchema::Result{config::settingsSchema()};
+}
+
 } // namespace
 
 Handlers preferenceHandlers() {
-  return {serve<EnvironmentRead, preferencesRead>(), serve<PreferencesUpdate, preferencesUpdate>()};
+  return {serve<EnvironmentRead, preferencesRead>(), serve<PreferencesUpdate, preferencesUpdate>(),
+          serve<SettingsSchema, describeSettings>()};
 }
 
 } // namespace t3::ops

@@ -1,6 +1,7 @@
 #include "support/helpers.hpp"
 
 #include "t3/config/layout.hpp"
+#include "t3/config/schema.hpp"
 #include "t3/config/settings.hpp"
 
 #include <nlohmann/json.hpp>
@@ -90,8 +91,6 @@ TEST_CASE("a file reads the same however it was saved") {
            "\xEF\xBB\xBF" + clean,
            bytesOf(u"\uFEFF" + wide, false),
            bytesOf(u"\uFEFF" + wide, true),
-           bytesOf(wide, false),
-           bytesOf(wide, true),
            "{\r\n// it's \"mine\r\n" + entry + "\r\n}\r\n",
            "{\r// caf\xE9\r" + entry + "\r}",
            "/* a\n b */{" + entry + R"(, "x": [1, /**/ ], // last)" + "\n} // end",
@@ -99,6 +98,40 @@ TEST_CASE("a file reads the same however it was saved") {
     CAPTURE(text);
     CHECK(must(parseSettings(text)).threadDefaults.branchNamePrefix == "é€😀//a/*,}\"x");
   }
+}
+
+TEST_CASE("UTF-16 that has no byte order mark, or is broken, is refused with the cause") {
+  const std::u16string halfPair = u"\uFEFF{\"branchNamePrefix\": \"" + std::u16string(1, 0xD83D) + u"a\"}";
+  for (const std::string& text : {bytesOf(u"{}", false), bytesOf(u"{}", true), bytesOf(halfPair, false),
+                                  bytesOf(u"\uFEFF{}", true) + "x"}) {
+    CHECK_THAT(problemOf(text), Contains("Save the file as UTF-8"));
+  }
+}
+
+TEST_CASE("the schema has each key's type, limits and default, and says which a project can override") {
+  const Json keys = settingsSchema()["properties"];
+  const Json& agents = keys.at("limits").at("properties").at("workingAgents");
+  CHECK(agents.at("type") == Json::array({"integer", "null"}));
+  CHECK(agents.at("minimum") == 1);
+  CHECK(agents.at("default") == Limits{}.workingAgents);
+  CHECK(keys.at("sidebarAutoSettleAfterDays").at("default") == 7);
+  CHECK(keys.at("relay").at("required") == Json::array({"url", "token"}));
+  const Json& ofProject = keys.at("projectSettingsOverrides").at("additionalProperties").at("properties");
+  for (const auto& [name, schema] : keys.items()) {
+    CAPTURE(name);
+    CHECK(flagAt(schema, "x-perProject") == ofProject.contains(name));
+  }
+}
+
+TEST_CASE("a project's sandbox entries add to the general ones") {
+  const Settings settings = must(parseSettings(R"({"sandbox": {"hosts": ["A.test"], "env": ["KEY"]},
+    "projectSettingsOverrides": {"p": {"sandbox": {"hosts": ["https://b.test/x"]}, "branchNamePrefix": "/"}},
+    "branchNamePrefix": "me", "loadBalancingWeights": {"a": " Prefer", "b": 7}})"));
+  CHECK(settings.threadDefaults.sandbox.hosts == Words{"a.test"});
+  CHECK(settings.defaultsFor({"p"}).sandbox.hosts == Words{"a.test", "b.test"});
+  CHECK(settings.defaultsFor({"p"}).sandbox.env == Words{"KEY"});
+  CHECK(settings.defaultsFor({"p"}).branchNamePrefix == "me");
+  CHECK(settings.loadBalancingWeights == std::map<std::string, std::int64_t>{{"a", 100}, {"b", 7}});
 }
 
 TEST_CASE("nothing, and null, mean the defaults") {
@@ -157,6 +190,14 @@ TEST_CASE("a bad value names its key and what is valid, and is not quoted") {
       {R"({"publicUrl": "box.test"})", "publicUrl must be a URL"},
       {R"({"agentOrigin": "ftp://box.test"})", "agentOrigin must be a URL"},
       {R"({"notifications": {"url": "http://a.test"}})", "notifications must be an array."},
+      {R"({"approvalRules": [{"comand": "hunter2", "decision": "allow"}]})",
+       "approvalRules.0.comand must be left out, or written command."},
+      {R"({"approvalRules": [{"command": "hunter2"}]})", "approvalRules.0.decision must be one of"},
+      {R"({"sandbox": {"write": [" "]}})", "sandbox.write.0 must be a path"},
+      {R"({"relay": {"token": "hunter2"}})", "relay.url must be a URL that starts with https://."},
+      {R"({"loadBalancingWeights": {"a": 101}})", "loadBalancingWeights.a must be a number from 0 to 100"},
+      {R"({"providerInstances": {"a": {"config": {"launcherShell": true}}}})",
+       "a.config.launcher must be a command"},
       {withLaunchArgs("--key 'hunter2"), "a.config.launchArgs must be shell words with every quote closed."},
       {withLaunchArgs(R"(--key "hunter2\")"), "every quote closed"},
   }));

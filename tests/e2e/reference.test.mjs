@@ -5,6 +5,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { fetchJson } from "./harness/http.mjs";
 import { assertRefused, scenario } from "./harness/scenario.mjs";
+import { settingsPage } from "./reference/settings.mjs";
 
 const docs = new URL("../../docs/", import.meta.url);
 const update = "T3_UPDATE_TABLE=1 tests/run reference";
@@ -46,6 +47,10 @@ scenario("the references in the manual are those of this binary", async (world) 
 This page is generated from \`GET /api/v1/openapi.json\`, which also has each argument's bounds.
 [Operations](operations.md) says how to call them.
 ${sections.join("")}`);
+});
+
+scenario("the table of settings is that of this binary", async (world) => {
+  assertPage("settings-reference.md", settingsPage((await world.json(["call", "settings_schema"])).schema));
 });
 
 test("every link in the manual leads to a page and a heading", () => {

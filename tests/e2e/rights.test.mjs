@@ -66,6 +66,7 @@ const tools = [
   ["server_restart", "- - - -"],
   ["server_status", "- Y - Y"],
   ["server_stop", "- - - -"],
+  ["settings_schema", "- Y - Y"],
   ["t3_background_wait", "- - - Y", () => ({ taskIds: ["none"] }), "thread_credential_required"],
   ["t3_environment_link", "- - - Y"],
   ["t3_environment_links", "- Y - Y"],

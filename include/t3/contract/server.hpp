@@ -81,4 +81,10 @@ struct PreferencesUpdate {
   using Result = PreferencesView;
 };
 
+struct SettingsSchema {
+  static constexpr Spec spec{"settings_schema", "Gives the JSON Schema of settings.json.", Right::Read};
+  using Args = Nothing;
+  T3_RECORD(Result, (Json, schema, anyObject));
+};
+
 } // namespace t3::contract
