@@ -281,8 +281,8 @@ Result<Snapshot> captureCheckout(const Path& top, const std::optional<Earlier>& 
   T3_LET(bench, Workbench::open(top));
   T3_LET(writer, CommitWriter::open(bench));
   auto snapshot = takeSnapshot(bench, writer, earlier);
-  for (int attempt = 1;
-       attempt < maxAttempts && !snapshot && snapshot.error().message.starts_with("git said"); ++attempt) {
+  for (int attempt = 1; attempt < maxAttempts && !snapshot && isFault(snapshot.error(), Fault::Explained);
+       ++attempt) {
     snapshot = takeSnapshot(bench, writer, earlier);
   }
   return snapshot;

@@ -54,11 +54,11 @@ Result<> addWorktree(const Repository& repository, const Path& path, const Names
                   files == Files::None || needsKeys ? "--no-checkout" : "--checkout", path.string()};
   arguments.insert(arguments.end(), target.begin(), target.end());
   const Descriptor adding = lockEntries(repository, LOCK_SH);
-  const auto added = runnerFor(path, repository.checkout().top).inParallel().run(arguments);
+  auto added = runnerFor(path, repository.checkout().top).inParallel().run(arguments);
   // Git takes back a checkout that fails, and unlocks a whole one before it runs the hook.
   if (const auto entry = added ? std::nullopt : entryOf(repository, path);
       entry && !isPresent(*entry / "locked")) {
-    return fail(added.error().code, "the project's post-checkout hook failed: {}", added.error().message);
+    added.error().message.insert(0, "the project's post-checkout hook failed: ");
   }
   T3_TRY(added);
   if (!needsKeys) {

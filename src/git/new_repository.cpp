@@ -88,7 +88,7 @@ Result<> clone(const std::string& url, const Path& destination) {
   }
   // git cleans up too, unless it was killed or only the checkout failed. A folder that it found taken is
   // another clone's.
-  if (!cloned.error().message.contains("already exists")) {
+  if (!isFault(cloned.error(), Fault::AlreadyExists)) {
     for (const Path& child : childrenOf(path).value_or(std::vector<Path>())) {
       T3_TRY(removeTree(child));
     }

@@ -38,6 +38,23 @@ constexpr std::array redirections{"GIT_ALTERNATE_OBJECT_DIRECTORIES",
                                   "GIT_SHALLOW_FILE",
                                   "GIT_WORK_TREE"};
 
+constexpr auto faultSigns = std::to_array<std::pair<std::string_view, Fault>>({
+    {".lock", Fault::Contended},
+    {"cannot lock", Fault::Contended},
+    {"could not lock", Fault::Contended},
+    // These three: another worktree was being added or removed at that moment.
+    {"/commondir", Fault::Contended},
+    {".git/worktrees/", Fault::Contended},
+    {"could not create directory of", Fault::Contended},
+    {"not a git repository", Fault::NotARepository},
+    {"couldn't find remote ref", Fault::NoSuchRemoteRef},
+    {"already exists", Fault::AlreadyExists},
+    {"[rejected]", Fault::PushRejected},
+    // While it writes files, git does not say why it cannot.
+    {"unable to write", Fault::DiskFull},
+    {"No space left", Fault::DiskFull},
+});
+
 process::Environment gitEnvironment() {
   process::Environment environment = process::currentEnvironment();
   for (const char* name : redirections) {
@@ -117,7 +134,12 @@ std::unexpected<Error> gitFailure(const process::Finished& finished) {
   if (trim(said).empty()) {
     return fail(ErrorCode::OperationFailed, "git {}.", process::describe(finished.status));
   }
-  return fail(ErrorCode::OperationFailed, "git said \"{}\".", ellipsize(oneLine(trim(said)), 400));
+  unsigned faults = std::to_underlying(Fault::Explained);
+  for (const auto& [sign, fault] : faultSigns) {
+    faults |= said.contains(sign) ? std::to_underlying(fault) : 0U;
+  }
+  return std::unexpected(Error{ErrorCode::OperationFailed,
+                               fmt::format("git said \"{}\".", ellipsize(oneLine(said), 400)), faults});
 }
 
 } // namespace t3::git

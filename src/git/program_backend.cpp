@@ -12,7 +12,7 @@ public:
     // One path per call, since a path may hold a line end.
     const auto gitDir = git_.text({"rev-parse", "--absolute-git-dir"});
     if (!gitDir) {
-      if (gitDir.error().message.contains("not a git repository")) {
+      if (isFault(gitDir.error(), Fault::NotARepository)) {
         return std::nullopt;
       }
       return std::unexpected(gitDir.error());

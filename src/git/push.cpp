@@ -95,9 +95,9 @@ Result<Pushed> push(const Path& checkout, const std::optional<std::string>& newS
                               .run({"push", "--quiet", "--set-upstream", "--recurse-submodules=check", "--",
                                     remote, ref + ":" + ref});
       !pushed) {
-    const std::string& cause = pushed.error().message;
-    return fail(pushed.error().code, "Pushing {} to {} failed: {} {}", shown(*branch), remote, cause,
-                cause.contains("[rejected]")
+    return fail(pushed.error().code, "Pushing {} to {} failed: {} {}", shown(*branch), remote,
+                pushed.error().message,
+                isFault(pushed.error(), Fault::PushRejected)
                     ? "The remote has commits that this branch lacks. Pull them, then push."
                     : "Check the remote and your access.");
   }

@@ -50,7 +50,7 @@ Result<bool> Remote::fetch(const std::string& branch) const {
         {"fetch", "--quiet", "--refmap=", "--no-tags", "--no-prune", "--no-recurse-submodules",
          "--no-write-fetch-head", "--no-auto-gc", "--", name, "+" + ref + ":" + trackingRef(branch)});
   });
-  if (fetched || fetched.error().message.contains("couldn't find remote ref")) {
+  if (fetched || isFault(fetched.error(), Fault::NoSuchRemoteRef)) {
     return fetched.has_value();
   }
   removeNewTemporaryPacks(packs, before);

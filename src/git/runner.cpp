@@ -3,7 +3,6 @@
 #include "names.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace t3::git {
 namespace {
@@ -104,13 +103,6 @@ Result<std::string> commitTree(Runner git, const std::string& tree, const Names&
   }
   return git.with({"i18n.commitEncoding=UTF-8"})
       .text(arguments, message.ends_with('\n') ? message : message + "\n");
-}
-
-bool wasContended(const Error& error) {
-  // The last three: another worktree was being added or removed at that moment.
-  constexpr std::array signs{".lock",      "cannot lock",     "could not lock",
-                             "/commondir", ".git/worktrees/", "could not create directory of"};
-  return std::ranges::any_of(signs, [&](const char* sign) { return error.message.contains(sign); });
 }
 
 } // namespace t3::git

@@ -54,6 +54,23 @@ struct Runner {
   [[nodiscard]] Runner inParallel() const;
 };
 
+/// What git's words say of a failure. Several can hold at once.
+enum class Fault : unsigned {
+  /// It gave some reason, and was not merely killed or too slow.
+  Explained = 1,
+  /// Another git process was in its way.
+  Contended = 2,
+  NotARepository = 4,
+  NoSuchRemoteRef = 8,
+  AlreadyExists = 16,
+  PushRejected = 32,
+  DiskFull = 64,
+};
+
+inline bool isFault(const Error& error, Fault fault) {
+  return (error.detail & std::to_underlying(fault)) != 0;
+}
+
 /// What a failed command said, on one line and without credentials.
 std::unexpected<Error> gitFailure(const process::Finished& finished);
 
@@ -61,14 +78,12 @@ std::unexpected<Error> gitFailure(const process::Finished& finished);
 Result<std::string> commitTree(Runner git, const std::string& tree, const Names& parents,
                                const std::string& message);
 
-/// Whether git failed because another git process was in its way.
-bool wasContended(const Error& error);
-
 /// Repeats a step that is safe to repeat, for about three seconds, while other git processes hold locks.
 template <class Step>
 auto patiently(const Step& step) {
   auto result = step();
-  for (Duration pause(50); !result && wasContended(result.error()) && pause.count() <= 1600; pause *= 2) {
+  for (Duration pause(50); !result && isFault(result.error(), Fault::Contended) && pause.count() <= 1600;
+       pause *= 2) {
     std::this_thread::sleep_for(pause);
     result = step();
   }

@@ -57,8 +57,9 @@ Result<> settleEarlierAttempt(const Repository& repository, const Path& path) {
 Result<> checkOut(const Attempt& attempt) {
   auto made = attempt.run();
   if (const auto undone = made ? Result<>() : attempt.undo(); !undone) {
-    return fail(ErrorCode::Internal, "{} Cleaning up failed too: {}", made.error().message,
-                undone.error().message);
+    made.error() = {ErrorCode::Internal,
+                    made.error().message + " Cleaning up failed too: " + undone.error().message,
+                    made.error().detail | undone.error().detail};
   }
   return made;
 }
@@ -96,11 +97,10 @@ Result<> createWorktree(const Path& repository, const WorktreeRequest& request) 
   for (const Path& parent : parents) {
     rmdir(parent.c_str());
   }
-  // While it writes files, git does not say why it cannot.
-  const std::string& cause = made.error().message;
-  const bool full = cause.contains("unable to write") || cause.contains("No space left");
-  return fail(made.error().code, "Making the worktree {} failed: {} {} and try again.", path.string(), cause,
-              full ? "The disk seems to be full. Free some space" : "Fix that");
+  return fail(made.error().code, "Making the worktree {} failed: {} {} and try again.", path.string(),
+              made.error().message,
+              isFault(made.error(), Fault::DiskFull) ? "The disk seems to be full. Free some space"
+                                                     : "Fix that");
 }
 
 } // namespace t3::git

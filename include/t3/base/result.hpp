@@ -57,6 +57,8 @@ T3_ENUM_NAMES(ErrorCode, "invalid_request", "orchestration_error", "unavailable"
 struct Error {
   ErrorCode code = ErrorCode::Internal;
   std::string message;
+  /// Bits that the module which made it can branch on, where the public code is too coarse.
+  unsigned detail = 0;
 };
 
 template <class T = void>
