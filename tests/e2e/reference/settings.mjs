@@ -28,7 +28,8 @@ function rowsOf({ properties = {}, required = [], items, additionalProperties },
 
 export const settingsPage = (schema) => `# Settings reference
 
-This page is generated from \`t3 call settings_schema\`. [Settings](settings.md) says where the file is and how it is read.
+This page is generated from \`t3 call settings_schema\`.
+[Settings](settings.md) says where the file is and how it is read.
 A key with no default is not set, or is an empty list.
 
 | Key | Values | Default | Per project | Meaning |
