@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { fetchJson } from "./harness/http.mjs";
 import { assertRefused, scenario } from "./harness/scenario.mjs";
 import { typeScriptOf } from "./harness/typescript.mjs";
+import { settingsPage } from "./reference/settings.mjs";
 
 const docs = new URL("../../docs/", import.meta.url);
 const update = "T3_UPDATE_TABLE=1 tests/run reference";
@@ -54,6 +55,10 @@ scenario("the app's types of the operations are those of this binary", async (wo
   await world.serve();
   const { body } = await fetchJson(`${world.runtime.origin}/api/v1/openapi.json?titles`);
   assertPage("../src/web/src/protocol/operations.ts", typeScriptOf(body));
+});
+
+scenario("the table of settings is that of this binary", async (world) => {
+  assertPage("settings-reference.md", settingsPage((await world.json(["call", "settings_schema"])).schema));
 });
 
 test("every link in the manual leads to a page and a heading", () => {
