@@ -19,10 +19,10 @@ function(t3_test_program name folder)
   t3_use_precompiled(${name} tests)
 endfunction()
 
-foreach(module base core process net git store config agent drivers auth engine)
+foreach(module base core process net git store config agent drivers auth engine workers)
   t3_test_program(${module}_tests ${module} t3_${module})
 endforeach()
-t3_test_program(simulation_tests simulation t3_engine)
+t3_test_program(simulation_tests simulation t3_workers)
 
 if(T3_SANITIZE MATCHES "fuzzer")
   add_executable(fuzz EXCLUDE_FROM_ALL fuzz/doors.cpp fuzz/targets.cpp)

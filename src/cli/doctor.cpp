@@ -358,10 +358,13 @@ private:
     } else if (textAt(*status, "version") != T3_VERSION) {
       note("daemon", Verdict::Warning, "It is version {}, and this t3 is " T3_VERSION ". Run `t3 restart`.",
            textAt(*status, "version"));
-    } else if (const auto problem = optionalTextAt(member(*status, "relay"), "problem")) {
-      note("daemon", Verdict::Warning, "{}", *problem);
     } else {
       note("daemon", Verdict::Ok, "It runs at {}.", textAt(*status, "origin"));
+      for (const Json& worker : arrayAt(*status, "failingWorkers")) {
+        const std::string& job = textAt(worker, "job");
+        note("workers", Verdict::Warning, "A job of the {}{} is failing, and is being tried again. {}",
+             textAt(worker, "name"), job.empty() ? "" : " (" + job + ")", textAt(worker, "problem"));
+      }
     }
   }
 

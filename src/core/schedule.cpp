@@ -90,35 +90,6 @@ void closeFiring(Firing& firing, FiringStatus status, std::optional<std::string>
   firing.windowKey.reset();
 }
 
-void noteSent(Schedule& task, Firing& firing, ThreadId threadId, RunId runId, Time now) {
-  if (task.threadMode != ThreadMode::NewThread) {
-    task.threadId = threadId;
-  }
-  task.lastRunAt = now;
-  task.lastRunId = runId;
-  task.lastRunStatus = LastRun::Running;
-  task.lastRunError.reset();
-  ++task.runCount;
-  if (firing.kind == FiringKind::Manual && std::holds_alternative<Interval>(task.trigger)) {
-    reschedule(task, now);
-  }
-  firing.status = FiringStatus::Running;
-  firing.threadId = std::move(threadId);
-  firing.runId = std::move(runId);
-  firing.startedAt = now;
-  firing.prompt.reset();
-  firing.windowKey.reset();
-}
-
-void noteRefused(Schedule& task, Firing& firing, const std::string& why, Time now) {
-  task.lastRunAt = now;
-  task.lastRunStatus = LastRun::Failed;
-  task.lastRunError = why;
-  ++task.runCount;
-  firing.threadId = task.threadId;
-  closeFiring(firing, FiringStatus::Failed, why, now);
-}
-
 void noteEnded(Firing& firing, const Run& run, Time now) {
   const FiringStatus status = run.status == RunStatus::Completed ? FiringStatus::Completed
                               : run.status == RunStatus::Failed  ? FiringStatus::Failed

@@ -102,10 +102,9 @@ Async<Result<Applied>> applyChild(Engine& engine, store::ThreadRecord parent, Th
   if (!source.worktree) {
     co_return invalid("The task never began, so there is nothing to apply.");
   }
-  const Project* project = engine.findProject(parent.thread.projectId);
-  const Path folder =
-      workingFolder(parent.thread, parent.control, project != nullptr ? project->workspaceRoot : "");
-  T3_CO_LET(checkout, co_await engine.loop().offload(Pool::Git, {}, [&] { return git::locate(folder); }));
+  const Path folder = engine.folderOf(parent);
+  T3_CO_LET(checkout,
+            co_await engine.loop().runGit(GitPool::Lookups, folder, [&] { return git::locate(folder); }));
   if (!checkout || checkout->commonDir != plan.repository) {
     co_return invalid("Your folder is not in the task's repository. Look at its branch, {}, instead.",
                       plan.branch);
@@ -131,8 +130,8 @@ Async<Result<Applied>> applyChild(Engine& engine, store::ThreadRecord parent, Th
   };
   T3_CO_LET(changed, co_await changeFiles(engine, std::move(request)));
   // Without it, the next apply only finds more conflicts.
-  std::ignore = co_await engine.loop().offload(
-      Pool::Git, {}, [&] { return git::keepSnapshot(checkout->top, brought, appliedRef); });
+  std::ignore = co_await engine.loop().runGit(
+      GitPool::Files, checkout->top, [&] { return git::keepSnapshot(checkout->top, brought, appliedRef); });
   applied.files = std::move(changed.files);
   applied.warnings = std::move(changed.intent.warnings);
   applied.leftOut.resize(std::min(applied.leftOut.size(), maxNamedPaths));

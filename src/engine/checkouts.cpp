@@ -10,12 +10,6 @@ namespace {
 using namespace core;
 using namespace std::chrono_literals;
 
-Async<Result<Accepted>> give(Engine& engine, const ThreadId& id, Input input) {
-  Command command{.threadId = id, .reachesDeleted = true};
-  command.inputs.push_back(std::move(input));
-  return engine.dispatch(std::move(command));
-}
-
 /// Gives its size.
 Result<std::uint64_t> examine(const git::OwnWorktree& worktree, const RemovalOptions& options) {
   if (options.keepUncommitted && isFolder(worktree.path)) {
@@ -52,14 +46,6 @@ git::OwnWorktree ownWorktree(const ThreadId& threadId, const WorktreePlan& plan)
           .madeBranch = plan.madeBranch};
 }
 
-Result<git::Base> resolvePlan(const Path& checkout, const WorktreePlan& plan) {
-  T3_TRY(git::checkNewBranch(checkout, plan.branch));
-  T3_LET(base, git::resolveBase(checkout, {plan.baseRef, plan.startFromOrigin}));
-  // A name that t3d makes up has a random part.
-  T3_TRY(plan.branchWasNamed ? git::checkRemotesLack(checkout, plan.branch, base) : Result<>());
-  return std::move(base);
-}
-
 std::optional<std::string> branchAt(const Path& top) {
   const auto checkout = git::locate(top).value_or(std::nullopt);
   std::error_code ignored;
@@ -91,7 +77,7 @@ Async<Result<std::optional<store::ThreadRecord>>> awaitCheckpoints(Engine& engin
 }
 
 Async<Result<store::ThreadRecord>> stopIdleAgent(Engine& engine, ThreadId id) {
-  T3_CO_TRY(co_await give(engine, id, StopIdleAgent{}));
+  T3_CO_TRY(co_await engine.give(id, StopIdleAgent{}));
   T3_CO_LET(quiet, co_await awaitThread(
                        engine, id,
                        [](const ThreadState& state) {
@@ -125,7 +111,8 @@ Async<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner,
   if (other) {
     co_return invalid("Thread {} shares that worktree. Archive or delete it first.", other->value);
   }
-  T3_CO_LET(size, co_await engine.loop().offload(Pool::Git, {}, [&] { return examine(worktree, options); }));
+  T3_CO_LET(size, co_await engine.loop().runGit(GitPool::Files, worktree.repository,
+                                                [&] { return examine(worktree, options); }));
   T3_CO_TRY(co_await awaitCheckpoints(engine, id));
   const auto hold = engine.holdCheckout(id, plan.path);
   T3_CO_TRY(hold);
@@ -165,8 +152,8 @@ Async<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner,
 Async<Result<std::uint64_t>> discardSavedCaches(Engine& engine, store::ThreadRecord owner, bool dryRun) {
   const ThreadId& id = owner.thread.id;
   const git::OwnWorktree worktree = ownWorktree(id, owner.control.worktree.value());
-  T3_CO_LET(caches,
-            co_await engine.loop().offload(Pool::Git, {}, [&] { return git::cachesSetAside(worktree); }));
+  T3_CO_LET(caches, co_await engine.loop().runGit(GitPool::Files, worktree.repository,
+                                                  [&] { return git::cachesSetAside(worktree); }));
   if (caches.empty()) {
     co_return 0;
   }
@@ -178,18 +165,19 @@ Async<Result<std::uint64_t>> discardSavedCaches(Engine& engine, store::ThreadRec
       co_return 0;
     }
     // First, so that a restore runs the setup again whatever is left of them.
-    T3_CO_TRY(co_await give(engine, id, WorktreeSaved{.discardsFiles = true}));
+    T3_CO_TRY(co_await engine.give(id, WorktreeSaved{.discardsFiles = true}));
   }
-  co_return co_await engine.loop().offload(Pool::Chores, {}, [&]() -> Result<std::uint64_t> {
-    std::uint64_t bytes = 0;
-    for (const Path& cache : caches) {
-      bytes += git::diskUse(cache);
-      if (!dryRun) {
-        std::filesystem::remove_all(cache);
-      }
-    }
-    return bytes;
-  });
+  co_return co_await engine.loop().runGit(GitPool::Files, worktree.repository,
+                                          [&]() -> Result<std::uint64_t> {
+                                            std::uint64_t bytes = 0;
+                                            for (const Path& cache : caches) {
+                                              bytes += git::diskUse(cache);
+                                              if (!dryRun) {
+                                                std::filesystem::remove_all(cache);
+                                              }
+                                            }
+                                            return bytes;
+                                          });
 }
 
 } // namespace t3::engine

@@ -1,10 +1,7 @@
-#include "cleanup.hpp"
-#include "notifier.hpp"
-#include "resumer.hpp"
-#include "settler.hpp"
 #include "threads.hpp"
 
 #include "t3/base/log.hpp"
+#include "t3/core/project_rules.hpp"
 
 #include <algorithm>
 
@@ -47,6 +44,9 @@ Result<> checkTarget(const LiveThread& thread, const Command& command, const Sha
   const auto* creation = command.inputs.at(0).as<core::CreateThread>();
   if (creation != nullptr && !command.project && shared.findProject(creation->thread.projectId) == nullptr) {
     return fail(ErrorCode::ProjectNotFound, "The project is gone. `t3 project list` shows the projects.");
+  }
+  if (const auto& project = command.project) {
+    T3_TRY(core::checkRootFree(shared.projects, project->workspaceRoot, project->id));
   }
   if (creation == nullptr &&
       (state.thread.id != command.threadId || (state.thread.deletedAt && !command.reachesDeleted))) {
@@ -115,20 +115,8 @@ Result<> Engine::start() {
   if (!shared_->online) {
     return {};
   }
-  notifier_ = std::make_unique<Notifier>(*shared_);
-  settler_ = std::make_unique<Settler>(*shared_, *threads_);
-  cleaner_ = std::make_unique<Cleaner>(*this);
-  resumer_ = std::make_unique<Resumer>(*shared_, *threads_);
-  resumer_->wake();
-  notifier_->wake();
-  settler_->wake();
-  cleaner_->wake();
   shared_->onSettingsChange = [this] {
     loop().post([this] {
-      notifier_->wake();
-      settler_->wake();
-      cleaner_->wake();
-      resumer_->wake();
       threads_->fillPlaces();
       feed().publishProviders();
     });
@@ -270,31 +258,24 @@ Async<Result<Accepted>> Engine::dispatch(Command command) {
   co_return Accepted{std::move(receipt)};
 }
 
-Async<Result<Accepted>> Engine::putProject(core::Project project, std::optional<IdempotencyKey> key) {
-  T3_CO_LET(earlier, co_await recall(key));
-  if (earlier) {
-    co_return *earlier;
+Async<Result<>> Engine::give(core::ThreadId id, core::Input input) {
+  Command command{.threadId = std::move(id), .reachesDeleted = true};
+  command.inputs.push_back(std::move(input));
+  T3_CO_TRY(co_await dispatch(std::move(command)));
+  co_return Result<>();
+}
+
+Async<Result<>> Engine::commit(store::Batch batch, std::optional<IdempotencyKey> key, std::string subjectId) {
+  for (const core::Event& event : batch.events) {
+    shared_->putProject(std::get<core::ProjectEvent>(event.change).project);
   }
-  store::Receipt receipt{.subjectId = project.id.value};
-  store::Batch batch{.events = {shared_->putProject(std::move(project))},
-                     .receipt = receiptFor(key, receipt)};
-  T3_CO_LET(sequence, co_await shared_->journal.commit(std::move(batch)));
-  receipt.sequence = sequence;
-  co_return Accepted{std::move(receipt)};
-}
-
-Async<Result<>> Engine::saveCredentials(store::CredentialChanges changes) {
-  store::Batch batch{.credentials = std::move(changes)};
+  batch.receipt = receiptFor(key, {.subjectId = std::move(subjectId)});
   T3_CO_TRY(co_await shared_->journal.commit(std::move(batch)));
   co_return Result<>();
 }
 
-Async<Result<>> Engine::saveAutomation(std::shared_ptr<const store::AutomationChanges> changes,
-                                       std::optional<IdempotencyKey> key, std::string subjectId) {
-  store::Batch batch{.receipt = receiptFor(key, {.subjectId = std::move(subjectId)}),
-                     .automation = std::move(changes)};
-  T3_CO_TRY(co_await shared_->journal.commit(std::move(batch)));
-  co_return Result<>();
+Async<Result<git::Base>> Engine::resolvePlan(Path checkout, core::WorktreePlan plan) {
+  return threads_->git().resolve(std::move(checkout), std::move(plan));
 }
 
 Result<std::shared_ptr<void>> Engine::holdCheckout(const core::ThreadId& id, const std::string& top) {
@@ -388,6 +369,11 @@ const std::vector<core::Project>& Engine::projects() const {
 
 const core::Project* Engine::findProject(const core::ProjectId& id) const {
   return shared_->findProject(id);
+}
+
+std::string Engine::folderOf(const store::ThreadRecord& record) const {
+  const core::Project* project = findProject(record.thread.projectId);
+  return workingFolder(record.thread, record.control, project != nullptr ? project->workspaceRoot : "");
 }
 
 store::Reader& Engine::lookup() {

@@ -96,12 +96,8 @@ Result<Input> prepare(const ThreadId& id, const Site& site, const PrepareWorktre
         "move {} <folder>`.",
         plan.repository, site.project.id.value);
   }
-  if (!plan.baseCommit) {
-    T3_LET(base, resolvePlan(root, plan));
-    return BaseResolved{base.ref, base.commit, base.fetched};
-  }
   if (plan.stage == WorktreeStage::Planned) {
-    T3_TRY(git::createWorktree(root, {plan.path, plan.branch, *plan.baseCommit}));
+    T3_TRY(git::createWorktree(root, {plan.path, plan.branch, plan.baseCommit.value()}));
     return WorktreeMade{};
   }
   if (plan.stage == WorktreeStage::Removed) {
@@ -130,26 +126,83 @@ Result<Input> dropRefs(const ThreadId& id, const DropRefs& effect) {
 
 } // namespace
 
-void GitWork::run(const ThreadId& id, Kind kind, std::string lane, std::function<Result<Input>()> work,
+Async<Result<git::Base>> GitWork::fetchBase(const Path& checkout, const WorktreePlan& plan) {
+  const std::string key =
+      fmt::format("{}\n{}\n{}", plan.repository, plan.trusted, plan.baseRef.value_or("\n"));
+  for (;;) {
+    auto fetch = fetches_[key].lock();
+    if (!fetch) {
+      fetches_[key] = fetch = std::make_shared<Fetch>(Fetch{checkout});
+      spawn(shared_.loop.runGit(GitPool::Network, checkout, plan.repository,
+                                [checkout, plan] {
+                                  const git::HookGuard hooks(!plan.trusted);
+                                  return git::resolveBase(checkout, {plan.baseRef, true});
+                                }),
+            [this, key, fetch](Result<git::Base> base) {
+              // Through the loop, since a refusal comes before anyone waits.
+              shared_.loop.post([this, key, fetch, base = std::move(base)] {
+                fetches_.erase(key);
+                for (auto& done : fetch->waiting) {
+                  done(base);
+                }
+              });
+            });
+    }
+    const bool isFromHere = fetch->checkout == checkout;
+    const auto base = co_await Completion<Result<git::Base>>([&](Callback<Result<git::Base>> done) {
+      std::exchange(fetch, nullptr)->waiting.push_back(std::move(done));
+    });
+    // A base that did not come from the remote, such as HEAD, may differ between checkouts.
+    if (isFromHere || (base && base->fetched)) {
+      co_return base;
+    }
+  }
+}
+
+Async<Result<git::Base>> GitWork::resolve(Path checkout, WorktreePlan plan) {
+  Loop& loop = shared_.loop;
+  const auto checkBranch = [&] { return git::checkNewBranch(checkout, plan.branch); };
+  std::optional<git::Base> fetched;
+  if (plan.startFromOrigin) {
+    // A name that someone chose may well be taken, and that is said without a wait for the remote.
+    if (plan.branchWasNamed) {
+      T3_CO_TRY(co_await loop.runGit(GitPool::Lookups, checkout, checkBranch));
+    }
+    T3_CO_LET(base, co_await fetchBase(checkout, plan));
+    fetched = std::move(base);
+  }
+  const GitPool pool = fetched && plan.branchWasNamed ? GitPool::Network : GitPool::Lookups;
+  co_return co_await loop.runGit(pool, checkout, [&]() -> Result<git::Base> {
+    const git::HookGuard hooks(!plan.trusted);
+    T3_TRY(checkBranch());
+    T3_LET(base, fetched ? *fetched : git::resolveBase(checkout, {plan.baseRef}));
+    // A name that t3d makes up has a random part.
+    T3_TRY(plan.branchWasNamed ? git::checkRemotesLack(checkout, plan.branch, base) : Result<>());
+    return std::move(base);
+  });
+}
+
+Async<Result<Input>> GitWork::resolveAsInput(Path checkout, WorktreePlan plan) {
+  T3_CO_LET(base, co_await resolve(std::move(checkout), std::move(plan)));
+  co_return BaseResolved{base.ref, base.commit, base.fetched};
+}
+
+void GitWork::run(const ThreadId& id, Kind kind, Async<Result<Input>> work,
                   std::function<Input(const Error&)> failed, Notices notices) {
   // What a shutdown keeps from starting, or cuts short, is done by the next daemon.
   if (shared_.stopping || !running_.emplace(id, kind).second) {
     return;
   }
-  const Pool pool = kind == Kind::Checkpoint || kind == Kind::Inspect ? Pool::Snapshots
-                    : kind == Kind::Release                           ? Pool::Chores
-                                                                      : Pool::Git;
-  spawn(shared_.loop.offload(pool, std::move(lane), std::move(work)),
-        [this, id, kind, failed = std::move(failed), notices = std::move(notices)](Result<Input> result) {
-          for (const std::string& notice :
-               notices && !shared_.stopping ? *notices : std::vector<std::string>()) {
-            threads_.report(id, AgentSaid{Notice{notice}});
-          }
-          running_.erase({id, kind});
-          if (!shared_.stopping) {
-            threads_.report(id, result ? std::move(*result) : failed(result.error()));
-          }
-        });
+  spawn(std::move(work), [this, id, kind, failed = std::move(failed),
+                          notices = std::move(notices)](Result<Input> result) {
+    for (const std::string& notice : notices && !shared_.stopping ? *notices : std::vector<std::string>()) {
+      threads_.report(id, AgentSaid{Notice{notice}});
+    }
+    running_.erase({id, kind});
+    if (!shared_.stopping) {
+      threads_.report(id, result ? std::move(*result) : failed(result.error()));
+    }
+  });
 }
 
 void GitWork::start(const Thread& thread, const std::string& subdirectory, PrepareWorktree effect) {
@@ -168,15 +221,21 @@ void GitWork::start(const Thread& thread, const std::string& subdirectory, Prepa
     threads_.report(thread.id, WorktreeFailed{last.error().message});
     return;
   }
-  std::string lane = effect.plan.repository;
-  run(
-      thread.id, Kind::Prepare, std::move(lane),
-      [id = thread.id,
-       site = Site{*project, shared_.settings()->defaultsFor(project->id), subdirectory,
-                   hookSandboxOf({shared_.layout, *shared_.settings(), shared_.projects, thread}),
-                   thread.sandbox != Sandbox::None, *last},
-       effect = std::move(effect)] { return prepare(id, site, effect); },
-      [](const Error& error) { return WorktreeFailed{error.message}; });
+  const auto failed = [](const Error& error) { return WorktreeFailed{error.message}; };
+  if (!effect.plan.baseCommit && isFolder(project->workspaceRoot)) {
+    // A fetch may be shared, so the hooks of a thread with a sandbox are left out, and not run in that.
+    effect.plan.trusted = effect.plan.trusted && thread.sandbox == Sandbox::None;
+    run(thread.id, Kind::Prepare, resolveAsInput(project->workspaceRoot, std::move(effect.plan)), failed);
+    return;
+  }
+  const std::string repository = effect.plan.repository;
+  auto work = [id = thread.id,
+               site = Site{*project, shared_.settings()->defaultsFor(project->id), subdirectory,
+                           hookSandboxOf({shared_.layout, *shared_.settings(), shared_.projects, thread}),
+                           thread.sandbox != Sandbox::None, *last},
+               effect = std::move(effect)] { return prepare(id, site, effect); };
+  run(thread.id, Kind::Prepare, shared_.loop.runGit(GitPool::Files, repository, repository, std::move(work)),
+      failed);
 }
 
 void GitWork::start(const ThreadState& state, TakeCheckpoint effect) {
@@ -185,18 +244,18 @@ void GitWork::start(const ThreadState& state, TakeCheckpoint effect) {
     return failedCheckpoint(id, order, error);
   };
   const auto notices = std::make_shared<std::vector<std::string>>();
-  run(
-      id, Kind::Checkpoint, {},
-      [id, notices, isConfined = state.thread.sandbox != Sandbox::None, effect = std::move(effect),
-       worktree = worktreeSourceOf(*shared_.reader, state.thread, state.control)]() -> Result<Input> {
-        T3_TRY(worktree);
-        CheckpointTaken taken = takeCheckpoint(id, effect, *worktree);
-        if (taken.checkpoint && effect.order.runId && isConfined) {
-          *notices = git::takeSyncNotices(taken.checkpoint->checkout);
-        }
-        return taken;
-      },
-      failed, notices);
+  const Path folder = effect.order.folder;
+  auto work = [id, notices, isConfined = state.thread.sandbox != Sandbox::None, effect = std::move(effect),
+               worktree = worktreeSourceOf(*shared_.reader, state.thread, state.control)]() -> Result<Input> {
+    T3_TRY(worktree);
+    CheckpointTaken taken = takeCheckpoint(id, effect, *worktree);
+    if (taken.checkpoint && effect.order.runId && isConfined) {
+      *notices = git::takeSyncNotices(taken.checkpoint->checkout);
+    }
+    return taken;
+  };
+  run(id, Kind::Checkpoint, shared_.loop.runGit(GitPool::Snapshots, folder, std::move(work)), failed,
+      notices);
 }
 
 void GitWork::start(const ThreadState& state, const InspectChange& effect) {
@@ -204,38 +263,37 @@ void GitWork::start(const ThreadState& state, const InspectChange& effect) {
     return;
   }
   const Project* project = shared_.findProject(state.thread.projectId);
-  InspectionRequest request{
-      {state.thread, state.control},
-      workingFolder(state.thread, state.control, project != nullptr ? project->workspaceRoot : ""),
-      shared_.settings()->defaultsFor(state.thread.projectId).verifyProtect};
-  run(
-      state.thread.id, Kind::Inspect, {},
-      [id = effect.id, layout = shared_.layout, request = std::move(request)]() -> Result<Input> {
-        T3_LET(found, inspectChange(layout, request));
-        found.id = id;
-        return std::move(found);
-      },
+  const std::string folder =
+      workingFolder(state.thread, state.control, project != nullptr ? project->workspaceRoot : "");
+  InspectionRequest request{{state.thread, state.control},
+                            folder,
+                            shared_.settings()->defaultsFor(state.thread.projectId).verifyProtect};
+  auto work = [id = effect.id, layout = shared_.layout, request = std::move(request)]() -> Result<Input> {
+    T3_LET(found, inspectChange(layout, request));
+    found.id = id;
+    return std::move(found);
+  };
+  run(state.thread.id, Kind::Inspect, shared_.loop.runGit(GitPool::Snapshots, folder, std::move(work)),
       [id = effect.id](const Error& error) { return ChangeInspected{.id = id, .problem = error.message}; });
 }
 
 void GitWork::start(const Thread& thread, FinishIntent effect) {
-  std::string lane = laneOf(effect.intent);
+  const Intent intent = effect.intent;
   const auto failed = [id = effect.intent.id](const Error& error) {
     return IntentFinished{id, {.problem = error.message}};
   };
-  run(
-      thread.id, Kind::Intent, std::move(lane),
-      [id = thread.id, layout = shared_.layout, effect = std::move(effect)]() -> Result<Input> {
-        return finishIntent(layout, id, effect);
-      },
-      failed);
+  auto work = [id = thread.id, layout = shared_.layout, effect = std::move(effect)]() -> Result<Input> {
+    return finishIntent(layout, id, effect);
+  };
+  run(thread.id, Kind::Intent,
+      shared_.loop.runGit(GitPool::Files, intent.repository, laneOf(intent), std::move(work)), failed);
 }
 
 void GitWork::start(const Thread& thread, DropRefs effect) {
-  std::string lane = effect.removedWorktree ? effect.removedWorktree->repository : effect.repositories.at(0);
-  run(
-      thread.id, Kind::Drop, std::move(lane),
-      [id = thread.id, effect = std::move(effect)] { return dropRefs(id, effect); },
+  const std::string repository =
+      effect.removedWorktree ? effect.removedWorktree->repository : effect.repositories.at(0);
+  auto work = [id = thread.id, effect = std::move(effect)] { return dropRefs(id, effect); };
+  run(thread.id, Kind::Drop, shared_.loop.runGit(GitPool::Files, repository, repository, std::move(work)),
       [id = thread.id](const Error& error) {
         log::warning("The refs of deleted thread {} stay. {}", id.value, error.message);
         return RefsDropped{};
@@ -243,12 +301,11 @@ void GitWork::start(const Thread& thread, DropRefs effect) {
 }
 
 void GitWork::start(const Thread& thread, ReleaseAttachments effect) {
-  run(
-      thread.id, Kind::Release, "release attachments",
-      [id = thread.id, layout = shared_.layout, ids = std::move(effect.ids)]() -> Result<Input> {
-        T3_TRY(releaseAttachments(layout, id, ids));
-        return AttachmentsReleased{};
-      },
+  auto work = [id = thread.id, layout = shared_.layout, ids = std::move(effect.ids)]() -> Result<Input> {
+    T3_TRY(releaseAttachments(layout, id, ids));
+    return AttachmentsReleased{};
+  };
+  run(thread.id, Kind::Release, shared_.loop.offload(Pool::Chores, "release attachments", std::move(work)),
       [id = thread.id](const Error& error) {
         log::warning("The attachments of deleted thread {} stay until `t3 doctor --fix`. {}", id.value,
                      error.message);

@@ -2,6 +2,8 @@
 
 #include "shared.hpp"
 
+#include "t3/git/git.hpp"
+
 #include <set>
 
 namespace t3::engine {
@@ -21,6 +23,9 @@ public:
   void start(const core::Thread& thread, core::DropRefs effect);
   void start(const core::Thread& thread, core::ReleaseAttachments effect);
 
+  /// See `Engine::resolvePlan`.
+  Async<Result<git::Base>> resolve(Path checkout, core::WorktreePlan plan);
+
   [[nodiscard]] bool isIdle() const { return running_.empty(); }
 
 private:
@@ -29,13 +34,23 @@ private:
 
   enum class Kind { Prepare, Checkpoint, Inspect, Intent, Drop, Release };
 
+  struct Fetch {
+    Path checkout;
+    std::vector<Callback<Result<git::Base>>> waiting{};
+  };
+
+  Async<Result<git::Base>> fetchBase(const Path& checkout, const core::WorktreePlan& plan);
+  Async<Result<core::Input>> resolveAsInput(Path checkout, core::WorktreePlan plan);
+
   /// `failed` makes the input for an error.
-  void run(const core::ThreadId& id, Kind kind, std::string lane, std::function<Result<core::Input>()> work,
+  void run(const core::ThreadId& id, Kind kind, Async<Result<core::Input>> work,
            std::function<core::Input(const Error&)> failed, Notices notices = {});
 
   Shared& shared_;
   Threads& threads_;
   std::set<std::pair<core::ThreadId, Kind>> running_;
+  /// Those under way, by repository and base. Each belongs to its job, so that a loop which ends frees it.
+  std::map<std::string, std::weak_ptr<Fetch>> fetches_;
 };
 
 } // namespace t3::engine

@@ -44,9 +44,8 @@ Async<Result<store::ThreadRecord>> storeIntent(Engine& engine, ThreadId id, Inte
           .next();
       continue;
     }
-    Command command{.threadId = id, .reachesDeleted = true};
-    command.inputs.emplace_back(BeginIntent{intent});
-    T3_CO_TRY(co_await engine.dispatch(std::move(command)));
+    const BeginIntent input{intent};
+    T3_CO_TRY(co_await engine.give(id, input));
     co_return free.value_or(store::ThreadRecord{});
   }
 }
@@ -73,10 +72,11 @@ Async<Result<IntentResult>> carryOutIntent(Engine& engine, ThreadId id, Intent i
   intent.id = randomUuid();
   T3_CO_LET(record, co_await storeIntent(engine, id, intent));
   const config::Layout& layout = engine.layout();
-  auto command = co_await engine.loop().offload(Pool::Git, laneOf(intent), [&]() -> Result<Command> {
-    T3_TRY(makePrivateFolder(layout.intents()));
-    return work(intent, layout.intents() / intent.id);
-  });
+  auto command = co_await engine.loop().runGit(GitPool::Files, intent.repository, laneOf(intent),
+                                               [&]() -> Result<Command> {
+                                                 T3_TRY(makePrivateFolder(layout.intents()));
+                                                 return work(intent, layout.intents() / intent.id);
+                                               });
   Result<Accepted> accepted = std::unexpected(command ? Error{} : command.error());
   if (command) {
     command->threadId = id;
@@ -89,15 +89,12 @@ Async<Result<IntentResult>> carryOutIntent(Engine& engine, ThreadId id, Intent i
   intent.done = accepted && !accepted->repeated;
 
   const FinishIntent effect{intent, record.control.worktree};
-  T3_CO_LET(finished,
-            co_await engine.loop().offload(Pool::Git, laneOf(intent), [&]() -> Result<IntentFinished> {
-              return finishIntent(layout, id, effect);
-            }));
+  T3_CO_LET(finished, co_await engine.loop().runGit(
+                          GitPool::Files, intent.repository, laneOf(intent),
+                          [&]() -> Result<IntentFinished> { return finishIntent(layout, id, effect); }));
   const std::string leftovers = describeLeftovers(id, intent, finished.end);
-  Command last{.threadId = id, .reachesDeleted = true};
-  last.inputs.emplace_back(std::move(finished));
   // If this cannot be stored, the next daemon finds nothing left to do.
-  std::ignore = co_await engine.dispatch(std::move(last));
+  std::ignore = co_await engine.give(id, std::move(finished));
   if (!accepted) {
     co_return fail(accepted.error().code, "{}{}{}", accepted.error().message, leftovers.empty() ? "" : " ",
                    leftovers);
@@ -137,7 +134,7 @@ Async<Result<FileResult>> changeFiles(Engine& engine, FileRequest request) {
 
 Async<Result<FileResult>> previewFiles(Engine& engine, FileRequest request) {
   const Path& top = request.checkout.top;
-  co_return co_await engine.loop().offload(Pool::Git, top.string(), [&]() -> Result<FileResult> {
+  co_return co_await engine.loop().runGit(GitPool::Files, top, top.string(), [&]() -> Result<FileResult> {
     T3_LET(now, git::capture(top));
     T3_LET(wanted, request.wanted(now.commit));
     T3_LET(files, git::previewSwap(top, now.commit, wanted));

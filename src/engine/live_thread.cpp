@@ -1,12 +1,12 @@
 #include "live_thread.hpp"
 
-#include "notifier.hpp"
-#include "resumer.hpp"
+#include "fallback.hpp"
 #include "threads.hpp"
 
 #include "t3/base/log.hpp"
 #include "t3/base/random.hpp"
 #include "t3/drivers/takeover.hpp"
+#include "t3/engine/notifications.hpp"
 #include "t3/engine/sandbox.hpp"
 #include "t3/store/belongings.hpp"
 #include "t3/store/workspaces.hpp"

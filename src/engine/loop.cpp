@@ -1,5 +1,8 @@
 #include "t3/engine/loop.hpp"
 
+#include "pools.hpp"
+
+#include "t3/base/text.hpp"
 #include "t3/net/client.hpp"
 #include "t3/process/clock.hpp"
 
@@ -9,8 +12,7 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/strand.hpp>
-#include <boost/asio/thread_pool.hpp>
+#include <fcntl.h>
 
 #include <algorithm>
 #include <csignal>
@@ -23,12 +25,26 @@ namespace asio = boost::asio;
 
 namespace {
 
-struct Workers {
-  explicit Workers(Pool kind) : pool(kind == Pool::Reads ? 2 : 4) {}
-
-  asio::thread_pool pool;
-  std::map<std::string, asio::strand<asio::thread_pool::executor_type>> lanes;
-};
+/// The shared git folder of the repository that holds `start`, or `start` itself. It only picks a queue, so a
+/// few system calls on the loop will do.
+Path repositoryHolding(const Path& start) {
+  for (Path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
+    const Path entry = folder / ".git";
+    if (isFolder(entry)) {
+      return entry;
+    }
+    // It must not block on a pipe of that name.
+    if (const Descriptor file(open(entry.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)); file) {
+      const std::string link = readAll(file.get(), 8192).value_or("");
+      const Path own = (folder / trim(std::string_view(link).substr(link.find(':') + 1))).lexically_normal();
+      return own.parent_path().filename() == "worktrees" ? own.parent_path().parent_path() : own;
+    }
+    if (isFolder(folder / "objects") && pathExists(folder / "HEAD")) {
+      return folder;
+    }
+  }
+  return start;
+}
 
 } // namespace
 
@@ -43,7 +59,7 @@ struct Loop::Parts {
   std::optional<asio::signal_set> testClockSignal;
   asio::executor_work_guard<asio::io_context::executor_type> keepRunning{io.get_executor()};
   std::optional<asio::signal_set> signals;
-  std::map<Pool, Workers> workers;
+  std::unique_ptr<Pools> pools;
   std::optional<net::Client> http;
   bool abandoned = false;
 
@@ -129,21 +145,42 @@ void Loop::onSignals(const std::vector<int>& signals, std::function<void(int)> h
   parts_->awaitSignal(std::move(handler));
 }
 
-void Loop::offload(Pool pool, const std::string& lane, Callback<> work, Callback<> done) {
-  Workers& workers = parts_->workers.try_emplace(pool, pool).first->second;
-  auto job = [this, work = std::move(work), done = std::move(done)]() mutable {
+Placing Loop::placingOf(Pool pool, const std::string& lane) {
+  const std::string name = fmt::format("pool {} ", std::to_underlying(pool));
+  return {name, lane.empty() ? "" : name + lane, pool == Pool::Reads ? 2U : 4U};
+}
+
+Placing Loop::placingOf(GitPool pool, const Path& folder, const std::string& lane) {
+  const std::string name = fmt::format("git {} ", std::to_underlying(pool));
+  return {.queue = name + repositoryHolding(folder).string(),
+          .lane = lane.empty() ? "" : name + lane,
+          .isGit = true};
+}
+
+Result<> Loop::checkRoom(const Placing& placing) {
+  if (parts_->pools && parts_->pools->isFull(placing.queue)) {
+    return fail(ErrorCode::Unavailable, "{} jobs are waiting ahead of this one, the limit. Try again later.",
+                Pools::maxQueued);
+  }
+  return {};
+}
+
+void Loop::submit(Placing placing, Callback<> work, Callback<> done) {
+  if (!parts_->pools) {
+    parts_->pools = std::make_unique<Pools>();
+  }
+  parts_->pools->submit(std::move(placing), [this, work = std::move(work), done = std::move(done)]() mutable {
     work();
     post(std::move(done));
-  };
-  if (lane.empty()) {
-    asio::post(workers.pool, std::move(job));
-  } else {
-    asio::post(workers.lanes.try_emplace(lane, workers.pool.get_executor()).first->second, std::move(job));
-  }
+  });
+}
+
+void Loop::offload(Pool pool, const std::string& lane, Callback<> work, Callback<> done) {
+  submit(placingOf(pool, lane), std::move(work), std::move(done));
 }
 
 void Loop::abandonWork() {
-  parts_->workers.clear();
+  parts_->pools.reset();
   parts_->http.reset();
   parts_->abandoned = true;
   parts_->io.restart();

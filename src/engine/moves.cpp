@@ -112,16 +112,15 @@ std::optional<Path> newRootOf(const Path& oldRoot, const ThreadRecords& records,
 Async<Result<>> followMove(Engine& engine, core::Project project, std::string root) {
   T3_CO_LET(records, co_await engine.read(
                          [&](store::Reader& reader) { return store::threadsWithPaths(reader, project.id); }));
-  T3_CO_LET(moves, co_await engine.loop().offload(Pool::Git, root, [&] {
+  T3_CO_LET(moves, co_await engine.loop().runGit(GitPool::Files, root, root, [&] {
     return repairAfterMove(project.workspaceRoot, root, records);
   }));
   if (moves.empty()) {
     co_return Result<>();
   }
   for (const store::ThreadRecord& record : records) {
-    Command command{.threadId = record.thread.id, .reachesDeleted = true};
-    command.inputs.emplace_back(core::MovePaths{moves});
-    T3_CO_TRY(co_await engine.dispatch(std::move(command)));
+    const core::MovePaths input{moves};
+    T3_CO_TRY(co_await engine.give(record.thread.id, input));
   }
   co_return Result<>();
 }
@@ -151,9 +150,10 @@ Async<Result<std::optional<MovedProject>>> findMovedProject(Engine& engine, Path
     T3_CO_LET(records, co_await engine.read([&](store::Reader& reader) {
       return store::threadsWithPaths(reader, project.id);
     }));
-    T3_CO_LET(root, co_await engine.loop().offload(Pool::Git, {}, [&]() -> Result<std::optional<Path>> {
-      return newRootOf(project.workspaceRoot, records, path);
-    }));
+    T3_CO_LET(root,
+              co_await engine.loop().runGit(GitPool::Lookups, path, [&]() -> Result<std::optional<Path>> {
+                return newRootOf(project.workspaceRoot, records, path);
+              }));
     if (root && liesIn(path, *root)) {
       co_return Found({project.id, root->string()});
     }

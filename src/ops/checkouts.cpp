@@ -13,7 +13,7 @@
 namespace t3::ops {
 namespace {
 
-using engine::Pool;
+using engine::GitPool;
 
 constexpr std::size_t maxStatusFiles = 5000;
 
@@ -87,19 +87,20 @@ Reply<VcsStatus> vcsStatus(Call& call) {
 
 Reply<FileSearchIn> findFiles(Call& call, const FileSearchIn::Args& args) {
   T3_CO_LET(folder, folderNamed(call));
-  T3_CO_LET(files, co_await call.engine.loop().offload(
-                       Pool::Git, {}, [&] { return searchFiles(folder, args.query, args.limit); }));
+  T3_CO_LET(files, co_await call.engine.loop().runGit(GitPool::Lookups, folder, [&] {
+    return searchFiles(folder, args.query, args.limit);
+  }));
   co_return FileSearchIn::Result{std::move(files)};
 }
 
 } // namespace
 
 Reply<RefList> readRefs(engine::Engine& engine, Path folder, RefQuery query) {
-  co_return co_await engine.loop().offload(Pool::Git, {}, [&] { return refsView(folder, query); });
+  co_return co_await engine.loop().runGit(GitPool::Lookups, folder, [&] { return refsView(folder, query); });
 }
 
 Async<Result<CheckoutStatus>> readStatus(engine::Engine& engine, Path folder) {
-  co_return co_await engine.loop().offload(Pool::Git, {}, [&] { return statusView(folder); });
+  co_return co_await engine.loop().runGit(GitPool::Files, folder, [&] { return statusView(folder); });
 }
 
 Reply<VcsStatus> refreshStatus(engine::Engine& engine, Path folder) {

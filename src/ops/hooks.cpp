@@ -1,12 +1,14 @@
 // A webhook task's log, and trying requests on it.
 
+#include "t3/workers/hooks.hpp"
+
 #include "schedules.hpp"
 #include "secrets.hpp"
 
+#include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
-#include "t3/workers/delivery.hpp"
-#include "t3/workers/workers.hpp"
+#include "t3/store/automation.hpp"
 #include "t3/workflows/rights.hpp"
 
 namespace t3::ops {
@@ -54,10 +56,10 @@ Result<DeliveryView> summaryView(const Call& call, Reader& reader, const HookDel
   return view;
 }
 
-Map<std::string> redactedView(const std::vector<store::NamedValue>& values) {
+Map<std::string> redactedView(const std::vector<NamedValue>& values) {
   Map<std::string> view;
   for (const auto& [name, value] : values) {
-    view[name] = isSensitiveName(name) ? std::string(workers::redacted)
+    view[name] = isSensitiveName(name) ? std::string(redactedValue)
                  : view.contains(name) ? view.at(name) + ", " + value
                                        : value;
   }
@@ -75,8 +77,8 @@ Result<DeliveryDetail> detailView(const Call& call, Reader& reader, const std::s
   if (!call.caller.ceiling) {
     view.query = redactedView(delivery.detail.query);
     view.headers = redactedView(delivery.detail.headers);
-    view.body = firstBytes(cleanUtf8(delivery.body), store::loggedBytes);
-    view.bodyTruncated = std::cmp_greater(delivery.summary.bodyBytes, store::loggedBytes);
+    view.body = firstBytes(cleanUtf8(delivery.body), loggedBytes);
+    view.bodyTruncated = std::cmp_greater(delivery.summary.bodyBytes, loggedBytes);
   }
   return view;
 }
@@ -100,7 +102,7 @@ Reply<HookDeliveries> deliveries(Call& call, const HookDeliveries::Args& args) {
   });
 }
 
-NamedValues pairsOf(const std::vector<store::NamedValue>& values) {
+NamedValues pairsOf(const std::vector<NamedValue>& values) {
   NamedValues pairs;
   for (const auto& [name, value] : values) {
     pairs.emplace_back(name, value);
@@ -113,26 +115,13 @@ Reply<HookRedeliver> redeliver(Call& call, const HookRedeliver::Args& args) {
                         [&](Reader& reader) { return store::deliveryByPrefix(reader, args.deliveryId); }));
   T3_CO_LET(locked, co_await lockToChange(call, logged.summary.taskId.value));
   T3_CO_TRY(checkIsHook(locked.task));
-  if (!logged.summary.authentic) {
-    co_return invalid("That request failed the signature check, so nobody knows who sent it. Have the sender "
-                      "send it again.");
-  }
-  if (std::ssize(logged.body) != logged.summary.bodyBytes) {
-    co_return invalid("The log has only the start of that request's body. Have the sender send it again.");
-  }
-  if (!locked.task.enabled) {
-    co_return invalid("The task is paused. Run `t3 schedule resume` first.");
-  }
-  const HookRequest request{logged.summary.method,        std::string(hooksPath) + locked.task.id.value,
-                            pairsOf(logged.detail.query), pairsOf(logged.detail.headers),
-                            std::move(logged.body),       currentTime()};
-  workers::Delivery delivery(call.workers, locked.task, request, std::nullopt);
-  T3_CO_LET(answer, delivery.repeat(logged.summary));
-  if (answer.deliveryId.empty()) {
-    co_return fail(ErrorCode::RateLimited, "The task is at its limit ({}). Try again in a minute.",
-                   answer.error);
-  }
-  T3_CO_TRY(co_await workers::save(call.engine, std::move(delivery.changes())));
+  HookArrival arrival{.request = {.method = logged.summary.method,
+                                  .query = pairsOf(logged.detail.query),
+                                  .headers = pairsOf(logged.detail.headers),
+                                  .body = std::move(logged.body),
+                                  .receivedAt = currentTime()},
+                      .original = logged.summary};
+  T3_CO_LET(answer, co_await workers::deliverHook(call.workers, locked.task.id, std::move(arrival)));
   co_return HookRedeliver::Result{answer.deliveryId, std::string(answer.outcome)};
 }
 
@@ -170,9 +159,9 @@ Reply<HookTest> test(Call& call, const HookTest::Args& args) {
   const auto filters = mapped(task.webhook()->filters, [&](const Filter& filter) {
     return FilterOutcome{filter, fields.passes(filter)};
   });
-  const bool passes = !workers::handshakeIn(request.headers, request.body) &&
-                      std::ranges::all_of(filters, &FilterOutcome::passed);
-  const RenderedPrompt prompt = workers::renderPrompt(task, fields);
+  const bool passes =
+      !handshakeIn(request.headers, request.body) && std::ranges::all_of(filters, &FilterOutcome::passed);
+  const RenderedPrompt prompt = fields.render(task.prompt, toHex(randomBytes(6)));
   const Dedupe rules = task.webhook()->dedupe.value_or(Dedupe{});
   co_return HookTest::Result{.outcome = !passes ? "filtered"
                                         : countCharacters(prompt.text) > maxPromptCharacters

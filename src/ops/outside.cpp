@@ -60,8 +60,8 @@ RunOutsideSandbox::Result outsideView(const OutsideCommand& command, const std::
 Async<Result<>> syncCheckout(Call& call, const store::ThreadRecord& own) {
   T3_CO_LET(project, call.project());
   const Path folder = workingFolder(own.thread, own.control, project.workspaceRoot);
-  std::ignore =
-      co_await call.engine.loop().offload(engine::Pool::Chores, {}, [&] { return git::locate(folder); });
+  std::ignore = co_await call.engine.loop().runGit(engine::GitPool::Lookups, folder,
+                                                   [&] { return git::locate(folder); });
   co_return Result<>();
 }
 

@@ -80,8 +80,9 @@ Reply<ProjectClone> cloneProject(Call& call, const ProjectClone::Args& args) {
     co_return invalid("The folder {} is a relative path. Give an absolute one.",
                       ellipsize(args.destinationPath, 200));
   }
-  co_return co_await call.engine.loop().offload(engine::Pool::Network, (destination / "").string(),
-                                                [&] { return cloneInto(args.remoteUrl, destination); });
+  co_return co_await call.engine.loop().runGit(engine::GitPool::Network, destination,
+                                               (destination / "").string(),
+                                               [&] { return cloneInto(args.remoteUrl, destination); });
 }
 
 } // namespace

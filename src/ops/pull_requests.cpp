@@ -2,6 +2,7 @@
 #include "pull_request_views.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/workers/poller.hpp"
 #include "t3/workers/workers.hpp"
 #include "t3/workflows/rights.hpp"
 
@@ -48,7 +49,7 @@ std::vector<PullRequestLink> linksInStates(const std::optional<std::vector<PullR
 Async<Result<>> addLinks(const Call& call, ThreadId threadId, std::vector<PullRequestId> ids) {
   T3_CO_TRY(co_await call.dispatch(LinkPullRequests{ids, sourceOf(call)}));
   // A link stands even if its host cannot be read now.
-  co_await call.workers.pullRequests.readFacts(std::move(threadId), std::move(ids));
+  std::ignore = co_await call.workers.pullRequests.readFacts(std::move(threadId), std::move(ids));
   co_return Result<>();
 }
 

@@ -3,6 +3,7 @@
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/engine/records.hpp"
 #include "t3/engine/sandbox.hpp"
 #include "t3/ops/views.hpp"
 #include "t3/workers/hooks.hpp"
@@ -16,8 +17,6 @@ namespace {
 
 using namespace core;
 using store::Reader;
-
-constexpr std::int64_t maxPendingByHand = 20;
 
 std::string webhookUrl(const Call& call, const Schedule& task) {
   const auto& services = call.services;
@@ -66,7 +65,7 @@ Reply<ScheduleList> scheduleList(Call& call, const ScheduleList::Args& args) {
 
 Reply<ScheduleDelete> scheduleDelete(Call& call, const ScheduleDelete::Args& args) {
   T3_CO_LET(locked, co_await lockToChange(call, args.scheduledTaskId));
-  T3_CO_TRY(co_await workers::save(call.engine, {.removed = locked.task.id}));
+  T3_CO_TRY(co_await engine::changeSchedule(call.engine, locked.task.id, RemoveSchedule{}));
   engine::dropSandbox(call.engine.layout(), locked.task.id.value);
   call.services.secrets->removeSigning(locked.task.secretFile);
   call.workers.budgets.erase(locked.task.id);
@@ -76,27 +75,10 @@ Reply<ScheduleDelete> scheduleDelete(Call& call, const ScheduleDelete::Args& arg
 Async<Result<Firing>> fireByHand(const Call& call, std::string prefix) {
   T3_CO_TRY(call.daemon());
   T3_CO_LET(locked, co_await lockToChange(call, std::move(prefix)));
-  if (locked.task.webhook() != nullptr) {
-    co_return invalid(
-        "A webhook task runs only for a request. Try one with `t3 hook test`, or use `t3 hook redeliver`.");
-  }
   const auto key = call.key();
-  Firing firing{.id = key ? derivedId(key->value + " " + locked.task.id.value) : randomUuid(),
-                .scheduledTaskId = locked.task.id,
-                .kind = FiringKind::Manual,
-                .slot = currentTime()};
-  T3_CO_LET(earlier, store::firing(call.engine.lookup(), firing.id));
-  T3_CO_LET(waiting, store::pendingFiringCount(call.engine.lookup(), locked.task.id));
-  if (!earlier && waiting >= maxPendingByHand) {
-    co_return fail(ErrorCode::RateLimited, "{} runs of the task are waiting to be sent. Try again later.",
-                   waiting);
-  }
-  if (earlier) {
-    co_return *earlier;
-  }
-  store::AutomationChanges changes{.firings = {firing}};
-  T3_CO_TRY(co_await workers::save(call.engine, std::move(changes)));
-  co_return firing;
+  const FireByHand input{key ? derivedId(key->value + " " + locked.task.id.value) : randomUuid()};
+  T3_CO_TRY(co_await engine::changeSchedule(call.engine, locked.task.id, input));
+  co_return Firing{.id = input.firingId, .scheduledTaskId = locked.task.id};
 }
 
 Reply<ScheduleRun> runNow(Call& call, const ScheduleRun::Args& args) {
@@ -232,18 +214,13 @@ Async<Result<std::optional<InboxRespond::Result>>> respondToPrecheck(const Call&
     co_return invalid("{} is not a question. Approve or deny it.", id);
   }
   T3_CO_LET(locked, co_await lockToChange(call, tasks.front().id.value));
-  Schedule task = locked.task;
+  const Schedule& task = locked.task;
   if (!task.precheck || approvalIdOf(task) != id) {
     co_return fail(ErrorCode::RequestNotFound, "The task's precheck has changed. Look at `t3 inbox` again.");
   }
-  task.precheck->approved = args.action == InboxAction::Approve;
-  if (!task.precheck->approved) {
-    task.enabled = false;
-    task.nextRunAt.reset();
-    task.pausedReason =
-        std::string(trim("The user did not allow its precheck. " + ellipsize(oneLine(args.reason), 2000)));
-  }
-  T3_CO_TRY(co_await saveEdit(call, &locked.task, task));
+  T3_CO_TRY(checkLive(call.engine, call.caller));
+  const AnswerPrecheck answer{args.action == InboxAction::Approve, args.reason};
+  T3_CO_TRY(co_await engine::changeSchedule(call.engine, task.id, answer, call.key()));
   co_return InboxRespond::Result{.id = id,
                                  .kind = EntryKind::Approval,
                                  .threadId = task.threadId ? task.threadId : task.creatorThreadId,

@@ -2,6 +2,7 @@
 
 #include "handlers.hpp"
 
+#include "t3/workers/relay_link.hpp"
 #include "t3/workers/workers.hpp"
 
 #include <unistd.h>
@@ -21,7 +22,8 @@ Reply<ServerStatus> serverStatus(Call& call) {
                                  .hooksOrigin = daemon->hooksOrigin(),
                                  .relay = call.workers.relay.status(),
                                  .agents = mapped(call.engine.agents(), view),
-                                 .settingsProblem = call.engine.settingsProblem()};
+                                 .settingsProblem = call.engine.settingsProblem(),
+                                 .failingWorkers = call.workers.failing()};
 }
 
 Reply<ServerMetrics> metrics(Call& call) {

@@ -28,28 +28,21 @@ std::string stateOf(const Control& control) {
   return plan.stage == WorktreeStage::Ready ? "ready" : "unfinished";
 }
 
-Result<std::vector<WorktreeView>> describeAll(const std::vector<ThreadRecord>& owners) {
-  std::vector<WorktreeView> views;
-  for (const auto& [thread, control] : owners) {
-    const git::OwnWorktree own = engine::ownWorktree(thread.id, *control.worktree);
-    if (control.worktree->retired && !isFolder(own.sideFolder)) {
-      continue;
-    }
-    views.push_back({.threadId = thread.id,
-                     .projectId = thread.projectId,
-                     .title = thread.title,
-                     .path = own.path,
-                     .branch = engine::branchAt(own.path).value_or(own.branch),
-                     .baseCommit = own.baseCommit,
-                     .state = stateOf(control),
-                     .threadState = thread.deletedAt    ? "deleted"
-                                    : thread.archivedAt ? "archived"
-                                    : thread.settledAt  ? "settled"
-                                                        : "active",
-                     .bytes = git::diskUse(own.path) + git::diskUse(own.sideFolder),
-                     .updatedAt = thread.updatedAt});
-  }
-  return views;
+Result<WorktreeView> describeWorktree(const Thread& thread, const Control& control) {
+  const git::OwnWorktree own = engine::ownWorktree(thread.id, *control.worktree);
+  return WorktreeView{.threadId = thread.id,
+                      .projectId = thread.projectId,
+                      .title = thread.title,
+                      .path = own.path,
+                      .branch = engine::branchAt(own.path).value_or(own.branch),
+                      .baseCommit = own.baseCommit,
+                      .state = stateOf(control),
+                      .threadState = thread.deletedAt    ? "deleted"
+                                     : thread.archivedAt ? "archived"
+                                     : thread.settledAt  ? "settled"
+                                                         : "active",
+                      .bytes = git::diskUse(own.path) + git::diskUse(own.sideFolder),
+                      .updatedAt = thread.updatedAt};
 }
 
 Reply<WorktreeList> worktreeList(Call& call, const WorktreeList::Args& args) {
@@ -57,8 +50,16 @@ Reply<WorktreeList> worktreeList(Call& call, const WorktreeList::Args& args) {
   T3_CO_LET(page, co_await call.engine.read([&](store::Reader& reader) {
     return store::worktreeOwners(reader, projectId, args.cursor.value_or(0), args.limit);
   }));
-  T3_CO_LET(views, co_await call.engine.loop().offload(engine::Pool::Chores, {},
-                                                       [&] { return describeAll(page.owners); }));
+  std::vector<WorktreeView> views;
+  for (const ThreadRecord& owner : page.owners) {
+    const WorktreePlan& plan = *owner.control.worktree;
+    if (!plan.retired || isFolder(engine::ownWorktree(owner.thread.id, plan).sideFolder)) {
+      T3_CO_LET(view, co_await call.engine.loop().runGit(engine::GitPool::Lookups, plan.repository, [&] {
+        return describeWorktree(owner.thread, owner.control);
+      }));
+      views.push_back(std::move(view));
+    }
+  }
   co_return WorktreeList::Result{std::move(views), page.nextCursor};
 }
 

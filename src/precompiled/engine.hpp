@@ -11,7 +11,7 @@ inline Async<Result<Json>> useEngine(engine::Engine& engine, store::ThreadRecord
                                      engine::Command command) {
   useValue(record);
   T3_CO_TRY(co_await engine.dispatch(std::move(command)));
-  T3_CO_TRY(co_await engine.saveAutomation(nullptr));
+  T3_CO_TRY(co_await engine.commit({}));
   co_return co_await useEngine(engine, record, {});
 }
 

@@ -48,20 +48,54 @@ Result<Page<T>> page(Reader& reader, std::int64_t limit, std::string_view sql, c
   });
 }
 
-Result<std::vector<Due>> due(Reader& reader, std::string_view sql, std::int64_t limit) {
+template <class... Args>
+Result<std::vector<Due>> due(Reader& reader, std::string_view sql, const Args&... args) {
   return guarded([&]() -> Result<std::vector<Due>> {
     std::vector<Due> found;
-    for (Rows rows = reader.database().query(sql, limit); rows.next();) {
+    for (Rows rows = reader.database().query(sql, args...); rows.next();) {
       found.push_back({rows.text(0), Time(Duration(rows.integer(1)))});
     }
     return found;
   });
 }
 
+Result<std::int64_t> pendingFiringCount(Reader& reader, const ScheduleId& id, Time dueBy) {
+  return count(reader,
+               "SELECT count(*) FROM firings INDEXED BY firings_pending WHERE schedule_id = ? AND status = "
+               "'pending' AND slot <= ?",
+               id, dueBy);
+}
+
+Result<std::optional<Firing>> openWindow(Reader& reader, const ScheduleId& id, const std::string& key,
+                                         Time now) {
+  return first<Firing>(reader,
+                       "SELECT record FROM firings WHERE schedule_id = ? AND status = 'pending' AND slot > ? "
+                       "AND window_key = ?",
+                       id, now, key);
+}
+
+Result<bool> hasSeen(Reader& reader, const ScheduleId& id, const std::string& key, Time now) {
+  T3_LET(found, count(reader, "SELECT 1 FROM seen_keys WHERE schedule_id = ? AND key = ? AND expires_at > ?",
+                      id, key, now));
+  return found != 0;
+}
+
 } // namespace
 
 Result<std::optional<Schedule>> schedule(Reader& reader, const ScheduleId& id) {
   return first<Schedule>(reader, "SELECT record FROM schedules WHERE id = ?", id);
+}
+
+Result<ScheduleState> scheduleState(Reader& reader, const ScheduleId& id) {
+  T3_LET(task, schedule(reader, id));
+  return ScheduleState{
+      .task = std::move(task),
+      .pending = [&reader, id] { return pendingFirings(reader, id); },
+      .pendingCount = [&reader, id](Time dueBy) { return pendingFiringCount(reader, id, dueBy); },
+      .firing = [&reader](const std::string& firingId) { return firing(reader, firingId); },
+      .openWindow = [&reader, id](const std::string& key,
+                                  Time now) { return openWindow(reader, id, key, now); },
+      .hasSeen = [&reader, id](const std::string& key, Time now) { return hasSeen(reader, id, key, now); }};
 }
 
 Result<Schedule> scheduleByPrefix(Reader& reader, const std::string& prefix) {
@@ -115,6 +149,13 @@ Result<std::vector<Due>> dueResumes(Reader& reader, std::int64_t limit) {
              limit);
 }
 
+Result<std::vector<Due>> dueToSettle(Reader& reader, Duration after, std::int64_t limit) {
+  return due(
+      reader,
+      "SELECT id, idle_since + ? FROM threads WHERE idle_since IS NOT NULL ORDER BY idle_since LIMIT ?",
+      after.count(), limit);
+}
+
 Result<std::optional<Firing>> firing(Reader& reader, const std::string& id) {
   return first<Firing>(reader, "SELECT record FROM firings WHERE id = ?", id);
 }
@@ -130,21 +171,6 @@ Result<std::vector<Firing>> pendingFirings(Reader& reader, const ScheduleId& id,
       reader,
       "SELECT record FROM firings WHERE schedule_id = ? AND status = 'pending' ORDER BY slot, number LIMIT ?",
       id, limit);
-}
-
-Result<std::int64_t> pendingFiringCount(Reader& reader, const ScheduleId& id, Time dueBy) {
-  return count(reader,
-               "SELECT count(*) FROM firings INDEXED BY firings_pending WHERE schedule_id = ? AND status = "
-               "'pending' AND slot <= ?",
-               id, dueBy);
-}
-
-Result<std::optional<Firing>> openWindow(Reader& reader, const ScheduleId& id, const std::string& key,
-                                         Time now) {
-  return first<Firing>(reader,
-                       "SELECT record FROM firings WHERE schedule_id = ? AND status = 'pending' AND slot > ? "
-                       "AND window_key = ?",
-                       id, now, key);
 }
 
 Result<std::vector<ThreadId>> threadsWithPullRequests(Reader& reader, bool unwatchedToo) {
@@ -176,12 +202,6 @@ Result<Page<Firing>> history(Reader& reader, const std::optional<ScheduleId>& id
                            before);
 }
 
-Result<bool> hasSeen(Reader& reader, const ScheduleId& id, const std::string& key, Time now) {
-  T3_LET(found, count(reader, "SELECT 1 FROM seen_keys WHERE schedule_id = ? AND key = ? AND expires_at > ?",
-                      id, key, now));
-  return found != 0;
-}
-
 Result<Page<HookDelivery>> deliveries(Reader& reader, const ScheduleId& id,
                                       std::optional<std::int64_t> cursor, std::int64_t limit) {
   return page<HookDelivery>(
@@ -201,7 +221,7 @@ Result<LoggedDelivery> deliveryByPrefix(Reader& reader, const std::string& prefi
                   "The log has no delivery \"{}\". `t3 hook deliveries` shows a task's.",
                   ellipsize(prefix, 80));
     }
-    LoggedDelivery found{rows.record<HookDelivery>(0), rows.record<DeliveryDetail>(1), rows.text(2)};
+    LoggedDelivery found{rows.record<HookDelivery>(0), rows.record<LoggedRequest>(1), rows.text(2)};
     if (found.summary.id != start && rows.next()) {
       return invalid("Several deliveries start with \"{}\". Give more of the id.", prefix);
     }

@@ -6,7 +6,7 @@
 
 namespace t3::store {
 
-void writeAutomation(Database& db, const AutomationChanges& changes, Time now);
+void writeAutomation(Database& db, const core::AutomationChanges& changes, Time now);
 /// For a thread or a project that is deleted.
 void pauseSchedulesOf(Database& db, const core::ThreadId& id, Time now);
 void pauseSchedulesOf(Database& db, const core::ProjectId& id, Time now);

@@ -345,18 +345,6 @@ Result<std::optional<Notification>> Reader::nextNotification(const std::string& 
   });
 }
 
-Result<std::vector<IdleThread>> Reader::longestIdle(std::int64_t limit) {
-  return guarded([&]() -> Result<std::vector<IdleThread>> {
-    Rows rows = database_->query(
-        "SELECT id, idle_since FROM threads WHERE idle_since IS NOT NULL ORDER BY idle_since LIMIT ?", limit);
-    std::vector<IdleThread> idle;
-    while (rows.next()) {
-      idle.push_back({{rows.text(0)}, Time(Duration(rows.integer(1)))});
-    }
-    return idle;
-  });
-}
-
 Result<std::vector<Request>> Reader::pendingRequests(const ThreadId& threadId) {
   return guarded([&]() -> Result<std::vector<Request>> {
     return database_

@@ -1,16 +1,15 @@
-#include "t3/workers/outcomes.hpp"
+#include "makers.hpp"
 
-#include "t3/base/log.hpp"
-#include "t3/workers/scheduler.hpp"
+#include "t3/engine/records.hpp"
+#include "t3/workflows/locks.hpp"
 #include "t3/workflows/run_chain.hpp"
+
+#include <set>
 
 namespace t3::workers {
 namespace {
 
 using namespace core;
-using namespace std::chrono_literals;
-
-constexpr std::int64_t perLook = 50;
 
 /// Empty while the work goes on.
 Result<std::optional<Run>> lastRunOf(store::Reader& reader, const Firing& firing) {
@@ -25,85 +24,67 @@ Result<std::optional<Run>> lastRunOf(store::Reader& reader, const Firing& firing
   return chain.isOver() ? std::optional(std::move(chain.runs.back())) : std::nullopt;
 }
 
+/// Records how the runs that firings have started end. A job is a thread. The one with no name finds those
+/// that the last daemon left.
+class Outcomes final : public Worker {
+public:
+  explicit Outcomes(Services& services) : Worker(services, {.name = "recorder of outcomes"}) { plan(""); }
+
+private:
+  static constexpr std::int64_t perRun = 50;
+
+  void onCommit(const engine::SharedBatch& batch) override {
+    if (const auto& changes = batch->automation) {
+      for (const Firing& firing : changes->firings) {
+        if (firing.status == FiringStatus::Running) {
+          plan(firing.threadId->value);
+        }
+      }
+    }
+    for (const Event& event : batch->events) {
+      const auto* ofRun = std::get_if<RunEvent>(&event.change);
+      const auto* ofThread = std::get_if<ThreadEvent>(&event.change);
+      if (((ofRun != nullptr && isTerminal(ofRun->run.status)) ||
+           (ofThread != nullptr && !ofThread->thread.activeRunId)) &&
+          followed_.contains(event.threadId)) {
+        plan(event.threadId.value);
+      }
+    }
+  }
+
+  Async<Result<>> run(std::string id) override {
+    if (id.empty()) {
+      T3_CO_LET(threads, store::threadsWithRunningFirings(engine_.lookup()));
+      for (const ThreadId& thread : threads) {
+        plan(thread.value);
+      }
+      co_return Result<>();
+    }
+    T3_CO_LET(firings, store::runningFirings(engine_.lookup(), {id}, perRun));
+    if (firings.empty()) {
+      followed_.erase({id});
+    } else {
+      followed_.insert({id});
+    }
+    for (const Firing& firing : firings) {
+      T3_CO_LET(last, lastRunOf(engine_.lookup(), firing));
+      if (last) {
+        const auto hold = co_await services_.locks->take(firing.scheduledTaskId);
+        EndFiring input{firing, std::move(*last)};
+        T3_CO_TRY(co_await engine::changeSchedule(engine_, firing.scheduledTaskId, std::move(input)));
+        plan(id);
+      }
+    }
+    co_return Result<>();
+  }
+
+  std::set<ThreadId> followed_;
+};
+
 } // namespace
 
-void Outcomes::start() {
-  for (const ThreadId& id :
-       store::threadsWithRunningFirings(engine_.lookup()).value_or(std::vector<ThreadId>{})) {
-    lookSoon(id);
-  }
-}
-
-void Outcomes::onCommit(const engine::SharedBatch& batch) {
-  if (const auto& changes = batch->automation) {
-    for (const Firing& firing : changes->firings) {
-      if (firing.status == FiringStatus::Running) {
-        lookSoon(*firing.threadId);
-      }
-    }
-  }
-  for (const Event& event : batch->events) {
-    const auto* run = std::get_if<RunEvent>(&event.change);
-    const auto* thread = std::get_if<ThreadEvent>(&event.change);
-    if (((run != nullptr && isTerminal(run->run.status)) ||
-         (thread != nullptr && !thread->thread.activeRunId)) &&
-        followed_.contains(event.threadId)) {
-      lookSoon(event.threadId);
-    }
-  }
-}
-
-void Outcomes::lookSoon(const ThreadId& id) {
-  followed_.insert(id);
-  changed_.insert(id);
-  timer_.set(0ms, [this] { lookAtChanged(); });
-}
-
-void Outcomes::lookAtChanged() {
-  for (const ThreadId& id : auto(changed_)) {
-    if (!engine_.isOnline() || !beingLookedAt_.insert(id).second) {
-      continue;
-    }
-    changed_.erase(id);
-    spawn(lookAt(id), [this, id](const Result<>& looked) {
-      beingLookedAt_.erase(id);
-      if (!looked) {
-        log::error("How a scheduled run in thread {} ended is not recorded yet. {}", id.value,
-                   looked.error().message);
-      } else if (changed_.contains(id)) {
-        lookSoon(id);
-      }
-    });
-  }
-}
-
-Async<Result<>> Outcomes::lookAt(ThreadId id) {
-  T3_CO_LET(firings, store::runningFirings(engine_.lookup(), id, perLook));
-  if (firings.empty()) {
-    followed_.erase(id);
-  }
-  for (Firing& firing : firings) {
-    T3_CO_LET(last, lastRunOf(engine_.lookup(), firing));
-    if (last) {
-      T3_CO_TRY(co_await record(std::move(firing), std::move(*last)));
-      changed_.insert(id);
-    }
-  }
-  co_return Result<>();
-}
-
-Async<Result<>> Outcomes::record(Firing firing, Run last) {
-  const auto hold = co_await locks_.take(firing.scheduledTaskId);
-  T3_CO_LET(task, store::schedule(engine_.lookup(), firing.scheduledTaskId));
-  noteEnded(firing, last, currentTime());
-  store::AutomationChanges changes;
-  if (task && noteOutcome(*task, firing, last)) {
-    changes.removed = task->id;
-  } else {
-    changes.saved = std::move(task);
-  }
-  changes.firings.push_back(std::move(firing));
-  co_return co_await save(engine_, std::move(changes));
+std::unique_ptr<Worker> makeOutcomes(Services& services) {
+  return std::make_unique<Outcomes>(services);
 }
 
 } // namespace t3::workers

@@ -1,7 +1,6 @@
 #include "t3/workers/poller.hpp"
 
 #include "t3/git/branches.hpp"
-#include "t3/store/automation.hpp"
 
 #include <algorithm>
 #include <span>
@@ -44,25 +43,26 @@ bool pushesFromSandbox(engine::Engine& engine, const Thread& thread) {
          });
 }
 
+/// A deleted thread has none.
+Result<std::vector<PullRequestLink>> pullRequestsOf(store::Reader& reader, const ThreadId& id) {
+  const auto record = reader.thread(id);
+  if (!record && record.error().code != ErrorCode::ThreadNotFound) {
+    return std::unexpected(record.error());
+  }
+  return record ? record->control.pullRequests : std::vector<PullRequestLink>();
+}
+
 } // namespace
 
-PullRequestPoller::PullRequestPoller(engine::Engine& engine)
-    : Observer(engine.feed(), std::nullopt), engine_(engine), timer_(engine.loop()) {}
-
-void PullRequestPoller::start() {
-  // Otherwise a commit before the first pass would take an old watch for new, and put its read off.
-  hasWatches_ =
-      !store::threadsWithPullRequests(engine_.lookup(), false).value_or(std::vector<ThreadId>{}).empty();
-  if (!store::threadsWithPullRequests(engine_.lookup(), true).value_or(std::vector<ThreadId>{}).empty()) {
-    planPass(currentTime());
-  }
+PullRequestPoller::PullRequestPoller(Services& services) : Worker(services, {.name = "pull-request poller"}) {
+  plan("");
 }
 
 void PullRequestPoller::onHook(const HookRequest& request) {
   const std::string repository = hasWatches_ ? host_->repositoryOfHook(request.headers, request.body) : "";
   if (!repository.empty() && hookedRepositories_.size() < maxHookedRepositories) {
     hookedRepositories_.insert(repository);
-    planPass(currentTime() + hookGatherTime);
+    plan("", currentTime() + hookGatherTime);
   }
 }
 
@@ -70,7 +70,7 @@ void PullRequestPoller::onCommit(const engine::SharedBatch& batch) {
   for (const Event& event : batch->events) {
     if (const auto* change = std::get_if<RunEvent>(&event.change);
         change != nullptr && change->run.status == RunStatus::Completed) {
-      engine_.loop().post([this, id = event.threadId] { spawn(linkBranch(id), [](bool) {}); });
+      plan(event.threadId.value);
     }
     const auto* change = std::get_if<ThreadEvent>(&event.change);
     if (change == nullptr || !change->thread.linkedPullRequests || change->thread.settledAt) {
@@ -78,69 +78,64 @@ void PullRequestPoller::onCommit(const engine::SharedBatch& batch) {
     }
     if (change->thread.linkedPullRequests->watchedCount > 0 && !std::exchange(hasWatches_, true)) {
       watchedDueAt_ = currentTime() + watchedInterval;
-      planPass(watchedDueAt_);
-    } else if (change->thread.linkedPullRequests->openCount > 0 && !passing_) {
-      planPass(currentTime() + unwatchedInterval);
+      plan("", watchedDueAt_);
+    } else if (change->thread.linkedPullRequests->openCount > 0) {
+      plan("", currentTime() + unwatchedInterval);
     }
   }
 }
 
-void PullRequestPoller::planPass(Time time) {
-  plannedAt_ = std::min(plannedAt_, time);
-  if (passing_ || plannedAt_ != time || time == Time::max() || !engine_.isOnline()) {
-    return;
-  }
-  timer_.setAt(time, [this] {
-    passing_ = true;
-    plannedAt_ = Time::max();
-    spawn(pass(), [this](bool /*done*/) {
-      passing_ = false;
-      planPass(plannedAt_);
-    });
-  });
+Async<Result<>> PullRequestPoller::run(std::string id) {
+  return id.empty() ? pass() : linkBranch({std::move(id)});
 }
 
-Async<bool> PullRequestPoller::pass() {
+Async<Result<>> PullRequestPoller::pass() {
   const Time now = currentTime();
   const bool watchedDue = watchedDueAt_ <= now;
   const bool unwatchedDue = unwatchedDueAt_ <= now;
-  watchedDueAt_ = watchedDue ? now + watchedInterval : watchedDueAt_;
-  unwatchedDueAt_ = unwatchedDue ? now + unwatchedInterval : unwatchedDueAt_;
-  const std::set<std::string> hooked = std::exchange(hookedRepositories_, {});
+  const std::set<std::string> hooked = hookedRepositories_;
+  T3_CO_LET(ids, store::threadsWithPullRequests(engine_.lookup(), true));
+  if (ids.empty()) {
+    hasWatches_ = false;
+    hookedRepositories_.clear();
+    co_return Result<>();
+  }
 
+  Result<> outcome;
   Wanted wanted;
   std::set<ThreadId> threads;
   bool anyOpen = false;
-  bool anyWatched = false;
-  const bool listed = (co_await engine_.read([&](store::Reader& reader) -> Result<> {
-                        T3_LET(ids, store::threadsWithPullRequests(reader, true));
-                        for (const ThreadId& id : ids) {
-                          for (const PullRequestLink& link :
-                               reader.thread(id).value_or(store::ThreadRecord{}).control.pullRequests) {
-                            anyOpen = anyOpen || link.isOpen();
-                            anyWatched = anyWatched || link.watch;
-                            if (link.watch ? watchedDue || hooked.contains(link.id.repository)
-                                           : unwatchedDue && link.isOpen()) {
-                              wanted[link.id] = link.watch ? Depth::Activity : wanted[link.id];
-                              threads.insert(id);
-                            }
-                          }
-                        }
-                        return {};
-                      })).has_value();
-  // A watch that began during that read is in none of it.
-  hasWatches_ =
-      anyWatched || !listed ||
-      !store::threadsWithPullRequests(engine_.lookup(), false).value_or(std::vector<ThreadId>{}).empty();
-  planPass(hasWatches_ ? watchedDueAt_ : anyOpen ? unwatchedDueAt_ : Time::max());
+  T3_CO_TRY(co_await engine_.read([&](store::Reader& reader) -> Result<> {
+    for (const ThreadId& id : ids) {
+      const auto links = pullRequestsOf(reader, id);
+      keepFault(outcome, links);
+      for (const PullRequestLink& link : links.value_or(std::vector<PullRequestLink>())) {
+        anyOpen = anyOpen || link.isOpen();
+        if (link.watch ? watchedDue || hooked.contains(link.id.repository) : unwatchedDue && link.isOpen()) {
+          wanted[link.id] = link.watch ? Depth::Activity : wanted[link.id];
+          threads.insert(id);
+        }
+      }
+    }
+    return {};
+  }));
+  // Read afresh, since a watch may have begun meanwhile.
+  T3_CO_LET(watching, store::threadsWithPullRequests(engine_.lookup(), false));
+  hasWatches_ = !watching.empty();
+  watchedDueAt_ = watchedDue ? now + watchedInterval : watchedDueAt_;
+  unwatchedDueAt_ = unwatchedDue ? now + unwatchedInterval : unwatchedDueAt_;
+  std::erase_if(hookedRepositories_,
+                [&](const std::string& repository) { return hooked.contains(repository); });
+  plan("", hasWatches_ ? watchedDueAt_ : anyOpen ? unwatchedDueAt_ : Time::max());
 
   Readings readings = co_await readAll(std::move(wanted));
   // Webhooks come in bursts, and would use up a watch's failed reads within seconds.
   std::erase_if(readings, [&](const auto& entry) { return !entry.second && !watchedDue; });
   for (const ThreadId& id : threads) {
-    co_await deliver(id, readings);
+    // What a thread refuses now stays news, and a later pass brings it again.
+    keepFault(outcome, co_await deliver(id, readings));
   }
-  co_return true;
+  co_return outcome;
 }
 
 Async<Result<PullRequestReading>> PullRequestPoller::read(PullRequestId id, Depth depth) {
@@ -150,27 +145,22 @@ Async<Result<PullRequestReading>> PullRequestPoller::read(PullRequestId id, Dept
 }
 
 Async<PullRequestPoller::Readings> PullRequestPoller::readAll(Wanted wanted) {
+  std::vector<Async<Result<PullRequestReading>>> reads;
+  for (const auto& [id, depth] : wanted) {
+    reads.push_back(read(id, depth));
+  }
+  auto results = co_await gather(std::move(reads));
   Readings readings;
-  if (!wanted.empty()) {
-    co_await Completion<bool>([&](Callback<bool> done) {
-      const auto finish = std::make_shared<Callback<bool>>(std::move(done));
-      for (const auto& [id, depth] : wanted) {
-        spawn(read(id, depth), [&, id, finish](Result<PullRequestReading> reading) {
-          readings.emplace(id, std::move(reading));
-          if (readings.size() == wanted.size()) {
-            (*finish)(true);
-          }
-        });
-      }
-    });
+  for (const auto& [id, depth] : wanted) {
+    readings.emplace(id, std::move(results[readings.size()]));
   }
   co_return readings;
 }
 
-Async<bool> PullRequestPoller::readFacts(ThreadId threadId, std::vector<PullRequestId> ids) {
+Async<Result<>> PullRequestPoller::readFacts(ThreadId threadId, std::vector<PullRequestId> ids) {
   Wanted wanted;
-  for (const PullRequestLink& link :
-       engine_.lookup().thread(threadId).value_or(store::ThreadRecord{}).control.pullRequests) {
+  T3_CO_LET(links, pullRequestsOf(engine_.lookup(), threadId));
+  for (const PullRequestLink& link : links) {
     if (!(link.facts && link.isOpen()) && !link.watch && std::ranges::count(ids, link.id) > 0) {
       wanted[link.id] = Depth::Facts;
     }
@@ -179,10 +169,10 @@ Async<bool> PullRequestPoller::readFacts(ThreadId threadId, std::vector<PullRequ
   co_return co_await deliver(std::move(threadId), readings);
 }
 
-Async<bool> PullRequestPoller::deliver(ThreadId threadId, const Readings& readings) {
+Async<Result<>> PullRequestPoller::deliver(ThreadId threadId, const Readings& readings) {
   PullRequestsRead news;
-  for (const PullRequestLink& link :
-       engine_.lookup().thread(threadId).value_or(store::ThreadRecord{}).control.pullRequests) {
+  T3_CO_LET(links, pullRequestsOf(engine_.lookup(), threadId));
+  for (const PullRequestLink& link : links) {
     const auto found = readings.find(link.id);
     // Waiting out a rate limit is no failure.
     if (found != readings.end() && (found->second || found->second.error().code != ErrorCode::RateLimited)) {
@@ -191,12 +181,9 @@ Async<bool> PullRequestPoller::deliver(ThreadId threadId, const Readings& readin
     }
   }
   if (news.reports.empty() || (!engine_.isOnline() && engine_.liveThread(threadId) != nullptr)) {
-    co_return false;
+    co_return Result<>();
   }
-  engine::Command command{.threadId = std::move(threadId)};
-  command.inputs.emplace_back(std::move(news));
-  // What a thread refuses now stays news, and a later pass brings it again.
-  co_return (co_await engine_.dispatch(std::move(command))).has_value();
+  co_return co_await engine_.give(std::move(threadId), std::move(news));
 }
 
 bool PullRequestPoller::endedBy(const ThreadId& threadId, const PullRequestId& id,
@@ -215,44 +202,49 @@ bool PullRequestPoller::endedBy(const ThreadId& threadId, const PullRequestId& i
          });
 }
 
-Async<bool> PullRequestPoller::linkBranch(ThreadId threadId) {
+Async<Result<>> PullRequestPoller::linkBranch(ThreadId threadId) {
+  Result<> outcome;
   const auto record = engine_.lookup().thread(threadId);
+  keepFault(outcome, record);
   // A shared checkout's branch is not one thread's.
-  if (!engine_.isOnline() || !record || !record->thread.worktreePath ||
+  if (!record || !record->thread.worktreePath ||
       std::ranges::any_of(record->control.pullRequests, [&](const PullRequestLink& link) {
         return link.facts && link.isOpen() && link.facts->headBranch == record->thread.branch.optional();
       })) {
-    co_return false;
+    co_return outcome;
   }
   const auto settings = engine_.settings();
+  const Path folder = *record->thread.worktreePath;
   const auto evidence =
       pushesFromSandbox(engine_, record->thread) ? git::Evidence::None : git::Evidence::TrackingRef;
-  const auto found =
+  const auto published = co_await engine_.loop().runGit(engine::GitPool::Lookups, folder,
+                                                        [&] { return git::published(folder, evidence); });
+  // A worktree may be gone by now, and most remotes are on no host that can be asked. The next turn looks
+  // again.
+  if (!published || !*published) {
+    co_return outcome;
+  }
+  T3_CO_LET(
+      found,
       co_await engine_.loop().offload(Pool::PullRequests, {}, [&]() -> Result<std::vector<PullRequestId>> {
-        T3_LET(published, git::published(*record->thread.worktreePath, evidence));
         std::vector<PullRequestId> ids;
-        if (!published) {
-          return ids;
-        }
-        const std::span<const std::vector<std::string>> remotes = published->remoteUrls;
+        const std::span<const std::vector<std::string>> remotes = (*published)->remoteUrls;
         for (const remote::RepositoryId& head : repositoriesAt(remotes.first(1))) {
           for (const remote::RepositoryId& base : repositoriesAt(remotes)) {
             if (ids.empty() && base.host == head.host) {
-              ids = host_->findOpen(*settings, base, head, published->branch).value_or(ids);
+              ids = host_->findOpen(*settings, base, head, (*published)->branch).value_or(ids);
             }
           }
         }
         return ids;
-      });
-  if (!found || found->empty()) {
-    co_return false;
+      }));
+  if (!found.empty()) {
+    engine::Command command{.threadId = threadId};
+    command.inputs.emplace_back(LinkPullRequests{found, LinkSource::Branch});
+    keepFault(outcome, co_await engine_.dispatch(std::move(command)));
+    keepFault(outcome, co_await readFacts(std::move(threadId), found));
   }
-  engine::Command command{.threadId = threadId};
-  command.inputs.emplace_back(LinkPullRequests{*found, LinkSource::Branch});
-  if (!co_await engine_.dispatch(std::move(command))) {
-    co_return false;
-  }
-  co_return co_await readFacts(std::move(threadId), *found);
+  co_return outcome;
 }
 
 } // namespace t3::workers

@@ -4,7 +4,6 @@
 #include "t3/base/hash.hpp"
 #include "t3/base/log.hpp"
 #include "t3/workers/hooks.hpp"
-#include "t3/workers/workers.hpp"
 
 #include <algorithm>
 
@@ -15,8 +14,10 @@ using namespace std::chrono_literals;
 
 /// Shorter than the time after which common proxies drop a silent request.
 constexpr Duration relayWait = 25s;
-Duration relayBackOff(unsigned failures) {
-  return std::min<Duration>(100ms * (1U << std::min(failures, 10U)), 30s);
+
+/// How long the requests of a task that is at its limit are left at the relay.
+Duration skipTime(unsigned fruitlessSkips) {
+  return std::min<Duration>(100ms * (1U << std::min(fruitlessSkips, 10U)), 30s);
 }
 
 Pairs relayedPairs(const std::vector<std::vector<std::string>>& lists) {
@@ -32,73 +33,56 @@ Pairs relayedPairs(const std::vector<std::vector<std::string>>& lists) {
 } // namespace
 
 RelayLink::RelayLink(Workers& workers)
-    : Observer(workers.services.engine.feed(), std::nullopt), workers_(workers), services_(workers.services),
-      timer_(services_.engine.loop()) {}
+    : Worker(workers.services, {.name = "relay link", .longestPause = 30s}), workers_(workers) {}
 
-void RelayLink::start() {
-  if (exchanging_ || !services_.engine.isOnline()) {
+void RelayLink::onSettings() {
+  const auto wanted = engine_.settings()->relay;
+  if (connection_ && connection_->relay == wanted) {
     return;
   }
-  if (const auto wanted = services_.engine.settings()->relay; wanted != relay_) {
-    relay_ = wanted;
-    next_ = {};
-    connected_ = false;
-    failures_ = 0;
-    problem_.reset();
-  }
-  if (relay_) {
-    exchanging_ = true;
-    spawn(exchange(*relay_), [this](Duration pause) {
-      exchanging_ = false;
-      timer_.set(pause, [this] { start(); });
-    });
+  connection_.reset();
+  forget("");
+  if (wanted) {
+    connection_ = std::make_shared<Connection>(Connection{*wanted});
+    plan("");
   }
 }
 
-void RelayLink::onProviders() {
-  timer_.set(0ms, [this] { start(); });
-}
-
-Async<Duration> RelayLink::exchange(config::RelaySettings relay) {
-  if (std::chrono::steady_clock::now() >= skipUntil_) {
-    next_.skippedTasks.clear();
+Async<Result<>> RelayLink::run(std::string id) {
+  plan(id);
+  const auto connection = connection_;
+  remote::DrainRequest& next = connection->next;
+  if (std::chrono::steady_clock::now() >= connection->skipUntil) {
+    next.skippedTasks.clear();
   }
   // The first exchange does not wait, so that `status` knows at once.
-  next_.waitMs = (!connected_                  ? 0ms
-                  : next_.skippedTasks.empty() ? relayWait
-                                               : std::min(relayWait, relayBackOff(fruitlessSkips_)))
-                     .count();
-  auto reply = co_await remote::drain(services_.engine.loop().http(), relay, next_);
-  connected_ = reply.has_value();
-  if (!reply) {
-    if (std::exchange(problem_, reply.error().message) != reply.error().message &&
-        services_.engine.isOnline()) {
-      log::warning("Webhooks cannot be fetched from the relay. {}", reply.error().message);
-    }
-    co_return relayBackOff(++failures_);
-  }
-  problem_.reset();
-  failures_ = 0;
-  held_ = reply->held;
-  next_.taken.clear();
+  next.waitMs = (!connection->isUp           ? 0ms
+                 : next.skippedTasks.empty() ? relayWait
+                                             : std::min(relayWait, skipTime(connection->fruitlessSkips)))
+                    .count();
+  auto reply = co_await remote::drain(engine_.loop().http(), connection->relay, next);
+  connection->isUp = reply.has_value();
+  T3_CO_TRY(reply ? Result<>() : std::unexpected(reply.error()));
+  connection->held = reply->held;
+  next.taken.clear();
   for (remote::HeldRequest& held : reply->requests) {
     const std::string task = held.task();
-    const std::string id = held.id;
-    if (std::ranges::count(next_.skippedTasks, task) > 0) {
+    const std::string heldId = held.id;
+    if (std::ranges::count(next.skippedTasks, task) > 0) {
       continue;
     }
     if (co_await take(std::move(held))) {
-      next_.taken.push_back(id);
-      --held_;
-      fruitlessSkips_ = 0;
+      next.taken.push_back(heldId);
+      --connection->held;
+      connection->fruitlessSkips = 0;
     } else {
-      skipUntil_ = next_.skippedTasks.empty()
-                       ? std::chrono::steady_clock::now() + relayBackOff(fruitlessSkips_++)
-                       : skipUntil_;
-      next_.skippedTasks.push_back(task);
+      if (next.skippedTasks.empty()) {
+        connection->skipUntil = std::chrono::steady_clock::now() + skipTime(connection->fruitlessSkips++);
+      }
+      next.skippedTasks.push_back(task);
     }
   }
-  co_return 0ms;
+  co_return Result<>();
 }
 
 Async<bool> RelayLink::take(remote::HeldRequest held) {
@@ -117,7 +101,7 @@ Async<bool> RelayLink::take(remote::HeldRequest held) {
 }
 
 std::optional<std::string> RelayLink::urlOf(std::string_view hookPath) const {
-  const auto relay = services_.engine.settings()->relay;
+  const auto relay = engine_.settings()->relay;
   if (!relay) {
     return std::nullopt;
   }
@@ -126,8 +110,12 @@ std::optional<std::string> RelayLink::urlOf(std::string_view hookPath) const {
 }
 
 Nullable<RelayStatus> RelayLink::status() const {
-  return relay_.transform(
-      [&](const auto& relay) { return RelayStatus{relay.url, connected_, held_, problem_}; });
+  if (!connection_) {
+    return std::nullopt;
+  }
+  const auto failed = connection_->isUp ? std::nullopt : failure();
+  return RelayStatus{connection_->relay.url, connection_->isUp, connection_->held,
+                     failed.transform([](const FailingWorker& worker) { return worker.problem; })};
 }
 
 } // namespace t3::workers

@@ -14,7 +14,7 @@
 namespace t3::workflows {
 namespace {
 
-using engine::Pool;
+using engine::GitPool;
 
 struct CommitSite {
   store::ThreadRecord record;
@@ -26,8 +26,8 @@ Async<Result<CommitSite>> commitSiteOf(Context& context) {
   T3_CO_TRY(co_await engine::awaitCheckpoints(context.engine, id));
   T3_CO_LET(record, context.engine.lookup().thread(id));
   T3_CO_LET(folder, folderOfThread(context.engine, record));
-  T3_CO_LET(checkout,
-            co_await context.engine.loop().offload(Pool::Git, {}, [&] { return git::locate(folder); }));
+  T3_CO_LET(checkout, co_await context.engine.loop().runGit(GitPool::Lookups, folder,
+                                                            [&] { return git::locate(folder); }));
   // A worktree that lost its .git file must not pass for part of a repository further up.
   if (!checkout || (record.thread.worktreePath && !liesIn(checkout->top, *record.thread.worktreePath) &&
                     record.control.worktree)) {
@@ -41,10 +41,11 @@ Async<Result<CommitSite>> commitSiteOf(Context& context) {
       project != nullptr && record.control.worktree) {
     // Hooks may have been installed since the worktree was made.
     const Path root = project->workspaceRoot;
-    T3_CO_TRY(co_await context.engine.loop().offload(Pool::Git, checkout->top.string(), [&]() -> Result<> {
-      T3_LET(source, git::locate(root));
-      return source ? git::provideHooks(source->top, checkout->top) : Result<>();
-    }));
+    T3_CO_TRY(co_await context.engine.loop().runGit(
+        GitPool::Files, checkout->top, checkout->top.string(), [&]() -> Result<> {
+          T3_LET(source, git::locate(root));
+          return source ? git::provideHooks(source->top, checkout->top) : Result<>();
+        }));
   }
   co_return CommitSite{std::move(record), std::move(*checkout)};
 }
@@ -73,7 +74,7 @@ Async<Result<Pushed>> pushFrom(Context& context, const CommitSite& site, bool fo
       !plan || force || ("/" + plan->baseRef.value_or("")).ends_with("/" + site.checkout.branch.value_or(""));
   const auto newSince = mayJoin ? std::nullopt : plan->baseCommit;
   const auto sandbox = hookSandboxFor(context, site.record.thread);
-  T3_CO_LET(pushed, co_await context.engine.loop().offload(Pool::Network, top.string(), [&] {
+  T3_CO_LET(pushed, co_await context.engine.loop().runGit(GitPool::Network, top, top.string(), [&] {
     const git::HookGuard hooks(false, sandbox);
     return git::push(top, newSince);
   }));

@@ -17,7 +17,7 @@ Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon* th
                 {.load = [this] { return engine.lookup().credentials(); },
                  .save =
                      [this](store::CredentialChanges changes) {
-                       return engine.saveCredentials(std::move(changes));
+                       return engine.commit({.credentials = std::move(changes)});
                      },
                  .storedOwnerToken = [this] { return auth::readOwnerToken(engine.layout()); }}),
       daemon(theDaemon), links(std::make_unique<Links>(engine)),

@@ -22,8 +22,8 @@ using store::ThreadRecord;
 Async<Result<WorkspaceStrategy>> worktreeAtHead(Context& context, ThreadRecord own) {
   T3_CO_LET(project, context.project());
   const std::string folder = workingFolder(own.thread, own.control, project.workspaceRoot);
-  T3_CO_LET(head, co_await context.engine.loop().offload(engine::Pool::Git, {},
-                                                         [&] { return git::resolveBase(folder, {"HEAD"}); }));
+  T3_CO_LET(head, co_await context.engine.loop().runGit(engine::GitPool::Lookups, folder,
+                                                        [&] { return git::resolveBase(folder, {"HEAD"}); }));
   co_return WorkspaceStrategy{
       .type = StrategyType::Worktree, .baseRef = head.commit, .startFromOrigin = false};
 }

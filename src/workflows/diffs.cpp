@@ -105,27 +105,29 @@ Async<Result<DiffView>> diffOfTurns(engine::Engine& engine, ThreadId id, TurnRan
                                     DiffOptions options) {
   T3_CO_LET(record, co_await settled(engine, std::move(id)));
   T3_CO_LET(comparison, compare(engine.lookup(), record, turns.from, turns.to, turns.fromZero));
-  co_return co_await engine.loop().offload(engine::Pool::Git, {}, [&]() -> Result<DiffView> {
-    T3_LET(current, comparison());
-    return describeDiff(options, current);
-  });
+  co_return co_await engine.loop().runGit(engine::GitPool::Files, engine.folderOf(record),
+                                          [&]() -> Result<DiffView> {
+                                            T3_LET(current, comparison());
+                                            return describeDiff(options, current);
+                                          });
 }
 
 Reply<ThreadDiff> diffOfChange(engine::Engine& engine, ThreadId id, DiffOptions options) {
   T3_CO_LET(record, co_await settled(engine, id));
   T3_CO_LET(source,
             co_await engine.read([&](Reader& reader) { return engine::changeSourceOf(reader, record); }));
-  co_return co_await engine.loop().offload(engine::Pool::Git, {}, [&]() -> Result<ThreadDiff::Result> {
-    T3_LET(current, engine::readChange(source));
-    T3_LET(change, git::changeId(current.folder, current.change));
-    T3_LET(patch, describeDiff(options, current));
-    std::vector<std::string> warnings = source.neighbours.warnings;
-    if (current.doubt) {
-      warnings.push_back(*current.doubt);
-    }
-    return ThreadDiff::Result{
-        .threadId = id, .patch = std::move(patch), .change = change, .warnings = std::move(warnings)};
-  });
+  co_return co_await engine.loop().runGit(
+      engine::GitPool::Files, engine.folderOf(record), [&]() -> Result<ThreadDiff::Result> {
+        T3_LET(current, engine::readChange(source));
+        T3_LET(change, git::changeId(current.folder, current.change));
+        T3_LET(patch, describeDiff(options, current));
+        std::vector<std::string> warnings = source.neighbours.warnings;
+        if (current.doubt) {
+          warnings.push_back(*current.doubt);
+        }
+        return ThreadDiff::Result{
+            .threadId = id, .patch = std::move(patch), .change = change, .warnings = std::move(warnings)};
+      });
 }
 
 } // namespace t3::workflows

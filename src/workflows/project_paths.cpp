@@ -1,5 +1,6 @@
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/core/project_rules.hpp"
 #include "t3/git/git.hpp"
 #include "t3/workflows/projects.hpp"
 
@@ -112,8 +113,8 @@ Result<std::vector<Path>> rootsToSearch(const engine::Engine& engine, const std:
 
 Async<Result<Path>> folderOfProject(engine::Engine& engine, std::string path) {
   T3_CO_LET(roots, rootsToSearch(engine, path));
-  co_return co_await engine.loop().offload(engine::Pool::Git, {},
-                                           [&] { return findProjectFolder(roots, path); });
+  co_return co_await engine.loop().runGit(engine::GitPool::Lookups, path,
+                                          [&] { return findProjectFolder(roots, path); });
 }
 
 Result<core::Project> projectByPrefix(const engine::Engine& engine, std::string_view prefix) {
@@ -136,8 +137,8 @@ Result<core::Project> projectByPrefix(const engine::Engine& engine, std::string_
 
 Async<Result<PathOwner>> ownerOfPath(engine::Engine& engine, std::string path) {
   T3_CO_LET(roots, rootsToSearch(engine, path));
-  T3_CO_LET(owner,
-            co_await engine.loop().offload(engine::Pool::Git, {}, [&] { return findOwner(roots, path); }));
+  T3_CO_LET(owner, co_await engine.loop().runGit(engine::GitPool::Lookups, path,
+                                                 [&] { return findOwner(roots, path); }));
   if (cleanUtf8(owner.root) != owner.root) {
     co_return invalid("The name of {} is not UTF-8, so it cannot be stored. Rename it.",
                       cleanUtf8(owner.root));
@@ -146,23 +147,11 @@ Async<Result<PathOwner>> ownerOfPath(engine::Engine& engine, std::string path) {
 }
 
 const core::Project* projectAt(const engine::Engine& engine, std::string_view root) {
-  const auto found = std::ranges::find_if(engine.projects(), [&](const core::Project& project) {
-    return !project.deletedAt && project.workspaceRoot == root;
-  });
-  return found == engine.projects().end() ? nullptr : &*found;
+  return core::projectAt(engine.projects(), root);
 }
 
 core::Project newProject(const engine::Engine& engine, std::string root) {
-  const Time now = currentTime();
-  const auto removed = std::ranges::find(engine.projects(), root, &core::Project::workspaceRoot);
-  core::Project project =
-      removed != engine.projects().end() ? *removed : core::Project{.id = {randomUuid()}, .createdAt = now};
-  const std::string name = oneLine(Path(root).filename().string());
-  project.title = name.empty() ? root : name;
-  project.workspaceRoot = std::move(root);
-  project.updatedAt = now;
-  project.deletedAt.reset();
-  return project;
+  return core::newProject(engine.projects(), std::move(root), {randomUuid()}, currentTime());
 }
 
 } // namespace t3::workflows

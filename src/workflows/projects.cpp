@@ -1,7 +1,9 @@
 #include "t3/workflows/projects.hpp"
 
+#include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
 #include "t3/engine/moves.hpp"
+#include "t3/engine/records.hpp"
 #include "t3/git/branches.hpp"
 #include "t3/workflows/context.hpp"
 
@@ -55,36 +57,18 @@ Project storedProject(const Engine& engine, const engine::Accepted& accepted) {
   return found != engine.projects().end() ? *found : Project{};
 }
 
-Result<> checkRootFree(const Engine& engine, std::string_view root, const core::ProjectId& self) {
-  if (const Project* other = projectAt(engine, root); other != nullptr && other->id != self) {
-    return invalid("{} is already project {} ({}). Use that one.", root, other->id.value, other->title);
-  }
-  return {};
-}
-
-Async<Result<Project>> save(Engine& engine, Project project, ProjectChange change, Key key) {
-  project.title = change.title.value_or(project.title);
-  project.workspaceRoot = change.workspaceRoot.value_or(project.workspaceRoot);
+core::ProjectEdit editOf(const ProjectChange& change) {
+  core::ProjectEdit edit{change.title, change.workspaceRoot};
   if (change.defaultModelSelection) {
-    project.defaultModelSelection = toCore(change.defaultModelSelection->optional());
+    edit.defaultModelSelection.emplace(toCore(change.defaultModelSelection->optional()));
   }
   if (change.scripts) {
-    project.scripts.clear();
+    edit.scripts.emplace();
     for (const auto& [id, name, command, icon, runOnWorktreeCreate] : *change.scripts) {
-      project.scripts.push_back({id, name, command, icon, runOnWorktreeCreate});
+      edit.scripts->push_back({id, name, command, icon, runOnWorktreeCreate});
     }
   }
-  project.updatedAt = currentTime();
-  T3_CO_LET(accepted, co_await engine.putProject(std::move(project), std::move(key)));
-  co_return storedProject(engine, accepted);
-}
-
-Result<Project> existing(const Engine& engine, const core::ProjectId& id) {
-  if (const Project* project = engine.findProject(id)) {
-    return *project;
-  }
-  return fail(ErrorCode::ProjectNotFound, "There is no project \"{}\". `t3 project list` shows the projects.",
-              id.value);
+  return edit;
 }
 
 Async<Result<>> repairForRoot(Engine& engine, core::ProjectId id, std::string root, Key key) {
@@ -92,8 +76,8 @@ Async<Result<>> repairForRoot(Engine& engine, core::ProjectId id, std::string ro
   if (earlier) {
     co_return Result<>();
   }
-  T3_CO_LET(project, existing(engine, id));
-  T3_CO_TRY(checkRootFree(engine, root, id));
+  T3_CO_LET(project, core::liveProject(engine.projects(), id));
+  T3_CO_TRY(core::checkRootFree(engine.projects(), root, id));
   co_return co_await engine::followMove(engine, std::move(project), std::move(root));
 }
 
@@ -152,15 +136,8 @@ Async<Result<Project>> createProject(Engine& engine, std::optional<core::Project
     co_return *earlier;
   }
   T3_CO_TRY(ready);
-  if (const Project* taken = id ? engine.findProject(*id) : nullptr) {
-    co_return invalid("Project {} exists already. Choose another id.", taken->id.value);
-  }
-  T3_CO_TRY(checkRootFree(engine, ready->workspaceRoot.value(), {}));
-  Project project = newProject(engine, ready->workspaceRoot.value());
-  if (id) {
-    project = {.id = *id, .title = project.title, .createdAt = project.updatedAt};
-  }
-  co_return co_await save(engine, std::move(project), std::move(*ready), std::move(key));
+  core::AddProject input{id.value_or(core::ProjectId{randomUuid()}), editOf(*ready), id.has_value()};
+  co_return co_await engine::changeProject(engine, std::move(input), std::move(key));
 }
 
 Reply<ProjectCreate> createWithRepository(Context& context, ProjectChange change) {
@@ -173,8 +150,8 @@ Reply<ProjectCreate> createWithRepository(Context& context, ProjectChange change
   }
   engine::Loop& loop = context.engine.loop();
   const Path parent = context.engine.layout().base / "projects";
-  T3_CO_LET(made, co_await loop.offload(engine::Pool::Git, {},
-                                        [&] { return makeRepository(parent, *change.title); }));
+  T3_CO_LET(made, co_await loop.runGit(engine::GitPool::Files, parent,
+                                       [&] { return makeRepository(parent, *change.title); }));
   change.workspaceRoot = made.root.string();
   const auto project = co_await createProject(context.engine, std::nullopt, std::move(change), context.key());
   // It was refused, or a repeat of this call was first.
@@ -200,9 +177,8 @@ Async<Result<Project>> updateProject(Engine& engine, core::ProjectId id, Project
     co_return *earlier;
   }
   T3_CO_TRY(ready);
-  T3_CO_LET(project, existing(engine, id));
-  T3_CO_TRY(checkRootFree(engine, ready->workspaceRoot.value_or(project.workspaceRoot), id));
-  co_return co_await save(engine, std::move(project), std::move(*ready), std::move(key));
+  core::EditProject input{std::move(id), editOf(*ready)};
+  co_return co_await engine::changeProject(engine, std::move(input), std::move(key));
 }
 
 Async<Result<std::optional<Project>>> followProjectTo(Engine& engine, std::string path) {
@@ -234,7 +210,7 @@ Async<Result<Project>> deleteProject(Engine& engine, core::ProjectId id, bool fo
   }
   const store::ThreadFilter ofProject{.projectId = id, .archived = std::nullopt, .limit = 100};
   for (;;) {
-    T3_CO_LET(project, existing(engine, id));
+    T3_CO_LET(project, core::liveProject(engine.projects(), id));
     T3_CO_LET(page, co_await engine.read([&](store::Reader& reader) { return reader.threads(ofProject); }));
     if (page.threads.empty()) {
       break;
@@ -252,13 +228,8 @@ Async<Result<Project>> deleteProject(Engine& engine, core::ProjectId id, bool fo
       }
     }
   }
-  T3_CO_LET(project, existing(engine, id));
-  if (engine.hasLiveThreads(id)) {
-    co_return fail(ErrorCode::ProjectNotEmpty, "A thread was just started in project {}. Try again.",
-                   project.title);
-  }
-  project.deletedAt = currentTime();
-  co_return co_await save(engine, std::move(project), {}, std::move(key));
+  core::RemoveProject input{id, engine.hasLiveThreads(id)};
+  co_return co_await engine::changeProject(engine, std::move(input), std::move(key));
 }
 
 } // namespace t3::workflows

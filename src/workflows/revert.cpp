@@ -14,7 +14,6 @@ namespace {
 
 using namespace core;
 using engine::Engine;
-using engine::Pool;
 using store::Reader;
 using store::ThreadRecord;
 
@@ -187,7 +186,8 @@ Result<Plan> planUndo(Reader& reader, const ThreadRecord& record, const RevertRe
 
 Async<Result<std::optional<git::Checkout>>> checkoutOf(Engine& engine, ThreadRecord record) {
   T3_CO_LET(folder, existingFolderOf(engine, record));
-  co_return co_await engine.loop().offload(Pool::Git, {}, [&] { return git::locate(folder); });
+  co_return co_await engine.loop().runGit(engine::GitPool::Lookups, folder,
+                                          [&] { return git::locate(folder); });
 }
 
 /// Blocks.

@@ -2,7 +2,6 @@
 
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
-#include "t3/store/automation.hpp"
 
 #include <algorithm>
 
@@ -33,31 +32,38 @@ std::string fileNameOf(std::string_view field) {
   return name;
 }
 
-void SecretFiles::sweep() {
+void SecretFiles::removeUnusedSigning() {
   for (const Path& file : filesIn(engine_.layout().signingSecrets())) {
     const auto task = store::schedule(engine_.lookup(), {file.stem()});
     if (task && (!*task || (*task)->secretFile != file.filename())) {
       removeAll(file);
     }
   }
-  expireGiven();
 }
 
-void SecretFiles::expireGiven() {
-  Time next = Time::max();
-  for (const Path& folder : filesIn(engine_.layout().givenSecrets())) {
-    std::error_code ignored;
-    const Time expiry =
-        floor<Duration>(std::chrono::file_clock::to_sys(fs::last_write_time(folder, ignored))) + givenLife;
-    if (expiry <= currentTime()) {
-      removeAll(folder);
-    } else {
-      next = std::min(next, expiry);
+Result<std::vector<store::Due>> SecretFiles::expiries() const {
+  const Path parent = engine_.layout().givenSecrets();
+  std::vector<store::Due> found;
+  std::error_code problem;
+  for (const auto& folder : fs::directory_iterator(parent, problem)) {
+    std::error_code gone;
+    if (const auto givenAt = folder.last_write_time(gone); !gone) {
+      found.push_back(
+          {folder.path().filename(), floor<Duration>(std::chrono::file_clock::to_sys(givenAt)) + givenLife});
     }
   }
-  if (next != Time::max()) {
-    timer_.setAt(next, [this] { expireGiven(); });
+  if (problem && problem != std::errc::no_such_file_or_directory) {
+    return fail(ErrorCode::Internal, "Cannot list {}: {}.", parent.string(), problem.message());
   }
+  return found;
+}
+
+Result<> SecretFiles::expire(const core::RequestId& id) const {
+  std::error_code problem;
+  fs::remove_all(folderOf(id), problem);
+  return problem
+             ? fail(ErrorCode::Internal, "Cannot remove {}: {}.", folderOf(id).string(), problem.message())
+             : Result<>();
 }
 
 Async<Result<>> SecretFiles::give(core::RequestId id, std::vector<std::string> fields,
@@ -71,7 +77,7 @@ Async<Result<>> SecretFiles::give(core::RequestId id, std::vector<std::string> f
     fs::last_write_time(folder, std::chrono::file_clock::from_sys(currentTime()));
     return {};
   });
-  expireGiven();
+  onGiven();
   co_return written;
 }
 

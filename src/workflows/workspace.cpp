@@ -79,7 +79,8 @@ Async<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project pro
                                        BaseCheck check, std::optional<std::string> startedIn) {
   const auto settings = engine.settings();
   const config::ThreadDefaults& defaults = settings->defaultsFor(project.id);
-  T3_CO_LET(site, co_await engine.loop().offload(Pool::Git, {}, [&] { return inspect(project); }));
+  T3_CO_LET(site, co_await engine.loop().runGit(engine::GitPool::Lookups, project.workspaceRoot,
+                                                [&] { return inspect(project); }));
   const Path& root = site.root;
   if (!strategy) {
     const auto mode = defaults.defaultThreadEnvMode ? defaults.defaultThreadEnvMode : site.preferredMode;
@@ -106,8 +107,9 @@ Async<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project pro
     if (!strategy->worktreePath) {
       co_return invalid("workspaceStrategy.worktreePath is missing. Name the worktree's folder.");
     }
-    T3_CO_LET(listed, co_await engine.loop().offload(
-                          Pool::Git, {}, [&] { return findListed(root, *strategy->worktreePath); }));
+    T3_CO_LET(listed, co_await engine.loop().runGit(engine::GitPool::Lookups, root, [&] {
+      return findListed(root, *strategy->worktreePath);
+    }));
     workspace.worktreePath = listed.top.string();
     workspace.branch = strategy->branch ? strategy->branch : listed.branch;
     co_return workspace;
@@ -130,9 +132,7 @@ Async<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project pro
           strategy->startFromOrigin.value_or(!strategy->baseRef && defaults.newWorktreesStartFromOrigin),
       .branchWasNamed = strategy->branch.has_value()});
   if (check == BaseCheck::Now) {
-    T3_CO_LET(base, co_await engine.loop().offload(Pool::Git, plan.repository, [&] {
-      return engine::resolvePlan(startedIn.value_or(root), plan);
-    }));
+    T3_CO_LET(base, co_await engine.resolvePlan(startedIn.value_or(root), plan));
     plan.baseRef = base.ref;
     plan.baseCommit = base.commit;
     plan.fetched = base.fetched;
@@ -147,16 +147,15 @@ Async<Result<std::optional<std::string>>> currentBranch(engine::Engine& engine, 
   if (!thread.worktreePath) {
     co_return thread.branch.optional();
   }
-  co_return co_await engine.loop().offload(Pool::Reads, {}, [&]() -> Result<std::optional<std::string>> {
-    const auto branch = engine::branchAt(*thread.worktreePath);
-    return branch ? branch : thread.branch.optional();
-  });
+  co_return co_await engine.loop().runGit(engine::GitPool::Lookups, *thread.worktreePath,
+                                          [&]() -> Result<std::optional<std::string>> {
+                                            const auto branch = engine::branchAt(*thread.worktreePath);
+                                            return branch ? branch : thread.branch.optional();
+                                          });
 }
 
 Result<Path> existingFolderOf(engine::Engine& engine, const store::ThreadRecord& record) {
-  const core::Project* project = engine.findProject(record.thread.projectId);
-  Path folder =
-      core::workingFolder(record.thread, record.control, project != nullptr ? project->workspaceRoot : "");
+  Path folder = engine.folderOf(record);
   if (!isFolder(folder)) {
     return engine::folderIsGone(record.thread, folder.string());
   }

@@ -1,6 +1,6 @@
 #include "support/helpers.hpp"
 
-#include "t3/core/schedule.hpp"
+#include "t3/core/automation.hpp"
 
 #include <algorithm>
 
@@ -70,6 +70,33 @@ TEST_CASE("Five like failures in a row pause a task, unless a limit is to blame"
   }
   CHECK(task.enabled == isLimit);
   CHECK(task.pausedReason.has_value() == !isLimit);
+}
+
+TEST_CASE("A slot is sent only while its task is as it was read, and on") {
+  Firing firing{.id = "slot"};
+  ScheduleState state{.task = savedAt(Interval{60'000}, "2027-01-01T00:00:00Z"),
+                      .firing = [&](const std::string&) { return std::optional(firing); }};
+  const SendFiring input{.firing = firing, .threadId = {"thread"}, .runId = {"run"}};
+  const auto firings = [&] { return test::must(decide(state, input, {})).firings; };
+  CHECK(firings().at(0).status == FiringStatus::Running);
+  SECTION("paused by its failures") {
+    state.task->enabled = false;
+    CHECK(firings().at(0).status == FiringStatus::Skipped);
+    firing.kind = FiringKind::Manual;
+    CHECK(firings().at(0).status == FiringStatus::Running);
+  }
+  SECTION("edited") {
+    ++state.task->revision;
+    CHECK(firings().empty());
+  }
+  SECTION("deleted") {
+    state.task.reset();
+    CHECK(firings().empty());
+  }
+  SECTION("sent already") {
+    firing.status = FiringStatus::Running;
+    CHECK(firings().empty());
+  }
 }
 
 } // namespace

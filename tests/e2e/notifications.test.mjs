@@ -5,10 +5,12 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { after } from "node:test";
 import { Webhook } from "standardwebhooks";
+import { HOUR } from "./harness/clock.mjs";
 import { until } from "./harness/processes.mjs";
 import { assertHas, scenario } from "./harness/scenario.mjs";
 import { delegating } from "./harness/tasks.mjs";
 import { gate, Thread } from "./harness/threads.mjs";
+import { serveAt } from "./harness/unattended.mjs";
 
 const secret = `whsec_${Buffer.from("twenty-four random bytes").toString("base64")}`;
 const servers = [];
@@ -85,6 +87,25 @@ scenario("a post that gets a 500 is sent again, and the log gives away neither p
   assert.equal(second.headers["webhook-id"], first.headers["webhook-id"]);
   await until("the failure is logged", () => world.logs().includes("127.0.0.1 answered 500"));
   assert.ok(!world.logs().includes("private-path") && !world.logs().includes(secret.slice(6)));
+});
+
+scenario("doctor shows a worker that fails, until it succeeds", async (world) => {
+  let status = 500;
+  const { url } = await receiver(() => status);
+  world.settings({ notifications: [{ url, secret }] });
+  const clock = await serveAt(world);
+  await launch(world, "Refused", "@@say done");
+  const failing = async () => (await world.call("server_status")).failingWorkers;
+  await until("the notifier fails", async () => (await failing()).length);
+  const { checks } = JSON.parse((await world.launch(["doctor", "--json"]).done).stdout);
+  const finding = checks.find(({ check }) => check === "workers");
+  assert.equal(finding.status, "warning");
+  assert.match(finding.message, /notifier.*answered 500/);
+  assert.ok(!finding.message.includes("private-path"));
+
+  status = 204;
+  clock.advance(HOUR);
+  await until("it has succeeded", async () => (await failing()).length === 0);
 });
 
 scenario("a post that was under way when the daemon was killed is delivered by the next", async (world) => {

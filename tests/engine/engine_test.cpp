@@ -1,6 +1,6 @@
 #include "store/sql.hpp"
 
-#include "t3/engine/engine.hpp"
+#include "t3/engine/records.hpp"
 
 namespace t3::engine {
 namespace {
@@ -21,8 +21,7 @@ public:
     must(replaceFile(layout.settings(), R"({"providerInstances": {"codex":
       {"driver": "codex", "config": {"binaryPath": "/nonexistent/codex"}}}})"));
     restart(Engine::Mode::Daemon);
-    must(await(
-        engine->putProject({.id = {"project"}, .workspaceRoot = folder.path().string()}, std::nullopt)));
+    must(await(changeProject(*engine, AddProject{{"project"}, {.workspaceRoot = folder.path().string()}})));
   }
 
   void restart(Engine::Mode mode) {
@@ -128,6 +127,12 @@ TEST_CASE_METHOD(Daemon, "A command whose last input is refused leaves nothing b
   CHECK_FALSE(engine->lookup().thread(threadId));
 }
 
+TEST_CASE_METHOD(Daemon, "A command cannot register a folder that has become a project meanwhile") {
+  Command command = create();
+  command.project = Project{.id = {"new"}, .workspaceRoot = folder.path().string()};
+  CHECK(errorOf(dispatch(command)).message.contains("is already project"));
+}
+
 TEST_CASE_METHOD(Daemon, "A failed commit fails all that was decided after it, and a retry works") {
   must(dispatch(create()));
   sql(layout.database(), "CREATE TRIGGER broken BEFORE INSERT ON runs BEGIN SELECT raise(FAIL, 'full'); END");
@@ -166,7 +171,7 @@ TEST_CASE_METHOD(Daemon, "A run does not wait for a worktree in a project that i
   restart(Engine::Mode::StoreOnly);
   must(dispatch(create(WorktreePlan{})));
   must(dispatch(send("key")));
-  must(await(engine->putProject({.id = {"project"}, .deletedAt = currentTime()}, std::nullopt)));
+  must(await(changeProject(*engine, RemoveProject{{"project"}})));
   restart(Engine::Mode::Daemon);
   CHECK(awaitFailure() == FailureCode::WorkspacePreparationFailed);
 }

@@ -1,5 +1,6 @@
 #include "world.hpp"
 
+#include "t3/store/automation.hpp"
 #include "t3/store/tasks.hpp"
 
 namespace t3::simulation {
@@ -85,6 +86,33 @@ void checkTasks(World& world, const History& parent) {
   }
 }
 
+void checkAutomation(World& world, const ScheduleId& id, const World::TaskRecord& known) {
+  CAPTURE(id.value);
+  std::set<Time> slots;
+  std::set<std::string> unseen = known.accepted;
+  int sent = 0;
+  int counted = 0;
+  int completed = 0;
+  for (const Firing& firing : world.firingsOf(id)) {
+    CAPTURE(firing.id, nameOf(firing.status));
+    REQUIRE(firing.finishedAt);
+    REQUIRE((firing.kind != FiringKind::Slot || slots.insert(firing.slot).second));
+    REQUIRE((!firing.runId || world.store().run(*firing.threadId, *firing.runId)));
+    unseen.erase(firing.id);
+    sent += firing.runId ? 1 : 0;
+    counted += firing.runId || firing.status == FiringStatus::Failed ? 1 : 0;
+    completed += firing.status == FiringStatus::Completed ? 1 : 0;
+  }
+  // Each slot and delivery fires once, and a paused or deleted task sends nothing.
+  REQUIRE(unseen.empty());
+  const auto task = must(store::schedule(world.store(), id));
+  REQUIRE((!task || task->runCount == counted));
+  const Turn turn = Machine::get().turns["message-of-" + id.value];
+  REQUIRE(turn.deliveries <= sent + turn.unproved);
+  REQUIRE((completed == 0 || turn.deliveries > 0));
+  REQUIRE((!known.sentAtStop || known.sentAtStop == world.sentUnasked(id)));
+}
+
 TEST_CASE("The promises hold through crashes, reboots and clock jumps") {
   const unsigned first = numberIn("T3_SEED", 0);
   const unsigned seed =
@@ -98,6 +126,9 @@ TEST_CASE("The promises hold through crashes, reboots and clock jumps") {
   CAPTURE(Machine::get().faults);
   REQUIRE(Machine::get().faults.empty());
 
+  for (const auto& [id, task] : world.tasks) {
+    checkAutomation(world, id, task);
+  }
   std::multimap<std::string, RunId> runsOfMessage;
   for (const ThreadId& id : world.threads) {
     if (auto record = world.store().thread(id)) {

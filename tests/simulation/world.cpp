@@ -1,5 +1,8 @@
 #include "world.hpp"
 
+#include "t3/engine/records.hpp"
+#include "t3/store/automation.hpp"
+
 #include <csignal>
 
 namespace t3::simulation {
@@ -30,19 +33,27 @@ World::World(unsigned seed) : dice_(seed) {
     "providerInstances": {"fake": {"driver": "acp", "config": {"command": ["/bin/true"]}},
       "steerable": {"driver": "claudeAgent", "config": {"binaryPath": "/bin/true"}}}})"));
   start();
-  spawn(engine_->putProject({.id = {"project"}, .workspaceRoot = folder_.path().string()}, std::nullopt),
+  spawn(engine::changeProject(*engine_, AddProject{{"project"}, {.workspaceRoot = folder_.path().string()}}),
         [this](const auto&) { loop_->stop(); });
   loop_->run();
 }
 
-/// The last engine ends as in a crash: what it has submitted is stored, and no answer or effect follows.
-void World::start() {
+/// What the engine has submitted is stored, and no answer or effect follows.
+void World::crash() {
+  workers_.reset();
+  services_.reset();
   engine_.reset();
+}
+
+void World::start() {
   loop_ = nullptr;
   loop_ = std::make_unique<engine::Loop>();
   unanswered_ = 0;
   engine_ = must(engine::Engine::open(*loop_, layout_, engine::Engine::Mode::Daemon));
+  services_ = std::make_unique<workflows::Services>(*engine_, "token", nullptr);
+  workers_ = std::make_unique<workers::Workers>(*services_);
   must(engine_->start());
+  workers_->start();
 }
 
 void World::pump() {
@@ -163,7 +174,7 @@ void World::step() {
   } else if (choice < 200) {
     jump(choice == 180 ? 11min : Duration(below(2000)));
   } else if (choice < 210) {
-    engine_.reset();
+    crash();
     if (choice == 200) {
       machine_.reboot();
     }
@@ -177,6 +188,8 @@ void World::step() {
     while (unanswered_ > 0) {
       pump();
     }
+  } else if (choice < 470) {
+    stepAutomation();
   } else {
     moveProcess();
   }
@@ -187,11 +200,16 @@ void World::step() {
 
 bool World::isAtRest() {
   return unanswered_ == 0 && machine_.alive().empty() && must(store().activeThreads()).empty() &&
+         must(store::dueSchedules(store(), 1)).empty() &&
+         must(store::threadsWithRunningFirings(store())).empty() &&
          std::ranges::all_of(threads, [&](const ThreadId& id) { return must(store().openRuns(id)).empty(); });
 }
 
 void World::comeToRest() {
   constexpr int maxRounds = 20'000;
+  for (const auto& [id, task] : tasks) {
+    changeTask(id, TaskChange::Pause);
+  }
   for (int round = 0; !isAtRest(); ++round) {
     REQUIRE(round < maxRounds);
     for (const auto& process : machine_.alive()) {

@@ -3,15 +3,17 @@
 #include "machine.hpp"
 #include "support/helpers.hpp"
 
-#include "t3/engine/engine.hpp"
+#include "t3/core/schedule.hpp"
+#include "t3/workers/workers.hpp"
+#include "t3/workflows/context.hpp"
 
 #include <random>
 #include <set>
 
 namespace t3::simulation {
 
-/// The real engine and store, under random commands, agent events, clock jumps and crashes. The seed fixes
-/// the choices, but not how the store's thread interleaves with them.
+/// The real engine, workers and store, under random commands, agent events, clock jumps and crashes. The seed
+/// fixes the choices, but not how the store's thread interleaves with them.
 class World {
 public:
   explicit World(unsigned seed);
@@ -28,7 +30,18 @@ public:
     bool joined = false;
   };
 
+  struct TaskRecord {
+    /// The deliveries that were answered so.
+    std::set<std::string> accepted;
+    /// `sentUnasked` when it was paused or deleted.
+    std::optional<std::int64_t> sentAtStop;
+    bool isDeleted = false;
+  };
+
   store::Reader& store() { return engine_->lookup(); }
+  std::vector<core::Firing> firingsOf(const core::ScheduleId& id);
+  /// How many slots and deliveries the task has sent.
+  std::int64_t sentUnasked(const core::ScheduleId& id);
 
   /// By the message's id, which is also its last word.
   std::map<std::string, Sent> sent;
@@ -36,10 +49,14 @@ public:
   std::set<core::ThreadId> steerable;
   /// Those whose runs or tasks a person has stopped.
   std::set<core::ThreadId> stopped;
+  std::map<core::ScheduleId, TaskRecord> tasks;
 
 private:
+  enum class TaskChange { Resume, Pause, Delete, RunByHand };
+
   std::size_t below(std::size_t count) { return dice_() % count; }
   void start();
+  void crash();
   void pump();
   void dispatch(const core::ThreadId& id, core::Input input);
   void send(bool toNewThread);
@@ -50,13 +67,24 @@ private:
   void jump(Duration time);
   [[nodiscard]] bool isAtRest();
 
+  // automation.cpp
+  void stepAutomation();
+  /// Resuming makes a task that is not there yet, bound to that thread.
+  Async<Result<>> change(core::ScheduleId id, TaskChange wanted, core::ThreadId threadId);
+  void changeTask(const core::ScheduleId& id, TaskChange wanted);
+  void postHook(const core::ScheduleId& id);
+  void changeProject();
+
   std::mt19937 dice_;
   Machine& machine_ = Machine::get();
   test::TempDir folder_;
   config::Layout layout_{folder_.path()};
   std::size_t unanswered_ = 0;
+  std::size_t hooksPosted_ = 0;
   std::unique_ptr<engine::Loop> loop_;
   std::unique_ptr<engine::Engine> engine_;
+  std::unique_ptr<workflows::Services> services_;
+  std::unique_ptr<workers::Workers> workers_;
 };
 
 } // namespace t3::simulation

@@ -9,6 +9,8 @@ namespace t3::contract {
 
 T3_RECORD(AgentProcessView, (core::ThreadId, threadId) (int, pid) (std::uint64_t, rssBytes));
 T3_RECORD(RelayStatus, (string, url) (bool, connected) (Int, held) (Nullable<string>, problem));
+/// `failures` are those of that job, in a row.
+T3_RECORD(FailingWorker, (string, name) (string, job) (Int, failures) (string, problem));
 
 struct ServerStatus {
   static constexpr Spec spec{"server_status", "Describes the daemon and its agent processes.", Right::Read,
@@ -16,7 +18,8 @@ struct ServerStatus {
   using Args = Nothing;
   T3_RECORD(Result,
     (bool, running) (int, pid) (string, version) (string, origin) (Nullable<string>, hooksOrigin)
-    (Nullable<RelayStatus>, relay) (vector<AgentProcessView>, agents) (Nullable<string>, settingsProblem));
+    (Nullable<RelayStatus>, relay) (vector<AgentProcessView>, agents) (Nullable<string>, settingsProblem)
+    (vector<FailingWorker>, failingWorkers));
 };
 
 struct ServerMetrics {

@@ -151,10 +151,6 @@ std::vector<Firing> takeDueSlots(Schedule& task, Time now);
 /// Ends a firing without a word to its task.
 void closeFiring(Firing& firing, FiringStatus status, std::optional<std::string> detail, Time now);
 
-// What became of a pending firing.
-void noteSent(Schedule& task, Firing& firing, ThreadId threadId, RunId runId, Time now);
-void noteRefused(Schedule& task, Firing& firing, const std::string& why, Time now);
-
 /// `run` is the last of those that the firing led to.
 void noteEnded(Firing& firing, const Run& run, Time now);
 /// Pauses a task that keeps failing in one way. True if the task is used up, and is to be deleted.

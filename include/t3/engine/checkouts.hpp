@@ -10,9 +10,6 @@ namespace t3::engine {
 /// `plan` has its base commit.
 git::OwnWorktree ownWorktree(const core::ThreadId& threadId, const core::WorktreePlan& plan);
 
-/// Checks that the plan's branch can be made, and finds its base as seen from `checkout`. Blocks.
-Result<git::Base> resolvePlan(const Path& checkout, const core::WorktreePlan& plan);
-
 /// The branch that the checkout with this top is on now. Nothing if it is detached or gone. Blocks.
 std::optional<std::string> branchAt(const Path& top);
 
@@ -78,5 +75,9 @@ enum class PruneMode {
 };
 
 Async<Result<Pruning>> prune(Engine& engine, PruneMode mode);
+/// When these rules first have a reason to look at the thread's worktree.
+std::optional<Time> pruneTime(const core::Thread& thread, const config::StorageCleanup& rules);
+/// Ages count from this at the earliest, so that what a backup brings back does not go at once.
+Async<Result<Time>> restoreTime(Engine& engine);
 
 } // namespace t3::engine

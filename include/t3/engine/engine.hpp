@@ -7,12 +7,12 @@
 #include "t3/engine/providers.hpp"
 #include "t3/store/reader.hpp"
 
+namespace t3::git {
+struct Base;
+}
+
 namespace t3::engine {
 
-class Cleaner;
-class Notifier;
-class Resumer;
-class Settler;
 class Threads;
 struct Shared;
 
@@ -42,7 +42,7 @@ struct Command {
   /// More threads, which get their inputs in the same commit or not at all.
   std::vector<std::pair<core::ThreadId, std::vector<core::Input>>> others;
   /// Stored in the same commit, if the command is not refused.
-  std::shared_ptr<const store::AutomationChanges> automation;
+  std::shared_ptr<const core::AutomationChanges> automation;
   /// For the processes of the thread that it makes. They are never in the database.
   std::optional<process::Environment> variables;
 };
@@ -94,12 +94,12 @@ public:
 
   /// Answers after the commit.
   Async<Result<Accepted>> dispatch(Command command);
-  /// Creates, changes or deletes a project.
-  Async<Result<Accepted>> putProject(core::Project project, std::optional<IdempotencyKey> key);
-  Async<Result<>> saveCredentials(store::CredentialChanges changes);
-  /// A repeat of the key is not looked for here, and would find `subjectId` in its receipt.
-  Async<Result<>> saveAutomation(std::shared_ptr<const store::AutomationChanges> changes,
-                                 std::optional<IdempotencyKey> key = {}, std::string subjectId = {});
+  /// One input that comes from t3d itself, for a thread that may be deleted.
+  Async<Result<>> give(core::ThreadId id, core::Input input);
+  /// The one entry for all that is not a thread's: projects, schedules, credentials and notifications. A
+  /// repeat of the key is not looked for here, and would find `subjectId` in its receipt.
+  Async<Result<>> commit(store::Batch batch, std::optional<IdempotencyKey> key = {},
+                         std::string subjectId = {});
   /// What the command with this key gave, if there was one.
   Async<Result<std::optional<Accepted>>> recall(std::optional<IdempotencyKey> key);
   /// Stores a refusal under its key, if the key asks for that, and gives it back.
@@ -108,6 +108,10 @@ public:
   /// Until the result is destroyed no run starts in this thread, nor in the checkout with this top unless
   /// that is empty. Refused while one works there, or another has the hold.
   Result<std::shared_ptr<void>> holdCheckout(const core::ThreadId& id, const std::string& top);
+
+  /// Checks that the plan's branch can be made, and finds its base as seen from `checkout`. It joins a fetch
+  /// of that base which is under way in the repository.
+  Async<Result<git::Base>> resolvePlan(Path checkout, core::WorktreePlan plan);
 
   /// Until the result is destroyed the thread's agent, which waits for another, leaves its place free.
   std::shared_ptr<void> blockOnWait(const core::ThreadId& id);
@@ -123,6 +127,8 @@ public:
   [[nodiscard]] const std::vector<core::Project>& projects() const;
   /// Null if it does not exist or is deleted. Valid until the next suspension.
   [[nodiscard]] const core::Project* findProject(const core::ProjectId& id) const;
+  /// Where the thread's agent works.
+  [[nodiscard]] std::string folderOf(const store::ThreadRecord& record) const;
   /// Null unless the thread is in memory. Valid until the next suspension.
   [[nodiscard]] const core::ThreadState* liveThread(const core::ThreadId& id) const;
   [[nodiscard]] bool hasLiveThreads(const core::ProjectId& id) const;
@@ -162,10 +168,6 @@ private:
   std::unique_ptr<Shared> shared_;
   std::unique_ptr<Threads> threads_;
   Catalogues catalogues_{*this};
-  std::unique_ptr<Notifier> notifier_;
-  std::unique_ptr<Settler> settler_;
-  std::unique_ptr<Resumer> resumer_;
-  std::unique_ptr<Cleaner> cleaner_;
 };
 
 } // namespace t3::engine

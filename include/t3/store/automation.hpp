@@ -2,51 +2,10 @@
 
 // Scheduled tasks, their history and their deliveries.
 
-#include "t3/core/schedule.hpp"
+#include "t3/core/automation.hpp"
 #include "t3/store/reader.hpp"
 
 namespace t3::store {
-
-/// Of a body or a prompt, the log shows this much.
-inline constexpr std::size_t loggedBytes = 64U << 10U;
-
-struct NamedValue {
-  std::string name;
-  std::string value;
-};
-T3_FIELDS(NamedValue, name, value)
-
-struct DeliveryDetail {
-  std::vector<NamedValue> query;
-  std::vector<NamedValue> headers;
-  std::optional<std::string> renderedPrompt;
-};
-T3_FIELDS(DeliveryDetail, query, headers, renderedPrompt)
-
-struct LoggedDelivery {
-  core::HookDelivery summary;
-  DeliveryDetail detail;
-  /// Raw. Only a task's latest large bodies stay whole.
-  std::string body;
-};
-
-/// Marks a request as one that its task has had.
-struct SeenKey {
-  core::ScheduleId scheduleId;
-  std::string key;
-  /// The key is released if this firing cannot be sent.
-  std::optional<std::string> firingId;
-  Time expiresAt;
-};
-
-struct AutomationChanges {
-  std::optional<core::Schedule> saved;
-  std::optional<core::ScheduleId> removed;
-  /// One of a delivery that ends unsent also marks that delivery, and releases its keys.
-  std::vector<core::Firing> firings;
-  std::optional<LoggedDelivery> delivery;
-  std::vector<SeenKey> keys;
-};
 
 template <class T>
 struct Page {
@@ -60,6 +19,8 @@ struct Due {
 };
 
 Result<std::optional<core::Schedule>> schedule(Reader& reader, const core::ScheduleId& id);
+/// It keeps the reader.
+Result<core::ScheduleState> scheduleState(Reader& reader, const core::ScheduleId& id);
 /// The one with this id, or the only one whose id starts so.
 Result<core::Schedule> scheduleByPrefix(Reader& reader, const std::string& prefix);
 /// Oldest first.
@@ -71,6 +32,8 @@ Result<std::vector<core::Schedule>> schedulesAwaitingApproval(Reader& reader);
 Result<std::vector<Due>> dueSchedules(Reader& reader, std::int64_t limit);
 /// The threads that are set to go on after a usage limit, soonest first.
 Result<std::vector<Due>> dueResumes(Reader& reader, std::int64_t limit);
+/// The threads that may settle by themselves once they have been idle for so long, soonest first.
+Result<std::vector<Due>> dueToSettle(Reader& reader, Duration after, std::int64_t limit);
 /// Those with a watch, and if asked the unsettled ones with any open pull request.
 Result<std::vector<core::ThreadId>> threadsWithPullRequests(Reader& reader, bool unwatchedToo);
 
@@ -80,9 +43,6 @@ Result<std::optional<core::Firing>> firingOfDelivery(Reader& reader, const std::
 /// Soonest first.
 Result<std::vector<core::Firing>> pendingFirings(Reader& reader, const core::ScheduleId& id,
                                                  std::int64_t limit = -1);
-Result<std::int64_t> pendingFiringCount(Reader& reader, const core::ScheduleId& id, Time dueBy = Time::max());
-Result<std::optional<core::Firing>> openWindow(Reader& reader, const core::ScheduleId& id,
-                                               const std::string& key, Time now);
 Result<std::vector<core::ThreadId>> threadsWithRunningFirings(Reader& reader);
 /// Oldest first.
 Result<std::vector<core::Firing>> runningFirings(Reader& reader, const core::ThreadId& id,
@@ -91,12 +51,11 @@ Result<std::vector<core::Firing>> runningFirings(Reader& reader, const core::Thr
 Result<Page<core::Firing>> history(Reader& reader, const std::optional<core::ScheduleId>& id,
                                    std::optional<std::int64_t> cursor, std::int64_t limit);
 
-Result<bool> hasSeen(Reader& reader, const core::ScheduleId& id, const std::string& key, Time now);
 /// Newest first.
 Result<Page<core::HookDelivery>> deliveries(Reader& reader, const core::ScheduleId& id,
                                             std::optional<std::int64_t> cursor, std::int64_t limit);
 /// By its id or a unique start of it, with or without `delivery:`.
-Result<LoggedDelivery> deliveryByPrefix(Reader& reader, const std::string& prefix);
+Result<core::LoggedDelivery> deliveryByPrefix(Reader& reader, const std::string& prefix);
 
 Result<std::optional<core::Request>> secretRequest(Reader& reader, const core::ThreadId& threadId,
                                                    const core::RequestId& id);

@@ -5,9 +5,11 @@
 
 #include <memory>
 
-namespace t3::store {
-
+namespace t3::core {
 struct AutomationChanges;
+}
+
+namespace t3::store {
 
 /// How far the daemon has got with an agent process. It is committed with the events that the
 /// output before `outputOffset` gave, so that none is lost or doubled.
@@ -85,7 +87,7 @@ struct Batch {
   std::vector<Notification> notifications;
   std::vector<std::string> finishedNotifications;
   /// May be null.
-  std::shared_ptr<const AutomationChanges> automation;
+  std::shared_ptr<const core::AutomationChanges> automation;
 };
 
 } // namespace t3::store

@@ -43,11 +43,6 @@ struct ThreadPage {
   std::int64_t total = 0;
 };
 
-struct IdleThread {
-  core::ThreadId id;
-  Time since;
-};
-
 struct ItemQuery {
   core::ThreadId threadId;
   /// Ordinals, both included.
@@ -132,8 +127,6 @@ public:
   Result<std::vector<Credential>> credentials();
   /// The one that is due first.
   Result<std::optional<Notification>> nextNotification(const std::string& target);
-  /// Of the threads that may settle by themselves.
-  Result<std::vector<IdleThread>> longestIdle(std::int64_t limit);
 
   /// For this module's other queries.
   Database& database() { return *database_; }

@@ -1,27 +1,42 @@
 #pragma once
 
-#include "t3/workers/follower.hpp"
-#include "t3/workers/hook_budgets.hpp"
-#include "t3/workers/outcomes.hpp"
-#include "t3/workers/poller.hpp"
-#include "t3/workers/relay_link.hpp"
-#include "t3/workers/scheduler.hpp"
+#include "t3/core/hook_budgets.hpp"
+#include "t3/core/ids.hpp"
+
+#include <map>
+#include <memory>
+
+namespace t3::contract {
+struct FailingWorker;
+}
+
+namespace t3::workflows {
+class Services;
+}
 
 namespace t3::workers {
 
+class PullRequestPoller;
+class RelayLink;
+class Worker;
+
 /// All that a daemon does unasked.
 struct Workers {
-  explicit Workers(workflows::Services& services);
+private:
+  std::vector<std::unique_ptr<Worker>> all_;
 
+public:
+  explicit Workers(workflows::Services& services);
+  ~Workers();
+
+  /// Nothing runs before this, or once the engine is stopping.
   void start();
+  [[nodiscard]] std::vector<contract::FailingWorker> failing() const;
 
   workflows::Services& services;
-  Scheduler scheduler{services.engine, *services.locks};
-  Outcomes outcomes{services.engine, *services.locks};
-  PullRequestPoller pullRequests{services.engine};
-  RelayLink relay{*this};
-  Follower follower{services.engine, *services.links};
-  std::map<core::ScheduleId, HookBudgets> budgets;
+  PullRequestPoller& pullRequests;
+  RelayLink& relay;
+  std::map<core::ScheduleId, core::HookBudgets> budgets;
 };
 
 } // namespace t3::workers

@@ -17,7 +17,6 @@ struct PathOwner {
 Async<Result<PathOwner>> ownerOfPath(engine::Engine& engine, std::string path);
 /// The path with links resolved. Fails unless it is in a project, or in a checkout of a project's repository.
 Async<Result<Path>> folderOfProject(engine::Engine& engine, std::string path);
-/// Whether `path` is `folder` or lies in it, by their names alone.
 
 const core::Project* projectAt(const engine::Engine& engine, std::string_view root);
 

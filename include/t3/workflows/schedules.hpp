@@ -17,7 +17,7 @@ struct LockedTask {
 
 /// Refuses an agent that may not change the task or its thread.
 Async<Result<LockedTask>> lockToChange(const Context& context, std::string prefix);
-/// Stores an edited task, and drops the pending firings that the edit has made void.
+/// Stores an edited task, and gives it its new revision.
 Async<Result<>> saveEdit(const Context& context, const core::Schedule* before, core::Schedule& task);
 
 struct SavedSchedule {

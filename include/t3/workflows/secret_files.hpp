@@ -1,6 +1,7 @@
 #pragma once
 
 #include "t3/engine/engine.hpp"
+#include "t3/store/automation.hpp"
 
 namespace t3::workflows {
 
@@ -9,9 +10,6 @@ class SecretFiles {
 public:
   explicit SecretFiles(engine::Engine& engine) : engine_(engine) {}
 
-  /// Removes what has expired or belongs to no task, and sets a timer for the rest. For the daemon's start.
-  void sweep();
-
   // What a person gives to request_secret. It is kept for a day.
   Async<Result<>> give(core::RequestId id, std::vector<std::string> fields, std::vector<std::string> values);
   [[nodiscard]] Path folderOf(const core::RequestId& id) const;
@@ -19,19 +17,23 @@ public:
   [[nodiscard]] static std::string referenceTo(const core::RequestId& id);
   [[nodiscard]] Result<std::string> read(std::string_view reference) const;
   void spend(std::string_view reference) const;
+  /// When each that is kept is to go, by its request.
+  [[nodiscard]] Result<std::vector<store::Due>> expiries() const;
+  [[nodiscard]] Result<> expire(const core::RequestId& id) const;
+  std::function<void()> onGiven = [] {};
 
   // A webhook task's signing secret.
   /// Gives the name of the new file.
   Async<Result<std::string>> saveSigning(core::ScheduleId id, std::string secret);
   [[nodiscard]] Result<std::string> readSigning(const std::string& name) const;
   void removeSigning(const std::optional<std::string>& name) const;
+  /// Removes those that a crash left with no task. Only before the daemon serves.
+  void removeUnusedSigning();
 
 private:
-  void expireGiven();
   [[nodiscard]] std::optional<Path> folderOfReference(std::string_view reference) const;
 
   engine::Engine& engine_;
-  engine::Timer timer_{engine_.loop()};
 };
 
 inline constexpr std::size_t maxSecretBytes = 64U << 10U;

@@ -33,15 +33,19 @@ bool isSameProject(const Project& project, const git::Identity& wanted) {
 
 Async<Result<Project>> findByRepository(engine::Engine& engine, git::Identity wanted) {
   const std::vector<Project> projects = engine.projects();
-  co_return co_await engine.loop().offload(engine::Pool::Git, {}, [&]() -> Result<Project> {
-    for (const Project& project : projects) {
-      if (!project.deletedAt && isSameProject(project, wanted)) {
-        return project;
-      }
+  for (const Project& project : projects) {
+    if (project.deletedAt) {
+      continue;
     }
-    return fail(ErrorCode::ProjectNotFound,
-                "It has no project with this repository. Run `t3 project add` there.");
-  });
+    T3_CO_LET(isSame, co_await engine.loop().runGit(
+                          engine::GitPool::Lookups, project.workspaceRoot,
+                          [&]() -> Result<bool> { return isSameProject(project, wanted); }));
+    if (isSame) {
+      co_return project;
+    }
+  }
+  co_return fail(ErrorCode::ProjectNotFound,
+                 "It has no project with this repository. Run `t3 project add` there.");
 }
 
 Result<double> allowanceOf(engine::Engine& engine, const std::string& instanceId) {
@@ -88,8 +92,8 @@ Async<Result<>> checkFits(Context& context, std::string folder, const WorkNeeds&
   }
   if (const auto& strategy = needs.workspaceStrategy;
       strategy && strategy->baseRef && strategy->startFromOrigin != true) {
-    T3_CO_TRY(co_await context.engine.loop().offload(
-        engine::Pool::Git, {}, [&] { return git::resolveBase(folder, {strategy->baseRef}); }));
+    T3_CO_TRY(co_await context.engine.loop().runGit(
+        engine::GitPool::Lookups, folder, [&] { return git::resolveBase(folder, {strategy->baseRef}); }));
   }
   co_return Result<>();
 }
@@ -98,8 +102,9 @@ Async<Result<>> checkFits(Context& context, std::string folder, const WorkNeeds&
 Reply<LinkProbe> askMachine(Context& context, remote::Link link, std::string folder,
                             std::optional<WorkNeeds> needs) {
   for (bool withCommit = false;; withCommit = true) {
-    T3_CO_LET(identity, co_await context.engine.loop().offload(
-                            engine::Pool::Git, {}, [&] { return git::identify(folder, withCommit); }));
+    T3_CO_LET(identity, co_await context.engine.loop().runGit(engine::GitPool::Lookups, folder, [&] {
+      return git::identify(folder, withCommit);
+    }));
     const LinkProbe::Args probe{{identity.remotes, identity.firstCommit, identity.subdirectory}, needs};
     auto answer = co_await context.services.links->call<LinkProbe>(link, probe, limitOf(context), probeTime);
     if (answer || answer.error().code != ErrorCode::ProjectNotFound || withCommit) {
@@ -172,7 +177,7 @@ Async<Result<Placement>> placeOnce(Context& context, const EnvironmentPlace::Arg
     co_return decodeText<Placement>(twin->receipt.subjectId);
   }
   if (context.key()) {
-    T3_CO_TRY(co_await context.engine.saveAutomation(nullptr, context.key(), dumpJson(encode(placement))));
+    T3_CO_TRY(co_await context.engine.commit({}, context.key(), dumpJson(encode(placement))));
   }
   co_return placement;
 }

@@ -5,6 +5,7 @@
 #include "t3/base/text.hpp"
 #include "t3/base/zone.hpp"
 #include "t3/core/hook_request.hpp"
+#include "t3/engine/records.hpp"
 #include "t3/engine/sandbox.hpp"
 #include "t3/store/automation.hpp"
 #include "t3/workflows/launch.hpp"
@@ -56,15 +57,7 @@ Result<> readTiming(const ScheduleArgs& args, const Schedule* before, Schedule& 
     task.trigger = std::move(trigger);
   }
   task.enabled = args.enabled.value_or(task.enabled);
-  if (before == nullptr || task.trigger != before->trigger || task.enabled != before->enabled) {
-    reschedule(task, currentTime());
-    task.failuresInARow = 0;
-    task.pausedReason = task.enabled ? std::nullopt : task.pausedReason;
-    if (const auto* once = std::get_if<Once>(&task.trigger);
-        once != nullptr && task.enabled && !task.nextRunAt) {
-      return invalid("runAt, {}, has passed. Give a time in the future.", formatTime(once->runAt));
-    }
-  }
+  T3_TRY(retime(task, before, currentTime()));
   if (task.webhook() == nullptr) {
     task.token.clear();
     return {};
@@ -304,22 +297,11 @@ Async<Result<LockedTask>> lockToChange(const Context& context, std::string prefi
 }
 
 Async<Result<>> saveEdit(const Context& context, const Schedule* before, Schedule& task) {
-  task.updatedAt = currentTime();
-  ++task.revision;
-  auto changes = std::make_shared<store::AutomationChanges>(store::AutomationChanges{.saved = task});
-  const bool pauses = before != nullptr && before->enabled && !task.enabled;
-  const bool retimes = before != nullptr && before->trigger != task.trigger &&
-                       (before->webhook() == nullptr || task.webhook() == nullptr);
-  if (pauses || retimes) {
-    T3_CO_LET(pending, store::pendingFirings(context.engine.lookup(), task.id));
-    for (Firing& firing : pending) {
-      closeFiring(firing, FiringStatus::Skipped,
-                  pauses ? "The task was paused." : "The task was given another schedule.", task.updatedAt);
-    }
-    changes->firings = std::move(pending);
-  }
   T3_CO_TRY(checkLive(context.engine, context.caller));
-  T3_CO_TRY(co_await context.engine.saveAutomation(std::move(changes), context.key(), task.id.value));
+  SaveSchedule input{task};
+  T3_CO_LET(changes,
+            co_await engine::changeSchedule(context.engine, task.id, std::move(input), context.key()));
+  task = std::move(changes.saved).value();
   if (before != nullptr && before->secretFile != task.secretFile) {
     context.services.secrets->removeSigning(before->secretFile);
   }

@@ -1,11 +1,7 @@
 // Which worktrees are no longer needed.
 
-#include "cleanup.hpp"
-
-#include "t3/base/log.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/store/restore.hpp"
-#include "t3/store/upkeep.hpp"
 #include "t3/store/workspaces.hpp"
 
 #include <algorithm>
@@ -28,13 +24,6 @@ struct Rule {
   /// Empty if git must be asked.
   std::string_view reason;
 };
-
-/// Ages count from this at the earliest, so that what a backup brings back does not go at once.
-Async<Time> restoreTime(Engine& engine) {
-  const auto time = co_await engine.loop().offload(
-      Pool::Chores, {}, [&]() -> Result<Time> { return store::lastRestore(engine.layout().database()); });
-  co_return time.value_or(currentTime());
-}
 
 /// In the order in which their reasons are given.
 std::vector<Rule> rulesFor(const Thread& thread, const StorageCleanup& rules, bool asked,
@@ -71,7 +60,8 @@ public:
       : engine_(engine), mode_(mode), rules_(engine.settings()->storageCleanup) {}
 
   Async<Result<Pruning>> run() {
-    restoredAt_ = co_await restoreTime(engine_);
+    T3_CO_LET(restoredAt, co_await restoreTime(engine_));
+    restoredAt_ = restoredAt;
     for (std::optional<std::int64_t> cursor = 0; cursor;) {
       T3_CO_LET(page, co_await engine_.read([&](store::Reader& reader) {
         return store::worktreeOwners(reader, std::nullopt, *cursor, 100);
@@ -101,9 +91,10 @@ private:
       if (!rule.reason.empty()) {
         co_return rule.reason;
       }
-      const auto state = co_await engine_.loop().offload(Pool::Git, {}, [&] {
-        return git::inspectWorktree(ownWorktree(owner.thread.id, *owner.control.worktree));
-      });
+      const auto state =
+          co_await engine_.loop().runGit(GitPool::Files, owner.control.worktree->repository, [&] {
+            return git::inspectWorktree(ownWorktree(owner.thread.id, *owner.control.worktree));
+          });
       if (state && rules_.worktreeOnMerge && state->merged) {
         co_return "merged";
       }
@@ -161,21 +152,21 @@ private:
     if (present && !isDue(std::max(owner.control.worktree->removedAt.value(), restoredAt_) + sideFilesLife)) {
       co_return co_await trim(owner, "deleted");
     }
-    const auto bytes = co_await engine_.loop().offload(Pool::Chores, {}, [&]() -> Result<std::uint64_t> {
-      const std::uint64_t size = git::diskUse(folder);
-      if (mode_ != PruneMode::DryRun) {
-        fs::remove_all(folder);
-      }
-      return size;
-    });
+    const auto bytes = co_await engine_.loop().runGit(GitPool::Files, owner.control.worktree->repository,
+                                                      [&]() -> Result<std::uint64_t> {
+                                                        const std::uint64_t size = git::diskUse(folder);
+                                                        if (mode_ != PruneMode::DryRun) {
+                                                          fs::remove_all(folder);
+                                                        }
+                                                        return size;
+                                                      });
     if (present && bytes) {
       result_.removed.push_back({owner.thread.id, owner.thread.title, folder.string(), "deleted", *bytes});
     }
     if (!bytes || mode_ == PruneMode::DryRun) {
       co_return false;
     }
-    Command command{.threadId = owner.thread.id, .inputs = {ForgetWorktree{}}, .reachesDeleted = true};
-    co_return (co_await engine_.dispatch(std::move(command))).has_value();
+    co_return (co_await engine_.give(owner.thread.id, ForgetWorktree{})).has_value();
   }
 
   Engine& engine_;
@@ -185,47 +176,6 @@ private:
   Pruning result_;
 };
 
-Result<> removeOldLogs(const Path& folder, Duration age) {
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
-    // The daemon has this one open.
-    if (entry.path().filename() != "server.log" && entry.is_regular_file(ignored) &&
-        entry.last_write_time(ignored) + age < fs::file_time_type::clock::now()) {
-      fs::remove(entry.path(), ignored);
-    }
-  }
-  return {};
-}
-
-/// True if there may be more.
-Async<bool> deleteArchived(Engine& engine, Time before) {
-  constexpr std::int64_t perSweep = 100;
-  if (co_await restoreTime(engine) >= before) {
-    co_return false;
-  }
-  const auto ids = co_await engine.read(
-      [&](store::Reader& reader) { return store::archivedBefore(reader, before, perSweep); });
-  std::int64_t deleted = 0;
-  for (const ThreadId& id : ids.value_or(std::vector<ThreadId>{})) {
-    Command command{.threadId = id, .guard = [before](const ThreadState& state) {
-                      return state.thread.archivedAt.value_or(before) < before
-                                 ? Result<>()
-                                 : invalid("It is in use again.");
-                    }};
-    command.inputs.emplace_back(Organize{Arrangement::Delete});
-    deleted += co_await engine.dispatch(std::move(command)) ? 1 : 0;
-  }
-  if (deleted > 0) {
-    log::info("Cleanup deleted {} archived threads.", deleted);
-  }
-  co_return deleted == perSweep;
-}
-
-bool coversWorktrees(const StorageCleanup& rules) {
-  return rules.worktreeAfter || rules.worktreeSettledAfter || rules.worktreeOnMerge ||
-         rules.worktreeOnDelete || rules.worktreeUnchanged;
-}
-
 } // namespace
 
 Async<Result<Pruning>> prune(Engine& engine, PruneMode mode) {
@@ -233,58 +183,15 @@ Async<Result<Pruning>> prune(Engine& engine, PruneMode mode) {
   co_return co_await pruner.run();
 }
 
-void Cleaner::wake() {
-  rules_ = engine_.settings()->storageCleanup;
-  if (coversWorktrees(rules_) || rules_.logsAfter || rules_.archivedThreadsAfter) {
-    sweepAt(currentTime());
-  }
+std::optional<Time> pruneTime(const Thread& thread, const StorageCleanup& rules) {
+  const std::vector<Rule> found = rulesFor(thread, rules, false);
+  return found.empty() ? std::nullopt : std::optional(std::ranges::min(found, {}, &Rule::due).due);
 }
 
-void Cleaner::onCommit(const SharedBatch& batch) {
-  for (const Event& event : batch->events) {
-    const auto* change = std::get_if<ThreadEvent>(&event.change);
-    // A sweep's own attempts change a thread's summary alone, and must not bring another.
-    if (change == nullptr || !change->thread.worktreePath ||
-        (sweeping_ && change->change == ThreadChange::Summary &&
-         change->thread.updatedAt != event.occurredAt)) {
-      continue;
-    }
-    for (const Rule& rule : rulesFor(change->thread, rules_, false)) {
-      sweepAt(rule.due);
-    }
-  }
-}
-
-void Cleaner::sweepAt(Time due) {
-  due_ = std::min(due_, due);
-  if (!sweeping_ && due_ == due && due != Time::max()) {
-    timer_.setAt(std::max<Time>(due, currentTime() + 100ms), [this] { spawn(sweep(), [](bool) {}); });
-  }
-}
-
-Async<bool> Cleaner::sweep() {
-  sweeping_ = true;
-  due_ = Time::max();
-  if (const auto age = rules_.logsAfter) {
-    std::ignore = co_await engine_.loop().offload(
-        Pool::Chores, {}, [&] { return removeOldLogs(engine_.layout().logs(), *age); });
-    sweepAt(currentTime() + recheckAfter);
-  }
-  if (const auto age = rules_.archivedThreadsAfter) {
-    sweepAt(currentTime() +
-            (co_await deleteArchived(engine_, currentTime() - *age) ? Duration() : recheckAfter));
-  }
-  if (coversWorktrees(rules_)) {
-    const auto pruning = co_await prune(engine_, PruneMode::Settings);
-    for (const core::PrunedWorktree& entry :
-         pruning ? pruning->removed : std::vector<core::PrunedWorktree>{}) {
-      log::info("Cleanup removed {} ({}).", entry.path, entry.reason);
-    }
-    sweepAt(pruning ? pruning->nextDue.value_or(Time::max()) : currentTime() + recheckAfter);
-  }
-  sweeping_ = false;
-  sweepAt(due_);
-  co_return true;
+Async<Result<Time>> restoreTime(Engine& engine) {
+  return engine.loop().offload(Pool::Chores, {}, [&engine]() -> Result<Time> {
+    return store::lastRestore(engine.layout().database());
+  });
 }
 
 } // namespace t3::engine

@@ -4,10 +4,10 @@
 
 #include <vector>
 
-namespace t3::workers {
+namespace t3::core {
 
 /// So many in any one minute.
-class Budget {
+class RateBudget {
 public:
   static constexpr std::size_t perMinute = 60;
 
@@ -25,11 +25,11 @@ private:
 
 struct HookBudgets {
   /// Requests with a bad signature have their own, so that a stranger cannot lock the real sender out.
-  Budget forged;
-  Budget validation;
-  Budget runs;
+  RateBudget forged;
+  RateBudget validation;
+  RateBudget runs;
   /// Only the first refusal of a burst is logged.
   Time lastRefusal;
 };
 
-} // namespace t3::workers
+} // namespace t3::core

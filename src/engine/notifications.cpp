@@ -1,22 +1,13 @@
-#include "notifier.hpp"
+#include "t3/engine/notifications.hpp"
 
 #include "t3/base/codec.hpp"
 #include "t3/base/hash.hpp"
-#include "t3/base/log.hpp"
 #include "t3/base/random.hpp"
-#include "t3/remote/webhook.hpp"
 
 namespace t3::engine {
 namespace {
 
-using namespace std::chrono_literals;
 using config::NotificationEvent;
-
-constexpr std::array<Duration, 8> retryDelays{1s, 5s, 30s, 2min, 10min, 1h, 6h, 16h};
-
-std::string targetOf(const config::NotificationTarget& target) {
-  return toHex(sha256(target.url));
-}
 
 struct Occasion {
   NotificationEvent kind;
@@ -72,6 +63,10 @@ std::vector<Occasion> occasionsIn(const store::Batch& batch, const core::Thread&
 
 } // namespace
 
+std::string targetOf(const config::NotificationTarget& target) {
+  return toHex(sha256(target.url));
+}
+
 void addNotifications(store::Batch& batch, const core::Thread& thread, bool awaitedOwnWork,
                       const config::Settings& settings) {
   for (const config::NotificationTarget& target : settings.notifications) {
@@ -92,60 +87,6 @@ void addNotifications(store::Batch& batch, const core::Thread& thread, bool awai
           {"msg_" + randomUuid(), targetOf(target), dumpJson(body), 0, thread.updatedAt});
     }
   }
-}
-
-void Notifier::onCommit(const SharedBatch& batch) {
-  if (!batch->notifications.empty()) {
-    wake();
-  }
-}
-
-void Notifier::wake() {
-  timer_.set(0ms, [this] { sendDue(); });
-}
-
-void Notifier::sendDue() {
-  const auto settings = shared_.settings();
-  const Time now = currentTime();
-  std::optional<Time> nextDue;
-  for (const config::NotificationTarget& target : settings->notifications) {
-    const std::string name = targetOf(target);
-    const auto next = shared_.reader->nextNotification(name).value_or(std::nullopt);
-    if (!shared_.online || !next || busyTargets_.contains(name)) {
-      continue;
-    }
-    if (next->dueAt > now) {
-      nextDue = std::min(nextDue.value_or(Time::max()), next->dueAt);
-      continue;
-    }
-    busyTargets_.insert(name);
-    spawn(send(target, *next), [this, name](bool recorded) {
-      busyTargets_.erase(name);
-      // While the store fails, the same one would be sent again and again.
-      timer_.set(recorded ? 0ms : 1min, [this] { sendDue(); });
-    });
-  }
-  if (nextDue) {
-    timer_.setAt(*nextDue, [this] { sendDue(); });
-  }
-}
-
-Async<bool> Notifier::send(config::NotificationTarget target, store::Notification notification) {
-  const Result<> sent = co_await remote::postWebhook(shared_.loop.http(), std::move(target), notification.id,
-                                                     notification.body, currentTime());
-  const bool retries = !sent && std::cmp_less(notification.attempts, retryDelays.size());
-  if (!sent) {
-    log::warning("A notification failed, and is {}. {}", retries ? "tried again later" : "dropped",
-                 sent.error().message);
-  }
-  store::Batch batch;
-  if (retries) {
-    notification.dueAt = currentTime() + retryDelays.at(static_cast<std::size_t>(notification.attempts++));
-    batch.notifications.push_back(std::move(notification));
-  } else {
-    batch.finishedNotifications.push_back(std::move(notification.id));
-  }
-  co_return (co_await shared_.journal.commit(std::move(batch))).has_value();
 }
 
 } // namespace t3::engine

@@ -1,0 +1,18 @@
+#pragma once
+
+// The workers that nothing else calls. Each is the file of its name.
+
+#include "t3/workers/runner.hpp"
+
+namespace t3::workers {
+
+std::unique_ptr<Worker> makeCleaner(Services& services);
+std::unique_ptr<Worker> makeFollower(Services& services);
+std::unique_ptr<Worker> makeNotifier(Services& services);
+std::unique_ptr<Worker> makeOutcomes(Services& services);
+std::unique_ptr<Worker> makeResumer(Services& services);
+std::unique_ptr<Worker> makeScheduler(Services& services);
+std::unique_ptr<Worker> makeSecretExpiry(Services& services);
+std::unique_ptr<Worker> makeSettler(Services& services);
+
+} // namespace t3::workers
