@@ -358,10 +358,12 @@ private:
     } else if (status->version != T3_VERSION) {
       note("daemon", Verdict::Warning, "It is version {}, and this t3 is " T3_VERSION ". Run `t3 restart`.",
            status->version);
-    } else if (status->relay && status->relay->problem) {
-      note("daemon", Verdict::Warning, "{}", *status->relay->problem);
     } else {
       note("daemon", Verdict::Ok, "It runs at {}.", status->origin);
+      for (const auto& worker : status->failingWorkers) {
+        note("workers", Verdict::Warning, "A job of the {}{} is failing, and is being tried again. {}",
+             worker.name, worker.job.empty() ? "" : " (" + worker.job + ")", worker.problem);
+      }
     }
   }
 

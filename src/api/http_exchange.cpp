@@ -15,6 +15,7 @@ int statusOf(ErrorCode code) {
   switch (code) {
   case ErrorCode::InvalidRequest:
   case ErrorCode::BadArguments:
+  case ErrorCode::NeedsForce:
   case ErrorCode::TargetRequired:
   case ErrorCode::PullRequestTarget:
     return 400;

@@ -54,7 +54,7 @@ protected:
   void addEvent(Change change) { draft_.decided.changes.push_back(std::move(change)); }
   void addEffect(Effect effect) { draft_.decided.effects.push_back(std::move(effect)); }
   void tell(const ThreadId& threadId, Input input);
-  void notice(std::string_view text);
+  void notice(std::string_view text, SystemNotice about = {});
   /// Counts this step as activity in the thread. Emitting a run or an item does that too.
   void touch() { edit(draft_.state.thread).updatedAt = context_.now; }
   [[nodiscard]] Message systemMessage(std::string text) const;

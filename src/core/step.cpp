@@ -111,9 +111,9 @@ void Part::tell(const ThreadId& threadId, Input input) {
   }
 }
 
-void Part::notice(std::string_view text) {
+void Part::notice(std::string_view text, SystemNotice about) {
   constexpr std::size_t maxNoticeBytes = 4096;
-  step_.timeline.addClosed(SystemNotice{}, ItemStatus::Completed, keepHeadAndTail(text, maxNoticeBytes));
+  step_.timeline.addClosed(std::move(about), ItemStatus::Completed, keepHeadAndTail(text, maxNoticeBytes));
 }
 
 Message Part::systemMessage(std::string text) const {

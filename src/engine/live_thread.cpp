@@ -1,12 +1,12 @@
 #include "live_thread.hpp"
 
-#include "notifier.hpp"
-#include "resumer.hpp"
+#include "fallback.hpp"
 #include "threads.hpp"
 
 #include "t3/base/log.hpp"
 #include "t3/base/random.hpp"
 #include "t3/drivers/takeover.hpp"
+#include "t3/engine/notifications.hpp"
 #include "t3/engine/sandbox.hpp"
 #include "t3/store/belongings.hpp"
 #include "t3/store/workspaces.hpp"
@@ -298,8 +298,10 @@ void LiveThread::onAgentInput(core::Input input) {
 
 void LiveThread::showRefusedHosts() {
   for (const std::string& host : takeRefusedHosts(shared_.layout, state_.thread)) {
-    followUps_.emplace_back(core::AgentSaid{core::Notice{fmt::format(
-        "The sandbox refused to reach {0}. To allow that: t3 thread allow {1} {0}", host, id_.value)}});
+    followUps_.emplace_back(core::AgentSaid{
+        core::Notice{fmt::format("The sandbox refused to reach {0}. To allow that: t3 thread allow {1} {0}",
+                                 host, id_.value),
+                     host}});
   }
 }
 

@@ -138,9 +138,10 @@ private:
       }
     }
     if (!entangled.empty()) {
-      return invalid("The thread changed lines that were not committed before it: {}. Add --force to commit "
-                     "those files whole.",
-                     listOfNames(entangled));
+      return fail(ErrorCode::NeedsForce,
+                  "The thread changed lines that were not committed before it: {}. Add --force to commit "
+                  "those files whole.",
+                  listOfNames(entangled));
     }
     return std::move(merged.files);
   }

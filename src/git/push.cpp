@@ -49,10 +49,10 @@ Result<> checkNameIsFree(const Runner& git, const std::string& remote, const std
   const std::string listed = tracked == ref ? "" : git.text({"ls-remote", "--", remote, ref}).value_or("");
   const std::string tip = listed.substr(0, listed.find('\t'));
   if (!tip.empty() && git.isAncestor(tip, newSince).value_or(false)) {
-    return invalid(
-        "{} already has a branch {}, which this thread did not start from. Rename this one with git "
-        "branch -m, or add --force to add to that.",
-        remote, shown(branch));
+    return fail(ErrorCode::NeedsForce,
+                "{} already has a branch {}, which this thread did not start from. Rename this one with git "
+                "branch -m, or add --force to add to that.",
+                remote, shown(branch));
   }
   return {};
 }

@@ -91,6 +91,9 @@ std::optional<Json> MethodFailure::of(const Error& error) const {
     for (const auto& [name, value] : fields_) {
       named[name] = value;
     }
+    if (error.code == ErrorCode::NeedsForce && tag_ == toolError) {
+      named["needsForce"] = true;
+    }
     // Clients make the message of a git error from this.
     if (tag_.starts_with("Git")) {
       named["detail"] = error.message;

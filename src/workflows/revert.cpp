@@ -14,7 +14,6 @@ namespace {
 
 using namespace core;
 using engine::Engine;
-using engine::Pool;
 using store::Reader;
 using store::ThreadRecord;
 
@@ -54,10 +53,10 @@ struct Plan {
 Result<std::vector<git::Range>> stepsBackTo(Reader& reader, const ThreadRecord& record, std::int64_t turn) {
   std::optional<Checkpoint> checkpoint = record.control.lastCheckpoint;
   if (checkpoint && checkpoint->unsureTurn > turn) {
-    return invalid(
-        "A checkpoint of turn {} is missing, so its edits cannot be told from anyone else's. --force "
-        "makes the files as they were, whoever has changed them since.",
-        *checkpoint->unsureTurn);
+    return fail(ErrorCode::NeedsForce,
+                "A checkpoint of turn {} is missing, so its edits cannot be told from anyone else's. --force "
+                "makes the files as they were, whoever has changed them since.",
+                *checkpoint->unsureTurn);
   }
   std::vector<git::Range> steps;
   while (checkpoint && !(checkpoint->turn == turn && (checkpoint->runId || turn == 0))) {
@@ -72,7 +71,8 @@ Result<std::vector<git::Range>> stepsBackTo(Reader& reader, const ThreadRecord& 
     checkpoint = std::move(earlier);
   }
   if (!checkpoint) {
-    return invalid(
+    return fail(
+        ErrorCode::NeedsForce,
         "The checkpoints since turn {} are not all there. --force makes the files as they were, whoever "
         "has changed them since.",
         turn);
@@ -164,8 +164,8 @@ Result<Plan> planUndo(Reader& reader, const ThreadRecord& record, const RevertRe
   if (const auto& unfinished = record.control.savedForRevert) {
     return request.force
                ? Result<Plan>(Plan{.files = FilePlan{unfinished->commit}})
-               : invalid(
-                     "A revert was left half done. Add --force to make the files as they were before it.");
+               : fail(ErrorCode::NeedsForce,
+                      "A revert was left half done. Add --force to make the files as they were before it.");
   }
   if (record.control.reverts.empty()) {
     return invalid("There is no revert to undo: none was made, or a turn has run since. What earlier ones "
@@ -187,7 +187,8 @@ Result<Plan> planUndo(Reader& reader, const ThreadRecord& record, const RevertRe
 
 Async<Result<std::optional<git::Checkout>>> checkoutOf(Engine& engine, ThreadRecord record) {
   T3_CO_LET(folder, existingFolderOf(engine, record));
-  co_return co_await engine.loop().offload(Pool::Git, {}, [&] { return git::locate(folder); });
+  co_return co_await engine.loop().runGit(engine::GitPool::Lookups, folder,
+                                          [&] { return git::locate(folder); });
 }
 
 /// Blocks.
@@ -203,7 +204,8 @@ Result<std::string> mergeSteps(const Path& top, std::string files, const FilePla
     submodules.insert(merge.submodulesLeft.begin(), merge.submodulesLeft.end());
   }
   if (!conflicts.empty()) {
-    return invalid(
+    return fail(
+        ErrorCode::NeedsForce,
         "Nothing was changed: later edits conflict with the {}, in {}. Take those back by hand, or add "
         "--force to make all files as they were{}.",
         request.turn ? "revert" : "undo", listOfNames({conflicts.begin(), conflicts.end()}),

@@ -60,8 +60,8 @@ void InMemory::restart(Duration downFor) {
   shutDown();
   setClock(downFor);
   loop = std::make_unique<engine::Loop>();
-  engine = must(engine::Engine::open(*loop, {home.path() / ".t3d"}, engine::Engine::Mode::Daemon));
-  services.emplace(*engine, "owner", this, t3compat::table());
+  engine = must(engine::Engine::open(*loop, {home.path() / ".t3d"}));
+  services.emplace(*engine, "owner", daemon, t3compat::table());
   must(engine->start());
   services->workers->start();
 }

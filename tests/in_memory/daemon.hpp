@@ -2,6 +2,7 @@
 
 #include "machine.hpp"
 #include "support/helpers.hpp"
+#include "unserved.hpp"
 
 #include "t3/t3compat/methods.hpp"
 
@@ -9,10 +10,10 @@ namespace t3::test {
 
 /// All of a daemon below its doors, in this process. Its agents are the simulation's, which a test moves by
 /// hand.
-class InMemory : public workflows::Daemon {
+class InMemory {
 public:
   InMemory();
-  ~InMemory() override;
+  ~InMemory();
 
   /// The last daemon ends as in a crash.
   void restart(Duration downFor);
@@ -45,6 +46,7 @@ public:
   /// Ends the turn of a prompt that was taken.
   void endTurn(const core::ThreadId& id);
 
+  Unserved daemon;
   TempDir home;
   TempDir folder;
   std::string project;
@@ -53,14 +55,6 @@ public:
   std::optional<ops::Services> services;
 
 private:
-  [[nodiscard]] std::string origin() const override { return "http://127.0.0.1:1"; }
-  [[nodiscard]] std::optional<std::string> networkOrigin() const override { return {}; }
-  [[nodiscard]] std::optional<std::string> hooksOrigin() const override { return {}; }
-  [[nodiscard]] std::uint16_t port() const override { return 1; }
-  [[nodiscard]] const Path& cwd() const override { return folder.path(); }
-  void stop(bool /*keepAgents*/) override {}
-  Result<> restart() override { return {}; }
-
   void shutDown();
 };
 

@@ -40,9 +40,11 @@ enum class ErrorCode {
   PullRequestTarget,
   PullRequestNotFound,
   PullRequestWatch,
-  // Callers know these two by the names of others, but some doors answer them differently.
+  // Callers know these three by the names of others, but some doors answer them differently.
   BadArguments,
   ScopeRequired,
+  /// `force` overrides it.
+  NeedsForce,
 };
 T3_ENUM_NAMES(ErrorCode, "invalid_request", "orchestration_error", "unavailable", "too_large", "auth_invalid",
               "capability_denied", "rate_limited", "unknown_operation", "target_required",
@@ -51,7 +53,8 @@ T3_ENUM_NAMES(ErrorCode, "invalid_request", "orchestration_error", "unavailable"
               "already_running", "already_in_worktree", "handoff_in_progress", "operation_failed",
               "parent_not_active", "runtime_mode_escalation_denied", "interaction_mode_escalation_denied",
               "task_not_found", "thread_credential_required", "invalid_pull_request",
-              "pull_request_not_found", "pull_request_not_watchable", "invalid_request", "capability_denied")
+              "pull_request_not_found", "pull_request_not_watchable", "invalid_request", "capability_denied",
+              "invalid_request")
 
 /// An expected failure. The message is one line for a person: the cause, then the next step.
 struct Error {

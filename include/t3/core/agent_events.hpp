@@ -156,6 +156,7 @@ struct RequestWithdrawn {
 /// Something that a person should know, such as a retry.
 struct Notice {
   std::string text;
+  std::optional<std::string> refusedHost;
 };
 
 enum class TurnOutcome { Completed, Interrupted, Failed };

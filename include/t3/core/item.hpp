@@ -146,7 +146,10 @@ struct InterruptResult {
 
 struct SystemNotice {
   static constexpr std::string_view type = "system_notice";
+  /// The host that the sandbox has kept the agent from, if it tells of that.
+  std::optional<std::string> refusedHost;
 };
+T3_FIELDS(SystemNotice, refusedHost)
 
 /// The text is the failure's message.
 struct ErrorReport {

@@ -12,7 +12,7 @@ public:
   void apply(const TextEnded& event);
   void apply(ItemUpdated event);
   void apply(const OutputDelta& event);
-  void apply(const Notice& event) { notice(event.text); }
+  void apply(const Notice& event) { notice(event.text, {event.refusedHost}); }
   void apply(FlushText input);
   void apply(AgentFault input);
   void apply(InheritHistory command);

@@ -1,7 +1,5 @@
-import type { ResultOf } from "../protocol/socket";
-import { messageOf } from "../state/toasts";
+import { NeedsForce, type ResultOf } from "../protocol/socket";
 
 export type Diff = ResultOf<"t3d.thread_diff">;
 
-/** The daemon says so where a refusal can be overridden. */
-export const yieldsToForce = (error: unknown) => messageOf(error).includes("--force");
+export const yieldsToForce = (error: unknown) => error instanceof NeedsForce;

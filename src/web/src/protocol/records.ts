@@ -134,7 +134,7 @@ type Detail =
   | { type: "approval_request"; requestId: string; prompt?: string }
   | { type: "user_input_request"; requestId: string; questions: Question[]; secret?: SecretPrompt }
   | { type: "checkpoint"; checkpointId: string; files: FileStat[] }
-  | { type: "system_notice" | "run_interrupt_result"; message: string }
+  | { type: "system_notice" | "run_interrupt_result"; message: string; refusedHost?: string }
   | { type: "error"; failure: Failure };
 
 export type Item = Detail & {

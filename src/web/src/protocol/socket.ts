@@ -10,7 +10,7 @@ export type ResultOf<Name extends Method> = (Results & RecordResults)[Name] & { 
 
 type Payload = object;
 interface Cause {
-  error?: { message?: string; detail?: string };
+  error?: { message?: string; detail?: string; needsForce?: boolean };
   defect?: unknown;
 }
 type Frame =
@@ -60,9 +60,13 @@ function transmit(id: number, request: OpenRequest) {
   }
 }
 
+/** A refusal that `force` overrides. */
+export class NeedsForce extends Error {}
+
 function errorOf(cause: Cause | undefined) {
   const defect = typeof cause?.defect === "string" ? cause.defect : undefined;
-  return new Error(cause?.error?.detail ?? cause?.error?.message ?? defect ?? "The daemon refused the request.");
+  const message = cause?.error?.detail ?? cause?.error?.message ?? defect ?? "The daemon refused the request.";
+  return cause?.error?.needsForce ? new NeedsForce(message) : new Error(message);
 }
 
 function receive(frame: Frame) {

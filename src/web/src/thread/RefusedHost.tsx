@@ -5,10 +5,6 @@ import { call } from "../protocol/socket";
 import { Button } from "../ui/Button";
 import { Notice } from "../ui/parts";
 
-/** The host of such a notice, if the text is one. */
-export const refusedHostIn = (text: string) =>
-  /^The sandbox refused to reach (\S+)\. To allow that: t3 thread allow \S+ \1$/.exec(text)?.[1];
-
 export function RefusedHost({ threadId, host }: { threadId: string; host: string }) {
   const [allowed, setAllowed] = useState(false);
   const allow = () => call("t3d.thread_allow_host", { threadId, host }).then(() => setAllowed(true));
