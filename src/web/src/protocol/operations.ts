@@ -45,6 +45,7 @@ export type EditKind = "test_deleted" | "test_shortened" | "build_changed";
 export type EntryKind = "approval" | "question" | "guest" | "plan" | "failed" | "limited" | "review";
 export type ExactThread = { threadId: string };
 export type ExportFormat = "markdown" | "json";
+export type FailingWorker = { failures: number; job: string; name: string; problem: string };
 export type Failure = { code: FailureCode; message: string; resetAt?: string };
 export type FailureClass = "usage_limit" | "provider_error" | "transport_error" | "permission_error"
   | "validation_error" | "unknown";
@@ -370,6 +371,7 @@ export interface Arguments {
   "t3d.server_restart": Record<string, never>;
   "t3d.server_status": { environmentId?: string };
   "t3d.server_stop": { keepAgents?: boolean };
+  "t3d.settings_schema": Record<string, never>;
   "t3d.t3_background_wait": { taskIds: string[]; waiting?: boolean };
   "t3d.t3_environment_link": { clientRequestId?: string; environmentId?: string; hint?: string; reason?: string;
     requestedAccess?: "read-only" | "approval-required" | "auto-accept-edits" | "auto" | "full-access"; url?: string };
@@ -571,9 +573,11 @@ export interface Results {
   "t3d.server_metrics": { activeRuns: number; agentProcesses: number; eventSequence: number; pendingRequests: number;
     queuedRuns: number; residentMemoryBytes: number; sockets: number; threadsInMemory: number };
   "t3d.server_restart": DaemonProcess;
-  "t3d.server_status": { agents: AgentProcessView[]; hooksOrigin: string | null; origin: string; pid: number;
-    relay: RelayStatus | null; running: boolean; settingsProblem: string | null; version: string };
+  "t3d.server_status": { agents: AgentProcessView[]; failingWorkers: FailingWorker[]; hooksOrigin: string | null;
+    origin: string; pid: number; relay: RelayStatus | null; running: boolean; settingsProblem: string | null;
+    version: string };
   "t3d.server_stop": DaemonProcess;
+  "t3d.settings_schema": { schema: object };
   "t3d.t3_background_wait": { matched: string[]; unmatched: string[] };
   "t3d.t3_environment_link": { access?: string; environmentId?: string; label?: string; message?: string;
     status: AskStatus; turnItemId?: string };
