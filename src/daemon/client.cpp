@@ -18,17 +18,7 @@ constexpr int maxRetries = 5;
 constexpr Duration firstPause = 100ms;
 
 bool startsDaemon(const Client& client, Needs needs) {
-  return !client.noStart && (needs == Needs::AnyDaemon || needs == Needs::LastingDaemon);
-}
-
-Result<std::optional<Endpoint>> endpointFor(const Client& client, Needs needs) {
-  T3_LET(endpoint, reachDaemon(client.layout, startsDaemon(client, needs)));
-  if (!endpoint && needs >= Needs::LastingDaemon) {
-    return fail(ErrorCode::Unavailable, "No daemon is running in {}. Start one with `t3 serve`{}.",
-                client.layout.base.string(),
-                needs == Needs::LastingDaemon ? ", or leave out --no-start" : "");
-  }
-  return std::move(endpoint);
+  return !client.noStart && needs == Needs::LastingDaemon;
 }
 
 Duration timeoutFor(const Operation* operation, const Json& arguments, Deadline deadline) {
@@ -54,15 +44,6 @@ Result<Json> callAt(const Endpoint& endpoint, std::string_view name, std::string
                                textAt(body, "message")});
 }
 
-/// An error is one line, so a refusal takes the notice in.
-void addNotice(Result<Json>& result, const std::string& notice) {
-  if (result || result.error().code == ErrorCode::Unavailable) {
-    printNotice(notice);
-  } else if (!notice.empty()) {
-    result.error().message += " " + notice;
-  }
-}
-
 /// Nothing if another process has the lock.
 Result<std::optional<Json>> tryInside(const config::Layout& layout, const std::string& name,
                                       std::string_view text) {
@@ -79,7 +60,11 @@ Result<std::optional<Json>> tryInside(const config::Layout& layout, const std::s
 } // namespace
 
 Result<std::optional<Endpoint>> Client::reach(Needs needs) const {
-  T3_LET(endpoint, endpointFor(*this, needs));
+  T3_LET(endpoint, reachDaemon(layout, startsDaemon(*this, needs)));
+  if (!endpoint && needs >= Needs::LastingDaemon) {
+    return fail(ErrorCode::Unavailable, "No daemon is running in {}. Start one with `t3 serve`{}.",
+                layout.base.string(), needs == Needs::LastingDaemon ? ", or leave out --no-start" : "");
+  }
   printNotice(endpoint ? endpoint->notice : "");
   return std::move(endpoint);
 }
@@ -94,7 +79,7 @@ Result<Json> Client::callByName(std::string name, Json arguments, std::optional<
     T3_TRY(checkIsPerson(layout, "stop or restart the daemon"));
   }
   const Operation* operation = t3compat::table().find(name);
-  const Needs needed = needs.value_or(operation != nullptr ? operation->needs(arguments) : Needs::Store);
+  Needs needed = needs.value_or(operation != nullptr ? operation->needs(arguments) : Needs::Store);
   const bool repeats =
       !needs && operation != nullptr &&
       (needed == Needs::Store || (member(arguments, "clientRequestId").is_string() &&
@@ -102,12 +87,17 @@ Result<Json> Client::callByName(std::string name, Json arguments, std::optional<
   const std::string text = dumpJson(arguments);
   const auto lockEnd = Clock::now() + lockLimit;
   for (int retry = 0;;) {
-    // A call that needs a lasting daemon may wait long, so its notice comes first.
-    const auto endpoint = needed == Needs::LastingDaemon ? reach(needed) : endpointFor(*this, needed);
+    const auto endpoint = reach(needed);
     if (endpoint && !*endpoint) {
-      T3_LET(answer, tryInside(layout, name, text));
-      if (answer) {
-        return std::move(*answer);
+      auto answer = tryInside(layout, name, text);
+      if (!answer && answer.error().code == ErrorCode::Unavailable && needed == Needs::AnyDaemon &&
+          !noStart) {
+        needed = Needs::LastingDaemon;
+        continue;
+      }
+      T3_LET(given, std::move(answer));
+      if (given) {
+        return std::move(*given);
       }
       if (Clock::now() > lockEnd) {
         return fail(ErrorCode::Internal, "Another t3 command keeps {} locked. Wait for it, or end it.",
@@ -118,9 +108,6 @@ Result<Json> Client::callByName(std::string name, Json arguments, std::optional<
     }
     auto result = endpoint ? callAt(**endpoint, name, text, timeoutFor(operation, arguments, deadline))
                            : std::unexpected(endpoint.error());
-    if (endpoint && needed == Needs::AnyDaemon) {
-      addNotice(result, (*endpoint)->notice);
-    }
     const bool mayComeBack = endpoint || retry > 0 || startsDaemon(*this, needed);
     if (result || result.error().code != ErrorCode::Unavailable || !repeats || !mayComeBack ||
         retry == maxRetries || (deadline && Clock::now() >= *deadline)) {

@@ -131,17 +131,21 @@ Async<Result<git::Base>> GitWork::fetchBase(const Path& checkout, const Worktree
       fmt::format("{}\n{}\n{}", plan.repository, plan.trusted, plan.baseRef.value_or("\n"));
   for (;;) {
     auto fetch = fetches_[key].lock();
-    if (!fetch) {
+    if (!fetch || *fetch->hasBegun) {
       fetches_[key] = fetch = std::make_shared<Fetch>(Fetch{checkout});
       spawn(shared_.loop.runGit(GitPool::Network, checkout, plan.repository,
-                                [checkout, plan] {
+                                [checkout, plan, hasBegun = fetch->hasBegun] {
+                                  *hasBegun = true;
                                   const git::HookGuard hooks(!plan.trusted);
                                   return git::resolveBase(checkout, {plan.baseRef, true});
                                 }),
             [this, key, fetch](Result<git::Base> base) {
               // Through the loop, since a refusal comes before anyone waits.
               shared_.loop.post([this, key, fetch, base = std::move(base)] {
-                fetches_.erase(key);
+                if (const auto latest = fetches_.find(key);
+                    latest != fetches_.end() && latest->second.lock() == fetch) {
+                  fetches_.erase(latest);
+                }
                 for (auto& done : fetch->waiting) {
                   done(base);
                 }

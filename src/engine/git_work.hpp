@@ -4,6 +4,7 @@
 
 #include "t3/git/git.hpp"
 
+#include <atomic>
 #include <set>
 
 namespace t3::engine {
@@ -36,6 +37,8 @@ private:
 
   struct Fetch {
     Path checkout;
+    /// Once it has, it may miss what is pushed, so later launches share the next one.
+    std::shared_ptr<std::atomic<bool>> hasBegun = std::make_shared<std::atomic<bool>>();
     std::vector<Callback<Result<git::Base>>> waiting{};
   };
 

@@ -42,9 +42,10 @@ constexpr auto faultSigns = std::to_array<std::pair<std::string_view, Fault>>({
     {".lock", Fault::Contended},
     {"cannot lock", Fault::Contended},
     {"could not lock", Fault::Contended},
-    // These three: another worktree was being added or removed at that moment.
+    // These four: another worktree was being added or removed at that moment.
     {"/commondir", Fault::Contended},
     {".git/worktrees/", Fault::Contended},
+    {"bad object worktrees/", Fault::Contended},
     {"could not create directory of", Fault::Contended},
     {"not a git repository", Fault::NotARepository},
     {"couldn't find remote ref", Fault::NoSuchRemoteRef},

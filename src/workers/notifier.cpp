@@ -12,7 +12,8 @@ using namespace std::chrono_literals;
 /// Sends stored notifications. A job is a target, so that each gets one at a time.
 class Notifier final : public Worker {
 public:
-  explicit Notifier(Services& services) : Worker(services, {.name = "notifier", .firstPause = 1s}) {}
+  explicit Notifier(Services& services)
+      : Worker(services, {.name = "notifier", .firstPause = 1s, .longestPause = 1s}) {}
 
 private:
   /// These are stored with the notification, so that its tries go on through a restart, and come to an end.

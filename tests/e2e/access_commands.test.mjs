@@ -108,25 +108,23 @@ scenario("pair links to https when the daemon serves it", async (world) => {
 });
 
 scenario("pairing codes are made, listed and revoked with no daemon", async (world) => {
-  const plain = await auth(world, "pairing", "create", "--no-start");
+  const plain = await auth(world, "pairing", "create");
   assert.equal(keysOf(plain), "credential expiresAt id scopes");
   assert.deepEqual(plain.scopes, readAndOperate);
-  const flags = ["--label", "Phone", "--base-url", "https://t3.invalid:8443/", "--no-start"];
-  const linked = await auth(world, "pairing", "create", ...flags);
+  const linked = await auth(world, "pairing", "create", "--label", "Phone", "--base-url", "https://t3.invalid:8443/");
   assert.equal(keysOf(linked), "credential expiresAt id label pairUrl scopes");
   assert.equal(linked.pairUrl, `https://t3.invalid:8443/pair#token=${linked.credential}`);
   const listed = await auth(world, "pairing", "list");
   assert.deepEqual(listed.map(keysOf).sort(), ["createdAt expiresAt id label scopes", "createdAt expiresAt id scopes"]);
 
-  const revoke = async (id) => (await world.t3(["auth", "pairing", "revoke", id, "--no-start"])).stdout;
-  assert.match(await revoke(plain.id.slice(0, 8)), /^Revoked pairing code/);
-  assert.match(await revoke(plain.id), /nothing was revoked/);
-  assert.deepEqual(await auth(world, "session", "revoke", linked.id, "--no-start"), { revoked: false });
+  assert.match((await world.t3(["auth", "pairing", "revoke", plain.id.slice(0, 8)])).stdout, /^Revoked pairing code/);
+  assert.match((await world.t3(["auth", "pairing", "revoke", plain.id])).stdout, /nothing was revoked/);
+  assert.deepEqual(await auth(world, "session", "revoke", linked.id), { revoked: false });
   assert.equal(
     (await world.t3(["auth", "pairing", "list"])).stdout,
     `${linked.id}  Phone  expires ${linked.expiresAt}  ${readAndOperate.join(" ")}\n`,
   );
-  const typed = field((await world.t3(["auth", "pairing", "create", "--status-only", "--no-start"])).stdout, "Code");
+  const typed = field((await world.t3(["auth", "pairing", "create", "--status-only"])).stdout, "Code");
   assert.equal(world.runtime, null);
 
   await world.serve();
@@ -137,7 +135,7 @@ scenario("pairing codes are made, listed and revoked with no daemon", async (wor
 
 scenario("sessions are issued with no daemon, and revoked through one", async (world) => {
   const flags = ["--scope", "orchestration:read", "--ttl", "1 day", "--label", "CI", "--subject", "builder"];
-  const reader = await auth(world, "session", "issue", ...flags, "--no-start");
+  const reader = await auth(world, "session", "issue", ...flags);
   assert.equal(keysOf(reader), "client expiresAt method scopes sessionId subject token");
   assertHas(reader, { scopes: ["orchestration:read"], subject: "builder" });
   assert.equal(reader.client.label, "CI");
@@ -146,9 +144,9 @@ scenario("sessions are issued with no daemon, and revoked through one", async (w
     "client connected expiresAt issuedAt lastConnectedAt method scopes sessionId subject",
   ]);
   assert.equal(Date.parse(listed[0].expiresAt) - Date.parse(listed[0].issuedAt), 24 * 3_600_000);
-  const full = (await world.t3(["auth", "session", "issue", "--token-only", "--no-start"])).stdout;
+  const full = (await world.t3(["auth", "session", "issue", "--token-only"])).stdout;
   assert.match(full, /^\S+\n$/);
-  const limited = field((await world.t3(["auth", "session", "issue", "--status-only", "--no-start"])).stdout, "Token");
+  const limited = field((await world.t3(["auth", "session", "issue", "--status-only"])).stdout, "Token");
   assert.equal(world.runtime, null);
 
   await world.serve();
@@ -243,7 +241,7 @@ scenario("events --follow has no gap or repeat across a restart, a kill and a st
   hold.open();
   await thread.wait();
   await world.t3(["stop"]);
-  await world.t3(["thread", "rename", thread.id, "While away", "--no-start"]);
+  await world.t3(["thread", "rename", thread.id, "While away"]);
   await world.serve();
   await world.t3(["thread", "rename", thread.id, "The last title"]);
 

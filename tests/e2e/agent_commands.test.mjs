@@ -47,15 +47,13 @@ scenario("fork copies a conversation, whole or up to a run, with no daemon", asy
   const [source, firstRun] = await finishedThread(world, "@@say one");
   await source.ask("@@say two");
   await world.t3(["stop"]);
-  const forked = await world.t3(["thread", "fork", source.id.slice(0, 8), "--no-start"]);
-  const whole = new Thread(world, forked.stdout.trim());
-  const flags = ["--run", firstRun.slice(0, 8), "--title", "Early", "--no-start"];
-  const early = await world.json(["thread", "fork", source.id, ...flags]);
+  const whole = new Thread(world, (await world.t3(["thread", "fork", source.id.slice(0, 8)])).stdout.trim());
+  const early = await world.json(["thread", "fork", source.id, "--run", firstRun.slice(0, 8), "--title", "Early"]);
   assertHas(early, { title: "Early", parentThreadId: source.id });
   assert.deepEqual(await whole.said("assistant"), ["one", "two"]);
   assert.deepEqual(await new Thread(world, early.threadId).said("assistant"), ["one"]);
-  await assertRefused(world, ["thread", "fork", source.id, "--run", "nothing", "--no-start"], /nothing/);
-  await assertRefused(world, ["thread", "fork", source.id, "--provider", "nobody", "--no-start"], /nobody/);
+  await assertRefused(world, ["thread", "fork", source.id, "--run", "nothing"], /nothing/);
+  await assertRefused(world, ["thread", "fork", source.id, "--provider", "nobody"], /nobody/);
   assert.equal(world.runtime, null);
 
   assert.equal(await whole.ask("@@say three"), "three");
@@ -70,7 +68,7 @@ scenario("import lists what was begun elsewhere, and adopts it once", async (wor
   await world.t3(["stop", ...elsewhere]);
   await world.t3(["stop"]);
 
-  const command = (...args) => ["thread", "import", "--provider", "scripted", "--no-start", ...args];
+  const command = (...args) => ["thread", "import", "--provider", "scripted", ...args];
   const [found, ...others] = await world.json(command());
   assertHas(found, { title: "@@say theirs", cwd: world.repo, threadId: null });
   assert.deepEqual(others, []);

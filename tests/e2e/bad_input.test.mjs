@@ -131,7 +131,7 @@ scenario("another program's database is refused untouched", async (world) => {
 });
 
 scenario("a newer t3d's database is refused untouched", async (world) => {
-  await world.t3(["project", "add", ".", "--no-start"]);
+  await world.t3(["project", "add", "."]);
   world.exec("sqlite3", world.database, "PRAGMA user_version = 9999");
   await assertDatabaseRefused(world, /newer.*Upgrade/);
 });

@@ -147,7 +147,7 @@ scenario("edits in a submodule are shown, reverted, committed and guarded at a p
   const shared = await WorkingThread.start(world, "@@write lib/shared.txt x", scripted);
   await world.t3(["stop"]);
   assert.notDeepEqual(refsIn(world, "refs/t3/", join(world.repo, "lib")), []);
-  await shared.do("thread delete", "--no-start");
+  await shared.do("thread delete");
   assert.deepEqual(refsIn(world, "refs/t3/", join(world.repo, "lib")), []);
 });
 

@@ -71,7 +71,7 @@ scenario("checkpoints leave the index, HEAD and stash alone, and earlier edits a
   world.git(world.repo, "gc", "--prune=now");
   assert.deepEqual(await thread.changes("--turn", "1"), ["modified same.txt +1 -1"]);
   await world.t3(["stop"]);
-  await thread.do("thread delete", "--no-start");
+  await thread.do("thread delete");
   assert.deepEqual(refsIn(world, "refs/t3/"), []);
   world.git(world.repo, "fsck");
 });

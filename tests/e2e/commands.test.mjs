@@ -21,19 +21,18 @@ scenario("--version and --help touch nothing", async (world) => {
 });
 
 scenario("projects are added, listed, renamed and removed, with no daemon", async (world) => {
-  const added = await world.t3(["project", "add", ".", "--no-start"]);
+  const added = await world.t3(["project", "add", "."]);
   const [project] = await world.json(["project", "list"]);
   assertHas(project, { title: "repo", workspaceRoot: world.repo });
   assert.equal(added.stdout, `Added project ${project.id} (repo) at ${world.repo}.\n`);
-  await assertRefused(world, ["project", "add", world.repo, "--no-start"], /already/);
+  await assertRefused(world, ["project", "add", world.repo], /already/);
 
-  const renamed = await world.json(["project", "rename", project.id.slice(0, 8), "It's mine", "--no-start"]);
-  assert.equal(renamed.title, "It's mine");
+  assert.equal((await world.json(["project", "rename", project.id.slice(0, 8), "It's mine"])).title, "It's mine");
   assert.equal((await world.t3(["project", "list"])).stdout, `${project.id}  It's mine  ${world.repo}\n`);
-  const removed = await world.t3(["project", "remove", world.repo, "--no-start"]);
+  const removed = await world.t3(["project", "remove", world.repo]);
   assert.equal(removed.stdout, `Removed project ${project.id} (It's mine).\n`);
   assert.deepEqual(await world.json(["project", "list"]), []);
-  assert.equal((await world.json(["project", "add", ".", "--title", "Again", "--no-start"])).title, "Again");
+  assert.equal((await world.json(["project", "add", ".", "--title", "Again"])).title, "Again");
   assert.equal(world.runtime, null);
 });
 
@@ -198,8 +197,8 @@ scenario("call prints the result, or the failure with exit 1", async (world) => 
 
 scenario("--base-dir beats T3CODE_HOME, which beats the default", async (world) => {
   const env = { T3CODE_HOME: world.path("variable") };
-  await world.t3(["project", "add", ".", "--title", "variable", "--no-start"], { env });
-  await world.t3(["--base-dir", "~/flag", "project", "add", ".", "--title", "flag", "--no-start"], { env });
+  await world.t3(["project", "add", ".", "--title", "variable"], { env });
+  await world.t3(["--base-dir", "~/flag", "project", "add", ".", "--title", "flag"], { env });
   for (const name of ["variable", "flag"]) {
     assert.equal((await world.json(["project", "list", "--base-dir", world.path(name)]))[0].title, name);
   }

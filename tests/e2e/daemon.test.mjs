@@ -66,8 +66,8 @@ scenario("start and send bring up a daemon and say so, unless --no-start", async
   assert.match(again.stderr, /Started/);
 });
 
-scenario("a change starts a daemon unless --no-start, and a read never does", async (world) => {
-  const { id: projectId } = await world.json(["project", "add", ".", "--no-start"]);
+scenario("only work that must go on starts a daemon, and not with --no-start", async (world) => {
+  const { id: projectId } = await world.json(["project", "add", "."]);
   const task = JSON.stringify({ projectId, prompt: "Hi.", schedule: { type: "interval", everyMs: 3_600_000 } });
   const launch = JSON.stringify({ projectId, prompt: "Hi." });
   for (const call of [["schedule_task", task], ["t3_thread_start", launch], ["server_status"]]) {
@@ -77,13 +77,14 @@ scenario("a change starts a daemon unless --no-start, and a read never does", as
   assert.deepEqual(await world.json(["auth", "session", "list"]), []);
   assert.equal(world.runtime, null);
 
-  assert.match((await world.t3(["project", "rename", ".", "Mine"])).stderr, /Started the t3 daemon/);
-  await world.t3(["stop"]);
-  await assertRefused(world, ["project", "add", "."], /already.* Started the t3 daemon/);
-  await world.t3(["stop"]);
   const scheduled = JSON.stringify({ ...JSON.parse(task), modelSelection: { instanceId: "scripted" } });
   assert.match((await world.t3(["call", "schedule_task", scheduled])).stderr, /Started the t3 daemon/);
-  assert.equal((await world.call("list_scheduled_tasks")).tasks.length, 1);
+  const [{ scheduledTaskId }] = (await world.call("list_scheduled_tasks")).tasks;
+
+  // A daemon would send what is due before it heard of the pause.
+  await world.t3(["stop"]);
+  assert.equal((await world.t3(["schedule", "pause", scheduledTaskId])).stderr, "");
+  assert.equal(world.runtime, null);
 });
 
 scenario("a killed daemon's runtime file misleads no one", async (world) => {

@@ -44,7 +44,7 @@ scenario("an attachment stays for as long as any thread shows it", async (world)
   }
   await world.t3(["stop"]);
   for (const [thread, left] of [[source, "forked.txt,twice.txt"], [fork, "twice.txt"], [other, ""]]) {
-    await thread.do("thread delete", "--no-start");
+    await thread.do("thread delete");
     assert.equal(storedFiles(world), left);
   }
 });

@@ -46,8 +46,7 @@ scenario("the inbox lists every kind, the most pressing first, with no daemon to
 
   await world.t3(["stop"]);
   const seen = entries.slice(3).map((entry) => short(entry.id));
-  const { stdout: marked } = await world.t3(["approve", ...seen, "--no-start"]);
-  assert.equal(marked, seen.map((id) => `Marked ${id} as seen.\n`).join(""));
+  assert.equal((await world.t3(["approve", ...seen])).stdout, seen.map((id) => `Marked ${id} as seen.\n`).join(""));
   const left = (await world.json(["inbox"])).map((entry) => entry.id);
   assert.deepEqual(entries.filter((entry) => left.includes(entry.id)), [entries[2]]);
   assert.equal(world.runtime, null);
@@ -117,7 +116,7 @@ scenario("a plan says how to approve it, and a daemon starts only to go on with 
   };
   const [approved, dropped, revised, snoozed] = [await plan(), await plan(), await plan(), await plan()];
   await world.t3(["stop"]);
-  await world.t3(["deny", dropped.runId, "--no-start"]);
+  await world.t3(["deny", dropped.runId]);
   await assertRefused(world, ["approve", approved.runId, "--no-start"], /No daemon/);
   assert.equal(world.runtime, null);
 
@@ -133,7 +132,7 @@ scenario("a plan says how to approve it, and a daemon starts only to go on with 
   assert.equal((await revised.thread.show()).thread.interactionMode, "plan");
 
   await world.t3(["stop"]);
-  await world.t3(["thread", "snooze", snoozed.thread.id, "1h", "--no-start"]);
+  await world.t3(["thread", "snooze", snoozed.thread.id, "1h"]);
   assert.match((await world.t3(["approve", snoozed.runId])).stderr, /Started/);
   assert.notEqual((await snoozed.thread.wait()).runId, snoozed.runId);
 });

@@ -176,7 +176,7 @@ scenario("--resume starts a daemon, since nothing resumes without one", async (w
   const clock = await serveAt(world);
   const thread = await limited(world);
   await world.t3(["stop"]);
-  await choose(thread, "--snooze", "--no-start");
+  await choose(thread, "--snooze");
   assert.equal(world.runtime, null);
   await choose(thread, "--resume");
   clock.advance(2 * HOUR);

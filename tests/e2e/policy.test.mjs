@@ -92,7 +92,7 @@ withPolicy("drivers and modes are limited, for an agent that is older than the p
 withPolicy(
   "a locked setting beats the user's and a project's, which come back when the policy goes",
   async (world, install) => {
-    const { id } = await world.json(["project", "add", ".", "--no-start"]);
+    const { id } = await world.json(["project", "add", "."]);
     const text = JSON.stringify({
       branchNamePrefix: "mine",
       projectSettingsOverrides: { [id]: { defaultRuntimeMode: "full-access" } },

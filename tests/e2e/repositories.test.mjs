@@ -106,17 +106,16 @@ scenario("a project in a subdirectory is set up and worked in there", async (wor
 scenario("a project is cloned, worked on, committed and pushed from the command line", async (world) => {
   world.git(world.home, "clone", "--bare", world.repo, "remotes/app.git");
   const remote = world.path("remotes/app.git");
-  const cwd = world.folder("code");
-  const project = await world.json(["project", "clone", "../remotes/app.git/", "--no-start"], { cwd });
+  const project = await world.json(["project", "clone", "../remotes/app.git/"], { cwd: world.folder("code") });
   assertHas(project, { title: "app", workspaceRoot: world.path("code/app") });
-  await assertRefused(world, ["project", "clone", remote, project.workspaceRoot, "--no-start"], /exists/);
-  await assertRefused(world, ["project", "clone", `file://${world.home}/nowhere`, "../lost", "--no-start"], /nowhere/);
+  await assertRefused(world, ["project", "clone", remote, project.workspaceRoot], /exists/);
+  await assertRefused(world, ["project", "clone", `file://${world.home}/nowhere`, "../lost"], /nowhere/);
   assert.deepEqual([existsSync(world.path("lost")), world.runtime], [false, null]);
 
   const flags = [...inNewWorktree, "--branch", "work", "--title", "Add a file"];
   const thread = await WorkingThread.start(world, "@@write a.txt x", flags, project.id);
   await world.t3(["stop"]);
-  const say = async (verb) => (await world.t3(["thread", verb, thread.id, "--no-start"])).stdout;
+  const say = async (...args) => (await world.t3(["thread", args[0], thread.id, ...args.slice(1)])).stdout;
   assert.match(await say("commit"), /^Committed \w{10} on work\.\n$/);
   assert.equal(await say("commit"), "There is nothing to commit.\n");
   assert.match(await say("push"), /^Pushed work to origin, at \w{10}\.\n$/);

@@ -53,20 +53,20 @@ scenario("forced reverts are undone one at a time, with a person's edits, and ne
   writeFiles(thread.folder, { "a.txt": "By hand.\n", "mine.txt": "Mine.\n" });
   const edited = thread.files;
 
-  const { savedRef } = await thread.revertTo(2, "--force", "--no-start");
+  const { savedRef } = await thread.revertTo(2, "--force");
   assert.deepEqual(thread.files, files[2]);
   assert.equal(world.git(world.repo, "show", `${savedRef}:mine.txt`), "Mine.");
-  const { stdout, stderr } = await world.t3(["thread", "revert", thread.id, "--to-turn", "0", "--no-start"]);
+  const { stdout, stderr } = await world.t3(["thread", "revert", thread.id, "--to-turn", "0"]);
   assert.equal(stdout, "Reverted. The thread is before its first turn.\n");
   assert.ok(stderr.includes(`t3 thread revert ${thread.id} --undo`), stderr);
 
-  assertHas(await thread.do("thread revert", "--undo", "--no-start"), { turn: 2, runsChanged: 2 });
+  assertHas(await thread.undo(), { turn: 2, runsChanged: 2 });
   assert.deepEqual(thread.files, files[2]);
   writeFiles(thread.folder, { "meanwhile.txt": "Between the two.\n" });
-  const undone = await thread.do("thread revert", "--undo", "--force", "--no-start");
+  const undone = await thread.do("thread revert", "--undo", "--force");
   assert.deepEqual([undone.turn, thread.files], [3, edited]);
   assert.equal(world.git(world.repo, "show", `${undone.savedRef}:meanwhile.txt`), "Between the two.");
-  await refused(thread, ["--undo", "--no-start"], /undo/i);
+  await refused(thread, ["--undo"], /undo/i);
   assert.equal(world.runtime, null);
 
   assert.equal(await thread.ask("@@seen cherry"), "SEEN");
@@ -117,7 +117,7 @@ for (const name of ["SIGINT", "SIGTERM"]) {
     const { thread, files } = await threeTurns(world);
     await world.t3(["stop"]);
     const stepper = new Stepper(world);
-    const command = world.launch(["thread", "revert", thread.id, "--to-turn", "0", "--no-start"], { env: stepper.env });
+    const command = world.launch(["thread", "revert", thread.id, "--to-turn", "0"], { env: stepper.env });
     let signals = 0;
     await stepper.during(() => command.done, (step) => {
       if (step.endsWith(` ${thread.folder}/README.md`) && signals++ === 0) {

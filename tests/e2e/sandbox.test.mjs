@@ -65,7 +65,7 @@ for (const ordinaryUser of [false, true]) {
   const whose = ordinaryUser ? "a user's" : "root's";
   scenario(`${whose} thread, task, check and setup reach nothing that is forbidden`, async (world) => {
     world.git(world.repo, "remote", "add", "far", "https://user:key-5521@far.invalid/far.git");
-    await world.t3(["project", "add", world.repository("else"), "--no-start"]);
+    await world.t3(["project", "add", world.repository("else")]);
     secretFiles.forEach((file) => world.write(file, "A=key-5521\n"));
     world.write(".npmrc", "fund=false\n//far.invalid/:_authToken=key-5521\n");
     world.write(".bashrc", "export EDITOR=vi\nexport GH_TOKEN=key-5521\nX_API_KEY=key-5521\nexport X_API_KEY\n");
@@ -142,7 +142,7 @@ scenario("a credential that is made or replaced later stays hidden, and another 
 scenario("the .env of a project inside the thread's own is hidden, and git still works", async (world) => {
   commitFiles(world, world.repo, { "web/.env.development": "A=public\n", ".gitignore": "nested\n" });
   for (const project of [world.repository("repo/nested"), join(world.repo, "web")]) {
-    await world.t3(["project", "add", project, "--no-start"]);
+    await world.t3(["project", "add", project]);
   }
   const others = ["nested/.env", "web/.env"];
   [...others, ".env"].forEach((file) => world.write(`repo/${file}`, "A=key-5521\n"));

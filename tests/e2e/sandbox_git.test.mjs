@@ -91,7 +91,7 @@ scenario("commits on another's branch go to a spare one, and a stash is private 
   await assertLimits(other, { refused: ["git stash pop"] });
   await world.t3(["stop"]);
   await assertLimits(thread, { allowed: ["git stash show"] });
-  await thread.do("worktree remove", "--no-start");
+  await thread.do("worktree remove");
   world.git(world.repo, "gc", "--prune=now");
   assert.match(world.git(world.repo, "show", `${stash}:README.md`), /hidden/);
 });

@@ -68,7 +68,7 @@ scenario("what is mistyped is refused before a daemon or a project is made", asy
   await assertNothingMade(world);
 });
 
-scenario("add, resume and run need a daemon; the others can do without one, and say that none runs", async (world) => {
+scenario("add, resume and run start a daemon; the others work without one, and say that none runs", async (world) => {
   new Clock(world, morning);
   const adding = add("schedule", "-", "--every", "1h", "--key", "one");
   const added = await world.t3(adding, { input: "@@say Done.", cwd: world.folder("repo/below") });
@@ -78,9 +78,8 @@ scenario("add, resume and run need a daemon; the others can do without one, and 
 
   await world.t3(["stop"]);
   assert.match((await world.t3(["schedule", "list"])).stderr, /No daemon is running/);
-  const edited = await world.t3(["schedule", "edit", id, "--title", "Patrol", "--no-start"]);
-  assert.match(edited.stderr, /No daemon is running/);
-  assert.match((await world.t3(["schedule", "pause", id, "--no-start"])).stdout, /^Paused task .* \(Patrol\)/);
+  assert.match((await world.t3(["schedule", "edit", id, "--title", "Patrol"])).stderr, /No daemon is running/);
+  assert.match((await world.t3(["schedule", "pause", id])).stdout, /^Paused task .* \(Patrol\)/);
   assert.match((await world.t3(["schedule", "list", "."])).stdout, /^\w{8} +paused +never +Patrol \(every 1h\)\n$/);
   await assertRefused(world, ["schedule", "resume", id, "--no-start"], /No daemon/);
   await assertRefused(world, ["schedule", "run", "nothing"], /no scheduled task/);
@@ -94,7 +93,7 @@ scenario("add, resume and run need a daemon; the others can do without one, and 
   await task.reaches("completed");
   await world.t3(["stop"]);
   assert.match((await world.t3(["schedule", "history", id])).stdout, /^2031\S+ +manual +completed +thread \w{8}\n$/);
-  assertHas(await world.json(["schedule", "remove", id, "--no-start"]), { scheduledTaskId: task.id, deleted: true });
+  assertHas(await world.json(["schedule", "remove", id]), { scheduledTaskId: task.id, deleted: true });
   assert.deepEqual(await world.json(["schedule", "list"]), []);
   assert.equal((await world.json(["schedule", "history"])).length, 1);
 });
@@ -200,7 +199,7 @@ scenario("a zone may be in any case, or have an old name whose file the machine 
   writeFileSync(`${zones}/tzdata.zi`, "L America/New_York US/Eastern\nL Asia/Tokyo Japan\n");
   cpSync(`${zones}/Asia/Tokyo`, `${zones}/Japan`);
   world.env.TZDIR = zones;
-  await world.t3(["project", "add", ".", "--no-start"]);
+  await world.t3(["project", "add", "."]);
   const addIn = (zone) => world.json(add("schedule", "a", "--at", "9:00", "--tz", zone));
   const stored = { "asia/tokyo": "Asia/Tokyo", "Asia/Calcutta": "Asia/Kolkata", "us/eastern": "America/New_York" };
   for (const [given, timeZone] of Object.entries(stored)) {
@@ -209,7 +208,7 @@ scenario("a zone may be in any case, or have an old name whose file the machine 
   const { scheduledTaskId } = await addIn("Japan");
   await world.t3(["stop"]);
   rmSync(`${zones}/Japan`);
-  await world.t3(["schedule", "pause", scheduledTaskId, "--no-start"]);
+  await world.t3(["schedule", "pause", scheduledTaskId]);
   await world.t3(["schedule", "resume", scheduledTaskId]);
   assert.match((await world.json(["schedule", "show", scheduledTaskId])).nextRunAt, /T00:00:00/);
 });

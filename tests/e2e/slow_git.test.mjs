@@ -74,29 +74,29 @@ scenario("slow remotes of many repositories delay no other", async (world) => {
   await Promise.all(launches);
 });
 
-scenario("launches at the same time share one fetch, and a later one has its own", async (world) => {
+scenario("launches during a fetch share the next one, and so miss no push", async (world) => {
   await world.serve();
   const remote = addSlowRemote(world, world.repo, "remote");
-  const latest = world.commit(world.path("remote"), "news");
   // A scheduled task's launch is answered while its fetch is under way.
   await world.t3(["project", "add", "."]);
   const [{ id: projectId }] = await world.json(["project", "list"]);
   const setup = { modelSelection: { instanceId: "scripted" }, runtimeMode: "full-access" };
   const saved = await world.call("schedule_task", { projectId, prompt: "@@say hi", schedule: hourly, ...setup });
   const task = new Task(world, saved);
-  const threads = [];
+  const threads = [task.threadOf(await task.runNow())];
+  await remote.reached(1);
+  const latest = world.commit(world.path("remote"), "news");
   for (let count = 0; count < 3; ++count) {
     threads.push(task.threadOf(await task.runNow()));
   }
-  await remote.reached(1);
   remote.open();
   await Promise.all(threads.map((thread) => thread.wait()));
-  assert.equal(remote.calls(), 1);
-  const worktrees = await world.json(["worktree", "list"]);
+  assert.equal(remote.calls(), 2);
+  const worktrees = (await world.json(["worktree", "list"])).filter(({ threadId }) => threadId !== threads[0].id);
   assert.deepEqual(worktrees.map(({ baseCommit }) => baseCommit), [latest, latest, latest]);
 
   const later = world.commit(world.path("remote"), "more");
   const { workspace } = await WorkingThread.start(world, "@@say hi", inNewWorktree);
   assertHas(workspace, { baseCommit: later, fetched: true });
-  assert.equal(remote.calls(), 2);
+  assert.equal(remote.calls(), 3);
 });

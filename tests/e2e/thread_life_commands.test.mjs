@@ -18,9 +18,9 @@ for (const withDaemon of [true, false]) {
     if (!withDaemon) {
       await world.t3(["stop"]);
     }
-    const change = (verb, ...args) => world.json(["thread", verb, id.slice(0, 8), ...args, "--no-start"]);
+    const change = (verb, ...args) => world.json(["thread", verb, id.slice(0, 8), ...args]);
     assertHas(await change("rename", "It's «new»"), { threadId: id, title: "It's «new»" });
-    assert.equal((await world.t3(["thread", "pin", id, "--no-start"])).stdout, `Pinned thread ${id} (It's «new»).\n`);
+    assert.equal((await world.t3(["thread", "pin", id])).stdout, `Pinned thread ${id} (It's «new»).\n`);
     assertHas((await world.json(["thread", "list"]))[0], { pinned: true });
     assertHas(await change("unpin"), { pinned: false });
 
@@ -92,7 +92,7 @@ for (const [name, command] of Object.entries({
   });
 }
 
-scenario("with --no-start, call needs no daemon for the operations that need no agent", async (world) => {
+scenario("call uses the store for the operations that need no agent", async (world) => {
   const threadId = await finished(world, "hello", "First");
   await world.t3(["stop"]);
   for (const [operation, args] of Object.entries({
@@ -103,7 +103,7 @@ scenario("with --no-start, call needs no daemon for the operations that need no 
     auth_pairing_create: {},
     events_read: {},
   })) {
-    await world.t3(["call", operation, JSON.stringify(args), "--no-start"]);
+    await world.t3(["call", operation, JSON.stringify(args)]);
   }
   assert.equal(world.runtime, null);
   assert.match((await world.t3(["call", "events_read", '{"wait":true}'])).stderr, /Started the t3 daemon/);
@@ -155,15 +155,15 @@ scenario("search finds an archived thread, but no deleted one and no old title",
   assert.deepEqual(await found(), [[deleted, archived], [deleted, archived]]);
   const indexed = () => world.exec("sqlite3", world.database, "SELECT count(*) FROM message_search('登 OR lodz')");
   assert.notEqual(indexed(), "0");
-  await world.t3(["thread", "archive", archived, "--no-start"]);
-  await world.t3(["thread", "delete", deleted, "--no-start"]);
+  await world.t3(["thread", "archive", archived]);
+  await world.t3(["thread", "delete", deleted]);
   assert.equal(indexed(), "0");
   assert.deepEqual(await found(), [[archived], [archived]]);
   assert.equal((await world.t3(["thread", "search", "narwhal"])).stdout, `${archived}  Narwhal one (archived)\n`);
   assert.match((await world.t3(["thread", "search", "another"])).stderr, /No thread matches/);
   assert.doesNotMatch((await world.t3(["events"])).stdout, /another walrus/);
-  await world.t3(["thread", "unarchive", archived, "--no-start"]);
-  await world.t3(["thread", "rename", archived, "Seal", "--no-start"]);
+  await world.t3(["thread", "unarchive", archived]);
+  await world.t3(["thread", "rename", archived, "Seal"]);
   assert.deepEqual(await found(), [[archived], []]);
 });
 
@@ -242,7 +242,7 @@ scenario("--draft prints a link with all that was given, and makes nothing", asy
 });
 
 scenario("--draft links to the running daemon, or to the port that it had last", async (world) => {
-  const { id } = await world.json(["project", "add", ".", "--no-start"]);
+  const { id } = await world.json(["project", "add", "."]);
   await world.serve(["--host", "127.0.0.2", "--port", "0"]);
   const { origin, port } = world.runtime;
   const fields = [["project", id], ["message", "hi"]];

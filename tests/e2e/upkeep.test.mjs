@@ -132,7 +132,7 @@ scenario("a migration copies the database first", async (world) => {
     world.database,
     `PRAGMA application_id = ${id}; CREATE TABLE older (a); INSERT INTO older VALUES (7)`,
   );
-  await world.t3(["project", "add", ".", "--no-start"]);
+  await world.t3(["project", "add", "."]);
   assert.equal(
     world.exec("sqlite3", `${world.database}.format-0.backup`, "PRAGMA user_version; SELECT a FROM older"),
     "0\n7",

@@ -52,7 +52,7 @@ scenario("staged, unstaged, untracked, ignored and detached work all come back",
   assert.equal(world.read("setups"), "x\n");
 
   await world.t3(["stop"]);
-  const { stdout, stderr } = await world.t3(["worktree", "remove", thread.id.slice(0, 8), "--no-start"]);
+  const { stdout, stderr } = await world.t3(["worktree", "remove", thread.id.slice(0, 8)]);
   assert.match(stdout, /^Removed .*, which frees [\d.]+ KiB\.\n$/);
   assert.match(stderr, /^Set aside: \.env\n.*t3 worktree restore/);
   assert.equal(world.runtime, null);
@@ -206,16 +206,16 @@ scenario("list shows disk use, and prune frees what is done with", async (world)
 
   assert.match(await say("prune", "--dry-run"), /^(Would remove .*\n){2}Would keep .*\nWould free/);
   assert.ok(existsSync(settled.folder));
-  const { removed, kept, freedBytes } = await world.json(["worktree", "prune", "--no-start"]);
+  const { removed, kept, freedBytes } = await world.json(["worktree", "prune"]);
   assert.deepEqual([idsOf(removed), idsOf(kept)], [ids(settled, archived), ids(dirty)]);
   assert.equal(freedBytes, removed[0].bytes + removed[1].bytes);
   assert.deepEqual([active, settled, archived, dirty].filter(({ folder }) => existsSync(folder)), [active, dirty]);
 
   world.settings({ storageCleanup: { worktreeKeepWhen: "never" } });
-  assert.deepEqual(idsOf((await world.json(["worktree", "prune", "--no-start"])).removed), ids(dirty));
-  assert.equal(await say("prune", "--no-start"), "Nothing to remove.\n");
+  assert.deepEqual(idsOf((await world.json(["worktree", "prune"])).removed), ids(dirty));
+  assert.equal(await say("prune"), "Nothing to remove.\n");
   assert.equal(world.runtime, null);
-  await dirty.do("thread unarchive", "--no-start");
+  await dirty.do("thread unarchive");
   for (const thread of [settled, dirty]) {
     assert.equal(await thread.ask("@@shell cat a.txt"), "RESULT: x\n");
   }

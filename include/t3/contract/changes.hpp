@@ -49,7 +49,6 @@ struct ThreadRevert {
     (core::ThreadId, threadId) (Int, turn) (std::size_t, runsChanged) (Nullable<string>, savedRef)
     (core::Sequence, sequence) (bool, dryRun) (vector<core::FileStat>, files)
     (Int, fileCount) (Int, additions) (Int, deletions) (vector<string>, warnings));
-  static Needs needs(const Args& args) { return args.dryRun ? Needs::Store : Needs::AnyDaemon; }
   static constexpr bool isSlow = true;
 };
 

@@ -48,7 +48,9 @@ enum class Form {
 enum class Needs {
   /// It runs the daemon inside itself, for this call.
   Store,
-  /// It starts one. With --no-start it runs it inside itself.
+  /// The same, since one that lasts would first take up due slots and cut-off turns. It starts one only if
+  /// the
+  /// change turns out to need an agent.
   AnyDaemon,
   /// It starts one. With --no-start it fails, since agents or others will call on that daemon later.
   LastingDaemon,

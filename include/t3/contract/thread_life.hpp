@@ -73,7 +73,7 @@ struct ThreadLimitRecovery {
     (optional<bool>, snooze, about("Stay out of sight until the reset.").flag("--[no-]snooze")));
   T3_RECORD(Result, (core::ThreadId, threadId) (Nullable<core::LimitRecovery>, limitRecovery));
   static Needs needs(const Args& args) {
-    return args.autoResume || args.snooze ? Needs::AnyDaemon : Needs::Store;
+    return args.autoResume == true ? Needs::LastingDaemon : Needs::AnyDaemon;
   }
 };
 

@@ -54,7 +54,6 @@ struct WorktreePrune {
   T3_RECORD(Result,
     (bool, dryRun) (vector<core::PrunedWorktree>, removed) (vector<core::PrunedWorktree>, kept)
     (std::uint64_t, freedBytes));
-  static Needs needs(const Args& args) { return args.dryRun ? Needs::Store : Needs::AnyDaemon; }
   static constexpr bool isSlow = true;
 };
 

@@ -98,8 +98,6 @@ Exit removeProject(const Context& context, const RemoveProjectFlags& flags) {
   if (!flags.yes && (flags.force || !paused.tasks.empty())) {
     T3_TRY(confirmDeletion(context, {.projectId = id}, "Remove project " + id + "?"));
   }
-  // Its refusal is reworded, so a daemon that is started is announced apart from it.
-  T3_TRY(context.reach(Needs::AnyDaemon));
   const auto project = context.call<ProjectDelete>({id, flags.force});
   if (!project && project.error().code == ErrorCode::ProjectNotEmpty && !flags.force) {
     return invalid("Project {} has threads. Add --force to delete them with it.", id);
