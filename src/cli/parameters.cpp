@@ -16,7 +16,7 @@ string helpOf(const Parameter& parameter, const Json& initial) {
   if (const auto choices = arrayAt(parameter.schema, "enum").get<vector<string>>(); !choices.empty()) {
     facts.push_back(fmt::format("{}", fmt::join(choices, ", ")));
   }
-  if (parameter.field->hasDefault && !initial.is_boolean() && initial != "" && parameter.isFlag() &&
+  if (parameter.field->hasDefault && !initial.is_boolean() && initial != Json("") && parameter.isFlag() &&
       own.typed != Typed::Duration) {
     facts.push_back("default: " + (initial.is_string() ? initial.get<string>() : dumpJson(initial)));
   }

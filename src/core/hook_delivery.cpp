@@ -3,6 +3,8 @@
 #include "t3/base/text.hpp"
 #include "t3/core/decide.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 
 namespace t3::core {

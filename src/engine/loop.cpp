@@ -29,7 +29,7 @@ namespace {
 /// few system calls on the loop will do.
 Path repositoryHolding(const Path& start) {
   for (Path folder = start; folder.has_relative_path(); folder = folder.parent_path()) {
-    const Path entry = folder / ".git";
+    Path entry = folder / ".git";
     if (isFolder(entry)) {
       return entry;
     }

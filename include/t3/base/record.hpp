@@ -263,6 +263,7 @@ using Map = std::map<std::string, T>;
 
 } // namespace t3
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and declared names.
 /// Declares a struct. Its table is a template, so only the files that use it compile it. Each member is
 /// `(type, name)`, `(type, name, rules)` or `(type, name, rules, default)`.
 #define T3_RECORD(Name, members)                                                                             \
@@ -276,7 +277,6 @@ using Map = std::map<std::string, T>;
     }                                                                                                        \
   }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and declared names.
 // A and B take turns along the members, and the one that is left over is joined to _END.
 #define T3_RECORD_END(...) T3_RECORD_JOIN(__VA_ARGS__)
 #define T3_RECORD_JOIN(...) __VA_ARGS__##_END

@@ -60,7 +60,7 @@ private:
 struct Services : workflows::Services {
   /// The table outlives this.
   Services(engine::Engine& engine, std::string ownerToken, workflows::Daemon& daemon, const Table& table);
-  ~Services();
+  ~Services() override;
 
   const Table& table;
   std::unique_ptr<workers::Workers> workers;

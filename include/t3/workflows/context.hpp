@@ -36,7 +36,7 @@ class Services {
 public:
   Services(engine::Engine& engine, std::string ownerToken, Daemon& daemon);
   Services(const Services&) = delete;
-  ~Services();
+  virtual ~Services();
 
   engine::Engine& engine;
   auth::Authority authority;

@@ -71,7 +71,7 @@ Exit runTask(const Context& context, const RunTaskFlags& flags) {
   const string threadId = sent.threadId.value_or(core::ThreadId{}).value;
   if (sent.runId && waits) {
     printNote("Thread " + threadId);
-    return waitForRun(context, {threadId, *sent.runId}, flags.waiting);
+    return waitForRun(context, {threadId, sent.runId.optional()}, flags.waiting);
   }
   if (sent.runId) {
     return context.report(sent.raw, threadId);

@@ -120,7 +120,7 @@ Result<ShownConversation> readConversation(const Context& context, ThreadRead::A
       return shown;
     }
     args.limit = std::min(count - std::ssize(shown.messages), maxPageItems);
-    args.beforePosition = *page.earlierPosition;
+    args.beforePosition = page.earlierPosition.optional();
     // They take room from the items.
     args.runLimit = 1;
     T3_LET(earlier, context.call<ThreadRead>(args));

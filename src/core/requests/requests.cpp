@@ -196,6 +196,7 @@ Result<> Requests::apply(Respond command) {
     return invalid("The request is an approval, not a question. Give a decision instead of answers.");
   }
   found->response = command.response;
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): closing erases it.
   const Request request = *found;
   close(found, RequestStatus::Resolved);
   if (request.isOwn()) {

@@ -114,7 +114,7 @@ Result<std::vector<ConfigEntry>> PrivateFolder::config() const {
   if (std::string stamp = process::stampOf(shared / "config"); !lastConfig || lastConfig->first != stamp) {
     const Runner plain{.folder = top, .variables = git.variables};
     T3_LET(fields, plain.fields({"config", "--list", "--show-scope", "--show-origin", "-z"}));
-    lastConfig = {std::move(stamp), {}};
+    lastConfig.emplace(std::move(stamp), std::vector<ConfigEntry>());
     for (std::size_t at = 0; at + 2 < fields.size(); at += 3) {
       lastConfig->second.push_back({fields[at], fields[at + 1], fields[at + 2]});
     }

@@ -30,7 +30,7 @@ function wordsFor(request: Revert) {
 export function RevertDialog(props: { request: Revert; onDone: () => void; onClose: () => void }) {
   const { request, onDone, onClose } = props;
   const [force, setForce] = useState(false);
-  const { data, error } = useQuery("t3d.thread_revert", { ...request, force, dryRun: true });
+  const { data, error, failure } = useQuery("t3d.thread_revert", { ...request, force, dryRun: true });
   const { text, ...words } = wordsFor(request);
   return (
     <FormDialog {...words} danger onSubmit={() => revert(request, force).then(onDone)} onClose={onClose}>
@@ -39,7 +39,7 @@ export function RevertDialog(props: { request: Revert; onDone: () => void; onClo
       </p>
       {error && <Notice tone="amber">{error}</Notice>}
       {data && (data.files.length > 0 ? <FileList files={data.files} /> : <p class="muted">No file changes.</p>)}
-      {(force || yieldsToForce(error)) && (
+      {(force || yieldsToForce(failure)) && (
         <Checkbox label="Force: make all files as they were" checked={force} onChange={setForce} />
       )}
     </FormDialog>

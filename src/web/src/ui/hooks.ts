@@ -20,7 +20,7 @@ export function useQuery<Name extends Method>(
 ) {
   const { version, everyMs, delayMs = 0 } = options;
   const key = method + JSON.stringify(payload);
-  const [answer, setAnswer] = useState<{ key?: string; data?: ResultOf<Name>; error?: string }>({});
+  const [answer, setAnswer] = useState<{ key?: string; data?: ResultOf<Name>; failure?: unknown }>({});
   const [round, setRound] = useState(0);
   const reload = () => setRound((count) => count + 1);
   const wanted = payload !== null && connection.value === "live";
@@ -34,7 +34,7 @@ export function useQuery<Name extends Method>(
     }
     const ask = () => {
       const number = ++order.asked;
-      const show = (result: { data?: ResultOf<Name>; error?: string }) => {
+      const show = (result: { data?: ResultOf<Name>; failure?: unknown }) => {
         if (number > order.shown) {
           order.shown = number;
           setAnswer({ key, ...result });
@@ -42,7 +42,7 @@ export function useQuery<Name extends Method>(
       };
       read(method, payload).then(
         (data) => show({ data }),
-        (error) => show({ error: messageOf(error) }),
+        (failure) => show({ failure }),
       );
     };
     const first = setTimeout(ask, delayMs);
@@ -53,8 +53,8 @@ export function useQuery<Name extends Method>(
     };
   }, [key, version, round, wanted, polls]);
 
-  const fits = answer.key === key;
-  return { data: fits ? answer.data : undefined, error: fits ? answer.error : undefined, latest: answer.data, reload };
+  const { data, failure } = answer.key === key ? answer : {};
+  return { data, failure, error: failure ? messageOf(failure) : undefined, latest: answer.data, reload };
 }
 
 /** Runs one action at a time, and says whether one is running. */
