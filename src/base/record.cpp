@@ -19,7 +19,7 @@ void setRule(Json& schema, std::string_view keyword, std::optional<std::int64_t>
 /// The help, then what the default and the ceiling are.
 std::string describeArgument(const Field& field, const Json& initial) {
   std::vector<std::string> facts;
-  if (field.hasDefault && initial != "") {
+  if (field.hasDefault && initial != Json("")) {
     facts.push_back((initial.is_string() ? initial.get<std::string>() : dumpJson(initial)) + " by default");
   }
   if (field.rules.ceiling) {

@@ -48,7 +48,9 @@ private:
 struct Stage {
   std::unique_ptr<engine::Engine> open() {
     must(layout.create());
-    return must(engine::Engine::open(loop, layout));
+    auto opened = must(engine::Engine::open(loop, layout));
+    must(opened->start());
+    return opened;
   }
 
   void until(const std::function<bool()>& holds) {
