@@ -35,7 +35,7 @@ struct Type {
 
   /// `next` takes the setting and its value, and gives a `Read` of any type.
   template <class Next, class U = std::invoke_result_t<Next, Setting, T>::value_type::value_type>
-  [[nodiscard]] Type<U> then(Next next) const {
+  [[nodiscard]] Type<U> then(const Next& next) const {
     Type<U> type{.schema = schema, .expected = expected};
     type.readSet = [first = readSet, next](const Setting& setting) -> Read<U> {
       T3_LET(value, first(setting));
@@ -49,7 +49,7 @@ struct Type {
 
   template <class Convert, class U = std::invoke_result_t<Convert, T>>
   [[nodiscard]] Type<U> map(Convert convert) const {
-    return then([convert](const Setting&, T value) -> Read<U> { return convert(std::move(value)); });
+    return then([convert](const Setting&, const T& value) -> Read<U> { return convert(value); });
   }
 
   /// Refuses other values with "<key> must be <what>."
@@ -61,8 +61,8 @@ struct Type {
     return type;
   }
 
-  [[nodiscard]] Type required(std::string what = {}) const {
-    return {schema, readSet, nullptr, what.empty() ? expected : std::move(what), true};
+  [[nodiscard]] Type required(const std::string& what = {}) const {
+    return {schema, readSet, nullptr, what.empty() ? expected : what, true};
   }
 };
 
@@ -139,7 +139,7 @@ Key<S> customKey(std::string_view name, Type<T> type, std::string_view help, Sto
 template <class S, class Member, class T>
 Key<S> key(std::string_view name, Member S::* place, Type<T> type, std::string_view help) {
   if constexpr (std::is_convertible_v<Member, T>) {
-    if (Json usual = type.write ? type.write(S{}.*place) : Json(); !usual.empty() && usual != "") {
+    if (Json usual = type.write ? type.write(S{}.*place) : Json(); !usual.empty() && usual != Json("")) {
       type.schema["default"] = std::move(usual);
     }
   }
@@ -194,7 +194,7 @@ Type<S> objectOf(const Keys<S>& keys, const S& initial = {}) {
 
 /// An object whose keys are the user's own names. `readEntry` takes the name, the entry and the `S`.
 template <class S, class ReadEntry>
-Key<S> namedEntries(std::string_view name, Json entry, std::string_view help, ReadEntry readEntry) {
+Key<S> namedEntries(std::string_view name, Json entry, std::string_view help, const ReadEntry& readEntry) {
   const auto read = [readEntry](const Setting& setting, S& target) -> Result<> {
     T3_LET(names, setting.names());
     for (const std::string& each : names) {

@@ -74,7 +74,7 @@ Result<> checkEncoding(const std::string& text) {
 struct ErrorFinder : nlohmann::detail::json_sax_acceptor<Json> {
   std::size_t offset = 0;
 
-  // NOLINTNEXTLINE(readability-identifier-naming): the parser calls it by this name.
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the parser calls it by this name.
   bool parse_error(std::size_t bytesRead, const std::string& /*token*/, const Json::exception& /*error*/) {
     offset = bytesRead - 1;
     return false;

@@ -12,6 +12,8 @@
 #include "t3/process/platform.hpp"
 #include "t3/store/lock.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <csignal>
 #include <cstdio>

@@ -12,6 +12,10 @@
 #include "t3/workflows/projects.hpp"
 #include "t3/workflows/revert.hpp"
 
+#include <fmt/ranges.h>
+
+#include <ranges>
+
 namespace t3::t3compat {
 namespace {
 
