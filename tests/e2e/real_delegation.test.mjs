@@ -2,8 +2,8 @@
 
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, writeFileSync } from "node:fs";
+import { join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { filesBelow, modelGate, nested } from "./conformance/stage.mjs";
 import { until } from "./harness/processes.mjs";
@@ -41,9 +41,10 @@ async function useOneModel(world, parent, child) {
   world.env = { ...Object.fromEntries(setup.split("\n").map((line) => line.split(/=(.*)/, 2))), ...world.env };
 }
 
-/** By its own transcript, which it writes with or without a daemon. */
+/** By its own transcript, which it writes with or without a daemon, and which leaves its sandbox a moment later. */
 const hasEndedTurn = (world, { transcripts, turnEnd }) =>
-  filesBelow(world.path(transcripts)).some((path) => readFileSync(path).includes(turnEnd));
+  existsSync(world.path(transcripts)) &&
+  filesBelow(world.path(transcripts)).some((path) => world.read(relative(world.home, path))?.includes(turnEnd));
 
 async function delegate(world, parent, child, withKills) {
   await useOneModel(world, parent, child);
