@@ -11,7 +11,6 @@
 namespace t3::admin {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace daemon;
 
 /// All that the database refers to. Secrets that were given for a day, and those of this daemon's own
@@ -69,8 +68,8 @@ Result<std::optional<Path>> swapIn(const config::Layout& layout, const Path& fre
     rename(aside.c_str(), layout.userdata().c_str());
     return failure;
   }
-  if (std::error_code ignored; !hadData) {
-    fs::remove_all(aside, ignored);
+  if (!hadData) {
+    removeAll(aside);
   }
   return hadData ? std::optional(aside) : std::nullopt;
 }
@@ -82,9 +81,7 @@ Result<std::uintmax_t> backUp(const config::Layout& layout, const Path& file, bo
   if (!pathExists(layout.database())) {
     return invalid("There is nothing to back up in {}. Check --base-dir.", layout.base.string());
   }
-  std::error_code ignored;
-  if (isFolder(file) ||
-      liesIn(fs::weakly_canonical(file, ignored), fs::weakly_canonical(layout.userdata(), ignored))) {
+  if (isFolder(file) || liesIn(realPath(file), realPath(layout.userdata()))) {
     return invalid("{} is a folder, or lies in the data that is copied. Name a file elsewhere.",
                    file.string());
   }
@@ -97,6 +94,7 @@ Result<std::uintmax_t> backUp(const config::Layout& layout, const Path& file, bo
   std::signal(SIGXFSZ, SIG_IGN);
   T3_LET(files, filesToKeep(layout));
   T3_TRY(store::writeBackup(layout.database(), files, file));
+  std::error_code ignored;
   return fs::file_size(file, ignored);
 }
 
@@ -110,12 +108,11 @@ Result<Restored> restore(const Client& client, const Path& file) {
   }
   std::signal(SIGXFSZ, SIG_IGN);
   const config::Layout draft{layout.runtime() / "restoring"};
-  std::error_code ignored;
-  fs::remove_all(draft.base, ignored);
+  removeAll(draft.base);
   T3_TRY(draft.create());
   const auto unpacked = unpack(file, draft, layout);
   const auto aside = unpacked ? swapIn(layout, draft.userdata()) : std::unexpected(unpacked.error());
-  fs::remove_all(draft.base, ignored);
+  removeAll(draft.base);
   T3_TRY(aside);
   return Restored{*aside, *unpacked};
 }

@@ -7,27 +7,8 @@
 #include "t3/process/keeper.hpp"
 
 #include <csignal>
-#include <functional>
-#include <thread>
 
 namespace t3::admin {
-namespace {
-
-namespace fs = std::filesystem;
-using namespace std::chrono_literals;
-
-/// Whether the condition came true within 20 s.
-bool eventually(const std::function<bool()>& condition) {
-  for (int tries = 0; tries < 2000; ++tries) {
-    if (condition()) {
-      return true;
-    }
-    std::this_thread::sleep_for(10ms);
-  }
-  return false;
-}
-
-} // namespace
 
 DemoSite::~DemoSite() {
   if (folder_.empty()) {
@@ -35,11 +16,8 @@ DemoSite::~DemoSite() {
   }
   endDaemon(SIGTERM);
   // An agent is still there if the demo ended while its daemon was down.
-  std::error_code ignored;
-  for (const auto& keeper : fs::directory_iterator(layout().agents(), ignored)) {
-    process::discardKeeper(keeper.path());
-  }
-  fs::remove_all(folder_, ignored);
+  std::ranges::for_each(listFolder(layout().agents()), process::discardKeeper);
+  removeAll(folder_);
 }
 
 Result<> DemoSite::create() {
@@ -65,7 +43,7 @@ Result<int> DemoSite::startDaemon() {
   T3_LET(started, process::Background::start(serve, logFile));
   daemon_ = started;
   bool serves = false;
-  eventually([&] {
+  holdsWithin(20s, [&] {
     serves = daemon::findDaemon(layout()).value_or(std::nullopt).has_value();
     return serves || daemon_->exitStatus().has_value();
   });
@@ -83,7 +61,7 @@ void DemoSite::endDaemon(int signal) {
   for (const int next : {signal, SIGKILL}) {
     if (!gone()) {
       kill(daemon_->pid(), next);
-      eventually(gone);
+      holdsWithin(20s, gone);
     }
   }
 }

@@ -20,15 +20,9 @@
 namespace t3::admin {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace daemon;
 
 constexpr std::uintmax_t mebibyte = 1U << 20U;
-
-std::vector<Path> entriesOf(const Path& folder) {
-  std::error_code none;
-  return {fs::directory_iterator(folder, none), fs::directory_iterator()};
-}
 
 class Doctor {
 public:
@@ -181,7 +175,7 @@ private:
     std::set<Path> folders{fs::current_path(ignored)};
     for (const core::Project& project : projects->projects) {
       overrides.erase(project.id);
-      folders.insert(fs::weakly_canonical(project.workspaceRoot, ignored));
+      folders.insert(realPath(project.workspaceRoot));
     }
     for (const auto& [id, defaults] : overrides) {
       note("settings", Verdict::Warning, "{}", config::noProjectWarning(id));
@@ -227,7 +221,7 @@ private:
     // A younger one may be in a draft.
     const auto old = fs::file_time_type::clock::now() - std::chrono::days(7);
     std::error_code ignored;
-    std::vector<Path> records = entriesOf(layout_.attachments());
+    std::vector<Path> records = listFolder(layout_.attachments());
     std::erase_if(records, [&](const Path& file) {
       return file.extension() != ".json" || used.contains(file.stem()) ||
              fs::last_write_time(file, ignored) > old;
@@ -235,17 +229,15 @@ private:
     if (records.empty()) {
       return;
     }
-    offer("attachments",
-          fmt::format("No thread has {} attachment{} any more.", records.size(),
-                      records.size() == 1 ? "" : "s"),
+    offer("attachments", fmt::format("No thread has {} any more.", counted(records.size(), "attachment")),
           [&] {
-            std::vector<Path> folders = entriesOf(layout_.attachments() / "threads");
+            std::vector<Path> folders = listFolder(layout_.attachments() / "threads");
             folders.push_back(layout_.attachments());
             for (const Path& record : records) {
               for (const Path& folder : folders) {
-                fs::remove_all(folder / record.stem(), ignored);
+                removeAll(folder / record.stem());
               }
-              fs::remove(record, ignored);
+              removeAll(record);
             }
             return Result<>();
           });
@@ -268,7 +260,7 @@ private:
   }
 
   void checkNamedProviders(const config::Settings& settings, const std::vector<ProviderView>& providers) {
-    const auto known = mapped(providers, [](const ProviderView& provider) { return provider.instanceId; });
+    const auto known = mapped(providers, &ProviderView::instanceId);
     std::vector<core::ModelSelection> named = settings.limitFallbacks;
     auto defaults = settings.projectDefaults;
     defaults[{}] = settings.threadDefaults;
@@ -318,9 +310,8 @@ private:
     }
     const std::size_t before = findings_.size();
     std::set<Path> known;
-    std::error_code ignored;
     for (const WorktreeView& worktree : listed->worktrees) {
-      known.insert(fs::weakly_canonical(worktree.path, ignored));
+      known.insert(realPath(worktree.path));
       if (worktree.state == "missing") {
         note("worktrees", Verdict::Warning, "{} is gone. `t3 worktree restore {}` brings it back.",
              worktree.path, worktree.threadId.value);
@@ -330,10 +321,10 @@ private:
              worktree.path);
       }
     }
-    for (const Path& repository : entriesOf(root)) {
-      for (const Path& folder : entriesOf(repository)) {
+    for (const Path& repository : listFolder(root)) {
+      for (const Path& folder : listFolder(repository)) {
         // t3d removes only what it recorded making.
-        if (isFolder(folder) && !known.contains(fs::weakly_canonical(folder, ignored)) &&
+        if (isFolder(folder) && !known.contains(realPath(folder)) &&
             !folder.filename().native().starts_with('.')) {
           note("worktrees", Verdict::Warning,
                "{} belongs to no thread. Save what you need of it, then use `git worktree remove`.",
@@ -342,8 +333,7 @@ private:
       }
     }
     if (findings_.size() == before) {
-      note("worktrees", Verdict::Ok, "{} worktree{}, and no stray one.", listed->worktrees.size(),
-           listed->worktrees.size() == 1 ? "" : "s");
+      note("worktrees", Verdict::Ok, "{}, and no stray one.", counted(listed->worktrees.size(), "worktree"));
     }
   }
 

@@ -39,10 +39,7 @@ std::vector<std::string> commandsFor(const Protection& options) {
   for (const DropIn& each : dropIns(options)) {
     const std::string_view sudo = each.needsRoot ? "sudo " : "";
     const std::string file = quoteForShell(each.file().string());
-    std::string lines;
-    for (const std::string_view line : split(trim(each.text), '\n')) {
-      lines += " " + quoteForShell(std::string(line));
-    }
+    const std::string lines = " " + joined(split(trim(each.text), '\n'), " ", quoteForShell);
     commands.push_back(options.undo
                            ? fmt::format("{}rm {}", sudo, file)
                            : fmt::format("{0}mkdir -p {1}; printf '%s\\n'{2} | {0}tee {3} >/dev/null", sudo,

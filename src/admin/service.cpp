@@ -92,7 +92,7 @@ Result<> installService(const Client& client) {
   T3_LET(plan, planService(client.layout));
   T3_TRY(client.layout.create());
   std::error_code ignored;
-  std::filesystem::create_directories(manager->file().parent_path(), ignored);
+  fs::create_directories(manager->file().parent_path(), ignored);
   T3_TRY(replaceFile(manager->file(), manager->definition(plan)));
   return startAnew(client, *manager);
 }

@@ -39,12 +39,6 @@ void maskTexts(Json& value, std::string_view key, std::set<std::string>& masked)
   }
 }
 
-void replaceAll(std::string& text, std::string_view old, std::string_view with) {
-  for (std::size_t at = text.find(old); at != std::string::npos; at = text.find(old, at + with.size())) {
-    text.replace(at, old.size(), with);
-  }
-}
-
 /// A long run of letters and digits may be a token from anywhere. Ids have dashes every few characters.
 std::string maskLongWords(std::string_view text) {
   constexpr std::size_t shortest = 20;
@@ -81,10 +75,8 @@ std::string makeReport(const daemon::Client& client) {
   constexpr std::size_t shortestSecret = 8;
   utsname system{};
   uname(&system);
-  std::string checks;
-  for (const Finding& finding : checkUp(client, false)) {
-    checks += describe(finding) + "\n";
-  }
+  const std::string checks =
+      joined(checkUp(client, false), "\n", [](const Finding& each) { return describe(each); }) + "\n";
   Json settings =
       config::parseEditedJson(readFile(client.layout.settings(), 4U << 20U).value_or("")).value_or(Json());
   std::set<std::string> masked = secretVariables(client.layout);
@@ -97,11 +89,11 @@ std::string makeReport(const daemon::Client& client) {
       lastBytes(log, logBytes));
   for (const std::string& text : masked) {
     if (text.size() >= shortestSecret) {
-      replaceAll(report, text, mask);
+      report = replaced(report, text, mask);
     }
   }
   if (const std::string home = config::expandHome("~"); home.size() > 1) {
-    replaceAll(report, home, "~");
+    report = replaced(report, home, "~");
   }
   return maskLongWords(report);
 }

@@ -132,7 +132,7 @@ Answer Agent::initialize(const Json& params) {
 Answer Agent::openSession(const std::string& id, const Json& params) {
   std::error_code problem;
   const Path cwd = textAt(params, "cwd");
-  Path real = std::filesystem::canonical(cwd, problem);
+  Path real = fs::canonical(cwd, problem);
   if (!cwd.is_absolute() || !isFolder(real)) {
     return refuse(rpc_codes::invalidParams, "The cwd is not a folder. Give the absolute path of one.");
   }

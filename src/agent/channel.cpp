@@ -2,7 +2,6 @@
 
 #include "t3/base/files.hpp"
 #include "t3/base/text.hpp"
-#include "t3/base/time.hpp"
 
 #include <nlohmann/json.hpp>
 #include <poll.h>

@@ -2,12 +2,11 @@
 
 #include "t3/base/json.hpp"
 #include "t3/base/rpc_codes.hpp"
+#include "t3/base/time.hpp"
 
 #include <chrono>
 
 namespace t3::agent {
-
-using Clock = std::chrono::steady_clock;
 
 inline constexpr Clock::time_point never = Clock::time_point::max();
 

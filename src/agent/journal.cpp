@@ -12,8 +12,6 @@
 namespace t3::agent {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::size_t maxFiles = 1000;
 /// A file that grows past this loses its older half.
 constexpr off_t maxFileBytes = 512 << 10;
@@ -21,15 +19,11 @@ constexpr std::size_t maxTitleCharacters = 80;
 
 /// Empty if there is no home.
 Path journalFolder() {
-  const auto absolute = [](const char* name) {
-    const char* value = std::getenv(name);
-    return value != nullptr && *value == '/' ? Path(value) : Path();
-  };
-  if (const Path state = absolute("XDG_STATE_HOME"); !state.empty()) {
+  if (const Path state = ownVariable("XDG_STATE_HOME"); state.is_absolute()) {
     return state / "t3-scripted-agent";
   }
-  const Path home = absolute("HOME");
-  return home.empty() ? home : home / ".local/state/t3-scripted-agent";
+  const Path home = ownVariable("HOME");
+  return home.is_absolute() ? home / ".local/state/t3-scripted-agent" : Path();
 }
 
 /// Empty for an id that is not ours.
@@ -58,9 +52,8 @@ void makeRoomFor(const Path& file) {
   if (pathExists(file) || !makePrivateFolder(file.parent_path())) {
     return;
   }
-  std::error_code ignored;
   for (auto files = filesNewestFirst(); files.size() >= maxFiles; files.pop_back()) {
-    fs::remove(files.back().second, ignored);
+    removeAll(files.back().second);
   }
 }
 

@@ -12,8 +12,6 @@
 namespace t3::agent {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr const char* protocolVersion = "2025-06-18";
 /// For one request, and for a server that is away.
 constexpr Duration timeout = 60s;

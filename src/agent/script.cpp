@@ -1,13 +1,13 @@
 #include "script.hpp"
 
 #include "t3/base/json.hpp"
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <charconv>
 
 namespace t3::agent {
 namespace {
@@ -84,10 +84,8 @@ std::size_t findDirective(std::string_view text, std::size_t from) {
 
 bool readNumbers(std::string_view text, std::vector<double>& numbers) {
   while (!text.empty()) {
-    const std::string_view word = takeWord(text);
-    double number = -1;
-    const char* end = word.data() + word.size();
-    if (std::from_chars(word.data(), end, number).ptr != end || !(number >= 0 && number <= maxNumber)) {
+    const double number = asNumber<double>(takeWord(text)).value_or(-1);
+    if (!(number >= 0 && number <= maxNumber)) {
       return false;
     }
     numbers.push_back(number);
@@ -166,22 +164,11 @@ std::string_view takeWord(std::string_view& text) {
 }
 
 std::string withLineEnds(std::string_view text) {
-  std::string result;
-  for (std::size_t at = text.find("\\n"); at != std::string_view::npos; at = text.find("\\n")) {
-    result.append(text.substr(0, at)).push_back('\n');
-    text.remove_prefix(at + 2);
-  }
-  return result.append(text);
+  return replaced(text, "\\n", "\n");
 }
 
 std::vector<std::string_view> splitAtBars(std::string_view text) {
-  std::vector<std::string_view> parts;
-  for (std::size_t at = text.find('|'); at != std::string_view::npos; at = text.find('|')) {
-    parts.push_back(trim(text.substr(0, at)));
-    text.remove_prefix(at + 1);
-  }
-  parts.push_back(trim(text));
-  return parts;
+  return mapped(split(text, '|'), trim);
 }
 
 } // namespace t3::agent

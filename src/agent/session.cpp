@@ -1,5 +1,7 @@
 #include "session.hpp"
 
+#include "t3/base/ranges.hpp"
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -14,11 +16,8 @@ constexpr std::size_t maxKeyedResults = 256;
 
 template <class Enum>
 Json entriesOf(const char* valueKey) {
-  Json entries = Json::array();
-  for (const std::string_view name : enumNames(Enum{})) {
-    entries.push_back({{valueKey, name}, {"name", name}});
-  }
-  return entries;
+  return mapped(enumNames(Enum{}),
+                [&](std::string_view name) { return Json{{valueKey, name}, {"name", name}}; });
 }
 
 template <class Enum>

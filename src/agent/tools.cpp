@@ -18,8 +18,6 @@
 namespace t3::agent {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::size_t maxOutputBytes = 16U << 20U;
 constexpr Duration longestPause{50};
 
@@ -100,9 +98,7 @@ Result<process::Finished> runCancellable(Agent& agent, const process::Command& c
   }
   auto child = process::Background::start(command, logPath);
   unlink(logPath.c_str());
-  if (!child) {
-    return std::unexpected(child.error());
-  }
+  T3_TRY(child);
   for (Duration pause{1}; !child->exitStatus(); pause = std::min(2 * pause, longestPause)) {
     if (!agent.waitUntil(Clock::now() + pause) || sizeOf(log) > maxOutputBytes) {
       kill(-child->pid(), SIGKILL);

@@ -22,14 +22,6 @@ constexpr std::size_t maxNameCharacters = 80;
 constexpr std::size_t challengeLength = 43;
 constexpr std::size_t maxVerifierLength = 128;
 
-std::string toBase64Url(std::string_view bytes) {
-  std::string text = toBase64(bytes);
-  std::ranges::replace(text, '+', '-');
-  std::ranges::replace(text, '/', '_');
-  std::erase(text, '=');
-  return text;
-}
-
 std::optional<std::string> fromBase64Url(std::string text) {
   std::ranges::replace(text, '-', '+');
   std::ranges::replace(text, '_', '/');

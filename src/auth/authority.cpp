@@ -4,14 +4,10 @@
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
 
-#include <algorithm>
-#include <charconv>
 #include <iterator>
 
 namespace t3::auth {
 namespace {
-
-using namespace std::chrono_literals;
 
 constexpr std::string_view codeAlphabet = "23456789ABCDEFGHJKLMNPQRSTUVWXYZ";
 constexpr int guessesPerMinute = 10;
@@ -176,8 +172,7 @@ Result<Session> Authority::redeemTicket(std::string_view ticket, TicketUse use) 
   if (lastDot == std::string_view::npos || !secretsEqual(ticket.substr(lastDot + 1), sign(claims))) {
     return notValid();
   }
-  std::int64_t expiry = 0;
-  std::from_chars(claims.data(), claims.data() + claims.size(), expiry);
+  const std::int64_t expiry = leadingNumber<std::int64_t>(claims).value_or(0);
   claims.remove_prefix(claims.find('.') + 1);
   const auto allowed = enumFromName<TicketUse>(claims.substr(0, claims.find('.')));
   if (Time(Duration(expiry)) <= backing_.now() || (allowed != TicketUse::Any && allowed != use)) {

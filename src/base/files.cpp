@@ -7,8 +7,6 @@
 
 namespace t3 {
 
-namespace fs = std::filesystem;
-
 void Descriptor::reset(int fd) {
   if (fd_ >= 0) {
     close(fd_);
@@ -97,6 +95,27 @@ bool liesIn(const Path& path, const Path& folder) {
 bool isFolder(const Path& path) {
   std::error_code ignored;
   return fs::is_directory(path, ignored);
+}
+
+std::vector<Path> listFolder(const Path& folder) {
+  std::vector<Path> entries;
+  std::error_code problem;
+  for (fs::directory_iterator at(folder, problem); at != fs::directory_iterator(); at.increment(problem)) {
+    entries.push_back(at->path());
+  }
+  return entries;
+}
+
+void removeAll(const Path& path) {
+  std::error_code ignored;
+  fs::remove_all(path, ignored);
+}
+
+Path realPath(const Path& path) {
+  std::error_code problem;
+  Path real = fs::weakly_canonical(fs::absolute(path, problem), problem);
+  real = problem ? path.lexically_normal() : real;
+  return real.has_filename() ? real : real.parent_path();
 }
 
 } // namespace t3

@@ -1,5 +1,7 @@
 #include "t3/base/form.hpp"
 
+#include "t3/base/text.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -14,9 +16,7 @@ bool isUnreserved(char byte) {
 }
 
 std::string decodeFormPart(std::string_view part) {
-  std::string spaced(part);
-  std::ranges::replace(spaced, '+', ' ');
-  return percentDecode(spaced);
+  return percentDecode(replaced(part, "+", " "));
 }
 
 } // namespace
@@ -32,9 +32,7 @@ std::optional<std::string_view> valueOf(const Pairs& pairs, std::string_view nam
 
 Pairs parseForm(std::string_view text) {
   Pairs pairs;
-  while (!text.empty()) {
-    const std::string_view field = text.substr(0, text.find('&'));
-    text.remove_prefix(std::min(field.size() + 1, text.size()));
+  for (const std::string_view field : split(text, '&')) {
     if (!field.empty()) {
       const std::string_view name = field.substr(0, field.find('='));
       pairs.emplace_back(decodeFormPart(name),

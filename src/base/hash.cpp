@@ -2,6 +2,8 @@
 
 // OpenSSL's newer digest interface loads providers first, which costs each start milliseconds.
 #define OPENSSL_SUPPRESS_DEPRECATED
+#include "t3/base/text.hpp"
+
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
@@ -27,6 +29,10 @@ std::string toBase64(std::string_view bytes) {
   EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
                   reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
   return text;
+}
+
+std::string toBase64Url(std::string_view bytes) {
+  return replaced(replaced(replaced(toBase64(bytes), "+", "-"), "/", "_"), "=", "");
 }
 
 std::optional<std::string> fromBase64(std::string_view text) {

@@ -3,11 +3,11 @@
 
 #include "json_reader.hpp"
 
+#include "t3/base/text.hpp"
+
 #include <boost/json/basic_parser_impl.hpp>
 #include <boost/json/src.hpp>
 #include <nlohmann/json.hpp>
-
-#include <charconv>
 
 namespace t3 {
 namespace {
@@ -86,9 +86,8 @@ private:
 
   template <class Number>
   bool putAs(const std::string& text) {
-    Number number{};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    return error == std::errc{} && end == text.data() + text.size() && put(number);
+    const auto number = asNumber<Number>(text);
+    return number && put(*number);
   }
 
   /// From its text, since Boost 1.81 does not round fractions exactly.

@@ -33,11 +33,7 @@ std::string randomUuid() {
 }
 
 std::string randomToken() {
-  std::string token = toBase64(randomBytes(32));
-  std::ranges::replace(token, '+', '-');
-  std::ranges::replace(token, '/', '_');
-  std::erase(token, '=');
-  return token;
+  return toBase64Url(randomBytes(32));
 }
 
 } // namespace t3

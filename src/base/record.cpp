@@ -1,5 +1,6 @@
 #include "t3/base/record.hpp"
 
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 
 #include <boost/core/demangle.hpp>
@@ -130,10 +131,7 @@ Json mapSchema(Json element, const SchemaWalk& walk) {
 }
 
 Json eitherSchema(std::vector<Json> cases) {
-  Json types = Json::array();
-  for (const Json& each : cases) {
-    types.push_back(each.at("type"));
-  }
+  Json types = mapped(cases, [](const Json& each) { return each.at("type"); });
   if (std::ranges::all_of(cases, [](const Json& each) { return each.size() == 1; })) {
     return {{"type", std::move(types)}};
   }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <clocale>
+#include <cstdlib>
 #include <cwctype>
 
 namespace t3 {
@@ -120,13 +121,23 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
-std::string withoutMentions(std::string_view text) {
-  std::string plain;
-  for (const char letter : text) {
-    plain += letter;
-    plain += letter == '@' ? "\u2060" : "";
+std::vector<std::string_view> linesIn(std::string_view text, char end) {
+  std::vector<std::string_view> lines = split(text, end);
+  lines.resize(lines.size() - (lines.back().empty() ? 1 : 0));
+  return lines;
+}
+
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (std::size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
   }
-  return plain;
+  return result.append(text);
+}
+
+std::string withoutMentions(std::string_view text) {
+  return replaced(text, "@", "@\u2060");
 }
 
 std::string quoteForShell(std::string_view word) {
@@ -134,11 +145,7 @@ std::string quoteForShell(std::string_view word) {
   if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) {
     return std::string(word);
   }
-  std::string quoted = "'";
-  for (const char byte : word) {
-    quoted += byte == '\'' ? std::string("'\\''") : std::string(1, byte);
-  }
-  return quoted + "'";
+  return "'" + replaced(word, "'", "'\\''") + "'";
 }
 
 std::string listOfNames(const std::vector<std::string>& names) {
@@ -148,6 +155,10 @@ std::string listOfNames(const std::vector<std::string>& names) {
     list += (at == 0 ? "" : ", ") + ellipsize(oneLine(cleanUtf8(names[at])), 200);
   }
   return names.size() > most ? list + " and " + std::to_string(names.size() - most) + " more" : list;
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string lowerAscii(std::string_view text) {
@@ -172,6 +183,11 @@ std::string foldCase(std::string_view text) {
     }
   }
   return folded;
+}
+
+std::string ownVariable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
 }
 
 } // namespace t3

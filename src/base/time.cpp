@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <thread>
 
 namespace t3 {
 namespace {
@@ -42,10 +43,7 @@ Time currentTime() {
   if (!hasTestClock()) {
     return now;
   }
-  const std::string text = readFile(testClockFile(), 64).value_or("");
-  std::int64_t offset = 0;
-  std::from_chars(text.data(), text.data() + text.size(), offset);
-  return now + Duration(offset);
+  return now + Duration(leadingNumber<std::int64_t>(readFile(testClockFile(), 64).value_or("")).value_or(0));
 }
 
 bool hasTestClock() {
@@ -93,6 +91,15 @@ Result<Duration> parseDuration(std::string_view text) {
   }
   return invalid("\"{}\" is not a duration. Write a whole number and a unit, like 90s, 15m or 2 days.",
                  ellipsize(text, 40));
+}
+
+bool holdsWithin(Duration limit, const std::function<bool()>& condition) {
+  for (const auto deadline = Clock::now() + limit; !condition(); std::this_thread::sleep_for(5ms)) {
+    if (Clock::now() >= deadline) {
+      return false;
+    }
+  }
+  return true;
 }
 
 } // namespace t3

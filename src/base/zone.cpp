@@ -45,15 +45,13 @@ Path zoneFolder() {
 std::optional<std::string> installedZone(std::string_view name) {
   Path found;
   for (const std::string_view part : split(name, '/')) {
-    std::error_code none;
-    const std::filesystem::directory_iterator entries(zoneFolder() / found, none);
-    const auto entry = std::find_if(begin(entries), end(entries), [&](const auto& each) {
-      return lowerAscii(each.path().filename().native()) == lowerAscii(part);
-    });
-    if (entry == end(entries)) {
+    const std::vector<Path> entries = listFolder(zoneFolder() / found);
+    const auto entry = std::ranges::find(
+        entries, lowerAscii(part), [](const Path& each) { return lowerAscii(each.filename().native()); });
+    if (entry == entries.end()) {
       return std::nullopt;
     }
-    found /= entry->path().filename();
+    found /= entry->filename();
   }
   // Those in lower case, like posix/ and localtime, are no zones' names.
   absl::TimeZone zone;
@@ -109,7 +107,7 @@ std::string localZoneName() {
   std::string name = nameIn(given);
   if (given == "/etc/localtime") {
     std::error_code notLink;
-    name = nameIn(std::filesystem::read_symlink(given, notLink).string());
+    name = nameIn(fs::read_symlink(given, notLink).string());
     name = notLink ? trim(readFile("/etc/timezone", 256).value_or("")) : name;
   }
   return findZone(name).value_or("UTC");

@@ -21,8 +21,7 @@ const Commands& allCommands() {
 }
 
 const Command* findCommand(std::string_view name) {
-  const auto found = std::ranges::find(allCommands(), name, &Command::name);
-  return found == allCommands().end() ? nullptr : &*found;
+  return findBy(allCommands(), name, &Command::name);
 }
 
 std::vector<std::string_view> membersOf(const std::string& group) {

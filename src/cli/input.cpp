@@ -6,7 +6,6 @@
 
 #include <unistd.h>
 
-#include <charconv>
 #include <ranges>
 
 namespace t3::cli {
@@ -71,13 +70,12 @@ Result<std::vector<std::string>> readPipedSecrets(std::size_t count) {
 
 Result<std::int64_t> parseNumber(std::string_view flag, std::string_view text, std::int64_t min,
                                  std::int64_t max) {
-  std::int64_t number = 0;
-  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (problem != std::errc{} || end != text.data() + text.size() || number < min || number > max) {
+  const auto number = asNumber<std::int64_t>(text);
+  if (!number || *number < min || *number > max) {
     return invalid("{} cannot be \"{}\". Give a whole number from {} to {}.", flag, ellipsize(text, 40), min,
                    max);
   }
-  return number;
+  return *number;
 }
 
 bool looksLikePath(std::string_view argument) {

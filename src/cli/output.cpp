@@ -1,11 +1,10 @@
 #include "output.hpp"
 
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 
 #include <nlohmann/json.hpp>
 #include <unistd.h>
-
-#include <ranges>
 
 namespace t3::cli {
 namespace {
@@ -32,13 +31,7 @@ std::string spellControls(std::string_view text) {
 /// Carriage returns, and the characters that turn the direction of writing around.
 std::string spellHidden(std::string text) {
   const auto spell = [&](const std::string& bytes, unsigned code) {
-    std::string spelled;
-    std::size_t from = 0;
-    for (std::size_t at = text.find(bytes); at != std::string::npos; at = text.find(bytes, from)) {
-      spelled += fmt::format("{}\\u{:04x}", std::string_view(text).substr(from, at - from), code);
-      from = at + bytes.size();
-    }
-    text = spelled + text.substr(from);
+    text = replaced(text, bytes, fmt::format("\\u{:04x}", code));
   };
   spell("\r", '\r');
   for (const unsigned code :
@@ -70,15 +63,7 @@ std::string plainLine(std::string_view text) {
 
 std::string quotedLines(std::string_view text) {
   const std::string safe = spellControls(spellHidden(cleanUtf8(trim(text))));
-  std::string lines;
-  for (const auto line : std::views::split(safe, '\n')) {
-    lines += fmt::format("    {}\n", std::string_view(line));
-  }
-  return lines;
-}
-
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+  return joined(linesIn(safe), "", [](std::string_view line) { return fmt::format("    {}\n", line); });
 }
 
 void writeText(std::FILE* stream, std::string_view text) {

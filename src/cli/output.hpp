@@ -16,9 +16,6 @@ std::string plainLine(std::string_view text);
 /// whatever could hide or reorder a part of it is spelled out.
 std::string quotedLines(std::string_view text);
 
-/// Like "1 file" or "2 files".
-std::string counted(std::size_t count, std::string_view noun);
-
 /// Writes at once. A pipe or file gets the text as it is; a terminal gets no control character but
 /// line ends and tabs.
 void writeText(std::FILE* stream, std::string_view text);

@@ -148,8 +148,7 @@ ProgressLine::~ProgressLine() {
 }
 
 bool ProgressLine::possible() {
-  const char* const terminal = std::getenv("TERM");
-  return isTerminal(stderr) && (terminal == nullptr || std::string_view(terminal) != "dumb");
+  return isTerminal(stderr) && ownVariable("TERM") != "dumb";
 }
 
 void ProgressLine::show(const RunState& state) {

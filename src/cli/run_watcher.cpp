@@ -7,8 +7,6 @@
 namespace t3::cli {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr Duration atOnce = 1ms;
 constexpr Duration longestPoll = 30s;
 constexpr Duration retryPause = 100ms;

@@ -7,19 +7,13 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstdlib>
 
 namespace t3::config {
 namespace {
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 /// Empty if the user has none.
 std::string homeFolder() {
-  if (std::string home = variable("HOME"); !home.empty()) {
+  if (std::string home = ownVariable("HOME"); !home.empty()) {
     return home;
   }
   passwd entry{};
@@ -44,7 +38,7 @@ Path expandPath(std::string_view path) {
   Path full = expandHome(path);
   if (full.is_relative()) {
     std::error_code ignored;
-    full = std::filesystem::current_path(ignored) / full;
+    full = fs::current_path(ignored) / full;
   }
   full = full.lexically_normal();
   return full.has_filename() ? full : full.parent_path();
@@ -54,7 +48,7 @@ Result<Layout> Layout::resolve(const std::optional<std::string>& flag) {
   if (flag && trim(*flag).empty()) {
     return invalid("--base-dir is empty. Name a folder, or leave the flag out.");
   }
-  std::string named = flag.value_or(variable("T3CODE_HOME"));
+  std::string named = flag.value_or(ownVariable("T3CODE_HOME"));
   if (trim(named).empty()) {
     named = "~/.t3d";
   }

@@ -1,6 +1,7 @@
 #include "t3/config/provider_names.hpp"
 
 #include "t3/base/names.hpp"
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 
 #include <algorithm>
@@ -35,12 +36,7 @@ std::string driverNamed(std::string_view name) {
 }
 
 std::vector<std::string> namedDrivers() {
-  std::vector<std::string> drivers;
-  drivers.reserve(plainNames.size());
-  for (const auto& [driver, others] : plainNames) {
-    drivers.emplace_back(driver);
-  }
-  return drivers;
+  return mapped(plainNames, [](const auto& entry) { return std::string(entry.first); });
 }
 
 } // namespace t3::config

@@ -11,8 +11,6 @@
 namespace t3::config {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::size_t maxFileBytes = 4U << 20U;
 /// Some editors move the old file away before they write the new one.
 constexpr Duration missingGrace = 3s;
@@ -52,9 +50,8 @@ Result<std::string> readIfPresent(const Path& file) {
 /// Whether the file, or its folder if it is missing, has changed within this time.
 bool changedWithin(const Path& file, Duration time) {
   std::error_code problem;
-  const auto changed =
-      std::filesystem::last_write_time(pathExists(file) ? file : file.parent_path(), problem);
-  return !problem && std::chrono::abs(std::filesystem::file_time_type::clock::now() - changed) < time;
+  const auto changed = fs::last_write_time(pathExists(file) ? file : file.parent_path(), problem);
+  return !problem && std::chrono::abs(fs::file_time_type::clock::now() - changed) < time;
 }
 
 /// Waits a moment for the content of a file that an editor has just emptied.
@@ -135,16 +132,14 @@ Result<> changeSettings(const Path& file, const Json& changes, const Policy& pol
     text = std::move(changed);
   }
   // It may be a link into someone's dotfiles.
-  std::error_code missing;
-  const Path real = std::filesystem::canonical(file, missing);
-  return replaceFile(missing ? file : real, text);
+  return replaceFile(realPath(file), text);
 }
 
 Result<std::optional<ProjectFile>> readProjectFile(const Path& folder) {
   const Path file = folder / "t3.json";
   if (!pathExists(file)) {
     std::error_code ignored;
-    if (std::filesystem::is_symlink(file, ignored)) {
+    if (fs::is_symlink(file, ignored)) {
       return invalid("{} is a link that leads nowhere. Fix or remove it.", file.string());
     }
     return std::nullopt;

@@ -1,7 +1,6 @@
 #include "setting.hpp"
 
 #include "t3/base/names.hpp"
-#include "t3/base/text.hpp"
 #include "t3/config/edited_json.hpp"
 
 namespace t3::config {

@@ -4,7 +4,6 @@
 #include "t3/base/zone.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <span>
 
 namespace t3::core {
@@ -28,17 +27,11 @@ struct Field {
 /// Both 0 and 7 are Sunday.
 constexpr Field weekdayField{"weekday", 0, 7, weekdayNames};
 
-std::optional<std::size_t> wholeNumber(std::string_view text) {
-  std::size_t number = 0;
-  const auto [end, problem] = std::from_chars(text.begin(), text.end(), number);
-  return problem == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
 Result<std::size_t> parseValue(std::string_view text, const Field& field) {
   const auto word = std::ranges::find_if(
       field.words, [&](std::string_view name) { return text.size() >= 3 && name.starts_with(text); });
   const auto number =
-      word != field.words.end() ? field.least + (word - field.words.begin()) : wholeNumber(text);
+      word != field.words.end() ? field.least + (word - field.words.begin()) : asNumber<std::size_t>(text);
   if (!number || *number < field.least || *number > field.most) {
     return invalid(
         "\"{}\" is no {}. Use {} to {}{}.", ellipsize(text, 20), field.name, field.least, field.most,
@@ -50,7 +43,7 @@ Result<std::size_t> parseValue(std::string_view text, const Field& field) {
 /// `*`, `a` or `a-b`, each perhaps with `/step`.
 Result<NumberSet> parseRange(std::string_view text, const Field& field) {
   const std::size_t slash = text.find('/');
-  const auto step = slash == std::string_view::npos ? 1 : wholeNumber(text.substr(slash + 1));
+  const auto step = slash == std::string_view::npos ? 1 : asNumber<std::size_t>(text.substr(slash + 1));
   if (!step || *step == 0 || *step > field.most + 1) {
     return invalid("The step in \"{}\" must be 1 to {}.", ellipsize(text, 20), field.most + 1);
   }

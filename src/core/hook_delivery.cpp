@@ -10,8 +10,6 @@
 namespace t3::core {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr std::int64_t maxWaiting = 20;
 constexpr std::int64_t maxWithWindows = 200;
 constexpr Duration relayIdLife = 48h;

@@ -3,7 +3,6 @@
 #include "t3/core/hook_request.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 namespace t3::core {
 namespace {
@@ -16,11 +15,9 @@ std::optional<std::string> standardKey(std::string_view secret) {
 }
 
 bool isFresh(std::string_view timestamp, Time receivedAt) {
-  std::int64_t seconds = 0;
-  const auto [end, problem] = std::from_chars(timestamp.begin(), timestamp.end(), seconds);
+  const auto seconds = asNumber<std::int64_t>(timestamp);
   const std::int64_t now = std::chrono::floor<std::chrono::seconds>(receivedAt).time_since_epoch().count();
-  return problem == std::errc() && end == timestamp.end() && seconds >= now - toleranceSeconds &&
-         seconds <= now + toleranceSeconds;
+  return seconds && *seconds >= now - toleranceSeconds && *seconds <= now + toleranceSeconds;
 }
 
 /// A sender that is changing its secret signs with both.

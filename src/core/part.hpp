@@ -1,19 +1,12 @@
 #pragma once
 
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/core/decide.hpp"
-
-#include <algorithm>
 
 namespace t3::core {
 
 class Step;
-
-/// The first element whose `key` has this value, or null.
-auto* findBy(auto& range, const auto& value, auto key) {
-  const auto found = std::ranges::find(range, value, key);
-  return found == range.end() ? nullptr : &*found;
-}
 
 /// The status of an item or a thread that has the same name as a run's.
 template <class Status>

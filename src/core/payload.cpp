@@ -3,12 +3,12 @@
 #include "hook_rules.hpp"
 
 #include "t3/base/abridged_json.hpp"
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <ranges>
 
@@ -74,14 +74,11 @@ std::optional<Payload> build(std::string_view text) {
 
 const Payload* child(const Payload& parent, const std::string& step) {
   if (parent.kind == Kind::List) {
-    std::size_t index = 0;
-    const auto [end, problem] = std::from_chars(step.data(), step.data() + step.size(), index);
-    return problem == std::errc() && *end == '\0' && index < parent.members.size() ? &parent.members[index]
-                                                                                   : nullptr;
+    const std::size_t index = asNumber<std::size_t>(step).value_or(SIZE_MAX);
+    return index < parent.members.size() ? &parent.members[index] : nullptr;
   }
   const auto backwards = parent.members | std::views::reverse;
-  const auto found = std::ranges::find(backwards, step, &Payload::name);
-  return found == backwards.end() ? nullptr : &*found;
+  return findBy(backwards, step, &Payload::name);
 }
 
 void writeJson(const Payload& value, std::size_t depth, std::size_t maxBytes, std::string& out);

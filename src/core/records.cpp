@@ -1,8 +1,9 @@
 #include "t3/base/hash.hpp"
+#include "t3/base/ranges.hpp"
+#include "t3/base/text.hpp"
 #include "t3/core/decide.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 namespace t3::core {
 
@@ -81,9 +82,7 @@ std::string itemId(const ThreadId& threadId, std::int64_t ordinal) {
 }
 
 std::optional<std::int64_t> ordinalOfItem(const ThreadId& threadId, std::string_view id) {
-  const std::string_view digits = id.substr(id.rfind(':') + 1);
-  std::int64_t ordinal = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), ordinal);
+  const std::int64_t ordinal = leadingNumber<std::int64_t>(id.substr(id.rfind(':') + 1)).value_or(0);
   return itemId(threadId, ordinal) == id ? std::optional(ordinal) : std::nullopt;
 }
 
@@ -156,14 +155,11 @@ std::optional<Time> ThreadState::deadline() const {
 }
 
 const Run* ThreadState::nextRun() const {
-  const auto next = std::ranges::find(queue, false, &Run::queueHeld);
-  return activeRun || next == queue.end() ? nullptr : &*next;
+  return activeRun ? nullptr : findBy(queue, false, &Run::queueHeld);
 }
 
 const OpenItem* ThreadState::openItem(std::int64_t ordinal) const {
-  const auto found =
-      std::ranges::find_if(openItems, [&](const OpenItem& open) { return open.item.ordinal == ordinal; });
-  return found == openItems.end() ? nullptr : &*found;
+  return findBy(openItems, ordinal, [](const OpenItem& open) { return open.item.ordinal; });
 }
 
 std::string workingFolder(const Thread& thread, const Control& control, std::string_view projectRoot) {

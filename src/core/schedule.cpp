@@ -2,12 +2,8 @@
 
 #include "t3/base/hash.hpp"
 
-#include <algorithm>
-
 namespace t3::core {
 namespace {
-
-using namespace std::chrono_literals;
 
 constexpr std::size_t maxListedSlots = 900;
 constexpr Duration fixedTimeGrace = 10min;

@@ -4,6 +4,7 @@
 #include "hook_rules.hpp"
 
 #include "t3/base/codec.hpp"
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/base/zone.hpp"
 
@@ -11,8 +12,6 @@
 
 namespace t3::core {
 namespace {
-
-using namespace std::chrono_literals;
 
 constexpr Duration longestInterval = std::chrono::days(3660);
 
@@ -133,11 +132,7 @@ std::string describeWeekdays(const std::vector<int>& days) {
   if (days.size() > 2 && days.back() - days.front() + 1 == std::ssize(days)) {
     return fmt::format("{}-{}", weekdayName(days.front()), weekdayName(days.back()));
   }
-  std::string text;
-  for (const int day : days) {
-    text += fmt::format("{}{}", text.empty() ? "" : ",", weekdayName(day));
-  }
-  return text;
+  return joined(days, ",", weekdayName);
 }
 
 } // namespace

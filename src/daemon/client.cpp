@@ -10,8 +10,6 @@
 namespace t3::daemon {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr auto lockLimit = 45s;
 constexpr auto lockPause = 2ms;
 constexpr int maxRetries = 5;
@@ -135,11 +133,7 @@ std::string Client::suggest(std::vector<std::string> words) const {
   if (baseDirGiven) {
     words.insert(words.end(), {"--base-dir", layout.base.string()});
   }
-  std::string line = "t3";
-  for (const std::string& word : words) {
-    line += ' ' + quoteForShell(word);
-  }
-  return line;
+  return "t3 " + joined(words, " ", quoteForShell);
 }
 
 } // namespace t3::daemon

@@ -12,27 +12,13 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <thread>
 
 namespace t3::daemon {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr auto daemonTimeout = 30s;
 /// For a daemon that has not answered, and has been sent a signal.
 constexpr auto signalTimeout = 5s;
-
-bool holdsWithin(Duration limit, const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + limit;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      return false;
-    }
-    std::this_thread::sleep_for(5ms);
-  }
-  return true;
-}
 
 /// Empty while the holder of the lock does not serve.
 std::string servingOwnerId(const config::Layout& layout, int pid) {

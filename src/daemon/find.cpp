@@ -8,7 +8,6 @@
 #include "t3/daemon/service_manager.hpp"
 #include "t3/engine/variables.hpp"
 #include "t3/net/client.hpp"
-#include "t3/process/command.hpp"
 #include "t3/process/platform.hpp"
 #include "t3/store/lock.hpp"
 
@@ -17,29 +16,21 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
-#include <cstdlib>
 #include <thread>
 
 namespace t3::daemon {
 
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr auto startPause = 2ms;
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 std::string agentOrigin() {
-  const std::string url = variable("T3_MCP_URL");
+  const std::string url = ownVariable("T3_MCP_URL");
   return url.substr(0, url.rfind("/mcp"));
 }
 
 Result<Endpoint> agentEndpoint() {
-  const auto token = readFile(variable("T3_MCP_TOKEN_FILE"), 4096);
+  const auto token = readFile(ownVariable("T3_MCP_TOKEN_FILE"), 4096);
   if (!token || agentOrigin().empty()) {
     return fail(ErrorCode::Unauthenticated,
                 "This is an agent's shell, but T3_MCP_TOKEN_FILE or T3_MCP_URL leads nowhere. An agent's "
@@ -50,13 +41,9 @@ Result<Endpoint> agentEndpoint() {
 
 Result<Endpoint> ownerEndpoint(const config::Layout& layout, const RunningDaemon& daemon) {
   // It would take the connection, and never answer.
-  for (const auto limit = Clock::now() + 250ms;
-       process::livenessOf(daemon.pid) == process::Liveness::Suspended;
-       std::this_thread::sleep_for(startPause)) {
-    if (Clock::now() > limit) {
-      return fail(ErrorCode::Unavailable, "The daemon (pid {0}) is suspended. `kill -CONT {0}` resumes it.",
-                  daemon.pid);
-    }
+  if (!holdsWithin(250ms, [&] { return process::livenessOf(daemon.pid) != process::Liveness::Suspended; })) {
+    return fail(ErrorCode::Unavailable, "The daemon (pid {0}) is suspended. `kill -CONT {0}` resumes it.",
+                daemon.pid);
   }
   if (daemon.origin.starts_with("https://") && !pathExists(layout.certificate())) {
     return fail(ErrorCode::Internal, "{} is gone, so the daemon cannot be recognised. Run `t3 restart`.",
@@ -100,7 +87,7 @@ std::optional<RunningDaemon> startService(const config::Layout& layout) {
 process::Environment variablesForDaemon() {
   process::Environment variables = engine::baseVariables(process::currentEnvironment());
   std::error_code ignored;
-  Path top = std::filesystem::current_path(ignored);
+  Path top = fs::current_path(ignored);
   while (top.has_relative_path() && !pathExists(top / ".git")) {
     top = top.parent_path();
   }
@@ -124,7 +111,7 @@ Result<RunningDaemon> startDaemon(const config::Layout& layout, std::optional<pr
   }
   const Path log = layout.serverLog();
   std::error_code missing;
-  const std::uintmax_t logSize = std::filesystem::file_size(log, missing);
+  const std::uintmax_t logSize = fs::file_size(log, missing);
   if (!as || !isFolder(as->cwd)) {
     as = {{"t3", "serve", "--base-dir", layout.base.string()}, layout.base, variablesForDaemon()};
   }
@@ -168,12 +155,9 @@ Result<net::Response> Endpoint::post(std::string_view path, std::string body, Du
 }
 
 bool inAgentShell(const config::Layout& layout) {
-  const Path file = variable("T3_MCP_TOKEN_FILE");
+  const Path file = ownVariable("T3_MCP_TOKEN_FILE");
   // The directory may have been named through a link, which a sandbox may not let us follow.
-  std::error_code ignored;
-  return !file.empty() &&
-         (liesIn(file, layout.base) || liesIn(std::filesystem::weakly_canonical(file, ignored),
-                                              std::filesystem::weakly_canonical(layout.base, ignored)));
+  return !file.empty() && (liesIn(file, layout.base) || liesIn(realPath(file), realPath(layout.base)));
 }
 
 Result<> checkIsPerson(const config::Layout& layout, std::string_view action) {

@@ -1,4 +1,6 @@
 
+#include "t3/base/ranges.hpp"
+#include "t3/base/text.hpp"
 #include "t3/daemon/service_manager.hpp"
 
 #include <fmt/core.h>
@@ -10,14 +12,8 @@ namespace {
 constexpr std::string_view label = "t3d";
 
 std::string element(std::string_view text) {
-  std::string escaped;
-  for (const char letter : text) {
-    escaped += letter == '&'   ? "&amp;"
-               : letter == '<' ? "&lt;"
-               : letter == '>' ? "&gt;"
-                               : std::string(1, letter);
-  }
-  return "<string>" + escaped + "</string>";
+  return "<string>" + replaced(replaced(replaced(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;") +
+         "</string>";
 }
 
 std::string domain() {
@@ -35,10 +31,6 @@ public:
   }
 
   [[nodiscard]] std::string definition(const ServicePlan& plan) const override {
-    std::string arguments;
-    for (const std::string& word : plan.argv) {
-      arguments += element(word);
-    }
     return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <plist version="1.0">
 <dict>
@@ -53,7 +45,7 @@ public:
 </dict>
 </plist>
 )",
-                       element(label), arguments, element(plan.searchPath),
+                       element(label), joined(plan.argv, "", element), element(plan.searchPath),
                        element(plan.layout.serverLog().native()));
   }
 

@@ -7,14 +7,11 @@
 #include "t3/contract/tools.hpp"
 #include "t3/t3compat/methods.hpp"
 
-#include <algorithm>
 #include <mutex>
 #include <thread>
 
 namespace t3::daemon {
 namespace {
-
-using namespace std::chrono_literals;
 
 /// Together they outlast a restart.
 constexpr int maxAttempts = 60;

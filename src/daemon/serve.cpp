@@ -23,7 +23,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <climits>
 #include <csignal>
 
@@ -63,10 +62,8 @@ bool isWildcard(const std::string& host) {
 }
 
 std::optional<std::uint16_t> portIn(const Path& file) {
-  const std::string text = readFile(file, 16).value_or("");
-  std::uint16_t port = 0;
-  std::from_chars(text.data(), text.data() + text.size(), port);
-  return contract::onlyIf(port != 0, port);
+  const std::uint16_t port = leadingNumber<std::uint16_t>(readFile(file, 16).value_or("")).value_or(0);
+  return onlyIf(port != 0, port);
 }
 
 Result<> notePort(const Path& file, std::uint16_t port) {
@@ -301,10 +298,8 @@ private:
       }
       server = tryPort(0);
     }
-    if (!server) {
-      return std::unexpected(std::move(server.error()));
-    }
-    server_ = std::move(*server);
+    T3_LET(listening, std::move(server));
+    server_ = std::move(listening);
     port_ = server_->port();
     return {};
   }
@@ -453,9 +448,7 @@ std::unexpected<Error> refuseRestart(const Error& cause) {
 }
 
 bool hasLiveAgents(const config::Layout& layout) {
-  std::error_code noFolder;
-  return std::ranges::any_of(std::filesystem::directory_iterator(layout.agents(), noFolder),
-                             [](const auto& entry) { return process::keeperAlive(entry.path()); });
+  return std::ranges::any_of(listFolder(layout.agents()), process::keeperAlive);
 }
 
 Result<Json> callInside(const config::Layout& layout, std::string operation, Json arguments) {
@@ -475,7 +468,7 @@ Result<> serve(const config::Layout& layout, const ServeFlags& flags, std::vecto
   T3_TRY(options.layout.create());
   T3_LET(lock, lockForDaemon(options.layout));
   if (std::error_code problem;
-      !isFolder(options.cwd) && !std::filesystem::create_directories(options.cwd, problem) && problem) {
+      !isFolder(options.cwd) && !fs::create_directories(options.cwd, problem) && problem) {
     return invalid("Cannot make the folder {}: {}. Give another one.", options.cwd.string(),
                    problem.message());
   }

@@ -1,4 +1,5 @@
 
+#include "t3/base/text.hpp"
 #include "t3/daemon/service_manager.hpp"
 
 #include <unistd.h>
@@ -18,12 +19,7 @@ std::string doubling(std::string_view text, std::string_view signs) {
 }
 
 std::string inQuotes(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char letter : text) {
-    quoted += letter == '"' || letter == '\\' ? "\\" : "";
-    quoted += letter;
-  }
-  return quoted + "\"";
+  return '"' + replaced(replaced(text, "\\", "\\\\"), "\"", "\\\"") + '"';
 }
 
 Result<> systemctl(std::vector<std::string> arguments) {

@@ -1,5 +1,6 @@
 #include "forms.hpp"
 
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 
 #include <nlohmann/json.hpp>
@@ -72,10 +73,8 @@ Json formContent(const FormFields& fields, const core::Answers& answers) {
     if (given == answers.end() || given->second.empty()) {
       continue;
     }
-    Json values = Json::array();
-    for (const std::string& answer : given->second) {
-      values.push_back(valueOf(field, answer));
-    }
+    const Json values =
+        mapped(given->second, [&](const std::string& answer) { return valueOf(field, answer); });
     content[name] = field.schemaType == "array" ? values : values.front();
   }
   return content;

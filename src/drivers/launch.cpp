@@ -52,8 +52,8 @@ Program Cli::terminalProgram(const config::ProviderInstance& instance, const std
 }
 
 std::string Cli::fileInHome(const config::ProviderInstance& instance, std::string_view name) const {
-  const auto moved = instance.environment.find(std::string(homeVariable));
-  const std::string home = moved == instance.environment.end() ? std::string(defaultHome) : moved->second;
+  const std::string home =
+      valueIn(instance.environment, std::string(homeVariable)).value_or(std::string(defaultHome));
   return fmt::format("{}/{}", instance.homePath.value_or(home), name);
 }
 
@@ -63,8 +63,7 @@ Path Cli::home(const config::ProviderInstance& instance, const ProviderIo& io) c
 }
 
 std::string variableOf(const config::ProviderInstance& instance, const Host& host, const std::string& name) {
-  const auto own = instance.environment.find(name);
-  return own == instance.environment.end() ? host.variable(name) : own->second;
+  return valueIn(instance.environment, name).value_or(host.variable(name));
 }
 
 Json settingsIn(const Host& host, const Path& file) {
@@ -92,10 +91,8 @@ Result<> checkOptions(const core::ModelSelection& selection, std::string_view pr
   for (const auto& option : selection.options) {
     const auto rule = std::ranges::find(rules, option.id, &OptionRule::id);
     if (rule == rules.end()) {
-      std::vector<std::string_view> ids;
-      std::ranges::transform(rules, std::back_inserter(ids), &OptionRule::id);
       return invalid("{} has no option \"{}\". Its options are: {}.", provider, option.id,
-                     fmt::join(ids, ", "));
+                     fmt::join(mapped(rules, &OptionRule::id), ", "));
     }
     T3_TRY(checkValue(option, *rule));
   }

@@ -1,6 +1,4 @@
-#include "acp/acp_driver.hpp"
-#include "claude/claude_driver.hpp"
-#include "codex/codex_driver.hpp"
+#include "makers.hpp"
 
 #include <algorithm>
 

@@ -1,5 +1,7 @@
 #include "t3/drivers/sandbox_needs.hpp"
 
+#include "t3/base/ranges.hpp"
+
 #include <algorithm>
 
 namespace t3::drivers {
@@ -111,11 +113,9 @@ SandboxNeeds geminiNeeds(const Variables& environment, const WorkSite& site) {
     needs.hosts.emplace_back("*.googleapis.com");
   }
   // It names a checkout's folder by those that are taken.
-  std::error_code ignored;
-  for (const auto& folder :
-       std::filesystem::directory_iterator(site.cwd.empty() ? Path() : home / "tmp", ignored)) {
-    if (folder.path().filename().string().starts_with(site.cwd.filename().string().substr(0, 1))) {
-      needs.copied.push_back(folder.path() / ".project_root");
+  for (const Path& folder : listFolder(site.cwd.empty() ? Path() : home / "tmp")) {
+    if (folder.filename().string().starts_with(site.cwd.filename().string().substr(0, 1))) {
+      needs.copied.push_back(folder / ".project_root");
     }
   }
   return needs;
@@ -133,11 +133,8 @@ SandboxNeeds copilotNeeds(const Variables& environment) {
 } // namespace
 
 Path folderOf(const Variables& environment, const std::string& variable, const Path& usual) {
-  const auto moved = environment.find(variable);
-  const auto home = environment.find("HOME");
-  const Path folder = moved != environment.end() && moved->second.starts_with('/')
-                          ? Path(moved->second)
-                          : Path(home == environment.end() ? "/" : home->second) / usual;
+  const Path moved = valueIn(environment, variable).value_or("");
+  const Path folder = moved.is_absolute() ? moved : valueIn(environment, "HOME").value_or("/") / usual;
   return folder.has_filename() ? folder : folder.parent_path();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "t3/base/codec_text.hpp"
+#include "t3/base/ranges.hpp"
 
 namespace t3::drivers {
 
@@ -21,8 +22,7 @@ Result<State> restoreState(std::string_view saved) {
 
 template <class Entry>
 Entry* findEntry(std::vector<Entry>& entries, std::string_view key) {
-  const auto found = std::ranges::find(entries, key, &Entry::key);
-  return found == entries.end() ? nullptr : &*found;
+  return findBy(entries, key, &Entry::key);
 }
 
 template <class Entry>

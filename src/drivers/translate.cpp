@@ -31,13 +31,7 @@ std::string joinedText(const Json& content, std::string_view separator) {
 }
 
 std::string signedLines(char sign, std::string_view text) {
-  std::string lines;
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    lines += fmt::format("{}{}\n", sign, line);
-    text.remove_prefix(std::min(line.size() + 1, text.size()));
-  }
-  return lines;
+  return joined(linesIn(text), "", [&](std::string_view line) { return fmt::format("{}{}\n", sign, line); });
 }
 
 FileChange fileChangeOf(std::string fileName, std::string_view diff) {
@@ -58,6 +52,15 @@ ItemUpdated todoUpdate(std::vector<TodoStep> steps) {
   return {.key = "todos",
           .status = done ? ItemStatus::Completed : ItemStatus::Running,
           .detail = TodoList{std::move(steps)}};
+}
+
+std::vector<TodoStep> stepsOf(const Json& entries, std::string_view textKey) {
+  std::vector<TodoStep> steps;
+  for (const Json& entry : entries) {
+    steps.push_back(
+        {std::to_string(steps.size() + 1), textAt(entry, textKey), stepStatusOf(textAt(entry, "status"))});
+  }
+  return steps;
 }
 
 StepStatus stepStatusOf(std::string_view name) {

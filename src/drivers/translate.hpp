@@ -21,6 +21,7 @@ core::FileChange fileChangeOf(std::string fileName, std::string_view diff);
 
 /// The one to-do list of a turn. It stays open while a step is left.
 core::ItemUpdated todoUpdate(std::vector<core::TodoStep> steps);
+std::vector<core::TodoStep> stepsOf(const Json& entries, std::string_view textKey = "content");
 core::StepStatus stepStatusOf(std::string_view name);
 
 /// From `{id?, header, question, options: [{label, description}], multiSelect?}` objects. One without

@@ -3,8 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
 namespace t3::drivers {
 namespace {
 
@@ -12,13 +10,10 @@ namespace {
 std::vector<unsigned> numbersOf(std::string_view version) {
   std::vector<unsigned> numbers;
   for (const std::string_view part : split(version.substr(version.starts_with('v') ? 1 : 0), '.')) {
-    const char* const last = part.data() + part.size();
-    unsigned number = 0;
-    const auto [end, problem] = std::from_chars(part.data(), last, number);
-    if (problem == std::errc{}) {
-      numbers.push_back(number);
+    if (const auto number = leadingNumber<unsigned>(part)) {
+      numbers.push_back(*number);
     }
-    if (problem != std::errc{} || end != last) {
+    if (!asNumber<unsigned>(part)) {
       break;
     }
   }

@@ -121,8 +121,7 @@ Async<Result<Applied>> applyChild(Engine& engine, store::ThreadRecord parent, Th
     T3_LET(merged, mergeChild(checkout->top, now, change, plan, appliedRef));
     if (parent.thread.sandbox != Sandbox::None) {
       std::error_code ignored;
-      const Path writable =
-          parent.thread.worktreePath ? checkout->top : std::filesystem::canonical(folder, ignored);
+      const Path writable = parent.thread.worktreePath ? checkout->top : fs::canonical(folder, ignored);
       T3_TRY(writable.empty() ? invalid("Your folder, {}, is gone.", folder.string())
                               : checkMayWrite(checkout->top, writable, {now, merged}));
     }

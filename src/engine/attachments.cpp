@@ -91,24 +91,21 @@ Result<Attachment> findAttachment(const config::Layout& layout, const std::strin
 
 void dropAttachments(const config::Layout& layout, const std::vector<Attachment>& attachments) {
   for (const Attachment& attachment : attachments) {
-    std::error_code ignored;
-    std::filesystem::remove(recordOf(layout, attachment.id), ignored);
-    std::filesystem::remove(fileOf(layout, attachment), ignored);
-    std::filesystem::remove(layout.attachments() / attachment.id, ignored);
+    removeAll(recordOf(layout, attachment.id));
+    removeAll(layout.attachments() / attachment.id);
   }
 }
 
 Result<> releaseAttachments(const config::Layout& layout, const core::ThreadId& threadId,
                             const std::vector<std::string>& ids) {
-  std::error_code ignored;
-  std::filesystem::remove_all(attachmentsOf(layout, threadId), ignored);
+  removeAll(attachmentsOf(layout, threadId));
   T3_LET(reader, store::Reader::open(layout.database()));
   T3_LET(unused, store::attachmentsUnused(reader, {ids.begin(), ids.end()}));
   for (const std::string& id : unused) {
     // The record goes last, since `t3 doctor` finds what is left by that.
     if (isAttachmentId(id)) {
-      std::filesystem::remove_all(layout.attachments() / id, ignored);
-      std::filesystem::remove(recordOf(layout, id), ignored);
+      removeAll(layout.attachments() / id);
+      removeAll(recordOf(layout, id));
     }
   }
   return {};

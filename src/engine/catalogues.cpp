@@ -10,7 +10,6 @@
 namespace t3::engine {
 namespace {
 
-using namespace std::chrono_literals;
 using drivers::ModelInfo;
 using drivers::OptionInfo;
 
@@ -18,11 +17,7 @@ constexpr std::size_t maxNamesInError = 30;
 
 template <class Range, class Name>
 std::string listOf(const Range& range, Name name) {
-  std::vector<std::string> names;
-  names.reserve(range.size());
-  for (const auto& element : range) {
-    names.push_back(std::invoke(name, element));
-  }
+  auto names = mapped(range, name);
   const bool cut = names.size() > maxNamesInError;
   names.resize(std::min(names.size(), maxNamesInError));
   return fmt::format("{}{}", fmt::join(names, ", "), cut ? ", and more (`t3 provider list`)" : "");
@@ -91,8 +86,7 @@ std::optional<std::string> Catalogues::fingerprintOf(const Provider& provider) {
     return std::nullopt;
   }
   std::error_code ignored;
-  const auto written =
-      std::filesystem::last_write_time(command->argv.front(), ignored).time_since_epoch().count();
+  const auto written = fs::last_write_time(command->argv.front(), ignored).time_since_epoch().count();
   const Json parts = {T3_VERSION,       instance.driver,     command->argv.front(),     written,
                       instance.command, instance.launchArgs, encode(instance.homePath), instance.environment};
   return toHex(sha256(dumpJson(parts)));

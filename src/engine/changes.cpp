@@ -34,12 +34,6 @@ Result<WorktreeSource> sourceFor(store::Reader& reader, const Thread& owner, con
   return source;
 }
 
-std::vector<std::string> shownPaths(const std::vector<std::string>& paths) {
-  std::vector<std::string> shown;
-  std::ranges::transform(paths, std::back_inserter(shown), cleanUtf8);
-  return shown;
-}
-
 Result<CurrentChange> readWorktreeChange(const WorktreeSource& worktree,
                                          const std::optional<Checkpoint>& last) {
   const auto known = last && last->checkout == worktree.path ? std::optional(last->commit) : std::nullopt;
@@ -48,7 +42,7 @@ Result<CurrentChange> readWorktreeChange(const WorktreeSource& worktree,
   if (isCheckout(worktree.path) && !worktree.savedRef) {
     T3_LET(now, git::capture(worktree.path, known));
     current.folder = worktree.path;
-    current.leftOut = shownPaths(now.leftOut);
+    current.leftOut = mapped(now.leftOut, cleanUtf8);
     files = now.commit;
   } else if (const auto saved = worktree.savedRef ? git::resolveBase(worktree.repository, {worktree.savedRef})
                                                   : invalid("It was deleted by hand.")) {
@@ -72,7 +66,7 @@ Result<CurrentChange> readSumOfTurns(const ChangeSource& source) {
     T3_LET(base, baseAfterOthers(last, others));
     range = {base.commit, now.commit};
     mixed.insert(mixed.end(), base.conflicts.begin(), base.conflicts.end());
-    current.leftOut = shownPaths(now.leftOut);
+    current.leftOut = mapped(now.leftOut, cleanUtf8);
   }
   T3_LET(from, git::withFilesOf(current.folder, range.from, range.to, source.neighbours.contested));
   range.from = std::move(from);
@@ -155,18 +149,15 @@ Path folderOf(const Checkpoint& checkpoint) {
   return isCheckout(checkpoint.checkout) ? checkpoint.checkout : checkpoint.repository;
 }
 
-std::vector<FileStat> statsOf(std::vector<git::ChangedFile> files) {
-  std::vector<FileStat> stats;
-  stats.reserve(files.size());
-  for (git::ChangedFile& file : files) {
-    stats.push_back({std::move(file.path), std::string(nameOf(file.kind)), file.additions, file.deletions});
-  }
-  return stats;
+std::vector<FileStat> statsOf(const std::vector<git::ChangedFile>& files) {
+  return mapped(files, [](const git::ChangedFile& file) {
+    return FileStat{file.path, std::string(nameOf(file.kind)), file.additions, file.deletions};
+  });
 }
 
 Result<std::vector<FileStat>> changesBetween(const Path& folder, const git::Range& range) {
   T3_LET(files, git::changedFiles(folder, range));
-  return statsOf(std::move(files));
+  return statsOf(files);
 }
 
 DiffStat totalOf(const std::vector<FileStat>& files) {

@@ -8,7 +8,6 @@ namespace t3::engine {
 namespace {
 
 using namespace core;
-using namespace std::chrono_literals;
 
 /// Gives its size.
 Result<std::uint64_t> examine(const git::OwnWorktree& worktree, const RemovalOptions& options) {
@@ -49,8 +48,7 @@ git::OwnWorktree ownWorktree(const ThreadId& threadId, const WorktreePlan& plan)
 std::optional<std::string> branchAt(const Path& top) {
   const auto checkout = git::locate(top).value_or(std::nullopt);
   std::error_code ignored;
-  return checkout && std::filesystem::equivalent(checkout->top, top, ignored) ? checkout->branch
-                                                                              : std::nullopt;
+  return checkout && fs::equivalent(checkout->top, top, ignored) ? checkout->branch : std::nullopt;
 }
 
 Async<Result<std::optional<store::ThreadRecord>>>
@@ -173,7 +171,7 @@ Async<Result<std::uint64_t>> discardSavedCaches(Engine& engine, store::ThreadRec
                                             for (const Path& cache : caches) {
                                               bytes += git::diskUse(cache);
                                               if (!dryRun) {
-                                                std::filesystem::remove_all(cache);
+                                                fs::remove_all(cache);
                                               }
                                             }
                                             return bytes;

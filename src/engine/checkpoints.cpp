@@ -1,5 +1,6 @@
 #include "checkpoints.hpp"
 
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 
 #include <algorithm>
@@ -14,8 +15,7 @@ constexpr std::size_t maxListedPaths = 20;
 
 std::vector<std::string> firstPaths(std::vector<std::string> paths) {
   paths.resize(std::min(paths.size(), maxListedPaths));
-  std::ranges::transform(paths, paths.begin(), cleanUtf8);
-  return paths;
+  return mapped(paths, cleanUtf8);
 }
 
 Checkpoint blankCheckpoint(const ThreadId& id, const CheckpointOrder& order) {

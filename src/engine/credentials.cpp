@@ -9,7 +9,7 @@ namespace t3::engine {
 Result<Credentials> Credentials::open(const config::Layout& layout) {
   Credentials credentials;
   // A new key would void the tokens of running agents, so a passing fault must not bring one.
-  if (std::error_code problem; std::filesystem::exists(layout.threadKey(), problem) || problem) {
+  if (std::error_code problem; fs::exists(layout.threadKey(), problem) || problem) {
     T3_LET(key, readFile(layout.threadKey(), 4096));
     credentials.key_ = std::move(key);
   }

@@ -208,31 +208,6 @@ void LiveThread::carryOut(core::DropAttachments effect) {
   });
 }
 
-void LiveThread::carryOut(core::RecordWindows effect) {
-  write_.windows.push_back(std::move(effect));
-}
-
-void LiveThread::carryOut(core::RecordUsage effect) {
-  write_.usage.push_back(std::move(effect));
-}
-
-void LiveThread::carryOut(core::CopyItems effect) {
-  write_.inherits = std::move(effect);
-}
-
-void LiveThread::carryOut(core::HideItems effect) {
-  write_.hides = effect;
-}
-
-void LiveThread::carryOut(core::MovePaths effect) {
-  write_.moves = std::move(effect.moves);
-}
-
-void LiveThread::carryOut(core::ReleaseAttachments effect) {
-  afterCommit_.emplace_back(
-      [this, effect = std::move(effect)] { threads_.git().start(state_.thread, effect); });
-}
-
 void LiveThread::carryOut(core::PrepareWorktree effect) {
   if (effect.plan.stage == core::WorktreeStage::Removed) {
     // An idle agent of a thread that shares it would go on in the folder that was deleted.
@@ -247,24 +222,6 @@ void LiveThread::carryOut(core::PrepareWorktree effect) {
   afterCommit_.emplace_back([this, effect = std::move(effect)] {
     threads_.git().start(state_.thread, state_.control.subdirectory, effect);
   });
-}
-
-void LiveThread::carryOut(core::TakeCheckpoint effect) {
-  afterCommit_.emplace_back([this, effect = std::move(effect)] { threads_.git().start(state_, effect); });
-}
-
-void LiveThread::carryOut(core::InspectChange effect) {
-  afterCommit_.emplace_back([this, effect = std::move(effect)] { threads_.git().start(state_, effect); });
-}
-
-void LiveThread::carryOut(core::FinishIntent effect) {
-  afterCommit_.emplace_back(
-      [this, effect = std::move(effect)] { threads_.git().start(state_.thread, effect); });
-}
-
-void LiveThread::carryOut(core::DropRefs effect) {
-  afterCommit_.emplace_back(
-      [this, effect = std::move(effect)] { threads_.git().start(state_.thread, effect); });
 }
 
 void LiveThread::carryOut(const core::LaunchJob& effect) {

@@ -8,8 +8,6 @@
 namespace t3::engine {
 namespace {
 
-using namespace std::chrono_literals;
-
 std::optional<std::pair<std::string, store::Receipt>> receiptFor(const std::optional<IdempotencyKey>& key,
                                                                  const store::Receipt& receipt) {
   return key ? std::optional(std::pair(key->value, receipt)) : std::nullopt;
@@ -61,8 +59,7 @@ Result<> checkTarget(const LiveThread& thread, const Command& command, const Sha
 
 Async<bool> pollUntil(Loop& loop, Duration limit, std::function<bool()> holds) {
   Timer pause(loop);
-  for (const auto end = std::chrono::steady_clock::now() + limit;
-       std::chrono::steady_clock::now() < end && !holds();) {
+  for (const auto end = Clock::now() + limit; Clock::now() < end && !holds();) {
     co_await Completion<bool>(
         [&](Callback<bool> done) { pause.set(2ms, [done = std::move(done)]() mutable { done(true); }); });
   }
@@ -139,9 +136,8 @@ Result<> Engine::start() {
   }
   std::set<Path> strays;
   for (const Path& parent : {layout().agents(), layout().privateFolders()}) {
-    std::error_code ignored;
-    for (const auto& entry : std::filesystem::directory_iterator(parent, ignored)) {
-      strays.insert(layout().agents() / entry.path().filename());
+    for (const Path& entry : listFolder(parent)) {
+      strays.insert(layout().agents() / entry.filename());
     }
   }
   for (const Path& folder : strays) {

@@ -72,11 +72,10 @@ void Feed::publishCheckout(const Path& top) {
 
 CommitWaiter::CommitWaiter(Feed& feed, Loop& loop, std::optional<core::ThreadId> threadId, Text text,
                            Duration timeout)
-    : Observer(feed, std::move(threadId)), text_(text), deadline_(std::chrono::steady_clock::now() + timeout),
-      timer_(loop) {}
+    : Observer(feed, std::move(threadId)), text_(text), deadline_(Clock::now() + timeout), timer_(loop) {}
 
 Async<bool> CommitWaiter::next() {
-  const auto left = std::chrono::ceil<Duration>(deadline_ - std::chrono::steady_clock::now());
+  const auto left = std::chrono::ceil<Duration>(deadline_ - Clock::now());
   if (left <= Duration::zero()) {
     co_return false;
   }

@@ -5,7 +5,6 @@
 #include "threads.hpp"
 
 #include "t3/base/log.hpp"
-#include "t3/base/text.hpp"
 #include "t3/engine/attachments.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/engine/intents.hpp"
@@ -14,8 +13,6 @@
 #include "t3/git/confinement.hpp"
 #include "t3/git/snapshots.hpp"
 #include "t3/store/workspaces.hpp"
-
-#include <algorithm>
 
 namespace t3::engine {
 namespace {
@@ -281,36 +278,39 @@ void GitWork::start(const ThreadState& state, const InspectChange& effect) {
       [id = effect.id](const Error& error) { return ChangeInspected{.id = id, .problem = error.message}; });
 }
 
-void GitWork::start(const Thread& thread, FinishIntent effect) {
+void GitWork::start(const ThreadState& state, FinishIntent effect) {
   const Intent intent = effect.intent;
   const auto failed = [id = effect.intent.id](const Error& error) {
     return IntentFinished{id, {.problem = error.message}};
   };
-  auto work = [id = thread.id, layout = shared_.layout, effect = std::move(effect)]() -> Result<Input> {
+  auto work = [id = state.thread.id, layout = shared_.layout, effect = std::move(effect)]() -> Result<Input> {
     return finishIntent(layout, id, effect);
   };
-  run(thread.id, Kind::Intent,
+  run(state.thread.id, Kind::Intent,
       shared_.loop.runGit(GitPool::Files, intent.repository, laneOf(intent), std::move(work)), failed);
 }
 
-void GitWork::start(const Thread& thread, DropRefs effect) {
+void GitWork::start(const ThreadState& state, DropRefs effect) {
   const std::string repository =
       effect.removedWorktree ? effect.removedWorktree->repository : effect.repositories.at(0);
-  auto work = [id = thread.id, effect = std::move(effect)] { return dropRefs(id, effect); };
-  run(thread.id, Kind::Drop, shared_.loop.runGit(GitPool::Files, repository, repository, std::move(work)),
-      [id = thread.id](const Error& error) {
+  auto work = [id = state.thread.id, effect = std::move(effect)] { return dropRefs(id, effect); };
+  run(state.thread.id, Kind::Drop,
+      shared_.loop.runGit(GitPool::Files, repository, repository, std::move(work)),
+      [id = state.thread.id](const Error& error) {
         log::warning("The refs of deleted thread {} stay. {}", id.value, error.message);
         return RefsDropped{};
       });
 }
 
-void GitWork::start(const Thread& thread, ReleaseAttachments effect) {
-  auto work = [id = thread.id, layout = shared_.layout, ids = std::move(effect.ids)]() -> Result<Input> {
+void GitWork::start(const ThreadState& state, ReleaseAttachments effect) {
+  auto work = [id = state.thread.id, layout = shared_.layout,
+               ids = std::move(effect.ids)]() -> Result<Input> {
     T3_TRY(releaseAttachments(layout, id, ids));
     return AttachmentsReleased{};
   };
-  run(thread.id, Kind::Release, shared_.loop.offload(Pool::Chores, "release attachments", std::move(work)),
-      [id = thread.id](const Error& error) {
+  run(state.thread.id, Kind::Release,
+      shared_.loop.offload(Pool::Chores, "release attachments", std::move(work)),
+      [id = state.thread.id](const Error& error) {
         log::warning("The attachments of deleted thread {} stay until `t3 doctor --fix`. {}", id.value,
                      error.message);
         return AttachmentsReleased{};

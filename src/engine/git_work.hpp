@@ -20,9 +20,9 @@ public:
   void start(const core::Thread& thread, const std::string& subdirectory, core::PrepareWorktree effect);
   void start(const core::ThreadState& state, core::TakeCheckpoint effect);
   void start(const core::ThreadState& state, const core::InspectChange& effect);
-  void start(const core::Thread& thread, core::FinishIntent effect);
-  void start(const core::Thread& thread, core::DropRefs effect);
-  void start(const core::Thread& thread, core::ReleaseAttachments effect);
+  void start(const core::ThreadState& state, core::FinishIntent effect);
+  void start(const core::ThreadState& state, core::DropRefs effect);
+  void start(const core::ThreadState& state, core::ReleaseAttachments effect);
 
   /// See `Engine::resolvePlan`.
   Async<Result<git::Base>> resolve(Path checkout, core::WorktreePlan plan);

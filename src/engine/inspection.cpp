@@ -30,18 +30,12 @@ std::string digestOfFile(std::string_view path, std::string_view version) {
   return toHex(sha256(fmt::format("{} {}", version, path))).substr(0, 32);
 }
 
-Path withoutLinks(const Path& path) {
-  std::error_code problem;
-  Path real = std::filesystem::weakly_canonical(path, problem);
-  return problem ? path : real;
-}
-
 /// From `top`. A script that is reached through a link is there under both names.
 std::set<std::string> scriptsBelow(const Path& top, const InspectionRequest& request) {
   std::set<std::string> scripts;
   for (const std::string& script : scriptsRunBy(request.record.control.check.value().command)) {
-    const Path named = (withoutLinks(request.folder) / script).lexically_normal();
-    for (const Path& path : {named, withoutLinks(named)}) {
+    const Path named = (realPath(request.folder) / script).lexically_normal();
+    for (const Path& path : {named, realPath(named)}) {
       if (path != top && liesIn(path, top)) {
         scripts.insert(path.lexically_relative(top).string());
       }
@@ -65,7 +59,7 @@ Result<ChangeInspected> inspectWithoutGit(const InspectionRequest& request) {
   if (!request.globs.empty()) {
     return invalid("verifyProtect needs a git repository, and the thread's folder is in none.");
   }
-  const Path top = withoutLinks(request.folder);
+  const Path top = realPath(request.folder);
   ChangeInspected found;
   for (const std::string& path : scriptsBelow(top, request)) {
     found.protectsFiles = true;
@@ -77,7 +71,7 @@ Result<ChangeInspected> inspectWithoutGit(const InspectionRequest& request) {
     std::error_code ignored;
     const std::string text = S_ISREG(status.st_mode)
                                  ? readFile(top / path, 256U << 20U).value_or("It cannot be read.")
-                                 : "A link to " + std::filesystem::read_symlink(top / path, ignored).string();
+                                 : "A link to " + fs::read_symlink(top / path, ignored).string();
     // A program that was built is no script.
     if (!text.starts_with("\177ELF") && !text.starts_with("\xCF\xFA\xED\xFE")) {
       found.changed.push_back(
@@ -117,7 +111,7 @@ public:
   static Result<Protection> read(const InspectionRequest& request, const Path& top, const std::string& base) {
     Protection made;
     made.scripts_ = scriptsBelow(top, request);
-    made.project_ = withoutLinks(request.folder).lexically_relative(top);
+    made.project_ = realPath(request.folder).lexically_relative(top);
     made.globs_ = request.globs;
     T3_LET(text, git::contentAt(top, base, (made.project_ / "t3.json").lexically_normal().string()));
     const auto file = text ? config::parseProjectFile(*text) : config::ProjectFile{};
@@ -241,12 +235,12 @@ Result<ChangeInspected> inspectChange(const config::Layout& layout, const Inspec
   // Whichever of two agents has rewritten the check, it proves nothing.
   const std::set<std::string> contested = std::exchange(source.neighbours.contested, {});
   T3_LET(current, readChange(source));
-  if (!liesIn(withoutLinks(request.folder), withoutLinks(current.folder))) {
+  if (!liesIn(realPath(request.folder), realPath(current.folder))) {
     return invalid("Its folder is no longer a git checkout.");
   }
   T3_LET(earlier, earlierBase(reader, thread, source));
   const git::Range range{earlier.value_or(current.withIgnored.from), current.withIgnored.to};
-  T3_LET(protection, Protection::read(request, withoutLinks(current.folder), range.from));
+  T3_LET(protection, Protection::read(request, realPath(current.folder), range.from));
   T3_LET(changed, protection.isEmpty() ? std::vector<ProtectedFile>()
                                        : changedAmong(protection, current.folder, range));
   T3_LET(edits, editsIn(current.folder, current.change.range, contested));

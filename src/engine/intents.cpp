@@ -59,10 +59,9 @@ std::string laneOf(const Intent& intent) {
 IntentFinished finishIntent(const config::Layout& layout, const ThreadId& id, const FinishIntent& effect) {
   auto end = endOf(layout, id, effect);
   // A kill may have left a draft of its record.
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(layout.intents(), ignored)) {
-    if (entry.path().has_extension() && entry.path().stem() == effect.intent.id) {
-      std::filesystem::remove(entry.path(), ignored);
+  for (const Path& file : listFolder(layout.intents())) {
+    if (file.has_extension() && file.stem() == effect.intent.id) {
+      removeAll(file);
     }
   }
   return {effect.intent.id, end ? std::move(*end) : IntentEnd{.problem = end.error().message}};
@@ -120,7 +119,7 @@ Async<Result<FileResult>> changeFiles(Engine& engine, FileRequest request) {
                      : std::vector<std::string>());
     submodules.insert(submodules.end(), more.begin(), more.end());
     T3_LET(files, git::swapFiles({top, record}, now.commit, wanted));
-    result.files = statsOf(std::move(files));
+    result.files = statsOf(files);
     Command command = request.record(result.saved);
     command.inputs.emplace(command.inputs.begin(), IntentDone{intent.id, std::move(submodules)});
     return command;
@@ -138,7 +137,7 @@ Async<Result<FileResult>> previewFiles(Engine& engine, FileRequest request) {
     T3_LET(now, git::capture(top));
     T3_LET(wanted, request.wanted(now.commit));
     T3_LET(files, git::previewSwap(top, now.commit, wanted));
-    return FileResult{statsOf(std::move(files))};
+    return FileResult{statsOf(files)};
   });
 }
 

@@ -38,8 +38,7 @@ process::Command shellCommand(const config::Layout& layout, const std::string& s
 Callback<> discardingOf(const config::Layout& layout, const std::string& id) {
   return [keeperFolder = layout.agents() / id, own = layout.privateFolders() / id] {
     process::discardKeeper(keeperFolder);
-    std::error_code ignored;
-    std::filesystem::remove_all(own, ignored);
+    removeAll(own);
   };
 }
 

@@ -90,11 +90,7 @@ core::Context LiveThread::context() {
               [this](const std::vector<std::string>& exhausted) {
                 return chooseFallback(shared_, state_.thread, exhausted);
               },
-          .limitOf =
-              [this](const std::string& instanceId) {
-                const auto found = shared_.limits.find(instanceId);
-                return found != shared_.limits.end() ? std::optional(found->second) : std::nullopt;
-              },
+          .limitOf = [this](const std::string& instanceId) { return valueIn(shared_.limits, instanceId); },
           .worktreeOwner = [this] { return worktreeOwner(); },
           .sharesWorktree = [this] { return sharesWorktree(); },
           .belongings = [this] { return store::belongingsOf(*shared_.reader, id_); }};
@@ -154,6 +150,10 @@ void LiveThread::report(core::Input input) {
   followUps_.push_back(std::move(input));
   decideFollowUps();
   commit();
+}
+
+void LiveThread::carryOut(auto effect) {
+  afterCommit_.emplace_back([this, effect = std::move(effect)] { threads_.git().start(state_, effect); });
 }
 
 Result<core::Outcome> LiveThread::decideOne(core::Input input) {

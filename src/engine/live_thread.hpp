@@ -69,21 +69,18 @@ private:
   void carryOut(core::LaunchAgent effect);
   void carryOut(const core::StopAgent& effect);
   void carryOut(core::PrepareWorktree effect);
-  void carryOut(core::TakeCheckpoint effect);
-  void carryOut(core::InspectChange effect);
-  void carryOut(core::FinishIntent effect);
-  void carryOut(core::DropRefs effect);
   void carryOut(const core::LaunchJob& effect);
   void carryOut(core::StopJob effect);
   void carryOut(core::Tell effect) { tell(std::move(effect)); }
-  void carryOut(core::HideItems effect);
+  void carryOut(core::HideItems effect) { write_.hides = effect; }
   void carryOut(const core::NoteLimit& effect);
   void carryOut(core::DropAttachments effect);
-  void carryOut(core::RecordWindows effect);
-  void carryOut(core::RecordUsage effect);
-  void carryOut(core::CopyItems effect);
-  void carryOut(core::MovePaths effect);
-  void carryOut(core::ReleaseAttachments effect);
+  void carryOut(core::RecordWindows effect) { write_.windows.push_back(std::move(effect)); }
+  void carryOut(core::RecordUsage effect) { write_.usage.push_back(std::move(effect)); }
+  void carryOut(core::CopyItems effect) { write_.inherits = std::move(effect); }
+  void carryOut(core::MovePaths effect) { write_.moves = std::move(effect.moves); }
+  /// The rest are for `GitWork`.
+  void carryOut(auto effect);
 
   Shared& shared_;
   Threads& threads_;

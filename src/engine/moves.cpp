@@ -14,7 +14,7 @@ using ThreadRecords = std::vector<store::ThreadRecord>;
 
 bool isSameFolder(const Path& one, const Path& other) {
   std::error_code ignored;
-  return std::filesystem::equivalent(one, other, ignored);
+  return fs::equivalent(one, other, ignored);
 }
 
 std::vector<std::string> repositoriesOf(const core::Control& control) {
@@ -132,9 +132,9 @@ Async<Result<std::optional<MovedProject>>> findMovedProject(Engine& engine, Path
   std::vector<core::Project> gone;
   T3_CO_LET(linked, co_await engine.loop().offload(Pool::Chores, {}, [&]() -> Result<Found> {
     std::error_code problem;
-    path = std::filesystem::weakly_canonical(path, problem);
+    path = fs::weakly_canonical(path, problem);
     for (const core::Project& project : projects) {
-      const Path real = std::filesystem::canonical(project.workspaceRoot, problem);
+      const Path real = fs::canonical(project.workspaceRoot, problem);
       if (problem == std::errc::no_such_file_or_directory) {
         gone.push_back(project);
       } else if (!problem && real != project.workspaceRoot && liesIn(path, real)) {

@@ -14,9 +14,6 @@
 namespace t3::engine {
 namespace {
 
-namespace fs = std::filesystem;
-using Clock = std::chrono::steady_clock;
-
 constexpr Duration inquiryLimit = std::chrono::seconds(40);
 constexpr std::size_t maxFilesSeen = 200'000;
 /// A page of a long conversation has more than a line of a turn may.

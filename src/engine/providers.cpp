@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace t3::engine {
 namespace {
@@ -104,12 +103,7 @@ drivers::Host Providers::host(const process::Environment& variables) const {
           [variables](const std::string& name) { return variables.contains(name) ? variables.at(name) : ""; },
       .readFile = [](const Path& file) { return readFile(file, 16U << 20U).value_or(""); },
       .exists = pathExists,
-      .realPath =
-          [](const Path& path) {
-            std::error_code problem;
-            const Path real = std::filesystem::weakly_canonical(path, problem);
-            return problem ? path : real;
-          }};
+      .realPath = realPath};
 }
 
 Result<Provider> Providers::find(std::string_view instanceId) const {

@@ -10,9 +10,7 @@ namespace t3::engine {
 namespace {
 
 using namespace core;
-using namespace std::chrono_literals;
 using config::StorageCleanup;
-namespace fs = std::filesystem;
 
 /// A thread that someone has only just worked in is left alone, whatever its branch looks like.
 constexpr Duration quietAfter = 1h;

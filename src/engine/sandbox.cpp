@@ -126,8 +126,7 @@ Path sandboxFolderOf(const config::Layout& layout, const std::string& threadId) 
 
 void dropSandbox(const config::Layout& layout, const std::string& threadId) {
   dropVariables(layout, threadId);
-  std::error_code ignored;
-  std::filesystem::remove_all(sandboxFolderOf(layout, threadId), ignored);
+  removeAll(sandboxFolderOf(layout, threadId));
 }
 
 process::Environment variablesToResume(const config::Layout& layout, const core::Thread& thread,
@@ -193,9 +192,9 @@ void shareAttachments(const config::Layout& layout, const core::Thread& thread,
   for (const core::Attachment& attachment : attachments) {
     const Path folder = attachmentsOf(layout, thread.id) / attachment.id;
     std::error_code ignored;
-    std::filesystem::create_directories(folder, ignored);
-    std::filesystem::create_hard_link(layout.attachments() / attachment.id / attachment.name,
-                                      folder / attachment.name, ignored);
+    fs::create_directories(folder, ignored);
+    fs::create_hard_link(layout.attachments() / attachment.id / attachment.name, folder / attachment.name,
+                         ignored);
   }
 }
 

@@ -8,8 +8,6 @@
 namespace t3::engine {
 namespace {
 
-using namespace std::chrono_literals;
-
 /// With so many agents at work, waking for each delta is most of what t3d costs.
 constexpr std::size_t crowdSize = 64;
 /// Agents that wait for a person still take memory, so only this many times the limit give up their places.

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <ranges>
 
 namespace t3::engine {
 namespace {
@@ -31,8 +30,7 @@ constexpr std::string_view baseNames =
     "SSH_AUTH_SOCK,GNUPGHOME,DBUS_SESSION_BUS_ADDRESS,ASAN_OPTIONS,TSAN_OPTIONS";
 
 bool isListed(std::string_view list, const std::string& name) {
-  return std::ranges::any_of(std::views::split(list, ','), [&](auto part) {
-    const std::string_view entry(part.begin(), part.end());
+  return std::ranges::any_of(split(list, ','), [&](std::string_view entry) {
     return entry.ends_with('*') ? name.starts_with(entry.substr(0, entry.size() - 1)) : name == entry;
   });
 }
@@ -105,12 +103,7 @@ Result<> saveVariables(const config::Layout& layout, const std::string& id,
 
 std::optional<process::Environment> loadVariables(const config::Layout& layout, const std::string& id) {
   const std::string text = readFile(variablesFileOf(layout, id), 4U << 20U).value_or("");
-  process::Environment variables;
-  for (const std::string_view entry : split(text, '\0')) {
-    if (const std::size_t sign = entry.find('='); sign != std::string_view::npos) {
-      variables.emplace(entry.substr(0, sign), entry.substr(sign + 1));
-    }
-  }
+  process::Environment variables = process::environmentOf(split(text, '\0'));
   return variables.empty() ? std::nullopt : std::optional(std::move(variables));
 }
 

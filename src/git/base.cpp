@@ -2,8 +2,8 @@
 
 #include "names.hpp"
 #include "remote.hpp"
-#include "repository.hpp"
 
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 
 #include <algorithm>
@@ -23,12 +23,9 @@ Result<std::vector<Remote>> remotesOf(const Repository& repository, Duration tim
   std::ranges::sort(names, {}, [](const std::string& name) {
     return std::tuple(name != "origin", name != "upstream", name);
   });
-  std::vector<Remote> remotes;
-  remotes.reserve(names.size());
-  for (const std::string& name : names) {
-    remotes.push_back({.repository = repository.checkout(), .name = name, .timeout = timeout});
-  }
-  return remotes;
+  return mapped(names, [&](const std::string& name) {
+    return Remote{.repository = repository.checkout(), .name = name, .timeout = timeout};
+  });
 }
 
 class Resolver {

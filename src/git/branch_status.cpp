@@ -12,8 +12,6 @@
 namespace t3::git {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// For counting the lines of untracked files. Those past it count as binary.
 constexpr std::size_t maxFileBytes = 4U << 20U;
 constexpr std::size_t maxTotalBytes = 64U << 20U;

@@ -13,8 +13,6 @@
 namespace t3::git {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr const char* markVariable = "T3_MAKING_WORKTREE";
 
 /// An entry gets its link before its HEAD, so one with neither holds nothing.

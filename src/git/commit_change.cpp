@@ -11,8 +11,6 @@
 #include "t3/base/text.hpp"
 #include "t3/git/changes.hpp"
 
-#include <thread>
-
 namespace t3::git {
 namespace {
 
@@ -30,10 +28,7 @@ Runner committerIn(const Path& top, const Path& record) {
 /// The index has to follow a commit, so none is made while it is locked.
 Result<> awaitIndexLock(const Path& top) {
   const Path lock = gitFoldersOf(top).value_or(GitFolders{}).own / "index.lock";
-  for (int waits = 0; waits < 20 && isPresent(lock); ++waits) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-  }
-  return isPresent(lock)
+  return !holdsWithin(2s, [&] { return !isPresent(lock); })
              ? invalid("Nothing was committed, since another git is working in {}. If none is, delete {}.",
                        top.string(), lock.string())
              : Result<>();

@@ -11,8 +11,6 @@
 namespace t3::git {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// A copy must not take the last of a disk that the database may be on.
 constexpr std::uintmax_t spareDiskBytes = 64U << 20U;
 constexpr std::size_t maxComparedBytes = 1U << 20U;

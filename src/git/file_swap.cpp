@@ -55,7 +55,7 @@ std::string fingerprintAt(const Path& top, const std::string& path) {
   }
   std::error_code ignored;
   return S_ISLNK(file.st_mode)
-             ? "link " + toHex(sha256(std::filesystem::read_symlink(full, ignored).native()))
+             ? "link " + toHex(sha256(fs::read_symlink(full, ignored).native()))
              : fmt::format("{:o} {}", file.st_mode, S_ISREG(file.st_mode) ? digestOfFile(full) : "");
 }
 

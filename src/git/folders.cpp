@@ -7,14 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <set>
 #include <utility>
 
 namespace t3::git {
 namespace {
-
-namespace fs = std::filesystem;
 
 Result<> outcome(const std::error_code& problem, std::string_view verb, const Path& path) {
   if (problem) {

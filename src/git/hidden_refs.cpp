@@ -10,19 +10,16 @@
 namespace t3::git {
 namespace {
 
-namespace fs = std::filesystem;
-
 /// One broken ref makes git gc and git fetch fail. A ref is renamed into place, so none is half written.
 void removeBrokenRefs(const Path& folder, std::size_t idLength) {
-  std::error_code problem;
-  for (fs::directory_iterator at(folder, problem); at != fs::directory_iterator(); at.increment(problem)) {
-    if (at->path().extension() == ".lock") {
+  for (const Path& ref : listFolder(folder)) {
+    if (ref.extension() == ".lock") {
       continue;
     }
-    const auto text = readFile(at->path(), 4096);
+    const auto text = readFile(ref, 4096);
     if (text ? text->find_first_not_of("0123456789abcdef") != idLength
              : text.error().code == ErrorCode::TooLarge) {
-      unlink(at->path().c_str());
+      unlink(ref.c_str());
     }
   }
 }

@@ -26,7 +26,7 @@ Result<std::string> readIncludeList(const Path& source) {
   if (!isPresent(list)) {
     return "";
   }
-  if (std::error_code ignored; !std::filesystem::is_regular_file(list, ignored)) {
+  if (std::error_code ignored; !fs::is_regular_file(list, ignored)) {
     return invalid("{} is not a file, nor a link to one.", list.string());
   }
   T3_LET(bytes, readFile(list, maxIncludeListBytes));
@@ -118,7 +118,7 @@ Result<Names> copyAllIncluded(const Path& source, const Path& worktree) {
   // Links come last, when the worktree has all that they may lead to.
   Names links;
   for (const std::string& path : included.paths) {
-    if (std::error_code ignored; std::filesystem::is_symlink(source / path, ignored)) {
+    if (std::error_code ignored; fs::is_symlink(source / path, ignored)) {
       links.push_back(path);
     } else {
       T3_TRY(copier.copy(path));

@@ -4,6 +4,9 @@
 #include "names.hpp"
 #include "repository.hpp"
 
+#include "t3/base/ranges.hpp"
+#include "t3/base/text.hpp"
+
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -123,11 +126,9 @@ void sortLargestFirst(Leftovers& leftovers) {
 std::string largestOf(Leftovers leftovers) {
   sortLargestFirst(leftovers);
   leftovers.resize(std::min<std::size_t>(leftovers.size(), 3));
-  Names named;
-  for (const Leftover& each : leftovers) {
-    named.push_back(fmt::format("{} ({} MiB)", shown(each.path), (each.bytes + mebibyte - 1) / mebibyte));
-  }
-  return fmt::format("{}", fmt::join(named, ", "));
+  return joined(leftovers, ", ", [](const Leftover& each) {
+    return fmt::format("{} ({} MiB)", shown(each.path), (each.bytes + mebibyte - 1) / mebibyte);
+  });
 }
 
 } // namespace

@@ -2,8 +2,6 @@
 
 #include "t3/base/text.hpp"
 
-#include <cstdlib>
-
 namespace t3::git {
 namespace {
 
@@ -85,9 +83,8 @@ TreeHandle treeOf(git_repository* repository, const std::string& revision) {
 }
 
 bool variableIsTrue(const char* name) {
-  const char* value = std::getenv(name);
   int flag = 0;
-  return value != nullptr && git_config_parse_bool(&flag, value) == 0 && flag != 0;
+  return git_config_parse_bool(&flag, ownVariable(name).c_str()) == 0 && flag != 0;
 }
 
 } // namespace t3::git

@@ -1,5 +1,6 @@
 #include "names.hpp"
 
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 
 #include <algorithm>
@@ -43,11 +44,8 @@ void addBelow(const std::string& folder, const Names& paths, Names& all) {
 }
 
 Names splitLines(std::string_view text, char end) {
-  Names lines;
-  for (std::size_t at = 0; at < text.size(); at += lines.back().size() + 1) {
-    lines.emplace_back(text.substr(at, text.find(end, at) - at));
-  }
-  return lines;
+  const auto lines = linesIn(text, end);
+  return {lines.begin(), lines.end()};
 }
 
 Names splitAtNul(std::string_view text) {
@@ -55,20 +53,7 @@ Names splitAtNul(std::string_view text) {
 }
 
 std::string joinWithNul(const Names& fields) {
-  std::string text;
-  for (const std::string& field : fields) {
-    text.append(field).push_back('\0');
-  }
-  return text;
-}
-
-Path realPath(const Path& path) {
-  std::error_code problem;
-  Path real = std::filesystem::weakly_canonical(std::filesystem::absolute(path, problem), problem);
-  if (problem) {
-    real = path;
-  }
-  return real.has_filename() ? real : real.parent_path();
+  return joined(fields, "", [](const std::string& field) { return field + '\0'; });
 }
 
 std::string entryStem(const Path& worktree) {

@@ -28,9 +28,6 @@ Names splitAtNul(std::string_view text);
 /// Input for `-z --stdin`.
 std::string joinWithNul(const Names& fields);
 
-/// With symlinks resolved as far as the path exists, and no slash at the end.
-Path realPath(const Path& path);
-
 /// What a worktree's entry under `worktrees/` is named after. It becomes part of ref names.
 std::string entryStem(const Path& worktree);
 

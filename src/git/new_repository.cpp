@@ -1,6 +1,5 @@
 #include "checkout.hpp"
 #include "folders.hpp"
-#include "names.hpp"
 
 #include "t3/base/form.hpp"
 #include "t3/base/text.hpp"
@@ -77,7 +76,7 @@ Result<> clone(const std::string& url, const Path& destination) {
   const bool existed = isPresent(path);
   const std::vector<Path> parents = missingParents(path);
   std::error_code problem;
-  std::filesystem::create_directories(path.parent_path(), problem);
+  fs::create_directories(path.parent_path(), problem);
   const SplitUrl split = splitUrl(url);
   const auto cloned = problem ? invalid("its folder cannot be made: {}.", problem.message())
                               : withLogin({.folder = path.parent_path()}, split)

@@ -1,5 +1,6 @@
 #include "object_sync.hpp"
 
+#include "t3/base/ranges.hpp"
 #include "t3/process/platform.hpp"
 
 #include <fcntl.h>
@@ -35,11 +36,8 @@ Result<> syncEvery(const Names& files, std::size_t first, std::size_t step) {
 
 Result<> syncObjects(const Path& commonDir, const Names& ids) {
   const std::string objects = (commonDir / "objects/").string();
-  Names files;
-  for (const std::string& id : ids) {
-    files.push_back(objects + id.substr(0, 2) + "/" + id.substr(2));
-  }
-  return syncFiles(files);
+  return syncFiles(
+      mapped(ids, [&](const auto& id) { return objects + id.substr(0, 2) + "/" + id.substr(2); }));
 }
 
 Result<> syncFiles(const Names& files) {

@@ -7,7 +7,6 @@
 #include "t3/base/text.hpp"
 #include "t3/git/confinement.hpp"
 
-#include <algorithm>
 #include <array>
 
 namespace t3::git {

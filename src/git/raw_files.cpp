@@ -41,8 +41,7 @@ Result<LineEndSettings> lineEndSettings(const Runner& git) {
 
 bool hasAttributes(const Workbench& bench, const IndexEntries& entries) {
   const char* config = std::getenv("XDG_CONFIG_HOME");
-  const char* home = std::getenv("HOME");
-  const Path settings = config != nullptr ? Path(config) : Path(home != nullptr ? home : "") / ".config";
+  const Path settings = config != nullptr ? Path(config) : Path(ownVariable("HOME")) / ".config";
   return pathExists(bench.commonDir / "info/attributes") || pathExists(settings / "git/attributes") ||
          pathExists("/etc/gitattributes") || std::ranges::any_of(entries, [](const IndexEntry& entry) {
            return isNamed(entry.path, ".gitattributes");

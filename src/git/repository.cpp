@@ -1,7 +1,6 @@
 #include "repository.hpp"
 
 #include "folders.hpp"
-#include "names.hpp"
 #include "probe.hpp"
 #include "sandbox/private_folder.hpp"
 

@@ -5,6 +5,7 @@
 #include "repository.hpp"
 #include "stored_files.hpp"
 
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 
 namespace t3::git {
@@ -12,12 +13,11 @@ namespace {
 
 Result<> addToRescue(const Runner& git, std::string name, const Path& file, FileTable& files) {
   std::error_code problem;
-  const bool isLink = std::filesystem::is_symlink(file, problem);
-  if (!isLink && !std::filesystem::is_regular_file(file, problem)) {
+  const bool isLink = fs::is_symlink(file, problem);
+  if (!isLink && !fs::is_regular_file(file, problem)) {
     return {};
   }
-  T3_LET(blob, isLink ? git.text({"hash-object", "-w", "--stdin"},
-                                 std::filesystem::read_symlink(file, problem).string())
+  T3_LET(blob, isLink ? git.text({"hash-object", "-w", "--stdin"}, fs::read_symlink(file, problem).string())
                       : git.text({"hash-object", "-w", "--no-filters", "--", file.string()}));
   // The same name may have been rescued before, with other bytes.
   while (files.contains(name) && files.at(name).id != blob) {
@@ -55,11 +55,7 @@ Result<> rescueFiles(const Path& folder, const std::string& ref, const std::map<
 Result<Names> rescuedFiles(const Path& folder, const std::string& ref) {
   T3_LET(commit, rescueCommit(folder, ref));
   T3_LET(stored, readFiles(folder, commit));
-  Names names;
-  for (const auto& [name, file] : stored.files) {
-    names.push_back(cleanUtf8(name));
-  }
-  return names;
+  return mapped(stored.files, [](const auto& entry) { return cleanUtf8(entry.first); });
 }
 
 } // namespace t3::git

@@ -5,19 +5,12 @@
 #include "sandbox/private_folder.hpp"
 #include "workbench.hpp"
 
+#include "t3/base/ranges.hpp"
+
 #include <algorithm>
 #include <cstdlib>
 
 namespace t3::git {
-namespace {
-
-template <class Map>
-std::optional<typename Map::mapped_type> valueIn(const Map& map, const typename Map::key_type& key) {
-  const auto found = map.find(key);
-  return found == map.end() ? std::nullopt : std::optional(found->second);
-}
-
-} // namespace
 
 bool StoredFile::isSubmodule() const {
   return mode == submoduleMode;

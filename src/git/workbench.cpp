@@ -1,7 +1,5 @@
 #include "workbench.hpp"
 
-#include "names.hpp"
-
 #include <cstdlib>
 
 namespace t3::git {
@@ -19,19 +17,13 @@ Path folderNamedIn(const Path& file, std::string_view label, const Path& otherwi
 
 Result<ScratchFolder> ScratchFolder::makeTemporary(const Path& otherwise) {
   std::error_code problem;
-  const Path temporary = std::filesystem::temp_directory_path(problem);
+  const Path temporary = fs::temp_directory_path(problem);
   const Path parent = problem ? otherwise : realPath(temporary);
   std::string name = (parent / ".t3-scratch-XXXXXX").string();
   if (mkdtemp(name.data()) == nullptr) {
     return systemFailure("Cannot make a folder in " + parent.string());
   }
   return ScratchFolder(name);
-}
-
-ScratchFolder::~ScratchFolder() {
-  if (std::error_code ignored; !path_.empty()) {
-    std::filesystem::remove_all(path_, ignored);
-  }
 }
 
 std::optional<GitFolders> gitFoldersOf(const Path& top) {

@@ -12,7 +12,7 @@ public:
 
   ScratchFolder(ScratchFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
   ScratchFolder& operator=(ScratchFolder&&) = delete;
-  ~ScratchFolder();
+  ~ScratchFolder() { removeAll(path_); }
 
   [[nodiscard]] const Path& path() const { return path_; }
 

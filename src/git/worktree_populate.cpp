@@ -1,6 +1,5 @@
 #include "agent_rules.hpp"
 #include "included.hpp"
-#include "names.hpp"
 #include "sandbox/commands.hpp"
 #include "submodules.hpp"
 

@@ -1,6 +1,4 @@
 #include "checkout.hpp"
-#include "folders.hpp"
-#include "names.hpp"
 #include "submodules.hpp"
 
 #include "t3/base/log.hpp"

@@ -5,8 +5,6 @@
 namespace t3::net {
 namespace {
 
-using Clock = asio::steady_timer::clock_type;
-
 constexpr std::chrono::seconds maxLinger{10};
 
 } // namespace

@@ -2,7 +2,6 @@
 
 #include "handlers.hpp"
 
-#include "t3/base/text.hpp"
 #include "t3/net/certificate.hpp"
 #include "t3/ops/qr_code.hpp"
 

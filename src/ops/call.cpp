@@ -1,6 +1,5 @@
 #include "agents.hpp"
 #include "forward.hpp"
-#include "handlers.hpp"
 
 #include "t3/base/log.hpp"
 #include "t3/base/text.hpp"

@@ -6,20 +6,15 @@
 #include "t3/workflows/rights.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace t3::ops {
 namespace {
-
-using namespace std::chrono_literals;
 
 constexpr std::size_t shortList = 8;
 
 bool fits(const ModelView& model, const std::string& search) {
   const std::string words = foldCase(model.slug + " " + model.name);
-  return std::ranges::all_of(std::views::split(search, ' '), [&](auto word) {
-    return words.contains(std::string_view(word.begin(), word.end()));
-  });
+  return std::ranges::all_of(split(search, ' '), [&](std::string_view word) { return words.contains(word); });
 }
 
 OptionBrief optionBrief(const OptionDescriptor& descriptor) {

@@ -7,8 +7,6 @@
 namespace t3::ops {
 namespace {
 
-using namespace core;
-using namespace std::chrono_literals;
 using drivers::SignIn;
 
 OptionDescriptor optionDescriptor(const drivers::OptionInfo& option) {

@@ -9,9 +9,6 @@
 namespace t3::ops {
 namespace {
 
-using namespace core;
-using store::Reader;
-
 constexpr std::size_t maxRevertedFiles = 10'000;
 
 Reply<ThreadDiff> threadDiff(Call& call, const ThreadDiff::Args& args) {

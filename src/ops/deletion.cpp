@@ -2,6 +2,7 @@
 
 #include "handlers.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/contract/thread_life.hpp"
 #include "t3/store/automation.hpp"
 #include "t3/store/belongings.hpp"
@@ -50,16 +51,10 @@ Result<DeletionScope> scopeOfThreads(store::Reader& reader, std::vector<core::Th
 
 Result<DeletionScope> scopeOfProject(store::Reader& reader, const core::ProjectId& id) {
   T3_LET(page, reader.threads({.projectId = id, .archived = std::nullopt, .limit = -1}));
-  std::vector<core::ThreadId> ids;
-  std::ranges::transform(page.threads, std::back_inserter(ids), &core::Thread::id);
-  T3_LET(scope, scopeOfThreads(reader, std::move(ids)));
+  T3_LET(scope, scopeOfThreads(reader, mapped(page.threads, &core::Thread::id)));
   T3_LET(all, store::schedules(reader, id, 0, INT32_MAX));
   scope.automations = std::move(all.rows);
   return std::move(scope);
-}
-
-std::string amountOf(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::vector<std::string> sentencesOn(const DeletionScope& scope) {
@@ -67,25 +62,22 @@ std::vector<std::string> sentencesOn(const DeletionScope& scope) {
   std::vector<std::string> sentences;
   if (const std::size_t own = scope.threads.size() - scope.taskThreads; own > 0) {
     sentences.push_back(fmt::format(
-        "Deleted for good: the conversation and checkpoints of {}{}{}.", amountOf(own, "thread"),
-        scope.taskThreads > 0 ? " and " + amountOf(scope.taskThreads, "delegated task") : "",
-        scope.attachments.empty() ? "" : ", and " + amountOf(scope.attachments.size(), "attachment")));
+        "Deleted for good: the conversation and checkpoints of {}{}{}.", counted(own, "thread"),
+        scope.taskThreads > 0 ? " and " + counted(scope.taskThreads, "delegated task") : "",
+        scope.attachments.empty() ? "" : ", and " + counted(scope.attachments.size(), "attachment")));
   }
   if (scope.working > 0) {
-    sentences.push_back(fmt::format("Stopped: {} at work.", amountOf(scope.working, "agent")));
+    sentences.push_back(fmt::format("Stopped: {} at work.", counted(scope.working, "agent")));
   }
   if (const std::size_t count = scope.automations.size(); count > 0) {
-    std::vector<std::string> titles;
-    titles.reserve(maxNamed);
-    for (std::size_t index = 0; index < std::min(count, maxNamed); ++index) {
-      titles.push_back("\"" + scope.automations[index].title + "\"");
-    }
-    sentences.push_back(fmt::format("Paused: {} ({}{}).", amountOf(count, "automation"),
+    const auto titles = mapped(std::span(scope.automations).first(std::min(count, maxNamed)),
+                               [](const core::Schedule& task) { return '"' + task.title + '"'; });
+    sentences.push_back(fmt::format("Paused: {} ({}{}).", counted(count, "automation"),
                                     fmt::join(titles, ", "), count > maxNamed ? ", …" : ""));
   }
   sentences.push_back(
       fmt::format("Kept: the project's files and branches{}.",
-                  scope.worktrees.empty() ? "" : ", and " + amountOf(scope.worktrees.size(), "worktree")));
+                  scope.worktrees.empty() ? "" : ", and " + counted(scope.worktrees.size(), "worktree")));
   return sentences;
 }
 

@@ -1,13 +1,10 @@
 #include "handlers.hpp"
 
-#include "t3/base/text.hpp"
 #include "t3/contract/thread_reads.hpp"
 #include "t3/ops/views.hpp"
 
 namespace t3::ops {
 namespace {
-
-using namespace core;
 
 /// A code block whose fence is longer than any in the text.
 std::string fenced(std::string_view text) {

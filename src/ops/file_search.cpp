@@ -1,9 +1,11 @@
 #include "file_search.hpp"
 
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/git/branches.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace t3::ops {
 namespace {
@@ -12,7 +14,6 @@ constexpr std::size_t maxWalked = 20'000;
 
 /// For a folder that is in no repository.
 std::vector<std::string> walk(const Path& folder) {
-  namespace fs = std::filesystem;
   std::vector<std::string> files;
   std::error_code problem;
   fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, problem);
@@ -53,10 +54,8 @@ Result<std::vector<std::string>> searchFiles(const Path& folder, std::string_vie
   }
   const auto end = ranked.begin() + static_cast<std::ptrdiff_t>(std::min(limit, ranked.size()));
   std::ranges::partial_sort(ranked, end);
-  std::vector<std::string> best;
-  std::transform(ranked.begin(), end, std::back_inserter(best),
-                 [](const auto& each) { return cleanUtf8(std::get<2>(each)); });
-  return best;
+  return mapped(std::span(ranked.begin(), end),
+                [](const auto& each) { return cleanUtf8(std::get<2>(each)); });
 }
 
 } // namespace t3::ops

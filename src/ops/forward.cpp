@@ -9,8 +9,6 @@
 namespace t3::ops {
 namespace {
 
-using namespace std::chrono_literals;
-
 Duration timeoutFor(const Call& call, const Handler& operation) {
   const Int wait = std::min(integerAt(call.arguments, "timeoutMs").value_or(usualWaitMs), *aWait.ceiling);
   return operation.argumentSchema()["properties"].contains("timeoutMs") ? Duration(wait) + 10s

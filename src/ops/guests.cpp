@@ -12,9 +12,6 @@
 namespace t3::ops {
 namespace {
 
-using namespace core;
-using store::Reader;
-
 constexpr std::int64_t recentItems = 200;
 constexpr std::size_t maxItemBytes = 64U << 10U;
 constexpr Duration longWait = std::chrono::seconds(25);

@@ -4,6 +4,10 @@
 
 namespace t3::ops {
 
+using namespace core;
+using store::Reader;
+using store::ThreadRecord;
+
 // Each list stands at the end of the file with its handlers. Cold code is linked side by side, so that making
 // the table does not load a page of every file.
 [[gnu::cold]] Handlers accessHandlers();

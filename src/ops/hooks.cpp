@@ -3,7 +3,6 @@
 #include "t3/workers/hooks.hpp"
 
 #include "schedules.hpp"
-#include "secrets.hpp"
 
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
@@ -14,8 +13,6 @@
 namespace t3::ops {
 namespace {
 
-using namespace core;
-using store::Reader;
 using workers::hooksPath;
 
 Result<> checkIsHook(const Schedule& task) {
@@ -103,11 +100,7 @@ Reply<HookDeliveries> deliveries(Call& call, const HookDeliveries::Args& args) {
 }
 
 NamedValues pairsOf(const std::vector<NamedValue>& values) {
-  NamedValues pairs;
-  for (const auto& [name, value] : values) {
-    pairs.emplace_back(name, value);
-  }
-  return pairs;
+  return mapped(values, [](const NamedValue& each) { return std::pair(each.name, each.value); });
 }
 
 Reply<HookRedeliver> redeliver(Call& call, const HookRedeliver::Args& args) {

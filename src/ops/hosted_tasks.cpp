@@ -16,10 +16,6 @@
 namespace t3::ops {
 namespace {
 
-using namespace core;
-using store::Reader;
-using store::ThreadRecord;
-
 constexpr std::size_t maxReplyBytes = 256U << 10U;
 
 Async<Result<Launch>> readLaunch(const Call& call, const RemoteLaunch& given) {
@@ -181,7 +177,6 @@ LinkSync::Result withVersion(const RemoteProgress& progress) {
 }
 
 Reply<LinkSync> syncTask(Call& call, const LinkSync::Args& args) {
-  using Clock = std::chrono::steady_clock;
   const ThreadId& id = args.taskThreadId;
   T3_CO_LET(ending, co_await ensureThread(call, args, id));
   if (ending) {

@@ -12,7 +12,6 @@
 namespace t3::ops {
 namespace {
 
-using namespace core;
 using drivers::NativeConversation;
 using engine::Provider;
 

@@ -6,7 +6,6 @@
 #include "secrets.hpp"
 #include "shares.hpp"
 
-#include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
 #include "t3/contract/requests.hpp"
 #include "t3/ops/views.hpp"
@@ -15,9 +14,6 @@
 
 namespace t3::ops {
 namespace {
-
-using namespace core;
-using store::Reader;
 
 constexpr std::size_t resultCharacters = 2000;
 constexpr std::int64_t allThreads = -1;

@@ -14,9 +14,7 @@
 namespace t3::ops {
 namespace {
 
-using namespace core;
 using engine::Engine;
-using store::Reader;
 
 Result<ThreadLaunch::Result> describeLaunch(Engine& engine, const Launched& launched) {
   const store::Receipt& receipt = launched.accepted.receipt;
@@ -89,7 +87,7 @@ Reply<ThreadLaunch> launchTool(Call& call, const ThreadLaunch::Args& args) {
   const auto scratch = launch.isScratch ? launch.projectPath : std::nullopt;
   const auto launched = co_await launchThread(call.engine, std::move(launch));
   if (std::error_code ignored; !launched && scratch && projectAt(call.engine, *scratch) == nullptr) {
-    std::filesystem::remove(*scratch, ignored);
+    fs::remove(*scratch, ignored);
   }
   T3_CO_TRY(launched);
   co_return describeLaunch(call.engine, *launched);

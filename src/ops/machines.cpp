@@ -10,7 +10,6 @@
 namespace t3::ops {
 namespace {
 
-using namespace core;
 using remote::Link;
 
 Reply<EnvironmentLink> connect(Call& call, const EnvironmentLink::Args& args) {
@@ -20,11 +19,7 @@ Reply<EnvironmentLink> connect(Call& call, const EnvironmentLink::Args& args) {
 Reply<EnvironmentList> environmentList(Call& call) {
   T3_CO_TRY(call.caller.ceiling ? checkLinksEnabled(call.engine) : Result<>());
   T3_CO_LET(links, call.caller.linkOrigin ? std::vector<Link>{} : call.services.links->all());
-  std::vector<Async<LinkView>> checks;
-  checks.reserve(links.size());
-  for (Link& link : links) {
-    checks.push_back(checkLink(*call.services.links, std::move(link)));
-  }
+  auto checks = mapped(links, [&](const Link& link) { return checkLink(*call.services.links, link); });
   auto views = co_await gather(std::move(checks));
   co_return EnvironmentList::Result{
       call.engine.environmentId(), call.engine.settings()->linkedEnvironmentsEnabled, std::move(views),

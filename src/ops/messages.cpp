@@ -2,7 +2,6 @@
 #include "t3/contract/messages.hpp"
 
 #include "handlers.hpp"
-#include "tasks.hpp"
 
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
@@ -18,8 +17,6 @@
 
 namespace t3::ops {
 namespace {
-
-using namespace core;
 
 Reply<ThreadSend> send(Call& call, const ThreadSend::Args& args) {
   T3_CO_LET(id, call.threadId());

@@ -14,8 +14,6 @@
 namespace t3::ops {
 namespace {
 
-using namespace core;
-
 constexpr std::size_t maxOutsideOutputBytes = 16U << 10U;
 
 /// An agent whose call was cut off makes it again, with any key or none, and must find the same command.

@@ -69,9 +69,7 @@ Reply<ProjectDelete> projectDelete(Call& call, const ProjectDelete::Args& args) 
 
 Result<ProjectClone::Result> cloneInto(const std::string& url, const Path& destination) {
   T3_TRY(git::clone(url, destination));
-  std::error_code problem;
-  const Path real = std::filesystem::canonical(destination, problem);
-  return ProjectClone::Result{problem ? destination : real, git::withoutLogin(url)};
+  return ProjectClone::Result{realPath(destination), git::withoutLogin(url)};
 }
 
 Reply<ProjectClone> cloneProject(Call& call, const ProjectClone::Args& args) {

@@ -82,12 +82,9 @@ std::vector<PullRequestGroup> groupedView(const std::vector<PullRequestId>& ids)
   for (const PullRequestId& id : ids) {
     groups[{id.host, id.repository}].push_back(id.number);
   }
-  std::vector<PullRequestGroup> view;
-  view.reserve(groups.size());
-  for (const auto& [place, numbers] : groups) {
-    view.push_back({place.first, place.second, numbers});
-  }
-  return view;
+  return mapped(groups, [](const auto& group) {
+    return PullRequestGroup{group.first.first, group.first.second, group.second};
+  });
 }
 
 } // namespace t3::ops

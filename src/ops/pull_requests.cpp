@@ -1,7 +1,6 @@
 #include "handlers.hpp"
 #include "pull_request_views.hpp"
 
-#include "t3/base/text.hpp"
 #include "t3/workers/poller.hpp"
 #include "t3/workers/workers.hpp"
 #include "t3/workflows/rights.hpp"
@@ -10,8 +9,6 @@
 
 namespace t3::ops {
 namespace {
-
-using namespace core;
 
 constexpr std::int64_t pageSize = 50;
 
@@ -94,8 +91,7 @@ Reply<PullRequestDetach> pullRequestUnlink(Call& call, const PullRequestDetach::
 
 Reply<PullRequestsDetach> unlinkMany(Call& call, const PullRequestsDetach::Args& args) {
   T3_CO_LET(record, namedThread(call));
-  std::vector<PullRequestId> ids;
-  std::ranges::transform(linksInStates(args.states, record), std::back_inserter(ids), &PullRequestLink::id);
+  const auto ids = mapped(linksInStates(args.states, record), &PullRequestLink::id);
   T3_CO_TRY(co_await call.dispatch(UnlinkPullRequests{ids}));
   co_return PullRequestsDetach::Result{groupedView(ids), ids.size(),
                                        record.control.pullRequests.size() - ids.size()};

@@ -2,7 +2,6 @@
 
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
-#include "t3/base/text.hpp"
 #include "t3/engine/records.hpp"
 #include "t3/engine/sandbox.hpp"
 #include "t3/ops/views.hpp"
@@ -14,9 +13,6 @@
 
 namespace t3::ops {
 namespace {
-
-using namespace core;
-using store::Reader;
 
 std::string webhookUrl(const Call& call, const Schedule& task) {
   const auto& services = call.services;

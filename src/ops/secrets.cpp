@@ -12,8 +12,6 @@
 namespace t3::ops {
 namespace {
 
-using namespace core;
-
 constexpr std::string_view mask = "[redacted]";
 
 Result<SecretPrompt> readPrompt(const RequestSecret::Args& args) {
@@ -69,7 +67,7 @@ Result<RequestSecret::Result> savedView(const Call& call, const RequestSecret::A
     const Path shown =
         call.engine.layout().privateFolders() / own.control.agent->id.value / "given" / request.id.value;
     std::error_code problem;
-    std::filesystem::rename(std::exchange(folder, shown), shown, problem);
+    fs::rename(std::exchange(folder, shown), shown, problem);
   }
   if (!isFolder(folder)) {
     return invalid("That secret was given earlier, and is gone. Ask again with a new clientRequestId.");

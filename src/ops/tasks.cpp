@@ -16,10 +16,6 @@
 namespace t3::ops {
 namespace {
 
-using namespace core;
-using store::Reader;
-using store::ThreadRecord;
-
 constexpr std::size_t maxSummaryBytes = 64U << 10U;
 constexpr std::int64_t maxTreeTasks = 2000;
 

@@ -10,8 +10,6 @@
 namespace t3::ops {
 namespace {
 
-using namespace core;
-
 Reply<ThreadOrganize> organize(Call& call, const ThreadOrganize::Args& args) {
   const Arrangement action = args.action;
   T3_CO_LET(id, call.threadId());

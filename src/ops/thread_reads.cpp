@@ -4,7 +4,6 @@
 #include "secrets.hpp"
 #include "tasks.hpp"
 
-#include "t3/base/text.hpp"
 #include "t3/engine/sandbox.hpp"
 #include "t3/ops/views.hpp"
 #include "t3/store/search.hpp"
@@ -13,9 +12,6 @@
 
 namespace t3::ops {
 namespace {
-
-using namespace core;
-using store::Reader;
 
 constexpr std::size_t pageBytes = 30'000;
 
@@ -155,10 +151,7 @@ Reply<ThreadRead> threadRead(Call& call, const ThreadRead::Args& args) {
   T3_CO_LET(id, call.threadId());
   T3_CO_LET(query, itemQuery(args, id));
   T3_CO_LET(record, call.engine.lookup().thread(id));
-  const Project* project = call.engine.findProject(record.thread.projectId);
-  const Surroundings around{
-      call.engine.providers(),
-      workingFolder(record.thread, record.control, project != nullptr ? project->workspaceRoot : "")};
+  const Surroundings around{call.engine.providers(), call.engine.folderOf(record)};
   T3_CO_LET(task,
             isDelegated(record.thread) ? store::latestTaskOfChild(call.engine.lookup(), id) : std::nullopt);
   T3_CO_LET(page, co_await call.engine.read(

@@ -169,12 +169,10 @@ std::optional<std::string> inputOf(const TurnItem& item) {
                         [](const DynamicTool& tool) -> Input { return tool.toolName + " " + tool.input; },
                         [](const Subagent& subagent) -> Input { return subagent.prompt; },
                         [](const TodoList& list) -> Input {
-                          std::string steps;
-                          for (const TodoStep& step : list.steps) {
-                            steps += fmt::format("{}[{}] {}", steps.empty() ? "" : "\n",
-                                                 step.status == StepStatus::Completed ? 'x' : ' ', step.text);
-                          }
-                          return steps;
+                          return joined(list.steps, "\n", [](const TodoStep& step) {
+                            return fmt::format("[{}] {}", step.status == StepStatus::Completed ? 'x' : ' ',
+                                               step.text);
+                          });
                         },
                         [](const auto&) -> Input { return std::nullopt; },
                     },

@@ -11,9 +11,7 @@
 namespace t3::ops {
 namespace {
 
-using namespace core;
 using engine::CommitWaiter;
-using store::Reader;
 
 /// The run that the call names, or else the thread's latest.
 Result<std::optional<Run>> chosenRun(Reader& reader, const Thread& thread,

@@ -9,13 +9,8 @@
 #include "t3/workflows/workspace.hpp"
 #include "t3/workflows/worktree_moves.hpp"
 
-#include <algorithm>
-
 namespace t3::ops {
 namespace {
-
-using namespace core;
-using store::ThreadRecord;
 
 std::string stateOf(const Control& control) {
   const WorktreePlan& plan = *control.worktree;

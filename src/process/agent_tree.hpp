@@ -9,7 +9,7 @@
 
 namespace t3::process {
 
-using Moment = std::chrono::steady_clock::time_point;
+using Moment = Clock::time_point;
 
 /// The keeper's ends of an agent's standard streams. None of them blocks.
 struct AgentPipes {

@@ -53,7 +53,7 @@ std::string adviceOnNamespaces(const std::string& program) {
     return fmt::format(
         "AppArmor forbids it. As root, put `profile bwrap {} flags=(unconfined) {{ userns, }}` in "
         "/etc/apparmor.d/bwrap, and run `systemctl reload apparmor`.",
-        resolved(program).string());
+        realPath(program).string());
   }
   return "Allow this user to make user namespaces: see the sysctl user.max_user_namespaces, a container's "
          "seccomp profile, and on Ubuntu an AppArmor profile for bwrap with the rule `userns,`.";

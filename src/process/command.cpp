@@ -3,6 +3,9 @@
 #include "spawn.hpp"
 #include "system.hpp"
 
+#include "t3/base/ranges.hpp"
+#include "t3/base/text.hpp"
+
 #include <fmt/ranges.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,7 +17,7 @@ namespace {
 
 bool isProgram(const Path& file) {
   std::error_code ignored;
-  return std::filesystem::is_regular_file(file, ignored) && access(file.c_str(), X_OK) == 0;
+  return fs::is_regular_file(file, ignored) && access(file.c_str(), X_OK) == 0;
 }
 
 std::vector<std::string> programFolders(const Environment& environment) {
@@ -25,14 +28,8 @@ std::vector<std::string> programFolders(const Environment& environment) {
       folders.emplace_back(folder);
     }
   };
-  const auto path = environment.find("PATH");
-  std::string_view rest =
-      path != environment.end() ? std::string_view(path->second) : "/usr/local/bin:/usr/bin:/bin";
-  while (!rest.empty()) {
-    const std::size_t length = std::min(rest.find(':'), rest.size());
-    add(rest.substr(0, length));
-    rest.remove_prefix(std::min(length + 1, rest.size()));
-  }
+  const std::string path = valueIn(environment, "PATH").value_or("/usr/local/bin:/usr/bin:/bin");
+  std::ranges::for_each(split(path, ':'), add);
   if (const auto home = environment.find("HOME"); home != environment.end()) {
     for (const char* folder : {".local/bin", "bin", ".npm-global/bin", ".bun/bin", ".volta/bin",
                                ".local/share/pnpm", ".cargo/bin"}) {
@@ -75,15 +72,22 @@ private:
 
 } // namespace
 
-Environment currentEnvironment() {
+Environment environmentOf(const std::vector<std::string_view>& entries) {
   Environment environment;
-  for (char** entry = ownVariables(); entry != nullptr && *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
-    if (const std::size_t equals = variable.find('='); equals != std::string_view::npos) {
-      environment.emplace(variable.substr(0, equals), variable.substr(equals + 1));
+  for (const std::string_view entry : entries) {
+    if (const std::size_t sign = entry.find('='); sign != std::string_view::npos) {
+      environment.emplace(entry.substr(0, sign), entry.substr(sign + 1));
     }
   }
   return environment;
+}
+
+Environment currentEnvironment() {
+  std::vector<std::string_view> entries;
+  for (char** entry = ownVariables(); entry != nullptr && *entry != nullptr; ++entry) {
+    entries.emplace_back(*entry);
+  }
+  return environmentOf(entries);
 }
 
 std::string describe(ExitStatus status) {
@@ -98,7 +102,7 @@ Result<Path> findProgram(const std::string& name, const Environment& environment
                   pathExists(name) ? "is not an executable file" : "does not exist");
     }
     std::error_code ignored;
-    return std::filesystem::absolute(name, ignored);
+    return fs::absolute(name, ignored);
   }
   const auto folders = programFolders(environment);
   for (const std::string& folder : folders) {

@@ -59,9 +59,8 @@ bool handleCrashes() {
 
 std::set<std::uint64_t> crashNotesIn(const Path& folder) {
   std::set<std::uint64_t> numbers;
-  std::error_code noFolder;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, noFolder)) {
-    if (const std::string name = entry.path().filename(); name.starts_with(notePrefix)) {
+  for (const Path& entry : listFolder(folder)) {
+    if (const std::string name = entry.filename(); name.starts_with(notePrefix)) {
       numbers.insert(std::strtoull(&name[notePrefix.size()], nullptr, 10));
     }
   }

@@ -6,13 +6,12 @@
 #include "agent_tree.hpp"
 #include "keeper_records.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/process/bubblewrap.hpp"
 #include "t3/process/launcher.hpp"
 #include "t3/process/platform.hpp"
 
 #include <unistd.h>
-
-#include <charconv>
 
 namespace t3::process {
 namespace {
@@ -39,9 +38,7 @@ Result<std::string> readExactly(std::size_t size) {
 
 Result<Command> readCommand() {
   T3_LET(digits, readExactly(sizeDigits));
-  std::size_t size = 0;
-  std::from_chars(digits.data(), digits.data() + digits.size(), size);
-  T3_LET(bytes, readExactly(size));
+  T3_LET(bytes, readExactly(leadingNumber<std::size_t>(digits).value_or(0)));
   auto command = decodeLaunch(bytes);
   if (!command) {
     return invalid(

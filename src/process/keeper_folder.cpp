@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <thread>
 
 namespace t3::process {
 namespace {
@@ -56,21 +55,9 @@ Environment keeperEnvironment() {
   return environment;
 }
 
-template <class Condition>
-bool waitUntil(Duration limit, Condition condition) {
-  const auto deadline = std::chrono::steady_clock::now() + limit;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() >= deadline) {
-      return false;
-    }
-    std::this_thread::sleep_for(Duration(5));
-  }
-  return true;
-}
-
 bool endKeeper(const Path& folder, int signal, Duration limit) {
   bool sent = false;
-  return waitUntil(limit, [&] {
+  return holdsWithin(limit, [&] {
     sent = sent || signalKeeper(folder, signal);
     return !keeperAlive(folder);
   });
@@ -93,9 +80,8 @@ bool isKeeperIn(const Invocation& process, const Path& parent) {
     return false;
   }
   const Path named = Path(process.argv[2]).parent_path();
-  return pathExists(parent)
-             ? std::filesystem::equivalent(process.root / named.relative_path(), parent, unreadable)
-             : named == parent && std::filesystem::equivalent(process.root, "/", unreadable);
+  return pathExists(parent) ? fs::equivalent(process.root / named.relative_path(), parent, unreadable)
+                            : named == parent && fs::equivalent(process.root, "/", unreadable);
 }
 
 } // namespace
@@ -113,9 +99,8 @@ Result<> startKeeper(const Path& folder, const Path& keeperProgram, const Comman
   T3_LET(launch, packLaunch(command));
   std::error_code ignored;
   // By the folder among its arguments, a keeper is found when that has been deleted.
-  const Command keeper{{std::filesystem::absolute(keeperProgram, ignored).string(), "keep", folder.string()},
-                       folder,
-                       keeperEnvironment()};
+  const Command keeper{
+      {fs::absolute(keeperProgram, ignored).string(), "keep", folder.string()}, folder, keeperEnvironment()};
   static_assert(inheritedLock == 3 && inheritedListener == 4);
   return spawnOrphan(keeper, {launch.get(), nullDevice, nullDevice, lock.get(), listener.get()});
 }
@@ -147,11 +132,10 @@ void discardKeeper(const Path& folder) {
     endKeeper(folder, SIGKILL, seconds(1));
   }
   if (!pathExists(folder / exitFile)) {
-    waitUntil(seconds(1), [&] { return !killStrays(folder); });
+    holdsWithin(seconds(1), [&] { return !killStrays(folder); });
   }
   reapKeeper(folder);
-  std::error_code ignored;
-  std::filesystem::remove_all(folder, ignored);
+  removeAll(folder);
 }
 
 void endKeepers(const Path& parent, Keepers which) {
@@ -169,7 +153,7 @@ void endKeepers(const Path& parent, Keepers which) {
     pollfd ended{watch.get(), POLLIN, 0};
     return !watch || poll(&ended, 1, 0) > 0;
   };
-  waitUntil(std::chrono::seconds(5), [&] { return std::ranges::all_of(keepers, hasEnded); });
+  holdsWithin(std::chrono::seconds(5), [&] { return std::ranges::all_of(keepers, hasEnded); });
   for (const ProcessId keeper : keepers) {
     if (!hasEnded(keeper)) {
       signalDescendants(keeper.pid, {SIGKILL});

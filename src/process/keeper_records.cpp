@@ -23,7 +23,7 @@ std::string encodeLaunch(const Command& command) {
     appendFrame(frames, {FrameKind::Variable, name.size(), name + value});
   }
   std::error_code ignored;
-  const Path cwd = std::filesystem::absolute(command.cwd.empty() ? "." : command.cwd, ignored);
+  const Path cwd = fs::absolute(command.cwd.empty() ? "." : command.cwd, ignored);
   appendFrame(frames, {FrameKind::WorkingFolder, 0, cwd.native()});
   appendFrame(frames, {FrameKind::Sacrificed, command.memory.sacrificed ? 1U : 0U});
   appendFrame(frames, {FrameKind::MemoryMax, command.memory.maxBytes});

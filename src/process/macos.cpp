@@ -102,7 +102,7 @@ Path readOwnProgram() noexcept {
   std::uint32_t size = PATH_MAX;
   _NSGetExecutablePath(path.data(), &size);
   std::error_code ignored;
-  return std::filesystem::canonical(path.data(), ignored);
+  return fs::canonical(path.data(), ignored);
 }
 
 // Read before main, because the path may be relative to the first working folder.
@@ -285,7 +285,7 @@ bool isLocked(int fd) {
 // Shared memory cannot be read as a file, so this one is on a disk. It loses its name while it is empty.
 Result<Descriptor> memoryFile(std::string_view content) {
   std::error_code ignored;
-  std::string name = std::filesystem::temp_directory_path(ignored) / "t3-XXXXXX";
+  std::string name = fs::temp_directory_path(ignored) / "t3-XXXXXX";
   Descriptor file(mkostemp(name.data(), O_CLOEXEC));
   if (!file || unlink(name.c_str()) != 0) {
     return systemFailure("Cannot make a temporary file");

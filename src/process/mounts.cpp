@@ -1,13 +1,12 @@
 #include "t3/process/mounts.hpp"
 
+#include "t3/base/text.hpp"
+
 #include <algorithm>
 #include <deque>
-#include <sstream>
 
 namespace t3::process {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr int maxLinks = 40;
 
@@ -17,15 +16,8 @@ bool holds(const Path& folder, const Path& path) {
 
 } // namespace
 
-Path resolved(const Path& path) {
-  std::error_code problem;
-  Path real = fs::weakly_canonical(path, problem);
-  real = problem ? path.lexically_normal() : real;
-  return real.has_filename() ? real : real.parent_path();
-}
-
 void Mounts::bind(const Path& path, Kind kind) {
-  if (const Path real = resolved(path); pathExists(real)) {
+  if (const Path real = realPath(path); pathExists(real)) {
     rules_[real] = {kind, real};
   }
 }
@@ -39,7 +31,7 @@ void Mounts::allowWriting(const Path& path) {
 }
 
 void Mounts::substitute(const Path& place, const Path& source, Access access) {
-  const Path real = resolved(place);
+  const Path real = realPath(place);
   if (std::error_code ignored; isShown(real) && !pathExists(real)) {
     fs::create_directories(real, ignored);
   }
@@ -54,23 +46,23 @@ void Mounts::cover(const Path& real, Rule rule) {
 }
 
 void Mounts::hide(const Path& path) {
-  if (const Path real = resolved(path); pathExists(real)) {
+  if (const Path real = realPath(path); pathExists(real)) {
     cover(real, isFolder(real) ? Rule{Kind::Hidden} : Rule{Kind::ReadOnly, "/dev/null"});
   }
 }
 
 void Mounts::makeScratch(const Path& folder) {
   if (isFolder(folder)) {
-    cover(resolved(folder), {Kind::Scratch});
+    cover(realPath(folder), {Kind::Scratch});
   }
 }
 
 void Mounts::hideSockets() {
   // A read-only mount does not stop connect().
-  std::istringstream table(readFile("/proc/net/unix", 64U << 20U).value_or(""));
-  for (std::string line; std::getline(table, line);) {
+  const std::string table = readFile("/proc/net/unix", 64U << 20U).value_or("");
+  for (const std::string_view line : linesIn(table)) {
     const std::size_t start = line.find(" /");
-    const Path socket = start == std::string::npos ? Path() : resolved(line.substr(start + 1));
+    const Path socket = start == std::string::npos ? Path() : realPath(line.substr(start + 1));
     if (std::error_code ignored; fs::is_socket(socket, ignored) && isShown(socket) && !isWritable(socket)) {
       rules_[socket] = {Kind::ReadOnly, "/dev/null"};
     }
@@ -122,12 +114,12 @@ bool Mounts::isCovered(const Path& real) const {
 }
 
 bool Mounts::isShown(const Path& path) const {
-  const auto& [folder, rule] = ruleFor(resolved(path));
+  const auto& [folder, rule] = ruleFor(realPath(path));
   return rule.kind != Kind::Link && rule.source == folder;
 }
 
 bool Mounts::isWritable(const Path& path) const {
-  return isRealWritable(resolved(path));
+  return isRealWritable(realPath(path));
 }
 
 bool Mounts::isRealWritable(const Path& real) const {

@@ -12,8 +12,6 @@
 namespace t3::process {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 /// Long enough for git to remove its lock files.
 constexpr Duration terminationGrace{500};
 

@@ -12,8 +12,6 @@
 namespace t3::process {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr int folderFlags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 
 Result<> copyBytes(int from, int to) {
@@ -155,8 +153,7 @@ Result<> UntrustedFolder::link(const Path& target, const Path& file) const {
 void UntrustedFolder::remove(const Path& path) const {
   if (const Descriptor parent = openFolder(path.parent_path(), Missing::Fail);
       parent && path.has_filename()) {
-    std::error_code ignored;
-    fs::remove_all(pathTo(parent) / path.filename(), ignored);
+    removeAll(pathTo(parent) / path.filename());
   }
 }
 

@@ -1,8 +1,6 @@
 #include "t3/base/text.hpp"
 #include "t3/remote/code_host.hpp"
 
-#include <charconv>
-
 namespace t3::remote {
 namespace {
 
@@ -42,10 +40,9 @@ Result<core::PullRequestId> parsePullRequestUrl(std::string_view url) {
   const std::string_view address = withoutScheme(trim(url));
   std::vector<std::string_view> parts = split(address.substr(0, address.find_first_of("?#")), '/');
   parts.resize(5);
-  std::int64_t number = 0;
-  const bool numbered = std::from_chars(parts[4].begin(), parts[4].end(), number).ptr == parts[4].end();
-  auto id = pullRequestId(parts[0], fmt::format("{}/{}", parts[1], parts[2]), number);
-  if (!id || !numbered || parts[3] != "pull") {
+  const auto number = asNumber<std::int64_t>(parts[4]);
+  auto id = pullRequestId(parts[0], fmt::format("{}/{}", parts[1], parts[2]), number.value_or(0));
+  if (!id || !number || parts[3] != "pull") {
     // Not quoted: it may hold a login.
     return fail(
         ErrorCode::PullRequestTarget,

@@ -3,15 +3,12 @@
 #include "t3/base/codec.hpp"
 #include "t3/base/hash.hpp"
 #include "t3/base/text.hpp"
-#include "t3/net/client.hpp"
 #include "t3/net/url.hpp"
 
 #include <algorithm>
 
 namespace t3::remote {
 namespace {
-
-using namespace std::chrono_literals;
 
 constexpr Duration meetingTime = 4s;
 constexpr std::size_t maxShortAnswerBytes = 64U << 10U;

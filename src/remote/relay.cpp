@@ -2,7 +2,6 @@
 
 #include "t3/base/codec.hpp"
 #include "t3/base/hash.hpp"
-#include "t3/net/client.hpp"
 
 namespace t3::remote {
 

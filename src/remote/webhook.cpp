@@ -1,7 +1,6 @@
 #include "t3/remote/webhook.hpp"
 
 #include "t3/base/hash.hpp"
-#include "t3/net/client.hpp"
 
 namespace t3::remote {
 

@@ -5,6 +5,7 @@
 
 #include "t3/base/hash.hpp"
 #include "t3/base/json.hpp"
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 
 #include <fcntl.h>
@@ -70,13 +71,13 @@ Result<> lendProjectsFile(const View& view) {
 Result<> lendTrust(const View& view) {
   const Path& file = view.needs.trustFile;
   const std::string text = readFile(file, 16U << 20U).value_or("");
-  const Path checkout = process::resolved(view.plan.checkout);
+  const Path checkout = realPath(view.plan.checkout);
   const auto main = drivers::mainCheckoutOf(checkout, readFile(checkout / ".git", 8192).value_or(""));
   const std::string worktree = dumpJson(checkout.string());
   if (!main || text.contains(worktree)) {
     return {};
   }
-  const std::string project = process::resolved(*main);
+  const std::string project = realPath(*main);
   std::string changed;
   std::string table;
   for (const std::string_view each : split(text, '\n')) {
@@ -145,7 +146,7 @@ Result<AgentState> AgentState::lend(View& view, const Credentials& credentials) 
 
 Result<> AgentState::lendFolder(View& view, const Credentials& credentials, const Path& folder,
                                 bool isSettings) {
-  const Path real = process::resolved(folder);
+  const Path real = realPath(folder);
   const Path standIn = view.standIns[real] = stateFolderOf(view.plan.threadFolder, folder);
   T3_TRY(makePrivateFolder(standIn));
   if (!view.plan.sourceFolder.empty()) {
@@ -156,7 +157,7 @@ Result<> AgentState::lendFolder(View& view, const Credentials& credentials, cons
     T3_TRY(UntrustedFolder(above->second).link(real, folder.filename()));
   }
   view.mounts.substitute(real, standIn, Access::Writable);
-  for (const Path& entry : entriesOf(real)) {
+  for (const Path& entry : listFolder(real)) {
     const std::string name = entry.filename();
     const bool isNamed = view.agentSettings.contains(fmt::format("{}/{}/", folder.filename().string(), name));
     const bool isLent = isFolder(entry)
@@ -225,8 +226,8 @@ Result<> AgentState::lendConversations(const View& view) {
   for (auto& [file, stamp] : shared_) {
     const Descriptor own = state_->open(inState_ / file);
     std::error_code ignored;
-    if (users.open(file) && (!own || std::filesystem::last_write_time(conversations_ / file, ignored) >
-                                         std::filesystem::last_write_time(process::pathTo(own), ignored))) {
+    if (users.open(file) && (!own || fs::last_write_time(conversations_ / file, ignored) >
+                                         fs::last_write_time(process::pathTo(own), ignored))) {
       T3_TRY(state_->copyIn(conversations_ / file, inState_ / file));
     }
   }
@@ -236,10 +237,7 @@ Result<> AgentState::lendConversations(const View& view) {
 
 void AgentState::remember(const std::string& file) {
   shared_.emplace(file, "");
-  std::string list;
-  for (const auto& [each, stamp] : shared_) {
-    list += each + "\n";
-  }
+  const std::string list = joined(shared_, "", [](const auto& entry) { return entry.first + "\n"; });
   std::ignore = replaceFile(listFile_, list, Durability::Unsynced);
 }
 
@@ -257,11 +255,11 @@ void AgentState::shareConversation(const std::string& file) {
   const Descriptor own =
       std::exchange(shared_[file], stamp) == stamp ? Descriptor() : state_->open(inState_ / file);
   std::error_code problem;
-  if (!own || std::filesystem::equivalent(process::pathTo(own), real, problem)) {
+  if (!own || fs::equivalent(process::pathTo(own), real, problem)) {
     return;
   }
   // With a hard link, each side has at once what the other appends.
-  std::filesystem::create_directories(real.parent_path(), problem);
+  fs::create_directories(real.parent_path(), problem);
   const Path draft = real.string() + ".t3-new";
   unlink(draft.c_str());
   if (linkat(AT_FDCWD, process::pathTo(own).c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) != 0 ||
@@ -282,7 +280,7 @@ void AgentState::sync() {
     if (real != signIn.agreed) {
       signIn.agreed = signIn.folder.write(signIn.real.filename(), real) ? real : signIn.agreed;
     } else if (!renewed->empty() && isRenewalOf(*renewed, parseJson(real).value_or(Json()))) {
-      signIn.agreed = replaceFile(process::resolved(signIn.real), own) ? own : signIn.agreed;
+      signIn.agreed = replaceFile(realPath(signIn.real), own) ? own : signIn.agreed;
     }
   }
   for (const Path file : state_ ? state_->files(inState_, maxOwnFiles) : std::vector<std::string>()) {

@@ -53,15 +53,15 @@ void lendToolchains(View& view, const Path& store) {
   const process::UntrustedFolder caches(store);
   const Path own = "rustup";
   std::ignore = caches.copyIn(users / "settings.toml", own / "settings.toml");
-  for (const Path& link : entriesOf(store / own / "toolchains")) {
+  for (const Path& link : listFolder(store / own / "toolchains")) {
     if (!pathExists(link)) {
       caches.remove(own / "toolchains" / link.filename());
     }
   }
-  for (const Path& toolchain : entriesOf(users / "toolchains")) {
+  for (const Path& toolchain : listFolder(users / "toolchains")) {
     const Path link = own / "toolchains" / toolchain.filename();
     // Another sandbox may be using it, or making it too.
-    if (std::error_code missing; std::filesystem::read_symlink(store / link, missing) != toolchain) {
+    if (std::error_code missing; fs::read_symlink(store / link, missing) != toolchain) {
       std::ignore = caches.link(toolchain, link);
     }
   }
@@ -79,8 +79,7 @@ void lendArtifacts(View& view) {
 } // namespace
 
 Caches::Caches(const View& view)
-    : checkout_(process::resolved(view.plan.checkout)),
-      cacheHome_(process::resolved(view.folder("XDG_CACHE_HOME", ".cache"))) {
+    : checkout_(realPath(view.plan.checkout)), cacheHome_(realPath(view.folder("XDG_CACHE_HOME", ".cache"))) {
   const Path home = view.home();
   if (!liesIn(cacheHome_, checkout_)) {
     toolFolders_.push_back(cacheHome_);
@@ -137,7 +136,7 @@ void Caches::add(const Path& place, const std::string& name) {
 }
 
 void Caches::addToolFolder(const Path& folder, const std::string& tool, std::string_view caches) {
-  const Path real = process::resolved(folder);
+  const Path real = realPath(folder);
   if (!isFolder(real)) {
     add(real, tool);
   } else if (!liesIn(real, checkout_)) {
@@ -161,7 +160,7 @@ Result<> Caches::provide(View& view, const Credentials& credentials) const {
     T3_LET(standIn, view.scratch(fmt::format("tool-{}", number++)));
     view.standIns[folder] = standIn;
     view.mounts.substitute(folder, standIn, Access::Writable);
-    for (const Path& entry : folder == cacheHome_ ? std::vector<Path>() : entriesOf(folder)) {
+    for (const Path& entry : folder == cacheHome_ ? std::vector<Path>() : listFolder(folder)) {
       if (!caches_.contains(entry)) {
         lendEntry(view, credentials, entry, standIn);
       }
@@ -173,7 +172,7 @@ Result<> Caches::provide(View& view, const Credentials& credentials) const {
   }
   std::vector<Path> installed;
   for (const Path& program : view.programs()) {
-    for (const Path& path : {program, process::resolved(program)}) {
+    for (const Path& path : {program, realPath(program)}) {
       if (liesIn(path, cacheHome_) && path != cacheHome_) {
         shown.insert(cacheHome_ / *path.lexically_relative(cacheHome_).begin());
       }
@@ -201,17 +200,17 @@ Result<> Caches::provide(View& view, const Credentials& credentials) const {
     // A link costs nothing, and a mount much.
     if (const auto standIn = view.standIns.find(above); standIn != view.standIns.end()) {
       T3_TRY(process::UntrustedFolder(standIn->second)
-                 .link(process::resolved(store) / name, place.lexically_relative(above)));
+                 .link(realPath(store) / name, place.lexically_relative(above)));
     } else {
       // Not from the store's own folder, whose entries a sandbox could turn into links.
-      const Path own = process::resolved(store).string() + "-" + name;
+      const Path own = realPath(store).string() + "-" + name;
       T3_TRY(makePrivateFolder(own));
       view.mounts.substitute(place, own, Access::Writable);
     }
   }
   view.command.environment.insert(variables_.begin(), variables_.end());
-  redirectInstalls(view, process::resolved(store) / "installed");
-  lendToolchains(view, process::resolved(store));
+  redirectInstalls(view, realPath(store) / "installed");
+  lendToolchains(view, realPath(store));
   lendArtifacts(view);
   view.plan.caches = store;
   return {};

@@ -58,7 +58,7 @@ Result<> hideDaemon(View& view) {
   const config::Layout layout{plan.base};
   // The data directory may be a folder that has other things in it too.
   const std::vector<Path> folders =
-      liesIn(view.home(), process::resolved(layout.base))
+      liesIn(view.home(), realPath(layout.base))
           ? std::vector{layout.worktrees(), layout.scratch(), layout.catalogues().parent_path(),
                         layout.userdata(), layout.runtime()}
           : std::vector{layout.base, layout.userdata(), layout.runtime(), layout.worktrees()};
@@ -74,10 +74,10 @@ Result<> hideDaemon(View& view) {
     view.mounts.hide(plan.worktrees);
   }
   if (const auto home = view.standIns.find(placeOf(layout.base).parent_path()); home != view.standIns.end()) {
-    std::ignore = process::resolved(layout.base) == placeOf(layout.base)
-                      ? Result<>()
-                      : process::UntrustedFolder(home->second)
-                            .link(process::resolved(layout.base), layout.base.filename());
+    std::ignore =
+        realPath(layout.base) == placeOf(layout.base)
+            ? Result<>()
+            : process::UntrustedFolder(home->second).link(realPath(layout.base), layout.base.filename());
   }
   T3_LET(temporary, view.scratch("tmp"));
   T3_LET(given, view.scratch("given"));
@@ -114,8 +114,8 @@ Result<std::vector<Path>> nestedRepositories(const View& view) {
       const auto [folder, depth] = folders[at];
       std::error_code problem;
       found += depth > 0 && isFolder(folder / ".git/objects") ? (folder / ".git").string() + '\0' : "";
-      for (std::filesystem::directory_iterator each(depth < 3 ? folder : Path(), problem);
-           each != std::filesystem::directory_iterator(); each.increment(problem)) {
+      for (fs::directory_iterator each(depth < 3 ? folder : Path(), problem);
+           each != fs::directory_iterator(); each.increment(problem)) {
         const Path name = each->path().filename();
         if (each->is_directory(problem) && !each->is_symlink(problem) && name != ".git" &&
             name != "node_modules" && name != "_deps" && !isBuildFolder(each->path())) {
@@ -146,8 +146,7 @@ Result<std::vector<git::SandboxedCheckout>> openRepositories(View& view, const g
       folders.push_back(folder.parent_path());
     }
   }
-  const bool isThreadsOwn =
-      liesIn(process::resolved(view.plan.checkout), process::resolved(view.plan.worktrees));
+  const bool isThreadsOwn = liesIn(realPath(view.plan.checkout), realPath(view.plan.worktrees));
   std::vector<git::SandboxedCheckout> opened;
   for (const Path& folder : folders) {
     T3_LET(checkout,
@@ -181,10 +180,7 @@ public:
   }
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
+  ~TemporaryFolder() { removeAll(path_); }
 
 private:
   Path path_;
@@ -200,7 +196,6 @@ git::SandboxEntry entryForFilters(Plan plan) {
 /// Calls `sync` now and then, and `refreshHome` as soon as that has changed, until the command ends.
 void watch(const process::Bubblewrap& running, const Path& home, const std::function<void()>& refreshHome,
            const std::function<void()>& sync) {
-  using Clock = std::chrono::steady_clock;
   const Descriptor homeChanged = process::watchFolder(home);
   for (auto due = Clock::now() + syncInterval;;) {
     std::array<pollfd, 2> ready{{{running.ended(), POLLIN, 0}, {homeChanged.get(), POLLIN, 0}}};
@@ -230,9 +225,8 @@ Result<process::ExitStatus> runInSandbox(View view, bool isFilter) {
   T3_TRY(makePrivateFolder(plan.privateFolder));
   T3_TRY(isFilter ? Result<>() : makePrivateFolder(plan.threadFolder));
   T3_TRY(plan.writes ? checkHoldsNoHome(plan.checkout) : Result<>());
-  view.needs =
-      drivers::sandboxNeedsOf(plan.driver, view.command.environment,
-                              {process::resolved(view.command.cwd), process::resolved(plan.project)});
+  view.needs = drivers::sandboxNeedsOf(plan.driver, view.command.environment,
+                                       {realPath(view.command.cwd), realPath(plan.project)});
   for (const Path& file : view.needs.settings) {
     view.agentSettings += readFile(file, 1U << 20U).value_or("") + "\n";
   }
@@ -288,7 +282,7 @@ Result<process::ExitStatus> runPlan(std::span<char*> arguments) {
   const bool isFilter = arguments[1] == git::filterArgument;
   std::error_code ignored;
   process::Command command{{arguments.begin() + (isFilter ? 2 : 1), arguments.end()},
-                           std::filesystem::current_path(ignored),
+                           fs::current_path(ignored),
                            process::currentEnvironment()};
   for (const std::string& name : plan.unset) {
     command.environment.erase(name);
@@ -305,8 +299,8 @@ Result<process::ExitStatus> runPlan(std::span<char*> arguments) {
 } // namespace
 
 Result<> checkHoldsNoHome(const Path& checkout) {
-  const Path home = process::resolved(drivers::folderOf(process::currentEnvironment(), "", ""));
-  return liesIn(home, process::resolved(checkout))
+  const Path home = realPath(drivers::folderOf(process::currentEnvironment(), "", ""));
+  return liesIn(home, realPath(checkout))
              ? invalid(
                    "{} holds your home folder, so a sandbox that writes it would protect nothing. Start in a "
                    "project's folder, or name --sandbox read-only or --sandbox none.",

@@ -58,7 +58,7 @@ constexpr std::array socketVariables{"DBUS_SESSION_BUS_ADDRESS", "DISPLAY",     
                                      "WAYLAND_DISPLAY",          "XDG_RUNTIME_DIR"};
 
 void addEach(std::set<Path>& places, const Path& folder, std::string_view list) {
-  const Path real = process::resolved(folder);
+  const Path real = realPath(folder);
   for (const Path path : split(list, ',')) {
     places.insert(path.has_parent_path() && pathExists(real / *path.begin()) ? placeOf(real / path)
                                                                              : real / path);
@@ -95,7 +95,6 @@ std::string withoutSecretExports(std::string_view script) {
 /// Near their tops, and as far as can be looked in a few milliseconds. A folder in `checkout` that cannot be
 /// searched counts as one, since a sandbox can give it its rights back.
 std::vector<Path> findEnvFiles(const std::vector<Path>& projects, const Path& checkout) {
-  namespace fs = std::filesystem;
   constexpr int maxDepth = 5;
   std::deque<std::pair<Path, int>> unseen;
   for (const Path& project : projects) {
@@ -151,7 +150,7 @@ Credentials::Credentials(const View& view) : home_(view.home()) {
     const auto found = view.command.environment.find(std::string(name));
     for (const Path path :
          split(found == view.command.environment.end() ? std::string_view() : found->second, ':')) {
-      if (path.is_absolute() && !liesIn(home_, process::resolved(path)) && !liesIn(path, "/dev")) {
+      if (path.is_absolute() && !liesIn(home_, realPath(path)) && !liesIn(path, "/dev")) {
         withheld_.insert(placeOf(path));
       }
     }
@@ -192,13 +191,12 @@ Credentials::Credentials(const View& view) : home_(view.home()) {
 }
 
 void Credentials::withholdEnvFiles(const Plan& plan) {
-  const Path checkout = process::resolved(plan.checkout);
-  const Path project = process::resolved(plan.project);
-  std::vector<Path> others;
-  std::ranges::transform(plan.otherProjects, std::back_inserter(others), process::resolved);
+  const Path checkout = realPath(plan.checkout);
+  const Path project = realPath(plan.project);
+  const std::vector<Path> others = mapped(plan.otherProjects, realPath);
   for (const Path& place : findEnvFiles(others, checkout)) {
     // A file belongs to the nearest project above it, whatever links lead to it.
-    const Path file = process::resolved(place);
+    const Path file = realPath(place);
     const auto isOwn = [&](const Path& own) {
       return !own.empty() && liesIn(file, own) && std::ranges::none_of(others, [&](const Path& other) {
         return (liesIn(file, other) || liesIn(other, file)) && !liesIn(own, other);

@@ -5,8 +5,6 @@
 namespace t3::sandbox {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr std::uintmax_t maxCopiedBytes = 1U << 20U;
 
 /// False for what is no link and no small file. A stand-in that `isNew` needs no drafts, which take as long
@@ -60,7 +58,7 @@ Result<Home> Home::lend(View& view, const Credentials& credentials, std::set<Pat
   home.replaced_ = std::move(replaced);
   view.mounts.substitute(home.home_, standIn, Access::ReadOnly);
   T3_TRY(home.lendGitSettings(view));
-  for (const Path& entry : entriesOf(home.home_)) {
+  for (const Path& entry : listFolder(home.home_)) {
     if (!home.isLent(entry)) {
       continue;
     }
@@ -92,7 +90,7 @@ Result<> Home::lendGitSettings(View& view) {
 void Home::refreshGitSettings() {
   const Path usual = home_ / ".gitconfig";
   const Path file = pathExists(usual) ? usual : gitSettings_;
-  const std::string stamp = process::stampOf(process::resolved(file));
+  const std::string stamp = process::stampOf(realPath(file));
   if (!gitFolder_.empty() && std::exchange(gitStamp_, stamp) != stamp) {
     std::string text = credentials_->scrubbed(file).value_or(readFile(file, maxCopiedBytes).value_or(""));
     // The files that it includes are found from its own folder.
@@ -108,7 +106,7 @@ bool Home::isLent(const Path& entry) const {
 void Home::refresh() {
   refreshGitSettings();
   std::map<Path, std::string> before = std::exchange(stamps_, {});
-  for (const Path& entry : entriesOf(home_)) {
+  for (const Path& entry : listFolder(home_)) {
     const std::string stamp = isLent(entry) ? process::stampOf(entry) : "";
     const auto known = before.find(entry);
     // A folder in the stand-in may have a mount on it.

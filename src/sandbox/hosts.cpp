@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 
 namespace t3::sandbox {
 namespace {
@@ -86,9 +85,7 @@ std::optional<Address> Address::parse(std::string_view authority, int usualPort)
   Address address{config::hostOf(authority), usualPort};
   if (const std::size_t colon = authority.rfind(':');
       colon != std::string_view::npos && !authority.ends_with(']')) {
-    const std::string_view digits = authority.substr(colon + 1);
-    address.port = 0;
-    std::from_chars(digits.begin(), digits.end(), address.port);
+    address.port = leadingNumber<int>(authority.substr(colon + 1)).value_or(0);
   }
   const bool isPlain =
       config::hostPatternOf(authority) && authority.find_first_of("*/") == std::string_view::npos;

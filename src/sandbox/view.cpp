@@ -7,16 +7,15 @@
 namespace t3::sandbox {
 
 Result<Path> View::scratch(const std::string& name) const {
-  Path made = process::resolved(plan.privateFolder) / name;
+  Path made = realPath(plan.privateFolder) / name;
   T3_TRY(makePrivateFolder(made));
   return made;
 }
 
 bool View::isInSettings(const Path& place) const {
-  const auto isIt = [&](const Path& path) { return process::resolved(path) == process::resolved(place); };
+  const auto isIt = [&](const Path& path) { return realPath(path) == realPath(place); };
   const auto overlaps = [&](const Path& path) {
-    return liesIn(process::resolved(place), process::resolved(path)) ||
-           liesIn(process::resolved(path), process::resolved(place));
+    return liesIn(realPath(place), realPath(path)) || liesIn(realPath(path), realPath(place));
   };
   return std::ranges::any_of(plan.settings.read, isIt) || std::ranges::any_of(plan.settings.write, isIt) ||
          std::ranges::any_of(plan.settings.hide, overlaps);
@@ -36,18 +35,8 @@ std::vector<Path> View::programs() const {
   return paths;
 }
 
-std::vector<Path> entriesOf(const Path& folder) {
-  namespace fs = std::filesystem;
-  std::vector<Path> entries;
-  std::error_code problem;
-  for (fs::directory_iterator at(folder, problem); at != fs::directory_iterator(); at.increment(problem)) {
-    entries.push_back(at->path());
-  }
-  return entries;
-}
-
 Path placeOf(const Path& path) {
-  return process::resolved(path.parent_path()) / path.filename();
+  return realPath(path.parent_path()) / path.filename();
 }
 
 } // namespace t3::sandbox

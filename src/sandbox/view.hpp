@@ -28,7 +28,7 @@ struct View {
   [[nodiscard]] Path folder(const std::string& variable, const Path& usual) const {
     return drivers::folderOf(command.environment, variable, usual);
   }
-  [[nodiscard]] Path home() const { return process::resolved(folder("", "")); }
+  [[nodiscard]] Path home() const { return realPath(folder("", "")); }
   /// A new folder that goes with the process.
   [[nodiscard]] Result<Path> scratch(const std::string& name) const;
   /// Whether `sandbox.read`, `write` or `hide` decides on the place, or on what a link there leads to.
@@ -36,9 +36,6 @@ struct View {
   /// Where the command's program and those on its PATH are.
   [[nodiscard]] std::vector<Path> programs() const;
 };
-
-/// Empty if it cannot be read.
-std::vector<Path> entriesOf(const Path& folder);
 
 /// The real paths of the folders above, and the name itself, which may be a link.
 Path placeOf(const Path& path);

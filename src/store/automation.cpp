@@ -1,33 +1,17 @@
 #include "t3/store/automation.hpp"
 
-#include "database.hpp"
+#include "rows.hpp"
 
 #include "t3/base/text.hpp"
 
-#include <algorithm>
-
 namespace t3::store {
+
+template <>
+Due rowAs(const Rows& row) {
+  return {row.text(0), Time(Duration(row.integer(1)))};
+}
+
 namespace {
-
-using namespace core;
-
-template <class T, class... Args>
-Result<std::vector<T>> all(Reader& reader, std::string_view sql, const Args&... args) {
-  return guarded([&]() -> Result<std::vector<T>> {
-    return reader.database().query(sql, args...).template records<T>();
-  });
-}
-
-template <class T, class... Args>
-Result<std::optional<T>> first(Reader& reader, std::string_view sql, const Args&... args) {
-  T3_LET(rows, all<T>(reader, sql, args...));
-  return rows.empty() ? std::nullopt : std::optional(std::move(rows.front()));
-}
-
-template <class... Args>
-Result<std::int64_t> count(Reader& reader, std::string_view sql, const Args&... args) {
-  return guarded([&]() -> Result<std::int64_t> { return reader.database().number(sql, args...); });
-}
 
 /// The query gives a record and its number. A damaged record does not hide the others.
 template <class T, class... Args>
@@ -43,17 +27,6 @@ Result<Page<T>> page(Reader& reader, std::int64_t limit, std::string_view sql, c
       if (auto record = decodeText<T>(rows.view(0))) {
         found.rows.push_back(std::move(*record));
       }
-    }
-    return found;
-  });
-}
-
-template <class... Args>
-Result<std::vector<Due>> due(Reader& reader, std::string_view sql, const Args&... args) {
-  return guarded([&]() -> Result<std::vector<Due>> {
-    std::vector<Due> found;
-    for (Rows rows = reader.database().query(sql, args...); rows.next();) {
-      found.push_back({rows.text(0), Time(Duration(rows.integer(1)))});
     }
     return found;
   });
@@ -134,23 +107,24 @@ Result<std::vector<Schedule>> schedulesAwaitingApproval(Reader& reader) {
 }
 
 Result<std::vector<Due>> dueSchedules(Reader& reader, std::int64_t limit) {
-  return due(reader,
-             "SELECT * FROM (SELECT id, due_at FROM schedules WHERE due_at IS NOT NULL ORDER BY due_at LIMIT "
-             "?1) UNION ALL "
-             "SELECT schedule_id, min(slot) FROM firings INDEXED BY firings_pending WHERE status = 'pending' "
-             "GROUP BY schedule_id "
-             "ORDER BY 2 LIMIT ?1",
-             limit);
+  return all<Due>(
+      reader,
+      "SELECT * FROM (SELECT id, due_at FROM schedules WHERE due_at IS NOT NULL ORDER BY due_at LIMIT "
+      "?1) UNION ALL "
+      "SELECT schedule_id, min(slot) FROM firings INDEXED BY firings_pending WHERE status = 'pending' "
+      "GROUP BY schedule_id "
+      "ORDER BY 2 LIMIT ?1",
+      limit);
 }
 
 Result<std::vector<Due>> dueResumes(Reader& reader, std::int64_t limit) {
-  return due(reader,
-             "SELECT id, resume_at FROM threads WHERE resume_at IS NOT NULL ORDER BY resume_at LIMIT ?",
-             limit);
+  return all<Due>(reader,
+                  "SELECT id, resume_at FROM threads WHERE resume_at IS NOT NULL ORDER BY resume_at LIMIT ?",
+                  limit);
 }
 
 Result<std::vector<Due>> dueToSettle(Reader& reader, Duration after, std::int64_t limit) {
-  return due(
+  return all<Due>(
       reader,
       "SELECT id, idle_since + ? FROM threads WHERE idle_since IS NOT NULL ORDER BY idle_since LIMIT ?",
       after.count(), limit);
@@ -174,14 +148,12 @@ Result<std::vector<Firing>> pendingFirings(Reader& reader, const ScheduleId& id,
 }
 
 Result<std::vector<ThreadId>> threadsWithPullRequests(Reader& reader, bool unwatchedToo) {
-  return all<ThreadId>(reader,
-                       "SELECT json_quote(id) FROM threads WHERE pull_requests > 0 AND pull_requests >= ?",
+  return all<ThreadId>(reader, "SELECT id FROM threads WHERE pull_requests > 0 AND pull_requests >= ?",
                        unwatchedToo ? 1 : 2);
 }
 
 Result<std::vector<ThreadId>> threadsWithRunningFirings(Reader& reader) {
-  return all<ThreadId>(
-      reader, "SELECT json_quote(thread_id) FROM firings WHERE status = 'running' GROUP BY thread_id");
+  return all<ThreadId>(reader, "SELECT thread_id FROM firings WHERE status = 'running' GROUP BY thread_id");
 }
 
 Result<std::vector<Firing>> runningFirings(Reader& reader, const ThreadId& id, std::int64_t limit) {

@@ -52,11 +52,7 @@ Result<std::set<std::string>> attachmentsUnused(Reader& reader, std::set<std::st
 }
 
 Result<std::vector<core::Schedule>> schedulesBoundTo(Reader& reader, const core::ThreadId& id) {
-  return guarded([&]() -> Result<std::vector<core::Schedule>> {
-    return reader.database()
-        .query("SELECT record FROM schedules WHERE thread_id = ? ORDER BY number", id)
-        .records<core::Schedule>();
-  });
+  return all<core::Schedule>(reader, "SELECT record FROM schedules WHERE thread_id = ? ORDER BY number", id);
 }
 
 } // namespace t3::store

@@ -6,8 +6,6 @@
 namespace t3::store {
 namespace {
 
-using namespace core;
-
 /// Puts back what the log leaves out, and gives its size. Nothing if the record is gone.
 std::optional<std::size_t> fillIn(Database& db, Event& event) {
   if (auto* change = std::get_if<ItemEvent>(&event.change)) {

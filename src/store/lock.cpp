@@ -1,9 +1,11 @@
 #include "t3/store/lock.hpp"
 
+#include "t3/base/text.hpp"
+#include "t3/base/time.hpp"
+
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <charconv>
 #include <cstring>
 #include <thread>
 
@@ -53,12 +55,7 @@ Result<Descriptor> openLock(const Path& file) {
 constexpr const char* inheritedVariable = "T3_LOCK_FD";
 
 Descriptor takeInherited() {
-  const char* number = getenv(inheritedVariable);
-  int parsed = -1;
-  if (number != nullptr) {
-    std::from_chars(number, number + std::strlen(number), parsed);
-  }
-  Descriptor fd(parsed);
+  Descriptor fd(leadingNumber<int>(ownVariable(inheritedVariable)).value_or(-1));
   unsetenv(inheritedVariable);
   if (fd) {
     fcntl(fd.get(), F_SETFD, FD_CLOEXEC);
@@ -69,7 +66,6 @@ Descriptor takeInherited() {
 } // namespace
 
 Result<DataLock> DataLock::forDaemon(const Path& file) {
-  using namespace std::chrono_literals;
   Descriptor inherited = takeInherited();
   T3_LET(fd, inherited ? Result<Descriptor>(std::move(inherited)) : openLock(file));
   for (int tries = 0; tries < 3000; ++tries) {

@@ -10,8 +10,6 @@
 namespace t3::store {
 namespace {
 
-using namespace core;
-
 void loadOverflow(const Control& control, OpenItem& open) {
   if (!control.agent) {
     return;
@@ -69,31 +67,19 @@ Reader::View::~View() {
 }
 
 Result<Sequence> Reader::lastSequence() {
-  return guarded([&]() -> Result<Sequence> { return database_->number("SELECT sequence FROM counters"); });
+  return count(*this, "SELECT sequence FROM counters");
 }
 
 Result<std::optional<Receipt>> Reader::receipt(const std::string& key) {
-  return guarded([&]() -> Result<std::optional<Receipt>> {
-    Rows row = database_->query("SELECT record FROM receipts WHERE key = ?", key);
-    return row.next() ? std::optional(row.record<Receipt>(0)) : std::nullopt;
-  });
+  return first<Receipt>(*this, "SELECT record FROM receipts WHERE key = ?", key);
 }
 
 Result<std::vector<Project>> Reader::projects() {
-  return guarded([&]() -> Result<std::vector<Project>> {
-    return database_->query("SELECT record FROM projects ORDER BY rowid").records<Project>();
-  });
+  return all<Project>(*this, "SELECT record FROM projects ORDER BY rowid");
 }
 
 Result<std::vector<ThreadId>> Reader::activeThreads() {
-  return guarded([&]() -> Result<std::vector<ThreadId>> {
-    std::vector<ThreadId> ids;
-    for (Rows rows = database_->query("SELECT id FROM threads INDEXED BY threads_active WHERE active");
-         rows.next();) {
-      ids.push_back({rows.text(0)});
-    }
-    return ids;
-  });
+  return all<ThreadId>(*this, "SELECT id FROM threads INDEXED BY threads_active WHERE active");
 }
 
 Result<std::optional<StoredThread>> Reader::loadThread(const ThreadId& id) {
@@ -137,31 +123,24 @@ Result<std::optional<StoredThread>> Reader::loadThread(const ThreadId& id) {
 }
 
 Result<ThreadRecord> Reader::thread(const ThreadId& id) {
-  return guarded([&]() -> Result<ThreadRecord> {
-    Rows row = database_->query("SELECT record, control FROM threads WHERE id = ? AND place != ?", id, inBin);
-    if (!row.next()) {
-      return threadNotFound(id.value);
-    }
-    return ThreadRecord{row.record<Thread>(0), row.record<Control>(1)};
-  });
+  T3_LET(record, first<ThreadRecord>(*this, "SELECT record, control FROM threads WHERE id = ? AND place != ?",
+                                     id, inBin));
+  return record ? Result<ThreadRecord>(std::move(*record)) : threadNotFound(id.value);
 }
 
 Result<ThreadId> Reader::resolveThread(const std::string& prefix) {
-  return guarded([&]() -> Result<ThreadId> {
-    // No UTF-8 text sorts after this byte.
-    Rows rows =
-        database_->query("SELECT id FROM threads WHERE id >= ?1 AND id < ?2 AND (+place != ?3 OR id = ?1) "
-                         "ORDER BY id LIMIT 2",
-                         prefix, prefix + "\xFF", inBin);
-    if (prefix.empty() || !rows.next()) {
-      return threadNotFound(prefix);
-    }
-    ThreadId id{rows.text(0)};
-    if (id.value != prefix && rows.next()) {
-      return invalid("Several threads start with \"{}\". Give more of the id.", ellipsize(prefix, 80));
-    }
-    return id;
-  });
+  // No UTF-8 text sorts after this byte.
+  T3_LET(ids, all<ThreadId>(*this,
+                            "SELECT id FROM threads WHERE id >= ?1 AND id < ?2 AND (+place != ?3 OR id = ?1) "
+                            "ORDER BY id LIMIT 2",
+                            prefix, prefix + "\xFF", inBin));
+  if (prefix.empty() || ids.empty()) {
+    return threadNotFound(prefix);
+  }
+  if (ids.front().value != prefix && ids.size() > 1) {
+    return invalid("Several threads start with \"{}\". Give more of the id.", ellipsize(prefix, 80));
+  }
+  return ids.front();
 }
 
 Result<Sequence> Reader::threadSequence(const ThreadId& id, bool withText) {
@@ -211,45 +190,29 @@ Result<ThreadPage> Reader::threads(const ThreadFilter& filter) {
 }
 
 Result<Run> Reader::run(const ThreadId& threadId, const RunId& id) {
-  return guarded([&]() -> Result<Run> {
-    Rows row = database_->query("SELECT record FROM runs WHERE id = ? AND thread_id = ?", id, threadId);
-    if (!row.next()) {
-      return fail(ErrorCode::RunNotFound, "The thread has no run \"{}\". t3_thread_read lists its runs.",
-                  ellipsize(id.value, 80));
-    }
-    return row.record<Run>(0);
-  });
+  T3_LET(found, first<Run>(*this, "SELECT record FROM runs WHERE id = ? AND thread_id = ?", id, threadId));
+  if (!found) {
+    return fail(ErrorCode::RunNotFound, "The thread has no run \"{}\". t3_thread_read lists its runs.",
+                ellipsize(id.value, 80));
+  }
+  return std::move(*found);
 }
 
 Result<std::vector<Run>> Reader::recentRuns(const ThreadId& threadId, std::int64_t limit) {
-  return guarded([&]() -> Result<std::vector<Run>> {
-    return database_
-        ->query("SELECT record FROM runs WHERE thread_id = ? ORDER BY ordinal DESC LIMIT ?", threadId, limit)
-        .records<Run>();
-  });
+  return all<Run>(*this, "SELECT record FROM runs WHERE thread_id = ? ORDER BY ordinal DESC LIMIT ?",
+                  threadId, limit);
 }
 
 Result<std::optional<Run>> Reader::runNumbered(const ThreadId& threadId, std::int64_t ordinal) {
-  return guarded([&]() -> Result<std::optional<Run>> {
-    Rows row =
-        database_->query("SELECT record FROM runs WHERE thread_id = ? AND ordinal = ?", threadId, ordinal);
-    return row.next() ? std::optional(row.record<Run>(0)) : std::nullopt;
-  });
+  return first<Run>(*this, "SELECT record FROM runs WHERE thread_id = ? AND ordinal = ?", threadId, ordinal);
 }
 
 Result<std::vector<Run>> Reader::runsWithPrefix(const std::string& prefix) {
-  return guarded([&]() -> Result<std::vector<Run>> {
-    return database_
-        ->query("SELECT record FROM runs WHERE id >= ? AND id < ? LIMIT 2", prefix, prefix + "\xFF")
-        .records<Run>();
-  });
+  return all<Run>(*this, "SELECT record FROM runs WHERE id >= ? AND id < ? LIMIT 2", prefix, prefix + "\xFF");
 }
 
 Result<std::optional<ThreadId>> Reader::threadOfConversation(const std::string& nativeId) {
-  return guarded([&]() -> Result<std::optional<ThreadId>> {
-    Rows row = database_->query("SELECT thread_id FROM provider_threads WHERE native_id = ?", nativeId);
-    return row.next() ? std::optional(ThreadId{row.text(0)}) : std::nullopt;
-  });
+  return first<ThreadId>(*this, "SELECT thread_id FROM provider_threads WHERE native_id = ?", nativeId);
 }
 
 Result<std::vector<ThreadRecord>> Reader::threadsNeeding(Attention leastPressing, Time now,
@@ -268,13 +231,10 @@ Result<std::vector<ThreadRecord>> Reader::threadsNeeding(Attention leastPressing
 }
 
 Result<std::vector<Run>> Reader::openRuns(const ThreadId& threadId) {
-  return guarded([&]() -> Result<std::vector<Run>> {
-    return database_
-        ->query("SELECT record FROM runs WHERE thread_id = ? AND open_position IS NOT NULL ORDER BY "
-                "open_position",
-                threadId)
-        .records<Run>();
-  });
+  return all<Run>(*this,
+                  "SELECT record FROM runs WHERE thread_id = ? AND open_position IS NOT NULL ORDER BY "
+                  "open_position",
+                  threadId);
 }
 
 Result<ItemPage> Reader::items(const ItemQuery& query) {
@@ -323,43 +283,29 @@ Result<std::vector<TurnItem>> Reader::openItems(const ThreadId& threadId) {
 }
 
 Result<std::vector<Request>> Reader::requestsFrom(const ThreadId& threadId, std::int64_t firstItem) {
-  return guarded([&]() -> Result<std::vector<Request>> {
-    return database_
-        ->query("SELECT record FROM requests WHERE thread_id = ? AND item_ordinal >= ? ORDER BY item_ordinal",
-                threadId, firstItem)
-        .records<Request>();
-  });
+  return all<Request>(
+      *this, "SELECT record FROM requests WHERE thread_id = ? AND item_ordinal >= ? ORDER BY item_ordinal",
+      threadId, firstItem);
 }
 
 Result<std::vector<Credential>> Reader::credentials() {
-  return guarded([&]() -> Result<std::vector<Credential>> {
-    return database_->query("SELECT record FROM credentials").records<Credential>();
-  });
+  return all<Credential>(*this, "SELECT record FROM credentials");
 }
 
 Result<std::optional<Notification>> Reader::nextNotification(const std::string& target) {
-  return guarded([&]() -> Result<std::optional<Notification>> {
-    Rows row = database_->query(
-        "SELECT record FROM notifications WHERE target = ? ORDER BY due_at, rowid LIMIT 1", target);
-    return row.next() ? std::optional(row.record<Notification>(0)) : std::nullopt;
-  });
+  return first<Notification>(
+      *this, "SELECT record FROM notifications WHERE target = ? ORDER BY due_at, rowid LIMIT 1", target);
 }
 
 Result<std::vector<Request>> Reader::pendingRequests(const ThreadId& threadId) {
-  return guarded([&]() -> Result<std::vector<Request>> {
-    return database_
-        ->query("SELECT record FROM requests WHERE thread_id = ? AND is_pending ORDER BY item_ordinal",
-                threadId)
-        .records<Request>();
-  });
+  return all<Request>(*this,
+                      "SELECT record FROM requests WHERE thread_id = ? AND is_pending ORDER BY item_ordinal",
+                      threadId);
 }
 
 Result<std::vector<ProviderThread>> Reader::providerThreads(const ThreadId& threadId) {
-  return guarded([&]() -> Result<std::vector<ProviderThread>> {
-    return database_
-        ->query("SELECT record FROM provider_threads WHERE thread_id = ? ORDER BY rowid", threadId)
-        .records<ProviderThread>();
-  });
+  return all<ProviderThread>(*this, "SELECT record FROM provider_threads WHERE thread_id = ? ORDER BY rowid",
+                             threadId);
 }
 
 } // namespace t3::store

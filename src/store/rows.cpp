@@ -4,8 +4,6 @@
 
 namespace t3::store {
 
-using namespace core;
-
 TurnItem readItem(Database& db, const ThreadId& threadId, const Rows& row, bool withoutOutput) {
   auto item = row.record<TurnItem>(0);
   item.text = withoutOutput && isToolCall(item) ? firstCharacters(row.view(1), 1) : row.view(1);

@@ -315,7 +315,7 @@ void checkHeader(const Path& file, std::string_view advice) {
 
 std::unique_ptr<Database> openMigrated(const Path& file) {
   std::error_code problem;
-  if (std::filesystem::file_size(file, problem) == 0 || problem == std::errc::no_such_file_or_directory) {
+  if (fs::file_size(file, problem) == 0 || problem == std::errc::no_such_file_or_directory) {
     create(file);
   }
   checkHeader(file);

@@ -13,17 +13,9 @@
 namespace t3::store {
 namespace {
 
-using namespace core;
-
 /// One for each part of the query between spaces. Its words must follow each other.
 std::vector<Words> phrasesOf(std::string_view query) {
-  std::string spaced = cleanUtf8(query);
-  for (const std::string_view space : {"\u3000", "\u00A0"}) {
-    for (std::size_t at = spaced.find(space); at != std::string::npos; at = spaced.find(space, at)) {
-      spaced.replace(at, space.size(), " ");
-    }
-  }
-  spaced = oneLine(spaced);
+  const std::string spaced = oneLine(replaced(replaced(cleanUtf8(query), "\u3000", " "), "\u00A0", " "));
   std::vector<Words> phrases;
   for (const std::string_view part : split(spaced, ' ')) {
     if (Words words = searchWords(part); !words.text.empty()) {

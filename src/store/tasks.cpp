@@ -7,22 +7,15 @@
 namespace t3::store {
 namespace {
 
-using namespace core;
-
 Result<std::vector<DelegatedTask>> tasksWhere(Reader& reader, std::string_view column,
                                               const std::string& value, std::int64_t limit) {
-  return guarded([&]() -> Result<std::vector<DelegatedTask>> {
-    auto tasks = reader.database()
-                     .query(fmt::format("SELECT CASE WHEN t.control ->> '$.task.id' = k.id THEN t.control -> "
-                                        "'task' ELSE k.record END "
-                                        "FROM tasks k JOIN threads t ON t.id = k.child_thread_id WHERE k.{} "
-                                        "= ? ORDER BY k.rowid DESC LIMIT ?",
-                                        column),
-                            value, limit)
-                     .records<DelegatedTask>();
-    std::ranges::reverse(tasks);
-    return tasks;
-  });
+  const std::string sql = fmt::format(
+      "SELECT CASE WHEN t.control ->> '$.task.id' = k.id THEN t.control -> 'task' ELSE k.record END FROM "
+      "tasks k JOIN threads t ON t.id = k.child_thread_id WHERE k.{} = ? ORDER BY k.rowid DESC LIMIT ?",
+      column);
+  T3_LET(tasks, all<DelegatedTask>(reader, sql, value, limit));
+  std::ranges::reverse(tasks);
+  return std::move(tasks);
 }
 
 Result<std::optional<DelegatedTask>> newestWhere(Reader& reader, std::string_view column,

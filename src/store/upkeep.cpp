@@ -1,5 +1,6 @@
 #include "t3/store/upkeep.hpp"
 
+#include "rows.hpp"
 #include "schema.hpp"
 
 #include "t3/base/random.hpp"
@@ -7,8 +8,6 @@
 
 namespace t3::store {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::size_t maxFileBytes = 64U << 20U;
 
@@ -80,8 +79,7 @@ Result<> writeBackup(const Path& database, const std::vector<Path>& files, const
     return rename(draft.c_str(), backup.c_str()) == 0 ? Result<>()
                                                       : systemFailure("Cannot write " + backup.string());
   });
-  std::error_code gone;
-  fs::remove(draft, gone);
+  removeAll(draft);
   return written;
 }
 
@@ -113,13 +111,10 @@ Result<> unpackBackup(const Path& backup, const Path& database) {
 }
 
 Result<std::vector<core::ThreadId>> archivedBefore(Reader& reader, Time time, std::int64_t limit) {
-  return guarded([&]() -> Result<std::vector<core::ThreadId>> {
-    return reader.database()
-        .query("SELECT json_quote(id) FROM threads WHERE place = ? AND json_valid(record) AND record ->> "
-               "'archivedAt' < ? LIMIT ?",
-               inArchive, formatTime(time), limit)
-        .records<core::ThreadId>();
-  });
+  return all<core::ThreadId>(reader,
+                             "SELECT id FROM threads WHERE place = ? AND json_valid(record) AND record ->> "
+                             "'archivedAt' < ? LIMIT ?",
+                             inArchive, formatTime(time), limit);
 }
 
 } // namespace t3::store

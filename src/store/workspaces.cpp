@@ -8,91 +8,65 @@
 namespace t3::store {
 namespace {
 
-using namespace core;
-
-std::optional<Checkpoint> firstCheckpoint(Rows rows) {
-  return rows.next() ? std::optional(rows.record<Checkpoint>(0)) : std::nullopt;
-}
-
-std::optional<ThreadRecord> firstThreadRecord(Rows rows) {
-  return rows.next() ? std::optional(ThreadRecord{rows.record<Thread>(0), rows.record<Control>(1)})
-                     : std::nullopt;
-}
-
 /// It goes on with further conditions.
 constexpr std::string_view turnsInCheckout =
     "SELECT c.record, r.record FROM threads t CROSS JOIN checkpoints c ON c.thread_id = t.id "
     "CROSS JOIN runs r ON r.thread_id = t.id AND r.ordinal = c.turn "
     "WHERE c.record ->> 'checkout' = ? AND r.record ->> 'rollBack' IS NULL";
 
-std::vector<TurnEdits> turnsIn(Rows rows) {
-  std::vector<TurnEdits> turns;
-  while (rows.next()) {
-    turns.push_back({rows.record<Checkpoint>(0), rows.record<Run>(1)});
-  }
-  return turns;
-}
-
 } // namespace
 
+template <>
+TurnEdits rowAs(const Rows& row) {
+  return {row.record<Checkpoint>(0), row.record<Run>(1)};
+}
+
 Result<std::optional<Checkpoint>> checkpointOf(Reader& reader, const ThreadId& threadId, std::int64_t turn) {
-  return guarded([&]() -> Result<std::optional<Checkpoint>> {
-    return firstCheckpoint(reader.database().query(
-        "SELECT record FROM checkpoints WHERE thread_id = ? AND turn = ?", threadId, turn));
-  });
+  return first<Checkpoint>(reader, "SELECT record FROM checkpoints WHERE thread_id = ? AND turn = ?",
+                           threadId, turn);
 }
 
 Result<std::optional<Checkpoint>> checkpointUpTo(Reader& reader, const ThreadId& threadId,
                                                  std::int64_t turn) {
-  return guarded([&]() -> Result<std::optional<Checkpoint>> {
-    return firstCheckpoint(
-        reader.database().query("SELECT c.record FROM checkpoints c LEFT JOIN runs r ON r.thread_id = "
-                                "c.thread_id AND r.ordinal = c.turn "
-                                "WHERE c.thread_id = ? AND c.turn <= ? AND c.record ->> 'error' IS NULL AND "
-                                "r.record ->> 'rollBack' IS NULL ORDER BY c.turn DESC LIMIT 1",
-                                threadId, turn));
-  });
+  return first<Checkpoint>(reader,
+                           "SELECT c.record FROM checkpoints c LEFT JOIN runs r ON r.thread_id = "
+                           "c.thread_id AND r.ordinal = c.turn "
+                           "WHERE c.thread_id = ? AND c.turn <= ? AND c.record ->> 'error' IS NULL AND "
+                           "r.record ->> 'rollBack' IS NULL ORDER BY c.turn DESC LIMIT 1",
+                           threadId, turn);
 }
 
 Result<std::vector<Checkpoint>> checkpointsFrom(Reader& reader, const ThreadId& threadId,
                                                 std::int64_t firstTurn) {
-  return guarded([&]() -> Result<std::vector<Checkpoint>> {
-    return reader.database()
-        .query("SELECT record FROM checkpoints WHERE thread_id = ? AND (turn = 0 OR turn >= ?) ORDER BY turn",
-               threadId, firstTurn)
-        .records<Checkpoint>();
-  });
+  return all<Checkpoint>(
+      reader, "SELECT record FROM checkpoints WHERE thread_id = ? AND (turn = 0 OR turn >= ?) ORDER BY turn",
+      threadId, firstTurn);
 }
 
 Result<std::vector<TurnEdits>> turnsOf(Reader& reader, const ThreadId& threadId, const std::string& checkout,
                                        std::int64_t afterTurn) {
-  return guarded([&]() -> Result<std::vector<TurnEdits>> {
-    return turnsIn(reader.database().query(
-        fmt::format("{} AND t.id = ? AND c.turn > ? ORDER BY c.turn", turnsInCheckout), checkout, threadId,
-        afterTurn));
-  });
+  return all<TurnEdits>(reader,
+                        fmt::format("{} AND t.id = ? AND c.turn > ? ORDER BY c.turn", turnsInCheckout),
+                        checkout, threadId, afterTurn);
 }
 
 Result<std::vector<TurnEdits>> turnsBeside(Reader& reader, const Thread& thread, const std::string& checkout,
                                            Time since) {
-  return guarded([&]() -> Result<std::vector<TurnEdits>> {
-    const std::string from = formatTime(since);
-    return turnsIn(reader.database().query(
-        fmt::format(
-            "{} AND t.project_id = ? AND t.id != ? AND t.worktree_path IS ? AND "
-            "iif(json_valid(t.record), t.record ->> 'updatedAt', '') >= ? AND c.record ->> 'capturedAt' >= ? "
-            "AND json_array_length(c.record, '$.files') > 0 LIMIT 10000",
-            turnsInCheckout),
-        checkout, thread.projectId, thread.id, thread.worktreePath.optional(), from, from));
-  });
+  const std::string from = formatTime(since);
+  return all<TurnEdits>(
+      reader,
+      fmt::format(
+          "{} AND t.project_id = ? AND t.id != ? AND t.worktree_path IS ? AND "
+          "iif(json_valid(t.record), t.record ->> 'updatedAt', '') >= ? AND c.record ->> 'capturedAt' >= ? "
+          "AND json_array_length(c.record, '$.files') > 0 LIMIT 10000",
+          turnsInCheckout),
+      checkout, thread.projectId, thread.id, thread.worktreePath.optional(), from, from);
 }
 
 Result<std::int64_t> visibleItemsFrom(Reader& reader, const ThreadId& threadId, std::int64_t ordinal) {
-  return guarded([&]() -> Result<std::int64_t> {
-    return reader.database().number(
-        "SELECT count(*) FROM items WHERE thread_id = ? AND ordinal >= ? AND hidden_by IS NULL", threadId,
-        ordinal);
-  });
+  return count(reader,
+               "SELECT count(*) FROM items WHERE thread_id = ? AND ordinal >= ? AND hidden_by IS NULL",
+               threadId, ordinal);
 }
 
 Result<OwnerPage> worktreeOwners(Reader& reader, const std::optional<ProjectId>& projectId,
@@ -122,7 +96,7 @@ Result<std::optional<ThreadRecord>> worktreeOwner(Reader& reader, const std::str
     if (!rows.next()) {
       return std::nullopt;
     }
-    ThreadRecord owner{rows.record<Thread>(0), rows.record<Control>(1)};
+    auto owner = rowAs<ThreadRecord>(rows);
     if (owner.thread.id.value != prefix && rows.next()) {
       return invalid("Several threads start with \"{}\". Give more of the id.", ellipsize(prefix, 80));
     }
@@ -132,43 +106,34 @@ Result<std::optional<ThreadRecord>> worktreeOwner(Reader& reader, const std::str
 
 Result<std::optional<ThreadId>> otherThreadIn(Reader& reader, const std::string& worktreePath,
                                               const ThreadId& owner) {
-  return guarded([&]() -> Result<std::optional<ThreadId>> {
-    Rows row = reader.database().query(
-        "SELECT id FROM threads WHERE worktree_path = ? AND id != ? AND +place = ? AND NOT delegated LIMIT 1",
-        worktreePath, owner, inUse);
-    return row.next() ? std::optional(ThreadId{row.text(0)}) : std::nullopt;
-  });
+  return first<ThreadId>(
+      reader,
+      "SELECT id FROM threads WHERE worktree_path = ? AND id != ? AND +place = ? AND NOT delegated LIMIT 1",
+      worktreePath, owner, inUse);
 }
 
 Result<std::vector<ThreadId>> sharersOf(Reader& reader, const std::string& worktreePath,
                                         const ThreadId& owner) {
-  return guarded([&]() -> Result<std::vector<ThreadId>> {
-    return reader.database()
-        .query(
-            "SELECT json_quote(id) FROM threads WHERE worktree_path = ? AND id != ? AND +place != ? AND NOT "
-            "delegated",
-            worktreePath, owner, inBin)
-        .records<ThreadId>();
-  });
+  return all<ThreadId>(reader,
+                       "SELECT id FROM threads WHERE worktree_path = ? AND id != ? AND +place != ? AND NOT "
+                       "delegated",
+                       worktreePath, owner, inBin);
 }
 
 Result<std::optional<ThreadRecord>> ownerOfWorktree(Reader& reader, const std::string& worktreePath) {
-  return guarded([&]() -> Result<std::optional<ThreadRecord>> {
-    return firstThreadRecord(
-        reader.database().query("SELECT record, control FROM threads WHERE worktree_path = ? AND "
-                                "+owns_worktree AND NOT control ->> '$.worktree.retired'",
-                                worktreePath));
-  });
+  return first<ThreadRecord>(reader,
+                             "SELECT record, control FROM threads WHERE worktree_path = ? AND "
+                             "+owns_worktree AND NOT control ->> '$.worktree.retired'",
+                             worktreePath);
 }
 
 Result<std::optional<ThreadRecord>> lastToWorkIn(Reader& reader, const std::string& worktreePath) {
-  return guarded([&]() -> Result<std::optional<ThreadRecord>> {
-    return firstThreadRecord(reader.database().query(
-        "SELECT record, control FROM threads WHERE worktree_path = ?1 AND json_valid(control) AND "
-        "control ->> '$.lastCheckpoint.checkout' = ?1 ORDER BY control ->> '$.lastCheckpoint.capturedAt' "
-        "DESC",
-        worktreePath));
-  });
+  return first<ThreadRecord>(
+      reader,
+      "SELECT record, control FROM threads WHERE worktree_path = ?1 AND json_valid(control) AND "
+      "control ->> '$.lastCheckpoint.checkout' = ?1 ORDER BY control ->> '$.lastCheckpoint.capturedAt' "
+      "DESC",
+      worktreePath);
 }
 
 Result<std::vector<ThreadRecord>> threadsWithPaths(Reader& reader, const ProjectId& projectId) {

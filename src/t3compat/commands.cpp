@@ -19,7 +19,6 @@
 namespace t3::t3compat {
 namespace {
 
-using namespace core;
 using Sequenced = Async<Result<Sequence>>;
 
 /// A command id is the same command whichever session sends it, since a client may pair again.

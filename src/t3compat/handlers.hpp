@@ -6,6 +6,8 @@
 namespace t3::t3compat {
 
 using namespace ops;
+using namespace core;
+using store::Reader;
 
 [[gnu::cold]] Handlers commandMethods();
 [[gnu::cold]] Handlers configMethods();

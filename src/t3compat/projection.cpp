@@ -9,9 +9,6 @@
 namespace t3::t3compat {
 namespace {
 
-using namespace core;
-using store::Reader;
-
 constexpr std::int64_t windowItems = 200;
 constexpr std::size_t windowBytes = 512U << 10U;
 
@@ -219,14 +216,10 @@ Result<Json> historyPage(Reader& reader, const ThreadId& id, std::int64_t before
   T3_TRY(reader.thread(id));
   T3_LET(sequence, reader.lastSequence());
   T3_LET(page, itemsBefore(reader, id, before));
-  Json result = {{"snapshotSequence", sequence},
-                 {"items", Json::array()},
-                 {"nextCursor", cursorOf(page)},
-                 {"hasMoreHistory", page.cut}};
-  for (const TurnItem& item : page.items) {
-    result["items"].push_back(timelineRow(id, item));
-  }
-  return result;
+  return Json{{"snapshotSequence", sequence},
+              {"items", mapped(page.items, [&](const TurnItem& item) { return timelineRow(id, item); })},
+              {"nextCursor", cursorOf(page)},
+              {"hasMoreHistory", page.cut}};
 }
 
 std::shared_ptr<Stream> wholeThread(engine::Engine& engine, ThreadId id) {

@@ -9,8 +9,6 @@
 namespace t3::t3compat {
 namespace {
 
-using namespace core;
-
 std::string nodeId(const RunId& run) {
   return "node:" + run.value;
 }

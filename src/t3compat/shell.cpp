@@ -9,9 +9,6 @@
 namespace t3::t3compat {
 namespace {
 
-using namespace core;
-using store::Reader;
-
 constexpr std::int64_t threadsPerPiece = 250;
 constexpr std::int64_t maxReplayThreads = 1000;
 

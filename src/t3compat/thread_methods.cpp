@@ -3,17 +3,13 @@
 #include "subscription.hpp"
 #include "thread_stream.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/contract/server.hpp"
 #include "t3/store/catch_up.hpp"
 #include "t3/workflows/diffs.hpp"
 
-#include <charconv>
-
 namespace t3::t3compat {
 namespace {
-
-using namespace core;
-using store::Reader;
 
 T3_RECORD(ExactThread, (ThreadId, threadId, anId));
 
@@ -100,11 +96,8 @@ Reply<GetProjection> projection(Call& call, const GetProjection::Args& args) {
 
 Reply<ThreadHistory> history(Call& call, const ThreadHistory::Args& args) {
   T3_CO_LET(id, call.threadId());
-  const std::string& cursor = args.cursor;
-  std::int64_t before = -1;
-  if (std::from_chars(cursor.data(), cursor.data() + cursor.size(), before).ptr !=
-          cursor.data() + cursor.size() ||
-      before < 0) {
+  const std::int64_t before = asNumber<std::int64_t>(args.cursor).value_or(-1);
+  if (before < 0) {
     co_return invalid("That is no history cursor. Use a snapshot's historyCursor, or a page's nextCursor.");
   }
   co_return co_await call.engine.read([&](Reader& reader) { return historyPage(reader, id, before); });

@@ -2,16 +2,12 @@
 
 #include "projection.hpp"
 #include "records.hpp"
-#include "subscription.hpp"
 
 #include "t3/base/text.hpp"
 #include "t3/store/catch_up.hpp"
 
 namespace t3::t3compat {
 namespace {
-
-using namespace core;
-using Clock = std::chrono::steady_clock;
 
 constexpr std::int64_t maxReplayEvents = 1000;
 constexpr std::size_t maxReplayBytes = 1U << 20U;

@@ -7,11 +7,7 @@
 namespace t3::workers {
 namespace {
 
-using namespace core;
-using namespace std::chrono_literals;
-
 Result<> removeOldLogs(const Path& folder, Duration age) {
-  namespace fs = std::filesystem;
   std::error_code ignored;
   for (const auto& entry : fs::directory_iterator(folder, ignored)) {
     // The daemon has this one open.

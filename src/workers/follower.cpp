@@ -5,9 +5,6 @@
 namespace t3::workers {
 namespace {
 
-using namespace core;
-using namespace std::chrono_literals;
-
 /// Shorter than the time after which common proxies drop a silent request.
 constexpr Duration syncWait = 20s;
 

@@ -7,8 +7,6 @@
 namespace t3::workers {
 namespace {
 
-using namespace std::chrono_literals;
-
 /// Sends stored notifications. A job is a target, so that each gets one at a time.
 class Notifier final : public Worker {
 public:

@@ -9,8 +9,6 @@
 namespace t3::workers {
 namespace {
 
-using namespace core;
-
 /// Empty while the work goes on.
 Result<std::optional<Run>> lastRunOf(store::Reader& reader, const Firing& firing) {
   const auto record = reader.thread(firing.threadId.value());

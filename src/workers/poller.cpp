@@ -9,7 +9,6 @@ namespace t3::workers {
 namespace {
 
 using namespace core;
-using namespace std::chrono_literals;
 using engine::Pool;
 
 constexpr Duration watchedInterval = 2min;
@@ -145,10 +144,7 @@ Async<Result<PullRequestReading>> PullRequestPoller::read(PullRequestId id, Dept
 }
 
 Async<PullRequestPoller::Readings> PullRequestPoller::readAll(Wanted wanted) {
-  std::vector<Async<Result<PullRequestReading>>> reads;
-  for (const auto& [id, depth] : wanted) {
-    reads.push_back(read(id, depth));
-  }
+  auto reads = mapped(wanted, [this](const auto& each) { return read(each.first, each.second); });
   auto results = co_await gather(std::move(reads));
   Readings readings;
   for (const auto& [id, depth] : wanted) {

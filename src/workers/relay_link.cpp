@@ -10,8 +10,6 @@
 namespace t3::workers {
 namespace {
 
-using namespace std::chrono_literals;
-
 /// Shorter than the time after which common proxies drop a silent request.
 constexpr Duration relayWait = 25s;
 
@@ -52,7 +50,7 @@ Async<Result<>> RelayLink::run(std::string id) {
   plan(id);
   const auto connection = connection_;
   remote::DrainRequest& next = connection->next;
-  if (std::chrono::steady_clock::now() >= connection->skipUntil) {
+  if (Clock::now() >= connection->skipUntil) {
     next.skippedTasks.clear();
   }
   // The first exchange does not wait, so that `status` knows at once.
@@ -77,7 +75,7 @@ Async<Result<>> RelayLink::run(std::string id) {
       connection->fruitlessSkips = 0;
     } else {
       if (next.skippedTasks.empty()) {
-        connection->skipUntil = std::chrono::steady_clock::now() + skipTime(connection->fruitlessSkips++);
+        connection->skipUntil = Clock::now() + skipTime(connection->fruitlessSkips++);
       }
       next.skippedTasks.push_back(task);
     }

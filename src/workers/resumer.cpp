@@ -3,9 +3,6 @@
 namespace t3::workers {
 namespace {
 
-using namespace core;
-using namespace std::chrono_literals;
-
 /// Lets the threads that wait for a usage limit go on when it lifts, a moment apart. A job is a thread. The
 /// one with no name applies the settings to the threads that are limited already.
 class Resumer final : public Worker {

@@ -12,9 +12,6 @@
 namespace t3::workers {
 namespace {
 
-using namespace core;
-using namespace std::chrono_literals;
-
 RunId runIdOf(const Firing& firing) {
   return {derivedId("run " + firing.id)};
 }

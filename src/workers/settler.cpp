@@ -3,9 +3,6 @@
 namespace t3::workers {
 namespace {
 
-using namespace core;
-using namespace std::chrono_literals;
-
 /// Settles threads that have been idle for long enough. A job is a thread.
 class Settler final : public Worker {
 public:

@@ -16,7 +16,6 @@ namespace t3::workflows {
 namespace {
 
 using namespace core;
-using namespace std::chrono_literals;
 using store::ThreadRecord;
 
 Async<Result<WorkspaceStrategy>> worktreeAtHead(Context& context, ThreadRecord own) {

@@ -3,7 +3,6 @@
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
 #include "t3/engine/handoff.hpp"
-#include "t3/workflows/context.hpp"
 #include "t3/workflows/messages.hpp"
 #include "t3/workflows/rights.hpp"
 

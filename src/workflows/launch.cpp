@@ -4,7 +4,6 @@
 
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
-#include "t3/workflows/context.hpp"
 #include "t3/workflows/projects.hpp"
 #include "t3/workflows/rights.hpp"
 

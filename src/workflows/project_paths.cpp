@@ -23,7 +23,7 @@ std::optional<Path> deepestRoot(const std::vector<Path>& roots, const Path& path
 
 Result<Path> resolved(const std::string& given) {
   std::error_code problem;
-  Path path = std::filesystem::canonical(given, problem);
+  Path path = fs::canonical(given, problem);
   if (problem) {
     return invalid("Cannot use {}: {}. Name a folder that exists.", given, problem.message());
   }
@@ -33,7 +33,7 @@ Result<Path> resolved(const std::string& given) {
 /// The bare repository that the folder's .git file points at, as in a layout with worktrees beside `.bare`.
 std::optional<Path> bareRepositoryOf(const Path& folder) {
   std::error_code ignored;
-  const auto found = std::filesystem::is_regular_file(folder / ".git", ignored)
+  const auto found = fs::is_regular_file(folder / ".git", ignored)
                          ? git::locate(folder).value_or(std::nullopt)
                          : std::nullopt;
   return found && found->top == found->commonDir ? std::optional(found->top) : std::nullopt;

@@ -5,7 +5,6 @@
 #include "t3/engine/moves.hpp"
 #include "t3/engine/records.hpp"
 #include "t3/git/branches.hpp"
-#include "t3/workflows/context.hpp"
 
 #include <algorithm>
 #include <tuple>
@@ -23,9 +22,9 @@ Result<std::string> settleRoot(const std::string& given, bool create) {
   }
   std::error_code problem;
   if (create) {
-    std::filesystem::create_directories(path, problem);
+    fs::create_directories(path, problem);
   }
-  const Path root = problem ? Path() : std::filesystem::canonical(path, problem);
+  const Path root = problem ? Path() : fs::canonical(path, problem);
   if (problem || !isFolder(root)) {
     return invalid("Cannot use {}: {}. Name a folder that exists.", given,
                    problem ? problem.message() : "it is not a folder");
@@ -97,7 +96,7 @@ Result<NewRepository> makeRepository(const Path& parent, const std::string& titl
   T3_TRY(makePrivateFolder(parent));
   Path root = parent / name;
   std::error_code problem;
-  for (int number = 2; !std::filesystem::create_directory(root, problem); ++number) {
+  for (int number = 2; !fs::create_directory(root, problem); ++number) {
     if (!pathExists(root)) {
       return invalid("Cannot make {}: {}. Give a workspaceRoot instead.", root.string(), problem.message());
     }
@@ -105,10 +104,10 @@ Result<NewRepository> makeRepository(const Path& parent, const std::string& titl
   }
   auto made = git::initRepository(root);
   if (!made) {
-    std::filesystem::remove_all(root, problem);
+    fs::remove_all(root, problem);
     return std::unexpected(std::move(made.error()));
   }
-  return NewRepository{std::filesystem::canonical(root, problem), std::move(*made)};
+  return NewRepository{fs::canonical(root, problem), std::move(*made)};
 }
 
 } // namespace
@@ -157,8 +156,7 @@ Reply<ProjectCreate> createWithRepository(Context& context, ProjectChange change
   // It was refused, or a repeat of this call was first.
   if (projectAt(context.engine, made.root.string()) == nullptr) {
     std::ignore = co_await loop.offload(engine::Pool::Chores, {}, [&]() -> Result<> {
-      std::error_code ignored;
-      std::filesystem::remove_all(made.root, ignored);
+      removeAll(made.root);
       return {};
     });
   }
@@ -194,7 +192,7 @@ Async<Result<std::optional<Project>>> followProjectTo(Engine& engine, std::strin
 Async<Result<std::string>> followLinkedRoot(Engine& engine, Project project) {
   // On the loop, since a pause here would let a client's later command overtake this one.
   std::error_code problem;
-  const std::string real = std::filesystem::canonical(project.workspaceRoot, problem);
+  const std::string real = fs::canonical(project.workspaceRoot, problem);
   if (problem || projectAt(engine, real) != nullptr) {
     co_return project.workspaceRoot;
   }

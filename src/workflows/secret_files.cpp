@@ -8,20 +8,8 @@
 namespace t3::workflows {
 namespace {
 
-namespace fs = std::filesystem;
-
 constexpr Duration givenLife = std::chrono::hours(24);
 constexpr std::string_view referencePrefix = "secret:";
-
-std::vector<Path> filesIn(const Path& folder) {
-  std::error_code none;
-  return {fs::directory_iterator(folder, none), fs::directory_iterator()};
-}
-
-void removeAll(const Path& path) {
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
-}
 
 } // namespace
 
@@ -33,7 +21,7 @@ std::string fileNameOf(std::string_view field) {
 }
 
 void SecretFiles::removeUnusedSigning() {
-  for (const Path& file : filesIn(engine_.layout().signingSecrets())) {
+  for (const Path& file : listFolder(engine_.layout().signingSecrets())) {
     const auto task = store::schedule(engine_.lookup(), {file.stem()});
     if (task && (!*task || (*task)->secretFile != file.filename())) {
       removeAll(file);
@@ -97,7 +85,7 @@ std::optional<Path> SecretFiles::folderOfReference(std::string_view reference) c
 
 Result<std::string> SecretFiles::read(std::string_view reference) const {
   const auto folder = folderOfReference(reference);
-  const std::vector<Path> files = folder ? filesIn(*folder) : std::vector<Path>{};
+  const std::vector<Path> files = folder ? listFolder(*folder) : std::vector<Path>{};
   if (files.size() != 1) {
     return invalid(
         "That secretRef is unknown, used or more than a day old. Call request_secret for a new one.");

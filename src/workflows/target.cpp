@@ -1,9 +1,6 @@
 #include "target.hpp"
 
-#include "t3/base/text.hpp"
 #include "t3/config/provider_names.hpp"
-
-#include <algorithm>
 
 namespace t3::workflows {
 namespace {

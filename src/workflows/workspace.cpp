@@ -40,7 +40,7 @@ struct Site {
 
 Result<Site> inspect(const core::Project& project) {
   std::error_code problem;
-  Path root = std::filesystem::canonical(project.workspaceRoot, problem);
+  Path root = fs::canonical(project.workspaceRoot, problem);
   if (problem || !isFolder(root)) {
     return engine::projectIsGone(project);
   }
@@ -60,7 +60,7 @@ Result<Site> inspect(const core::Project& project) {
 Result<git::Checkout> findListed(const Path& repository, const std::string& worktreePath) {
   T3_LET(checkouts, git::listCheckouts(repository));
   for (git::Checkout& checkout : checkouts) {
-    if (std::error_code ignored; std::filesystem::equivalent(checkout.top, worktreePath, ignored)) {
+    if (std::error_code ignored; fs::equivalent(checkout.top, worktreePath, ignored)) {
       return std::move(checkout);
     }
   }
@@ -118,10 +118,7 @@ Async<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project pro
   const std::string name = uniqueName(strategy->branch.value_or(title));
   // Git names checkouts by their real paths, and they are compared with this one.
   T3_CO_LET(folder, co_await engine.loop().offload(Pool::Chores, {}, [&]() -> Result<Path> {
-    const Path given = settings->worktreesDirectory.value_or(engine.layout().worktrees());
-    std::error_code problem;
-    Path real = std::filesystem::weakly_canonical(given, problem);
-    return problem ? given : real;
+    return realPath(settings->worktreesDirectory.value_or(engine.layout().worktrees()));
   }));
   core::WorktreePlan& plan = workspace.plan.emplace(core::WorktreePlan{
       .repository = site.checkout->commonDir.string(),

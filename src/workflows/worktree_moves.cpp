@@ -10,7 +10,6 @@ namespace t3::workflows {
 namespace {
 
 using namespace core;
-using namespace std::chrono_literals;
 using store::ThreadRecord;
 
 /// How long a turn that asked for the move has to read the answer and end.

@@ -6,10 +6,12 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace t3 {
 
-using Path = std::filesystem::path;
+namespace fs = std::filesystem;
+using Path = fs::path;
 
 /// Owns a file descriptor.
 class Descriptor {
@@ -49,6 +51,13 @@ Result<> makePrivateFolder(const Path& folder);
 /// False also when it cannot be told.
 bool pathExists(const Path& path);
 bool isFolder(const Path& path);
+
+/// Empty if it cannot be read.
+std::vector<Path> listFolder(const Path& folder);
+/// Removes a file or a folder with all that it holds, as far as it can.
+void removeAll(const Path& path);
+/// Absolute, with symlinks resolved as far as the path exists, and no slash at the end.
+Path realPath(const Path& path);
 
 /// Whether `path` is `folder` or lies below it, going by their texts alone.
 bool liesIn(const Path& path, const Path& folder);

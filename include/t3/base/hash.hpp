@@ -9,6 +9,8 @@ namespace t3 {
 std::string toHex(std::string_view bytes);
 std::string toBase64(std::string_view bytes);
 
+/// For URLs, and without padding.
+std::string toBase64Url(std::string_view bytes);
 std::optional<std::string> fromBase64(std::string_view text);
 
 /// The 32 bytes of the digest.

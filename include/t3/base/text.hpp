@@ -1,6 +1,8 @@
 #pragma once
 
+#include <charconv>
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +31,12 @@ std::string_view trim(std::string_view text);
 /// Empty parts are kept, so there is at least one.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+/// Without their ends. The last one need not have one.
+std::vector<std::string_view> linesIn(std::string_view text, char end = '\n');
+
+/// `from` is not empty.
+std::string replaced(std::string_view text, std::string_view from, std::string_view to);
+
 /// The first line that is not blank, trimmed.
 std::string_view firstLine(std::string_view text);
 
@@ -41,6 +49,9 @@ std::string withoutMentions(std::string_view text);
 /// Paths or other names for a one-line message: the first twenty, and how many more there are.
 std::string listOfNames(const std::vector<std::string>& names);
 
+/// Like "1 file" or "2 files".
+std::string counted(std::size_t count, std::string_view noun);
+
 std::string lowerAscii(std::string_view text);
 
 /// One word for a POSIX shell, which expands nothing in it.
@@ -48,5 +59,24 @@ std::string quoteForShell(std::string_view word);
 
 /// Lower case in every script, for comparing without case.
 std::string foldCase(std::string_view text);
+
+/// The number that a text starts with, if that fits the type.
+template <class Number>
+std::optional<Number> leadingNumber(std::string_view text) {
+  Number number{};
+  return std::from_chars(text.begin(), text.end(), number).ec == std::errc{} ? std::optional(number)
+                                                                             : std::nullopt;
+}
+
+/// The same for a text that has nothing else.
+template <class Number>
+std::optional<Number> asNumber(std::string_view text) {
+  Number number{};
+  const auto [end, problem] = std::from_chars(text.begin(), text.end(), number);
+  return problem == std::errc{} && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+/// Of this process's environment. Empty if it is not set.
+std::string ownVariable(const char* name);
 
 } // namespace t3

@@ -2,6 +2,7 @@
 
 // What many operations take or give.
 
+#include "t3/base/ranges.hpp"
 #include "t3/contract/operation.hpp"
 #include "t3/core/decide.hpp"
 
@@ -118,21 +119,6 @@ optional<core::Budget> toCore(const Caps& caps, Time now);
 template <class T>
 auto toCore(const optional<T>& given) {
   return given.transform([](const T& value) { return toCore(value); });
-}
-
-template <class Range, class View>
-auto mapped(const Range& records, const View& view) {
-  vector<decltype(view(*records.begin()))> views;
-  views.reserve(records.size());
-  for (const auto& record : records) {
-    views.push_back(view(record));
-  }
-  return views;
-}
-
-template <class T>
-optional<T> onlyIf(bool condition, T value) {
-  return condition ? optional(std::move(value)) : std::nullopt;
 }
 
 } // namespace t3::contract

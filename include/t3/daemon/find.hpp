@@ -8,8 +8,6 @@
 
 namespace t3::daemon {
 
-using Clock = std::chrono::steady_clock;
-
 inline constexpr Duration daemonStartLimit = std::chrono::seconds(45);
 /// For what a daemon does at once.
 inline constexpr Duration promptAnswerLimit = std::chrono::seconds(8);

@@ -3,6 +3,7 @@
 // A driver translates between one agent protocol and the core's agent events. It does no I/O and
 // has no clock or randomness, so the same lines always give the same events.
 
+#include "t3/base/ranges.hpp"
 #include "t3/config/settings.hpp"
 #include "t3/drivers/provider_query.hpp"
 

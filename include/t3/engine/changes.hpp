@@ -72,7 +72,7 @@ Result<git::Merge> baseAfterOthers(const core::Checkpoint& last, const std::stri
 /// The checkpoint's checkout, or its repository if that is gone.
 Path folderOf(const core::Checkpoint& checkpoint);
 
-std::vector<core::FileStat> statsOf(std::vector<git::ChangedFile> files);
+std::vector<core::FileStat> statsOf(const std::vector<git::ChangedFile>& files);
 Result<std::vector<core::FileStat>> changesBetween(const Path& folder, const git::Range& range);
 core::DiffStat totalOf(const std::vector<core::FileStat>& files);
 

@@ -80,7 +80,7 @@ private:
   [[nodiscard]] Audience audience() const override { return {.stored = text_ == Text::Counts}; }
 
   Text text_;
-  std::chrono::steady_clock::time_point deadline_;
+  Clock::time_point deadline_;
   bool committed_ = false;
   Callback<bool> waiting_;
   Timer timer_;

@@ -14,6 +14,8 @@ namespace t3::process {
 using Environment = std::map<std::string, std::string>;
 
 Environment currentEnvironment();
+/// From entries like "NAME=value".
+Environment environmentOf(const std::vector<std::string_view>& entries);
 
 /// What a keeper does about its agent's memory.
 struct MemoryRules {

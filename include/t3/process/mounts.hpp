@@ -8,9 +8,6 @@
 
 namespace t3::process {
 
-/// With symlinks resolved as far as the path exists, and no slash at the end.
-Path resolved(const Path& path);
-
 /// One step in making what a sandbox sees. A missing `place` is made.
 struct MountStep {
   enum class Action { BindReadOnly, Bind, BindDevice, Link, Tmpfs, RemountReadOnly };

@@ -20,7 +20,7 @@ private:
   struct Connection {
     config::RelaySettings relay;
     remote::DrainRequest next{};
-    std::chrono::steady_clock::time_point skipUntil{};
+    Clock::time_point skipUntil{};
     unsigned fruitlessSkips = 0;
     bool isUp = false;
     std::int64_t held = 0;

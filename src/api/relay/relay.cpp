@@ -17,11 +17,7 @@ constexpr std::int64_t maxWaitMs = 60'000;
 constexpr std::size_t maxListed = 1000;
 
 std::vector<std::vector<std::string>> listsOf(const Pairs& pairs) {
-  std::vector<std::vector<std::string>> lists;
-  for (const auto& [name, value] : pairs) {
-    lists.push_back({name, value});
-  }
-  return lists;
+  return mapped(pairs, [](const auto& pair) { return std::vector{pair.first, pair.second}; });
 }
 
 net::Response jsonResponse(int status, const Json& body) {

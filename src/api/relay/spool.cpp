@@ -34,7 +34,7 @@ std::string Spool::Entry::fileName() const {
 Result<> Spool::load() {
   T3_TRY(makePrivateFolder(folder_));
   std::error_code problem;
-  for (const auto& file : std::filesystem::directory_iterator(folder_, problem)) {
+  for (const auto& file : fs::directory_iterator(folder_, problem)) {
     const std::string name = file.path().filename();
     std::vector<std::string_view> parts = split(name, '_');
     parts.resize(4, "0");
@@ -47,7 +47,7 @@ Result<> Spool::load() {
       lastNumber_ = std::max(lastNumber_, entry.number);
     } else if (name.contains("_held")) {
       // Half written, and so never acknowledged.
-      std::filesystem::remove(file.path(), problem);
+      fs::remove(file.path(), problem);
     }
   }
   std::ranges::sort(entries_, {}, &Entry::number);
@@ -94,13 +94,7 @@ void Spool::removeIf(const std::function<bool(const Entry&)>& isDone) {
     --count_;
     bytes_ -= entry.bytes;
     // If a crash brings the file back, the daemon knows its id.
-    loop_.offload(
-        Pool::Relay, lane,
-        [file = folder_ / entry.fileName()] {
-          std::error_code gone;
-          std::filesystem::remove(file, gone);
-        },
-        [] {});
+    loop_.offload(Pool::Relay, lane, [file = folder_ / entry.fileName()] { removeAll(file); }, [] {});
     return true;
   });
 }

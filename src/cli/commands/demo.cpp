@@ -12,7 +12,6 @@
 namespace t3::cli {
 namespace {
 
-using namespace std::chrono_literals;
 using admin::DemoSite;
 
 constexpr int pieces = 20;
@@ -213,9 +212,7 @@ Exit runDemo(const Context& context) {
   if (interrupted != 0) {
     return fail(ErrorCode::Unavailable, "The demo was interrupted. It left nothing behind.");
   }
-  if (!checks) {
-    return std::unexpected(checks.error());
-  }
+  T3_TRY(checks);
   if (context.json) {
     printJson({{"ok", true}, {"checks", *checks}});
   } else {

@@ -7,8 +7,6 @@
 namespace t3::cli {
 namespace {
 
-using namespace std::chrono_literals;
-
 Result<core::Filter> parseFilter(const string& typed) {
   using enum core::FilterOp;
   const std::string_view text = trim(typed);

@@ -104,10 +104,8 @@ T3_RECORD(ManualFlags, (bool, man, flag("--man", "As a man page")));
 
 Exit printManual(const Context& /*context*/, const ManualFlags& flags) {
   const Format format = flags.man ? manPage() : markdown();
-  std::string sections;
-  for (const Command& command : allCommands()) {
-    sections += sectionOf(command, format);
-  }
+  const auto sections =
+      joined(allCommands(), "", [&](const Command& each) { return sectionOf(each, format); });
   printText(fmt::format(fmt::runtime(format.page), T3_VERSION,
                         listOf(parametersOf(GlobalFlags::describe()), format), sections));
   return {};

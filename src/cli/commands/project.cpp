@@ -32,8 +32,7 @@ Result<string> findByIdOrRoot(const Context& context, const string& argument) {
     return invalid("The project is blank. Give its id or its folder.");
   }
   const Path path = config::expandPath(argument);
-  std::error_code unresolved;
-  const Path real = std::filesystem::weakly_canonical(path, unresolved);
+  const Path real = realPath(path);
   T3_LET(all, context.listAll<ProjectList>("projects"));
   for (const core::Project& project : all.projects) {
     if (const Path root = Path(project.workspaceRoot) / ""; root == path / "" || root == real / "") {

@@ -23,7 +23,7 @@ Result<string> findOrRegister(const Context& context, const string& argument) {
   }
   // With --no-start the task would be refused, so no project is made for it.
   T3_TRY(context.reach(Needs::LastingDaemon));
-  const Path root = checkoutOf(std::filesystem::canonical(*folder));
+  const Path root = checkoutOf(fs::canonical(*folder));
   T3_LET(made, context.callOnce<ProjectCreate>(
                    {{(root.has_filename() ? root.filename() : root).string(), root.string()}}));
   printRegistered(made.project);

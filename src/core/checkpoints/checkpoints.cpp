@@ -7,11 +7,9 @@ namespace {
 constexpr std::size_t maxOrders = 4;
 
 std::string describeChanges(const std::vector<FileStat>& files) {
-  std::string text;
-  for (const FileStat& file : files) {
-    text += fmt::format("{}{} +{} -{}", text.empty() ? "" : "\n", file.path, file.additions, file.deletions);
-  }
-  return text;
+  return joined(files, "\n", [](const FileStat& file) {
+    return fmt::format("{} +{} -{}", file.path, file.additions, file.deletions);
+  });
 }
 
 DropRefs owedDrop(const Control& control) {

@@ -213,9 +213,7 @@ std::vector<std::string> scriptsRunBy(std::string_view command) {
   std::string text(command);
   for (const std::string_view here :
        {"$(pwd)", "`pwd`", "$(git rev-parse --show-toplevel)", "`git rev-parse --show-toplevel`"}) {
-    for (std::size_t at = 0; (at = text.find(here, at)) != std::string::npos;) {
-      text.replace(at, here.size(), "$PWD");
-    }
+    text = replaced(text, here, "$PWD");
   }
   ScriptFinder finder;
   finder.read(text, {}, 0);
@@ -226,10 +224,7 @@ bool matchesProtectGlob(std::string_view glob, const std::string& path) {
   glob.remove_prefix(glob.starts_with("./") ? 2 : glob.starts_with('/') ? 1 : 0);
   glob.remove_suffix(glob.ends_with('/') ? 1 : 0);
   // `**/` stands for no folder too.
-  std::string flat(glob);
-  for (std::size_t at = 0; (at = flat.find("**/")) != std::string::npos;) {
-    flat.erase(at, 3);
-  }
+  const std::string flat = replaced(glob, "**/", "");
   return std::ranges::any_of(std::array{std::string(glob), flat}, [&](const std::string& pattern) {
     return fnmatch(pattern.c_str(), path.c_str(), 0) == 0 ||
            fnmatch((pattern + "/*").c_str(), path.c_str(), 0) == 0;

@@ -124,11 +124,8 @@ Result<> Requests::apply(AskSecret command) {
   // The agent does not wait for a link, so that request outlasts its turn and its process.
   const bool isLink = command.prompt.link.has_value();
   std::string text = fmt::format("A secret is needed: {}. {}", command.prompt.label, command.prompt.reason);
-  std::vector<Question> questions;
-  questions.reserve(command.prompt.fields.size());
-  for (const std::string& field : command.prompt.fields) {
-    questions.push_back({field, "Secret", field});
-  }
+  auto questions = mapped(command.prompt.fields,
+                          [](const std::string& field) { return Question{field, "Secret", field}; });
   UserInputRequest detail{command.requestId, std::move(questions), std::move(command.prompt)};
   TurnItem& item = step_.timeline.open(std::move(detail), ItemStatus::Waiting, std::move(text));
   item.background = isLink ? std::optional(true) : std::nullopt;

@@ -1,5 +1,4 @@
-#include "acp_driver.hpp"
-
+#include "../makers.hpp"
 #include "../saved_state.hpp"
 #include "../translate.hpp"
 #include "conversation.hpp"
@@ -110,10 +109,9 @@ public:
   }
 
   [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {
-    const auto mode = preset_.modes.find(request.setup.runtimeMode);
     acp::State state{.setup = request.setup,
                      .dialect = preset_.dialect,
-                     .presetMode = mode == preset_.modes.end() ? "" : mode->second,
+                     .presetMode = valueIn(preset_.modes, request.setup.runtimeMode).value_or(""),
                      .sessionId = request.resumeId.value_or(""),
                      .fork = request.fork,
                      .forkIsPartial = request.fork && request.forkAfter.has_value()};
@@ -135,11 +133,7 @@ private:
     if (preset_.modes.empty() || preset_.modes.contains(setup.runtimeMode)) {
       return {};
     }
-    std::vector<std::string_view> names;
-    names.reserve(preset_.modes.size());
-    for (const auto& mode : preset_.modes) {
-      names.push_back(nameOf(mode.first));
-    }
+    const auto names = mapped(preset_.modes, [](const auto& mode) { return nameOf(mode.first); });
     return invalid("{} cannot work in the mode {}. Choose one of: {}.", traits().displayName,
                    nameOf(setup.runtimeMode), fmt::join(names, ", "));
   }
@@ -170,9 +164,7 @@ private:
 
 std::vector<const Driver*> acpDrivers() {
   static const std::deque<AcpDriver> drivers(acp::presets().begin(), acp::presets().end());
-  std::vector<const Driver*> all;
-  std::ranges::transform(drivers, std::back_inserter(all), [](const Driver& driver) { return &driver; });
-  return all;
+  return mapped(drivers, [](const Driver& driver) { return &driver; });
 }
 
 } // namespace t3::drivers

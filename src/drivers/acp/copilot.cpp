@@ -9,8 +9,6 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include <charconv>
-
 namespace t3::drivers::acp {
 namespace {
 
@@ -106,8 +104,7 @@ void releaseCopilotError(State& state, Output& out) {
 
 core::Failure copilotFailure(std::string_view error) {
   const std::string_view cause = error.substr(errorMark.size());
-  int status = 0;
-  std::ignore = std::from_chars(cause.data(), cause.data() + cause.size(), status);
+  const int status = leadingNumber<int>(cause).value_or(0);
   return failureOf({{"code", status}, {"message", cause}, {"data", {{"errorName", "APIError"}}}},
                    nameOf(Step::Prompt), core::FailureCode::ProviderError);
 }

@@ -13,8 +13,6 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include <charconv>
-
 namespace t3::drivers::acp {
 namespace {
 
@@ -46,10 +44,9 @@ std::optional<NativeConversation> conversationIn(ProviderIo& io, const FileEntry
 }
 
 Path chatsFolder(const Program& program, const ProviderIo& io) {
-  const auto moved = program.environment.find(geminiHomeVariable);
-  const Path home = moved != program.environment.end()
-                        ? moved->second
-                        : io.variable(geminiHomeVariable).value_or(io.variable("HOME").value_or("/"));
+  const Path home =
+      valueIn(program.environment, geminiHomeVariable)
+          .value_or(io.variable(geminiHomeVariable).value_or(io.variable("HOME").value_or("/")));
   return home / ".gemini/tmp";
 }
 
@@ -149,13 +146,10 @@ bool isGeminiContext(std::string_view text) {
 
 std::optional<GeminiRetry> geminiRetryOf(std::string_view thought) {
   constexpr std::string_view mark = "[Retry ";
-  int attempt = 0;
-  if (!thought.starts_with(mark) ||
-      std::from_chars(thought.data() + mark.size(), thought.data() + thought.size(), attempt).ec !=
-          std::errc{}) {
-    return std::nullopt;
-  }
-  return GeminiRetry{attempt >= refusalsOfAUsageLimit && soundsLikeUsageLimit(thought)};
+  const auto attempt =
+      thought.starts_with(mark) ? leadingNumber<int>(thought.substr(mark.size())) : std::nullopt;
+  return onlyIf(attempt.has_value(),
+                GeminiRetry{attempt >= refusalsOfAUsageLimit && soundsLikeUsageLimit(thought)});
 }
 
 std::vector<NativeConversation> findGeminiConversations(const Program& program, ProviderIo& io,

@@ -2,8 +2,6 @@
 
 #include "../translate.hpp"
 
-#include "t3/base/text.hpp"
-
 #include <nlohmann/json.hpp>
 
 namespace t3::drivers::acp {

@@ -28,10 +28,8 @@ std::vector<ModelInfo> modelsOf(Client& client, const Preset& preset, const Json
   const Choice choice = modelChoice(session);
   const std::vector<OptionInfo> ofCurrent = optionsOf(session);
   // For a model that is not tried, the agent is left to judge the values.
-  std::vector<OptionInfo> guessed;
-  std::ranges::transform(ofCurrent, std::back_inserter(guessed), [](const OptionInfo& option) {
-    return OptionInfo{option.id, option.label, option.isFlag};
-  });
+  const auto guessed = mapped(
+      ofCurrent, [](const OptionInfo& option) { return OptionInfo{option.id, option.label, option.isFlag}; });
   std::vector<ModelInfo> models;
   for (const auto& [slug, name] : choice.entries) {
     ModelInfo& model = models.emplace_back(ModelInfo{slug, name, slug == choice.current});

@@ -140,9 +140,7 @@ bool Choice::offers(std::string_view value) const {
 }
 
 std::vector<std::string> Choice::values() const {
-  std::vector<std::string> all;
-  std::ranges::transform(entries, std::back_inserter(all), [](const auto& entry) { return entry.first; });
-  return all;
+  return mapped(entries, [](const auto& entry) { return entry.first; });
 }
 
 std::string_view modeName(std::string_view id) {

@@ -19,19 +19,10 @@ constexpr std::size_t maxRememberedBytes = 8U << 10U;
 // A request for permission need not repeat what its call said.
 constexpr std::size_t maxPendingBytes = 256U << 10U;
 
-std::vector<std::string_view> linesOf(std::string_view text) {
-  std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    lines.push_back(text.substr(0, text.find('\n')));
-    text.remove_prefix(std::min(lines.back().size() + 1, text.size()));
-  }
-  return lines;
-}
-
 /// One hunk, from the first line that differs to the last.
 void addDiff(Tool& tool, const Json& change) {
-  const auto before = linesOf(textAt(change, "oldText"));
-  const auto after = linesOf(textAt(change, "newText"));
+  const auto before = linesIn(textAt(change, "oldText"));
+  const auto after = linesIn(textAt(change, "newText"));
   const auto [firstOld, firstNew] = std::ranges::mismatch(before, after);
   const auto [lastOld, lastNew] = std::mismatch(before.rbegin(), std::reverse_iterator(firstOld),
                                                 after.rbegin(), std::reverse_iterator(firstNew));
@@ -217,8 +208,7 @@ bool changesFiles(const Tool& tool) {
 
 Tool updateTool(State& state, const Json& call, Output& out) {
   const std::string& id = textAt(call, "toolCallId");
-  const auto known = state.tools.find(id);
-  Tool tool = known == state.tools.end() ? Tool{} : known->second;
+  Tool tool = valueIn(state.tools, id).value_or(Tool{});
   readFields(tool, call);
   readDialect(tool, state.dialect, call);
   if (state.dialect == Dialect::OpenCode && tool.name == "todowrite") {
@@ -267,15 +257,6 @@ std::optional<core::RequestOpened> approvalOf(const Tool& tool) {
     request.paths = tool.paths;
   }
   return isCut ? std::nullopt : std::optional(std::move(request));
-}
-
-std::vector<core::TodoStep> stepsOf(const Json& entries) {
-  std::vector<core::TodoStep> steps;
-  for (const Json& entry : entries) {
-    steps.push_back(
-        {std::to_string(steps.size() + 1), textAt(entry, "content"), stepStatusOf(textAt(entry, "status"))});
-  }
-  return steps;
 }
 
 } // namespace t3::drivers::acp

@@ -15,7 +15,4 @@ bool changesFiles(const Tool& tool);
 /// Without its key. Nothing if the whole command or change is not known, so that nobody can approve it.
 std::optional<core::RequestOpened> approvalOf(const Tool& tool);
 
-/// From `{content, status}` objects.
-std::vector<core::TodoStep> stepsOf(const Json& entries);
-
 } // namespace t3::drivers::acp

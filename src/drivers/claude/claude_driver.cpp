@@ -1,6 +1,5 @@
-#include "claude_driver.hpp"
-
 #include "../launch.hpp"
+#include "../makers.hpp"
 #include "../translate.hpp"
 #include "conversation.hpp"
 #include "folder_settings.hpp"

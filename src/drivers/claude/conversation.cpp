@@ -1,7 +1,7 @@
 #include "conversation.hpp"
 
+#include "../makers.hpp"
 #include "../translate.hpp"
-#include "claude_driver.hpp"
 
 #include "t3/core/run.hpp"
 
@@ -25,12 +25,10 @@ Json contentOf(const Prompt& prompt) {
   if (prompt.images.empty()) {
     return prompt.text;
   }
-  Json blocks = Json::array();
-  for (const PromptImage& image : prompt.images) {
-    blocks.push_back(
-        {{"type", "image"},
-         {"source", {{"type", "base64"}, {"media_type", image.mimeType}, {"data", image.base64}}}});
-  }
+  Json blocks = mapped(prompt.images, [](const PromptImage& image) {
+    return Json{{"type", "image"},
+                {"source", {{"type", "base64"}, {"media_type", image.mimeType}, {"data", image.base64}}}};
+  });
   // The API refuses an empty text.
   if (!prompt.text.empty()) {
     blocks.push_back({{"type", "text"}, {"text", prompt.text}});

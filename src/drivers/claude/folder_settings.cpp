@@ -1,9 +1,7 @@
 #include "folder_settings.hpp"
 
 #include "../launch.hpp"
-#include "../translate.hpp"
 
-#include "t3/base/text.hpp"
 #include "t3/drivers/sandbox_needs.hpp"
 
 #include <nlohmann/json.hpp>
@@ -119,9 +117,7 @@ void applyFolderSettings(const config::ProviderInstance& instance, const Host& h
   for (const std::string& rule : rulesIn(host, unread, "deny")) {
     program.argv.push_back("--disallowedTools=" + rule);
   }
-  Json ask = Json::array();
-  std::ranges::transform(rulesIn(host, unread, "ask"), std::back_inserter(ask), anchoredInFolder);
-  if (!ask.empty()) {
+  if (const Json ask = mapped(rulesIn(host, unread, "ask"), anchoredInFolder); !ask.empty()) {
     // Only the last of these counts, which must be the one in `launchArgs`.
     program.argv.insert(program.argv.begin() + 1,
                         "--settings=" + dumpJson({{"permissions", {{"ask", ask}}}}));

@@ -4,8 +4,6 @@
 
 #include "t3/base/text.hpp"
 
-#include <charconv>
-
 namespace t3::drivers::claude {
 namespace {
 
@@ -54,12 +52,12 @@ ItemUpdated startedItem(const ToolCall& call, const Json& input) {
 /// The CLI gives a failed command's exit code only as the first line of its output.
 std::optional<std::int64_t> takeExitCode(std::string& output) {
   constexpr std::string_view prefix = "Exit code ";
-  std::int64_t code = 0;
-  if (!output.starts_with(prefix) ||
-      std::from_chars(output.data() + prefix.size(), output.data() + output.size(), code).ec != std::errc{}) {
-    return std::nullopt;
+  const auto code = output.starts_with(prefix)
+                        ? leadingNumber<std::int64_t>(std::string_view(output).substr(prefix.size()))
+                        : std::nullopt;
+  if (code) {
+    output.erase(0, std::min(output.find('\n'), output.size() - 1) + 1);
   }
-  output.erase(0, std::min(output.find('\n'), output.size() - 1) + 1);
   return code;
 }
 
@@ -224,12 +222,7 @@ void Tools::onTaskEnded(const Json& frame, Output& out) {
 
 void Tools::updateTodos(const ToolCall& call, const Json& details, Output& out) {
   if (call.name == "TodoWrite") {
-    std::vector<TodoStep> steps;
-    for (const Json& todo : arrayAt(details, "newTodos")) {
-      steps.push_back(
-          {std::to_string(steps.size() + 1), textAt(todo, "content"), stepStatusOf(textAt(todo, "status"))});
-    }
-    out.events.emplace_back(todoUpdate(std::move(steps)));
+    out.events.emplace_back(todoUpdate(stepsOf(arrayAt(details, "newTodos"))));
     return;
   }
   if (call.name == "TaskCreate") {

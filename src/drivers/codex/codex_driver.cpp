@@ -1,6 +1,5 @@
-#include "codex_driver.hpp"
-
 #include "../launch.hpp"
+#include "../makers.hpp"
 #include "conversation.hpp"
 #include "queries.hpp"
 

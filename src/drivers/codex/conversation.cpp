@@ -1,7 +1,7 @@
 #include "conversation.hpp"
 
+#include "../makers.hpp"
 #include "../translate.hpp"
-#include "codex_driver.hpp"
 #include "failures.hpp"
 #include "params.hpp"
 #include "profiles.hpp"

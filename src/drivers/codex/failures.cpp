@@ -37,6 +37,7 @@ bool isSignedOut(const Json& account) {
   return member(account, "account").is_null() && flagAt(account, "requiresOpenaiAuth");
 }
 
+// Codex gives every refused request the same code, so only its words tell them apart.
 bool isUnknownThread(std::string_view message) {
   return message.contains("no rollout found") || message.contains("thread not loaded") ||
          message.contains("invalid session id") || message.contains("invalid thread id");

@@ -138,12 +138,7 @@ std::string diffOf(const Json& change) {
 }
 
 ItemUpdated todoUpdateOf(const Json& params) {
-  std::vector<TodoStep> steps;
-  for (const Json& step : arrayAt(params, "plan")) {
-    steps.push_back(
-        {std::to_string(steps.size() + 1), textAt(step, "step"), stepStatusOf(textAt(step, "status"))});
-  }
-  return todoUpdate(std::move(steps));
+  return todoUpdate(stepsOf(arrayAt(params, "plan"), "step"));
 }
 
 } // namespace t3::drivers::codex

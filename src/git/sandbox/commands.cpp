@@ -3,6 +3,7 @@
 #include "../names.hpp"
 #include "private_folder.hpp"
 
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/git/confinement.hpp"
 
@@ -33,13 +34,6 @@ bool isKnownFilter(std::string command) {
          (isInstalled && command.find_first_of(";&|$`") == std::string::npos &&
           (program.filename() == "git-lfs" || program.filename() == "git-crypt" ||
            command.starts_with("git lfs ")));
-}
-
-std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
-    text.replace(at, from.size(), to);
-  }
-  return text;
 }
 
 Names sandboxArgumentsFor(const Path& folder, const process::Environment& environment) {
@@ -119,11 +113,8 @@ Result<Names> confinedFilters(const Path& folder, const Names& arguments,
   if (sandbox.empty()) {
     return {};
   }
-  std::string prefix;
-  for (const std::string& word : sandbox) {
-    prefix += quoteForShell(word) + " ";
-  }
-  prefix += fmt::format("{} /bin/sh -c ", filterArgument);
+  const std::string prefix =
+      fmt::format("{} {} /bin/sh -c ", joined(sandbox, " ", quoteForShell), filterArgument);
   T3_LET(found,
          process::run({{"git", "config", "-z", "--get-regexp",
                         R"(^(filter\..*\.(clean|smudge|process)|merge\..*\.driver|diff\..*\.textconv)$)"},

@@ -175,8 +175,8 @@ Result<SandboxedCheckout> SandboxedCheckout::open(Mounts& mounts, const Path& cw
 /// Only what exists can be guarded, and git takes no notice of an empty folder.
 Result<> SandboxedCheckout::reserve(Mounts& mounts, const Path& path) {
   if (std::error_code problem;
-      mounts.isWritable(path) && (!pathExists(path) || std::filesystem::is_empty(path, problem))) {
-    std::filesystem::create_directories(reserved_.emplace_back(realPath(path)), problem);
+      mounts.isWritable(path) && (!pathExists(path) || fs::is_empty(path, problem))) {
+    fs::create_directories(reserved_.emplace_back(realPath(path)), problem);
     if (!isPresent(path)) {
       return invalid("Cannot make {}: {}. Correct its rights.", path.string(), problem.message());
     }

@@ -4,6 +4,7 @@
 #include "../stored_files.hpp"
 #include "../workbench.hpp"
 
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 
 #include <fcntl.h>
@@ -166,8 +167,7 @@ bool isObjectId(std::string_view text) {
 }
 
 std::string entryIn(const RefTable& refs, const std::string& name) {
-  const auto found = refs.find(name);
-  return found == refs.end() ? "" : found->second;
+  return valueIn(refs, name).value_or("");
 }
 
 std::string headIn(const RefTable& refs) {

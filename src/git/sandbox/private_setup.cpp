@@ -90,7 +90,7 @@ Result<> copyTreeIn(const PrivateFolder& folder, const Path& source, const Path&
   for (const Path& child : children) {
     const Path place = destination / child.filename();
     // A hook that is a link finds its neighbours through that.
-    if (std::error_code ignored; std::filesystem::is_symlink(child, ignored)) {
+    if (std::error_code ignored; fs::is_symlink(child, ignored)) {
       T3_TRY(folder.inside.link(realPath(child), place));
     } else if (child.extension() != ".sample") {
       T3_TRY(copyTreeIn(folder, child, place));
@@ -178,7 +178,7 @@ Result<> createPrivateFolder(const PrivateFolder& folder, SyncState& state) {
   state.refs = std::move(refs);
   T3_TRY(copyTreeIn(folder, folder.own / "logs/HEAD", "logs/HEAD"));
   std::error_code missing;
-  const std::uintmax_t logBytes = std::filesystem::file_size(inside.top() / "logs/HEAD", missing);
+  const std::uintmax_t logBytes = fs::file_size(inside.top() / "logs/HEAD", missing);
   state.logBytes = missing ? 0 : logBytes;
   T3_TRY(syncIndex(folder, state));
   return syncOperations(folder, state);

@@ -11,8 +11,6 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include <algorithm>
-
 namespace t3::git {
 namespace {
 
@@ -27,7 +25,7 @@ constexpr const char* takeInAlias =
 
 bool hasDigest(const Path& file, const std::string& digest) {
   std::error_code problem;
-  const std::size_t size = std::filesystem::file_size(file, problem);
+  const std::size_t size = fs::file_size(file, problem);
   const Descriptor opened(open(file.c_str(), O_RDONLY | O_CLOEXEC));
   void* bytes =
       problem || size == 0 ? MAP_FAILED : mmap(nullptr, size, PROT_READ, MAP_PRIVATE, opened.get(), 0);
@@ -59,7 +57,6 @@ Result<> takeInLargeFiles(const PrivateFolder& folder) {
 /// Changes whenever the refs, the index or the settings in these folders do. A time that is too recent to
 /// tell the next change from is marked.
 std::string stampOfFolders(const Path& own, const Path& shared) {
-  namespace fs = std::filesystem;
   constexpr std::size_t maxFolders = 5000;
   std::vector<Path> paths{
       own / "HEAD",      own / "index",       own / "reftable",          shared / "packed-refs",

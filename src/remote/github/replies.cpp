@@ -1,6 +1,7 @@
 #include "replies.hpp"
 
 #include "t3/base/hash.hpp"
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/core/pull_request.hpp"
 
@@ -48,11 +49,7 @@ Json pullRequest(const Json& reply) {
 }
 
 Json numbers(const Json& reply) {
-  Json found = Json::array();
-  for (const Json& each : reply) {
-    found.push_back(integerAt(each, "number").value_or(0));
-  }
-  return found;
+  return mapped(reply, [](const Json& each) { return integerAt(each, "number").value_or(0); });
 }
 
 Json login(const Json& reply) {

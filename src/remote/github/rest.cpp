@@ -5,12 +5,9 @@
 #include "t3/net/client.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 namespace t3::remote {
 namespace {
-
-using namespace std::chrono_literals;
 
 constexpr int maxPages = 30;
 constexpr int maxRedirects = 3;
@@ -18,10 +15,7 @@ constexpr std::size_t maxRemembered = 4096;
 constexpr std::size_t pageSize = 100;
 
 std::optional<std::int64_t> numberIn(const net::Response& response, std::string_view header) {
-  const std::string_view text = valueOf(response.headers, header).value_or("");
-  std::uint32_t number = 0;
-  return std::from_chars(text.begin(), text.end(), number).ec == std::errc() ? std::optional(number)
-                                                                             : std::nullopt;
+  return leadingNumber<std::uint32_t>(valueOf(response.headers, header).value_or(""));
 }
 
 std::optional<std::string> nextLink(const net::Response& response) {

@@ -11,11 +11,6 @@ namespace {
 constexpr std::array publicVariables{"GH_TOKEN", "GITHUB_TOKEN"};
 constexpr std::array enterpriseVariables{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"};
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return std::string(trim(value != nullptr ? value : ""));
-}
-
 std::string usualApiUrl(const std::string& host) {
   return host == "github.com" || host.ends_with(".ghe.com") ? "https://api." + host
                                                             : "https://" + host + "/api/v3";
@@ -26,13 +21,13 @@ std::string usualApiUrl(const std::string& host) {
 Result<GitHubAccess> GitHubTokens::accessTo(const config::Settings& settings, const std::string& host) {
   const auto entry = settings.github.find(host);
   const config::GitHubHost given = entry == settings.github.end() ? config::GitHubHost{} : entry->second;
-  const bool isNamed =
-      host == "github.com" || entry != settings.github.end() || host == lowerAscii(variable("GH_HOST"));
+  const bool isNamed = host == "github.com" || entry != settings.github.end() ||
+                       host == lowerAscii(trim(ownVariable("GH_HOST")));
   const auto& variables =
       host == "github.com" || host.ends_with(".ghe.com") ? publicVariables : enterpriseVariables;
   std::string token = given.token.value_or("");
   for (const char* name : variables) {
-    token = token.empty() && isNamed ? variable(name) : token;
+    token = token.empty() && isNamed ? std::string(trim(ownVariable(name))) : token;
   }
   token = token.empty() ? fromProgram(host) : token;
   if (token.empty() || std::ranges::any_of(token, [](char letter) { return letter <= ' '; })) {

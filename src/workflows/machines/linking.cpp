@@ -3,7 +3,6 @@
 #include "t3/base/text.hpp"
 #include "t3/net/addresses.hpp"
 #include "t3/net/certificate.hpp"
-#include "t3/workflows/links.hpp"
 
 #include <algorithm>
 
@@ -11,7 +10,6 @@ namespace t3::workflows {
 namespace {
 
 using namespace core;
-using namespace std::chrono_literals;
 using remote::Link;
 
 constexpr Duration shortCall = 10s;

@@ -13,7 +13,6 @@ namespace t3::workflows {
 namespace {
 
 using namespace core;
-using namespace std::chrono_literals;
 
 constexpr Duration sampleTime = 250ms;
 constexpr Duration probeTime = 15s;
@@ -78,7 +77,7 @@ Async<Result<Headroom>> measure(Services& services, Project project, WorkNeeds n
   co_return co_await engine.loop().offload(engine::Pool::Chores, {}, [&]() -> Result<Headroom> {
     const process::MachineLoad load = process::sampleMachine(sampleTime);
     std::error_code problem;
-    const auto disk = std::filesystem::space(project.workspaceRoot, problem);
+    const auto disk = fs::space(project.workspaceRoot, problem);
     return Headroom{load.cores, load.idleCpu, load.availableMemory,
                     problem ? 0 : static_cast<std::int64_t>(disk.available), allowance};
   });

@@ -1,6 +1,5 @@
 #include "../powers.hpp"
 
-#include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
 #include "t3/base/zone.hpp"
