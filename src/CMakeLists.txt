@@ -26,7 +26,7 @@ set(hot_code
 function(t3_module name precompiled)
   cmake_parse_arguments(ARG "" "BATCH_KB" "MODULES;LIBRARIES" ${ARGN})
   file(GLOB_RECURSE cold RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS ${name}/*.cpp)
-  list(REMOVE_ITEM cold process/${other_system}.cpp)
+  list(FILTER cold EXCLUDE REGEX "^process/${other_system}")
   set(hot ${cold})
   foreach(pattern IN LISTS hot_code)
     list(FILTER cold EXCLUDE REGEX "^${pattern}")
