@@ -5,6 +5,7 @@
 
 #include "setting.hpp"
 
+#include "t3/base/ranges.hpp"
 #include "t3/base/record.hpp"
 
 #include <functional>
@@ -120,6 +121,11 @@ struct Key {
 /// They are read in this order.
 template <class S>
 using Keys = std::vector<Key<S>>;
+
+template <class S>
+std::vector<std::string> namesOf(const Keys<S>& keys) {
+  return mapped(keys, [](const Key<S>& each) { return std::string(each.name); });
+}
 
 /// `store` takes the `S` and the value, if that is set.
 template <class S, class T, class Store>

@@ -17,6 +17,7 @@ Type<bool> flag() {
   return plain<bool>();
 }
 
+/// Not by `net::parseUrl`: a daemon must not load libcurl just to read its settings.
 Type<std::string> webUrl() {
   return trimmedText().where(
       "a URL that starts with http:// or https://, with no space or user name", [](const std::string& url) {
@@ -97,39 +98,21 @@ Keys<Launcher> launcherKeys() {
 
 Keys<ProviderInstance> driverConfigKeys() {
   using S = ProviderInstance;
-  const Keys<S> keys{
+  Keys<S> keys{
       customKey<S>("enabled", flag(), "`false` turns the instance off here too, as in T3 Code.",
                    [](S& instance, bool isOn) { instance.enabled = instance.enabled && isOn; }),
-      key("binaryPath", &S::binaryPath, trimmedText().map(expandHome),
-          "The agent's program: a path, or a name in `PATH`."),
-      key("homePath", &S::homePath, absolutePath(),
-          "The agent's configuration folder, if not its usual one."),
-      key("launchArgs", &S::launchArgs, shellWords(),
-          "More arguments, quoted as for a POSIX shell. Nothing is expanded."),
       key("customModels", &S::customModels, plain<Words>(),
           "Models to accept although the CLI does not list them."),
       key("stateDirs", &S::stateDirs, listOf(plain<std::string>().map(expandHome)),
           "More folders that the agent must write in a sandbox."),
-      key("command", &S::command, plain<Words>().map(withProgramAtHome),
-          "For `acp`: the program and its arguments."),
   };
-  return within(&S::launcher, launcherKeys(), keys);
+  std::ranges::copy(programKeys(), std::back_inserter(keys));
+  return keys;
 }
 
 Key<Settings> instancesKey() {
   using S = ProviderInstance;
-  const Keys<S> keys{
-      key("driver", &S::driver, trimmedText().map(driverNamed),
-          "Such as `claudeAgent`, `codex` or `acp`. By default it is the id."),
-      key("displayName", &S::displayName, trimmedText(), "The name that is shown for it."),
-      key("enabled", &S::enabled, flag(), "Whether it can be used."),
-      key("maxConcurrent", &S::maxConcurrent, wholeNumber(1),
-          "Its agents working at once. More wait, and let other providers' threads pass."),
-      key("memoryMax", &S::memoryMax, byteSize(), R"(Like "4G", for each agent with all that it runs.)"),
-      environmentKey(),
-      section("config", "What its driver reads.", driverConfigKeys()),
-  };
-  const Key<S> object = section("", "", keys);
+  const Key<S> object = section("", "", instanceKeys());
   const auto read = [object](const std::string& id, const Setting& entry, Settings& settings) -> Result<> {
     if (!isInstanceId(id)) {
       return entry.mustBe("renamed: an id is a letter, then letters, digits, _ or -");
@@ -302,7 +285,7 @@ Type<core::ApprovalRule> approvalRule() {
   };
   // A misspelt key would make a rule match everything, so here an unknown one is an error.
   auto type = objectOf(keys);
-  type = type.then([names = namesIn(type.schema["properties"])](const Setting& setting, S rule) -> Read<S> {
+  type = type.then([names = namesOf(keys)](const Setting& setting, S rule) -> Read<S> {
     T3_TRY(setting.checkKeys(names));
     return rule;
   });
@@ -378,6 +361,36 @@ Result<> readWeight(const std::string& machine, const Setting& entry, Settings& 
 }
 
 } // namespace
+
+Keys<ProviderInstance> programKeys() {
+  using S = ProviderInstance;
+  const Keys<S> keys{
+      key("binaryPath", &S::binaryPath, trimmedText().map(expandHome),
+          "The agent's program: a path, or a name in `PATH`."),
+      key("homePath", &S::homePath, absolutePath(),
+          "The agent's configuration folder, if not its usual one."),
+      key("launchArgs", &S::launchArgs, shellWords(),
+          "More arguments, quoted as for a POSIX shell. Nothing is expanded."),
+      key("command", &S::command, plain<Words>().map(withProgramAtHome),
+          "For `acp`: the program and its arguments."),
+  };
+  return within(&S::launcher, launcherKeys(), keys);
+}
+
+Keys<ProviderInstance> instanceKeys() {
+  using S = ProviderInstance;
+  return {
+      key("driver", &S::driver, trimmedText().map(driverNamed),
+          "Such as `claudeAgent`, `codex` or `acp`. By default it is the id."),
+      key("displayName", &S::displayName, trimmedText(), "The name that is shown for it."),
+      key("enabled", &S::enabled, flag(), "Whether it can be used."),
+      key("maxConcurrent", &S::maxConcurrent, wholeNumber(1),
+          "Its agents working at once. More wait, and let other providers' threads pass."),
+      key("memoryMax", &S::memoryMax, byteSize(), R"(Like "4G", for each agent with all that it runs.)"),
+      environmentKey(),
+      section("config", "What its driver reads.", driverConfigKeys()),
+  };
+}
 
 Key<Settings> declareSettings() {
   using S = Settings;

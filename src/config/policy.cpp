@@ -1,6 +1,6 @@
 #include "t3/config/policy.hpp"
 
-#include "declare.hpp"
+#include "keys.hpp"
 
 #include "t3/base/hash.hpp"
 #include "t3/base/text.hpp"
@@ -16,10 +16,6 @@
 
 namespace t3::config {
 namespace {
-
-/// What chooses an agent's program, and so could lift the limit on its mode.
-constexpr std::array programKeys{"binaryPath", "launchArgs",    "homePath",       "command",
-                                 "launcher",   "launcherShell", "launcherRemote", "launcherProgram"};
 
 Result<> checkSettings(const Setting& settings) {
   T3_LET(paths, settings.names());
@@ -39,44 +35,80 @@ Result<> checkSettings(const Setting& settings) {
 }
 
 Result<> checkInstances(const Setting& instances) {
+  // The entry's name is the driver, and the program's keys may also stand outside `config`.
+  std::vector<std::string> known = namesOf(instanceKeys());
+  std::ranges::replace(known, "driver", "locked");
+  std::ranges::copy(namesOf(programKeys()), std::back_inserter(known));
   T3_LET(drivers, instances.names());
   for (const std::string& driver : drivers) {
     bool locked = false;
-    T3_TRY(instances.at(driver).checkKeys({"locked", "enabled", "displayName", "environment", "config",
-                                           "maxConcurrent", "memoryMax", "binaryPath", "launchArgs",
-                                           "homePath"}));
+    T3_TRY(instances.at(driver).checkKeys(known));
     T3_TRY(instances.at(driver).at("locked").readInto(locked));
     T3_TRY(instances.at(driver).at("config").checkObject());
   }
   return {};
 }
 
-Result<> readPolicyLimits(const Setting& limits, Policy& policy) {
-  T3_TRY(
-      limits.checkKeys({"maxRuntimeMode", "providers", "clients", "webhookTasks", "connect", "previewTunnel",
-                        "browserCookieImport", "worktreeLayoutCommands", "telemetry", "updates"}));
-  T3_TRY(limits.at("providers").checkKeys({"allowedDrivers", "instances"}));
-  T3_TRY(limits.at("updates").checkKeys({"mode", "feedUrl", "allowNightly"}));
-  T3_TRY(checkInstances(limits.at("providers").at("instances")));
-  // Elsewhere null means "not set", but a template that left a limit out must not lift it.
-  for (const Setting& limit :
-       {limits.at("maxRuntimeMode"), limits.at("providers"), limits.at("clients"), limits.at("webhookTasks"),
-        limits.at("connect"), limits.at("providers").at("allowedDrivers")}) {
-    T3_TRY(limit.isNull ? limit.mustBe("given a value, or left out") : Result<>());
-  }
-  // t3d has none of these features.
-  for (const char* name : {"previewTunnel", "browserCookieImport", "worktreeLayoutCommands", "telemetry"}) {
+using PolicyKey = Key<Policy>;
+
+/// One that `applyTo` takes from the document, or that t3d has no use for.
+PolicyKey checked(std::string_view name, Result<> (*check)(const Setting&) = nullptr) {
+  return {.name = name, .read = [check](const Setting& setting, Policy&) {
+            return check != nullptr ? check(setting) : Result<>();
+          }};
+}
+
+/// An object in which an unknown key is an error.
+PolicyKey closed(std::string_view name, const Keys<Policy>& keys) {
+  const auto read = [keys](const Setting& object, Policy& policy) -> Result<> {
+    T3_TRY(object.checkKeys(namesOf(keys)));
+    for (const PolicyKey& each : keys) {
+      T3_TRY(each.read(object.at(each.name), policy));
+    }
+    return {};
+  };
+  return {.name = name, .read = read};
+}
+
+/// Elsewhere null means "not set", but a template that left a limit out must not lift it.
+PolicyKey limit(PolicyKey declared) {
+  declared.read = [read = declared.read](const Setting& setting, Policy& policy) {
+    return setting.isNull ? setting.mustBe("given a value, or left out") : read(setting, policy);
+  };
+  return declared;
+}
+
+PolicyKey declarePolicy() {
+  using S = Policy;
+  const auto drivers = listOf(plain<std::string>().map(driverNamed));
+  const auto isFlag = [](const Setting& setting) {
     bool allowed = true;
-    T3_TRY(limits.at(name).readInto(allowed));
-  }
-  T3_TRY(limits.at("maxRuntimeMode").readInto(policy.maxRuntimeMode));
-  T3_TRY(limits.at("providers").at("allowedDrivers").readInto(policy.allowedDrivers));
-  if (auto& drivers = policy.allowedDrivers) {
-    std::ranges::transform(*drivers, drivers->begin(), driverNamed);
-  }
-  T3_TRY(limits.at("clients").readInto(policy.clients));
-  T3_TRY(limits.at("connect").readInto(policy.connect));
-  return limits.at("webhookTasks").readInto(policy.webhookTasks);
+    return setting.readInto(allowed);
+  };
+  const auto isFirst = [](const Setting& version) {
+    return version.json == 1 ? Result<>() : version.mustBe("1");
+  };
+  const auto setName = [](S& policy, const std::string& name) {
+    policy.identity->organization = oneLine(name);
+  };
+  const Keys<S> limits{
+      limit(key("maxRuntimeMode", &S::maxRuntimeMode, plain<core::RuntimeMode>(), "")),
+      limit(closed("providers", {limit(key("allowedDrivers", &S::allowedDrivers, drivers, "")),
+                                 checked("instances", checkInstances)})),
+      limit(key("clients", &S::clients, plain<std::vector<ClientKind>>(), "")),
+      limit(key("webhookTasks", &S::webhookTasks, plain<bool>(), "")),
+      limit(key("connect", &S::connect, plain<bool>(), "")),
+      // t3d has none of these features.
+      checked("previewTunnel", isFlag),
+      checked("browserCookieImport", isFlag),
+      checked("worktreeLayoutCommands", isFlag),
+      checked("telemetry", isFlag),
+      closed("updates", {checked("mode"), checked("feedUrl"), checked("allowNightly")}),
+  };
+  return closed("",
+                {checked("$schema"), customKey<S>("organization", trimmedText().required("set"), "", setName),
+                 key("supportUrl", &S::supportUrl, trimmedText(), ""), checked("schemaVersion", isFirst),
+                 checked("settings", checkSettings), closed("limits", limits)});
 }
 
 /// The value at this path, made if need be. What stands in its way gives way.
@@ -115,9 +147,10 @@ std::string withInstanceId(const std::string& path, const Json& instances) {
 
 void applyToInstance(Json& instance, const Json& fields) {
   const bool locked = flagAt(fields, "locked");
+  const auto ofProgram = namesOf(programKeys());
   for (const auto& [name, value] : fields.items()) {
     if (name != "locked" && name != "config") {
-      put(instance, std::ranges::count(programKeys, name) > 0 ? "config." + name : name, value, locked);
+      put(instance, std::ranges::count(ofProgram, name) > 0 ? "config." + name : name, value, locked);
     }
   }
   for (const auto& [name, value] : member(fields, "config").items()) {
@@ -129,7 +162,7 @@ void freezeProgram(Json& instance) {
   if (instance.is_object()) {
     instance.erase("environment");
   }
-  for (const char* key : programKeys) {
+  for (const std::string& key : namesOf(programKeys())) {
     if (member(instance, "config").is_object()) {
       instance["config"].erase(key);
     }
@@ -215,17 +248,9 @@ Result<Policy> parsePolicy(std::string_view text, const Path& source) {
   const auto read = [&]() -> Result<Policy> {
     T3_LET(json, parseEditedJson(text));
     T3_TRY(checkKeysAreUnique(text));
-    const Setting root{json};
-    T3_TRY(root.checkKeys({"$schema", "schemaVersion", "organization", "supportUrl", "settings", "limits"}));
-    T3_LET(organization, trimmedText().required("set").read(root.at("organization")));
-    T3_LET(supportUrl, trimmedText().read(root.at("supportUrl")));
-    T3_TRY(member(json, "schemaVersion") == 1 ? Result<>() : root.at("schemaVersion").mustBe("1"));
-    Policy policy{.identity = PolicyIdentity{source.string(), oneLine(organization.value()),
-                                             toHex(sha256(dumpJson(json)))},
-                  .supportUrl = supportUrl,
+    Policy policy{.identity = PolicyIdentity{source.string(), "", toHex(sha256(dumpJson(json)))},
                   .document = std::make_shared<const Json>(json)};
-    T3_TRY(checkSettings(root.at("settings")));
-    T3_TRY(readPolicyLimits(root.at("limits"), policy));
+    T3_TRY(declarePolicy().read({json}, policy));
     T3_LET(settings, parseSettings("", {}, policy));
     for (const UnreadKey& unread : settings.unreadKeys) {
       T3_TRY(unread.kind == UnreadKey::Kind::Restriction ? invalid("{}", unread.message) : Result<>());
