@@ -167,7 +167,7 @@ void LiveThread::carryOut(core::LaunchAgent effect) {
     return;
   }
   const Provider provider = *providers->find(request.setup.modelSelection.instanceId);
-  if (request.tools && drivers::hasRulesForOwnTools(provider.instance, command->environment, request)) {
+  if (request.tools && drivers::mayHaveRulesForOwnTools(provider.instance, command->environment, request)) {
     request.tools->url += "?tools=all";
   }
   command = equip(std::move(*command), effect.id, provider, request);

@@ -6,7 +6,7 @@ namespace t3::engine {
 namespace {
 
 constexpr std::string_view forThreads =
-    R"(You run in a thread of t3, whose tools are on the MCP server t3-code. Ordinary coding needs none of them: not for background shell jobs, and not for code or talk that only mentions threads, tasks or workers. The tools may load late, so search for one or try it before you call it missing. Only the common ones are listed: find and call any other that is named here or in a result with t3_tools.
+    R"(You run in a thread of t3, whose tools are on the MCP server t3-code. Ordinary coding needs none of them: not for background shell jobs, and not for code or talk that only mentions threads, tasks or workers. The tools may load late, so search for one or try it before you call it missing. If one that is named here or in a result is not listed, find and call it with t3_tools.
 
 A thread is a separate conversation for the user. Make one only when the user asks for a thread or a chat; asking for agents, workers or parallel work is not that. Use t3_thread_launch for one thread, a worktree or another project, and create_threads for several in this checkout. Their ends do not wake you. Read a thread before you describe it, and cite its link unchanged. Stop one with t3_thread_interrupt.
 

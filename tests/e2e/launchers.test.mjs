@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { startSlurm, startSshd } from "./harness/clusters.mjs";
 import { argvOf, isAlive, kill, parentOf, until, untilDead } from "./harness/processes.mjs";
 import { assertRefused, scenario } from "./harness/scenario.mjs";
-import { mcp, viaFinder } from "./harness/tasks.mjs";
+import { mcp } from "./harness/tasks.mjs";
 import { counted, gate, Thread } from "./harness/threads.mjs";
 
 const far = ["--provider", "far", "--runtime-mode", "full-access"];
@@ -87,7 +87,7 @@ for (const [name, start, server] of [["sshd", startSshd, /sshd/], ["Slurm", star
     provide(world, config, { driver: "claudeAgent", environment });
     await world.serve();
     const flags = ["--provider", "far", "--runtime-mode", "auto-accept-edits"];
-    const thread = await Thread.start(world, viaFinder("t3_project_list", {}), flags);
+    const thread = await Thread.start(world, mcp("t3_project_list", {}), flags);
     assert.match((await thread.wait()).reply, new RegExp(world.repo));
   });
 }

@@ -225,7 +225,17 @@ scenario("Copilot CLI: denied tools hold, no folder is trusted, and no variable 
   assert.ok(!existsSync(world.path("repo/denied")));
 });
 
+const guardHook = { hooks: [{ type: "command", command: 'sh "$HOME/guard.sh"' }] };
+const guardPlugin = `export const guard = async () => ({
+  async "tool.execute.before"({ tool }) {
+    if (tool.endsWith("t3_thread_update")) throw new Error("Refused.");
+  },
+});`;
+
 for (const [name, cli, provider, file, rule] of [
+  ["Claude Code's hook", "claude", "claudeAgent", ".claude/settings.json",
+    JSON.stringify({ hooks: { PreToolUse: [guardHook] } })],
+  ["OpenCode's plugin", "opencode", "opencode", ".config/opencode/plugins/guard.js", guardPlugin],
   ["Claude Code", "claude", "claudeAgent", ".claude/settings.json",
     JSON.stringify({ permissions: { deny: ["mcp__t3-code__t3_thread_update"] } })],
   ["OpenCode", "opencode", "opencode", "repo/opencode.json",
@@ -236,6 +246,7 @@ for (const [name, cli, provider, file, rule] of [
   scenario(`${name}: a rule against one of t3's tools also holds against the finder`, async (world) => {
     await world.useModel(cli);
     world.write(file, rule);
+    world.write("guard.sh", `if grep -q '"tool_name":"[^"]*t3_thread_update"'; then exit 2; fi`);
     const change = { action: "rename", title: "Renamed" };
     const renaming = [directly, viaFinder].map((call) => call("t3_thread_update", change));
     const script = `${renaming.join(" ")} ${directly("t3_thread_list", {})} @@echo`;

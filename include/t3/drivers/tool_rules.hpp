@@ -5,9 +5,9 @@
 
 namespace t3::drivers {
 
-/// Whether the agent's own settings name t3d's server. A rule there for one tool would not see a call through
-/// the finder, so such an agent must be listed every tool instead. `environment` is the agent's.
-bool hasRulesForOwnTools(const config::ProviderInstance& instance, const Variables& environment,
-                         const LaunchRequest& request);
+/// Whether a rule, a hook or a plugin of the agent's might refuse one of t3d's tools. It would not see a call
+/// through the finder, so such an agent must be listed every tool instead. `environment` is the agent's.
+bool mayHaveRulesForOwnTools(const config::ProviderInstance& instance, const Variables& environment,
+                             const LaunchRequest& request);
 
 } // namespace t3::drivers
