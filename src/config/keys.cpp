@@ -215,6 +215,8 @@ Keys<ThreadDefaults> threadKeys() {
           "The setup of projects that have none of their own."),
       key("verifyProtect", &S::verifyProtect, plain<Words>(),
           "Globs of files that a check relies on. Those in `t3.json` are added."),
+      key("defaultVerify", &S::defaultVerify, trimmedText(),
+          "The check of threads that are given none, and of landings. Without it, `t3.json` decides."),
       section("sandbox", "What a sandbox gets beyond the usual. A project's entries add to these.",
               within(&S::sandbox, sandboxKeys())),
   };
@@ -321,9 +323,9 @@ Type<std::vector<NotificationTarget>> notificationList() {
 }
 
 Key<Settings> gitHubKey() {
-  const Keys<GitHubHost> keys{
-      key("token", &GitHubHost::token, token(), "The token for this host."),
-      key("apiUrl", &GitHubHost::apiUrl, baseUrl(), "Where its API is, if not in the usual place."),
+  const Keys<ForgeHost> keys{
+      key("token", &ForgeHost::token, token(), "The token for this host."),
+      key("apiUrl", &ForgeHost::apiUrl, baseUrl(), "Where its API is, if not in the usual place."),
   };
   const auto host = section("", "", keys);
   return namedEntries<Settings>(
@@ -445,6 +447,7 @@ Keys<ProjectFile> projectFileKeys() {
       key("worktreeSubmodules", &S::worktreeSubmodules, plain<SubmoduleMode>(), "Which to check out."),
       key("scripts", &S::scripts, scriptList(), "The project's setup."),
       key("verifyProtect", &S::verifyProtect, plain<Words>(), "Globs of files that a check relies on."),
+      key("defaultVerify", &S::defaultVerify, trimmedText(), "The project's check. It is read from the target branch."),
   };
 }
 

@@ -7,6 +7,7 @@
 #include "t3/config/edited_json.hpp"
 #include "t3/config/provider_names.hpp"
 #include "t3/config/schema.hpp"
+#include "t3/base/ranges.hpp"
 
 namespace t3::config {
 namespace {
@@ -152,6 +153,15 @@ Result<ProjectFile> parseProjectFile(std::string_view text) {
   }
   file.unreadKeys = unreadKeysOf(text, json, *section("", "", keys).schema);
   return file;
+}
+
+std::optional<core::Price> priceOf(const ThreadDefaults& defaults, const core::ModelSelection& model) {
+  for (const std::string& name : {model.instanceId + "/" + model.model, model.model, model.instanceId}) {
+    if (const auto price = valueIn(defaults.prices, name)) {
+      return price;
+    }
+  }
+  return std::nullopt;
 }
 
 } // namespace t3::config

@@ -19,6 +19,7 @@ FailureClass classOf(FailureCode code) {
   case FailureCode::WorkspacePreparationFailed:
   case FailureCode::VerificationFailed:
   case FailureCode::MergeUnresolved:
+  case FailureCode::LandingHeld:
     return FailureClass::ValidationError;
   case FailureCode::StartTimeout:
   case FailureCode::AgentExited:
@@ -53,6 +54,7 @@ Usage& operator+=(Usage& total, const Usage& more) {
   total.outputTokens += more.outputTokens;
   if (more.costUsd) {
     total.costUsd = total.costUsd.value_or(0) + *more.costUsd;
+ total.costIsEstimate = std::max(total.costIsEstimate, more.costIsEstimate);
   }
   return total;
 }
@@ -60,7 +62,7 @@ Usage& operator+=(Usage& total, const Usage& more) {
 Usage operator-(const Usage& total, const Usage& part) {
   return {total.inputTokens - part.inputTokens, total.cachedInputTokens - part.cachedInputTokens,
           total.outputTokens - part.outputTokens,
-          total.costUsd ? std::optional(*total.costUsd - part.costUsd.value_or(0)) : std::nullopt};
+          total.costUsd ? std::optional(*total.costUsd - part.costUsd.value_or(0)) : std::nullopt, total.costIsEstimate};
 }
 
 std::string_view typeOf(const TurnItem& item) {

@@ -29,7 +29,7 @@ Result<Decided> decide(ThreadState& state, Input input, const Context& context) 
 
 Result<> Step::route(auto& input) {
   return applyInOneOf(input, *this, life, queue, messages, turns, recovery, agents, timeline, requests,
-                      workspace, jobs, checkpoints, checks, tasks, children, watches);
+                      workspace, jobs, checkpoints, checks, tasks, children, watches, landings, reviews);
 }
 
 Result<Decided> Step::run(Input input) {
@@ -46,6 +46,7 @@ Result<Decided> Step::run(Input input) {
   requests.driveOutside();
   turns.advance();
   agents.setDeadlines();
+  landings.drive();
   watches.settleIfMerged();
   workspace.answerSharers();
   workspace.closeSetup();

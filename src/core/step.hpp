@@ -11,6 +11,7 @@
 #include "turns/turns.hpp"
 #include "watches/watches.hpp"
 #include "workspace/workspace.hpp"
+#include "landing/landings.hpp"
 
 namespace t3::core {
 
@@ -45,6 +46,8 @@ public:
   Tasks tasks{*this, draft_};
   Children children{*this, draft_};
   Watches watches{*this, draft_};
+  Landings landings{*this, draft_};
+  Reviews reviews{*this, draft_};
 };
 
 } // namespace t3::core

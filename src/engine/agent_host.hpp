@@ -7,7 +7,7 @@
 #include "t3/engine/loop.hpp"
 #include "t3/process/crash_notes.hpp"
 #include "t3/process/keeper.hpp"
-#include "t3/store/batch.hpp"
+#include "t3/store/transaction.hpp"
 
 namespace t3::engine {
 

@@ -193,8 +193,8 @@ Async<Error> Engine::refuse(Error error, std::optional<IdempotencyKey> key) {
     co_return error;
   }
   if (const auto earlier = co_await recall(key); earlier && !*earlier) {
-    store::Batch batch{.receipt = receiptFor(key, {.errorCode = error.code, .errorMessage = error.message})};
-    std::ignore = co_await shared_->journal.commit(std::move(batch));
+    store::Transaction transaction{.receipt = receiptFor(key, {.errorCode = error.code, .errorMessage = error.message})};
+    std::ignore = co_await shared_->journal.commit(std::move(transaction));
   }
   co_return error;
 }
@@ -208,7 +208,7 @@ Async<Result<Accepted>> Engine::dispatch(Command command) {
     co_return fail(ErrorCode::Unavailable, "The daemon is stopping. Try again.");
   }
   T3_CO_LET(thread, threads_->load(command.threadId));
-  store::Batch batch;
+  store::Transaction transaction;
   auto allowed = checkTarget(*thread, command, *shared_, *threads_);
   std::vector<std::shared_ptr<LiveThread>> others;
   for (auto other = command.others.begin(); allowed && other != command.others.end(); ++other) {
@@ -223,7 +223,7 @@ Async<Result<Accepted>> Engine::dispatch(Command command) {
   std::optional<std::vector<core::Project>> projectsBefore;
   if (allowed && command.project) {
     projectsBefore = shared_->projects;
-    batch.events.push_back(shared_->putProject(std::move(*command.project)));
+    transaction.events.push_back(shared_->putProject(std::move(*command.project)));
   }
   auto outcome = allowed ? thread->apply(std::move(command.inputs)) : std::unexpected(allowed.error());
   if (!outcome) {
@@ -248,10 +248,11 @@ Async<Result<Accepted>> Engine::dispatch(Command command) {
     }
   }
   others.clear();
-  batch.receipt = receiptFor(command.key, receipt);
-  batch.automation = std::move(command.automation);
+  transaction.receipt = receiptFor(command.key, receipt);
+  transaction.automation = std::move(command.automation);
+  transaction.batch = std::move(command.batch);
   T3_CO_LET(sequence, co_await Completion<Result<core::Sequence>>([&](Callback<Result<core::Sequence>> done) {
-              std::exchange(thread, nullptr)->commit(std::move(batch), std::move(done));
+              std::exchange(thread, nullptr)->commit(std::move(transaction), std::move(done));
             }));
   receipt.sequence = sequence;
   co_return Accepted{std::move(receipt)};
@@ -264,12 +265,12 @@ Async<Result<>> Engine::give(core::ThreadId id, core::Input input) {
   co_return Result<>();
 }
 
-Async<Result<>> Engine::commit(store::Batch batch, std::optional<IdempotencyKey> key, std::string subjectId) {
-  for (const core::Event& event : batch.events) {
+Async<Result<>> Engine::commit(store::Transaction transaction, std::optional<IdempotencyKey> key, std::string subjectId) {
+  for (const core::Event& event : transaction.events) {
     shared_->putProject(std::get<core::ProjectEvent>(event.change).project);
   }
-  batch.receipt = receiptFor(key, {.subjectId = std::move(subjectId)});
-  T3_CO_TRY(co_await shared_->journal.commit(std::move(batch)));
+  transaction.receipt = receiptFor(key, {.subjectId = std::move(subjectId)});
+  T3_CO_TRY(co_await shared_->journal.commit(std::move(transaction)));
   co_return Result<>();
 }
 

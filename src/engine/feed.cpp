@@ -36,12 +36,12 @@ void Feed::each(const core::ThreadId& threadId, Call call) {
   }
 }
 
-void Feed::publish(const SharedBatch& batch) {
-  if (batch->events.empty() && !batch->automation) {
+void Feed::publish(const SharedTransaction& transaction) {
+  if (transaction->events.empty() && !transaction->automation) {
     return;
   }
-  const auto tell = [&](Observer& observer) { observer.onCommit(batch); };
-  for (const store::ThreadWrite& thread : batch->threads) {
+  const auto tell = [&](Observer& observer) { observer.onCommit(transaction); };
+  for (const store::ThreadWrite& thread : transaction->threads) {
     each(thread.id, tell);
   }
   each({}, tell);
@@ -94,12 +94,12 @@ Async<bool> CommitWaiter::next() {
   co_return std::exchange(committed_, false);
 }
 
-void CommitWaiter::onCommit(const SharedBatch& batch) {
+void CommitWaiter::onCommit(const SharedTransaction& transaction) {
   const auto isText = [](const core::Event& event) {
     return std::holds_alternative<core::TextEvent>(event.change);
   };
   if (committed_ ||
-      (text_ == Text::Ignored && !batch->automation && std::ranges::all_of(batch->events, isText))) {
+      (text_ == Text::Ignored && !transaction->automation && std::ranges::all_of(transaction->events, isText))) {
     return;
   }
   committed_ = true;

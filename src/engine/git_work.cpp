@@ -1,7 +1,7 @@
 #include "git_work.hpp"
 
 #include "checkpoints.hpp"
-#include "inspection.hpp"
+#include "t3/engine/inspection.hpp"
 #include "threads.hpp"
 
 #include "t3/base/log.hpp"
@@ -13,6 +13,7 @@
 #include "t3/git/confinement.hpp"
 #include "t3/git/snapshots.hpp"
 #include "t3/store/workspaces.hpp"
+#include "t3/engine/setup.hpp"
 
 namespace t3::engine {
 namespace {
@@ -29,32 +30,11 @@ struct Site {
   std::optional<store::ThreadRecord> lastToWork;
 };
 
-std::vector<Script> setupScriptsOf(std::vector<Script> scripts) {
-  std::erase_if(scripts, [](const Script& script) { return !script.runOnWorktreeCreate; });
-  return scripts;
-}
-
-git::Submodules submodulesOf(config::SubmoduleMode mode) {
-  return mode == config::SubmoduleMode::None       ? git::Submodules::None
-         : mode == config::SubmoduleMode::TopLevel ? git::Submodules::TopLevel
-                                                   : git::Submodules::Recursive;
-}
-
 Result<Input> populate(const Site& site, const WorktreePlan& plan) {
   T3_LET(source, git::locate(site.project.workspaceRoot));
-  T3_LET(own, config::readProjectFile(site.project.workspaceRoot));
-  T3_LET(found, own ? own : config::readProjectFile(Path(plan.path) / site.subdirectory));
-  const config::ProjectFile file = found.value_or(config::ProjectFile{});
-  const auto mode = site.defaults.worktreeSubmodules.value_or(
-      file.worktreeSubmodules.value_or(config::SubmoduleMode::Recursive));
-  T3_LET(warnings, git::populateWorktree(source ? source->top : Path(site.project.workspaceRoot), plan.path,
-                                         submodulesOf(mode)));
-  WorktreePopulated populated{.warnings = std::move(warnings)};
-  for (const auto* scripts : {&site.project.scripts, &site.defaults.defaultProjectScripts, &file.scripts}) {
-    if (populated.setupScripts.empty()) {
-      populated.setupScripts = setupScriptsOf(*scripts);
-    }
-  }
+  T3_LET(setup, setupOf(site.project, site.defaults, Path(plan.path) / site.subdirectory));
+  T3_LET(warnings, git::populateWorktree(source ? source->top : Path(site.project.workspaceRoot), plan.path, setup.submodules));
+  WorktreePopulated populated{std::move(setup.scripts), std::move(warnings)};
   if (!plan.trusted && git::HookGuard::sandbox() == nullptr &&
       !std::exchange(populated.setupScripts, {}).empty()) {
     populated.warnings.emplace_back("The project's setup script was not run, since a limited agent asked for "

@@ -1,4 +1,4 @@
-#include "inspection.hpp"
+#include "t3/engine/inspection.hpp"
 
 #include "t3/base/hash.hpp"
 #include "t3/base/json.hpp"

@@ -27,6 +27,9 @@ Result<IntentEnd> endOf(const config::Layout& layout, const ThreadId& id, const 
   T3_LET(end, git::finishSwap({intent.checkout, record},
                               intent.done ? git::SwapOutcome::Keep : git::SwapOutcome::Undo,
                               intent.rescueRef(id)));
+  if (intent.done && intent.headMove) {
+    T3_TRY(git::moveHead(intent.checkout, intent.headMove->from, intent.headMove->to));
+  }
   return IntentEnd{std::move(end.kept), std::move(end.rescued)};
 }
 
@@ -125,7 +128,7 @@ Async<Result<FileResult>> changeFiles(Engine& engine, FileRequest request) {
     return command;
   };
   const Intent intent{
-      .kind = request.kind, .checkout = top.string(), .repository = request.checkout.commonDir.string()};
+      .kind = request.kind, .checkout = top.string(), .repository = request.checkout.commonDir.string(), .headMove = request.headMove};
   T3_CO_LET(done, co_await carryOutIntent(engine, request.threadId, intent, work));
   result.intent = std::move(done);
   co_return result;

@@ -21,26 +21,26 @@ Result<> Journal::open(const Path& database) {
   return {};
 }
 
-void Journal::commit(store::Batch batch, Callback<Result<core::Sequence>> done) {
-  batch.time = currentTime();
+void Journal::commit(store::Transaction transaction, Callback<Result<core::Sequence>> done) {
+  transaction.time = currentTime();
   const core::Event* previous = nullptr;
-  for (core::Event& event : batch.events) {
+  for (core::Event& event : transaction.events) {
     sequence_ += previous != nullptr && sumsUp(event, *previous) ? 0 : core::sequenceStride;
     event.sequence = sequence_;
     previous = &event;
   }
-  if (batch.receipt) {
-    batch.receipt->second.sequence = sequence_;
-    keysInFlight_[batch.receipt->first];
+  if (transaction.receipt) {
+    transaction.receipt->second.sequence = sequence_;
+    keysInFlight_[transaction.receipt->first];
   }
-  auto shared = std::make_shared<const store::Batch>(std::move(batch));
+  auto shared = std::make_shared<const store::Transaction>(std::move(transaction));
   inFlight_.push_back({shared, sequence_, std::move(done)});
   writer_->submit(std::move(shared));
 }
 
-Async<Result<core::Sequence>> Journal::commit(store::Batch batch) {
+Async<Result<core::Sequence>> Journal::commit(store::Transaction transaction) {
   co_return co_await Completion<Result<core::Sequence>>(
-      [&](Callback<Result<core::Sequence>> done) { commit(std::move(batch), std::move(done)); });
+      [&](Callback<Result<core::Sequence>> done) { commit(std::move(transaction), std::move(done)); });
 }
 
 Async<bool> Journal::awaitKey(std::string key) {
@@ -63,7 +63,7 @@ void Journal::onReport(const Result<std::size_t>& report) {
   for (std::size_t count = 0; count < *report; ++count) {
     Pending pending = std::move(inFlight_.front());
     inFlight_.pop_front();
-    feed_.publish(pending.batch);
+    feed_.publish(pending.transaction);
     const core::Sequence sequence = pending.sequence;
     finish(std::move(pending), sequence);
   }
@@ -71,8 +71,8 @@ void Journal::onReport(const Result<std::size_t>& report) {
 
 void Journal::finish(Pending pending, const Result<core::Sequence>& result) {
   std::vector<Callback<bool>> repeats;
-  if (pending.batch->receipt) {
-    repeats = std::move(keysInFlight_.extract(pending.batch->receipt->first).mapped());
+  if (pending.transaction->receipt) {
+    repeats = std::move(keysInFlight_.extract(pending.transaction->receipt->first).mapped());
   }
   pending.done(result);
   for (Callback<bool>& repeat : repeats) {

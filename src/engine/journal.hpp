@@ -7,7 +7,7 @@
 
 namespace t3::engine {
 
-/// The loop's side of the group commit: numbers events, hands batches to the writer, and once they
+/// The loop's side of the group commit: numbers events, hands transactions to the writer, and once they
 /// are durable publishes them and calls back, all in order.
 class Journal {
 public:
@@ -19,11 +19,11 @@ public:
   void onFailure(Callback<const Error&> handler) { onFailure_ = std::move(handler); }
 
   /// Fills in the sequences, the receipt's too, and gives the last to `done`.
-  void commit(store::Batch batch, Callback<Result<core::Sequence>> done);
+  void commit(store::Transaction transaction, Callback<Result<core::Sequence>> done);
 
-  Async<Result<core::Sequence>> commit(store::Batch batch);
+  Async<Result<core::Sequence>> commit(store::Transaction transaction);
 
-  /// Ends when no batch with this key is on its way.
+  /// Ends when no transaction with this key is on its way.
   Async<bool> awaitKey(std::string key);
 
   [[nodiscard]] core::Sequence sequence() const { return sequence_; }
@@ -31,7 +31,7 @@ public:
 
 private:
   struct Pending {
-    std::shared_ptr<const store::Batch> batch;
+    std::shared_ptr<const store::Transaction> transaction;
     core::Sequence sequence = 0;
     Callback<Result<core::Sequence>> done;
   };

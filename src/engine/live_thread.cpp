@@ -91,7 +91,9 @@ core::Context LiveThread::context() {
                 return chooseFallback(shared_, state_.thread, exhausted);
               },
           .limitOf = [this](const std::string& instanceId) { return valueIn(shared_.limits, instanceId); },
-          .worktreeOwner = [this] { return worktreeOwner(); },
+          .priceOf = [this](const core::ModelSelection& model) {
+ return config::priceOf(shared_.settings()->defaultsFor(state_.thread.projectId), model); },
+.worktreeOwner = [this] { return worktreeOwner(); },
           .sharesWorktree = [this] { return sharesWorktree(); },
           .belongings = [this] { return store::belongingsOf(*shared_.reader, id_); }};
 }
@@ -209,8 +211,8 @@ std::vector<std::shared_ptr<LiveThread>> LiveThread::deliverTells() {
   return party;
 }
 
-/// Gives what is to be done once the batch is committed.
-std::vector<Callback<>> LiveThread::addTo(store::Batch& batch) {
+/// Gives what is to be done once the transaction is committed.
+std::vector<Callback<>> LiveThread::addTo(store::Transaction& transaction) {
   store::ThreadWrite write = std::exchange(write_, {});
   write.id = id_;
   if (agent_ && agent_->hasUnsavedProgress()) {
@@ -225,10 +227,10 @@ std::vector<Callback<>> LiveThread::addTo(store::Batch& batch) {
       })) {
     write.internals = store::ThreadInternals{state_.control, state_.activeRun, state_.isActive()};
   }
-  batch.threads.push_back(std::move(write));
-  std::ranges::move(std::exchange(events_, {}), std::back_inserter(batch.events));
-  if (batch.threads.back().internals) {
-    addNotifications(batch, state_.thread,
+  transaction.threads.push_back(std::move(write));
+  std::ranges::move(std::exchange(events_, {}), std::back_inserter(transaction.events));
+  if (transaction.threads.back().internals) {
+    addNotifications(transaction, state_.thread,
                      std::exchange(awaitedOwnWork_, awaitsOwnWork(state_.thread.waitsFor)),
                      *shared_.settings());
   }
@@ -237,12 +239,12 @@ std::vector<Callback<>> LiveThread::addTo(store::Batch& batch) {
   return std::exchange(afterCommit_, {});
 }
 
-void LiveThread::commit(store::Batch batch, Callback<Result<core::Sequence>> done) {
+void LiveThread::commit(store::Transaction transaction, Callback<Result<core::Sequence>> done) {
   std::vector<std::pair<std::weak_ptr<LiveThread>, std::vector<Callback<>>>> parts;
   for (const auto& thread : deliverTells()) {
-    parts.emplace_back(thread, thread->addTo(batch));
+    parts.emplace_back(thread, thread->addTo(transaction));
   }
-  shared_.journal.commit(std::move(batch), [parts = std::move(parts),
+  shared_.journal.commit(std::move(transaction), [parts = std::move(parts),
                                             done = std::move(done)](Result<core::Sequence> result) mutable {
     for (auto& [weak, effects] : parts) {
       // After a failed commit the thread has been dropped, to be loaded again.

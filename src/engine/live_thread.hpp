@@ -27,9 +27,9 @@ public:
 
   /// Applies an input that cannot be refused, and commits.
   void report(core::Input input);
-  /// Adds what was decided here, and in each thread that this one tells something, to `batch`. Commits that,
+  /// Adds what was decided here, and in each thread that this one tells something, to `transaction`. Commits that,
   /// then carries out the effects.
-  void commit(store::Batch batch = {}, Callback<Result<core::Sequence>> done = {});
+  void commit(store::Transaction transaction = {}, Callback<Result<core::Sequence>> done = {});
 
   [[nodiscard]] const core::ThreadId& id() const { return id_; }
   [[nodiscard]] const core::ThreadState& state() const { return state_; }
@@ -50,7 +50,7 @@ private:
   Result<core::Outcome> decideOne(core::Input input);
   void decideFollowUps();
   std::vector<std::shared_ptr<LiveThread>> deliverTells();
-  std::vector<Callback<>> addTo(store::Batch& batch);
+  std::vector<Callback<>> addTo(store::Transaction& transaction);
   void setTimer();
   Result<process::Command> equip(process::Command command, const core::AgentId& id,
                                  const std::optional<Provider>& provider,

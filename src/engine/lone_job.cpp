@@ -7,14 +7,9 @@
 #include "t3/engine/sandbox.hpp"
 
 namespace t3::engine {
-namespace {
-
-constexpr std::size_t tailBytes = 600;
-
-} // namespace
 
 LoneJob::LoneJob(Engine& engine, const Request& request, Callback<Ended> done)
-    : engine_(engine), id_(randomUuid()), done_(std::move(done)), timer_(engine.loop()) {
+    : engine_(engine), id_(randomUuid()), done_(std::move(done)), tailBytes_(request.tailBytes), timer_(engine.loop()) {
   const auto command = prepare(request);
   if (!command) {
     timer_.set({}, [this, why = command.error().message] {
@@ -38,6 +33,12 @@ LoneJob::~LoneJob() {
   done_ ? discard() : engine_.loop().offload(Pool::Chores, {}, std::move(discard), [] {});
 }
 
+void LoneJob::stop() {
+  if (host_ && done_) {
+    host_->stop();
+  }
+}
+
 Result<process::Command> LoneJob::prepare(const Request& request) {
   const config::Layout& layout = engine_.layout();
   const Path folder = layout.privateFolders() / id_;
@@ -57,14 +58,14 @@ Result<process::Command> LoneJob::prepare(const Request& request) {
 
 void LoneJob::onInput(const core::Input& input) {
   if (const auto* output = input.as<core::JobOutput>()) {
-    tail_ = std::string(lastBytes(tail_ + output->text, tailBytes));
+    tail_ = std::string(lastBytes(tail_ + output->text, tailBytes_));
     host_->saved(output->offset);
     return;
   }
   const auto& ended = *input.as<core::JobEnded>();
   const std::string problem = !timedOut_.empty() ? timedOut_ : ended.exitCode == 0 ? "" : ended.how;
   std::exchange(done_, nullptr)(
-      {problem, oneLine(tail_ + (isConfined_ && !problem.empty() ? adviceOnFailure(tail_) : ""))});
+      {problem, tail_ + (isConfined_ && !problem.empty() ? adviceOnFailure(tail_) : "")});
 }
 
 } // namespace t3::engine

@@ -23,6 +23,11 @@ std::optional<Occasion> occasionOf(const core::Change& change, const core::Threa
     return Occasion{NotificationEvent::NeedsYou, asked->request.runId, "waiting",
                     question ? "has a question" : "needs approval"};
   }
+  if (const auto* shown = std::get_if<core::ItemEvent>(&change)) {
+    const auto* report = std::get_if<core::ErrorReport>(&shown->item.detail);
+    return onlyIf(report != nullptr && report->code == core::FailureCode::LandingHeld,
+                  Occasion{NotificationEvent::NeedsYou, thread.latestRunId, "waiting", explain(thread)});
+  }
   const auto* ended = std::get_if<core::RunEvent>(&change);
   if (ended == nullptr || ended->amended || !isTerminal(ended->run.status) ||
       ended->run.status == core::RunStatus::Cancelled || ended->run.continued) {
@@ -38,10 +43,10 @@ std::optional<Occasion> occasionOf(const core::Change& change, const core::Threa
                   run.id, nameOf(run.status), run.failure ? nameOf(run.failure->code) : nameOf(run.status)};
 }
 
-std::vector<Occasion> occasionsIn(const store::Batch& batch, const core::Thread& thread,
+std::vector<Occasion> occasionsIn(const store::Transaction& transaction, const core::Thread& thread,
                                   bool awaitedOwnWork) {
   std::vector<Occasion> occasions;
-  for (const core::Event& event : batch.events) {
+  for (const core::Event& event : transaction.events) {
     if (auto occasion = event.threadId == thread.id ? occasionOf(event.change, thread) : std::nullopt) {
       occasions.push_back(std::move(*occasion));
     }
@@ -52,7 +57,7 @@ std::vector<Occasion> occasionsIn(const store::Batch& batch, const core::Thread&
     occasions.push_back({NotificationEvent::RunFinished, thread.latestRunId, "completed", "completed"});
   }
   // How a task's runs end is for its parent to hear.
-  if (isDelegated(thread) || thread.delegatedFrom) {
+  if (isDelegated(thread) || thread.delegatedFrom || thread.reviewOf) {
     std::erase_if(occasions, [](const Occasion& each) { return each.kind != NotificationEvent::NeedsYou; });
   }
   if (!occasions.empty() && attentionOf(thread) == core::Attention::Plan) {
@@ -67,10 +72,10 @@ std::string targetOf(const config::NotificationTarget& target) {
   return toHex(sha256(target.url));
 }
 
-void addNotifications(store::Batch& batch, const core::Thread& thread, bool awaitedOwnWork,
+void addNotifications(store::Transaction& transaction, const core::Thread& thread, bool awaitedOwnWork,
                       const config::Settings& settings) {
   for (const config::NotificationTarget& target : settings.notifications) {
-    for (const Occasion& occasion : occasionsIn(batch, thread, awaitedOwnWork)) {
+    for (const Occasion& occasion : occasionsIn(transaction, thread, awaitedOwnWork)) {
       if (std::ranges::find(target.events, occasion.kind) == target.events.end()) {
         continue;
       }
@@ -83,7 +88,7 @@ void addNotifications(store::Batch& batch, const core::Thread& thread, bool awai
                            {"title", thread.title},
                            {"status", occasion.status},
                            {"explanation", occasion.explanation}}}};
-      batch.notifications.push_back(
+      transaction.notifications.push_back(
           {"msg_" + randomUuid(), targetOf(target), dumpJson(body), 0, thread.updatedAt});
     }
   }

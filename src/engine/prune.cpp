@@ -143,12 +143,16 @@ private:
     co_return bytes.has_value();
   }
 
-  /// Frees the files that were set aside for a deleted thread, once nobody has missed them for a while.
+  /// Frees the files that were set aside for a deleted or landed thread, once nobody has missed them for a while.
   Async<bool> forget(const store::ThreadRecord& owner) {
     const Path folder = ownWorktree(owner.thread.id, *owner.control.worktree).sideFolder;
     const bool present = isFolder(folder);
+    const std::string reason = owner.thread.deletedAt ? "deleted" : "landed";
+    if (!present && !owner.thread.deletedAt) {
+      co_return false;
+    }
     if (present && !isDue(std::max(owner.control.worktree->removedAt.value(), restoredAt_) + sideFilesLife)) {
-      co_return co_await trim(owner, "deleted");
+      co_return co_await trim(owner, reason);
     }
     const auto bytes = co_await engine_.loop().runGit(GitPool::Files, owner.control.worktree->repository,
                                                       [&]() -> Result<std::uint64_t> {
@@ -159,7 +163,7 @@ private:
                                                         return size;
                                                       });
     if (present && bytes) {
-      result_.removed.push_back({owner.thread.id, owner.thread.title, folder.string(), "deleted", *bytes});
+      result_.removed.push_back({owner.thread.id, owner.thread.title, folder.string(), reason, *bytes});
     }
     if (!bytes || mode_ == PruneMode::DryRun) {
       co_return false;

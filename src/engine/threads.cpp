@@ -177,7 +177,8 @@ void Threads::updatePlace(const LiveThread& thread) {
   }
   bool changed = noteWorking(thread);
   const auto place = std::ranges::find(waiting_, thread.id());
-  const bool waits = thread.state().nextRun() != nullptr && !thread.state().control.limitHold;
+  const core::Control& control = thread.state().control;
+  const bool waits = thread.state().nextRun() != nullptr && !control.limitHold && !(control.landing && control.landing->holdsWorktree());
   if (waits != (place != waiting_.end())) {
     changed = true;
     if (waits) {
@@ -267,7 +268,7 @@ bool Threads::isHeld(const core::ThreadState& state) const {
 }
 
 bool Threads::isChangingFiles() const {
-  return std::ranges::any_of(
+  return !held_.empty() || std::ranges::any_of(
       live_, [](const auto& entry) { return entry.second->state().control.intent.has_value(); });
 }
 

@@ -55,6 +55,22 @@ constexpr auto faultSigns = std::to_array<std::pair<std::string_view, Fault>>({
     {"No space left", Fault::DiskFull},
 });
 
+/// Drops what stands before the @ of a URL or host, and a URL's query.
+std::string withoutCredentials(std::string line) {
+  const std::size_t scheme = line.find("://");
+  if (const std::size_t at = line.rfind('@'); at != std::string::npos) {
+    const std::size_t from = scheme < at ? scheme + 3 : line.rfind(' ', line.find('@')) + 1;
+    line.erase(from, at + 1 - from);
+  }
+  for (std::size_t query = line.find('?', line.find("://")); query != std::string::npos;
+       query = line.find('?', query)) {
+    line.erase(query, line.find_first_of("' ", query) - query);
+  }
+  return line;
+}
+
+} // namespace
+
 process::Environment gitEnvironment() {
   process::Environment environment = process::currentEnvironment();
   for (const char* name : redirections) {
@@ -74,22 +90,6 @@ process::Environment gitEnvironment() {
   environment["LANGUAGE"] = "C";
   return environment;
 }
-
-/// Drops what stands before the @ of a URL or host, and a URL's query.
-std::string withoutCredentials(std::string line) {
-  const std::size_t scheme = line.find("://");
-  if (const std::size_t at = line.rfind('@'); at != std::string::npos) {
-    const std::size_t from = scheme < at ? scheme + 3 : line.rfind(' ', line.find('@')) + 1;
-    line.erase(from, at + 1 - from);
-  }
-  for (std::size_t query = line.find('?', line.find("://")); query != std::string::npos;
-       query = line.find('?', query)) {
-    line.erase(query, line.find_first_of("' ", query) - query);
-  }
-  return line;
-}
-
-} // namespace
 
 Result<process::Finished> Runner::finish(const Names& arguments, const std::string& input,
                                          int highestCode) const {

@@ -7,6 +7,8 @@
 #include "t3/base/text.hpp"
 #include "t3/git/branches.hpp"
 #include "t3/git/confinement.hpp"
+#include "push.hpp"
+#include "t3/base/ranges.hpp"
 
 #include <algorithm>
 
@@ -20,24 +22,6 @@ Result<Repository> openWithFiles(const Path& checkout) {
                    checkout.string());
   }
   return std::move(repository);
-}
-
-Result<std::string> remoteToPush(const Repository& repository, const Runner& git, const std::string& branch) {
-  for (const std::string& key :
-       Names{"branch." + branch + ".pushRemote", "remote.pushDefault", "branch." + branch + ".remote"}) {
-    T3_LET(remote, git.lookUp({"config", key}));
-    // The value may be "." or a URL too.
-    T3_LET(remotes, repository.ask(&Backend::remotes));
-    if (remote && std::ranges::count(remotes, *remote) > 0) {
-      return *remote;
-    }
-  }
-  T3_LET(home, homeRemote(repository));
-  if (!home) {
-    return invalid("{} has no remote to push to. Add one with git remote add origin <url>.",
-                   git.folder.string());
-  }
-  return *home;
 }
 
 /// git itself refuses a branch of that name with commits that this one lacks.
@@ -57,19 +41,36 @@ Result<> checkNameIsFree(const Runner& git, const std::string& remote, const std
   return {};
 }
 
-/// Does what git leaves out while it runs no hooks.
-Result<> prepareGuardedPush(const Runner& git, const Path& commonDir, const std::string& remote,
-                            const std::string& branch, const std::string& commit) {
-  const std::string ref = branchPrefix + branch;
-  T3_LET(url, git.text({"remote", "get-url", "--push", "--", remote}));
-  T3_LET(known, git.commitOf(fmt::format("refs/remotes/{}/{}", remote, branch)));
-  const std::string line =
-      fmt::format("{0} {1} {0} {2}\n", ref, commit, known.value_or(std::string(commit.size(), '0')));
-  T3_TRY(runHookInSandbox(git.folder, "pre-push", {remote, withoutSecrets(url)}, line));
-  return isFolder(commonDir / "lfs/objects") ? git.run({"lfs", "push", "--", remote, ref}) : Result<>();
+} // namespace
+
+Result<std::string> remoteToPush(const Repository& repository, const Runner& git, const std::string& branch) {
+  for (const std::string& key :
+       Names{"branch." + branch + ".pushRemote", "remote.pushDefault", "branch." + branch + ".remote"}) {
+    T3_LET(remote, git.lookUp({"config", key}));
+    // The value may be "." or a URL too.
+    T3_LET(remotes, repository.ask(&Backend::remotes));
+    if (remote && std::ranges::count(remotes, *remote) > 0) {
+      return *remote;
+    }
+  }
+  T3_LET(home, homeRemote(repository));
+  if (!home) {
+    return invalid("{} has no remote to push to. Add one with git remote add origin <url>.",
+                   git.folder.string());
+  }
+  return *home;
 }
 
-} // namespace
+Result<> preparePush(const Runner& git, const Path& commonDir, const PushTarget& target, const std::optional<Path>& hooksIn) {
+  const auto& [remote, branch, commit] = target;
+  if (hooksIn) {
+    T3_LET(url, git.text({"remote", "get-url", "--push", "--", remote}));
+    T3_LET(known, git.commitOf(fmt::format("refs/remotes/{}/{}", remote, branch)));
+    const std::string line = fmt::format("{0} {1} {0} {2}\n", branchPrefix + branch, commit, known.value_or(std::string(commit.size(), '0')));
+    T3_TRY(runHook(*hooksIn, "pre-push", {remote, withoutSecrets(url)}, line));
+  }
+  return isFolder(commonDir / "lfs/objects") ? git.run({"lfs", "push", "--", remote, commit}) : Result<>();
+}
 
 Result<Pushed> push(const Path& checkout, const std::optional<std::string>& newSince) {
   T3_LET(repository, openWithFiles(checkout));
@@ -85,8 +86,7 @@ Result<Pushed> push(const Path& checkout, const std::optional<std::string>& newS
   }
   T3_LET(remote, remoteToPush(repository, git, *branch));
   T3_TRY(newSince ? checkNameIsFree(git, remote, *branch, *newSince) : Result<>());
-  if (const auto ready = HookGuard::inForce() ? prepareGuardedPush(git, repository.checkout().commonDir,
-                                                                   remote, *branch, *commit)
+  if (const auto ready = HookGuard::inForce() ? preparePush(git, repository.checkout().commonDir, {remote, *branch, *commit}, onlyIf(HookGuard::sandbox() != nullptr, git.folder))
                                               : Result<>();
       !ready) {
     return fail(ready.error().code, "Nothing was pushed: {} Fix that and try again.", ready.error().message);

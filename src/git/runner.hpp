@@ -54,6 +54,9 @@ struct Runner {
   [[nodiscard]] Runner inParallel() const;
 };
 
+/// What git and its hooks get.
+process::Environment gitEnvironment();
+
 /// What git's words say of a failure. Several can hold at once.
 enum class Fault : unsigned {
   /// It gave some reason, and was not merely killed or too slow.

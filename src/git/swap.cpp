@@ -70,8 +70,7 @@ FileSwap swapAt(const Swap& swap, const SwapRecord& record, std::size_t at) {
 
 std::unexpected<Error> inTheWay(const std::string& path) {
   return invalid(
-      "{} is in the way, and no snapshot has it, as it is ignored or was left out. Move it away and "
-      "try again.",
+      "{} is in the way, and no snapshot has it, as it is ignored or was left out. Move it away and " "try again.",
       shown(path));
 }
 
@@ -150,24 +149,23 @@ Result<> stage(const Swap& swap, const SwapPlan& plan, SwapRecord& record) {
 }
 
 /// Fingerprints say nothing of `now` unless the files were still as it has them when they were taken.
-Result<> checkUnchanged(const Path& top, const std::string& now, const SwapRecord& record) {
+Result<> checkUnchanged(const Path& top, const std::string& now, const std::vector<FileStep>& steps) {
   T3_LET(again, capture(top, now));
   T3_LET(changed, again.commit == now ? std::set<std::string>() : pathsBetween(top, now, again.commit));
   const auto step =
-      std::ranges::find_if(record.steps, [&](const FileStep& each) { return changed.contains(each.path); });
-  return step == record.steps.end() ? Result<>() : changedMeanwhile(step->path);
+      std::ranges::find_if(steps, [&](const FileStep& each) { return changed.contains(each.path); });
+  return step == steps.end() ? Result<>() : changedMeanwhile(step->path);
 }
 
-Result<std::vector<ChangedFile>> describeSteps(const Path& top, const Range& range,
-                                               const SwapRecord& record) {
+Result<std::vector<ChangedFile>> describeSteps(const Path& top, const Range& range, const std::vector<FileStep>& steps) {
   T3_LET(counted, changedFiles(top, range));
   std::map<std::string, ChangedFile> byPath;
   for (ChangedFile& file : counted) {
     byPath[file.path] = file;
   }
   std::vector<ChangedFile> files;
-  for (const auto& [path, before, after] : record.steps) {
-    if (before != emptyFolderPrint) {
+  for (const auto& [path, before, after] : steps) {
+ if (before != emptyFolderPrint) {
       ChangedFile& file = files.emplace_back(byPath[cleanUtf8(path)]);
       file.path = cleanUtf8(path);
       file.kind = before.empty()  ? ChangeKind::Added
@@ -180,7 +178,7 @@ Result<std::vector<ChangedFile>> describeSteps(const Path& top, const Range& ran
 }
 
 /// As `git submodule update` would. One that is on a branch stays there, and has the files as edits.
-Result<> moveHead(const Path& top, const HeadMove& move) {
+Result<> moveSubmodule(const Path& top, const HeadMove& move) {
   const auto folder = submoduleAt(top, move.path);
   const Runner git = quietlyIn(folder.value_or(Path()));
   T3_LET(branch, folder ? git.lookUp({"symbolic-ref", "--quiet", "HEAD"}) : OptionalName());
@@ -210,7 +208,7 @@ Result<> keepSteps(const Swap& swap, const SwapRecord& record) {
   }
   removeIfEmpty(swap.top, emptied);
   for (const HeadMove& move : record.headMoves) {
-    T3_TRY(moveHead(swap.top, move));
+    T3_TRY(moveSubmodule(swap.top, move));
   }
   return {};
 }
@@ -237,20 +235,20 @@ Result<std::vector<ChangedFile>> previewSwap(const Path& top, const std::string&
                                              const std::string& wanted) {
   T3_LET(plan, planSwap(top, now, wanted));
   T3_LET(record, stepsOf(top, plan));
-  return describeSteps(top, {now, wanted}, record);
+  return describeSteps(top, {now, wanted}, record.steps);
 }
 
-Result<std::vector<ChangedFile>> swapFiles(const Swap& swap, const std::string& now,
-                                           const std::string& wanted) {
-  T3_LET(plan, planSwap(swap.top, now, wanted));
+Result<> swapPlanned(const Swap& swap, const SwapPlan& plan, const SwapJudge& judge) {
   T3_LET(record, stepsOf(swap.top, plan));
   if (record.steps.empty() && record.headMoves.empty()) {
     return {};
   }
   // Filters are what is slow and may fail, so they run before anything moves.
   T3_TRY(stage(swap, plan, record));
-  T3_TRY(checkUnchanged(swap.top, now, record));
-  T3_LET(files, describeSteps(swap.top, {now, wanted}, record));
+  T3_LET(goesOn, judge(record.steps));
+  if (!goesOn) {
+    return {};
+  }
   T3_TRY(replaceFile(swap.record, record.text()));
   for (std::size_t at = 0; at < record.steps.size(); ++at) {
     T3_TRY(swapAt(swap, record, at).take());
@@ -260,7 +258,19 @@ Result<std::vector<ChangedFile>> swapFiles(const Swap& swap, const std::string& 
       return systemFailure("Cannot set the permissions of " + shown(folder));
     }
   }
-  return std::move(files);
+  return {};
+}
+
+Result<std::vector<ChangedFile>> swapFiles(const Swap& swap, const std::string& now, const std::string& wanted) {
+  T3_LET(plan, planSwap(swap.top, now, wanted));
+  std::vector<ChangedFile> files;
+  T3_TRY(swapPlanned(swap, plan, [&](const std::vector<FileStep>& steps) -> Result<bool> {
+    T3_TRY(checkUnchanged(swap.top, now, steps));
+    T3_LET(described, describeSteps(swap.top, {now, wanted}, steps));
+    files = std::move(described);
+    return true;
+  }));
+  return files;
 }
 
 Result<SwapEnd> finishSwap(const Swap& swap, SwapOutcome outcome, const std::string& rescueRef) {

@@ -3,6 +3,8 @@
 // Which files a swap changes, and making the new ones.
 
 #include "stored_files.hpp"
+#include "file_swap.hpp"
+#include "t3/git/swap.hpp"
 
 namespace t3::git {
 
@@ -35,6 +37,12 @@ struct SwapPlan {
 };
 
 Result<SwapPlan> planSwap(const Path& top, const std::string& now, const std::string& wanted);
+
+/// Sees the steps once their fingerprints are taken, and says whether to take them.
+using SwapJudge = std::function<Result<bool>(const std::vector<FileStep>&)>;
+
+/// What `swapFiles` does with its plan. `finishSwap` follows.
+Result<> swapPlanned(const Swap& swap, const SwapPlan& plan, const SwapJudge& judge);
 
 /// Those of the paths, sorted, that the commit's rules ignore and today's do not. They may have been there
 /// all along, as a .env is.

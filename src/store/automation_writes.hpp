@@ -2,7 +2,7 @@
 
 #include "database.hpp"
 
-#include "t3/store/batch.hpp"
+#include "t3/store/transaction.hpp"
 
 namespace t3::store {
 

@@ -107,7 +107,7 @@ Result<std::optional<StoredThread>> Reader::loadThread(const ThreadId& id) {
         state.activeRun = std::move(run);
       }
     }
-    if (state.isActive() || !state.control.children.empty() || !state.control.pendingMessages.empty()) {
+    if (state.isActive() || !state.control.children.empty() || !state.control.pendingMessages.empty() || state.thread.pendingRuntimeRequest) {
       T3_LET(items, openItems(id));
       for (TurnItem& item : items) {
         OpenItem& open = state.openItems.emplace_back(OpenItem{.item = std::move(item)});

@@ -14,6 +14,7 @@ constexpr std::uint32_t applicationId = 0x74336421;
 // `items.hidden_by` is the number of the revert that hid it.
 // `threads.delegated` is 2 for a stand-in, which lists leave out.
 // `threads.pull_requests` is 2 with a watch, or else 1 with an open link while it is not settled.
+// `threads.landing` is 2 while its landing has a step to take outside the queue, or else 1 until that has ended.
 // The two search tables index what `search_words` gives, and `message_search` keeps no text.
 // Migration n takes the schema from version n to n + 1; a released one is never edited.
 constexpr std::array migrations{R"sql(
@@ -258,6 +259,29 @@ INSERT INTO message_search (rowid, text)
   SELECT number, search_words(text) FROM items WHERE is_message = 1 AND NOT is_open ORDER BY number;
 
 CREATE INDEX firings_of_delivery ON firings (record ->> 'deliveryId') WHERE json_valid(record);
+-- A held landing comes before a failure.
+UPDATE threads SET attention = attention + 1 WHERE attention >= 2;
+ALTER TABLE threads ADD COLUMN landing INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE threads ADD COLUMN landing_queue TEXT;
+ALTER TABLE threads ADD COLUMN landing_ticket INTEGER;
+CREATE INDEX threads_landing ON threads (landing, landing_ticket) WHERE landing > 0;
+CREATE INDEX threads_in_queue ON threads (landing_queue, landing_ticket) WHERE landing_queue IS NOT NULL;
+UPDATE threads SET record = json_set(record, '$.changed', control -> '$.lastCheckpoint.total')
+  WHERE json_valid(record) AND iif(json_valid(control), control ->> '$.lastCheckpoint.total.files', 0) > 0;
+UPDATE threads SET record = json_set(record, '$.fromStranger', json('true')) WHERE json_valid(record) AND id IN (
+  SELECT thread_id FROM firings WHERE iif(json_valid(record), record ->> 'deliveryId', NULL) NOT NULL);
+UPDATE threads SET record = json_patch(record, (
+  SELECT json_object('usage', json_object(
+    'inputTokens', sum(run.record ->> '$.usage.inputTokens'),
+    'cachedInputTokens', sum(run.record ->> '$.usage.cachedInputTokens'),
+    'outputTokens', sum(run.record ->> '$.usage.outputTokens'), 'costUsd', sum(run.record ->> '$.usage.costUsd')))
+  FROM runs AS run WHERE run.thread_id = threads.id AND json_valid(run.record)))
+  WHERE json_valid(record)
+    AND id IN (SELECT thread_id FROM runs WHERE iif(json_valid(record), record ->> 'usage', NULL) NOT NULL);
+UPDATE threads SET record = json_patch(record, json_object('checkVerdict', (
+  SELECT run.record ->> '$.verification.status' FROM runs AS run WHERE run.thread_id = threads.id
+    AND iif(json_valid(run.record), run.record ->> 'verification', NULL) NOT NULL ORDER BY ordinal DESC LIMIT 1)))
+  WHERE json_valid(record) AND iif(json_valid(control), control ->> 'check', NULL) NOT NULL;
 )sql"};
 
 void migrate(Database& database, std::size_t version) {

@@ -1,7 +1,7 @@
 #include "t3/store/writer.hpp"
 
 #include "schema.hpp"
-#include "write_batch.hpp"
+#include "write_transaction.hpp"
 
 #include <condition_variable>
 #include <mutex>
@@ -26,10 +26,10 @@ public:
     thread_.join();
   }
 
-  void submit(std::shared_ptr<const Batch> batch) override {
+  void submit(std::shared_ptr<const Transaction> transaction) override {
     {
       const std::lock_guard lock(mutex_);
-      waiting_.push_back(std::move(batch));
+      waiting_.push_back(std::move(transaction));
     }
     wake_.notify_one();
   }
@@ -41,7 +41,7 @@ public:
   }
 
 private:
-  using Group = std::vector<std::shared_ptr<const Batch>>;
+  using Group = std::vector<std::shared_ptr<const Transaction>>;
 
   void work() {
     for (Group group = take(); !group.empty(); group = take()) {
@@ -66,9 +66,9 @@ private:
   Result<std::size_t> commit(const Group& group) {
     return guarded([&]() -> Result<std::size_t> {
       database_->run("BEGIN IMMEDIATE");
-      for (const auto& batch : group) {
-        writeBatch(*database_, *batch);
-        writesSincePrune_ += std::max<std::size_t>(1, batch->events.size());
+      for (const auto& transaction : group) {
+        writeTransaction(*database_, *transaction);
+        writesSincePrune_ += std::max<std::size_t>(1, transaction->events.size());
       }
       if (writesSincePrune_ >= writesBetweenPrunes) {
         prune(*database_, group.back()->time);

@@ -133,7 +133,7 @@ public:
   }
 
 private:
-  void onCommit(const engine::SharedBatch& /*batch*/) override {}
+  void onCommit(const engine::SharedTransaction& /*transaction*/) override {}
 
   void onProviders() override {
     providersChanged_ = followsProviders_;

@@ -52,12 +52,12 @@ LogSubscription::~LogSubscription() {
   dropHeld();
 }
 
-void LogSubscription::onCommit(const engine::SharedBatch& batch) {
-  for (const core::Event& event : batch->events) {
+void LogSubscription::onCommit(const engine::SharedTransaction& transaction) {
+  for (const core::Event& event : transaction->events) {
     if (behind_ || !wants(event)) {
       continue;
     }
-    *backlog_ += held_.emplace_back(SharedEvent(batch, &event), sizeOf(event)).bytes;
+    *backlog_ += held_.emplace_back(SharedEvent(transaction, &event), sizeOf(event)).bytes;
     if (*backlog_ > maxBacklogBytes) {
       behind_ = true;
       dropHeld();

@@ -6,7 +6,7 @@
 
 namespace t3::t3compat {
 
-/// It keeps its batch alive, so any number of clients that lag hold one copy.
+/// It keeps its transaction alive, so any number of clients that lag hold one copy.
 using SharedEvent = std::shared_ptr<const core::Event>;
 
 /// The stream items of one Chunk, joined by commas.
@@ -78,7 +78,7 @@ private:
     std::size_t bytes = 0;
   };
 
-  void onCommit(const engine::SharedBatch& batch) override;
+  void onCommit(const engine::SharedTransaction& transaction) override;
   void onFault() override;
   void dropHeld();
 

@@ -46,8 +46,8 @@ struct SubscribeStatus {
   using Result = Json;
 };
 
-bool endsRun(const store::Batch& batch, const core::ThreadId& id) {
-  return std::ranges::any_of(batch.events, [&](const core::Event& event) {
+bool endsRun(const store::Transaction& transaction, const core::ThreadId& id) {
+  return std::ranges::any_of(transaction.events, [&](const core::Event& event) {
     const auto* change = std::get_if<core::RunEvent>(&event.change);
     return change != nullptr && event.threadId == id && core::isTerminal(change->run.status);
   });
@@ -92,8 +92,8 @@ private:
     return !sent_ || liesIn(folder, sent_->top) || liesIn(sent_->top, folder);
   }
 
-  void onCommit(const engine::SharedBatch& batch) override {
-    for (const core::Event& event : batch->events) {
+  void onCommit(const engine::SharedTransaction& transaction) override {
+    for (const core::Event& event : transaction->events) {
       const auto* change = std::get_if<core::ThreadEvent>(&event.change);
       if (change == nullptr || change->change == ThreadChange::Visited) {
         continue;
@@ -101,7 +101,7 @@ private:
       const core::Thread& thread = change->thread;
       const core::Project* project = engine_.findProject(thread.projectId);
       const bool midTurn =
-          change->change == ThreadChange::Summary && thread.activeRunId && !endsRun(*batch, thread.id);
+          change->change == ThreadChange::Summary && thread.activeRunId && !endsRun(*transaction, thread.id);
       stale_ = stale_ || (!midTurn && project != nullptr &&
                           concerns(thread.worktreePath.value_or(project->workspaceRoot)));
     }

@@ -33,8 +33,8 @@ private:
     }
   }
 
-  void onCommit(const engine::SharedBatch& batch) override {
-    for (const Event& event : batch->events) {
+  void onCommit(const engine::SharedTransaction& transaction) override {
+    for (const Event& event : transaction->events) {
       const auto* change = std::get_if<ThreadEvent>(&event.change);
       // A sweep's own attempts change a thread's summary alone, and must not bring another.
       if (change != nullptr && change->thread.worktreePath &&

@@ -56,8 +56,8 @@ private:
     std::string version{};
   };
 
-  void onCommit(const engine::SharedBatch& batch) override {
-    for (const store::ThreadWrite& write : batch->threads) {
+  void onCommit(const engine::SharedTransaction& transaction) override {
+    for (const store::ThreadWrite& write : transaction->threads) {
       if (write.internals && write.internals->control.remote) {
         const auto stored = engine_.lookup().loadThread(write.id);
         if (!stored || !following_.contains(write.id) || following_.at(write.id)->owed != owedBy(*stored)) {

@@ -24,8 +24,8 @@ private:
     }
   }
 
-  void onCommit(const engine::SharedBatch& batch) override {
-    if (!batch->notifications.empty()) {
+  void onCommit(const engine::SharedTransaction& transaction) override {
+    if (!transaction->notifications.empty()) {
       wake();
     }
   }
@@ -49,17 +49,17 @@ private:
     }
     const auto sent =
         co_await remote::postWebhook(engine_.loop().http(), target, next->id, next->body, currentTime());
-    store::Batch batch;
+    store::Transaction transaction;
     if (!sent && std::cmp_less(next->attempts, retryDelays.size())) {
       next->dueAt = currentTime() + retryDelays.at(static_cast<std::size_t>(next->attempts++));
-      batch.notifications.push_back(std::move(*next));
+      transaction.notifications.push_back(std::move(*next));
     } else {
-      batch.finishedNotifications.push_back(next->id);
+      transaction.finishedNotifications.push_back(next->id);
     }
-    if (!sent && batch.notifications.empty()) {
+    if (!sent && transaction.notifications.empty()) {
       log::warning("A notification has failed for the last time, and is dropped. {}", sent.error().message);
     }
-    T3_CO_TRY(co_await engine_.commit(std::move(batch)));
+    T3_CO_TRY(co_await engine_.commit(std::move(transaction)));
     co_return sent;
   }
 

@@ -31,15 +31,15 @@ public:
 private:
   static constexpr std::int64_t perRun = 50;
 
-  void onCommit(const engine::SharedBatch& batch) override {
-    if (const auto& changes = batch->automation) {
+  void onCommit(const engine::SharedTransaction& transaction) override {
+    if (const auto& changes = transaction->automation) {
       for (const Firing& firing : changes->firings) {
         if (firing.status == FiringStatus::Running) {
           plan(firing.threadId->value);
         }
       }
     }
-    for (const Event& event : batch->events) {
+    for (const Event& event : transaction->events) {
       const auto* ofRun = std::get_if<RunEvent>(&event.change);
       const auto* ofThread = std::get_if<ThreadEvent>(&event.change);
       if (((ofRun != nullptr && isTerminal(ofRun->run.status)) ||

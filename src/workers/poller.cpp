@@ -65,8 +65,8 @@ void PullRequestPoller::onHook(const HookRequest& request) {
   }
 }
 
-void PullRequestPoller::onCommit(const engine::SharedBatch& batch) {
-  for (const Event& event : batch->events) {
+void PullRequestPoller::onCommit(const engine::SharedTransaction& transaction) {
+  for (const Event& event : transaction->events) {
     if (const auto* change = std::get_if<RunEvent>(&event.change);
         change != nullptr && change->run.status == RunStatus::Completed) {
       plan(event.threadId.value);

@@ -20,8 +20,8 @@ private:
     }
   }
 
-  void onCommit(const engine::SharedBatch& batch) override {
-    for (const Event& event : batch->events) {
+  void onCommit(const engine::SharedTransaction& transaction) override {
+    for (const Event& event : transaction->events) {
       if (const auto* change = std::get_if<ThreadEvent>(&event.change)) {
         wake(resumeTime(change->thread).value_or(Time::max()));
       }

@@ -101,13 +101,13 @@ public:
   explicit Scheduler(Services& services) : Worker(services, {.name = "scheduler", .longestPause = 10s}) {}
 
 private:
-  void onCommit(const engine::SharedBatch& batch) override {
-    const auto& changes = batch->automation;
+  void onCommit(const engine::SharedTransaction& transaction) override {
+    const auto& changes = transaction->automation;
     std::erase_if(held_, [&](const auto& entry) {
       const auto& [id, threadId] = entry;
       const bool isFreed =
           (changes && ((changes->saved && changes->saved->id == id) || changes->removed == id)) ||
-          std::ranges::count(batch->threads, threadId, &store::ThreadWrite::id) > 0;
+          std::ranges::count(transaction->threads, threadId, &store::ThreadWrite::id) > 0;
       if (isFreed) {
         forget(id.value);
       }
@@ -169,7 +169,7 @@ private:
       co_return std::nullopt;
     }
     const std::string output =
-        ended.outputTail.empty() ? "" : fmt::format(" Its output ends: \"{}\".", ended.outputTail);
+        trim(ended.outputTail).empty() ? "" : fmt::format(" Its output ends: \"{}\".", oneLine(ended.outputTail));
     co_return Obstacle{FiringStatus::Skipped, fmt::format("The precheck {}.{}", ended.problem, output)};
   }
 

@@ -11,8 +11,8 @@ public:
 private:
   void onSettings() override { after_ = engine_.settings()->autoSettleAfter; }
 
-  void onCommit(const engine::SharedBatch& batch) override {
-    for (const Event& event : batch->events) {
+  void onCommit(const engine::SharedTransaction& transaction) override {
+    for (const Event& event : transaction->events) {
       const auto* change = std::get_if<ThreadEvent>(&event.change);
       if (const auto since = change != nullptr && after_ ? idleSince(change->thread) : std::nullopt) {
         wake(*since + *after_);

@@ -38,6 +38,9 @@ Result<Inheritance> findInheritance(Reader& reader, const Fork& fork) {
   if (source.control.worktree && source.control.worktree->stage == WorktreeStage::Planned) {
     return invalid("The thread's worktree was never made. Start a new thread instead.");
   }
+  if (source.control.worktree && source.control.worktree->retired) {
+    return invalid("The thread has landed, and its worktree is gone. Make a new one with `t3 worktree restore`.");
+  }
   const bool whole = !thread.activeRunId && (!run || run->id == last->id);
   Inheritance found{
       source, run ? run->id : RunId{"none"}, {fork.source, whole ? thread.itemCount : *run->lastItem + 1}};

@@ -38,7 +38,7 @@ TEST_CASE("Lines are the same wherever the stream is cut, and wherever it is res
 TEST_CASE("An observer that throws is told so, and the others go on") {
   struct Counting final : Observer {
     Counting(Feed& feed, bool throws) : Observer(feed, std::nullopt), isBroken(throws) {}
-    void onCommit(const SharedBatch& /*batch*/) override {}
+    void onCommit(const SharedTransaction& /*transaction*/) override {}
     void onProviders() override { heard += isBroken ? std::stoi("no number") : 1; }
     void onFault() override { ++faults; }
 

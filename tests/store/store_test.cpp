@@ -41,11 +41,11 @@ public:
     }));
   }
 
-  void submit(Batch batch) {
-    batch.time = context.now;
+  void submit(Transaction transaction) {
+    transaction.time = context.now;
     const std::lock_guard lock(mutex_);
     ++unreported_;
-    writer->submit(std::make_shared<const Batch>(std::move(batch)));
+    writer->submit(std::make_shared<const Transaction>(std::move(transaction)));
   }
 
   /// Waits for what was submitted. False if a commit failed.
@@ -56,14 +56,14 @@ public:
   }
 
   void give(Input input, ThreadWrite write = {}) {
-    Batch batch;
+    Transaction transaction;
     for (Change& change : must(decide(state, std::move(input), context)).changes) {
-      batch.events.push_back({sequence += sequenceStride, context.now, id, std::move(change)});
+      transaction.events.push_back({sequence += sequenceStride, context.now, id, std::move(change)});
     }
     write.id = id;
     write.internals = ThreadInternals{state.control, state.activeRun, state.isActive()};
-    batch.threads.push_back(std::move(write));
-    submit(std::move(batch));
+    transaction.threads.push_back(std::move(write));
+    submit(std::move(transaction));
   }
 
   void hear(AgentEvent event) { give(AgentSaid{std::move(event)}); }
@@ -118,7 +118,7 @@ std::string describe(const ThreadState& state) {
   return dumpJson(all);
 }
 
-Batch withReceipt(const std::string& key) {
+Transaction withReceipt(const std::string& key) {
   return {.receipt = std::pair(key, Receipt{.subjectId = "subject"})};
 }
 
@@ -255,7 +255,7 @@ TEST_CASE_METHOD(Store, "The log and the receipts are bounded") {
   CHECK(must(reader().receipt("old")).value().subjectId == "subject");
 
   context.now += 2 * 24h;
-  Batch many;
+  Transaction many;
   for (int count = 0; count < 12'000; ++count) {
     many.events.push_back({++sequence, context.now, id, ItemEvent{{.detail = SystemNotice{}}}});
   }
@@ -266,15 +266,15 @@ TEST_CASE_METHOD(Store, "The log and the receipts are bounded") {
   CHECK(sql(file, "SELECT log_floor FROM counters") == std::to_string(sequence - 10'000));
 }
 
-TEST_CASE_METHOD(Store, "A failed commit stores nothing, and stops later batches until resume") {
+TEST_CASE_METHOD(Store, "A failed commit stores nothing, and stops later transactions until resume") {
   submit(withReceipt("key"));
   REQUIRE(committed());
-  Batch doomed = withReceipt("key");
+  Transaction doomed = withReceipt("key");
   doomed.events.push_back({.change = ProjectEvent{}});
   submit(std::move(doomed));
   REQUIRE_FALSE(committed());
 
-  writer->submit(std::make_shared<const Batch>(withReceipt("after the failure")));
+  writer->submit(std::make_shared<const Transaction>(withReceipt("after the failure")));
   writer->resume();
   submit(withReceipt("after resume"));
   CHECK(must(reader().projects()).empty());

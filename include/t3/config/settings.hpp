@@ -7,6 +7,7 @@
 #include "t3/core/ids.hpp"
 #include "t3/core/modes.hpp"
 #include "t3/core/project.hpp"
+#include "t3/core/agent_events.hpp"
 
 #include <functional>
 #include <map>
@@ -74,6 +75,22 @@ T3_FIELDS(SandboxSettings, write, read, hide, env, hosts)
 /// As `SandboxSettings::hosts` has it, from a host or a URL.
 std::optional<std::string> hostPatternOf(std::string_view text);
 
+/// A saved launch. What a launch names itself comes first.
+struct Preset {
+  /// It goes before the launch's own message.
+  std::optional<std::string> prompt;
+  std::optional<std::string> provider;
+  std::optional<std::string> model;
+  std::optional<core::RuntimeMode> runtimeMode;
+  std::optional<core::InteractionMode> interactionMode;
+  std::optional<bool> worktree;
+  std::optional<std::string> verify;
+  /// In dollars.
+  std::optional<double> budget;
+  std::optional<std::int64_t> maxTokens;
+  std::optional<Duration> deadline;
+};
+
 /// What `projectSettingsOverrides` can set per project.
 struct ThreadDefaults {
   std::optional<core::ModelSelection> defaultModelSelection;
@@ -86,7 +103,14 @@ struct ThreadDefaults {
   SandboxSettings sandbox;
   /// Globs of files that an agent may change only with approval, if the thread has a check.
   std::vector<std::string> verifyProtect;
+  std::optional<std::string> defaultVerify;
+  /// By `provider/model`, by model or by provider.
+  std::map<std::string, core::Price> prices;
+  std::map<std::string, Preset> presets;
 };
+
+/// Nothing if `prices` has none for it.
+std::optional<core::Price> priceOf(const ThreadDefaults& defaults, const core::ModelSelection& model);
 
 /// When worktrees, logs and threads are removed unasked. An empty duration is never.
 struct StorageCleanup {
@@ -112,8 +136,8 @@ struct Limits {
   Duration agentIdle = std::chrono::minutes(10);
 };
 
-enum class NotificationEvent { NeedsYou, RunFinished, RunFailed };
-T3_ENUM_NAMES(NotificationEvent, "needs_you", "run_finished", "run_failed")
+enum class NotificationEvent { NeedsYou, RunFinished, RunFailed, BatchEnded };
+T3_ENUM_NAMES(NotificationEvent, "needs_you", "run_finished", "run_failed", "batch_ended")
 
 struct NotificationTarget {
   std::string url;
@@ -122,7 +146,7 @@ struct NotificationTarget {
   std::vector<NotificationEvent> events;
 };
 
-struct GitHubHost {
+struct ForgeHost {
   std::optional<std::string> token;
   /// Without a trailing slash.
   std::optional<std::string> apiUrl;
@@ -160,8 +184,10 @@ struct Settings {
   bool snoozeLimitedThreads = false;
   std::vector<core::ModelSelection> limitFallbacks;
   bool autoSettleOnMerge = true;
-  /// By the host's name, in lower case.
-  std::map<std::string, GitHubHost> github;
+  // By the host's name, in lower case.
+  std::map<std::string, ForgeHost> github;
+  std::map<std::string, ForgeHost> gitlab;
+  std::map<std::string, ForgeHost> gitea;
   std::optional<RelaySettings> relay;
   bool manageAgentMemory = true;
   bool linkedEnvironmentsEnabled = false;
@@ -232,6 +258,8 @@ struct ProjectFile {
   std::optional<SubmoduleMode> worktreeSubmodules;
   std::vector<core::Script> scripts;
   std::vector<std::string> verifyProtect;
+  std::optional<std::string> defaultVerify;
+  std::map<std::string, Preset> presets;
   std::vector<UnreadKey> unreadKeys;
 };
 

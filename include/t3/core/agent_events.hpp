@@ -14,8 +14,18 @@ struct Usage {
   std::int64_t outputTokens = 0;
   /// If the provider says.
   std::optional<double> costUsd;
+  /// Some of the cost comes from the setting `prices`.
+  std::optional<bool> costIsEstimate;
 };
-T3_FIELDS(Usage, inputTokens, cachedInputTokens, outputTokens, costUsd)
+T3_FIELDS(Usage, inputTokens, cachedInputTokens, outputTokens, costUsd, costIsEstimate)
+
+/// In dollars for a million tokens.
+struct Price {
+  double input = 0;
+  /// That of other input, if it is not given.
+  std::optional<double> cachedInput;
+  double output = 0;
+};
 
 /// What the running turn has used so far, if the provider says. Its TurnEnded still has the whole.
 struct UsageSoFar {

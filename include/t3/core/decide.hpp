@@ -208,6 +208,11 @@ struct Context {
     return std::nullopt;
   };
 
+  /// For a provider that reports no cost.
+  std::function<std::optional<Price>(const ModelSelection&)> priceOf = [](const ModelSelection&) {
+    return std::nullopt;
+  };
+
   // What the store knows of other threads. By default there are none.
   std::function<std::optional<WorktreeOwner>()> worktreeOwner = [] { return std::nullopt; };
   /// Whether another thread, archived or not, may go on in its worktree.

@@ -14,6 +14,7 @@ using TaskId = Id<struct TaskTag>;
 using RequestId = Id<struct RequestTag>;
 using ProviderThreadId = Id<struct ProviderThreadTag>;
 using ScheduleId = Id<struct ScheduleTag>;
+using BatchId = Id<struct BatchTag>;
 /// One launch of an agent process.
 using AgentId = Id<struct AgentTag>;
 

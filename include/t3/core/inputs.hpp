@@ -170,6 +170,17 @@ struct Configure {
   std::optional<InteractionMode> interactionMode;
 };
 
+/// For later turns, and for one that is being checked.
+struct SetCheck {
+  Check check;
+};
+
+/// Runs the check again, with no turn.
+struct RunCheck {};
+
+/// Of its batch's alternatives, this is the one to keep.
+struct PickAlternative {};
+
 enum class Arrangement {
   Pin,
   Unpin,
@@ -487,8 +498,7 @@ struct Input
             RefsDropped, AgentSaid, AgentFault, AgentExited, AskSecret, ExpireSecret, ChooseLimitRecovery,
             ResumeAfterLimit, LinkPullRequests, UnlinkPullRequests, WatchPullRequest, UnwatchPullRequest,
             PullRequestsRead, SetShare, ClaimShare, GuestWrote, SettleGuestMessage, AllocationChanged,
-            RemoteHeard, RemoteUnreached, MovePaths, AttachmentsReleased, RunOutside, OutsideHeard,
-            ChangeInspected> {
+            RemoteHeard, RemoteUnreached, MovePaths, AttachmentsReleased, RunOutside, OutsideHeard, ChangeInspected, SetCheck, RunCheck, PickAlternative, RequestLanding, CancelLanding, ChangePinned, MoveInQueue, LandingFailed, TargetMerged, PullRequestPublished, ChangeLanded, LandingCleaned, ConflictsFound, AddComment, RemoveComments, BeginReview, ReviewEnded> {
   using OneOf::OneOf;
 };
 

@@ -9,8 +9,15 @@
 
 namespace t3::core {
 
-enum class IntentKind { Revert, Undo, Apply, Commit, Removal };
-T3_ENUM_NAMES(IntentKind, "revert", "undo", "apply", "commit", "removal")
+enum class IntentKind { Revert, Undo, Apply, Commit, Removal, Merge };
+T3_ENUM_NAMES(IntentKind, "revert", "undo", "apply", "commit", "removal", "merge")
+
+/// From one commit to another.
+struct HeadMove {
+  std::string from;
+  std::string to;
+};
+T3_FIELDS(HeadMove, from, to)
 
 /// A change to a user's checkout, stored from before its first step until after its last. If the daemon dies
 /// meanwhile, the next one finishes it or undoes it.
@@ -24,13 +31,15 @@ struct Intent {
   bool done = false;
   /// Whoever began it is gone.
   bool orphaned = false;
+  /// Made once it is done.
+  std::optional<HeadMove> headMove;
 
   /// The files from before it.
   [[nodiscard]] std::string savedRef(const ThreadId& threadId) const;
   /// What others wrote to files just as it moved them.
   [[nodiscard]] std::string rescueRef(const ThreadId& threadId) const;
 };
-T3_FIELDS(Intent, id, kind, checkout, repository, done, orphaned)
+T3_FIELDS(Intent, id, kind, checkout, repository, done, orphaned, headMove)
 
 /// What was left once an intent was finished or undone.
 struct IntentEnd {

@@ -18,11 +18,16 @@ struct PullRequestId {
   /// `owner/name`.
   std::string repository;
   std::int64_t number = 0;
+  /// Its URL, where that is not as on GitHub. It is no part of its identity.
+  std::optional<std::string> page;
 
   [[nodiscard]] std::string url() const;
-  auto operator<=>(const PullRequestId&) const = default;
+  auto operator<=>(const PullRequestId& other) const {
+    return std::tie(host, repository, number) <=> std::tie(other.host, other.repository, other.number);
+  }
+  bool operator==(const PullRequestId& other) const { return std::is_eq(*this <=> other); }
 };
-T3_FIELDS(PullRequestId, host, repository, number)
+T3_FIELDS(PullRequestId, host, repository, number, page)
 
 enum class PullRequestState { Open, Merged, Closed };
 T3_ENUM_NAMES(PullRequestState, "open", "merged", "closed")
@@ -36,9 +41,11 @@ struct PullRequestFacts {
   std::string headBranch;
   std::string baseBranch;
   bool isDraft = false;
+  /// The one that merging it put on its base.
+  std::optional<std::string> mergeCommit;
   bool operator==(const PullRequestFacts&) const = default;
 };
-T3_FIELDS(PullRequestFacts, state, title, headBranch, baseBranch, isDraft)
+T3_FIELDS(PullRequestFacts, state, title, headBranch, baseBranch, isDraft, mergeCommit)
 
 /// What a watch has told of one head commit.
 struct HeadMemory {
@@ -122,6 +129,8 @@ struct HostCheck {
   CheckResult result = CheckResult::Pending;
   bool required = false;
   std::string url;
+  /// The end of a failed job's log, if the host gives it.
+  std::string logTail;
 };
 
 /// A comment or a review, by anyone but the signed-in account.
@@ -137,6 +146,8 @@ struct PullRequestActivity {
   std::vector<HostCheck> checks;
   std::vector<Remark> remarks;
   std::optional<Time> lastQueueRemoval;
+  /// A review asks for changes, or one that is required is missing.
+  bool awaitsReview = false;
 };
 
 struct PullRequestReading {

@@ -88,12 +88,13 @@ struct Request {
   bool isSecret = false;
   /// For a command that t3d is to run outside the sandbox. Only a person on this machine answers it.
   bool isOutside = false;
+  bool isForLanding = false;
 
-  /// The daemon's own, which no agent waits for: for a check, or for a link.
+  /// The daemon's own, which no agent waits for: for a check, a landing or a link.
   [[nodiscard]] bool isOwn() const { return agentId.value.empty(); }
-  [[nodiscard]] bool isForCheck() const { return isOwn() && !isSecret; }
+  [[nodiscard]] bool isForCheck() const { return isOwn() && !isSecret && !isForLanding; }
 };
 T3_FIELDS(Request, id, agentId, runId, itemOrdinal, key, kind, status, createdAt, resolvedAt, response,
-          isSecret, isOutside)
+          isSecret, isOutside, isForLanding)
 
 } // namespace t3::core

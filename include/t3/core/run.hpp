@@ -138,12 +138,14 @@ struct Run {
   std::int64_t recoveries = 0;
   /// The provider instances that it has left at their usage limits.
   std::vector<std::string> exhaustedInstances;
+  /// It runs the check, and has no turn.
+  std::optional<bool> onlyChecks;
 };
 T3_FIELDS(Run, id, threadId, ordinal, modelSelection, interactionMode, providerThreadId, userMessageId,
           status, requestedAt, startedAt, completedAt, queuePosition, queueHeld, attempt, freshContext,
           selfStarted, message, firstItem, lastItem, nativeTurn, replyItem, usedTools, executedModel, usage,
           failure, verification, isWake, awaitsTasks, outputSchema, output, checkpointed, checkpointError,
-          rollBack, continued, recoveries, exhaustedInstances)
+          rollBack, continued, recoveries, exhaustedInstances, onlyChecks)
 
 /// The id of the run that goes on with this one, after a restart or a usage limit.
 RunId successorOf(const RunId& id);

@@ -4,6 +4,7 @@
 #include "t3/core/task.hpp"
 #include "t3/core/thread.hpp"
 #include "t3/core/workspace.hpp"
+#include "t3/core/review.hpp"
 
 #include <deque>
 
@@ -132,8 +133,19 @@ struct CheckProgress {
 };
 T3_FIELDS(CheckProgress, inspection, cleared, protectsFiles, edits, shown, pass)
 
+/// The part of `Control` that is about reviewing and landing its change.
+struct ChangeControl {
+  std::vector<LineComment> comments;
+  /// The latest one.
+  std::optional<Review> review;
+  std::optional<Landing> landing;
+  /// The latest one, unless it was undone.
+  std::optional<LandedChange> landed;
+};
+T3_FIELDS(ChangeControl, comments, review, landing, landed)
+
 /// The part of `Control` that is about checkpoints and reverts.
-struct FileControl {
+struct FileControl : ChangeControl {
   /// Where its latest turn worked, or else where it was before it first moved.
   std::string turnFolder;
   /// That folder has been given another path since.
@@ -165,7 +177,7 @@ struct FileControl {
   /// The digests of changed protected files that a person has accepted, the latest last.
   std::vector<std::string> approvedFiles;
 };
-T3_FIELDS(FileControl, turnFolder, folderMoved, checkpointOrders, lastCheckpoint, ending, turnIsOpen, intent,
+T3_MORE_FIELDS(FileControl, ChangeControl, turnFolder, folderMoved, checkpointOrders, lastCheckpoint, ending, turnIsOpen, intent,
           repositories, droppingRefs, missingRepositories, reverts, revertCount, hiddenItems, savedForRevert,
           rewound, checkProgress, approvedFiles)
 

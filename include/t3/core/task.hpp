@@ -15,8 +15,10 @@ struct Check {
   std::int64_t timeoutMs = 600'000;
   /// Otherwise a person is asked before it first runs.
   bool approved = false;
+  /// It is the project's `defaultVerify`, which a turn that only plans need not pass.
+  bool isDefault = false;
 };
-T3_FIELDS(Check, command, retries, timeoutMs, approved)
+T3_FIELDS(Check, command, retries, timeoutMs, approved, isDefault)
 
 /// The caps of a launch, for the thread and all its tasks.
 struct Budget {
@@ -24,8 +26,9 @@ struct Budget {
   std::optional<Time> deadline;
   std::optional<std::int64_t> maxTokens;
   Usage usage;
+  std::optional<double> maxCostUsd;
 };
-T3_FIELDS(Budget, deadline, maxTokens, usage)
+T3_FIELDS(Budget, deadline, maxTokens, usage, maxCostUsd)
 
 /// Work that one thread has given to another, its child. The child holds it while it is open.
 struct DelegatedTask {
@@ -41,6 +44,7 @@ struct DelegatedTask {
   std::vector<TaskId> after;
   std::optional<Time> deadline;
   std::optional<std::int64_t> maxTokens;
+  std::optional<double> maxCostUsd;
   std::optional<std::string> outputSchema;
   bool remindedOfOutput = false;
   // As its parent was last told.
@@ -71,7 +75,7 @@ struct DelegatedTask {
 T3_FIELDS(DelegatedTask, id, parentThreadId, childThreadId, childRunId, title, modelSelection, createdAt,
           after, deadline, maxTokens, outputSchema, remindedOfOutput, status, resultRunId, failure,
           verification, executedModel, output, summary, replyItem, usage, stopCause, completedAt, remoteChild,
-          remoteWorkspace, needsPerson, isAsking, lostMs)
+          remoteWorkspace, needsPerson, isAsking, lostMs, maxCostUsd)
 
 /// An open task, as its parent knows it.
 struct Child {

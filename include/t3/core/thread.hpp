@@ -4,6 +4,7 @@
 #include "t3/core/pull_request.hpp"
 #include "t3/core/run.hpp"
 #include "t3/core/share.hpp"
+#include "t3/core/landing.hpp"
 
 namespace t3::core {
 
@@ -24,9 +25,9 @@ T3_ENUM_NAMES(ThreadStatus, "idle", "preparing", "queued", "starting", "running"
               "interrupted", "failed", "cancelled", "rolled_back")
 
 /// Where its work stands, counting its tasks, the turns that these lead to, and its check.
-enum class WorkState { Queued, Working, Checking, NeedsYou, Limited, Failed, Ready, NoChange, Closed };
+enum class WorkState { Queued, Working, Checking, NeedsYou, Limited, Failed, Ready, NoChange, Landing, Landed, Closed };
 T3_ENUM_NAMES(WorkState, "queued", "working", "checking", "needs_you", "limited", "failed", "ready",
-              "no_change", "closed")
+              "no_change", "landing", "landed", "closed")
 
 /// What keeps its work from going on. The first four keep a run from starting.
 enum class Awaited { Place, Allowance, Checkout, Dependencies, Tasks, TaskRequest, BackgroundWork };
@@ -84,8 +85,29 @@ struct LimitRecovery {
 };
 T3_FIELDS(LimitRecovery, runId, resetAt, autoResume, snooze)
 
+/// Which item of which batch a thread is.
+struct BatchPlace {
+  BatchId batchId;
+  std::string key;
+  /// It is one of several attempts at one task, and has not been picked.
+  bool isAlternative = false;
+};
+T3_FIELDS(BatchPlace, batchId, key, isAlternative)
+
+/// The part of `Thread` that says what it was made for.
+struct ThreadPurpose {
+  std::optional<std::map<std::string, std::string>> labels;
+  std::optional<BatchPlace> batch;
+  /// The thread whose change it reviews.
+  std::optional<ThreadId> reviewOf;
+  /// A webhook or an issue began it, so strangers have written its task.
+  std::optional<bool> fromStranger;
+  std::optional<LandingGrant> grant;
+};
+T3_FIELDS(ThreadPurpose, labels, batch, reviewOf, fromStranger, grant)
+
 /// The part of `Thread` that sums up what is kept beside it.
-struct ThreadDigests {
+struct ThreadDigests : ThreadPurpose {
   std::optional<ContextFill> contextWindow;
   std::optional<LimitRecovery> limitRecovery;
   std::optional<PullRequestDigest> linkedPullRequests;
@@ -94,9 +116,16 @@ struct ThreadDigests {
   std::optional<bool> awaitsAllocation;
   /// Those of its latest check, if there are any.
   std::optional<CheckEditCounts> checkEdits;
+  std::optional<Verdict> checkVerdict;
+  /// The size of its change at its last checkpoint, if it has one.
+  std::optional<DiffStat> changed;
+  /// With that of its tasks and its reviews.
+  std::optional<Usage> usage;
+  std::optional<LandingDigest> landing;
+  std::optional<Conflicts> conflicts;
 };
-T3_FIELDS(ThreadDigests, contextWindow, limitRecovery, linkedPullRequests, guestShare, awaitsAllocation,
-          checkEdits)
+T3_MORE_FIELDS(ThreadDigests, ThreadPurpose, contextWindow, limitRecovery, linkedPullRequests, guestShare,
+               awaitsAllocation, checkEdits, checkVerdict, changed, usage, landing, conflicts)
 
 /// Encodes to the protocol's ThreadShell, so that lists are sent as they are stored.
 struct Thread : ThreadDigests {
@@ -196,8 +225,8 @@ std::optional<Time> resumeTime(const Thread& thread);
 bool awaitsAllowance(const Thread& thread, Time now);
 
 /// Why a thread needs a person, the most pressing first.
-enum class Attention { Request, Plan, Failed, Limited, Review };
-T3_ENUM_NAMES(Attention, "request", "plan", "failed", "limited", "review")
+enum class Attention { Request, Plan, Held, Failed, Limited, Review };
+T3_ENUM_NAMES(Attention, "request", "plan", "held", "failed", "limited", "review")
 
 /// A snooze is left for the reader to judge, since it ends with no event.
 std::optional<Attention> attentionOf(const Thread& thread);

@@ -54,7 +54,8 @@ struct WorktreePlan {
   bool setUp = false;
   /// Set once its folder is gone, which is after the stage says so.
   std::optional<Time> removedAt;
-  /// It will not come back, and only the files that were set aside are left.
+  /// It will not come back, and only the files that were set aside are left. If its change has landed, the
+  /// next turn gets a new one, from `baseRef`.
   bool retired = false;
   /// The caller chose the name of its branch.
   bool branchWasNamed = false;

@@ -41,8 +41,9 @@ struct Command {
   std::function<Result<>(const core::ThreadState&)> guard;
   /// More threads, which get their inputs in the same commit or not at all.
   std::vector<std::pair<core::ThreadId, std::vector<core::Input>>> others;
-  /// Stored in the same commit, if the command is not refused.
+  // Stored in the same commit, if the command is not refused.
   std::shared_ptr<const core::AutomationChanges> automation;
+  std::shared_ptr<const core::BatchChanges> batch;
   /// For the processes of the thread that it makes. They are never in the database.
   std::optional<process::Environment> variables;
 };
@@ -95,7 +96,7 @@ public:
   Async<Result<>> give(core::ThreadId id, core::Input input);
   /// The one entry for all that is not a thread's: projects, schedules, credentials and notifications. A
   /// repeat of the key is not looked for here, and would find `subjectId` in its receipt.
-  Async<Result<>> commit(store::Batch batch, std::optional<IdempotencyKey> key = {},
+  Async<Result<>> commit(store::Transaction transaction, std::optional<IdempotencyKey> key = {},
                          std::string subjectId = {});
   /// What the command with this key gave, if there was one.
   Async<Result<std::optional<Accepted>>> recall(std::optional<IdempotencyKey> key);

@@ -2,7 +2,7 @@
 
 #include "t3/base/files.hpp"
 #include "t3/engine/loop.hpp"
-#include "t3/store/batch.hpp"
+#include "t3/store/transaction.hpp"
 
 #include <map>
 
@@ -10,7 +10,7 @@ namespace t3::engine {
 
 class Feed;
 
-using SharedBatch = std::shared_ptr<const store::Batch>;
+using SharedTransaction = std::shared_ptr<const store::Transaction>;
 
 /// Who follows a thread's streaming text.
 struct Audience {
@@ -28,8 +28,8 @@ public:
   Observer(const Observer&) = delete;
   virtual ~Observer();
 
-  /// The batch is durable. It may also hold events of other threads.
-  virtual void onCommit(const SharedBatch& batch) = 0;
+  /// The transaction is durable. It may also hold events of other threads.
+  virtual void onCommit(const SharedTransaction& transaction) = 0;
   /// A streaming item of the observed thread has grown, and is not committed yet.
   virtual void onText() {}
   [[nodiscard]] virtual Audience audience() const { return {}; }
@@ -47,7 +47,7 @@ private:
 
 class Feed {
 public:
-  void publish(const SharedBatch& batch);
+  void publish(const SharedTransaction& transaction);
   void publishText(const core::ThreadId& threadId);
   void publishProviders();
   void publishCheckout(const Path& top);
@@ -75,7 +75,7 @@ public:
   Async<bool> next();
 
 private:
-  void onCommit(const SharedBatch& batch) override;
+  void onCommit(const SharedTransaction& transaction) override;
 
   [[nodiscard]] Audience audience() const override { return {.stored = text_ == Text::Counts}; }
 

@@ -17,6 +17,7 @@ public:
     /// Otherwise `t3` has no credential inside it.
     bool trusted = false;
     Duration timeout{};
+    std::size_t tailBytes = 600;
   };
 
   struct Ended {
@@ -29,6 +30,9 @@ public:
   LoneJob(Engine& engine, const Request& request, Callback<Ended> done);
   ~LoneJob();
 
+  /// `done` still follows.
+  void stop();
+
 private:
   Result<process::Command> prepare(const Request& request);
   void onInput(const core::Input& input);
@@ -37,6 +41,7 @@ private:
   std::string id_;
   Callback<Ended> done_;
   std::string tail_;
+  std::size_t tailBytes_;
   std::string timedOut_;
   bool isConfined_ = false;
   Timer timer_;

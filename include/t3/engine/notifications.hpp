@@ -1,13 +1,13 @@
 #pragma once
 
 #include "t3/config/settings.hpp"
-#include "t3/store/batch.hpp"
+#include "t3/store/transaction.hpp"
 
 namespace t3::engine {
 
-/// Adds to a batch the notifications that its events call for, so that both commit together.
-/// `awaitedOwnWork` is as of the batch before.
-void addNotifications(store::Batch& batch, const core::Thread& thread, bool awaitedOwnWork,
+/// Adds to a transaction the notifications that its events call for, so that both commit together.
+/// `awaitedOwnWork` is as of the transaction before.
+void addNotifications(store::Transaction& transaction, const core::Thread& thread, bool awaitedOwnWork,
                       const config::Settings& settings);
 
 /// What a stored notification calls its target.

@@ -64,4 +64,7 @@ Result<std::optional<std::string>> commitChange(const CommitRequest& request);
 /// in line with what was committed.
 Result<> finishCommit(const Path& record);
 
+/// Moves HEAD unless it has left `from`, and has the index follow. Working files stay. Safe to repeat.
+Result<> moveHead(const Path& top, const std::string& from, const std::string& to);
+
 } // namespace t3::git

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "t3/base/files.hpp"
-#include "t3/store/batch.hpp"
+#include "t3/store/transaction.hpp"
 
 #include <limits>
 #include <memory>
@@ -36,6 +36,12 @@ struct ThreadFilter {
   std::int64_t limit = 10;
   /// Of other projects' threads, only those that this one has made itself.
   std::optional<core::Reach> reach;
+  std::vector<core::WorkState> states;
+  /// Changed since then.
+  std::optional<Time> since;
+  std::optional<core::BatchId> batchId;
+  /// An empty value matches any.
+  std::map<std::string, std::string> labels;
 };
 
 struct ThreadPage {

@@ -1,18 +1,18 @@
 #pragma once
 
 #include "t3/base/files.hpp"
-#include "t3/store/batch.hpp"
+#include "t3/store/transaction.hpp"
 
 #include <memory>
 
 namespace t3::store {
 
-/// The one connection that writes, on a thread of its own. Batches that arrive while a commit is
+/// The one connection that writes, on a thread of its own. Transactions that arrive while a commit is
 /// being synced share the next one.
 class Writer {
 public:
-  /// Called on the writer's thread: the next so many batches are durable, or a commit failed. After
-  /// a failure nothing is written until `resume`, so no batch lands without those before it.
+  /// Called on the writer's thread: the next so many transactions are durable, or a commit failed. After
+  /// a failure nothing is written until `resume`, so no transaction lands without those before it.
   using Report = std::function<void(Result<std::size_t>)>;
 
   /// Creates or migrates the database. One made by another program or a newer t3d is refused
@@ -22,8 +22,8 @@ public:
   /// Commits what was submitted.
   virtual ~Writer() = default;
 
-  virtual void submit(std::shared_ptr<const Batch> batch) = 0;
-  /// Drops every batch that was not committed, and takes new ones.
+  virtual void submit(std::shared_ptr<const Transaction> transaction) = 0;
+  /// Drops every transaction that was not committed, and takes new ones.
   virtual void resume() = 0;
 };
 

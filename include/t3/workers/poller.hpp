@@ -28,7 +28,7 @@ private:
   using Wanted = std::map<core::PullRequestId, Depth>;
   using Readings = std::map<core::PullRequestId, Result<core::PullRequestReading>>;
 
-  void onCommit(const engine::SharedBatch& batch) override;
+  void onCommit(const engine::SharedTransaction& transaction) override;
   Async<Result<>> run(std::string id) override;
   Async<Result<>> pass();
   Async<Readings> readAll(Wanted wanted);

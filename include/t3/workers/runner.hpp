@@ -30,7 +30,7 @@ protected:
   /// The first jobs that the store has, soonest first. It is asked after each job and each `wake`.
   virtual Result<std::vector<store::Due>> due(std::int64_t /*limit*/) { return {}; }
   virtual Async<Result<>> run(std::string id) = 0;
-  void onCommit(const engine::SharedBatch& /*batch*/) override {}
+  void onCommit(const engine::SharedTransaction& /*transaction*/) override {}
   /// At the start, and when the settings have changed. `wake` follows.
   virtual void onSettings() {}
 

@@ -46,15 +46,46 @@ std::string describeEdits(const CheckEditCounts& counts) {
   return text;
 }
 
-void Checks::showEdits(const std::vector<CheckEdit>& edits) {
-  edits_ = edits.empty() ? std::nullopt : std::optional(countEdits(edits));
+void Checks::show(const Verification& verification) {
+  verdict_ = verification.status;
+  edits_ = onlyIf(!verification.edits.empty(), countEdits(verification.edits));
+}
+
+void Checks::apply(SetCheck command) {
+  const bool wasChecking = checking_;
+  stop();
+  edit(check_) = std::move(command.check);
+  checking_ = wasChecking;
+}
+
+Result<> Checks::apply(RunCheck /*command*/) {
+  if (!check_ || control_.remote) {
+    return invalid("The thread has no check on this machine. Give it one with --verify.");
+  }
+  if (!isIdle() || step_.life.awaited() || context_.checkoutHeld || step_.workspace.isBeingChanged() ||
+      thread_.archivedAt) {
+    return invalid("The thread is working, landing or archived. Its check runs when it is none of these.");
+  }
+  if (control_.preparing || !context_.folderExists(folder())) {
+    return invalid("The thread's worktree is not there. Bring it back with `t3 worktree restore`.");
+  }
+  step_.life.reactivate();
+  step_.turns.beginOwnRun();
+  step_.turns.active().onlyChecks = true;
+  step_.checkpoints.orderStart();
+  checking_ = true;
+  step_.turns.setStatus(RunStatus::Waiting);
+  outcome_ = {run_->id, run_->status};
+  return {};
 }
 
 void Checks::judgeTurn() {
   const auto& task = control_.task;
   const bool lacksOutput = task && task->outputSchema && !task->output;
-  owed_ = (check_ || lacksOutput) && hasWorkOut(thread_, control_);
-  if (owed_ || (!check_ && !lacksOutput)) {
+  const bool plans = control_.agent && control_.agent->setup.interactionMode == InteractionMode::Plan;
+  const bool isChecked = check_ && !(check_->isDefault && plans);
+  owed_ = (isChecked || lacksOutput) && hasWorkOut(thread_, control_);
+  if (owed_ || (!isChecked && !lacksOutput)) {
     step_.turns.end(RunStatus::Completed);
   } else if (lacksOutput) {
     step_.tasks.demandOutput();
@@ -177,7 +208,7 @@ void Checks::commandEnded(const std::optional<std::string>& problem, std::option
   end(std::move(verification));
   if (!problem) {
     step_.turns.end(RunStatus::Completed);
-  } else if (attempts <= check_->retries) {
+  } else if (attempts <= check_->retries && !run_->onlyChecks) {
     step_.turns.retry(withoutMentions(fmt::format(
         "The work is not done: its check {}. Find the cause and fix it, without weakening the check. It runs "
         "again when you end your turn.\n<command>{}</command>\n<output>\n{}\n</output>",

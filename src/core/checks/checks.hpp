@@ -9,6 +9,8 @@ class Checks : public Part {
 public:
   using Part::Part;
   void apply(ChangeInspected input);
+  void apply(SetCheck command);
+  Result<> apply(RunCheck command);
 
   /// Ends the run of a turn that has completed, or has it checked first.
   void judgeTurn();
@@ -20,7 +22,7 @@ public:
                     std::string_view output);
   void stop();
   void dropOwed() { owed_ = false; }
-  void showEdits(const std::vector<CheckEdit>& edits);
+  void show(const Verification& verification);
 
 private:
   void clearChange();
@@ -32,6 +34,7 @@ private:
   std::optional<CheckProgress>& progress_ = own().control.checkProgress;
   std::vector<std::string>& approved_ = own().control.approvedFiles;
   std::optional<CheckEditCounts>& edits_ = own().thread.checkEdits;
+  std::optional<Verdict>& verdict_ = own().thread.checkVerdict;
 };
 
 } // namespace t3::core

@@ -26,6 +26,7 @@ Result<> Life::remove(bool onlyIfUnused) {
   }
   stopAll(cause);
   step_.messages.dropAll();
+  step_.reviews.dropAll();
   endShare();
   record_.deletedAt = record_.updatedAt = context_.now;
   for (const ThreadId& child : children) {

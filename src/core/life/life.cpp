@@ -85,6 +85,14 @@ void Life::apply(Configure command) {
   }
 }
 
+Result<> Life::apply(PickAlternative /*command*/) {
+  if (!thread_.batch) {
+    return invalid("The thread is no alternative of a batch. `t3 batch list` shows the batches.");
+  }
+  edit(record_).batch->isAlternative = false;
+  return {};
+}
+
 void Life::selectModel(ModelSelection selection) {
   const bool switches = selection.instanceId != thread_.modelSelection.instanceId;
   record_.modelSelection = std::move(selection);
@@ -125,6 +133,9 @@ Result<> Life::apply(Organize command) {
   case Arrangement::Settle:
     if (!isIdle() || hasBackground() || thread_.pendingTaskCount > 0 || !state_.pendingRequests.empty()) {
       return invalid("The thread is working or waiting for an answer. Stop it, or wait, before settling it.");
+    }
+    if (thread_.state == WorkState::Landing) {
+      return invalid("The thread is being landed. Wait, or cancel that with `t3 land cancel`.");
     }
     step_.recovery.cancel();
     step_.watches.endAll();
@@ -183,6 +194,7 @@ void Life::stopAll(const Failure& cause) {
   step_.workspace.stopPreparing();
   step_.turns.finishWaiting();
   step_.recovery.cancel();
+  step_.landings.stop(cause);
   step_.watches.endAll();
   // Requests for links outlast their turns.
   step_.requests.closeIf(RequestStatus::Cancelled,

@@ -12,6 +12,7 @@ public:
   Result<> apply(const UpdateMetadata& command);
   void apply(Configure command);
   Result<> apply(Organize command);
+  Result<> apply(PickAlternative command);
   void apply(AttachmentsReleased /*input*/) { edit(attachments_).clear(); }
   Result<> apply(SetShare command);
   void apply(ClaimShare command) { edit(share_).value().browser = std::move(command.browser); }
@@ -33,6 +34,8 @@ public:
   void summarize();
   void emitIfChanged();
   [[nodiscard]] std::optional<Awaited> awaited() const;
+  /// Its state, if it had no landing.
+  [[nodiscard]] WorkState stateOfWork() const;
 
 private:
   Result<> remove(bool onlyIfUnused);

@@ -13,6 +13,27 @@ bool isBusy(const Thread& thread) {
   return thread.status != ThreadStatus::Idle && thread.status < ThreadStatus::Completed;
 }
 
+bool isLanding(const Thread& thread) {
+  return thread.landing && thread.landing->stage > LandingStage::Waiting && thread.landing->stage < LandingStage::Cleaning;
+}
+
+std::string_view describeStage(LandingStage stage) {
+  switch (stage) {
+  case LandingStage::Review:
+    return "being reviewed before it lands";
+  case LandingStage::Checking:
+    return "being checked on its target";
+  case LandingStage::Returning:
+    return "going back to its agent";
+  case LandingStage::PullRequest:
+    return "waiting for its pull request";
+  case LandingStage::Queued:
+    return "waiting in the merge queue";
+  default:
+    return "landing";
+  }
+}
+
 std::string_view describeWait(Awaited awaited) {
   switch (awaited) {
   case Awaited::Place:
@@ -58,6 +79,8 @@ void Life::summarize() {
   if (thread_.deletedAt) {
     step_.timeline.setPreview(std::nullopt);
   }
+  const auto& last = control_.lastCheckpoint;
+  record_.changed = last && last->total.files > 0 ? std::optional(last->total) : std::nullopt;
   record_.guestShare.reset();
   if (share_) {
     record_.guestShare = {share_->expiresAt, share_->browser.has_value(), std::ssize(share_->messages)};
@@ -93,7 +116,7 @@ std::optional<Awaited> Life::awaited() const {
   }
   if (state_.nextRun() != nullptr) {
     return control_.limitHold                                          ? Awaited::Allowance
-           : context_.checkoutHeld || control_.intent || control_.move ? Awaited::Checkout
+           : context_.checkoutHeld || step_.workspace.isBeingChanged() ? Awaited::Checkout
                                                                        : Awaited::Place;
   }
   if (control_.task && !control_.task->after.empty()) {
@@ -108,6 +131,21 @@ std::optional<Awaited> Life::awaited() const {
 }
 
 WorkState Life::workState() const {
+  const WorkState work = stateOfWork();
+  const auto& landing = control_.landing;
+  if (!landing || work <= WorkState::Checking || !state_.pendingRequests.empty() || thread_.deletedAt) {
+    return work;
+  }
+  if (isLanding(thread_)) {
+    return WorkState::Landing;
+  }
+  if (hasLanded(landing->stage) && !landing->leftWork) {
+    return WorkState::Landed;
+  }
+  return landing->stage == LandingStage::Held && work != WorkState::Closed ? WorkState::NeedsYou : work;
+}
+
+WorkState Life::stateOfWork() const {
   const auto waitsFor = awaited();
   if (!state_.pendingRequests.empty() || waitsFor == Awaited::TaskRequest) {
     return WorkState::NeedsYou;
@@ -145,7 +183,7 @@ bool awaitsOwnWork(std::optional<Awaited> awaited) {
 
 std::optional<Time> idleSince(const Thread& thread) {
   const bool busy = isBusy(thread) || thread.pendingTaskCount > 0 || thread.pendingRuntimeRequest ||
-                    awaitsPullRequest(thread) || resumeTime(thread);
+                    awaitsPullRequest(thread) || resumeTime(thread) || isLanding(thread);
   if (busy || thread.archivedAt || thread.deletedAt || thread.settledAt || thread.settledOverride ||
       thread.pinnedAt) {
     return std::nullopt;
@@ -163,10 +201,12 @@ std::optional<Attention> attentionOf(const Thread& thread) {
   }
   const bool isAtWork = thread.activeRunId || thread.status == ThreadStatus::Queued ||
                         thread.waitsFor == Awaited::BackgroundWork;
-  // A task's result is for its parent to look at.
-  if (isAtWork || thread.archivedAt || thread.deletedAt || thread.settledAt || isDelegated(thread) ||
-      thread.delegatedFrom) {
+  // A task's result is for its parent to look at, and a review's is shown in the thread that it is of.
+  if (isAtWork || thread.archivedAt || thread.deletedAt || thread.settledAt || isDelegated(thread) || thread.delegatedFrom || thread.reviewOf || isLanding(thread)) {
     return std::nullopt;
+  }
+  if (const auto& landing = thread.landing; landing && landing->stage == LandingStage::Held) {
+    return onlyIf(landing->since > thread.lastVisitedAt, Attention::Held);
   }
   if (thread.hasActionableProposedPlan) {
     return Attention::Plan;
@@ -198,6 +238,15 @@ std::string_view explain(const Thread& thread) {
   }
   if (thread.activeRunId) {
     return thread.state == WorkState::Checking ? "being checked" : "working";
+  }
+  if (isLanding(thread)) {
+    return describeStage(thread.landing->stage);
+  }
+  if (thread.state == WorkState::Landed) {
+    return "landed";
+  }
+  if (thread.landing && thread.landing->stage == LandingStage::Held) {
+    return "its landing is held";
   }
   if (resumeTime(thread)) {
     return describeWait(Awaited::Allowance);

@@ -47,7 +47,15 @@ void Requests::apply(RequestOpened event) {
 }
 
 void Requests::askForCheck(std::string title, std::string text, RequestKind kind) {
-  open({.id = {context_.newId()}}, {.kind = kind, .prompt = std::move(text), .background = true});
+  ask({.id = {context_.newId()}}, std::move(title), std::move(text), kind);
+}
+
+void Requests::askForLanding(std::string text) {
+  ask({.id = {context_.newId()}, .isForLanding = true}, "Land this change", std::move(text), RequestKind::Permission);
+}
+
+void Requests::ask(Request request, std::string title, std::string text, RequestKind kind) {
+  open(std::move(request), {.kind = kind, .prompt = std::move(text), .background = true});
   TurnItem& item = *step_.timeline.find(pending_.back().itemOrdinal);
   item.title = std::move(title);
   emit(item);
@@ -196,8 +204,10 @@ Result<> Requests::apply(Respond command) {
   // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): closing erases it.
   const Request request = *found;
   close(found, RequestStatus::Resolved);
-  if (request.isOwn()) {
-    step_.checks.answer(command.response);
+  if (request.isForLanding) {
+ step_.landings.answer(command.response);
+ } else if (request.isOwn()) {
+ step_.checks.answer(command.response);
   } else if (request.isOutside) {
     if (command.response.decision == Decision::Cancel) {
       step_.turns.interrupt({.cause = {FailureCode::Stopped, "The run was stopped."}});

@@ -17,8 +17,9 @@ public:
   Result<> apply(RunOutside command);
   void apply(const OutsideHeard& input);
 
-  /// No approval rule can answer it.
+  // No approval rule can answer these two.
   void askForCheck(std::string title, std::string text, RequestKind kind);
+  void askForLanding(std::string text);
   /// Makes a stand-in's requests the same as those on its machine.
   void mirror(std::vector<RemoteRequest> requests);
   /// Closes the newest first.
@@ -29,6 +30,7 @@ public:
   void outsideEnded(const ShellJob& job, const JobEnded& ended);
 
 private:
+  void ask(Request request, std::string title, std::string text, RequestKind kind);
   void open(Request request, RequestOpened event, std::optional<std::size_t> rule = {});
   void add(Request request, TurnItem& item, std::optional<std::size_t> rule = {});
   /// Does nothing for the end of the list.

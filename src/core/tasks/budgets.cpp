@@ -46,24 +46,54 @@ void Tasks::apply(const UsageSoFar& event) {
   }
 }
 
-// It is counted as it comes, so that no way of ending a run can lose it.
+Usage Tasks::priced(Usage usage) const {
+  const auto price =
+      usage.costUsd || !control_.agent ? std::nullopt : context_.priceOf(control_.agent->setup.modelSelection);
+  if (price) {
+    const auto cost = [](std::int64_t tokens, double perMillion) {
+      return static_cast<double>(tokens) * perMillion / 1e6;
+    };
+    usage.costUsd = cost(usage.inputTokens, price->input) + cost(usage.outputTokens, price->output) +
+                    cost(usage.cachedInputTokens, price->cachedInput.value_or(price->input));
+    usage.costIsEstimate = true;
+  }
+  return usage;
+}
+
+// If the provider gives the turn's cost at its end, that corrects what was estimated.
+void Tasks::chargeTurn(const Usage& total) {
+  const Usage whole = priced(total);
+  charge(whole - std::exchange(charged_, whole));
+}
+
 void Tasks::apply(const UsageAdded& event) {
-  apply(UsageBelow{event.usage});
-  dirty_ = true;
+  charge(priced(event.usage));
+}
+
+// It is counted as it comes, so that no way of ending a run can lose it.
+void Tasks::charge(const Usage& usage) {
+  apply(UsageBelow{usage});
   // A stand-in's usage is recorded on its own machine.
   if (!control_.remote) {
-    addEffect(RecordUsage{control_.agent->setup.modelSelection.instanceId, event.usage});
-    step_.turns.addUsage(event.usage);
+    addEffect(RecordUsage{control_.agent->setup.modelSelection.instanceId, usage});
+    step_.turns.addUsage(usage);
   }
 }
 
 void Tasks::apply(const UsageBelow& input) {
+  if (thread_.deletedAt && !control_.agent && !task_) {
+    return;
+  }
+  edit(used_) = used_.value_or(Usage{});
+  *used_ += input.usage;
   if (budget_) {
-    edit(budget_)->usage += input.usage;
+    budget_->usage += input.usage;
   }
   if (task_) {
     task_->usage += input.usage;
     tell(task_->parentThreadId, input);
+  } else if (thread_.reviewOf) {
+    tell(*thread_.reviewOf, input);
   }
 }
 
@@ -71,17 +101,23 @@ void Tasks::enforceBudgets() {
   const auto hasPassed = [&](std::optional<Time> deadline) {
     return context_.online && catchUpUntil_ <= context_.now && deadline && *deadline <= context_.now;
   };
-  const auto isSpent = [](const Usage& usage, std::optional<std::int64_t> maxTokens) {
-    return maxTokens && usage.inputTokens + usage.outputTokens > *maxTokens;
+  // Gives the cap that is passed, in words.
+  const auto passedCap = [](const auto& caps) -> std::optional<std::string> {
+    if (caps.maxTokens && caps.usage.inputTokens + caps.usage.outputTokens > *caps.maxTokens) {
+      return fmt::format("{} tokens", *caps.maxTokens);
+    }
+    if (caps.maxCostUsd && caps.usage.costUsd > caps.maxCostUsd) {
+      return fmt::format("${:g}", *caps.maxCostUsd);
+    }
+    return std::nullopt;
   };
   if (task_ && hasPassed(task_->deadline)) {
     stop({FailureCode::DeadlineExceeded,
           "The task passed its deadline, and was stopped. Give it more time, or less to do."});
-  } else if (task_ && isSpent(task_->usage, task_->maxTokens)) {
+  } else if (const auto cap = task_ ? passedCap(*task_) : std::nullopt) {
     stop(
         {FailureCode::BudgetExceeded,
-         fmt::format("The task passed its budget of {} tokens, and was stopped. Give it more, or less to do.",
-                     *task_->maxTokens)});
+         fmt::format("The task passed its budget of {}, and was stopped. Give it more, or less to do.", *cap)});
   }
 
   if (!budget_ || thread_.runCount == 0) {
@@ -94,11 +130,11 @@ void Tasks::enforceBudgets() {
   if (hasPassed(budget_->deadline)) {
     stopThread({FailureCode::DeadlineExceeded,
                 "The thread passed its deadline, and was stopped. Send a message to go on without one."});
-  } else if (isSpent(budget_->usage, budget_->maxTokens)) {
+  } else if (const auto cap = passedCap(*budget_)) {
     stopThread({FailureCode::BudgetExceeded,
-                fmt::format("The thread passed its budget of {} tokens, and was stopped. Send a message to "
+                fmt::format("The thread passed its budget of {}, and was stopped. Send a message to "
                             "go on without one.",
-                            *budget_->maxTokens)});
+                            *cap)});
   }
 }
 

@@ -27,19 +27,22 @@ public:
   void settle();
   void tellParentOfRequests();
   /// `total` is for the whole turn, part of which may have been charged.
-  void chargeTurn(const Usage& total) { apply(UsageAdded{total - std::exchange(charged_, total)}); }
+  void chargeTurn(const Usage& total);
   void resetCharge() { charged_ = {}; }
   void refundDowntime(std::optional<Time> workEndedAt);
   void enforceBudgets();
   void recover();
 
 private:
+  [[nodiscard]] Usage priced(Usage usage) const;
+  void charge(const Usage& usage);
   void stop(Failure cause);
   void stopThread(const Failure& cause);
 
   std::optional<DelegatedTask>& task_ = own().control.task;
   std::optional<Budget>& budget_ = own().control.budget;
   Usage& charged_ = own().control.charged;
+  std::optional<Usage>& used_ = own().thread.usage;
   std::optional<Time>& catchUpUntil_ = own().control.catchUpUntil;
   std::optional<Time>& refundedUntil_ = own().control.refundedUntil;
 };

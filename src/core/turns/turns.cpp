@@ -26,7 +26,7 @@ void Turns::beginNext() {
   const Run* next = state_.nextRun();
   const bool worksHere = !remote_;
   if (step_.recovery.holdForLimit(worksHere ? next : nullptr) || next == nullptr ||
-      (worksHere && context_.checkoutHeld) || control_.intent || control_.move) {
+      (worksHere && context_.checkoutHeld) || step_.workspace.isBeingChanged()) {
     return;
   }
   const bool prepares = step_.workspace.lacksWorktree();
@@ -390,7 +390,7 @@ void Turns::finish(Ending ending) {
   run.awaitsTasks = ending.status == RunStatus::Completed &&
                     (control_.checkOwed || !control_.news.empty() || control_.awaitedChildren() > 0);
   if (run.verification) {
-    step_.checks.showEdits(run.verification->edits);
+    step_.checks.show(*run.verification);
   }
   run.message.reset();
   run.lastItem = thread_.itemCount - 1;
@@ -410,6 +410,7 @@ void Turns::recordEnd(Run& run, Ending ending) {
   run.completedAt = context_.now;
   restingStatus_ = statusAs<ThreadStatus>(run.status);
   step_.tasks.noteEnd(run);
+  step_.reviews.noteEnd(run);
   emit(run);
 }
 

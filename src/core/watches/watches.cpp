@@ -34,7 +34,7 @@ PullRequestDigest digestOf(const Links& links) {
 } // namespace
 
 std::string PullRequestId::url() const {
-  return fmt::format("https://{}/{}/pull/{}", host, repository, number);
+  return page.value_or(fmt::format("https://{}/{}/pull/{}", host, repository, number));
 }
 
 void Watches::setLinks(Links links) {

@@ -14,6 +14,8 @@ std::string describeOrphan(const Intent& intent, const IntentEnd& end) {
                               : "The removal of the worktree was cut short, and the worktree stays.";
   case IntentKind::Apply:
     return "Applying a task's changes was cut short, and has been undone. Apply them again.";
+  case IntentKind::Merge:
+    return "Merging the target into the worktree was cut short, and has been undone.";
   case IntentKind::Revert:
   case IntentKind::Undo:
     break;

@@ -16,7 +16,7 @@ public:
   Result<> apply(StopIdleAgent command);
   void apply(const WorktreeSaved& command);
   void apply(WorktreeRemoved command);
-  void apply(ForgetWorktree /*command*/) { edit(plan_).reset(); }
+  void apply(ForgetWorktree command);
   Result<> apply(RestoreWorktree command);
   void apply(MovePaths command);
   Result<> apply(BeginIntent command);
@@ -37,10 +37,15 @@ public:
   [[nodiscard]] Result<> checkUpdate(const UpdateMetadata& command) const;
   void update(const UpdateMetadata& command);
   void retire() { plan_->retired = true; }
+  /// Its change is against this branch from now on.
+  void retarget(const std::string& branch);
+  /// No turn starts meanwhile.
+  [[nodiscard]] bool isBeingChanged() const;
   void recover();
 
 private:
   void emitMetadata();
+  void renew();
   void finishPreparing();
   void finishMove();
   void beginSetup();

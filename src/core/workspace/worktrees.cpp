@@ -13,6 +13,9 @@ bool Workspace::lacksWorktree() {
     }
     return owner && owner->isAway;
   }
+  if (plan_->retired && !thread_.deletedAt) {
+ renew();
+ }
   const bool onDisk = plan_->stage == WorktreeStage::Made || plan_->stage == WorktreeStage::Ready;
   if (onDisk && !preparing_ && !context_.folderExists(plan_->path)) {
     plan_->stage = WorktreeStage::Removed;
@@ -24,6 +27,34 @@ bool Workspace::lacksWorktree() {
     plan_->stage = WorktreeStage::Made;
   }
   return plan_->stage != WorktreeStage::Ready;
+}
+
+/// Its change has landed, so it starts again from its target. A remote may still have the old branch.
+void Workspace::renew() {
+  const WorktreePlan old = *plan_;
+  edit(plan_) = WorktreePlan{.repository = old.repository,
+                             .path = old.path,
+                             .branch = fmt::format("{}-{}", old.madeBranch.value_or(old.branch), thread_.runCount),
+ .baseRef = old.baseRef, .startFromOrigin = control_.landed && control_.landed->pushed,
+                             .trusted = old.trusted,
+                             .runsScripts = old.runsScripts};
+  path_.reset();
+}
+
+void Workspace::retarget(const std::string& branch) {
+  if (plan_) {
+    edit(plan_)->baseRef = branch;
+  }
+}
+
+bool Workspace::isBeingChanged() const {
+  return intent_ || move_ || (control_.landing && control_.landing->holdsWorktree());
+}
+
+void Workspace::apply(ForgetWorktree /*command*/) {
+  if (thread_.deletedAt) {
+    edit(plan_).reset();
+  }
 }
 
 void Workspace::answerSharers() {

@@ -60,24 +60,25 @@ bool isHook(const Path& file) {
   return access(file.c_str(), X_OK) == 0 && !isFolder(file);
 }
 
-Result<std::string> runInSandbox(const Path& top, const Names& argv, const std::string& input) {
-  process::Command command = *HookGuard::sandbox();
+Result<std::string> runAsHook(const Path& top, const Names& argv, const std::string& input) {
+  const SandboxEntry* sandbox = HookGuard::sandbox();
+  process::Command command = sandbox != nullptr ? *sandbox : process::Command{.environment = gitEnvironment()};
   command.cwd = top;
   command.argv.insert(command.argv.end(), argv.begin(), argv.end());
   T3_LET(finished, process::run(command, {.input = input, .timeout = std::chrono::minutes(30)}));
   if (!finished.status.succeeded()) {
     const std::string said = oneLine(trim(cleanUtf8(finished.errors)));
-    return fail(ErrorCode::OperationFailed, "a hook {} in the sandbox, and said \"{}\".",
-                process::describe(finished.status), lastBytes(said, 600));
+    return fail(ErrorCode::OperationFailed, "a hook {}{}, and said \"{}\".", process::describe(finished.status), sandbox != nullptr ? " in the sandbox" : "", lastBytes(said, 600));
   }
   return std::move(finished.output);
 }
 
 /// Takes the hooks' folder and a tree, and a message as its input. Prints the tree, and then the message.
 constexpr const char* commitHooksScript = R"sh(
-  hooks=$1 message=$TMPDIR/COMMIT_EDITMSG folder=$(git rev-parse --absolute-git-dir)
+  hooks=$1 drafts=$(mktemp -d) folder=$(git rev-parse --absolute-git-dir)
+message=$drafts/COMMIT_EDITMSG
   export GIT_INDEX_FILE="$(mktemp -u "$folder/t3-index-XXXXXX")" GIT_EDITOR=:
-  trap 'rm -f "$GIT_INDEX_FILE"' EXIT
+  trap 'rm -rf "$GIT_INDEX_FILE" "$drafts"' EXIT
   cat > "$message"
   test ! -e "$folder/index" || cp -p "$folder/index" "$GIT_INDEX_FILE"
   git read-tree --reset -i --no-recurse-submodules "$2"
@@ -144,35 +145,52 @@ Result<Names> confinedFilters(const Path& folder, const Names& arguments,
 
 Result<> runHookInSandbox(const Path& top, const std::string& name, const Names& arguments,
                           const std::string& input) {
-  if (HookGuard::sandbox() == nullptr) {
+  return HookGuard::sandbox() != nullptr ? runHook(top, name, arguments, input) : Result<>();
+}
+
+Result<Names> installedHooks(const Path& top) {
+  if (HookGuard::inForce() && HookGuard::sandbox() == nullptr) {
     return {};
   }
+  T3_LET(hooks, hooksFolderOf(top));
+  Names names;
+  for (const Path& file : listFolder(hooks)) {
+    if (isHook(file)) {
+      names.push_back(file.filename());
+    }
+  }
+  return names;
+}
+
+Result<> runHook(const Path& top, const std::string& name, const Names& arguments, const std::string& input) {
   T3_LET(hooks, hooksFolderOf(top));
   // Git LFS uploads outside, where the credentials are.
   Names argv{"/bin/sh", "-c", R"(export GIT_LFS_SKIP_PUSH=1; "$0" "$@" >&2)", hooks / name};
   argv.insert(argv.end(), arguments.begin(), arguments.end());
-  T3_TRY(isHook(hooks / name) ? runInSandbox(top, argv, input) : "");
+  T3_TRY(isHook(hooks / name) ? runAsHook(top, argv, input) : "");
   return {};
 }
 
 Result<CommitDraft> runCommitHooksInSandbox(const Path& top, CommitDraft draft) {
-  if (HookGuard::sandbox() == nullptr) {
-    return draft;
-  }
+  return HookGuard::sandbox() != nullptr ? runCommitHooks(top, std::move(draft)) : draft;
+}
+
+Result<CommitDraft> runCommitHooks(const Path& top, CommitDraft draft) {
   T3_LET(hooks, hooksFolderOf(top));
-  if (!isHook(hooks / "pre-commit") && !isHook(hooks / "prepare-commit-msg") &&
-      !isHook(hooks / "commit-msg")) {
+  if (std::ranges::none_of(commitHooks, [&](const std::string& name) { return isHook(hooks / name); })) {
     return draft;
   }
   const PrivateFolder folder = PrivateFolder::of(top);
   T3_LET(output,
-         runInSandbox(top, {"/bin/sh", "-ec", commitHooksScript, "sh", hooks, draft.tree}, draft.message));
+         runAsHook(top, {"/bin/sh", "-ec", commitHooksScript, "sh", hooks, draft.tree}, draft.message));
   const std::string tree = output.substr(0, output.find('\n'));
   if (!isObjectId(tree)) {
     return fail(ErrorCode::OperationFailed, "the hooks left no tree to commit.");
   }
-  const Descriptor lock = folder.lock();
-  T3_TRY(tree == draft.tree ? Result<>() : takeInObjects(folder, folder.load(), {tree}));
+  if (tree != draft.tree && HookGuard::sandbox() != nullptr) {
+    const Descriptor lock = folder.lock();
+    T3_TRY(takeInObjects(folder, folder.load(), {tree}));
+  }
   return CommitDraft{tree, output.substr(std::min(tree.size() + 1, output.size()))};
 }
 

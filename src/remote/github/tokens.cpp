@@ -20,7 +20,7 @@ std::string usualApiUrl(const std::string& host) {
 
 Result<GitHubAccess> GitHubTokens::accessTo(const config::Settings& settings, const std::string& host) {
   const auto entry = settings.github.find(host);
-  const config::GitHubHost given = entry == settings.github.end() ? config::GitHubHost{} : entry->second;
+  const config::ForgeHost given = entry == settings.github.end() ? config::ForgeHost{} : entry->second;
   const bool isNamed = host == "github.com" || entry != settings.github.end() ||
                        host == lowerAscii(trim(ownVariable("GH_HOST")));
   const auto& variables =

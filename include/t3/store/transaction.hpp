@@ -7,6 +7,7 @@
 
 namespace t3::core {
 struct AutomationChanges;
+struct BatchChanges;
 }
 
 namespace t3::store {
@@ -40,7 +41,7 @@ struct ThreadInternals {
 
 struct ThreadWrite {
   core::ThreadId id;
-  /// Present whenever the batch has a ThreadEvent of this thread.
+  /// Present whenever the transaction has a ThreadEvent of this thread.
   std::optional<ThreadInternals> internals;
   /// The cursor and inputs that are stored belong to an agent that is gone.
   bool agentEnded = false;
@@ -78,7 +79,7 @@ struct Notification {
 T3_FIELDS(Notification, id, target, body, attempts, dueAt)
 
 /// Stored whole or not at all.
-struct Batch {
+struct Transaction {
   Time time;
   std::vector<core::Event> events;
   std::vector<ThreadWrite> threads;
@@ -86,8 +87,9 @@ struct Batch {
   CredentialChanges credentials;
   std::vector<Notification> notifications;
   std::vector<std::string> finishedNotifications;
-  /// May be null.
+  // These may be null.
   std::shared_ptr<const core::AutomationChanges> automation;
+  std::shared_ptr<const core::BatchChanges> batch;
 };
 
 } // namespace t3::store

@@ -1,9 +1,10 @@
-#include "write_batch.hpp"
+#include "write_transaction.hpp"
 
 #include "automation_writes.hpp"
 #include "schema.hpp"
 
 #include "t3/base/callback.hpp"
+#include "t3/core/landing_queue.hpp"
 
 #include <cmath>
 
@@ -63,7 +64,7 @@ void writeRecord(Database& db, const Event& event) {
   const ThreadId& threadId = event.threadId;
   std::visit(
       Overloaded{
-          // A thread's row is written once per batch.
+          // A thread's row is written once per transaction.
           [](const ThreadEvent&) {},
           [&](const RunEvent& change) {
             writeRun(db, change.run);
@@ -145,12 +146,14 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
                            : links->watchedCount > 0                   ? 2
                            : links->openCount > 0 && !thread.settledAt ? 1
                                                                        : 0;
+  const auto& landing = internals.control.landing;
+  const int landingWork = landingIsDue(thread, internals.control) ? 2 : landing && !hasEnded(landing->stage) ? 1 : 0;
   db.run("INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?16, "
-         "?17, ?18, "
-         "?14, ?15) "
+         "?17, ?18, ?14, ?15, ?19, ?20, ?21) "
          "ON CONFLICT (id) DO UPDATE SET place = ?3, active = ?4, status = ?5, title = ?6, settled = ?7, "
          "snoozed_until = ?8, idle_since = ?9, sequence = ?10, attention = ?11, worktree_path = ?12, "
-         "owns_worktree = ?13, resume_at = ?17, pull_requests = ?18, control = ?14, record = ?15",
+         "owns_worktree = ?13, resume_at = ?17, pull_requests = ?18, control = ?14, record = ?15, "
+         "landing = ?19, landing_queue = ?20, landing_ticket = ?21",
          thread.id, thread.projectId, place, internals.active, nameOf(thread.status), thread.title,
          thread.settledAt.has_value(), thread.snoozedUntil.value_or(Time{}), idleSince(thread), sequence,
          attention ? std::optional(std::to_underlying(*attention)) : std::nullopt,
@@ -159,7 +162,8 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
          thread.remoteChild    ? 2
          : isDelegated(thread) ? 1
                                : 0,
-         resumeTime(thread), pullRequests);
+         resumeTime(thread), pullRequests, landingWork, queueOf(internals.control),
+ landing ? std::optional(landing->ticket) : std::nullopt);
   if (thread.deletedAt) {
     pauseSchedulesOf(db, thread.id, thread.updatedAt);
   }
@@ -200,10 +204,10 @@ void purgeThread(Database& db, const ThreadId& id) {
   db.script("PRAGMA incremental_vacuum");
 }
 
-void writeThreadRow(Database& db, const Batch& batch, const ThreadWrite& write) {
+void writeThreadRow(Database& db, const Transaction& transaction, const ThreadWrite& write) {
   const Event* latest = nullptr;
   bool titled = false;
-  for (const Event& event : batch.events) {
+  for (const Event& event : transaction.events) {
     if (const auto* change = std::get_if<ThreadEvent>(&event.change);
         change != nullptr && event.threadId == write.id) {
       latest = &event;
@@ -261,19 +265,19 @@ void writeAgent(Database& db, const ThreadWrite& write) {
 
 } // namespace
 
-void writeBatch(Database& database, const Batch& batch) {
+void writeTransaction(Database& database, const Transaction& transaction) {
   // First, so that what the revert itself says is not hidden.
-  for (const ThreadWrite& write : batch.threads) {
+  for (const ThreadWrite& write : transaction.threads) {
     if (write.hides) {
       hideItems(database, write.id, *write.hides);
     }
   }
-  for (const Event& event : batch.events) {
+  for (const Event& event : transaction.events) {
     writeRecord(database, event);
     logEvent(database, event);
   }
-  for (const ThreadWrite& write : batch.threads) {
-    writeThreadRow(database, batch, write);
+  for (const ThreadWrite& write : transaction.threads) {
+    writeThreadRow(database, transaction, write);
     writeAgent(database, write);
     if (!write.moves.empty()) {
       moveCheckpoints(database, write.id, write.moves);
@@ -285,38 +289,38 @@ void writeBatch(Database& database, const Batch& batch) {
                    write.id, copy->source, copy->count);
     }
     for (const RecordUsage& used : write.usage) {
-      addUsage(database, write.id, batch.time, used, 0);
+      addUsage(database, write.id, transaction.time, used, 0);
     }
     for (const RecordWindows& report : write.windows) {
       for (const UsageWindow& window : report.windows) {
         database.run("INSERT OR REPLACE INTO usage_windows VALUES (?, ?, ?, ?)", report.instanceId, window.id,
-                     batch.time, encodeText(window));
+                     transaction.time, encodeText(window));
       }
     }
   }
-  for (const Credential& credential : batch.credentials.saved) {
+  for (const Credential& credential : transaction.credentials.saved) {
     database.run("INSERT OR REPLACE INTO credentials VALUES (?, ?)", credential.id, encodeText(credential));
   }
-  for (const std::string& id : batch.credentials.removedIds) {
+  for (const std::string& id : transaction.credentials.removedIds) {
     database.run("DELETE FROM credentials WHERE id = ?", id);
   }
-  for (const Notification& notification : batch.notifications) {
+  for (const Notification& notification : transaction.notifications) {
     database.run("INSERT INTO notifications VALUES (?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET due_at = "
                  "?3, record = ?4",
                  notification.id, notification.target, notification.dueAt, encodeText(notification));
   }
-  for (const std::string& id : batch.finishedNotifications) {
+  for (const std::string& id : transaction.finishedNotifications) {
     database.run("DELETE FROM notifications WHERE id = ?", id);
   }
-  if (batch.automation) {
-    writeAutomation(database, *batch.automation, batch.time);
+  if (transaction.automation) {
+    writeAutomation(database, *transaction.automation, transaction.time);
   }
-  if (batch.receipt) {
-    database.run("INSERT INTO receipts VALUES (?, ?, ?)", batch.receipt->first, batch.time,
-                 encodeText(batch.receipt->second));
+  if (transaction.receipt) {
+    database.run("INSERT INTO receipts VALUES (?, ?, ?)", transaction.receipt->first, transaction.time,
+                 encodeText(transaction.receipt->second));
   }
-  if (!batch.events.empty()) {
-    database.run("UPDATE counters SET sequence = ?", batch.events.back().sequence);
+  if (!transaction.events.empty()) {
+    database.run("UPDATE counters SET sequence = ?", transaction.events.back().sequence);
   }
 }
 

@@ -1,0 +1,295 @@
+#include "../step.hpp"
+
+namespace t3::core {
+namespace {
+
+/// Tickets are times, with room for this many in a millisecond.
+constexpr std::int64_t ticketsPerTick = 1000;
+constexpr std::size_t quotedOutputBytes = 600;
+
+std::int64_t ticketAfter(const std::optional<Landing>& last, Time now, std::int64_t position = 0) {
+  return std::max(last ? last->ticket + 1 : 0, (now.time_since_epoch().count() * ticketsPerTick) + position);
+}
+
+} // namespace
+
+Result<> Landings::apply(RequestLanding command) {
+  if (landing_ && !hasEnded(landing_->stage) && landing_->stage != LandingStage::Waiting) {
+    return invalid("The thread is being landed already. `t3 land list` shows how far that is.");
+  }
+  if (!control_.worktree || thread_.archivedAt) {
+    return invalid("Only a thread that is not archived, and has a worktree of its own, can be landed.");
+  }
+  if (command.change && (!isIdle() || step_.life.awaited() || control_.intent)) {
+    return invalid("Thread {} is still working. Wait for it, or stop it.", thread_.id.value);
+  }
+  const std::int64_t ticket = ticketAfter(landing_, context_.now, command.position);
+  landing_ = Landing{.options = std::move(command.options), .ticket = ticket, .runCount = thread_.runCount};
+  step_.life.reactivate();
+  setStage(LandingStage::Waiting);
+  if (command.obstacle) {
+    hold(*command.obstacle);
+  } else if (command.change) {
+    take(std::move(*command.change));
+  }
+  return {};
+}
+
+Result<> Landings::apply(CancelLanding /*command*/) {
+  if (!landing_ || (hasEnded(landing_->stage) && landing_->stage != LandingStage::Held)) {
+    return invalid("The thread is not being landed. `t3 land list` shows those that are.");
+  }
+  if (landing_->isCommitted()) {
+    return invalid("The change has passed, and is on its branch or about to be. `t3 land undo` takes it back.");
+  }
+  end(LandingStage::Cancelled, "The landing was cancelled.");
+  return {};
+}
+
+Result<> Landings::expect(std::int64_t ticket, LandingStage first, LandingStage last) const {
+  const bool fits = landing_ && landing_->ticket == ticket && landing_->stage >= first && landing_->stage <= last;
+  return fits ? Result<>() : invalid("The landing has moved on.");
+}
+
+void Landings::setStage(LandingStage stage) {
+  landing_->stage = stage;
+  touch();
+  digest_ = {stage, context_.now, landing_->change ? landing_->change->target : landing_->options.into,
+             onlyIf(stage >= LandingStage::Cleaning, landing_->commit).value_or(std::nullopt),
+             landing_->attempts};
+}
+
+Result<> Landings::apply(ChangePinned input) {
+  T3_TRY(expect(input.ticket, LandingStage::Pinning, LandingStage::Pinning));
+  take(std::move(input.change));
+  return {};
+}
+
+void Landings::take(PinnedChange change) {
+  const bool isUnapproved = landing_->options.needsApproval || (change.check && !change.check->approved);
+  landing_->change = std::move(change);
+  landing_->place = {};
+  if (landing_->change->size.files == 0) {
+    end(LandingStage::Empty, "It has no change to land.");
+  } else if (isUnapproved && !landing_->approved) {
+    setStage(LandingStage::Approval);
+    step_.requests.askForLanding(describeApproval(*landing_));
+  } else {
+    passApproval();
+  }
+}
+
+void Landings::answer(const Response& response) {
+  if (response.decision < Decision::Decline) {
+    landing_->approved = true;
+    passApproval();
+  } else {
+    end(LandingStage::Cancelled, std::string(trim("The user did not allow the landing. " + response.feedback)));
+  }
+}
+
+void Landings::passApproval() {
+  landing_->options.reviewer && !landing_->change->isUndo ? setStage(LandingStage::Review) : enqueue();
+}
+
+void Landings::enqueue() {
+  setStage(landing_->options.byPullRequest ? LandingStage::Publishing : LandingStage::Queued);
+}
+
+Result<> Landings::apply(MoveInQueue input) {
+  T3_TRY(expect(input.ticket, LandingStage::Queued, LandingStage::Moving));
+  landing_->place = std::move(input.place);
+  setStage(input.stage);
+  // While the target was moving, the thread could not stop its landing.
+  if (input.stage != LandingStage::Moving && (thread_.archivedAt || thread_.deletedAt)) {
+    end(LandingStage::Cancelled, "The thread was put away before it landed.");
+  }
+  return {};
+}
+
+Result<> Landings::apply(LandingFailed input) {
+  T3_TRY(expect(input.ticket, LandingStage::Pinning, LandingStage::PullRequest));
+  const Setback& setback = landing_->setback.emplace(std::move(input.setback));
+  const bool isUndo = landing_->change && landing_->change->isUndo;
+  if (setback.kind == SetbackKind::Obstacle || isUndo || landing_->attempts > maxSendBacks || control_.paused ||
+      thread_.archivedAt || thread_.deletedAt) {
+    const std::string_view tail = lastBytes(trim(setback.output), quotedOutputBytes);
+    hold(setback.reason + (tail.empty() ? "" : fmt::format(" It ends: \"{}\".", tail)));
+  } else if (setback.tip) {
+    setStage(LandingStage::Returning);
+    step_.turns.stop({FailureCode::Stopped, "The thread's target is merged into its worktree."});
+    std::ignore = step_.workspace.apply(RestoreWorktree{});
+  } else {
+    sendBack({});
+  }
+  return {};
+}
+
+Result<> Landings::apply(const TargetMerged& input) {
+  T3_TRY(expect(input.ticket, LandingStage::Returning, LandingStage::Returning));
+  step_.workspace.retarget(landing_->change->target);
+  sendBack(input.conflicts);
+  return {};
+}
+
+void Landings::sendBack(const std::vector<std::string>& conflicts) {
+  const std::string text = describeSendBack(*landing_, conflicts);
+  ++landing_->attempts;
+  awaitWork();
+  if (const auto sent = step_.queue.sendNews(text); !sent) {
+    hold(fmt::format("{} It could not go back to its agent. {}", landing_->setback->reason, sent.error().message));
+  }
+  landing_->runCount = thread_.runCount;
+}
+
+void Landings::awaitWork() {
+  landing_->ticket = ticketAfter(landing_, context_.now);
+  landing_->reason.clear();
+  setStage(LandingStage::Waiting);
+  step_.requests.closeIf(RequestStatus::Cancelled, &Request::isForLanding);
+}
+
+Result<> Landings::apply(PullRequestPublished input) {
+  T3_TRY(expect(input.ticket, LandingStage::Publishing, LandingStage::Publishing));
+  T3_TRY(step_.watches.apply(LinkPullRequests{{input.id}}));
+  landing_->pullRequest = input.id;
+  landing_->commit = std::move(input.commit);
+  if (const auto watched = step_.watches.apply(WatchPullRequest{input.id, WatchUntil::Merged}); !watched) {
+    hold(watched.error().message);
+  } else {
+    setStage(LandingStage::PullRequest);
+  }
+  return {};
+}
+
+Result<> Landings::apply(ChangeLanded input) {
+  T3_TRY(expect(input.ticket, LandingStage::Queued, LandingStage::PullRequest));
+  const PinnedChange& change = landing_->change.value();
+  if (!input.commits) {
+    end(LandingStage::Empty, fmt::format("{} has all of it already.", change.target));
+    return {};
+  }
+  landing_->commit = input.commits->commit;
+  landing_->place = {};
+  landing_->setback.reset();
+  conflicts_.reset();
+  const bool isChecked = change.check || landing_->options.byPullRequest;
+  landing_->reason = trim((isChecked ? "" : "It had no check. ") + input.note);
+  landed_ = onlyIf(!change.isUndo, LandedChange{change.target, std::move(*input.commits),
+                                                landing_->options.push || landing_->options.byPullRequest,
+                                                change.check, change.size});
+  if (thread_.deletedAt) {
+    setStage(LandingStage::Landed);
+    return {};
+  }
+  notice(trim(describeLanded(*landing_) + " " + landing_->reason));
+  setStage(change.isUndo ? LandingStage::Undone : LandingStage::Cleaning);
+  step_.watches.endAll();
+  if (!run_) {
+    step_.turns.stopIdle({FailureCode::Stopped, "The thread has landed."});
+  }
+  if (isIdle()) {
+    step_.life.autoSettle();
+  }
+  return {};
+}
+
+Result<> Landings::apply(LandingCleaned input) {
+  T3_TRY(expect(input.ticket, LandingStage::Cleaning, LandingStage::Cleaning));
+  step_.workspace.retarget(landing_->change->target);
+  if (input.retired && control_.worktree) {
+    step_.workspace.retire();
+  }
+  if (!input.note.empty() && !thread_.deletedAt) {
+    notice(input.note);
+    landing_->reason = trim(landing_->reason + " " + input.note);
+  }
+  landing_->leftWork = input.leftWork;
+  if (input.leftWork && !thread_.deletedAt) {
+    step_.life.reactivate();
+  }
+  setStage(LandingStage::Landed);
+  return {};
+}
+
+void Landings::apply(ConflictsFound input) {
+  const auto found = onlyIf(input.conflicts != Conflicts{}, input.conflicts);
+  if (found != conflicts_ && !thread_.deletedAt) {
+    edit(conflicts_) = found;
+  }
+}
+
+void Landings::end(LandingStage stage, std::string reason) {
+  landing_->reason = std::move(reason);
+  landing_->commit.reset();
+  landing_->place = {};
+  setStage(stage);
+  step_.requests.closeIf(RequestStatus::Cancelled, &Request::isForLanding);
+  // The thread was settled before the undo was asked for.
+  if (landing_->change && landing_->change->isUndo && stage != LandingStage::Held && isIdle() && !thread_.deletedAt) {
+    step_.life.autoSettle();
+  }
+}
+
+void Landings::hold(const std::string& reason) {
+  end(LandingStage::Held, oneLine(reason));
+  if (!thread_.deletedAt) {
+    step_.life.reactivate();
+    step_.timeline.addClosed(ErrorReport{FailureCode::LandingHeld}, ItemStatus::Failed,
+                             "The landing is held. " + landing_->reason);
+  }
+}
+
+void Landings::stop(const Failure& cause) {
+  const bool awaitsFirstWork = landing_ && landing_->stage == LandingStage::Waiting && landing_->attempts == 1;
+  if (landing_ && !hasEnded(landing_->stage) && !landing_->isCommitted() && !awaitsFirstWork) {
+    end(LandingStage::Cancelled, cause.message);
+  }
+}
+
+void Landings::noteNewRun() {
+  landing_->runCount = thread_.runCount;
+  const LandingStage stage = landing_->stage;
+  if (stage == LandingStage::Waiting) {
+    dirty_ = true;
+  } else if (stage == LandingStage::Publishing || stage == LandingStage::PullRequest) {
+    awaitWork();
+  } else if (landing_->options.standing &&
+             (!hasEnded(stage) || stage == LandingStage::Empty || stage == LandingStage::Held)) {
+    landing_->attempts = 1;
+    landing_->setback.reset();
+    landing_->approved = false;
+    awaitWork();
+  } else if (!hasEnded(stage)) {
+    end(LandingStage::Cancelled, "The thread was given more to do before it landed. Land it again after that.");
+    notice(landing_->reason);
+  } else {
+    edit(landing_).reset();
+    digest_.reset();
+  }
+}
+
+void Landings::drive() {
+  if (landing_ && !landing_->isCommitted() && thread_.runCount != landing_->runCount) {
+    noteNewRun();
+  }
+  if (!landing_ || hasEnded(landing_->stage) || landing_->isCommitted()) {
+    return;
+  }
+  if (thread_.archivedAt || thread_.deletedAt || thread_.settledAt) {
+    end(LandingStage::Cancelled, "The thread was put away before it landed.");
+  } else if (landing_->stage != LandingStage::Waiting) {
+    if (control_.intent && control_.intent->kind <= IntentKind::Apply) {
+      end(LandingStage::Cancelled, "Its files were changed before it landed. Look at them, and land it again.");
+    }
+  } else if (const WorkState work = step_.life.stateOfWork(); work == WorkState::Failed && landing_->setback) {
+    hold(fmt::format("{} Its agent has not fixed that. {}", landing_->setback->reason,
+                     thread_.lastError.value_or("Its turn was stopped.")));
+  } else if ((work == WorkState::Ready || work == WorkState::NoChange) && thread_.latestRunStartedAt &&
+             !control_.task) {
+    landing_->ticket = ticketAfter(landing_, context_.now);
+    setStage(LandingStage::Pinning);
+  }
+}
+
+} // namespace t3::core

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "../part.hpp"
+
+namespace t3::core {
+
+/// The thread's change, from the request to land it until it has landed or is held.
+class Landings : public Part {
+public:
+  using Part::Part;
+
+  Result<> apply(RequestLanding command);
+  Result<> apply(CancelLanding command);
+  Result<> apply(ChangePinned input);
+  Result<> apply(MoveInQueue input);
+  Result<> apply(LandingFailed input);
+  Result<> apply(const TargetMerged& input);
+  Result<> apply(PullRequestPublished input);
+  Result<> apply(ChangeLanded input);
+  Result<> apply(LandingCleaned input);
+  void apply(ConflictsFound input);
+
+  /// Follows the thread's work: its end may begin the landing, and more of it may cancel that.
+  void drive();
+  void answer(const Response& response);
+  /// Refuses unless the landing has this ticket, and is at one of these stages.
+  [[nodiscard]] Result<> expect(std::int64_t ticket, LandingStage first, LandingStage last) const;
+  /// Takes it to its queue, or to its pull request.
+  void enqueue();
+  /// The thread is being stopped.
+  void stop(const Failure& cause);
+
+private:
+  void setStage(LandingStage stage);
+  void take(PinnedChange change);
+  void passApproval();
+  void awaitWork();
+  void noteNewRun();
+  void sendBack(const std::vector<std::string>& conflicts);
+  void end(LandingStage stage, std::string reason);
+  void hold(const std::string& reason);
+
+  std::optional<Landing>& landing_ = own().control.landing;
+  std::optional<LandedChange>& landed_ = own().control.landed;
+  std::optional<LandingDigest>& digest_ = own().thread.landing;
+  std::optional<Conflicts>& conflicts_ = own().thread.conflicts;
+};
+
+/// Comments on the thread's change, and its review by another agent. Also the reviewer's side of that.
+class Reviews : public Part {
+public:
+  using Part::Part;
+
+  Result<> apply(AddComment command);
+  Result<> apply(const RemoveComments& command);
+  Result<> apply(BeginReview command);
+  void apply(ReviewEnded input);
+
+  /// A reviewer's first run that ends gives its report.
+  void noteEnd(const Run& run);
+  void dropAll();
+
+private:
+  std::vector<LineComment>& comments_ = own().control.comments;
+  std::optional<Review>& review_ = own().control.review;
+};
+
+// What a landing says, in words.cpp.
+std::string describeApproval(const Landing& landing);
+std::string describeSendBack(const Landing& landing, const std::vector<std::string>& conflicts);
+std::string describeLanded(const Landing& landing);
+
+} // namespace t3::core

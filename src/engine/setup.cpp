@@ -1,0 +1,57 @@
+#include "t3/engine/setup.hpp"
+
+#include "t3/git/git.hpp"
+#include "t3/git/landing.hpp"
+
+namespace t3::engine {
+namespace {
+
+using namespace core;
+
+std::vector<Script> setupScriptsOf(std::vector<Script> scripts) {
+  std::erase_if(scripts, [](const Script& script) { return !script.runOnWorktreeCreate; });
+  return scripts;
+}
+
+git::Submodules submodulesOf(config::SubmoduleMode mode) {
+  return mode == config::SubmoduleMode::None       ? git::Submodules::None
+         : mode == config::SubmoduleMode::TopLevel ? git::Submodules::TopLevel
+                                                   : git::Submodules::Recursive;
+}
+
+} // namespace
+
+Result<Setup> setupOf(const Project& project, const config::ThreadDefaults& defaults, const Path& folder) {
+  T3_LET(own, config::readProjectFile(project.workspaceRoot));
+  T3_LET(found, own ? own : config::readProjectFile(folder));
+  const config::ProjectFile file = found.value_or(config::ProjectFile{});
+  Setup setup{submodulesOf(
+      defaults.worktreeSubmodules.value_or(file.worktreeSubmodules.value_or(config::SubmoduleMode::Recursive)))};
+  for (const auto* scripts : {&project.scripts, &defaults.defaultProjectScripts, &file.scripts}) {
+    if (setup.scripts.empty()) {
+      setup.scripts = setupScriptsOf(*scripts);
+    }
+  }
+  return setup;
+}
+
+Result<config::ProjectFile> sharedProjectFile(const Path& root, const std::optional<std::string>& baseRef) {
+  const auto branch = git::targetBranch(root, baseRef);
+  if (!branch) {
+    T3_LET(own, config::readProjectFile(root));
+    return own.value_or(config::ProjectFile{});
+  }
+  T3_LET(text, git::fileOnBranch(root, *branch, "t3.json"));
+  auto file = text ? config::parseProjectFile(*text) : config::ProjectFile{};
+  return file ? std::move(file)
+              : invalid("The t3.json on {} is faulty. {} Commit one that is not.", *branch, file.error().message);
+}
+
+Result<std::optional<Check>> projectCheck(const config::ThreadDefaults& defaults, const Path& root,
+                                          const std::optional<std::string>& baseRef) {
+  T3_LET(file, defaults.defaultVerify ? config::ProjectFile{} : sharedProjectFile(root, baseRef));
+  const auto command = defaults.defaultVerify ? defaults.defaultVerify : file.defaultVerify;
+  return command ? std::optional(Check{.command = *command, .approved = true, .isDefault = true}) : std::nullopt;
+}
+
+} // namespace t3::engine
