@@ -118,6 +118,10 @@ Exit dispatch(const Words& commandLine) {
     return printOverview("");
   }
   while (!name.empty() && !membersOf(name).empty()) {
+    // A command may also be a group, as `land` is. Then any other word is its own argument.
+    if (const auto next = firstWord(rest); findCommand(name) != nullptr && (next == rest.end() || std::ranges::count(membersOf(name), *next) == 0)) {
+      break;
+    }
     const std::string member = takeWord(rest);
     if (member.empty() && wantsHelp) {
       return printOverview(name);

@@ -7,7 +7,7 @@ const Commands& allCommands() {
     Commands joined;
     for (const auto group :
          {openCommands,        demoCommands,          threadStartCommands, threadRunCommands,
-          threadReadCommands,  threadHistoryCommands, changeCommands,      threadCopyCommands,
+          threadReadCommands,  threadHistoryCommands, changeCommands, landCommands,      threadCopyCommands,
           threadLifeCommands,  worktreeCommands,      inboxCommands,       scheduleCommands,
           hookCommands,        pullRequestCommands,   projectCommands,     providerCommands,
           environmentCommands, accessCommands,        daemonCommands,      serviceCommands,

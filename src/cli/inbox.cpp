@@ -103,4 +103,8 @@ std::string limitHint(const Context& context, const core::ThreadId& threadId,
               {"thread", "limit", shortId(threadId.value), resumes ? "--no-resume" : "--resume"});
 }
 
+std::string landHint(const Context& context, const core::ThreadId& threadId) {
+  return hint(context, "Land:", {"land", shortId(threadId.value)});
+}
+
 } // namespace t3::cli

@@ -41,4 +41,6 @@ std::string secretHints(const Context& context, const std::string& id, const cor
 std::string limitHint(const Context& context, const core::ThreadId& threadId,
                       const optional<core::LimitRecovery>& recovery);
 
+std::string landHint(const Context& context, const core::ThreadId& threadId);
+
 } // namespace t3::cli

@@ -12,7 +12,7 @@ Handlers handlers() {
   for (const auto group :
        {accessHandlers,     catalogueHandlers, capabilityHandlers,  changeHandlers,     checkoutHandlers,
         deletionHandlers,   exportHandlers,    hookHandlers,        hostedTaskHandlers, importHandlers,
-        inboxHandlers,      launchHandlers,    machineHandlers,     messageHandlers,    outsideHandlers,
+        inboxHandlers,      landingHandlers, launchHandlers,    machineHandlers,     messageHandlers,    outsideHandlers,
         preferenceHandlers, projectHandlers,   pullRequestHandlers, scheduleHandlers,   secretHandlers,
         serverHandlers,     shareHandlers,     taskHandlers,        threadLifeHandlers, threadReadHandlers,
         usageHandlers,      waitHandlers,      worktreeHandlers}) {

@@ -21,6 +21,7 @@ using store::ThreadRecord;
 [[gnu::cold]] Handlers hostedTaskHandlers();
 [[gnu::cold]] Handlers importHandlers();
 [[gnu::cold]] Handlers inboxHandlers();
+[[gnu::cold]] Handlers landingHandlers();
 [[gnu::cold]] Handlers launchHandlers();
 [[gnu::cold]] Handlers machineHandlers();
 [[gnu::cold]] Handlers messageHandlers();

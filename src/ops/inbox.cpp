@@ -47,6 +47,8 @@ Result<std::vector<Entry>> entriesOf(Reader& reader, const store::ThreadRecord& 
                          asked != nullptr ? asked->questions : std::vector<Question>{},
                          asked != nullptr ? asked->secret : std::nullopt});
     }
+  } else if (attention == Attention::Held && thread.latestRunId) {
+    entries.push_back({thread.latestRunId->value, EntryKind::Held, thread, record.control.landing.value().reason, thread.landing->since});
   } else if (attention && thread.latestRunId) {
     T3_LET(run, reader.run(thread.id, *thread.latestRunId));
     T3_LET(text, textOfItem(reader, thread.id,
@@ -90,7 +92,7 @@ InboxEntry entryView(const Call& call, const Entry& entry) {
           .secret = entry.secret,
           .resetAt = isLimited ? thread.usageLimitResetAt : std::nullopt,
           .limitRecovery = onlyIf(isLimited, Nullable(thread.limitRecovery)),
-          .remoteChild = thread.remoteChild};
+          .remoteChild = thread.remoteChild, .outcome = onlyIf(entry.kind >= EntryKind::Held, workOutcome(thread))};
 }
 
 Reply<InboxList> inboxList(Call& call, const InboxList::Args& args) {

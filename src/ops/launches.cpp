@@ -57,11 +57,16 @@ Reply<ThreadLaunch> launchTool(Call& call, const ThreadLaunch::Args& args) {
                 .sandbox = args.confinement.sandbox,
                 .network = args.confinement.network,
                 .variables = std::move(variables),
-                .check = toCore(args.verify),
+                .check = toCore(args.verify), .skipsDefaultCheck = args.noVerify,
+ .landing = onlyIf(args.landing.land || args.landing.push, core::LandingOptions{.push = args.landing.push}),
+ .purpose = {.grant = args.grant},
                 .budget = toCore(args.caps, currentTime()),
                 .strategy = toCore(args.workspaceStrategy),
                 .key = call.key(),
                 .caller = call.caller};
+  if (args.verify && args.noVerify) {
+    co_return invalid("verify and noVerify say the opposite. Keep one.");
+  }
   if (call.caller.reach && std::exchange(launch.generateTitle, false)) {
     call.warnings.emplace_back("No title is generated, since that runs an agent outside your sandbox.");
   }

@@ -10,6 +10,8 @@ using namespace core;
 
 std::unique_ptr<Worker> makeCleaner(Services& services);
 std::unique_ptr<Worker> makeFollower(Services& services);
+std::unique_ptr<Worker> makeLander(Services& services);
+std::unique_ptr<Worker> makeMergeQueues(Services& services);
 std::unique_ptr<Worker> makeNotifier(Services& services);
 std::unique_ptr<Worker> makeOutcomes(Services& services);
 std::unique_ptr<Worker> makeResumer(Services& services);

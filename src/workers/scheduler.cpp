@@ -79,8 +79,7 @@ Async<Result<engine::Command>> commandFor(engine::Engine& engine, const Schedule
                                            .sandbox = task.sandbox,
                                            .network = task.network,
                                            .variables = engine::loadVariables(engine.layout(), task.id.value),
-                                           .check = task.check,
-                                           .strategy = task.workspaceStrategy,
+                                           .check = task.check, .purpose = {.fromStranger = onlyIf(task.webhook() != nullptr, true)}, .strategy = task.workspaceStrategy,
                                            .baseCheck = BaseCheck::Later,
                                            .caller = std::move(caller)}));
     command = std::move(planned.command);

@@ -13,7 +13,7 @@ Workers::Workers(Services& theServices)
                                  *all_.emplace_back(std::make_unique<PullRequestPoller>(services)))),
       relay(static_cast<RelayLink&>(*all_.emplace_back(std::make_unique<RelayLink>(*this)))) {
   for (const auto make : {makeScheduler, makeOutcomes, makeFollower, makeResumer, makeNotifier, makeSettler,
-                          makeCleaner, makeSecretExpiry}) {
+                          makeCleaner, makeSecretExpiry, makeLander, makeMergeQueues}) {
     all_.push_back(make(services));
   }
 }

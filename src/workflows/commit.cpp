@@ -10,6 +10,7 @@
 #include "t3/git/confinement.hpp"
 #include "t3/git/hooks.hpp"
 #include "t3/workflows/workspace.hpp"
+#include "landing/steps.hpp"
 
 namespace t3::workflows {
 namespace {
@@ -63,18 +64,13 @@ Async<Result<>> checkMayPush(Context& context, core::Thread thread, bool force) 
   co_return Result<>();
 }
 
-std::optional<git::SandboxEntry> hookSandboxFor(const Context& context, const core::Thread& thread) {
-  return engine::hookSandboxOf(
-      {context.engine.layout(), *context.engine.settings(), context.engine.projects(), thread});
-}
-
 Async<Result<Pushed>> pushFrom(Context& context, const CommitSite& site, bool force) {
   const Path& top = site.checkout.top;
   const auto& plan = site.record.control.worktree;
   const bool mayJoin =
       !plan || force || ("/" + plan->baseRef.value_or("")).ends_with("/" + site.checkout.branch.value_or(""));
   const auto newSince = mayJoin ? std::nullopt : plan->baseCommit;
-  const auto sandbox = hookSandboxFor(context, site.record.thread);
+  const auto sandbox = hookSandboxFor(context.engine, site.record.thread);
   T3_CO_LET(pushed, co_await context.engine.loop().runGit(GitPool::Network, top, top.string(), [&] {
     const git::HookGuard hooks(false, sandbox);
     return git::push(top, newSince);
@@ -122,7 +118,7 @@ Reply<ThreadCommit> commitThread(Context& context, const ThreadCommit::Args& arg
                         [&](store::Reader& reader) { return engine::changeSourceOf(reader, record); }));
   ThreadCommit::Result answer{
       .threadId = thread.id, .branch = site.checkout.branch, .warnings = source.neighbours.warnings};
-  const auto sandbox = hookSandboxFor(context, thread);
+  const auto sandbox = hookSandboxFor(context.engine, thread);
   const engine::IntentWork work = [&](const core::Intent&, const Path& file) -> Result<engine::Command> {
     const git::HookGuard hooks(false, sandbox);
     const std::string message = args.message.value_or(thread.title);

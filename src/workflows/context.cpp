@@ -32,8 +32,11 @@ Result<core::ThreadId> Context::threadId() const {
     }
     return fail(ErrorCode::TargetRequired, "threadId is missing. Name the thread.");
   }
+  return threadNamed(*given.threadId);
+}
+
+Result<core::ThreadId> Context::threadNamed(std::string_view name) const {
   // A link ends in the id.
-  std::string_view name = *given.threadId;
   if (name.contains("t3-thread://")) {
     name = name.substr(0, name.find_last_not_of(")>") + 1);
     name.remove_prefix(name.rfind('/') + 1);

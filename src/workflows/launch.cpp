@@ -6,6 +6,9 @@
 #include "t3/base/text.hpp"
 #include "t3/workflows/projects.hpp"
 #include "t3/workflows/rights.hpp"
+#include "t3/engine/setup.hpp"
+#include "t3/workflows/landing.hpp"
+#include "t3/git/landing.hpp"
 
 #include <algorithm>
 
@@ -107,6 +110,43 @@ Result<> checkCreator(const store::ThreadRecord& creator, const core::Thread& ma
                 R"(workspaceStrategy {{"type": "worktree"}}, or make it read-only.)");
   }
   return {};
+}
+
+/// A task answers to its parent, whose own check covers its work.
+Async<Result<std::optional<core::Check>>> defaultCheckFor(Engine& engine, const core::Project& project, const Launch& launch, const Workspace& workspace, PlannedLaunch& planned) {
+  if (launch.skipsDefaultCheck || launch.task || planned.thread.sandbox == core::Sandbox::ReadOnly) {
+    co_return std::nullopt;
+  }
+  const config::ThreadDefaults defaults = engine.settings()->defaultsFor(project.id);
+  const Path root = project.workspaceRoot;
+  co_return co_await engine.loop().runGit(engine::GitPool::Lookups, root, [&] {
+    auto check = engine::projectCheck(defaults, root, workspace.plan ? workspace.plan->baseRef : std::nullopt);
+    if (const auto own = check && !*check ? config::readProjectFile(root).value_or(std::nullopt) : std::nullopt; own && own->defaultVerify) {
+      planned.warnings.emplace_back("The defaultVerify of t3.json counts once it is committed on the target branch.");
+    }
+    return check;
+  });
+}
+
+/// Lets what the thread is to do with its change go no further than its maker could.
+Async<Result<>> checkLanding(Engine& engine, Launch& launch, const Creator& creator, const Workspace& workspace) {
+  const auto own = creator ? creator->thread.grant : std::nullopt;
+  if (launch.caller.ceiling && launch.purpose.grant > own) {
+    co_return fail(ErrorCode::CapabilityDenied, "You cannot grant a right that you lack. Leave out grant.");
+  }
+  if (!launch.landing) {
+    co_return Result<>();
+  }
+  if (!workspace.plan) {
+    co_return invalid("Only a thread with a new worktree can land. Give it one, or do not ask for that.");
+  }
+  launch.landing->standing = true;
+  launch.landing->needsApproval = !mayLandUnasked(launch.caller, creator, *launch.landing, std::nullopt);
+  const Path repository = workspace.plan->repository;
+  co_return co_await engine.loop().runGit(engine::GitPool::Lookups, repository, [&]() -> Result<> {
+    T3_LET(target, git::targetBranch(repository, workspace.plan->baseRef));
+    return launch.landing->push ? git::checkHasRemote(repository, target) : Result<>();
+  });
 }
 
 Async<Result<PathOwner>> findLaunchProject(Engine& engine, const Launch& launch) {
@@ -217,8 +257,13 @@ Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   if (launch.adoption || launch.isScratch) {
     launch.strategy = strategyToWorkIn(owner.otherCheckout);
   }
+  if (launch.landing && !launch.strategy) {
+    launch.strategy = WorkspaceStrategy{.type = StrategyType::Worktree};
+  }
   T3_CO_LET(workspace,
             co_await chooseWorkspace(engine, currentProject(), launch, creator, title, owner.otherCheckout));
+
+  T3_CO_TRY(co_await checkLanding(engine, launch, creator, workspace));
 
   // Another launch may have registered the folder meanwhile.
   const core::Project project = currentProject();
@@ -259,7 +304,14 @@ Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   }
   if (launch.check) {
     launch.check->approved = needsNoApproval(engine, project, launch.caller, launch.check->command);
+  } else {
+    T3_CO_LET(check, co_await defaultCheckFor(engine, project, launch, workspace, planned));
+    launch.check = std::move(check);
   }
+  if (creator && creator->thread.fromStranger) {
+    launch.purpose.fromStranger = true;
+  }
+  static_cast<core::ThreadPurpose&>(planned.thread) = launch.purpose;
   T3_CO_TRY(creator ? checkCreator(*creator, planned.thread, workspace.plan || launch.isScratch)
                     : Result<>());
   planned.thread.launchedBy = launch.caller.reach;
@@ -276,6 +328,9 @@ Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
                                          std::move(workspace.subdirectory), launch.reuse, launch.check,
                                          launch.task && creator ? creator->control.depth + 1 : launch.depth,
                                          generation, std::nullopt, launch.budget});
+  if (launch.landing) {
+    inputs.emplace_back(core::RequestLanding{*launch.landing});
+  }
   if (launch.message) {
     inputs.emplace_back(core::SendMessage{
         .message = *launch.message, .outputSchema = launch.outputSchema, .task = launch.task});

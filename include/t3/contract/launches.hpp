@@ -5,6 +5,7 @@
 #include "t3/contract/thread_views.hpp"
 #include "t3/core/project.hpp"
 #include "t3/drivers/provider_query.hpp"
+#include "t3/contract/landing.hpp"
 
 namespace t3::contract {
 
@@ -37,6 +38,10 @@ struct ThreadLaunch {
     (optional<WorkspaceChoice>, workspaceStrategy, about("Where the agent works."))
     (bool, scratch, about("Work in a new, empty folder instead of a project."))
     (optional<Verify>, verify, aCheck)
+    (bool, noVerify, about("Skip the project's default check.").flag("--no-verify"))
+    (LandsWhenDone, landing, inlined)
+    (optional<core::LandingGrant>, grant, about("What its agent may do unasked.")
+      .flag("--grant RIGHT", "Let its agent land, or also push, without your approval"))
     (Caps, caps, inlined)
     (Confinement, confinement, inlined)
     (optional<Map<string>>, variables, ownVariables)

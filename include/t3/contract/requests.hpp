@@ -3,6 +3,7 @@
 // What agents ask of people, and the inbox that gathers it.
 
 #include "t3/contract/common.hpp"
+#include "t3/contract/thread_views.hpp"
 
 namespace t3::contract {
 
@@ -50,15 +51,15 @@ struct PendingQuestions {
   static Needs needs(const Args& args) { return writes(args) ? Needs::LastingDaemon : Needs::Store; }
 };
 
-enum class EntryKind { Approval, Question, Guest, Plan, Failed, Limited, Review };
-T3_ENUM_NAMES(EntryKind, "approval", "question", "guest", "plan", "failed", "limited", "review")
+enum class EntryKind { Approval, Question, Guest, Plan, Held, Failed, Limited, Review };
+T3_ENUM_NAMES(EntryKind, "approval", "question", "guest", "plan", "held", "failed", "limited", "review")
 
 T3_RECORD(InboxEntry,
   (string, id) (EntryKind, kind) (Nullable<core::ThreadId>, threadId) (core::ProjectId, projectId)
   (string, title) (string, text) (string, link) (Time, createdAt)
   (optional<vector<core::Question>>, questions) (optional<core::SecretPrompt>, secret)
   (optional<Time>, resetAt) (optional<Nullable<core::LimitRecovery>>, limitRecovery)
-  (optional<core::RemoteChild>, remoteChild) (optional<core::ScheduleId>, scheduledTaskId));
+  (optional<core::RemoteChild>, remoteChild) (optional<core::ScheduleId>, scheduledTaskId) (optional<WorkOutcome>, outcome, inlined));
 
 struct InboxList {
   static constexpr Spec spec{

@@ -14,6 +14,12 @@ T3_RECORD(ThreadOutline,
   (core::CreatedBy, createdBy) (core::CreationSource, creationSource)
   (string, providerInstanceId) (string, model));
 
+/// What a thread's work has come to.
+T3_RECORD(WorkOutcome,
+  (optional<core::DiffStat>, changed) (optional<core::Verdict>, checkVerdict) (optional<core::Usage>, usage)
+  (optional<core::LandingDigest>, landing) (optional<core::Conflicts>, conflicts)
+  (optional<bool>, hasWorktree));
+
 /// Holds nothing of the conversation but its title.
 T3_RECORD(ThreadSummary,
   (ThreadOutline, outline, inlined)
@@ -28,7 +34,8 @@ T3_RECORD(ThreadSummary,
   (Nullable<PullRequestName>, linkedPullRequest) (vector<OpenPullRequest>, pullRequests)
   (Int, pullRequestCount) (Int, openPullRequestCount)
   (optional<core::LinkOrigin>, linkOrigin) (optional<core::DelegatedFrom>, delegatedFrom)
-  (optional<core::RemoteChild>, remoteChild) (optional<core::CheckEditCounts>, checkEdits));
+  (optional<core::RemoteChild>, remoteChild) (optional<core::CheckEditCounts>, checkEdits)
+  (WorkOutcome, outcome, inlined) (core::ThreadPurpose, purpose, inlined));
 
 T3_RECORD(ResumeCommand, (vector<string>, argv) (Map<string>, environment) (string, cwd));
 

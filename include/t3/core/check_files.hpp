@@ -19,4 +19,7 @@ bool isTestFile(std::string_view path);
 /// One that says how a project is built, or which tests run.
 bool isBuildFile(std::string_view path);
 
+/// One that says which versions of packages are installed.
+bool isLockFile(std::string_view path);
+
 } // namespace t3::core

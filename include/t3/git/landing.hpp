@@ -140,11 +140,11 @@ struct FastForwarded {
 /// one's writes.
 Result<FastForwarded> fastForward(const BranchMove& move);
 
-/// Finishes or undoes one that was cut short, if there is one. Gives what a person should know.
+/// Waits for a push or a move that was cut short, and finishes or undoes the latter. Gives what a person should know.
 Result<std::string> finishFastForward(const Path& record);
 
-/// What git does last in a merge: it refreshes the index, and runs the post-merge hook.
-void settleCheckout(const Path& top);
+/// Does nothing under a `HookGuard`.
+void runPostMergeHook(const Path& top);
 
 /// Pushes `move.to` to the branch of that name on its remote, never by force. False if the remote has moved.
 /// Safe to repeat. The pre-push hook runs in `hooksIn`.

@@ -14,6 +14,7 @@ std::string threadLink(const std::string& environmentId, const core::Thread& thr
 std::vector<core::BackgroundTask> withoutDescriptions(std::vector<core::BackgroundTask> tasks);
 
 ThreadOutline threadOutline(const std::string& environmentId, const core::Thread& thread);
+WorkOutcome workOutcome(const core::Thread& thread);
 ThreadSummary threadSummary(const std::string& environmentId, const core::Thread& thread);
 /// Without its scripts, for a caller that may see only status.
 core::Project projectView(core::Project project, const auth::Caller& caller);

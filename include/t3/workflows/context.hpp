@@ -65,6 +65,8 @@ struct Context {
 
   /// The one that is named, or else the caller's own.
   [[nodiscard]] Result<core::ThreadId> threadId() const;
+  /// For an argument that names other threads.
+  [[nodiscard]] Result<core::ThreadId> threadNamed(std::string_view name) const;
   /// That thread, as stored.
   [[nodiscard]] Result<store::ThreadRecord> thread() const;
   /// The thread whose credential made the call.

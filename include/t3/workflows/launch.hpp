@@ -28,6 +28,11 @@ struct Launch {
   /// Instead of the daemon's.
   std::optional<process::Environment> variables;
   std::optional<core::Check> check;
+  /// Without `check`, it gets none, and not the project's.
+  bool skipsDefaultCheck = false;
+  /// For its work, once that is done. The launch then needs a new worktree, and gets one by default.
+  std::optional<core::LandingOptions> landing;
+  core::ThreadPurpose purpose;
   std::optional<core::Budget> budget;
   std::optional<WorkspaceStrategy> strategy;
   BaseCheck baseCheck = BaseCheck::Now;

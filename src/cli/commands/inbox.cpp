@@ -29,6 +29,9 @@ string describeEntry(const Context& context, const InboxEntry& entry) {
   if (entry.kind == EntryKind::Plan) {
     return head + quotedLines(entry.text) + planHints(context, entry.id);
   }
+  if (entry.kind == EntryKind::Held) {
+    return head + quotedLines(entry.text) + landHint(context, thread);
+  }
   if (awaitsDecision(entry.kind)) {
     const auto questions = entry.questions.value_or(vector<core::Question>());
     return head + describeRequest(entry.text, questions) + requestHints(context, entry.id, questions);

@@ -6,6 +6,7 @@
 #include "t3/contract/launches.hpp"
 #include "t3/contract/machines.hpp"
 #include "t3/daemon/serve.hpp"
+#include "../landing.hpp"
 
 namespace t3::cli {
 namespace {
@@ -88,7 +89,7 @@ string draftForm(const StartFlags& flags) {
 Exit printDraft(const Context& context, StartFlags& flags) {
   for (const char* name :
        {"--wait", "--follow", "--timeout", "--key", "--generate-title", "--from-origin", "--verify",
-        "--sandbox", "--network", "--deadline", "--max-tokens", "--place", "--output-schema", "--attach"}) {
+        "--sandbox", "--network", "--deadline", "--max-tokens", "--place", "--output-schema", "--attach", "--land", "--push", "--grant", "--no-verify"}) {
     if (std::ranges::count(context.given, name) > 0) {
       return invalid("--draft only prints a link, which cannot carry {}. Keep one of the two.", name);
     }
@@ -99,6 +100,13 @@ Exit printDraft(const Context& context, StartFlags& flags) {
   const string link =
       fmt::format("{}/new#{}", running ? running->origin : likelyOrigin(context.layout), draftForm(flags));
   return context.report({{"link", link}}, link);
+}
+
+Exit waitForLanding(const Context& context, const core::ThreadId& id, Deadline deadline) {
+  T3_LET(landings, followLandings(context, {{.threadId = id, .status = LandingStatus::Queued}}, deadline));
+  const LandingView& landing = landings.front();
+  printNote(describeLanding(landing));
+  return landing.status == LandingStatus::Queued && !landing.needsPerson ? ExitCode::TimedOut : concludeLandings(context, landings);
 }
 
 Exit startThread(const Context& here, StartFlags& flags) {
@@ -117,7 +125,10 @@ Exit startThread(const Context& here, StartFlags& flags) {
   if (waits) {
     printNote("Thread " + id);
     printWhatWasMade(launched);
-    return waitForRun(context, {id, launched.runId.optional()}, flags.waiting);
+    const Deadline deadline = deadlineIn(flags.waiting.timeout);
+    T3_LET(code, waitForRun(context, {id, launched.runId.optional()}, flags.waiting));
+    const bool lands = flags.args.landing.land || flags.args.landing.push;
+    return lands && code == ExitCode::Success ? waitForLanding(context, launched.threadId, deadline) : code;
   }
   printWhatWasMade(launched);
   Json started{{"threadId", id}, {"projectId", launched.projectId.value}, {"runId", encode(launched.runId)}};

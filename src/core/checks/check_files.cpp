@@ -254,4 +254,10 @@ bool isBuildFile(std::string_view path) {
       lastName(path));
 }
 
+bool isLockFile(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return name.ends_with(".lock") || name.ends_with(".lockb") || name.contains("-lock.") || name.ends_with(".lockfile") ||
+         name == "go.sum" || name == "npm-shrinkwrap.json" || (name.starts_with("requirements") && name.ends_with(".txt"));
+}
+
 } // namespace t3::core

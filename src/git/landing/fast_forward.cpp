@@ -13,6 +13,7 @@
 #include "t3/base/text.hpp"
 #include "t3/git/confinement.hpp"
 #include "t3/git/landing.hpp"
+#include "mark.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,7 +21,7 @@
 namespace t3::git {
 namespace {
 
-constexpr const char* landingMark = "T3_LANDING";
+
 constexpr std::uint32_t submoduleMode = 0160000;
 constexpr Duration indexLockWait = 10s;
 
@@ -165,10 +166,14 @@ Result<> lockIndex(const CheckoutMove& site) {
                        lock.string());
 }
 
-Result<> advanceIndex(const CheckoutMove& site, const Path& index) {
+Runner onIndexFile(const CheckoutMove& site, const Path& index) {
   Runner git = site.git().quiet();
   git.variables["GIT_INDEX_FILE"] = index.string();
-  return git.run({"read-tree", "-m", "-i", "--no-recurse-submodules", site.move.from.value(), site.move.to});
+  return git;
+}
+
+Result<> advanceIndex(const CheckoutMove& site, const Path& index) {
+  return onIndexFile(site, index).run({"read-tree", "-m", "-i", "--no-recurse-submodules", site.move.from.value(), site.move.to});
 }
 
 enum class Pass { Trial, Real };
@@ -196,10 +201,15 @@ Result<> moveFiles(const CheckoutMove& site, Pass pass) {
     T3_TRY(checkUnedited(site, difference.before, steps));
     return pass == Pass::Real;
   }));
-  for (const std::string& path : pass == Pass::Real ? difference.newSubmodules : Names()) {
+  if (pass == Pass::Trial) {
+    return {};
+  }
+  for (const std::string& path : difference.newSubmodules) {
     std::error_code ignored;
     fs::create_directories(site.top / path, ignored);
   }
+  // Or git's plumbing would call the new files modified.
+  std::ignore = onIndexFile(site, site.nextIndex()).run({"update-index", "-q", "--ignore-submodules", "--refresh"});
   return {};
 }
 
@@ -279,20 +289,19 @@ Result<FastForwarded> fastForward(const BranchMove& move) {
 }
 
 Result<std::string> finishFastForward(const Path& record) {
+  T3_TRY(endMarkedProcesses(landingMark, record.string()));
   const Names fields = splitAtNul(readFile(record, 1U << 20U).value_or(""));
   if (fields.size() != 5 || !gitFoldersOf(fields[0])) {
     removeAll(record);
     return "";
   }
-  T3_TRY(endMarkedProcesses(landingMark, record.string()));
+  
   const CheckoutMove site{{fields[0], fields[1], fields[2], fields[3], record, fields[4]}, fields[0]};
   T3_LET(moved, branchHas(site.move, Reach::Local));
   return finishMove(site, moved);
 }
 
-void settleCheckout(const Path& top) {
-  // Only so that the next `git status` need not read those files.
-  std::ignore = Runner{.folder = top}.quiet().run({"update-index", "-q", "--refresh"});
+void runPostMergeHook(const Path& top) {
   // It would run what an agent wrote, and in a sandbox it could write the user's checkout.
   if (!HookGuard::inForce()) {
     std::ignore = runHook(top, "post-merge", {"0"});

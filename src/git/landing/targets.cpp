@@ -9,6 +9,7 @@
 #include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/git/landing.hpp"
+#include "mark.hpp"
 
 namespace t3::git {
 namespace {
@@ -209,7 +210,7 @@ Result<bool> branchHas(const BranchMove& move, Reach reach) {
 
 Result<bool> pushTip(const BranchMove& move, const std::optional<Path>& hooksIn) {
   T3_LET(opened, Repository::open(move.repository));
-  const Runner git{.folder = opened.checkout().top, .timeout = std::chrono::minutes(10)};
+  const Runner git{.folder = opened.checkout().top, .variables = {{landingMark, move.record.string()}}, .timeout = std::chrono::minutes(10)};
   T3_LET(remote, remoteToPush(opened, git, move.branch));
   auto pushed = preparePush(git, opened.checkout().commonDir, {remote, move.branch, move.to}, hooksIn);
   if (pushed) {

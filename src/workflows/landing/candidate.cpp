@@ -1,0 +1,123 @@
+#include "candidate.hpp"
+
+#include "t3/base/hash.hpp"
+#include "t3/core/check_files.hpp"
+#include "t3/engine/sandbox.hpp"
+#include "t3/git/landing.hpp"
+
+namespace t3::workflows {
+namespace {
+
+constexpr Duration candidateLife = std::chrono::days(7);
+constexpr Duration setupTimeout = std::chrono::minutes(30);
+constexpr std::size_t toldOutputBytes = 16U << 10U;
+
+Path candidatesFolder(engine::Engine& engine) {
+  return realPath(engine.settings()->worktreesDirectory.value_or(engine.layout().worktrees())) / ".candidates";
+}
+
+bool isSubmoduleChange(const git::ChangedFile& file) {
+  return file.version.starts_with("160000") || file.path == ".gitmodules";
+}
+
+} // namespace
+
+Result<bool> touchesBuildFiles(const Path& repository, const git::Range& range) {
+  T3_LET(files, git::changedFiles(repository, range));
+  return std::ranges::any_of(files, [](const git::ChangedFile& file) {
+    return core::isBuildFile(file.path) || core::isLockFile(file.path);
+  });
+}
+
+Candidate::Candidate(engine::Engine& engine, const std::string& queue, const store::ThreadRecord& record,
+                     core::Project project, QueueWork& work)
+    : engine_(engine), record_(record), project_(std::move(project)),
+      defaults_(engine.settings()->defaultsFor(project_.id)), work_(work) {
+  // What a check with fewer rights has left there must not be run by one with more.
+  const core::Thread& thread = record.thread;
+  const std::string key = fmt::format("{} {} {} {} {}", project_.id.value, nameOf(thread.runtimeMode),
+                                      nameOf(thread.sandbox), nameOf(thread.network), queue);
+  path_ = candidatesFolder(engine) / toHex(sha256(key)).substr(0, 16);
+}
+
+Result<std::optional<std::vector<core::Script>>> Candidate::checkOut(const std::string& commit) {
+  const core::WorktreePlan& plan = *record_.control.worktree;
+  T3_TRY(git::checkOutCandidate(plan.repository, path_, commit));
+  T3_LET(setup, engine::setupOf(project_, defaults_, path_ / record_.control.subdirectory));
+  if (!plan.runsScripts || (!plan.trusted && !engine::confinesCommands(record_.thread))) {
+    setup.scripts.clear();
+  }
+  T3_LET(included, git::stampOfIncluded(project_.workspaceRoot, path_));
+  digest_ = toHex(sha256(fmt::format("{} {} {}", included, std::to_underlying(setup.submodules),
+                                     joined(setup.scripts, "\n", &core::Script::command))));
+  if (const auto last = git::setupOfCandidate(path_)) {
+    const auto changed = git::changedFiles(path_, {last->commit, commit});
+    // Populating overwrites nothing, so a copy or a submodule that is out of date needs a new checkout.
+    if (!changed || last->digest != digest_ || std::ranges::any_of(*changed, isSubmoduleChange)) {
+      T3_TRY(git::removeCandidate(path_));
+      T3_TRY(git::checkOutCandidate(plan.repository, path_, commit));
+    } else if (touchesBuildFiles(path_, {last->commit, commit}) == false) {
+      return std::nullopt;
+    }
+  }
+  T3_TRY(git::recordSetup(path_, std::nullopt));
+  T3_TRY(git::populateWorktree(project_.workspaceRoot, path_, setup.submodules));
+  return std::move(setup.scripts);
+}
+
+Async<Result<std::optional<core::Setback>>> Candidate::prepare(std::string commit) {
+  const core::WorktreePlan& plan = *record_.control.worktree;
+  const auto sandbox = hookSandboxFor(engine_, record_.thread);
+  T3_CO_LET(scripts, co_await engine_.loop().runGit(engine::GitPool::Files, plan.repository, path_.string(), [&] {
+    const git::HookGuard hooks(!plan.trusted, sandbox);
+    return checkOut(commit);
+  }));
+  if (!scripts) {
+    co_return std::nullopt;
+  }
+  for (const core::Script& script : *scripts) {
+    auto failure = co_await run(fmt::format("The setup script \"{}\"", ellipsize(script.name, 80)), script.command, setupTimeout);
+    if (failure) {
+      co_return failure;
+    }
+  }
+  T3_CO_TRY(co_await engine_.loop().runGit(engine::GitPool::Files, plan.repository, path_.string(), [&] {
+    return git::recordSetup(path_, git::CandidateSetup{commit, digest_});
+  }));
+  co_return std::nullopt;
+}
+
+Async<std::optional<core::Setback>> Candidate::run(std::string what, std::string command, Duration timeout) {
+  engine::LoneJob::Request request{.command = std::move(command),
+                                   .thread = record_.thread,
+                                   .trusted = record_.control.worktree->trusted,
+                                   .timeout = timeout,
+                                   .tailBytes = toldOutputBytes};
+  request.thread.worktreePath = path_.string();
+  request.cwd = workingFolder(request.thread, record_.control, "");
+  const auto ended = co_await Completion<engine::LoneJob::Ended>([&](Callback<engine::LoneJob::Ended> done) {
+    work_.job = std::make_unique<engine::LoneJob>(engine_, request, std::move(done));
+  });
+  work_.job.reset();
+  co_return onlyIf(!ended.problem.empty(), core::Setback{core::SetbackKind::Check, what + " " + ended.problem,
+                                                         std::string(trim(ended.outputTail))});
+}
+
+Async<Result<std::optional<Time>>> sweepCandidates(engine::Engine& engine) {
+  co_return co_await engine.loop().offload(
+      engine::Pool::Chores, {}, [folder = candidatesFolder(engine)]() -> Result<std::optional<Time>> {
+        std::optional<Time> next;
+        for (const Path& candidate : listFolder(folder)) {
+          std::error_code problem;
+          const auto age = fs::file_time_type::clock::now() - fs::last_write_time(candidate, problem);
+          if (!problem && age > candidateLife) {
+            T3_TRY(git::removeCandidate(candidate));
+          } else {
+            next = currentTime() + 24h;
+          }
+        }
+        return next;
+      });
+}
+
+} // namespace t3::workflows

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "steps.hpp"
+#include "t3/engine/setup.hpp"
+#include "t3/git/snapshots.hpp"
+
+namespace t3::workflows {
+
+/// The checkout in which one queue's changes are checked, for threads of one project with the same rights.
+class Candidate {
+public:
+  /// `record` is of a thread whose rights and variables its commands get.
+  Candidate(engine::Engine& engine, const std::string& queue, const store::ThreadRecord& record,
+            core::Project project, QueueWork& work);
+
+  [[nodiscard]] const Path& path() const { return path_; }
+
+  /// Gives it the commit's files, and runs the project's setup if what that depends on has changed. Gives how
+  /// a script failed.
+  Async<Result<std::optional<core::Setback>>> prepare(std::string commit);
+
+  /// Nothing if it passes.
+  Async<std::optional<core::Setback>> run(std::string what, std::string command, Duration timeout);
+
+private:
+  /// Blocks. Gives the scripts that are to run, unless it is set up.
+  Result<std::optional<std::vector<core::Script>>> checkOut(const std::string& commit);
+
+  engine::Engine& engine_;
+  const store::ThreadRecord& record_;
+  core::Project project_;
+  config::ThreadDefaults defaults_;
+  QueueWork& work_;
+  Path path_;
+  std::string digest_;
+};
+
+/// Whether a change may need another setup. Blocks.
+Result<bool> touchesBuildFiles(const Path& repository, const git::Range& range);
+
+} // namespace t3::workflows

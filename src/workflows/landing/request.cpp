@@ -1,0 +1,218 @@
+// Asking for landings. A thread that is named refuses the whole request if it cannot land. Under `all` it is
+// held instead, so that it does not keep the others back.
+
+#include "steps.hpp"
+#include "t3/engine/checkouts.hpp"
+#include "t3/engine/setup.hpp"
+#include "t3/store/landings.hpp"
+#include "t3/workflows/launch.hpp"
+#include "t3/workflows/projects.hpp"
+#include "t3/workflows/rights.hpp"
+
+namespace t3::workflows {
+namespace {
+
+/// Those that only something outside them has held are tried again.
+bool isReadyToLand(const store::ThreadRecord& record) {
+  const auto& [thread, control] = record;
+  const auto& landing = control.landing;
+  const bool wasBlocked = landing && landing->stage == core::LandingStage::Held && !thread.pendingRuntimeRequest &&
+                          thread.state == core::WorkState::NeedsYou && !(landing->change && landing->change->isUndo) &&
+                          landing->setback.value_or(core::Setback{}).kind == core::SetbackKind::Obstacle;
+  return (thread.state == core::WorkState::Ready || wasBlocked) && !control.worktree->retired &&
+         !isDelegated(thread) && !thread.delegatedFrom && !thread.fromStranger &&
+         !(thread.batch && thread.batch->isAlternative);
+}
+
+Async<Result<std::vector<core::ThreadId>>> chooseThreads(Context& context, const ThreadLand::Args& args) {
+  if (args.all == !args.threadIds.empty()) {
+    co_return invalid("Name the threads to land, or give --all for those that are ready.");
+  }
+  if (!args.all && args.projectId) {
+    co_return invalid("A project is for --all. Leave it out when you name threads.");
+  }
+  if ((args.all || args.threadIds.size() > 1) && (args.message || args.expectedChange)) {
+    co_return invalid("A message or an expected change is for one thread. Name only one.");
+  }
+  std::vector<core::ThreadId> ids;
+  for (const std::string& name : args.threadIds) {
+    T3_CO_LET(id, context.threadNamed(name));
+    if (std::ranges::count(ids, id) == 0) {
+      ids.push_back(std::move(id));
+    }
+  }
+  if (args.all) {
+    T3_CO_LET(project, context.project());
+    T3_CO_TRY(checkReach(context.caller, project.id));
+    T3_CO_LET(open, co_await context.engine.read(
+                        [&](store::Reader& reader) { return store::openWorktreeThreads(reader, project.id); }));
+    for (const store::ThreadRecord& record : open) {
+      if (isReadyToLand(record) && checkMayChange(context.engine, context.caller, record.thread)) {
+        ids.push_back(record.thread.id);
+      }
+    }
+  }
+  if (std::ssize(ids) > maxLandedAtOnce) {
+    co_return invalid("{} threads are ready, and at most {} land at once. Name some.", ids.size(), maxLandedAtOnce);
+  }
+  co_return ids;
+}
+
+Result<std::optional<store::ThreadRecord>> callingThread(const Context& context) {
+  return context.caller.threadId ? Result<std::optional<store::ThreadRecord>>(context.ownThread()) : std::nullopt;
+}
+
+Result<std::optional<core::Check>> givenCheck(const Context& context, const core::Thread& thread,
+                                              const std::optional<std::string>& command) {
+  T3_LET(project, projectByPrefix(context.engine, thread.projectId.value));
+  return command.transform([&](const std::string& text) {
+    return core::Check{.command = text, .approved = needsNoApproval(context.engine, project, context.caller, text)};
+  });
+}
+
+Result<core::LandingOptions> optionsFor(const Context& context, const ThreadLand::Args& args, const core::Thread& thread) {
+  if (args.pullRequest && args.verify) {
+    return invalid("A pull request is checked by its host's CI. Leave out --verify or --pr.");
+  }
+  T3_LET(check, givenCheck(context, thread, args.verify));
+  core::LandingOptions options{args.into, args.strategy, args.push, args.pullRequest, args.keep, args.force, check, args.message};
+  if (args.reviewer) {
+    const auto providers = context.engine.providers();
+    T3_LET(provider, providers->find(providers->idOf(*args.reviewer)));
+    options.reviewer = core::ModelRequest{provider.instance.id};
+  }
+  return options;
+}
+
+Result<> checkLandable(const store::ThreadRecord& record, bool force) {
+  const auto& [thread, control] = record;
+  if (!control.worktree) {
+    return invalid("The thread works in a shared checkout, not in a worktree of its own. Commit its change with "
+                   "`t3 thread commit {}`.",
+                   thread.id.value);
+  }
+  if (thread.state == core::WorkState::Landing) {
+    return invalid("The thread is being landed already. `t3 land list` shows how far that is.");
+  }
+  if (thread.activeRunId || thread.waitsFor) {
+    return invalid("The thread is still working. Wait for it with `t3 thread wait`, or stop it.");
+  }
+  if (thread.checkVerdict == core::Verdict::Failed && !force) {
+    return fail(ErrorCode::NeedsForce, "The thread's check failed. Have the agent fix that, or name it with --force.");
+  }
+  return {};
+}
+
+Async<Result<core::RequestLanding>> planLanding(Context& context, const ThreadLand::Args& args, core::ThreadId id) {
+  T3_CO_TRY(co_await engine::awaitCheckpoints(context.engine, id));
+  T3_CO_LET(record, context.engine.lookup().thread(id));
+  T3_CO_TRY(checkMayChange(context.engine, context.caller, record.thread));
+  T3_CO_LET(own, callingThread(context));
+  T3_CO_LET(options, optionsFor(context, args, record.thread));
+  core::RequestLanding request{options};
+  if (id == context.caller.threadId && record.control.worktree && !args.expectedChange) {
+    request.options.standing = true;
+    request.options.needsApproval = !mayLandUnasked(context.caller, own, options, std::nullopt);
+    co_return request;
+  }
+  T3_CO_TRY(checkLandable(record, args.force));
+  auto change = co_await pinChange(context.engine, record, options, args.expectedChange);
+  // What is wrong with the request itself is wrong for every thread.
+  if (!change && args.all && (change.error().code == ErrorCode::NeedsForce || !(args.into || args.push || args.pullRequest))) {
+    request.obstacle = change.error().message;
+    co_return request;
+  }
+  T3_CO_TRY(change);
+  request.options.needsApproval = !mayLandUnasked(context.caller, own, options, change->target);
+  request.change = std::move(*change);
+  co_return request;
+}
+
+} // namespace
+
+bool mayLandUnasked(const auth::Caller& caller, const std::optional<store::ThreadRecord>& own,
+                    const core::LandingOptions& options, const std::optional<std::string>& target) {
+  if (!caller.ceiling) {
+    return true;
+  }
+  // These two choose what proves the change, which no grant leaves to an agent.
+  if (!own || options.force || options.check) {
+    return false;
+  }
+  const bool pushes = options.push || options.byPullRequest;
+  const auto& plan = own->control.worktree;
+  const bool isOwnBranch = plan && !plan->branchWasNamed && target == plan->madeBranch.value_or(plan->branch);
+  return own->thread.grant >= (pushes ? core::LandingGrant::Push : core::LandingGrant::Land) ||
+         (isOwnBranch && !pushes);
+}
+
+Async<Result<std::vector<core::ThreadId>>> requestLandings(Context& context, const ThreadLand::Args& args) {
+  T3_CO_LET(earlier, co_await context.engine.recall(context.key()));
+  if (earlier) {
+    std::vector<core::ThreadId> ids = earlier->receipt.otherIds;
+    ids.insert(ids.begin(), {earlier->receipt.subjectId});
+    co_return ids;
+  }
+  T3_CO_LET(ids, co_await chooseThreads(context, args));
+  if (ids.empty()) {
+    co_return ids;
+  }
+  engine::Command command = context.command(ids.front());
+  // As many as git works on at once in one repository.
+  constexpr std::size_t atOnce = 4;
+  for (std::size_t first = 0; first < ids.size(); first += atOnce) {
+    std::vector<Async<Result<core::RequestLanding>>> planning;
+    for (std::size_t at = first; at < std::min(first + atOnce, ids.size()); ++at) {
+      planning.push_back(planLanding(context, args, ids[at]));
+    }
+    auto planned = co_await gather(std::move(planning));
+    for (std::size_t at = first; Result<core::RequestLanding> & request : planned) {
+      if (!request) {
+        co_return fail(request.error().code, "{}{}", ids.size() > 1 ? fmt::format("Thread {}: ", ids[at].value) : "",
+                       request.error().message);
+      }
+      request->position = static_cast<std::int64_t>(at);
+      auto& inputs = at == 0 ? command.inputs : command.others.emplace_back(ids[at], std::vector<core::Input>()).second;
+      inputs.emplace_back(std::move(*request));
+      ++at;
+    }
+  }
+  T3_CO_TRY(co_await context.engine.dispatch(std::move(command)));
+  co_return std::move(ids);
+}
+
+Async<Result<>> requestUndo(Context& context, const LandUndo::Args& args) {
+  T3_CO_LET(earlier, co_await context.engine.recall(context.key()));
+  if (earlier) {
+    co_return Result<>();
+  }
+  T3_CO_LET(record, context.thread());
+  const auto& landed = record.control.landed;
+  if (!landed) {
+    co_return invalid("The thread has no landing to undo. `t3 land cancel` stops one that is under way.");
+  }
+  T3_CO_LET(own, callingThread(context));
+  T3_CO_LET(given, givenCheck(context, record.thread, args.verify));
+  T3_CO_LET(project, projectByPrefix(context.engine, record.thread.projectId.value));
+  const config::ThreadDefaults defaults = context.engine.settings()->defaultsFor(project.id);
+  T3_CO_LET(usual, co_await context.engine.loop().runGit(engine::GitPool::Lookups, project.workspaceRoot, [&] {
+    return engine::projectCheck(defaults, project.workspaceRoot, landed->target);
+  }));
+  core::LandingOptions options{.push = landed->pushed, .check = given};
+  options.needsApproval = !mayLandUnasked(context.caller, own, options, landed->target);
+  const auto& [before, commit] = landed->commits;
+  const core::PinnedChange change{
+      .id = before,
+      .target = landed->target,
+      .base = commit,
+      .files = before,
+      .head = commit,
+      .size = {landed->size.files, landed->size.deletions, landed->size.additions},
+      .check = given ? given : usual ? usual : landed->check,
+      .message = fmt::format("Revert \"{}\"\n\nThis reverts commit {}.", record.thread.title, commit),
+      .isUndo = true};
+  T3_CO_TRY(co_await context.dispatch(core::RequestLanding{options, change}));
+  co_return Result<>();
+}
+
+} // namespace t3::workflows

@@ -1,0 +1,28 @@
+#pragma once
+
+// The steps of one thread's landing. Each is safe to repeat, and gives the thread its outcome. One that fails
+// holds the landing.
+
+#include "t3/git/confinement.hpp"
+#include "t3/workflows/landing.hpp"
+
+namespace t3::workflows {
+
+/// In the `detail` of a failed pinning that the agent can put right.
+inline constexpr unsigned leftMarkers = 1U << 16U;
+
+/// Reads the thread's change, and refuses one that cannot land.
+Async<Result<core::PinnedChange>> pinChange(engine::Engine& engine, store::ThreadRecord record,
+                                            core::LandingOptions options,
+                                            std::optional<std::string> expectedChange = {});
+
+/// Merges the target into the worktree, and so sends the change back to its agent.
+Async<Result<>> returnChange(engine::Engine& engine, store::ThreadRecord record);
+
+/// Removes the worktree of a change that has landed, or brings it up to date.
+Async<Result<>> cleanUpLanded(engine::Engine& engine, store::ThreadRecord record);
+
+/// While the result is given to a `git::HookGuard`, git's hooks and filters have the thread's rights.
+std::optional<git::SandboxEntry> hookSandboxFor(engine::Engine& engine, const core::Thread& thread);
+
+} // namespace t3::workflows
