@@ -1,6 +1,7 @@
 #include "makers.hpp"
 
 #include "t3/base/hash.hpp"
+#include "t3/base/text.hpp"
 #include "t3/engine/lone_job.hpp"
 #include "t3/engine/records.hpp"
 #include "t3/workflows/launch.hpp"
@@ -69,19 +70,21 @@ Async<Result<engine::Command>> commandFor(engine::Engine& engine, const Schedule
     auth::Caller caller = auth::Caller::owner();
     caller.ceiling = task.trusted ? std::nullopt : std::optional(task.powers());
     const ModelSelection& model = task.modelSelection;
-    T3_CO_LET(planned,
-              co_await planLaunch(engine, {.projectId = task.projectId.value,
-                                           .title = task.title,
-                                           .origin = origin,
-                                           .model = {model.instanceId, model.model, model.options},
-                                           .runtimeMode = task.runtimeMode,
-                                           .interactionMode = task.interactionMode,
-                                           .sandbox = task.sandbox,
-                                           .network = task.network,
-                                           .variables = engine::loadVariables(engine.layout(), task.id.value),
-                                           .check = task.check, .purpose = {.fromStranger = onlyIf(task.webhook() != nullptr, true)}, .strategy = task.workspaceStrategy,
-                                           .baseCheck = BaseCheck::Later,
-                                           .caller = std::move(caller)}));
+    T3_CO_LET(planned, co_await planLaunch(
+                           engine, {.projectId = task.projectId.value,
+                                    .title = task.title,
+                                    .origin = origin,
+                                    .model = {model.instanceId, model.model, model.options},
+                                    .runtimeMode = task.runtimeMode,
+                                    .interactionMode = task.interactionMode,
+                                    .sandbox = task.sandbox,
+                                    .network = task.network,
+                                    .variables = engine::loadVariables(engine.layout(), task.id.value),
+                                    .check = task.check,
+                                    .purpose = {.fromStranger = onlyIf(task.webhook() != nullptr, true)},
+                                    .strategy = task.workspaceStrategy,
+                                    .baseCheck = BaseCheck::Later,
+                                    .caller = std::move(caller)}));
     command = std::move(planned.command);
   }
   command.inputs.emplace_back(std::move(send));
@@ -167,8 +170,9 @@ private:
     if (ended.problem.empty()) {
       co_return std::nullopt;
     }
-    const std::string output =
-        trim(ended.outputTail).empty() ? "" : fmt::format(" Its output ends: \"{}\".", oneLine(ended.outputTail));
+    const std::string output = trim(ended.outputTail).empty()
+                                   ? ""
+                                   : fmt::format(" Its output ends: \"{}\".", oneLine(ended.outputTail));
     co_return Obstacle{FiringStatus::Skipped, fmt::format("The precheck {}.{}", ended.problem, output)};
   }
 

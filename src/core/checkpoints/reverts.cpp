@@ -18,7 +18,7 @@ Result<> Checkpoints::apply(Revert command) {
     last_ = std::move(command.checkpoint);
     turnIsOpen_ = false;
     savedForRevert_.reset();
-    step_.checks.showEdits({});
+    step_.checks.show(std::nullopt);
   }
   if (!command.laterRuns.empty()) {
     step_.agents.rewind(std::move(command.fork), command.lastMessage.has_value());

@@ -46,9 +46,10 @@ std::string describeEdits(const CheckEditCounts& counts) {
   return text;
 }
 
-void Checks::show(const Verification& verification) {
-  verdict_ = verification.status;
-  edits_ = onlyIf(!verification.edits.empty(), countEdits(verification.edits));
+void Checks::show(const std::optional<Verification>& verification) {
+  verdict_ = verification ? std::optional(verification->status) : std::nullopt;
+  edits_ = verification && !verification->edits.empty() ? std::optional(countEdits(verification->edits))
+                                                        : std::nullopt;
 }
 
 void Checks::apply(SetCheck command) {

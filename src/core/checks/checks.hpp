@@ -22,7 +22,7 @@ public:
                     std::string_view output);
   void stop();
   void dropOwed() { owed_ = false; }
-  void show(const Verification& verification);
+  void show(const std::optional<Verification>& verification);
 
 private:
   void clearChange();

@@ -1,4 +1,5 @@
 #include "../step.hpp"
+
 #include "t3/base/codec_text.hpp"
 
 namespace t3::core {
@@ -18,7 +19,8 @@ std::optional<ReviewReport> reportOf(const Run& run) {
     return std::nullopt;
   }
   // Those that block come first, so that the cut hides none of them behind minor ones.
-  std::ranges::stable_sort(report->findings, {}, &Finding::severity);
+  std::ranges::sort(report->findings, {},
+                    [](const Finding& each) { return std::tie(each.severity, each.path, each.line); });
   report->findings.resize(std::min(report->findings.size(), maxFindings));
   report->summary = ellipsize(report->summary, maxFindingCharacters);
   for (Finding& finding : report->findings) {
@@ -76,9 +78,11 @@ void Reviews::apply(ReviewEnded input) {
   edit(review_)->report = std::move(input.report);
   review_->problem = onlyIf(!review_->report, std::move(input.problem));
   const std::vector<Finding> findings = review_->report.value_or(ReviewReport{}).findings;
-  const std::string verdict = review_->problem ? "The review failed. " + *review_->problem
-                                               : fmt::format("The review has {}.", counted(findings.size(), "finding"));
-  notice(trim(fmt::format("{} {}\n{}", verdict, review_->report.value_or(ReviewReport{}).summary, listOf(findings))));
+  const std::string verdict = review_->problem
+                                  ? "The review failed. " + *review_->problem
+                                  : fmt::format("The review has {}.", counted(findings.size(), "finding"));
+  notice(trim(
+      fmt::format("{} {}\n{}", verdict, review_->report.value_or(ReviewReport{}).summary, listOf(findings))));
   tell(input.reviewerId, Organize{Arrangement::Visit});
   const std::int64_t ticket = review_->ticket.value_or(0);
   if (step_.landings.expect(ticket, LandingStage::Review, LandingStage::Review)) {
@@ -86,12 +90,14 @@ void Reviews::apply(ReviewEnded input) {
       step_.landings.enqueue();
     } else {
       std::ignore = step_.landings.apply(LandingFailed{
-          ticket, {review_->report ? SetbackKind::Review : SetbackKind::Obstacle, verdict, listOf(findings)}});
+          ticket,
+          {review_->report ? SetbackKind::Review : SetbackKind::Obstacle, verdict, listOf(findings)}});
     }
   } else if (review_->sendsBack && !findings.empty()) {
     const auto sent = step_.queue.sendNews(withoutMentions(
         "From t3, not from the user: another agent has reviewed your change. Fix what it is right about, and "
-        "say why where it is not.\n<findings>\n" + listOf(findings) + "\n</findings>"));
+        "say why where it is not.\n<findings>\n" +
+        listOf(findings) + "\n</findings>"));
     if (!sent) {
       notice("The findings were not sent to the agent. " + sent.error().message);
     }

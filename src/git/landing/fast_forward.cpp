@@ -9,18 +9,18 @@
 #include "../sandbox/commands.hpp"
 #include "../swap_plan.hpp"
 #include "../workbench.hpp"
+#include "mark.hpp"
+
 #include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/git/confinement.hpp"
 #include "t3/git/landing.hpp"
-#include "mark.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 namespace t3::git {
 namespace {
-
 
 constexpr std::uint32_t submoduleMode = 0160000;
 constexpr Duration indexLockWait = 10s;
@@ -34,7 +34,9 @@ struct CheckoutMove {
   [[nodiscard]] Path gitDir() const { return gitFoldersOf(top).value_or(GitFolders{}).own; }
   [[nodiscard]] Path nextIndex() const { return gitDir() / name(); }
   [[nodiscard]] Swap swap() const { return {top, move.record.string() + "-files"}; }
-  [[nodiscard]] Runner git() const { return {.folder = top, .variables = {{landingMark, move.record.string()}}}; }
+  [[nodiscard]] Runner git() const {
+    return {.folder = top, .variables = {{landingMark, move.record.string()}}};
+  }
 
   [[nodiscard]] bool holdsLock() const {
     std::error_code ignored;
@@ -46,8 +48,8 @@ struct CheckoutMove {
 Result<std::optional<Path>> checkoutOfBranch(const Repository& repository, const std::string& branch) {
   const Path& commonDir = repository.checkout().commonDir;
   const auto isBusy = [&](const Path& where) {
-    return invalid("A merge or a rebase of {} is under way, in {}. Finish it, then land again.", shown(branch),
-                   where.string());
+    return invalid("A merge or a rebase of {} is under way, in {}. Finish it, then land again.",
+                   shown(branch), where.string());
   };
   std::vector<WorktreeEntry> entries = worktreeEntries(commonDir);
   entries.push_back({commonDir, commonDir.parent_path()});
@@ -59,15 +61,18 @@ Result<std::optional<Path>> checkoutOfBranch(const Repository& repository, const
     }
   }
   const Checkout& own = repository.checkout();
-  T3_LET(listed, own.branch == branch ? own.top.string()
-                                      : Runner{.folder = own.top}.text({"for-each-ref", "--count=1",
-                                                                        "--format=%(worktreepath)", branchPrefix + branch}));
+  T3_LET(listed, own.branch == branch
+                     ? own.top.string()
+                     : Runner{.folder = own.top}.text(
+                           {"for-each-ref", "--count=1", "--format=%(worktreepath)", branchPrefix + branch}));
   const auto folders = listed.empty() ? std::nullopt : gitFoldersOf(listed);
   if (!folders) {
     return std::nullopt;
   }
   // This takes in what a sandbox has done there.
-  T3_TRY(listed == own.top ? Result<>() : Repository::open(listed).transform([](auto&&) {}));
+  if (listed != own.top) {
+    T3_TRY(Repository::open(listed));
+  }
   for (const char* file : {"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD"}) {
     if (pathExists(folders->own / file)) {
       return isBusy(listed);
@@ -94,7 +99,8 @@ Result<Difference> differenceOf(const CheckoutMove& site) {
     const Names words = splitLines(fields[at].substr(1), ' ');
     const std::string& path = fields[at + 1];
     const auto fileOf = [&](std::size_t side) {
-      return StoredFile{static_cast<std::uint32_t>(std::stoul(words.at(side), nullptr, 8)), words.at(side + 2)};
+      return StoredFile{static_cast<std::uint32_t>(std::stoul(words.at(side), nullptr, 8)),
+                        words.at(side + 2)};
     };
     const StoredFile old = fileOf(0);
     StoredFile wanted = fileOf(1);
@@ -110,7 +116,8 @@ Result<Difference> differenceOf(const CheckoutMove& site) {
     if (wanted.mode == 0 || wanted.mode == submoduleMode) {
       section.removed.insert(section.removed.end(), found.before.contains(path) ? 1 : 0, path);
     } else if (isThere || old.mode == 0 || !isSparse) {
-      const bool keepsBits = isThere && S_ISREG(status.st_mode) && old.mode == wanted.mode && wanted.isRegular();
+      const bool keepsBits =
+          isThere && S_ISREG(status.st_mode) && old.mode == wanted.mode && wanted.isRegular();
       wanted.permissions = onlyIf<std::uint32_t>(keepsBits, status.st_mode & ALLPERMS);
       section.written[path] = std::move(wanted);
     }
@@ -121,10 +128,12 @@ Result<Difference> differenceOf(const CheckoutMove& site) {
 }
 
 /// Of these regular files, those whose content is not the committed one.
-Result<Names> differingFrom(const CheckoutMove& site, const FileTable& committed, const Names& paths, bool filtered) {
-  T3_LET(ids, paths.empty() ? std::string()
-                            : site.git().text({"hash-object", filtered ? "--filters" : "--no-filters", "--stdin-paths"},
-                                              joined(paths, "\n", inQuotes) + "\n"));
+Result<Names> differingFrom(const CheckoutMove& site, const FileTable& committed, const Names& paths,
+                            bool filtered) {
+  T3_LET(ids, paths.empty()
+                  ? std::string()
+                  : site.git().text({"hash-object", filtered ? "--filters" : "--no-filters", "--stdin-paths"},
+                                    joined(paths, "\n", inQuotes) + "\n"));
   Names differing;
   for (std::size_t at = 0; const std::string& id : splitLines(ids)) {
     if (const std::string& path = paths.at(at++); id != committed.at(path).id) {
@@ -135,7 +144,8 @@ Result<Names> differingFrom(const CheckoutMove& site, const FileTable& committed
 }
 
 /// It goes by their content, since git may have been told to overlook an edit.
-Result<> checkUnedited(const CheckoutMove& site, const FileTable& committed, const std::vector<FileStep>& steps) {
+Result<> checkUnedited(const CheckoutMove& site, const FileTable& committed,
+                       const std::vector<FileStep>& steps) {
   Names regular;
   Names edited;
   for (const FileStep& step : steps) {
@@ -144,8 +154,9 @@ Result<> checkUnedited(const CheckoutMove& site, const FileTable& committed, con
     const fs::file_status status = fs::symlink_status(site.top / step.path, ignored);
     if (file != nullptr && fs::is_regular_file(status)) {
       regular.push_back(step.path);
-    } else if (file != nullptr && (file->isRegular() || site.git().bytes({"cat-file", "blob", file->id}) !=
-                                                            fs::read_symlink(site.top / step.path, ignored).string())) {
+    } else if (file != nullptr &&
+               (file->isRegular() || site.git().bytes({"cat-file", "blob", file->id}) !=
+                                         fs::read_symlink(site.top / step.path, ignored).string())) {
       edited.push_back(step.path);
     }
   }
@@ -162,8 +173,8 @@ Result<> lockIndex(const CheckoutMove& site) {
   // A link is made in one step with its content, which tells a later daemon that it is ours.
   return holdsWithin(indexLockWait, [&] { return symlink(site.name().c_str(), lock.c_str()) == 0; })
              ? Result<>()
-             : invalid("Another git is working in {}. If none is, delete {}. Then land again.", site.top.string(),
-                       lock.string());
+             : invalid("Another git is working in {}. If none is, delete {}. Then land again.",
+                       site.top.string(), lock.string());
 }
 
 Runner onIndexFile(const CheckoutMove& site, const Path& index) {
@@ -173,7 +184,8 @@ Runner onIndexFile(const CheckoutMove& site, const Path& index) {
 }
 
 Result<> advanceIndex(const CheckoutMove& site, const Path& index) {
-  return onIndexFile(site, index).run({"read-tree", "-m", "-i", "--no-recurse-submodules", site.move.from.value(), site.move.to});
+  return onIndexFile(site, index)
+      .run({"read-tree", "-m", "-i", "--no-recurse-submodules", site.move.from.value(), site.move.to});
 }
 
 enum class Pass { Trial, Real };
@@ -182,16 +194,18 @@ enum class Pass { Trial, Real };
 Result<> moveFiles(const CheckoutMove& site, Pass pass) {
   const BranchMove& move = site.move;
   T3_TRY(makePrivateFolder(move.record.parent_path()));
-  T3_TRY(replaceFile(move.record, joinWithNul({site.top, move.branch, move.from.value(), move.to, move.rescueRef})));
+  T3_TRY(replaceFile(move.record,
+                     joinWithNul({site.top, move.branch, move.from.value(), move.to, move.rescueRef})));
   T3_TRY(pass == Pass::Real ? lockIndex(site) : Result<>());
   T3_TRY(copyFile(site.gitDir() / "index", site.nextIndex()));
   if (const auto advanced = advanceIndex(site, site.nextIndex()); !advanced) {
-    return invalid("{} has staged changes in the way: {} Commit or stash them, then land again.", site.top.string(),
-                   advanced.error().message);
+    return invalid("{} has staged changes in the way: {} Commit or stash them, then land again.",
+                   site.top.string(), advanced.error().message);
   }
   T3_LET(difference, differenceOf(site));
   for (const auto& [path, file] : difference.plan.sections.front().written) {
-    if (!difference.plan.known.contains(path) && isPresentBelow(site.top, path) && !isRealFolder(site.top / path)) {
+    if (!difference.plan.known.contains(path) && isPresentBelow(site.top, path) &&
+        !isRealFolder(site.top / path)) {
       // One that is just as it is to be is no loss.
       difference.plan.known.insert(path);
       difference.before[path] = file;
@@ -209,18 +223,20 @@ Result<> moveFiles(const CheckoutMove& site, Pass pass) {
     fs::create_directories(site.top / path, ignored);
   }
   // Or git's plumbing would call the new files modified.
-  std::ignore = onIndexFile(site, site.nextIndex()).run({"update-index", "-q", "--ignore-submodules", "--refresh"});
+  std::ignore =
+      onIndexFile(site, site.nextIndex()).run({"update-index", "-q", "--ignore-submodules", "--refresh"});
   return {};
 }
 
 Result<std::string> finishMove(const CheckoutMove& site, bool hasMoved) {
-  const auto end = finishSwap(site.swap(), hasMoved ? SwapOutcome::Keep : SwapOutcome::Undo, site.move.rescueRef);
+  const auto end =
+      finishSwap(site.swap(), hasMoved ? SwapOutcome::Keep : SwapOutcome::Undo, site.move.rescueRef);
   const Path index = site.gitDir() / "index";
-  if (hasMoved && isPresent(site.nextIndex())) {
-    // Without the lock, which someone has then deleted, the index may have changed since it was copied.
-    T3_TRY(site.holdsLock() ? movePath(site.nextIndex(), index) : advanceIndex(site, index).or_else([](auto&&) {
-      return Result<>();
-    }));
+  if (hasMoved && isPresent(site.nextIndex()) && site.holdsLock()) {
+    T3_TRY(movePath(site.nextIndex(), index));
+  } else if (hasMoved && isPresent(site.nextIndex())) {
+    // Someone has deleted the lock, so the index may have changed since it was copied.
+    std::ignore = advanceIndex(site, index);
   }
   removeAll(site.nextIndex());
   removeAll(site.nextIndex().string() + ".lock");
@@ -231,14 +247,19 @@ Result<std::string> finishMove(const CheckoutMove& site, bool hasMoved) {
   T3_TRY(removeTree(site.move.record));
   std::string note;
   if (!end->kept.empty()) {
-    note += fmt::format("In {} these were edited just after a move that was taken back, so they have its change: {}. ",
-                        site.top.string(), listOfNames(end->kept));
+    note += fmt::format(
+        "In {} these were edited just after a move that was taken back, so they have its change: {}. ",
+        site.top.string(), listOfNames(end->kept));
   }
   if (!end->rescued.empty()) {
     note += fmt::format("In {} these were written to just as they were replaced: {}. That content is in {}.",
                         site.top.string(), listOfNames(end->rescued), site.move.rescueRef);
   }
   return std::string(trim(note));
+}
+
+bool hasLeft(const Repository& repository, const BranchMove& move) {
+  return repository.ask(&Backend::commitOf, branchPrefix + move.branch).value_or(move.from) != move.from;
 }
 
 /// Nothing if the branch is checked out nowhere.
@@ -258,31 +279,31 @@ Result<> checkCanFastForward(const BranchMove& move) {
   const auto tried = moveFiles(*site, Pass::Trial);
   T3_TRY(finishMove(*site, false));
   // What seems to be in the way may be a commit that was made meanwhile, which the real move finds.
-  return tried || localTip(move.repository, move.branch) != move.from ? Result<>() : tried;
+  return tried || hasLeft(repository, move) ? Result<>() : tried;
 }
 
 Result<FastForwarded> fastForward(const BranchMove& move) {
   T3_LET(repository, Repository::open(move.repository));
   const std::string ref = branchPrefix + move.branch;
-  T3_LET(before, repository.ask(&Backend::commitOf, ref));
-  if (before != move.from) {
+  if (hasLeft(repository, move)) {
     return FastForwarded{};
   }
   T3_LET(site, siteOf(repository, move));
   Result<> done = site ? moveFiles(*site, Pass::Real) : Result<>();
   // With the lock held, no one can switch that checkout any more. Until then they could.
-  const bool hasSwitched = site && done && locate(site->top).value_or(std::nullopt).value_or(Checkout{}).branch != move.branch;
+  const bool hasSwitched =
+      site && done && locate(site->top).value_or(std::nullopt).value_or(Checkout{}).branch != move.branch;
   if (done && !hasSwitched) {
     const Runner git = CheckoutMove{move, site ? site->top : repository.checkout().top}.git().synced();
     done = patiently([&] {
-      return repository.ask(&Backend::commitOf, ref) != move.from
+      return hasLeft(repository, move)
                  ? invalid("It has moved.")
                  : git.run({"update-ref", "-m", "t3: land", ref, move.to, move.from.value_or("")});
     });
   }
   T3_LET(moved, done && !hasSwitched ? true : branchHas(move, Reach::Local));
   T3_LET(note, site ? finishMove(*site, moved) : std::string());
-  if (!moved && !done && repository.ask(&Backend::commitOf, ref) == move.from) {
+  if (!moved && !done && !hasLeft(repository, move)) {
     return fail(done.error().code, "{}", trim(done.error().message + " " + note));
   }
   return FastForwarded{moved, site ? std::optional(site->top) : std::nullopt, std::move(note)};
@@ -295,7 +316,7 @@ Result<std::string> finishFastForward(const Path& record) {
     removeAll(record);
     return "";
   }
-  
+
   const CheckoutMove site{{fields[0], fields[1], fields[2], fields[3], record, fields[4]}, fields[0]};
   T3_LET(moved, branchHas(site.move, Reach::Local));
   return finishMove(site, moved);
