@@ -221,4 +221,13 @@ Result<> copyFile(const Path& from, const Path& to) {
   return outcome(problem, "copy", from);
 }
 
+Result<> removeRecord(const Path& file) {
+  for (const Path& other : listFolder(file.parent_path())) {
+    if (other.has_extension() && other.stem() == file.filename()) {
+      removeAll(other);
+    }
+  }
+  return removeTree(file);
+}
+
 } // namespace t3::git

@@ -26,6 +26,9 @@ std::uint64_t treeBytes(const Path& path);
 /// Also where folders are read-only, as in Go's module cache. A missing path is fine.
 Result<> removeTree(const Path& path);
 
+/// Also the drafts that a `replaceFile` which was cut short has left beside it.
+Result<> removeRecord(const Path& file);
+
 Result<> movePath(const Path& from, const Path& to);
 /// Replaces nothing. If it gives false, errno says why.
 bool moveIfAbsent(const Path& from, const Path& to);

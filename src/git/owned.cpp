@@ -166,7 +166,7 @@ Result<> Owned::finishRemoval() const {
     T3_TRY(clearListed(*this, removedFolder(), own.sideFolder));
     T3_TRY(isPresent(removedFolder()) ? moveToTrash(removedFolder(), folderTrash) : Result<>());
   }
-  T3_TRY(removeTree(listingFile()));
+  T3_TRY(removeRecord(listingFile()));
   if (const auto recorded = entryOf(repository, own.path); recorded && !isPresent(own.path)) {
     T3_TRY(checkIsUnlocked());
     T3_TRY(keepDetachedCommits(*this, *recorded));

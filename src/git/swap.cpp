@@ -292,7 +292,7 @@ Result<SwapEnd> finishSwap(const Swap& swap, SwapOutcome outcome, const std::str
   T3_TRY(rescueFiles(swap.top, rescueRef, foreign));
   T3_LET(rescued, rescuedFiles(swap.top, rescueRef));
   end.rescued = std::move(rescued);
-  T3_TRY(removeTree(swap.record));
+  T3_TRY(removeRecord(swap.record));
   // A git that was staging files has outlived the daemon that started it.
   T3_TRY(text.empty() && isPresent(slots) ? endMarkedProcesses(stagingMark, slots.string()) : Result<>());
   T3_TRY(removeTree(slots));

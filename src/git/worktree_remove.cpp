@@ -94,7 +94,7 @@ Result<bool> resumeRemoval(const OwnWorktree& worktree) {
     T3_TRY(removeTree(worktree.sideFolder));
     T3_TRY(dropSavedWork(owned.shared, worktree.savedRef));
   }
-  T3_TRY(removeTree(owned.listingFile()));
+  T3_TRY(removeRecord(owned.listingFile()));
   return false;
 }
 

@@ -4,11 +4,13 @@ import { randomInt } from "node:crypto";
 import { parseArgs } from "node:util";
 import { World } from "../e2e/harness/world.mjs";
 import { chaos } from "./chaos.mjs";
+import { landingChaos } from "./landing.mjs";
 import { largeCases } from "./large.mjs";
 
 function readOptions() {
   const text = { type: "string" };
-  const { values } = parseArgs({ options: { agents: text, kills: text, seed: text, large: { type: "boolean" } } });
+  const options = { agents: text, changes: text, kills: text, seed: text, large: { type: "boolean" } };
+  const { values } = parseArgs({ options });
   const number = (name, usual) => {
     if (!/^[1-9]\d{0,8}$/.test(values[name] ?? usual)) {
       throw new Error(`--${name} takes a number from 1 to 999999999.`);
@@ -16,7 +18,8 @@ function readOptions() {
     return Number(values[name] ?? usual);
   };
   const seed = number("seed", randomInt(1, 1e9));
-  return { agents: number("agents", 50), kills: number("kills", 500), seed, large: values.large };
+  const changes = values.changes && number("changes");
+  return { agents: number("agents", 50), changes, kills: number("kills", changes ?? 500), seed, large: values.large };
 }
 
 /** Not `inWorld`, whose cap on time suits only tests. */
@@ -39,7 +42,7 @@ let options;
 try {
   options = readOptions();
 } catch (error) {
-  console.error(`${error.message}\nUsage: scripts/chaos [--agents 50] [--kills 500] [--seed N] | --large`);
+  console.error(`${error.message}\nUsage: scripts/chaos [--agents 50 | --changes N] [--kills 500] [--seed N] | --large`);
   process.exit(2);
 }
 if (options.large) {
@@ -47,8 +50,9 @@ if (options.large) {
     await play(body);
   }
 } else {
-  console.log(`Seed ${options.seed}: ${options.agents} agents, ${options.kills} kills of the daemon.`);
+  const work = options.changes ? `${options.changes} changes` : `${options.agents} agents`;
+  console.log(`Seed ${options.seed}: ${work}, ${options.kills} kills of the daemon.`);
   process.on("exit", (code) => code === 0 || console.error(`Failed with --seed ${options.seed}.`));
-  await play((world) => chaos(world, { ...options, progress: console.error }));
+  await play((world) => (options.changes ? landingChaos : chaos)(world, { ...options, progress: console.error }));
   console.log("Nothing was lost, doubled, stuck or unowned, and the store is whole.");
 }

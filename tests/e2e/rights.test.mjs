@@ -42,6 +42,10 @@ const tools = [
   ["hook_test", "- Y - Y", () => noTask, "task_not_found"],
   ["inbox_list", "- Y - Y"],
   ["inbox_respond", "- - - Y", () => ({ id: "none", action: "approve" }), "request_not_found"],
+  ["land_cancel", "- - - Y", (s) => s.talked, "invalid_request"],
+  ["land_list", "- Y - Y"],
+  ["land_undo", "- - - Y", (s) => s.talked, "invalid_request"],
+  ["land_wait", "- Y - Y", (s) => ({ threadIds: [s.talked.threadId] })],
   // These four are for linked daemons alone.
   ["link_end", "- - - -"],
   ["link_plan", "- - - -", () => ({ launch: {} })],
@@ -116,6 +120,7 @@ const tools = [
   ["thread_diff", "- Y - Y", (s) => s.editing],
   ["thread_export", "- Y - Y", (s) => s.talked],
   ["thread_history", "- Y - Y", (s) => ({ ...s.talked, cursor: "9" })],
+  ["thread_land", "- - - Y", (s) => ({ threadIds: [s.talked.threadId] }), "invalid_request"],
   ["thread_limit_recovery", "- - - Y", (s) => s.talked],
   ["thread_push", "- - - Y", (s) => s.editing, "invalid_request"],
   ["thread_revert", "- - - Y", (s) => ({ ...s.editing, toTurn: 1 })],

@@ -4,6 +4,7 @@
 #include "t3/admin/demo_site.hpp"
 #include "t3/contract/launches.hpp"
 #include "t3/contract/server.hpp"
+#include "../landing.hpp"
 
 #include <algorithm>
 #include <array>
@@ -48,6 +49,10 @@ std::string expectedReply() {
   return reply;
 }
 
+std::string checkOf(const Chore& chore) {
+  return fmt::format("grep -x {} {}", chore.text, chore.file);
+}
+
 std::string delegation(const Chore& chore) {
   // With no space before it, a directive in the brief is not one of the parent's.
   const Json call{
@@ -56,7 +61,7 @@ std::string delegation(const Chore& chore) {
       {"isolation", "worktree"},
       {"task", fmt::format("@@write {0} {1}\n@@say Done.\n@@on its check\n@@write {0} {2}\n@@say Fixed.",
                            chore.file, chore.firstTry, chore.text)},
-      {"verify", {{"command", fmt::format("grep -x {} {}", chore.text, chore.file)}}}};
+      {"verify", {{"command", checkOf(chore)}}}};
   return fmt::format("@@mcp t3-code delegate_task {}\n", dumpJson(call));
 }
 
@@ -94,6 +99,7 @@ public:
     T3_TRY(confirm(
         midReply && agentBefore != 0 && agentAfter == agentBefore,
         fmt::format("the same agent process (pid {}) worked before and after the kill", agentBefore)));
+    T3_TRY(land());
     return confirmResults(tree.tasks);
   }
 
@@ -116,7 +122,7 @@ private:
                                                  .message = parentScript(),
                                                  .projectPath = site_.repository().string(),
                                                  .modelSelection = ModelChoice{"scripted"},
-                                                 .runtimeMode = core::RuntimeMode::FullAccess}));
+                                                 .runtimeMode = core::RuntimeMode::FullAccess, .workspaceStrategy = WorkspaceChoice{core::StrategyType::Worktree}}));
     threadId_ = launched.threadId.value;
     return {};
   }
@@ -141,6 +147,16 @@ private:
                   state_.error.value_or(""));
     }
     return {};
+  }
+
+  Result<> land() {
+    const std::string check = joined(chores, " && ", [](const Chore& chore) { return checkOf(chore); });
+    T3_LET(queued, client_.call<ThreadLand>({.threadIds = {threadId_}, .verify = check}));
+    T3_LET(landings, followLandings(Context{client_}, queued.landings, Clock::now() + demoTimeout));
+    const LandingView& landing = landings.front();
+    return confirm(landing.status == LandingStatus::Landed,
+                   fmt::format("the thread's change passed both checks on top of {}, and landed as {:.10}",
+                               landing.target.value_or(""), landing.commit.value_or("")));
   }
 
   Result<> killAndRestart() {
@@ -181,7 +197,7 @@ private:
           task != tasks.end() && task->outline.attempt.status == core::RunStatus::Completed &&
               task->outline.attempt.verification.value_or(core::Verification{}).attempts == (fixes ? 2 : 1) &&
               trim(written) == chore.text,
-          fmt::format("{} {}, and its {} is in the parent's checkout", chore.title,
+          fmt::format("{} {}, and its {} is in the repository's own checkout", chore.title,
                       fixes ? "failed its check, fixed the typo" : "passed its check", chore.file)));
     }
     return {};
@@ -218,7 +234,7 @@ Exit runDemo(const Context& context) {
   } else {
     printText(
         "\nAll of it is removed again. With Claude Code or Codex installed, try this in a repository:\n\n"
-        "  t3 thread start . \"fix the flaky test\" --new-worktree --verify \"make test\" --follow");
+        "  t3 thread start . \"fix the flaky test\" --verify \"make test\" --land --follow");
   }
   return ExitCode::Success;
 }

@@ -244,7 +244,7 @@ Result<std::string> finishMove(const CheckoutMove& site, bool hasMoved) {
     removeAll(site.gitDir() / "index.lock");
   }
   T3_TRY(end);
-  T3_TRY(removeTree(site.move.record));
+  T3_TRY(removeRecord(site.move.record));
   std::string note;
   if (!end->kept.empty()) {
     note += fmt::format(

@@ -190,7 +190,7 @@ export class World {
    */
   async useModel(cli, { shortcuts = true } = {}) {
     this.#install(cli.split("-")[0]);
-    this.#model = this.spawn(["python3", mockModel]);
+    this.#model ??= this.spawn(["python3", mockModel]);
     const port = await until("the mock model listens", () => this.#model.stdout.match(/^(\d+)\n/)?.[1]);
     this.modelUrl = `http://127.0.0.1:${port}`;
     const setup = ["--setup", cli, "--port", port, "--home", this.home, ...(shortcuts ? [] : ["--no-shortcuts"])];
