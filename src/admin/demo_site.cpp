@@ -31,9 +31,10 @@ Result<> DemoSite::create() {
   T3_TRY(makePrivateFolder(repository()));
   T3_TRY(replaceFile(repository() / "README.md", "A repository for t3d's demo.\n", Durability::Unsynced));
   T3_TRY(git({"init", "--initial-branch=main"}));
+  T3_TRY(git({"config", "user.name", "t3 demo"}));
+  T3_TRY(git({"config", "user.email", "demo@t3d.invalid"}));
   T3_TRY(git({"add", "README.md"}));
-  return git(
-      {"-c", "user.name=t3 demo", "-c", "user.email=demo@t3d.invalid", "commit", "-m", "Add a README"});
+  return git({"commit", "-m", "Add a README"});
 }
 
 Result<int> DemoSite::startDaemon() {

@@ -42,7 +42,8 @@ Result<Decided> Step::run(Input input) {
   checks.drive();
   tasks.enforceBudgets();
   tasks.settle();
-  // The last two may have ended a run, or put one back in the queue.
+  landings.drive();
+  // The last three may have ended a run, put one back in the queue, or let go of the worktree.
   requests.driveOutside();
   turns.advance();
   agents.setDeadlines();

@@ -1,7 +1,9 @@
 // The merge queue and its threads, as `core` decides them, against a model of a branch.
 
 #include "../core/rig.hpp"
+
 #include "t3/base/ranges.hpp"
+#include "t3/base/text.hpp"
 #include "t3/core/landing_queue.hpp"
 
 #include <random>
@@ -31,7 +33,8 @@ public:
     Author& author = authors[name];
     author.flaw = flaw;
     author.fixes = fixes;
-    for (Input input : {Input(BaseResolved{"main", "base"}), Input(WorktreeMade{}), Input(WorktreePopulated{})}) {
+    for (Input input :
+         {Input(BaseResolved{"main", "base"}), Input(WorktreeMade{}), Input(WorktreePopulated{})}) {
       author.rig.give(std::move(input));
     }
     author.rig.begin("Work");
@@ -122,7 +125,8 @@ private:
         entries.emplace_back(queueEntryOf(state.thread, state.control)).threadId = {name};
       }
     }
-    std::ranges::sort(entries, {}, [](const QueueEntry& each) { return std::pair(each.landing.ticket, each.threadId); });
+    std::ranges::sort(entries, {},
+                      [](const QueueEntry& each) { return std::pair(each.landing.ticket, each.threadId); });
     return entries;
   }
 
@@ -138,7 +142,8 @@ private:
     std::string onto = tip;
     passed_ = false;
     for (const QueueEntry& entry : nextTrial(queue())) {
-      Placed& placed = trial_.emplace_back(Placed{entry.threadId, entry.landing.ticket, entry.landing.place.commits});
+      Placed& placed =
+          trial_.emplace_back(Placed{entry.threadId, entry.landing.ticket, entry.landing.place.commits});
       if (entry.landing.stage == LandingStage::Moving) {
         passed_ = true;
       } else if (authors.at(entry.threadId.value).flaw == Flaw::Conflicts) {
@@ -171,8 +176,8 @@ std::size_t timesIn(const std::string& commit, const std::string& name) {
 }
 
 TEST_CASE("Good changes are checked together, and a bad one is found by halves") {
-  const auto [count, badAt, mostRuns] =
-      GENERATE(table<int, int, int>({{20, -1, 1}, {16, 0, 7}, {16, 5, 7}, {16, 8, 7}, {16, 14, 7}, {16, 15, 7}}));
+  const auto [count, badAt, mostRuns] = GENERATE(
+      table<int, int, int>({{20, -1, 1}, {16, 0, 7}, {16, 5, 7}, {16, 8, 7}, {16, 14, 7}, {16, 15, 7}}));
   Branch branch(0);
   for (int at = 0; at < count; ++at) {
     branch.add(at == badAt ? Flaw::Fails : Flaw::None);

@@ -1,10 +1,10 @@
 #include "../command.hpp"
+#include "../landing.hpp"
 #include "../run_display.hpp"
 
 #include "t3/admin/demo_site.hpp"
 #include "t3/contract/launches.hpp"
 #include "t3/contract/server.hpp"
-#include "../landing.hpp"
 
 #include <algorithm>
 #include <array>
@@ -118,11 +118,13 @@ private:
     say("The scripted agent, which needs no account, will delegate two tasks and count. Each task has a");
     say("worktree and a check, and one makes a typo.");
     say("");
-    T3_LET(launched, client_.call<ThreadLaunch>({.title = "Demo",
-                                                 .message = parentScript(),
-                                                 .projectPath = site_.repository().string(),
-                                                 .modelSelection = ModelChoice{"scripted"},
-                                                 .runtimeMode = core::RuntimeMode::FullAccess, .workspaceStrategy = WorkspaceChoice{core::StrategyType::Worktree}}));
+    T3_LET(launched,
+           client_.call<ThreadLaunch>({.title = "Demo",
+                                       .message = parentScript(),
+                                       .projectPath = site_.repository().string(),
+                                       .modelSelection = ModelChoice{"scripted"},
+                                       .runtimeMode = core::RuntimeMode::FullAccess,
+                                       .workspaceStrategy = WorkspaceChoice{core::StrategyType::Worktree}}));
     threadId_ = launched.threadId.value;
     return {};
   }
@@ -154,6 +156,7 @@ private:
     T3_LET(queued, client_.call<ThreadLand>({.threadIds = {threadId_}, .verify = check}));
     T3_LET(landings, followLandings(Context{client_}, queued.landings, Clock::now() + demoTimeout));
     const LandingView& landing = landings.front();
+    say(describeLanding(landing));
     return confirm(landing.status == LandingStatus::Landed,
                    fmt::format("the thread's change passed both checks on top of {}, and landed as {:.10}",
                                landing.target.value_or(""), landing.commit.value_or("")));
