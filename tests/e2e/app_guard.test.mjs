@@ -15,7 +15,7 @@ import { idleThread, untilEqual } from "./harness/unattended.mjs";
 /** It has every shortcut, and the spaces that press a button. */
 const sentence = "it also fails, and Xcode jacks a deck ";
 const onlyReads =
-  /^(subscribe|get|list)|[._](list|read|status|links|preview|diff|search|tree|visit|deliveries|history)$/;
+  /^(subscribe|get|list)|[._](list|read|status|links|preview|diff|search|tree|visit|deliveries|history|wait)$/;
 
 /** Does each thing as a hasty person would, and requires that the daemon is asked for just what was meant. */
 class Hasty {
@@ -240,6 +240,17 @@ describe("slips", { concurrency: 4 }, () => {
     await ui.page.locator(".timeline").evaluate((timeline) => timeline.append("Output. ".repeat(2000)));
     await ui.page.evaluate("new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)))");
     assert.deepEqual(await approve.boundingBox(), place);
+  });
+
+  uiScenario("each control of a landing acts once", async (ui, world) => {
+    const threads = ["a", "b"].map((name) => Thread.start(world, `@@write ${name} x`, [...scripted, "--new-worktree"]));
+    await Promise.all(threads.map(async (thread) => (await thread).wait()));
+    const hasty = await Hasty.at(ui, "/app/inbox");
+    // The typing goes to the commit message. The other card's Land then comes under the pointer.
+    await hasty.confirm("Land…", "Land", "thread_land");
+    await ui.role("link", /^Landed/, await ui.sidebar()).click();
+    await hasty.confirm("Undo…", "Undo", "land_undo");
+    await hasty.finish();
   });
 
   uiScenario("each control of changes, automations and settings acts once", async (ui, world) => {

@@ -179,9 +179,9 @@ const overflowing = `[...document.querySelectorAll("body *")]
   .map((each) => each.outerHTML.slice(0, 120))`;
 
 /** In both themes the screen fits, and axe-core finds nothing. */
-export async function inspect(ui, name) {
+export async function inspect(ui, name, themes = ["light", "dark"]) {
   await ui.page.locator(".loading").first().waitFor({ state: "detached" });
-  for (const colorScheme of ["light", "dark"]) {
+  for (const colorScheme of themes) {
     await ui.page.emulateMedia({ colorScheme });
     await ui.page.locator(`html[data-theme=${colorScheme}]`).waitFor();
     await ui.shoot(`${name}-${ui.page.viewportSize().width}-${colorScheme}`);
@@ -189,6 +189,15 @@ export async function inspect(ui, name) {
     ui.faults.push(...violations.map((violation) => `${name}, ${colorScheme}: ${JSON.stringify(violation)}`));
   }
   assert.deepEqual(await ui.page.evaluate(overflowing), [], `${name} does not fit`);
+}
+
+/** As `inspect`, for a desktop's page as it stands: in the light theme, and at a phone's width in the dark one. */
+export async function inspectBothWidths(ui, name) {
+  for (const [viewport, colorScheme] of [[phone, "dark"], [desktop, "light"]]) {
+    await ui.page.setViewportSize(viewport);
+    await ui.role("navigation", "Sidebar").waitFor({ state: viewport === phone ? "detached" : "attached" });
+    await inspect(ui, name, [colorScheme]);
+  }
 }
 
 /** With T3_APP_DIR set, the daemon serves that build of the app instead of its own. */

@@ -1,9 +1,10 @@
 import { FileDiff, History, Redo2, Undo2 } from "lucide-preact";
 import { useMemo, useState } from "preact/hooks";
+import { LandingNotices } from "../landing/LandingNotices";
 import type { Thread } from "../protocol/records";
-import { isBusy } from "../state/attention";
+import { isBusy, isLanding } from "../state/attention";
 import type { Conversation } from "../state/conversation";
-import { address, navigate, threadPath } from "../state/router";
+import { address, changesPath, navigate } from "../state/router";
 import { toast } from "../state/toasts";
 import { Button } from "../ui/Button";
 import { Checkbox, Picker } from "../ui/fields";
@@ -58,7 +59,7 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
   const [ignoreWhitespace, setIgnoreWhitespace] = useState(false);
   const [reverting, setReverting] = useState<Revert>();
   const threadId = thread.id;
-  const path = `${threadPath(thread.id)}/changes`;
+  const path = changesPath(threadId);
   const runs = [...conversation.runs.value.values()].sort((a, b) => a.ordinal - b.ordinal);
   const checkpoints = [...conversation.checkpoints.value.values()];
   const kept = checkpoints.flatMap((each) => (each.status === "ready" ? (each.appRunOrdinal ?? []) : []));
@@ -67,7 +68,7 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
   const turns = [...earlier, ...kept.sort((a, b) => a - b)];
   const turn = turns.find((each) => String(each) === address.value.searchParams.get("turn"));
   const canUndo = runs.findLast((run) => run.status !== "cancelled")?.status === "rolled_back";
-  const version = `${kept.join()} ${canUndo}`;
+  const version = `${kept.join()} ${canUndo} ${thread.landing?.stage}`;
   const hasChange = turns.length > 0 || thread.worktreePath !== null || (isBusy(thread) && checkpoints.length > 0);
   // A running turn or a person may change files at any time. The patch is read again only if they did.
   const current = useQuery("t3d.thread_diff", hasChange ? { threadId, statOnly: true } : null, {
@@ -78,6 +79,15 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
   const { data, error } = useQuery("t3d.thread_diff", turn || current.data ? query : null, {
     version: turn ? version : current.data?.change,
   });
+
+  // While the patch is read again, the screen has an older change than the daemon.
+  const onScreen = turn || data?.change === current.data?.change ? current.data : undefined;
+  const status = useQuery(
+    "t3d.vcs_status",
+    { threadId },
+    { version: `${current.data?.change} ${thread.landing?.stage}`, everyMs: 10_000 },
+  );
+  const isCleanedUp = Boolean(thread.landing && status.failure);
 
   const undo = async () => {
     try {
@@ -123,7 +133,7 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
         <Checkbox label="Hide whitespace" checked={ignoreWhitespace} onChange={setIgnoreWhitespace} />
         <Button
           icon={Undo2}
-          disabled={turns.length === 0 || isBusy(thread)}
+          disabled={turns.length === 0 || isBusy(thread) || isLanding(thread) || isCleanedUp}
           onClick={() => setReverting({ threadId, toTurn: turns.findLast((each) => each < (turn ?? 0)) ?? 0 })}
         >
           Revert…
@@ -156,7 +166,13 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
           )}
         </div>
       </div>
-      <CommitBar thread={thread} change={current.data} />
+      <div class="changes-dock">
+        <LandingNotices thread={thread} />
+        {isCleanedUp && thread.state === "landed" && (
+          <p class="small muted">Its worktree is removed. A new message starts from the target's tip.</p>
+        )}
+      </div>
+      <CommitBar {...{ thread, onScreen }} change={current.data} status={status.data} reload={status.reload} />
       {reverting && (
         <RevertDialog
           request={reverting}

@@ -1,15 +1,15 @@
 import { GitBranch, GitCommitHorizontal, Upload } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { LandButton } from "../landing/LandButton";
 import type { FileStat } from "../protocol/operations";
 import type { Thread } from "../protocol/records";
 import { call, type ResultOf } from "../protocol/socket";
-import { isBusy } from "../state/attention";
+import { isBusy, isLanding } from "../state/attention";
 import { messageOf, toast } from "../state/toasts";
 import { Button } from "../ui/Button";
 import { ask, FormDialog } from "../ui/Dialog";
 import { Checkbox, Field, TextInput } from "../ui/fields";
 import { plural } from "../ui/format";
-import { useQuery } from "../ui/hooks";
 import { type Diff, yieldsToForce } from "./diff";
 import { FileList } from "./FileList";
 
@@ -59,11 +59,25 @@ function uncommittedOf(files: FileStat[], status: ResultOf<"t3d.vcs_status">) {
   return files.filter(({ path }) => withFolders(path).some((each) => changed.has(each)));
 }
 
-export function CommitBar({ thread, change }: { thread: Thread; change?: Diff }) {
+interface BarProps {
+  thread: Thread;
+  change?: Diff;
+  /** The change, once its patch is the one that is shown. */
+  onScreen?: Diff;
+  status?: ResultOf<"t3d.vcs_status">;
+  reload: () => void;
+}
+
+export function CommitBar({ thread, change, onScreen, status, reload }: BarProps) {
   const [reviewed, setReviewed] = useState<CommitProps["reviewed"]>();
   const threadId = thread.id;
-  const version = change?.change;
-  const { data: status, reload } = useQuery("t3d.vcs_status", { threadId }, { version, everyMs: 10_000 });
+  const land = thread.worktreePath !== null && (
+    <LandButton
+      thread={thread}
+      change={onScreen}
+      disabled={!onScreen?.files.length || isBusy(thread) || isLanding(thread)}
+    />
+  );
   if (!status?.isRepo) {
     return null;
   }
@@ -98,13 +112,14 @@ export function CommitBar({ thread, change }: { thread: Thread; change?: Diff })
         </Button>
       )}
       <Button
-        kind="primary"
+        kind={land ? undefined : "primary"}
         icon={GitCommitHorizontal}
-        disabled={!change || status.workingTree.files.length === 0 || isBusy(thread)}
-        onClick={() => setReviewed({ change: version, files })}
+        disabled={!change || status.workingTree.files.length === 0 || isBusy(thread) || isLanding(thread)}
+        onClick={() => setReviewed({ change: change?.change, files })}
       >
         Commit…
       </Button>
+      {land}
       {reviewed && (
         <CommitDialog
           thread={thread}

@@ -7,6 +7,7 @@ import { plural, words } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { Badge, Fold, LineCounts, Pending } from "../ui/parts";
 import { linesOf, patchesByPath } from "./patches";
+import "./diff.css";
 
 const linesPerPage = 1000;
 const signs = { added: "+", removed: "−", same: "", hunk: "" };

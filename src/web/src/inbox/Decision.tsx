@@ -2,7 +2,10 @@
 
 import { useState } from "preact/hooks";
 import type { InboxEntry } from "../protocol/operations";
+import { asksToLand } from "../state/attention";
 import { respond } from "../state/inbox";
+import { changesPath } from "../state/router";
+import { findThread } from "../state/shell";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { Field, TextInput } from "../ui/fields";
@@ -42,13 +45,15 @@ export function DenyDialog({ entries, onDeny, onClose }: DenyProps) {
 export function Decision({ entry }: { entry: Decidable }) {
   const [denying, setDenying] = useState(false);
   const isPlan = entry.kind === "plan";
+  const threadId = entry.threadId ?? "";
+  const isToLand = asksToLand(findThread(threadId), entry.id);
   const approve = (forSession: boolean) => () => respond(entry.id, { action: "approve", forSession });
   return (
     <div class="row wrap">
       <Button guarded kind="primary" onClick={approve(false)}>
         {isPlan ? "Approve and build" : "Approve"}
       </Button>
-      {!isPlan && !entry.scheduledTaskId && (
+      {!isPlan && !isToLand && !entry.scheduledTaskId && (
         <Button guarded onClick={approve(true)}>
           Approve for session
         </Button>
@@ -56,6 +61,11 @@ export function Decision({ entry }: { entry: Decidable }) {
       <Button guarded onClick={() => setDenying(true)}>
         {isPlan ? "Revise or deny…" : "Deny…"}
       </Button>
+      {isToLand && (
+        <a class="button" href={changesPath(threadId)}>
+          Review changes
+        </a>
+      )}
       {denying && (
         <DenyDialog
           entries={[entry]}

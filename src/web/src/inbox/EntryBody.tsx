@@ -1,6 +1,9 @@
+import { LandButton } from "../landing/LandButton";
+import { WorkFacts } from "../landing/WorkFacts";
 import type { InboxEntry } from "../protocol/operations";
+import { asksToLand } from "../state/attention";
 import { respond } from "../state/inbox";
-import { threadPath } from "../state/router";
+import { changesPath, threadPath } from "../state/router";
 import { findThread } from "../state/shell";
 import { Verbatim } from "../text/Verbatim";
 import { Button } from "../ui/Button";
@@ -22,11 +25,18 @@ export function EntryBody({ entry }: { entry: InboxEntry }) {
       Mark seen
     </Button>
   );
+  const facts = thread && <WorkFacts work={thread} />;
+  const review = (
+    <a class="button" href={changesPath(entry.threadId ?? "")}>
+      Review changes
+    </a>
+  );
   switch (entry.kind) {
     case "approval":
       return (
         <>
           <Verbatim text={entry.text} />
+          {asksToLand(thread, entry.id) && facts}
           <Decision entry={entry} />
         </>
       );
@@ -61,13 +71,27 @@ export function EntryBody({ entry }: { entry: InboxEntry }) {
       return (
         <>
           {entry.text && <Markdown text={entry.text} />}
+          {facts}
           <div class="row wrap">
+            {thread?.worktreePath && thread.changed && <LandButton thread={thread} />}
             <a class="button" href={threadPath(entry.threadId ?? "")}>
               Open
             </a>
-            <a class="button" href={`${threadPath(entry.threadId ?? "")}/changes`}>
-              Review changes
-            </a>
+            {review}
+            {seen}
+          </div>
+        </>
+      );
+    case "held":
+      return (
+        <>
+          <p class="plain">
+            <Advice text={entry.text} />
+          </p>
+          {facts}
+          <div class="row wrap">
+            {thread && <LandButton thread={thread} />}
+            {review}
             {seen}
           </div>
         </>

@@ -1,10 +1,10 @@
 import { CheckCheck } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { InboxEntry } from "../protocol/operations";
-import { attentionLabels } from "../state/attention";
+import { asksToLand, attentionLabels } from "../state/attention";
 import { inbox, refreshInbox, respond, type Response } from "../state/inbox";
 import { navigate, threadPath } from "../state/router";
-import { findProject } from "../state/shell";
+import { findProject, findThread } from "../state/shell";
 import { attempt } from "../state/toasts";
 import { Button } from "../ui/Button";
 import { isSteady, unsettle } from "../ui/guard";
@@ -36,6 +36,7 @@ interface CardProps {
 }
 
 function Card({ entry, current, selected, onFocus, onSelect }: CardProps) {
+  const label = asksToLand(findThread(entry.threadId ?? ""), entry.id) ? "Asks to land" : attentionLabels[entry.kind];
   return (
     <article
       id={`card-${entry.id}`}
@@ -51,7 +52,7 @@ function Card({ entry, current, selected, onFocus, onSelect }: CardProps) {
             <a href={pathOf(entry)}>{entry.title}</a>
           </h2>
           <p class="small muted clip">
-            {attentionLabels[entry.kind]} · {findProject(entry.projectId)?.title}
+            {label} · {findProject(entry.projectId)?.title}
             {entry.remoteChild && ` on ${entry.remoteChild.label}`} · <Ago time={entry.createdAt} />
           </p>
         </div>

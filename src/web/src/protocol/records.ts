@@ -2,9 +2,13 @@
 
 import type {
   Attachment,
+  BatchPlace,
+  Conflicts,
   ContextFill,
+  DiffStat,
   FileStat,
   InteractionMode,
+  LandingDigest,
   LimitRecovery,
   Network,
   Question,
@@ -14,6 +18,8 @@ import type {
   Sandbox,
   SecretPrompt,
   ThreadEnvMode,
+  Usage,
+  Verdict,
   Verification,
   WholeModelChoice,
   WorkState,
@@ -71,6 +77,15 @@ export interface Thread extends Modes {
   delegatedFrom?: { environmentId: string };
   guestShare?: { expiresAt: string; opened: boolean; waitingMessages: number };
   awaitsAllocation?: boolean;
+  /** The size of its change at its last checkpoint. */
+  changed?: DiffStat;
+  checkVerdict?: Verdict;
+  usage?: Usage;
+  landing?: LandingDigest;
+  conflicts?: Conflicts;
+  batch?: BatchPlace;
+  /** The thread whose change it reviews. */
+  reviewOf?: string;
   createdAt: string;
   updatedAt: string;
   archivedAt: string | null;

@@ -1,7 +1,8 @@
 // Only the rows in view exist, so the list costs the same for 10 threads and for 10,000.
 
-import { ChevronRight, Inbox, Plus } from "lucide-preact";
+import { ChevronRight, Inbox, Plus, TriangleAlert } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { describeConflicts } from "../landing/WorkFacts";
 import type { Thread } from "../protocol/records";
 import { attentionOf } from "../state/attention";
 import { isNarrow, isTouch, now } from "../state/device";
@@ -30,6 +31,11 @@ function ThreadRow({ thread }: { thread: Thread }) {
       >
         <StatusIcon thread={thread} />
         <span class="clip grow">{thread.title}</span>
+        {thread.conflicts && (
+          <span class="status amber" role="img" aria-label="Conflicts" title={describeConflicts(thread.conflicts)}>
+            <TriangleAlert />
+          </span>
+        )}
         <span class="side-age">{age(thread.updatedAt, now.value)}</span>
       </a>
       <MenuButton label={`Actions for ${thread.title}`} actions={() => threadActions(thread)} />

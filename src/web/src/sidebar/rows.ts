@@ -2,7 +2,7 @@
 
 import { computed, signal } from "@preact/signals";
 import type { Thread } from "../protocol/records";
-import { attentionOf, isDelegated, isSnoozed, isWorking } from "../state/attention";
+import { attentionOf, isDelegated, isLanding, isSnoozed, isWorking } from "../state/attention";
 import { now } from "../state/device";
 import { projects, threads } from "../state/shell";
 import { stored } from "../state/stored";
@@ -35,6 +35,9 @@ function groupOf(thread: Thread, time: number) {
   if (isDelegated(thread) && !thread.pinnedAt) {
     return "none";
   }
+  if (isLanding(thread)) {
+    return "Landing";
+  }
   return isWorking(thread) ? "Working" : thread.pinnedAt ? "Pinned" : thread.projectId;
 }
 
@@ -48,7 +51,7 @@ export const rows = computed(() => {
     }
   }
   // By their last activity, these would change places all the time.
-  groups.get("Working")?.sort((a, b) => (a.createdAt < b.createdAt ? 1 : -1));
+  ["Working", "Landing"].forEach((name) => groups.get(name)?.sort((a, b) => (a.createdAt < b.createdAt ? 1 : -1)));
 
   // An agent that is blocked comes before one that has ended.
   groups.get("inbox")?.sort((a, b) => Number(!a.pendingRuntimeRequest) - Number(!b.pendingRuntimeRequest));
@@ -74,7 +77,7 @@ export const rows = computed(() => {
     }
   };
   addThreads("inbox");
-  ["Working", "Pinned"].forEach((name) => addGroup(name, name, true));
+  ["Working", "Landing", "Pinned"].forEach((name) => addGroup(name, name, true));
   projects.value.forEach((project) => addGroup(project.id, project.title, true));
   ["Snoozed", "Archived"].forEach((name) => addGroup(name, name, false));
   return list;

@@ -1,12 +1,13 @@
 // What a thread's record means for a person.
 
-import type { EntryKind } from "../protocol/operations";
+import type { EntryKind, LandingStage } from "../protocol/operations";
 import type { Thread } from "../protocol/records";
 
 export const attentionLabels: Record<EntryKind, string> = {
   approval: "Needs approval",
   question: "Has a question",
   plan: "Plan ready",
+  held: "Not landed",
   failed: "Failed",
   limited: "Usage limit",
   review: "Finished",
@@ -20,7 +21,18 @@ export const isBusy = (thread: Thread) => thread.activeRunId !== null || busySta
 export const isWorking = (thread: Thread) =>
   thread.activeRunId !== null || Boolean(thread.waitsFor) || Boolean(thread.linkedPullRequests?.awaitedCount);
 export const isDelegated = (thread: Thread) => thread.lineage.relationshipToParent === "subagent";
-export const isUnread = (thread: Thread) => (thread.latestRunCompletedAt ?? "") > (thread.lastVisitedAt ?? "");
+
+const stagesAtRest: LandingStage[] = ["waiting", "cleaning", "landed", "undone", "empty", "held", "cancelled"];
+
+/** Its work is done, and its change is on the way to its target. */
+export const isLanding = ({ landing }: Thread) => landing !== undefined && !stagesAtRest.includes(landing.stage);
+export const isHeld = (thread: Thread) => thread.landing?.stage === "held";
+export const asksToLand = (thread: Thread | undefined, requestId: string) =>
+  thread?.landing?.stage === "approval" && thread.pendingRuntimeRequest?.id === requestId;
+
+/** The time of the last thing that a person should see: the end of its run, or the hold of its landing. */
+export const latestNewsAt = (thread: Thread) => (isHeld(thread) ? thread.landing?.since : thread.latestRunCompletedAt);
+export const isUnread = (thread: Thread) => (latestNewsAt(thread) ?? "") > (thread.lastVisitedAt ?? "");
 
 export const isSnoozed = (thread: Thread, time: number) =>
   Boolean(thread.snoozedUntil) && Date.parse(thread.snoozedUntil ?? "") > time;
@@ -34,8 +46,12 @@ export function attentionOf(thread: Thread): EntryKind | undefined {
     return "guest";
   }
   const isAtWork = thread.activeRunId || thread.status === "queued" || thread.waitsFor === "background_work";
-  if (isAtWork || thread.archivedAt || thread.settledAt || isDelegated(thread) || thread.delegatedFrom) {
+  const isForAnother = isDelegated(thread) || thread.delegatedFrom || thread.reviewOf;
+  if (isAtWork || thread.archivedAt || thread.settledAt || isForAnother || isLanding(thread)) {
     return undefined;
+  }
+  if (isHeld(thread)) {
+    return isUnread(thread) ? "held" : undefined;
   }
   if (thread.hasActionableProposedPlan) {
     return "plan";

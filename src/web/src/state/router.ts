@@ -5,6 +5,7 @@ export const address = signal(new URL(location.href));
 export const drawerOpen = signal(false);
 
 export const threadPath = (id: string) => `/app/thread/${encodeURIComponent(id)}`;
+export const changesPath = (id: string) => `${threadPath(id)}/changes`;
 export const remoteThreadPath = (environmentId: string, id: string) =>
   `/app/machines/${encodeURIComponent(environmentId)}/${encodeURIComponent(id)}`;
 

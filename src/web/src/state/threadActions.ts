@@ -6,7 +6,7 @@ import type { Thread } from "../protocol/records";
 import { copy } from "../ui/clipboard";
 import { ask } from "../ui/Dialog";
 import type { Action } from "../ui/Menu";
-import { isSnoozed, isUnread, isWorking } from "./attention";
+import { isSnoozed, isUnread, isWorking, latestNewsAt } from "./attention";
 import { previewDeletion } from "./deletion";
 import { draftOf } from "./drafts";
 import { environment } from "./providers";
@@ -71,7 +71,7 @@ export function threadActions(thread: Thread): Action[] {
   if (thread.archivedAt) {
     return [{ label: "Unarchive", icon: ArchiveRestore, run: command("thread.unarchive") }, ...always];
   }
-  const markRead = () => dispatch("thread.visit", thread.id, { visitedAt: thread.latestRunCompletedAt });
+  const markRead = () => dispatch("thread.visit", thread.id, { visitedAt: latestNewsAt(thread) });
   return [
     thread.pinnedAt
       ? { label: "Unpin", icon: PinOff, run: command("thread.unpin") }

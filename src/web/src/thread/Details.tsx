@@ -8,7 +8,7 @@ import { isNarrow } from "../state/device";
 import { providerName } from "../state/providers";
 import { threadPath } from "../state/router";
 import { findProject, findThread } from "../state/shell";
-import { compact, words } from "../ui/format";
+import { compact, cost, words } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { Ago, Badge, Section } from "../ui/parts";
 import { TaskTree } from "./TaskTree";
@@ -81,8 +81,12 @@ interface Props {
 
 /** A thread has no `worktreePath` until its worktree has been made. */
 function Checkout({ thread, conversation }: Props) {
+  // Landing removes it, unless it is kept. Then it has no status.
+  const { failure } = useQuery("t3d.vcs_status", thread.landing && thread.settledAt ? { threadId: thread.id } : null, {
+    version: thread.landing?.stage,
+  });
   if (thread.worktreePath) {
-    return <dd title={thread.worktreePath}>Worktree</dd>;
+    return failure ? <dd>Worktree, removed</dd> : <dd title={thread.worktreePath}>Worktree</dd>;
   }
   if (thread.status === "preparing") {
     return <dd>Worktree, being made</dd>;
@@ -129,6 +133,12 @@ export function Details({ thread, conversation }: Props) {
                 {compact(context.usedTokens)} of {compact(context.maxTokens)}
                 {isNarrow.value && <ContextMeter {...context} />}
               </dd>
+            </>
+          )}
+          {thread.usage?.costUsd !== undefined && (
+            <>
+              <dt>Cost</dt>
+              <dd>{cost(thread.usage)}</dd>
             </>
           )}
           <dt>Started</dt>

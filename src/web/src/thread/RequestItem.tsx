@@ -2,8 +2,9 @@ import { MessageCircleQuestionMark, Shield } from "lucide-preact";
 import { Decision } from "../inbox/Decision";
 import { QuestionForm, SecretForm } from "../inbox/QuestionForm";
 import type { ItemOf, Request } from "../protocol/records";
-import { attentionLabels } from "../state/attention";
+import { asksToLand, attentionLabels } from "../state/attention";
 import type { Conversation } from "../state/conversation";
+import { findThread } from "../state/shell";
 import { Verbatim } from "../text/Verbatim";
 import { Fold } from "../ui/parts";
 import { AttentionIcon } from "../ui/StatusIcon";
@@ -50,16 +51,17 @@ export function RequestItem({ item, conversation }: { item: Asked; conversation:
     return <Settled item={item} request={request} />;
   }
   const kind = item.type === "approval_request" ? "approval" : "question";
+  const isToLand = asksToLand(findThread(item.threadId), id);
   return (
     <section class="card padded stack asking" aria-label={attentionLabels[kind]}>
       <p class="row">
         <AttentionIcon attention={kind} />
-        <strong>{attentionLabels[kind]}</strong>
+        <strong>{isToLand ? "Asks to land" : attentionLabels[kind]}</strong>
       </p>
       {item.type === "approval_request" ? (
         <>
           <Verbatim text={item.prompt ?? item.title ?? ""} />
-          <Decision entry={{ id, kind }} />
+          <Decision entry={{ id, kind, threadId: item.threadId }} />
         </>
       ) : item.secret ? (
         <SecretForm id={id} secret={item.secret} />

@@ -1,25 +1,36 @@
-import { Compass, PanelRight } from "lucide-preact";
+import { Compass, PanelRight, Share2 } from "lucide-preact";
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { Queue } from "../composer/Queue";
 import { ThreadComposer } from "../composer/ThreadComposer";
 import { dispatch } from "../protocol/commands";
 import type { Thread } from "../protocol/records";
-import { isUnread } from "../state/attention";
+import { isUnread, latestNewsAt } from "../state/attention";
 import { Conversation } from "../state/conversation";
 import { isNarrow, isVisible } from "../state/device";
 import { remoteThreadPath, threadPath } from "../state/router";
 import { findProject, findThread } from "../state/shell";
 import { threadActions } from "../state/threadActions";
 import { Button } from "../ui/Button";
-import { lazy } from "../ui/lazy";
+import { lazy, Nothing } from "../ui/lazy";
 import { MenuButton } from "../ui/Menu";
 import { Page, PageHead } from "../ui/Page";
 import { Empty, Loading, Notice } from "../ui/parts";
 import { ContextMeter, Details } from "./Details";
-import { ShareButton } from "./Share";
 import { Timeline } from "./Timeline";
 
 const Changes = lazy(async () => (await import("../changes/Changes")).Changes);
+const LandingNotices = lazy(async () => (await import("../landing/LandingNotices")).LandingNotices, Nothing);
+const ShareDialog = lazy(async () => (await import("./ShareDialog")).ShareDialog, Nothing);
+
+function ShareButton({ thread }: { thread: Thread }) {
+  const [open, setOpen] = useState(false);
+  return (
+    <>
+      <Button icon={Share2} label="Share" onClick={() => setOpen(true)} />
+      {open && <ShareDialog thread={thread} onClose={() => setOpen(false)} />}
+    </>
+  );
+}
 
 /** A result is read once it has been on screen. "Mark as unread" lasts, since it changes nothing watched here. */
 function useVisit(thread: Thread) {
@@ -27,9 +38,9 @@ function useVisit(thread: Thread) {
   useEffect(() => {
     if (visible && isUnread(thread) && !thread.archivedAt) {
       // A client that may only read cannot mark it, and need not be told so.
-      dispatch("thread.visit", thread.id, { visitedAt: thread.latestRunCompletedAt }).catch(() => undefined);
+      dispatch("thread.visit", thread.id, { visitedAt: latestNewsAt(thread) }).catch(() => undefined);
     }
-  }, [visible, thread.latestRunCompletedAt]);
+  }, [visible, latestNewsAt(thread)]);
 }
 
 function Dock({ thread, conversation }: { thread: Thread; conversation: Conversation }) {
@@ -51,6 +62,7 @@ function Dock({ thread, conversation }: { thread: Thread; conversation: Conversa
   }
   return (
     <div class="dock">
+      {(thread.landing ?? thread.conflicts) && <LandingNotices thread={thread} inChat />}
       <Queue thread={thread} conversation={conversation} />
       {thread.archivedAt ? (
         <Notice action={unarchive}>This thread is archived.</Notice>

@@ -135,6 +135,13 @@ function draw({ item, conversation }: Props) {
     case "checkpoint":
       return <ChangedFiles {...item} conversation={conversation} />;
     case "error":
+      if (item.failure.code === "landing_held") {
+        return (
+          <Notice tone="amber">
+            <Advice text={item.failure.message} />
+          </Notice>
+        );
+      }
       return (
         <Notice tone={item.failure.class === "usage_limit" ? "amber" : "red"}>
           <strong>{failureTitles[item.failure.class] ?? "The turn failed"}</strong>

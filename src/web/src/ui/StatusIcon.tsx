@@ -1,6 +1,8 @@
 import {
   CircleAlert,
   CircleCheck,
+  CirclePause,
+  GitMerge,
   Hourglass,
   ListChecks,
   type LucideIcon,
@@ -10,13 +12,14 @@ import {
 } from "lucide-preact";
 import type { EntryKind } from "../protocol/operations";
 import type { Thread } from "../protocol/records";
-import { attentionLabels, attentionOf, isUnread, isWorking } from "../state/attention";
+import { attentionLabels, attentionOf, isHeld, isLanding, isUnread, isWorking } from "../state/attention";
 import { Spinner, type Tone } from "./parts";
 
 const looks: Record<EntryKind, [LucideIcon, Tone]> = {
   approval: [ShieldAlert, "amber"],
   question: [MessageCircleQuestionMark, "amber"],
   plan: [ListChecks, "accent"],
+  held: [CirclePause, "amber"],
   failed: [CircleAlert, "red"],
   limited: [Hourglass, "amber"],
   review: [CircleCheck, "green"],
@@ -38,10 +41,20 @@ export function StatusIcon({ thread }: { thread: Thread }) {
   if (attention && attention !== "review") {
     return <AttentionIcon attention={attention} />;
   }
-  if (isWorking(thread)) {
+  if (isWorking(thread) || isLanding(thread)) {
     return (
-      <span class="status accent" role="img" aria-label="Working">
+      <span class="status accent" role="img" aria-label={isLanding(thread) ? "Landing" : "Working"}>
         <Spinner />
+      </span>
+    );
+  }
+  if (isHeld(thread)) {
+    return <AttentionIcon attention="held" />;
+  }
+  if (thread.state === "landed") {
+    return (
+      <span class="status green" role="img" aria-label="Landed" title="Landed">
+        <GitMerge />
       </span>
     );
   }

@@ -14,6 +14,10 @@ export const plural = (count: number, noun: string) => `${count.toLocaleString("
 export const tokensOf = (usage: Usage) => usage.inputTokens + usage.cachedInputTokens + usage.outputTokens;
 export const dollars = (amount: number) => (amount > 0 && amount < 0.01 ? "<$0.01" : `$${amount.toFixed(2)}`);
 
+/** An estimate comes from the setting `prices`, where the provider reports no cost. */
+export const cost = ({ costUsd = 0, costIsEstimate }: Pick<Usage, "costUsd" | "costIsEstimate">) =>
+  `${dollars(costUsd)}${costIsEstimate ? " (estimated)" : ""}`;
+
 /** "rate_limited" as "Rate limited". */
 export const words = (name: string) => name.charAt(0).toUpperCase() + name.slice(1).replace(/[_-]/g, " ");
 

@@ -4,6 +4,8 @@ import { connection } from "../protocol/socket";
 import { Button } from "./Button";
 import { Loading, Notice } from "./parts";
 
+export const Nothing = () => null;
+
 /** A component whose code is fetched when it is first shown, once the daemon is there to serve it. */
 export function lazy<Props extends object>(load: () => Promise<ComponentType<Props>>, Waiting?: ComponentType<Props>) {
   const loaded = signal<ComponentType<Props> | "failed" | undefined>(undefined);

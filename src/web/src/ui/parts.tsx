@@ -35,10 +35,16 @@ export const Outcome = ({ name }: { name: string }) => (
   <Badge tone={outcomeTones.find(([, pattern]) => pattern.test(name))?.[0]}>{words(name)}</Badge>
 );
 
-export function Notice({ tone = "grey", action, children }: Parent & { tone?: Tone; action?: ComponentChildren }) {
+interface NoticeProps extends Parent {
+  tone?: Tone;
+  icon?: ComponentChildren;
+  action?: ComponentChildren;
+}
+
+export function Notice({ tone = "grey", icon, action, children }: NoticeProps) {
   return (
     <div class={`notice ${tone}`} role={tone === "red" ? "alert" : undefined}>
-      {tone === "red" || tone === "amber" ? <CircleAlert /> : <Info />}
+      {icon ?? (tone === "red" || tone === "amber" ? <CircleAlert /> : <Info />)}
       <div class="grow">{children}</div>
       {action}
     </div>

@@ -8,6 +8,7 @@ import { useQuery } from "../ui/hooks";
 import { Page } from "../ui/Page";
 import { Pending, Section } from "../ui/parts";
 import { TokenChart } from "./TokenChart";
+import "./usage.css";
 
 function WindowMeter({ id, usedPercent, resetsAt, hasReset }: WindowView) {
   const percent = hasReset ? 0 : Math.min(100, Math.round(usedPercent));

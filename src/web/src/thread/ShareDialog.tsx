@@ -1,4 +1,4 @@
-import { Copy, Share2 } from "lucide-preact";
+import { Copy } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { Thread } from "../protocol/records";
 import { call, type ResultOf } from "../protocol/socket";
@@ -10,7 +10,7 @@ import { dateTime } from "../ui/format";
 import { useAction } from "../ui/hooks";
 import { Notice } from "../ui/parts";
 
-function ShareDialog({ thread, onClose }: { thread: Thread; onClose: () => void }) {
+export function ShareDialog({ thread, onClose }: { thread: Thread; onClose: () => void }) {
   const [made, setMade] = useState<ResultOf<"t3d.thread_share">>();
   const [error, setError] = useState("");
   const [, run] = useAction(setError);
@@ -59,15 +59,5 @@ function ShareDialog({ thread, onClose }: { thread: Thread; onClose: () => void 
         </Button>
       </div>
     </Dialog>
-  );
-}
-
-export function ShareButton({ thread }: { thread: Thread }) {
-  const [open, setOpen] = useState(false);
-  return (
-    <>
-      <Button icon={Share2} label="Share" onClick={() => setOpen(true)} />
-      {open && <ShareDialog thread={thread} onClose={() => setOpen(false)} />}
-    </>
   );
 }
