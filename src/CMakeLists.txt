@@ -63,7 +63,7 @@ t3_module(t3compat engine BATCH_KB 70 MODULES ops)
 t3_module(api engine BATCH_KB 70 MODULES t3compat net)
 t3_module(daemon engine BATCH_KB 100 MODULES api)
 t3_module(admin engine BATCH_KB 100 MODULES daemon)
-t3_module(cli engine BATCH_KB 70 MODULES admin agent LIBRARIES lib::cli11)
+t3_module(cli engine BATCH_KB 70 MODULES admin agent LIBRARIES lib::cli11 lib::unicode)
 
 # The web app is built by npm, whose packages scripts/build installs, and becomes one source file.
 set(T3_BUILT_APP "" CACHE PATH "A folder with the built web app, to embed instead of building src/web")

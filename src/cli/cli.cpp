@@ -2,6 +2,7 @@
 
 #include "t3/cli/cli.hpp"
 
+#include "help.hpp"
 #include "input.hpp"
 #include "parser.hpp"
 
@@ -66,16 +67,8 @@ std::string takeWord(Words& arguments) {
   return word;
 }
 
-ExitCode printOverview(std::string_view group) {
-  std::string text = "t3d " T3_VERSION ": runs coding agents for people, scripts and other agents.\n\n"
-                     "Usage: t3 <command> [options]\n\n";
-  for (const Command& command : allCommands()) {
-    if (command.name.starts_with(group)) {
-      text += fmt::format("  {:<21}{}\n", command.name, command.summary);
-    }
-  }
-  printText(text + "\nEvery command takes --json, --base-dir DIR and --help. To begin, in a repository:\n\n"
-                   "  t3 thread start . \"fix the flaky test\" --new-worktree --follow");
+ExitCode printOverview(const std::string& group) {
+  printText(group.empty() ? overviewHelp() : groupHelp(group));
   return ExitCode::Success;
 }
 
@@ -119,7 +112,9 @@ Exit dispatch(const Words& commandLine) {
   }
   while (!name.empty() && !membersOf(name).empty()) {
     // A command may also be a group, as `land` is. Then any other word is its own argument.
-    if (const auto next = firstWord(rest); findCommand(name) != nullptr && (next == rest.end() || std::ranges::count(membersOf(name), *next) == 0)) {
+    if (const auto next = firstWord(rest);
+        findCommand(name) != nullptr &&
+        (next == rest.end() || std::ranges::count(membersOf(name), *next) == 0)) {
       break;
     }
     const std::string member = takeWord(rest);

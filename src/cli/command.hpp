@@ -75,6 +75,8 @@ Command printing(std::string_view name, std::string_view summary) {
 // One for each file of commands/.
 Commands openCommands();
 Commands demoCommands();
+Commands overviewCommands();
+Commands configCommands();
 Commands threadStartCommands();
 Commands threadRunCommands();
 Commands threadReadCommands();

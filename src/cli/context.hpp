@@ -37,6 +37,16 @@ struct Context : Client {
     return result;
   }
 
+  /// Whether lists are to be tables. Pipes and files get the lines that scripts know.
+  [[nodiscard]] bool drawsTables() const { return !json && isTerminal(stdout); }
+
+  /// Tells a person at a terminal what they may want next. `purpose` is like "Follow it".
+  void printNext(std::string_view purpose, vector<string> words) const {
+    if (!json && isTerminal(stderr)) {
+      printNote("{}: {}", purpose, suggest(std::move(words)));
+    }
+  }
+
   /// Prints the JSON with `--json`, else the line.
   ExitCode report(const Json& value, std::string_view line) const {
     json ? printJson(value) : printLine(line);

@@ -55,16 +55,19 @@ Result<optional<WorkspaceChoice>> workspaceOf(const LaunchFlags& flags) {
     return invalid("--worktree and --new-worktree both say where the worktree starts. Keep one.");
   }
   const bool isWanted = choice.baseRef || flags.newWorktree;
+  if (isWanted && flags.noWorktree) {
+    return invalid("--no-worktree takes away what another flag here sets. Keep one of the two.");
+  }
   if (!isWanted && (choice.branch || choice.startFromOrigin)) {
     return invalid("{} is for a new worktree. Add --worktree <ref> or --new-worktree.",
                    choice.branch ? "--branch" : "--from-origin");
   }
-  choice.type = core::StrategyType::Worktree;
+  choice.type = isWanted ? core::StrategyType::Worktree : core::StrategyType::Root;
   // Plain --new-worktree leaves it to the setting.
   if (choice.baseRef) {
     choice.startFromOrigin = choice.startFromOrigin.value_or(false);
   }
-  return onlyIf(isWanted, choice);
+  return onlyIf(isWanted || flags.noWorktree, choice);
 }
 
 Result<vector<AttachmentName>> uploadFiles(const Context& context, const vector<string>& files) {

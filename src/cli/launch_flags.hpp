@@ -25,10 +25,11 @@ T3_RECORD(LaunchFlags,
   (ModelFlags, model, inlined)
   (bool, plan, planFlag)
   (bool, newWorktree, flag("--new-worktree", "Work in a new worktree, from the default branch, fetched"))
+  (bool, noWorktree, flag("--no-worktree", "Work in the project's folder, whatever the default is"))
   (WorkspaceChoice, workspace, inlined)
   (Verify, check, inlined));
 
-/// Nothing unless a worktree is asked for.
+/// Nothing if no flag says where to work.
 Result<optional<WorkspaceChoice>> workspaceOf(const LaunchFlags& flags);
 
 /// For the arguments of a launch, or of a scheduled task.

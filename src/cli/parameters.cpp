@@ -37,6 +37,7 @@ Parameter parameterFor(const codec::Field& field, const Json& initial) {
                       .required = !isOptional && !names.starts_with('-'),
                       .repeats = schema.contains("items"),
                       .switchesTo = initial != true};
+  parameter.repeats = parameter.repeats || parameter.takesPairs();
   parameter.help = helpOf(parameter, initial);
   return parameter;
 }

@@ -1,7 +1,9 @@
 #include "parser.hpp"
 
+#include "help.hpp"
 #include "input.hpp"
 #include "lookup.hpp"
+#include "selection.hpp"
 
 #include "t3/base/names.hpp"
 #include "t3/cli/cli.hpp"
@@ -109,6 +111,21 @@ Result<Json> readValue(const Context& context, const Parameter& parameter, const
   return Json(std::move(text));
 }
 
+Result<> addPair(const Parameter& parameter, const string& word, Json& pairs) {
+  const std::size_t equals = std::min(word.find('='), word.size());
+  const string key(trim(cleanUtf8(word.substr(0, equals))));
+  const string value(trim(word.substr(std::min(equals + 1, word.size()))));
+  if (key.empty() || (value.empty() && (equals < word.size() || !parameter.placeholder.contains('[')))) {
+    return invalid("{} cannot be \"{}\". Write key=value.", parameter.name,
+                   ellipsize(cleanUtf8(word), maxQuotedCharacters));
+  }
+  if (pairs.contains(key)) {
+    return invalid("{} {} is given twice. Keep one.", parameter.name, ellipsize(key, maxQuotedCharacters));
+  }
+  pairs[key] = value;
+  return {};
+}
+
 class Parser {
 public:
   explicit Parser(const Command& command) : command_(command) {
@@ -122,7 +139,7 @@ public:
   Exit run(const vector<string>& commandLine, const vector<string>& arguments) {
     T3_TRY(parse(arguments));
     if (app_.count("--help") > 0) {
-      printText(trim(app_.help()));
+      printText(fmt::format("{}\n{}", trim(app_.help()), helpFooter(string(command_.name))));
       return {};
     }
     if (app_.count("--version") > 0) {
@@ -165,6 +182,14 @@ private:
   }
 
   Result<> parse(const vector<string>& arguments) {
+    // A preset may bring its own prompt.
+    const auto isPreset = [](const string& word) {
+      return word == "--preset" || word.starts_with("--preset=");
+    };
+    if (CLI::Option* message = app_.get_option_no_throw("message");
+        message != nullptr && std::ranges::any_of(arguments, isPreset)) {
+      message->required(false);
+    }
     vector<string> reversed = splitEmptyValues(arguments);
     std::ranges::reverse(reversed);
     string problem;
@@ -242,7 +267,12 @@ private:
       context_.given.push_back(parameter.name);
       value = isSet ? Json(parameter.switchesTo) : Json();
       for (const string& word : words) {
-        T3_LET(one, readValue(context_, parameter, word));
+        if (parameter.takesPairs()) {
+          T3_TRY(addPair(parameter, word, value));
+          continue;
+        }
+        T3_LET(meant, parameter.namesThreads() ? pinThreadName(context_, command_.name, word) : word);
+        T3_LET(one, readValue(context_, parameter, meant));
         (parameter.repeats ? value.emplace_back() : value) = std::move(one);
         context_.hasReadStdin |= word == "-" && parameter.field->rules.typed != Typed::Plain;
       }

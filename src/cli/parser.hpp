@@ -32,6 +32,13 @@ struct Parameter {
   bool switchesTo = true;
 
   [[nodiscard]] bool isFlag() const { return name.starts_with('-'); }
+  /// Its words are the entries of a map.
+  [[nodiscard]] bool takesPairs() const {
+    return placeholder.starts_with("KEY") && textAt(schema, "type") == "object";
+  }
+  [[nodiscard]] bool namesThreads() const {
+    return name == "thread" || name == "threads" || name == "--thread";
+  }
 };
 
 vector<Parameter> parametersOf(const codec::RecordType& record);

@@ -49,10 +49,25 @@ std::string describeAction(const WatchedItem& item) {
   return plainLine(fmt::format("[{}] {}", label->second, ellipsize(oneLine(detail), maxActionCharacters)));
 }
 
-void drawTasks(const vector<TaskBranch>& tasks, const string& indent, string& lines) {
+using LaunchedBy = std::multimap<core::ThreadId, const ThreadSummary*>;
+
+void drawLaunched(const LaunchedBy& launched, const core::ThreadId& maker, const string& indent,
+                  string& lines) {
+  for (auto [next, end] = launched.equal_range(maker); next != end;) {
+    const ThreadSummary& thread = *(next++)->second;
+    lines +=
+        plainLine(fmt::format("{}{} {:.8}  {}  (launched, {})", indent, next == end ? "└─" : "├─",
+                              thread.outline.threadId.value, thread.outline.title, nameOf(thread.state))) +
+        '\n';
+    drawLaunched(launched, thread.outline.threadId, indent + (next == end ? "   " : "│  "), lines);
+  }
+}
+
+void drawTasks(const vector<TaskBranch>& tasks, const LaunchedBy& launched, const core::ThreadId& parent,
+               const string& indent, string& lines) {
   const auto detail = [](std::string_view text) { return text.empty() ? "" : fmt::format(", {}", text); };
   for (const auto& [task, later, children] : tasks) {
-    const bool isLast = &task == &tasks.back().outline;
+    const bool isLast = &task == &tasks.back().outline && !launched.contains(parent);
     const Attempt& attempt = task.attempt;
     string state(task.workState == TaskProgress::WaitingForChildren ? "waiting for its tasks"
                                                                     : nameOf(attempt.status));
@@ -65,8 +80,10 @@ void drawTasks(const vector<TaskBranch>& tasks, const string& indent, string& li
     lines += plainLine(fmt::format("{}{} {:.8}  {}  ({})", indent, isLast ? "└─" : "├─",
                                    task.childThreadId.value_or(core::ThreadId{}).value, task.title, state)) +
              '\n';
-    drawTasks(children, indent + (isLast ? "   " : "│  "), lines);
+    drawTasks(children, launched, task.childThreadId.value_or(core::ThreadId{}),
+              indent + (isLast ? "   " : "│  "), lines);
   }
+  drawLaunched(launched, parent, indent, lines);
 }
 
 } // namespace
@@ -95,7 +112,11 @@ string drawTree(const ThreadTree::Result& tree) {
   string lines = plainLine(fmt::format("{:.8}  {}  ({})", thread.threadId.value, thread.title,
                                        nameOf(tree.thread.state))) +
                  '\n';
-  drawTasks(tree.tasks, "", lines);
+  LaunchedBy launched;
+  for (const LaunchedThread& each : tree.launched) {
+    launched.emplace(each.launchedBy, &each.thread);
+  }
+  drawTasks(tree.tasks, launched, thread.threadId, "", lines);
   return lines;
 }
 

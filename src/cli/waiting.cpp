@@ -200,7 +200,20 @@ Exit waitForRun(const Context& context, const WatchTarget& target, const WaitFla
   }
   printWarnings(state.raw);
   explain(context, state, code);
+  if (code == ExitCode::Success && state.workspace.changed.files > 0) {
+    context.printNext("Read its change", {"thread", "diff", shortId(state.threadId.value)});
+  }
   return code;
+}
+
+Result<ActOutcome> awaitOutcome(const Context& context, const WatchTarget& target, optional<Int> timeoutMs) {
+  T3_LET(state, watch(context, target, {.timeout = timeoutMs}));
+  const ExitCode code = verdict(state).value_or(ExitCode::TimedOut);
+  Json outcome = describeOutcome(state, code);
+  string line = code == ExitCode::NeedsPerson
+                    ? "needs you"
+                    : textAt(outcome, "status") + (state.error ? ". " + *state.error : "");
+  return ActOutcome{std::move(outcome), std::move(line), code};
 }
 
 } // namespace t3::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "run_watcher.hpp"
+#include "selection.hpp"
 
 namespace t3::cli {
 
@@ -20,5 +21,8 @@ Deadline deadlineIn(optional<Int> timeoutMs);
 
 /// Waits until the run ends, needs a person or outlasts the timeout, and prints which.
 Exit waitForRun(const Context& context, const WatchTarget& target, const WaitFlags& waiting);
+
+/// The same for one of several. It prints nothing, and the outcome's line is its status.
+Result<ActOutcome> awaitOutcome(const Context& context, const WatchTarget& target, optional<Int> timeoutMs);
 
 } // namespace t3::cli

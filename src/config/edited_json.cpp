@@ -101,50 +101,155 @@ Result<std::string> blankExtras(std::string text) {
   return text;
 }
 
-/// Where the last value of a top-level key starts and ends, in valid JSON.
-std::optional<std::pair<std::size_t, std::size_t>> findValue(const std::string& text,
-                                                             const std::string& key) {
-  std::optional<std::pair<std::size_t, std::size_t>> found;
-  std::string_view latestString;
-  std::size_t start = npos;
-  for (std::size_t at = 0, depth = 0; at < text.size(); ++at) {
+constexpr std::string_view jsonSpaces = " \t\r\n";
+
+/// Offsets in a text.
+struct MemberSpan {
+  std::size_t key = npos;
+  std::size_t value = npos;
+  std::size_t end = npos;
+};
+
+struct ObjectScan {
+  /// The last with the name.
+  std::optional<MemberSpan> found;
+  std::size_t closing = npos;
+};
+
+/// Goes through the object that opens there, in valid JSON.
+ObjectScan scanObject(const std::string& text, std::size_t opening, const std::string& name) {
+  ObjectScan scan;
+  MemberSpan span;
+  for (std::size_t at = opening, depth = 0, latestString = 0; at < text.size() && scan.closing == npos;
+       ++at) {
     const char letter = text[at];
     if (letter == '"') {
-      const std::size_t opening = std::exchange(at, endOfString(text, at));
-      latestString = std::string_view(text).substr(opening + 1, at - opening - 1);
-    } else if (depth == 1 && letter == ':' && latestString == key) {
-      start = text.find_first_not_of(" \t\n", at + 1);
-    } else if (depth == 1 && (letter == ',' || letter == '}') && start != npos) {
-      found = {std::exchange(start, npos), text.find_last_not_of(" \t\n", at - 1) + 1};
+      latestString = std::exchange(at, endOfString(text, at));
+    } else if (depth == 1 && letter == ':' &&
+               parseJson(text.substr(latestString, at - latestString)).value_or(Json()) == name) {
+      span = {latestString, text.find_first_not_of(jsonSpaces, at + 1)};
+    } else if (depth == 1 && (letter == ',' || letter == '}') && span.key != npos) {
+      span.end = text.find_last_not_of(jsonSpaces, at - 1) + 1;
+      scan.found = std::exchange(span, {});
     }
     depth += letter == '{' || letter == '[' ? 1 : 0;
     depth -= letter == '}' || letter == ']' ? 1 : 0;
+    scan.closing = depth == 0 ? at : npos;
   }
-  return found;
+  return scan;
+}
+
+/// How far a path leads: the name at `depth` was looked for in the object at `opening`.
+struct PathEnd : ObjectScan {
+  std::size_t opening = 0;
+  std::size_t depth = 0;
+};
+
+PathEnd followPath(const std::string& bare, const KeyPath& path) {
+  for (std::size_t opening = bare.find('{'), depth = 0;; ++depth) {
+    const ObjectScan scan = scanObject(bare, opening, path[depth]);
+    if (!scan.found || depth + 1 == path.size() || bare[scan.found->value] != '{') {
+      return {scan, opening, depth};
+    }
+    opening = scan.found->value;
+  }
+}
+
+/// With its commas, unlike `blankExtras`.
+std::string withoutComments(std::string text) {
+  unifyLineEnds(text);
+  std::ignore = blankComments(text);
+  return text;
+}
+
+std::string indentOfLine(const std::string& text, std::size_t at) {
+  const std::size_t start = text.find_last_of("\r\n", at) + 1;
+  return text.substr(start, text.find_first_not_of(" \t", start) - start);
+}
+
+/// Adds a member at the end of an object, in the layout that this has.
+void appendMember(std::string& text, const PathEnd& object, const std::string& name, const Json& value) {
+  const std::string lineEnd = text.contains("\r\n") ? "\r\n" : "\n";
+  const std::string plain = withoutComments(text);
+  const std::size_t last = plain.find_last_not_of(jsonSpaces, object.closing - 1);
+  const std::size_t first = plain.find_first_not_of(jsonSpaces, object.opening + 1);
+  const std::size_t place = text.find_last_not_of(jsonSpaces, object.closing - 1) + 1;
+  const bool isEmpty = last == object.opening;
+  std::string entry;
+  if (!isEmpty && plain.find('\n', object.opening) > object.closing) {
+    entry = fmt::format(" {}: {}", dumpJson(name), dumpJson(value));
+  } else {
+    const std::string outer = indentOfLine(text, object.opening);
+    const bool startsLine = !isEmpty && plain.find('\n', object.opening) < first;
+    const std::string start = lineEnd + (startsLine ? indentOfLine(text, first) : outer + "  ");
+    entry = fmt::format("{}{}: {}{}{}", start, dumpJson(name), replaced(dumpJson(value, 2), "\n", start),
+                        plain[last] == ',' ? "," : "",
+                        plain.find('\n', place) > object.closing ? lineEnd + outer : "");
+  }
+  text.insert(place, entry);
+  text.insert(last + 1, isEmpty || plain[last] == ',' ? "" : ",");
+}
+
+/// With its comma, and with its line if nothing else is on that.
+void eraseMember(std::string& text, const MemberSpan& span) {
+  const std::string plain = withoutComments(text);
+  const std::size_t next = plain.find_first_not_of(jsonSpaces, span.end);
+  const std::size_t previous = plain.find_last_not_of(jsonSpaces, span.key - 1);
+  text.erase(next, plain[next] == ',' ? 1 : 0);
+  const std::size_t from = text.find_last_not_of(" \t", span.key - 1) + 1;
+  const std::size_t to = text.find_first_not_of(" \t\r", span.end);
+  if (text[from - 1] == '\n' && text[to] == '\n') {
+    text.erase(from, to + 1 - from);
+  } else {
+    const std::size_t start = text[from - 1] == '\n' ? span.key : from;
+    text.erase(start, span.end - start);
+  }
+  text.erase(previous, plain[next] != ',' && plain[previous] == ',' ? 1 : 0);
 }
 
 } // namespace
 
-Result<std::string> withMember(std::string_view bytes, const std::string& key, const Json& value) {
+Result<std::string> withMember(std::string_view bytes, const KeyPath& path, const Json& value) {
   std::string text = toUtf8(bytes);
+  T3_LET(given, blankExtras(text));
+  if (!given.contains('{')) {
+    text = "{}\n" + (trim(given).empty() ? text : "");
+  }
   T3_LET(bare, blankExtras(text));
-  const std::string entry =
-      fmt::format("{}  {}: {}", text.contains("\r\n") ? "\r\n" : "\n", dumpJson(key), dumpJson(value));
-  const std::size_t opening = bare.find('{');
-  if (const auto place = findValue(bare, key)) {
-    text.replace(place->first, place->second - place->first, dumpJson(value));
-  } else if (opening == npos) {
-    text = fmt::format("{{{}\n}}\n{}", entry, trim(bare).empty() ? text : "");
+  const PathEnd reached = followPath(bare, path);
+  Json nested = value;
+  for (std::size_t depth = path.size() - 1; depth > reached.depth; --depth) {
+    nested = Json::object({{path[depth], std::move(nested)}});
+  }
+  if (const auto& span = reached.found) {
+    text.replace(span->value, span->end - span->value, dumpJson(nested));
   } else {
-    text.insert(opening + 1, entry + (trim(bare.substr(opening + 1)) == "}" ? "\n" : ","));
+    appendMember(text, reached, path[reached.depth], nested);
   }
   return text;
 }
 
+Result<std::string> withoutMember(std::string_view bytes, const KeyPath& path, std::size_t kept) {
+  std::string text = toUtf8(bytes);
+  for (bool hasErased = false;; hasErased = true) {
+    T3_LET(bare, blankExtras(text));
+    const PathEnd reached = followPath(bare, path);
+    if (reached.found && reached.depth + 1 == path.size()) {
+      // A key may stand twice, so it is looked for again.
+      eraseMember(text, *reached.found);
+    } else if (hasErased && path.size() > kept + 1 &&
+               text.find_first_not_of(jsonSpaces, reached.opening + 1) == reached.closing) {
+      return withoutMember(text, {path.begin(), path.end() - 1}, kept);
+    } else {
+      return text;
+    }
+  }
+}
+
 std::ptrdiff_t lineOfMember(std::string_view bytes, const std::string& key) {
   const std::string text = blankExtras(toUtf8(bytes)).value_or("");
-  const auto place = findValue(text, key);
-  return lineAt(text, place ? place->first : 0);
+  const auto place = scanObject(text, text.find('{'), key).found;
+  return lineAt(text, place ? place->value : 0);
 }
 
 Result<> checkKeysAreUnique(std::string_view bytes) {

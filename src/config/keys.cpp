@@ -32,9 +32,15 @@ Type<std::string> baseUrl() {
   return webUrl().map([](const std::string& url) { return url.substr(0, url.find_last_not_of('/') + 1); });
 }
 
+/// Its value is never shown.
+Type<std::string> hidden(Type<std::string> type) {
+  type.schema["writeOnly"] = true;
+  return type;
+}
+
 /// It goes into a header.
 Type<std::string> token() {
-  return trimmedText().where("one word of ASCII", [](const std::string& word) {
+  return hidden(trimmedText()).where("one word of ASCII", [](const std::string& word) {
     return std::ranges::all_of(word, [](unsigned char byte) { return byte > ' ' && byte <= '~'; });
   });
 }
@@ -69,7 +75,7 @@ Key<ProviderInstance> environmentKey() {
                                         [](const std::string& given) { return !given.contains('='); });
   const auto entry = objectOf<Variable>({
       key("name", &Variable::name, name.required(), "The variable's name."),
-      key("value", &Variable::value, anyText(), "Without one, the entry sets nothing."),
+      key("value", &Variable::value, hidden(anyText()), "Without one, the entry sets nothing."),
       key("sensitive", &Variable::sensitive, flag(), "For T3 Code, which hides such a value."),
   });
   const auto store = [](ProviderInstance& instance, const std::vector<Variable>& variables) {
@@ -192,6 +198,38 @@ Keys<SandboxSettings> sandboxKeys() {
   };
 }
 
+/// A project's keys are laid over those of the general preset with the same name.
+template <class Holder>
+Key<Holder> presetsKey() {
+  using S = Preset;
+  const auto dollars =
+      plain<double>().where("a number of dollars above 0", [](const double& sum) { return sum > 0; });
+  const auto duration = trimmedText().then([](const Setting& setting, const std::string& given) {
+    const Duration time = parseDuration(given).value_or(Duration::zero());
+    return time > Duration::zero() ? Read<Duration>(time) : setting.mustBe("a duration like 30m");
+  });
+  const Keys<S> keys{
+      key("prompt", &S::prompt, trimmedText(), "It goes before the launch's own message, or stands alone."),
+      key("provider", &S::provider, trimmedText(), "As `--provider`."),
+      key("model", &S::model, trimmedText(), "As `--model`."),
+      key("runtimeMode", &S::runtimeMode, plain<core::RuntimeMode>(), "As `--runtime-mode`."),
+      key("interactionMode", &S::interactionMode, plain<core::InteractionMode>(),
+          "With `plan`, as `--plan`."),
+      key("worktree", &S::worktree, flag(), "As `--new-worktree`, or with `false` as `--no-worktree`."),
+      key("verify", &S::verify, trimmedText(), "As `--verify`."),
+      key("budget", &S::budget, dollars, "In dollars, for each thread."),
+      key("maxTokens", &S::maxTokens, wholeNumber(1), "As `--max-tokens`."),
+      key("deadline", &S::deadline, duration, "As `--deadline`."),
+  };
+  const auto preset = section("", "", keys);
+  return namedEntries<Holder>(
+      "presets", std::move(*preset.schema), "By a name: a saved launch, for `--preset`.",
+      [read = preset.read](const std::string& name, const Setting& entry, Holder& holder) {
+        return isInstanceId(name) ? read(entry, holder.presets[name])
+                                  : entry.mustBe("renamed: a name is a letter, then letters, digits, _ or -");
+      });
+}
+
 /// The keys that a project can override.
 Keys<ThreadDefaults> threadKeys() {
   using S = ThreadDefaults;
@@ -217,6 +255,7 @@ Keys<ThreadDefaults> threadKeys() {
           "Globs of files that a check relies on. Those in `t3.json` are added."),
       key("defaultVerify", &S::defaultVerify, trimmedText(),
           "The check of threads that are given none, and of landings. Without it, `t3.json` decides."),
+      presetsKey<S>(),
       section("sandbox", "What a sandbox gets beyond the usual. A project's entries add to these.",
               within(&S::sandbox, sandboxKeys())),
   };
@@ -298,13 +337,13 @@ Type<core::ApprovalRule> approvalRule() {
 Type<std::vector<NotificationTarget>> notificationList() {
   using S = NotificationTarget;
   using enum NotificationEvent;
-  const auto secret = trimmedText().then([](const Setting& setting, const std::string& given) {
+  const auto secret = hidden(trimmedText()).then([](const Setting& setting, const std::string& given) {
     constexpr std::string_view encoded = "whsec_";
     const auto bytes = given.starts_with(encoded) ? fromBase64(given.substr(encoded.size())) : given;
     return bytes.value_or("").empty() ? setting.mustBe("base64 after whsec_") : Read<std::string>(bytes);
   });
   const Keys<S> keys{
-      key("url", &S::url, webUrl().required("set"), "Where to post. One entry per URL."),
+      key("url", &S::url, hidden(webUrl()).required("set"), "Where to post. One entry per URL."),
       key("secret", &S::key, secret, "The signing key: `whsec_` and base64, or any other text as it is."),
       key("events", &S::events, plain<std::vector<NotificationEvent>>(), "By default, all."),
   };
@@ -447,7 +486,9 @@ Keys<ProjectFile> projectFileKeys() {
       key("worktreeSubmodules", &S::worktreeSubmodules, plain<SubmoduleMode>(), "Which to check out."),
       key("scripts", &S::scripts, scriptList(), "The project's setup."),
       key("verifyProtect", &S::verifyProtect, plain<Words>(), "Globs of files that a check relies on."),
-      key("defaultVerify", &S::defaultVerify, trimmedText(), "The project's check. It is read from the target branch."),
+      key("defaultVerify", &S::defaultVerify, trimmedText(),
+          "The project's check. It is read from the target branch."),
+      presetsKey<S>(),
   };
 }
 

@@ -15,4 +15,10 @@ Keys<ProviderInstance> programKeys();
 /// The keys of t3.json.
 Keys<ProjectFile> projectFileKeys();
 
+/// An entry under a driver's plain name, with no other driver, is that driver's usual instance.
+void renameInstances(Json& root);
+
+/// A missing file reads as an empty one.
+Result<std::string> readIfPresent(const Path& file);
+
 } // namespace t3::config

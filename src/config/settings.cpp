@@ -3,11 +3,11 @@
 #include "keys.hpp"
 
 #include "t3/base/names.hpp"
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/config/edited_json.hpp"
 #include "t3/config/provider_names.hpp"
 #include "t3/config/schema.hpp"
-#include "t3/base/ranges.hpp"
 
 namespace t3::config {
 namespace {
@@ -33,18 +33,6 @@ std::optional<UnreadKey> checkDriver(const std::string& id, const std::string& d
       fault + (nearest ? fmt::format(" Did you mean {}?", *nearest) : " Set its driver, or remove it.")};
 }
 
-/// An entry under a driver's plain name, with no other driver, is that driver's usual instance.
-void renameInstances(Json& root) {
-  Json& instances = root["providerInstances"];
-  for (const std::string& name : namesIn(instances)) {
-    if (const std::string id = driverNamed(name);
-        trim(textAt(instances[name], "driver")).empty() && !instances.contains(id)) {
-      instances[id] = instances[name];
-      instances.erase(name);
-    }
-  }
-}
-
 /// An instance's own id comes before a plain name.
 void resolveInstanceIds(Json& value, const Json& instances) {
   if (const auto id = optionalTextAt(value, "instanceId"); id && member(instances, *id).is_null()) {
@@ -56,6 +44,17 @@ void resolveInstanceIds(Json& value, const Json& instances) {
 }
 
 } // namespace
+
+void renameInstances(Json& root) {
+  Json& instances = root["providerInstances"];
+  for (const std::string& name : namesIn(instances)) {
+    if (const std::string id = driverNamed(name);
+        trim(textAt(instances[name], "driver")).empty() && !instances.contains(id)) {
+      instances[id] = instances[name];
+      instances.erase(name);
+    }
+  }
+}
 
 std::string hostOf(std::string_view urlOrAuthority) {
   std::string_view host = trim(urlOrAuthority);

@@ -1,3 +1,5 @@
+#include "keys.hpp"
+
 #include "t3/config/edited_json.hpp"
 #include "t3/config/settings.hpp"
 
@@ -28,25 +30,6 @@ std::string stampOf(const Path& file) {
   return fmt::format("{} {} {} {}", status.st_dev, status.st_ino, status.st_size, status.st_ctime);
 }
 
-/// A missing file reads as an empty one.
-Result<std::string> readIfPresent(const Path& file) {
-  struct stat status{};
-  if (stat(file.c_str(), &status) != 0) {
-    if (errno != ENOENT) {
-      return systemFailure("Cannot read " + file.string());
-    }
-    return lstat(file.c_str(), &status) == 0
-               ? invalid("{} is a link to a file that is not there. Restore that, or remove the link.",
-                         file.string())
-               : Result<std::string>{};
-  }
-  // Opening a pipe would block.
-  if (!S_ISREG(status.st_mode)) {
-    return invalid("{} is not a regular file. Move it away.", file.string());
-  }
-  return readFile(file, maxFileBytes);
-}
-
 /// Whether the file, or its folder if it is missing, has changed within this time.
 bool changedWithin(const Path& file, Duration time) {
   std::error_code problem;
@@ -66,6 +49,24 @@ Result<std::string> readOnceSaved(const Path& file) {
 }
 
 } // namespace
+
+Result<std::string> readIfPresent(const Path& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) {
+    if (errno != ENOENT) {
+      return systemFailure("Cannot read " + file.string());
+    }
+    return lstat(file.c_str(), &status) == 0
+               ? invalid("{} is a link to a file that is not there. Restore that, or remove the link.",
+                         file.string())
+               : Result<std::string>{};
+  }
+  // Opening a pipe would block.
+  if (!S_ISREG(status.st_mode)) {
+    return invalid("{} is not a regular file. Move it away.", file.string());
+  }
+  return readFile(file, maxFileBytes);
+}
 
 Result<SettingsFile> SettingsFile::open(Path file, KnownDriver knownDriver, Policy policy) {
   SettingsFile opened;
@@ -128,7 +129,7 @@ Result<> changeSettings(const Path& file, const Json& changes, const Policy& pol
   T3_LET(text, readIfPresent(file));
   for (const auto& [key, value] : changes.items()) {
     T3_TRY(member(wanted, key) == value ? Result<>() : policy.forbid("a change of " + key));
-    T3_LET(changed, withMember(text, key, value));
+    T3_LET(changed, withMember(text, {key}, value));
     text = std::move(changed);
   }
   // It may be a link into someone's dotfiles.

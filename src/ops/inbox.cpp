@@ -48,7 +48,8 @@ Result<std::vector<Entry>> entriesOf(Reader& reader, const store::ThreadRecord& 
                          asked != nullptr ? asked->secret : std::nullopt});
     }
   } else if (attention == Attention::Held && thread.latestRunId) {
-    entries.push_back({thread.latestRunId->value, EntryKind::Held, thread, record.control.landing.value().reason, thread.landing->since});
+    entries.push_back({thread.latestRunId->value, EntryKind::Held, thread,
+                       record.control.landing.value().reason, thread.landing->since});
   } else if (attention && thread.latestRunId) {
     T3_LET(run, reader.run(thread.id, *thread.latestRunId));
     T3_LET(text, textOfItem(reader, thread.id,
@@ -92,7 +93,8 @@ InboxEntry entryView(const Call& call, const Entry& entry) {
           .secret = entry.secret,
           .resetAt = isLimited ? thread.usageLimitResetAt : std::nullopt,
           .limitRecovery = onlyIf(isLimited, Nullable(thread.limitRecovery)),
-          .remoteChild = thread.remoteChild, .outcome = onlyIf(entry.kind >= EntryKind::Held, workOutcome(thread))};
+          .remoteChild = thread.remoteChild,
+          .outcome = onlyIf(entry.kind >= EntryKind::Held, workOutcome(thread))};
 }
 
 Reply<InboxList> inboxList(Call& call, const InboxList::Args& args) {
@@ -203,13 +205,16 @@ Async<Result<Input>> answerTo(const Call& call, const InboxRespond::Args& args, 
 
 Reply<InboxRespond> inboxRespond(Call& call, const InboxRespond::Args& args) {
   auto found = co_await call.engine.read([&](Reader& reader) { return findEntry(reader, args.id); });
-  if (!found && found.error().code == ErrorCode::RequestNotFound) {
+  if (!found && found.error().code == ErrorCode::RequestNotFound && args.action != InboxAction::Seen) {
     T3_CO_LET(answer, co_await respondToPrecheck(call, args));
     if (answer) {
       co_return std::move(*answer);
     }
   }
   T3_CO_LET(entry, std::move(found));
+  if (args.action == InboxAction::Seen && entry.kind < EntryKind::Held) {
+    co_return invalid("{} waits for a decision. Approve, answer or deny it.", entry.id);
+  }
   const bool startsTurn = args.action == InboxAction::Approve
                               ? entry.kind == EntryKind::Plan || entry.kind == EntryKind::Guest
                               : entry.kind == EntryKind::Plan && !trim(args.reason).empty();

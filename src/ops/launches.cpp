@@ -57,13 +57,16 @@ Reply<ThreadLaunch> launchTool(Call& call, const ThreadLaunch::Args& args) {
                 .sandbox = args.confinement.sandbox,
                 .network = args.confinement.network,
                 .variables = std::move(variables),
-                .check = toCore(args.verify), .skipsDefaultCheck = args.noVerify,
- .landing = onlyIf(args.landing.land || args.landing.push, core::LandingOptions{.push = args.landing.push}),
- .purpose = {.grant = args.grant},
+                .check = toCore(args.verify),
+                .skipsDefaultCheck = args.noVerify,
+                .landing = onlyIf(args.landing.land || args.landing.push,
+                                  core::LandingOptions{.push = args.landing.push}),
+                .purpose = {.labels = onlyIf(!args.labels.empty(), args.labels), .grant = args.grant},
                 .budget = toCore(args.caps, currentTime()),
                 .strategy = toCore(args.workspaceStrategy),
                 .key = call.key(),
-                .caller = call.caller};
+                .caller = call.caller,
+                .preset = args.preset};
   if (args.verify && args.noVerify) {
     co_return invalid("verify and noVerify say the opposite. Keep one.");
   }

@@ -7,11 +7,13 @@
 #include "t3/engine/checkouts.hpp"
 #include "t3/ops/views.hpp"
 #include "t3/store/tasks.hpp"
+#include "t3/store/thread_lists.hpp"
 #include "t3/workflows/delegation.hpp"
 #include "t3/workflows/output_schema.hpp"
 #include "t3/workflows/rights.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace t3::ops {
 namespace {
@@ -231,14 +233,45 @@ Result<std::vector<TaskBranch>> branches(Reader& reader, const ThreadId& parent,
   return views;
 }
 
+void addTaskThreads(const std::vector<TaskBranch>& tasks, std::vector<ThreadId>& ids) {
+  for (const TaskBranch& task : tasks) {
+    ids.push_back(task.outline.childThreadId.value_or(ThreadId{}));
+    addTaskThreads(task.tasks, ids);
+  }
+}
+
+/// Those that the thread or its tasks have launched, and theirs.
+Result<> addLaunched(const Call& call, Reader& reader, ThreadTree::Result& tree, std::int64_t& room) {
+  std::vector<ThreadId> makers{tree.thread.outline.threadId};
+  addTaskThreads(tree.tasks, makers);
+  const auto& reach = call.caller.reach;
+  std::set<ThreadId> seen;
+  for (std::size_t index = 0; index < makers.size() && room > 0; ++index) {
+    const ThreadId maker = makers[index];
+    T3_LET(launched,
+           seen.insert(maker).second ? store::threadsLaunchedBy(reader, maker, room) : std::vector<Thread>());
+    room -= std::ssize(launched);
+    for (const Thread& thread : launched) {
+      if (!seen.contains(thread.id) &&
+          (!reach || reach->projectId == thread.projectId || reach->threadId == maker)) {
+        tree.launched.push_back({threadSummary(call.engine.environmentId(), thread), maker});
+        makers.push_back(thread.id);
+      }
+    }
+  }
+  return {};
+}
+
 Reply<ThreadTree> tree(Call& call) {
   T3_CO_LET(id, call.threadId());
   co_return co_await call.engine.read([&](Reader& reader) -> Result<ThreadTree::Result> {
     T3_LET(record, reader.thread(id));
     std::int64_t room = maxTreeTasks;
     T3_LET(tasks, branches(reader, id, room));
-    return ThreadTree::Result{threadSummary(call.engine.environmentId(), record.thread), std::move(tasks),
-                              room <= 0};
+    ThreadTree::Result result{threadSummary(call.engine.environmentId(), record.thread), std::move(tasks)};
+    T3_TRY(addLaunched(call, reader, result, room));
+    result.truncated = room <= 0;
+    return result;
   });
 }
 

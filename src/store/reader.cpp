@@ -107,7 +107,8 @@ Result<std::optional<StoredThread>> Reader::loadThread(const ThreadId& id) {
         state.activeRun = std::move(run);
       }
     }
-    if (state.isActive() || !state.control.children.empty() || !state.control.pendingMessages.empty() || state.thread.pendingRuntimeRequest) {
+    if (state.isActive() || !state.control.children.empty() || !state.control.pendingMessages.empty() ||
+        state.thread.pendingRuntimeRequest) {
       T3_LET(items, openItems(id));
       for (TurnItem& item : items) {
         OpenItem& open = state.openItems.emplace_back(OpenItem{.item = std::move(item)});
@@ -148,44 +149,6 @@ Result<Sequence> Reader::threadSequence(const ThreadId& id, bool withText) {
     return std::max(
         database_->number("SELECT sequence FROM threads WHERE id = ?", id),
         withText ? database_->number("SELECT max(sequence) FROM text_chunks WHERE thread_id = ?", id) : 0);
-  });
-}
-
-Result<ThreadPage> Reader::threads(const ThreadFilter& filter) {
-  return guarded([&]() -> Result<ThreadPage> {
-    // Only the conditions that are needed, so that the plain list is answered from an index.
-    const std::string where =
-        fmt::format("WHERE place {} {} {} {} {} {} {} {}",
-                    !filter.archived   ? "< 2"
-                    : *filter.archived ? "= 1"
-                                       : "= 0",
-                    filter.projectId ? "AND project_id = ?1" : "",
-                    filter.statuses.empty() ? "" : "AND status IN (SELECT value FROM json_each(?2))",
-                    filter.titleContains ? "AND instr(fold_case(title), fold_case(?3))" : "",
-                    filter.withDelegated ? "" : "AND NOT delegated", filter.settled ? "AND settled = ?4" : "",
-                    filter.snoozed ? "AND (snoozed_until > ?5) = ?6" : "",
-                    filter.reach ? "AND (project_id = ?7 OR id = ?8 OR iif(json_valid(record), record ->> "
-                                   "'$.launchedBy.threadId', '') = ?8)"
-                                 : "");
-    const Reach reach = filter.reach.value_or(Reach{});
-    const auto select = [&](std::string_view columns, std::string_view rest, std::int64_t offset) {
-      return database_->query(
-          fmt::format("SELECT {} FROM threads {} {} LIMIT ?9 OFFSET ?10", columns, where, rest),
-          filter.projectId, encodeText(filter.statuses), filter.titleContains, filter.settled, filter.now,
-          filter.snoozed, reach.projectId, reach.threadId, filter.limit, offset);
-    };
-    ThreadPage page;
-    for (Rows rows =
-             select("record, id, project_id, title", "AND delegated < 2 ORDER BY number DESC", filter.offset);
-         rows.next();) {
-      page.threads.push_back(readListedThread(rows));
-    }
-    const auto count = [&](std::string_view rest) {
-      Rows row = select("count(*)", rest, 0);
-      return row.next() ? row.integer(0) : 0;
-    };
-    page.total = count("") - count("AND delegated = 2");
-    return page;
   });
 }
 

@@ -14,9 +14,9 @@ constexpr std::uint32_t applicationId = 0x74336421;
 // `items.hidden_by` is the number of the revert that hid it.
 // `threads.delegated` is 2 for a stand-in, which lists leave out.
 // `threads.pull_requests` is 2 with a watch, or else 1 with an open link while it is not settled.
-// `threads.landing` is 2 while its landing has a step to take outside the queue, or else 1 until that has ended.
-// The two search tables index what `search_words` gives, and `message_search` keeps no text.
-// Migration n takes the schema from version n to n + 1; a released one is never edited.
+// `threads.landing` is 2 while its landing has a step to take outside the queue, or else 1 until that has
+// ended. The two search tables index what `search_words` gives, and `message_search` keeps no text. Migration
+// n takes the schema from version n to n + 1; a released one is never edited.
 constexpr std::array migrations{R"sql(
 CREATE TABLE counters (sequence INTEGER NOT NULL, log_floor INTEGER NOT NULL);
 INSERT INTO counters VALUES (0, 0);
@@ -258,6 +258,12 @@ CREATE VIRTUAL TABLE message_search USING fts5(text, content = '', columnsize = 
 INSERT INTO message_search (rowid, text)
   SELECT number, search_words(text) FROM items WHERE is_message = 1 AND NOT is_open ORDER BY number;
 
+ALTER TABLE threads ADD COLUMN worktree_branch TEXT;
+ALTER TABLE threads ADD COLUMN launched_by TEXT;
+UPDATE threads SET worktree_branch = iif(worktree_path NOT NULL, record ->> 'branch', NULL),
+  launched_by = record ->> '$.launchedBy.threadId' WHERE json_valid(record);
+CREATE INDEX threads_on_branch ON threads (worktree_branch) WHERE worktree_branch IS NOT NULL;
+CREATE INDEX threads_launched ON threads (launched_by) WHERE launched_by IS NOT NULL;
 CREATE INDEX firings_of_delivery ON firings (record ->> 'deliveryId') WHERE json_valid(record);
 -- A held landing comes before a failure.
 UPDATE threads SET attention = attention + 1 WHERE attention >= 2;

@@ -13,27 +13,6 @@
 namespace t3::store {
 namespace {
 
-/// One for each part of the query between spaces. Its words must follow each other.
-std::vector<Words> phrasesOf(std::string_view query) {
-  const std::string spaced = oneLine(replaced(replaced(cleanUtf8(query), "\u3000", " "), "\u00A0", " "));
-  std::vector<Words> phrases;
-  for (const std::string_view part : split(spaced, ' ')) {
-    if (Words words = searchWords(part); !words.text.empty()) {
-      phrases.push_back(std::move(words));
-    }
-  }
-  return phrases;
-}
-
-/// Each is quoted, so that none is read as an operator. A lone letter with a further mark is another letter.
-std::string matchExpression(const std::vector<Words>& phrases) {
-  std::string expression;
-  for (const Words& phrase : phrases) {
-    expression += fmt::format("\"{}\"{} ", phrase.text, phrase.endsWithLoneLetter ? "" : "*");
-  }
-  return expression;
-}
-
 /// The text around the phrase's first place in it.
 std::string snippetOf(std::string_view text, const Words& phrase) {
   constexpr std::size_t bytesBefore = 60;

@@ -1,5 +1,8 @@
 #include "words.hpp"
 
+#include "t3/base/text.hpp"
+
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -150,6 +153,25 @@ private:
 
 Words searchWords(std::string_view text, std::vector<std::size_t>* starts) {
   return WordSplitter(starts).split(text);
+}
+
+std::vector<Words> phrasesOf(std::string_view query) {
+  const std::string spaced = oneLine(replaced(replaced(cleanUtf8(query), "\u3000", " "), "\u00A0", " "));
+  std::vector<Words> phrases;
+  for (const std::string_view part : split(spaced, ' ')) {
+    if (Words words = searchWords(part); !words.text.empty()) {
+      phrases.push_back(std::move(words));
+    }
+  }
+  return phrases;
+}
+
+std::string matchExpression(const std::vector<Words>& phrases) {
+  std::string expression;
+  for (const Words& phrase : phrases) {
+    expression += fmt::format("\"{}\"{} ", phrase.text, phrase.endsWithLoneLetter ? "" : "*");
+  }
+  return expression;
 }
 
 } // namespace t3::store

@@ -20,4 +20,10 @@ struct Words {
 /// `starts` is given the offset in `text` of each word.
 Words searchWords(std::string_view text, std::vector<std::size_t>* starts = nullptr);
 
+/// One for each part of the query between spaces. Its words must follow each other.
+std::vector<Words> phrasesOf(std::string_view query);
+
+/// Each is quoted, so that none is read as an operator. A lone letter with a further mark is another letter.
+std::string matchExpression(const std::vector<Words>& phrases);
+
 } // namespace t3::store

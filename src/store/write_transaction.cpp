@@ -147,13 +147,15 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
                            : links->openCount > 0 && !thread.settledAt ? 1
                                                                        : 0;
   const auto& landing = internals.control.landing;
-  const int landingWork = landingIsDue(thread, internals.control) ? 2 : landing && !hasEnded(landing->stage) ? 1 : 0;
+  const int landingWork = landingIsDue(thread, internals.control) ? 2
+                          : landing && !hasEnded(landing->stage)  ? 1
+                                                                  : 0;
   db.run("INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?16, "
-         "?17, ?18, ?14, ?15, ?19, ?20, ?21) "
+         "?17, ?18, ?14, ?15, ?22, ?23, ?19, ?20, ?21) "
          "ON CONFLICT (id) DO UPDATE SET place = ?3, active = ?4, status = ?5, title = ?6, settled = ?7, "
          "snoozed_until = ?8, idle_since = ?9, sequence = ?10, attention = ?11, worktree_path = ?12, "
          "owns_worktree = ?13, resume_at = ?17, pull_requests = ?18, control = ?14, record = ?15, "
-         "landing = ?19, landing_queue = ?20, landing_ticket = ?21",
+         "landing = ?19, landing_queue = ?20, landing_ticket = ?21, worktree_branch = ?22, launched_by = ?23",
          thread.id, thread.projectId, place, internals.active, nameOf(thread.status), thread.title,
          thread.settledAt.has_value(), thread.snoozedUntil.value_or(Time{}), idleSince(thread), sequence,
          attention ? std::optional(std::to_underlying(*attention)) : std::nullopt,
@@ -163,7 +165,9 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
          : isDelegated(thread) ? 1
                                : 0,
          resumeTime(thread), pullRequests, landingWork, queueOf(internals.control),
- landing ? std::optional(landing->ticket) : std::nullopt);
+         landing ? std::optional(landing->ticket) : std::nullopt,
+         thread.worktreePath ? thread.branch.optional() : std::nullopt,
+         thread.launchedBy.transform([](const Reach& maker) { return maker.threadId; }));
   if (thread.deletedAt) {
     pauseSchedulesOf(db, thread.id, thread.updatedAt);
   }

@@ -5,6 +5,7 @@
 #include "t3/process/host_name.hpp"
 #include "t3/workflows/links.hpp"
 #include "t3/workflows/locks.hpp"
+#include "t3/workflows/overview.hpp"
 #include "t3/workflows/projects.hpp"
 #include "t3/workflows/rights.hpp"
 #include "t3/workflows/secret_files.hpp"
@@ -36,13 +37,8 @@ Result<core::ThreadId> Context::threadId() const {
 }
 
 Result<core::ThreadId> Context::threadNamed(std::string_view name) const {
-  // A link ends in the id.
-  if (name.contains("t3-thread://")) {
-    name = name.substr(0, name.find_last_not_of(")>") + 1);
-    name.remove_prefix(name.rfind('/') + 1);
-  }
-  const core::ThreadId id{std::string(name)};
-  return engine.liveThread(id) != nullptr ? id : engine.lookup().resolveThread(id.value);
+  T3_LET(named, findNamedThread(*this, name));
+  return std::move(named.id);
 }
 
 Result<store::ThreadRecord> Context::thread() const {

@@ -4,11 +4,11 @@
 
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/engine/setup.hpp"
+#include "t3/git/landing.hpp"
+#include "t3/workflows/landing.hpp"
 #include "t3/workflows/projects.hpp"
 #include "t3/workflows/rights.hpp"
-#include "t3/engine/setup.hpp"
-#include "t3/workflows/landing.hpp"
-#include "t3/git/landing.hpp"
 
 #include <algorithm>
 
@@ -113,23 +113,30 @@ Result<> checkCreator(const store::ThreadRecord& creator, const core::Thread& ma
 }
 
 /// A task answers to its parent, whose own check covers its work.
-Async<Result<std::optional<core::Check>>> defaultCheckFor(Engine& engine, const core::Project& project, const Launch& launch, const Workspace& workspace, PlannedLaunch& planned) {
+Async<Result<std::optional<core::Check>>> defaultCheckFor(Engine& engine, const core::Project& project,
+                                                          const Launch& launch, const Workspace& workspace,
+                                                          PlannedLaunch& planned) {
   if (launch.skipsDefaultCheck || launch.task || planned.thread.sandbox == core::Sandbox::ReadOnly) {
     co_return std::nullopt;
   }
   const config::ThreadDefaults defaults = engine.settings()->defaultsFor(project.id);
   const Path root = project.workspaceRoot;
   co_return co_await engine.loop().runGit(engine::GitPool::Lookups, root, [&] {
-    auto check = engine::projectCheck(defaults, root, workspace.plan ? workspace.plan->baseRef : std::nullopt);
-    if (const auto own = check && !*check ? config::readProjectFile(root).value_or(std::nullopt) : std::nullopt; own && own->defaultVerify) {
-      planned.warnings.emplace_back("The defaultVerify of t3.json counts once it is committed on the target branch.");
+    auto check =
+        engine::projectCheck(defaults, root, workspace.plan ? workspace.plan->baseRef : std::nullopt);
+    if (const auto own =
+            check && !*check ? config::readProjectFile(root).value_or(std::nullopt) : std::nullopt;
+        own && own->defaultVerify) {
+      planned.warnings.emplace_back(
+          "The defaultVerify of t3.json counts once it is committed on the target branch.");
     }
     return check;
   });
 }
 
 /// Lets what the thread is to do with its change go no further than its maker could.
-Async<Result<>> checkLanding(Engine& engine, Launch& launch, const Creator& creator, const Workspace& workspace) {
+Async<Result<>> checkLanding(Engine& engine, Launch& launch, const Creator& creator,
+                             const Workspace& workspace) {
   const auto own = creator ? creator->thread.grant : std::nullopt;
   if (launch.caller.ceiling && launch.purpose.grant > own) {
     co_return fail(ErrorCode::CapabilityDenied, "You cannot grant a right that you lack. Leave out grant.");
@@ -170,6 +177,19 @@ Async<Result<PathOwner>> findLaunchProject(Engine& engine, const Launch& launch)
     }
   }
   co_return std::move(owner);
+}
+
+Result<> checkLabels(const Map<std::string>& labels) {
+  const auto fits = [](const std::string& text, std::size_t most) {
+    return !text.empty() && countCharacters(text) <= most && oneLine(trim(text)) == text;
+  };
+  const bool areFine = std::ranges::all_of(labels, [&](const auto& label) {
+    return fits(label.first, 64) && !label.first.contains('=') && fits(label.second, 256);
+  });
+  return areFine && labels.size() <= 16 ? Result<>()
+                                        : invalid("A thread takes up to 16 labels, each with a key of 1 to "
+                                                  "64 characters without =, and a value of "
+                                                  "1 to 256, on one line. Change the labels.");
 }
 
 Async<Result<Launched>> launchOnce(Engine& engine, Launch launch) {
@@ -234,6 +254,13 @@ std::vector<std::string> standingWarnings(engine::Engine& engine) {
 }
 
 Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
+  T3_CO_TRY(launch.purpose.labels ? checkLabels(*launch.purpose.labels) : Result<>());
+  if (launch.preset) {
+    T3_CO_LET(place, co_await findLaunchProject(engine, launch));
+    const core::Project* known = projectAt(engine, place.root);
+    core::Project project = known != nullptr ? *known : newProject(engine, place.root);
+    T3_CO_TRY(co_await applyPreset(engine, std::move(project), launch));
+  }
   if (launch.message) {
     T3_CO_TRY(core::checkPrompt(launch.message->text, !launch.message->attachments.empty()));
   }
@@ -315,6 +342,10 @@ Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   T3_CO_TRY(creator ? checkCreator(*creator, planned.thread, workspace.plan || launch.isScratch)
                     : Result<>());
   planned.thread.launchedBy = launch.caller.reach;
+  if (creator && !launch.task && !launch.caller.reach) {
+    // With its own project, so that it loses no reach by that.
+    planned.thread.launchedBy = core::Reach{creator->thread.id, project.id};
+  }
 
   const bool registers = !launch.projectId && engine.findProject(project.id) == nullptr;
   planned.command = {.threadId = planned.thread.id,

@@ -16,7 +16,9 @@ using Int = std::int64_t;
 
 inline constexpr Rules anId = trimmed(256);
 inline constexpr Rules namesThread =
-    anId.about("The thread's id, or a unique start of it.").argument("thread");
+    anId.about("The thread's id, or a unique start of it.")
+        .argument("thread",
+                  "The start of its id, `last`, `.` in its worktree, its branch, or words of its title");
 inline constexpr Rules namesProject = anId.about("The project's id, or a unique start of it.");
 inline constexpr Rules repeatKey = anId.about("A call repeated with the same value does nothing twice.");
 inline constexpr Rules keyFlag =

@@ -2,10 +2,10 @@
 
 // The ways to make a thread.
 
+#include "t3/contract/landing.hpp"
 #include "t3/contract/thread_views.hpp"
 #include "t3/core/project.hpp"
 #include "t3/drivers/provider_query.hpp"
-#include "t3/contract/landing.hpp"
 
 namespace t3::contract {
 
@@ -46,6 +46,8 @@ struct ThreadLaunch {
     (Confinement, confinement, inlined)
     (optional<Map<string>>, variables, ownVariables)
     (optional<Json>, outputSchema, anOutputSchema)
+    (optional<string>, preset, anId.flag("--preset NAME", "A launch saved in the settings or t3.json; other flags come first"))
+    (Map<string>, labels, flag("--label KEY=VALUE", "A label that lists can filter on, like ticket=ENG-12"))
     (optional<string>, clientRequestId, keyFlag));
   T3_RECORD(Result,
     (core::ThreadId, threadId) (string, link) (core::ProjectId, projectId)

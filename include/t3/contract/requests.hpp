@@ -68,8 +68,8 @@ struct InboxList {
   T3_RECORD(Result, (vector<InboxEntry>, items) (bool, hasMore));
 };
 
-enum class InboxAction { Approve, Deny, Answer };
-T3_ENUM_NAMES(InboxAction, "approve", "deny", "answer")
+enum class InboxAction { Approve, Deny, Answer, Seen };
+T3_ENUM_NAMES(InboxAction, "approve", "deny", "answer", "seen")
 
 struct InboxRespond {
   static constexpr Spec spec{"inbox_respond",
@@ -77,7 +77,7 @@ struct InboxRespond {
                              Right::Operate};
   T3_RECORD(Args,
     (string, id, anId.about("Or a unique start of it."))
-    (InboxAction, action, about("An approved plan is carried out, and a guest's message sent."))
+    (InboxAction, action, about("An approved plan is carried out, and a guest's message sent. seen is only for what needs no decision."))
     (bool, forSession, about("Also allow the like of it, while this agent process lives."))
     (string, reason, about("Told to the agent. A plan that is denied with one is revised."), "")
     (vector<string>, answers, about("One for each question, in order.")));

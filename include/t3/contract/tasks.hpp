@@ -155,11 +155,14 @@ T3_RECORD(LaterRun, (core::RunStatus, status) (Nullable<core::Verification>, ver
 T3_RECORD(TaskBranch,
   (TaskOutline, outline, inlined) (optional<LaterRun>, laterRun) (vector<TaskBranch>, tasks));
 
+T3_RECORD(LaunchedThread, (ThreadSummary, thread, inlined) (core::ThreadId, launchedBy));
+
 struct ThreadTree {
-  static constexpr Spec spec{"thread_tree", "Gives a thread's delegated tasks, and theirs.", Right::Read,
-                             Agents::Shell};
+  static constexpr Spec spec{"thread_tree",
+                             "Gives a thread's delegated tasks and the threads that it launched, and theirs.",
+                             Right::Read, Agents::Shell};
   using Args = OneThread;
-  T3_RECORD(Result, (ThreadSummary, thread) (vector<TaskBranch>, tasks) (bool, truncated));
+  T3_RECORD(Result, (ThreadSummary, thread) (vector<TaskBranch>, tasks) (bool, truncated) (vector<LaunchedThread>, launched));
 };
 
 inline constexpr Int maxThreadsAtOnce = 20;

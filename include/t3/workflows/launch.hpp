@@ -50,6 +50,8 @@ struct Launch {
   /// For a task of a linked machine: its parent there, and its depth.
   std::optional<core::DelegatedFrom> delegatedFrom;
   std::int64_t depth = 0;
+  /// The name of a saved launch, which gives what this one leaves out.
+  std::optional<std::string> preset;
 };
 
 struct Launched {
@@ -66,6 +68,9 @@ struct PlannedLaunch {
 
 /// Checks everything, and stores nothing.
 Async<Result<PlannedLaunch>> planLaunch(engine::Engine& engine, Launch launch);
+
+/// Puts what its preset says into a launch in this project, and takes the preset's name out.
+Async<Result<>> applyPreset(engine::Engine& engine, core::Project project, Launch& launch);
 
 /// Whether a check or precheck that this caller gives may run without a person's approval.
 bool needsNoApproval(engine::Engine& engine, const core::Project& project, const auth::Caller& caller,

@@ -1,31 +1,64 @@
 // Each script holds one table, from the words of a command or group to what can follow them.
 
+#include "../inbox.hpp"
 #include "../parser.hpp"
+#include "../selection.hpp"
 
 namespace t3::cli {
 namespace {
 
 using Followers = std::map<std::string, std::vector<std::string>>;
 
-/// The keys start with "t3".
+/// The keys start with "t3". A first word of "@" stands for the names of threads.
 Followers followers() {
   Followers table;
+  const auto add = [](std::vector<std::string>& words, std::string_view word) {
+    if (std::ranges::count(words, word) == 0) {
+      words.emplace(word == "@" ? words.begin() : words.end(), word);
+    }
+  };
   for (const Command& command : allCommands()) {
-    const std::string name(command.name);
-    for (std::size_t end = 0; end != std::string::npos; end = name.find(' ', end + 1)) {
-      const std::string group = name.substr(0, end);
-      const auto members = membersOf(group);
-      table[group.empty() ? "t3" : "t3 " + group].assign(members.begin(), members.end());
+    std::string key = "t3";
+    for (const std::string_view word : split(command.name, ' ')) {
+      add(table[key], word);
+      key += fmt::format(" {}", word);
     }
     auto parameters = parametersOf(GlobalFlags::describe());
     std::ranges::move(parametersOf(command), std::back_inserter(parameters));
     for (const Parameter& parameter : parameters) {
       if (parameter.isFlag()) {
-        table["t3 " + name].push_back(parameter.name);
+        add(table[key], parameter.name);
+      } else if (parameter.namesThreads() || command.name == "open") {
+        add(table[key], "@");
       }
     }
   }
   return table;
+}
+
+/// One a line, with its title after a tab.
+Exit printThreadNames(const Context& context) {
+  constexpr Int mostNames = 50;
+  if (!pathExists(context.layout.database())) {
+    return {};
+  }
+  Context hurried = context;
+  hurried.deadline = Clock::now();
+  T3_LET(args, findArgsOf(hurried, {}, true));
+  T3_LET(found, findThreads(hurried, args, mostNames));
+
+  string lines = found.threads.empty() ? "" : "last\tThe newest thread\n";
+  for (const ThreadSummary& thread : found.threads) {
+    for (const string& name : {shortId(thread.outline.threadId.value),
+                               valueIn(found.branches, thread.outline.threadId.value).value_or("")}) {
+      // A shell may expand what it is offered, and agents choose branches.
+      if (!name.empty() && quoteForShell(name) == name) {
+        lines += fmt::format("{}\t{}\n", name, plainLine(thread.outline.title));
+      }
+    }
+  }
+  writeText(stdout, lines);
+  return {};
 }
 
 struct Shell {
@@ -50,6 +83,11 @@ _t3() {{
   done
   offered=$(_t3_after "$key")
   COMPREPLY=()
+  if [[ $offered == @* ]]; then
+    offered=${{offered#@ }}
+    [[ $current == -* || ${{COMP_WORDS[COMP_CWORD-1]}} == -* ]] ||
+      offered="$(t3 completions threads 2>/dev/null | cut -f1) $(compgen -W "$offered" -X '-*')"
+  fi
   [[ $offered == -* && $current != -* ]] || COMPREPLY=($(compgen -W "$offered" -- "$current"))
 }}
 complete -o default -F _t3 t3)sh"},
@@ -61,10 +99,13 @@ _t3() {{
   for word in "${{(@)words[2,CURRENT-1]}}"; do
     [[ -n ${{after[$key $word]}} ]] && key="$key $word"
   done
-  if [[ ${{after[$key]}} == -* && $PREFIX != -* ]]; then
+  local -a offered=(${{${{=after[$key]}}:#@}})
+  if [[ ${{after[$key]}} == @* && $PREFIX != -* && $words[CURRENT-1] != -* ]]; then
+    compadd -- $(command t3 completions threads 2>/dev/null | cut -f1) ${{offered:#-*}}
+  elif [[ $offered[1] == -* && $PREFIX != -* ]]; then
     _files
   else
-    compadd -- ${{=after[$key]}}
+    compadd -- $offered
   fi
 }}
 if [[ $funcstack[1] == _t3 ]]; then _t3; else compdef _t3 t3; fi)sh"},
@@ -79,14 +120,19 @@ function __t3_offers
   for word in (commandline --current-process --cut-at-cursor --tokenize)[2..]
     __t3_after "$key $word" >/dev/null; and set key "$key $word"
   end
-  __t3_after $key
+  set --local offered (__t3_after $key)
+  contains -- @ $offered; and t3 completions threads 2>/dev/null
+  string match --invert -- @ $offered
 end
 complete --command t3 --arguments '(__t3_offers)')sh"},
 };
 
-T3_RECORD(ShellFlags, (string, name, argument("shell", "bash, zsh or fish")));
+T3_RECORD(ShellFlags, (string, name, argument("shell", "bash, zsh or fish; or threads, for the names that these scripts offer")));
 
-Exit printCompletions(const Context& /*context*/, const ShellFlags& flags) {
+Exit printCompletions(const Context& context, const ShellFlags& flags) {
+  if (flags.name == "threads") {
+    return printThreadNames(context);
+  }
   const auto* const shell = std::ranges::find(shells, flags.name, &Shell::name);
   if (shell == shells.end()) {
     return invalid("There are no completions for that shell. Name bash, zsh or fish.");

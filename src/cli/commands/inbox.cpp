@@ -3,6 +3,7 @@
 #include "../asking.hpp"
 #include "../command.hpp"
 #include "../input.hpp"
+#include "../table.hpp"
 
 namespace t3::cli {
 namespace {
@@ -18,10 +19,11 @@ string describeEntry(const Context& context, const InboxEntry& entry) {
   const core::ThreadId thread = entry.threadId.value_or(core::ThreadId{});
   const auto& task = entry.scheduledTaskId;
   const string head =
-      plainLine(fmt::format("{}  {:<8}  {} ({} {}{})", shortId(entry.id),
+      plainLine(fmt::format("{}  {:<8}  {} ({} {}{}){}", shortId(entry.id),
                             entry.secret ? "secret" : nameOf(entry.kind), entry.title,
                             task ? "task" : "thread", shortId(task ? task->value : thread.value),
-                            entry.remoteChild ? " on " + entry.remoteChild->label : "")) +
+                            entry.remoteChild ? " on " + entry.remoteChild->label : "",
+                            context.drawsTables() ? "  " + describeAge(entry.createdAt) : "")) +
       '\n';
   if (entry.secret) {
     return head + describeSecret(*entry.secret) + secretHints(context, entry.id, *entry.secret);
@@ -52,7 +54,8 @@ Exit showInbox(const Context& context) {
   };
   context.list(inbox.raw["items"], inbox.items, print, "Nothing needs you.");
   if (!context.json && !inbox.items.empty() && !awaitsDecision(inbox.items.back().kind)) {
-    printNote("`t3 approve <id>...` marks results and failures as seen; `t3 thread show <thread>` has all.");
+    printNote("`t3 seen <id>...` or `t3 seen --all` clears results and failures; `t3 thread show <thread>` "
+              "has all.");
   }
   if (inbox.hasMore) {
     printNote("There are more. They are listed once some of these are settled.");
@@ -111,6 +114,26 @@ Exit approveEntries(const Context& context, const ApproveFlags& flags) {
                     "Approved");
 }
 
+T3_RECORD(SeenFlags,
+  (vector<string>, ids, entryIds.argument("[ids]", "From `t3 inbox`; the start of one will do"))
+  (bool, all, flag("--all", "Every result and failure; held landings and requests stay")));
+
+Exit markSeen(const Context& context, SeenFlags& flags) {
+  if (flags.all == !flags.ids.empty()) {
+    return invalid("Give either ids from `t3 inbox`, or --all.");
+  }
+  if (flags.all) {
+    T3_LET(inbox, readInbox(context));
+    std::erase_if(inbox.items, [](const InboxEntry& entry) { return entry.kind <= EntryKind::Held; });
+    flags.ids = mapped(inbox.items, &InboxEntry::id);
+    if (inbox.hasMore || flags.ids.empty()) {
+      printNote(inbox.hasMore ? "There are more than one call lists. Run it again for the rest."
+                              : "The inbox has no result or failure.");
+    }
+  }
+  return settleEach(context, flags.ids, {.action = InboxAction::Seen}, "Marked");
+}
+
 Exit denyEntries(const Context& context, const DenyFlags& flags) {
   return settleEach(context, flags.ids, {.action = InboxAction::Deny, .reason = flags.reason}, "Denied");
 }
@@ -153,6 +176,7 @@ Commands inboxCommands() {
       command<approveEntries>("approve", "Allow what agents ask for, or have plans carried out"),
       command<denyEntries>("deny", "Refuse what agents ask for, or send plans back"),
       command<answerEntry>("answer", "Answer an agent's question"),
+      command<markSeen>("seen", "Take results and failures out of the inbox; it approves nothing"),
   };
 }
 

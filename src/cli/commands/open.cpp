@@ -1,4 +1,5 @@
 #include "../command.hpp"
+#include "../selection.hpp"
 
 #include "t3/contract/access.hpp"
 #include "t3/contract/server.hpp"
@@ -7,7 +8,7 @@ namespace t3::cli {
 namespace {
 
 T3_RECORD(OpenFlags,
-  (optional<string>, link, argument("[link]", "A t3-thread:// link to open"))
+  (optional<string>, link, argument("[target]", "A thread to show, or a t3-thread:// link"))
   (bool, noBrowser, flag("--no-browser", "Only print the link").orVariable("T3CODE_NO_BROWSER")));
 
 /// Empty where there is no screen to open a browser on.
@@ -36,11 +37,13 @@ Result<> openInBrowser(const Context& context, const Path& opener, const std::st
 }
 
 Exit openApp(const Context& context, const OpenFlags& flags) {
-  if (flags.link && !flags.link->contains("t3-thread://")) {
-    return invalid("That is not a t3-thread:// link. Give one, or nothing.");
+  string next;
+  if (flags.link && flags.link->contains("t3-thread://")) {
+    next = "&next=" + percentEncode("/app/open?link=" + percentEncode(*flags.link));
+  } else if (flags.link) {
+    T3_LET(thread, resolveThread(context, *flags.link));
+    next = "&next=" + percentEncode("/app/thread/" + percentEncode(thread.threadId.value));
   }
-  const string next =
-      flags.link ? "&next=" + percentEncode("/app/open?link=" + percentEncode(*flags.link)) : "";
   T3_LET(status, context.call<ServerStatus>({}, Needs::LastingDaemon));
   T3_LET(code, context.call<PairingCreate>({auth::allScopes()}));
   const string link = fmt::format("{}/pair#token={}{}", status.origin, code.credential, next);

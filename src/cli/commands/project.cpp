@@ -2,6 +2,7 @@
 #include "../command.hpp"
 #include "../input.hpp"
 #include "../lookup.hpp"
+#include "../table.hpp"
 
 #include "t3/contract/schedules.hpp"
 
@@ -84,6 +85,14 @@ Exit cloneProject(const Context& context, const CloneFlags& flags) {
 
 Exit listProjects(const Context& context) {
   T3_LET(all, context.listAll<ProjectList>("projects"));
+  if (context.drawsTables() && !all.projects.empty()) {
+    printText(drawTable({{"ID"}, {"TITLE", 12}, {"ADDED", 0, 1}, {"FOLDER", 20}},
+                        mapped(all.projects, [](const core::Project& project) {
+                          return vector<string>{project.id.value.substr(0, 8), project.title,
+                                                describeLocalTime(project.createdAt), project.workspaceRoot};
+                        })));
+    return {};
+  }
   const auto print = [](const core::Project& project) {
     printLine("{}  {}  {}", project.id.value, project.title, project.workspaceRoot);
   };

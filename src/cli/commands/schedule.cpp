@@ -2,6 +2,7 @@
 
 #include "../command.hpp"
 #include "../inbox.hpp"
+#include "../table.hpp"
 #include "../waiting.hpp"
 #include "task_flags.hpp"
 #include "timing_flags.hpp"
@@ -31,10 +32,34 @@ void printListedTask(const ScheduleView& task) {
             nameOf(task.lastRunStatus), task.title, task.description);
 }
 
+vector<string> listedTaskRow(const ScheduleView& task) {
+  return {shortId(task.scheduledTaskId.value),
+          task.enabled ? task.nextRunAt.transform(describeLocalTime).value_or("") : "paused",
+          task.lastRunAt ? fmt::format("{}, {}", nameOf(task.lastRunStatus), describeAge(*task.lastRunAt))
+                         : "",
+          task.title, task.description};
+}
+
+template <bool OnlyHooks>
 Exit listTasks(const Context& context, const ScheduleList::Args& args) {
   T3_LET(found, context.listAll<ScheduleList>("tasks", args));
-  context.list(found.raw["tasks"], found.tasks, printListedTask,
-               "There are no tasks. Make one with `t3 schedule add` or `t3 hook add`.");
+  Json listed = Json::array();
+  for (std::size_t index = 0; index < found.tasks.size(); ++index) {
+    if (!OnlyHooks || std::holds_alternative<core::Webhook>(found.tasks[index].schedule)) {
+      listed.push_back(std::move(found.raw["tasks"][index]));
+    }
+  }
+  std::erase_if(found.tasks, [](const ScheduleView& task) {
+    return OnlyHooks && !std::holds_alternative<core::Webhook>(task.schedule);
+  });
+  if (context.drawsTables() && !found.tasks.empty()) {
+    printText(drawTable({{"ID"}, {"NEXT RUN"}, {"LAST RUN", 0, 1}, {"TITLE", 16}, {"WHEN", 16}},
+                        mapped(found.tasks, listedTaskRow)));
+  } else {
+    context.list(listed, found.tasks, printListedTask,
+                 OnlyHooks ? "There are no webhook tasks. Make one with `t3 hook add`."
+                           : "There are no tasks. Make one with `t3 schedule add` or `t3 hook add`.");
+  }
   if (!context.json && std::ranges::any_of(found.tasks, &ScheduleView::enabled)) {
     warnIfNoDaemon(context);
   }
@@ -114,7 +139,7 @@ Exit showHistory(const Context& context, const ScheduleHistory::Args& args) {
 Commands scheduleCommands() {
   return {
       command<addSchedule>("schedule add", "Run a prompt at set times"),
-      command<ScheduleList, listTasks>("schedule list", "List the scheduled and webhook tasks"),
+      command<ScheduleList, listTasks<false>>("schedule list", "List the scheduled and webhook tasks"),
       command<ScheduleList, showTask>("schedule show", "Print a scheduled task"),
       command<editSchedule>("schedule edit", "Change a scheduled task"),
       command<ScheduleTask, switchTask<false>>("schedule pause", "Keep a task from running"),
@@ -123,6 +148,7 @@ Commands scheduleCommands() {
       command<ScheduleDelete, removeTask>("schedule remove", "Delete a scheduled task"),
       command<ScheduleHistory, showHistory>("schedule history",
                                             "List the slots of a task, and how each went"),
+      command<ScheduleList, listTasks<true>>("hook list", "List the webhook tasks"),
   };
 }
 

@@ -52,14 +52,10 @@ Result<> applyRemovals(EditTaskFlags& flags) {
   if (flags.newThread && (args.threadId || args.threadMode)) {
     return invalid("--new-thread keeps no thread, and --thread, --continue and --fresh do. Choose one way.");
   }
-  T3_TRY(checkRemoval("--no-worktree", flags.noWorktree && args.setup.workspaceStrategy));
   T3_TRY(checkRemoval("--no-precheck", flags.noPrecheck && args.precheck));
   T3_TRY(checkRemoval("--no-verify", flags.noVerify && args.setup.verify));
   if (flags.newThread) {
     args.threadMode = core::ThreadMode::NewThread;
-  }
-  if (flags.noWorktree) {
-    args.setup.workspaceStrategy = WorkspaceChoice{core::StrategyType::Root};
   }
   if (flags.noPrecheck) {
     args.precheck.emplace(std::nullopt);

@@ -28,7 +28,6 @@ T3_RECORD(EditTaskFlags,
   (TaskFlags, task, inlined)
   (bool, newThread, flag("--new-thread", "Start a new thread at each run"))
   (bool, build, buildFlag)
-  (bool, noWorktree, flag("--no-worktree", "Work in the project's folder"))
   (bool, noPrecheck, flag("--no-precheck", "Remove the precheck"))
   (bool, noVerify, flag("--no-verify", "Remove the check")));
 

@@ -3,6 +3,7 @@
 #include "../asking.hpp"
 #include "../command.hpp"
 #include "../inbox.hpp"
+#include "../selection.hpp"
 #include "task_display.hpp"
 
 namespace t3::cli {
@@ -23,13 +24,30 @@ Exit changeThread(const Context& context, const typename Op::Args& args, std::st
   return context.report(summary.raw, fmt::format("{} {}{}.", done, describeThread(summary), more));
 }
 
-template <Arrangement Action>
-Exit organize(const Context& context, const OneThread& named) {
+std::string_view doneWord(Arrangement action) {
   const Map<std::string_view> done{{"pin", "Pinned"},        {"unpin", "Unpinned"},
                                    {"settle", "Settled"},    {"unsettle", "Unsettled"},
                                    {"archive", "Archived"},  {"unarchive", "Unarchived"},
                                    {"unsnooze", "Unsnoozed"}};
-  return changeThread<ThreadOrganize>(context, {named.threadId, Action}, done.at(string(nameOf(Action))));
+  return done.at(string(nameOf(action)));
+}
+
+template <Arrangement Action>
+Exit organize(const Context& context, const OneThread& named) {
+  return changeThread<ThreadOrganize>(context, {named.threadId, Action}, doneWord(Action));
+}
+
+template <Arrangement Action>
+Exit organizeSeveral(const Context& context, const SeveralThreads& given) {
+  if (const auto name = onlyName(given)) {
+    return organize<Action>(context, {name});
+  }
+  T3_LET(threads, chooseThreads(context, given));
+  return actOnEach(context, threads, [&](const ChosenThread& thread) -> Result<ActOutcome> {
+    T3_TRY(context.call<ThreadOrganize>({thread.id, Action}));
+    T3_LET(summary, context.call<ThreadSummaryRead>({thread.id}));
+    return ActOutcome{summary.raw, fmt::format("{} {}.", doneWord(Action), describeThread(summary))};
+  });
 }
 
 Exit renameThread(const Context& context, ThreadUpdate::Args& args) {
@@ -56,15 +74,43 @@ Exit snoozeThread(const Context& context, const SnoozeFlags& flags) {
                                       " until " + formatTime(*end));
 }
 
-T3_RECORD(DeleteFlags, (string, threadId, namesThread) (bool, yes, yesFlag));
+T3_RECORD(DeleteFlags, (SeveralThreads, threads, inlined) (bool, yes, yesFlag));
 
-Exit deleteThread(const Context& context, const DeleteFlags& flags) {
-  T3_LET(summary, context.call<ThreadSummaryRead>({flags.threadId}));
-  const string& id = summary.outline.threadId.value;
-  T3_TRY(flags.yes ? Result<>() : confirmDeletion(context, {id}, "Delete " + describeThread(summary) + "?"));
-  T3_TRY(context.call<ThreadDelete>({id}));
-  return context.report({{"threadId", id}, {"deleted", true}},
-                        fmt::format("Deleted {}.", describeThread(summary)));
+Result<> confirmDeletingAll(const vector<ChosenThread>& threads, bool areFiltered) {
+  if (!canAsk()) {
+    return areFiltered ? invalid("The filter fits {}. To delete for good, add --yes; `t3 ls` with that "
+                                 "filter lists them.",
+                                 counted(threads.size(), "thread"))
+                       : Result<>();
+  }
+  for (const ChosenThread& thread : threads) {
+    printNote("{}  {}", shortId(thread.id), thread.title);
+  }
+  return agrees(fmt::format("Delete {} for good, with their tasks and checkpoints?",
+                            counted(threads.size(), "thread")))
+             ? Result<>()
+             : invalid("Nothing was deleted. Answer y, or add --yes, to go ahead.");
+}
+
+Exit deleteThreads(const Context& context, const DeleteFlags& flags) {
+  T3_LET(threads, chooseThreads(context, flags.threads));
+  const auto describe = [](const ChosenThread& thread) {
+    return fmt::format("thread {} ({})", thread.id, thread.title);
+  };
+  const auto remove = [&](const ChosenThread& thread) -> Result<ActOutcome> {
+    T3_TRY(context.call<ThreadDelete>({thread.id}));
+    return ActOutcome{{{"threadId", thread.id}, {"deleted", true}},
+                      fmt::format("Deleted {}.", describe(thread))};
+  };
+  if (!onlyName(flags.threads)) {
+    T3_TRY(flags.yes || threads.empty() ? Result<>()
+                                        : confirmDeletingAll(threads, flags.threads.names.empty()));
+    return actOnEach(context, threads, remove);
+  }
+  const ChosenThread& thread = threads.front();
+  T3_TRY(flags.yes ? Result<>() : confirmDeletion(context, {thread.id}, "Delete " + describe(thread) + "?"));
+  T3_LET(outcome, remove(thread));
+  return context.report(outcome.json, outcome.line);
 }
 
 Exit chooseRecovery(const Context& context, const ThreadLimitRecovery::Args& args) {
@@ -111,11 +157,13 @@ Commands threadLifeCommands() {
       organizing<Arrangement::Unpin>("thread unpin", "Take a thread's pin away"),
       command<ThreadOrganize, snoozeThread>("thread snooze", "Put a thread aside until a time"),
       organizing<Arrangement::Unsnooze>("thread unsnooze", "End a snooze early"),
-      organizing<Arrangement::Settle>("thread settle", "Mark a thread as dealt with"),
+      command<ThreadOrganize, organizeSeveral<Arrangement::Settle>>("thread settle",
+                                                                    "Mark threads as dealt with"),
       organizing<Arrangement::Unsettle>("thread unsettle", "Mark a thread as open again"),
-      organizing<Arrangement::Archive>("thread archive", "Stop a thread, and move it to the archive"),
+      command<ThreadOrganize, organizeSeveral<Arrangement::Archive>>(
+          "thread archive", "Stop threads, and move them to the archive"),
       organizing<Arrangement::Unarchive>("thread unarchive", "Bring a thread back from the archive"),
-      command<deleteThread>("thread delete", "Stop a thread, and delete its conversation for good"),
+      command<deleteThreads>("thread delete", "Stop threads, and delete their conversations for good"),
       command<ThreadLimitRecovery, chooseRecovery>("thread limit",
                                                    "Say what a thread does when its usage limit lifts"),
       printing<ThreadAllowHost, printAllowed>("thread allow", "Let a thread's sandbox reach a host"),

@@ -1,6 +1,8 @@
 #include "../command.hpp"
 #include "../lookup.hpp"
 #include "../run_display.hpp"
+#include "../selection.hpp"
+#include "../thread_table.hpp"
 
 namespace t3::cli {
 namespace {
@@ -206,22 +208,33 @@ void printListedThread(const ThreadSummary& thread) {
             edits.empty() ? "" : "  (" + edits + ")");
 }
 
-Exit listThreads(const Context& context, ThreadList::Args& args) {
-  if (args.allProjects && args.projectId) {
-    return invalid("--all and --project both say which threads to list. Keep one.");
+T3_RECORD(ThreadListFlags, (ThreadFilterFlags, filter, inlined) (bool, archived, flag("--archived", "List the archive instead")));
+
+Result<Answer<ThreadFind::Result>> readThreadList(const Context& context, const ThreadListFlags& flags) {
+  T3_LET(args, findArgsOf(context, flags.filter, false));
+  args.archived = flags.archived;
+  if (narrows(flags.filter)) {
+    return findThreads(context, args);
   }
-  // This folder says nothing of another machine's projects.
-  args.allProjects = args.allProjects || (context.environment && !args.projectId);
-  if (!args.allProjects && !args.projectId) {
-    T3_LET(id, findProjectId(context, "."));
-    args.projectId = id;
+  const auto& projectId = args.selection.projectId;
+  T3_LET(all, context.listAll<ThreadList>("threads", {.projectId = projectId,
+                                                      .allProjects = !projectId,
+                                                      .includeSubagents = false,
+                                                      .archived = flags.archived,
+                                                      .limit = maxPageItems}));
+  return Answer<ThreadFind::Result>{{std::move(all.threads)}, std::move(all.raw["threads"])};
+}
+
+Exit listThreads(const Context& context, const ThreadListFlags& flags) {
+  T3_LET(found, readThreadList(context, flags));
+  if (context.drawsTables() && !found.threads.empty()) {
+    printText(drawThreads(found.threads));
+    return {};
   }
-  args.includeSubagents = false;
-  args.limit = maxPageItems;
-  T3_LET(found, context.listAll<ThreadList>("threads", args));
-  return context.list(found.raw["threads"], found.threads, printListedThread,
-                      args.archived ? "No archived threads."
-                                    : "No threads yet. Start one with `t3 thread start . \"<task>\"`.");
+  return context.list(found.raw, found.threads, printListedThread,
+                      narrows(flags.filter) ? "No thread matches."
+                      : flags.archived      ? "No archived threads."
+                                       : "No threads yet. Start one with `t3 thread start . \"<task>\"`.");
 }
 
 void printTree(const Context& /*context*/, const ThreadTree::Result& tree) {
@@ -238,7 +251,7 @@ Commands threadReadCommands() {
       command<ThreadRead, showThread>("thread show", "Print a thread's state and latest messages"),
       command<ThreadList, listThreads>("thread list", "List a project's threads, newest first"),
       printing<ThreadTree, printTree>("thread tree",
-                                      "Print the tasks that a thread has delegated, and theirs"),
+                                      "Print the tasks and threads that a thread has started, and theirs"),
   };
 }
 

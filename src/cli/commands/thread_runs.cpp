@@ -1,4 +1,5 @@
 #include "../command.hpp"
+#include "../inbox.hpp"
 #include "../launch_flags.hpp"
 #include "../waiting.hpp"
 
@@ -45,8 +46,12 @@ Exit sendMessage(const Context& context, SendFlags& flags) {
   }
   T3_LET(sent, context.callOnce<ThreadSend>(args));
   printWarnings(sent.raw);
-  return waits ? waitForRun(context, {sent.threadId.value, sent.runId}, flags.waiting)
-               : context.report(sent.raw, sent.delivery == core::Delivery::Queued ? "Queued." : "Sent.");
+  if (waits) {
+    return waitForRun(context, {sent.threadId.value, sent.runId}, flags.waiting);
+  }
+  context.report(sent.raw, sent.delivery == core::Delivery::Queued ? "Queued." : "Sent.");
+  context.printNext("Follow it", {"thread", "watch", shortId(sent.threadId.value)});
+  return {};
 }
 
 /// Starts a daemon for a thread with unfinished work, and tells how to reach the thread from here on.
@@ -81,6 +86,30 @@ Exit waitForThread(const Context& context, WatchFlags& flags) {
   return waitForRun(context, *target, {.follow = Follows, .timeout = flags.timeout});
 }
 
+T3_RECORD(WaitAllFlags, (SeveralThreads, threads, inlined) (optional<Int>, timeout, timeoutFlag));
+
+Exit waitForThreads(const Context& context, const WaitAllFlags& flags) {
+  if (const auto name = onlyName(flags.threads)) {
+    WatchFlags one{{name}, flags.timeout};
+    return waitForThread<false>(context, one);
+  }
+  Context limited = context;
+  limited.deadline = deadlineIn(flags.timeout);
+  T3_LET(threads, chooseThreads(limited, flags.threads));
+  const ExitCode code = actOnEach(context, threads, [&](const ChosenThread& thread) -> Result<ActOutcome> {
+    T3_LET(target, reachThread(limited, {thread.id}));
+    const auto left = limited.deadline.transform(
+        [](Clock::time_point end) { return std::max<Int>((end - Clock::now()) / 1ms, 1); });
+    T3_LET(outcome, awaitOutcome(context, target, left));
+    outcome.line = fmt::format("{}  {}: {}", shortId(thread.id), thread.title, outcome.line);
+    return std::move(outcome);
+  });
+  if (code == ExitCode::NeedsPerson) {
+    printNote("`{}` has the commands that answer.", context.suggest({"inbox"}));
+  }
+  return code;
+}
+
 /// The run's last status.
 Result<core::ThreadStatus> awaitEnd(const Context& context, const WatchTarget& target) {
   RunWatcher watcher(context, target, false);
@@ -94,7 +123,7 @@ Result<core::ThreadStatus> awaitEnd(const Context& context, const WatchTarget& t
               stopTimeout.count(), context.suggest({"status"}));
 }
 
-Exit stopThread(const Context& context, const OneThread& named) {
+Result<ActOutcome> stopThread(const Context& context, const OneThread& named) {
   T3_LET(target, reachThread(context, named));
   T3_LET(result, context.callOnce<ThreadInterrupt>({.threadId = target.threadId, .stop = true}));
   if (result.status == "interrupt_requested") {
@@ -102,11 +131,24 @@ Exit stopThread(const Context& context, const OneThread& named) {
     T3_LET(status, awaitEnd(context, target));
     result.raw["status"] = nameOf(status);
   }
-  return context.report(result.raw,
-                        result.status != "no_active_run" ? "Stopped."
-                        : result.endedIdleAgent == true
-                            ? "No turn was running. Ended the idle agent, and what it had left running."
-                            : "Nothing was running.");
+  return ActOutcome{result.raw,
+                    result.status != "no_active_run" ? "Stopped."
+                    : result.endedIdleAgent == true
+                        ? "No turn was running. Ended the idle agent, and what it had left running."
+                        : "Nothing was running."};
+}
+
+Exit stopThreads(const Context& context, const SeveralThreads& given) {
+  if (const auto name = onlyName(given)) {
+    T3_LET(outcome, stopThread(context, {name}));
+    return context.report(outcome.json, outcome.line);
+  }
+  T3_LET(threads, chooseThreads(context, given));
+  return actOnEach(context, threads, [&](const ChosenThread& thread) -> Result<ActOutcome> {
+    T3_LET(outcome, stopThread(context, {thread.id}));
+    outcome.line = fmt::format("{}  {}: {}", shortId(thread.id), thread.title, outcome.line);
+    return std::move(outcome);
+  });
 }
 
 } // namespace
@@ -114,11 +156,11 @@ Exit stopThread(const Context& context, const OneThread& named) {
 Commands threadRunCommands() {
   return {
       command<ThreadSend, sendMessage>("thread send", "Send a thread another message"),
-      command<RunWatch, waitForThread<false>>("thread wait",
-                                              "Wait for a thread's latest run, and print its reply"),
+      command<RunWatch, waitForThreads>(
+          "thread wait", "Wait for a thread's latest run and print its reply, or wait for several"),
       command<RunWatch, waitForThread<true>>("thread watch", "Show a thread's latest run as it happens"),
-      command<ThreadInterrupt, stopThread>("thread stop",
-                                           "Stop a thread's agent, and hold its queued messages"),
+      command<ThreadInterrupt, stopThreads>("thread stop",
+                                            "Stop threads' agents, and hold their queued messages"),
   };
 }
 

@@ -1,4 +1,6 @@
 #include "../command.hpp"
+#include "../inbox.hpp"
+#include "../landing.hpp"
 #include "../launch_flags.hpp"
 #include "../lookup.hpp"
 #include "../waiting.hpp"
@@ -6,7 +8,6 @@
 #include "t3/contract/launches.hpp"
 #include "t3/contract/machines.hpp"
 #include "t3/daemon/serve.hpp"
-#include "../landing.hpp"
 
 namespace t3::cli {
 namespace {
@@ -88,8 +89,10 @@ string draftForm(const StartFlags& flags) {
 
 Exit printDraft(const Context& context, StartFlags& flags) {
   for (const char* name :
-       {"--wait", "--follow", "--timeout", "--key", "--generate-title", "--from-origin", "--verify",
-        "--sandbox", "--network", "--deadline", "--max-tokens", "--place", "--output-schema", "--attach", "--land", "--push", "--grant", "--no-verify"}) {
+       {"--wait",     "--follow",         "--preset",      "--label",         "--no-worktree", "--timeout",
+        "--key",      "--generate-title", "--from-origin", "--verify",        "--sandbox",     "--network",
+        "--deadline", "--max-tokens",     "--place",       "--output-schema", "--attach",      "--land",
+        "--push",     "--grant",          "--no-verify"}) {
     if (std::ranges::count(context.given, name) > 0) {
       return invalid("--draft only prints a link, which cannot carry {}. Keep one of the two.", name);
     }
@@ -106,7 +109,9 @@ Exit waitForLanding(const Context& context, const core::ThreadId& id, Deadline d
   T3_LET(landings, followLandings(context, {{.threadId = id, .status = LandingStatus::Queued}}, deadline));
   const LandingView& landing = landings.front();
   printNote(describeLanding(landing));
-  return landing.status == LandingStatus::Queued && !landing.needsPerson ? ExitCode::TimedOut : concludeLandings(context, landings);
+  return landing.status == LandingStatus::Queued && !landing.needsPerson
+             ? ExitCode::TimedOut
+             : concludeLandings(context, landings);
 }
 
 Exit startThread(const Context& here, StartFlags& flags) {
@@ -138,7 +143,9 @@ Exit startThread(const Context& here, StartFlags& flags) {
   if (flags.place) {
     started.update({{"environmentId", placement["environmentId"]}, {"placement", placement}});
   }
-  return context.report(started, id);
+  context.report(started, id);
+  context.printNext("Follow it", {"thread", "watch", shortId(id)});
+  return {};
 }
 
 } // namespace

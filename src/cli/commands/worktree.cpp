@@ -1,4 +1,6 @@
 #include "../command.hpp"
+#include "../inbox.hpp"
+#include "../table.hpp"
 
 #include "t3/contract/worktrees.hpp"
 
@@ -18,14 +20,25 @@ std::string describeSize(std::uint64_t bytes) {
 
 Exit listWorktrees(const Context& context, const WorktreeList::Args& args) {
   T3_LET(found, context.listAll<WorktreeList>("worktrees", args));
-  std::uint64_t total = 0;
-  const auto print = [&](const WorktreeView& entry) {
-    total += entry.bytes;
+  const auto print = [](const WorktreeView& entry) {
     printLine("{}  {:<10}  {:<8}  {:>10}  {}  {}", entry.threadId.value, entry.state, entry.threadState,
               describeSize(entry.bytes), entry.branch, entry.path);
   };
-  context.list(found.raw["worktrees"], found.worktrees, print,
-               "No worktrees. `t3 thread start --new-worktree` makes one.");
+  std::uint64_t total = 0;
+  TableRows rows;
+  for (const WorktreeView& entry : found.worktrees) {
+    total += entry.bytes;
+    rows.push_back({shortId(entry.threadId.value), entry.state, entry.threadState, describeSize(entry.bytes),
+                    describeAge(entry.updatedAt), entry.branch, entry.path});
+  }
+  if (context.drawsTables() && !rows.empty()) {
+    printText(
+        drawTable({{"THREAD"}, {"STATE"}, {"WORK"}, {"SIZE"}, {"IDLE"}, {"BRANCH", 24}, {"PATH", 40, 1}},
+                  std::move(rows)));
+  } else {
+    context.list(found.raw["worktrees"], found.worktrees, print,
+                 "No worktrees. `t3 thread start --new-worktree` makes one.");
+  }
   if (!context.json && !found.worktrees.empty()) {
     printNote("{}, {} in all.", counted(found.worktrees.size(), "worktree"), describeSize(total));
   }
