@@ -80,6 +80,7 @@ Commands threadRunCommands();
 Commands threadReadCommands();
 Commands threadHistoryCommands();
 Commands changeCommands();
+Commands reviewCommands();
 Commands landCommands();
 Commands threadCopyCommands();
 Commands threadLifeCommands();

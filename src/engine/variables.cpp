@@ -118,6 +118,9 @@ process::Environment variablesOf(const config::Layout& layout, const core::Threa
       std::ignore = link(variablesFileOf(layout, giver.value).c_str(), own.c_str());
     }
   }
+  if (thread.reviewOf) {
+    std::ignore = link(variablesFileOf(layout, thread.reviewOf->value).c_str(), own.c_str());
+  }
   auto saved = loadVariables(layout, thread.id.value);
   return saved ? std::move(*saved) : daemonVariables();
 }

@@ -29,6 +29,7 @@ using store::ThreadRecord;
 [[gnu::cold]] Handlers preferenceHandlers();
 [[gnu::cold]] Handlers projectHandlers();
 [[gnu::cold]] Handlers pullRequestHandlers();
+[[gnu::cold]] Handlers reviewHandlers();
 [[gnu::cold]] Handlers scheduleHandlers();
 [[gnu::cold]] Handlers secretHandlers();
 [[gnu::cold]] Handlers serverHandlers();

@@ -1,8 +1,10 @@
-#include "handlers.hpp"
 #include "t3/store/landings.hpp"
+
+#include "handlers.hpp"
+
+#include "t3/engine/checkouts.hpp"
 #include "t3/workflows/landing.hpp"
 #include "t3/workflows/rights.hpp"
-#include "t3/engine/checkouts.hpp"
 
 namespace t3::ops {
 namespace {
@@ -37,7 +39,8 @@ LandingView landingView(const ThreadRecord& record) {
   const Landing landing = landingOf(record.control);
   const PinnedChange change = landing.change.value_or(PinnedChange{});
   const LandingStatus status = statusOf(landing.stage);
-  const bool isBack = landing.setback && (landing.stage == LandingStage::Waiting || landing.stage == LandingStage::Returning);
+  const bool isBack =
+      landing.setback && (landing.stage == LandingStage::Waiting || landing.stage == LandingStage::Returning);
   const std::string& reason = isBack ? landing.setback->reason : landing.reason;
   return {.threadId = record.thread.id,
           .status = status,
@@ -48,7 +51,8 @@ LandingView landingView(const ThreadRecord& record) {
           .stage = landing.stage,
           .target = landing.change ? change.target : landing.options.into,
           .isUndo = change.isUndo,
-          .pushed = status == LandingStatus::Landed && (landing.options.push || landing.options.byPullRequest),
+          .pushed =
+              status == LandingStatus::Landed && (landing.options.push || landing.options.byPullRequest),
           .check = change.check.transform([](const Check& check) { return check.command; }),
           .pullRequestUrl = landing.pullRequest.transform([](const PullRequestId& id) { return id.url(); }),
           .needsPerson = !hasEnded(landing.stage) && isStalled(record.thread)};
@@ -63,8 +67,14 @@ Async<Result<std::vector<LandingView>>> readLandings(Call& call, const std::vect
         return std::unexpected(record.error());
       }
       views.push_back(record ? landingView(*record)
-                             : LandingView{.threadId = id, .status = LandingStatus::Held, .reason = "The thread was deleted.",
+                             : LandingView{.threadId = id,
+                                           .status = LandingStatus::Held,
+                                           .reason = "The thread was deleted.",
                                            .stage = LandingStage::Cancelled});
+      if (record && views.back().stage == LandingStage::Review && record->control.review) {
+        const auto reviewer = reader.thread(record->control.review->reviewerId);
+        views.back().needsPerson |= reviewer && reviewer->thread.pendingRuntimeRequest;
+      }
     }
     return views;
   });
@@ -78,8 +88,9 @@ Reply<ThreadLand> land(Call& call, const ThreadLand::Args& args) {
 
 Reply<LandList> listLandings(Call& call) {
   T3_CO_LET(projectId, call.projectToRead());
-  T3_CO_LET(records, co_await call.engine.read(
-                         [&](Reader& reader) { return store::threadsLanding(reader, projectId, maxLandedAtOnce); }));
+  T3_CO_LET(records, co_await call.engine.read([&](Reader& reader) {
+    return store::threadsLanding(reader, projectId, maxLandedAtOnce);
+  }));
   co_return Landings{mapped(records, landingView)};
 }
 
@@ -88,7 +99,9 @@ Reply<LandWait> waitForLandings(Call& call, const LandWait::Args& args) {
   for (const std::string& name : args.threadIds) {
     const auto id = call.threadNamed(name);
     // One that was deleted during the wait is shown as such.
-    T3_CO_TRY(id || (args.untilChange && id.error().code == ErrorCode::ThreadNotFound) ? Result<>() : std::unexpected(id.error()));
+    T3_CO_TRY(id || (args.untilChange && id.error().code == ErrorCode::ThreadNotFound)
+                  ? Result<>()
+                  : std::unexpected(id.error()));
     const auto record = currentThread(call.engine, ids.emplace_back(id.value_or(ThreadId{name})));
     T3_CO_TRY(record ? checkReach(call.engine, call.caller, record->thread) : Result<>());
   }
@@ -107,7 +120,8 @@ Reply<LandWait> waitForLandings(Call& call, const LandWait::Args& args) {
                          call.engine, first->threadId,
                          [&](const ThreadState& state) {
                            const LandingView now = landingView({state.thread, state.control});
-                           return state.thread.deletedAt || !goesOn(now) || (args.untilChange && now.stage != first->stage);
+                           return state.thread.deletedAt || !goesOn(now) ||
+                                  (args.untilChange && now.stage != first->stage);
                          },
                          std::chrono::ceil<Duration>(deadline - Clock::now())));
     isOver = !moved || args.untilChange;

@@ -13,6 +13,7 @@
 #include "t3/workflows/launch.hpp"
 #include "t3/workflows/messages.hpp"
 #include "t3/workflows/output_schema.hpp"
+#include "t3/workflows/review.hpp"
 #include "t3/workflows/rights.hpp"
 
 namespace t3::ops {
@@ -40,6 +41,7 @@ Reply<ThreadSend> send(Call& call, const ThreadSend::Args& args) {
                           asTarget));
   }
   engine::Command command = call.command(id);
+  T3_CO_TRY(args.verify ? addCheckChange(call, *args.verify, command) : Result<>());
   if (change.runtimeMode || change.interactionMode) {
     command.inputs.emplace_back(
         Configure{.runtimeMode = change.runtimeMode, .interactionMode = change.interactionMode});

@@ -8,6 +8,8 @@
 #include "t3/ops/views.hpp"
 #include "t3/store/search.hpp"
 #include "t3/store/tasks.hpp"
+#include "t3/workers/conflict_watch.hpp"
+#include "t3/workers/workers.hpp"
 #include "t3/workflows/workspace.hpp"
 
 namespace t3::ops {
@@ -34,6 +36,7 @@ Reply<ThreadList> threadList(Call& call, const ThreadList::Args& args) {
     call.warnings.emplace_back(
         "From a sandbox, other projects show only the threads that you have launched.");
   }
+  T3_CO_TRY(co_await call.workers.conflicts.catchUp(filter.projectId));
   T3_CO_LET(page, co_await call.engine.read([&](Reader& reader) { return reader.threads(filter); }));
   const Int next = filter.offset + std::ssize(page.threads);
   ThreadList::Result result{.projectId = filter.projectId,
@@ -151,6 +154,9 @@ Reply<ThreadRead> threadRead(Call& call, const ThreadRead::Args& args) {
   T3_CO_LET(id, call.threadId());
   T3_CO_LET(query, itemQuery(args, id));
   T3_CO_LET(record, call.engine.lookup().thread(id));
+  if (record.control.worktree) {
+    T3_CO_TRY(co_await call.workers.conflicts.catchUp(record.thread.projectId));
+  }
   const Surroundings around{call.engine.providers(), call.engine.folderOf(record)};
   T3_CO_LET(task,
             isDelegated(record.thread) ? store::latestTaskOfChild(call.engine.lookup(), id) : std::nullopt);

@@ -12,11 +12,11 @@ constexpr std::uint32_t applicationId = 0x74336421;
 // A `record` column is the JSON of a core record. The other columns repeat what is searched for.
 // `items.is_message` is 2 for a message that a fork inherited, which is searched only in its source.
 // `items.hidden_by` is the number of the revert that hid it.
-// `threads.delegated` is 2 for a stand-in, which lists leave out.
+// `threads.delegated` is 1 for a task's thread or a reviewer, and 2 for a stand-in, which lists leave out.
 // `threads.pull_requests` is 2 with a watch, or else 1 with an open link while it is not settled.
-// `threads.landing` is 2 while its landing has a step to take outside the queue, or else 1 until that has ended.
-// The two search tables index what `search_words` gives, and `message_search` keeps no text.
-// Migration n takes the schema from version n to n + 1; a released one is never edited.
+// `threads.landing` is 2 while its landing has a step to take outside the queue, or else 1 until that has
+// ended. The two search tables index what `search_words` gives, and `message_search` keeps no text. Migration
+// n takes the schema from version n to n + 1; a released one is never edited.
 constexpr std::array migrations{R"sql(
 CREATE TABLE counters (sequence INTEGER NOT NULL, log_floor INTEGER NOT NULL);
 INSERT INTO counters VALUES (0, 0);

@@ -147,7 +147,9 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
                            : links->openCount > 0 && !thread.settledAt ? 1
                                                                        : 0;
   const auto& landing = internals.control.landing;
-  const int landingWork = landingIsDue(thread, internals.control) ? 2 : landing && !hasEnded(landing->stage) ? 1 : 0;
+  const int landingWork = landingIsDue(thread, internals.control) ? 2
+                          : landing && !hasEnded(landing->stage)  ? 1
+                                                                  : 0;
   db.run("INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?16, "
          "?17, ?18, ?14, ?15, ?19, ?20, ?21) "
          "ON CONFLICT (id) DO UPDATE SET place = ?3, active = ?4, status = ?5, title = ?6, settled = ?7, "
@@ -159,11 +161,11 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
          attention ? std::optional(std::to_underlying(*attention)) : std::nullopt,
          thread.worktreePath.optional(), plan && plan->stage != WorktreeStage::Planned,
          encodeText(internals.control), encodeText(thread),
-         thread.remoteChild    ? 2
-         : isDelegated(thread) ? 1
-                               : 0,
+         thread.remoteChild                       ? 2
+         : isDelegated(thread) || thread.reviewOf ? 1
+                                                  : 0,
          resumeTime(thread), pullRequests, landingWork, queueOf(internals.control),
- landing ? std::optional(landing->ticket) : std::nullopt);
+         landing ? std::optional(landing->ticket) : std::nullopt);
   if (thread.deletedAt) {
     pauseSchedulesOf(db, thread.id, thread.updatedAt);
   }

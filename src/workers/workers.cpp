@@ -2,6 +2,7 @@
 
 #include "makers.hpp"
 
+#include "t3/workers/conflict_watch.hpp"
 #include "t3/workers/poller.hpp"
 #include "t3/workers/relay_link.hpp"
 #include "t3/workflows/secret_files.hpp"
@@ -11,7 +12,8 @@ namespace t3::workers {
 Workers::Workers(Services& theServices)
     : services(theServices), pullRequests(static_cast<PullRequestPoller&>(
                                  *all_.emplace_back(std::make_unique<PullRequestPoller>(services)))),
-      relay(static_cast<RelayLink&>(*all_.emplace_back(std::make_unique<RelayLink>(*this)))) {
+      relay(static_cast<RelayLink&>(*all_.emplace_back(std::make_unique<RelayLink>(*this)))),
+      conflicts(static_cast<ConflictWatch&>(*all_.emplace_back(std::make_unique<ConflictWatch>(services)))) {
   for (const auto make : {makeScheduler, makeOutcomes, makeFollower, makeResumer, makeNotifier, makeSettler,
                           makeCleaner, makeSecretExpiry, makeLander, makeMergeQueues}) {
     all_.push_back(make(services));

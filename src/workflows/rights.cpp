@@ -152,6 +152,11 @@ Result<> checkMayChange(engine::Engine& engine, const auth::Caller& caller, cons
   T3_TRY(checkLive(engine, caller));
   T3_TRY(checkReach(engine, caller, target));
   T3_TRY(checkWithin(powersOf(target), caller));
+  // Or an agent could tell the reviewer of its work what to find.
+  if (target.reviewOf && caller.ceiling && caller.threadId != target.id) {
+    return fail(ErrorCode::CapabilityDenied,
+                "That thread is a reviewer, which only a person may direct. Ask the user.");
+  }
   if (isLimitedLinkWork(caller) &&
       (!target.linkOrigin || target.linkOrigin->environmentId != caller.linkOrigin->environmentId)) {
     return fail(ErrorCode::CapabilityDenied, "Below full access, work that came over a link may change only "

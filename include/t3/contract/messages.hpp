@@ -25,6 +25,7 @@ struct ThreadSend {
     (optional<core::InteractionMode>, interactionMode, about("For the thread's next runs."))
     (bool, freshContext, about("Start a new conversation with the provider."))
     (optional<Json>, outputSchema, anOutputSchema)
+    (optional<Verify>, verify, about("The thread's check from now on. Only a person may replace one."))
     (optional<string>, clientRequestId, keyFlag));
   T3_RECORD(Result,
     (core::ThreadId, threadId) (string, link) (core::MessageId, messageId) (core::RunId, runId)

@@ -16,6 +16,7 @@ class Services;
 
 namespace t3::workers {
 
+class ConflictWatch;
 class PullRequestPoller;
 class RelayLink;
 class Worker;
@@ -36,6 +37,7 @@ public:
   workflows::Services& services;
   PullRequestPoller& pullRequests;
   RelayLink& relay;
+  ConflictWatch& conflicts;
   std::map<core::ScheduleId, core::HookBudgets> budgets;
 };
 

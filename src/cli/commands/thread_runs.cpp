@@ -18,6 +18,7 @@ T3_RECORD(SendFlags,
   (ModelFlags, model, inlined)
   (bool, plan, planFlag)
   (bool, build, buildFlag)
+  (Verify, check, inlined)
   (WaitFlags, waiting, inlined));
 
 Exit sendMessage(const Context& context, SendFlags& flags) {
@@ -37,6 +38,7 @@ Exit sendMessage(const Context& context, SendFlags& flags) {
                             : core::SendMode::Queue;
   args.modelSelection = model;
   args.interactionMode = interactionMode;
+  args.verify = onlyIf(!flags.check.command.empty(), flags.check);
   if (!flags.files.empty()) {
     // An unknown thread is refused before a file is stored for it.
     T3_TRY(context.call<ThreadSummaryRead>({args.threadId}));

@@ -39,7 +39,7 @@ void Checkpoints::orderStart() {
 }
 
 bool Checkpoints::orderEnd(RunStatus status) {
-  if (!run_->startedAt || control_.remote || thread_.deletedAt) {
+  if (!run_->startedAt || control_.remote || thread_.deletedAt || thread_.reviewOf) {
     return false;
   }
   if (orders_.size() >= maxOrders) {
@@ -54,7 +54,8 @@ bool Checkpoints::orderEnd(RunStatus status) {
 }
 
 void Checkpoints::add(CheckpointOrder order) {
-  if (!thread_.deletedAt) {
+  // Whatever changes during a review is someone else's work.
+  if (!thread_.deletedAt && !thread_.reviewOf) {
     isDue_ |= orders_.empty();
     edit(orders_).push_back(std::move(order));
   }

@@ -81,6 +81,9 @@ Result<> Checks::apply(RunCheck /*command*/) {
 }
 
 void Checks::judgeTurn() {
+  if (step_.reviews.demandReport()) {
+    return;
+  }
   const auto& task = control_.task;
   const bool lacksOutput = task && task->outputSchema && !task->output;
   const bool plans = control_.agent && control_.agent->setup.interactionMode == InteractionMode::Plan;

@@ -56,11 +56,15 @@ public:
   Result<> apply(BeginReview command);
   void apply(ReviewEnded input);
 
-  /// A reviewer's first run that ends gives its report.
+  /// Gives a reviewer that has ended its turn with no report one more turn, and says whether it did.
+  bool demandReport();
+  /// The end of a reviewer's run gives its report.
   void noteEnd(const Run& run);
   void dropAll();
 
 private:
+  void dropReviewer();
+
   std::vector<LineComment>& comments_ = own().control.comments;
   std::optional<Review>& review_ = own().control.review;
 };

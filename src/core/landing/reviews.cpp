@@ -59,15 +59,24 @@ Result<> Reviews::apply(BeginReview command) {
     return invalid("Thread {} is reviewing that change already. Wait for it, or stop it.",
                    review_->reviewerId.value);
   }
+  dropReviewer();
   edit(review_) = std::move(command.review);
   notice(fmt::format("Thread {} reviews the change.", review_->reviewerId.value));
   return {};
 }
 
 void Reviews::noteEnd(const Run& run) {
-  if (thread_.reviewOf && !run.continued) {
+  if (!thread_.reviewOf || run.continued) {
+    return;
+  }
+  // Any other run is a question that a person has put to the reviewer.
+  if (run.outputSchema) {
     tell(*thread_.reviewOf, ReviewEnded{thread_.id, reportOf(run),
                                         run.failure ? run.failure->message : "The reviewer gave no report."});
+  }
+  // That ends its agent, and takes it out of the lists.
+  if ((run.outputSchema || run.firstItem) && !thread_.archivedAt && !thread_.deletedAt) {
+    tell(thread_.id, Organize{Arrangement::Archive});
   }
 }
 
@@ -83,7 +92,7 @@ void Reviews::apply(ReviewEnded input) {
                                   : fmt::format("The review has {}.", counted(findings.size(), "finding"));
   notice(trim(
       fmt::format("{} {}\n{}", verdict, review_->report.value_or(ReviewReport{}).summary, listOf(findings))));
-  tell(input.reviewerId, Organize{Arrangement::Visit});
+
   const std::int64_t ticket = review_->ticket.value_or(0);
   if (step_.landings.expect(ticket, LandingStage::Review, LandingStage::Review)) {
     if (review_->report && std::ranges::count(findings, Severity::Blocking, &Finding::severity) == 0) {
@@ -104,11 +113,26 @@ void Reviews::apply(ReviewEnded input) {
   }
 }
 
+/// Its conversation holds the thread's task and change, and only the latest one is remembered.
+void Reviews::dropReviewer() {
+  if (review_) {
+    tell(review_->reviewerId, Organize{Arrangement::Delete});
+  }
+}
+
+bool Reviews::demandReport() {
+  if (!thread_.reviewOf || !run_->outputSchema || run_->output || run_->attempt > 1) {
+    return false;
+  }
+  step_.turns.retry(
+      "You have not submitted your review. Call the t3_submit_output tool with JSON that fits this schema: " +
+      *run_->outputSchema);
+  return true;
+}
+
 void Reviews::dropAll() {
   comments_.clear();
-  if (review_ && !review_->hasEnded()) {
-    tell(review_->reviewerId, Interrupt{.holdQueue = true});
-  }
+  dropReviewer();
   review_.reset();
 }
 

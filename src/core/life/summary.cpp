@@ -14,7 +14,8 @@ bool isBusy(const Thread& thread) {
 }
 
 bool isLanding(const Thread& thread) {
-  return thread.landing && thread.landing->stage > LandingStage::Waiting && thread.landing->stage < LandingStage::Cleaning;
+  return thread.landing && thread.landing->stage > LandingStage::Waiting &&
+         thread.landing->stage < LandingStage::Cleaning;
 }
 
 std::string_view describeStage(LandingStage stage) {
@@ -174,7 +175,7 @@ WorkState Life::stateOfWork() const {
   const auto& last = control_.lastCheckpoint;
   const bool hasChange =
       last ? last->total.files > 0 || control_.turnIsOpen : thread_.latestRunStartedAt.has_value();
-  return hasChange ? WorkState::Ready : WorkState::NoChange;
+  return hasChange && !thread_.reviewOf ? WorkState::Ready : WorkState::NoChange;
 }
 
 bool awaitsOwnWork(std::optional<Awaited> awaited) {
@@ -202,7 +203,8 @@ std::optional<Attention> attentionOf(const Thread& thread) {
   const bool isAtWork = thread.activeRunId || thread.status == ThreadStatus::Queued ||
                         thread.waitsFor == Awaited::BackgroundWork;
   // A task's result is for its parent to look at, and a review's is shown in the thread that it is of.
-  if (isAtWork || thread.archivedAt || thread.deletedAt || thread.settledAt || isDelegated(thread) || thread.delegatedFrom || thread.reviewOf || isLanding(thread)) {
+  if (isAtWork || thread.archivedAt || thread.deletedAt || thread.settledAt || isDelegated(thread) ||
+      thread.delegatedFrom || thread.reviewOf || isLanding(thread)) {
     return std::nullopt;
   }
   if (const auto& landing = thread.landing; landing && landing->stage == LandingStage::Held) {

@@ -1,4 +1,5 @@
 #include "steps.hpp"
+
 #include "t3/core/landing_queue.hpp"
 
 namespace t3::workflows {
@@ -15,9 +16,13 @@ Async<Result<>> takeStep(Services& services, const store::ThreadRecord& record) 
   switch (record.control.landing->stage) {
   case core::LandingStage::Pinning:
     co_return co_await pinWork(engine, record);
+  case core::LandingStage::Review:
+    co_return co_await reviewPinned(engine, record);
   case core::LandingStage::Returning:
+    T3_CO_TRY(co_await endReviewer(engine, record));
     co_return co_await returnChange(engine, record);
   case core::LandingStage::Cleaning:
+    T3_CO_TRY(co_await endReviewer(engine, record));
     co_return co_await cleanUpLanded(engine, record);
   default:
     co_return invalid("This t3 cannot take that step of a landing.");

@@ -16,6 +16,12 @@ Async<Result<core::PinnedChange>> pinChange(engine::Engine& engine, store::Threa
                                             core::LandingOptions options,
                                             std::optional<std::string> expectedChange = {});
 
+/// Starts the reviewer that the pinned change must satisfy.
+Async<Result<>> reviewPinned(engine::Engine& engine, store::ThreadRecord record);
+
+/// Stops a reviewer that is still in the worktree, ahead of a change to its files.
+Async<Result<>> endReviewer(engine::Engine& engine, const store::ThreadRecord& record);
+
 /// Merges the target into the worktree, and so sends the change back to its agent.
 Async<Result<>> returnChange(engine::Engine& engine, store::ThreadRecord record);
 
