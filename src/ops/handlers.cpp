@@ -16,7 +16,7 @@ Handlers handlers() {
         outsideHandlers,  overviewHandlers,   preferenceHandlers, projectHandlers,    pullRequestHandlers,
         scheduleHandlers, secretHandlers,     serverHandlers,     settingHandlers,    shareHandlers,
         taskHandlers,     threadLifeHandlers, threadReadHandlers, usageHandlers,      waitHandlers,
-        worktreeHandlers}) {
+        worktreeHandlers, reviewHandlers}) {
     std::ranges::copy(group(), std::back_inserter(all));
   }
   return all;

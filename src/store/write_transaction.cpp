@@ -161,9 +161,9 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
          attention ? std::optional(std::to_underlying(*attention)) : std::nullopt,
          thread.worktreePath.optional(), plan && plan->stage != WorktreeStage::Planned,
          encodeText(internals.control), encodeText(thread),
-         thread.remoteChild    ? 2
-         : isDelegated(thread) ? 1
-                               : 0,
+         thread.remoteChild                       ? 2
+         : isDelegated(thread) || thread.reviewOf ? 1
+                                                  : 0,
          resumeTime(thread), pullRequests, landingWork, queueOf(internals.control),
          landing ? std::optional(landing->ticket) : std::nullopt,
          thread.worktreePath ? thread.branch.optional() : std::nullopt,
