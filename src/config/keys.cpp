@@ -322,17 +322,18 @@ Type<std::vector<NotificationTarget>> notificationList() {
   });
 }
 
-Key<Settings> gitHubKey() {
+Key<Settings> forgeKey(std::string_view forge, std::map<std::string, ForgeHost> Settings::* hosts,
+                       std::string_view help) {
   const Keys<ForgeHost> keys{
       key("token", &ForgeHost::token, token(), "The token for this host."),
       key("apiUrl", &ForgeHost::apiUrl, baseUrl(), "Where its API is, if not in the usual place."),
   };
   const auto host = section("", "", keys);
   return namedEntries<Settings>(
-      "github", std::move(*host.schema), "By a host's name: how to read its pull requests.",
-      [read = host.read](const std::string& name, const Setting& entry, Settings& settings) {
+      forge, std::move(*host.schema), help,
+      [read = host.read, hosts](const std::string& name, const Setting& entry, Settings& settings) {
         return entry.checkObject()
-                   ? read(entry, settings.github[lowerAscii(trim(name))] = {})
+                   ? read(entry, (settings.*hosts)[lowerAscii(trim(name))] = {})
                    : entry.mustBe(R"(an object under a host's name, as in {"github.com": {"token": "..."}})");
       });
 }
@@ -422,7 +423,9 @@ Key<Settings> declareSettings() {
           "Snooze a thread until its usage limit lifts."),
       key("limitFallbacks", &S::limitFallbacks, listOf(modelSelection()),
           "Where a run moves when it meets a usage or rate limit or has no credit, in order."),
-      gitHubKey(),
+      forgeKey("github", &Settings::github, "By a host's name: how to reach a GitHub."),
+      forgeKey("gitlab", &Settings::gitlab, "By a host's name: how to reach a GitLab."),
+      forgeKey("gitea", &Settings::gitea, "By a host's name: how to reach a Gitea or a Forgejo."),
       key("relay", &S::relay, relay(), "The `t3 relay` that takes webhooks for this daemon."),
       key("linkedEnvironmentsEnabled", &S::linkedEnvironmentsEnabled, flag(),
           "Make, use and accept links to other machines."),
@@ -447,7 +450,8 @@ Keys<ProjectFile> projectFileKeys() {
       key("worktreeSubmodules", &S::worktreeSubmodules, plain<SubmoduleMode>(), "Which to check out."),
       key("scripts", &S::scripts, scriptList(), "The project's setup."),
       key("verifyProtect", &S::verifyProtect, plain<Words>(), "Globs of files that a check relies on."),
-      key("defaultVerify", &S::defaultVerify, trimmedText(), "The project's check. It is read from the target branch."),
+      key("defaultVerify", &S::defaultVerify, trimmedText(),
+          "The project's check. It is read from the target branch."),
   };
 }
 

@@ -1,8 +1,10 @@
 #include "handlers.hpp"
 #include "pull_request_views.hpp"
 
+#include "t3/store/automation.hpp"
 #include "t3/workers/poller.hpp"
 #include "t3/workers/workers.hpp"
+#include "t3/workflows/forge.hpp"
 #include "t3/workflows/rights.hpp"
 
 #include <algorithm>
@@ -12,9 +14,10 @@ namespace {
 
 constexpr std::int64_t pageSize = 50;
 
-Result<PullRequestId> namedPullRequest(const OnePullRequest& args) {
-  return args.url ? remote::parsePullRequestUrl(*args.url)
-                  : remote::pullRequestId(args.host, args.repository, args.number.value_or(0));
+Result<PullRequestId> namedPullRequest(const Call& call, const OnePullRequest& args) {
+  T3_LET(written, args.url ? remote::parsePullRequestUrl(*args.url)
+                           : remote::pullRequestId(args.host, args.repository, args.number.value_or(0)));
+  return remote::locate(*call.engine.settings(), written);
 }
 
 Result<store::ThreadRecord> namedThread(const Call& call) {
@@ -51,7 +54,7 @@ Async<Result<>> addLinks(const Call& call, ThreadId threadId, std::vector<PullRe
 }
 
 Reply<PullRequestAttach> linkOne(Call& call, const PullRequestAttach::Args& args) {
-  T3_CO_LET(id, namedPullRequest(args));
+  T3_CO_LET(id, namedPullRequest(call, args));
   T3_CO_LET(record, namedThread(call));
   const auto before = linkOf(record, id);
   T3_CO_TRY(co_await addLinks(call, record.thread.id, std::vector(1, id)));
@@ -68,7 +71,7 @@ Reply<PullRequestsAttach> linkMany(Call& call, const PullRequestsAttach::Args& a
   std::vector<PullRequestId> known;
   std::vector<std::string> invalidUrls;
   for (const std::string& url : args.urls) {
-    const auto id = remote::parsePullRequestUrl(url);
+    const auto id = namedPullRequest(call, {.url = url});
     if (!id) {
       invalidUrls.push_back(url);
     } else if (auto& group = linkOf(record, *id) ? known : fresh; std::ranges::count(group, *id) == 0) {
@@ -83,7 +86,7 @@ Reply<PullRequestsAttach> linkMany(Call& call, const PullRequestsAttach::Args& a
 }
 
 Reply<PullRequestDetach> pullRequestUnlink(Call& call, const PullRequestDetach::Args& args) {
-  T3_CO_LET(id, namedPullRequest(args));
+  T3_CO_LET(id, namedPullRequest(call, args));
   T3_CO_LET(record, namedThread(call));
   T3_CO_TRY(co_await call.dispatch(UnlinkPullRequests{std::vector(1, id)}));
   co_return PullRequestDetach::Result{nameView(id), linkOf(record, id).has_value()};
@@ -105,6 +108,33 @@ Reply<PullRequestList> pullRequestList(Call& call, const PullRequestList::Args& 
   auto result = listView({links.begin() + start, links.begin() + end}, record.control.pullRequests);
   result.nextCursor = onlyIf(end < std::ssize(links), end);
   co_return result;
+}
+
+Reply<PullRequestOverview> listAcrossThreads(Call& call, const PullRequestOverview::Args& args) {
+  T3_CO_LET(projectId, call.projectToRead());
+  co_return co_await call.engine.read([&](Reader& reader) -> Result<PullRequestOverview::Result> {
+    T3_LET(ids, store::threadsWithPullRequests(reader, true));
+    std::ranges::sort(ids);
+    PullRequestOverview::Result result;
+    const std::int64_t start = args.cursor.value_or(0);
+    for (std::int64_t at = 0; const ThreadId& id : ids) {
+      T3_LET(record, reader.thread(id));
+      if (projectId.value_or(record.thread.projectId) != record.thread.projectId) {
+        continue;
+      }
+      const auto open = linksInStates(std::vector{PullRequestState::Open}, record);
+      for (PullRequestView& view : listView(open, record.control.pullRequests).pullRequests) {
+        if (std::ssize(result.pullRequests) == pageSize) {
+          result.nextCursor = at;
+          return result;
+        }
+        if (at++ >= start) {
+          result.pullRequests.push_back({id, record.thread.title, std::move(view)});
+        }
+      }
+    }
+    return result;
+  });
 }
 
 Result<> checkMayWatch(const Call& call, const Thread& target) {
@@ -137,7 +167,7 @@ std::string adviseOn(const PullRequestLink& link, const Result<PullRequestReadin
 }
 
 Reply<PullRequestFollow> pullRequestWatch(Call& call, const PullRequestFollow::Args& args) {
-  T3_CO_LET(id, namedPullRequest(args.pullRequest));
+  T3_CO_LET(id, namedPullRequest(call, args.pullRequest));
   T3_CO_LET(before, namedThread(call));
   T3_CO_TRY(checkMayWatch(call, before.thread));
   const auto reading =
@@ -164,7 +194,7 @@ Reply<PullRequestFollow> pullRequestWatch(Call& call, const PullRequestFollow::A
 }
 
 Reply<PullRequestUnfollow> unwatch(Call& call, const PullRequestUnfollow::Args& args) {
-  T3_CO_LET(id, namedPullRequest(args));
+  T3_CO_LET(id, namedPullRequest(call, args));
   T3_CO_LET(record, namedThread(call));
   T3_CO_TRY(checkMayWatch(call, record.thread));
   T3_CO_TRY(co_await call.dispatch(UnwatchPullRequest{id}));
@@ -177,7 +207,8 @@ Handlers pullRequestHandlers() {
   return {serve<PullRequestAttach, linkOne>(),           serve<PullRequestsAttach, linkMany>(),
           serve<PullRequestDetach, pullRequestUnlink>(), serve<PullRequestsDetach, unlinkMany>(),
           serve<PullRequestList, pullRequestList>(),     serve<PullRequestFollow, pullRequestWatch>(),
-          serve<PullRequestUnfollow, unwatch>()};
+          serve<PullRequestUnfollow, unwatch>(),         serve<PullRequestOverview, listAcrossThreads>(),
+          serve<PullRequestCreate, createPullRequest>(), serve<PullRequestMerge, mergePullRequest>()};
 }
 
 } // namespace t3::ops

@@ -1,6 +1,8 @@
 #include "t3/base/text.hpp"
 #include "t3/remote/code_host.hpp"
 
+#include <algorithm>
+
 namespace t3::remote {
 namespace {
 
@@ -14,8 +16,9 @@ std::optional<RepositoryId> repositoryId(std::string_view host, std::string_view
   RepositoryId id{lowerAscii(trim(host)), lowerAscii(trim(name))};
   id.host = id.host == "www.github.com" || id.host == "ssh.github.com" ? "github.com" : id.host;
   const std::vector<std::string_view> parts = split(id.name, '/');
-  const bool good = isName(id.host, ".-:") && !id.host.starts_with('-') && parts.size() == 2 &&
-                    isName(parts[0], "._-") && isName(parts[1], "._-");
+  const bool good =
+      isName(id.host, ".-:") && !id.host.starts_with('-') && parts.size() >= 2 && id.name.size() <= 1024 &&
+      std::ranges::all_of(parts, [](std::string_view part) { return isName(part, "._-") && part != "-"; });
   return good ? std::optional(std::move(id)) : std::nullopt;
 }
 
@@ -37,18 +40,31 @@ Result<core::PullRequestId> pullRequestId(std::string_view host, std::string_vie
 }
 
 Result<core::PullRequestId> parsePullRequestUrl(std::string_view url) {
-  const std::string_view address = withoutScheme(trim(url));
-  std::vector<std::string_view> parts = split(address.substr(0, address.find_first_of("?#")), '/');
-  parts.resize(5);
-  const auto number = asNumber<std::int64_t>(parts[4]);
-  auto id = pullRequestId(parts[0], fmt::format("{}/{}", parts[1], parts[2]), number.value_or(0));
-  if (!id || !number || parts[3] != "pull") {
-    // Not quoted: it may hold a login.
-    return fail(
-        ErrorCode::PullRequestTarget,
-        "That is not the URL of a GitHub pull request. Write it like https://github.com/owner/name/pull/12.");
+  std::string_view address = withoutScheme(trim(url));
+  address = address.substr(0, address.find_first_of("?#"));
+  const std::size_t hostEnd = address.find('/');
+  for (const std::string_view infix : {"/-/merge_requests/", "/pull/", "/pulls/"}) {
+    // A repository may be named like the infix, so each place is tried.
+    for (std::size_t at = address.find(infix); at != std::string_view::npos;
+         at = address.find(infix, at + 1)) {
+      const auto number = asNumber<std::int64_t>(split(address.substr(at + infix.size()), '/').front());
+      auto id = pullRequestId(address.substr(0, hostEnd),
+                              at > hostEnd ? address.substr(hostEnd + 1, at - hostEnd - 1) : "",
+                              number.value_or(0));
+      if (!id) {
+        continue;
+      }
+      if (infix != "/pull/") {
+        id->page = fmt::format("{}://{}/{}{}{}", trim(url).starts_with("http://") ? "http" : "https",
+                               id->host, id->repository, infix, id->number);
+      }
+      return id;
+    }
   }
-  return id;
+  // Not quoted: it may hold a login.
+  return fail(ErrorCode::PullRequestTarget,
+              "That is not the URL of a GitHub pull request, or of one on GitLab or Gitea. Write it like "
+              "https://github.com/owner/name/pull/12.");
 }
 
 std::optional<RepositoryId> parseRemoteUrl(std::string_view url) {

@@ -1,6 +1,7 @@
 #include "t3/workers/poller.hpp"
 
 #include "t3/git/branches.hpp"
+#include "t3/workflows/forge.hpp"
 
 #include <algorithm>
 #include <span>
@@ -16,13 +17,15 @@ constexpr Duration unwatchedInterval = 10min;
 /// A push sets off many webhooks, which share one read.
 constexpr Duration hookGatherTime = 250ms;
 constexpr std::size_t maxHookedRepositories = 100;
+constexpr std::string_view landingJob = "landing of ";
 
 /// Each once, in the order of the remotes.
-std::vector<remote::RepositoryId> repositoriesAt(std::span<const std::vector<std::string>> remotes) {
+std::vector<remote::RepositoryId> repositoriesAt(const config::Settings& settings,
+                                                 std::span<const std::vector<std::string>> remotes) {
   std::vector<remote::RepositoryId> found;
   for (const std::vector<std::string>& urls : remotes) {
     for (const std::string& url : urls) {
-      if (const auto id = remote::parseRemoteUrl(url); id && std::ranges::count(found, *id) == 0) {
+      if (const auto id = remote::repositoryAt(settings, {url}); id && std::ranges::count(found, *id) == 0) {
         found.push_back(*id);
       }
     }
@@ -38,7 +41,8 @@ bool pushesFromSandbox(engine::Engine& engine, const Thread& thread) {
   return page && std::ranges::any_of(page->items, [](const TurnItem& item) {
            const auto* command = std::get_if<CommandExecution>(&item.detail);
            return command != nullptr &&
-                  (command->input.contains("git push") || command->input.contains("gh pr create"));
+                  (command->input.contains("git push") || command->input.contains("gh pr create") ||
+                   command->input.contains("glab mr create"));
          });
 }
 
@@ -58,7 +62,7 @@ PullRequestPoller::PullRequestPoller(Services& services) : Worker(services, {.na
 }
 
 void PullRequestPoller::onHook(const HookRequest& request) {
-  const std::string repository = hasWatches_ ? host_->repositoryOfHook(request.headers, request.body) : "";
+  const std::string repository = hasWatches_ ? host_.repositoryOfHook(request.headers, request.body) : "";
   if (!repository.empty() && hookedRepositories_.size() < maxHookedRepositories) {
     hookedRepositories_.insert(repository);
     plan("", currentTime() + hookGatherTime);
@@ -75,6 +79,9 @@ void PullRequestPoller::onCommit(const engine::SharedTransaction& transaction) {
     if (change == nullptr || !change->thread.linkedPullRequests || change->thread.settledAt) {
       continue;
     }
+    if (change->thread.landing && change->thread.landing->stage == LandingStage::PullRequest) {
+      plan(std::string(landingJob) + event.threadId.value);
+    }
     if (change->thread.linkedPullRequests->watchedCount > 0 && !std::exchange(hasWatches_, true)) {
       watchedDueAt_ = currentTime() + watchedInterval;
       plan("", watchedDueAt_);
@@ -85,7 +92,22 @@ void PullRequestPoller::onCommit(const engine::SharedTransaction& transaction) {
 }
 
 Async<Result<>> PullRequestPoller::run(std::string id) {
-  return id.empty() ? pass() : linkBranch({std::move(id)});
+  return id.empty()                   ? pass()
+         : id.starts_with(landingJob) ? tend({id.substr(landingJob.size())})
+                                      : linkBranch({std::move(id)});
+}
+
+Async<Result<>> PullRequestPoller::tend(ThreadId threadId) {
+  std::optional<Time> failingSince = valueIn(faults_, threadId);
+  T3_CO_LET(next, co_await tendLanding(engine_, threadId, failingSince));
+  faults_.erase(threadId);
+  if (failingSince) {
+    faults_[threadId] = *failingSince;
+  }
+  if (next) {
+    plan(std::string(landingJob) + threadId.value, *next);
+  }
+  co_return Result<>();
 }
 
 Async<Result<>> PullRequestPoller::pass() {
@@ -103,14 +125,20 @@ Async<Result<>> PullRequestPoller::pass() {
   Result<> outcome;
   Wanted wanted;
   std::set<ThreadId> threads;
+  std::vector<ThreadId> landings;
   bool anyOpen = false;
   T3_CO_TRY(co_await engine_.read([&](store::Reader& reader) -> Result<> {
     for (const ThreadId& id : ids) {
-      const auto links = pullRequestsOf(reader, id);
-      keepFault(outcome, links);
-      for (const PullRequestLink& link : links.value_or(std::vector<PullRequestLink>())) {
+      const auto record = reader.thread(id);
+      keepFault(outcome, record);
+      for (const PullRequestLink& link :
+           record ? record->control.pullRequests : std::vector<PullRequestLink>()) {
         anyOpen = anyOpen || link.isOpen();
-        if (link.watch ? watchedDue || hooked.contains(link.id.repository) : unwatchedDue && link.isOpen()) {
+        const bool isDue =
+            link.watch ? watchedDue || hooked.contains(link.id.repository) : unwatchedDue && link.isOpen();
+        if (isDue && awaitedPullRequest(record->control) == link.id) {
+          landings.push_back(id);
+        } else if (isDue) {
           wanted[link.id] = link.watch ? Depth::Activity : wanted[link.id];
           threads.insert(id);
         }
@@ -127,6 +155,9 @@ Async<Result<>> PullRequestPoller::pass() {
                 [&](const std::string& repository) { return hooked.contains(repository); });
   plan("", hasWatches_ ? watchedDueAt_ : anyOpen ? unwatchedDueAt_ : Time::max());
 
+  for (const ThreadId& id : landings) {
+    plan(std::string(landingJob) + id.value);
+  }
   Readings readings = co_await readAll(std::move(wanted));
   // Webhooks come in bursts, and would use up a watch's failed reads within seconds.
   std::erase_if(readings, [&](const auto& entry) { return !entry.second && !watchedDue; });
@@ -138,9 +169,7 @@ Async<Result<>> PullRequestPoller::pass() {
 }
 
 Async<Result<PullRequestReading>> PullRequestPoller::read(PullRequestId id, Depth depth) {
-  const auto settings = engine_.settings();
-  co_return co_await engine_.loop().offload(Pool::PullRequests, id.url(),
-                                            [&] { return host_->read(*settings, id, depth); });
+  return readPullRequest(engine_, std::move(id), depth);
 }
 
 Async<PullRequestPoller::Readings> PullRequestPoller::readAll(Wanted wanted) {
@@ -193,7 +222,7 @@ bool PullRequestPoller::endedBy(const ThreadId& threadId, const PullRequestId& i
   return page && std::ranges::any_of(page->items, [&](const TurnItem& item) {
            const auto* command = std::get_if<CommandExecution>(&item.detail);
            return command != nullptr && item.status == ItemStatus::Completed &&
-                  command->exitCode.value_or(0) == 0 && host_->endsPullRequest(command->input, id) &&
+                  command->exitCode.value_or(0) == 0 && host_.endsPullRequest(command->input, id) &&
                   item.startedAt - slack <= *reading.endedAt && *reading.endedAt <= item.updatedAt + slack;
          });
 }
@@ -225,10 +254,17 @@ Async<Result<>> PullRequestPoller::linkBranch(ThreadId threadId) {
       co_await engine_.loop().offload(Pool::PullRequests, {}, [&]() -> Result<std::vector<PullRequestId>> {
         std::vector<PullRequestId> ids;
         const std::span<const std::vector<std::string>> remotes = (*published)->remoteUrls;
-        for (const remote::RepositoryId& head : repositoriesAt(remotes.first(1))) {
-          for (const remote::RepositoryId& base : repositoriesAt(remotes)) {
-            if (ids.empty() && base.host == head.host) {
-              ids = host_->findOpen(*settings, base, head, (*published)->branch).value_or(ids);
+        for (const remote::RepositoryId& head : repositoriesAt(*settings, remotes.first(1))) {
+          for (const remote::RepositoryId& base : repositoriesAt(*settings, remotes)) {
+            if (!ids.empty() || base.host != head.host) {
+              continue;
+            }
+            for (const std::int64_t number : host_.findOpen(*settings, base, head, (*published)->branch)
+                                                 .value_or(std::vector<std::int64_t>())) {
+              if (const auto id = remote::locate(*settings, PullRequestId{base.host, base.name, number});
+                  id && number > 0) {
+                ids.push_back(*id);
+              }
             }
           }
         }

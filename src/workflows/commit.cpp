@@ -2,6 +2,8 @@
 
 #include "t3/workflows/commit.hpp"
 
+#include "landing/steps.hpp"
+
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/engine/intents.hpp"
@@ -10,7 +12,6 @@
 #include "t3/git/confinement.hpp"
 #include "t3/git/hooks.hpp"
 #include "t3/workflows/workspace.hpp"
-#include "landing/steps.hpp"
 
 namespace t3::workflows {
 namespace {
@@ -51,6 +52,11 @@ Async<Result<CommitSite>> commitSiteOf(Context& context) {
   co_return CommitSite{std::move(record), std::move(*checkout)};
 }
 
+/// Only a person's command runs the hooks of a worktree that was made for someone who may not run scripts.
+bool skipsHooks(const Context& context, const core::Control& control) {
+  return context.caller.ceiling && control.worktree && !control.worktree->trusted;
+}
+
 Async<Result<>> checkMayPush(Context& context, core::Thread thread, bool force) {
   T3_CO_LET(runs, co_await context.engine.read(
                       [&](store::Reader& reader) { return reader.recentRuns(thread.id, thread.runCount); }));
@@ -72,7 +78,7 @@ Async<Result<Pushed>> pushFrom(Context& context, const CommitSite& site, bool fo
   const auto newSince = mayJoin ? std::nullopt : plan->baseCommit;
   const auto sandbox = hookSandboxFor(context.engine, site.record.thread);
   T3_CO_LET(pushed, co_await context.engine.loop().runGit(GitPool::Network, top, top.string(), [&] {
-    const git::HookGuard hooks(false, sandbox);
+    const git::HookGuard hooks(skipsHooks(context, site.record.control), sandbox);
     return git::push(top, newSince);
   }));
   context.engine.feed().publishCheckout(top);
@@ -120,7 +126,7 @@ Reply<ThreadCommit> commitThread(Context& context, const ThreadCommit::Args& arg
       .threadId = thread.id, .branch = site.checkout.branch, .warnings = source.neighbours.warnings};
   const auto sandbox = hookSandboxFor(context.engine, thread);
   const engine::IntentWork work = [&](const core::Intent&, const Path& file) -> Result<engine::Command> {
-    const git::HookGuard hooks(false, sandbox);
+    const git::HookGuard hooks(skipsHooks(context, record.control), sandbox);
     const std::string message = args.message.value_or(thread.title);
     T3_TRY(commitReviewed(args.expectedChange, source,
                           {.top = top, .message = message, .force = args.force, .record = file}, answer));

@@ -19,7 +19,7 @@ inline constexpr Rules someStates = any.entries(1, 3);
 
 struct PullRequestAttach {
   static constexpr Spec spec{"link_pull_request",
-                             "Links a GitHub pull request to a thread. Do so for each one that you open.",
+                             "Links a pull request to a thread. Do so for each one that you open.",
                              Right::Operate, Agents::Any};
   using Args = OnePullRequest;
   T3_RECORD(Result, (PullRequestName, name, inlined) (bool, alreadyLinked) (optional<string>, next));

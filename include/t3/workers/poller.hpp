@@ -9,8 +9,8 @@
 namespace t3::workers {
 
 /// Reads pull requests from their hosts, and gives their threads the news. It sleeps while none is open. The
-/// job with no name is a pass over all that are due. Any other looks for the pull request of that thread's
-/// branch.
+/// job with no name is a pass over all that are due. One that is a thread's id looks for the pull request of
+/// its branch. A landing that waits for a pull request has a job of its own, which reads and merges that.
 class PullRequestPoller final : public Worker {
 public:
   using Depth = remote::CodeHost::Depth;
@@ -36,8 +36,9 @@ private:
   [[nodiscard]] bool endedBy(const core::ThreadId& threadId, const core::PullRequestId& id,
                              const core::PullRequestReading& reading) const;
   Async<Result<>> linkBranch(core::ThreadId threadId);
+  Async<Result<>> tend(core::ThreadId threadId);
 
-  std::unique_ptr<remote::CodeHost> host_ = remote::gitHub();
+  remote::CodeHost& host_ = remote::codeHosts();
   Time watchedDueAt_;
   Time unwatchedDueAt_;
   /// True until the first pass knows. Otherwise a commit would take an old watch for new, and put its read
@@ -45,6 +46,8 @@ private:
   bool hasWatches_ = true;
   /// Named by a webhook since the last pass.
   std::set<std::string> hookedRepositories_;
+  /// Since when these landings have met a fault that may pass.
+  std::map<core::ThreadId, Time> faults_;
 };
 
 } // namespace t3::workers

@@ -1,7 +1,7 @@
 #include "../command.hpp"
 #include "../input.hpp"
 
-#include "t3/contract/pull_requests.hpp"
+#include "t3/contract/forge.hpp"
 #include "t3/remote/code_host.hpp"
 
 namespace t3::cli {
@@ -11,7 +11,7 @@ namespace {
 Result<> expandPullRequest(string& typed) {
   const std::size_t hash = typed.find('#');
   const auto number = parseNumber("", typed.substr(hash + 1), 0, INT64_MAX);
-  const bool isShort = hash != string::npos && !typed.contains("/pull/") && number;
+  const bool isShort = hash != string::npos && std::ranges::count(typed, '/') < 2 && number;
   T3_LET(id, isShort ? remote::pullRequestId("github.com", typed.substr(0, hash), *number)
                      : remote::parsePullRequestUrl(typed));
   typed = id.url();
@@ -34,20 +34,51 @@ Exit unlinkPullRequest(const Context& context, OnePullRequest& args) {
                         result.name.url + (result.wasLinked ? " is no longer linked." : " was not linked."));
 }
 
-void printPullRequest(const PullRequestView& link) {
+string describeLink(const PullRequestView& link) {
   const bool isDraft = link.isDraft.value_or(false) && link.state.optional() == core::PullRequestState::Open;
-  printLine("{}  {}{}{}{}  {}", link.name.url,
-            isDraft      ? "draft"
-            : link.state ? nameOf(*link.state)
-                         : "unread",
-            link.watching ? ", watched" : "", link.checksState ? ", checks " : "",
-            link.checksState ? nameOf(*link.checksState) : "", link.title.value_or(""));
+  return fmt::format("{}  {}{}{}{}  {}", link.name.url,
+                     isDraft      ? "draft"
+                     : link.state ? nameOf(*link.state)
+                                  : "unread",
+                     link.watching ? ", watched" : "", link.checksState ? ", checks " : "",
+                     link.checksState ? nameOf(*link.checksState) : "", link.title.value_or(""));
 }
 
-Exit listPullRequests(const Context& context, const PullRequestList::Args& args) {
-  T3_LET(found, context.listAll<PullRequestList>("pullRequests", args));
-  return context.list(found.raw["pullRequests"], found.pullRequests, printPullRequest,
-                      "The thread has no pull request. Add one with `t3 pr link`.");
+T3_RECORD(PullRequestListFlags,
+  (optional<string>, threadId, anId.argument("[thread]", "Default: the open ones of all threads"))
+  (optional<string>, projectId, projectFlag));
+
+Exit listPullRequests(const Context& context, const PullRequestListFlags& flags) {
+  if (!flags.threadId) {
+    T3_LET(all, context.listAll<PullRequestOverview>("pullRequests", {flags.projectId}));
+    const auto print = [](const ThreadPullRequest& each) {
+      printLine("{}  {}", shortId(each.threadId.value), describeLink(each.pullRequest));
+    };
+    return context.list(all.raw["pullRequests"], all.pullRequests, print,
+                        "No thread has an open pull request. `t3 pr create` opens one.");
+  }
+  if (flags.projectId) {
+    return invalid("Give a thread or --project, and not both.");
+  }
+  T3_LET(found, context.listAll<PullRequestList>("pullRequests", {flags.threadId}));
+  return context.list(
+      found.raw["pullRequests"], found.pullRequests,
+      [](const PullRequestView& link) { printLine(describeLink(link)); },
+      "The thread has no pull request. Open one with `t3 pr create`, or add one with `t3 pr link`.");
+}
+
+void printOpenedPullRequest(const Context& /*context*/, const PullRequestCreate::Result& result) {
+  printLine(result.name.url);
+  printNote("{} from {} into {}, at {:.10}.{}", result.created ? "Opened" : "It was open already",
+            result.headBranch, result.baseBranch, result.headCommit,
+            result.watching ? " Its checks and comments will wake the thread." : "");
+}
+
+Exit mergeThreadPullRequest(const Context& context, PullRequestMerge::Args& args) {
+  T3_TRY(args.url ? expandPullRequest(*args.url) : Result<>());
+  T3_LET(result, context.call<PullRequestMerge>(args));
+  return context.report(result.raw,
+                        result.name.url + (result.merged ? " is merged." : " is in its host's merge queue."));
 }
 
 Exit watchPullRequest(const Context& context, PullRequestFollow::Args& args) {
@@ -73,9 +104,13 @@ Exit unwatchPullRequest(const Context& context, OnePullRequest& args) {
 
 Commands pullRequestCommands() {
   return {
+      printing<PullRequestCreate, printOpenedPullRequest>(
+          "pr create", "Commit and push a thread's change, and open its pull request"),
+      command<PullRequestMerge, mergeThreadPullRequest>("pr merge", "Merge a thread's pull request now"),
       command<PullRequestsAttach, linkPullRequests>("pr link", "Link pull requests to a thread"),
       command<PullRequestDetach, unlinkPullRequest>("pr unlink", "Take a link away"),
-      command<PullRequestList, listPullRequests>("pr list", "List a thread's pull requests"),
+      command<PullRequestList, listPullRequests>("pr list",
+                                                 "List a thread's pull requests, or the open ones of all"),
       command<PullRequestFollow, watchPullRequest>("pr watch",
                                                    "Wake a thread with the news of a pull request"),
       command<PullRequestUnfollow, unwatchPullRequest>("pr unwatch", "End a watch; the link stays"),

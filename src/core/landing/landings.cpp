@@ -40,14 +40,16 @@ Result<> Landings::apply(CancelLanding /*command*/) {
     return invalid("The thread is not being landed. `t3 land list` shows those that are.");
   }
   if (landing_->isCommitted()) {
-    return invalid("The change has passed, and is on its branch or about to be. `t3 land undo` takes it back.");
+    return invalid(
+        "The change has passed, and is on its branch or about to be. `t3 land undo` takes it back.");
   }
   end(LandingStage::Cancelled, "The landing was cancelled.");
   return {};
 }
 
 Result<> Landings::expect(std::int64_t ticket, LandingStage first, LandingStage last) const {
-  const bool fits = landing_ && landing_->ticket == ticket && landing_->stage >= first && landing_->stage <= last;
+  const bool fits =
+      landing_ && landing_->ticket == ticket && landing_->stage >= first && landing_->stage <= last;
   return fits ? Result<>() : invalid("The landing has moved on.");
 }
 
@@ -84,7 +86,8 @@ void Landings::answer(const Response& response) {
     landing_->approved = true;
     passApproval();
   } else {
-    end(LandingStage::Cancelled, std::string(trim("The user did not allow the landing. " + response.feedback)));
+    end(LandingStage::Cancelled,
+        std::string(trim("The user did not allow the landing. " + response.feedback)));
   }
 }
 
@@ -111,8 +114,8 @@ Result<> Landings::apply(LandingFailed input) {
   T3_TRY(expect(input.ticket, LandingStage::Pinning, LandingStage::PullRequest));
   const Setback& setback = landing_->setback.emplace(std::move(input.setback));
   const bool isUndo = landing_->change && landing_->change->isUndo;
-  if (setback.kind == SetbackKind::Obstacle || isUndo || landing_->attempts > maxSendBacks || control_.paused ||
-      thread_.archivedAt || thread_.deletedAt) {
+  if (setback.kind == SetbackKind::Obstacle || isUndo || landing_->attempts > maxSendBacks ||
+      control_.paused || thread_.archivedAt || thread_.deletedAt) {
     const std::string_view tail = lastBytes(trim(setback.output), quotedOutputBytes);
     hold(setback.reason + (tail.empty() ? "" : fmt::format(" It ends: \"{}\".", tail)));
   } else if (setback.tip) {
@@ -137,7 +140,8 @@ void Landings::sendBack(const std::vector<std::string>& conflicts) {
   ++landing_->attempts;
   awaitWork();
   if (const auto sent = step_.queue.sendNews(text); !sent) {
-    hold(fmt::format("{} It could not go back to its agent. {}", landing_->setback->reason, sent.error().message));
+    hold(fmt::format("{} It could not go back to its agent. {}", landing_->setback->reason,
+                     sent.error().message));
   }
   landing_->runCount = thread_.runCount;
 }
@@ -226,7 +230,8 @@ void Landings::end(LandingStage stage, std::string reason) {
   setStage(stage);
   step_.requests.closeIf(RequestStatus::Cancelled, &Request::isForLanding);
   // The thread was settled before the undo was asked for.
-  if (landing_->change && landing_->change->isUndo && stage != LandingStage::Held && isIdle() && !thread_.deletedAt) {
+  if (landing_->change && landing_->change->isUndo && stage != LandingStage::Held && isIdle() &&
+      !thread_.deletedAt) {
     step_.life.autoSettle();
   }
 }
@@ -241,7 +246,8 @@ void Landings::hold(const std::string& reason) {
 }
 
 void Landings::stop(const Failure& cause) {
-  const bool awaitsFirstWork = landing_ && landing_->stage == LandingStage::Waiting && landing_->attempts == 1;
+  const bool awaitsFirstWork =
+      landing_ && landing_->stage == LandingStage::Waiting && landing_->attempts == 1;
   if (landing_ && !hasEnded(landing_->stage) && !landing_->isCommitted() && !awaitsFirstWork) {
     end(LandingStage::Cancelled, cause.message);
   }
@@ -252,7 +258,8 @@ void Landings::noteNewRun() {
   const LandingStage stage = landing_->stage;
   if (stage == LandingStage::Waiting) {
     dirty_ = true;
-  } else if (stage == LandingStage::Publishing || stage == LandingStage::PullRequest) {
+  } else if ((stage == LandingStage::Publishing || stage == LandingStage::PullRequest) &&
+             !landing_->change->isUndo) {
     awaitWork();
   } else if (landing_->options.standing &&
              (!hasEnded(stage) || stage == LandingStage::Empty || stage == LandingStage::Held)) {
@@ -261,7 +268,8 @@ void Landings::noteNewRun() {
     landing_->approved = false;
     awaitWork();
   } else if (!hasEnded(stage)) {
-    end(LandingStage::Cancelled, "The thread was given more to do before it landed. Land it again after that.");
+    end(LandingStage::Cancelled,
+        "The thread was given more to do before it landed. Land it again after that.");
     notice(landing_->reason);
   } else {
     edit(landing_).reset();
@@ -280,9 +288,11 @@ void Landings::drive() {
     end(LandingStage::Cancelled, "The thread was put away before it landed.");
   } else if (landing_->stage != LandingStage::Waiting) {
     if (control_.intent && control_.intent->kind <= IntentKind::Apply) {
-      end(LandingStage::Cancelled, "Its files were changed before it landed. Look at them, and land it again.");
+      end(LandingStage::Cancelled,
+          "Its files were changed before it landed. Look at them, and land it again.");
     }
-  } else if (const WorkState work = step_.life.stateOfWork(); work == WorkState::Failed && landing_->setback) {
+  } else if (const WorkState work = step_.life.stateOfWork();
+             work == WorkState::Failed && landing_->setback) {
     hold(fmt::format("{} Its agent has not fixed that. {}", landing_->setback->reason,
                      thread_.lastError.value_or("Its turn was stopped.")));
   } else if ((work == WorkState::Ready || work == WorkState::NoChange) && thread_.latestRunStartedAt &&

@@ -12,6 +12,8 @@ constexpr std::int64_t maxFailedReads = 8;
 constexpr std::int64_t maxRemarkWakes = 10;
 constexpr std::size_t maxListed = 10;
 constexpr std::size_t maxSeenRemarks = 200;
+constexpr std::size_t maxRemarkCharacters = 2000;
+constexpr std::size_t maxLogBytes = 4000;
 constexpr Duration noChecksAfter = std::chrono::minutes(15);
 
 std::string newsDigestOf(std::string_view id, std::string_view text) {
@@ -72,8 +74,12 @@ private:
       if (check.result == CheckResult::Failed &&
           std::ranges::count(known,
                              head_.failedChecks.emplace_back(newsDigestOf(check.attempt, check.name))) == 0) {
-        fresh.emplace_back(
+        std::string& entry = fresh.emplace_back(
             trim(ellipsize(oneLine(check.name), 200) + " " + ellipsize(oneLine(check.url), 300)));
+        if (!check.logTail.empty()) {
+          entry += replaced(fmt::format(" Its log ends:\n{}", lastBytes(check.logTail, maxLogBytes)), "\n",
+                            "\n    ");
+        }
       }
     }
     if (!fresh.empty()) {
@@ -124,10 +130,11 @@ private:
     const Time oldUntil = watch_.remarksAfter;
     std::vector<std::string> fresh;
     for (const Remark& remark : remarks) {
-      const std::string digest = newsDigestOf(remark.id, remark.text);
+      // Its id shows an edit further on.
+      const std::string digest = newsDigestOf(remark.id, ellipsize(remark.text, 200));
       if (remark.changedAt > oldUntil && std::ranges::count(known, digest) == 0) {
         fresh.push_back(fmt::format("{}: {} ({})", ellipsize(oneLine(remark.author), 60),
-                                    ellipsize(oneLine(remark.text), 200),
+                                    ellipsize(oneLine(remark.text), maxRemarkCharacters),
                                     ellipsize(oneLine(remark.url), 300)));
       }
       if (watch_.seenRemarks.size() < maxSeenRemarks) {

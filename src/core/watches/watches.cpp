@@ -31,6 +31,13 @@ PullRequestDigest digestOf(const Links& links) {
   return digest;
 }
 
+/// A landing acts on most news of its pull request itself, and an undo has no agent to fix anything.
+bool isForAgent(std::string_view news, const Landing& landing) {
+  constexpr std::array<std::string_view, 3> kinds{"checks-failed", "remarks", "merge-queue-removed"};
+  return !(landing.change && landing.change->isUndo) &&
+         std::ranges::count(kinds, news.substr(0, news.find(':'))) > 0;
+}
+
 } // namespace
 
 std::string PullRequestId::url() const {
@@ -113,9 +120,13 @@ Result<> Watches::apply(const PullRequestsRead& input) {
       continue;
     }
     const bool wasOpen = link->facts ? link->isOpen() : link->watch.has_value();
-    const std::vector<std::string> news = takeReport(*link, report, context_.now, markId);
+    std::vector<std::string> news = takeReport(*link, report, context_.now, markId);
+    const auto& landing = control_.landing;
+    const bool isBeingLanded = landing && !hasEnded(landing->stage) && landing->pullRequest == link->id;
+    std::erase_if(news,
+                  [&](const std::string& each) { return isBeingLanded && !isForAgent(each, *landing); });
     text += news.empty() ? "" : fmt::format("\n\n{}\n- {}", link->id.url(), fmt::join(news, "\n- "));
-    ended = ended || (wasOpen && !link->isOpen());
+    ended = ended || (wasOpen && !link->isOpen() && !isBeingLanded);
   }
   if (!text.empty()) {
     if (text.contains(markId)) {

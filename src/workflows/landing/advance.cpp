@@ -1,4 +1,5 @@
 #include "steps.hpp"
+
 #include "t3/core/landing_queue.hpp"
 
 namespace t3::workflows {
@@ -17,6 +18,10 @@ Async<Result<>> takeStep(Services& services, const store::ThreadRecord& record) 
     co_return co_await pinWork(engine, record);
   case core::LandingStage::Returning:
     co_return co_await returnChange(engine, record);
+  case core::LandingStage::Publishing:
+    co_return co_await publishChange(services, record);
+  case core::LandingStage::PullRequest:
+    co_return co_await concludePullRequest(services, record);
   case core::LandingStage::Cleaning:
     co_return co_await cleanUpLanded(engine, record);
   default:

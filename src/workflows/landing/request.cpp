@@ -2,6 +2,7 @@
 // held instead, so that it does not keep the others back.
 
 #include "steps.hpp"
+
 #include "t3/engine/checkouts.hpp"
 #include "t3/engine/setup.hpp"
 #include "t3/store/landings.hpp"
@@ -16,8 +17,9 @@ namespace {
 bool isReadyToLand(const store::ThreadRecord& record) {
   const auto& [thread, control] = record;
   const auto& landing = control.landing;
-  const bool wasBlocked = landing && landing->stage == core::LandingStage::Held && !thread.pendingRuntimeRequest &&
-                          thread.state == core::WorkState::NeedsYou && !(landing->change && landing->change->isUndo) &&
+  const bool wasBlocked = landing && landing->stage == core::LandingStage::Held &&
+                          !thread.pendingRuntimeRequest && thread.state == core::WorkState::NeedsYou &&
+                          !(landing->change && landing->change->isUndo) &&
                           landing->setback.value_or(core::Setback{}).kind == core::SetbackKind::Obstacle;
   return (thread.state == core::WorkState::Ready || wasBlocked) && !control.worktree->retired &&
          !isDelegated(thread) && !thread.delegatedFrom && !thread.fromStranger &&
@@ -44,8 +46,9 @@ Async<Result<std::vector<core::ThreadId>>> chooseThreads(Context& context, const
   if (args.all) {
     T3_CO_LET(project, context.project());
     T3_CO_TRY(checkReach(context.caller, project.id));
-    T3_CO_LET(open, co_await context.engine.read(
-                        [&](store::Reader& reader) { return store::openWorktreeThreads(reader, project.id); }));
+    T3_CO_LET(open, co_await context.engine.read([&](store::Reader& reader) {
+      return store::openWorktreeThreads(reader, project.id);
+    }));
     for (const store::ThreadRecord& record : open) {
       if (isReadyToLand(record) && checkMayChange(context.engine, context.caller, record.thread)) {
         ids.push_back(record.thread.id);
@@ -53,29 +56,34 @@ Async<Result<std::vector<core::ThreadId>>> chooseThreads(Context& context, const
     }
   }
   if (std::ssize(ids) > maxLandedAtOnce) {
-    co_return invalid("{} threads are ready, and at most {} land at once. Name some.", ids.size(), maxLandedAtOnce);
+    co_return invalid("{} threads are ready, and at most {} land at once. Name some.", ids.size(),
+                      maxLandedAtOnce);
   }
   co_return ids;
 }
 
 Result<std::optional<store::ThreadRecord>> callingThread(const Context& context) {
-  return context.caller.threadId ? Result<std::optional<store::ThreadRecord>>(context.ownThread()) : std::nullopt;
+  return context.caller.threadId ? Result<std::optional<store::ThreadRecord>>(context.ownThread())
+                                 : std::nullopt;
 }
 
 Result<std::optional<core::Check>> givenCheck(const Context& context, const core::Thread& thread,
                                               const std::optional<std::string>& command) {
   T3_LET(project, projectByPrefix(context.engine, thread.projectId.value));
   return command.transform([&](const std::string& text) {
-    return core::Check{.command = text, .approved = needsNoApproval(context.engine, project, context.caller, text)};
+    return core::Check{.command = text,
+                       .approved = needsNoApproval(context.engine, project, context.caller, text)};
   });
 }
 
-Result<core::LandingOptions> optionsFor(const Context& context, const ThreadLand::Args& args, const core::Thread& thread) {
+Result<core::LandingOptions> optionsFor(const Context& context, const ThreadLand::Args& args,
+                                        const core::Thread& thread) {
   if (args.pullRequest && args.verify) {
     return invalid("A pull request is checked by its host's CI. Leave out --verify or --pr.");
   }
   T3_LET(check, givenCheck(context, thread, args.verify));
-  core::LandingOptions options{args.into, args.strategy, args.push, args.pullRequest, args.keep, args.force, check, args.message};
+  core::LandingOptions options{args.into, args.strategy, args.push, args.pullRequest,
+                               args.keep, args.force,    check,     args.message};
   if (args.reviewer) {
     const auto providers = context.engine.providers();
     T3_LET(provider, providers->find(providers->idOf(*args.reviewer)));
@@ -87,9 +95,10 @@ Result<core::LandingOptions> optionsFor(const Context& context, const ThreadLand
 Result<> checkLandable(const store::ThreadRecord& record, bool force) {
   const auto& [thread, control] = record;
   if (!control.worktree) {
-    return invalid("The thread works in a shared checkout, not in a worktree of its own. Commit its change with "
-                   "`t3 thread commit {}`.",
-                   thread.id.value);
+    return invalid(
+        "The thread works in a shared checkout, not in a worktree of its own. Commit its change with "
+        "`t3 thread commit {}`.",
+        thread.id.value);
   }
   if (thread.state == core::WorkState::Landing) {
     return invalid("The thread is being landed already. `t3 land list` shows how far that is.");
@@ -98,12 +107,14 @@ Result<> checkLandable(const store::ThreadRecord& record, bool force) {
     return invalid("The thread is still working. Wait for it with `t3 thread wait`, or stop it.");
   }
   if (thread.checkVerdict == core::Verdict::Failed && !force) {
-    return fail(ErrorCode::NeedsForce, "The thread's check failed. Have the agent fix that, or name it with --force.");
+    return fail(ErrorCode::NeedsForce,
+                "The thread's check failed. Have the agent fix that, or name it with --force.");
   }
   return {};
 }
 
-Async<Result<core::RequestLanding>> planLanding(Context& context, const ThreadLand::Args& args, core::ThreadId id) {
+Async<Result<core::RequestLanding>> planLanding(Context& context, const ThreadLand::Args& args,
+                                                core::ThreadId id) {
   T3_CO_TRY(co_await engine::awaitCheckpoints(context.engine, id));
   T3_CO_LET(record, context.engine.lookup().thread(id));
   T3_CO_TRY(checkMayChange(context.engine, context.caller, record.thread));
@@ -118,7 +129,8 @@ Async<Result<core::RequestLanding>> planLanding(Context& context, const ThreadLa
   T3_CO_TRY(checkLandable(record, args.force));
   auto change = co_await pinChange(context.engine, record, options, args.expectedChange);
   // What is wrong with the request itself is wrong for every thread.
-  if (!change && args.all && (change.error().code == ErrorCode::NeedsForce || !(args.into || args.push || args.pullRequest))) {
+  if (!change && args.all &&
+      (change.error().code == ErrorCode::NeedsForce || !(args.into || args.push || args.pullRequest))) {
     request.obstacle = change.error().message;
     co_return request;
   }
@@ -168,11 +180,13 @@ Async<Result<std::vector<core::ThreadId>>> requestLandings(Context& context, con
     auto planned = co_await gather(std::move(planning));
     for (std::size_t at = first; Result<core::RequestLanding> & request : planned) {
       if (!request) {
-        co_return fail(request.error().code, "{}{}", ids.size() > 1 ? fmt::format("Thread {}: ", ids[at].value) : "",
+        co_return fail(request.error().code, "{}{}",
+                       ids.size() > 1 ? fmt::format("Thread {}: ", ids[at].value) : "",
                        request.error().message);
       }
       request->position = static_cast<std::int64_t>(at);
-      auto& inputs = at == 0 ? command.inputs : command.others.emplace_back(ids[at], std::vector<core::Input>()).second;
+      auto& inputs =
+          at == 0 ? command.inputs : command.others.emplace_back(ids[at], std::vector<core::Input>()).second;
       inputs.emplace_back(std::move(*request));
       ++at;
     }
@@ -195,10 +209,20 @@ Async<Result<>> requestUndo(Context& context, const LandUndo::Args& args) {
   T3_CO_LET(given, givenCheck(context, record.thread, args.verify));
   T3_CO_LET(project, projectByPrefix(context.engine, record.thread.projectId.value));
   const config::ThreadDefaults defaults = context.engine.settings()->defaultsFor(project.id);
-  T3_CO_LET(usual, co_await context.engine.loop().runGit(engine::GitPool::Lookups, project.workspaceRoot, [&] {
-    return engine::projectCheck(defaults, project.workspaceRoot, landed->target);
-  }));
-  core::LandingOptions options{.push = landed->pushed, .check = given};
+  T3_CO_LET(usual,
+            co_await context.engine.loop().runGit(engine::GitPool::Lookups, project.workspaceRoot, [&] {
+              return engine::projectCheck(defaults, project.workspaceRoot, landed->target);
+            }));
+  const bool byPullRequest =
+      std::ranges::any_of(record.control.pullRequests, [&](const core::PullRequestLink& link) {
+        return link.facts && link.facts->mergeCommit == landed->commits.commit;
+      });
+  if (byPullRequest && given) {
+    co_return invalid(
+        "It landed through a pull request, so its host's CI checks the undo. Leave out --verify.");
+  }
+  core::LandingOptions options{
+      .push = landed->pushed && !byPullRequest, .byPullRequest = byPullRequest, .check = given};
   options.needsApproval = !mayLandUnasked(context.caller, own, options, landed->target);
   const auto& [before, commit] = landed->commits;
   const core::PinnedChange change{
@@ -208,7 +232,9 @@ Async<Result<>> requestUndo(Context& context, const LandUndo::Args& args) {
       .files = before,
       .head = commit,
       .size = {landed->size.files, landed->size.deletions, landed->size.additions},
-      .check = given ? given : usual ? usual : landed->check,
+      .check = given   ? given
+               : usual ? usual
+                       : landed->check,
       .message = fmt::format("Revert \"{}\"\n\nThis reverts commit {}.", record.thread.title, commit),
       .isUndo = true};
   T3_CO_TRY(co_await context.dispatch(core::RequestLanding{options, change}));

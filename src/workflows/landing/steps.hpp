@@ -19,6 +19,16 @@ Async<Result<core::PinnedChange>> pinChange(engine::Engine& engine, store::Threa
 /// Merges the target into the worktree, and so sends the change back to its agent.
 Async<Result<>> returnChange(engine::Engine& engine, store::ThreadRecord record);
 
+/// Commits and pushes the change, and gives it a pull request.
+Async<Result<>> publishChange(Services& services, store::ThreadRecord record);
+
+/// For a pull request that is merged, closed or no longer watched.
+Async<Result<>> concludePullRequest(Services& services, store::ThreadRecord record);
+
+/// Sends a change back from its pull request. With no files, it is only behind.
+core::Setback conflictWith(const std::string& target, const std::string& tip,
+                           const std::vector<std::string>& files);
+
 /// Removes the worktree of a change that has landed, or brings it up to date.
 Async<Result<>> cleanUpLanded(engine::Engine& engine, store::ThreadRecord record);
 

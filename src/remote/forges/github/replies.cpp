@@ -1,6 +1,7 @@
 #include "replies.hpp"
 
-#include "t3/base/hash.hpp"
+#include "../forge.hpp"
+
 #include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/core/pull_request.hpp"
@@ -38,14 +39,38 @@ CheckResult resultOfRun(const Json& run) {
 
 Json pullRequest(const Json& reply) {
   const bool merged = flagAt(reply, "merged") || member(reply, "merged_at").is_string();
+  const std::string& mergeState = textAt(reply, "mergeable_state");
+  const bool conflicts = member(reply, "mergeable") == false || mergeState == "dirty";
   return {{"state", merged ? "merged" : textAt(reply, "state")},
-          {"title", ellipsize(oneLine(textAt(reply, "title")), 200)},
-          {"headBranch", ellipsize(textAt(member(reply, "head"), "ref"), 255)},
-          {"baseBranch", ellipsize(textAt(member(reply, "base"), "ref"), 255)},
+          {"title", textAt(reply, "title")},
+          {"headBranch", textAt(member(reply, "head"), "ref")},
+          {"baseBranch", textAt(member(reply, "base"), "ref")},
           {"isDraft", flagAt(reply, "draft")},
-          {"headCommit", ellipsize(textAt(member(reply, "head"), "sha"), 64)},
-          {"mergeState", member(reply, "mergeable") == false ? "dirty" : textAt(reply, "mergeable_state")},
+          {"mergeCommit", textAt(reply, "merge_commit_sha")},
+          {"headCommit", textAt(member(reply, "head"), "sha")},
+          {"conflicting", conflicts},
+          {"needsRebase", !conflicts && mergeState == "behind"},
+          {"blocked", mergeState == "blocked"},
           {"endedAt", textAt(reply, "closed_at")}};
+}
+
+Json issues(const Json& reply) {
+  Json found = Json::array();
+  for (const Json& issue : reply) {
+    if (member(issue, "pull_request").is_null()) {
+      found.push_back(issueDigest({integerAt(issue, "number").value_or(0), textAt(issue, "title"),
+                                   textAt(issue, "body"), textAt(issue, "html_url")},
+                                  mapped(arrayAt(issue, "labels"), [](const Json& label) {
+                                    return label.is_string() ? label.get<std::string>()
+                                                             : textAt(label, "name");
+                                  })));
+    }
+  }
+  return found;
+}
+
+Json mergeProgress(const Json& reply) {
+  return {{"status", textAt(reply, "status")}, {"message", textAt(member(reply, "details"), "message")}};
 }
 
 Json numbers(const Json& reply) {
@@ -60,8 +85,10 @@ Json checkRuns(const Json& reply) {
   Json found = Json::array();
   for (const Json& run : arrayAt(reply, "check_runs")) {
     found.emplace_back(check(run, "name", resultOfRun(run), "html_url"))
-        .update({{"suite", member(member(run, "check_suite"), "id")},
-                 {"source", member(member(run, "app"), "id")}});
+        .update(
+            {{"suite", member(member(run, "check_suite"), "id")},
+             {"source", member(member(run, "app"), "id")},
+             {"job", textAt(member(run, "app"), "slug") == "github-actions" ? member(run, "id") : Json()}});
   }
   return found;
 }
@@ -134,13 +161,10 @@ Json remarks(const Json& reply) {
       continue;
     }
     const std::string heading = verdict.empty() ? textAt(each, "path") : lowerAscii(verdict);
-    // Only the start of the text is kept, so the id shows an edit further on.
-    found.push_back(
-        {{"id", dumpJson(member(each, "id")) + toHex(sha256(body).substr(0, 8))},
-         {"author", textAt(member(each, "user"), "login")},
-         {"text", ellipsize(oneLine(heading.empty() ? body : fmt::format("[{}] {}", heading, body)), 200)},
-         {"url", textAt(each, "html_url")},
-         {"changedAt", textAt(each, verdict.empty() ? "updated_at" : "submitted_at")}});
+    found.emplace_back(
+        remarkDigest({member(each, "id"), textAt(member(each, "user"), "login"), heading, body,
+                      textAt(each, "html_url"), textAt(each, verdict.empty() ? "updated_at" : "submitted_at"),
+                      integerAt(each, "line")}))["verdict"] = verdict;
   }
   return found;
 }

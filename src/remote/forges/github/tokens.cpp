@@ -18,7 +18,7 @@ std::string usualApiUrl(const std::string& host) {
 
 } // namespace
 
-Result<GitHubAccess> GitHubTokens::accessTo(const config::Settings& settings, const std::string& host) {
+Result<Access> GitHubTokens::accessTo(const config::Settings& settings, const std::string& host) {
   const auto entry = settings.github.find(host);
   const config::ForgeHost given = entry == settings.github.end() ? config::ForgeHost{} : entry->second;
   const bool isNamed = host == "github.com" || entry != settings.github.end() ||
@@ -33,10 +33,14 @@ Result<GitHubAccess> GitHubTokens::accessTo(const config::Settings& settings, co
   if (token.empty() || std::ranges::any_of(token, [](char letter) { return letter <= ' '; })) {
     return fail(ErrorCode::PullRequestWatch,
                 "t3d has no token for {0}. Run `gh auth login --hostname {0}`, or set its token under github "
-                "in settings.json.",
+                "in settings.json, or under gitlab or gitea if it is one of those.",
                 host);
   }
-  return GitHubAccess{given.apiUrl.value_or(usualApiUrl(host)), std::move(token)};
+  return Access{host,
+                given.apiUrl.value_or(usualApiUrl(host)),
+                std::move(token),
+                {{"Accept", "application/vnd.github+json"}, {"X-GitHub-Api-Version", "2022-11-28"}},
+                [this, host] { forget(host); }};
 }
 
 void GitHubTokens::forget(const std::string& host) {

@@ -1,22 +1,17 @@
 #pragma once
 
+#include "../rest.hpp"
+
 #include "t3/config/settings.hpp"
 
 #include <mutex>
 
 namespace t3::remote {
 
-/// How a host is reached.
-struct GitHubAccess {
-  /// Without a trailing slash.
-  std::string apiUrl;
-  std::string token;
-};
-
 /// Agents name hosts, so a token goes only to the host that its owner gave it for.
 class GitHubTokens {
 public:
-  Result<GitHubAccess> accessTo(const config::Settings& settings, const std::string& host);
+  Result<Access> accessTo(const config::Settings& settings, const std::string& host);
   /// The host has refused its token, so `gh` is asked again.
   void forget(const std::string& host);
 
