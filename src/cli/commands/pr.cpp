@@ -1,4 +1,5 @@
 #include "../command.hpp"
+#include "../inbox.hpp"
 #include "../input.hpp"
 
 #include "t3/contract/forge.hpp"

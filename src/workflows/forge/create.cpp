@@ -3,6 +3,7 @@
 #include "../landing/steps.hpp"
 #include "site.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/git/pull_requests.hpp"
 #include "t3/workflows/commit.hpp"

@@ -2,6 +2,7 @@
 
 #include "site.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/git/pull_requests.hpp"
 #include "t3/workflows/projects.hpp"
 

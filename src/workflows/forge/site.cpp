@@ -1,6 +1,7 @@
 #include "site.hpp"
 
 #include "t3/base/secrets.hpp"
+#include "t3/base/text.hpp"
 #include "t3/git/pull_requests.hpp"
 #include "t3/workflows/landing.hpp"
 #include "t3/workflows/rights.hpp"

@@ -4,6 +4,7 @@
 #include "steps.hpp"
 
 #include "t3/base/hash.hpp"
+#include "t3/base/text.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/git/pull_requests.hpp"
 #include "t3/workflows/commit.hpp"

@@ -3,6 +3,7 @@
 #include "../forge/site.hpp"
 #include "steps.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/git/pull_requests.hpp"
 #include "t3/workflows/rights.hpp"
 

@@ -1,7 +1,9 @@
 // One trial of a merge queue: put its changes on the tip, check that, and move the target to it.
 
 #include "candidate.hpp"
+
 #include "t3/base/hash.hpp"
+#include "t3/base/text.hpp"
 #include "t3/core/landing_queue.hpp"
 #include "t3/git/landing.hpp"
 #include "t3/store/landings.hpp"
@@ -19,11 +21,13 @@ constexpr std::int64_t queueHead = 256;
 constexpr int maxFaults = 3;
 
 Async<Result<std::vector<store::ThreadRecord>>> readQueue(engine::Engine& engine, const std::string& queue) {
-  return engine.read([&queue](store::Reader& reader) { return store::threadsInQueue(reader, queue, queueHead); });
+  return engine.read(
+      [&queue](store::Reader& reader) { return store::threadsInQueue(reader, queue, queueHead); });
 }
 
 core::LandingQueue entriesOf(const std::vector<store::ThreadRecord>& records) {
-  return mapped(records, [](const store::ThreadRecord& each) { return core::queueEntryOf(each.thread, each.control); });
+  return mapped(
+      records, [](const store::ThreadRecord& each) { return core::queueEntryOf(each.thread, each.control); });
 }
 
 git::History historyOf(core::LandStrategy strategy) {
@@ -66,10 +70,13 @@ public:
 private:
   [[nodiscard]] const core::Landing& landing() const { return entries_.front().landing; }
   [[nodiscard]] const core::PinnedChange& change() const { return landing().change.value(); }
-  [[nodiscard]] git::Reach reach() const { return landing().options.push ? git::Reach::Remote : git::Reach::Local; }
+  [[nodiscard]] git::Reach reach() const {
+    return landing().options.push ? git::Reach::Remote : git::Reach::Local;
+  }
 
   /// Hooks and filters may run what the agent wrote, so they get its rights.
-  template <class Work> auto inGit(GitPool pool, Work work) {
+  template <class Work>
+  auto inGit(GitPool pool, Work work) {
     return engine_.loop().runGit(pool, move_.repository, [this, work = std::move(work)] {
       const git::HookGuard hooks(!first_.control.worktree->trusted, sandbox_);
       return work();
@@ -88,7 +95,8 @@ private:
       }
       engine::Command command{.threadId = decision.inputs.front().first, .reachesDeleted = true};
       for (auto& [id, input] : decision.inputs) {
-        (id == command.threadId ? command.inputs : command.others.emplace_back(id, std::vector<core::Input>()).second)
+        (id == command.threadId ? command.inputs
+                                : command.others.emplace_back(id, std::vector<core::Input>()).second)
             .push_back(std::move(input));
       }
       const auto stored = co_await engine_.dispatch(std::move(command));
@@ -110,7 +118,11 @@ private:
   Result<std::string> stack(std::string tip, const std::optional<Path>& hooksIn) {
     for (std::size_t at = 0; const core::QueueEntry& entry : entries_) {
       const core::PinnedChange& own = *entry.landing.change;
-      T3_LET(stacked, git::stackChange({move_.repository, hooksIn, {own.base, own.files}, own.head, own.message,
+      T3_LET(stacked, git::stackChange({move_.repository,
+                                        hooksIn,
+                                        {own.base, own.files},
+                                        own.head,
+                                        own.message,
                                         historyOf(entry.landing.options.strategy)},
                                        tip));
       core::Placed& placed = placed_[at++];
@@ -118,11 +130,13 @@ private:
         placed.commits = {tip, *stacked.commit};
         tip = *stacked.commit;
       } else if (stacked.refusal) {
-        placed.setback = {core::SetbackKind::Check, fmt::format("A git hook refused its commit on {}.", own.target),
-                          *stacked.refusal, tip};
+        placed.setback = {core::SetbackKind::Check,
+                          fmt::format("A git hook refused its commit on {}.", own.target), *stacked.refusal,
+                          tip};
       } else if (!stacked.conflicts.empty()) {
-        placed.setback = {core::SetbackKind::Conflict,
-                          fmt::format("It conflicts with {} in {}.", own.target, listOfNames(stacked.conflicts)), "", tip};
+        placed.setback = {
+            core::SetbackKind::Conflict,
+            fmt::format("It conflicts with {} in {}.", own.target, listOfNames(stacked.conflicts)), "", tip};
       }
     }
     return tip;
@@ -133,18 +147,20 @@ private:
     Candidate candidate(engine_, queue_, first_, project, work_);
     git::Hooks hooks;
     T3_CO_LET(tips, co_await inGit(GitPool::Network, [&]() -> Result<git::Tips> {
-      T3_TRY(pathExists(move_.record) ? git::finishFastForward(move_.record) : "");
-      T3_LET(found, git::hooksOf(project.workspaceRoot));
-      hooks = found;
-      return git::readTips(move_.repository, move_.branch, reach(),
-                           mapped(entries_, [](const core::QueueEntry& each) { return each.landing.change->base; }));
-    }));
+                T3_TRY(pathExists(move_.record) ? git::finishFastForward(move_.record) : "");
+                T3_LET(found, git::hooksOf(project.workspaceRoot));
+                hooks = found;
+                return git::readTips(
+                    move_.repository, move_.branch, reach(),
+                    mapped(entries_, [](const core::QueueEntry& each) { return each.landing.change->base; }));
+              }));
     if (hooks.beforeCommit) {
       T3_CO_LET(failure, co_await candidate.prepare(tips.start));
       T3_CO_TRY(failure ? Result<>(setupFailure(*failure)) : Result<>());
     }
-    T3_CO_LET(tip, co_await inGit(GitPool::Files,
-                                  [&] { return stack(tips.start, onlyIf(hooks.beforeCommit, candidate.path())); }));
+    T3_CO_LET(tip, co_await inGit(GitPool::Files, [&] {
+                return stack(tips.start, onlyIf(hooks.beforeCommit, candidate.path()));
+              }));
     move_.from = tips.local;
     move_.to = tip;
     const auto hooksIn = onlyIf(hooks.beforePush && landing().options.push, candidate.path());
@@ -169,8 +185,8 @@ private:
   }
 
   [[nodiscard]] std::unexpected<Error> setupFailure(const core::Setback& failure) const {
-    return invalid("{} on {}. Its output ends: \"{}\". Fix that, then land again.", failure.reason, move_.branch,
-                   oneLine(lastBytes(failure.output, 600)));
+    return invalid("{} on {}. Its output ends: \"{}\". Fix that, then land again.", failure.reason,
+                   move_.branch, oneLine(lastBytes(failure.output, 600)));
   }
 
   /// What is in the way in the target's checkout may be in that of only one change.
@@ -192,8 +208,9 @@ private:
     }
     T3_CO_LET(failure, co_await candidate.prepare(move_.to));
     if (failure && !work_.members.empty()) {
-      T3_CO_LET(mayBeCause, co_await inGit(GitPool::Lookups,
-                                           [&] { return touchesBuildFiles(move_.repository, {start, move_.to}); }));
+      T3_CO_LET(mayBeCause, co_await inGit(GitPool::Lookups, [&] {
+                  return touchesBuildFiles(move_.repository, {start, move_.to});
+                }));
       T3_CO_TRY(mayBeCause ? Result<>() : setupFailure(*failure));
     } else if (const auto& own = change().check; own && !work_.members.empty()) {
       failure = co_await candidate.run("Its check", own->command, Duration(own->timeoutMs));
@@ -259,11 +276,12 @@ private:
   Async<Result<>> resume() {
     move_.to = placed_.back().commits.value().commit;
     T3_CO_LET(note, co_await inGit(GitPool::Network, [&]() -> Result<std::optional<std::string>> {
-      T3_LET(left, git::finishFastForward(move_.record));
-      T3_LET(isHere, git::branchHas(move_, git::Reach::Local));
-      T3_LET(isThere, !isHere && landing().options.push ? git::branchHas(move_, git::Reach::Remote) : false);
-      return isThere ? followPush() : onlyIf(isHere, left);
-    }));
+                T3_LET(left, git::finishFastForward(move_.record));
+                T3_LET(isHere, git::branchHas(move_, git::Reach::Local));
+                T3_LET(isThere,
+                       !isHere && landing().options.push ? git::branchHas(move_, git::Reach::Remote) : false);
+                return isThere ? followPush() : onlyIf(isHere, left);
+              }));
     co_return co_await finish(note);
   }
 
@@ -272,9 +290,9 @@ private:
     if (note && checkout_) {
       engine_.feed().publishCheckout(*checkout_);
       co_return co_await inGit(GitPool::Files, [&]() -> Result<> {
- git::runPostMergeHook(*checkout_);
- return {};
- });
+        git::runPostMergeHook(*checkout_);
+        return {};
+      });
     }
     co_return Result<>();
   }
@@ -300,8 +318,8 @@ Async<Result<>> runTrial(engine::Engine& engine, std::string queue, QueueWork& w
   if (entries.empty()) {
     co_return Result<>();
   }
-  store::ThreadRecord first =
-      *findBy(records, entries.front().threadId, [](const store::ThreadRecord& each) { return each.thread.id; });
+  store::ThreadRecord first = *findBy(records, entries.front().threadId,
+                                      [](const store::ThreadRecord& each) { return each.thread.id; });
   Trial trial(engine, std::move(queue), work, std::move(entries), std::move(first));
   co_return co_await trial.run();
 }

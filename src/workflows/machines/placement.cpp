@@ -112,8 +112,8 @@ Reply<LinkProbe> askMachine(Context& context, remote::Link link, std::string fol
   }
 }
 
-Candidate candidateFor(const config::Settings& settings, LinkOrigin machine, bool isLocal) {
-  Candidate candidate{std::move(machine.environmentId), std::move(machine.label), usualWeight};
+core::Candidate candidateFor(const config::Settings& settings, LinkOrigin machine, bool isLocal) {
+  core::Candidate candidate{std::move(machine.environmentId), std::move(machine.label), usualWeight};
   // The last that is set counts.
   for (const std::string& name :
        {candidate.label, std::string(isLocal ? "local" : ""), candidate.environmentId}) {
@@ -125,7 +125,7 @@ Candidate candidateFor(const config::Settings& settings, LinkOrigin machine, boo
   return candidate;
 }
 
-Candidate withRoom(Candidate candidate, const Result<Headroom>& room) {
+core::Candidate withRoom(core::Candidate candidate, const Result<Headroom>& room) {
   if (room) {
     candidate.headroom = *room;
   } else {
@@ -134,15 +134,16 @@ Candidate withRoom(Candidate candidate, const Result<Headroom>& room) {
   return candidate;
 }
 
-Async<Candidate> judgeHere(Context& context, std::string folder, WorkNeeds needs) {
+Async<core::Candidate> judgeHere(Context& context, std::string folder, WorkNeeds needs) {
   const Project* known = projectAt(context.engine, folder);
   Project project = known != nullptr ? *known : newProject(context.engine, folder);
   const auto room = co_await measure(context.services, std::move(project), std::move(needs));
   co_return withRoom(candidateFor(*context.engine.settings(), ownMachine(context.engine), true), room);
 }
 
-Async<Candidate> judgeThere(Context& context, remote::Link link, std::string folder, WorkNeeds needs) {
-  Candidate candidate = candidateFor(*context.engine.settings(), {link.environmentId, link.label}, false);
+Async<core::Candidate> judgeThere(Context& context, remote::Link link, std::string folder, WorkNeeds needs) {
+  core::Candidate candidate =
+      candidateFor(*context.engine.settings(), {link.environmentId, link.label}, false);
   if (candidate.weight == 0 || link.access == auth::readOnlyAccess) {
     co_return withRoom(std::move(candidate), invalid("The link is read-only."));
   }
@@ -245,7 +246,7 @@ Async<Result<std::optional<Reach>>> reachThere(Context& context, remote::Link li
 Async<Result<Placement>> placeWork(Context& context, std::string folder, WorkNeeds needs, bool mayLeave) {
   T3_CO_LET(links,
             mayLeave && checkMayReach(context) ? context.services.links->all() : std::vector<remote::Link>{});
-  std::vector<Async<Candidate>> judging;
+  std::vector<Async<core::Candidate>> judging;
   judging.push_back(judgeHere(context, folder, needs));
   for (remote::Link& link : links) {
     judging.push_back(judgeThere(context, std::move(link), folder, needs));
