@@ -258,7 +258,8 @@ void Landings::noteNewRun() {
   const LandingStage stage = landing_->stage;
   if (stage == LandingStage::Waiting) {
     dirty_ = true;
-  } else if (stage == LandingStage::Publishing || stage == LandingStage::PullRequest) {
+  } else if ((stage == LandingStage::Publishing || stage == LandingStage::PullRequest) &&
+             !landing_->change->isUndo) {
     awaitWork();
   } else if (landing_->options.standing &&
              (!hasEnded(stage) || stage == LandingStage::Empty || stage == LandingStage::Held)) {

@@ -21,6 +21,10 @@ Async<Result<>> takeStep(Services& services, const store::ThreadRecord& record) 
   case core::LandingStage::Returning:
     T3_CO_TRY(co_await endReviewer(engine, record));
     co_return co_await returnChange(engine, record);
+  case core::LandingStage::Publishing:
+    co_return co_await publishChange(services, record);
+  case core::LandingStage::PullRequest:
+    co_return co_await concludePullRequest(services, record);
   case core::LandingStage::Cleaning:
     T3_CO_TRY(co_await endReviewer(engine, record));
     co_return co_await cleanUpLanded(engine, record);
