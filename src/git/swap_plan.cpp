@@ -172,7 +172,7 @@ Result<std::set<std::string>> pathsBetween(const Path& top, const std::string& f
 }
 
 Result<> stageFiles(const SwapSection& section, const Path& folder) {
-  T3_LET(bench, benchWith(section.top, section.wantedCommit));
+  T3_LET(bench, section.index ? Workbench::open(section.top) : benchWith(section.top, section.wantedCommit));
   T3_TRY(makePrivateFolder(folder));
   Names filtered;
   Names raw;
@@ -182,6 +182,7 @@ Result<> stageFiles(const SwapSection& section, const Path& folder) {
   // git takes attributes from the working files if it can, and filters may be scripts among those.
   Runner git = withFilesIn(bench, section.changesAttributes ? folder : section.top);
   git.variables[stagingMark] = folder.parent_path().string();
+  git.variables["GIT_INDEX_FILE"] = section.index.value_or(bench.indexFile()).string();
   T3_TRY(git.run({"checkout-index", "--prefix=" + folder.string() + "/", "-z", "--stdin"},
                  joinWithNul(filtered)));
   for (std::size_t at = 0; at < raw.size(); at += blobsPerRead) {

@@ -2,8 +2,9 @@
 
 // Which files a swap changes, and making the new ones.
 
-#include "stored_files.hpp"
 #include "file_swap.hpp"
+#include "stored_files.hpp"
+
 #include "t3/git/swap.hpp"
 
 namespace t3::git {
@@ -18,6 +19,8 @@ struct SwapSection {
   Names removed;
   FileTable written;
   bool changesAttributes = false;
+  /// One that git has made, and that has the files to be written. It saves reading all of `wantedCommit`.
+  std::optional<Path> index;
 };
 
 /// A submodule that is to be at another commit.

@@ -64,7 +64,7 @@ export async function landingTime(world) {
     commitFiles(world, world.repo, { [names[++round]]: "later\n" });
     world.exec("sync");
   };
-  const samples = await inTurns(7, {
+  const samples = await inTurns(5, {
     async t3d() {
       const threadIds = [await readyThread(world, projectId, `@@write ${names[++round]} changed`)];
       moveMainOn();

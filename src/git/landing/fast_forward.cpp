@@ -3,6 +3,7 @@
 // user's git from committing an index that lacks what the branch has gained.
 
 #include "../folders.hpp"
+#include "../index_file.hpp"
 #include "../names.hpp"
 #include "../processes.hpp"
 #include "../repository.hpp"
@@ -22,7 +23,8 @@
 namespace t3::git {
 namespace {
 
-constexpr std::uint32_t submoduleMode = 0160000;
+/// git compares each of these with every entry of the index.
+constexpr std::size_t maxRefreshedByName = 32;
 constexpr Duration indexLockWait = 10s;
 
 /// One move in one checkout.
@@ -90,11 +92,13 @@ struct Difference {
 
 /// It reads only the paths that differ, so it costs no more in a large checkout.
 Result<Difference> differenceOf(const CheckoutMove& site) {
-  T3_LET(fields, site.git().fields({"diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none",
-                                    site.move.from.value(), site.move.to}));
+  T3_LET(fields, site.git().fields({"diff-tree", "-r", "-z", "--no-renames", "--no-textconv",
+                                    "--ignore-submodules=none", site.move.from.value(), site.move.to}));
   const bool isSparse = pathExists(site.gitDir() / "info/sparse-checkout");
   Difference found;
-  SwapSection section{.top = site.top, .wantedCommit = site.move.to};
+  // A sparse index lacks the entries outside its cone.
+  SwapSection section{
+      .top = site.top, .wantedCommit = site.move.to, .index = onlyIf(!isSparse, site.nextIndex())};
   for (std::size_t at = 0; at + 1 < fields.size(); at += 2) {
     const Names words = splitLines(fields[at].substr(1), ' ');
     const std::string& path = fields[at + 1];
@@ -188,6 +192,17 @@ Result<> advanceIndex(const CheckoutMove& site, const Path& index) {
       .run({"read-tree", "-m", "-i", "--no-recurse-submodules", site.move.from.value(), site.move.to});
 }
 
+/// Or git's plumbing would call them modified.
+void refreshWritten(const CheckoutMove& site, const FileTable& written) {
+  const bool isFew = written.size() <= maxRefreshedByName;
+  Names arguments = isFew ? Names{"--literal-pathspecs", "add", "--refresh", "--"}
+                          : Names{"update-index", "-q", "--ignore-submodules", "--refresh"};
+  for (auto file = written.begin(); isFew && file != written.end(); ++file) {
+    arguments.push_back(file->first);
+  }
+  std::ignore = written.empty() ? Result<>() : onIndexFile(site, site.nextIndex()).run(arguments);
+}
+
 enum class Pass { Trial, Real };
 
 /// All but the move of the ref.
@@ -222,9 +237,7 @@ Result<> moveFiles(const CheckoutMove& site, Pass pass) {
     std::error_code ignored;
     fs::create_directories(site.top / path, ignored);
   }
-  // Or git's plumbing would call the new files modified.
-  std::ignore =
-      onIndexFile(site, site.nextIndex()).run({"update-index", "-q", "--ignore-submodules", "--refresh"});
+  refreshWritten(site, difference.plan.sections.front().written);
   return {};
 }
 

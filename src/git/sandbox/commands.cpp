@@ -62,13 +62,16 @@ bool isHook(const Path& file) {
 
 Result<std::string> runAsHook(const Path& top, const Names& argv, const std::string& input) {
   const SandboxEntry* sandbox = HookGuard::sandbox();
-  process::Command command = sandbox != nullptr ? *sandbox : process::Command{.environment = gitEnvironment()};
+  process::Command command =
+      sandbox != nullptr ? *sandbox : process::Command{.environment = gitEnvironment()};
   command.cwd = top;
   command.argv.insert(command.argv.end(), argv.begin(), argv.end());
   T3_LET(finished, process::run(command, {.input = input, .timeout = std::chrono::minutes(30)}));
   if (!finished.status.succeeded()) {
     const std::string said = oneLine(trim(cleanUtf8(finished.errors)));
-    return fail(ErrorCode::OperationFailed, "a hook {}{}, and said \"{}\".", process::describe(finished.status), sandbox != nullptr ? " in the sandbox" : "", lastBytes(said, 600));
+    return fail(ErrorCode::OperationFailed, "a hook {}{}, and said \"{}\".",
+                process::describe(finished.status), sandbox != nullptr ? " in the sandbox" : "",
+                lastBytes(said, 600));
   }
   return std::move(finished.output);
 }
@@ -108,8 +111,11 @@ const SandboxEntry* HookGuard::sandbox() {
 
 Result<Names> confinedFilters(const Path& folder, const Names& arguments,
                               const process::Environment& environment) {
+  const auto has = [&](const char* flag) { return std::ranges::count(arguments, flag) > 0; };
   const bool isPlain = std::ranges::count(plainCommands, arguments.front()) > 0 ||
-                       (arguments.front() == "ls-files" && std::ranges::count(arguments, "--modified") == 0);
+                       (arguments.front() == "ls-files" && !has("--modified")) ||
+                       (arguments.front() == "diff-tree" && has("--no-textconv")) ||
+                       (arguments.front() == "hash-object" && has("--no-filters"));
   const Names sandbox = isPlain ? Names() : sandboxArgumentsFor(folder, environment);
   if (sandbox.empty()) {
     return {};
