@@ -6,8 +6,8 @@ const Commands& allCommands() {
   static const Commands all = [] {
     Commands joined;
     for (const auto group :
-         {openCommands,       demoCommands,       overviewCommands,      threadStartCommands,
-          threadRunCommands,  threadReadCommands, threadHistoryCommands, changeCommands,
+         {openCommands,       demoCommands,       threadStartCommands,   threadRunCommands,
+          threadReadCommands, overviewCommands,   threadHistoryCommands, changeCommands,
           landCommands,       threadCopyCommands, threadLifeCommands,    worktreeCommands,
           inboxCommands,      scheduleCommands,   hookCommands,          pullRequestCommands,
           projectCommands,    providerCommands,   configCommands,        environmentCommands,

@@ -75,7 +75,7 @@ vector<std::string_view> examplesOf(std::string_view name) {
 
 /// A name and its text, which is wrapped in a column of its own.
 string helpRow(std::string_view name, std::string_view text, std::size_t nameWidth) {
-  const std::size_t width = std::clamp<std::size_t>(screenSize().columns, 50, 110);
+  const std::size_t width = std::max<std::size_t>(screenSize().columns, 50);
   string lines;
   string line = fmt::format("  {:<{}} ", name, nameWidth);
   for (const std::string_view word : split(text, ' ')) {
@@ -87,7 +87,27 @@ string helpRow(std::string_view name, std::string_view text, std::size_t nameWid
   return lines + line + '\n';
 }
 
-constexpr std::size_t overviewNameWidth = 12;
+/// A terminal gets one row for a group. A pipe gets every command, to be searched.
+bool listsEveryCommand() {
+  return !isTerminal(stdout);
+}
+
+string overviewRow(std::string_view name, std::string_view text) {
+  return helpRow(name, text, listsEveryCommand() ? 19 : 12);
+}
+
+string rowsOf(std::string_view word) {
+  string rows;
+  for (const Command& each : allCommands()) {
+    const bool isListed = listsEveryCommand() ? beginsWithWords(each.name, word) : each.name == word;
+    rows +=
+        isListed && std::ranges::count(everyday, each.name) == 0 ? overviewRow(each.name, each.summary) : "";
+  }
+  const auto members = membersOf(string(word));
+  return listsEveryCommand() || members.empty()
+             ? rows
+             : rows + overviewRow(word, fmt::format("{}", fmt::join(members, ", ")));
+}
 
 string firstExample(std::string_view name) {
   const auto examples = examplesOf(name);
@@ -98,15 +118,7 @@ string helpSection(std::string_view heading, const vector<std::string_view>& wor
   string rows;
   string example;
   for (const std::string_view word : words) {
-    const auto members = membersOf(string(word));
-    const Command* own = findCommand(word);
-    const bool isShownAbove = std::ranges::count(everyday, word) > 0;
-    if (own != nullptr && !isShownAbove) {
-      rows += helpRow(word, own->summary, overviewNameWidth);
-    }
-    if (!members.empty()) {
-      rows += helpRow(word, fmt::format("{}", fmt::join(members, ", ")), overviewNameWidth);
-    }
+    rows += rowsOf(word);
     for (const std::string_view each : examplesOf(word)) {
       const auto isEveryday = [&](std::string_view name) { return beginsWithWords(each, name); };
       example = example.empty() && std::ranges::none_of(everyday, isEveryday)
@@ -124,7 +136,7 @@ string overviewHelp() {
                 "Usage: t3 <command> [options]\n\nEvery day:\n";
   for (const std::string_view name : everyday) {
     if (const Command* found = findCommand(name)) {
-      text += helpRow(name, found->summary, overviewNameWidth) + firstExample(name);
+      text += overviewRow(name, found->summary) + firstExample(name);
     }
   }
   auto others = membersOf("");

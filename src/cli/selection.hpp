@@ -39,7 +39,7 @@ Result<Answer<ThreadFind::Result>> findThreads(const Context& context, ThreadFin
                                                Int most = INT64_MAX);
 
 T3_RECORD(SeveralThreads,
-  (vector<string>, names, anId.argument("[threads]", "One or more; or else give a filter"))
+  (vector<string>, names, anId.named("threadId").argument("[threads]", "One or more, by id or by name; or else give a filter"))
   (ThreadFilterFlags, filter, inlined));
 
 /// The one name, if that is all that was given. The output is then one result, and not a list.

@@ -42,6 +42,8 @@ ReportLine reportLineOf(const core::Thread& thread, const core::Usage& used) {
     line.command = {"thread", "limit", id, "--resume"};
   } else if (thread.state != WorkState::Ready) {
     line.command = {"thread", "show", id};
+  } else if (thread.batch && thread.batch->isAlternative) {
+    line.command = {"batch", "show", idToType(thread.batch->batchId.value)};
   } else if (thread.worktreePath) {
     line.command = {"land", id};
   } else {

@@ -267,7 +267,7 @@ scenario("preferences are written into settings.json, whose comments stay", asyn
   await world.serve();
   const changes = { defaultThreadEnvMode: "worktree", newWorktreesStartFromOrigin: false };
   assertHas(await world.call("t3_environment_preferences_update", changes), changes);
-  const expected = text.replace('"local"', '"worktree"').replace("{", '{\n  "newWorktreesStartFromOrigin": false,');
+  const expected = text.replace('"local"', '"worktree"').replace("1},", '1},\n  "newWorktreesStartFromOrigin": false,');
   assert.equal(world.read(".t3d/userdata/settings.json"), expected);
 
   assertHas((await world.call("t3_environment_read")).preferences, changes);

@@ -86,6 +86,8 @@ const contract = {
   delete_scheduled_task: ["scheduledTaskId", "scheduledTaskId deleted"],
   run_scheduled_task_now: ["taskId", "taskId threadId link lastRunStatus lastRunError runCount nextRunAt"],
   schedule_history: ["scheduledTaskId", "runs"],
+  thread_find: ["states since batchId labels", "threads nextCursor"],
+  report: ["since batchId", "counts costUsd needsYou"],
   hook_deliveries: ["scheduledTaskId deliveryId", "deliveries delivery"],
   hook_test: ["scheduledTaskId body headers", "outcome filters renderedPrompt"],
   hook_redeliver: ["deliveryId", "deliveryId outcome"],

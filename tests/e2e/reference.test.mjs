@@ -95,7 +95,7 @@ const completers = {
 for (const [shell, completer] of Object.entries(completers)) {
   scenario(`${shell} completes commands and flags`, async (world) => {
     world.write("script", (await world.t3(["completions", shell])).stdout);
-    world.write("bin/t3", "", 0o755);
+    world.write("bin/t3", "#!/bin/sh\nprintf 't3/login\\tFix it\\n'", 0o755);
     const offered = async (LINE) =>
       (
         await world.spawn([shell, "-c", completer], { cwd: world.home, env: { LINE, TERM: "dumb" } }).done
@@ -103,6 +103,8 @@ for (const [shell, completer] of Object.entries(completers)) {
     assert.equal(await offered("t3 sched"), "schedule");
     assert.equal(await offered("t3 --json auth session rev"), "revoke");
     assert.equal(await offered("t3 thread start . fix --new-w"), "--new-worktree");
+    assert.match(await offered("t3 thread diff t3/l"), /^t3\/login(\tFix it)?$/);
+    assert.equal(await offered("t3 land --pus"), "--push");
     await assertRefused(world, ["completions", "csh"], /bash, zsh or fish/);
   });
 }

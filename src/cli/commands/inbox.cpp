@@ -54,7 +54,7 @@ Exit showInbox(const Context& context) {
   };
   context.list(inbox.raw["items"], inbox.items, print, "Nothing needs you.");
   if (!context.json && !inbox.items.empty() && !awaitsDecision(inbox.items.back().kind)) {
-    printNote("`t3 seen <id>...` or `t3 seen --all` clears results and failures; `t3 thread show <thread>` "
+    printNote("`t3 seen <id>...` or `--all` marks results and failures as seen; `t3 thread show <thread>` "
               "has all.");
   }
   if (inbox.hasMore) {
