@@ -1,5 +1,6 @@
 #include "support/helpers.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/config/edited_json.hpp"
 #include "t3/config/entries.hpp"
 
