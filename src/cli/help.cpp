@@ -27,6 +27,8 @@ constexpr auto helpExamples = std::to_array<std::string_view>({
     "ls --state ready,failed --since 12h",
     "inbox",
     "thread diff last",
+    R"(thread comment last src/cart.c:42 "this can overflow" --send)",
+    "thread review last --provider codex --send-back",
     R"(thread send last "add a changelog entry" --wait)",
     "thread settle --state no_change",
     "land --all --push",

@@ -4,6 +4,8 @@
 
 #include "t3/ops/views.hpp"
 #include "t3/store/thread_lists.hpp"
+#include "t3/workers/conflict_watch.hpp"
+#include "t3/workers/workers.hpp"
 #include "t3/workflows/rights.hpp"
 
 namespace t3::ops {
@@ -14,6 +16,7 @@ Reply<ThreadFind> listSelected(Call& call, const ThreadFind::Args& args) {
   filter.states = args.states;
   filter.archived = args.archived;
   filter.limit = args.limit;
+  T3_CO_TRY(co_await call.workers.conflicts.catchUp(filter.projectId));
   const std::string environmentId = call.engine.environmentId();
   co_return co_await call.engine.read([&](Reader& reader) -> Result<ThreadFind::Result> {
     T3_LET(found, store::findThreads(reader, filter, args.cursor));

@@ -271,8 +271,9 @@ Async<Result<>> ConflictWatch::run(std::string id) {
 
   std::vector<Async<Result<>>> telling;
   for (const ComparedThread& thread : threads) {
-    if (core::Conflicts conflicts = conflictsAmong(threads, pass.found[thread.id.value]);
-        conflicts != thread.conflicts) {
+    core::Conflicts conflicts = conflictsAmong(threads, pass.found[thread.id.value]);
+    // A pass that is not complete may only not have come to it yet.
+    if (conflicts != thread.conflicts && (pass.isComplete || conflicts != core::Conflicts{})) {
       telling.push_back(engine_.give(thread.id, core::ConflictsFound{std::move(conflicts)}));
     }
   }

@@ -131,21 +131,13 @@ Result<ShownConversation> readConversation(const Context& context, ThreadRead::A
   }
 }
 
-/// Such as "its target, 1a2b3c4d and more".
-string describeRivals(const core::Conflicts& conflicts, std::size_t most) {
-  vector<string> names(conflicts.withTarget ? 1 : 0, "its target");
-  for (const core::ThreadId& id : conflicts.threadIds) {
-    names.emplace_back(shortId(id.value));
-  }
-  const bool isCut = names.size() > most;
-  names.resize(std::min(names.size(), most));
-  return fmt::format("{}{}", fmt::join(names, ", "), isCut ? " and more" : "");
-}
-
 void printActivity(const ThreadDetail& thread) {
   printLine("State: {} ({})", nameOf(thread.summary.state), thread.summary.explanation);
   if (const auto& conflicts = thread.summary.outcome.conflicts) {
-    printLine("Conflicts with: " + describeRivals(*conflicts, 20));
+    vector<string> names =
+        mapped(conflicts->threadIds, [](const core::ThreadId& id) { return shortId(id.value); });
+    names.insert(names.begin(), conflicts->withTarget ? 1 : 0, "its target");
+    printLine("Conflicts with: " + listOfNames(names));
   }
   if (const auto& fill = thread.contextWindow; fill && fill->maxTokens > 0) {
     printLine("Context: {} of {} tokens ({:.0f}%)", fill->usedTokens, fill->maxTokens,
@@ -218,11 +210,7 @@ Exit showThread(const Context& context, const ShowFlags& flags) {
 }
 
 void printListedThread(const ThreadSummary& thread) {
-  string edits = core::describeEdits(thread.checkEdits.value_or(core::CheckEditCounts{}));
-  if (thread.outcome.conflicts && isTerminal(stdout)) {
-    edits += fmt::format("{}conflicts with {}", edits.empty() ? "" : "; ",
-                         describeRivals(*thread.outcome.conflicts, 3));
-  }
+  const string edits = core::describeEdits(thread.checkEdits.value_or(core::CheckEditCounts{}));
   printLine("{}  {:<11}  {}{}", thread.outline.threadId.value, nameOf(thread.state), thread.outline.title,
             edits.empty() ? "" : "  (" + edits + ")");
 }

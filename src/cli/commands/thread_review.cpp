@@ -165,7 +165,10 @@ Exit reviewThread(const Context& context, ReviewFlags& flags) {
   }
   printNote("Thread {} is reviewing the change.", begun.reviewerId.value);
   T3_TRY(context.reach(Needs::LastingDaemon));
-  T3_LET(review, followReview(context, std::move(begun), deadlineIn(flags.timeout)));
+  T3_LET(review, followReview(context, begun, deadlineIn(flags.timeout)));
+  if (begun.raw.contains("warnings")) {
+    review.raw["warnings"] = begun.raw["warnings"];
+  }
   return printReview(context, review, true);
 }
 

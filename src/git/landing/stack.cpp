@@ -1,9 +1,12 @@
 // The commits that put a change on a branch, or that branch into a worktree.
 
+#include "stack.hpp"
+
 #include "../names.hpp"
 #include "../repository.hpp"
 #include "../sandbox/commands.hpp"
 #include "../stored_files.hpp"
+
 #include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/git/changes.hpp"
@@ -28,12 +31,15 @@ Result<std::string> treeOfCommit(const Runner& git, const std::string& commit) {
 
 Result<MergedTree> mergeCommits(const Runner& git, const std::string& ours, const std::string& theirs) {
   T3_LET(finished,
-         git.synced().finish({"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs}, "", 1));
+         git.synced().finish(
+             {"merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs}, "", 1));
   const Names fields = splitAtNul(finished.output);
   if (fields.empty()) {
     return gitFailure(finished);
   }
-  MergedTree merged{fields.front(), mapped(Names(fields.begin() + 1, std::find(fields.begin(), fields.end(), "")), cleanUtf8)};
+  MergedTree merged{
+      fields.front(),
+      mapped(Names(fields.begin() + 1, std::find(fields.begin(), fields.end(), "")), cleanUtf8)};
   if (!finished.status.succeeded() && merged.conflicts.empty()) {
     merged.conflicts.emplace_back("a folder that was renamed");
   }
@@ -77,7 +83,8 @@ public:
     CommitDraft draft{merged.tree, stacking_.message + "\n"};
     if (const auto& candidate = stacking_.hooksIn) {
       T3_TRY(checkOutCandidate(git_.folder, *candidate, tip));
-      T3_TRY(quietlyIn(*candidate).run({"read-tree", "--reset", "-u", "--no-recurse-submodules", draft.tree}));
+      T3_TRY(
+          quietlyIn(*candidate).run({"read-tree", "--reset", "-u", "--no-recurse-submodules", draft.tree}));
       auto hooked = runCommitHooks(*candidate, draft);
       if (!hooked) {
         return Stacked{.refusal = hooked.error().message};
@@ -90,7 +97,8 @@ public:
 
   [[nodiscard]] Result<Stacked> rebase(const std::string& tip) const {
     const Range& change = stacking_.change;
-    T3_LET(listing, git_.text({"rev-list", "--reverse", "--parents", change.from + ".." + stacking_.head, "--"}));
+    T3_LET(listing,
+           git_.text({"rev-list", "--reverse", "--parents", change.from + ".." + stacking_.head, "--"}));
     const Names lines = splitLines(listing);
     std::string last = change.from;
     OptionalName onto = onlyIf(lines.size() <= maxReplayedCommits, tip);
@@ -145,6 +153,11 @@ private:
 
 } // namespace
 
+Result<Names> conflictsOnto(const Runner& git, const std::string& onto, const Range& change) {
+  T3_LET(merged, applyRange(git, onto, change));
+  return std::move(merged.conflicts);
+}
+
 Result<Stacked> stackChange(const Stacking& stacking, const std::string& tip) {
   T3_LET(repository, Repository::open(stacking.repository));
   const Stacker stacker(stacking, repository.checkout().top);
@@ -183,8 +196,9 @@ Result<Merge> mergeWithMarkers(const Path& top, const std::string& base, const s
   const Runner git = quietlyIn(top);
   T3_LET(marked, applyRange(git, ours, {base, theirs}));
   std::set<std::string> paths;
-  std::ranges::copy_if(marked.conflicts, std::inserter(paths, paths.end()),
-                       [&](const std::string& path) { return std::ranges::count(merge.conflicts, path) > 0; });
+  std::ranges::copy_if(marked.conflicts, std::inserter(paths, paths.end()), [&](const std::string& path) {
+    return std::ranges::count(merge.conflicts, path) > 0;
+  });
   T3_LET(source, commitTree(git, marked.tree, {}, "t3: merge"));
   T3_LET(files, withFilesOf(top, merge.commit, source, paths));
   merge.commit = std::move(files);

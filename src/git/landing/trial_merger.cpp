@@ -1,7 +1,7 @@
 #include "trial_merger.hpp"
 
 #include "../repository.hpp"
-#include "../runner.hpp"
+#include "stack.hpp"
 
 #include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
@@ -184,8 +184,8 @@ Result<std::set<std::string>> TrialMerger::conflicts(const std::string& base, co
       return paths;
     }
   }
-  T3_LET(merge, mergeSnapshots(folder_, base, ours, theirs, MergeOf::Content));
-  return std::set(merge.conflicts.begin(), merge.conflicts.end());
+  T3_LET(paths, conflictsOnto(Runner{.folder = folder_}.quiet(), ours, {base, theirs}));
+  return std::set(paths.begin(), paths.end());
 }
 
 } // namespace t3::git
