@@ -23,7 +23,8 @@ scenario("thread check runs the check with no turn, and send --verify changes it
   writeFiles(thread.folder, { "b.txt": "by hand\n" });
   await world.t3(["stop"]);
   assert.equal(saidBy(await check(0)), "by hand");
-  assertHas(await summary(), { state: "ready", checkVerdict: "passed", changed: { files: 2, additions: 2, deletions: 0 } });
+  const changed = { files: 2, additions: 2, deletions: 0 };
+  assertHas(await summary(), { state: "ready", checkVerdict: "passed", changed });
   assert.equal(world.read("checks"), "ran\nran\n");
   assert.deepEqual([(await thread.said("user")).length, (await world.call("server_status")).agents], [1, []]);
 
@@ -60,8 +61,8 @@ scenario("an agent replaces no check, and one that it adds is approved as at a l
 });
 
 scenario("defaultVerify comes from the project's settings, the settings, or t3.json on the target", async (world) => {
-  const start = (message, ...flags) => world.json(["thread", "start", ".", message, ...inNewWorktree, ...flags, "--wait"]);
-  const checkOf = async (...flags) => saidBy(await start("@@say Done.", ...flags));
+  const start = ["thread", "start", ".", "@@say Done.", ...inNewWorktree, "--wait"];
+  const checkOf = async (...flags) => saidBy(await world.json([...start, ...flags]));
   writeFiles(world.repo, projectFile("echo uncommitted"));
   const { stderr } = await world.t3(["thread", "start", ".", "@@say Done.", ...scripted, "--wait"]);
   assert.match(stderr, /counts once it is committed/);
@@ -87,7 +88,8 @@ scenario("defaultVerify comes from the project's settings, the settings, or t3.j
   world.settings({ defaultVerify: "echo settings" });
   assert.equal(await checkOf(), "settings");
   const [{ id }] = await world.json(["project", "list"]);
-  world.settings({ defaultVerify: "echo settings", projectSettingsOverrides: { [id]: { defaultVerify: "echo project" } } });
+  const projectSettingsOverrides = { [id]: { defaultVerify: "echo project" } };
+  world.settings({ defaultVerify: "echo settings", projectSettingsOverrides });
   assert.equal(await checkOf(), "project");
 });
 

@@ -19,7 +19,8 @@ const reporting = (...findings) => mcp("t3_submit_output", { json: JSON.stringif
 const listedIds = async (world) => (await world.json(["thread", "list"])).map(({ threadId }) => threadId);
 
 scenario("comments keep their code, outlast a kill, and are sent as one message, once", async (world) => {
-  commitFiles(world, world.repo, { "a.txt": numbers, "gone.txt": "old @README.md\n", "from.txt": "moved\n", bin: "\0" });
+  const files = { "a.txt": numbers, "gone.txt": "old @README.md\n", "from.txt": "moved\n", bin: "\0" };
+  commitFiles(world, world.repo, files);
   const work = "@@shell sed -i s/5/five/ a.txt; rm gone.txt; mv from.txt to:1.txt; echo x > new.txt";
   const thread = await WorkingThread.start(world, work);
   const comment = (...args) => thread.do("thread comment", ...args);
@@ -40,7 +41,7 @@ scenario("comments keep their code, outlast a kill, and are sent as one message,
   const [first] = (await comment("./a.txt:5", "Why five?")).comments;
   const code = "  2 | line 2\n  3 | line 3\n  4 | line 4\n> 5 | line five\n  6 | line 6\n  7 | line 7\n  8 | line 8\n";
   assertHas(first, { path: "a.txt", line: 5, isOld: false, text: "Why five?", code });
-  const again = { threadId: thread.id, path: "to:1.txt", line: 1, isOld: true, text: "Dropped.", clientRequestId: "one" };
+  const again = { threadId: thread.id, path: "to:1.txt", line: 1, isOld: true, text: "No.", clientRequestId: "one" };
   const added = await world.call("thread_comment", again);
   assert.deepEqual(await world.call("thread_comment", again), added);
   assert.equal(added.comments[1].code, "> 1 | moved\n");
@@ -67,7 +68,8 @@ scenario("comments keep their code, outlast a kill, and are sent as one message,
 scenario("a reviewer gets the task and the change as data, cannot edit, and does not stay behind", async (world) => {
   const script = "@@write a.txt one @@shell printf '\\100\\100crash' > b.txt @@on reviewed @@say Fixing.";
   const thread = await WorkingThread.start(world, script, [...inOwnWorktree, "--network", "listed"]);
-  const review = (focus, exit, ...flags) => world.json(["thread", "review", thread.id, "--focus", focus, ...flags], { exit });
+  const review = (focus, exit, ...flags) =>
+    world.json(["thread", "review", thread.id, "--focus", focus, ...flags], { exit });
   await assertRefused(world, ["thread", "review", thread.id, "--latest"], /has had no review/);
   await assertRefused(world, ["thread", "review", thread.id, "--provider", "none"], /none/);
 
@@ -190,7 +192,8 @@ for (const cli of ["claude", "codex"]) {
     const focus = `@@shell cat a.txt; echo two > a.txt ${reporting(bug)} @@say Done.`;
     const review = await world.json(["thread", "review", thread.id, "--provider", cli, "--focus", focus], { exit: 1 });
     assertHas(review, { status: "blocked", findings: [bug] });
-    assert.match(JSON.stringify((await world.modelRequests()).findLast(({ scripted }) => scripted)), /read-only file system/i);
+    const request = (await world.modelRequests()).findLast(({ scripted }) => scripted);
+    assert.match(JSON.stringify(request), /read-only file system: a\.txt|a\.txt: Read-only file system/);
     assert.equal(thread.files["a.txt"], "marker-one\n");
   }, { ordinaryUser: true });
 }
@@ -252,7 +255,8 @@ test("many threads that edit one file are warned of their own rivals alone", (co
       const { threads } = await world.call("t3_thread_list", { allProjects: true, limit: 100 });
       return ids.map((id) => threads.find(({ threadId }) => threadId === id)?.conflicts);
     };
-    const expected = (moved) => ids.map((_, index) => ({ withTarget: index >> 1 === moved, threadIds: [ids[index ^ 1]] }));
+    const expected = (moved) =>
+      ids.map((_, index) => ({ withTarget: index >> 1 === moved, threadIds: [ids[index ^ 1]] }));
     const timed = async (what, moved) => {
       const began = performance.now();
       await untilEqual(warnings, expected(moved));

@@ -2,6 +2,8 @@
 
 #include "t3/workers/runner.hpp"
 
+#include <set>
+
 namespace t3::workers {
 
 /// Tells open threads which of them conflict, with their target or with each other. A job is a project. It

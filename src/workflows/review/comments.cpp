@@ -2,6 +2,7 @@
 
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
+#include "t3/base/text.hpp"
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/workflows/review.hpp"
