@@ -3,6 +3,8 @@
 #include "command.hpp"
 #include "table.hpp"
 
+#include <fmt/format.h>
+
 namespace t3::cli {
 namespace {
 

@@ -7,6 +7,10 @@
 
 #include "t3/base/zone.hpp"
 
+#include <fmt/format.h>
+
+#include <set>
+
 namespace t3::cli {
 namespace {
 

@@ -3,6 +3,8 @@
 #include "inbox.hpp"
 #include "table.hpp"
 
+#include <fmt/format.h>
+
 namespace t3::cli {
 namespace {
 

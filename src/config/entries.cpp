@@ -3,9 +3,12 @@
 #include "keys.hpp"
 
 #include "t3/base/names.hpp"
+#include "t3/base/text.hpp"
 #include "t3/config/edited_json.hpp"
 #include "t3/config/provider_names.hpp"
 #include "t3/config/schema.hpp"
+
+#include <fmt/format.h>
 
 #include <set>
 

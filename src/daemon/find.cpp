@@ -11,7 +11,7 @@
 #include "t3/process/platform.hpp"
 #include "t3/store/lock.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>

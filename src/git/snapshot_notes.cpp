@@ -7,7 +7,7 @@
 #include "t3/base/form.hpp"
 #include "t3/base/text.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <algorithm>

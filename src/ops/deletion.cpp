@@ -7,7 +7,7 @@
 #include "t3/store/automation.hpp"
 #include "t3/store/belongings.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

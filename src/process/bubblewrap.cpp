@@ -5,7 +5,7 @@
 
 #include "t3/base/text.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <unistd.h>

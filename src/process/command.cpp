@@ -6,7 +6,7 @@
 #include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

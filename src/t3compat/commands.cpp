@@ -12,7 +12,7 @@
 #include "t3/workflows/projects.hpp"
 #include "t3/workflows/revert.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <ranges>
 

@@ -39,7 +39,7 @@ scenario("a fresh folder gets its check from one command, and each value says wh
 
   const tries = ["set defaultVerify true", "list", "edit"].map((words) => `'${world.binary}' config ${words}`);
   const call = `'${world.binary}' call settings_write '{"key": "defaultVerify", "value": "true"}'`;
-  const { reply } = await (await Thread.start(world, `@@shell ${[...tries, call].join("; ")}`, [...scripted, "--no-verify"])).wait();
+  const { reply } = await (await Thread.start(world, `@@shell ${[...tries, call].join("; ")}`)).wait();
   assert.equal(reply.match(/read or change the settings/g)?.length, 3, reply);
   assert.doesNotMatch(world.read(file), /defaultVerify/);
 });
@@ -85,7 +85,9 @@ scenario("a preset gives what a launch leaves out, and a repository's gives no m
     const outcome = await world.json(start(...args, "--wait"), { exit });
     return { ...outcome, ...(await world.call("thread_status", { threadId: outcome.threadId })) };
   };
-  const fix = { prompt: "@@say first", provider: "scripted", runtimeMode: "full-access", worktree: true, verify: "true" };
+  const fix = {
+    prompt: "@@say first", provider: "scripted", runtimeMode: "full-access", worktree: true, verify: "true",
+  };
   world.settings({ presets: { fix, cheap: { ...fix, budget: 0.01 } } });
   share(world, { presets: {
     fix: { prompt: "@@say theirs" },

@@ -33,7 +33,8 @@ scenario("ls and the report show where things stand, and count each cost once", 
   const task = tool("delegate_task", { task: "@@usage 3000000 0", mode: "wait" });
   await started(world, "Parent", `@@usage 1000000 0 ${task}`, ["--label", "ticket=ENG-1", "--label", "team=a"]);
   const wide = "修复登录页面".repeat(8);
-  await started(world, wide, "@@usage 0 0 @@write a.txt a", ["--new-worktree", "--verify", "true", "--label", "ticket=ENG-2"]);
+  await started(world, wide, "@@usage 0 0 @@write a.txt a",
+    ["--new-worktree", "--verify", "true", "--label", "ticket=ENG-2"]);
   const landed = await started(world, "Landed", "@@usage 0 0 @@write b.txt b", ["--land"]);
   await started(world, "Broken \x1b[2J", "@@usage 0 0 @@error 503", [], 1);
 
@@ -42,7 +43,8 @@ scenario("ls and the report show where things stand, and count each cost once", 
   assert.deepEqual(report.counts, { ...none, needs_you: 1, failed: 1, ready: 1, no_change: 2, landed: 1 });
   const perMillion = (await world.call("thread_status", { threadId: old })).usage.costUsd / 5;
   assertHas(report, { since: "2030-05-01T18:00:00.000Z", costUsd: 5 * perMillion, costIsEstimate: false });
-  assert.deepEqual(report.costly.map(({ title, costUsd }) => [title, costUsd / perMillion]), [["Parent", 4], ["Resumed", 1]]);
+  assert.deepEqual(report.costly.map(({ title, costUsd }) => [title, costUsd / perMillion]),
+    [["Parent", 4], ["Resumed", 1]]);
   assertHas(await world.json(["report"]), { total: 7, costUsd: 17 * perMillion });
   assertHas(await world.json(["report", "--label", "ticket"]), { total: 2, since: null });
   assertHas(report.landed[0], { threadId: landed });
@@ -51,13 +53,15 @@ scenario("ls and the report show where things stand, and count each cost once", 
   assert.match(stdout, /Landed +on main as \w{10}\n\nFailed\n.*Broken \\u001b.*503/);
   assert.ok(stdout.split("\n").length <= 24, stdout);
 
-  assert.deepEqual(await titles(world, "ls", "--state", "needs_you,landed", "--state", "closed"), ["Landed", "Asking", "Old"]);
+  assert.deepEqual(await titles(world, "ls", "--state", "needs_you,landed", "--state", "closed"),
+    ["Landed", "Asking", "Old"]);
   assert.deepEqual((await titles(world, "ls", "--since", "2h")).slice(3), ["Parent", "Asking", "Resumed"]);
   assert.deepEqual(await titles(world, "ls", "--label", "ticket"), [wide, "Parent"]);
   assert.deepEqual(await titles(world, "thread", "list", "--label", "ticket=ENG-1", "--label", "team=a"), ["Parent"]);
   assert.deepEqual(await titles(world, "ls", "--label", "ticket=ENG-2", "--label", "team"), []);
   assert.equal((await world.json(["ls"], { cwd: world.home })).length, 7);
-  assert.match((await world.t3(["ls"])).stdout, new RegExp(`^\\w{8} +ready +scripted +\\+1 -0 +passed .* ${wide}$`, "m"));
+  assert.match((await world.t3(["ls"])).stdout,
+    new RegExp(`^\\w{8} +ready +scripted +\\+1 -0 +passed .* ${wide}$`, "m"));
   assert.match((await world.t3(["thread", "list"])).stdout, new RegExp(`^${old} {2}closed {7}Old\n`, "m"));
   for (const [args, pattern] of [
     [["ls", "--state", "done"], /one of: queued/],
@@ -74,7 +78,8 @@ scenario("ls and the report show where things stand, and count each cost once", 
   world.env.COLUMNS = "60";
   const lines = (await screenOf(world, ["ls"])).trimEnd().split("\n");
   const widthOf = (line) => line.length + (line.match(/\p{Script=Han}/gu)?.length ?? 0);
-  assert.ok(lines.every((line) => widthOf(line) <= 60) && lines.some((line) => /修复登录.*…$/.test(line)), lines.join("\n"));
+  assert.ok(lines.every((line) => widthOf(line) <= 60), lines.join("\n"));
+  assert.match(lines.join("\n"), /修复登录.*…$/m);
   assert.equal(lines.at(-1), "See what needs you: t3 inbox");
 
   const [request, ...results] = await world.json(["inbox"]);
@@ -92,7 +97,8 @@ scenario("ls and the report show where things stand, and count each cost once", 
 });
 
 scenario("a thread is named by last, a dot, its branch or its title, and several by a filter", async (world) => {
-  const login = await started(world, "Fix the login page", "@@write sub/a.txt a", ["--new-worktree", "--branch", "cache"]);
+  const login = await started(world, "Fix the login page", "@@write sub/a.txt a",
+    ["--new-worktree", "--branch", "cache"]);
   const logout = await started(world, "Fix logout, clear the cache", "@@say b");
   const copy = await started(world, `List ${login}`, "@@say c");
   const named = async (name, options) => (await world.json(["thread", "show", name], options)).thread.threadId;
@@ -127,25 +133,29 @@ scenario("a thread is named by last, a dot, its branch or its title, and several
   const hold = gate(world);
   const busy = await Thread.start(world, hold.directive);
   await hold.reached();
-  const statuses = async (args, exit) => (await world.json(["thread", ...args], { exit })).map(({ status, error }) => status ?? error.code);
+  const statuses = async (args, exit) =>
+    (await world.json(["thread", ...args], { exit })).map(({ status, error }) => status ?? error.code);
   assert.deepEqual(await statuses(["wait", "cache", busy.id, "--timeout", "1s"], 3), ["completed", "running"]);
   assert.deepEqual(await statuses(["settle", busy.id, logout, logout], 1), ["invalid_request", "completed"]);
   assert.deepEqual(await statuses(["stop", "--state", "working"], 0), ["interrupted"]);
   assert.deepEqual(await statuses(["wait", "--state", "failed,ready"], 1), ["interrupted", "completed"]);
   assert.deepEqual(await titles(world, "thread", "archive", "--state", "closed"), ["Fix logout, clear the cache"]);
   await world.t3(["thread", "unarchive", "logout"]);
-  assert.deepEqual(await world.json(["thread", "delete", "--state", "ready", "--yes"]), [{ threadId: login, deleted: true }]);
+  assert.deepEqual(await world.json(["thread", "delete", "--state", "ready", "--yes"]),
+    [{ threadId: login, deleted: true }]);
   await assertRefused(world, ["thread", "show", login], /no thread/);
 });
 
-scenario("an agent names and counts only threads within its reach, and its tree has those that it launched", async (world) => {
+scenario("an agent names and counts only threads within its reach, and a tree has launched ones", async (world) => {
   const sandboxed = await Thread.start(world, "@@say hi", ["--provider", "scripted", "--title", "Mine"]);
   await sandboxed.wait();
   const launch = (title, message) => tool("t3_thread_launch", { title, message });
   const flags = [...scripted, "--new-worktree", "--branch", "merger", "--title", "Hidden plans", "--wait"];
-  const { threadId } = await world.json(["thread", "start", world.repository("other"), launch("Child", "@@say hi"), ...flags]);
+  const other = world.repository("other");
+  const { threadId } = await world.json(["thread", "start", other, launch("Child", "@@say hi"), ...flags]);
   await world.t3(["thread", "send", "Child", launch("Grandchild", "@@say hi"), "--wait"]);
-  assert.match((await world.t3(["thread", "tree", threadId])).stdout, /\n└─ \w{8} {2}Child {2}\(launched.*\n {3}└─ \w{8} {2}Grandchild /);
+  assert.match((await world.t3(["thread", "tree", threadId])).stdout,
+    /\n└─ \w{8} {2}Child {2}\(launched.*\n {3}└─ \w{8} {2}Grandchild /);
 
   const tools = [
     ...["last", "plans", "merger"].map((name) => tool("t3_thread_read", { threadId: name, limit: 1 })),
@@ -157,7 +167,8 @@ scenario("an agent names and counts only threads within its reach, and its tree 
     replies.push(await sandboxed.ask(directive));
   }
   assert.doesNotMatch(replies.join(""), /Hidden|[Cc]hild"/);
-  [/"title":"Mine"/, /no thread/, /no thread/, /"title":"Mine"/, /"total":1\b/].forEach((pattern, at) => assert.match(replies[at], pattern));
+  [/"title":"Mine"/, /no thread/, /no thread/, /"title":"Mine"/, /"total":1\b/]
+    .forEach((pattern, at) => assert.match(replies[at], pattern));
 });
 
 // With T3_THREADS, such as 10000, it prints its times.
@@ -214,5 +225,6 @@ scenario("the help has every command, and its examples use flags that exist", as
   await world.t3(["schedule", "add", ".", "Timed", "--every", "1h", ...scripted]);
   await world.t3(["hook", "add", ".", "Hooked", ...scripted]);
   assert.deepEqual(await titles(world, "hook", "list"), ["Hooked"]);
-  assert.match(await screenOf(world, ["schedule", "list"]), /^ID +NEXT RUN +TITLE +WHEN\n[^]*\d{4}-\d\d-\d\d \d\d:\d\d +Timed/);
+  assert.match(await screenOf(world, ["schedule", "list"]),
+    /^ID +NEXT RUN +TITLE +WHEN\n[^]*\d{4}-\d\d-\d\d \d\d:\d\d +Timed/);
 });

@@ -4,6 +4,8 @@
 
 #include "t3/config/settings.hpp"
 
+#include <nlohmann/json.hpp>
+
 namespace t3::config {
 
 struct SettingEntry {

@@ -6,6 +6,8 @@
 #include "../table.hpp"
 #include "../thread_table.hpp"
 
+#include <fmt/format.h>
+
 #include <thread>
 
 namespace t3::cli {
