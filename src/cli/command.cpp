@@ -6,13 +6,14 @@ const Commands& allCommands() {
   static const Commands all = [] {
     Commands joined;
     for (const auto group :
-         {openCommands,        demoCommands,          threadStartCommands, threadRunCommands,
-          threadReadCommands,  threadHistoryCommands, changeCommands, landCommands,      threadCopyCommands,
-          threadLifeCommands,  worktreeCommands,      inboxCommands,       scheduleCommands,
-          hookCommands,        pullRequestCommands,   projectCommands,     providerCommands,
-          environmentCommands, accessCommands,        daemonCommands,      serviceCommands,
-          policyCommands,      upkeepCommands,        eventCommands,       callCommands,
-          mcpCommands,         completionCommands,    manualCommands}) {
+         {openCommands,       demoCommands,          threadStartCommands, threadRunCommands,
+          threadReadCommands, threadHistoryCommands, changeCommands,      landCommands,
+          batchCommands,      threadCopyCommands,    threadLifeCommands,  worktreeCommands,
+          inboxCommands,      scheduleCommands,      hookCommands,        pullRequestCommands,
+          projectCommands,    providerCommands,      environmentCommands, accessCommands,
+          daemonCommands,     serviceCommands,       policyCommands,      upkeepCommands,
+          eventCommands,      callCommands,          mcpCommands,         completionCommands,
+          manualCommands}) {
       std::ranges::copy(group(), std::back_inserter(joined));
     }
     return joined;

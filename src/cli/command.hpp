@@ -81,6 +81,7 @@ Commands threadReadCommands();
 Commands threadHistoryCommands();
 Commands changeCommands();
 Commands landCommands();
+Commands batchCommands();
 Commands threadCopyCommands();
 Commands threadLifeCommands();
 Commands worktreeCommands();

@@ -60,6 +60,19 @@ Result<Json> readNumber(const Parameter& parameter, const string& word) {
   return Json(number);
 }
 
+/// All fractions are amounts of money.
+Result<Json> readDollars(const Parameter& parameter, std::string_view word) {
+  const std::string_view digits = word.substr(word.starts_with('$') ? 1 : 0);
+  const double amount = digits.find_first_not_of("0123456789.") == std::string_view::npos
+                            ? asNumber<double>(digits).value_or(0)
+                            : 0;
+  if (amount <= 0 || amount > 1e9) {
+    return invalid("{} cannot be \"{}\". Give dollars above zero, like 40 or 0.5.", parameter.name,
+                   ellipsize(word, maxQuotedCharacters));
+  }
+  return Json(amount);
+}
+
 Result<string> readText(const Context& context, Typed typed, const string& word) {
   switch (typed) {
   case Typed::Text:
@@ -85,6 +98,9 @@ Result<Json> readValue(const Context& context, const Parameter& parameter, const
   }
   if (textAt(parameter.schema, "type") == "integer") {
     return readNumber(parameter, word);
+  }
+  if (textAt(parameter.schema, "type") == "number") {
+    return readDollars(parameter, word);
   }
   if (const auto choices = arrayAt(parameter.schema, "enum").get<vector<string>>();
       !choices.empty() && std::ranges::count(choices, word) == 0) {

@@ -192,6 +192,28 @@ Keys<SandboxSettings> sandboxKeys() {
   };
 }
 
+Key<ThreadDefaults> pricesKey() {
+  using S = core::Price;
+  const auto dollars = plain<double>().where("a number of dollars, 0 or more",
+                                             [](const double& given) { return given >= 0 && given < 1e6; });
+  auto price = objectOf<S>({
+      key("input", &S::input, dollars.required(), "For input that is not cached."),
+      key("cachedInput", &S::cachedInput, dollars, "For cached input. By default as other input."),
+      key("output", &S::output, dollars.required(), "For output."),
+  });
+  return namedEntries<ThreadDefaults>(
+      "prices", price.schema,
+      "By `provider/model`, model or provider: dollars for a million tokens, where a provider reports no "
+      "cost.",
+      [price](const std::string& name, const Setting& entry, ThreadDefaults& defaults) -> Result<> {
+        T3_LET(given, price.read(entry));
+        if (given) {
+          defaults.prices[name] = *given;
+        }
+        return {};
+      });
+}
+
 /// The keys that a project can override.
 Keys<ThreadDefaults> threadKeys() {
   using S = ThreadDefaults;
@@ -217,6 +239,7 @@ Keys<ThreadDefaults> threadKeys() {
           "Globs of files that a check relies on. Those in `t3.json` are added."),
       key("defaultVerify", &S::defaultVerify, trimmedText(),
           "The check of threads that are given none, and of landings. Without it, `t3.json` decides."),
+      pricesKey(),
       section("sandbox", "What a sandbox gets beyond the usual. A project's entries add to these.",
               within(&S::sandbox, sandboxKeys())),
   };
@@ -308,7 +331,7 @@ Type<std::vector<NotificationTarget>> notificationList() {
       key("secret", &S::key, secret, "The signing key: `whsec_` and base64, or any other text as it is."),
       key("events", &S::events, plain<std::vector<NotificationEvent>>(), "By default, all."),
   };
-  const auto target = objectOf(keys, S{.events = {NeedsYou, RunFinished, RunFailed}});
+  const auto target = objectOf(keys, S{.events = {NeedsYou, RunFinished, RunFailed, BatchEnded}});
   return listOf(target).then([](const Setting& setting, std::vector<S> targets) -> Read<std::vector<S>> {
     // What waits to be sent is stored by URL, so a second entry's would get the first one's signature.
     T3_LET(entries, setting.elements());
@@ -434,7 +457,7 @@ Key<Settings> declareSettings() {
       key("approvalRules", &S::approvalRules, listOf(approvalRule()),
           "The first rule whose globs all match answers an approval."),
       key("notifications", &S::notifications, notificationList(),
-          "Where to post when a thread needs a person or a run ends."),
+          "Where to post when a thread needs a person, or a run or a batch ends."),
   };
   // The general values come first, since a project's are laid over them.
   return section("", "", within(&S::threadDefaults, threadKeys(), keys));
@@ -447,7 +470,8 @@ Keys<ProjectFile> projectFileKeys() {
       key("worktreeSubmodules", &S::worktreeSubmodules, plain<SubmoduleMode>(), "Which to check out."),
       key("scripts", &S::scripts, scriptList(), "The project's setup."),
       key("verifyProtect", &S::verifyProtect, plain<Words>(), "Globs of files that a check relies on."),
-      key("defaultVerify", &S::defaultVerify, trimmedText(), "The project's check. It is read from the target branch."),
+      key("defaultVerify", &S::defaultVerify, trimmedText(),
+          "The project's check. It is read from the target branch."),
   };
 }
 

@@ -38,7 +38,9 @@ optional<core::Budget> toCore(const Caps& caps, Time now) {
   constexpr Duration longest = std::chrono::days(365);
   const auto deadline =
       caps.deadlineMs.transform([&](Int ms) { return now + std::min(Duration(ms), longest); });
-  return onlyIf(deadline || caps.maxTokens, core::Budget{.deadline = deadline, .maxTokens = caps.maxTokens});
+  return onlyIf(
+      deadline || caps.maxTokens || caps.maxCostUsd,
+      core::Budget{.deadline = deadline, .maxTokens = caps.maxTokens, .maxCostUsd = caps.maxCostUsd});
 }
 
 Result<core::Response> toCore(const ResponseChoice& choice) {

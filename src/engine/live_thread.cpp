@@ -83,7 +83,7 @@ core::Context LiveThread::context() {
           .agentIdle = limits.agentIdle,
           .approvalRules = settings->approvalRules,
           .continuesAfterRestart = settings->continueThreadsAfterServerUpdate,
-          .resumesAfterLimit = settings->autoResumeLimitedThreads,
+          .resumesAfterLimit = settings->autoResumeLimitedThreads || state_.thread.batch.has_value(),
           .snoozesAtLimit = settings->snoozeLimitedThreads,
           .settlesOnMerge = settings->autoSettleOnMerge,
           .fallback =
@@ -91,9 +91,11 @@ core::Context LiveThread::context() {
                 return chooseFallback(shared_, state_.thread, exhausted);
               },
           .limitOf = [this](const std::string& instanceId) { return valueIn(shared_.limits, instanceId); },
-          .priceOf = [this](const core::ModelSelection& model) {
- return config::priceOf(shared_.settings()->defaultsFor(state_.thread.projectId), model); },
-.worktreeOwner = [this] { return worktreeOwner(); },
+          .priceOf =
+              [this](const core::ModelSelection& model) {
+                return config::priceOf(shared_.settings()->defaultsFor(state_.thread.projectId), model);
+              },
+          .worktreeOwner = [this] { return worktreeOwner(); },
           .sharesWorktree = [this] { return sharesWorktree(); },
           .belongings = [this] { return store::belongingsOf(*shared_.reader, id_); }};
 }
@@ -244,8 +246,8 @@ void LiveThread::commit(store::Transaction transaction, Callback<Result<core::Se
   for (const auto& thread : deliverTells()) {
     parts.emplace_back(thread, thread->addTo(transaction));
   }
-  shared_.journal.commit(std::move(transaction), [parts = std::move(parts),
-                                            done = std::move(done)](Result<core::Sequence> result) mutable {
+  shared_.journal.commit(std::move(transaction), [parts = std::move(parts), done = std::move(done)](
+                                                     Result<core::Sequence> result) mutable {
     for (auto& [weak, effects] : parts) {
       // After a failed commit the thread has been dropped, to be loaded again.
       if (const auto thread = weak.lock(); thread && result) {

@@ -72,25 +72,26 @@ std::string targetOf(const config::NotificationTarget& target) {
   return toHex(sha256(target.url));
 }
 
+void addNotification(store::Transaction& transaction, NotificationEvent kind, const Json& data, Time time,
+                     const config::Settings& settings) {
+  for (const config::NotificationTarget& target : settings.notifications) {
+    if (std::ranges::count(target.events, kind) > 0) {
+      const Json body = {{"type", nameOf(kind)}, {"timestamp", formatTime(time)}, {"data", data}};
+      transaction.notifications.push_back({"msg_" + randomUuid(), targetOf(target), dumpJson(body), 0, time});
+    }
+  }
+}
+
 void addNotifications(store::Transaction& transaction, const core::Thread& thread, bool awaitedOwnWork,
                       const config::Settings& settings) {
-  for (const config::NotificationTarget& target : settings.notifications) {
-    for (const Occasion& occasion : occasionsIn(transaction, thread, awaitedOwnWork)) {
-      if (std::ranges::find(target.events, occasion.kind) == target.events.end()) {
-        continue;
-      }
-      const Json body = {{"type", nameOf(occasion.kind)},
-                         {"timestamp", formatTime(thread.updatedAt)},
-                         {"data",
-                          {{"threadId", thread.id.value},
-                           {"projectId", thread.projectId.value},
-                           {"runId", encode(occasion.runId)},
-                           {"title", thread.title},
-                           {"status", occasion.status},
-                           {"explanation", occasion.explanation}}}};
-      transaction.notifications.push_back(
-          {"msg_" + randomUuid(), targetOf(target), dumpJson(body), 0, thread.updatedAt});
-    }
+  if (settings.notifications.empty()) {
+    return;
+  }
+  for (const Occasion& occasion : occasionsIn(transaction, thread, awaitedOwnWork)) {
+    const Json data = {{"threadId", thread.id.value},     {"projectId", thread.projectId.value},
+                       {"runId", encode(occasion.runId)}, {"title", thread.title},
+                       {"status", occasion.status},       {"explanation", occasion.explanation}};
+    addNotification(transaction, occasion.kind, data, thread.updatedAt, settings);
   }
 }
 

@@ -178,11 +178,17 @@ void Threads::updatePlace(const LiveThread& thread) {
   bool changed = noteWorking(thread);
   const auto place = std::ranges::find(waiting_, thread.id());
   const core::Control& control = thread.state().control;
-  const bool waits = thread.state().nextRun() != nullptr && !control.limitHold && !(control.landing && control.landing->holdsWorktree());
+  const bool waits = thread.state().nextRun() != nullptr && !control.limitHold &&
+                     !(control.landing && control.landing->holdsWorktree());
   if (waits != (place != waiting_.end())) {
     changed = true;
     if (waits) {
-      waiting_.push_back(thread.id());
+      // A batch's items go behind all other threads.
+      const auto isItem = [&](const core::ThreadId& id) {
+        return live_.at(id)->state().thread.batch.has_value();
+      };
+      waiting_.insert(thread.state().thread.batch ? waiting_.end() : std::ranges::find_if(waiting_, isItem),
+                      thread.id());
     } else {
       waiting_.erase(place);
     }
@@ -268,8 +274,9 @@ bool Threads::isHeld(const core::ThreadState& state) const {
 }
 
 bool Threads::isChangingFiles() const {
-  return !held_.empty() || std::ranges::any_of(
-      live_, [](const auto& entry) { return entry.second->state().control.intent.has_value(); });
+  return !held_.empty() || std::ranges::any_of(live_, [](const auto& entry) {
+    return entry.second->state().control.intent.has_value();
+  });
 }
 
 void Threads::wakeHeld() {

@@ -122,7 +122,7 @@ Result<std::optional<std::string>> retireWorktree(const OwnWorktree& worktree) {
   return kept;
 }
 
-Result<> dropLandedWorktree(const OwnWorktree& worktree) {
+Result<> dropSavedBranch(const OwnWorktree& worktree) {
   T3_LET(owned, Owned::open(worktree));
   const Runner& git = owned.shared;
   T3_LET(saved, readSavedWork(git, worktree.savedRef));
@@ -131,12 +131,19 @@ Result<> dropLandedWorktree(const OwnWorktree& worktree) {
   }
   const std::string made = worktree.madeBranch.value_or(worktree.branch);
   T3_LET(tip, git.commitOf(branchPrefix + made));
-  T3_LET(hasLanded, tip ? git.isAncestor(*tip, saved->head()) : false);
-  T3_LET(stays, hasLanded ? owned.isCheckedOut(made) : true);
+  T3_LET(isSaved, tip ? git.isAncestor(*tip, saved->head()) : false);
+  T3_LET(stays, isSaved ? owned.isCheckedOut(made) : true);
   if (!stays) {
     T3_TRY(patiently([&] { return git.run({"branch", "--quiet", "-D", "--", made}); }));
   }
-  return dropSavedWork(git, worktree.savedRef);
+  return {};
+}
+
+Result<> dropLandedWorktree(const OwnWorktree& worktree) {
+  T3_TRY(dropSavedBranch(worktree));
+  T3_LET(owned, Owned::open(worktree));
+  T3_LET(saved, readSavedWork(owned.shared, worktree.savedRef));
+  return saved ? dropSavedWork(owned.shared, worktree.savedRef) : Result<>();
 }
 
 } // namespace t3::git

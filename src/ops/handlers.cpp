@@ -10,12 +10,12 @@ namespace t3::ops {
 Handlers handlers() {
   Handlers all;
   for (const auto group :
-       {accessHandlers,     catalogueHandlers, capabilityHandlers,  changeHandlers,     checkoutHandlers,
-        deletionHandlers,   exportHandlers,    hookHandlers,        hostedTaskHandlers, importHandlers,
-        inboxHandlers,      landingHandlers, launchHandlers,    machineHandlers,     messageHandlers,    outsideHandlers,
-        preferenceHandlers, projectHandlers,   pullRequestHandlers, scheduleHandlers,   secretHandlers,
-        serverHandlers,     shareHandlers,     taskHandlers,        threadLifeHandlers, threadReadHandlers,
-        usageHandlers,      waitHandlers,      worktreeHandlers}) {
+       {accessHandlers,     batchHandlers,      catalogueHandlers,  capabilityHandlers, changeHandlers,
+        checkoutHandlers,   deletionHandlers,   exportHandlers,     hookHandlers,       hostedTaskHandlers,
+        importHandlers,     inboxHandlers,      landingHandlers,    launchHandlers,     machineHandlers,
+        messageHandlers,    outsideHandlers,    preferenceHandlers, projectHandlers,    pullRequestHandlers,
+        scheduleHandlers,   secretHandlers,     serverHandlers,     shareHandlers,      taskHandlers,
+        threadLifeHandlers, threadReadHandlers, usageHandlers,      waitHandlers,       worktreeHandlers}) {
     std::ranges::copy(group(), std::back_inserter(all));
   }
   return all;

@@ -11,6 +11,7 @@ using store::ThreadRecord;
 // Each list stands at the end of the file with its handlers. Cold code is linked side by side, so that making
 // the table does not load a page of every file.
 [[gnu::cold]] Handlers accessHandlers();
+[[gnu::cold]] Handlers batchHandlers();
 [[gnu::cold]] Handlers catalogueHandlers();
 [[gnu::cold]] Handlers capabilityHandlers();
 [[gnu::cold]] Handlers changeHandlers();

@@ -154,6 +154,7 @@ ScheduleView scheduleView(const Call& call, const Schedule& task, Url url) {
                     .verify = task.check.transform([](const Check& check) {
                       return Verify{check.command, check.retries, check.timeoutMs};
                     }),
+                    .caps = {task.caps.deadlineMs, task.caps.maxTokens, task.caps.maxCostUsd},
                     .precheck =
                         task.precheck.transform([](const Precheck& precheck) { return precheck.command; }),
                     .precheckApproved = !task.precheck || task.precheck->approved,

@@ -14,9 +14,11 @@ constexpr std::uint32_t applicationId = 0x74336421;
 // `items.hidden_by` is the number of the revert that hid it.
 // `threads.delegated` is 2 for a stand-in, which lists leave out.
 // `threads.pull_requests` is 2 with a watch, or else 1 with an open link while it is not settled.
-// `threads.landing` is 2 while its landing has a step to take outside the queue, or else 1 until that has ended.
-// The two search tables index what `search_words` gives, and `message_search` keeps no text.
-// Migration n takes the schema from version n to n + 1; a released one is never edited.
+// `threads.landing` is 2 while its landing has a step to take outside the queue, or else 1 until that has
+// ended. `batch_items.stage` is 1 if it can start, 2 while its thread is open, 3 if that is on another
+// machine, and else 0. `batch_items.news` is its progress as its thread has it, and `heard` as the batch has
+// it. The two search tables index what `search_words` gives, and `message_search` keeps no text. Migration n
+// takes the schema from version n to n + 1; a released one is never edited.
 constexpr std::array migrations{R"sql(
 CREATE TABLE counters (sequence INTEGER NOT NULL, log_floor INTEGER NOT NULL);
 INSERT INTO counters VALUES (0, 0);
@@ -266,6 +268,19 @@ ALTER TABLE threads ADD COLUMN landing_queue TEXT;
 ALTER TABLE threads ADD COLUMN landing_ticket INTEGER;
 CREATE INDEX threads_landing ON threads (landing, landing_ticket) WHERE landing > 0;
 CREATE INDEX threads_in_queue ON threads (landing_queue, landing_ticket) WHERE landing_queue IS NOT NULL;
+
+CREATE TABLE batches (
+  number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, project_id TEXT NOT NULL, due_at INTEGER, record TEXT NOT NULL);
+CREATE INDEX batches_due ON batches (due_at) WHERE due_at IS NOT NULL;
+CREATE TABLE batch_items (
+  batch INTEGER NOT NULL, number INTEGER NOT NULL, key TEXT NOT NULL, stage INTEGER NOT NULL, thread_id TEXT,
+  news TEXT, heard TEXT, record TEXT NOT NULL, message TEXT NOT NULL, UNIQUE (batch, number), UNIQUE (batch, key));
+CREATE INDEX batch_items_due ON batch_items (stage, batch, number) WHERE stage > 0;
+CREATE INDEX batch_items_of_thread ON batch_items (thread_id) WHERE thread_id IS NOT NULL;
+CREATE INDEX batch_items_behind ON batch_items (batch, number) WHERE news <> heard;
+CREATE TABLE batch_dependencies (
+  batch INTEGER NOT NULL, key TEXT NOT NULL, number INTEGER NOT NULL, PRIMARY KEY (batch, key, number)) WITHOUT ROWID;
+
 UPDATE threads SET record = json_set(record, '$.changed', control -> '$.lastCheckpoint.total')
   WHERE json_valid(record) AND iif(json_valid(control), control ->> '$.lastCheckpoint.total.files', 0) > 0;
 UPDATE threads SET record = json_set(record, '$.fromStranger', json('true')) WHERE json_valid(record) AND id IN (

@@ -1,6 +1,7 @@
 #include "write_transaction.hpp"
 
 #include "automation_writes.hpp"
+#include "batch_writes.hpp"
 #include "schema.hpp"
 
 #include "t3/base/callback.hpp"
@@ -147,7 +148,9 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
                            : links->openCount > 0 && !thread.settledAt ? 1
                                                                        : 0;
   const auto& landing = internals.control.landing;
-  const int landingWork = landingIsDue(thread, internals.control) ? 2 : landing && !hasEnded(landing->stage) ? 1 : 0;
+  const int landingWork = landingIsDue(thread, internals.control) ? 2
+                          : landing && !hasEnded(landing->stage)  ? 1
+                                                                  : 0;
   db.run("INSERT INTO threads VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?16, "
          "?17, ?18, ?14, ?15, ?19, ?20, ?21) "
          "ON CONFLICT (id) DO UPDATE SET place = ?3, active = ?4, status = ?5, title = ?6, settled = ?7, "
@@ -163,9 +166,12 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
          : isDelegated(thread) ? 1
                                : 0,
          resumeTime(thread), pullRequests, landingWork, queueOf(internals.control),
- landing ? std::optional(landing->ticket) : std::nullopt);
+         landing ? std::optional(landing->ticket) : std::nullopt);
   if (thread.deletedAt) {
     pauseSchedulesOf(db, thread.id, thread.updatedAt);
+  }
+  if (thread.batch) {
+    writeItemNews(db, thread, internals.control);
   }
   if (internals.activeRun) {
     writeRun(db, *internals.activeRun);
@@ -266,6 +272,10 @@ void writeAgent(Database& db, const ThreadWrite& write) {
 } // namespace
 
 void writeTransaction(Database& database, const Transaction& transaction) {
+  // Before the threads, so that an item that starts has its thread's first news.
+  if (transaction.batch) {
+    writeBatch(database, *transaction.batch);
+  }
   // First, so that what the revert itself says is not hidden.
   for (const ThreadWrite& write : transaction.threads) {
     if (write.hides) {

@@ -8,6 +8,8 @@ namespace t3::workers {
 
 using namespace core;
 
+std::unique_ptr<Worker> makeBatches(Services& services);
+std::unique_ptr<Worker> makeRemoteItems(Services& services);
 std::unique_ptr<Worker> makeCleaner(Services& services);
 std::unique_ptr<Worker> makeFollower(Services& services);
 std::unique_ptr<Worker> makeLander(Services& services);

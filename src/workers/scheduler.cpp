@@ -70,21 +70,25 @@ Async<Result<engine::Command>> commandFor(engine::Engine& engine, const Schedule
     auth::Caller caller = auth::Caller::owner();
     caller.ceiling = task.trusted ? std::nullopt : std::optional(task.powers());
     const ModelSelection& model = task.modelSelection;
-    T3_CO_LET(planned, co_await planLaunch(
-                           engine, {.projectId = task.projectId.value,
-                                    .title = task.title,
-                                    .origin = origin,
-                                    .model = {model.instanceId, model.model, model.options},
-                                    .runtimeMode = task.runtimeMode,
-                                    .interactionMode = task.interactionMode,
-                                    .sandbox = task.sandbox,
-                                    .network = task.network,
-                                    .variables = engine::loadVariables(engine.layout(), task.id.value),
-                                    .check = task.check,
-                                    .purpose = {.fromStranger = onlyIf(task.webhook() != nullptr, true)},
-                                    .strategy = task.workspaceStrategy,
-                                    .baseCheck = BaseCheck::Later,
-                                    .caller = std::move(caller)}));
+    T3_CO_LET(
+        planned,
+        co_await planLaunch(
+            engine, {.projectId = task.projectId.value,
+                     .title = task.title,
+                     .origin = origin,
+                     .model = {model.instanceId, model.model, model.options},
+                     .runtimeMode = task.runtimeMode,
+                     .interactionMode = task.interactionMode,
+                     .sandbox = task.sandbox,
+                     .network = task.network,
+                     .variables = engine::loadVariables(engine.layout(), task.id.value),
+                     .check = task.check,
+                     .purpose = {.fromStranger = onlyIf(task.webhook() != nullptr, true)},
+                     .budget = toCore(Caps{task.caps.deadlineMs, task.caps.maxTokens, task.caps.maxCostUsd},
+                                      currentTime()),
+                     .strategy = task.workspaceStrategy,
+                     .baseCheck = BaseCheck::Later,
+                     .caller = std::move(caller)}));
     command = std::move(planned.command);
   }
   command.inputs.emplace_back(std::move(send));

@@ -12,8 +12,9 @@ Workers::Workers(Services& theServices)
     : services(theServices), pullRequests(static_cast<PullRequestPoller&>(
                                  *all_.emplace_back(std::make_unique<PullRequestPoller>(services)))),
       relay(static_cast<RelayLink&>(*all_.emplace_back(std::make_unique<RelayLink>(*this)))) {
-  for (const auto make : {makeScheduler, makeOutcomes, makeFollower, makeResumer, makeNotifier, makeSettler,
-                          makeCleaner, makeSecretExpiry, makeLander, makeMergeQueues}) {
+  for (const auto make :
+       {makeBatches, makeRemoteItems, makeScheduler, makeOutcomes, makeFollower, makeResumer, makeNotifier,
+        makeSettler, makeCleaner, makeSecretExpiry, makeLander, makeMergeQueues}) {
     all_.push_back(make(services));
   }
 }

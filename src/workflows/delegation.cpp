@@ -39,6 +39,7 @@ Async<Result<SendMessage>> readBrief(Context& context, const DelegateTask::Args&
                 .parentThreadId = std::move(parent),
                 .deadline = budget.deadline,
                 .maxTokens = budget.maxTokens,
+                .maxCostUsd = budget.maxCostUsd,
                 .outputSchema = outputSchema};
   co_return brief;
 }

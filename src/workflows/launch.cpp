@@ -4,11 +4,13 @@
 
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/drivers/cost.hpp"
+#include "t3/engine/setup.hpp"
+#include "t3/git/landing.hpp"
+#include "t3/store/batches.hpp"
+#include "t3/workflows/landing.hpp"
 #include "t3/workflows/projects.hpp"
 #include "t3/workflows/rights.hpp"
-#include "t3/engine/setup.hpp"
-#include "t3/workflows/landing.hpp"
-#include "t3/git/landing.hpp"
 
 #include <algorithm>
 
@@ -76,27 +78,87 @@ Async<Result<Workspace>> chooseWorkspace(Engine& engine, core::Project project, 
 
 /// A thread that a capped one launches gets at most what that has left. Its tasks are charged to it instead.
 std::optional<core::Budget> budgetWithin(const core::Control& creator, std::optional<core::Budget> wanted) {
-  const auto lower = [&](std::optional<Time> deadline, std::optional<std::int64_t> maxTokens,
-                         const core::Usage& used) {
-    if (!deadline && !maxTokens) {
+  const auto lower = [&](const auto& caps) {
+    if (!caps.deadline && !caps.maxTokens && !caps.maxCostUsd) {
       return;
     }
     core::Budget& budget = wanted ? *wanted : wanted.emplace();
-    if (deadline) {
-      budget.deadline = std::min(*deadline, budget.deadline.value_or(*deadline));
+    const auto lowerTo = []<class T>(std::optional<T>& cap, T left) {
+      cap = std::min(left, cap.value_or(left));
+    };
+    if (caps.deadline) {
+      lowerTo(budget.deadline, *caps.deadline);
     }
-    if (maxTokens) {
-      const std::int64_t left = std::max<std::int64_t>(*maxTokens - used.inputTokens - used.outputTokens, 1);
-      budget.maxTokens = std::min(left, budget.maxTokens.value_or(left));
+    if (caps.maxTokens) {
+      lowerTo(budget.maxTokens,
+              std::max<std::int64_t>(*caps.maxTokens - caps.usage.inputTokens - caps.usage.outputTokens, 1));
+    }
+    if (caps.maxCostUsd) {
+      lowerTo(budget.maxCostUsd, std::max(*caps.maxCostUsd - caps.usage.costUsd.value_or(0), 1e-6));
     }
   };
-  if (const auto& own = creator.budget) {
-    lower(own->deadline, own->maxTokens, own->usage);
+  if (creator.budget) {
+    lower(*creator.budget);
   }
-  if (const auto& task = creator.task) {
-    lower(task->deadline, task->maxTokens, task->usage);
+  if (creator.task) {
+    lower(*creator.task);
   }
   return wanted;
+}
+
+/// Whether a cap in dollars covers the thread's tasks: its own, that of a thread above it, or its batch's.
+bool hasMoneyCap(Engine& engine, Creator record) {
+  while (record) {
+    const auto& [thread, control] = *record;
+    const auto batch = thread.batch
+                           ? store::batch(engine.lookup(), thread.batch->batchId).value_or(std::nullopt)
+                           : std::nullopt;
+    if ((control.budget && control.budget->maxCostUsd) || (control.task && control.task->maxCostUsd) ||
+        (batch && batch->budgetUsd)) {
+      return true;
+    }
+    auto parent =
+        control.task ? currentThread(engine, control.task->parentThreadId) : store::threadNotFound("");
+    record = parent ? Creator(std::move(*parent)) : std::nullopt;
+  }
+  return false;
+}
+
+/// A cap in dollars that nothing counts towards would only seem to protect.
+Result<> checkCostIsKnown(Engine& engine, const Launch& launch, const Creator& creator,
+                          const core::Thread& made, const engine::Provider& provider) {
+  const auto cap = launch.task ? launch.task->maxCostUsd : launch.budget.value_or(core::Budget{}).maxCostUsd;
+  if (cap && *cap <= 0) {
+    return invalid("A budget must be more than zero. Give one in dollars, like 0.5 or 40.");
+  }
+  if (drivers::reportsCost(provider.instance.driver) ||
+      config::priceOf(engine.settings()->defaultsFor(made.projectId), made.modelSelection) ||
+      !(cap || launch.needsCost || (launch.task && hasMoneyCap(engine, creator)))) {
+    return {};
+  }
+  return invalid(
+      R"({0} reports no cost, so a budget in dollars cannot count it. Cap it with --max-tokens instead, or )"
+      R"(give the setting prices its dollars for a million tokens, like {{"{0}": {{"input": 1.25, "output": 10}}}}.)",
+      made.modelSelection.instanceId);
+}
+
+/// A tag or a commit stays as it is, and so does a remote's branch that is ahead.
+Result<> startFromNewest(core::WorktreePlan& plan, bool landsLocally) {
+  const auto target = git::targetBranch(plan.repository, plan.baseRef);
+  T3_LET(local, target && plan.baseRef.value_or("").ends_with("/" + *target)
+                    ? git::localTip(plan.repository, *target)
+                    : std::nullopt);
+  if (!local || local == plan.baseCommit) {
+    return {};
+  }
+  T3_LET(isAhead, git::isAncestor(plan.repository, plan.baseCommit.value(), *local));
+  T3_LET(isBehind, git::isAncestor(plan.repository, *local, *plan.baseCommit));
+  // If the two have diverged, the one to start from is the one that it lands on.
+  if (isAhead || (landsLocally && !isBehind)) {
+    plan.baseRef = *target;
+    plan.baseCommit = local;
+  }
+  return {};
 }
 
 /// What a thread may not bring about through another that it makes.
@@ -113,23 +175,30 @@ Result<> checkCreator(const store::ThreadRecord& creator, const core::Thread& ma
 }
 
 /// A task answers to its parent, whose own check covers its work.
-Async<Result<std::optional<core::Check>>> defaultCheckFor(Engine& engine, const core::Project& project, const Launch& launch, const Workspace& workspace, PlannedLaunch& planned) {
+Async<Result<std::optional<core::Check>>> defaultCheckFor(Engine& engine, const core::Project& project,
+                                                          const Launch& launch, const Workspace& workspace,
+                                                          PlannedLaunch& planned) {
   if (launch.skipsDefaultCheck || launch.task || planned.thread.sandbox == core::Sandbox::ReadOnly) {
     co_return std::nullopt;
   }
   const config::ThreadDefaults defaults = engine.settings()->defaultsFor(project.id);
   const Path root = project.workspaceRoot;
   co_return co_await engine.loop().runGit(engine::GitPool::Lookups, root, [&] {
-    auto check = engine::projectCheck(defaults, root, workspace.plan ? workspace.plan->baseRef : std::nullopt);
-    if (const auto own = check && !*check ? config::readProjectFile(root).value_or(std::nullopt) : std::nullopt; own && own->defaultVerify) {
-      planned.warnings.emplace_back("The defaultVerify of t3.json counts once it is committed on the target branch.");
+    auto check =
+        engine::projectCheck(defaults, root, workspace.plan ? workspace.plan->baseRef : std::nullopt);
+    if (const auto own =
+            check && !*check ? config::readProjectFile(root).value_or(std::nullopt) : std::nullopt;
+        own && own->defaultVerify) {
+      planned.warnings.emplace_back(
+          "The defaultVerify of t3.json counts once it is committed on the target branch.");
     }
     return check;
   });
 }
 
 /// Lets what the thread is to do with its change go no further than its maker could.
-Async<Result<>> checkLanding(Engine& engine, Launch& launch, const Creator& creator, const Workspace& workspace) {
+Async<Result<>> checkLanding(Engine& engine, Launch& launch, const Creator& creator,
+                             const Workspace& workspace) {
   const auto own = creator ? creator->thread.grant : std::nullopt;
   if (launch.caller.ceiling && launch.purpose.grant > own) {
     co_return fail(ErrorCode::CapabilityDenied, "You cannot grant a right that you lack. Leave out grant.");
@@ -264,6 +333,11 @@ Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
             co_await chooseWorkspace(engine, currentProject(), launch, creator, title, owner.otherCheckout));
 
   T3_CO_TRY(co_await checkLanding(engine, launch, creator, workspace));
+  if (auto& plan = workspace.plan; plan && plan->baseCommit && launch.startsFromNewest) {
+    const bool landsLocally = launch.landing && !launch.landing->push;
+    T3_CO_TRY(co_await engine.loop().runGit(engine::GitPool::Lookups, plan->repository,
+                                            [&] { return startFromNewest(*plan, landsLocally); }));
+  }
 
   // Another launch may have registered the folder meanwhile.
   const core::Project project = currentProject();
@@ -302,6 +376,7 @@ Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   if (creator && !launch.task) {
     launch.budget = budgetWithin(creator->control, launch.budget);
   }
+  T3_CO_TRY(checkCostIsKnown(engine, launch, creator, planned.thread, provider));
   if (launch.check) {
     launch.check->approved = needsNoApproval(engine, project, launch.caller, launch.check->command);
   } else {

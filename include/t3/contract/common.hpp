@@ -89,7 +89,9 @@ T3_RECORD(Caps,
     .flag("--deadline DURATION").as(Typed::Duration))
   (optional<Int>, maxTokens,
     atLeast(1).about("Stop it once it and all below it have used this many, not counting cached input.")
-      .flag("--max-tokens COUNT")));
+      .flag("--max-tokens COUNT"))
+  (optional<double>, maxCostUsd, atLeast(0).about("The same in dollars.")
+                                     .flag("--budget USD", "Stop it once it and all below it have cost this much")));
 
 T3_RECORD(AttachmentName, (string, id, anId));
 inline constexpr Rules someAttachments = about("Up to 8 results of attachment_upload.");
@@ -113,7 +115,7 @@ core::ModelRequest toCore(const ModelChoice& choice);
 core::ModelSelection toCore(const WholeModelChoice& choice);
 core::WorkspaceStrategy toCore(const WorkspaceChoice& choice);
 core::Check toCore(const Verify& verify);
-/// Nothing if neither is given.
+/// Nothing if none is given.
 optional<core::Budget> toCore(const Caps& caps, Time now);
 
 template <class T>

@@ -20,7 +20,8 @@ T3_RECORD(ScheduleView,
   (core::Trigger, schedule) (string, description) (core::ModelSelection, modelSelection)
   (core::RuntimeMode, runtimeMode) (core::InteractionMode, interactionMode)
   (core::Sandbox, sandbox) (core::Network, network) (core::WorkspaceStrategy, workspaceStrategy)
-  (Nullable<Verify>, verify) (Nullable<string>, precheck) (bool, precheckApproved)
+  (Nullable<Verify>, verify)
+  (Caps, caps, inlined) (Nullable<string>, precheck) (bool, precheckApproved)
   (Nullable<string>, pausedReason)
   (Nullable<Time>, nextRunAt) (Nullable<Time>, lastRunAt) (core::LastRun, lastRunStatus)
   (Nullable<string>, lastRunError) (Int, runCount)
@@ -41,6 +42,7 @@ T3_RECORD(LaunchSetup,
   (optional<core::InteractionMode>, interactionMode)
   (Confinement, confinement, inlined)
   (Patch<Verify>, verify, aCheck)
+  (Caps, caps, inlined)
   (optional<WorkspaceChoice>, workspaceStrategy,
     about("A new worktree from the remote's default branch by default.")));
 

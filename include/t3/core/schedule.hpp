@@ -23,6 +23,14 @@ struct Precheck {
 };
 T3_FIELDS(Precheck, command, approved)
 
+/// For each thread that a task launches.
+struct LaunchCaps {
+  std::optional<std::int64_t> deadlineMs;
+  std::optional<std::int64_t> maxTokens;
+  std::optional<double> maxCostUsd;
+};
+T3_FIELDS(LaunchCaps, deadlineMs, maxTokens, maxCostUsd)
+
 struct Schedule {
   ScheduleId id;
   std::string title;
@@ -42,6 +50,7 @@ struct Schedule {
   Sandbox sandbox = Sandbox::None;
   Network network = Network::Open;
   std::optional<Check> check;
+  LaunchCaps caps;
   /// No agent with limits has had a hand in it.
   bool trusted = true;
 
@@ -74,9 +83,10 @@ struct Schedule {
   [[nodiscard]] bool awaitsApproval() const { return enabled && precheck && !precheck->approved; }
 };
 T3_FIELDS(Schedule, id, title, prompt, enabled, trigger, projectId, threadId, threadMode, precheck,
-          workspaceStrategy, modelSelection, runtimeMode, interactionMode, sandbox, network, check, trusted,
-          origin, creatorThreadId, createdAt, updatedAt, revision, token, secretFile, nextRunAt, lastRunAt,
-          lastRunId, lastRunStatus, lastRunError, runCount, repeatedFailure, failuresInARow, pausedReason)
+          workspaceStrategy, modelSelection, runtimeMode, interactionMode, sandbox, network, check, caps,
+          trusted, origin, creatorThreadId, createdAt, updatedAt, revision, token, secretFile, nextRunAt,
+          lastRunAt, lastRunId, lastRunStatus, lastRunError, runCount, repeatedFailure, failuresInARow,
+          pausedReason)
 
 enum class FiringKind { Slot, Manual, Delivery };
 T3_ENUM_NAMES(FiringKind, "slot", "manual", "delivery")

@@ -10,6 +10,10 @@ namespace t3::engine {
 void addNotifications(store::Transaction& transaction, const core::Thread& thread, bool awaitedOwnWork,
                       const config::Settings& settings);
 
+/// Adds one for each target that wants this kind.
+void addNotification(store::Transaction& transaction, config::NotificationEvent kind, const Json& data,
+                     Time time, const config::Settings& settings);
+
 /// What a stored notification calls its target.
 std::string targetOf(const config::NotificationTarget& target);
 

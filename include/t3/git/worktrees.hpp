@@ -100,9 +100,13 @@ Result<std::vector<std::string>> restoreWorktree(const OwnWorktree& worktree,
 /// checked out nowhere. `sideFolder` stays. Safe to repeat.
 Result<std::optional<std::string>> retireWorktree(const OwnWorktree& worktree);
 
-/// For a removed worktree whose work has landed: `savedRef` goes, and so does the branch that t3d made, unless
-/// it has commits that the worktree lacked or is checked out. Safe to repeat.
+/// For a removed worktree whose work has landed: `savedRef` goes, and so does the branch that t3d made,
+/// unless it has commits that the worktree lacked or is checked out. Safe to repeat.
 Result<> dropLandedWorktree(const OwnWorktree& worktree);
+
+/// For a removed worktree: the branch that t3d made goes, on the same terms. `savedRef` stays, so a restore
+/// makes it again.
+Result<> dropSavedBranch(const OwnWorktree& worktree);
 
 /// The bytes that a folder takes on disk, following no links. 0 if it is gone.
 std::uint64_t diskUse(const Path& folder);

@@ -34,8 +34,12 @@ struct Launch {
   std::optional<core::LandingOptions> landing;
   core::ThreadPurpose purpose;
   std::optional<core::Budget> budget;
+  /// It has no cap in dollars of its own, but counts towards one.
+  bool needsCost = false;
   std::optional<WorkspaceStrategy> strategy;
   BaseCheck baseCheck = BaseCheck::Now;
+  /// A new worktree starts from the local branch if that is ahead of its remote, and so has what has landed.
+  bool startsFromNewest = false;
   std::optional<core::Message> message;
   /// The thread goes on with this, in the checkout that `projectPath` is in.
   std::optional<core::AdoptConversation> adoption;

@@ -28,7 +28,10 @@ string describeLaunch(const ScheduleView& task) {
          fieldLine("Works in", strategy.type == core::StrategyType::Worktree
                                    ? "a new worktree from " + strategy.baseRef.value_or("the default branch")
                                    : strategy.worktreePath.value_or("the project's folder")) +
-         fieldLine("Check", task.verify ? task.verify->command : "");
+         fieldLine("Check", task.verify ? task.verify->command : "") +
+         fieldLine("Budget", task.caps.maxCostUsd ? fmt::format("${:g}", *task.caps.maxCostUsd) : "") +
+         fieldLine("Max tokens", task.caps.maxTokens ? std::to_string(*task.caps.maxTokens) : "") +
+         fieldLine("Deadline", task.caps.deadlineMs ? fmt::format("{}s", *task.caps.deadlineMs / 1000) : "");
 }
 
 string describeSignature(const core::Signature& signature) {

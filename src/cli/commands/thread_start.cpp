@@ -1,4 +1,6 @@
+#include "../batch.hpp"
 #include "../command.hpp"
+#include "../landing.hpp"
 #include "../launch_flags.hpp"
 #include "../lookup.hpp"
 #include "../waiting.hpp"
@@ -6,7 +8,6 @@
 #include "t3/contract/launches.hpp"
 #include "t3/contract/machines.hpp"
 #include "t3/daemon/serve.hpp"
-#include "../landing.hpp"
 
 namespace t3::cli {
 namespace {
@@ -18,6 +19,7 @@ T3_RECORD(StartFlags,
   (vector<string>, files, attachFlag)
   (optional<string>, place,
     flag("--place MACHINE", "auto for the machine with most room, or a linked one's id or label"))
+  (optional<string>, on, flag("--on PROVIDERS", "One attempt on each, like claude,codex/gpt-5; `batch pick` keeps one"))
   (bool, draft, flag("--draft", "Start nothing, and print a link to a filled-in composer"))
   (WaitFlags, waiting, inlined));
 
@@ -87,9 +89,10 @@ string draftForm(const StartFlags& flags) {
 }
 
 Exit printDraft(const Context& context, StartFlags& flags) {
-  for (const char* name :
-       {"--wait", "--follow", "--timeout", "--key", "--generate-title", "--from-origin", "--verify",
-        "--sandbox", "--network", "--deadline", "--max-tokens", "--place", "--output-schema", "--attach", "--land", "--push", "--grant", "--no-verify"}) {
+  for (const char* name : {"--wait",        "--follow", "--timeout",       "--key",     "--generate-title",
+                           "--from-origin", "--verify", "--sandbox",       "--network", "--deadline",
+                           "--max-tokens",  "--place",  "--output-schema", "--attach",  "--land",
+                           "--push",        "--grant",  "--no-verify",     "--budget",  "--on"}) {
     if (std::ranges::count(context.given, name) > 0) {
       return invalid("--draft only prints a link, which cannot carry {}. Keep one of the two.", name);
     }
@@ -106,7 +109,9 @@ Exit waitForLanding(const Context& context, const core::ThreadId& id, Deadline d
   T3_LET(landings, followLandings(context, {{.threadId = id, .status = LandingStatus::Queued}}, deadline));
   const LandingView& landing = landings.front();
   printNote(describeLanding(landing));
-  return landing.status == LandingStatus::Queued && !landing.needsPerson ? ExitCode::TimedOut : concludeLandings(context, landings);
+  return landing.status == LandingStatus::Queued && !landing.needsPerson
+             ? ExitCode::TimedOut
+             : concludeLandings(context, landings);
 }
 
 Exit startThread(const Context& here, StartFlags& flags) {
@@ -116,10 +121,14 @@ Exit startThread(const Context& here, StartFlags& flags) {
   Context context = here;
   T3_LET(waits, asksToWait(flags.waiting));
   T3_TRY(completeLaunch(context, flags));
-  T3_LET(placement, flags.place ? placeLaunch(context, flags.args, *flags.place) : Json());
+  T3_LET(placement, flags.place && !flags.on ? placeLaunch(context, flags.args, *flags.place) : Json());
   T3_LET(attachments, uploadFiles(context, flags.files));
   flags.args.attachments = attachments;
   flags.args.variables = variablesToPass(context);
+  if (flags.on) {
+    return startAlternatives(context, encodeArguments(flags.args), *flags.on, waits,
+                             deadlineIn(flags.waiting.timeout));
+  }
   T3_LET(launched, context.callOnce<ThreadLaunch>(flags.args));
   const string& id = launched.threadId.value;
   if (waits) {

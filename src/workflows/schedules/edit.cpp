@@ -159,6 +159,15 @@ Async<Result<>> checkLaunch(const Context& context, const ScheduleArgs& args, co
   given(setup.interactionMode, launch.interactionMode);
   given(setup.confinement.sandbox, launch.sandbox);
   given(setup.confinement.network, launch.network);
+  given(setup.caps.deadlineMs, task.caps.deadlineMs);
+  given(setup.caps.maxTokens, task.caps.maxTokens);
+  given(setup.caps.maxCostUsd, task.caps.maxCostUsd);
+  launch.budget =
+      toCore(Caps{task.caps.deadlineMs, task.caps.maxTokens, task.caps.maxCostUsd}, currentTime());
+  if (launch.budget && task.threadMode != ThreadMode::NewThread) {
+    co_return invalid("A budget or a deadline is for the new thread of each run, and this task keeps one "
+                      "thread. Leave out one of the two.");
+  }
   task.check = setup.verify ? toCore(setup.verify->optional()) : task.check;
 
   const bool hasOwn =

@@ -1,0 +1,40 @@
+#include "t3/base/text.hpp"
+#include "t3/core/batch.hpp"
+
+namespace t3::core {
+
+ItemProgress progressOfItem(const Thread& thread, const Control& control,
+                            std::optional<FailureCode> failure) {
+  constexpr std::size_t maxReasonCharacters = 500;
+  const auto stage = control.landing ? std::optional(control.landing->stage) : std::nullopt;
+  const bool isFinished = thread.state == WorkState::Ready || thread.state == WorkState::NoChange;
+  ItemProgress progress{
+      .state = isFinished && stage == LandingStage::Waiting ? WorkState::Landing : thread.state,
+      .usage = thread.usage.value_or(Usage{}),
+      .model = thread.modelSelection,
+      .changed = control.landed && !thread.changed ? control.landed->size : thread.changed,
+      .checkVerdict = thread.checkVerdict,
+      .commit = control.landed ? std::optional(control.landed->commits.commit) : std::nullopt,
+      .finishedAt = thread.activeRunId ? std::nullopt : thread.latestRunCompletedAt};
+  const auto resumesAt = control.limitHold ? control.limitHold->until : resumeTime(thread);
+  if (progress.state == WorkState::Limited && resumesAt) {
+    progress.limit = ItemLimit{thread.modelSelection.instanceId, *resumesAt};
+  }
+  progress.goesOn = progress.state <= WorkState::Checking || progress.state == WorkState::Landing ||
+                    progress.limit || stage == LandingStage::Cleaning;
+  progress.isDone = (stage && hasLanded(*stage)) || (isFinished && (!stage || stage == LandingStage::Empty));
+  if (thread.deletedAt) {
+    progress.reason = "Its thread was deleted.";
+  } else if (progress.state == WorkState::Failed || progress.state == WorkState::Limited) {
+    progress.reason = thread.lastError.value_or(progress.state == WorkState::Failed ? "It was stopped." : "");
+    progress.cause = failure && failure != FailureCode::Stopped && !progress.goesOn ? nameOf(*failure) : "";
+  } else if (stage == LandingStage::Held || stage == LandingStage::Cancelled) {
+    progress.reason = control.landing->reason;
+  } else if (progress.state == WorkState::NeedsYou) {
+    progress.reason = explain(thread);
+  }
+  progress.reason = ellipsize(oneLine(progress.reason), maxReasonCharacters);
+  return progress;
+}
+
+} // namespace t3::core

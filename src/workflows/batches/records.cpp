@@ -1,0 +1,122 @@
+// Reading, locking and committing a batch.
+
+#include "steps.hpp"
+
+#include "t3/engine/notifications.hpp"
+#include "t3/workflows/locks.hpp"
+#include "t3/workflows/rights.hpp"
+
+namespace t3::workflows {
+
+BatchView batchView(const core::Batch& batch) {
+  const LandsWhenDone landing = decodeText<ItemSetup>(batch.launch).value_or(ItemSetup{}).landing;
+  return {.batchId = batch.id,
+          .title = batch.title,
+          .projectId = batch.projectId,
+          .state = batch.mode == core::BatchMode::Paused                     ? BatchStatus::Paused
+                   : batch.mode == core::BatchMode::Stopped && !batch.picked ? BatchStatus::Stopped
+                   : batch.endedAt                                           ? BatchStatus::Ended
+                                                                             : BatchStatus::Running,
+          .outcome = outcomeOf(batch),
+          .reason = obstacleOf(batch, currentTime()),
+          .total = batch.tally.total,
+          .counts = countsOf(batch),
+          .costUsd = batch.tally.costUsd,
+          .costIsEstimate = batch.tally.costIsEstimate,
+          .isOverBudget = batch.isOverBudget(),
+          .jobs = batch.jobs,
+          .budgetUsd = batch.budgetUsd,
+          .eachUsd = batch.eachUsd,
+          .lands = landing.land || landing.push,
+          .hasAlternatives = batch.hasAlternatives,
+          .picked = batch.picked,
+          .createdAt = batch.createdAt,
+          .updatedAt = batch.updatedAt,
+          .endedAt = batch.endedAt};
+}
+
+Result<core::Batch> findBatch(const Context& context, const std::string& name) {
+  const auto& reach = context.caller.reach;
+  T3_LET(batch, store::batchNamed(context.engine.lookup(), name,
+                                  reach ? std::optional(reach->projectId) : std::nullopt));
+  T3_TRY(checkReach(context.caller, batch.projectId));
+  return std::move(batch);
+}
+
+Result<> checkMayChangeBatch(const Context& context, const core::Batch& batch) {
+  const auth::Caller& caller = context.caller;
+  if (!caller.ceiling) {
+    return {};
+  }
+  const auto machineOf = [](const std::optional<core::LinkOrigin>& origin) {
+    return origin.value_or(core::LinkOrigin{}).environmentId;
+  };
+  const auto& maker = batch.maker;
+  if (!maker || maker->threadId != caller.threadId ||
+      machineOf(maker->linkOrigin) != machineOf(caller.linkOrigin) ||
+      (caller.reach && maker->reach.value_or(core::Reach{}).threadId != caller.reach->threadId)) {
+    return fail(ErrorCode::CapabilityDenied,
+                "You may change only the batches that you started. Ask the user.");
+  }
+  return checkWithin(maker->powers(), caller);
+}
+
+auth::Caller callerOf(const core::Batch& batch) {
+  auth::Caller caller = auth::Caller::owner();
+  if (const auto& maker = batch.maker) {
+    caller.ceiling = maker->powers();
+    caller.threadId = maker->threadId;
+    caller.reach = maker->reach;
+    caller.linkOrigin = maker->linkOrigin;
+  }
+  return caller;
+}
+
+Async<std::shared_ptr<void>> takeBatchLock(Services& services, const core::BatchId& id) {
+  return services.locks->take({"batch " + id.value});
+}
+
+Result<core::BatchChanges> decideBatch(engine::Engine& engine, const core::Batch& batch,
+                                       core::BatchInput input) {
+  // Each change has a time of its own, so that a client can tell whether it has seen the last.
+  return decide(store::batchState(engine.lookup(), batch), std::move(input),
+                std::max(currentTime(), batch.updatedAt + 1ms));
+}
+
+store::Transaction transactionOf(engine::Engine& engine, core::BatchChanges changes) {
+  store::Transaction transaction;
+  if (changes.hasJustEnded) {
+    engine::addNotification(transaction, config::NotificationEvent::BatchEnded,
+                            encode(batchView(changes.batch)), changes.batch.updatedAt, *engine.settings());
+  }
+  transaction.batch = std::make_shared<core::BatchChanges>(std::move(changes));
+  return transaction;
+}
+
+Async<Result<LockedBatch>> lockBatch(Services& services, core::BatchId id) {
+  engine::Engine& engine = services.engine;
+  auto hold = co_await takeBatchLock(services, id);
+  T3_CO_LET(batch, store::batchNamed(engine.lookup(), id.value));
+  T3_CO_LET(news, store::itemNews(engine.lookup(), id));
+  if (!news.empty()) {
+    T3_CO_LET(changes, decideBatch(engine, batch, core::HearItems{std::move(news)}));
+    batch = changes.batch;
+    T3_CO_TRY(co_await engine.commit(transactionOf(engine, std::move(changes))));
+  }
+  co_return LockedBatch{std::move(hold), std::move(batch)};
+}
+
+Async<Result<core::Batch>> catchUpBatch(Services& services, core::BatchId id) {
+  T3_CO_LET(locked, co_await lockBatch(services, std::move(id)));
+  co_return std::move(locked.batch);
+}
+
+Async<Result<core::Batch>> changeBatch(Services& services, core::BatchId id, core::BatchInput input) {
+  T3_CO_LET(locked, co_await lockBatch(services, std::move(id)));
+  T3_CO_LET(changes, decideBatch(services.engine, locked.batch, std::move(input)));
+  core::Batch changed = changes.batch;
+  T3_CO_TRY(co_await services.engine.commit(transactionOf(services.engine, std::move(changes))));
+  co_return changed;
+}
+
+} // namespace t3::workflows

@@ -1,0 +1,135 @@
+#include "support/helpers.hpp"
+
+#include "t3/base/ranges.hpp"
+#include "t3/core/batch.hpp"
+
+#include <algorithm>
+
+namespace t3::core {
+namespace {
+
+/// A batch with its items in memory. An item's thread has its key for an id.
+struct BatchRig {
+  Batch batch;
+  std::map<std::string, BatchItem> items;
+  int ends = 0;
+
+  /// One for each letter.
+  explicit BatchRig(std::string_view keys, BatchLimits limits = {}) {
+    test::must(give(
+        AddItems{mapped(keys, [](char key) { return BacklogItem{.key = std::string(1, key)}; }), limits}));
+  }
+
+  Result<> give(BatchInput input) {
+    const auto where = [this](auto holds) {
+      std::vector<BatchItem> found = mapped(items, [](const auto& entry) { return entry.second; });
+      std::erase_if(found, std::not_fn(holds));
+      return found;
+    };
+    const BatchState state{
+        batch, [&](const std::string& key) { return valueIn(items, key); },
+        [&](const std::string& key) {
+          return where([&](const BatchItem& item) { return std::ranges::count(item.after, key) > 0; });
+        },
+        [&] {
+          return where([](const BatchItem& item) { return item.progress.state == WorkState::Failed; });
+        }};
+    T3_LET(changes, decide(state, std::move(input), Time(1s)));
+    batch = changes.batch;
+    ends += changes.hasJustEnded ? 1 : 0;
+    for (const BatchItem& item : changes.items) {
+      items[item.key] = item;
+    }
+    return {};
+  }
+
+  bool start(const std::string& key) { return give(StartItem{key, {key}}).has_value(); }
+
+  void hear(const std::string& key, WorkState state, double costUsd = 0, const std::string& cause = "") {
+    const bool goesOn =
+        state <= WorkState::Checking || state == WorkState::Landing || state == WorkState::Limited;
+    const ItemProgress progress{state, goesOn, state == WorkState::Landed, {.costUsd = costUsd},
+                                cause, cause};
+    test::must(give(HearItems{{{key, {key}, progress}}}));
+  }
+
+  void run(const std::string& key, WorkState state, double costUsd = 0, const std::string& cause = "") {
+    REQUIRE(start(key));
+    hear(key, state, costUsd, cause);
+  }
+};
+
+TEST_CASE("An item that waits for a person, a limit or its landing frees its place") {
+  BatchRig rig("ab", {.jobs = 1});
+  rig.run("a", WorkState::Checking);
+  CHECK_FALSE(rig.start("b"));
+  const WorkState state = GENERATE(WorkState::NeedsYou, WorkState::Limited, WorkState::Landing);
+  rig.hear("a", state);
+  rig.run("b", WorkState::Landed);
+  CHECK_FALSE(rig.start("b"));
+  CHECK(outcomeOf(rig.batch) == onlyIf(state == WorkState::NeedsYou, BatchOutcome::NeedsPerson));
+  rig.hear("a", WorkState::Landed);
+  CHECK(outcomeOf(rig.batch) == BatchOutcome::Succeeded);
+  CHECK(rig.ends == 1);
+}
+
+TEST_CASE("Nothing starts once the spent and the likely cost reach the budget") {
+  BatchRig rig("abcde", {.jobs = 4, .budgetUsd = 10, .eachUsd = 5});
+  CHECK((rig.start("a") && rig.start("b")));
+  CHECK_FALSE(rig.start("c"));
+  // From now on an item likely costs 3.
+  rig.hear("a", WorkState::Landed, 3);
+  CHECK((rig.start("c") && rig.start("d")));
+  CHECK_FALSE(rig.start("e"));
+  for (const char* key : {"b", "c", "d"}) {
+    rig.hear(key, WorkState::Landed, 3);
+  }
+  CHECK(outcomeOf(rig.batch) == BatchOutcome::Failed);
+  CHECK(obstacleOf(rig.batch, {}) == "Its budget of $10 is spent.");
+  test::must(rig.give(ResumeBatch{{.budgetUsd = 13}}));
+  CHECK(rig.start("e"));
+}
+
+TEST_CASE("Five failures in a row with one cause pause a batch, and a retry keeps their cost") {
+  BatchRig rig("abcdefghijklmnop");
+  const std::vector<std::string> causes{"x", "x", "x", "x", "", "x", "x", "x", "x", "y", "y", "y", "y", "y"};
+  for (char key = 'a'; const std::string& cause : causes) {
+    rig.run(std::string(1, key++), cause.empty() ? WorkState::Landed : WorkState::Failed, 1, cause);
+  }
+  CHECK_FALSE(rig.start("o"));
+  CHECK(rig.batch.pausedReason == "5 items in a row failed in the same way. y");
+  CHECK(outcomeOf(rig.batch) == BatchOutcome::NeedsPerson);
+  test::must(rig.give(RetryItems{}));
+  CHECK(countsOf(rig.batch).at("queued") == 15);
+  // Late news of the old thread.
+  rig.hear("a", WorkState::Landed, 9);
+  rig.run("a", WorkState::Landed, 2);
+  CHECK(rig.items.at("a").costUsd() == 3);
+  CHECK(rig.batch.tally.costUsd == 16);
+}
+
+TEST_CASE("An item starts only after all that it follows are done") {
+  BatchRig rig("ab");
+  test::must(
+      rig.give(AddItems{{{.key = "d", .after = {"c"}}, {.key = "c", .after = {"a", "b"}}, {.key = "a"}}}));
+  CHECK(rig.batch.tally.total == 4);
+  rig.run("a", WorkState::Landed);
+  rig.run("b", WorkState::Failed, 0, "x");
+  CHECK_FALSE(rig.start("c"));
+  CHECK(outcomeOf(rig.batch) == BatchOutcome::Failed);
+  rig.hear("b", WorkState::Landed);
+  CHECK_FALSE(rig.batch.endedAt);
+  CHECK_FALSE(rig.start("d"));
+  rig.run("c", WorkState::Landed);
+  CHECK(rig.start("d"));
+
+  const auto refusal = [&](std::vector<BacklogItem> items) {
+    return test::errorOf(rig.give(AddItems{std::move(items)})).message;
+  };
+  CHECK(refusal({{.key = "e", .after = {"z"}, .line = 7}}).starts_with("Line 7: it comes after \"z\""));
+  CHECK(refusal({{.key = "e", .after = {"f"}, .line = 1}, {.key = "f", .after = {"e"}}})
+            .starts_with("Line 1: it could never start"));
+}
+
+} // namespace
+} // namespace t3::core
