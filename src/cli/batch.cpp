@@ -2,6 +2,8 @@
 
 #include "inbox.hpp"
 #include "lookup.hpp"
+#include "table.hpp"
+#include "thread_table.hpp"
 
 #include <thread>
 
@@ -10,49 +12,27 @@ namespace {
 
 using core::WorkState;
 
-string costText(double dollars, bool isEstimate) {
-  return fmt::format(dollars > 0 && dollars < 0.01 ? fmt::runtime("{}${:.4f}") : fmt::runtime("{}${:.2f}"),
-                     isEstimate ? "~" : "", dollars);
-}
-
 Int countOf(const BatchView& batch, WorkState state) {
   return valueIn(batch.counts, string(nameOf(state))).value_or(0);
 }
 
 vector<string> cellsOf(const BatchItemView& item, bool isAlternative) {
   const Int seconds = item.durationMs.value_or(0) / 1000;
-  const auto& size = item.changed;
-  const string what = isAlternative ? item.model.value_or("") : ellipsize(item.title, 50);
-  return {ellipsize(item.key, 24),
+  
+  
+  return {item.key,
           item.threadId
               ? shortId(item.threadId->value) + (item.environmentLabel ? " on " + *item.environmentLabel : "")
-              : "-",
+              : "",
           string(nameOf(item.state)),
-          item.checkVerdict ? string(nameOf(*item.checkVerdict)) : "-",
-          size ? fmt::format("{}f +{} -{}", size->files, size->additions, size->deletions) : "-",
+          item.checkVerdict ? string(nameOf(*item.checkVerdict)) : "",
+          describeChangeSize(item.changed),
           item.usage.costUsd || item.costUsd > 0
-              ? costText(item.costUsd, item.usage.costIsEstimate.value_or(false))
-              : "-",
-          !item.durationMs ? "-"
+              ? describeSpending({item.costUsd, item.usage.costIsEstimate.value_or(false)}) : "",
+          !item.durationMs ? ""
           : seconds < 120  ? fmt::format("{}s", seconds)
                            : fmt::format("{}m", seconds / 60),
-          what + (item.reason ? ": " + ellipsize(*item.reason, 160) : "")};
-}
-
-void printColumns(const vector<vector<string>>& rows) {
-  vector<std::size_t> widths(rows.front().size());
-  for (const auto& row : rows) {
-    std::ranges::transform(row, widths, widths.begin(), [](const string& cell, std::size_t width) {
-      return std::max(width, countCharacters(cell));
-    });
-  }
-  for (const auto& row : rows) {
-    string line;
-    for (std::size_t at = 0; at < row.size(); ++at) {
-      line += fmt::format("{:<{}}  ", row[at], widths[at]);
-    }
-    printLine(trim(line));
-  }
+          isAlternative ? item.model.value_or("") : item.title, item.reason.value_or("")};
 }
 
 /// One line on a terminal, which is written over as the batch moves on.
@@ -132,7 +112,7 @@ string describeProgress(const BatchView& batch) {
       text += fmt::format("{} {}, ", count, replaced(name, "_", " "));
     }
   }
-  return text + costText(batch.costUsd, batch.costIsEstimate) +
+  return text + describeSpending({batch.costUsd, batch.costIsEstimate}) +
          (batch.budgetUsd ? fmt::format(" of ${:g}", *batch.budgetUsd) : "");
 }
 
@@ -155,17 +135,14 @@ void printBatch(const BatchShow::Result& shown, bool withAll) {
   const BatchView& batch = shown.batch;
   printLine("Batch {} ({}): {}.", shortId(batch.batchId.value), batch.title, nameOf(batch.state));
   printLine(trim(describeProgress(batch) + ". " + batch.reason.value_or("")));
-  vector<vector<string>> rows{{"KEY", "THREAD", "STATE", "CHECK", "CHANGE", "COST", "TIME",
-                               batch.hasAlternatives ? "MODEL" : "TITLE"}};
-  for (const BatchItemView& item : shown.items) {
+  TableRows rows;
+for (const BatchItemView& item : shown.items) {
     const bool wantsAttention = item.state >= WorkState::NeedsYou && item.state <= WorkState::Failed;
-    if (withAll || batch.total <= screenful || (wantsAttention && std::ssize(rows) <= screenful)) {
+    if (withAll || batch.total <= screenful || (wantsAttention && std::ssize(rows) < screenful)) {
       rows.push_back(cellsOf(item, batch.hasAlternatives));
     }
   }
-  if (rows.size() > 1) {
-    printColumns(rows);
-  }
+  if (!rows.empty()) { printText(drawTable({{"KEY", 10}, {"THREAD"}, {"STATE"}, {"CHECK", 0, batch.hasAlternatives ? 0 : 2}, {"CHANGE", 0, 1}, {"COST"}, {"TIME", 0, 3}, {batch.hasAlternatives ? "MODEL" : "TITLE", 12}, {"NOTE", 20}}, std::move(rows))); }
 }
 
 void adviseOnBatch(const Context& context, const BatchView& batch) {

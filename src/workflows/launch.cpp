@@ -241,6 +241,19 @@ Async<Result<PathOwner>> findLaunchProject(Engine& engine, const Launch& launch)
   co_return std::move(owner);
 }
 
+Result<> checkLabels(const Map<std::string>& labels) {
+  const auto fits = [](const std::string& text, std::size_t most) {
+    return !text.empty() && countCharacters(text) <= most && oneLine(trim(text)) == text;
+  };
+  const bool areFine = std::ranges::all_of(labels, [&](const auto& label) {
+    return fits(label.first, 64) && !label.first.contains('=') && fits(label.second, 256);
+  });
+  return areFine && labels.size() <= 16 ? Result<>()
+                                        : invalid("A thread takes up to 16 labels, each with a key of 1 to "
+                                                  "64 characters without =, and a value of "
+                                                  "1 to 256, on one line. Change the labels.");
+}
+
 Async<Result<Launched>> launchOnce(Engine& engine, Launch launch) {
   T3_CO_LET(earlier, co_await engine.recall(launch.key));
   if (earlier) {
@@ -303,6 +316,13 @@ std::vector<std::string> standingWarnings(engine::Engine& engine) {
 }
 
 Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
+  T3_CO_TRY(launch.purpose.labels ? checkLabels(*launch.purpose.labels) : Result<>());
+  if (launch.preset) {
+    T3_CO_LET(place, co_await findLaunchProject(engine, launch));
+    const core::Project* known = projectAt(engine, place.root);
+    core::Project project = known != nullptr ? *known : newProject(engine, place.root);
+    T3_CO_TRY(co_await applyPreset(engine, std::move(project), launch));
+  }
   if (launch.message) {
     T3_CO_TRY(core::checkPrompt(launch.message->text, !launch.message->attachments.empty()));
   }
@@ -390,6 +410,10 @@ Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   T3_CO_TRY(creator ? checkCreator(*creator, planned.thread, workspace.plan || launch.isScratch)
                     : Result<>());
   planned.thread.launchedBy = launch.caller.reach;
+  if (creator && !launch.task && !launch.caller.reach) {
+    // With its own project, so that it loses no reach by that.
+    planned.thread.launchedBy = core::Reach{creator->thread.id, project.id};
+  }
 
   const bool registers = !launch.projectId && engine.findProject(project.id) == nullptr;
   planned.command = {.threadId = planned.thread.id,

@@ -70,5 +70,8 @@ scenario(`${size} items end in the right state once, through ${kills} kills, and
     const { costUsd } = shown.items[at];
     assert.ok(moreTurns.some((turns) => near(costUsd, (paid ? itemCost : 0) + turns * turnCost)), `${key} cost ${costUsd}.`);
   }
-  assert.ok(near(shown.costUsd, shown.items.reduce((sum, item) => sum + item.costUsd, 0)));
+  const report = await world.json(["report", "--batch", batch.id]);
+  assert.deepEqual(report.counts, { ...shown.counts, queued: 0 });
+  const spent = shown.items.reduce((sum, item) => sum + item.costUsd, 0);
+  assert.ok(near(shown.costUsd, spent) && near(report.costUsd, spent), `${spent}, ${shown.costUsd}, ${report.costUsd}`);
 });

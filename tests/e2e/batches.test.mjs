@@ -63,6 +63,7 @@ scenario("items land in turn from the tip, go on past a question, and the end is
   assert.equal(stalled.items[3].commit, world.git(world.repo, "rev-parse", "main"));
   await until("the end is posted", () => posts.length > 0);
   assertHas(posts[0].data, { batchId: batch.id, counts: stalled.counts, costUsd: stalled.costUsd });
+  assert.deepEqual(posts[0].data.needsYou.map((line) => line.threadId), [stalled.items[1].threadId]);
 
   const { id } = await new Thread(world, stalled.items[1].threadId).request("question");
   await world.t3(["answer", id, "This"]);
@@ -101,6 +102,7 @@ scenario("a budget in dollars needs a cost or a price, on threads, tasks and aut
   const providerInstances = { plain: { driver: "acp", config: { command: [world.binary, "agent"] } } };
   world.settings({ providerInstances });
   await world.serve();
+  await world.call("t3_project_create", { workspaceRoot: world.repo });
   const plain = ["--provider", "plain", "--budget", "1"];
   const offer = /plain reports no cost.*--max-tokens.*prices/;
   await assertRefused(world, ["batch", "start", ".", "-", ...plain], offer, { input: "one" });
@@ -161,7 +163,7 @@ scenario("picking an alternative lands it, and the others' work is saved with no
   const batch = new Batch(world, (await world.json(["thread", "start", ".", message, ...flags])).batchId);
   const { items } = await batch.ends(0, { ready: 3 });
   assert.deepEqual(items.map((item) => item.key), ["scripted", "scripted-2", "scripted/default"]);
-  assert.match((await world.t3(["batch", "show"])).stdout, /scripted-2 +\w+ +ready +passed +2\D+2\D+0 +\$0\.0\d+ +\d+s/);
+  assert.match((await world.t3(["batch", "show"])).stdout, /scripted-2 +\w+ +ready +passed +\+2 -0 +\S*\$0\.0\d+ +\d+s/);
   assert.deepEqual(await world.json(["land", "--all"]), []);
 
   await world.t3(["batch", "pick", items[1].threadId, "--land"]);

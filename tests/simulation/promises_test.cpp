@@ -2,6 +2,7 @@
 
 #include "t3/store/automation.hpp"
 #include "t3/store/tasks.hpp"
+#include "t3/store/batches.hpp"
 
 namespace t3::simulation {
 namespace {
@@ -113,6 +114,33 @@ void checkAutomation(World& world, const ScheduleId& id, const World::TaskRecord
   REQUIRE((!known.sentAtStop || known.sentAtStop == world.sentUnasked(id)));
 }
 
+void checkBatch(World& world, const Batch& batch) {
+  const std::vector<BatchItem> items = world.itemsOf(batch);
+  REQUIRE(std::ssize(items) >= world.itemsAcknowledged);
+  std::map<std::string, std::int64_t> states;
+  std::int64_t attempts = 0;
+  for (const BatchItem& item : items) {
+    CAPTURE(item.key, item.progress.reason);
+    ++states[std::string(nameOf(item.progress.state))];
+    attempts += item.attempts;
+    // It says what its thread says, has not started early, and is not left waiting.
+    REQUIRE((!item.threadId || must(world.store().thread(*item.threadId)).thread.state == item.progress.state));
+    for (const std::string& key : item.attempts > 0 ? item.after : std::vector<std::string>()) {
+      REQUIRE(std::ranges::find(items, key, &BatchItem::key)->wasDone);
+    }
+    REQUIRE((!item.canStart() || batch.mode != BatchMode::Running));
+    const Turn turn = Machine::get().turns["message-of-" + item.key];
+    REQUIRE(turn.deliveries <= item.attempts + turn.unproved);
+    REQUIRE((!item.wasDone || turn.deliveries > 0));
+  }
+  // Each attempt has one thread, and the sums are those of the items.
+  REQUIRE(must(world.store().threads({.archived = std::nullopt, .batchId = batch.id})).total == attempts);
+  for (const auto& [state, count] : batch.tally.states) {
+    REQUIRE(states[state] == count);
+  }
+  REQUIRE(batch.endedAt);
+}
+
 TEST_CASE("The promises hold through crashes, reboots and clock jumps") {
   const unsigned first = numberIn("T3_SEED", 0);
   const unsigned seed =
@@ -129,6 +157,8 @@ TEST_CASE("The promises hold through crashes, reboots and clock jumps") {
   for (const auto& [id, task] : world.tasks) {
     checkAutomation(world, id, task);
   }
+REQUIRE(world.batches().size() >= (world.itemsAcknowledged > 0 ? 1 : 0));
+for (const Batch& batch : world.batches()) { checkBatch(world, batch); }
   std::multimap<std::string, RunId> runsOfMessage;
   for (const ThreadId& id : world.threads) {
     if (auto record = world.store().thread(id)) {

@@ -24,6 +24,8 @@ T3_RECORD(ItemSetup,
   (optional<WorkspaceChoice>, workspaceStrategy, about("By default each gets a new worktree, from the default branch as it then is."))
   (optional<Verify>, verify, aCheck)
   (bool, noVerify, about("Skip the project's default check.").flag("--no-verify"))
+  (optional<string>, preset, anId.flag("--preset NAME", "A launch saved in the settings or t3.json; other flags come first"))
+  (Map<string>, labels, flag("--label KEY=VALUE", "A label for each item's thread, like sprint=12"))
   (LandsWhenDone, landing, inlined)
   (optional<core::LandingGrant>, grant, about("What its agents may do unasked.")
                                             .flag("--grant RIGHT", "Let its agents land, or also push, without your approval"))

@@ -7,6 +7,7 @@
 #include "../launch_flags.hpp"
 #include "../lookup.hpp"
 #include "../waiting.hpp"
+#include "../table.hpp"
 
 namespace t3::cli {
 namespace {
@@ -90,16 +91,19 @@ Exit addBacklog(const Context& context, BatchAddFlags& flags) {
   return flags.args.source.dryRun ? printDryRun(context, added) : reportStart(context, added, false, {});
 }
 
-void printBatchLine(const BatchView& batch) {
-  printLine("{}  {:<7}  {}  {}: {}", shortId(batch.batchId.value), nameOf(batch.state),
-            formatTime(batch.createdAt).substr(0, 16), batch.title, describeProgress(batch));
-}
-
 Exit listBatches(const Context& context, const BatchList::Args& args) {
   T3_LET(page, context.call<BatchList>(args));
-  context.list(page.raw["batches"], page.batches, printBatchLine,
-               "There are no batches. Start one with `t3 batch start . backlog.md`.");
-  if (page.nextCursor) {
+  const auto rowOf = [](const BatchView& batch) -> vector<string> {
+    return {shortId(batch.batchId.value), string(nameOf(batch.state)), describeAge(batch.createdAt), batch.title, describeProgress(batch)};
+  };
+  if (context.json) {
+    printJson(page.raw["batches"]);
+  } else if (page.batches.empty()) {
+    printNote("There are no batches. Start one with `t3 batch start . backlog.md`.");
+  } else {
+    printText(drawTable({{"BATCH"}, {"STATE"}, {"AGE"}, {"TITLE", 16}, {"ITEMS", 24}}, mapped(page.batches, rowOf)));
+  }
+if (page.nextCursor) {
     printNote("There are older batches. Raise --limit to see them.");
   }
   return {};

@@ -1,5 +1,6 @@
 #include "../batch.hpp"
 #include "../command.hpp"
+#include "../inbox.hpp"
 #include "../landing.hpp"
 #include "../launch_flags.hpp"
 #include "../lookup.hpp"
@@ -89,10 +90,11 @@ string draftForm(const StartFlags& flags) {
 }
 
 Exit printDraft(const Context& context, StartFlags& flags) {
-  for (const char* name : {"--wait",        "--follow", "--timeout",       "--key",     "--generate-title",
-                           "--from-origin", "--verify", "--sandbox",       "--network", "--deadline",
-                           "--max-tokens",  "--place",  "--output-schema", "--attach",  "--land",
-                           "--push",        "--grant",  "--no-verify",     "--budget",  "--on"}) {
+  for (const char* name :
+       {"--wait",     "--follow",         "--preset",      "--label",         "--no-worktree", "--timeout",
+        "--key",      "--generate-title", "--from-origin", "--verify",        "--sandbox",     "--network",
+        "--deadline", "--max-tokens",     "--place",       "--output-schema", "--attach",      "--land",
+        "--push",     "--grant",          "--no-verify", "--budget", "--on"}) {
     if (std::ranges::count(context.given, name) > 0) {
       return invalid("--draft only prints a link, which cannot carry {}. Keep one of the two.", name);
     }
@@ -147,7 +149,9 @@ Exit startThread(const Context& here, StartFlags& flags) {
   if (flags.place) {
     started.update({{"environmentId", placement["environmentId"]}, {"placement", placement}});
   }
-  return context.report(started, id);
+  context.report(started, id);
+  context.printNext("Follow it", {"thread", "watch", shortId(id)});
+  return {};
 }
 
 } // namespace

@@ -83,7 +83,7 @@ Async<Result<>> beginItem(Services& services, core::BatchId id, std::string key,
     }
   }
   T3_CO_LET(changes, decideBatch(engine, batch, std::move(input)));
-  co_return co_await engine.commit(transactionOf(engine, std::move(changes)));
+  co_return co_await commitBatch(engine, std::move(changes));
 }
 
 Async<Result<>> startItems(Services& services, const core::Batch& batch) {
@@ -165,7 +165,7 @@ Async<Result<>> windUp(Services& services, const core::Batch& batch) {
   // A pick that came meanwhile leaves more to do.
   if (locked.batch.picked == batch.picked) {
     T3_CO_LET(changes, decideBatch(services.engine, locked.batch, core::BatchWoundUp{}));
-    T3_CO_TRY(co_await services.engine.commit(transactionOf(services.engine, std::move(changes))));
+    T3_CO_TRY(co_await commitBatch(services.engine, std::move(changes)));
   }
   co_return Result<>();
 }

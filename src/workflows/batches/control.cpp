@@ -83,8 +83,7 @@ Reply<BatchRetry> retryBatch(Context& context, const BatchRetry::Args& args) {
     replaced.push_back(std::move(old).value());
   }
   const BatchRetry::Result result{batchView(changes.batch), std::ssize(changes.items)};
-  T3_CO_TRY(co_await engine.commit(transactionOf(engine, std::move(changes)), context.key(),
-                                   std::to_string(result.retried)));
+  T3_CO_TRY(co_await commitBatch(engine, std::move(changes), {}, context.key()));
   locked.hold.reset();
   for (const core::BatchItem& item : replaced) {
     if (item.site && item.isOpen()) {

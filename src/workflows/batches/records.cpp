@@ -5,8 +5,31 @@
 #include "t3/engine/notifications.hpp"
 #include "t3/workflows/locks.hpp"
 #include "t3/workflows/rights.hpp"
+#include "t3/workflows/overview.hpp"
 
 namespace t3::workflows {
+
+namespace {
+
+/// The batch's report. Like every notification it has titles and states, and nothing that an agent has said.
+Result<Json> endNoticeOf(store::Reader& reader, const core::Batch& batch) {
+  T3_LET(report, makeReport(reader, {.filter = {.batchId = batch.id}, .withRequests = false}));
+  Json notice = encode(report);
+  for (Json& list : notice) {
+    for (std::size_t at = 0; list.is_array() && at < list.size(); ++at) {
+      const Json line = std::exchange(list[at], Json::object());
+      for (const char* name : {"threadId", "title", "state", "costUsd"}) {
+        list[at][name] = member(line, name);
+      }
+    }
+  }
+  // Its own counts also have the items that have no thread here.
+  notice.update(encode(batchView(batch)));
+  notice.erase("reason");
+  return notice;
+}
+
+} // namespace
 
 BatchView batchView(const core::Batch& batch) {
   const LandsWhenDone landing = decodeText<ItemSetup>(batch.launch).value_or(ItemSetup{}).landing;
@@ -83,14 +106,15 @@ Result<core::BatchChanges> decideBatch(engine::Engine& engine, const core::Batch
                 std::max(currentTime(), batch.updatedAt + 1ms));
 }
 
-store::Transaction transactionOf(engine::Engine& engine, core::BatchChanges changes) {
-  store::Transaction transaction;
-  if (changes.hasJustEnded) {
-    engine::addNotification(transaction, config::NotificationEvent::BatchEnded,
-                            encode(batchView(changes.batch)), changes.batch.updatedAt, *engine.settings());
+Async<Result<>> commitBatch(engine::Engine& engine, core::BatchChanges changes, store::Transaction more, std::optional<engine::IdempotencyKey> key) {
+  if (const auto settings = engine.settings(); changes.hasJustEnded && !settings->notifications.empty()) {
+    T3_CO_LET(notice, co_await engine.read([&](store::Reader& reader) { return endNoticeOf(reader, changes.batch); }));
+    engine::addNotification(more, config::NotificationEvent::BatchEnded, notice, changes.batch.updatedAt, *settings);
   }
-  transaction.batch = std::make_shared<core::BatchChanges>(std::move(changes));
-  return transaction;
+  // A repeat of the key learns how many items were changed.
+  std::string count = std::to_string(changes.items.size());
+  more.batch = std::make_shared<core::BatchChanges>(std::move(changes));
+  co_return co_await engine.commit(std::move(more), std::move(key), std::move(count));
 }
 
 Async<Result<LockedBatch>> lockBatch(Services& services, core::BatchId id) {
@@ -101,7 +125,7 @@ Async<Result<LockedBatch>> lockBatch(Services& services, core::BatchId id) {
   if (!news.empty()) {
     T3_CO_LET(changes, decideBatch(engine, batch, core::HearItems{std::move(news)}));
     batch = changes.batch;
-    T3_CO_TRY(co_await engine.commit(transactionOf(engine, std::move(changes))));
+    T3_CO_TRY(co_await commitBatch(engine, std::move(changes)));
   }
   co_return LockedBatch{std::move(hold), std::move(batch)};
 }
@@ -115,7 +139,7 @@ Async<Result<core::Batch>> changeBatch(Services& services, core::BatchId id, cor
   T3_CO_LET(locked, co_await lockBatch(services, std::move(id)));
   T3_CO_LET(changes, decideBatch(services.engine, locked.batch, std::move(input)));
   core::Batch changed = changes.batch;
-  T3_CO_TRY(co_await services.engine.commit(transactionOf(services.engine, std::move(changes))));
+  T3_CO_TRY(co_await commitBatch(services.engine, std::move(changes)));
   co_return changed;
 }
 

@@ -225,7 +225,7 @@ Reply<BatchAdd> addBacklog(Context& context, core::Batch batch, const core::Back
   T3_CO_LET(locked, co_await lockBatch(context.services, batch.id));
   T3_CO_LET(addition, decideAddition(context, locked.batch, backlog, caps, isDryRun));
   if (!isDryRun) {
-    T3_CO_TRY(co_await engine.commit(transactionOf(engine, std::move(addition.changes))));
+    T3_CO_TRY(co_await commitBatch(engine, std::move(addition.changes)));
   }
   co_return std::move(addition.result);
 }
@@ -255,12 +255,12 @@ Reply<BatchStart> createBatch(Context& context, const BatchStart::Args& args, co
   }
   T3_CO_TRY(checkLive(engine, context.caller));
   T3_CO_TRY(variables ? engine::saveVariables(engine.layout(), batch.id.value, *variables) : Result<>());
-  store::Transaction transaction = transactionOf(engine, std::move(addition.changes));
+  store::Transaction transaction;
   if (registers) {
     transaction.events.push_back({.occurredAt = project.updatedAt, .change = core::ProjectEvent{project}});
     addition.result.registeredProject = std::move(project);
   }
-  T3_CO_TRY(co_await engine.commit(std::move(transaction)));
+  T3_CO_TRY(co_await commitBatch(engine, std::move(addition.changes), std::move(transaction)));
   co_return std::move(addition.result);
 }
 
