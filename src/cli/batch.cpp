@@ -18,8 +18,7 @@ Int countOf(const BatchView& batch, WorkState state) {
 
 vector<string> cellsOf(const BatchItemView& item, bool isAlternative) {
   const Int seconds = item.durationMs.value_or(0) / 1000;
-  
-  
+
   return {item.key,
           item.threadId
               ? shortId(item.threadId->value) + (item.environmentLabel ? " on " + *item.environmentLabel : "")
@@ -28,11 +27,13 @@ vector<string> cellsOf(const BatchItemView& item, bool isAlternative) {
           item.checkVerdict ? string(nameOf(*item.checkVerdict)) : "",
           describeChangeSize(item.changed),
           item.usage.costUsd || item.costUsd > 0
-              ? describeSpending({item.costUsd, item.usage.costIsEstimate.value_or(false)}) : "",
+              ? describeSpending({item.costUsd, item.usage.costIsEstimate.value_or(false)})
+              : "",
           !item.durationMs ? ""
           : seconds < 120  ? fmt::format("{}s", seconds)
                            : fmt::format("{}m", seconds / 60),
-          isAlternative ? item.model.value_or("") : item.title, item.reason.value_or("")};
+          isAlternative ? item.model.value_or("") : item.title,
+          item.reason.value_or("")};
 }
 
 /// One line on a terminal, which is written over as the batch moves on.
@@ -136,13 +137,24 @@ void printBatch(const BatchShow::Result& shown, bool withAll) {
   printLine("Batch {} ({}): {}.", shortId(batch.batchId.value), batch.title, nameOf(batch.state));
   printLine(trim(describeProgress(batch) + ". " + batch.reason.value_or("")));
   TableRows rows;
-for (const BatchItemView& item : shown.items) {
+  for (const BatchItemView& item : shown.items) {
     const bool wantsAttention = item.state >= WorkState::NeedsYou && item.state <= WorkState::Failed;
     if (withAll || batch.total <= screenful || (wantsAttention && std::ssize(rows) < screenful)) {
       rows.push_back(cellsOf(item, batch.hasAlternatives));
     }
   }
-  if (!rows.empty()) { printText(drawTable({{"KEY", 10}, {"THREAD"}, {"STATE"}, {"CHECK", 0, batch.hasAlternatives ? 0 : 2}, {"CHANGE", 0, 1}, {"COST"}, {"TIME", 0, 3}, {batch.hasAlternatives ? "MODEL" : "TITLE", 12}, {"NOTE", 20}}, std::move(rows))); }
+  if (!rows.empty()) {
+    printText(drawTable({{"KEY", 10},
+                         {"THREAD"},
+                         {"STATE"},
+                         {"CHECK", 0, batch.hasAlternatives ? 0 : 2},
+                         {"CHANGE", 0, 1},
+                         {"COST"},
+                         {"TIME", 0, 3},
+                         {batch.hasAlternatives ? "MODEL" : "TITLE", 12},
+                         {"NOTE", 20}},
+                        std::move(rows)));
+  }
 }
 
 void adviseOnBatch(const Context& context, const BatchView& batch) {

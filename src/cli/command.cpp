@@ -6,14 +6,14 @@ const Commands& allCommands() {
   static const Commands all = [] {
     Commands joined;
     for (const auto group :
-         {openCommands,        demoCommands,       overviewCommands,      threadStartCommands,
-          threadRunCommands,   threadReadCommands, threadHistoryCommands, changeCommands,
-          reviewCommands,      landCommands, batchCommands,       threadCopyCommands,    threadLifeCommands,
-          worktreeCommands,    inboxCommands,      scheduleCommands,      hookCommands,
-          pullRequestCommands, projectCommands,    providerCommands,      configCommands,
-          environmentCommands, accessCommands,     daemonCommands,        serviceCommands,
-          policyCommands,      upkeepCommands,     eventCommands,         callCommands,
-          mcpCommands,         completionCommands, manualCommands}) {
+         {openCommands,       demoCommands,        overviewCommands,      threadStartCommands,
+          threadRunCommands,  threadReadCommands,  threadHistoryCommands, changeCommands,
+          reviewCommands,     landCommands,        batchCommands,         threadCopyCommands,
+          threadLifeCommands, worktreeCommands,    inboxCommands,         scheduleCommands,
+          hookCommands,       pullRequestCommands, projectCommands,       providerCommands,
+          configCommands,     environmentCommands, accessCommands,        daemonCommands,
+          serviceCommands,    policyCommands,      upkeepCommands,        eventCommands,
+          callCommands,       mcpCommands,         completionCommands,    manualCommands}) {
       std::ranges::copy(group(), std::back_inserter(joined));
     }
     return joined;

@@ -98,8 +98,8 @@ void CommitWaiter::onCommit(const SharedTransaction& transaction) {
   const auto isText = [](const core::Event& event) {
     return std::holds_alternative<core::TextEvent>(event.change);
   };
-  if (committed_ ||
-      (text_ == Text::Ignored && !transaction->automation && !transaction->batch && std::ranges::all_of(transaction->events, isText))) {
+  if (committed_ || (text_ == Text::Ignored && !transaction->automation && !transaction->batch &&
+                     std::ranges::all_of(transaction->events, isText))) {
     return;
   }
   committed_ = true;

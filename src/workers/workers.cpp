@@ -14,8 +14,9 @@ Workers::Workers(Services& theServices)
                                  *all_.emplace_back(std::make_unique<PullRequestPoller>(services)))),
       relay(static_cast<RelayLink&>(*all_.emplace_back(std::make_unique<RelayLink>(*this)))),
       conflicts(static_cast<ConflictWatch&>(*all_.emplace_back(std::make_unique<ConflictWatch>(services)))) {
-  for (const auto make : {makeBatches, makeRemoteItems, makeScheduler, makeOutcomes, makeFollower, makeResumer, makeNotifier, makeSettler,
-                          makeCleaner, makeSecretExpiry, makeLander, makeMergeQueues}) {
+  for (const auto make :
+       {makeBatches, makeRemoteItems, makeScheduler, makeOutcomes, makeFollower, makeResumer, makeNotifier,
+        makeSettler, makeCleaner, makeSecretExpiry, makeLander, makeMergeQueues}) {
     all_.push_back(make(services));
   }
 }

@@ -1,8 +1,8 @@
 #include "t3/base/text.hpp"
+#include "t3/store/batches.hpp"
 #include "t3/store/thread_lists.hpp"
 #include "t3/workflows/overview.hpp"
 #include "t3/workflows/projects.hpp"
-#include "t3/store/batches.hpp"
 
 namespace t3::workflows {
 namespace {
@@ -82,9 +82,9 @@ Async<Result<store::ThreadFilter>> filterFor(const Context& context, ThreadSelec
   }
   if (const auto& prefix = selection.batchId) {
     T3_CO_LET(batch, store::batchNamed(context.engine.lookup(), *prefix, filter.projectId));
- filter.batchId = batch.id;
- }
-co_return filter;
+    filter.batchId = batch.id;
+  }
+  co_return filter;
 }
 
 } // namespace t3::workflows

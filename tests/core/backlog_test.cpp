@@ -41,6 +41,8 @@ TEST_CASE("A backlog that is ambiguous or faulty is refused with its line") {
       {"- one\ntwo\n- three\n", "Line 2: \"two\" is neither an item"},
       {"Tonight\n\none\ntwo\n", "Line 1: \"Tonight\" may be a title"},
       {"a\nb\nc\nd\n- e\n", "Line 1: most lines have no bullet"},
+      {"\x1b[32m- one\x1b[0m\n- two\n", "Line 1: this has a terminal's colour codes"},
+      {"```\n- one\n```\n", "Line 1: all of this is in a code block"},
       {"- one\n- [-] two\n", "Line 2: its box"},
       {"- one\n```\n- two\n", "Line 2: this block is never closed"},
       {"- one\n- caf\xE9\n", "Line 2: this is not UTF-8"},

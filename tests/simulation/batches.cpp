@@ -2,8 +2,9 @@
 
 #include "t3/workflows/batches.hpp"
 
-#include "t3/store/batches.hpp"
 #include "world.hpp"
+
+#include "t3/store/batches.hpp"
 
 namespace t3::simulation {
 
@@ -31,21 +32,30 @@ std::vector<ThreadId> World::allThreads() {
 /// A start is sent with all the items so far, as when a person starts a file again that has grown.
 Async<Result<>> World::changeBatch(std::size_t choice) {
   constexpr std::size_t mostItems = 8;
-  workflows::Context context{*services_, *engine_, auth::Caller::owner(), "batch_start", {.projectId = "project", .clientRequestId = "key"}};
+  workflows::Context context{*services_,
+                             *engine_,
+                             auth::Caller::owner(),
+                             "batch_start",
+                             {.projectId = "project", .clientRequestId = "key"}};
   if (choice < 5) {
-    contract::BatchStart::Args args{.projectId = "project", .caps = {.jobs = 2},
-                                    .setup = {.modelSelection = contract::ModelChoice{"fake"}, .runtimeMode = RuntimeMode::ApprovalRequired,
-                                              .workspaceStrategy = contract::WorkspaceChoice{StrategyType::Root}}};
+    contract::BatchStart::Args args{
+        .projectId = "project",
+        .caps = {.jobs = 2},
+        .setup = {.modelSelection = contract::ModelChoice{"fake"},
+                  .runtimeMode = RuntimeMode::ApprovalRequired,
+                  .workspaceStrategy = contract::WorkspaceChoice{StrategyType::Root}}};
     itemsWritten_ = std::min(itemsWritten_ + 1 + below(2), mostItems);
     for (std::size_t number = 0; number < itemsWritten_; ++number) {
-      args.source.items.push_back({.key = fmt::format("item-{}", number), .message = fmt::format("Answer message-of-item-{}", number)});
+      args.source.items.push_back({.key = fmt::format("item-{}", number),
+                                   .message = fmt::format("Answer message-of-item-{}", number)});
       if (number % 3 == 2) {
         args.source.items.back().after = {fmt::format("item-{}", number - 2)};
       }
     }
     T3_CO_LET(started, co_await workflows::startBatch(context, args));
     itemsAcknowledged = std::max(itemsAcknowledged, std::ssize(args.source.items));
-    co_return started.total >= std::ssize(args.source.items) ? Result<>() : fail(ErrorCode::Internal, "An item was lost.");
+    co_return started.total >= std::ssize(args.source.items) ? Result<>()
+                                                             : fail(ErrorCode::Internal, "An item was lost.");
   }
   context.given.clientRequestId.reset();
   const contract::OneBatch last{"last"};

@@ -1,8 +1,8 @@
 #include "world.hpp"
 
 #include "t3/store/automation.hpp"
-#include "t3/store/tasks.hpp"
 #include "t3/store/batches.hpp"
+#include "t3/store/tasks.hpp"
 
 namespace t3::simulation {
 namespace {
@@ -124,7 +124,8 @@ void checkBatch(World& world, const Batch& batch) {
     ++states[std::string(nameOf(item.progress.state))];
     attempts += item.attempts;
     // It says what its thread says, has not started early, and is not left waiting.
-    REQUIRE((!item.threadId || must(world.store().thread(*item.threadId)).thread.state == item.progress.state));
+    REQUIRE(
+        (!item.threadId || must(world.store().thread(*item.threadId)).thread.state == item.progress.state));
     for (const std::string& key : item.attempts > 0 ? item.after : std::vector<std::string>()) {
       REQUIRE(std::ranges::find(items, key, &BatchItem::key)->wasDone);
     }
@@ -157,8 +158,10 @@ TEST_CASE("The promises hold through crashes, reboots and clock jumps") {
   for (const auto& [id, task] : world.tasks) {
     checkAutomation(world, id, task);
   }
-REQUIRE(world.batches().size() >= (world.itemsAcknowledged > 0 ? 1 : 0));
-for (const Batch& batch : world.batches()) { checkBatch(world, batch); }
+  REQUIRE(world.batches().size() >= (world.itemsAcknowledged > 0 ? 1 : 0));
+  for (const Batch& batch : world.batches()) {
+    checkBatch(world, batch);
+  }
   std::multimap<std::string, RunId> runsOfMessage;
   for (const ThreadId& id : world.threads) {
     if (auto record = world.store().thread(id)) {

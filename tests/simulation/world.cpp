@@ -149,7 +149,9 @@ void World::jump(Duration time) {
   moveClock(time);
   raise(SIGUSR2);
   // A thread's own timer runs on the steady clock.
-  for (const ThreadId& id : allThreads()) { if (const ThreadState* state = engine_->liveThread(id); state != nullptr && state->deadline().value_or(Time::max()) <= currentTime()) {
+  for (const ThreadId& id : allThreads()) {
+    if (const ThreadState* state = engine_->liveThread(id);
+        state != nullptr && state->deadline().value_or(Time::max()) <= currentTime()) {
       dispatch(id, Tick{});
     }
   }
@@ -189,7 +191,9 @@ void World::step() {
     }
   } else if (choice < 470) {
     stepAutomation();
-  } else if (choice < 490) { stepBatch(); } else {
+  } else if (choice < 490) {
+    stepBatch();
+  } else {
     moveProcess();
   }
   if (below(2) == 0) {
@@ -220,7 +224,8 @@ void World::comeToRest() {
         machine_.endTurn(*process);
       }
     }
-    for (const ThreadId& id : allThreads()) { answer(id);
+    for (const ThreadId& id : allThreads()) {
+      answer(id);
       dispatch(id, ResumeQueue{});
     }
     jump(10s);

@@ -4,10 +4,10 @@
 #include "in_memory/unserved.hpp"
 #include "support/helpers.hpp"
 
+#include "t3/core/batch.hpp"
 #include "t3/core/schedule.hpp"
 #include "t3/workers/workers.hpp"
 #include "t3/workflows/context.hpp"
-#include "t3/core/batch.hpp"
 
 #include <random>
 #include <set>
@@ -44,8 +44,8 @@ public:
   std::vector<core::Firing> firingsOf(const core::ScheduleId& id);
   /// How many slots and deliveries the task has sent.
   std::int64_t sentUnasked(const core::ScheduleId& id);
-std::vector<core::Batch> batches();
-std::vector<core::BatchItem> itemsOf(const core::Batch& batch);
+  std::vector<core::Batch> batches();
+  std::vector<core::BatchItem> itemsOf(const core::Batch& batch);
 
   /// By the message's id, which is also its last word.
   std::map<std::string, Sent> sent;
@@ -54,7 +54,7 @@ std::vector<core::BatchItem> itemsOf(const core::Batch& batch);
   /// Those whose runs or tasks a person has stopped.
   std::set<core::ThreadId> stopped;
   std::map<core::ScheduleId, TaskRecord> tasks;
-std::ptrdiff_t itemsAcknowledged = 0;
+  std::ptrdiff_t itemsAcknowledged = 0;
 
 private:
   enum class TaskChange { Resume, Pause, Delete, RunByHand };
@@ -80,12 +80,12 @@ private:
   void postHook(const core::ScheduleId& id);
   void changeProject();
 
-// batches.cpp
-void stepBatch();
-Async<Result<>> changeBatch(std::size_t choice);
-Async<bool> stopBatch();
-/// With those of batches.
-std::vector<core::ThreadId> allThreads();
+  // batches.cpp
+  void stepBatch();
+  Async<Result<>> changeBatch(std::size_t choice);
+  Async<bool> stopBatch();
+  /// With those of batches.
+  std::vector<core::ThreadId> allThreads();
 
   std::mt19937 dice_;
   Machine& machine_ = Machine::get();
@@ -93,7 +93,7 @@ std::vector<core::ThreadId> allThreads();
   config::Layout layout_{folder_.path()};
   std::size_t unanswered_ = 0;
   std::size_t hooksPosted_ = 0;
-std::size_t itemsWritten_ = 0;
+  std::size_t itemsWritten_ = 0;
   std::unique_ptr<engine::Loop> loop_;
   std::unique_ptr<engine::Engine> engine_;
   test::Unserved daemon_;

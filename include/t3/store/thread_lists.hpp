@@ -30,7 +30,6 @@ Result<std::map<core::ThreadId, core::Usage>> usageBefore(Reader& reader, Time s
 Result<std::vector<core::Thread>> threadsLaunchedBy(Reader& reader, const core::ThreadId& id,
                                                     std::int64_t limit);
 
-
 // These give a few at most, from an index, and only what `reach` lets through.
 
 Result<std::vector<core::Thread>> newestThread(Reader& reader, const std::optional<core::Reach>& reach);

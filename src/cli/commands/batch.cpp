@@ -6,8 +6,8 @@
 #include "../landing.hpp"
 #include "../launch_flags.hpp"
 #include "../lookup.hpp"
-#include "../waiting.hpp"
 #include "../table.hpp"
+#include "../waiting.hpp"
 
 namespace t3::cli {
 namespace {
@@ -94,16 +94,18 @@ Exit addBacklog(const Context& context, BatchAddFlags& flags) {
 Exit listBatches(const Context& context, const BatchList::Args& args) {
   T3_LET(page, context.call<BatchList>(args));
   const auto rowOf = [](const BatchView& batch) -> vector<string> {
-    return {shortId(batch.batchId.value), string(nameOf(batch.state)), describeAge(batch.createdAt), batch.title, describeProgress(batch)};
+    return {shortId(batch.batchId.value), string(nameOf(batch.state)), describeAge(batch.createdAt),
+            batch.title, describeProgress(batch)};
   };
   if (context.json) {
     printJson(page.raw["batches"]);
   } else if (page.batches.empty()) {
     printNote("There are no batches. Start one with `t3 batch start . backlog.md`.");
   } else {
-    printText(drawTable({{"BATCH"}, {"STATE"}, {"AGE"}, {"TITLE", 16}, {"ITEMS", 24}}, mapped(page.batches, rowOf)));
+    printText(drawTable({{"BATCH"}, {"STATE"}, {"AGE"}, {"TITLE", 16}, {"ITEMS", 24}},
+                        mapped(page.batches, rowOf)));
   }
-if (page.nextCursor) {
+  if (page.nextCursor) {
     printNote("There are older batches. Raise --limit to see them.");
   }
   return {};

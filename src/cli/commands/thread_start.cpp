@@ -94,7 +94,7 @@ Exit printDraft(const Context& context, StartFlags& flags) {
        {"--wait",     "--follow",         "--preset",      "--label",         "--no-worktree", "--timeout",
         "--key",      "--generate-title", "--from-origin", "--verify",        "--sandbox",     "--network",
         "--deadline", "--max-tokens",     "--place",       "--output-schema", "--attach",      "--land",
-        "--push",     "--grant",          "--no-verify", "--budget", "--on"}) {
+        "--push",     "--grant",          "--no-verify",   "--budget",        "--on"}) {
     if (std::ranges::count(context.given, name) > 0) {
       return invalid("--draft only prints a link, which cannot carry {}. Keep one of the two.", name);
     }

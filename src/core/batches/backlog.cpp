@@ -407,6 +407,9 @@ Result<> completeItem(BacklogItem& item) {
   if (trim(item.message).empty()) {
     return invalid("it has no message. Say what the agent should do.");
   }
+  if (item.message.contains('\0') || item.verify.value_or("").contains('\0')) {
+    return invalid("it has a NUL character. Remove that.");
+  }
   if (countCharacters(item.message) > maxPromptCharacters) {
     return invalid("its message is longer than 120,000 characters. Put it in a file, and name that.");
   }
@@ -436,6 +439,11 @@ Result<std::string> backlogText(std::string_view bytes) {
     return invalid("Line {}: this is not UTF-8 text. Save the file as UTF-8.",
                    1 + std::count(text.begin(), bad, '\n'));
   }
+  // They would hide a bullet.
+  if (const auto escape = std::ranges::find(text, '\x1b'); escape != text.end()) {
+    return invalid("Line {}: this has a terminal's colour codes. Save the list without them.",
+                   1 + std::count(text.begin(), escape, '\n'));
+  }
   return text;
 }
 
@@ -449,6 +457,13 @@ Result<Backlog> readBacklog(std::string_view bytes) {
   T3_LET(lines, classifyAll(text));
   const auto first =
       std::ranges::find_if(lines, [](const BacklogLine& line) { return line.kind > LineKind::Heading; });
+  if (first != lines.end() && std::all_of(first, lines.end(), [](const BacklogLine& line) {
+        return line.kind <= LineKind::Heading || line.kind == LineKind::Code;
+      })) {
+    return invalid(
+        "Line {}: all of this is in a code block, which holds no items. Remove the fence around it.",
+        first->number);
+  }
   if (first != lines.end() && first->kind == LineKind::Prose && first->text.starts_with('[') &&
       parseOuterJson(text, 1).is_array()) {
     return invalid(

@@ -1,4 +1,5 @@
 #include "steps.hpp"
+
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
@@ -14,9 +15,12 @@ core::BacklogItem itemOfIssue(const remote::Issue& issue) {
   const std::string markId = toHex(randomBytes(6));
   const std::string text = ellipsize(cleanUtf8(issue.title + "\n\n" + issue.body), maxTextCharacters);
   return {.key = fmt::format("#{}", issue.number),
-          .title = withoutMentions(ellipsize(fmt::format("#{} {}", issue.number, oneLine(cleanUtf8(issue.title))), 80)),
-          .message = fmt::format("Resolve issue {} of this repository. It describes a problem or a wish:\n\n{}\n\n{}", issue.number,
-                                 core::markUntrusted(text, "issue", markId), core::explainMarks("issue", markId, "the issue's author")),
+          .title = withoutMentions(
+              ellipsize(fmt::format("#{} {}", issue.number, oneLine(cleanUtf8(issue.title))), 80)),
+          .message = fmt::format(
+              "Resolve issue {} of this repository. It describes a problem or a wish:\n\n{}\n\n{}",
+              issue.number, core::markUntrusted(text, "issue", markId),
+              core::explainMarks("issue", markId, "the issue's author")),
           .fromStranger = true};
 }
 
@@ -25,7 +29,8 @@ core::BacklogItem itemOfIssue(const remote::Issue& issue) {
 Async<Result<core::Backlog>> readIssues(Context& context, std::string projectRoot, std::string label) {
   // They are read with the user's token, which a sandbox hides.
   if (context.caller.reach) {
-    co_return fail(ErrorCode::CapabilityDenied, "From a sandbox you cannot read the forge's issues. Give a backlog, or ask the user.");
+    co_return fail(ErrorCode::CapabilityDenied,
+                   "From a sandbox you cannot read the forge's issues. Give a backlog, or ask the user.");
   }
   T3_CO_LET(issues, co_await openIssuesOf(context.services, projectRoot, label));
   if (issues.empty()) {

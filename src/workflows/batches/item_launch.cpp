@@ -58,14 +58,18 @@ Async<Result<Launch>> launchOf(engine::Engine& engine, auth::Caller caller, Item
       .skipsDefaultCheck = setup.noVerify,
       .landing =
           onlyIf(setup.landing.land || setup.landing.push, core::LandingOptions{.push = setup.landing.push}),
-      .purpose = {.labels = onlyIf(!setup.labels.empty(), setup.labels), .batch = item.place, .fromStranger = onlyIf(item.fromStranger, true), .grant = setup.grant},
+      .purpose = {.labels = onlyIf(!setup.labels.empty(), setup.labels),
+                  .batch = item.place,
+                  .fromStranger = onlyIf(item.fromStranger, true),
+                  .grant = setup.grant},
       .budget = toCore(Caps{setup.deadlineMs, setup.maxTokens, item.maxCostUsd}, currentTime()),
       .needsCost = item.needsCost,
       .strategy = std::move(strategy),
       .startsFromNewest = true,
       .message = core::Message{{randomUuid()}, std::move(item.message), origin, std::move(attachments)},
       .caller = std::move(caller),
-      .outputSchema = std::move(outputSchema), .preset = setup.preset};
+      .outputSchema = std::move(outputSchema),
+      .preset = setup.preset};
 }
 
 } // namespace t3::workflows

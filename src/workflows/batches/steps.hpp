@@ -23,7 +23,8 @@ Result<core::BatchChanges> decideBatch(engine::Engine& engine, const core::Batch
                                        core::BatchInput input);
 
 /// Stores the changes with `more`, and with the notification of the batch's end if that is one of them.
-Async<Result<>> commitBatch(engine::Engine& engine, core::BatchChanges changes, store::Transaction more = {}, std::optional<engine::IdempotencyKey> key = {});
+Async<Result<>> commitBatch(engine::Engine& engine, core::BatchChanges changes, store::Transaction more = {},
+                            std::optional<engine::IdempotencyKey> key = {});
 
 /// Decides and commits, and gives the batch as it then is.
 Async<Result<core::Batch>> changeBatch(Services& services, core::BatchId id, core::BatchInput input);
