@@ -84,6 +84,7 @@ Commands threadHistoryCommands();
 Commands changeCommands();
 Commands reviewCommands();
 Commands landCommands();
+Commands batchCommands();
 Commands threadCopyCommands();
 Commands threadLifeCommands();
 Commands worktreeCommands();

@@ -172,13 +172,6 @@ Result<std::vector<Thread>> threadsLaunchedBy(Reader& reader, const ThreadId& id
                       {"+place < 2 AND NOT delegated ORDER BY number"}, id.value, {}, limit);
 }
 
-Result<std::vector<BatchId>> batchesOfThreads(Reader& reader, const std::string& prefix) {
-  return all<BatchId>(reader,
-                      fmt::format("SELECT DISTINCT {0} FROM threads WHERE instr({0}, ?) = 1 LIMIT 2",
-                                  recordField("batch.batchId")),
-                      prefix);
-}
-
 Result<std::vector<Thread>> newestThread(Reader& reader, const std::optional<Reach>& reach) {
   return namedThreads(
       reader, "threads AS t WHERE ?1 = ''",

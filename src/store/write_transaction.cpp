@@ -1,6 +1,7 @@
 #include "write_transaction.hpp"
 
 #include "automation_writes.hpp"
+#include "batch_writes.hpp"
 #include "schema.hpp"
 
 #include "t3/base/callback.hpp"
@@ -171,6 +172,9 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
   if (thread.deletedAt) {
     pauseSchedulesOf(db, thread.id, thread.updatedAt);
   }
+  if (thread.batch) {
+    writeItemNews(db, thread, internals.control);
+  }
   if (internals.activeRun) {
     writeRun(db, *internals.activeRun);
   }
@@ -270,6 +274,10 @@ void writeAgent(Database& db, const ThreadWrite& write) {
 } // namespace
 
 void writeTransaction(Database& database, const Transaction& transaction) {
+  // Before the threads, so that an item that starts has its thread's first news.
+  if (transaction.batch) {
+    writeBatch(database, *transaction.batch);
+  }
   // First, so that what the revert itself says is not hidden.
   for (const ThreadWrite& write : transaction.threads) {
     if (write.hides) {

@@ -2,6 +2,7 @@
 
 #include "t3/engine/records.hpp"
 #include "t3/store/automation.hpp"
+#include "t3/store/batches.hpp"
 
 #include <csignal>
 
@@ -148,7 +149,7 @@ void World::jump(Duration time) {
   moveClock(time);
   raise(SIGUSR2);
   // A thread's own timer runs on the steady clock.
-  for (const ThreadId& id : threads) {
+  for (const ThreadId& id : allThreads()) {
     if (const ThreadState* state = engine_->liveThread(id);
         state != nullptr && state->deadline().value_or(Time::max()) <= currentTime()) {
       dispatch(id, Tick{});
@@ -190,6 +191,8 @@ void World::step() {
     }
   } else if (choice < 470) {
     stepAutomation();
+  } else if (choice < 490) {
+    stepBatch();
   } else {
     moveProcess();
   }
@@ -200,7 +203,7 @@ void World::step() {
 
 bool World::isAtRest() {
   return unanswered_ == 0 && machine_.alive().empty() && must(store().activeThreads()).empty() &&
-         must(store::dueSchedules(store(), 1)).empty() &&
+         must(store::dueSchedules(store(), 1)).empty() && must(store::dueBatches(store(), 1)).empty() &&
          must(store::threadsWithRunningFirings(store())).empty() &&
          std::ranges::all_of(threads, [&](const ThreadId& id) { return must(store().openRuns(id)).empty(); });
 }
@@ -221,7 +224,7 @@ void World::comeToRest() {
         machine_.endTurn(*process);
       }
     }
-    for (const ThreadId& id : threads) {
+    for (const ThreadId& id : allThreads()) {
       answer(id);
       dispatch(id, ResumeQueue{});
     }

@@ -1,3 +1,4 @@
+#include "../batch.hpp"
 #include "../command.hpp"
 #include "../inbox.hpp"
 #include "../landing.hpp"
@@ -19,6 +20,7 @@ T3_RECORD(StartFlags,
   (vector<string>, files, attachFlag)
   (optional<string>, place,
     flag("--place MACHINE", "auto for the machine with most room, or a linked one's id or label"))
+  (optional<string>, on, flag("--on PROVIDERS", "One attempt on each, like claude,codex/gpt-5; `batch pick` keeps one"))
   (bool, draft, flag("--draft", "Start nothing, and print a link to a filled-in composer"))
   (WaitFlags, waiting, inlined));
 
@@ -92,7 +94,7 @@ Exit printDraft(const Context& context, StartFlags& flags) {
        {"--wait",     "--follow",         "--preset",      "--label",         "--no-worktree", "--timeout",
         "--key",      "--generate-title", "--from-origin", "--verify",        "--sandbox",     "--network",
         "--deadline", "--max-tokens",     "--place",       "--output-schema", "--attach",      "--land",
-        "--push",     "--grant",          "--no-verify"}) {
+        "--push",     "--grant",          "--no-verify",   "--budget",        "--on"}) {
     if (std::ranges::count(context.given, name) > 0) {
       return invalid("--draft only prints a link, which cannot carry {}. Keep one of the two.", name);
     }
@@ -121,10 +123,14 @@ Exit startThread(const Context& here, StartFlags& flags) {
   Context context = here;
   T3_LET(waits, asksToWait(flags.waiting));
   T3_TRY(completeLaunch(context, flags));
-  T3_LET(placement, flags.place ? placeLaunch(context, flags.args, *flags.place) : Json());
+  T3_LET(placement, flags.place && !flags.on ? placeLaunch(context, flags.args, *flags.place) : Json());
   T3_LET(attachments, uploadFiles(context, flags.files));
   flags.args.attachments = attachments;
   flags.args.variables = variablesToPass(context);
+  if (flags.on) {
+    return startAlternatives(context, encodeArguments(flags.args), *flags.on, waits,
+                             deadlineIn(flags.waiting.timeout));
+  }
   T3_LET(launched, context.callOnce<ThreadLaunch>(flags.args));
   const string& id = launched.threadId.value;
   if (waits) {
