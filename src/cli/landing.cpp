@@ -80,9 +80,12 @@ Result<vector<LandingView>> followLandings(const Context& context, vector<Landin
 
 ExitCode concludeLandings(const Context& context, const vector<LandingView>& landings) {
   if (const LandingView* held = findBy(landings, LandingStatus::Held, &LandingView::status)) {
-    printNote("Once the cause is fixed, `{}` tries again.",
-              held->isUndo ? context.suggest({"land", "undo", shortId(held->threadId.value)})
-                           : context.suggest({"land", shortId(held->threadId.value)}));
+    const string id = shortId(held->threadId.value);
+    if (held->isUndo) {
+      printNote("`{}` tries again, and its --verify names another check.", context.suggest({"land", "undo", id}));
+    } else if (held->attempts > 0) {
+      printNote("Once the cause is fixed, `{}` tries again.", context.suggest({"land", id}));
+    }
     return ExitCode::Failure;
   }
   if (findBy(landings, true, &LandingView::needsPerson) != nullptr) {

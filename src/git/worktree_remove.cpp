@@ -139,7 +139,7 @@ Result<> dropSavedBranch(const OwnWorktree& worktree) {
   return {};
 }
 
-Result<> dropLandedWorktree(const OwnWorktree& worktree) {
+Result<> dropLandedWorktree(const OwnWorktree& worktree, bool keepsBranch) {
   T3_TRY(dropSavedBranch(worktree));
   T3_LET(owned, Owned::open(worktree));
   T3_LET(saved, readSavedWork(owned.shared, worktree.savedRef));

@@ -46,4 +46,15 @@ Result<std::vector<ThreadRecord>> openWorktreeThreads(Reader& reader, const Proj
                            projectId, inUse);
 }
 
+Result<std::optional<ThreadRecord>> ownerOfBranch(Reader& reader, const ProjectId& projectId, const std::string& branch) {
+  return first<ThreadRecord>(reader, "SELECT record, control FROM threads WHERE worktree_branch = ? AND +project_id = ? AND "
+                             "+owns_worktree ORDER BY number DESC", branch, projectId);
+}
+
+Result<bool> isBaseOfOpenThread(Reader& reader, const ProjectId& projectId, const std::string& branch) {
+  T3_LET(found, count(reader, "SELECT 1 FROM threads WHERE project_id = ? AND place = ? AND NOT settled AND "
+                      "iif(json_valid(control), control ->> '$.worktree.baseRef', NULL) = ?", projectId, inUse, branch));
+  return found > 0;
+}
+
 } // namespace t3::store

@@ -210,6 +210,7 @@ Async<Result<>> checkLanding(Engine& engine, Launch& launch, const Creator& crea
     co_return invalid("Only a thread with a new worktree can land. Give it one, or do not ask for that.");
   }
   launch.landing->standing = true;
+  launch.landing->byAgent = launch.caller.ceiling.has_value();
   launch.landing->needsApproval = !mayLandUnasked(launch.caller, creator, *launch.landing, std::nullopt);
   const Path repository = workspace.plan->repository;
   co_return co_await engine.loop().runGit(engine::GitPool::Lookups, repository, [&]() -> Result<> {

@@ -10,8 +10,9 @@ import {
 import { until } from "./harness/processes.mjs";
 import { byDefault, callAs, inOwnWorktree } from "./harness/sandboxes.mjs";
 import { assertHas, assertRefused, entriesOf, scenario } from "./harness/scenario.mjs";
+import { mcp } from "./harness/tasks.mjs";
 import { gate, Thread } from "./harness/threads.mjs";
-import { commitFiles, filesIn, inNewWorktree, refsIn, WorkingThread, writeFiles } from "./harness/workspaces.mjs";
+import { commitFiles, filesIn, inNewWorktree, refsIn, setUpWith, WorkingThread, writeFiles } from "./harness/workspaces.mjs";
 
 const unconfined = (world, title, script, ...flags) =>
   WorkingThread.start(world, script, [...inNewWorktree, "--title", title, ...flags]);
@@ -215,7 +216,7 @@ scenario("strategies, another target, --keep, and the user's hooks and signing",
   assert.match(world.git(world.repo, "cat-file", "commit", "main"), /\ngpgsig -----BEGIN SSH[^]*\nRefused\n\nTicket: 7$/);
   assert.equal(fs.existsSync(world.path("escaped")), false);
   assert.deepEqual([await kept.changes(), await stateOf(kept), kept.files["r2"]], [[], "landed", "y\n"]);
-  assert.equal(tipOf(world, kept.folder, "HEAD"), tipOf(world, world.repo, "main^"));
+  assert.equal(tipOf(world, kept.folder, "HEAD^2"), tipOf(world, world.repo, "main^"));
   assert.equal(world.git(kept.folder, "status", "--porcelain"), "");
   assert.deepEqual(statuses(await land(world, [kept])), ["empty"]);
 
@@ -223,6 +224,38 @@ scenario("strategies, another target, --keep, and the user's hooks and signing",
   assert.deepEqual([subjects(world, "release"), filesIn(world.repo)["aside.txt"]], [["Aside"], undefined]);
   assertClean(world);
 }, { ordinaryUser: true });
+
+scenario("no conflict, missing file or other branch's work slips in, and stacked threads land together", async (world) => {
+  commitFiles(world, world.repo, { "logo.bin": "\0old", "lock.txt": "old\n", ".gitattributes": "lock.txt -diff\n" });
+  world.git(world.repo, "checkout", "--quiet", "-b", "wip");
+  world.commit(world.repo, "wip.txt");
+  world.git(world.repo, "checkout", "--quiet", "main");
+  const mine = ["--provider", "scripted", "--runtime-mode", "full-access"];
+  const from = (branch, title, script) => WorkingThread.start(world, script, [...mine, "--worktree", branch, "--title", title]);
+  const binary = await unconfined(world, "Binary", "@@shell printf '\\0own' > logo.bin");
+  
+  const locked = await unconfined(world, "Locked", "@@write lock.txt own", "--grant", "land");
+  await locked.ask(`@@say Ready. @@on Landing failed ${mcp("thread_land", { threadIds: [locked.id] })}`);
+  const large = await unconfined(world, "Large", "@@write small.txt x @@shell truncate -s 11M large.bin");
+  const onWip = await from("wip", "On wip", "@@write own.txt x");
+  const lower = await unconfined(world, "Lower", "@@write stack.txt 1 @@shell git add -A && git commit -qm Lower");
+  const upper = await from(lower.workspace.branch, "Upper", "@@write stack.txt 2");
+  commitFiles(world, world.repo, { "logo.bin": "\0main", "lock.txt": "main\n" });
+
+  const held = await land(world, [binary, locked], { flags: ["--force"], exit: 1 });
+  assert.deepEqual(held.map(({ attempts, reason }) => `${attempts} ${reason}`), [
+    "3 Its conflicts in logo.bin are not resolved.", "3 Conflict markers are left in lock.txt. Resolve them first.",
+  ]);
+  await assertRefused(world, ["land", large.id], /lacks these.*large.bin.*--force/);
+  await land(world, [onWip], { flags: ["--into", "main", "--strategy", "merge"] });
+  assert.deepEqual(statuses(await world.json(["land", "--all"], { exit: 1 })), ["held", "landed", "landed"]);
+  assert.deepEqual(subjects(world).slice(2), ["On wip", "Lower", "Upper"]);
+  assertHas(filesIn(world.repo), { "logo.bin": "\0main", "lock.txt": "main\n", "stack.txt": "2\n", "wip.txt": undefined });
+
+  await upper.ask("@@write newer.txt x");
+  await world.t3(["land", "undo", upper.id]);
+  assert.deepEqual([await stateOf(upper), world.read("repo/stack.txt")], ["ready", "1\n"]);
+});
 
 scenario("the candidate is set up once, kept warm, and has the thread's rights", async (world) => {
   const project = (defaultVerify) => JSON.stringify({
@@ -248,6 +281,12 @@ scenario("the candidate is set up once, kept warm, and has the thread's rights",
   writeFiles(world.repo, { ".env": "two\n" });
   assert.equal(await afterLanding(`@@write t3.json ${project("true")}`), "1 two");
   assert.equal(fs.existsSync(world.path("escaped")), false);
+
+  setUpWith(world, { edit: "echo local >> README.md" });
+  for (const name of ["c", "d"]) {
+    const thread = await change(world, "Change", `@@write ${name}.txt x`);
+    assertHas((await land(world, [thread], { flags: ["--verify", "grep local README.md"] }))[0], { attempts: 1 });
+  }
 
   const [candidate] = entriesOf(candidates);
   fs.utimesSync(join(candidates, candidate), 1, 1);

@@ -35,9 +35,11 @@ struct LandingOptions {
   bool needsApproval = false;
   /// It is for the thread's work once that is done, and not for one state of its files.
   bool standing = false;
+  /// An agent asked for it. No agent may cancel one that a person asked for.
+  bool byAgent = false;
 };
 T3_FIELDS(LandingOptions, into, strategy, push, byPullRequest, keep, force, check, message, reviewer,
-          needsApproval, standing)
+          needsApproval, standing, byAgent)
 
 /// The files that are to land, as they were when they were asked for. A hidden ref keeps them.
 struct PinnedChange {
@@ -91,6 +93,14 @@ struct Setback {
   std::optional<std::string> tip;
 };
 T3_FIELDS(Setback, kind, reason, output, tip)
+
+/// What merging the target into a worktree has left for its agent.
+struct OpenConflicts {
+  std::vector<std::string> paths;
+  /// A snapshot of the files just after it. A conflict may have no markers, so each must differ from that.
+  std::string files;
+};
+T3_FIELDS(OpenConflicts, paths, files)
 
 /// What the queue remembers of one change. It has no record of its own.
 struct QueuePlace {
@@ -158,12 +168,13 @@ struct Landing {
   bool approved = false;
   QueuePlace place;
   std::optional<Setback> setback;
+  std::optional<OpenConflicts> conflicts;
   /// Why it has ended as it did, or what is to be known of that.
   std::string reason;
   /// The one on the target, once it has landed. Before that, the one that its pull request was last given.
   std::optional<std::string> commit;
   std::optional<PullRequestId> pullRequest;
-  /// The worktree was edited after its change was pinned.
+  /// The thread has work that this does not cover, so it is not settled.
   bool leftWork = false;
 
   /// No turn starts meanwhile, and it cannot be cancelled.
@@ -172,7 +183,7 @@ struct Landing {
   }
   [[nodiscard]] bool holdsWorktree() const { return isCommitted() || stage == LandingStage::Returning; }
 };
-T3_FIELDS(Landing, stage, options, change, ticket, attempts, runCount, approved, place, setback, reason,
+T3_FIELDS(Landing, stage, options, change, ticket, attempts, runCount, approved, place, setback, conflicts, reason,
           commit, pullRequest, leftWork)
 
 /// What lists show of a landing.
@@ -227,7 +238,7 @@ struct LandingFailed {
 /// The worktree has its target merged in.
 struct TargetMerged {
   std::int64_t ticket = 0;
-  std::vector<std::string> conflicts;
+  OpenConflicts conflicts;
 };
 
 struct PullRequestPublished {

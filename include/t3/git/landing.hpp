@@ -67,7 +67,7 @@ struct Stacking {
   /// The last of the change's own commits, or its base.
   std::string head;
   std::string message;
-  /// A rebase of commits that do not apply one by one is a squash.
+  /// It is a squash if the commits do not apply or pass the hooks one by one, or a merge would bring more than the change.
   History history = History::Squash;
 };
 
@@ -99,6 +99,8 @@ struct CandidateSetup {
   std::string commit;
   /// Of all else that the setup depends on.
   std::string digest;
+  /// The next checkout takes that back, so it must run again. `recordSetup` finds this out.
+  bool editsTrackedFiles = false;
 };
 
 std::optional<CandidateSetup> setupOfCandidate(const Path& candidate);
@@ -160,10 +162,8 @@ Result<bool> isAncestor(const Path& repository, const std::string& older, const 
 
 // Bringing the branch into a worktree.
 
-/// The commit that a worktree's HEAD becomes once it has `tip`. With `landed`, which it then no longer needs,
-/// it may simply be `tip`.
-Result<std::string> headWithTip(const Path& top, const std::string& head, const std::string& tip,
-                                const std::optional<std::string>& landed);
+/// The commit that a worktree's HEAD becomes once it has `tip`.
+Result<std::string> headWithTip(const Path& top, const std::string& head, const std::string& tip);
 
 /// `mergeSnapshots` of working files, but with markers in the files that conflict.
 Result<Merge> mergeWithMarkers(const Path& top, const std::string& base, const std::string& ours,

@@ -102,7 +102,7 @@ Result<std::optional<std::string>> retireWorktree(const OwnWorktree& worktree);
 
 /// For a removed worktree whose work has landed: `savedRef` goes, and so does the branch that t3d made,
 /// unless it has commits that the worktree lacked or is checked out. Safe to repeat.
-Result<> dropLandedWorktree(const OwnWorktree& worktree);
+Result<> dropLandedWorktree(const OwnWorktree& worktree, bool keepsBranch);
 
 /// For a removed worktree: the branch that t3d made goes, on the same terms. `savedRef` stays, so a restore
 /// makes it again.

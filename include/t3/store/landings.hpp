@@ -20,4 +20,10 @@ Result<std::vector<ThreadRecord>> threadsLanding(Reader& reader, const std::opti
 /// A project's threads that have a worktree of their own and are neither settled nor archived, oldest first.
 Result<std::vector<ThreadRecord>> openWorktreeThreads(Reader& reader, const core::ProjectId& projectId);
 
+/// The thread whose worktree is, or last was, on this branch.
+Result<std::optional<ThreadRecord>> ownerOfBranch(Reader& reader, const core::ProjectId& projectId, const std::string& branch);
+
+/// Whether an open thread's worktree started from this branch.
+Result<bool> isBaseOfOpenThread(Reader& reader, const core::ProjectId& projectId, const std::string& branch);
+
 } // namespace t3::store

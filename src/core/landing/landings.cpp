@@ -14,8 +14,8 @@ std::int64_t ticketAfter(const std::optional<Landing>& last, Time now, std::int6
 } // namespace
 
 Result<> Landings::apply(RequestLanding command) {
-  if (landing_ && !hasEnded(landing_->stage) && landing_->stage != LandingStage::Waiting) {
-    return invalid("The thread is being landed already. `t3 land list` shows how far that is.");
+  if (landing_ && !hasEnded(landing_->stage) && (landing_->stage != LandingStage::Waiting || landing_->change)) {
+ return invalid("The thread is being landed already. `t3 land list` shows how far that is.");
   }
   if (!control_.worktree || thread_.archivedAt) {
     return invalid("Only a thread that is not archived, and has a worktree of its own, can be landed.");
@@ -25,6 +25,7 @@ Result<> Landings::apply(RequestLanding command) {
   }
   const std::int64_t ticket = ticketAfter(landing_, context_.now, command.position);
   landing_ = Landing{.options = std::move(command.options), .ticket = ticket, .runCount = thread_.runCount};
+  landing_->leftWork = command.change && command.change->isUndo && !thread_.settledAt && thread_.state != WorkState::Landed;
   step_.life.reactivate();
   setStage(LandingStage::Waiting);
   if (command.obstacle) {
@@ -71,6 +72,7 @@ void Landings::take(PinnedChange change) {
   const bool isUnapproved = landing_->options.needsApproval || (change.check && !change.check->approved);
   landing_->change = std::move(change);
   landing_->place = {};
+  landing_->conflicts.reset();
   if (landing_->change->size.files == 0) {
     end(LandingStage::Empty, "It has no change to land.");
   } else if (isUnapproved && !landing_->approved) {
@@ -131,7 +133,8 @@ Result<> Landings::apply(LandingFailed input) {
 Result<> Landings::apply(const TargetMerged& input) {
   T3_TRY(expect(input.ticket, LandingStage::Returning, LandingStage::Returning));
   step_.workspace.retarget(landing_->change->target);
-  sendBack(input.conflicts);
+  landing_->conflicts = onlyIf(!input.conflicts.paths.empty(), input.conflicts);
+  sendBack(input.conflicts.paths);
   return {};
 }
 
@@ -170,7 +173,8 @@ Result<> Landings::apply(ChangeLanded input) {
   T3_TRY(expect(input.ticket, LandingStage::Queued, LandingStage::PullRequest));
   const PinnedChange& change = landing_->change.value();
   if (!input.commits) {
-    end(LandingStage::Empty, fmt::format("{} has all of it already.", change.target));
+    end(LandingStage::Empty, fmt::format("{} has all of it already{}.", change.target, landing_->options.push ? ", so nothing was pushed" : ""));
+    settleIfDone();
     return {};
   }
   landing_->commit = input.commits->commit;
@@ -192,9 +196,7 @@ Result<> Landings::apply(ChangeLanded input) {
   if (!run_) {
     step_.turns.stopIdle({FailureCode::Stopped, "The thread has landed."});
   }
-  if (isIdle()) {
-    step_.life.autoSettle();
-  }
+  settleIfDone();
   return {};
 }
 
@@ -230,8 +232,13 @@ void Landings::end(LandingStage stage, std::string reason) {
   setStage(stage);
   step_.requests.closeIf(RequestStatus::Cancelled, &Request::isForLanding);
   // The thread was settled before the undo was asked for.
-  if (landing_->change && landing_->change->isUndo && stage != LandingStage::Held && isIdle() &&
-      !thread_.deletedAt) {
+  if (landing_->change && landing_->change->isUndo && stage != LandingStage::Held) {
+    settleIfDone();
+  }
+}
+
+void Landings::settleIfDone() {
+  if (isIdle() && !landing_->leftWork && !thread_.settledAt && !thread_.deletedAt) {
     step_.life.autoSettle();
   }
 }
@@ -253,6 +260,25 @@ void Landings::stop(const Failure& cause) {
   }
 }
 
+void Landings::noteMessage(const SendMessage& command) {
+  if (!landing_ || command.cause == SendCause::News || landing_->isCommitted()) {
+    return;
+  }
+  LandingOptions& options = landing_->options;
+  const bool isAgents = command.message.origin.createdBy == CreatedBy::Agent || command.message.sender;
+  if (landing_->stage == LandingStage::Waiting && !options.standing && !options.byPullRequest) {
+    cancelForNewWork();
+  } else if (command.cause == SendCause::Schedule || (isAgents && !options.byAgent)) {
+    edit(options).needsApproval = true;
+    landing_->approved = false;
+  }
+}
+
+void Landings::cancelForNewWork() {
+  end(LandingStage::Cancelled, "The thread was given more to do before it landed. Land it again after that.");
+  notice(landing_->reason);
+}
+
 void Landings::noteNewRun() {
   landing_->runCount = thread_.runCount;
   const LandingStage stage = landing_->stage;
@@ -265,15 +291,18 @@ void Landings::noteNewRun() {
              (!hasEnded(stage) || stage == LandingStage::Empty || stage == LandingStage::Held)) {
     landing_->attempts = 1;
     landing_->setback.reset();
+    landing_->change.reset();
     landing_->approved = false;
     awaitWork();
   } else if (!hasEnded(stage)) {
-    end(LandingStage::Cancelled,
-        "The thread was given more to do before it landed. Land it again after that.");
-    notice(landing_->reason);
+    cancelForNewWork();
   } else {
-    edit(landing_).reset();
-    digest_.reset();
+    // One that has not landed stays on record, or whoever waits for it would be shown an earlier one.
+    edit(digest_).reset();
+    landing_->stage = stage == LandingStage::Held ? LandingStage::Cancelled : stage;
+    if (stage == LandingStage::Landed) {
+      landing_.reset();
+    }
   }
 }
 

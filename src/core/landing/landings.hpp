@@ -27,6 +27,8 @@ public:
   [[nodiscard]] Result<> expect(std::int64_t ticket, LandingStage first, LandingStage last) const;
   /// Takes it to its queue, or to its pull request.
   void enqueue();
+  /// What it leads to must not land on the strength of someone else's request.
+  void noteMessage(const SendMessage& command);
   /// The thread is being stopped.
   void stop(const Failure& cause);
 
@@ -36,9 +38,11 @@ private:
   void passApproval();
   void awaitWork();
   void noteNewRun();
+  void cancelForNewWork();
   void sendBack(const std::vector<std::string>& conflicts);
   void end(LandingStage stage, std::string reason);
   void hold(const std::string& reason);
+  void settleIfDone();
 
   std::optional<Landing>& landing_ = own().control.landing;
   std::optional<LandedChange>& landed_ = own().control.landed;

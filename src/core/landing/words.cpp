@@ -27,7 +27,7 @@ std::string describeSendBack(const Landing& landing, const std::vector<std::stri
   }
   if (!conflicts.empty()) {
     text += fmt::format(" Resolve these files, keeping what both sides meant and no marker: {}. Your side comes "
- "first. One with no markers is binary, or was moved or deleted on one side.", listOfNames(conflicts));
+ "first. One with no markers is binary, or was moved or deleted on one side: write or delete it, or the landing is left to the user.", listOfNames(conflicts));
   }
   if (setback.kind == SetbackKind::Check) {
     text += " Find the cause and fix it, without weakening the check or undoing others' work.";

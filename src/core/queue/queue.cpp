@@ -53,6 +53,7 @@ Result<> Queue::apply(SendMessage command) {
   }
 
   step_.life.reactivate();
+  step_.landings.noteMessage(command);
   if (command.modelSelection && *command.modelSelection != thread_.modelSelection) {
     step_.life.selectModel(std::move(*command.modelSelection));
   }

@@ -21,7 +21,7 @@ std::optional<Path> entryOfCandidate(const Path& candidate) {
                                                                               : std::nullopt;
 }
 
-/// The commit, the digest, and then the untracked paths that the setup made.
+/// The three members of its `CandidateSetup`, and then the untracked paths that the setup made.
 Names setupRecordOf(const Path& candidate) {
   const auto entry = entryOfCandidate(candidate);
   return splitAtNul(entry ? readFile(*entry / "t3-setup", maxSetupRecordBytes).value_or("") : "");
@@ -83,7 +83,7 @@ Result<> checkOutCandidate(const Path& repository, const Path& candidate, const 
 
 std::optional<CandidateSetup> setupOfCandidate(const Path& candidate) {
   const Names record = setupRecordOf(candidate);
-  return record.size() < 2 ? std::nullopt : std::optional(CandidateSetup{record[0], record[1]});
+  return record.size() < 3 ? std::nullopt : std::optional(CandidateSetup{record[0], record[1], record[2] == "/edits"});
 }
 
 Result<> recordSetup(const Path& candidate, const std::optional<CandidateSetup>& setup) {
@@ -92,7 +92,8 @@ Result<> recordSetup(const Path& candidate, const std::optional<CandidateSetup>&
     return removeTree(file);
   }
   T3_LET(made, untrackedPaths(candidate));
-  return replaceFile(file, joinWithNul({setup->commit, setup->digest}) + joinWithNul(made));
+  T3_LET(edited, candidateRunner(candidate).text({"status", "--porcelain", "--untracked-files=no", "--ignore-submodules=all"}));
+  return replaceFile(file, joinWithNul({setup->commit, setup->digest, edited.empty() ? "/clean" : "/edits"}) + joinWithNul(made));
 }
 
 Result<std::string> stampOfIncluded(const Path& source, const Path& worktree) {

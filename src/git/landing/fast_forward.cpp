@@ -311,7 +311,7 @@ Result<FastForwarded> fastForward(const BranchMove& move) {
     done = patiently([&] {
       return hasLeft(repository, move)
                  ? invalid("It has moved.")
-                 : git.run({"update-ref", "-m", "t3: land", ref, move.to, move.from.value_or("")});
+                 : git.run({"update-ref", "-m", "merge by t3 land", ref, move.to, move.from.value_or("")});
     });
   }
   T3_LET(moved, done && !hasSwitched ? true : branchHas(move, Reach::Local));

@@ -80,19 +80,7 @@ public:
     if (!merged.conflicts.empty() || merged.tree == before) {
       return Stacked{.conflicts = std::move(merged.conflicts)};
     }
-    CommitDraft draft{merged.tree, stacking_.message + "\n"};
-    if (const auto& candidate = stacking_.hooksIn) {
-      T3_TRY(checkOutCandidate(git_.folder, *candidate, tip));
-      T3_TRY(
-          quietlyIn(*candidate).run({"read-tree", "--reset", "-u", "--no-recurse-submodules", draft.tree}));
-      auto hooked = runCommitHooks(*candidate, draft);
-      if (!hooked) {
-        return Stacked{.refusal = hooked.error().message};
-      }
-      draft = std::move(*hooked);
-    }
-    T3_LET(commit, commitAsUser(git_, draft, {tip}));
-    return Stacked{commit};
+    return commit(git_, {merged.tree, stacking_.message + "\n"}, {tip});
   }
 
   [[nodiscard]] Result<Stacked> rebase(const std::string& tip) const {
@@ -104,8 +92,9 @@ public:
     OptionalName onto = onlyIf(lines.size() <= maxReplayedCommits, tip);
     for (auto line = lines.begin(); onto && line != lines.end(); ++line) {
       const Names ids = splitLines(*line, ' ');
-      T3_LET(next, ids.size() == 2 && ids[1] == last ? replay(*onto, {last, ids[0]}) : OptionalName());
-      onto = std::move(next);
+      T3_LET(next, ids.size() == 2 && ids[1] == last ? replay(*onto, {last, ids[0]}) : Stacked{});
+      // A later commit may put right what a hook has refused.
+      onto = std::move(next.commit);
       last = ids[0];
     }
     T3_LET(rest, onto ? squash(*onto, {last, change.to}) : Stacked{});
@@ -116,6 +105,10 @@ public:
   }
 
   [[nodiscard]] Result<Stacked> merge(const std::string& tip) const {
+    T3_LET(hasBase, isAncestor(git_.folder, stacking_.change.from, tip));
+    if (!hasBase) {
+      return squash(tip, stacking_.change);
+    }
     T3_LET(rest, squash(stacking_.head, {stacking_.head, stacking_.change.to}));
     if (rest.refusal) {
       return rest;
@@ -126,25 +119,39 @@ public:
     if (!merged.conflicts.empty() || merged.tree == before) {
       return Stacked{.conflicts = std::move(merged.conflicts)};
     }
-    T3_LET(commit, commitAsUser(git_, {merged.tree, "Merge: " + stacking_.message}, {tip, work}));
-    return Stacked{commit};
+    return commit(git_, {merged.tree, "Merge: " + stacking_.message + "\n"}, {tip, work});
   }
 
 private:
-  /// One of the change's own commits, with its author and message. Nothing if it conflicts.
-  [[nodiscard]] Result<OptionalName> replay(const std::string& onto, const Range& commit) const {
-    T3_LET(merged, applyRange(git_, onto, commit));
+  /// The hooks see it as staged on its first parent.
+  [[nodiscard]] Result<Stacked> commit(const Runner& git, CommitDraft draft, const Names& parents) const {
+    if (const auto& candidate = stacking_.hooksIn) {
+      T3_TRY(checkOutCandidate(git_.folder, *candidate, parents.front()));
+      T3_TRY(quietlyIn(*candidate).run({"read-tree", "--reset", "-u", "--no-recurse-submodules", draft.tree}));
+      auto hooked = runCommitHooks(*candidate, draft);
+      if (!hooked) {
+        return Stacked{.refusal = hooked.error().message};
+      }
+      draft = std::move(*hooked);
+    }
+    T3_LET(made, commitAsUser(git, draft, parents));
+    return Stacked{made};
+  }
+
+  /// One of the change's own commits, with its author and message. No commit if it conflicts.
+  [[nodiscard]] Result<Stacked> replay(const std::string& onto, const Range& own) const {
+    T3_LET(merged, applyRange(git_, onto, own));
     T3_LET(before, treeOfCommit(git_, onto));
     if (!merged.conflicts.empty() || merged.tree == before) {
-      return onlyIf(merged.conflicts.empty(), onto);
+      return Stacked{onlyIf(merged.conflicts.empty(), onto)};
     }
     T3_LET(fields, git_.fields({"log", "-1", "-z", "--no-show-signature", "--date=raw",
-                                "--format=%an%x00%ae%x00%ad%x00%B", commit.to, "--"}));
+                                "--format=%an%x00%ae%x00%ad%x00%B", own.to, "--"}));
     fields.resize(4);
     Runner asAuthor = git_;
     asAuthor.variables = {
         {"GIT_AUTHOR_NAME", fields[0]}, {"GIT_AUTHOR_EMAIL", fields[1]}, {"GIT_AUTHOR_DATE", fields[2]}};
-    return commitAsUser(asAuthor, {merged.tree, fields[3]}, {onto});
+    return commit(asAuthor, {merged.tree, fields[3]}, {onto});
   }
 
   const Stacking& stacking_;
@@ -172,11 +179,10 @@ Result<Hooks> hooksOf(const Path& checkout) {
                std::ranges::count(names, "pre-push") > 0};
 }
 
-Result<std::string> headWithTip(const Path& top, const std::string& head, const std::string& tip,
-                                const OptionalName& landed) {
+Result<std::string> headWithTip(const Path& top, const std::string& head, const std::string& tip) {
   T3_LET(hasTip, isAncestor(top, tip, head));
   T3_LET(isBehind, hasTip ? false : isAncestor(top, head, tip));
-  if (hasTip || isBehind || head == landed) {
+  if (hasTip || isBehind) {
     return hasTip ? head : tip;
   }
   // No commit gets markers: where the two conflict it has the target's side, and the working files the rest.

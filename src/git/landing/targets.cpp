@@ -135,11 +135,11 @@ Result<std::string> headOfSnapshot(const Path& folder, const std::string& snapsh
 Result<Names> filesWithMarkers(const Path& folder, const Range& range) {
   const Runner git = quietlyIn(folder);
   T3_LET(touched, git.fields({"diff-tree", "-r", "-z", "-M", "--name-only", "--diff-filter=d", "--no-textconv",
-                              "--pickaxe-regex", std::string("-S") + markerPattern, range.from, range.to}));
+                              "--text", "--pickaxe-regex", std::string("-S") + markerPattern, range.from, range.to}));
   Names marked;
   // The change may as well have taken markers out.
   for (const std::string& path : touched) {
-    T3_LET(found, git.lookUp({"--literal-pathspecs", "grep", "-I", "--quiet", "--extended-regexp", "-e",
+    T3_LET(found, git.lookUp({"--literal-pathspecs", "grep", "--text", "--quiet", "--extended-regexp", "-e",
                               markerPattern, range.to, "--", path}));
     if (found) {
       marked.push_back(cleanUtf8(path));

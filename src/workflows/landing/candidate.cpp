@@ -56,7 +56,7 @@ Result<std::optional<std::vector<core::Script>>> Candidate::checkOut(const std::
     if (!changed || last->digest != digest_ || std::ranges::any_of(*changed, isSubmoduleChange)) {
       T3_TRY(git::removeCandidate(path_));
       T3_TRY(git::checkOutCandidate(plan.repository, path_, commit));
-    } else if (touchesBuildFiles(path_, {last->commit, commit}) == false) {
+    } else if (!last->editsTrackedFiles && touchesBuildFiles(path_, {last->commit, commit}) == false) {
       return std::nullopt;
     }
   }

@@ -6,6 +6,8 @@
 #include "t3/engine/setup.hpp"
 #include "t3/git/landing.hpp"
 #include "t3/workflows/projects.hpp"
+#include "t3/store/landings.hpp"
+#include "t3/store/workspaces.hpp"
 
 namespace t3::workflows {
 namespace {
@@ -17,19 +19,71 @@ struct Pinning {
   engine::ChangeSource source;
   config::ThreadDefaults defaults;
   Path projectRoot;
+  std::optional<std::string> baseRef;
+  /// What no snapshot held even before its first turn, and so is the setup's.
+  std::vector<std::string> leftOutAtStart;
 };
+
+/// A thread that started from another's branch follows that one to its target, once that is on its way there.
+Result<std::optional<std::string>> baseToLandOn(store::Reader& reader, const store::ThreadRecord& record, const std::vector<core::ThreadId>& together) {
+  constexpr int maxStacked = 32;
+  std::optional<std::string> base = record.control.worktree->baseRef;
+  for (int step = 0; base && step < maxStacked; ++step) {
+    T3_LET(below, store::ownerOfBranch(reader, record.thread.projectId, *base));
+    if (!below || below->control.worktree->madeBranch) {
+      break;
+    }
+    const auto& [thread, control] = *below;
+    const bool isLeaving = control.landing && !hasEnded(control.landing->stage) && control.landing->change && !control.landing->options.keep;
+    if (!isLeaving && !control.worktree->retired && std::ranges::count(together, thread.id) == 0) {
+      break;
+    }
+    base = isLeaving ? control.landing->change->target : control.worktree->baseRef;
+  }
+  return base;
+}
+
+/// A fork may be in the middle of a turn in the same worktree.
+Result<> checkNoSharerWorks(store::Reader& reader, const store::ThreadRecord& record) {
+  T3_LET(sharers, store::sharersOf(reader, record.control.worktree->path, record.thread.id));
+  for (const core::ThreadId& id : sharers) {
+    T3_LET(sharer, reader.thread(id));
+    if (sharer.thread.activeRunId || sharer.thread.waitsFor) {
+      return invalid("Thread {} is still working in that worktree. Wait for it, or stop it.", id.value);
+    }
+  }
+  return {};
+}
+
+std::unexpected<Error> withDetail(Error error, unsigned detail) {
+  error.detail |= detail;
+  return std::unexpected(std::move(error));
+}
+
+Result<> checkResolved(const Path& folder, const core::OpenConflicts& open, const std::string& files) {
+  T3_LET(touched, git::changedFiles(folder, {open.files, files}));
+  std::vector<std::string> paths = open.paths;
+  std::erase_if(paths, [&](const std::string& path) {
+    return std::ranges::any_of(touched, [&](const git::ChangedFile& file) { return file.path == path || file.oldPath == path; });
+  });
+  return paths.empty() ? Result<>()
+                       : withDetail({ErrorCode::InvalidRequest, fmt::format("Its conflicts in {} are not resolved.", listOfNames(paths))}, leftMarkers);
+}
 
 Result<std::string> chooseTarget(const Pinning& pinning) {
   const core::WorktreePlan& plan = *pinning.record.control.worktree;
   const core::LandingOptions& options = pinning.options;
-  T3_LET(target, options.into ? git::namedBranch(plan.repository, *options.into)
-                              : git::targetBranch(plan.repository, plan.baseRef));
+  const auto found = options.into ? git::namedBranch(plan.repository, *options.into) : git::targetBranch(plan.repository, pinning.baseRef);
+  if (!found) {
+    return withDetail(found.error(), options.into ? badOptions : 0);
+  }
+  const std::string& target = *found;
   if (target == plan.branch) {
     return invalid("The thread's worktree is on {} itself. Use `t3 thread commit`, or name a branch with --into.",
                    target);
   }
-  T3_TRY(options.push || options.byPullRequest ? git::checkHasRemote(plan.repository, target) : Result<>());
-  return std::move(target);
+  const auto pushable = options.push || options.byPullRequest ? git::checkHasRemote(plan.repository, target) : Result<>();
+  return pushable ? found : withDetail(pushable.error(), badOptions);
 }
 
 /// A check that the change has rewritten proves nothing, unless a person has accepted that.
@@ -56,11 +110,18 @@ Result<> checkContent(const Pinning& pinning, const engine::CurrentChange& curre
   if (pinning.options.force) {
     return {};
   }
+  std::vector<std::string> leftOut = current.leftOut;
+  std::erase_if(leftOut, [&](const std::string& path) { return std::ranges::count(pinning.leftOutAtStart, path) > 0; });
+  if (!leftOut.empty()) {
+    return fail(ErrorCode::NeedsForce, "The change lacks these, as too large, ignored before, or a repository of their own: {}. "
+                "Run `git add` on them in its worktree, or add --force to land without them.", listOfNames(leftOut));
+  }
+  if (change.size.files == 0) {
+    return {};
+  }
   T3_LET(marked, git::filesWithMarkers(current.folder, current.change.range));
   if (!marked.empty()) {
-    return std::unexpected(Error{ErrorCode::NeedsForce,
-                                 fmt::format("Conflict markers are left in {}. Resolve them first.", listOfNames(marked)),
-                                 leftMarkers});
+    return withDetail({ErrorCode::NeedsForce, fmt::format("Conflict markers are left in {}. Resolve them first.", listOfNames(marked))}, leftMarkers);
   }
   return change.check ? checkProtectedFiles(pinning, *change.check) : Result<>();
 }
@@ -87,11 +148,14 @@ Result<core::PinnedChange> pin(const Pinning& pinning, const std::optional<std::
                                   engine::totalOf(engine::statsOf(files)),
                                   usual ? usual : control.check,
                                   options.message.value_or(thread.title)};
+  T3_TRY(checkContent(pinning, current, change));
+  if (const auto& landing = control.landing; landing && landing->stage == core::LandingStage::Pinning && landing->conflicts) {
+    T3_TRY(checkResolved(current.folder, *landing->conflicts, current.withIgnored.to));
+  }
   if (files.empty()) {
     return change;
   }
   T3_TRY(git::checkSubmodulesArePublished(current.folder, range.to, files));
-  T3_TRY(checkContent(pinning, current, change));
   const bool isKept = control.lastCheckpoint && control.lastCheckpoint->commit == range.to;
   T3_TRY(isKept ? Result<>() : git::keepCommit(current.folder, range.to, refFolderOf(thread.id) + "landing"));
   return change;
@@ -105,15 +169,18 @@ std::optional<git::SandboxEntry> hookSandboxFor(engine::Engine& engine, const co
 
 Async<Result<core::PinnedChange>> pinChange(engine::Engine& engine, store::ThreadRecord record,
                                             core::LandingOptions options,
-                                            std::optional<std::string> expectedChange) {
+                                            std::optional<std::string> expectedChange, std::vector<core::ThreadId> together) {
   const auto& plan = record.control.worktree;
   if (!plan || !record.thread.worktreePath || plan->retired) {
     co_return invalid("The thread has no worktree with a change in it. It has landed, or has not begun.");
   }
   T3_CO_LET(project, projectByPrefix(engine, record.thread.projectId.value));
+  T3_CO_TRY(checkNoSharerWorks(engine.lookup(), record));
   T3_CO_LET(source, engine::changeSourceOf(engine.lookup(), record));
+  T3_CO_LET(baseRef, baseToLandOn(engine.lookup(), record, options.keep ? std::vector<core::ThreadId>() : together));
+  T3_CO_LET(start, store::checkpointOf(engine.lookup(), record.thread.id, 0));
   const Pinning pinning{engine.layout(), record, options, std::move(source),
-                        engine.settings()->defaultsFor(project.id), project.workspaceRoot};
+                        engine.settings()->defaultsFor(project.id), project.workspaceRoot, baseRef, start.value_or(core::Checkpoint{}).leftOut};
   co_return co_await engine.loop().runGit(engine::GitPool::Snapshots, plan->repository,
                                           [&] { return pin(pinning, expectedChange); });
 }

@@ -113,24 +113,26 @@ Result<> checkLandable(const store::ThreadRecord& record, bool force) {
   return {};
 }
 
-Async<Result<core::RequestLanding>> planLanding(Context& context, const ThreadLand::Args& args,
-                                                core::ThreadId id) {
+Async<Result<core::RequestLanding>> planLanding(Context& context, const ThreadLand::Args& args, core::ThreadId id, const std::vector<core::ThreadId>& together) {
   T3_CO_TRY(co_await engine::awaitCheckpoints(context.engine, id));
   T3_CO_LET(record, context.engine.lookup().thread(id));
   T3_CO_TRY(checkMayChange(context.engine, context.caller, record.thread));
   T3_CO_LET(own, callingThread(context));
   T3_CO_LET(options, optionsFor(context, args, record.thread));
+  options.byAgent = context.caller.ceiling.has_value();
   core::RequestLanding request{options};
   if (id == context.caller.threadId && record.control.worktree && !args.expectedChange) {
     request.options.standing = true;
     request.options.needsApproval = !mayLandUnasked(context.caller, own, options, std::nullopt);
     co_return request;
   }
-  T3_CO_TRY(checkLandable(record, args.force));
-  auto change = co_await pinChange(context.engine, record, options, args.expectedChange);
-  // What is wrong with the request itself is wrong for every thread.
-  if (!change && args.all &&
-      (change.error().code == ErrorCode::NeedsForce || !(args.into || args.push || args.pullRequest))) {
+  const auto landable = checkLandable(record, args.force);
+  Result<core::PinnedChange> change = std::unexpected(landable ? Error{} : landable.error());
+  if (landable) {
+    change = co_await pinChange(context.engine, record, options, args.expectedChange, together);
+  }
+  if (!change && args.all && (change.error().detail & badOptions) == 0) {
+    request.options.needsApproval = options.byAgent;
     request.obstacle = change.error().message;
     co_return request;
   }
@@ -175,7 +177,7 @@ Async<Result<std::vector<core::ThreadId>>> requestLandings(Context& context, con
   for (std::size_t first = 0; first < ids.size(); first += atOnce) {
     std::vector<Async<Result<core::RequestLanding>>> planning;
     for (std::size_t at = first; at < std::min(first + atOnce, ids.size()); ++at) {
-      planning.push_back(planLanding(context, args, ids[at]));
+      planning.push_back(planLanding(context, args, ids[at], ids));
     }
     auto planned = co_await gather(std::move(planning));
     for (std::size_t at = first; Result<core::RequestLanding> & request : planned) {
@@ -224,6 +226,7 @@ Async<Result<>> requestUndo(Context& context, const LandUndo::Args& args) {
   core::LandingOptions options{
       .push = landed->pushed && !byPullRequest, .byPullRequest = byPullRequest, .check = given};
   options.needsApproval = !mayLandUnasked(context.caller, own, options, landed->target);
+  options.byAgent = context.caller.ceiling.has_value();
   const auto& [before, commit] = landed->commits;
   const core::PinnedChange change{
       .id = before,

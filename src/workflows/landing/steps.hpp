@@ -8,13 +8,16 @@
 
 namespace t3::workflows {
 
-/// In the `detail` of a failed pinning that the agent can put right.
+// In the `detail` of a failed pinning.
+/// The agent can put it right.
 inline constexpr unsigned leftMarkers = 1U << 16U;
+/// The options are at fault, and would be for any thread.
+inline constexpr unsigned badOptions = 1U << 17U;
 
-/// Reads the thread's change, and refuses one that cannot land.
+/// Reads the thread's change, and refuses one that cannot land. `together` are asked for with it.
 Async<Result<core::PinnedChange>> pinChange(engine::Engine& engine, store::ThreadRecord record,
                                             core::LandingOptions options,
-                                            std::optional<std::string> expectedChange = {});
+                                            std::optional<std::string> expectedChange = {}, std::vector<core::ThreadId> together = {});
 
 /// Starts the reviewer that the pinned change must satisfy.
 Async<Result<>> reviewPinned(engine::Engine& engine, store::ThreadRecord record);

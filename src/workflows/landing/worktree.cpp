@@ -6,6 +6,7 @@
 #include "t3/engine/intents.hpp"
 #include "t3/git/landing.hpp"
 #include "t3/store/workspaces.hpp"
+#include "t3/store/landings.hpp"
 
 namespace t3::workflows {
 namespace {
@@ -14,9 +15,8 @@ struct TipMerge {
   /// What the worktree's files are compared with, so that only what differs from it stays theirs.
   std::string base;
   std::string tip;
-  /// The HEAD whose commits are on the tip already.
-  std::optional<std::string> landedHead;
-  std::function<core::Input(std::vector<std::string> conflicts)> outcome;
+  
+  std::function<core::Input(core::OpenConflicts conflicts)> outcome;
 };
 
 Async<Result<>> mergeTip(engine::Engine& engine, const store::ThreadRecord& record, TipMerge merge) {
@@ -30,15 +30,15 @@ Async<Result<>> mergeTip(engine::Engine& engine, const store::ThreadRecord& reco
       return invalid("{} is no longer a worktree. Bring it back with `t3 worktree restore`.", plan.path);
     }
     T3_LET(head, git::resolveBase(top, {"HEAD"}));
-    T3_LET(next, git::headWithTip(top, head.commit, merge.tip, merge.landedHead));
+    T3_LET(next, git::headWithTip(top, head.commit, merge.tip));
     request.checkout = *checkout;
     request.headMove = onlyIf(next != head.commit, core::HeadMove{head.commit, next});
     return {};
   }));
-  std::vector<std::string> conflicts;
+  core::OpenConflicts conflicts;
   request.wanted = [&](const std::string& now) -> Result<std::string> {
     T3_LET(merged, git::mergeWithMarkers(top, merge.base, now, merge.tip));
-    conflicts = std::move(merged.conflicts);
+    conflicts = {std::move(merged.conflicts), merged.commit};
     return std::move(merged.commit);
   };
   request.record = [&](const core::SavedFiles& /*saved*/) {
@@ -74,9 +74,13 @@ Async<Result<>> retireLanded(engine::Engine& engine, const store::ThreadRecord& 
   T3_CO_LET(isSame, co_await hasOnlyLanded(engine, id));
   T3_CO_LET(removed, engine.lookup().thread(id));
   const git::OwnWorktree worktree = engine::ownWorktree(id, removed.control.worktree.value());
+  // Such a thread's change is what it adds to this branch.
+  T3_CO_LET(isBase, co_await engine.read([&](store::Reader& reader) {
+    return store::isBaseOfOpenThread(reader, record.thread.projectId, worktree.branch);
+  }));
   if (isSame) {
     T3_CO_TRY(co_await engine.loop().runGit(engine::GitPool::Files, worktree.repository, worktree.repository.string(),
-                                            [&] { return git::dropLandedWorktree(worktree); }));
+                                            [&] { return git::dropLandedWorktree(worktree, isBase); }));
   }
   cleaned.retired = isSame;
   cleaned.leftWork = !isSame;
@@ -106,8 +110,7 @@ Async<Result<>> cleanUp(engine::Engine& engine, const store::ThreadRecord& recor
   if (!isThere) {
     co_return co_await engine.give(thread.id, cleaned);
   }
-  const TipMerge merge{landing.change->files, landing.commit.value(), landing.change->head,
-                       [&](const std::vector<std::string>& /*conflicts*/) { return cleaned; }};
+  const TipMerge merge{landing.change->files, landing.commit.value(), [&](const core::OpenConflicts& /*conflicts*/) { return cleaned; }};
   co_return co_await mergeTip(engine, record, merge);
 }
 
@@ -115,8 +118,7 @@ Async<Result<>> cleanUp(engine::Engine& engine, const store::ThreadRecord& recor
 
 Async<Result<>> returnChange(engine::Engine& engine, store::ThreadRecord record) {
   const core::Landing& landing = record.control.landing.value();
-  const TipMerge merge{landing.change.value().base, landing.setback.value().tip.value(), std::nullopt,
-                       [&](std::vector<std::string> conflicts) {
+  const TipMerge merge{landing.change.value().base, landing.setback.value().tip.value(), [&](core::OpenConflicts conflicts) {
                          return core::TargetMerged{landing.ticket, std::move(conflicts)};
                        }};
   const auto merged = co_await mergeTip(engine, record, merge);
