@@ -140,7 +140,7 @@ Result<> dropSavedBranch(const OwnWorktree& worktree) {
 }
 
 Result<> dropLandedWorktree(const OwnWorktree& worktree, bool keepsBranch) {
-  T3_TRY(dropSavedBranch(worktree));
+  T3_TRY(keepsBranch ? Result<>() : dropSavedBranch(worktree));
   T3_LET(owned, Owned::open(worktree));
   T3_LET(saved, readSavedWork(owned.shared, worktree.savedRef));
   return saved ? dropSavedWork(owned.shared, worktree.savedRef) : Result<>();

@@ -112,13 +112,27 @@ Async<Result<DiffView>> diffOfTurns(engine::Engine& engine, ThreadId id, TurnRan
                                           });
 }
 
+namespace {
+
+/// Once its worktree has gone with a landing, that is what it put on its branch. Blocks.
+Result<engine::CurrentChange> changeToShow(const store::ThreadRecord& record,
+                                           const engine::ChangeSource& source) {
+  const auto& plan = record.control.worktree;
+  if (const auto& landed = record.control.landed; landed && plan && plan->retired) {
+    return engine::CurrentChange{plan->repository, {{landed->commits.before, landed->commits.commit}, true}};
+  }
+  return engine::readChange(source);
+}
+
+} // namespace
+
 Reply<ThreadDiff> diffOfChange(engine::Engine& engine, ThreadId id, DiffOptions options) {
   T3_CO_LET(record, co_await settled(engine, id));
   T3_CO_LET(source,
             co_await engine.read([&](Reader& reader) { return engine::changeSourceOf(reader, record); }));
   co_return co_await engine.loop().runGit(
       engine::GitPool::Files, engine.folderOf(record), [&]() -> Result<ThreadDiff::Result> {
-        T3_LET(current, engine::readChange(source));
+        T3_LET(current, changeToShow(record, source));
         T3_LET(change, git::changeId(current.folder, current.change));
         T3_LET(patch, describeDiff(options, current));
         std::vector<std::string> warnings = source.neighbours.warnings;

@@ -38,6 +38,7 @@ scenario("a landed thread is closed and cleaned up, goes on from the new tip, an
   assert.deepEqual(await world.json(["inbox"]), []);
   assert.deepEqual([fs.existsSync(thread.folder), refsIn(world, "refs/heads/")], [false, ["refs/heads/main"]]);
   assert.deepEqual(await world.json(["worktree", "list"]), []);
+  assert.deepEqual(await thread.changes(), ["added deep/a.txt +1 -0", "added link +1 -0", "deleted old.txt +0 -1"]);
   await assertRefused(world, ["land", thread.id], /has landed/);
   await world.t3(["worktree", "prune"]);
 
