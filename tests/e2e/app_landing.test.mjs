@@ -1,4 +1,4 @@
-// Landing from the app: from Changes and from Needs you.
+// Reviewing and landing from the app: in Changes and in Needs you.
 
 import assert from "node:assert/strict";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
@@ -110,4 +110,48 @@ uiScenario("Needs you has what is held, and an agent's request to land", async (
   assert.equal(world.git(world.repo, "rev-list", "--merges", "--count", "release"), "1");
   await ui.role("button", "Undo…").waitFor();
   assert.ok(existsSync(held.folder));
+});
+
+uiScenario("conflicts, a review's findings and comments show with the change", async (ui, world) => {
+  const thread = await finished(world, "Reword the readme", "@@write README.md one\\ntwo @@on Why @@say Heard.");
+  const other = await finished(world, "Shorten the readme", "@@write README.md short");
+  await ui.signIn();
+  await ui.sees("Conflicts with “Shorten the readme”", ui.role("article", "Reword the readme"));
+  await ui.role("link", /Shorten the readme Conflicts/, await ui.sidebar()).waitFor();
+  await ui.role("link", "Review changes", ui.role("article", "Reword the readme")).click();
+  await ui.sees(/^It conflicts with Shorten the readme/);
+
+  const findings = [{ path: "README.md", line: 2, severity: "blocking", text: "<b>Two</b> is wrong." }];
+  await ui.press("Review…");
+  await ui.role("textbox", "Focus").fill(mcp("t3_submit_output", { json: JSON.stringify({ summary: "Hm.", findings }) }));
+  await ui.press("Start the review");
+  await ui.sees("Reviewed: 1 finding", ui.role("region", "Review"));
+  await ui.sees("<b>Two</b> is wrong.", ui.page.locator(".diff .added:has-text('two') + .remarks"));
+
+  const comment = async (line, field, text) => {
+    await ui.press(`Comment on ${line}`);
+    await ui.role("textbox", `Comment on README.md:${field}`).fill(text);
+  };
+  await comment("line 1", "1", "Why one?");
+  // What is typed outlasts a fold.
+  await ui.press(/^README\.md/);
+  await ui.press(/^README\.md/);
+  await ui.press("Add comment");
+  await ui.sees("1 comment not sent yet");
+  await comment("old line 1", "1 old", "Keep this.");
+  await ui.page.keyboard.press("Control+Enter");
+  await ui.sees("2 comments not sent yet");
+  await comment("line 2", "2", "Never mind.");
+  await inspectBothWidths(ui, "comments");
+  await ui.press("Add comment");
+  await ui.press("Remove the comment", ui.page.locator("div.remark", { hasText: "Never mind." }));
+  await ui.page.getByText("Never mind.").waitFor({ state: "detached" });
+  await ui.press("Send to the agent…");
+  await ui.shoot("comments-send");
+  await ui.press("Send");
+  await thread.untilSaid("Heard.");
+  const [, sent, ...more] = await thread.said("user");
+  assert.match(sent, /README\.md:1\n[^]*> 1 \| one\n[^]*Why one\?[^]*> 1 \| README\.md\n[^]*Keep this\.$/);
+  assert.deepEqual([more, await other.statuses()], [[], ["completed"]]);
+  await ui.page.getByText("not sent yet").waitFor({ state: "detached" });
 });

@@ -1,7 +1,10 @@
-import { FileDiff, History, Redo2, Undo2 } from "lucide-preact";
-import { useMemo, useState } from "preact/hooks";
+import { FileDiff, History, Redo2, ScanSearch, Undo2 } from "lucide-preact";
+import { useState } from "preact/hooks";
 import { LandingNotices } from "../landing/LandingNotices";
 import type { Thread } from "../protocol/records";
+import { UnsentComments } from "../review/Comments";
+import { RemarksContext, useRemarks } from "../review/remarks";
+import { ReviewCard, ReviewDialog } from "../review/Review";
 import { isBusy, isLanding } from "../state/attention";
 import type { Conversation } from "../state/conversation";
 import { address, changesPath, navigate } from "../state/router";
@@ -12,52 +15,15 @@ import { plural } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { Empty, LineCounts, Loading, Notice, Pending } from "../ui/parts";
 import { CommitBar } from "./CommitBar";
-import { type Diff, yieldsToForce } from "./diff";
-import { FileView } from "./FileView";
-import { countOf, patchesByPath } from "./patches";
+import { yieldsToForce } from "./diff";
+import { Files, Notices } from "./Files";
+import { PullRequestNotice, useOpenPullRequests } from "./PullRequest";
 import { type Revert, revert, RevertDialog } from "./RevertDialog";
-
-const mostNamed = 10;
-const filesPerPage = 200;
-const linesOpenAtFirst = 1500;
-
-function Notices({ diff: { leftOut, warnings = [] } }: { diff: Diff }) {
-  const more = leftOut.length > mostNamed ? ` and ${leftOut.length - mostNamed} more` : "";
-  const named = leftOut.slice(0, mostNamed).join(", ");
-  const left = `Not part of the change, as too large, ignored before, or a repository of its own: ${named}`;
-  return (
-    <>
-      {[...warnings, ...(leftOut.length > 0 ? [`${left}${more}.`] : [])].map((text) => (
-        <Notice key={text} tone="amber">
-          {text}
-        </Notice>
-      ))}
-    </>
-  );
-}
-
-function Files({ diff, query }: { diff: Diff; query: object }) {
-  const patches = useMemo(() => patchesByPath(diff.diff), [diff.diff]);
-  const [shown, setShown] = useState(filesPerPage);
-  let lines = 0;
-  return (
-    <div class="stack">
-      {diff.truncated && <Notice tone="amber">This diff is large. Its largest files load when you open them.</Notice>}
-      {diff.files.slice(0, shown).map((file) => {
-        lines += file.additions + file.deletions;
-        const patch = patches.get(file.path);
-        const isCut = diff.truncated && !patch?.isBinary && countOf(patch) < file.additions + file.deletions;
-        const open = !isCut && lines < linesOpenAtFirst;
-        return <FileView key={file.path} file={file} patch={patch} open={open} reload={isCut ? query : undefined} />;
-      })}
-      {diff.files.length > shown && <Button onClick={() => setShown(shown + filesPerPage)}>Show more files</Button>}
-    </div>
-  );
-}
 
 export function Changes({ thread, conversation }: { thread: Thread; conversation: Conversation }) {
   const [ignoreWhitespace, setIgnoreWhitespace] = useState(false);
   const [reverting, setReverting] = useState<Revert>();
+  const [reviewing, setReviewing] = useState(false);
   const threadId = thread.id;
   const path = changesPath(threadId);
   const runs = [...conversation.runs.value.values()].sort((a, b) => a.ordinal - b.ordinal);
@@ -88,6 +54,9 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
     { version: `${current.data?.change} ${thread.landing?.stage}`, everyMs: 10_000 },
   );
   const isCleanedUp = Boolean(thread.landing && status.failure);
+  const remarks = useRemarks(thread, data?.change);
+  const pullRequests = useOpenPullRequests(thread);
+  const isOpen = !isCleanedUp && !thread.archivedAt;
 
   const undo = async () => {
     try {
@@ -132,6 +101,13 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
         </span>
         <Checkbox label="Hide whitespace" checked={ignoreWhitespace} onChange={setIgnoreWhitespace} />
         <Button
+          icon={ScanSearch}
+          disabled={!current.data?.files.length || !isOpen || isBusy(thread) || remarks.review?.status === "running"}
+          onClick={() => setReviewing(true)}
+        >
+          Review…
+        </Button>
+        <Button
           icon={Undo2}
           disabled={turns.length === 0 || isBusy(thread) || isLanding(thread) || isCleanedUp}
           onClick={() => setReverting({ threadId, toTurn: turns.findLast((each) => each < (turn ?? 0)) ?? 0 })}
@@ -152,6 +128,7 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
               The thread was reverted. You can undo that until the next turn runs.
             </Notice>
           )}
+          {remarks.review && <ReviewCard review={remarks.review} change={current.data?.change} />}
           {data && <Notices diff={data} />}
           {!conversation.loaded.value ? (
             <Loading />
@@ -162,17 +139,29 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
           ) : data.files.length === 0 ? (
             none(turn ? "This turn changed no files." : "The thread has changed no file.")
           ) : (
-            <Files key={turn} diff={data} query={query} />
+            <RemarksContext.Provider value={isOpen && !turn ? remarks : undefined}>
+              <Files key={turn} diff={data} query={query} />
+            </RemarksContext.Provider>
           )}
         </div>
       </div>
       <div class="changes-dock">
+        <UnsentComments remarks={remarks} />
+        {!isLanding(thread) && pullRequests.slice(0, 2).map((each) => <PullRequestNotice key={each.url} {...each} />)}
         <LandingNotices thread={thread} />
         {isCleanedUp && thread.state === "landed" && (
           <p class="small muted">Its worktree is removed. A new message starts from the target's tip.</p>
         )}
       </div>
-      <CommitBar {...{ thread, onScreen }} change={current.data} status={status.data} reload={status.reload} />
+      <CommitBar
+        thread={thread}
+        change={current.data}
+        onScreen={onScreen}
+        status={status.data}
+        reload={status.reload}
+        pullRequests={pullRequests}
+      />
+      {reviewing && <ReviewDialog thread={thread} onClose={() => setReviewing(false)} />}
       {reverting && (
         <RevertDialog
           request={reverting}

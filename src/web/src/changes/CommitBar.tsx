@@ -1,7 +1,7 @@
-import { GitBranch, GitCommitHorizontal, Upload } from "lucide-preact";
+import { GitBranch, GitCommitHorizontal, GitPullRequest, Upload } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { LandButton } from "../landing/LandButton";
-import type { FileStat } from "../protocol/operations";
+import type { FileStat, PullRequestView } from "../protocol/operations";
 import type { Thread } from "../protocol/records";
 import { call, type ResultOf } from "../protocol/socket";
 import { isBusy, isLanding } from "../state/attention";
@@ -12,6 +12,7 @@ import { Checkbox, Field, TextInput } from "../ui/fields";
 import { plural } from "../ui/format";
 import { type Diff, yieldsToForce } from "./diff";
 import { FileList } from "./FileList";
+import { PullRequestDialog } from "./PullRequest";
 
 interface CommitProps {
   thread: Thread;
@@ -66,22 +67,20 @@ interface BarProps {
   onScreen?: Diff;
   status?: ResultOf<"t3d.vcs_status">;
   reload: () => void;
+  pullRequests: PullRequestView[];
 }
 
-export function CommitBar({ thread, change, onScreen, status, reload }: BarProps) {
+export function CommitBar({ thread, change, onScreen, status, reload, pullRequests }: BarProps) {
+  const [publishing, setPublishing] = useState<Diff>();
   const [reviewed, setReviewed] = useState<CommitProps["reviewed"]>();
   const threadId = thread.id;
-  const land = thread.worktreePath !== null && (
-    <LandButton
-      thread={thread}
-      change={onScreen}
-      disabled={!onScreen?.files.length || isBusy(thread) || isLanding(thread)}
-    />
-  );
+  const isReady = Boolean(onScreen?.files.length) && !isBusy(thread) && !isLanding(thread);
+  const land = thread.worktreePath !== null && <LandButton thread={thread} change={onScreen} disabled={!isReady} />;
   if (!status?.isRepo) {
     return null;
   }
   const files = uncommittedOf(change?.files ?? [], status);
+  const hasPullRequest = pullRequests.some(({ headBranch }) => headBranch === status.refName);
   const pushWith = async (force: boolean) => {
     const { remote, branch } = await call("t3d.thread_push", { threadId, force });
     toast(`Pushed to ${remote}/${branch}`);
@@ -119,7 +118,20 @@ export function CommitBar({ thread, change, onScreen, status, reload }: BarProps
       >
         Commit…
       </Button>
+      {status.hasPrimaryRemote && status.refName && !status.isDefaultRef && (
+        <Button guarded icon={GitPullRequest} disabled={!isReady} onClick={() => setPublishing(onScreen)}>
+          {hasPullRequest ? "Update" : "Open"} pull request…
+        </Button>
+      )}
       {land}
+      {publishing && (
+        <PullRequestDialog
+          thread={thread}
+          reviewed={publishing}
+          isOpen={hasPullRequest}
+          onClose={() => (setPublishing(undefined), reload())}
+        />
+      )}
       {reviewed && (
         <CommitDialog
           thread={thread}

@@ -1,34 +1,71 @@
 import type { StructuredPatch } from "diff";
-import { useMemo, useState } from "preact/hooks";
+import { Fragment } from "preact";
+import { useContext, useMemo, useState } from "preact/hooks";
 import type { FileStat } from "../protocol/operations";
+import { RemarksAt } from "../review/Comments";
+import { keyOf, RemarksContext, type Spot } from "../review/remarks";
 import { Highlighted } from "../text/Code";
 import { Button } from "../ui/Button";
 import { plural, words } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { Badge, Fold, LineCounts, Pending } from "../ui/parts";
-import { linesOf, patchesByPath } from "./patches";
+import { type Line, linesOf, patchesByPath } from "./patches";
 import "./diff.css";
 
 const linesPerPage = 1000;
 const signs = { added: "+", removed: "−", same: "", hunk: "" };
 
+const spotOf = (path: string, { before, after }: Line): Spot | undefined =>
+  after ? { path, line: after } : before ? { path, line: before, isOld: true } : undefined;
+
+/** A file has one stop for Tab. From there the arrows go through its lines. */
+function moveAmongLines(event: KeyboardEvent & { currentTarget: HTMLElement }) {
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  const buttons = step ? [...event.currentTarget.querySelectorAll<HTMLElement>(".on-line")] : [];
+  const at = buttons.findIndex((button) => button === event.target);
+  if (step && at >= 0) {
+    event.preventDefault();
+    buttons[at + step]?.focus();
+  }
+}
+
 function Lines({ patch, path }: { patch: StructuredPatch; path: string }) {
   const lines = useMemo(() => linesOf(patch), [patch]);
   const [shown, setShown] = useState(linesPerPage);
   const language = /\.(\w+)$/.exec(path)?.[1];
+  const remarks = useContext(RemarksContext);
+  const said = remarks ? [...remarks.comments, ...remarks.findings] : [];
+  const remarked = new Set([...said.map(keyOf), ...(remarks?.drafts.keys() ?? [])]);
+  const first = lines.find((line) => line.kind !== "hunk");
+  const draw = (line: Line, index: number) => {
+    const { kind, text, before, after } = line;
+    const spot = remarks && spotOf(path, line);
+    return (
+      <Fragment key={spot ? keyOf(spot) : index}>
+        <div class={kind}>
+          <span class="gutter">{before}</span>
+          <span class="gutter">{after}</span>
+          <span class="sign">{signs[kind]}</span>
+          <span>
+            <Highlighted code={text} language={kind === "hunk" ? undefined : language} />
+          </span>
+          {spot && (
+            <button
+              class="on-line"
+              tabIndex={line === first ? 0 : -1}
+              aria-label={`Comment on ${spot.isOld ? "old " : ""}line ${spot.line}`}
+              onClick={() => remarks.open(spot)}
+            />
+          )}
+        </div>
+        {spot && remarked.has(keyOf(spot)) && <RemarksAt spot={spot} remarks={remarks} />}
+      </Fragment>
+    );
+  };
   return (
     <>
-      <div class="diff">
-        {lines.slice(0, shown).map(({ kind, text, before, after }, index) => (
-          <div key={index} class={kind}>
-            <span class="gutter">{before}</span>
-            <span class="gutter">{after}</span>
-            <span class="sign">{signs[kind]}</span>
-            <span>
-              <Highlighted code={text} language={kind === "hunk" ? undefined : language} />
-            </span>
-          </div>
-        ))}
+      <div class="diff" onKeyDown={moveAmongLines}>
+        {lines.slice(0, shown).map(draw)}
       </div>
       {lines.length > shown && (
         <Button kind="quiet" onClick={() => setShown(shown + linesPerPage)}>

@@ -2,6 +2,8 @@ import { signal } from "@preact/signals";
 import {
   CalendarClock,
   ChartColumn,
+  ClipboardList,
+  Columns3,
   FileDiff,
   Folder,
   Inbox,
@@ -47,6 +49,8 @@ function commands(): Entry[] {
     { label: "Go to Machines", icon: Server, run: go("/app/machines") },
     { label: "Go to Usage", icon: ChartColumn, run: go("/app/usage") },
     { label: "Go to Settings", icon: Settings, run: go("/app/settings") },
+    { label: "Go to Batches", icon: Columns3, run: go("/app/batches") },
+    { label: "Go to Report", icon: ClipboardList, run: go("/app/report") },
     { label: `Switch to the ${other} theme`, icon: SunMoon, run: () => (theme.value = other) },
     ...(changes ? [changes, ...threadActions(thread)] : []).map((action) => ({ ...action, hint: thisThread })),
     ...projects.value.map(({ id, title }) => ({

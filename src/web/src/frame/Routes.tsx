@@ -11,6 +11,8 @@ import { Empty, Loading } from "../ui/parts";
 
 const ThreadScreen = lazy(async () => (await import("../thread/ThreadScreen")).ThreadScreen);
 const Automations = lazy(async () => (await import("../automations/Automations")).Automations);
+const Batches = lazy(async () => (await import("../work/Batches")).Batches);
+const Report = lazy(async () => (await import("../work/Report")).Report);
 const Machines = lazy(async () => (await import("../machines/Machines")).Machines);
 const UsageScreen = lazy(async () => (await import("../usage/UsageScreen")).UsageScreen);
 const Settings = lazy(async () => (await import("../settings/Settings")).Settings);
@@ -72,6 +74,10 @@ export function Routes() {
       return <ThreadScreen key={id} id={id ?? ""} showsChanges={tab === "changes"} />;
     case "open":
       return <OpenLink link={searchParams.get("link") ?? ""} />;
+    case "batches":
+      return <Batches id={id} />;
+    case "report":
+      return <Report />;
     case "automations":
       return <Automations id={id} />;
     case "machines":

@@ -3,7 +3,7 @@ import { WorkFacts } from "../landing/WorkFacts";
 import type { InboxEntry } from "../protocol/operations";
 import { asksToLand } from "../state/attention";
 import { respond } from "../state/inbox";
-import { changesPath, threadPath } from "../state/router";
+import { batchPath, changesPath, threadPath } from "../state/router";
 import { findThread } from "../state/shell";
 import { Verbatim } from "../text/Verbatim";
 import { Button } from "../ui/Button";
@@ -73,7 +73,13 @@ export function EntryBody({ entry }: { entry: InboxEntry }) {
           {entry.text && <Markdown text={entry.text} />}
           {facts}
           <div class="row wrap">
-            {thread?.worktreePath && thread.changed && <LandButton thread={thread} />}
+            {thread?.batch?.isAlternative ? (
+              <a class="button primary" href={batchPath(thread.batch.batchId)}>
+                Compare
+              </a>
+            ) : (
+              thread?.worktreePath && thread.changed && <LandButton thread={thread} />
+            )}
             <a class="button" href={threadPath(entry.threadId ?? "")}>
               Open
             </a>

@@ -49,9 +49,10 @@ function LandForm({ thread, reviewed, mayPush, held, onClose }: FormProps) {
   const [message, setMessage] = useState(thread.title);
   const [into, setInto] = useState(held?.target ?? "");
   const [verify, setVerify] = useState(held?.check ?? "");
+  const [pullRequest, setPullRequest] = useState(Boolean(held?.pullRequestUrl));
   const [force, setForce] = useState<boolean>();
   const choose = (change: Partial<Habits>) => setChosen({ ...chosen, ...change });
-  const push = mayPush && chosen.push;
+  const push = mayPush && chosen.push && !pullRequest;
   const land = async () => {
     const { landings } = await call("t3d.thread_land", {
       ...chosen,
@@ -59,8 +60,9 @@ function LandForm({ thread, reviewed, mayPush, held, onClose }: FormProps) {
       expectedChange: reviewed.change,
       message: message.trim(),
       into: into.trim() || undefined,
-      verify: verify.trim() || undefined,
+      verify: (!pullRequest && verify.trim()) || undefined,
       push,
+      pullRequest,
       force,
       clientRequestId: newId(),
     }).catch((refusal) => {
@@ -74,12 +76,15 @@ function LandForm({ thread, reviewed, mayPush, held, onClose }: FormProps) {
       toast(status === "empty" && reason ? reason : `Queued to land on ${target}`);
     }
   };
+  const action = pullRequest ? "Land by pull request" : push ? "Land and push" : "Land";
   return (
-    <FormDialog title="Land" action={push ? "Land and push" : "Land"} onSubmit={land} onClose={onClose}>
+    <FormDialog title="Land" action={action} onSubmit={land} onClose={onClose}>
       <Field label="Commit message">
         <TextInput autofocus required rows={2} value={message} onChange={setMessage} />
       </Field>
-      <p class="small muted">These files land once they pass the check on top of the target:</p>
+      <p class="small muted">
+        These files land once {pullRequest ? "CI and reviews allow" : "they pass the check on top of the target"}:
+      </p>
       <FileList files={reviewed.files} />
       {thread.conflicts && (
         <Notice tone="amber">{describeConflicts(thread.conflicts)}. A conflict goes back to the agent.</Notice>
@@ -88,7 +93,10 @@ function LandForm({ thread, reviewed, mayPush, held, onClose }: FormProps) {
         <Select value={chosen.strategy} options={strategies} onChange={(strategy) => choose({ strategy })} />
       </Field>
       <div class="row wrap choices">
-        {mayPush && <Checkbox label="Push the target" checked={push} onChange={(push) => choose({ push })} />}
+        {mayPush && <Checkbox label="By pull request" checked={pullRequest} onChange={setPullRequest} />}
+        {mayPush && !pullRequest && (
+          <Checkbox label="Push the target" checked={push} onChange={(push) => choose({ push })} />
+        )}
         <Checkbox label="Keep the worktree" checked={chosen.keep} onChange={(keep) => choose({ keep })} />
         {force !== undefined && <Checkbox label="Force" checked={force} onChange={setForce} />}
       </div>
@@ -96,9 +104,11 @@ function LandForm({ thread, reviewed, mayPush, held, onClose }: FormProps) {
         <Field label="Target branch">
           <TextInput mono placeholder="The one that it started from" value={into} onChange={setInto} />
         </Field>
-        <Field label="Check">
-          <TextInput mono placeholder="The project's, else the thread's" value={verify} onChange={setVerify} />
-        </Field>
+        {!pullRequest && (
+          <Field label="Check">
+            <TextInput mono placeholder="The project's, else the thread's" value={verify} onChange={setVerify} />
+          </Field>
+        )}
       </Fold>
     </FormDialog>
   );

@@ -10,7 +10,7 @@ import { Button } from "../ui/Button";
 import { ask } from "../ui/Dialog";
 import { duration, plural } from "../ui/format";
 import { useQuery, useSeconds } from "../ui/hooks";
-import { Advice, Notice, Spinner } from "../ui/parts";
+import { Advice, Notice, OutsideLink, Spinner } from "../ui/parts";
 import { LandButton } from "./LandButton";
 import { undoLanding, useLanding } from "./landing";
 
@@ -114,11 +114,9 @@ function Progress({ thread, landing, inChat }: Props & { landing: LandingDigest 
           <Advice text={reason} />
         </p>
       )}
-      {url && /^https?:\/\//.test(url) && (
+      {url && (
         <p class="clip">
-          <a class="link" href={url} target="_blank" rel="noopener noreferrer">
-            {url}
-          </a>
+          <OutsideLink url={url}>{url}</OutsideLink>
         </p>
       )}
     </Notice>

@@ -10,7 +10,9 @@ export function describeConflicts({ withTarget, threadIds }: Conflicts) {
   return `Conflicts with ${[withTarget && "its target", others].filter(Boolean).join(" and ")}`;
 }
 
-type Work = Partial<Pick<Thread, "changed" | "checkVerdict" | "usage" | "conflicts">>;
+interface Work extends Pick<Thread, "changed" | "checkVerdict" | "conflicts"> {
+  usage?: Parameters<typeof cost>[0];
+}
 
 /** What decides whether to land a thread: its size, check, cost and conflicts. */
 export function WorkFacts({ work: { changed, checkVerdict, usage, conflicts } }: { work: Work }) {

@@ -1,4 +1,4 @@
-import { CalendarClock, ChartColumn, Search, Server, Settings, SquarePen } from "lucide-preact";
+import { CalendarClock, ChartColumn, ClipboardList, Columns3, Search, Server, Settings, SquarePen } from "lucide-preact";
 import { paletteOpen } from "../frame/Palette";
 import { modifierKey } from "../state/device";
 import { environment } from "../state/providers";
@@ -6,6 +6,8 @@ import { drawerOpen } from "../state/router";
 import { currentIf, ThreadList } from "./ThreadList";
 
 const places = [
+  { path: "/app/batches", title: "Batches", icon: Columns3 },
+  { path: "/app/report", title: "Report", icon: ClipboardList },
   { path: "/app/automations", title: "Automations", icon: CalendarClock },
   { path: "/app/machines", title: "Machines", icon: Server },
   { path: "/app/usage", title: "Usage", icon: ChartColumn },

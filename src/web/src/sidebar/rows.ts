@@ -31,8 +31,8 @@ function groupOf(thread: Thread, time: number) {
   if ((attentionOf(thread) ?? "review") !== "review") {
     return "inbox";
   }
-  // A delegated task shows in its parent's tree.
-  if (isDelegated(thread) && !thread.pinnedAt) {
+  // A delegated task shows in its parent's tree, and a review with the change that it is of.
+  if ((isDelegated(thread) || thread.reviewOf) && !thread.pinnedAt) {
     return "none";
   }
   if (isLanding(thread)) {

@@ -6,6 +6,7 @@ export const drawerOpen = signal(false);
 
 export const threadPath = (id: string) => `/app/thread/${encodeURIComponent(id)}`;
 export const changesPath = (id: string) => `${threadPath(id)}/changes`;
+export const batchPath = (id: string) => `/app/batches/${encodeURIComponent(id)}`;
 export const remoteThreadPath = (environmentId: string, id: string) =>
   `/app/machines/${encodeURIComponent(environmentId)}/${encodeURIComponent(id)}`;
 

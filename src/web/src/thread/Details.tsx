@@ -6,7 +6,7 @@ import type { Thread } from "../protocol/records";
 import type { Conversation } from "../state/conversation";
 import { isNarrow } from "../state/device";
 import { providerName } from "../state/providers";
-import { threadPath } from "../state/router";
+import { batchPath, threadPath } from "../state/router";
 import { findProject, findThread } from "../state/shell";
 import { compact, cost, words } from "../ui/format";
 import { useQuery } from "../ui/hooks";
@@ -99,7 +99,8 @@ function Checkout({ thread, conversation }: Props) {
 }
 
 export function Details({ thread, conversation }: Props) {
-  const parent = findThread(thread.lineage.parentThreadId ?? "");
+  const parent = findThread(thread.reviewOf ?? thread.lineage.parentThreadId ?? "");
+  const relation = thread.reviewOf ? "Review" : thread.lineage.relationshipToParent === "fork" ? "Fork" : "Task";
   const project = findProject(thread.projectId);
   const context = thread.contextWindow;
   return (
@@ -145,9 +146,19 @@ export function Details({ thread, conversation }: Props) {
           <dd>
             <Ago time={thread.createdAt} />
           </dd>
+          {thread.batch && (
+            <>
+              <dt>Batch</dt>
+              <dd>
+                <a class="link" href={batchPath(thread.batch.batchId)}>
+                  {thread.batch.isAlternative ? "Compare the alternatives" : "Open its board"}
+                </a>
+              </dd>
+            </>
+          )}
           {parent && (
             <>
-              <dt>{thread.lineage.relationshipToParent === "fork" ? "Fork of" : "Task of"}</dt>
+              <dt>{relation} of</dt>
               <dd>
                 <a class="link" href={threadPath(parent.id)}>
                   {parent.title}

@@ -35,12 +35,12 @@ export function PageHead({ title, crumb, actions }: Props) {
   );
 }
 
-export function Page({ children, ...head }: Props) {
+export function Page({ children, wide, ...head }: Props & { wide?: boolean }) {
   return (
     <>
       <PageHead {...head} />
       <div class="scroller" tabIndex={0} role="region" aria-label={head.title}>
-        <div class="page">{children}</div>
+        <div class={wide ? "page wide" : "page"}>{children}</div>
       </div>
     </>
   );

@@ -78,6 +78,15 @@ export const Ago = ({ time }: { time: string }) => (
   </time>
 );
 
+const isWebAddress = (url: string) => /^https?:\/\//.test(url);
+
+/** Only a web address can be followed. */
+export const OutsideLink = ({ url, children }: Parent & { url: string }) => (
+  <a class="link underlined" href={isWebAddress(url) ? url : undefined} target="_blank" rel="noopener noreferrer">
+    {children}
+  </a>
+);
+
 export const LineCounts = ({ additions = 0, deletions = 0 }: { additions?: number; deletions?: number }) => (
   <span class="line-counts">
     <span class="green">+{additions}</span> <span class="red">−{deletions}</span>
