@@ -75,11 +75,14 @@ Command printing(std::string_view name, std::string_view summary) {
 // One for each file of commands/.
 Commands openCommands();
 Commands demoCommands();
+Commands overviewCommands();
+Commands configCommands();
 Commands threadStartCommands();
 Commands threadRunCommands();
 Commands threadReadCommands();
 Commands threadHistoryCommands();
 Commands changeCommands();
+Commands reviewCommands();
 Commands landCommands();
 Commands threadCopyCommands();
 Commands threadLifeCommands();
