@@ -3,6 +3,8 @@
 #include "command.hpp"
 #include "table.hpp"
 
+#include <fmt/format.h>
+
 namespace t3::cli {
 namespace {
 
@@ -34,6 +36,9 @@ constexpr auto helpExamples = std::to_array<std::string_view>({
     "land --all --push",
     "land undo 4f2a",
     "batch start . backlog.md --jobs 4 --budget 40 --land",
+    "batch wait",
+    "batch resume last --budget 80",
+    "batch pick 4f2a --land",
     "report --since 18:00",
     "open last",
     "pr create last --draft",

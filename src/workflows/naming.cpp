@@ -1,4 +1,5 @@
 #include "t3/base/text.hpp"
+#include "t3/store/batches.hpp"
 #include "t3/store/thread_lists.hpp"
 #include "t3/workflows/overview.hpp"
 #include "t3/workflows/projects.hpp"
@@ -80,13 +81,8 @@ Async<Result<store::ThreadFilter>> filterFor(const Context& context, ThreadSelec
     filter.projectId = project.id;
   }
   if (const auto& prefix = selection.batchId) {
-    T3_CO_LET(ids, co_await context.engine.read(
-                       [&](store::Reader& reader) { return store::batchesOfThreads(reader, *prefix); }));
-    if (ids.size() != 1) {
-      co_return invalid("{} batch with threads starts with \"{}\". See `t3 batch list`.",
-                        ids.empty() ? "No" : "More than one", ellipsize(*prefix, 80));
-    }
-    filter.batchId = ids.front();
+    T3_CO_LET(batch, store::batchNamed(context.engine.lookup(), *prefix, filter.projectId));
+    filter.batchId = batch.id;
   }
   co_return filter;
 }

@@ -30,9 +30,6 @@ Result<std::map<core::ThreadId, core::Usage>> usageBefore(Reader& reader, Time s
 Result<std::vector<core::Thread>> threadsLaunchedBy(Reader& reader, const core::ThreadId& id,
                                                     std::int64_t limit);
 
-/// Up to two batches that have threads, and whose ids start so.
-Result<std::vector<core::BatchId>> batchesOfThreads(Reader& reader, const std::string& prefix);
-
 // These give a few at most, from an index, and only what `reach` lets through.
 
 Result<std::vector<core::Thread>> newestThread(Reader& reader, const std::optional<core::Reach>& reach);
