@@ -106,7 +106,7 @@ function SendDialog({ remarks, onClose }: { remarks: Remarks; onClose: () => voi
       <Field label="Message" hint="Optional. The agent gets one message, with each comment and its code.">
         <TextInput autofocus rows={2} value={message} onChange={setMessage} />
       </Field>
-      {unfinished.length > 0 && <Notice tone="amber">Typed but not added, so left out: {unfinished.join(", ")}.</Notice>}
+      {unfinished.length > 0 && <Notice tone="amber">Not added, so left out: {unfinished.join(", ")}.</Notice>}
       {comments.map((comment) => (
         <Comment key={comment.id} named comment={comment} remarks={remarks} />
       ))}

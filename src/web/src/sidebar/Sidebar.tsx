@@ -1,4 +1,13 @@
-import { CalendarClock, ChartColumn, ClipboardList, Columns3, Search, Server, Settings, SquarePen } from "lucide-preact";
+import {
+  CalendarClock,
+  ChartColumn,
+  ClipboardList,
+  Columns3,
+  Search,
+  Server,
+  Settings,
+  SquarePen,
+} from "lucide-preact";
 import { paletteOpen } from "../frame/Palette";
 import { modifierKey } from "../state/device";
 import { environment } from "../state/providers";

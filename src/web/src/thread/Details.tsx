@@ -7,11 +7,13 @@ import type { Conversation } from "../state/conversation";
 import { isNarrow } from "../state/device";
 import { providerName } from "../state/providers";
 import { batchPath, threadPath } from "../state/router";
-import { findProject, findThread } from "../state/shell";
+import { findProject, findThread, threads } from "../state/shell";
 import { compact, cost, words } from "../ui/format";
 import { useQuery } from "../ui/hooks";
+import { lazy, Nothing } from "../ui/lazy";
 import { Ago, Badge, Section } from "../ui/parts";
-import { TaskTree } from "./TaskTree";
+
+const TaskTree = lazy(async () => (await import("./TaskTree")).TaskTree, Nothing);
 
 const stateIcons = {
   open: <GitPullRequest class="green" />,
@@ -103,6 +105,7 @@ export function Details({ thread, conversation }: Props) {
   const relation = thread.reviewOf ? "Review" : thread.lineage.relationshipToParent === "fork" ? "Fork" : "Task";
   const project = findProject(thread.projectId);
   const context = thread.contextWindow;
+  const family = threads.value.filter((each) => each.lineage.rootThreadId === thread.lineage.rootThreadId);
   return (
     <aside class="details" aria-label="Details" tabIndex={0}>
       <Section title="About">
@@ -169,7 +172,7 @@ export function Details({ thread, conversation }: Props) {
         </dl>
       </Section>
       <PullRequests thread={thread} />
-      <TaskTree thread={thread} />
+      {family.length > 1 && <TaskTree thread={thread} family={family} />}
     </aside>
   );
 }

@@ -3,7 +3,7 @@ import type { TaskBranch } from "../protocol/operations";
 import type { Thread } from "../protocol/records";
 import { providerName } from "../state/providers";
 import { threadPath } from "../state/router";
-import { findThread, threads } from "../state/shell";
+import { findThread } from "../state/shell";
 import { compact, duration, tokensOf, words } from "../ui/format";
 import { useQuery, useSeconds } from "../ui/hooks";
 import { Badge, Notice, Section, Spinner } from "../ui/parts";
@@ -59,16 +59,15 @@ function Branch({ task }: { task: TaskBranch }) {
   );
 }
 
-export function TaskTree({ thread }: { thread: Thread }) {
+export function TaskTree({ thread, family }: { thread: Thread; family: Thread[] }) {
   // Tasks have no stream of their own, but each change to one shows in a thread of the family.
-  const family = threads.value.filter((each) => each.lineage.rootThreadId === thread.lineage.rootThreadId);
   const version = family
     .map((each) => `${each.status}${each.pendingTaskCount}${each.latestRunCompletedAt}`)
     .sort()
     .join();
   const { data } = useQuery(
     "t3d.thread_tree",
-    family.length > 1 ? { threadId: thread.id } : null,
+    { threadId: thread.id },
     { version, everyMs: thread.pendingTaskCount > 0 ? 3000 : undefined },
   );
   return !data?.tasks.length ? null : (

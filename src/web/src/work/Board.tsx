@@ -42,15 +42,11 @@ interface Props {
 }
 
 function Card({ item, batch, reload }: Omit<Props, "items"> & { item: BatchItemView }) {
-  const { key, title, state, reason, after, attempts, environmentLabel } = item;
+  const { key, title, state, reason, attempts, environmentLabel } = item;
   const path = pathOfItem(item);
   const retry = () =>
     call("t3d.batch_retry", { batchId: batch.batchId, keys: [key], clientRequestId: newId() }).then(reload);
-  const notes = [
-    state === "queued" && !reason && after.length > 0 && `After ${after.join(", ")}`,
-    attempts > 1 && `Attempt ${attempts}`,
-    environmentLabel && `On ${environmentLabel}`,
-  ].filter(Boolean);
+  const notes = [attempts > 1 && `Attempt ${attempts}`, environmentLabel && `On ${environmentLabel}`].filter(Boolean);
   return (
     <li class="card item">
       {path ? (
@@ -60,7 +56,7 @@ function Card({ item, batch, reload }: Omit<Props, "items"> & { item: BatchItemV
       ) : (
         <span>{title}</span>
       )}
-      {state !== "ready" && state !== "queued" && <StateBadge state={state} />}
+      {!["ready", "queued", "working"].includes(state) && <StateBadge state={state} />}
       {reason && (
         <p class="small muted reason" title={reason}>
           <Advice text={reason} />
@@ -103,7 +99,7 @@ export function Board({ items, ...rest }: Props) {
   const byColumn = useMemo(() => {
     const terms = filter.toLowerCase().split(/\s+/).filter(Boolean);
     const fits = ({ key, title }: BatchItemView) =>
-      terms.every((term) => `${key} ${title}`.toLowerCase().includes(term));
+      key === filter.trim() || terms.every((term) => title.toLowerCase().includes(term));
     return columns.map(([, states]) => items.filter((item) => states.includes(item.state) && fits(item)));
   }, [items, filter]);
   return (

@@ -55,7 +55,7 @@ branches. Their work is saved under hidden refs.`;
             </a>
           </h2>
           {isPicked && <Badge tone="green">Picked</Badge>}
-          <StateBadge state={state} />
+          <StateBadge state={thread?.state ?? state} />
         </div>
         <div class="row wrap">
           <WorkFacts work={workOf(item)} />

@@ -102,8 +102,9 @@ export function Report() {
             <p>
               <strong class="figure">{dollars(data.costUsd)}</strong>{" "}
               <span class="muted">
-                {data.costIsEstimate && "(estimated) "}for {plural(data.total, "thread")} and {compact(data.tokens)}{" "}
-                tokens{data.unpriced > 0 && `. It leaves out ${plural(data.unpriced, "thread")} of no known cost.`}
+                {data.costIsEstimate && "(estimated) "}
+                for {plural(data.total, "thread")} and {compact(data.tokens)} tokens
+                {data.unpriced > 0 && `. It leaves out ${plural(data.unpriced, "thread")} of no known cost.`}
               </span>
             </p>
             <StateCounts counts={data.counts} />
