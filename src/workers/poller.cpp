@@ -98,7 +98,7 @@ Async<Result<>> PullRequestPoller::run(std::string id) {
 }
 
 Async<Result<>> PullRequestPoller::tend(ThreadId threadId) {
-  std::optional<Time> failingSince = valueIn(faults_, threadId);
+  auto failingSince = valueIn(faults_, threadId);
   T3_CO_LET(next, co_await tendLanding(engine_, threadId, failingSince));
   faults_.erase(threadId);
   if (failingSince) {

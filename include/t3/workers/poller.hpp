@@ -47,7 +47,7 @@ private:
   /// Named by a webhook since the last pass.
   std::set<std::string> hookedRepositories_;
   /// Since when these landings have met a fault that may pass.
-  std::map<core::ThreadId, Time> faults_;
+  std::map<core::ThreadId, Clock::time_point> faults_;
 };
 
 } // namespace t3::workers

@@ -24,6 +24,6 @@ std::optional<core::PullRequestId> awaitedPullRequest(const core::Control& contr
 /// Reads that one, gives the thread its news, and merges it if CI and reviews allow. Gives when to do so
 /// again, if that is before its next read. `failingSince` is the caller's to keep between calls.
 Async<Result<std::optional<Time>>> tendLanding(engine::Engine& engine, core::ThreadId id,
-                                               std::optional<Time>& failingSince);
+                                               std::optional<Clock::time_point>& failingSince);
 
 } // namespace t3::workflows

@@ -111,8 +111,8 @@ std::optional<core::PullRequestId> awaitedPullRequest(const core::Control& contr
 }
 
 Async<Result<NextLook>> tendLanding(engine::Engine& engine, core::ThreadId id,
-                                    std::optional<Time>& failingSince) {
-  const std::optional<Time> earlier = std::exchange(failingSince, std::nullopt);
+                                    std::optional<Clock::time_point>& failingSince) {
+  const auto earlier = std::exchange(failingSince, std::nullopt);
   const auto record = currentThread(engine, id);
   if (!record || !awaitedPullRequest(record->control)) {
     co_return std::nullopt;
@@ -122,13 +122,13 @@ Async<Result<NextLook>> tendLanding(engine::Engine& engine, core::ThreadId id,
     co_return next;
   }
   const Error& error = next.error();
-  const Time now = currentTime();
-  if (error.code == ErrorCode::RateLimited) {
+  // The time that the machine sleeps does not count.
+ const auto now = Clock::now(); if (error.code == ErrorCode::RateLimited) {
     co_return std::nullopt;
   }
   if (error.code != ErrorCode::InvalidRequest && now < earlier.value_or(now) + longestFault) {
     failingSince = earlier.value_or(now);
-    co_return now + std::max<Duration>(now - *failingSince, 2s);
+    co_return currentTime() + std::max<Duration>(std::chrono::ceil<Duration>(now - *failingSince), 2s);
   }
   core::LandingFailed failed{record->control.landing->ticket, {.reason = error.message}};
   const auto told = co_await engine.give(std::move(id), std::move(failed));

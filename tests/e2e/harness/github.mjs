@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { replyOf } from "./github_spec.mjs";
+import { addHostedOrigin, squashIn } from "./pull_requests.mjs";
 
 const digest = (text) => createHash("sha1").update(text).digest("hex");
 
@@ -24,12 +25,13 @@ class PullRequest {
     Object.assign(this, { workflows: [], suites: [] });
   }
 
-  /** A new attempt of a check. Without a conclusion it is running. */
-  check(name, conclusion = null) {
+  /** A new attempt of a check. Without a conclusion it is running. With a log it is a job of Actions. */
+  check(name, conclusion = null, log = undefined) {
+    this.github.logs[this.github.nextId] = log;
     const status = conclusion ? "completed" : "in_progress";
     this.checks = [
       ...this.checks.filter((run) => run.name !== name),
-      { id: this.github.nextId++, name, status, conclusion },
+      { id: this.github.nextId++, name, status, conclusion, ...(log && { app: { slug: "github-actions" } }) },
     ];
   }
 
@@ -41,6 +43,13 @@ class PullRequest {
 
   end(merged) {
     Object.assign(this.fields, { state: "closed", merged, closed_at: this.github.now });
+  }
+
+  /** Takes in what was pushed to its branch. Checks stay with the commit that they ran on. */
+  follow(commit) {
+    if (commit !== this.sha) {
+      Object.assign(this, { sha: commit, checks: this.isFollowed ? [] : this.checks, isFollowed: true });
+    }
   }
 
   get record() {
@@ -60,6 +69,10 @@ export class GitHub {
   refusal = null;
   /** The token may not read what matches. */
   forbidden = /^$/;
+  /** While set, a merge is refused with this message. */
+  mergeRefusal = null;
+  issues = [];
+  logs = {};
   nextId = 1;
 
   /** Also writes the world's settings, with these added. */
@@ -75,6 +88,11 @@ export class GitHub {
       github: { [host]: { apiUrl: github.apiUrl, token: withToken ? github.token : undefined } },
     });
     return github;
+  }
+
+  /** Gives the world's repository its remote. Pull requests then have its branches' commits. */
+  holdRepository(world) {
+    Object.assign(this, { world, bare: addHostedOrigin(world, `git@${this.host}:acme/shop.git`) });
   }
 
   get now() {
@@ -94,6 +112,8 @@ export class GitHub {
     const repository = "/repos/{owner}/{repo}";
     return {
       "/user": [{ login: "me" }],
+      [`${repository}/issues`]: [this.issues],
+      [`${repository}/pulls/{pull_number}/merge-async/{uuid}`]: [{ status: "enqueued", details: { message: "Queued" } }],
       [`${repository}/pulls`]: [this.pulls.filter(fromHead).map(({ record }) => record)],
       [`${repository}/pulls/{pull_number}`]: [pull?.record],
       [`${repository}/pulls/{pull_number}/comments`]: [pull?.reviewComments],
@@ -111,13 +131,43 @@ export class GitHub {
     };
   }
 
+  #write(method, url, body) {
+    const [, number, action] = url.pathname.match(/^\/api\/v3\/repos\/acme\/shop\/pulls(?:\/(\d+)\/(.*))?$/);
+    const template = `/repos/{owner}/{repo}/pulls${number ? `/{pull_number}/${action}` : ""}`;
+    const answer = (status, given) => ({ status, body: replyOf(template, url.searchParams, given, { method, body, status }) });
+    const pull = number ? this.pulls[number - 1] : this.open({ head: body.head.replace("acme:", ""), base: body.base });
+    if (!number) {
+      Object.assign(pull.fields, { title: body.title, draft: body.draft });
+      return answer(201, Object.assign(pull, { openedWith: body }).record);
+    }
+    if (action === "merge-async") {
+      pull.queuedWith = body;
+      return answer(202, { status: "pending", details: { uuid: "one" } });
+    }
+    if (this.mergeRefusal || body.sha !== pull.sha) {
+      return answer(this.mergeRefusal ? 405 : 409, { message: this.mergeRefusal ?? "Head branch was modified." });
+    }
+    pull.fields.merge_commit_sha = squashIn(this.world, this.bare, pull.head, pull.base);
+    Object.assign(pull, { mergedWith: body }).end(true);
+    return answer(200, { merged: true });
+  }
+
   #answer(url) {
     const query = url.searchParams;
     if (this.forbidden.test(url.pathname)) {
       return { status: 403, message: "Resource not accessible by personal access token" };
     }
+    const job = url.pathname.match(/^\/api\/v3\/repos\/acme\/shop\/actions\/jobs\/(\d+)\/logs$/)?.[1];
+    if (job) {
+      replyOf("/repos/{owner}/{repo}/actions/jobs/{job_id}/logs", query, undefined, { status: 302 });
+      return { status: 302, headers: { location: `${url.origin}/logs/${job}` } };
+    }
+    if (this.bare && /\/pulls\/\d+$/.test(url.pathname)) {
+      const open = this.pulls.filter(({ fields }) => fields.state === "open");
+      open.forEach((pull) => pull.follow(this.world.git(this.bare, "rev-parse", pull.head)));
+    }
     for (const template of Object.keys(this.#routes(undefined, query))) {
-      const pattern = template.replace("{owner}/{repo}", "acme/shop").replace(/\{\w+\}/, "([^/]+)");
+      const pattern = template.replace("{owner}/{repo}", "acme/shop").replace(/\{\w+\}/g, "([^/]+)");
       const match = url.pathname.match(`^/api/v3${pattern}$`);
       const [value, member] = match ? this.#routes(match[1], query)[template] : [];
       if (value === undefined) {
@@ -132,10 +182,16 @@ export class GitHub {
     return { status: 404, message: "Not Found" };
   }
 
-  #serve(request, response) {
+  async #serve(request, response) {
     const token = request.headers.authorization?.replace("Bearer ", "");
+    if (request.url.startsWith("/logs/")) {
+      this.requests.push({ path: request.url, status: 200, token });
+      return response.end(this.logs[request.url.split("/")[2]]);
+    }
+    const [method, url] = [request.method.toLowerCase(), new URL(request.url, this.apiUrl)];
+    const body = method === "get" ? undefined : JSON.parse(Buffer.concat(await request.toArray()));
     const unknown = token !== this.token && { status: 401, message: "Bad credentials" };
-    const answer = this.refusal ?? (unknown || this.#answer(new URL(request.url, this.apiUrl)));
+    const answer = this.refusal ?? (unknown || (body ? this.#write(method, url, body) : this.#answer(url)));
     const text = JSON.stringify(answer.body ?? { message: answer.message });
     const etag = `W/"${digest(text)}"`;
     const status = answer.status === 200 && request.headers["if-none-match"] === etag ? 304 : answer.status;

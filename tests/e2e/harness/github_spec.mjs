@@ -67,21 +67,31 @@ function fill(node, given) {
 
 const validators = new Map();
 
-/** The whole reply of a GET of this path template. Throws if it, or the query, is not as GitHub describes. */
-export function replyOf(template, query, given) {
-  const operation = load().paths[template].get;
-  const known = (operation.parameters ?? []).map((parameter) => resolve(parameter).name);
-  assert.deepEqual(
-    [...query.keys()].filter((name) => !known.includes(name)),
-    [],
-    `Unknown parameters of ${template}`,
-  );
-  const { schema } = resolve(operation.responses[200]).content["application/json"];
-  if (!validators.has(template)) {
-    validators.set(template, ajv.compile(JSON.parse(JSON.stringify(schema).replaceAll('"#/', '"github#/'))));
+function assertFits(key, schema, value) {
+  if (!validators.has(key)) {
+    validators.set(key, ajv.compile(JSON.parse(JSON.stringify(schema).replaceAll('"#/', '"github#/'))));
   }
-  const reply = fill(schema, given);
-  const validate = validators.get(template);
-  assert.ok(validate(reply), `${template}: ${ajv.errorsText(validate.errors)}`);
+  const validate = validators.get(key);
+  assert.ok(validate(value), `${key}: ${ajv.errorsText(validate.errors)}`);
+}
+
+function assertKnown(given, known, template) {
+  assert.deepEqual(given.filter((name) => !known.includes(name)), [], `Unknown parameters of ${template}`);
+}
+
+/** The whole reply to a request for this path template. Throws if it, or the request, is not as GitHub describes. */
+export function replyOf(template, query, given, { method = "get", body, status = 200 } = {}) {
+  const operation = load().paths[template][method];
+  assertKnown([...query.keys()], (operation.parameters ?? []).map((parameter) => resolve(parameter).name), template);
+  if (body) {
+    const { schema } = operation.requestBody.content["application/json"];
+    assertKnown(Object.keys(body), Object.keys((schema.anyOf?.[0] ?? schema).properties), template);
+    assertFits(`The body of ${method} ${template}`, schema, body);
+  }
+  const { content } = resolve(operation.responses[status]);
+  const reply = content && fill(content["application/json"].schema, given);
+  if (content) {
+    assertFits(`${method} ${template} ${status}`, content["application/json"].schema, reply);
+  }
   return reply;
 }
