@@ -218,7 +218,7 @@ Result<> Landings::apply(LandingCleaned input) {
 
 void Landings::apply(ConflictsFound input) {
   const auto found = onlyIf(input.conflicts != Conflicts{}, input.conflicts);
-  if (found != conflicts_ && !thread_.deletedAt) {
+  if (found != conflicts_ && !thread_.deletedAt && !thread_.archivedAt && !thread_.settledAt) {
     edit(conflicts_) = found;
   }
 }
@@ -278,6 +278,9 @@ void Landings::noteNewRun() {
 }
 
 void Landings::drive() {
+  if (conflicts_ && (thread_.archivedAt || thread_.settledAt) && !thread_.deletedAt) {
+    edit(conflicts_).reset();
+  }
   if (landing_ && !landing_->isCommitted() && thread_.runCount != landing_->runCount) {
     noteNewRun();
   }
