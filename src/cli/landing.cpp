@@ -38,20 +38,23 @@ string progressOf(const LandingView& landing) {
 
 string describeLanding(const LandingView& landing) {
   const string reason = landing.reason ? " " + *landing.reason : "";
-  const string state =
-      landing.status == LandingStatus::Landed
-          ? fmt::format("{} on {} as {:.10}{}.{}", landing.isUndo ? "undone" : "landed", landing.target.value_or(""),
-                        landing.commit.value_or(""), landing.pushed ? ", and pushed" : "", reason)
-      : landing.status == LandingStatus::Queued ? progressOf(landing)
-                                                : fmt::format("{}.{}", nameOf(landing.stage), reason);
+  const string state = landing.status == LandingStatus::Landed
+                           ? fmt::format("{} on {} as {:.10}{}.{}", landing.isUndo ? "undone" : "landed",
+                                         landing.target.value_or(""), landing.commit.value_or(""),
+                                         landing.pushed ? ", and pushed" : "", reason)
+                       : landing.status == LandingStatus::Queued
+                           ? progressOf(landing)
+                           : fmt::format("{}.{}", nameOf(landing.stage), reason);
   return fmt::format("{}  {}: {}", shortId(landing.threadId.value), ellipsize(landing.title, 50), state);
 }
 
-Result<vector<LandingView>> followLandings(const Context& context, vector<LandingView> landings, Deadline deadline) {
+Result<vector<LandingView>> followLandings(const Context& context, vector<LandingView> landings,
+                                           Deadline deadline) {
   LandWait::Args args{mapped(landings, [](const LandingView& each) { return each.threadId.value; }), true};
   std::map<core::ThreadId, string> told;
   for (auto lastHeard = Clock::now(); !landings.empty();) {
-    const auto left = std::chrono::ceil<Duration>(deadline.value_or(Clock::now() + progressPace) - Clock::now());
+    const auto left =
+        std::chrono::ceil<Duration>(deadline.value_or(Clock::now() + progressPace) - Clock::now());
     args.timeoutMs = std::clamp(left, 1ms, progressPace).count();
     const bool isLastTry = Clock::now() - lastHeard > daemonWait;
     auto news = context.call<LandWait>(args, isLastTry ? Needs::LastingDaemon : Needs::RunningDaemon);
@@ -70,7 +73,8 @@ Result<vector<LandingView>> followLandings(const Context& context, vector<Landin
     for (const LandingView& landing : landings) {
       const bool isNews = landing.status == LandingStatus::Queued && landing.stage != LandingStage::Queued &&
                           landing.stage != LandingStage::Pinning && landing.stage != LandingStage::Moving;
-      if (const string line = describeLanding(landing); isNews && std::exchange(told[landing.threadId], line) != line) {
+      if (const string line = describeLanding(landing);
+          isNews && std::exchange(told[landing.threadId], line) != line) {
         printNote(line);
       }
     }
@@ -81,12 +85,14 @@ Result<vector<LandingView>> followLandings(const Context& context, vector<Landin
 ExitCode concludeLandings(const Context& context, const vector<LandingView>& landings) {
   if (const LandingView* held = findBy(landings, LandingStatus::Held, &LandingView::status)) {
     printNote("Once the cause is fixed, `{}` tries again.",
-              held->isUndo ? context.suggest({"land", "undo", shortId(held->threadId.value)})
-                           : context.suggest({"land", shortId(held->threadId.value)}));
+              held->isUndo           ? context.suggest({"land", "undo", shortId(held->threadId.value)})
+              : held->pullRequestUrl ? context.suggest({"land", shortId(held->threadId.value), "--pr"})
+                                     : context.suggest({"land", shortId(held->threadId.value)}));
     return ExitCode::Failure;
   }
   if (findBy(landings, true, &LandingView::needsPerson) != nullptr) {
-    printNote("A landing goes on once you have seen to its thread. `{}` shows what that needs.", context.suggest({"inbox"}));
+    printNote("A landing goes on once you have seen to its thread. `{}` shows what that needs.",
+              context.suggest({"inbox"}));
     return ExitCode::NeedsPerson;
   }
   return ExitCode::Success;

@@ -7,10 +7,10 @@ import { GitLab } from "./harness/gitlab.mjs";
 import { Hook } from "./harness/hooks.mjs";
 import { change, land, subjects, tipOf } from "./harness/landing.mjs";
 import { until } from "./harness/processes.mjs";
-import { landingOf, untilStage, untilWoken } from "./harness/pull_requests.mjs";
+import { landingOf, untilLater, untilStage, untilWoken } from "./harness/pull_requests.mjs";
 import { callAs } from "./harness/sandboxes.mjs";
 import { assertHas, assertRefused, scenario } from "./harness/scenario.mjs";
-import { scripted } from "./harness/threads.mjs";
+import { gate, scripted } from "./harness/threads.mjs";
 import { reboot } from "./harness/unattended.mjs";
 import { commitFiles, WorkingThread, writeFiles } from "./harness/workspaces.mjs";
 
@@ -114,6 +114,25 @@ scenario("a landing is held for a failure that stays, a stranger's push, an unwa
   await assertRefused(world, ["pr", "merge", thread.id, "--head", "0123456"], /has moved on to/);
   assertHas(await thread.do("pr merge", "--head", foreign.slice(0, 10)), { merged: false, url: pull.url });
   assert.deepEqual(pull.queuedWith, { sha: foreign, merge_action: "merge_queue" });
+});
+
+scenario("a merge during the agent's turn lands, and what the agent edited since gets a new pull request", async (world) => {
+  const { clock, github } = await onGitHub(world);
+  for (const [name, edit, pullRequests] of [["same", "", 1], ["more", "@@write later.txt x", 3]]) {
+    const turn = gate(world, name);
+    const script = `@@write ${name}.txt x @@on Please ${turn.directive} ${edit}`;
+    const thread = await WorkingThread.start(world, script, [...scripted, "--new-worktree", "--title", name]);
+    await publish(world, thread);
+    github.pulls.at(-1).check("test");
+    github.pulls.at(-1).remark("comments", "reviewer", "Please look again");
+    await untilLater(clock, "the agent is at work", () => world.read(`${name}.reached`));
+    await thread.do("pr merge", "--force");
+    turn.open();
+    const { commit } = await untilStage(thread, "landed", clock);
+    assert.equal(commit, tipOf(world, github.bare));
+    assert.equal(github.pulls.length, pullRequests);
+  }
+  assert.deepEqual(["same", "more", "later"].map((name) => world.read(`repo/${name}.txt`)), ["x\n", "x\n", "x\n"]);
 });
 
 scenario("pr create refuses what it should not publish, and an agent needs its grant", async (world) => {

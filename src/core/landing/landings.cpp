@@ -246,8 +246,8 @@ void Landings::hold(const std::string& reason) {
 }
 
 void Landings::stop(const Failure& cause) {
-  const bool awaitsFirstWork =
-      landing_ && landing_->stage == LandingStage::Waiting && landing_->attempts == 1;
+  const bool awaitsFirstWork = landing_ && landing_->stage == LandingStage::Waiting &&
+                               landing_->attempts == 1 && !landing_->pullRequest;
   if (landing_ && !hasEnded(landing_->stage) && !landing_->isCommitted() && !awaitsFirstWork) {
     end(LandingStage::Cancelled, cause.message);
   }
