@@ -155,7 +155,8 @@ scenario("pr create refuses what it should not publish, and an agent needs its g
   const granted = await change(world, "Granted", "@@write granted.txt x", "--grant", "push");
   assert.match((await callAs(granted, "pull_request_create", {})).message, /not committed/);
   world.commit(world.repo, "private.txt");
-  await assertRefused(world, create(await change(world, "Ahead", "@@write ahead.txt x")), /commits of main that its remote lacks/);
+  const ahead = await WorkingThread.start(world, "@@write ahead.txt x", [...scripted, "--worktree", "main"]);
+  await assertRefused(world, create(ahead), /commits of main that its remote lacks/);
   github.refusal = { status: 401, message: "Bad credentials" };
   await assertRefused(world, create(plain), /refused t3d's token/);
   github.refusal = null;

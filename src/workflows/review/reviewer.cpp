@@ -3,6 +3,7 @@
 #include "brief.hpp"
 
 #include "t3/base/random.hpp"
+#include "t3/base/text.hpp"
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/engine/providers.hpp"
