@@ -1,13 +1,14 @@
 // Opening and merging pull requests, against stand-ins for GitHub and GitLab.
 
 import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
 import { Clock, MINUTE } from "./harness/clock.mjs";
 import { GitHub } from "./harness/github.mjs";
 import { GitLab } from "./harness/gitlab.mjs";
 import { Hook } from "./harness/hooks.mjs";
 import { change, land, subjects, tipOf } from "./harness/landing.mjs";
 import { until } from "./harness/processes.mjs";
-import { landingOf, untilLater, untilStage, untilWoken } from "./harness/pull_requests.mjs";
+import { forRacingClock, landingOf, untilLater, untilStage, untilWoken } from "./harness/pull_requests.mjs";
 import { callAs } from "./harness/sandboxes.mjs";
 import { assertHas, assertRefused, scenario } from "./harness/scenario.mjs";
 import { gate, scripted } from "./harness/threads.mjs";
@@ -16,7 +17,7 @@ import { commitFiles, WorkingThread, writeFiles } from "./harness/workspaces.mjs
 
 async function onGitHub(world) {
   const clock = new Clock(world);
-  const github = await GitHub.start(world, { clock });
+  const github = await GitHub.start(world, { clock, settings: forRacingClock });
   github.holdRepository(world);
   await world.serve();
   return { clock, github };
@@ -237,4 +238,23 @@ scenario("a token in the environment goes only to the GitLab or Gitea that it is
   await assertRefused(world, watch("https://tea.example.test/a/b/c/pulls/1"), /is written owner\/name/);
   assert.deepEqual(gitlab.requests, []);
   assertHas(await thread.do("pr create"), { number: 1 });
+});
+
+scenario("a batch takes GitHub's and GitLab's issues from every page, and no pull request", async (world) => {
+  const { github } = await onGitHub(world);
+  const read = async () => (await world.json(["batch", "start", ".", "--issues", "Good & easy", "--dry-run"])).items;
+  const issue = (number, more) => ({ number, title: `Fault ${number}`, labels: ["good & easy"], ...more });
+  github.issues = Array.from({ length: 102 }, (_, at) => issue(102 - at, { body: "It breaks." }));
+  github.issues.push(issue(200, { pull_request: {} }));
+  const items = await read();
+  assert.deepEqual(items.map(({ key }) => key), Array.from({ length: 102 }, (_, at) => `#${at + 1}`));
+  assert.match(items[0].message, /Fault 1\n\nIt breaks\./);
+  assert.match(github.requests[0].path, /labels=Good%20%26%20easy/);
+
+  await world.t3(["stop"]);
+  world.git(world.repo, "remote", "remove", "origin");
+  rmSync(github.bare, { recursive: true });
+  const gitlab = await GitLab.start(world);
+  gitlab.issues = [{ iid: 4, title: "Slow", description: "It crawls.", labels: ["Good & easy"] }];
+  assert.match((await read())[0].message, /issue 4[^]*Slow\n\nIt crawls\./);
 });

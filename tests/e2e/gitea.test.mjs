@@ -112,3 +112,17 @@ scenario("a conflict goes back, a rebase is undone whole, and a closed pull requ
   assert.deepEqual([world.read("repo/a.txt"), world.read("repo/README.md")], ["", "README.md\n"]);
   assert.equal(tipOf(world), tipOf(world, world.repo, "origin/main"));
 });
+
+scenario("a batch takes the open issues with its label, and none for a label that is unknown", async (world) => {
+  const api = await gitea.adopt(world, "tracker");
+  const labels = [(await api("POST /labels", { name: "bug", color: "#ff0000" })).id];
+  for (const issue of [{ labels }, {}, { labels, closed: true }, { labels }]) {
+    await api("POST /issues", { title: "Fault", body: "It breaks.", ...issue });
+  }
+  const start = (label) => ["batch", "start", ".", "--issues", label, "--dry-run"];
+  const { items } = await world.json(start("bug"));
+  assert.deepEqual(items.map(({ key }) => key), ["#1", "#4"]);
+  assert.match(items[0].message, /Fault\n\nIt breaks\./);
+  // Gitea itself lists every issue for it.
+  await assertRefused(world, start("bugs"), /No open issue has the label/);
+});

@@ -8,6 +8,7 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { until } from "./processes.mjs";
+import { forRacingClock } from "./pull_requests.mjs";
 
 // It refuses to run as root.
 const asOrdinaryUser = ["--user", "--map-user=1000", "--map-group=1000"];
@@ -94,7 +95,7 @@ export class Gitea {
     await this.api("POST /user/repos", { name, private: true, default_branch: "main" });
     const api = (route, ...more) => this.api(route.replace(" ", ` /repos/owner/${name}`), ...more);
     await api("PUT /collaborators/reviewer", { permission: "write" });
-    world.settings({ gitea: { [this.host]: { apiUrl: `${this.origin}/api/v1`, token: this.token } } });
+    world.settings({ ...forRacingClock, gitea: { [this.host]: { apiUrl: `${this.origin}/api/v1`, token: this.token } } });
     world.git(world.repo, "config", "--global", `http.${this.origin}.extraHeader`, `Authorization: token ${this.token}`);
     world.git(world.repo, "remote", "add", "origin", `${this.origin}/owner/${name}.git`);
     world.git(world.repo, "push", "--set-upstream", "origin", "main");

@@ -6,7 +6,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { Gitlab } from "@gitbeaker/core";
-import { addHostedOrigin, squashIn } from "./pull_requests.mjs";
+import { addHostedOrigin, forRacingClock, squashIn } from "./pull_requests.mjs";
 
 const types = readFileSync(new URL("../../node_modules/@gitbeaker/core/dist/index.d.ts", import.meta.url), "utf8");
 
@@ -54,7 +54,7 @@ export class GitLab {
     const server = createServer((request, response) => gitlab.#serve(request, response)).listen(0, "127.0.0.1").unref();
     await once(server, "listening");
     const apiUrl = `http://127.0.0.1:${server.address().port}/api/v4`;
-    world.settings({ gitlab: { [gitlab.host]: { apiUrl, token: gitlab.token } } });
+    world.settings({ ...forRacingClock, gitlab: { [gitlab.host]: { apiUrl, token: gitlab.token } } });
     gitlab.bare = addHostedOrigin(world, `ssh://git@${gitlab.host}:2222/${gitlab.project}.git`);
     return gitlab;
   }

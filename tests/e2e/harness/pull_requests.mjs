@@ -1,7 +1,10 @@
 // What tests do with landings that go through a pull request.
 
-import { MINUTE } from "./clock.mjs";
+import { DAY, MINUTE } from "./clock.mjs";
 import { until } from "./processes.mjs";
+
+/** Settings under which a clock that races neither ends an idle agent nor fails one that is starting. */
+export const forRacingClock = { limits: { agentStartMs: DAY, agentIdleMs: DAY } };
 
 /** A thread's landing as it is now. */
 export const landingOf = async ({ world, id }) =>
