@@ -61,7 +61,8 @@ scenario("a landing on GitHub waits for CI to appear and end and for reviews, th
   await sendHook();
   const wake = await untilWoken(thread, /checks-failed/);
   assert.match(wake, /Its log ends:\n {4}FAIL the cart is empty\n {4}##\[error\]Exit code 1<\/pull-request-data/);
-  assert.deepEqual(github.requests.filter(({ path }) => path.startsWith("/logs/")).map(({ token }) => token), [undefined]);
+  const downloads = github.requests.filter(({ path }) => path.startsWith("/logs/"));
+  assert.deepEqual(downloads.map(({ token }) => token), [undefined]);
   await untilStage(thread, "pull_request");
 
   await until("the new commit is read", async () => (await thread.do("pr list"))[0].checksState === "none");
@@ -117,7 +118,7 @@ scenario("a landing is held for a failure that stays, a stranger's push, an unwa
   assert.deepEqual(pull.queuedWith, { sha: foreign, merge_action: "merge_queue" });
 });
 
-scenario("a merge during the agent's turn lands, and what the agent edited since gets a new pull request", async (world) => {
+scenario("a merge during the agent's turn lands, and its later edits get a new pull request", async (world) => {
   const { clock, github } = await onGitHub(world);
   for (const [name, edit, pullRequests] of [["same", "", 1], ["more", "@@write later.txt x", 3]]) {
     const turn = gate(world, name);
@@ -161,9 +162,11 @@ scenario("pr create refuses what it should not publish, and an agent needs its g
   github.refusal = { status: 401, message: "Bad credentials" };
   await assertRefused(world, create(plain), /refused t3d's token/);
   github.refusal = null;
-  assert.deepEqual([refs(), github.pulls, world.git(plain.folder, "log", "--format=%s")], [untouched, [], "Add README.md"]);
+  assert.deepEqual([refs(), github.pulls, world.git(plain.folder, "log", "--format=%s")],
+    [untouched, [], "Add README.md"]);
 
-  assertHas(await plain.do("pr create", "--draft", "--title", "A title", "--body", "A body"), { number: 1, isDraft: true });
+  assertHas(await plain.do("pr create", "--draft", "--title", "A title", "--body", "A body"),
+    { number: 1, isDraft: true });
   assertHas(github.pulls[0].openedWith, { title: "A title", body: "A body", draft: true });
   await assertRefused(world, ["pr", "merge", plain.id], /is a draft/);
   github.pulls[0].fields.draft = false;
@@ -185,7 +188,8 @@ scenario("a merge request in nested groups on GitLab is opened, heard and landed
   const hook = await quietHook(world);
   const thread = await change(world, "Add a cart", "@@write cart.txt x @@on cart is empty @@write fix.txt x");
   const url = `https://${gitlab.host}/acme/web/shop/-/merge_requests/1`;
-  assertHas(await thread.do("pr create", "--draft", "--body", "Text\n/merge"), { url, repository: "acme/web/shop", isDraft: true });
+  assertHas(await thread.do("pr create", "--draft", "--body", "Text\n/merge"),
+    { url, repository: "acme/web/shop", isDraft: true });
   const [{ fields, notes, jobs }] = gitlab.mergeRequests;
   assertHas(fields, { title: "Draft: Add a cart", description: "Text\n /merge", target_branch: "main" });
   assertHas(await world.json(["pr", "watch", thread.id, `${url}/diffs#note_1`]), { url, wasWatching: true });
@@ -195,10 +199,12 @@ scenario("a merge request in nested groups on GitLab is opened, heard and landed
   notes.push(note(1, "reviewer", "Rename this", { position: { new_path: "cart.txt", new_line: 1 } }));
   notes.push(note(2, "me", "Mine"), note(3, "reviewer", "added 1 commit", { system: true }));
   const event = { project: { path_with_namespace: "Acme/Web/Shop" } };
-  const sendHook = () => hook.send({ ...event, id: crypto.randomUUID() }, { headers: { "x-gitlab-event": "Note Hook" } });
+  const sendHook = () =>
+    hook.send({ ...event, id: crypto.randomUUID() }, { headers: { "x-gitlab-event": "Note Hook" } });
   await sendHook();
   const remarks = await untilWoken(thread, /remarks/);
-  assert.deepEqual(remarks.match(/(?<=data-\w{12}>).*(?=<\/)/g), [`reviewer: [cart.txt] Rename this (line 1, ${url}#note_1)`]);
+  assert.deepEqual(remarks.match(/(?<=data-\w{12}>).*(?=<\/)/g),
+    [`reviewer: [cart.txt] Rename this (line 1, ${url}#note_1)`]);
 
   await publish(world, thread);
   const job = (id, name, status, allow_failure, log) => ({ fields: { id, name, status, allow_failure }, log });
@@ -229,12 +235,18 @@ scenario("a merge request in nested groups on GitLab is opened, heard and landed
 scenario("a token in the environment goes only to the GitLab or Gitea that it is for", async (world) => {
   const gitlab = await GitLab.start(world);
   const { apiUrl } = JSON.parse(world.read(".t3d/userdata/settings.json")).gitlab[gitlab.host];
-  world.settings({ gitlab: { [gitlab.host]: { apiUrl }, "other.example.test": { apiUrl } }, gitea: { "tea.example.test": { apiUrl } } });
-  await world.serve([], { env: { GITLAB_TOKEN: gitlab.token, GITLAB_HOST: `https://${gitlab.host}/`, GITEA_TOKEN: "dummy" } });
+  world.settings({
+    gitlab: { [gitlab.host]: { apiUrl }, "other.example.test": { apiUrl } },
+    gitea: { "tea.example.test": { apiUrl } },
+  });
+  const env = { GITLAB_TOKEN: gitlab.token, GITLAB_HOST: `https://${gitlab.host}/`, GITEA_TOKEN: "dummy" };
+  await world.serve([], { env });
   const thread = await change(world, "Add a cart", "@@write cart.txt x");
   const watch = (url) => ["pr", "watch", thread.id, url];
-  await assertRefused(world, watch("https://other.example.test/a/b/-/merge_requests/1"), /no token for other.example.test.*under gitlab/);
-  await assertRefused(world, watch("https://tea.example.test/a/b/pulls/1"), /no token for tea.example.test.*under gitea/);
+  await assertRefused(world, watch("https://other.example.test/a/b/-/merge_requests/1"),
+    /no token for other.example.test.*under gitlab/);
+  await assertRefused(world, watch("https://tea.example.test/a/b/pulls/1"),
+    /no token for tea.example.test.*under gitea/);
   await assertRefused(world, watch("https://tea.example.test/a/b/c/pulls/1"), /is written owner\/name/);
   assert.deepEqual(gitlab.requests, []);
   assertHas(await thread.do("pr create"), { number: 1 });

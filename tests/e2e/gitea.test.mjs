@@ -34,13 +34,14 @@ scenario("a pull request is opened, its comment and failure reach the agent, and
   await api("POST /branch_protections", { rule_name: "main", required_approvals: 1 });
   const runner = await Runner.register(gitea, api);
   await world.serve();
-  const script = "@@write cart.txt one @@say Added the cart. @@on Rename this @@write cart.txt two @@on cart is empty @@write fix.txt x";
+  const script = "@@write cart.txt one @@say Added the cart. @@on Rename this @@write cart.txt two " +
+    "@@on cart is empty @@write fix.txt x";
   const thread = await change(world, "Add a cart", script, "--verify", "test -e cart.txt");
 
-  const before = [tipOf(world), remoteRefs(world)];
+  const untouched = [tipOf(world), remoteRefs(world)];
   const [refused] = await land(world, [thread], { flags: ["--push"], exit: 1 });
   assert.match(refused.reason, /protected branch[^]*land with --pr/);
-  assert.deepEqual([tipOf(world), remoteRefs(world), thread.files["cart.txt"]], [...before, "one\n"]);
+  assert.deepEqual([tipOf(world), remoteRefs(world), thread.files["cart.txt"]], [...untouched, "one\n"]);
   assertClean(world);
 
   const url = `${gitea.origin}/owner/shop/pulls/1`;
@@ -65,7 +66,8 @@ scenario("a pull request is opened, its comment and failure reach the agent, and
   await byPullRequest(world, thread);
   await runner.run(await published(), "FAILURE", ["make test", "\u001b[31mFAIL\u001b[0m the cart is empty"]);
   const failure = await untilWoken(thread, /checks-failed:/, clock);
-  assert.match(failure, /<(pull-request-data-\w+)>CI \/ test .* Its log ends:\n {4}make test\n {4}FAIL the cart is empty<\/\1>/);
+  assert.match(failure,
+    /<(pull-request-data-\w+)>CI \/ test .* Its log ends:\n {4}make test\n {4}FAIL the cart is empty<\/\1>/);
   await runner.run(await published(), "SUCCESS");
   await untilLater(clock, "its checks pass", async () => (await thread.do("pr list"))[0].checksState === "passing");
   await assertRefused(world, ["pr", "merge", thread.id], /waits for a review/);

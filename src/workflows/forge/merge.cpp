@@ -107,6 +107,7 @@ Reply<PullRequestMerge> mergePullRequest(Context& context, const PullRequestMerg
   T3_CO_TRY(checkMayPublish(context, record.thread, args.force));
   T3_CO_LET(link, linkToMerge(context, record.control, args.url));
   const std::string url = link.id.url();
+  const Time now = currentTime();
   T3_CO_LET(reading, co_await readPullRequest(engine, link.id, ReadDepth::Activity));
   PullRequestMerge::Result result{record.thread.id, {link.id, url}, true, reading.facts.mergeCommit};
   if (reading.facts.state == core::PullRequestState::Merged) {
@@ -131,7 +132,7 @@ Reply<PullRequestMerge> mergePullRequest(Context& context, const PullRequestMerg
   const auto expectsCi = co_await engine.loop().runGit(engine::GitPool::Lookups, project.workspaceRoot, [&] {
     return git::configuresCi(project.workspaceRoot, reading.headCommit);
   });
-  const Time now = currentTime();
+
   if (const MergeGate gate = mergeGateOf(reading, seen.commit == reading.headCommit ? seen.seenAt : now,
                                          expectsCi.value_or(false), now);
       gate.state != MergeGate::Open && !args.force) {

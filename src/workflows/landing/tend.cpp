@@ -60,6 +60,8 @@ Async<Result<>> checkHead(engine::Engine& engine, const core::Control& control,
 
 Async<Result<NextLook>> tend(engine::Engine& engine, core::ThreadId id, core::Landing landing) {
   const core::PullRequestId& pull = *landing.pullRequest;
+  // However long a read takes, it may lack a check that appeared after it began.
+  const Time askedAt = currentTime();
   T3_CO_LET(reading, co_await readPullRequest(engine, pull, ReadDepth::Activity));
   // First, so that a comment or a failure goes to the agent, and the landing waits for that.
   core::PullRequestsRead news{{{pull, reading}}};
@@ -75,12 +77,11 @@ Async<Result<NextLook>> tend(engine::Engine& engine, core::ThreadId id, core::La
     return git::configuresCi(repository, *landing.commit);
   }));
   const Time seenAt = findBy(control.pullRequests, pull, &core::PullRequestLink::id)->watch->head.seenAt;
-  const Time now = currentTime();
-  const MergeGate gate = mergeGateOf(reading, seenAt, expectsCi, now);
+  const MergeGate gate = mergeGateOf(reading, seenAt, expectsCi, askedAt);
   if (gate.state == MergeGate::Shut) {
     co_return invalid("{} {}. See to that, then land it again with --pr.", pull.url(), gate.reason);
   }
-  const bool isEarly = now < seenAt + checksAppearTime;
+  const bool isEarly = askedAt < seenAt + checksAppearTime;
   const bool isReady = gate.state == MergeGate::Open && !isEarly;
   if (isReady || reading.conflicting || reading.needsRebase) {
     T3_CO_LET(setback, co_await engine.loop().runGit(engine::GitPool::Network, repository,
@@ -123,7 +124,8 @@ Async<Result<NextLook>> tendLanding(engine::Engine& engine, core::ThreadId id,
   }
   const Error& error = next.error();
   // The time that the machine sleeps does not count.
- const auto now = Clock::now(); if (error.code == ErrorCode::RateLimited) {
+  const auto now = Clock::now();
+  if (error.code == ErrorCode::RateLimited) {
     co_return std::nullopt;
   }
   if (error.code != ErrorCode::InvalidRequest && now < earlier.value_or(now) + longestFault) {

@@ -69,7 +69,8 @@ export class Gitea {
 
     const account = (name) => ({ username: name, email: `${name}@t3d.invalid`, password: "dummy-password" });
     const flags = Object.entries(account("owner")).flatMap(([name, value]) => [`--${name}`, value]);
-    const made = execFileSync("unshare", [...command, "admin", "user", "create", "--admin", "--access-token", ...flags], options);
+    const create = ["admin", "user", "create", "--admin", "--access-token", ...flags];
+    const made = execFileSync("unshare", [...command, ...create], options);
     gitea.token = made.toString().match(/\b[0-9a-f]{40}\b/)[0];
     await gitea.api("POST /admin/users", { ...account("reviewer"), must_change_password: false });
     return gitea;
@@ -95,8 +96,9 @@ export class Gitea {
     await this.api("POST /user/repos", { name, private: true, default_branch: "main" });
     const api = (route, ...more) => this.api(route.replace(" ", ` /repos/owner/${name}`), ...more);
     await api("PUT /collaborators/reviewer", { permission: "write" });
-    world.settings({ ...forRacingClock, gitea: { [this.host]: { apiUrl: `${this.origin}/api/v1`, token: this.token } } });
-    world.git(world.repo, "config", "--global", `http.${this.origin}.extraHeader`, `Authorization: token ${this.token}`);
+    const { host, origin, token } = this;
+    world.settings({ ...forRacingClock, gitea: { [host]: { apiUrl: `${origin}/api/v1`, token } } });
+    world.git(world.repo, "config", "--global", `http.${origin}.extraHeader`, `Authorization: token ${token}`);
     world.git(world.repo, "remote", "add", "origin", `${this.origin}/owner/${name}.git`);
     world.git(world.repo, "push", "--set-upstream", "origin", "main");
     await until("Gitea has seen the push", async () => !(await api("GET ")).empty);

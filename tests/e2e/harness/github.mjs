@@ -113,7 +113,9 @@ export class GitHub {
     return {
       "/user": [{ login: "me" }],
       [`${repository}/issues`]: [this.issues],
-      [`${repository}/pulls/{pull_number}/merge-async/{uuid}`]: [{ status: "enqueued", details: { message: "Queued" } }],
+      [`${repository}/pulls/{pull_number}/merge-async/{uuid}`]: [
+        { status: "enqueued", details: { message: "Queued" } },
+      ],
       [`${repository}/pulls`]: [this.pulls.filter(fromHead).map(({ record }) => record)],
       [`${repository}/pulls/{pull_number}`]: [pull?.record],
       [`${repository}/pulls/{pull_number}/comments`]: [pull?.reviewComments],
@@ -134,7 +136,8 @@ export class GitHub {
   #write(method, url, body) {
     const [, number, action] = url.pathname.match(/^\/api\/v3\/repos\/acme\/shop\/pulls(?:\/(\d+)\/(.*))?$/);
     const template = `/repos/{owner}/{repo}/pulls${number ? `/{pull_number}/${action}` : ""}`;
-    const answer = (status, given) => ({ status, body: replyOf(template, url.searchParams, given, { method, body, status }) });
+    const answer = (status, given) =>
+      ({ status, body: replyOf(template, url.searchParams, given, { method, body, status }) });
     const pull = number ? this.pulls[number - 1] : this.open({ head: body.head.replace("acme:", ""), base: body.base });
     if (!number) {
       Object.assign(pull.fields, { title: body.title, draft: body.draft });

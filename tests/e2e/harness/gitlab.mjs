@@ -24,7 +24,7 @@ function assertMembers(object, ...names) {
 }
 
 const camelCased = (entries) =>
-  Object.fromEntries(entries.map(([name, value]) => [name.replace(/_(.)/g, (_, letter) => letter.toUpperCase()), value]));
+  Object.fromEntries(entries.map(([name, value]) => [name.replace(/_(.)/g, (_, next) => next.toUpperCase()), value]));
 
 /** The request that the library makes for a call. */
 async function requestOf(call) {
@@ -34,7 +34,7 @@ async function requestOf(call) {
     return { body: {}, headers: {}, status: 200 };
   };
   const requester = ({ prefixUrl }) => Object.fromEntries(["get", "post", "put"].map((method) =>
-    [method, (endpoint, options) => record(method.toUpperCase())(`${prefixUrl ? `${prefixUrl}/` : ""}${endpoint}`, options)]));
+    [method, (path, options) => record(method.toUpperCase())(prefixUrl ? `${prefixUrl}/${path}` : path, options)]));
   await call(new Gitlab({ requesterFn: ({ url }) => requester({ prefixUrl: url.split("/api/v4/")[1] }) }));
   return made;
 }
@@ -94,7 +94,8 @@ export class GitLab {
     const one = ["ExpandedMergeRequestSchema"];
     return [
       [(api) => api.Users.showCurrentUser(options), [], ["ExpandedUserSchema"], () => ({ username: "me" })],
-      [(api) => api.Issues.all({ projectId, ...options }), ["AllIssuesOptions", list], ["IssueSchema"], () => this.issues],
+      [(api) => api.Issues.all({ projectId, ...options }), ["AllIssuesOptions", list], ["IssueSchema"], () =>
+        this.issues],
       [(api) => api.MergeRequests.all({ projectId, ...options }), ["AllMergeRequestsOptions", list], one, () =>
         this.mergeRequests.map((each) => each.fields)
           .filter((each) => each.state === options.state && each.source_branch === sourceBranch)],
@@ -107,7 +108,8 @@ export class GitLab {
         ["NoteSchema", "MergeRequestDiscussionNoteSchema"], () => request.notes],
       [(api) => api.Jobs.all(7, { pipelineId: number, ...options }), [list], ["JobSchema"], () =>
         this.mergeRequests.find(({ fields }) => fields.head_pipeline?.id === number).jobs.map((each) => each.fields)],
-      [(api) => api.Jobs.showLog(7, number, options), [], [], () => jobs.find(({ fields }) => fields.id === number).log],
+      [(api) => api.Jobs.showLog(7, number, options), [], [], () =>
+        jobs.find(({ fields }) => fields.id === number).log],
       [(api) => api.Commits.show(7, number, options), [], ["CommitSchema"], () => ({ parent_ids: [] })],
     ];
   }

@@ -32,7 +32,8 @@ export async function untilWoken(thread, pattern, clock) {
     const { items } = await thread.read();
     return items.filter(({ type }) => type === "user_message").slice(1).map(({ text }) => text);
   };
-  await untilLater(clock, `the thread is told ${pattern}`, async () => (await texts()).some((text) => pattern.test(text)));
+  const isTold = async () => (await texts()).some((text) => pattern.test(text));
+  await untilLater(clock, `the thread is told ${pattern}`, isTold);
   await until("its turn ends", async () => (await thread.statuses()).every((status) => status === "completed"));
   return (await thread.said("user")).slice(1).find((text) => pattern.test(text));
 }
