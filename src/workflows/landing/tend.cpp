@@ -60,6 +60,8 @@ Async<Result<>> checkHead(engine::Engine& engine, const core::Control& control,
 
 Async<Result<NextLook>> tend(engine::Engine& engine, core::ThreadId id, core::Landing landing) {
   const core::PullRequestId& pull = *landing.pullRequest;
+  // However long a read takes, it may lack a check that appeared after it began.
+  const Time askedAt = currentTime();
   T3_CO_LET(reading, co_await readPullRequest(engine, pull, ReadDepth::Activity));
   // First, so that a comment or a failure goes to the agent, and the landing waits for that.
   core::PullRequestsRead news{{{pull, reading}}};
@@ -75,12 +77,11 @@ Async<Result<NextLook>> tend(engine::Engine& engine, core::ThreadId id, core::La
     return git::configuresCi(repository, *landing.commit);
   }));
   const Time seenAt = findBy(control.pullRequests, pull, &core::PullRequestLink::id)->watch->head.seenAt;
-  const Time now = currentTime();
-  const MergeGate gate = mergeGateOf(reading, seenAt, expectsCi, now);
+  const MergeGate gate = mergeGateOf(reading, seenAt, expectsCi, askedAt);
   if (gate.state == MergeGate::Shut) {
     co_return invalid("{} {}. See to that, then land it again with --pr.", pull.url(), gate.reason);
   }
-  const bool isEarly = now < seenAt + checksAppearTime;
+  const bool isEarly = askedAt < seenAt + checksAppearTime;
   const bool isReady = gate.state == MergeGate::Open && !isEarly;
   if (isReady || reading.conflicting || reading.needsRebase) {
     T3_CO_LET(setback, co_await engine.loop().runGit(engine::GitPool::Network, repository,
@@ -111,8 +112,8 @@ std::optional<core::PullRequestId> awaitedPullRequest(const core::Control& contr
 }
 
 Async<Result<NextLook>> tendLanding(engine::Engine& engine, core::ThreadId id,
-                                    std::optional<Time>& failingSince) {
-  const std::optional<Time> earlier = std::exchange(failingSince, std::nullopt);
+                                    std::optional<Clock::time_point>& failingSince) {
+  const auto earlier = std::exchange(failingSince, std::nullopt);
   const auto record = currentThread(engine, id);
   if (!record || !awaitedPullRequest(record->control)) {
     co_return std::nullopt;
@@ -122,13 +123,14 @@ Async<Result<NextLook>> tendLanding(engine::Engine& engine, core::ThreadId id,
     co_return next;
   }
   const Error& error = next.error();
-  const Time now = currentTime();
+  // The time that the machine sleeps does not count.
+  const auto now = Clock::now();
   if (error.code == ErrorCode::RateLimited) {
     co_return std::nullopt;
   }
   if (error.code != ErrorCode::InvalidRequest && now < earlier.value_or(now) + longestFault) {
     failingSince = earlier.value_or(now);
-    co_return now + std::max<Duration>(now - *failingSince, 2s);
+    co_return currentTime() + std::max<Duration>(std::chrono::ceil<Duration>(now - *failingSince), 2s);
   }
   core::LandingFailed failed{record->control.landing->ticket, {.reason = error.message}};
   const auto told = co_await engine.give(std::move(id), std::move(failed));
