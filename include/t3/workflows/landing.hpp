@@ -6,6 +6,8 @@
 #include "t3/engine/lone_job.hpp"
 #include "t3/workflows/context.hpp"
 
+#include <set>
+
 namespace t3::workflows {
 
 /// Checks and pins them all, then queues them in one commit. Gives the threads, in their order.
