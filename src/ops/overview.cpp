@@ -44,7 +44,8 @@ Reply<ThreadResolve> resolveName(Call& call, const ThreadResolve::Args& args) {
 
 Reply<WorkReport> reportWork(Call& call, const WorkReport::Args& args) {
   T3_CO_LET(filter, co_await filterFor(call, args.selection));
-  const ReportScope scope{std::move(filter), static_cast<std::size_t>(args.limit), !call.caller.ceiling};
+  const ReportScope scope{std::move(filter), static_cast<std::size_t>(args.limit), !call.caller.ceiling,
+                          true};
   co_return co_await call.engine.read([&](Reader& reader) { return makeReport(reader, scope); });
 }
 

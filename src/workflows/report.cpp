@@ -1,4 +1,6 @@
 #include "t3/base/text.hpp"
+#include "t3/contract/batches.hpp"
+#include "t3/store/batches.hpp"
 #include "t3/store/thread_lists.hpp"
 #include "t3/workflows/overview.hpp"
 
@@ -103,6 +105,75 @@ std::vector<ReportLine>* listFor(WorkReport::Result& report, WorkState state) {
   }
 }
 
+double costOfLine(const ReportLine& line) {
+  return line.spending.costUsd;
+}
+
+void addToReport(WorkReport::Result& report, const ReportLine& line, const core::Usage& used,
+                 std::size_t limit) {
+  const Int tokens = std::max<Int>(used.inputTokens + used.outputTokens, 0);
+  ++report.total;
+  ++report.counts[std::string(nameOf(line.state))];
+  report.tokens += tokens;
+  report.unpriced += tokens > 0 && !used.costUsd ? 1 : 0;
+  if (auto* list = listFor(report, line.state); list != nullptr && list->size() < limit) {
+    list->push_back(line);
+  }
+  if (costOfLine(line) > 0) {
+    report.spending.costUsd += used.costUsd.value_or(0);
+    report.spending.costIsEstimate |= line.spending.costIsEstimate;
+    report.costly.insert(
+        std::ranges::upper_bound(report.costly, costOfLine(line), std::greater(), costOfLine), line);
+    report.costly.resize(std::min(report.costly.size(), limit));
+  }
+}
+
+bool batchFits(const core::Batch& batch, const store::ThreadFilter& filter) {
+  const bool waits = batch.tally.unstarted > 0 && batch.mode != core::BatchMode::Stopped;
+  if (filter.batchId.value_or(batch.id) != batch.id ||
+      (filter.reach && filter.reach->projectId != batch.projectId) ||
+      (batch.endedAt && batch.updatedAt < filter.since && !waits)) {
+    return false;
+  }
+  const auto labels = decodeText<ItemSetup>(batch.launch).value_or(ItemSetup{}).labels;
+  return std::ranges::all_of(filter.labels, [&](const auto& wanted) {
+    return wanted.second.empty() ? labels.contains(wanted.first)
+                                 : valueIn(labels, wanted.first) == wanted.second;
+  });
+}
+
+/// Those that have not started, were refused, or run on another machine.
+Result<> addItemsWithNoThread(store::Reader& reader, const core::Batch& batch, const ReportScope& scope,
+                              WorkReport::Result& report) {
+  T3_LET(items, store::batchItems(reader, batch.id, 0, batch.tally.total));
+  for (const core::BatchItem& item : items) {
+    const core::ItemProgress& progress = item.progress;
+    const bool isOld = item.startedAt && !item.isOpen() &&
+                       std::max(item.startedAt, progress.finishedAt) < scope.filter.since;
+    if ((item.threadId && !item.site) || isOld) {
+      continue;
+    }
+    const WorkState waiting = batch.mode == core::BatchMode::Stopped ? WorkState::Closed : WorkState::Queued;
+    const ReportLine line{
+        .threadId = item.threadId.value_or(core::ThreadId{}),
+        .projectId = batch.projectId,
+        .title = item.title,
+        .state = item.startedAt ? progress.state : waiting,
+        .reason = reasonLine((item.site ? fmt::format("On {}: ", item.site->label) : "") + progress.reason),
+        .spending = {roundedDollars(progress.usage.costUsd.value_or(0)),
+                     progress.usage.costIsEstimate.value_or(false)},
+        .changed = progress.changed,
+        .checkVerdict = progress.checkVerdict,
+        .landing = onlyIf(progress.commit.has_value(),
+                          core::LandingDigest{.stage = core::LandingStage::Landed,
+                                              .since = progress.finishedAt.value_or(batch.updatedAt),
+                                              .commit = progress.commit}),
+        .command = {"batch", "show", idToType(batch.id.value)}};
+    addToReport(report, line, progress.usage, scope.limit);
+  }
+  return {};
+}
+
 } // namespace
 
 Result<WorkReport::Result> makeReport(store::Reader& reader, ReportScope scope) {
@@ -114,28 +185,19 @@ Result<WorkReport::Result> makeReport(store::Reader& reader, ReportScope scope) 
   for (const std::string_view state : enumNames(WorkState{})) {
     report.counts[std::string(state)] = 0;
   }
-  const auto costOf = [](const ReportLine& line) { return line.spending.costUsd; };
   const auto count = [&](const core::Thread& thread) {
     const core::Usage used =
         thread.usage.value_or(core::Usage{}) - valueIn(earlier, thread.id).value_or(core::Usage{});
-    const Int tokens = std::max<Int>(used.inputTokens + used.outputTokens, 0);
-    const ReportLine line = reportLineOf(thread, used);
-    ++report.total;
-    ++report.counts[std::string(nameOf(thread.state))];
-    report.tokens += tokens;
-    report.unpriced += tokens > 0 && !used.costUsd ? 1 : 0;
-    if (auto* list = listFor(report, thread.state); list != nullptr && list->size() < scope.limit) {
-      list->push_back(line);
-    }
-    if (costOf(line) > 0) {
-      report.spending.costUsd += *used.costUsd;
-      report.spending.costIsEstimate |= line.spending.costIsEstimate;
-      report.costly.insert(std::ranges::upper_bound(report.costly, costOf(line), std::greater(), costOf),
-                           line);
-      report.costly.resize(std::min(report.costly.size(), scope.limit));
-    }
+    addToReport(report, reportLineOf(thread, used), used, scope.limit);
   };
   T3_TRY(store::visitThreads(reader, scope.filter, count));
+  if (scope.withItems) {
+    T3_LET(batches, store::batches(reader, scope.filter.projectId, std::nullopt, INT64_MAX));
+    for (const core::Batch& batch : batches.rows) {
+      T3_TRY(batchFits(batch, scope.filter) ? addItemsWithNoThread(reader, batch, scope, report)
+                                            : Result<>());
+    }
+  }
   report.spending.costUsd = roundedDollars(report.spending.costUsd);
   if (scope.withRequests) {
     for (ReportLine& line : report.needsYou) {

@@ -171,6 +171,22 @@ scenario("an agent names and counts only threads within its reach, and a tree ha
     .forEach((pattern, at) => assert.match(replies[at], pattern));
 });
 
+scenario("the report counts a batch's items that have not started", async (world) => {
+  const hold = gate(world);
+  await started(world, "Apart", "@@say hi");
+  const backlog = world.write("backlog.md", `- ${hold.directive}\n- @@say two\n- @@say three\n`);
+  await world.t3(["batch", "start", ".", backlog, "--jobs", "1", "--label", "sprint=12", ...scripted]);
+  await hold.reached();
+  const counts = async (...flags) => (await world.json(["report", ...flags])).counts;
+  assertHas(await counts(), { working: 1, queued: 2, no_change: 1 });
+  assertHas(await counts("--batch", "last"), { working: 1, queued: 2, no_change: 0 });
+  assertHas(await counts("--label", "sprint=12"), { working: 1, queued: 2 });
+  assertHas(await counts("--label", "sprint=13"), { working: 0, queued: 0 });
+  assert.equal((await world.json(["ls", "--batch", "last"])).length, 1);
+  await world.t3(["batch", "stop", "last"]);
+  assertHas(await counts(), { queued: 0, closed: 2 });
+});
+
 // With T3_THREADS, such as 10000, it prints its times.
 scenario("long lists are paged with no thread lost, and a damaged one hides no other", async (world) => {
   const count = Number(process.env.T3_THREADS ?? 1200);

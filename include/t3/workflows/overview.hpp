@@ -29,6 +29,8 @@ struct ReportScope {
   std::size_t limit = 5;
   /// Only a person is shown what agents ask.
   bool withRequests = true;
+  /// Also batches' items that have no thread on this machine.
+  bool withItems = false;
 };
 
 /// One pass over the threads, so it is not for the loop. `{{.batchId = id}}` gives that of one batch.

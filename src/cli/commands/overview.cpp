@@ -172,7 +172,7 @@ Exit showReport(const Context& context, ReportFlags& flags) {
   };
   const auto place = [](const ReportLine& line) {
     const auto landing = line.landing.value_or(core::LandingDigest{});
-    return fmt::format("on {} as {:.10}", landing.target.value_or(""), landing.commit.value_or(""));
+    return fmt::format("on {} as {:.10}", landing.target.value_or("its target"), landing.commit.value_or(""));
   };
   string text = describeTotals(report);
   for (const ReportPart& part :
