@@ -3,6 +3,7 @@
 #include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/process/clock.hpp"
+#include "t3/process/heap.hpp"
 #include "t3/process/platform.hpp"
 
 #include <dirent.h>
@@ -504,6 +505,12 @@ void returnFreedMemory() {
 std::string signalName(int signal) {
   const char* name = sigabbrev_np(signal);
   return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", signal);
+}
+
+void trimHeap() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 } // namespace t3::process

@@ -4,6 +4,7 @@
 
 #include "t3/base/text.hpp"
 #include "t3/process/clock.hpp"
+#include "t3/process/heap.hpp"
 #include "t3/process/platform.hpp"
 
 #include <crt_externs.h>
@@ -440,5 +441,8 @@ std::string signalName(int signal) {
   std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::toupper(letter); });
   return "SIG" + name;
 }
+
+// Its allocator does that by itself.
+void trimHeap() {}
 
 } // namespace t3::process

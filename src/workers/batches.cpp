@@ -2,6 +2,7 @@
 
 #include "makers.hpp"
 
+#include "t3/process/heap.hpp"
 #include "t3/store/batches.hpp"
 
 namespace t3::workers {
@@ -22,6 +23,12 @@ private:
     if (transaction->batch || std::ranges::any_of(transaction->events, isOfItem)) {
       wake();
     }
+    // Reading a long backlog takes tens of megabytes, which are free again once its call is answered.
+    constexpr std::size_t manyItems = 500;
+    if (transaction->batch &&
+        transaction->batch->items.size() + transaction->batch->known.size() >= manyItems) {
+      trimTimer_.set(500ms, [] { process::trimHeap(); });
+    }
   }
 
   Result<std::vector<store::Due>> due(std::int64_t limit) override {
@@ -29,6 +36,8 @@ private:
   }
 
   Async<Result<>> run(std::string id) override { return advanceBatch(services_, {std::move(id)}); }
+
+  engine::Timer trimTimer_{engine_.loop()};
 };
 
 /// Follows the items that run on linked machines. A job is one call about one of their threads.

@@ -1,5 +1,6 @@
 // What a long backlog costs while it waits, and for each item that runs.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import { serveProject } from "./client.mjs";
 import { costOf, rssMiB } from "./proc.mjs";
 import { inTurns, millisecondsOf, repeat, report } from "./report.mjs";
@@ -7,7 +8,8 @@ import { inTurns, millisecondsOf, repeat, report } from "./report.mjs";
 export async function batch(world) {
   const { projectId } = await serveProject(world);
   const start = async (count, message, jobs) => {
-    const backlog = Array.from({ length: count }, (_, number) => `- [ ] Fix the flaky test number ${number}. ${message}\n`).join("");
+    const line = (_, number) => `- [ ] Fix the flaky test number ${number}. ${message}\n`;
+    const backlog = Array.from({ length: count }, line).join("");
     const setup = { modelSelection: { instanceId: "scripted" }, runtimeMode: "full-access" };
     return (await world.call("batch_start", { projectId, backlog, jobs, ...setup })).batchId;
   };
@@ -26,11 +28,13 @@ export async function batch(world) {
   for (const count of [100, 10_000]) {
     const batchId = await start(count, "@@sleep 600", 1);
     await reach(batchId, 1);
+    await sleep(1000);
     memory[count] = { running: rssMiB(world.runtime.pid), restarted: rssMiB(await restart()) };
     await world.call("batch_stop", { batchId });
   }
-  for (const [name, when] of [["running", "just after its start"], ["restarted", "after a restart"]]) {
-    report(`Memory with 10,000 items queued, ${when}`, "MiB", [memory[10_000][name]], { against: ["with 100", [memory[100][name]]], atMost: 1.1 });
+  for (const [name, when] of [["running", "a second after its start"], ["restarted", "after a restart"]]) {
+    const against = ["with 100", [memory[100][name]]];
+    report(`Memory with 10,000 items queued, ${when}`, "MiB", [memory[10_000][name]], { against, atMost: 1.1 });
   }
 
   const starts = await repeat(5, async () => {

@@ -10,7 +10,9 @@ import { gate } from "./harness/threads.mjs";
 const writing = (...keys) => keys.map((key) => ({ key, message: `@@write ${key} ${key}` }));
 const last = { key: "last", message: "@@shell cat a b > last", after: ["a", "b"], verify: "grep -q b last" };
 
-withWorlds("a batch is spread over linked daemons, outlives both, and lands on their remote", ["laptop", "station"], async (laptop, station) => {
+const pair = ["laptop", "station"];
+
+withWorlds("a batch runs on two linked daemons through kills, onto one main", pair, async (laptop, station) => {
   const origin = laptop.path("origin.git");
   laptop.exec("git", "clone", "--bare", laptop.repo, origin);
   laptop.git(laptop.repo, "remote", "add", "origin", origin);
@@ -64,7 +66,8 @@ scenario("a batch runs through Slurm, and lands here", async (world) => {
     world.settings({ providerInstances: { far: { driver: "scripted", config } } });
     await world.serve();
     const items = [...writing("a"), { key: "b", message: "@@shell echo b $SLURM_JOB_ID > b" }, last];
-    const batch = await Batch.start(world, items, ["--land", "--verify", "true"], ["--provider", "far", "--runtime-mode", "full-access"]);
+    const far = ["--provider", "far", "--runtime-mode", "full-access"];
+    const batch = await Batch.start(world, items, ["--land", "--verify", "true"], far);
     await batch.ends(0, { landed: 3 });
     assert.match(world.read("repo/last"), /^a\s*b \d+\n$/);
   } finally {

@@ -1,4 +1,5 @@
-// A night's backlog, through kills of the daemon. T3_BATCH_ITEMS=200 T3_BATCH_KILLS=100 is the full size.
+// A night's backlog, through kills of the daemon. At full size it takes a few minutes:
+// T3_BATCH_ITEMS=200 T3_BATCH_KILLS=100 T3_WAIT_MS=200000 tests/run batch_night
 
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -16,18 +17,21 @@ const check = "test ! -e broken && ! grep -qs '^<<<<<<<' shared-*";
 function itemNumbered(number) {
   const key = `item-${number}`;
   const shared = `shared-${Math.floor(number / 10)}`;
-  const conflicting = { does: `@@write ${shared} ${key} @@on Landing failed: conflict @@write ${shared} both`, moreTurns: [0, 1] };
+  const fix = `@@on Landing failed: conflict @@write ${shared} both`;
+  const conflicting = { does: `@@write ${shared} ${key} ${fix}`, moreTurns: [0, 1] };
+  const next = `item-${number + 1}`;
   const kinds = {
     1: { does: "@@ask Which?", state: "needs_you", paid: false },
     2: conflicting,
     3: conflicting,
     4: { does: "@@limit 1", paid: false, moreTurns: [1, 1] },
     5: { does: "@@write broken x", state: "failed", moreTurns: [2, 2] },
-    6: { does: `@@shell cp item-${number + 1} ${key}`, after: [`item-${number + 1}`], verify: `grep -q item-${number + 1} ${key}` },
+    6: { does: `@@shell cp ${next} ${key}`, after: [next], verify: `grep -q ${next} ${key}` },
     8: { does: "", after: [`item-${number - 3}`], state: "queued", paid: false },
   };
   const kind = { does: "", state: "landed", paid: true, moreTurns: [0, 0], ...kinds[number % 10] };
-  return { key, ...kind, message: `@@shell echo ${key} >> ~/began @@usage 100000 0 @@write ${key} ${key} ${kind.does}` };
+  const message = `@@shell echo ${key} >> ~/began @@usage 100000 0 @@write ${key} ${key} ${kind.does}`;
+  return { key, ...kind, message };
 }
 
 scenario(`${size} items end in the right state once, through ${kills} kills, and main is green`, async (world) => {
@@ -35,7 +39,8 @@ scenario(`${size} items end in the right state once, through ${kills} kills, and
   const budget = (size / 4) * itemCost;
   await world.serve();
   const items = plan.map(({ key, message, after, verify }) => ({ key, title: key, message, after, verify }));
-  const batch = await Batch.start(world, items, ["--jobs", `${jobs}`, "--land", "--verify", check, "--budget", `${budget}`]);
+  const flags = ["--jobs", `${jobs}`, "--land", "--verify", check, "--budget", `${budget}`];
+  const batch = await Batch.start(world, items, flags);
 
   let spentAtStop;
   for (let killed = 0, shown; killed < kills || !shown.outcome || !spentAtStop; ) {
@@ -53,22 +58,25 @@ scenario(`${size} items end in the right state once, through ${kills} kills, and
       await world.serve();
     }
   }
-  assert.ok(spentAtStop >= budget && spentAtStop <= budget + jobs * (itemCost + 2 * turnCost), `It spent ${spentAtStop}.`);
+  const most = budget + jobs * (itemCost + 2 * turnCost);
+  assert.ok(spentAtStop >= budget && spentAtStop <= most, `It spent ${spentAtStop}.`);
 
   const shown = await batch.ends(2);
-  assert.deepEqual(shown.items.map(({ key, state, reason }, at) => [key, state, state === plan[at].state || reason]), plan.map(({ key, state }) => [key, state, true]));
+  assert.deepEqual(shown.items.map(({ key }) => key), plan.map(({ key }) => key));
+  assert.deepEqual(shown.items.filter(({ state }, at) => state !== plan[at].state), []);
   const keysOf = (holds) => plan.filter(holds).map(({ key }) => key).sort();
   const landed = keysOf(({ state }) => state === "landed");
   assert.deepEqual(world.read("began").trim().split("\n").sort(), keysOf(({ state }) => state !== "queued"));
   assert.deepEqual(world.git(world.repo, "log", "--format=%s", "main").split("\n").slice(0, -1).sort(), landed);
   assert.deepEqual(filesOn(world, world.repo).filter((name) => name.startsWith("item-")), landed);
   assert.equal(world.git(world.repo, "status", "--short"), "");
-  assert.equal(world.git(world.repo, "log", "--format=%s", "-G^<<<<<<<|^x$", "main"), "", "A commit on main fails the check.");
+  assert.equal(world.git(world.repo, "log", "--format=%s", "-G^<<<<<<<|^x$", "main"), "", "Main has been red.");
 
   const near = (one, other) => Math.abs(one - other) < 1e-6;
   for (const [at, { key, paid, moreTurns }] of plan.entries()) {
     const { costUsd } = shown.items[at];
-    assert.ok(moreTurns.some((turns) => near(costUsd, (paid ? itemCost : 0) + turns * turnCost)), `${key} cost ${costUsd}.`);
+    const fits = (turns) => near(costUsd, (paid ? itemCost : 0) + turns * turnCost);
+    assert.ok(moreTurns.some(fits), `${key} cost ${costUsd}.`);
   }
   const report = await world.json(["report", "--batch", batch.id]);
   assert.deepEqual(report.counts, { ...shown.counts, queued: 0 });

@@ -13,7 +13,7 @@ import { gate, scripted, Thread } from "./harness/threads.mjs";
 const start = (...flags) => ["batch", "start", ".", "-", ...scripted, ...flags];
 const states = (shown) => shown.items.map((item) => item.state);
 
-scenario("a backlog that cannot be run is refused before anything is made, and a dry run makes nothing", async (world) => {
+scenario("a backlog that cannot be run is refused, and neither that nor a dry run makes anything", async (world) => {
   await world.serve();
   const refused = (input, pattern, ...flags) => assertRefused(world, start(...flags), pattern, { input });
   await refused("- one\ntwo\n", /^Line 2: /);
@@ -95,7 +95,8 @@ scenario("budgets stop an item and a batch, failures pause it, and a retry goes 
 
   const broken = await Batch.start(world, "@@error\n".repeat(7), ["--jobs", "1"]);
   const paused = await broken.ends(2, { failed: 5, queued: 2 });
-  assert.match(`${paused.state}: ${paused.reason}`, /^paused: 5 items in a row failed in the same way\..*Scripted error/);
+  assert.equal(paused.state, "paused");
+  assert.match(paused.reason, /^5 items in a row failed in the same way\..*Scripted error/);
 });
 
 scenario("a budget in dollars needs a cost or a price, on threads, tasks and automations too", async (world) => {
@@ -109,15 +110,18 @@ scenario("a budget in dollars needs a cost or a price, on threads, tasks and aut
   await assertRefused(world, ["thread", "start", ".", "one", ...plain], offer);
   await assertRefused(world, ["schedule", "add", ".", "one", "--every", "1h", ...plain], offer);
   const delegate = (more) => mcp("delegate_task", { task: "@@usage 2000000 0", mode: "wait", ...more });
-  const parent = await Thread.start(world, delegate({ target: { providerInstanceId: "plain" } }), [...scripted, "--budget", "9"]);
+  const target = { providerInstanceId: "plain" };
+  const parent = await Thread.start(world, delegate({ target }), [...scripted, "--budget", "9"]);
   assert.match((await parent.wait()).reply, offer);
   assert.match(await parent.ask(delegate({ maxCostUsd: 1 })), /budget_exceeded/);
 
   const capped = await Thread.start(world, "@@usage 2000000 0", [...scripted, "--budget", "$1.50"]);
   assert.match(JSON.stringify(await capped.wait(1)), /passed its budget of \$1\.5/);
-  const task = await world.json(["schedule", "add", ".", "@@usage 2000000 0", "--every", "1h", ...scripted, "--budget", "1"]);
+  const hourly = ["--every", "1h", ...scripted, "--budget", "1"];
+  const task = await world.json(["schedule", "add", ".", "@@usage 2000000 0", ...hourly]);
   assert.equal(task.maxCostUsd, 1);
-  assert.match(JSON.stringify(await world.json(["schedule", "run", task.scheduledTaskId, "--wait"], { exit: 1 })), /budget_exceeded/);
+  const run = await world.json(["schedule", "run", task.scheduledTaskId, "--wait"], { exit: 1 });
+  assert.match(JSON.stringify(run), /budget_exceeded/);
 
   world.settings({ providerInstances, prices: { plain: { input: 1, output: 10 } } });
   await world.json(["schedule", "add", ".", "one", "--every", "1h", ...plain]);
@@ -148,7 +152,8 @@ scenario("a person's thread goes first, a limit holds new items back, and a stop
 
   const limited = await Batch.start(world, "@@limit 3600\n@@say next", ["--jobs", "1"]);
   const held = await limited.until("the limit is known", ({ reason }) => reason);
-  assert.deepEqual([held.reason, held.outcome, held.items[0].state, held.items[1].threadId], ["scripted is at its usage limit.", null, "limited", null]);
+  assertHas(held, { reason: "scripted is at its usage limit.", outcome: null });
+  assert.deepEqual([held.items[0].state, held.items[1].threadId], ["limited", null]);
   await world.t3(["batch", "wait", limited.id, "--timeout", "10ms"], { exit: 3 });
   world.settings({ providerInstances: { spare: { driver: "scripted" } }, limitFallbacks: [{ instanceId: "spare" }] });
   await limited.run("resume");
@@ -159,11 +164,13 @@ scenario("a person's thread goes first, a limit holds new items back, and a stop
 scenario("picking an alternative lands it, and the others' work is saved with no worktree or branch", async (world) => {
   await world.serve();
   const message = "@@shell basename $PWD > made && git add made && git commit -qm Made && echo more > extra";
-  const flags = ["--on", "scripted,scripted,scripted/default", "--runtime-mode", "full-access", "--verify", "test -e made"];
+  const on = "scripted,scripted,scripted/default";
+  const flags = ["--on", on, "--runtime-mode", "full-access", "--verify", "test -e made"];
   const batch = new Batch(world, (await world.json(["thread", "start", ".", message, ...flags])).batchId);
   const { items } = await batch.ends(0, { ready: 3 });
   assert.deepEqual(items.map((item) => item.key), ["scripted", "scripted-2", "scripted/default"]);
-  assert.match((await world.t3(["batch", "show"])).stdout, /scripted-2 +\w+ +ready +passed +\+2 -0 +\S*\$0\.0\d+ +\d+s/);
+  const table = (await world.t3(["batch", "show"])).stdout;
+  assert.match(table, /scripted-2 +\w+ +ready +passed +\+2 -0 +\S*\$0\.0\d+ +\d+s/);
   assert.deepEqual(await world.json(["land", "--all"]), []);
 
   await world.t3(["batch", "pick", items[1].threadId, "--land"]);

@@ -21,9 +21,9 @@ std::vector<Batch> World::batches() {
 
 std::vector<ThreadId> World::allThreads() {
   std::vector<ThreadId> all = threads;
-  for (const Thread& thread : must(store().threads({.archived = std::nullopt, .limit = 1000})).threads) {
-    if (thread.batch) {
-      all.push_back(thread.id);
+  for (ThreadId& id : must(store().activeThreads())) {
+    if (std::ranges::count(threads, id) == 0) {
+      all.push_back(std::move(id));
     }
   }
   return all;

@@ -84,7 +84,7 @@ private:
   void stepBatch();
   Async<Result<>> changeBatch(std::size_t choice);
   Async<bool> stopBatch();
-  /// With those of batches.
+  /// With the active ones of batches.
   std::vector<core::ThreadId> allThreads();
 
   std::mt19937 dice_;

@@ -6,6 +6,8 @@
 #include "t3/base/text.hpp"
 #include "t3/core/decide.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <map>
 #include <set>

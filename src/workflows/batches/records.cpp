@@ -4,8 +4,8 @@
 
 #include "t3/engine/notifications.hpp"
 #include "t3/workflows/locks.hpp"
-#include "t3/workflows/rights.hpp"
 #include "t3/workflows/overview.hpp"
+#include "t3/workflows/rights.hpp"
 
 namespace t3::workflows {
 
@@ -106,10 +106,13 @@ Result<core::BatchChanges> decideBatch(engine::Engine& engine, const core::Batch
                 std::max(currentTime(), batch.updatedAt + 1ms));
 }
 
-Async<Result<>> commitBatch(engine::Engine& engine, core::BatchChanges changes, store::Transaction more, std::optional<engine::IdempotencyKey> key) {
+Async<Result<>> commitBatch(engine::Engine& engine, core::BatchChanges changes, store::Transaction more,
+                            std::optional<engine::IdempotencyKey> key) {
   if (const auto settings = engine.settings(); changes.hasJustEnded && !settings->notifications.empty()) {
-    T3_CO_LET(notice, co_await engine.read([&](store::Reader& reader) { return endNoticeOf(reader, changes.batch); }));
-    engine::addNotification(more, config::NotificationEvent::BatchEnded, notice, changes.batch.updatedAt, *settings);
+    T3_CO_LET(notice, co_await engine.read(
+                          [&](store::Reader& reader) { return endNoticeOf(reader, changes.batch); }));
+    engine::addNotification(more, config::NotificationEvent::BatchEnded, notice, changes.batch.updatedAt,
+                            *settings);
   }
   // A repeat of the key learns how many items were changed.
   std::string count = std::to_string(changes.items.size());

@@ -5,7 +5,7 @@ import { until } from "./processes.mjs";
 import { scripted } from "./threads.mjs";
 
 /** Of text, or of a list of items. */
-export const backlogOf = (items) => (Array.isArray(items) ? items.map((item) => JSON.stringify(item)).join("\n") : items);
+const backlogOf = (items) => (Array.isArray(items) ? items.map((item) => JSON.stringify(item)).join("\n") : items);
 
 export class Batch {
   constructor(world, id) {
@@ -35,7 +35,8 @@ export class Batch {
     const shown = JSON.parse(waiter.stdout);
     const found = Object.fromEntries(Object.entries(shown.counts).filter(([, count]) => count > 0));
     const odd = shown.items.filter((item) => item.reason).map(({ key, state, reason }) => `${key} ${state}: ${reason}`);
-    assert.deepEqual([waiter.code, found], [exit, counts ?? found], `${waiter.code} ${JSON.stringify(found)}\n${odd.join("\n")}`);
+    const seen = [`${waiter.code} ${JSON.stringify(found)}`, ...odd].join("\n");
+    assert.deepEqual([waiter.code, found], [exit, counts ?? found], seen);
     return shown;
   }
 
@@ -47,4 +48,4 @@ export class Batch {
   }
 }
 
-export const filesOn = (world, repository, branch = "main") => world.git(repository, "ls-tree", "--name-only", branch).split("\n");
+export const filesOn = (world, repository) => world.git(repository, "ls-tree", "--name-only", "main").split("\n");
