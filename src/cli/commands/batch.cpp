@@ -9,6 +9,8 @@
 #include "../table.hpp"
 #include "../waiting.hpp"
 
+#include <fmt/ranges.h>
+
 namespace t3::cli {
 namespace {
 

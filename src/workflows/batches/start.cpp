@@ -11,6 +11,9 @@
 #include "t3/workflows/projects.hpp"
 #include "t3/workflows/rights.hpp"
 
+#include <set>
+#include <span>
+
 namespace t3::workflows {
 namespace {
 
