@@ -5,6 +5,7 @@ import type { FileStat, PullRequestView } from "../protocol/operations";
 import type { Thread } from "../protocol/records";
 import { call, type ResultOf } from "../protocol/socket";
 import { isBusy, isLanding } from "../state/attention";
+import { isNarrow } from "../state/device";
 import { messageOf, toast } from "../state/toasts";
 import { Button } from "../ui/Button";
 import { ask, FormDialog } from "../ui/Dialog";
@@ -120,7 +121,7 @@ export function CommitBar({ thread, change, onScreen, status, reload, pullReques
       </Button>
       {status.hasPrimaryRemote && status.refName && !status.isDefaultRef && (
         <Button guarded icon={GitPullRequest} disabled={!isReady} onClick={() => setPublishing(onScreen)}>
-          {hasPullRequest ? "Update" : "Open"} pull request…
+          {isNarrow.value ? "Pull" : hasPullRequest ? "Update pull" : "Open pull"} request…
         </Button>
       )}
       {land}

@@ -75,7 +75,7 @@ function Progress({ thread, landing, inChat }: Props & { landing: LandingDigest 
   const hasEnded = hasLanded || ["undone", "empty", "held", "cancelled"].includes(stage);
   const isTold = stage === "cancelled" || (inChat && (hasLanded || stage === "held" || stage === "undone"));
   const reason = !isTold && view?.stage === stage && view.reason;
-  const url = view?.pullRequestUrl;
+  const url = !hasEnded && view?.pullRequestUrl;
 
   const actions = (
     <>

@@ -53,17 +53,17 @@ function Threads({ environmentId }: LinkView) {
   }
   return (
     <ul class="card list">
-      {data.threads.map(({ threadId, title, status, explanation, updatedAt }) => (
+      {data.threads.map(({ threadId, title, state, status, explanation, updatedAt }) => (
         <li key={threadId}>
           <a class="list-row" href={remoteThreadPath(environmentId, threadId)}>
             <span class="tile-text">
               <strong class="clip">{title}</strong>
               <span class="small muted">
-                {explanation !== status && `${words(explanation)} · `}
+                {explanation !== status && explanation !== state && `${words(explanation)} · `}
                 <Ago time={updatedAt} />
               </span>
             </span>
-            <Outcome name={status} />
+            <Outcome name={state === "landing" || state === "landed" ? state : status} />
           </a>
         </li>
       ))}

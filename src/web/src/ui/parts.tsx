@@ -24,10 +24,10 @@ export const Badge = ({ tone = "grey", children }: Parent & { tone?: Tone }) => 
 );
 
 const outcomeTones: [Tone, RegExp][] = [
-  ["green", /^(completed|succeeded|accepted|passed|passing)$/],
+  ["green", /^(completed|succeeded|accepted|passed|passing|landed)$/],
   ["red", /fail|rejected|error|too_long/],
   ["amber", /missed|expired|limited|timed_out/],
-  ["accent", /running|pending|starting/],
+  ["accent", /running|pending|starting|landing/],
 ];
 
 /** The daemon's word for how something went. */
