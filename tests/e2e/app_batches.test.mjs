@@ -7,7 +7,8 @@ import { untilEqual } from "./harness/unattended.mjs";
 
 const setup = { modelSelection: { instanceId: "scripted" }, runtimeMode: "full-access" };
 const headings = (ui) => () => ui.page.locator(".column h2").allInnerTexts();
-const board = (...counts) => ["Needs you", "Ready", "Working", "Queued", "Done"].map((name, at) => `${name} ${counts[at]}`);
+const columns = ["Needs you", "Ready", "Working", "Queued", "Done"];
+const board = (...counts) => columns.map((name, at) => `${name} ${counts[at]}`);
 
 uiScenario("a board follows 10,000 items, and steers their batch", async (ui, world) => {
   const [slow, first] = [gate(world, "slow"), gate(world, "first")];
@@ -21,7 +22,8 @@ uiScenario("a board follows 10,000 items, and steers their batch", async (ui, wo
     { key: "last", title: "Fill the schema", message: "@@ask Which rows? | All | None", after: ["first"] },
   ];
   const { id: projectId } = await addProject(world);
-  const { batchId } = await world.call("batch_start", { projectId, title: "Overnight", items, budgetUsd: 20, ...setup });
+  const order = { projectId, title: "Overnight", items, budgetUsd: 20, ...setup };
+  const { batchId } = await world.call("batch_start", order);
   const shown = () => world.call("batch_show", { batchId, limit: 5 });
   const requests = ui.recordRequests();
   const pagesRead = () => requests.filter(({ tag, payload }) => tag === "t3d.batch_show" && payload.limit > 1).length;
@@ -92,7 +94,8 @@ uiScenario("alternatives are compared, and the one that is picked lands", async 
   assert.equal(await ui.role("button", "Land…").count(), 0);
   await ui.role("link", "Compare").first().click();
   const sides = [/^1\. Scripted/, /^2\. Scripted/].map((name) => ui.role("region", name));
-  const [left, right] = await Promise.all(sides.map((side) => side.locator(".diff .added > :nth-child(4)").innerText()));
+  const addedIn = (side) => side.locator(".diff .added > :nth-child(4)").innerText();
+  const [left, right] = await Promise.all(sides.map(addedIn));
   assert.notEqual(left, right);
   assert.equal((await sides[0].boundingBox()).y, (await sides[1].boundingBox()).y);
   await ui.sees("Check passed", sides[1]);

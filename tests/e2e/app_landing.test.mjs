@@ -4,6 +4,8 @@ import assert from "node:assert/strict";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { inspectBothWidths, uiScenario } from "./app/browser.mjs";
+import { GitHub } from "./harness/github.mjs";
+import { assertHas } from "./harness/scenario.mjs";
 import { mcp } from "./harness/tasks.mjs";
 import { gate, scripted, Thread } from "./harness/threads.mjs";
 import { untilEqual } from "./harness/unattended.mjs";
@@ -23,7 +25,7 @@ uiScenario("a change lands as it was shown, through the queue, and is undone", a
   world.git(world.repo, "remote", "add", "origin", remote);
   world.git(world.repo, "push", "--set-upstream", "origin", "main");
   const first = await finished(world, "Add a greeting", "@@write a.txt hello", "--verify", "true");
-  const second = await finished(world, "Add a farewell", "@@write b.txt bye @@say It says bye now.", "--verify", "true");
+  const second = await finished(world, "Add a farewell", "@@write b.txt bye @@say Done.", "--verify", "true");
   const check = gate(world);
 
   await ui.signIn(`/app/thread/${first.id}/changes`);
@@ -123,7 +125,8 @@ uiScenario("conflicts, a review's findings and comments show with the change", a
 
   const findings = [{ path: "README.md", line: 2, severity: "blocking", text: "<b>Two</b> is wrong." }];
   await ui.press("Review…");
-  await ui.role("textbox", "Focus").fill(mcp("t3_submit_output", { json: JSON.stringify({ summary: "Hm.", findings }) }));
+  const json = JSON.stringify({ summary: "Hm.", findings });
+  await ui.role("textbox", "Focus").fill(mcp("t3_submit_output", { json }));
   await ui.press("Start the review");
   await ui.sees("Reviewed: 1 finding", ui.role("region", "Review"));
   await ui.sees("<b>Two</b> is wrong.", ui.page.locator(".diff .added:has-text('two') + .remarks"));
@@ -154,4 +157,37 @@ uiScenario("conflicts, a review's findings and comments show with the change", a
   assert.match(sent, /README\.md:1\n[^]*> 1 \| one\n[^]*Why one\?[^]*> 1 \| README\.md\n[^]*Keep this\.$/);
   assert.deepEqual([more, await other.statuses()], [[], ["completed"]]);
   await ui.page.getByText("not sent yet").waitFor({ state: "detached" });
+});
+
+uiScenario("a pull request is opened for the change that was shown, and a landing goes by it", async (ui, world) => {
+  const thread = await finished(world, "Add a cart", "@@write cart.txt empty");
+  await ui.signIn(`/app/thread/${thread.id}/changes`);
+  await ui.press("Open pull request…");
+  await ui.role("textbox", "Title").fill("Add the cart");
+  await ui.role("checkbox", "Draft").check();
+  await ui.press("Push and open");
+  await ui.role("link", "Draft pull request #1").waitFor();
+  const [pull] = world.github.pulls;
+  assertHas(pull.openedWith, { title: "Add the cart", base: "main", draft: true });
+  await inspectBothWidths(ui, "pull-request");
+
+  await ui.press("Update pull request…");
+  writeFileSync(join(thread.folder, "unseen.txt"), "Mine.\n");
+  await ui.press("Commit and push");
+  await ui.sees("has moved since it was reviewed", ui.dialog);
+  await ui.press("Cancel");
+  await ui.sees("unseen.txt");
+  await ui.press("Land…");
+  await ui.role("checkbox", "By pull request").check();
+  await ui.press("Land by pull request");
+  await landingSays(ui, "The landing is held");
+  await ui.sees("is a draft");
+  await ui.press("Land again…");
+  assert.ok(await ui.role("checkbox", "By pull request").isChecked());
+  assert.deepEqual([world.github.pulls.length, filesOf(world, world.repo, "main")], [1, ["README.md"]]);
+}, {
+  async prepare(world) {
+    world.github = await GitHub.start(world);
+    world.github.holdRepository(world);
+  },
 });
