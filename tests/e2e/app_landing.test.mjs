@@ -1,9 +1,11 @@
-// Landing from the app: from Changes and from Needs you.
+// Reviewing and landing from the app: in Changes and in Needs you.
 
 import assert from "node:assert/strict";
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { inspectBothWidths, uiScenario } from "./app/browser.mjs";
+import { GitHub } from "./harness/github.mjs";
+import { assertHas } from "./harness/scenario.mjs";
 import { mcp } from "./harness/tasks.mjs";
 import { gate, scripted, Thread } from "./harness/threads.mjs";
 import { untilEqual } from "./harness/unattended.mjs";
@@ -23,7 +25,7 @@ uiScenario("a change lands as it was shown, through the queue, and is undone", a
   world.git(world.repo, "remote", "add", "origin", remote);
   world.git(world.repo, "push", "--set-upstream", "origin", "main");
   const first = await finished(world, "Add a greeting", "@@write a.txt hello", "--verify", "true");
-  const second = await finished(world, "Add a farewell", "@@write b.txt bye @@say It says bye now.", "--verify", "true");
+  const second = await finished(world, "Add a farewell", "@@write b.txt bye @@say Done.", "--verify", "true");
   const check = gate(world);
 
   await ui.signIn(`/app/thread/${first.id}/changes`);
@@ -110,4 +112,82 @@ uiScenario("Needs you has what is held, and an agent's request to land", async (
   assert.equal(world.git(world.repo, "rev-list", "--merges", "--count", "release"), "1");
   await ui.role("button", "Undo…").waitFor();
   assert.ok(existsSync(held.folder));
+});
+
+uiScenario("conflicts, a review's findings and comments show with the change", async (ui, world) => {
+  const thread = await finished(world, "Reword the readme", "@@write README.md one\\ntwo @@on Why @@say Heard.");
+  const other = await finished(world, "Shorten the readme", "@@write README.md short");
+  await ui.signIn();
+  await ui.sees("Conflicts with “Shorten the readme”", ui.role("article", "Reword the readme"));
+  await ui.role("link", /Shorten the readme Conflicts/, await ui.sidebar()).waitFor();
+  await ui.role("link", "Review changes", ui.role("article", "Reword the readme")).click();
+  await ui.sees(/^It conflicts with Shorten the readme/);
+
+  const findings = [{ path: "README.md", line: 2, severity: "blocking", text: "<b>Two</b> is wrong." }];
+  await ui.press("Review…");
+  const json = JSON.stringify({ summary: "Hm.", findings });
+  await ui.role("textbox", "Focus").fill(mcp("t3_submit_output", { json }));
+  await ui.press("Start the review");
+  await ui.sees("Reviewed: 1 finding", ui.role("region", "Review"));
+  await ui.sees("<b>Two</b> is wrong.", ui.page.locator(".diff .added:has-text('two') + .remarks"));
+
+  const comment = async (line, field, text) => {
+    await ui.press(`Comment on ${line}`);
+    await ui.role("textbox", `Comment on README.md:${field}`).fill(text);
+  };
+  await comment("line 1", "1", "Why one?");
+  // What is typed outlasts a fold.
+  await ui.press(/^README\.md/);
+  await ui.press(/^README\.md/);
+  await ui.press("Add comment");
+  await ui.sees("1 comment not sent yet");
+  await comment("old line 1", "1 old", "Keep this.");
+  await ui.page.keyboard.press("Control+Enter");
+  await ui.sees("2 comments not sent yet");
+  await comment("line 2", "2", "Never mind.");
+  await inspectBothWidths(ui, "comments");
+  await ui.press("Add comment");
+  await ui.press("Remove the comment", ui.page.locator("div.remark", { hasText: "Never mind." }));
+  await ui.page.getByText("Never mind.").waitFor({ state: "detached" });
+  await ui.press("Send to the agent…");
+  await ui.shoot("comments-send");
+  await ui.press("Send");
+  await thread.untilSaid("Heard.");
+  const [, sent, ...more] = await thread.said("user");
+  assert.match(sent, /README\.md:1\n[^]*> 1 \| one\n[^]*Why one\?[^]*> 1 \| README\.md\n[^]*Keep this\.$/);
+  assert.deepEqual([more, await other.statuses()], [[], ["completed"]]);
+  await ui.page.getByText("not sent yet").waitFor({ state: "detached" });
+});
+
+uiScenario("a pull request is opened for the change that was shown, and a landing goes by it", async (ui, world) => {
+  const thread = await finished(world, "Add a cart", "@@write cart.txt empty");
+  await ui.signIn(`/app/thread/${thread.id}/changes`);
+  await ui.press("Open pull request…");
+  await ui.role("textbox", "Title").fill("Add the cart");
+  await ui.role("checkbox", "Draft").check();
+  await ui.press("Push and open");
+  await ui.role("link", "Draft pull request #1").waitFor();
+  const [pull] = world.github.pulls;
+  assertHas(pull.openedWith, { title: "Add the cart", base: "main", draft: true });
+  await inspectBothWidths(ui, "pull-request");
+
+  await ui.press("Update pull request…");
+  writeFileSync(join(thread.folder, "unseen.txt"), "Mine.\n");
+  await ui.press("Commit and push");
+  await ui.sees("has moved since it was reviewed", ui.dialog);
+  await ui.press("Cancel");
+  await ui.sees("unseen.txt");
+  await ui.press("Land…");
+  await ui.role("checkbox", "By pull request").check();
+  await ui.press("Land by pull request");
+  await landingSays(ui, "The landing is held");
+  await ui.sees("is a draft");
+  await ui.press("Land again…");
+  assert.ok(await ui.role("checkbox", "By pull request").isChecked());
+  assert.deepEqual([world.github.pulls.length, filesOf(world, world.repo, "main")], [1, ["README.md"]]);
+}, {
+  async prepare(world) {
+    world.github = await GitHub.start(world);
+    world.github.holdRepository(world);
+  },
 });

@@ -6,12 +6,14 @@ import type { Thread } from "../protocol/records";
 import type { Conversation } from "../state/conversation";
 import { isNarrow } from "../state/device";
 import { providerName } from "../state/providers";
-import { threadPath } from "../state/router";
-import { findProject, findThread } from "../state/shell";
+import { batchPath, threadPath } from "../state/router";
+import { findProject, findThread, threads } from "../state/shell";
 import { compact, cost, words } from "../ui/format";
 import { useQuery } from "../ui/hooks";
+import { lazy, Nothing } from "../ui/lazy";
 import { Ago, Badge, Section } from "../ui/parts";
-import { TaskTree } from "./TaskTree";
+
+const TaskTree = lazy(async () => (await import("./TaskTree")).TaskTree, Nothing);
 
 const stateIcons = {
   open: <GitPullRequest class="green" />,
@@ -99,9 +101,11 @@ function Checkout({ thread, conversation }: Props) {
 }
 
 export function Details({ thread, conversation }: Props) {
-  const parent = findThread(thread.lineage.parentThreadId ?? "");
+  const parent = findThread(thread.reviewOf ?? thread.lineage.parentThreadId ?? "");
+  const relation = thread.reviewOf ? "Review" : thread.lineage.relationshipToParent === "fork" ? "Fork" : "Task";
   const project = findProject(thread.projectId);
   const context = thread.contextWindow;
+  const family = threads.value.filter((each) => each.lineage.rootThreadId === thread.lineage.rootThreadId);
   return (
     <aside class="details" aria-label="Details" tabIndex={0}>
       <Section title="About">
@@ -145,9 +149,19 @@ export function Details({ thread, conversation }: Props) {
           <dd>
             <Ago time={thread.createdAt} />
           </dd>
+          {thread.batch && (
+            <>
+              <dt>Batch</dt>
+              <dd>
+                <a class="link" href={batchPath(thread.batch.batchId)}>
+                  {thread.batch.isAlternative ? "Compare the alternatives" : "Open its board"}
+                </a>
+              </dd>
+            </>
+          )}
           {parent && (
             <>
-              <dt>{thread.lineage.relationshipToParent === "fork" ? "Fork of" : "Task of"}</dt>
+              <dt>{relation} of</dt>
               <dd>
                 <a class="link" href={threadPath(parent.id)}>
                   {parent.title}
@@ -158,7 +172,7 @@ export function Details({ thread, conversation }: Props) {
         </dl>
       </Section>
       <PullRequests thread={thread} />
-      <TaskTree thread={thread} />
+      {family.length > 1 && <TaskTree thread={thread} family={family} />}
     </aside>
   );
 }

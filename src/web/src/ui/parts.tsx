@@ -24,10 +24,10 @@ export const Badge = ({ tone = "grey", children }: Parent & { tone?: Tone }) => 
 );
 
 const outcomeTones: [Tone, RegExp][] = [
-  ["green", /^(completed|succeeded|accepted|passed|passing)$/],
+  ["green", /^(completed|succeeded|accepted|passed|passing|landed)$/],
   ["red", /fail|rejected|error|too_long/],
   ["amber", /missed|expired|limited|timed_out/],
-  ["accent", /running|pending|starting/],
+  ["accent", /running|pending|starting|landing/],
 ];
 
 /** The daemon's word for how something went. */
@@ -76,6 +76,15 @@ export const Ago = ({ time }: { time: string }) => (
   <time dateTime={time} title={dateTime(time)}>
     {relative(time, now.value)}
   </time>
+);
+
+const isWebAddress = (url: string) => /^https?:\/\//.test(url);
+
+/** Only a web address can be followed. */
+export const OutsideLink = ({ url, children }: Parent & { url: string }) => (
+  <a class="link underlined" href={isWebAddress(url) ? url : undefined} target="_blank" rel="noopener noreferrer">
+    {children}
+  </a>
 );
 
 export const LineCounts = ({ additions = 0, deletions = 0 }: { additions?: number; deletions?: number }) => (
