@@ -24,7 +24,8 @@ function itemNumbered(number) {
     1: { does: "@@ask Which?", state: "needs_you", paid: false },
     2: conflicting,
     3: conflicting,
-    4: { does: "@@limit 1", paid: false, moreTurns: [1, 1] },
+    // Every other limit has lifted by the time that the daemon hears of it.
+    4: { does: `@@limit ${number % 20 === 4 ? 1 : 0}`, paid: false, moreTurns: [1, 1] },
     5: { does: "@@write broken x", state: "failed", moreTurns: [2, 2] },
     6: { does: `@@shell cp ${next} ${key}`, after: [next], verify: `grep -q ${next} ${key}` },
     8: { does: "", after: [`item-${number - 3}`], state: "queued", paid: false },

@@ -134,7 +134,7 @@ scenario("a person's thread goes first, a limit holds new items back, and a stop
   const batch = await Batch.start(world, `${first.directive}\n${second.directive}\n@@say 3\n`, ["--jobs", "2"]);
   const waiter = onTerminal(world, ["batch", "wait"]);
   await until("an item is at work", () => world.read("first.reached") || world.read("second.reached"));
-  await batch.until("the other waits for a place", ({ counts }) => counts.working === 1 && counts.queued === 2);
+  await batch.until("the other waits for a place", ({ counts, items }) => items[1].threadId && counts.queued === 2);
   await waiter.sees("2 queued, 1 working");
   const own = await Thread.start(world, "@@say mine");
   await batch.run("pause");

@@ -188,7 +188,9 @@ void Recovery::noteEnd(const Run& run) {
     forgetResumes();
   }
   // A reset that has passed already would bring the same failure at once, again and again.
-  if (!isLimited || run.failure->resetAt <= context_.now || state_.nextRun() != nullptr) {
+  // Nobody watches a batch's item, so that tries all the same, until its resumes are used up.
+  const auto resetAt = isLimited ? run.failure->resetAt : std::nullopt;
+  if (!resetAt || (resetAt <= context_.now && !thread_.batch) || state_.nextRun() != nullptr) {
     return;
   }
   limited_ = Unfinished{run.id, std::string(resumeText), run.outputSchema, 0, run.interactionMode};
