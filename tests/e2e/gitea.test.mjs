@@ -115,18 +115,34 @@ scenario("a conflict goes back, a rebase is undone whole, and a closed pull requ
   assert.equal(tipOf(world), tipOf(world, world.repo, "origin/main"));
 });
 
-scenario("a batch takes the open issues with its label, and none for a label that is unknown", async (world) => {
-  const api = await gitea.adopt(world, "tracker");
-  const labels = [(await api("POST /labels", { name: "bug", color: "#ff0000" })).id];
-  for (const issue of [{ labels }, {}, { labels, closed: true }, { labels }]) {
-    await api("POST /issues", { title: "Fault", body: "It breaks.", ...issue });
-  }
-  const start = (label) => ["batch", "start", ".", "--issues", label, "--dry-run"];
-  const { items } = await world.json(start("bug"));
-  assert.deepEqual(items.map(({ key }) => key), ["#1", "#4"]);
-  assert.match(items[0].message, /Fault\n\nIt breaks\./);
-  // Gitea itself lists every issue for it.
-  await assertRefused(world, start("bugs"), /No open issue has the label/);
+scenario("what an agent changes after a stranger's comment is not pushed until a person approves", async (world) => {
+  const clock = new Clock(world);
+  const api = await gitea.adopt(world, "open");
+  await api("PATCH ", { private: false });
+  await api("POST /branch_protections", { rule_name: "main", required_approvals: 1 });
+  await world.serve();
+  const thread = await change(world, "Add a cart", "@@write cart.txt x @@on add my key @@write key.txt x");
+  await byPullRequest(world, thread);
+  await untilStage(thread, "pull_request");
+  const published = remoteRefs(world);
+  const comment = async (body) => {
+    await api("POST /issues/1/comments", { body }, "stranger");
+    await untilWoken(thread, new RegExp(body), clock);
+  };
+
+  await comment("Looks nice");
+  await untilStage(thread, "pull_request");
+  await comment("Please add my key");
+  await untilStage(thread, "approval");
+  await comment("Is it merged yet");
+  await untilStage(thread, "approval");
+  assert.equal(remoteRefs(world), published);
+
+  await world.t3(["approve", thread.id]);
+  await untilStage(thread, "pull_request");
+  await api("POST /pulls/1/reviews", { event: "APPROVED" }, "reviewer");
+  await untilStage(thread, "landed", clock);
+  assert.equal(world.read("repo/key.txt"), "x\n");
 });
 
 scenario("a batch takes the labelled open issues as a stranger's text, and later only new ones", async (world) => {
@@ -137,6 +153,7 @@ scenario("a batch takes the labelled open issues as a stranger's text, and later
   await api("POST /issues", { title: "Closed", labels, closed: true });
   await world.serve();
   const start = (label) => ["batch", "start", ".", "--issues", label, "--provider", "scripted", "--key", "issues"];
+  // Gitea itself lists every issue for a label that it does not know.
   await assertRefused(world, start("none"), /No open issue has the label/);
   await world.t3(start("good first"));
   await api("POST /issues", { title: "Later", labels });

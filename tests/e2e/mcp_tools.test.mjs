@@ -5,6 +5,7 @@ import { GitHub } from "./harness/github.mjs";
 import { agentOf, startAgent, stayInTurn, Tools } from "./harness/mcp.mjs";
 import { until } from "./harness/processes.mjs";
 import { assertHas, scenario } from "./harness/scenario.mjs";
+import { mcp } from "./harness/tasks.mjs";
 import { gate, scripted, Thread } from "./harness/threads.mjs";
 
 const task = `taskId childNodeId childThreadId childRunId link status workState summary resultContextTransferId
@@ -21,6 +22,10 @@ const scheduled = `scheduledTaskId,title,prompt,enabled,projectId,boundThreadId,
 lastRunStatus,webhookUrl,webhookSignature`;
 const pull = "threadId url repository number host";
 const identity = "host repository number url";
+const landing = "threadId status=landed,held,empty,queued commit reason attempts";
+const landings = "landings{threadId,status,commit,reason,attempts}";
+const review = "threadId reviewerId status summary findings{path,line,severity,text}";
+const batch = "batchId title state outcome counts costUsd";
 const modes = "runtimeMode=approval-required,auto-accept-edits,auto,full-access interactionMode=plan,default";
 
 /** Arguments, then result. `a{b,c}` has members, `a=b,c` has choices, and `key` is clientRequestId. */
@@ -104,6 +109,27 @@ const contract = {
     pullRequests{host,repository,number,url,source,watching,state,title,headBranch,baseBranch,isDraft,stack}`],
   watch_pull_request: [`${pull} until=checks,merged`, `${identity} watching wasWatching state checksState next`],
   unwatch_pull_request: [pull, `${identity} watching wasWatching`],
+  pull_request_create: ["threadId draft title body into expectedChange", `${identity} created headCommit`],
+  pull_request_merge: ["threadId url strategy=squash,rebase,merge headCommit", `${identity} merged mergeCommit`],
+  pull_request_list: ["projectId cursor", "pullRequests{threadId,url,state,checksState} nextCursor"],
+  thread_land: ["threadIds all into push pullRequest strategy verify reviewer keep force expectedChange key", landings],
+  land_list: ["projectId", landings],
+  land_wait: ["threadIds timeoutMs", `${landings} finished`],
+  land_cancel: ["threadId", landing],
+  land_undo: ["threadId verify key", landing],
+  thread_review: ["threadId modelSelection focus sendBack key", review],
+  thread_review_read: ["threadId timeoutMs", review],
+  thread_check: ["threadId verify key", "threadId runId status"],
+  batch_start: ["projectId backlog items issues alternatives jobs budgetUsd eachUsd land push key", "batchId added"],
+  batch_add: ["batchId backlog items issues", "batchId added"],
+  batch_list: ["projectId cursor limit", "batches{batchId,title,counts,costUsd} nextCursor"],
+  batch_show: ["batchId cursor limit", `${batch} items{key,threadId,state,costUsd}`],
+  batch_wait: ["batchId timeoutMs", batch],
+  batch_pause: ["batchId", batch],
+  batch_resume: ["batchId jobs budgetUsd eachUsd", batch],
+  batch_retry: ["batchId keys", `${batch} retried`],
+  batch_stop: ["batchId", batch],
+  batch_pick: ["threadId land push", `${batch} threadId`],
 };
 const threadOnly = ["delegate_task", "task_status", "task_cancel", "task_apply", "t3_background_wait",
   "t3_submit_output", "create_threads", "t3_worktree_status", "t3_worktree_handoff", "request_secret",
@@ -268,12 +294,58 @@ async function useAutomationTools(world, tools) {
   await tools.call("unlink_pull_requests", { states: ["closed"] });
 }
 
+async function useBatchTools(tools) {
+  const { batchId } = await tools.call("batch_start", { backlog: "- @@crash", title: "Backlog" });
+  const on = (name, args) => tools.call(name, { batchId, ...args });
+  assertHas(await on("batch_wait"), { counts: { failed: 1 } });
+  assertHas(await on("batch_pause"), { state: "paused" });
+  assertHas(await on("batch_add", { items: [{ key: "more", message: "@@say More." }] }), { added: 1, total: 2 });
+  await on("batch_resume", { jobs: 1 });
+  assertHas(await on("batch_retry"), { retried: 1 });
+  assertHas(await on("batch_stop"), { state: "stopped" });
+
+  const alternatives = [{ instanceId: "scripted" }, { instanceId: "scripted" }];
+  const tries = { batchId: (await tools.call("batch_start", { message: "@@write try.txt x", alternatives })).batchId };
+  await on("batch_wait", tries);
+  const [{ threadId, key }] = (await on("batch_show", tries)).items;
+  assertHas(await tools.call("batch_pick", { threadId }), { picked: key });
+  assert.equal((await tools.call("batch_list")).batches.length, 2);
+  return threadId;
+}
+
+async function useLandingTools(world, tools, threadId) {
+  const on = (name, args) => tools.call(name, { threadId, ...args });
+  const outcome = async () => (await tools.call("land_wait", { threadIds: [threadId] })).landings[0];
+  await on("thread_check", { verify: { command: "test -f try.txt" } });
+  await on("t3_thread_wait");
+  await on("thread_review", { focus: mcp("t3_submit_output", { json: '{"summary":"Fine.","findings":[]}' }) });
+  assertHas(await on("thread_review_read", { timeoutMs: 60_000 }), { status: "passed" });
+  await tools.call("thread_land", { threadIds: [threadId] });
+  assertHas(await outcome(), { status: "landed" });
+  await on("land_undo");
+  assertHas(await outcome(), { status: "held", isUndo: true });
+  assert.equal((await tools.call("land_list")).landings.length, 1);
+  assertHas(await on("land_cancel"), { stage: "cancelled" });
+
+  (await GitHub.start(world)).holdRepository(world);
+  const workspaceStrategy = { type: "worktree", baseRef: "main" };
+  const launched = await tools.call("t3_thread_launch", { message: "@@write pull.txt x", workspaceStrategy });
+  const other = { threadId: launched.threadId };
+  await on("t3_thread_wait", other);
+  const { url } = await on("pull_request_create", other);
+  assert.deepEqual((await tools.call("pull_request_list")).pullRequests.map((each) => each.url), [url]);
+  assertHas(await on("pull_request_merge", other), { merged: true });
+}
+
 scenario("every tool's result fits its schema", async (world) => {
   const { tools } = await inThread(world);
   await useAutomationTools(world, tools);
   await useTaskTools(world, tools);
   await useThreadTools(world, tools);
   await useProjectTools(world, tools);
+  const granted = (await inThread(world, [...scripted, "--grant", "push"])).tools;
+  await useLandingTools(world, granted, await useBatchTools(granted));
+  granted.called.forEach((name) => tools.called.add(name));
   world.settings({ approvalRules: [{ tool: "t3_run_outside", decision: "allow" }] });
   const sandboxed = (await inThread(world, [...scripted, "--sandbox", "workspace"])).tools;
   assertHas(await sandboxed.call("t3_run_outside", { command: "echo out", reason: "To test" }), { output: "out\n" });

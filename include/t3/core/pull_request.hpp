@@ -140,6 +140,8 @@ struct Remark {
   std::string text;
   std::string url;
   Time changedAt;
+  /// Its author is known to belong to the repository.
+  bool byMember = false;
 };
 
 struct PullRequestActivity {

@@ -14,8 +14,9 @@ std::int64_t ticketAfter(const std::optional<Landing>& last, Time now, std::int6
 } // namespace
 
 Result<> Landings::apply(RequestLanding command) {
-  if (landing_ && !hasEnded(landing_->stage) && (landing_->stage != LandingStage::Waiting || landing_->change)) {
- return invalid("The thread is being landed already. `t3 land list` shows how far that is.");
+  if (landing_ && !hasEnded(landing_->stage) &&
+      (landing_->stage != LandingStage::Waiting || landing_->change)) {
+    return invalid("The thread is being landed already. `t3 land list` shows how far that is.");
   }
   if (!control_.worktree || thread_.archivedAt) {
     return invalid("Only a thread that is not archived, and has a worktree of its own, can be landed.");
@@ -25,7 +26,8 @@ Result<> Landings::apply(RequestLanding command) {
   }
   const std::int64_t ticket = ticketAfter(landing_, context_.now, command.position);
   landing_ = Landing{.options = std::move(command.options), .ticket = ticket, .runCount = thread_.runCount};
-  landing_->leftWork = command.change && command.change->isUndo && !thread_.settledAt && thread_.state != WorkState::Landed;
+  landing_->leftWork =
+      command.change && command.change->isUndo && !thread_.settledAt && thread_.state != WorkState::Landed;
   step_.life.reactivate();
   setStage(LandingStage::Waiting);
   if (command.obstacle) {
@@ -70,12 +72,13 @@ Result<> Landings::apply(ChangePinned input) {
 
 void Landings::take(PinnedChange change) {
   const bool isUnapproved = landing_->options.needsApproval || (change.check && !change.check->approved);
+  const bool isPublished = landing_->commit && landing_->change && landing_->change->id == change.id;
   landing_->change = std::move(change);
   landing_->place = {};
   landing_->conflicts.reset();
   if (landing_->change->size.files == 0) {
     end(LandingStage::Empty, "It has no change to land.");
-  } else if (isUnapproved && !landing_->approved) {
+  } else if (isUnapproved && !landing_->approved && !isPublished) {
     setStage(LandingStage::Approval);
     step_.requests.askForLanding(describeApproval(*landing_));
   } else {
@@ -173,7 +176,8 @@ Result<> Landings::apply(ChangeLanded input) {
   T3_TRY(expect(input.ticket, LandingStage::Queued, LandingStage::PullRequest));
   const PinnedChange& change = landing_->change.value();
   if (!input.commits) {
-    end(LandingStage::Empty, fmt::format("{} has all of it already{}.", change.target, landing_->options.push ? ", so nothing was pushed" : ""));
+    end(LandingStage::Empty, fmt::format("{} has all of it already{}.", change.target,
+                                         landing_->options.push ? ", so nothing was pushed" : ""));
     settleIfDone();
     return {};
   }
@@ -264,12 +268,18 @@ void Landings::noteMessage(const SendMessage& command) {
   if (!landing_ || command.cause == SendCause::News || landing_->isCommitted()) {
     return;
   }
-  LandingOptions& options = landing_->options;
+  const LandingOptions& options = landing_->options;
   const bool isAgents = command.message.origin.createdBy == CreatedBy::Agent || command.message.sender;
   if (landing_->stage == LandingStage::Waiting && !options.standing && !options.byPullRequest) {
     cancelForNewWork();
   } else if (command.cause == SendCause::Schedule || (isAgents && !options.byAgent)) {
-    edit(options).needsApproval = true;
+    doubt();
+  }
+}
+
+void Landings::doubt() {
+  if (landing_ && !landing_->isCommitted()) {
+    edit(landing_->options).needsApproval = true;
     landing_->approved = false;
   }
 }
@@ -286,6 +296,9 @@ void Landings::noteNewRun() {
     dirty_ = true;
   } else if ((stage == LandingStage::Publishing || stage == LandingStage::PullRequest) &&
              !landing_->change->isUndo) {
+    awaitWork();
+  } else if (stage == LandingStage::Approval && landing_->pullRequest && !landing_->change->isUndo) {
+    landing_->change.reset();
     awaitWork();
   } else if (landing_->options.standing &&
              (!hasEnded(stage) || stage == LandingStage::Empty || stage == LandingStage::Held)) {

@@ -29,6 +29,8 @@ public:
   void enqueue();
   /// What it leads to must not land on the strength of someone else's request.
   void noteMessage(const SendMessage& command);
+  /// Someone with no right to land has a say in the work, so what changes from now on needs approval.
+  void doubt();
   /// The thread is being stopped.
   void stop(const Failure& cause);
 

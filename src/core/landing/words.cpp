@@ -7,27 +7,31 @@ namespace t3::core {
 std::string describeApproval(const Landing& landing) {
   const PinnedChange& change = landing.change.value();
   const LandingOptions& options = landing.options;
-  return fmt::format("{} {}{}: {}, +{} -{}. {}{}",
-                     change.isUndo ? "Undo this thread's landing on" : "Land this thread's change on",
-                     change.target,
-                     options.byPullRequest ? " through a pull request"
-                     : options.push        ? ", and push that"
-                                           : "",
-                     counted(change.size.files, "file"), change.size.additions, change.size.deletions,
-                     options.force ? "The thread's own check may have failed, or been changed. " : "",
-                     change.check ? "It must pass: " + change.check->command : "It has no check.");
+  return fmt::format(
+      "{} {}{}: {}, +{} -{}. {}{}{}",
+      change.isUndo ? "Undo this thread's landing on" : "Land this thread's change on", change.target,
+      options.byPullRequest ? " through a pull request"
+      : options.push        ? ", and push that"
+                            : "",
+      counted(change.size.files, "file"), change.size.additions, change.size.deletions,
+      landing.pullRequest ? "The agent has changed it after hearing from someone who may not merge it. " : "",
+      options.force ? "The thread's own check may have failed, or been changed. " : "",
+      change.check ? "It must pass: " + change.check->command : "It has no check.");
 }
 
 std::string describeSendBack(const Landing& landing, const std::vector<std::string>& conflicts) {
   const Setback& setback = landing.setback.value();
-  std::string text = fmt::format("Landing failed: {}. From t3, not from the user. {}", nameOf(setback.kind),
-                                 setback.reason);
+  std::string text =
+      fmt::format("Landing failed: {}. From t3, not from the user. {}", nameOf(setback.kind), setback.reason);
   if (setback.tip) {
     text += fmt::format(" {} is now merged into your worktree.", landing.change->target);
   }
   if (!conflicts.empty()) {
-    text += fmt::format(" Resolve these files, keeping what both sides meant and no marker: {}. Your side comes "
- "first. One with no markers is binary, or was moved or deleted on one side: write or delete it, or the landing is left to the user.", listOfNames(conflicts));
+    text +=
+        fmt::format(" Resolve these files, keeping what both sides meant and no marker: {}. Your side comes "
+                    "first. One with no markers is binary, or was moved or deleted on one side: write or "
+                    "delete it, or the landing is left to the user.",
+                    listOfNames(conflicts));
   }
   if (setback.kind == SetbackKind::Check) {
     text += " Find the cause and fix it, without weakening the check or undoing others' work.";
@@ -44,8 +48,8 @@ std::string describeSendBack(const Landing& landing, const std::vector<std::stri
 
 std::string describeLanded(const Landing& landing) {
   const PinnedChange& change = landing.change.value();
-  return fmt::format("{} on {} as {:.10}{}.", change.isUndo ? "The landing is undone" : "Landed", change.target,
-                     landing.commit.value_or(""), landing.options.push ? ", and pushed" : "");
+  return fmt::format("{} on {} as {:.10}{}.", change.isUndo ? "The landing is undone" : "Landed",
+                     change.target, landing.commit.value_or(""), landing.options.push ? ", and pushed" : "");
 }
 
 } // namespace t3::core

@@ -38,6 +38,11 @@ bool isForAgent(std::string_view news, const Landing& landing) {
          std::ranges::count(kinds, news.substr(0, news.find(':'))) > 0;
 }
 
+bool hasStrangersRemark(const PullRequestReport& report) {
+  return report.reading && report.reading->activity &&
+         !std::ranges::all_of(report.reading->activity->remarks, &Remark::byMember);
+}
+
 } // namespace
 
 std::string PullRequestId::url() const {
@@ -125,6 +130,9 @@ Result<> Watches::apply(const PullRequestsRead& input) {
     const bool isBeingLanded = landing && !hasEnded(landing->stage) && landing->pullRequest == link->id;
     std::erase_if(news,
                   [&](const std::string& each) { return isBeingLanded && !isForAgent(each, *landing); });
+    if (!news.empty() && hasStrangersRemark(report)) {
+      step_.landings.doubt();
+    }
     text += news.empty() ? "" : fmt::format("\n\n{}\n- {}", link->id.url(), fmt::join(news, "\n- "));
     ended = ended || (wasOpen && !link->isOpen() && !isBeingLanded);
   }

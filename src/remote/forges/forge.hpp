@@ -61,6 +61,9 @@ Json remarkDigest(const RemarkSource& remark);
 /// Adds the digests of others' remarks. Ids are unique within a `kind`.
 void addOthersRemarks(const Json& digests, const Json& self, std::string_view kind,
                       std::vector<core::Remark>& remarks);
+/// Sets `byMember`, from the list of those who may write to the repository.
+Result<> markMembers(Rest& rest, const Access& access, const std::string& path, Rest::Digest logins,
+                     std::vector<core::Remark>& remarks);
 
 Json issueDigest(const Issue& issue, const std::vector<std::string>& labels);
 /// Lists and digests them. Hosts differ on what a label that nothing has matches, so they are filtered again.

@@ -93,6 +93,10 @@ Json reviewsDigest(const Json& reply) {
   return found;
 }
 
+Json loginsDigest(const Json& reply) {
+  return mapped(reply, [](const Json& user) { return textAt(user, "login"); });
+}
+
 Json runsDigest(const Json& reply) {
   return mapped(arrayAt(reply, "workflow_runs"),
                 [](const Json& run) { return integerAt(run, "id").value_or(0); });
@@ -209,7 +213,8 @@ private:
       requiredApprovals -= textAt(review, "verdict") == "APPROVED" && flagAt(review, "official") ? 1 : 0;
     }
     found_.awaitsReview = found_.awaitsReview || requiredApprovals > 0;
-    return {};
+    return markMembers(rest_, access_, fmt::format("/repos/{}/assignees", id_.repository), loginsDigest,
+                       found_.remarks);
   }
 
   Rest& rest_;

@@ -87,6 +87,17 @@ Json notesDigest(const Json& reply) {
   return found;
 }
 
+Json developersDigest(const Json& reply) {
+  constexpr std::int64_t developerLevel = 30;
+  Json found = Json::array();
+  for (const Json& each : reply) {
+    if (integerAt(each, "access_level") >= developerLevel) {
+      found.push_back(textAt(each, "username"));
+    }
+  }
+  return found;
+}
+
 Json issuesDigest(const Json& reply) {
   return mapped(reply, [](const Json& issue) {
     return issueDigest({integerAt(issue, "iid").value_or(0), textAt(issue, "title"),
@@ -119,6 +130,8 @@ public:
                      rest_.get(access, "/user", [](const Json& user) { return member(user, "username"); })));
     T3_LET(notes, rest_.get(access, requestPath(id) + "/notes?per_page=100", notesDigest));
     addOthersRemarks(notes, self, "note", activity.remarks);
+    T3_TRY(markMembers(rest_, access, projectPath(id.repository) + "/members/all?per_page=100",
+                       developersDigest, activity.remarks));
     for (Remark& remark : activity.remarks) {
       remark.url.insert(remark.url.find('#'), id.url());
     }

@@ -59,9 +59,21 @@ void addOthersRemarks(const Json& digests, const Json& self, std::string_view ki
     if (member(entry, "author") != self && entry.contains("text")) {
       remarks.push_back({std::string(kind) + textAt(entry, "id"), textAt(entry, "author"),
                          textAt(entry, "text"), textAt(entry, "url"),
-                         timeOf(member(entry, "changedAt")).value_or(Time())});
+                         timeOf(member(entry, "changedAt")).value_or(Time()), flagAt(entry, "byMember")});
     }
   }
+}
+
+Result<> markMembers(Rest& rest, const Access& access, const std::string& path, Rest::Digest logins,
+                     std::vector<core::Remark>& remarks) {
+  if (remarks.empty()) {
+    return {};
+  }
+  T3_LET(members, emptyIfForbidden(rest.get(access, path, logins)));
+  for (core::Remark& remark : remarks) {
+    remark.byMember = std::count(members.begin(), members.end(), Json(remark.author)) > 0;
+  }
+  return {};
 }
 
 Json issueDigest(const Issue& issue, const std::vector<std::string>& labels) {

@@ -1,4 +1,4 @@
-// A real Gitea on loopback. Its account `owner` is t3d's, and `reviewer` is someone else.
+// A real Gitea on loopback. Its account `owner` is t3d's, `reviewer` may write too, and `stranger` may not.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
@@ -72,7 +72,9 @@ export class Gitea {
     const create = ["admin", "user", "create", "--admin", "--access-token", ...flags];
     const made = execFileSync("unshare", [...command, ...create], options);
     gitea.token = made.toString().match(/\b[0-9a-f]{40}\b/)[0];
-    await gitea.api("POST /admin/users", { ...account("reviewer"), must_change_password: false });
+    for (const name of ["reviewer", "stranger"]) {
+      await gitea.api("POST /admin/users", { ...account(name), must_change_password: false });
+    }
     return gitea;
   }
 

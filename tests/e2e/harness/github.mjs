@@ -37,7 +37,8 @@ class PullRequest {
 
   remark(list, login, body, more = {}) {
     const times = list === "reviews" ? { submitted_at: this.github.now } : { updated_at: this.github.now };
-    this[list].push({ id: this.github.nextId++, user: { login }, body, ...times, ...more });
+    const author = { user: { login }, author_association: login === "stranger" ? "NONE" : "MEMBER" };
+    this[list].push({ id: this.github.nextId++, ...author, body, ...times, ...more });
     return this[list].at(-1);
   }
 

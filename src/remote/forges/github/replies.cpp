@@ -8,6 +8,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 namespace t3::remote::replies {
 namespace {
 
@@ -152,6 +154,7 @@ Json ruleRequirements(const Json& reply) {
 }
 
 Json remarks(const Json& reply) {
+  constexpr std::array<std::string_view, 3> members{"OWNER", "MEMBER", "COLLABORATOR"};
   Json found = Json::array();
   for (const Json& each : reply) {
     const std::string& body = textAt(each, "body");
@@ -161,10 +164,15 @@ Json remarks(const Json& reply) {
       continue;
     }
     const std::string heading = verdict.empty() ? textAt(each, "path") : lowerAscii(verdict);
-    found.emplace_back(
-        remarkDigest({member(each, "id"), textAt(member(each, "user"), "login"), heading, body,
-                      textAt(each, "html_url"), textAt(each, verdict.empty() ? "updated_at" : "submitted_at"),
-                      integerAt(each, "line")}))["verdict"] = verdict;
+    // Only an app that the repository has installed can write as a bot.
+    const bool byMember = std::ranges::count(members, textAt(each, "author_association")) > 0 ||
+                          textAt(member(each, "user"), "type") == "Bot";
+    found
+        .emplace_back(remarkDigest({member(each, "id"), textAt(member(each, "user"), "login"), heading, body,
+                                    textAt(each, "html_url"),
+                                    textAt(each, verdict.empty() ? "updated_at" : "submitted_at"),
+                                    integerAt(each, "line")}))
+        .update({{"verdict", verdict}, {"byMember", byMember}});
   }
   return found;
 }
