@@ -138,7 +138,7 @@ scenario("what an agent changes after a stranger's comment is not pushed until a
   await untilStage(thread, "approval");
   assert.equal(remoteRefs(world), published);
 
-  await world.t3(["approve", thread.id]);
+  await world.t3(["approve", (await thread.inbox())[0].id]);
   await untilStage(thread, "pull_request");
   await api("POST /pulls/1/reviews", { event: "APPROVED" }, "reviewer");
   await untilStage(thread, "landed", clock);

@@ -297,7 +297,7 @@ async function useAutomationTools(world, tools) {
 async function useBatchTools(tools) {
   const { batchId } = await tools.call("batch_start", { backlog: "- @@crash", title: "Backlog" });
   const on = (name, args) => tools.call(name, { batchId, ...args });
-  assertHas(await on("batch_wait"), { counts: { failed: 1 } });
+  assert.equal((await on("batch_wait")).counts.failed, 1);
   assertHas(await on("batch_pause"), { state: "paused" });
   assertHas(await on("batch_add", { items: [{ key: "more", message: "@@say More." }] }), { added: 1, total: 2 });
   await on("batch_resume", { jobs: 1 });
@@ -310,6 +310,8 @@ async function useBatchTools(tools) {
   const [{ threadId, key }] = (await on("batch_show", tries)).items;
   assertHas(await tools.call("batch_pick", { threadId }), { picked: key });
   assert.equal((await tools.call("batch_list")).batches.length, 2);
+  assert.equal((await tools.call("report", tries)).counts.ready, 1);
+  assert.equal((await tools.call("thread_find", { ...tries, states: ["ready"] })).threads.length, 1);
   return threadId;
 }
 
@@ -340,12 +342,12 @@ async function useLandingTools(world, tools, threadId) {
 scenario("every tool's result fits its schema", async (world) => {
   const { tools } = await inThread(world);
   await useAutomationTools(world, tools);
-  await useTaskTools(world, tools);
-  await useThreadTools(world, tools);
-  await useProjectTools(world, tools);
   const granted = (await inThread(world, [...scripted, "--grant", "push"])).tools;
   await useLandingTools(world, granted, await useBatchTools(granted));
   granted.called.forEach((name) => tools.called.add(name));
+  await useTaskTools(world, tools);
+  await useThreadTools(world, tools);
+  await useProjectTools(world, tools);
   world.settings({ approvalRules: [{ tool: "t3_run_outside", decision: "allow" }] });
   const sandboxed = (await inThread(world, [...scripted, "--sandbox", "workspace"])).tools;
   assertHas(await sandboxed.call("t3_run_outside", { command: "echo out", reason: "To test" }), { output: "out\n" });
