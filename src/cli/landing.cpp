@@ -86,7 +86,8 @@ ExitCode concludeLandings(const Context& context, const vector<LandingView>& lan
   if (const LandingView* held = findBy(landings, LandingStatus::Held, &LandingView::status)) {
     const string id = shortId(held->threadId.value);
     if (held->isUndo) {
-      printNote("`{}` tries again, and its --verify names another check.", context.suggest({"land", "undo", id}));
+      printNote("`{}` tries again, and its --verify names another check.",
+                context.suggest({"land", "undo", id}));
     } else if (held->pullRequestUrl) {
       printNote("Once the cause is fixed, `{}` tries again.", context.suggest({"land", id, "--pr"}));
     } else if (held->attempts > 0) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "context.hpp"
+
 #include "t3/contract/landing.hpp"
 
 namespace t3::cli {

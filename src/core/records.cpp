@@ -54,7 +54,7 @@ Usage& operator+=(Usage& total, const Usage& more) {
   total.outputTokens += more.outputTokens;
   if (more.costUsd) {
     total.costUsd = total.costUsd.value_or(0) + *more.costUsd;
- total.costIsEstimate = std::max(total.costIsEstimate, more.costIsEstimate);
+    total.costIsEstimate = std::max(total.costIsEstimate, more.costIsEstimate);
   }
   return total;
 }
@@ -62,7 +62,8 @@ Usage& operator+=(Usage& total, const Usage& more) {
 Usage operator-(const Usage& total, const Usage& part) {
   return {total.inputTokens - part.inputTokens, total.cachedInputTokens - part.cachedInputTokens,
           total.outputTokens - part.outputTokens,
-          total.costUsd ? std::optional(*total.costUsd - part.costUsd.value_or(0)) : std::nullopt, total.costIsEstimate};
+          total.costUsd ? std::optional(*total.costUsd - part.costUsd.value_or(0)) : std::nullopt,
+          total.costIsEstimate};
 }
 
 std::string_view typeOf(const TurnItem& item) {

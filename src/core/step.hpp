@@ -3,6 +3,7 @@
 #include "agents/agents.hpp"
 #include "checkpoints/checkpoints.hpp"
 #include "checks/checks.hpp"
+#include "landing/landings.hpp"
 #include "life/life.hpp"
 #include "queue/queue.hpp"
 #include "requests/requests.hpp"
@@ -11,7 +12,6 @@
 #include "turns/turns.hpp"
 #include "watches/watches.hpp"
 #include "workspace/workspace.hpp"
-#include "landing/landings.hpp"
 
 namespace t3::core {
 

@@ -193,7 +193,8 @@ Async<Error> Engine::refuse(Error error, std::optional<IdempotencyKey> key) {
     co_return error;
   }
   if (const auto earlier = co_await recall(key); earlier && !*earlier) {
-    store::Transaction transaction{.receipt = receiptFor(key, {.errorCode = error.code, .errorMessage = error.message})};
+    store::Transaction transaction{
+        .receipt = receiptFor(key, {.errorCode = error.code, .errorMessage = error.message})};
     std::ignore = co_await shared_->journal.commit(std::move(transaction));
   }
   co_return error;
@@ -265,7 +266,8 @@ Async<Result<>> Engine::give(core::ThreadId id, core::Input input) {
   co_return Result<>();
 }
 
-Async<Result<>> Engine::commit(store::Transaction transaction, std::optional<IdempotencyKey> key, std::string subjectId) {
+Async<Result<>> Engine::commit(store::Transaction transaction, std::optional<IdempotencyKey> key,
+                               std::string subjectId) {
   for (const core::Event& event : transaction.events) {
     shared_->putProject(std::get<core::ProjectEvent>(event.change).project);
   }

@@ -1,19 +1,19 @@
 #include "git_work.hpp"
 
 #include "checkpoints.hpp"
-#include "t3/engine/inspection.hpp"
 #include "threads.hpp"
 
 #include "t3/base/log.hpp"
 #include "t3/engine/attachments.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/inspection.hpp"
 #include "t3/engine/intents.hpp"
 #include "t3/engine/moves.hpp"
 #include "t3/engine/sandbox.hpp"
+#include "t3/engine/setup.hpp"
 #include "t3/git/confinement.hpp"
 #include "t3/git/snapshots.hpp"
 #include "t3/store/workspaces.hpp"
-#include "t3/engine/setup.hpp"
 
 namespace t3::engine {
 namespace {
@@ -33,7 +33,8 @@ struct Site {
 Result<Input> populate(const Site& site, const WorktreePlan& plan) {
   T3_LET(source, git::locate(site.project.workspaceRoot));
   T3_LET(setup, setupOf(site.project, site.defaults, Path(plan.path) / site.subdirectory));
-  T3_LET(warnings, git::populateWorktree(source ? source->top : Path(site.project.workspaceRoot), plan.path, setup.submodules));
+  T3_LET(warnings, git::populateWorktree(source ? source->top : Path(site.project.workspaceRoot), plan.path,
+                                         setup.submodules));
   WorktreePopulated populated{std::move(setup.scripts), std::move(warnings)};
   if (!plan.trusted && git::HookGuard::sandbox() == nullptr &&
       !std::exchange(populated.setupScripts, {}).empty()) {

@@ -127,8 +127,10 @@ Async<Result<FileResult>> changeFiles(Engine& engine, FileRequest request) {
     command.inputs.emplace(command.inputs.begin(), IntentDone{intent.id, std::move(submodules)});
     return command;
   };
-  const Intent intent{
-      .kind = request.kind, .checkout = top.string(), .repository = request.checkout.commonDir.string(), .headMove = request.headMove};
+  const Intent intent{.kind = request.kind,
+                      .checkout = top.string(),
+                      .repository = request.checkout.commonDir.string(),
+                      .headMove = request.headMove};
   T3_CO_LET(done, co_await carryOutIntent(engine, request.threadId, intent, work));
   result.intent = std::move(done);
   co_return result;

@@ -27,8 +27,8 @@ public:
 
   /// Applies an input that cannot be refused, and commits.
   void report(core::Input input);
-  /// Adds what was decided here, and in each thread that this one tells something, to `transaction`. Commits that,
-  /// then carries out the effects.
+  /// Adds what was decided here, and in each thread that this one tells something, to `transaction`. Commits
+  /// that, then carries out the effects.
   void commit(store::Transaction transaction = {}, Callback<Result<core::Sequence>> done = {});
 
   [[nodiscard]] const core::ThreadId& id() const { return id_; }

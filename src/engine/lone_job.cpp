@@ -9,7 +9,8 @@
 namespace t3::engine {
 
 LoneJob::LoneJob(Engine& engine, const Request& request, Callback<Ended> done)
-    : engine_(engine), id_(randomUuid()), done_(std::move(done)), tailBytes_(request.tailBytes), timer_(engine.loop()) {
+    : engine_(engine), id_(randomUuid()), done_(std::move(done)), tailBytes_(request.tailBytes),
+      timer_(engine.loop()) {
   const auto command = prepare(request);
   if (!command) {
     timer_.set({}, [this, why = command.error().message] {
@@ -64,8 +65,8 @@ void LoneJob::onInput(const core::Input& input) {
   }
   const auto& ended = *input.as<core::JobEnded>();
   const std::string problem = !timedOut_.empty() ? timedOut_ : ended.exitCode == 0 ? "" : ended.how;
-  std::exchange(done_, nullptr)(
-      {problem, tail_ + (isConfined_ && !problem.empty() ? adviceOnFailure(tail_) : "")});
+  std::exchange(done_,
+                nullptr)({problem, tail_ + (isConfined_ && !problem.empty() ? adviceOnFailure(tail_) : "")});
 }
 
 } // namespace t3::engine

@@ -143,7 +143,8 @@ private:
     co_return bytes.has_value();
   }
 
-  /// Frees the files that were set aside for a deleted or landed thread, once nobody has missed them for a while.
+  /// Frees the files that were set aside for a deleted or landed thread, once nobody has missed them for a
+  /// while.
   Async<bool> forget(const store::ThreadRecord& owner) {
     const Path folder = ownWorktree(owner.thread.id, *owner.control.worktree).sideFolder;
     const bool present = isFolder(folder);

@@ -25,8 +25,8 @@ Result<Setup> setupOf(const Project& project, const config::ThreadDefaults& defa
   T3_LET(own, config::readProjectFile(project.workspaceRoot));
   T3_LET(found, own ? own : config::readProjectFile(folder));
   const config::ProjectFile file = found.value_or(config::ProjectFile{});
-  Setup setup{submodulesOf(
-      defaults.worktreeSubmodules.value_or(file.worktreeSubmodules.value_or(config::SubmoduleMode::Recursive)))};
+  Setup setup{submodulesOf(defaults.worktreeSubmodules.value_or(
+      file.worktreeSubmodules.value_or(config::SubmoduleMode::Recursive)))};
   for (const auto* scripts : {&project.scripts, &defaults.defaultProjectScripts, &file.scripts}) {
     if (setup.scripts.empty()) {
       setup.scripts = setupScriptsOf(*scripts);
@@ -44,14 +44,16 @@ Result<config::ProjectFile> sharedProjectFile(const Path& root, const std::optio
   T3_LET(text, git::fileOnBranch(root, *branch, "t3.json"));
   auto file = text ? config::parseProjectFile(*text) : config::ProjectFile{};
   return file ? std::move(file)
-              : invalid("The t3.json on {} is faulty. {} Commit one that is not.", *branch, file.error().message);
+              : invalid("The t3.json on {} is faulty. {} Commit one that is not.", *branch,
+                        file.error().message);
 }
 
 Result<std::optional<Check>> projectCheck(const config::ThreadDefaults& defaults, const Path& root,
                                           const std::optional<std::string>& baseRef) {
   T3_LET(file, defaults.defaultVerify ? config::ProjectFile{} : sharedProjectFile(root, baseRef));
   const auto command = defaults.defaultVerify ? defaults.defaultVerify : file.defaultVerify;
-  return command ? std::optional(Check{.command = *command, .approved = true, .isDefault = true}) : std::nullopt;
+  return command ? std::optional(Check{.command = *command, .approved = true, .isDefault = true})
+                 : std::nullopt;
 }
 
 } // namespace t3::engine

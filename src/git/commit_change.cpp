@@ -4,13 +4,13 @@
 #include "folders.hpp"
 #include "names.hpp"
 #include "processes.hpp"
+#include "repository.hpp"
 #include "sandbox/commands.hpp"
 #include "stored_files.hpp"
 #include "workbench.hpp"
 
 #include "t3/base/text.hpp"
 #include "t3/git/changes.hpp"
-#include "repository.hpp"
 
 namespace t3::git {
 namespace {
@@ -209,9 +209,11 @@ Result<> finishCommit(const Path& record) {
 Result<> moveHead(const Path& top, const std::string& from, const std::string& to) {
   T3_LET(repository, Repository::open(top));
   T3_LET(head, repository.ask(&Backend::commitOf, "HEAD"));
-  const Runner git = Runner{.folder = top}.with({"core.hooksPath=/dev/null", "core.fsmonitor=false"}).synced();
+  const Runner git =
+      Runner{.folder = top}.with({"core.hooksPath=/dev/null", "core.fsmonitor=false"}).synced();
   if (head == from) {
-    T3_TRY(patiently([&] { return git.run({"update-ref", "-m", "t3: merge the target", "HEAD", to, from}); }));
+    T3_TRY(
+        patiently([&] { return git.run({"update-ref", "-m", "t3: merge the target", "HEAD", to, from}); }));
   }
   return head == from || head == to ? updateIndex(git, from, Staging::CommittedPaths) : Result<>();
 }

@@ -1,14 +1,15 @@
+#include "push.hpp"
+
 #include "base.hpp"
 #include "names.hpp"
 #include "runner.hpp"
 #include "sandbox/commands.hpp"
 
+#include "t3/base/ranges.hpp"
 #include "t3/base/secrets.hpp"
 #include "t3/base/text.hpp"
 #include "t3/git/branches.hpp"
 #include "t3/git/confinement.hpp"
-#include "push.hpp"
-#include "t3/base/ranges.hpp"
 
 #include <algorithm>
 
@@ -61,12 +62,14 @@ Result<std::string> remoteToPush(const Repository& repository, const Runner& git
   return *home;
 }
 
-Result<> preparePush(const Runner& git, const Path& commonDir, const PushTarget& target, const std::optional<Path>& hooksIn) {
+Result<> preparePush(const Runner& git, const Path& commonDir, const PushTarget& target,
+                     const std::optional<Path>& hooksIn) {
   const auto& [remote, branch, commit] = target;
   if (hooksIn) {
     T3_LET(url, git.text({"remote", "get-url", "--push", "--", remote}));
     T3_LET(known, git.commitOf(fmt::format("refs/remotes/{}/{}", remote, branch)));
-    const std::string line = fmt::format("{0} {1} {0} {2}\n", branchPrefix + branch, commit, known.value_or(std::string(commit.size(), '0')));
+    const std::string line = fmt::format("{0} {1} {0} {2}\n", branchPrefix + branch, commit,
+                                         known.value_or(std::string(commit.size(), '0')));
     T3_TRY(runHook(*hooksIn, "pre-push", {remote, withoutSecrets(url)}, line));
   }
   return isFolder(commonDir / "lfs/objects") ? git.run({"lfs", "push", "--", remote, commit}) : Result<>();
@@ -86,8 +89,10 @@ Result<Pushed> push(const Path& checkout, const std::optional<std::string>& newS
   }
   T3_LET(remote, remoteToPush(repository, git, *branch));
   T3_TRY(newSince ? checkNameIsFree(git, remote, *branch, *newSince) : Result<>());
-  if (const auto ready = HookGuard::inForce() ? preparePush(git, repository.checkout().commonDir, {remote, *branch, *commit}, onlyIf(HookGuard::sandbox() != nullptr, git.folder))
-                                              : Result<>();
+  if (const auto ready = HookGuard::inForce()
+                             ? preparePush(git, repository.checkout().commonDir, {remote, *branch, *commit},
+                                           onlyIf(HookGuard::sandbox() != nullptr, git.folder))
+                             : Result<>();
       !ready) {
     return fail(ready.error().code, "Nothing was pushed: {} Fix that and try again.", ready.error().message);
   }

@@ -70,7 +70,8 @@ FileSwap swapAt(const Swap& swap, const SwapRecord& record, std::size_t at) {
 
 std::unexpected<Error> inTheWay(const std::string& path) {
   return invalid(
-      "{} is in the way, and no snapshot has it, as it is ignored or was left out. Move it away and " "try again.",
+      "{} is in the way, and no snapshot has it, as it is ignored or was left out. Move it away and "
+      "try again.",
       shown(path));
 }
 
@@ -157,7 +158,8 @@ Result<> checkUnchanged(const Path& top, const std::string& now, const std::vect
   return step == steps.end() ? Result<>() : changedMeanwhile(step->path);
 }
 
-Result<std::vector<ChangedFile>> describeSteps(const Path& top, const Range& range, const std::vector<FileStep>& steps) {
+Result<std::vector<ChangedFile>> describeSteps(const Path& top, const Range& range,
+                                               const std::vector<FileStep>& steps) {
   T3_LET(counted, changedFiles(top, range));
   std::map<std::string, ChangedFile> byPath;
   for (ChangedFile& file : counted) {
@@ -165,7 +167,7 @@ Result<std::vector<ChangedFile>> describeSteps(const Path& top, const Range& ran
   }
   std::vector<ChangedFile> files;
   for (const auto& [path, before, after] : steps) {
- if (before != emptyFolderPrint) {
+    if (before != emptyFolderPrint) {
       ChangedFile& file = files.emplace_back(byPath[cleanUtf8(path)]);
       file.path = cleanUtf8(path);
       file.kind = before.empty()  ? ChangeKind::Added
@@ -261,7 +263,8 @@ Result<> swapPlanned(const Swap& swap, const SwapPlan& plan, const SwapJudge& ju
   return {};
 }
 
-Result<std::vector<ChangedFile>> swapFiles(const Swap& swap, const std::string& now, const std::string& wanted) {
+Result<std::vector<ChangedFile>> swapFiles(const Swap& swap, const std::string& now,
+                                           const std::string& wanted) {
   T3_LET(plan, planSwap(swap.top, now, wanted));
   std::vector<ChangedFile> files;
   T3_TRY(swapPlanned(swap, plan, [&](const std::vector<FileStep>& steps) -> Result<bool> {

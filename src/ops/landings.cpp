@@ -130,8 +130,10 @@ Reply<LandWait> waitForLandings(Call& call, const LandWait::Args& args) {
 
 Reply<LandCancel> cancelLanding(Call& call) {
   T3_CO_LET(before, call.thread());
-  if (const auto& landing = before.control.landing; call.caller.ceiling && landing && !landing->options.byAgent) {
-    co_return fail(ErrorCode::CapabilityDenied, "The user asked for that landing, so only they can cancel it.");
+  if (const auto& landing = before.control.landing;
+      call.caller.ceiling && landing && !landing->options.byAgent) {
+    co_return fail(ErrorCode::CapabilityDenied,
+                   "The user asked for that landing, so only they can cancel it.");
   }
   T3_CO_TRY(co_await call.dispatch(CancelLanding{}));
   T3_CO_LET(record, call.thread());

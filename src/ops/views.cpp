@@ -39,8 +39,8 @@ ThreadOutline threadOutline(const std::string& environmentId, const Thread& thre
 }
 
 WorkOutcome workOutcome(const Thread& thread) {
-  return {thread.changed, thread.checkVerdict, thread.usage, thread.landing, thread.conflicts,
-          onlyIf(thread.worktreePath.has_value(), true)};
+  return {thread.changed, thread.checkVerdict, thread.usage,
+          thread.landing, thread.conflicts,    onlyIf(thread.worktreePath.has_value(), true)};
 }
 
 ThreadSummary threadSummary(const std::string& environmentId, const Thread& thread) {
@@ -70,7 +70,9 @@ ThreadSummary threadSummary(const std::string& environmentId, const Thread& thre
                         .linkOrigin = thread.linkOrigin,
                         .delegatedFrom = thread.delegatedFrom,
                         .remoteChild = thread.remoteChild,
-                        .checkEdits = thread.checkEdits, .outcome = workOutcome(thread), .purpose = thread};
+                        .checkEdits = thread.checkEdits,
+                        .outcome = workOutcome(thread),
+                        .purpose = thread};
   if (const auto& digest = thread.linkedPullRequests; digest && digest->count > 0) {
     summary.linkedPullRequest = nameView(digest->open.empty() ? digest->latest : digest->open.front().id);
     summary.pullRequestCount = digest->count;

@@ -68,7 +68,8 @@ Async<Result<HookAnswer>> deliverHook(Workers& workers, ScheduleId id, HookArriv
     workers.pullRequests.onHook(arrival.request);
   }
   if (decision.changes.delivery) {
-    store::Transaction transaction{.automation = std::make_shared<AutomationChanges>(std::move(decision.changes))};
+    store::Transaction transaction{.automation =
+                                       std::make_shared<AutomationChanges>(std::move(decision.changes))};
     T3_CO_TRY(co_await engine.commit(std::move(transaction)));
   }
   co_return std::move(decision.answer);

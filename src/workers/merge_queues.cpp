@@ -1,4 +1,5 @@
 #include "makers.hpp"
+
 #include "t3/store/landings.hpp"
 #include "t3/workflows/landing.hpp"
 

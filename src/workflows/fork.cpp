@@ -39,7 +39,8 @@ Result<Inheritance> findInheritance(Reader& reader, const Fork& fork) {
     return invalid("The thread's worktree was never made. Start a new thread instead.");
   }
   if (source.control.worktree && source.control.worktree->retired) {
-    return invalid("The thread has landed, and its worktree is gone. Make a new one with `t3 worktree restore`.");
+    return invalid(
+        "The thread has landed, and its worktree is gone. Make a new one with `t3 worktree restore`.");
   }
   const bool whole = !thread.activeRunId && (!run || run->id == last->id);
   Inheritance found{

@@ -156,7 +156,8 @@ void Rig::checkState() const {
   if (run && run->status == RunStatus::Preparing && !state.control.interruption) {
     REQUIRE(state.control.preparing);
   }
-  if (context.online && context.placeFree && !context.checkoutHeld && !state.control.move && !(state.control.landing && state.control.landing->holdsWorktree())) {
+  if (context.online && context.placeFree && !context.checkoutHeld && !state.control.move &&
+      !(state.control.landing && state.control.landing->holdsWorktree())) {
     REQUIRE(state.nextRun() == nullptr);
   }
   const ThreadStatus shown = state.thread.status;

@@ -3,11 +3,11 @@
 #include "t3/base/files.hpp"
 #include "t3/base/time.hpp"
 #include "t3/config/policy.hpp"
+#include "t3/core/agent_events.hpp"
 #include "t3/core/approval_rules.hpp"
 #include "t3/core/ids.hpp"
 #include "t3/core/modes.hpp"
 #include "t3/core/project.hpp"
-#include "t3/core/agent_events.hpp"
 
 #include <functional>
 #include <map>

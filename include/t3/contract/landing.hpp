@@ -29,9 +29,11 @@ T3_RECORD(LandsWhenDone,
 struct ThreadLand {
   static constexpr Spec spec{
       .name = "thread_land",
-      .summary = "Queues threads' changes to be checked on top of their target branch, and merged into it. An "
-                 "agent's request waits for the user's approval, unless its launch granted that.",
-      .right = Right::Operate, .agents = Agents::Local};
+      .summary =
+          "Queues threads' changes to be checked on top of their target branch, and merged into it. An "
+          "agent's request waits for the user's approval, unless its launch granted that.",
+      .right = Right::Operate,
+      .agents = Agents::Local};
   T3_RECORD(Args,
     (vector<string>, threadIds, anId.about("In the order in which they are to land. Your own lands once your work is done.")
       .entries(0, maxLandedAtOnce).argument("[threads]", "In the order in which they are to land"))
@@ -78,7 +80,8 @@ struct LandWait {
 };
 
 struct LandCancel {
-  static constexpr Spec spec{"land_cancel", "Takes a thread out of the merge queue, or dismisses its held landing.",
+  static constexpr Spec spec{"land_cancel",
+                             "Takes a thread out of the merge queue, or dismisses its held landing.",
                              Right::Operate, Agents::Any};
   T3_RECORD(Args, (optional<string>, threadId, namesThread));
   using Result = LandingView;
@@ -88,7 +91,8 @@ struct LandUndo {
   static constexpr Spec spec{
       .name = "land_undo",
       .summary = "Queues a commit that reverts a thread's landing. It is checked and pushed as that was.",
-      .right = Right::Operate, .agents = Agents::Local};
+      .right = Right::Operate,
+      .agents = Agents::Local};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
     (optional<string>, verify, trimmed(65536).about("The check, instead of the project's or the landing's.").flag("--verify COMMAND"))

@@ -55,7 +55,8 @@ T3_ENUM_NAMES(FailureCode, "provider_error", "not_installed", "not_signed_in", "
               "resume_failed", "usage_limit", "rate_limited", "no_credit", "prompt_blocked",
               "workspace_preparation_failed", "empty_result", "line_too_long", "stopped", "daemon_stopped",
               "verification_failed", "deadline_exceeded", "budget_exceeded", "dependency_failed",
-              "loop_detected", "delivery_uncertain", "out_of_memory", "link_lost", "merge_unresolved", "landing_held")
+              "loop_detected", "delivery_uncertain", "out_of_memory", "link_lost", "merge_unresolved",
+              "landing_held")
 
 /// The coarse class that T3's clients know.
 FailureClass classOf(FailureCode code);

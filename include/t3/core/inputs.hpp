@@ -498,7 +498,10 @@ struct Input
             RefsDropped, AgentSaid, AgentFault, AgentExited, AskSecret, ExpireSecret, ChooseLimitRecovery,
             ResumeAfterLimit, LinkPullRequests, UnlinkPullRequests, WatchPullRequest, UnwatchPullRequest,
             PullRequestsRead, SetShare, ClaimShare, GuestWrote, SettleGuestMessage, AllocationChanged,
-            RemoteHeard, RemoteUnreached, MovePaths, AttachmentsReleased, RunOutside, OutsideHeard, ChangeInspected, SetCheck, RunCheck, PickAlternative, RequestLanding, CancelLanding, ChangePinned, MoveInQueue, LandingFailed, TargetMerged, PullRequestPublished, ChangeLanded, LandingCleaned, ConflictsFound, AddComment, RemoveComments, BeginReview, ReviewEnded> {
+            RemoteHeard, RemoteUnreached, MovePaths, AttachmentsReleased, RunOutside, OutsideHeard,
+            ChangeInspected, SetCheck, RunCheck, PickAlternative, RequestLanding, CancelLanding, ChangePinned,
+            MoveInQueue, LandingFailed, TargetMerged, PullRequestPublished, ChangeLanded, LandingCleaned,
+            ConflictsFound, AddComment, RemoveComments, BeginReview, ReviewEnded> {
   using OneOf::OneOf;
 };
 

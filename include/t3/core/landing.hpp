@@ -183,8 +183,8 @@ struct Landing {
   }
   [[nodiscard]] bool holdsWorktree() const { return isCommitted() || stage == LandingStage::Returning; }
 };
-T3_FIELDS(Landing, stage, options, change, ticket, attempts, runCount, approved, place, setback, conflicts, reason,
-          commit, pullRequest, leftWork)
+T3_FIELDS(Landing, stage, options, change, ticket, attempts, runCount, approved, place, setback, conflicts,
+          reason, commit, pullRequest, leftWork)
 
 /// What lists show of a landing.
 struct LandingDigest {

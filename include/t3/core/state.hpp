@@ -1,10 +1,10 @@
 #pragma once
 
 #include "t3/core/intent.hpp"
+#include "t3/core/review.hpp"
 #include "t3/core/task.hpp"
 #include "t3/core/thread.hpp"
 #include "t3/core/workspace.hpp"
-#include "t3/core/review.hpp"
 
 #include <deque>
 
@@ -177,9 +177,9 @@ struct FileControl : ChangeControl {
   /// The digests of changed protected files that a person has accepted, the latest last.
   std::vector<std::string> approvedFiles;
 };
-T3_MORE_FIELDS(FileControl, ChangeControl, turnFolder, folderMoved, checkpointOrders, lastCheckpoint, ending, turnIsOpen, intent,
-          repositories, droppingRefs, missingRepositories, reverts, revertCount, hiddenItems, savedForRevert,
-          rewound, checkProgress, approvedFiles)
+T3_MORE_FIELDS(FileControl, ChangeControl, turnFolder, folderMoved, checkpointOrders, lastCheckpoint, ending,
+               turnIsOpen, intent, repositories, droppingRefs, missingRepositories, reverts, revertCount,
+               hiddenItems, savedForRevert, rewound, checkProgress, approvedFiles)
 
 /// The part of `Control` that is about what its agent has taken and used.
 struct TurnControl : FileControl {

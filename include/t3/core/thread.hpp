@@ -1,10 +1,10 @@
 #pragma once
 
+#include "t3/core/landing.hpp"
 #include "t3/core/link.hpp"
 #include "t3/core/pull_request.hpp"
 #include "t3/core/run.hpp"
 #include "t3/core/share.hpp"
-#include "t3/core/landing.hpp"
 
 namespace t3::core {
 
@@ -25,7 +25,19 @@ T3_ENUM_NAMES(ThreadStatus, "idle", "preparing", "queued", "starting", "running"
               "interrupted", "failed", "cancelled", "rolled_back")
 
 /// Where its work stands, counting its tasks, the turns that these lead to, and its check.
-enum class WorkState { Queued, Working, Checking, NeedsYou, Limited, Failed, Ready, NoChange, Landing, Landed, Closed };
+enum class WorkState {
+  Queued,
+  Working,
+  Checking,
+  NeedsYou,
+  Limited,
+  Failed,
+  Ready,
+  NoChange,
+  Landing,
+  Landed,
+  Closed
+};
 T3_ENUM_NAMES(WorkState, "queued", "working", "checking", "needs_you", "limited", "failed", "ready",
               "no_change", "landing", "landed", "closed")
 

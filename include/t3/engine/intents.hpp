@@ -34,7 +34,8 @@ struct FileRequest {
   /// Gives the snapshot that the files are to become, from one of how they are. It runs off the loop.
   std::function<Result<std::string>(const std::string& now)> wanted;
   std::function<Command(const core::SavedFiles& saved)> record = [](const core::SavedFiles&) {
-    return Command{}; };
+    return Command{};
+  };
   /// Follows the files.
   std::optional<core::HeadMove> headMove;
 };

@@ -3,8 +3,8 @@
 // What a project gives a new checkout and a new thread. All of it blocks.
 
 #include "t3/config/settings.hpp"
-#include "t3/git/worktrees.hpp"
 #include "t3/core/task.hpp"
+#include "t3/git/worktrees.hpp"
 
 namespace t3::engine {
 
@@ -14,7 +14,8 @@ struct Setup {
 };
 
 /// `folder` is where the project lies in the new checkout.
-Result<Setup> setupOf(const core::Project& project, const config::ThreadDefaults& defaults, const Path& folder);
+Result<Setup> setupOf(const core::Project& project, const config::ThreadDefaults& defaults,
+                      const Path& folder);
 
 /// The project's t3.json as the branch that `baseRef` leads to has it, which no agent's files can change. For
 /// a folder with no such branch it is the file itself.

@@ -67,7 +67,8 @@ struct Stacking {
   /// The last of the change's own commits, or its base.
   std::string head;
   std::string message;
-  /// It is a squash if the commits do not apply or pass the hooks one by one, or a merge would bring more than the change.
+  /// It is a squash if the commits do not apply or pass the hooks one by one, or a merge would bring more
+  /// than the change.
   History history = History::Squash;
 };
 
@@ -91,8 +92,8 @@ Result<Hooks> hooksOf(const Path& checkout);
 
 // The candidate: a checkout of t3d's own in which a branch's next tip is checked. git does not list it.
 
-/// Makes the candidate if need be, and gives it the files of `commit`. Ignored files stay, and so do those that
-/// its setup made.
+/// Makes the candidate if need be, and gives it the files of `commit`. Ignored files stay, and so do those
+/// that its setup made.
 Result<> checkOutCandidate(const Path& repository, const Path& candidate, const std::string& commit);
 
 struct CandidateSetup {
@@ -138,11 +139,12 @@ struct FastForwarded {
   std::string note;
 };
 
-/// Moves the branch, and its checkout as `git merge --ff-only` would. A kill cannot tear that, and it loses no
-/// one's writes.
+/// Moves the branch, and its checkout as `git merge --ff-only` would. A kill cannot tear that, and it loses
+/// no one's writes.
 Result<FastForwarded> fastForward(const BranchMove& move);
 
-/// Waits for a push or a move that was cut short, and finishes or undoes the latter. Gives what a person should know.
+/// Waits for a push or a move that was cut short, and finishes or undoes the latter. Gives what a person
+/// should know.
 Result<std::string> finishFastForward(const Path& record);
 
 /// Does nothing under a `HookGuard`.

@@ -8,7 +8,7 @@
 namespace t3::core {
 struct AutomationChanges;
 struct BatchChanges;
-}
+} // namespace t3::core
 
 namespace t3::store {
 

@@ -37,7 +37,8 @@ Exit undoLanding(const Context& context, const UndoFlags& flags) {
 
 Exit listLandings(const Context& context, const LandList::Args& args) {
   T3_LET(listed, context.call<LandList>(args));
-  return context.list(listed.raw["landings"], listed.landings, printLanding, "Nothing is being landed, or held.");
+  return context.list(listed.raw["landings"], listed.landings, printLanding,
+                      "Nothing is being landed, or held.");
 }
 
 void printCancelled(const Context& /*context*/, const LandingView& landing) {
@@ -48,7 +49,8 @@ void printCancelled(const Context& /*context*/, const LandingView& landing) {
 
 Commands landCommands() {
   return {
-      command<ThreadLand, landThreads>("land", "Check threads' changes on top of their branch, and merge them"),
+      command<ThreadLand, landThreads>("land",
+                                       "Check threads' changes on top of their branch, and merge them"),
       command<LandList, listLandings>("land list", "List the landings that are under way or held"),
       printing<LandCancel, printCancelled>("land cancel", "Take a thread out of the merge queue"),
       command<LandUndo, undoLanding>("land undo", "Revert a thread's landing, through the merge queue"),

@@ -256,8 +256,9 @@ bool isBuildFile(std::string_view path) {
 
 bool isLockFile(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
-  return name.ends_with(".lock") || name.ends_with(".lockb") || name.contains("-lock.") || name.ends_with(".lockfile") ||
-         name == "go.sum" || name == "npm-shrinkwrap.json" || (name.starts_with("requirements") && name.ends_with(".txt"));
+  return name.ends_with(".lock") || name.ends_with(".lockb") || name.contains("-lock.") ||
+         name.ends_with(".lockfile") || name == "go.sum" || name == "npm-shrinkwrap.json" ||
+         (name.starts_with("requirements") && name.ends_with(".txt"));
 }
 
 } // namespace t3::core

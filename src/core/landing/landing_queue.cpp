@@ -50,7 +50,9 @@ public:
   }
 
 private:
-  void give(const QueueEntry& entry, Input input) { decision_.inputs.emplace_back(entry.threadId, std::move(input)); }
+  void give(const QueueEntry& entry, Input input) {
+    decision_.inputs.emplace_back(entry.threadId, std::move(input));
+  }
 
   void move(const QueueEntry& entry, LandingStage stage, QueuePlace place) {
     give(entry, MoveInQueue{entry.landing.ticket, stage, std::move(place)});
@@ -102,10 +104,11 @@ private:
       if (place.races < maxRaces) {
         move(*entry, LandingStage::Queued, {place.isSuspect, place.failuresAhead, place.races + 1});
       } else {
-        give(*entry, LandingFailed{placed->ticket,
-                                   {.reason = fmt::format("{} moved during each of {} checks. Land it again when "
-                                                          "that branch is quieter.",
-                                                          entry->landing.change->target, maxRaces + 1)}});
+        give(*entry,
+             LandingFailed{placed->ticket,
+                           {.reason = fmt::format("{} moved during each of {} checks. Land it again when "
+                                                  "that branch is quieter.",
+                                                  entry->landing.change->target, maxRaces + 1)}});
       }
     }
   }
@@ -179,7 +182,8 @@ std::vector<QueueEntry> nextTrial(const LandingQueue& queue) {
   }
   const QueueEntry& first = queue.front();
   trial = where([&](const QueueEntry& each) {
-    return &each == &first || (each.group == first.group && !goesAlone(each.landing) && !goesAlone(first.landing));
+    return &each == &first ||
+           (each.group == first.group && !goesAlone(each.landing) && !goesAlone(first.landing));
   });
   trial.resize(std::min(trial.size(), maxTrialSize));
   return trial;

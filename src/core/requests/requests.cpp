@@ -51,7 +51,8 @@ void Requests::askForCheck(std::string title, std::string text, RequestKind kind
 }
 
 void Requests::askForLanding(std::string text) {
-  ask({.id = {context_.newId()}, .isForLanding = true}, "Land this change", std::move(text), RequestKind::Permission);
+  ask({.id = {context_.newId()}, .isForLanding = true}, "Land this change", std::move(text),
+      RequestKind::Permission);
 }
 
 void Requests::ask(Request request, std::string title, std::string text, RequestKind kind) {
@@ -205,9 +206,9 @@ Result<> Requests::apply(Respond command) {
   const Request request = *found;
   close(found, RequestStatus::Resolved);
   if (request.isForLanding) {
- step_.landings.answer(command.response);
- } else if (request.isOwn()) {
- step_.checks.answer(command.response);
+    step_.landings.answer(command.response);
+  } else if (request.isOwn()) {
+    step_.checks.answer(command.response);
   } else if (request.isOutside) {
     if (command.response.decision == Decision::Cancel) {
       step_.turns.interrupt({.cause = {FailureCode::Stopped, "The run was stopped."}});

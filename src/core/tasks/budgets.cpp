@@ -47,8 +47,9 @@ void Tasks::apply(const UsageSoFar& event) {
 }
 
 Usage Tasks::priced(Usage usage) const {
-  const auto price =
-      usage.costUsd || !control_.agent ? std::nullopt : context_.priceOf(control_.agent->setup.modelSelection);
+  const auto price = usage.costUsd || !control_.agent
+                         ? std::nullopt
+                         : context_.priceOf(control_.agent->setup.modelSelection);
   if (price) {
     const auto cost = [](std::int64_t tokens, double perMillion) {
       return static_cast<double>(tokens) * perMillion / 1e6;
@@ -115,9 +116,9 @@ void Tasks::enforceBudgets() {
     stop({FailureCode::DeadlineExceeded,
           "The task passed its deadline, and was stopped. Give it more time, or less to do."});
   } else if (const auto cap = task_ ? passedCap(*task_) : std::nullopt) {
-    stop(
-        {FailureCode::BudgetExceeded,
-         fmt::format("The task passed its budget of {}, and was stopped. Give it more, or less to do.", *cap)});
+    stop({FailureCode::BudgetExceeded,
+          fmt::format("The task passed its budget of {}, and was stopped. Give it more, or less to do.",
+                      *cap)});
   }
 
   if (!budget_ || thread_.runCount == 0) {

@@ -14,8 +14,8 @@ bool Workspace::lacksWorktree() {
     return owner && owner->isAway;
   }
   if (plan_->retired && !thread_.deletedAt) {
- renew();
- }
+    renew();
+  }
   const bool onDisk = plan_->stage == WorktreeStage::Made || plan_->stage == WorktreeStage::Ready;
   if (onDisk && !preparing_ && !context_.folderExists(plan_->path)) {
     plan_->stage = WorktreeStage::Removed;
@@ -32,12 +32,14 @@ bool Workspace::lacksWorktree() {
 /// Its change has landed, so it starts again from its target. A remote may still have the old branch.
 void Workspace::renew() {
   const WorktreePlan old = *plan_;
-  edit(plan_) = WorktreePlan{.repository = old.repository,
-                             .path = old.path,
-                             .branch = fmt::format("{}-{}", old.madeBranch.value_or(old.branch), thread_.runCount),
- .baseRef = old.baseRef, .startFromOrigin = control_.landed && control_.landed->pushed,
-                             .trusted = old.trusted,
-                             .runsScripts = old.runsScripts};
+  edit(plan_) =
+      WorktreePlan{.repository = old.repository,
+                   .path = old.path,
+                   .branch = fmt::format("{}-{}", old.madeBranch.value_or(old.branch), thread_.runCount),
+                   .baseRef = old.baseRef,
+                   .startFromOrigin = control_.landed && control_.landed->pushed,
+                   .trusted = old.trusted,
+                   .runsScripts = old.runsScripts};
   path_.reset();
 }
 

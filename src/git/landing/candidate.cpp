@@ -5,6 +5,7 @@
 #include "../processes.hpp"
 #include "../stored_files.hpp"
 #include "../workbench.hpp"
+
 #include "t3/base/hash.hpp"
 #include "t3/git/landing.hpp"
 
@@ -83,7 +84,8 @@ Result<> checkOutCandidate(const Path& repository, const Path& candidate, const 
 
 std::optional<CandidateSetup> setupOfCandidate(const Path& candidate) {
   const Names record = setupRecordOf(candidate);
-  return record.size() < 3 ? std::nullopt : std::optional(CandidateSetup{record[0], record[1], record[2] == "/edits"});
+  return record.size() < 3 ? std::nullopt
+                           : std::optional(CandidateSetup{record[0], record[1], record[2] == "/edits"});
 }
 
 Result<> recordSetup(const Path& candidate, const std::optional<CandidateSetup>& setup) {
@@ -92,8 +94,10 @@ Result<> recordSetup(const Path& candidate, const std::optional<CandidateSetup>&
     return removeTree(file);
   }
   T3_LET(made, untrackedPaths(candidate));
-  T3_LET(edited, candidateRunner(candidate).text({"status", "--porcelain", "--untracked-files=no", "--ignore-submodules=all"}));
-  return replaceFile(file, joinWithNul({setup->commit, setup->digest, edited.empty() ? "/clean" : "/edits"}) + joinWithNul(made));
+  T3_LET(edited, candidateRunner(candidate).text(
+                     {"status", "--porcelain", "--untracked-files=no", "--ignore-submodules=all"}));
+  return replaceFile(file, joinWithNul({setup->commit, setup->digest, edited.empty() ? "/clean" : "/edits"}) +
+                               joinWithNul(made));
 }
 
 Result<std::string> stampOfIncluded(const Path& source, const Path& worktree) {
@@ -103,7 +107,8 @@ Result<std::string> stampOfIncluded(const Path& source, const Path& worktree) {
   std::string stamps;
   for (const std::string& path : paths) {
     std::error_code ignored;
-    stamps += fmt::format("{} {}\n", path, fs::last_write_time(checkout.top / path, ignored).time_since_epoch().count());
+    stamps += fmt::format("{} {}\n", path,
+                          fs::last_write_time(checkout.top / path, ignored).time_since_epoch().count());
   }
   return toHex(sha256(stamps));
 }

@@ -127,7 +127,8 @@ private:
   [[nodiscard]] Result<Stacked> commit(const Runner& git, CommitDraft draft, const Names& parents) const {
     if (const auto& candidate = stacking_.hooksIn) {
       T3_TRY(checkOutCandidate(git_.folder, *candidate, parents.front()));
-      T3_TRY(quietlyIn(*candidate).run({"read-tree", "--reset", "-u", "--no-recurse-submodules", draft.tree}));
+      T3_TRY(
+          quietlyIn(*candidate).run({"read-tree", "--reset", "-u", "--no-recurse-submodules", draft.tree}));
       auto hooked = runCommitHooks(*candidate, draft);
       if (!hooked) {
         return Stacked{.refusal = hooked.error().message};

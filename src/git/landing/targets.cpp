@@ -6,10 +6,11 @@
 #include "../push.hpp"
 #include "../remote.hpp"
 #include "../stored_files.hpp"
+#include "mark.hpp"
+
 #include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/git/landing.hpp"
-#include "mark.hpp"
 
 namespace t3::git {
 namespace {
@@ -134,8 +135,9 @@ Result<std::string> headOfSnapshot(const Path& folder, const std::string& snapsh
 
 Result<Names> filesWithMarkers(const Path& folder, const Range& range) {
   const Runner git = quietlyIn(folder);
-  T3_LET(touched, git.fields({"diff-tree", "-r", "-z", "-M", "--name-only", "--diff-filter=d", "--no-textconv",
-                              "--text", "--pickaxe-regex", std::string("-S") + markerPattern, range.from, range.to}));
+  T3_LET(touched,
+         git.fields({"diff-tree", "-r", "-z", "-M", "--name-only", "--diff-filter=d", "--no-textconv",
+                     "--text", "--pickaxe-regex", std::string("-S") + markerPattern, range.from, range.to}));
   Names marked;
   // The change may as well have taken markers out.
   for (const std::string& path : touched) {
@@ -151,9 +153,10 @@ Result<Names> filesWithMarkers(const Path& folder, const Range& range) {
 Result<> checkSubmodulesArePublished(const Path& folder, const std::string& snapshot,
                                      const std::vector<ChangedFile>& files) {
   const auto refuse = [](const std::string& path) {
-    return invalid("The change has work in the submodule {} that no remote has. Commit and push it there, then "
-                   "land again.",
-                   shown(path));
+    return invalid(
+        "The change has work in the submodule {} that no remote has. Commit and push it there, then "
+        "land again.",
+        shown(path));
   };
   T3_LET(read, readSnapshot(folder, snapshot));
   if (!read.notes.submodules.empty()) {
@@ -162,7 +165,8 @@ Result<> checkSubmodulesArePublished(const Path& folder, const std::string& snap
   for (const ChangedFile& file : files) {
     const auto commit = after("160000 ", file.version);
     if (const auto inner = commit ? submoduleAt(folder, file.path) : std::nullopt) {
-      T3_LET(holder, quietlyIn(*inner).text({"for-each-ref", "--count=1", "--contains", *commit, "refs/remotes/"}));
+      T3_LET(holder,
+             quietlyIn(*inner).text({"for-each-ref", "--count=1", "--contains", *commit, "refs/remotes/"}));
       if (holder.empty()) {
         return refuse(file.path);
       }
@@ -173,7 +177,8 @@ Result<> checkSubmodulesArePublished(const Path& folder, const std::string& snap
 
 Result<> keepCommit(const Path& repository, const std::string& commit, const std::string& ref) {
   T3_TRY(checkHiddenRef(ref));
-  return patiently([&] { return Runner{.folder = repository}.quiet().synced().run({"update-ref", ref, commit}); });
+  return patiently(
+      [&] { return Runner{.folder = repository}.quiet().synced().run({"update-ref", ref, commit}); });
 }
 
 Result<Tips> readTips(const Path& repository, const std::string& branch, Reach reach, const Names& bases) {
@@ -189,14 +194,17 @@ Result<Tips> readTips(const Path& repository, const std::string& branch, Reach r
   }
   T3_LET(isBehind, isAncestor(top, *local, *remote));
   if (reach == Reach::Local) {
-    const auto needsMore = [&](const std::string& base) { return !isAncestor(top, base, *local).value_or(true); };
+    const auto needsMore = [&](const std::string& base) {
+      return !isAncestor(top, base, *local).value_or(true);
+    };
     return Tips{local, isBehind && std::ranges::any_of(bases, needsMore) ? *remote : *local};
   }
   T3_LET(isAhead, isBehind ? false : isAncestor(top, *remote, *local));
   if (!isBehind && !isAhead) {
-    return invalid("{0} and its remote have diverged: each has commits that the other lacks. Run git pull on {0}, "
-                   "then land again.",
-                   shown(branch));
+    return invalid(
+        "{0} and its remote have diverged: each has commits that the other lacks. Run git pull on {0}, "
+        "then land again.",
+        shown(branch));
   }
   return Tips{local, isBehind ? *remote : *local};
 }
@@ -210,13 +218,15 @@ Result<bool> branchHas(const BranchMove& move, Reach reach) {
 
 Result<bool> pushTip(const BranchMove& move, const std::optional<Path>& hooksIn) {
   T3_LET(opened, Repository::open(move.repository));
-  const Runner git{.folder = opened.checkout().top, .variables = {{landingMark, move.record.string()}}, .timeout = std::chrono::minutes(10)};
+  const Runner git{.folder = opened.checkout().top,
+                   .variables = {{landingMark, move.record.string()}},
+                   .timeout = std::chrono::minutes(10)};
   T3_LET(remote, remoteToPush(opened, git, move.branch));
   auto pushed = preparePush(git, opened.checkout().commonDir, {remote, move.branch, move.to}, hooksIn);
   if (pushed) {
     pushed = git.with({"advice.pushUpdateRejected=false"})
-                 .run({"push", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--", remote,
-                       move.to + ":" + branchPrefix + move.branch});
+                 .run({"push", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--",
+                       remote, move.to + ":" + branchPrefix + move.branch});
   }
   if (pushed) {
     return true;
@@ -229,8 +239,8 @@ Result<bool> pushTip(const BranchMove& move, const std::optional<Path>& hooksIn)
   if (tip && !isAncestor(git.folder, *tip, move.to).value_or(true)) {
     return false;
   }
-  return invalid("Pushing {} to {} failed: {} If the branch is protected, land with --pr.", shown(move.branch),
-                 remote, pushed.error().message);
+  return invalid("Pushing {} to {} failed: {} If the branch is protected, land with --pr.",
+                 shown(move.branch), remote, pushed.error().message);
 }
 
 } // namespace t3::git

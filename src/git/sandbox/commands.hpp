@@ -16,7 +16,8 @@ Result<> runHookInSandbox(const Path& top, const std::string& name, const Names&
                           const std::string& input = {});
 
 /// The same, and without a sandbox as git would. For a hook that git itself is kept from running.
-Result<> runHook(const Path& top, const std::string& name, const Names& arguments, const std::string& input = {});
+Result<> runHook(const Path& top, const std::string& name, const Names& arguments,
+                 const std::string& input = {});
 
 /// The names of the checkout's hooks. None if the `HookGuard` lets none run.
 Result<Names> installedHooks(const Path& top);

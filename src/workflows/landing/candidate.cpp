@@ -13,7 +13,8 @@ constexpr Duration setupTimeout = std::chrono::minutes(30);
 constexpr std::size_t toldOutputBytes = 16U << 10U;
 
 Path candidatesFolder(engine::Engine& engine) {
-  return realPath(engine.settings()->worktreesDirectory.value_or(engine.layout().worktrees())) / ".candidates";
+  return realPath(engine.settings()->worktreesDirectory.value_or(engine.layout().worktrees())) /
+         ".candidates";
 }
 
 bool isSubmoduleChange(const git::ChangedFile& file) {
@@ -68,15 +69,17 @@ Result<std::optional<std::vector<core::Script>>> Candidate::checkOut(const std::
 Async<Result<std::optional<core::Setback>>> Candidate::prepare(std::string commit) {
   const core::WorktreePlan& plan = *record_.control.worktree;
   const auto sandbox = hookSandboxFor(engine_, record_.thread);
-  T3_CO_LET(scripts, co_await engine_.loop().runGit(engine::GitPool::Files, plan.repository, path_.string(), [&] {
-    const git::HookGuard hooks(!plan.trusted, sandbox);
-    return checkOut(commit);
-  }));
+  T3_CO_LET(scripts,
+            co_await engine_.loop().runGit(engine::GitPool::Files, plan.repository, path_.string(), [&] {
+              const git::HookGuard hooks(!plan.trusted, sandbox);
+              return checkOut(commit);
+            }));
   if (!scripts) {
     co_return std::nullopt;
   }
   for (const core::Script& script : *scripts) {
-    auto failure = co_await run(fmt::format("The setup script \"{}\"", ellipsize(script.name, 80)), script.command, setupTimeout);
+    auto failure = co_await run(fmt::format("The setup script \"{}\"", ellipsize(script.name, 80)),
+                                script.command, setupTimeout);
     if (failure) {
       co_return failure;
     }

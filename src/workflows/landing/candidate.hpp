@@ -1,6 +1,7 @@
 #pragma once
 
 #include "steps.hpp"
+
 #include "t3/engine/setup.hpp"
 #include "t3/git/snapshots.hpp"
 

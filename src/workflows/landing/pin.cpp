@@ -1,13 +1,14 @@
 #include "steps.hpp"
+
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/engine/inspection.hpp"
 #include "t3/engine/sandbox.hpp"
 #include "t3/engine/setup.hpp"
 #include "t3/git/landing.hpp"
-#include "t3/workflows/projects.hpp"
 #include "t3/store/landings.hpp"
 #include "t3/store/workspaces.hpp"
+#include "t3/workflows/projects.hpp"
 
 namespace t3::workflows {
 namespace {
@@ -25,7 +26,8 @@ struct Pinning {
 };
 
 /// A thread that started from another's branch follows that one to its target, once that is on its way there.
-Result<std::optional<std::string>> baseToLandOn(store::Reader& reader, const store::ThreadRecord& record, const std::vector<core::ThreadId>& together) {
+Result<std::optional<std::string>> baseToLandOn(store::Reader& reader, const store::ThreadRecord& record,
+                                                const std::vector<core::ThreadId>& together) {
   constexpr int maxStacked = 32;
   std::optional<std::string> base = record.control.worktree->baseRef;
   for (int step = 0; base && step < maxStacked; ++step) {
@@ -34,7 +36,8 @@ Result<std::optional<std::string>> baseToLandOn(store::Reader& reader, const sto
       break;
     }
     const auto& [thread, control] = *below;
-    const bool isLeaving = control.landing && !hasEnded(control.landing->stage) && control.landing->change && !control.landing->options.keep;
+    const bool isLeaving = control.landing && !hasEnded(control.landing->stage) && control.landing->change &&
+                           !control.landing->options.keep;
     if (!isLeaving && !control.worktree->retired && std::ranges::count(together, thread.id) == 0) {
       break;
     }
@@ -64,25 +67,32 @@ Result<> checkResolved(const Path& folder, const core::OpenConflicts& open, cons
   T3_LET(touched, git::changedFiles(folder, {open.files, files}));
   std::vector<std::string> paths = open.paths;
   std::erase_if(paths, [&](const std::string& path) {
-    return std::ranges::any_of(touched, [&](const git::ChangedFile& file) { return file.path == path || file.oldPath == path; });
+    return std::ranges::any_of(
+        touched, [&](const git::ChangedFile& file) { return file.path == path || file.oldPath == path; });
   });
-  return paths.empty() ? Result<>()
-                       : withDetail({ErrorCode::InvalidRequest, fmt::format("Its conflicts in {} are not resolved.", listOfNames(paths))}, leftMarkers);
+  return paths.empty()
+             ? Result<>()
+             : withDetail({ErrorCode::InvalidRequest,
+                           fmt::format("Its conflicts in {} are not resolved.", listOfNames(paths))},
+                          leftMarkers);
 }
 
 Result<std::string> chooseTarget(const Pinning& pinning) {
   const core::WorktreePlan& plan = *pinning.record.control.worktree;
   const core::LandingOptions& options = pinning.options;
-  const auto found = options.into ? git::namedBranch(plan.repository, *options.into) : git::targetBranch(plan.repository, pinning.baseRef);
+  const auto found = options.into ? git::namedBranch(plan.repository, *options.into)
+                                  : git::targetBranch(plan.repository, pinning.baseRef);
   if (!found) {
     return withDetail(found.error(), options.into ? badOptions : 0);
   }
   const std::string& target = *found;
   if (target == plan.branch) {
-    return invalid("The thread's worktree is on {} itself. Use `t3 thread commit`, or name a branch with --into.",
-                   target);
+    return invalid(
+        "The thread's worktree is on {} itself. Use `t3 thread commit`, or name a branch with --into.",
+        target);
   }
-  const auto pushable = options.push || options.byPullRequest ? git::checkHasRemote(plan.repository, target) : Result<>();
+  const auto pushable =
+      options.push || options.byPullRequest ? git::checkHasRemote(plan.repository, target) : Result<>();
   return pushable ? found : withDetail(pushable.error(), badOptions);
 }
 
@@ -92,36 +102,44 @@ Result<> checkProtectedFiles(const Pinning& pinning, const core::Check& check) {
   record.control.check = check;
   const std::string folder = workingFolder(record.thread, record.control, pinning.projectRoot.string());
   if (!isFolder(folder)) {
-    return fail(ErrorCode::NeedsForce, "The thread's worktree is removed, so t3d cannot tell whether it has changed "
-                                       "its check. Run `t3 worktree restore`, or add --force.");
+    return fail(ErrorCode::NeedsForce,
+                "The thread's worktree is removed, so t3d cannot tell whether it has changed "
+                "its check. Run `t3 worktree restore`, or add --force.");
   }
   T3_LET(found, engine::inspectChange(pinning.layout, {record, folder, pinning.defaults.verifyProtect}));
   std::erase_if(found.changed, [&](const core::ProtectedFile& file) {
     return std::ranges::count(record.control.approvedFiles, file.digest) > 0;
   });
-  return found.changed.empty()
-             ? Result<>()
-             : fail(ErrorCode::NeedsForce,
-                    "The change edits files that its check relies on: {}. Look at its diff, then land it with --force.",
-                    listOfNames(mapped(found.changed, &core::ProtectedFile::path)));
+  return found.changed.empty() ? Result<>()
+                               : fail(ErrorCode::NeedsForce,
+                                      "The change edits files that its check relies on: {}. Look at its "
+                                      "diff, then land it with --force.",
+                                      listOfNames(mapped(found.changed, &core::ProtectedFile::path)));
 }
 
-Result<> checkContent(const Pinning& pinning, const engine::CurrentChange& current, const core::PinnedChange& change) {
+Result<> checkContent(const Pinning& pinning, const engine::CurrentChange& current,
+                      const core::PinnedChange& change) {
   if (pinning.options.force) {
     return {};
   }
   std::vector<std::string> leftOut = current.leftOut;
-  std::erase_if(leftOut, [&](const std::string& path) { return std::ranges::count(pinning.leftOutAtStart, path) > 0; });
+  std::erase_if(
+      leftOut, [&](const std::string& path) { return std::ranges::count(pinning.leftOutAtStart, path) > 0; });
   if (!leftOut.empty()) {
-    return fail(ErrorCode::NeedsForce, "The change lacks these, as too large, ignored before, or a repository of their own: {}. "
-                "Run `git add` on them in its worktree, or add --force to land without them.", listOfNames(leftOut));
+    return fail(ErrorCode::NeedsForce,
+                "The change lacks these, as too large, ignored before, or a repository of their own: {}. "
+                "Run `git add` on them in its worktree, or add --force to land without them.",
+                listOfNames(leftOut));
   }
   if (change.size.files == 0) {
     return {};
   }
   T3_LET(marked, git::filesWithMarkers(current.folder, current.change.range));
   if (!marked.empty()) {
-    return withDetail({ErrorCode::NeedsForce, fmt::format("Conflict markers are left in {}. Resolve them first.", listOfNames(marked))}, leftMarkers);
+    return withDetail(
+        {ErrorCode::NeedsForce,
+         fmt::format("Conflict markers are left in {}. Resolve them first.", listOfNames(marked))},
+        leftMarkers);
   }
   return change.check ? checkProtectedFiles(pinning, *change.check) : Result<>();
 }
@@ -134,12 +152,14 @@ Result<core::PinnedChange> pin(const Pinning& pinning, const std::optional<std::
   const git::Range& range = current.change.range;
   T3_LET(id, git::changeId(current.folder, current.change));
   if (expected && !id.starts_with(*expected)) {
-    return invalid("The thread's change has moved since it was reviewed, so it was not queued. Look at its diff again.");
+    return invalid(
+        "The thread's change has moved since it was reviewed, so it was not queued. Look at its diff again.");
   }
   T3_TRY(git::checkRelated(current.folder, target, range.from));
   T3_LET(files, git::changedFiles(current.folder, range));
   T3_LET(head, git::headOfSnapshot(current.folder, range.to));
-  T3_LET(usual, options.check ? options.check : engine::projectCheck(pinning.defaults, pinning.projectRoot, target));
+  T3_LET(usual,
+         options.check ? options.check : engine::projectCheck(pinning.defaults, pinning.projectRoot, target));
   const core::PinnedChange change{id,
                                   target,
                                   range.from,
@@ -149,7 +169,8 @@ Result<core::PinnedChange> pin(const Pinning& pinning, const std::optional<std::
                                   usual ? usual : control.check,
                                   options.message.value_or(thread.title)};
   T3_TRY(checkContent(pinning, current, change));
-  if (const auto& landing = control.landing; landing && landing->stage == core::LandingStage::Pinning && landing->conflicts) {
+  if (const auto& landing = control.landing;
+      landing && landing->stage == core::LandingStage::Pinning && landing->conflicts) {
     T3_TRY(checkResolved(current.folder, *landing->conflicts, current.withIgnored.to));
   }
   if (files.empty()) {
@@ -169,7 +190,8 @@ std::optional<git::SandboxEntry> hookSandboxFor(engine::Engine& engine, const co
 
 Async<Result<core::PinnedChange>> pinChange(engine::Engine& engine, store::ThreadRecord record,
                                             core::LandingOptions options,
-                                            std::optional<std::string> expectedChange, std::vector<core::ThreadId> together) {
+                                            std::optional<std::string> expectedChange,
+                                            std::vector<core::ThreadId> together) {
   const auto& plan = record.control.worktree;
   if (!plan || !record.thread.worktreePath || plan->retired) {
     co_return invalid("The thread has no worktree with a change in it. It has landed, or has not begun.");
@@ -177,10 +199,17 @@ Async<Result<core::PinnedChange>> pinChange(engine::Engine& engine, store::Threa
   T3_CO_LET(project, projectByPrefix(engine, record.thread.projectId.value));
   T3_CO_TRY(checkNoSharerWorks(engine.lookup(), record));
   T3_CO_LET(source, engine::changeSourceOf(engine.lookup(), record));
-  T3_CO_LET(baseRef, baseToLandOn(engine.lookup(), record, options.keep ? std::vector<core::ThreadId>() : together));
+  T3_CO_LET(baseRef,
+            baseToLandOn(engine.lookup(), record, options.keep ? std::vector<core::ThreadId>() : together));
   T3_CO_LET(start, store::checkpointOf(engine.lookup(), record.thread.id, 0));
-  const Pinning pinning{engine.layout(), record, options, std::move(source),
-                        engine.settings()->defaultsFor(project.id), project.workspaceRoot, baseRef, start.value_or(core::Checkpoint{}).leftOut};
+  const Pinning pinning{engine.layout(),
+                        record,
+                        options,
+                        std::move(source),
+                        engine.settings()->defaultsFor(project.id),
+                        project.workspaceRoot,
+                        baseRef,
+                        start.value_or(core::Checkpoint{}).leftOut};
   co_return co_await engine.loop().runGit(engine::GitPool::Snapshots, plan->repository,
                                           [&] { return pin(pinning, expectedChange); });
 }

@@ -113,7 +113,9 @@ Result<> checkLandable(const store::ThreadRecord& record, bool force) {
   return {};
 }
 
-Async<Result<core::RequestLanding>> planLanding(Context& context, const ThreadLand::Args& args, core::ThreadId id, const std::vector<core::ThreadId>& together) {
+Async<Result<core::RequestLanding>> planLanding(Context& context, const ThreadLand::Args& args,
+                                                core::ThreadId id,
+                                                const std::vector<core::ThreadId>& together) {
   T3_CO_TRY(co_await engine::awaitCheckpoints(context.engine, id));
   T3_CO_LET(record, context.engine.lookup().thread(id));
   T3_CO_TRY(checkMayChange(context.engine, context.caller, record.thread));

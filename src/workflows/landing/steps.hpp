@@ -17,7 +17,8 @@ inline constexpr unsigned badOptions = 1U << 17U;
 /// Reads the thread's change, and refuses one that cannot land. `together` are asked for with it.
 Async<Result<core::PinnedChange>> pinChange(engine::Engine& engine, store::ThreadRecord record,
                                             core::LandingOptions options,
-                                            std::optional<std::string> expectedChange = {}, std::vector<core::ThreadId> together = {});
+                                            std::optional<std::string> expectedChange = {},
+                                            std::vector<core::ThreadId> together = {});
 
 /// Starts the reviewer that the pinned change must satisfy.
 Async<Result<>> reviewPinned(engine::Engine& engine, store::ThreadRecord record);

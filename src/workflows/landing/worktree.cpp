@@ -1,12 +1,13 @@
 // What landing does to the thread's own worktree.
 
 #include "steps.hpp"
+
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/engine/intents.hpp"
 #include "t3/git/landing.hpp"
-#include "t3/store/workspaces.hpp"
 #include "t3/store/landings.hpp"
+#include "t3/store/workspaces.hpp"
 
 namespace t3::workflows {
 namespace {
@@ -15,7 +16,7 @@ struct TipMerge {
   /// What the worktree's files are compared with, so that only what differs from it stays theirs.
   std::string base;
   std::string tip;
-  
+
   std::function<core::Input(core::OpenConflicts conflicts)> outcome;
 };
 
@@ -56,12 +57,12 @@ Async<Result<>> mergeTip(engine::Engine& engine, const store::ThreadRecord& reco
 Async<Result<bool>> hasOnlyLanded(engine::Engine& engine, const core::ThreadId& id) {
   T3_CO_LET(record, engine.lookup().thread(id));
   T3_CO_LET(source, engine::changeSourceOf(engine.lookup(), record));
-  co_return co_await engine.loop().runGit(
-      engine::GitPool::Snapshots, record.control.worktree.value().repository, [&]() -> Result<bool> {
-        T3_LET(current, engine::readChange(source));
-        T3_LET(now, git::changeId(current.folder, current.change));
-        return now == record.control.landing.value().change.value().id;
-      });
+  co_return co_await engine.loop().runGit(engine::GitPool::Snapshots,
+                                          record.control.worktree.value().repository, [&]() -> Result<bool> {
+                                            T3_LET(current, engine::readChange(source));
+                                            T3_LET(now, git::changeId(current.folder, current.change));
+                                            return now == record.control.landing.value().change.value().id;
+                                          });
 }
 
 Async<Result<>> retireLanded(engine::Engine& engine, const store::ThreadRecord& record) {
@@ -79,13 +80,15 @@ Async<Result<>> retireLanded(engine::Engine& engine, const store::ThreadRecord& 
     return store::isBaseOfOpenThread(reader, record.thread.projectId, worktree.branch);
   }));
   if (isSame) {
-    T3_CO_TRY(co_await engine.loop().runGit(engine::GitPool::Files, worktree.repository, worktree.repository.string(),
+    T3_CO_TRY(co_await engine.loop().runGit(engine::GitPool::Files, worktree.repository,
+                                            worktree.repository.string(),
                                             [&] { return git::dropLandedWorktree(worktree, isBase); }));
   }
   cleaned.retired = isSame;
   cleaned.leftWork = !isSame;
-  cleaned.note = !isSame                         ? "Its worktree has edits that did not land. `t3 worktree restore` brings them back."
-                 : isFolder(worktree.sideFolder) ? fmt::format("Its files that git does not hold are in {}.", worktree.sideFolder.string())
+  cleaned.note = !isSame ? "Its worktree has edits that did not land. `t3 worktree restore` brings them back."
+                 : isFolder(worktree.sideFolder) ? fmt::format("Its files that git does not hold are in {}.",
+                                                               worktree.sideFolder.string())
                                                  : "";
   co_return co_await engine.give(id, std::move(cleaned));
 }
@@ -110,7 +113,8 @@ Async<Result<>> cleanUp(engine::Engine& engine, const store::ThreadRecord& recor
   if (!isThere) {
     co_return co_await engine.give(thread.id, cleaned);
   }
-  const TipMerge merge{landing.change->files, landing.commit.value(), [&](const core::OpenConflicts& /*conflicts*/) { return cleaned; }};
+  const TipMerge merge{landing.change->files, landing.commit.value(),
+                       [&](const core::OpenConflicts& /*conflicts*/) { return cleaned; }};
   co_return co_await mergeTip(engine, record, merge);
 }
 
@@ -118,13 +122,14 @@ Async<Result<>> cleanUp(engine::Engine& engine, const store::ThreadRecord& recor
 
 Async<Result<>> returnChange(engine::Engine& engine, store::ThreadRecord record) {
   const core::Landing& landing = record.control.landing.value();
-  const TipMerge merge{landing.change.value().base, landing.setback.value().tip.value(), [&](core::OpenConflicts conflicts) {
+  const TipMerge merge{landing.change.value().base, landing.setback.value().tip.value(),
+                       [&](core::OpenConflicts conflicts) {
                          return core::TargetMerged{landing.ticket, std::move(conflicts)};
                        }};
   const auto merged = co_await mergeTip(engine, record, merge);
   co_return merged ? merged
-                   : fail(merged.error().code, "{} It could not go back to its agent. {}", landing.setback->reason,
-                          merged.error().message);
+                   : fail(merged.error().code, "{} It could not go back to its agent. {}",
+                          landing.setback->reason, merged.error().message);
 }
 
 Async<Result<>> cleanUpLanded(engine::Engine& engine, store::ThreadRecord record) {
