@@ -1,5 +1,7 @@
 #include "inbox.hpp"
 
+#include "landing.hpp"
+
 namespace t3::cli {
 namespace {
 
@@ -104,7 +106,9 @@ std::string limitHint(const Context& context, const core::ThreadId& threadId,
 }
 
 std::string landHint(const Context& context, const core::ThreadId& threadId) {
-  return hint(context, "Land:", {"land", shortId(threadId.value)});
+  const auto read = context.call<LandWait>({.threadIds = {threadId.value}, .timeoutMs = 1});
+  return hint(context,
+              "Land:", retryWords(read ? read->landings.front() : LandingView{.threadId = threadId}));
 }
 
 } // namespace t3::cli

@@ -82,16 +82,22 @@ Result<vector<LandingView>> followLandings(const Context& context, vector<Landin
   return landings;
 }
 
+vector<string> retryWords(const LandingView& held) {
+  vector<string> words{"land", shortId(held.threadId.value)};
+  if (held.isUndo) {
+    words.insert(words.begin() + 1, "undo");
+  }
+  if (held.pushes || (held.pullRequestUrl && !held.isUndo)) {
+    words.emplace_back(held.pushes ? "--push" : "--pr");
+  }
+  return words;
+}
+
 ExitCode concludeLandings(const Context& context, const vector<LandingView>& landings) {
   if (const LandingView* held = findBy(landings, LandingStatus::Held, &LandingView::status)) {
-    const string id = shortId(held->threadId.value);
-    if (held->isUndo) {
-      printNote("`{}` tries again, and its --verify names another check.",
-                context.suggest({"land", "undo", id}));
-    } else if (held->pullRequestUrl) {
-      printNote("Once the cause is fixed, `{}` tries again.", context.suggest({"land", id, "--pr"}));
-    } else if (held->attempts > 0) {
-      printNote("Once the cause is fixed, `{}` tries again.", context.suggest({"land", id}));
+    if (held->attempts > 0) {
+      printNote("Once the cause is fixed, `{}` tries again.{}", context.suggest(retryWords(*held)),
+                held->isUndo ? " Its --verify names another check." : "");
     }
     return ExitCode::Failure;
   }
@@ -101,6 +107,15 @@ ExitCode concludeLandings(const Context& context, const vector<LandingView>& lan
     return ExitCode::NeedsPerson;
   }
   return ExitCode::Success;
+}
+
+Exit waitForLanding(const Context& context, const core::ThreadId& id, Deadline deadline) {
+  T3_LET(landings, followLandings(context, {{.threadId = id, .status = LandingStatus::Queued}}, deadline));
+  const LandingView& landing = landings.front();
+  printNote(describeLanding(landing));
+  return landing.status == LandingStatus::Queued && !landing.needsPerson
+             ? ExitCode::TimedOut
+             : concludeLandings(context, landings);
 }
 
 } // namespace t3::cli

@@ -16,4 +16,10 @@ string describeLanding(const LandingView& landing);
 /// Says on stderr what to do about those that have not landed, and gives the exit code.
 ExitCode concludeLandings(const Context& context, const vector<LandingView>& landings);
 
+/// The command that tries a held landing again.
+vector<string> retryWords(const LandingView& held);
+
+/// Follows one thread's landing, and says how it went.
+Exit waitForLanding(const Context& context, const core::ThreadId& id, Deadline deadline);
+
 } // namespace t3::cli

@@ -39,6 +39,7 @@ Async<Result<Launch>> readLaunch(const Call& call, const RemoteLaunch& given) {
                    .sandbox = setup.confinement.sandbox,
                    .network = setup.confinement.network,
                    .check = toCore(setup.verify),
+                   .needsCost = given.needsCost.value_or(false),
                    .strategy = std::move(strategy),
                    .caller = std::move(caller),
                    .outputSchema = std::move(outputSchema),

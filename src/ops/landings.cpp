@@ -53,6 +53,7 @@ LandingView landingView(const ThreadRecord& record) {
           .isUndo = change.isUndo,
           .pushed =
               status == LandingStatus::Landed && (landing.options.push || landing.options.byPullRequest),
+          .pushes = landing.options.push,
           .check = change.check.transform([](const Check& check) { return check.command; }),
           .pullRequestUrl = landing.pullRequest.transform([](const PullRequestId& id) { return id.url(); }),
           .needsPerson = !hasEnded(landing.stage) && isStalled(record.thread)};

@@ -79,7 +79,7 @@ Async<Result<Workspace>> chooseWorkspace(Engine& engine, core::Project project, 
 /// A thread that a capped one launches gets at most what that has left. Its tasks are charged to it instead.
 std::optional<core::Budget> budgetWithin(const core::Control& creator, std::optional<core::Budget> wanted) {
   const auto lower = [&](const auto& caps) {
-    if (!caps.deadline && !caps.maxTokens && !caps.maxCostUsd) {
+    if (!caps.deadline && !caps.maxTokens) {
       return;
     }
     core::Budget& budget = wanted ? *wanted : wanted.emplace();
@@ -93,9 +93,6 @@ std::optional<core::Budget> budgetWithin(const core::Control& creator, std::opti
       lowerTo(budget.maxTokens,
               std::max<std::int64_t>(*caps.maxTokens - caps.usage.inputTokens - caps.usage.outputTokens, 1));
     }
-    if (caps.maxCostUsd) {
-      lowerTo(budget.maxCostUsd, std::max(*caps.maxCostUsd - caps.usage.costUsd.value_or(0), 1e-6));
-    }
   };
   if (creator.budget) {
     lower(*creator.budget);
@@ -104,24 +101,6 @@ std::optional<core::Budget> budgetWithin(const core::Control& creator, std::opti
     lower(*creator.task);
   }
   return wanted;
-}
-
-/// Whether a cap in dollars covers the thread's tasks: its own, that of a thread above it, or its batch's.
-bool hasMoneyCap(Engine& engine, Creator record) {
-  while (record) {
-    const auto& [thread, control] = *record;
-    const auto batch = thread.batch
-                           ? store::batch(engine.lookup(), thread.batch->batchId).value_or(std::nullopt)
-                           : std::nullopt;
-    if ((control.budget && control.budget->maxCostUsd) || (control.task && control.task->maxCostUsd) ||
-        (batch && batch->budgetUsd)) {
-      return true;
-    }
-    auto parent =
-        control.task ? currentThread(engine, control.task->parentThreadId) : store::threadNotFound("");
-    record = parent ? Creator(std::move(*parent)) : std::nullopt;
-  }
-  return false;
 }
 
 /// A cap in dollars that nothing counts towards would only seem to protect.
@@ -137,7 +116,7 @@ Result<> checkCostIsKnown(Engine& engine, const Launch& launch, const Creator& c
     return {};
   }
   return invalid(
-      R"({0} reports no cost, so a budget in dollars cannot count it. Cap it with --max-tokens instead, or )"
+      R"({0} reports no cost, so a budget in dollars cannot count it. Cap each thread with --max-tokens instead, or )"
       R"(give the setting prices its dollars for a million tokens, like {{"{0}": {{"input": 1.25, "output": 10}}}}.)",
       made.modelSelection.instanceId);
 }
@@ -210,8 +189,7 @@ Async<Result<>> checkLanding(Engine& engine, Launch& launch, const Creator& crea
     co_return invalid("Only a thread with a new worktree can land. Give it one, or do not ask for that.");
   }
   launch.landing->standing = true;
-  launch.landing->byAgent = launch.caller.ceiling.has_value();
-  launch.landing->needsApproval = !mayLandUnasked(launch.caller, creator, *launch.landing, std::nullopt);
+  limitToCaller(*launch.landing, launch.caller, creator);
   const Path repository = workspace.plan->repository;
   co_return co_await engine.loop().runGit(engine::GitPool::Lookups, repository, [&]() -> Result<> {
     T3_LET(target, git::targetBranch(repository, workspace.plan->baseRef));
@@ -275,6 +253,23 @@ Async<Result<Launched>> launchOnce(Engine& engine, Launch launch) {
 }
 
 } // namespace
+
+bool hasMoneyCap(Engine& engine, std::optional<store::ThreadRecord> record) {
+  while (record) {
+    const auto& [thread, control] = *record;
+    const auto batch = thread.batch
+                           ? store::batch(engine.lookup(), thread.batch->batchId).value_or(std::nullopt)
+                           : std::nullopt;
+    if ((control.budget && control.budget->maxCostUsd) || (control.task && control.task->maxCostUsd) ||
+        (batch && batch->budgetUsd)) {
+      return true;
+    }
+    auto parent =
+        control.task ? currentThread(engine, control.task->parentThreadId) : store::threadNotFound("");
+    record = parent ? Creator(std::move(*parent)) : std::nullopt;
+  }
+  return false;
+}
 
 // The scripts of t3.json do not count, since an agent can write that file.
 bool needsNoApproval(Engine& engine, const core::Project& project, const auth::Caller& caller,
@@ -393,6 +388,11 @@ Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   if (launch.task && creator) {
     planned.thread.lineage = {creator->thread.id, core::Relationship::Subagent,
                               creator->thread.lineage.rootThreadId};
+  }
+  if (creator && !launch.task && !launch.purpose.reviewOf && hasMoneyCap(engine, creator)) {
+    co_return fail(
+        ErrorCode::CapabilityDenied,
+        "You work under a budget in dollars, which would not count a thread of its own. Use delegate_task.");
   }
   if (creator && !launch.task) {
     launch.budget = budgetWithin(creator->control, launch.budget);

@@ -11,7 +11,7 @@ import { until } from "./harness/processes.mjs";
 import { byDefault, callAs, inOwnWorktree } from "./harness/sandboxes.mjs";
 import { assertHas, assertRefused, entriesOf, scenario } from "./harness/scenario.mjs";
 import { mcp } from "./harness/tasks.mjs";
-import { gate, Thread } from "./harness/threads.mjs";
+import { gate, scripted, Thread } from "./harness/threads.mjs";
 import { commitFiles, filesIn, inNewWorktree, refsIn, setUpWith, WorkingThread, writeFiles } from "./harness/workspaces.mjs";
 
 const unconfined = (world, title, script, ...flags) =>
@@ -52,6 +52,7 @@ scenario("a landed thread is closed and cleaned up, goes on from the new tip, an
   assert.deepEqual([fs.existsSync(join(world.repo, "b.txt")), await stateOf(thread)], [false, "closed"]);
   assertClean(world);
   await assertRefused(world, ["land", "undo", thread.id], /no landing to undo/);
+  await assertRefused(world, ["land", thread.id], /was undone. `git revert \w+`/);
 }, { ordinaryUser: true });
 
 scenario("a conflict or a failure goes back to the agent twice, and the others land meanwhile", async (world) => {
@@ -79,7 +80,7 @@ scenario("a conflict or a failure goes back to the agent twice, and the others l
   assert.deepEqual((await world.json(["inbox"])).map(({ kind }) => kind), ["held", "held"]);
   assert.deepEqual((await world.json(["land", "list"])).map(({ title }) => title).sort(), ["Ignores", "Stubborn"]);
   assert.deepEqual(await world.json(["land", "--all"]), []);
-  await assertRefused(world, ["land", ignores.id], /Conflict markers are left in a.txt/);
+  await assertRefused(world, ["land", ignores.id, "--force"], /Conflict markers are left in a.txt/);
   await world.json(["land", "cancel", stubborn.id]);
   assert.equal(await stateOf(stubborn), "ready");
 }, { ordinaryUser: true });
@@ -93,13 +94,14 @@ scenario("what cannot land is refused with its cause, and nothing changes", asyn
   const cheats = await change(world, "Cheats", "@@write check.sh true");
   const shared = await WorkingThread.start(world, "@@say Hello", byDefault);
   const working = await Thread.start(world, "@@say ready @@sleep 600", inOwnWorktree);
-  const failed = await Thread.start(world, "@@write f.txt f", [...inOwnWorktree, "--verify", "test -e later.txt"]);
+  const failed = await Thread.start(world, "@@write f.txt f", [...inOwnWorktree, "--verify", "false"]);
   await failed.wait(1);
   const before = tipOf(world);
 
   for (const [args, cause] of [
     [[], /Name the threads/],
     [[good.id, "--all"], /Name the threads/],
+    [["--all", "--force"], /threads that you name/],
     [[good.id, "--into", "nowhere"], /no branch "?nowhere/],
     [["--all", "--into", "nowhere"], /no branch "?nowhere/],
     [[good.id, "--into", "unrelated"], /no commit in common/],
@@ -136,7 +138,10 @@ scenario("what cannot land is refused with its cause, and nothing changes", asyn
   world.commit(world.repo, "later.txt");
   pushFromElsewhere(world, "theirs.txt");
   assert.match((await land(world, [good], { flags: ["--push"], exit: 1 }))[0].reason, /diverged/);
-  assert.deepEqual(statuses(await land(world, [failed], { flags: ["--force"] })), ["landed"]);
+  assert.match((await world.t3(["land", "--all", "--into", "unrelated"], { exit: 1 })).stderr, /Left out.*1 thread/);
+  await Promise.all([good, cheats].map(({ id }) => world.t3(["land", "cancel", id])));
+  assertHas((await land(world, [failed], { flags: ["--force"] }))[0],
+    { status: "landed", reason: "Its check had failed, and was left out." });
   assert.deepEqual((await world.json(["land", "--all"])).map(({ title }) => title), ["Good", "Cheats"]);
   await working.stop();
 });
@@ -219,7 +224,7 @@ scenario("strategies, another target, --keep, and the user's hooks and signing",
   assert.deepEqual([await kept.changes(), await stateOf(kept), kept.files["r2"]], [[], "landed", "y\n"]);
   assert.equal(tipOf(world, kept.folder, "HEAD^2"), tipOf(world, world.repo, "main^"));
   assert.equal(world.git(kept.folder, "status", "--porcelain"), "");
-  assert.deepEqual(statuses(await land(world, [kept])), ["empty"]);
+  assert.deepEqual([statuses(await land(world, [kept])), await stateOf(kept)], [["empty"], "closed"]);
 
   await land(world, [aside], { flags: ["--into", "release"] });
   assert.deepEqual([subjects(world, "release"), filesIn(world.repo)["aside.txt"]], [["Aside"], undefined]);
@@ -256,6 +261,44 @@ scenario("no conflict, missing file or other branch's work slips in, and stacked
   await upper.ask("@@write newer.txt x");
   await world.t3(["land", "undo", upper.id]);
   assert.deepEqual([await stateOf(upper), world.read("repo/stack.txt")], ["ready", "1\n"]);
+});
+
+scenario("another try keeps its target and check, joins one under way, and follows what it builds on", async (world) => {
+  addOrigin(world);
+  world.git(world.repo, "branch", "release");
+  const refusal = hook(world, "pre-receive", "exit 1", "origin.git");
+  const aside = await unconfined(world, "Aside", "@@write aside.txt x");
+  const flags = ["--into", "release", "--push", "--verify", "echo more >> README.md"];
+  assert.match((await world.t3(["land", aside.id, ...flags], { exit: 1 })).stderr, /land \w+ --push` tries again/);
+  assert.match((await world.t3(["inbox"])).stdout, /Land: .*land \w+ --push/);
+  fs.rmSync(refusal);
+  assertHas((await world.json(["land", "--all"]))[0],
+    { target: "release", check: flags.at(-1), reason: "Its check edited README.md, and those edits did not land." });
+  assert.deepEqual([subjects(world), subjects(world, "release")], [[], ["Aside"]]);
+
+  const slow = await unconfined(world, "Slow", "@@write README.md slow");
+  const check = gate(world, "check");
+  await land(world, [slow], { flags: ["--no-wait", "--verify", check.command] });
+  await check.reached();
+  await assertRefused(world, ["land", slow.id, "--push"], /being landed already/);
+  await world.t3(["thread", "wait", slow.id, "--timeout", "100ms"], { exit: 3 });
+  assert.deepEqual(statuses(await world.json(["land", "--all", "--no-wait"])), ["queued"]);
+  const forced = await Thread.start(world, "@@write README.md own @@on conflict @@write README.md both",
+    [...inNewWorktree, "--verify", "false"]);
+  await forced.wait(1);
+  assert.deepEqual(statuses(await land(world, [slow], { flags: ["--no-wait"] })), ["queued"]);
+  check.open();
+  await world.t3(["thread", "wait", slow.id]);
+  assertHas((await land(world, [forced], { flags: ["--force", "--verify", "true"] }))[0], { attempts: 2 });
+  assert.equal(world.read("repo/README.md"), "both\n");
+
+  const lower = await unconfined(world, "Lower", "@@write low.txt x @@shell git add -A && git commit -qm Lower");
+  const upper = await WorkingThread.start(world, "@@write up.txt x",
+    [...scripted, "--worktree", lower.workspace.branch, "--title", "Upper"]);
+  const held = await land(world, [upper, lower], { flags: ["--verify", "test ! -e low.txt"], exit: 1 });
+  assert.match(held[0].reason, /builds on thread .* which has not landed/);
+  await land(world, [upper, lower], { flags: ["--verify", "true"] });
+  assert.deepEqual(subjects(world).slice(-2), ["Lower", "Upper"]);
 });
 
 scenario("the candidate is set up once, kept warm, and has the thread's rights", async (world) => {
@@ -333,6 +376,15 @@ scenario("an agent lands with a person's approval or its launch's grant, and no 
   assert.equal(await answer("deny", granted.id, /must pass: true/), "cancelled");
   await callAs(granted, "thread_land", { threadIds: [granted.id] });
   assert.equal((await outcome(granted.id)).stage, "landed");
+
+  const checked = await change(world, "Checked", "@@say Hi.", "--grant", "land", "--verify", "test ! -e bad.txt");
+  const bad = await callAs(checked, "t3_thread_launch", launch("bad", { land: true }));
+  assertHas(await outcome(bad.threadId), { stage: "held", check: "test ! -e bad.txt" });
+  await world.t3(["land", bad.threadId, "--verify", "false"], { exit: 1 });
+  await callAs(checked, "thread_land", { threadIds: [bad.threadId] });
+  assert.equal(await answer("deny", bad.threadId, /must pass: false/), "cancelled");
+  const weakens = await callAs(checked, "t3_thread_launch", launch("", { title: "Weakens", message: "@@write t3.json {}", land: true }));
+  assert.equal(await answer("deny", weakens.threadId, /changes t3.json/), "cancelled");
 
   const { stderr } = await world.t3(["thread", "start", ".", "@@write last.txt x", ...byDefault, "--push", "--wait"]);
   assert.match(stderr, /landed on main as \w+, and pushed/);

@@ -53,6 +53,16 @@ linkedPair(
   },
 );
 
+linkedPair("a budget in dollars is refused if the provider there has no cost", async (laptop, station) => {
+  const plain = { driver: "acp", config: { command: [station.binary, "agent"] } };
+  station.settings({ ...linksOn, providerInstances: { plain } });
+  const parent = await Caller.start(laptop);
+  const target = { environmentId: station.id, providerInstanceId: "plain" };
+  const answer = await parent.rpc("tools/call", { name: "delegate_task", arguments: { task: "x", target, maxCostUsd: 1 } });
+  assert.match(answer.result.content[0].text, /plain reports no cost/);
+  assert.deepEqual(await threadsOf(station), []);
+});
+
 linkedPair("its questions and approvals show here, and are answered from either side", async (laptop, station) => {
   const parent = await Caller.start(laptop);
   const asking = await parent.result("@@ask Which one? | Red | Blue @@echo", on(station));

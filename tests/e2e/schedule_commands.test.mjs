@@ -110,8 +110,9 @@ scenario("an edit changes only what its flags name", async (world) => {
   assertHas((await edit("--tz", "UTC")).schedule, { expression: "0 6 * * *", timeZone: "UTC" });
   await assertRefused(world, ["schedule", "run", short(made)], /^Run skipped: The precheck/);
 
-  const bare = await edit("--no-precheck", "--no-verify", "--no-worktree", "--prompt", "Bye.");
-  assertHas(bare, { precheck: null, verify: null, prompt: "Bye.", title: "Hi." });
+  assertHas(await edit("--max-tokens", "1000"), { maxTokens: 1000 });
+  const bare = await edit("--no-precheck", "--no-verify", "--no-worktree", "--no-caps", "--prompt", "Bye.");
+  assertHas(bare, { precheck: null, verify: null, maxTokens: undefined, prompt: "Bye.", title: "Hi." });
   assert.equal(bare.workspaceStrategy.type, "root");
   const thread = await idleThread(world);
   assertHas(await edit("--thread", thread.id.slice(0, 6), "--fresh"), { boundThreadId: thread.id, freshSession: true });

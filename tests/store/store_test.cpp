@@ -195,6 +195,13 @@ TEST_CASE_METHOD(Store, "Search finds words in every script, also in what the fi
   if (GENERATE(false, true)) {
     REQUIRE(committed());
     writer.reset();
+    for (const std::string index : {"on_branch", "launched", "landing", "in_queue"}) {
+      sql(file, "DROP INDEX threads_" + index);
+    }
+    for (const std::string column : {"worktree_branch", "launched_by", "landing", "landing_queue", "landing_ticket"}) {
+      sql(file, "ALTER TABLE threads DROP " + column);
+    }
+    sql(file, "DROP TABLE batches; DROP TABLE batch_items; DROP TABLE batch_dependencies");
     sql(file, "DROP TABLE message_search; DROP INDEX firings_of_delivery; DELETE FROM title_search;"
               "CREATE VIRTUAL TABLE message_search USING fts5(text, content = items, content_rowid = number);"
               "PRAGMA user_version = 1");

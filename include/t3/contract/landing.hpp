@@ -16,7 +16,8 @@ T3_ENUM_NAMES(LandingStatus, "landed", "held", "empty", "queued")
 T3_RECORD(LandingView,
   (core::ThreadId, threadId) (LandingStatus, status) (Nullable<string>, commit) (Nullable<string>, reason)
   (Int, attempts) (string, title) (core::LandingStage, stage) (Nullable<string>, target) (bool, isUndo)
-  (bool, pushed) (Nullable<string>, check) (Nullable<string>, pullRequestUrl)
+  (bool, pushed)
+  (bool, pushes, about("It was asked for with push.")) (Nullable<string>, check) (Nullable<string>, pullRequestUrl)
   (bool, needsPerson, about("It has not ended, and cannot go on by itself.")));
 
 T3_RECORD(Landings, (vector<LandingView>, landings));
@@ -95,6 +96,7 @@ struct LandUndo {
       .agents = Agents::Local};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
+    (bool, push, about("Push it also if the landing was not.").flag("--push"))
     (optional<string>, verify, trimmed(65536).about("The check, instead of the project's or the landing's.").flag("--verify COMMAND"))
     (optional<string>, clientRequestId, keyFlag));
   using Result = LandingView;

@@ -118,7 +118,8 @@ struct LinkProbe {
 T3_RECORD(RemoteLaunch,
   (optional<core::ModelSelection>, parentSelection) (TaskSetup, setup, inlined)
   (string, projectId, any, "") (string, title, any, "") (Int, depth, any, 1)
-  (optional<core::DelegatedFrom>, delegatedFrom) (optional<core::Reach>, reach) (optional<string>, message));
+  (optional<core::DelegatedFrom>, delegatedFrom) (optional<core::Reach>, reach) (optional<string>, message)
+  (optional<bool>, needsCost, about("It counts towards a budget in dollars.")));
 
 struct LinkPlan {
   static constexpr Spec spec{"link_plan", "For a linked daemon: checks a task, and starts nothing.",

@@ -37,9 +37,11 @@ struct LandingOptions {
   bool standing = false;
   /// An agent asked for it. No agent may cancel one that a person asked for.
   bool byAgent = false;
+  /// That agent's own. It comes before the thread's, or the agent could get round it through another thread.
+  std::optional<Check> agentsCheck;
 };
 T3_FIELDS(LandingOptions, into, strategy, push, byPullRequest, keep, force, check, message, reviewer,
-          needsApproval, standing, byAgent)
+          needsApproval, standing, byAgent, agentsCheck)
 
 /// The files that are to land, as they were when they were asked for. A hidden ref keeps them.
 struct PinnedChange {
@@ -57,8 +59,12 @@ struct PinnedChange {
   std::string message;
   /// It takes the thread's last landing back.
   bool isUndo = false;
+  /// The thread that it builds on, which must land first.
+  std::optional<ThreadId> below;
+  /// It changes a t3.json, and so perhaps the check of all that lands later.
+  bool editsProjectFile = false;
 };
-T3_FIELDS(PinnedChange, id, target, base, files, head, size, check, message, isUndo)
+T3_FIELDS(PinnedChange, id, target, base, files, head, size, check, message, isUndo, below, editsProjectFile)
 
 /// One change's commits on its target: those after `before`, up to `commit`.
 struct CommitSpan {

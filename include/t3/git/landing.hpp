@@ -109,6 +109,9 @@ std::optional<CandidateSetup> setupOfCandidate(const Path& candidate);
 /// Nothing for a setup that is about to begin.
 Result<> recordSetup(const Path& candidate, const std::optional<CandidateSetup>& setup);
 
+/// The tracked files that differ from its commit. None if its setup edits some too.
+Result<std::vector<std::string>> editedByCheck(const Path& candidate);
+
 /// Changes when a file that `populateWorktree` copies from this checkout does.
 Result<std::string> stampOfIncluded(const Path& source, const Path& worktree);
 

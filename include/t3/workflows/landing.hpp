@@ -19,6 +19,10 @@ Async<Result<>> requestUndo(Context& context, const LandUndo::Args& args);
 bool mayLandUnasked(const auth::Caller& caller, const std::optional<store::ThreadRecord>& own,
                     const core::LandingOptions& options, const std::optional<std::string>& target);
 
+/// Fills in who asks for it, and what follows from that while its target is not known.
+void limitToCaller(core::LandingOptions& options, const auth::Caller& caller,
+                   const std::optional<store::ThreadRecord>& own);
+
 /// Takes the step that `core::landingIsDue` is about.
 Async<Result<>> advanceLanding(Services& services, core::ThreadId id);
 

@@ -73,6 +73,9 @@ struct PlannedLaunch {
 /// Checks everything, and stores nothing.
 Async<Result<PlannedLaunch>> planLaunch(engine::Engine& engine, Launch launch);
 
+/// Whether a cap in dollars covers the thread's tasks: its own, that of a thread above it, or its batch's.
+bool hasMoneyCap(engine::Engine& engine, std::optional<store::ThreadRecord> record);
+
 /// Puts what its preset says into a launch in this project, and takes the preset's name out.
 Async<Result<>> applyPreset(engine::Engine& engine, core::Project project, Launch& launch);
 

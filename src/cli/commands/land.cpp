@@ -37,6 +37,10 @@ Exit undoLanding(const Context& context, const UndoFlags& flags) {
 
 Exit listLandings(const Context& context, const LandList::Args& args) {
   T3_LET(listed, context.call<LandList>(args));
+  if (findBy(listed.landings, LandingStatus::Queued, &LandingView::status) != nullptr) {
+    // Only a daemon goes on with them.
+    std::ignore = context.reach(Needs::LastingDaemon);
+  }
   return context.list(listed.raw["landings"], listed.landings, printLanding,
                       "Nothing is being landed, or held.");
 }

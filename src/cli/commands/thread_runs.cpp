@@ -1,5 +1,6 @@
 #include "../command.hpp"
 #include "../inbox.hpp"
+#include "../landing.hpp"
 #include "../launch_flags.hpp"
 #include "../waiting.hpp"
 
@@ -61,11 +62,21 @@ Result<WatchTarget> reachThread(const Client& client, const OneThread& named) {
   T3_LET(read, client.call<ThreadRead>({.threadId = named.threadId, .limit = 1, .runLimit = 1}));
   const ThreadSummary& thread = read.thread.summary;
   const bool isUnfinished = read.thread.activeRunId || thread.outline.status == core::ThreadStatus::Queued ||
-                            !thread.pendingBackgroundTasks.empty() || thread.pendingTaskCount > 0;
+                            !thread.pendingBackgroundTasks.empty() || thread.pendingTaskCount > 0 ||
+                            thread.state == core::WorkState::Landing;
   if (isUnfinished) {
     T3_TRY(client.reach(Needs::LastingDaemon));
   }
   return WatchTarget{thread.outline.threadId.value, {}, isUnfinished ? Needs::RunningDaemon : Needs::Store};
+}
+
+/// A landing is the end of a thread's work.
+Exit alsoAwaitLanding(const Context& context, const string& id, ExitCode code, Deadline deadline) {
+  if (code != ExitCode::Success) {
+    return code;
+  }
+  const auto thread = context.call<ThreadSummaryRead>({id}, Needs::Store);
+  return thread && thread->state == core::WorkState::Landing ? waitForLanding(context, {id}, deadline) : code;
 }
 
 T3_RECORD(WatchFlags, (OneThread, thread, inlined) (optional<Int>, timeout, timeoutFlag));
@@ -85,7 +96,8 @@ Exit waitForThread(const Context& context, WatchFlags& flags) {
     }
   }
   T3_TRY(target);
-  return waitForRun(context, *target, {.follow = Follows, .timeout = flags.timeout});
+  T3_LET(code, waitForRun(context, *target, {.follow = Follows, .timeout = flags.timeout}));
+  return alsoAwaitLanding(context, target->threadId, code, limited.deadline);
 }
 
 T3_RECORD(WaitAllFlags, (SeveralThreads, threads, inlined) (optional<Int>, timeout, timeoutFlag));
@@ -103,6 +115,8 @@ Exit waitForThreads(const Context& context, const WaitAllFlags& flags) {
     const auto left = limited.deadline.transform(
         [](Clock::time_point end) { return std::max<Int>((end - Clock::now()) / 1ms, 1); });
     T3_LET(outcome, awaitOutcome(context, target, left));
+    T3_LET(ending, alsoAwaitLanding(context, thread.id, outcome.code, limited.deadline));
+    outcome.code = ending;
     outcome.line = fmt::format("{}  {}: {}", shortId(thread.id), thread.title, outcome.line);
     return std::move(outcome);
   });

@@ -107,15 +107,6 @@ Exit printDraft(const Context& context, StartFlags& flags) {
   return context.report({{"link", link}}, link);
 }
 
-Exit waitForLanding(const Context& context, const core::ThreadId& id, Deadline deadline) {
-  T3_LET(landings, followLandings(context, {{.threadId = id, .status = LandingStatus::Queued}}, deadline));
-  const LandingView& landing = landings.front();
-  printNote(describeLanding(landing));
-  return landing.status == LandingStatus::Queued && !landing.needsPerson
-             ? ExitCode::TimedOut
-             : concludeLandings(context, landings);
-}
-
 Exit startThread(const Context& here, StartFlags& flags) {
   if (flags.draft) {
     return printDraft(here, flags);

@@ -135,9 +135,9 @@ QueueEntry queueEntryOf(const Thread& thread, const Control& control) {
   const Landing& landing = control.landing.value();
   const Check check = landing.change.value().check.value_or(Check{});
   return {thread.id,
-          fmt::format("{} {} {} {} {} {} {} {}", thread.projectId.value, nameOf(thread.runtimeMode),
-                      nameOf(thread.sandbox), nameOf(thread.network), control.worktree->trusted,
-                      landing.options.push, check.timeoutMs, check.command),
+          fmt::format("{} {} {} {} {} {} {} {} {}", thread.projectId.value, thread.fromStranger.has_value(),
+                      nameOf(thread.runtimeMode), nameOf(thread.sandbox), nameOf(thread.network),
+                      control.worktree->trusted, landing.options.push, check.timeoutMs, check.command),
           landing};
 }
 

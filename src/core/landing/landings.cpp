@@ -71,13 +71,21 @@ Result<> Landings::apply(ChangePinned input) {
 }
 
 void Landings::take(PinnedChange change) {
-  const bool isUnapproved = landing_->options.needsApproval || (change.check && !change.check->approved);
+  const LandingOptions& options = landing_->options;
+  const bool isUnseen = options.byAgent || options.standing;
+  const bool isUnapproved = options.needsApproval || (change.check && !change.check->approved) ||
+                            (isUnseen && change.editsProjectFile);
   const bool isPublished = landing_->commit && landing_->change && landing_->change->id == change.id;
   landing_->change = std::move(change);
   landing_->place = {};
   landing_->conflicts.reset();
   if (landing_->change->size.files == 0) {
-    end(LandingStage::Empty, "It has no change to land.");
+    end(LandingStage::Empty,
+        fmt::format("It has no change to land{}.", options.push ? ", so nothing was pushed" : ""));
+    // Its work has reached the target in some other way.
+    if (thread_.changed && !options.standing) {
+      settleIfDone();
+    }
   } else if (isUnapproved && !landing_->approved && !isPublished) {
     setStage(LandingStage::Approval);
     step_.requests.askForLanding(describeApproval(*landing_));
@@ -186,7 +194,9 @@ Result<> Landings::apply(ChangeLanded input) {
   landing_->setback.reset();
   conflicts_.reset();
   const bool isChecked = change.check || landing_->options.byPullRequest;
-  landing_->reason = trim((isChecked ? "" : "It had no check. ") + input.note);
+  const char* unchecked = thread_.checkVerdict == Verdict::Failed ? "Its check had failed, and was left out. "
+                                                                  : "It had no check. ";
+  landing_->reason = trim((isChecked ? "" : unchecked) + input.note);
   landed_ = onlyIf(!change.isUndo, LandedChange{change.target, std::move(*input.commits),
                                                 landing_->options.push || landing_->options.byPullRequest,
                                                 change.check, change.size});
@@ -319,6 +329,14 @@ void Landings::noteNewRun() {
   }
 }
 
+/// A forced landing does not wait for the thread's own check to pass.
+WorkState Landings::stateOfWork() const {
+  const WorkState work = step_.life.stateOfWork();
+  const bool isExcused =
+      landing_->options.force && landing_->setback && thread_.checkVerdict == Verdict::Failed;
+  return work == WorkState::Failed && isExcused ? WorkState::Ready : work;
+}
+
 void Landings::drive() {
   if (conflicts_ && (thread_.archivedAt || thread_.settledAt) && !thread_.deletedAt) {
     edit(conflicts_).reset();
@@ -336,8 +354,7 @@ void Landings::drive() {
       end(LandingStage::Cancelled,
           "Its files were changed before it landed. Look at them, and land it again.");
     }
-  } else if (const WorkState work = step_.life.stateOfWork();
-             work == WorkState::Failed && landing_->setback) {
+  } else if (const WorkState work = stateOfWork(); work == WorkState::Failed && landing_->setback) {
     hold(fmt::format("{} Its agent has not fixed that. {}", landing_->setback->reason,
                      thread_.lastError.value_or("Its turn was stopped.")));
   } else if ((work == WorkState::Ready || work == WorkState::NoChange) && thread_.latestRunStartedAt &&

@@ -36,6 +36,7 @@ public:
 
 private:
   void setStage(LandingStage stage);
+  [[nodiscard]] WorkState stateOfWork() const;
   void take(PinnedChange change);
   void passApproval();
   void awaitWork();

@@ -8,7 +8,7 @@ std::string describeApproval(const Landing& landing) {
   const PinnedChange& change = landing.change.value();
   const LandingOptions& options = landing.options;
   return fmt::format(
-      "{} {}{}: {}, +{} -{}. {}{}{}",
+      "{} {}{}: {}, +{} -{}. {}{}{}{}",
       change.isUndo ? "Undo this thread's landing on" : "Land this thread's change on", change.target,
       options.byPullRequest ? " through a pull request"
       : options.push        ? ", and push that"
@@ -16,7 +16,10 @@ std::string describeApproval(const Landing& landing) {
       counted(change.size.files, "file"), change.size.additions, change.size.deletions,
       landing.pullRequest ? "The agent has changed it after hearing from someone who may not merge it. " : "",
       options.force ? "The thread's own check may have failed, or been changed. " : "",
-      change.check ? "It must pass: " + change.check->command : "It has no check.");
+      change.editsProjectFile ? "It changes t3.json, which can name the project's check. " : "",
+      options.byPullRequest ? "Only its host's CI checks it."
+      : change.check        ? "It must pass: " + change.check->command
+                            : "It has no check.");
 }
 
 std::string describeSendBack(const Landing& landing, const std::vector<std::string>& conflicts) {

@@ -168,7 +168,7 @@ WorkState Life::stateOfWork() const {
   }
   const ThreadStatus resting = control_.restingStatus;
   if (thread_.lastError || resting == ThreadStatus::Failed || resting == ThreadStatus::Interrupted ||
-      (resting == ThreadStatus::Cancelled && !thread_.latestRunStartedAt)) {
+      ((resting == ThreadStatus::Cancelled || !state_.queue.empty()) && !thread_.latestRunStartedAt)) {
     return thread_.lastErrorClass == FailureClass::UsageLimit ? WorkState::Limited : WorkState::Failed;
   }
   // With no checkpoint, any turn may have changed files.

@@ -38,6 +38,11 @@ Result<Names> untrackedPaths(const Path& candidate) {
   return candidateRunner(candidate).fields({"ls-files", "-z", "--others", "--exclude-standard"});
 }
 
+Result<Names> editedPaths(const Path& candidate) {
+  return candidateRunner(candidate).fields(
+      {"diff", "-z", "--name-only", "--ignore-submodules=all", "HEAD", "--"});
+}
+
 Result<> makeCandidate(const Path& source, const Path& candidate, const std::string& commit) {
   T3_LET(repository, Repository::open(source));
   const Path entry = repository.checkout().commonDir / candidateEntries / idOf(candidate);
@@ -94,10 +99,15 @@ Result<> recordSetup(const Path& candidate, const std::optional<CandidateSetup>&
     return removeTree(file);
   }
   T3_LET(made, untrackedPaths(candidate));
-  T3_LET(edited, candidateRunner(candidate).text(
-                     {"status", "--porcelain", "--untracked-files=no", "--ignore-submodules=all"}));
+  T3_LET(edited, editedPaths(candidate));
   return replaceFile(file, joinWithNul({setup->commit, setup->digest, edited.empty() ? "/clean" : "/edits"}) +
                                joinWithNul(made));
+}
+
+Result<std::vector<std::string>> editedByCheck(const Path& candidate) {
+  const auto setup = setupOfCandidate(candidate);
+
+  return setup && !setup->editsTrackedFiles ? editedPaths(candidate) : Names();
 }
 
 Result<std::string> stampOfIncluded(const Path& source, const Path& worktree) {

@@ -7,10 +7,7 @@ namespace {
 
 Async<Result<>> pinWork(engine::Engine& engine, store::ThreadRecord record) {
   const core::Landing& landing = record.control.landing.value();
-  core::LandingOptions options = landing.options;
-  // It was for the files that a person had seen, and not for what the agent has made of them since.
-  options.force = options.force && landing.attempts == 1;
-  T3_CO_LET(change, co_await pinChange(engine, record, options));
+  T3_CO_LET(change, co_await pinChange(engine, record, landing.options));
   co_return co_await engine.give(record.thread.id, core::ChangePinned{landing.ticket, std::move(change)});
 }
 

@@ -36,8 +36,9 @@ Candidate::Candidate(engine::Engine& engine, const std::string& queue, const sto
       defaults_(engine.settings()->defaultsFor(project_.id)), work_(work) {
   // What a check with fewer rights has left there must not be run by one with more.
   const core::Thread& thread = record.thread;
-  const std::string key = fmt::format("{} {} {} {} {}", project_.id.value, nameOf(thread.runtimeMode),
-                                      nameOf(thread.sandbox), nameOf(thread.network), queue);
+  const std::string key =
+      fmt::format("{} {} {} {} {} {}", project_.id.value, thread.fromStranger.has_value(),
+                  nameOf(thread.runtimeMode), nameOf(thread.sandbox), nameOf(thread.network), queue);
   path_ = candidatesFolder(engine) / toHex(sha256(key)).substr(0, 16);
 }
 

@@ -13,6 +13,12 @@
 namespace t3::workflows {
 namespace {
 
+struct Footing {
+  std::optional<std::string> baseRef;
+  /// The thread that it follows there, if that has not landed yet.
+  std::optional<core::ThreadId> below;
+};
+
 struct Pinning {
   const config::Layout& layout;
   const store::ThreadRecord& record;
@@ -20,16 +26,17 @@ struct Pinning {
   engine::ChangeSource source;
   config::ThreadDefaults defaults;
   Path projectRoot;
-  std::optional<std::string> baseRef;
+  Footing footing;
   /// What no snapshot held even before its first turn, and so is the setup's.
   std::vector<std::string> leftOutAtStart;
 };
 
 /// A thread that started from another's branch follows that one to its target, once that is on its way there.
-Result<std::optional<std::string>> baseToLandOn(store::Reader& reader, const store::ThreadRecord& record,
-                                                const std::vector<core::ThreadId>& together) {
+Result<Footing> footingOf(store::Reader& reader, const store::ThreadRecord& record,
+                          const std::vector<core::ThreadId>& together) {
   constexpr int maxStacked = 32;
   std::optional<std::string> base = record.control.worktree->baseRef;
+  std::optional<core::ThreadId> followed;
   for (int step = 0; base && step < maxStacked; ++step) {
     T3_LET(below, store::ownerOfBranch(reader, record.thread.projectId, *base));
     if (!below || below->control.worktree->madeBranch) {
@@ -41,9 +48,10 @@ Result<std::optional<std::string>> baseToLandOn(store::Reader& reader, const sto
     if (!isLeaving && !control.worktree->retired && std::ranges::count(together, thread.id) == 0) {
       break;
     }
+    followed = followed || control.worktree->retired ? followed : thread.id;
     base = isLeaving ? control.landing->change->target : control.worktree->baseRef;
   }
-  return base;
+  return Footing{base, followed};
 }
 
 /// A fork may be in the middle of a turn in the same worktree.
@@ -81,7 +89,7 @@ Result<std::string> chooseTarget(const Pinning& pinning) {
   const core::WorktreePlan& plan = *pinning.record.control.worktree;
   const core::LandingOptions& options = pinning.options;
   const auto found = options.into ? git::namedBranch(plan.repository, *options.into)
-                                  : git::targetBranch(plan.repository, pinning.baseRef);
+                                  : git::targetBranch(plan.repository, pinning.footing.baseRef);
   if (!found) {
     return withDetail(found.error(), options.into ? badOptions : 0);
   }
@@ -117,9 +125,26 @@ Result<> checkProtectedFiles(const Pinning& pinning, const core::Check& check) {
                                       listOfNames(mapped(found.changed, &core::ProtectedFile::path)));
 }
 
+bool isRepinned(const Pinning& pinning) {
+  const auto& landing = pinning.record.control.landing;
+  return landing && landing->stage == core::LandingStage::Pinning;
+}
+
 Result<> checkContent(const Pinning& pinning, const engine::CurrentChange& current,
                       const core::PinnedChange& change) {
-  if (pinning.options.force) {
+  // It was for the files that a person had seen, and not for what an agent has made of them since.
+  const auto& earlier = pinning.record.control.landing;
+  const bool isForced = pinning.options.force && !(isRepinned(pinning) && earlier->attempts > 1);
+  if (change.size.files > 0 && (!isForced || (earlier && earlier->conflicts))) {
+    T3_LET(marked, git::filesWithMarkers(current.folder, current.change.range));
+    if (!marked.empty()) {
+      return withDetail(
+          {earlier && earlier->conflicts ? ErrorCode::InvalidRequest : ErrorCode::NeedsForce,
+           fmt::format("Conflict markers are left in {}. Resolve them first.", listOfNames(marked))},
+          leftMarkers);
+    }
+  }
+  if (isForced) {
     return {};
   }
   std::vector<std::string> leftOut = current.leftOut;
@@ -131,17 +156,20 @@ Result<> checkContent(const Pinning& pinning, const engine::CurrentChange& curre
                 "Run `git add` on them in its worktree, or add --force to land without them.",
                 listOfNames(leftOut));
   }
-  if (change.size.files == 0) {
-    return {};
-  }
-  T3_LET(marked, git::filesWithMarkers(current.folder, current.change.range));
-  if (!marked.empty()) {
-    return withDetail(
-        {ErrorCode::NeedsForce,
-         fmt::format("Conflict markers are left in {}. Resolve them first.", listOfNames(marked))},
-        leftMarkers);
-  }
-  return change.check ? checkProtectedFiles(pinning, *change.check) : Result<>();
+  return change.check && change.size.files > 0 ? checkProtectedFiles(pinning, *change.check) : Result<>();
+}
+
+Result<std::optional<core::Check>> chooseCheck(const Pinning& pinning, const std::string& target) {
+  const auto& [thread, control] = pinning.record;
+  const core::LandingOptions& options = pinning.options;
+  T3_LET(usual,
+         options.check ? options.check : engine::projectCheck(pinning.defaults, pinning.projectRoot, target));
+  const bool isExcused = options.force && thread.checkVerdict == core::Verdict::Failed;
+  return usual ? usual : options.agentsCheck ? options.agentsCheck : isExcused ? std::nullopt : control.check;
+}
+
+bool isProjectFile(const git::ChangedFile& file) {
+  return Path(file.path).filename() == "t3.json" || Path(file.oldPath).filename() == "t3.json";
 }
 
 Result<core::PinnedChange> pin(const Pinning& pinning, const std::optional<std::string>& expected) {
@@ -158,20 +186,20 @@ Result<core::PinnedChange> pin(const Pinning& pinning, const std::optional<std::
   T3_TRY(git::checkRelated(current.folder, target, range.from));
   T3_LET(files, git::changedFiles(current.folder, range));
   T3_LET(head, git::headOfSnapshot(current.folder, range.to));
-  T3_LET(usual,
-         options.check ? options.check : engine::projectCheck(pinning.defaults, pinning.projectRoot, target));
-  const core::PinnedChange change{id,
-                                  target,
-                                  range.from,
-                                  range.to,
-                                  head,
-                                  engine::totalOf(engine::statsOf(files)),
-                                  usual ? usual : control.check,
-                                  options.message.value_or(thread.title)};
+  T3_LET(check, chooseCheck(pinning, target));
+  const core::PinnedChange change{.id = id,
+                                  .target = target,
+                                  .base = range.from,
+                                  .files = range.to,
+                                  .head = head,
+                                  .size = engine::totalOf(engine::statsOf(files)),
+                                  .check = check,
+                                  .message = options.message.value_or(thread.title),
+                                  .below = options.into ? std::nullopt : pinning.footing.below,
+                                  .editsProjectFile = std::ranges::any_of(files, isProjectFile)};
   T3_TRY(checkContent(pinning, current, change));
-  if (const auto& landing = control.landing;
-      landing && landing->stage == core::LandingStage::Pinning && landing->conflicts) {
-    T3_TRY(checkResolved(current.folder, *landing->conflicts, current.withIgnored.to));
+  if (isRepinned(pinning) && control.landing->conflicts) {
+    T3_TRY(checkResolved(current.folder, *control.landing->conflicts, current.withIgnored.to));
   }
   if (files.empty()) {
     return change;
@@ -180,6 +208,18 @@ Result<core::PinnedChange> pin(const Pinning& pinning, const std::optional<std::
   const bool isKept = control.lastCheckpoint && control.lastCheckpoint->commit == range.to;
   T3_TRY(isKept ? Result<>() : git::keepCommit(current.folder, range.to, refFolderOf(thread.id) + "landing"));
   return change;
+}
+
+std::unexpected<Error> explainNoChange(const core::Control& control) {
+  if (const auto& landing = control.landing; landing && landing->stage == core::LandingStage::Undone) {
+    return invalid("The thread's landing was undone. `git revert {:.10}` brings its change back.",
+                   landing->commit.value_or(""));
+  }
+  if (const auto& landed = control.landed) {
+    return invalid("The thread has landed already, on {}.{}", landed->target,
+                   landed->pushed ? "" : " `git push` publishes that.");
+  }
+  return invalid("The thread has no worktree with a change in it. Send it a message first.");
 }
 
 } // namespace
@@ -194,13 +234,13 @@ Async<Result<core::PinnedChange>> pinChange(engine::Engine& engine, store::Threa
                                             std::vector<core::ThreadId> together) {
   const auto& plan = record.control.worktree;
   if (!plan || !record.thread.worktreePath || plan->retired) {
-    co_return invalid("The thread has no worktree with a change in it. It has landed, or has not begun.");
+    co_return explainNoChange(record.control);
   }
   T3_CO_LET(project, projectByPrefix(engine, record.thread.projectId.value));
   T3_CO_TRY(checkNoSharerWorks(engine.lookup(), record));
   T3_CO_LET(source, engine::changeSourceOf(engine.lookup(), record));
-  T3_CO_LET(baseRef,
-            baseToLandOn(engine.lookup(), record, options.keep ? std::vector<core::ThreadId>() : together));
+  T3_CO_LET(footing,
+            footingOf(engine.lookup(), record, options.keep ? std::vector<core::ThreadId>() : together));
   T3_CO_LET(start, store::checkpointOf(engine.lookup(), record.thread.id, 0));
   const Pinning pinning{engine.layout(),
                         record,
@@ -208,7 +248,7 @@ Async<Result<core::PinnedChange>> pinChange(engine::Engine& engine, store::Threa
                         std::move(source),
                         engine.settings()->defaultsFor(project.id),
                         project.workspaceRoot,
-                        baseRef,
+                        footing,
                         start.value_or(core::Checkpoint{}).leftOut};
   co_return co_await engine.loop().runGit(engine::GitPool::Snapshots, plan->repository,
                                           [&] { return pin(pinning, expectedChange); });

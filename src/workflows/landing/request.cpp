@@ -26,9 +26,47 @@ bool isReadyToLand(const store::ThreadRecord& record) {
          !(thread.batch && thread.batch->isAlternative);
 }
 
+bool isUnderWay(const core::Control& control) {
+  return control.landing && !hasEnded(control.landing->stage) && control.landing->change;
+}
+
+/// Asking again for what is under way, as after a kill, only waits for it.
+bool asksForSame(const ThreadLand::Args& args, const core::Landing& landing) {
+  const core::LandingOptions& options = landing.options;
+  const core::PinnedChange& change = *landing.change;
+  return !change.isUndo && !args.expectedChange && args.into.value_or(change.target) == change.target &&
+         (!args.push || options.push) && (!args.pullRequest || options.byPullRequest) &&
+         (!args.keep || options.keep) && (!args.reviewer || options.reviewer) &&
+         (!args.message || args.message == options.message) &&
+         (args.strategy == core::LandStrategy::Squash || args.strategy == options.strategy) &&
+         (!args.verify || (change.check && args.verify == change.check->command));
+}
+
+/// One that a person asked for.
+const core::Landing* heldLanding(const core::Control& control) {
+  const auto& landing = control.landing;
+  return landing && landing->stage == core::LandingStage::Held && !landing->options.byAgent &&
+                 !(landing->change && landing->change->isUndo)
+             ? &*landing
+             : nullptr;
+}
+
+/// Another try must not go elsewhere, or with less proof, only because its flags were not typed again.
+void carryOver(const core::LandingOptions& held, core::LandingOptions& options) {
+  options.into = options.into ? options.into : held.into;
+  options.check = options.check || options.byPullRequest ? options.check : held.check;
+  options.reviewer = options.reviewer ? options.reviewer : held.reviewer;
+  options.message = options.message ? options.message : held.message;
+  options.strategy = options.strategy != core::LandStrategy::Squash ? options.strategy : held.strategy;
+  options.keep = options.keep || held.keep;
+}
+
 Async<Result<std::vector<core::ThreadId>>> chooseThreads(Context& context, const ThreadLand::Args& args) {
   if (args.all == !args.threadIds.empty()) {
     co_return invalid("Name the threads to land, or give --all for those that are ready.");
+  }
+  if (args.all && args.force) {
+    co_return invalid("--force is for threads that you name. Name them, or leave it out.");
   }
   if (!args.all && args.projectId) {
     co_return invalid("A project is for --all. Leave it out when you name threads.");
@@ -49,10 +87,25 @@ Async<Result<std::vector<core::ThreadId>>> chooseThreads(Context& context, const
     T3_CO_LET(open, co_await context.engine.read([&](store::Reader& reader) {
       return store::openWorktreeThreads(reader, project.id);
     }));
+    std::int64_t skipped = 0;
     for (const store::ThreadRecord& record : open) {
-      if (isReadyToLand(record) && checkMayChange(context.engine, context.caller, record.thread)) {
-        ids.push_back(record.thread.id);
+      const auto& [thread, control] = record;
+      const bool joins = isUnderWay(control) && !control.landing->options.byPullRequest &&
+                         asksForSame(args, *control.landing);
+      if (!checkMayChange(context.engine, context.caller, thread)) {
+        continue;
       }
+      if (joins || isReadyToLand(record)) {
+        ids.push_back(thread.id);
+      } else if (thread.changed && !isDelegated(thread) &&
+                 (thread.state == core::WorkState::Failed || thread.state == core::WorkState::NeedsYou)) {
+        ++skipped;
+      }
+    }
+    if (skipped > 0) {
+      context.warnings.push_back(fmt::format(
+          "Left out, as failed or in need of you: {}. `t3 ls --state failed,needs_you` lists them.",
+          counted(skipped, "thread")));
     }
   }
   if (std::ssize(ids) > maxLandedAtOnce) {
@@ -113,19 +166,32 @@ Result<> checkLandable(const store::ThreadRecord& record, bool force) {
   return {};
 }
 
-Async<Result<core::RequestLanding>> planLanding(Context& context, const ThreadLand::Args& args,
-                                                core::ThreadId id,
-                                                const std::vector<core::ThreadId>& together) {
+/// Nothing if it is being landed already.
+Async<Result<std::optional<core::RequestLanding>>> planLanding(Context& context, const ThreadLand::Args& args,
+                                                               core::ThreadId id,
+                                                               const std::vector<core::ThreadId>& together) {
   T3_CO_TRY(co_await engine::awaitCheckpoints(context.engine, id));
   T3_CO_LET(record, context.engine.lookup().thread(id));
   T3_CO_TRY(checkMayChange(context.engine, context.caller, record.thread));
+  if (isUnderWay(record.control) && id != context.caller.threadId &&
+      asksForSame(args, *record.control.landing)) {
+    co_return std::nullopt;
+  }
   T3_CO_LET(own, callingThread(context));
   T3_CO_LET(options, optionsFor(context, args, record.thread));
-  options.byAgent = context.caller.ceiling.has_value();
+  const core::Landing* held = heldLanding(record.control);
+  if (held != nullptr) {
+    carryOver(held->options, options);
+  }
+  if (const auto count = std::ssize(record.control.comments); count > 0) {
+    context.warnings.push_back(
+        fmt::format("Thread {} has {} that you have not sent.", id.value, counted(count, "line comment")));
+  }
+  limitToCaller(options, context.caller, own);
   core::RequestLanding request{options};
+  request.options.needsApproval = options.byAgent && (options.needsApproval || held != nullptr);
   if (id == context.caller.threadId && record.control.worktree && !args.expectedChange) {
     request.options.standing = true;
-    request.options.needsApproval = !mayLandUnasked(context.caller, own, options, std::nullopt);
     co_return request;
   }
   const auto landable = checkLandable(record, args.force);
@@ -139,9 +205,28 @@ Async<Result<core::RequestLanding>> planLanding(Context& context, const ThreadLa
     co_return request;
   }
   T3_CO_TRY(change);
-  request.options.needsApproval = !mayLandUnasked(context.caller, own, options, change->target);
+  request.options.needsApproval =
+      options.byAgent && (held != nullptr || !mayLandUnasked(context.caller, own, options, change->target));
   request.change = std::move(*change);
   co_return request;
+}
+
+using Requests = std::map<core::ThreadId, core::RequestLanding>;
+
+/// Numbers them in the order asked, but each after the one that it builds on.
+void number(Requests& requests, const std::vector<core::ThreadId>& ids) {
+  std::set<core::ThreadId> seen;
+  std::int64_t position = 0;
+  for (const core::ThreadId& id : ids) {
+    std::vector<core::RequestLanding*> chain;
+    for (std::optional next = id; next && requests.contains(*next) && seen.insert(*next).second;) {
+      const auto& change = chain.emplace_back(&requests.at(*next))->change;
+      next = change ? change->below : std::nullopt;
+    }
+    for (; !chain.empty(); chain.pop_back()) {
+      chain.back()->position = position++;
+    }
+  }
 }
 
 } // namespace
@@ -162,6 +247,13 @@ bool mayLandUnasked(const auth::Caller& caller, const std::optional<store::Threa
          (isOwnBranch && !pushes);
 }
 
+void limitToCaller(core::LandingOptions& options, const auth::Caller& caller,
+                   const std::optional<store::ThreadRecord>& own) {
+  options.byAgent = caller.ceiling.has_value();
+  options.needsApproval = !mayLandUnasked(caller, own, options, std::nullopt);
+  options.agentsCheck = own && own->thread.grant ? own->control.check : std::nullopt;
+}
+
 Async<Result<std::vector<core::ThreadId>>> requestLandings(Context& context, const ThreadLand::Args& args) {
   T3_CO_LET(earlier, co_await context.engine.recall(context.key()));
   if (earlier) {
@@ -173,26 +265,33 @@ Async<Result<std::vector<core::ThreadId>>> requestLandings(Context& context, con
   if (ids.empty()) {
     co_return ids;
   }
-  engine::Command command = context.command(ids.front());
   // As many as git works on at once in one repository.
   constexpr std::size_t atOnce = 4;
+  Requests requests;
   for (std::size_t first = 0; first < ids.size(); first += atOnce) {
-    std::vector<Async<Result<core::RequestLanding>>> planning;
+    std::vector<Async<Result<std::optional<core::RequestLanding>>>> planning;
     for (std::size_t at = first; at < std::min(first + atOnce, ids.size()); ++at) {
       planning.push_back(planLanding(context, args, ids[at], ids));
     }
     auto planned = co_await gather(std::move(planning));
-    for (std::size_t at = first; Result<core::RequestLanding> & request : planned) {
+    for (std::size_t at = first; auto& request : planned) {
+      const core::ThreadId& id = ids[at++];
       if (!request) {
         co_return fail(request.error().code, "{}{}",
-                       ids.size() > 1 ? fmt::format("Thread {}: ", ids[at].value) : "",
-                       request.error().message);
+                       ids.size() > 1 ? fmt::format("Thread {}: ", id.value) : "", request.error().message);
       }
-      request->position = static_cast<std::int64_t>(at);
-      auto& inputs =
-          at == 0 ? command.inputs : command.others.emplace_back(ids[at], std::vector<core::Input>()).second;
-      inputs.emplace_back(std::move(*request));
-      ++at;
+      if (*request) {
+        requests[id] = std::move(**request);
+      }
+    }
+  }
+  number(requests, ids);
+  engine::Command command = context.command(ids.front());
+  for (const core::ThreadId& id : ids) {
+    auto& inputs = id == ids.front() ? command.inputs
+                                     : command.others.emplace_back(id, std::vector<core::Input>()).second;
+    if (requests.contains(id)) {
+      inputs.emplace_back(std::move(requests.at(id)));
     }
   }
   T3_CO_TRY(co_await context.engine.dispatch(std::move(command)));
@@ -225,8 +324,9 @@ Async<Result<>> requestUndo(Context& context, const LandUndo::Args& args) {
     co_return invalid(
         "It landed through a pull request, so its host's CI checks the undo. Leave out --verify.");
   }
-  core::LandingOptions options{
-      .push = landed->pushed && !byPullRequest, .byPullRequest = byPullRequest, .check = given};
+  core::LandingOptions options{.push = (landed->pushed || args.push) && !byPullRequest,
+                               .byPullRequest = byPullRequest,
+                               .check = given};
   options.needsApproval = !mayLandUnasked(context.caller, own, options, landed->target);
   options.byAgent = context.caller.ceiling.has_value();
   const auto& [before, commit] = landed->commits;

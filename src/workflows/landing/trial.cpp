@@ -8,6 +8,7 @@
 #include "t3/git/landing.hpp"
 #include "t3/store/landings.hpp"
 #include "t3/workflows/projects.hpp"
+#include "t3/workflows/rights.hpp"
 
 namespace t3::workflows {
 namespace {
@@ -114,10 +115,34 @@ private:
     co_return Result<>();
   }
 
+  /// The threads that its changes build on, and that have not landed.
+  std::set<core::ThreadId> missingBelow() {
+    std::set<core::ThreadId> missing;
+    for (const core::QueueEntry& entry : entries_) {
+      if (const auto& id = entry.landing.change->below) {
+        const auto record = currentThread(engine_, *id);
+        const auto landing = record ? record->control.landing : std::nullopt;
+        if (landing ? !hasLanded(landing->stage) && landing->stage != core::LandingStage::Empty
+                    : !record || !record->control.landed) {
+          missing.insert(*id);
+        }
+      }
+    }
+    return missing;
+  }
+
   /// Blocks. Gives the last commit, or the tip if no change adds one.
-  Result<std::string> stack(std::string tip, const std::optional<Path>& hooksIn) {
+  Result<std::string> stack(std::string tip, const std::optional<Path>& hooksIn,
+                            std::set<core::ThreadId> missing) {
     for (std::size_t at = 0; const core::QueueEntry& entry : entries_) {
       const core::PinnedChange& own = *entry.landing.change;
+      core::Placed& placed = placed_[at++];
+      if (own.below && missing.contains(*own.below)) {
+        placed.setback = {.reason = fmt::format(
+                              "It builds on thread {}, which has not landed. Land it again after that one.",
+                              own.below->value)};
+        continue;
+      }
       T3_LET(stacked, git::stackChange({move_.repository,
                                         hooksIn,
                                         {own.base, own.files},
@@ -125,7 +150,6 @@ private:
                                         own.message,
                                         historyOf(entry.landing.options.strategy)},
                                        tip));
-      core::Placed& placed = placed_[at++];
       if (stacked.commit) {
         placed.commits = {tip, *stacked.commit};
         tip = *stacked.commit;
@@ -137,6 +161,9 @@ private:
         placed.setback = {
             core::SetbackKind::Conflict,
             fmt::format("It conflicts with {} in {}.", own.target, listOfNames(stacked.conflicts)), "", tip};
+      }
+      if (!placed.setback) {
+        missing.erase(entry.threadId);
       }
     }
     return tip;
@@ -158,8 +185,9 @@ private:
       T3_CO_LET(failure, co_await candidate.prepare(tips.start));
       T3_CO_TRY(failure ? Result<>(setupFailure(*failure)) : Result<>());
     }
+    const auto missing = missingBelow();
     T3_CO_LET(tip, co_await inGit(GitPool::Files, [&] {
-                return stack(tips.start, onlyIf(hooks.beforeCommit, candidate.path()));
+                return stack(tips.start, onlyIf(hooks.beforeCommit, candidate.path()), missing);
               }));
     move_.from = tips.local;
     move_.to = tip;
@@ -185,8 +213,9 @@ private:
   }
 
   [[nodiscard]] std::unexpected<Error> setupFailure(const core::Setback& failure) const {
-    return invalid("{} on {}. Its output ends: \"{}\". Fix that, then land again.", failure.reason,
-                   move_.branch, oneLine(lastBytes(failure.output, 600)));
+    const std::string tail = oneLine(lastBytes(failure.output, 600));
+    return invalid("{} on {}.{} Fix that, then land again.", failure.reason, move_.branch,
+                   tail.empty() ? "" : fmt::format(" Its output ends: \"{}\".", tail));
   }
 
   /// What is in the way in the target's checkout may be in that of only one change.
@@ -214,6 +243,13 @@ private:
       T3_CO_TRY(mayBeCause ? Result<>() : setupFailure(*failure));
     } else if (const auto& own = change().check; own && !work_.members.empty()) {
       failure = co_await candidate.run("Its check", own->command, Duration(own->timeoutMs));
+      if (!failure) {
+        T3_CO_LET(edited,
+                  co_await inGit(GitPool::Lookups, [&] { return git::editedByCheck(candidate.path()); }));
+        checkNote_ = edited.empty() ? ""
+                                    : fmt::format("Its check edited {}, and those edits did not land. ",
+                                                  listOfNames(edited));
+      }
     }
     // One of them has left the queue, so the result says nothing of the others.
     if (std::exchange(work_.members, {}).empty()) {
@@ -286,7 +322,8 @@ private:
   }
 
   Async<Result<>> finish(const std::optional<std::string>& note) {
-    T3_CO_TRY(co_await end(note ? TrialEvent::Moved : TrialEvent::Raced, {.reason = note.value_or("")}));
+    T3_CO_TRY(co_await end(note ? TrialEvent::Moved : TrialEvent::Raced,
+                           {.reason = checkNote_ + note.value_or("")}));
     if (note && checkout_) {
       engine_.feed().publishCheckout(*checkout_);
       co_return co_await inGit(GitPool::Files, [&]() -> Result<> {
@@ -306,6 +343,7 @@ private:
   git::BranchMove move_;
   std::vector<core::Placed> placed_;
   bool mayBeOne_ = false;
+  std::string checkNote_;
   /// The target's, once it has moved.
   std::optional<Path> checkout_;
 };

@@ -2,6 +2,7 @@
 
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/workflows/launch.hpp"
 #include "t3/workflows/placement.hpp"
 #include "t3/workflows/rights.hpp"
 
@@ -66,7 +67,8 @@ Async<Result<engine::Command>> planRemoteTask(Context& context, const TaskSetup&
        .title = title,
        .depth = own.control.depth + 1,
        .delegatedFrom = DelegatedFrom{context.engine.environmentId(), own.thread.id, own.thread.title},
-       .reach = reach}};
+       .reach = reach,
+       .needsCost = onlyIf(brief.task->maxCostUsd || hasMoneyCap(context.engine, own), true)}};
   T3_CO_LET(planned, co_await context.services.links->call<LinkPlan>(link, plan, limitOf(context)));
   const auto& [there, network] = planned;
   T3_CO_TRY(checkWithin({there.runtimeMode, there.interactionMode, there.sandbox, network}, context.caller));
