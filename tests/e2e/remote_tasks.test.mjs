@@ -58,8 +58,8 @@ linkedPair("a budget in dollars is refused if the provider there has no cost", a
   station.settings({ ...linksOn, providerInstances: { plain } });
   const parent = await Caller.start(laptop);
   const target = { environmentId: station.id, providerInstanceId: "plain" };
-  const answer = await parent.rpc("tools/call", { name: "delegate_task", arguments: { task: "x", target, maxCostUsd: 1 } });
-  assert.match(answer.result.content[0].text, /plain reports no cost/);
+  const refusal = await parent.refused("delegate_task", { task: "x", target, maxCostUsd: 1 }, "invalid_request");
+  assert.match(refusal, /plain reports no cost/);
   assert.deepEqual(await threadsOf(station), []);
 });
 

@@ -43,7 +43,7 @@ T3_RECORD(LaunchSetup,
   (Confinement, confinement, inlined)
   (Patch<Verify>, verify, aCheck)
   (Caps, caps, inlined)
-  (bool, noCaps, about("Remove the caps that it had.").flag("--no-caps", "Remove its budget and deadline"))
+  (optional<bool>, noCaps, about("Remove the caps that it had.").flag("--no-caps", "Remove its budget and deadline"))
   (optional<WorkspaceChoice>, workspaceStrategy,
     about("A new worktree from the remote's default branch by default.")));
 

@@ -290,9 +290,9 @@ Async<Result<std::vector<core::ThreadId>>> requestLandings(Context& context, con
   for (const core::ThreadId& id : ids) {
     auto& inputs = id == ids.front() ? command.inputs
                                      : command.others.emplace_back(id, std::vector<core::Input>()).second;
-    if (requests.contains(id)) {
-      inputs.emplace_back(std::move(requests.at(id)));
-    }
+    // A tick changes nothing, and puts the thread in the receipt.
+    inputs.push_back(requests.contains(id) ? core::Input(std::move(requests.at(id)))
+                                           : core::Input(core::Tick{}));
   }
   T3_CO_TRY(co_await context.engine.dispatch(std::move(command)));
   co_return std::move(ids);

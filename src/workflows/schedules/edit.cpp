@@ -159,7 +159,7 @@ Async<Result<>> checkLaunch(const Context& context, const ScheduleArgs& args, co
   given(setup.interactionMode, launch.interactionMode);
   given(setup.confinement.sandbox, launch.sandbox);
   given(setup.confinement.network, launch.network);
-  task.caps = setup.noCaps ? LaunchCaps{} : task.caps;
+  task.caps = setup.noCaps == true ? LaunchCaps{} : task.caps;
   given(setup.caps.deadlineMs, task.caps.deadlineMs);
   given(setup.caps.maxTokens, task.caps.maxTokens);
   given(setup.caps.maxCostUsd, task.caps.maxCostUsd);
