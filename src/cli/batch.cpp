@@ -1,10 +1,12 @@
 #include "batch.hpp"
 
+#include "commands/task_display.hpp"
 #include "inbox.hpp"
 #include "lookup.hpp"
 #include "table.hpp"
 #include "thread_table.hpp"
 
+#include <set>
 #include <thread>
 
 namespace t3::cli {
@@ -34,6 +36,58 @@ vector<string> cellsOf(const BatchItemView& item, bool isAlternative) {
                            : fmt::format("{}m", seconds / 60),
           isAlternative ? item.model.value_or("") : item.title,
           item.reason.value_or("")};
+}
+
+/// Such a key comes from the item's text, and tells a person nothing.
+bool hasMadeUpKey(const vector<string>& cells) {
+  constexpr std::size_t digits = 10;
+  return std::min(cells.front().find_first_not_of("0123456789abcdef"), cells.front().size()) == digits;
+}
+
+/// Where the terminal is too narrow for all of it, each note goes below its row.
+string drawItems(const TableRows& rows, bool areAlternatives) {
+  const bool dropsKey = std::ranges::all_of(rows, hasMadeUpKey);
+  vector<Column> columns{{"KEY", 10, dropsKey ? 4 : 0},
+                         {"THREAD"},
+                         {"STATE"},
+                         {"CHECK"},
+                         {"CHANGE", 0, 1},
+                         {"COST"},
+                         {"TIME", 0, 2},
+                         {areAlternatives ? "MODEL" : "TITLE", dropsKey ? 24U : 12U},
+                         {"NOTE"}};
+  const std::size_t width = screenSize().columns;
+  string whole = drawTable(columns, rows, SIZE_MAX);
+  if (heightOf(whole, width) == rows.size() + 1) {
+    return whole;
+  }
+  columns.pop_back();
+  const string table = drawTable(columns, rows);
+  string text;
+  for (std::size_t at = 0; const std::string_view line : linesIn(table)) {
+    text += fmt::format("{}\n{}", line,
+                        at > 0 ? wrapped(ellipsize(rows[at - 1].back(), 2 * width), width, 4) : "");
+    ++at;
+  }
+  return text;
+}
+
+/// The keys of the closed items that others still wait for.
+vector<string> closedDependencies(const vector<BatchItemView>& items) {
+  constexpr std::size_t most = 10;
+  std::set<std::string_view> awaited;
+  for (const BatchItemView& item : items) {
+    if (item.state == WorkState::Queued) {
+      awaited.insert(item.after.begin(), item.after.end());
+    }
+  }
+  vector<string> keys;
+  for (const BatchItemView& item : items) {
+    if (item.state == WorkState::Closed && !item.isDone && awaited.contains(item.key) && keys.size() < most) {
+      keys.push_back(item.key);
+    }
+  }
+  return keys;
 }
 
 /// One line on a terminal, which is written over as the batch moves on.
@@ -134,8 +188,11 @@ Result<Answer<BatchShow::Result>> readBatch(const Context& context, const string
 void printBatch(const BatchShow::Result& shown, bool withAll) {
   constexpr Int screenful = 30;
   const BatchView& batch = shown.batch;
-  printLine("Batch {} ({}): {}.", shortId(batch.batchId.value), batch.title, nameOf(batch.state));
-  printLine(trim(describeProgress(batch) + ". " + batch.reason.value_or("")));
+  const std::size_t width = screenSize().columns;
+  printText(wrapped(
+      fmt::format("Batch {} ({}): {}.", shortId(batch.batchId.value), batch.title, nameOf(batch.state)),
+      width));
+  printText(wrapped(describeProgress(batch) + ". " + batch.reason.value_or(""), width));
   TableRows rows;
   for (const BatchItemView& item : shown.items) {
     const bool wantsAttention = item.state >= WorkState::NeedsYou && item.state <= WorkState::Failed;
@@ -144,20 +201,11 @@ void printBatch(const BatchShow::Result& shown, bool withAll) {
     }
   }
   if (!rows.empty()) {
-    printText(drawTable({{"KEY", 10},
-                         {"THREAD"},
-                         {"STATE"},
-                         {"CHECK", 0, batch.hasAlternatives ? 0 : 2},
-                         {"CHANGE", 0, 1},
-                         {"COST"},
-                         {"TIME", 0, 3},
-                         {batch.hasAlternatives ? "MODEL" : "TITLE", 12},
-                         {"NOTE", 20}},
-                        std::move(rows)));
+    printText(drawItems(rows, batch.hasAlternatives));
   }
 }
 
-void adviseOnBatch(const Context& context, const BatchView& batch) {
+void adviseOnBatch(const Context& context, const BatchView& batch, const vector<BatchItemView>& items) {
   const string id = shortId(batch.batchId.value);
   const auto advise = [&](bool applies, vector<string> words, std::string_view what) {
     if (applies) {
@@ -166,28 +214,69 @@ void adviseOnBatch(const Context& context, const BatchView& batch) {
   };
   const bool isHalted = batch.state == BatchStatus::Paused || batch.state == BatchStatus::Stopped;
   const bool hasReady = countOf(batch, WorkState::Ready) > 0;
+  if (!batch.outcome) {
+    warnIfNoDaemon(context);
+  }
   advise(!batch.outcome, {"batch", "wait", id}, "follows it to its end");
   advise(countOf(batch, WorkState::NeedsYou) > 0, {"inbox"}, "shows what needs you");
   advise(countOf(batch, WorkState::Failed) > 0 && !batch.picked, {"batch", "retry", id},
          "starts the failed items again");
-  advise(isHalted, {"batch", "resume", id}, "starts the items that are left");
+  vector<string> retry{"batch", "retry", id};
+  const vector<string> closed = closedDependencies(items);
+  retry.insert(retry.end(), closed.begin(), closed.end());
+  advise(!closed.empty(), std::move(retry), "starts again what the queued items wait for");
+  advise(isHalted && batch.unstarted > 0, {"batch", "resume", id}, "starts the items that are left");
   advise(batch.outcome && batch.isOverBudget && countOf(batch, WorkState::Queued) > 0,
-         {"batch", "resume", id, "--budget", fmt::format("{:g}", 2 * batch.budgetUsd.value_or(0))},
+         {"batch", "resume", id, "--budget",
+          fmt::format("{:g}", core::raisedBudget(batch.budgetUsd.value_or(0), batch.costUsd))},
          "goes on with more");
   advise(hasReady && batch.hasAlternatives && !batch.picked, {"batch", "pick", "THREAD", "--land"},
          "keeps one, and discards the others");
-  advise(hasReady && batch.outcome && !batch.hasAlternatives, {"land", "--all"}, "lands what is ready");
+  const bool offersChanges = hasReady && batch.outcome && !batch.hasAlternatives;
+  advise(offersChanges && batch.hasWorktrees, {"land", "--all"}, "lands what is ready");
+  advise(offersChanges && !batch.hasWorktrees, {"thread", "commit", "THREAD"}, "commits an item's change");
+}
+
+Result<optional<string>> findAlternative(const Context& context, const string& key) {
+  T3_LET(listed, context.call<BatchList>());
+  vector<string> threads;
+  vector<string> places;
+  for (const BatchView& batch : listed.batches) {
+    if (!batch.hasAlternatives || batch.picked) {
+      continue;
+    }
+    T3_LET(shown, context.call<BatchShow>({batch.batchId.value}));
+    if (const auto* item = findBy(shown.items, key, &BatchItemView::key); item != nullptr && item->threadId) {
+      threads.push_back(item->threadId->value);
+      places.push_back(fmt::format("{} ({})", shortId(threads.back()), ellipsize(batch.title, 30)));
+    }
+  }
+  if (threads.size() > 1) {
+    return invalid("Several batches have an alternative {}. Name its thread: {}.", key, listOfNames(places));
+  }
+  return threads.empty() ? std::nullopt : optional(threads.front());
 }
 
 Exit awaitBatch(const Context& context, const string& name, Deadline deadline) {
   T3_LET(ended, followBatch(context, name, deadline));
   T3_LET(shown, readBatch(context, ended.batchId.value));
   context.json ? printJson(shown.raw) : printBatch(shown, false);
-  adviseOnBatch(context, shown.batch);
+  adviseOnBatch(context, shown.batch, shown.items);
   return !ended.outcome                                      ? ExitCode::TimedOut
          : *ended.outcome == core::BatchOutcome::Succeeded   ? ExitCode::Success
          : *ended.outcome == core::BatchOutcome::NeedsPerson ? ExitCode::NeedsPerson
                                                              : ExitCode::Failure;
+}
+
+string describeRest(const AddedItems& read) {
+  string text;
+  for (const auto& [count, what] :
+       {std::pair(read.updated, "updated"), std::pair(read.known - read.updated, "there already"),
+        std::pair(read.closed, "ticked and closed"),
+        std::pair(read.skipped - read.closed, "ticked and skipped")}) {
+    text += count > 0 ? fmt::format(", {} {}", count, what) : "";
+  }
+  return text;
 }
 
 Exit reportStart(const Context& context, const Answer<AddedItems>& started, bool waits, Deadline deadline) {
@@ -196,10 +285,8 @@ Exit reportStart(const Context& context, const Answer<AddedItems>& started, bool
     printRegistered(*started.registeredProject);
   }
   printWarnings(started.raw);
-  printNote("Batch {} ({}): {} added{}{}.{}", shortId(id), started.title,
-            counted(static_cast<std::size_t>(started.added), "item"),
-            started.known > 0 ? fmt::format(", {} there already", started.known) : "",
-            started.skipped > 0 ? fmt::format(", {} ticked and skipped", started.skipped) : "",
+  printNote("Batch {} ({}): {} added{}.{}", shortId(id), started.title,
+            counted(static_cast<std::size_t>(started.added), "item"), describeRest(started),
             waits ? "" : fmt::format(" `{}` follows it.", context.suggest({"batch", "wait", shortId(id)})));
   return waits ? awaitBatch(context, id, deadline) : context.report(started.raw, id);
 }

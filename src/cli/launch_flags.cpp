@@ -22,6 +22,19 @@ Result<AttachmentUpload::Args> readAttachment(const std::string& argument) {
   return AttachmentUpload::Args{file.filename().string(), toBase64(*bytes)};
 }
 
+Result<vector<AttachmentUpload::Args>> readAttachedFiles(const vector<string>& files) {
+  if (files.size() > engine::maxAttachments) {
+    return invalid("A message can have {} attachments. Send the others with another.",
+                   engine::maxAttachments);
+  }
+  vector<AttachmentUpload::Args> uploads;
+  for (const string& file : files) {
+    T3_LET(read, readAttachment(file));
+    uploads.push_back(std::move(read));
+  }
+  return uploads;
+}
+
 } // namespace
 
 Result<optional<ModelChoice>> modelOf(const ModelFlags& flags) {
@@ -70,16 +83,13 @@ Result<optional<WorkspaceChoice>> workspaceOf(const LaunchFlags& flags) {
   return onlyIf(isWanted || flags.noWorktree, choice);
 }
 
+Result<> checkAttachments(const vector<string>& files) {
+  T3_TRY(readAttachedFiles(files));
+  return {};
+}
+
 Result<vector<AttachmentName>> uploadFiles(const Context& context, const vector<string>& files) {
-  if (files.size() > engine::maxAttachments) {
-    return invalid("A message can have {} attachments. Send the others with another.",
-                   engine::maxAttachments);
-  }
-  vector<AttachmentUpload::Args> uploads;
-  for (const string& file : files) {
-    T3_LET(read, readAttachment(file));
-    uploads.push_back(std::move(read));
-  }
+  T3_LET(uploads, readAttachedFiles(files));
   vector<AttachmentName> names;
   for (const auto& upload : uploads) {
     T3_LET(stored, context.call<AttachmentUpload>(upload, Needs::LastingDaemon));

@@ -36,7 +36,11 @@ Result<optional<WorkspaceChoice>> workspaceOf(const LaunchFlags& flags);
 template <class Setup>
 Result<> applyLaunchFlags(const LaunchFlags& flags, Setup& setup) {
   T3_LET(model, modelOf(flags.model));
-  if (model && !model->instanceId && !model->model) {
+  bool hasPreset = false;
+  if constexpr (requires { setup.preset; }) {
+    hasPreset = setup.preset.has_value();
+  }
+  if (model && !model->instanceId && !model->model && !hasPreset) {
     return invalid("--option belongs to a model. Add --provider or --model.");
   }
   T3_LET(workspace, workspaceOf(flags));
@@ -48,6 +52,9 @@ Result<> applyLaunchFlags(const LaunchFlags& flags, Setup& setup) {
   }
   return {};
 }
+
+/// Refuses what `uploadFiles` would, and sends nothing.
+Result<> checkAttachments(const vector<string>& files);
 
 /// It starts no daemon until it has read them all.
 Result<vector<AttachmentName>> uploadFiles(const Context& context, const vector<string>& files);

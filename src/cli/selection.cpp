@@ -1,6 +1,7 @@
 #include "selection.hpp"
 
 #include "asking.hpp"
+#include "batch.hpp"
 #include "inbox.hpp"
 #include "input.hpp"
 #include "lookup.hpp"
@@ -79,6 +80,11 @@ Result<string> pinThreadName(const Context& context, std::string_view command, c
   const bool mayBeId = word.find_first_not_of("0123456789abcdef-") == string::npos;
   if (trim(word).empty() || (mayBeId && (!isDestructive || word.size() == wholeIdCharacters))) {
     return word;
+  }
+  // Before title words, which the name of a provider may well be.
+  T3_LET(alternative, command == "batch pick" ? findAlternative(context, word) : std::nullopt);
+  if (alternative) {
+    return *alternative;
   }
   const auto found = resolveThread(context, word);
   // A deleted thread still has its id, and an older daemon knows only ids.

@@ -86,6 +86,27 @@ std::string fitted(std::string_view text, std::size_t columns) {
              : line.substr(0, extentOf(line, std::max<std::size_t>(columns, 1) - 1).bytes) + "…";
 }
 
+std::string wrapped(std::string_view text, std::size_t columns, std::size_t indent) {
+  const std::string plain = plainLine(text);
+  const std::size_t room = std::max(columns, indent + 10) - indent;
+  std::string lines;
+  for (std::string_view rest = trim(plain); !rest.empty();) {
+    std::size_t end = std::max<std::size_t>(extentOf(rest, room).bytes, 1);
+    end = end < rest.size() ? std::min(rest.rfind(' ', end), end) : end;
+    lines += fmt::format("{:{}}{}\n", "", indent, rest.substr(0, end));
+    rest = trim(rest.substr(end));
+  }
+  return lines;
+}
+
+std::size_t heightOf(std::string_view lines, std::size_t columns) {
+  std::size_t rows = 0;
+  for (const std::string_view line : linesIn(lines)) {
+    rows += 1 + ((std::max<std::size_t>(extentOf(line).columns, 1) - 1) / columns);
+  }
+  return rows;
+}
+
 std::string describeAge(Time time) {
   const auto minutes = (currentTime() - time) / 1min;
   return minutes < 1         ? "now"

@@ -20,6 +20,12 @@ Screen screenSize();
 /// As `plainLine` gives it, and cut to so many of a terminal's columns.
 std::string fitted(std::string_view text, std::size_t columns);
 
+/// As `plainLine` gives it, in whole lines that fit, each after `indent` spaces.
+std::string wrapped(std::string_view text, std::size_t columns, std::size_t indent = 0);
+
+/// How many of a terminal's rows these lines take.
+std::size_t heightOf(std::string_view lines, std::size_t columns);
+
 /// Like "now", "5m", "3h" or "12d".
 std::string describeAge(Time time);
 /// Like "2026-11-01 18:00", in this machine's zone.

@@ -62,6 +62,11 @@ Result<DeclaredKey> findDeclared(const DeclaredKey& above, std::string_view rest
   if (known.contains(name)) {
     return descend(rest.find('.'), known[name]);
   }
+  for (const auto& [alias, key] : presetAliases) {
+    if (rest == alias && above.path.size() > 1 && above.path.end()[-2] == "presets") {
+      return findDeclared(above, key);
+    }
+  }
   if (entry.is_object() && !name.empty()) {
     for (std::size_t dot = rest.find('.'); dot != std::string_view::npos; dot = rest.find('.', dot + 1)) {
       if (auto found = descend(dot, entry)) {
@@ -97,8 +102,20 @@ KeyPath withInstanceIn(const Json& root, KeyPath path) {
   return path;
 }
 
+/// With the word that `root` has for a preset's key.
+KeyPath withAliasIn(const Json& root, KeyPath path) {
+  const Json& parent = valueAt(root, {path.begin(), path.end() - 1});
+  for (const auto& [alias, key] : presetAliases) {
+    if (path.back() == key && parent.contains(alias) && !parent.contains(key)) {
+      path.back() = alias;
+    }
+  }
+  return path;
+}
+
 Json underPolicy(Json root, const Policy& policy) {
   renameInstances(root);
+  renamePresetKeys(root);
   policy.applyTo(root);
   return root;
 }
@@ -360,8 +377,9 @@ Result<std::string> SettingsDocument::with(std::string_view key, const std::opti
     return policy.forbid(fmt::format("the mode {}", nameOf(*mode)));
   }
   // An instance with no keys is still an instance.
-  T3_LET(changed, value ? withMember(text, path, wanted)
-                        : withoutMember(text, path, path[0] == instancesName ? 2 : 0));
+  const KeyPath written = withAliasIn(own, path);
+  T3_LET(changed, value ? withMember(text, written, wanted)
+                        : withoutMember(text, written, path[0] == instancesName ? 2 : 0));
   T3_TRY(checkChangedText(*this, changed));
   return std::move(changed);
 }

@@ -56,6 +56,24 @@ void renameInstances(Json& root) {
   }
 }
 
+void renamePresetKeys(Json& root) {
+  const auto renameIn = [](Json& holder) {
+    for (const std::string& name : namesIn(member(holder, "presets"))) {
+      Json& preset = holder["presets"][name];
+      for (const auto& [alias, key] : presetAliases) {
+        if (preset.contains(alias) && !preset.contains(key)) {
+          preset[std::string(key)] = Json(member(preset, alias));
+          preset.erase(std::string(alias));
+        }
+      }
+    }
+  };
+  renameIn(root);
+  for (const std::string& id : namesIn(member(root, "projectSettingsOverrides"))) {
+    renameIn(root["projectSettingsOverrides"][id]);
+  }
+}
+
 std::string hostOf(std::string_view urlOrAuthority) {
   std::string_view host = trim(urlOrAuthority);
   host.remove_prefix(host.contains("://") ? host.find("://") + 3 : 0);
@@ -103,6 +121,7 @@ const ThreadDefaults& Settings::defaultsFor(const core::ProjectId& project) cons
 Result<Settings> parseSettings(std::string_view text, const KnownDriver& knownDriver, const Policy& policy) {
   T3_LET(json, parseEditedJson(text));
   renameInstances(json);
+  renamePresetKeys(json);
   policy.applyTo(json);
   resolveInstanceIds(json, member(json, "providerInstances"));
   Settings settings{.policy = policy};
@@ -142,6 +161,7 @@ Json settingsSchema() {
 
 Result<ProjectFile> parseProjectFile(std::string_view text) {
   T3_LET(json, parseEditedJson(text));
+  renamePresetKeys(json);
   const Keys<ProjectFile> keys = projectFileKeys();
   ProjectFile file;
   for (const Key<ProjectFile>& each : keys) {

@@ -24,6 +24,7 @@ BatchItemView batchItemView(const Batch& batch, const BatchItem& item) {
                      .usage = progress.usage,
                      .after = item.after,
                      .attempts = item.attempts,
+                     .isDone = item.wasDone,
                      .checkVerdict = progress.checkVerdict,
                      .changed = progress.changed,
                      .commit = progress.commit,

@@ -96,8 +96,16 @@ Reply<SettingsWrite> writeSetting(Call& call, const SettingsWrite::Args& args) {
   }
   T3_CO_LET(changed, co_await withSettingsDocument<bool>(call, change));
   // Looking is what makes it take effect.
-  std::ignore = call.engine.providers();
+  const auto providers = call.engine.providers();
   T3_CO_LET(views, co_await settingViews(call, args.key, project));
+  for (const SettingView& view : views) {
+    if (args.value && view.key.contains("presets.") && view.key.ends_with(".provider") &&
+        view.value.is_string()) {
+      if (const auto found = providers->find(providers->idOf(view.value.get<std::string>())); !found) {
+        call.warnings.push_back(fmt::format("{}: {}", view.key, found.error().message));
+      }
+    }
+  }
   result.changed = changed;
   result.settings = std::move(views);
   co_return result;

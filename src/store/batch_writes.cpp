@@ -4,18 +4,19 @@ namespace t3::store {
 
 void writeBatch(Database& db, const core::BatchChanges& changes) {
   const core::Batch& batch = changes.batch;
-  db.run("INSERT INTO batches VALUES (NULL, ?1, ?2, ?3, ?4) ON CONFLICT (id) DO UPDATE SET due_at = ?3, "
-         "record = ?4",
-         batch.id, batch.projectId, batch.dueAt(), encodeText(batch));
+  db.run("INSERT INTO batches VALUES (NULL, ?1, ?2, ?3, ?4, ?5) ON CONFLICT (id) DO UPDATE SET due_at = ?3, "
+         "added_at = ?4, record = ?5",
+         batch.id, batch.projectId, batch.dueAt(), batch.addedAt, encodeText(batch));
   const std::int64_t owner = db.number("SELECT number FROM batches WHERE id = ?", batch.id);
   for (const core::BatchItem& item : changes.items) {
     const int stage = item.canStart() ? 1 : !item.isOpen() ? 0 : item.site ? 3 : 2;
     const auto heard = item.threadId ? std::optional(encodeText(item.progress)) : std::nullopt;
     if (const auto message = changes.messages.find(item.number); message != changes.messages.end()) {
-      db.run("INSERT INTO batch_items VALUES (?, ?, ?, ?, NULL, NULL, NULL, ?, ?)", owner, item.number,
-             item.key, stage, encodeText(item), message->second);
+      db.run("INSERT INTO batch_items VALUES (?1, ?2, ?3, ?4, NULL, NULL, NULL, ?5, ?6) "
+             "ON CONFLICT DO UPDATE SET stage = ?4, record = ?5, message = ?6",
+             owner, item.number, item.key, stage, encodeText(item), message->second);
       for (const std::string& key : item.after) {
-        db.run("INSERT INTO batch_dependencies VALUES (?, ?, ?)", owner, key, item.number);
+        db.run("INSERT OR IGNORE INTO batch_dependencies VALUES (?, ?, ?)", owner, key, item.number);
       }
     } else {
       db.run("UPDATE batch_items SET stage = ?3, news = iif(thread_id IS ?4, news, NULL), thread_id = ?4, "

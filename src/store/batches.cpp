@@ -30,15 +30,13 @@ Result<std::optional<Batch>> batch(Reader& reader, const BatchId& id) {
 
 Result<Batch> batchNamed(Reader& reader, const std::string& name, const std::optional<ProjectId>& projectId) {
   // No UTF-8 text sorts after this byte.
-  T3_LET(
-      found,
-      name == "last"
-          ? all<Batch>(
-                reader,
-                "SELECT record FROM batches WHERE ?1 IS NULL OR project_id = ?1 ORDER BY number DESC LIMIT 1",
-                projectId)
-          : all<Batch>(reader, "SELECT record FROM batches WHERE id >= ? AND id < ? LIMIT 2", name,
-                       name + "\xFF"));
+  T3_LET(found, name == "last"
+                    ? all<Batch>(reader,
+                                 "SELECT record FROM batches WHERE ?1 IS NULL OR project_id = ?1 ORDER BY "
+                                 "added_at DESC, number DESC LIMIT 1",
+                                 projectId)
+                    : all<Batch>(reader, "SELECT record FROM batches WHERE id >= ? AND id < ? LIMIT 2", name,
+                                 name + "\xFF"));
   if (found.empty() || name.empty()) {
     return fail(ErrorCode::TaskNotFound, "There is no batch \"{}\". `t3 batch list` shows them.",
                 ellipsize(oneLine(name), 80));
@@ -67,7 +65,8 @@ BatchState batchState(Reader& reader, Batch batch) {
               [&reader, id] {
                 return itemsWhere(reader,
                                   "stage = 0 AND record ->> '$.progress.state' IN ('failed', 'limited')", id);
-              }};
+              },
+          .message = [&reader, id](const BatchItem& item) { return itemMessage(reader, id, item.number); }};
 }
 
 Result<Page<Batch>> batches(Reader& reader, const std::optional<ProjectId>& projectId,

@@ -276,7 +276,9 @@ CREATE INDEX threads_landing ON threads (landing, landing_ticket) WHERE landing 
 CREATE INDEX threads_in_queue ON threads (landing_queue, landing_ticket) WHERE landing_queue IS NOT NULL;
 
 CREATE TABLE batches (
-  number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, project_id TEXT NOT NULL, due_at INTEGER, record TEXT NOT NULL);
+  number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, project_id TEXT NOT NULL, due_at INTEGER,
+  added_at INTEGER NOT NULL, record TEXT NOT NULL);
+CREATE INDEX batches_added ON batches (added_at);
 CREATE INDEX batches_due ON batches (due_at) WHERE due_at IS NOT NULL;
 CREATE TABLE batch_items (
   batch INTEGER NOT NULL, number INTEGER NOT NULL, key TEXT NOT NULL, stage INTEGER NOT NULL, thread_id TEXT,

@@ -22,8 +22,11 @@ std::string lastWorkTime() {
 }
 
 /// Only those that are needed, so that the plain list is answered from an index.
-std::string conditionsOf(const ThreadFilter& filter) {
-  std::string where = !filter.archived ? "place < 2" : *filter.archived ? "place = 1" : "place = 0";
+std::string conditionsOf(const ThreadFilter& filter, bool withDeleted) {
+  std::string where = withDeleted        ? "TRUE"
+                      : !filter.archived ? "place < 2"
+                      : *filter.archived ? "place = 1"
+                                         : "place = 0";
   const auto add = [&](bool isNeeded, std::string_view condition) {
     where += isNeeded ? fmt::format(" AND {}", condition) : "";
   };
@@ -51,13 +54,14 @@ struct RowSpan {
   std::int64_t offset = 0;
   /// For `?13`.
   std::int64_t belowNumber = INT64_MAX;
+  bool withDeleted = false;
 };
 
 Rows selectThreads(Database& db, const ThreadFilter& filter, std::string_view columns, std::string_view rest,
                    RowSpan span) {
   const Reach reach = filter.reach.value_or(Reach{});
   return db.query(fmt::format("SELECT {} FROM threads AS t WHERE {} {} LIMIT ?14 OFFSET ?15", columns,
-                              conditionsOf(filter), rest),
+                              conditionsOf(filter, span.withDeleted), rest),
                   filter.projectId, encodeText(filter.statuses), filter.titleContains, filter.settled,
                   filter.now, filter.snoozed, reach.projectId, reach.threadId, encodeText(filter.states),
                   filter.since.transform(formatTime), filter.batchId, encodeText(filter.labels),
@@ -136,7 +140,7 @@ Result<ThreadsFound> findThreads(Reader& reader, const ThreadFilter& filter,
 Result<> visitThreads(Reader& reader, const ThreadFilter& filter,
                       const std::function<void(const Thread&)>& visit) {
   return guarded([&]() -> Result<> {
-    for (Rows rows = selectWork(reader.database(), filter, {}); rows.next();) {
+    for (Rows rows = selectWork(reader.database(), filter, {.withDeleted = true}); rows.next();) {
       visit(readListedThread(rows));
     }
     return {};

@@ -64,13 +64,11 @@ void fillFromPreset(engine::Engine& engine, const config::Preset& preset, Launch
   if (preset.prompt) {
     addPrompt(*preset.prompt, launch);
   }
-  // A model belongs to its provider, so the two go together.
+  // The preset's model belongs to its provider, so it is not given to another.
   const auto provider = preset.provider.transform(
       [&](const std::string& name) { return std::string(engine.providers()->idOf(name)); });
-  if (!launch.model.instanceId && !launch.model.model) {
-    launch.model.instanceId = provider;
-  }
-  if (launch.model.instanceId == provider) {
+  fillIn(launch.model.instanceId, provider);
+  if (!launch.model.instanceId || engine.providers()->idOf(*launch.model.instanceId) == provider) {
     fillIn(launch.model.model, preset.model);
   }
   fillIn(launch.runtimeMode, preset.runtimeMode);

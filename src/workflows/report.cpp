@@ -109,23 +109,55 @@ double costOfLine(const ReportLine& line) {
   return line.spending.costUsd;
 }
 
-void addToReport(WorkReport::Result& report, const ReportLine& line, const core::Usage& used,
-                 std::size_t limit) {
+void addSpending(WorkReport::Result& report, const core::Usage& used) {
   const Int tokens = std::max<Int>(used.inputTokens + used.outputTokens, 0);
-  ++report.total;
-  ++report.counts[std::string(nameOf(line.state))];
   report.tokens += tokens;
   report.unpriced += tokens > 0 && !used.costUsd ? 1 : 0;
+  if (roundedDollars(used.costUsd.value_or(0)) > 0) {
+    report.spending.costUsd += used.costUsd.value_or(0);
+    report.spending.costIsEstimate |= used.costIsEstimate.value_or(false);
+  }
+}
+
+void countState(WorkReport::Result& report, WorkState state) {
+  ++report.total;
+  ++report.counts[std::string(nameOf(state))];
+}
+
+void addToReport(WorkReport::Result& report, const ReportLine& line, const core::Usage& used,
+                 std::size_t limit) {
+  countState(report, line.state);
+  addSpending(report, used);
   if (auto* list = listFor(report, line.state); list != nullptr && list->size() < limit) {
     list->push_back(line);
   }
   if (costOfLine(line) > 0) {
-    report.spending.costUsd += used.costUsd.value_or(0);
-    report.spending.costIsEstimate |= line.spending.costIsEstimate;
     report.costly.insert(
         std::ranges::upper_bound(report.costly, costOfLine(line), std::greater(), costOfLine), line);
     report.costly.resize(std::min(report.costly.size(), limit));
   }
+}
+
+void addIfHalted(WorkReport::Result& report, const core::Batch& batch) {
+  constexpr std::size_t mostHalted = 100;
+  const bool isPaused = batch.mode == core::BatchMode::Paused;
+  if (batch.tally.unstarted == 0 || batch.mode == core::BatchMode::Stopped || !(isPaused || batch.endedAt) ||
+      report.halted.size() == mostHalted) {
+    return;
+  }
+  const bool hasFailures = batch.tally.count(WorkState::Failed) > 0;
+  std::vector<std::string> command{"batch", "resume", idToType(batch.id.value)};
+  if (batch.isOverBudget()) {
+    command.insert(command.end(), {"--budget", fmt::format("{:g}", core::raisedBudget(batch.budgetUsd.value(),
+                                                                                      batch.tally.costUsd))});
+  } else if (hasFailures && (batch.pausedReason || !isPaused)) {
+    command[1] = "retry";
+  } else if (!isPaused) {
+    command[1] = "show";
+  }
+  report.halted.push_back({batch.id, batch.title, batch.tally.unstarted,
+                           reasonLine(obstacleOf(batch, currentTime()).value_or("It is paused.")),
+                           std::move(command)});
 }
 
 bool batchFits(const core::Batch& batch, const store::ThreadFilter& filter) {
@@ -188,14 +220,24 @@ Result<WorkReport::Result> makeReport(store::Reader& reader, ReportScope scope) 
   const auto count = [&](const core::Thread& thread) {
     const core::Usage used =
         thread.usage.value_or(core::Usage{}) - valueIn(earlier, thread.id).value_or(core::Usage{});
-    addToReport(report, reportLineOf(thread, used), used, scope.limit);
+    if (!thread.deletedAt) {
+      addToReport(report, reportLineOf(thread, used), used, scope.limit);
+      return;
+    }
+    // The money is spent all the same, and a batch still has the item.
+    addSpending(report, used);
+    if (thread.batch) {
+      countState(report, WorkState::Closed);
+    }
   };
   T3_TRY(store::visitThreads(reader, scope.filter, count));
   if (scope.withItems) {
     T3_LET(batches, store::batches(reader, scope.filter.projectId, std::nullopt, INT64_MAX));
     for (const core::Batch& batch : batches.rows) {
-      T3_TRY(batchFits(batch, scope.filter) ? addItemsWithNoThread(reader, batch, scope, report)
-                                            : Result<>());
+      if (batchFits(batch, scope.filter)) {
+        T3_TRY(addItemsWithNoThread(reader, batch, scope, report));
+        addIfHalted(report, batch);
+      }
     }
   }
   report.spending.costUsd = roundedDollars(report.spending.costUsd);

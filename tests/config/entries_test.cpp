@@ -44,6 +44,17 @@ TEST_CASE("keys are set in any file that parses") {
         must(parseEditedJson(before)));
 }
 
+TEST_CASE("a preset's mode and check have two names each") {
+  const std::string file = R"({"presets": {"q": {"mode": "auto", "check": "a"}}})";
+  const Preset own = must(parseSettings(file)).threadDefaults.presets.at("q");
+  const Preset shared = must(parseProjectFile(file)).presets.at("q");
+  CHECK((own.runtimeMode == core::RuntimeMode::Auto && own.verify == "a" && shared.verify == "a"));
+  CHECK(must(SettingsDocument{file}.entries("presets.q.check", std::nullopt, {})).at(0).value == "a");
+  CHECK(afterChange(file, "presets.q.verify", "b") == replaced(file, R"("a")", R"("b")"));
+  CHECK(must(parseEditedJson(afterChange("", "presets.q.mode", "auto"))) ==
+        must(parseEditedJson(R"({"presets": {"q": {"runtimeMode": "auto"}}})")));
+}
+
 TEST_CASE("a value is read as its key's type") {
   const auto [key, value, expected] = GENERATE(table<std::string, std::string, std::string>({
       {"defaultVerify", "true", R"({"defaultVerify": "true"})"},

@@ -234,7 +234,7 @@ TEST_CASE("a notification target has all events unless it names some, and a key 
   REQUIRE(targets.size() == 3);
   CHECK(targets[0].url == "https://a.test/hook");
   CHECK_FALSE(targets[0].key);
-  CHECK(targets[0].events == std::vector{NeedsYou, RunFinished, RunFailed});
+  CHECK(targets[0].events == std::vector{NeedsYou, RunFinished, RunFailed, BatchEnded});
   CHECK(targets[1].key == std::string("key\0\xFF", 5));
   CHECK(targets[1].events == std::vector{RunFailed});
   CHECK(targets[2].key == "plain words");

@@ -12,6 +12,8 @@ namespace {
 struct BatchRig {
   Batch batch;
   std::map<std::string, BatchItem> items;
+  std::map<std::int64_t, std::string> messages;
+  std::vector<std::string> warnings;
   int ends = 0;
 
   /// One for each letter.
@@ -31,11 +33,13 @@ struct BatchRig {
         [&](const std::string& key) {
           return where([&](const BatchItem& item) { return std::ranges::count(item.after, key) > 0; });
         },
-        [&] {
-          return where([](const BatchItem& item) { return item.progress.state == WorkState::Failed; });
-        }};
+        [&] { return where([](const BatchItem& item) { return item.progress.state == WorkState::Failed; }); },
+        [&](const BatchItem& item) { return messages.at(item.number); }};
     T3_LET(changes, decide(state, std::move(input), Time(1s)));
     batch = changes.batch;
+    warnings = changes.warnings;
+    changes.messages.merge(messages);
+    messages = changes.messages;
     ends += changes.hasJustEnded ? 1 : 0;
     for (const BatchItem& item : changes.items) {
       items[item.key] = item;
@@ -106,6 +110,84 @@ TEST_CASE("Five failures in a row with one cause pause a batch, and a retry keep
   rig.run("a", WorkState::Landed, 2);
   CHECK(rig.items.at("a").costUsd() == 3);
   CHECK(rig.batch.tally.costUsd == 16);
+}
+
+TEST_CASE("An item that waits midway frees its place, but not its share of the budget") {
+  BatchRig rig("abcde", {.jobs = 1, .budgetUsd = 3, .eachUsd = 1.5});
+  rig.run("a", WorkState::Landed, 1);
+  const bool isMidway = GENERATE(true, false);
+  for (const char* key : {"b", "c"}) {
+    REQUIRE(rig.start(key));
+    test::must(rig.give(HearItems{
+        {{key, {key}, {.state = WorkState::NeedsYou, .usage = {.costUsd = 0.25}, .isMidway = isMidway}}}}));
+  }
+  CHECK(rig.batch.isOverBudget() == isMidway);
+  rig.hear("b", WorkState::Landed, 0.25);
+  CHECK(rig.start("d"));
+}
+
+TEST_CASE("An item's thread says whether it waits midway, and what its failure has in common with others") {
+  const auto causeOfFailed = [](const std::string& command) {
+    Thread thread;
+    thread.state = WorkState::Failed;
+    Control control;
+    control.check = Check{command};
+    return progressOfItem(thread, control, FailureCode::VerificationFailed).cause;
+  };
+  CHECK(causeOfFailed("make a") == causeOfFailed("make a"));
+  CHECK(causeOfFailed("make a") != causeOfFailed("make b"));
+
+  Thread thread;
+  thread.state = WorkState::NeedsYou;
+  const auto held = [&](SetbackKind kind, const std::string& reason, const std::string& command) {
+    Control control;
+    control.landing = Landing{.stage = LandingStage::Held,
+                              .change = PinnedChange{.check = Check{command}},
+                              .setback = Setback{kind, reason},
+                              .reason = reason};
+    const ItemProgress progress = progressOfItem(thread, control, std::nullopt);
+    CHECK((!progress.isMidway && !progress.cause.empty()));
+    return progress.cause;
+  };
+  CHECK(held(SetbackKind::Check, "It failed.", "make a") ==
+        held(SetbackKind::Check, "It timed out.", "make a"));
+  CHECK(held(SetbackKind::Check, "It failed.", "make a") != held(SetbackKind::Check, "It failed.", "make b"));
+  CHECK(held(SetbackKind::Obstacle, "In the way: a", "make a") ==
+        held(SetbackKind::Obstacle, "In the way: b", "make b"));
+  CHECK(held(SetbackKind::Obstacle, "In the way: a", "") !=
+        held(SetbackKind::Obstacle, "They have diverged.", ""));
+  thread.activeRunId = RunId{"run"};
+  CHECK(progressOfItem(thread, {}, std::nullopt).isMidway);
+}
+
+TEST_CASE("A later backlog edits or closes the items that are neither at work nor done") {
+  BatchRig rig("abcde");
+  rig.run("a", WorkState::Working);
+  rig.run("b", WorkState::Failed, 2, "x");
+  test::must(rig.give(AddItems{{{.key = "a", .message = "new", .line = 1},
+                                {.key = "b", .message = "new", .verify = "make", .line = 2},
+                                {.key = "c", .after = {"b"}},
+                                {.key = "d", .after = {"c"}}}}));
+  CHECK((rig.messages.at(1).empty() && rig.messages.at(2) == "new" && rig.items.at("b").verify == "make"));
+  REQUIRE(rig.warnings.size() == 2);
+  CHECK(rig.warnings[0].starts_with("Line 1: the item has started"));
+  CHECK(rig.warnings[1].starts_with("Line 2: the item is edited"));
+  CHECK_FALSE(rig.start("c"));
+  CHECK(test::errorOf(rig.give(AddItems{{{.key = "b", .after = {"d"}, .line = 5}}}))
+            .message.starts_with("Line 5: it could never start"));
+
+  test::must(
+      rig.give(AddItems{.ticked = {{.key = "a", .line = 7}, {.key = "b"}, {.key = "e"}, {.key = "other"}}}));
+  CHECK(rig.warnings.at(0).starts_with("Line 7: the item is ticked, but has started"));
+  CHECK((countsOf(rig.batch).at("closed") == 2 && rig.batch.tally.costUsd == 2));
+  CHECK_FALSE(rig.start("e"));
+  rig.hear("a", WorkState::Landed);
+  rig.run("c", WorkState::Landed);
+  rig.run("d", WorkState::Landed);
+  CHECK(outcomeOf(rig.batch) == BatchOutcome::Succeeded);
+  // Its tick is taken away again.
+  test::must(rig.give(AddItems{{{.key = "e"}}}));
+  CHECK(rig.start("e"));
 }
 
 TEST_CASE("An item starts only after all that it follows are done") {

@@ -43,12 +43,14 @@ scenario(`${size} items end in the right state once, through ${kills} kills, and
   const flags = ["--jobs", `${jobs}`, "--land", "--verify", check, "--budget", `${budget}`];
   const batch = await Batch.start(world, items, flags);
 
-  let spentAtStop;
+  let [spentAtStop, keptAtStop] = [];
   for (let killed = 0, shown; killed < kills || !shown.outcome || !spentAtStop; ) {
     shown = await world.call("batch_wait", { batchId: batch.id, changedSince: shown?.updatedAt, timeoutMs: 500 });
     if (shown.outcome && !spentAtStop) {
       assert.ok(shown.isOverBudget, JSON.stringify(shown));
       spentAtStop = shown.costUsd;
+      // For the items that wait for an answer.
+      keptAtStop = shown.counts.needs_you * (itemCost + 2 * turnCost);
       shown = await world.call("batch_resume", { batchId: batch.id, budgetUsd: 1000 });
     }
     // The kills are spread over the work, and the pause varies where in a step each one falls.
@@ -60,7 +62,7 @@ scenario(`${size} items end in the right state once, through ${kills} kills, and
     }
   }
   const most = budget + jobs * (itemCost + 2 * turnCost);
-  assert.ok(spentAtStop >= budget && spentAtStop <= most, `It spent ${spentAtStop}.`);
+  assert.ok(spentAtStop + keptAtStop >= budget && spentAtStop <= most, `It spent ${spentAtStop}.`);
 
   const shown = await batch.ends(2);
   assert.deepEqual(shown.items.map(({ key }) => key), plan.map(({ key }) => key));
@@ -80,7 +82,7 @@ scenario(`${size} items end in the right state once, through ${kills} kills, and
     assert.ok(moreTurns.some(fits), `${key} cost ${costUsd}.`);
   }
   const report = await world.json(["report", "--batch", batch.id]);
-  assert.deepEqual(report.counts, { ...shown.counts, queued: 0 });
+  assert.deepEqual(report.counts, shown.counts);
   const spent = shown.items.reduce((sum, item) => sum + item.costUsd, 0);
   assert.ok(near(shown.costUsd, spent) && near(report.costUsd, spent), `${spent}, ${shown.costUsd}, ${report.costUsd}`);
 });

@@ -7,7 +7,7 @@ import { Batch, filesOn } from "./harness/batches.mjs";
 import { until } from "./harness/processes.mjs";
 import { assertHas, assertNothingMade, assertRefused, scenario } from "./harness/scenario.mjs";
 import { mcp } from "./harness/tasks.mjs";
-import { onTerminal } from "./harness/terminal.mjs";
+import { onTerminal, screenOf } from "./harness/terminal.mjs";
 import { gate, scripted, Thread } from "./harness/threads.mjs";
 
 const start = (...flags) => ["batch", "start", ".", "-", ...scripted, ...flags];
@@ -26,6 +26,10 @@ scenario("a backlog that cannot be run is refused, and neither that nor a dry ru
   await refused("one", /remote/, "--push");
   await refused("one", /add --push to --land/, "--land", "--place", "auto");
   await refused("one", /in one way/, "--issues", "bug");
+  await refused("fix a\n- [x] done", /Every item is ticked.*left out: line 1/);
+  await refused("one", /no preset "nope"/, "--dry-run", "--preset", "nope");
+  await refused("one", /--attach "missing" is not a file/, "--dry-run", "--attach", "missing");
+  await assertRefused(world, ["batch", "start", ".", "-", "--dry-run", "--provider", "nope"], /no provider "nope"/, { input: "one" });
   await assertRefused(world, ["thread", "start", ".", "x", "--on", "scripted,none"], /none/);
   await assertRefused(world, ["thread", "start", ".", "x", "--on", "scripted,scripted", "--land"], /batch pick --land/);
   await assertRefused(world, ["batch", "show"], /There is no batch/);
@@ -87,6 +91,8 @@ scenario("budgets stop an item and a batch, failures pause it, and a retry goes 
   assertHas(spent, { costUsd: 5, reason: "Its budget of $4.5 is spent." });
   assert.match(spent.items[1].reason, /passed its budget of \$2/);
   assert.match((await world.t3(["batch", "show"])).stderr, /batch resume \w+ --budget 9/);
+  assert.match((await world.t3(["report"])).stdout,
+    /Halted batches\n.* 1 item left: Its budget of \$4.5 is spent.\n +t3 batch resume \w+ --budget 9\n/);
   await batch.run("resume", "--budget", "20");
   await batch.ends(1, { ready: 3, failed: 1 });
   assert.equal((await batch.run("retry", "--each", "4")).retried, 1);
@@ -97,6 +103,59 @@ scenario("budgets stop an item and a batch, failures pause it, and a retry goes 
   const paused = await broken.ends(2, { failed: 5, queued: 2 });
   assert.equal(paused.state, "paused");
   assert.match(paused.reason, /^5 items in a row failed in the same way\..*Scripted error/);
+  assertHas((await world.json(["report"])).halted[0],
+    { unstarted: 2, reason: paused.reason, command: ["batch", "retry", broken.id.slice(0, 8)] });
+  assert.match((await world.t3(["ls", "--batch", "last", "--state", "queued"])).stderr, /2 items with no thread.*batch show/);
+  await world.t3(["thread", "delete", spent.items[0].threadId, "--yes"]);
+  assert.equal((await world.json(["report", "--batch", batch.id])).costUsd, (await batch.show()).costUsd);
+
+  // Every list of the report has entries, on 80 by 24.
+  const mixed = await Batch.start(world, "@@ask Which?\n".repeat(3) + "@@write new x", ["--land"]);
+  await mixed.ends(2, { needs_you: 3, landed: 1 });
+  const report = await screenOf(world, ["report"]);
+  assert.match(report, /Halted[^]*Needs you[^]*Ready[^]*Landed[^]*Failed \(\d more: t3 ls [^]*Costliest/);
+  const table = await screenOf(world, ["batch", "show", broken.id]);
+  assert.match(table, /\n {4}.*Scripted error/);
+  assert.ok(report.split("\n").length <= 24 && !/^[^`].{80}/m.test(report + table), report + table);
+});
+
+scenario("starting again takes edits and ticks, and says what it cannot change", async (world) => {
+  await world.serve();
+  const flags = ["--jobs", "1", "--key", "again", "--no-worktree"];
+  const follower = { key: "b", message: "@@write b old", after: ["a"] };
+  const batch = await Batch.start(world, [{ key: "a", message: "@@error" }, follower], flags);
+  const { items } = await batch.ends(1, { failed: 1, queued: 1 });
+  await world.t3(["thread", "archive", items[0].threadId]);
+  assert.match((await world.t3(["batch", "show"])).stderr, /batch retry \w+ a` starts again/);
+
+  const ticks = await Batch.start(world, "- @@ask Which?\n- @@say two\n- @@say 3", ["--jobs", "1", "--budget", "1", "--each", "1"]);
+  await ticks.ends(2, { needs_you: 1, queued: 2 });
+  const ticked = await world.json(["batch", "add", "last", "-"], { input: "- [x] @@ask Which?\n- [x] @@say two" });
+  assertHas(ticked, { added: 0, closed: 1, skipped: 2 });
+  assert.match(ticked.warnings[0], /^Line 1: the item is ticked, but has started/);
+  assert.match((await ticks.run("resume", "--each", "0.5")).warnings[0], /does not reach 1 item/);
+  await ticks.ends(2, { needs_you: 1, closed: 1, no_change: 1 });
+  assert.doesNotMatch((await world.t3(["batch", "stop", "last"])).stderr, /batch resume/);
+
+  const again = await Batch.start(world, [{ key: "a", message: "@@say a" }, { ...follower, message: "@@write b new" }], flags);
+  assertHas(again.started, { added: 0, updated: 2 });
+  assert.equal((await world.json(["batch", "retry", "last", items[0].threadId.slice(0, 8)])).batchId, batch.id);
+  await batch.ends(0, { no_change: 1, ready: 1 });
+  assert.equal(world.read("repo/b"), "new\n");
+  assert.match((await world.t3(["batch", "show"])).stderr, /^`t3 thread commit THREAD`[^\n]*\n$/);
+
+  // An item with a deadline does not start just to wait for a place.
+  world.settings({ limits: { workingAgents: 1 } });
+  const hold = gate(world);
+  const timed = await Batch.start(world, `${hold.directive}\n@@say two`, ["--deadline", "1h", "--no-worktree"]);
+  const waiting = await timed.until("the second is held back", ({ reason }) => reason);
+  assert.deepEqual([waiting.unstarted, waiting.items[1].threadId], [1, null]);
+  await hold.reached();
+  await world.killDaemon();
+  assert.match((await world.t3(["batch", "show"])).stderr, /No daemon is running.*t3 restart/);
+  await world.serve();
+  hold.open();
+  await timed.ends(0, { no_change: 2 });
 });
 
 scenario("a budget in dollars needs a cost or a price, on threads, tasks and automations too", async (world) => {
@@ -173,7 +232,7 @@ scenario("picking an alternative lands it, and the others' work is saved with no
   assert.match(table, /scripted-2 +\w+ +ready +passed +\+2 -0 +\S*\$0\.0\d+ +\d+s/);
   assert.deepEqual(await world.json(["land", "--all"]), []);
 
-  await world.t3(["batch", "pick", items[1].threadId, "--land"]);
+  await world.t3(["batch", "pick", "scripted-2", "--land"]);
   assert.deepEqual(states(await batch.ends(0)), ["closed", "landed", "closed"]);
   assert.equal(world.git(world.repo, "branch", "--format=%(refname:short)"), "main");
   assert.equal(world.git(world.repo, "worktree", "list").split("\n").length, 1);
@@ -181,6 +240,17 @@ scenario("picking an alternative lands it, and the others' work is saved with no
   const { path } = await world.json(["worktree", "restore", items[0].threadId]);
   assert.equal(world.git(path, "log", "-1", "--format=%s"), "Made");
   assert.equal(world.git(path, "status", "--short"), "?? extra");
+
+  world.settings({ presets: { bad: { prompt: "@@write bad x", verify: "test ! -e .git", runtimeMode: "full-access" } } });
+  const failing = new Batch(world, (await world.json(["thread", "start", ".", "--preset", "bad", "--on", "scripted,scripted"])).batchId);
+  const failed = await failing.ends(1, { failed: 2 });
+  assert.equal((await new Thread(world, failed.items[0].threadId).said("user"))[0], "@@write bad x");
+  await assertRefused(world, ["batch", "pick", "scripted", "--land"], /--force/);
+  assert.match((await world.t3(["batch", "pick", "scripted"])).stderr, /It has failed[^]*t3 land \w+ --force/);
+  await failing.ends(1, { failed: 1, closed: 1 });
+  await world.t3(["config", "set", "defaultVerify", "true"]);
+  await world.t3(["batch", "pick", failed.items[0].threadId, "--land", "--force"]);
+  await failing.ends(0, { landed: 1, closed: 1 });
 });
 
 scenario("an agent's batch has no more rights than it, and it cannot change a person's", async (world) => {

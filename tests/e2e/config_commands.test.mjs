@@ -25,6 +25,7 @@ scenario("a fresh folder gets its check from one command, and each value says wh
   assertHas(await get("defaultVerify"), { value: "make shared", source: "t3.json" });
   assertHas(await get("verifyProtect"), { value: ["b", "a"], source: "settings+t3.json" });
   assertHas(await get("limits.workingAgents"), { value: 32, source: "default" });
+  await assertRefused(world, ["config", "get", "defaultVerify"], /is not set.*config get defaultVerify --project \./);
   await config("set", "defaultVerify", "true");
   assert.match((await config("set", "defaultVerify", "false", "--project", ".")).stderr, /Registered project/);
   assertHas(await config("get", "defaultVerify", "--project", "."), { stdout: "false\n", stderr: "From: project\n" });
@@ -39,7 +40,8 @@ scenario("a fresh folder gets its check from one command, and each value says wh
 
   const tries = ["set defaultVerify true", "list", "edit"].map((words) => `'${world.binary}' config ${words}`);
   const call = `'${world.binary}' call settings_write '{"key": "defaultVerify", "value": "true"}'`;
-  const { reply } = await (await Thread.start(world, `@@shell ${[...tries, call].join("; ")}`)).wait();
+  const agent = await Thread.start(world, `@@shell ${[...tries, call].join("; ")}`, [...scripted, "--no-verify"]);
+  const { reply } = await agent.wait();
   assert.equal(reply.match(/read or change the settings/g)?.length, 3, reply);
   assert.doesNotMatch(world.read(file), /defaultVerify/);
 });
@@ -105,6 +107,11 @@ scenario("a preset gives what a launch leaves out, and a repository's gives no m
   const layered = await world.json(["config", "list", "presets.fix", "--project", "."]);
   assertHas(Object.fromEntries(layered.map(({ key, source }) => [key, source])),
     { "presets.fix.prompt": "settings", "presets.fix.verify": "project" });
+  assert.match((await world.t3(["config", "set", "presets.fix.provider", "nope"])).stderr, /no provider "nope"/);
+  await world.t3(["config", "set", "presets.fix.provider", "scripted"]);
+  const chosen = await run(["--preset", "fix", "--no-worktree", "--model", "scripted-large", "--option", "effort=high"]);
+  assertHas(chosen, { providerInstanceId: "scripted", model: "scripted-large" });
+  await run(["--preset", "fix", "--no-worktree", "--option", "effort=high"]);
   const costly = await run(["@@usage 1000000 0", "--preset", "cheap"], 1);
   assert.equal(costly.failure.code, "budget_exceeded");
 
@@ -121,5 +128,5 @@ scenario("a preset gives what a launch leaves out, and a repository's gives no m
     await assertRefused(world, start("@@say hi", ...args), pattern);
   }
   assertHas(await run(["@@say hi", "--preset", "wide", "--no-worktree", ...scripted]), { hasWorktree: undefined });
-  assert.equal((await world.json(["ls"])).length, 5);
+  assert.equal((await world.json(["ls"])).length, 7);
 });

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { Clock, HOUR } from "./harness/clock.mjs";
 import { assertHas, assertRefused, scenario } from "./harness/scenario.mjs";
-import { onTerminal } from "./harness/terminal.mjs";
+import { onTerminal, screenOf } from "./harness/terminal.mjs";
 import { gate, scripted, Thread } from "./harness/threads.mjs";
 
 async function started(world, title, message, flags = [], exit = 0) {
@@ -14,12 +14,6 @@ async function started(world, title, message, flags = [], exit = 0) {
 const titles = async (world, ...args) => (await world.json(args)).map(({ title }) => title);
 /** A directive that calls a tool. Directives in its arguments are for the thread that they go to. */
 const tool = (name, args) => `@@mcp t3-code ${name} ${JSON.stringify(args).replaceAll("@", "\\u0040")}`;
-
-async function screenOf(world, args) {
-  const terminal = onTerminal(world, args);
-  await terminal.exits(0);
-  return terminal.child.stdout.replaceAll("\r", "");
-}
 
 scenario("ls and the report show where things stand, and count each cost once", async (world) => {
   const clock = new Clock(world, "2030-05-01T10:00:00Z");
@@ -129,6 +123,9 @@ scenario("a thread is named by last, a dot, its branch or its title, and several
   world.write("bin/t3", `#!/bin/sh\nexec '${world.binary}' "$@"\n`, 0o755);
   const complete = 'source ~/script; COMP_WORDS=(t3 land ca); COMP_CWORD=2; _t3; echo "${COMPREPLY[@]}"';
   assert.match((await world.spawn(["bash", "-c", complete]).done).stdout, /^(ca\w{6} )*cache cancel\n$/);
+  const offered = (await world.t3(["completions", "threads"])).stdout;
+  assert.match(offered, /^logout\tFix logout/m);
+  assert.doesNotMatch(offered, /^(fix|the)\t/m);
 
   const hold = gate(world);
   const busy = await Thread.start(world, hold.directive);

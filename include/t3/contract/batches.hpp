@@ -12,8 +12,8 @@ inline constexpr Int maxJobs = 1000;
 inline constexpr Int maxAlternatives = 20;
 inline constexpr Rules namesBatch = anId.about("Its id, a unique start of that, or last.")
                                         .argument("batch", "Its id, the start of that, or last");
-inline constexpr Rules namesBatchOrLast =
-    namesBatch.argument("[batch]", "Its id, or the start of it. Default: the newest");
+inline constexpr Rules namesBatchOrLast = namesBatch.argument(
+    "[batch]", "Its id, or the start of it. Default: the last that was started or added to");
 
 // clang-format off
 /// How each item is launched. The names are those of t3_thread_launch.
@@ -30,7 +30,7 @@ T3_RECORD(ItemSetup,
   (optional<core::LandingGrant>, grant, about("What its agents may do unasked.")
                                             .flag("--grant RIGHT", "Let its agents land, or also push, without your approval"))
   (optional<Int>, deadlineMs, atLeast(1).about("Stop an item this long after it has started.").flag("--deadline DURATION").as(Typed::Duration))
-  (optional<Int>, maxTokens, atLeast(1).about("Stop an item once it has used this many.").flag("--max-tokens COUNT"))
+  (optional<Int>, maxTokens, atLeast(1).about("For each item, not the whole batch: stop it once it has used this many.").flag("--max-tokens COUNT"))
   (Confinement, confinement, inlined)
   (vector<AttachmentName>, attachments, someAttachments)
   (optional<Json>, outputSchema, anOutputSchema.flag("--output-schema FILE", "A JSON Schema for each item's result")));
@@ -62,6 +62,8 @@ T3_RECORD(AddedItems,
   (string, title)
   (Int, added)
   (Int, known, about("Items that the batch had already."))
+  (Int, updated, about("Those of them that were edited."))
+  (Int, closed, about("Items that the batch had yet to do, and that are ticked now."))
   (Int, skipped, about("Items that were ticked."))
   (Int, total)
   (optional<vector<ReadItem>>, items, about("For a dry run."))
@@ -79,6 +81,7 @@ T3_RECORD(BatchView,
   (Nullable<string>, reason, about("Why its waiting items do not start."))
   (Int, total)
   (Map<Int>, counts, about("Its items, by their state."))
+  (Int, unstarted, about("Items that have yet to start, and so have no thread."))
   (double, costUsd)
   (bool, costIsEstimate)
   (bool, isOverBudget)
@@ -86,6 +89,7 @@ T3_RECORD(BatchView,
   (Nullable<double>, budgetUsd)
   (Nullable<double>, eachUsd)
   (bool, lands)
+  (bool, hasWorktrees)
   (bool, hasAlternatives)
   (Nullable<string>, picked, about("The key of the alternative that was kept."))
   (Time, createdAt)
@@ -102,6 +106,7 @@ T3_RECORD(BatchItemView,
   (core::Usage, usage)
   (vector<string>, after)
   (Int, attempts)
+  (bool, isDone, about("The items that come after it may start."))
   (Nullable<string>, providerInstanceId)
   (Nullable<string>, model)
   (Nullable<core::Verdict>, checkVerdict)
@@ -134,7 +139,7 @@ struct BatchStart {
 };
 
 struct BatchAdd {
-  static constexpr Spec spec{"batch_add", "Adds items to a batch, but for those whose keys it has.", Right::Operate, Agents::Local};
+  static constexpr Spec spec{"batch_add", "Adds items to a batch. Those whose keys it has are updated, unless they are at work or done.", Right::Operate, Agents::Local};
   T3_RECORD(Args, (string, batchId, namesBatch) (ItemSource, source, inlined) (optional<string>, clientRequestId, repeatKey));
   using Result = AddedItems;
   static Needs needs(const Args& args) { return args.source.dryRun && !args.source.issues ? Needs::Store : Needs::LastingDaemon; }
@@ -187,7 +192,7 @@ struct BatchRetry {
   static constexpr Spec spec{"batch_retry", "Starts a batch's failed items again, each in a new thread, and archives their old threads.", Right::Operate, Agents::Local};
   T3_RECORD(Args,
     (string, batchId, namesBatch)
-    (vector<string>, keys, trimmed(core::maxKeyCharacters).entries(0, 1000).about("Only these items, failed or not.").argument("[keys]"))
+    (vector<string>, keys, trimmed(core::maxKeyCharacters).entries(0, 1000).about("Only these items, failed or not, by their keys or their threads' ids.").argument("[keys]"))
     (BatchCaps, caps, inlined)
     (optional<string>, clientRequestId, repeatKey));
   T3_RECORD(Result, (BatchView, batch, inlined) (Int, retried));
@@ -213,6 +218,7 @@ struct BatchPick {
     (optional<string>, threadId, namesThread)
     (bool, land, about("Land it too.").flag("--land"))
     (bool, push, about("Land it, and push the target.").flag("--push"))
+    (bool, force, about("Land it also if it failed or changed its check.").flag("--force"))
     (optional<string>, clientRequestId, keyFlag));
   T3_RECORD(Result, (BatchView, batch, inlined) (core::ThreadId, threadId));
   static constexpr Needs needs = Needs::LastingDaemon;

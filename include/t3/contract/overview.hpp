@@ -53,6 +53,12 @@ T3_RECORD(ReportLine,
   (optional<string>, entryId, about("Its request or plan in the inbox."))
   (vector<string>, command, about("The words after `t3` that deal with it.")));
 
+T3_RECORD(HaltedBatch,
+  (core::BatchId, batchId) (string, title)
+  (Int, unstarted, about("Its items that have yet to start."))
+  (string, reason, about("Why they do not."))
+  (vector<string>, command, about("The words after `t3` that go on with it.")));
+
 struct WorkReport {
   static constexpr Spec spec{"report",
                              "Sums up threads: how many are in each state, their cost, and those that need a "
@@ -70,7 +76,8 @@ struct WorkReport {
     (Int, unpriced, about("Threads that have used tokens of no known cost."))
     (vector<ReportLine>, needsYou) (vector<ReportLine>, ready) (vector<ReportLine>, landed)
     (vector<ReportLine>, failed, about("Also those that a usage limit has stopped."))
-    (vector<ReportLine>, costly));
+    (vector<ReportLine>, costly)
+    (vector<HaltedBatch>, halted, about("The newest batches that start no more items by themselves.")));
 };
 
 } // namespace t3::contract

@@ -34,8 +34,9 @@ struct Backlog {
   /// Its first heading, if it has one.
   std::string title;
   std::vector<BacklogItem> items;
-  /// Items that are ticked or struck through.
-  std::int64_t skipped = 0;
+  /// Items that are ticked or struck through. Each has the key that it had before, unless an open item has
+  /// that.
+  std::vector<BacklogItem> ticked;
   std::vector<std::string> warnings;
 };
 

@@ -39,9 +39,11 @@ struct ItemProgress {
   std::optional<std::string> commit;
   /// When its last run ended.
   std::optional<Time> finishedAt;
+  /// It waits for a person or a usage limit with its work unfinished, so it will cost more.
+  bool isMidway = false;
 };
 T3_FIELDS(ItemProgress, state, goesOn, isDone, usage, cause, reason, limit, model, changed, checkVerdict,
-          commit, finishedAt)
+          commit, finishedAt, isMidway)
 
 /// `failure` is that of its latest run.
 ItemProgress progressOfItem(const Thread& thread, const Control& control, std::optional<FailureCode> failure);
@@ -68,7 +70,7 @@ struct BatchItem {
   std::optional<ModelRequest> model;
   bool fromStranger = false;
   std::int64_t attempts = 0;
-  /// Set while it has a thread, and if its launch was refused.
+  /// Set while it has a thread, if its launch was refused, and if it was ticked.
   std::optional<Time> startedAt;
   std::optional<ThreadId> threadId;
   std::optional<ItemSite> site;
@@ -77,16 +79,20 @@ struct BatchItem {
   double earlierCostUsd = 0;
   /// It has been done once, whatever has become of it since.
   bool wasDone = false;
+  /// How often a later backlog has changed it.
+  std::int64_t edits = 0;
 
   [[nodiscard]] bool canStart() const { return !startedAt && unmet == 0; }
   [[nodiscard]] double costUsd() const { return earlierCostUsd + progress.usage.costUsd.value_or(0); }
+  /// A later backlog had it ticked.
+  [[nodiscard]] bool isTicked() const { return !threadId && progress.state == WorkState::Closed; }
   /// It may still change without a new message.
   [[nodiscard]] bool isOpen() const {
     return threadId && (progress.goesOn || progress.state == WorkState::NeedsYou);
   }
 };
 T3_FIELDS(BatchItem, number, key, title, after, unmet, verify, model, fromStranger, attempts, startedAt,
-          threadId, site, progress, earlierCostUsd, wasDone)
+          threadId, site, progress, earlierCostUsd, wasDone, edits)
 
 struct RunningItem {
   std::int64_t number = 0;
@@ -112,11 +118,14 @@ struct BatchTally {
   /// Of the items that have used something and no longer work.
   std::int64_t samples = 0;
   double sampleCostUsd = 0;
+  /// Of the items that wait midway.
+  std::int64_t midway = 0;
+  double midwayCostUsd = 0;
 
   [[nodiscard]] std::int64_t count(WorkState state) const;
 };
 T3_FIELDS(BatchTally, total, states, unstarted, startable, goingOn, done, running, costUsd, costIsEstimate,
-          samples, sampleCostUsd)
+          samples, sampleCostUsd, midway, midwayCostUsd)
 
 /// The agent that started a batch. Its items get no more rights than it had.
 struct BatchMaker {
@@ -151,6 +160,8 @@ struct Batch {
   std::optional<double> eachUsd;
   Time createdAt;
   Time updatedAt;
+  /// When it was last started or added to.
+  Time addedAt;
 
   BatchMode mode = BatchMode::Running;
   /// Set if t3d paused it.
@@ -163,14 +174,17 @@ struct Batch {
   /// No item starts before then, for that reason.
   std::optional<Time> postponedUntil;
   std::string postponedReason;
+  /// The provider instance whose agents had no free place when an item with a deadline was last held back.
+  std::optional<std::string> crowdedInstance;
   /// The key of the alternative that is kept.
   std::optional<std::string> picked;
+  bool pickedHasFailed = false;
   /// It has yet to stop its threads, and after a pick to remove the others' worktrees.
   bool isWindingUp = false;
   /// Since when nothing can go on without a person or more budget.
   std::optional<Time> endedAt;
 
-  /// Whether what is spent, and what the running items will likely add, has reached the budget.
+  /// Whether what is spent, and what the unfinished items will likely add, has reached the budget.
   [[nodiscard]] bool isOverBudget() const;
   /// How many items could start, leaving aside the time.
   [[nodiscard]] std::int64_t freePlaces() const;
@@ -178,16 +192,21 @@ struct Batch {
   [[nodiscard]] std::optional<Time> dueAt() const;
 };
 T3_FIELDS(Batch, id, projectId, title, hasAlternatives, launch, place, maker, jobs, budgetUsd, eachUsd,
-          createdAt, updatedAt, mode, pausedReason, tally, repeatedFailure, failuresInARow, limit,
-          postponedUntil, postponedReason, picked, isWindingUp, endedAt)
+          createdAt, updatedAt, addedAt, mode, pausedReason, tally, repeatedFailure, failuresInARow, limit,
+          postponedUntil, postponedReason, crowdedInstance, picked, pickedHasFailed, isWindingUp, endedAt)
 
 struct BatchChanges {
   Batch batch;
   std::vector<BatchItem> items;
-  /// Those of the new items, by their numbers.
+  /// Those of the new and the edited items, by their numbers.
   std::map<std::int64_t, std::string> messages;
   /// The items that were not added, since it has their keys.
   std::vector<std::string> known;
+  /// How many items were closed, since they are ticked now.
+  std::int64_t closed = 0;
+  /// As they were, the items whose threads the batch no longer follows.
+  std::vector<BatchItem> abandoned;
+  std::vector<std::string> warnings;
   bool hasJustEnded = false;
 };
 
@@ -199,6 +218,7 @@ struct BatchState {
   std::function<Result<std::vector<BatchItem>>(const std::string& key)> dependents;
   /// Those that have failed, or were cut off by a usage limit with no end.
   std::function<Result<std::vector<BatchItem>>()> failed;
+  std::function<Result<std::string>(const BatchItem& item)> message;
 };
 
 /// What is given replaces what the batch has.
@@ -208,10 +228,12 @@ struct BatchLimits {
   std::optional<double> eachUsd;
 };
 
-/// An item whose key the batch has is left as it is. They have been through `completeItems`.
+/// An item whose key the batch has is updated, or closed if it is ticked, unless it is at work or done. They
+/// have been through `completeItems`.
 struct AddItems {
   std::vector<BacklogItem> items;
   BatchLimits limits;
+  std::vector<BacklogItem> ticked;
 };
 
 /// To be committed with its thread. Refused if the item may not start now.
@@ -241,6 +263,8 @@ struct HearItems {
 struct PostponeBatch {
   Time until;
   std::string reason;
+  /// Set if it waits for a place among that instance's agents.
+  std::optional<std::string> crowdedInstance;
 };
 
 struct PauseBatch {};
@@ -277,6 +301,9 @@ std::optional<BatchOutcome> outcomeOf(const Batch& batch);
 
 /// Why its waiting items do not start, unless that is only for want of a place.
 std::optional<std::string> obstacleOf(const Batch& batch, Time now);
+
+/// One to suggest for a batch that has reached its own.
+double raisedBudget(double budgetUsd, double spentUsd);
 
 /// Every state has an entry. The items that a stop has kept from starting are closed.
 std::map<std::string, std::int64_t> countsOf(const Batch& batch);

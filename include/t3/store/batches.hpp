@@ -8,7 +8,8 @@
 namespace t3::store {
 
 Result<std::optional<core::Batch>> batch(Reader& reader, const core::BatchId& id);
-/// The one with this id, or the only one whose id starts so. "last" is the newest, in that project if given.
+/// The one with this id, or the only one whose id starts so. "last" is the one that was last started or
+/// added to, in that project if given.
 Result<core::Batch> batchNamed(Reader& reader, const std::string& name,
                                const std::optional<core::ProjectId>& projectId = {});
 /// It keeps the reader.

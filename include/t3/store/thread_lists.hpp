@@ -18,7 +18,7 @@ struct ThreadsFound {
 Result<ThreadsFound> findThreads(Reader& reader, const ThreadFilter& filter,
                                  std::optional<std::int64_t> cursor);
 
-/// Gives each to `visit`, newest first, and keeps none.
+/// Gives each to `visit`, newest first, and keeps none. Archived and deleted ones are among them.
 Result<> visitThreads(Reader& reader, const ThreadFilter& filter,
                       const std::function<void(const core::Thread&)>& visit);
 

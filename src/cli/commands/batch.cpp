@@ -8,6 +8,7 @@
 #include "../lookup.hpp"
 #include "../table.hpp"
 #include "../waiting.hpp"
+#include "task_display.hpp"
 
 #include <fmt/ranges.h>
 
@@ -57,8 +58,7 @@ Exit printDryRun(const Context& context, const Answer<AddedItems>& read) {
     printText(quotedLines(item.message));
   }
   printNote("{} would be added{}. Without --dry-run, they start.",
-            counted(static_cast<std::size_t>(read.added), "item"),
-            read.skipped > 0 ? fmt::format(", and {} skipped as ticked", read.skipped) : "");
+            counted(static_cast<std::size_t>(read.added), "item"), describeRest(read));
   return {};
 }
 
@@ -76,13 +76,14 @@ Exit startBacklog(const Context& context, BatchStartFlags& flags) {
     T3_LET(id, wholeProjectId(context, flags.project));
     args.projectId = id;
   }
+  args.variables = variablesToPass(context);
   if (args.source.dryRun) {
+    T3_TRY(checkAttachments(flags.files));
     T3_LET(read, context.call<BatchStart>(args));
     return printDryRun(context, read);
   }
   T3_LET(attachments, uploadFiles(context, flags.files));
   args.setup.attachments = attachments;
-  args.variables = variablesToPass(context);
   T3_LET(started, context.callOnce<BatchStart>(args));
   return reportStart(context, started, flags.wait, deadlineIn(flags.timeout));
 }
@@ -107,6 +108,9 @@ Exit listBatches(const Context& context, const BatchList::Args& args) {
     printText(drawTable({{"BATCH"}, {"STATE"}, {"AGE"}, {"TITLE", 16}, {"ITEMS", 24}},
                         mapped(page.batches, rowOf)));
   }
+  if (std::ranges::any_of(page.batches, [](const BatchView& batch) { return !batch.outcome; })) {
+    warnIfNoDaemon(context);
+  }
   if (page.nextCursor) {
     printNote("There are older batches. Raise --limit to see them.");
   }
@@ -115,11 +119,15 @@ Exit listBatches(const Context& context, const BatchList::Args& args) {
 
 Exit showBatch(const Context& context, const BatchShow::Args& args) {
   T3_LET(shown, readBatch(context, args.batchId));
-  if (context.json) {
-    return context.report(shown.raw, "");
+  if (!context.json) {
+    printBatch(shown, true);
+    adviseOnBatch(context, shown.batch, shown.items);
+    return {};
   }
-  printBatch(shown, true);
-  adviseOnBatch(context, shown.batch);
+  printJson(shown.raw);
+  if (!shown.batch.outcome) {
+    warnIfNoDaemon(context);
+  }
   return {};
 }
 
@@ -139,7 +147,25 @@ Exit retryItems(const Context& context, const BatchRetry::Args& args) {
   context.report(result.raw, trim(fmt::format("Queued {} again. {}",
                                               counted(static_cast<std::size_t>(result.retried), "item"),
                                               result.batch.reason.value_or(""))));
+  printWarnings(result.raw);
   adviseOnBatch(context, result.batch);
+  return {};
+}
+
+Exit adviseOnPicked(const Context& context, const BatchPick::Result& picked) {
+  T3_LET(shown, readBatch(context, picked.batch.batchId.value));
+  const BatchItemView* item = findBy(shown.items, picked.batch.picked.value_or(""), &BatchItemView::key);
+  const core::WorkState state = item != nullptr ? item->state : core::WorkState::Closed;
+  const string id = shortId(picked.threadId.value);
+  if (state == core::WorkState::Ready) {
+    printNote("`{}` lands it.", context.suggest({"land", id}));
+  } else if (state == core::WorkState::Failed) {
+    printNote("It has failed. {}", item->reason.value_or(""));
+    printNote("`{}` has its agent go on, and `{}` lands it as it is.",
+              context.suggest({"thread", "send", id, "MESSAGE"}), context.suggest({"land", id, "--force"}));
+  } else {
+    printNote("Its state is {}. `{}` says more.", nameOf(state), context.suggest({"thread", "show", id}));
+  }
   return {};
 }
 
@@ -150,8 +176,7 @@ Exit pickItem(const Context& context, const BatchPickFlags& flags) {
   context.report(picked.raw, fmt::format("Kept {} ({}). The others are archived, and their work is saved.",
                                          id, picked.batch.picked.value_or("")));
   if (!flags.args.land && !flags.args.push) {
-    printNote("`{}` lands it.", context.suggest({"land", id}));
-    return {};
+    return adviseOnPicked(context, picked);
   }
   T3_LET(landings, followLandings(context, {{.threadId = picked.threadId, .status = LandingStatus::Queued}},
                                   flags.noWait ? Deadline(Clock::now()) : std::nullopt));

@@ -4,6 +4,8 @@
 #include "../parser.hpp"
 #include "../selection.hpp"
 
+#include <set>
+
 namespace t3::cli {
 namespace {
 
@@ -36,6 +38,38 @@ Followers followers() {
   return table;
 }
 
+/// Those that are long enough to type. None has a character that a shell would act on.
+std::set<string> wordsOfTitle(const string& title) {
+  string text = foldCase(title);
+  std::ranges::replace_if(
+      text, [](unsigned char byte) { return byte < 0x80 && std::isalnum(byte) == 0; }, ' ');
+  std::set<string> words;
+  for (const std::string_view word : split(text, ' ')) {
+    if (countCharacters(word) >= 3 && plainLine(word) == word) {
+      words.emplace(word);
+    }
+  }
+  return words;
+}
+
+/// The lines for the words that fit only one of these titles, and are not yet offered.
+string uniqueTitleWords(const vector<ThreadSummary>& threads, const std::set<string>& offered) {
+  std::multimap<string, const string*> titles;
+  for (const ThreadSummary& thread : threads) {
+    for (const string& word : wordsOfTitle(thread.outline.title)) {
+      titles.emplace(word, &thread.outline.title);
+    }
+  }
+  string lines;
+  for (const auto& [word, title] : titles) {
+    // A word also fits the words that start with it, and no UTF-8 text sorts after that byte.
+    const bool isUnique = std::all_of(titles.lower_bound(word), titles.lower_bound(word + "\xFF"),
+                                      [own = title](const auto& other) { return other.second == own; });
+    lines += isUnique && !offered.contains(word) ? fmt::format("{}\t{}\n", word, plainLine(*title)) : "";
+  }
+  return lines;
+}
+
 /// One a line, with its title after a tab.
 Exit printThreadNames(const Context& context) {
   constexpr Int mostNames = 50;
@@ -48,16 +82,17 @@ Exit printThreadNames(const Context& context) {
   T3_LET(found, findThreads(hurried, args, mostNames));
 
   string lines = found.threads.empty() ? "" : "last\tThe newest thread\n";
+  std::set<string> offered{"last"};
   for (const ThreadSummary& thread : found.threads) {
     for (const string& name : {shortId(thread.outline.threadId.value),
                                valueIn(found.branches, thread.outline.threadId.value).value_or("")}) {
       // A shell may expand what it is offered, and agents choose branches.
-      if (!name.empty() && quoteForShell(name) == name) {
+      if (!name.empty() && quoteForShell(name) == name && offered.insert(name).second) {
         lines += fmt::format("{}\t{}\n", name, plainLine(thread.outline.title));
       }
     }
   }
-  writeText(stdout, lines);
+  writeText(stdout, lines + uniqueTitleWords(found.threads, offered));
   return {};
 }
 

@@ -66,21 +66,36 @@ Exit listSettings(const Context& context, const ConfigListFlags& flags) {
   return {};
 }
 
+/// A sentence if the project of this folder has another value, else nothing.
+string pointToProject(const Context& context, const string& key, const Json& general) {
+  const auto scope = settingScopeOf(context, ".");
+  const auto own = context.call<SettingsRead>({key, scope.value_or(SettingScope{})});
+  return own && own->raw["settings"] != general
+             ? fmt::format(" This folder's project has its own: `{}`.",
+                           context.suggest({"config", "get", key, "--project", "."}))
+             : "";
+}
+
 Exit getSetting(const Context& context, const ConfigKeyFlags& flags) {
   T3_LET(scope, settingScopeOf(context, flags.project));
   T3_LET(read, context.call<SettingsRead>({flags.key, scope}));
   printWarnings(read.raw);
   const SettingView& first = read.settings.at(0);
+  const string pointer =
+      flags.project || context.json ? "" : pointToProject(context, flags.key, read.raw["settings"]);
   // An instance may have been given by another name, so the keys themselves are not compared.
   if (read.settings.size() > 1 || std::ranges::count(first.key, '.') > std::ranges::count(flags.key, '.')) {
     context.json ? printJson(read.raw["settings"]) : printSettings(read.settings);
+    if (!pointer.empty()) {
+      printNote(trim(pointer));
+    }
   } else if (context.json) {
     printJson(read.raw["settings"][0]);
   } else if (valueText(first).empty()) {
-    return invalid("{} is not set, and has no default.", first.key);
+    return invalid("{} is not set, and has no default.{}", first.key, pointer);
   } else {
     printText(valueText(first));
-    printNote("From: " + first.source);
+    printNote("From: " + first.source + (pointer.empty() ? "" : "." + pointer));
   }
   return {};
 }

@@ -5,6 +5,9 @@
 #include "../selection.hpp"
 #include "../table.hpp"
 #include "../thread_table.hpp"
+#include "task_display.hpp"
+
+#include "t3/contract/batches.hpp"
 
 #include <fmt/format.h>
 
@@ -14,6 +17,7 @@ namespace t3::cli {
 namespace {
 
 constexpr Int usualListed = 30;
+constexpr Int usualReported = 3;
 constexpr Duration watchPause = 1s;
 
 T3_RECORD(LsFlags,
@@ -54,6 +58,21 @@ void suggestAfterListing(const Context& context, const vector<ThreadSummary>& th
   }
 }
 
+/// The batch's items that have not started have no thread to list.
+void noteUnstarted(const Context& context, const ThreadFind::Args& args) {
+  const auto& name = args.selection.batchId;
+  if (!name || args.archived ||
+      (!args.states.empty() && std::ranges::count(args.states, core::WorkState::Queued) == 0)) {
+    return;
+  }
+  if (const auto shown = context.call<BatchShow>({.batchId = *name, .limit = 1});
+      shown && shown->batch.unstarted > 0) {
+    printNote("The batch has {} with no thread yet. `{}` lists all its items.",
+              counted(static_cast<std::size_t>(shown->batch.unstarted), "item"),
+              context.suggest({"batch", "show", *name}));
+  }
+}
+
 Exit listStandings(const Context& context, const LsFlags& flags) {
   T3_LET(args, findArgsOf(context, flags.filter, true));
   args.archived = flags.archived;
@@ -74,13 +93,14 @@ Exit listStandings(const Context& context, const LsFlags& flags) {
   if (found.nextCursor) {
     printNote("There are older ones. Raise --limit, or add a filter such as --state.");
   }
+  noteUnstarted(context, args);
   suggestAfterListing(context, found.threads);
   return {};
 }
 
 T3_RECORD(ReportFlags,
   (ScopeFlags, scope, inlined)
-  (optional<Int>, limit, pageOf(100).flag("--limit COUNT", "The longest that each list may be. Default: 3, or 100 with --json")));
+  (optional<Int>, limit, pageOf(100).flag("--limit COUNT", "The longest that each list may be. Default: what fits a screen, or 100 with --json")));
 
 string describeTotals(const WorkReport::Result& report) {
   vector<string> counts;
@@ -89,12 +109,14 @@ string describeTotals(const WorkReport::Result& report) {
       counts.push_back(fmt::format("{} {}", count, replaced(state, "_", " ")));
     }
   }
-  return fmt::format(
-      "{}{}{}{}\nCost: {}{}{}\n", counted(report.total, "thread"),
-      report.since ? " since " + describeLocalTime(*report.since) : "", counts.empty() ? "" : ": ",
-      fmt::join(counts, ", "), describeSpending(report.spending),
+  const string totals = fmt::format("{}{}{}{}", counted(report.total, "thread"),
+                                    report.since ? " since " + describeLocalTime(*report.since) : "",
+                                    counts.empty() ? "" : ": ", fmt::join(counts, ", "));
+  const string cost = fmt::format(
+      "Cost: {}{}{}", describeSpending(report.spending),
       report.spending.costIsEstimate ? ", where ~ is estimated from the setting `prices`" : "",
       report.unpriced > 0 ? fmt::format(", and {} of unknown cost", counted(report.unpriced, "thread")) : "");
+  return wrapped(totals, screenSize().columns) + wrapped(cost, screenSize().columns);
 }
 
 /// The words of the `t3 ls` that has the report's threads in these states.
@@ -118,54 +140,58 @@ vector<string> listingOf(const ScopeFlags& scope, std::string_view states) {
 /// One of the report's lists.
 struct ReportPart {
   std::string_view heading;
-  const vector<ReportLine>* lines;
-  /// As `--state` takes them.
-  std::string_view states;
-  std::function<string(const ReportLine&)> detail;
-  bool withCommands = false;
+  /// Each is one or more whole lines.
+  vector<string> entries;
+  /// With those that are left out.
+  Int count = 0;
+  /// The command that lists them all.
+  string listing;
 };
 
-string drawReportPart(const Context& context, const ReportFlags& flags, const WorkReport::Result& report,
-                      const ReportPart& part) {
-  if (part.lines->empty()) {
-    return "";
-  }
-  const auto rowOf = [&](const ReportLine& line) {
-    return vector<string>{"  " + shortId(line.threadId.value), line.title, part.detail(line)};
-  };
-  const string table = drawTable({{}, {"", 20}, {"", 24}}, mapped(*part.lines, rowOf));
-  string text = fmt::format("\n{}\n", part.heading);
-  for (auto line = part.lines->begin(); const std::string_view row : linesIn(table)) {
-    text += fmt::format("{}\n", row);
-    if (part.withCommands) {
-      // What is to be approved must have been seen whole.
-      const bool isCut = line->command.at(0) == "approve" && !row.ends_with(plainLine(line->reason));
-      text += fmt::format("{:12}{}\n", "",
-                          plainLine(context.suggest(isCut ? vector<string>{"inbox"} : line->command)));
-    }
-    ++line;
-  }
-  Int more = -std::ssize(*part.lines);
-  for (const std::string_view state : split(part.states, ',')) {
-    more += valueIn(report.counts, string(state)).value_or(0);
-  }
-  if (more > 0) {
-    text += fmt::format("  and {} more: {}\n", more,
-                        plainLine(context.suggest(listingOf(flags.scope, part.states))));
-  }
-  return text;
+string commandLineOf(const Context& context, const vector<string>& words) {
+  return fmt::format("{:12}{}\n", "", plainLine(context.suggest(words)));
 }
 
-Exit showReport(const Context& context, ReportFlags& flags) {
-  if (!flags.scope.since && !flags.scope.batchId && flags.scope.labels.empty()) {
-    flags.scope.since = "24h";
-  }
-  T3_LET(selection, selectionOf(flags.scope));
-  T3_LET(report, context.call<WorkReport>({selection, flags.limit.value_or(context.json ? 100 : 3)}));
-  if (context.json) {
-    printJson(report.raw);
-    return {};
-  }
+ReportPart haltedPart(const Context& context, const ReportFlags& flags, const WorkReport::Result& report) {
+  const auto entryOf = [&](const HaltedBatch& batch) {
+    const string text =
+        fmt::format("{}, with {} left: {}", ellipsize(batch.title, 24),
+                    counted(static_cast<std::size_t>(batch.unstarted), "item"), ellipsize(batch.reason, 140));
+    return fmt::format("  {:10}{}{}", shortId(batch.batchId.value),
+                       wrapped(text, screenSize().columns, 12).substr(12),
+                       commandLineOf(context, batch.command));
+  };
+  auto entries = mapped(report.halted, entryOf);
+  entries.resize(std::min(entries.size(), static_cast<std::size_t>(flags.limit.value_or(usualReported))));
+  return {"Halted batches", std::move(entries), std::ssize(report.halted),
+          context.suggest({"batch", "list"})};
+}
+
+/// The most pressing first.
+vector<ReportPart> reportParts(const Context& context, const ReportFlags& flags,
+                               const WorkReport::Result& report) {
+  // `states` are as `--state` takes them.
+  const auto part = [&](std::string_view heading, const vector<ReportLine>& lines, std::string_view states,
+                        const std::function<string(const ReportLine&)>& detail) {
+    ReportPart made{.heading = heading, .listing = context.suggest(listingOf(flags.scope, states))};
+    for (const std::string_view state : split(states, ',')) {
+      made.count += valueIn(report.counts, string(state)).value_or(0);
+    }
+    const auto rowOf = [&](const ReportLine& line) {
+      return vector<string>{"  " + shortId(line.threadId.value), line.title, detail(line)};
+    };
+    const string table = drawTable({{}, {"", 20}, {"", 24}}, mapped(lines, rowOf));
+    for (auto line = lines.begin(); const std::string_view row : linesIn(table)) {
+      string& entry = made.entries.emplace_back(fmt::format("{}\n", row));
+      if (&lines == &report.needsYou) {
+        // What is to be approved must have been seen whole.
+        const bool isCut = line->command.at(0) == "approve" && !row.ends_with(plainLine(line->reason));
+        entry += commandLineOf(context, isCut ? vector<string>{"inbox"} : line->command);
+      }
+      ++line;
+    }
+    return made;
+  };
   const auto outcome = [](const ReportLine& line) {
     return string(trim(describeChangeSize(line.changed) +
                        (line.checkVerdict ? fmt::format("  check {}", nameOf(*line.checkVerdict)) : "")));
@@ -174,17 +200,64 @@ Exit showReport(const Context& context, ReportFlags& flags) {
     const auto landing = line.landing.value_or(core::LandingDigest{});
     return fmt::format("on {} as {:.10}", landing.target.value_or("its target"), landing.commit.value_or(""));
   };
-  string text = describeTotals(report);
-  for (const ReportPart& part :
-       {ReportPart{"Needs you", &report.needsYou, "needs_you", &ReportLine::reason, true},
-        ReportPart{"Ready to review", &report.ready, "ready", outcome},
-        ReportPart{"Landed", &report.landed, "landed", place},
-        ReportPart{"Failed", &report.failed, "failed,limited", &ReportLine::reason},
-        ReportPart{"Costliest", &report.costly, "",
-                   [](const ReportLine& line) { return describeSpending(line.spending); }}}) {
-    text += drawReportPart(context, flags, report, part);
+  vector<ReportPart> parts{haltedPart(context, flags, report),
+                           part("Needs you", report.needsYou, "needs_you", &ReportLine::reason),
+                           part("Ready to review", report.ready, "ready", outcome),
+                           part("Landed", report.landed, "landed", place),
+                           part("Failed", report.failed, "failed,limited", &ReportLine::reason),
+                           part("Costliest", report.costly, "",
+                                [](const ReportLine& line) { return describeSpending(line.spending); })};
+  std::erase_if(parts, [](const ReportPart& each) { return each.entries.empty(); });
+  return parts;
+}
+
+string drawReportParts(const vector<ReportPart>& parts, bool withGaps) {
+  string text;
+  for (const ReportPart& part : parts) {
+    const Int more = part.count - std::ssize(part.entries);
+    text += fmt::format("{}{}{}\n{}", withGaps ? "\n" : "", part.heading,
+                        more > 0 ? fmt::format(" ({} more: {})", more, plainLine(part.listing)) : "",
+                        fmt::join(part.entries, ""));
   }
-  printText(text);
+  return text;
+}
+
+/// First the blank lines go, and then the last entries of the longest lists. Each keeps one.
+string drawToFit(const string& totals, vector<ReportPart> parts) {
+  // Besides the next command and the shell's prompt.
+  const Screen screen = isTerminal(stdout) ? screenSize() : Screen{.rows = 24};
+  const auto fits = [&](const string& text) { return heightOf(text, screen.columns) + 2 <= screen.rows; };
+  for (bool withGaps = true;; withGaps = false) {
+    string text = totals + drawReportParts(parts, withGaps);
+    const auto longest = std::ranges::max_element(parts.rbegin(), parts.rend(), {},
+                                                  [](const ReportPart& part) { return part.entries.size(); });
+    if (parts.empty() || fits(text) || (!withGaps && longest->entries.size() == 1)) {
+      return text;
+    }
+    if (!withGaps) {
+      longest->entries.pop_back();
+    }
+  }
+}
+
+Exit showReport(const Context& context, ReportFlags& flags) {
+  if (!flags.scope.since && !flags.scope.batchId && flags.scope.labels.empty()) {
+    flags.scope.since = "24h";
+  }
+  T3_LET(selection, selectionOf(flags.scope));
+  T3_LET(report,
+         context.call<WorkReport>({selection, flags.limit.value_or(context.json ? 100 : usualReported)}));
+  if (context.json) {
+    printJson(report.raw);
+    return {};
+  }
+  const string totals = describeTotals(report);
+  const auto parts = reportParts(context, flags, report);
+  printText(flags.limit ? totals + drawReportParts(parts, true) : drawToFit(totals, parts));
+  if (std::ranges::any_of(std::array{"working", "checking", "landing"},
+                          [&](const char* state) { return valueIn(report.counts, state) > 0; })) {
+    warnIfNoDaemon(context);
+  }
   if (const auto& lines = report.ready.empty() ? report.failed : report.ready; !lines.empty()) {
     context.printNext("Next", lines.front().command);
   }

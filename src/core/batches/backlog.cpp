@@ -3,6 +3,7 @@
 #include "t3/base/edited_text.hpp"
 #include "t3/base/hash.hpp"
 #include "t3/base/json.hpp"
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/core/decide.hpp"
 
@@ -25,12 +26,26 @@ bool takePrefix(std::string_view& text, Prefixes prefixes) {
   return found != prefixes.end();
 }
 
+/// Removes what has no width: joiners, marks of direction, byte order marks and form feeds.
+void takeInvisible(std::string_view& text) {
+  const auto takeRange = [&](std::string_view start, unsigned char least, unsigned char most) {
+    const auto last = static_cast<unsigned char>(text.size() > 2 ? text[2] : 0);
+    const bool isIn = text.starts_with(start) && last >= least && last <= most;
+    text.remove_prefix(isIn ? 3 : 0);
+    return isIn;
+  };
+  while (takeRange("\xE2\x80", 0x8B, 0x8F) || takeRange("\xE2\x80", 0xAA, 0xAE) ||
+         takeRange("\xE2\x81", 0xA0, 0xA9) || takePrefix(text, {"\uFEFF", "\u061C", "\f", "\v"})) {
+  }
+}
+
 /// Removes one space of any kind, and gives its width.
 std::size_t takeSpace(std::string_view& text) {
-  return takePrefix(text, {" ", "\u00A0"}) ? 1
-         : takePrefix(text, {"\u3000"})    ? 2
-         : takePrefix(text, {"\t"})        ? 4
-                                           : 0;
+  takeInvisible(text);
+  return takePrefix(text, {" ", "\u00A0", "\u2002", "\u2003", "\u2009", "\u202F"}) ? 1
+         : takePrefix(text, {"\u3000"})                                            ? 2
+         : takePrefix(text, {"\t"})                                                ? 4
+                                                                                   : 0;
 }
 
 std::size_t takeIndent(std::string_view& text, std::size_t most = SIZE_MAX) {
@@ -63,7 +78,7 @@ bool takeNumber(std::string_view& text) {
 /// What follows a bullet or a number, if the text starts with one.
 std::optional<std::string_view> afterBullet(std::string_view text) {
   const auto ifSpaced = [](std::string_view rest) {
-    const bool isSpaced = rest.empty() || rest.starts_with('[') || takeIndent(rest) > 0;
+    const bool isSpaced = takeIndent(rest) > 0 || rest.empty() || rest.starts_with('[');
     return isSpaced ? std::optional(rest) : std::nullopt;
   };
   if (takePrefix(text, {"-", "*", "+", "–", "—"})) {
@@ -110,6 +125,37 @@ bool isRule(std::string_view text) {
          std::ranges::count_if(text, [](char sign) { return sign != ' '; }) >= 3;
 }
 
+bool hasDigit(std::string_view text) {
+  return text.find_first_of("0123456789") != std::string_view::npos;
+}
+
+/// Such as "Tonight" or "My to-do list, 2026-11-01", which nobody means as a task.
+bool namesAList(std::string_view text) {
+  constexpr std::string_view nouns = " backlog todo todos to-do do tasks tonight today overnight list ";
+  constexpr std::string_view others = " my our the for to things night week sprint this ";
+  const std::string lower = lowerAscii(text);
+  bool hasNoun = false;
+  for (const std::string_view part : split(lower, ' ')) {
+    const std::string word = fmt::format(" {} ", part.substr(0, part.find_first_of("',:")));
+    hasNoun = hasNoun || nouns.contains(word);
+    if (!nouns.contains(word) && !others.contains(word) &&
+        part.find_first_not_of("0123456789-/.()") != std::string_view::npos) {
+      return false;
+    }
+  }
+  // Those two are verbs there.
+  return hasNoun && !lower.starts_with("list ") && !lower.starts_with("do ");
+}
+
+/// What follows a heading's signs. With no space after one sign, it may be an item like "#12 is flaky".
+std::optional<std::string_view> afterHeadingSigns(std::string_view text) {
+  const std::size_t signs = std::min(text.find_first_not_of('#'), text.size());
+  text.remove_prefix(signs);
+  const bool isHeading = takeIndent(text) > 0 || text.empty() || signs > 1 ||
+                         !(hasDigit(text) || text.contains(' ')) || (signs > 0 && namesAList(text));
+  return signs > 0 && isHeading ? std::optional(text) : std::nullopt;
+}
+
 enum class LineKind { Blank, Rule, Heading, Marked, Prose, Code };
 
 struct BacklogLine {
@@ -130,10 +176,9 @@ BacklogLine classify(std::string_view whole, std::int64_t number) {
     line.kind = line.text.empty() ? LineKind::Blank : LineKind::Rule;
     return line;
   }
-  if (auto rest = line.text.substr(std::min(line.text.find_first_not_of('#'), line.text.size()));
-      rest.size() < line.text.size() && (rest.empty() || takeIndent(rest) > 0)) {
+  if (const auto heading = afterHeadingSigns(line.text)) {
     line.kind = LineKind::Heading;
-    line.text = rest;
+    line.text = *heading;
     return line;
   }
   const auto bulleted = afterBullet(line.text);
@@ -143,18 +188,50 @@ BacklogLine classify(std::string_view whole, std::int64_t number) {
   return line;
 }
 
+/// Like "title: Tonight".
+bool isFrontMatterKey(std::string_view line) {
+  const std::size_t colon = line.find_first_of(": \t");
+  return colon > 0 && colon != std::string_view::npos && line[colon] == ':' &&
+         trim(line.substr(colon + 1, 1)).empty();
+}
+
+/// How many of the first lines are front matter. It warns of those in it that could be items.
+Result<std::size_t> frontMatterIn(std::span<const std::string_view> lines,
+                                  std::vector<std::string>& warnings) {
+  if (lines.size() < 2 || trim(lines[0]) != "---" || !isFrontMatterKey(lines[1])) {
+    return 0;
+  }
+  std::vector<std::string> odd;
+  for (std::size_t at = 1; at < lines.size(); ++at) {
+    if (trim(lines[at]).starts_with("---")) {
+      if (!odd.empty()) {
+        warnings.push_back(fmt::format("Text in the front matter was left out: line {}.", listOfNames(odd)));
+      }
+      return at + 1;
+    }
+    const BacklogLine line = classify(lines[at], 0);
+    if (line.kind > LineKind::Heading && line.indent == 0 && !isFrontMatterKey(line.whole)) {
+      odd.push_back(std::to_string(at + 1));
+    }
+  }
+  return invalid("Line 1: this block is never closed, so the items after it would be lost. End it with ---.");
+}
+
 /// Without front matter and comments. Nothing inside a code fence is a bullet or a heading.
-Result<std::vector<BacklogLine>> classifyAll(std::string_view text) {
+Result<std::vector<BacklogLine>> classifyAll(std::string_view text, std::vector<std::string>& warnings) {
+  const auto all = linesIn(text);
+  T3_LET(frontMatter, frontMatterIn(all, warnings));
   std::vector<BacklogLine> lines;
   // The block that is open.
   std::string closer;
   bool isCode = false;
   std::int64_t openedAt = 0;
-  for (std::int64_t number = 0; const std::string_view whole : linesIn(text)) {
+  for (auto number = static_cast<std::int64_t>(frontMatter);
+       const std::string_view whole : std::span(all).subspan(frontMatter)) {
     BacklogLine line = classify(whole, ++number);
     const std::string_view bare = trim(whole);
     if (!closer.empty()) {
-      closer = (isCode || closer == "---" ? bare.starts_with(closer) : bare.contains(closer)) ? "" : closer;
+      closer = (isCode ? bare.starts_with(closer) : bare.contains(closer)) ? "" : closer;
       line.kind = LineKind::Code;
     } else if ((bare.starts_with("```") &&
                 !bare.substr(bare.find_first_not_of('`') == bare.npos ? bare.size()
@@ -165,9 +242,8 @@ Result<std::vector<BacklogLine>> classifyAll(std::string_view text) {
       isCode = true;
       openedAt = number;
       line.kind = LineKind::Code;
-    } else if ((bare.starts_with("<!--") && (bare.ends_with("-->") || !bare.contains("-->"))) ||
-               (number == 1 && bare == "---")) {
-      closer = bare == "---" ? "---" : bare.ends_with("-->") ? "" : "-->";
+    } else if (bare.starts_with("<!--") && (bare.ends_with("-->") || !bare.contains("-->"))) {
+      closer = bare.ends_with("-->") ? "" : "-->";
       isCode = false;
       openedAt = number;
       continue;
@@ -203,6 +279,35 @@ bool looksLikeHeading(std::string_view text) {
          (text.size() > 4 && text.starts_with("**") && text.ends_with("**"));
 }
 
+bool startsInUpperCase(std::string_view text) {
+  const std::string_view first = firstCharacters(text, 1);
+  return foldCase(first) != first;
+}
+
+/// Refuses a line with no bullet that is some other Markdown, which must not be run as an item.
+Result<> checkPlainItem(const BacklogLine& line) {
+  const std::string_view text = line.text;
+  if (text.starts_with('|') ||
+      (text.contains('|') && text.find_first_not_of("|-: ") == std::string_view::npos)) {
+    return invalid("Line {}: this is a table. Write the items as a list.", line.number);
+  }
+  if (text.starts_with('>') && !text.starts_with(">=")) {
+    return invalid("Line {}: this is a quotation. Remove the >, or indent it under its item.", line.number);
+  }
+  if (text.starts_with('#') && !hasDigit(text.substr(0, text.find(' ')))) {
+    return invalid(
+        "Line {}: \"{}\" may be a heading or an item. Put a space after a heading's #, or give each "
+        "item a bullet.",
+        line.number, ellipsize(text, 40));
+  }
+  return {};
+}
+
+/// The key of an item that is given none. Ticking a step inside the item does not change it.
+std::string keyOfMessage(std::string_view message) {
+  return toHex(sha256(replaced(replaced(oneLine(message), "[x]", "[ ]"), "[X]", "[ ]"))).substr(0, 10);
+}
+
 /// Reads a Markdown list, or without one takes each line for an item.
 class ListReader {
 public:
@@ -228,17 +333,10 @@ public:
       T3_TRY(take(at));
     }
     T3_TRY(close());
-    if (leftOut_.size() >
-        std::max<std::size_t>(backlog_.items.size() + static_cast<std::size_t>(backlog_.skipped), 3)) {
-      return invalid(
-          "Line {}: most lines have no bullet and some have, so it is unclear which are items. Give each "
-          "item a bullet, or none.",
-          leftOut_.front());
-    }
-    if (!leftOut_.empty()) {
-      backlog_.warnings.push_back(
-          fmt::format("Text that is in no item was left out: line {}.", listOfNames(leftOut_)));
-    }
+    T3_TRY(checkLeftOut());
+    warn("Text that is in no item was left out", leftOut_);
+    warn("Text that looks like a heading was left out", headings_);
+    warn("An open box under a ticked item was skipped with it", openSteps_);
     return std::move(backlog_);
   }
 
@@ -247,33 +345,80 @@ private:
     BacklogLine first;
     std::vector<std::string_view> more;
   };
+  using LineNumbers = std::vector<std::int64_t>;
+
+  static bool isStruck(const BacklogLine& line) {
+    return line.text.size() > 4 && line.text.starts_with("~~") &&
+           line.text.find("~~", 2) == line.text.size() - 2;
+  }
+
+  static bool isDone(const BacklogLine& line) { return line.box == Box::Ticked || isStruck(line); }
+
+  void warn(std::string_view what, const LineNumbers& numbers) {
+    if (!numbers.empty()) {
+      const auto names = mapped(numbers, [](std::int64_t number) { return std::to_string(number); });
+      backlog_.warnings.push_back(fmt::format("{}: line {}.", what, listOfNames(names)));
+    }
+  }
+
+  /// The first line from there on that is not blank, or null.
+  [[nodiscard]] const BacklogLine* textFrom(std::size_t at) const {
+    const auto rest = lines_.subspan(at);
+    const auto found =
+        std::ranges::find_if(rest, [](const BacklogLine& line) { return line.kind != LineKind::Blank; });
+    return found == rest.end() ? nullptr : &*found;
+  }
 
   /// A first line that is set off from the rest may be a title or an item.
   [[nodiscard]] Result<> checkFirstLine() const {
-    const auto first =
-        std::ranges::find_if(lines_, [](const BacklogLine& line) { return line.kind != LineKind::Blank; });
-    if (lines_.end() - first < 4 || first->kind != LineKind::Prose || first[1].kind != LineKind::Blank ||
-        looksLikeHeading(first->text)) {
+    const BacklogLine* first = textFrom(0);
+    if (first == nullptr || first->kind != LineKind::Prose || looksLikeHeading(first->text) ||
+        namesAList(first->text)) {
       return {};
     }
-    const auto next = std::find_if(first + 1, lines_.end(),
-                                   [](const BacklogLine& line) { return line.kind != LineKind::Blank; });
+    const auto after = static_cast<std::size_t>(first - lines_.data()) + 1;
     const auto isItem = [&](const BacklogLine& line) {
       return line.kind == LineKind::Prose && line.indent <= first->indent;
     };
-    return lines_.end() - next >= 2 && isItem(next[0]) && isItem(next[1])
-               ? invalid("Line {}: \"{}\" may be a title or an item. Put # before a title, or remove the "
-                         "blank line "
-                         "after an item.",
-                         first->number, ellipsize(first->text, 40))
+    const BacklogLine* next = textFrom(after);
+    if (next == nullptr || lines_[after].kind != LineKind::Blank || !isItem(*next)) {
+      return {};
+    }
+    const bool areClose = next != &lines_.back() && isItem(next[1]);
+    // Where blank lines part all the items, only its form sets a title off.
+    const auto isUnlike = [&](const BacklogLine& line) {
+      return !isItem(line) || !startsInUpperCase(line.text) ||
+             (!first->text.contains(' ') && line.text.contains(' '));
+    };
+    const bool standsOut = startsInUpperCase(first->text) && std::ranges::count(first->text, ' ') < 2 &&
+                           std::ranges::all_of(lines_.subspan(after), isUnlike);
+    return areClose || standsOut ? invalid("Line {}: \"{}\" may be a title or an item. Put \"# \" before a "
+                                           "title, or give each item a bullet.",
+                                           first->number, ellipsize(first->text, 40))
+                                 : Result<>();
+  }
+
+  /// A few lines above a list introduce it. More may be items that lack a bullet.
+  [[nodiscard]] Result<> checkLeftOut() const {
+    const std::size_t marked = backlog_.items.size() + backlog_.ticked.size();
+    const bool runsIntoList = longestLeadIn_ > 1 && (longestLeadIn_ > marked || backlog_.items.empty());
+    return runsIntoList || leftOut_.size() > std::max<std::size_t>(marked, 3)
+               ? invalid(
+                     "Line {}: most lines have no bullet and some have, so it is unclear which are items. "
+                     "Start each item with \"- \", or none.",
+                     leftOut_.front())
                : Result<>();
   }
 
   Result<> take(std::size_t at) {
     const BacklogLine& line = lines_[at];
+    const std::size_t leadIn = std::exchange(leadIn_, 0);
     if (draft_ && (line.kind == LineKind::Blank || line.kind == LineKind::Code ||
                    line.indent > draft_->first.indent + (line.kind == LineKind::Marked ? 1 : 0))) {
       draft_->more.push_back(line.whole);
+      if (line.kind == LineKind::Marked && line.box == Box::Open && isDone(draft_->first)) {
+        openSteps_.push_back(line.number);
+      }
       return {};
     }
     if (line.kind == LineKind::Blank) {
@@ -281,31 +426,65 @@ private:
     }
     const bool followsItem = draft_.has_value();
     T3_TRY(close());
-    if (line.kind == LineKind::Marked || (line.kind == LineKind::Prose && !isList_ && !introduces(at))) {
+    if (line.kind == LineKind::Marked) {
+      longestLeadIn_ = std::max(longestLeadIn_, leadIn);
       draft_.emplace(line);
-    } else if (line.kind == LineKind::Heading ||
-               (line.kind == LineKind::Prose && looksLikeHeading(line.text))) {
-      const bool isFirst = backlog_.title.empty() && backlog_.items.empty();
-      backlog_.title =
-          isFirst && line.kind == LineKind::Heading ? ellipsize(oneLine(line.text), 80) : backlog_.title;
-    } else if (line.kind == LineKind::Prose && followsItem) {
+    } else if (line.kind == LineKind::Heading) {
+      takeTitle(line);
+    } else if (line.kind == LineKind::Prose) {
+      return isList_ ? takeAmongBullets(at, followsItem, leadIn) : takePlain(at);
+    } else if (line.kind == LineKind::Code) {
+      leftOut_.push_back(line.number);
+    }
+    return {};
+  }
+
+  void takeTitle(const BacklogLine& line) {
+    if (backlog_.title.empty() && backlog_.items.empty()) {
+      backlog_.title = ellipsize(oneLine(line.text), 80);
+    }
+  }
+
+  Result<> takeAmongBullets(std::size_t at, bool followsItem, std::size_t leadIn) {
+    const BacklogLine& line = lines_[at];
+    const BacklogLine* next = textFrom(at + 1);
+    if (looksLikeHeading(line.text) && next != nullptr && next->kind == LineKind::Marked) {
+      return {};
+    }
+    if (looksLikeHeading(line.text) && (!followsItem || lines_[at - 1].kind == LineKind::Blank)) {
+      headings_.push_back(line.number);
+    } else if (followsItem) {
       return invalid(
           "Line {}: \"{}\" is neither an item nor indented under one. Give it a bullet, indent it, or "
           "make it a heading with #.",
           line.number, ellipsize(line.text, 40));
-    } else if (line.kind != LineKind::Rule) {
-      leftOut_.push_back(std::to_string(line.number));
+    } else {
+      leftOut_.push_back(line.number);
+      leadIn_ = leadIn + 1;
     }
     return {};
   }
 
   /// Among plain lines, one like "Backend:" is a heading unless its details follow.
-  [[nodiscard]] bool introduces(std::size_t at) const {
-    const auto rest = lines_.subspan(at + 1);
-    const auto next =
-        std::ranges::find_if(rest, [](const BacklogLine& line) { return line.kind != LineKind::Blank; });
-    return looksLikeHeading(lines_[at].text) && next != rest.end() && next->kind != LineKind::Code &&
-           next->indent <= lines_[at].indent;
+  Result<> takePlain(std::size_t at) {
+    const BacklogLine& line = lines_[at];
+    const BacklogLine* next = textFrom(at + 1);
+    const bool introduces = next != nullptr && next->kind != LineKind::Code && next->indent <= line.indent;
+    const bool isFirst = backlog_.items.empty() && backlog_.ticked.empty();
+    if (introduces && isFirst && namesAList(line.text)) {
+      headings_.push_back(line.number);
+      takeTitle({.text = line.text.substr(0, line.text.find_last_not_of(':') + 1)});
+    } else if (!introduces || !looksLikeHeading(line.text)) {
+      T3_TRY(checkPlainItem(line));
+      draft_.emplace(line);
+    } else if (next == &lines_[at + 1] && next->kind == LineKind::Prose && looksLikeHeading(next->text)) {
+      return invalid("Line {}: \"{}\" may be a heading or an item. Put \"# \" before a heading, or give each "
+                     "item a bullet.",
+                     line.number, ellipsize(line.text, 40));
+    } else {
+      headings_.push_back(line.number);
+    }
+    return {};
   }
 
   Result<> close() {
@@ -319,20 +498,19 @@ private:
           "Line {}: its box is neither empty nor ticked. Write [ ] to have it done, or [x] to skip it.",
           first.number);
     }
-    if (first.box == Box::Ticked || (first.text.size() > 4 && first.text.starts_with("~~") &&
-                                     first.text.find("~~", 2) == first.text.size() - 2)) {
-      ++backlog_.skipped;
-      return {};
-    }
     std::size_t shared = SIZE_MAX;
     for (std::string_view line : draft->more) {
       const std::size_t width = takeIndent(line);
       shared = line.empty() ? shared : std::min(shared, width);
     }
-    std::string message(first.text);
+    std::string message(isStruck(first) ? first.text.substr(2, first.text.size() - 4) : first.text);
     for (std::string_view line : draft->more) {
       takeIndent(line, shared);
       message.append("\n").append(line);
+    }
+    if (isDone(first)) {
+      backlog_.ticked.push_back({.key = keyOfMessage(trim(message)), .line = first.number});
+      return {};
     }
     if (trim(message).empty()) {
       return {};
@@ -348,8 +526,12 @@ private:
   bool isList_ = false;
   Backlog backlog_;
   std::optional<Draft> draft_;
-  /// The numbers of lines.
-  std::vector<std::string> leftOut_;
+  LineNumbers leftOut_;
+  LineNumbers headings_;
+  LineNumbers openSteps_;
+  /// How many lines with no bullet have just come in a row, and the most that led straight to a bullet.
+  std::size_t leadIn_ = 0;
+  std::size_t longestLeadIn_ = 0;
 };
 
 /// A tracker's number will do for a key.
@@ -360,7 +542,7 @@ std::optional<std::string> keyIn(const Json& value) {
 }
 
 Result<BacklogItem> readJsonItem(const BacklogLine& line) {
-  const Json object = parseJson(line.whole).value_or(Json());
+  const Json object = parseJson(line.kind == LineKind::Prose ? line.text : line.whole).value_or(Json());
   if (!object.is_object()) {
     return invalid(
         R"(Line {}: this is not one whole JSON object. Write each item on one line, like {{"message": "..."}}.)",
@@ -403,6 +585,27 @@ Result<Backlog> readJsonLines(std::span<const BacklogLine> lines) {
     }
   }
   return backlog;
+}
+
+bool beginsJsonObject(std::string_view text) {
+  if (!takePrefix(text, {"{"})) {
+    return false;
+  }
+  takeIndent(text);
+  return text.empty() || takePrefix(text, {"\"", "'", "“", "message:", "key:", "title:"});
+}
+
+/// Gives the ticked items the keys that they had. Of several with one text, it is not known which are meant
+/// until all are ticked.
+void keyTickedItems(Backlog& backlog) {
+  std::set<std::string_view> open;
+  for (const BacklogItem& item : backlog.items) {
+    open.insert(item.key);
+  }
+  for (std::map<std::string, int> repeats; BacklogItem & item : backlog.ticked) {
+    const int count = ++repeats[item.key];
+    item.key = open.contains(item.key) ? "" : item.key + (count > 1 ? fmt::format("-{}", count) : "");
+  }
 }
 
 Result<> completeItem(BacklogItem& item) {
@@ -456,7 +659,8 @@ Result<Backlog> readBacklog(std::string_view bytes) {
   if (std::ranges::count(text, '\n') > maxLines) {
     return invalid("Line {}: a backlog has at most 500,000 lines. Split the file.", maxLines + 1);
   }
-  T3_LET(lines, classifyAll(text));
+  std::vector<std::string> warnings;
+  T3_LET(lines, classifyAll(text, warnings));
   const auto first =
       std::ranges::find_if(lines, [](const BacklogLine& line) { return line.kind > LineKind::Heading; });
   if (first != lines.end() && std::all_of(first, lines.end(), [](const BacklogLine& line) {
@@ -474,11 +678,12 @@ Result<Backlog> readBacklog(std::string_view bytes) {
   }
   const auto isObject = [&](const BacklogLine& line) {
     return line.kind == LineKind::Prose && (line.indent == 0 || &line == &*first) &&
-           (line.text == "{" || line.text.starts_with("{\"") || line.text.starts_with("{ \"") ||
-            line.text.starts_with("{'"));
+           beginsJsonObject(line.text);
   };
   T3_LET(backlog, std::ranges::any_of(lines, isObject) ? readJsonLines(lines) : ListReader(lines).read());
   T3_TRY(completeItems(backlog.items));
+  keyTickedItems(backlog);
+  backlog.warnings.insert(backlog.warnings.begin(), warnings.begin(), warnings.end());
   return std::move(backlog);
 }
 
@@ -487,7 +692,7 @@ Result<> completeItems(std::vector<BacklogItem>& items) {
   std::set<std::string> keys;
   for (BacklogItem& item : items) {
     if (item.key.empty()) {
-      item.key = toHex(sha256(oneLine(item.message))).substr(0, 10);
+      item.key = keyOfMessage(item.message);
       const int count = ++repeats[item.key];
       item.key += count > 1 ? fmt::format("-{}", count) : "";
     }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace t3::core {
 namespace {
@@ -33,6 +34,8 @@ void tallyItem(BatchTally& tally, const BatchItem& item, int sign) {
   tally.costIsEstimate = tally.costIsEstimate || progress.usage.costIsEstimate.value_or(false);
   tally.samples += isSample ? sign : 0;
   tally.sampleCostUsd = roundedCost(tally.sampleCostUsd + (isSample ? sign * spent : 0));
+  tally.midway += progress.isMidway ? sign : 0;
+  tally.midwayCostUsd = roundedCost(tally.midwayCostUsd + (progress.isMidway ? sign * spent : 0));
   if (isRunning && sign > 0) {
     tally.running.push_back({item.number, spent, item.site ? item.site->environmentId : ""});
   } else if (isRunning) {
@@ -40,7 +43,7 @@ void tallyItem(BatchTally& tally, const BatchItem& item, int sign) {
   }
 }
 
-/// Refuses new items that could never start, since they wait for each other.
+/// Refuses items that could never start, since they wait for each other.
 Result<> checkNoCircle(const std::vector<BacklogItem>& items) {
   std::map<std::string_view, std::size_t> positions;
   for (const BacklogItem& item : items) {
@@ -74,6 +77,15 @@ Result<> checkNoCircle(const std::vector<BacklogItem>& items) {
                                         placeOf(items[static_cast<std::size_t>(stuck - unmet.begin())]));
 }
 
+bool hasFailed(const BatchItem& item) {
+  return item.progress.state == WorkState::Failed || item.progress.state == WorkState::Limited;
+}
+
+/// Whether a later backlog can still change it.
+bool isChangeable(const BatchItem& item) {
+  return !item.threadId || !(item.isOpen() || item.wasDone);
+}
+
 /// One decision about a batch.
 class BatchStep {
 public:
@@ -81,48 +93,32 @@ public:
 
   Result<> apply(AddItems input) {
     T3_TRY(setLimits(input.limits));
-    std::vector<BacklogItem> fresh;
-    for (BacklogItem& item : input.items) {
-      T3_LET(known, state_.batch.tally.total > 0 ? state_.item(item.key) : std::nullopt);
-      if (known) {
-        changes_.known.push_back(item.key);
-      } else {
-        fresh.push_back(std::move(item));
+    batch_.addedAt = now_;
+    T3_LET(written, newOrEdited(std::move(input.items)));
+    T3_TRY(checkOrder(written));
+    const std::int64_t before = batch_.tally.total;
+    for (const BacklogItem& given : written) {
+      if (changed_.contains(given.key)) {
+        continue;
       }
-    }
-    if (batch_.hasAlternatives && batch_.tally.total > 0 && !fresh.empty()) {
-      return invalid(
-          "That batch holds the alternatives of one task, and takes no more items. Start another.");
-    }
-    if (const std::int64_t room = maxBatchItems - batch_.tally.total; std::ssize(fresh) > room) {
-      return invalid("{}: a batch has at most 10,000 items, and this is one more. Start another batch.",
-                     placeOf(fresh[static_cast<std::size_t>(room)]));
-    }
-    T3_TRY(checkNoCircle(fresh));
-    for (BacklogItem& item : fresh) {
-      const std::int64_t number = batch_.tally.total + std::ssize(changed_) + 1;
-      changed_[item.key] = {.number = number,
-                            .key = item.key,
-                            .title = std::move(item.title),
-                            .after = item.after,
-                            .verify = std::move(item.verify),
-                            .model = std::move(item.model),
-                            .fromStranger = item.fromStranger};
-      changes_.messages[number] = std::move(item.message);
-    }
-    for (const BacklogItem& given : fresh) {
-      BatchItem& item = changed_.at(given.key);
-      for (const std::string& key : given.after) {
-        T3_LET(earlier, changed_.contains(key) ? std::optional(BatchItem{}) : state_.item(key));
-        if (!earlier) {
-          return invalid("{}: it comes after \"{}\", and no item has that key.", placeOf(given),
-                         ellipsize(oneLine(key), 40));
-        }
-        item.unmet += earlier->wasDone ? 0 : 1;
+      if (batch_.hasAlternatives && before > 0) {
+        return invalid(
+            "That batch holds the alternatives of one task, and takes no more items. Start another.");
       }
-      tallyItem(batch_.tally, item, 1);
+      if (batch_.tally.total == maxBatchItems) {
+        return invalid("{}: a batch has at most 10,000 items, and this is one more. Start another batch.",
+                       placeOf(given));
+      }
+      changed_[given.key] = {.number = batch_.tally.total + 1,
+                             .key = given.key,
+                             .model = given.model,
+                             .fromStranger = given.fromStranger};
+      tallyItem(batch_.tally, changed_.at(given.key), 1);
     }
-    return {};
+    for (BacklogItem& given : written) {
+      T3_TRY(write(std::move(given)));
+    }
+    return closeTicked(input.ticked);
   }
 
   Result<> apply(StartItem input) {
@@ -161,6 +157,10 @@ public:
         batch_.limit = limit;
         batch_.postponedUntil = std::min(batch_.postponedUntil, std::optional(limit->until));
       }
+      // Its agent's place may be free now.
+      if (batch_.crowdedInstance && news.progress.state > WorkState::Checking) {
+        batch_.postponedUntil.reset();
+      }
       T3_TRY(change(item, [&](BatchItem& heard) { heard.progress = std::move(news.progress); }));
     }
     return {};
@@ -169,6 +169,7 @@ public:
   Result<> apply(PostponeBatch input) {
     batch_.postponedUntil = input.until;
     batch_.postponedReason = std::move(input.reason);
+    batch_.crowdedInstance = std::move(input.crowdedInstance);
     return {};
   }
 
@@ -213,13 +214,7 @@ public:
       return invalid("No item has failed. Name the ones to retry by their keys, or use `t3 batch resume`.");
     }
     for (const BatchItem& item : items) {
-      T3_TRY(change(item, [](BatchItem& again) {
-        again.earlierCostUsd = again.costUsd();
-        again.startedAt.reset();
-        again.threadId.reset();
-        again.site.reset();
-        again.progress = {};
-      }));
+      T3_TRY(change(item, [&](BatchItem& again) { abandon(again); }));
     }
     return {};
   }
@@ -232,7 +227,7 @@ public:
   }
 
   Result<> apply(const PickItem& input) {
-    T3_TRY(find(input.key));
+    T3_LET(item, find(input.key));
     if (!batch_.hasAlternatives) {
       return invalid(
           "That thread is an item of a backlog, and not one of several attempts. Land it with `t3 land`.");
@@ -242,6 +237,7 @@ public:
           "{} was picked already. `t3 worktree restore` brings back this one's work, and `t3 land` lands it.",
           *batch_.picked);
     }
+    batch_.pickedHasFailed = hasFailed(item);
     return std::exchange(batch_.picked, input.key) ? Result<>() : apply(StopBatch{});
   }
 
@@ -271,6 +267,124 @@ private:
                           ellipsize(oneLine(key), 80));
   }
 
+  void warn(const std::vector<std::string>& places, std::string_view what) {
+    if (!places.empty()) {
+      changes_.warnings.push_back(fmt::format("{}: {}", listOfNames(places), what));
+    }
+  }
+
+  /// Those that are to be written. It puts the edited ones among the changed.
+  Result<std::vector<BacklogItem>> newOrEdited(std::vector<BacklogItem> items) {
+    std::vector<BacklogItem> written;
+    std::vector<std::string> tooLate;
+    std::vector<std::string> failed;
+    for (BacklogItem& given : items) {
+      T3_LET(known, state_.batch.tally.total > 0 ? state_.item(given.key) : std::nullopt);
+      if (known) {
+        changes_.known.push_back(given.key);
+        T3_LET(message, state_.message(*known));
+        const bool isSame = message == given.message && known->title == given.title &&
+                            known->after == given.after && known->verify == given.verify;
+        // A stranger may rewrite an issue after a person has labelled it.
+        if (given.fromStranger || (isSame && !known->isTicked())) {
+          continue;
+        }
+        if (!isChangeable(*known)) {
+          tooLate.push_back(placeOf(given));
+          continue;
+        }
+        if (known->startedAt && !known->isTicked()) {
+          failed.push_back(placeOf(given));
+        }
+        ++known->edits;
+        changed_[given.key] = std::move(*known);
+      }
+      written.push_back(std::move(given));
+    }
+    warn(tooLate,
+         "the item has started, so its edit is not used. Send its thread a message, or give it a new key.");
+    warn(failed, "the item is edited, but has failed or was closed. `t3 batch retry` starts it again.");
+    return written;
+  }
+
+  /// Only through an edited item can a circle lead into the stored ones.
+  Result<> checkOrder(const std::vector<BacklogItem>& written) const {
+    if (changed_.empty()) {
+      return checkNoCircle(written);
+    }
+    std::set<std::string> seen;
+    auto linked = mapped(written, [&](const BacklogItem& item) {
+      seen.insert(item.key);
+      return BacklogItem{.key = item.key, .after = item.after, .line = item.line};
+    });
+    for (std::size_t at = 0; at < linked.size(); ++at) {
+      for (const std::string& key : auto(linked[at].after)) {
+        T3_LET(earlier, seen.insert(key).second ? state_.item(key) : std::nullopt);
+        if (earlier && !earlier->wasDone) {
+          linked.push_back({.key = key, .after = std::move(earlier->after)});
+        }
+      }
+    }
+    return checkNoCircle(linked);
+  }
+
+  /// For an item that is among the changed.
+  Result<> write(BacklogItem given) {
+    std::int64_t unmet = 0;
+    for (const std::string& key : given.after) {
+      const auto own = changed_.find(key);
+      T3_LET(earlier, own != changed_.end() ? std::optional(BatchItem{.wasDone = own->second.wasDone})
+                                            : state_.item(key));
+      if (!earlier) {
+        return invalid("{}: it comes after \"{}\", and no item has that key.", placeOf(given),
+                       ellipsize(oneLine(key), 40));
+      }
+      unmet += earlier->wasDone ? 0 : 1;
+    }
+    return change(changed_.at(given.key), [&](BatchItem& item) {
+      if (item.isTicked()) {
+        abandon(item);
+      }
+      item.title = std::move(given.title);
+      item.after = std::move(given.after);
+      item.unmet = unmet;
+      item.verify = std::move(given.verify);
+      changes_.messages[item.number] = std::move(given.message);
+    });
+  }
+
+  Result<> closeTicked(const std::vector<BacklogItem>& ticked) {
+    std::vector<std::string> tooLate;
+    for (const BacklogItem& given : ticked) {
+      T3_LET(known, state_.batch.tally.total > 0 ? state_.item(given.key) : std::nullopt);
+      if (known && known->isOpen()) {
+        tooLate.push_back(placeOf(given));
+      } else if (known && !known->isTicked() && isChangeable(*known)) {
+        ++changes_.closed;
+        T3_TRY(change(*known, [&](BatchItem& item) {
+          abandon(item);
+          item.startedAt = now_;
+          item.progress = {
+              .state = WorkState::Closed, .isDone = true, .reason = "It was ticked in the backlog."};
+        }));
+      }
+    }
+    warn(tooLate, "the item is ticked, but has started, and goes on. `t3 thread stop` stops its thread.");
+    return {};
+  }
+
+  /// Queues it again, and keeps what it has cost.
+  void abandon(BatchItem& item) {
+    if (item.threadId) {
+      changes_.abandoned.push_back(item);
+    }
+    item.earlierCostUsd = item.costUsd();
+    item.startedAt.reset();
+    item.threadId.reset();
+    item.site.reset();
+    item.progress = {};
+  }
+
   Result<> setLimits(const BatchLimits& limits) {
     if (limits.budgetUsd.value_or(1) <= 0 || limits.eachUsd.value_or(1) <= 0) {
       return invalid("A budget must be more than zero. Give one in dollars, like 0.5 or 40.");
@@ -294,6 +408,9 @@ private:
     edit(item);
     const bool isNewlyDone = item.progress.isDone && !std::exchange(item.wasDone, true);
     tallyItem(batch_.tally, item, 1);
+    if (item.key == batch_.picked) {
+      batch_.pickedHasFailed = hasFailed(item);
+    }
     if (!hadFailed && !item.progress.cause.empty()) {
       countFailure(item.progress);
     }
@@ -303,7 +420,10 @@ private:
     batch_.failuresInARow = 0;
     T3_LET(dependents, state_.dependents(item.key));
     for (const BatchItem& dependent : dependents) {
-      T3_TRY(change(dependent, [](BatchItem& freed) { --freed.unmet; }));
+      T3_TRY(change(dependent, [&](BatchItem& freed) {
+        // An edit may have taken the link away.
+        freed.unmet -= std::ranges::count(freed.after, item.key);
+      }));
     }
     return {};
   }
@@ -334,11 +454,13 @@ std::int64_t BatchTally::count(WorkState state) const {
 
 bool Batch::isOverBudget() const {
   // Until an item has finished, only its cap says what one may cost.
-  const double usual =
+  const double average =
       tally.samples > 0 ? tally.sampleCostUsd / static_cast<double>(tally.samples) : eachUsd.value_or(0);
-  double likely = tally.costUsd;
+  const double usual = std::min(average, eachUsd.value_or(average));
+  double likely =
+      tally.costUsd + std::max((static_cast<double>(tally.midway) * usual) - tally.midwayCostUsd, 0.0);
   for (const RunningItem& item : tally.running) {
-    likely += std::max(std::min(usual, eachUsd.value_or(usual)) - item.costUsd, 0.0);
+    likely += std::max(usual - item.costUsd, 0.0);
   }
   return budgetUsd && roundedCost(likely) >= *budgetUsd;
 }
@@ -372,7 +494,8 @@ std::optional<BatchOutcome> outcomeOf(const Batch& batch) {
   const std::int64_t open =
       tally.count(WorkState::Queued) + tally.count(WorkState::Limited) + tally.count(WorkState::Failed);
   const bool wasGivenUp = tally.count(WorkState::Closed) > 0 && tally.done < tally.total;
-  return batch.picked || (open == 0 && !wasGivenUp) ? BatchOutcome::Succeeded : BatchOutcome::Failed;
+  const bool isGood = batch.picked ? !batch.pickedHasFailed : open == 0 && !wasGivenUp;
+  return isGood ? BatchOutcome::Succeeded : BatchOutcome::Failed;
 }
 
 std::optional<std::string> obstacleOf(const Batch& batch, Time now) {
@@ -382,13 +505,17 @@ std::optional<std::string> obstacleOf(const Batch& batch, Time now) {
   if (batch.isOverBudget()) {
     return fmt::format(batch.tally.costUsd >= *batch.budgetUsd
                            ? fmt::runtime("Its budget of ${:g} is spent.")
-                           : fmt::runtime("The running items will likely use up its budget of ${:g}."),
+                           : fmt::runtime("The unfinished items will likely use up its budget of ${:g}."),
                        *batch.budgetUsd);
   }
   if (batch.postponedUntil > now) {
     return batch.postponedReason;
   }
   return onlyIf(batch.endedAt.has_value(), std::string("Its other items come after ones that are not done."));
+}
+
+double raisedBudget(double budgetUsd, double spentUsd) {
+  return spentUsd < 1.5 * budgetUsd ? 2 * budgetUsd : std::ceil(spentUsd + budgetUsd);
 }
 
 std::map<std::string, std::int64_t> countsOf(const Batch& batch) {

@@ -1,7 +1,27 @@
+#include "t3/base/hash.hpp"
 #include "t3/base/text.hpp"
 #include "t3/core/batch.hpp"
 
 namespace t3::core {
+
+namespace {
+
+/// Two checks that fail are two causes. A command may be long, so its digest stands for it.
+std::string causeOfCheck(const std::optional<Check>& check) {
+  return "check " + toHex(sha256(check.value_or(Check{}).command)).substr(0, 16);
+}
+
+std::string causeOfHold(const Landing& landing) {
+  if (const auto& setback = landing.setback; setback && setback->kind == SetbackKind::Check &&
+                                             landing.change &&
+                                             landing.reason.starts_with(oneLine(setback->reason))) {
+    return causeOfCheck(landing.change->check);
+  }
+  // What follows a colon is each change's own, such as its files.
+  return ellipsize(landing.reason.substr(0, landing.reason.find(": ")), 200);
+}
+
+} // namespace
 
 ItemProgress progressOfItem(const Thread& thread, const Control& control,
                             std::optional<FailureCode> failure) {
@@ -23,13 +43,20 @@ ItemProgress progressOfItem(const Thread& thread, const Control& control,
   progress.goesOn = progress.state <= WorkState::Checking || progress.state == WorkState::Landing ||
                     progress.limit || stage == LandingStage::Cleaning;
   progress.isDone = (stage && hasLanded(*stage)) || (isFinished && (!stage || stage == LandingStage::Empty));
+  progress.isMidway = progress.limit ||
+                      (progress.state == WorkState::NeedsYou && ((thread.activeRunId && !control.checking) ||
+                                                                 thread.waitsFor == Awaited::TaskRequest));
   if (thread.deletedAt) {
     progress.reason = "Its thread was deleted.";
   } else if (progress.state == WorkState::Failed || progress.state == WorkState::Limited) {
     progress.reason = thread.lastError.value_or(progress.state == WorkState::Failed ? "It was stopped." : "");
-    progress.cause = failure && failure != FailureCode::Stopped && !progress.goesOn ? nameOf(*failure) : "";
+    if (failure && failure != FailureCode::Stopped && !progress.goesOn) {
+      progress.cause = failure == FailureCode::VerificationFailed ? causeOfCheck(control.check)
+                                                                  : std::string(nameOf(*failure));
+    }
   } else if (stage == LandingStage::Held || stage == LandingStage::Cancelled) {
     progress.reason = control.landing->reason;
+    progress.cause = stage == LandingStage::Held ? causeOfHold(*control.landing) : "";
   } else if (progress.state == WorkState::NeedsYou) {
     progress.reason = explain(thread);
   }

@@ -22,6 +22,45 @@ std::optional<Time> limitedUntil(engine::Engine& engine, const core::Batch& batc
   return onlyIf(engine.isAtLimit(instanceId), currentTime() + batchPause);
 }
 
+/// How many more agents of this instance could start at once. Those that are about to take a place count.
+Result<std::int64_t> freeAgentPlaces(engine::Engine& engine, const std::string& instanceId) {
+  T3_LET(active, engine.lookup().activeThreads());
+  std::size_t taken = 0;
+  std::size_t takenHere = 0;
+  for (const core::ThreadId& id : active) {
+    const core::ThreadState* state = engine.liveThread(id);
+    if (state == nullptr || state->control.remote || !state->pendingRequests.empty() ||
+        engine.isBlockedOnWait(id)) {
+      continue;
+    }
+    const bool isHere = state->thread.providerInstanceId == instanceId;
+    if (state->activeRun || state->control.preparing ||
+        (isHere && state->thread.waitsFor == core::Awaited::Place)) {
+      ++taken;
+      takenHere += isHere ? 1 : 0;
+    }
+  }
+  const auto settings = engine.settings();
+  const auto leftOf = [](std::size_t most, std::size_t used) { return most - std::min(most, used); };
+  std::size_t left = leftOf(settings->limits.workingAgents, taken);
+  if (const auto* instance = findBy(settings->providerInstances, instanceId, &config::ProviderInstance::id)) {
+    left = std::min(left, leftOf(instance->maxConcurrent, takenHere));
+  }
+  return static_cast<std::int64_t>(left);
+}
+
+/// An item's deadline runs from its start, so it must not start only to wait for a place. The end of one of
+/// the batch's own items cuts this short.
+core::PostponeBatch awaitPlace(const std::string& instanceId) {
+  return {currentTime() + 5s, "Its next item has a deadline, and waits for an agent's place to be free.",
+          instanceId};
+}
+
+bool hasDeadline(const PlannedLaunch& planned) {
+  const auto& budget = planned.command.inputs.front().as<core::CreateThread>()->budget;
+  return budget && budget->deadline;
+}
+
 /// While its provider is at its limit, it takes the first fallback that is not.
 Async<Result<PlannedLaunch>> planItem(engine::Engine& engine, const core::Batch& batch,
                                       const core::BatchItem& item) {
@@ -55,21 +94,28 @@ core::BatchInput inputAfter(const Error& refusal, const std::string& key) {
 }
 
 /// The item's thread and its change are one commit, so it starts once.
-Async<Result<>> beginItem(Services& services, core::BatchId id, std::string key,
+Async<Result<>> beginItem(Services& services, core::BatchId id, core::BatchItem item,
                           std::optional<core::ItemSite> site, Result<PlannedLaunch> planned) {
   engine::Engine& engine = services.engine;
   T3_CO_LET(locked, co_await lockBatch(services, std::move(id)));
   const core::Batch& batch = locked.batch;
-  if (!engine.isOnline() || batch.freePlaces() == 0) {
+  const std::string& key = item.key;
+  // A later backlog may have edited or ticked it while its launch was planned.
+  T3_CO_LET(current, store::batchState(engine.lookup(), batch).item(key));
+  if (!engine.isOnline() || batch.freePlaces() == 0 || !current || !current->canStart() ||
+      current->edits != item.edits) {
     co_return Result<>();
   }
   core::BatchInput input =
       planned ? core::StartItem{key, planned->thread.id, site} : inputAfter(planned.error(), key);
   if (planned && !site) {
     const std::string& instanceId = planned->thread.modelSelection.instanceId;
+    T3_CO_LET(room, hasDeadline(*planned) ? freeAgentPlaces(engine, instanceId) : 1);
     if (const auto until = batch.hasAlternatives ? std::nullopt : limitedUntil(engine, batch, instanceId)) {
       input = core::PostponeBatch{batch.place ? std::min(*until, currentTime() + batchPause) : *until,
                                   instanceId + " is at its usage limit."};
+    } else if (room == 0) {
+      input = awaitPlace(instanceId);
     } else {
       T3_CO_LET(changes, decideBatch(engine, batch, input));
       planned->command.batch = std::make_shared<core::BatchChanges>(std::move(changes));
@@ -86,11 +132,26 @@ Async<Result<>> beginItem(Services& services, core::BatchId id, std::string key,
   co_return co_await commitBatch(engine, std::move(changes));
 }
 
-Async<Result<>> startItems(Services& services, const core::Batch& batch) {
+/// How many items to plan. Planning may fetch, so none is planned only to wait for an agent's place again.
+Async<Result<std::int64_t>> countToStart(Services& services, const core::Batch& batch) {
   // They share a fetch. More would start from a tip that has moved on.
-  constexpr std::int64_t atOnce = 16;
+  const std::int64_t count = std::min<std::int64_t>(batch.freePlaces(), 16);
+  if (!batch.crowdedInstance || batch.place) {
+    co_return count;
+  }
+  T3_CO_LET(locked, co_await lockBatch(services, batch.id));
+  T3_CO_LET(room, freeAgentPlaces(services.engine, *batch.crowdedInstance));
+  if (room == 0) {
+    T3_CO_LET(changes, decideBatch(services.engine, locked.batch, awaitPlace(*batch.crowdedInstance)));
+    T3_CO_TRY(co_await commitBatch(services.engine, std::move(changes)));
+  }
+  co_return std::min(count, room);
+}
+
+Async<Result<>> startItems(Services& services, const core::Batch& batch) {
   engine::Engine& engine = services.engine;
-  T3_CO_LET(items, store::startableItems(engine.lookup(), batch.id, std::min(batch.freePlaces(), atOnce)));
+  T3_CO_LET(count, co_await countToStart(services, batch));
+  T3_CO_LET(items, store::startableItems(engine.lookup(), batch.id, count));
   const auto sites = co_await chooseItemSites(services, batch, items.size());
   if (!sites) {
     T3_CO_TRY(co_await changeBatch(services, batch.id,
@@ -103,7 +164,7 @@ Async<Result<>> startItems(Services& services, const core::Batch& batch) {
   }
   auto planned = co_await gather(std::move(planning));
   for (std::size_t at = 0; at < items.size(); ++at) {
-    T3_CO_TRY(co_await beginItem(services, batch.id, items[at].key, (*sites)[at], std::move(planned[at])));
+    T3_CO_TRY(co_await beginItem(services, batch.id, items[at], (*sites)[at], std::move(planned[at])));
   }
   co_return Result<>();
 }

@@ -50,7 +50,46 @@ Async<Result<core::Batch>> awaitWindUp(Context& context, core::BatchId id) {
   }
 }
 
+/// A narrow table shows an item's thread, and not its key.
+Result<std::vector<std::string>> keysOfItems(store::Reader& reader, const core::Batch& batch,
+                                             std::vector<std::string> names) {
+  const core::BatchState state = store::batchState(reader, batch);
+  for (std::string& name : names) {
+    T3_LET(byKey, state.item(name));
+    T3_LET(byThread, byKey || name.size() < 4 ? std::nullopt : store::itemOfThread(reader, name));
+    if (byThread && byThread->batch.id == batch.id) {
+      name = byThread->item.key;
+    }
+  }
+  return names;
+}
+
 } // namespace
+
+Async<Result<>> putAwayAttempts(Services& services, core::Batch batch,
+                                std::vector<core::BatchItem> attempts) {
+  for (const core::BatchItem& item : attempts) {
+    if (item.site && item.isOpen()) {
+      std::ignore = co_await stopRemoteItem(services, batch, item);
+    } else if (!item.site) {
+      // It may have been deleted.
+      std::ignore = co_await services.engine.dispatch(
+          {item.threadId.value(), {core::Organize{core::Arrangement::Archive}}});
+    }
+  }
+  co_return Result<>();
+}
+
+void warnOfOldCaps(Context& context, const core::Batch& before, const BatchCaps& caps) {
+  const Int started = std::ssize(before.tally.running) + before.tally.midway;
+  if (caps.eachUsd && caps.eachUsd != before.eachUsd && started > 0) {
+    context.warnings.push_back(fmt::format("--each {:g} is for items that start from now on. It does not "
+                                           "reach {} under way. To start one again with it, "
+                                           "stop its thread, and use `t3 batch retry`.",
+                                           *caps.eachUsd,
+                                           counted(static_cast<std::size_t>(started), "item")));
+  }
+}
 
 Reply<BatchPause> pauseBatch(Context& context, const BatchPause::Args& args) {
   T3_CO_LET(batch, batchToChange(context, args.batchId));
@@ -61,7 +100,9 @@ Reply<BatchPause> pauseBatch(Context& context, const BatchPause::Args& args) {
 Reply<BatchResume> resumeBatch(Context& context, const BatchResume::Args& args) {
   T3_CO_LET(batch, batchToChange(context, args.batchId));
   T3_CO_LET(limits, co_await readLimits(context, batch, args.caps));
+  T3_CO_LET(before, co_await catchUpBatch(context.services, batch.id));
   T3_CO_LET(resumed, co_await changeBatch(context.services, batch.id, core::ResumeBatch{limits}));
+  warnOfOldCaps(context, before, args.caps);
   co_return batchView(resumed);
 }
 
@@ -75,24 +116,14 @@ Reply<BatchRetry> retryBatch(Context& context, const BatchRetry::Args& args) {
     co_return BatchRetry::Result{batchView(locked.batch),
                                  asNumber<Int>(earlier->receipt.subjectId).value_or(0)};
   }
-  T3_CO_LET(changes, decideBatch(engine, locked.batch, core::RetryItems{args.keys, limits}));
-  const core::BatchState before = store::batchState(engine.lookup(), locked.batch);
-  std::vector<core::BatchItem> replaced;
-  for (const core::BatchItem& item : changes.items) {
-    T3_CO_LET(old, before.item(item.key));
-    replaced.push_back(std::move(old).value());
-  }
+  T3_CO_LET(keys, keysOfItems(engine.lookup(), locked.batch, args.keys));
+  T3_CO_LET(changes, decideBatch(engine, locked.batch, core::RetryItems{std::move(keys), limits}));
+  warnOfOldCaps(context, locked.batch, args.caps);
+  auto abandoned = std::move(changes.abandoned);
   const BatchRetry::Result result{batchView(changes.batch), std::ssize(changes.items)};
   T3_CO_TRY(co_await commitBatch(engine, std::move(changes), {}, context.key()));
   locked.hold.reset();
-  for (const core::BatchItem& item : replaced) {
-    if (item.site && item.isOpen()) {
-      std::ignore = co_await stopRemoteItem(context.services, batch, item);
-    } else if (item.threadId && !item.site) {
-      // It may have been deleted.
-      std::ignore = co_await engine.dispatch({*item.threadId, {core::Organize{core::Arrangement::Archive}}});
-    }
-  }
+  T3_CO_TRY(co_await putAwayAttempts(context.services, batch, std::move(abandoned)));
   co_return result;
 }
 
@@ -110,6 +141,9 @@ Reply<BatchStop> stopBatch(Context& context, const BatchStop::Args& args) {
 
 Reply<BatchPick> pickAlternative(Context& context, const BatchPick::Args& args) {
   engine::Engine& engine = context.engine;
+  if (args.force && !args.land && !args.push) {
+    co_return invalid("--force is for landing. Add --land, or leave it out.");
+  }
   T3_CO_LET(record, context.thread());
   const core::Thread& thread = record.thread;
   T3_CO_LET(placed, store::itemOfThread(engine.lookup(), thread.id.value));
@@ -121,7 +155,7 @@ Reply<BatchPick> pickAlternative(Context& context, const BatchPick::Args& args) 
   // Before anything is discarded, so that a refusal changes nothing.
   T3_CO_TRY(decideBatch(engine, batch, core::PickItem{item.key}));
   if (args.land || args.push) {
-    const ThreadLand::Args landing{.threadIds = {thread.id.value}, .push = args.push};
+    const ThreadLand::Args landing{.threadIds = {thread.id.value}, .push = args.push, .force = args.force};
     T3_CO_TRY(co_await requestLandings(context, landing));
   }
   T3_CO_LET(locked, co_await lockBatch(context.services, batch.id));

@@ -26,13 +26,14 @@ Result<Json> endNoticeOf(store::Reader& reader, const core::Batch& batch) {
   // Its own counts also have the items that have no thread here.
   notice.update(encode(batchView(batch)));
   notice.erase("reason");
+  notice.erase("halted");
   return notice;
 }
 
 } // namespace
 
 BatchView batchView(const core::Batch& batch) {
-  const LandsWhenDone landing = decodeText<ItemSetup>(batch.launch).value_or(ItemSetup{}).landing;
+  const ItemSetup setup = decodeText<ItemSetup>(batch.launch).value_or(ItemSetup{});
   return {.batchId = batch.id,
           .title = batch.title,
           .projectId = batch.projectId,
@@ -44,13 +45,15 @@ BatchView batchView(const core::Batch& batch) {
           .reason = obstacleOf(batch, currentTime()),
           .total = batch.tally.total,
           .counts = countsOf(batch),
+          .unstarted = batch.tally.unstarted,
           .costUsd = batch.tally.costUsd,
           .costIsEstimate = batch.tally.costIsEstimate,
           .isOverBudget = batch.isOverBudget(),
           .jobs = batch.jobs,
           .budgetUsd = batch.budgetUsd,
           .eachUsd = batch.eachUsd,
-          .lands = landing.land || landing.push,
+          .lands = setup.landing.land || setup.landing.push,
+          .hasWorktrees = !setup.workspaceStrategy || setup.workspaceStrategy->type == StrategyType::Worktree,
           .hasAlternatives = batch.hasAlternatives,
           .picked = batch.picked,
           .createdAt = batch.createdAt,

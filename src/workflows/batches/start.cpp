@@ -27,9 +27,20 @@ Result<core::Backlog> backlogOf(const std::vector<NewItem>& items) {
   return backlog;
 }
 
-Result<core::Backlog> alternativesOf(const BatchStart::Args& args) {
+/// The message, or without one the preset's prompt. Empty if there is neither.
+Async<Result<std::string>> taskOf(Context& context, const BatchStart::Args& args, core::Project project) {
+  if (args.message || !args.setup.preset) {
+    co_return args.message.value_or("");
+  }
+  ItemLaunch bare{.setup = args.setup};
+  T3_CO_LET(launch, co_await launchOf(context.engine, context.caller, std::move(bare)));
+  T3_CO_TRY(co_await applyPreset(context.engine, std::move(project), launch));
+  co_return launch.message.value().text;
+}
+
+Result<core::Backlog> alternativesOf(const BatchStart::Args& args, const std::string& task) {
   const ItemSetup& setup = args.setup;
-  if (!args.message || args.alternatives.size() < 2 || args.source.backlog || args.source.issues ||
+  if (task.empty() || args.alternatives.size() < 2 || args.source.backlog || args.source.issues ||
       !args.source.items.empty()) {
     return invalid(
         "Alternatives need a message and at least two providers, like --on claude,codex, and no backlog.");
@@ -42,7 +53,7 @@ Result<core::Backlog> alternativesOf(const BatchStart::Args& args) {
     return invalid("Only one alternative is to land. Leave out --land, --push and --grant, and use `t3 batch "
                    "pick --land`.");
   }
-  core::Backlog backlog{.title = args.title.value_or(ellipsize(firstLine(*args.message), 80))};
+  core::Backlog backlog{.title = args.title.value_or(ellipsize(firstLine(task), 80))};
   std::map<std::string, int> repeats;
   for (const ModelChoice& choice : args.alternatives) {
     const std::string name =
@@ -50,10 +61,14 @@ Result<core::Backlog> alternativesOf(const BatchStart::Args& args) {
     const int count = ++repeats[name];
     backlog.items.push_back({.key = count > 1 ? fmt::format("{}-{}", name, count) : name,
                              .title = backlog.title,
-                             .message = *args.message,
+                             .message = task,
                              .model = toCore(choice)});
   }
   T3_TRY(completeItems(backlog.items));
+  // Each launch puts the preset's prompt first by itself.
+  for (core::BacklogItem& item : backlog.items) {
+    item.message = args.message.value_or("");
+  }
   return backlog;
 }
 
@@ -136,6 +151,20 @@ Async<Result<PlannedLaunch>> tryLaunches(Context& context, const core::Batch& ba
   co_return planned;
 }
 
+/// A dry run refuses what a start would, but a backlog can be read where no agent is installed.
+Result<> judgeDryRun(Context& context, const ItemSetup& setup, const Result<PlannedLaunch>& trial) {
+  if (trial) {
+    return {};
+  }
+  const ErrorCode code = trial.error().code;
+  if (code == ErrorCode::Unavailable ||
+      (code == ErrorCode::ProviderUnavailable && !setup.modelSelection && !setup.preset)) {
+    context.warnings.push_back("It could not start now. " + trial.error().message);
+    return {};
+  }
+  return std::unexpected(trial.error());
+}
+
 /// It may not be registered yet.
 Async<Result<core::Project>> projectOfBatch(Context& context, const BatchStart::Args& args) {
   if (args.projectId || !args.projectPath) {
@@ -187,18 +216,24 @@ struct Addition {
 Result<Addition> decideAddition(Context& context, const core::Batch& batch, const core::Backlog& backlog,
                                 const BatchCaps& caps, bool isDryRun) {
   if (backlog.items.empty() && batch.tally.total == 0) {
-    return backlog.skipped > 0
-               ? invalid("Every item is ticked, so there is nothing to do. Untick one.")
-               : invalid("There are no items. Write one on each line, or as a Markdown list.");
+    const std::string notes =
+        joined(backlog.warnings, "", [](const std::string& each) { return " " + each; });
+    return backlog.ticked.empty()
+               ? invalid("There are no items. Write one on each line, or as a Markdown list.{}", notes)
+               : invalid("Every item is ticked, so there is nothing to do. Untick one.{}", notes);
   }
   T3_LET(changes, decideBatch(context.engine, batch,
-                              core::AddItems{backlog.items, {caps.jobs, caps.budgetUsd, caps.eachUsd}}));
-  AddedItems result{onlyIf(!isDryRun || batch.tally.total > 0, batch.id),
-                    batch.title,
-                    std::ssize(changes.items),
-                    std::ssize(changes.known),
-                    backlog.skipped,
-                    changes.batch.tally.total};
+                              core::AddItems{
+                                  backlog.items, {caps.jobs, caps.budgetUsd, caps.eachUsd}, backlog.ticked}));
+  const Int added = changes.batch.tally.total - batch.tally.total;
+  AddedItems result{.batchId = onlyIf(!isDryRun || batch.tally.total > 0, batch.id),
+                    .title = batch.title,
+                    .added = added,
+                    .known = std::ssize(changes.known),
+                    .updated = std::ssize(changes.messages) - added,
+                    .closed = changes.closed,
+                    .skipped = std::ssize(backlog.ticked),
+                    .total = changes.batch.tally.total};
   if (isDryRun) {
     const std::set<std::string> known(changes.known.begin(), changes.known.end());
     result.items = mapped(backlog.items, [&](const core::BacklogItem& item) {
@@ -208,6 +243,8 @@ Result<Addition> decideAddition(Context& context, const core::Batch& batch, cons
     });
   }
   std::ranges::copy(backlog.warnings, std::back_inserter(context.warnings));
+  std::ranges::copy(changes.warnings, std::back_inserter(context.warnings));
+  warnOfOldCaps(context, batch, caps);
   if (batch.mode != core::BatchMode::Running && !batch.picked) {
     context.warnings.push_back(fmt::format("The batch is {}. `t3 batch resume {:.8}` starts its items.",
                                            nameOf(batch.mode), batch.id.value));
@@ -219,16 +256,19 @@ Reply<BatchAdd> addBacklog(Context& context, core::Batch batch, const core::Back
                            const BatchCaps& caps, bool isDryRun) {
   engine::Engine& engine = context.engine;
   T3_CO_TRY(checkMayChangeBatch(context, batch));
-  if (!isDryRun) {
-    batch.budgetUsd = caps.budgetUsd ? caps.budgetUsd : batch.budgetUsd;
-    batch.eachUsd = caps.eachUsd ? caps.eachUsd : batch.eachUsd;
-    T3_CO_TRY(co_await tryLaunches(context, batch, backlog.items,
-                                   engine::loadVariables(engine.layout(), batch.id.value), std::nullopt));
-  }
+  batch.budgetUsd = caps.budgetUsd ? caps.budgetUsd : batch.budgetUsd;
+  batch.eachUsd = caps.eachUsd ? caps.eachUsd : batch.eachUsd;
+  T3_CO_LET(setup, decodeText<ItemSetup>(batch.launch));
+  const auto variables = engine::loadVariables(engine.layout(), batch.id.value);
+  const auto trial = co_await tryLaunches(context, batch, backlog.items, variables, std::nullopt);
+  T3_CO_TRY(isDryRun || trial ? judgeDryRun(context, setup, trial) : std::unexpected(trial.error()));
   T3_CO_LET(locked, co_await lockBatch(context.services, batch.id));
   T3_CO_LET(addition, decideAddition(context, locked.batch, backlog, caps, isDryRun));
   if (!isDryRun) {
+    auto abandoned = std::move(addition.changes.abandoned);
     T3_CO_TRY(co_await commitBatch(engine, std::move(addition.changes)));
+    locked.hold.reset();
+    T3_CO_TRY(co_await putAwayAttempts(context.services, batch, std::move(abandoned)));
   }
   co_return std::move(addition.result);
 }
@@ -240,14 +280,16 @@ Reply<BatchStart> createBatch(Context& context, const BatchStart::Args& args, co
   T3_CO_LET(place, co_await readPlace(context, args.place, project.workspaceRoot));
   batch.place = place;
   T3_CO_LET(addition, decideAddition(context, batch, backlog, args.caps, args.source.dryRun));
+  const bool registers = engine.findProject(project.id) == nullptr;
+  const auto trial = co_await tryLaunches(context, addition.changes.batch, backlog.items, variables,
+                                          onlyIf(registers, project.workspaceRoot));
   if (args.source.dryRun) {
+    T3_CO_TRY(judgeDryRun(context, args.setup, trial));
     co_return std::move(addition.result);
   }
-  const bool registers = engine.findProject(project.id) == nullptr;
-  T3_CO_LET(trial, co_await tryLaunches(context, addition.changes.batch, backlog.items, variables,
-                                        onlyIf(registers, project.workspaceRoot)));
+  T3_CO_TRY(trial);
   // The other machines may not have the project's default check.
-  if (const auto& check = trial.command.inputs.front().as<core::CreateThread>()->check;
+  if (const auto& check = trial->command.inputs.front().as<core::CreateThread>()->check;
       place && check && !args.setup.verify) {
     ItemSetup setup = args.setup;
     setup.verify = Verify{check->command, check->retries, check->timeoutMs};
@@ -275,7 +317,8 @@ Reply<BatchStart> startBatch(Context& context, const BatchStart::Args& args) {
   T3_CO_TRY(checkReach(context.caller, project.id));
   Result<core::Backlog> backlog;
   if (args.message || !args.alternatives.empty()) {
-    backlog = alternativesOf(args);
+    T3_CO_LET(task, co_await taskOf(context, args, project));
+    backlog = alternativesOf(args, task);
   } else {
     backlog = co_await readSource(context, args.source, project.workspaceRoot);
   }

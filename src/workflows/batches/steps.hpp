@@ -29,6 +29,12 @@ Async<Result<>> commitBatch(engine::Engine& engine, core::BatchChanges changes, 
 /// Decides and commits, and gives the batch as it then is.
 Async<Result<core::Batch>> changeBatch(Services& services, core::BatchId id, core::BatchInput input);
 
+/// Archives the threads of these attempts, or stops those that are on other machines.
+Async<Result<>> putAwayAttempts(Services& services, core::Batch batch, std::vector<core::BatchItem> attempts);
+
+/// Warns if a new cap for each item does not reach some, since their threads have the old one.
+void warnOfOldCaps(Context& context, const core::Batch& before, const BatchCaps& caps);
+
 /// Refuses an agent that did not start the batch. Others' batches may have rights that it lacks.
 Result<> checkMayChangeBatch(const Context& context, const core::Batch& batch);
 

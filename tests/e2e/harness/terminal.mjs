@@ -29,3 +29,10 @@ export function onTerminal(world, args, redirect = "") {
     },
   };
 }
+
+/** What a command that succeeds shows on a terminal. */
+export async function screenOf(world, args) {
+  const terminal = onTerminal(world, args);
+  await terminal.exits(0);
+  return terminal.child.stdout.replaceAll("\r", "");
+}

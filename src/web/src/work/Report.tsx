@@ -10,7 +10,7 @@ import { optionsOf, Picker, Segments } from "../ui/fields";
 import { compact, cost, dollars, plural } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { Page } from "../ui/Page";
-import { Advice, Empty, Pending, Section } from "../ui/parts";
+import { Advice, Empty, Notice, Pending, Section } from "../ui/parts";
 import { StateBadge, StateCounts } from "./states";
 
 const mostListed = 25;
@@ -109,6 +109,14 @@ export function Report() {
             </p>
             <StateCounts counts={data.counts} />
           </section>
+          {data.halted.map(({ batchId, title, unstarted, reason }) => (
+            <Notice key={batchId} tone="amber">
+              <a class="link underlined" href={batchPath(batchId)}>
+                {title}
+              </a>{" "}
+              has halted, with {plural(unstarted, "item")} left. <Advice text={reason} />
+            </Notice>
+          ))}
           <Lines title="Needs you" lines={data.needsYou} count={data.counts.needs_you} />
           <Lines title="Failed" lines={data.failed} count={(data.counts.failed ?? 0) + (data.counts.limited ?? 0)} />
           <Lines title="Ready" lines={data.ready} count={data.counts.ready} />
