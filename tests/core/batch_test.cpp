@@ -152,10 +152,12 @@ TEST_CASE("An item's thread says whether it waits midway, and what its failure h
   CHECK(held(SetbackKind::Check, "It failed.", "make a") ==
         held(SetbackKind::Check, "It timed out.", "make a"));
   CHECK(held(SetbackKind::Check, "It failed.", "make a") != held(SetbackKind::Check, "It failed.", "make b"));
-  CHECK(held(SetbackKind::Obstacle, "In the way: a", "make a") ==
-        held(SetbackKind::Obstacle, "In the way: b", "make b"));
-  CHECK(held(SetbackKind::Obstacle, "In the way: a", "") !=
+  CHECK(held(SetbackKind::Obstacle, "There are edits in a. Commit them.", "make a") ==
+        held(SetbackKind::Obstacle, "There are edits in b. Commit them.", "make b"));
+  CHECK(held(SetbackKind::Obstacle, "There are edits in a. Commit them.", "") !=
         held(SetbackKind::Obstacle, "They have diverged.", ""));
+  CHECK(held(SetbackKind::Conflict, "It conflicts in a. Fix it.", "") !=
+        held(SetbackKind::Conflict, "It conflicts in b. Fix it.", ""));
   thread.activeRunId = RunId{"run"};
   CHECK(progressOfItem(thread, {}, std::nullopt).isMidway);
 }

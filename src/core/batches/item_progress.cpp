@@ -12,13 +12,17 @@ std::string causeOfCheck(const std::optional<Check>& check) {
 }
 
 std::string causeOfHold(const Landing& landing) {
-  if (const auto& setback = landing.setback; setback && setback->kind == SetbackKind::Check &&
-                                             landing.change &&
-                                             landing.reason.starts_with(oneLine(setback->reason))) {
+  const std::string& reason = landing.reason;
+  const auto& setback = landing.setback;
+  // A setback may be left from an earlier attempt.
+  const SetbackKind kind =
+      setback && reason.starts_with(oneLine(setback->reason)) ? setback->kind : SetbackKind::Obstacle;
+  if (kind == SetbackKind::Check && landing.change) {
     return causeOfCheck(landing.change->check);
   }
-  // What follows a colon is each change's own, such as its files.
-  return ellipsize(landing.reason.substr(0, landing.reason.find(": ")), 200);
+  // An obstacle names each change's own files, and ends with the next step, which is the same for all.
+  const std::size_t last = kind == SetbackKind::Obstacle ? reason.rfind(". ") : std::string::npos;
+  return ellipsize(last == std::string::npos ? reason : reason.substr(last + 2), 200);
 }
 
 } // namespace
