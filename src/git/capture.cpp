@@ -25,8 +25,6 @@
 namespace t3::git {
 namespace {
 
-constexpr std::size_t maxIndexBytes = 1U << 30U;
-
 /// git gives up on a file that vanishes or shrinks just as it reads it.
 constexpr int maxAttempts = 3;
 

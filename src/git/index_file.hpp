@@ -17,6 +17,7 @@ namespace t3::git {
 inline constexpr std::uint32_t submoduleMode = 0160000;
 inline constexpr std::size_t sha1Bytes = 20;
 inline constexpr std::size_t sha256Bytes = 32;
+inline constexpr std::size_t maxIndexBytes = 1U << 30U;
 
 struct IndexEntry {
   std::string path;

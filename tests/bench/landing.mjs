@@ -60,6 +60,7 @@ export async function landingTime(world) {
   const side = world.path("side");
   world.git(world.repo, "worktree", "add", "--quiet", "--detach", side);
   let round = 0;
+  const [reading, committing] = [[], []];
   const moveMainOn = () => {
     commitFiles(world, world.repo, { [names[++round]]: "later\n" });
     world.exec("sync");
@@ -68,23 +69,24 @@ export async function landingTime(world) {
     async t3d() {
       const threadIds = [await readyThread(world, projectId, `@@write ${names[++round]} changed`)];
       moveMainOn();
-      const time = await millisecondsOf(async () => {
-        await world.call("thread_land", { threadIds });
-        await waitUntil(world, threadIds, ({ landings }) => landings[0].status === "landed", true);
-      });
+      reading.push(await millisecondsOf(() => world.call("thread_land", { threadIds })));
+      const time = await millisecondsOf(() =>
+        waitUntil(world, threadIds, ({ landings }) => landings[0].status === "landed", true));
       await waitUntil(world, threadIds, ({ finished }) => finished);
       return time;
     },
-    git() {
+    async git() {
       world.git(side, "checkout", "--quiet", "--detach", "main");
       writeFiles(side, { [names[++round]]: "changed\n" });
-      world.git(side, "commit", "--quiet", "--all", "--message", "Change");
+      committing.push(await millisecondsOf(() => world.exec("sh", "-ec", "cd side; git add -A; git commit -qm Change")));
       const commit = world.git(side, "rev-parse", "HEAD");
       moveMainOn();
       return millisecondsOf(() => world.exec("sh", "-ec", `cd repo; git merge -q --squash ${commit}; git commit -qm Change`));
     },
   });
-  report("Landing one change among 20,000 files", "ms", samples.t3d, {
-    against: ["`git merge --squash` and `git commit`", samples.git], atMost: 1,
-  });
+  const merging = ["`git merge --squash` and `git commit`", samples.git];
+  const whole = samples.t3d.map((time, at) => time + reading[at]);
+  report("Landing one change among 20,000 files", "ms", whole, { against: merging, atMost: 1 });
+  report("Of that, from the queue to main", "ms", samples.t3d, { against: merging });
+  report("Of that, reading the worktree", "ms", reading, { against: ["`git add -A` and `git commit`", committing] });
 }

@@ -12,6 +12,7 @@
 #include "../workbench.hpp"
 #include "mark.hpp"
 
+#include "t3/base/hash.hpp"
 #include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/git/confinement.hpp"
@@ -87,6 +88,9 @@ struct Difference {
   SwapPlan plan;
   /// What `from` has at the paths that change.
   FileTable before;
+  /// Both sides of every path that changes. The mode 0 stands for none.
+  FileTable from;
+  FileTable to;
   Names newSubmodules;
 };
 
@@ -108,6 +112,8 @@ Result<Difference> differenceOf(const CheckoutMove& site) {
     };
     const StoredFile old = fileOf(0);
     StoredFile wanted = fileOf(1);
+    found.from[path] = old;
+    found.to[path] = wanted;
     struct stat status{};
     const bool isThere = isPresentBelow(site.top, path) && lstat((site.top / path).c_str(), &status) == 0;
     if (old.mode != 0 && old.mode != submoduleMode && isThere) {
@@ -192,6 +198,42 @@ Result<> advanceIndex(const CheckoutMove& site, const Path& index) {
       .run({"read-tree", "-m", "-i", "--no-recurse-submodules", site.move.from.value(), site.move.to});
 }
 
+/// Whether the index has these paths just as they were committed, and nothing where new ones go.
+bool hasNothingStaged(const Path& index, const FileTable& committed, std::size_t idBytes) {
+  const auto read = parseIndex(readFile(index, maxIndexBytes).value_or(""), idBytes);
+  if (!read || read->abridged || std::ranges::any_of(read->entries, &IndexEntry::unsettled)) {
+    return false;
+  }
+  const IndexEntries& entries = read->entries;
+  return std::ranges::all_of(committed, [&](const auto& each) {
+    const auto& [path, file] = each;
+    if (const auto entry = firstFrom(entries, path); entry != entries.end() && entry->path == path) {
+      return entry->mode == file.mode && toHex({entry->id.data(), idBytes}) == file.id &&
+             !entry->skipWorktree;
+    }
+    const auto below = firstFrom(entries, path + "/");
+    bool isFree = file.mode == 0 && (below == entries.end() || !below->path.starts_with(path + "/"));
+    for (Path above = Path(path).parent_path(); isFree && !above.empty(); above = above.parent_path()) {
+      isFree = !hasPath(entries, above);
+    }
+    return isFree;
+  });
+}
+
+/// `read-tree` looks up the object of every file in the checkout, so it is kept for what needs a merge.
+Result<> makeNextIndex(const CheckoutMove& site, const Difference& difference) {
+  const Path index = site.nextIndex();
+  T3_TRY(copyFile(site.gitDir() / "index", index));
+  if (difference.plan.sections.front().index &&
+      hasNothingStaged(index, difference.from, site.move.to.size() / 2)) {
+    return onIndexFile(site, index).run({"update-index", "-z", "--index-info"}, indexInfo(difference.to));
+  }
+  const auto advanced = advanceIndex(site, index);
+  return advanced ? advanced
+                  : invalid("{} has staged changes in the way: {} Commit or stash them, then land again.",
+                            site.top.string(), advanced.error().message);
+}
+
 /// Or git's plumbing would call them modified.
 void refreshWritten(const CheckoutMove& site, const FileTable& written) {
   const bool isFew = written.size() <= maxRefreshedByName;
@@ -200,7 +242,10 @@ void refreshWritten(const CheckoutMove& site, const FileTable& written) {
   for (auto file = written.begin(); isFew && file != written.end(); ++file) {
     arguments.push_back(file->first);
   }
-  std::ignore = written.empty() ? Result<>() : onIndexFile(site, site.nextIndex()).run(arguments);
+  std::ignore = written.empty() ? Result<>()
+                                : onIndexFile(site, site.nextIndex())
+                                      .with({fmt::format("core.preloadIndex={}", !isFew)})
+                                      .run(arguments);
 }
 
 enum class Pass { Trial, Real };
@@ -212,12 +257,8 @@ Result<> moveFiles(const CheckoutMove& site, Pass pass) {
   T3_TRY(replaceFile(move.record,
                      joinWithNul({site.top, move.branch, move.from.value(), move.to, move.rescueRef})));
   T3_TRY(pass == Pass::Real ? lockIndex(site) : Result<>());
-  T3_TRY(copyFile(site.gitDir() / "index", site.nextIndex()));
-  if (const auto advanced = advanceIndex(site, site.nextIndex()); !advanced) {
-    return invalid("{} has staged changes in the way: {} Commit or stash them, then land again.",
-                   site.top.string(), advanced.error().message);
-  }
   T3_LET(difference, differenceOf(site));
+  T3_TRY(makeNextIndex(site, difference));
   for (const auto& [path, file] : difference.plan.sections.front().written) {
     if (!difference.plan.known.contains(path) && isPresentBelow(site.top, path) &&
         !isRealFolder(site.top / path)) {
