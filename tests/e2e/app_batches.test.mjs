@@ -67,7 +67,10 @@ uiScenario("a board follows 10,000 items, and steers their batch", async (ui, wo
   await ui.sees("Stopped", ui.role("region", "Summary"));
   assert.equal((await shown()).budgetUsd, 50);
 
+  await world.call("batch_resume", { batchId, budgetUsd: 0.01 });
+  await world.t3(["batch", "wait", batchId], { exit: 1 });
   await ui.menu("Batch actions", "Report");
+  await ui.sees(/has halted, with 9,?995 items left. Its budget of \$0.01 is spent/);
   await ui.sees("Resize the images", ui.role("region", "Failed"));
   await ui.role("link", /^Cache the prices/, ui.role("region", "Cost most")).waitFor();
   await ui.press("Land…", ui.role("region", "Ready").getByRole("listitem").filter({ hasText: "Cache the prices" }));

@@ -29,7 +29,8 @@ scenario("a backlog that cannot be run is refused, and neither that nor a dry ru
   await refused("fix a\n- [x] done", /Every item is ticked.*left out: line 1/);
   await refused("one", /no preset "nope"/, "--dry-run", "--preset", "nope");
   await refused("one", /--attach "missing" is not a file/, "--dry-run", "--attach", "missing");
-  await assertRefused(world, ["batch", "start", ".", "-", "--dry-run", "--provider", "nope"], /no provider "nope"/, { input: "one" });
+  await assertRefused(world, ["batch", "start", ".", "-", "--dry-run", "--provider", "nope"],
+    /no provider "nope"/, { input: "one" });
   await assertRefused(world, ["thread", "start", ".", "x", "--on", "scripted,none"], /none/);
   await assertRefused(world, ["thread", "start", ".", "x", "--on", "scripted,scripted", "--land"], /batch pick --land/);
   await assertRefused(world, ["batch", "show"], /There is no batch/);
@@ -105,7 +106,8 @@ scenario("budgets stop an item and a batch, failures pause it, and a retry goes 
   assert.match(paused.reason, /^5 items in a row failed in the same way\..*Scripted error/);
   assertHas((await world.json(["report"])).halted[0],
     { unstarted: 2, reason: paused.reason, command: ["batch", "retry", broken.id.slice(0, 8)] });
-  assert.match((await world.t3(["ls", "--batch", "last", "--state", "queued"])).stderr, /2 items with no thread.*batch show/);
+  assert.match((await world.t3(["ls", "--batch", "last", "--state", "queued"])).stderr,
+    /2 items with no thread.*batch show/);
   await world.t3(["thread", "delete", spent.items[0].threadId, "--yes"]);
   assert.equal((await world.json(["report", "--batch", batch.id])).costUsd, (await batch.show()).costUsd);
 
@@ -128,7 +130,8 @@ scenario("starting again takes edits and ticks, and says what it cannot change",
   await world.t3(["thread", "archive", items[0].threadId]);
   assert.match((await world.t3(["batch", "show"])).stderr, /batch retry \w+ a` starts again/);
 
-  const ticks = await Batch.start(world, "- @@ask Which?\n- @@say two\n- @@say 3", ["--jobs", "1", "--budget", "1", "--each", "1"]);
+  const ticks = await Batch.start(world, "- @@ask Which?\n- @@say two\n- @@say 3",
+    ["--jobs", "1", "--budget", "1", "--each", "1"]);
   await ticks.ends(2, { needs_you: 1, queued: 2 });
   const ticked = await world.json(["batch", "add", "last", "-"], { input: "- [x] @@ask Which?\n- [x] @@say two" });
   assertHas(ticked, { added: 0, closed: 1, skipped: 2 });
@@ -137,7 +140,8 @@ scenario("starting again takes edits and ticks, and says what it cannot change",
   await ticks.ends(2, { needs_you: 1, closed: 1, no_change: 1 });
   assert.doesNotMatch((await world.t3(["batch", "stop", "last"])).stderr, /batch resume/);
 
-  const again = await Batch.start(world, [{ key: "a", message: "@@say a" }, { ...follower, message: "@@write b new" }], flags);
+  const edited = [{ key: "a", message: "@@say a" }, { ...follower, message: "@@write b new" }];
+  const again = await Batch.start(world, edited, flags);
   assertHas(again.started, { added: 0, updated: 2 });
   assert.equal((await world.json(["batch", "retry", "last", items[0].threadId.slice(0, 8)])).batchId, batch.id);
   await batch.ends(0, { no_change: 1, ready: 1 });
@@ -241,8 +245,9 @@ scenario("picking an alternative lands it, and the others' work is saved with no
   assert.equal(world.git(path, "log", "-1", "--format=%s"), "Made");
   assert.equal(world.git(path, "status", "--short"), "?? extra");
 
-  world.settings({ presets: { bad: { prompt: "@@write bad x", verify: "test ! -e .git", runtimeMode: "full-access" } } });
-  const failing = new Batch(world, (await world.json(["thread", "start", ".", "--preset", "bad", "--on", "scripted,scripted"])).batchId);
+  world.settings({ presets: { bad: { prompt: "@@write bad x", check: "false", mode: "full-access" } } });
+  const { batchId } = await world.json(["thread", "start", ".", "--preset", "bad", "--on", "scripted,scripted"]);
+  const failing = new Batch(world, batchId);
   const failed = await failing.ends(1, { failed: 2 });
   assert.equal((await new Thread(world, failed.items[0].threadId).said("user"))[0], "@@write bad x");
   await assertRefused(world, ["batch", "pick", "scripted", "--land"], /--force/);

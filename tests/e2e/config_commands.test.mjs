@@ -109,9 +109,10 @@ scenario("a preset gives what a launch leaves out, and a repository's gives no m
     { "presets.fix.prompt": "settings", "presets.fix.verify": "project" });
   assert.match((await world.t3(["config", "set", "presets.fix.provider", "nope"])).stderr, /no provider "nope"/);
   await world.t3(["config", "set", "presets.fix.provider", "scripted"]);
-  const chosen = await run(["--preset", "fix", "--no-worktree", "--model", "scripted-large", "--option", "effort=high"]);
+  const here = ["--preset", "fix", "--no-worktree"];
+  const chosen = await run([...here, "--model", "scripted-large", "--option", "effort=high"]);
   assertHas(chosen, { providerInstanceId: "scripted", model: "scripted-large" });
-  await run(["--preset", "fix", "--no-worktree", "--option", "effort=high"]);
+  await run([...here, "--option", "effort=high"]);
   const costly = await run(["@@usage 1000000 0", "--preset", "cheap"], 1);
   assert.equal(costly.failure.code, "budget_exceeded");
 

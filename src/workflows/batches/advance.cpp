@@ -159,6 +159,7 @@ Async<Result<>> startItems(Services& services, const core::Batch& batch) {
     co_return Result<>();
   }
   std::vector<Async<Result<PlannedLaunch>>> planning;
+  planning.reserve(items.size());
   for (std::size_t at = 0; at < items.size(); ++at) {
     planning.push_back((*sites)[at] ? planElsewhere() : planItem(engine, batch, items[at]));
   }
