@@ -1,8 +1,8 @@
 // Generated from include/t3/contract by `T3_UPDATE_TABLE=1 tests/run reference`. Do not edit.
 
 export type Acknowledged = { sequence: number };
-export type AddedItems = { added: number; batchId: string | null; items?: ReadItem[]; known: number;
-  registeredProject?: Project; skipped: number; title: string; total: number };
+export type AddedItems = { added: number; batchId: string | null; closed: number; items?: ReadItem[]; known: number;
+  registeredProject?: Project; skipped: number; title: string; total: number; updated: number };
 export type AgentProcessView = { pid: number; rssBytes: number; threadId: string };
 export type AskStatus = "pending" | "linked" | "declined" | "cancelled" | "failed";
 export type Attachment = { id: string; mimeType: string; name: string; sizeBytes: number; type: AttachmentType };
@@ -11,17 +11,17 @@ export type AttachmentType = "image" | "file";
 export type BackgroundTask = { description: string; isSubagent: boolean; taskId: string };
 export type BatchItemView = { after: string[]; attempts: number; changed: DiffStat | null; checkVerdict: Verdict | null;
   commit: string | null; costUsd: number; durationMs: number | null; environmentId: string | null;
-  environmentLabel: string | null; key: string; model: string | null; providerInstanceId: string | null;
-  reason: string | null; startedAt: string | null; state: WorkState; threadId: string | null; title: string;
-  usage: Usage };
+  environmentLabel: string | null; isDone: boolean; key: string; model: string | null;
+  providerInstanceId: string | null; reason: string | null; startedAt: string | null; state: WorkState;
+  threadId: string | null; title: string; usage: Usage };
 export type BatchOutcome = "succeeded" | "needs_person" | "failed";
 export type BatchPlace = { batchId: string; isAlternative: boolean; key: string };
 export type BatchStatus = "running" | "paused" | "stopped" | "ended";
 export type BatchView = { batchId: string; budgetUsd: number | null; costIsEstimate: boolean; costUsd: number;
   counts: Record<string, number>; createdAt: string; eachUsd: number | null; endedAt: string | null;
-  hasAlternatives: boolean; isOverBudget: boolean; jobs: number; lands: boolean; outcome: BatchOutcome | null;
-  picked: string | null; projectId: string; reason: string | null; state: BatchStatus; title: string; total: number;
-  updatedAt: string };
+  hasAlternatives: boolean; hasWorktrees: boolean; isOverBudget: boolean; jobs: number; lands: boolean;
+  outcome: BatchOutcome | null; picked: string | null; projectId: string; reason: string | null; state: BatchStatus;
+  title: string; total: number; unstarted: number; updatedAt: string };
 export type Candidate = { environmentId: string; headroom?: Headroom; label: string; score?: number; skipped?: string;
   weight: number };
 export type Capability = "steer" | "resume" | "fork" | "import" | "images" | "questions" | "plan" | "subagents" | "cost"
@@ -86,6 +86,7 @@ export type FiringStatus = "pending" | "running" | "completed" | "failed" | "int
 export type FirstMessage = { attachments?: AttachmentName[]; messageId?: string; text: string };
 export type FixedTime = { timeOfDay: string; timeZone: string; type: "fixed_time"; weekdays: number[] };
 export type GrantChoice = { label?: string; scopes?: Scope[]; statusOnly?: boolean; ttlMs?: number };
+export type HaltedBatch = { batchId: string; command: string[]; reason: string; title: string; unstarted: number };
 export type HandoffStep = { detail?: string; status: string };
 export type Headroom = { allowance: number; cores: number; freeDiskBytes: number; freeMemory: number; idleCpu: number };
 export type HookOutcome = "accepted" | "dispatch_failed" | "duplicate" | "coalesced" | "rejected_signature" | "disabled"
@@ -104,8 +105,8 @@ export type ItemLaunch = { fromStranger?: boolean; landsUnasked?: boolean; maxCo
   setup: ItemSetup; title: string };
 export type ItemLimit = { instanceId: string; until: string };
 export type ItemProgress = { cause: string; changed?: DiffStat; checkVerdict?: Verdict; commit?: string;
-  finishedAt?: string; goesOn: boolean; isDone: boolean; limit?: ItemLimit; model?: ModelSelection; reason: string;
-  state: WorkState; usage: Usage };
+  finishedAt?: string; goesOn: boolean; isDone: boolean; isMidway: boolean; limit?: ItemLimit; model?: ModelSelection;
+  reason: string; state: WorkState; usage: Usage };
 export type ItemSet = "messages" | "activity";
 export type ItemSetup = { attachments?: AttachmentName[]; deadlineMs?: number; grant?: LandingGrant;
   interactionMode?: InteractionMode; labels?: object; land?: boolean; maxTokens?: number; modelSelection?: ModelChoice;
@@ -124,8 +125,8 @@ export type LandingStage = "waiting" | "pinning" | "approval" | "review" | "queu
   | "returning" | "publishing" | "pull_request" | "cleaning" | "landed" | "undone" | "empty" | "held" | "cancelled";
 export type LandingStatus = "landed" | "held" | "empty" | "queued";
 export type LandingView = { attempts: number; check: string | null; commit: string | null; isUndo: boolean;
-  needsPerson: boolean; pullRequestUrl: string | null; pushed: boolean; reason: string | null; stage: LandingStage;
-  status: LandingStatus; target: string | null; threadId: string; title: string };
+  needsPerson: boolean; pullRequestUrl: string | null; pushed: boolean; pushes: boolean; reason: string | null;
+  stage: LandingStage; status: LandingStatus; target: string | null; threadId: string; title: string };
 export type Landings = { landings: LandingView[] };
 export type LastRun = "never" | "running" | "succeeded" | "failed";
 export type LaterRun = { status: RunStatus; verification: Verification | null };
@@ -228,10 +229,10 @@ export type RelayStatus = { connected: boolean; held: number; problem: string | 
 export type RemoteChild = { environmentId: string; label: string; problem?: string; threadId: string };
 export type RemoteLaunch = { delegatedFrom?: { environmentId?: string; threadId?: string; title?: string };
   depth?: number; interactionMode?: "inherit" | "plan" | "default"; isolation?: Isolation; message?: string;
-  network?: Network; outputSchema?: object; parentSelection?: { instanceId?: string; model?: string;
-  options?: { id?: string; value?: boolean | string }[] }; projectId?: string; reach?: Reach; runtimeMode?: "inherit"
-  | "approval-required" | "auto-accept-edits" | "auto" | "full-access"; sandbox?: Sandbox; target?: Target;
-  title?: string; verify?: { command: string; retries?: number; timeoutMs?: number } };
+  needsCost?: boolean; network?: Network; outputSchema?: object; parentSelection?: { instanceId?: string;
+  model?: string; options?: { id?: string; value?: boolean | string }[] }; projectId?: string; reach?: Reach;
+  runtimeMode?: "inherit" | "approval-required" | "auto-accept-edits" | "auto" | "full-access"; sandbox?: Sandbox;
+  target?: Target; title?: string; verify?: { command: string; retries?: number; timeoutMs?: number } };
 export type RemoteRequest = { id: string; kind: RequestKind; questions: Question[]; text: string };
 export type ReportLine = { changed?: DiffStat; checkVerdict?: Verdict; command: string[]; costIsEstimate: boolean;
   costUsd: number; entryId?: string; landing?: LandingDigest; projectId: string; reason: string; state: WorkState;
@@ -399,7 +400,7 @@ export interface Arguments {
     environmentId?: string; issues?: string; items?: NewItem[] };
   "t3d.batch_list": { cursor?: number; environmentId?: string; limit?: number; projectId?: string };
   "t3d.batch_pause": OneBatch;
-  "t3d.batch_pick": { clientRequestId?: string; environmentId?: string; land?: boolean; push?: boolean;
+  "t3d.batch_pick": { clientRequestId?: string; environmentId?: string; force?: boolean; land?: boolean; push?: boolean;
     threadId?: string };
   "t3d.batch_resume": { batchId: string; budgetUsd?: number; eachUsd?: number; environmentId?: string; jobs?: number };
   "t3d.batch_retry": { batchId: string; budgetUsd?: number; clientRequestId?: string; eachUsd?: number;
@@ -442,7 +443,8 @@ export interface Arguments {
   "t3d.inbox_respond": { action: InboxAction; answers?: string[]; forSession?: boolean; id: string; reason?: string };
   "t3d.land_cancel": { environmentId?: string; threadId?: string };
   "t3d.land_list": { environmentId?: string; projectId?: string };
-  "t3d.land_undo": { clientRequestId?: string; environmentId?: string; threadId?: string; verify?: string };
+  "t3d.land_undo": { clientRequestId?: string; environmentId?: string; push?: boolean; threadId?: string;
+    verify?: string };
   "t3d.land_wait": { environmentId?: string; threadIds: string[]; timeoutMs?: number; untilChange?: boolean };
   "t3d.link_end": Record<string, never>;
   "t3d.link_item": { itemThreadId: string; launch?: ItemLaunch; stop?: boolean; timeoutMs?: number; version?: string };
@@ -478,10 +480,10 @@ export interface Arguments {
   "t3d.schedule_task": { bindToCurrentThread?: boolean; clientRequestId?: string; deadlineMs?: number;
     enabled?: boolean; environmentId?: string; freshSession?: boolean; inProjectFolder?: boolean;
     interactionMode?: InteractionMode; maxCostUsd?: number; maxTokens?: number; modelSelection?: ModelChoice;
-    network?: Network; precheck?: string | null; projectId?: string; prompt?: string; runtimeMode?: RuntimeMode;
-    sandbox?: Sandbox; schedule?: object; scheduledTaskId?: string; threadId?: string | null; threadMode?: ThreadMode;
-    title?: string; variables?: object; verify?: { command: string; retries?: number; timeoutMs?: number } | null;
-    workspaceStrategy?: WorkspaceChoice };
+    network?: Network; noCaps?: boolean; precheck?: string | null; projectId?: string; prompt?: string;
+    runtimeMode?: RuntimeMode; sandbox?: Sandbox; schedule?: object; scheduledTaskId?: string; threadId?: string | null;
+    threadMode?: ThreadMode; title?: string; variables?: object; verify?: { command: string; retries?: number;
+    timeoutMs?: number } | null; workspaceStrategy?: WorkspaceChoice };
   "t3d.server_metrics": Record<string, never>;
   "t3d.server_restart": Record<string, never>;
   "t3d.server_status": { environmentId?: string };
@@ -648,20 +650,20 @@ export interface Results {
   "t3d.batch_pause": BatchView;
   "t3d.batch_pick": { batchId: string; budgetUsd: number | null; costIsEstimate: boolean; costUsd: number;
     counts: Record<string, number>; createdAt: string; eachUsd: number | null; endedAt: string | null;
-    hasAlternatives: boolean; isOverBudget: boolean; jobs: number; lands: boolean; outcome: BatchOutcome | null;
-    picked: string | null; projectId: string; reason: string | null; state: BatchStatus; threadId: string;
-    title: string; total: number; updatedAt: string };
+    hasAlternatives: boolean; hasWorktrees: boolean; isOverBudget: boolean; jobs: number; lands: boolean;
+    outcome: BatchOutcome | null; picked: string | null; projectId: string; reason: string | null; state: BatchStatus;
+    threadId: string; title: string; total: number; unstarted: number; updatedAt: string };
   "t3d.batch_resume": BatchView;
   "t3d.batch_retry": { batchId: string; budgetUsd: number | null; costIsEstimate: boolean; costUsd: number;
     counts: Record<string, number>; createdAt: string; eachUsd: number | null; endedAt: string | null;
-    hasAlternatives: boolean; isOverBudget: boolean; jobs: number; lands: boolean; outcome: BatchOutcome | null;
-    picked: string | null; projectId: string; reason: string | null; retried: number; state: BatchStatus; title: string;
-    total: number; updatedAt: string };
+    hasAlternatives: boolean; hasWorktrees: boolean; isOverBudget: boolean; jobs: number; lands: boolean;
+    outcome: BatchOutcome | null; picked: string | null; projectId: string; reason: string | null; retried: number;
+    state: BatchStatus; title: string; total: number; unstarted: number; updatedAt: string };
   "t3d.batch_show": { batchId: string; budgetUsd: number | null; costIsEstimate: boolean; costUsd: number;
     counts: Record<string, number>; createdAt: string; eachUsd: number | null; endedAt: string | null;
-    hasAlternatives: boolean; isOverBudget: boolean; items: BatchItemView[]; jobs: number; lands: boolean;
-    nextCursor: number | null; outcome: BatchOutcome | null; picked: string | null; projectId: string;
-    reason: string | null; state: BatchStatus; title: string; total: number; updatedAt: string };
+    hasAlternatives: boolean; hasWorktrees: boolean; isOverBudget: boolean; items: BatchItemView[]; jobs: number;
+    lands: boolean; nextCursor: number | null; outcome: BatchOutcome | null; picked: string | null; projectId: string;
+    reason: string | null; state: BatchStatus; title: string; total: number; unstarted: number; updatedAt: string };
   "t3d.batch_start": AddedItems;
   "t3d.batch_stop": BatchView;
   "t3d.batch_wait": BatchView;
@@ -730,8 +732,8 @@ export interface Results {
     repository: string; threadId: string; url: string };
   "t3d.qr_code": { rows: string[] };
   "t3d.report": { costIsEstimate: boolean; costUsd: number; costly: ReportLine[]; counts: Record<string, number>;
-    failed: ReportLine[]; landed: ReportLine[]; needsYou: ReportLine[]; ready: ReportLine[]; since: string | null;
-    tokens: number; total: number; unpriced: number };
+    failed: ReportLine[]; halted: HaltedBatch[]; landed: ReportLine[]; needsYou: ReportLine[]; ready: ReportLine[];
+    since: string | null; tokens: number; total: number; unpriced: number };
   "t3d.request_respond": Acknowledged;
   "t3d.request_secret": { file?: string; files?: Record<string, string>; secretRef?: string; status: SecretStatus };
   "t3d.run_scheduled_task_now": { detail: string | null; lastRunError: string | null; lastRunStatus: LastRun;
