@@ -42,7 +42,8 @@ export async function landingChecks(world) {
     await waitUntil(world, threadIds, ({ finished }) => finished);
     assert.ok((await world.call("land_wait", { threadIds })).landings.every(({ status }) => status === "landed"));
     if (bad) {
-      await until("it is sent back", async () => (await world.call("thread_status", { threadId: bad })).landing.attempts > 1);
+      await until("it is sent back", async () =>
+        (await world.call("thread_status", { threadId: bad })).landing.attempts > 1);
       await world.call("t3_thread_interrupt", { threadId: bad, stop: true });
     }
     return world.read("runs/log").length;
@@ -78,10 +79,12 @@ export async function landingTime(world) {
     async git() {
       world.git(side, "checkout", "--quiet", "--detach", "main");
       writeFiles(side, { [names[++round]]: "changed\n" });
-      committing.push(await millisecondsOf(() => world.exec("sh", "-ec", "cd side; git add -A; git commit -qm Change")));
+      committing.push(await millisecondsOf(() =>
+        world.exec("sh", "-ec", "cd side; git add -A; git commit -qm Change")));
       const commit = world.git(side, "rev-parse", "HEAD");
       moveMainOn();
-      return millisecondsOf(() => world.exec("sh", "-ec", `cd repo; git merge -q --squash ${commit}; git commit -qm Change`));
+      return millisecondsOf(() =>
+        world.exec("sh", "-ec", `cd repo; git merge -q --squash ${commit}; git commit -qm Change`));
     },
   });
   const merging = ["`git merge --squash` and `git commit`", samples.git];

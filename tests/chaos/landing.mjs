@@ -23,7 +23,8 @@ function changeNumbered(number, random) {
   if (dice < 0.3) {
     return { number, title, message: `${own} @@write bad-${number} x @@on Landing failed: check @@shell rm -f bad-*` };
   }
-  return dice < 0.36 ? { number, title, isBad: true, message: `${own} @@write bad-${number} x` } : { number, title, message: own };
+  return dice < 0.36 ? { number, title, isBad: true, message: `${own} @@write bad-${number} x` }
+    : { number, title, message: own };
 }
 
 const shell = (world, cwd, script) => world.spawn(["sh", "-ec", script], { cwd }).done;
@@ -56,7 +57,8 @@ async function editMeanwhile(world, random, isOver) {
       await sleep(random() * 400);
       await until(`${edit} is in ${file}, or rescued`, () =>
         world.read(`repo/${file}`).includes(edit) || `${rescued(world, file)}\n`.includes(edit));
-      await until("git can put the file back", async () => (await shell(world, world.repo, `git checkout ${file}`)).code === 0);
+      await until("git can put the file back", async () =>
+        (await shell(world, world.repo, `git checkout ${file}`)).code === 0);
     }
   }
   return count;
@@ -86,7 +88,8 @@ export async function landingChaos(world, { changes: count, kills, seed, progres
     }
     // Every other kill aims at the moment at which the checkout is moved.
     const end = Date.now() + random() * 1000;
-    while (Date.now() < end && !(round % 2 && fs.lstatSync(join(world.repo, ".git/index.lock"), { throwIfNoEntry: false }))) {
+    const isLocked = () => fs.lstatSync(join(world.repo, ".git/index.lock"), { throwIfNoEntry: false });
+    while (Date.now() < end && !(round % 2 && isLocked())) {
       await sleep(2);
     }
     await sleep(random() * 30);
@@ -125,7 +128,8 @@ export async function landingChaos(world, { changes: count, kills, seed, progres
     const times = history.filter((subject) => subject === title).length;
     // A change may lose each of its three tries to others that touch the same lines.
     const mayBeHeld = isBad ? /^Its check exited/ : file ? /^It conflicts/ : /$./;
-    assert.ok((status === "landed" && !isBad) || (status === "held" && mayBeHeld.test(reason)), `${title}: ${status}, ${reason}`);
+    assert.ok((status === "landed" && !isBad) || (status === "held" && mayBeHeld.test(reason)),
+      `${title}: ${status}, ${reason}`);
     assert.equal(times, status === "landed" ? 1 : 0, `${title} is ${status}.`);
     assert.equal(world.read(`repo/own/${number}`), times ? `${number}\n` : "");
     assert.equal(file ? world.read(`repo/${file}`).split(`line-${number}\n`).length - 1 : times, times, title);

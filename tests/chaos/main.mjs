@@ -42,7 +42,8 @@ let options;
 try {
   options = readOptions();
 } catch (error) {
-  console.error(`${error.message}\nUsage: scripts/chaos [--agents 50 | --changes N] [--kills 500] [--seed N] | --large`);
+  console.error(
+    `${error.message}\nUsage: scripts/chaos [--agents 50 | --changes N] [--kills 500] [--seed N] | --large`);
   process.exit(2);
 }
 if (options.large) {

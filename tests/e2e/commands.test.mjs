@@ -207,7 +207,8 @@ scenario("--base-dir beats T3CODE_HOME, which beats the default", async (world) 
 
 scenario("the demo passes its checks and leaves nothing", async (world) => {
   const { stdout } = await world.t3(["demo"]);
-  assert.match(stdout, /SIGKILL[^]*Checked: the same agent process[^]*landed as \w+[^]*Farewell failed its check, fixed/);
+  assert.match(stdout,
+    /SIGKILL[^]*Checked: the same agent process[^]*landed as \w+[^]*Farewell failed its check, fixed/);
   assert.deepEqual(entriesOf(world.env.TMPDIR), []);
   assert.ok(!existsSync(world.base));
 });

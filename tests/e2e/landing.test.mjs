@@ -12,7 +12,9 @@ import { byDefault, callAs, inOwnWorktree } from "./harness/sandboxes.mjs";
 import { assertHas, assertRefused, entriesOf, scenario } from "./harness/scenario.mjs";
 import { mcp } from "./harness/tasks.mjs";
 import { gate, scripted, Thread } from "./harness/threads.mjs";
-import { commitFiles, filesIn, inNewWorktree, refsIn, setUpWith, WorkingThread, writeFiles } from "./harness/workspaces.mjs";
+import {
+  commitFiles, filesIn, inNewWorktree, refsIn, setUpWith, WorkingThread, writeFiles,
+} from "./harness/workspaces.mjs";
 
 const unconfined = (world, title, script, ...flags) =>
   WorkingThread.start(world, script, [...inNewWorktree, "--title", title, ...flags]);
@@ -30,7 +32,8 @@ scenario("a landed thread is closed and cleaned up, goes on from the new tip, an
   assert.match(landed.reason, /no check/);
   assert.equal(world.git(world.repo, "log", "-1", "--format=%s, %an, %cn"), "Add a, Test, Test");
   assert.deepEqual(filesIn(world.repo), {
-    "README.md": "README.md\n", "deep/a.txt": "a\n", link: "-> README.md", "mine.txt": "edited\n", "staged.txt": "staged\n",
+    "README.md": "README.md\n", "deep/a.txt": "a\n", link: "-> README.md",
+    "mine.txt": "edited\n", "staged.txt": "staged\n",
   });
   assert.equal(modifiedIn(world), "mine.txt\nstaged.txt");
   assert.equal(world.git(world.repo, "diff", "--cached", "--name-only"), "staged.txt");
@@ -122,7 +125,7 @@ scenario("what cannot land is refused with its cause, and nothing changes", asyn
     assert.match(`${landing.status} ${landing.attempts} ${landing.reason}`, cause);
     assert.deepEqual([tipOf(world), tipOf(world, origin)], [before, before]);
   };
-  
+
   for (const [name, folder] of [["pre-receive", "origin.git"], ["pre-push", "repo/.git"]]) {
     const file = hook(world, name, "echo main is protected >&2; exit 1", folder);
     await assertHeld(["--push"], /^held 1 Pushing .*main is protected/);
@@ -150,7 +153,8 @@ scenario("the target moves only to a tree that passed, whoever else moves it or 
   const origin = addOrigin(world);
   commitFiles(world, world.repo, { "hidden.txt": "old\n" });
   const [first, second] = [gate(world, "first"), gate(world, "second")];
-  const check = `ls >> ~/checked; echo >> ~/checked; if test -e theirs.txt; then ${second.command}; else ${first.command}; fi`;
+  const check =
+    `ls >> ~/checked; echo >> ~/checked; if test -e theirs.txt; then ${second.command}; else ${first.command}; fi`;
   const thread = await unconfined(world, "Change", "@@write a.txt a");
   const landing = world.launch(["land", thread.id, "--push", "--verify", check, "--json"]);
   await first.reached();
@@ -207,7 +211,8 @@ scenario("strategies, another target, --keep, and the user's hooks and signing",
   const refused = await change(world, "Refused", "@@write lint.txt TODO @@on no TODO @@write lint.txt done");
   world.git(world.repo, "branch", "release");
   world.commit(world.repo, "later.txt");
-  for (const [key, value] of [["gpg.format", "ssh"], ["user.signingKey", world.path("signing-key")], ["commit.gpgSign", "true"]]) {
+  const signing = { "gpg.format": "ssh", "user.signingKey": world.path("signing-key"), "commit.gpgSign": "true" };
+  for (const [key, value] of Object.entries(signing)) {
     world.git(world.repo, "config", key, value);
   }
   hook(world, "pre-commit", "touch ~/escaped; ! git diff --cached | grep -q TODO || { echo no TODO >&2; exit 1; }");
@@ -219,7 +224,8 @@ scenario("strategies, another target, --keep, and the user's hooks and signing",
   assertHas((await land(world, [refused]))[0], { status: "landed", attempts: 2 });
   assert.deepEqual(subjects(world),
     ["Add later.txt", "Own r", "Rebased", "Own m", "Merged", "Merge: Merged", "Kept", "Refused"]);
-  assert.match(world.git(world.repo, "cat-file", "commit", "main"), /\ngpgsig -----BEGIN SSH[^]*\nRefused\n\nTicket: 7$/);
+  assert.match(world.git(world.repo, "cat-file", "commit", "main"),
+    /\ngpgsig -----BEGIN SSH[^]*\nRefused\n\nTicket: 7$/);
   assert.equal(fs.existsSync(world.path("escaped")), false);
   assert.deepEqual([await kept.changes(), await stateOf(kept), kept.files["r2"]], [[], "landed", "y\n"]);
   assert.equal(tipOf(world, kept.folder, "HEAD^2"), tipOf(world, world.repo, "main^"));
@@ -231,15 +237,16 @@ scenario("strategies, another target, --keep, and the user's hooks and signing",
   assertClean(world);
 }, { ordinaryUser: true });
 
-scenario("no conflict, missing file or other branch's work slips in, and stacked threads land together", async (world) => {
+scenario("no conflict, missing file or other branch's work slips in, and stacked threads land", async (world) => {
   commitFiles(world, world.repo, { "logo.bin": "\0old", "lock.txt": "old\n", ".gitattributes": "lock.txt -diff\n" });
   world.git(world.repo, "checkout", "--quiet", "-b", "wip");
   world.commit(world.repo, "wip.txt");
   world.git(world.repo, "checkout", "--quiet", "main");
   const mine = ["--provider", "scripted", "--runtime-mode", "full-access"];
-  const from = (branch, title, script) => WorkingThread.start(world, script, [...mine, "--worktree", branch, "--title", title]);
+  const from = (branch, title, script) =>
+    WorkingThread.start(world, script, [...mine, "--worktree", branch, "--title", title]);
   const binary = await unconfined(world, "Binary", "@@shell printf '\\0own' > logo.bin");
-  
+
   const locked = await unconfined(world, "Locked", "@@write lock.txt own", "--grant", "land");
   await locked.ask(`@@say Ready. @@on Landing failed ${mcp("thread_land", { threadIds: [locked.id] })}`);
   const large = await unconfined(world, "Large", "@@write small.txt x @@shell truncate -s 11M large.bin");
@@ -256,14 +263,15 @@ scenario("no conflict, missing file or other branch's work slips in, and stacked
   await land(world, [onWip], { flags: ["--into", "main", "--strategy", "merge"] });
   assert.deepEqual(statuses(await world.json(["land", "--all"], { exit: 1 })), ["held", "landed", "landed"]);
   assert.deepEqual(subjects(world).slice(2), ["On wip", "Lower", "Upper"]);
-  assertHas(filesIn(world.repo), { "logo.bin": "\0main", "lock.txt": "main\n", "stack.txt": "2\n", "wip.txt": undefined });
+  assertHas(filesIn(world.repo),
+    { "logo.bin": "\0main", "lock.txt": "main\n", "stack.txt": "2\n", "wip.txt": undefined });
 
   await upper.ask("@@write newer.txt x");
   await world.t3(["land", "undo", upper.id]);
   assert.deepEqual([await stateOf(upper), world.read("repo/stack.txt")], ["ready", "1\n"]);
 });
 
-scenario("another try keeps its target and check, joins one under way, and follows what it builds on", async (world) => {
+scenario("another try keeps its target and check, joins one under way, and follows its base", async (world) => {
   addOrigin(world);
   world.git(world.repo, "branch", "release");
   const refusal = hook(world, "pre-receive", "exit 1", "origin.git");
@@ -303,9 +311,11 @@ scenario("another try keeps its target and check, joins one under way, and follo
 
 scenario("the candidate is set up once, kept warm, and has the thread's rights", async (world) => {
   const project = (defaultVerify) => JSON.stringify({
-    defaultVerify, scripts: [{ command: "mkdir -p deps; cp package.json deps/; echo x >> deps/setups", runOnWorktreeCreate: true }],
+    defaultVerify,
+    scripts: [{ command: "mkdir -p deps; cp package.json deps/; echo x >> deps/setups", runOnWorktreeCreate: true }],
   });
-  const check = "touch ~/escaped; test ! -e litter && touch litter && cmp package.json deps/package.json && cp .env deps/env";
+  const check =
+    "touch ~/escaped; test ! -e litter && touch litter && cmp package.json deps/package.json && cp .env deps/env";
   commitFiles(world, world.repo, {
     ".gitignore": "deps\n.env\n", ".worktreeinclude": ".env\n", "package.json": "{}\n", "t3.json": project(check),
   });
@@ -369,7 +379,8 @@ scenario("an agent lands with a person's approval or its launch's grant, and no 
   assert.equal(await answer("approve", plain.id, /on main: 2 files/), "landed");
 
   const granted = await change(world, "Granted", "@@write granted.txt x", "--grant", "land");
-  assert.equal((await callAs(granted, "thread_land", { threadIds: [plain.id], force: true })).code, "capability_denied");
+  assert.equal((await callAs(granted, "thread_land", { threadIds: [plain.id], force: true })).code,
+    "capability_denied");
   await callAs(granted, "thread_land", { threadIds: [granted.id], push: true });
   assert.equal(await answer("deny", granted.id, /and push that/), "cancelled");
   await callAs(granted, "thread_land", { threadIds: [granted.id], verify: "true" });
@@ -383,7 +394,8 @@ scenario("an agent lands with a person's approval or its launch's grant, and no 
   await world.t3(["land", bad.threadId, "--verify", "false"], { exit: 1 });
   await callAs(checked, "thread_land", { threadIds: [bad.threadId] });
   assert.equal(await answer("deny", bad.threadId, /must pass: false/), "cancelled");
-  const weakens = await callAs(checked, "t3_thread_launch", launch("", { title: "Weakens", message: "@@write t3.json {}", land: true }));
+  const weakens = await callAs(checked, "t3_thread_launch",
+    launch("", { title: "Weakens", message: "@@write t3.json {}", land: true }));
   assert.equal(await answer("deny", weakens.threadId, /changes t3.json/), "cancelled");
 
   const { stderr } = await world.t3(["thread", "start", ".", "@@write last.txt x", ...byDefault, "--push", "--wait"]);

@@ -24,7 +24,8 @@ scenario("eight changes, of which two conflict and two break each other, are lan
   ];
   for (const [index, script] of scripts.entries()) {
     const provider = [1, 2, 5].includes(index) ? "claude" : "codex";
-    await WorkingThread.start(world, script, ["--provider", provider, "--new-worktree", "--title", `Change ${index + 1}`]);
+    await WorkingThread.start(world, script,
+      ["--provider", provider, "--new-worktree", "--title", `Change ${index + 1}`]);
   }
 
   const landings = await world.json(["land", "--all", "--push"]);
@@ -33,7 +34,8 @@ scenario("eight changes, of which two conflict and two break each other, are lan
   assert.deepEqual(subjects(world, "main", origin).slice(1).sort(), scripts.map((_, index) => `Change ${index + 1}`));
   assert.equal(tipOf(world), tipOf(world, origin));
   const files = filesIn(world.repo);
-  assert.deepEqual([files["news.txt"], files["use-greeting.sh"], files["8.txt"]], ["right\nleft\n", "welcome\n", "8\n"]);
+  assert.deepEqual([files["news.txt"], files["use-greeting.sh"], files["8.txt"]],
+    ["right\nleft\n", "welcome\n", "8\n"]);
   assertClean(world);
   assert.deepEqual([await world.json(["inbox"]), refsIn(world, "refs/heads/")], [[], ["refs/heads/main"]]);
 }, { ordinaryUser: true });

@@ -18,7 +18,7 @@ scenario(`12 changes land once or are held through 12 kills of the daemon (seed 
   console.log(await landingChaos(world, { changes: 12, kills: 12, seed }));
 });
 
-scenario(`a change that is sent back, lands and is cleaned up survives a kill at any step (seed ${seed})`, async (world) => {
+scenario(`a landing with a send-back and a cleanup survives a kill at any step (seed ${seed})`, async (world) => {
   commitFiles(world, world.repo, { "log.txt": "", "mine.txt": "" });
   const origin = addOrigin(world);
   const stepper = new Stepper(world);

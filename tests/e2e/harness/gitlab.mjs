@@ -94,7 +94,7 @@ export class GitLab {
     const one = ["ExpandedMergeRequestSchema"];
     return [
       [(api) => api.Users.showCurrentUser(options), [], ["ExpandedUserSchema"], () => ({ username: "me" })],
-            [(api) => api.ProjectMembers.all(projectId, { includeInherited: true, ...options }), [list], ["MemberSchema"],
+      [(api) => api.ProjectMembers.all(projectId, { includeInherited: true, ...options }), [list], ["MemberSchema"],
         () => [{ username: "reviewer", access_level: 30 }, { username: "stranger", access_level: 10 }]],
       [(api) => api.Issues.all({ projectId, ...options }), ["AllIssuesOptions", list], ["IssueSchema"], () =>
         this.issues],

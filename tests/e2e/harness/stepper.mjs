@@ -6,7 +6,8 @@ import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const build = fileURLToPath(new URL(`../../../build/${process.env.T3_PRESET ?? "release"}/t3`, import.meta.url));
-const gitThatWrites = / (update-ref|commit|push|branch|worktree|checkout-index|checkout|symbolic-ref HEAD|--index-info|--refresh) /;
+const gitThatWrites =
+  / (update-ref|commit|push|branch|worktree|checkout-index|checkout|symbolic-ref HEAD|--index-info|--refresh) /;
 
 /** Each actor has its own sequence, so that its choices do not depend on the others' pace. */
 export function randomFrom(seed, actor) {
