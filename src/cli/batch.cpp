@@ -3,6 +3,7 @@
 #include "commands/task_display.hpp"
 #include "inbox.hpp"
 #include "lookup.hpp"
+#include "run_display.hpp"
 #include "table.hpp"
 #include "thread_table.hpp"
 
@@ -90,26 +91,6 @@ vector<string> closedDependencies(const vector<BatchItemView>& items) {
   return keys;
 }
 
-/// One line on a terminal, which is written over as the batch moves on.
-class ProgressLine {
-public:
-  ProgressLine() = default;
-  ProgressLine(const ProgressLine&) = delete;
-  ~ProgressLine() { show(""); }
-
-  void show(const string& text) {
-    if (isShown_ && std::exchange(text_, text) != text) {
-      // Wrapping is off meanwhile, since a line that has wrapped cannot be written over.
-      std::fputs(fmt::format("\r\x1b[K\x1b[?7l{}\x1b[?7h", plainLine(text)).c_str(), stderr);
-    }
-  }
-  [[nodiscard]] bool isShown() const { return isShown_; }
-
-private:
-  bool isShown_ = isTerminal(stderr);
-  string text_;
-};
-
 /// It goes on through a restart of the daemon.
 Result<BatchView> followBatch(const Context& context, const string& name, Deadline deadline) {
   // How long to give a daemon that has gone to come back, before one is started.
@@ -117,10 +98,11 @@ Result<BatchView> followBatch(const Context& context, const string& name, Deadli
   T3_LET(first, context.call<BatchWait>({.batchId = name, .timeoutMs = 1}));
   BatchView batch = std::move(first);
   ProgressLine progress;
+  const bool isShown = ProgressLine::possible();
   for (auto lastHeard = Clock::now() - daemonWait;
        !batch.outcome && deadline.value_or(Clock::time_point::max()) > Clock::now();) {
-    progress.show(string(trim(describeProgress(batch) + ". " + batch.reason.value_or(""))));
-    const Duration pace = progress.isShown() ? 1s : 20s;
+    progress.draw(isShown ? plainLine(trim(describeProgress(batch) + ". " + batch.reason.value_or(""))) : "");
+    const Duration pace = isShown ? 1s : 20s;
     const auto left = deadline ? std::chrono::ceil<Duration>(*deadline - Clock::now()) : pace;
     const bool isLastTry = Clock::now() - lastHeard >= daemonWait;
     const auto asked = Clock::now();

@@ -40,7 +40,7 @@ private:
   std::set<std::int64_t> announced_;
 };
 
-/// One line on a terminal's stderr that says what the run is doing. It is gone afterwards.
+/// One line on a terminal's stderr that says what is going on. It is gone afterwards.
 class ProgressLine {
 public:
   ProgressLine() = default;
@@ -53,10 +53,9 @@ public:
 
   void show(const RunState& state);
   void showDaemonAway();
-
-private:
   void draw(std::string line);
 
+private:
   std::string activity_;
   std::string drawn_;
 };

@@ -14,7 +14,7 @@ bool isStalled(const Thread& thread) {
          (thread.state == WorkState::Limited && !thread.waitsFor && !resumeTime(thread));
 }
 
-LandingStatus statusOf(LandingStage stage) {
+LandingStatus landingStatus(LandingStage stage) {
   return hasLanded(stage) || stage == LandingStage::Undone ? LandingStatus::Landed
          : stage == LandingStage::Empty                    ? LandingStatus::Empty
          : hasEnded(stage)                                 ? LandingStatus::Held
@@ -38,7 +38,7 @@ Landing landingOf(const Control& control) {
 LandingView landingView(const ThreadRecord& record) {
   const Landing landing = landingOf(record.control);
   const PinnedChange change = landing.change.value_or(PinnedChange{});
-  const LandingStatus status = statusOf(landing.stage);
+  const LandingStatus status = landingStatus(landing.stage);
   const bool isBack =
       landing.setback && (landing.stage == LandingStage::Waiting || landing.stage == LandingStage::Returning);
   const std::string& reason = isBack ? landing.setback->reason : landing.reason;

@@ -198,7 +198,8 @@ TEST_CASE_METHOD(Store, "Search finds words in every script, also in what the fi
     for (const std::string index : {"on_branch", "launched", "landing", "in_queue"}) {
       sql(file, "DROP INDEX threads_" + index);
     }
-    for (const std::string column : {"worktree_branch", "launched_by", "landing", "landing_queue", "landing_ticket"}) {
+    for (const std::string column :
+         {"worktree_branch", "launched_by", "landing", "landing_queue", "landing_ticket"}) {
       sql(file, "ALTER TABLE threads DROP " + column);
     }
     sql(file, "DROP TABLE batches; DROP TABLE batch_items; DROP TABLE batch_dependencies");

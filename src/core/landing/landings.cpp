@@ -5,7 +5,7 @@ namespace {
 
 /// Tickets are times, with room for this many in a millisecond.
 constexpr std::int64_t ticketsPerTick = 1000;
-constexpr std::size_t quotedOutputBytes = 600;
+constexpr std::size_t heldOutputBytes = 600;
 
 std::int64_t ticketAfter(const std::optional<Landing>& last, Time now, std::int64_t position = 0) {
   return std::max(last ? last->ticket + 1 : 0, (now.time_since_epoch().count() * ticketsPerTick) + position);
@@ -129,7 +129,7 @@ Result<> Landings::apply(LandingFailed input) {
   const bool isUndo = landing_->change && landing_->change->isUndo;
   if (setback.kind == SetbackKind::Obstacle || isUndo || landing_->attempts > maxSendBacks ||
       control_.paused || thread_.archivedAt || thread_.deletedAt) {
-    const std::string_view tail = lastBytes(trim(setback.output), quotedOutputBytes);
+    const std::string_view tail = lastBytes(trim(setback.output), heldOutputBytes);
     hold(setback.reason + (tail.empty() ? "" : fmt::format(" It ends: \"{}\".", tail)));
   } else if (setback.tip) {
     setStage(LandingStage::Returning);
@@ -214,7 +214,7 @@ Result<> Landings::apply(ChangeLanded input) {
   return {};
 }
 
-Result<> Landings::apply(LandingCleaned input) {
+Result<> Landings::apply(const LandingCleaned& input) {
   T3_TRY(expect(input.ticket, LandingStage::Cleaning, LandingStage::Cleaning));
   step_.workspace.retarget(landing_->change->target);
   if (input.retired && control_.worktree) {
@@ -232,7 +232,7 @@ Result<> Landings::apply(LandingCleaned input) {
   return {};
 }
 
-void Landings::apply(ConflictsFound input) {
+void Landings::apply(const ConflictsFound& input) {
   const auto found = onlyIf(input.conflicts != Conflicts{}, input.conflicts);
   if (found != conflicts_ && !thread_.deletedAt && !thread_.archivedAt && !thread_.settledAt) {
     edit(conflicts_) = found;

@@ -17,8 +17,8 @@ public:
   Result<> apply(const TargetMerged& input);
   Result<> apply(PullRequestPublished input);
   Result<> apply(ChangeLanded input);
-  Result<> apply(LandingCleaned input);
-  void apply(ConflictsFound input);
+  Result<> apply(const LandingCleaned& input);
+  void apply(const ConflictsFound& input);
 
   /// Follows the thread's work: its end may begin the landing, and more of it may cancel that.
   void drive();

@@ -390,7 +390,7 @@ void Turns::finish(Ending ending) {
   run.awaitsTasks = ending.status == RunStatus::Completed &&
                     (control_.checkOwed || !control_.news.empty() || control_.awaitedChildren() > 0);
   if (run.verification) {
-    step_.checks.show(*run.verification);
+    step_.checks.show(run.verification);
   }
   run.message.reset();
   run.lastItem = thread_.itemCount - 1;

@@ -187,16 +187,16 @@ Result<core::PinnedChange> pin(const Pinning& pinning, const std::optional<std::
   T3_LET(files, git::changedFiles(current.folder, range));
   T3_LET(head, git::headOfSnapshot(current.folder, range.to));
   T3_LET(check, chooseCheck(pinning, target));
-  const core::PinnedChange change{.id = id,
-                                  .target = target,
-                                  .base = range.from,
-                                  .files = range.to,
-                                  .head = head,
-                                  .size = engine::totalOf(engine::statsOf(files)),
-                                  .check = check,
-                                  .message = options.message.value_or(thread.title),
-                                  .below = options.into ? std::nullopt : pinning.footing.below,
-                                  .editsProjectFile = std::ranges::any_of(files, isProjectFile)};
+  core::PinnedChange change{.id = id,
+                            .target = target,
+                            .base = range.from,
+                            .files = range.to,
+                            .head = head,
+                            .size = engine::totalOf(engine::statsOf(files)),
+                            .check = check,
+                            .message = options.message.value_or(thread.title),
+                            .below = options.into ? std::nullopt : pinning.footing.below,
+                            .editsProjectFile = std::ranges::any_of(files, isProjectFile)};
   T3_TRY(checkContent(pinning, current, change));
   if (isRepinned(pinning) && control.landing->conflicts) {
     T3_TRY(checkResolved(current.folder, *control.landing->conflicts, current.withIgnored.to));

@@ -104,12 +104,12 @@ Async<Result<>> cleanUp(engine::Engine& engine, const store::ThreadRecord& recor
   if (!stays && (isSame || !isThere)) {
     co_return co_await retireLanded(engine, record);
   }
-  const core::LandingCleaned cleaned{
-      .ticket = landing.ticket,
-      .leftWork = !isSame,
-      .note = !isSame                ? "Its worktree stays, since it has edits that did not land."
-              : landing.options.keep ? ""
-                                     : "Its worktree stays, since another thread works there."};
+  core::LandingCleaned cleaned{.ticket = landing.ticket,
+                               .leftWork = !isSame,
+                               .note = !isSame ? "Its worktree stays, since it has edits that did not land."
+                                       : landing.options.keep
+                                           ? ""
+                                           : "Its worktree stays, since another thread works there."};
   if (!isThere) {
     co_return co_await engine.give(thread.id, cleaned);
   }
