@@ -154,10 +154,10 @@ Result<> checkCreator(const store::ThreadRecord& creator, const core::Thread& ma
 }
 
 /// A task answers to its parent, whose own check covers its work.
-Async<Result<std::optional<core::Check>>> defaultCheckFor(Engine& engine, const core::Project& project,
-                                                          const Launch& launch, const Workspace& workspace,
-                                                          PlannedLaunch& planned) {
-  if (launch.skipsDefaultCheck || launch.task || planned.thread.sandbox == core::Sandbox::ReadOnly) {
+Async<Result<std::optional<core::Check>>> defaultCheckFor(Engine& engine, core::Project project,
+                                                          const Launch& launch, Workspace& workspace,
+                                                          core::Sandbox sandbox) {
+  if (launch.check || launch.skipsDefaultCheck || launch.task || sandbox == core::Sandbox::ReadOnly) {
     co_return std::nullopt;
   }
   const config::ThreadDefaults defaults = engine.settings()->defaultsFor(project.id);
@@ -168,7 +168,7 @@ Async<Result<std::optional<core::Check>>> defaultCheckFor(Engine& engine, const 
     if (const auto own =
             check && !*check ? config::readProjectFile(root).value_or(std::nullopt) : std::nullopt;
         own && own->defaultVerify) {
-      planned.warnings.emplace_back(
+      workspace.warnings.emplace_back(
           "The defaultVerify of t3.json counts once it is committed on the target branch.");
     }
     return check;
@@ -355,7 +355,10 @@ Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
                                             [&] { return startFromNewest(*plan, landsLocally); }));
   }
 
-  // Another launch may have registered the folder meanwhile.
+  T3_CO_LET(usualCheck,
+            co_await defaultCheckFor(engine, currentProject(), launch, workspace, powers.sandbox));
+
+  // Another launch may have registered the folder meanwhile, so nothing is awaited from here on.
   const core::Project project = currentProject();
   PlannedLaunch planned{.thread = {.id = launch.threadId.value_or(core::ThreadId{randomUuid()}),
                                    .projectId = project.id,
@@ -401,8 +404,7 @@ Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   if (launch.check) {
     launch.check->approved = needsNoApproval(engine, project, launch.caller, launch.check->command);
   } else {
-    T3_CO_LET(check, co_await defaultCheckFor(engine, project, launch, workspace, planned));
-    launch.check = std::move(check);
+    launch.check = std::move(usualCheck);
   }
   if (creator && creator->thread.fromStranger) {
     launch.purpose.fromStranger = true;

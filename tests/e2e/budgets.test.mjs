@@ -69,16 +69,6 @@ scenario("under a budget in dollars an agent starts no thread or batch, which th
   assert.deepEqual([(await world.json(["thread", "list"])).length, await world.json(["batch", "list"])], [1, []]);
 });
 
-scenario("a thread that is stopped before its first turn has failed, and is not done", async (world) => {
-  world.settings({ limits: { workingAgents: 1 } });
-  const hold = gate(world, "hold");
-  await Thread.start(world, hold.directive);
-  await hold.reached();
-  const queued = await Thread.start(world, "@@say Never.");
-  await world.call("t3_thread_interrupt", { threadId: queued.id, stop: true });
-  assert.equal((await world.call("thread_status", { threadId: queued.id })).state, "failed");
-});
-
 scenario("a deadline lapses once the launch's work is over", async (world) => {
   const clock = await serveAt(world);
   const thread = await capped(world, "@@say In time.", "--deadline", "30m");

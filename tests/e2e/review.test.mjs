@@ -178,6 +178,9 @@ scenario("with --review, a change lands only once the reviewer lets it", async (
   assert.ok(!existsSync(fixed.folder), landings[0].reason);
   assert.deepEqual((await listedIds(world)).sort(), [fixed.id, stubborn.id, unseen.id].sort());
 
+  assert.match((await world.json(["land", unseen.id], { exit: 1 }))[0].reason, /The review failed/);
+  await world.t3(["land", "cancel", unseen.id]);
+
   // Nor does a review that is still going on keep the worktree.
   const { reviewerId } = await unseen.do("thread review", "--focus", "@@say Reading. @@sleep 600", "--no-wait");
   await new Thread(world, reviewerId).untilSaid("Reading.");

@@ -106,7 +106,8 @@ scenario("a broken t3.json stops a launch with its line, and one of the base fai
   }
   await assertNothingMade(world);
   world.git(world.repo, "rm", "t3.json");
-  const { failure } = await (await Thread.start(world, "hi", inNewWorktree)).wait(1);
+  await assertRefused(world, ["thread", "start", ".", "hi", ...inNewWorktree], /t3\.json on main.*line 2/);
+  const { failure } = await (await Thread.start(world, "hi", [...inNewWorktree, "--no-verify"])).wait(1);
   assert.match(failure.message, /t3\.json.*line 2/);
 });
 

@@ -115,3 +115,19 @@ scenario("the tree shows that a failed task's thread has passed its check since"
   await new Thread(world, task.childThreadId).ask("@@write fixed x");
   assert.match((await world.t3(["thread", "tree", parent.id])).stdout, /failed.*; since then completed, check passed/);
 });
+
+scenario("a thread that is stopped before its first turn, or in it, is not done", async (world) => {
+  world.settings({ limits: { workingAgents: 1 } });
+  const hold = gate(world, "hold");
+  const working = await Thread.start(world, hold.directive);
+  await hold.reached();
+  const queued = await Thread.start(world, "@@say Never.");
+  await world.call("t3_thread_interrupt", { threadId: queued.id, stop: true });
+  assert.equal((await world.call("thread_status", { threadId: queued.id })).state, "failed");
+
+  const threadId = working.id;
+  const { runId } = await world.call("t3_thread_send", { threadId, message: "Later.", mode: "queue" });
+  await working.stop();
+  await world.call("t3_queue", { action: "cancel", threadId, queuedRunId: runId });
+  assert.equal((await world.call("thread_status", { threadId })).state, "failed");
+});

@@ -45,7 +45,7 @@ scenario("an unknown argument gives a warning, or is refused if it looks like a 
   const refusal = async (operation, args) =>
     (await world.json(["call", operation, JSON.stringify(args)], { exit: 1 })).message;
   for (const [more, pattern] of [
-    [{ maxCostUsd: 1 }, /maxCostUsd.*cap or a right/],
+    [{ maxTurns: 1 }, /maxTurns.*cap or a right/],
     [{ runtimMode: "auto" }, /Did you mean runtimeMode\?/],
     [{ sandbx: "workspace" }, /Did you mean sandbox\?/],
     [{ allowedTools: [] }, /allowedTools/],

@@ -408,7 +408,11 @@ void Turns::recordEnd(Run& run, Ending ending) {
   run.status = ending.status;
   run.failure = std::move(ending.failure);
   run.completedAt = context_.now;
-  restingStatus_ = statusAs<ThreadStatus>(run.status);
+  // One that never began does not finish what the run before it has left undone.
+  const bool isUndone = restingStatus_ == ThreadStatus::Interrupted || restingStatus_ == ThreadStatus::Failed;
+  if (run.status != RunStatus::Cancelled || !isUndone) {
+    restingStatus_ = statusAs<ThreadStatus>(run.status);
+  }
   step_.tasks.noteEnd(run);
   step_.reviews.noteEnd(run);
   emit(run);
