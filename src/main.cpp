@@ -2,6 +2,7 @@
 #include "t3/cli/cli.hpp"
 #include "t3/process/bubblewrap.hpp"
 #include "t3/process/keeper.hpp"
+#include "t3/process/linger.hpp"
 #include "t3/sandbox/plan.hpp"
 #include "t3/workflows/output_schema.hpp"
 
@@ -19,6 +20,9 @@ int main(int argc, char** argv) {
   }
   if (first == "confined") {
     return t3::process::runConfined(commandLine.subspan(2));
+  }
+  if (first == "linger") {
+    return t3::process::runLinger(commandLine.subspan(2));
   }
   if (first == "agent") {
     return t3::agent::runScriptedAgent();

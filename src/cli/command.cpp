@@ -5,15 +5,15 @@ namespace t3::cli {
 const Commands& allCommands() {
   static const Commands all = [] {
     Commands joined;
-    for (const auto group :
-         {openCommands,       demoCommands,        threadStartCommands,   threadRunCommands,
-          threadReadCommands, overviewCommands,    threadHistoryCommands, changeCommands,
-          reviewCommands,     landCommands,        batchCommands,         threadCopyCommands,
-          threadLifeCommands, worktreeCommands,    inboxCommands,         scheduleCommands,
-          hookCommands,       pullRequestCommands, projectCommands,       providerCommands,
-          configCommands,     environmentCommands, accessCommands,        daemonCommands,
-          serviceCommands,    policyCommands,      upkeepCommands,        eventCommands,
-          callCommands,       mcpCommands,         completionCommands,    manualCommands}) {
+    for (const auto group : {openCommands,       demoCommands,     threadStartCommands,   threadRunCommands,
+                             threadReadCommands, overviewCommands, threadHistoryCommands, changeCommands,
+                             reviewCommands,     landCommands,     batchCommands,         threadCopyCommands,
+                             threadLifeCommands, worktreeCommands, scriptCommands,        inboxCommands,
+                             scheduleCommands,   hookCommands,     pullRequestCommands,   projectCommands,
+                             providerCommands,   configCommands,   environmentCommands,   accessCommands,
+                             daemonCommands,     serviceCommands,  policyCommands,        upkeepCommands,
+                             eventCommands,      callCommands,     mcpCommands,           completionCommands,
+                             manualCommands}) {
       std::ranges::copy(group(), std::back_inserter(joined));
     }
     return joined;

@@ -88,6 +88,7 @@ Commands batchCommands();
 Commands threadCopyCommands();
 Commands threadLifeCommands();
 Commands worktreeCommands();
+Commands scriptCommands();
 Commands inboxCommands();
 Commands scheduleCommands();
 Commands hookCommands();

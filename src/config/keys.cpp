@@ -162,6 +162,10 @@ Type<std::vector<core::Script>> scriptList() {
       key("name", &S::name, trimmedText(), "By default it is the command."),
       key("icon", &S::icon, icon, "Its icon in T3 Code."),
       key("runOnWorktreeCreate", &S::runOnWorktreeCreate, flag(), "Run it in each new worktree."),
+      key("async", &S::async, flag(), "The setup goes on, and the agent starts, while it runs."),
+      key("runOnSettle", &S::runOnSettle, flag(),
+          "Run it when the thread settles or lands, or before its worktree is removed."),
+      key("stopOnSettle", &S::stopOnSettle, flag(), "End it when the thread settles."),
   });
   return listOf(script).map([](std::vector<S> scripts) {
     for (int number = 1; S & each : scripts) {
@@ -511,7 +515,7 @@ Keys<ProjectFile> projectFileKeys() {
   return {
       key("defaultThreadEnvMode", &S::defaultThreadEnvMode, plain<ThreadEnvMode>(), "Where threads work."),
       key("worktreeSubmodules", &S::worktreeSubmodules, plain<SubmoduleMode>(), "Which to check out."),
-      key("scripts", &S::scripts, scriptList(), "The project's setup."),
+      key("scripts", &S::scripts, scriptList(), "The project's setup, teardown and other scripts."),
       key("verifyProtect", &S::verifyProtect, plain<Words>(), "Globs of files that a check relies on."),
       key("defaultVerify", &S::defaultVerify, trimmedText(),
           "The project's check. It is read from the target branch."),

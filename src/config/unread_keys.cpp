@@ -11,7 +11,7 @@ constexpr std::size_t maxUnknownKeys = 100;
 /// What T3 Code reads in settings.json and t3.json, and t3d does not, or not in every place where T3 Code
 /// does.
 constexpr std::string_view t3CodeKeys =
-    " accentColor addProjectBaseDirectory apiEndpoint async autoCompactWindow autoOpenPreview"
+    " accentColor addProjectBaseDirectory apiEndpoint autoCompactWindow autoOpenPreview"
     " automaticGitFetchInterval backgroundActivity backgroundActivityProfile bitbucket branchNameInstructions"
     " branchNamingMode browserArtifactsAfterDays compactIdleThreads continueThreadsAfterServerUpdate"
     " cursorKeychainUsageEnabled defaultAutoPull defaultTheme defaultThemeSetAt deviceHosts"
@@ -21,7 +21,7 @@ constexpr std::string_view t3CodeKeys =
     " previousWorktreesDirectories projectAgentBrowserAccessOverrides projectAutoPullOverrides"
     " projectScriptOverrides projectSettingsFolded providerHealthRefreshInterval providerInstances"
     " providerModelPreferences providers pullRequestMergeMethod removeAgentCreditsOnMerge repositories"
-    " responseStreamingMode reviewGuideInstructions reviewGuideModelSelection reviewGuidesEnabled runOnSettle"
+    " responseStreamingMode reviewGuideInstructions reviewGuideModelSelection reviewGuidesEnabled"
     " serverPassword serverUrl shadowHomePath sidebarAutoSettleAfterDays sidebarAutoSettleKeepPullRequests"
     " sidebarAutoSettleOnMerge simlockDeviceHosts simlockDeviceHostsEnabled snoozePresets sourceControlHosts"
     " sourceControlWriterModelSelection sourceControlWritingStyle textGenerationModelSelection"

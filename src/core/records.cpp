@@ -127,12 +127,20 @@ std::int64_t Control::awaitedChildren() const {
   return std::ranges::count(children, false, &Child::cancelled);
 }
 
+bool ScriptControl::runsScripts() const {
+  return teardown == TeardownStage::UnderWay || std::ranges::any_of(scriptRuns, &ScriptRun::isRunning);
+}
+
+bool Control::needsTeardown() const {
+  return runsScripts() || (worktree && !worktree->teardown.empty());
+}
+
 bool ThreadState::isActive() const {
   return control.agent || activeRun || nextRun() != nullptr || control.preparing || control.job ||
-         !control.checkpointOrders.empty() || control.droppingRefs || control.intent || control.task ||
-         control.wakeAt || (!control.news.empty() && !control.paused) || control.checkOwed ||
-         control.nextDeadline() || control.continuation || (control.remote && control.remote->mayRun) ||
-         (control.share && !control.share->messages.empty()) ||
+         control.runsScripts() || !control.checkpointOrders.empty() || control.droppingRefs ||
+         control.intent || control.task || control.wakeAt || (!control.news.empty() && !control.paused) ||
+         control.checkOwed || control.nextDeadline() || control.continuation ||
+         (control.remote && control.remote->mayRun) || (control.share && !control.share->messages.empty()) ||
          (thread.deletedAt && !control.attachmentsToRelease.empty());
 }
 
@@ -147,8 +155,11 @@ bool ThreadState::isBusy() const {
 
 std::optional<Time> ThreadState::deadline() const {
   std::optional<Time> first = control.leaveBy;
+  const auto teardown = std::ranges::find_if(control.scriptRuns,
+                                             [](const ScriptRun& run) { return run.deadline().has_value(); });
   for (const auto due :
-       {control.agent ? control.agent->deadline : std::nullopt,
+       {teardown != control.scriptRuns.end() ? teardown->deadline() : std::nullopt,
+        control.agent ? control.agent->deadline : std::nullopt,
         control.job ? control.job->deadline : std::nullopt, control.wakeAt, control.jobsCountUntil,
         control.share ? std::optional(control.share->expiresAt) : std::nullopt, control.nextDeadline(),
         control.limitHold ? std::optional(control.limitHold->until) : std::nullopt}) {

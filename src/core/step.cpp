@@ -29,7 +29,8 @@ Result<Decided> decide(ThreadState& state, Input input, const Context& context) 
 
 Result<> Step::route(auto& input) {
   return applyInOneOf(input, *this, life, queue, messages, turns, recovery, agents, timeline, requests,
-                      workspace, jobs, checkpoints, checks, tasks, children, watches, landings, reviews);
+                      workspace, jobs, scripts, checkpoints, checks, tasks, children, watches, landings,
+                      reviews);
 }
 
 Result<Decided> Step::run(Input input) {
@@ -51,6 +52,7 @@ Result<Decided> Step::run(Input input) {
   watches.settleIfMerged();
   workspace.answerSharers();
   workspace.closeSetup();
+  scripts.drive();
   checkpoints.take();
   checkpoints.dropRefsIfDeleted();
   turns.releaseBackgroundRun();
@@ -71,6 +73,7 @@ void Step::apply(AgentSaid input) {
 void Step::apply(const Tick& input) {
   life.tick();
   jobs.tick();
+  scripts.tick();
   turns.tick();
   agents.tick(input.agentDiagnosis);
 }
@@ -82,6 +85,7 @@ void Step::apply(Recover /*input*/) {
   life.releaseAttachments();
   checkpoints.recover();
   jobs.recover();
+  scripts.recover();
   agents.recover();
 }
 

@@ -41,6 +41,7 @@ public:
   Requests requests{*this, draft_};
   Workspace workspace{*this, draft_};
   Jobs jobs{*this, draft_};
+  Scripts scripts{*this, draft_};
   Checkpoints checkpoints{*this, draft_};
   Checks checks{*this, draft_};
   Tasks tasks{*this, draft_};

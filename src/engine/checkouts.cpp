@@ -2,6 +2,7 @@
 
 #include "t3/engine/intents.hpp"
 #include "t3/engine/moves.hpp"
+#include "t3/engine/scripts.hpp"
 #include "t3/store/workspaces.hpp"
 
 namespace t3::engine {
@@ -18,6 +19,16 @@ Result<std::uint64_t> examine(const git::OwnWorktree& worktree, const RemovalOpt
     }
   }
   return git::diskUse(worktree.path);
+}
+
+/// Each script has its time, and its keeper then needs a few seconds.
+Async<Result<>> tearDown(Engine& engine, const store::ThreadRecord& owner) {
+  T3_CO_TRY(co_await engine.give(owner.thread.id, TearDown{}));
+  const auto isOver = [](const ThreadState& state) { return !state.control.runsScripts(); };
+  const Duration timeout = (teardownTimeout + 10s) * (std::ssize(owner.control.worktree->teardown) + 1);
+  T3_CO_LET(over, co_await awaitThread(engine, owner.thread.id, isOver, timeout));
+  co_return over ? Result<>()
+                 : fail(ErrorCode::Unavailable, "The worktree's scripts have not ended yet. Try again.");
 }
 
 Result<> takeAway(const git::OwnWorktree& worktree, bool forGood, Removed& removed) {
@@ -42,7 +53,8 @@ git::OwnWorktree ownWorktree(const ThreadId& threadId, const WorktreePlan& plan)
           .savedRef = refFolderOf(threadId) + "worktree",
           // Beside the worktree, so that moving files there copies nothing.
           .sideFolder = path.parent_path() / (".saved-" + path.filename().string()),
-          .madeBranch = plan.madeBranch};
+          .madeBranch = plan.madeBranch,
+          .keepsBranch = plan.opensBranch};
 }
 
 std::optional<std::string> branchAt(const Path& top) {
@@ -119,9 +131,15 @@ Async<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner,
     co_return removed;
   }
 
+  if (!engine.isOnline() && owner.control.needsTeardown()) {
+    co_return scriptsNeedDaemon();
+  }
   T3_CO_LET(current, co_await stopIdleAgent(engine, id));
   if (!current.control.worktree || current.control.worktree->removedAt) {
     co_return invalid("The worktree is removed already. `t3 worktree restore` brings it back.");
+  }
+  if (current.control.needsTeardown()) {
+    T3_CO_TRY(co_await tearDown(engine, current));
   }
   T3_CO_LET(sharers, store::sharersOf(engine.lookup(), plan.path, id));
   const bool forGood = current.thread.deletedAt && sharers.empty();

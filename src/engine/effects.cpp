@@ -99,6 +99,10 @@ Result<process::Command> LiveThread::equip(process::Command command, const core:
   }
   const Path folder = shared_.layout.privateFolders() / id.value;
   command.environment["T3CODE_THREAD_ID"] = id_.value;
+  if (const auto first = provider && thread.worktreePath ? firstPortOf(shared_.layout, *thread.worktreePath)
+                                                         : std::nullopt) {
+    command.environment["T3_PORT_BASE"] = std::to_string(*first);
+  }
   command.environment["T3CODE_HOME"] = shared_.layout.base.string();
   if (provider || confined || thread.createdBy != core::CreatedBy::User) {
     T3_TRY(makePrivateFolder(folder));
@@ -226,8 +230,8 @@ void LiveThread::carryOut(core::PrepareWorktree effect) {
 
 void LiveThread::carryOut(const core::LaunchJob& effect) {
   const core::Project* project = shared_.findProject(state_.thread.projectId);
-  process::Command command =
-      shellCommand(shared_.layout, effect.job.command, effect.job.cwd, project, state_.thread);
+  process::Command command = shellCommand(shared_.layout, effect.job.command, effect.job.cwd, project,
+                                          state_.thread, shellOf(effect.job));
   command.environment["T3CODE_HOME"] = shared_.layout.base.string();
   auto equipped = effect.job.isOutside ? Result<process::Command>(std::move(command))
                                        : equip(std::move(command), effect.job.id, std::nullopt, {});
@@ -242,6 +246,46 @@ void LiveThread::carryOut(const core::LaunchJob& effect) {
 
 void LiveThread::carryOut(core::StopJob /*effect*/) {
   afterCommit_.push_back(withJob([](JobHost& job) { job.stop(); }));
+}
+
+Callback<> LiveThread::withScript(const core::AgentId& id, Callback<JobHost&> action) {
+  return [this, id, action = std::move(action)]() mutable {
+    if (const auto found = scripts_.find(id); found != scripts_.end()) {
+      action(found->second->job());
+    }
+  };
+}
+
+void LiveThread::carryOut(const core::LaunchScript& effect) {
+  const core::ScriptRun& run = effect.run;
+  // A project that is removed takes its threads along, whose teardowns still need its folder's name.
+  const core::Project* project = findBy(shared_.projects, state_.thread.projectId, &core::Project::id);
+  const std::string root = project != nullptr ? project->workspaceRoot : "";
+  process::Command command = shellCommand(
+      shared_.layout, run.script.command, workingFolder(state_.thread, state_.control, root), project,
+      state_.thread, run.role == core::ScriptRole::Teardown ? Shell::Bash : Shell::Service);
+  if (!state_.thread.worktreePath) {
+    givePorts(command, shared_.layout, root);
+  }
+  auto equipped = equip(std::move(command), run.id, std::nullopt, {});
+  if (!equipped) {
+    followUps_.emplace_back(
+        core::ScriptEnded{run.id, {fmt::format("could not be started ({})", equipped.error().message)}});
+    return;
+  }
+  hostScript(run);
+  afterCommit_.push_back(
+      withScript(run.id, [launch = std::move(*equipped)](JobHost& job) { job.launch(launch); }));
+}
+
+// Attaching acknowledges the output so far, so it waits for the commit.
+void LiveThread::carryOut(const core::AdoptScript& effect) {
+  hostScript(effect.run);
+  afterCommit_.push_back(withScript(effect.run.id, [](JobHost& job) { job.attach(); }));
+}
+
+void LiveThread::carryOut(const core::StopScript& effect) {
+  afterCommit_.push_back(withScript(effect.id, [](JobHost& job) { job.stop(); }));
 }
 
 } // namespace t3::engine

@@ -36,6 +36,13 @@ bool reachesUnattachedAgent(const LiveThread& target, const Command& command, co
          });
 }
 
+bool putsAway(const Command& command) {
+  using enum core::Arrangement;
+  const auto* organize = command.inputs.at(0).as<core::Organize>();
+  return organize != nullptr &&
+         (organize->action == Settle || organize->action == Archive || organize->action == Delete);
+}
+
 Result<> checkTarget(const LiveThread& thread, const Command& command, const Shared& shared,
                      const Threads& threads) {
   const core::ThreadState& state = thread.state();
@@ -53,6 +60,9 @@ Result<> checkTarget(const LiveThread& thread, const Command& command, const Sha
   if (hasUnattachedAgent(thread) || reachesUnattachedAgent(thread, command, threads)) {
     return fail(ErrorCode::Unavailable,
                 "The thread has a running agent, and no daemon. Start one with `t3 restart`.");
+  }
+  if (!shared.online && state.control.needsTeardown() && putsAway(command)) {
+    return scriptsNeedDaemon();
   }
   return command.guard ? command.guard(state) : Result<>();
 }
@@ -132,6 +142,11 @@ Result<> Engine::start() {
     }
     if (const auto& job = thread->state().control.job) {
       known.insert(layout().agents() / job->id.value);
+    }
+    for (const core::ScriptRun& run : thread->state().control.scriptRuns) {
+      if (run.isRunning()) {
+        known.insert(layout().agents() / run.id.value);
+      }
     }
   }
   std::set<Path> strays;

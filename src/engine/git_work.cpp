@@ -35,9 +35,11 @@ Result<Input> populate(const Site& site, const WorktreePlan& plan) {
   T3_LET(setup, setupOf(site.project, site.defaults, Path(plan.path) / site.subdirectory));
   T3_LET(warnings, git::populateWorktree(source ? source->top : Path(site.project.workspaceRoot), plan.path,
                                          setup.submodules));
-  WorktreePopulated populated{std::move(setup.scripts), std::move(warnings)};
+  WorktreePopulated populated{std::move(setup.scripts), std::move(warnings), std::move(setup.teardown)};
   if (!plan.trusted && git::HookGuard::sandbox() == nullptr &&
-      !std::exchange(populated.setupScripts, {}).empty()) {
+      populated.setupScripts.size() + populated.teardown.size() > 0) {
+    populated.setupScripts.clear();
+    populated.teardown.clear();
     populated.warnings.emplace_back("The project's setup script was not run, since a limited agent asked for "
                                     "the worktree and it cannot be confined.");
   }
@@ -73,6 +75,13 @@ Result<Input> prepare(const ThreadId& id, const Site& site, const PrepareWorktre
         "The worktree's repository, {}, is gone. Put it back, or name its new place with `t3 project "
         "move {} <folder>`.",
         plan.repository, site.project.id.value);
+  }
+  if (plan.stage == WorktreeStage::Planned && plan.opensBranch) {
+    // Only a pull request's head is fetched.
+    const auto use = plan.fetched ? git::BranchUse::Advanced : git::BranchUse::Existing;
+    T3_TRY(git::createWorktree(root, {plan.path, plan.branch, plan.baseCommit.value(), use}));
+    T3_LET(head, git::resolveBase(plan.path, {"HEAD"}));
+    return WorktreeMade{.commit = head.commit};
   }
   if (plan.stage == WorktreeStage::Planned) {
     T3_TRY(git::createWorktree(root, {plan.path, plan.branch, plan.baseCommit.value()}));

@@ -2,6 +2,7 @@
 
 #include "t3/base/text.hpp"
 #include "t3/engine/providers.hpp"
+#include "t3/process/linger.hpp"
 
 namespace t3::engine {
 namespace {
@@ -23,16 +24,30 @@ std::size_t wholeCharacters(std::string_view bytes) {
 } // namespace
 
 process::Command shellCommand(const config::Layout& layout, const std::string& script, const std::string& cwd,
-                              const core::Project* project, const core::Thread& thread) {
-  process::Command command{{"/bin/sh", "-c", R"(exec </dev/null 2>&1; exec /bin/sh -c "$1")", "sh", script},
-                           cwd,
-                           variablesOf(layout, thread)};
+                              const core::Project* project, const core::Thread& thread, Shell shell) {
+  const std::string start =
+      fmt::format(R"(exec </dev/null 2>&1; {}exec /bin/sh -c "$1")",
+                  shell == Shell::Sh ? "" : R"(command -v bash >/dev/null && exec bash -c "$1"; )");
+  process::Command command{{"/bin/sh", "-c", start, "sh", script}, cwd, variablesOf(layout, thread)};
+  if (shell == Shell::Setup) {
+    command.argv.emplace(command.argv.begin(), process::tellFlag);
+  }
+  if (shell >= Shell::Service) {
+    command.argv.insert(command.argv.begin(), {process::ownProgram().string(), "linger"});
+  }
   command.environment["PWD"] = cwd;
   command.environment["T3CODE_PROJECT_ROOT"] = project != nullptr ? project->workspaceRoot : "";
   if (thread.worktreePath) {
     command.environment["T3CODE_WORKTREE_PATH"] = *thread.worktreePath;
+    givePorts(command, layout, *thread.worktreePath);
   }
   return command;
+}
+
+void givePorts(process::Command& command, const config::Layout& layout, const std::string& checkout) {
+  if (const auto first = firstPortOf(layout, checkout)) {
+    command.environment["PORT"] = command.environment["T3_PORT_BASE"] = std::to_string(*first);
+  }
 }
 
 Callback<> discardingOf(const config::Layout& layout, const std::string& id) {
@@ -42,8 +57,9 @@ Callback<> discardingOf(const config::Layout& layout, const std::string& id) {
   };
 }
 
-JobHost::JobHost(Loop& loop, Path folder, std::uint64_t offset, Report report)
-    : loop_(loop), folder_(std::move(folder)), offset_(offset), report_(std::move(report)), timer_(loop) {}
+JobHost::JobHost(Loop& loop, Path folder, std::uint64_t offset, Report report, Shell shell)
+    : loop_(loop), folder_(std::move(folder)), offset_(offset), report_(std::move(report)),
+      awaitsMark_(shell == Shell::Setup), timer_(loop) {}
 
 void JobHost::launch(const process::Command& command) {
   link_ = process::KeeperLink::launch(loop_.io(), folder_, process::ownProgram(), command, *this);
@@ -62,8 +78,19 @@ void JobHost::stop() {
 }
 
 void JobHost::onOutput(std::string_view bytes) {
+  const std::size_t searched = pending_.size() - std::min(pending_.size(), process::lingerMark.size());
   pending_ += bytes;
-  if (pending_.size() > maxPendingBytes) {
+  if (const std::size_t mark = awaitsMark_ ? pending_.find(process::lingerMark, searched) : std::string::npos;
+      mark != std::string::npos) {
+    std::string rest = pending_.substr(mark + process::lingerMark.size());
+    pending_.resize(mark);
+    flush(true);
+    pending_ = std::move(rest);
+    offset_ += process::lingerMark.size();
+    awaitsMark_ = false;
+    const Report report = report_;
+    report(core::JobEnded{.exitCode = 0, .lingersFrom = offset_});
+  } else if (pending_.size() > maxPendingBytes) {
     flush(false);
   } else if (!timer_.isSet()) {
     timer_.set(flushDelay, [this] { flush(false); });
@@ -71,7 +98,13 @@ void JobHost::onOutput(std::string_view bytes) {
 }
 
 void JobHost::flush(bool all) {
-  const std::size_t size = all ? pending_.size() : wholeCharacters(pending_);
+  std::size_t size = all ? pending_.size() : wholeCharacters(pending_);
+  // The rest of the mark may be on its way.
+  if (const std::size_t mark =
+          awaitsMark_ && !all ? pending_.rfind(process::lingerMark.front()) : std::string::npos;
+      mark != std::string::npos && process::lingerMark.starts_with(std::string_view(pending_).substr(mark))) {
+    size = mark;
+  }
   if (size > 0) {
     offset_ += size;
     std::string text = cleanUtf8(std::string_view(pending_).substr(0, size));

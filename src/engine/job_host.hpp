@@ -3,6 +3,7 @@
 #include "t3/config/layout.hpp"
 #include "t3/core/inputs.hpp"
 #include "t3/engine/loop.hpp"
+#include "t3/engine/scripts.hpp"
 #include "t3/process/keeper.hpp"
 
 namespace t3::engine {
@@ -10,10 +11,11 @@ namespace t3::engine {
 /// One shell command under a keeper: gathers its output, and reports it a few times a second.
 class JobHost final : private process::KeeperListener {
 public:
-  /// It gets JobOutput, and last JobEnded, on which it may destroy the host.
+  /// It gets JobOutput, and last JobEnded, on which it may destroy the host. For `Shell::Setup`, a JobEnded
+  /// with `lingersFrom` may come before that one.
   using Report = std::function<void(core::Input)>;
 
-  JobHost(Loop& loop, Path folder, std::uint64_t offset, Report report);
+  JobHost(Loop& loop, Path folder, std::uint64_t offset, Report report, Shell shell = Shell::Sh);
 
   void launch(const process::Command& command);
   void attach();
@@ -32,6 +34,8 @@ private:
   Path folder_;
   std::uint64_t offset_;
   Report report_;
+  /// Only a setup may say that it has succeeded before it has exited. A check would so pass itself.
+  bool awaitsMark_;
   std::string pending_;
   Timer timer_;
   std::unique_ptr<process::KeeperLink> link_;
@@ -41,8 +45,16 @@ private:
 /// Blocks.
 Callback<> discardingOf(const config::Layout& layout, const std::string& id);
 
+inline Shell shellOf(const core::ShellJob& job) {
+  return job.isCheck || job.isOutside ? Shell::Sh : Shell::Setup;
+}
+
 /// Runs `script` with no input, and with its errors among its output.
 process::Command shellCommand(const config::Layout& layout, const std::string& script, const std::string& cwd,
-                              const core::Project* project, const core::Thread& thread);
+                              const core::Project* project, const core::Thread& thread,
+                              Shell shell = Shell::Sh);
+
+/// Sets T3_PORT_BASE and PORT.
+void givePorts(process::Command& command, const config::Layout& layout, const std::string& checkout);
 
 } // namespace t3::engine

@@ -26,6 +26,12 @@ void LiveThread::recover(std::optional<store::AgentCursor> cursor, std::vector<s
     hostJob(*state_.control.job);
     job_->attach();
   }
+  for (const core::ScriptRun& run : state_.control.scriptRuns) {
+    if (run.isRunning() && hasStarted) {
+      hostScript(run);
+      scripts_.at(run.id)->job().attach();
+    }
+  }
   if (const auto& known = state_.control.agent) {
     const Path folder = shared_.layout.agents() / known->id.value;
     if (!hasStarted && process::keeperAlive(folder)) {
@@ -97,6 +103,7 @@ core::Context LiveThread::context() {
               },
           .worktreeOwner = [this] { return worktreeOwner(); },
           .sharesWorktree = [this] { return sharesWorktree(); },
+          .hasActiveSharer = [this] { return hasActiveSharer(); },
           .belongings = [this] { return store::belongingsOf(*shared_.reader, id_); }};
 }
 
@@ -114,7 +121,8 @@ std::optional<core::WorktreeOwner> LiveThread::worktreeOwner() {
     return std::nullopt;
   }
   return core::WorktreeOwner{stored->thread.id,
-                             control.preparing || control.worktree->stage == core::WorktreeStage::Removed,
+                             control.preparing || control.worktree->isDown ||
+                                 control.worktree->stage == core::WorktreeStage::Removed,
                              (live != nullptr ? live->thread : stored->thread).deletedAt.has_value()};
 }
 
@@ -124,6 +132,20 @@ bool LiveThread::sharesWorktree() {
   return !sharers || std::ranges::any_of(*sharers, [&](const core::ThreadId& id) {
     const core::ThreadState* live = threads_.stateOf(id);
     return live == nullptr || !live->thread.deletedAt;
+  });
+}
+
+bool LiveThread::hasActiveSharer() {
+  const auto isActive = [](const core::Thread& thread) {
+    return !thread.settledAt && !thread.archivedAt && !thread.deletedAt;
+  };
+  const auto sharers = store::sharersOf(*shared_.reader, state_.thread.worktreePath.value_or(""), id_);
+  return !sharers || std::ranges::any_of(*sharers, [&](const core::ThreadId& id) {
+    if (const core::ThreadState* live = threads_.stateOf(id)) {
+      return isActive(live->thread);
+    }
+    const auto stored = shared_.reader->thread(id);
+    return stored && isActive(stored->thread);
   });
 }
 
@@ -347,13 +369,20 @@ void LiveThread::onAgentExit(core::AgentExited exit) {
 }
 
 void LiveThread::hostJob(const core::ShellJob& job) {
-  job_ = std::make_shared<JobHost>(shared_.loop, shared_.layout.agents() / job.id.value, job.outputOffset,
-                                   [this](core::Input input) { onJobInput(std::move(input)); });
+  job_ = std::make_shared<JobHost>(
+      shared_.loop, shared_.layout.agents() / job.id.value, job.outputOffset,
+      [this](core::Input input) { onJobInput(std::move(input)); }, shellOf(job));
 }
 
 void LiveThread::onJobInput(core::Input input) {
   if (const auto* output = input.as<core::JobOutput>()) {
     afterCommit_.push_back(withJob([offset = output->offset](JobHost& job) { job.saved(offset); }));
+  } else if (input.as<core::JobEnded>()->lingersFrom) {
+    // One that is being stopped takes what it has left along, and reports that end.
+    if (!state_.control.job.value().deadline) {
+      return;
+    }
+    job_.reset();
   } else {
     discardKeeperLater(std::exchange(job_, nullptr)->folder());
     showRefusedHosts();
@@ -365,6 +394,20 @@ void LiveThread::onJobInput(core::Input input) {
           core::JobOutput{.text = adviceOnFailure(shown->item.text), .offset = job->outputOffset});
     }
   }
+  report(std::move(input));
+}
+
+void LiveThread::hostScript(const core::ScriptRun& run) {
+  scripts_[run.id] =
+      std::make_unique<ScriptHost>(shared_.loop, shared_.layout, id_, run,
+                                   [this](core::ScriptEnded input) { onScriptEnd(std::move(input)); });
+}
+
+void LiveThread::onScriptEnd(core::ScriptEnded input) {
+  discardKeeperLater(shared_.layout.agents() / input.id.value);
+  scripts_.erase(input.id);
+  showRefusedHosts();
+  input.outputTail += confinesCommands(state_.thread) ? adviceOnFailure(input.outputTail) : "";
   report(std::move(input));
 }
 

@@ -2,6 +2,7 @@
 
 #include "agent_host.hpp"
 #include "job_host.hpp"
+#include "script_host.hpp"
 #include "shared.hpp"
 #include "transcript_watch.hpp"
 
@@ -34,7 +35,7 @@ public:
   [[nodiscard]] const core::ThreadId& id() const { return id_; }
   [[nodiscard]] const core::ThreadState& state() const { return state_; }
   [[nodiscard]] const AgentHost* agent() const { return agent_.get(); }
-  [[nodiscard]] bool hasProcess() const { return agent_ || job_; }
+  [[nodiscard]] bool hasProcess() const { return agent_ || job_ || !scripts_.empty(); }
   [[nodiscard]] bool isCommitting() const { return commitsInFlight_ > 0; }
 
 private:
@@ -47,6 +48,7 @@ private:
   core::Context context();
   std::optional<core::WorktreeOwner> worktreeOwner();
   bool sharesWorktree();
+  bool hasActiveSharer();
   Result<core::Outcome> decideOne(core::Input input);
   void decideFollowUps();
   std::vector<std::shared_ptr<LiveThread>> deliverTells();
@@ -58,6 +60,9 @@ private:
   void showRefusedHosts();
   void hostJob(const core::ShellJob& job);
   void onJobInput(core::Input input);
+  void hostScript(const core::ScriptRun& run);
+  void onScriptEnd(core::ScriptEnded input);
+  Callback<> withScript(const core::AgentId& id, Callback<JobHost&> action);
   void discardKeeperLater(Path folder);
   Callback<> withJob(Callback<JobHost&> action);
   Callback<> withAgent(Callback<AgentHost&> action);
@@ -71,6 +76,9 @@ private:
   void carryOut(core::PrepareWorktree effect);
   void carryOut(const core::LaunchJob& effect);
   void carryOut(core::StopJob effect);
+  void carryOut(const core::LaunchScript& effect);
+  void carryOut(const core::AdoptScript& effect);
+  void carryOut(const core::StopScript& effect);
   void carryOut(core::Tell effect) { tell(std::move(effect)); }
   void carryOut(core::HideItems effect) { write_.hides = effect; }
   void carryOut(const core::NoteLimit& effect);
@@ -88,6 +96,7 @@ private:
   core::ThreadState state_;
   std::shared_ptr<AgentHost> agent_;
   std::shared_ptr<JobHost> job_;
+  std::map<core::AgentId, std::unique_ptr<ScriptHost>> scripts_;
   TranscriptWatch transcript_;
   Timer timer_;
   std::optional<Time> timerDeadline_;

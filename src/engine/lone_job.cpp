@@ -18,12 +18,13 @@ LoneJob::LoneJob(Engine& engine, const Request& request, Callback<Ended> done)
     });
     return;
   }
-  host_ = std::make_unique<JobHost>(engine.loop(), engine.layout().agents() / id_, 0,
-                                    [this](const core::Input& input) { onInput(input); });
+  host_ = std::make_unique<JobHost>(
+      engine.loop(), engine.layout().agents() / id_, 0, [this](const core::Input& input) { onInput(input); },
+      request.shell);
   host_->launch(*command);
   timer_.setAt(currentTime() + request.timeout, [this, seconds = request.timeout.count() / 1000] {
     timedOut_ = fmt::format("did not end within {} s", seconds);
-    host_->stop();
+    stop();
   });
 }
 
@@ -31,11 +32,12 @@ LoneJob::~LoneJob() {
   host_.reset();
   Callback<> discard = discardingOf(engine_.layout(), id_);
   // It is cut short only as the daemon exits, when the pools are gone.
-  done_ ? discard() : engine_.loop().offload(Pool::Chores, {}, std::move(discard), [] {});
+  !isOver_ ? discard() : engine_.loop().offload(Pool::Chores, {}, std::move(discard), [] {});
 }
 
 void LoneJob::stop() {
-  if (host_ && done_) {
+  if (host_ && !isOver_) {
+    isStopping_ = true;
     host_->stop();
   }
 }
@@ -44,8 +46,9 @@ Result<process::Command> LoneJob::prepare(const Request& request) {
   const config::Layout& layout = engine_.layout();
   const Path folder = layout.privateFolders() / id_;
   isConfined_ = confinesCommands(request.thread);
-  process::Command command = shellCommand(layout, request.command, request.cwd,
-                                          engine_.findProject(request.thread.projectId), request.thread);
+  process::Command command =
+      shellCommand(layout, request.command, request.cwd, engine_.findProject(request.thread.projectId),
+                   request.thread, request.shell);
   command.environment["T3CODE_HOME"] = layout.base.string();
   if (isConfined_ || !request.trusted) {
     T3_TRY(makePrivateFolder(folder));
@@ -64,6 +67,13 @@ void LoneJob::onInput(const core::Input& input) {
     return;
   }
   const auto& ended = *input.as<core::JobEnded>();
+  isOver_ = !ended.lingersFrom;
+  if (!done_ || (isStopping_ && !isOver_)) {
+    return;
+  }
+  if (!isOver_) {
+    timer_.cancel();
+  }
   const std::string problem = !timedOut_.empty() ? timedOut_ : ended.exitCode == 0 ? "" : ended.how;
   std::exchange(done_,
                 nullptr)({problem, tail_ + (isConfined_ && !problem.empty() ? adviceOnFailure(tail_) : "")});

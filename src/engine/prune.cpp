@@ -1,6 +1,7 @@
 // Which worktrees are no longer needed.
 
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/scripts.hpp"
 #include "t3/store/restore.hpp"
 #include "t3/store/workspaces.hpp"
 
@@ -64,6 +65,12 @@ public:
       T3_CO_LET(page, co_await engine_.read([&](store::Reader& reader) {
         return store::worktreeOwners(reader, std::nullopt, *cursor, 100);
       }));
+      const auto needsDaemon = [&](const store::ThreadRecord& owner) {
+        return owner.control.needsTeardown() && !rulesFor(owner.thread, rules_, true).empty();
+      };
+      if (mode_ == PruneMode::Asked && !engine_.isOnline() && std::ranges::any_of(page.owners, needsDaemon)) {
+        co_return scriptsNeedDaemon();
+      }
       for (const store::ThreadRecord& owner : page.owners) {
         co_await (owner.control.worktree->retired ? forget(owner) : consider(owner));
       }

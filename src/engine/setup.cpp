@@ -8,9 +8,16 @@ namespace {
 
 using namespace core;
 
-std::vector<Script> setupScriptsOf(std::vector<Script> scripts) {
-  std::erase_if(scripts, [](const Script& script) { return !script.runOnWorktreeCreate; });
-  return scripts;
+/// Those of the first list that has any.
+std::vector<Script> firstScripts(std::initializer_list<const std::vector<Script>*> lists,
+                                 bool (*fits)(const Script&)) {
+  std::vector<Script> found;
+  for (const auto* scripts : lists) {
+    if (found.empty()) {
+      std::ranges::copy_if(*scripts, std::back_inserter(found), fits);
+    }
+  }
+  return found;
 }
 
 git::Submodules submodulesOf(config::SubmoduleMode mode) {
@@ -27,9 +34,14 @@ Result<Setup> setupOf(const Project& project, const config::ThreadDefaults& defa
   const config::ProjectFile file = found.value_or(config::ProjectFile{});
   Setup setup{submodulesOf(defaults.worktreeSubmodules.value_or(
       file.worktreeSubmodules.value_or(config::SubmoduleMode::Recursive)))};
-  for (const auto* scripts : {&project.scripts, &defaults.defaultProjectScripts, &file.scripts}) {
-    if (setup.scripts.empty()) {
-      setup.scripts = setupScriptsOf(*scripts);
+  const auto lists = {&project.scripts, &defaults.defaultProjectScripts, &file.scripts};
+  setup.scripts = firstScripts(lists, [](const Script& script) { return script.runOnWorktreeCreate; });
+  setup.teardown = firstScripts(lists, [](const Script& script) { return script.runOnSettle == true; });
+  for (const auto* scripts : lists) {
+    for (const Script& script : *scripts) {
+      if (findBy(setup.all, script.name, &Script::name) == nullptr) {
+        setup.all.push_back(script);
+      }
     }
   }
   return setup;

@@ -31,13 +31,14 @@ std::optional<Attempt> Attempt::unfinished(const Repository& repository, const P
 }
 
 Result<> Attempt::run() const {
-  const auto& [path, branch, commit] = request_;
+  const auto& [path, branch, commit, use] = request_;
   T3_TRY(replaceFile(noteOf(*repository_, path), branch + "\n" + commit + "\n"));
   // Made from a commit and not from a ref, so it tracks nothing. The message is logged even where reflogs
   // are off.
-  T3_TRY(runnerFor(path, repository_->checkout().top)
-             .run({"update-ref", "--create-reflog", "-m", reflogMessage(path), branchPrefix + branch, commit,
-                   ""}));
+  T3_TRY(use != BranchUse::New ? Result<>()
+                               : runnerFor(path, repository_->checkout().top)
+                                     .run({"update-ref", "--create-reflog", "-m", reflogMessage(path),
+                                           branchPrefix + branch, commit, ""}));
   T3_TRY(addWorktree(*repository_, path, {branch}, Files::CheckOut));
   return keep();
 }

@@ -28,6 +28,22 @@ Result<std::vector<Remote>> remotesOf(const Repository& repository, Duration tim
   });
 }
 
+/// The remote and the branch there that a local branch tracks, if that is not the first remote, as in a fork.
+Result<std::optional<std::pair<const Remote*, std::string>>>
+otherUpstreamOf(const std::vector<Remote>& remotes, const std::string& branch) {
+  if (remotes.size() < 2 || !isValidRef(branch)) {
+    return std::nullopt;
+  }
+  const Runner git{.folder = remotes.front().repository.top};
+  T3_LET(name, git.lookUp({"config", "branch." + branch + ".remote"}));
+  const Remote* remote = name ? findBy(remotes, *name, &Remote::name) : nullptr;
+  if (remote == nullptr || remote == &remotes.front()) {
+    return std::nullopt;
+  }
+  T3_LET(merged, git.lookUp({"config", "branch." + branch + ".merge"}));
+  return std::pair(remote, after(branchPrefix, merged).value_or(branch));
+}
+
 class Resolver {
 public:
   Resolver(const Repository& repository, std::vector<Remote> remotes)
@@ -37,12 +53,19 @@ public:
     if (!fromOrigin || remotes_.empty()) {
       return localDefault();
     }
-    const Remote& remote = remotes_.front();
-    const auto fresh = fetchDefault(remote);
+    T3_LET(usual, likelyDefaults(remotes_.front()));
+    T3_LET(own, firstOf(remotes_.size() > 1 ? usual : Names(),
+                        [&](const std::string& branch) { return local(branch); }));
+    T3_LET(upstream, own ? otherUpstreamOf(remotes_, own->ref) : std::nullopt);
+    const Remote& remote = upstream ? *upstream->first : remotes_.front();
+    auto fresh = upstream ? fetch(remote, upstream->second) : OptionalBase();
+    if (fresh && !*fresh) {
+      fresh = fetchDefault(remote);
+    }
     if (fresh && *fresh) {
       return **fresh;
     }
-    T3_LET(branches, likelyDefaults(remote));
+    const Names branches = upstream ? Names{upstream->second} : usual;
     T3_LET(known, firstOf(branches, [&](const std::string& branch) { return tracked(remote, branch); }));
     T3_LET(base, known ? Result<Base>(*known) : localDefault());
     base.warning = fresh ? fmt::format("{} has no default branch, so {} was used.", remote.name, base.ref)
@@ -52,7 +75,8 @@ public:
   }
 
   [[nodiscard]] Result<Base> resolveNamed(const std::string& ref, bool fromOrigin) const {
-    const auto [remote, branch] = onRemote(ref);
+    T3_LET(upstream, fromOrigin ? otherUpstreamOf(remotes_, ref) : std::nullopt);
+    const auto [remote, branch] = upstream ? *upstream : onRemote(ref);
     const bool fetches = fromOrigin && remote != nullptr;
     if (fetches) {
       const auto fresh = branch == "HEAD" ? fetchDefault(*remote) : fetch(*remote, branch);
@@ -202,6 +226,15 @@ Result<Names> defaultRefs(const Repository& repository) {
 Result<OptionalName> homeRemote(const Repository& repository) {
   T3_LET(remotes, remotesOf(repository, {}));
   return remotes.empty() ? OptionalName() : remotes.front().name;
+}
+
+Result<OptionalName> trackingRefOf(const Repository& repository, const std::string& branch) {
+  T3_LET(remotes, remotesOf(repository, {}));
+  T3_LET(upstream, otherUpstreamOf(remotes, branch));
+  if (upstream) {
+    return upstream->first->trackingRef(upstream->second);
+  }
+  return remotes.empty() ? OptionalName() : remotes.front().trackingRef(branch);
 }
 
 Result<> checkRemotesLack(const Path& repository, const std::string& branch, const Base& base) {

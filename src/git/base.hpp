@@ -10,4 +10,7 @@ Result<Names> defaultRefs(const Repository& repository);
 /// The remote that is most likely the project's home.
 Result<OptionalName> homeRemote(const Repository& repository);
 
+/// The ref of the branch on that remote, or on another if it tracks that. It need not exist.
+Result<OptionalName> trackingRefOf(const Repository& repository, const std::string& branch);
+
 } // namespace t3::git

@@ -38,7 +38,10 @@ void removeNewTemporaryPacks(const Path& folder, const std::vector<Path>& before
 } // namespace
 
 Result<bool> Remote::fetch(const std::string& branch) const {
-  const std::string ref = branchPrefix + branch;
+  return fetchRef(branchPrefix + branch, trackingRef(branch));
+}
+
+Result<bool> Remote::fetchRef(const std::string& ref, const std::string& into) const {
   if (!isValidRef(ref)) {
     return false;
   }
@@ -48,7 +51,7 @@ Result<bool> Remote::fetch(const std::string& branch) const {
   const auto fetched = patiently([&] {
     return Runner{.folder = repository.top, .timeout = timeout}.run(
         {"fetch", "--quiet", "--refmap=", "--no-tags", "--no-prune", "--no-recurse-submodules",
-         "--no-write-fetch-head", "--no-auto-gc", "--", name, "+" + ref + ":" + trackingRef(branch)});
+         "--no-write-fetch-head", "--no-auto-gc", "--", name, "+" + ref + ":" + into});
   });
   if (fetched || isFault(fetched.error(), Fault::NoSuchRemoteRef)) {
     return fetched.has_value();

@@ -16,6 +16,8 @@ struct Remote {
 
   /// Updates the branch's tracking ref and no other. False if the remote has no such branch.
   [[nodiscard]] Result<bool> fetch(const std::string& branch) const;
+  /// The same for any ref.
+  [[nodiscard]] Result<bool> fetchRef(const std::string& ref, const std::string& into) const;
 
   /// Asks for the branch that the remote's HEAD names.
   [[nodiscard]] Result<OptionalName> defaultBranch() const;

@@ -72,6 +72,20 @@ Result<> checkNewBranch(const Path& repository, const std::string& branch) {
   return checkBranchIsFree(opened, branch);
 }
 
+Result<OptionalName> tipOfFreeBranch(const Path& repository, const std::string& branch) {
+  T3_TRY(checkBranchName(branch));
+  T3_LET(opened, Repository::open(repository));
+  T3_LET(tip, opened.ask(&Backend::commitOf, branchPrefix + branch));
+  for (const Checkout& checkout : tip ? opened.checkouts() : std::vector<Checkout>()) {
+    if (checkout.branch == branch && checkout.top != checkout.commonDir) {
+      return invalid(
+          "The branch {} exists, and is checked out in {}. Work there with --in, or choose another name.",
+          shown(branch), checkout.top.string());
+    }
+  }
+  return tip;
+}
+
 Result<> createWorktree(const Path& repository, const WorktreeRequest& request) {
   T3_TRY(checkBranchName(request.branch));
   T3_LET(opened, Repository::open(repository));
@@ -80,7 +94,8 @@ Result<> createWorktree(const Path& repository, const WorktreeRequest& request) 
   if (const auto there = worktreeAt(opened, path); there && there->branch == request.branch) {
     return {};
   }
-  T3_TRY(checkBranchIsFree(opened, request.branch));
+  T3_LET(tip, request.use == BranchUse::New ? OptionalName() : tipOfFreeBranch(repository, request.branch));
+  T3_TRY(tip ? Result<>() : checkBranchIsFree(opened, request.branch));
   T3_TRY(checkPathIsFree(opened, path));
   T3_LET(commit, opened.ask(&Backend::commitOf, request.commit));
   if (!commit) {
@@ -88,8 +103,17 @@ Result<> createWorktree(const Path& repository, const WorktreeRequest& request) 
                    repository.string());
   }
 
+  if (const Runner git{.folder = opened.checkout().top};
+      tip && request.use == BranchUse::Advanced && tip != commit && git.isAncestor(*tip, *commit) == true) {
+    T3_TRY(patiently([&] {
+      return git.run({"update-ref", "-m", "t3: fast-forward", branchPrefix + request.branch, *commit, *tip});
+    }));
+  }
   const std::vector<Path> parents = missingParents(path);
-  const Attempt attempt(opened, {.path = path, .branch = request.branch, .commit = *commit});
+  const Attempt attempt(opened, {.path = path,
+                                 .branch = request.branch,
+                                 .commit = *commit,
+                                 .use = tip ? BranchUse::Existing : BranchUse::New});
   const auto made = patiently([&] { return checkOut(attempt); });
   if (made) {
     return {};

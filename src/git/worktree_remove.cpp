@@ -112,10 +112,11 @@ Result<std::optional<std::string>> retireWorktree(const OwnWorktree& worktree) {
   T3_TRY(saved ? dropSavedWork(git, worktree.savedRef) : Result<>());
   // A branch that stays may need their commits.
   T3_LET(own, git.commitOf(branchPrefix + worktree.branch));
-  T3_TRY(own == worktree.baseCommit && !kept ? removeTree(owned.modulesAside()) : Result<>());
+  T3_TRY(own == worktree.baseCommit && !kept && !worktree.keepsBranch ? removeTree(owned.modulesAside())
+                                                                      : Result<>());
   const std::string made = worktree.madeBranch.value_or(worktree.branch);
   T3_LET(tip, git.commitOf(branchPrefix + made));
-  T3_LET(stays, tip == worktree.baseCommit ? owned.isCheckedOut(made) : true);
+  T3_LET(stays, tip == worktree.baseCommit && !worktree.keepsBranch ? owned.isCheckedOut(made) : true);
   if (!stays) {
     T3_TRY(patiently([&] { return git.run({"branch", "--quiet", "-D", "--", made}); }));
   }
@@ -126,7 +127,7 @@ Result<> dropSavedBranch(const OwnWorktree& worktree) {
   T3_LET(owned, Owned::open(worktree));
   const Runner& git = owned.shared;
   T3_LET(saved, readSavedWork(git, worktree.savedRef));
-  if (!saved) {
+  if (!saved || worktree.keepsBranch) {
     return {};
   }
   const std::string made = worktree.madeBranch.value_or(worktree.branch);

@@ -16,7 +16,7 @@ Handlers handlers() {
         messageHandlers,     outsideHandlers,  overviewHandlers,   preferenceHandlers, projectHandlers,
         pullRequestHandlers, scheduleHandlers, secretHandlers,     serverHandlers,     settingHandlers,
         shareHandlers,       taskHandlers,     threadLifeHandlers, threadReadHandlers, usageHandlers,
-        waitHandlers,        worktreeHandlers, reviewHandlers}) {
+        waitHandlers,        worktreeHandlers, reviewHandlers,     scriptHandlers}) {
     std::ranges::copy(group(), std::back_inserter(all));
   }
   return all;

@@ -33,6 +33,7 @@ using store::ThreadRecord;
 [[gnu::cold]] Handlers pullRequestHandlers();
 [[gnu::cold]] Handlers reviewHandlers();
 [[gnu::cold]] Handlers scheduleHandlers();
+[[gnu::cold]] Handlers scriptHandlers();
 [[gnu::cold]] Handlers secretHandlers();
 [[gnu::cold]] Handlers serverHandlers();
 [[gnu::cold]] Handlers settingHandlers();

@@ -33,8 +33,9 @@ Result<ThreadLaunch::Result> describeLaunch(Engine& engine, const Launched& laun
 
 /// A new, empty folder, to be registered as a project.
 Async<Result<std::string>> makeScratch(Call& call, const ThreadLaunch::Args& args) {
-  if (args.projectId || args.projectPath || args.workspaceStrategy) {
-    co_return invalid("scratch makes a folder of its own. Leave out projectId and workspaceStrategy.");
+  if (args.projectId || args.projectPath || args.workspaceStrategy || args.pullRequest) {
+    co_return invalid(
+        "scratch makes a folder of its own. Leave out projectId, workspaceStrategy and pullRequest.");
   }
   const auto key = call.key();
   const Path folder =
@@ -64,9 +65,13 @@ Reply<ThreadLaunch> launchTool(Call& call, const ThreadLaunch::Args& args) {
                 .purpose = {.labels = onlyIf(!args.labels.empty(), args.labels), .grant = args.grant},
                 .budget = toCore(args.caps, currentTime()),
                 .strategy = toCore(args.workspaceStrategy),
+                .pullRequest = args.pullRequest,
                 .key = call.key(),
                 .caller = call.caller,
                 .preset = args.preset};
+  if (args.pullRequest && !launch.strategy) {
+    launch.strategy = WorkspaceStrategy{.type = StrategyType::Worktree};
+  }
   if (args.verify && args.noVerify) {
     co_return invalid("verify and noVerify say the opposite. Keep one.");
   }

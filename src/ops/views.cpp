@@ -94,7 +94,13 @@ Project projectView(Project project, const auth::Caller& caller) {
 WorkspaceView workspaceView(const store::ThreadRecord& record, const std::string& projectRoot) {
   const DiffStat changed = record.control.lastCheckpoint ? record.control.lastCheckpoint->total : DiffStat{};
   if (const auto& plan = record.control.worktree) {
-    return {plan->path, plan->branch, plan->baseRef, plan->baseCommit, plan->fetched, changed};
+    return {plan->path,
+            plan->branch,
+            plan->baseRef,
+            plan->baseCommit,
+            plan->fetched,
+            changed,
+            onlyIf(plan->opensBranch, true)};
   }
   return {.path = record.thread.worktreePath.value_or(projectRoot),
           .branch = record.thread.branch,

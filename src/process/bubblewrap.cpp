@@ -13,12 +13,13 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 namespace t3::process {
 namespace {
 
-/// On it `t3 confined` sends its mount namespace, and waits for a byte. Then it sends each listener, and last
-/// two bytes: the command's exit code and its signal.
+/// On it `t3 confined` sends its mount namespace, and waits for a byte. Then it sends each listener and the
+/// channel of an `InnerNetwork`, and last two bytes: the command's exit code and its signal.
 constexpr int reportDescriptor = 3;
 constexpr std::string_view insidePrefix = "T3_INSIDE_";
 
@@ -77,13 +78,13 @@ struct DescriptorMessage {
       .msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
 };
 
-bool sendDescriptor(const Descriptor& sent) {
+bool sendDescriptor(const Descriptor& sent, int channel = reportDescriptor) {
   DescriptorMessage message;
   cmsghdr* attached = CMSG_FIRSTHDR(&message.header);
   *attached = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
   const int number = sent.get();
   std::memcpy(CMSG_DATA(attached), &number, sizeof number);
-  return sendmsg(reportDescriptor, &message.header, 0) == 1;
+  return sendmsg(channel, &message.header, 0) == 1;
 }
 
 /// A socket stays in the network where it was made, whoever holds it.
@@ -109,6 +110,32 @@ Descriptor receiveDescriptor(int report) {
   return Descriptor(number);
 }
 
+/// Answers each kind with a socket. True at a zero byte, and false at the channel's end.
+bool serveSockets(const Descriptor& channel) {
+  for (char kind = 0; read(channel.get(), &kind, 1) == 1;) {
+    if (kind == 0) {
+      return true;
+    }
+    if (const Descriptor made = makeSocket(SocketKind{kind}); !made || !sendDescriptor(made, channel.get())) {
+      std::ignore = writeAll(channel.get(), "!");
+    }
+  }
+  return false;
+}
+
+/// Gives the channel, if sockets are still wanted once the command may start.
+Result<Descriptor> offerSockets() {
+  std::array<int, 2> ends{};
+  if (!openSocketPair(ends)) {
+    return systemFailure("Cannot make a socket");
+  }
+  Descriptor own(ends[0]);
+  if (!sendDescriptor(Descriptor(ends[1]))) {
+    return systemFailure("Cannot pass a socket on");
+  }
+  return serveSockets(own) ? std::move(own) : Descriptor();
+}
+
 Result<ExitStatus> runInside(std::span<char*> arguments) {
   if (arguments.size() < 3) {
     return invalid("`t3 confined` is for the daemon.");
@@ -120,16 +147,36 @@ Result<ExitStatus> runInside(std::span<char*> arguments) {
   for (const std::string_view port : split(arguments.front(), ',')) {
     T3_TRY(port.empty() ? Result<>() : sendListener(std::stoi(std::string(port))));
   }
+  T3_LET(channel, *arguments.front() == 0 ? Result<Descriptor>() : offerSockets());
   shutOutAbstractSockets();
   T3_TRY(geteuid() == 0 ? forbidPrivilegedFiles() : Result<>());
   T3_LET(child,
          spawnChild(
              {{arguments.begin() + 2, arguments.end()}, arguments[1], unwrapVariables(currentEnvironment())},
              {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}));
+  if (channel) {
+    std::thread([channel = std::move(channel)] { serveSockets(channel); }).detach();
+  }
   return reap(child);
 }
 
 } // namespace
+
+Descriptor makeSocket(SocketKind kind) {
+  return kind == SocketKind::Survey
+             ? openSurvey()
+             : Descriptor(socket(kind == SocketKind::Tcp6 ? AF_INET6 : AF_INET, SOCK_STREAM, 0));
+}
+
+Descriptor InnerNetwork::socket(SocketKind kind) const {
+  return writeAll(channel_.get(), std::string(1, std::to_underlying(kind)))
+             ? receiveDescriptor(channel_.get())
+             : Descriptor();
+}
+
+void InnerNetwork::startCommand() const {
+  std::ignore = writeAll(channel_.get(), std::string(1, '\0'));
+}
 
 Result<> probeBubblewrap() {
   T3_LET(argv, bubblewrapWith(Mounts().steps()));
@@ -213,9 +260,12 @@ Result<> Bubblewrap::start(const Mounts& mounts) {
   while (ports_ && listeners.size() < ports_->size()) {
     Descriptor listener = receiveDescriptor(report_.get());
     if (!listener) {
-      break;
+      return {};
     }
     listeners.push_back(std::move(listener));
+  }
+  if (!listeners.empty()) {
+    network = InnerNetwork(receiveDescriptor(report_.get()));
   }
   return {};
 }

@@ -1,20 +1,29 @@
 #include "system.hpp"
 
+#include "t3/process/bubblewrap.hpp"
+
 #include <linux/audit.h>
 #include <linux/filter.h>
+#include <linux/inet_diag.h>
 #include <linux/mount.h>
+#include <linux/netlink.h>
 #include <linux/nsfs.h>
 #include <linux/openat2.h>
 #include <linux/seccomp.h>
+#include <linux/sock_diag.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace t3::process {
 namespace {
@@ -154,6 +163,47 @@ bool mountIn(const Descriptor& mountNamespace, std::span<const MountStep> steps)
   const Descriptor outside = unshare(CLONE_NEWNS) == 0 ? ownMountNamespace() : Descriptor();
   const auto take = [&](const MountStep& step) { return takeMountStep(step, outside, mountNamespace); };
   _exit(setns(mountNamespace.get(), CLONE_NEWNS) == 0 && std::ranges::all_of(steps, take) ? 0 : 1);
+}
+
+Descriptor openSurvey() {
+  return Descriptor(socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
+}
+
+// Reading /proc/net/tcp would go through every connection of the machine.
+std::optional<std::set<int>> listeningPorts(const Descriptor& survey) {
+  struct Question {
+    nlmsghdr header;
+    inet_diag_req_v2 filter;
+  };
+  struct Entry {
+    nlmsghdr header;
+    inet_diag_msg socket;
+  };
+  std::set<int> ports;
+  std::array<char, 32768> buffer;
+  for (const std::uint8_t family : {AF_INET, AF_INET6}) {
+    const Question question{
+        {.nlmsg_len = sizeof(Question),
+         .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+         .nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP},
+        {.sdiag_family = family, .sdiag_protocol = IPPROTO_TCP, .idiag_states = 1U << TCP_LISTEN}};
+    if (send(survey.get(), &question, sizeof question, MSG_DONTWAIT) < 0) {
+      return std::nullopt;
+    }
+    // The kernel makes each part of the answer as the one before is read.
+    for (ssize_t count = 0; (count = recv(survey.get(), buffer.data(), buffer.size(), MSG_DONTWAIT)) > 0;) {
+      for (std::string_view rest(buffer.data(), count); rest.size() >= sizeof(Entry);) {
+        Entry entry{};
+        std::memcpy(&entry, rest.data(), sizeof entry);
+        if (entry.header.nlmsg_type != SOCK_DIAG_BY_FAMILY || entry.header.nlmsg_len < sizeof entry) {
+          break;
+        }
+        ports.insert(ntohs(entry.socket.id.idiag_sport));
+        rest.remove_prefix(std::min(rest.size(), (std::size_t{entry.header.nlmsg_len} + 3) / 4 * 4));
+      }
+    }
+  }
+  return ports;
 }
 
 } // namespace t3::process

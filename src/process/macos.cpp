@@ -3,6 +3,7 @@
 #include "system.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/process/bubblewrap.hpp"
 #include "t3/process/clock.hpp"
 #include "t3/process/heap.hpp"
 #include "t3/process/platform.hpp"
@@ -413,6 +414,14 @@ void leaveNoCoreFile() {
 
 // There are none.
 void shutOutAbstractSockets() {}
+
+Descriptor openSurvey() {
+  return {};
+}
+
+std::optional<std::set<int>> listeningPorts(const Descriptor& /*survey*/) {
+  return std::nullopt;
+}
 
 Result<> forbidPrivilegedFiles() {
   return invalid("macOS has no sandbox.");

@@ -111,6 +111,9 @@ void shutOutAbstractSockets();
 /// From now on this process and its children can make no set-user-ID file, nor give one capabilities.
 Result<> forbidPrivilegedFiles();
 
+/// For `listeningPorts`.
+Descriptor openSurvey();
+
 Descriptor ownMountNamespace();
 /// Takes the steps in a mount namespace that a descendant has made, with sources as this process sees them.
 /// False if one failed, as before Linux 5.12 or where a place is a link.

@@ -3,6 +3,7 @@
 #include "agent_state.hpp"
 #include "caches.hpp"
 #include "home.hpp"
+#include "port_bridges.hpp"
 #include "proxy.hpp"
 
 #include "t3/base/codec.hpp"
@@ -260,6 +261,7 @@ Result<process::ExitStatus> runInSandbox(View view, bool isFilter) {
   T3_TRY(running.start(view.mounts));
   if (proxy) {
     proxy->serve(std::move(running.listeners));
+    bridgePorts(view, std::move(running.network), proxy->ports());
   }
   watch(
       running, view.home(), [&] { home.refresh(); },

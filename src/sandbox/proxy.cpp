@@ -29,11 +29,6 @@ void pump(int from, int to) {
   shutdown(to, SHUT_WR);
 }
 
-void join(const Descriptor& client, const Descriptor& server) {
-  const std::jthread back(pump, server.get(), client.get());
-  pump(client.get(), server.get());
-}
-
 void answer(const Descriptor& client, std::string_view status, const std::string& text) {
   std::ignore =
       writeAll(client.get(), fmt::format("HTTP/1.1 {}\r\nContent-Type: text/plain\r\nContent-Length: {}\r\n"
@@ -94,7 +89,7 @@ void serveRequest(Hosts& hosts, const Descriptor& client) {
       tunnels ? writeAll(client.get(), "HTTP/1.1 200 OK\r\n\r\n")
               : writeAll(server->get(), asOriginRequest(head, words[0], target.substr(authority.size())));
   if (opened && writeAll(server->get(), std::string_view(bytes).substr(head.size()))) {
-    join(client, *server);
+    joinSockets(client, *server);
   }
 }
 
@@ -113,7 +108,7 @@ void acceptAll(const std::shared_ptr<Hosts>& hosts, const Descriptor& listener, 
       if (!port) {
         serveRequest(*hosts, client);
       } else if (const auto server = net::connectTo("localhost", *port)) {
-        join(client, *server);
+        joinSockets(client, *server);
       }
       room->release();
     }).detach();
@@ -121,6 +116,11 @@ void acceptAll(const std::shared_ptr<Hosts>& hosts, const Descriptor& listener, 
 }
 
 } // namespace
+
+void joinSockets(const Descriptor& client, const Descriptor& server) {
+  const std::jthread back(pump, server.get(), client.get());
+  pump(client.get(), server.get());
+}
 
 Proxy::Proxy(View& view) : hosts_(std::make_shared<Hosts>(view)), ports_(hosts_->localPorts()) {
   int own = 13128;

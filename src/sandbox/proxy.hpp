@@ -23,4 +23,7 @@ private:
   std::vector<int> ports_;
 };
 
+/// Copies both ways until both have ended.
+void joinSockets(const Descriptor& client, const Descriptor& server);
+
 } // namespace t3::sandbox

@@ -74,7 +74,9 @@ Async<Result<Pushed>> pushFrom(Context& context, const CommitSite& site, bool fo
   const Path& top = site.checkout.top;
   const auto& plan = site.record.control.worktree;
   const bool mayJoin =
-      !plan || force || ("/" + plan->baseRef.value_or("")).ends_with("/" + site.checkout.branch.value_or(""));
+      !plan || force ||
+      (plan->opensBranch && site.checkout.branch == plan->madeBranch.value_or(plan->branch)) ||
+      ("/" + plan->baseRef.value_or("")).ends_with("/" + site.checkout.branch.value_or(""));
   const auto newSince = mayJoin ? std::nullopt : plan->baseCommit;
   const auto sandbox = hookSandboxFor(context.engine, site.record.thread);
   T3_CO_LET(pushed, co_await context.engine.loop().runGit(GitPool::Network, top, top.string(), [&] {

@@ -67,9 +67,26 @@ Async<Result<Workspace>> chooseWorkspace(Engine& engine, core::Project project, 
                         .worktreePath = creator->thread.worktreePath.optional(),
                         .subdirectory = creator->control.subdirectory};
   }
+  // A sandbox may write its worktree's branch, so opening one would be a way to move any.
+  const bool mayOpenBranch = isUnlimited(launch.caller);
+  if (launch.pullRequest) {
+    const WorkspaceStrategy wanted = launch.strategy.value_or(WorkspaceStrategy{});
+    if (!mayOpenBranch) {
+      co_return fail(
+          ErrorCode::CapabilityDenied,
+          "Opening a pull request needs full access, outside plan mode and any sandbox. Ask the user.");
+    }
+    if (wanted.type != StrategyType::Worktree || wanted.baseRef) {
+      co_return invalid(
+          "A pull request is opened in a new worktree, from its own head. Name no other place or base.");
+    }
+    co_return co_await planPullRequestWorkspace(engine, std::move(project), *launch.pullRequest,
+                                                wanted.branch);
+  }
   const auto strategy = creator ? launch.strategy.value_or(strategyToWorkIn(startedIn)) : launch.strategy;
   T3_CO_LET(workspace, co_await planWorkspace(engine, std::move(project), strategy, std::move(title),
-                                              launch.baseCheck, std::move(startedIn)));
+                                              launch.baseCheck, std::move(startedIn),
+                                              mayOpenBranch ? TakenBranch::Opened : TakenBranch::Refused));
   if (workspace.plan) {
     workspace.plan->trusted = isUnlimited(launch.caller);
   }
@@ -349,7 +366,8 @@ Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
             co_await chooseWorkspace(engine, currentProject(), launch, creator, title, owner.otherCheckout));
 
   T3_CO_TRY(co_await checkLanding(engine, launch, creator, workspace));
-  if (auto& plan = workspace.plan; plan && plan->baseCommit && launch.startsFromNewest) {
+  if (auto& plan = workspace.plan;
+      plan && plan->baseCommit && !plan->opensBranch && launch.startsFromNewest) {
     const bool landsLocally = launch.landing && !launch.landing->push;
     T3_CO_TRY(co_await engine.loop().runGit(engine::GitPool::Lookups, plan->repository,
                                             [&] { return startFromNewest(*plan, landsLocally); }));
@@ -428,6 +446,9 @@ Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
                                          std::move(workspace.subdirectory), launch.reuse, launch.check,
                                          launch.task && creator ? creator->control.depth + 1 : launch.depth,
                                          generation, std::nullopt, launch.budget});
+  if (workspace.pullRequest) {
+    inputs.emplace_back(core::LinkPullRequests{{*workspace.pullRequest}});
+  }
   if (launch.landing) {
     inputs.emplace_back(core::RequestLanding{*launch.landing});
   }

@@ -63,8 +63,10 @@ core::ProjectEdit editOf(const ProjectChange& change) {
   }
   if (change.scripts) {
     edit.scripts.emplace();
-    for (const auto& [id, name, command, icon, runOnWorktreeCreate] : *change.scripts) {
-      edit.scripts->push_back({id, name, command, icon, runOnWorktreeCreate});
+    for (const auto& [id, name, command, icon, runOnWorktreeCreate, runOnSettle, stopOnSettle, async] :
+         *change.scripts) {
+      edit.scripts->push_back(
+          {id, name, command, icon, runOnWorktreeCreate, runOnSettle, stopOnSettle, async});
     }
   }
   return edit;

@@ -6,6 +6,7 @@
 #include "t3/engine/checkouts.hpp"
 #include "t3/engine/moves.hpp"
 #include "t3/git/git.hpp"
+#include "t3/git/landing.hpp"
 #include "t3/workflows/projects.hpp"
 
 namespace t3::workflows {
@@ -57,6 +58,18 @@ Result<Site> inspect(const core::Project& project) {
               config::warningsOf(own.unreadKeys, "t3.json")};
 }
 
+/// Puts the plan on its branch, if that exists. Its change is then all that the default branch lacks.
+Result<> openBranch(const Path& root, core::WorktreePlan& plan) {
+  T3_LET(tip, git::tipOfFreeBranch(root, plan.branch));
+  if (tip) {
+    const auto target = git::targetBranch(root, std::nullopt);
+    plan.opensBranch = true;
+    plan.baseRef = target ? std::optional(*target) : std::nullopt;
+    plan.baseCommit = tip;
+  }
+  return {};
+}
+
 Result<git::Checkout> findListed(const Path& repository, const std::string& worktreePath) {
   T3_LET(checkouts, git::listCheckouts(repository));
   for (git::Checkout& checkout : checkouts) {
@@ -76,7 +89,8 @@ WorkspaceStrategy strategyToWorkIn(const std::optional<std::string>& otherChecko
 
 Async<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project project,
                                        std::optional<WorkspaceStrategy> strategy, std::string title,
-                                       BaseCheck check, std::optional<std::string> startedIn) {
+                                       BaseCheck check, std::optional<std::string> startedIn,
+                                       TakenBranch taken) {
   const auto settings = engine.settings();
   const config::ThreadDefaults& defaults = settings->defaultsFor(project.id);
   T3_CO_LET(site, co_await engine.loop().runGit(engine::GitPool::Lookups, project.workspaceRoot,
@@ -128,7 +142,16 @@ Async<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project pro
       .startFromOrigin =
           strategy->startFromOrigin.value_or(!strategy->baseRef && defaults.newWorktreesStartFromOrigin),
       .branchWasNamed = strategy->branch.has_value()});
-  if (check == BaseCheck::Now) {
+  if (taken == TakenBranch::Opened && strategy->branch &&
+      strategy->baseRef.value_or(plan.branch) == plan.branch) {
+    T3_CO_TRY(co_await engine.loop().runGit(engine::GitPool::Lookups, root,
+                                            [&] { return openBranch(root, plan); }));
+  }
+  if (plan.opensBranch && strategy->startFromOrigin == true) {
+    workspace.warnings.push_back(
+        fmt::format("{} exists, so it is opened as it is, and not fetched.", plan.branch));
+  }
+  if (check == BaseCheck::Now && !plan.opensBranch) {
     T3_CO_LET(base, co_await engine.resolvePlan(startedIn.value_or(root), plan));
     plan.baseRef = base.ref;
     plan.baseCommit = base.commit;

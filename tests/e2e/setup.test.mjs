@@ -160,7 +160,9 @@ for (const [ending, end] of Object.entries({
     hold.open();
     assert.equal(await thread.ask("@@say Ready."), "Ready.");
     assert.equal(world.read("runs"), "x\nx\n");
+    // This time the script has succeeded, so what it left running is a service.
     await thread.stop();
+    assertHas(await world.json(["script", "stop", thread.id]), { stopped: ["Slow"] });
     await world.assertOnlyProcesses(world.runtime.pid);
   });
 }

@@ -67,7 +67,7 @@ T3_RECORD(WorkspaceChoice,
     trimmed(1024).about("For a new worktree: a branch, tag or commit. The default branch by default.")
       .flag("--worktree REF", "Work in a new worktree, from this branch, tag or commit"))
   (optional<string>, branch,
-    trimmed(1024).about("For a new worktree: the branch to make.").flag("--branch NAME"))
+    trimmed(1024).about("For a new worktree: the branch to make or open.").flag("--branch NAME"))
   (optional<bool>, startFromOrigin,
     about("For a new worktree: fetch first, and start from the remote's branch.").flag("--from-origin"))
   (optional<string>, worktreePath, trimmed().about("For one that exists: its folder.")));
@@ -109,7 +109,8 @@ T3_RECORD(FailureView, (core::Failure, failure, inlined) (core::FailureClass, ki
 /// Where a thread works, and what its turns have changed there.
 T3_RECORD(WorkspaceView,
   (string, path) (Nullable<string>, branch) (Nullable<string>, baseRef) (Nullable<string>, baseCommit)
-  (bool, fetched) (core::DiffStat, changed, inlined));
+  (bool, fetched) (core::DiffStat, changed, inlined)
+  (optional<bool>, opensBranch, about("The branch was there before, and baseCommit is where it was.")));
 
 // The same as core has them.
 std::vector<core::ModelOption> toCore(const vector<OptionChoice>& options);

@@ -36,6 +36,7 @@ struct ThreadLaunch {
     (optional<core::InteractionMode>, interactionMode,
       about("In plan mode the agent proposes and changes nothing."))
     (optional<WorkspaceChoice>, workspaceStrategy, about("Where the agent works."))
+    (optional<Int>, pullRequest, atLeast(1).about("Open this pull request in a new worktree.").flag("--pr NUMBER"))
     (bool, scratch, about("Work in a new, empty folder instead of a project."))
     (optional<Verify>, verify, aCheck)
     (bool, noVerify, about("Skip the project's default check.").flag("--no-verify"))

@@ -27,7 +27,8 @@ struct ProjectResolve {
 
 T3_RECORD(ScriptChoice,
   (string, id, anId) (string, name, anId) (string, command, trimmed(65536))
-  (core::ScriptIcon, icon, any, core::ScriptIcon::Play) (bool, runOnWorktreeCreate));
+  (core::ScriptIcon, icon, any, core::ScriptIcon::Play) (bool, runOnWorktreeCreate)
+  (optional<bool>, runOnSettle) (optional<bool>, stopOnSettle) (optional<bool>, async));
 
 T3_RECORD(ProjectChange,
   (optional<string>, title, trimmed(512).about("The folder's name by default."))

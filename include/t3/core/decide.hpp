@@ -66,6 +66,19 @@ struct LaunchJob {
 
 struct StopJob {};
 
+struct LaunchScript {
+  ScriptRun run;
+};
+
+/// Takes over the keeper of a setup script that has left something running.
+struct AdoptScript {
+  ScriptRun run;
+};
+
+struct StopScript {
+  AgentId id;
+};
+
 struct TakeCheckpoint {
   CheckpointOrder order;
   std::optional<Checkpoint> parent;
@@ -125,10 +138,10 @@ struct CopyItems {
   std::int64_t count = 0;
 };
 
-struct Effect
-    : OneOf<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent, PrepareWorktree, Tell,
-            LaunchJob, StopJob, TakeCheckpoint, FinishIntent, DropRefs, NoteLimit, DropAttachments, HideItems,
-            RecordWindows, RecordUsage, CopyItems, MovePaths, ReleaseAttachments, InspectChange> {
+struct Effect : OneOf<StartTurn, SteerTurn, InterruptTurn, AnswerAgent, LaunchAgent, StopAgent,
+                      PrepareWorktree, Tell, LaunchJob, StopJob, TakeCheckpoint, FinishIntent, DropRefs,
+                      NoteLimit, DropAttachments, HideItems, RecordWindows, RecordUsage, CopyItems, MovePaths,
+                      ReleaseAttachments, InspectChange, LaunchScript, AdoptScript, StopScript> {
   using OneOf::OneOf;
 };
 
@@ -217,6 +230,8 @@ struct Context {
   std::function<std::optional<WorktreeOwner>()> worktreeOwner = [] { return std::nullopt; };
   /// Whether another thread, archived or not, may go on in its worktree.
   std::function<bool()> sharesWorktree = [] { return false; };
+  /// Whether one of those is neither settled nor archived.
+  std::function<bool()> hasActiveSharer = [] { return false; };
   std::function<Result<Belongings>()> belongings = [] { return Belongings{}; };
 };
 

@@ -234,6 +234,21 @@ struct RestoreWorktree {
   std::optional<ThreadId> forThread;
 };
 
+/// Does nothing if a script of that name is running.
+struct RunScript {
+  Script script;
+};
+
+struct StopScripts {
+  std::vector<AgentId> ids;
+};
+
+/// Runs the teardown that is owed, and ends all scripts, ahead of the worktree's removal.
+struct TearDown {};
+
+/// Another thread that works in its worktree has been put away.
+struct SharerLeft {};
+
 /// Its project has moved. Also an effect, which is stored with the events, for its earlier checkpoints.
 struct MovePaths {
   PathMoves moves;
@@ -387,12 +402,15 @@ struct WorktreeMade {
   std::vector<std::string> warnings;
   /// Where it was found instead.
   std::optional<std::string> movedTo;
+  /// Where the branch that it was put on is, if that existed.
+  std::optional<std::string> commit;
 };
 
 /// It has its submodules and ignored files. To a thread that shares it, this says that it is ready.
 struct WorktreePopulated {
   std::vector<Script> setupScripts;
   std::vector<std::string> warnings;
+  std::vector<Script> teardown;
 };
 
 struct WorktreeFailed {
@@ -413,6 +431,14 @@ struct JobEnded {
   bool lost = false;
   /// As its keeper saw it.
   std::optional<Time> endedAt;
+  /// The script has succeeded, and its keeper goes on with what it left running, from this offset.
+  std::optional<std::uint64_t> lingersFrom;
+};
+
+struct ScriptEnded {
+  AgentId id;
+  JobEnded ended;
+  std::string outputTail;
 };
 
 /// Answers the oldest order. There is no checkpoint for a folder that is in no repository.
@@ -501,7 +527,8 @@ struct Input
             RemoteHeard, RemoteUnreached, MovePaths, AttachmentsReleased, RunOutside, OutsideHeard,
             ChangeInspected, SetCheck, RunCheck, PickAlternative, RequestLanding, CancelLanding, ChangePinned,
             MoveInQueue, LandingFailed, TargetMerged, PullRequestPublished, ChangeLanded, LandingCleaned,
-            ConflictsFound, AddComment, RemoveComments, BeginReview, ReviewEnded> {
+            ConflictsFound, AddComment, RemoveComments, BeginReview, ReviewEnded, RunScript, StopScripts,
+            TearDown, SharerLeft, ScriptEnded> {
   using OneOf::OneOf;
 };
 

@@ -15,8 +15,12 @@ struct Script {
   std::string command;
   ScriptIcon icon = ScriptIcon::Play;
   bool runOnWorktreeCreate = false;
+  std::optional<bool> runOnSettle;
+  std::optional<bool> stopOnSettle;
+  /// The setup does not wait for it.
+  std::optional<bool> async;
 };
-T3_FIELDS(Script, id, name, command, icon, runOnWorktreeCreate)
+T3_FIELDS(Script, id, name, command, icon, runOnWorktreeCreate, runOnSettle, stopOnSettle, async)
 
 struct Project {
   ProjectId id;

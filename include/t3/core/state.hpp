@@ -197,9 +197,22 @@ struct TurnControl : FileControl {
 T3_MORE_FIELDS(TurnControl, FileControl, pendingMessages, openingPrompt, mergedText, backgroundRun,
                outsideCommands)
 
+/// The part of `Control` that is about scripts which run beside its turns.
+struct ScriptControl : TurnControl {
+  /// The latest run of each, oldest first.
+  std::vector<ScriptRun> scriptRuns;
+  TeardownStage teardown = TeardownStage::None;
+  /// Of the teardown script that is next.
+  int teardownLaunches = 0;
+
+  /// Whether one is running, or a teardown is under way.
+  [[nodiscard]] bool runsScripts() const;
+};
+T3_MORE_FIELDS(ScriptControl, TurnControl, scriptRuns, teardown, teardownLaunches)
+
 /// What a thread stores besides its public records. Every effect that is owed follows from this and
 /// from the open runs, so a daemon that starts can tell what to do again.
-struct Control : TurnControl {
+struct Control : ScriptControl {
   std::optional<WorktreePlan> worktree;
   /// Where the project lies inside its repository, and so inside the thread's worktree.
   std::string subdirectory;
@@ -287,8 +300,10 @@ struct Control : TurnControl {
   [[nodiscard]] std::int64_t awaitedChildren() const;
   /// When its task or its launch is next to be judged.
   [[nodiscard]] std::optional<Time> nextDeadline() const;
+  /// Whether settling it, or removing its worktree, would start or stop a script.
+  [[nodiscard]] bool needsTeardown() const;
 };
-T3_MORE_FIELDS(Control, TurnControl, worktree, subdirectory, agent, interruption, needsHandoff, launches,
+T3_MORE_FIELDS(Control, ScriptControl, worktree, subdirectory, agent, interruption, needsHandoff, launches,
                fork, restingStatus, planItem, restartItem, preparing, preparationError, setupScripts, job,
                move, leaveBy, check, checking, checkOwed, depth, generation, task, children, news, wakeAt,
                awaitedJobs, charged, automaticTurns, paused, transfers, continuation, limited,

@@ -67,10 +67,16 @@ struct WorktreePlan {
   std::vector<SetupSpan> setups;
   /// The files before the setup that is under way.
   std::optional<std::string> setupFrom;
+  /// It was put on a branch that is someone else's, and which t3d never deletes.
+  bool opensBranch = false;
+  /// The teardown scripts that are owed, as the project had them when the setup began.
+  std::vector<Script> teardown;
+  /// What its setup started has been ended, so the next turn begins with another.
+  bool isDown = false;
 };
 T3_FIELDS(WorktreePlan, repository, path, branch, baseRef, startFromOrigin, baseCommit, fetched, stage,
           trusted, runsScripts, hasScripts, setUp, removedAt, retired, branchWasNamed, madeBranch, awaitedBy,
-          setups, setupFrom)
+          setups, setupFrom, opensBranch, teardown, isDown)
 
 /// A thread's move into a worktree that is still being made.
 struct Move {
@@ -102,6 +108,40 @@ struct ShellJob {
 };
 T3_FIELDS(ShellJob, id, command, cwd, item, outputOffset, deadline, timedOut, launches, isCheck, launchedAt,
           timeoutMs, isOutside)
+
+inline constexpr int portsPerWorktree = 10;
+inline constexpr Duration teardownTimeout = std::chrono::minutes(1);
+
+enum class ScriptRole { Setup, Teardown, Manual };
+T3_ENUM_NAMES(ScriptRole, "setup", "teardown", "manual")
+
+enum class ScriptStop { Asked, TimedOut, DaemonStopped };
+T3_ENUM_NAMES(ScriptStop, "asked", "timed_out", "daemon_stopped")
+
+/// A script that runs under a keeper beside the thread's turns, or what a setup script has left running.
+struct ScriptRun {
+  AgentId id;
+  Script script;
+  ScriptRole role = ScriptRole::Manual;
+  Time startedAt;
+  /// Where its log begins in its keeper's output.
+  std::uint64_t outputOffset = 0;
+  std::optional<ScriptStop> stop;
+  /// Such as "exited with code 3", once its tree is gone.
+  std::optional<std::string> end;
+  std::optional<std::int64_t> exitCode;
+
+  [[nodiscard]] bool isRunning() const { return !end; }
+  [[nodiscard]] std::optional<Time> deadline() const {
+    return role == ScriptRole::Teardown && !stop && !end ? std::optional(startedAt + teardownTimeout)
+                                                         : std::nullopt;
+  }
+};
+T3_FIELDS(ScriptRun, id, script, role, startedAt, outputOffset, stop, end, exitCode)
+
+/// Wanted means that it begins once nothing else is going on in the worktree.
+enum class TeardownStage { None, Wanted, UnderWay };
+T3_ENUM_NAMES(TeardownStage, "none", "wanted", "under_way")
 
 enum class OutsideStatus { Asked, Allowed, Running, Exited, Declined, TimedOut, Failed, Cancelled };
 T3_ENUM_NAMES(OutsideStatus, "asked", "allowed", "running", "exited", "declined", "timed_out", "failed",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "t3/engine/engine.hpp"
+#include "t3/engine/scripts.hpp"
 
 namespace t3::engine {
 
@@ -18,6 +19,7 @@ public:
     bool trusted = false;
     Duration timeout{};
     std::size_t tailBytes = 600;
+    Shell shell = Shell::Sh;
   };
 
   struct Ended {
@@ -26,12 +28,16 @@ public:
     std::string outputTail;
   };
 
-  /// `done` is called later, and may destroy the job.
+  /// `done` is called later, and may destroy the job. With `Shell::Setup` the job need not be over by then.
   LoneJob(Engine& engine, const Request& request, Callback<Ended> done);
   ~LoneJob();
 
   /// `done` still follows.
   void stop();
+  /// Whether its whole tree is gone.
+  [[nodiscard]] bool isOver() const { return isOver_; }
+  /// For one that is not.
+  void whenOver(Callback<Ended> done) { done_ = std::move(done); }
 
 private:
   Result<process::Command> prepare(const Request& request);
@@ -44,6 +50,8 @@ private:
   std::size_t tailBytes_;
   std::string timedOut_;
   bool isConfined_ = false;
+  bool isStopping_ = false;
+  bool isOver_ = false;
   Timer timer_;
   std::unique_ptr<JobHost> host_;
 };

@@ -11,6 +11,9 @@ namespace t3::engine {
 struct Setup {
   git::Submodules submodules = git::Submodules::Recursive;
   std::vector<core::Script> scripts;
+  std::vector<core::Script> teardown;
+  /// Whatever they are for. Of several with one name, only the first.
+  std::vector<core::Script> all;
 };
 
 /// `folder` is where the project lies in the new checkout.

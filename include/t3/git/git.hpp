@@ -56,11 +56,24 @@ Result<> checkNewBranch(const Path& repository, const std::string& branch);
 /// The remote is asked if the base was just fetched.
 Result<> checkRemotesLack(const Path& repository, const std::string& branch, const Base& base);
 
+/// Where a local branch is, if there is one. Fails if it is checked out.
+Result<std::optional<std::string>> tipOfFreeBranch(const Path& repository, const std::string& branch);
+
+/// A branch that is not there is made in any case.
+enum class BranchUse {
+  New,
+  /// It is taken as it is.
+  Existing,
+  /// The same, but it moves on to the commit if it is behind that.
+  Advanced,
+};
+
 struct WorktreeRequest {
   /// A path that is this request's alone.
   Path path;
   std::string branch;
   std::string commit;
+  BranchUse use = BranchUse::New;
 };
 
 /// Makes a branch and a worktree on it, as `git worktree add -b` would. All or nothing. Safe to

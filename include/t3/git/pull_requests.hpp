@@ -21,6 +21,20 @@ Result<Route> routeOf(const Path& repository, const std::optional<std::string>& 
 /// Fetches the target from the route's base, and gives its tip there.
 Result<std::string> fetchTarget(const Path& repository, const std::string& target);
 
+struct FetchedPull {
+  std::string commit;
+  /// The branch that it comes from, if a push of that name from here would add to it.
+  std::optional<std::string> branch;
+  /// What it goes into, such as "origin/main".
+  std::string baseRef;
+};
+
+/// Fetches a pull request's head and its target, from the remote that `usualTarget` is pulled from. `target`
+/// and `branch` are what its host says of it, if that is known.
+Result<FetchedPull> fetchPullRequest(const Path& repository, std::int64_t number,
+                                     const std::string& usualTarget, const std::optional<std::string>& target,
+                                     std::optional<std::string> branch);
+
 /// Asks the remote that the branch is pushed to where it is.
 Result<std::optional<std::string>> pushedTip(const Path& repository, const std::string& branch);
 

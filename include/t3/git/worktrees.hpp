@@ -37,6 +37,8 @@ struct OwnWorktree {
   Path sideFolder;
   /// The branch that t3d made for it, if it is on another now. No other is t3d's to delete.
   std::optional<std::string> madeBranch;
+  /// It was put on a branch that existed, so none is.
+  bool keepsBranch = false;
 };
 
 /// Where `git worktree move` has put it, if anywhere.

@@ -5,6 +5,7 @@
 #include "t3/process/command.hpp"
 #include "t3/process/mounts.hpp"
 
+#include <set>
 #include <span>
 
 namespace t3::process {
@@ -17,6 +18,31 @@ Result<> probeBubblewrap();
 Environment wrapVariables(const Environment& variables);
 /// Gives those their names back, over any others.
 Environment unwrapVariables(Environment variables);
+
+/// A survey is for `listeningPorts`.
+enum class SocketKind : char { Tcp4 = 1, Tcp6, Survey };
+
+/// In this process's network.
+Descriptor makeSocket(SocketKind kind);
+
+/// The TCP ports that something listens on, in the network where the survey was made. Nothing if that cannot
+/// be told.
+std::optional<std::set<int>> listeningPorts(const Descriptor& survey);
+
+/// The way to a sandbox's own network, for one thread at a time. The command does not start before
+/// `startCommand`, or before this is destroyed.
+class InnerNetwork {
+public:
+  InnerNetwork() = default;
+  explicit InnerNetwork(Descriptor channel) : channel_(std::move(channel)) {}
+
+  /// Empty once the command has ended.
+  [[nodiscard]] Descriptor socket(SocketKind kind) const;
+  void startCommand() const;
+
+private:
+  Descriptor channel_;
+};
 
 class Bubblewrap {
 public:
@@ -33,6 +59,8 @@ public:
 
   /// In the order of the ports. There are fewer if the sandbox did not start.
   std::vector<Descriptor> listeners;
+  /// Set by `start` along with those.
+  InnerNetwork network;
 
   /// It becomes readable when the command has ended.
   [[nodiscard]] int ended() const { return report_.get(); }

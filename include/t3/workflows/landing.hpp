@@ -30,6 +30,8 @@ Async<Result<>> advanceLanding(Services& services, core::ThreadId id);
 struct QueueWork {
   /// The check or the setup script that is running.
   std::unique_ptr<engine::LoneJob> job;
+  /// What the candidate's setup has left running.
+  std::vector<std::unique_ptr<engine::LoneJob>> services;
   /// The threads that it runs for.
   std::set<core::ThreadId> members;
   /// Trials in a row that have met a fault which may pass.

@@ -37,6 +37,8 @@ struct Launch {
   /// It has no cap in dollars of its own, but counts towards one.
   bool needsCost = false;
   std::optional<WorkspaceStrategy> strategy;
+  /// The number of a pull request, to open in the new worktree.
+  std::optional<std::int64_t> pullRequest;
   BaseCheck baseCheck = BaseCheck::Now;
   /// A new worktree starts from the local branch if that is ahead of its remote, and so has what has landed.
   bool startsFromNewest = false;

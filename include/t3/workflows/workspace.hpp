@@ -15,6 +15,15 @@ struct Workspace {
   std::optional<core::WorktreePlan> plan;
   std::string subdirectory;
   std::vector<std::string> warnings;
+  /// The one that it opens, if its host is known.
+  std::optional<core::PullRequestId> pullRequest;
+};
+
+/// What becomes of a name for the new worktree's branch that a local branch has.
+enum class TakenBranch {
+  Refused,
+  /// The worktree is put on that branch, unless it is to start from another.
+  Opened,
 };
 
 enum class BaseCheck {
@@ -31,7 +40,12 @@ WorkspaceStrategy strategyToWorkIn(const std::optional<std::string>& otherChecko
 /// that the caller named, if that is not the project's.
 Async<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project project,
                                        std::optional<WorkspaceStrategy> strategy, std::string title,
-                                       BaseCheck check, std::optional<std::string> startedIn = {});
+                                       BaseCheck check, std::optional<std::string> startedIn = {},
+                                       TakenBranch taken = TakenBranch::Refused);
+
+/// A new worktree with a pull request's head, on `branch` or else on the pull request's own.
+Async<Result<Workspace>> planPullRequestWorkspace(engine::Engine& engine, core::Project project,
+                                                  std::int64_t number, std::optional<std::string> branch);
 
 /// The branch of a thread's worktree is read from git, since it may have been switched since the last turn.
 Async<Result<std::optional<std::string>>> currentBranch(engine::Engine& engine, core::Thread thread);

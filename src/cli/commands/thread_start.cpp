@@ -4,11 +4,15 @@
 #include "../landing.hpp"
 #include "../launch_flags.hpp"
 #include "../lookup.hpp"
+#include "../selection.hpp"
 #include "../waiting.hpp"
 
 #include "t3/contract/launches.hpp"
 #include "t3/contract/machines.hpp"
+#include "t3/contract/thread_reads.hpp"
 #include "t3/daemon/serve.hpp"
+#include "t3/git/git.hpp"
+#include "t3/git/landing.hpp"
 
 namespace t3::cli {
 namespace {
@@ -17,6 +21,7 @@ T3_RECORD(StartFlags,
   (string, project, projectOrFolder)
   (ThreadLaunch::Args, args, inlined)
   (LaunchFlags, launch, inlined)
+  (optional<string>, existing, flag("--in WORKTREE", "Work in a worktree that exists: its path, or a thread that works there"))
   (vector<string>, files, attachFlag)
   (optional<string>, place,
     flag("--place MACHINE", "auto for the machine with most room, or a linked one's id or label"))
@@ -24,9 +29,70 @@ T3_RECORD(StartFlags,
   (bool, draft, flag("--draft", "Start nothing, and print a link to a filled-in composer"))
   (WaitFlags, waiting, inlined));
 
+Result<string> worktreeNamed(const Context& context, const string& word) {
+  if (const Path path = config::expandPath(word); !context.environment && isFolder(path)) {
+    T3_LET(checkout, git::locate(path));
+    return checkout ? checkout->top.string() : path.string();
+  }
+  const auto named = resolveThread(context, word);
+  if (!named && named.error().code == ErrorCode::ThreadNotFound) {
+    return invalid("--in \"{}\" is neither a folder nor a thread. `t3 worktree list` shows both.",
+                   ellipsize(word, 80));
+  }
+  T3_TRY(named);
+  T3_LET(read, context.call<ThreadRead>({.threadId = named->threadId.value}));
+  const auto& path = read.thread.worktreePath;
+  if (!path) {
+    return invalid("Thread {} works in no worktree. Use --no-worktree for the project's folder.",
+                   named->threadId.value);
+  }
+  if (!context.environment && !isFolder(*path)) {
+    return invalid("The worktree {} is not there. Bring it back with `{}`.", *path,
+                   context.suggest({"worktree", "restore", named->threadId.value}));
+  }
+  return *path;
+}
+
+/// Takes up --in, and what makes a worktree without saying so: --pr, and --branch alone.
+Result<> chooseCheckout(const Context& context, StartFlags& flags, const optional<Path>& folder) {
+  const auto refuseWith = [&](const char* own, std::initializer_list<const char*> others) -> Result<> {
+    for (const char* other : others) {
+      if (std::ranges::count(context.given, other) > 0) {
+        return invalid("{} and {} both say where the thread works. Keep one.", own, other);
+      }
+    }
+    return {};
+  };
+  LaunchFlags& launch = flags.launch;
+  WorkspaceChoice& choice = launch.workspace;
+  if (flags.existing) {
+    return refuseWith("--in", {"--pr", "--worktree", "--new-worktree", "--no-worktree", "--branch",
+                               "--from-origin", "--on", "--place"});
+  }
+  if (flags.args.pullRequest) {
+    launch.newWorktree = true;
+    return refuseWith("--pr", {"--worktree", "--no-worktree", "--on"});
+  }
+  if (choice.branch && !choice.baseRef && !launch.newWorktree && !launch.noWorktree) {
+    if (folder && !git::localTip(*folder, *choice.branch).value_or(std::nullopt)) {
+      return invalid(
+          "There is no local branch {}. To make it, give --branch with --worktree <ref> or --new-worktree.",
+          ellipsize(*choice.branch, 80));
+    }
+    choice.baseRef = choice.branch;
+  }
+  return {};
+}
+
 Result<> completeLaunch(const Context& context, StartFlags& flags) {
-  T3_TRY(applyLaunchFlags(flags.launch, flags.args));
   T3_LET(folder, projectFolder(flags.project));
+  T3_TRY(chooseCheckout(context, flags, folder));
+  T3_TRY(applyLaunchFlags(flags.launch, flags.args));
+  if (flags.existing) {
+    T3_LET(path, worktreeNamed(context, *flags.existing));
+    flags.args.workspaceStrategy =
+        WorkspaceChoice{.type = core::StrategyType::ExistingWorktree, .worktreePath = path};
+  }
   if (folder) {
     flags.args.projectPath = folder->string();
   } else {
@@ -40,7 +106,10 @@ void printWhatWasMade(const Answer<ThreadLaunch::Result>& launched) {
   if (launched.registeredProject) {
     printRegistered(*launched.registeredProject);
   }
-  if (const auto& made = launched.workspace; made && !made->baseCommit.value_or("").empty()) {
+  if (const auto& made = launched.workspace; made && made->opensBranch) {
+    printNote("Worktree {} opens branch {} at {:.10}.", made->path, made->branch.value_or(""),
+              made->baseCommit.value_or(""));
+  } else if (made && !made->baseCommit.value_or("").empty()) {
     printNote("Worktree {} on branch {}, from {} at {:.10}, {} fetched.", made->path,
               made->branch.value_or(""), made->baseRef.value_or(""), *made->baseCommit,
               made->fetched ? "just" : "not");
@@ -94,7 +163,8 @@ Exit printDraft(const Context& context, StartFlags& flags) {
        {"--wait",     "--follow",         "--preset",      "--label",         "--no-worktree", "--timeout",
         "--key",      "--generate-title", "--from-origin", "--verify",        "--sandbox",     "--network",
         "--deadline", "--max-tokens",     "--place",       "--output-schema", "--attach",      "--land",
-        "--push",     "--grant",          "--no-verify",   "--budget",        "--on"}) {
+        "--push",     "--grant",          "--no-verify",   "--budget",        "--on",          "--pr",
+        "--in"}) {
     if (std::ranges::count(context.given, name) > 0) {
       return invalid("--draft only prints a link, which cannot carry {}. Keep one of the two.", name);
     }

@@ -229,6 +229,9 @@ Result<> Landings::apply(LandingCleaned input) {
     step_.life.reactivate();
   }
   setStage(LandingStage::Landed);
+  if (isIdle()) {
+    step_.scripts.windUp();
+  }
   return {};
 }
 

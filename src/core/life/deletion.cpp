@@ -29,6 +29,7 @@ Result<> Life::remove(bool onlyIfUnused) {
   step_.reviews.dropAll();
   endShare();
   record_.deletedAt = record_.updatedAt = context_.now;
+  step_.scripts.windUp();
   for (const ThreadId& child : children) {
     tell(child, Organize{Arrangement::Delete});
   }

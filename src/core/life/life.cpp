@@ -126,6 +126,7 @@ Result<> Life::apply(Organize command) {
     stopAll({FailureCode::Stopped, "The thread was archived."});
     endShare();
     record_.archivedAt = thread_.archivedAt.value_or(now);
+    step_.scripts.windUp();
     return changed(ThreadChange::Archived);
   case Arrangement::Unarchive:
     record_.archivedAt.reset();
@@ -141,6 +142,7 @@ Result<> Life::apply(Organize command) {
     step_.watches.endAll();
     record_.settledOverride = SettledOverride::Settled;
     record_.settledAt = thread_.settledAt.value_or(now);
+    step_.scripts.windUp();
     return changed(ThreadChange::Settled);
   case Arrangement::AutoSettle:
     if (const auto since = idleSince(thread_); since && since <= command.time) {
@@ -175,6 +177,7 @@ void Life::setSnooze(std::optional<Time> until) {
 
 void Life::autoSettle() {
   record_.settledAt = context_.now;
+  step_.scripts.windUp();
   emit(ThreadChange::Settled);
 }
 

@@ -52,6 +52,7 @@ void Recovery::apply(DaemonStopping /*input*/) {
     return;
   }
   const auto& pending = control_.interruption;
+  step_.scripts.stopAll(ScriptStop::DaemonStopped);
   step_.workspace.stopPreparing();
   step_.turns.finishWaiting();
   const bool hasTurn = run_.has_value();

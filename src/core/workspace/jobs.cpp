@@ -93,6 +93,9 @@ void Jobs::apply(const JobEnded& input) {
     step_.requests.outsideEnded(job, input);
     step_.workspace.prepare();
   } else if (!job.isCheck) {
+    if (input.lingersFrom) {
+      step_.scripts.adopt(job, control_.setupScripts.at(0), *input.lingersFrom);
+    }
     step_.workspace.scriptEnded(problem, output);
   } else if (!wasStopped) {
     step_.checks.commandEnded(problem, input.exitCode, output);

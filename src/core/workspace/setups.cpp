@@ -15,12 +15,16 @@ void Workspace::beginSetup() {
 
 void Workspace::runNextScript() {
   constexpr Duration scriptTimeout = std::chrono::minutes(30);
+  for (; !scripts_.empty() && scripts_.front().async == true; scripts_.erase(scripts_.begin())) {
+    step_.scripts.launch(scripts_.front(), ScriptRole::Setup);
+  }
   if (!scripts_.empty()) {
     step_.jobs.launch("Setup: " + scripts_.front().name, scripts_.front().command, scriptTimeout);
     return;
   }
   plan_->stage = WorktreeStage::Ready;
   plan_->setUp = true;
+  plan_->isDown = false;
   finishPreparing();
 }
 
@@ -38,6 +42,19 @@ void Workspace::scriptEnded(const std::optional<std::string>& problem, std::stri
         fmt::format("The setup script \"{}\" {}.{} Fix it, then send a message to run it again.",
                     ellipsize(scripts_.front().name, 80), *problem,
                     tail.empty() ? "" : fmt::format(" Its output ends: \"{}\".", tail))});
+  }
+}
+
+void Workspace::noteDown() {
+  if (plan_) {
+    edit(plan_)->isDown = true;
+    plan_->setUp = false;
+  }
+}
+
+void Workspace::dropTeardownScript() {
+  if (plan_ && !plan_->teardown.empty()) {
+    edit(plan_)->teardown.erase(plan_->teardown.begin());
   }
 }
 

@@ -37,6 +37,10 @@ public:
   [[nodiscard]] Result<> checkUpdate(const UpdateMetadata& command) const;
   void update(const UpdateMetadata& command);
   void retire() { plan_->retired = true; }
+  /// What its setup started is gone, or about to be.
+  void noteDown();
+  /// The first of the teardown scripts is no longer owed.
+  void dropTeardownScript();
   /// Its change is against this branch from now on.
   void retarget(const std::string& branch);
   /// No turn starts meanwhile.
@@ -50,6 +54,7 @@ private:
   void finishMove();
   void beginSetup();
   void runNextScript();
+  void stopUnfinishedSetup();
 
   Nullable<std::string>& branch_ = own().thread.branch;
   Nullable<std::string>& path_ = own().thread.worktreePath;
@@ -77,6 +82,44 @@ public:
 
 private:
   std::optional<ShellJob>& job_ = own().control.job;
+};
+
+/// The scripts that run beside the thread's turns: those that a person starts, what a setup leaves running,
+/// and the teardown.
+class Scripts : public Part {
+public:
+  using Part::Part;
+  Result<> apply(RunScript command);
+  void apply(const StopScripts& command);
+  void apply(TearDown command);
+  void apply(SharerLeft input);
+  void apply(const ScriptEnded& input);
+
+  void launch(Script script, ScriptRole role);
+  void adopt(const ShellJob& job, Script script, std::uint64_t outputOffset);
+  /// The thread has settled or landed, or was archived or deleted.
+  void windUp();
+  void stopAll(ScriptStop cause = ScriptStop::Asked);
+  void stopSetup();
+  /// Ends what an earlier setup has left if another is to run. False until that and any teardown are over.
+  bool makeWayForSetup();
+  void drive();
+  void tick();
+  void recover();
+
+private:
+  const ScriptRun& add(ScriptRun run);
+  void stop(ScriptRun& run, ScriptStop cause);
+  void stopEach(ScriptRole role, bool onlyIfStopsOnSettle = false);
+  [[nodiscard]] bool isRunning(ScriptRole role) const;
+  [[nodiscard]] bool owesTeardown() const;
+  void wantTeardown();
+  void beginTeardown();
+  void reportFailure(const ScriptRun& run, std::string_view output);
+
+  std::vector<ScriptRun>& runs_ = own().control.scriptRuns;
+  TeardownStage& teardown_ = own().control.teardown;
+  int& launches_ = own().control.teardownLaunches;
 };
 
 } // namespace t3::core

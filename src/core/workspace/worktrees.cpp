@@ -22,8 +22,8 @@ bool Workspace::lacksWorktree() {
     plan_->setUp = false;
     step_.agents.stop();
     notice("The thread's worktree is gone, so it is made again from the last checkpoint.");
-  } else if (onDisk && !context_.folderExists(plan_->repository)) {
-    // Git does not work in it. Preparing it again will fail with the reason.
+  } else if (onDisk && (plan_->isDown || !context_.folderExists(plan_->repository))) {
+    // Without its repository git does not work in it. Preparing it again will then fail with the reason.
     plan_->stage = WorktreeStage::Made;
   }
   return plan_->stage != WorktreeStage::Ready;
@@ -96,6 +96,13 @@ void Workspace::beginPreparing() {
   }
 }
 
+/// A setup runs again as a whole, so nothing of a part of it stays.
+void Workspace::stopUnfinishedSetup() {
+  if (plan_ && !plan_->setUp && control_.teardown != TeardownStage::UnderWay) {
+    step_.scripts.stopSetup();
+  }
+}
+
 // A move is not stopped, since its caller waits to hear where the thread is.
 void Workspace::stopPreparing() {
   if (move_) {
@@ -103,11 +110,12 @@ void Workspace::stopPreparing() {
   } else if (std::exchange(preparing_, false)) {
     edit(scripts_).clear();
     step_.jobs.stop();
+    stopUnfinishedSetup();
   }
 }
 
 void Workspace::prepare() {
-  if (!preparing_ || control_.job) {
+  if (!preparing_ || control_.job || (plan_ && !step_.scripts.makeWayForSetup())) {
     return;
   }
   if (plan_) {
@@ -138,7 +146,7 @@ void Workspace::apply(BaseResolved input) {
 void Workspace::apply(const WorktreeMade& input) {
   if (plan_ && (plan_->stage == WorktreeStage::Planned || plan_->stage == WorktreeStage::Removed)) {
     if (std::exchange(plan_->stage, WorktreeStage::Made) == WorktreeStage::Planned) {
-      plan_->setupFrom = plan_->baseCommit;
+      plan_->setupFrom = plan_->baseCommit = input.commit ? input.commit : plan_->baseCommit;
     }
     plan_->removedAt.reset();
     if (input.movedTo) {
@@ -164,7 +172,8 @@ void Workspace::apply(WorktreePopulated input) {
     finishPreparing();
     return;
   }
-  if (!preparing_ || control_.job || plan_->stage != WorktreeStage::Made) {
+  if (!preparing_ || control_.job || plan_->stage != WorktreeStage::Made ||
+      !step_.scripts.makeWayForSetup()) {
     prepare();
     return;
   }
@@ -172,6 +181,7 @@ void Workspace::apply(WorktreePopulated input) {
     notice(warning);
   }
   plan_->hasScripts = !input.setupScripts.empty();
+  plan_->teardown = plan_->runsScripts ? std::move(input.teardown) : std::vector<Script>();
   if (!plan_->setUp && plan_->runsScripts) {
     scripts_ = std::move(input.setupScripts);
   } else if (!plan_->setUp && plan_->hasScripts) {
@@ -186,6 +196,7 @@ void Workspace::apply(WorktreeFailed input) {
   }
   edit(preparing_) = false;
   scripts_.clear();
+  stopUnfinishedSetup();
   error_ = input.message;
   if (std::exchange(move_, std::nullopt)) {
     plan_.reset();
@@ -218,6 +229,7 @@ void Workspace::finishMove() {
     return;
   }
   subdirectory_ = std::move(move->subdirectory);
+  step_.scripts.stopAll();
   notice(fmt::format("The thread has moved to the worktree {}, on branch {}.", *path_, *branch_));
   if (thread_.archivedAt || thread_.deletedAt) {
     preparing_ = false;
@@ -257,6 +269,7 @@ void Workspace::update(const UpdateMetadata& command) {
   branch_ = command.branch.value_or(branch_);
   if (command.worktreePath.value_or(path_) != path_) {
     step_.checkpoints.noteFolderBeforeMove();
+    step_.scripts.stopAll();
     path_ = *command.worktreePath;
     plan_.reset();
     subdirectory_ = command.subdirectory;

@@ -20,6 +20,21 @@ Runner runnerAt(const Repository& repository) {
   return Runner{.folder = repository.checkout().top, .timeout = forgeTimeout};
 }
 
+/// The branch of the usual remote that is at this commit, if just one is besides `other`.
+Result<OptionalName> onlyBranchAt(const Repository& repository, const std::string& commit,
+                                  const std::string& other) {
+  T3_LET(remote, homeRemote(repository));
+  Names found;
+  for (const std::string& line :
+       splitLines(runnerAt(repository).text({"ls-remote", "--heads", "--", remote.value()}).value_or(""))) {
+    if (const auto branch = after(fmt::format("{}\t{}", commit, branchPrefix), line);
+        branch && branch != other) {
+      found.push_back(*branch);
+    }
+  }
+  return found.size() == 1 ? OptionalName(found.front()) : std::nullopt;
+}
+
 Result<std::string> remoteToPull(const Repository& repository, const OptionalName& target) {
   T3_LET(remotes, repository.ask(&Backend::remotes));
   T3_LET(own,
@@ -62,6 +77,42 @@ Result<std::string> fetchTarget(const Path& repository, const std::string& targe
                    shown(target));
   }
   return *tip;
+}
+
+Result<FetchedPull> fetchPullRequest(const Path& repository, std::int64_t number,
+                                     const std::string& usualTarget, const OptionalName& target,
+                                     OptionalName branch) {
+  T3_LET(opened, Repository::open(repository));
+  T3_LET(name, remoteToPull(opened, usualTarget));
+  const Remote remote{opened.checkout(), name, forgeTimeout};
+  const std::string kept = fmt::format("refs/t3/pulls/{}", number);
+  auto exists = remote.fetchRef(fmt::format("refs/pull/{}/head", number), kept);
+  if (exists == false) {
+    exists = remote.fetchRef(fmt::format("refs/merge-requests/{}/head", number), kept);
+  }
+  if (!exists) {
+    return fail(ErrorCode::OperationFailed,
+                "Fetching pull request {} from {} failed: {} Check the remote and your access.", number, name,
+                exists.error().message);
+  }
+  T3_LET(commit, *exists ? opened.ask(&Backend::commitOf, kept) : OptionalName());
+  if (!commit) {
+    return invalid("{} has no pull request {}. Check the number.", name, number);
+  }
+  const std::string base = target.value_or(usualTarget);
+  FetchedPull pull{.commit = *commit, .baseRef = remote.fetch(base) == true ? name + "/" + base : base};
+  if (!branch) {
+    T3_LET(only, onlyBranchAt(opened, *commit, base));
+    branch = only;
+  }
+  if (branch && branch != base && isValidRef(*branch)) {
+    T3_LET(pushedTo, remoteToPush(opened, runnerAt(opened), *branch));
+    const Remote home{opened.checkout(), pushedTo, forgeTimeout};
+    T3_LET(tip, home.fetch(*branch) == true ? opened.ask(&Backend::commitOf, home.trackingRef(*branch))
+                                            : OptionalName());
+    pull.branch = tip == commit ? branch : std::nullopt;
+  }
+  return pull;
 }
 
 Result<OptionalName> pushedTip(const Path& repository, const std::string& branch) {

@@ -19,9 +19,8 @@ constexpr Duration fetchTimeout = std::chrono::minutes(2);
 constexpr const char* markerPattern = "^(<{7}|>{7})( |$)";
 
 Result<OptionalName> trackedTip(const Repository& repository, const std::string& branch) {
-  T3_LET(remote, homeRemote(repository));
-  return remote ? repository.ask(&Backend::commitOf, fmt::format("refs/remotes/{}/{}", *remote, branch))
-                : OptionalName();
+  T3_LET(ref, trackingRefOf(repository, branch));
+  return ref ? repository.ask(&Backend::commitOf, *ref) : OptionalName();
 }
 
 Result<OptionalName> tipIn(const Repository& repository, const std::string& branch) {

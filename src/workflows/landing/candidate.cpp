@@ -1,6 +1,7 @@
 #include "candidate.hpp"
 
 #include "t3/base/hash.hpp"
+#include "t3/base/log.hpp"
 #include "t3/core/check_files.hpp"
 #include "t3/engine/sandbox.hpp"
 #include "t3/git/landing.hpp"
@@ -11,6 +12,8 @@ namespace {
 constexpr Duration candidateLife = std::chrono::days(7);
 constexpr Duration setupTimeout = std::chrono::minutes(30);
 constexpr std::size_t toldOutputBytes = 16U << 10U;
+/// After the digest of a setup that does not outlast its trial.
+constexpr const char* passingSetup = "+";
 
 Path candidatesFolder(engine::Engine& engine) {
   return realPath(engine.settings()->worktreesDirectory.value_or(engine.layout().worktrees())) /
@@ -55,21 +58,36 @@ Result<std::optional<std::vector<core::Script>>> Candidate::checkOut(const std::
   if (const auto last = git::setupOfCandidate(path_)) {
     const auto changed = git::changedFiles(path_, {last->commit, commit});
     // Populating overwrites nothing, so a copy or a submodule that is out of date needs a new checkout.
-    if (!changed || last->digest != digest_ || std::ranges::any_of(*changed, isSubmoduleChange)) {
+    if (!changed || !last->digest.starts_with(digest_) || std::ranges::any_of(*changed, isSubmoduleChange)) {
       T3_TRY(git::removeCandidate(path_));
       T3_TRY(git::checkOutCandidate(plan.repository, path_, commit));
-    } else if (!last->editsTrackedFiles && touchesBuildFiles(path_, {last->commit, commit}) == false) {
+    } else if (last->digest == digest_ && !last->editsTrackedFiles &&
+               touchesBuildFiles(path_, {last->commit, commit}) == false) {
       return std::nullopt;
     }
   }
   T3_TRY(git::recordSetup(path_, std::nullopt));
   T3_TRY(git::populateWorktree(project_.workspaceRoot, path_, setup.submodules));
+  if (!setup.scripts.empty()) {
+    teardown_ = std::move(setup.teardown);
+  }
   return std::move(setup.scripts);
+}
+
+/// An async script may be an install, which the check needs, or a watcher, which never ends. The thread's own
+/// worktree has shown which.
+bool Candidate::waitsFor(const core::Script& script) const {
+  return script.async != true ||
+         std::ranges::any_of(record_.control.scriptRuns, [&](const core::ScriptRun& run) {
+           return run.role == core::ScriptRole::Setup && run.script.command == script.command && !run.stop &&
+                  run.exitCode == 0;
+         });
 }
 
 Async<Result<std::optional<core::Setback>>> Candidate::prepare(std::string commit) {
   const core::WorktreePlan& plan = *record_.control.worktree;
   const auto sandbox = hookSandboxFor(engine_, record_.thread);
+  co_await tearDown();
   T3_CO_LET(scripts,
             co_await engine_.loop().runGit(engine::GitPool::Files, plan.repository, path_.string(), [&] {
               const git::HookGuard hooks(!plan.trusted, sandbox);
@@ -79,29 +97,67 @@ Async<Result<std::optional<core::Setback>>> Candidate::prepare(std::string commi
     co_return std::nullopt;
   }
   for (const core::Script& script : *scripts) {
+    if (!waitsFor(script)) {
+      work_.services.push_back(std::make_unique<engine::LoneJob>(
+          engine_, requestFor(script.command, 24h, engine::Shell::Service), nullptr));
+      continue;
+    }
     auto failure = co_await run(fmt::format("The setup script \"{}\"", ellipsize(script.name, 80)),
-                                script.command, setupTimeout);
+                                script.command, setupTimeout, engine::Shell::Setup);
     if (failure) {
       co_return failure;
     }
   }
-  T3_CO_TRY(co_await engine_.loop().runGit(engine::GitPool::Files, plan.repository, path_.string(), [&] {
-    return git::recordSetup(path_, git::CandidateSetup{commit, digest_});
-  }));
+  const git::CandidateSetup done{commit,
+                                 digest_ + (teardown_.empty() && work_.services.empty() ? "" : passingSetup)};
+  T3_CO_TRY(co_await engine_.loop().runGit(engine::GitPool::Files, plan.repository, path_.string(),
+                                           [&] { return git::recordSetup(path_, done); }));
   co_return std::nullopt;
 }
 
-Async<std::optional<core::Setback>> Candidate::run(std::string what, std::string command, Duration timeout) {
+engine::LoneJob::Request Candidate::requestFor(std::string command, Duration timeout,
+                                               engine::Shell shell) const {
   engine::LoneJob::Request request{.command = std::move(command),
                                    .thread = record_.thread,
                                    .trusted = record_.control.worktree->trusted,
                                    .timeout = timeout,
-                                   .tailBytes = toldOutputBytes};
+                                   .tailBytes = toldOutputBytes,
+                                   .shell = shell};
   request.thread.worktreePath = path_.string();
   request.cwd = workingFolder(request.thread, record_.control, "");
+  return request;
+}
+
+Async<bool> Candidate::tearDown() {
+  bool succeeded = true;
+  const std::vector<core::Script> scripts = std::exchange(teardown_, {});
+  for (const core::Script& script : scripts) {
+    const auto failure = co_await run(fmt::format("The teardown script \"{}\"", ellipsize(script.name, 80)),
+                                      script.command, core::teardownTimeout, engine::Shell::Bash);
+    if (failure) {
+      log::warning("{} in {}.", failure->reason, path_.string());
+      succeeded = false;
+    }
+  }
+  std::ranges::for_each(work_.services, &engine::LoneJob::stop);
+  for (; !work_.services.empty(); work_.services.pop_back()) {
+    if (engine::LoneJob& service = *work_.services.back(); !service.isOver()) {
+      co_await Completion<engine::LoneJob::Ended>(
+          [&](Callback<engine::LoneJob::Ended> done) { service.whenOver(std::move(done)); });
+    }
+  }
+  co_return succeeded;
+}
+
+Async<std::optional<core::Setback>> Candidate::run(std::string what, std::string command, Duration timeout,
+                                                   engine::Shell shell) {
+  const engine::LoneJob::Request request = requestFor(std::move(command), timeout, shell);
   const auto ended = co_await Completion<engine::LoneJob::Ended>([&](Callback<engine::LoneJob::Ended> done) {
     work_.job = std::make_unique<engine::LoneJob>(engine_, request, std::move(done));
   });
+  if (!work_.job->isOver()) {
+    work_.services.push_back(std::move(work_.job));
+  }
   work_.job.reset();
   co_return onlyIf(!ended.problem.empty(), core::Setback{core::SetbackKind::Check, what + " " + ended.problem,
                                                          std::string(trim(ended.outputTail))});

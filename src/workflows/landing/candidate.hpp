@@ -21,11 +21,18 @@ public:
   Async<Result<std::optional<core::Setback>>> prepare(std::string commit);
 
   /// Nothing if it passes.
-  Async<std::optional<core::Setback>> run(std::string what, std::string command, Duration timeout);
+  Async<std::optional<core::Setback>> run(std::string what, std::string command, Duration timeout,
+                                          engine::Shell shell = engine::Shell::Sh);
+  /// Runs the teardown if a setup has run, and ends what that has left running. Gives whether all went well.
+  Async<bool> tearDown();
 
 private:
   /// Blocks. Gives the scripts that are to run, unless it is set up.
   Result<std::optional<std::vector<core::Script>>> checkOut(const std::string& commit);
+
+  [[nodiscard]] engine::LoneJob::Request requestFor(std::string command, Duration timeout,
+                                                    engine::Shell shell) const;
+  [[nodiscard]] bool waitsFor(const core::Script& script) const;
 
   engine::Engine& engine_;
   const store::ThreadRecord& record_;
@@ -34,6 +41,8 @@ private:
   QueueWork& work_;
   Path path_;
   std::string digest_;
+  /// The scripts that are owed.
+  std::vector<core::Script> teardown_;
 };
 
 /// Whether a change may need another setup. Blocks.

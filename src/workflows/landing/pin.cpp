@@ -39,7 +39,7 @@ Result<Footing> footingOf(store::Reader& reader, const store::ThreadRecord& reco
   std::optional<core::ThreadId> followed;
   for (int step = 0; base && step < maxStacked; ++step) {
     T3_LET(below, store::ownerOfBranch(reader, record.thread.projectId, *base));
-    if (!below || below->control.worktree->madeBranch) {
+    if (!below || below->control.worktree->madeBranch || below->control.worktree->opensBranch) {
       break;
     }
     const auto& [thread, control] = *below;

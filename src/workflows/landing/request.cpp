@@ -3,6 +3,7 @@
 
 #include "steps.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/engine/setup.hpp"
 #include "t3/store/landings.hpp"
@@ -22,8 +23,8 @@ bool isReadyToLand(const store::ThreadRecord& record) {
                           !(landing->change && landing->change->isUndo) &&
                           landing->setback.value_or(core::Setback{}).kind == core::SetbackKind::Obstacle;
   return (thread.state == core::WorkState::Ready || wasBlocked) && !control.worktree->retired &&
-         !isDelegated(thread) && !thread.delegatedFrom && !thread.fromStranger &&
-         !(thread.batch && thread.batch->isAlternative);
+         !control.worktree->opensBranch && !isDelegated(thread) && !thread.delegatedFrom &&
+         !thread.fromStranger && !(thread.batch && thread.batch->isAlternative);
 }
 
 bool isUnderWay(const core::Control& control) {
@@ -97,6 +98,10 @@ Async<Result<std::vector<core::ThreadId>>> chooseThreads(Context& context, const
       }
       if (joins || isReadyToLand(record)) {
         ids.push_back(thread.id);
+      } else if (thread.state == core::WorkState::Ready && control.worktree->opensBranch) {
+        context.warnings.push_back(
+            fmt::format("Left out, since all of the branch {} would land: thread {}. Name it to land that.",
+                        control.worktree->branch, thread.id.value));
       } else if (thread.changed && !isDelegated(thread) &&
                  (thread.state == core::WorkState::Failed || thread.state == core::WorkState::NeedsYou)) {
         ++skipped;

@@ -172,6 +172,13 @@ private:
   Async<Result<>> attempt() {
     T3_CO_LET(project, projectByPrefix(engine_, first_.thread.projectId.value));
     Candidate candidate(engine_, queue_, first_, project, work_);
+    const Result<> done = co_await attemptIn(candidate, project);
+    work_.members.clear();
+    co_await candidate.tearDown();
+    co_return done;
+  }
+
+  Async<Result<>> attemptIn(Candidate& candidate, const core::Project& project) {
     git::Hooks hooks;
     T3_CO_LET(tips, co_await inGit(GitPool::Network, [&]() -> Result<git::Tips> {
                 T3_TRY(pathExists(move_.record) ? git::finishFastForward(move_.record) : "");
