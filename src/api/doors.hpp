@@ -4,6 +4,13 @@
 
 namespace t3::api {
 
+// access_lists.cpp
+Handled listPairingLinks(const HttpExchange& http, std::string_view);
+Handled revokePairingLink(const HttpExchange& http, std::string_view);
+Handled listClients(const HttpExchange& http, std::string_view);
+Handled revokeClient(const HttpExchange& http, std::string_view);
+Handled revokeOtherClients(const HttpExchange& http, std::string_view);
+
 // app.cpp
 /// False if the app has nothing at this path.
 bool serveApp(const HttpExchange& http);

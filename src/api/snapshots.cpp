@@ -45,8 +45,12 @@ Handled serveThread(const HttpExchange& http, std::string_view rest) {
     co_return co_await answerWithOperation(http, "thread_history", std::move(arguments),
                                            "invalid_history_cursor");
   }
+  if (part == "/transcript") {
+    co_return co_await answerWithOperation(http, "t3d.getTranscript", std::move(arguments));
+  }
   if (!part.empty() && part != "/bounded") {
-    co_return fail(ErrorCode::ThreadNotFound, "A thread has /bounded and /history, and nothing else.");
+    co_return fail(ErrorCode::ThreadNotFound,
+                   "A thread has /bounded, /history and /transcript, and nothing else.");
   }
   co_return co_await answerWithOperation(http, part.empty() ? "t3d.getWholeThread" : "thread_snapshot",
                                          std::move(arguments));

@@ -186,7 +186,9 @@ private:
     const std::string& tag = textAt(frame, "tag");
     const ops::Handler* method = findMethod(services_.table, tag);
     if (!method && !t3compat::isSilentStream(tag)) {
-      outbox_->send({frames::die(id, fmt::format("Unknown request tag: {}", ellipsize(tag, 80)))});
+      const auto lacked = t3compat::lackedMethodFailure(tag, member(frame, "payload"));
+      outbox_->send({lacked ? frames::failed(id, *lacked)
+                            : frames::die(id, fmt::format("Unknown request tag: {}", ellipsize(tag, 80)))});
     } else if (std::max(open_.size(), running_) >= maxOpenRequests) {
       outbox_->send({frames::die(
           id, fmt::format("{} requests are open on this socket, the limit. Wait for some to end.",

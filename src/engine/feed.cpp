@@ -37,7 +37,9 @@ void Feed::each(const core::ThreadId& threadId, Call call) {
 }
 
 void Feed::publish(const SharedTransaction& transaction) {
-  if (transaction->events.empty() && !transaction->automation && !transaction->batch) {
+  const auto& [saved, removed] = transaction->credentials;
+  if (transaction->events.empty() && !transaction->automation && !transaction->batch && saved.empty() &&
+      removed.empty()) {
     return;
   }
   const auto tell = [&](Observer& observer) { observer.onCommit(transaction); };

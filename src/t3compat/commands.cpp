@@ -3,14 +3,17 @@
 #include "commands.hpp"
 
 #include "projection.hpp"
+#include "records.hpp"
 
 #include "t3/base/random.hpp"
 #include "t3/contract/validation.hpp"
+#include "t3/store/tasks.hpp"
 #include "t3/workflows/fork.hpp"
 #include "t3/workflows/launch.hpp"
 #include "t3/workflows/messages.hpp"
 #include "t3/workflows/projects.hpp"
 #include "t3/workflows/revert.hpp"
+#include "t3/workflows/rights.hpp"
 
 #include <fmt/format.h>
 
@@ -31,12 +34,19 @@ struct Addressed {
   engine::Engine& engine;
   ThreadId threadId;
   engine::IdempotencyKey key;
+  OperationCaller operations;
+
+  [[nodiscard]] engine::Command command() const { return {.threadId = threadId, .key = key}; }
+
+  [[nodiscard]] Sequenced dispatch(engine::Command whole) const {
+    T3_CO_LET(accepted, co_await engine.dispatch(std::move(whole)));
+    co_return accepted.receipt.sequence;
+  }
 
   [[nodiscard]] Sequenced give(Input input) const {
-    engine::Command command{.threadId = threadId, .key = key};
-    command.inputs.push_back(std::move(input));
-    T3_CO_LET(accepted, co_await engine.dispatch(std::move(command)));
-    co_return accepted.receipt.sequence;
+    engine::Command whole = command();
+    whole.inputs.push_back(std::move(input));
+    return dispatch(std::move(whole));
   }
 
   [[nodiscard]] Sequenced configure(Configure change) const {
@@ -89,6 +99,27 @@ SendMode sendModeOf(const ThreadState* state, const SendCommand& args) {
                                          : SendMode::Queue;
 }
 
+/// A message answers its own thread's plan by itself. That of another thread is answered in the same commit.
+Result<> answerPlan(engine::Engine& engine, const PlanReference& plan, engine::Command& command) {
+  T3_LET(source, currentThread(engine, plan.threadId));
+  const auto ordinal = ordinalOfPlan(plan.threadId, plan.planId);
+  T3_LET(item, engine.lookup().item(plan.threadId, ordinal.value_or(-1)));
+  if (!item || !(item->is<ProposedPlan>() || item->is<AssistantMessage>())) {
+    return invalid("The thread has no such plan. Its projection lists them.");
+  }
+  const Thread& thread = source.thread;
+  if (thread.id == command.threadId || !thread.hasActionableProposedPlan ||
+      source.control.planItem != ordinal) {
+    return {};
+  }
+  if (thread.activeRunId || !thread.latestRunId) {
+    return invalid("The turn that proposed the plan has not ended. Wait for it, or stop it.");
+  }
+  command.others.emplace_back(thread.id, std::vector<Input>())
+      .second.emplace_back(AnswerPlan{*thread.latestRunId});
+  return {};
+}
+
 Sequenced send(const Addressed& to, const SendCommand& args) {
   T3_CO_LET(attachments, co_await readAttachments(to.engine, args.attachments));
   SendMessage command{.message = {args.messageId, args.text, originOf(args.source), std::move(attachments)},
@@ -103,7 +134,10 @@ Sequenced send(const Addressed& to, const SendCommand& args) {
     T3_CO_TRY(
         co_await checkConfiguration(to.engine, to.threadId, {.modelSelection = command.modelSelection}));
   }
-  co_return co_await to.give(std::move(command));
+  engine::Command whole = to.command();
+  whole.inputs.emplace_back(std::move(command));
+  T3_CO_TRY(args.sourcePlanRef ? answerPlan(to.engine, *args.sourcePlanRef, whole) : Result<>());
+  co_return co_await to.dispatch(std::move(whole));
 }
 
 Sequenced respond(const Addressed& to, const RespondCommand& args) {
@@ -157,11 +191,58 @@ Sequenced updateMetadata(const Addressed& to, const MetadataCommand& args) {
     change.worktreePath.emplace(workspace.worktreePath);
     change.subdirectory = workspace.subdirectory;
   }
-  co_return co_await to.give(std::move(change));
+  engine::Command whole = to.command();
+  whole.inputs.emplace_back(std::move(change));
+  if (args.limitRecovery && *args.limitRecovery) {
+    const RecoveryChoice& choice = **args.limitRecovery;
+    whole.inputs.emplace_back(ChooseLimitRecovery{choice.autoResume, choice.snooze});
+    whole.guard = [runId = choice.runId](const ThreadState& state) {
+      return state.control.limited && state.control.limited->runId == runId
+                 ? Result<>()
+                 : invalid("That run is not the one that waits for a usage limit. Read the thread again.");
+    };
+  } else if (args.limitRecovery && record.thread.limitRecovery) {
+    whole.inputs.emplace_back(ChooseLimitRecovery{false, false});
+  }
+  co_return co_await to.dispatch(std::move(whole));
+}
+
+Sequenced detachSession(const Addressed& to, const DetachCommand& args) {
+  if (args.providerSessionId != sessionId(to.threadId)) {
+    co_return invalid("The thread has no such session. Its projection lists it.");
+  }
+  const ThreadState* state = to.engine.liveThread(to.threadId);
+  if (state != nullptr && (state->isBusy() || state->control.preparing || state->control.task ||
+                           !state->control.children.empty())) {
+    co_return co_await to.give(Interrupt{.reason = args.reason, .holdQueue = true});
+  }
+  co_return co_await to.give(StopIdleAgent{});
+}
+
+Sequenced stopSubagent(const Addressed& to, const StopSubagentCommand& args) {
+  T3_CO_LET(task, store::task(to.engine.lookup(), {args.subagentId}));
+  if (!task || task->parentThreadId != to.threadId) {
+    co_return invalid(
+        "That is no task that the thread has delegated. To end one of the agent's own subagents, "
+        "stop the thread.");
+  }
+  co_return co_await to.give(CancelChild{task->id});
+}
+
+Sequenced changePullRequest(const Addressed& to, std::string operation, const PullRequestCommand& args) {
+  Json arguments = encode(args);
+  arguments["threadId"] = to.threadId.value;
+  T3_CO_TRY(co_await to.operations.run(std::move(operation), std::move(arguments)));
+  // Those operations take no key, so the command's id is stored after them, with an input that changes
+  // nothing.
+  co_return co_await to.give(LinkPullRequests{});
 }
 
 template <auto Act>
 Sequenced transfer(const Addressed& to, const ForkCommand& args) {
+  if (args.sideChat) {
+    co_return invalid("t3d has no side chats. Fork the thread instead.");
+  }
   T3_CO_LET(runId, readSourcePoint(to.engine, args.sourceThreadId, args.sourcePoint));
   Fork request{.source = args.sourceThreadId,
                .target = to.threadId,
@@ -265,8 +346,40 @@ const std::map<std::string_view, CommandType>& commandTypes() {
       {"checkpoint.rollback", commandOf(rollBack)},
       {"thread.fork", commandOf<ForkCommand>(transfer<forkThread>, "targetThreadId")},
       {"thread.merge_back", commandOf<ForkCommand>(transfer<mergeBack>, "targetThreadId")},
+      {"provider-session.detach", commandOf(detachSession)},
+      {"subagent.stop", commandOf(stopSubagent)},
+      {"thread.pull-request.link", commandOf<PullRequestCommand>([](To to, const auto& args) {
+         return changePullRequest(to, "link_pull_request", args);
+       })},
+      {"thread.pull-request.unlink", commandOf<PullRequestCommand>([](To to, const auto& args) {
+         return changePullRequest(to, "unlink_pull_request", args);
+       })},
+      {"thread.pull-request.watch", commandOf<WatchCommand>([](To to, const auto& args) {
+         return changePullRequest(to, args.watching ? "watch_pull_request" : "unwatch_pull_request",
+                                  args.pullRequest);
+       })},
+      {"thread.guest-share.close",
+       commandOf<Nothing>([](To to, const auto&) { return to.give(SetShare{}); })},
+      {"thread.guest-message.dismiss", commandOf<DismissGuestCommand>([](To to, const auto& args) {
+         return to.give(SettleGuestMessage{args.guestMessageId});
+       })},
   };
   return types;
+}
+
+/// Refuses a type of T3's for which t3d has nothing.
+Result<> checkNotLacked(std::string_view type) {
+  if (type == "thread.tag.set") {
+    return invalid("t3d has no tags for threads. Pin the thread instead.");
+  }
+  if (type == "thread.pin.reorder" || type == "thread.active.reorder") {
+    return invalid("t3d keeps no order of threads. Pin those that are to come first.");
+  }
+  if (type == "thread.auto-settle.set") {
+    return invalid(
+        "t3d has no such switch for one thread. Pin the thread, and it does not settle by itself.");
+  }
+  return {};
 }
 
 /// A command that is refused stays refused, whatever has changed when it comes again.
@@ -280,6 +393,7 @@ Async<Result<T>> keepingRefusal(engine::Engine& engine, engine::IdempotencyKey k
 }
 
 Reply<DispatchCommand> dispatchCommand(Call& call, const DispatchCommand::Args& args) {
+  T3_CO_TRY(checkNotLacked(args.type));
   const auto found = commandTypes().find(args.type);
   if (found == commandTypes().end()) {
     co_return fail(ErrorCode::BadArguments, "type must be one of {}.",
@@ -289,7 +403,8 @@ Reply<DispatchCommand> dispatchCommand(Call& call, const DispatchCommand::Args& 
   T3_CO_TRY(validate(type.schema, call.arguments));
   resolveProviderNames(*call.engine.providers(), type.schema, call.arguments);
   T3_CO_LET(run, type.read(call));
-  const Addressed to{call.engine, {textAt(call.arguments, type.target)}, keyOf(args.commandId)};
+  const Addressed to{
+      call.engine, {textAt(call.arguments, type.target)}, keyOf(args.commandId), OperationCaller(call)};
   T3_CO_LET(earlier, co_await call.engine.recall(to.key));
   if (earlier && earlier->receipt.subjectId != to.threadId.value) {
     co_return invalid("That commandId was already used for something else. Use a new one.");
@@ -322,8 +437,9 @@ Reply<LaunchThread> launch(Call& call, const LaunchThread::Args& args) {
             co_await keepingRefusal(call.engine, keyOf(args.commandId), launchNow(call.engine, args)));
   const auto& [receipt, repeated] = launched.accepted;
   const ThreadId threadId{receipt.subjectId};
+  const SessionFacts facts = sessionFactsOf(call.engine, threadId);
   T3_CO_LET(snapshot, co_await call.engine.read([&](store::Reader& reader) {
-    return threadSnapshot(reader, threadId, call.caller);
+    return threadSnapshot(reader, threadId, call.caller, facts);
   }));
   co_return LaunchThread::Result{threadId, std::move(snapshot["projection"]), repeated, receipt.sequence};
 }

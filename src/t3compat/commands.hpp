@@ -24,6 +24,9 @@ enum class DeliveryIntent { Auto, Steer, Restart };
 T3_ENUM_NAMES(DeliveryIntent, "auto", "steer", "restart")
 T3_RECORD(DispatchMode, (DispatchType, type) (optional<core::RunId>, targetRunId, anId));
 
+T3_RECORD(PlanReference, (core::ThreadId, threadId, anId) (string, planId, trimmed()));
+T3_RECORD(RecoveryChoice, (core::RunId, runId, anId) (optional<bool>, autoResume) (optional<bool>, snooze));
+
 // What the types of `orchestration.dispatchCommand` have besides their thread.
 T3_RECORD(CreateCommand,
   (ThreadSetup, setup, inlined) (optional<string>, branch, trimmed(1024))
@@ -31,7 +34,7 @@ T3_RECORD(CreateCommand,
 T3_RECORD(SendCommand,
   (core::MessageId, messageId, anId) (string, text) (vector<AttachmentName>, attachments, someAttachments)
   (Source, source, inlined) (DispatchMode, dispatchMode) (optional<WholeModelChoice>, modelSelection)
-  (optional<DeliveryIntent>, deliveryIntent));
+  (optional<DeliveryIntent>, deliveryIntent) (optional<PlanReference>, sourcePlanRef));
 T3_RECORD(RespondCommand, (core::RequestId, requestId, anId) (ResponseChoice, response, inlined));
 T3_RECORD(DismissCommand, (core::RequestId, requestId, anId));
 T3_RECORD(InterruptCommand, (core::RunId, runId, anId) (optional<string>, reason) (bool, holdQueue));
@@ -46,7 +49,7 @@ T3_RECORD(MetadataCommand,
   (optional<string>, title, aTitle) (Patch<string>, branch, trimmed(1024))
   (Patch<string>, worktreePath, trimmed())
   (Patch<string>, expectedBranch, trimmed(1024)) (Patch<string>, expectedWorktreePath, trimmed())
-  (bool, expectedEmpty));
+  (bool, expectedEmpty) (Patch<RecoveryChoice>, limitRecovery));
 T3_RECORD(RuntimeModeCommand, (core::RuntimeMode, runtimeMode));
 T3_RECORD(InteractionModeCommand, (core::InteractionMode, interactionMode));
 T3_RECORD(ModelCommand, (WholeModelChoice, modelSelection));
@@ -57,7 +60,12 @@ T3_RECORD(RollbackCommand,
   (string, scopeId, anId) (string, checkpointId, anId) (bool, restoreFiles, any, true));
 T3_RECORD(ForkCommand,
   (core::ThreadId, sourceThreadId, anId) (SourcePoint, sourcePoint) (optional<string>, title, aTitle)
-  (Source, source, inlined));
+  (Source, source, inlined) (bool, sideChat));
+T3_RECORD(DetachCommand, (string, providerSessionId, trimmed()) (optional<string>, reason));
+T3_RECORD(StopSubagentCommand, (string, subagentId, trimmed()));
+T3_RECORD(DismissGuestCommand, (core::MessageId, guestMessageId, anId));
+T3_RECORD(PullRequestCommand, (string, host, anId) (string, repository, anId) (Int, number, atLeast(1)));
+T3_RECORD(WatchCommand, (PullRequestCommand, pullRequest, inlined) (bool, watching));
 
 struct DispatchCommand {
   static constexpr Spec spec{.name = "orchestration.dispatchCommand",

@@ -1,3 +1,4 @@
+#include "keybindings.hpp"
 #include "subscription.hpp"
 
 #include "t3/base/text.hpp"
@@ -50,9 +51,36 @@ struct RefreshProviders {
   using Result = Json;
 };
 
+struct GetSettings {
+  static constexpr Spec spec{.name = "server.getSettings",
+                             .summary = "Gives the settings that a new thread starts from.",
+                             .right = Right::SeeStatus,
+                             .form = Form::Method};
+  using Args = Nothing;
+  using Result = Json;
+};
+
+struct UpdateSettings {
+  static constexpr Spec spec{.name = "server.updateSettings",
+                             .summary = "Changes where new threads work.",
+                             .right = Right::Operate,
+                             .form = Form::Method};
+  T3_RECORD(Args, (Json, patch, anyObject));
+  using Result = Json;
+};
+
+struct CloseTerminal {
+  static constexpr Spec spec{.name = "terminal.close",
+                             .summary = "Accepted, and changes nothing.",
+                             .right = Right::Operate,
+                             .form = Form::Method};
+  using Args = Nothing;
+  using Result = Json;
+};
+
 struct SubscribeConfig {
   static constexpr Spec spec{.name = "subscribeServerConfig",
-                             .summary = "Follows the providers.",
+                             .summary = "Follows the providers and the settings.",
                              .right = Right::SeeStatus,
                              .form = Form::Subscription};
   using Args = Nothing;
@@ -85,6 +113,7 @@ Json defaultsView(const config::ThreadDefaults& defaults, const config::Policy& 
 /// Only what a client starts a new thread from. Other settings may hold secrets.
 Json settingsView(const config::Settings& settings) {
   Json view = defaultsView(settings.threadDefaults, settings.policy);
+  view["newWorktreesStartFromOrigin"] = settings.threadDefaults.newWorktreesStartFromOrigin;
   for (const auto& [id, defaults] : settings.projectDefaults) {
     view["projectSettingsOverrides"][id.value] = defaultsView(defaults, settings.policy);
   }
@@ -97,7 +126,7 @@ Json serverConfig(const Call& call) {
           {"auth", authInfo(call.services)},
           {"cwd", call.services.daemon.cwd().string()},
           {"keybindingsConfigPath", (layout.userdata() / "keybindings.json").string()},
-          {"keybindings", Json::array()},
+          {"keybindings", keybindingRecords()},
           {"issues", Json::array()},
           {"providers", encode(providerCatalogue(call.engine, call.caller))},
           {"availableEditors", Json::array()},
@@ -111,11 +140,12 @@ Json serverConfig(const Call& call) {
           {"threadResumeCompletionMarker", true}};
 }
 
-/// Sends its first values, and then the providers whenever they change, if it follows them.
+/// Sends its first values, and then the providers and settings whenever they change, if it follows them.
 class ServerSubscription final : public Subscription {
 public:
   ServerSubscription(const Call& call, Values first, bool followsProviders)
-      : Subscription(call, std::nullopt), values_(std::move(first)), followsProviders_(followsProviders) {}
+      : Subscription(call, std::nullopt), values_(std::move(first)), followsProviders_(followsProviders),
+        settings_(settingsView(*call.engine.settings())) {}
 
   Async<Result<std::optional<Piece>>> next() override {
     while (!cancelled_) {
@@ -123,6 +153,7 @@ public:
         values_.add({{"version", 1},
                      {"type", "providerStatuses"},
                      {"payload", {{"providers", encode(providerCatalogue(engine_, caller_))}}}});
+        addSettings();
       }
       if (!values_.empty()) {
         co_return values_.take();
@@ -133,6 +164,13 @@ public:
   }
 
 private:
+  void addSettings() {
+    if (Json now = settingsView(*engine_.settings()); now != settings_) {
+      settings_ = std::move(now);
+      values_.add({{"version", 1}, {"type", "settingsUpdated"}, {"payload", {{"settings", settings_}}}});
+    }
+  }
+
   void onCommit(const engine::SharedTransaction& /*transaction*/) override {}
 
   void onProviders() override {
@@ -143,6 +181,8 @@ private:
   Values values_;
   bool followsProviders_;
   bool providersChanged_ = false;
+  /// As the client has them.
+  Json settings_;
 };
 
 Opened subscribeConfig(const Call& call, const Nothing& /*args*/, const Backlog& /*backlog*/) {
@@ -180,6 +220,27 @@ Reply<ReportActivity> reportActivity(Call& /*call*/) {
   co_return Json();
 }
 
+// Clients ask for this before they delete a thread. It has no terminal, so all are closed.
+Reply<CloseTerminal> closeTerminal(Call& /*call*/) {
+  co_return Json();
+}
+
+Reply<GetSettings> getSettings(Call& call) {
+  co_return settingsView(*call.engine.settings());
+}
+
+Reply<UpdateSettings> updateSettings(Call& call, const UpdateSettings::Args& args) {
+  for (const auto& [key, value] : args.patch.items()) {
+    if (key != "defaultThreadEnvMode" && key != "newWorktreesStartFromOrigin") {
+      co_return invalid(
+          "A client cannot change {}, so nothing was changed. Use `t3 config` on the daemon's machine.",
+          ellipsize(oneLine(key), 80));
+    }
+  }
+  T3_CO_TRY(co_await OperationCaller(call).run("t3_environment_preferences_update", args.patch));
+  co_return settingsView(*call.engine.settings());
+}
+
 Reply<GetConfig> getConfig(Call& call) {
   // A provider that is slow to answer is listed without its models.
   co_await call.engine.catalogues().refresh(catalogueLife, std::chrono::seconds(4));
@@ -210,7 +271,7 @@ Json environmentDescriptor(const workflows::Services& services) {
   Json capabilities;
   for (const std::string_view name :
        {"connectionProbe", "threadStop", "threadSettlement", "threadSnooze", "threadPinning",
-        "serverResolvedCommandContext", "t3dDeltas", "t3dLinks"}) {
+        "threadVisitedTracking", "serverResolvedCommandContext", "t3dDeltas", "t3dLinks"}) {
     capabilities[name] = true;
   }
   Json descriptor = encode(machineView(services.engine));
@@ -237,6 +298,9 @@ Handlers configMethods() {
           serve<Probe, probe>(),
           serve<ReportActivity, reportActivity>(),
           serve<GetConfig, getConfig>(),
+          serve<GetSettings, getSettings>(),
+          serve<UpdateSettings, updateSettings>(),
+          serve<CloseTerminal, closeTerminal>(),
           serve<GetProjects, getProjects>(),
           serve<RefreshProviders, refreshProviders>()};
 }

@@ -1,5 +1,7 @@
 #include "t3/t3compat/failures.hpp"
 
+#include "lacked_methods.hpp"
+
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
@@ -8,33 +10,87 @@ namespace t3::t3compat {
 namespace {
 
 struct DeclaredError {
+  /// One that ends in a dot stands for its whole group.
   std::string_view method;
   std::string_view tag;
-  /// Members of the payload that the error repeats.
-  std::array<std::string_view, 2> fields{};
 };
 
 constexpr std::string_view shellError = "OrchestrationV2GetShellSnapshotError";
 constexpr std::string_view threadError = "OrchestrationV2GetThreadProjectionError";
 constexpr std::string_view toolError = "OrchestratorMcpFailure";
 
-constexpr std::array declaredErrors{
-    DeclaredError{"projects.mutate", "ProjectMutationError", {"commandId"}},
-    DeclaredError{
-        "orchestration.launchThread", "OrchestrationV2ThreadLaunchError", {"commandId", "projectId"}},
-    DeclaredError{
-        "orchestration.dispatchCommand", "OrchestrationV2DispatchCommandError", {"commandId", "type"}},
-    DeclaredError{"orchestration.subscribeShell", shellError},
-    DeclaredError{"orchestration.getArchivedShellSnapshot", shellError},
-    DeclaredError{"orchestration.subscribeThread", threadError, {"threadId"}},
-    DeclaredError{"orchestration.getThreadProjection", threadError, {"threadId"}},
-    DeclaredError{"orchestration.getTurnItem", threadError, {"threadId"}},
-    DeclaredError{"orchestration.getTurnDiff", "OrchestrationGetTurnDiffError"},
-    DeclaredError{"orchestration.getFullThreadDiff", "OrchestrationGetFullThreadDiffError"},
-    DeclaredError{"vcs.listRefs", "GitCommandError", {"cwd"}},
-    DeclaredError{"vcs.refreshStatus", "GitManagerError", {"cwd"}},
-    DeclaredError{"subscribeVcsStatus", "GitManagerError", {"cwd"}},
+constexpr std::string_view scopeError = "EnvironmentAuthorizationError";
+
+constexpr auto declaredErrors = std::to_array<DeclaredError>({
+    {"projects.mutate", "ProjectMutationError"},
+    {"orchestration.launchThread", "OrchestrationV2ThreadLaunchError"},
+    {"orchestration.dispatchCommand", "OrchestrationV2DispatchCommandError"},
+    {"orchestration.subscribeShell", shellError},
+    {"orchestration.getArchivedShellSnapshot", shellError},
+    {"orchestration.subscribeThread", threadError},
+    {"orchestration.getThreadProjection", threadError},
+    {"orchestration.getTurnItem", threadError},
+    {"orchestration.getTurnDiff", "OrchestrationGetTurnDiffError"},
+    {"orchestration.getFullThreadDiff", "OrchestrationGetFullThreadDiffError"},
+    {"orchestration.searchThreads", "OrchestrationSearchThreadsError"},
+    {"vcs.listRefs", "GitCommandError"},
+    {"vcs.refreshStatus", "GitManagerError"},
+    {"subscribeVcsStatus", "GitManagerError"},
+    {"review.", "GitCommandError"},
+    {"git.resolvePullRequest", "GitManagerError"},
+    {"sourceControl.cloneRepository", "SourceControlRepositoryError"},
+    {"scheduledTasks.", "ScheduledTaskError"},
+    {"server.updateSettings", "ServerSettingsError"},
+    {"subscribeAuthAccess", "AuthAccessStreamError"},
+});
+
+/// What an error has besides its `message`.
+struct ErrorShape {
+  std::string_view tag;
+  /// Members of the payload that it repeats.
+  std::array<std::string_view, 2> repeated{};
+  /// Clients make its message from this member.
+  std::string_view sentence{};
+  /// Members that are always the same, with their values.
+  std::array<std::pair<std::string_view, std::string_view>, 2> fixed{};
 };
+
+constexpr auto errorShapes = std::to_array<ErrorShape>({
+    {"ProjectMutationError", {"commandId"}},
+    {"OrchestrationV2ThreadLaunchError", {"commandId", "projectId"}},
+    {"OrchestrationV2DispatchCommandError", {"commandId", "type"}},
+    {threadError, {"threadId"}},
+    {"GitCommandError", {"cwd"}, "detail", {{{"command", "git"}}}},
+    {"GitManagerError", {"cwd"}, "detail", {{{"command", "git"}}}},
+    {"VcsUnsupportedOperationError", {}, "detail", {{{"kind", "git"}}}},
+    {"SourceControlRepositoryError", {}, "detail", {{{"provider", "unknown"}}}},
+    {"KeybindingsConfigParseError", {}, "detail", {{{"configPath", "keybindings.json"}}}},
+    {"ServerSettingsError", {}, "cause", {{{"settingsPath", "settings.json"}, {"operation", "write-file"}}}},
+    {"ServerProviderUpdateError", {"provider"}, "reason"},
+    {"ServerSelfUpdateError", {}, "reason"},
+});
+
+Json fieldsOfError(std::string_view tag, std::string_view method, const Json& payload) {
+  Json fields = Json::object();
+  const ErrorShape* shape = findBy(errorShapes, tag, &ErrorShape::tag);
+  if (shape == nullptr) {
+    return fields;
+  }
+  for (const std::string_view name : shape->repeated) {
+    if (!name.empty()) {
+      fields[name == "type" ? "commandType" : name] = firstBytes(trim(textAt(payload, name)), 1024);
+    }
+  }
+  if (shape->sentence == "detail") {
+    fields["operation"] = method;
+  }
+  for (const auto& [name, value] : shape->fixed) {
+    if (!name.empty()) {
+      fields[name] = value;
+    }
+  }
+  return fields;
+}
 
 std::string_view toolErrorTag(std::string_view tool, ErrorCode code) {
   if (tool.contains("pull_request")) {
@@ -48,6 +104,20 @@ std::string_view toolErrorTag(std::string_view tool, ErrorCode code) {
 
 Json taggedError(std::string_view tag, std::string_view code, const Error& error) {
   return {{"_tag", tag}, {"code", code}, {"message", error.message}};
+}
+
+Json declaredFailure(std::string_view tag, const Json& fields, const Error& error) {
+  Json failure = taggedError(tag, nameOf(error.code), error);
+  failure.update(fields);
+  if (const ErrorShape* shape = findBy(errorShapes, tag, &ErrorShape::tag);
+      shape != nullptr && !shape->sentence.empty()) {
+    failure[shape->sentence] = error.message;
+  }
+  return failure;
+}
+
+Json authorizationFailure(auth::Scope scope, const Error& error) {
+  return declaredFailure(scopeError, {{"requiredScope", nameOf(scope)}}, error);
 }
 
 HttpFailure traced(int status, Json body, std::string_view key, std::string_view value) {
@@ -64,48 +134,49 @@ Json toolFailure(std::string_view tool, const Error& error) {
 
 MethodFailure::MethodFailure(const ops::Handler& method, const auth::Caller& caller, const Json& payload)
     : scope_(missingScope(caller, method)) {
+  const auto* known = std::ranges::find_if(declaredErrors, [&](const DeclaredError& each) {
+    return each.method.ends_with('.') ? method.name.starts_with(each.method) : method.name == each.method;
+  });
   if (method.form == contract::Form::Tool || method.name.starts_with("t3d.")) {
     tag_ = toolError;
-  } else if (const auto* known = std::ranges::find(declaredErrors, method.name, &DeclaredError::method);
-             known != declaredErrors.end()) {
+  } else if (known != declaredErrors.end()) {
     tag_ = known->tag;
-    for (const std::string_view field : known->fields) {
-      if (!field.empty()) {
-        fields_.emplace_back(field == "type" ? "commandType" : field,
-                             firstBytes(trim(textAt(payload, field)), 1024));
-      }
-    }
-    if (tag_.starts_with("Git")) {
-      fields_.insert(fields_.end(), {{"operation", std::string(method.name)}, {"command", "git"}});
-    }
   }
+  fields_ = fieldsOfError(tag_, method.name, payload);
 }
 
 std::optional<Json> MethodFailure::of(const Error& error) const {
-  Json named = taggedError(tag_, nameOf(error.code), error);
+  std::optional<Json> failure;
   if (error.code == ErrorCode::ScopeRequired) {
-    named.update({{"_tag", "EnvironmentAuthorizationError"}, {"requiredScope", nameOf(scope_)}});
-  } else if (tag_.empty() || (error.code == ErrorCode::BadArguments && tag_ != toolError)) {
-    return std::nullopt;
-  } else {
-    for (const auto& [name, value] : fields_) {
-      named[name] = value;
-    }
-    if (error.code == ErrorCode::NeedsForce && tag_ == toolError) {
-      named["needsForce"] = true;
-    }
-    // Clients make the message of a git error from this.
-    if (tag_.starts_with("Git")) {
-      named["detail"] = error.message;
-    }
+    failure.emplace(authorizationFailure(scope_, error));
+  } else if (tag_ == toolError || (!tag_.empty() && error.code != ErrorCode::BadArguments)) {
+    failure.emplace(declaredFailure(tag_, fields_, error));
   }
-  return std::optional<Json>(std::in_place, std::move(named));
+  if (error.code == ErrorCode::NeedsForce && tag_ == toolError) {
+    (*failure)["needsForce"] = true;
+  }
+  return failure;
+}
+
+std::optional<Json> lackedMethodFailure(std::string_view method, const Json& payload) {
+  std::optional<Json> failure;
+  if (const LackedMethods* lacked = findLacked(method)) {
+    const Error error{ErrorCode::UnknownOperation, std::string(lacked->sentence)};
+    // Every method declares the error for a missing scope, and clients show its message.
+    failure.emplace(lacked->tag.empty()
+                        ? authorizationFailure(auth::Scope::Operate, error)
+                        : declaredFailure(lacked->tag, fieldsOfError(lacked->tag, method, payload), error));
+  }
+  return failure;
 }
 
 HttpFailure httpFailure(const Error& error, std::string_view reason) {
   const auto answer = [&](int status, std::string_view tag, std::string_view code, std::string_view why) {
     return traced(status, taggedError(tag, code, error), "reason", why);
   };
+  if (reason == ownSessionReason && error.code == ErrorCode::CapabilityDenied) {
+    return answer(403, "EnvironmentOperationForbiddenError", "operation_forbidden", reason);
+  }
   const bool gaveCredential = reason == "invalid_credential";
   switch (error.code) {
   case ErrorCode::Unauthenticated:
@@ -119,10 +190,10 @@ HttpFailure httpFailure(const Error& error, std::string_view reason) {
     return answer(500, "EnvironmentInternalError", "internal_error", "internal_error");
   default:
     return answer(400, "EnvironmentRequestInvalidError", "invalid_request",
-                  error.code == ErrorCode::ProjectNotEmpty    ? "project_not_empty"
-                  : error.code == ErrorCode::CapabilityDenied ? "scope_not_granted"
-                  : gaveCredential                            ? "invalid_command"
-                                                              : reason);
+                  error.code == ErrorCode::ProjectNotEmpty       ? "project_not_empty"
+                  : error.code == ErrorCode::CapabilityDenied    ? "scope_not_granted"
+                  : gaveCredential || reason == ownSessionReason ? "invalid_command"
+                                                                 : reason);
   }
 }
 

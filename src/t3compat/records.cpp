@@ -9,6 +9,8 @@
 namespace t3::t3compat {
 namespace {
 
+constexpr std::string_view planPrefix = "plan:";
+
 std::string nodeId(const RunId& run) {
   return "node:" + run.value;
 }
@@ -39,6 +41,45 @@ std::string scopeId(const ThreadId& threadId) {
   return "scope:" + threadId.value;
 }
 
+/// For a record that must name a node, also between runs.
+std::string nodeIdOf(const ThreadId& threadId, const std::optional<RunId>& run) {
+  return run ? nodeId(*run) : "node:" + scopeId(threadId);
+}
+
+std::string planId(const ThreadId& threadId, const TurnItem& item) {
+  return std::string(planPrefix) + itemId(threadId, item.ordinal);
+}
+
+/// The protocol has no room for an empty file.
+Json attachmentRecords(std::vector<Attachment> attachments) {
+  for (Attachment& attachment : attachments) {
+    attachment.sizeBytes = std::max<std::int64_t>(attachment.sizeBytes, 1);
+  }
+  return encode(attachments);
+}
+
+Json backgroundRecord(const BackgroundTask& task) {
+  Json record = encode(task);
+  record["kind"] = task.isSubagent ? "subagent" : "command";
+  if (task.description.empty()) {
+    record.erase("description");
+  }
+  return record;
+}
+
+/// A key that T3 has too must have T3's shape, or its client shows no thread at all.
+Json reshaped(const Thread& thread) {
+  Json record = encode(thread);
+  record["pendingBackgroundTasks"] = mapped(thread.pendingBackgroundTasks, backgroundRecord);
+  if (thread.linkOrigin) {
+    record["linkOrigin"]["sessionId"] = thread.linkOrigin->environmentId;
+  }
+  if (record.erase("guestShare") > 0) {
+    record["t3dGuestShare"] = encode(*thread.guestShare);
+  }
+  return record;
+}
+
 Json node(std::string id, const ThreadId& threadId, const std::optional<RunId>& runId, bool isRoot) {
   return {{"rootNodeId", runId ? nodeId(*runId) : id},
           {"id", std::move(id)},
@@ -60,14 +101,9 @@ Json message(const MessageId& id, const ThreadId& threadId, const std::optional<
                  {"threadId", threadId.value},
                  {"runId", encode(runId)},
                  {"nodeId", nodeIdOrNull(runId)},
-                 {"attachments", encode(attachments)}});
+                 {"attachments", attachmentRecords(attachments)}});
   record["text"] = text;
   return record;
-}
-
-/// The protocol has no room for a blank or padded name.
-std::string named(std::string_view text, std::string_view fallback) {
-  return std::string(trim(text).empty() ? fallback : trim(text));
 }
 
 Json questionRecords(std::vector<Question> questions) {
@@ -102,13 +138,13 @@ std::string_view addDetail(Json& record, const ThreadId& threadId, const TurnIte
     record["streaming"] = isStreaming(item);
     return field;
   };
-  const auto planId = [&] { return "plan:" + itemId(threadId, item.ordinal); };
+
   return std::visit(
       Overloaded{
           [&](const UserMessage& user) -> std::string_view {
             record.erase("origin");
             record.update(encode(user.origin));
-
+            record["attachments"] = attachmentRecords(user.attachments);
             return "text";
           },
           [&](const AssistantMessage&) {
@@ -117,7 +153,7 @@ std::string_view addDetail(Json& record, const ThreadId& threadId, const TurnIte
           },
           [&](const Reasoning&) { return streams("text"); },
           [&](const ProposedPlan&) {
-            record["planId"] = planId();
+            record["planId"] = planId(threadId, item);
             return streams("markdown");
           },
           [&](const FileChange& change) -> std::string_view {
@@ -138,7 +174,7 @@ std::string_view addDetail(Json& record, const ThreadId& threadId, const TurnIte
             return isOpen(item.status) ? "" : "result";
           },
           [&](const TodoList& list) -> std::string_view {
-            record["planId"] = planId();
+            record["planId"] = planId(threadId, item);
             for (std::size_t index = 0; index < list.steps.size(); ++index) {
               record["steps"][index]["id"] = named(list.steps[index].id, std::to_string(index));
               record["steps"][index]["text"] = named(list.steps[index].text, "(blank)");
@@ -200,7 +236,7 @@ Shown show(const Event& event) {
       Overloaded{
           [&](const ThreadEvent& change) {
             if (change.change != ThreadChange::Summary) {
-              shown.emplace_back(fmt::format("thread.{}", nameOf(change.change)), encode(change.thread));
+              shown.emplace_back(fmt::format("thread.{}", nameOf(change.change)), reshaped(change.thread));
             }
           },
           [&](const RunEvent& change) { shown = show(change); },
@@ -208,12 +244,18 @@ Shown show(const Event& event) {
             if (auto said = messageRecord(event.threadId, change.item)) {
               shown.emplace_back("message.updated", std::move(*said));
             }
+            if (isPlan(change.item)) {
+              shown.emplace_back("plan.updated",
+                                 planRecord(event.threadId, change.item, offersPlan(change.item)));
+            } else if (change.item.is<Subagent>()) {
+              shown.emplace_back("subagent.updated", subagentRecord(event.threadId, change.item));
+            }
             shown.emplace_back("turn-item.updated", itemRecord(event.threadId, change.item));
           },
           [](const TextEvent&) {},
           [&](const RequestEvent& change) {
             shown.emplace_back("node.updated", nodeRecord(event.threadId, change.request));
-            shown.emplace_back("runtime-request.updated", requestRecord(change.request));
+            shown.emplace_back("runtime-request.updated", requestRecord(event.threadId, change.request));
           },
           [&](const ProviderThreadEvent& change) {
             shown.emplace_back("provider-thread.updated", providerThreadRecord(change.providerThread));
@@ -248,18 +290,31 @@ std::optional<RunId> runOf(const Change& change) {
 
 } // namespace
 
+std::string named(std::string_view text, std::string_view fallback) {
+  return std::string(trim(text).empty() ? fallback : trim(text));
+}
+
 Json threadRecord(Thread thread, const auth::Caller& caller) {
   if (caller.may(auth::Right::Read)) {
-    return encode(thread);
+    return reshaped(thread);
   }
   thread.latestVisibleMessage.reset();
   thread.pendingBackgroundTasks = withoutDescriptions(std::move(thread.pendingBackgroundTasks));
   if (thread.lastError) {
     thread.lastError = "The run failed.";
   }
-  Json record = encode(thread);
+  Json record = reshaped(thread);
   record["explanation"] = explain(thread);
   return record;
+}
+
+bool isThreadRecord(std::string_view stored) {
+  return !stored.contains(R"("pendingBackgroundTasks":[{)") && !stored.contains(R"("linkOrigin":)") &&
+         !stored.contains(R"("guestShare":)");
+}
+
+std::string sessionId(const ThreadId& threadId) {
+  return "session:" + threadId.value;
 }
 
 Json runRecord(const Run& run) {
@@ -343,7 +398,7 @@ Json turnRecord(const Run& run, std::int64_t attempt) {
           {"completedAt", latest ? encode(run.completedAt) : Json()}};
 }
 
-Json requestRecord(const Request& request) {
+Json requestRecord(const ThreadId& threadId, const Request& request) {
   const bool answerable = request.status <= RequestStatus::Resolved;
   Json record = {{"id", request.id.value},
                  {"nodeId", nodeId(request.id)},
@@ -353,7 +408,7 @@ Json requestRecord(const Request& request) {
                  {"status", nameOf(request.status)},
                  {"responseCapability",
                   answerable
-                      ? Json{{"type", "live"}, {"providerSessionId", named(request.agentId.value, "t3d")}}
+                      ? Json{{"type", "live"}, {"providerSessionId", sessionId(threadId)}}
                       : Json{{"type", "not_resumable"}, {"reason", "The agent no longer waits for it."}}},
                  {"createdAt", formatTime(request.createdAt)},
                  {"resolvedAt", encode(request.resolvedAt)}};
@@ -368,7 +423,7 @@ Json requestRecord(const Request& request) {
 
 Json providerThreadRecord(const ProviderThread& thread) {
   Json record = encode(thread);
-  record.update({{"providerSessionId", nullptr},
+  record.update({{"providerSessionId", sessionId(thread.appThreadId)},
                  {"ownerNodeId", nullptr},
                  {"nativeConversationHeadRef", nullptr},
                  {"status", thread.nativeThreadRef ? "idle" : "not_loaded"},
@@ -398,7 +453,7 @@ Json checkpointRecord(const ThreadId& threadId, const Checkpoint& checkpoint) {
           {"threadId", threadId.value},
           {"scopeId", scopeId(threadId)},
           {"runId", encode(checkpoint.runId)},
-          {"nodeId", checkpoint.runId ? nodeId(*checkpoint.runId) : "node:" + scopeId(threadId)},
+          {"nodeId", nodeIdOf(threadId, checkpoint.runId)},
           {"parentCheckpointId", parent ? Json(checkpointId(threadId, *parent)) : Json()},
           {"ordinalWithinScope", checkpoint.turn},
           {"appRunOrdinal", checkpoint.runId ? Json(checkpoint.turn) : Json()},
@@ -472,26 +527,77 @@ std::optional<Json> messageRecord(const Run& run) {
   return record;
 }
 
+bool isPlan(const TurnItem& item) {
+  return item.is<ProposedPlan>() || item.is<TodoList>();
+}
+
+bool offersPlan(const TurnItem& item) {
+  return item.is<ProposedPlan>() && item.status == ItemStatus::Completed && !trim(item.text).empty();
+}
+
+Json planRecord(const ThreadId& threadId, const TurnItem& item, bool awaitsAnswer) {
+  Json record = {{"id", planId(threadId, item)},
+                 {"threadId", threadId.value},
+                 {"runId", encode(item.runId)},
+                 {"nodeId", nodeIdOf(threadId, item.runId)}};
+  if (const auto* list = std::get_if<TodoList>(&item.detail)) {
+    const bool isDone =
+        std::ranges::count(list->steps, StepStatus::Completed, &TodoStep::status) == std::ssize(list->steps);
+    record.update({{"kind", "todo_list"}, {"status", isDone ? "completed" : "active"}});
+    record["steps"] = itemRecord(threadId, item)["steps"];
+    return record;
+  }
+  record.update({{"kind", "proposed_plan"},
+                 {"status", awaitsAnswer                           ? "active"
+                            : isOpen(item.status)                  ? "draft"
+                            : item.status == ItemStatus::Completed ? "completed"
+                                                                   : "superseded"}});
+  record["markdown"] = item.text;
+  return record;
+}
+
+std::optional<std::int64_t> ordinalOfPlan(const ThreadId& threadId, std::string_view planId) {
+  return planId.starts_with(planPrefix) ? ordinalOfItem(threadId, planId.substr(planPrefix.size()))
+                                        : std::nullopt;
+}
+
+Json subagentRecord(const ThreadId& threadId, const TurnItem& item) {
+  Json shown = itemRecord(threadId, item);
+  Json record = {{"id", textAt(shown, "subagentId")},
+                 {"parentNodeId", nodeIdOf(threadId, item.runId)},
+                 {"createdBy", "agent"},
+                 {"nativeTaskRef", nullptr},
+                 {"model", nullptr}};
+  for (const char* key :
+       {"threadId", "runId", "origin", "driver", "providerInstanceId", "providerThreadId", "childThreadId",
+        "prompt", "title", "status", "result", "startedAt", "completedAt", "updatedAt"}) {
+    record[key] = std::move(shown[key]);
+  }
+  return record;
+}
+
 std::vector<WireEvent> wireEvents(const Event& event) {
   Shown shown = show(event);
-  const auto runId = runOf(event.change);
   std::vector<WireEvent> events;
   Sequence sequence = event.sequence - std::ssize(shown);
   for (auto& [type, payload] : shown) {
-    ++sequence;
-    Json wire = {{"id", fmt::format("event:{}", sequence)},
-                 {"type", std::move(type)},
-                 {"occurredAt", formatTime(event.occurredAt)}};
-    wire["payload"] = std::move(payload);
-    if (!event.threadId.value.empty()) {
-      wire["threadId"] = event.threadId.value;
-    }
-    if (runId) {
-      wire["runId"] = runId->value;
-    }
-    events.push_back({sequence, std::move(wire)});
+    events.push_back(wireEvent(event, ++sequence, std::move(type), std::move(payload)));
   }
   return events;
+}
+
+WireEvent wireEvent(const Event& cause, Sequence sequence, std::string type, Json payload) {
+  Json wire = {{"id", fmt::format("event:{}", sequence)},
+               {"type", std::move(type)},
+               {"occurredAt", formatTime(cause.occurredAt)}};
+  wire["payload"] = std::move(payload);
+  if (!cause.threadId.value.empty()) {
+    wire["threadId"] = cause.threadId.value;
+  }
+  if (const auto runId = runOf(cause.change)) {
+    wire["runId"] = runId->value;
+  }
+  return {sequence, std::move(wire)};
 }
 
 } // namespace t3::t3compat

@@ -32,7 +32,7 @@ public:
     T3_LET(position,
            store::scanThreads(reader, inArchive_, position_, threadsPerPiece, [&](std::string_view record) {
              text += std::exchange(separate_, true) ? "," : "";
-             text += caller_.may(Right::Read)
+             text += caller_.may(Right::Read) && isThreadRecord(record)
                          ? record
                          : dumpJson(threadRecord(decodeText<Thread>(record).value_or(Thread{}), caller_));
            }));

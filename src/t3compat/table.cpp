@@ -4,25 +4,28 @@
 
 namespace t3::t3compat {
 
+OperationCaller::OperationCaller(const Call& call)
+    : services_(dynamic_cast<ops::Services&>(call.services)), caller_(call.caller) {}
+
+Async<Result<Json>> OperationCaller::run(std::string operation, Json arguments) const {
+  Result<Json> result = co_await ops::call(services_, caller_, std::move(operation), std::move(arguments));
+  // The method's own payload was good, so this is its failure and no defect.
+  if (!result && result.error().code == ErrorCode::BadArguments) {
+    result.error().code = ErrorCode::InvalidRequest;
+  }
+  co_return result;
+}
+
 const Table& table() {
   static const Table whole = [] {
     Handlers all = handlers();
-    for (const auto group : {commandMethods, configMethods, shellMethods, threadMethods, vcsMethods}) {
+    for (const auto group : {accessMethods, commandMethods, configMethods, reviewMethods, scheduleMethods,
+                             shellMethods, threadMethods, vcsMethods}) {
       std::ranges::copy(group(), std::back_inserter(all));
     }
     return Table(std::move(all));
   }();
   return whole;
-}
-
-bool isSilentStream(std::string_view method) {
-  constexpr std::array<std::string_view, 10> silent{
-      "subscribeWorktreeSetup",     "subscribeProjectClones",
-      "subscribeTerminalMetadata",  "subscribeTerminalEvents",
-      "subscribePreviewEvents",     "subscribeDiscoveredLocalServers",
-      "subscribeDeviceState",       "subscribeAuthAccess",
-      "subscribeResourceTelemetry", "orchestration.subscribeCommandOutput"};
-  return std::ranges::find(silent, method) != silent.end();
 }
 
 } // namespace t3::t3compat

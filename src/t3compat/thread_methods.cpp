@@ -31,6 +31,24 @@ struct GetWholeThread {
   using Result = Json;
 };
 
+struct GetTranscript {
+  static constexpr Spec spec{.name = "t3d.getTranscript",
+                             .summary = "Reads a thread's whole timeline.",
+                             .right = Right::Read,
+                             .form = Form::Document};
+  using Args = ExactThread;
+  using Result = Json;
+};
+
+struct SearchThreads {
+  static constexpr Spec spec{.name = "orchestration.searchThreads",
+                             .summary = "Finds threads by the words of their messages.",
+                             .right = Right::Read,
+                             .form = Form::Method};
+  T3_RECORD(Args, (string, query, anId) (Int, limit, pageOf(50), 50));
+  using Result = Json;
+};
+
 struct GetTurnItem {
   static constexpr Spec spec{.name = "orchestration.getTurnItem",
                              .summary = "Reads an item with its output.",
@@ -80,8 +98,9 @@ struct GetFullDiff {
 };
 
 Async<Result<Json>> snapshotOf(Call& call, ThreadId id) {
+  const SessionFacts facts = sessionFactsOf(call.engine, id);
   co_return co_await call.engine.read(
-      [&](Reader& reader) { return threadSnapshot(reader, id, call.caller); });
+      [&](Reader& reader) { return threadSnapshot(reader, id, call.caller, facts); });
 }
 
 Reply<ThreadSnapshot> snapshot(Call& call) {
@@ -143,6 +162,27 @@ Opened openWholeThread(const Call& call, const ExactThread& args, const Backlog&
   return wholeThread(call.engine, args.threadId);
 }
 
+Opened openTranscript(const Call& call, const ExactThread& args, const Backlog& /*backlog*/) {
+  return transcriptOf(call.engine, args.threadId);
+}
+
+Reply<SearchThreads> searchThreads(Call& call, const SearchThreads::Args& args) {
+  constexpr std::size_t maxSnippetUnits = 240;
+  // The protocol has no match in a title, since its clients search those themselves.
+  const Json query = {{"query", args.query}, {"limit", 100}};
+  T3_CO_LET(found, co_await OperationCaller(call).run("t3_thread_search", query));
+  Json matches = Json::array();
+  for (Json& match : found["matches"]) {
+    if (const std::string& snippet = textAt(match, "snippet"); countUtf16Units(snippet) > maxSnippetUnits) {
+      match["snippet"] = ellipsize(snippet, maxSnippetUnits / 2);
+    }
+    if (textAt(match, "source") != "title" && std::ssize(matches) < args.limit) {
+      matches.push_back(std::move(match));
+    }
+  }
+  co_return Json{{"matches", std::move(matches)}};
+}
+
 template <FromZero Start>
 Reply<GetTurnDiff> rangeDiff(Call& call, const GetTurnDiff::Args& args) {
   const TurnRange turns{Start == FromZero::WholeChange ? 0 : args.fromTurnCount, args.toTurnCount, Start};
@@ -158,6 +198,8 @@ Reply<GetTurnDiff> rangeDiff(Call& call, const GetTurnDiff::Args& args) {
 Handlers threadMethods() {
   return {serveStream<SubscribeThread, subscribeThread>(),
           serveStream<GetWholeThread, openWholeThread>(),
+          serveStream<GetTranscript, openTranscript>(),
+          serve<SearchThreads, searchThreads>(),
           serve<GetTurnDiff, rangeDiff<FromZero::FirstTurn>>(),
           serve<GetFullDiff, rangeDiff<FromZero::WholeChange>>(),
           serve<GetProjection, projection>(),

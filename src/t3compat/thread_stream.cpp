@@ -15,18 +15,45 @@ constexpr std::size_t maxDeltaBytes = 128U << 10U;
 /// A growing record is sent whole again only after a millisecond for each so many bytes of it.
 constexpr std::size_t wholeBytesPerMillisecond = 64;
 
-void addEvent(Values& values, const Event& event, Sequence after = 0) {
+// A session and a plan change with no event of their own. They are sent so long before the event that caused
+// the change, with numbers that no such event uses.
+constexpr Sequence sessionLead = sequenceStride - 1;
+constexpr Sequence planLead = sequenceStride - 2;
+
+void addWire(Values& values, WireEvent wire) {
+  Json value = {{"kind", "event"}, {"sequence", wire.sequence}};
+  value["event"] = std::move(wire.event);
+  values.add(value);
+}
+
+std::vector<WireEvent> wiresOf(const Event& event) {
   // T3's protocol shows a task as an item of its parent, and has no event for it.
-  if (std::holds_alternative<TaskEvent>(event.change)) {
-    return;
+  return std::holds_alternative<TaskEvent>(event.change) ? std::vector<WireEvent>() : wireEvents(event);
+}
+
+void addEvent(Values& values, const Event& event) {
+  for (WireEvent& wire : wiresOf(event)) {
+    addWire(values, std::move(wire));
   }
-  for (WireEvent& wire : wireEvents(event)) {
-    if (wire.sequence > after) {
-      Json value = {{"kind", "event"}, {"sequence", wire.sequence}};
-      value["event"] = std::move(wire.event);
-      values.add(value);
-    }
-  }
+}
+
+bool hasItem(const std::vector<Event>& events, std::int64_t ordinal) {
+  return std::ranges::any_of(events, [&](const Event& event) {
+    const auto* change = std::get_if<ItemEvent>(&event.change);
+    return change != nullptr && change->item.ordinal == ordinal;
+  });
+}
+
+bool mayChangeSessionOrPlan(const Event& event) {
+  const auto* change = std::get_if<ItemEvent>(&event.change);
+  return change != nullptr ? change->item.is<UserMessage>()
+                           : std::holds_alternative<RunEvent>(event.change) ||
+                                 std::holds_alternative<ThreadEvent>(event.change);
+}
+
+/// The item of the plan that awaits an answer.
+std::optional<std::int64_t> activePlanOf(const store::ThreadRecord& record) {
+  return record.thread.hasActionableProposedPlan ? record.control.planItem : std::nullopt;
 }
 
 /// No event takes an item away, so a client hears of a revert through a snapshot.
@@ -47,7 +74,9 @@ public:
     while (!cancelled_) {
       Values values;
       if (startCatchingUp()) {
-        T3_CO_TRY(co_await engine_.read([&](store::Reader& reader) { return catchUp(reader, values); }));
+        const SessionFacts facts = sessionFactsOf(engine_, id_);
+        T3_CO_TRY(
+            co_await engine_.read([&](store::Reader& reader) { return catchUp(reader, facts, values); }));
         addMarker(values);
       }
       addLive(values);
@@ -92,20 +121,29 @@ private:
     }
   }
 
-  Result<> catchUp(store::Reader& reader, Values& values) {
+  Result<> catchUp(store::Reader& reader, const SessionFacts& facts, Values& values) {
     T3_LET(span, store::logSpan(reader));
     T3_LET(streaming, store::streamingItems(reader, id_));
     const Sequence from = growth_ ? growth_->sequence - sequenceStride : cursor_.value_or(-1);
     T3_LET(replay, span.covers(from)
                        ? store::loggedEvents(reader, {id_, from, maxReplayEvents, maxReplayBytes})
                        : store::EventPage{.cut = true});
-    replay.cut = replay.cut || std::ranges::any_of(replay.events, isRevert);
+    // A deleted thread has no record, and its last events are still replayed.
+    const auto record = reader.thread(id_);
+    const auto plan = record ? record->control.planItem : std::nullopt;
+    // A later plan has ended the one that the client may hold as active, and the log does not say which that
+    // was.
+    const bool replacesPlan = plan && hasItem(replay.events, *plan) && !hasItem(replay.events, 0);
+    replay.cut = replay.cut || replacesPlan || std::ranges::any_of(replay.events, isRevert);
+    activePlan_ = record ? activePlanOf(*record) : std::nullopt;
+    T3_LET(session, record ? sessionRecord(reader, *record, facts) : Result<Json>());
+    session_ = std::move(session);
     if (replay.cut) {
-      T3_LET(snapshot, threadSnapshot(reader, id_, caller_));
+      T3_LET(snapshot, threadSnapshot(reader, id_, caller_, facts));
       snapshot["kind"] = "snapshot";
       values.add(snapshot);
-    } else if (replay.events.empty()) {
-      T3_TRY(reader.thread(id_));
+    } else if (replay.events.empty() && !record) {
+      return std::unexpected(record.error());
     }
     streaming_.clear();
     growth_.reset();
@@ -120,12 +158,45 @@ private:
     }
     if (!replay.cut) {
       std::ranges::sort(replay.events, {}, &Event::sequence);
-      for (const Event& event : replay.events) {
-        addEvent(values, event, from);
+      T3_LET(wires, replayed(reader, replay.events, plan, from));
+      for (WireEvent& wire : wires) {
+        addWire(values, std::move(wire));
       }
     }
     cursor_ = span.last;
     return {};
+  }
+
+  /// What a client that has all up to `from` lacks of these events, with the session and the plans as they
+  /// are now.
+  Result<std::vector<WireEvent>> replayed(store::Reader& reader, const std::vector<Event>& events,
+                                          std::optional<std::int64_t> latestPlan, Sequence from) const {
+    std::vector<WireEvent> wires;
+    const auto cause = std::ranges::find_if(events, [&](const Event& event) {
+      return mayChangeSessionOrPlan(event) && event.sequence - planLead > from;
+    });
+    if (cause != events.end() && !session_.is_null()) {
+      wires.push_back(wireEvent(*cause, cause->sequence - sessionLead, "provider-session.updated", session_));
+    }
+    if (cause != events.end() && latestPlan) {
+      T3_LET(page, reader.items({.threadId = id_, .first = *latestPlan, .last = *latestPlan}));
+      for (const TurnItem& item : page.items) {
+        wires.push_back(wireEvent(*cause, cause->sequence - planLead, "plan.updated",
+                                  planRecord(id_, item, activePlan_.has_value())));
+      }
+    }
+    for (const Event& event : events) {
+      const auto* change = std::get_if<ItemEvent>(&event.change);
+      for (WireEvent& wire : wiresOf(event)) {
+        if (change != nullptr && textAt(wire.event, "type") == "plan.updated") {
+          wire.event["payload"] = planRecord(id_, change->item, activePlan_ == change->item.ordinal);
+        }
+        wires.push_back(std::move(wire));
+      }
+    }
+    std::erase_if(wires, [&](const WireEvent& wire) { return wire.sequence <= from; });
+    std::ranges::sort(wires, {}, &WireEvent::sequence);
+    return wires;
   }
 
   void addLive(Values& values) {
@@ -160,7 +231,43 @@ private:
       } else if (item != nullptr) {
         streaming_.erase(item->item.ordinal);
       }
+      if (item != nullptr && offersPlan(item->item)) {
+        // Its own event says that it is active, which the one before no longer is.
+        if (const auto before = std::exchange(activePlan_, item->item.ordinal);
+            before && before != activePlan_) {
+          addPlan(values, *event, *before);
+        }
+      } else if (mayChangeSessionOrPlan(*event)) {
+        addSessionAndPlan(values, *event);
+      }
       addEvent(values, *event);
+    }
+  }
+
+  /// They are sent as they are now, which may be ahead of the event.
+  void addSessionAndPlan(Values& values, const Event& event) {
+    const auto record = engine_.lookup().thread(id_);
+    if (!record) {
+      return;
+    }
+    if (auto session = sessionRecord(engine_.lookup(), *record, sessionFactsOf(engine_, id_));
+        session && !session->is_null() && *session != session_) {
+      const char* type = session_.is_null() ? "provider-session.attached" : "provider-session.updated";
+      session_ = std::move(*session);
+      addWire(values, wireEvent(event, event.sequence - sessionLead, type, session_));
+    }
+    if (const auto now = activePlanOf(*record); now != activePlan_) {
+      // One plan changes at a time. If another has taken its place, the events of that one are still to come.
+      const auto changed = activePlan_ ? activePlan_ : now;
+      activePlan_ = activePlan_ ? std::nullopt : now;
+      addPlan(values, event, *changed);
+    }
+  }
+
+  void addPlan(Values& values, const Event& cause, std::int64_t ordinal) {
+    if (const auto item = engine_.lookup().item(id_, ordinal); item && *item) {
+      addWire(values, wireEvent(cause, cause.sequence - planLead, "plan.updated",
+                                planRecord(id_, **item, activePlan_ == ordinal)));
     }
   }
 
@@ -204,6 +311,9 @@ private:
   std::map<std::int64_t, Sent> streaming_;
   std::optional<Growth> growth_;
   Clock::time_point nextGrowthAt_;
+  // As the client has them.
+  Json session_;
+  std::optional<std::int64_t> activePlan_;
 };
 
 } // namespace

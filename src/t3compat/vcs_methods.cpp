@@ -1,7 +1,11 @@
 
+#include "records.hpp"
 #include "subscription.hpp"
 
+#include "t3/base/text.hpp"
+#include "t3/git/pull_requests.hpp"
 #include "t3/ops/checkouts.hpp"
+#include "t3/workflows/forge.hpp"
 #include "t3/workflows/projects.hpp"
 
 #include <algorithm>
@@ -43,6 +47,35 @@ struct SubscribeStatus {
                              .right = Right::Read,
                              .form = Form::Subscription};
   using Args = OneFolder;
+  using Result = Json;
+};
+
+struct ResolvePullRequest {
+  // It reads with the owner's token, as linking one does.
+  static constexpr Spec spec{.name = "git.resolvePullRequest",
+                             .summary =
+                                 "Reads a pull request, by its URL or its number in a folder's repository.",
+                             .right = Right::Operate,
+                             .form = Form::Method};
+  T3_RECORD(Args, (OneFolder, folder, inlined) (string, reference, trimmed(2048)));
+  using Result = Json;
+};
+
+struct CloneRepository {
+  static constexpr Spec spec{.name = "sourceControl.cloneRepository",
+                             .summary = "Clones a repository by its URL.",
+                             .right = Right::Operate,
+                             .form = Form::Method};
+  T3_RECORD(Args, (optional<string>, remoteUrl, trimmed()) (string, destinationPath, trimmed()));
+  using Result = Json;
+};
+
+struct DiscoverSourceControl {
+  static constexpr Spec spec{.name = "server.discoverSourceControl",
+                             .summary = "Lists no tools, since a client can set none up.",
+                             .right = Right::Read,
+                             .form = Form::Method};
+  using Args = Nothing;
   using Result = Json;
 };
 
@@ -140,6 +173,49 @@ Reply<RefreshStatus> refresh(Call& call, const OneFolder& args) {
   co_return co_await refreshStatus(call.engine, folder);
 }
 
+Async<Result<PullRequestId>> pullRequestNamed(engine::Engine& engine, Path folder, std::string reference) {
+  const auto number = asNumber<Int>(std::string_view(reference).substr(reference.starts_with('#') ? 1 : 0));
+  if (!number) {
+    co_return remote::parsePullRequestUrl(reference);
+  }
+  T3_CO_LET(route, co_await engine.loop().runGit(engine::GitPool::Lookups, folder, [&] {
+    return git::routeOf(folder, std::nullopt, std::nullopt);
+  }));
+  const auto repository = remote::repositoryAt(*engine.settings(), route.base);
+  if (!repository) {
+    co_return invalid("The folder's remote is on no forge that t3d knows. Give the pull request's URL.");
+  }
+  co_return remote::pullRequestId(repository->host, repository->name, *number);
+}
+
+Reply<ResolvePullRequest> resolvePullRequest(Call& call, const ResolvePullRequest::Args& args) {
+  T3_CO_LET(folder, co_await folderOfProject(call.engine, args.folder.cwd));
+  T3_CO_LET(written, co_await pullRequestNamed(call.engine, folder, args.reference));
+  T3_CO_LET(id, remote::locate(*call.engine.settings(), written));
+  T3_CO_LET(reading, co_await readPullRequest(call.engine, id, remote::CodeHost::Depth::Facts));
+  const PullRequestFacts& facts = reading.facts;
+  co_return Json{{"pullRequest",
+                  {{"number", id.number},
+                   {"url", id.url()},
+                   {"title", named(facts.title, "(untitled)")},
+                   {"baseBranch", named(facts.baseBranch, "(unknown)")},
+                   {"headBranch", named(facts.headBranch, "(unknown)")},
+                   {"state", nameOf(facts.state)}}}};
+}
+
+Reply<CloneRepository> cloneRepository(Call& call, const CloneRepository::Args& args) {
+  if (!args.remoteUrl) {
+    co_return invalid("t3d does not look repositories up by name. Give the repository's URL.");
+  }
+  T3_CO_LET(cloned, co_await OperationCaller(call).run("t3_project_clone", encode(args)));
+  cloned["repository"] = nullptr;
+  co_return std::move(cloned);
+}
+
+Reply<DiscoverSourceControl> discoverSourceControl(Call& /*call*/) {
+  co_return Json{{"versionControlSystems", Json::array()}, {"sourceControlProviders", Json::array()}};
+}
+
 Opened subscribeStatus(const Call& call, const OneFolder& args, const Backlog& /*backlog*/) {
   return std::make_shared<StatusStream>(call, args.cwd);
 }
@@ -147,8 +223,12 @@ Opened subscribeStatus(const Call& call, const OneFolder& args, const Backlog& /
 } // namespace
 
 Handlers vcsMethods() {
-  return {serve<ListRefs, listRefs>(), serve<RefreshStatus, refresh>(),
-          serveStream<SubscribeStatus, subscribeStatus>()};
+  return {serve<ListRefs, listRefs>(),
+          serve<RefreshStatus, refresh>(),
+          serveStream<SubscribeStatus, subscribeStatus>(),
+          serve<ResolvePullRequest, resolvePullRequest>(),
+          serve<CloneRepository, cloneRepository>(),
+          serve<DiscoverSourceControl, discoverSourceControl>()};
 }
 
 } // namespace t3::t3compat

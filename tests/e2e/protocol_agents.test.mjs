@@ -41,6 +41,8 @@ for (const { cli, provider, enableTodos, todo, otherTools, otherTypes } of agent
     assert.equal(thread.items("reasoning")[0].text, "Pondering.");
     assert.match(thread.items("file_change")[0].fileName, /note\.txt$/);
     assert.equal(thread.items("todo_list").at(-1).steps[0].text, "Test");
+    const [session] = thread.state.providerSessions.values();
+    assert.deepEqual([session.driver, session.capabilities.turns.supportsActiveSteering], [provider, true]);
     const getItem = async ({ id }) =>
       (await app.client.call("orchestration.getTurnItem", { threadId: thread.id, itemId: id })).item;
     assert.match((await getItem(thread.items("command_execution")[0])).output, /42/);

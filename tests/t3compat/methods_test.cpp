@@ -67,5 +67,21 @@ TEST_CASE_METHOD(InMemory,
   CHECK(next(*subscribe({{"afterSequence", snapshot["snapshotSequence"]}})) == change);
 }
 
+TEST_CASE_METHOD(InMemory, "The shell gives a thread from a linked machine the origin that T3 requires") {
+  auth::Caller linked = auth::Caller::owner();
+  linked.linkOrigin = {"laptop", "Laptop"};
+  call("t3_thread_launch", {{"projectId", project}, {"title", "Linked"}}, linked);
+  const auto shell = must(ops::open(*services, auth::Caller::owner(), *table().find("t3d.getShellSnapshot"),
+                                    Json::object(), nullptr));
+  std::string text;
+  for (bool last = false; !last;) {
+    const ops::Piece piece = must(await(shell->next())).value();
+    text += piece.text;
+    last = piece.last;
+  }
+  CHECK(must(parseJson(text))["threads"][0]["linkOrigin"] ==
+        Json{{"environmentId", "laptop"}, {"sessionId", "laptop"}, {"label", "Laptop"}});
+}
+
 } // namespace
 } // namespace t3::t3compat

@@ -22,13 +22,20 @@ public:
 private:
   std::string_view tag_;
   auth::Scope scope_;
-  std::vector<std::pair<std::string_view, std::string>> fields_;
+  /// What that error has, whatever went wrong.
+  Json fields_;
 };
+
+/// The declared error of a method of T3's that t3d does not have. Nothing for a name that T3 lacks too.
+std::optional<Json> lackedMethodFailure(std::string_view method, const Json& payload);
 
 struct HttpFailure {
   int status;
   Json body;
 };
+
+/// The `reason` for a route whose only refusal is that of the caller's own session.
+inline constexpr std::string_view ownSessionReason = "current_session_revoke_not_allowed";
 
 /// `reason` is used where the error's code does not settle it. "invalid_credential" says that one was given.
 HttpFailure httpFailure(const Error& error, std::string_view reason);

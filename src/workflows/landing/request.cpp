@@ -3,6 +3,7 @@
 
 #include "steps.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/engine/setup.hpp"
 #include "t3/store/landings.hpp"

@@ -104,8 +104,8 @@ class App {
     return [status, decode(HttpError, body).reason];
   }
 
-  async pair() {
-    const { credential } = JSON.parse((await this.world.t3(["call", "auth_pairing_create"])).stdout);
+  async pair(grant = {}) {
+    const { credential } = await this.world.call("auth_pairing_create", grant);
     const { body } = await new Doors(this.world.runtime.origin).exchange(credential);
     this.token = decode(Token, body).access_token;
   }
@@ -125,6 +125,18 @@ class App {
     const socket = await RawSocket.open(await this.socketUrl());
     this.#sockets.push(socket);
     return socket;
+  }
+
+  /** Runs `body` with a second client of the same project, which has this grant. */
+  async asOther(grant, body) {
+    const other = Object.assign(new App(this.world), { projectId: this.projectId });
+    try {
+      await other.pair(grant);
+      await other.connect();
+      return await body(other);
+    } finally {
+      await other.disconnect();
+    }
   }
 
   /** Closes every socket, and forgets what was followed. */
@@ -182,6 +194,13 @@ class App {
     });
     await this.until("the stream is synchronized", () => mirror.kinds.includes("synchronized"), { pauseMs: 2 });
     return mirror;
+  }
+
+  /** Gives a list that grows by the items of a stream. */
+  collect(method) {
+    const items = [];
+    this.client.stream(method, {}, (item) => items.push(item)).catch((error) => (this.#streamFailure ??= error));
+    return items;
   }
 
   followThread(threadId) {

@@ -2,7 +2,9 @@
 
 import { Schema } from "effect";
 import { Rpc, RpcGroup } from "effect/rpc";
-import { all, any, bool, exactly, int, list, name, names, oneOf, record, str, time, variants } from "./notation.mjs";
+import {
+  all, any, bool, exactly, int, list, name, names, oneOf, pos, record, str, time, times, variants,
+} from "./notation.mjs";
 import * as records from "./records.mjs";
 
 const slug = str.check(Schema.isPattern(/^[a-zA-Z][a-zA-Z0-9_-]*$/));
@@ -49,7 +51,33 @@ export const HttpError = variants("_tag", {
     reason: oneOf("invalid_scope scope_not_granted invalid_command project_not_empty invalid_history_cursor"),
   },
   EnvironmentResourceNotFoundError: { code: exactly("not_found"), reason: exactly("thread_not_found") },
+  EnvironmentOperationForbiddenError: {
+    code: exactly("operation_forbidden"),
+    reason: exactly("current_session_revoke_not_allowed"),
+  },
 }, { traceId: name });
+
+export const PairingLinks = list(record({
+  ...names("id credential subject label?"),
+  scopes: list(scope),
+  ...times("createdAt expiresAt"),
+}));
+
+export const Clients = list(record({
+  ...names("sessionId subject"),
+  scopes: list(scope),
+  method: sessionMethod,
+  client: record({ ...names("label? os?"), deviceType: oneOf("desktop mobile tablet bot unknown") }),
+  ...times("issuedAt expiresAt lastConnectedAt~"),
+  ...all(bool, "connected current"),
+}));
+
+const AccessItem = record({
+  version: exactly(1),
+  revision: int,
+  type: exactly("snapshot"),
+  payload: record({ pairingLinks: PairingLinks, clientSessions: Clients }),
+});
 
 const providers = list(record({
   ...all(slug, "instanceId driver"),
@@ -66,7 +94,12 @@ const config = record({
   environment: Descriptor,
   auth: AuthInfo,
   ...names("cwd keybindingsConfigPath"),
-  ...all(list(any), "keybindings issues availableEditors"),
+  keybindings: list(record({
+    command: name,
+    shortcut: record({ key: name, ...all(bool, "metaKey ctrlKey shiftKey altKey modKey") }),
+    "whenAst?": record({ type: exactly("identifier"), name }),
+  })),
+  ...all(list(any), "issues availableEditors"),
   providers,
   observability: record({
     logsDirectoryPath: name,
@@ -79,6 +112,7 @@ const config = record({
 const ConfigItem = variants("type", {
   snapshot: { config },
   providerStatuses: { payload: record({ providers }) },
+  settingsUpdated: { payload: record({ settings: Schema.JsonObject }) },
 }, { version: exactly(1) });
 
 const LifecycleItem = variants("type", {
@@ -89,6 +123,81 @@ const LifecycleItem = variants("type", {
 const Launched = record({ threadId: name, projection: records.Projection, resumed: bool, "sequence?": int });
 const Diff = record({ threadId: name, ...all(int, "fromTurnCount toTurnCount"), diff: str });
 
+const task = record({
+  ...names("id title prompt projectId threadId~"),
+  enabled: bool,
+  schedule: variants("type", {
+    interval: { everyMs: pos },
+    fixed_time: { timeOfDay: name, "weekdays?": list(int) },
+    once: { runAt: time },
+    webhook: { "signature~": record({ header: name, encoding: oneOf("hex base64"), prefix: str }) },
+  }),
+  "threadMode?": oneOf("new_thread continue fresh_session"),
+  workspaceStrategy: variants("type", {
+    root: {},
+    existing_worktree: names("worktreePath"),
+    worktree: { baseRef: name, "startFromOrigin?": bool },
+  }, names("branch?")),
+  modelSelection: records.modelSelection,
+  runtimeMode: Schema.Literals(records.runtimeModes),
+  interactionMode: oneOf("default plan"),
+  ...records.origin,
+  ...times("createdAt updatedAt nextRunAt~ lastRunAt~"),
+  lastRunStatus: oneOf("never running succeeded failed"),
+  ...all(str, "lastRunError~ blockedByPolicy?"),
+  runCount: int,
+  "webhook?": record({ ...names("path url~"), hasSecret: bool }),
+});
+const Tasks = record({ tasks: list(task), "timeZone?": name });
+
+const deliveryFields = {
+  ...names("id taskId method outcome"),
+  receivedAt: time,
+  ...all(str, "contentType~ error~"),
+  bodyBytes: int,
+  signatureVerified: bool,
+  missingFields: list(str),
+};
+const delivery = record({
+  ...deliveryFields,
+  ...all(str, "query body renderedPrompt~"),
+  headers: Schema.Record(str, str),
+  bodyTruncated: bool,
+});
+
+const DiffPreview = record({
+  cwd: name,
+  generatedAt: time,
+  sources: list(record({
+    ...names("id title baseRef~ headRef~ diffHash"),
+    kind: oneOf("working-tree branch-range"),
+    diff: str,
+    truncated: bool,
+  })),
+});
+
+const Cloned = record({ ...names("cwd remoteUrl"), repository: Schema.Null });
+
+const pullRequest = record({
+  number: pos,
+  ...names("title url baseBranch headBranch"),
+  state: oneOf("open closed merged"),
+});
+
+const matches = list(record({
+  ...names("threadId projectId"),
+  source: oneOf("user assistant"),
+  snippet: str.check(Schema.isMaxLength(240)),
+  "messageCreatedAt~": time,
+}));
+
+const taskError = { ScheduledTaskError: {} };
+const gitError = { GitCommandError: all(str, "operation command cwd detail") };
+const managerError = { GitManagerError: all(str, "operation cwd detail") };
+const repositoryError = {
+  SourceControlRepositoryError: { provider: oneOf("github gitlab unknown"), ...names("operation detail") },
+};
+const settingsError = { ServerSettingsError: { settingsPath: str, operation: exactly("write-file"), cause: any } };
 const threadError = { OrchestrationV2GetThreadProjectionError: names("threadId") };
 const shellError = { OrchestrationV2GetShellSnapshotError: {} };
 
@@ -98,6 +207,23 @@ function method(tag, success, errors = {}, stream = false) {
   return Rpc.make(tag, { payload: any, success, error: variants("_tag", declared, names("message")), stream });
 }
 const streamed = (tag, item, errors) => method(tag, item, errors, true);
+
+/** Some of those that t3d lacks, each with the error that it should give. */
+export const lacked = {
+  "assets.createUrl": {},
+  "assets.persistChatAttachments": { PersistChatAttachmentsError: {} },
+  "filesystem.browse": { FilesystemBrowseError: {} },
+  "git.runStackedAction": managerError,
+  "projects.readFile": { ProjectReadFileError: {} },
+  "pullRequests.list": {},
+  "server.updateProvider": { ServerProviderUpdateError: { provider: slug, reason: name } },
+  "server.updateServer": { ServerSelfUpdateError: names("reason") },
+  "server.upsertKeybinding": { KeybindingsConfigParseError: names("configPath detail") },
+  "sourceControl.lookupRepository": repositoryError,
+  "terminal.open": {},
+  "vcs.init": { VcsUnsupportedOperationError: { kind: exactly("git"), ...names("operation detail") } },
+  "vcs.pull": gitError,
+};
 
 export const methods = RpcGroup.make(
   method("server.probe", Schema.JsonObject),
@@ -118,4 +244,22 @@ export const methods = RpcGroup.make(
   method("orchestration.getArchivedShellSnapshot", records.ArchivedShellSnapshot, shellError),
   method("orchestration.getTurnDiff", Diff, { OrchestrationGetTurnDiffError: {} }),
   method("orchestration.getFullThreadDiff", Diff, { OrchestrationGetFullThreadDiffError: {} }),
+  method("orchestration.searchThreads", record({ matches }), { OrchestrationSearchThreadsError: {} }),
+  method("scheduledTasks.list", Tasks, taskError),
+  streamed("scheduledTasks.subscribe", Tasks, taskError),
+  ...["upsert", "setEnabled", "runNow", "rotateWebhookToken"].map((each) =>
+    method(`scheduledTasks.${each}`, record({ task }), taskError)),
+  method("scheduledTasks.delete", record({ id: name }), taskError),
+  method("scheduledTasks.listWebhookDeliveries", record({ deliveries: list(record(deliveryFields)) }), taskError),
+  method("scheduledTasks.getWebhookDelivery", record({ delivery }), taskError),
+  method("server.getSettings", Schema.JsonObject, settingsError),
+  method("server.updateSettings", Schema.JsonObject, settingsError),
+  method("server.discoverSourceControl", record(all(list(any), "versionControlSystems sourceControlProviders"))),
+  method("sourceControl.cloneRepository", Cloned, repositoryError),
+  streamed("subscribeAuthAccess", AccessItem, { AuthAccessStreamError: {} }),
+  method("review.getDiffPreview", DiffPreview, gitError),
+  method("review.getDiffFileContents", record(all(str, "oldContents newContents")), gitError),
+  method("git.resolvePullRequest", record({ pullRequest }), managerError),
+  method("terminal.close", Schema.Void),
+  ...Object.entries(lacked).map(([tag, errors]) => method(tag, Schema.Never, errors)),
 );

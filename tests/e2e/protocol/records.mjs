@@ -16,13 +16,14 @@ const requestKind = oneOf(`${approvalKinds} user_input dynamic_tool_call auth_re
 const decision = oneOf("accept acceptForSession acceptAlways decline cancel");
 const role = oneOf("user assistant system");
 const ref = record({ ...names("driver nativeId~"), strength: oneOf("strong weak none") });
-const attachments = list(record({ type: oneOf("image file"), ...names("id name mimeType"), sizeBytes: int }));
+const attachments = list(record({ type: oneOf("image file"), ...names("id name mimeType"), sizeBytes: pos }));
 const files = list(record({ ...names("path kind"), additions: int, deletions: int }));
-const modelSelection = record({
+export const modelSelection = record({
   ...names("instanceId model"),
   "options?": list(record({ id: name, value: Schema.Union([name, bool]) })),
 });
-const origin = { createdBy: oneOf("user agent system"), creationSource: oneOf("web mobile mcp provider server") };
+const actor = oneOf("user agent system");
+export const origin = { createdBy: actor, creationSource: oneOf("web mobile mcp provider server") };
 const period = times("startedAt~ completedAt~");
 
 const projectFields = {
@@ -47,6 +48,9 @@ const threadFields = {
   lineage: record({ ...names("parentThreadId~ rootThreadId"), "relationshipToParent~": oneOf("fork subagent") }),
   "forkedFrom~": record({ type: exactly("run"), ...names("threadId runId") }),
   "settledOverride~": oneOf("settled active"),
+  "linkOrigin?": record({ sessionId: name, label: str }),
+  "guestShare?": record({ ...names("id host guestName~"), ...times("createdAt expiresAt"), messages: list(any) }),
+  "limitRecovery?": record({ runId: name, resetAt: time, ...all(bool, "autoResume snooze?") }),
   ...times("createdAt updatedAt archivedAt~ deletedAt~ settledAt~ snoozedUntil? pinnedAt? lastVisitedAt?"),
 };
 const Thread = record(threadFields);
@@ -60,6 +64,10 @@ const ThreadShell = record({
   hasActionableProposedPlan: bool,
   ...all(int, "itemCount visibleItemCount"),
   "lastError?": str,
+  "pendingBackgroundTasks?": list(record({
+    ...names("taskId description?"),
+    "kind?": oneOf("subagent command monitor background_task"),
+  })),
   ...times("latestUserMessageAt~ latestRunStartedAt? latestRunCompletedAt?"),
 });
 
@@ -154,6 +162,59 @@ const ProviderTurn = record({
   ...period,
 });
 
+const flags = (keys, more) => record({ ...all(bool, keys), ...more });
+const strength = oneOf("strong weak none");
+
+const ProviderSession = record({
+  ...names("id driver providerInstanceId cwd model~"),
+  status: oneOf("starting ready running waiting stopped error"),
+  capabilities: record({
+    sessions: flags(`supportsMultipleProviderThreadsPerSession supportsModelSwitchInSession
+      supportsProviderSwitchingViaHandoff supportsRuntimeModeSwitchInSession pendingRequestsSurviveRestart`),
+    threads: flags(`canCreateEmptyThread canReadThreadSnapshot canRollbackThread canForkThread canForkFromTurn
+      canForkFromSubagentThread exposesNativeThreadId`),
+    turns: flags(`exposesNativeTurnId emitsTurnStarted emitsTurnCompleted supportsInterrupt supportsActiveSteering
+      supportsSteeringByInterruptRestart supportsQueuedMessages`, { terminalStatusQuality: strength }),
+    streaming: flags("streamsAssistantText streamsReasoning streamsToolOutput streamsPlanText emitsMessageCompleted"),
+    tools: flags(`exposesToolItemIds emitsToolStarted emitsToolCompleted emitsToolOutput supportsMcpTools
+      supportsDynamicToolCallbacks`),
+    approvals: flags(`supportsCommandApproval supportsFileReadApproval supportsFileChangeApproval
+      supportsApplyPatchApproval approvalsHaveNativeRequestIds approvalCallbacksAreLiveOnly
+      approvalsCanOriginateFromSubagents`),
+    planning: flags(`emitsPlanUpdated emitsTodoList emitsProposedPlan supportsStructuredQuestions
+      planDeltasHaveItemIds`),
+    subagents: flags(`supportsSubagents exposesSubagentThreadIds emitsSubagentLifecycle canWaitForSubagents
+      canCloseSubagents canForkSubagentThread`),
+    context: flags(`acceptsSystemContext acceptsDeveloperContext acceptsSyntheticUserContext canGenerateSummaries
+      canConsumeHandoffSummaries supportsDeltaHandoff supportsFullThreadHandoff`, {
+      "maxRecommendedHandoffChars~": pos,
+    }),
+    checkpointing: flags(`appCanCheckpointFilesystem supportsNestedCheckpointScopes providerCanRollbackConversation
+      providerRollbackReturnsSnapshot providerCanReadConversationSnapshot`),
+    identity: record(all(strength, "nativeThreadIds nativeTurnIds nativeItemIds nativeRequestIds")),
+  }),
+  ...times("createdAt updatedAt"),
+  "lastError~": str,
+});
+
+const steps = list(record({ ...names("id text"), status: oneOf("pending running completed") }));
+
+const Plan = variants("kind", { proposed_plan: { markdown: str }, todo_list: { steps } }, {
+  ...names("id threadId runId~ nodeId"),
+  status: oneOf("draft active completed superseded"),
+});
+
+const Subagent = record({
+  ...names("id threadId runId~ parentNodeId driver providerInstanceId providerThreadId~ childThreadId~"),
+  origin: oneOf("provider_native app_owned"),
+  createdBy: actor,
+  "nativeTaskRef~": ref,
+  ...all(str, "prompt title~ model~ result~"),
+  status: oneOf(itemStatuses),
+  ...period,
+  updatedAt: time,
+});
+
 const question = record({
   ...names("id header question"),
   options: list(record({ ...names("label description"), "value?": str })),
@@ -190,7 +251,7 @@ export const TurnItem = variants("type", {
   },
   user_input_request: { requestId: name, questions: list(question) },
   proposed_plan: { planId: name, markdown: str, streaming: bool },
-  todo_list: { planId: name, steps: list(record({ ...names("id text"), status: oneOf("pending running completed") })) },
+  todo_list: { planId: name, steps },
   checkpoint: { ...names("checkpointId scopeId"), files },
   "run_interrupt_request run_interrupt_result system_notice": { message: str },
   error: { failure },
@@ -229,6 +290,9 @@ export const collections = {
   checkpoints: [Checkpoint, "checkpoint.captured"],
   providerThreads: [ProviderThread, "provider-thread.updated"],
   providerTurns: [ProviderTurn, "provider-turn.updated"],
+  providerSessions: [ProviderSession, "provider-session.attached provider-session.updated"],
+  plans: [Plan, "plan.updated"],
+  subagents: [Subagent, "subagent.updated"],
 };
 
 export const Projection = record({
@@ -236,7 +300,7 @@ export const Projection = record({
   updatedAt: time,
   ...Object.fromEntries(Object.entries(collections).map(([key, [schema]]) => [key, list(schema)])),
   // A row here could not be checked against anything, so none may be sent.
-  ...all(list(Schema.Never), "subagents providerSessions plans contextHandoffs contextTransfers"),
+  ...all(list(Schema.Never), "contextHandoffs contextTransfers"),
   visibleTurnItems: list(TimelineRow),
 });
 
@@ -257,6 +321,7 @@ export const BoundedSnapshot = record({
   hasMoreHistory: bool,
   "latestLocalTurnOrdinal~": int,
 });
+export const Transcript = record({ ...names("threadId title"), updatedAt: time, items: list(TimelineRow) });
 export const HistoryPage = record({
   snapshotSequence: int,
   items: list(TimelineRow),

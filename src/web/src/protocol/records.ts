@@ -75,7 +75,7 @@ export interface Thread extends Modes {
   /** It stands in for this one, on another machine. */
   remoteChild?: RemoteChild;
   delegatedFrom?: { environmentId: string };
-  guestShare?: { expiresAt: string; opened: boolean; waitingMessages: number };
+  t3dGuestShare?: { expiresAt: string; opened: boolean; waitingMessages: number };
   awaitsAllocation?: boolean;
   /** The size of its change at its last checkpoint. */
   changed?: DiffStat;

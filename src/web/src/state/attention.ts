@@ -42,7 +42,7 @@ export function attentionOf(thread: Thread): EntryKind | undefined {
   if (thread.pendingRuntimeRequest) {
     return thread.pendingRuntimeRequest.kind === "user_input" ? "question" : "approval";
   }
-  if (thread.guestShare?.waitingMessages) {
+  if (thread.t3dGuestShare?.waitingMessages) {
     return "guest";
   }
   const isAtWork = thread.activeRunId || thread.status === "queued" || thread.waitsFor === "background_work";

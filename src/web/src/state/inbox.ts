@@ -32,7 +32,7 @@ const fingerprint = computed(() => {
   return (
     needing
       .slice(0, 1000)
-      .map((each) => [each.id, each.updatedAt, each.pendingRuntimeRequest?.id, each.guestShare?.waitingMessages])
+      .map((each) => [each.id, each.updatedAt, each.pendingRuntimeRequest?.id, each.t3dGuestShare?.waitingMessages])
       .join() + needing.length
   );
 });

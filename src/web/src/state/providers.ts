@@ -7,7 +7,7 @@ import { report } from "./toasts";
 type Environment = Omit<ResultOf<"t3d.t3_environment_read">, "preferences">;
 interface ConfigItem {
   config?: { environment: Environment; providers: ProviderView[]; settings: Settings };
-  payload?: { providers?: ProviderView[] };
+  payload?: { providers?: ProviderView[]; settings?: Settings };
 }
 
 export const environment = signal<Environment | undefined>(undefined);
@@ -34,7 +34,7 @@ export function obstacleOf(provider: ProviderView) {
 export function followProviders() {
   const apply = ({ config, payload }: ConfigItem) => {
     environment.value = config?.environment ?? environment.value;
-    settings.value = config?.settings ?? settings.value;
+    settings.value = config?.settings ?? payload?.settings ?? settings.value;
     providers.value = config?.providers ?? payload?.providers ?? providers.value;
   };
   subscribe("subscribeServerConfig", () => ({}), apply, report);

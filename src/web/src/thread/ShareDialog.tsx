@@ -14,7 +14,7 @@ export function ShareDialog({ thread, onClose }: { thread: Thread; onClose: () =
   const [made, setMade] = useState<ResultOf<"t3d.thread_share">>();
   const [error, setError] = useState("");
   const [, run] = useAction(setError);
-  const share = thread.guestShare && Date.parse(thread.guestShare.expiresAt) > now.value && thread.guestShare;
+  const share = thread.t3dGuestShare && Date.parse(thread.t3dGuestShare.expiresAt) > now.value && thread.t3dGuestShare;
   const act = (method: "t3d.thread_share" | "t3d.thread_unshare") => () =>
     run(async () => {
       setError("");
