@@ -67,10 +67,13 @@ TEST_CASE_METHOD(InMemory,
   CHECK(next(*subscribe({{"afterSequence", snapshot["snapshotSequence"]}})) == change);
 }
 
-TEST_CASE_METHOD(InMemory, "The shell gives a thread from a linked machine the origin that T3 requires") {
+TEST_CASE_METHOD(InMemory, "The shell gives a link's origin and a job with no description in T3's shapes") {
   auth::Caller linked = auth::Caller::owner();
   linked.linkOrigin = {"laptop", "Laptop"};
   call("t3_thread_launch", {{"projectId", project}, {"title", "Linked"}}, linked);
+  const core::ThreadId busy = launch("Serve.");
+  takePrompt(busy);
+  must(await(engine->give(busy, core::AgentSaid{core::BackgroundChanged{{{.taskId = "job"}}}})));
   const auto shell = must(ops::open(*services, auth::Caller::owner(), *table().find("t3d.getShellSnapshot"),
                                     Json::object(), nullptr));
   std::string text;
@@ -79,7 +82,10 @@ TEST_CASE_METHOD(InMemory, "The shell gives a thread from a linked machine the o
     text += piece.text;
     last = piece.last;
   }
-  CHECK(must(parseJson(text))["threads"][0]["linkOrigin"] ==
+  const Json threads = must(parseJson(text))["threads"];
+  CHECK(threads[1]["pendingBackgroundTasks"][0] ==
+        Json{{"taskId", "job"}, {"isSubagent", false}, {"kind", "command"}});
+  CHECK(threads[0]["linkOrigin"] ==
         Json{{"environmentId", "laptop"}, {"sessionId", "laptop"}, {"label", "Laptop"}});
 }
 
