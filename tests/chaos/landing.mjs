@@ -112,7 +112,9 @@ export async function landingChaos(world, { changes: count, kills, seed, progres
   // Those that the user's edits were in the way of.
   await world.call("thread_land", { all: true, projectId, push: true });
   const landings = await rest();
-  world.git(world.repo, "pull", "--quiet", "--ff-only");
+  // fsck takes an object that is being packed in the background for a missing one.
+  world.git(world.repo, "-c", "maintenance.auto=false", "pull", "--quiet", "--ff-only");
+  await until("git has packed", () => !fs.existsSync(join(world.repo, ".git/gc.pid")));
 
   const passed = new Set(world.read("passed").split("\n"));
   const tips = [world.repo, origin].flatMap((folder) =>
