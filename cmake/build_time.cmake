@@ -10,7 +10,8 @@ endif()
 # options, and the build system sees to it that the header is current.
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   add_compile_options("SHELL:-Xclang -fno-pch-timestamp" "SHELL:-Xclang -fno-validate-pch")
-  set(T3_COLD_OPTIONS $<$<CONFIG:Release>:-Oz>)
+  # Exceptions need no tables for the instructions between calls.
+  set(T3_COLD_OPTIONS $<$<CONFIG:Release>:-Oz> $<$<CONFIG:Release>:-fno-asynchronous-unwind-tables>)
 else()
   set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
 endif()

@@ -10,7 +10,7 @@
 namespace t3::api {
 
 Handled listPairingLinks(const HttpExchange& http, std::string_view) {
-  return answerWithOperation(http, "t3d.getPairingLinks", Json::object());
+  return answerWithOperation(http, "t3d.getPairingLinks", Json::object(), "invalid_command", "pairingLinks");
 }
 
 Handled revokePairingLink(const HttpExchange& http, std::string_view) {
@@ -19,7 +19,7 @@ Handled revokePairingLink(const HttpExchange& http, std::string_view) {
 }
 
 Handled listClients(const HttpExchange& http, std::string_view) {
-  return answerWithOperation(http, "t3d.getClients", Json::object());
+  return answerWithOperation(http, "t3d.getClients", Json::object(), "invalid_command", "clientSessions");
 }
 
 Handled revokeClient(const HttpExchange& http, std::string_view) {

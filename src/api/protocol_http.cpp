@@ -20,7 +20,7 @@ void respondWrongVersion(const HttpExchange& http, std::string_view advice) {
 }
 
 Handled answerWithOperation(const HttpExchange& http, std::string_view name, Json arguments,
-                            std::string_view reason) {
+                            std::string_view reason, std::string_view only) {
   T3_CO_LET(session, authenticate(http));
   const ops::Handler& operation = *http.services.table.find(name);
   Result<> answered;
@@ -33,7 +33,7 @@ Handled answerWithOperation(const HttpExchange& http, std::string_view name, Jso
     }
   } else if (auto result =
                  co_await ops::call(http.services, session.caller, operation, std::move(arguments))) {
-    http.respondJson(*result);
+    http.respondJson(only.empty() ? *result : member(*result, only));
   } else {
     answered = std::unexpected(result.error());
   }

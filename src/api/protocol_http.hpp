@@ -13,7 +13,7 @@ void respondProtocolError(const HttpExchange& http, const Error& error,
 
 void respondWrongVersion(const HttpExchange& http, std::string_view advice);
 
-/// Authenticates, runs an operation, and answers with its result or its error.
+/// Authenticates, runs an operation, and answers with its error or its result, or `only` that member of it.
 Handled answerWithOperation(const HttpExchange& http, std::string_view name, Json arguments,
                             std::string_view reason = "invalid_command");
 

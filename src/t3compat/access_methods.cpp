@@ -136,11 +136,13 @@ private:
 };
 
 Reply<GetPairingLinks> getPairingLinks(Call& call) {
-  co_return pairingLinkRecords(call.services.authority);
+  T3_CO_LET(links, pairingLinkRecords(call.services.authority));
+  co_return Json{{"pairingLinks", std::move(links)}};
 }
 
 Reply<GetClients> getClients(Call& call) {
-  co_return clientRecords(call.services.authority, call.caller);
+  T3_CO_LET(clients, clientRecords(call.services.authority, call.caller));
+  co_return Json{{"clientSessions", std::move(clients)}};
 }
 
 Reply<RevokeClient> revokeClient(Call& call, const RevokeClient::Args& args) {
