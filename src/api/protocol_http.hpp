@@ -15,6 +15,6 @@ void respondWrongVersion(const HttpExchange& http, std::string_view advice);
 
 /// Authenticates, runs an operation, and answers with its error or its result, or `only` that member of it.
 Handled answerWithOperation(const HttpExchange& http, std::string_view name, Json arguments,
-                            std::string_view reason = "invalid_command");
+                            std::string_view reason = "invalid_command", std::string_view only = {});
 
 } // namespace t3::api
