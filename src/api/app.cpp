@@ -3,6 +3,9 @@
 #include "app_files.hpp"
 #include "doors.hpp"
 
+#define ZLIB_CONST
+#include <zlib.h>
+
 #include <algorithm>
 
 namespace t3::api {
@@ -32,6 +35,19 @@ std::string securityPolicy(const HttpExchange& http) {
       isPlain ? " ws" + origin.substr(std::string_view("http").size()) : "");
 }
 
+std::string inflated(const AppFile& file) {
+  constexpr int gzipWindow = MAX_WBITS + 16;
+  std::string bytes(file.size, '\0');
+  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(file.gzipped.data()),
+                  .avail_in = static_cast<uInt>(file.gzipped.size()),
+                  .next_out = reinterpret_cast<Bytef*>(bytes.data()),
+                  .avail_out = static_cast<uInt>(bytes.size())};
+  inflateInit2(&stream, gzipWindow);
+  inflate(&stream, Z_FINISH);
+  inflateEnd(&stream);
+  return bytes;
+}
+
 /// T3_APP_DIR stands in for the embedded files, so that work on the app needs no new binary.
 std::optional<net::Response> findFile(const HttpExchange& http, const std::string& path) {
   if (const char* folder = std::getenv("T3_APP_DIR")) {
@@ -43,10 +59,10 @@ std::optional<net::Response> findFile(const HttpExchange& http, const std::strin
   if (file == appFiles().end()) {
     return std::nullopt;
   }
-  if (!file->gzipped.empty() && http.header("accept-encoding").value_or("").contains("gzip")) {
+  if (http.header("accept-encoding").value_or("").contains("gzip")) {
     return net::Response{200, {{"content-encoding", "gzip"}}, std::string(file->gzipped)};
   }
-  return net::Response{.body = std::string(file->bytes)};
+  return net::Response{.body = inflated(*file)};
 }
 
 } // namespace

@@ -8,8 +8,8 @@ namespace t3::api {
 struct AppFile {
   /// From the root, like `/assets/main.js`.
   std::string_view path;
-  std::string_view bytes;
-  /// Empty for a format that is compressed already.
+  /// Before it was compressed.
+  std::size_t size = 0;
   std::string_view gzipped;
 };
 

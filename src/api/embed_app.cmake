@@ -9,13 +9,10 @@ endfunction()
 
 file(GLOB_RECURSE names RELATIVE ${FOLDER} ${FOLDER}/*)
 foreach(name IN LISTS names)
-  literal_of(${FOLDER}/${name} bytes)
-  set(gzipped "{}")
-  if(NOT name MATCHES "[.](png|woff2)$")
-    file(ARCHIVE_CREATE OUTPUT ${OUTPUT}.gz PATHS ${FOLDER}/${name} FORMAT raw COMPRESSION GZip COMPRESSION_LEVEL 9)
-    literal_of(${OUTPUT}.gz gzipped)
-  endif()
-  string(APPEND entries "    AppFile{\"/${name}\", ${bytes}, ${gzipped}},\n")
+  file(SIZE ${FOLDER}/${name} size)
+  file(ARCHIVE_CREATE OUTPUT ${OUTPUT}.gz PATHS ${FOLDER}/${name} FORMAT raw COMPRESSION GZip COMPRESSION_LEVEL 9)
+  literal_of(${OUTPUT}.gz gzipped)
+  string(APPEND entries "    AppFile{\"/${name}\", ${size}, ${gzipped}},\n")
 endforeach()
 
 file(WRITE ${OUTPUT} "#include \"app_files.hpp\"

@@ -20,6 +20,16 @@ Scope scopeFor(Right right) {
   case Right::Launch:
   case Right::Operate:
     return Scope::Operate;
+  case Right::ReadFiles:
+    return Scope::FilesystemRead;
+  case Right::WriteFiles:
+    return Scope::FilesystemWrite;
+  case Right::UseTerminal:
+    return Scope::TerminalOperate;
+  case Right::WriteSource:
+    return Scope::SourceControlWrite;
+  case Right::ChangeSettings:
+    return Scope::SettingsWrite;
   case Right::SeeAccess:
     return Scope::AccessRead;
   case Right::ManageAccess:

@@ -4,6 +4,7 @@
 #include "t3/core/decide.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 namespace t3::core {
 
@@ -117,6 +118,17 @@ std::optional<MessageId> messageIdOf(const ThreadId& threadId, const TurnItem& i
 
 Powers powersOf(const Thread& thread) {
   return {thread.runtimeMode, thread.interactionMode, thread.sandbox, thread.network};
+}
+
+std::span<const Companion> companionsOf(const Thread& thread) {
+  return thread.companions ? std::span(*thread.companions) : std::span<const Companion>();
+}
+
+std::vector<std::string> companionFolders(const Thread& thread) {
+  return mapped(
+      thread.worktreePath ? companionsOf(thread) : std::span<const Companion>(), [&](const Companion& each) {
+        return (std::filesystem::path(*thread.worktreePath) / each.place).lexically_normal().string();
+      });
 }
 
 bool isDelegated(const Thread& thread) {

@@ -28,9 +28,9 @@ Result<Decided> decide(ThreadState& state, Input input, const Context& context) 
 }
 
 Result<> Step::route(auto& input) {
-  return applyInOneOf(input, *this, life, queue, messages, turns, recovery, agents, timeline, requests,
-                      workspace, jobs, scripts, checkpoints, checks, tasks, children, watches, landings,
-                      reviews);
+  return applyInOneOf(input, *this, life, queue, messages, turns, recovery, takeovers, agents, timeline,
+                      requests, workspace, jobs, scripts, checkpoints, checks, tasks, children, watches,
+                      landings, reviews);
 }
 
 Result<Decided> Step::run(Input input) {
@@ -119,6 +119,10 @@ void Part::tell(const ThreadId& threadId, Input input) {
 
 void Part::notice(std::string_view text, SystemNotice about) {
   constexpr std::size_t maxNoticeBytes = 4096;
+  // Nobody reads a companion's conversation.
+  if (thread_.companionOf && !thread_.deletedAt) {
+    tell(*thread_.companionOf, AgentSaid{Notice{fmt::format("In {}: {}", context_.projectRoot, text)}});
+  }
   step_.timeline.addClosed(std::move(about), ItemStatus::Completed, keepHeadAndTail(text, maxNoticeBytes));
 }
 

@@ -36,6 +36,7 @@ public:
   Messages messages{*this, draft_};
   Turns turns{*this, draft_};
   Recovery recovery{*this, draft_};
+  Takeovers takeovers{*this, draft_};
   Agents agents{*this, draft_};
   Timeline timeline{*this, draft_};
   Requests requests{*this, draft_};

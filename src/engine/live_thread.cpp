@@ -104,6 +104,7 @@ core::Context LiveThread::context() {
           .worktreeOwner = [this] { return worktreeOwner(); },
           .sharesWorktree = [this] { return sharesWorktree(); },
           .hasActiveSharer = [this] { return hasActiveSharer(); },
+          .isReady = [this](const core::ThreadId& id) { return hasReadyWorktree(id); },
           .belongings = [this] { return store::belongingsOf(*shared_.reader, id_); }};
 }
 
@@ -124,6 +125,19 @@ std::optional<core::WorktreeOwner> LiveThread::worktreeOwner() {
                              control.preparing || control.worktree->isDown ||
                                  control.worktree->stage == core::WorktreeStage::Removed,
                              (live != nullptr ? live->thread : stored->thread).deletedAt.has_value()};
+}
+
+bool LiveThread::hasReadyWorktree(const core::ThreadId& id) {
+  const auto isReady = [](const core::Control& control) {
+    const auto& plan = control.worktree;
+    return plan && plan->stage == core::WorktreeStage::Ready && !control.preparing && !plan->isDown &&
+           isFolder(plan->path);
+  };
+  if (const core::ThreadState* live = threads_.stateOf(id)) {
+    return isReady(live->control);
+  }
+  const auto stored = shared_.reader->loadThread(id).value_or(std::nullopt);
+  return stored && isReady(stored->state.control);
 }
 
 bool LiveThread::sharesWorktree() {

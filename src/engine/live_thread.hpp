@@ -49,6 +49,7 @@ private:
   std::optional<core::WorktreeOwner> worktreeOwner();
   bool sharesWorktree();
   bool hasActiveSharer();
+  bool hasReadyWorktree(const core::ThreadId& id);
   Result<core::Outcome> decideOne(core::Input input);
   void decideFollowUps();
   std::vector<std::shared_ptr<LiveThread>> deliverTells();

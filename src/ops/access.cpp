@@ -66,7 +66,13 @@ bool showsOwnCertificate(const Daemon& daemon, std::string_view origin) {
 
 Reply<PairingCreate> createCode(Call& call, const PairingCreate::Args& args) {
   const SessionIssue::Args wanted{args};
-  T3_CO_LET(issued, co_await issue(call, wanted, CredentialKind::PairingCode, {Scope::Read, Scope::Operate}));
+  std::vector usual{Scope::Read, Scope::Operate};
+  // Nobody hands out a scope that they lack, and an older session has only the first two.
+  for (const Scope scope : {Scope::TerminalOperate, Scope::SourceControlWrite, Scope::FilesystemRead,
+                            Scope::FilesystemWrite, Scope::SettingsWrite}) {
+    usual.insert(usual.end(), call.caller.has(scope) ? 1 : 0, scope);
+  }
+  T3_CO_LET(issued, co_await issue(call, wanted, CredentialKind::PairingCode, std::move(usual)));
   PairingCreate::Result view{codeView(issued.credential), issued.secret};
   const Daemon& daemon = call.services.daemon;
   view.origin = call.engine.settings()->publicUrl.value_or(daemon.networkOrigin().value_or(daemon.origin()));

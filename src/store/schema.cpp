@@ -12,7 +12,8 @@ constexpr std::uint32_t applicationId = 0x74336421;
 // A `record` column is the JSON of a core record. The other columns repeat what is searched for.
 // `items.is_message` is 2 for a message that a fork inherited, which is searched only in its source.
 // `items.hidden_by` is the number of the revert that hid it.
-// `threads.delegated` is 1 for a task's thread or a reviewer, and 2 for a stand-in, which lists leave out.
+// `threads.delegated` is 1 for a task's thread or a reviewer, and 2 for a stand-in or a companion, which
+// lists leave out.
 // `threads.pull_requests` is 2 with a watch, or else 1 with an open link while it is not settled.
 // `threads.landing` is 2 while its landing has a step to take outside the queue, or else 1 until that has
 // ended. `batch_items.stage` is 1 if it can start, 2 while its thread is open, 3 if that is on another

@@ -162,7 +162,7 @@ void writeThread(Database& db, Sequence sequence, const Thread& thread, const Th
          attention ? std::optional(std::to_underlying(*attention)) : std::nullopt,
          thread.worktreePath.optional(), plan && plan->stage != WorktreeStage::Planned,
          encodeText(internals.control), encodeText(thread),
-         thread.remoteChild                       ? 2
+         thread.remoteChild || thread.companionOf ? 2
          : isDelegated(thread) || thread.reviewOf ? 1
                                                   : 0,
          resumeTime(thread), pullRequests, landingWork, queueOf(internals.control),

@@ -44,10 +44,18 @@ std::vector<Scope> allScopes();
 enum class Right {
   /// The state and titles of projects and threads.
   SeeStatus,
+  /// Any file of a checkout.
+  ReadFiles,
   /// Conversations too.
   Read,
   Launch,
   Operate,
+  // These two are as strong as a shell.
+  WriteFiles,
+  UseTerminal,
+  /// Branches and commits of a folder, apart from any thread's change.
+  WriteSource,
+  ChangeSettings,
   SeeAccess,
   ManageAccess,
   Maintain,

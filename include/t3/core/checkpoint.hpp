@@ -27,6 +27,16 @@ struct DiffStat {
 };
 T3_FIELDS(DiffStat, files, additions, deletions)
 
+/// The worktree of another repository, beside a thread's own. A thread with no turns holds it. Wherever a
+/// record has `companions`, they are in the order of its thread's.
+struct Companion {
+  ThreadId threadId;
+  ProjectId projectId;
+  /// From the top of the thread's own worktree, like "../api".
+  std::string place;
+};
+T3_FIELDS(Companion, threadId, projectId, place)
+
 /// The files of a thread's checkout at the start or the end of a turn. The ends, and the first start, are
 /// records.
 struct Checkpoint {
@@ -57,9 +67,11 @@ struct Checkpoint {
   std::optional<std::int64_t> unsureTurn;
   /// In a shared checkout, the files in which someone else has edited the thread's own lines. It is cut.
   std::vector<std::string> mixed;
+  /// `files`, `leftOut`, `unmerged` and `total` count theirs too.
+  std::vector<Checkpoint> companions;
 };
 T3_FIELDS(Checkpoint, turn, runId, ref, capturedAt, error, checkout, repository, commit, parentTurn,
-          parentCommit, baseCommit, files, leftOut, unmerged, total, unsureTurn, mixed)
+          parentCommit, baseCommit, files, leftOut, unmerged, total, unsureTurn, mixed, companions)
 
 /// A checkpoint that is still to be taken.
 struct CheckpointOrder {
@@ -87,8 +99,9 @@ struct SavedFiles {
   std::string commit;
   /// What it put in their place. Empty if that was its turn's checkpoint.
   std::optional<std::string> replacement;
+  std::vector<SavedFiles> companions;
 };
-T3_FIELDS(SavedFiles, ref, commit, replacement)
+T3_FIELDS(SavedFiles, ref, commit, replacement, companions)
 
 /// Where all of a thread's hidden refs are, with a final slash.
 std::string refFolderOf(const ThreadId& threadId);

@@ -232,6 +232,8 @@ struct Context {
   std::function<bool()> sharesWorktree = [] { return false; };
   /// Whether one of those is neither settled nor archived.
   std::function<bool()> hasActiveSharer = [] { return false; };
+  /// Whether the worktree of that companion is there, and set up.
+  std::function<bool(const ThreadId&)> isReady = [](const ThreadId&) { return true; };
   std::function<Result<Belongings>()> belongings = [] { return Belongings{}; };
 };
 

@@ -43,6 +43,22 @@ struct AdoptConversation {
   std::size_t leftOut = 0;
 };
 
+/// Ends the idle agent, and lets no turn start until `HandBack`.
+struct TakeOver {
+  Takeover takeover;
+};
+
+struct HandBack {
+  std::string id;
+  /// Those that the conversation has gained.
+  std::vector<ImportedMessage> messages;
+  std::size_t leftOut = 0;
+  /// The provider has gone on under this id.
+  std::optional<std::string> nativeId;
+  /// Why they could not be read.
+  std::optional<std::string> problem;
+};
+
 enum class SendMode { Auto, Queue, Steer, Restart };
 T3_ENUM_NAMES(SendMode, "auto", "queue", "steer", "restart")
 
@@ -68,6 +84,7 @@ struct SendMessage {
   SendCause cause = SendCause::Caller;
   /// For the run that it becomes, if that must be known beforehand.
   std::optional<RunId> runId;
+  std::optional<PlanSource> sourcePlanRef;
 };
 
 /// A run that is not open any more is left alone, unless `holdQueue` makes this a stop.
@@ -130,6 +147,12 @@ struct EditQueued {
   RunId runId;
   std::string text;
   std::optional<std::vector<Attachment>> attachments;
+};
+
+/// Keeps a run from starting while its message is being edited, or lets go of it.
+struct HoldQueued {
+  RunId runId;
+  bool held = true;
 };
 
 /// Moves a run before another, or to the end.
@@ -204,6 +227,20 @@ struct Organize {
   std::optional<Time> time;
   /// For Delete: a thread that has had a run or a message is kept.
   bool onlyIfUnused = false;
+};
+
+/// An empty member stays as it is.
+struct FileThread {
+  std::optional<std::string> addTag;
+  std::optional<std::string> removeTag;
+  std::optional<std::string> pinOrderKey;
+  std::optional<std::string> activeOrderKey;
+  std::optional<bool> autoSettles;
+};
+
+struct ShowRender {
+  std::string title;
+  Attachment file;
 };
 
 /// Makes a worktree for a thread that has none. The thread stays where it is if that fails.
@@ -417,6 +454,11 @@ struct WorktreeFailed {
   std::string message;
 };
 
+struct CompanionPrepared {
+  ThreadId id;
+  std::optional<std::string> error;
+};
+
 struct JobOutput {
   std::string text;
   /// Where the output after it starts.
@@ -528,7 +570,8 @@ struct Input
             ChangeInspected, SetCheck, RunCheck, PickAlternative, RequestLanding, CancelLanding, ChangePinned,
             MoveInQueue, LandingFailed, TargetMerged, PullRequestPublished, ChangeLanded, LandingCleaned,
             ConflictsFound, AddComment, RemoveComments, BeginReview, ReviewEnded, RunScript, StopScripts,
-            TearDown, SharerLeft, ScriptEnded> {
+            TearDown, SharerLeft, ScriptEnded, CompanionPrepared, FollowLanding, PartlyLanded, TakeOver,
+            HandBack, HoldQueued, FileThread, ShowRender> {
   using OneOf::OneOf;
 };
 

@@ -148,8 +148,10 @@ struct SystemNotice {
   static constexpr std::string_view type = "system_notice";
   /// The host that the sandbox has kept the agent from, if it tells of that.
   std::optional<std::string> refusedHost;
+  /// A page or an image that the agent has put into the conversation. The text is its title.
+  std::optional<Attachment> render;
 };
-T3_FIELDS(SystemNotice, refusedHost)
+T3_FIELDS(SystemNotice, refusedHost, render)
 
 /// The text is the failure's message.
 struct ErrorReport {

@@ -63,15 +63,20 @@ struct PinnedChange {
   std::optional<ThreadId> below;
   /// It changes a t3.json, and so perhaps the check of all that lands later.
   bool editsProjectFile = false;
+  /// `id`, `size` and `editsProjectFile` count theirs too.
+  std::vector<PinnedChange> companions;
 };
-T3_FIELDS(PinnedChange, id, target, base, files, head, size, check, message, isUndo, below, editsProjectFile)
+T3_FIELDS(PinnedChange, id, target, base, files, head, size, check, message, isUndo, below, editsProjectFile,
+          companions)
 
 /// One change's commits on its target: those after `before`, up to `commit`.
 struct CommitSpan {
   std::string before;
   std::string commit;
+  /// With these, a repository that gets no commit has the same at both ends.
+  std::vector<CommitSpan> companions;
 };
-T3_FIELDS(CommitSpan, before, commit)
+T3_FIELDS(CommitSpan, before, commit, companions)
 
 /// What undoing a landing needs.
 struct LandedChange {
@@ -81,8 +86,9 @@ struct LandedChange {
   /// Empty if it landed unchecked.
   std::optional<Check> check;
   DiffStat size;
+  std::vector<LandedChange> companions;
 };
-T3_FIELDS(LandedChange, target, commits, pushed, check, size)
+T3_FIELDS(LandedChange, target, commits, pushed, check, size, companions)
 
 /// All but an obstacle are for the agent to fix.
 enum class SetbackKind { Conflict, Check, Review, Obstacle };
@@ -97,16 +103,18 @@ struct Setback {
   std::string output;
   /// The commit of the target that it was tried on, if it got that far.
   std::optional<std::string> tip;
+  std::vector<std::string> companionTips;
 };
-T3_FIELDS(Setback, kind, reason, output, tip)
+T3_FIELDS(Setback, kind, reason, output, tip, companionTips)
 
 /// What merging the target into a worktree has left for its agent.
 struct OpenConflicts {
   std::vector<std::string> paths;
   /// A snapshot of the files just after it. A conflict may have no markers, so each must differ from that.
   std::string files;
+  std::vector<OpenConflicts> companions;
 };
-T3_FIELDS(OpenConflicts, paths, files)
+T3_FIELDS(OpenConflicts, paths, files, companions)
 
 /// What the queue remembers of one change. It has no record of its own.
 struct QueuePlace {
@@ -182,6 +190,8 @@ struct Landing {
   std::optional<PullRequestId> pullRequest;
   /// The thread has work that this does not cover, so it is not settled.
   bool leftWork = false;
+  /// What is on the targets of some of its repositories, while another's could not be moved.
+  std::optional<CommitSpan> moved;
 
   /// No turn starts meanwhile, and it cannot be cancelled.
   [[nodiscard]] bool isCommitted() const {
@@ -190,7 +200,7 @@ struct Landing {
   [[nodiscard]] bool holdsWorktree() const { return isCommitted() || stage == LandingStage::Returning; }
 };
 T3_FIELDS(Landing, stage, options, change, ticket, attempts, runCount, approved, place, setback, conflicts,
-          reason, commit, pullRequest, leftWork)
+          reason, commit, pullRequest, leftWork, moved)
 
 /// What lists show of a landing.
 struct LandingDigest {
@@ -258,6 +268,17 @@ struct ChangeLanded {
   /// Empty if the target had it all already.
   std::optional<CommitSpan> commits;
   std::string note;
+};
+
+struct PartlyLanded {
+  std::int64_t ticket = 0;
+  CommitSpan commits;
+};
+
+/// To a companion: its change is against this branch from now on.
+struct FollowLanding {
+  std::string target;
+  bool retired = false;
 };
 
 struct LandingCleaned {

@@ -83,6 +83,13 @@ struct RollBack {
 };
 T3_FIELDS(RollBack, number, status)
 
+/// A proposed plan, by its item's id.
+struct PlanSource {
+  ThreadId threadId;
+  std::string planId;
+};
+T3_FIELDS(PlanSource, threadId, planId)
+
 /// One message to an agent, and the turn that answers it.
 struct Run {
   RunId id;
@@ -140,12 +147,14 @@ struct Run {
   std::vector<std::string> exhaustedInstances;
   /// It runs the check, and has no turn.
   std::optional<bool> onlyChecks;
+  /// The plan that its message carries out.
+  std::optional<PlanSource> sourcePlanRef;
 };
 T3_FIELDS(Run, id, threadId, ordinal, modelSelection, interactionMode, providerThreadId, userMessageId,
           status, requestedAt, startedAt, completedAt, queuePosition, queueHeld, attempt, freshContext,
           selfStarted, message, firstItem, lastItem, nativeTurn, replyItem, usedTools, executedModel, usage,
           failure, verification, isWake, awaitsTasks, outputSchema, output, checkpointed, checkpointError,
-          rollBack, continued, recoveries, exhaustedInstances, onlyChecks)
+          rollBack, continued, recoveries, exhaustedInstances, onlyChecks, sourcePlanRef)
 
 /// The id of the run that goes on with this one, after a restart or a usage limit.
 RunId successorOf(const RunId& id);

@@ -133,6 +133,16 @@ struct CheckProgress {
 };
 T3_FIELDS(CheckProgress, inspection, cleared, protectsFiles, edits, shown, pass)
 
+/// A person has the thread's conversation open in the provider's own terminal interface, so no turn starts.
+struct Takeover {
+  std::string id;
+  std::string instanceId;
+  std::string nativeId;
+  /// How many messages the provider's conversation had before.
+  std::int64_t knownMessages = 0;
+};
+T3_FIELDS(Takeover, id, instanceId, nativeId, knownMessages)
+
 /// The part of `Control` that is about reviewing and landing its change.
 struct ChangeControl {
   std::vector<LineComment> comments;
@@ -193,9 +203,10 @@ struct TurnControl : FileControl {
   std::optional<Run> backgroundRun;
   /// Those of the running turn, oldest first.
   std::vector<OutsideCommand> outsideCommands;
+  std::optional<Takeover> takeover;
 };
 T3_MORE_FIELDS(TurnControl, FileControl, pendingMessages, openingPrompt, mergedText, backgroundRun,
-               outsideCommands)
+               outsideCommands, takeover)
 
 /// The part of `Control` that is about scripts which run beside its turns.
 struct ScriptControl : TurnControl {
@@ -204,11 +215,13 @@ struct ScriptControl : TurnControl {
   TeardownStage teardown = TeardownStage::None;
   /// Of the teardown script that is next.
   int teardownLaunches = 0;
+  /// Those that are still to be made ready, one after the other, before its own setup.
+  std::vector<ThreadId> awaitedCompanions;
 
   /// Whether one is running, or a teardown is under way.
   [[nodiscard]] bool runsScripts() const;
 };
-T3_MORE_FIELDS(ScriptControl, TurnControl, scriptRuns, teardown, teardownLaunches)
+T3_MORE_FIELDS(ScriptControl, TurnControl, scriptRuns, teardown, teardownLaunches, awaitedCompanions)
 
 /// What a thread stores besides its public records. Every effect that is owed follows from this and
 /// from the open runs, so a daemon that starts can tell what to do again.

@@ -6,6 +6,8 @@
 #include "t3/core/run.hpp"
 #include "t3/core/share.hpp"
 
+#include <span>
+
 namespace t3::core {
 
 enum class ThreadStatus {
@@ -59,8 +61,10 @@ struct Lineage {
   Nullable<ThreadId> parentThreadId;
   Nullable<Relationship> relationshipToParent;
   ThreadId rootThreadId;
+  /// T3's clients keep such a fork out of their lists.
+  std::optional<bool> sideChat;
 };
-T3_FIELDS(Lineage, parentThreadId, relationshipToParent, rootThreadId)
+T3_FIELDS(Lineage, parentThreadId, relationshipToParent, rootThreadId, sideChat)
 
 struct ForkPoint {
   static constexpr std::string_view type = "run";
@@ -115,8 +119,11 @@ struct ThreadPurpose {
   /// A webhook or an issue began it, so strangers have written its task.
   std::optional<bool> fromStranger;
   std::optional<LandingGrant> grant;
+  std::optional<std::vector<Companion>> companions;
+  /// It only holds a worktree for that thread. Its own companions are then that thread and the rest.
+  std::optional<ThreadId> companionOf;
 };
-T3_FIELDS(ThreadPurpose, labels, batch, reviewOf, fromStranger, grant)
+T3_FIELDS(ThreadPurpose, labels, batch, reviewOf, fromStranger, grant, companions, companionOf)
 
 /// The part of `Thread` that sums up what is kept beside it.
 struct ThreadDigests : ThreadPurpose {
@@ -135,12 +142,23 @@ struct ThreadDigests : ThreadPurpose {
   std::optional<Usage> usage;
   std::optional<LandingDigest> landing;
   std::optional<Conflicts> conflicts;
+  /// Since when a person has its conversation open in the provider's own terminal interface.
+  std::optional<Time> attachedAt;
 };
 T3_MORE_FIELDS(ThreadDigests, ThreadPurpose, contextWindow, limitRecovery, linkedPullRequests, guestShare,
-               awaitsAllocation, checkEdits, checkVerdict, changed, usage, landing, conflicts)
+               awaitsAllocation, checkEdits, checkVerdict, changed, usage, landing, conflicts, attachedAt)
+
+/// The part of `Thread` by which T3's clients group and sort their lists.
+struct ThreadFiling : ThreadDigests {
+  std::optional<std::vector<std::string>> tags;
+  std::optional<std::string> pinOrderKey;
+  std::optional<std::string> activeOrderKey;
+  std::optional<Time> autoSettleDisabledAt;
+};
+T3_MORE_FIELDS(ThreadFiling, ThreadDigests, tags, pinOrderKey, activeOrderKey, autoSettleDisabledAt)
 
 /// Encodes to the protocol's ThreadShell, so that lists are sent as they are stored.
-struct Thread : ThreadDigests {
+struct Thread : ThreadFiling {
   ThreadId id;
   ProjectId projectId;
   std::string title;
@@ -194,7 +212,7 @@ struct Thread : ThreadDigests {
   std::optional<Time> latestRunStartedAt;
   std::optional<Time> latestRunCompletedAt;
 };
-T3_MORE_FIELDS(Thread, ThreadDigests, id, projectId, title, createdBy, creationSource, modelSelection,
+T3_MORE_FIELDS(Thread, ThreadFiling, id, projectId, title, createdBy, creationSource, modelSelection,
                runtimeMode, interactionMode, sandbox, network, providerInstanceId, branch, worktreePath,
                activeProviderThreadId, lineage, forkedFrom, createdAt, updatedAt, archivedAt, deletedAt,
                settledOverride, settledAt, snoozedUntil, pinnedAt, lastVisitedAt, status, latestRunId,
@@ -226,6 +244,9 @@ T3_FIELDS(ProviderThread, id, driver, providerInstanceId, appThreadId, nativeThr
 
 Powers powersOf(const Thread& thread);
 bool isDelegated(const Thread& thread);
+std::span<const Companion> companionsOf(const Thread& thread);
+/// The tops of their worktrees, once the thread has its own.
+std::vector<std::string> companionFolders(const Thread& thread);
 
 /// Since when a thread that may settle by itself has been left alone.
 std::optional<Time> idleSince(const Thread& thread);

@@ -93,6 +93,8 @@ struct LaunchRequest {
   std::optional<Path> worktreeOf;
   /// Where the driver's `plugin` will be when the agent starts.
   std::optional<Path> pluginFile;
+  /// The worktrees of other repositories, in which it works too.
+  std::vector<Path> otherFolders;
 };
 
 /// Signs of a login that can be seen without running the CLI. Any one of them will do.
@@ -196,6 +198,18 @@ public:
                                                                     const std::optional<Path>& cwd,
                                                                     const MessageSink& each) const = 0;
 
+  /// The CLI's own, the user's and those of the project in `cwd`. It blocks.
+  [[nodiscard]] virtual Result<std::vector<SlashCommand>>
+  listCommands(const config::ProviderInstance& /*instance*/, const Host& /*host*/, ProviderIo& /*io*/,
+               const Path& /*cwd*/) const {
+    return {};
+  }
+  /// What to send in the place of a slash command that only the CLI's terminal interface knows.
+  [[nodiscard]] virtual std::optional<std::string> expandCommand(const config::ProviderInstance& /*instance*/,
+                                                                 const Host& /*host*/, const Path& /*cwd*/,
+                                                                 std::string_view /*text*/) const {
+    return std::nullopt;
+  }
   /// The file of a conversation that another process can add to without a running agent noticing. It blocks.
   [[nodiscard]] virtual std::optional<Path> findTranscript(const config::ProviderInstance& /*instance*/,
                                                            ProviderIo& /*io*/,

@@ -96,6 +96,21 @@ enum class Capability {
 T3_ENUM_NAMES(Capability, "steer", "resume", "fork", "import", "images", "questions", "plan", "subagents",
               "cost", "context-fill", "usage-windows")
 
+enum class CommandKind { Command, Prompt, Skill };
+T3_ENUM_NAMES(CommandKind, "command", "prompt", "skill")
+
+/// What a message may begin with, after a slash.
+struct SlashCommand {
+  std::string name;
+  std::string description;
+  CommandKind kind = CommandKind::Command;
+  /// What may follow it.
+  std::optional<std::string> hint;
+  /// The file that defines it, if that is known.
+  std::optional<std::string> path;
+};
+T3_FIELDS(SlashCommand, name, description, kind, hint, path)
+
 /// What the CLI says of itself.
 struct Catalogue {
   std::optional<std::string> version;
@@ -109,8 +124,11 @@ struct Catalogue {
   bool daemonAppliesModes = false;
   /// What it does natively.
   std::vector<Capability> capabilities;
+  /// Those that it has in any folder.
+  std::vector<SlashCommand> commands;
 };
-T3_FIELDS(Catalogue, version, signIn, advice, models, unlistedModelPrefixes, daemonAppliesModes, capabilities)
+T3_FIELDS(Catalogue, version, signIn, advice, models, unlistedModelPrefixes, daemonAppliesModes, capabilities,
+          commands)
 
 /// A conversation in the provider's own storage.
 struct NativeConversation {

@@ -117,7 +117,7 @@ void Checkpoints::recordFailure(const CheckpointOrder& order, const std::string&
 
 /// A turn that only looks at someone else's conflicts has not failed.
 void Checkpoints::judgeMerge(const Checkpoint& checkpoint) {
-  const bool isItsOwn = checkpoint.parentCommit != checkpoint.commit &&
+  const bool isItsOwn = (checkpoint.parentCommit != checkpoint.commit || !checkpoint.companions.empty()) &&
                         (!checkpoint.files.empty() || (last_ && last_->unmerged != checkpoint.unmerged));
   if (!checkpoint.unmerged.empty() && isItsOwn && !hasWorkOut(thread_, control_)) {
     step_.turns.failWaiting(

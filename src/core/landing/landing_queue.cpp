@@ -9,7 +9,7 @@ namespace {
 constexpr std::int64_t failuresBeforeSingles = 2;
 
 bool goesAlone(const Landing& landing) {
-  return landing.place.failuresAhead >= failuresBeforeSingles ||
+  return landing.place.failuresAhead >= failuresBeforeSingles || !landing.change->companions.empty() ||
          (landing.setback && landing.setback->kind == SetbackKind::Check);
 }
 

@@ -11,6 +11,31 @@ std::int64_t ticketAfter(const std::optional<Landing>& last, Time now, std::int6
   return std::max(last ? last->ticket + 1 : 0, (now.time_since_epoch().count() * ticketsPerTick) + position);
 }
 
+/// A repository that got its commits in an earlier trial gets none in this one.
+CommitSpan withEarlier(CommitSpan commits, const std::optional<CommitSpan>& earlier) {
+  const auto keep = [](CommitSpan& now, const CommitSpan& then) {
+    if (now.before == now.commit && then.before != then.commit) {
+      now.before = then.before;
+      now.commit = then.commit;
+    }
+  };
+  if (earlier) {
+    keep(commits, *earlier);
+    for (std::size_t at = 0; at < commits.companions.size(); ++at) {
+      keep(commits.companions[at], earlier->companions.at(at));
+    }
+  }
+  return commits;
+}
+
+LandedChange recordOf(const PinnedChange& change, const CommitSpan& commits, bool pushed) {
+  LandedChange landed{change.target, {commits.before, commits.commit}, pushed, change.check, change.size};
+  for (std::size_t at = 0; const PinnedChange& each : change.companions) {
+    landed.companions.push_back({each.target, commits.companions.at(at++), pushed, each.check, each.size});
+  }
+  return landed;
+}
+
 } // namespace
 
 Result<> Landings::apply(RequestLanding command) {
@@ -25,7 +50,12 @@ Result<> Landings::apply(RequestLanding command) {
     return invalid("Thread {} is still working. Wait for it, or stop it.", thread_.id.value);
   }
   const std::int64_t ticket = ticketAfter(landing_, context_.now, command.position);
-  landing_ = Landing{.options = std::move(command.options), .ticket = ticket, .runCount = thread_.runCount};
+  const bool goesOn =
+      landing_ && landing_->change && command.change && landing_->change->isUndo == command.change->isUndo;
+  landing_ = Landing{.options = std::move(command.options),
+                     .ticket = ticket,
+                     .runCount = thread_.runCount,
+                     .moved = goesOn ? landing_->moved : std::nullopt};
   landing_->leftWork =
       command.change && command.change->isUndo && !thread_.settledAt && thread_.state != WorkState::Landed;
   step_.life.reactivate();
@@ -88,7 +118,7 @@ void Landings::take(PinnedChange change) {
     }
   } else if (isUnapproved && !landing_->approved && !isPublished) {
     setStage(LandingStage::Approval);
-    step_.requests.askForLanding(describeApproval(*landing_));
+    step_.requests.askForLanding(describeApproval(thread_, *landing_));
   } else {
     passApproval();
   }
@@ -143,10 +173,23 @@ Result<> Landings::apply(LandingFailed input) {
 
 Result<> Landings::apply(const TargetMerged& input) {
   T3_TRY(expect(input.ticket, LandingStage::Returning, LandingStage::Returning));
-  step_.workspace.retarget(landing_->change->target);
-  landing_->conflicts = onlyIf(!input.conflicts.paths.empty(), input.conflicts);
-  sendBack(input.conflicts.paths);
+  retarget(false);
+  std::vector<std::string> paths = input.conflicts.paths;
+  for (std::size_t at = 0; const OpenConflicts& more : input.conflicts.companions) {
+    const std::string& place = companionsOf(thread_)[at++].place;
+    std::ranges::transform(more.paths, std::back_inserter(paths),
+                           [&](const std::string& path) { return place + "/" + path; });
+  }
+  landing_->conflicts = onlyIf(!paths.empty(), input.conflicts);
+  sendBack(paths);
   return {};
+}
+
+void Landings::retarget(bool retired) {
+  step_.workspace.apply(FollowLanding{landing_->change->target, retired});
+  for (std::size_t at = 0; const PinnedChange& change : landing_->change->companions) {
+    tell(companionsOf(thread_)[at++].threadId, FollowLanding{change.target, retired});
+  }
 }
 
 void Landings::sendBack(const std::vector<std::string>& conflicts) {
@@ -180,9 +223,17 @@ Result<> Landings::apply(PullRequestPublished input) {
   return {};
 }
 
+Result<> Landings::apply(PartlyLanded input) {
+  T3_TRY(expect(input.ticket, LandingStage::Moving, LandingStage::Moving));
+  edit(landing_->moved) = withEarlier(std::move(input.commits), landing_->moved);
+  return {};
+}
+
 Result<> Landings::apply(ChangeLanded input) {
   T3_TRY(expect(input.ticket, LandingStage::Queued, LandingStage::PullRequest));
   const PinnedChange& change = landing_->change.value();
+  const auto moved = std::exchange(edit(landing_->moved), std::nullopt);
+  input.commits = input.commits ? withEarlier(std::move(*input.commits), moved) : moved;
   if (!input.commits) {
     end(LandingStage::Empty, fmt::format("{} has all of it already{}.", change.target,
                                          landing_->options.push ? ", so nothing was pushed" : ""));
@@ -193,16 +244,20 @@ Result<> Landings::apply(ChangeLanded input) {
   landing_->place = {};
   landing_->setback.reset();
   conflicts_.reset();
-  const bool isChecked = change.check || landing_->options.byPullRequest;
+  const bool isChecked =
+      change.check || landing_->options.byPullRequest ||
+      std::ranges::any_of(change.companions, [](const PinnedChange& each) { return each.check.has_value(); });
   const char* unchecked = thread_.checkVerdict == Verdict::Failed ? "Its check had failed, and was left out. "
                                                                   : "It had no check. ";
   landing_->reason = trim((isChecked ? "" : unchecked) + input.note);
-  landed_ = onlyIf(!change.isUndo, LandedChange{change.target, std::move(*input.commits),
-                                                landing_->options.push || landing_->options.byPullRequest,
-                                                change.check, change.size});
+  landed_ = onlyIf(!change.isUndo, recordOf(change, *input.commits,
+                                            landing_->options.push || landing_->options.byPullRequest));
   if (thread_.deletedAt) {
     setStage(LandingStage::Landed);
     return {};
+  }
+  if (const std::string more = describeCompanions(thread_, change, *input.commits); !more.empty()) {
+    landing_->reason = trim(more + " " + landing_->reason);
   }
   notice(trim(describeLanded(*landing_) + " " + landing_->reason));
   setStage(change.isUndo ? LandingStage::Undone : LandingStage::Cleaning);
@@ -216,10 +271,7 @@ Result<> Landings::apply(ChangeLanded input) {
 
 Result<> Landings::apply(const LandingCleaned& input) {
   T3_TRY(expect(input.ticket, LandingStage::Cleaning, LandingStage::Cleaning));
-  step_.workspace.retarget(landing_->change->target);
-  if (input.retired && control_.worktree) {
-    step_.workspace.retire();
-  }
+  retarget(input.retired);
   if (!input.note.empty() && !thread_.deletedAt) {
     notice(input.note);
     landing_->reason = trim(landing_->reason + " " + input.note);
@@ -244,6 +296,9 @@ void Landings::apply(const ConflictsFound& input) {
 
 void Landings::end(LandingStage stage, std::string reason) {
   landing_->reason = std::move(reason);
+  if (landing_->moved && landing_->change) {
+    landing_->reason += describePartlyLanded(thread_, *landing_->moved);
+  }
   landing_->commit.reset();
   landing_->place = {};
   setStage(stage);

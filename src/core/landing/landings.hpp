@@ -17,6 +17,7 @@ public:
   Result<> apply(const TargetMerged& input);
   Result<> apply(PullRequestPublished input);
   Result<> apply(ChangeLanded input);
+  Result<> apply(PartlyLanded input);
   Result<> apply(const LandingCleaned& input);
   void apply(const ConflictsFound& input);
 
@@ -46,6 +47,7 @@ private:
   void end(LandingStage stage, std::string reason);
   void hold(const std::string& reason);
   void settleIfDone();
+  void retarget(bool retired);
 
   std::optional<Landing>& landing_ = own().control.landing;
   std::optional<LandedChange>& landed_ = own().control.landed;
@@ -77,8 +79,11 @@ private:
 };
 
 // What a landing says, in words.cpp.
-std::string describeApproval(const Landing& landing);
+std::string describeApproval(const Thread& thread, const Landing& landing);
 std::string describeSendBack(const Landing& landing, const std::vector<std::string>& conflicts);
 std::string describeLanded(const Landing& landing);
+/// What has landed in the other repositories.
+std::string describeCompanions(const Thread& thread, const PinnedChange& change, const CommitSpan& commits);
+std::string describePartlyLanded(const Thread& thread, const CommitSpan& moved);
 
 } // namespace t3::core

@@ -4,12 +4,17 @@
 
 namespace t3::core {
 
-std::string describeApproval(const Landing& landing) {
+std::string describeApproval(const Thread& thread, const Landing& landing) {
   const PinnedChange& change = landing.change.value();
   const LandingOptions& options = landing.options;
+  std::string targets = change.target;
+  for (std::size_t at = 0; const PinnedChange& each : change.companions) {
+    const std::string& place = companionsOf(thread)[at++].place;
+    targets += each.size.files > 0 ? fmt::format(", on {} of {}", each.target, place) : "";
+  }
   return fmt::format(
       "{} {}{}: {}, +{} -{}. {}{}{}{}",
-      change.isUndo ? "Undo this thread's landing on" : "Land this thread's change on", change.target,
+      change.isUndo ? "Undo this thread's landing on" : "Land this thread's change on", targets,
       options.byPullRequest ? " through a pull request"
       : options.push        ? ", and push that"
                             : "",
@@ -53,6 +58,27 @@ std::string describeLanded(const Landing& landing) {
   const PinnedChange& change = landing.change.value();
   return fmt::format("{} on {} as {:.10}{}.", change.isUndo ? "The landing is undone" : "Landed",
                      change.target, landing.commit.value_or(""), landing.options.push ? ", and pushed" : "");
+}
+
+std::string describeCompanions(const Thread& thread, const PinnedChange& change, const CommitSpan& commits) {
+  std::string text;
+  for (std::size_t at = 0; at < commits.companions.size(); ++at) {
+    if (const CommitSpan& span = commits.companions[at]; span.before != span.commit) {
+      text += fmt::format(" In {}, {} is at {:.10}.", companionsOf(thread)[at].place,
+                          change.companions.at(at).target, span.commit);
+    }
+  }
+  const bool isOnlyThere = !text.empty() && commits.before == commits.commit;
+  return std::string(trim((isOnlyThere ? "Its own repository had nothing to get." : "") + text));
+}
+
+std::string describePartlyLanded(const Thread& thread, const CommitSpan& moved) {
+  std::vector<std::string> places(moved.before != moved.commit ? 1 : 0, "its own repository");
+  for (std::size_t at = 0; const CommitSpan& span : moved.companions) {
+    const std::string& place = companionsOf(thread)[at++].place;
+    places.insert(places.end(), span.before != span.commit ? 1 : 0, place);
+  }
+  return fmt::format(" Part of it has landed, in {}. Land it again for the rest.", listOfNames(places));
 }
 
 } // namespace t3::core

@@ -15,6 +15,9 @@ Result<> Life::remove(bool onlyIfUnused) {
   for (const Child& child : control_.children) {
     children.insert(child.threadId);
   }
+  for (const Companion& companion : step_.workspace.ownCompanions()) {
+    children.insert(companion.threadId);
+  }
   std::ranges::move(stored.attachmentIds, std::back_inserter(attachments_));
   if (run_ && run_->message) {
     noteAttachments(run_->message->attachments);

@@ -46,7 +46,8 @@ Result<> Life::apply(CreateThread command) {
   control.subdirectory = std::move(command.subdirectory);
   touch();
   emit(command.reuse ? ThreadChange::MetadataUpdated : ThreadChange::Created);
-  if (control.worktree) {
+  // A companion waits to be asked.
+  if (control.worktree && !thread_.companionOf) {
     step_.workspace.beginPreparing();
   }
   return {};
@@ -91,6 +92,30 @@ Result<> Life::apply(PickAlternative /*command*/) {
   }
   edit(record_).batch->isAlternative = false;
   return {};
+}
+
+Result<> Life::apply(FileThread command) {
+  constexpr std::size_t maxTags = 32;
+  std::vector<std::string> tags = thread_.tags.value_or(std::vector<std::string>());
+  std::erase_if(tags,
+                [&](const std::string& tag) { return tag == command.addTag || tag == command.removeTag; });
+  if (command.addTag && tags.size() >= maxTags) {
+    return invalid("The thread has {} tags, the limit. Remove one first.", maxTags);
+  }
+  tags.insert(tags.end(), command.addTag ? 1 : 0, command.addTag.value_or(""));
+  record_.tags = onlyIf(!tags.empty(), tags);
+  record_.pinOrderKey = command.pinOrderKey ? command.pinOrderKey : thread_.pinOrderKey;
+  record_.activeOrderKey = command.activeOrderKey ? command.activeOrderKey : thread_.activeOrderKey;
+  if (command.autoSettles) {
+    record_.autoSettleDisabledAt = onlyIf(!*command.autoSettles, context_.now);
+  }
+  emit(ThreadChange::MetadataUpdated);
+  return {};
+}
+
+void Life::apply(ShowRender command) {
+  noteAttachments({command.file});
+  notice(command.title, {.render = std::move(command.file)});
 }
 
 void Life::selectModel(ModelSelection selection) {

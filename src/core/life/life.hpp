@@ -13,6 +13,8 @@ public:
   void apply(Configure command);
   Result<> apply(Organize command);
   Result<> apply(PickAlternative command);
+  Result<> apply(FileThread command);
+  void apply(ShowRender command);
   void apply(AttachmentsReleased /*input*/) { edit(attachments_).clear(); }
   Result<> apply(SetShare command);
   void apply(ClaimShare command) { edit(share_).value().browser = std::move(command.browser); }

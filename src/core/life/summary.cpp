@@ -186,7 +186,7 @@ std::optional<Time> idleSince(const Thread& thread) {
   const bool busy = isBusy(thread) || thread.pendingTaskCount > 0 || thread.pendingRuntimeRequest ||
                     awaitsPullRequest(thread) || resumeTime(thread) || isLanding(thread);
   if (busy || thread.archivedAt || thread.deletedAt || thread.settledAt || thread.settledOverride ||
-      thread.pinnedAt) {
+      thread.pinnedAt || thread.autoSettleDisabledAt || thread.companionOf) {
     return std::nullopt;
   }
   return std::max(thread.updatedAt, thread.snoozedUntil.value_or(Time{}));

@@ -30,6 +30,11 @@ Result<> Queue::checkRoom() const {
 Result<> Queue::apply(SendMessage command) {
   T3_TRY(checkPrompt(command.message.text, !command.message.attachments.empty()));
   T3_TRY(checkNotArchived());
+  if (thread_.companionOf) {
+    return fail(ErrorCode::ThreadNotSendable,
+                "That thread only holds a worktree for thread {}. Send to that one.",
+                thread_.companionOf->value);
+  }
   if (const auto& child = thread_.remoteChild; child && thread_.runCount > 0) {
     return fail(ErrorCode::ThreadNotSendable,
                 "That thread is on {}. Send to it with the environmentId {}. Once its task has ended that "
@@ -306,6 +311,12 @@ Result<> Queue::apply(EditQueued command) {
   }
   run.message->attachments = std::move(attachments);
   emit(run);
+  return {};
+}
+
+Result<> Queue::apply(const HoldQueued& command) {
+  T3_LET(index, find(command.runId));
+  setHeld(queue_[index], command.held);
   return {};
 }
 

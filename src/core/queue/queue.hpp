@@ -12,6 +12,7 @@ public:
   Result<> apply(ResumeQueue command);
   Result<> apply(const CancelQueued& command);
   Result<> apply(EditQueued command);
+  Result<> apply(const HoldQueued& command);
   Result<> apply(const ReorderQueued& command);
   Result<> apply(const StartQueued& command);
   Result<> apply(const PromoteQueued& command);

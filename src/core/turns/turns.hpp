@@ -74,6 +74,18 @@ private:
   std::optional<Time>& limitResetAt_ = own().thread.usageLimitResetAt;
 };
 
+/// The time in which a person has the conversation, in the provider's own terminal interface.
+class Takeovers : public Part {
+public:
+  using Part::Part;
+  Result<> apply(TakeOver command);
+  Result<> apply(HandBack command);
+
+private:
+  std::optional<Takeover>& takeover_ = own().control.takeover;
+  std::optional<Time>& attachedAt_ = own().thread.attachedAt;
+};
+
 /// Going on with a run that a restart or a provider's usage limit has cut off.
 class Recovery : public Part {
 public:

@@ -21,6 +21,10 @@ void movePath(std::string& path, const PathMoves& moves) {
 void movePaths(Checkpoint& checkpoint, const PathMoves& moves) {
   movePath(checkpoint.checkout, moves);
   movePath(checkpoint.repository, moves);
+  for (Checkpoint& companion : checkpoint.companions) {
+    movePath(companion.checkout, moves);
+    movePath(companion.repository, moves);
+  }
 }
 
 void Workspace::apply(MovePaths command) {

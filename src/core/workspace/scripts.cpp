@@ -151,6 +151,7 @@ void Scripts::wantTeardown() {
 void Scripts::windUp() {
   stopEach(ScriptRole::Manual, !thread_.archivedAt && !thread_.deletedAt);
   wantTeardown();
+  tearDownCompanions();
   if (const auto owner = isDelegated(thread_) ? std::nullopt : context_.worktreeOwner()) {
     addEffect(Tell{owner->id, SharerLeft{}});
   }
@@ -159,6 +160,7 @@ void Scripts::windUp() {
 void Scripts::apply(SharerLeft /*input*/) {
   if (thread_.settledAt || thread_.archivedAt || thread_.deletedAt) {
     wantTeardown();
+    tearDownCompanions();
   }
 }
 

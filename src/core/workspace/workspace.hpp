@@ -12,6 +12,8 @@ public:
   void apply(const WorktreeMade& input);
   void apply(WorktreePopulated input);
   void apply(WorktreeFailed input);
+  void apply(const CompanionPrepared& input);
+  void apply(const FollowLanding& input);
   Result<> apply(MoveToWorktree command);
   Result<> apply(StopIdleAgent command);
   void apply(const WorktreeSaved& command);
@@ -24,6 +26,8 @@ public:
   void apply(const IntentFinished& input);
 
   bool lacksWorktree();
+  /// None for a companion, or for a thread that shares another's worktrees.
+  [[nodiscard]] std::span<const Companion> ownCompanions() const;
   void beginPreparing();
   /// Asks for the next step of the preparation, if one is under way.
   void prepare();
@@ -49,6 +53,7 @@ public:
 
 private:
   void emitMetadata();
+  [[nodiscard]] std::vector<ThreadId> companionsAway() const;
   void renew();
   void finishPreparing();
   void finishMove();
@@ -65,6 +70,7 @@ private:
   std::vector<Script>& scripts_ = own().control.setupScripts;
   std::optional<Move>& move_ = own().control.move;
   std::optional<Intent>& intent_ = own().control.intent;
+  std::vector<ThreadId>& awaited_ = own().control.awaitedCompanions;
 };
 
 /// The one shell command that a thread may have running: a setup script, a check or an outside command.
@@ -114,6 +120,7 @@ private:
   [[nodiscard]] bool isRunning(ScriptRole role) const;
   [[nodiscard]] bool owesTeardown() const;
   void wantTeardown();
+  void tearDownCompanions();
   void beginTeardown();
   void reportFailure(const ScriptRun& run, std::string_view output);
 

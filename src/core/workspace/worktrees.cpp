@@ -4,6 +4,11 @@ namespace t3::core {
 
 /// Also notices one that was deleted by hand, or whose repository has moved away.
 bool Workspace::lacksWorktree() {
+  const bool lacksCompanion = !companionsAway().empty();
+  if (lacksCompanion) {
+    // A sandbox would go on seeing the folder that has gone.
+    step_.agents.stop();
+  }
   if (!plan_) {
     // It may share another thread's.
     const auto owner = context_.worktreeOwner();
@@ -11,7 +16,7 @@ bool Workspace::lacksWorktree() {
       step_.agents.stop();
       return true;
     }
-    return owner && owner->isAway;
+    return owner && (owner->isAway || lacksCompanion);
   }
   if (plan_->retired && !thread_.deletedAt) {
     renew();
@@ -26,7 +31,7 @@ bool Workspace::lacksWorktree() {
     // Without its repository git does not work in it. Preparing it again will then fail with the reason.
     plan_->stage = WorktreeStage::Made;
   }
-  return plan_->stage != WorktreeStage::Ready;
+  return plan_->stage != WorktreeStage::Ready || lacksCompanion;
 }
 
 /// Its change has landed, so it starts again from its target. A remote may still have the old branch.
@@ -63,12 +68,17 @@ void Workspace::answerSharers() {
   if (preparing_ || !plan_ || plan_->awaitedBy.empty()) {
     return;
   }
-  const bool ready = plan_->stage == WorktreeStage::Ready && context_.folderExists(plan_->path);
+  const bool ready =
+      plan_->stage == WorktreeStage::Ready && context_.folderExists(plan_->path) && companionsAway().empty();
   const WorktreeFailed failed{
       fmt::format("The worktree that it shares with thread {} was not brought back. {}", thread_.id.value,
                   error_.value_or("Send the message again once that thread is idle."))};
   for (const ThreadId& sharer : std::exchange(plan_->awaitedBy, {})) {
-    tell(sharer, ready ? Input(WorktreePopulated{}) : Input(failed));
+    tell(sharer, thread_.companionOf
+                     ? Input(CompanionPrepared{thread_.id,
+                                               onlyIf(!ready, error_.value_or("Send the message again."))})
+                 : ready ? Input(WorktreePopulated{})
+                         : Input(failed));
   }
 }
 
@@ -92,6 +102,7 @@ void Workspace::followBranch(const std::optional<std::string>& branch) {
 void Workspace::beginPreparing() {
   if (!std::exchange(preparing_, true)) {
     edit(error_).reset();
+    awaited_ = plan_ ? companionsAway() : std::vector<ThreadId>();
     prepare();
   }
 }
@@ -118,9 +129,12 @@ void Workspace::prepare() {
   if (!preparing_ || control_.job || (plan_ && !step_.scripts.makeWayForSetup())) {
     return;
   }
-  if (plan_) {
+  const bool isMade = plan_ && (plan_->stage == WorktreeStage::Made || plan_->stage == WorktreeStage::Ready);
+  if (isMade && !awaited_.empty()) {
+    tell(awaited_.front(), RestoreWorktree{thread_.id});
+  } else if (plan_ && plan_->stage != WorktreeStage::Ready) {
     addEffect(PrepareWorktree{*plan_});
-  } else if (const auto owner = context_.worktreeOwner()) {
+  } else if (const auto owner = plan_ ? std::nullopt : context_.worktreeOwner()) {
     tell(owner->id, RestoreWorktree{thread_.id});
   } else {
     finishPreparing();
@@ -172,7 +186,7 @@ void Workspace::apply(WorktreePopulated input) {
     finishPreparing();
     return;
   }
-  if (!preparing_ || control_.job || plan_->stage != WorktreeStage::Made ||
+  if (!preparing_ || control_.job || plan_->stage != WorktreeStage::Made || !awaited_.empty() ||
       !step_.scripts.makeWayForSetup()) {
     prepare();
     return;
@@ -253,6 +267,10 @@ Result<> Workspace::checkUpdate(const UpdateMetadata& command) const {
   const bool moves = command.worktreePath.value_or(path_) != path_;
   if (moves && (state_.isBusy() || preparing_)) {
     return invalid("The thread is working. Stop it, or wait, before changing its checkout.");
+  }
+  if (moves && thread_.companions) {
+    return invalid(
+        "The thread has worktrees of several repositories, and stays in them. Start another thread.");
   }
   if (moves && plan_ && plan_->stage == WorktreeStage::Removed) {
     return invalid("The thread's work is saved from its worktree. Run `t3 worktree restore` first.");

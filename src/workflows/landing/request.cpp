@@ -334,7 +334,8 @@ Async<Result<>> requestUndo(Context& context, const LandUndo::Args& args) {
                                .check = given};
   options.needsApproval = !mayLandUnasked(context.caller, own, options, landed->target);
   options.byAgent = context.caller.ceiling.has_value();
-  const auto& [before, commit] = landed->commits;
+  const std::string& before = landed->commits.before;
+  const std::string& commit = landed->commits.commit;
   const core::PinnedChange change{
       .id = before,
       .target = landed->target,
