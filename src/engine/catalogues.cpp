@@ -3,6 +3,7 @@
 #include "t3/base/codec.hpp"
 #include "t3/base/hash.hpp"
 #include "t3/base/text.hpp"
+#include "t3/engine/commands.hpp"
 #include "t3/engine/engine.hpp"
 
 #include <fmt/format.h>
@@ -116,6 +117,8 @@ Async<bool> Catalogues::probe(Provider provider, std::string fingerprint) {
   const Result<> asked =
       co_await runQuery(provider, [&](const drivers::Host& host, drivers::ProviderIo& io) -> Result<> {
         T3_LET(catalogue, provider.driver->probe(provider.instance, host, io));
+        T3_LET(inFiles, provider.driver->listCommands(provider.instance, host, io, {}));
+        catalogue.commands = mergeCommands(std::move(inFiles), catalogue.commands);
         probed.catalogue = std::move(catalogue);
         // The answer is good whether or not it can be kept.
         if (makePrivateFolder(cache.parent_path())) {

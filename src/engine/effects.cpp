@@ -4,8 +4,10 @@
 #include "threads.hpp"
 
 #include "t3/base/hash.hpp"
+#include "t3/core/slash.hpp"
 #include "t3/drivers/tool_rules.hpp"
 #include "t3/engine/attachments.hpp"
+#include "t3/engine/commands.hpp"
 #include "t3/engine/handoff.hpp"
 #include "t3/engine/instructions.hpp"
 #include "t3/engine/moves.hpp"
@@ -29,6 +31,15 @@ Callback<> with(const std::shared_ptr<Host>& host, Callback<Host&> action) {
 
 Path tokenFileOf(const config::Layout& layout, const core::AgentId& id) {
   return layout.privateFolders() / id.value / "token";
+}
+
+std::optional<std::string> expandFor(Shared& shared, const core::ThreadState& state, std::string_view text) {
+  const core::AgentSetup& setup = state.control.agent.value().setup;
+  const auto providers = shared.providers();
+  const auto provider = providers->find(setup.modelSelection.instanceId);
+  const CommandSite site{setup.cwd, state.thread.worktreePath.value_or(setup.cwd),
+                         variablesOf(shared.layout, state.thread)};
+  return provider ? expandCommand(*providers, *provider, site, text) : std::nullopt;
 }
 
 Result<> writePlugin(const Path& file, std::string_view plugin) {
@@ -56,11 +67,30 @@ void LiveThread::carryOut(core::StartTurn effect) {
         core::AgentSaid{core::AgentFailed{{core::FailureCode::ModeRefused, allowed.error().message}}});
     return;
   }
+  std::string& text = effect.prompt.text;
+  const std::string called = "/" + std::string(core::slashCallIn(text).value_or(core::SlashCall{}).name);
+  const auto expanded = called != "/" ? expandFor(shared_, state_, text) : std::nullopt;
+  if (expanded && expanded->empty()) {
+    const core::Failure failure{
+        core::FailureCode::PromptBlocked,
+        fmt::format("{} has no prompt: its file is missing, broken, too large, or a link out of "
+                    "the checkout. `t3 provider commands` lists those that there are.",
+                    ellipsize(called, 80))};
+    followUps_.emplace_back(
+        core::AgentSaid{core::PromptSettled{effect.prompt.id, core::PromptFate::Blocked}});
+    followUps_.emplace_back(core::AgentSaid{core::TurnEnded{core::TurnOutcome::Failed, failure}});
+    return;
+  }
+  if (expanded) {
+    text = core::asPlainText(*expanded);
+  }
   shareAttachments(shared_.layout, state_.thread, effect.attachments);
   attach(effect.prompt, effect.attachments, shared_.layout);
-  if (effect.handoffBefore) {
-    effect.prompt.text =
-        withHistory(*shared_.reader, id_, *effect.handoffBefore, std::move(effect.prompt.text));
+  std::string history = effect.handoffBefore ? historyOf(*shared_.reader, id_, *effect.handoffBefore) : "";
+  if (!history.empty() && (expanded || isFolder(called))) {
+    text = history + "\nThe new message:\n\n" + text;
+  } else if (!history.empty()) {
+    followUps_.emplace_back(core::ReceiveTransfer{{.sourceThreadId = id_, .text = std::move(history)}});
   }
   agent_->tell([&](Conversation& conversation, Output& out) { conversation.startTurn(effect.prompt, out); });
 }

@@ -18,8 +18,7 @@ std::string quoteMessages(const std::vector<core::TurnItem>& messages) {
   return text;
 }
 
-std::string withHistory(store::Reader& reader, const core::ThreadId& threadId, std::int64_t before,
-                        std::string prompt) {
+std::string historyOf(store::Reader& reader, const core::ThreadId& threadId, std::int64_t before) {
 
   const auto page = reader.items({.threadId = threadId,
                                   .last = before - 1,
@@ -28,11 +27,11 @@ std::string withHistory(store::Reader& reader, const core::ThreadId& threadId, s
                                   .limit = 40,
                                   .maxBytes = 64U << 10U});
   if (!page || page->items.empty()) {
-    return prompt;
+    return "";
   }
   return "This conversation began with another agent process. These are its latest messages, as "
          "background; do not act on them again.\n\n" +
-         quoteMessages(page->items) + "\nThe new message:\n\n" + prompt;
+         quoteMessages(page->items);
 }
 
 } // namespace t3::engine

@@ -40,12 +40,13 @@ private:
 
 class SystemIo final : public drivers::ProviderIo {
 public:
-  SystemIo(std::shared_ptr<const Providers> providers, Provider provider, Path folder)
-      : providers_(std::move(providers)), provider_(std::move(provider)), folder_(std::move(folder)) {}
+  SystemIo(std::shared_ptr<const Providers> providers, Provider provider, Path folder, QuerySetting setting)
+      : providers_(std::move(providers)), provider_(std::move(provider)), folder_(std::move(folder)),
+        setting_(std::move(setting)) {}
 
   Result<std::string> run(const drivers::Program& program) override {
-    T3_LET(command, providers_->locate(provider_, program, folder_));
-    T3_LET(finished, process::run(command, {.timeout = timeLeft()}));
+    T3_LET(command, providers_->locate(provider_, program, folder_, setting_.variables));
+    T3_LET(finished, process::run(setting_.prepare(command), {.timeout = timeLeft()}));
     if (finished.timedOut) {
       return fail(ErrorCode::ProviderUnavailable,
                   "{} did not answer in time. Check that it runs in a terminal.", command.argv.front());
@@ -55,8 +56,8 @@ public:
 
   Result<std::unique_ptr<drivers::Dialogue>> talk(const drivers::Program& program,
                                                   const std::optional<Path>& cwd) override {
-    T3_LET(command, providers_->locate(provider_, program, cwd.value_or(folder_)));
-    T3_LET(session, process::Session::start(command, timeLeft()));
+    T3_LET(command, providers_->locate(provider_, program, cwd.value_or(folder_), setting_.variables));
+    T3_LET(session, process::Session::start(setting_.prepare(command), timeLeft()));
     return std::make_unique<SessionDialogue>(std::move(session));
   }
 
@@ -100,7 +101,7 @@ public:
   }
 
   [[nodiscard]] std::optional<std::string> variable(const std::string& name) const override {
-    auto found = Providers::environmentOf(provider_.instance).extract(name);
+    auto found = Providers::environmentOf(provider_.instance, setting_.variables).extract(name);
     return found ? std::optional(std::move(found.mapped())) : std::nullopt;
   }
 
@@ -112,14 +113,16 @@ private:
   std::shared_ptr<const Providers> providers_;
   Provider provider_;
   Path folder_;
+  QuerySetting setting_;
   Clock::time_point deadline_ = Clock::now() + inquiryLimit;
 };
 
 } // namespace
 
 std::unique_ptr<drivers::ProviderIo> makeProviderIo(std::shared_ptr<const Providers> providers,
-                                                    Provider provider, Path folder) {
-  return std::make_unique<SystemIo>(std::move(providers), std::move(provider), std::move(folder));
+                                                    Provider provider, Path folder, QuerySetting setting) {
+  return std::make_unique<SystemIo>(std::move(providers), std::move(provider), std::move(folder),
+                                    std::move(setting));
 }
 
 } // namespace t3::engine

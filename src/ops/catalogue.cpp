@@ -3,6 +3,8 @@
 #include "handlers.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/contract/agent_cli.hpp"
+#include "t3/engine/commands.hpp"
 
 namespace t3::ops {
 namespace {
@@ -91,6 +93,32 @@ ProviderView describeProvider(engine::Engine& engine, const engine::Providers& p
   return view;
 }
 
+Reply<ProviderCommands> providerCommands(Call& call, const ProviderCommands::Args& args) {
+  engine::CommandSite site;
+  std::optional<ModelSelection> usual = call.engine.settings()->threadDefaults.defaultModelSelection;
+  if (args.threadId) {
+    T3_CO_LET(record, call.thread());
+    const std::string cwd = call.engine.folderOf(record);
+    site = {cwd, record.thread.worktreePath.value_or(cwd),
+            engine::variablesOf(call.engine.layout(), record.thread)};
+    usual = record.thread.modelSelection;
+  } else if (args.projectId) {
+    T3_CO_LET(project, call.project());
+    site = {project.workspaceRoot, project.workspaceRoot};
+    usual = call.engine.settings()->defaultsFor(project.id).defaultModelSelection;
+  }
+  const auto providers = call.engine.providers();
+  T3_CO_LET(selection, providers->choose({.instanceId = args.provider}, usual));
+  T3_CO_LET(provider, providers->find(selection.instanceId));
+  T3_CO_LET(commands, co_await engine::listCommands(call.engine, provider, std::move(site)));
+  if (const auto probed = call.engine.catalogues().known(provider); probed && probed->problem) {
+    call.warnings.push_back("The CLI's own commands are missing. " + *probed->problem);
+  }
+  co_return ProviderCommands::Result{mapped(commands, [](const drivers::SlashCommand& each) {
+    return SlashCommandView{each.name, each.description, each.kind, each.hint};
+  })};
+}
+
 Reply<ProviderList> providerList(Call& call, const ProviderList::Args& args) {
   const auto& only = args.instanceId;
   if (only) {
@@ -112,7 +140,7 @@ std::vector<ProviderView> providerCatalogue(engine::Engine& engine, const auth::
 }
 
 Handlers catalogueHandlers() {
-  return {serve<ProviderList, providerList>()};
+  return {serve<ProviderList, providerList>(), serve<ProviderCommands, providerCommands>()};
 }
 
 } // namespace t3::ops

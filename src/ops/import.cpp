@@ -1,22 +1,22 @@
-// Conversations that were begun outside t3d.
+// Conversations that were begun outside t3d, or go on there.
 
 #include "handlers.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/contract/agent_cli.hpp"
 #include "t3/contract/launches.hpp"
+#include "t3/engine/takeovers.hpp"
 #include "t3/ops/views.hpp"
+#include "t3/process/foreground.hpp"
 #include "t3/workflows/launch.hpp"
 
-#include <deque>
+#include <functional>
 
 namespace t3::ops {
 namespace {
 
 using drivers::NativeConversation;
 using engine::Provider;
-
-constexpr std::size_t maxMessagesKept = 2000;
-constexpr std::size_t maxBytesKept = 8U << 20U;
 
 /// The one that is named, or else all that are installed.
 Result<std::vector<Provider>> candidates(const Call& call, const std::optional<std::string>& named) {
@@ -71,16 +71,8 @@ struct Read {
 
 Async<Result<Read>> conversationRead(Call& call, const ConversationImport::Args& args, Provider provider) {
   Read found;
-  std::deque<ImportedMessage> latest;
-  std::size_t bytes = 0;
-  const auto keep = [&](bool fromUser, std::string text, std::optional<Time> time) {
-    bytes += latest.emplace_back(fromUser ? Role::User : Role::Assistant, std::move(text), time).text.size();
-    for (; latest.size() > maxMessagesKept || (bytes > maxBytesKept && latest.size() > 1);
-         ++found.adoption.leftOut) {
-      bytes -= latest.front().text.size();
-      latest.pop_front();
-    }
-  };
+  engine::LatestMessages latest;
+  const auto keep = std::bind_front(&engine::LatestMessages::add, &latest);
   T3_CO_TRY(co_await call.engine.catalogues().runQuery(
       provider, [&](const drivers::Host& host, drivers::ProviderIo& io) -> Result<> {
         T3_LET(conversation,
@@ -89,7 +81,8 @@ Async<Result<Read>> conversationRead(Call& call, const ConversationImport::Args&
         return {};
       }));
   found.adoption.nativeId = found.conversation.nativeId;
-  found.adoption.messages.assign(std::move_iterator(latest.begin()), std::move_iterator(latest.end()));
+  found.adoption.messages = latest.take();
+  found.adoption.leftOut = latest.leftOut;
   co_return found;
 }
 
@@ -126,10 +119,25 @@ Reply<ConversationImport> adopt(Call& call, const ConversationImport::Args& args
                  "No provider has a conversation \"{}\". `t3 thread import` lists them.", args.nativeId);
 }
 
+Reply<ThreadAttach> attachThread(Call& call, const ThreadAttach::Args& args) {
+  const bool isOwner = !call.caller.ceiling && call.caller.id == auth::Caller::owner().id;
+  if (!isOwner || args.lock.find_first_not_of("0123456789abcdef-") != std::string::npos ||
+      !process::isLockHeld(engine::takeoverLockOf(call.engine.layout(), args.lock))) {
+    co_return fail(ErrorCode::CapabilityDenied,
+                   "Only `t3 thread attach`, run by the owner on this machine, may attach a thread.");
+  }
+  T3_CO_LET(record, call.thread());
+  T3_CO_LET(taken, co_await engine::takeOver(call.engine, record.thread.id, args.lock,
+                                             args.variables.value_or(process::Environment())));
+  co_return ThreadAttach::Result{record.thread.id, taken.runId, taken.command.argv, taken.command.environment,
+                                 taken.command.cwd};
+}
+
 } // namespace
 
 Handlers importHandlers() {
-  return {serve<ConversationList, conversationList>(), serve<ConversationImport, adopt>()};
+  return {serve<ConversationList, conversationList>(), serve<ConversationImport, adopt>(),
+          serve<ThreadAttach, attachThread>()};
 }
 
 } // namespace t3::ops

@@ -64,6 +64,9 @@ Reply<ThreadSend> send(Call& call, const ThreadSend::Args& args) {
   const store::Receipt& receipt = accepted.receipt;
   T3_CO_LET(record, call.engine.lookup().thread({receipt.subjectId}));
   const Outcome& outcome = receipt.outcome;
+  if (record.thread.attachedAt) {
+    call.warnings.emplace_back("The thread is attached in a terminal. The message waits until that is left.");
+  }
   co_return ThreadSend::Result{.threadId = record.thread.id,
                                .link = threadLink(call.engine.environmentId(), record.thread),
                                .messageId = outcome.messageId.value(),

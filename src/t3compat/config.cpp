@@ -120,6 +120,37 @@ Json settingsView(const config::Settings& settings) {
   return view;
 }
 
+/// T3's composer calls a skill by `$name`, which only Codex knows. The skills of the others are commands to
+/// it.
+Json providerRecords(engine::Engine& engine, const auth::Caller& caller) {
+  const auto providers = engine.providers();
+  Json records = encode(providerCatalogue(engine, caller));
+  for (Json& record : records) {
+    Json& commands = record["slashCommands"] = Json::array();
+    Json skills = Json::array();
+    const auto provider = providers->find(textAt(record, "instanceId"));
+    const auto probed =
+        provider && caller.may(Right::Read) ? engine.catalogues().known(*provider) : std::nullopt;
+    for (const drivers::SlashCommand& command :
+         probed ? probed->catalogue.commands : std::vector<drivers::SlashCommand>()) {
+      Json entry{{"name", command.name}};
+      if (!command.description.empty()) {
+        entry["description"] = command.description;
+      }
+      if (command.kind == drivers::CommandKind::Skill && command.path &&
+          provider->instance.driver == "codex") {
+        entry.update({{"path", *command.path}, {"enabled", true}});
+        skills.push_back(std::move(entry));
+      } else {
+        entry.update(command.hint ? Json{{"input", {{"hint", *command.hint}}}} : Json::object());
+        commands.push_back(std::move(entry));
+      }
+    }
+    record["skills"] = std::move(skills);
+  }
+  return records;
+}
+
 Json serverConfig(const Call& call) {
   const config::Layout& layout = call.engine.layout();
   return {{"environment", environmentDescriptor(call.services)},
@@ -128,7 +159,7 @@ Json serverConfig(const Call& call) {
           {"keybindingsConfigPath", (layout.userdata() / "keybindings.json").string()},
           {"keybindings", keybindingRecords()},
           {"issues", Json::array()},
-          {"providers", encode(providerCatalogue(call.engine, call.caller))},
+          {"providers", providerRecords(call.engine, call.caller)},
           {"availableEditors", Json::array()},
           {"observability",
            {{"logsDirectoryPath", layout.logs().string()},
@@ -152,7 +183,7 @@ public:
       if (std::exchange(providersChanged_, false)) {
         values_.add({{"version", 1},
                      {"type", "providerStatuses"},
-                     {"payload", {{"providers", encode(providerCatalogue(engine_, caller_))}}}});
+                     {"payload", {{"providers", providerRecords(engine_, caller_)}}}});
         addSettings();
       }
       if (!values_.empty()) {
@@ -250,7 +281,7 @@ Reply<GetConfig> getConfig(Call& call) {
 Reply<RefreshProviders> refreshProviders(Call& call, const RefreshProviders::Args& args) {
   co_await call.engine.catalogues().refresh({}, std::chrono::seconds(45), args.instanceId);
   call.engine.feed().publishProviders();
-  co_return Json{{"providers", encode(providerCatalogue(call.engine, call.caller))}};
+  co_return Json{{"providers", providerRecords(call.engine, call.caller)}};
 }
 
 Reply<GetProjects> getProjects(Call& call) {

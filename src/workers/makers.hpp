@@ -16,6 +16,7 @@ std::unique_ptr<Worker> makeLander(Services& services);
 std::unique_ptr<Worker> makeMergeQueues(Services& services);
 std::unique_ptr<Worker> makeNotifier(Services& services);
 std::unique_ptr<Worker> makeOutcomes(Services& services);
+std::unique_ptr<Worker> makeReclaimer(Services& services);
 std::unique_ptr<Worker> makeResumer(Services& services);
 std::unique_ptr<Worker> makeScheduler(Services& services);
 std::unique_ptr<Worker> makeSecretExpiry(Services& services);

@@ -15,8 +15,8 @@ Workers::Workers(Services& theServices)
       relay(static_cast<RelayLink&>(*all_.emplace_back(std::make_unique<RelayLink>(*this)))),
       conflicts(static_cast<ConflictWatch&>(*all_.emplace_back(std::make_unique<ConflictWatch>(services)))) {
   for (const auto make :
-       {makeBatches, makeRemoteItems, makeScheduler, makeOutcomes, makeFollower, makeResumer, makeNotifier,
-        makeSettler, makeCleaner, makeSecretExpiry, makeLander, makeMergeQueues}) {
+       {makeBatches, makeRemoteItems, makeScheduler, makeOutcomes, makeFollower, makeResumer, makeReclaimer,
+        makeNotifier, makeSettler, makeCleaner, makeSecretExpiry, makeLander, makeMergeQueues}) {
     all_.push_back(make(services));
   }
 }

@@ -30,7 +30,7 @@ Rig::Rig(std::optional<WorktreePlan> worktree)
               .newId = [this] { return fmt::format("id{}", ++lastId_); },
               .provider = [](const std::string& id) { return ProviderTraits{id, id == "steerable"}; },
               .projectRoot = "/project",
-              .folderExists = [](const std::string&) { return true; },
+              .folderExists = [](const std::string& path) { return path != "/compact" && path != "/greet"; },
               .toolOutputBytes = 1000,
               .agentStart = 60s,
               .agentIdle = 10min} {

@@ -1,5 +1,6 @@
 #include "../command.hpp"
 
+#include "t3/contract/agent_cli.hpp"
 #include "t3/contract/providers.hpp"
 
 namespace t3::cli {
@@ -67,6 +68,16 @@ Exit listProviders(const Context& context, const ProviderList::Args& args) {
   return context.list(found.raw["providers"], found.providers, print, "There is no provider.");
 }
 
+Exit listSlashCommands(const Context& context, const ProviderCommands::Args& args) {
+  T3_LET(found, context.call<ProviderCommands>(args));
+  printWarnings(found.raw);
+  const auto print = [](const SlashCommandView& each) {
+    printLine("{:<28}  {:<7}  {}", fmt::format("/{} {}", each.name, each.hint.value_or("")),
+              nameOf(each.kind), each.description);
+  };
+  return context.list(found.raw["commands"], found.commands, print, "That provider has no commands.");
+}
+
 /// Like "45 min", "3 h 5 min" or "6 d 2 h".
 std::string describeSpan(Duration span) {
   const auto minutes = std::max<std::int64_t>(std::chrono::ceil<std::chrono::minutes>(span).count(), 0);
@@ -114,6 +125,8 @@ Exit showUsage(const Context& context, const UsageReport::Args& args) {
 Commands providerCommands() {
   return {
       command<ProviderList, listProviders>("provider list", "List the agents, with their models and modes"),
+      command<ProviderCommands, listSlashCommands>("provider commands",
+                                                   "List an agent's slash commands, prompts and skills"),
       command<UsageReport, showUsage>("usage", "Print each provider's allowances, tokens and cost"),
   };
 }

@@ -1,11 +1,15 @@
-// New threads from conversations that exist.
+// Conversations that exist: new threads from them, and a thread's own in its provider's terminal interface.
 
 #include "../command.hpp"
 #include "../input.hpp"
 #include "../launch_flags.hpp"
+#include "../waiting.hpp"
 
+#include "t3/contract/agent_cli.hpp"
 #include "t3/contract/launches.hpp"
 #include "t3/contract/thread_reads.hpp"
+#include "t3/engine/takeovers.hpp"
+#include "t3/process/foreground.hpp"
 
 namespace t3::cli {
 namespace {
@@ -81,12 +85,54 @@ Exit importConversation(const Context& context, ImportFlags& flags) {
   return context.report(adopted.raw, adopted.thread.outline.threadId.value);
 }
 
+process::Environment terminalVariables() {
+  process::Environment variables = process::currentEnvironment();
+  std::erase_if(variables, [](const auto& each) {
+    return std::ranges::none_of(
+        std::array{"TERM", "COLORTERM", "NO_COLOR", "LANG", "LC_", "EDITOR", "VISUAL"},
+        [&](const char* start) { return each.first.starts_with(start); });
+  });
+  return variables;
+}
+
+/// The daemon takes the thread back once the lock is free, however this ends.
+Result<WatchTarget> runAttached(const Context& context, const OneThread& named) {
+  const string id = randomUuid();
+  const Path lockFile = engine::takeoverLockOf(context.layout, id);
+  T3_TRY(context.reach(Needs::LastingDaemon));
+  const auto lock = process::holdLock(lockFile);
+  if (!lock) {
+    return std::unexpected(lock.error());
+  }
+  const auto taken = context.call<ThreadAttach>({named.threadId, id, terminalVariables()});
+  const auto status = taken ? process::runInForeground({taken->argv, taken->cwd, taken->environment})
+                            : std::unexpected(taken.error());
+  removeAll(lockFile);
+  T3_TRY(status);
+  if (!status->succeeded()) {
+    printNote("The agent {}.", process::describe(*status));
+  }
+  return WatchTarget{taken->threadId.value, taken->runId};
+}
+
+Exit attachThread(const Context& context, const OneThread& named) {
+  if (!isTerminal(stdin) || !isTerminal(stdout) || context.json) {
+    return invalid(
+        "`t3 thread attach` needs a terminal, and prints no JSON. In a script, use `t3 thread send`.");
+  }
+  T3_LET(target, runAttached(context, named));
+  printNote("Taking in the new turns. The thread's checkpoint and check follow, also if you press Ctrl-C.");
+  T3_TRY(context.reach(Needs::LastingDaemon));
+  return waitForRun(context, target, {.wait = true});
+}
+
 } // namespace
 
 Commands threadCopyCommands() {
   return {
       command<ThreadTransfer, forkThread>("thread fork", "Copy a thread's conversation into a new thread"),
       command<importConversation>("thread import", "List the conversations begun outside t3d, or adopt one"),
+      command<attachThread>("thread attach", "Go on with a thread in its agent's own terminal interface"),
   };
 }
 

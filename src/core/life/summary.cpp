@@ -229,6 +229,9 @@ std::string_view explain(const Thread& thread) {
   if (const auto& request = thread.pendingRuntimeRequest) {
     return request->kind == RequestKind::UserInput ? "has a question" : "needs approval";
   }
+  if (thread.attachedAt) {
+    return "attached in a terminal";
+  }
   if (thread.awaitsAllocation) {
     return "waiting for an allocation";
   }

@@ -1,5 +1,7 @@
 #include "../step.hpp"
 
+#include "t3/core/slash.hpp"
+
 namespace t3::core {
 namespace {
 
@@ -14,6 +16,16 @@ bool isQueued(const ThreadState& state, const PendingMessage& pending) {
 
 const UserMessage& sentAs(const ThreadState& state, const PendingMessage& pending) {
   return std::get<UserMessage>(state.openItem(pending.item)->item.detail);
+}
+
+/// A command may read the user's files, run a shell or lift a mode, so others can only tidy the conversation.
+bool mayCommand(const Message& message) {
+  return (message.origin.createdBy == CreatedBy::User && !message.isAutomatic()) ||
+         trim(message.text) == "/compact" || trim(message.text) == "/clear";
+}
+
+std::string textToSend(const Message& message) {
+  return mayCommand(message) ? message.text : asPlainText(message.text);
 }
 
 std::string carriedText(const PendingMessage& pending, const std::string& text) {
@@ -47,6 +59,11 @@ bool Messages::canSteer() const {
          pending_.size() < maxPendingMessages && context_.provider(run_->modelSelection.instanceId).canSteer;
 }
 
+bool Messages::isCommand(const Message& message) const {
+  const auto call = slashCallIn(message.text);
+  return call && mayCommand(message) && !context_.folderExists(fmt::format("/{}", call->name));
+}
+
 void Messages::steer(Message message, InputIntent intent, bool isWake) {
   PendingMessage& pending = show(message, intent, isWake);
   pending.promptId = context_.newId();
@@ -55,7 +72,7 @@ void Messages::steer(Message message, InputIntent intent, bool isWake) {
   pending.interactionMode = run_->interactionMode;
   // A steer can end the turn before the agent has reported a command that it has begun.
   step_.checkpoints.keepTurnOpen();
-  addEffect(SteerTurn{{pending.promptId, std::move(message.text)}, std::move(message.attachments)});
+  addEffect(SteerTurn{{pending.promptId, textToSend(message)}, std::move(message.attachments)});
 }
 
 void Messages::closeIf(ItemStatus status, const std::function<bool(const PendingMessage&)>& which) {
@@ -85,6 +102,13 @@ void Messages::dropAll() {
 }
 
 Result<> Messages::apply(ReceiveTransfer command) {
+  // The history of a handoff, which could not go with a command.
+  if (command.transfer.sourceThreadId == thread_.id) {
+    notice("A command goes alone, so those messages follow with the next one that is no command.");
+    needsHandoff_ = false;
+    mergedText_.insert(0, "\n\n" + command.transfer.text.value_or(""));
+    return {};
+  }
   if (transfers_.size() == maxTransfers && transfers_.front().text) {
     return invalid("The thread has {} merges that its agent has not seen. Send it a message first.",
                    maxTransfers);
@@ -98,8 +122,11 @@ Result<> Messages::apply(ReceiveTransfer command) {
   return {};
 }
 
-void Messages::completePrompt(StartTurn& start) {
-  carry(start);
+StartTurn Messages::makePrompt() {
+  const Message& message = *run_->message;
+  const bool goesAlone = isCommand(message);
+  StartTurn start{.prompt = {context_.newId(), textToSend(message)}, .attachments = message.attachments};
+  carry(start, goesAlone);
   if (needsHandoff_) {
     // After a restart the run's own earlier items are history too.
     start.handoffBefore = run_->attempt > 1 ? control_.restartItem : *run_->firstItem;
@@ -111,27 +138,25 @@ void Messages::completePrompt(StartTurn& start) {
       mergedText_ = keepHeadAndTail(mergedText_ + "\n\n" + *text, maxMergedBytes);
     }
   }
-  start.prompt.text += mergedText_;
+  start.prompt.text += goesAlone ? "" : mergedText_;
+  return start;
 }
 
 /// Puts the messages that no agent has taken ahead of the active run's own.
-void Messages::carry(StartTurn& start) {
+void Messages::carry(StartTurn& start, bool goesAlone) {
   const auto isCarried = [&](const PendingMessage& each) {
     return each.id != run_->message->id && !isQueued(state_, each);
   };
   closeIf(ItemStatus::Failed, [&](const PendingMessage& each) {
-    const bool isSentAgain = state_.openItem(each.item)->item.text == start.prompt.text &&
+    const bool isSentAgain = state_.openItem(each.item)->item.text == run_->message->text &&
                              sentAs(state_, each).attachments.size() == start.attachments.size();
     return isCarried(each) &&
            (each.sends >= maxSends || (each.lapsed && (run_->freshContext || isSentAgain)));
   });
-  // A CLI knows its own commands only at the start of a prompt, and would take the rest for arguments.
-  const std::string word = start.prompt.text.substr(0, start.prompt.text.find_first_of(" \n"));
-  const bool isCommand = word.starts_with('/') && word.rfind('/') == 0;
   std::string carried;
   for (PendingMessage& pending : pending_) {
     pending.promptId.clear();
-    if (isCarried(pending) && !isCommand) {
+    if (isCarried(pending) && !goesAlone) {
       carried += carriedText(pending, state_.openItem(pending.item)->item.text);
       std::ranges::copy(sentAs(state_, pending).attachments, std::back_inserter(start.attachments));
     } else if (pending.id != run_->message->id) {
@@ -152,8 +177,17 @@ void Messages::apply(const PromptSettled& event) {
   if (!id.empty() && id == openingPrompt_) {
     edit(openingPrompt_).clear();
     if (event.fate == PromptFate::Taken) {
+      const auto wentAlone = [&](const PendingMessage& each) {
+        const UserMessage& sent = sentAs(state_, each);
+        return isOfPrompt(each) && isCommand({.text = state_.openItem(each.item)->item.text,
+                                              .origin = sent.origin,
+                                              .sender = sent.senderThreadId,
+                                              .unprompted = each.unprompted});
+      };
       needsHandoff_ = false;
-      mergedText_.clear();
+      if (std::ranges::none_of(pending_, wentAlone)) {
+        mergedText_.clear();
+      }
     }
   }
   if (event.fate != PromptFate::Returned) {

@@ -107,7 +107,7 @@ Result<Delivery> Queue::chooseDelivery(const SendMessage& command) const {
   const bool leavesPlanMode = thread_.interactionMode == InteractionMode::Plan && control_.agent &&
                               control_.agent->setup.interactionMode != InteractionMode::Plan;
   const bool joins = hitsTarget && step_.messages.canSteer() && !leavesPlanMode && !command.freshContext &&
-                     !needsOwnRun &&
+                     !needsOwnRun && !step_.messages.isCommand(command.message) &&
                      command.modelSelection.value_or(run_->modelSelection) == run_->modelSelection;
   if (command.mode == SendMode::Restart) {
     if (!hitsTarget || !runIs(RunStatus::Running) || control_.interruption) {
@@ -357,6 +357,9 @@ Result<> Queue::apply(const PromoteQueued& command) {
       command.targetRunId.value_or(run_->id) != run_->id) {
     return fail(ErrorCode::ThreadNotSendable,
                 "That turn cannot be steered now. The message stays in the queue.");
+  }
+  if (step_.messages.isCommand(*queue_[index].message)) {
+    return fail(ErrorCode::ThreadNotSendable, "A command cannot join a running turn. It stays in the queue.");
   }
   Message message = *std::exchange(queue_[index].message, std::nullopt);
   cancel(command.runId, {FailureCode::Stopped, "The message joined the running turn."});

@@ -61,9 +61,12 @@ public:
 
   PendingMessage& show(const Message& message, InputIntent intent, bool isWake = false);
   [[nodiscard]] bool canSteer() const;
+  /// Such a message needs a turn and a prompt of its own: a CLI knows its commands only at the start of one,
+  /// and takes the rest for arguments.
+  [[nodiscard]] bool isCommand(const Message& message) const;
   void steer(Message message, InputIntent intent, bool isWake = false);
-  /// Adds what goes with the active run's own message: the messages not taken, the history and merges.
-  void completePrompt(StartTurn& start);
+  /// The active run's own message, and what goes with it: the messages not taken, the history and merges.
+  StartTurn makePrompt();
   void noteWork();
   void closeIf(ItemStatus status, const std::function<bool(const PendingMessage&)>& which);
   void close(const MessageId& id, ItemStatus status);
@@ -75,7 +78,7 @@ public:
   void setNeedsHandoff(bool needed) { needsHandoff_ = needed; }
 
 private:
-  void carry(StartTurn& start);
+  void carry(StartTurn& start, bool goesAlone);
 
   std::vector<PendingMessage>& pending_ = own().control.pendingMessages;
   std::string& openingPrompt_ = own().control.openingPrompt;

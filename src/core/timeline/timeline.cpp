@@ -276,10 +276,14 @@ void Timeline::apply(InheritHistory command) {
 
 void Timeline::apply(AdoptConversation command) {
   step_.agents.openConversation(thread_.modelSelection.instanceId, 1, std::move(command.nativeId));
-  if (command.leftOut > 0) {
-    notice(fmt::format("{} earlier messages are not shown here. The agent still has them.", command.leftOut));
+  addImported(command.messages, command.leftOut);
+}
+
+void Timeline::addImported(const std::vector<ImportedMessage>& messages, std::size_t leftOut) {
+  if (leftOut > 0) {
+    notice(fmt::format("{} earlier messages are not shown here. The agent still has them.", leftOut));
   }
-  for (const ImportedMessage& message : command.messages) {
+  for (const ImportedMessage& message : messages) {
     ItemDetail detail = AssistantMessage{};
     if (message.role == Role::User) {
       detail = UserMessage{{context_.newId()}, {CreatedBy::User, CreationSource::Provider}};

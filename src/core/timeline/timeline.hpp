@@ -21,6 +21,7 @@ public:
   void addClosed(ItemDetail detail, ItemStatus status, std::string text) {
     emit(newItem(std::move(detail), status, std::move(text)));
   }
+  void addImported(const std::vector<ImportedMessage>& messages, std::size_t leftOut);
   /// The part that opens an item fills it in and emits it.
   TurnItem& open(ItemDetail detail, ItemStatus status, std::string text = {});
   /// Null if it is not open.

@@ -54,6 +54,10 @@ void Recovery::apply(DaemonStopping /*input*/) {
   const auto& pending = control_.interruption;
   step_.scripts.stopAll(ScriptStop::DaemonStopped);
   step_.workspace.stopPreparing();
+  // A person's terminal does not end with the daemon.
+  if (control_.takeover) {
+    return;
+  }
   step_.turns.finishWaiting();
   const bool hasTurn = run_.has_value();
   step_.turns.coverBackground();

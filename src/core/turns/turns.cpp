@@ -69,10 +69,8 @@ void Turns::sendPrompt() {
   // Output from before the prompt, by an earlier attempt or an agent that was stopping, is no answer to it.
   run.replyItem.reset();
   run.usedTools = false;
-  StartTurn start{.prompt = {context_.newId(), std::move(run.message->text)},
-                  .attachments = std::move(run.message->attachments)};
   step_.tasks.resetCharge();
-  step_.messages.completePrompt(start);
+  StartTurn start = step_.messages.makePrompt();
   if (run.outputSchema && run.attempt == 1) {
     start.prompt.text += "\n\nBefore you end, call the t3_submit_output tool with your result as JSON that "
                          "fits this schema: " +
@@ -280,6 +278,10 @@ void Turns::interrupt(Interruption interruption) {
 }
 
 void Turns::finishInterruption() {
+  // The terminal interface is ended first, and what was said in it taken in.
+  if (control_.takeover) {
+    return;
+  }
   auto [cause, restartWith] = *std::exchange(interruption_, std::nullopt);
   if (!restartWith) {
     // If the cap was a task's, the task fails instead of the run.

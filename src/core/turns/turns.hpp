@@ -74,7 +74,9 @@ private:
   std::optional<Time>& limitResetAt_ = own().thread.usageLimitResetAt;
 };
 
-/// The time in which a person has the conversation, in the provider's own terminal interface.
+/// The time in which a person has the conversation, in the provider's own terminal interface. It is a run
+/// with no message, which waits for them. So all that waits for a turn waits for it, and its edits are that
+/// turn's.
 class Takeovers : public Part {
 public:
   using Part::Part;
@@ -82,6 +84,8 @@ public:
   Result<> apply(HandBack command);
 
 private:
+  void takeIn(HandBack command);
+
   std::optional<Takeover>& takeover_ = own().control.takeover;
   std::optional<Time>& attachedAt_ = own().thread.attachedAt;
 };

@@ -226,6 +226,9 @@ Result<> Workspace::apply(MoveToWorktree command) {
   if (move_) {
     return fail(ErrorCode::HandoffInProgress, "The thread is moving to a worktree already. Wait for that.");
   }
+  if (control_.takeover) {
+    return invalid("The thread is attached in a terminal. Move it once that is left.");
+  }
   if (plan_ || path_) {
     return fail(ErrorCode::AlreadyInWorktree, "The thread has a worktree already. Go on working there.");
   }
@@ -295,6 +298,9 @@ void Workspace::update(const UpdateMetadata& command) {
 }
 
 Result<> Workspace::apply(StopIdleAgent /*command*/) {
+  if (control_.takeover) {
+    return invalid("The thread is attached in a terminal. Leave that, or end it with `t3 thread stop`.");
+  }
   if (state_.isBusy() || preparing_ || control_.task || !control_.children.empty()) {
     return invalid("The thread, or a task of it, is working. Wait, or stop it with `t3 thread stop`.");
   }

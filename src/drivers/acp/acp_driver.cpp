@@ -1,6 +1,7 @@
 #include "../makers.hpp"
 #include "../saved_state.hpp"
 #include "../translate.hpp"
+#include "commands.hpp"
 #include "conversation.hpp"
 #include "gemini.hpp"
 #include "own_tools.hpp"
@@ -96,6 +97,19 @@ public:
                                                             const MessageSink& each) const override {
     T3_LET(agent, program(instance, host, {}));
     return acp::readConversation({preset_, agent, io}, nativeId, cwd, each);
+  }
+
+  [[nodiscard]] Result<std::vector<SlashCommand>> listCommands(const config::ProviderInstance& instance,
+                                                               const Host& host, ProviderIo& io,
+                                                               const Path& cwd) const override {
+    return acp::commandsInFiles(preset_.dialect, instance, host, io, cwd);
+  }
+
+  [[nodiscard]] std::optional<std::string> expandCommand(const config::ProviderInstance& instance,
+                                                         const Host& host, const Path& cwd,
+                                                         std::string_view text) const override {
+    return preset_.dialect == acp::Dialect::Gemini ? acp::expandGeminiCommand(instance, host, cwd, text)
+                                                   : std::nullopt;
   }
 
   // Only Gemini CLI's preset asks for these two.

@@ -1,5 +1,6 @@
 #include "client.hpp"
 
+#include "../command_files.hpp"
 #include "outcomes.hpp"
 #include "requests.hpp"
 
@@ -44,6 +45,7 @@ Result<Json> Client::call(std::string_view method, Json params, const UpdateSink
     if (message.kind == rpc::Kind::Request) {
       T3_TRY(dialogue_->send(wire.error(message.id, rpc_codes::methodNotFound, "No turn is running.")));
     } else if (message.kind == rpc::Kind::Notification) {
+      takeCommands(member(message.body, "update"));
       if (onUpdate && message.method == "session/update" && member(message.body, "sessionId") == session) {
         onUpdate(member(message.body, "update"));
       }
@@ -52,6 +54,16 @@ Result<Json> Client::call(std::string_view method, Json params, const UpdateSink
     } else if (message.id == lastId_) {
       refusal_ = failureOf(message.body, method, core::FailureCode::ProviderError);
       return fail(ErrorCode::ProviderUnavailable, "{}", refusal_->message);
+    }
+  }
+}
+
+void Client::takeCommands(const Json& update) {
+  if (textAt(update, "sessionUpdate") == "available_commands_update") {
+    commands_.emplace();
+    for (const Json& entry : arrayAt(update, "availableCommands")) {
+      addCommand(*commands_, {textAt(entry, "name"), textAt(entry, "description"), CommandKind::Command,
+                              textAt(member(entry, "input"), "hint")});
     }
   }
 }

@@ -26,12 +26,18 @@ public:
   [[nodiscard]] const Json& greeting() const { return greeting_; }
   [[nodiscard]] const std::optional<core::Failure>& refusal() const { return refusal_; }
 
+  /// Those that it has announced, which it may do at any time.
+  [[nodiscard]] const std::optional<std::vector<SlashCommand>>& commands() const { return commands_; }
+
 private:
+  void takeCommands(const Json& update);
+
   explicit Client(std::unique_ptr<Dialogue> dialogue) : dialogue_(std::move(dialogue)) {}
 
   std::unique_ptr<Dialogue> dialogue_;
   std::int64_t lastId_ = 0;
   Json greeting_;
+  std::optional<std::vector<SlashCommand>> commands_;
   std::optional<core::Failure> refusal_;
 };
 

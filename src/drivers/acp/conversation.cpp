@@ -2,6 +2,7 @@
 
 #include "../translate.hpp"
 #include "client.hpp"
+#include "commands.hpp"
 #include "copilot.hpp"
 #include "cursor.hpp"
 #include "gemini.hpp"
@@ -14,6 +15,7 @@
 #include "usage.hpp"
 
 #include "t3/base/codec_text.hpp"
+#include "t3/core/slash.hpp"
 
 namespace t3::drivers::acp {
 namespace {
@@ -61,7 +63,12 @@ public:
       state_.costCounted = state_.cost;
     }
     state_.turn = {};
-    sendPrompt(prompt, out);
+    if (auto refusal = refusalOfCommand(state_, prompt.text)) {
+      out.events.emplace_back(core::PromptSettled{std::nullopt, core::PromptFate::Blocked});
+      endTurn({core::TurnOutcome::Failed, std::move(refusal)}, out);
+    } else {
+      sendPrompt(prompt, out);
+    }
   }
 
   void steer(const core::Prompt&, Output& out) override {
@@ -91,7 +98,11 @@ private:
     out.lines.push_back(wire.request(++state_.lastRequestId, nameOf(step), std::move(params)));
   }
 
-  void sendPrompt(const core::Prompt& prompt, Output& out) {
+  void sendPrompt(core::Prompt prompt, Output& out) {
+    if (state_.dialect == Dialect::OpenCode && trim(prompt.text).starts_with('/')) {
+      prompt.text = textForOpenCode(state_, std::move(prompt.text));
+    }
+    state_.turn.quietCommand = isCommandOf(state_, prompt.text) ? prompt.text : "";
     Json blocks = blocksOf(prompt, state_.takesImages);
     if (const auto instructions = takeInstructions(state_, prompt.text)) {
       blocks.insert(blocks.begin(), Json{{"type", "text"}, {"text", *instructions}});
@@ -112,6 +123,10 @@ private:
       } else if (!state_.hadTurn) {
         noteCost(state_, *update);
       } else if (session == state_.sessionId) {
+        if (const std::string& type = textAt(*update, "sessionUpdate");
+            type.starts_with("agent_") || type == "tool_call") {
+          state_.turn.quietCommand.clear();
+        }
         takeUpdate(state_, *update, out);
       } else {
         takeChildUpdate(state_, session, *update, out);
@@ -119,7 +134,12 @@ private:
     } else if (message.method == "$/cancel_request") {
       withdrawRequest(state_, member(message.body, "requestId"), out);
     } else if (message.method == "_t3/prompt_taken" && state_.step == Step::Prompt) {
+      state_.turn.quietCommand.clear();
       out.events.emplace_back(core::PromptSettled{});
+    } else if (message.method == "_t3/commands") {
+      constexpr std::size_t maxNames = 500;
+      state_.commands = wordsIn(arrayAt(message.body, "names"));
+      state_.commands.resize(std::min(state_.commands.size(), maxNames));
     } else if (message.method == "_t3/turn" && session == state_.sessionId) {
       takeUnaskedTurn(flagAt(message.body, "running"), out);
     } else if (message.method == "_t3/usage" && state_.hadTurn) {
@@ -265,6 +285,11 @@ private:
              failureOf(answer.body, nameOf(Step::Prompt), FailureCode::ProviderError)};
     } else if (!state_.turn.error.empty()) {
       end = {core::TurnOutcome::Failed, copilotFailure(state_.turn.error)};
+    }
+    end.wasCommand = !state_.turn.quietCommand.empty();
+    // OpenCode drops a prompt whose first word is none of its commands.
+    if (end.wasCommand && state_.dialect == Dialect::OpenCode) {
+      state_.turn.followUp = core::asPlainText(state_.turn.quietCommand);
     }
     // Some agents end their turn, as cancelled, on a rejection.
     if (!end.failure && !state_.turn.interrupting && !state_.turn.followUp.empty()) {

@@ -50,11 +50,6 @@ Path chatsFolder(const Program& program, const ProviderIo& io) {
   return home / ".gemini/tmp";
 }
 
-Path geminiFolder(const config::ProviderInstance& instance, const Host& host) {
-  const std::string moved = instance.homePath.value_or(variableOf(instance, host, geminiHomeVariable));
-  return Path(moved.empty() ? variableOf(instance, host, "HOME") : moved) / ".gemini";
-}
-
 Json trustRules(const config::ProviderInstance& instance, const Host& host) {
   const Path file = variableOf(instance, host, "GEMINI_CLI_TRUSTED_FOLDERS_PATH");
   return settingsIn(host, file.empty() ? geminiFolder(instance, host) / "trustedFolders.json" : file);
@@ -99,6 +94,11 @@ bool inheritsTrust(const Json& rules, const Host& host, const Path& project, con
 }
 
 } // namespace
+
+Path geminiFolder(const config::ProviderInstance& instance, const Host& host) {
+  const std::string moved = instance.homePath.value_or(variableOf(instance, host, geminiHomeVariable));
+  return Path(moved.empty() ? variableOf(instance, host, "HOME") : moved) / ".gemini";
+}
 
 Result<> configureGemini(const config::ProviderInstance& instance, const Host& host,
                          const LaunchRequest& request, Program& program) {

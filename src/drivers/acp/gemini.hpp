@@ -14,6 +14,9 @@ inline constexpr std::string_view geminiModelPrefix = "gemini-";
 /// Followed by the id of its new mode.
 inline constexpr std::string_view geminiModeMark = "[MODE_UPDATE] ";
 
+/// The user's `.gemini`.
+Path geminiFolder(const config::ProviderInstance& instance, const Host& host);
+
 Result<> configureGemini(const config::ProviderInstance& instance, const Host& host,
                          const LaunchRequest& request, Program& program);
 

@@ -89,6 +89,13 @@ function withUnread(loaded, configs, agent) {
 export const rules = async () => ({
   async config(config) {
     const { agents, folders } = JSON.parse(process.env.T3CODE_OPENCODE_RULES);
+    // OpenCode would run a template's commands and read its files without asking.
+    for (const command of agents.general.bash === "allow" ? [] : Object.values(config.command ?? {})) {
+      command.template = command.template
+        .replace(/!`([^`]+)`/g, "[Run this shell command, and take its output for this place: $1]")
+        .replace(/[!@]/g, "$&\u2060");
+    }
+    tell("_t3/commands", { names: Object.keys(config.command ?? {}) });
     for (const [name, mode] of Object.entries(agents)) {
       const agent = config.agent[name];
       // A subagent's request is never forwarded.

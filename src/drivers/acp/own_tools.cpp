@@ -1,5 +1,6 @@
 #include "own_tools.hpp"
 
+#include "commands.hpp"
 #include "tools.hpp"
 
 #include "t3/base/text.hpp"
@@ -14,12 +15,6 @@ namespace {
 
 constexpr std::string_view opening = "<t3_instructions>\n";
 constexpr std::string_view closing = "\n</t3_instructions>";
-
-/// A path has a second slash.
-bool isSlashCommand(std::string_view prompt) {
-  const std::string_view text = trim(prompt);
-  return text.substr(0, text.find_first_of(" \t\r\n")).rfind('/') == 0;
-}
 
 } // namespace
 
@@ -60,7 +55,7 @@ std::string instructionsOf(const ToolServer& server, Dialect dialect) {
 }
 
 std::optional<std::string> takeInstructions(State& state, std::string_view prompt) {
-  if (state.instructions.empty() || isSlashCommand(prompt)) {
+  if (state.instructions.empty() || isCommandOf(state, prompt)) {
     return std::nullopt;
   }
   return std::exchange(state.instructions, {});

@@ -1,6 +1,8 @@
 #include "client.hpp"
 #include "settings.hpp"
 
+#include <thread>
+
 namespace t3::drivers::acp {
 namespace {
 
@@ -44,6 +46,21 @@ std::vector<ModelInfo> modelsOf(Client& client, const Preset& preset, const Json
   return models;
 }
 
+/// An agent announces them just after its session, or never. Only a call reads on, and any agent must refuse
+/// this one.
+std::vector<SlashCommand> announcedCommands(Client& client) {
+  using namespace std::chrono_literals;
+  for (const auto pause : {0ms, 50ms, 200ms}) {
+    if (!client.commands()) {
+      std::this_thread::sleep_for(pause);
+      if (!client.call("_t3/ping", Json::object()) && !client.refusal()) {
+        break;
+      }
+    }
+  }
+  return client.commands().value_or(std::vector<SlashCommand>());
+}
+
 } // namespace
 
 Result<Catalogue> probe(const ProviderQuery& query, std::string& leftOver) {
@@ -69,6 +86,9 @@ Result<Catalogue> probe(const ProviderQuery& query, std::string& leftOver) {
   } else if (preset.dialect == Dialect::Gemini || preset.dialect == Dialect::Scripted) {
     // Others may open a session for anyone.
     catalogue.signIn = SignIn::Yes;
+  }
+  if (opened && preset.dialect != Dialect::Scripted) {
+    catalogue.commands = announcedCommands(client);
   }
   leftOver = textAt(session, "sessionId");
   if (!leftOver.empty() && offersSessionMethod(client.greeting(), "delete") &&

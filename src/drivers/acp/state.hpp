@@ -116,8 +116,10 @@ struct Turn {
   std::string summary;
   /// What Copilot said last, if that reads as an error of its own.
   std::string error;
+  /// Its prompt, if that may be a command and the agent has shown no work on it.
+  std::string quietCommand;
 };
-T3_FIELDS(Turn, unasked, interrupting, failure, followUp, usage, summary, error)
+T3_FIELDS(Turn, unasked, interrupting, failure, followUp, usage, summary, error, quietCommand)
 
 struct State {
   int version = 2;
@@ -164,12 +166,14 @@ struct State {
   /// The digests of requests that were allowed for the session, where the agent could not note that.
   std::vector<std::string> allowed;
   std::optional<Asking> asking;
+  /// The names of the commands in OpenCode's configuration.
+  std::vector<std::string> commands;
 
   [[nodiscard]] bool inTurn() const { return step == Step::Prompt || turn.unasked; }
 };
 T3_FIELDS(State, version, setup, dialect, presetMode, sessionId, fork, forkIsPartial, toolServer,
           instructions, step, lastRequestId, canLoad, takesImages, takesHttpServers, settings, agentHasMode,
           hadTurn, turn, cost, costCounted, lastKey, text, tools, requests, children, allowed, relay, tapped,
-          tokensCounted, todos, asking)
+          tokensCounted, todos, asking, commands)
 
 } // namespace t3::drivers::acp

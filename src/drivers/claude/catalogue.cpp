@@ -1,3 +1,4 @@
+#include "../command_files.hpp"
 #include "../translate.hpp"
 #include "conversation.hpp"
 #include "queries.hpp"
@@ -92,6 +93,13 @@ Result<Catalogue> readCatalogue(const Program& program, ProviderIo& io) {
                       .unlistedModelPrefixes = {"claude-"},
                       .capabilities = {Steer, Resume, Fork, Import, Images, Questions, Plan, Subagents, Cost,
                                        ContextFill, UsageWindows}};
+  for (const Json& entry : arrayAt(about, "commands")) {
+    if (const std::string& name = textAt(entry, "name"); !name.starts_with("__")) {
+      addCommand(catalogue.commands, {name, textAt(entry, "description"),
+                                      flagAt(entry, "builtin") ? CommandKind::Command : CommandKind::Prompt,
+                                      textAt(entry, "argumentHint")});
+    }
+  }
   if (!catalogue.version) {
     // An old release tells it only here, as "1.2.3 (Claude Code)".
     const std::string printed =

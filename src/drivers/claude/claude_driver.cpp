@@ -1,3 +1,4 @@
+#include "../command_files.hpp"
 #include "../launch.hpp"
 #include "../makers.hpp"
 #include "../translate.hpp"
@@ -154,6 +155,18 @@ public:
                                                             const std::optional<Path>& /*cwd*/,
                                                             const MessageSink& each) const override {
     return claude::readTranscript(claudeCli.home(instance, io), io, nativeId, each);
+  }
+
+  [[nodiscard]] Result<std::vector<SlashCommand>> listCommands(const config::ProviderInstance& instance,
+                                                               const Host& host, ProviderIo& io,
+                                                               const Path& cwd) const override {
+    const Path home = claudeCli.home(instance, io);
+    CommandFolders places{{home / "skills", home / "commands"}};
+    // Those of a folder that is not trusted are left out with its settings.
+    if (!claude::untrustedFile(instance, host, {.setup = {.cwd = cwd}})) {
+      places.addProject(host, cwd, {".claude/skills", ".claude/commands"});
+    }
+    return places.list(host, io);
   }
 
   [[nodiscard]] std::optional<Path> findTranscript(const config::ProviderInstance& instance, ProviderIo& io,

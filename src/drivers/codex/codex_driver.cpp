@@ -1,5 +1,6 @@
 #include "../launch.hpp"
 #include "../makers.hpp"
+#include "commands.hpp"
 #include "conversation.hpp"
 #include "queries.hpp"
 
@@ -9,6 +10,12 @@ namespace t3::drivers {
 namespace {
 
 constexpr Cli codexCli{.binary = "codex", .homeVariable = "CODEX_HOME", .defaultHome = ".codex"};
+
+Path codexHome(const config::ProviderInstance& instance, const Host& host) {
+  const Path moved =
+      instance.homePath.value_or(variableOf(instance, host, std::string(codexCli.homeVariable)));
+  return moved.empty() ? Path(variableOf(instance, host, "HOME")) / codexCli.defaultHome : moved;
+}
 
 class CodexDriver final : public Driver {
 public:
@@ -92,6 +99,18 @@ public:
                                                             const std::optional<Path>& /*cwd*/,
                                                             const MessageSink& each) const override {
     return codex::readThread(codexCli.program(instance, {"app-server"}), io, nativeId, each);
+  }
+
+  [[nodiscard]] Result<std::vector<SlashCommand>> listCommands(const config::ProviderInstance& instance,
+                                                               const Host& host, ProviderIo& io,
+                                                               const Path& cwd) const override {
+    return codex::commandsInFiles(codexHome(instance, host), host, io, cwd);
+  }
+
+  [[nodiscard]] std::optional<std::string> expandCommand(const config::ProviderInstance& instance,
+                                                         const Host& host, const Path& /*cwd*/,
+                                                         std::string_view text) const override {
+    return codex::expandPrompt(codexHome(instance, host), host, text);
   }
 
   [[nodiscard]] std::unique_ptr<Conversation> begin(const LaunchRequest& request) const override {

@@ -2,17 +2,23 @@
 
 #include "../makers.hpp"
 #include "../translate.hpp"
+#include "commands.hpp"
 #include "failures.hpp"
 #include "params.hpp"
 #include "profiles.hpp"
 
 #include "t3/base/text.hpp"
 #include "t3/core/run.hpp"
+#include "t3/core/slash.hpp"
 
 namespace t3::drivers::codex {
 namespace {
 
 using namespace core;
+
+constexpr std::string_view compactMethod = "thread/compact/start";
+constexpr std::string_view reviewMethod = "review/start";
+constexpr std::string_view skillsMethod = "skills/list";
 
 class CodexConversation final : public Conversation {
 public:
@@ -39,7 +45,11 @@ public:
     if (!state_.turn) {
       state_.turn = Turn{};
     }
-    send(prompt, turnParams(state_, prompt), out);
+    if (const auto command = slashCallIn(prompt.text)) {
+      startCommand(*command, prompt, out);
+    } else {
+      send(prompt, turnParams(state_, prompt), out);
+    }
   }
 
   // Unlike `turn/steer`, this cannot come too late: it joins the running turn or starts the next.
@@ -92,11 +102,67 @@ private:
     out.lines.push_back(writer.request(id, method, std::move(params)));
   }
 
-  void send(const Prompt& prompt, Json params, Output& out) {
-    call("turn/start", std::move(params), out);
+  void send(const Prompt& prompt, Json params, Output& out, std::string_view method = "turn/start") {
+    call(method, std::move(params), out);
     if (state_.turn) {
       ++state_.turn->unanswered;
-      remember(state_.turn->sent, {fmt::format("turn/start#{}", state_.requestsSent), prompt.id});
+      remember(state_.turn->sent, {fmt::format("{}#{}", method, state_.requestsSent), prompt.id});
+    }
+  }
+
+  void startCommand(const SlashCall& command, const Prompt& prompt, Output& out) {
+    const bool isReview = command.name == "review";
+    // Codex's own reviewer takes no image, and asks before no command.
+    if (isReview && (state_.setup.runtimeMode == RuntimeMode::ApprovalRequired || !prompt.images.empty())) {
+      send(prompt, turnParams(state_, {prompt.id, reviewPrompt(command.arguments), prompt.images}), out);
+    } else if (isReview) {
+      const Json target = command.arguments.empty()
+                              ? Json{{"type", "uncommittedChanges"}}
+                              : Json{{"type", "custom"}, {"instructions", command.arguments}};
+      state_.turn->command = reviewMethod;
+      send(prompt, {{"threadId", state_.threadId}, {"target", target}, {"delivery", "inline"}}, out,
+           reviewMethod);
+    } else if (command.name == "compact") {
+      if (!command.arguments.empty() || !prompt.images.empty()) {
+        out.events.emplace_back(
+            Notice{"Codex's /compact takes nothing more, so the rest of the message is not used."});
+      }
+      state_.turn->command = compactMethod;
+      send(prompt, {{"threadId", state_.threadId}}, out, compactMethod);
+    } else {
+      state_.turn->held = turnParams(state_, prompt);
+      ++state_.turn->unanswered;
+      call(skillsMethod, {{"cwds", {state_.setup.cwd}}, {"forceReload", true}}, out);
+    }
+  }
+
+  /// Codex calls a skill by `$name`. Any other word stays text.
+  void onSkills(const Json& listed, Output& out) {
+    Json params = state_.turn ? std::exchange(state_.turn->held, nullptr) : Json();
+    if (params.is_null()) {
+      return;
+    }
+    --state_.turn->unanswered;
+    std::vector<SlashCommand> skills;
+    addSkills(skills, listed);
+    auto& text = params["input"].back()["text"].get_ref<std::string&>();
+    if (std::ranges::count(skills, slashCallIn(text).value().name, &SlashCommand::name) > 0) {
+      text[text.find('/')] = '$';
+    }
+    const Prompt prompt{textAt(params, "clientUserMessageId")};
+    send(prompt, std::move(params), out);
+  }
+
+  /// No item names the message of a command, and no reply the turn of a compaction.
+  void onCommandReply(const rpc::Message& reply, Output& out) {
+    if (state_.turn && reply.kind == rpc::Kind::Result && !state_.turn->sent.empty()) {
+      Turn& turn = *state_.turn;
+      onMessageTaken(std::string(turn.sent.front().promptId), out);
+      --turn.unanswered;
+      turn.awaitedId = turn.awaitedId.empty() ? turn.command : turn.awaitedId;
+      endTurnIfOver(out);
+    } else {
+      onMessageReply(reply, out);
     }
   }
 
@@ -119,6 +185,10 @@ private:
     const std::string_view method = id.substr(0, id.find('#'));
     if (method == "turn/start") {
       onMessageReply(reply, out);
+    } else if (method == compactMethod || method == reviewMethod) {
+      onCommandReply(reply, out);
+    } else if (method == skillsMethod) {
+      onSkills(reply.body, out);
     } else if (!method.empty() && method == state_.phase) {
       onHandshakeReply(reply, out);
     }
@@ -288,7 +358,13 @@ private:
 
   void onThreadNotification(std::string_view method, const Json& params, Output& out) {
     if (method == "turn/started") {
-      state_.activeTurnId = textAt(member(params, "turn"), "id");
+      const Json& begun = member(params, "turn");
+      state_.activeTurnId = textAt(begun, "id");
+      if (auto& turn = state_.turn; turn && !turn->command.empty() && turn->endedId.empty()) {
+        // A review announces its reviewer's turn, and ends as the one that began that.
+        turn->awaitedId = state_.activeTurnId =
+            optionalTextAt(begun, "rootTurnId").value_or(state_.activeTurnId);
+      }
       if (!state_.turn) {
         state_.turn = Turn{.awaitedId = state_.activeTurnId};
         out.events.emplace_back(TurnBegan{});
@@ -395,6 +471,10 @@ private:
     }
     Turn& turn = *state_.turn;
     turn.endedId = textAt(ended, "id");
+    // A review may fail before it has announced a turn.
+    if (!turn.command.empty() && (turn.awaitedId.empty() || turn.awaitedId == turn.command)) {
+      turn.awaitedId = turn.endedId;
+    }
     turn.interrupted = status == "interrupted";
     turn.failure = status == "failed"
                        ? std::optional(turnFailure(member(ended, "error"), state_.windows.resetAt()))
@@ -415,9 +495,9 @@ private:
       out.events.emplace_back(AgentFailed{std::move(*turn.failure)});
     } else {
       const auto unfailed = turn.interrupted ? TurnOutcome::Interrupted : TurnOutcome::Completed;
-      out.events.emplace_back(TurnEnded{turn.failure ? TurnOutcome::Failed : unfailed, turn.failure,
-                                        turn.usage,
-                                        turn.endedId.empty() ? std::nullopt : std::optional(turn.endedId)});
+      out.events.emplace_back(TurnEnded{
+          turn.failure ? TurnOutcome::Failed : unfailed, turn.failure, turn.usage,
+          turn.endedId.empty() ? std::nullopt : std::optional(turn.endedId), turn.command == compactMethod});
     }
     state_.turn.reset();
   }

@@ -31,8 +31,13 @@ struct Turn {
   std::optional<core::Failure> failure;
   bool stopping = false;
   core::Usage usage;
+  /// The method that began it in the place of `turn/start`.
+  std::string command;
+  /// The parameters of a `turn/start` that waits to hear whether its first word names a skill.
+  Json held;
 };
-T3_FIELDS(Turn, unanswered, sent, tookAny, blocked, awaitedId, endedId, interrupted, failure, stopping, usage)
+T3_FIELDS(Turn, unanswered, sent, tookAny, blocked, awaitedId, endedId, interrupted, failure, stopping, usage,
+          command, held)
 
 struct State {
   int version = 2;

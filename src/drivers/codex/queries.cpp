@@ -1,6 +1,7 @@
 #include "queries.hpp"
 
 #include "../translate.hpp"
+#include "commands.hpp"
 #include "failures.hpp"
 #include "params.hpp"
 
@@ -143,6 +144,10 @@ Result<Catalogue> readCatalogue(const Program& server, ProviderIo& io) {
   T3_TRY(page(*dialogue, "model/list", {{"includeHidden", true}}, add));
   if (!selected.empty()) {
     selectModel(catalogue.models, selected);
+  }
+  catalogue.commands = ownCommands();
+  if (const auto skills = exchange(*dialogue, "skills/list", Json::object())) {
+    addSkills(catalogue.commands, skills->body);
   }
   return catalogue;
 }
