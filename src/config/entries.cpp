@@ -17,6 +17,7 @@ namespace {
 
 constexpr std::string_view overridesName = "projectSettingsOverrides";
 constexpr std::string_view instancesName = "providerInstances";
+constexpr const char* hiddenText = "(hidden)";
 
 const Json& wholeSchema() {
   static const Json schema = settingsSchema();
@@ -146,7 +147,7 @@ bool hasHiddenPart(const Json& schema) {
 /// Leaves out what is not declared, since that may be a secret too.
 Json shownValue(const Json& value, const Json& schema) {
   if (value.is_null() || flagAt(schema, "writeOnly")) {
-    return value.is_null() ? value : Json("(hidden)");
+    return value.is_null() ? value : Json(hiddenText);
   }
   if (value.is_array() && takesType(schema, "array")) {
     return mapped(value, [&](const Json& element) { return shownValue(element, member(schema, "items")); });
@@ -160,7 +161,7 @@ Json shownValue(const Json& value, const Json& schema) {
     }
     return shown;
   }
-  return hasHiddenPart(schema) ? Json("(hidden)") : value;
+  return hasHiddenPart(schema) ? Json(hiddenText) : value;
 }
 
 /// As settings.json would have it.
@@ -315,6 +316,48 @@ Result<Json> typedValue(const DeclaredKey& key, const std::string& text) {
   return json.value_or(Json(text));
 }
 
+/// A secret that is given as it is shown stays as it is.
+Result<Json> withKeptSecrets(Json value, const Json& stored, const Json& schema) {
+  for (const std::string& name : namesIn(value)) {
+    if (value[name] == hiddenText && flagAt(member(member(schema, "properties"), name), "writeOnly")) {
+      if (member(stored, name).is_null()) {
+        return invalid("No {} is stored there, so none can be kept. Give its value.", name);
+      }
+      value[name] = stored[name];
+    }
+  }
+  return value;
+}
+
+/// What the key is to hold. Nothing removes it.
+Result<std::optional<Json>> wantedValue(const DeclaredKey& key, const Json& stored,
+                                        const std::optional<std::string>& text,
+                                        std::optional<std::int64_t> entry) {
+  if (!entry) {
+    if (!text) {
+      return std::nullopt;
+    }
+    T3_LET(given, typedValue(key, *text));
+    T3_LET(whole, withKeptSecrets(std::move(given), stored, *key.schema));
+    return std::optional<Json>(std::in_place, std::move(whole));
+  }
+  if (!takesType(*key.schema, "array")) {
+    return invalid("{} is no list. Leave out entry.", dottedPath(key.path));
+  }
+  Json list = stored.is_array() ? stored : Json::array();
+  const auto index = static_cast<std::size_t>(*entry);
+  if (index >= list.size() + (text ? 1 : 0)) {
+    return invalid("{} has no entry {}. Read it again.", dottedPath(key.path), index);
+  }
+  if (text) {
+    T3_LET(one, wantedValue({key.path, &member(*key.schema, "items")}, list[index], text, std::nullopt));
+    list[index] = std::move(one.value());
+  } else {
+    list.erase(index);
+  }
+  return list.empty() ? std::optional<Json>() : std::optional<Json>(std::in_place, std::move(list));
+}
+
 /// A change may bring no key that would be ignored.
 Result<> checkChangedText(const SettingsDocument& before, const std::string& text) {
   const auto settings = parseSettings(text, before.knownDriver, before.policy);
@@ -358,7 +401,8 @@ Result<std::vector<SettingEntry>> SettingsDocument::entries(std::string_view key
 }
 
 Result<std::string> SettingsDocument::with(std::string_view key, const std::optional<std::string>& value,
-                                           const std::optional<core::ProjectId>& project) const {
+                                           const std::optional<core::ProjectId>& project,
+                                           std::optional<std::int64_t> entry) const {
   T3_LET(declared, findDeclared({}, key));
   T3_LET(own, parseDocument(text));
   if (project && !isPerProject(declared.path)) {
@@ -366,8 +410,8 @@ Result<std::string> SettingsDocument::with(std::string_view key, const std::opti
   }
   const KeyPath path = project ? extended({std::string(overridesName), project->value}, declared.path)
                                : withInstanceIn(own, declared.path);
-  T3_LET(wanted, value ? typedValue(declared, *value) : Json());
-  if (value && !policyAllows(policy, own, path, wanted)) {
+  T3_LET(wanted, wantedValue(declared, valueAt(own, path), value, entry));
+  if (wanted && !policyAllows(policy, own, path, *wanted)) {
     return policy.forbid("that value of " + dottedKey("", key));
   }
   const auto mode = path.back() == "defaultRuntimeMode" || path.back() == "runtimeMode"
@@ -378,8 +422,8 @@ Result<std::string> SettingsDocument::with(std::string_view key, const std::opti
   }
   // An instance with no keys is still an instance.
   const KeyPath written = withAliasIn(own, path);
-  T3_LET(changed, value ? withMember(text, written, wanted)
-                        : withoutMember(text, written, path[0] == instancesName ? 2 : 0));
+  T3_LET(changed, wanted ? withMember(text, written, *wanted)
+                         : withoutMember(text, written, path[0] == instancesName ? 2 : 0));
   T3_TRY(checkChangedText(*this, changed));
   return std::move(changed);
 }
@@ -387,6 +431,23 @@ Result<std::string> SettingsDocument::with(std::string_view key, const std::opti
 bool holdsSecret(std::string_view key) {
   const auto declared = findDeclared({}, key);
   return declared && hasHiddenPart(*declared->schema);
+}
+
+bool isPreference(std::string_view key) {
+  static const std::set<std::string_view> preferences{"autoResumeLimitedThreads",
+                                                      "branchNamePrefix",
+                                                      "continueThreadsAfterServerUpdate",
+                                                      "defaultModelSelection",
+                                                      "defaultThreadEnvMode",
+                                                      "limitFallbacks",
+                                                      "loadBalancingWeights",
+                                                      "newWorktreesStartFromOrigin",
+                                                      "sidebarAutoSettleAfterDays",
+                                                      "sidebarAutoSettleOnMerge",
+                                                      "snoozeLimitedThreads",
+                                                      "worktreeSubmodules"};
+  const KeyPath path = findDeclared({}, key).value_or(DeclaredKey{}).path;
+  return !path.empty() && preferences.contains(path[path.size() > 2 && path[0] == overridesName ? 2 : 0]);
 }
 
 } // namespace t3::config

@@ -28,6 +28,34 @@ std::vector<std::string> walk(const Path& folder) {
   return files;
 }
 
+/// In lower case, with Latin letters' accents left off.
+std::string plainLetters(std::string_view text) {
+  // From U+00C0 to U+017F.
+  constexpr std::string_view latin =
+      "aaaaaaaceeeeiiiidnooooo ouuuuytsaaaaaaaceeeeiiiidnooooo ouuuuytyaaaaaaccccccccddddeeeeeeeeeegggg"
+      "gggghhhhiiiiiiiiiiiijjkkkllllllllllnnnnnnnnnoooooooorrrrrrssssssssttttttuuuuuuuuuuuuwwyyyzzzzzzs";
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) {
+    return lowerAscii(text);
+  }
+  const std::string lower = foldCase(text);
+  std::string plain;
+  for (std::size_t at = 0; at < lower.size(); ++at) {
+    const unsigned lead = static_cast<unsigned char>(lower[at]);
+    const unsigned next = static_cast<unsigned char>(lower[at + 1]);
+    const unsigned point = (lead & 0xE0U) == 0xC0U ? ((lead & 0x1FU) << 6U) | (next & 0x3FU) : 0;
+    const bool isAccent = point >= 0x300 && point < 0x370;
+    if (point >= 0xC0 && point - 0xC0 < latin.size()) {
+      plain += latin[point - 0xC0];
+      ++at;
+    } else if (isAccent) {
+      ++at;
+    } else {
+      plain += lower[at];
+    }
+  }
+  return plain;
+}
+
 /// Lower is better.
 std::optional<int> rankOf(std::string_view path, std::string_view query) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
@@ -45,10 +73,10 @@ std::optional<int> rankOf(std::string_view path, std::string_view query) {
 Result<std::vector<std::string>> searchFiles(const Path& folder, std::string_view query, std::size_t limit) {
   T3_LET(checkout, git::locate(folder));
   T3_LET(files, checkout ? git::listFiles(folder) : walk(folder));
-  const std::string wanted = lowerAscii(trim(query));
+  const std::string wanted = plainLetters(trim(query));
   std::vector<std::tuple<int, std::size_t, std::string_view>> ranked;
   for (const std::string& file : files) {
-    if (const auto rank = rankOf(lowerAscii(file), wanted)) {
+    if (const auto rank = rankOf(plainLetters(file), wanted)) {
       ranked.emplace_back(*rank, file.size(), file);
     }
   }

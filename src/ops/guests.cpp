@@ -33,6 +33,14 @@ Async<Result<>> dispatchFor(Services& services, const store::ThreadRecord& share
 /// Only the types that are named here show their text: a diff, or another thread's words, can be in the rest.
 Json guestView(TurnItem item) {
   maskHookTokens(item);
+  if (const auto* sent = std::get_if<UserMessage>(&item.detail);
+      sent != nullptr && sent->origin.createdBy == CreatedBy::System) {
+    return {{"position", item.ordinal},
+            {"type", "system_notice"},
+            {"status", nameOf(item.status)},
+            {"input", nullptr},
+            {"text", "t3d sent the agent an update."}};
+  }
   const bool isProse = item.is<UserMessage>() || item.is<AssistantMessage>() || item.is<ProposedPlan>() ||
                        item.is<ErrorReport>() || item.is<InterruptResult>();
   const auto* tool = std::get_if<DynamicTool>(&item.detail);

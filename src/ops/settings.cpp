@@ -3,6 +3,7 @@
 #include "handlers.hpp"
 
 #include "t3/config/entries.hpp"
+#include "t3/contract/screens.hpp"
 #include "t3/engine/setup.hpp"
 #include "t3/workflows/projects.hpp"
 
@@ -76,11 +77,16 @@ Reply<SettingsWrite> writeSetting(Call& call, const SettingsWrite::Args& args) {
   if (args.unset == args.value.has_value()) {
     co_return invalid("Give either value or unset.");
   }
+  if (!call.caller.may(Right::UseTerminal) && !call.caller.may(Right::Maintain) &&
+      !config::isPreference(args.key)) {
+    co_return fail(ErrorCode::ScopeRequired, "That setting is as strong as a shell, so changing it needs the "
+                                             "scope terminal:operate too. Pair again with it.");
+  }
   T3_CO_LET(project, co_await projectOfScope(call, args.scope));
   const Path file = call.engine.layout().settings();
   bool isTrial = project && args.value && call.engine.findProject(project->id) == nullptr;
   const auto change = [&](const config::SettingsDocument& document) -> Result<bool> {
-    T3_LET(text, document.with(args.key, args.value, idOfProject(project)));
+    T3_LET(text, document.with(args.key, args.value, idOfProject(project), args.entry));
     // It may be a link into someone's dotfiles.
     T3_TRY(isTrial || text == document.text ? Result<>() : replaceFile(realPath(file), text));
     return text != document.text;
@@ -111,10 +117,23 @@ Reply<SettingsWrite> writeSetting(Call& call, const SettingsWrite::Args& args) {
   co_return result;
 }
 
+Reply<ThreadDefaultsRead> readThreadDefaults(Call& call) {
+  T3_CO_LET(project, call.project());
+  const config::ThreadDefaults defaults = call.engine.settings()->defaultsFor(project.id);
+  const Path root = project.workspaceRoot;
+  // A file that is broken is the launch's to report.
+  const auto own = co_await call.engine.loop().runGit(engine::GitPool::Lookups, root,
+                                                      [&] { return config::readProjectFile(root); });
+  const auto shared = own && *own ? (*own)->defaultThreadEnvMode : std::nullopt;
+  co_return ThreadDefaultsRead::Result{defaults.defaultThreadEnvMode ? defaults.defaultThreadEnvMode : shared,
+                                       defaults.newWorktreesStartFromOrigin};
+}
+
 } // namespace
 
 Handlers settingHandlers() {
-  return {serve<SettingsRead, readSettings>(), serve<SettingsWrite, writeSetting>()};
+  return {serve<SettingsRead, readSettings>(), serve<SettingsWrite, writeSetting>(),
+          serve<ThreadDefaultsRead, readThreadDefaults>()};
 }
 
 } // namespace t3::ops

@@ -5,6 +5,7 @@
 #include "t3/base/form.hpp"
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
+#include "t3/contract/screens.hpp"
 #include "t3/contract/thread_life.hpp"
 
 namespace t3::ops {
@@ -40,6 +41,16 @@ Reply<ThreadShare> share(Call& call) {
   co_return ThreadShare::Result{record.thread.id,
                                 fmt::format("{}/guest#{}", origin.value_or(daemon.origin()), token),
                                 record.control.share->expiresAt, std::move(warnings)};
+}
+
+Reply<GuestMessageList> waitingMessages(Call& call) {
+  T3_CO_LET(record, call.thread());
+  GuestMessageList::Result result;
+  const core::Share link = record.control.share.value_or(core::Share{});
+  for (const core::GuestMessage& message : link.messages) {
+    result.messages.push_back({message.id, message.text, message.attachments});
+  }
+  co_return result;
 }
 
 Reply<ThreadUnshare> unshare(Call& call) {
@@ -78,7 +89,8 @@ Result<std::vector<store::ThreadRecord>> threadsWithGuestMessages(store::Reader&
 }
 
 Handlers shareHandlers() {
-  return {serve<ThreadShare, share>(), serve<ThreadUnshare, unshare>()};
+  return {serve<ThreadShare, share>(), serve<ThreadUnshare, unshare>(),
+          serve<GuestMessageList, waitingMessages>()};
 }
 
 } // namespace t3::ops

@@ -4,13 +4,17 @@
 #include "secrets.hpp"
 #include "tasks.hpp"
 
+#include "t3/contract/screens.hpp"
 #include "t3/engine/sandbox.hpp"
 #include "t3/ops/views.hpp"
 #include "t3/store/search.hpp"
 #include "t3/store/tasks.hpp"
+#include "t3/store/workspaces.hpp"
 #include "t3/workers/conflict_watch.hpp"
 #include "t3/workers/workers.hpp"
 #include "t3/workflows/workspace.hpp"
+
+#include <set>
 
 namespace t3::ops {
 namespace {
@@ -180,6 +184,37 @@ Reply<ThreadSummaryRead> threadStatus(Call& call) {
   co_return threadSummary(call.engine.environmentId(), record.thread);
 }
 
+Result<ThreadTurnList::Result> listTurns(store::Reader& reader, const ThreadId& id) {
+  T3_LET(record, reader.thread(id));
+  T3_LET(runs, reader.recentRuns(id, record.thread.runCount));
+  T3_LET(checkpoints, store::checkpointsFrom(reader, id, 1));
+  std::set<Int> kept;
+  for (const Checkpoint& checkpoint : checkpoints) {
+    if (checkpoint.runId && !checkpoint.error) {
+      kept.insert(checkpoint.turn);
+    }
+  }
+  // The queue can be reordered, so the order is that of the timeline.
+  std::map<std::pair<Int, Int>, std::string> texts;
+  for (const Run& run : runs) {
+    if (kept.contains(run.ordinal) && !run.rollBack) {
+      T3_LET(item, reader.item(id, run.firstItem.value_or(-1)));
+      texts[{run.firstItem.value_or(INT64_MAX), run.ordinal}] =
+          item && item->is<UserMessage>() ? ellipsize(firstLine(item->text), 60) : "";
+    }
+  }
+  ThreadTurnList::Result result;
+  for (auto& [place, text] : texts) {
+    result.turns.push_back({place.second, std::move(text)});
+  }
+  return result;
+}
+
+Reply<ThreadTurnList> threadTurns(Call& call) {
+  T3_CO_LET(id, call.threadId());
+  co_return co_await call.engine.read([&](store::Reader& reader) { return listTurns(reader, id); });
+}
+
 Reply<ThreadSearch> search(Call& call, const ThreadSearch::Args& args) {
   T3_CO_LET(projectId, call.projectToRead());
   T3_CO_LET(found, co_await call.engine.read([&](store::Reader& reader) {
@@ -203,7 +238,8 @@ Reply<ThreadSearch> search(Call& call, const ThreadSearch::Args& args) {
 
 Handlers threadReadHandlers() {
   return {serve<ThreadList, threadList>(), serve<ThreadRead, threadRead>(),
-          serve<ThreadSummaryRead, threadStatus>(), serve<ThreadSearch, search>()};
+          serve<ThreadSummaryRead, threadStatus>(), serve<ThreadSearch, search>(),
+          serve<ThreadTurnList, threadTurns>()};
 }
 
 } // namespace t3::ops

@@ -310,6 +310,9 @@ const std::map<std::string_view, CommandType>& commandTypes() {
       {"queued-run.start",
        commandOf<RunCommand>([](To to, const auto& args) { return to.give(StartQueued{args.runId}); })},
       {"queued-run.edit", commandOf(edit)},
+      {"queued-run.hold", commandOf<HoldCommand>([](To to, const auto& args) {
+         return to.give(HoldQueued{args.runId, args.held});
+       })},
       {"queued-run.reorder", commandOf<ReorderCommand>([](To to, const auto& args) {
          return to.give(ReorderQueued{args.runId, args.beforeRunId});
        })},

@@ -40,6 +40,7 @@ T3_RECORD(DismissCommand, (core::RequestId, requestId, anId));
 T3_RECORD(InterruptCommand, (core::RunId, runId, anId) (optional<string>, reason) (bool, holdQueue));
 T3_RECORD(StopCommand, (optional<string>, reason));
 T3_RECORD(RunCommand, (core::RunId, runId, anId));
+T3_RECORD(HoldCommand, (core::RunId, runId, anId) (bool, held, any, true));
 T3_RECORD(RetryCommand, (core::RunId, runId, anId) (Source, source, inlined));
 T3_RECORD(EditCommand,
   (core::RunId, runId, anId) (string, text) (optional<vector<AttachmentName>>, attachments, someAttachments));

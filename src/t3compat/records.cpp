@@ -336,6 +336,9 @@ Json runRecord(const Run& run) {
   if (run.queuePosition) {
     record.update({{"queuePosition", *run.queuePosition}, {"queueHeld", run.queueHeld}});
   }
+  if (run.queuePosition && run.interactionMode) {
+    record["t3dInteractionMode"] = nameOf(*run.interactionMode);
+  }
   if (run.failure) {
     record["failure"] = encode(failureView(*run.failure));
   }

@@ -86,16 +86,22 @@ Result<Json> sessionRecord(Reader& reader, const store::ThreadRecord& record, co
   const auto provider = facts.providers->find(selection.instanceId);
   const Time updatedAt =
       std::max(thread.latestRunStartedAt, thread.latestRunCompletedAt).value_or(thread.createdAt);
-  return Json{{"id", sessionId(thread.id)},
-              {"driver", provider ? provider->instance.driver : selection.instanceId},
-              {"providerInstanceId", selection.instanceId},
-              {"status", status},
-              {"cwd", named(workingFolder(thread, record.control, facts.projectRoot), "/")},
-              {"model", selection.model},
-              {"capabilities", capabilityRecord(provider ? provider->driver->traits() : drivers::Traits{})},
-              {"createdAt", formatTime(thread.createdAt)},
-              {"updatedAt", formatTime(updatedAt)},
-              {"lastError", nullptr}};
+  Json session{{"id", sessionId(thread.id)},
+               {"driver", provider ? provider->instance.driver : selection.instanceId},
+               {"providerInstanceId", selection.instanceId},
+               {"status", status},
+               {"cwd", named(workingFolder(thread, record.control, facts.projectRoot), "/")},
+               {"model", selection.model},
+               {"capabilities", capabilityRecord(provider ? provider->driver->traits() : drivers::Traits{})},
+               {"createdAt", formatTime(thread.createdAt)},
+               {"updatedAt", formatTime(updatedAt)},
+               {"lastError", nullptr}};
+  // A turn keeps the modes that it began with, whatever the thread's are by now.
+  if (const auto& agent = record.control.agent; agent && status == "running") {
+    session["t3dModes"] = {{"runtimeMode", nameOf(agent->setup.runtimeMode)},
+                           {"interactionMode", nameOf(agent->setup.interactionMode)}};
+  }
+  return session;
 }
 
 } // namespace t3::t3compat

@@ -259,7 +259,7 @@ describe("slips", { concurrency: 4 }, () => {
     const thread = await idleThread(world, "@@write a.txt first");
     const hasty = await Hasty.at(ui, `/app/thread/${thread.id}/changes`);
     await hasty.confirm("Revert…", "Revert", "thread_revert");
-    await hasty.press("Undo revert", "thread_revert");
+    await hasty.confirm("Undo revert…", "Undo", "thread_revert");
     await hasty.confirm("Commit…", "Commit", "thread_commit");
     await hasty.press("Push", "thread_push");
 

@@ -44,8 +44,12 @@ uiScenario("the settings are preselected, and a project's own come first", async
   await shows(ui, { Model: "scripted-large", "Runtime mode": "", Checkout: "root" });
   await ui.sees("Default: Auto");
   await ui.choose("Runtime mode", "Ask first");
+  await ui.message.fill("A draft keeps its choices");
   await ui.page.reload();
   await shows(ui, { "Runtime mode": "approval-required" });
+  await ui.message.fill("");
+  await ui.page.reload();
+  await shows(ui, { "Runtime mode": "" });
 });
 
 uiScenario("no mode is named unless one is chosen, and full access is not remembered", async (ui, world) => {
@@ -101,7 +105,7 @@ uiScenario("a link's choices last only for its draft", async (ui, world) => {
   await ui.send("@@say Linked.", "Start");
   await ui.seesReply("Linked.");
   await shows(ui, { "Runtime mode": "full-access" });
-  assert.equal(await ui.page.evaluate("localStorage['t3d.link']"), undefined);
+  assert.equal(await ui.page.evaluate("localStorage['t3d.choices']"), undefined);
   await assertUsual();
 
   await ui.open(`/new#${new URLSearchParams(fields)}`);
@@ -116,6 +120,7 @@ uiScenario("a deleted base branch is not remembered, and a worktree that was not
   await ui.role("combobox", "Provider").selectOption("scripted");
   await ui.choose("Checkout", "New worktree");
   await ui.choose("Base branch", "gone");
+  await ui.message.fill("A draft");
   await ui.page.reload();
   await shows(ui, { "Base branch": "gone" });
   world.git(world.repo, "branch", "--delete", "gone");
@@ -123,7 +128,7 @@ uiScenario("a deleted base branch is not remembered, and a worktree that was not
   await ui.sees("Worktree, not made", ui.role("region", "About"));
 
   await ui.open("/app/new");
-  await shows(ui, { "Base branch": "main" });
+  await shows(ui, { "Base branch": "" });
   await ui.send("@@say Made.", "Start");
   await ui.seesReply("Made.");
 

@@ -24,9 +24,14 @@ for (const viewport of [desktop, phone]) {
         await ui.role("textbox", "Address").fill(station.runtime.origin);
         await ui.role("textbox", "Pairing code").fill("WRONGWRONG22");
         await ui.press("Link", ui.dialog);
+        await ui.sees("Choose the access.");
+        await ui.choose("Access", "Ask first");
+        await ui.sees("can send only to threads that it has started");
+        await ui.press("Link", ui.dialog);
         await ui.sees("does not know that pairing code", ui.dialog);
         await inspect(ui, "link");
-        await ui.role("textbox", "Pairing code").fill(await newCode(station));
+        await ui.role("textbox", "Address").fill(`${station.runtime.origin}/pair#token=${await newCode(station)}`);
+        await ui.role("textbox", "Pairing code").waitFor({ state: "detached" });
         await ui.choose("Access", "Full access");
         await ui.press("Link", ui.dialog);
         await ui.sees("Profile the importer", ui.main);

@@ -80,7 +80,7 @@ async function tour(ui, made) {
   await ui.open("/app/usage");
   assert.equal(await ui.role("meter", "5 hours").getAttribute("aria-valuenow"), "64");
   await ui.sees(/Resets in 2h \d+m/);
-  await ui.role("row", /^docs \d+ [\d.]+[KM]/).waitFor();
+  await ui.role("row", /^docs \d+ \d+(,\d{3})+/).waitFor();
   assert.ok(await ui.page.locator(".chart-bars span").count() >= 8);
   await inspect(ui, "usage");
 

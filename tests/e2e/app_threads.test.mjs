@@ -104,7 +104,8 @@ atBothWidths("changes are reverted, brought back, committed and pushed", async (
   await ui.press("Revert");
   await untilEqual(files, ["a.txt"]);
   assert.deepEqual([world.read("repo/a.txt"), world.read("repo/b.txt")], ["first\n", ""]);
-  await ui.press("Undo revert");
+  await ui.press("Undo revert…");
+  await ui.press("Undo");
   await untilEqual(files, ["a.txt", "b.txt", "lés me.md"]);
   assert.equal(world.read("repo/b.txt"), "second\n");
 

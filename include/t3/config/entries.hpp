@@ -30,12 +30,16 @@ struct SettingsDocument {
                                                           const ProjectFile& shared) const;
 
   /// The text with the key set, or without a value removed. `value` is text, or JSON where the key takes no
-  /// text.
+  /// text. With `entry`, it is only that one of a list.
   [[nodiscard]] Result<std::string> with(std::string_view key, const std::optional<std::string>& value,
-                                         const std::optional<core::ProjectId>& project) const;
+                                         const std::optional<core::ProjectId>& project,
+                                         std::optional<std::int64_t> entry = {}) const;
 };
 
 /// Whether the key may hold a secret.
 bool holdsSecret(std::string_view key);
+
+/// Whether changing the key can neither run a program, nor widen what an agent or a client may do.
+bool isPreference(std::string_view key);
 
 } // namespace t3::config

@@ -21,7 +21,7 @@ T3_RECORD(SettingView,
 
 struct SettingsRead {
   static constexpr Spec spec{"settings_read", "Gives the values of settings, and where each comes from.",
-                             Right::Maintain};
+                             Right::ChangeSettings};
   T3_RECORD(Args, (optional<string>, key, aSettingKey) (SettingScope, scope, inlined));
   T3_RECORD(Result, (vector<SettingView>, settings) (string, file));
   static constexpr Needs needs = Needs::Store;
@@ -31,11 +31,12 @@ struct SettingsWrite {
   static constexpr Spec spec{"settings_write",
                              "Sets or removes one key of settings.json, and keeps the rest of its text. A "
                              "projectPath is registered if it is in no project.",
-                             Right::Maintain};
+                             Right::ChangeSettings};
   T3_RECORD(Args,
     (string, key, aSettingKey)
-    (optional<string>, value, about("Text, or JSON for a key that takes no text."))
+    (optional<string>, value, about("Text, or JSON for a key that takes no text. In an object, (hidden) keeps a secret."))
     (bool, unset, about("Instead of a value."))
+    (optional<Int>, entry, atLeast(0).about("Only this entry of a list, from 0. The one after the last is added."))
     (SettingScope, scope, inlined));
   T3_RECORD(Result,
     (string, key) (bool, changed) (bool, isSecret) (vector<SettingView>, settings) (optional<core::Project>, registeredProject));

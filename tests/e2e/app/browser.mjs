@@ -4,16 +4,19 @@ import assert from "node:assert/strict";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { after } from "node:test";
+import { after, before, describe, test } from "node:test";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 import { until } from "../harness/processes.mjs";
 import { scenario } from "../harness/scenario.mjs";
+import { guarded, World } from "../harness/world.mjs";
 
 export const desktop = { width: 1440, height: 900 };
 export const phone = { width: 390, height: 844 };
 
-const everyScope = ["orchestration:read", "orchestration:operate", "access:read", "access:write"];
+const everyScope = [
+  "orchestration:read", "orchestration:operate", "access:read", "access:write", "settings:write", "terminal:operate",
+];
 
 const home = mkdtempSync(join(tmpdir(), "t3-browser-"));
 const browsers = {};
@@ -58,6 +61,16 @@ export class Ui {
   async open(path) {
     await this.page.goto(this.origin + path);
     await this.page.getByRole("heading", { level: 1 }).waitFor();
+  }
+
+  /** Goes there as a link does, without loading the app again. */
+  async go(path) {
+    await this.page.evaluate((href) => {
+      const { document } = globalThis;
+      const link = document.body.appendChild(Object.assign(document.createElement("a"), { href }));
+      link.click();
+      link.remove();
+    }, path);
   }
 
   get path() {
@@ -216,10 +229,45 @@ export function uiScenario(name, body, { viewport = desktop, prepare, context, .
   }, options);
 }
 
+/**
+ * Tests that share a daemon, a project and a page that is signed in. `define` is given the function that adds one.
+ * Each starts with no drafts and no choices.
+ */
+export function uiSuite(name, define, { viewport = desktop, context, prepare } = {}) {
+  describe(name, () => {
+    let ui;
+    let world;
+    before(async () => {
+      world = new World();
+      await prepare?.(world);
+      await serve(world);
+      world.projectId = (await addProject(world)).id;
+      ui = await Ui.start(world, viewport, context);
+      ui.page.on("dialog", (dialog) => dialog.accept());
+      await ui.signIn();
+    });
+    after(async () => {
+      await ui?.context.close();
+      await world.close().finally(() => world.destroy());
+    });
+    const forget = "Object.keys(localStorage).forEach((key) => key === 't3d.sessionKey' || delete localStorage[key])";
+    define((title, body) => test(title, () => guarded(world, async () => {
+      await ui.page.evaluate(forget);
+      await body(ui, world).catch(async (error) => {
+        await ui.shoot(`failed-${title}`);
+        throw error;
+      });
+      assert.deepEqual(ui.faults.splice(0), []);
+    })));
+  });
+}
+
 export function atBothWidths(name, body, options) {
   for (const viewport of [desktop, phone]) {
     uiScenario(`${name}, at ${viewport.width} pixels`, body, { ...options, viewport });
   }
 }
+
+export const threadPath = ({ id }) => `/app/thread/${id}`;
 
 export const addProject = (world, workspaceRoot = world.repo) => world.call("t3_project_create", { workspaceRoot });

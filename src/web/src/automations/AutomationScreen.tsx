@@ -4,7 +4,7 @@ import { modeLabel, sandboxLabels } from "../composer/modeLabels";
 import { newId } from "../protocol/commands";
 import type { ScheduleView } from "../protocol/operations";
 import { may } from "../protocol/session";
-import { call } from "../protocol/socket";
+import { call, Refusal } from "../protocol/socket";
 import { now } from "../state/device";
 import { providerName } from "../state/providers";
 import { navigate, threadPath } from "../state/router";
@@ -14,13 +14,14 @@ import { Output } from "../text/Verbatim";
 import { Button } from "../ui/Button";
 import { copy } from "../ui/clipboard";
 import { ask } from "../ui/Dialog";
-import { dateTime, until } from "../ui/format";
+import { dateTime, isLoopback, until } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { MenuButton } from "../ui/Menu";
 import { Page } from "../ui/Page";
 import { Notice, Pending, Section } from "../ui/parts";
 import { describe } from "./describe";
 import { Editor } from "./Editor";
+import { describeFilter } from "./HookFields";
 import { Deliveries, RunHistory } from "./logs";
 
 /** The end of the URL is its secret, so it is hidden from whoever looks at the screen. */
@@ -42,6 +43,7 @@ function HookUrl({ url }: { url: string }) {
 function Facts({ task }: { task: ScheduleView }) {
   const bound = findThread(task.boundThreadId ?? "");
   const { modelSelection, runtimeMode, sandbox } = bound ?? task;
+  const filters = task.schedule.type === "webhook" ? task.schedule.filters : [];
   return (
     <dl class="card padded facts">
       <dt>Trigger</dt>
@@ -62,6 +64,12 @@ function Facts({ task }: { task: ScheduleView }) {
           </dd>
         </>
       )}
+      {filters.length > 0 && (
+        <>
+          <dt>Filters</dt>
+          <dd class="mono plain">{filters.map(describeFilter).join("\n")}</dd>
+        </>
+      )}
       <dt>Project</dt>
       <dd>{findProject(task.projectId)?.title}</dd>
       {bound && (
@@ -76,7 +84,7 @@ function Facts({ task }: { task: ScheduleView }) {
       )}
       <dt>Agent</dt>
       <dd>
-        {providerName(modelSelection.instanceId)} · {modeLabel(runtimeMode, sandbox)}
+        {providerName(modelSelection.instanceId)} · {modelSelection.model} · {modeLabel(runtimeMode, sandbox)}
       </dd>
       {sandbox !== "none" && (
         <>
@@ -102,13 +110,21 @@ function Facts({ task }: { task: ScheduleView }) {
 
 export function AutomationScreen({ id: scheduledTaskId }: { id: string }) {
   const [editing, setEditing] = useState(false);
-  const { data, error, reload } = useQuery(
+  const { data, error, failure, reload } = useQuery(
     "t3d.list_scheduled_tasks",
     { scheduledTaskId, revealUrl: may("orchestration:operate") },
     { everyMs: 3000 },
   );
   const task = data?.tasks[0];
   const crumb = <a href="/app/automations">Automations</a>;
+  if (failure instanceof Refusal && failure.code === "task_not_found") {
+    return (
+      <Page title="Automation" crumb={crumb}>
+        <Notice>This automation is over. It was set to run once and has done so, or it was deleted.</Notice>
+        <RunHistory scheduledTaskId={scheduledTaskId} version="over" />
+      </Page>
+    );
+  }
   if (!task) {
     return (
       <Page title="Automation" crumb={crumb}>
@@ -162,6 +178,11 @@ export function AutomationScreen({ id: scheduledTaskId }: { id: string }) {
       Resume
     </Button>
   );
+  const publish = (
+    <a class="button" href="/app/settings/sharing">
+      Set one
+    </a>
+  );
   const version = `${task.runCount} ${task.lastRunStatus}`;
   return (
     <Page title={task.title} crumb={crumb} actions={actions}>
@@ -173,6 +194,12 @@ export function AutomationScreen({ id: scheduledTaskId }: { id: string }) {
       {task.blockedByPolicy && <Notice tone="amber">This machine's policy forbids hooks.</Notice>}
       {task.enabled && !task.precheckApproved && (
         <Notice tone="amber">Its precheck waits for approval in Needs you.</Notice>
+      )}
+      {task.webhookUrl && isLoopback(task.webhookUrl) && (
+        <Notice tone="amber" action={publish}>
+          Only this machine can reach this URL, so GitHub and other services cannot. Give t3d a public address, or a
+          relay.
+        </Notice>
       )}
       <Facts task={task} />
       <Section title="Prompt">

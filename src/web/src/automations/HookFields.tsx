@@ -21,6 +21,8 @@ const schemes = {
 };
 const operators = { equals: "is", notEquals: "is not", startsWith: "starts with", in: "is one of", exists: "exists" };
 
+export const describeFilter = ({ path, op, value }: Filter) => `${path} ${operators[op]} ${[value].flat().join(", ")}`;
+
 /** Turns what was typed into what the daemon takes. */
 export function tidyWebhook(hook: WebhookForm): WebhookForm {
   const tidy = ({ path, op, value = "" }: Filter): Filter => ({

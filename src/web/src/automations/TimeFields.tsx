@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { ScheduleView, Webhook } from "../protocol/operations";
 import { Field, optionsOf, Select, TextInput } from "../ui/fields";
 import type { WebhookForm } from "./HookFields";
@@ -13,10 +13,10 @@ interface Props<Kind = Timed> {
 const minute = 60_000;
 const kinds = { fixed_time: "On set days", interval: "At an interval", cron: "By a cron line", once: "Once" };
 const dayNames = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
-const everyDay = [1, 2, 3, 4, 5, 6, 0];
+export const everyDay = [1, 2, 3, 4, 5, 6, 0];
 
-export function newTrigger(type: Trigger["type"]): Trigger {
-  const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+export function newTrigger(type: Trigger["type"], zone?: string): Trigger {
+  const timeZone = zone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
   switch (type) {
     case "interval":
       return { type, everyMs: 60 * minute };
@@ -32,8 +32,7 @@ export function newTrigger(type: Trigger["type"]): Trigger {
 }
 
 function Weekdays({ trigger, onChange }: Props<Extract<Timed, { type: "fixed_time" }>>) {
-  // No day at all means every day.
-  const days = trigger.weekdays.length > 0 ? trigger.weekdays : everyDay;
+  const days = trigger.weekdays;
   const toggle = (day: number) =>
     onChange({ ...trigger, weekdays: days.includes(day) ? days.filter((each) => each !== day) : [...days, day] });
   return (
@@ -73,11 +72,15 @@ function localTime(iso: string) {
 
 export function TimeFields({ trigger, onChange }: Props) {
   const patch = (fields: object) => onChange({ ...trigger, ...fields });
+  // It also outlasts a kind that has none.
+  const zone = useRef<string>();
+  zone.current = "timeZone" in trigger ? trigger.timeZone : zone.current;
+  const setKind = (type: Trigger["type"]) => onChange(newTrigger(type, zone.current));
   return (
     <>
       <div class="fields">
         <Field label="When">
-          <Select value={trigger.type} options={optionsOf(kinds)} onChange={(type) => onChange(newTrigger(type))} />
+          <Select value={trigger.type} options={optionsOf(kinds)} onChange={setKind} />
         </Field>
         {trigger.type === "interval" && (
           <Typed

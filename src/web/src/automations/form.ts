@@ -5,7 +5,7 @@ import type { ScheduleView } from "../protocol/operations";
 import { rememberedChoices } from "../state/drafts";
 import { findProject, projects } from "../state/shell";
 import { tidyWebhook } from "./HookFields";
-import { newTrigger, type Trigger } from "./TimeFields";
+import { everyDay, newTrigger, type Trigger } from "./TimeFields";
 
 const minute = 60_000;
 
@@ -13,11 +13,15 @@ const minute = 60_000;
 function presetsFor(projectId: string) {
   const { modelSelection, envMode } = defaultsFor(projectId);
   return {
-    modelSelection: rememberedChoices().modelSelection ?? modelSelection,
+    modelSelection,
     // Left to the daemon it is a worktree too, but not in a project without git.
     checkout: envMode === "local" ? "root" : "",
   };
 }
+
+/** To the daemon no day means every day. In the form it means none, which cannot be saved. */
+const hasNoDay = (trigger: Trigger) => trigger.type === "fixed_time" && trigger.weekdays.length === 0;
+const withDays = (trigger: Trigger) => (hasNoDay(trigger) ? ({ ...trigger, weekdays: everyDay } as Trigger) : trigger);
 
 export function formOf(task: ScheduleView | undefined, type: Trigger["type"]) {
   const lastProject = findProject(rememberedChoices().projectId ?? "");
@@ -27,7 +31,7 @@ export function formOf(task: ScheduleView | undefined, type: Trigger["type"]) {
     title: task?.title ?? "",
     prompt: task?.prompt ?? "",
     projectId,
-    schedule: task?.schedule ?? newTrigger(type),
+    schedule: withDays(task?.schedule ?? newTrigger(type)),
     threadMode: task?.threadMode ?? "new_thread",
     threadId: task?.boundThreadId ?? "",
     modelSelection: task?.modelSelection ?? presets.modelSelection,
@@ -65,6 +69,9 @@ export const isBound = (form: Form) => form.threadMode !== "new_thread" && form.
 export function argumentsOf(form: Form, before: Form, task?: ScheduleView) {
   const changed = (...keys: (keyof Form)[]) => !task || keys.some((key) => !isSame(form[key], before[key]));
   const { schedule, checkout } = form;
+  if (hasNoDay(schedule)) {
+    throw new Error("Choose at least one day.");
+  }
   const threadId = isBound(form) ? form.threadId : null;
   const rebinds = threadId !== (before.threadId || null);
   const common = {

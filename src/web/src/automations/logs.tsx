@@ -2,7 +2,7 @@
 
 import { RotateCcw } from "lucide-preact";
 import type { DeliveryView } from "../protocol/operations";
-import { call } from "../protocol/socket";
+import { call, Refusal } from "../protocol/socket";
 import { threadPath } from "../state/router";
 import { toast } from "../state/toasts";
 import { Output } from "../text/Verbatim";
@@ -29,8 +29,9 @@ function useLog<Name extends Log>(method: Name, { scheduledTaskId, version }: Pr
 }
 
 export function RunHistory(props: Props) {
-  const { data, error, pager } = useLog("t3d.schedule_history", props);
-  return (
+  const { data, error, failure, pager } = useLog("t3d.schedule_history", props);
+  // An automation that is gone and never ran has none.
+  return failure instanceof Refusal && failure.code === "task_not_found" ? null : (
     <Section title="Run history">
       {!data ? (
         <Pending error={error} />

@@ -1,6 +1,7 @@
 import { FileDiff, History, Redo2, ScanSearch, Undo2 } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { LandingNotices } from "../landing/LandingNotices";
+import type { TurnView } from "../protocol/operations";
 import type { Thread } from "../protocol/records";
 import { UnsentComments } from "../review/Comments";
 import { RemarksContext, useRemarks } from "../review/remarks";
@@ -8,17 +9,18 @@ import { ReviewCard, ReviewDialog } from "../review/Review";
 import { isBusy, isLanding } from "../state/attention";
 import type { Conversation } from "../state/conversation";
 import { address, changesPath, navigate } from "../state/router";
-import { toast } from "../state/toasts";
 import { Button } from "../ui/Button";
 import { Checkbox, Picker } from "../ui/fields";
 import { plural } from "../ui/format";
 import { useQuery } from "../ui/hooks";
-import { Empty, LineCounts, Loading, Notice, Pending } from "../ui/parts";
+import { Empty, LineCounts, Notice, Pending } from "../ui/parts";
 import { CommitBar } from "./CommitBar";
-import { yieldsToForce } from "./diff";
 import { Files, Notices } from "./Files";
-import { PullRequestNotice, useOpenPullRequests } from "./PullRequest";
-import { type Revert, revert, RevertDialog } from "./RevertDialog";
+import { PullRequestNotice, usePullRequests } from "./PullRequest";
+import { type Revert, RevertDialog } from "./RevertDialog";
+import { useStatus } from "./useStatus";
+
+const optionOf = ({ turn, text }: TurnView) => ({ value: `${turn}`, label: `Turn ${turn}${text && `: ${text}`}` });
 
 export function Changes({ thread, conversation }: { thread: Thread; conversation: Conversation }) {
   const [ignoreWhitespace, setIgnoreWhitespace] = useState(false);
@@ -28,13 +30,13 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
   const path = changesPath(threadId);
   const runs = [...conversation.runs.value.values()].sort((a, b) => a.ordinal - b.ordinal);
   const checkpoints = [...conversation.checkpoints.value.values()];
-  const kept = checkpoints.flatMap((each) => (each.status === "ready" ? (each.appRunOrdinal ?? []) : []));
-  // The snapshot has only the latest runs. The earlier ones are known by their numbers.
-  const earlier = Array.from({ length: (runs[0]?.ordinal ?? 1) - 1 }, (_, index) => index + 1);
-  const turns = [...earlier, ...kept.sort((a, b) => a - b)];
-  const turn = turns.find((each) => String(each) === address.value.searchParams.get("turn"));
   const canUndo = runs.findLast((run) => run.status !== "cancelled")?.status === "rolled_back";
-  const version = `${kept.join()} ${canUndo} ${thread.landing?.stage}`;
+  const version = `${checkpoints.map((each) => each.id + each.status).join()} ${canUndo} ${thread.landing?.stage}`;
+  // The conversation has only the latest runs.
+  const listed = useQuery("t3d.thread_turn_list", { threadId }, { version });
+  const turns = listed.data?.turns ?? [];
+  const turnAt = turns.findIndex((each) => String(each.turn) === address.value.searchParams.get("turn"));
+  const turn = turns[turnAt]?.turn;
   const hasChange = turns.length > 0 || thread.worktreePath !== null || (isBusy(thread) && checkpoints.length > 0);
   // A running turn or a person may change files at any time. The patch is read again only if they did.
   const current = useQuery("t3d.thread_diff", hasChange ? { threadId, statOnly: true } : null, {
@@ -42,42 +44,20 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
     everyMs: 5000,
   });
   const query = { threadId, turn, ignoreWhitespace };
-  const { data, error } = useQuery("t3d.thread_diff", turn || current.data ? query : null, {
+  const { data, error } = useQuery("t3d.thread_diff", listed.data && (turn || current.data) ? query : null, {
     version: turn ? version : current.data?.change,
   });
 
   // While the patch is read again, the screen has an older change than the daemon.
   const onScreen = turn || data?.change === current.data?.change ? current.data : undefined;
-  const status = useQuery(
-    "t3d.vcs_status",
-    { threadId },
-    { version: `${current.data?.change} ${thread.landing?.stage}`, everyMs: 10_000 },
-  );
+  const status = useStatus(thread, `${current.data?.change} ${thread.landing?.stage}`);
   const isCleanedUp = Boolean(thread.landing && status.failure);
   const remarks = useRemarks(thread, data?.change);
-  const pullRequests = useOpenPullRequests(thread);
+  const linked = usePullRequests(thread);
+  const pullRequests = linked.filter(({ state }) => state !== "merged" && state !== "closed");
   const isOpen = !isCleanedUp && !thread.archivedAt;
 
-  const undo = async () => {
-    try {
-      await revert({ threadId, undo: true });
-      toast("The revert is undone");
-    } catch (refusal) {
-      if (!yieldsToForce(refusal)) {
-        throw refusal;
-      }
-      setReverting({ threadId, undo: true });
-    }
-  };
-  const labelOf = (ordinal: number) => {
-    const run = runs.find((each) => each.ordinal === ordinal);
-    const text = conversation.messages.value
-      .get(run?.userMessageId ?? "")
-      ?.text.trim()
-      .split("\n")[0];
-    return `Turn ${ordinal}${text ? `: ${text.slice(0, 50)}` : ""}`;
-  };
-
+  const nothing = turn ? "This turn changed no files" : "The thread has changed no file";
   const none = (text: string) => <Empty icon={FileDiff} title="No changes" text={text} />;
   return (
     <>
@@ -88,7 +68,7 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
           value={String(turn ?? "")}
           options={[
             { value: "", label: "All turns" },
-            ...turns.map((each) => ({ value: `${each}`, label: labelOf(each) })),
+            ...turns.map(optionOf),
           ]}
           onChange={(value) => navigate(value ? `${path}?turn=${value}` : path, { replace: true })}
         />
@@ -110,7 +90,7 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
         <Button
           icon={Undo2}
           disabled={turns.length === 0 || isBusy(thread) || isLanding(thread) || isCleanedUp}
-          onClick={() => setReverting({ threadId, toTurn: turns.findLast((each) => each < (turn ?? 0)) ?? 0 })}
+          onClick={() => setReverting({ threadId, toTurn: turns[turnAt - 1]?.turn ?? 0 })}
         >
           Revert…
         </Button>
@@ -120,8 +100,8 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
           {canUndo && (
             <Notice
               action={
-                <Button guarded icon={Redo2} onClick={undo}>
-                  Undo revert
+                <Button icon={Redo2} onClick={() => setReverting({ threadId, undo: true })}>
+                  Undo revert…
                 </Button>
               }
             >
@@ -130,14 +110,14 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
           )}
           {remarks.review && <ReviewCard review={remarks.review} change={current.data?.change} />}
           {data && <Notices diff={data} />}
-          {!conversation.loaded.value ? (
-            <Loading />
+          {!conversation.loaded.value || !listed.data ? (
+            <Pending error={listed.error} />
           ) : !hasChange ? (
             none("What the thread changes in a git repository shows here.")
           ) : !data ? (
             <Pending error={error ?? current.error} />
           ) : data.files.length === 0 ? (
-            none(turn ? "This turn changed no files." : "The thread has changed no file.")
+            none(ignoreWhitespace ? "Whitespace is hidden, and nothing else has changed." : `${nothing}.`)
           ) : (
             <RemarksContext.Provider value={isOpen && !turn ? remarks : undefined}>
               <Files key={turn} diff={data} query={query} />
@@ -159,7 +139,7 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
         onScreen={onScreen}
         status={status.data}
         reload={status.reload}
-        pullRequests={pullRequests}
+        pullRequests={linked}
       />
       {reviewing && <ReviewDialog thread={thread} onClose={() => setReviewing(false)} />}
       {reverting && (

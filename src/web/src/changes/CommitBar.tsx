@@ -61,6 +61,17 @@ function uncommittedOf(files: FileStat[], status: ResultOf<"t3d.vcs_status">) {
   return files.filter(({ path }) => withFolders(path).some((each) => changed.has(each)));
 }
 
+/** Where the thread's work is, once all of it is committed. */
+function whereCommitsAre(thread: Thread, status: ResultOf<"t3d.vcs_status">, isMerged: boolean) {
+  if (thread.state === "landed") {
+    return " and landed";
+  }
+  if (status.aheadCount > 0 || !status.hasPrimaryRemote) {
+    return "";
+  }
+  return isMerged ? " and merged" : status.hasUpstream ? " and pushed" : ", not pushed";
+}
+
 interface BarProps {
   thread: Thread;
   change?: Diff;
@@ -81,14 +92,21 @@ export function CommitBar({ thread, change, onScreen, status, reload, pullReques
     return null;
   }
   const files = uncommittedOf(change?.files ?? [], status);
-  const hasPullRequest = pullRequests.some(({ headBranch }) => headBranch === status.refName);
+  const states = pullRequests.filter(({ headBranch }) => headBranch === status.refName).map(({ state }) => state);
+  const hasPullRequest = states.some((state) => state !== "merged" && state !== "closed");
+  const committed = `All committed${whereCommitsAre(thread, status, !hasPullRequest && states.includes("merged"))}`;
+  const leftBehind = files.length > 0 ? `${plural(files.length, "uncommitted file")} will stay behind.` : "";
   const pushWith = async (force: boolean) => {
     const { remote, branch } = await call("t3d.thread_push", { threadId, force });
-    toast(`Pushed to ${remote}/${branch}`);
+    toast(`Pushed to ${remote}/${branch}${leftBehind && `, without ${plural(files.length, "uncommitted file")}`}`);
     reload();
   };
-  const push = () =>
-    pushWith(false).catch(async (refusal) => {
+  const push = async () => {
+    const text = `${leftBehind} To push all of the work, commit it first.`;
+    if (leftBehind && !(await ask({ title: "Push only what is committed?", text, action: "Push the commits" }))) {
+      return;
+    }
+    await pushWith(false).catch(async (refusal) => {
       if (!yieldsToForce(refusal)) {
         throw refusal;
       }
@@ -96,13 +114,14 @@ export function CommitBar({ thread, change, onScreen, status, reload, pullReques
         await pushWith(true);
       }
     });
+  };
   return (
     <div class="toolbar commit-bar">
       <span class="row grow">
         <GitBranch class="muted" />
         <span class="clip">{status.refName ?? "No branch"}</span>
         <span class="small muted nowrap">
-          {files.length > 0 ? `${files.length} uncommitted` : "All committed"}
+          {files.length > 0 ? `${files.length} uncommitted` : change && committed}
           {status.aheadCount > 0 && `, ${plural(status.aheadCount, "commit")} to push`}
         </span>
       </span>

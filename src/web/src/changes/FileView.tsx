@@ -14,6 +14,7 @@ import "./diff.css";
 
 const linesPerPage = 1000;
 const signs = { added: "+", removed: "−", same: "", hunk: "" };
+const modeChanges: Partial<Record<string, string>> = { "100755": "Made executable", "100644": "No longer executable" };
 
 const spotOf = (path: string, { before, after }: Line): Spot | undefined =>
   after ? { path, line: after } : before ? { path, line: before, isOld: true } : undefined;
@@ -98,12 +99,15 @@ interface FileProps {
 }
 
 export function FileView({ file, patch, open, reload }: FileProps) {
+  const { oldMode, newMode } = patch ?? {};
+  const modeChange = oldMode && newMode && oldMode !== newMode && (modeChanges[newMode] ?? `Mode ${newMode}`);
   const summary = (
     <>
       <span class="clip from-start mono path">
         <bdi dir="ltr">{file.path}</bdi>
       </span>
       {file.kind !== "modified" && <Badge>{words(file.kind)}</Badge>}
+      {modeChange && <Badge>{modeChange}</Badge>}
       <span class="grow" />
       <LineCounts {...file} />
     </>

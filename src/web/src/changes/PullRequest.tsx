@@ -11,11 +11,11 @@ import { Notice, OutsideLink } from "../ui/parts";
 import { type Diff, yieldsToForce } from "./diff";
 import { FileList } from "./FileList";
 
-export function useOpenPullRequests(thread: Thread) {
+export function usePullRequests(thread: Thread) {
   const asked = thread.linkedPullRequests ? { threadId: thread.id } : null;
   const version = JSON.stringify(thread.linkedPullRequests);
   const { data } = useQuery("t3d.list_thread_pull_requests", asked, { version, everyMs: 15_000 });
-  return data?.pullRequests.filter(({ state }) => state !== "merged" && state !== "closed") ?? [];
+  return data?.pullRequests ?? [];
 }
 
 export const PullRequestNotice = ({ url, number, title, isDraft, checksState }: PullRequestView) => (
@@ -59,7 +59,7 @@ export function PullRequestDialog({ thread, reviewed, isOpen, onClose }: Props) 
     ? { title: "Update the pull request", action: "Commit and push" }
     : { title: "Open a pull request", action: "Push and open" };
   return (
-    <FormDialog {...words} unsaved={body !== ""} onSubmit={create} onClose={onClose}>
+    <FormDialog {...words} onSubmit={create} onClose={onClose}>
       {!isOpen && (
         <>
           <Field label="Title">

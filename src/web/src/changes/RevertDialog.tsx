@@ -11,7 +11,7 @@ import { FileList } from "./FileList";
 
 export type Revert = { threadId: string } & ({ toTurn: number } | { undo: true });
 
-export async function revert(request: Revert, force = false) {
+async function revert(request: Revert, force: boolean) {
   const { warnings } = await call("t3d.thread_revert", { ...request, force, clientRequestId: newId() });
   warnings.forEach((warning) => toast(warning, { isError: true }));
 }

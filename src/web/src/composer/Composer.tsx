@@ -1,20 +1,27 @@
 // The box that a new thread and a running one share.
 
-import { Paperclip } from "lucide-preact";
+import { Mic, Paperclip } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { ChosenModes } from "../protocol/records";
 import { connection } from "../protocol/socket";
-import { type Draft, draftOf, sentCount } from "../state/drafts";
+import type { Conversation } from "../state/conversation";
+import { type Draft, draftOf } from "../state/drafts";
+import { outbox, sendDraft, withdrawDraft } from "../state/outbox";
 import { findProvider } from "../state/providers";
+import { stored } from "../state/stored";
 import { report } from "../state/toasts";
 import { Button } from "../ui/Button";
-import { useAction, useDroppedFiles } from "../ui/hooks";
+import { useDroppedFiles } from "../ui/hooks";
+import { lazy, Nothing } from "../ui/lazy";
 import { Advice, Notice, Spinner } from "../ui/parts";
 import { AttachmentList, mostAttachments, upload } from "./attachments";
 import { focusMessage } from "./focus";
 import { ModePickers } from "./ModePickers";
 import { PromptField } from "./PromptField";
+
+const VoiceBar = lazy(async () => (await import("../voice/VoiceBar")).VoiceBar, Nothing);
+const showsVoice = stored("voice", false);
 
 interface Props {
   place: { projectId: string; threadId?: string };
@@ -22,45 +29,42 @@ interface Props {
   modes: ChosenModes;
   /** For a new thread: see `ModePickers`. */
   defaultLabel?: string;
+  /** Has the replies to read aloud. */
+  conversation?: Conversation;
   onModes: (change: Partial<ChosenModes>) => void;
+  /** Nothing can be sent yet. */
+  isBlocked?: boolean;
+  /** What a message waits for, and fails with. */
+  first?: () => Promise<unknown>;
   onSend: (draft: Draft, steers: boolean) => Promise<unknown>;
   /** `send` is missing while there is nothing that can be sent. */
   buttons: (send: ((steers: boolean) => void) | undefined, isEmpty: boolean) => ComponentChildren;
 }
 
-export function Composer({ place, placeholder, modes, defaultLabel, onModes, onSend, buttons }: Props) {
-  const draft = draftOf(place.threadId ?? "new");
+export function Composer({ place, placeholder, modes, defaultLabel, onModes, onSend, buttons, ...rest }: Props) {
+  const key = place.threadId ?? "new";
+  const draft = draftOf(key);
   const { text, attachments } = draft.get();
   const picker = useRef<HTMLInputElement>(null);
   const [uploads, setUploads] = useState(0);
-  const [error, setError] = useState("");
-  const [sending, run] = useAction(setError);
-  const isEmpty = !text.trim() && attachments.length === 0;
-  const ready = !isEmpty && !sending && uploads === 0;
+  const [afterUploads, setAfterUploads] = useState<{ steers: boolean }>();
+  const { leaving, error } = outbox.value[key] ?? {};
+  const isEmpty = !text.trim() && attachments.length === 0 && uploads === 0;
+  const ready = !isEmpty && !leaving && !afterUploads && !rest.isBlocked;
   const provider = findProvider(modes.modelSelection.instanceId);
 
-  // The draft stays until the daemon has it, so that a break or a reload loses nothing.
   const send = (steers: boolean) =>
-    run(async () => {
-      const sent = draft.get();
-      setError("");
-      try {
-        const withoutPreviews = sent.attachments.map((each) => ({ ...each, preview: undefined }));
-        await onSend({ ...sent, attachments: withoutPreviews }, steers);
-      } catch (failure) {
-        // A refused command stays refused, so the next try needs another id.
-        draft.edit({});
-        throw failure;
-      }
-      sentCount.value++;
-      const later = draft.get();
-      draft.edit({
-        text: later.text.startsWith(sent.text) ? later.text.slice(sent.text.length) : later.text,
-        attachments: later.attachments.filter(({ id }) => !sent.attachments.some((each) => each.id === id)),
-        title: undefined,
-        branch: undefined,
-      });
-    });
+    uploads > 0 ? setAfterUploads({ steers }) : void sendDraft(key, (sent) => onSend(sent, steers), rest.first?.());
+  useLayoutEffect(() => {
+    if (afterUploads && uploads === 0) {
+      setAfterUploads(undefined);
+      send(afterUploads.steers);
+    }
+  }, [afterUploads, uploads]);
+  const edit = (fields: Partial<Draft>) => {
+    setAfterUploads(undefined);
+    draft.edit(fields);
+  };
 
   const attach = (files: File[]) => {
     if (attachments.length + uploads + files.length > mostAttachments) {
@@ -69,7 +73,8 @@ export function Composer({ place, placeholder, modes, defaultLabel, onModes, onS
     setUploads((count) => count + files.length);
     for (const file of files) {
       void upload(file)
-        .then((stored) => draft.edit({ attachments: [...draft.get().attachments, stored] }), report)
+        .then((uploaded) => draft.edit({ attachments: [...draft.get().attachments, uploaded] }))
+        .catch((failure) => (setAfterUploads(undefined), report(failure)))
         .finally(() => setUploads((count) => count - 1));
     }
   };
@@ -77,9 +82,10 @@ export function Composer({ place, placeholder, modes, defaultLabel, onModes, onS
 
   return (
     <>
-      {error && (
-        <Notice tone="red">
-          <Advice text={error} />
+      {error && !isEmpty && <Notice tone="red">{error}</Notice>}
+      {leaving && connection.value !== "live" && (
+        <Notice action={<Button onClick={() => withdrawDraft(key)}>Withdraw</Button>}>
+          Waiting to send. Editing it withdraws it.
         </Notice>
       )}
       {!error && provider && provider.status !== "ready" && (
@@ -88,27 +94,35 @@ export function Composer({ place, placeholder, modes, defaultLabel, onModes, onS
         </Notice>
       )}
       <div class="composer">
+        {showsVoice.value && <VoiceBar draftKey={key} conversation={rest.conversation} onSend={() => send(false)} />}
         <AttachmentList
           list={attachments}
-          onRemove={(index) => draft.edit({ attachments: attachments.toSpliced(index, 1) })}
+          onRemove={(index) => edit({ attachments: attachments.toSpliced(index, 1) })}
         />
         <PromptField
           text={text}
           place={place}
           placeholder={placeholder}
-          onChange={(typed) => draft.edit({ text: typed })}
+          provider={modes.modelSelection.instanceId}
+          onChange={(typed) => edit({ text: typed })}
           onEnter={(steers) => ready && send(steers)}
           onFiles={attach}
         />
         <div class="composer-bar">
           <ModePickers modes={modes} defaultLabel={defaultLabel} onChange={onModes} />
           <div class="composer-buttons" onClick={focusMessage}>
-            {sending && connection.value !== "live" && <span class="small muted">Waiting to send</span>}
+            {afterUploads && <span class="small muted">Sends after the upload</span>}
             {uploads > 0 && (
               <span class="status muted" role="status" aria-label="Uploading">
                 <Spinner />
               </span>
             )}
+            <Button
+              icon={Mic}
+              label="Voice"
+              expanded={showsVoice.value}
+              onClick={() => (showsVoice.value = !showsVoice.value)}
+            />
             <Button icon={Paperclip} label="Attach files" onClick={() => picker.current?.click()} />
             {buttons(ready ? send : undefined, isEmpty)}
           </div>

@@ -4,7 +4,7 @@ import type { ChosenModes } from "../protocol/records";
 import { findProvider, obstacleOf, providers } from "../state/providers";
 import { optionsOf, Picker, Segments } from "../ui/fields";
 import { words } from "../ui/format";
-import { modeLabel, runtimeModeLabels } from "./modeLabels";
+import { interactionModeLabels, modeLabel, runtimeModeLabels } from "./modeLabels";
 
 const usualModel = (provider?: ProviderView) =>
   provider?.models.find((model) => model.isDefault) ?? provider?.models[0];
@@ -15,15 +15,11 @@ export const usualSelection = (instanceId: string): WholeModelChoice => ({
   options: [],
 });
 
-interface Props {
-  modes: ChosenModes;
-  /** Offers to name no runtime mode, under this label. */
-  defaultLabel?: string;
-  onChange: (change: Partial<ChosenModes>) => void;
-}
-
-export function ModePickers({ modes, defaultLabel, onChange }: Props) {
-  const { modelSelection, runtimeMode, interactionMode, sandbox } = modes;
+export function ModelPickers(props: {
+  modelSelection: WholeModelChoice;
+  onChange: (change: { modelSelection: WholeModelChoice }) => void;
+}) {
+  const { modelSelection, onChange } = props;
   const { instanceId, options = [] } = modelSelection;
   const provider = findProvider(instanceId);
   const model =
@@ -38,13 +34,8 @@ export function ModePickers({ modes, defaultLabel, onChange }: Props) {
     label: obstacleOf(each) ? `${each.displayName} (${obstacleOf(each)?.toLowerCase()})` : each.displayName,
     disabled: !each.enabled || !each.installed,
   });
-  const modeOptions = optionsOf(runtimeModeLabels).map(({ value }) => ({
-    value,
-    label: modeLabel(value, sandbox),
-    disabled: provider?.supportedRuntimeModes?.includes(value) === false,
-  }));
   return (
-    <div class="pickers">
+    <>
       <Picker
         label="Provider"
         icon={Bot}
@@ -73,6 +64,28 @@ export function ModePickers({ modes, defaultLabel, onChange }: Props) {
           )
         );
       })}
+    </>
+  );
+}
+
+interface Props {
+  modes: ChosenModes;
+  /** Offers to name no runtime mode, under this label. */
+  defaultLabel?: string;
+  onChange: (change: Partial<ChosenModes>) => void;
+}
+
+export function ModePickers({ modes, defaultLabel, onChange }: Props) {
+  const { modelSelection, runtimeMode, interactionMode, sandbox } = modes;
+  const provider = findProvider(modelSelection.instanceId);
+  const modeOptions = optionsOf(runtimeModeLabels).map(({ value }) => ({
+    value,
+    label: modeLabel(value, sandbox),
+    disabled: provider?.supportedRuntimeModes?.includes(value) === false,
+  }));
+  return (
+    <div class="pickers">
+      <ModelPickers modelSelection={modelSelection} onChange={onChange} />
       <Picker<RuntimeMode | "">
         label="Runtime mode"
         icon={Shield}
@@ -83,7 +96,7 @@ export function ModePickers({ modes, defaultLabel, onChange }: Props) {
       <Segments
         label="Build or plan"
         value={interactionMode}
-        options={optionsOf({ default: "Build", plan: "Plan" })}
+        options={optionsOf(interactionModeLabels)}
         onChange={(mode) => onChange({ interactionMode: mode })}
       />
     </div>

@@ -1,77 +1,99 @@
-import { ArrowUp, Folder, GitBranch, GitFork } from "lucide-preact";
+import { ArrowUp, Folder, GitFork } from "lucide-preact";
 import { useLayoutEffect } from "preact/hooks";
 import type { Project } from "../protocol/operations";
 import type { ChosenModes } from "../protocol/records";
 import { call } from "../protocol/socket";
 import {
+  type Checkout,
   choose,
-  choseFullAccess,
+  chooseProject,
   type Draft,
+  draftChoices,
   draftOf,
-  type LaunchChoices,
-  linkChoices,
   rememberedChoices,
 } from "../state/drafts";
-import { environment } from "../state/providers";
+import { environment, settingsVersion } from "../state/providers";
 import { address, navigate, threadPath } from "../state/router";
-import { projects } from "../state/shell";
+import { findProject, projects } from "../state/shell";
 import { attempt } from "../state/toasts";
 import { Button } from "../ui/Button";
 import { optionsOf, Picker } from "../ui/fields";
 import { useQuery } from "../ui/hooks";
-import { lazy } from "../ui/lazy";
+import { lazy, Nothing } from "../ui/lazy";
 import { Page } from "../ui/Page";
 import { Loading } from "../ui/parts";
 import { Composer } from "./Composer";
 import { defaultsFor, NoAgentNotice } from "./defaults";
-import { applyDraftLink } from "./draftLink";
 import { defaultModeLabel } from "./modeLabels";
 import { usualSelection } from "./ModePickers";
 
 const FirstRun = lazy(async () => (await import("../settings/FirstRun")).FirstRun);
+const SourcePickers = lazy(async () => (await import("./SourcePickers")).SourcePickers, Nothing);
 
 function titleOf({ text, attachments }: Draft) {
   const letters = [...(text.trim().split("\n")[0] || attachments[0]?.name || "New thread")];
   return letters.length > 72 ? `${letters.slice(0, 71).join("").trim()}…` : letters.join("").trim();
 }
 
-function forgetUnusedLink() {
+function forgetUnusedChoices() {
   const { text, attachments } = draftOf("new").get();
   if (!text && attachments.length === 0) {
-    linkChoices.value = undefined;
+    draftChoices.value = undefined;
   }
 }
 
-function Launcher({ project, choices }: { project: Project; choices: LaunchChoices }) {
-  const defaults = defaultsFor(project.id);
+function Launcher({ project }: { project: Project }) {
+  const projectId = project.id;
+  const defaults = defaultsFor(projectId);
+  const chosen = draftChoices.value ?? {};
+  const remembered = rememberedChoices();
   const { title, branch } = draftOf("new").get();
-  const git = useQuery("vcs.listRefs", { cwd: project.workspaceRoot, limit: 200 }).data;
+  const refs = useQuery("vcs.listRefs", { cwd: project.workspaceRoot, limit: 200 });
+  const usual = useQuery("t3d.thread_defaults_read", { projectId }, { version: settingsVersion.value });
+  const git = refs.data;
   const checkedOut = git?.refs.find((ref) => ref.current)?.name;
-  // A remembered branch may have been deleted. A link may name a tag or a commit, which are not listed.
-  const isGone = !linkChoices.value && git?.refs.every(({ name }) => name !== choices.baseRef);
-  const baseRef = (isGone ? undefined : choices.baseRef) ?? checkedOut ?? "HEAD";
-  const inWorktree = (choices.worktree ?? defaults.envMode === "worktree") && git?.isRepo !== false;
-  const selection = choices.modelSelection ?? defaults.modelSelection;
+  const usualCheckout = usual.data?.envMode && (usual.data.envMode === "local" ? "root" : "worktree");
+  const wanted = chosen.checkout ?? usualCheckout ?? (chosen.checkout === null ? null : remembered.checkout);
+  const checkout = (git?.isRepo !== false && wanted) || "root";
+  // Until then, the screen does not say where it would work.
+  const isKnown = Boolean((git ?? refs.error) && (usual.data ?? usual.error));
+  const selection = chosen.modelSelection ?? defaults.modelSelection;
   const modes: ChosenModes = {
     modelSelection:
       selection.model === "default"
         ? { ...usualSelection(selection.instanceId), options: selection.options }
         : selection,
-    runtimeMode: choices.runtimeMode ?? (choseFullAccess.value ? "full-access" : undefined),
-    interactionMode: choices.interactionMode ?? "default",
+    runtimeMode: chosen.runtimeMode ?? (defaults.runtimeMode ? undefined : remembered.runtimeMode),
+    interactionMode: chosen.interactionMode ?? remembered.interactionMode ?? "default",
   };
+  const { source } = chosen;
+  const withProjects = chosen.withProjects?.filter((id) => id !== projectId && findProject(id)) ?? [];
 
   const launch = async (draft: Draft) => {
-    const { threadId } = await call("orchestration.launchThread", {
-      ...modes,
-      commandId: draft.id,
-      creationSource: "web",
-      projectId: project.id,
-      title: draft.title?.trim() || titleOf(draft),
-      workspaceStrategy: inWorktree ? { type: "worktree", baseRef, branch: draft.branch } : { type: "root" },
-      initialMessage: { text: draft.text, attachments: draft.attachments },
-    });
-    linkChoices.value = undefined;
+    const { id, text, attachments } = draft;
+    const common = { ...modes, projectId, title: draft.title?.trim() || titleOf(draft) };
+    const worktree = { type: "worktree" as const, baseRef: source, branch: draft.branch };
+    if (!source && checkout !== "root" && checkout !== "worktree") {
+      throw new Error(`Choose the ${{ branch: "branch", pull: "pull request", existing: "worktree" }[checkout]}.`);
+    }
+    const special = {
+      root: undefined,
+      worktree: withProjects.length > 0 && { workspaceStrategy: worktree, withProjects },
+      branch: { workspaceStrategy: { ...worktree, branch: source } },
+      pull: { pullRequest: Number(source) },
+      existing: { workspaceStrategy: { type: "existing_worktree" as const, worktreePath: source } },
+    }[checkout];
+    // The second answers before it has fetched, but knows only the two plain checkouts.
+    const { threadId } = await (special
+      ? call("t3d.t3_thread_launch", { ...common, ...special, clientRequestId: id, message: text, attachments })
+      : call("orchestration.launchThread", {
+          ...common,
+          commandId: id,
+          creationSource: "web",
+          workspaceStrategy: checkout === "root" ? { type: "root" } : worktree,
+          initialMessage: { text, attachments },
+        }));
+    draftChoices.value = undefined;
     if (address.value.pathname === "/app/new") {
       navigate(threadPath(threadId));
     }
@@ -84,39 +106,41 @@ function Launcher({ project, choices }: { project: Project; choices: LaunchChoic
         <Picker
           label="Project"
           icon={Folder}
-          value={project.id}
+          value={projectId}
           options={projects.value.map(({ id, title }) => ({ value: id, label: title }))}
-          onChange={(projectId) => choose({ projectId, baseRef: undefined })}
+          onChange={chooseProject}
         />
-        {git?.isRepo && (
-          <Picker
+        {isKnown && git?.isRepo && (
+          <Picker<Checkout>
             label="Checkout"
             icon={GitFork}
-            value={inWorktree ? "worktree" : "root"}
+            value={checkout}
             options={optionsOf({
               root: `Project folder${checkedOut ? ` (${checkedOut})` : ""}`,
               worktree: `New worktree${branch ? ` (${branch})` : ""}`,
+              branch: "Existing branch",
+              pull: "Pull request",
+              existing: "Existing worktree",
             })}
-            onChange={(checkout) => choose({ worktree: checkout === "worktree" })}
+            onChange={(other) => choose({ checkout: other, source: undefined })}
           />
         )}
-        {git && inWorktree && (
-          <Picker
-            label="Base branch"
-            icon={GitBranch}
-            value={baseRef}
-            options={git.refs.map(({ name }) => ({ value: name, label: name }))}
-            onChange={(name) => choose({ baseRef: name })}
+        {isKnown && git && checkout !== "root" && (
+          <SourcePickers
+            {...{ project, checkout, git, withProjects }}
+            source={source ?? ""}
+            fetches={git.hasPrimaryRemote && Boolean(usual.data?.startsFromOrigin)}
           />
         )}
       </div>
       <NoAgentNotice selection={selection} />
       <Composer
-        place={{ projectId: project.id }}
-        placeholder="Describe a task. Type @ to mention a file."
+        place={{ projectId }}
+        placeholder="Describe a task. Type @ for a file, or / for a command."
         modes={modes}
         defaultLabel={defaultModeLabel(defaults.runtimeMode)}
         onModes={choose}
+        isBlocked={!isKnown}
         onSend={launch}
         buttons={(send) => (
           <Button guarded kind="primary" icon={ArrowUp} disabled={!send} onClick={() => send?.(false)}>
@@ -130,20 +154,19 @@ function Launcher({ project, choices }: { project: Project; choices: LaunchChoic
 
 export function NewThread() {
   const { hash } = address.value;
-  useLayoutEffect(forgetUnusedLink, []);
-  useLayoutEffect(() => () => void (choseFullAccess.value = false), []);
+  useLayoutEffect(forgetUnusedChoices, []);
   // A link may leave the provider to the app, which must know them first.
   const isReady = Boolean(environment.value);
   useLayoutEffect(() => {
     if (hash && isReady) {
-      attempt(() => applyDraftLink(hash.slice(1)));
+      attempt(async () => (await import("./draftLink")).applyDraftLink(hash.slice(1)));
       navigate("/app/new", { replace: true });
     }
   }, [hash, isReady]);
-  const choices = linkChoices.value ?? rememberedChoices();
-  const project = projects.value.find(({ id }) => id === choices.projectId) ?? projects.value[0];
+  const projectId = draftChoices.value?.projectId ?? rememberedChoices().projectId;
+  const project = findProject(projectId ?? "") ?? projects.value[0];
   if (!project) {
     return <FirstRun />;
   }
-  return <Page title="New thread">{isReady ? <Launcher project={project} choices={choices} /> : <Loading />}</Page>;
+  return <Page title="New thread">{isReady ? <Launcher project={project} /> : <Loading />}</Page>;
 }

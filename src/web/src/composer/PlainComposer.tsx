@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { Button } from "../ui/Button";
-import { useAction } from "../ui/hooks";
+import { useAction, useKept } from "../ui/hooks";
 import { Notice } from "../ui/parts";
 import { focusMessage } from "./focus";
 
@@ -16,7 +16,7 @@ interface Props {
 
 /** For a thread whose model and modes are not this page's to choose. */
 export function PlainComposer({ placeholder, onSend, above, children }: Props) {
-  const [text, setText] = useState("");
+  const [text = "", setText, typed] = useKept<string>(`message ${location.pathname}`);
   const [error, setError] = useState("");
   const [busy, run] = useAction(setError);
   const submit = (event: Event) => {
@@ -24,7 +24,8 @@ export function PlainComposer({ placeholder, onSend, above, children }: Props) {
     run(async () => {
       setError("");
       await onSend(text);
-      setText((later) => (later.startsWith(text) ? later.slice(text.length) : later));
+      const later = typed() ?? "";
+      setText(later.startsWith(text) ? later.slice(text.length) : later);
     });
   };
   return (

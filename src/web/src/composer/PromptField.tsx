@@ -1,30 +1,32 @@
-// The text of a message, with file search after an "@".
+// The text of a message, with completion of files and commands.
 
-import { File as FileIcon } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { isTouch } from "../state/device";
-import { useQuery } from "../ui/hooks";
+import { type Completion, type Place, useCompletions } from "./completions";
 
 interface Props {
   text: string;
   placeholder: string;
-  /** Where files are searched. */
-  place: { projectId: string; threadId?: string };
+  /** Whose files and commands are offered. */
+  place: Place;
+  provider: string;
   onChange: (text: string) => void;
   onEnter: (withModifier: boolean) => void;
   onFiles: (files: File[]) => void;
 }
 
-export function PromptField({ text, placeholder, place, onChange, onEnter, onFiles }: Props) {
+export function PromptField({ text, placeholder, place, provider, onChange, onEnter, onFiles }: Props) {
   const element = useRef<HTMLTextAreaElement>(null);
   const [caret, setCaret] = useState<number>();
-  const [index, setIndex] = useState(0);
-  const query = caret === undefined ? undefined : /(?:^|\s)@([^\s@]{0,200})$/.exec(text.slice(0, caret))?.[1];
-  const wanted = query === undefined ? null : { ...place, query, limit: 8 };
-  const search = useQuery("t3d.file_search", wanted, { delayMs: 60 });
-  const files = (wanted && !search.error && (search.data ?? search.latest)?.files) || [];
-  const chosen = Math.min(index, files.length - 1);
+  const [pointed, setPointed] = useState<string>();
+  const { title, typed, options } = useCompletions(text.slice(0, caret ?? 0), place, provider);
+  // The mark holds to an option and not to a place, since the list changes as answers come.
+  const chosen = options.findIndex((option) => (pointed === undefined ? option.continues : option.text === pointed));
+  const isOpen = options.length > 0;
 
+  useLayoutEffect(() => {
+    document.getElementById(`completion-${Math.max(chosen, 0)}`)?.scrollIntoView({ block: "nearest" });
+  }, [chosen, options.length]);
   useLayoutEffect(() => void (isTouch.value || element.current?.focus()), []);
   useLayoutEffect(() => {
     const field = element.current;
@@ -34,28 +36,29 @@ export function PromptField({ text, placeholder, place, onChange, onEnter, onFil
     }
   }, [text]);
 
-  const mention = (path: string) => {
+  const complete = (option: Completion) => {
     const field = element.current;
-    if (field && caret !== undefined && query !== undefined) {
-      field.setRangeText(/\s/.test(path) ? `"${path}" ` : `${path} `, caret - query.length, caret, "end");
+    if (field && caret !== undefined) {
+      field.setRangeText(`${option.text} `, caret - typed.length, caret, "end");
       setCaret(undefined);
       onChange(field.value);
     }
   };
 
   const onKeyDown = (event: KeyboardEvent) => {
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    const file = files[chosen];
+    const next = { ArrowDown: (chosen + 1) % options.length, ArrowUp: Math.max(chosen, 0) - 1 }[event.key];
     const withModifier = event.metaKey || event.ctrlKey;
+    const taken = options[{ Tab: Math.max(chosen, 0), Enter: chosen }[event.key] ?? -1];
     if (event.isComposing) {
       return;
-    } else if (file && step) {
-      setIndex((chosen + step + files.length) % files.length);
-    } else if (file && (event.key === "Enter" || event.key === "Tab")) {
-      mention(file);
+    } else if (isOpen && next !== undefined) {
+      setPointed(options.at(next)?.text);
+    } else if (taken && !event.shiftKey && !withModifier) {
+      complete(taken);
     } else if (event.key === "Escape") {
-      return file ? setCaret(undefined) : element.current?.blur();
+      return isOpen ? setCaret(undefined) : element.current?.blur();
     } else if (event.key === "Enter" && !event.shiftKey && (withModifier || !isTouch.value)) {
+      setCaret(undefined);
       onEnter(withModifier);
     } else {
       return /^(Arrow|Home|End)/.test(event.key) ? setCaret(undefined) : undefined;
@@ -73,18 +76,18 @@ export function PromptField({ text, placeholder, place, onChange, onEnter, onFil
 
   return (
     <>
-      {files.length > 0 && (
-        <div id="files" class="options mentions" role="listbox" aria-label="Files">
-          {files.map((path, at) => (
+      {isOpen && (
+        <div id="completions" class="options mentions" role="listbox" aria-label={title}>
+          {options.map((option, at) => (
             <div
-              key={path}
-              id={`file-${at}`}
+              key={option.text}
+              id={`completion-${at}`}
               role="option"
               aria-selected={at === chosen}
-              onMouseDown={(event) => (event.preventDefault(), mention(path))}
+              onMouseDown={(event) => (event.preventDefault(), complete(option))}
             >
-              <FileIcon />
-              <span class="clip">{path}</span>
+              <span class="clip">{option.label}</span>
+              <span class="clip hint">{option.hint}</span>
             </div>
           ))}
         </div>
@@ -94,13 +97,13 @@ export function PromptField({ text, placeholder, place, onChange, onEnter, onFil
         rows={1}
         aria-label="Message"
         aria-autocomplete="list"
-        aria-controls={files.length > 0 ? "files" : undefined}
-        aria-activedescendant={files.length > 0 ? `file-${chosen}` : undefined}
+        aria-controls={isOpen ? "completions" : undefined}
+        aria-activedescendant={chosen >= 0 ? `completion-${chosen}` : undefined}
         placeholder={placeholder}
         value={text}
         onInput={({ currentTarget }) => {
           setCaret(currentTarget.selectionStart);
-          setIndex(0);
+          setPointed(undefined);
           onChange(currentTarget.value);
         }}
         onBlur={() => setCaret(undefined)}

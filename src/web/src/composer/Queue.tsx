@@ -1,19 +1,34 @@
 import { ArrowDown, ArrowUp, CornerDownRight, Pencil, Play, X } from "lucide-preact";
-import { useState } from "preact/hooks";
 import { dispatch } from "../protocol/commands";
 import type { Run, Thread } from "../protocol/records";
 import type { Conversation } from "../state/conversation";
+import { attempt } from "../state/toasts";
 import { Button } from "../ui/Button";
 import { FormDialog } from "../ui/Dialog";
 import { Field, TextInput } from "../ui/fields";
 import { type Action, MenuButton } from "../ui/Menu";
+import { Badge } from "../ui/parts";
+import { interactionModeLabels } from "./modeLabels";
 
 export function Queue({ thread, conversation }: { thread: Thread; conversation: Conversation }) {
-  const [edit, setEdit] = useState<{ runId: string; text: string }>();
+  const edit = conversation.edit.value;
   const queue = conversation.queue.value;
   const held = queue.filter((run) => run.queueHeld).length;
   const command = (type: string, fields?: Record<string, unknown>) => () => dispatch(type, thread.id, fields);
   const textOf = (run: Run) => conversation.messages.value.get(run.userMessageId)?.text ?? "";
+
+  const hold = (runIds: string[], isHeld: boolean) =>
+    Promise.all(runIds.map((runId) => dispatch("queued-run.hold", thread.id, { runId, held: isHeld })));
+  // The later ones wait too, and are held first, so that none overtakes it.
+  const beginEdit = async (run: Run, index: number) => {
+    const waiting = queue.slice(index).flatMap((each) => (each.queueHeld ? [] : each.id));
+    conversation.edit.value = { runId: run.id, text: textOf(run), held: waiting };
+    await hold(waiting.toReversed(), true);
+  };
+  const endEdit = () => {
+    conversation.edit.value = undefined;
+    attempt(() => hold(edit?.held.filter((id) => queue.some((run) => run.id === id)) ?? [], false));
+  };
 
   const actionsFor = ({ id: runId }: Run, index: number): Action[] => {
     const moveBefore = (other?: Run) => command("queued-run.reorder", { runId, beforeRunId: other?.id ?? null });
@@ -45,7 +60,10 @@ export function Queue({ thread, conversation }: { thread: Thread; conversation: 
             {queue.map((run, index) => (
               <li key={run.id}>
                 <span class="clip grow">{textOf(run) || "Attachments"}</span>
-                <Button icon={Pencil} label="Edit" onClick={() => setEdit({ runId: run.id, text: textOf(run) })} />
+                {run.t3dInteractionMode && run.t3dInteractionMode !== thread.interactionMode && (
+                  <Badge>{interactionModeLabels[run.t3dInteractionMode]}</Badge>
+                )}
+                <Button icon={Pencil} label="Edit" onClick={() => beginEdit(run, index)} />
                 <Button guarded icon={X} label="Remove" onClick={command("queued-run.cancel", { runId: run.id })} />
                 <MenuButton label="More" actions={() => actionsFor(run, index)} />
               </li>
@@ -57,11 +75,17 @@ export function Queue({ thread, conversation }: { thread: Thread; conversation: 
         <FormDialog
           title="Edit queued message"
           action="Save"
-          onSubmit={command("queued-run.edit", edit)}
-          onClose={() => setEdit(undefined)}
+          onSubmit={command("queued-run.edit", { runId: edit.runId, text: edit.text })}
+          onClose={endEdit}
         >
-          <Field label="Text">
-            <TextInput autofocus required rows={6} value={edit.text} onChange={(text) => setEdit({ ...edit, text })} />
+          <Field label="Text" hint="It is on hold until you save or cancel, and so are those after it.">
+            <TextInput
+              autofocus
+              required
+              rows={6}
+              value={edit.text}
+              onChange={(text) => (conversation.edit.value = { ...edit, text })}
+            />
           </Field>
         </FormDialog>
       )}

@@ -3,10 +3,12 @@ import { useRef } from "preact/hooks";
 import { dispatch, sendContinue, sendMessage } from "../protocol/commands";
 import type { ChosenModes, Thread } from "../protocol/records";
 import { isBusy, isWorking } from "../state/attention";
+import type { Conversation } from "../state/conversation";
 import type { Draft } from "../state/drafts";
 import { report } from "../state/toasts";
 import { Button } from "../ui/Button";
 import { Composer } from "./Composer";
+import { ThreadNotices } from "./ThreadNotices";
 
 function commandFor(thread: Thread, { modelSelection, runtimeMode }: Partial<ChosenModes>) {
   if (modelSelection) {
@@ -16,7 +18,7 @@ function commandFor(thread: Thread, { modelSelection, runtimeMode }: Partial<Cho
   return runtimeMode ? "thread.runtime-mode.set" : "thread.interaction-mode.set";
 }
 
-export function ThreadComposer({ thread }: { thread: Thread }) {
+export function ThreadComposer({ thread, conversation }: { thread: Thread; conversation: Conversation }) {
   const busy = isBusy(thread);
   // A message waits for the modes that were chosen before it, as while the daemon is away, and fails with them.
   const changes = useRef(new Set<Promise<unknown>>()).current;
@@ -25,9 +27,9 @@ export function ThreadComposer({ thread }: { thread: Thread }) {
     changes.add(pending);
     void pending.catch(report).finally(() => changes.delete(pending));
   };
-  const afterModes = (send: () => Promise<unknown>) => Promise.all(changes).then(send);
-  const sendDraft = (draft: Draft, steers: boolean) =>
-    afterModes(() => sendMessage(thread.id, { ...draft, steers: steers && busy }));
+  const modesAreSet = () => Promise.all(changes);
+  const sendDraft = (draft: Draft, steers: boolean) => sendMessage(thread.id, { ...draft, steers: steers && busy });
+  const goOn = () => modesAreSet().then(() => sendContinue(thread.id));
   const buttons = (send: ((steers: boolean) => void) | undefined, isEmpty: boolean) => (
     <>
       {isWorking(thread) && (
@@ -36,7 +38,7 @@ export function ThreadComposer({ thread }: { thread: Thread }) {
         </Button>
       )}
       {!isWorking(thread) && isEmpty && thread.runCount > 0 && (
-        <Button guarded key="continue" icon={Play} onClick={() => afterModes(() => sendContinue(thread.id))}>
+        <Button guarded key="continue" icon={Play} onClick={goOn}>
           Continue
         </Button>
       )}
@@ -53,13 +55,18 @@ export function ThreadComposer({ thread }: { thread: Thread }) {
     </>
   );
   return (
-    <Composer
-      place={{ projectId: thread.projectId, threadId: thread.id }}
-      placeholder={busy ? "Queue a message, or steer this turn" : "Reply, or type @ to mention a file"}
-      modes={thread}
-      onModes={setModes}
-      onSend={sendDraft}
-      buttons={buttons}
-    />
+    <>
+      <ThreadNotices thread={thread} conversation={conversation} />
+      <Composer
+        place={{ projectId: thread.projectId, threadId: thread.id }}
+        placeholder={busy ? "Queue a message, or steer this turn" : "Reply. Type @ for a file, or / for a command."}
+        modes={thread}
+        conversation={conversation}
+        onModes={setModes}
+        first={modesAreSet}
+        onSend={sendDraft}
+        buttons={buttons}
+      />
+    </>
   );
 }

@@ -1,6 +1,7 @@
-// What a new thread or automation starts from, where the person has chosen nothing.
+// What a new thread or automation starts from: the settings, else what was chosen last, else what is there.
 
 import type { WholeModelChoice } from "../protocol/operations";
+import { rememberedChoices } from "../state/drafts";
 import { providers, settings } from "../state/providers";
 import { findProject } from "../state/shell";
 import { Notice } from "../ui/parts";
@@ -18,7 +19,8 @@ function firstSelection() {
 
 export function defaultsFor(projectId: string) {
   const set = { ...settings.value, ...settings.value.projectSettingsOverrides?.[projectId] };
-  const selection = findProject(projectId)?.defaultModelSelection ?? set.defaultModelSelection ?? firstSelection();
+  const named = findProject(projectId)?.defaultModelSelection ?? set.defaultModelSelection;
+  const selection = named ?? rememberedChoices().modelSelection ?? firstSelection();
   return {
     modelSelection: { ...selection, model: selection.model ?? "default" },
     /** Only to be shown: the daemon applies it. */

@@ -2,7 +2,7 @@
 
 import { addProject } from "../protocol/commands";
 import type { RuntimeMode } from "../protocol/operations";
-import { choose, draftOf, linkChoices, rememberedChoices } from "../state/drafts";
+import { chooseProject, draftChoices, draftOf, type LaunchChoices, rememberedChoices } from "../state/drafts";
 import { projects } from "../state/shell";
 import { toast } from "../state/toasts";
 import { ask } from "../ui/Dialog";
@@ -20,12 +20,12 @@ const findNamed = (named: string | null) =>
   projects.value.find(({ id, workspaceRoot }) => id === named || workspaceRoot === named);
 
 function choicesOf(fields: URLSearchParams) {
-  const choices = { ...rememberedChoices() };
+  const choices: LaunchChoices = {};
   const [provider, model, mode] = ["provider", "model", "runtimeMode"].map((name) => fields.get(name));
   if (provider || model || fields.has("option")) {
-    const project = findNamed(fields.get("project") ?? choices.projectId ?? null) ?? projects.value[0];
+    const project = findNamed(fields.get("project") ?? rememberedChoices().projectId ?? null) ?? projects.value[0];
     choices.modelSelection = {
-      instanceId: provider ?? (choices.modelSelection ?? defaultsFor(project?.id ?? "").modelSelection).instanceId,
+      instanceId: provider ?? defaultsFor(project?.id ?? "").modelSelection.instanceId,
       model: model ?? "default",
       options: fields.getAll("option").map(optionOf),
     };
@@ -35,8 +35,8 @@ function choicesOf(fields: URLSearchParams) {
   }
   // The link describes the whole thread, so these are not taken from the last one.
   choices.interactionMode = isOn(fields.get("plan")) || fields.get("interactionMode") === "plan" ? "plan" : "default";
-  choices.worktree = fields.has("worktree") ? isOn(fields.get("worktree")) : undefined;
-  choices.baseRef = fields.get("baseRef") ?? undefined;
+  choices.checkout = fields.has("worktree") ? (isOn(fields.get("worktree")) ? "worktree" : "root") : null;
+  choices.source = fields.get("baseRef") ?? undefined;
   return choices;
 }
 
@@ -56,9 +56,9 @@ export async function applyDraftLink(fragment: string) {
   const fields = new URLSearchParams(fragment);
   // A link that names only a project does what the Project picker does.
   const isDraft = [...fields.keys()].some((name) => name !== "project");
-  const before = linkChoices.value;
+  const before = draftChoices.value;
   if (isDraft) {
-    linkChoices.value = choicesOf(fields);
+    draftChoices.value = choicesOf(fields);
   }
 
   const text = fields.get("message") ?? fields.get("prompt");
@@ -70,7 +70,7 @@ export async function applyDraftLink(fragment: string) {
   }
   if (text !== null && replaced.text && replaced.text !== text) {
     const undo = () => {
-      linkChoices.value = before;
+      draftChoices.value = before;
       draft.edit({ title: undefined, branch: undefined, ...replaced });
     };
     toast("The link replaced your draft", { undo });
@@ -79,8 +79,8 @@ export async function applyDraftLink(fragment: string) {
   const project = fields.get("project");
   const projectId = project && (await projectIdFor(project));
   if (projectId && isDraft) {
-    linkChoices.value = linkChoices.value && { ...linkChoices.value, projectId };
+    draftChoices.value = draftChoices.value && { ...draftChoices.value, projectId };
   } else if (projectId) {
-    choose({ projectId, baseRef: undefined });
+    chooseProject(projectId);
   }
 }

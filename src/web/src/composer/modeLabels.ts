@@ -1,4 +1,4 @@
-import type { Network, RuntimeMode, Sandbox } from "../protocol/operations";
+import type { InteractionMode, Network, RuntimeMode, Sandbox } from "../protocol/operations";
 
 export const runtimeModeLabels: Record<RuntimeMode, string> = {
   "approval-required": "Ask first",
@@ -6,6 +6,8 @@ export const runtimeModeLabels: Record<RuntimeMode, string> = {
   auto: "Auto",
   "full-access": "Full access",
 };
+
+export const interactionModeLabels: Record<InteractionMode, string> = { default: "Build", plan: "Plan" };
 
 export const sandboxLabels: Record<Sandbox, string> = {
   none: "None",

@@ -11,7 +11,7 @@ import { InquiryHost, Modal } from "../ui/Dialog";
 import { useShortcuts } from "../ui/hooks";
 import { MenuHost } from "../ui/Menu";
 import { Page } from "../ui/Page";
-import { Loading, Notice, Spinner } from "../ui/parts";
+import { Advice, Loading, Notice, Spinner } from "../ui/parts";
 import { Palette, paletteOpen } from "./Palette";
 import { Routes } from "./Routes";
 import { SignIn } from "./SignIn";
@@ -37,7 +37,9 @@ function Toasts() {
     <div class="toasts" role="status" aria-label="Notices">
       {toasts.value.map((toast) => (
         <div key={toast} class={toast.isError ? "toast failed" : "toast"}>
-          <span class="grow">{toast.text}</span>
+          <span class="grow">
+            <Advice inToast text={toast.text} />
+          </span>
           {toast.undo && (
             <Button guarded onClick={() => (dismiss(toast), toast.undo?.())}>
               Undo

@@ -68,11 +68,11 @@ function entriesFor(query: string, matches: SearchHit[]): Entry[] {
   const terms = query.toLowerCase().split(/\s+/);
   const fits = (text: string) => terms.every((term) => text.toLowerCase().includes(term));
   const titled = threads.value.filter((thread) => fits(thread.title)).slice(0, query ? 20 : 5);
-  const open = (id: string, label: string, hint?: string) => ({
+  const open = (id: string, label: string, hint?: string, search = "") => ({
     label,
     hint,
     icon: MessageSquare,
-    run: go(threadPath(id)),
+    run: go(threadPath(id) + search),
   });
   const fitting = commands()
     .filter((command) => fits(command.label))
@@ -83,10 +83,11 @@ function entriesFor(query: string, matches: SearchHit[]): Entry[] {
     ...titled.map((thread) => open(thread.id, thread.title, findProject(thread.projectId)?.title)),
     ...fitting.filter((command) => command.hint === thisThread),
     ...matches
-      .filter((match) => !titled.some((thread) => thread.id === match.threadId))
-      .map(({ threadId, title, archived, snippet }) =>
-        open(threadId, archived ? `${title} (archived)` : title, snippet ?? undefined),
-      ),
+      .filter(({ threadId }) => findThread(threadId) && !titled.some((thread) => thread.id === threadId))
+      .map(({ threadId, title, archived, snippet, messageCreatedAt: at }) => {
+        const search = at ? `?${new URLSearchParams({ at, word: terms[0] ?? "" })}` : "";
+        return open(threadId, archived ? `${title} (archived)` : title, snippet ?? undefined, search);
+      }),
   ];
 }
 

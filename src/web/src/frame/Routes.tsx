@@ -1,7 +1,6 @@
 import { Compass } from "lucide-preact";
 import { useLayoutEffect } from "preact/hooks";
 import { NewThread } from "../composer/NewThread";
-import { Inbox } from "../inbox/Inbox";
 import { inbox } from "../state/inbox";
 import { environment } from "../state/providers";
 import { address, navigate, remoteThreadPath, threadPath } from "../state/router";
@@ -9,6 +8,7 @@ import { lazy } from "../ui/lazy";
 import { Page } from "../ui/Page";
 import { Empty, Loading } from "../ui/parts";
 
+const Inbox = lazy(async () => (await import("../inbox/Inbox")).Inbox, () => <Page title="Needs you" />);
 const ThreadScreen = lazy(async () => (await import("../thread/ThreadScreen")).ThreadScreen);
 const Automations = lazy(async () => (await import("../automations/Automations")).Automations);
 const Batches = lazy(async () => (await import("../work/Batches")).Batches);

@@ -1,14 +1,18 @@
+import { AttachmentList } from "../composer/attachments";
 import { LandButton } from "../landing/LandButton";
 import { WorkFacts } from "../landing/WorkFacts";
 import type { InboxEntry } from "../protocol/operations";
+import type { Thread } from "../protocol/records";
 import { asksToLand } from "../state/attention";
 import { respond } from "../state/inbox";
 import { batchPath, changesPath, threadPath } from "../state/router";
 import { findThread } from "../state/shell";
+import { failedTasksOf } from "../state/tasks";
 import { Verbatim } from "../text/Verbatim";
 import { Button } from "../ui/Button";
+import { useQuery } from "../ui/hooks";
 import { lazy } from "../ui/lazy";
-import { Advice } from "../ui/parts";
+import { Advice, Notice } from "../ui/parts";
 import { Decision } from "./Decision";
 import { QuestionForm, SecretForm } from "./QuestionForm";
 import { Recovery } from "./Recovery";
@@ -17,6 +21,25 @@ const Markdown = lazy(
   async () => (await import("../text/Markdown")).Markdown,
   ({ text }) => <p class="plain">{text}</p>,
 );
+
+const mostNamed = 5;
+
+const FailedTasks = ({ thread }: { thread: Thread }) =>
+  failedTasksOf(thread)
+    .slice(0, mostNamed)
+    .map(({ id, title, lastError = "" }) => (
+      <Notice key={id} tone="amber">
+        <a class="link underlined" href={threadPath(id)}>
+          {title}
+        </a>{" "}
+        failed: <Advice text={lastError} />
+      </Notice>
+    ));
+
+function GuestFiles({ id, threadId }: InboxEntry) {
+  const { data } = useQuery("t3d.guest_message_list", { threadId: threadId ?? "" });
+  return <AttachmentList list={data?.messages.find((message) => message.id === id)?.attachments ?? []} />;
+}
 
 export function EntryBody({ entry }: { entry: InboxEntry }) {
   const thread = findThread(entry.threadId ?? "");
@@ -51,6 +74,7 @@ export function EntryBody({ entry }: { entry: InboxEntry }) {
       return (
         <>
           <Verbatim text={entry.text} />
+          <GuestFiles {...entry} />
           <div class="row wrap">
             <Button guarded kind="primary" onClick={() => respond(entry.id, { action: "approve" })}>
               Send to the agent
@@ -71,6 +95,7 @@ export function EntryBody({ entry }: { entry: InboxEntry }) {
       return (
         <>
           {entry.text && <Markdown text={entry.text} />}
+          {thread && <FailedTasks thread={thread} />}
           {facts}
           <div class="row wrap">
             {thread?.batch?.isAlternative ? (

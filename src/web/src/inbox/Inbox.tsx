@@ -1,12 +1,14 @@
 import { CheckCheck } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { InboxEntry } from "../protocol/operations";
-import { asksToLand, attentionLabels } from "../state/attention";
+import { asksToLand, attentionLabels, isDelegated } from "../state/attention";
 import { inbox, refreshInbox, respond, type Response } from "../state/inbox";
 import { navigate, threadPath } from "../state/router";
 import { findProject, findThread } from "../state/shell";
+import { failedTasksOf } from "../state/tasks";
 import { attempt } from "../state/toasts";
 import { Button } from "../ui/Button";
+import { plural } from "../ui/format";
 import { isSteady, unsettle } from "../ui/guard";
 import { useShortcuts } from "../ui/hooks";
 import { Page } from "../ui/Page";
@@ -36,7 +38,11 @@ interface CardProps {
 }
 
 function Card({ entry, current, selected, onFocus, onSelect }: CardProps) {
-  const label = asksToLand(findThread(entry.threadId ?? ""), entry.id) ? "Asks to land" : attentionLabels[entry.kind];
+  const thread = findThread(entry.threadId ?? "");
+  const label = asksToLand(thread, entry.id) ? "Asks to land" : attentionLabels[entry.kind];
+  const failures = thread && entry.kind === "review" ? failedTasksOf(thread).length : 0;
+  const parentId = thread && isDelegated(thread) ? thread.lineage.parentThreadId : thread?.reviewOf;
+  const parent = findThread(parentId ?? "");
   return (
     <article
       id={`card-${entry.id}`}
@@ -52,9 +58,18 @@ function Card({ entry, current, selected, onFocus, onSelect }: CardProps) {
             <a href={pathOf(entry)}>{entry.title}</a>
           </h2>
           <p class="small muted clip">
-            {label} · {findProject(entry.projectId)?.title}
+            {label}
+            {failures > 0 && `, but ${plural(failures, "task")} failed`} · {findProject(entry.projectId)?.title}
             {entry.remoteChild && ` on ${entry.remoteChild.label}`} · <Ago time={entry.createdAt} />
           </p>
+          {parent && (
+            <p class="small muted clip">
+              For{" "}
+              <a class="link underlined" href={threadPath(parent.id)}>
+                {parent.title}
+              </a>
+            </p>
+          )}
         </div>
         <label class="check">
           <input type="checkbox" aria-label={`Select ${entry.title}`} checked={selected} onChange={onSelect} />

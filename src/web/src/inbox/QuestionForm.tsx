@@ -6,7 +6,7 @@ import { respond } from "../state/inbox";
 import { Button } from "../ui/Button";
 import { Field, TextInput } from "../ui/fields";
 import { words } from "../ui/format";
-import { useAction } from "../ui/hooks";
+import { useAction, useKept } from "../ui/hooks";
 
 interface Answer {
   chosen: string[];
@@ -70,7 +70,7 @@ function Choices(props: { name: string; question: Question; answer: Answer; onCh
 }
 
 export function QuestionForm({ id, threadId, questions }: { id: string; threadId: string; questions: Question[] }) {
-  const [given, setGiven] = useState<Answer[]>([]);
+  const [given = [], setGiven] = useKept<Answer[]>(`answers ${id}`);
   const texts = questions.map((_, index) => textsOf(given[index] ?? noAnswer));
   const answers = Object.fromEntries(
     questions.map((question, index) => [question.id, question.multiSelect ? texts[index] : texts[index]?.[0]]),

@@ -1,7 +1,9 @@
 import { Plus, Server } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { runtimeModeLabels } from "../composer/modeLabels";
 import type { LinkView } from "../protocol/operations";
 import { call } from "../protocol/socket";
+import { settingsVersion } from "../state/providers";
 import { remoteThreadPath } from "../state/router";
 import { Button } from "../ui/Button";
 import { ask, FormDialog } from "../ui/Dialog";
@@ -13,30 +15,41 @@ import { Advice, Ago, Badge, Empty, Notice, Outcome, Pending, Section } from "..
 import { RemoteThread } from "./RemoteThread";
 
 const shownThreads = 20;
-const accesses = {
-  "read-only": "Read only",
-  "approval-required": "Approval required",
-  "auto-accept-edits": "Accept edits",
-  auto: "Auto",
-  "full-access": "Full access",
-};
+const accesses = { "read-only": "Read only", ...runtimeModeLabels };
+type Access = keyof typeof accesses;
+
+function whatAllows(access: Access | "") {
+  if (access === "full-access") {
+    return "You and your agents can send to and stop every thread there, and run anything.";
+  }
+  return access === "read-only" || !access
+    ? "Every link can read all threads there."
+    : "It can send only to threads that it has started. To write to the others from here, choose Full access.";
+}
 
 function LinkDialog({ onClose }: { onClose: () => void }) {
   const [url, setUrl] = useState("");
   const [pairingCode, setCode] = useState("");
-  const [access, setAccess] = useState<keyof typeof accesses>("approval-required");
+  const [access, setAccess] = useState<Access | "">("");
   const codeInUrl = /#token=([\w.]+)/.exec(url)?.[1] ?? "";
-  const submit = () => call("t3d.environment_link", { urls: [url], pairingCode: pairingCode || codeInUrl, access });
+  const submit = () => {
+    if (!access) {
+      throw new Error("Choose the access.");
+    }
+    return call("t3d.environment_link", { urls: [url.trim()], pairingCode: codeInUrl || pairingCode, access });
+  };
   return (
     <FormDialog title="Link a machine" action="Link" onSubmit={submit} onClose={onClose}>
-      <Field label="Address">
+      <Field label="Address" hint="The pairing link from that machine's Settings, or from t3 pair there.">
         <TextInput mono autofocus required value={url} onChange={setUrl} placeholder="https://192.168.1.20:3773" />
       </Field>
-      <Field label="Pairing code" hint="Run t3 pair on that machine. Its link, as the address, has the code in it.">
-        <TextInput mono required={!codeInUrl} value={pairingCode} onChange={setCode} />
-      </Field>
-      <Field label="Access" hint="The most that work from here may do there.">
-        <Select value={access} options={optionsOf(accesses)} onChange={setAccess} />
+      {!codeInUrl && (
+        <Field label="Pairing code" hint="A whole link has it already.">
+          <TextInput mono required value={pairingCode} onChange={setCode} />
+        </Field>
+      )}
+      <Field label="Access" hint={whatAllows(access)}>
+        <Select value={access} options={optionsOf({ "": "Choose one", ...accesses })} onChange={setAccess} />
       </Field>
     </FormDialog>
   );
@@ -85,7 +98,7 @@ function Machine({ link, onUnlinked }: { link: LinkView; onUnlinked: () => void 
       <p class="row small muted">
         <Badge tone={link.status === "reachable" ? "green" : "amber"}>{words(link.status)}</Badge>
         <span class="clip">
-          {words(link.access)} · {link.urls[0]}
+          {accesses[link.access as Access]} · {link.urls[0]}
         </span>
       </p>
       {link.lastError ? (
@@ -104,12 +117,17 @@ export function Machines({ environmentId, threadId }: { environmentId?: string; 
   const { data, error, reload } = useQuery(
     "t3d.t3_environment_links",
     {},
-    { everyMs: 10_000 },
+    { everyMs: 10_000, version: settingsVersion.value },
   );
   if (environmentId && threadId) {
-    const label = data?.links.find((link) => link.environmentId === environmentId)?.label;
-    return <RemoteThread key={threadId} environmentId={environmentId} threadId={threadId} label={label} />;
+    const link = data?.links.find((each) => each.environmentId === environmentId);
+    return <RemoteThread key={threadId} environmentId={environmentId} threadId={threadId} link={link} />;
   }
+  const turnOn = (
+    <a class="button" href="/app/settings/sharing">
+      Open Sharing and links
+    </a>
+  );
   const add = data?.enabled && (
     <Button icon={Plus} onClick={() => setLinking(true)}>
       Link a machine
@@ -119,10 +137,7 @@ export function Machines({ environmentId, threadId }: { environmentId?: string; 
     <Page title="Machines" actions={add}>
       {!data && <Pending error={error} />}
       {data?.enabled === false && (
-        <Notice>
-          Linked machines are off. Set <code>linkedEnvironmentsEnabled</code> to true in <code>settings.json</code>,
-          here and on the other machine.
-        </Notice>
+        <Notice action={turnOn}>Linked machines are off. Turn them on here, and on the other machine.</Notice>
       )}
       {data?.links.length === 0 && (
         <Empty icon={Server} title="No machine is linked" text="Link one to start threads and tasks on it from here." />

@@ -86,6 +86,12 @@ export interface Thread extends Modes {
   batch?: BatchPlace;
   /** The thread whose change it reviews. */
   reviewOf?: string;
+  /** The worktrees of its other projects. `place` is like "../api". */
+  companions?: { threadId: string; projectId: string; place: string }[];
+  /** It only holds a worktree for that thread. */
+  companionOf?: string;
+  /** Since when its conversation is open in someone's terminal. */
+  attachedAt?: string;
   createdAt: string;
   updatedAt: string;
   archivedAt: string | null;
@@ -110,7 +116,16 @@ export interface Run {
   userMessageId: string;
   queuePosition?: number;
   queueHeld?: boolean;
+  /** The mode in which its message was queued. */
+  t3dInteractionMode?: InteractionMode;
+  startedAt: string | null;
+  completedAt: string | null;
   verification?: Verification;
+}
+
+export interface Session {
+  /** Those of the turn that is running. */
+  t3dModes?: Omit<Modes, "modelSelection">;
 }
 
 export interface Message {
@@ -159,6 +174,7 @@ export type Item = Detail & {
   ordinal: number;
   status: string;
   title: string | null;
+  startedAt: string;
   updatedAt: string;
   outputOmitted?: boolean;
 };
@@ -169,4 +185,5 @@ export interface RecordResults {
   "orchestration.getThreadProjection": { runs: Run[]; messages: Message[] };
   "orchestration.getTurnItem": { item: { output?: unknown } | null };
   "t3d.thread_history": { items: { item: Item }[]; nextCursor: string | null };
+  "t3d.getClients": { clientSessions: { sessionId: string; current: boolean }[] };
 }

@@ -10,7 +10,7 @@ export type ResultOf<Name extends Method> = (Results & RecordResults)[Name] & { 
 
 type Payload = object;
 interface Cause {
-  error?: { message?: string; detail?: string; needsForce?: boolean };
+  error?: { code?: string; message?: string; detail?: string; needsForce?: boolean };
   defect?: unknown;
 }
 type Frame =
@@ -60,13 +60,18 @@ function transmit(id: number, request: OpenRequest) {
   }
 }
 
+/** The daemon has said no. */
+export class Refusal extends Error {
+  code?: string;
+}
+
 /** A refusal that `force` overrides. */
-export class NeedsForce extends Error {}
+export class NeedsForce extends Refusal {}
 
 function errorOf(cause: Cause | undefined) {
   const defect = typeof cause?.defect === "string" ? cause.defect : undefined;
   const message = cause?.error?.detail ?? cause?.error?.message ?? defect ?? "The daemon refused the request.";
-  return cause?.error?.needsForce ? new NeedsForce(message) : new Error(message);
+  return Object.assign(new (cause?.error?.needsForce ? NeedsForce : Refusal)(message), { code: cause?.error?.code });
 }
 
 function receive(frame: Frame) {
@@ -177,11 +182,35 @@ function open(request: Omit<OpenRequest, "sent">) {
   return id;
 }
 
+function keyOf(payload: Payload) {
+  const { commandId, clientRequestId } = payload as Record<string, string | undefined>;
+  return commandId ?? clientRequestId;
+}
+
+/** The number that the next call gets. */
+export const nextCall = () => nextId;
+
+/**
+ * Takes back the changes that have no answer yet and are meant, by their numbers or idempotency keys. Their promises
+ * never settle. Says whether one had been sent, and so may have been carried out.
+ */
+export function withdraw(isMeant: (number: number, key?: string) => boolean) {
+  let hadLeft = false;
+  for (const [id, { payload, repeatable, sent }] of requests) {
+    const key = keyOf(payload());
+    if ((key || !repeatable) && isMeant(id, key)) {
+      requests.delete(id);
+      hadLeft ||= sent;
+    }
+  }
+  return hadLeft;
+}
+
 /** Waits for a connection if there is none. A call with an idempotency key is repeated after a break. */
 export function call<Name extends Method>(
   method: Name,
   payload: Arguments[Name],
-  repeatable = "commandId" in payload || "clientRequestId" in payload,
+  repeatable = keyOf(payload) !== undefined,
 ) {
   return new Promise<unknown>((resolve, reject) => {
     // The daemon would close the socket, and each new one that repeated the call.

@@ -1,7 +1,7 @@
 // What is said of a change's lines: a person's comments that are not sent yet, and a reviewer's findings.
 
 import { createContext } from "preact";
-import { useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import type { Thread } from "../protocol/records";
 import { threads } from "../state/shell";
 import { useQuery } from "../ui/hooks";
@@ -15,6 +15,9 @@ export interface Spot {
 
 export const keyOf = ({ path, line, isOld }: Spot) => `${path}:${line}${isOld ? " old" : ""}`;
 
+/** What is typed outlives a fold, a new patch and the screen. Only its own field is drawn again for each key. */
+const draftsByThread = new Map<string, Map<string, string>>();
+
 /** `change` is the id of the one that is shown. */
 export function useRemarks(thread: Thread, change?: string) {
   const threadId = thread.id;
@@ -23,8 +26,8 @@ export function useRemarks(thread: Thread, change?: string) {
   const { data: review } = useQuery("t3d.thread_review_read", reviewers.length > 0 ? { threadId } : null, {
     version: reviewers.map((each) => each.state).join(),
   });
-  // What is typed outlives a fold and a new patch. Only its own field is drawn again for each key.
-  const drafts = useRef(new Map<string, string>()).current;
+  const drafts = draftsByThread.get(threadId) ?? new Map<string, string>();
+  draftsByThread.set(threadId, drafts);
   const [, redraw] = useState({});
   return {
     threadId,

@@ -5,11 +5,12 @@ import { may } from "../protocol/session";
 import { call } from "../protocol/socket";
 import { Button } from "../ui/Button";
 import { ask } from "../ui/Dialog";
+import { dateTime } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { Ago, Badge, Notice, Pending, Section } from "../ui/parts";
 import { type PairingCode, PairingDialog } from "./PairingDialog";
 
-function Row({ session, onRevoked }: { session: SessionView; onRevoked: () => void }) {
+function Row({ session, isOwn, onRevoked }: { session: SessionView; isOwn: boolean; onRevoked: () => void }) {
   const [Icon, kind] = session.access
     ? [Bot, "Agent"]
     : session.method.includes("browser")
@@ -17,7 +18,8 @@ function Row({ session, onRevoked }: { session: SessionView; onRevoked: () => vo
       : [KeyRound, "Token"];
   const name = session.client.label ?? kind;
   const revoke = async () => {
-    const text = "It is signed out at once, even if it is this browser. Its threads go on.";
+    const who = isOwn ? "This browser" : `It was paired ${dateTime(session.issuedAt)}, and`;
+    const text = `${who} is signed out at once. Its threads go on.`;
     if (await ask({ title: `Revoke ${name}?`, text, action: "Revoke", danger: true })) {
       await call("t3d.auth_session_revoke", { id: session.sessionId }).then(onRevoked);
     }
@@ -28,7 +30,7 @@ function Row({ session, onRevoked }: { session: SessionView; onRevoked: () => vo
       <span class="tile-text">
         <strong class="clip">{name}</strong>
         <span class="small muted">
-          Paired <Ago time={session.issuedAt} />
+          <span class="mono">{session.sessionId.slice(0, 8)}</span> · paired {dateTime(session.issuedAt)}
           {!session.connected && session.lastConnectedAt && (
             <>
               {" "}
@@ -37,6 +39,7 @@ function Row({ session, onRevoked }: { session: SessionView; onRevoked: () => vo
           )}
         </span>
       </span>
+      {isOwn && <Badge tone="accent">This browser</Badge>}
       {session.connected && <Badge tone="green">Connected</Badge>}
       {may("access:write") && <Button onClick={revoke}>Revoke</Button>}
     </li>
@@ -50,13 +53,9 @@ export function Clients() {
     may("access:read") ? {} : null,
     { everyMs: 3000 },
   );
+  const clients = useQuery("t3d.getClients", may("access:read") ? {} : null).data?.clientSessions;
+  const ownId = clients?.find((client) => client.current)?.sessionId;
   const makeCode = async () => setCode(await call("t3d.auth_pairing_create", {}));
-  const close = () => {
-    // A code that nobody used should not outlive its dialog. One that was used is gone already.
-    call("t3d.auth_pairing_revoke", { id: code?.id ?? "" }).catch(() => undefined);
-    setCode(undefined);
-    reload();
-  };
   return (
     <Section
       title="Paired clients"
@@ -78,11 +77,11 @@ export function Clients() {
       ) : (
         <ul class="card list">
           {data.sessions.map((session) => (
-            <Row key={session.sessionId} session={session} onRevoked={reload} />
+            <Row key={session.sessionId} session={session} isOwn={session.sessionId === ownId} onRevoked={reload} />
           ))}
         </ul>
       )}
-      {code && <PairingDialog code={code} onClose={close} />}
+      {code && <PairingDialog code={code} onClose={() => (setCode(undefined), reload())} />}
     </Section>
   );
 }

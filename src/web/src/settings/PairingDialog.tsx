@@ -1,16 +1,16 @@
 import { Copy } from "lucide-preact";
-import type { ResultOf } from "../protocol/socket";
+import { useState } from "preact/hooks";
+import { call, type ResultOf } from "../protocol/socket";
 import { Button } from "../ui/Button";
 import { copy } from "../ui/clipboard";
 import { Dialog } from "../ui/Dialog";
-import { duration } from "../ui/format";
+import { duration, isLoopback } from "../ui/format";
 import { useQuery, useSeconds } from "../ui/hooks";
 import { Notice, Pending } from "../ui/parts";
 
 export type PairingCode = ResultOf<"t3d.auth_pairing_create">;
 
 const quietZone = 4;
-const isLoopback = (origin: string) => /^\w+:\/\/(localhost|127\.[\d.]+|\[::1\])(:|\/|$)/.test(origin);
 
 function Qr({ rows }: { rows: string[] }) {
   const size = rows.length + 2 * quietZone;
@@ -34,8 +34,26 @@ export function PairingDialog({ code, onClose }: { code: PairingCode; onClose: (
   const { data, error } = useQuery("t3d.qr_code", { text: link });
   const [typed, fingerprint] = code.credential.split(".");
   const left = Date.parse(code.expiresAt) - useSeconds(true);
+  const [isCopied, setCopied] = useState(false);
+  const open = useQuery("t3d.auth_pairing_list", {}, { everyMs: 1000 }).data?.codes;
+  const isUsed = left > 1000 && open?.every(({ id }) => id !== code.id);
+  const close = () => {
+    // A code that is nowhere but on this screen should not outlive it.
+    if (!isCopied) {
+      call("t3d.auth_pairing_revoke", { id: code.id }).catch(() => undefined);
+    }
+    onClose();
+  };
+  const life = `It works once, for another ${duration(left)}${isCopied ? "" : " or until you close this"}.`;
+  if (isUsed || left <= 0) {
+    return (
+      <Dialog title="Pair a phone" onClose={onClose}>
+        <p class="dialog-body">{isUsed ? "The code has been used." : "The code has expired. Make another."}</p>
+      </Dialog>
+    );
+  }
   return (
-    <Dialog title="Pair a phone" onClose={onClose}>
+    <Dialog title="Pair a phone" onClose={close}>
       <div class="dialog-body pairing">
         {isLoopback(origin) && (
           <Notice tone="amber">
@@ -47,24 +65,22 @@ export function PairingDialog({ code, onClose }: { code: PairingCode; onClose: (
                 run <code>t3 service restart</code> instead. Either way, agents keep working.
               </p>
               <p>
-                Then run <code>t3</code> to sign in here again, and make a new code. Or use a tunnel, and set{" "}
-                <code>publicUrl</code>.
+                Then run <code>t3</code> to sign in here again, and make a new code. Or use a tunnel, and set its address
+                under Sharing and links.
               </p>
             </div>
           </Notice>
         )}
         {data ? <Qr rows={data.rows} /> : <Pending error={error} />}
         <p class="pairing-code mono">{typed}</p>
-        <p class="small muted">
-          {left > 0 ? `It works once, for another ${duration(left)}.` : "It has expired. Close this and make another."}
-        </p>
+        <p class="small muted">{life}</p>
         {fingerprint && (
           <p class="small muted plain">
             The daemon signed its own certificate, so the phone's browser warns once. Its public key has the SHA-256
             fingerprint <span class="mono">{fingerprint}</span>.
           </p>
         )}
-        <Button icon={Copy} onClick={() => copy(link)}>
+        <Button icon={Copy} onClick={() => copy(link).then(() => setCopied(true))}>
           Copy link
         </Button>
       </div>

@@ -1,9 +1,10 @@
-import { Folder, Pencil, Plus, Trash } from "lucide-preact";
+import { Folder, Pencil, Plus, Settings2, Trash } from "lucide-preact";
 import { useState } from "preact/hooks";
+import { projectPath } from "../config/pages";
 import { addProject, mutateProject } from "../protocol/commands";
 import type { Project } from "../protocol/operations";
 import { previewDeletion } from "../state/deletion";
-import { choose } from "../state/drafts";
+import { chooseProject } from "../state/drafts";
 import { projects } from "../state/shell";
 import { Button } from "../ui/Button";
 import { ask, FormDialog } from "../ui/Dialog";
@@ -12,8 +13,7 @@ import { MenuButton } from "../ui/Menu";
 import { Section } from "../ui/parts";
 
 export async function addAndChoose(folder: string) {
-  const projectId = await addProject(folder.trim());
-  choose({ projectId, baseRef: undefined });
+  chooseProject(await addProject(folder.trim()));
 }
 
 export function FolderField(props: { value: string; autofocus?: boolean; onChange: (folder: string) => void }) {
@@ -24,9 +24,9 @@ export function FolderField(props: { value: string; autofocus?: boolean; onChang
   );
 }
 
-async function rename(project: Project) {
-  const title = await ask({ title: "Rename project", action: "Rename", field: "Name", initial: project.title });
-  return title && mutateProject("project.update", project.id, { title });
+function rename({ id, ownTitle }: { id: string; ownTitle: string }) {
+  const run = (title: string) => mutateProject("project.update", id, { title });
+  return ask({ title: "Rename project", action: "Rename", field: "Name", initial: ownTitle, run });
 }
 
 async function remove(project: Project) {
@@ -38,7 +38,7 @@ async function remove(project: Project) {
 
 export function Projects() {
   const [folder, setFolder] = useState<string>();
-  const actionsFor = (project: Project) => () => [
+  const actionsFor = (project: Project & { ownTitle: string }) => () => [
     { label: "Rename…", icon: Pencil, run: () => rename(project) },
     { label: "Remove…", icon: Trash, danger: true, run: () => remove(project) },
   ];
@@ -62,6 +62,13 @@ export function Projects() {
                 {project.workspaceRoot}
               </span>
             </span>
+            <a
+              class="button quiet icon-only"
+              href={projectPath(project.id)}
+              aria-label={`Settings of ${project.title}`}
+            >
+              <Settings2 />
+            </a>
             <MenuButton label={`Actions for ${project.title}`} actions={actionsFor(project)} />
           </li>
         ))}

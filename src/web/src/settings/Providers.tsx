@@ -1,4 +1,5 @@
-import { RefreshCw } from "lucide-preact";
+import { Plus, RefreshCw, Settings2 } from "lucide-preact";
+import { entryPath } from "../config/pages";
 import type { ProviderView } from "../protocol/operations";
 import { read } from "../protocol/socket";
 import { obstacleOf, providers } from "../state/providers";
@@ -42,18 +43,28 @@ function Row({ provider }: { provider: ProviderView }) {
         )}
       </span>
       <Standing provider={provider} />
+      <a
+        class="button quiet icon-only"
+        href={entryPath("providerInstances", provider.instanceId)}
+        aria-label={`Settings of ${provider.displayName}`}
+      >
+        <Settings2 />
+      </a>
     </li>
   );
 }
 
-export function Providers({ title }: { title: string }) {
+export function Providers({ title, onAdd }: { title: string; onAdd?: () => unknown }) {
   return (
     <Section
       title={title}
       action={
-        <Button icon={RefreshCw} onClick={refresh}>
-          Check again
-        </Button>
+        <span class="row">
+          <Button icon={RefreshCw} onClick={refresh}>
+            Check again
+          </Button>
+          {onAdd && <Button icon={Plus} label="Add a provider" onClick={onAdd} />}
+        </span>
       }
     >
       {providers.value.length === 0 ? (

@@ -1,6 +1,11 @@
+import { ChevronRight } from "lucide-preact";
+import { ConfigPage } from "../config/ConfigPage";
+import { pages } from "../config/pages";
+import { addNamed } from "../config/Setting";
 import { theme } from "../state/device";
 import { canNotify, enableNotifications, notificationsWanted } from "../state/notifications";
 import { environment } from "../state/providers";
+import { address } from "../state/router";
 import { Button } from "../ui/Button";
 import { optionsOf, Segments } from "../ui/fields";
 import { Page } from "../ui/Page";
@@ -44,11 +49,36 @@ function ThisBrowser() {
   );
 }
 
+function Pages() {
+  return (
+    <Section title="This machine">
+      <ul class="card list">
+        {Object.entries(pages).map(([page, { title, about }]) => (
+          <li key={page}>
+            <a class="list-row" href={`/app/settings/${page}`}>
+              <span class="tile-text">
+                <strong>{title}</strong>
+                <span class="small muted">{about}</span>
+              </span>
+              <ChevronRight class="muted" />
+            </a>
+          </li>
+        ))}
+      </ul>
+    </Section>
+  );
+}
+
 export function Settings() {
+  const page = address.value.pathname.split("/")[3];
+  if (page) {
+    return <ConfigPage key={address.value.href} page={page} />;
+  }
   return (
     <Page title="Settings">
+      <Pages />
       <Projects />
-      <Providers title="Providers" />
+      <Providers title="Providers" onAdd={() => addNamed("providerInstances")} />
       <Clients />
       <ThisBrowser />
       <p class="small muted">

@@ -21,6 +21,9 @@ export const isBusy = (thread: Thread) => thread.activeRunId !== null || busySta
 export const isWorking = (thread: Thread) =>
   thread.activeRunId !== null || Boolean(thread.waitsFor) || Boolean(thread.linkedPullRequests?.awaitedCount);
 export const isDelegated = (thread: Thread) => thread.lineage.relationshipToParent === "subagent";
+/** Its guest link, while that lasts. */
+export const shareOf = ({ t3dGuestShare: share }: Thread, time: number) =>
+  share && Date.parse(share.expiresAt) > time ? share : undefined;
 
 const stagesAtRest: LandingStage[] = ["waiting", "cleaning", "landed", "undone", "empty", "held", "cancelled"];
 

@@ -1,7 +1,7 @@
 // One thread's timeline, kept current while its screen is open.
 
 import { computed, signal } from "@preact/signals";
-import type { Checkpoint, Item, Message, Request, Run } from "../protocol/records";
+import type { Checkpoint, Item, Message, Request, Run, Session } from "../protocol/records";
 import { read, subscribe } from "../protocol/socket";
 
 interface Projection {
@@ -10,6 +10,7 @@ interface Projection {
   messages: Message[];
   runtimeRequests: Request[];
   checkpoints: Checkpoint[];
+  providerSessions: Session[];
 }
 type StreamItem =
   | { kind: "snapshot"; snapshotSequence: number; projection: Projection; historyCursor?: string | null }
@@ -31,6 +32,9 @@ export class Conversation {
   readonly messages = signal(tableOf<Message>([]));
   readonly requests = signal(tableOf<Request>([]));
   readonly checkpoints = signal(tableOf<Checkpoint>([]));
+  readonly session = signal<Session | undefined>(undefined);
+  /** The queued message that is being edited. It may leave the queue meanwhile. */
+  readonly edit = signal<{ runId: string; text: string; held: string[] } | undefined>(undefined);
   readonly olderCursor = signal<string | null>(null);
 
   #items = new Map<string, Item>();
@@ -48,6 +52,14 @@ export class Conversation {
     [...this.runs.value.values()]
       .filter((run) => run.status === "queued")
       .sort((a, b) => (a.queuePosition ?? 0) - (b.queuePosition ?? 0)),
+  );
+
+  /** The one that ended last. A message that was taken out of the queue never ran. */
+  readonly lastRun = computed(() =>
+    [...this.runs.value.values()]
+      .filter((run) => run.completedAt && (run.startedAt ?? run.status !== "cancelled"))
+      .sort((a, b) => Date.parse(a.completedAt ?? "") - Date.parse(b.completedAt ?? "") || a.ordinal - b.ordinal)
+      .at(-1),
   );
 
   constructor(readonly threadId: string) {}
@@ -94,6 +106,7 @@ export class Conversation {
       this.messages.value = tableOf(projection.messages.filter((message) => message.role === "user"));
       this.requests.value = tableOf(projection.runtimeRequests);
       this.checkpoints.value = tableOf(projection.checkpoints);
+      this.session.value = projection.providerSessions[0];
       this.olderCursor.value = update.historyCursor ?? null;
       this.loaded.value = true;
       this.#itemsVersion.value++;
@@ -122,6 +135,8 @@ export class Conversation {
       upsert(this.requests, payload);
     } else if (type === "checkpoint.captured") {
       upsert(this.checkpoints, payload);
+    } else if (type.startsWith("provider-session.")) {
+      this.session.value = payload as Session;
     }
   }
 
@@ -130,7 +145,8 @@ export class Conversation {
     this.#items.set(item.id, item);
     if (!this.#awaitsFrame) {
       this.#awaitsFrame = true;
-      requestAnimationFrame(() => {
+      // A hidden page gets no frames, and may still be reading replies aloud.
+      (document.hidden ? setTimeout : requestAnimationFrame)(() => {
         this.#awaitsFrame = false;
         this.#itemsVersion.value++;
       });

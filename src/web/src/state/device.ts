@@ -14,6 +14,19 @@ export const isNarrow = media("(max-width: 800px)");
 export const isTouch = media("(pointer: coarse)");
 export const modifierKey = /Mac|iPhone|iPad/.test(navigator.userAgent) ? "⌘" : "Ctrl";
 
+// Safari does not shrink the page for the keyboard, so the app follows what is left in view.
+function fitViewport() {
+  const { style, dataset } = document.documentElement;
+  const { height = innerHeight, scale = 1 } = visualViewport ?? {};
+  style.setProperty("--height", `${height * scale}px`);
+  dataset.height = height * scale < 560 ? "short" : "tall";
+  if (scale === 1) {
+    scrollTo(0, 0);
+  }
+}
+fitViewport();
+visualViewport?.addEventListener("resize", fitViewport);
+
 export const isVisible = signal(!document.hidden);
 /** Moves often enough for "5m ago" and for the end of a snooze. */
 export const now = signal(Date.now());

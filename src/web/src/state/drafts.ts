@@ -19,10 +19,15 @@ export interface Draft {
   id: string;
 }
 
+export type Checkout = "root" | "worktree" | "branch" | "pull" | "existing";
+
 export interface LaunchChoices extends Partial<Modes> {
   projectId?: string;
-  worktree?: boolean;
-  baseRef?: string;
+  /** Null leaves it to the settings, whatever is remembered. */
+  checkout?: Checkout | null;
+  /** By the checkout: a base, a branch, a pull request's number or a worktree's path. */
+  source?: string;
+  withProjects?: string[];
 }
 
 const empty: Draft = { text: "", attachments: [], id: "" };
@@ -44,25 +49,29 @@ export function draftOf(key: string) {
 
 export const sentCount = signal(0);
 
-/** The choices for a new thread, which the next one starts from. */
-const launchChoices = stored<LaunchChoices>("launch", {});
+/** What was chosen last. It counts where the settings say nothing. */
+const lastChoices = stored<LaunchChoices>("launch", {});
 
-/** Full access without a sandbox is chosen for one thread, and never remembered. */
-export const choseFullAccess = signal(false);
-
+/** Full access without a sandbox is chosen for one thread, and so are a base, a branch and other projects. */
 export function rememberedChoices(): LaunchChoices {
-  const { runtimeMode, ...rest } = launchChoices.value;
-  return runtimeMode === "full-access" ? rest : launchChoices.value;
+  const { projectId, modelSelection, runtimeMode, interactionMode, checkout } = lastChoices.value;
+  return {
+    projectId,
+    modelSelection,
+    interactionMode,
+    runtimeMode: runtimeMode === "full-access" ? undefined : runtimeMode,
+    checkout: checkout === "root" || checkout === "worktree" ? checkout : undefined,
+  };
 }
 
-/** A draft link's choices, which stand in for those until its draft is sent or left empty. */
-export const linkChoices = stored<LaunchChoices | undefined>("link", undefined);
+/** What the person or a link has chosen for the new thread's draft. It lasts until that is sent or left empty. */
+export const draftChoices = stored<LaunchChoices | undefined>("choices", undefined);
 
-/** What the person chooses is remembered, also in a link's draft. */
 export function choose(change: LaunchChoices) {
-  if ("runtimeMode" in change) {
-    choseFullAccess.value = change.runtimeMode === "full-access";
-  }
-  launchChoices.value = { ...launchChoices.value, ...change };
-  linkChoices.value = linkChoices.value && { ...linkChoices.value, ...change };
+  lastChoices.value = { ...lastChoices.value, ...change };
+  draftChoices.value = { ...draftChoices.value, ...change };
+  // With other choices it is another command.
+  draftOf("new").edit({});
 }
+
+export const chooseProject = (projectId: string) => choose({ projectId, source: undefined });

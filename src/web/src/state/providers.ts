@@ -13,6 +13,8 @@ interface ConfigItem {
 export const environment = signal<Environment | undefined>(undefined);
 export const providers = signal<ProviderView[]>([]);
 export const settings = signal<Settings>({});
+/** Rises whenever a setting may have changed. */
+export const settingsVersion = signal(0);
 
 export const findProvider = (id: string) => providers.value.find((provider) => provider.instanceId === id);
 export const providerName = (id: string) => findProvider(id)?.displayName ?? id;
@@ -36,6 +38,7 @@ export function followProviders() {
     environment.value = config?.environment ?? environment.value;
     settings.value = config?.settings ?? payload?.settings ?? settings.value;
     providers.value = config?.providers ?? payload?.providers ?? providers.value;
+    settingsVersion.value++;
   };
   subscribe("subscribeServerConfig", () => ({}), apply, report);
 }

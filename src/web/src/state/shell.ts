@@ -34,20 +34,40 @@ export const shellLoaded = computed(() => shellVersion.value > 0);
 const current = <Value>(get: () => Value) => computed(() => (shellVersion.value, get()));
 const newestFirst = (a: Thread, b: Thread) => (a.updatedAt < b.updatedAt ? 1 : a.updatedAt > b.updatedAt ? -1 : 0);
 
-export const projects = current(() => [...projectsById.values()].sort((a, b) => a.title.localeCompare(b.title)));
+/** Projects of one name get as much of their folders' paths as tells them apart. */
+function withDistinctTitle(project: Project, all: Project[]) {
+  const twins = all.filter((each) => each !== project && each.title === project.title);
+  const endOf = ({ workspaceRoot }: Project, parts: number) => workspaceRoot.split("/").slice(-parts).join("/");
+  const isShared = (parts: number) => twins.some((each) => endOf(each, parts) === endOf(project, parts));
+  const title = `${project.title} (${endOf(project, [1, 2, 3].find((parts) => !isShared(parts)) ?? 0)})`;
+  return { ...project, ownTitle: project.title, ...(twins.length > 0 && { title }) };
+}
+
+const projectsVersion = signal(0);
+export const projects = computed(() => {
+  void projectsVersion.value;
+  const all = [...projectsById.values()];
+  return all.map((each) => withDistinctTitle(each, all)).sort((a, b) => a.title.localeCompare(b.title));
+});
 export const threads = current(() => [...threadsById.values()].sort(newestFirst));
 
 export const findThread = (id: string) => (shellVersion.value ? threadsById.get(id) : undefined);
-export const findProject = (id: string) => (shellVersion.value ? projectsById.get(id) : undefined);
+export const findProject = (id: string) => projects.value.find((project) => project.id === id);
+
+const isShown = (thread: Thread) => !thread.companionOf;
 
 function change(item: Change, onThread: (thread: Thread, before?: Thread) => void) {
   if (item.kind === "project.updated") {
     projectsById.set(item.project.id, item.project);
+    projectsVersion.value++;
   } else if (item.kind === "project.removed") {
     projectsById.delete(item.projectId);
+    projectsVersion.value++;
   } else if (item.kind === "thread.updated") {
-    onThread(item.thread, threadsById.get(item.thread.id));
-    threadsById.set(item.thread.id, item.thread);
+    if (isShown(item.thread)) {
+      onThread(item.thread, threadsById.get(item.thread.id));
+      threadsById.set(item.thread.id, item.thread);
+    }
   } else if (Boolean(threadsById.get(item.threadId)?.archivedAt) === (item.location === "archive")) {
     threadsById.delete(item.threadId);
   }
@@ -59,7 +79,9 @@ export function followShell(onThread: (thread: Thread, before?: Thread) => void)
       const { snapshot } = item;
       cursor = snapshot.snapshotSequence;
       projectsById = new Map(snapshot.projects.map((project) => [project.id, project]));
-      threadsById = new Map([...snapshot.threads, ...snapshot.archivedThreads].map((thread) => [thread.id, thread]));
+      const shown = [...snapshot.threads, ...snapshot.archivedThreads].filter(isShown);
+      threadsById = new Map(shown.map((thread) => [thread.id, thread]));
+      projectsVersion.value++;
       shellVersion.value++;
       return;
     }

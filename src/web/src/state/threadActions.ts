@@ -19,9 +19,9 @@ function leave(thread: Thread) {
   }
 }
 
-async function rename(thread: Thread) {
-  const title = await ask({ title: "Rename thread", action: "Rename", field: "Title", initial: thread.title });
-  return title && dispatch("thread.metadata.update", thread.id, { title });
+function rename(thread: Thread) {
+  const run = (title: string) => dispatch("thread.metadata.update", thread.id, { title });
+  return ask({ title: "Rename thread", action: "Rename", field: "Title", initial: thread.title, run });
 }
 
 async function archive(thread: Thread) {

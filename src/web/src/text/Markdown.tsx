@@ -21,7 +21,12 @@ const marked = new Marked({
   gfm: true,
   breaks: true,
   // With no tokens for HTML, it is escaped like any other text.
-  tokenizer: { html: () => undefined, tag: () => undefined },
+  tokenizer: {
+    html: () => undefined,
+    tag: () => undefined,
+    // One tilde is git's or a path's, and strikes nothing through.
+    del: (rest) => (rest.startsWith("~~") ? false : undefined),
+  },
   renderer: {
     image: ({ href, text }) => anchor(href, `Image: ${escape(text || href)}`),
     checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
@@ -38,23 +43,25 @@ const marked = new Marked({
 
 function blocksOf(text: string) {
   try {
-    return marked.lexer(text).filter((token) => token.type !== "space" && token.type !== "def");
+    const all = marked.lexer(text);
+    const tokens = all.filter((token) => token.type !== "space" && token.type !== "def");
+    return Object.assign(tokens, { links: JSON.stringify(all.links) });
   } catch {
     // Thousands of nested quotes or lists overflow the stack.
     return undefined;
   }
 }
 
-/** While text streams, only its last block is drawn again. */
-function Block({ token }: { token: Token }) {
+/** While text streams, only its last block is drawn again, unless a link's definition comes. */
+function Block({ token, links }: { token: Token; links: string }) {
   return useMemo(() => {
     const { text, lang } = token as Tokens.Code;
     return token.type === "code" ? (
       <CodeBlock code={text} language={lang?.split(/\s/)[0]} />
     ) : (
-      <SafeHtml html={marked.parser([token])} />
+      <SafeHtml html={marked.parser([token])} Code={CodeBlock} />
     );
-  }, [token.raw]);
+  }, [token.raw, links]);
 }
 
 export function Markdown({ text }: { text: string }) {
@@ -62,7 +69,7 @@ export function Markdown({ text }: { text: string }) {
   return blocks ? (
     <div class="markdown">
       {blocks.map((token, index) => (
-        <Block key={index} token={token} />
+        <Block key={index} token={token} links={blocks.links} />
       ))}
     </div>
   ) : (

@@ -1,6 +1,7 @@
 // Beside a conversation: where it works, its pull requests and its tasks.
 
 import { GitMerge, GitPullRequest, GitPullRequestClosed } from "lucide-preact";
+import { Fragment } from "preact";
 import { networkLabels, sandboxLabels } from "../composer/modeLabels";
 import type { Thread } from "../protocol/records";
 import type { Conversation } from "../state/conversation";
@@ -120,6 +121,14 @@ export function Details({ thread, conversation }: Props) {
               <dd>{thread.branch}</dd>
             </>
           )}
+          {thread.companions?.map(({ projectId, place }) => (
+            <Fragment key={place}>
+              <dt>With</dt>
+              <dd>
+                {findProject(projectId)?.title} <span class="mono muted">{place}</span>
+              </dd>
+            </Fragment>
+          ))}
           <dt>Agent</dt>
           <dd>{providerName(thread.modelSelection.instanceId)}</dd>
           <dt>Sandbox</dt>

@@ -2,11 +2,12 @@ import { Copy } from "lucide-preact";
 import { useState } from "preact/hooks";
 import type { Thread } from "../protocol/records";
 import { call, type ResultOf } from "../protocol/socket";
+import { shareOf } from "../state/attention";
 import { now } from "../state/device";
 import { Button } from "../ui/Button";
 import { copy } from "../ui/clipboard";
-import { Dialog } from "../ui/Dialog";
-import { dateTime } from "../ui/format";
+import { ask, Dialog } from "../ui/Dialog";
+import { dateTime, plural } from "../ui/format";
 import { useAction } from "../ui/hooks";
 import { Notice } from "../ui/parts";
 
@@ -14,9 +15,16 @@ export function ShareDialog({ thread, onClose }: { thread: Thread; onClose: () =
   const [made, setMade] = useState<ResultOf<"t3d.thread_share">>();
   const [error, setError] = useState("");
   const [, run] = useAction(setError);
-  const share = thread.t3dGuestShare && Date.parse(thread.t3dGuestShare.expiresAt) > now.value && thread.t3dGuestShare;
+  const share = shareOf(thread, now.value);
+  const lost = share?.waitingMessages ? `${plural(share.waitingMessages, "waiting message")} will be deleted.` : "";
+  const confirm = (action: string) =>
+    ask({ title: "End the guest's link?", text: `The guest can no longer watch. ${lost}`, action, danger: true });
   const act = (method: "t3d.thread_share" | "t3d.thread_unshare") => () =>
     run(async () => {
+      const isNew = method === "t3d.thread_share";
+      if ((lost || (isNew && share?.opened)) && !(await confirm(isNew ? "Replace the link" : "End the link"))) {
+        return;
+      }
       setError("");
       const result = await call(method, { threadId: thread.id });
       setMade("url" in result ? result : undefined);

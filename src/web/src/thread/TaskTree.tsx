@@ -40,11 +40,12 @@ function Branch({ task }: { task: TaskBranch }) {
   ];
   return (
     <li>
-      <a class="tile" href={threadPath(task.childThreadId ?? "")} title={task.failure?.message ?? task.model}>
+      <a class="tile" href={threadPath(task.childThreadId ?? "")} title={task.model}>
         <TaskIcon task={task} />
         <span class="tile-text">
           <span class="clip">{task.title}</span>
           <span class="small muted numbers">{facts.filter(Boolean).join(" · ")}</span>
+          {task.failure && !task.laterRun && <span class="small red cause">{task.failure.message}</span>}
           {check && <Badge tone={check === "passed" ? "green" : "red"}>Check {words(check).toLowerCase()}</Badge>}
         </span>
       </a>

@@ -1,6 +1,5 @@
 import { Compass, PanelRight, Share2 } from "lucide-preact";
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { Queue } from "../composer/Queue";
 import { ThreadComposer } from "../composer/ThreadComposer";
 import { dispatch } from "../protocol/commands";
 import type { Thread } from "../protocol/records";
@@ -20,6 +19,7 @@ import { Timeline } from "./Timeline";
 
 const Changes = lazy(async () => (await import("../changes/Changes")).Changes);
 const LandingNotices = lazy(async () => (await import("../landing/LandingNotices")).LandingNotices, Nothing);
+const Queue = lazy(async () => (await import("../composer/Queue")).Queue, Nothing);
 const ShareDialog = lazy(async () => (await import("./ShareDialog")).ShareDialog, Nothing);
 
 function ShareButton({ thread }: { thread: Thread }) {
@@ -63,11 +63,13 @@ function Dock({ thread, conversation }: { thread: Thread; conversation: Conversa
   return (
     <div class="dock">
       {(thread.landing ?? thread.conflicts) && <LandingNotices thread={thread} inChat />}
-      <Queue thread={thread} conversation={conversation} />
+      {(conversation.queue.value.length > 0 || conversation.edit.value) && (
+        <Queue thread={thread} conversation={conversation} />
+      )}
       {thread.archivedAt ? (
         <Notice action={unarchive}>This thread is archived.</Notice>
       ) : (
-        <ThreadComposer thread={thread} />
+        <ThreadComposer thread={thread} conversation={conversation} />
       )}
     </div>
   );

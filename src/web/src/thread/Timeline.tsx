@@ -1,4 +1,5 @@
 import { ArrowDown } from "lucide-preact";
+import { Fragment } from "preact";
 import { useEffect } from "preact/hooks";
 import { Decision } from "../inbox/Decision";
 import { Recovery } from "../inbox/Recovery";
@@ -6,6 +7,7 @@ import type { Item, Thread } from "../protocol/records";
 import { isWorking } from "../state/attention";
 import type { Conversation } from "../state/conversation";
 import { sentCount } from "../state/drafts";
+import { address } from "../state/router";
 import { attempt } from "../state/toasts";
 import { Output } from "../text/Verbatim";
 import { Button } from "../ui/Button";
@@ -64,7 +66,7 @@ function Ending({ thread, conversation }: { thread: Thread; conversation: Conver
   if (isWorking(thread)) {
     return thread.pendingRuntimeRequest ? null : <Progress thread={thread} />;
   }
-  const check = conversation.runs.value.get(thread.latestRunId ?? "")?.verification;
+  const check = conversation.lastRun.value?.verification;
   const isOpen = !thread.archivedAt;
   return (
     <>
@@ -98,11 +100,19 @@ function Ending({ thread, conversation }: { thread: Thread; conversation: Conver
 export function Timeline({ thread, conversation }: { thread: Thread; conversation: Conversation }) {
   const items = conversation.items.value;
   const cursor = conversation.olderCursor.value;
-  const { scroller, onScroll, isAway, toEnd } = useFollow(cursor, () => attempt(() => conversation.loadOlder()));
+  const { scroller, onScroll, isAway, toEnd, show } = useFollow(cursor, () => attempt(() => conversation.loadOlder()));
   // A page of folded items may add no height, and so cause no scroll.
   useEffect(onScroll, [cursor]);
   // Whoever sends a message wants to see it.
   useEffect(toEnd, [sentCount.value]);
+
+  // A search names a message by its time, and several may have that.
+  const { at = "", word = "" } = Object.fromEntries(address.value.searchParams);
+  const isEarlier = Boolean(at) && cursor !== null && (items[0]?.startedAt ?? "") >= at;
+  const timed = at && !isEarlier ? items.filter((item) => item.startedAt === at && item.type.endsWith("_message")) : [];
+  const found = timed.find((item) => "text" in item && item.text.toLowerCase().includes(word)) ?? timed[0];
+  useEffect(() => void (isEarlier && attempt(() => conversation.loadOlder())), [isEarlier, cursor]);
+  useEffect(() => found && show(".found + *"), [found?.id]);
 
   return (
     <div class="timeline-frame">
@@ -113,7 +123,10 @@ export function Timeline({ thread, conversation }: { thread: Thread; conversatio
             isActivity(block[0]) ? (
               <Activity key={block[0].id} items={block} />
             ) : (
-              <TimelineItem key={block[0].id} item={block[0]} conversation={conversation} />
+              <Fragment key={block[0].id}>
+                {block[0] === found && <span hidden class="found" />}
+                <TimelineItem item={block[0]} conversation={conversation} />
+              </Fragment>
             ),
           )}
           {conversation.loaded.value && <Ending thread={thread} conversation={conversation} />}

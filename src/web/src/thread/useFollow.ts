@@ -32,6 +32,12 @@ export function useFollow(oldest: unknown, onNearStart: () => void) {
     scroller.current?.scrollTo(0, scroller.current.scrollHeight);
   };
 
+  const show = (selector: string) => {
+    place.follows = false;
+    scroller.current?.querySelector(selector)?.scrollIntoView();
+    onScroll();
+  };
+
   useLayoutEffect(() => {
     const observer = new ResizeObserver(() => {
       const element = scroller.current;
@@ -55,5 +61,5 @@ export function useFollow(oldest: unknown, onNearStart: () => void) {
     }
   }, [oldest]);
 
-  return { scroller, onScroll, isAway, toEnd };
+  return { scroller, onScroll, isAway, toEnd, show };
 }

@@ -2,6 +2,9 @@ import { signal } from "@preact/signals";
 import { X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { connection, nextCall, withdraw } from "../protocol/socket";
+import { address } from "../state/router";
+import { toast } from "../state/toasts";
 import { Button } from "./Button";
 import { Field, TextInput } from "./fields";
 import { useAction } from "./hooks";
@@ -12,7 +15,7 @@ interface ModalProps {
   class?: string;
   /** A click outside closes it. That is wrong for a form, which would lose what was typed. */
   light?: boolean;
-  /** It holds what would be lost, so Esc leaves it open. Its buttons still close it. */
+  /** It holds what would be lost, so Esc and Back leave it open. Its buttons still close it. */
   unsaved?: boolean;
   onClose: () => void;
   children: ComponentChildren;
@@ -26,6 +29,21 @@ export function Modal({ title, light, unsaved, onClose, children, ...rest }: Mod
     dialog?.showModal();
     return () => dialog?.close();
   }, []);
+  useLayoutEffect(() => {
+    // Back does what Esc does, and stays on the page.
+    const onBack = (event: Event) => {
+      if ([...document.querySelectorAll("dialog[open]")].at(-1) === element.current) {
+        event.stopImmediatePropagation();
+        history.pushState(null, "", address.value);
+        return unsaved || onClose();
+      }
+    };
+    const onLeave = (event: Event) => unsaved && event.preventDefault();
+    const listening = new AbortController();
+    addEventListener("popstate", onBack, { capture: true, signal: listening.signal });
+    addEventListener("beforeunload", onLeave, { signal: listening.signal });
+    return () => listening.abort();
+  });
   return (
     <dialog
       ref={element}
@@ -60,8 +78,11 @@ interface FormProps extends ModalProps {
   onSubmit: () => unknown;
 }
 
+/** It is unsaved once something has been typed in it, unless it says otherwise. */
 export function FormDialog({ action, danger, onSubmit, children, ...props }: FormProps) {
   const [error, setError] = useState("");
+  const [hasTyped, setTyped] = useState(false);
+  const firstCall = useRef(Infinity);
   const form = useRef<HTMLFormElement>(null);
   const [busy, run] = useAction((message) => {
     setError(message);
@@ -72,17 +93,30 @@ export function FormDialog({ action, danger, onSubmit, children, ...props }: For
     event.preventDefault();
     run(async () => {
       setError("");
-      await onSubmit();
+      firstCall.current = nextCall();
+      try {
+        await onSubmit();
+      } finally {
+        firstCall.current = Infinity;
+      }
       props.onClose();
     });
   };
+  const cancel = () => {
+    if (connection.value !== "live" && withdraw((number) => number >= firstCall.current)) {
+      toast("It is not sent again, but may have been done before the connection broke.", { isError: true });
+    }
+    props.onClose();
+  };
+  const onInput = ({ target }: Event) => (target as Element).matches(".input:not(select)") && setTyped(true);
   return (
-    <Dialog {...props}>
-      <form ref={form} onSubmit={submit}>
+    <Dialog {...props} unsaved={props.unsaved ?? hasTyped} onClose={cancel}>
+      <form ref={form} onSubmit={submit} onInput={onInput}>
         <div class="dialog-body">{children}</div>
         {error && <Notice tone="red">{error}</Notice>}
         <div class="dialog-foot">
-          <Button onClick={props.onClose}>Cancel</Button>
+          {busy && connection.value !== "live" && <span class="grow small muted">Waiting for the daemon</span>}
+          <Button onClick={cancel}>Cancel</Button>
           <Button submits kind={danger ? "danger" : "primary"} disabled={busy}>
             {action}
           </Button>
@@ -100,6 +134,8 @@ interface Inquiry {
   danger?: boolean;
   field?: string;
   initial?: string;
+  /** Is given the answer. If it fails, the dialog stays and says why. */
+  run?: (answer: string) => unknown;
 }
 
 const inquiry = signal<(Inquiry & { resolve: (answer?: string) => void }) | undefined>(undefined);
@@ -108,14 +144,19 @@ const inquiry = signal<(Inquiry & { resolve: (answer?: string) => void }) | unde
 export const ask = (asked: Inquiry) =>
   new Promise<string | undefined>((resolve) => (inquiry.value = { ...asked, resolve }));
 
-function InquiryDialog({ text, field, initial = "", resolve, ...props }: NonNullable<typeof inquiry.value>) {
+function InquiryDialog({ text, field, initial = "", run, resolve, ...props }: NonNullable<typeof inquiry.value>) {
   const [answer, setAnswer] = useState(initial);
   const close = () => {
     resolve();
     inquiry.value = undefined;
   };
+  const submit = async () => {
+    const given = field ? answer.trim() : props.action;
+    await run?.(given);
+    resolve(given);
+  };
   return (
-    <FormDialog {...props} onClose={close} onSubmit={() => resolve(field ? answer.trim() : props.action)}>
+    <FormDialog {...props} onClose={close} onSubmit={submit}>
       {[text ?? []].flat().map((paragraph) => (
         <p key={paragraph} class="muted">
           {paragraph}

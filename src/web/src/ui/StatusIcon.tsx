@@ -13,6 +13,7 @@ import {
 import type { EntryKind } from "../protocol/operations";
 import type { Thread } from "../protocol/records";
 import { attentionLabels, attentionOf, isHeld, isLanding, isUnread, isWorking } from "../state/attention";
+import { failedTasksOf } from "../state/tasks";
 import { Spinner, type Tone } from "./parts";
 
 const looks: Record<EntryKind, [LucideIcon, Tone]> = {
@@ -55,6 +56,13 @@ export function StatusIcon({ thread }: { thread: Thread }) {
     return (
       <span class="status green" role="img" aria-label="Landed" title="Landed">
         <GitMerge />
+      </span>
+    );
+  }
+  if (attention && failedTasksOf(thread).length > 0) {
+    return (
+      <span class="status amber" role="img" aria-label="A task failed" title="Finished, but a task failed">
+        <CircleAlert />
       </span>
     );
   }

@@ -9,8 +9,9 @@ const dayAndTime = new Intl.DateTimeFormat(undefined, {
 });
 
 export const compact = (number: number) => compactNumber.format(number);
+export const exact = (number: number) => number.toLocaleString("en");
 export const dateTime = (time: string) => dayAndTime.format(new Date(time));
-export const plural = (count: number, noun: string) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const plural = (count: number, noun: string) => `${exact(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const tokensOf = (usage: Usage) => usage.inputTokens + usage.cachedInputTokens + usage.outputTokens;
 export const dollars = (amount: number) => (amount > 0 && amount < 0.01 ? "<$0.01" : `$${amount.toFixed(2)}`);
 
@@ -54,3 +55,6 @@ export const until = (time: string, now: number) =>
 
 export const bytes = (count: number) =>
   count < 1024 ? `${count} B` : count < 2 ** 20 ? `${Math.round(count / 1024)} KB` : `${compact(count / 2 ** 20)} MB`;
+
+/** Whether only this machine can reach it. */
+export const isLoopback = (origin: string) => /^\w+:\/\/(localhost|127\.[\d.]+|\[::1\])(:|\/|$)/.test(origin);

@@ -77,6 +77,19 @@ export function useAction(onError: (message: string) => void = report) {
   return [busy, run] as const;
 }
 
+const kept = new Map<string, unknown>();
+
+/** State that is still there after leaving the screen and coming back. Setting nothing forgets it. */
+export function useKept<Value>(key: string) {
+  const [, redraw] = useState({});
+  const set = (value?: Value) => {
+    void (value === undefined ? kept.delete(key) : kept.set(key, value));
+    redraw({});
+  };
+  const get = () => kept.get(key) as Value | undefined;
+  return [get(), set, get] as const;
+}
+
 /** The time, every second while `ticks`. */
 export function useSeconds(ticks: boolean) {
   const [, setTick] = useState(0);

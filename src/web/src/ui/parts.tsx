@@ -1,8 +1,10 @@
 // Small pieces that every screen shares.
 
+import { signal } from "@preact/signals";
 import { ChevronRight, CircleAlert, Info, LoaderCircle, type LucideIcon } from "lucide-preact";
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, ComponentType } from "preact";
 import { useState } from "preact/hooks";
+import { connection } from "../protocol/socket";
 import { now } from "../state/device";
 import { dateTime, relative, words } from "./format";
 
@@ -45,7 +47,7 @@ export function Notice({ tone = "grey", icon, action, children }: NoticeProps) {
   return (
     <div class={`notice ${tone}`} role={tone === "red" ? "alert" : undefined}>
       {icon ?? (tone === "red" || tone === "amber" ? <CircleAlert /> : <Info />)}
-      <div class="grow">{children}</div>
+      <div class="grow">{typeof children === "string" ? <Advice text={children} /> : children}</div>
       {action}
     </div>
   );
@@ -87,11 +89,13 @@ export const OutsideLink = ({ url, children }: Parent & { url: string }) => (
   </a>
 );
 
-export const LineCounts = ({ additions = 0, deletions = 0 }: { additions?: number; deletions?: number }) => (
-  <span class="line-counts">
-    <span class="green">+{additions}</span> <span class="red">−{deletions}</span>
-  </span>
-);
+/** A binary file, a rename and a change of mode have none. */
+export const LineCounts = ({ additions = 0, deletions = 0 }: { additions?: number; deletions?: number }) =>
+  additions + deletions === 0 ? null : (
+    <span class="line-counts">
+      <span class="green">+{additions}</span> <span class="red">−{deletions}</span>
+    </span>
+  );
 
 /** Its children exist only while it is open, so a folded thing costs nothing. */
 export function Fold(props: Parent & { summary: ComponentChildren; class?: string; startsOpen?: boolean }) {
@@ -107,10 +111,29 @@ export function Fold(props: Parent & { summary: ComponentChildren; class?: strin
   );
 }
 
-/** The daemon's advice, whose commands are in backticks. */
-export const Advice = ({ text }: { text: string }) => (
+/** Text whose commands are in backticks. */
+export const Ticked = ({ text }: { text: string }) => (
   <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>
 );
+
+export interface AdviceProps {
+  text: string;
+  /** There it may be of any thread, so no button acts on the open one. */
+  inToast?: boolean;
+}
+
+const Reworded = signal<ComponentType<AdviceProps> | undefined>(undefined);
+const isForTerminal = /`t3 |settings\.json| --[a-z]| scope |[\da-f]{8}-|\d\dT\d\d:/;
+
+/** The daemon's words as the app says them. A guest, who has no connection, gets them as they are. */
+export function Advice(props: AdviceProps) {
+  const needsRewording = isForTerminal.test(props.text) && connection.value !== "connecting";
+  if (needsRewording && !Reworded.value) {
+    // Without it, the daemon's own words stand.
+    import("../errors/Reworded").then((module) => (Reworded.value = module.Reworded)).catch(() => undefined);
+  }
+  return needsRewording && Reworded.value ? <Reworded.value {...props} /> : <Ticked text={props.text} />;
+}
 
 export function Section({ title, action, children }: Parent & { title: string; action?: ComponentChildren }) {
   return (

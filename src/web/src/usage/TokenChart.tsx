@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { UsageDay } from "../protocol/operations";
 import { findProject } from "../state/shell";
-import { compact, dollars, tokensOf } from "../ui/format";
+import { compact, dollars, exact, tokensOf } from "../ui/format";
 
 const dayMs = 86_400_000;
 /** Projects past this many share the last colour. */
@@ -43,7 +43,7 @@ export function TokenChart({ rows, dayCount }: { rows: UsageDay[]; dayCount: num
   return (
     <div class="card padded stack">
       <p>
-        <strong class="figure numbers">{compact(sum(counted))}</strong>{" "}
+        <strong class="figure numbers">{exact(sum(counted))}</strong>{" "}
         <span class="muted">tokens {pointed ? `on ${nameOf(pointed)}` : `in ${dayCount} days`} (UTC)</span>
       </p>
       <div class="chart" role="img" aria-label={`Tokens by day. ${spoken.join("; ")}`}>
@@ -88,7 +88,7 @@ export function TokenChart({ rows, dayCount }: { rows: UsageDay[]; dayCount: num
                   {findProject(id)?.title ?? "A removed project"}
                 </td>
                 <td>{sum(own, (row) => row.runs)}</td>
-                <td>{compact(sum(own))}</td>
+                <td>{exact(sum(own))}</td>
                 <td>{cost ? dollars(cost) : "–"}</td>
               </tr>
             );

@@ -3,7 +3,7 @@ import type { ProviderUsage, WindowView } from "../protocol/operations";
 import { now } from "../state/device";
 import { providerName } from "../state/providers";
 import { optionsOf, Segments } from "../ui/fields";
-import { compact, dateTime, dollars, plural, tokensOf, until, words } from "../ui/format";
+import { dateTime, dollars, exact, plural, tokensOf, until, words } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { Page } from "../ui/Page";
 import { Pending, Section } from "../ui/parts";
@@ -39,7 +39,7 @@ function ProviderCard({ providerInstanceId, windows, runs, usage }: ProviderUsag
       <div>
         <h3>{providerName(providerInstanceId)}</h3>
         <p class="small muted">
-          {plural(runs, "run")} · {compact(tokensOf(usage))} tokens{usage.costUsd ? ` · ${dollars(usage.costUsd)}` : ""}
+          {plural(runs, "run")} · {exact(tokensOf(usage))} tokens{usage.costUsd ? ` · ${dollars(usage.costUsd)}` : ""}
         </p>
       </div>
       {windows.map((window) => (
