@@ -82,7 +82,7 @@ uiSuite("the screens", (it) => {
     await ui.sees("All committed, not pushed");
     await ui.press("Push");
     await ui.sees("All committed and pushed");
-    await world.t3(["land", thread.id, "--keep", "--verify", "true", "--wait"]);
+    await world.t3(["land", thread.id, "--keep", "--verify", "true"]);
     await ui.sees("All committed and landed");
   });
 
@@ -94,7 +94,7 @@ uiSuite("the screens", (it) => {
     await ui.go(threadPath(await titled(world, "Waits", "@@say Placed.")));
     await ui.sees("Waiting for a free place");
     await world.call("settings_write", { key: "limits.workingAgents", unset: true });
-    await first.send("@@say Never.", "--queue");
+    await first.send("@@say Never.");
     await ui.go(threadPath(first));
     await ui.press("Plan");
     await ui.sees("Build", ui.role("region", "Queue"));

@@ -131,7 +131,7 @@ uiSuite("writing", (it) => {
     await ui.choose("Runtime mode", "Ask first");
     await ui.sees("This turn stays in Full access");
     for (const text of ["@@say Unedited.", "@@say Last."]) {
-      await thread.send(text, "--queue");
+      await thread.send(text);
     }
     await ui.sees("2 queued");
     await ui.press("Edit", ui.role("region", "Queue").getByRole("listitem").first());
@@ -234,7 +234,7 @@ uiSuite("writing", (it) => {
   it("with the keyboard up, the title, the conversation, the buttons and the matches all show", async (ui, world) => {
     const thread = await Thread.start(world, "Make the checkout page faster @@sleep 600");
     for (const text of ["One", "Two", "Three"]) {
-      await thread.send(text, "--queue");
+      await thread.send(text);
     }
     await ui.page.setViewportSize(phone);
     await ui.go(threadPath(thread));

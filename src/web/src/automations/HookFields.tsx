@@ -3,6 +3,7 @@ import type { Dedupe, DigestEncoding, Filter, Signature, SignatureScheme, Webhoo
 import { Button } from "../ui/Button";
 import { Field, optionsOf, Select, TextInput } from "../ui/fields";
 import { Fold } from "../ui/parts";
+import "./automations.css";
 
 /** As it is typed and sent: with its secret, and without what the daemon fills in. */
 export type WebhookForm = Pick<Webhook, "type"> &

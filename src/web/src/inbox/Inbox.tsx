@@ -16,6 +16,7 @@ import { Ago, Empty, Loading, Notice } from "../ui/parts";
 import { AttentionIcon } from "../ui/StatusIcon";
 import { DenyDialog, isDecision, isResult } from "./Decision";
 import { EntryBody } from "./EntryBody";
+import "./inbox.css";
 
 const keys = [
   ["J K", "move"],

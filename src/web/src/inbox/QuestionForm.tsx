@@ -7,6 +7,7 @@ import { Button } from "../ui/Button";
 import { Field, TextInput } from "../ui/fields";
 import { words } from "../ui/format";
 import { useAction, useKept } from "../ui/hooks";
+import "./question.css";
 
 interface Answer {
   chosen: string[];

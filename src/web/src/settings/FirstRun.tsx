@@ -5,6 +5,7 @@ import { Page } from "../ui/Page";
 import { Advice, Notice, Section } from "../ui/parts";
 import { addAndChoose, FolderField } from "./Projects";
 import { Providers } from "./Providers";
+import "./settings.css";
 
 /** Stands in for the composer until there is a project. */
 export function FirstRun() {

@@ -7,6 +7,7 @@ import { Dialog } from "../ui/Dialog";
 import { duration, isLoopback } from "../ui/format";
 import { useQuery, useSeconds } from "../ui/hooks";
 import { Notice, Pending } from "../ui/parts";
+import "./settings.css";
 
 export type PairingCode = ResultOf<"t3d.auth_pairing_create">;
 

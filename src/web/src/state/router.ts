@@ -17,7 +17,17 @@ export function navigate(path: string, { replace = false } = {}) {
   drawerOpen.value = false;
 }
 
-addEventListener("popstate", () => (address.value = new URL(location.href)));
+/** Of the dialogs that are open. Back goes to the last one, and the page stays. */
+export const backHandlers = new Set<() => void>();
+
+addEventListener("popstate", () => {
+  const handle = [...backHandlers].at(-1);
+  if (handle) {
+    history.pushState(null, "", address.value);
+    return handle();
+  }
+  address.value = new URL(location.href);
+});
 
 addEventListener("click", (event) => {
   const link = event.target instanceof Element ? event.target.closest("a[href^='/app/']") : null;

@@ -1,8 +1,6 @@
 import { ArrowDown } from "lucide-preact";
 import { Fragment } from "preact";
 import { useEffect } from "preact/hooks";
-import { Decision } from "../inbox/Decision";
-import { Recovery } from "../inbox/Recovery";
 import type { Item, Thread } from "../protocol/records";
 import { isWorking } from "../state/attention";
 import type { Conversation } from "../state/conversation";
@@ -13,10 +11,14 @@ import { Output } from "../text/Verbatim";
 import { Button } from "../ui/Button";
 import { duration, plural, words } from "../ui/format";
 import { useSeconds } from "../ui/hooks";
+import { lazy, Nothing } from "../ui/lazy";
 import { Badge, Fold, Loading, Outcome, Spinner } from "../ui/parts";
 import { Activity, isActivity } from "./Activity";
 import { TimelineItem } from "./TimelineItem";
 import { useFollow } from "./useFollow";
+
+const Decision = lazy(async () => (await import("../inbox/Decision")).Decision, Nothing);
+const Recovery = lazy(async () => (await import("../inbox/Recovery")).Recovery, Nothing);
 
 /** Tool calls and reasoning that follow each other become one block. A turn shows only its latest to-do list. */
 function blocksOf(items: Item[]) {

@@ -6,9 +6,11 @@ import type { Conversation } from "../state/conversation";
 import { threadPath } from "../state/router";
 import { Markdown } from "../text/Markdown";
 import { plural } from "../ui/format";
+import { lazy } from "../ui/lazy";
 import { Advice, Fold, LineCounts, Notice } from "../ui/parts";
 import { RefusedHost } from "./RefusedHost";
-import { RequestItem } from "./RequestItem";
+
+const RequestItem = lazy(async () => (await import("./RequestItem")).RequestItem);
 
 const failureTitles: Record<string, string> = {
   usage_limit: "Usage limit reached",

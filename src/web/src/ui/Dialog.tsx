@@ -3,7 +3,7 @@ import { X } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { connection, nextCall, withdraw } from "../protocol/socket";
-import { address } from "../state/router";
+import { backHandlers } from "../state/router";
 import { toast } from "../state/toasts";
 import { Button } from "./Button";
 import { Field, TextInput } from "./fields";
@@ -24,26 +24,21 @@ interface ModalProps {
 /** The browser's own modal, which keeps the focus inside and gives it back. */
 export function Modal({ title, light, unsaved, onClose, children, ...rest }: ModalProps) {
   const element = useRef<HTMLDialogElement>(null);
+  const latest = useRef({ unsaved, onClose });
+  latest.current = { unsaved, onClose };
   useLayoutEffect(() => {
     const dialog = element.current;
+    const onBack = () => latest.current.unsaved || latest.current.onClose();
+    const onLeave = (event: Event) => latest.current.unsaved && event.preventDefault();
     dialog?.showModal();
-    return () => dialog?.close();
-  }, []);
-  useLayoutEffect(() => {
-    // Back does what Esc does, and stays on the page.
-    const onBack = (event: Event) => {
-      if ([...document.querySelectorAll("dialog[open]")].at(-1) === element.current) {
-        event.stopImmediatePropagation();
-        history.pushState(null, "", address.value);
-        return unsaved || onClose();
-      }
+    backHandlers.add(onBack);
+    addEventListener("beforeunload", onLeave);
+    return () => {
+      dialog?.close();
+      backHandlers.delete(onBack);
+      removeEventListener("beforeunload", onLeave);
     };
-    const onLeave = (event: Event) => unsaved && event.preventDefault();
-    const listening = new AbortController();
-    addEventListener("popstate", onBack, { capture: true, signal: listening.signal });
-    addEventListener("beforeunload", onLeave, { signal: listening.signal });
-    return () => listening.abort();
-  });
+  }, []);
   return (
     <dialog
       ref={element}
