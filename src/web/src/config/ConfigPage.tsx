@@ -1,5 +1,6 @@
-import { Trash } from "lucide-preact";
+import { ChevronLeft, Trash } from "lucide-preact";
 import { may } from "../protocol/session";
+import { isNarrow } from "../state/device";
 import { address, navigate } from "../state/router";
 import { findProject } from "../state/shell";
 import { Button } from "../ui/Button";
@@ -74,6 +75,11 @@ export function ConfigPage({ page }: { page: string }) {
   const hasOwn = page === "project" && project && (project.scripts.length > 0 || project.defaultModelSelection);
   return (
     <Page title={title || "Settings"} crumb={<a href="/app/settings">Settings</a>}>
+      {isNarrow.value && (
+        <a class="row link" href="/app/settings">
+          <ChevronLeft /> Settings
+        </a>
+      )}
       {hasOwn && (
         <Notice tone="amber">
           Another client has given this project a model or scripts of its own. They come before those that are set here.

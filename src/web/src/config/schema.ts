@@ -1,6 +1,6 @@
 // The settings' declarations, as the daemon's JSON Schema gives them, and their values as a form holds them.
 
-import { interactionModeLabels, runtimeModeLabels } from "../composer/modeLabels";
+import { interactionModeLabels, modeLabel, runtimeModeLabels } from "../composer/modeLabels";
 import { words } from "../ui/format";
 
 export interface Schema {
@@ -37,7 +37,9 @@ const labels: Partial<Record<string, string>> = {
   model: "Model",
   url: "URL",
   apiUrl: "API URL",
-  runOnWorktreeCreate: "Run in each new worktree",
+  runOnWorktreeCreate: "Setup",
+  async: "In the background",
+  runOnSettle: "Teardown",
   verify: "Check",
   worktree: "New worktree",
   interactionMode: "Build or plan",
@@ -60,6 +62,7 @@ const labels: Partial<Record<string, string>> = {
 
 const choiceLabels: Partial<Record<string, string>> = {
   ...runtimeModeLabels,
+  "full-access": modeLabel("full-access"),
   ...interactionModeLabels,
   local: "Project folder",
   worktree: "New worktree",

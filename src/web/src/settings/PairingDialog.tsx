@@ -66,8 +66,8 @@ export function PairingDialog({ code, onClose }: { code: PairingCode; onClose: (
                 run <code>t3 service restart</code> instead. Either way, agents keep working.
               </p>
               <p>
-                Then run <code>t3</code> to sign in here again, and make a new code. Or use a tunnel, and set its address
-                under Sharing and links.
+                Then run <code>t3</code> to sign in here again, and make a new code. Or use a tunnel, and set its
+                address under Sharing and links.
               </p>
             </div>
           </Notice>

@@ -139,7 +139,7 @@ export function VoiceBar({ draftKey, conversation, onSend }: Props) {
       </p>
       <p class="small muted">
         {canListen ? whereSoundGoes : "This browser takes no dictation."}
-        {canSpeak && conversation && " Without a voice on this device, replies go to an online one."}
+        {canSpeak && conversation && " Without a voice on this device, replies may go to an online one."}
       </p>
     </div>
   );

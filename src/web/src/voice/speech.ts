@@ -56,7 +56,7 @@ export function listen({ continuous, onPhrase, onGuess, onEnd }: Listener) {
   recognition.start();
   return {
     finish: () => recognition.stop(),
-    cancel() {
+    cancel: () => {
       recognition.onresult = recognition.onerror = recognition.onend = null;
       recognition.abort();
       onGuess("");
