@@ -92,6 +92,7 @@ export type FiringStatus = "pending" | "running" | "completed" | "failed" | "int
 export type FirstMessage = { attachments?: AttachmentName[]; messageId?: string; text: string };
 export type FixedTime = { timeOfDay: string; timeZone: string; type: "fixed_time"; weekdays: number[] };
 export type GrantChoice = { label?: string; scopes?: Scope[]; statusOnly?: boolean; ttlMs?: number };
+export type GuestMessageView = { attachments: Attachment[]; id: string; text: string };
 export type HaltedBatch = { batchId: string; command: string[]; reason: string; title: string; unstarted: number };
 export type HandoffStep = { detail?: string; status: string };
 export type Headroom = { allowance: number; cores: number; freeDiskBytes: number; freeMemory: number; idleCpu: number };
@@ -178,7 +179,7 @@ export type OnePullRequest = { environmentId?: string; host?: string; number?: n
   threadId?: string; url?: string };
 export type OneSchedule = { environmentId?: string; scheduledTaskId: string };
 export type OneTask = { taskId: string };
-export type OneThread = { environmentId?: string; threadId?: string };
+export type OneThread = { threadId?: string };
 export type OpenPullRequest = { host: string; number: number; page?: string; repository: string; url: string;
   watching: boolean };
 export type OptionBrief = { default?: boolean | string; id: string; values: (boolean | string)[] };
@@ -365,6 +366,7 @@ export type ThreadSummary = { batch?: BatchPlace; blockedOnThreadWait: boolean; 
 export type TitleAction = "rename" | "regenerate_title";
 export type TransferAction = "fork" | "merge_back" | "status";
 export type TransferView = { id: string; sourceThreadId: string; status: string; targetThreadId: string };
+export type TurnView = { text: string; turn: number };
 export type UncommittedFile = { deletions: number; insertions: number; kind: string; path: string };
 export type Usage = { cachedInputTokens: number; costIsEstimate?: boolean; costUsd?: number; inputTokens: number;
   outputTokens: number };
@@ -447,6 +449,7 @@ export interface Arguments {
     projectPath?: string; runtimeMode?: RuntimeMode; workspaceStrategy?: WorkspaceChoice };
   "t3d.events_read": { limit?: number; since?: number; timeoutMs?: number; wait?: boolean };
   "t3d.file_search": { limit?: number; projectId?: string; query: string; threadId?: string };
+  "t3d.guest_message_list": OneThread;
   "t3d.hook_deliveries": { cursor?: number; deliveryId?: string; environmentId?: string; limit?: number;
     scheduledTaskId?: string };
   "t3d.hook_redeliver": { deliveryId: string; environmentId?: string };
@@ -499,7 +502,7 @@ export interface Arguments {
     runtimeMode?: RuntimeMode; sandbox?: Sandbox; schedule?: object; scheduledTaskId?: string; threadId?: string | null;
     threadMode?: ThreadMode; title?: string; variables?: object; verify?: { command: string; retries?: number;
     timeoutMs?: number } | null; workspaceStrategy?: WorkspaceChoice };
-  "t3d.script_list": OneThread;
+  "t3d.script_list": { environmentId?: string; threadId?: string };
   "t3d.script_logs": { environmentId?: string; name?: string; threadId?: string };
   "t3d.script_run": { name: string; threadId?: string };
   "t3d.script_stop": { name?: string; threadId?: string };
@@ -509,7 +512,8 @@ export interface Arguments {
   "t3d.server_stop": { keepAgents?: boolean };
   "t3d.settings_read": { key?: string; projectId?: string; projectPath?: string };
   "t3d.settings_schema": Record<string, never>;
-  "t3d.settings_write": { key: string; projectId?: string; projectPath?: string; unset?: boolean; value?: string };
+  "t3d.settings_write": { entry?: number; key: string; projectId?: string; projectPath?: string; unset?: boolean;
+    value?: string };
   "t3d.t3_background_wait": { taskIds: string[]; waiting?: boolean };
   "t3d.t3_environment_link": { clientRequestId?: string; environmentId?: string; hint?: string; reason?: string;
     requestedAccess?: "read-only" | "approval-required" | "auto-accept-edits" | "auto" | "full-access"; url?: string };
@@ -571,7 +575,7 @@ export interface Arguments {
     startFromOrigin?: boolean; threadId?: string };
   "t3d.t3_worktree_list": { cursor?: number; environmentId?: string; includeMatchingRemoteRefs?: boolean;
     limit?: number; projectId?: string; query?: string; refKind?: RefKind; threadId?: string };
-  "t3d.t3_worktree_status": { threadId?: string };
+  "t3d.t3_worktree_status": OneThread;
   "t3d.task_apply": OneTask;
   "t3d.task_cancel": { clientRequestId?: string; reason?: string; taskId: string };
   "t3d.task_status": OneTask;
@@ -581,11 +585,12 @@ export interface Arguments {
     retries?: number; timeoutMs?: number } };
   "t3d.thread_comment": { clientRequestId?: string; isOld?: boolean; line: number; path: string; text: string;
     threadId?: string };
-  "t3d.thread_comment_list": { threadId?: string };
+  "t3d.thread_comment_list": OneThread;
   "t3d.thread_comment_remove": { clientRequestId?: string; commentIds: string[]; threadId?: string };
   "t3d.thread_comment_send": { clientRequestId?: string; message?: string; threadId?: string };
   "t3d.thread_commit": { expectedChange?: string; force?: boolean; message?: string; push?: boolean;
     threadId?: string };
+  "t3d.thread_defaults_read": { projectId?: string };
   "t3d.thread_delete": { clientRequestId?: string; onlyIfUnused?: boolean; threadId?: string };
   "t3d.thread_diff": { environmentId?: string; ignoreWhitespace?: boolean; path?: string; statOnly?: boolean;
     threadId?: string; turn?: number };
@@ -607,10 +612,11 @@ export interface Arguments {
   "t3d.thread_set_modes": { clientRequestId?: string; interactionMode?: InteractionMode; runtimeMode?: RuntimeMode;
     threadId?: string };
   "t3d.thread_share": { clientRequestId?: string; threadId?: string };
-  "t3d.thread_snapshot": { threadId?: string };
-  "t3d.thread_status": OneThread;
-  "t3d.thread_tree": OneThread;
-  "t3d.thread_unshare": { threadId?: string };
+  "t3d.thread_snapshot": OneThread;
+  "t3d.thread_status": { environmentId?: string; threadId?: string };
+  "t3d.thread_tree": { environmentId?: string; threadId?: string };
+  "t3d.thread_turn_list": OneThread;
+  "t3d.thread_unshare": OneThread;
   "t3d.unlink_pull_request": OnePullRequest;
   "t3d.unlink_pull_requests": { environmentId?: string; states: PullRequestState[]; threadId?: string };
   "t3d.unwatch_pull_request": OnePullRequest;
@@ -620,7 +626,7 @@ export interface Arguments {
   "t3d.worktree_list": { cursor?: number; environmentId?: string; limit?: number; projectId?: string };
   "t3d.worktree_prune": { dryRun?: boolean };
   "t3d.worktree_remove": { discardIgnored?: boolean; threadId?: string };
-  "t3d.worktree_restore": { threadId?: string };
+  "t3d.worktree_restore": OneThread;
   "git.resolvePullRequest": { cwd: string; reference: string };
   "orchestration.dispatchCommand": { commandId: string; type: string };
   "orchestration.getArchivedShellSnapshot": Record<string, never>;
@@ -740,6 +746,7 @@ export interface Results {
     remoteProjectId: string | null };
   "t3d.events_read": { events: object[]; hasMore: boolean; missed: boolean; sequence: number };
   "t3d.file_search": { files: string[] };
+  "t3d.guest_message_list": { messages: GuestMessageView[] };
   "t3d.hook_deliveries": { deliveries?: DeliveryView[]; delivery?: DeliveryDetail; nextCursor?: number | null };
   "t3d.hook_redeliver": { deliveryId: string; outcome: string };
   "t3d.hook_rotate": ScheduleView;
@@ -876,6 +883,7 @@ export interface Results {
     threadId: string };
   "t3d.thread_commit": { branch: string | null; change: string | null; commit: string | null; leftOut: string[];
     pushed: Pushed | null; threadId: string; warnings: string[] };
+  "t3d.thread_defaults_read": { envMode: ThreadEnvMode | null; startsFromOrigin: boolean };
   "t3d.thread_delete": { deleted: boolean; sequence: number };
   "t3d.thread_diff": { additions: number; change?: string; deletions: number; diff: string; files: FileStat[];
     leftOut: string[]; threadId: string; truncated: boolean; turn: number | null };
@@ -896,6 +904,7 @@ export interface Results {
   "t3d.thread_snapshot": object;
   "t3d.thread_status": ThreadSummary;
   "t3d.thread_tree": { launched: LaunchedThread[]; tasks: TaskBranch[]; thread: ThreadSummary; truncated: boolean };
+  "t3d.thread_turn_list": { turns: TurnView[] };
   "t3d.thread_unshare": Acknowledged;
   "t3d.unlink_pull_request": { host: string; number: number; page?: string; repository: string; url: string;
     wasLinked: boolean };
