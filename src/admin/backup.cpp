@@ -2,6 +2,7 @@
 #include "t3/admin/backup.hpp"
 
 #include "t3/daemon/serve.hpp"
+#include "t3/engine/terminals.hpp"
 #include "t3/store/lock.hpp"
 #include "t3/store/upkeep.hpp"
 
@@ -103,8 +104,9 @@ Result<Restored> restore(const Client& client, const Path& file) {
   T3_TRY(checkIsPerson(layout, "restore a backup"));
   T3_TRY(layout.create());
   T3_LET(lock, store::DataLock::tryForCommand(layout.lock()));
-  if (!lock || hasLiveAgents(layout)) {
-    return invalid("A daemon or its agents are running. Run `{}` first.", client.suggest({"stop"}));
+  if (!lock || hasLiveAgents(layout) || engine::countLiveTerminals(layout) > 0) {
+    return invalid("A daemon or its agents are running, or a terminal. Run `{}` first.",
+                   client.suggest({"stop"}));
   }
   std::signal(SIGXFSZ, SIG_IGN);
   const config::Layout draft{layout.runtime() / "restoring"};

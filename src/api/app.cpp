@@ -3,6 +3,8 @@
 #include "app_files.hpp"
 #include "doors.hpp"
 
+#include "t3/base/text.hpp"
+
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -28,11 +30,15 @@ std::string securityPolicy(const HttpExchange& http) {
   // Not every browser takes 'self' to cover sockets.
   const std::string origin = http.origin();
   const bool isPlain = origin.find_first_of(" ;,'\"") == std::string::npos;
+  // Previews are there.
+  const std::size_t colon = origin.rfind(':');
+  const std::string otherPorts =
+      (asNumber<int>(origin.substr(colon + 1)) ? origin.substr(0, colon) : origin) + ":*";
   return fmt::format(
       "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; font-src 'self'; "
-      "connect-src 'self'{}; "
+      "connect-src 'self'{}; frame-src {}; "
       "manifest-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
-      isPlain ? " ws" + origin.substr(std::string_view("http").size()) : "");
+      isPlain ? " ws" + origin.substr(std::string_view("http").size()) : "", isPlain ? otherPorts : "'none'");
 }
 
 std::string inflated(const AppFile& file) {

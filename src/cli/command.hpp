@@ -89,6 +89,7 @@ Commands threadCopyCommands();
 Commands threadLifeCommands();
 Commands worktreeCommands();
 Commands scriptCommands();
+Commands terminalCommands();
 Commands inboxCommands();
 Commands scheduleCommands();
 Commands hookCommands();

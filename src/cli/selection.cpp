@@ -16,9 +16,9 @@ namespace t3::cli {
 namespace {
 
 /// What a script's words fit may be another thread tomorrow, so these take no title words from one.
-constexpr auto destructiveCommands =
-    std::to_array<std::string_view>({"thread delete", "thread archive", "thread stop", "thread revert",
-                                     "worktree remove", "land undo", "batch pick", "pr merge"});
+constexpr auto destructiveCommands = std::to_array<std::string_view>(
+    {"thread delete", "thread archive", "thread stop", "thread revert", "worktree remove", "land undo",
+     "batch pick", "pr merge", "terminal close"});
 
 Result<Time> parseSince(const string& text) {
   const Time now = currentTime();

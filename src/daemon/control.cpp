@@ -2,10 +2,12 @@
 
 #include "t3/daemon/control.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/config/server_runtime.hpp"
 #include "t3/contract/server.hpp"
 #include "t3/daemon/serve.hpp"
 #include "t3/engine/engine.hpp"
+#include "t3/engine/terminals.hpp"
 #include "t3/process/keeper.hpp"
 #include "t3/process/platform.hpp"
 
@@ -138,11 +140,14 @@ bool awaitDaemon(const config::Layout& layout, const std::function<bool(const Fo
 Result<Found> stopDaemon(const Client& client, bool keepAgents) {
   const config::Layout& layout = client.layout;
   T3_TRY(checkIsPerson(layout, "stop or restart the daemon"));
+  const std::size_t terminals = engine::countLiveTerminals(layout);
   Found daemon = findAnyDaemon(layout);
   T3_LET(sawToAgents, daemon ? endDaemon(client, *daemon, keepAgents) : false);
   if (keepAgents) {
     return daemon;
   }
+  process::endKeepers(engine::terminalsFolder(layout), process::Keepers::All);
+  printNotice(terminals > 0 ? fmt::format("Closed {}.", counted(terminals, "terminal")) : "");
   if (!sawToAgents && hasLiveAgents(layout)) {
     T3_LET(helper, endOrphanedAgents(client));
     daemon = daemon ? daemon : helper;

@@ -8,6 +8,7 @@
 #include "t3/base/text.hpp"
 #include "t3/config/server_runtime.hpp"
 #include "t3/daemon/find.hpp"
+#include "t3/engine/terminals.hpp"
 #include "t3/net/addresses.hpp"
 #include "t3/net/certificate.hpp"
 #include "t3/net/client.hpp"
@@ -111,6 +112,9 @@ public:
     server_.reset();
     agentServer_.reset();
     hooksServer_.reset();
+    if (services_) {
+      services_->previews->closeAll();
+    }
     loop_.abandonWork();
   }
 
@@ -128,6 +132,7 @@ public:
     T3_TRY(options_.selfSigned ? prepareOwnTls() : Result<>());
     T3_TRY(listen());
     T3_TRY(listenForHooks());
+    servePreviews();
     T3_LET(agentPort, listenForAgents());
     T3_TRY(notePort(layout.lastPort(), port_));
     T3_TRY(notePort(agentPortFile(), agentPort));
@@ -267,13 +272,31 @@ private:
     return net::ensureCertificate(ownCertificate(options_.layout), certificateNames());
   }
 
+  [[nodiscard]] bool lacksTls(const net::Request& request) const {
+    return options_.selfSigned && !request.encrypted && !net::isLoopback(request.peer);
+  }
+
   void route(const std::shared_ptr<net::Exchange>& exchange) {
-    if (const net::Request& request = exchange->request();
-        options_.selfSigned && !request.encrypted && !net::isLoopback(request.peer)) {
+    if (lacksTls(exchange->request())) {
       api::refusePlain(*services_, exchange);
     } else {
       api::route(*services_, exchange);
     }
+  }
+
+  void servePreviews() {
+    services_->previews->serveAs(
+        {.host = host(),
+         .privateNetworkOnly = options_.lan,
+         .tls = options_.tls,
+         .alsoPlain = options_.selfSigned},
+        [this](const std::shared_ptr<net::Exchange>& exchange, const ops::PreviewTarget& target) {
+          if (lacksTls(exchange->request())) {
+            api::refusePlain(*services_, exchange);
+          } else {
+            api::routePreview(*services_, exchange, target);
+          }
+        });
   }
 
   /// Without a port of its own, it takes the one that it had last, so that clients find it again.
@@ -388,6 +411,9 @@ private:
     }
     ending_ = ending;
     log::info("{}.", ending == Ending::Restart ? "Restarting" : "Stopping");
+    if (ending == Ending::Stop) {
+      services_->terminals->closeAll();
+    }
     loop_.post([this] {
       spawn(engine_->stop(ending_ != Ending::Stop), [this](bool /*settled*/) {
         // From here on a client waits for the next daemon, or finds that there is none.

@@ -3,6 +3,7 @@
 #include "t3/engine/intents.hpp"
 #include "t3/engine/moves.hpp"
 #include "t3/engine/scripts.hpp"
+#include "t3/engine/terminals.hpp"
 #include "t3/store/workspaces.hpp"
 
 namespace t3::engine {
@@ -122,7 +123,10 @@ Async<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner,
     co_return invalid("Thread {} shares that worktree. Archive or delete it first.", other->value);
   }
   T3_CO_LET(size, co_await engine.loop().runGit(GitPool::Files, worktree.repository,
-                                                [&] { return examine(worktree, options); }));
+                                                [&]() -> Result<std::uint64_t> {
+                                                  T3_TRY(checkTerminalsIdle(engine.layout(), worktree.path));
+                                                  return examine(worktree, options);
+                                                }));
   T3_CO_TRY(co_await awaitCheckpoints(engine, id));
   const auto hold = engine.holdCheckout(id, plan.path);
   T3_CO_TRY(hold);
@@ -141,6 +145,8 @@ Async<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner,
   if (current.control.needsTeardown()) {
     T3_CO_TRY(co_await tearDown(engine, current));
   }
+  T3_CO_TRY(co_await engine.loop().runGit(GitPool::Files, worktree.repository,
+                                          [&] { return endIdleTerminals(engine.layout(), worktree.path); }));
   T3_CO_LET(sharers, store::sharersOf(engine.lookup(), plan.path, id));
   const bool forGood = current.thread.deletedAt && sharers.empty();
   const IntentWork work = [&](const Intent&, const Path&) -> Result<Command> {

@@ -3,23 +3,13 @@
 #include "t3/base/text.hpp"
 #include "t3/engine/providers.hpp"
 #include "t3/process/linger.hpp"
+#include "t3/process/terminal.hpp"
 
 namespace t3::engine {
 namespace {
 
 constexpr Duration flushDelay{200};
 constexpr std::size_t maxPendingBytes = 4U << 20U;
-
-/// Leaves out a last character that may still lack bytes.
-std::size_t wholeCharacters(std::string_view bytes) {
-  for (std::size_t back = 1; back <= std::min<std::size_t>(3, bytes.size()); ++back) {
-    const auto byte = static_cast<unsigned char>(bytes[bytes.size() - back]);
-    if ((byte & 0xC0U) != 0x80U) {
-      return byte < 0x80U ? bytes.size() : bytes.size() - back;
-    }
-  }
-  return bytes.size();
-}
 
 } // namespace
 
@@ -98,7 +88,7 @@ void JobHost::onOutput(std::string_view bytes) {
 }
 
 void JobHost::flush(bool all) {
-  std::size_t size = all ? pending_.size() : wholeCharacters(pending_);
+  std::size_t size = all ? pending_.size() : process::wholeCharacters(pending_);
   // The rest of the mark may be on its way.
   if (const std::size_t mark =
           awaitsMark_ && !all ? pending_.rfind(process::lingerMark.front()) : std::string::npos;

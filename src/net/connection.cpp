@@ -264,8 +264,10 @@ private:
 
 class HttpExchange final : public Exchange {
 public:
-  HttpExchange(std::shared_ptr<Connection> connection, Request request, bool wantsWebSocket)
-      : connection_(std::move(connection)), request_(std::move(request)), wantsWebSocket_(wantsWebSocket) {}
+  HttpExchange(std::shared_ptr<Connection> connection, Request request, std::string_view target,
+               bool wantsWebSocket)
+      : connection_(std::move(connection)), request_(std::move(request)), target_(target),
+        wantsWebSocket_(wantsWebSocket) {}
 
   [[nodiscard]] const Request& request() const override { return request_; }
   [[nodiscard]] bool wantsWebSocket() const override { return wantsWebSocket_; }
@@ -293,6 +295,8 @@ public:
     return serveWebSocket(take()->stream(), request_, std::move(listener));
   }
 
+  TakenRequest takeOver() { return {take()->stream(), std::move(target_)}; }
+
 private:
   std::shared_ptr<Connection> take() {
     if (!connection_) {
@@ -304,6 +308,7 @@ private:
   /// Null once answered.
   std::shared_ptr<Connection> connection_;
   Request request_;
+  std::string target_;
   bool wantsWebSocket_;
 };
 
@@ -324,7 +329,7 @@ void Connection::dispatch() {
                   .body = std::move(message.body()),
                   .peer = peer_,
                   .encrypted = stream_->tls() != nullptr};
-  const auto exchange = std::make_shared<HttpExchange>(shared_from_this(), std::move(request),
+  const auto exchange = std::make_shared<HttpExchange>(shared_from_this(), std::move(request), target,
                                                        beast::websocket::is_upgrade(message));
   try {
     (*handler)(exchange);
@@ -336,6 +341,10 @@ void Connection::dispatch() {
 }
 
 } // namespace
+
+TakenRequest takeOver(Exchange& exchange) {
+  return dynamic_cast<HttpExchange&>(exchange).takeOver();
+}
 
 void serveHttp(std::shared_ptr<AcceptedStream> stream, std::string peer) {
   std::make_shared<Connection>(std::move(stream), std::move(peer))->readRequest();

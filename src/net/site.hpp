@@ -56,6 +56,15 @@ inline void reportGone(const Stream::executor_type& loop, Callback<bool> written
 /// Reads requests from the stream and hands them to the site's handler, until either side is done.
 void serveHttp(std::shared_ptr<AcceptedStream> stream, std::string peer);
 
+struct TakenRequest {
+  std::shared_ptr<AcceptedStream> stream;
+  /// The path and the query, as they were sent.
+  std::string target;
+};
+
+/// For an exchange of `serveHttp`, which then counts as answered.
+TakenRequest takeOver(Exchange& exchange);
+
 /// Answers `request`, which asks for a WebSocket, and goes on as one.
 std::shared_ptr<WebSocket> serveWebSocket(std::shared_ptr<AcceptedStream> stream, const Request& request,
                                           std::shared_ptr<WebSocketListener> listener);

@@ -1,6 +1,8 @@
 #include "handlers.hpp"
 
 #include "t3/contract/tools.hpp"
+#include "t3/engine/terminals.hpp"
+#include "t3/ops/previews.hpp"
 #include "t3/workers/workers.hpp"
 
 #include <algorithm>
@@ -16,7 +18,8 @@ Handlers handlers() {
         messageHandlers,     outsideHandlers,  overviewHandlers,   preferenceHandlers, projectHandlers,
         pullRequestHandlers, scheduleHandlers, secretHandlers,     serverHandlers,     settingHandlers,
         shareHandlers,       taskHandlers,     threadLifeHandlers, threadReadHandlers, usageHandlers,
-        waitHandlers,        worktreeHandlers, reviewHandlers,     scriptHandlers}) {
+        waitHandlers,        worktreeHandlers, reviewHandlers,     scriptHandlers,     terminalHandlers,
+        previewHandlers}) {
     std::ranges::copy(group(), std::back_inserter(all));
   }
   return all;
@@ -34,7 +37,9 @@ const Handler* Table::find(std::string_view name) const {
 Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon& theDaemon,
                    const Table& theTable)
     : workflows::Services(theEngine, std::move(ownerToken), theDaemon), table(theTable),
-      workers(std::make_unique<workers::Workers>(*this)) {
+      workers(std::make_unique<workers::Workers>(*this)),
+      terminals(std::make_unique<engine::Terminals>(engine)),
+      previews(std::make_unique<Previews>(engine.loop())) {
   std::vector<std::string_view> writing{ToolFinder::spec.name};
   for (const Handler& operation : table.all()) {
     if (operation.isAgentTool() && !operation.onlyReads()) {

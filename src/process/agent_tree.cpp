@@ -2,6 +2,7 @@
 
 #include "spawn.hpp"
 
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,6 +30,9 @@ Error becomeAgent(Command command, TreeMark mark, int keeper, const std::array<i
   if (getppid() != keeper || setsid() < 0 || dup2(streams[0], STDIN_FILENO) < 0 ||
       dup2(streams[1], STDOUT_FILENO) < 0 || dup2(streams[2], STDERR_FILENO) < 0) {
     return systemFailure("Cannot prepare the agent's process").error();
+  }
+  if (isatty(STDIN_FILENO) != 0) {
+    ioctl(STDIN_FILENO, TIOCSCTTY, 0);
   }
   return replaceSelf(command);
 }

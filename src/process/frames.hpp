@@ -39,7 +39,9 @@ enum class FrameKind : std::uint32_t {
   Input = 21,       // the message's number, the message
   Acknowledge = 22, // the offset before which output may be forgotten
   Stop = 23,
-  Pace = 24, // milliseconds
+  Pace = 24,   // milliseconds
+  Resize = 25, // a terminal's columns, times 65536, and its rows
+  Clear = 26,
 
   // From the keeper, on the socket and in its exit record.
   AgentPid = 30,
@@ -47,6 +49,8 @@ enum class FrameKind : std::uint32_t {
   InputTaken = 32,
   ErrorTail = 33,
   OutputTime = 34, // of the last read; it comes before the output that was read
+
+  Work = 35, // -, what runs in a terminal
 
   // Only in the exit record.
   ExitCode = 40,

@@ -8,6 +8,7 @@
 #include "keeper_records.hpp"
 #include "read_pace.hpp"
 #include "spawn.hpp"
+#include "terminal_keeper.hpp"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -322,6 +323,9 @@ int runKeeper(std::span<char*> arguments) {
     return 2;
   }
   returnFreedMemory();
+  if (pathExists(terminalFile)) {
+    return runTerminalKeeper();
+  }
   Keeper keeper;
   keeper.run();
   return 0;

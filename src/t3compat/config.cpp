@@ -69,15 +69,6 @@ struct UpdateSettings {
   using Result = Json;
 };
 
-struct CloseTerminal {
-  static constexpr Spec spec{.name = "terminal.close",
-                             .summary = "Accepted, and changes nothing.",
-                             .right = Right::Operate,
-                             .form = Form::Method};
-  using Args = Nothing;
-  using Result = Json;
-};
-
 struct SubscribeConfig {
   static constexpr Spec spec{.name = "subscribeServerConfig",
                              .summary = "Follows the providers and the settings.",
@@ -220,11 +211,6 @@ Reply<ReportActivity> reportActivity(Call& /*call*/) {
   co_return Json();
 }
 
-// Clients ask for this before they delete a thread. It has no terminal, so all are closed.
-Reply<CloseTerminal> closeTerminal(Call& /*call*/) {
-  co_return Json();
-}
-
 Reply<GetSettings> getSettings(Call& call) {
   co_return settingsView(*call.engine.settings());
 }
@@ -300,7 +286,7 @@ Handlers configMethods() {
           serve<GetConfig, getConfig>(),
           serve<GetSettings, getSettings>(),
           serve<UpdateSettings, updateSettings>(),
-          serve<CloseTerminal, closeTerminal>(),
+
           serve<GetProjects, getProjects>(),
           serve<RefreshProviders, refreshProviders>()};
 }

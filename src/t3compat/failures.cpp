@@ -5,6 +5,7 @@
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/contract/terminals.hpp"
 
 namespace t3::t3compat {
 namespace {
@@ -18,6 +19,7 @@ struct DeclaredError {
 constexpr std::string_view shellError = "OrchestrationV2GetShellSnapshotError";
 constexpr std::string_view threadError = "OrchestrationV2GetThreadProjectionError";
 constexpr std::string_view toolError = "OrchestratorMcpFailure";
+constexpr std::string_view terminalError = "TerminalSessionLookupError";
 
 constexpr std::string_view scopeError = "EnvironmentAuthorizationError";
 
@@ -41,6 +43,7 @@ constexpr auto declaredErrors = std::to_array<DeclaredError>({
     {"sourceControl.cloneRepository", "SourceControlRepositoryError"},
     {"scheduledTasks.", "ScheduledTaskError"},
     {"server.updateSettings", "ServerSettingsError"},
+    {"terminal.", terminalError},
     {"subscribeAuthAccess", "AuthAccessStreamError"},
 });
 
@@ -60,6 +63,7 @@ constexpr auto errorShapes = std::to_array<ErrorShape>({
     {"OrchestrationV2ThreadLaunchError", {"commandId", "projectId"}},
     {"OrchestrationV2DispatchCommandError", {"commandId", "type"}},
     {threadError, {"threadId"}},
+    {terminalError, {"threadId", "terminalId"}},
     {"GitCommandError", {"cwd"}, "detail", {{{"command", "git"}}}},
     {"GitManagerError", {"cwd"}, "detail", {{{"command", "git"}}}},
     {"VcsUnsupportedOperationError", {}, "detail", {{{"kind", "git"}}}},
@@ -120,6 +124,16 @@ Json authorizationFailure(auth::Scope scope, const Error& error) {
   return declaredFailure(scopeError, {{"requiredScope", nameOf(scope)}}, error);
 }
 
+/// T3's errors for terminals have fixed words, so any other cause goes as the error whose message is shown.
+Json terminalFailure(const Json& fields, const Error& error) {
+  if (error.code == ErrorCode::TaskNotFound || error.code == ErrorCode::ThreadNotFound) {
+    return declaredFailure(terminalError, fields, error);
+  }
+  return error.detail == contract::terminalNotRunning
+             ? declaredFailure("TerminalNotRunningError", fields, error)
+             : authorizationFailure(auth::Scope::TerminalOperate, error);
+}
+
 HttpFailure traced(int status, Json body, std::string_view key, std::string_view value) {
   body[key] = value;
   body["traceId"] = toHex(randomBytes(16));
@@ -148,7 +162,10 @@ MethodFailure::MethodFailure(const ops::Handler& method, const auth::Caller& cal
 std::optional<Json> MethodFailure::of(const Error& error) const {
   std::optional<Json> failure;
   if (error.code == ErrorCode::ScopeRequired) {
-    failure.emplace(authorizationFailure(scope_, error));
+    failure.emplace(
+        authorizationFailure(tag_ == terminalError ? auth::Scope::TerminalOperate : scope_, error));
+  } else if (tag_ == terminalError && error.code != ErrorCode::BadArguments) {
+    failure.emplace(terminalFailure(fields_, error));
   } else if (tag_ == toolError || (!tag_.empty() && error.code != ErrorCode::BadArguments)) {
     failure.emplace(declaredFailure(tag_, fields_, error));
   }

@@ -28,6 +28,7 @@ private:
 [[gnu::cold]] Handlers reviewMethods();
 [[gnu::cold]] Handlers scheduleMethods();
 [[gnu::cold]] Handlers shellMethods();
+[[gnu::cold]] Handlers terminalMethods();
 [[gnu::cold]] Handlers threadMethods();
 [[gnu::cold]] Handlers vcsMethods();
 

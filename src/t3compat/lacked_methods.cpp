@@ -66,8 +66,8 @@ constexpr auto lackedMethods = std::to_array<LackedMethods>({
      "t3d does not follow an agent's own workflows. Stop the thread to end them."},
     {"projects.createFromThread projects.createNew projects.ensureScratch", "",
      "t3d does not make a project this way. Add a folder as a project."},
-    {"terminal.", "", "t3d has no terminals. Use a shell on the daemon's machine."},
-    {"preview. previewAutomation. device. mcpApps.", "", "t3d has no previews, devices or embedded apps."},
+    {"preview. previewAutomation. device. mcpApps.", "",
+     "t3d has no devices or embedded apps, and shows previews only in its own app."},
     {"cloud.", "", "t3d has no hosted service. Use `t3 pair` or `t3 relay`."},
     {"provider.", "", "t3d does not manage providers for a client. Sign in with the agent's own command."},
     {"agentSessions.", "", "t3d does not import conversations this way. Use `t3 thread import`."},
@@ -89,9 +89,8 @@ const LackedMethods* findLacked(std::string_view method) {
 }
 
 bool isSilentStream(std::string_view method) {
-  constexpr std::array<std::string_view, 10> silent{
+  constexpr std::array<std::string_view, 8> silent{
       "subscribeWorktreeSetup",     "subscribeProjectClones",
-      "subscribeTerminalMetadata",  "subscribeTerminalEvents",
       "subscribePreviewEvents",     "subscribeDiscoveredLocalServers",
       "subscribeDeviceState",       "previewAutomation.connect",
       "subscribeResourceTelemetry", "orchestration.subscribeCommandOutput"};

@@ -20,7 +20,7 @@ const Table& table() {
   static const Table whole = [] {
     Handlers all = handlers();
     for (const auto group : {accessMethods, commandMethods, configMethods, reviewMethods, scheduleMethods,
-                             shellMethods, threadMethods, vcsMethods}) {
+                             shellMethods, terminalMethods, threadMethods, vcsMethods}) {
       std::ranges::copy(group(), std::back_inserter(all));
     }
     return Table(std::move(all));

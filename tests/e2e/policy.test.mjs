@@ -200,3 +200,14 @@ withPolicy("a restart into a broken policy is refused, and the daemon stays", as
   await assertRefused(world, ["restart"], /policy.json.*left running/s);
   await world.call("server_status");
 });
+
+withPolicy("a cap on the mode leaves no terminals, and previews can be turned off", async (world, install) => {
+  install({ limits: { maxRuntimeMode: "auto", previewTunnel: false } });
+  await world.serve();
+  const { threadId } = await world.json(["thread", "start", ".", "hi", "--provider", "scripted", "--wait"]);
+  for (const [operation, pattern] of [["terminal_open", /no terminals/], ["preview_open", /previews/]]) {
+    const { status, body } = await world.post(operation, { threadId });
+    assert.equal(status, 403);
+    assert.match(body.message, pattern);
+  }
+});

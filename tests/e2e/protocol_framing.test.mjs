@@ -61,7 +61,7 @@ appScenario("a stream waits for its Ack, and Interrupt ends it", async (app) => 
   socket.ack(0);
   await assertQuiet(socket);
 
-  socket.send(request(1, "subscribeTerminalMetadata", {}));
+  socket.send(request(1, "subscribePreviewEvents", {}));
   await assertQuiet(socket);
   socket.send({ _tag: "Interrupt", requestId: 1 });
   assert.deepEqual((await socket.next("Exit", 1)).exit, interrupted);

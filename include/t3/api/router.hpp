@@ -2,6 +2,7 @@
 
 #include "t3/net/server.hpp"
 #include "t3/ops/operations.hpp"
+#include "t3/ops/previews.hpp"
 
 namespace t3::api {
 
@@ -16,6 +17,10 @@ void routeAgent(ops::Services& services, const std::shared_ptr<net::Exchange>& e
 
 /// The same on a port that serves only webhooks, under any `Host`.
 void routeHook(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange);
+
+/// The same on a port that shows a thread's server.
+void routePreview(ops::Services& services, const std::shared_ptr<net::Exchange>& exchange,
+                  const ops::PreviewTarget& target);
 
 /// For a listener that takes webhooks under this path.
 net::BodyLimit hookBodyLimit(std::string_view pathPrefix);

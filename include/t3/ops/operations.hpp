@@ -2,6 +2,10 @@
 
 #include "t3/workflows/context.hpp"
 
+namespace t3::engine {
+class Terminals;
+}
+
 namespace t3::workers {
 struct Workers;
 }
@@ -29,6 +33,7 @@ public:
 using Backlog = std::shared_ptr<std::size_t>;
 
 struct Call;
+class Previews;
 
 using Opened = Result<std::shared_ptr<Stream>>;
 
@@ -64,6 +69,8 @@ struct Services : workflows::Services {
 
   const Table& table;
   std::unique_ptr<workers::Workers> workers;
+  std::unique_ptr<engine::Terminals> terminals;
+  std::unique_ptr<Previews> previews;
 };
 
 /// The scope that a caller who was refused with ScopeRequired lacks.

@@ -4,11 +4,11 @@ import { closeSync, openSync, writeSync } from "node:fs";
 import { until } from "./processes.mjs";
 
 /** Runs `t3` on a pseudo-terminal. `redirect` is for the shell that starts it. */
-export function onTerminal(world, args, redirect = "") {
+export function onTerminal(world, args, redirect = "", program = world.binary) {
   const keys = world.path(`keys-${randomUUID()}`);
   world.exec("mkfifo", keys);
   const keyboard = openSync(keys, "r+");
-  const words = [world.binary, ...args];
+  const words = [program, ...args];
   const env = Object.fromEntries(words.map((word, index) => [`WORD${index}`, word]));
   const command = `exec ${Object.keys(env).map((name) => `"$${name}"`).join(" ")} ${redirect}`;
   const script = 'exec script --quiet --return --command "$0" /dev/null <"$1"';

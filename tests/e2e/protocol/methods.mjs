@@ -208,6 +208,42 @@ function method(tag, success, errors = {}, stream = false) {
 }
 const streamed = (tag, item, errors) => method(tag, item, errors, true);
 
+const terminalName = names("threadId terminalId");
+const terminalErrors = { TerminalSessionLookupError: terminalName, TerminalNotRunningError: terminalName };
+const terminalEnd = all(int, "exitCode~ exitSignal~");
+const terminalFields = {
+  ...terminalName,
+  ...terminalEnd,
+  ...names("cwd worktreePath~ label"),
+  status: oneOf("starting running exited error"),
+  "pid~": pos,
+  updatedAt: time,
+};
+const TerminalSnapshot = record({ ...terminalFields, history: str });
+const TerminalSummary = record({ ...terminalFields, hasRunningSubprocess: bool });
+const terminalEvents = {
+  output: { ...terminalName, data: str },
+  exited: { ...terminalName, ...terminalEnd },
+  "closed cleared": terminalName,
+  restarted: { ...terminalName, snapshot: TerminalSnapshot },
+  activity: { ...terminalName, hasRunningSubprocess: bool, label: str },
+};
+const terminalMethods = [
+  ...["open", "restart"].map((each) => method(`terminal.${each}`, TerminalSnapshot, terminalErrors)),
+  ...["write", "resize", "clear", "close"].map((each) => method(`terminal.${each}`, Schema.Void, terminalErrors)),
+  ...["attach", "observe"].map((each) => streamed(
+    `terminal.${each}`,
+    variants("type", { ...terminalEvents, snapshot: { snapshot: TerminalSnapshot } }),
+    terminalErrors,
+  )),
+  streamed("subscribeTerminalEvents", variants("type", { ...terminalEvents, started: terminalEvents.restarted })),
+  streamed("subscribeTerminalMetadata", variants("type", {
+    snapshot: { terminals: list(TerminalSummary) },
+    upsert: { terminal: TerminalSummary },
+    remove: terminalName,
+  })),
+];
+
 /** Some of those that t3d lacks, each with the error that it should give. */
 export const lacked = {
   "assets.createUrl": {},
@@ -220,7 +256,6 @@ export const lacked = {
   "server.updateServer": { ServerSelfUpdateError: names("reason") },
   "server.upsertKeybinding": { KeybindingsConfigParseError: names("configPath detail") },
   "sourceControl.lookupRepository": repositoryError,
-  "terminal.open": {},
   "vcs.init": { VcsUnsupportedOperationError: { kind: exactly("git"), ...names("operation detail") } },
   "vcs.pull": gitError,
 };
@@ -260,6 +295,6 @@ export const methods = RpcGroup.make(
   method("review.getDiffPreview", DiffPreview, gitError),
   method("review.getDiffFileContents", record(all(str, "oldContents newContents")), gitError),
   method("git.resolvePullRequest", record({ pullRequest }), managerError),
-  method("terminal.close", Schema.Void),
+  ...terminalMethods,
   ...Object.entries(lacked).map(([tag, errors]) => method(tag, Schema.Never, errors)),
 );

@@ -1,5 +1,6 @@
 import { Compass, PanelRight, Share2 } from "lucide-preact";
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { panelActions, PanelButtons, SidePanel } from "../bench/panels";
 import { Queue } from "../composer/Queue";
 import { ThreadComposer } from "../composer/ThreadComposer";
 import { dispatch } from "../protocol/commands";
@@ -98,8 +99,9 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; showsCh
           onClick={() => setDetailsOpen(!detailsOpen)}
         />
       )}
+      <PanelButtons thread={thread} />
       {!thread.archivedAt && !thread.remoteChild && <ShareButton thread={thread} />}
-      <MenuButton label="Thread actions" actions={() => threadActions(thread)} />
+      <MenuButton label="Thread actions" actions={() => [...panelActions(thread), ...threadActions(thread)]} />
     </>
   );
   return (
@@ -114,6 +116,7 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; showsCh
             <Dock thread={thread} conversation={conversation} />
           </div>
           <Details thread={thread} conversation={conversation} />
+          <SidePanel thread={thread} />
         </div>
       )}
     </>
