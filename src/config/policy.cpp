@@ -98,8 +98,8 @@ PolicyKey declarePolicy() {
       limit(key("clients", &S::clients, plain<std::vector<ClientKind>>(), "")),
       limit(key("webhookTasks", &S::webhookTasks, plain<bool>(), "")),
       limit(key("connect", &S::connect, plain<bool>(), "")),
-      // t3d has none of these features.
       checked("previewTunnel", isFlag),
+      // t3d has none of these features.
       checked("browserCookieImport", isFlag),
       checked("worktreeLayoutCommands", isFlag),
       checked("telemetry", isFlag),

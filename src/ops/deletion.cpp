@@ -4,6 +4,7 @@
 
 #include "t3/base/text.hpp"
 #include "t3/contract/thread_life.hpp"
+#include "t3/ops/terminals.hpp"
 #include "t3/store/automation.hpp"
 #include "t3/store/belongings.hpp"
 
@@ -18,6 +19,7 @@ struct DeletionScope {
   std::set<core::ThreadId> threads;
   std::size_t taskThreads = 0;
   std::size_t working = 0;
+  std::vector<std::string> terminals;
   std::set<std::string> attachments;
   std::vector<std::string> worktrees;
   std::vector<core::Schedule> automations;
@@ -69,6 +71,10 @@ std::vector<std::string> sentencesOn(const DeletionScope& scope) {
   if (scope.working > 0) {
     sentences.push_back(fmt::format("Stopped: {} at work.", counted(scope.working, "agent")));
   }
+  if (!scope.terminals.empty()) {
+    sentences.push_back(fmt::format("Closed: {} ({}).", counted(scope.terminals.size(), "terminal"),
+                                    listOfNames(scope.terminals)));
+  }
   if (const std::size_t count = scope.automations.size(); count > 0) {
     const auto titles = mapped(std::span(scope.automations).first(std::min(count, maxNamed)),
                                [](const core::Schedule& task) { return '"' + task.title + '"'; });
@@ -91,6 +97,12 @@ Reply<DeletionPreview> previewDeletion(Call& call, const DeletionPreview::Args& 
   T3_CO_LET(scope, co_await call.engine.read([&](store::Reader& reader) {
     return ofThread ? scopeOfThreads(reader, {threadId}) : scopeOfProject(reader, project.id);
   }));
+  co_await terminalsOf(call).awaitKnown();
+  for (const engine::Terminal& terminal : terminalsOf(call).all()) {
+    if (scope.threads.contains(terminal.threadId) && !terminal.state().exit) {
+      scope.terminals.push_back(terminalView(terminal).label);
+    }
+  }
   const auto named = [](const core::Schedule& task) { return ScheduleName{task.id, task.title}; };
   co_return DeletionPreview::Result{.threadCount = scope.threads.size(),
                                     .taskThreadCount = scope.taskThreads,

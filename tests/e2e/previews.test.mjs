@@ -10,7 +10,7 @@ import { assertHas, scenario } from "./harness/scenario.mjs";
 import { withDevServer } from "./harness/shells.mjs";
 import { WorkingThread } from "./harness/workspaces.mjs";
 
-scenario("a preview lets in one session, to one port, and keeps the daemon's cookies from the server", async (world) => {
+scenario("a preview lets one session in to one port, and keeps the daemon's cookies from the server", async (world) => {
   withDevServer(world);
   await world.serve(["--lan"]);
   const thread = await WorkingThread.start(world, "hi");
@@ -36,7 +36,8 @@ scenario("a preview lets in one session, to one port, and keeps the daemon's coo
   const sent = { cookie: `t3_session=half; ${cookie}; cart=0`, origin };
   const { body, headers } = await preview.send("POST /echo?import&a=%2F", sent, "x".repeat(200_000));
   assertHas(body, { url: "/echo?import&a=%2F", method: "POST", body: "x".repeat(200_000) });
-  assertHas(body.headers, { cookie: "cart=0", host: `localhost:${firstPort}`, origin: `http://localhost:${firstPort}` });
+  const host = `localhost:${firstPort}`;
+  assertHas(body.headers, { cookie: "cart=0", host, origin: `http://${host}` });
   assertHas(headers, { "set-cookie": ["cart=1"], "clear-site-data": undefined, connection: "close" });
   assert.equal((await preview.send("GET /moved", { cookie })).headers.location, `${origin}/here`);
 

@@ -20,7 +20,7 @@ async function assertFails(world, operation, args, pattern) {
   assert.match(`${status} ${body.message}`, pattern);
 }
 
-scenario("a terminal has the thread's folder and variables, outlives the daemon, and ends when it should", async (world) => {
+scenario("a terminal has the thread's variables, outlives the daemon, and ends when it should", async (world) => {
   await world.serve();
   world.env.FROM_CALLER = "kept";
   const thread = await WorkingThread.start(world, "hi");
@@ -82,6 +82,8 @@ scenario("a terminal has the thread's folder and variables, outlives the daemon,
   const doomedPid = await pidOf(doomed);
   await world.t3(["stop", "--keep-agents"]);
   assert.ok(isAlive(doomedPid));
+  assert.ok((await world.json(["call", "deletion_preview", JSON.stringify({ threadId })])).summary
+    .includes("Closed: 1 terminal (bash)."));
   await thread.do("thread delete");
   await untilDead(doomedPid);
   assert.deepEqual(await world.json(["terminal", "list"]), []);
@@ -133,7 +135,8 @@ scenario("a flood is bounded, delays nobody, and stops at Ctrl-C; and who may us
   const statuses = async (headers) => {
     const all = [];
     for (const name of ["open", "read", "write"]) {
-      all.push((await world.post(`terminal_${name}`, { ...flood.name, ...(name === "write" && { data: " " }) }, headers)).status);
+      const args = { ...flood.name, ...(name === "write" && { data: " " }) };
+      all.push((await world.post(`terminal_${name}`, args, headers)).status);
     }
     return all.join(" ");
   };
@@ -145,7 +148,8 @@ scenario("a flood is bounded, delays nobody, and stops at Ctrl-C; and who may us
 
   // A link is made from an ordinary code, which has the scope.
   world.settings({ linkedEnvironmentsEnabled: true });
-  const request = { pairingCode: await newCode(world), access: "full-access", from: { environmentId: "far", label: "Far" } };
+  const from = { environmentId: "far", label: "Far" };
+  const request = { pairingCode: await newCode(world), access: "full-access", from };
   assert.equal((await doors.send("POST /api/auth/link", {}, request)).status, 200);
   const { sessions } = await world.call("auth_session_list");
   assert.deepEqual(sessions.find(({ link }) => link).scopes, [READ, OPERATE]);
@@ -159,7 +163,7 @@ scenario("a flood is bounded, delays nobody, and stops at Ctrl-C; and who may us
   assert.equal((await waiting).status, 401);
 });
 
-scenario("`t3 thread shell` joins a terminal, follows its own size, and waits for a daemon that is away", async (world) => {
+scenario("`t3 thread shell` joins a terminal, follows its size, and waits for a daemon that is away", async (world) => {
   await world.serve();
   const thread = await WorkingThread.start(world, "hi");
   world.write(".bashrc", "PS1='ready> '\n");
@@ -212,10 +216,12 @@ appScenario("T3's methods open, follow, restart and close a terminal, also a dra
   const thread = await app.createThread();
   const name = { threadId: thread.id, terminalId: "term-1" };
   const place = { ...name, cwd: world.repo, worktreePath: null, cols: 100, rows: 30 };
-  const [metadata, events, screen] = [app.collect("subscribeTerminalMetadata"), app.collect("subscribeTerminalEvents"), []];
+  const [metadata, events] = [app.collect("subscribeTerminalMetadata"), app.collect("subscribeTerminalEvents")];
+  const screen = [];
   const comes = (list, type, test = () => true) =>
     app.until(`${type} comes`, () => list.find((item) => item.type === type && test(item)));
-  const shows = (list, text) => app.until(`it shows ${text}`, () => list.map(({ data }) => data).join("").includes(text));
+  const shows = (list, text) =>
+    app.until(`it shows ${text}`, () => list.map(({ data }) => data).join("").includes(text));
   assert.deepEqual((await comes(metadata, "snapshot")).terminals, []);
   await assert.rejects(call("terminal.write", { ...name, data: "x" }), { _tag: "TerminalSessionLookupError", ...name });
   await assert.rejects(app.client.take("terminal.attach", name, 1), { _tag: "TerminalSessionLookupError" });
@@ -243,10 +249,22 @@ appScenario("T3's methods open, follow, restart and close a terminal, also a dra
   assert.notEqual((await call("terminal.restart", place)).pid, snapshot.pid);
   await comes(screen, "restarted");
   await untilDead(snapshot.pid);
+  // A client that does not keep up gets the end of a flood, and nothing is queued for it.
+  const slow = await app.rawSocket();
+  slow.send({ _tag: "Request", id: 0, tag: "terminal.attach", payload: name, headers: [] });
+  await slow.next("Chunk", 0);
+  await call("terminal.write", { ...name, data: "seq 100000; echo do''ne\r" });
+  await shows(screen, "done");
+  slow.ack(0);
+  const [cleared, { data }] = (await slow.next("Chunk", 0)).values;
+  assert.equal(cleared.type, "cleared");
+  assert.ok(data.length <= 256 * 1024 && data.includes("100000\r\ndone"));
+
   await call("terminal.write", { ...name, data: "exit 3\r" });
   await comes(screen, "exited", ({ exitCode }) => exitCode === 3);
   await assert.rejects(call("terminal.write", { ...name, data: "x" }), { _tag: "TerminalNotRunningError" });
-  const statusOf = async (fields) => (await app.client.take("terminal.attach", { ...place, ...fields }, 1))[0].snapshot.status;
+  const statusOf = async (fields) =>
+    (await app.client.take("terminal.attach", { ...place, ...fields }, 1))[0].snapshot.status;
   assert.deepEqual([await statusOf({}), await statusOf({ restartIfNotRunning: true })], ["exited", "running"]);
 
   const draft = await call("terminal.open", { ...place, threadId: "draft" });

@@ -3,7 +3,8 @@
 import { createServer } from "node:http";
 import { WebSocketServer } from "ws";
 
-const page = `<!doctype html><html lang="en"><title>Shop</title><main><h1>Served by ${process.pid}</h1><p>cold</p></main>
+const page = `<!doctype html><html lang="en"><title>Shop</title>
+<main><h1>Served by ${process.pid}</h1><p>cold</p></main>
 <script>
   const connect = () => Object.assign(new WebSocket(location.origin.replace("http", "ws") + "/hot"), {
     onopen() { this.send(Date.now()); },

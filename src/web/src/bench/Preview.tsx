@@ -12,6 +12,7 @@ import { Button } from "../ui/Button";
 import { Select, TextInput } from "../ui/fields";
 import { useQuery } from "../ui/hooks";
 import { Empty, Notice, Outcome, Pending } from "../ui/parts";
+import "./bench.css";
 
 interface OfThread {
   threadId: string;

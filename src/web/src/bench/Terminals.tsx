@@ -10,6 +10,7 @@ import { Select } from "../ui/fields";
 import { useAction, useQuery } from "../ui/hooks";
 import { Advice, Empty, Notice, Pending } from "../ui/parts";
 import { Screen, type TerminalName } from "./screen";
+import "./bench.css";
 
 interface Shown {
   terminalId: string;

@@ -7,7 +7,6 @@ import { address, navigate, threadPath } from "../state/router";
 import { Button } from "../ui/Button";
 import { lazy } from "../ui/lazy";
 import type { Action } from "../ui/Menu";
-import "./bench.css";
 
 const Terminals = lazy(async () => (await import("./Terminals")).Terminals);
 const Preview = lazy(async () => (await import("./Preview")).Preview);

@@ -7,7 +7,7 @@ import { signal } from "@preact/signals";
 import { call, read } from "../protocol/socket";
 import { isTouch } from "../state/device";
 import { messageOf, report } from "../state/toasts";
-import { xtermDocument } from "./xtermDocument";
+import { openWithStyles } from "./xtermStyles";
 
 export interface TerminalName {
   threadId: string;
@@ -21,12 +21,11 @@ export class Screen {
   readonly holdsControl = signal(false);
 
   private readonly name: TerminalName;
-  private readonly page = xtermDocument();
+  private dropStyles?: () => void;
   private readonly fitter = new FitAddon();
   private readonly sizes = new ResizeObserver(() => this.fit());
   private isClosed = false;
   private readonly xterm = new Terminal({
-    documentOverride: this.page.document,
     fontFamily: getComputedStyle(document.documentElement).getPropertyValue("--mono"),
     fontSize: isTouch.value ? 12 : 13,
     minimumContrastRatio: 4.5,
@@ -41,7 +40,7 @@ export class Screen {
   /** Without a cursor it begins with all that the daemon has kept. */
   open(element: HTMLElement, cursor?: string) {
     this.xterm.loadAddon(this.fitter);
-    this.xterm.open(element);
+    this.dropStyles = openWithStyles(this.xterm, element);
     this.xterm.onData((data) => this.type(data));
     // With a selection, Ctrl-C copies.
     const copies = ({ ctrlKey, key }: KeyboardEvent) => ctrlKey && key === "c" && this.xterm.hasSelection();
@@ -59,7 +58,7 @@ export class Screen {
     this.isClosed = true;
     this.sizes.disconnect();
     this.xterm.dispose();
-    this.page.dispose();
+    this.dropStyles?.();
   }
 
   type(keys: string) {
