@@ -311,7 +311,10 @@ private:
     const std::size_t before = findings_.size();
     std::set<Path> known;
     for (const WorktreeView& worktree : listed->worktrees) {
-      known.insert(realPath(worktree.path));
+      // Those of several repositories lie in one folder.
+      for (Path folder = realPath(worktree.path); folder.has_relative_path(); folder = folder.parent_path()) {
+        known.insert(folder);
+      }
       if (worktree.state == "missing") {
         note("worktrees", Verdict::Warning, "{} is gone. `t3 worktree restore {}` brings it back.",
              worktree.path, worktree.threadId.value);

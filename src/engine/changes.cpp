@@ -2,6 +2,7 @@
 
 #include "t3/base/text.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/store/workspaces.hpp"
 
 #include <algorithm>
@@ -16,9 +17,10 @@ bool isCheckout(const Path& top) {
 }
 
 Result<WorktreeSource> sourceFor(store::Reader& reader, const Thread& owner, const WorktreePlan& plan) {
-  WorktreeSource source{.path = plan.path,
-                        .repository = plan.repository,
-                        .target = {plan.baseRef, plan.baseCommit.value(), isDelegated(owner)}};
+  WorktreeSource source{
+      .path = plan.path,
+      .repository = plan.repository,
+      .target = {plan.baseRef, plan.baseCommit.value(), isDelegated(owner) && !owner.companionOf}};
   for (const SetupSpan& setup : plan.setups) {
     source.setups.push_back({setup.from, setup.to});
   }
@@ -83,6 +85,25 @@ Result<CurrentChange> readSumOfTurns(const ChangeSource& source) {
   return current;
 }
 
+Result<CurrentChange> readPart(const ChangeSource& source) {
+  if (!source.worktree && !source.last) {
+    return invalid("The thread has no checkpoint. They are taken around turns in a git repository.");
+  }
+  const Path repository = source.worktree ? source.worktree->repository : Path(source.last->repository);
+  if (!isFolder(repository)) {
+    return invalid("The thread's repository, {}, is gone. If it has moved, run `t3 project move`.",
+                   repository.string());
+  }
+  T3_LET(current,
+         source.worktree ? readWorktreeChange(*source.worktree, source.last) : readSumOfTurns(source));
+  current.withIgnored = current.change.range;
+  T3_LET(unveiled, isCheckout(current.folder) && current.folder != repository
+                       ? git::dropIgnoreEffects(current.folder, current.change.range)
+                       : std::vector<std::string>());
+  std::ranges::move(unveiled, std::back_inserter(current.leftOut));
+  return std::move(current);
+}
+
 } // namespace
 
 Result<std::optional<WorktreeSource>> worktreeSourceOf(store::Reader& reader, const Thread& thread,
@@ -108,9 +129,24 @@ Result<ChangeSource> changeSourceOf(store::Reader& reader, const store::ThreadRe
   const bool isRunning = thread.activeRunId && last &&
                          (thread.status == ThreadStatus::Running || thread.status == ThreadStatus::Waiting);
   T3_LET(neighbours, !worktree && last ? neighboursOf(reader, thread, last->checkout, 0) : Neighbours());
-  return ChangeSource{std::move(worktree), last,
+  ChangeSource source{std::move(worktree), last,
                       isRunning || control.turnIsOpen || !control.checkpointOrders.empty(),
                       std::move(neighbours)};
+  T3_LET(holders, companionRecords(reader, thread));
+  for (std::size_t at = 0; at < holders.size(); ++at) {
+    T3_LET(theirs, source.worktree ? worktreeSourceOf(reader, holders[at].thread, holders[at].control)
+                                   : std::nullopt);
+    if (source.worktree && !theirs) {
+      return invalid("The worktree {} has not been made. `t3 worktree restore` does that.",
+                     companionsOf(thread)[at].place);
+    }
+    source.companions.push_back(
+        {.worktree = std::move(theirs),
+         .last = last && at < last->companions.size() ? std::optional(last->companions[at]) : std::nullopt,
+         .isInTurn = source.isInTurn,
+         .prefix = prefixOf(thread, at)});
+  }
+  return source;
 }
 
 Result<git::Range> worktreeRange(const Path& folder, const WorktreeSource& worktree,
@@ -127,22 +163,15 @@ Result<git::Merge> baseAfterOthers(const Checkpoint& last, const std::string& sn
 }
 
 Result<CurrentChange> readChange(const ChangeSource& source) {
-  if (!source.worktree && !source.last) {
-    return invalid("The thread has no checkpoint. They are taken around turns in a git repository.");
+  T3_LET(whole, readPart(source));
+  for (const ChangeSource& each : source.companions) {
+    T3_LET(part, readPart(each));
+    part.prefix = each.prefix;
+    addPrefixed(whole.leftOut, each.prefix, part.leftOut);
+    whole.doubt = whole.doubt ? whole.doubt : part.doubt;
+    whole.companions.push_back(std::move(part));
   }
-  const Path repository = source.worktree ? source.worktree->repository : Path(source.last->repository);
-  if (!isFolder(repository)) {
-    return invalid("The thread's repository, {}, is gone. If it has moved, run `t3 project move`.",
-                   repository.string());
-  }
-  T3_LET(current,
-         source.worktree ? readWorktreeChange(*source.worktree, source.last) : readSumOfTurns(source));
-  current.withIgnored = current.change.range;
-  T3_LET(unveiled, isCheckout(current.folder) && current.folder != repository
-                       ? git::dropIgnoreEffects(current.folder, current.change.range)
-                       : std::vector<std::string>());
-  std::ranges::move(unveiled, std::back_inserter(current.leftOut));
-  return std::move(current);
+  return std::move(whole);
 }
 
 Path folderOf(const Checkpoint& checkpoint) {

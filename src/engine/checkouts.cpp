@@ -1,5 +1,6 @@
 #include "t3/engine/checkouts.hpp"
 
+#include "t3/engine/companions.hpp"
 #include "t3/engine/intents.hpp"
 #include "t3/engine/moves.hpp"
 #include "t3/engine/scripts.hpp"
@@ -40,6 +41,75 @@ Result<> takeAway(const git::OwnWorktree& worktree, bool forGood, Removed& remov
     removed.savedBranch = branch;
   }
   return {};
+}
+
+/// Gives its size.
+Async<Result<std::uint64_t>> checkRemovable(Engine& engine, store::ThreadRecord owner,
+                                            RemovalOptions options) {
+  const ThreadId& id = owner.thread.id;
+  const WorktreePlan& plan = owner.control.worktree.value();
+  const Project* project = engine.findProject(owner.thread.projectId);
+  if (project != nullptr && !isFolder(project->workspaceRoot) && !isFolder(plan.repository)) {
+    co_return projectIsGone(*project);
+  }
+  T3_CO_LET(other, store::otherThreadIn(engine.lookup(), plan.path, id));
+  if (other) {
+    co_return invalid("Thread {} shares that worktree. Archive or delete it first.", other->value);
+  }
+  T3_CO_LET(size, co_await engine.loop().runGit(GitPool::Files, plan.repository,
+                                                [&] { return examine(ownWorktree(id, plan), options); }));
+  T3_CO_TRY(co_await awaitCheckpoints(engine, id));
+  co_return size;
+}
+
+/// Ends its agent and its scripts, and gives the thread as it then is.
+Async<Result<store::ThreadRecord>> quieten(Engine& engine, const store::ThreadRecord& owner) {
+  if (!engine.isOnline() && owner.control.needsTeardown()) {
+    co_return scriptsNeedDaemon();
+  }
+  T3_CO_LET(current, co_await stopIdleAgent(engine, owner.thread.id));
+  if (!current.control.worktree || current.control.worktree->removedAt) {
+    co_return invalid("The worktree is removed already. `t3 worktree restore` brings it back.");
+  }
+  if (current.control.needsTeardown()) {
+    T3_CO_TRY(co_await tearDown(engine, current));
+  }
+  co_return current;
+}
+
+Async<Result<Removed>> saveAndRemove(Engine& engine, const store::ThreadRecord& owner,
+                                     const RemovalOptions& options, std::uint64_t size) {
+  const ThreadId& id = owner.thread.id;
+  const WorktreePlan& plan = owner.control.worktree.value();
+  git::OwnWorktree worktree = ownWorktree(id, plan);
+  const Project* project = engine.findProject(owner.thread.projectId);
+  const git::Replaceable replaceable{
+      options.discardCaches, project != nullptr ? std::optional<Path>(project->workspaceRoot) : std::nullopt};
+  Removed removed{.savedRef = worktree.savedRef, .freedBytes = size};
+  T3_CO_LET(sharers, store::sharersOf(engine.lookup(), plan.path, id));
+  const bool forGood = owner.thread.deletedAt && sharers.empty();
+
+  const IntentWork work = [&](const Intent&, const Path&) -> Result<Command> {
+    const bool present = pathExists(worktree.path);
+    if (present) {
+      worktree.madeBranch = plan.madeBranch.value_or(plan.branch);
+      worktree.branch = branchAt(worktree.path).value_or(plan.branch);
+      T3_LET(files, git::saveWorktree(worktree, options.discardIgnored, replaceable));
+      removed.files = std::move(files);
+    } else if (plan.stage != WorktreeStage::Removed) {
+      removed.savedRef.reset();
+    }
+    removed.branch = worktree.branch;
+    T3_TRY(takeAway(worktree, forGood, removed));
+    removeEmptyParents(owner.thread);
+    Command command;
+    command.inputs.emplace_back(WorktreeSaved{!present || !removed.files.discarded.empty(), worktree.branch});
+    command.inputs.emplace_back(WorktreeRemoved{forGood});
+    return command;
+  };
+  const Intent intent{.kind = IntentKind::Removal, .checkout = plan.path, .repository = plan.repository};
+  T3_CO_TRY(co_await carryOutIntent(engine, id, intent, work));
+  co_return removed;
 }
 
 } // namespace
@@ -102,67 +172,53 @@ Async<Result<store::ThreadRecord>> stopIdleAgent(Engine& engine, ThreadId id) {
 }
 
 Async<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, RemovalOptions options) {
-  const ThreadId& id = owner.thread.id;
-  const WorktreePlan plan = owner.control.worktree.value();
-  git::OwnWorktree worktree = ownWorktree(id, plan);
-  if (plan.removedAt && options.discardIgnored) {
-    T3_CO_LET(freed, co_await discardSavedCaches(engine, owner, options.dryRun));
-    Removed again{.savedRef = worktree.savedRef, .freedBytes = freed};
-    again.branch = plan.branch;
-    co_return again;
+  if (const auto id = owner.thread.companionOf) {
+    co_return invalid("That worktree belongs with those of thread {0}. Run `t3 worktree remove {0}`.",
+                      id->value);
   }
-  const Project* project = engine.findProject(owner.thread.projectId);
-  if (project != nullptr && !isFolder(project->workspaceRoot) && !isFolder(plan.repository)) {
-    co_return projectIsGone(*project);
+  T3_CO_LET(all, companionRecords(engine.lookup(), owner.thread));
+  const bool discardsAgain = owner.control.worktree.value().removedAt && options.discardIgnored;
+  std::erase_if(all, [&](const store::ThreadRecord& each) {
+    return !each.thread.worktreePath || (each.control.worktree->removedAt && !discardsAgain);
+  });
+  // Its own goes last, so that the rest is not forgotten after a kill.
+  all.push_back(owner);
+  Removed whole{.savedRef = ownWorktree(owner.thread.id, *owner.control.worktree).savedRef,
+                .branch = owner.control.worktree->branch};
+  std::vector<std::uint64_t> sizes;
+  for (const store::ThreadRecord& each : all) {
+    auto measuring = discardsAgain ? discardSavedCaches(engine, each, options.dryRun)
+                                   : checkRemovable(engine, each, options);
+    T3_CO_LET(size, co_await std::move(measuring));
+    whole.freedBytes += sizes.emplace_back(size);
   }
-  const git::Replaceable replaceable{
-      options.discardCaches, project != nullptr ? std::optional<Path>(project->workspaceRoot) : std::nullopt};
-  T3_CO_LET(other, store::otherThreadIn(engine.lookup(), plan.path, id));
-  if (other) {
-    co_return invalid("Thread {} shares that worktree. Archive or delete it first.", other->value);
+  if (discardsAgain) {
+    co_return whole;
   }
-  T3_CO_LET(size, co_await engine.loop().runGit(GitPool::Files, worktree.repository,
-                                                [&] { return examine(worktree, options); }));
-  T3_CO_TRY(co_await awaitCheckpoints(engine, id));
-  const auto hold = engine.holdCheckout(id, plan.path);
+  const auto hold = engine.holdCheckout(owner.thread.id, owner.control.worktree->path);
   T3_CO_TRY(hold);
-  Removed removed{.savedRef = worktree.savedRef, .freedBytes = size};
+  const auto holds = holdCompanions(engine, owner.thread);
+  T3_CO_TRY(holds);
   if (options.dryRun) {
-    co_return removed;
+    co_return whole;
   }
-
-  if (!engine.isOnline() && owner.control.needsTeardown()) {
-    co_return scriptsNeedDaemon();
+  for (store::ThreadRecord& each : all | std::views::reverse) {
+    T3_CO_LET(current, co_await quieten(engine, each));
+    each = std::move(current);
   }
-  T3_CO_LET(current, co_await stopIdleAgent(engine, id));
-  if (!current.control.worktree || current.control.worktree->removedAt) {
-    co_return invalid("The worktree is removed already. `t3 worktree restore` brings it back.");
+  whole.freedBytes = 0;
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    T3_CO_LET(removed, co_await saveAndRemove(engine, all[at], options, sizes[at]));
+    const Path place = Path(all[at].control.worktree->path).lexically_relative(owner.control.worktree->path);
+    const std::string prefix = place == "." ? "" : place.string() + "/";
+    addPrefixed(whole.files.setAside, prefix, removed.files.setAside);
+    addPrefixed(whole.files.discarded, prefix, removed.files.discarded);
+    whole.freedBytes += removed.freedBytes;
+    whole.savedRef = removed.savedRef;
+    whole.savedBranch = removed.savedBranch ? removed.savedBranch : whole.savedBranch;
+    whole.branch = removed.branch;
   }
-  if (current.control.needsTeardown()) {
-    T3_CO_TRY(co_await tearDown(engine, current));
-  }
-  T3_CO_LET(sharers, store::sharersOf(engine.lookup(), plan.path, id));
-  const bool forGood = current.thread.deletedAt && sharers.empty();
-  const IntentWork work = [&](const Intent&, const Path&) -> Result<Command> {
-    const bool present = pathExists(worktree.path);
-    if (present) {
-      worktree.madeBranch = plan.madeBranch.value_or(plan.branch);
-      worktree.branch = branchAt(worktree.path).value_or(plan.branch);
-      T3_LET(files, git::saveWorktree(worktree, options.discardIgnored, replaceable));
-      removed.files = std::move(files);
-    } else if (current.control.worktree->stage != WorktreeStage::Removed) {
-      removed.savedRef.reset();
-    }
-    removed.branch = worktree.branch;
-    T3_TRY(takeAway(worktree, forGood, removed));
-    Command command;
-    command.inputs.emplace_back(WorktreeSaved{!present || !removed.files.discarded.empty(), worktree.branch});
-    command.inputs.emplace_back(WorktreeRemoved{forGood});
-    return command;
-  };
-  const Intent intent{.kind = IntentKind::Removal, .checkout = plan.path, .repository = plan.repository};
-  T3_CO_TRY(co_await carryOutIntent(engine, id, intent, work));
-  co_return removed;
+  co_return whole;
 }
 
 Async<Result<std::uint64_t>> discardSavedCaches(Engine& engine, store::ThreadRecord owner, bool dryRun) {

@@ -2,6 +2,7 @@
 
 #include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
+#include "t3/engine/companions.hpp"
 
 #include <algorithm>
 
@@ -115,16 +116,8 @@ private:
   const WorktreeSource* worktree_;
 };
 
-} // namespace
-
-CheckpointTaken failedCheckpoint(const ThreadId& id, const CheckpointOrder& order, const Error& error) {
-  CheckpointTaken taken{order.turn, blankCheckpoint(id, order)};
-  taken.checkpoint->error = error.message;
-  return taken;
-}
-
-CheckpointTaken takeCheckpoint(const ThreadId& id, const TakeCheckpoint& effect,
-                               const std::optional<WorktreeSource>& worktree) {
+CheckpointTaken takePart(const ThreadId& id, const TakeCheckpoint& effect,
+                         const std::optional<WorktreeSource>& worktree) {
   const auto found = git::locate(effect.order.folder);
   if (!found) {
     return failedCheckpoint(id, effect.order, found.error());
@@ -141,6 +134,58 @@ CheckpointTaken takeCheckpoint(const ThreadId& id, const TakeCheckpoint& effect,
     taken.checkpoint->error = made.error().message;
   }
   return taken;
+}
+
+void addCompanion(Checkpoint& whole, const std::string& prefix, Checkpoint part) {
+  addPrefixed(whole.files, prefix, std::exchange(part.files, {}));
+  whole.files.resize(std::min(whole.files.size(), maxListedFiles));
+  addPrefixed(whole.leftOut, prefix, part.leftOut);
+  addPrefixed(whole.unmerged, prefix, part.unmerged);
+  whole.unsureTurn = std::max(whole.unsureTurn, part.unsureTurn);
+  // The start of a turn has the total of the checkpoint before it.
+  if (whole.runId) {
+    whole.total.files += part.total.files;
+    whole.total.additions += part.total.additions;
+    whole.total.deletions += part.total.deletions;
+  }
+  whole.companions.push_back(std::move(part));
+}
+
+} // namespace
+
+CheckpointTaken failedCheckpoint(const ThreadId& id, const CheckpointOrder& order, const Error& error) {
+  CheckpointTaken taken{order.turn, blankCheckpoint(id, order)};
+  taken.checkpoint->error = error.message;
+  return taken;
+}
+
+CheckpointTaken takeCheckpoint(const ThreadId& id, const TakeCheckpoint& effect,
+                               const std::optional<WorktreeSource>& worktree,
+                               const std::vector<CompanionSite>& companions) {
+  CheckpointTaken whole = takePart(id, effect, worktree);
+  for (std::size_t at = 0;
+       at < companions.size() && effect.order.hasTurn() && whole.checkpoint && !whole.checkpoint->error;
+       ++at) {
+    const CompanionSite& site = companions[at];
+    TakeCheckpoint theirs{effect.order};
+    theirs.order.folder = site.folder;
+    theirs.order.beginsSetup = false;
+    theirs.order.setupFrom.reset();
+    if (effect.parent && at < effect.parent->companions.size()) {
+      theirs.parent = effect.parent->companions[at];
+    }
+    CheckpointTaken part = takePart(id, theirs, site.worktree);
+    if (!part.checkpoint || part.checkpoint->error || part.checkpoint->checkout != site.folder) {
+      whole.checkpoint->error =
+          fmt::format("In {}: {}", site.prefix,
+                      part.checkpoint.value_or(Checkpoint{}).error.value_or("It is no longer a worktree."));
+      break;
+    }
+    part.submoduleRepositories.push_back(part.checkpoint->repository);
+    std::ranges::move(part.submoduleRepositories, std::back_inserter(whole.submoduleRepositories));
+    addCompanion(*whole.checkpoint, site.prefix, std::move(*part.checkpoint));
+  }
+  return whole;
 }
 
 } // namespace t3::engine

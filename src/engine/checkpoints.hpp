@@ -5,9 +5,16 @@
 
 namespace t3::engine {
 
+struct CompanionSite {
+  std::string folder;
+  std::string prefix;
+  std::optional<WorktreeSource> worktree;
+};
+
 /// Carries out an order. Blocks. A failure is in the checkpoint.
 core::CheckpointTaken takeCheckpoint(const core::ThreadId& id, const core::TakeCheckpoint& effect,
-                                     const std::optional<WorktreeSource>& worktree);
+                                     const std::optional<WorktreeSource>& worktree,
+                                     const std::vector<CompanionSite>& companions);
 
 core::CheckpointTaken failedCheckpoint(const core::ThreadId& id, const core::CheckpointOrder& order,
                                        const Error& error);

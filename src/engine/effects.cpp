@@ -157,6 +157,7 @@ void LiveThread::carryOut(core::LaunchAgent effect) {
   }
   const Path pluginFile = shared_.layout.privateFolders() / effect.id.value / "given" / "plugin.mjs";
   request.pluginFile = pluginFile;
+  std::ranges::copy(companionFolders(state_.thread), std::back_inserter(request.otherFolders));
   auto command = providers->command(request, variablesOf(shared_.layout, state_.thread));
   if (!command) {
     const bool missing = command.error().code == ErrorCode::ProviderUnavailable;

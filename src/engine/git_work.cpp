@@ -6,6 +6,7 @@
 #include "t3/base/log.hpp"
 #include "t3/engine/attachments.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/engine/inspection.hpp"
 #include "t3/engine/intents.hpp"
 #include "t3/engine/moves.hpp"
@@ -91,6 +92,31 @@ Result<Input> prepare(const ThreadId& id, const Site& site, const PrepareWorktre
     return restoreOwn(id, site, plan);
   }
   return populate(site, plan);
+}
+
+/// A task in its parent's worktrees has only its own turns to show, and so `isWhole` is false.
+Result<std::vector<CompanionSite>> companionSites(store::Reader& reader, const Thread& thread, bool isWhole) {
+  T3_LET(holders, companionRecords(reader, thread));
+  std::vector<CompanionSite> sites;
+  for (const auto& [holder, control] : holders) {
+    T3_LET(worktree, isWhole ? worktreeSourceOf(reader, holder, control) : std::nullopt);
+    sites.push_back({control.worktree->path, prefixOf(thread, sites.size()), std::move(worktree)});
+  }
+  return sites;
+}
+
+/// A companion's files are in the checkpoints of the thread that it is for.
+Result<std::optional<store::ThreadRecord>> lastWorkIn(store::Reader& reader, const Thread& thread,
+                                                      const std::string& path) {
+  if (!thread.companionOf) {
+    return store::lastToWorkIn(reader, path);
+  }
+  T3_LET(last, store::lastToWorkIn(reader, companionFolders(thread).at(0)));
+  const Checkpoint* part =
+      last ? findBy(last->control.lastCheckpoint->companions, path, &Checkpoint::checkout) : nullptr;
+  store::ThreadRecord own{thread};
+  own.control.lastCheckpoint = part != nullptr ? std::optional(*part) : std::nullopt;
+  return onlyIf(part != nullptr, std::move(own));
 }
 
 Result<Input> dropRefs(const ThreadId& id, const DropRefs& effect) {
@@ -206,7 +232,7 @@ void GitWork::start(const Thread& thread, const std::string& subdirectory, Prepa
     return;
   }
   const auto last = effect.plan.stage == WorktreeStage::Removed
-                        ? store::lastToWorkIn(*shared_.reader, effect.plan.path)
+                        ? lastWorkIn(*shared_.reader, thread, effect.plan.path)
                         : std::nullopt;
   if (!last) {
     threads_.report(thread.id, WorktreeFailed{last.error().message});
@@ -236,12 +262,18 @@ void GitWork::start(const ThreadState& state, TakeCheckpoint effect) {
   };
   const auto notices = std::make_shared<std::vector<std::string>>();
   const Path folder = effect.order.folder;
-  auto work = [id, notices, isConfined = state.thread.sandbox != Sandbox::None, effect = std::move(effect),
-               worktree = worktreeSourceOf(*shared_.reader, state.thread, state.control)]() -> Result<Input> {
+  const auto worktree = worktreeSourceOf(*shared_.reader, state.thread, state.control);
+  auto work =
+      [id, notices, isConfined = state.thread.sandbox != Sandbox::None, effect = std::move(effect), worktree,
+       companions = companionSites(*shared_.reader, state.thread, worktree && *worktree)]() -> Result<Input> {
     T3_TRY(worktree);
-    CheckpointTaken taken = takeCheckpoint(id, effect, *worktree);
+    T3_TRY(companions);
+    CheckpointTaken taken = takeCheckpoint(id, effect, *worktree, *companions);
     if (taken.checkpoint && effect.order.runId && isConfined) {
       *notices = git::takeSyncNotices(taken.checkpoint->checkout);
+      for (const CompanionSite& site : *companions) {
+        addPrefixed(*notices, fmt::format("In {}: ", site.prefix), git::takeSyncNotices(site.folder));
+      }
     }
     return taken;
   };

@@ -6,6 +6,7 @@
 #include "t3/config/settings.hpp"
 #include "t3/core/check_files.hpp"
 #include "t3/engine/changes.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/store/workspaces.hpp"
 
 #include <fnmatch.h>
@@ -108,11 +109,12 @@ Result<std::optional<std::string>> earlierBase(store::Reader& reader, Thread thr
 
 class Protection {
 public:
-  static Result<Protection> read(const InspectionRequest& request, const Path& top, const std::string& base) {
+  static Result<Protection> read(const InspectionRequest& request, const Path& top, const std::string& base,
+                                 bool isCompanion = false) {
     Protection made;
     made.scripts_ = scriptsBelow(top, request);
-    made.project_ = realPath(request.folder).lexically_relative(top);
-    made.globs_ = request.globs;
+    made.project_ = isCompanion ? "." : realPath(request.folder).lexically_relative(top);
+    made.globs_ = isCompanion ? std::vector<std::string>() : request.globs;
     T3_LET(text, git::contentAt(top, base, (made.project_ / "t3.json").lexically_normal().string()));
     const auto file = text ? config::parseProjectFile(*text) : config::ProjectFile{};
     if (!file) {
@@ -219,6 +221,23 @@ Result<std::vector<CheckEdit>> editsIn(const Path& top, const git::Range& range,
   return edits;
 }
 
+Result<> inspectCompanion(const InspectionRequest& request, const CurrentChange& part,
+                          ChangeInspected& found) {
+  T3_LET(protection, Protection::read(request, realPath(part.folder), part.withIgnored.from, true));
+  T3_LET(changed, protection.isEmpty() ? std::vector<ProtectedFile>()
+                                       : changedAmong(protection, part.folder, part.withIgnored));
+  T3_LET(edits, editsIn(part.folder, part.change.range, {}));
+  found.protectsFiles = found.protectsFiles || !protection.isEmpty();
+  for (ProtectedFile& file : changed) {
+    file.path.insert(0, part.prefix);
+    found.changed.push_back(std::move(file));
+  }
+  for (const CheckEdit& edit : edits) {
+    found.edits.push_back({part.prefix + edit.path, edit.kind});
+  }
+  return {};
+}
+
 } // namespace
 
 Result<ChangeInspected> inspectChange(const config::Layout& layout, const InspectionRequest& request) {
@@ -244,8 +263,12 @@ Result<ChangeInspected> inspectChange(const config::Layout& layout, const Inspec
   T3_LET(changed, protection.isEmpty() ? std::vector<ProtectedFile>()
                                        : changedAmong(protection, current.folder, range));
   T3_LET(edits, editsIn(current.folder, current.change.range, contested));
-  return ChangeInspected{
+  ChangeInspected found{
       .protectsFiles = !protection.isEmpty(), .changed = std::move(changed), .edits = std::move(edits)};
+  for (const CurrentChange& part : current.companions) {
+    T3_TRY(inspectCompanion(request, part, found));
+  }
+  return found;
 }
 
 } // namespace t3::engine

@@ -1,5 +1,7 @@
 #include "t3/engine/instructions.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace t3::engine {
@@ -52,9 +54,15 @@ static_assert(std::max(forThreads.size(), forTasks.size()) + std::max(forWriters
 } // namespace
 
 std::string instructionsFor(const core::Thread& thread) {
-  const std::string_view general = isDelegated(thread) || thread.delegatedFrom ? forTasks : forThreads;
+  std::string general(isDelegated(thread) || thread.delegatedFrom ? forTasks : forThreads);
+  if (thread.companions) {
+    general.insert(
+        0, fmt::format(
+               "These checkouts of other repositories are yours too, and part of the same change: {}.\n\n",
+               fmt::join(companionFolders(thread), ", ")));
+  }
   return thread.sandbox == core::Sandbox::None
-             ? std::string(general)
+             ? general
              : fmt::format("{}\n\n{}{}", general,
                            thread.sandbox == core::Sandbox::Workspace ? forWriters : forReaders,
                            forSandboxes);

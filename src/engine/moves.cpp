@@ -121,6 +121,10 @@ Async<Result<>> followMove(Engine& engine, core::Project project, std::string ro
   for (const store::ThreadRecord& record : records) {
     const core::MovePaths input{moves};
     T3_CO_TRY(co_await engine.give(record.thread.id, input));
+    // That thread's checkpoints are in this repository too.
+    if (record.thread.companionOf) {
+      T3_CO_TRY(co_await engine.give(*record.thread.companionOf, input));
+    }
   }
   co_return Result<>();
 }

@@ -1,6 +1,7 @@
 // Which worktrees are no longer needed.
 
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/engine/scripts.hpp"
 #include "t3/store/restore.hpp"
 #include "t3/store/workspaces.hpp"
@@ -53,6 +54,20 @@ std::vector<Rule> rulesFor(const Thread& thread, const StorageCleanup& rules, bo
   return found;
 }
 
+/// Blocks. They count as merged if each one with commits is.
+Result<git::WorktreeState> stateOfAll(const store::ThreadRecord& owner,
+                                      std::vector<store::ThreadRecord> all) {
+  all.push_back(owner);
+  git::WorktreeState whole{.merged = true};
+  for (const auto& [thread, control] : all) {
+    T3_LET(state, git::inspectWorktree(ownWorktree(thread.id, *control.worktree)));
+    whole = {whole.uncommitted || state.uncommitted, whole.hasCommits || state.hasCommits,
+             whole.merged && (state.merged || !state.hasCommits)};
+  }
+  whole.merged = whole.merged && whole.hasCommits;
+  return whole;
+}
+
 class Pruner {
 public:
   Pruner(Engine& engine, PruneMode mode)
@@ -96,10 +111,12 @@ private:
       if (!rule.reason.empty()) {
         co_return rule.reason;
       }
-      const auto state =
-          co_await engine_.loop().runGit(GitPool::Files, owner.control.worktree->repository, [&] {
-            return git::inspectWorktree(ownWorktree(owner.thread.id, *owner.control.worktree));
-          });
+      const auto companions = companionRecords(engine_.lookup(), owner.thread);
+      const auto state = co_await engine_.loop().runGit(GitPool::Files, owner.control.worktree->repository,
+                                                        [&]() -> Result<git::WorktreeState> {
+                                                          T3_TRY(companions);
+                                                          return stateOfAll(owner, *companions);
+                                                        });
       if (state && rules_.worktreeOnMerge && state->merged) {
         co_return "merged";
       }
@@ -113,7 +130,9 @@ private:
 
   Async<bool> consider(const store::ThreadRecord& owner) {
     const WorktreePlan& plan = *owner.control.worktree;
-    if (plan.removedAt && !isFolder(ownWorktree(owner.thread.id, plan).sideFolder)) {
+    // A companion goes with the worktree that it is beside.
+    if (plan.removedAt ? !isFolder(ownWorktree(owner.thread.id, plan).sideFolder)
+                       : owner.thread.companionOf.has_value()) {
       co_return false;
     }
     core::PrunedWorktree entry{owner.thread.id, owner.thread.title, plan.path,
@@ -167,6 +186,7 @@ private:
                                                         const std::uint64_t size = git::diskUse(folder);
                                                         if (mode_ != PruneMode::DryRun) {
                                                           fs::remove_all(folder);
+                                                          removeEmptyParents(owner.thread);
                                                         }
                                                         return size;
                                                       });

@@ -39,6 +39,7 @@ sandbox::Plan planOf(const Confinement& confinement) {
                      .caches = layout.sandboxCaches() / caches,
                      .attachments = attachmentsOf(layout, thread.id),
                      .checkout = thread.worktreePath.value_or(""),
+                     .companions = companionFolders(thread),
                      .writes = thread.sandbox != core::Sandbox::ReadOnly,
                      .network = thread.network,
                      .isOptional = thread.sandbox == core::Sandbox::None && !sandboxWorks(),

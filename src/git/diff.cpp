@@ -226,14 +226,14 @@ Result<OptionalName> contentAt(const Path& folder, const std::string& commit, co
   return git.bytes({"cat-file", "blob", *id});
 }
 
-Result<Patch> patch(const Path& folder, const Range& range, std::size_t maxBytes) {
+Result<Patch> patch(const Path& folder, const Range& range, std::size_t maxBytes, const std::string& prefix) {
   T3_LET(sections, sectionsOf(folder, range));
   T3_LET(scratch, ScratchFolder::makeTemporary(folder));
   std::vector<PatchPart> parts;
   for (int number = 0; const Section& section : sections) {
     const Path file = scratch.path() / std::to_string(number++);
-    const Names format{"--patch", "--output=" + file.string(), "--src-prefix=a/" + section.prefix,
-                       "--dst-prefix=b/" + section.prefix};
+    const Names format{"--patch", "--output=" + file.string(), "--src-prefix=a/" + prefix + section.prefix,
+                       "--dst-prefix=b/" + prefix + section.prefix};
     T3_TRY(differIn(section.folder).run(diffArguments(section.range, format)));
     addParts(file, parts);
   }

@@ -66,6 +66,7 @@ Reply<ThreadLaunch> launchTool(Call& call, const ThreadLaunch::Args& args) {
                 .budget = toCore(args.caps, currentTime()),
                 .strategy = toCore(args.workspaceStrategy),
                 .pullRequest = args.pullRequest,
+                .withProjects = args.withProjects,
                 .key = call.key(),
                 .caller = call.caller,
                 .preset = args.preset};

@@ -141,6 +141,7 @@ Result<std::vector<git::SandboxedCheckout>> openRepositories(View& view, const g
     view.mounts.guard(folder);
   }
   std::vector<Path> folders{view.command.cwd};
+  folders.insert(folders.end(), view.plan.companions.begin(), view.plan.companions.end());
   for (const Path& folder : isInRepository ? std::vector<Path>() : nested) {
     if (folders.size() <= maxEnteredRepositories && isFolder(folder) &&
         view.mounts.isWritable(folder.parent_path())) {
@@ -191,6 +192,7 @@ private:
 git::SandboxEntry entryForFilters(Plan plan) {
   plan.privateFolder = plan.driver = plan.resumeId = plan.sourceFolder = "";
   plan.stateDirs.clear();
+  plan.companions.clear();
   return {{process::ownProgram(), "confine", dumpJson(encode(plan))}};
 }
 
@@ -238,11 +240,17 @@ Result<process::ExitStatus> runInSandbox(View view, bool isFilter) {
   T3_LET(home, Home::lend(view, credentials, caches.places()));
   T3_TRY(caches.provide(view, credentials));
   const bool isInRepository = git::revealRepository(view.mounts, view.command.cwd);
+  for (const std::string& folder : plan.companions) {
+    git::revealRepository(view.mounts, folder);
+  }
   T3_TRY(credentials.hide(view));
   T3_LET(state, AgentState::lend(view, credentials));
   T3_TRY(applySettings(view));
   T3_TRY(hideDaemon(view));
   plan.writes ? view.mounts.allowWriting(plan.checkout) : view.mounts.show(plan.checkout);
+  for (const std::string& folder : plan.companions) {
+    plan.writes ? view.mounts.allowWriting(folder) : view.mounts.show(folder);
+  }
   view.mounts.guard(process::ownProgram());
   const auto proxy = plan.network == core::Network::Open ? std::nullopt : std::optional(Proxy(view));
   dropSecretVariables(view);
@@ -295,6 +303,7 @@ Result<process::ExitStatus> runPlan(std::span<char*> arguments) {
   }
   plan.checkout = plan.checkout.empty() || isFilter ? command.cwd.string() : plan.checkout;
   plan.writes = plan.writes && !isFilter;
+  std::erase_if(plan.companions, [](const std::string& folder) { return !isFolder(folder); });
   return runInSandbox({.plan = std::move(plan), .command = std::move(command)}, isFilter);
 }
 

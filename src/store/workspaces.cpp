@@ -142,7 +142,7 @@ Result<std::vector<ThreadRecord>> threadsWithPaths(Reader& reader, const Project
     for (Rows rows = reader.database().query(
              "SELECT record, control FROM threads WHERE project_id = ? AND (place != ? OR owns_worktree OR "
              "active OR iif(json_valid(control), control ->> '$.missingRepositories[0]', NULL) NOT NULL) AND "
-             "delegated < 2 ORDER BY number",
+             "(delegated < 2 OR owns_worktree) ORDER BY number",
              projectId, inBin);
          rows.next();) {
       // A damaged one cannot be loaded, and must not keep the others from moving.

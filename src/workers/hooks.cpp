@@ -25,9 +25,9 @@ Async<Result<HookAnswer>> receiveAtPath(Workers& workers, HookArrival arrival) {
   };
   // A stranger is turned away without a place in the line for the lock.
   T3_CO_LET(fitted, tokenFits());
-  ScheduleLocks::Hold hold;
+  Locks::Hold hold;
   if (fitted) {
-    hold = co_await workers.services.locks->take(id);
+    hold = co_await workers.services.locks->take(id.value);
   }
   T3_CO_LET(fits, tokenFits());
   if (!fits) {

@@ -51,7 +51,7 @@ private:
       }
       co_return Result<>();
     }
-    T3_CO_TRY(co_await runTrial(engine_, queue, work_[queue]));
+    T3_CO_TRY(co_await runTrial(services_, queue, work_[queue]));
     work_.erase(queue);
     plan("", currentTime() + 24h);
     co_return Result<>();

@@ -67,7 +67,7 @@ private:
     for (const Firing& firing : firings) {
       T3_CO_LET(last, lastRunOf(engine_.lookup(), firing));
       if (last) {
-        const auto hold = co_await services_.locks->take(firing.scheduledTaskId);
+        const auto hold = co_await services_.locks->take(firing.scheduledTaskId.value);
         EndFiring input{firing, std::move(*last)};
         T3_CO_TRY(co_await engine::changeSchedule(engine_, firing.scheduledTaskId, std::move(input)));
         plan(id);

@@ -131,7 +131,7 @@ private:
   Async<Result<>> run(std::string name) override {
     const ScheduleId id{name};
     held_.erase(id);
-    auto hold = co_await services_.locks->take(id, ScheduleLocks::Place::First);
+    auto hold = co_await services_.locks->take(id.value, Locks::Place::First);
     T3_CO_TRY(co_await engine::changeSchedule(engine_, id, TakeSlots{}));
     hold.reset();
     T3_CO_LET(pending, store::pendingFirings(engine_.lookup(), id, 1));
@@ -187,7 +187,7 @@ private:
     if (!input.obstacle) {
       command = co_await commandFor(engine_, task, input.firing);
     }
-    const auto hold = co_await services_.locks->take(task.id, ScheduleLocks::Place::First);
+    const auto hold = co_await services_.locks->take(task.id.value, Locks::Place::First);
     if (!engine_.isOnline()) {
       co_return Result<>();
     }

@@ -4,8 +4,10 @@
 
 #include "landing/steps.hpp"
 
+#include "t3/base/ranges.hpp"
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/engine/intents.hpp"
 #include "t3/engine/sandbox.hpp"
 #include "t3/git/branches.hpp"
@@ -23,8 +25,7 @@ struct CommitSite {
   git::Checkout checkout;
 };
 
-Async<Result<CommitSite>> commitSiteOf(Context& context) {
-  T3_CO_LET(id, context.threadId());
+Async<Result<CommitSite>> commitSiteOf(Context& context, core::ThreadId id) {
   T3_CO_TRY(co_await engine::awaitCheckpoints(context.engine, id));
   T3_CO_LET(record, context.engine.lookup().thread(id));
   T3_CO_LET(folder, folderOfThread(context.engine, record));
@@ -89,13 +90,14 @@ Async<Result<Pushed>> pushFrom(Context& context, const CommitSite& site, bool fo
 
 /// Blocks. Fills in the commit, and what it leaves out.
 Result<> commitReviewed(const std::optional<std::string>& expected, const engine::ChangeSource& source,
-                        git::CommitRequest request, ThreadCommit::Result& answer) {
+                        git::CommitRequest request, ThreadCommit::Result& answer,
+                        std::vector<engine::CurrentChange>& companions) {
   // A thread that has had no turn in this checkout has changed nothing in it.
   if (!source.worktree && (!source.last || source.last->checkout != request.top) && !expected) {
     return {};
   }
   T3_LET(current, engine::readChange(source));
-  T3_LET(id, git::changeId(current.folder, current.change));
+  T3_LET(id, engine::idOf(current));
   if (current.folder != request.top || (expected && !id.starts_with(*expected))) {
     return invalid("The thread's change has moved since it was reviewed, so nothing was committed. Look at "
                    "its diff again.");
@@ -108,38 +110,108 @@ Result<> commitReviewed(const std::optional<std::string>& expected, const engine
   answer.commit = made;
   answer.change = id;
   answer.leftOut = current.leftOut;
+  companions = std::move(current.companions);
   return {};
 }
 
-} // namespace
-
-Reply<ThreadCommit> commitThread(Context& context, const ThreadCommit::Args& args) {
-  T3_CO_LET(site, co_await commitSiteOf(context));
+/// The commit is an intent of the site's thread, and its hooks have that thread's rights.
+Async<Result<>> commitIn(Context& context, const CommitSite& site, const ThreadCommit::Args& args,
+                         std::function<Result<>(git::CommitRequest)> commit) {
   const core::Thread& thread = site.record.thread;
   const Path& top = site.checkout.top;
-  if (args.push) {
-    T3_CO_TRY(co_await checkMayPush(context, thread, args.force));
-  }
-  T3_CO_LET(hold, context.engine.holdCheckout(thread.id, top.string()));
-  T3_CO_LET(record, context.engine.lookup().thread(thread.id));
-  T3_CO_LET(source, co_await context.engine.read(
-                        [&](store::Reader& reader) { return engine::changeSourceOf(reader, record); }));
-  ThreadCommit::Result answer{
-      .threadId = thread.id, .branch = site.checkout.branch, .warnings = source.neighbours.warnings};
   const auto sandbox = hookSandboxFor(context.engine, thread);
   const engine::IntentWork work = [&](const core::Intent&, const Path& file) -> Result<engine::Command> {
-    const git::HookGuard hooks(skipsHooks(context, record.control), sandbox);
-    const std::string message = args.message.value_or(thread.title);
-    T3_TRY(commitReviewed(args.expectedChange, source,
-                          {.top = top, .message = message, .force = args.force, .record = file}, answer));
+    const git::HookGuard hooks(skipsHooks(context, site.record.control), sandbox);
+    T3_TRY(commit(
+        {.top = top, .message = args.message.value_or(thread.title), .force = args.force, .record = file}));
     return engine::Command{};
   };
   const core::Intent intent{.kind = core::IntentKind::Commit,
                             .checkout = top.string(),
                             .repository = site.checkout.commonDir.string()};
   T3_CO_TRY(co_await engine::carryOutIntent(context.engine, thread.id, intent, work));
-  hold.reset();
   context.engine.feed().publishCheckout(top);
+  co_return Result<>();
+}
+
+Async<Result<std::vector<CommitSite>>> companionSitesOf(Context& context, const core::Thread& thread) {
+  std::vector<CommitSite> sites;
+  for (const core::Companion& companion :
+       thread.companionOf ? std::span<const core::Companion>() : companionsOf(thread)) {
+    T3_CO_LET(site, co_await commitSiteOf(context, companion.threadId));
+    site.record.thread.title = thread.title;
+    sites.push_back(std::move(site));
+  }
+  co_return sites;
+}
+
+std::vector<CompanionCommit> blankCommits(const core::Thread& thread, const std::vector<CommitSite>& sites) {
+  std::vector<CompanionCommit> commits;
+  commits.reserve(sites.size());
+  for (const CommitSite& site : sites) {
+    commits.push_back({.place = companionsOf(thread)[commits.size()].place, .branch = site.checkout.branch});
+  }
+  return commits;
+}
+
+/// Leaves out those whose branch is where it began.
+Async<Result<>> pushCompanions(Context& context, const std::vector<CommitSite>& sites,
+                               std::vector<CompanionCommit>& commits, bool force) {
+  for (std::size_t at = 0; at < sites.size(); ++at) {
+    const auto& [thread, control] = sites[at].record;
+    T3_CO_LET(state, co_await context.engine.loop().runGit(GitPool::Files, sites[at].checkout.top, [&] {
+      return git::inspectWorktree(engine::ownWorktree(thread.id, control.worktree.value()));
+    }));
+    if (state.hasCommits) {
+      auto pushed = co_await pushFrom(context, sites[at], force);
+      if (!pushed) {
+        co_return fail(pushed.error().code, "Its own branch is pushed, but not that of {}. {}",
+                       commits[at].place, pushed.error().message);
+      }
+      commits[at].pushed = std::move(*pushed);
+    }
+  }
+  co_return Result<>();
+}
+
+} // namespace
+
+Reply<ThreadCommit> commitThread(Context& context, const ThreadCommit::Args& args) {
+  T3_CO_LET(id, context.threadId());
+  T3_CO_LET(site, co_await commitSiteOf(context, id));
+  const core::Thread& thread = site.record.thread;
+  T3_CO_LET(others, co_await companionSitesOf(context, thread));
+  if (args.push) {
+    T3_CO_TRY(co_await checkMayPush(context, thread, args.force));
+  }
+  T3_CO_LET(hold, context.engine.holdCheckout(id, site.checkout.top.string()));
+  T3_CO_LET(holds, engine::holdCompanions(context.engine, thread));
+  T3_CO_LET(record, context.engine.lookup().thread(id));
+  T3_CO_LET(source, co_await context.engine.read(
+                        [&](store::Reader& reader) { return engine::changeSourceOf(reader, record); }));
+  ThreadCommit::Result answer{
+      .threadId = id, .branch = site.checkout.branch, .warnings = source.neighbours.warnings};
+  std::vector<engine::CurrentChange> parts;
+  T3_CO_TRY(co_await commitIn(context, site, args, [&](git::CommitRequest request) {
+    return commitReviewed(args.expectedChange, source, std::move(request), answer, parts);
+  }));
+  std::vector<CompanionCommit> commits = blankCommits(thread, others);
+  for (std::size_t at = 0; at < parts.size(); ++at) {
+    const auto made =
+        co_await commitIn(context, others[at], args, [&](git::CommitRequest request) -> Result<> {
+          request.change = parts[at].change;
+          T3_LET(commit, git::commitChange(request));
+          commits[at].commit = commit;
+          return {};
+        });
+    if (!made) {
+      co_return fail(made.error().code, "{} is not committed, and what came before it is. {}",
+                     commits[at].place, made.error().message);
+    }
+  }
+  hold.reset();
+  holds.clear();
+
   if (args.push) {
     auto pushed = co_await pushFrom(context, site, args.force);
     if (!pushed) {
@@ -147,15 +219,21 @@ Reply<ThreadCommit> commitThread(Context& context, const ThreadCommit::Args& arg
                      pushed.error().message);
     }
     answer.pushed = std::move(*pushed);
+    T3_CO_TRY(co_await pushCompanions(context, others, commits, args.force));
   }
+  answer.companions = onlyIf(!commits.empty(), commits);
   co_return answer;
 }
 
 Reply<ThreadPush> pushThread(Context& context, const ThreadPush::Args& args) {
-  T3_CO_LET(site, co_await commitSiteOf(context));
+  T3_CO_LET(id, context.threadId());
+  T3_CO_LET(site, co_await commitSiteOf(context, id));
+  T3_CO_LET(others, co_await companionSitesOf(context, site.record.thread));
   T3_CO_TRY(co_await checkMayPush(context, site.record.thread, args.force));
   T3_CO_LET(pushed, co_await pushFrom(context, site, args.force));
-  co_return ThreadPush::Result{site.record.thread.id, pushed};
+  std::vector<CompanionCommit> commits = blankCommits(site.record.thread, others);
+  T3_CO_TRY(co_await pushCompanions(context, others, commits, args.force));
+  co_return ThreadPush::Result{id, pushed, onlyIf(!commits.empty(), commits)};
 }
 
 } // namespace t3::workflows

@@ -22,7 +22,7 @@ Services::Services(engine::Engine& theEngine, std::string ownerToken, Daemon& th
                      },
                  .storedOwnerToken = [this] { return auth::readOwnerToken(engine.layout()); }}),
       daemon(theDaemon), links(std::make_unique<Links>(engine)),
-      locks(std::make_unique<ScheduleLocks>(engine.loop())), secrets(std::make_unique<SecretFiles>(engine)) {}
+      locks(std::make_unique<Locks>(engine.loop())), secrets(std::make_unique<SecretFiles>(engine)) {}
 
 Services::~Services() = default;
 

@@ -2,6 +2,7 @@
 
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/store/workspaces.hpp"
 
 namespace t3::workflows {
@@ -16,20 +17,48 @@ constexpr std::size_t maxListedFiles = 10'000;
 /// Gives what is to be compared. It blocks.
 using Comparison = std::function<Result<engine::CurrentChange>()>;
 
-Comparison between(const Checkpoint& end, const std::string& from) {
-  return [=] { return engine::CurrentChange{engine::folderOf(end), {{from, end.commit}}, end.leftOut}; };
+/// The thread's own part of a checkpoint is number 0, and its companions follow.
+const Checkpoint& partOf(const Checkpoint& whole, std::size_t number) {
+  return number == 0 ? whole : whole.companions.at(number - 1);
+}
+
+/// `rangeOf` gets each part's number.
+Comparison comparing(const Thread& thread, const Checkpoint& end,
+                     const std::function<Result<git::Range>(std::size_t)>& rangeOf) {
+  return [=]() -> Result<engine::CurrentChange> {
+    T3_LET(own, rangeOf(0));
+    engine::CurrentChange whole{engine::folderOf(end), {own}, end.leftOut};
+    for (std::size_t at = 0; at < end.companions.size(); ++at) {
+      T3_LET(range, rangeOf(at + 1));
+      whole.companions.push_back({.folder = engine::folderOf(end.companions[at]),
+                                  .change = {range},
+                                  .prefix = engine::prefixOf(thread, at)});
+    }
+    return whole;
+  };
+}
+
+/// Without a start, it is what the checkpoint's own turn changed.
+Comparison between(const Thread& thread, const std::optional<Checkpoint>& start, const Checkpoint& end) {
+  return comparing(thread, end, [=](std::size_t number) {
+    const Checkpoint& part = partOf(end, number);
+    return git::Range{start ? partOf(*start, number).commit : part.parentCommit.value_or(part.commit),
+                      part.commit};
+  });
 }
 
 /// The thread's change as it was at a checkpoint.
 Result<Comparison> changeAt(Reader& reader, const store::ThreadRecord& record, const Checkpoint& end) {
-  T3_LET(worktree, engine::worktreeSourceOf(reader, record.thread, record.control));
-  return [end, worktree]() -> Result<engine::CurrentChange> {
-    const Path folder = engine::folderOf(end);
-    const bool isInWorktree = worktree && worktree->path == end.checkout;
-    T3_LET(files, isInWorktree ? git::withoutSetup(folder, end.commit, end.baseCommit, worktree->setups)
-                               : end.commit);
-    return engine::CurrentChange{folder, {{end.baseCommit, files}}, end.leftOut};
-  };
+  T3_LET(source, engine::changeSourceOf(reader, record));
+  return comparing(record.thread, end, [=](std::size_t number) -> Result<git::Range> {
+    const Checkpoint& part = partOf(end, number);
+    const auto& worktree = number == 0 ? source.worktree : source.companions.at(number - 1).worktree;
+    T3_LET(files,
+           worktree && worktree->path == part.checkout
+               ? git::withoutSetup(engine::folderOf(part), part.commit, part.baseCommit, worktree->setups)
+               : part.commit);
+    return git::Range{part.baseCommit, files};
+  });
 }
 
 Result<Checkpoint> checkpointFor(Reader& reader, const Thread& thread, std::int64_t turn) {
@@ -52,6 +81,9 @@ Result<Checkpoint> checkpointFor(Reader& reader, const Thread& thread, std::int6
         "The thread has no checkpoint up to turn {}. They are taken around turns in a git repository.", turn);
   }
   earlier->parentCommit = earlier->commit;
+  for (Checkpoint& part : earlier->companions) {
+    part.parentCommit = part.commit;
+  }
   return std::move(*earlier);
 }
 
@@ -59,17 +91,17 @@ Result<Comparison> compare(Reader& reader, const store::ThreadRecord& record, st
                            std::int64_t to, FromZero fromZero) {
   T3_LET(end, checkpointFor(reader, record.thread, to));
   if (from == to) {
-    return between(end, end.commit);
+    return between(record.thread, end, end);
   }
   if (!end.parentCommit) {
     return invalid(
         "There is no checkpoint from before turn {} to compare it with. Use git in the thread's folder.", to);
   }
   if (from == to - 1 && (from > 0 || fromZero == FromZero::FirstTurn)) {
-    return between(end, *end.parentCommit);
+    return between(record.thread, std::nullopt, end);
   }
   T3_LET(start, from > 0 ? store::checkpointUpTo(reader, record.thread.id, from) : std::nullopt);
-  return start && start->checkout == end.checkout ? between(end, start->commit)
+  return start && start->checkout == end.checkout ? between(record.thread, start, end)
                                                   : changeAt(reader, record, end);
 }
 
@@ -80,17 +112,23 @@ Async<Result<store::ThreadRecord>> settled(engine::Engine& engine, ThreadId id) 
 }
 
 Result<DiffView> describeDiff(const DiffOptions& options, const engine::CurrentChange& current) {
-  git::Range range = current.change.range;
-  range.ignoreWhitespace = options.ignoreWhitespace;
-  range.path = Path(options.path).lexically_normal().string();
-  if (range.path.starts_with('/') || range.path == ".." || range.path.starts_with("../")) {
+  std::string path = Path(options.path).lexically_normal().string();
+  engine::CurrentChange shown = engine::partWith(current, path);
+  if (path.starts_with('/') || path == ".." || path.starts_with("../")) {
     return invalid("The path leads out of the checkout. Give one from its top, as the diff lists them.");
   }
-  range.path.resize(range.path == "." ? 0 : range.path.find_last_not_of('/') + 1);
-  T3_LET(files, engine::changesBetween(current.folder, range));
-  T3_LET(patch, options.statOnly ? git::Patch{} : git::patch(current.folder, range, maxPatchBytes));
-  if (files.empty() && !range.path.empty() && !pathExists(current.folder / range.path)) {
-    return invalid("The checkout has no {}. Give a path from its top, as the diff lists them.", range.path);
+  path.resize(path == "." ? 0 : path.find_last_not_of('/') + 1);
+  shown.change.range.path = path;
+  shown.change.range.ignoreWhitespace = options.ignoreWhitespace;
+  shown.companions.resize(options.path.empty() ? shown.companions.size() : 0);
+  for (engine::CurrentChange& part : shown.companions) {
+    part.change.range.ignoreWhitespace = options.ignoreWhitespace;
+  }
+  T3_LET(files, engine::filesOf(shown));
+  T3_LET(patch, options.statOnly ? git::Patch{} : engine::patchOf(shown, maxPatchBytes));
+  if (files.empty() && !path.empty() && !pathExists(shown.folder / path)) {
+    return invalid("The checkout has no {}{}. Give a path from its top, as the diff lists them.",
+                   shown.prefix, path);
   }
   const DiffStat total = engine::totalOf(files);
   const bool truncated = patch.truncated || files.size() > maxListedFiles;
@@ -119,7 +157,14 @@ Result<engine::CurrentChange> changeToShow(const store::ThreadRecord& record,
                                            const engine::ChangeSource& source) {
   const auto& plan = record.control.worktree;
   if (const auto& landed = record.control.landed; landed && plan && plan->retired) {
-    return engine::CurrentChange{plan->repository, {{landed->commits.before, landed->commits.commit}, true}};
+    engine::CurrentChange whole{plan->repository, {{landed->commits.before, landed->commits.commit}, true}};
+    for (std::size_t at = 0; const core::LandedChange& part : landed->companions) {
+      const engine::ChangeSource& theirs = source.companions.at(at++);
+      whole.companions.push_back({.folder = theirs.worktree.value().repository,
+                                  .change = {{part.commits.before, part.commits.commit}, true},
+                                  .prefix = theirs.prefix});
+    }
+    return whole;
   }
   return engine::readChange(source);
 }
@@ -133,7 +178,7 @@ Reply<ThreadDiff> diffOfChange(engine::Engine& engine, ThreadId id, DiffOptions 
   co_return co_await engine.loop().runGit(
       engine::GitPool::Files, engine.folderOf(record), [&]() -> Result<ThreadDiff::Result> {
         T3_LET(current, changeToShow(record, source));
-        T3_LET(change, git::changeId(current.folder, current.change));
+        T3_LET(change, engine::idOf(current));
         T3_LET(patch, describeDiff(options, current));
         std::vector<std::string> warnings = source.neighbours.warnings;
         if (current.doubt) {

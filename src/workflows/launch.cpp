@@ -1,5 +1,6 @@
 #include "t3/workflows/launch.hpp"
 
+#include "companions.hpp"
 #include "powers.hpp"
 
 #include "t3/base/random.hpp"
@@ -259,6 +260,13 @@ Async<Result<Launched>> launchOnce(Engine& engine, Launch launch) {
       launch.generateTitle && launch.message ? std::optional(launch.message->text) : std::nullopt;
   T3_CO_LET(planned, co_await planLaunch(engine, std::move(launch)));
   const auto registered = planned.command.project;
+  for (core::Project& project : planned.newProjects) {
+    // Not awaited, so that nothing comes between the plan and its command. Commits are stored in order.
+    store::Transaction transaction;
+    transaction.events.push_back(
+        {.occurredAt = project.updatedAt, .change = core::ProjectEvent{std::move(project)}});
+    spawn(engine.commit(std::move(transaction)), [](const Result<>& /*stored*/) {});
+  }
   T3_CO_LET(accepted, co_await engine.dispatch(std::move(planned.command)));
   if (accepted.repeated) {
     co_return Launched{std::move(accepted)};
@@ -359,12 +367,13 @@ Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
   if (launch.adoption || launch.isScratch) {
     launch.strategy = strategyToWorkIn(owner.otherCheckout);
   }
-  if (launch.landing && !launch.strategy) {
+  if ((launch.landing || !launch.withProjects.empty()) && !launch.strategy) {
     launch.strategy = WorkspaceStrategy{.type = StrategyType::Worktree};
   }
   T3_CO_LET(workspace,
             co_await chooseWorkspace(engine, currentProject(), launch, creator, title, owner.otherCheckout));
 
+  T3_CO_LET(companions, co_await planCompanions(engine, launch, owner.root, workspace));
   T3_CO_TRY(co_await checkLanding(engine, launch, creator, workspace));
   if (auto& plan = workspace.plan;
       plan && plan->baseCommit && !plan->opensBranch && launch.startsFromNewest) {
@@ -443,6 +452,12 @@ Async<Result<PlannedLaunch>> planLaunch(Engine& engine, Launch launch) {
                      .project = registers ? std::optional(project) : std::nullopt,
                      .guard = guardFor(engine, launch.caller),
                      .variables = std::move(launch.variables)};
+  if (!companions.empty()) {
+    addCompanions(engine, planned, workspace.plan->path, std::move(companions));
+  } else if (workspace.worktreePath) {
+    T3_CO_LET(maker, store::ownerOfWorktree(engine.lookup(), *workspace.worktreePath));
+    planned.thread.companions = maker && !maker->thread.companionOf ? maker->thread.companions : std::nullopt;
+  }
   std::vector<core::Input>& inputs = planned.command.inputs;
   inputs.emplace_back(core::CreateThread{planned.thread, std::move(workspace.plan),
                                          std::move(workspace.subdirectory), launch.reuse, launch.check,

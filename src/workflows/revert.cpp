@@ -1,8 +1,10 @@
 #include "t3/workflows/revert.hpp"
 
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/engine/intents.hpp"
 #include "t3/store/workspaces.hpp"
 #include "t3/workflows/workspace.hpp"
@@ -26,6 +28,7 @@ struct FilePlan {
   /// But these paths stay as they are.
   std::set<std::string> spared;
   std::vector<std::string> warnings;
+  std::vector<FilePlan> companions;
 };
 
 struct Plan {
@@ -48,9 +51,17 @@ struct Plan {
   }
 };
 
-/// From the end of each turn after `turn` to its start, the latest first. Turns with nothing between are one
-/// step.
-Result<std::vector<git::Range>> stepsBackTo(Reader& reader, const ThreadRecord& record, std::int64_t turn) {
+/// Turns with nothing between are one step.
+void addStepBack(std::vector<git::Range>& steps, const Checkpoint& end) {
+  if (end.runId && end.parentCommit && !steps.empty() && steps.back().to == end.commit) {
+    steps.back().to = *end.parentCommit;
+  } else if (end.runId && end.parentCommit) {
+    steps.push_back({end.commit, *end.parentCommit});
+  }
+}
+
+/// From the end of each turn after `turn` to its start, the latest first.
+Result<> addStepsBackTo(FilePlan& plan, Reader& reader, const ThreadRecord& record, std::int64_t turn) {
   std::optional<Checkpoint> checkpoint = record.control.lastCheckpoint;
   if (checkpoint && checkpoint->unsureTurn > turn) {
     return fail(ErrorCode::NeedsForce,
@@ -58,13 +69,10 @@ Result<std::vector<git::Range>> stepsBackTo(Reader& reader, const ThreadRecord& 
                 "makes the files as they were, whoever has changed them since.",
                 *checkpoint->unsureTurn);
   }
-  std::vector<git::Range> steps;
   while (checkpoint && !(checkpoint->turn == turn && (checkpoint->runId || turn == 0))) {
-    if (checkpoint->runId && checkpoint->parentCommit && !steps.empty() &&
-        steps.back().to == checkpoint->commit) {
-      steps.back().to = *checkpoint->parentCommit;
-    } else if (checkpoint->runId && checkpoint->parentCommit) {
-      steps.push_back({checkpoint->commit, *checkpoint->parentCommit});
+    addStepBack(plan.steps, *checkpoint);
+    for (std::size_t at = 0; const Checkpoint& part : checkpoint->companions) {
+      addStepBack(plan.companions.at(at++).steps, part);
     }
     const auto parent = checkpoint->parentTurn;
     T3_LET(earlier, parent ? store::checkpointOf(reader, record.thread.id, *parent) : std::nullopt);
@@ -77,7 +85,7 @@ Result<std::vector<git::Range>> stepsBackTo(Reader& reader, const ThreadRecord& 
         "has changed them since.",
         turn);
   }
-  return steps;
+  return {};
 }
 
 Result<Checkpoint> checkpointToRestore(Reader& reader, const ThreadId& id, std::int64_t turn,
@@ -140,11 +148,16 @@ Result<Plan> planRevert(Reader& reader, const ThreadRecord& record, const Revert
   Plan plan{.runsChanged = revert.laterRuns.size()};
   if (request.restoreFiles) {
     T3_LET(checkpoint, checkpointToRestore(reader, thread.id, revert.turn, top));
-    T3_LET(steps, request.force ? std::vector<git::Range>() : stepsBackTo(reader, record, revert.turn));
+
     T3_LET(neighbours,
            request.force ? engine::Neighbours() : engine::neighboursOf(reader, thread, top, revert.turn));
-    plan.files = {checkpoint.commit, std::move(steps), std::move(neighbours.contested),
-                  std::move(neighbours.warnings)};
+    plan.files = {
+        checkpoint.commit,
+        {},
+        std::move(neighbours.contested),
+        std::move(neighbours.warnings),
+        mapped(checkpoint.companions, [](const Checkpoint& part) { return FilePlan{part.commit}; })};
+    T3_TRY(request.force ? Result<>() : addStepsBackTo(*plan.files, reader, record, revert.turn));
     std::set<std::string> leftOut(checkpoint.leftOut.begin(), checkpoint.leftOut.end());
     if (const auto& last = record.control.lastCheckpoint) {
       leftOut.insert(last->leftOut.begin(), last->leftOut.end());
@@ -181,6 +194,9 @@ Result<Plan> planUndo(Reader& reader, const ThreadRecord& record, const RevertRe
     const std::string left =
         saved->replacement ? *saved->replacement : record.control.lastCheckpoint.value().commit;
     plan.files = {saved->commit, {{left, saved->commit}}};
+    plan.files->companions = mapped(saved->companions, [](const SavedFiles& part) {
+      return FilePlan{part.commit, {{part.replacement.value(), part.commit}}};
+    });
   }
   return plan;
 }
@@ -193,14 +209,20 @@ Async<Result<std::optional<git::Checkout>>> checkoutOf(Engine& engine, ThreadRec
 
 /// Blocks.
 Result<std::string> mergeSteps(const Path& top, std::string files, const FilePlan& plan,
-                               const RevertRequest& request, std::vector<std::string>& warnings) {
+                               const RevertRequest& request, const std::string& prefix,
+                               std::vector<std::string>& warnings) {
+  if (request.force) {
+    return plan.snapshot;
+  }
   std::set<std::string> conflicts;
   std::set<std::string> submodules;
   for (const git::Range& step : plan.steps) {
     T3_LET(wanted, git::withFilesOf(top, step.to, step.from, plan.spared));
     T3_LET(merge, git::mergeSnapshots(top, step.from, files, wanted, git::MergeOf::WorkingFiles));
     files = std::move(merge.commit);
-    conflicts.insert(merge.conflicts.begin(), merge.conflicts.end());
+    for (const std::string& path : merge.conflicts) {
+      conflicts.insert(prefix + path);
+    }
     submodules.insert(merge.submodulesLeft.begin(), merge.submodulesLeft.end());
   }
   if (!conflicts.empty()) {
@@ -218,15 +240,31 @@ Result<std::string> mergeSteps(const Path& top, std::string files, const FilePla
   return files;
 }
 
-Async<Result<Reverted>> revertFiles(Engine& engine, const RevertRequest& request, git::Checkout checkout,
-                                    const Plan& plan) {
+Async<Result<Reverted>> revertFiles(Engine& engine, const RevertRequest& request, const Thread& thread,
+                                    git::Checkout checkout, const Plan& plan) {
   Reverted reverted{.runsChanged = plan.runsChanged};
   reverted.warnings = plan.files->warnings;
   engine::FileRequest files{request.threadId, request.turn ? IntentKind::Revert : IntentKind::Undo, checkout};
   files.wanted = [&](const std::string& now) {
-    return request.force ? plan.files->snapshot
-                         : mergeSteps(checkout.top, now, *plan.files, request, reverted.warnings);
+    return mergeSteps(checkout.top, now, *plan.files, request, "", reverted.warnings);
   };
+  T3_CO_LET(holders, engine::companionRecords(engine.lookup(), thread));
+  for (std::size_t at = 0; at < plan.files->companions.size(); ++at) {
+    const WorktreePlan& worktree = holders.at(at).control.worktree.value();
+    if (!pathExists(Path(worktree.path) / ".git")) {
+      co_return invalid("The worktree {} is not there. Bring it back with `t3 worktree restore`.",
+                        worktree.path);
+    }
+    engine::FileRequest& part = files.companions.emplace_back(holders[at].thread.id, files.kind);
+    part.checkout = {.top = worktree.path, .commonDir = worktree.repository};
+    part.prefix = engine::prefixOf(thread, at);
+    part.wanted = [&, at, prefix = part.prefix](const std::string& now) {
+      return mergeSteps(worktree.path, now, plan.files->companions[at], request, prefix, reverted.warnings);
+    };
+  }
+  const auto holds =
+      request.dryRun ? std::vector<std::shared_ptr<void>>() : engine::holdCompanions(engine, thread);
+  T3_CO_TRY(holds);
   files.record = [&](const SavedFiles& saved) { return plan.command(request, saved); };
   const auto change = request.dryRun ? engine::previewFiles : engine::changeFiles;
   T3_CO_LET(changed, co_await change(engine, std::move(files)));
@@ -263,7 +301,7 @@ Async<Result<Reverted>> revertThread(Engine& engine, RevertRequest request) {
     co_return invalid("The thread's folder is no longer in a git repository. Put that back first.");
   }
   if (plan.files) {
-    co_return co_await revertFiles(engine, request, *checkout, plan);
+    co_return co_await revertFiles(engine, request, record.thread, *checkout, plan);
   }
   Reverted reverted{.runsChanged = plan.runsChanged};
   if (!request.dryRun) {

@@ -54,6 +54,9 @@ struct ThreadRevert {
 
 T3_RECORD(Pushed, (string, remote) (string, branch) (string, commit));
 
+/// What was done in the worktree of another repository.
+T3_RECORD(CompanionCommit, (string, place) (Nullable<string>, commit) (Nullable<string>, branch) (Nullable<Pushed>, pushed));
+
 struct ThreadCommit {
   static constexpr Spec spec{"thread_commit",
                              "Commits the change of a thread that is not working, as its diff shows it.",
@@ -72,7 +75,7 @@ struct ThreadCommit {
   T3_RECORD(Result,
     (core::ThreadId, threadId) (Nullable<string>, commit) (Nullable<string>, branch)
     (Nullable<Pushed>, pushed)
-    (vector<string>, leftOut) (Nullable<string>, change) (vector<string>, warnings));
+    (vector<string>, leftOut) (Nullable<string>, change) (vector<string>, warnings) (optional<vector<CompanionCommit>>, companions));
   static constexpr bool isSlow = true;
 };
 
@@ -84,7 +87,7 @@ struct ThreadPush {
     (bool, force,
       about("Also if the thread's check failed, or the remote has another branch of that name.")
         .flag("--force")));
-  T3_RECORD(Result, (core::ThreadId, threadId) (Pushed, pushed, inlined));
+  T3_RECORD(Result, (core::ThreadId, threadId) (Pushed, pushed, inlined) (optional<vector<CompanionCommit>>, companions));
   static constexpr bool isSlow = true;
 };
 

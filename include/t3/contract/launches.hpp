@@ -37,6 +37,7 @@ struct ThreadLaunch {
       about("In plan mode the agent proposes and changes nothing."))
     (optional<WorkspaceChoice>, workspaceStrategy, about("Where the agent works."))
     (optional<Int>, pullRequest, atLeast(1).about("Open this pull request in a new worktree.").flag("--pr NUMBER"))
+    (vector<string>, withProjects, trimmed().about("More projects, by id or path, each in a new worktree beside its own."))
     (bool, scratch, about("Work in a new, empty folder instead of a project."))
     (optional<Verify>, verify, aCheck)
     (bool, noVerify, about("Skip the project's default check.").flag("--no-verify"))
@@ -56,7 +57,9 @@ struct ThreadLaunch {
     (Nullable<core::RunId>, runId) (Nullable<core::RunStatus>, status) (vector<string>, warnings)
     (optional<WorkspaceView>, workspace) (optional<core::Project>, registeredProject));
   /// A path may register a project.
-  static bool writes(const Args& args) { return args.projectPath || args.scratch; }
+  static bool writes(const Args& args) {
+    return args.projectPath || args.scratch || !args.withProjects.empty();
+  }
   static constexpr Needs needs = Needs::LastingDaemon;
 };
 

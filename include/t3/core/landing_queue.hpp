@@ -22,6 +22,8 @@ struct QueueEntry {
 /// In the order of their tickets.
 using LandingQueue = std::vector<QueueEntry>;
 
+/// Names the queue of a branch in that worktree's repository.
+std::string queueFor(const std::string& branch, const WorktreePlan& worktree);
 /// Names the queue that the thread is in, if it is in one.
 std::optional<std::string> queueOf(const Control& control);
 

@@ -41,6 +41,9 @@ struct ChangeSource {
   /// All that has changed since `last` is the thread's.
   bool isInTurn = false;
   Neighbours neighbours;
+  /// For a companion, what goes before its paths, like "../api/".
+  std::string prefix;
+  std::vector<ChangeSource> companions;
 };
 
 Result<ChangeSource> changeSourceOf(store::Reader& reader, const store::ThreadRecord& record);
@@ -55,6 +58,9 @@ struct CurrentChange {
   std::optional<std::string> doubt;
   /// The change with the files that were only ignored, or ceased to be.
   git::Range withIgnored;
+  std::string prefix;
+  /// `leftOut` and `doubt` count theirs too.
+  std::vector<CurrentChange> companions;
 };
 
 // These block.

@@ -38,6 +38,10 @@ struct FileRequest {
   };
   /// Follows the files.
   std::optional<core::HeadMove> headMove;
+  /// Changed with it, or not at all. Each has the thread that holds it, and needs no `record`.
+  std::vector<FileRequest> companions;
+  /// For a companion, what goes before its paths.
+  std::string prefix;
 };
 
 struct FileResult {

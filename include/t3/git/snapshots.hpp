@@ -87,7 +87,9 @@ struct Patch {
   bool truncated = false;
 };
 
-Result<Patch> patch(const Path& folder, const Range& range, std::size_t maxBytes);
+/// `prefix` goes before each path.
+Result<Patch> patch(const Path& folder, const Range& range, std::size_t maxBytes,
+                    const std::string& prefix = {});
 
 struct Merge {
   /// A snapshot of the merged files, in which each conflict is as it was in `ours`.

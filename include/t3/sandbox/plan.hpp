@@ -22,6 +22,8 @@ struct Plan {
   std::string attachments;
   /// The command's folder, if empty.
   std::string checkout;
+  /// Worktrees of other repositories, which it uses as it does its own.
+  std::vector<std::string> companions;
   std::string project;
   bool writes = false;
   core::Network network = core::Network::Open;
@@ -41,9 +43,9 @@ struct Plan {
   /// The `threadFolder` of the thread whose conversation it is to copy.
   std::string sourceFolder;
 };
-T3_FIELDS(Plan, base, worktrees, privateFolder, threadFolder, caches, attachments, checkout, project, writes,
-          network, isOptional, settings, otherProjects, otherHomes, unset, driver, stateDirs, resumeId,
-          sourceFolder)
+T3_FIELDS(Plan, base, worktrees, privateFolder, threadFolder, caches, attachments, checkout, companions,
+          project, writes, network, isOptional, settings, otherProjects, otherHomes, unset, driver, stateDirs,
+          resumeId, sourceFolder)
 
 // Files in `threadFolder`, with a host on each line.
 inline constexpr const char* allowedHostsFile = "allowed-hosts";

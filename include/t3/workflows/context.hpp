@@ -9,7 +9,7 @@ namespace t3::workflows {
 using namespace contract;
 
 class Links;
-class ScheduleLocks;
+class Locks;
 class SecretFiles;
 
 /// The serving process, as operations see it.
@@ -42,7 +42,9 @@ public:
   auth::Authority authority;
   Daemon& daemon;
   std::unique_ptr<Links> links;
-  std::unique_ptr<ScheduleLocks> locks;
+  /// Whoever changes a scheduled task holds its lock from reading it until the commit. Batches and the
+  /// branches of trials have them too.
+  std::unique_ptr<Locks> locks;
   std::unique_ptr<SecretFiles> secrets;
 };
 

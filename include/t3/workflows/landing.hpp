@@ -39,7 +39,7 @@ struct QueueWork {
 };
 
 /// Takes the queue's next trial to its end. It fails if that should be tried again.
-Async<Result<>> runTrial(engine::Engine& engine, std::string queue, QueueWork& work);
+Async<Result<>> runTrial(Services& services, std::string queue, QueueWork& work);
 
 /// Removes the candidates that have long been unused. Gives when to look again.
 Async<Result<std::optional<Time>>> sweepCandidates(engine::Engine& engine);

@@ -39,6 +39,8 @@ struct Launch {
   std::optional<WorkspaceStrategy> strategy;
   /// The number of a pull request, to open in the new worktree.
   std::optional<std::int64_t> pullRequest;
+  /// Ids or absolute paths. The launch then needs a new worktree, and gets one by default.
+  std::vector<std::string> withProjects;
   BaseCheck baseCheck = BaseCheck::Now;
   /// A new worktree starts from the local branch if that is ahead of its remote, and so has what has landed.
   bool startsFromNewest = false;
@@ -70,6 +72,8 @@ struct PlannedLaunch {
   engine::Command command;
   core::Thread thread;
   std::vector<std::string> warnings;
+  /// Those of its companions that are to be registered before the command.
+  std::vector<core::Project> newProjects;
 };
 
 /// Checks everything, and stores nothing.

@@ -1,21 +1,20 @@
 #pragma once
 
-#include "t3/core/ids.hpp"
 #include "t3/engine/loop.hpp"
 
 namespace t3::workflows {
 
-/// Whoever changes a task holds its lock from reading it until the commit, so the store is its only state.
-class ScheduleLocks {
+/// Lets coroutines take turns with whatever has a name.
+class Locks {
 public:
   using Hold = std::shared_ptr<void>;
   enum class Place { Last, First };
 
-  explicit ScheduleLocks(engine::Loop& loop);
-  ScheduleLocks(const ScheduleLocks&) = delete;
-  ~ScheduleLocks();
+  explicit Locks(engine::Loop& loop);
+  Locks(const Locks&) = delete;
+  ~Locks();
 
-  Async<Hold> take(core::ScheduleId id, Place place = Place::Last);
+  Async<Hold> take(std::string id, Place place = Place::Last);
 
 private:
   struct Lines;

@@ -3,7 +3,7 @@
 // Comments on a thread's change, its review by another agent, and its check.
 
 #include "t3/contract/review.hpp"
-#include "t3/git/snapshots.hpp"
+#include "t3/engine/changes.hpp"
 #include "t3/workflows/context.hpp"
 
 namespace t3::workflows {
@@ -15,9 +15,7 @@ Reply<ThreadCommentSend> sendComments(Context& context, const ThreadCommentSend:
 struct ReviewOrder {
   /// All but its reviewer.
   core::Review review;
-  /// For git's snapshot functions.
-  Path folder;
-  git::Range range;
+  engine::CurrentChange change;
   core::ModelRequest model;
   std::optional<std::string> focus;
   auth::Caller caller = auth::Caller::owner();

@@ -73,13 +73,20 @@ string describePush(const Pushed& pushed) {
   return fmt::format("Pushed {} to {}, at {:.10}.", pushed.branch, pushed.remote, pushed.commit);
 }
 
+string describeCommit(const CompanionCommit& made) {
+  const string line = made.commit.value_or("").empty() ? "There is nothing to commit."
+                                                       : fmt::format("Committed {:.10} on {}.", *made.commit,
+                                                                     made.branch.value_or("a detached HEAD"));
+  return made.pushed ? line + ' ' + describePush(*made.pushed) : line;
+}
+
 Exit commitThread(const Context& context, const ThreadCommit::Args& args) {
   T3_LET(result, context.call<ThreadCommit>(args));
-  const string line =
-      result.commit.value_or("").empty()
-          ? "There is nothing to commit."
-          : fmt::format("Committed {:.10} on {}.", *result.commit, result.branch.value_or("a detached HEAD"));
-  context.report(result.raw, result.pushed ? line + ' ' + describePush(*result.pushed) : line);
+  string lines = describeCommit({"", result.commit, result.branch, result.pushed});
+  for (const CompanionCommit& made : result.companions.value_or(vector<CompanionCommit>())) {
+    lines += fmt::format(" In {}: {}", made.place, describeCommit(made));
+  }
+  context.report(result.raw, lines);
   printWarnings(result.raw);
   printPaths(
       "Not committed, as too large, ignored before, or a repository of its own (`git add` takes one in)",
@@ -89,6 +96,10 @@ Exit commitThread(const Context& context, const ThreadCommit::Args& args) {
 
 void printPush(const Context& /*context*/, const ThreadPush::Result& result) {
   printLine(describePush(result.pushed));
+  for (const CompanionCommit& each : result.companions.value_or(vector<CompanionCommit>())) {
+    printLine("In {}: {}", each.place,
+              each.pushed ? describePush(*each.pushed) : "There is nothing to push.");
+  }
 }
 
 } // namespace

@@ -22,6 +22,7 @@ T3_RECORD(StartFlags,
   (ThreadLaunch::Args, args, inlined)
   (LaunchFlags, launch, inlined)
   (optional<string>, existing, flag("--in WORKTREE", "Work in a worktree that exists: its path, or a thread that works there"))
+  (vector<string>, others, flag("--with PROJECT", "Also work in this project, in a new worktree beside the first; repeatable"))
   (vector<string>, files, attachFlag)
   (optional<string>, place,
     flag("--place MACHINE", "auto for the machine with most room, or a linked one's id or label"))
@@ -65,6 +66,10 @@ Result<> chooseCheckout(const Context& context, StartFlags& flags, const optiona
   };
   LaunchFlags& launch = flags.launch;
   WorkspaceChoice& choice = launch.workspace;
+  if (!flags.others.empty()) {
+    T3_TRY(refuseWith("--with", {"--in", "--no-worktree", "--on", "--place"}));
+    launch.newWorktree = launch.newWorktree || (!choice.baseRef && !choice.branch);
+  }
   if (flags.existing) {
     return refuseWith("--in", {"--pr", "--worktree", "--new-worktree", "--no-worktree", "--branch",
                                "--from-origin", "--on", "--place"});
@@ -92,6 +97,11 @@ Result<> completeLaunch(const Context& context, StartFlags& flags) {
     T3_LET(path, worktreeNamed(context, *flags.existing));
     flags.args.workspaceStrategy =
         WorkspaceChoice{.type = core::StrategyType::ExistingWorktree, .worktreePath = path};
+  }
+  for (const string& other : flags.others) {
+    T3_LET(place, projectFolder(other));
+    T3_LET(name, place ? place->string() : wholeProjectId(context, other));
+    flags.args.withProjects.push_back(std::move(name));
   }
   if (folder) {
     flags.args.projectPath = folder->string();
@@ -159,12 +169,13 @@ string draftForm(const StartFlags& flags) {
 }
 
 Exit printDraft(const Context& context, StartFlags& flags) {
-  for (const char* name :
-       {"--wait",     "--follow",         "--preset",      "--label",         "--no-worktree", "--timeout",
-        "--key",      "--generate-title", "--from-origin", "--verify",        "--sandbox",     "--network",
-        "--deadline", "--max-tokens",     "--place",       "--output-schema", "--attach",      "--land",
-        "--push",     "--grant",          "--no-verify",   "--budget",        "--on",          "--pr",
-        "--in"}) {
+  for (const char* name : {"--wait",        "--follow",     "--preset",  "--label",
+                           "--no-worktree", "--timeout",    "--key",     "--generate-title",
+                           "--from-origin", "--verify",     "--sandbox", "--network",
+                           "--deadline",    "--max-tokens", "--place",   "--output-schema",
+                           "--attach",      "--land",       "--push",    "--grant",
+                           "--no-verify",   "--budget",     "--on",      "--pr",
+                           "--in",          "--with"}) {
     if (std::ranges::count(context.given, name) > 0) {
       return invalid("--draft only prints a link, which cannot carry {}. Keep one of the two.", name);
     }

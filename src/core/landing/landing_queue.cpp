@@ -124,11 +124,15 @@ private:
 
 } // namespace
 
+std::string queueFor(const std::string& branch, const WorktreePlan& worktree) {
+  return fmt::format("{} in {}", branch, worktree.repository);
+}
+
 std::optional<std::string> queueOf(const Control& control) {
   if (!control.landing || !isInQueue(control.landing->stage) || !control.worktree) {
     return std::nullopt;
   }
-  return fmt::format("{} in {}", control.landing->change.value().target, control.worktree->repository);
+  return queueFor(control.landing->change.value().target, *control.worktree);
 }
 
 QueueEntry queueEntryOf(const Thread& thread, const Control& control) {

@@ -45,7 +45,8 @@ std::string describeSendBack(const Landing& landing, const std::vector<std::stri
     text += " Find the cause and fix it, without weakening the check or undoing others' work.";
   }
   text += " Only edit files. The change is landed again when you end your turn.";
-  if (setback.kind == SetbackKind::Check && landing.change->check) {
+  // With several repositories, the reason says which command it was.
+if (setback.kind == SetbackKind::Check && landing.change->check && landing.change->companions.empty()) {
     text += fmt::format("\n<command>{}</command>", landing.change->check->command);
   }
   if (!setback.output.empty()) {

@@ -44,7 +44,7 @@ void Workspace::renew() {
                    .baseRef = old.baseRef,
                    .startFromOrigin = control_.landed && control_.landed->pushed,
                    .trusted = old.trusted,
-                   .runsScripts = old.runsScripts};
+                   .runsScripts = old.runsScripts, .awaitedBy = old.awaitedBy};
   path_.reset();
 }
 
@@ -68,8 +68,8 @@ void Workspace::answerSharers() {
   if (preparing_ || !plan_ || plan_->awaitedBy.empty()) {
     return;
   }
-  const bool ready =
-      plan_->stage == WorktreeStage::Ready && context_.folderExists(plan_->path) && companionsAway().empty();
+  const bool ready = plan_->stage == WorktreeStage::Ready && !plan_->isDown &&
+                     context_.folderExists(plan_->path) && companionsAway().empty();
   const WorktreeFailed failed{
       fmt::format("The worktree that it shares with thread {} was not brought back. {}", thread_.id.value,
                   error_.value_or("Send the message again once that thread is idle."))};
@@ -327,7 +327,8 @@ Result<> Workspace::apply(RestoreWorktree command) {
   } else if (context_.checkoutHeld) {
     return fail(ErrorCode::Unavailable, "The worktree is being changed. Try again in a moment.");
   }
-  if (!state_.isBusy() && lacksWorktree()) {
+  // All that keeps a companion busy is its teardown, which the preparation waits for.
+  if ((!state_.isBusy() || thread_.companionOf) && lacksWorktree()) {
     beginPreparing();
   }
   return {};

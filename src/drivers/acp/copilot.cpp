@@ -65,6 +65,9 @@ Result<> configureCopilot(const config::ProviderInstance& instance, const Host& 
     // With it, Copilot would ask nothing in any mode.
     program.environment["COPILOT_ALLOW_ALL"] = "false";
   }
+  for (const Path& folder : request.otherFolders) {
+    program.argv.push_back("--add-dir=" + folder.string());
+  }
   if (request.tools) {
     program.argv.push_back(fmt::format("--allow-tool={}", toolServerName));
   }

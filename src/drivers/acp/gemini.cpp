@@ -109,6 +109,9 @@ Result<> configureGemini(const config::ProviderInstance& instance, const Host& h
   program.environment["NODE_OPTIONS"] =
       fmt::format("{}{}--import=data:text/javascript;base64,{}", options, options.empty() ? "" : " ",
                   toBase64(std::string(geminiTap).append(geminiRules)));
+  for (const Path& folder : request.otherFolders) {
+    program.argv.push_back("--include-directories=" + folder.string());
+  }
   // It trusts by path, and a worktree lies outside its project.
   if (request.worktreeOf && variableOf(instance, host, trustVariable).empty() &&
       inheritsTrust(trustRules(instance, host), host, *request.worktreeOf, request.setup.cwd)) {

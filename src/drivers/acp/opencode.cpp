@@ -39,6 +39,12 @@ Json agentsFor(const LaunchRequest& request) {
   if (request.tools) {
     main[std::string(toolServerName) + "_*"] = "allow";
   }
+  if (!unlimited && !request.otherFolders.empty()) {
+    main["external_directory"] = {{"*", "ask"}};
+    for (const Path& folder : request.otherFolders) {
+      main["external_directory"][(folder / "*").string()] = "allow";
+    }
+  }
   if (planning) {
     main["edit"] = "deny";
   } else if (setup.runtimeMode == core::RuntimeMode::AutoAcceptEdits) {

@@ -91,6 +91,9 @@ public:
       program.argv.push_back(fmt::format("--allowedTools=mcp__{}", toolServerName));
     }
     addModel(program, request.setup.modelSelection);
+    for (const Path& folder : request.otherFolders) {
+      program.argv.push_back("--add-dir=" + folder.string());
+    }
     addResume(program, request);
     program.environment["CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"] = "1";
     if (bypassesAsRoot) {

@@ -99,7 +99,8 @@ public:
                             .threadId = request.resumeId.value_or(""),
                             .fork = request.fork,
                             .forkAfter = request.forkAfter,
-                            .toolServer = request.tools});
+                            .toolServer = request.tools,
+                            .writableRoots = {request.otherFolders.begin(), request.otherFolders.end()}});
   }
 
   [[nodiscard]] Result<std::unique_ptr<Conversation>> restore(std::string_view saved) const override {

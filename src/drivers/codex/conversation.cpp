@@ -169,6 +169,7 @@ private:
     } else if (state_.phase == "config/read" && reply.kind == rpc::Kind::Result) {
       keepUsersInstructions(member(reply.body, "config"));
       keepUsersProfile(member(reply.body, "config"), out);
+      keepUsersRoots(member(member(reply.body, "config"), "sandbox_workspace_write"));
       openThread(out);
     } else if (missedToolServer(reply)) {
       if (++state_.failedConnections == maxToolConnections) {
@@ -188,6 +189,14 @@ private:
       handshake("account/read", Json::object(), out);
     } else {
       onThread(reply.body, out);
+    }
+  }
+
+  void keepUsersRoots(const Json& sandbox) {
+    for (const Json& root : arrayAt(sandbox, "writable_roots")) {
+      if (root.is_string() && !state_.writableRoots.empty()) {
+        state_.writableRoots.push_back(root.get<std::string>());
+      }
     }
   }
 

@@ -47,6 +47,8 @@ struct State {
   /// The user's permission profile, and for plan mode its read-only copy.
   std::string profile;
   Json readOnlyProfile;
+  /// What its own sandbox is to write besides its folder. Empty unless the thread has companions.
+  std::vector<std::string> writableRoots;
   /// The method of the handshake that waits for its reply.
   std::string phase;
   /// As Codex reported them for the thread.
@@ -68,7 +70,7 @@ struct State {
 };
 T3_FIELDS(State, version, setup, threadId, fork, forkAfter, toolServer, failedConnections, phase, model,
           effort, requestsSent, activeTurnId, interruptedTurnId, totalTokens, turn, texts, requests,
-          background, windows, failedServers, profile, readOnlyProfile)
+          background, windows, failedServers, profile, readOnlyProfile, writableRoots)
 
 std::unique_ptr<Conversation> converse(State state);
 

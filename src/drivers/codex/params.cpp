@@ -53,6 +53,9 @@ Json threadParams(const State& state) {
   const Rights& rights = rightsByRuntimeMode.at(std::to_underlying(state.setup.runtimeMode));
   Json params = {{"approvalPolicy", rights.approvalPolicy}, {"approvalsReviewer", rights.reviewer}};
   addSandbox(state, rights, params);
+  if (!state.writableRoots.empty()) {
+    params["config"]["sandbox_workspace_write.writable_roots"] = state.writableRoots;
+  }
   if (state.setup.modelSelection.model != core::defaultModel) {
     params["model"] = state.setup.modelSelection.model;
   }

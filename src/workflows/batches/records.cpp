@@ -99,7 +99,7 @@ auth::Caller callerOf(const core::Batch& batch) {
 }
 
 Async<std::shared_ptr<void>> takeBatchLock(Services& services, const core::BatchId& id) {
-  return services.locks->take({"batch " + id.value});
+  return services.locks->take("batch " + id.value);
 }
 
 Result<core::BatchChanges> decideBatch(engine::Engine& engine, const core::Batch& batch,

@@ -123,6 +123,12 @@ Reply<PullRequestCreate> createPullRequest(Context& context, const PullRequestCr
         "It was open already, so its title, its body and whether it is a draft are as they were.");
   }
 
+  for (const core::Companion& other :
+       record.thread.companionOf ? std::span<const core::Companion>() : companionsOf(record.thread)) {
+    context.warnings.push_back(
+        fmt::format("{} needs a pull request of its own, if it has a change: `t3 pr create {}`.", other.place,
+                    other.threadId.value));
+  }
   // The host may take a moment to show the push.
   found->reading.headCommit = commit;
   const core::WatchPullRequest watch = watchFromNow(*found);

@@ -24,6 +24,24 @@ bool isSubmoduleChange(const git::ChangedFile& file) {
   return file.version.starts_with("160000") || file.path == ".gitmodules";
 }
 
+/// Gives whether any is left. Those of several repositories lie together in a folder, which is no checkout.
+Result<bool> sweep(const Path& folder) {
+  bool isInUse = false;
+  for (const Path& candidate : listFolder(folder)) {
+    std::error_code problem;
+    const auto age = fs::file_time_type::clock::now() - fs::last_write_time(candidate, problem);
+    const bool isGroup =
+        fs::is_directory(fs::symlink_status(candidate, problem)) && !pathExists(candidate / ".git");
+    T3_LET(holdsOne, isGroup ? sweep(candidate) : false);
+    if (!problem && age > candidateLife && !holdsOne) {
+      T3_TRY(git::removeCandidate(candidate));
+    } else {
+      isInUse = true;
+    }
+  }
+  return isInUse;
+}
+
 } // namespace
 
 Result<bool> touchesBuildFiles(const Path& repository, const git::Range& range) {
@@ -33,17 +51,28 @@ Result<bool> touchesBuildFiles(const Path& repository, const git::Range& range) 
   });
 }
 
-Candidate::Candidate(engine::Engine& engine, const std::string& queue, const store::ThreadRecord& record,
+Path candidateFor(engine::Engine& engine, const std::string& queue, const core::Thread& thread) {
+  // What a check with fewer rights has left there must not be run by one with more.
+  std::string key =
+      fmt::format("{} {} {} {} {} {}", thread.projectId.value, thread.fromStranger.has_value(),
+                  nameOf(thread.runtimeMode), nameOf(thread.sandbox), nameOf(thread.network), queue);
+  std::ptrdiff_t depth = 0;
+  for (const core::Companion& companion : companionsOf(thread)) {
+    key += fmt::format(" {} {}", companion.projectId.value, companion.place);
+    depth = std::max(depth, std::ranges::count(Path(companion.place), Path("..")));
+  }
+  Path below;
+  for (Path folder = thread.worktreePath.value_or(""); depth > 0; --depth, folder = folder.parent_path()) {
+    below = below.empty() ? folder.filename() : folder.filename() / below;
+  }
+  const Path folder = candidatesFolder(engine) / toHex(sha256(key)).substr(0, 16);
+  return below.empty() ? folder : folder / below;
+}
+
+Candidate::Candidate(engine::Engine& engine, Path path, const store::ThreadRecord& record,
                      core::Project project, QueueWork& work)
     : engine_(engine), record_(record), project_(std::move(project)),
-      defaults_(engine.settings()->defaultsFor(project_.id)), work_(work) {
-  // What a check with fewer rights has left there must not be run by one with more.
-  const core::Thread& thread = record.thread;
-  const std::string key =
-      fmt::format("{} {} {} {} {} {}", project_.id.value, thread.fromStranger.has_value(),
-                  nameOf(thread.runtimeMode), nameOf(thread.sandbox), nameOf(thread.network), queue);
-  path_ = candidatesFolder(engine) / toHex(sha256(key)).substr(0, 16);
-}
+      defaults_(engine.settings()->defaultsFor(project_.id)), work_(work), path_(std::move(path)) {}
 
 Result<std::optional<std::vector<core::Script>>> Candidate::checkOut(const std::string& commit) {
   const core::WorktreePlan& plan = *record_.control.worktree;
@@ -87,7 +116,6 @@ bool Candidate::waitsFor(const core::Script& script) const {
 Async<Result<std::optional<core::Setback>>> Candidate::prepare(std::string commit) {
   const core::WorktreePlan& plan = *record_.control.worktree;
   const auto sandbox = hookSandboxFor(engine_, record_.thread);
-  co_await tearDown();
   T3_CO_LET(scripts,
             co_await engine_.loop().runGit(engine::GitPool::Files, plan.repository, path_.string(), [&] {
               const git::HookGuard hooks(!plan.trusted, sandbox);
@@ -108,8 +136,9 @@ Async<Result<std::optional<core::Setback>>> Candidate::prepare(std::string commi
       co_return failure;
     }
   }
-  const git::CandidateSetup done{commit,
-                                 digest_ + (teardown_.empty() && work_.services.empty() ? "" : passingSetup)};
+  // A setup may use what is beside it, which no digest covers.
+  const bool lasts = teardown_.empty() && work_.services.empty() && !record_.thread.companions;
+  const git::CandidateSetup done{commit, digest_ + (lasts ? "" : passingSetup)};
   T3_CO_TRY(co_await engine_.loop().runGit(engine::GitPool::Files, plan.repository, path_.string(),
                                            [&] { return git::recordSetup(path_, done); }));
   co_return std::nullopt;
@@ -166,17 +195,8 @@ Async<std::optional<core::Setback>> Candidate::run(std::string what, std::string
 Async<Result<std::optional<Time>>> sweepCandidates(engine::Engine& engine) {
   co_return co_await engine.loop().offload(
       engine::Pool::Chores, {}, [folder = candidatesFolder(engine)]() -> Result<std::optional<Time>> {
-        std::optional<Time> next;
-        for (const Path& candidate : listFolder(folder)) {
-          std::error_code problem;
-          const auto age = fs::file_time_type::clock::now() - fs::last_write_time(candidate, problem);
-          if (!problem && age > candidateLife) {
-            T3_TRY(git::removeCandidate(candidate));
-          } else {
-            next = currentTime() + 24h;
-          }
-        }
-        return next;
+        T3_LET(isInUse, sweep(folder));
+        return onlyIf(isInUse, currentTime() + 24h);
       });
 }
 

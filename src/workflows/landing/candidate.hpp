@@ -11,8 +11,8 @@ namespace t3::workflows {
 class Candidate {
 public:
   /// `record` is of a thread whose rights and variables its commands get.
-  Candidate(engine::Engine& engine, const std::string& queue, const store::ThreadRecord& record,
-            core::Project project, QueueWork& work);
+  Candidate(engine::Engine& engine, Path path, const store::ThreadRecord& record, core::Project project,
+            QueueWork& work);
 
   [[nodiscard]] const Path& path() const { return path_; }
 
@@ -44,6 +44,10 @@ private:
   /// The scripts that are owed.
   std::vector<core::Script> teardown_;
 };
+
+/// Where the queue's changes are checked for threads like this one. If it has companions, theirs are beside
+/// that.
+Path candidateFor(engine::Engine& engine, const std::string& queue, const core::Thread& thread);
 
 /// Whether a change may need another setup. Blocks.
 Result<bool> touchesBuildFiles(const Path& repository, const git::Range& range);

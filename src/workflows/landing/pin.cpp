@@ -1,7 +1,9 @@
 #include "steps.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/engine/inspection.hpp"
 #include "t3/engine/sandbox.hpp"
 #include "t3/engine/setup.hpp"
@@ -19,10 +21,11 @@ struct Footing {
   std::optional<core::ThreadId> below;
 };
 
+/// One repository's part of the change.
 struct Pinning {
   const config::Layout& layout;
-  const store::ThreadRecord& record;
-  const core::LandingOptions& options;
+  store::ThreadRecord record;
+  core::LandingOptions options;
   engine::ChangeSource source;
   config::ThreadDefaults defaults;
   Path projectRoot;
@@ -156,7 +159,9 @@ Result<> checkContent(const Pinning& pinning, const engine::CurrentChange& curre
                 "Run `git add` on them in its worktree, or add --force to land without them.",
                 listOfNames(leftOut));
   }
-  return change.check && change.size.files > 0 ? checkProtectedFiles(pinning, *change.check) : Result<>();
+  return change.check && (change.size.files > 0 || pinning.record.thread.companions)
+             ? checkProtectedFiles(pinning, *change.check)
+             : Result<>();
 }
 
 Result<std::optional<core::Check>> chooseCheck(const Pinning& pinning, const std::string& target) {
@@ -172,17 +177,13 @@ bool isProjectFile(const git::ChangedFile& file) {
   return Path(file.path).filename() == "t3.json" || Path(file.oldPath).filename() == "t3.json";
 }
 
-Result<core::PinnedChange> pin(const Pinning& pinning, const std::optional<std::string>& expected) {
+Result<core::PinnedChange> pinPart(const Pinning& pinning) {
   const auto& [thread, control] = pinning.record;
   const core::LandingOptions& options = pinning.options;
   T3_LET(target, chooseTarget(pinning));
   T3_LET(current, engine::readChange(pinning.source));
   const git::Range& range = current.change.range;
   T3_LET(id, git::changeId(current.folder, current.change));
-  if (expected && !id.starts_with(*expected)) {
-    return invalid(
-        "The thread's change has moved since it was reviewed, so it was not queued. Look at its diff again.");
-  }
   T3_TRY(git::checkRelated(current.folder, target, range.from));
   T3_LET(files, git::changedFiles(current.folder, range));
   T3_LET(head, git::headOfSnapshot(current.folder, range.to));
@@ -201,13 +202,75 @@ Result<core::PinnedChange> pin(const Pinning& pinning, const std::optional<std::
   if (isRepinned(pinning) && control.landing->conflicts) {
     T3_TRY(checkResolved(current.folder, *control.landing->conflicts, current.withIgnored.to));
   }
-  if (files.empty()) {
+  if (files.empty() && !thread.companions) {
     return change;
   }
   T3_TRY(git::checkSubmodulesArePublished(current.folder, range.to, files));
   const bool isKept = control.lastCheckpoint && control.lastCheckpoint->commit == range.to;
   T3_TRY(isKept ? Result<>() : git::keepCommit(current.folder, range.to, refFolderOf(thread.id) + "landing"));
   return change;
+}
+
+/// The thread's own part comes first.
+Result<core::PinnedChange> pin(const std::vector<Pinning>& parts,
+                               const std::optional<std::string>& expected) {
+  T3_LET(whole, pinPart(parts.front()));
+  std::vector ids{whole.id};
+  for (const Pinning& each : std::span(parts).subspan(1)) {
+    auto part = pinPart(each);
+    if (!part) {
+      part.error().message.insert(0, fmt::format("In {}: ", each.source.prefix));
+      return part;
+    }
+    ids.push_back(part->id);
+    whole.size = {whole.size.files + part->size.files, whole.size.additions + part->size.additions,
+                  whole.size.deletions + part->size.deletions};
+    whole.editsProjectFile = whole.editsProjectFile || part->editsProjectFile;
+    whole.companions.push_back(std::move(*part));
+  }
+  whole.id = engine::jointId(ids);
+  if (expected && !whole.id.starts_with(*expected)) {
+    return invalid(
+        "The thread's change has moved since it was reviewed, so it was not queued. Look at its diff again.");
+  }
+  return std::move(whole);
+}
+
+/// A companion lands as its thread does, but with its own project's check.
+Result<> addCompanionParts(engine::Engine& engine, std::vector<Pinning>& parts,
+                           const core::Checkpoint& start) {
+  std::vector<engine::ChangeSource> sources = std::exchange(parts.front().source.companions, {});
+  const Pinning own = parts.front();
+  T3_LET(holders, engine::companionRecords(engine.lookup(), own.record.thread));
+  if (!holders.empty() && own.options.byPullRequest) {
+    return withDetail(
+        invalid(
+            "One pull request cannot hold several repositories. Land without --pr, or use `t3 pr create`.")
+            .error(),
+        badOptions);
+  }
+  for (std::size_t at = 0; at < holders.size(); ++at) {
+    store::ThreadRecord& record = holders[at];
+    T3_LET(project, projectByPrefix(engine, record.thread.projectId.value));
+    record.thread.title = own.record.thread.title;
+    record.control.approvedFiles = own.record.control.approvedFiles;
+    record.control.landing = own.record.control.landing;
+    if (auto& landing = record.control.landing; landing && landing->conflicts) {
+      landing->conflicts = auto(landing->conflicts->companions.at(at));
+    }
+    core::LandingOptions options = own.options;
+    options.check = options.agentsCheck = std::nullopt;
+    parts.push_back(
+        {own.layout,
+         record,
+         options,
+         std::move(sources.at(at)),
+         engine.settings()->defaultsFor(project.id),
+         project.workspaceRoot,
+         {record.control.worktree->baseRef},
+         at < start.companions.size() ? start.companions[at].leftOut : std::vector<std::string>()});
+  }
+  return {};
 }
 
 std::unexpected<Error> explainNoChange(const core::Control& control) {
@@ -242,16 +305,13 @@ Async<Result<core::PinnedChange>> pinChange(engine::Engine& engine, store::Threa
   T3_CO_LET(footing,
             footingOf(engine.lookup(), record, options.keep ? std::vector<core::ThreadId>() : together));
   T3_CO_LET(start, store::checkpointOf(engine.lookup(), record.thread.id, 0));
-  const Pinning pinning{engine.layout(),
-                        record,
-                        options,
-                        std::move(source),
-                        engine.settings()->defaultsFor(project.id),
-                        project.workspaceRoot,
-                        footing,
-                        start.value_or(core::Checkpoint{}).leftOut};
+  std::vector<Pinning> parts;
+  parts.push_back({engine.layout(), record, options, std::move(source),
+                   engine.settings()->defaultsFor(project.id), project.workspaceRoot, footing,
+                   start.value_or(core::Checkpoint{}).leftOut});
+  T3_CO_TRY(addCompanionParts(engine, parts, start.value_or(core::Checkpoint{})));
   co_return co_await engine.loop().runGit(engine::GitPool::Snapshots, plan->repository,
-                                          [&] { return pin(pinning, expectedChange); });
+                                          [&] { return pin(parts, expectedChange); });
 }
 
 } // namespace t3::workflows

@@ -211,7 +211,9 @@ Async<Result<std::optional<core::RequestLanding>>> planLanding(Context& context,
   }
   T3_CO_TRY(change);
   request.options.needsApproval =
-      options.byAgent && (held != nullptr || !mayLandUnasked(context.caller, own, options, change->target));
+      options.byAgent &&
+      (held != nullptr ||
+       !mayLandUnasked(context.caller, own, options, onlyIf(change->companions.empty(), change->target)));
   request.change = std::move(*change);
   co_return request;
 }
@@ -232,6 +234,28 @@ void number(Requests& requests, const std::vector<core::ThreadId>& ids) {
       chain.back()->position = position++;
     }
   }
+}
+
+/// One repository's part of taking a landing back. Its project's check comes before the one that it landed
+/// with.
+Async<Result<core::PinnedChange>> reversalOf(engine::Engine& engine, core::ProjectId projectId,
+                                             const std::string& title, const core::LandedChange& landed) {
+  T3_CO_LET(project, projectByPrefix(engine, projectId.value));
+  const config::ThreadDefaults defaults = engine.settings()->defaultsFor(project.id);
+  T3_CO_LET(usual, co_await engine.loop().runGit(engine::GitPool::Lookups, project.workspaceRoot, [&] {
+    return engine::projectCheck(defaults, project.workspaceRoot, landed.target);
+  }));
+  const core::CommitSpan& span = landed.commits;
+  co_return core::PinnedChange{
+      .id = span.before,
+      .target = landed.target,
+      .base = span.commit,
+      .files = span.before,
+      .head = span.commit,
+      .size = {landed.size.files, landed.size.deletions, landed.size.additions},
+      .check = usual ? usual : landed.check,
+      .message = fmt::format("Revert \"{}\"\n\nThis reverts commit {}.", title, span.commit),
+      .isUndo = true};
 }
 
 } // namespace
@@ -315,12 +339,14 @@ Async<Result<>> requestUndo(Context& context, const LandUndo::Args& args) {
   }
   T3_CO_LET(own, callingThread(context));
   T3_CO_LET(given, givenCheck(context, record.thread, args.verify));
-  T3_CO_LET(project, projectByPrefix(context.engine, record.thread.projectId.value));
-  const config::ThreadDefaults defaults = context.engine.settings()->defaultsFor(project.id);
-  T3_CO_LET(usual,
-            co_await context.engine.loop().runGit(engine::GitPool::Lookups, project.workspaceRoot, [&] {
-              return engine::projectCheck(defaults, project.workspaceRoot, landed->target);
-            }));
+  T3_CO_LET(change,
+            co_await reversalOf(context.engine, record.thread.projectId, record.thread.title, *landed));
+  change.check = given ? given : change.check;
+  for (std::size_t at = 0; at < landed->companions.size(); ++at) {
+    T3_CO_LET(part, co_await reversalOf(context.engine, companionsOf(record.thread)[at].projectId,
+                                        record.thread.title, landed->companions[at]));
+    change.companions.push_back(std::move(part));
+  }
   const bool byPullRequest =
       std::ranges::any_of(record.control.pullRequests, [&](const core::PullRequestLink& link) {
         return link.facts && link.facts->mergeCommit == landed->commits.commit;
@@ -332,22 +358,9 @@ Async<Result<>> requestUndo(Context& context, const LandUndo::Args& args) {
   core::LandingOptions options{.push = (landed->pushed || args.push) && !byPullRequest,
                                .byPullRequest = byPullRequest,
                                .check = given};
-  options.needsApproval = !mayLandUnasked(context.caller, own, options, landed->target);
+  options.needsApproval =
+      !mayLandUnasked(context.caller, own, options, onlyIf(landed->companions.empty(), landed->target));
   options.byAgent = context.caller.ceiling.has_value();
-  const std::string& before = landed->commits.before;
-  const std::string& commit = landed->commits.commit;
-  const core::PinnedChange change{
-      .id = before,
-      .target = landed->target,
-      .base = commit,
-      .files = before,
-      .head = commit,
-      .size = {landed->size.files, landed->size.deletions, landed->size.additions},
-      .check = given   ? given
-               : usual ? usual
-                       : landed->check,
-      .message = fmt::format("Revert \"{}\"\n\nThis reverts commit {}.", record.thread.title, commit),
-      .isUndo = true};
   T3_CO_TRY(co_await context.dispatch(core::RequestLanding{options, change}));
   co_return Result<>();
 }

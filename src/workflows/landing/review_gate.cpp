@@ -3,6 +3,7 @@
 #include "steps.hpp"
 
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/workflows/review.hpp"
 
 namespace t3::workflows {
@@ -10,10 +11,15 @@ namespace t3::workflows {
 Async<Result<>> reviewPinned(engine::Engine& engine, store::ThreadRecord record) {
   const core::Landing& landing = record.control.landing.value();
   const core::PinnedChange& change = landing.change.value();
-  const ReviewOrder order{.review = {.change = change.id, .ticket = landing.ticket},
-                          .folder = record.control.worktree.value().repository,
-                          .range = {change.base, change.files},
-                          .model = landing.options.reviewer.value()};
+  ReviewOrder order{.review = {.change = change.id, .ticket = landing.ticket},
+                    .change = {record.control.worktree.value().repository, {{change.base, change.files}}},
+                    .model = landing.options.reviewer.value()};
+  T3_CO_LET(holders, engine::companionRecords(engine.lookup(), record.thread));
+  for (std::size_t at = 0; at < change.companions.size(); ++at) {
+    order.change.companions.push_back({.folder = holders.at(at).control.worktree->repository,
+                                       .change = {{change.companions[at].base, change.companions[at].files}},
+                                       .prefix = engine::prefixOf(record.thread, at)});
+  }
   const auto started = co_await startReviewer(engine, record, order);
   if (started || started.error().code == ErrorCode::Unavailable) {
     co_return started ? Result<>() : std::unexpected(started.error());

@@ -1,14 +1,17 @@
 // One trial of a merge queue: put its changes on the tip, check that, and move the target to it.
 
-#include "candidate.hpp"
+#include "branch.hpp"
 
-#include "t3/base/hash.hpp"
 #include "t3/base/text.hpp"
 #include "t3/core/landing_queue.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/git/landing.hpp"
 #include "t3/store/landings.hpp"
+#include "t3/workflows/locks.hpp"
 #include "t3/workflows/projects.hpp"
 #include "t3/workflows/rights.hpp"
+
+#include <deque>
 
 namespace t3::workflows {
 namespace {
@@ -31,10 +34,21 @@ core::LandingQueue entriesOf(const std::vector<store::ThreadRecord>& records) {
       records, [](const store::ThreadRecord& each) { return core::queueEntryOf(each.thread, each.control); });
 }
 
-git::History historyOf(core::LandStrategy strategy) {
-  return strategy == core::LandStrategy::Rebase  ? git::History::Rebase
-         : strategy == core::LandStrategy::Merge ? git::History::Merge
-                                                 : git::History::Squash;
+/// The thread's own comes first.
+Result<std::vector<TrialBranch::Site>> sitesOf(engine::Engine& engine, const std::string& queue,
+                                               const store::ThreadRecord& first) {
+  const core::PinnedChange& change = first.control.landing.value().change.value();
+  const Path candidate = candidateFor(engine, queue, first.thread);
+  T3_LET(project, projectByPrefix(engine, first.thread.projectId.value));
+  T3_LET(holders, engine::companionRecords(engine.lookup(), first.thread));
+  std::vector<TrialBranch::Site> sites{{first, project, change, candidate}};
+  for (std::size_t at = 0; at < holders.size(); ++at) {
+    const std::string& place = companionsOf(first.thread)[at].place;
+    T3_LET(theirs, projectByPrefix(engine, holders[at].thread.projectId.value));
+    sites.push_back({holders[at], theirs, change.companions.at(at), (candidate / place).lexically_normal(),
+                     fmt::format("In {}: ", place)});
+  }
+  return sites;
 }
 
 class Trial {
@@ -43,19 +57,14 @@ public:
   Trial(engine::Engine& engine, std::string queue, QueueWork& work, std::vector<core::QueueEntry> entries,
         store::ThreadRecord first)
       : engine_(engine), queue_(std::move(queue)), work_(work), entries_(std::move(entries)),
-        first_(std::move(first)), sandbox_(hookSandboxFor(engine, first_.thread)),
-        move_{.repository = first_.control.worktree->repository,
-              .branch = change().target,
-              .record = engine.layout().intents() / ("landing-" + toHex(sha256(queue_)).substr(0, 16)),
-              .rescueRef = fmt::format("{}rescued-{}", refFolderOf(first_.thread.id), landing().ticket)} {
+        first_(std::move(first)) {
     for (const core::QueueEntry& entry : entries_) {
       placed_.push_back({entry.threadId, entry.landing.ticket, entry.landing.place.commits});
     }
   }
 
-  Async<Result<>> run() {
-    auto step = landing().stage == core::LandingStage::Moving ? resume() : attempt();
-    const Result<> done = co_await std::move(step);
+  Async<Result<>> run(Locks& locks) {
+    const Result<> done = co_await lockAndRun(locks);
     if (done || !engine_.isOnline()) {
       work_.faults = 0;
       co_return done;
@@ -70,23 +79,37 @@ public:
 
 private:
   [[nodiscard]] const core::Landing& landing() const { return entries_.front().landing; }
-  [[nodiscard]] const core::PinnedChange& change() const { return landing().change.value(); }
-  [[nodiscard]] git::Reach reach() const {
-    return landing().options.push ? git::Reach::Remote : git::Reach::Local;
+  /// Another queue's trial may move one of its branches too, as a companion's.
+  Async<Result<>> lockAndRun(Locks& locks) {
+    T3_CO_LET(sites, sitesOf(engine_, queue_, first_));
+    std::set<Path> names;
+    for (TrialBranch::Site& site : sites) {
+      names.insert(branches_.emplace_back(engine_, std::move(site), landing(), work_).move.record);
+    }
+    // In one order, so that two trials never wait for each other.
+    std::vector<Locks::Hold> holds;
+    for (const Path& name : names) {
+      auto hold = co_await locks.take(name.string());
+      holds.push_back(std::move(hold));
+    }
+    auto step = landing().stage == core::LandingStage::Moving ? resume() : attempt();
+    const Result<> done = co_await std::move(step);
+    work_.members.clear();
+    co_await tearDown();
+    co_return done;
   }
 
-  /// Hooks and filters may run what the agent wrote, so they get its rights.
-  template <class Work>
-  auto inGit(GitPool pool, Work work) {
-    return engine_.loop().runGit(pool, move_.repository, [this, work = std::move(work)] {
-      const git::HookGuard hooks(!first_.control.worktree->trusted, sandbox_);
-      return work();
-    });
+  Async<bool> tearDown() {
+    for (TrialBranch& branch : branches_) {
+      co_await branch.candidate.tearDown();
+    }
+    co_return true;
   }
 
   /// Gives whether the trial goes on.
   Async<Result<bool>> tell(TrialEvent event, core::Setback setback = {}) {
-    const core::TrialNews news{event, placed_, std::move(setback), mayBeOne_};
+    const core::TrialNews news{event, placed_, std::move(setback),
+                               branches_.size() == 1 && branches_.front().isObstructed};
     // A thread may have left the queue in a commit that the store does not show yet.
     for (int tries = 1;; ++tries) {
       T3_CO_LET(records, co_await readQueue(engine_, queue_));
@@ -131,76 +154,100 @@ private:
     return missing;
   }
 
-  /// Blocks. Gives the last commit, or the tip if no change adds one.
-  Result<std::string> stack(std::string tip, const std::optional<Path>& hooksIn,
-                            std::set<core::ThreadId> missing) {
-    for (std::size_t at = 0; const core::QueueEntry& entry : entries_) {
-      const core::PinnedChange& own = *entry.landing.change;
-      core::Placed& placed = placed_[at++];
-      if (own.below && missing.contains(*own.below)) {
-        placed.setback = {.reason = fmt::format(
-                              "It builds on thread {}, which has not landed. Land it again after that one.",
-                              own.below->value)};
+  /// From `from` to where each branch is to go.
+  [[nodiscard]] core::CommitSpan spanFrom(const std::string& from) const {
+    core::CommitSpan span{from, branches_.front().move.to};
+    for (const TrialBranch& branch : branches_ | std::views::drop(1)) {
+      span.companions.push_back({branch.start, branch.move.to});
+    }
+    return span;
+  }
+
+  /// `tip` is that of the thread's own repository.
+  [[nodiscard]] core::Setback triedOn(const std::string& tip, core::Setback setback) const {
+    setback.tip = tip;
+    for (const TrialBranch& branch : branches_ | std::views::drop(1)) {
+      setback.companionTips.push_back(branch.start);
+    }
+    return setback;
+  }
+
+  /// A change with companions is alone in its trial.
+  Async<Result<>> put(const core::QueueEntry& entry, core::Placed& placed) {
+    const std::string tip = branches_.front().move.to;
+    bool addsAny = false;
+    for (TrialBranch& branch : branches_) {
+      const std::string before = branch.move.to;
+      const core::PinnedChange& change =
+          &branch == &branches_.front() ? entry.landing.change.value() : branch.site.change;
+      T3_CO_LET(setback, co_await branch.inGit(GitPool::Files, [&] {
+        return branch.put(change, entry.landing.options.strategy);
+      }));
+      if (setback) {
+        placed.setback = triedOn(tip, std::move(*setback));
+        co_return Result<>();
+      }
+      addsAny = addsAny || branch.move.to != before;
+    }
+    placed.commits = onlyIf(addsAny, spanFrom(tip));
+    co_return Result<>();
+  }
+
+  Async<Result<>> stack() {
+    auto missing = missingBelow();
+    for (std::size_t at = 0; at < entries_.size(); ++at) {
+      const auto& below = entries_[at].landing.change->below;
+      if (below && missing.contains(*below)) {
+        placed_[at].setback = {
+            .reason = fmt::format(
+                "It builds on thread {}, which has not landed. Land it again after that one.", below->value)};
         continue;
       }
-      T3_LET(stacked, git::stackChange({move_.repository,
-                                        hooksIn,
-                                        {own.base, own.files},
-                                        own.head,
-                                        own.message,
-                                        historyOf(entry.landing.options.strategy)},
-                                       tip));
-      if (stacked.commit) {
-        placed.commits = {tip, *stacked.commit};
-        tip = *stacked.commit;
-      } else if (stacked.refusal) {
-        placed.setback = {core::SetbackKind::Check,
-                          fmt::format("A git hook refused its commit on {}.", own.target), *stacked.refusal,
-                          tip};
-      } else if (!stacked.conflicts.empty()) {
-        placed.setback = {
-            core::SetbackKind::Conflict,
-            fmt::format("It conflicts with {} in {}.", own.target, listOfNames(stacked.conflicts)), "", tip};
-      }
-      if (!placed.setback) {
-        missing.erase(entry.threadId);
+      T3_CO_TRY(co_await put(entries_[at], placed_[at]));
+      if (!placed_[at].setback) {
+        missing.erase(entries_[at].threadId);
       }
     }
-    return tip;
+    co_return Result<>();
+  }
+
+  /// Gives each candidate the files that its branch is to have, and sets it up, the thread's own last. Gives
+  /// how a script failed.
+  Async<Result<std::optional<core::Setback>>> prepare() {
+    co_await tearDown();
+    for (TrialBranch& branch : branches_ | std::views::take(branches_.size() > 1 ? branches_.size() : 0)) {
+      T3_CO_TRY(co_await branch.inGit(GitPool::Files, [&] {
+        return git::checkOutCandidate(branch.move.repository, branch.candidate.path(), branch.move.to);
+      }));
+    }
+    for (std::size_t step = 1; step <= branches_.size(); ++step) {
+      TrialBranch& branch = branches_[step % branches_.size()];
+      T3_CO_LET(failure, co_await branch.candidate.prepare(branch.move.to));
+      if (failure) {
+        failure->reason.insert(0, branch.site.where);
+        co_return failure;
+      }
+    }
+    co_return std::nullopt;
   }
 
   Async<Result<>> attempt() {
-    T3_CO_LET(project, projectByPrefix(engine_, first_.thread.projectId.value));
-    Candidate candidate(engine_, queue_, first_, project, work_);
-    const Result<> done = co_await attemptIn(candidate, project);
-    work_.members.clear();
-    co_await candidate.tearDown();
-    co_return done;
-  }
-
-  Async<Result<>> attemptIn(Candidate& candidate, const core::Project& project) {
-    git::Hooks hooks;
-    T3_CO_LET(tips, co_await inGit(GitPool::Network, [&]() -> Result<git::Tips> {
-                T3_TRY(pathExists(move_.record) ? git::finishFastForward(move_.record) : "");
-                T3_LET(found, git::hooksOf(project.workspaceRoot));
-                hooks = found;
-                return git::readTips(
-                    move_.repository, move_.branch, reach(),
-                    mapped(entries_, [](const core::QueueEntry& each) { return each.landing.change->base; }));
-              }));
-    if (hooks.beforeCommit) {
-      T3_CO_LET(failure, co_await candidate.prepare(tips.start));
+    const auto bases =
+        mapped(entries_, [](const core::QueueEntry& each) { return each.landing.change->base; });
+    for (TrialBranch& branch : branches_) {
+      T3_CO_TRY(co_await branch.inGit(GitPool::Network, [&] {
+        return branch.read(&branch == &branches_.front() ? bases : std::vector{branch.site.change.base});
+      }));
+    }
+    if (std::ranges::any_of(branches_, &TrialBranch::hasCommitHook)) {
+      T3_CO_LET(failure, co_await prepare());
       T3_CO_TRY(failure ? Result<>(setupFailure(*failure)) : Result<>());
     }
-    const auto missing = missingBelow();
-    T3_CO_LET(tip, co_await inGit(GitPool::Files, [&] {
-                return stack(tips.start, onlyIf(hooks.beforeCommit, candidate.path()), missing);
-              }));
-    move_.from = tips.local;
-    move_.to = tip;
-    const auto hooksIn = onlyIf(hooks.beforePush && landing().options.push, candidate.path());
-    if (change().check || hooksIn) {
-      T3_CO_LET(passed, co_await check(candidate, tips.start));
+    T3_CO_TRY(co_await stack());
+    if (std::ranges::any_of(branches_, [](const TrialBranch& each) {
+          return each.site.change.check || each.hasPushHook();
+        })) {
+      T3_CO_LET(passed, co_await check());
       if (!passed) {
         co_return Result<>();
       }
@@ -209,7 +256,11 @@ private:
     if (!goesOn) {
       co_return Result<>();
     }
-    co_return co_await moveTarget(hooksIn);
+    // None moves while it is known that another cannot.
+    if (branches_.size() > 1) {
+      T3_CO_TRY(co_await checkCheckouts());
+    }
+    co_return co_await moveAll(&TrialBranch::advance);
   }
 
   /// From here on, the trial is the changes that have commits.
@@ -221,122 +272,132 @@ private:
 
   [[nodiscard]] std::unexpected<Error> setupFailure(const core::Setback& failure) const {
     const std::string tail = oneLine(lastBytes(failure.output, 600));
-    return invalid("{} on {}.{} Fix that, then land again.", failure.reason, move_.branch,
+    return invalid("{} on {}.{} Fix that, then land again.", failure.reason, branches_.front().move.branch,
                    tail.empty() ? "" : fmt::format(" Its output ends: \"{}\".", tail));
   }
 
-  /// What is in the way in the target's checkout may be in that of only one change.
-  Async<Result<>> checkCheckout() {
-    const Result<> isFree = co_await inGit(GitPool::Files, [&] { return git::checkCanFastForward(move_); });
-    mayBeOne_ = !isFree;
-    co_return isFree;
+  Async<Result<>> checkCheckouts() {
+    for (TrialBranch& branch : branches_) {
+      if (branch.gainsCommits()) {
+        const Result<> isFree =
+            co_await branch.inGit(GitPool::Files, [&] { return git::checkCanFastForward(branch.move); });
+        branch.isObstructed = !isFree;
+        T3_CO_TRY(isFree);
+      }
+    }
+    co_return Result<>();
   }
 
-  Async<Result<bool>> check(Candidate& candidate, const std::string& start) {
+  /// A setup that fails on the tip too is no fault of the changes.
+  Async<Result<bool>> mayHaveBrokenSetup() {
+    for (TrialBranch& branch : branches_) {
+      T3_CO_LET(touches, co_await branch.inGit(GitPool::Lookups, [&] {
+        return touchesBuildFiles(branch.move.repository, {branch.start, branch.move.to});
+      }));
+      if (touches) {
+        co_return true;
+      }
+    }
+    co_return false;
+  }
+
+  /// The thread's own check runs in any case, and a companion's if its branch is to move.
+  Async<Result<std::optional<core::Setback>>> runChecks() {
+    for (TrialBranch& branch : branches_) {
+      const auto& check = branch.site.change.check;
+      const bool isOwn = &branch == &branches_.front();
+      if (!check || work_.members.empty() || (!isOwn && !branch.gainsCommits())) {
+        continue;
+      }
+      const std::string what = branches_.size() == 1 ? "Its check" : fmt::format("{}Its check, `{}`,", branch.site.where,
+                                                   ellipsize(oneLine(check->command), 200));
+      const auto failure = co_await branch.candidate.run(what, check->command, Duration(check->timeoutMs));
+      if (failure) {
+        co_return failure;
+      }
+      T3_CO_LET(edited, co_await branch.inGit(GitPool::Lookups,
+                                              [&] { return git::editedByCheck(branch.candidate.path()); }));
+      notes_ += edited.empty() ? ""
+                               : fmt::format("{}Its check edited {}, and those edits did not land. ",
+                                             branch.site.where, listOfNames(edited));
+    }
+    co_return std::nullopt;
+  }
+
+  Async<Result<bool>> check() {
     T3_CO_LET(goesOn, co_await advance(TrialEvent::Built));
     if (!goesOn) {
       co_return false;
     }
-    T3_CO_TRY(co_await checkCheckout());
+    T3_CO_TRY(co_await checkCheckouts());
     work_.members.clear();
     for (const core::Placed& placed : placed_) {
       work_.members.insert(placed.threadId);
     }
-    T3_CO_LET(failure, co_await candidate.prepare(move_.to));
+    T3_CO_LET(failure, co_await prepare());
     if (failure && !work_.members.empty()) {
-      T3_CO_LET(mayBeCause, co_await inGit(GitPool::Lookups, [&] {
-                  return touchesBuildFiles(move_.repository, {start, move_.to});
-                }));
+      T3_CO_LET(mayBeCause, co_await mayHaveBrokenSetup());
       T3_CO_TRY(mayBeCause ? Result<>() : setupFailure(*failure));
-    } else if (const auto& own = change().check; own && !work_.members.empty()) {
-      failure = co_await candidate.run("Its check", own->command, Duration(own->timeoutMs));
-      if (!failure) {
-        T3_CO_LET(edited,
-                  co_await inGit(GitPool::Lookups, [&] { return git::editedByCheck(candidate.path()); }));
-        checkNote_ = edited.empty() ? ""
-                                    : fmt::format("Its check edited {}, and those edits did not land. ",
-                                                  listOfNames(edited));
-      }
+    } else if (!failure) {
+      T3_CO_LET(failed, co_await runChecks());
+      failure = std::move(failed);
     }
     // One of them has left the queue, so the result says nothing of the others.
     if (std::exchange(work_.members, {}).empty()) {
       co_return false;
     }
     if (failure) {
-      failure->reason += fmt::format(" on top of {}.", move_.branch);
-      failure->tip = start;
-      T3_CO_TRY(co_await end(TrialEvent::Failed, *failure));
+      failure->reason += fmt::format(" on top of {}.", branches_.front().move.branch);
+      T3_CO_TRY(co_await end(TrialEvent::Failed, triedOn(branches_.front().start, *failure)));
     }
     co_return !failure;
   }
 
-  /// Blocks. The change is on the remote by now, so nothing that stops this holds it.
-  std::string followPush() {
-    constexpr int maxTries = 3;
-    Result<git::FastForwarded> moved;
-    for (int tries = 0; tries < maxTries && moved && !moved->moved; ++tries) {
-      move_.from = git::localTip(move_.repository, move_.branch).value_or(move_.from);
-      if (move_.from && git::isAncestor(move_.repository, move_.to, *move_.from) == true) {
-        return "";
-      }
-      moved = move_.from && git::isAncestor(move_.repository, *move_.from, move_.to) != true
-                  ? invalid("It has gained commits of its own. Run git pull on it.")
-                  : git::fastForward(move_);
-    }
-    checkout_ = moved ? moved->checkout : std::nullopt;
-    return moved && moved->moved ? moved->note
-                                 : fmt::format("It is pushed, but the local {} lacks it. {}", move_.branch,
-                                               moved ? "Run git pull on it." : moved.error().message);
-  }
-
-  /// Blocks. Nothing if the target has moved, and else what a person should know.
-  Result<std::optional<std::string>> moveBranch(const std::optional<Path>& hooksIn) {
-    if (!landing().options.push) {
-      auto moved = git::fastForward(move_);
-      mayBeOne_ = !moved;
-      T3_TRY(moved);
-      checkout_ = moved->checkout;
-      return onlyIf(moved->moved, moved->note);
-    }
-    const Result<> isFree = git::checkCanFastForward(move_);
-    mayBeOne_ = !isFree;
-    T3_TRY(isFree);
-    T3_LET(local, git::localTip(move_.repository, move_.branch));
-    T3_LET(pushed, local == move_.from ? git::pushTip(move_, hooksIn) : false);
-    return pushed ? std::optional(followPush()) : std::nullopt;
-  }
-
-  Async<Result<>> moveTarget(const std::optional<Path>& hooksIn) {
-    // A daemon that is stopped waits for this.
-    const auto hold = engine_.holdCheckout({queue_}, "");
-    const auto note = co_await inGit(GitPool::Network, [&] { return moveBranch(hooksIn); });
-    // After any other fault it is not known how far it got, which the next run finds out.
-    T3_CO_TRY(note);
-    co_return co_await finish(*note);
-  }
-
   /// Goes on from where a daemon was killed, or a fault left it.
   Async<Result<>> resume() {
-    move_.to = placed_.back().commits.value().commit;
-    T3_CO_LET(note, co_await inGit(GitPool::Network, [&]() -> Result<std::optional<std::string>> {
-                T3_LET(left, git::finishFastForward(move_.record));
-                T3_LET(isHere, git::branchHas(move_, git::Reach::Local));
-                T3_LET(isThere,
-                       !isHere && landing().options.push ? git::branchHas(move_, git::Reach::Remote) : false);
-                return isThere ? followPush() : onlyIf(isHere, left);
-              }));
-    co_return co_await finish(note);
+    const core::CommitSpan& last = placed_.back().commits.value();
+    for (std::size_t at = 0; TrialBranch & branch : branches_) {
+      const core::CommitSpan& span = at == 0 ? last : last.companions.at(at - 1);
+      branch.start = span.before;
+      branch.move.to = span.commit;
+      ++at;
+    }
+    return moveAll(&TrialBranch::resume);
   }
 
-  Async<Result<>> finish(const std::optional<std::string>& note) {
-    T3_CO_TRY(co_await end(note ? TrialEvent::Moved : TrialEvent::Raced,
-                           {.reason = checkNote_ + note.value_or("")}));
-    if (note && checkout_) {
-      engine_.feed().publishCheckout(*checkout_);
-      co_return co_await inGit(GitPool::Files, [&]() -> Result<> {
-        git::runPostMergeHook(*checkout_);
-        return {};
-      });
+  /// If one branch does not follow the others, the next trial checks what is left on top of them.
+  Async<Result<>> moveAll(Result<std::optional<std::string>> (TrialBranch::*step)()) {
+    // A daemon that is stopped waits for this.
+    const auto hold = engine_.holdCheckout({queue_}, "");
+    Result<std::optional<std::string>> note = "";
+    bool hasMoved = false;
+    for (TrialBranch& branch : branches_) {
+      if (note && *note && branch.gainsCommits()) {
+        note = co_await branch.inGit(GitPool::Network, [&] { return (branch.*step)(); });
+        hasMoved = hasMoved || (note && *note);
+        const std::string said = note.value_or(std::nullopt).value_or("");
+        notes_ += said.empty() ? "" : branch.site.where + said + " ";
+      }
+      if (!note || !*note) {
+        branch.move.to = branch.start;
+      }
+    }
+    if (hasMoved && (!note || !*note)) {
+      const core::PartlyLanded part{landing().ticket, spanFrom(branches_.front().start)};
+      T3_CO_TRY(co_await engine_.give(first_.thread.id, part));
+    }
+    // After any other fault it is not known how far it got, which the next run finds out.
+    T3_CO_TRY(note);
+    T3_CO_TRY(
+        co_await end(*note ? TrialEvent::Moved : TrialEvent::Raced, {.reason = std::string(trim(notes_))}));
+    for (TrialBranch& branch : branches_) {
+      if (branch.checkout) {
+        engine_.feed().publishCheckout(*branch.checkout);
+        T3_CO_TRY(co_await branch.inGit(GitPool::Files, [&]() -> Result<> {
+          git::runPostMergeHook(*branch.checkout);
+          return {};
+        }));
+      }
     }
     co_return Result<>();
   }
@@ -346,18 +407,17 @@ private:
   QueueWork& work_;
   std::vector<core::QueueEntry> entries_;
   store::ThreadRecord first_;
-  std::optional<git::SandboxEntry> sandbox_;
-  git::BranchMove move_;
+  /// The queue's own comes first.
+  std::deque<TrialBranch> branches_;
   std::vector<core::Placed> placed_;
-  bool mayBeOne_ = false;
-  std::string checkNote_;
-  /// The target's, once it has moved.
-  std::optional<Path> checkout_;
+  /// What people should know once it has landed.
+  std::string notes_;
 };
 
 } // namespace
 
-Async<Result<>> runTrial(engine::Engine& engine, std::string queue, QueueWork& work) {
+Async<Result<>> runTrial(Services& services, std::string queue, QueueWork& work) {
+  engine::Engine& engine = services.engine;
   T3_CO_LET(records, co_await readQueue(engine, queue));
   std::vector<core::QueueEntry> entries = core::nextTrial(entriesOf(records));
   if (entries.empty()) {
@@ -366,7 +426,7 @@ Async<Result<>> runTrial(engine::Engine& engine, std::string queue, QueueWork& w
   store::ThreadRecord first = *findBy(records, entries.front().threadId,
                                       [](const store::ThreadRecord& each) { return each.thread.id; });
   Trial trial(engine, std::move(queue), work, std::move(entries), std::move(first));
-  co_return co_await trial.run();
+  co_return co_await trial.run(*services.locks);
 }
 
 } // namespace t3::workflows

@@ -4,6 +4,7 @@
 
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/engine/intents.hpp"
 #include "t3/git/landing.hpp"
 #include "t3/store/landings.hpp"
@@ -13,35 +14,53 @@ namespace t3::workflows {
 namespace {
 
 struct TipMerge {
-  /// What the worktree's files are compared with, so that only what differs from it stays theirs.
-  std::string base;
-  std::string tip;
-
+  /// For each repository, from what its files are compared with to its tip. Only what differs from the first
+  /// stays theirs.
+  std::vector<git::Range> parts;
   std::function<core::Input(core::OpenConflicts conflicts)> outcome;
 };
 
-Async<Result<>> mergeTip(engine::Engine& engine, const store::ThreadRecord& record, TipMerge merge) {
-  const core::WorktreePlan& plan = record.control.worktree.value();
-  const Path top = plan.path;
-  T3_CO_LET(hold, engine.holdCheckout(record.thread.id, plan.path));
-  engine::FileRequest request{.threadId = record.thread.id, .kind = core::IntentKind::Merge};
-  T3_CO_TRY(co_await engine.loop().runGit(engine::GitPool::Files, plan.repository, [&]() -> Result<> {
-    T3_LET(checkout, git::locate(top));
-    if (!checkout || checkout->top != top) {
-      return invalid("{} is no longer a worktree. Bring it back with `t3 worktree restore`.", plan.path);
-    }
-    T3_LET(head, git::resolveBase(top, {"HEAD"}));
-    T3_LET(next, git::headWithTip(top, head.commit, merge.tip));
-    request.checkout = *checkout;
-    request.headMove = onlyIf(next != head.commit, core::HeadMove{head.commit, next});
-    return {};
-  }));
-  core::OpenConflicts conflicts;
-  request.wanted = [&](const std::string& now) -> Result<std::string> {
-    T3_LET(merged, git::mergeWithMarkers(top, merge.base, now, merge.tip));
-    conflicts = {std::move(merged.conflicts), merged.commit};
+/// Blocks. Its `wanted` fills in `conflicts`.
+Result<engine::FileRequest> planMerge(const store::ThreadRecord& record, const git::Range& merge,
+                                      core::OpenConflicts& conflicts) {
+  const Path top = record.control.worktree.value().path;
+  T3_LET(checkout, git::locate(top));
+  if (!checkout || checkout->top != top) {
+    return invalid("{} is no longer a worktree. Bring it back with `t3 worktree restore`.", top.string());
+  }
+  T3_LET(head, git::resolveBase(top, {"HEAD"}));
+  T3_LET(next, git::headWithTip(top, head.commit, merge.to));
+  const auto wanted = [top, merge, &conflicts](const std::string& now) -> Result<std::string> {
+    T3_LET(merged, git::mergeWithMarkers(top, merge.from, now, merge.to));
+    conflicts.paths = std::move(merged.conflicts);
+    conflicts.files = merged.commit;
     return std::move(merged.commit);
   };
+  return engine::FileRequest{.threadId = record.thread.id,
+                             .kind = core::IntentKind::Merge,
+                             .checkout = *checkout,
+                             .wanted = wanted,
+                             .headMove = onlyIf(next != head.commit, core::HeadMove{head.commit, next})};
+}
+
+Async<Result<>> mergeTip(engine::Engine& engine, const store::ThreadRecord& record, TipMerge merge) {
+  const core::WorktreePlan& plan = record.control.worktree.value();
+  T3_CO_LET(hold, engine.holdCheckout(record.thread.id, plan.path));
+  T3_CO_LET(holds, engine::holdCompanions(engine, record.thread));
+  T3_CO_LET(holders, engine::companionRecords(engine.lookup(), record.thread));
+  core::OpenConflicts conflicts;
+  conflicts.companions.resize(holders.size());
+  T3_CO_LET(request, co_await engine.loop().runGit(
+                         engine::GitPool::Files, plan.repository, [&]() -> Result<engine::FileRequest> {
+                           T3_LET(own, planMerge(record, merge.parts.front(), conflicts));
+                           for (std::size_t at = 0; at < holders.size(); ++at) {
+                             T3_LET(part,
+                                    planMerge(holders[at], merge.parts.at(at + 1), conflicts.companions[at]));
+                             part.prefix = engine::prefixOf(record.thread, at);
+                             own.companions.push_back(std::move(part));
+                           }
+                           return std::move(own);
+                         }));
   request.record = [&](const core::SavedFiles& /*saved*/) {
     engine::Command command;
     command.inputs.push_back(merge.outcome(conflicts));
@@ -49,7 +68,8 @@ Async<Result<>> mergeTip(engine::Engine& engine, const store::ThreadRecord& reco
   };
   T3_CO_TRY(co_await engine::changeFiles(engine, std::move(request)));
   hold.reset();
-  engine.feed().publishCheckout(top);
+  holds.clear();
+  engine.feed().publishCheckout(plan.path);
   co_return Result<>();
 }
 
@@ -60,7 +80,7 @@ Async<Result<bool>> hasOnlyLanded(engine::Engine& engine, const core::ThreadId& 
   co_return co_await engine.loop().runGit(engine::GitPool::Snapshots,
                                           record.control.worktree.value().repository, [&]() -> Result<bool> {
                                             T3_LET(current, engine::readChange(source));
-                                            T3_LET(now, git::changeId(current.folder, current.change));
+                                            T3_LET(now, engine::idOf(current));
                                             return now == record.control.landing.value().change.value().id;
                                           });
 }
@@ -74,22 +94,29 @@ Async<Result<>> retireLanded(engine::Engine& engine, const store::ThreadRecord& 
   // Someone may have written there until it was saved.
   T3_CO_LET(isSame, co_await hasOnlyLanded(engine, id));
   T3_CO_LET(removed, engine.lookup().thread(id));
-  const git::OwnWorktree worktree = engine::ownWorktree(id, removed.control.worktree.value());
-  // Such a thread's change is what it adds to this branch.
-  T3_CO_LET(isBase, co_await engine.read([&](store::Reader& reader) {
-    return store::isBaseOfOpenThread(reader, record.thread.projectId, worktree.branch);
-  }));
-  if (isSame) {
-    T3_CO_TRY(co_await engine.loop().runGit(engine::GitPool::Files, worktree.repository,
-                                            worktree.repository.string(),
-                                            [&] { return git::dropLandedWorktree(worktree, isBase); }));
+  T3_CO_LET(all, engine::companionRecords(engine.lookup(), record.thread));
+  all.push_back(std::move(removed));
+  std::vector<std::string> sideFolders;
+  for (const store::ThreadRecord& each : all) {
+    const git::OwnWorktree worktree = engine::ownWorktree(each.thread.id, each.control.worktree.value());
+    // Such a thread's change is what it adds to this branch.
+    T3_CO_LET(isBase, co_await engine.read([&](store::Reader& reader) {
+      return store::isBaseOfOpenThread(reader, each.thread.projectId, worktree.branch);
+    }));
+    if (isSame) {
+      T3_CO_TRY(co_await engine.loop().runGit(engine::GitPool::Files, worktree.repository,
+                                              worktree.repository.string(),
+                                              [&] { return git::dropLandedWorktree(worktree, isBase); }));
+    }
+    sideFolders.insert(sideFolders.end(), isFolder(worktree.sideFolder) ? 1 : 0,
+                       worktree.sideFolder.string());
   }
   cleaned.retired = isSame;
   cleaned.leftWork = !isSame;
   cleaned.note = !isSame ? "Its worktree has edits that did not land. `t3 worktree restore` brings them back."
-                 : isFolder(worktree.sideFolder) ? fmt::format("Its files that git does not hold are in {}.",
-                                                               worktree.sideFolder.string())
-                                                 : "";
+                 : !sideFolders.empty() ? fmt::format("Its files that git does not hold are in {}.",
+                                                      joined(sideFolders, " and ", std::identity()))
+                                        : "";
   co_return co_await engine.give(id, std::move(cleaned));
 }
 
@@ -113,8 +140,11 @@ Async<Result<>> cleanUp(engine::Engine& engine, const store::ThreadRecord& recor
   if (!isThere) {
     co_return co_await engine.give(thread.id, cleaned);
   }
-  const TipMerge merge{landing.change->files, landing.commit.value(),
-                       [&](const core::OpenConflicts& /*conflicts*/) { return cleaned; }};
+  TipMerge merge{{{landing.change->files, landing.commit.value()}},
+                 [&](const core::OpenConflicts& /*conflicts*/) { return cleaned; }};
+  for (std::size_t at = 0; const core::PinnedChange& part : landing.change->companions) {
+    merge.parts.push_back({part.files, control.landed.value().companions.at(at++).commits.commit});
+  }
   co_return co_await mergeTip(engine, record, merge);
 }
 
@@ -122,10 +152,13 @@ Async<Result<>> cleanUp(engine::Engine& engine, const store::ThreadRecord& recor
 
 Async<Result<>> returnChange(engine::Engine& engine, store::ThreadRecord record) {
   const core::Landing& landing = record.control.landing.value();
-  const TipMerge merge{landing.change.value().base, landing.setback.value().tip.value(),
-                       [&](core::OpenConflicts conflicts) {
-                         return core::TargetMerged{landing.ticket, std::move(conflicts)};
-                       }};
+  TipMerge merge{{{landing.change.value().base, landing.setback.value().tip.value()}},
+                 [&](core::OpenConflicts conflicts) {
+                   return core::TargetMerged{landing.ticket, std::move(conflicts)};
+                 }};
+  for (std::size_t at = 0; const core::PinnedChange& part : landing.change->companions) {
+    merge.parts.push_back({part.base, landing.setback->companionTips.at(at++)});
+  }
   const auto merged = co_await mergeTip(engine, record, merge);
   co_return merged ? merged
                    : fail(merged.error().code, "{} It could not go back to its agent. {}",

@@ -4,6 +4,7 @@
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
 #include "t3/core/untrusted.hpp"
+#include "t3/engine/companions.hpp"
 
 namespace t3::workflows {
 namespace {
@@ -54,13 +55,12 @@ Result<std::string> taskToReview(store::Reader& reader, const core::ThreadId& id
 }
 
 Result<std::string> reviewerBrief(const ReviewOrder& order, const std::string& task, bool hasFiles) {
-  T3_LET(files, git::changedFiles(order.folder, order.range));
+  T3_LET(files, engine::filesOf(order.change));
   if (files.empty()) {
     return invalid("The thread has no change to review.");
   }
-  const std::string list = joined(files, "\n", [](const git::ChangedFile& file) {
-    return fmt::format("{} {} +{} -{}", nameOf(file.kind), oneLine(file.path), file.additions,
-                       file.deletions);
+  const std::string list = joined(files, "\n", [](const core::FileStat& file) {
+    return fmt::format("{} {} +{} -{}", file.kind, oneLine(file.path), file.additions, file.deletions);
   });
   const std::string markId = toHex(randomBytes(6));
   const auto marked = [&](std::string_view text) {
@@ -75,9 +75,9 @@ Result<std::string> reviewerBrief(const ReviewOrder& order, const std::string& t
       marked(keepHeadAndTail(list, maxReviewedListBytes)));
   // Marking can double a text.
   for (std::size_t room = maxReviewedPatchBytes;; room /= 2) {
-    T3_LET(patch, git::patch(order.folder, order.range, room));
+    T3_LET(patch, engine::patchOf(order.change, room));
     const std::string rest = fmt::format(", cut short. Read the rest with `git diff {} {} -- PATH`",
-                                         order.range.from, order.range.to);
+                                         order.change.change.range.from, order.change.change.range.to);
     std::string brief =
         fmt::format("{}The patch{}:\n{}", opening, patch.truncated ? rest : "", marked(patch.text));
     if (countCharacters(brief) <= core::maxPromptCharacters || room == 0) {

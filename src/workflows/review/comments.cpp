@@ -5,6 +5,7 @@
 #include "t3/base/text.hpp"
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/workflows/review.hpp"
 
 namespace t3::workflows {
@@ -15,24 +16,26 @@ constexpr std::size_t maxQuotedLineCharacters = 200;
 /// The rest of a prompt is for the message that goes with them.
 constexpr std::size_t maxCommentsCharacters = 100'000;
 
-Result<std::string> commentedPath(const std::string& given) {
-  std::string path = Path(given).lexically_normal().string();
-  if (given.contains('\0') || path.starts_with('/') || path.starts_with("../") || path == ".." ||
-      path == "." || path.ends_with('/')) {
+Result<> checkCommentedPath(const std::string& path) {
+  if (path.contains('\0') || path.empty() || path.starts_with('/') || path.starts_with("../") ||
+      path == ".." || path == "." || path.ends_with('/')) {
     return invalid(
         "That is not the path of a file. Give one from the top of the checkout, as the diff lists them.");
   }
-  return path;
+  return {};
 }
 
-Result<std::string> commentedFile(const engine::CurrentChange& current, const core::LineComment& comment) {
+Result<std::string> commentedFile(const engine::CurrentChange& whole, const core::LineComment& comment) {
+  std::string path = comment.path;
+  const engine::CurrentChange& current = engine::partWith(whole, path);
+  T3_TRY(checkCommentedPath(path));
   const git::Range& range = current.change.range;
   const std::string name = ellipsize(oneLine(comment.path), 200);
   T3_LET(files, git::changedFiles(current.folder, range));
-  const git::ChangedFile* file = findBy(files, comment.path, &git::ChangedFile::path);
+  const git::ChangedFile* file = findBy(files, path, &git::ChangedFile::path);
   const bool wasElsewhere = comment.isOld && file != nullptr && file->kind == git::ChangeKind::Renamed;
   const auto content = git::contentAt(current.folder, comment.isOld ? range.from : range.to,
-                                      wasElsewhere ? file->oldPath : comment.path);
+                                      wasElsewhere ? file->oldPath : path);
   if (!content || (*content && (*content)->contains('\0'))) {
     return invalid("{} cannot be read as a text file, so it has no lines. Send a message about it instead.",
                    name);
@@ -91,8 +94,8 @@ Async<Result<std::string>> addComment(Context& context, const ThreadComment::Arg
   if (earlier && earlier->receipt.subjectId == id.value) {
     co_return commentId;
   }
-  T3_CO_LET(path, commentedPath(args.path));
-  core::LineComment comment{commentId, path, args.line, args.isOld, args.text};
+  core::LineComment comment{commentId, Path(args.path).lexically_normal().string(), args.line, args.isOld,
+                            args.text};
   T3_CO_TRY(co_await engine::awaitCheckpoints(engine, id));
   T3_CO_LET(record, engine.lookup().thread(id));
   T3_CO_LET(source, co_await engine.read(

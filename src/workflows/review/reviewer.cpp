@@ -6,6 +6,7 @@
 #include "t3/base/text.hpp"
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/engine/providers.hpp"
 #include "t3/engine/variables.hpp"
 #include "t3/workflows/launch.hpp"
@@ -79,7 +80,7 @@ Async<Result<std::vector<std::string>>> startReviewer(engine::Engine& engine, st
   T3_CO_LET(task,
             co_await engine.read([&](store::Reader& reader) { return taskToReview(reader, thread.id); }));
   const bool hasFiles = isFolder(engine.folderOf(record));
-  T3_CO_LET(brief, co_await engine.loop().runGit(engine::GitPool::Files, order.folder,
+  T3_CO_LET(brief, co_await engine.loop().runGit(engine::GitPool::Files, order.change.folder,
                                                  [&] { return reviewerBrief(order, task, hasFiles); }));
   Launch launch{.projectId = thread.projectId.value,
                 .title = ellipsize("Review: " + thread.title, core::maxTitleCharacters),
@@ -124,10 +125,9 @@ Async<Result<>> requestReview(Context& context, const ThreadReview::Args& args) 
                     .key = context.key()};
   T3_CO_TRY(co_await engine.loop().runGit(engine::GitPool::Files, engine.folderOf(record), [&]() -> Result<> {
     T3_LET(current, engine::readChange(source));
-    T3_LET(change, git::changeId(current.folder, current.change));
+    T3_LET(change, engine::idOf(current));
     order.review.change = std::move(change);
-    order.folder = current.folder;
-    order.range = current.change.range;
+    order.change = std::move(current);
     return {};
   }));
   T3_CO_LET(warnings, co_await startReviewer(engine, std::move(record), std::move(order)));

@@ -288,7 +288,7 @@ Async<Result<>> edit(const Context& context, const ScheduleArgs& args, const Sch
 
 Async<Result<LockedTask>> lockToChange(const Context& context, std::string prefix) {
   T3_CO_LET(named, store::scheduleByPrefix(context.engine.lookup(), prefix));
-  auto hold = co_await context.services.locks->take(named.id);
+  auto hold = co_await context.services.locks->take(named.id.value);
   T3_CO_LET(task, store::scheduleByPrefix(context.engine.lookup(), named.id.value));
   T3_CO_TRY(checkReach(context.caller, task));
   T3_CO_TRY(checkWithin(task.powers(), context.caller));
@@ -319,9 +319,9 @@ Async<Result<>> saveEdit(const Context& context, const Schedule* before, Schedul
 
 Async<Result<SavedSchedule>> saveSchedule(Context& context, const ScheduleArgs& args) {
   const auto key = context.key();
-  ScheduleLocks::Hold twins;
+  Locks::Hold twins;
   if (key) {
-    twins = co_await context.services.locks->take({key->value});
+    twins = co_await context.services.locks->take(key->value);
   }
   const bool isNew = !args.scheduledTaskId;
   T3_CO_LET(earlier, co_await context.engine.recall(key));

@@ -5,12 +5,12 @@
 
 namespace t3::workflows {
 
-struct ScheduleLocks::Lines {
+struct Locks::Lines {
   engine::Loop& loop;
-  /// A task is here while it is locked.
-  std::map<core::ScheduleId, std::deque<Callback<bool>>> waiting;
+  /// A name is here while it is locked.
+  std::map<std::string, std::deque<Callback<bool>>> waiting;
 
-  void release(const core::ScheduleId& id) {
+  void release(const std::string& id) {
     auto& line = waiting.at(id);
     if (line.empty()) {
       waiting.erase(id);
@@ -21,11 +21,11 @@ struct ScheduleLocks::Lines {
   }
 };
 
-ScheduleLocks::ScheduleLocks(engine::Loop& loop) : lines_(std::make_shared<Lines>(loop)) {}
+Locks::Locks(engine::Loop& loop) : lines_(std::make_shared<Lines>(loop)) {}
 
-ScheduleLocks::~ScheduleLocks() = default;
+Locks::~Locks() = default;
 
-Async<ScheduleLocks::Hold> ScheduleLocks::take(core::ScheduleId id, Place place) {
+Async<Locks::Hold> Locks::take(std::string id, Place place) {
   if (const auto [line, isFree] = lines_->waiting.try_emplace(id); !isFree) {
     co_await Completion<bool>([&](Callback<bool> done) {
       line->second.insert(place == Place::First ? line->second.begin() : line->second.end(), std::move(done));
