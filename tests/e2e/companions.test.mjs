@@ -57,7 +57,8 @@ scenario("diff, revert, commit and removal cover every repository", async (world
   assert.deepEqual(worktrees.map(({ state }) => state), ["ready", "ready"]);
 
   await thread.do("thread delete");
-  await world.json(["worktree", "prune"]);
+  assert.match((await world.json(["worktree", "prune"])).kept[0].reason, /uncommitted changes/);
+  await thread.do("worktree remove");
   await until("its refs are gone", () => refsIn(world, "refs/t3/", api).length === 0);
   assert.ok(!fs.existsSync(dirname(thread.folder)));
   assert.match(world.git(api, "log", "--branches", "--format=", "--name-only"), /new\.txt/);
@@ -138,3 +139,14 @@ scenario("a landing that is killed between two repositories finishes", async (wo
   await world.json(["land", "undo", thread.id]);
   assert.deepEqual([entriesOf(world.repo), entriesOf(api)].flat().filter((name) => name.length === 1), []);
 });
+
+for (const provider of ["claude", "codex"]) {
+  scenario(`${provider} edits another repository unasked where it may edit its own`, async (world) => {
+    await world.useModel(provider);
+    world.repository("api");
+    const flags = ["--provider", provider, "--with", "../api", "--runtime-mode", "auto-accept-edits", "--timeout", "60s"];
+    const thread = await WorkingThread.start(world, "hi", flags);
+    await thread.ask(`@@write ${join(thread.folder, "../api/b.txt")} two`);
+    assert.deepEqual(await thread.changes(), ["added ../api/b.txt +1 -0"]);
+  }, { ordinaryUser: true });
+}

@@ -46,7 +46,7 @@ std::string describeSendBack(const Landing& landing, const std::vector<std::stri
   }
   text += " Only edit files. The change is landed again when you end your turn.";
   // With several repositories, the reason says which command it was.
-if (setback.kind == SetbackKind::Check && landing.change->check && landing.change->companions.empty()) {
+  if (setback.kind == SetbackKind::Check && landing.change->check && landing.change->companions.empty()) {
     text += fmt::format("\n<command>{}</command>", landing.change->check->command);
   }
   if (!setback.output.empty()) {

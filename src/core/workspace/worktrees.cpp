@@ -44,7 +44,8 @@ void Workspace::renew() {
                    .baseRef = old.baseRef,
                    .startFromOrigin = control_.landed && control_.landed->pushed,
                    .trusted = old.trusted,
-                   .runsScripts = old.runsScripts, .awaitedBy = old.awaitedBy};
+                   .runsScripts = old.runsScripts,
+                   .awaitedBy = old.awaitedBy};
   path_.reset();
 }
 

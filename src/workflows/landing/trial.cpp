@@ -309,8 +309,9 @@ private:
       if (!check || work_.members.empty() || (!isOwn && !branch.gainsCommits())) {
         continue;
       }
-      const std::string what = branches_.size() == 1 ? "Its check" : fmt::format("{}Its check, `{}`,", branch.site.where,
-                                                   ellipsize(oneLine(check->command), 200));
+      const std::string what = branches_.size() == 1 ? "Its check"
+                                                     : fmt::format("{}Its check, `{}`,", branch.site.where,
+                                                                   ellipsize(oneLine(check->command), 200));
       const auto failure = co_await branch.candidate.run(what, check->command, Duration(check->timeoutMs));
       if (failure) {
         co_return failure;
