@@ -5,7 +5,7 @@ build_packages=(
   bubblewrap ccache clang-19 cmake git mold ninja-build pkg-config
   catch2 libboost1.81-dev libcli11-dev libfmt-dev libgit2-dev libspdlog-dev libsqlite3-dev libssl-dev
   libabsl-dev libcurl4-openssl-dev libqrcodegencpp-dev libutf8proc-dev libvalijson-dev nlohmann-json3-dev tzdata
-  zlib1g-dev
+  libpcre2-dev zlib1g-dev
 )
 
 # Outside the checkout, so that a new clone starts warm.

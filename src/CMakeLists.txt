@@ -58,7 +58,7 @@ t3_module(contract core BATCH_KB 100 MODULES auth drivers LIBRARIES lib::valijso
 t3_module(engine engine BATCH_KB 70 MODULES core process git store config drivers remote sandbox)
 t3_module(workflows engine BATCH_KB 70 MODULES engine contract)
 t3_module(workers engine BATCH_KB 70 MODULES workflows)
-t3_module(ops engine BATCH_KB 50 MODULES workers LIBRARIES lib::qrcode)
+t3_module(ops engine BATCH_KB 50 MODULES workers LIBRARIES lib::qrcode lib::regex)
 t3_module(t3compat engine BATCH_KB 70 MODULES ops)
 t3_module(api engine BATCH_KB 70 MODULES t3compat net LIBRARIES lib::zlib)
 t3_module(daemon engine BATCH_KB 100 MODULES api)

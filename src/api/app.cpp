@@ -31,7 +31,8 @@ std::string securityPolicy(const HttpExchange& http) {
   return fmt::format(
       "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; font-src 'self'; "
       "connect-src 'self'{}; "
-      "manifest-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+      "manifest-src 'self'; worker-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'; "
+      "frame-ancestors 'none'",
       isPlain ? " ws" + origin.substr(std::string_view("http").size()) : "");
 }
 

@@ -15,6 +15,10 @@ Handled revokeOtherClients(const HttpExchange& http, std::string_view);
 /// False if the app has nothing at this path.
 bool serveApp(const HttpExchange& http);
 
+// assets.cpp
+Handled serveAsset(const HttpExchange& http, std::string_view rest);
+Handled acceptUpload(const HttpExchange& http, std::string_view token);
+
 // rest.cpp
 Handled callOperation(const HttpExchange& http, std::string_view name);
 Handled serveOpenApi(const HttpExchange& http, std::string_view);

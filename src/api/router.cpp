@@ -39,6 +39,8 @@ constexpr std::array routes{
     Route{"POST", "/mcp", serveMcp, Errors::Ours},
     Route{"POST", "/api/auth/link", acceptLink, Errors::Ours},
     Route{"POST", "/api/guest/*", serveGuest, Errors::Ours},
+    Route{"GET", "/api/assets/*", serveAsset, Errors::Ours},
+    Route{"POST", "/api/attachments/upload/*", acceptUpload, Errors::Ours},
     Route{"GET", "/.well-known/oauth-protected-resource", describeResource, Errors::Ours},
     Route{"GET", "/.well-known/oauth-protected-resource/mcp", describeResource, Errors::Ours},
     Route{"GET", "/.well-known/oauth-authorization-server", describeAuthorizationServer, Errors::Ours},

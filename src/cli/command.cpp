@@ -8,12 +8,12 @@ const Commands& allCommands() {
     for (const auto group : {openCommands,       demoCommands,     threadStartCommands,   threadRunCommands,
                              threadReadCommands, overviewCommands, threadHistoryCommands, changeCommands,
                              reviewCommands,     landCommands,     batchCommands,         threadCopyCommands,
-                             threadLifeCommands, worktreeCommands, scriptCommands,        inboxCommands,
-                             scheduleCommands,   hookCommands,     pullRequestCommands,   projectCommands,
-                             providerCommands,   configCommands,   environmentCommands,   accessCommands,
-                             daemonCommands,     serviceCommands,  policyCommands,        upkeepCommands,
-                             eventCommands,      callCommands,     mcpCommands,           completionCommands,
-                             manualCommands}) {
+                             threadLifeCommands, worktreeCommands, fileCommands,          scriptCommands,
+                             inboxCommands,      scheduleCommands, hookCommands,          pullRequestCommands,
+                             projectCommands,    providerCommands, configCommands,        environmentCommands,
+                             accessCommands,     daemonCommands,   serviceCommands,       policyCommands,
+                             upkeepCommands,     eventCommands,    callCommands,          mcpCommands,
+                             completionCommands, manualCommands}) {
       std::ranges::copy(group(), std::back_inserter(joined));
     }
     return joined;

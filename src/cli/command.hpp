@@ -82,6 +82,7 @@ Commands threadRunCommands();
 Commands threadReadCommands();
 Commands threadHistoryCommands();
 Commands changeCommands();
+Commands fileCommands();
 Commands reviewCommands();
 Commands landCommands();
 Commands batchCommands();

@@ -13,7 +13,7 @@ constexpr auto everyday = std::to_array<std::string_view>(
 
 /// First words. Any that is not named here is listed last.
 constexpr auto helpSections = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"Threads and their changes", "thread batch land pr worktree script"},
+    {"Threads and their changes", "thread batch land pr worktree file script"},
     {"Answering agents", "approve deny answer seen"},
     {"Unattended work", "schedule hook relay"},
     {"Setting up", "demo config project provider doctor completions manual"},
@@ -44,6 +44,7 @@ constexpr auto helpExamples = std::to_array<std::string_view>({
     "pr create last --draft",
     "pr list",
     "worktree prune --dry-run",
+    "file grep last TODO",
     "script run last dev",
     "approve 9c1e",
     R"(deny 9c1e --reason "use the staging database")",

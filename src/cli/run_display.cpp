@@ -40,6 +40,10 @@ std::string describeAction(const WatchedItem& item) {
   if (label == actionLabels.end() || (input.empty() && core::isOpen(item.status))) {
     return {};
   }
+  // A render's input is its id.
+  if (item.type == core::SystemNotice::type && !input.empty()) {
+    return plainLine(fmt::format("[render] {} (t3 file link {})", item.text, input));
+  }
   std::string detail = input.empty() ? title : input;
   if (item.type == core::SystemNotice::type) {
     detail = item.text;

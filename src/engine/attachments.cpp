@@ -43,15 +43,15 @@ bool isAttachmentId(const std::string& id) {
   return !id.empty() && id.find_first_not_of("0123456789abcdef-") == std::string::npos;
 }
 
-Path fileOf(const config::Layout& layout, const Attachment& attachment) {
-  return layout.attachments() / attachment.id / attachment.name;
-}
-
 Path recordOf(const config::Layout& layout, const std::string& id) {
   return layout.attachments() / (id + ".json");
 }
 
 } // namespace
+
+Path fileOf(const config::Layout& layout, const Attachment& attachment) {
+  return layout.attachments() / attachment.id / attachment.name;
+}
 
 Result<> checkAttachmentRoom(const config::Layout& layout, std::uint64_t bytes, std::uint64_t quota) {
   if (git::diskUse(layout.attachments()) + bytes > quota) {
@@ -65,13 +65,14 @@ Result<> checkAttachmentRoom(const config::Layout& layout, std::uint64_t bytes, 
 }
 
 Result<Attachment> storeAttachment(const config::Layout& layout, std::string_view name,
-                                   std::string_view bytes) {
+                                   std::string_view bytes, std::string_view id) {
   if (bytes.size() > maxAttachmentBytes) {
     return fail(ErrorCode::TooLarge,
                 "The file is larger than the limit of 10 MiB. Put it in the workspace, and name it.");
   }
   const auto image = imageTypeOf(bytes);
-  Attachment attachment{image ? AttachmentType::Image : AttachmentType::File, randomUuid(), safeName(name),
+  Attachment attachment{image ? AttachmentType::Image : AttachmentType::File,
+                        id.empty() ? randomUuid() : std::string(id), safeName(name),
                         image.value_or("application/octet-stream"), std::ssize(bytes)};
   T3_TRY(makePrivateFolder(layout.attachments() / attachment.id));
   T3_TRY(replaceFile(fileOf(layout, attachment), bytes));

@@ -19,6 +19,8 @@ A task is work done for you. For help on your own provider and settings, use you
 
 Get a checkout from isolation or workspaceStrategy, never from a shell command or by asking for one in a prompt. Its base is what the user named. Otherwise independent work starts from <remote>/<default branch> with startFromOrigin true, or from the local default branch if there is no remote; stacked or unpushed work starts from its local branch with startFromOrigin false.
 
+When a chart, page or picture would say it better than text, show it with t3_render. A Markdown image of a file in your checkout shows too.
+
 Give a clientRequestId to each call that makes or sends something. If the call fails to connect, t3 is restarting: repeat it with the same id, which does nothing twice.
 
 Where these tools are offered: after watch_pull_request, end your turn, and do not take its wake as leave to merge. A request to schedule a prompt is not a request to run it now. Ask for secrets with request_secret and pair machines with t3_environment_link. Never ask for a secret or a pairing code in chat.)";

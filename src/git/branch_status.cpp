@@ -4,6 +4,7 @@
 
 #include "t3/base/text.hpp"
 #include "t3/git/branches.hpp"
+#include "t3/git/ignored.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -101,6 +102,15 @@ Result<> addLineCounts(const Runner& git, const OptionalName& head, WorkingChang
   return {};
 }
 
+/// The folder may be a repository that an agent made, so git starts no file monitor and fetches nothing.
+Result<Names> listWith(const Path& checkout, Names arguments) {
+  arguments.insert(arguments.begin(), {"ls-files", "-z", "--others", "--exclude-standard"});
+  return Runner{
+      .folder = checkout, .variables = {{"GIT_ALLOW_PROTOCOL", ""}}, .timeout = std::chrono::seconds(20)}
+      .quiet()
+      .fields(arguments);
+}
+
 } // namespace
 
 Result<Status> status(const Path& checkout) {
@@ -129,8 +139,11 @@ Result<Status> status(const Path& checkout) {
 }
 
 Result<std::vector<std::string>> listFiles(const Path& checkout) {
-  return Runner{.folder = checkout, .timeout = std::chrono::seconds(20)}.fields(
-      {"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate"});
+  return listWith(checkout, {"--cached", "--deduplicate"});
+}
+
+Result<std::vector<std::string>> listIgnored(const Path& checkout) {
+  return listWith(checkout, {"--ignored", "--directory"});
 }
 
 } // namespace t3::git

@@ -26,6 +26,9 @@ std::string markdownOf(const TurnItem& item) {
                                                            : "Assistant";
     return fmt::format("## {}{}\n\n{}\n\n", who, state, item.text);
   }
+  if (const Attachment* render = renderOf(item)) {
+    return fmt::format("*render*\n\n{}", fenced(fmt::format("{}\nt3 file link {}", item.text, render->id)));
+  }
   std::string label(typeOf(item));
   std::ranges::replace(label, '_', ' ');
   const auto input = inputOf(item);

@@ -42,12 +42,15 @@ std::optional<int> rankOf(std::string_view path, std::string_view query) {
 
 } // namespace
 
-Result<std::vector<std::string>> searchFiles(const Path& folder, std::string_view query, std::size_t limit) {
-  T3_LET(checkout, git::locate(folder));
-  T3_LET(files, checkout ? git::listFiles(folder) : walk(folder));
+Result<std::vector<std::string>> filesToSearch(const Path& folder, bool isInRepository) {
+  return isInRepository ? git::listFiles(folder) : walk(folder);
+}
+
+std::vector<std::string> bestMatches(const std::vector<std::string>& paths, std::string_view query,
+                                     std::size_t limit) {
   const std::string wanted = lowerAscii(trim(query));
   std::vector<std::tuple<int, std::size_t, std::string_view>> ranked;
-  for (const std::string& file : files) {
+  for (const std::string& file : paths) {
     if (const auto rank = rankOf(lowerAscii(file), wanted)) {
       ranked.emplace_back(*rank, file.size(), file);
     }
@@ -56,6 +59,12 @@ Result<std::vector<std::string>> searchFiles(const Path& folder, std::string_vie
   std::ranges::partial_sort(ranked, end);
   return mapped(std::span(ranked.begin(), end),
                 [](const auto& each) { return cleanUtf8(std::get<2>(each)); });
+}
+
+Result<std::vector<std::string>> searchFiles(const Path& folder, std::string_view query, std::size_t limit) {
+  T3_LET(checkout, git::locate(folder));
+  T3_LET(files, filesToSearch(folder, checkout.has_value()));
+  return bestMatches(files, query, limit);
 }
 
 } // namespace t3::ops

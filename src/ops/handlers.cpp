@@ -10,13 +10,14 @@ namespace t3::ops {
 Handlers handlers() {
   Handlers all;
   for (const auto group :
-       {accessHandlers,      batchHandlers,    catalogueHandlers,  capabilityHandlers, changeHandlers,
-        checkoutHandlers,    deletionHandlers, exportHandlers,     hookHandlers,       hostedTaskHandlers,
-        importHandlers,      inboxHandlers,    landingHandlers,    launchHandlers,     machineHandlers,
-        messageHandlers,     outsideHandlers,  overviewHandlers,   preferenceHandlers, projectHandlers,
-        pullRequestHandlers, scheduleHandlers, secretHandlers,     serverHandlers,     settingHandlers,
-        shareHandlers,       taskHandlers,     threadLifeHandlers, threadReadHandlers, usageHandlers,
-        waitHandlers,        worktreeHandlers, reviewHandlers,     scriptHandlers}) {
+       {accessHandlers,     batchHandlers,      catalogueHandlers,   capabilityHandlers, changeHandlers,
+        checkoutHandlers,   deletionHandlers,   exportHandlers,      fileHandlers,       assetHandlers,
+        hookHandlers,       hostedTaskHandlers, importHandlers,      inboxHandlers,      landingHandlers,
+        launchHandlers,     machineHandlers,    messageHandlers,     outsideHandlers,    overviewHandlers,
+        preferenceHandlers, projectHandlers,    pullRequestHandlers, scheduleHandlers,   secretHandlers,
+        serverHandlers,     settingHandlers,    shareHandlers,       taskHandlers,       threadLifeHandlers,
+        threadReadHandlers, usageHandlers,      waitHandlers,        worktreeHandlers,   reviewHandlers,
+        scriptHandlers}) {
     std::ranges::copy(group(), std::back_inserter(all));
   }
   return all;

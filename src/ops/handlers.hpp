@@ -11,6 +11,7 @@ using store::ThreadRecord;
 // Each list stands at the end of the file with its handlers. Cold code is linked side by side, so that making
 // the table does not load a page of every file.
 [[gnu::cold]] Handlers accessHandlers();
+[[gnu::cold]] Handlers assetHandlers();
 [[gnu::cold]] Handlers batchHandlers();
 [[gnu::cold]] Handlers catalogueHandlers();
 [[gnu::cold]] Handlers capabilityHandlers();
@@ -18,6 +19,7 @@ using store::ThreadRecord;
 [[gnu::cold]] Handlers checkoutHandlers();
 [[gnu::cold]] Handlers deletionHandlers();
 [[gnu::cold]] Handlers exportHandlers();
+[[gnu::cold]] Handlers fileHandlers();
 [[gnu::cold]] Handlers hookHandlers();
 [[gnu::cold]] Handlers hostedTaskHandlers();
 [[gnu::cold]] Handlers importHandlers();
@@ -44,5 +46,8 @@ using store::ThreadRecord;
 [[gnu::cold]] Handlers usageHandlers();
 [[gnu::cold]] Handlers waitHandlers();
 [[gnu::cold]] Handlers worktreeHandlers();
+
+/// Null unless the item is a render.
+const Attachment* renderOf(const TurnItem& item);
 
 } // namespace t3::ops

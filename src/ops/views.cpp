@@ -1,5 +1,6 @@
 #include "t3/ops/views.hpp"
 
+#include "handlers.hpp"
 #include "pull_request_views.hpp"
 
 #include "t3/base/codec.hpp"
@@ -119,6 +120,11 @@ RunView runView(const Run& run) {
   return {run.id, run.ordinal, attempt, run.requestedAt, run.startedAt, run.selfStarted};
 }
 
+const Attachment* renderOf(const TurnItem& item) {
+  const auto* notice = std::get_if<SystemNotice>(&item.detail);
+  return notice != nullptr && notice->render ? &*notice->render : nullptr;
+}
+
 ItemView itemView(const ThreadId& threadId, const TurnItem& item, std::size_t offset,
                   std::size_t characters) {
   const auto input = inputOf(item);
@@ -130,6 +136,7 @@ ItemView itemView(const ThreadId& threadId, const TurnItem& item, std::size_t of
   const auto* user = std::get_if<UserMessage>(&item.detail);
   const Origin origin = user != nullptr ? user->origin : Origin{CreatedBy::Agent, CreationSource::Provider};
   const auto* subagent = std::get_if<Subagent>(&item.detail);
+  const Attachment* render = renderOf(item);
   return {.position = item.ordinal,
           .visibility = item.inherited ? "inherited" : "local",
           .sourceThreadId = threadId,
@@ -144,7 +151,9 @@ ItemView itemView(const ThreadId& threadId, const TurnItem& item, std::size_t of
           .text = std::string(shown),
           .textTruncated = truncated,
           .nextTextOffset = onlyIf(truncated, static_cast<Int>(offset + characters)),
-          .attachments = user != nullptr ? user->attachments : std::vector<Attachment>(),
+          .attachments = user != nullptr     ? user->attachments
+                         : render != nullptr ? std::vector{*render}
+                                             : std::vector<Attachment>(),
           .updatedAt = item.updatedAt,
           .senderThreadId = user != nullptr ? user->senderThreadId : std::nullopt,
           .subagentId = subagent != nullptr ? subagent->subagentId : std::nullopt};

@@ -102,11 +102,12 @@ Result<> addRunItems(const RunWatch::Args& args, Reader& reader, const Chain& ch
     const std::size_t offset =
         firstBytes(item.text, known != args.textOffsets.end() ? std::max<Int>(known->second, 0) : 0).size();
     const auto* command = std::get_if<CommandExecution>(&item.detail);
+    const Attachment* render = renderOf(item);
     result.items.push_back({.position = item.ordinal,
                             .type = std::string(typeOf(item)),
                             .status = item.status,
                             .title = item.title,
-                            .input = inputOf(item),
+                            .input = render != nullptr ? render->id : inputOf(item),
                             .text = item.text.substr(offset),
                             .textOffset = static_cast<Int>(offset),
                             .exitCode = command != nullptr ? command->exitCode : std::nullopt});

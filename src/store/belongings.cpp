@@ -6,10 +6,13 @@
 namespace t3::store {
 namespace {
 
-/// Gives `thread_id` and `atom`, an attachment's id, for each message, queued run and guest's message with
-/// one.
+/// Gives `thread_id` and `atom`, an attachment's id, for each render, and each message, queued run and
+/// guest's message with one.
 constexpr std::string_view attachmentUses =
     "FROM (SELECT thread_id, record FROM items WHERE is_message UNION ALL SELECT thread_id, record FROM runs "
+    "UNION ALL SELECT thread_id, json_object('attachments', json_array(record -> '$.detail.render')) FROM "
+    "items "
+    "WHERE instr(record, '\"render\":{') AND json_valid(record) "
     "UNION ALL SELECT id, control FROM threads) AS holder, "
     "json_tree(iif(instr(holder.record, '\"attachments\":[{') AND json_valid(holder.record), holder.record, "
     "'null')) AS node WHERE instr(holder.record, '\"attachments\":[{') AND node.key = 'id' AND "

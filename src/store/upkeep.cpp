@@ -54,7 +54,8 @@ Result<Health> examine(const Path& database) {
     for (Rows rows =
              opened.query("SELECT atom FROM (SELECT record FROM items UNION ALL SELECT record FROM runs "
                           "UNION ALL SELECT control FROM threads), json_tree(record) "
-                          "WHERE instr(record, '\"attachments\":[{') AND key = 'id'");
+                          "WHERE (instr(record, '\"attachments\":[{') OR instr(record, '\"render\":{')) "
+                          "AND key = 'id'");
          rows.next();) {
       health.attachmentIds.insert(rows.text(0));
     }

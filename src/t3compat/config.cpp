@@ -2,6 +2,7 @@
 #include "subscription.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/engine/attachments.hpp"
 #include "t3/ops/catalogue.hpp"
 #include "t3/ops/views.hpp"
 
@@ -274,6 +275,8 @@ Json environmentDescriptor(const workflows::Services& services) {
         "threadVisitedTracking", "serverResolvedCommandContext", "t3dDeltas", "t3dLinks"}) {
     capabilities[name] = true;
   }
+  capabilities["attachmentUploads"] = true;
+  capabilities["fileAttachments"]["maxUploadBytes"] = engine::maxAttachmentBytes;
   Json descriptor = encode(machineView(services.engine));
   descriptor.update({{"orchestrationProtocolVersion", 2}, {"capabilities", std::move(capabilities)}});
   return descriptor;

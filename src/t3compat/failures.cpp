@@ -23,6 +23,17 @@ constexpr std::string_view scopeError = "EnvironmentAuthorizationError";
 
 constexpr auto declaredErrors = std::to_array<DeclaredError>({
     {"projects.mutate", "ProjectMutationError"},
+    {"projects.listEntries", "ProjectListEntriesError"},
+    {"projects.searchEntries", "ProjectSearchEntriesError"},
+    {"projects.searchContents", "ProjectSearchContentsError"},
+    {"projects.readFile", "ProjectReadFileError"},
+    {"projects.writeFile", "ProjectWriteFileError"},
+    {"filesystem.browse", "FilesystemBrowseError"},
+    {"assets.persistChatAttachments", "PersistChatAttachmentsError"},
+    // Of these methods' errors, only this one has a message.
+    {"projects.listIgnoredFiles", scopeError},
+    {"filesystem.getMetadata", scopeError},
+    {"attachments.", scopeError},
     {"orchestration.launchThread", "OrchestrationV2ThreadLaunchError"},
     {"orchestration.dispatchCommand", "OrchestrationV2DispatchCommandError"},
     {"orchestration.subscribeShell", shellError},
@@ -143,6 +154,13 @@ MethodFailure::MethodFailure(const ops::Handler& method, const auth::Caller& cal
     tag_ = known->tag;
   }
   fields_ = fieldsOfError(tag_, method.name, payload);
+  if (tag_ == scopeError) {
+    fields_["requiredScope"] = nameOf(auth::Scope::Operate);
+  } else if (method.name == "assets.createUrl") {
+    const Json& resource = fields_["resource"] = member(payload, "resource");
+    tag_ = textAt(resource, "_tag") == "attachment" ? "AssetAttachmentNotFoundError"
+                                                    : "AssetWorkspaceAssetNotFoundError";
+  }
 }
 
 std::optional<Json> MethodFailure::of(const Error& error) const {

@@ -25,6 +25,7 @@ private:
 [[gnu::cold]] Handlers accessMethods();
 [[gnu::cold]] Handlers commandMethods();
 [[gnu::cold]] Handlers configMethods();
+[[gnu::cold]] Handlers fileMethods();
 [[gnu::cold]] Handlers reviewMethods();
 [[gnu::cold]] Handlers scheduleMethods();
 [[gnu::cold]] Handlers shellMethods();

@@ -9,24 +9,12 @@
 namespace t3::t3compat {
 namespace {
 
-constexpr std::string_view noFiles =
-    "t3d does not serve a checkout's files. Open them on the daemon's machine.";
-constexpr std::string_view noUploads =
-    "t3d takes and serves no attachments this way. Use its own app, or the operation attachment_upload.";
 constexpr std::string_view noGitChange = "t3d does not change a checkout for a client. Use git in it.";
 constexpr std::string_view noUpdates =
     "t3d updates nothing. Install the new version on the daemon's machine.";
 
 constexpr auto lackedMethods = std::to_array<LackedMethods>({
-    {"filesystem.browse", "FilesystemBrowseError",
-     "t3d does not list its machine's folders. Type the whole path."},
-    {"projects.listEntries", "ProjectListEntriesError", noFiles},
-    {"projects.searchEntries", "ProjectSearchEntriesError", noFiles},
-    {"projects.readFile", "ProjectReadFileError", noFiles},
-    {"projects.writeFile", "ProjectWriteFileError", noFiles},
-    {"projects.searchContents projects.listIgnoredFiles filesystem. shell.", "", noFiles},
-    {"assets.persistChatAttachments", "PersistChatAttachmentsError", noUploads},
-    {"assets. attachments.", "", noUploads},
+    {"shell.", "", "t3d opens no editor. Open the files on the daemon's machine."},
     {"vcs.createRef vcs.switchRef vcs.pull", "GitCommandError", noGitChange},
     {"vcs.init", "VcsUnsupportedOperationError", noGitChange},
     {"vcs.createWorktree", "GitCommandError",

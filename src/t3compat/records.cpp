@@ -197,6 +197,14 @@ std::string_view addDetail(Json& record, const ThreadId& threadId, const TurnIte
                            {"files", fileRecords(changes.files)}});
             return "";
           },
+          [&](const SystemNotice& notice) -> std::string_view {
+            if (!notice.render) {
+              return "message";
+            }
+            record["render"]["title"] = item.text;
+            record["message"] = fmt::format("The agent rendered \"{}\". t3d's own app shows it.", item.text);
+            return "";
+          },
           [&](const ErrorReport& report) -> std::string_view {
             record.erase("code");
             record["failure"] =

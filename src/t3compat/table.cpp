@@ -19,8 +19,8 @@ Async<Result<Json>> OperationCaller::run(std::string operation, Json arguments) 
 const Table& table() {
   static const Table whole = [] {
     Handlers all = handlers();
-    for (const auto group : {accessMethods, commandMethods, configMethods, reviewMethods, scheduleMethods,
-                             shellMethods, threadMethods, vcsMethods}) {
+    for (const auto group : {accessMethods, commandMethods, configMethods, fileMethods, reviewMethods,
+                             scheduleMethods, shellMethods, threadMethods, vcsMethods}) {
       std::ranges::copy(group(), std::back_inserter(all));
     }
     return Table(std::move(all));

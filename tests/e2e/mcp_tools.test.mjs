@@ -100,6 +100,7 @@ const contract = {
   thread_limit_recovery: ["threadId autoResume snooze", "limitRecovery"],
   request_secret: ["label reason url placeholder delivery=secretRef,file fields value timeoutMs key",
     "status=saved,declined,cancelled,timed_out secretRef file files"],
+  t3_render: ["title html path key", "sequence"],
   t3_run_outside: ["command reason timeoutMs key", "status exitCode output note"],
   link_pull_request: [pull, `${identity} alreadyLinked next`],
   link_pull_requests: ["threadId urls", "linked{host,repository,numbers} alreadyLinked linkedCount invalidUrls"],
@@ -133,7 +134,7 @@ const contract = {
 };
 const threadOnly = ["delegate_task", "task_status", "task_cancel", "task_apply", "t3_background_wait",
   "t3_submit_output", "create_threads", "t3_worktree_status", "t3_worktree_handoff", "request_secret",
-  "t3_run_outside"];
+  "t3_run_outside", "t3_render"];
 
 function assertDeclares(tool, schema, notation) {
   assert.equal(schema.type, "object");
@@ -351,6 +352,7 @@ scenario("every tool's result fits its schema", async (world) => {
   world.settings({ approvalRules: [{ tool: "t3_run_outside", decision: "allow" }] });
   const sandboxed = (await inThread(world, [...scripted, "--sandbox", "workspace"])).tools;
   assertHas(await sandboxed.call("t3_run_outside", { command: "echo out", reason: "To test" }), { output: "out\n" });
+  await sandboxed.call("t3_render", { title: "Page", html: "<p>Hi</p>" });
   assert.deepEqual([...tools.called, ...sandboxed.called].sort(), Object.keys(contract).sort());
 });
 

@@ -19,7 +19,10 @@ const noTask = { scheduledTaskId: "none" };
 
 // A row is [name, who may, arguments, the failure that an allowed call ends in].
 const tools = [
+  ["attachment_delete", "- - - Y", () => ({ attachmentId: "none" })],
   ["attachment_upload", "- - Y Y", () => ({ name: "note.txt", dataBase64: "aGk=" })],
+  ["attachment_upload_url", "- - Y Y", () => ({ name: "note.txt", sizeBytes: 2 })],
+  ["attachment_url", "- Y - Y", () => ({ attachmentId: "none" }), "invalid_request"],
   ["auth_pairing_create", "- - - -"],
   ["auth_pairing_list", "- - - -"],
   ["auth_pairing_revoke", "- - - -", () => ({ id: "none" })],
@@ -45,6 +48,7 @@ const tools = [
   ["environment_link", "- - - Y", () => ({ urls: ["ftp://none"], pairingCode: "none" }), "invalid_request"],
   ["environment_place", "- - - Y", (s) => ({ ...s.project, place: "local" })],
   ["events_read", "- Y - Y"],
+  ...["find", "grep", "list", "read", "url", "write"].map((verb) => [`file_${verb}`, "- - - -"]),
   ["file_search", "- Y - Y", (s) => ({ ...s.editing, query: "secret" })],
   ["hook_deliveries", "- Y - Y", () => noTask, "task_not_found"],
   ["hook_redeliver", "- - - Y", () => ({ deliveryId: "none" }), "task_not_found"],
@@ -111,6 +115,7 @@ const tools = [
   ["t3_queue", "- Y - Y", (s) => ({ ...s.asking, action: "list" })],
   ["t3_queue", "- - - Y", (s) => ({ ...s.talked, action: "resume" })],
   ["t3_queue", "- - - Y", (s) => ({ ...s.talked, action: " cancel ", queuedRunId: "none" }), "invalid_request"],
+  ["t3_render", "- - - Y", () => ({ title: "Page", html: "Hi" }), "thread_credential_required"],
   ["t3_run_outside", "- - - Y", () => ({ command: "true", reason: "None" }), "thread_credential_required"],
   ["t3_submit_output", "- - - Y", () => ({ json: "{}" }), "thread_credential_required"],
   ["t3_thread_configure", "- Y - Y", (s) => s.talked],
@@ -184,6 +189,13 @@ const newTask = (s) => ({
 const fileOfDiff = { sourceKind: "working-tree", changeType: "new", oldPath: "none", newPath: "none" };
 
 const methods = [
+  ["assets.createUrl", "- Y - Y", () => ({ resource: { _tag: "attachment", attachmentId: "none" } }), "invalid_request"],
+  ["assets.createUrl", "- - - -", (s) => ({ resource: { _tag: "workspace-file", ...s.editing, path: "README.md" } })],
+  ["assets.persistChatAttachments", "- - Y Y"],
+  ["attachments.createUploadUrl", "- - Y Y", () => ({ name: "note.txt", sizeBytes: 2 })],
+  ["attachments.delete", "- - - Y", () => ({ attachmentId: "none" })],
+  ["filesystem.browse", "- - - -"],
+  ["filesystem.getMetadata", "- - - -"],
   ["git.resolvePullRequest", "- - - Y", (s) => ({ cwd: s.world.repo, reference: "none" }), "invalid_pull_request"],
   ["orchestration.dispatchCommand", "- - - Y", (s) => ({ type: "thread.pin", commandId: randomUUID(), ...s.talked })],
   ["orchestration.getArchivedShellSnapshot", "- Y Y Y"],
@@ -199,6 +211,8 @@ const methods = [
   ["orchestration.subscribeShell", "- Y Y Y"],
   ["orchestration.subscribeShell", "- Y Y Y", () => ({ afterSequence: 0 })],
   ["orchestration.subscribeThread", "- Y - Y", (s) => s.asking],
+  ...["listEntries", "listIgnoredFiles", "readFile", "searchContents", "searchEntries", "writeFile"]
+    .map((verb) => [`projects.${verb}`, "- - - -"]),
   ["projects.mutate", "- - - Y", mutation],
   ["review.getDiffFileContents", "- Y - Y", (s) => ({ cwd: s.world.repo, ...fileOfDiff }), "invalid_request"],
   ["review.getDiffPreview", "- Y - Y", (s) => ({ cwd: s.world.repo })],

@@ -11,9 +11,12 @@ inline constexpr std::size_t maxAttachments = 8;
 /// Refuses so many more bytes if all attachments together would pass `quota`. Blocks.
 Result<> checkAttachmentRoom(const config::Layout& layout, std::uint64_t bytes, std::uint64_t quota);
 
-/// Writes a file that messages can then name by id. It is an image if its bytes say so. Blocks.
+/// Writes a file that messages can then name by id. It is an image if its bytes say so. `id` is a UUID, or
+/// empty for a new one. Blocks.
 Result<core::Attachment> storeAttachment(const config::Layout& layout, std::string_view name,
-                                         std::string_view bytes);
+                                         std::string_view bytes, std::string_view id = {});
+
+Path fileOf(const config::Layout& layout, const core::Attachment& attachment);
 
 /// What was stored under this id. Blocks.
 Result<core::Attachment> findAttachment(const config::Layout& layout, const std::string& id);

@@ -71,7 +71,9 @@ Result<vector<string>> latestNotices(const Context& context, const string& id) {
   vector<string> notices;
   for (const ItemView& item : page.items) {
     if (item.type == core::SystemNotice::type) {
-      notices.push_back(item.text);
+      notices.push_back(item.attachments.empty() ? item.text
+                                                 : fmt::format("Rendered: {} (t3 file link {})", item.text,
+                                                               item.attachments.front().id));
     } else if (item.type == core::UserMessage::type) {
       notices.clear();
     }

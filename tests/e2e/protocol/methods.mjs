@@ -210,11 +210,7 @@ const streamed = (tag, item, errors) => method(tag, item, errors, true);
 
 /** Some of those that t3d lacks, each with the error that it should give. */
 export const lacked = {
-  "assets.createUrl": {},
-  "assets.persistChatAttachments": { PersistChatAttachmentsError: {} },
-  "filesystem.browse": { FilesystemBrowseError: {} },
   "git.runStackedAction": managerError,
-  "projects.readFile": { ProjectReadFileError: {} },
   "pullRequests.list": {},
   "server.updateProvider": { ServerProviderUpdateError: { provider: slug, reason: name } },
   "server.updateServer": { ServerSelfUpdateError: names("reason") },

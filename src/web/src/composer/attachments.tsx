@@ -17,7 +17,7 @@ export function base64Of(file: File) {
   });
 }
 
-/** It is small enough to be kept with the draft, since the daemon does not give a stored file back. */
+/** It is small enough to be kept with the draft. */
 async function previewOf(file: File) {
   const image = await createImageBitmap(file);
   const side = Math.min(image.width, image.height);

@@ -71,7 +71,7 @@ export function Routes() {
     case "new":
       return <NewThread />;
     case "thread":
-      return <ThreadScreen key={id} id={id ?? ""} showsChanges={tab === "changes"} />;
+      return <ThreadScreen key={id} id={id ?? ""} tab={tab} />;
     case "open":
       return <OpenLink link={searchParams.get("link") ?? ""} />;
     case "batches":

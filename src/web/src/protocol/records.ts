@@ -149,7 +149,8 @@ type Detail =
   | { type: "approval_request"; requestId: string; prompt?: string }
   | { type: "user_input_request"; requestId: string; questions: Question[]; secret?: SecretPrompt }
   | { type: "checkpoint"; checkpointId: string; files: FileStat[] }
-  | { type: "system_notice" | "run_interrupt_result"; message: string; refusedHost?: string }
+  | { type: "system_notice"; message: string; refusedHost?: string; render?: Attachment & { title: string } }
+  | { type: "run_interrupt_result"; message: string }
   | { type: "error"; failure: Failure };
 
 export type Item = Detail & {

@@ -1,7 +1,8 @@
-// An agent's Markdown. HTML in it shows as text, and an image as a link.
+// An agent's Markdown. HTML in it shows as text, and an image as a link, or as a picture if it is a file.
 
 import { Marked, type Token, type Tokens } from "marked";
 import { useMemo } from "preact/hooks";
+import { CheckoutPictures } from "../files/assets";
 import { CodeBlock } from "./Code";
 import { SafeHtml } from "./SafeHtml";
 
@@ -46,23 +47,28 @@ function blocksOf(text: string) {
 }
 
 /** While text streams, only its last block is drawn again. */
-function Block({ token }: { token: Token }) {
+function Block({ token, threadId }: { token: Token; threadId?: string }) {
   return useMemo(() => {
+    const images: Tokens.Image[] = [];
+    void marked.walkTokens([token], (each) => void (each.type === "image" && images.push(each as Tokens.Image)));
     const { text, lang } = token as Tokens.Code;
     return token.type === "code" ? (
       <CodeBlock code={text} language={lang?.split(/\s/)[0]} />
     ) : (
-      <SafeHtml html={marked.parser([token])} />
+      <>
+        <SafeHtml html={marked.parser([token])} />
+        {threadId && images.length > 0 && <CheckoutPictures threadId={threadId} images={images} />}
+      </>
     );
   }, [token.raw]);
 }
 
-export function Markdown({ text }: { text: string }) {
+export function Markdown({ text, threadId }: { text: string; threadId?: string }) {
   const blocks = useMemo(() => blocksOf(text), [text]);
   return blocks ? (
     <div class="markdown">
       {blocks.map((token, index) => (
-        <Block key={index} token={token} />
+        <Block key={index} token={token} threadId={threadId} />
       ))}
     </div>
   ) : (

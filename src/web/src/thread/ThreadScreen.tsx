@@ -19,6 +19,7 @@ import { ContextMeter, Details } from "./Details";
 import { Timeline } from "./Timeline";
 
 const Changes = lazy(async () => (await import("../changes/Changes")).Changes);
+const FilesTab = lazy(async () => (await import("../files/FilesTab")).FilesTab);
 const LandingNotices = lazy(async () => (await import("../landing/LandingNotices")).LandingNotices, Nothing);
 const ShareDialog = lazy(async () => (await import("./ShareDialog")).ShareDialog, Nothing);
 
@@ -73,8 +74,10 @@ function Dock({ thread, conversation }: { thread: Thread; conversation: Conversa
   );
 }
 
-function OpenThread(props: { thread: Thread; conversation: Conversation; showsChanges: boolean }) {
-  const { thread, conversation, showsChanges } = props;
+function OpenThread(props: { thread: Thread; conversation: Conversation; tab?: string }) {
+  const { thread, conversation, tab } = props;
+  const showsChanges = tab === "changes";
+  const showsChat = !showsChanges && tab !== "files";
   const [detailsOpen, setDetailsOpen] = useState(false);
   useVisit(thread);
   const path = threadPath(thread.id);
@@ -82,14 +85,17 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; showsCh
     <>
       {thread.contextWindow && !isNarrow.value && <ContextMeter {...thread.contextWindow} />}
       <nav class="segments tabs" aria-label="Thread">
-        <a href={path} aria-current={showsChanges ? undefined : "page"}>
+        <a href={path} aria-current={showsChat ? "page" : undefined}>
           Chat
         </a>
         <a href={`${path}/changes`} aria-current={showsChanges ? "page" : undefined}>
           Changes
         </a>
+        <a href={`${path}/files`} aria-current={tab === "files" ? "page" : undefined}>
+          Files
+        </a>
       </nav>
-      {!showsChanges && (
+      {showsChat && (
         <Button
           icon={PanelRight}
           label="Details"
@@ -107,6 +113,8 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; showsCh
       <PageHead title={thread.title} crumb={findProject(thread.projectId)?.title} actions={actions} />
       {showsChanges ? (
         <Changes thread={thread} conversation={conversation} />
+      ) : tab === "files" ? (
+        <FilesTab thread={thread} />
       ) : (
         <div class={detailsOpen ? "thread-body details-open" : "thread-body"}>
           <div class="chat">
@@ -120,7 +128,7 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; showsCh
   );
 }
 
-export function ThreadScreen({ id, showsChanges }: { id: string; showsChanges: boolean }) {
+export function ThreadScreen({ id, tab }: { id: string; tab?: string }) {
   const conversation = useMemo(() => new Conversation(id), [id]);
   useLayoutEffect(() => conversation.follow(), [conversation]);
   const thread = findThread(id);
@@ -135,5 +143,5 @@ export function ThreadScreen({ id, showsChanges }: { id: string; showsChanges: b
       </Page>
     );
   }
-  return thread ? <OpenThread thread={thread} conversation={conversation} showsChanges={showsChanges} /> : <Loading />;
+  return thread ? <OpenThread thread={thread} conversation={conversation} tab={tab} /> : <Loading />;
 }

@@ -1,6 +1,6 @@
 import { Circle, CircleCheck, CircleDot, FileDiff, ListChecks } from "lucide-preact";
 import { useMemo } from "preact/hooks";
-import { AttachmentList } from "../composer/attachments";
+import { Render, SentAttachments } from "../files/assets";
 import type { Item, ItemOf } from "../protocol/records";
 import type { Conversation } from "../state/conversation";
 import { threadPath } from "../state/router";
@@ -46,7 +46,7 @@ function UserMessage({ item }: { item: ItemOf<"user_message"> }) {
     <div class="user-message">
       {note && <p class="small muted">{note}</p>}
       <p class="plain">{item.text}</p>
-      <AttachmentList list={item.attachments} />
+      <SentAttachments list={item.attachments} />
       {delivery && <p class="small muted">{delivery}</p>}
     </div>
   );
@@ -108,13 +108,16 @@ function draw({ item, conversation }: Props) {
   if (refusedHost) {
     return <RefusedHost threadId={item.threadId} host={refusedHost} />;
   }
+  if (item.type === "system_notice" && item.render) {
+    return <Render {...item.render} />;
+  }
   switch (item.type) {
     case "user_message":
       return <UserMessage item={item} />;
     case "assistant_message":
       return (
         <div class="reply">
-          <Markdown text={item.text} />
+          <Markdown text={item.text} threadId={item.threadId} />
         </div>
       );
     case "proposed_plan":
