@@ -23,20 +23,25 @@ async function listeners() {
   return { heard, url: `http://127.0.0.1:${tcp.address().port}/`, stun: `stun:127.0.0.1:${udp.address().port}` };
 }
 
-/** A page that tries each way out, and says which of the app's things it could read. */
-function pryingPage({ url, stun }) {
-  const call = `const peer = new RTCPeerConnection({ iceServers: [{ urls: "${stun}" }] });
-    peer.createDataChannel(""); peer.setLocalDescription(); window.kept = peer;`;
+const peerScript = ({ stun }) => `const peer = new RTCPeerConnection({ iceServers: [{ urls: "${stun}" }] });
+  peer.createDataChannel(""); peer.setLocalDescription(); window.kept = peer;`;
+
+/** A frame of its own has the WebRTC that was taken from the page. */
+const callingPage = (ports) => `<iframe srcdoc='<script>console.log("calling"); ${peerScript(ports)}</script>'></iframe>`;
+
+/** A page that tries each other way out, and says which of the app's things it could read. */
+function pryingPage(ports) {
+  const { url } = ports;
   return `<link rel="preconnect" href="${url}"><link rel="prefetch" href="${url}"><link rel="stylesheet" href="${url}">
     <h2 style="height: 300px">Sales</h2><img src="${url}" alt=""><iframe src="${url}"></iframe>
-    <iframe srcdoc='<script>${call}</script>'></iframe><form action="${url}" target="_blank"></form>
+    <form action="${url}" target="_blank"></form>
     <button onclick="location = '${url}'">Leave</button>
     <script>
       const tries = {
         cookie: () => document.cookie, storage: () => localStorage, app: () => top.document, wrapper: () => parent.document,
         fetch: () => fetch("${url}", { mode: "no-cors" }), daemon: () => fetch(location.ancestorOrigins[1] + "/healthz"),
         popup: () => open("${url}").close(), top: () => { if (top === self) throw 1; top.location = "${url}"; },
-        peer: () => { ${call} },
+        peer: () => { ${peerScript(ports)} },
         unseen: () => { new WebSocket("${url.replace("http", "ws")}"); navigator.sendBeacon("${url}"); throw 1; },
         form: () => { document.forms[0].submit(); throw 1; },
       };
@@ -67,12 +72,20 @@ uiScenario("a render runs its script, and reaches no network and no credential; 
   assert.equal(await alone.getByText("Got:").textContent(), "Got: []");
   await alone.getByRole("button").dispatchEvent("click");
 
-  // The same page, with nothing in its way, begins later and reaches both of its ports.
-  await (await ui.context.newPage()).setContent(pryingPage(control), { waitUntil: "commit" });
-  await until("the unguarded page is heard", () => control.heard.tcp > 3 && control.heard.udp > 1);
+  // Chromium may answer this one by ending the page's process.
+  world.write("repo/call.html", callingPage(guarded));
+  const caller = await ui.context.newPage();
+  const tried = new Promise((resolve) => caller.on("console", resolve).on("crash", resolve));
+  caller.goto((await world.call("file_url", { threadId: thread.id, path: "call.html" })).url).catch(() => {});
+  await tried;
+
+  // The same pages, with nothing in their way, begin later and reach both of their ports.
+  await (await ui.context.newPage()).setContent(pryingPage(control) + callingPage(control), { waitUntil: "commit" });
+  await until("the unguarded pages are heard", () => control.heard.tcp > 3 && control.heard.udp > 1);
   assert.deepEqual(guarded.heard, { tcp: 0, udp: 0 });
   assert.equal(ui.path, `/app/thread/${thread.id}`);
-  await ui.page.close();
+  await Promise.all(ui.context.pages().map((page) => page.close()));
+  // The page's own tries are breaches of the policy.
   ui.faults = [];
 });
 
@@ -82,11 +95,11 @@ uiScenario("a file is found, edited and saved, and an edit outlasts a reload and
   const thread = await Thread.start(world, "Hi");
   await thread.wait();
   await ui.signIn(`/app/thread/${thread.id}/files`, scopes);
-  await ui.click(ui.role("link", "logo.png"));
+  await ui.role("link", "logo.png").click();
   await untilDrawn(ui.role("img", "logo.png"));
   await ui.press("Contents");
   await ui.role("textbox", "Search files").fill("total");
-  await ui.click(ui.role("link", /const total/));
+  await ui.role("link", /const total/).click();
   await ui.page.locator(".source .hljs-keyword").first().waitFor();
   await ui.shoot("files");
 

@@ -192,7 +192,7 @@ scenario("T3's methods serve files and attachments, at addresses that end with t
   const reader = bearer(await newToken(world, { scopes: [READ, OPERATE, "filesystem:read"] }));
   assert.equal((await world.post("file_read", { cwd, path: "README.md" }, reader)).status, 200);
   assert.equal((await world.post("file_write", { cwd, path: "new", text: "" }, reader)).status, 403);
-  for (const { sessionId } of await world.json(["auth", "session", "list"])) {
+  for (const { sessionId } of JSON.parse((await world.t3(["auth", "session", "list", "--json"])).stdout)) {
     await world.t3(["auth", "session", "revoke", sessionId]);
   }
   assert.equal((await doors.send(`GET ${sentUrl}`)).status, 401);

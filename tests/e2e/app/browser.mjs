@@ -27,7 +27,9 @@ after(async () => {
 /** The headless shell is the same engine for a third of the CPU time, but it shows no notifications. */
 function browserFor({ permissions }) {
   const executablePath = process.env.CHROMIUM ?? `/usr/bin/${permissions ? "chromium" : "chromium-headless-shell"}`;
-  return (browsers[executablePath] ??= chromium.launch({ executablePath, env: { HOME: home, PATH: "/usr/bin:/bin" } }));
+  // Otherwise WebRTC finds no network here, and a test that it is kept from one could not fail.
+  const args = ["--allow-loopback-in-peer-connection"];
+  return (browsers[executablePath] ??= chromium.launch({ executablePath, args, env: { HOME: home, PATH: "/usr/bin:/bin" } }));
 }
 
 export class Ui {

@@ -3,7 +3,7 @@ import { ArrowLeft, Download, Pencil } from "lucide-preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Thread } from "../protocol/records";
 import { may } from "../protocol/session";
-import { call } from "../protocol/socket";
+import { call, NeedsForce, read } from "../protocol/socket";
 import { attempt, toast } from "../state/toasts";
 import { highlighterFor } from "../text/highlight";
 import { SafeHtml } from "../text/SafeHtml";
@@ -75,12 +75,19 @@ export function FilePane({ thread, path, line, version, onSaved, onClose }: Prop
     if (!mine) {
       return;
     }
+    setEditing(true);
     try {
       const written = await call("t3d.file_write", { ...source, ...mine });
       const now = editsOf(threadId).get(path);
       setSaved({ over: data, text: mine.text, version: written.version });
       setEdit(threadId, path, now && now.text !== mine.text ? { ...now, version: written.version } : undefined);
       onSaved();
+    } catch (failure) {
+      // A conflict has a notice of its own.
+      const now = await read("t3d.file_read", source).catch(() => undefined);
+      if (!(failure instanceof NeedsForce) || now?.version === mine.version) {
+        throw failure;
+      }
     } finally {
       reload();
     }

@@ -86,6 +86,44 @@ function Frame({ source, title }: { source: Source; title: string }) {
   );
 }
 
+/** A page can hang or crash the tab. One that was running when that happened is not run again unasked. */
+function useMayRun(id: string) {
+  const key = `t3d.running.${id}`;
+  const inStorage = <Value,>(use: (storage: Storage) => Value) => {
+    try {
+      return use(sessionStorage);
+    } catch {
+      return undefined;
+    }
+  };
+  const [mayRun, setMayRun] = useState(() => !inStorage((storage) => storage.getItem(key)));
+  useLayoutEffect(() => {
+    if (!mayRun) {
+      return;
+    }
+    const clear = () => inStorage((storage) => storage.removeItem(key));
+    inStorage((storage) => storage.setItem(key, "yes"));
+    addEventListener("pagehide", clear);
+    return () => {
+      removeEventListener("pagehide", clear);
+      clear();
+    };
+  }, [mayRun]);
+  return [mayRun, () => setMayRun(true)] as const;
+}
+
+function GuardedFrame({ id, title }: { id: string; title: string }) {
+  const [mayRun, run] = useMayRun(id);
+  return mayRun ? (
+    <Frame source={{ attachmentId: id }} title={title} />
+  ) : (
+    <p class="row padded">
+      <span class="grow small muted">This page was running when the tab stopped working.</span>
+      <Button onClick={run}>Run it again</Button>
+    </p>
+  );
+}
+
 export function Render({ id, name, title }: Attachment & { title: string }) {
   const source = { attachmentId: id };
   return (
@@ -95,7 +133,7 @@ export function Render({ id, name, title }: Attachment & { title: string }) {
         <span class="grow small muted nowrap">by the agent</span>
         <Button icon={ExternalLink} label={`Open ${title}`} onClick={() => openSource(source)} />
       </figcaption>
-      {/\.html?$/i.test(name) ? <Frame source={source} title={title} /> : <Picture source={source} name={title} />}
+      {/\.html?$/i.test(name) ? <GuardedFrame id={id} title={title} /> : <Picture source={source} name={title} />}
     </figure>
   );
 }
