@@ -36,9 +36,9 @@ std::string securityPolicy(const HttpExchange& http) {
       (asNumber<int>(origin.substr(colon + 1)) ? origin.substr(0, colon) : origin) + ":*";
   return fmt::format(
       "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; font-src 'self'; "
-      "connect-src 'self'{}; frame-src {}; "
+      "connect-src 'self'{}; frame-src 'self' {}; "
       "manifest-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
-      isPlain ? " ws" + origin.substr(std::string_view("http").size()) : "", isPlain ? otherPorts : "'none'");
+      isPlain ? " ws" + origin.substr(std::string_view("http").size()) : "", isPlain ? otherPorts : "");
 }
 
 std::string inflated(const AppFile& file) {

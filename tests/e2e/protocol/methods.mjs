@@ -246,11 +246,7 @@ const terminalMethods = [
 
 /** Some of those that t3d lacks, each with the error that it should give. */
 export const lacked = {
-  "assets.createUrl": {},
-  "assets.persistChatAttachments": { PersistChatAttachmentsError: {} },
-  "filesystem.browse": { FilesystemBrowseError: {} },
   "git.runStackedAction": managerError,
-  "projects.readFile": { ProjectReadFileError: {} },
   "pullRequests.list": {},
   "server.updateProvider": { ServerProviderUpdateError: { provider: slug, reason: name } },
   "server.updateServer": { ServerSelfUpdateError: names("reason") },
