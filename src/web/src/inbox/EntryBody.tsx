@@ -1,4 +1,4 @@
-import { AttachmentList } from "../composer/attachments";
+import { SentAttachments } from "../files/assets";
 import { LandButton } from "../landing/LandButton";
 import { WorkFacts } from "../landing/WorkFacts";
 import type { InboxEntry } from "../protocol/operations";
@@ -38,7 +38,7 @@ const FailedTasks = ({ thread }: { thread: Thread }) =>
 
 function GuestFiles({ id, threadId }: InboxEntry) {
   const { data } = useQuery("t3d.guest_message_list", { threadId: threadId ?? "" });
-  return <AttachmentList list={data?.messages.find((message) => message.id === id)?.attachments ?? []} />;
+  return <SentAttachments list={data?.messages.find((message) => message.id === id)?.attachments ?? []} />;
 }
 
 export function EntryBody({ entry }: { entry: InboxEntry }) {
