@@ -2,6 +2,7 @@
 
 #include "job_host.hpp"
 
+#include "t3/base/codec.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
 #include "t3/process/keeper.hpp"

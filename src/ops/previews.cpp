@@ -13,8 +13,10 @@ namespace t3::ops {
 namespace {
 
 constexpr std::size_t maxPreviews = 32;
-/// A port that stays the same can be forwarded, and keeps the page's storage.
-constexpr int previewPortShift = 20'000;
+/// A port that stays the same can be forwarded, and keeps the page's storage. These are above those that
+/// Linux gives to outgoing connections.
+constexpr int lowestPreviewPort = 61'000;
+constexpr int previewPorts = 4000;
 
 Result<int> firstPortOfThread(engine::Engine& engine, const ThreadId& id) {
   T3_LET(record, engine.lookup().thread(id));
@@ -90,7 +92,7 @@ Result<std::uint16_t> Previews::listenFor(const PreviewTarget& target) {
     return net::Server::listen(loop_.io(), options_,
                                [this, &made](const auto& exchange) { door_(exchange, made.target); });
   };
-  auto server = listenAt(target.port + previewPortShift);
+  auto server = listenAt(lowestPreviewPort + (target.port % previewPorts));
   server = server ? std::move(server) : listenAt(0);
   if (!server) {
     open_.pop_back();

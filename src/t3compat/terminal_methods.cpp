@@ -85,8 +85,9 @@ Reply<TerminalMethod> changeShell(Call& call) {
 // one.
 Reply<TerminalMethod> closeShells(Call& call, const TerminalMethod::Args& args) {
   const ThreadId owner{args.threadId};
-  if (args.terminalId ? terminalsOf(call).find(owner, *args.terminalId) != nullptr
-                      : findBy(terminalsOf(call).all(), owner, &Terminal::threadId) != nullptr) {
+  const Terminal* first = args.terminalId ? terminalsOf(call).find(owner, *args.terminalId)
+                                          : findBy(terminalsOf(call).all(), owner, &Terminal::threadId);
+  if (first != nullptr) {
     T3_CO_TRY(co_await OperationCaller(call).run("terminal_close", terminalArguments(call.arguments, {})));
   }
   co_return Json();

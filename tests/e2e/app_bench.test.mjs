@@ -84,6 +84,7 @@ uiScenario("vim and a development server both live through a kill of the daemon"
     await small.sees("ready>", rowsOf(small));
     await small.page.keyboard.type("echo go''ing; cat\n");
     await small.sees("going", rowsOf(small));
+    await until("it is busy", async () => (await world.call("terminal_list")).terminals[0].isBusy);
     await small.press("Close the terminal");
     await small.sees("It runs cat");
     await small.press("Cancel");

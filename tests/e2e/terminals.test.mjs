@@ -178,7 +178,7 @@ scenario("`t3 thread shell` joins a terminal, follows its size, and waits for a 
   await first.sees("that terminal already");
   const own = world.processes().find((pid) => argvOf(pid).slice(1).join(" ") === `thread shell ${thread.id}`);
   world.exec("stty", "-F", `/proc/${own}/fd/0`, "rows", "33", "cols", "99");
-  first.type(`until [ "$(stty size)" = "33 99" ]; do sleep 0.05; done; echo re''sized; sleep 600\r`);
+  first.type(`until [ "$(stty size)" = "33 99" ]; do sleep 0.05; done; sh -c 'echo re''sized; exec cat'\r`);
   await first.sees("resized");
   first.type("\x03");
   await first.sees("ready> ");
