@@ -27,7 +27,8 @@ const peerScript = ({ stun }) => `const peer = new RTCPeerConnection({ iceServer
   peer.createDataChannel(""); peer.setLocalDescription(); window.kept = peer;`;
 
 /** A frame of its own has the WebRTC that was taken from the page. */
-const callingPage = (ports) => `<iframe srcdoc='<script>console.log("calling"); ${peerScript(ports)}</script>'></iframe>`;
+const callingPage = (ports) =>
+  `<iframe srcdoc='<script>console.log("calling"); ${peerScript(ports)}</script>'></iframe>`;
 
 /** A page that tries each other way out, and says which of the app's things it could read. */
 function pryingPage(ports) {
@@ -38,14 +39,17 @@ function pryingPage(ports) {
     <button onclick="location = '${url}'">Leave</button>
     <script>
       const tries = {
-        cookie: () => document.cookie, storage: () => localStorage, app: () => top.document, wrapper: () => parent.document,
-        fetch: () => fetch("${url}", { mode: "no-cors" }), daemon: () => fetch(location.ancestorOrigins[1] + "/healthz"),
+        cookie: () => document.cookie, storage: () => localStorage,
+        app: () => top.document, wrapper: () => parent.document,
+        fetch: () => fetch("${url}", { mode: "no-cors" }),
+        daemon: () => fetch(location.ancestorOrigins[1] + "/healthz"),
         popup: () => open("${url}").close(), top: () => { if (top === self) throw 1; top.location = "${url}"; },
         peer: () => { ${peerScript(ports)} },
         unseen: () => { new WebSocket("${url.replace("http", "ws")}"); navigator.sendBeacon("${url}"); throw 1; },
         form: () => { document.forms[0].submit(); throw 1; },
       };
-      Promise.all(Object.entries(tries).map(async ([name, run]) => { try { await run(); return name; } catch { return []; } }))
+      const attempt = async ([name, run]) => { try { await run(); return name; } catch { return []; } };
+      Promise.all(Object.entries(tries).map(attempt))
         .then((got) => document.querySelector("h2").textContent = "Got: [" + got.flat() + "]");
     </script>`;
 }

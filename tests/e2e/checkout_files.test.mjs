@@ -68,7 +68,7 @@ while True: c.renameat2(-100, b"sub", -100, b"out", 2)`;
   await refused(world, "file_read", { cwd: world.home, path: ".t3d/userdata/secrets/cli-token" }, /t3d's/);
 });
 
-scenario("a save keeps what an editor drops, and overwrites nothing in silence; searches are bounded", async (world) => {
+scenario("a save keeps what an editor drops and overwrites nothing unasked; searches are bounded", async (world) => {
   const { at } = await serveProject(world);
   const read = (path) => world.call("file_read", { ...at, path });
   const file = world.write("repo/run.sh", "\uFEFFa\r\nb\nc\r\n", 0o755);
@@ -182,7 +182,8 @@ scenario("T3's methods serve files and attachments, at addresses that end with t
   const [sent, unsent] = [upload.attachmentId, stored.id].map((attachmentId) => ({ _tag: "attachment", attachmentId }));
   await call("attachments.delete", sent);
   await call("attachments.delete", unsent);
-  assertHas(await call("assets.createUrl", { resource: unsent }), { _tag: "AssetAttachmentNotFoundError", resource: unsent });
+  assertHas(await call("assets.createUrl", { resource: unsent }),
+    { _tag: "AssetAttachmentNotFoundError", resource: unsent });
   const sentUrl = await urlOf(sent);
   assert.equal((await doors.send(`GET ${sentUrl}`)).text, "hi");
 

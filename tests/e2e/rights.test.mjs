@@ -200,7 +200,7 @@ const newTask = (s) => ({
 const fileOfDiff = { sourceKind: "working-tree", changeType: "new", oldPath: "none", newPath: "none" };
 
 const methods = [
-  ["assets.createUrl", "- Y - Y", () => ({ resource: { _tag: "attachment", attachmentId: "none" } }), "invalid_request"],
+  ["assets.createUrl", "- Y - Y", () => ({ resource: { _tag: "none" } }), "invalid_request"],
   ["assets.createUrl", "- - - -", (s) => ({ resource: { _tag: "workspace-file", ...s.editing, path: "README.md" } })],
   ["assets.persistChatAttachments", "- - Y Y"],
   ["attachments.createUploadUrl", "- - Y Y", () => ({ name: "note.txt", sizeBytes: 2 })],

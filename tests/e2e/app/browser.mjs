@@ -32,7 +32,8 @@ function browserFor({ permissions }) {
   const executablePath = process.env.CHROMIUM ?? `/usr/bin/${permissions ? "chromium" : "chromium-headless-shell"}`;
   // Otherwise WebRTC finds no network here, and a test that it is kept from one could not fail.
   const args = ["--allow-loopback-in-peer-connection"];
-  return (browsers[executablePath] ??= chromium.launch({ executablePath, args, env: { HOME: home, PATH: "/usr/bin:/bin" } }));
+  const env = { HOME: home, PATH: "/usr/bin:/bin" };
+  return (browsers[executablePath] ??= chromium.launch({ executablePath, args, env }));
 }
 
 export class Ui {

@@ -16,7 +16,7 @@ export const Descriptor = record({
   ...names("environmentId label serverVersion"),
   platform: record({ os: oneOf("darwin linux windows unknown"), arch: oneOf("arm64 x64 other") }),
   orchestrationProtocolVersion: exactly(2),
-  capabilities: Schema.Record(str, bool),
+  capabilities: Schema.Record(str, Schema.Union([bool, record({ maxUploadBytes: int })])),
 });
 
 const AuthInfo = record({

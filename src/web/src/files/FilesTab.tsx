@@ -23,12 +23,13 @@ interface Place {
 const entriesPerPage = 500;
 const filesPath = (threadId: string, query?: Record<string, string>) =>
   `${threadPath(threadId)}/files${query ? `?${new URLSearchParams(query)}` : ""}`;
+const rowClass = (dim?: boolean) => (dim ? "file-row muted" : "file-row");
 const lastName = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
 function FileLink({ place, path, label = path, dim }: { place: Place; path: string; label?: string; dim?: boolean }) {
   return (
     <a
-      class={dim ? "file-row muted" : "file-row"}
+      class={rowClass(dim)}
       href={filesPath(place.threadId, { path })}
       aria-current={path === place.current ? "page" : undefined}
     >
@@ -45,7 +46,7 @@ function Subfolder({ place, entry }: { place: Place; entry: FileEntry }) {
   const open = chosen ?? place.current.startsWith(`${entry.path}/`);
   return (
     <>
-      <button class={entry.ignored ? "file-row muted" : "file-row"} aria-expanded={open} onClick={() => setChosen(!open)}>
+      <button class={rowClass(entry.ignored)} aria-expanded={open} onClick={() => setChosen(!open)}>
         <ChevronRight class="chevron" />
         <span class="clip">{lastName(entry.path)}</span>
       </button>
@@ -125,6 +126,7 @@ function Lines({ place, query }: { place: Place; query: string }) {
   const [caseSensitive, setCaseSensitive] = useState(false);
   const [useRegex, setUseRegex] = useState(false);
   const { data, error } = useQuery("t3d.file_grep", { threadId, query, caseSensitive, useRegex }, { delayMs: 400 });
+  const linkTo = ({ path, lineNumber }: LineMatch) => filesPath(threadId, { path, line: `${lineNumber}` });
   return (
     <>
       <div class="row switches">
@@ -133,7 +135,7 @@ function Lines({ place, query }: { place: Place; query: string }) {
       </div>
       {data?.matches.flatMap((match, index, all) => [
         match.path !== all[index - 1]?.path && <FileLink key={match.path} place={place} path={match.path} />,
-        <a key={index} class="file-row mono" href={filesPath(threadId, { path: match.path, line: `${match.lineNumber}` })}>
+        <a key={index} class="file-row mono" href={linkTo(match)}>
           <span class="muted">{match.lineNumber}</span>
           <span class="clip">{marked(match)}</span>
         </a>,
