@@ -93,7 +93,7 @@ Async<Result<Removed>> saveAndRemove(Engine& engine, const store::ThreadRecord& 
   const git::Replaceable replaceable{
       options.discardCaches, project != nullptr ? std::optional<Path>(project->workspaceRoot) : std::nullopt};
   Removed removed{.savedRef = worktree.savedRef, .freedBytes = size};
-  T3_CO_LET(sharers, store::sharersOf(engine.lookup(), plan.path, id));
+  T3_CO_LET(sharers, usersOf(engine.lookup(), owner.thread));
   const bool forGood = owner.thread.deletedAt && sharers.empty();
 
   const IntentWork work = [&](const Intent&, const Path&) -> Result<Command> {
@@ -179,10 +179,7 @@ Async<Result<store::ThreadRecord>> stopIdleAgent(Engine& engine, ThreadId id) {
 }
 
 Async<Result<Removed>> removeWorktree(Engine& engine, store::ThreadRecord owner, RemovalOptions options) {
-  if (const auto id = owner.thread.companionOf) {
-    co_return invalid("That worktree belongs with those of thread {0}. Run `t3 worktree remove {0}`.",
-                      id->value);
-  }
+  T3_CO_TRY(checkIsNoCompanion(owner.thread));
   T3_CO_LET(all, companionRecords(engine.lookup(), owner.thread));
   const bool discardsAgain = owner.control.worktree.value().removedAt && options.discardIgnored;
   std::erase_if(all, [&](const store::ThreadRecord& each) {

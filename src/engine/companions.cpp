@@ -2,6 +2,7 @@
 
 #include "t3/base/hash.hpp"
 #include "t3/base/ranges.hpp"
+#include "t3/store/workspaces.hpp"
 
 #include <unistd.h>
 
@@ -20,6 +21,26 @@ Result<std::vector<store::ThreadRecord>> companionRecords(store::Reader& reader,
   return records;
 }
 
+Result<std::vector<core::ThreadId>> sharersOfAll(store::Reader& reader, const store::ThreadRecord& owner) {
+  T3_LET(all, companionRecords(reader, owner.thread));
+  all.push_back(owner);
+  std::vector<core::ThreadId> sharers;
+  for (const auto& [thread, control] : all) {
+    T3_LET(more, store::sharersOf(reader, control.worktree.value().path, thread.id));
+    sharers.insert(sharers.end(), more.begin(), more.end());
+  }
+  return sharers;
+}
+
+Result<std::vector<core::ThreadId>> usersOf(store::Reader& reader, const core::Thread& owner) {
+  T3_LET(users, store::sharersOf(reader, owner.worktreePath.value_or(""), owner.id));
+  if (owner.companionOf && owner.worktreePath) {
+    T3_LET(more, store::sharersOf(reader, companionFolders(owner).front(), *owner.companionOf));
+    users.insert(users.end(), more.begin(), more.end());
+  }
+  return std::move(users);
+}
+
 Result<std::vector<std::shared_ptr<void>>> holdCompanions(Engine& engine, const core::Thread& thread) {
   T3_LET(records, companionRecords(engine.lookup(), thread));
   std::vector<std::shared_ptr<void>> holds;
@@ -28,6 +49,12 @@ Result<std::vector<std::shared_ptr<void>>> holdCompanions(Engine& engine, const 
     holds.push_back(std::move(hold));
   }
   return holds;
+}
+
+Result<> checkIsNoCompanion(const core::Thread& thread) {
+  return thread.companionOf
+             ? invalid("That only holds a worktree for thread {}. Name that one.", thread.companionOf->value)
+             : Result<>();
 }
 
 std::string prefixOf(const core::Thread& thread, std::size_t companion) {

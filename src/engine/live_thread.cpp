@@ -6,6 +6,7 @@
 #include "t3/base/log.hpp"
 #include "t3/base/random.hpp"
 #include "t3/drivers/takeover.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/engine/notifications.hpp"
 #include "t3/engine/sandbox.hpp"
 #include "t3/store/belongings.hpp"
@@ -131,7 +132,7 @@ bool LiveThread::hasReadyWorktree(const core::ThreadId& id) {
   const auto isReady = [](const core::Control& control) {
     const auto& plan = control.worktree;
     return plan && plan->stage == core::WorktreeStage::Ready && !control.preparing && !plan->isDown &&
-           isFolder(plan->path);
+           isFolder(plan->path) && isFolder(plan->repository);
   };
   if (const core::ThreadState* live = threads_.stateOf(id)) {
     return isReady(live->control);
@@ -141,7 +142,7 @@ bool LiveThread::hasReadyWorktree(const core::ThreadId& id) {
 }
 
 bool LiveThread::sharesWorktree() {
-  const auto sharers = store::sharersOf(*shared_.reader, state_.thread.worktreePath.value_or(""), id_);
+  const auto sharers = usersOf(*shared_.reader, state_.thread);
   // If that cannot be told, nothing is given up.
   return !sharers || std::ranges::any_of(*sharers, [&](const core::ThreadId& id) {
     const core::ThreadState* live = threads_.stateOf(id);

@@ -4,6 +4,7 @@
 
 #include "t3/base/text.hpp"
 #include "t3/contract/thread_life.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/ops/terminals.hpp"
 #include "t3/store/automation.hpp"
 #include "t3/store/belongings.hpp"
@@ -113,6 +114,9 @@ Reply<DeletionPreview> previewDeletion(Call& call, const DeletionPreview::Args& 
 }
 
 Reply<ThreadDelete> deleteThread(Call& call, const ThreadDelete::Args& args) {
+  // A repeat of the call finds no thread any more.
+  const auto named = call.thread();
+  T3_CO_TRY(named ? engine::checkIsNoCompanion(named->thread) : Result<>());
   T3_CO_LET(receipt, co_await call.dispatch(core::Organize{.action = core::Arrangement::Delete,
                                                            .onlyIfUnused = args.onlyIfUnused}));
   const auto kept = call.engine.lookup().thread({receipt.subjectId});

@@ -14,12 +14,14 @@ bool isWholeId(std::string_view name) {
          name.find_first_not_of("0123456789abcdef-") == std::string_view::npos;
 }
 
+/// A companion stands for the thread that it is for.
 Result<NamedThread> theOnlyThread(const std::vector<core::Thread>& found, std::string_view name, NamedBy by) {
+  const auto meant = [](const core::Thread& thread) { return thread.companionOf.value_or(thread.id); };
   if (found.empty()) {
     return store::threadNotFound(name);
   }
-  if (found.size() == 1) {
-    return NamedThread{found.front().id, by};
+  if (std::ranges::count(found, meant(found.front()), meant) == std::ssize(found)) {
+    return NamedThread{meant(found.front()), by};
   }
   return invalid("\"{}\" fits several threads, such as {}. Give an id{}.", ellipsize(oneLine(name), 80),
                  joined(found, ", ",

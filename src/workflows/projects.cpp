@@ -5,6 +5,7 @@
 #include "t3/engine/moves.hpp"
 #include "t3/engine/records.hpp"
 #include "t3/git/branches.hpp"
+#include "t3/store/workspaces.hpp"
 
 #include <algorithm>
 #include <tuple>
@@ -207,6 +208,15 @@ Async<Result<Project>> deleteProject(Engine& engine, core::ProjectId id, bool fo
   T3_CO_LET(earlier, co_await recallProject(engine, key));
   if (earlier) {
     co_return *earlier;
+  }
+  T3_CO_LET(records,
+            co_await engine.read([&](store::Reader& reader) { return store::threadsWithPaths(reader, id); }));
+  for (const auto& [thread, control] : records) {
+    if (thread.companionOf && !thread.deletedAt) {
+      co_return fail(ErrorCode::ProjectNotEmpty,
+                     "Thread {}, of another project, works in this one too. Delete it first.",
+                     thread.companionOf->value);
+    }
   }
   const store::ThreadFilter ofProject{.projectId = id, .archived = std::nullopt, .limit = 100};
   for (;;) {

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { keepBothSides, land, stateOf, statuses, subjects, tipOf } from "./harness/landing.mjs";
+import { addOrigin, keepBothSides, land, stateOf, statuses, subjects, tipOf } from "./harness/landing.mjs";
 import { signal, until } from "./harness/processes.mjs";
 import { assertLimits, byDefault } from "./harness/sandboxes.mjs";
 import { assertRefused, entriesOf, scenario } from "./harness/scenario.mjs";
@@ -113,6 +113,66 @@ scenario("they are checked together, sent back together, landed and undone", asy
   fs.rmSync(join(api, "more"));
   assert.deepEqual(statuses(await land(world, [thread], { flags: ["--keep"] })), ["landed"]);
   assert.deepEqual([tipOf(world), world.read("api/more"), await thread.changes()], [tip, "", []]);
+});
+
+scenario("no check passes on what another wrote, and none escapes a mode that was lowered", async (world) => {
+  const api = world.repository("api");
+  commitFiles(world, world.repo, { "t3.json": json({ defaultVerify: "echo good > ../api/made" }) });
+  commitFiles(world, api, { "t3.json": json({ defaultVerify: `touch ${api}/out; grep good made` }), made: "good" });
+  await world.serve();
+  const thread = await withApi(world, "hi", "--runtime-mode", "full-access", "--no-verify");
+  await thread.do("thread send", "hi", "--runtime-mode", "auto-accept-edits", "--wait");
+  fs.writeFileSync(join(thread.api, "made"), "bad");
+  const [holder] = await world.json(["worktree", "list"]).then((all) => all.filter(({ path }) => path === thread.api));
+  await assertRefused(world, ["land", holder.threadId], /only holds a worktree for thread/);
+  await assertRefused(world, ["project", "remove", api, "--yes", "--force"], /works in this one too/);
+  assert.equal((await world.t3(["thread", "path", thread.workspace.branch])).stdout.trim(), thread.folder);
+
+  assert.match((await land(world, [thread], { exit: 1 }))[0].reason, /^In \.\.\/api: Its check, `touch/);
+  assert.deepEqual([world.read("api/made"), fs.existsSync(join(api, "out"))], ["good", false]);
+});
+
+scenario("what is left of a landing that was held halfway lands as its diff shows it", async (world) => {
+  const api = world.repository("api");
+  addOrigin(world);
+  world.git(api, "clone", "--quiet", "--bare", ".", "../api.git");
+  world.git(api, "remote", "add", "--fetch", "origin", "../api.git");
+  const hook = world.write("api.git/hooks/pre-receive", "#!/bin/sh\nexit 1\n");
+  fs.chmodSync(hook, 0o755);
+  await world.serve();
+  const thread = await withApi(world, "@@shell echo 1 > z; echo 2 > ../api/z");
+  const push = (exit) => land(world, [thread], { flags: ["--push"], exit });
+  assert.match((await push(1))[0].reason, /Part of it has landed, in its own repository/);
+  assert.deepEqual(await thread.changes(), ["added ../api/z +1 -0"]);
+
+  fs.rmSync(hook);
+  await thread.ask("@@shell mv z y; mv ../api/z ../api/y");
+  await push(0);
+  const letters = () => [world.repo, api].map((folder) => entriesOf(folder).filter((name) => name.length === 1));
+  assert.deepEqual(letters(), [["y"], ["y"]]);
+  await world.json(["land", "undo", thread.id]);
+  assert.deepEqual(letters(), [[], []]);
+});
+
+scenario("a stop ends another repository's setup, and a fork outlives its source whole", async (world) => {
+  const api = world.repository("api");
+  const setup = { name: "Slow", command: "test -e ../repo/go || { touch began; sleep 600; }", runOnWorktreeCreate: true };
+  commitFiles(world, api, { "t3.json": json({ scripts: [setup] }) });
+  await world.serve();
+  const flags = [...byDefault, "--with", "../api"];
+  const { threadId, workspace } = await world.json(["thread", "start", ".", "hi", ...flags]);
+  const thread = new WorkingThread(world, threadId);
+  await until("the setup runs", () => fs.existsSync(join(workspace.path, "../api/began")));
+  await thread.do("thread stop");
+  fs.writeFileSync(join(workspace.path, "go"), "");
+  await thread.ask("@@shell echo 2 > ../api/b");
+
+  const fork = new WorkingThread(world, (await thread.do("thread fork")).threadId);
+  await fork.do("thread archive");
+  await thread.do("thread delete");
+  await thread.do("worktree remove");
+  await fork.do("thread unarchive");
+  assert.match(await fork.ask("@@shell cat ../api/b @@echo"), /2/);
 });
 
 scenario("a landing that is killed between two repositories finishes", async (world) => {

@@ -10,11 +10,20 @@ namespace t3::engine {
 /// The threads that hold them, deleted or not. None for a thread that is itself a companion.
 Result<std::vector<store::ThreadRecord>> companionRecords(store::Reader& reader, const core::Thread& thread);
 
+/// The other threads that work in its worktree, or in one of those.
+Result<std::vector<core::ThreadId>> sharersOfAll(store::Reader& reader, const store::ThreadRecord& owner);
+
+/// The same for one worktree. Those who work in a companion are at home in the one that it is beside.
+Result<std::vector<core::ThreadId>> usersOf(store::Reader& reader, const core::Thread& owner);
+
 /// `Engine::holdCheckout` for each of them.
 Result<std::vector<std::shared_ptr<void>>> holdCompanions(Engine& engine, const core::Thread& thread);
 
 /// What goes before the paths of that companion, like "../api/".
 std::string prefixOf(const core::Thread& thread, std::size_t companion);
+
+/// Refuses what is only for the thread that a companion is for.
+Result<> checkIsNoCompanion(const core::Thread& thread);
 
 void addPrefixed(std::vector<std::string>& paths, const std::string& prefix,
                  const std::vector<std::string>& more);

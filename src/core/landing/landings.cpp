@@ -11,12 +11,12 @@ std::int64_t ticketAfter(const std::optional<Landing>& last, Time now, std::int6
   return std::max(last ? last->ticket + 1 : 0, (now.time_since_epoch().count() * ticketsPerTick) + position);
 }
 
-/// A repository that got its commits in an earlier trial gets none in this one.
+/// Adds the commits that a repository got in an earlier trial, unless others' lie between those and new ones.
 CommitSpan withEarlier(CommitSpan commits, const std::optional<CommitSpan>& earlier) {
   const auto keep = [](CommitSpan& now, const CommitSpan& then) {
-    if (now.before == now.commit && then.before != then.commit) {
+    if (then.before != then.commit && (now.before == now.commit || now.before == then.commit)) {
+      now.commit = now.before == now.commit ? then.commit : now.commit;
       now.before = then.before;
-      now.commit = then.commit;
     }
   };
   if (earlier) {
@@ -50,8 +50,8 @@ Result<> Landings::apply(RequestLanding command) {
     return invalid("Thread {} is still working. Wait for it, or stop it.", thread_.id.value);
   }
   const std::int64_t ticket = ticketAfter(landing_, context_.now, command.position);
-  const bool goesOn =
-      landing_ && landing_->change && command.change && landing_->change->isUndo == command.change->isUndo;
+  const auto isUndo = [](const std::optional<PinnedChange>& change) { return change && change->isUndo; };
+  const bool goesOn = landing_ && isUndo(landing_->change) == isUndo(command.change);
   landing_ = Landing{.options = std::move(command.options),
                      .ticket = ticket,
                      .runCount = thread_.runCount,
@@ -226,6 +226,9 @@ Result<> Landings::apply(PullRequestPublished input) {
 Result<> Landings::apply(PartlyLanded input) {
   T3_TRY(expect(input.ticket, LandingStage::Moving, LandingStage::Moving));
   edit(landing_->moved) = withEarlier(std::move(input.commits), landing_->moved);
+  if (!landing_->change->isUndo) {
+    landed_ = recordOf(*landing_->change, *landing_->moved, landing_->options.push);
+  }
   return {};
 }
 
@@ -240,7 +243,11 @@ Result<> Landings::apply(ChangeLanded input) {
     settleIfDone();
     return {};
   }
-  landing_->commit = input.commits->commit;
+  const auto gained = std::ranges::find_if(input.commits->companions,
+                                           [](const CommitSpan& each) { return each.before != each.commit; });
+  const bool isElsewhere =
+      input.commits->before == input.commits->commit && gained != input.commits->companions.end();
+  landing_->commit = isElsewhere ? gained->commit : input.commits->commit;
   landing_->place = {};
   landing_->setback.reset();
   conflicts_.reset();

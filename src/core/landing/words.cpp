@@ -69,8 +69,7 @@ std::string describeCompanions(const Thread& thread, const PinnedChange& change,
                           change.companions.at(at).target, span.commit);
     }
   }
-  const bool isOnlyThere = !text.empty() && commits.before == commits.commit;
-  return std::string(trim((isOnlyThere ? "Its own repository had nothing to get." : "") + text));
+  return std::string(trim(text));
 }
 
 std::string describePartlyLanded(const Thread& thread, const CommitSpan& moved) {
@@ -79,7 +78,8 @@ std::string describePartlyLanded(const Thread& thread, const CommitSpan& moved) 
     const std::string& place = companionsOf(thread)[at++].place;
     places.insert(places.end(), span.before != span.commit ? 1 : 0, place);
   }
-  return fmt::format(" Part of it has landed, in {}. Land it again for the rest.", listOfNames(places));
+  return fmt::format(" Part of it has landed, in {}. Land it again for the rest, or use `t3 land undo`.",
+                     listOfNames(places));
 }
 
 } // namespace t3::core

@@ -39,6 +39,9 @@ Result<> Life::remove(bool onlyIfUnused) {
   // A deleted owner keeps its removed worktree only for as long as another thread may want it back.
   if (const auto owner = context_.worktreeOwner(); owner && owner->isDeleted && owner->isAway) {
     tell(owner->id, Tick{});
+    for (const Companion& companion : companionsOf(thread_)) {
+      tell(companion.threadId, Tick{});
+    }
   }
   releaseAttachments();
   emit(ThreadChange::Deleted);

@@ -78,6 +78,10 @@ void Life::apply(Configure command) {
   }
   if (command.runtimeMode) {
     record_.runtimeMode = *command.runtimeMode;
+    // It decides whether their scripts, checks and hooks are confined.
+    for (const Companion& companion : step_.workspace.ownCompanions()) {
+      tell(companion.threadId, Configure{.runtimeMode = command.runtimeMode});
+    }
     emit(ThreadChange::RuntimeModeUpdated);
   }
   if (command.interactionMode) {

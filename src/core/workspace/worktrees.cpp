@@ -37,15 +37,15 @@ bool Workspace::lacksWorktree() {
 /// Its change has landed, so it starts again from its target. A remote may still have the old branch.
 void Workspace::renew() {
   const WorktreePlan old = *plan_;
-  edit(plan_) =
-      WorktreePlan{.repository = old.repository,
-                   .path = old.path,
-                   .branch = fmt::format("{}-{}", old.madeBranch.value_or(old.branch), thread_.runCount),
-                   .baseRef = old.baseRef,
-                   .startFromOrigin = control_.landed && control_.landed->pushed,
-                   .trusted = old.trusted,
-                   .runsScripts = old.runsScripts,
-                   .awaitedBy = old.awaitedBy};
+  edit(plan_) = WorktreePlan{.repository = old.repository,
+                             .path = old.path,
+                             .branch = fmt::format("{}-{}", old.madeBranch.value_or(old.branch),
+                                                   thread_.companions ? 2 : thread_.runCount),
+                             .baseRef = old.baseRef,
+                             .startFromOrigin = control_.landed && control_.landed->pushed,
+                             .trusted = old.trusted,
+                             .runsScripts = old.runsScripts,
+                             .awaitedBy = old.awaitedBy};
   path_.reset();
 }
 
@@ -123,6 +123,9 @@ void Workspace::stopPreparing() {
     edit(scripts_).clear();
     step_.jobs.stop();
     stopUnfinishedSetup();
+    if (!awaited_.empty()) {
+      tell(std::exchange(awaited_, {}).front(), Interrupt{});
+    }
   }
 }
 

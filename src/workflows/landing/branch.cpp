@@ -27,10 +27,11 @@ TrialBranch::TrialBranch(engine::Engine& engine, Site given, const core::Landing
                ("landing-" + toHex(sha256(core::queueFor(site.change.target, *site.record.control.worktree)))
                                  .substr(0, 16)),
            .rescueRef = fmt::format("{}rescued-{}", refFolderOf(site.record.thread.id), landing.ticket)},
-      engine_(engine), sandbox_(hookSandboxFor(engine, site.record.thread)), pushes_(landing.options.push) {}
+      engine_(engine), sandbox_(hookSandboxFor(engine, site.record.thread)),
+      pushes_(landing.options.push && !isBystander()) {}
 
 Result<> TrialBranch::read(const std::vector<std::string>& bases) {
-  T3_TRY(pathExists(move.record) ? git::finishFastForward(move.record) : "");
+  T3_TRY(!isBystander() && pathExists(move.record) ? git::finishFastForward(move.record) : "");
   T3_LET(hooks, git::hooksOf(site.project.workspaceRoot));
   T3_LET(tips, git::readTips(move.repository, move.branch, pushes_ ? git::Reach::Remote : git::Reach::Local,
                              bases));
@@ -62,6 +63,12 @@ Result<std::optional<core::Setback>> TrialBranch::put(const core::PinnedChange& 
       !stacked.conflicts.empty(),
       core::Setback{core::SetbackKind::Conflict, fmt::format("{}It conflicts with {} in {}.", site.where,
                                                              change.target, listOfNames(stacked.conflicts))});
+}
+
+Result<bool> TrialBranch::isUnmoved() {
+  T3_LET(tips, git::readTips(move.repository, move.branch, pushes_ ? git::Reach::Remote : git::Reach::Local,
+                             {site.change.base}));
+  return tips.local == move.from && tips.start == start;
 }
 
 // The change is on the remote by now, so nothing that stops this holds it.

@@ -35,6 +35,8 @@ public:
     });
   }
 
+  /// A companion with no change, which is only there for the others' checks.
+  [[nodiscard]] bool isBystander() const { return !site.where.empty() && site.change.size.files == 0; }
   [[nodiscard]] bool gainsCommits() const { return move.to != start; }
   [[nodiscard]] bool hasPushHook() const { return hooks_.beforePush && pushes_; }
   [[nodiscard]] bool hasCommitHook() const { return hooks_.beforeCommit; }
@@ -45,6 +47,8 @@ public:
   Result<> read(const std::vector<std::string>& bases);
   /// Commits a change on what has been put on the branch so far. Gives why it cannot be.
   Result<std::optional<core::Setback>> put(const core::PinnedChange& change, core::LandStrategy strategy);
+  /// Whether nobody has moved it since `read`.
+  Result<bool> isUnmoved();
   /// Nothing if someone else has moved it, and else what a person should know.
   Result<std::optional<std::string>> advance();
   /// The same, for a move that a kill or a fault has cut short. Nothing if it did not happen.

@@ -59,7 +59,7 @@ Result<Footing> footingOf(store::Reader& reader, const store::ThreadRecord& reco
 
 /// A fork may be in the middle of a turn in the same worktree.
 Result<> checkNoSharerWorks(store::Reader& reader, const store::ThreadRecord& record) {
-  T3_LET(sharers, store::sharersOf(reader, record.control.worktree->path, record.thread.id));
+  T3_LET(sharers, engine::sharersOfAll(reader, record));
   for (const core::ThreadId& id : sharers) {
     T3_LET(sharer, reader.thread(id));
     if (sharer.thread.activeRunId || sharer.thread.waitsFor) {
@@ -88,9 +88,11 @@ Result<> checkResolved(const Path& folder, const core::OpenConflicts& open, cons
                           leftMarkers);
 }
 
-Result<std::string> chooseTarget(const Pinning& pinning) {
+/// A companion with no change is only checked beside the others, on the branch that it came from.
+Result<std::string> chooseTarget(const Pinning& pinning, bool isEmpty) {
   const core::WorktreePlan& plan = *pinning.record.control.worktree;
-  const core::LandingOptions& options = pinning.options;
+  const core::LandingOptions options =
+      isEmpty && pinning.record.thread.companionOf ? core::LandingOptions{} : pinning.options;
   const auto found = options.into ? git::namedBranch(plan.repository, *options.into)
                                   : git::targetBranch(plan.repository, pinning.footing.baseRef);
   if (!found) {
@@ -180,12 +182,14 @@ bool isProjectFile(const git::ChangedFile& file) {
 Result<core::PinnedChange> pinPart(const Pinning& pinning) {
   const auto& [thread, control] = pinning.record;
   const core::LandingOptions& options = pinning.options;
-  T3_LET(target, chooseTarget(pinning));
+
   T3_LET(current, engine::readChange(pinning.source));
   const git::Range& range = current.change.range;
   T3_LET(id, git::changeId(current.folder, current.change));
-  T3_TRY(git::checkRelated(current.folder, target, range.from));
   T3_LET(files, git::changedFiles(current.folder, range));
+  T3_LET(target, chooseTarget(pinning, files.empty()));
+  T3_TRY(git::checkRelated(current.folder, target, range.from));
+
   T3_LET(head, git::headOfSnapshot(current.folder, range.to));
   T3_LET(check, chooseCheck(pinning, target));
   core::PinnedChange change{.id = id,
@@ -219,7 +223,9 @@ Result<core::PinnedChange> pin(const std::vector<Pinning>& parts,
   for (const Pinning& each : std::span(parts).subspan(1)) {
     auto part = pinPart(each);
     if (!part) {
-      part.error().message.insert(0, fmt::format("In {}: ", each.source.prefix));
+      part.error().message.insert(
+          0,
+          fmt::format("In {}: ", companionsOf(parts.front().record.thread)[whole.companions.size()].place));
       return part;
     }
     ids.push_back(part->id);

@@ -5,6 +5,7 @@
 
 #include "t3/base/text.hpp"
 #include "t3/engine/checkouts.hpp"
+#include "t3/engine/companions.hpp"
 #include "t3/engine/setup.hpp"
 #include "t3/store/landings.hpp"
 #include "t3/workflows/launch.hpp"
@@ -178,6 +179,7 @@ Async<Result<std::optional<core::RequestLanding>>> planLanding(Context& context,
   T3_CO_TRY(co_await engine::awaitCheckpoints(context.engine, id));
   T3_CO_LET(record, context.engine.lookup().thread(id));
   T3_CO_TRY(checkMayChange(context.engine, context.caller, record.thread));
+  T3_CO_TRY(engine::checkIsNoCompanion(record.thread));
   if (isUnderWay(record.control) && id != context.caller.threadId &&
       asksForSame(args, *record.control.landing)) {
     co_return std::nullopt;

@@ -39,6 +39,11 @@ Async<Result<>> concludePullRequest(Services& services, store::ThreadRecord reco
 core::Setback conflictWith(const std::string& target, const std::string& tip,
                            const std::vector<std::string>& files);
 
+/// For a change of which some repositories have got their part. Their worktrees take that in, and what is
+/// left is pinned again.
+Async<Result<>> notePartlyLanded(engine::Engine& engine, store::ThreadRecord record,
+                                 core::CommitSpan commits);
+
 /// Removes the worktree of a change that has landed, or brings it up to date.
 Async<Result<>> cleanUpLanded(engine::Engine& engine, store::ThreadRecord record);
 

@@ -84,7 +84,10 @@ private:
     T3_CO_LET(sites, sitesOf(engine_, queue_, first_));
     std::set<Path> names;
     for (TrialBranch::Site& site : sites) {
-      names.insert(branches_.emplace_back(engine_, std::move(site), landing(), work_).move.record);
+      if (const TrialBranch& branch = branches_.emplace_back(engine_, std::move(site), landing(), work_);
+          !branch.isBystander()) {
+        names.insert(branch.move.record);
+      }
     }
     // In one order, so that two trials never wait for each other.
     std::vector<Locks::Hold> holds;
@@ -259,6 +262,12 @@ private:
     // None moves while it is known that another cannot.
     if (branches_.size() > 1) {
       T3_CO_TRY(co_await checkCheckouts());
+      for (TrialBranch& branch : branches_ | std::views::filter(&TrialBranch::gainsCommits)) {
+        T3_CO_LET(isUnmoved, co_await branch.inGit(GitPool::Network, [&] { return branch.isUnmoved(); }));
+        if (!isUnmoved) {
+          co_return co_await end(TrialEvent::Raced);
+        }
+      }
     }
     co_return co_await moveAll(&TrialBranch::advance);
   }
@@ -303,11 +312,18 @@ private:
 
   /// The thread's own check runs in any case, and a companion's if its branch is to move.
   Async<Result<std::optional<core::Setback>>> runChecks() {
-    for (TrialBranch& branch : branches_) {
+    for (bool isFirst = true; TrialBranch & branch : branches_) {
       const auto& check = branch.site.change.check;
       const bool isOwn = &branch == &branches_.front();
       if (!check || work_.members.empty() || (!isOwn && !branch.gainsCommits())) {
         continue;
+      }
+      // What one check writes must not make another pass.
+      if (!std::exchange(isFirst, false)) {
+        T3_CO_LET(failure, co_await prepare());
+        if (failure) {
+          co_return failure;
+        }
       }
       const std::string what = branches_.size() == 1 ? "Its check"
                                                      : fmt::format("{}Its check, `{}`,", branch.site.where,
@@ -316,11 +332,13 @@ private:
       if (failure) {
         co_return failure;
       }
-      T3_CO_LET(edited, co_await branch.inGit(GitPool::Lookups,
-                                              [&] { return git::editedByCheck(branch.candidate.path()); }));
-      notes_ += edited.empty() ? ""
-                               : fmt::format("{}Its check edited {}, and those edits did not land. ",
-                                             branch.site.where, listOfNames(edited));
+      for (TrialBranch& each : branches_) {
+        T3_CO_LET(edited, co_await each.inGit(GitPool::Lookups,
+                                              [&] { return git::editedByCheck(each.candidate.path()); }));
+        notes_ += edited.empty() ? ""
+                                 : fmt::format("{}Its check edited {}, and those edits did not land. ",
+                                               each.site.where, listOfNames(edited));
+      }
     }
     co_return std::nullopt;
   }
@@ -384,8 +402,7 @@ private:
       }
     }
     if (hasMoved && (!note || !*note)) {
-      const core::PartlyLanded part{landing().ticket, spanFrom(branches_.front().start)};
-      T3_CO_TRY(co_await engine_.give(first_.thread.id, part));
+      T3_CO_TRY(co_await notePartlyLanded(engine_, first_, spanFrom(branches_.front().start)));
     }
     // After any other fault it is not known how far it got, which the next run finds out.
     T3_CO_TRY(note);

@@ -17,7 +17,7 @@ struct TipMerge {
   /// For each repository, from what its files are compared with to its tip. Only what differs from the first
   /// stays theirs.
   std::vector<git::Range> parts;
-  std::function<core::Input(core::OpenConflicts conflicts)> outcome;
+  std::function<std::vector<core::Input>(core::OpenConflicts conflicts)> outcome;
 };
 
 /// Blocks. Its `wanted` fills in `conflicts`.
@@ -63,7 +63,7 @@ Async<Result<>> mergeTip(engine::Engine& engine, const store::ThreadRecord& reco
                          }));
   request.record = [&](const core::SavedFiles& /*saved*/) {
     engine::Command command;
-    command.inputs.push_back(merge.outcome(conflicts));
+    command.inputs = merge.outcome(conflicts);
     return command;
   };
   T3_CO_TRY(co_await engine::changeFiles(engine, std::move(request)));
@@ -125,7 +125,7 @@ Async<Result<>> cleanUp(engine::Engine& engine, const store::ThreadRecord& recor
   const core::Landing& landing = *control.landing;
   const core::WorktreePlan& plan = control.worktree.value();
   const bool isThere = plan.stage != core::WorktreeStage::Removed && isFolder(plan.path);
-  T3_CO_LET(sharers, store::sharersOf(engine.lookup(), plan.path, thread.id));
+  T3_CO_LET(sharers, engine::sharersOfAll(engine.lookup(), record));
   T3_CO_LET(isSame, co_await hasOnlyLanded(engine, thread.id));
   const bool stays = landing.options.keep || !sharers.empty();
   if (!stays && (isSame || !isThere)) {
@@ -140,8 +140,8 @@ Async<Result<>> cleanUp(engine::Engine& engine, const store::ThreadRecord& recor
   if (!isThere) {
     co_return co_await engine.give(thread.id, cleaned);
   }
-  TipMerge merge{{{landing.change->files, landing.commit.value()}},
-                 [&](const core::OpenConflicts& /*conflicts*/) { return cleaned; }};
+  TipMerge merge{{{landing.change->files, control.landed.value().commits.commit}},
+                 [&](const core::OpenConflicts& /*conflicts*/) { return std::vector<core::Input>{cleaned}; }};
   for (std::size_t at = 0; const core::PinnedChange& part : landing.change->companions) {
     merge.parts.push_back({part.files, control.landed.value().companions.at(at++).commits.commit});
   }
@@ -154,7 +154,7 @@ Async<Result<>> returnChange(engine::Engine& engine, store::ThreadRecord record)
   const core::Landing& landing = record.control.landing.value();
   TipMerge merge{{{landing.change.value().base, landing.setback.value().tip.value()}},
                  [&](core::OpenConflicts conflicts) {
-                   return core::TargetMerged{landing.ticket, std::move(conflicts)};
+                   return std::vector<core::Input>{core::TargetMerged{landing.ticket, std::move(conflicts)}};
                  }};
   for (std::size_t at = 0; const core::PinnedChange& part : landing.change->companions) {
     merge.parts.push_back({part.base, landing.setback->companionTips.at(at++)});
@@ -163,6 +163,27 @@ Async<Result<>> returnChange(engine::Engine& engine, store::ThreadRecord record)
   co_return merged ? merged
                    : fail(merged.error().code, "{} It could not go back to its agent. {}",
                           landing.setback->reason, merged.error().message);
+}
+
+Async<Result<>> notePartlyLanded(engine::Engine& engine, store::ThreadRecord record,
+                                 core::CommitSpan commits) {
+  const core::Landing& landing = record.control.landing.value();
+  const core::PinnedChange& change = landing.change.value();
+  const core::PartlyLanded part{landing.ticket, commits};
+  TipMerge merge{{}, [&](const core::OpenConflicts& /*conflicts*/) {
+                   return std::vector<core::Input>{
+                       part, core::MoveInQueue{landing.ticket, core::LandingStage::Pinning}};
+                 }};
+  for (std::size_t at = 0; at <= change.companions.size(); ++at) {
+    const core::PinnedChange& own = at == 0 ? change : change.companions[at - 1];
+    const core::CommitSpan& span = at == 0 ? commits : commits.companions.at(at - 1);
+    merge.parts.push_back(span.before != span.commit ? git::Range{own.files, span.commit}
+                                                     : git::Range{own.head, own.head});
+  }
+  if (!change.isUndo && co_await mergeTip(engine, record, merge)) {
+    co_return Result<>();
+  }
+  co_return co_await engine.give(record.thread.id, part);
 }
 
 Async<Result<>> cleanUpLanded(engine::Engine& engine, store::ThreadRecord record) {
