@@ -1,4 +1,4 @@
-import { SentAttachments } from "../files/assets";
+import { SentAttachments } from "../files/shown";
 import { LandButton } from "../landing/LandButton";
 import { WorkFacts } from "../landing/WorkFacts";
 import type { InboxEntry } from "../protocol/operations";

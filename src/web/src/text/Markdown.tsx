@@ -2,7 +2,7 @@
 
 import { Marked, type Token, type Tokens } from "marked";
 import { useMemo } from "preact/hooks";
-import { CheckoutPictures } from "../files/assets";
+import { CheckoutPictures } from "../files/shown";
 import { CodeBlock } from "./Code";
 import { SafeHtml } from "./SafeHtml";
 

@@ -1,6 +1,6 @@
 import { Circle, CircleCheck, CircleDot, FileDiff, ListChecks } from "lucide-preact";
 import { useMemo } from "preact/hooks";
-import { Render, SentAttachments } from "../files/assets";
+import { Render, SentAttachments } from "../files/shown";
 import type { Item, ItemOf } from "../protocol/records";
 import type { Conversation } from "../state/conversation";
 import { threadPath } from "../state/router";
@@ -48,7 +48,7 @@ function UserMessage({ item }: { item: ItemOf<"user_message"> }) {
     <div class="user-message">
       {note && <p class="small muted">{note}</p>}
       <p class="plain">{item.text}</p>
-      <SentAttachments list={item.attachments} />
+      {item.attachments.length > 0 && <SentAttachments list={item.attachments} />}
       {delivery && <p class="small muted">{delivery}</p>}
     </div>
   );
