@@ -180,6 +180,10 @@ Async<Result<TakenOver>> takeOver(Engine& engine, core::ThreadId threadId, std::
     co_return invalid("{} cannot open a conversation in a terminal. Go on with `t3 thread send`.",
                       cli.provider.driver->traits().displayName);
   }
+  // Its shared server would do the work in other surroundings, and keep the conversation afterwards.
+  if (cli.provider.instance.driver == "codex") {
+    program.argv.emplace_back("--no-daemon");
+  }
   program.environment.merge(terminal);
   program.environment[takeoverVariable] = id;
   T3_CO_LET(command, cli.providers->locate(cli.provider, std::move(program), cli.cwd, cli.setting.variables));

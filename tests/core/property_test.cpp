@@ -19,14 +19,15 @@ public:
   unsigned below(std::size_t count) { return static_cast<unsigned>(random_() % count); }
 
   Input input() {
-    const unsigned kind = below(17);
+    const unsigned kind = below(18);
     return kind < 2    ? message()
            : kind < 4  ? command()
            : kind < 6  ? happening()
            : kind < 10 ? AgentSaid{agentEvent()}
            : kind < 13 ? workspaceEvent()
            : kind < 15 ? taskEvent()
-                       : recoveryEvent();
+           : kind < 17 ? recoveryEvent()
+                       : takeoverEvent();
   }
 
 private:
@@ -57,6 +58,18 @@ private:
         // Any but Delete, after which the engine lets no command through.
         Organize{static_cast<Arrangement>(below(11)), rig_.context.now + 1h}};
     return all.at(below(all.size()));
+  }
+
+  Input takeoverEvent() {
+    if (rig_.state.control.takeover) {
+      return HandBack{"terminal",
+                      {{Role::User, "typed"}, {Role::Assistant, "said"}},
+                      0,
+                      onlyIf(below(2) == 0, std::string("new"))};
+    }
+    const auto& conversation = rig_.state.providerThread;
+    const bool hasOne = conversation && conversation->nativeThreadRef;
+    return TakeOver{{"terminal", "plain", hasOne ? conversation->nativeThreadRef->nativeId : ""}};
   }
 
   Failure failure() {
@@ -224,6 +237,9 @@ TEST_CASE("Whatever happens, the rig's checks hold, Stop works and no message is
   rig.give(WorktreeFailed{"No."});
   rig.give(Interrupt{.holdQueue = true});
   rig.wait(interruptGrace);
+  if (rig.state.control.takeover) {
+    rig.give(HandBack{"terminal"});
+  }
   if (const auto& job = rig.state.control.job) {
     REQUIRE_FALSE(job->deadline);
     rig.give(JobEnded{"was killed"});

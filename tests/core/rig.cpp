@@ -131,7 +131,7 @@ void Rig::checkState() const {
     REQUIRE(agent);
   }
   if (state.control.interruption) {
-    REQUIRE((run && agent && agent->phase >= AgentPhase::Interrupting));
+    REQUIRE((run && (state.control.takeover || (agent && agent->phase >= AgentPhase::Interrupting))));
   } else if (running) {
     REQUIRE(agent->phase == AgentPhase::Ready);
   }
@@ -151,7 +151,13 @@ void Rig::checkState() const {
   }
   // Nothing waits for work that nobody is doing.
   const bool waits = run && run->status == RunStatus::Waiting && !state.control.interruption;
-  REQUIRE((state.control.ending || state.control.checking) == waits);
+  const bool isAttached = state.control.takeover.has_value();
+  REQUIRE((state.control.ending || state.control.checking || (isAttached && !state.control.interruption)) ==
+          waits);
+  REQUIRE(state.thread.attachedAt.has_value() == isAttached);
+  if (isAttached) {
+    REQUIRE((run && run->status == RunStatus::Waiting && (!agent || agent->phase == AgentPhase::Stopping)));
+  }
   REQUIRE((!state.control.ending || !state.control.checkpointOrders.empty()));
   if (run && run->status == RunStatus::Preparing && !state.control.interruption) {
     REQUIRE(state.control.preparing);

@@ -70,11 +70,17 @@ std::string chunk(std::string_view speaker, std::string_view text) {
 } // namespace
 
 TEST_CASE("ACP: a probe of OpenCode has a password, tries each model, and deletes its session") {
-  CannedIo io({R"({"id":2,"result":{"sessionId":"S","configOptions":[{"id":"model","currentValue":"a",)"
-               R"("options":[{"value":"a"},{"value":"b"}]}]}})",
-               R"({"id":3,"result":{"configOptions":[{"id":"effort","options":[{"value":"low"}]}]}})"});
+  CannedIo io(
+      {R"({"id":2,"result":{"sessionId":"S","configOptions":[{"id":"model","currentValue":"a",)"
+       R"("options":[{"value":"a"},{"value":"b"}]}]}})",
+       R"({"id":3,"result":{"configOptions":[{"id":"effort","options":[{"value":"low"}]}]}})",
+       R"({"id":4,"error":{"code":-32601}})",
+       R"({"method":"session/update","params":{"update":{"sessionUpdate":"available_commands_update",)"
+       R"("availableCommands":[{"name":"late"}]}}})",
+       R"({"id":5,"error":{"code":-32601}})"});
   const Catalogue catalogue = must(findDriver("opencode")->probe({}, {.secret = "s"}, io));
   CHECK(catalogue.version == "1.2");
+  CHECK(catalogue.commands.at(0).name == "late");
   CHECK_FALSE(catalogue.daemonAppliesModes);
   CHECK(catalogue.models.at(0).isDefault);
   CHECK(catalogue.models.at(0).options.empty());
@@ -87,6 +93,10 @@ TEST_CASE("ACP: a probe tells of a missing login, and of an agent without modes"
   CannedIo signedOut({R"({"id":2,"error":{"code":-32000}})"});
   CHECK(must(findDriver("gemini")->probe({}, {}, signedOut)).signIn == SignIn::No);
   CannedIo bare({R"({"id":2,"result":{"sessionId":"S"}})"});
+  // It announces no commands, however often it is called.
+  for (const int id : {3, 4, 5, 6}) {
+    bare.lines.push_back(fmt::format(R"({{"id":{},"error":{{"code":-32601}}}})", id));
+  }
   CHECK(must(findDriver("grok")->probe({}, {}, bare)).daemonAppliesModes);
 }
 

@@ -13,9 +13,12 @@ const skill = (name) => `---\nname: ${name}\ndescription: About ${name}\n---\nTh
 
 /** By name. */
 async function listed(world, ...args) {
-  const commands = await world.json(["provider", "commands", ...args]);
-  return Object.fromEntries(commands.map((command) => [command.name, command]));
+  const { stdout, stderr } = await world.t3(["provider", "commands", ...args, "--json"]);
+  assert.equal(stderr, "");
+  return Object.fromEntries(JSON.parse(stdout).map((command) => [command.name, command]));
 }
+
+const kindsOf = (commands, ...names) => names.map((name) => commands[name]?.kind);
 
 /** The latest request of a turn. */
 const modelRead = async (world) => JSON.stringify((await world.modelRequests()).findLast((each) => each.scripted).body);
@@ -36,9 +39,10 @@ scenario("claude: commands work first, as a steer and after a handoff, and only 
   world.write(".claude/commands/greet.md", "---\ndescription: Greets\nargument-hint: <who>\n---\nHail, $ARGUMENTS.");
   world.write(".claude/skills/prune/SKILL.md", skill("prune"));
   world.write("repo/.claude/commands/git/tidy.md", "Tidy the history.");
-  const commands = await listed(world, "claude", "--project", await world.json(["project", "add", "."]).then(() => "."));
+  await world.t3(["project", "add", "."]);
+  const commands = await listed(world, "claude", "--project", ".");
   assert.deepEqual(commands.greet, { name: "greet", description: "Greets", kind: "prompt", hint: "<who>" });
-  assert.deepEqual(["prune", "git:tidy", "compact"].map((name) => commands[name].kind), ["skill", "prompt", "command"]);
+  assert.deepEqual(kindsOf(commands, "prune", "git:tidy", "compact"), ["skill", "prompt", "command"]);
 
   const thread = await Thread.start(world, "/greet Ada", ["--provider", "claude"]);
   await thread.wait();
@@ -83,7 +87,7 @@ scenario("codex: /review, /compact, prompts and skills work", async (world) => {
   world.write(".codex/prompts/fix.md", "---\ndescription: Fixes\n---\nFix $1 in $FILE for $$5.");
   world.write(".agents/skills/prune/SKILL.md", skill("prune"));
   const commands = await listed(world, "codex");
-  assert.deepEqual(["review", "prompts:fix", "prune"].map((name) => commands[name].kind), ["command", "prompt", "skill"]);
+  assert.deepEqual(kindsOf(commands, "review", "prompts:fix", "prune"), ["command", "prompt", "skill"]);
 
   const thread = await Thread.start(world, "/review @@shell true @@say Sound.", ["--provider", "codex"]);
   assert.equal((await thread.wait()).reply, "Sound.");
@@ -119,7 +123,7 @@ scenario("gemini: a command's file is expanded, and neither runs nor reads anyth
 
   const thread = await Thread.start(world, "/git:sum today", ["--provider", "gemini"]);
   const commands = await listed(world, "--thread", thread.id);
-  assert.deepEqual(["git:sum", "own", "prune", "about", "leak"].map((name) => commands[name]?.kind),
+  assert.deepEqual(kindsOf(commands, "git:sum", "own", "prune", "about", "leak"),
     ["prompt", "prompt", "skill", "command", undefined]);
   await thread.wait();
   assert.match(await modelRead(world), /Sum up today: \[Run this shell command[^\]]+touch ran\] \[Read this/);
@@ -136,9 +140,9 @@ scenario("opencode: a mode that asks lets no command run a shell, and other word
   world.write(".agents/skills/prune/SKILL.md", skill("prune") + "!`touch b`");
   const flags = ["--provider", "opencode", "--runtime-mode", "approval-required"];
   const thread = await Thread.start(world, "/git/greet Ada !`touch c`", flags);
-  const commands = await listed(world, "--thread", thread.id);
-  assert.deepEqual(["git/greet", "prune", "init"].map((name) => commands[name].kind), ["prompt", "skill", "command"]);
   await thread.wait();
+  const commands = await listed(world, "--thread", thread.id);
+  assert.deepEqual(kindsOf(commands, "git/greet", "prune", "init"), ["prompt", "skill", "command"]);
   assert.match(await modelRead(world), /Hail, Ada.*Run this shell command/);
   await assertSends(thread, "/prune", /\/prune.*use that skill/);
   assert.equal(await thread.ask("/src/a.c is wrong. @@say Path."), "Path.");

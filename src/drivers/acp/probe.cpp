@@ -48,14 +48,13 @@ std::vector<ModelInfo> modelsOf(Client& client, const Preset& preset, const Json
 
 /// An agent announces them just after its session, or never. Only a call reads on, and any agent must refuse
 /// this one.
-std::vector<SlashCommand> announcedCommands(Client& client) {
-  using namespace std::chrono_literals;
-  for (const auto pause : {0ms, 50ms, 200ms}) {
-    if (!client.commands()) {
-      std::this_thread::sleep_for(pause);
-      if (!client.call("_t3/ping", Json::object()) && !client.refusal()) {
-        break;
-      }
+std::vector<SlashCommand> announcedCommands(Client& client, Dialect dialect) {
+  // The agents that have a dialect are known to.
+  const int tries = dialect == Dialect::Standard ? 4 : 15;
+  for (int tried = 0; tried < tries && !client.commands(); ++tried) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50 * tried));
+    if (!client.call("_t3/ping", Json::object()) && !client.refusal()) {
+      break;
     }
   }
   return client.commands().value_or(std::vector<SlashCommand>());
@@ -88,7 +87,7 @@ Result<Catalogue> probe(const ProviderQuery& query, std::string& leftOver) {
     catalogue.signIn = SignIn::Yes;
   }
   if (opened && preset.dialect != Dialect::Scripted) {
-    catalogue.commands = announcedCommands(client);
+    catalogue.commands = announcedCommands(client, preset.dialect);
   }
   leftOver = textAt(session, "sessionId");
   if (!leftOver.empty() && offersSessionMethod(client.greeting(), "delete") &&
