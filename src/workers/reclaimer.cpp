@@ -4,6 +4,7 @@
 #include "t3/process/foreground.hpp"
 
 #include <csignal>
+#include <set>
 
 namespace t3::workers {
 namespace {

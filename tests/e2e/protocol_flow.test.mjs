@@ -29,6 +29,9 @@ appScenario("the descriptor, session, config and lifecycle describe one environm
     assert.deepEqual(instances, ["claudeAgent", "codex", "gemini", "opencode", "scripted"]);
     assert.ok(each.every((provider) => provider.installed && provider.models.length > 0));
   }
+  const codex = providers.find((provider) => provider.instanceId === "codex");
+  assert.deepEqual(codex.slashCommands.map((command) => command.name), ["compact", "init", "review"]);
+  assert.ok(codex.skills.some((skill) => skill.name === "skill-creator"));
   const [snapshot] = await app.client.take("subscribeServerConfig", { someFlag: true }, 1);
   assert.deepEqual(snapshot.config.environment, descriptor);
   const lifecycle = await app.client.take("subscribeServerLifecycle", {}, 2);

@@ -88,6 +88,8 @@ const providers = list(record({
   checkedAt: time,
   models: list(record({ ...names("slug name"), ...all(bool, "isCustom isDefault?"), "capabilities~": record({}) })),
   "supportedRuntimeModes?": list(Schema.Literals(records.runtimeModes)),
+  slashCommands: list(record({ ...names("name description?"), "input?": record(names("hint")) })),
+  skills: list(record({ ...names("name description? path"), enabled: bool })),
 }));
 
 const config = record({
