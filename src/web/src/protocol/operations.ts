@@ -35,6 +35,7 @@ export type CodeView = { createdAt: string; expiresAt: string; id: string; label
 export type CommandKind = "command" | "prompt" | "skill";
 export type CommentList = { comments: LineComment[]; threadId: string };
 export type Companion = { place: string; projectId: string; threadId: string };
+export type CompanionCommit = { branch: string | null; commit: string | null; place: string; pushed: Pushed | null };
 export type Conflicts = { threadIds: string[]; withTarget: boolean };
 export type ContextFill = { maxTokens: number; usedTokens: number };
 export type ConversationView = { cwd: string; nativeId: string; providerInstanceId: string; threadId: string | null;
@@ -572,7 +573,7 @@ export interface Arguments {
     modelSelection?: ModelChoice; network?: Network; noVerify?: boolean; outputSchema?: object; preset?: string;
     projectId?: string; projectPath?: string; pullRequest?: number; push?: boolean; runtimeMode?: RuntimeMode;
     sandbox?: Sandbox; scratch?: boolean; title?: string; variables?: object; verify?: { command: string;
-    retries?: number; timeoutMs?: number }; workspaceStrategy?: WorkspaceChoice };
+    retries?: number; timeoutMs?: number }; withProjects?: string[]; workspaceStrategy?: WorkspaceChoice };
   "t3d.t3_thread_list": { allProjects?: boolean; archived?: boolean; cursor?: number; environmentId?: string;
     includeSubagents?: boolean; limit?: number; projectId?: string; settled?: boolean; snoozed?: boolean;
     statuses?: ThreadStatus[]; titleContains?: string };
@@ -961,8 +962,8 @@ export interface Results {
   "t3d.thread_comment_remove": CommentList;
   "t3d.thread_comment_send": { delivery: Delivery; messageId: string; runId: string; status: RunStatus;
     threadId: string };
-  "t3d.thread_commit": { branch: string | null; change: string | null; commit: string | null; leftOut: string[];
-    pushed: Pushed | null; threadId: string; warnings: string[] };
+  "t3d.thread_commit": { branch: string | null; change: string | null; commit: string | null;
+    companions?: CompanionCommit[]; leftOut: string[]; pushed: Pushed | null; threadId: string; warnings: string[] };
   "t3d.thread_defaults_read": { envMode: ThreadEnvMode | null; startsFromOrigin: boolean };
   "t3d.thread_delete": { deleted: boolean; sequence: number };
   "t3d.thread_diff": { additions: number; change?: string; deletions: number; diff: string; files: FileStat[];
@@ -972,7 +973,8 @@ export interface Results {
   "t3d.thread_history": object;
   "t3d.thread_land": Landings;
   "t3d.thread_limit_recovery": { limitRecovery: LimitRecovery | null; threadId: string };
-  "t3d.thread_push": { branch: string; commit: string; remote: string; threadId: string };
+  "t3d.thread_push": { branch: string; commit: string; companions?: CompanionCommit[]; remote: string;
+    threadId: string };
   "t3d.thread_resolve": { branch: string | null; by: NamedBy; path: string; threadId: string; title: string };
   "t3d.thread_revert": { additions: number; deletions: number; dryRun: boolean; fileCount: number; files: FileStat[];
     runsChanged: number; savedRef: string | null; sequence: number; threadId: string; turn: number;
