@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { atBothWidths, desktop, inspect, phone, Ui } from "./app/browser.mjs";
 import { newCode } from "./harness/doors.mjs";
-import { startMachine, withWorlds } from "./harness/machines.mjs";
+import { link, startMachine, withWorlds } from "./harness/machines.mjs";
 import { Caller } from "./harness/tasks.mjs";
 import { gate, Thread } from "./harness/threads.mjs";
 
@@ -53,6 +53,10 @@ for (const viewport of [desktop, phone]) {
         await inspect(ui, "stand-in");
         await ui.press("Approve");
         await ui.seesReply("allowed");
+
+        await link(laptop, station, "approval-required");
+        await ui.open(`/app/machines/${station.id}/${thread.id}`);
+        await ui.sees("This link can only read this thread.");
 
         await station.t3(["stop"]);
         await ui.open("/app/machines");

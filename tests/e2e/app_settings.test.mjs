@@ -52,6 +52,7 @@ uiSuite("settings", (it) => {
     await ui.role("textbox", "Command").fill("npm ci");
     await inspect(ui, "settings-script", ["light"]);
     await ui.press("Save");
+    await ui.dialog.waitFor({ state: "detached" });
     await ui.role("textbox", "Hosts").fill("not a host");
     await ui.press("Save", row(ui, "Hosts"));
     await ui.sees("a host like example.com", row(ui, "Hosts"));

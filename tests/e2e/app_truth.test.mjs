@@ -1,6 +1,7 @@
 // What the screens say is so, and leads on.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { addProject, threadPath, uiSuite } from "./app/browser.mjs";
 import { Hook } from "./harness/hooks.mjs";
 import { until } from "./harness/processes.mjs";
@@ -123,7 +124,8 @@ uiSuite("the screens", (it) => {
     const [{ schedule }] = (await world.call("list_scheduled_tasks")).tasks;
     assert.deepEqual([schedule.weekdays, schedule.timeZone], [[6], "Asia/Tokyo"]);
 
-    const once = await Task.add(world, "@@say Once.", "--once", "1s");
+    // A busy machine may take longer than that to make it.
+    const once = await until("it is made", () => Task.add(world, "@@say Once.", "--once", "1s").catch(() => {}));
     await once.reaches("completed");
     await ui.go(`/app/automations/${once.id}`);
     await ui.sees("This automation is over.");
@@ -174,10 +176,11 @@ uiSuite("the screens", (it) => {
     await ui.press("Cancel");
     await ui.press("Close");
     await ui.go("/app/inbox");
-    await ui.sees("trace.txt", ui.role("list", "Attachments"));
+    const [download] = await Promise.all([ui.page.waitForEvent("download"), ui.press("Save trace.txt")]);
+    assert.equal(readFileSync(await download.path(), "utf8"), "traced");
   });
 
-  it("an error has a button where the daemon names a command", async (ui, world) => {
+  it("an error has a title where the daemon has an id, and a button where it names a command", async (ui, world) => {
     const thread = await titled(world, "Removed", "@@write a.txt a", "--worktree", "main");
     const { workspace } = await thread.wait();
     await world.call("worktree_remove", { threadId: thread.id });
@@ -189,6 +192,13 @@ uiSuite("the screens", (it) => {
     await ui.click(restore);
     await until("it is back", () => world.read(`${workspace.path.slice(world.home.length)}/a.txt`));
     await ui.press("Cancel");
+
+    const busy = await titled(world, "Busy", "@@sleep 600", "--in", thread.id);
+    await ui.press("Revert…");
+    await ui.sees("“Busy” is working in that checkout. Wait, or stop it.", ui.dialog);
+    await ui.press("Open that thread");
+    await ui.role("heading", "Busy").waitFor();
+    await busy.stop();
   });
 
   it("clients and projects of one name differ, a code says that it is used, and usage is exact", async (ui, world) => {

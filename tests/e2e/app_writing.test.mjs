@@ -1,11 +1,12 @@
 // Writing to an agent: voice, completion, where a new thread works, and what becomes of a message that has to wait.
 
 import assert from "node:assert/strict";
-import { desktop, inspect, phone, serve, threadPath, uiSuite } from "./app/browser.mjs";
+import { addProject, desktop, inspect, phone, serve, threadPath, uiSuite } from "./app/browser.mjs";
 import { installSpeech } from "./app/speech.mjs";
 import { until } from "./harness/processes.mjs";
 import { assertHas } from "./harness/scenario.mjs";
 import { inMode } from "./harness/tasks.mjs";
+import { onTerminal } from "./harness/terminal.mjs";
 import { gate, Thread } from "./harness/threads.mjs";
 import { idleThread, untilEqual } from "./harness/unattended.mjs";
 
@@ -65,13 +66,14 @@ uiSuite("writing", (it) => {
     await untilEqual(() => ui.page.evaluate("speech.said"), ["It is done.", "See the log.", "Code."]);
     await ui.role("button", "Continue").waitFor();
     await ui.sees("Listens when the agent is done");
-    assert.equal(await listens(ui), false);
+    await untilEqual(() => listens(ui), false);
     await ui.page.evaluate("speech.finishSpeaking()");
 
     await hear(ui, "@@shell touch unasked");
     await untilEqual(() => ui.page.evaluate("speech.said.at(-1)"), "It needs your approval, on the screen.");
     await ui.page.evaluate("speech.finishSpeaking()");
     await ui.sees("Answer on the screen");
+    await ui.role("button", "Approve").waitFor();
     await ui.steady();
     assert.equal(await listens(ui), false);
     await thread.request();
@@ -102,6 +104,31 @@ uiSuite("writing", (it) => {
       field.dispatchEvent(new globalThis.KeyboardEvent("keydown", { key: "Enter" }));
     });
     await untilEqual(async () => (await thread.said("user")).slice(1), ["Ask @bob", "Ask @nobody"]);
+  });
+
+  it("commands complete in a new thread and in a reply, and a thread in a terminal says so", async (ui, world) => {
+    world.write(".claude/commands/greet.md", "---\ndescription: Greets\nargument-hint: <who>\n---\n@@say Hail.");
+    await ui.open("/app/new");
+    await ui.choose("Runtime mode", "Ask first");
+    await ui.message.pressSequentially("/gree");
+    await ui.role("option", "/greet <who> Greets").waitFor();
+    await ui.message.press("Enter");
+    assert.equal(await ui.message.inputValue(), "/greet ");
+    const thread = await start(ui, "/greet Ada");
+    assert.equal(thread.reply, "Hail.");
+
+    await ui.message.pressSequentially("/greet");
+    await ui.role("option", /^\/greet/).waitFor();
+    await ui.shoot("commands");
+    await ui.message.press("Enter");
+    await untilEqual(() => thread.said("user"), ["/greet Ada", "/greet"]);
+    await thread.wait();
+
+    const terminal = onTerminal(world, ["thread", "attach", thread.id]);
+    await ui.sees("This thread is open in a terminal.");
+    await thread.stop();
+    await ui.page.getByText("This thread is open in a terminal.").waitFor({ state: "detached" });
+    await terminal.child.done;
   });
 
   it("Enter during an upload sends the message with its file", async (ui, world) => {
@@ -231,6 +258,26 @@ uiSuite("writing", (it) => {
     assert.equal((await start(ui, "@@shell pwd @@echo")).reply.trim(), fresh.workspace.path);
   });
 
+  it("a thread gets another project, whose files it commits and whose own thread shows nowhere", async (ui, world) => {
+    await addProject(world, world.repository("zoo"));
+    await ui.go("/app/new");
+    await ui.role("combobox", "Provider").selectOption("scripted");
+    await ui.choose("Checkout", "New worktree");
+    await ui.choose("Another project", "zoo");
+    await ui.role("button", "Leave out zoo").waitFor();
+    await inspect(ui, "with-projects", ["light"]);
+    const thread = await start(ui, "@@write ../zoo/b.txt second");
+    await ui.sees("zoo ../zoo", ui.role("region", "About"));
+    await ui.open(`${threadPath(thread)}/changes`);
+    await ui.sees("second", ui.page.locator(".file", { hasText: "../zoo/b.txt" }));
+    assert.equal(await ui.page.locator(".side-row.is-heading:has-text('zoo') ~ .is-thread").count(), 0);
+    await ui.sees("1 uncommitted");
+    await ui.press("Commit…");
+    await ui.sees("../zoo/b.txt", ui.dialog);
+    await ui.press("Commit");
+    await ui.sees("All committed");
+  });
+
   it("with the keyboard up, the title, the conversation, the buttons and the matches all show", async (ui, world) => {
     const thread = await Thread.start(world, "Make the checkout page faster @@sleep 600");
     for (const text of ["One", "Two", "Three"]) {
@@ -264,4 +311,4 @@ uiSuite("writing", (it) => {
     await ui.page.setViewportSize(desktop);
     await thread.stop();
   });
-});
+}, { prepare: (world) => world.useModel("claude") });

@@ -95,14 +95,15 @@ export function CommitBar({ thread, change, onScreen, status, reload, pullReques
   const states = pullRequests.filter(({ headBranch }) => headBranch === status.refName).map(({ state }) => state);
   const hasPullRequest = states.some((state) => state !== "merged" && state !== "closed");
   const committed = `All committed${whereCommitsAre(thread, status, !hasPullRequest && states.includes("merged"))}`;
-  const leftBehind = files.length > 0 ? `${plural(files.length, "uncommitted file")} will stay behind.` : "";
+  const unpushable = change ? files.length : status.workingTree.files.length;
+  const leftBehind = unpushable > 0 ? plural(unpushable, "uncommitted file") : "";
   const pushWith = async (force: boolean) => {
     const { remote, branch } = await call("t3d.thread_push", { threadId, force });
-    toast(`Pushed to ${remote}/${branch}${leftBehind && `, without ${plural(files.length, "uncommitted file")}`}`);
+    toast(`Pushed to ${remote}/${branch}${leftBehind && `, without ${leftBehind}`}`);
     reload();
   };
   const push = async () => {
-    const text = `${leftBehind} To push all of the work, commit it first.`;
+    const text = `${leftBehind} will stay behind. To push all of the work, commit it first.`;
     if (leftBehind && !(await ask({ title: "Push only what is committed?", text, action: "Push the commits" }))) {
       return;
     }
