@@ -16,7 +16,7 @@ export const Descriptor = record({
   ...names("environmentId label serverVersion"),
   platform: record({ os: oneOf("darwin linux windows unknown"), arch: oneOf("arm64 x64 other") }),
   orchestrationProtocolVersion: exactly(2),
-  capabilities: Schema.Record(str, bool),
+  capabilities: Schema.Record(str, Schema.Union([bool, record({ maxUploadBytes: int })])),
 });
 
 const AuthInfo = record({
@@ -88,6 +88,8 @@ const providers = list(record({
   checkedAt: time,
   models: list(record({ ...names("slug name"), ...all(bool, "isCustom isDefault?"), "capabilities~": record({}) })),
   "supportedRuntimeModes?": list(Schema.Literals(records.runtimeModes)),
+  slashCommands: list(record({ ...names("name description?"), "input?": record(names("hint")) })),
+  skills: list(record({ ...names("name description? path"), enabled: bool })),
 }));
 
 const config = record({
