@@ -190,11 +190,13 @@ uiSuite("the screens", (it) => {
     await restore.waitFor();
     assert.doesNotMatch(await ui.dialog.innerText(), /t3 worktree/);
     await ui.click(restore);
-    await until("it is back", () => world.read(`${workspace.path.slice(world.home.length)}/a.txt`));
+    await ui.sees("Done. You can try again.");
+    assert.equal(readFileSync(`${workspace.path}/a.txt`, "utf8"), "a\n");
     await ui.press("Cancel");
 
     const busy = await titled(world, "Busy", "@@sleep 600", "--in", thread.id);
     await ui.press("Revert…");
+    await ui.press("Revert");
     await ui.sees("“Busy” is working in that checkout. Wait, or stop it.", ui.dialog);
     await ui.press("Open that thread");
     await ui.role("heading", "Busy").waitFor();

@@ -56,6 +56,7 @@ uiSuite("writing", (it) => {
   });
 
   it("hands-free sends, reads the reply, listens again, and never approves", async (ui, world) => {
+    await ui.context.addInitScript(installSpeech);
     const thread = await Thread.start(world, "@@say Old.", inMode("approval-required"));
     await thread.wait();
     await ui.open(threadPath(thread));

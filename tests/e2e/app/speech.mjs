@@ -46,5 +46,5 @@ export function installSpeech() {
     },
     cancel: () => queue.splice(0).forEach((utterance) => utterance.onerror()),
   };
-  Object.defineProperty(globalThis, "speechSynthesis", { value: synthesis });
+  Object.defineProperty(globalThis, "speechSynthesis", { value: synthesis, configurable: true });
 }

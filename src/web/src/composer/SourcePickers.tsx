@@ -76,7 +76,7 @@ function OtherProjects({ project, withProjects }: Props) {
           label={`Leave out ${findProject(id)?.title}`}
           onClick={() => choose({ withProjects: withProjects.filter((each) => each !== id) })}
         >
-          {findProject(id)?.title}
+          With {findProject(id)?.title}
         </Button>
       ))}
       {offered.length > 0 && (

@@ -4,6 +4,7 @@ import { dispatch } from "../protocol/commands";
 import { call } from "../protocol/socket";
 import { address, navigate, threadPath } from "../state/router";
 import { findProject, findThread } from "../state/shell";
+import { toast } from "../state/toasts";
 import { Button } from "../ui/Button";
 import { dateTime } from "../ui/format";
 import { type AdviceProps, Ticked } from "../ui/parts";
@@ -14,7 +15,7 @@ interface Step {
   label: string;
   path?: string;
   /** It acts on the open thread. */
-  run?: (threadId: string) => unknown;
+  run?: (threadId: string) => Promise<unknown>;
 }
 
 const settings = "/app/settings";
@@ -83,11 +84,13 @@ export function Reworded({ text, inToast }: AdviceProps) {
   const rest = sentences.filter((sentence, index) => index === 0 || !step || !gives(step)(sentence)).join("");
   const shown = withNames(phrases.reduce((said, [phrase, own]) => said.replace(phrase, own), rest));
   const next = step ?? (other && { label: "Open that thread", path: threadPath(other.id), run: undefined });
+  const take = () =>
+    next?.path ? navigate(next.path) : next?.run?.(threadId).then(() => toast("Done. You can try again."));
   return (
     <>
       <Ticked text={shown} />
       {next && (
-        <Button guarded class="next-step" onClick={() => (next.path ? navigate(next.path) : next.run?.(threadId))}>
+        <Button guarded class="next-step" onClick={take}>
           {next.label}
         </Button>
       )}
