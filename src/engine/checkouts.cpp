@@ -20,13 +20,17 @@ Result<std::uint64_t> examine(const git::OwnWorktree& worktree, const RemovalOpt
       return invalid("It has uncommitted changes. `t3 worktree remove` saves them and removes it.");
     }
   }
+  // Before the teardown, which a refusal must not follow.
+  T3_TRY(git::checkCanSave(worktree));
   return git::diskUse(worktree.path);
 }
 
 /// Each script has its time, and its keeper then needs a few seconds.
 Async<Result<>> tearDown(Engine& engine, const store::ThreadRecord& owner) {
   T3_CO_TRY(co_await engine.give(owner.thread.id, TearDown{}));
-  const auto isOver = [](const ThreadState& state) { return !state.control.runsScripts(); };
+  const auto isOver = [](const ThreadState& state) {
+    return !state.control.runsScripts() && state.control.checkpointOrders.empty();
+  };
   const Duration timeout = (teardownTimeout + 10s) * (std::ssize(owner.control.worktree->teardown) + 1);
   T3_CO_LET(over, co_await awaitThread(engine, owner.thread.id, isOver, timeout));
   co_return over ? Result<>()

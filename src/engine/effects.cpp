@@ -298,6 +298,11 @@ void LiveThread::carryOut(const core::LaunchScript& effect) {
   if (!state_.thread.worktreePath) {
     givePorts(command, shared_.layout, root);
   }
+  // Containers and databases outlast a folder that was deleted by hand, so their teardown gets an empty one.
+  if (run.role == core::ScriptRole::Teardown && !pathExists(state_.thread.worktreePath.value_or("/")) &&
+      makePrivateFolder(standInMarkOf(run.id))) {
+    std::ignore = makePrivateFolder(command.cwd);
+  }
   auto equipped = equip(std::move(command), run.id, std::nullopt, {});
   if (!equipped) {
     followUps_.emplace_back(

@@ -418,7 +418,15 @@ void LiveThread::hostScript(const core::ScriptRun& run) {
                                    [this](core::ScriptEnded input) { onScriptEnd(std::move(input)); });
 }
 
+Path LiveThread::standInMarkOf(const core::AgentId& id) const {
+  return shared_.layout.privateFolders() / id.value / "stand-in";
+}
+
 void LiveThread::onScriptEnd(core::ScriptEnded input) {
+  if (const Path top = state_.thread.worktreePath.value_or("");
+      pathExists(standInMarkOf(input.id)) && !pathExists(top / ".git")) {
+    removeAll(top);
+  }
   discardKeeperLater(shared_.layout.agents() / input.id.value);
   scripts_.erase(input.id);
   showRefusedHosts();

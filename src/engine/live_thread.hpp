@@ -50,6 +50,8 @@ private:
   bool sharesWorktree();
   bool hasActiveSharer();
   bool hasReadyWorktree(const core::ThreadId& id);
+  /// It exists while that script runs in a folder that was made only for it.
+  [[nodiscard]] Path standInMarkOf(const core::AgentId& id) const;
   Result<core::Outcome> decideOne(core::Input input);
   void decideFollowUps();
   std::vector<std::shared_ptr<LiveThread>> deliverTells();

@@ -148,6 +148,16 @@ Result<WorkToSave> gatherWork(const Runner& git, const Path& entry, const std::s
 
 } // namespace
 
+Result<> checkCanSave(const OwnWorktree& worktree) {
+  if (!pathExists(worktree.path / ".git")) {
+    return {};
+  }
+  T3_LET(owned, Owned::open(worktree));
+  T3_TRY(owned.checkIsUnlocked());
+  T3_LET(entry, owned.entry());
+  return checkNothingIsUnderWay(owned, entry);
+}
+
 Result<Removal> saveWorktree(const OwnWorktree& worktree, bool discardIgnored,
                              const Replaceable& replaceable) {
   T3_LET(owned, Owned::open(worktree));

@@ -1,8 +1,8 @@
 // Services, teardowns, ports and `t3 script`.
 
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
-import { land, statuses } from "./harness/landing.mjs";
+import { existsSync, rmSync } from "node:fs";
+import { land, stateOf, statuses } from "./harness/landing.mjs";
 import { isAlive, until, untilDead } from "./harness/processes.mjs";
 import { assertLimits, inOwnWorktree, noticesOf } from "./harness/sandboxes.mjs";
 import { assertHas, assertRefused, scenario } from "./harness/scenario.mjs";
@@ -172,4 +172,32 @@ scenario("a landing's candidate has its own ports, services and teardown", async
   const stepsAt = (port) => lines.filter((line) => line[1] === port).map(([step]) => step).join(" ");
   assert.deepEqual([...new Set(lines.map((line) => line[1]))].map(stepsAt), ["up down", "up check down"]);
   assert.ok(!existsSync(thread.folder));
+});
+
+scenario("what a teardown or a service writes does not land, and a refused removal tears nothing down", async (world) => {
+  const hold = gate(world);
+  withScripts(
+    world,
+    setup("Keys", `${hold.command}; echo secret > .env`, { async: true }),
+    teardown("Down", "rm -f README.md; echo down | tee down.log >> ~/log"),
+  );
+  const thread = await WorkingThread.start(world, "@@write a.txt x");
+  hold.open();
+  await untilState(thread, "Keys", "exited");
+  await assertRefused(world, ["land", thread.id], /after the agent's last turn, perhaps by the script "Keys": \.env/);
+  rmSync(`${thread.folder}/.env`);
+
+  world.git(thread.folder, "bisect", "start");
+  await assertRefused(world, ["worktree", "remove", thread.id], /bisect is in progress/);
+  assert.ok(!existsSync(world.path("log")));
+  world.git(thread.folder, "bisect", "reset");
+  assert.deepEqual(statuses(await land(world, [thread])), ["landed"]);
+  assert.equal(world.git(world.repo, "ls-files"), "README.md\na.txt\nt3.json");
+  assert.equal(await stateOf(thread), "landed");
+
+  const gone = await WorkingThread.start(world, "hi");
+  await untilState(gone, "Keys", "exited");
+  rmSync(gone.folder, { recursive: true });
+  await gone.do("worktree remove");
+  assert.deepEqual([world.read("log"), existsSync(gone.folder)], ["down\ndown\n", false]);
 });

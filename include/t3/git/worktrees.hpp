@@ -73,6 +73,8 @@ struct Replaceable {
   std::optional<Path> copiesFrom;
 };
 
+/// Refuses one that is locked, or in the middle of a merge or the like, as saving it would.
+Result<> checkCanSave(const OwnWorktree& worktree);
 /// Writes `savedRef`, and changes nothing else. Refuses a worktree that could not be brought back whole,
 /// and a folder that is not this worktree. `discardIgnored` gives up all ignored files but the smallest.
 Result<Removal> saveWorktree(const OwnWorktree& worktree, bool discardIgnored,

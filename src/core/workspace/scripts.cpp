@@ -165,7 +165,9 @@ void Scripts::apply(SharerLeft /*input*/) {
 }
 
 void Scripts::beginTeardown() {
-  edit(teardown_) = TeardownStage::UnderWay;
+  if (std::exchange(edit(teardown_), TeardownStage::UnderWay) != TeardownStage::UnderWay) {
+    step_.workspace.beginTeardownSpan();
+  }
   step_.workspace.noteDown();
   // The others stay for now, since a teardown script may be the proper way to end them.
   stopEach(ScriptRole::Setup, true);
@@ -206,7 +208,7 @@ void Scripts::drive() {
     return;
   }
   if (const auto& plan = control_.worktree; plan && !plan->teardown.empty()) {
-    if (context_.online) {
+    if (context_.online && control_.checkpointOrders.empty()) {
       ++launches_;
       launch(plan->teardown.front(), ScriptRole::Teardown);
     }
@@ -215,6 +217,7 @@ void Scripts::drive() {
   stopSetup();
   if (!isRunning(ScriptRole::Setup)) {
     edit(teardown_) = TeardownStage::None;
+    step_.workspace.closeSetup();
     step_.workspace.prepare();
   }
 }

@@ -58,8 +58,15 @@ void Workspace::dropTeardownScript() {
   }
 }
 
+void Workspace::beginTeardownSpan() {
+  if (plan_ && !plan_->teardown.empty() && !plan_->setupFrom && context_.folderExists(plan_->path)) {
+    step_.checkpoints.add({.turn = CheckpointOrder::noTurn, .folder = plan_->path, .beginsSetup = true});
+  }
+}
+
 void Workspace::closeSetup() {
-  if (plan_ && plan_->setupFrom && !preparing_ && !control_.job) {
+  if (plan_ && plan_->setupFrom && !preparing_ && !control_.job &&
+      control_.teardown != TeardownStage::UnderWay) {
     auto from = std::exchange(edit(plan_)->setupFrom, std::nullopt);
     step_.checkpoints.add(
         {.turn = CheckpointOrder::noTurn, .folder = folder(), .setupFrom = std::move(from)});
@@ -67,7 +74,7 @@ void Workspace::closeSetup() {
 }
 
 void Workspace::noteSnapshot(const CheckpointOrder& order, const std::optional<Checkpoint>& checkpoint) {
-  constexpr std::size_t maxSetups = 4;
+  constexpr std::size_t maxSetups = 8;
   if (!plan_ || (!order.beginsSetup && !order.setupFrom)) {
     return;
   }
@@ -76,10 +83,12 @@ void Workspace::noteSnapshot(const CheckpointOrder& order, const std::optional<C
     notice("What the setup made counts as part of the change, since no snapshot was taken. " +
            *checkpoint->error);
   }
-  if (order.beginsSetup && preparing_ && !control_.job && !scripts_.empty()) {
+  if (order.beginsSetup && control_.teardown == TeardownStage::UnderWay) {
+    plan_->setupFrom = taken ? std::optional(checkpoint->commit) : std::nullopt;
+  } else if (order.beginsSetup && preparing_ && !control_.job && !scripts_.empty()) {
     plan_->setupFrom = taken ? std::optional(checkpoint->commit) : std::nullopt;
     runNextScript();
-  } else if (order.setupFrom && taken) {
+  } else if (order.setupFrom && taken && (plan_->setups.empty() || order.setupFrom != checkpoint->commit)) {
     if (plan_->setups.size() == maxSetups) {
       plan_->setups.erase(plan_->setups.begin() + 1);
     }

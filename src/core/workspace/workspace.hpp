@@ -36,6 +36,8 @@ public:
   void answerSharers();
   void scriptEnded(const std::optional<std::string>& problem, std::string_view output);
   void closeSetup();
+  /// What a teardown does to the files is no part of the change either.
+  void beginTeardownSpan();
   void noteSnapshot(const CheckpointOrder& order, const std::optional<Checkpoint>& checkpoint);
   void followBranch(const std::optional<std::string>& branch);
   [[nodiscard]] Result<> checkUpdate(const UpdateMetadata& command) const;

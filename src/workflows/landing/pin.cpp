@@ -7,6 +7,7 @@
 #include "t3/engine/inspection.hpp"
 #include "t3/engine/sandbox.hpp"
 #include "t3/engine/setup.hpp"
+#include "t3/git/confinement.hpp"
 #include "t3/git/landing.hpp"
 #include "t3/store/landings.hpp"
 #include "t3/store/workspaces.hpp"
@@ -135,6 +136,33 @@ bool isRepinned(const Pinning& pinning) {
   return landing && landing->stage == core::LandingStage::Pinning;
 }
 
+/// A service's log, database or key cannot be told from someone's work. It can be told from the agent's, if
+/// it was written after the last turn.
+Result<> checkNoServiceWrote(const Pinning& pinning, const engine::CurrentChange& current) {
+  const auto& last = pinning.source.last;
+  const auto& runs = pinning.record.control.scriptRuns;
+  const auto service = std::ranges::find_if(
+      runs, [](const core::ScriptRun& run) { return run.role != core::ScriptRole::Teardown; });
+  if (service == runs.end() || !last || last->checkout != current.folder) {
+    return {};
+  }
+  T3_LET(later, git::changedFiles(current.folder, {last->commit, current.change.range.to}));
+  T3_LET(all, later.empty() ? later : git::changedFiles(current.folder, current.change.range));
+  std::vector<std::string> paths;
+  for (const git::ChangedFile& file : all) {
+    if (file.kind == git::ChangeKind::Added && findBy(later, file.path, &git::ChangedFile::path) != nullptr &&
+        !git::isAsStaged(current.folder / file.path)) {
+      paths.push_back(file.path);
+    }
+  }
+  return paths.empty()
+             ? Result<>()
+             : fail(ErrorCode::NeedsForce,
+                    "These new files were written after the agent's last turn, perhaps by the script \"{}\": "
+                    "{}. Delete them or put them in .gitignore, or run `git add` on them to land them.",
+                    ellipsize(service->script.name, 80), listOfNames(paths));
+}
+
 Result<> checkContent(const Pinning& pinning, const engine::CurrentChange& current,
                       const core::PinnedChange& change) {
   // It was for the files that a person had seen, and not for what an agent has made of them since.
@@ -152,6 +180,7 @@ Result<> checkContent(const Pinning& pinning, const engine::CurrentChange& curre
   if (isForced) {
     return {};
   }
+  T3_TRY(checkNoServiceWrote(pinning, current));
   std::vector<std::string> leftOut = current.leftOut;
   std::erase_if(
       leftOut, [&](const std::string& path) { return std::ranges::count(pinning.leftOutAtStart, path) > 0; });
