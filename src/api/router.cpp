@@ -22,6 +22,12 @@ Handled serveDescriptor(const HttpExchange& http, std::string_view) {
   co_return Result<>();
 }
 
+/// T3's clients send their traces unasked, and send them again if that fails. t3d keeps none.
+Handled dropTraces(const HttpExchange& http, std::string_view) {
+  http.respond({204});
+  co_return Result<>();
+}
+
 /// Whose form of error a route has.
 enum class Errors { Ours, Protocol };
 
@@ -61,6 +67,7 @@ constexpr std::array routes{
     Route{"GET", "/api/auth/clients", listClients},
     Route{"POST", "/api/auth/clients/revoke", revokeClient},
     Route{"POST", "/api/auth/clients/revoke-others", revokeOtherClients},
+    Route{"POST", "/api/observability/v1/traces", dropTraces},
     Route{"GET", "/api/projects", listProjects},
     Route{"POST", "/api/projects/mutate", mutateProject},
     Route{"GET", "/api/orchestration/shell", serveShell},

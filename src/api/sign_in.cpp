@@ -5,6 +5,7 @@
 
 #include "t3/base/codec.hpp"
 #include "t3/base/text.hpp"
+#include "t3/t3compat/desktop.hpp"
 #include "t3/t3compat/methods.hpp"
 
 #include <fmt/format.h>
@@ -78,6 +79,17 @@ Async<Result<auth::Issued>> pairClient(const HttpExchange& http, std::string cod
                                        store::ClientInfo client) {
   T3_CO_TRY(checkClient(http, kind));
   client.remote = http.isRemote() ? std::optional(true) : std::nullopt;
+  wanted = wanted.transform(t3compat::withImpliedScopes);
+  if (const auto* desktop = t3compat::desktopOf(http.services);
+      desktop != nullptr && desktop->accepts(code, currentTime())) {
+    auth::Grant grant{kind, t3compat::desktopScopes(), false, std::move(client), "desktop-bootstrap"};
+    std::erase_if(grant.scopes,
+                  [&](Scope scope) { return wanted && std::ranges::count(*wanted, scope) == 0; });
+    if (grant.scopes.empty()) {
+      co_return fail(ErrorCode::CapabilityDenied, "The token grants none of those scopes. Ask for others.");
+    }
+    co_return co_await http.services.authority.issue(auth::Caller::owner(), std::move(grant));
+  }
   co_return co_await http.services.authority.exchange(std::move(code), http.request().peer, kind,
                                                       std::move(wanted), std::move(client));
 }
@@ -184,6 +196,14 @@ Handled createPairingCode(const HttpExchange& http, std::string_view) {
     }
   }
   const bool namesScopes = arguments.contains("scopes");
+  const auto session = authenticate(http);
+  if (const auto named = decode<std::vector<Scope>>(member(arguments, "scopes")); named && session) {
+    for (const Scope scope : t3compat::withImpliedScopes(*named)) {
+      if (session->caller.has(scope) && std::ranges::count(*named, scope) == 0) {
+        arguments["scopes"].push_back(nameOf(scope));
+      }
+    }
+  }
   co_return co_await answerWithOperation(http, "auth_pairing_create", std::move(arguments),
                                          namesScopes ? "invalid_scope" : "invalid_command");
 }

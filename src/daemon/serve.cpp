@@ -7,6 +7,7 @@
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
 #include "t3/config/server_runtime.hpp"
+#include "t3/daemon/bootstrap.hpp"
 #include "t3/daemon/find.hpp"
 #include "t3/net/addresses.hpp"
 #include "t3/net/certificate.hpp"
@@ -15,6 +16,7 @@
 #include "t3/process/keeper.hpp"
 #include "t3/process/platform.hpp"
 #include "t3/store/lock.hpp"
+#include "t3/t3compat/desktop.hpp"
 #include "t3/t3compat/methods.hpp"
 #include "t3/workers/hooks.hpp"
 #include "t3/workers/workers.hpp"
@@ -37,6 +39,7 @@ struct ServeOptions : ServeFlags {
   std::optional<net::TlsFiles> tls;
   /// `tls` is `ownCertificate`, which it makes. This machine may then still use plain HTTP.
   bool selfSigned = false;
+  std::optional<t3compat::DesktopLaunch> desktop;
 };
 
 Result<ServeOptions> readFlags(const config::Layout& layout, const ServeFlags& flags) {
@@ -98,7 +101,7 @@ Result<store::DataLock> lockForDaemon(const config::Layout& layout) {
   return lock;
 }
 
-class Daemon final : public workflows::Daemon {
+class Daemon final : public workflows::Daemon, public t3compat::DesktopDaemon {
 public:
   explicit Daemon(const ServeOptions& options) : options_(options) {}
 
@@ -124,6 +127,10 @@ public:
     if (const auto settings = engine_->settings();
         !settings->policy.allows(config::ClientKind::Remote) && !net::isLoopback(host())) {
       return settings->policy.forbid("remote clients, so --lan and --host must be left out");
+    }
+    if (const auto settings = engine_->settings();
+        options_.desktop && !settings->policy.allows(config::ClientKind::Desktop)) {
+      return settings->policy.forbid("desktop clients");
     }
     T3_TRY(options_.selfSigned ? prepareOwnTls() : Result<>());
     T3_TRY(listen());
@@ -192,6 +199,10 @@ public:
 
   [[nodiscard]] std::uint16_t port() const override { return port_; }
   [[nodiscard]] const Path& cwd() const override { return options_.cwd; }
+
+  [[nodiscard]] const t3compat::DesktopLaunch* desktop() const override {
+    return options_.desktop ? &*options_.desktop : nullptr;
+  }
 
   void stop(bool keepAgents) override { end(keepAgents ? Ending::StopKeepingAgents : Ending::Stop); }
 
@@ -423,6 +434,34 @@ private:
   std::optional<config::ServerRuntime> runtime_;
 };
 
+Result<> serveWith(const ServeOptions& options, std::vector<std::string> argv, const Json& bootstrap) {
+  if (inAgentShell(options.layout)) {
+    return fail(ErrorCode::CapabilityDenied, "Only a person may start this daemon, and this is an agent's "
+                                             "shell. Ask the user, or give another --base-dir.");
+  }
+  // A closed client or a full disk must be an error, not the end of the daemon.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  T3_TRY(options.layout.create());
+  T3_LET(lock, lockForDaemon(options.layout));
+  if (std::error_code problem;
+      !isFolder(options.cwd) && !fs::create_directories(options.cwd, problem) && problem) {
+    return invalid("Cannot make the folder {}: {}. Give another one.", options.cwd.string(),
+                   problem.message());
+  }
+
+  log::rotate(options.layout.serverLog());
+  T3_LET(program, Daemon(options).run());
+  if (!program) {
+    return {};
+  }
+  T3_TRY(bootstrap.is_null() ? Result<>() : handBootstrapOn(bootstrap, argv));
+  const int lockDescriptor = lock.handOver();
+  process::Command again{.argv = std::move(argv), .environment = process::currentEnvironment()};
+  again.argv.front() = program->string();
+  return std::unexpected(process::replaceSelf(again, lockDescriptor));
+}
+
 } // namespace
 
 std::string likelyOrigin(const config::Layout& layout) {
@@ -458,30 +497,18 @@ Result<Json> callInside(const config::Layout& layout, std::string operation, Jso
 
 Result<> serve(const config::Layout& layout, const ServeFlags& flags, std::vector<std::string> argv) {
   T3_LET(options, readFlags(layout, flags));
-  if (inAgentShell(options.layout)) {
-    return fail(ErrorCode::CapabilityDenied, "Only a person may start this daemon, and this is an agent's "
-                                             "shell. Ask the user, or give another --base-dir.");
-  }
-  // A closed client or a full disk must be an error, not the end of the daemon.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-  T3_TRY(options.layout.create());
-  T3_LET(lock, lockForDaemon(options.layout));
-  if (std::error_code problem;
-      !isFolder(options.cwd) && !fs::create_directories(options.cwd, problem) && problem) {
-    return invalid("Cannot make the folder {}: {}. Give another one.", options.cwd.string(),
-                   problem.message());
-  }
+  return serveWith(options, std::move(argv), Json());
+}
 
-  log::rotate(layout.serverLog());
-  T3_LET(program, Daemon(options).run());
-  if (!program) {
-    return {};
+Result<> serveDesktop(const config::Layout& layout, ServeFlags flags, std::vector<std::string> argv,
+                      const Json& bootstrap) {
+  if (const auto port = integerAt(bootstrap, "port"); port && !flags.port) {
+    flags.port = static_cast<std::uint16_t>(*port);
   }
-  const int lockDescriptor = lock.handOver();
-  process::Command again{.argv = std::move(argv), .environment = process::currentEnvironment()};
-  again.argv.front() = program->string();
-  return std::unexpected(process::replaceSelf(again, lockDescriptor));
+  flags.host = flags.host || flags.lan ? flags.host : optionalTextAt(bootstrap, "host");
+  T3_LET(options, readFlags(layout, flags));
+  options.desktop = {textAt(bootstrap, "desktopBootstrapToken"), textAt(bootstrap, "desktopBootstrapSecret")};
+  return serveWith(options, std::move(argv), bootstrap);
 }
 
 } // namespace t3::daemon

@@ -126,6 +126,9 @@ Sequenced send(const Addressed& to, const SendCommand& args) {
                       .mode = sendModeOf(to.engine.liveThread(to.threadId), args),
                       .targetRunId = args.deliveryIntent ? std::nullopt : args.dispatchMode.targetRunId,
                       .modelSelection = toCore(args.modelSelection)};
+  if (args.sourcePlanRef) {
+    command.sourcePlanRef = {args.sourcePlanRef->threadId, args.sourcePlanRef->planId};
+  }
   // A steer for a run that has ended becomes the next turn, but not one for a run that never was.
   if (command.targetRunId) {
     T3_CO_TRY(to.engine.lookup().run(to.threadId, *command.targetRunId));
@@ -207,6 +210,21 @@ Sequenced updateMetadata(const Addressed& to, const MetadataCommand& args) {
   co_return co_await to.dispatch(std::move(whole));
 }
 
+Sequenced pin(const Addressed& to, const PinCommand& args) {
+  engine::Command whole = to.command();
+  if (args.orderKey) {
+    whole.inputs.emplace_back(FileThread{.pinOrderKey = args.orderKey});
+  }
+  whole.inputs.emplace_back(Organize{Arrangement::Pin});
+  return to.dispatch(std::move(whole));
+}
+
+Sequenced setTag(const Addressed& to, const TagCommand& args) {
+  FileThread change;
+  (args.tagged.value_or(true) ? change.addTag : change.removeTag) = oneLine(args.tag);
+  return to.give(std::move(change));
+}
+
 Sequenced detachSession(const Addressed& to, const DetachCommand& args) {
   if (args.providerSessionId != sessionId(to.threadId)) {
     co_return invalid("The thread has no such session. Its projection lists it.");
@@ -240,16 +258,14 @@ Sequenced changePullRequest(const Addressed& to, std::string operation, const Pu
 
 template <auto Act>
 Sequenced transfer(const Addressed& to, const ForkCommand& args) {
-  if (args.sideChat) {
-    co_return invalid("t3d has no side chats. Fork the thread instead.");
-  }
   T3_CO_LET(runId, readSourcePoint(to.engine, args.sourceThreadId, args.sourcePoint));
   Fork request{.source = args.sourceThreadId,
                .target = to.threadId,
                .runId = runId,
                .title = args.title,
                .origin = originOf(args.source),
-               .key = to.key};
+               .key = to.key,
+               .sideChat = args.sideChat};
   T3_CO_LET(receipt, co_await Act(to.engine, std::move(request)));
   co_return receipt.sequence;
 }
@@ -333,7 +349,17 @@ const std::map<std::string_view, CommandType>& commandTypes() {
        })},
       {"thread.settle", commandOf(organize<Arrangement::Settle>)},
       {"thread.unsettle", commandOf(organize<Arrangement::Unsettle>)},
-      {"thread.pin", commandOf(organize<Arrangement::Pin>)},
+      {"thread.pin", commandOf(pin)},
+      {"thread.pin.reorder", commandOf<OrderCommand>([](To to, const auto& args) {
+         return to.give(FileThread{.pinOrderKey = args.orderKey});
+       })},
+      {"thread.active.reorder", commandOf<OrderCommand>([](To to, const auto& args) {
+         return to.give(FileThread{.activeOrderKey = args.orderKey});
+       })},
+      {"thread.tag.set", commandOf(setTag)},
+      {"thread.auto-settle.set", commandOf<AutoSettleCommand>([](To to, const auto& args) {
+         return to.give(FileThread{.autoSettles = args.enabled.value_or(true)});
+       })},
       {"thread.unpin", commandOf(organize<Arrangement::Unpin>)},
       {"thread.snooze", commandOf<SnoozeCommand>([](To to, const auto& args) {
          return to.give(Organize{Arrangement::Snooze, args.snoozedUntil});
@@ -367,21 +393,6 @@ const std::map<std::string_view, CommandType>& commandTypes() {
   return types;
 }
 
-/// Refuses a type of T3's for which t3d has nothing.
-Result<> checkNotLacked(std::string_view type) {
-  if (type == "thread.tag.set") {
-    return invalid("t3d has no tags for threads. Pin the thread instead.");
-  }
-  if (type == "thread.pin.reorder" || type == "thread.active.reorder") {
-    return invalid("t3d keeps no order of threads. Pin those that are to come first.");
-  }
-  if (type == "thread.auto-settle.set") {
-    return invalid(
-        "t3d has no such switch for one thread. Pin the thread, and it does not settle by itself.");
-  }
-  return {};
-}
-
 /// A command that is refused stays refused, whatever has changed when it comes again.
 template <class T>
 Async<Result<T>> keepingRefusal(engine::Engine& engine, engine::IdempotencyKey key, Async<Result<T>> work) {
@@ -393,7 +404,7 @@ Async<Result<T>> keepingRefusal(engine::Engine& engine, engine::IdempotencyKey k
 }
 
 Reply<DispatchCommand> dispatchCommand(Call& call, const DispatchCommand::Args& args) {
-  T3_CO_TRY(checkNotLacked(args.type));
+
   const auto found = commandTypes().find(args.type);
   if (found == commandTypes().end()) {
     co_return fail(ErrorCode::BadArguments, "type must be one of {}.",

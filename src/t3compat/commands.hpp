@@ -54,6 +54,10 @@ T3_RECORD(RuntimeModeCommand, (core::RuntimeMode, runtimeMode));
 T3_RECORD(InteractionModeCommand, (core::InteractionMode, interactionMode));
 T3_RECORD(ModelCommand, (WholeModelChoice, modelSelection));
 T3_RECORD(DeleteCommand, (bool, onlyIfUnused));
+T3_RECORD(PinCommand, (optional<string>, orderKey, anId));
+T3_RECORD(OrderCommand, (string, orderKey, anId));
+T3_RECORD(TagCommand, (string, tag, trimmed(64)) (optional<bool>, tagged));
+T3_RECORD(AutoSettleCommand, (optional<bool>, enabled));
 T3_RECORD(SnoozeCommand, (Time, snoozedUntil, aTime));
 T3_RECORD(VisitCommand, (Time, visitedAt, aTime));
 T3_RECORD(RollbackCommand,

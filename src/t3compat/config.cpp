@@ -1,9 +1,11 @@
+#include "client_settings.hpp"
 #include "keybindings.hpp"
 #include "subscription.hpp"
 
 #include "t3/base/text.hpp"
 #include "t3/ops/catalogue.hpp"
 #include "t3/ops/views.hpp"
+#include "t3/t3compat/desktop.hpp"
 
 namespace t3::t3compat {
 namespace {
@@ -51,24 +53,6 @@ struct RefreshProviders {
   using Result = Json;
 };
 
-struct GetSettings {
-  static constexpr Spec spec{.name = "server.getSettings",
-                             .summary = "Gives the settings that a new thread starts from.",
-                             .right = Right::SeeStatus,
-                             .form = Form::Method};
-  using Args = Nothing;
-  using Result = Json;
-};
-
-struct UpdateSettings {
-  static constexpr Spec spec{.name = "server.updateSettings",
-                             .summary = "Changes where new threads work.",
-                             .right = Right::Operate,
-                             .form = Form::Method};
-  T3_RECORD(Args, (Json, patch, anyObject));
-  using Result = Json;
-};
-
 struct CloseTerminal {
   static constexpr Spec spec{.name = "terminal.close",
                              .summary = "Accepted, and changes nothing.",
@@ -96,100 +80,101 @@ struct SubscribeLifecycle {
   using Result = Json;
 };
 
-Json defaultsView(const config::ThreadDefaults& defaults, const config::Policy& policy) {
-  Json view = Json::object();
-  if (const auto& selection = defaults.defaultModelSelection) {
-    view["defaultModelSelection"] = encode(*selection);
-  }
-  if (const auto mode = defaults.defaultRuntimeMode) {
-    view["defaultRuntimeMode"] = nameOf(std::min(*mode, policy.maxRuntimeMode.value_or(*mode)));
-  }
-  if (const auto mode = defaults.defaultThreadEnvMode) {
-    view["defaultThreadEnvMode"] = nameOf(*mode);
-  }
-  return view;
+/// `own` is what `readClientSettings` gave.
+Json serverConfig(workflows::Services& services, const auth::Caller& caller, Json own) {
+  const config::Layout& layout = services.engine.layout();
+  own.update({{"environment", environmentDescriptor(services)},
+              {"auth", authInfo(services)},
+              {"cwd", services.daemon.cwd().string()},
+              {"keybindingsConfigPath", keybindingsFile(layout).string()},
+              {"providers", encode(providerCatalogue(services.engine, caller))},
+              {"observability",
+               {{"logsDirectoryPath", layout.logs().string()},
+                {"localTracingEnabled", false},
+                {"otlpTracesEnabled", false},
+                {"otlpMetricsEnabled", false}}},
+              {"shellResumeCompletionMarker", true},
+              {"threadResumeCompletionMarker", true}});
+  return own;
 }
 
-/// Only what a client starts a new thread from. Other settings may hold secrets.
-Json settingsView(const config::Settings& settings) {
-  Json view = defaultsView(settings.threadDefaults, settings.policy);
-  view["newWorktreesStartFromOrigin"] = settings.threadDefaults.newWorktreesStartFromOrigin;
-  for (const auto& [id, defaults] : settings.projectDefaults) {
-    view["projectSettingsOverrides"][id.value] = defaultsView(defaults, settings.policy);
-  }
-  return view;
-}
-
-Json serverConfig(const Call& call) {
-  const config::Layout& layout = call.engine.layout();
-  return {{"environment", environmentDescriptor(call.services)},
-          {"auth", authInfo(call.services)},
-          {"cwd", call.services.daemon.cwd().string()},
-          {"keybindingsConfigPath", (layout.userdata() / "keybindings.json").string()},
-          {"keybindings", keybindingRecords()},
-          {"issues", Json::array()},
-          {"providers", encode(providerCatalogue(call.engine, call.caller))},
-          {"availableEditors", Json::array()},
-          {"observability",
-           {{"logsDirectoryPath", layout.logs().string()},
-            {"localTracingEnabled", false},
-            {"otlpTracesEnabled", false},
-            {"otlpMetricsEnabled", false}}},
-          {"settings", settingsView(*call.engine.settings())},
-          {"shellResumeCompletionMarker", true},
-          {"threadResumeCompletionMarker", true}};
-}
-
-/// Sends its first values, and then the providers and settings whenever they change, if it follows them.
-class ServerSubscription final : public Subscription {
+/// Sends its values, and then stays open.
+class LifecycleSubscription final : public Subscription {
 public:
-  ServerSubscription(const Call& call, Values first, bool followsProviders)
-      : Subscription(call, std::nullopt), values_(std::move(first)), followsProviders_(followsProviders),
-        settings_(settingsView(*call.engine.settings())) {}
+  LifecycleSubscription(const Call& call, Values values)
+      : Subscription(call, std::nullopt), values_(std::move(values)) {}
 
   Async<Result<std::optional<Piece>>> next() override {
-    while (!cancelled_) {
-      if (std::exchange(providersChanged_, false)) {
-        values_.add({{"version", 1},
-                     {"type", "providerStatuses"},
-                     {"payload", {{"providers", encode(providerCatalogue(engine_, caller_))}}}});
-        addSettings();
-      }
-      if (!values_.empty()) {
-        co_return values_.take();
-      }
+    while (values_.empty() && !cancelled_) {
       co_await sleep();
     }
-    co_return std::nullopt;
+    co_return cancelled_ ? std::nullopt : std::optional(values_.take());
   }
 
 private:
-  void addSettings() {
-    if (Json now = settingsView(*engine_.settings()); now != settings_) {
-      settings_ = std::move(now);
-      values_.add({{"version", 1}, {"type", "settingsUpdated"}, {"payload", {{"settings", settings_}}}});
+  void onCommit(const engine::SharedTransaction& /*transaction*/) override {}
+
+  Values values_;
+};
+
+/// Sends the configuration, and then the providers, settings and shortcuts whenever they change.
+class ConfigSubscription final : public Subscription {
+public:
+  explicit ConfigSubscription(const Call& call)
+      : Subscription(call, std::nullopt), services_(call.services) {}
+
+  Async<Result<std::optional<Piece>>> next() override {
+    while (!cancelled_ && !std::exchange(stale_, false)) {
+      co_await sleep();
     }
+    if (cancelled_) {
+      co_return std::nullopt;
+    }
+    T3_CO_LET(now, co_await readClientSettings(services_, caller_));
+    co_return news(std::move(now));
+  }
+
+private:
+  Piece news(Json now) {
+    Values values;
+    const auto add = [&](std::string_view type, Json payload) {
+      Json value = objectWith(sent_.is_null() ? "config" : "payload", std::move(payload));
+      value["version"] = 1;
+      value["type"] = type;
+      values.add(value);
+    };
+    if (sent_.is_null()) {
+      add("snapshot", serverConfig(services_, caller_, now));
+    } else {
+      add("providerStatuses", objectWith("providers", encode(providerCatalogue(engine_, caller_))));
+      if (now["settings"] != sent_["settings"]) {
+        add("settingsUpdated", objectWith("settings", now["settings"]));
+      }
+      if (now["keybindings"] != sent_["keybindings"] || now["issues"] != sent_["issues"]) {
+        Json payload = objectWith("keybindings", now["keybindings"]);
+        payload["issues"] = now["issues"];
+        add("keybindingsUpdated", std::move(payload));
+      }
+    }
+    sent_ = std::move(now);
+    return values.take();
   }
 
   void onCommit(const engine::SharedTransaction& /*transaction*/) override {}
 
   void onProviders() override {
-    providersChanged_ = followsProviders_;
+    stale_ = true;
     wake();
   }
 
-  Values values_;
-  bool followsProviders_;
-  bool providersChanged_ = false;
-  /// As the client has them.
-  Json settings_;
+  workflows::Services& services_;
+  bool stale_ = true;
+  Json sent_;
 };
 
 Opened subscribeConfig(const Call& call, const Nothing& /*args*/, const Backlog& /*backlog*/) {
   spawn(call.engine.catalogues().refresh(catalogueLife, {}), [](bool) {});
-  Values first;
-  first.add({{"version", 1}, {"type", "snapshot"}, {"config", serverConfig(call)}});
-  return std::make_shared<ServerSubscription>(call, std::move(first), true);
+  return std::make_shared<ConfigSubscription>(call);
 }
 
 Opened subscribeLifecycle(const Call& call, const Nothing& /*args*/, const Backlog& /*backlog*/) {
@@ -208,7 +193,7 @@ Opened subscribeLifecycle(const Call& call, const Nothing& /*args*/, const Backl
              {"sequence", 2},
              {"type", "ready"},
              {"payload", {{"at", formatTime(currentTime())}, {"environment", environment}}}});
-  return std::make_shared<ServerSubscription>(call, std::move(first), false);
+  return std::make_shared<LifecycleSubscription>(call, std::move(first));
 }
 
 Reply<Probe> probe(Call& /*call*/) {
@@ -225,26 +210,11 @@ Reply<CloseTerminal> closeTerminal(Call& /*call*/) {
   co_return Json();
 }
 
-Reply<GetSettings> getSettings(Call& call) {
-  co_return settingsView(*call.engine.settings());
-}
-
-Reply<UpdateSettings> updateSettings(Call& call, const UpdateSettings::Args& args) {
-  for (const auto& [key, value] : args.patch.items()) {
-    if (key != "defaultThreadEnvMode" && key != "newWorktreesStartFromOrigin") {
-      co_return invalid(
-          "A client cannot change {}, so nothing was changed. Use `t3 config` on the daemon's machine.",
-          ellipsize(oneLine(key), 80));
-    }
-  }
-  T3_CO_TRY(co_await OperationCaller(call).run("t3_environment_preferences_update", args.patch));
-  co_return settingsView(*call.engine.settings());
-}
-
 Reply<GetConfig> getConfig(Call& call) {
   // A provider that is slow to answer is listed without its models.
   co_await call.engine.catalogues().refresh(catalogueLife, std::chrono::seconds(4));
-  co_return serverConfig(call);
+  T3_CO_LET(own, co_await readClientSettings(call.services, call.caller));
+  co_return serverConfig(call.services, call.caller, std::move(own));
 }
 
 Reply<RefreshProviders> refreshProviders(Call& call, const RefreshProviders::Args& args) {
@@ -271,7 +241,9 @@ Json environmentDescriptor(const workflows::Services& services) {
   Json capabilities;
   for (const std::string_view name :
        {"connectionProbe", "threadStop", "threadSettlement", "threadSnooze", "threadPinning",
-        "threadVisitedTracking", "serverResolvedCommandContext", "t3dDeltas", "t3dLinks"}) {
+        "threadVisitedTracking", "threadPinReorder", "threadActiveReorder", "threadAutoSettlement",
+        "threadAutoSettleOptOut", "threadForceStop", "sideChats", "serverResolvedCommandContext", "t3dDeltas",
+        "t3dLinks"}) {
     capabilities[name] = true;
   }
   Json descriptor = encode(machineView(services.engine));
@@ -286,8 +258,19 @@ std::string sessionCookieName(const workflows::Services& services) {
 }
 
 Json authInfo(const workflows::Services& services) {
-  return {{"policy", services.daemon.networkOrigin() ? "remote-reachable" : "loopback-browser"},
-          {"bootstrapMethods", Json::array({"one-time-token"})},
+  const DesktopLaunch* desktop = desktopOf(services);
+  const bool isReachable = services.daemon.networkOrigin().has_value();
+  Json methods = Json::array();
+  if (desktop != nullptr && desktop->hasCredential()) {
+    methods.push_back("desktop-bootstrap");
+  }
+  if (isReachable || methods.empty()) {
+    methods.push_back("one-time-token");
+  }
+  return {{"policy", isReachable          ? "remote-reachable"
+                     : desktop != nullptr ? "desktop-managed-local"
+                                          : "loopback-browser"},
+          {"bootstrapMethods", std::move(methods)},
           {"sessionMethods", Json::array({"browser-session-cookie", "bearer-access-token"})},
           {"sessionCookieName", sessionCookieName(services)}};
 }
@@ -298,8 +281,7 @@ Handlers configMethods() {
           serve<Probe, probe>(),
           serve<ReportActivity, reportActivity>(),
           serve<GetConfig, getConfig>(),
-          serve<GetSettings, getSettings>(),
-          serve<UpdateSettings, updateSettings>(),
+
           serve<CloseTerminal, closeTerminal>(),
           serve<GetProjects, getProjects>(),
           serve<RefreshProviders, refreshProviders>()};

@@ -33,14 +33,31 @@ constexpr auto declaredErrors = std::to_array<DeclaredError>({
     {"orchestration.getTurnDiff", "OrchestrationGetTurnDiffError"},
     {"orchestration.getFullThreadDiff", "OrchestrationGetFullThreadDiffError"},
     {"orchestration.searchThreads", "OrchestrationSearchThreadsError"},
-    {"vcs.listRefs", "GitCommandError"},
+    {"orchestration.getThreadFamily", shellError},
+    {"orchestration.getThreadTitles", shellError},
+    {"orchestration.getWorktreeThreadIds", shellError},
+    {"orchestration.subscribeCommandOutput", "OrchestrationV2CommandOutputError"},
+    {"vcs.init", "VcsUnsupportedOperationError"},
     {"vcs.refreshStatus", "GitManagerError"},
+    {"vcs.", "GitCommandError"},
     {"subscribeVcsStatus", "GitManagerError"},
     {"review.", "GitCommandError"},
-    {"git.resolvePullRequest", "GitManagerError"},
+    {"git.", "GitManagerError"},
     {"sourceControl.cloneRepository", "SourceControlRepositoryError"},
     {"scheduledTasks.", "ScheduledTaskError"},
     {"server.updateSettings", "ServerSettingsError"},
+    {"server.upsertKeybinding", "KeybindingsConfigParseError"},
+    {"server.removeKeybinding", "KeybindingsConfigParseError"},
+    {"server.getUsageSummary", "UsageReadError"},
+    // No error of their own has room for a sentence.
+    {"orchestration.forceStopThread", scopeError},
+    {"projects.createNew", scopeError},
+    {"projects.ensureScratch", scopeError},
+    {"server.getProcessDiagnostics", scopeError},
+    {"guestShare.", scopeError},
+    {"secrets.", scopeError},
+    {"shell.", scopeError},
+    {"worktreeSetup.", scopeError},
     {"subscribeAuthAccess", "AuthAccessStreamError"},
 });
 
@@ -60,6 +77,8 @@ constexpr auto errorShapes = std::to_array<ErrorShape>({
     {"OrchestrationV2ThreadLaunchError", {"commandId", "projectId"}},
     {"OrchestrationV2DispatchCommandError", {"commandId", "type"}},
     {threadError, {"threadId"}},
+    {"OrchestrationV2CommandOutputError", {"threadId"}},
+    {"UsageReadError", {}, "detail", {{{"reason", "invalidWindow"}}}},
     {"GitCommandError", {"cwd"}, "detail", {{{"command", "git"}}}},
     {"GitManagerError", {"cwd"}, "detail", {{{"command", "git"}}}},
     {"VcsUnsupportedOperationError", {}, "detail", {{{"kind", "git"}}}},
@@ -116,8 +135,15 @@ Json declaredFailure(std::string_view tag, const Json& fields, const Error& erro
   return failure;
 }
 
-Json authorizationFailure(auth::Scope scope, const Error& error) {
-  return declaredFailure(scopeError, {{"requiredScope", nameOf(scope)}}, error);
+/// T3's older clients decode only their own scopes, so for a newer one they get the scope that it was split
+/// from.
+Json authorizationFailure(auth::Scope scope, const Error& error, bool isOwnMethod = false) {
+  using auth::Scope;
+  const Scope older = scope <= Scope::RelayWrite || isOwnMethod ? scope
+                      : scope == Scope::FilesystemRead          ? Scope::Read
+                                                                : Scope::Operate;
+  return declaredFailure(scopeError,
+                         {{"requiredScope", nameOf(older)}, {"requiredPermission", nameOf(scope)}}, error);
 }
 
 HttpFailure traced(int status, Json body, std::string_view key, std::string_view value) {
@@ -147,8 +173,9 @@ MethodFailure::MethodFailure(const ops::Handler& method, const auth::Caller& cal
 
 std::optional<Json> MethodFailure::of(const Error& error) const {
   std::optional<Json> failure;
-  if (error.code == ErrorCode::ScopeRequired) {
-    failure.emplace(authorizationFailure(scope_, error));
+  if (error.code == ErrorCode::ScopeRequired ||
+      (tag_ == scopeError && error.code != ErrorCode::BadArguments)) {
+    failure.emplace(authorizationFailure(scope_, error, tag_ == toolError));
   } else if (tag_ == toolError || (!tag_.empty() && error.code != ErrorCode::BadArguments)) {
     failure.emplace(declaredFailure(tag_, fields_, error));
   }

@@ -9,6 +9,21 @@ using namespace ops;
 using namespace core;
 using store::Reader;
 
+constexpr Spec method(std::string_view name, std::string_view summary, Right right,
+                      Form form = Form::Method) {
+  return {.name = name, .summary = summary, .right = right, .form = form};
+}
+
+/// A method with these arguments, whose result T3's schemas describe.
+template <class Arguments>
+struct JsonMethod {
+  using Args = Arguments;
+  using Result = Json;
+};
+
+/// Takes a fraction of the code of a braced list.
+Json objectWith(std::string_view key, Json value);
+
 /// Runs t3d's own operations for the caller of a method, each with its own checks.
 class OperationCaller {
 public:
@@ -25,6 +40,13 @@ private:
 [[gnu::cold]] Handlers accessMethods();
 [[gnu::cold]] Handlers commandMethods();
 [[gnu::cold]] Handlers configMethods();
+[[gnu::cold]] Handlers controlMethods();
+[[gnu::cold]] Handlers diagnosticsMethods();
+[[gnu::cold]] Handlers editorMethods();
+[[gnu::cold]] Handlers gitMethods();
+[[gnu::cold]] Handlers lookupMethods();
+[[gnu::cold]] Handlers settingsMethods();
+[[gnu::cold]] Handlers stackedActionMethods();
 [[gnu::cold]] Handlers reviewMethods();
 [[gnu::cold]] Handlers scheduleMethods();
 [[gnu::cold]] Handlers shellMethods();

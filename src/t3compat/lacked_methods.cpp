@@ -13,7 +13,6 @@ constexpr std::string_view noFiles =
     "t3d does not serve a checkout's files. Open them on the daemon's machine.";
 constexpr std::string_view noUploads =
     "t3d takes and serves no attachments this way. Use its own app, or the operation attachment_upload.";
-constexpr std::string_view noGitChange = "t3d does not change a checkout for a client. Use git in it.";
 constexpr std::string_view noUpdates =
     "t3d updates nothing. Install the new version on the daemon's machine.";
 
@@ -24,56 +23,38 @@ constexpr auto lackedMethods = std::to_array<LackedMethods>({
     {"projects.searchEntries", "ProjectSearchEntriesError", noFiles},
     {"projects.readFile", "ProjectReadFileError", noFiles},
     {"projects.writeFile", "ProjectWriteFileError", noFiles},
-    {"projects.searchContents projects.listIgnoredFiles filesystem. shell.", "", noFiles},
+    {"projects.searchContents projects.listIgnoredFiles filesystem.", "", noFiles},
     {"assets.persistChatAttachments", "PersistChatAttachmentsError", noUploads},
     {"assets. attachments.", "", noUploads},
-    {"vcs.createRef vcs.switchRef vcs.pull", "GitCommandError", noGitChange},
-    {"vcs.init", "VcsUnsupportedOperationError", noGitChange},
-    {"vcs.createWorktree", "GitCommandError",
-     "t3d makes a worktree only for a thread. Launch one in a new worktree."},
-    {"vcs.removeWorktree", "GitCommandError",
-     "t3d does not remove a worktree this way. Use `t3 worktree remove`."},
-    {"git.runStackedAction", "GitManagerError",
-     "t3d commits and pushes a thread's change, not a folder. Use `t3 thread commit`, `t3 pr create` or `t3 "
-     "land`."},
-    {"git.preparePullRequestThread", "GitManagerError",
-     "t3d does not check pull requests out. Fetch the branch, and launch a thread from it."},
-    {"review.getBranchCommits", "GitCommandError", "t3d does not list a branch's commits. Use git log."},
     {"sourceControl.lookupRepository sourceControl.publishRepository", "SourceControlRepositoryError",
      "t3d does not look up or make repositories on a forge. Do so there, and clone by URL."},
     {"sourceControl. projectClone.", "",
      "t3d has only the cloning of a repository by its URL. Do the rest on the forge."},
     {"pullRequests.", "", "t3d does not show pull requests this way. Use `t3 pr`, or the forge."},
-    {"server.upsertKeybinding server.removeKeybinding", "KeybindingsConfigParseError",
-     "t3d keeps no shortcuts, so they cannot be changed."},
     {"server.updateProvider", "ServerProviderUpdateError", noUpdates},
-    {"server.updateServer", "ServerSelfUpdateError", noUpdates},
-    {"server.getTraceDiagnostics server.getProcessDiagnostics server.getProcessResourceHistory "
-     "server.getHostResources server.signalProcess server.prepareTriage",
-     "", "t3d does not show its processes and traces to a client. Use `t3 status` or `t3 doctor`."},
-    {"server.getUsageSummary server.refreshUsageRates", "",
-     "t3d does not report usage this way. Use `t3 usage`."},
+    {"server.updateServer server.updateServerWithProgress server.commitDesktopUpdate",
+     "ServerSelfUpdateError", noUpdates},
+    {"server.signalProcess", "", "t3d signals no process for a client. Stop its thread."},
+    {"server.getResourceTelemetryHistory server.retryResourceTelemetry server.prepareTriage", "",
+     "t3d records no telemetry. Use `t3 status`, `t3 doctor` or `t3 triage`."},
+    {"server.getBackgroundPolicy server.reportHostPowerState", "",
+     "t3d works the same whoever watches, and on any power."},
+    {"server.refreshUsageRates", "", "t3d fetches no prices. Set them under prices in settings.json."},
     {"orchestration.subscribeArchivedShell", "OrchestrationV2GetShellSnapshotError",
      "t3d has no stream of the archive alone. Use orchestration.subscribeShell."},
-    {"orchestration.getOlderSettledThreads orchestration.getThreadFamily orchestration.getThreadTitles "
-     "orchestration.getWorktreeThreadIds",
-     "", "t3d's shell has every thread. Read them from orchestration.subscribeShell."},
+    {"orchestration.getOlderSettledThreads", "",
+     "t3d's shell has every thread. Read them from orchestration.subscribeShell."},
     {"orchestration.searchThread orchestration.searchThreadStream", "",
      "t3d does not search inside one thread. Use orchestration.searchThreads."},
-    {"orchestration.forceStopThread worktreeSetup.", "",
-     "t3d has one way to stop a thread, which always works. Use Stop."},
     {"orchestration.getNativeChildWork orchestration.getWorkflowScript orchestration.stopWorkflow", "",
      "t3d does not follow an agent's own workflows. Stop the thread to end them."},
-    {"projects.createFromThread projects.createNew projects.ensureScratch", "",
-     "t3d does not make a project this way. Add a folder as a project."},
+    {"projects.createFromThread", "", "t3d does not make a project this way. Add a folder as a project."},
     {"terminal.", "", "t3d has no terminals. Use a shell on the daemon's machine."},
     {"preview. previewAutomation. device. mcpApps.", "", "t3d has no previews, devices or embedded apps."},
     {"cloud.", "", "t3d has no hosted service. Use `t3 pair` or `t3 relay`."},
     {"provider.", "", "t3d does not manage providers for a client. Sign in with the agent's own command."},
     {"agentSessions.", "", "t3d does not import conversations this way. Use `t3 thread import`."},
     {"peerLinks.", "", "t3d does not link machines this way. Use `t3 environment link`."},
-    {"secrets.", "", "t3d does not take a secret this way. Answer in its own app, or with `t3 inbox`."},
-    {"guestShare.", "", "t3d does not make a guest link this way. Use `t3 thread share`."},
 });
 
 } // namespace
@@ -89,12 +70,11 @@ const LackedMethods* findLacked(std::string_view method) {
 }
 
 bool isSilentStream(std::string_view method) {
-  constexpr std::array<std::string_view, 10> silent{
-      "subscribeWorktreeSetup",     "subscribeProjectClones",
-      "subscribeTerminalMetadata",  "subscribeTerminalEvents",
-      "subscribePreviewEvents",     "subscribeDiscoveredLocalServers",
-      "subscribeDeviceState",       "previewAutomation.connect",
-      "subscribeResourceTelemetry", "orchestration.subscribeCommandOutput"};
+  constexpr auto silent = std::to_array<std::string_view>(
+      {"subscribeWorktreeSetup", "subscribeProjectClones", "subscribeTerminalMetadata",
+       "subscribeTerminalEvents", "subscribePreviewEvents", "subscribeDiscoveredLocalServers",
+       "subscribeDeviceState", "previewAutomation.connect", "subscribeResourceTelemetry",
+       "subscribeBackgroundPolicy", "pullRequests.subscribeRefreshes"});
   return std::ranges::find(silent, method) != silent.end();
 }
 

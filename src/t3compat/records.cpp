@@ -74,6 +74,10 @@ Json reshaped(const Thread& thread) {
   if (thread.linkOrigin) {
     record["linkOrigin"]["sessionId"] = thread.linkOrigin->environmentId;
   }
+  // It only holds a worktree, and this keeps it out of lists.
+  if (thread.companionOf) {
+    record["lineage"]["sideChat"] = true;
+  }
   if (record.erase("guestShare") > 0) {
     record["t3dGuestShare"] = encode(*thread.guestShare);
   }
@@ -310,7 +314,7 @@ Json threadRecord(Thread thread, const auth::Caller& caller) {
 
 bool isThreadRecord(std::string_view stored) {
   return !stored.contains(R"("pendingBackgroundTasks":[{)") && !stored.contains(R"("linkOrigin":)") &&
-         !stored.contains(R"("guestShare":)");
+         !stored.contains(R"("guestShare":)") && !stored.contains(R"("companionOf":)");
 }
 
 std::string sessionId(const ThreadId& threadId) {
@@ -338,6 +342,9 @@ Json runRecord(const Run& run) {
   }
   if (run.failure) {
     record["failure"] = encode(failureView(*run.failure));
+  }
+  if (run.sourcePlanRef) {
+    record["sourcePlanRef"] = encode(*run.sourcePlanRef);
   }
   if (run.verification) {
     record["verification"] = encode(*run.verification);

@@ -7,6 +7,7 @@
 #include "t3/git/branches.hpp"
 #include "t3/git/changes.hpp"
 #include "t3/git/landing.hpp"
+#include "t3/git/switching.hpp"
 #include "t3/workflows/projects.hpp"
 
 namespace t3::t3compat {
@@ -46,7 +47,12 @@ struct GetDiffContents {
   T3_RECORD(Result, (string, oldContents) (string, newContents));
 };
 
-// All but the two handlers at the end block.
+struct GetBranchCommits : JsonMethod<GetDiffPreview::Args> {
+  static constexpr Spec spec =
+      method("review.getBranchCommits", "Lists the commits of a folder's branch.", Right::Read);
+};
+
+// All but the handlers at the end block.
 
 /// From HEAD to the files, without those that are ignored.
 Result<git::Range> uncommittedRange(const Path& top) {
@@ -146,6 +152,27 @@ Result<GetDiffContents::Result> diffContents(const Path& folder, const GetDiffCo
   return GetDiffContents::Result{std::move(before), std::move(after)};
 }
 
+Result<Json> branchCommits(const Path& folder, const std::optional<std::string>& baseRef) {
+  constexpr std::size_t most = 200;
+  T3_LET(head, git::resolveBase(folder, {"HEAD"}));
+  T3_LET(base, git::resolveBase(folder, {baseRef}));
+  T3_LET(commits, git::commitsIn(folder, {base.commit, head.commit}, most + 1));
+  Json result = objectWith("commits", Json::array());
+  result["truncated"] = commits.size() > most;
+  for (const git::LoggedCommit& commit : commits | std::views::take(most)) {
+    Json& record = result["commits"].emplace_back(objectWith("sha", commit.id));
+    record["subject"] = commit.subject;
+    record["committedAt"] = commit.time;
+  }
+  return result;
+}
+
+Reply<GetBranchCommits> getBranchCommits(Call& call, const GetDiffPreview::Args& args) {
+  T3_CO_LET(folder, co_await folderOfProject(call.engine, args.cwd));
+  co_return co_await call.engine.loop().runGit(engine::GitPool::Lookups, folder,
+                                               [&] { return branchCommits(folder, args.baseRef); });
+}
+
 Reply<GetDiffPreview> getDiffPreview(Call& call, const GetDiffPreview::Args& args) {
   T3_CO_LET(folder, co_await folderOfProject(call.engine, args.cwd));
   T3_CO_LET(sources, co_await call.engine.loop().runGit(engine::GitPool::Files, folder,
@@ -162,7 +189,8 @@ Reply<GetDiffContents> getDiffContents(Call& call, const GetDiffContents::Args& 
 } // namespace
 
 Handlers reviewMethods() {
-  return {serve<GetDiffPreview, getDiffPreview>(), serve<GetDiffContents, getDiffContents>()};
+  return {serve<GetDiffPreview, getDiffPreview>(), serve<GetDiffContents, getDiffContents>(),
+          serve<GetBranchCommits, getBranchCommits>()};
 }
 
 } // namespace t3::t3compat

@@ -4,6 +4,12 @@
 
 namespace t3::t3compat {
 
+Json objectWith(std::string_view key, Json value) {
+  Json object;
+  object[key] = std::move(value);
+  return object;
+}
+
 OperationCaller::OperationCaller(const Call& call)
     : services_(dynamic_cast<ops::Services&>(call.services)), caller_(call.caller) {}
 
@@ -19,8 +25,9 @@ Async<Result<Json>> OperationCaller::run(std::string operation, Json arguments) 
 const Table& table() {
   static const Table whole = [] {
     Handlers all = handlers();
-    for (const auto group : {accessMethods, commandMethods, configMethods, reviewMethods, scheduleMethods,
-                             shellMethods, threadMethods, vcsMethods}) {
+    for (const auto group : {accessMethods, commandMethods, configMethods, controlMethods, diagnosticsMethods,
+                             editorMethods, gitMethods, lookupMethods, settingsMethods, stackedActionMethods,
+                             reviewMethods, scheduleMethods, shellMethods, threadMethods, vcsMethods}) {
       std::ranges::copy(group(), std::back_inserter(all));
     }
     return Table(std::move(all));

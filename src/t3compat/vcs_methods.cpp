@@ -5,6 +5,8 @@
 #include "t3/base/text.hpp"
 #include "t3/git/pull_requests.hpp"
 #include "t3/ops/checkouts.hpp"
+#include "t3/process/command.hpp"
+#include "t3/workflows/folder_git.hpp"
 #include "t3/workflows/forge.hpp"
 #include "t3/workflows/projects.hpp"
 
@@ -61,6 +63,16 @@ struct ResolvePullRequest {
   using Result = Json;
 };
 
+enum class PullRequestPlace { Local, Worktree };
+T3_ENUM_NAMES(PullRequestPlace, "local", "worktree")
+
+T3_RECORD(PullRequestOrder, (ResolvePullRequest::Args, named, inlined) (PullRequestPlace, mode));
+
+struct PreparePullRequest : JsonMethod<PullRequestOrder> {
+  static constexpr Spec spec =
+      method("git.preparePullRequestThread", "Checks a pull request out.", Right::WriteSource);
+};
+
 struct CloneRepository {
   static constexpr Spec spec{.name = "sourceControl.cloneRepository",
                              .summary = "Clones a repository by its URL.",
@@ -72,7 +84,7 @@ struct CloneRepository {
 
 struct DiscoverSourceControl {
   static constexpr Spec spec{.name = "server.discoverSourceControl",
-                             .summary = "Lists no tools, since a client can set none up.",
+                             .summary = "Says which git there is.",
                              .right = Right::Read,
                              .form = Form::Method};
   using Args = Nothing;
@@ -203,6 +215,29 @@ Reply<ResolvePullRequest> resolvePullRequest(Call& call, const ResolvePullReques
                    {"state", nameOf(facts.state)}}}};
 }
 
+Reply<PreparePullRequest> preparePullRequest(Call& call, const PullRequestOrder& args) {
+  T3_CO_LET(site, co_await folderSiteOf(call.engine, args.named.folder.cwd));
+  T3_CO_LET(result, co_await resolvePullRequest(call, args.named));
+  const Json& found = result["pullRequest"];
+  const Int number = integerAt(found, "number").value();
+  // A URL may be another repository's, whose numbers mean other pull requests here.
+  T3_CO_LET(here, co_await pullRequestNamed(call.engine, site.checkout.top, std::to_string(number)));
+  T3_CO_LET(located, remote::locate(*call.engine.settings(), here));
+  if (lowerAscii(located.url()) != lowerAscii(textAt(found, "url"))) {
+    co_return invalid("That pull request is not one of {}. Open it in a clone of its own repository.",
+                      here.repository);
+  }
+  PullRequestFacts facts;
+  facts.baseBranch = textAt(found, "baseBranch");
+  facts.headBranch = textAt(found, "headBranch");
+  const bool inWorktree = args.mode == PullRequestPlace::Worktree;
+  T3_CO_LET(checkout,
+            co_await checkOutPullRequest(call.engine, std::move(site), number, std::move(facts), inWorktree));
+  result["branch"] = checkout.branch.value();
+  result["worktreePath"] = inWorktree ? Json(checkout.top.string()) : Json();
+  co_return std::move(result);
+}
+
 Reply<CloneRepository> cloneRepository(Call& call, const CloneRepository::Args& args) {
   if (!args.remoteUrl) {
     co_return invalid("t3d does not look repositories up by name. Give the repository's URL.");
@@ -212,8 +247,22 @@ Reply<CloneRepository> cloneRepository(Call& call, const CloneRepository::Args& 
   co_return std::move(cloned);
 }
 
-Reply<DiscoverSourceControl> discoverSourceControl(Call& /*call*/) {
-  co_return Json{{"versionControlSystems", Json::array()}, {"sourceControlProviders", Json::array()}};
+// Forges are left out, since a client takes one that is listed for a place to look repositories up in.
+Reply<DiscoverSourceControl> discoverSourceControl(Call& call) {
+  const auto ran = co_await call.engine.loop().offload(engine::Pool::Chores, {}, [] {
+    return process::run({{"git", "--version"}, "/", process::currentEnvironment()});
+  });
+  const std::string version = ran ? oneLine(cleanUtf8(ran->output)) : "";
+  Json result = parseJson(R"({"sourceControlProviders": [], "versionControlSystems": [{"kind": "git",
+    "implemented": true, "label": "Git", "executable": "git", "status": "missing", "version": {"_tag": "None"},
+    "installHint": "Install git on the daemon's machine.", "detail": {"_tag": "None"}}]})")
+                    .value();
+  if (Json& git = result["versionControlSystems"][0]; !version.empty()) {
+    git["status"] = "available";
+    git["version"]["_tag"] = "Some";
+    git["version"]["value"] = version;
+  }
+  co_return result;
 }
 
 Opened subscribeStatus(const Call& call, const OneFolder& args, const Backlog& /*backlog*/) {
@@ -227,6 +276,7 @@ Handlers vcsMethods() {
           serve<RefreshStatus, refresh>(),
           serveStream<SubscribeStatus, subscribeStatus>(),
           serve<ResolvePullRequest, resolvePullRequest>(),
+          serve<PreparePullRequest, preparePullRequest>(),
           serve<CloneRepository, cloneRepository>(),
           serve<DiscoverSourceControl, discoverSourceControl>()};
 }

@@ -108,23 +108,23 @@ Async<Result<store::Receipt>> forkThread(engine::Engine& engine, Fork fork) {
   if (selection != source.modelSelection) {
     T3_CO_TRY(co_await checkConfiguration(engine, source.id, {.modelSelection = selection}));
   }
-  const Thread thread{.id = fork.target.value_or(ThreadId{randomUuid()}),
-                      .projectId = source.projectId,
-                      .title =
-                          fork.title.value_or(ellipsize(source.title, maxTitleCharacters - 7) + " (fork)"),
-                      .createdBy = fork.origin.createdBy,
-                      .creationSource = fork.origin.creationSource,
-                      .modelSelection = selection,
-                      .runtimeMode = source.runtimeMode,
-                      .interactionMode = source.interactionMode,
-                      .sandbox = source.sandbox,
-                      .network = source.network,
-                      .branch = source.branch,
-                      .worktreePath = source.worktreePath,
-                      .lineage = {source.id, Relationship::Fork, source.lineage.rootThreadId},
-                      .forkedFrom = ForkPoint{source.id, found.runId},
-                      .linkOrigin = source.linkOrigin ? source.linkOrigin : fork.caller.linkOrigin,
-                      .launchedBy = fork.caller.reach};
+  const Thread thread{
+      .id = fork.target.value_or(ThreadId{randomUuid()}),
+      .projectId = source.projectId,
+      .title = fork.title.value_or(ellipsize(source.title, maxTitleCharacters - 7) + " (fork)"),
+      .createdBy = fork.origin.createdBy,
+      .creationSource = fork.origin.creationSource,
+      .modelSelection = selection,
+      .runtimeMode = source.runtimeMode,
+      .interactionMode = source.interactionMode,
+      .sandbox = source.sandbox,
+      .network = source.network,
+      .branch = source.branch,
+      .worktreePath = source.worktreePath,
+      .lineage = {source.id, Relationship::Fork, source.lineage.rootThreadId, onlyIf(fork.sideChat, true)},
+      .forkedFrom = ForkPoint{source.id, found.runId},
+      .linkOrigin = source.linkOrigin ? source.linkOrigin : fork.caller.linkOrigin,
+      .launchedBy = fork.caller.reach};
   engine::Command command{.threadId = thread.id,
                           .key = fork.key,
                           .madeUpId = !fork.target,

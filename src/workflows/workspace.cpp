@@ -7,29 +7,13 @@
 #include "t3/engine/moves.hpp"
 #include "t3/git/git.hpp"
 #include "t3/git/landing.hpp"
+#include "t3/workflows/folder_git.hpp"
 #include "t3/workflows/projects.hpp"
 
 namespace t3::workflows {
 namespace {
 
 using engine::Pool;
-
-/// A few words of the text, fit for a branch or a folder, and a suffix that makes them unique.
-std::string uniqueName(std::string_view text) {
-  constexpr std::size_t longest = 32;
-  std::string name;
-  for (const char letter : lowerAscii(text)) {
-    if ((letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9')) {
-      name += letter;
-    } else if (name.size() > longest / 4 * 3) {
-      break;
-    } else if (!name.empty() && !name.ends_with('-')) {
-      name += '-';
-    }
-  }
-  name.resize(std::min(name.size(), longest));
-  return name + (name.empty() || name.ends_with('-') ? "" : "-") + toHex(randomBytes(4));
-}
 
 struct Site {
   /// With links resolved.

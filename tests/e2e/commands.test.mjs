@@ -226,8 +226,7 @@ scenario("what t3d leaves out of T3 Code's commands says what to do instead", as
     "policy templates", "auth connect-device"]) {
     await assertRefused(world, name.split(" "), new RegExp(`t3d has no \`t3 ${name}\`\\. \\w`));
   }
-  for (const line of ["serve --bootstrap-fd 3", "serve --mode desktop", "serve --tailscale-serve", "serve --dev-url x",
-    "project add . --track x"]) {
+  for (const line of ["serve --tailscale-serve", "serve --dev-url x", "project add . --track x"]) {
     await assertRefused(world, line.split(" "), /t3d/);
   }
 });

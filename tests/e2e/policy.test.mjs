@@ -135,6 +135,7 @@ withPolicy("clients and webhook tasks can be forbidden", async (world, install) 
 
   install({ limits: { clients: ["local-browser"], webhookTasks: false } });
   await assertRefused(world, ["serve", "--lan"], /does not allow remote clients/);
+  await world.t3(["--bootstrap-fd", "0"], { input: '{"mode": "desktop", "port": 0}', exit: 77 });
   await world.serve();
   assert.equal((await world.call("auth_session_list")).sessions.length, 2);
   assert.equal(await pair({}), 200);

@@ -79,6 +79,7 @@ appScenario("a plan is active until it is answered, here or by another thread's 
   await implement(thread.items("proposed_plan")[1].planId);
   await app.until("the plan is completed", () => plansOf(thread)[1] === "Two completed");
   assert.deepEqual(await worker.finished(), ["completed"]);
+  assert.deepEqual(worker.runs[0].sourcePlanRef, { threadId: thread.id, planId: thread.items("proposed_plan")[1].planId });
   for (const mirror of [away, lately]) {
     await app.follow(mirror);
     assert.deepEqual(plansOf(mirror), ["One completed", "Two completed"]);
@@ -117,10 +118,18 @@ appScenario("a delegated task is stopped as a subagent, and a limit's recovery i
 
   const sourcePoint = { type: "latest_stable" };
   const fork = { ...origin, sourceThreadId: limited.id, targetThreadId: "side", sourcePoint };
-  await assert.rejects(app.dispatch({ type: "thread.fork", ...fork, sideChat: true }), { message: /no side chats/ });
-  for (const type of ["thread.tag.set", "thread.pin.reorder", "thread.active.reorder", "thread.auto-settle.set"]) {
-    await assert.rejects(command(limited, type), { ...rejected, commandType: type, message: /^t3d / });
+  await app.dispatch({ type: "thread.fork", ...fork, sideChat: true });
+  const side = await app.followThread("side");
+  await side.dispatch("thread.pin", { orderKey: "m" });
+  assertHas(side.state.thread, { pinOrderKey: "m", lineage: { ...side.state.thread.lineage, sideChat: true } });
+  await side.dispatch("thread.pin.reorder", { orderKey: "g" });
+  await side.dispatch("thread.active.reorder", { orderKey: "t" });
+  for (const [tag, tagged] of [["old", true], ["new", true], ["old", false]]) {
+    await side.dispatch("thread.tag.set", { tag, tagged });
   }
+  await side.dispatch("thread.auto-settle.set", { enabled: false });
+  assertHas(side.state.thread, { pinOrderKey: "g", activeOrderKey: "t", tags: ["new"] });
+  assert.ok(side.state.thread.autoSettleDisabledAt);
 });
 
 appScenario("a branch, a guest, a background job and an empty file are shown in T3's shapes", async (app, world) => {

@@ -16,6 +16,8 @@ struct Fork {
   core::Origin origin;
   std::optional<engine::IdempotencyKey> key;
   auth::Caller caller;
+  /// T3's clients show it inside its source, and in no list.
+  bool sideChat = false;
 };
 
 /// The run that the point names, if it names one.

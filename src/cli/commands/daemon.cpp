@@ -1,6 +1,7 @@
 #include "../command.hpp"
 
 #include "t3/contract/server.hpp"
+#include "t3/daemon/bootstrap.hpp"
 #include "t3/daemon/control.hpp"
 #include "t3/daemon/relay.hpp"
 
@@ -10,27 +11,54 @@ namespace {
 constexpr std::array serveRefusals{
     Refusal{"--tailscale,--tailscale-serve,--tailscale-serve-port",
             "is not in t3d. Run `t3 serve --port 3773`, then `tailscale serve 3773`."},
-    Refusal{"--bootstrap-fd", "is not in t3d. Pair the client with `t3 pair` instead."},
+
     Refusal{"--dev-url", "is not in t3d. Use --base-dir to keep a development daemon's data apart."}};
 
-/// Scripts for T3 Code pass the last three.
+/// T3 Code's desktop app and scripts pass the last four.
 T3_RECORD(ForegroundFlags,
   (ServeFlags, own, inlined)
-  (string, mode, flag("--mode MODE", "There is no other"), "web")
+  (optional<string>, mode, flag("--mode MODE", "web, or desktop for a daemon that a desktop app owns"))
+  (optional<int>, bootstrapFd,
+   atLeast(0).upTo(1023).flag("--bootstrap-fd FD", "Read a desktop app's port and token from this descriptor"))
   (bool, noBrowser, flag("--no-browser", "Has no effect: it opens none"))
   (bool, logsEvents,
     flag("--log-ws-events,--log-websocket-events", "Has no effect: `t3 events` prints them")));
 
+Exit serveForDesktop(const Context& context, const ForegroundFlags& flags) {
+  // The app does not start a server again that ends with this.
+  constexpr auto refusedByPolicy = static_cast<ExitCode>(77);
+  T3_LET(bootstrap, flags.bootstrapFd ? readBootstrap(*flags.bootstrapFd) : Json());
+  const auto home = optionalTextAt(bootstrap, "t3Home");
+  T3_LET(layout, home && !context.baseDirGiven ? config::Layout::resolve(home) : context.layout);
+  if (flagAt(bootstrap, "tailscaleServeEnabled")) {
+    printNote("t3d does not set Tailscale up. Run `tailscale serve` with its port.");
+  }
+  // The app sets it for its own server, and it would break every Electron program that an agent starts.
+  unsetenv("ELECTRON_RUN_AS_NODE");
+  const auto served = serveDesktop(layout, flags.own, context.commandLine, bootstrap);
+  if (!served && served.error().code == ErrorCode::CapabilityDenied) {
+    printNote(served.error().message);
+    return refusedByPolicy;
+  }
+  T3_TRY(served);
+  return {};
+}
+
 template <bool RegistersCwd>
 Exit serveInForeground(const Context& context, ForegroundFlags& flags) {
-  if (flags.mode != "web") {
-    return invalid("t3d has no --mode {}. Leave the flag out: one daemon serves every client.", flags.mode);
+  const string mode = flags.mode.value_or(flags.bootstrapFd ? "desktop" : "web");
+  if (mode != "desktop" && (mode != "web" || flags.bootstrapFd)) {
+    return invalid("--mode is web or desktop, and only desktop takes --bootstrap-fd. Leave the flag out.");
   }
   if (flags.logsEvents) {
     printNote("The log holds no events, since they hold prompts. `t3 events --follow` prints them.");
   }
-  flags.own.registerCwd = flags.own.registerCwd || RegistersCwd;
   log::setLevel(context.logLevel.value_or(log::Level::Info));
+  // An app starts it in the home folder, which is no project.
+  if (mode == "desktop") {
+    return serveForDesktop(context, flags);
+  }
+  flags.own.registerCwd = flags.own.registerCwd || RegistersCwd;
   T3_TRY(serve(context.layout, flags.own, context.commandLine));
   return {};
 }

@@ -310,7 +310,8 @@ void Landings::end(LandingStage stage, std::string reason) {
 }
 
 void Landings::settleIfDone() {
-  if (isIdle() && !landing_->leftWork && !thread_.settledAt && !thread_.deletedAt) {
+  if (isIdle() && !landing_->leftWork && !thread_.settledAt && !thread_.deletedAt &&
+      !thread_.autoSettleDisabledAt) {
     step_.life.autoSettle();
   }
 }

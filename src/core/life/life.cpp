@@ -137,6 +137,7 @@ Result<> Life::apply(Organize command) {
     return changed(ThreadChange::Pinned);
   case Arrangement::Unpin:
     record_.pinnedAt.reset();
+    record_.pinOrderKey.reset();
     return changed(ThreadChange::Unpinned);
   case Arrangement::Snooze:
     if (!command.time || *command.time <= now) {

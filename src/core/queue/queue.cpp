@@ -134,7 +134,8 @@ void Queue::enqueue(SendMessage command) {
           .queueHeld = paused_ || joinsHeld,
           .freshContext = command.freshContext,
           .message = std::move(command.message),
-          .outputSchema = std::move(command.outputSchema)};
+          .outputSchema = std::move(command.outputSchema),
+          .sourcePlanRef = std::move(command.sourcePlanRef)};
   // If the thread enters plan mode while it waits, only a person's message keeps its right to edit.
   if (byPerson || thread_.interactionMode == InteractionMode::Plan) {
     run.interactionMode = thread_.interactionMode;

@@ -97,7 +97,7 @@ const config = record({
   keybindings: list(record({
     command: name,
     shortcut: record({ key: name, ...all(bool, "metaKey ctrlKey shiftKey altKey modKey") }),
-    "whenAst?": record({ type: exactly("identifier"), name }),
+    "whenAst?": Schema.JsonObject,
   })),
   ...all(list(any), "issues availableEditors"),
   providers,
@@ -213,16 +213,12 @@ export const lacked = {
   "assets.createUrl": {},
   "assets.persistChatAttachments": { PersistChatAttachmentsError: {} },
   "filesystem.browse": { FilesystemBrowseError: {} },
-  "git.runStackedAction": managerError,
   "projects.readFile": { ProjectReadFileError: {} },
   "pullRequests.list": {},
   "server.updateProvider": { ServerProviderUpdateError: { provider: slug, reason: name } },
   "server.updateServer": { ServerSelfUpdateError: names("reason") },
-  "server.upsertKeybinding": { KeybindingsConfigParseError: names("configPath detail") },
   "sourceControl.lookupRepository": repositoryError,
   "terminal.open": {},
-  "vcs.init": { VcsUnsupportedOperationError: { kind: exactly("git"), ...names("operation detail") } },
-  "vcs.pull": gitError,
 };
 
 export const methods = RpcGroup.make(
