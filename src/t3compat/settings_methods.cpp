@@ -72,6 +72,12 @@ Json settingsView(const config::Settings& settings, const Path& file) {
   view["sidebarAutoSettleOnMerge"] = settings.autoSettleOnMerge;
   view[baseDirectoryKey] =
       textAt(config::readSettingsJson(file, settings.policy).value_or(Json()), baseDirectoryKey);
+  // A client takes these two for present unless it is told otherwise.
+  view["providers"]["cursor"]["enabled"] = view["providers"]["grok"]["enabled"] = false;
+  for (const config::ProviderInstance& instance : settings.providerInstances) {
+    view["providerInstances"][instance.id]["driver"] = instance.driver;
+    view["providerInstances"][instance.id]["enabled"] = instance.enabled;
+  }
   // What t3d always or never does.
   view["enableAssistantStreaming"] = true;
   view["enableProviderUpdateChecks"] = false;

@@ -101,12 +101,12 @@ private:
     if (order_.action == StackedKind::CreatePr && !files.empty()) {
       co_return invalid("There are uncommitted changes. Commit them before you open a pull request.");
     }
-    if (order_.featureBranch && nameOf(order_.action).starts_with("commit") && files.empty()) {
+    if (order_.featureBranch && order_.action == StackedKind::Commit && files.empty()) {
       co_return invalid("There is nothing to commit, so no branch was made.");
     }
     isPushed_ = read.status.remote.hasUpstream && read.status.remote.aheadCount == 0 && !order_.featureBranch;
     const auto paths = order_.filePaths.value_or(mapped(files, [](const auto& file) { return file.path; }));
-    const std::string touched = paths.size() == 1 ? oneLine(paths.front()) : counted(paths.size(), "file");
+    const std::string touched = paths.size() == 1 ? oneLine(paths.front()) : "files";
     message_ = order_.commitMessage.value_or(site_.owner ? site_.owner->title : "Update " + touched);
     co_return Result<>();
   }

@@ -4,8 +4,10 @@
 
 #include "t3/base/text.hpp"
 #include "t3/git/pull_requests.hpp"
+#include "t3/git/switching.hpp"
 #include "t3/ops/checkouts.hpp"
 #include "t3/process/command.hpp"
+#include "t3/store/thread_lists.hpp"
 #include "t3/workflows/folder_git.hpp"
 #include "t3/workflows/forge.hpp"
 #include "t3/workflows/projects.hpp"
@@ -40,7 +42,7 @@ struct RefreshStatus {
                              .right = Right::Read,
                              .form = Form::Method};
   using Args = OneFolder;
-  using Result = VcsStatus::Result;
+  using Result = Json;
 };
 
 struct SubscribeStatus {
@@ -98,6 +100,43 @@ bool endsRun(const store::Transaction& transaction, const core::ThreadId& id) {
   });
 }
 
+/// That of the branch, as a thread in this worktree last read it.
+Json pullRequestOfBranch(engine::Engine& engine, const Path& top, const std::string& branch) {
+  Json found;
+  for (const Thread& thread :
+       store::threadsAtPath(engine.lookup(), top.string(), {}).value_or(std::vector<Thread>())) {
+    const auto record = engine.lookup().thread(thread.id);
+    for (const PullRequestLink& link :
+         record ? record->control.pullRequests : std::vector<PullRequestLink>()) {
+      if (link.facts && link.facts->headBranch == branch && textAt(found, "state") != "open") {
+        found["number"] = link.id.number;
+        found["url"] = link.id.url();
+        found["title"] = named(link.facts->title, "(untitled)");
+        found["baseRef"] = named(link.facts->baseBranch, "(unknown)");
+        found["headRef"] = branch;
+        found["state"] = nameOf(link.facts->state);
+      }
+    }
+  }
+  return found;
+}
+
+/// With what a client needs to offer a pull request, or to show the one that there is.
+Async<Json> remoteRecord(engine::Engine& engine, const CheckoutStatus& read) {
+  Json record = encode(read.status.remote);
+  if (const LocalStatus& local = read.status.local;
+      local.hasPrimaryRemote && local.refName && !local.isDefaultRef) {
+    const auto commits = co_await engine.loop().runGit(
+        engine::GitPool::Lookups, read.top, [&]() -> Result<std::vector<git::LoggedCommit>> {
+          T3_LET(base, git::resolveBase(read.top, {}));
+          return git::commitsIn(read.top, {base.commit, "HEAD"}, 1000);
+        });
+    record["aheadOfDefaultCount"] = commits ? commits->size() : 0;
+    record["pr"] = pullRequestOfBranch(engine, read.top, *local.refName);
+  }
+  co_return record;
+}
+
 /// It runs git only when told of a change.
 class StatusStream final : public Subscription {
 public:
@@ -116,7 +155,8 @@ public:
       }
       auto now = co_await readStatus(engine_, cwd_);
       if (now) {
-        addNews(std::move(*now), values);
+        Json remote = co_await remoteRecord(engine_, *now);
+        addNews(std::move(*now), std::move(remote), values);
       } else if (!sent_) {
         // Later the stream outlasts a failure: a worktree that was removed may come back.
         co_return std::unexpected(std::move(now.error()));
@@ -155,23 +195,25 @@ private:
     }
   }
 
-  void addNews(CheckoutStatus now, Values& values) {
+  void addNews(CheckoutStatus now, Json remote, Values& values) {
     const Json local = encode(now.status.local);
-    const Json remote = encode(now.status.remote);
+
     if (!sent_) {
       values.add({{"_tag", "snapshot"}, {"local", local}, {"remote", remote}});
     }
     if (sent_ && encode(sent_->status.local) != local) {
       values.add({{"_tag", "localUpdated"}, {"local", local}});
     }
-    if (sent_ && encode(sent_->status.remote) != remote) {
+    if (sent_ && sentRemote_ != remote) {
       values.add({{"_tag", "remoteUpdated"}, {"remote", remote}});
     }
     sent_ = std::move(now);
+    sentRemote_ = std::move(remote);
   }
 
   std::string cwd_;
   std::optional<CheckoutStatus> sent_;
+  Json sentRemote_;
   bool stale_ = true;
 };
 
@@ -182,7 +224,11 @@ Reply<ListRefs> listRefs(Call& call, const ListRefs::Args& args) {
 
 Reply<RefreshStatus> refresh(Call& call, const OneFolder& args) {
   T3_CO_LET(folder, co_await folderOfProject(call.engine, args.cwd));
-  co_return co_await refreshStatus(call.engine, folder);
+  T3_CO_LET(read, co_await readStatus(call.engine, folder));
+  call.engine.feed().publishCheckout(read.top);
+  Json status = co_await remoteRecord(call.engine, read);
+  status.update(encode(read.status.local));
+  co_return status;
 }
 
 Async<Result<PullRequestId>> pullRequestNamed(engine::Engine& engine, Path folder, std::string reference) {

@@ -156,6 +156,7 @@ const steps = {
     assert.deepEqual(titles, { [thread.threadId]: "A task" });
     assertHas((await call("guestShare.create", thread)).share, { host: "127.0.0.1", messages: [] });
     assert.deepEqual(await call("worktreeSetup.cancel", thread), { cancelled: false });
+    await call("terminal.close", thread);
 
     const wish = JSON.stringify({ label: "Key", reason: "To deploy.", delivery: "file" });
     const asking = await launch(`@@mcp t3-code request_secret ${wish} @@echo`, { until: "has a question" });

@@ -330,7 +330,6 @@ const outcomes = {
   200: "done",
   401: "no credential",
   403: "no right",
-  scope_required: "no right",
   capability_denied: "no right",
 };
 

@@ -45,7 +45,14 @@ const threadFields = {
   modelSelection,
   runtimeMode: Schema.Literals(runtimeModes),
   interactionMode: oneOf("default plan"),
-  lineage: record({ ...names("parentThreadId~ rootThreadId"), "relationshipToParent~": oneOf("fork subagent") }),
+  lineage: record({
+    ...names("parentThreadId~ rootThreadId"),
+    "relationshipToParent~": oneOf("fork subagent"),
+    "sideChat?": bool,
+  }),
+  ...names("pinOrderKey? activeOrderKey?"),
+  "tags?": list(name),
+  "autoSettleDisabledAt?": time,
   "forkedFrom~": record({ type: exactly("run"), ...names("threadId runId") }),
   "settledOverride~": oneOf("settled active"),
   "linkOrigin?": record({ sessionId: name, label: str }),
@@ -73,6 +80,7 @@ const ThreadShell = record({
 
 const Run = record({
   ...names("id threadId providerInstanceId providerThreadId~ userMessageId rootNodeId~ activeAttemptId~"),
+  "sourcePlanRef?": record(names("threadId planId")),
   ...names("checkpointId~ contextHandoffId~"),
   ordinal: pos,
   modelSelection,

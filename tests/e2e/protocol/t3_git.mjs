@@ -120,13 +120,16 @@ export const gitSteps = {
     const { world, client, launch } = scene;
     const thread = await launch("@@write done.txt x", { workspaceStrategy: { type: "worktree" }, sandbox: "workspace" });
     const { worktreePath: cwd } = (await world.call("thread_snapshot", thread)).projection.thread;
-    const script = `#!/bin/sh\ntouch ${world.path("escaped")}; echo >>ran.txt\n`;
+    const script = `#!/bin/sh\ntouch ${world.path("escaped")}; basename $0 >>ran.txt\n`;
     const hooks = ["pre-commit", "post-checkout"].map((name) => world.write(`repo/.git/hooks/${name}`, script, 0o755));
     const { commit, pr } = await stacked(client, cwd, "commit_push_pr");
     assertHas(commit, { status: "created", subject: "A task" });
     assertHas((await world.call("list_thread_pull_requests", thread)).pullRequests[0], { url: pr.url, watching: true });
+    const status = await client.call("vcs.refreshStatus", { cwd });
+    assert.deepEqual([status.pr.url, status.aheadOfDefaultCount > 0], [pr.url, true]);
     await stacked(client, cwd, "commit", { filePaths: ["ran.txt"], featureBranch: true });
-    assert.deepEqual([textOf(cwd, "ran.txt"), existsSync(world.path("escaped"))], ["\n\n\n", false]);
+    assert.match(textOf(cwd, "ran.txt"), /^(pre-commit\n)+post-checkout\npre-commit\n$/);
+    assert.ok(!existsSync(world.path("escaped")));
     world.exec("rm", ...hooks);
     const { threadIds } = await client.call("orchestration.getWorktreeThreadIds", { worktreePath: cwd });
     assert.deepEqual(threadIds, [thread.threadId]);

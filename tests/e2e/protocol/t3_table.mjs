@@ -33,7 +33,7 @@ export async function methodsPage(socket, served) {
     const cause = socket.frames.find(({ requestId }) => requestId === tag)?.exit.cause[0];
     assert.notEqual(cause?._tag, "Die", `${tag} has no answer of its own.`);
     const error = cause && schemas.has(tag) ? decodeAs(tag, "error", cause.error) : cause?.error;
-    assert.equal(error?.code === "scope_required", served.includes(tag), `${tag}: ${JSON.stringify(error)}`);
+    assert.equal(error?.code === "capability_denied", served.includes(tag), `${tag}: ${JSON.stringify(error)}`);
     const answer = served.includes(tag) ? "Served |" : error ? `\`${error._tag}\` | ${error.message}` : "Silent |";
     rows.push(`| \`${tag}\` | ${answer} |\n`);
   }
