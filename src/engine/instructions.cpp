@@ -1,5 +1,7 @@
 #include "t3/engine/instructions.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 namespace t3::engine {
@@ -18,6 +20,8 @@ A task is work done for you. For help on your own provider and settings, use you
 - task_apply brings a worktree child's changes into your files.
 
 Get a checkout from isolation or workspaceStrategy, never from a shell command or by asking for one in a prompt. Its base is what the user named. Otherwise independent work starts from <remote>/<default branch> with startFromOrigin true, or from the local default branch if there is no remote; stacked or unpushed work starts from its local branch with startFromOrigin false.
+
+When a chart, page or picture would say it better than text, show it with t3_render. A Markdown image of a file in your checkout shows too.
 
 Give a clientRequestId to each call that makes or sends something. If the call fails to connect, t3 is restarting: repeat it with the same id, which does nothing twice.
 
@@ -52,9 +56,15 @@ static_assert(std::max(forThreads.size(), forTasks.size()) + std::max(forWriters
 } // namespace
 
 std::string instructionsFor(const core::Thread& thread) {
-  const std::string_view general = isDelegated(thread) || thread.delegatedFrom ? forTasks : forThreads;
+  std::string general(isDelegated(thread) || thread.delegatedFrom ? forTasks : forThreads);
+  if (thread.companions) {
+    general.insert(
+        0, fmt::format(
+               "These checkouts of other repositories are yours too, and part of the same change: {}.\n\n",
+               fmt::join(companionFolders(thread), ", ")));
+  }
   return thread.sandbox == core::Sandbox::None
-             ? std::string(general)
+             ? general
              : fmt::format("{}\n\n{}{}", general,
                            thread.sandbox == core::Sandbox::Workspace ? forWriters : forReaders,
                            forSandboxes);

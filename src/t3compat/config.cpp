@@ -6,6 +6,7 @@
 #include "t3/ops/catalogue.hpp"
 #include "t3/ops/views.hpp"
 #include "t3/t3compat/desktop.hpp"
+#include "t3/engine/attachments.hpp"
 
 namespace t3::t3compat {
 namespace {
@@ -53,15 +54,6 @@ struct RefreshProviders {
   using Result = Json;
 };
 
-struct CloseTerminal {
-  static constexpr Spec spec{.name = "terminal.close",
-                             .summary = "Accepted, and changes nothing.",
-                             .right = Right::Operate,
-                             .form = Form::Method};
-  using Args = Nothing;
-  using Result = Json;
-};
-
 struct SubscribeConfig {
   static constexpr Spec spec{.name = "subscribeServerConfig",
                              .summary = "Follows the providers and the settings.",
@@ -80,6 +72,37 @@ struct SubscribeLifecycle {
   using Result = Json;
 };
 
+/// T3's composer calls a skill by `$name`, which only Codex knows. The skills of the others are commands to
+/// it.
+Json providerRecords(engine::Engine& engine, const auth::Caller& caller) {
+  const auto providers = engine.providers();
+  Json records = encode(providerCatalogue(engine, caller));
+  for (Json& record : records) {
+    Json& commands = record["slashCommands"] = Json::array();
+    Json skills = Json::array();
+    const auto provider = providers->find(textAt(record, "instanceId"));
+    const auto probed =
+        provider && caller.may(Right::Read) ? engine.catalogues().known(*provider) : std::nullopt;
+    for (const drivers::SlashCommand& command :
+         probed ? probed->catalogue.commands : std::vector<drivers::SlashCommand>()) {
+      Json entry{{"name", command.name}};
+      if (!command.description.empty()) {
+        entry["description"] = command.description;
+      }
+      if (command.kind == drivers::CommandKind::Skill && command.path &&
+          provider->instance.driver == "codex") {
+        entry.update({{"path", *command.path}, {"enabled", true}});
+        skills.push_back(std::move(entry));
+      } else {
+        entry.update(command.hint ? Json{{"input", {{"hint", *command.hint}}}} : Json::object());
+        commands.push_back(std::move(entry));
+      }
+    }
+    record["skills"] = std::move(skills);
+  }
+  return records;
+}
+
 /// `own` is what `readClientSettings` gave.
 Json serverConfig(workflows::Services& services, const auth::Caller& caller, Json own) {
   const config::Layout& layout = services.engine.layout();
@@ -87,7 +110,7 @@ Json serverConfig(workflows::Services& services, const auth::Caller& caller, Jso
               {"auth", authInfo(services)},
               {"cwd", services.daemon.cwd().string()},
               {"keybindingsConfigPath", keybindingsFile(layout).string()},
-              {"providers", encode(providerCatalogue(services.engine, caller))},
+              {"providers", providerRecords(services.engine, caller)},
               {"observability",
                {{"logsDirectoryPath", layout.logs().string()},
                 {"localTracingEnabled", false},
@@ -146,7 +169,7 @@ private:
     if (sent_.is_null()) {
       add("snapshot", serverConfig(services_, caller_, now));
     } else {
-      add("providerStatuses", objectWith("providers", encode(providerCatalogue(engine_, caller_))));
+      add("providerStatuses", objectWith("providers", providerRecords(engine_, caller_)));
       if (now["settings"] != sent_["settings"]) {
         add("settingsUpdated", objectWith("settings", now["settings"]));
       }
@@ -205,11 +228,6 @@ Reply<ReportActivity> reportActivity(Call& /*call*/) {
   co_return Json();
 }
 
-// Clients ask for this before they delete a thread. It has no terminal, so all are closed.
-Reply<CloseTerminal> closeTerminal(Call& /*call*/) {
-  co_return Json();
-}
-
 Reply<GetConfig> getConfig(Call& call) {
   // A provider that is slow to answer is listed without its models.
   co_await call.engine.catalogues().refresh(catalogueLife, std::chrono::seconds(4));
@@ -220,7 +238,7 @@ Reply<GetConfig> getConfig(Call& call) {
 Reply<RefreshProviders> refreshProviders(Call& call, const RefreshProviders::Args& args) {
   co_await call.engine.catalogues().refresh({}, std::chrono::seconds(45), args.instanceId);
   call.engine.feed().publishProviders();
-  co_return Json{{"providers", encode(providerCatalogue(call.engine, call.caller))}};
+  co_return Json{{"providers", providerRecords(call.engine, call.caller)}};
 }
 
 Reply<GetProjects> getProjects(Call& call) {
@@ -246,7 +264,9 @@ Json environmentDescriptor(const workflows::Services& services) {
         "t3dLinks"}) {
     capabilities[name] = true;
   }
-  Json descriptor = encode(machineView(services.engine));
+  capabilities["attachmentUploads"] = true;
+ capabilities["fileAttachments"]["maxUploadBytes"] = engine::maxAttachmentBytes;
+Json descriptor = encode(machineView(services.engine));
   descriptor.update({{"orchestrationProtocolVersion", 2}, {"capabilities", std::move(capabilities)}});
   return descriptor;
 }
@@ -282,7 +302,7 @@ Handlers configMethods() {
           serve<ReportActivity, reportActivity>(),
           serve<GetConfig, getConfig>(),
 
-          serve<CloseTerminal, closeTerminal>(),
+          
           serve<GetProjects, getProjects>(),
           serve<RefreshProviders, refreshProviders>()};
 }

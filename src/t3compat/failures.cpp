@@ -5,6 +5,7 @@
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
+#include "t3/contract/terminals.hpp"
 
 namespace t3::t3compat {
 namespace {
@@ -18,11 +19,23 @@ struct DeclaredError {
 constexpr std::string_view shellError = "OrchestrationV2GetShellSnapshotError";
 constexpr std::string_view threadError = "OrchestrationV2GetThreadProjectionError";
 constexpr std::string_view toolError = "OrchestratorMcpFailure";
+constexpr std::string_view terminalError = "TerminalSessionLookupError";
 
 constexpr std::string_view scopeError = "EnvironmentAuthorizationError";
 
 constexpr auto declaredErrors = std::to_array<DeclaredError>({
     {"projects.mutate", "ProjectMutationError"},
+    {"projects.listEntries", "ProjectListEntriesError"},
+    {"projects.searchEntries", "ProjectSearchEntriesError"},
+    {"projects.searchContents", "ProjectSearchContentsError"},
+    {"projects.readFile", "ProjectReadFileError"},
+    {"projects.writeFile", "ProjectWriteFileError"},
+    {"filesystem.browse", "FilesystemBrowseError"},
+    {"assets.persistChatAttachments", "PersistChatAttachmentsError"},
+    // Of these methods' errors, only this one has a message.
+    {"projects.listIgnoredFiles", scopeError},
+    {"filesystem.getMetadata", scopeError},
+    {"attachments.", scopeError},
     {"orchestration.launchThread", "OrchestrationV2ThreadLaunchError"},
     {"orchestration.dispatchCommand", "OrchestrationV2DispatchCommandError"},
     {"orchestration.subscribeShell", shellError},
@@ -46,6 +59,7 @@ constexpr auto declaredErrors = std::to_array<DeclaredError>({
     {"sourceControl.cloneRepository", "SourceControlRepositoryError"},
     {"scheduledTasks.", "ScheduledTaskError"},
     {"server.updateSettings", "ServerSettingsError"},
+    {"terminal.", terminalError},
     {"server.upsertKeybinding", "KeybindingsConfigParseError"},
     {"server.removeKeybinding", "KeybindingsConfigParseError"},
     {"server.getUsageSummary", "UsageReadError"},
@@ -79,6 +93,7 @@ constexpr auto errorShapes = std::to_array<ErrorShape>({
     {threadError, {"threadId"}},
     {"OrchestrationV2CommandOutputError", {"threadId"}},
     {"UsageReadError", {}, "detail", {{{"reason", "invalidWindow"}}}},
+    {terminalError, {"threadId", "terminalId"}},
     {"GitCommandError", {"cwd"}, "detail", {{{"command", "git"}}}},
     {"GitManagerError", {"cwd"}, "detail", {{{"command", "git"}}}},
     {"VcsUnsupportedOperationError", {}, "detail", {{{"kind", "git"}}}},
@@ -146,6 +161,16 @@ Json authorizationFailure(auth::Scope scope, const Error& error, bool isOwnMetho
                          {{"requiredScope", nameOf(older)}, {"requiredPermission", nameOf(scope)}}, error);
 }
 
+/// T3's errors for terminals have fixed words, so any other cause goes as the error whose message is shown.
+Json terminalFailure(const Json& fields, const Error& error) {
+  if (error.code == ErrorCode::TaskNotFound || error.code == ErrorCode::ThreadNotFound) {
+    return declaredFailure(terminalError, fields, error);
+  }
+  return error.detail == contract::terminalNotRunning
+             ? declaredFailure("TerminalNotRunningError", fields, error)
+             : authorizationFailure(auth::Scope::TerminalOperate, error);
+}
+
 HttpFailure traced(int status, Json body, std::string_view key, std::string_view value) {
   body[key] = value;
   body["traceId"] = toHex(randomBytes(16));
@@ -169,13 +194,22 @@ MethodFailure::MethodFailure(const ops::Handler& method, const auth::Caller& cal
     tag_ = known->tag;
   }
   fields_ = fieldsOfError(tag_, method.name, payload);
+  if (tag_ == scopeError) {
+    fields_["requiredScope"] = nameOf(auth::Scope::Operate);
+  } else if (method.name == "assets.createUrl") {
+    const Json& resource = fields_["resource"] = member(payload, "resource");
+    tag_ = textAt(resource, "_tag") == "attachment" ? "AssetAttachmentNotFoundError"
+                                                    : "AssetWorkspaceAssetNotFoundError";
+  }
 }
 
 std::optional<Json> MethodFailure::of(const Error& error) const {
   std::optional<Json> failure;
-  if (error.code == ErrorCode::ScopeRequired ||
-      (tag_ == scopeError && error.code != ErrorCode::BadArguments)) {
-    failure.emplace(authorizationFailure(scope_, error, tag_ == toolError));
+  if (error.code == ErrorCode::ScopeRequired || (tag_ == scopeError && error.code != ErrorCode::BadArguments)) {
+    failure.emplace(
+        authorizationFailure(tag_ == terminalError ? auth::Scope::TerminalOperate : scope_, error, tag_ == toolError));
+  } else if (tag_ == terminalError && error.code != ErrorCode::BadArguments) {
+    failure.emplace(terminalFailure(fields_, error));
   } else if (tag_ == toolError || (!tag_.empty() && error.code != ErrorCode::BadArguments)) {
     failure.emplace(declaredFailure(tag_, fields_, error));
   }

@@ -47,9 +47,11 @@ private:
 [[gnu::cold]] Handlers lookupMethods();
 [[gnu::cold]] Handlers settingsMethods();
 [[gnu::cold]] Handlers stackedActionMethods();
+[[gnu::cold]] Handlers fileMethods();
 [[gnu::cold]] Handlers reviewMethods();
 [[gnu::cold]] Handlers scheduleMethods();
 [[gnu::cold]] Handlers shellMethods();
+[[gnu::cold]] Handlers terminalMethods();
 [[gnu::cold]] Handlers threadMethods();
 [[gnu::cold]] Handlers vcsMethods();
 

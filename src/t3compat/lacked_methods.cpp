@@ -9,23 +9,10 @@
 namespace t3::t3compat {
 namespace {
 
-constexpr std::string_view noFiles =
-    "t3d does not serve a checkout's files. Open them on the daemon's machine.";
-constexpr std::string_view noUploads =
-    "t3d takes and serves no attachments this way. Use its own app, or the operation attachment_upload.";
 constexpr std::string_view noUpdates =
     "t3d updates nothing. Install the new version on the daemon's machine.";
 
 constexpr auto lackedMethods = std::to_array<LackedMethods>({
-    {"filesystem.browse", "FilesystemBrowseError",
-     "t3d does not list its machine's folders. Type the whole path."},
-    {"projects.listEntries", "ProjectListEntriesError", noFiles},
-    {"projects.searchEntries", "ProjectSearchEntriesError", noFiles},
-    {"projects.readFile", "ProjectReadFileError", noFiles},
-    {"projects.writeFile", "ProjectWriteFileError", noFiles},
-    {"projects.searchContents projects.listIgnoredFiles filesystem.", "", noFiles},
-    {"assets.persistChatAttachments", "PersistChatAttachmentsError", noUploads},
-    {"assets. attachments.", "", noUploads},
     {"sourceControl.lookupRepository sourceControl.publishRepository", "SourceControlRepositoryError",
      "t3d does not look up or make repositories on a forge. Do so there, and clone by URL."},
     {"sourceControl. projectClone.", "",
@@ -48,9 +35,10 @@ constexpr auto lackedMethods = std::to_array<LackedMethods>({
      "t3d does not search inside one thread. Use orchestration.searchThreads."},
     {"orchestration.getNativeChildWork orchestration.getWorkflowScript orchestration.stopWorkflow", "",
      "t3d does not follow an agent's own workflows. Stop the thread to end them."},
-    {"projects.createFromThread", "", "t3d does not make a project this way. Add a folder as a project."},
-    {"terminal.", "", "t3d has no terminals. Use a shell on the daemon's machine."},
-    {"preview. previewAutomation. device. mcpApps.", "", "t3d has no previews, devices or embedded apps."},
+    {"projects.createFromThread", "",
+     "t3d does not make a project this way. Add a folder as a project."},
+    {"preview. previewAutomation. device. mcpApps.", "",
+     "t3d has no devices or embedded apps, and shows previews only in its own app."},
     {"cloud.", "", "t3d has no hosted service. Use `t3 pair` or `t3 relay`."},
     {"provider.", "", "t3d does not manage providers for a client. Sign in with the agent's own command."},
     {"agentSessions.", "", "t3d does not import conversations this way. Use `t3 thread import`."},
@@ -71,8 +59,8 @@ const LackedMethods* findLacked(std::string_view method) {
 
 bool isSilentStream(std::string_view method) {
   constexpr auto silent = std::to_array<std::string_view>(
-      {"subscribeWorktreeSetup", "subscribeProjectClones", "subscribeTerminalMetadata",
-       "subscribeTerminalEvents", "subscribePreviewEvents", "subscribeDiscoveredLocalServers",
+      {"subscribeWorktreeSetup", "subscribeProjectClones", 
+        "subscribePreviewEvents", "subscribeDiscoveredLocalServers",
        "subscribeDeviceState", "previewAutomation.connect", "subscribeResourceTelemetry",
        "subscribeBackgroundPolicy", "pullRequests.subscribeRefreshes"});
   return std::ranges::find(silent, method) != silent.end();

@@ -86,8 +86,7 @@ Json settingsView(const config::Settings& settings, const Path& file) {
 }
 
 /// All of it or none.
-Result<> applyPatch(const Json& patch, const config::Settings& settings, const Path& file,
-                    bool mayChangeAll) {
+Result<> applyPatch(const Json& patch, const config::Settings& settings, const Path& file, const auth::Caller& caller) {
   const auto isKnown = [](std::string_view driver) { return drivers::findDriver(driver) != nullptr; };
   T3_LET(document, config::SettingsDocument::read(file, settings.policy, isKnown));
   const Json view = settingsView(settings, file);
@@ -103,10 +102,13 @@ Result<> applyPatch(const Json& patch, const config::Settings& settings, const P
           "A client cannot change {}, so nothing was changed. Use `t3 config` on the daemon's machine.",
           ellipsize(oneLine(key), 80));
     }
-    if (known >= changeableKeys.begin() + 2 && !mayChangeAll) {
+    if (known >= changeableKeys.begin() + 2 && !caller.may(Right::ChangeSettings)) {
       return invalid("Changing {} needs the scope settings:write, so nothing was changed. Pair again.", key);
     }
-    const auto text = onlyIf(!value.is_null() || key == "sidebarAutoSettleAfterDays",
+    if (key != baseDirectoryKey && !config::isPreference(key) && !caller.may(Right::UseTerminal) && !caller.may(Right::Maintain)) {
+      return invalid("Changing {} needs the scope terminal:operate too, so nothing was changed. Pair again.", key);
+    }
+const auto text = onlyIf(!value.is_null() || key == "sidebarAutoSettleAfterDays",
                              value.is_string() ? value.get<std::string>() : dumpJson(value));
     T3_LET(changed, key == baseDirectoryKey ? config::withMember(document.text, {key}, value)
                                             : document.with(key, text, std::nullopt));
@@ -131,9 +133,9 @@ Reply<GetSettings> getSettings(Call& call) {
 Reply<UpdateSettings> updateSettings(Call& call, const SettingsPatch& args) {
   const auto settings = call.engine.settings();
   const Path file = call.engine.layout().settings();
-  const bool mayChangeAll = call.caller.may(Right::ChangeSettings);
+  
   T3_CO_LET(now, co_await changeClientSettings(
-                     call, [&] { return applyPatch(args.patch, *settings, file, mayChangeAll); }));
+                     call, [&] { return applyPatch(args.patch, *settings, file, call.caller); }));
   co_return std::move(now["settings"]);
 }
 

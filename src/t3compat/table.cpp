@@ -26,8 +26,8 @@ const Table& table() {
   static const Table whole = [] {
     Handlers all = handlers();
     for (const auto group : {accessMethods, commandMethods, configMethods, controlMethods, diagnosticsMethods,
-                             editorMethods, gitMethods, lookupMethods, settingsMethods, stackedActionMethods,
-                             reviewMethods, scheduleMethods, shellMethods, threadMethods, vcsMethods}) {
+                             editorMethods, fileMethods, gitMethods, lookupMethods, settingsMethods, stackedActionMethods,
+                             reviewMethods, scheduleMethods, shellMethods, terminalMethods, threadMethods, vcsMethods}) {
       std::ranges::copy(group(), std::back_inserter(all));
     }
     return Table(std::move(all));

@@ -15,9 +15,12 @@
 #include "t3/store/thread_lists.hpp"
 #include "t3/store/workspaces.hpp"
 #include "t3/workflows/projects.hpp"
+#include "t3/base/log.hpp"
 
 namespace t3::workflows {
 namespace {
+
+constexpr const char* commitRecordPrefix = "folder-commit-";
 
 /// Those in this worktree, and the latest that have worked in the folders of these projects.
 Result<std::vector<core::Thread>> threadsInCheckout(store::Reader& reader, const Path& top,
@@ -102,7 +105,10 @@ Async<Result<FolderSite>> folderSiteOf(engine::Engine& engine, std::string cwd) 
   T3_CO_LET(owner, store::ownerOfWorktree(engine.lookup(), checkout->top.string()));
   if (owner) {
     threads.insert(threads.begin(), owner->thread);
-    site.owner = onlyIf(!owner->thread.deletedAt, owner->thread);
+    site.owner = onlyIf(!owner->thread.deletedAt && !owner->thread.companionOf, owner->thread);
+    if (const auto worker = engine.lookup().thread(owner->thread.companionOf.value_or(core::ThreadId{}))) {
+      threads.insert(threads.begin(), worker->thread);
+    }
   }
   if (const auto confined = std::ranges::find_if(threads, engine::confinesCommands);
       confined != threads.end()) {
@@ -142,12 +148,12 @@ Async<Result<>> exchangeFrom(engine::Engine& engine, const FolderSite& site, std
 Async<Result<FolderCommit>> commitFolder(engine::Engine& engine, const FolderSite& site, std::string message,
                                          std::optional<std::vector<std::string>> paths) {
   const Path& top = site.checkout.top;
-  const Path record = engine.layout().intents() / ("commit-" + derivedId(top.string()));
+  const Path record = engine.layout().intents() / (commitRecordPrefix + derivedId(top.string()));
   FolderCommit made;
   T3_CO_TRY(co_await changeFolder(engine, site, [&]() -> Result<> {
     T3_TRY(makePrivateFolder(record.parent_path()));
-    // For one that a kill cut short.
-    T3_TRY(git::finishCommit(record));
+    // For one that could not be finished at the start.
+ T3_TRY(git::finishCommit(record));
     T3_LET(files, git::uncommittedChange(top, paths));
     const auto commit =
         git::commitChange({.top = top, .change = files.change, .message = message, .record = record});
@@ -157,6 +163,15 @@ Async<Result<FolderCommit>> commitFolder(engine::Engine& engine, const FolderSit
     return {};
   }));
   co_return made;
+}
+
+void finishFolderCommits(const config::Layout& layout) {
+  for (const Path& record : listFolder(layout.intents())) {
+    const auto finished = record.filename().string().starts_with(commitRecordPrefix) ? git::finishCommit(record) : Result<>();
+    if (!finished) {
+      log::warning("A commit that was cut short cannot be finished. {}", finished.error().message);
+    }
+  }
 }
 
 Async<Result<Path>> addWorktree(engine::Engine& engine, const FolderSite& site,

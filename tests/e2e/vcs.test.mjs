@@ -99,6 +99,7 @@ scenario("the status stream follows turns, commits, pushes and refreshes", async
   assertHas(made, { branch: "work", pushed: null });
   assert.equal(world.git(thread.folder, "log", "-1", "--format=%H %s"), `${made.commit} Add a`);
   assert.equal((await next()).local.hasWorkingTreeChanges, false);
+  assert.equal((await next()).remote.aheadOfDefaultCount, 1);
 
   const pushed = await world.call("thread_push", { threadId: thread.id });
   assert.deepEqual(pushed, { threadId: thread.id, remote: "origin", branch: "work", commit: made.commit });

@@ -34,6 +34,9 @@ struct FolderCommit {
 Async<Result<FolderCommit>> commitFolder(engine::Engine& engine, const FolderSite& site, std::string message,
                                          std::optional<std::vector<std::string>> paths);
 
+/// Brings the index in line after each of those that a kill cut short. Blocks, so it is for the daemon's start.
+void finishFolderCommits(const config::Layout& layout);
+
 /// Makes a worktree that belongs to no thread, and runs no setup. `request.path` may be empty. Gives its top.
 Async<Result<Path>> addWorktree(engine::Engine& engine, const FolderSite& site, git::WorktreeRequest request);
 

@@ -44,7 +44,8 @@ void Workspace::renew() {
                    .baseRef = old.baseRef,
                    .startFromOrigin = control_.landed && control_.landed->pushed,
                    .trusted = old.trusted,
-                   .runsScripts = old.runsScripts};
+                   .runsScripts = old.runsScripts,
+                   .awaitedBy = old.awaitedBy};
   path_.reset();
 }
 
@@ -68,8 +69,8 @@ void Workspace::answerSharers() {
   if (preparing_ || !plan_ || plan_->awaitedBy.empty()) {
     return;
   }
-  const bool ready =
-      plan_->stage == WorktreeStage::Ready && context_.folderExists(plan_->path) && companionsAway().empty();
+  const bool ready = plan_->stage == WorktreeStage::Ready && !plan_->isDown &&
+                     context_.folderExists(plan_->path) && companionsAway().empty();
   const WorktreeFailed failed{
       fmt::format("The worktree that it shares with thread {} was not brought back. {}", thread_.id.value,
                   error_.value_or("Send the message again once that thread is idle."))};
@@ -226,6 +227,9 @@ Result<> Workspace::apply(MoveToWorktree command) {
   if (move_) {
     return fail(ErrorCode::HandoffInProgress, "The thread is moving to a worktree already. Wait for that.");
   }
+  if (control_.takeover) {
+    return invalid("The thread is attached in a terminal. Move it once that is left.");
+  }
   if (plan_ || path_) {
     return fail(ErrorCode::AlreadyInWorktree, "The thread has a worktree already. Go on working there.");
   }
@@ -295,6 +299,9 @@ void Workspace::update(const UpdateMetadata& command) {
 }
 
 Result<> Workspace::apply(StopIdleAgent /*command*/) {
+  if (control_.takeover) {
+    return invalid("The thread is attached in a terminal. Leave that, or end it with `t3 thread stop`.");
+  }
   if (state_.isBusy() || preparing_ || control_.task || !control_.children.empty()) {
     return invalid("The thread, or a task of it, is working. Wait, or stop it with `t3 thread stop`.");
   }
@@ -327,7 +334,8 @@ Result<> Workspace::apply(RestoreWorktree command) {
   } else if (context_.checkoutHeld) {
     return fail(ErrorCode::Unavailable, "The worktree is being changed. Try again in a moment.");
   }
-  if (!state_.isBusy() && lacksWorktree()) {
+  // All that keeps a companion busy is its teardown, which the preparation waits for.
+  if ((!state_.isBusy() || thread_.companionOf) && lacksWorktree()) {
     beginPreparing();
   }
   return {};

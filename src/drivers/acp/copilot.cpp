@@ -65,6 +65,7 @@ Result<> configureCopilot(const config::ProviderInstance& instance, const Host& 
     // With it, Copilot would ask nothing in any mode.
     program.environment["COPILOT_ALLOW_ALL"] = "false";
   }
+
   if (request.tools) {
     program.argv.push_back(fmt::format("--allow-tool={}", toolServerName));
   }

@@ -50,11 +50,6 @@ Path chatsFolder(const Program& program, const ProviderIo& io) {
   return home / ".gemini/tmp";
 }
 
-Path geminiFolder(const config::ProviderInstance& instance, const Host& host) {
-  const std::string moved = instance.homePath.value_or(variableOf(instance, host, geminiHomeVariable));
-  return Path(moved.empty() ? variableOf(instance, host, "HOME") : moved) / ".gemini";
-}
-
 Json trustRules(const config::ProviderInstance& instance, const Host& host) {
   const Path file = variableOf(instance, host, "GEMINI_CLI_TRUSTED_FOLDERS_PATH");
   return settingsIn(host, file.empty() ? geminiFolder(instance, host) / "trustedFolders.json" : file);
@@ -100,6 +95,11 @@ bool inheritsTrust(const Json& rules, const Host& host, const Path& project, con
 
 } // namespace
 
+Path geminiFolder(const config::ProviderInstance& instance, const Host& host) {
+  const std::string moved = instance.homePath.value_or(variableOf(instance, host, geminiHomeVariable));
+  return Path(moved.empty() ? variableOf(instance, host, "HOME") : moved) / ".gemini";
+}
+
 Result<> configureGemini(const config::ProviderInstance& instance, const Host& host,
                          const LaunchRequest& request, Program& program) {
   if (asksNothing(request.setup)) {
@@ -109,6 +109,9 @@ Result<> configureGemini(const config::ProviderInstance& instance, const Host& h
   program.environment["NODE_OPTIONS"] =
       fmt::format("{}{}--import=data:text/javascript;base64,{}", options, options.empty() ? "" : " ",
                   toBase64(std::string(geminiTap).append(geminiRules)));
+  for (const Path& folder : request.otherFolders) {
+    program.argv.push_back("--include-directories=" + folder.string());
+  }
   // It trusts by path, and a worktree lies outside its project.
   if (request.worktreeOf && variableOf(instance, host, trustVariable).empty() &&
       inheritsTrust(trustRules(instance, host), host, *request.worktreeOf, request.setup.cwd)) {

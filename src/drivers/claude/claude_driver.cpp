@@ -1,3 +1,4 @@
+#include "../command_files.hpp"
 #include "../launch.hpp"
 #include "../makers.hpp"
 #include "../translate.hpp"
@@ -91,6 +92,9 @@ public:
       program.argv.push_back(fmt::format("--allowedTools=mcp__{}", toolServerName));
     }
     addModel(program, request.setup.modelSelection);
+    for (const Path& folder : request.otherFolders) {
+      program.argv.push_back("--add-dir=" + folder.string());
+    }
     addResume(program, request);
     program.environment["CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS"] = "1";
     if (bypassesAsRoot) {
@@ -154,6 +158,18 @@ public:
                                                             const std::optional<Path>& /*cwd*/,
                                                             const MessageSink& each) const override {
     return claude::readTranscript(claudeCli.home(instance, io), io, nativeId, each);
+  }
+
+  [[nodiscard]] Result<std::vector<SlashCommand>> listCommands(const config::ProviderInstance& instance,
+                                                               const Host& host, ProviderIo& io,
+                                                               const Path& cwd) const override {
+    const Path home = claudeCli.home(instance, io);
+    CommandFolders places{{home / "skills", home / "commands"}};
+    // Those of a folder that is not trusted are left out with its settings.
+    if (!claude::untrustedFile(instance, host, {.setup = {.cwd = cwd}})) {
+      places.addProject(host, cwd, {".claude/skills", ".claude/commands"});
+    }
+    return places.list(host, io);
   }
 
   [[nodiscard]] std::optional<Path> findTranscript(const config::ProviderInstance& instance, ProviderIo& io,

@@ -3,6 +3,7 @@ import type { Dedupe, DigestEncoding, Filter, Signature, SignatureScheme, Webhoo
 import { Button } from "../ui/Button";
 import { Field, optionsOf, Select, TextInput } from "../ui/fields";
 import { Fold } from "../ui/parts";
+import "./automations.css";
 
 /** As it is typed and sent: with its secret, and without what the daemon fills in. */
 export type WebhookForm = Pick<Webhook, "type"> &
@@ -20,6 +21,8 @@ const schemes = {
   custom: "Another header",
 };
 const operators = { equals: "is", notEquals: "is not", startsWith: "starts with", in: "is one of", exists: "exists" };
+
+export const describeFilter = ({ path, op, value }: Filter) => `${path} ${operators[op]} ${[value].flat().join(", ")}`;
 
 /** Turns what was typed into what the daemon takes. */
 export function tidyWebhook(hook: WebhookForm): WebhookForm {

@@ -86,6 +86,12 @@ export interface Thread extends Modes {
   batch?: BatchPlace;
   /** The thread whose change it reviews. */
   reviewOf?: string;
+  /** The worktrees of its other projects. `place` is like "../api". */
+  companions?: { threadId: string; projectId: string; place: string }[];
+  /** It only holds a worktree for that thread. */
+  companionOf?: string;
+  /** Since when its conversation is open in someone's terminal. */
+  attachedAt?: string;
   createdAt: string;
   updatedAt: string;
   archivedAt: string | null;
@@ -110,7 +116,16 @@ export interface Run {
   userMessageId: string;
   queuePosition?: number;
   queueHeld?: boolean;
+  /** The mode in which its message was queued. */
+  t3dInteractionMode?: InteractionMode;
+  startedAt: string | null;
+  completedAt: string | null;
   verification?: Verification;
+}
+
+export interface Session {
+  /** Those of the turn that is running. */
+  t3dModes?: Omit<Modes, "modelSelection">;
 }
 
 export interface Message {
@@ -149,7 +164,8 @@ type Detail =
   | { type: "approval_request"; requestId: string; prompt?: string }
   | { type: "user_input_request"; requestId: string; questions: Question[]; secret?: SecretPrompt }
   | { type: "checkpoint"; checkpointId: string; files: FileStat[] }
-  | { type: "system_notice" | "run_interrupt_result"; message: string; refusedHost?: string }
+  | { type: "system_notice"; message: string; refusedHost?: string; render?: Attachment & { title: string } }
+  | { type: "run_interrupt_result"; message: string }
   | { type: "error"; failure: Failure };
 
 export type Item = Detail & {
@@ -159,6 +175,7 @@ export type Item = Detail & {
   ordinal: number;
   status: string;
   title: string | null;
+  startedAt: string;
   updatedAt: string;
   outputOmitted?: boolean;
 };
@@ -169,4 +186,5 @@ export interface RecordResults {
   "orchestration.getThreadProjection": { runs: Run[]; messages: Message[] };
   "orchestration.getTurnItem": { item: { output?: unknown } | null };
   "t3d.thread_history": { items: { item: Item }[]; nextCursor: string | null };
+  "t3d.getClients": { clientSessions: { sessionId: string; current: boolean }[] };
 }

@@ -1,7 +1,8 @@
-// An agent's Markdown. HTML in it shows as text, and an image as a link.
+// An agent's Markdown. HTML in it shows as text, and an image as a link, or as a picture if it is a file.
 
 import { Marked, type Token, type Tokens } from "marked";
 import { useMemo } from "preact/hooks";
+import { CheckoutPictures } from "../files/assets";
 import { CodeBlock } from "./Code";
 import { SafeHtml } from "./SafeHtml";
 
@@ -21,7 +22,12 @@ const marked = new Marked({
   gfm: true,
   breaks: true,
   // With no tokens for HTML, it is escaped like any other text.
-  tokenizer: { html: () => undefined, tag: () => undefined },
+  tokenizer: {
+    html: () => undefined,
+    tag: () => undefined,
+    // One tilde is git's or a path's, and strikes nothing through.
+    del: (rest) => (rest.startsWith("~~") ? false : undefined),
+  },
   renderer: {
     image: ({ href, text }) => anchor(href, `Image: ${escape(text || href)}`),
     checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
@@ -38,31 +44,38 @@ const marked = new Marked({
 
 function blocksOf(text: string) {
   try {
-    return marked.lexer(text).filter((token) => token.type !== "space" && token.type !== "def");
+    const all = marked.lexer(text);
+    const tokens = all.filter((token) => token.type !== "space" && token.type !== "def");
+    return Object.assign(tokens, { links: JSON.stringify(all.links) });
   } catch {
     // Thousands of nested quotes or lists overflow the stack.
     return undefined;
   }
 }
 
-/** While text streams, only its last block is drawn again. */
-function Block({ token }: { token: Token }) {
+/** While text streams, only its last block is drawn again, unless a link's definition comes. */
+function Block({ token, links, threadId }: { token: Token; links: string; threadId?: string }) {
   return useMemo(() => {
+    const images: Tokens.Image[] = [];
+    void marked.walkTokens([token], (each) => void (each.type === "image" && images.push(each as Tokens.Image)));
     const { text, lang } = token as Tokens.Code;
     return token.type === "code" ? (
       <CodeBlock code={text} language={lang?.split(/\s/)[0]} />
     ) : (
-      <SafeHtml html={marked.parser([token])} />
+      <>
+        <SafeHtml html={marked.parser([token])} Code={CodeBlock} />
+        {threadId && images.length > 0 && <CheckoutPictures threadId={threadId} images={images} />}
+      </>
     );
-  }, [token.raw]);
+  }, [token.raw, links]);
 }
 
-export function Markdown({ text }: { text: string }) {
+export function Markdown({ text, threadId }: { text: string; threadId?: string }) {
   const blocks = useMemo(() => blocksOf(text), [text]);
   return blocks ? (
     <div class="markdown">
       {blocks.map((token, index) => (
-        <Block key={index} token={token} />
+        <Block key={index} token={token} links={blocks.links} threadId={threadId} />
       ))}
     </div>
   ) : (

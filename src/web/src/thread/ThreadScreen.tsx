@@ -1,6 +1,6 @@
 import { Compass, PanelRight, Share2 } from "lucide-preact";
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { Queue } from "../composer/Queue";
+import { panelActions, PanelButtons, SidePanel } from "../bench/panels";
 import { ThreadComposer } from "../composer/ThreadComposer";
 import { dispatch } from "../protocol/commands";
 import type { Thread } from "../protocol/records";
@@ -19,7 +19,9 @@ import { ContextMeter, Details } from "./Details";
 import { Timeline } from "./Timeline";
 
 const Changes = lazy(async () => (await import("../changes/Changes")).Changes);
+const FilesTab = lazy(async () => (await import("../files/FilesTab")).FilesTab);
 const LandingNotices = lazy(async () => (await import("../landing/LandingNotices")).LandingNotices, Nothing);
+const Queue = lazy(async () => (await import("../composer/Queue")).Queue, Nothing);
 const ShareDialog = lazy(async () => (await import("./ShareDialog")).ShareDialog, Nothing);
 
 function ShareButton({ thread }: { thread: Thread }) {
@@ -63,18 +65,22 @@ function Dock({ thread, conversation }: { thread: Thread; conversation: Conversa
   return (
     <div class="dock">
       {(thread.landing ?? thread.conflicts) && <LandingNotices thread={thread} inChat />}
-      <Queue thread={thread} conversation={conversation} />
+      {(conversation.queue.value.length > 0 || conversation.edit.value) && (
+        <Queue thread={thread} conversation={conversation} />
+      )}
       {thread.archivedAt ? (
         <Notice action={unarchive}>This thread is archived.</Notice>
       ) : (
-        <ThreadComposer thread={thread} />
+        <ThreadComposer thread={thread} conversation={conversation} />
       )}
     </div>
   );
 }
 
-function OpenThread(props: { thread: Thread; conversation: Conversation; showsChanges: boolean }) {
-  const { thread, conversation, showsChanges } = props;
+function OpenThread(props: { thread: Thread; conversation: Conversation; tab?: string }) {
+  const { thread, conversation, tab } = props;
+  const showsChanges = tab === "changes";
+  const showsChat = !showsChanges && tab !== "files";
   const [detailsOpen, setDetailsOpen] = useState(false);
   useVisit(thread);
   const path = threadPath(thread.id);
@@ -82,14 +88,17 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; showsCh
     <>
       {thread.contextWindow && !isNarrow.value && <ContextMeter {...thread.contextWindow} />}
       <nav class="segments tabs" aria-label="Thread">
-        <a href={path} aria-current={showsChanges ? undefined : "page"}>
+        <a href={path} aria-current={showsChat ? "page" : undefined}>
           Chat
         </a>
         <a href={`${path}/changes`} aria-current={showsChanges ? "page" : undefined}>
           Changes
         </a>
+        <a href={`${path}/files`} aria-current={tab === "files" ? "page" : undefined}>
+          Files
+        </a>
       </nav>
-      {!showsChanges && (
+      {showsChat && (
         <Button
           icon={PanelRight}
           label="Details"
@@ -98,8 +107,9 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; showsCh
           onClick={() => setDetailsOpen(!detailsOpen)}
         />
       )}
+      <PanelButtons thread={thread} />
       {!thread.archivedAt && !thread.remoteChild && <ShareButton thread={thread} />}
-      <MenuButton label="Thread actions" actions={() => threadActions(thread)} />
+      <MenuButton label="Thread actions" actions={() => [...panelActions(thread), ...threadActions(thread)]} />
     </>
   );
   return (
@@ -107,6 +117,8 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; showsCh
       <PageHead title={thread.title} crumb={findProject(thread.projectId)?.title} actions={actions} />
       {showsChanges ? (
         <Changes thread={thread} conversation={conversation} />
+      ) : tab === "files" ? (
+        <FilesTab thread={thread} />
       ) : (
         <div class={detailsOpen ? "thread-body details-open" : "thread-body"}>
           <div class="chat">
@@ -114,13 +126,14 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; showsCh
             <Dock thread={thread} conversation={conversation} />
           </div>
           <Details thread={thread} conversation={conversation} />
+          <SidePanel thread={thread} />
         </div>
       )}
     </>
   );
 }
 
-export function ThreadScreen({ id, showsChanges }: { id: string; showsChanges: boolean }) {
+export function ThreadScreen({ id, tab }: { id: string; tab?: string }) {
   const conversation = useMemo(() => new Conversation(id), [id]);
   useLayoutEffect(() => conversation.follow(), [conversation]);
   const thread = findThread(id);
@@ -135,5 +148,5 @@ export function ThreadScreen({ id, showsChanges }: { id: string; showsChanges: b
       </Page>
     );
   }
-  return thread ? <OpenThread thread={thread} conversation={conversation} showsChanges={showsChanges} /> : <Loading />;
+  return thread ? <OpenThread thread={thread} conversation={conversation} tab={tab} /> : <Loading />;
 }

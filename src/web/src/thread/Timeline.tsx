@@ -1,20 +1,24 @@
 import { ArrowDown } from "lucide-preact";
+import { Fragment } from "preact";
 import { useEffect } from "preact/hooks";
-import { Decision } from "../inbox/Decision";
-import { Recovery } from "../inbox/Recovery";
 import type { Item, Thread } from "../protocol/records";
 import { isWorking } from "../state/attention";
 import type { Conversation } from "../state/conversation";
 import { sentCount } from "../state/drafts";
+import { address } from "../state/router";
 import { attempt } from "../state/toasts";
 import { Output } from "../text/Verbatim";
 import { Button } from "../ui/Button";
 import { duration, plural, words } from "../ui/format";
 import { useSeconds } from "../ui/hooks";
+import { lazy, Nothing } from "../ui/lazy";
 import { Badge, Fold, Loading, Outcome, Spinner } from "../ui/parts";
 import { Activity, isActivity } from "./Activity";
 import { TimelineItem } from "./TimelineItem";
 import { useFollow } from "./useFollow";
+
+const Decision = lazy(async () => (await import("../inbox/Decision")).Decision, Nothing);
+const Recovery = lazy(async () => (await import("../inbox/Recovery")).Recovery, Nothing);
 
 /** Tool calls and reasoning that follow each other become one block. A turn shows only its latest to-do list. */
 function blocksOf(items: Item[]) {
@@ -64,7 +68,7 @@ function Ending({ thread, conversation }: { thread: Thread; conversation: Conver
   if (isWorking(thread)) {
     return thread.pendingRuntimeRequest ? null : <Progress thread={thread} />;
   }
-  const check = conversation.runs.value.get(thread.latestRunId ?? "")?.verification;
+  const check = conversation.lastRun.value?.verification;
   const isOpen = !thread.archivedAt;
   return (
     <>
@@ -98,11 +102,19 @@ function Ending({ thread, conversation }: { thread: Thread; conversation: Conver
 export function Timeline({ thread, conversation }: { thread: Thread; conversation: Conversation }) {
   const items = conversation.items.value;
   const cursor = conversation.olderCursor.value;
-  const { scroller, onScroll, isAway, toEnd } = useFollow(cursor, () => attempt(() => conversation.loadOlder()));
+  const { scroller, onScroll, isAway, toEnd, show } = useFollow(cursor, () => attempt(() => conversation.loadOlder()));
   // A page of folded items may add no height, and so cause no scroll.
   useEffect(onScroll, [cursor]);
   // Whoever sends a message wants to see it.
   useEffect(toEnd, [sentCount.value]);
+
+  // A search names a message by its time, and several may have that.
+  const { at = "", word = "" } = Object.fromEntries(address.value.searchParams);
+  const isEarlier = Boolean(at) && cursor !== null && (items[0]?.startedAt ?? "") >= at;
+  const timed = at && !isEarlier ? items.filter((item) => item.startedAt === at && item.type.endsWith("_message")) : [];
+  const found = timed.find((item) => "text" in item && item.text.toLowerCase().includes(word)) ?? timed[0];
+  useEffect(() => void (isEarlier && attempt(() => conversation.loadOlder())), [isEarlier, cursor]);
+  useEffect(() => found && show(".found + *"), [found?.id]);
 
   return (
     <div class="timeline-frame">
@@ -113,7 +125,10 @@ export function Timeline({ thread, conversation }: { thread: Thread; conversatio
             isActivity(block[0]) ? (
               <Activity key={block[0].id} items={block} />
             ) : (
-              <TimelineItem key={block[0].id} item={block[0]} conversation={conversation} />
+              <Fragment key={block[0].id}>
+                {block[0] === found && <span hidden class="found" />}
+                <TimelineItem item={block[0]} conversation={conversation} />
+              </Fragment>
             ),
           )}
           {conversation.loaded.value && <Ending thread={thread} conversation={conversation} />}
