@@ -194,9 +194,7 @@ MethodFailure::MethodFailure(const ops::Handler& method, const auth::Caller& cal
     tag_ = known->tag;
   }
   fields_ = fieldsOfError(tag_, method.name, payload);
-  if (tag_ == scopeError) {
-    fields_["requiredScope"] = nameOf(auth::Scope::Operate);
-  } else if (method.name == "assets.createUrl") {
+  if (method.name == "assets.createUrl") {
     const Json& resource = fields_["resource"] = member(payload, "resource");
     tag_ = textAt(resource, "_tag") == "attachment" ? "AssetAttachmentNotFoundError"
                                                     : "AssetWorkspaceAssetNotFoundError";
@@ -205,9 +203,10 @@ MethodFailure::MethodFailure(const ops::Handler& method, const auth::Caller& cal
 
 std::optional<Json> MethodFailure::of(const Error& error) const {
   std::optional<Json> failure;
-  if (error.code == ErrorCode::ScopeRequired || (tag_ == scopeError && error.code != ErrorCode::BadArguments)) {
-    failure.emplace(
-        authorizationFailure(tag_ == terminalError ? auth::Scope::TerminalOperate : scope_, error, tag_ == toolError));
+  if (error.code == ErrorCode::ScopeRequired ||
+      (tag_ == scopeError && error.code != ErrorCode::BadArguments)) {
+    failure.emplace(authorizationFailure(tag_ == terminalError ? auth::Scope::TerminalOperate : scope_, error,
+                                         tag_ == toolError));
   } else if (tag_ == terminalError && error.code != ErrorCode::BadArguments) {
     failure.emplace(terminalFailure(fields_, error));
   } else if (tag_ == toolError || (!tag_.empty() && error.code != ErrorCode::BadArguments)) {

@@ -100,6 +100,13 @@ bool endsRun(const store::Transaction& transaction, const core::ThreadId& id) {
   });
 }
 
+Json localRecord(LocalStatus local) {
+  for (UncommittedFile& file : local.workingTree.files) {
+    file.path = trim(file.path).empty() ? "(blank)" : file.path;
+  }
+  return encode(local);
+}
+
 /// That of the branch, as a thread in this worktree last read it.
 Json pullRequestOfBranch(engine::Engine& engine, const Path& top, const std::string& branch) {
   Json found;
@@ -196,12 +203,12 @@ private:
   }
 
   void addNews(CheckoutStatus now, Json remote, Values& values) {
-    const Json local = encode(now.status.local);
+    const Json local = localRecord(now.status.local);
 
     if (!sent_) {
       values.add({{"_tag", "snapshot"}, {"local", local}, {"remote", remote}});
     }
-    if (sent_ && encode(sent_->status.local) != local) {
+    if (sent_ && localRecord(sent_->status.local) != local) {
       values.add({{"_tag", "localUpdated"}, {"local", local}});
     }
     if (sent_ && sentRemote_ != remote) {
@@ -227,7 +234,7 @@ Reply<RefreshStatus> refresh(Call& call, const OneFolder& args) {
   T3_CO_LET(read, co_await readStatus(call.engine, folder));
   call.engine.feed().publishCheckout(read.top);
   Json status = co_await remoteRecord(call.engine, read);
-  status.update(encode(read.status.local));
+  status.update(localRecord(read.status.local));
   co_return status;
 }
 

@@ -4,6 +4,7 @@
 #include "landing/steps.hpp"
 
 #include "t3/base/hash.hpp"
+#include "t3/base/log.hpp"
 #include "t3/base/random.hpp"
 #include "t3/base/text.hpp"
 #include "t3/engine/checkouts.hpp"
@@ -15,7 +16,6 @@
 #include "t3/store/thread_lists.hpp"
 #include "t3/store/workspaces.hpp"
 #include "t3/workflows/projects.hpp"
-#include "t3/base/log.hpp"
 
 namespace t3::workflows {
 namespace {
@@ -108,8 +108,11 @@ Async<Result<FolderSite>> folderSiteOf(engine::Engine& engine, std::string cwd) 
     site.owner = onlyIf(!owner->thread.deletedAt && !owner->thread.companionOf, owner->thread);
     if (const auto worker = engine.lookup().thread(owner->thread.companionOf.value_or(core::ThreadId{}))) {
       threads.insert(threads.begin(), worker->thread);
+      site.companionOf = worker->thread.id;
     }
   }
+  site.isAttached =
+      std::ranges::any_of(threads, [](const core::Thread& each) { return each.attachedAt.has_value(); });
   if (const auto confined = std::ranges::find_if(threads, engine::confinesCommands);
       confined != threads.end()) {
     site.hookSandbox = hookSandboxFor(engine, *confined);
@@ -122,10 +125,13 @@ Async<Result<>> changeFolder(engine::Engine& engine, const FolderSite& site, std
   if (site.owner && site.owner->state == core::WorkState::Landing) {
     co_return invalid("Its thread is being landed. Wait, or cancel that with `t3 land cancel`.");
   }
+  if (site.isAttached) {
+    co_return invalid("An agent is open in a terminal in that checkout. Leave it first.");
+  }
   if (site.owner) {
     T3_CO_TRY(co_await engine::awaitCheckpoints(engine, site.owner->id));
   }
-  T3_CO_LET(hold, engine.holdCheckout({randomUuid()}, top.string()));
+  T3_CO_LET(hold, engine.holdCheckout(site.companionOf.value_or(core::ThreadId{randomUuid()}), top.string()));
   const Result<> done = co_await engine.loop().runGit(engine::GitPool::Files, top, top.string(), [&] {
     const git::HookGuard hooks(false, site.hookSandbox);
     return work();
@@ -153,7 +159,7 @@ Async<Result<FolderCommit>> commitFolder(engine::Engine& engine, const FolderSit
   T3_CO_TRY(co_await changeFolder(engine, site, [&]() -> Result<> {
     T3_TRY(makePrivateFolder(record.parent_path()));
     // For one that could not be finished at the start.
- T3_TRY(git::finishCommit(record));
+    T3_TRY(git::finishCommit(record));
     T3_LET(files, git::uncommittedChange(top, paths));
     const auto commit =
         git::commitChange({.top = top, .change = files.change, .message = message, .record = record});
@@ -167,7 +173,8 @@ Async<Result<FolderCommit>> commitFolder(engine::Engine& engine, const FolderSit
 
 void finishFolderCommits(const config::Layout& layout) {
   for (const Path& record : listFolder(layout.intents())) {
-    const auto finished = record.filename().string().starts_with(commitRecordPrefix) ? git::finishCommit(record) : Result<>();
+    const auto finished =
+        record.filename().string().starts_with(commitRecordPrefix) ? git::finishCommit(record) : Result<>();
     if (!finished) {
       log::warning("A commit that was cut short cannot be finished. {}", finished.error().message);
     }

@@ -48,6 +48,6 @@ scenario("the app's token signs in for a day, also after a restart, and is kept 
   assert.equal((await daemon.done).code, 0);
   for (const text of [token, secret]) {
     assert.ok(!(shown + daemon.stdout + daemon.stderr).includes(text));
-    assert.throws(() => world.exec("grep", "--recursive", "--quiet", "--devices=skip", text, world.base), { status: 1 });
+    assert.throws(() => world.exec("grep", "--recursive", "--devices=skip", text, world.base), { status: 1 });
   }
 });

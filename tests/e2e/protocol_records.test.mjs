@@ -79,7 +79,8 @@ appScenario("a plan is active until it is answered, here or by another thread's 
   await implement(thread.items("proposed_plan")[1].planId);
   await app.until("the plan is completed", () => plansOf(thread)[1] === "Two completed");
   assert.deepEqual(await worker.finished(), ["completed"]);
-  assert.deepEqual(worker.runs[0].sourcePlanRef, { threadId: thread.id, planId: thread.items("proposed_plan")[1].planId });
+  const { planId } = thread.items("proposed_plan")[1];
+  assert.deepEqual(worker.runs[0].sourcePlanRef, { threadId: thread.id, planId });
   for (const mirror of [away, lately]) {
     await app.follow(mirror);
     assert.deepEqual(plansOf(mirror), ["One completed", "Two completed"]);

@@ -12,6 +12,7 @@ import { inWorld } from "./harness/world.mjs";
 import { gitSteps } from "./protocol/t3_git.mjs";
 import { schemas, T3Client } from "./protocol/t3_schemas.mjs";
 import { methodsPage } from "./protocol/t3_table.mjs";
+import { workbenchSteps } from "./protocol/t3_workbench.mjs";
 
 const page = new URL("../../docs/t3-methods.md", import.meta.url);
 
@@ -24,7 +25,7 @@ const neverRefused = `attachments.delete orchestration.searchThreads server.disc
   server.getHostResources server.getProcessDiagnostics server.getProcessResourceHistory server.getSettings
   server.getTraceDiagnostics server.probe server.refreshProviders server.reportClientActivity subscribeAuthAccess
   subscribeServerConfig subscribeServerLifecycle subscribeTerminalEvents subscribeTerminalMetadata
-  worktreeSetup.cancel`.split(/\s+/);
+  terminal.close worktreeSetup.cancel`.split(/\s+/);
 
 async function setUp(world) {
   const github = await GitHub.start(world, { settings: { guestSharingEnabled: true } });
@@ -48,7 +49,8 @@ async function setUp(world) {
     return { threadId };
   };
   const dispatch = async (type, fields) => {
-    const exit = await client.socket.call("orchestration.dispatchCommand", { type, commandId: randomUUID(), ...fields });
+    const command = { type, commandId: randomUUID(), ...fields };
+    const exit = await client.socket.call("orchestration.dispatchCommand", command);
     assert.equal(exit._tag, "Success", JSON.stringify(exit));
   };
   const asOther = async (otherToken, body) => {
@@ -156,7 +158,6 @@ const steps = {
     assert.deepEqual(titles, { [thread.threadId]: "A task" });
     assertHas((await call("guestShare.create", thread)).share, { host: "127.0.0.1", messages: [] });
     assert.deepEqual(await call("worktreeSetup.cancel", thread), { cancelled: false });
-    await call("terminal.close", thread);
 
     const wish = JSON.stringify({ label: "Key", reason: "To deploy.", delivery: "file" });
     const asking = await launch(`@@mcp t3-code request_secret ${wish} @@echo`, { until: "has a question" });
@@ -186,6 +187,7 @@ const steps = {
   },
 
   ...gitSteps,
+  ...workbenchSteps,
 
   async "each method has its row in the manual, and each that is shared has been tried"({ world, doors, asOther }) {
     const served = (await doors.send("GET /api/v1/openapi.json")).body["x-t3d-socket-methods"];

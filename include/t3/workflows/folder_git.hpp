@@ -14,6 +14,10 @@ struct FolderSite {
   std::optional<core::Thread> owner;
   /// Hooks run here if a confined agent has worked in the checkout, since it may have edited what they run.
   std::optional<git::SandboxEntry> hookSandbox;
+  /// The thread that works here, although its own worktree is another repository's.
+  std::optional<core::ThreadId> companionOf;
+  /// A person has a thread here open in its agent's own terminal interface.
+  bool isAttached = false;
 };
 
 /// `cwd` is in a project, or in a checkout of a project's repository.
@@ -34,7 +38,8 @@ struct FolderCommit {
 Async<Result<FolderCommit>> commitFolder(engine::Engine& engine, const FolderSite& site, std::string message,
                                          std::optional<std::vector<std::string>> paths);
 
-/// Brings the index in line after each of those that a kill cut short. Blocks, so it is for the daemon's start.
+/// Brings the index in line after each of those that a kill cut short. Blocks, so it is for the daemon's
+/// start.
 void finishFolderCommits(const config::Layout& layout);
 
 /// Makes a worktree that belongs to no thread, and runs no setup. `request.path` may be empty. Gives its top.

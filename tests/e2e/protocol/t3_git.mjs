@@ -34,7 +34,8 @@ export const gitSteps = {
     assert.deepEqual(await call("vcs.createRef", { cwd, refName: "side", switchRef: true }), { refName: "side" });
     await until("the stream tells", () => statuses.find(({ local }) => local?.refName === "side"));
     world.commit(cwd, "local.env");
-    assert.deepEqual((await call("review.getBranchCommits", { cwd })).commits.map((each) => each.subject), ["Add local.env"]);
+    const { commits } = await call("review.getBranchCommits", { cwd });
+    assert.deepEqual(commits.map(({ subject }) => subject), ["Add local.env"]);
     await call("vcs.switchRef", { cwd, refName: "main" });
 
     world.write("repo/.git/info/exclude", "local.env\n");
@@ -45,13 +46,14 @@ export const gitSteps = {
       await assert.rejects(call("vcs.switchRef", { cwd, refName }), gitError(/no branch/));
     }
     await assert.rejects(call("vcs.createRef", { cwd, refName: "--force" }), gitError(/not a valid/));
-    await assert.rejects(call("vcs.createRef", { cwd: world.repository("other"), refName: "x" }), gitError(/no project/));
+    const other = world.repository("other");
+    await assert.rejects(call("vcs.createRef", { cwd: other, refName: "x" }), gitError(/no project/));
 
     const working = await launch("@@ask Go on?", { until: "has a question" });
     await call("vcs.createRef", { cwd, refName: "plain" });
     await assert.rejects(call("vcs.switchRef", { cwd, refName: "plain" }), gitError(/is working/));
     await assert.rejects(stacked(scene.client, cwd, "commit"), managerError(/is working/));
-    await assert.rejects(call("orchestration.forceStopThread", { ...working, runId: "old" }), { message: /Another turn/ });
+    await assert.rejects(call("orchestration.forceStopThread", { ...working, runId: "old" }), /Another turn/);
     await call("orchestration.forceStopThread", working);
     await scene.reaches(working, "interrupted");
     assertHas((await call("vcs.listRefs", { cwd })).refs[0], { name: "main", current: true });
@@ -95,7 +97,7 @@ export const gitSteps = {
     assertHas(await client.call("review.getDiffFileContents", { ...file, newPath: "a.txt" }), { newContents: "a\n" });
     await assert.rejects(client.call("review.getDiffFileContents", { ...file, newPath: "none" }), gitError(/not in/));
     await assert.rejects(stacked(client, cwd, "create_pr"), managerError(/uncommitted/));
-    await assert.rejects(stacked(client, cwd, "commit", { filePaths: ["../moved.txt"] }), managerError(/no uncommitted/));
+    await assert.rejects(stacked(client, cwd, "commit", { filePaths: ["../moved.txt"] }), managerError(/has no/));
     const hook = world.write("repo/.git/hooks/pre-commit", "#!/bin/sh\necho Not today >&2; exit 1\n", 0o755);
     await assert.rejects(stacked(client, cwd, "commit"), managerError(/Not today/));
     world.exec("rm", hook);
@@ -118,7 +120,8 @@ export const gitSteps = {
 
   async "in a thread's worktree they are the thread's, with its hooks in its sandbox, and a removal saves work"(scene) {
     const { world, client, launch } = scene;
-    const thread = await launch("@@write done.txt x", { workspaceStrategy: { type: "worktree" }, sandbox: "workspace" });
+    const confined = { workspaceStrategy: { type: "worktree" }, sandbox: "workspace" };
+    const thread = await launch("@@write done.txt x", confined);
     const { worktreePath: cwd } = (await world.call("thread_snapshot", thread)).projection.thread;
     const script = `#!/bin/sh\ntouch ${world.path("escaped")}; basename $0 >>ran.txt\n`;
     const hooks = ["pre-commit", "post-checkout"].map((name) => world.write(`repo/.git/hooks/${name}`, script, 0o755));

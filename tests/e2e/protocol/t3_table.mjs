@@ -5,16 +5,16 @@ import { request } from "./raw_socket.mjs";
 import { decodeAs, schemas } from "./t3_schemas.mjs";
 
 /** Those of T3's clients from before and after the pinned one, which t3d does not serve. */
-const otherVersions = `filesystem.getMetadata orchestration.getNativeChildWork orchestration.getOlderSettledThreads
-  orchestration.searchThread orchestration.searchThreadStream orchestration.stopWorkflow
-  orchestration.subscribeArchivedShell projects.createFromThread projects.listIgnoredFiles server.prepareTriage
-  terminal.observe`.split(/\s+/);
+const otherVersions = `orchestration.getNativeChildWork orchestration.getOlderSettledThreads orchestration.searchThread
+  orchestration.searchThreadStream orchestration.stopWorkflow orchestration.subscribeArchivedShell
+  projects.createFromThread server.prepareTriage`.split(/\s+/);
 
 const opening = `# T3 Code's methods
 
-Each method of [T3 Code's clients](t3-code.md), and what t3d answers. [The protocol](protocol.md#methods) describes those that are served.
-A silent stream stays open and sends nothing. The rest fail with the error and the sentence that are shown. So does any other method of
-\`peerLinks\`, \`mcpApps\`, \`pullRequests\`, \`provider\`, \`device\`, \`preview\`, \`sourceControl\` and \`cloud\`.
+Each method of [T3 Code's clients](t3-code.md), and what t3d answers. [The protocol](protocol.md#methods) describes
+those that are served. A silent stream stays open and sends nothing. The rest fail with the error and the sentence that
+are shown. So does any other method of \`peerLinks\`, \`mcpApps\`, \`pullRequests\`, \`provider\`, \`device\`,
+\`preview\`, \`sourceControl\` and \`cloud\`.
 
 The test \`protocol_t3\` writes this page, from a daemon's answers.
 
