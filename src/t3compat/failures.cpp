@@ -46,15 +46,32 @@ constexpr auto declaredErrors = std::to_array<DeclaredError>({
     {"orchestration.getTurnDiff", "OrchestrationGetTurnDiffError"},
     {"orchestration.getFullThreadDiff", "OrchestrationGetFullThreadDiffError"},
     {"orchestration.searchThreads", "OrchestrationSearchThreadsError"},
-    {"vcs.listRefs", "GitCommandError"},
+    {"orchestration.getThreadFamily", shellError},
+    {"orchestration.getThreadTitles", shellError},
+    {"orchestration.getWorktreeThreadIds", shellError},
+    {"orchestration.subscribeCommandOutput", "OrchestrationV2CommandOutputError"},
+    {"vcs.init", "VcsUnsupportedOperationError"},
     {"vcs.refreshStatus", "GitManagerError"},
+    {"vcs.", "GitCommandError"},
     {"subscribeVcsStatus", "GitManagerError"},
     {"review.", "GitCommandError"},
-    {"git.resolvePullRequest", "GitManagerError"},
+    {"git.", "GitManagerError"},
     {"sourceControl.cloneRepository", "SourceControlRepositoryError"},
     {"scheduledTasks.", "ScheduledTaskError"},
     {"server.updateSettings", "ServerSettingsError"},
     {"terminal.", terminalError},
+    {"server.upsertKeybinding", "KeybindingsConfigParseError"},
+    {"server.removeKeybinding", "KeybindingsConfigParseError"},
+    {"server.getUsageSummary", "UsageReadError"},
+    // No error of their own has room for a sentence.
+    {"orchestration.forceStopThread", scopeError},
+    {"projects.createNew", scopeError},
+    {"projects.ensureScratch", scopeError},
+    {"server.getProcessDiagnostics", scopeError},
+    {"guestShare.", scopeError},
+    {"secrets.", scopeError},
+    {"shell.", scopeError},
+    {"worktreeSetup.", scopeError},
     {"subscribeAuthAccess", "AuthAccessStreamError"},
 });
 
@@ -74,6 +91,8 @@ constexpr auto errorShapes = std::to_array<ErrorShape>({
     {"OrchestrationV2ThreadLaunchError", {"commandId", "projectId"}},
     {"OrchestrationV2DispatchCommandError", {"commandId", "type"}},
     {threadError, {"threadId"}},
+    {"OrchestrationV2CommandOutputError", {"threadId"}},
+    {"UsageReadError", {}, "detail", {{{"reason", "invalidWindow"}}}},
     {terminalError, {"threadId", "terminalId"}},
     {"GitCommandError", {"cwd"}, "detail", {{{"command", "git"}}}},
     {"GitManagerError", {"cwd"}, "detail", {{{"command", "git"}}}},
@@ -131,8 +150,15 @@ Json declaredFailure(std::string_view tag, const Json& fields, const Error& erro
   return failure;
 }
 
-Json authorizationFailure(auth::Scope scope, const Error& error) {
-  return declaredFailure(scopeError, {{"requiredScope", nameOf(scope)}}, error);
+/// T3's older clients decode only their own scopes, so for a newer one they get the scope that it was split
+/// from.
+Json authorizationFailure(auth::Scope scope, const Error& error, bool isOwnMethod = false) {
+  using auth::Scope;
+  const Scope older = scope <= Scope::RelayWrite || isOwnMethod ? scope
+                      : scope == Scope::FilesystemRead          ? Scope::Read
+                                                                : Scope::Operate;
+  return declaredFailure(scopeError,
+                         {{"requiredScope", nameOf(older)}, {"requiredPermission", nameOf(scope)}}, error);
 }
 
 /// T3's errors for terminals have fixed words, so any other cause goes as the error whose message is shown.
@@ -168,9 +194,7 @@ MethodFailure::MethodFailure(const ops::Handler& method, const auth::Caller& cal
     tag_ = known->tag;
   }
   fields_ = fieldsOfError(tag_, method.name, payload);
-  if (tag_ == scopeError) {
-    fields_["requiredScope"] = nameOf(auth::Scope::Operate);
-  } else if (method.name == "assets.createUrl") {
+  if (method.name == "assets.createUrl") {
     const Json& resource = fields_["resource"] = member(payload, "resource");
     tag_ = textAt(resource, "_tag") == "attachment" ? "AssetAttachmentNotFoundError"
                                                     : "AssetWorkspaceAssetNotFoundError";
@@ -179,9 +203,10 @@ MethodFailure::MethodFailure(const ops::Handler& method, const auth::Caller& cal
 
 std::optional<Json> MethodFailure::of(const Error& error) const {
   std::optional<Json> failure;
-  if (error.code == ErrorCode::ScopeRequired) {
-    failure.emplace(
-        authorizationFailure(tag_ == terminalError ? auth::Scope::TerminalOperate : scope_, error));
+  if (error.code == ErrorCode::ScopeRequired ||
+      (tag_ == scopeError && error.code != ErrorCode::BadArguments)) {
+    failure.emplace(authorizationFailure(tag_ == terminalError ? auth::Scope::TerminalOperate : scope_, error,
+                                         tag_ == toolError));
   } else if (tag_ == terminalError && error.code != ErrorCode::BadArguments) {
     failure.emplace(terminalFailure(fields_, error));
   } else if (tag_ == toolError || (!tag_.empty() && error.code != ErrorCode::BadArguments)) {

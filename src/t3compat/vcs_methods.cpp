@@ -4,7 +4,11 @@
 
 #include "t3/base/text.hpp"
 #include "t3/git/pull_requests.hpp"
+#include "t3/git/switching.hpp"
 #include "t3/ops/checkouts.hpp"
+#include "t3/process/command.hpp"
+#include "t3/store/thread_lists.hpp"
+#include "t3/workflows/folder_git.hpp"
 #include "t3/workflows/forge.hpp"
 #include "t3/workflows/projects.hpp"
 
@@ -38,7 +42,7 @@ struct RefreshStatus {
                              .right = Right::Read,
                              .form = Form::Method};
   using Args = OneFolder;
-  using Result = VcsStatus::Result;
+  using Result = Json;
 };
 
 struct SubscribeStatus {
@@ -61,6 +65,16 @@ struct ResolvePullRequest {
   using Result = Json;
 };
 
+enum class PullRequestPlace { Local, Worktree };
+T3_ENUM_NAMES(PullRequestPlace, "local", "worktree")
+
+T3_RECORD(PullRequestOrder, (ResolvePullRequest::Args, named, inlined) (PullRequestPlace, mode));
+
+struct PreparePullRequest : JsonMethod<PullRequestOrder> {
+  static constexpr Spec spec =
+      method("git.preparePullRequestThread", "Checks a pull request out.", Right::WriteSource);
+};
+
 struct CloneRepository {
   static constexpr Spec spec{.name = "sourceControl.cloneRepository",
                              .summary = "Clones a repository by its URL.",
@@ -72,7 +86,7 @@ struct CloneRepository {
 
 struct DiscoverSourceControl {
   static constexpr Spec spec{.name = "server.discoverSourceControl",
-                             .summary = "Lists no tools, since a client can set none up.",
+                             .summary = "Says which git there is.",
                              .right = Right::Read,
                              .form = Form::Method};
   using Args = Nothing;
@@ -84,6 +98,50 @@ bool endsRun(const store::Transaction& transaction, const core::ThreadId& id) {
     const auto* change = std::get_if<core::RunEvent>(&event.change);
     return change != nullptr && event.threadId == id && core::isTerminal(change->run.status);
   });
+}
+
+Json localRecord(LocalStatus local) {
+  for (UncommittedFile& file : local.workingTree.files) {
+    file.path = trim(file.path).empty() ? "(blank)" : file.path;
+  }
+  return encode(local);
+}
+
+/// That of the branch, as a thread in this worktree last read it.
+Json pullRequestOfBranch(engine::Engine& engine, const Path& top, const std::string& branch) {
+  Json found;
+  for (const Thread& thread :
+       store::threadsAtPath(engine.lookup(), top.string(), {}).value_or(std::vector<Thread>())) {
+    const auto record = engine.lookup().thread(thread.id);
+    for (const PullRequestLink& link :
+         record ? record->control.pullRequests : std::vector<PullRequestLink>()) {
+      if (link.facts && link.facts->headBranch == branch && textAt(found, "state") != "open") {
+        found["number"] = link.id.number;
+        found["url"] = link.id.url();
+        found["title"] = named(link.facts->title, "(untitled)");
+        found["baseRef"] = named(link.facts->baseBranch, "(unknown)");
+        found["headRef"] = branch;
+        found["state"] = nameOf(link.facts->state);
+      }
+    }
+  }
+  return found;
+}
+
+/// With what a client needs to offer a pull request, or to show the one that there is.
+Async<Json> remoteRecord(engine::Engine& engine, const CheckoutStatus& read) {
+  Json record = encode(read.status.remote);
+  if (const LocalStatus& local = read.status.local;
+      local.hasPrimaryRemote && local.refName && !local.isDefaultRef) {
+    const auto commits = co_await engine.loop().runGit(
+        engine::GitPool::Lookups, read.top, [&]() -> Result<std::vector<git::LoggedCommit>> {
+          T3_LET(base, git::resolveBase(read.top, {}));
+          return git::commitsIn(read.top, {base.commit, "HEAD"}, 1000);
+        });
+    record["aheadOfDefaultCount"] = commits ? commits->size() : 0;
+    record["pr"] = pullRequestOfBranch(engine, read.top, *local.refName);
+  }
+  co_return record;
 }
 
 /// It runs git only when told of a change.
@@ -104,7 +162,8 @@ public:
       }
       auto now = co_await readStatus(engine_, cwd_);
       if (now) {
-        addNews(std::move(*now), values);
+        Json remote = co_await remoteRecord(engine_, *now);
+        addNews(std::move(*now), std::move(remote), values);
       } else if (!sent_) {
         // Later the stream outlasts a failure: a worktree that was removed may come back.
         co_return std::unexpected(std::move(now.error()));
@@ -143,23 +202,25 @@ private:
     }
   }
 
-  void addNews(CheckoutStatus now, Values& values) {
-    const Json local = encode(now.status.local);
-    const Json remote = encode(now.status.remote);
+  void addNews(CheckoutStatus now, Json remote, Values& values) {
+    const Json local = localRecord(now.status.local);
+
     if (!sent_) {
       values.add({{"_tag", "snapshot"}, {"local", local}, {"remote", remote}});
     }
-    if (sent_ && encode(sent_->status.local) != local) {
+    if (sent_ && localRecord(sent_->status.local) != local) {
       values.add({{"_tag", "localUpdated"}, {"local", local}});
     }
-    if (sent_ && encode(sent_->status.remote) != remote) {
+    if (sent_ && sentRemote_ != remote) {
       values.add({{"_tag", "remoteUpdated"}, {"remote", remote}});
     }
     sent_ = std::move(now);
+    sentRemote_ = std::move(remote);
   }
 
   std::string cwd_;
   std::optional<CheckoutStatus> sent_;
+  Json sentRemote_;
   bool stale_ = true;
 };
 
@@ -170,7 +231,11 @@ Reply<ListRefs> listRefs(Call& call, const ListRefs::Args& args) {
 
 Reply<RefreshStatus> refresh(Call& call, const OneFolder& args) {
   T3_CO_LET(folder, co_await folderOfProject(call.engine, args.cwd));
-  co_return co_await refreshStatus(call.engine, folder);
+  T3_CO_LET(read, co_await readStatus(call.engine, folder));
+  call.engine.feed().publishCheckout(read.top);
+  Json status = co_await remoteRecord(call.engine, read);
+  status.update(localRecord(read.status.local));
+  co_return status;
 }
 
 Async<Result<PullRequestId>> pullRequestNamed(engine::Engine& engine, Path folder, std::string reference) {
@@ -203,6 +268,29 @@ Reply<ResolvePullRequest> resolvePullRequest(Call& call, const ResolvePullReques
                    {"state", nameOf(facts.state)}}}};
 }
 
+Reply<PreparePullRequest> preparePullRequest(Call& call, const PullRequestOrder& args) {
+  T3_CO_LET(site, co_await folderSiteOf(call.engine, args.named.folder.cwd));
+  T3_CO_LET(result, co_await resolvePullRequest(call, args.named));
+  const Json& found = result["pullRequest"];
+  const Int number = integerAt(found, "number").value();
+  // A URL may be another repository's, whose numbers mean other pull requests here.
+  T3_CO_LET(here, co_await pullRequestNamed(call.engine, site.checkout.top, std::to_string(number)));
+  T3_CO_LET(located, remote::locate(*call.engine.settings(), here));
+  if (lowerAscii(located.url()) != lowerAscii(textAt(found, "url"))) {
+    co_return invalid("That pull request is not one of {}. Open it in a clone of its own repository.",
+                      here.repository);
+  }
+  PullRequestFacts facts;
+  facts.baseBranch = textAt(found, "baseBranch");
+  facts.headBranch = textAt(found, "headBranch");
+  const bool inWorktree = args.mode == PullRequestPlace::Worktree;
+  T3_CO_LET(checkout,
+            co_await checkOutPullRequest(call.engine, std::move(site), number, std::move(facts), inWorktree));
+  result["branch"] = checkout.branch.value();
+  result["worktreePath"] = inWorktree ? Json(checkout.top.string()) : Json();
+  co_return std::move(result);
+}
+
 Reply<CloneRepository> cloneRepository(Call& call, const CloneRepository::Args& args) {
   if (!args.remoteUrl) {
     co_return invalid("t3d does not look repositories up by name. Give the repository's URL.");
@@ -212,8 +300,22 @@ Reply<CloneRepository> cloneRepository(Call& call, const CloneRepository::Args& 
   co_return std::move(cloned);
 }
 
-Reply<DiscoverSourceControl> discoverSourceControl(Call& /*call*/) {
-  co_return Json{{"versionControlSystems", Json::array()}, {"sourceControlProviders", Json::array()}};
+// Forges are left out, since a client takes one that is listed for a place to look repositories up in.
+Reply<DiscoverSourceControl> discoverSourceControl(Call& call) {
+  const auto ran = co_await call.engine.loop().offload(engine::Pool::Chores, {}, [] {
+    return process::run({{"git", "--version"}, "/", process::currentEnvironment()});
+  });
+  const std::string version = ran ? oneLine(cleanUtf8(ran->output)) : "";
+  Json result = parseJson(R"({"sourceControlProviders": [], "versionControlSystems": [{"kind": "git",
+    "implemented": true, "label": "Git", "executable": "git", "status": "missing", "version": {"_tag": "None"},
+    "installHint": "Install git on the daemon's machine.", "detail": {"_tag": "None"}}]})")
+                    .value();
+  if (Json& git = result["versionControlSystems"][0]; !version.empty()) {
+    git["status"] = "available";
+    git["version"]["_tag"] = "Some";
+    git["version"]["value"] = version;
+  }
+  co_return result;
 }
 
 Opened subscribeStatus(const Call& call, const OneFolder& args, const Backlog& /*backlog*/) {
@@ -227,6 +329,7 @@ Handlers vcsMethods() {
           serve<RefreshStatus, refresh>(),
           serveStream<SubscribeStatus, subscribeStatus>(),
           serve<ResolvePullRequest, resolvePullRequest>(),
+          serve<PreparePullRequest, preparePullRequest>(),
           serve<CloneRepository, cloneRepository>(),
           serve<DiscoverSourceControl, discoverSourceControl>()};
 }

@@ -120,7 +120,7 @@ Async<Result<store::Receipt>> forkThread(engine::Engine& engine, Fork fork) {
                 .network = source.network,
                 .branch = source.branch,
                 .worktreePath = source.worktreePath,
-                .lineage = {source.id, Relationship::Fork, source.lineage.rootThreadId},
+                .lineage = {source.id, Relationship::Fork, source.lineage.rootThreadId, onlyIf(fork.sideChat, true)},
                 .forkedFrom = ForkPoint{source.id, found.runId},
                 .linkOrigin = source.linkOrigin ? source.linkOrigin : fork.caller.linkOrigin,
                 .launchedBy = fork.caller.reach};
