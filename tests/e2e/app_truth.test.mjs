@@ -228,4 +228,13 @@ uiSuite("the screens", (it) => {
     await ui.go("/app/usage");
     await ui.sees(total.toLocaleString("en"));
   });
+
+  // Last, since the limit holds back the provider's later threads.
+  it("an error gives a time as the browser would", async (ui, world) => {
+    const limited = await titled(world, "Limited", "@@limit 7200");
+    await limited.wait(1);
+    assert.match((await limited.read()).thread.lastError, /\dT\d\d:.*Z/);
+    await ui.go(threadPath(limited));
+    await ui.sees(/\d+ \w+, \d+:\d\d/, ui.page.locator(".notice", { hasText: "Usage limit reached" }));
+  });
 });

@@ -265,7 +265,7 @@ uiSuite("writing", (it) => {
     await ui.role("combobox", "Provider").selectOption("scripted");
     await ui.choose("Checkout", "New worktree");
     await ui.choose("Another project", "zoo");
-    await ui.role("button", "Leave out zoo").waitFor();
+    await ui.role("button", "With zoo. Leave it out").waitFor();
     await inspect(ui, "with-projects", ["light"]);
     const thread = await start(ui, "@@write ../zoo/b.txt second");
     await ui.sees("zoo ../zoo", ui.role("region", "About"));
@@ -285,6 +285,7 @@ uiSuite("writing", (it) => {
       await thread.send(text);
     }
     await ui.page.setViewportSize(phone);
+    await ui.open("/app/inbox");
     await ui.go(threadPath(thread));
     await ui.press("Open the sidebar");
     await ui.page.goBack();

@@ -73,7 +73,7 @@ function OtherProjects({ project, withProjects }: Props) {
           key={id}
           kind="quiet"
           icon={X}
-          label={`Leave out ${findProject(id)?.title}`}
+          label={`With ${findProject(id)?.title}. Leave it out`}
           onClick={() => choose({ withProjects: withProjects.filter((each) => each !== id) })}
         >
           With {findProject(id)?.title}
