@@ -76,7 +76,17 @@ void editServersHeaders(Pairs& headers, int port, const std::string& origin) {
   });
   for (auto& [name, value] : headers) {
     if (name == "location") {
-      value = replaced(value, fmt::format("http://localhost:{}", port), origin);
+      for (const char* host : {"localhost", "127.0.0.1", "[::1]", "0.0.0.0"}) {
+        value = replaced(value, fmt::format("http://{}:{}", host, port), origin);
+      }
+    } else if (name == "content-security-policy") {
+      auto rules = split(value, ';');
+      std::erase_if(rules, [](std::string_view rule) { return trim(rule).starts_with("frame-ancestors"); });
+      value = joined(rules, ";", std::identity());
+    } else if (name == "referrer-policy" && value.contains("no-referrer") &&
+               !value.contains("no-referrer-")) {
+      // Otherwise the page's own forms would come with no origin, and be refused.
+      value = "same-origin";
     }
   }
 }

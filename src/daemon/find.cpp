@@ -109,6 +109,11 @@ Result<RunningDaemon> startDaemon(const config::Layout& layout, std::optional<pr
   if (const auto service = startService(layout)) {
     return *service;
   }
+  // It would be part of that terminal's tree, and end with it.
+  if (!ownVariable("T3_TERMINAL").empty() && realPath(ownVariable("T3CODE_HOME")) == realPath(layout.base)) {
+    return fail(ErrorCode::Unavailable, "No daemon is running, and none can be started from one of its own "
+                                        "terminals. Run `t3 restart` in another.");
+  }
   const Path log = layout.serverLog();
   std::error_code missing;
   const std::uintmax_t logSize = fs::file_size(log, missing);

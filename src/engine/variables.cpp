@@ -1,6 +1,7 @@
 #include "t3/engine/variables.hpp"
 
 #include "t3/base/hash.hpp"
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 #include "t3/config/service_environment.hpp"
 #include "t3/drivers/driver.hpp"
@@ -15,7 +16,7 @@ namespace {
 
 // Each is a list with commas between its entries. A star at the end of one stands for any rest.
 constexpr std::string_view passingNames =
-    "_,OLDPWD,SHLVL,T3_MCP_*,T3_INSIDE_*,T3_PORT_BASE,T3CODE_THREAD_ID,T3CODE_PROJECT_ROOT,"
+    "_,OLDPWD,SHLVL,T3_MCP_*,T3_INSIDE_*,T3_PORT_BASE,T3_TERMINAL,T3CODE_THREAD_ID,T3CODE_PROJECT_ROOT,"
     "T3CODE_WORKTREE_PATH,"
     "GIT_ALTERNATE_OBJECT_DIRECTORIES,GIT_AUTHOR_DATE,GIT_COMMITTER_DATE,GIT_COMMON_DIR,GIT_CONFIG,"
     "GIT_CONFIG_PARAMETERS,GIT_DIR,GIT_GRAFT_FILE,GIT_IMPLICIT_WORK_TREE,GIT_INDEX_FILE,GIT_NAMESPACE,"
@@ -46,6 +47,9 @@ Path variablesFileOf(const config::Layout& layout, const std::string& id) {
 process::Environment withoutPassingVariables(process::Environment variables) {
   const bool isInHook = variables.contains("GIT_INDEX_FILE") || variables.contains("GIT_PREFIX") ||
                         variables.contains("GIT_DIR");
+  if (variables.contains("T3_PORT_BASE") && valueIn(variables, "PORT") == variables.at("T3_PORT_BASE")) {
+    variables.erase("PORT");
+  }
   std::erase_if(variables, [&](const auto& each) {
     return isListed(passingNames, each.first) || (isInHook && isListed(hookNames, each.first));
   });

@@ -52,4 +52,7 @@ using store::ThreadRecord;
 /// Null unless the item is a render.
 const Attachment* renderOf(const TurnItem& item);
 
+/// A shell does all that full access does, and asks nobody. `what` is like "no terminals".
+Result<> checkPolicyAllowsShell(const Call& call, std::string_view what);
+
 } // namespace t3::ops

@@ -15,14 +15,6 @@ constexpr std::size_t maxTypedCharacters = 65'536;
 constexpr std::size_t maxTerminalVariables = 128;
 constexpr std::size_t maxTerminalValueBytes = 32U << 10U;
 
-/// A shell does all that full access does, and asks nobody.
-Result<> checkPolicyAllowsShells(const Call& call) {
-  const auto settings = call.engine.settings();
-  const bool isCapped =
-      settings->policy.maxRuntimeMode.value_or(RuntimeMode::FullAccess) < RuntimeMode::FullAccess;
-  return isCapped ? settings->policy.forbid("full access, and so no terminals") : Result<>();
-}
-
 /// A draft's terminals have no thread in the store.
 Result<ThreadId> ownerOfTerminals(const Call& call) {
   const ThreadId named{call.given.threadId.value_or("")};
@@ -61,7 +53,7 @@ std::string terminalCursorAt(const Terminal& terminal, std::uint64_t offset) {
 }
 
 Reply<TerminalOpen> openTerminal(Call& call, const TerminalOpen::Args& args) {
-  T3_CO_TRY(checkPolicyAllowsShells(call));
+  T3_CO_TRY(checkPolicyAllowsShell(call, "no terminals"));
   T3_CO_TRY(checkTerminalVariables(args.env));
   T3_CO_LET(size, windowOf(args.cols, args.rows));
   if (!call.engine.isOnline()) {
@@ -149,7 +141,7 @@ Reply<TerminalRead> readTerminal(Call& call, const TerminalRead::Args& args) {
 }
 
 Reply<TerminalWrite> writeTerminal(Call& call, const TerminalWrite::Args& args) {
-  T3_CO_TRY(checkPolicyAllowsShells(call));
+  T3_CO_TRY(checkPolicyAllowsShell(call, "no terminals"));
   T3_CO_LET(size, windowOf(args.cols, args.rows));
   if (!args.data && !size && !args.clear) {
     co_return invalid("There is nothing to do. Give data, cols and rows, or clear.");
@@ -222,6 +214,13 @@ Handlers terminalHandlers() {
   return {serve<TerminalOpen, openTerminal>(), serve<TerminalList, listTerminals>(),
           serve<TerminalRead, readTerminal>(), serve<TerminalWrite, writeTerminal>(),
           serve<TerminalClose, closeTerminals>()};
+}
+
+Result<> checkPolicyAllowsShell(const Call& call, std::string_view what) {
+  const auto settings = call.engine.settings();
+  const bool isCapped =
+      settings->policy.maxRuntimeMode.value_or(RuntimeMode::FullAccess) < RuntimeMode::FullAccess;
+  return isCapped ? settings->policy.forbid(fmt::format("full access, and so {}", what)) : Result<>();
 }
 
 } // namespace t3::ops

@@ -251,6 +251,11 @@ UPDATE threads SET record = json_set(record, '$.waitsFor', 'tasks')
 
 -- Its cookies worked by themselves, and browsers sent them to every port of the host.
 DELETE FROM credentials WHERE iif(json_valid(record), record ->> 'kind', NULL) = 'browser-session-cookie';
+-- These scopes allowed nothing when they were granted.
+UPDATE credentials SET record = json_set(record, '$.scopes', json((
+  SELECT json_group_array(value) FROM json_each(record, '$.scopes') WHERE value NOT IN
+    ('terminal:operate', 'filesystem:read', 'filesystem:write', 'source-control:write', 'settings:write'))))
+  WHERE json_valid(record);
 
 DROP TABLE title_search;
 CREATE VIRTUAL TABLE title_search USING fts5(title, columnsize = 0, tokenize = ascii);

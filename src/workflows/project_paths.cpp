@@ -82,16 +82,21 @@ Result<PathOwner> findOwner(const std::vector<Path>& roots, const std::string& g
 
 Result<Path> findProjectFolder(const std::vector<Path>& roots, const std::string& given) {
   T3_LET(path, resolved(given));
-  if (deepestRoot(roots, path)) {
+  const auto root = deepestRoot(roots, path);
+  const auto checkout = git::locate(path).value_or(std::nullopt);
+  const bool isNested = root && checkout && checkout->top != *root && liesIn(checkout->top, *root);
+  const auto isOfProject = [&](const Path& each) {
+    const auto other = git::locate(each).value_or(std::nullopt);
+    return other && liesIn(checkout->commonDir, other->commonDir);
+  };
+  if ((root && !isNested) || (checkout && std::ranges::any_of(roots, isOfProject))) {
     return path;
   }
-  const auto checkout = git::locate(path).value_or(std::nullopt);
-  const auto sharesRepository = [&](const Path& root) {
-    const auto other = git::locate(root).value_or(std::nullopt);
-    return other && other->commonDir == checkout->commonDir;
-  };
-  if (checkout && std::ranges::any_of(roots, sharesRepository)) {
-    return path;
+  // An agent may have made it, with settings that have git run anything.
+  if (isNested) {
+    return fail(ErrorCode::ProjectNotFound,
+                "{} is a repository of its own. If you trust it, register it with `t3 project add`.",
+                checkout->top.string());
   }
   return fail(ErrorCode::ProjectNotFound, "{} is in no project. Register it with `t3 project add`.", given);
 }

@@ -43,6 +43,8 @@ scenario("no path leaves the checkout, also while a link is swapped in", async (
   await refused(world, "file_list", { ...at, path: "out" }, /leads out/);
   await refused(world, "file_list", { cwd: world.path("outside") }, /in no project/);
   await refused(world, "file_list", { cwd: join(world.repo, "out") }, /in no project/);
+  await refused(world, "file_list", { cwd: world.repository("repo/planted") }, /a repository of its own/);
+  fs.rmSync(join(world.repo, "planted"), { recursive: true });
   await refused(world, "file_write", { cwd: join(world.repo, ".git"), path: "x", text: "" }, /git's own/);
   assertHas(await world.call("file_read", { ...at, path: "inner/note.txt" }), { path: "sub/note.txt", text: "public" });
   const { entries } = await world.call("file_list", at);

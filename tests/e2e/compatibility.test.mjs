@@ -72,14 +72,16 @@ test("an answer may gain members, and may lose or change nothing", () => {
   }
 });
 
-scenario("a cookie of 0.2.0, which other ports may have been sent, ends with the upgrade", async (world) => {
+scenario("the upgrade ends a cookie of 0.2.0, and gives none of its tokens a shell", async (world) => {
   install(world, join(fixtures, "0.2.0"));
   const sql = (statement) => world.exec("sqlite3", world.database, statement);
   for (const kind of ["browser-session-cookie", "bearer-access-token"]) {
-    sql(`INSERT INTO credentials VALUES ('${kind}', json_object('kind', '${kind}'))`);
+    const scopes = ["terminal:operate", "orchestration:read", "filesystem:write", "relay:read"];
+    sql(`INSERT INTO credentials VALUES ('${kind}', '${JSON.stringify({ kind, scopes })}')`);
   }
   await world.t3(["project", "list"]);
-  assert.equal(sql("SELECT id FROM credentials"), "bearer-access-token");
+  assert.equal(sql("SELECT id, record -> 'scopes' FROM credentials"),
+    'bearer-access-token|["orchestration:read","relay:read"]');
 });
 
 scenario("no operation, tool, socket method, command, flag or route is removed or narrowed", async (world) => {

@@ -206,8 +206,10 @@ withPolicy("a cap on the mode leaves no terminals, and previews can be turned of
   install({ limits: { maxRuntimeMode: "auto", previewTunnel: false } });
   await world.serve();
   const { threadId } = await world.json(["thread", "start", ".", "hi", "--provider", "scripted", "--wait"]);
-  for (const [operation, pattern] of [["terminal_open", /no terminals/], ["preview_open", /previews/]]) {
-    const { status, body } = await world.post(operation, { threadId });
+  for (const [operation, pattern, more] of [
+    ["terminal_open", /no terminals/], ["preview_open", /previews/], ["file_write", /no writing/, { path: "a", text: "" }],
+  ]) {
+    const { status, body } = await world.post(operation, { threadId, ...more });
     assert.equal(status, 403);
     assert.match(body.message, pattern);
   }

@@ -183,9 +183,10 @@ scenario("what a teardown or a service writes does not land, and a refused remov
   );
   const thread = await WorkingThread.start(world, "@@write a.txt x");
   hold.open();
-  await untilState(thread, "Keys", "exited");
-  await assertRefused(world, ["land", thread.id], /after the agent's last turn, perhaps by the script "Keys": \.env/);
-  rmSync(`${thread.folder}/.env`);
+  await untilState(thread, "Keys", "completed");
+  writeFiles(thread.folder, { ".a.txt.swp": "unsaved" });
+  await assertRefused(world, ["land", thread.id], /not the agent's work: \.a\.txt\.swp, \.env/);
+  [".env", ".a.txt.swp"].forEach((name) => rmSync(`${thread.folder}/${name}`));
 
   world.git(thread.folder, "bisect", "start");
   await assertRefused(world, ["worktree", "remove", thread.id], /bisect is in progress/);
@@ -196,7 +197,7 @@ scenario("what a teardown or a service writes does not land, and a refused remov
   assert.equal(await stateOf(thread), "landed");
 
   const gone = await WorkingThread.start(world, "hi");
-  await untilState(gone, "Keys", "exited");
+  await untilState(gone, "Keys", "completed");
   rmSync(gone.folder, { recursive: true });
   await gone.do("worktree remove");
   assert.deepEqual([world.read("log"), existsSync(gone.folder)], ["down\ndown\n", false]);

@@ -274,3 +274,8 @@ appScenario("T3's methods open, follow, restart and close a terminal, also a dra
   await comes(screen, "closed");
   await comes(metadata, "remove", ({ threadId }) => threadId === thread.id);
 });
+
+scenario("no daemon is started from one of its own terminals, with which it would end", async (world) => {
+  Object.assign(world.env, { T3_TERMINAL: "thread term-1", T3CODE_HOME: world.base });
+  await assertRefused(world, ["restart"], /one of its own terminals/);
+});

@@ -117,7 +117,11 @@ Result<CheckoutFiles> CheckoutFiles::at(const Path& top, const config::Layout& l
   files.top_ = top;
   files.isInRepository_ = checkout && checkout->top != checkout->commonDir;
   // A project may be the home folder, and the owner's token is more than the right to read files.
-  files.closed_ = {realPath(layout.userdata()), realPath(layout.runtime())};
+  files.closed_ = {realPath(layout.userdata()), realPath(layout.runtime()),
+                   realPath(layout.serviceEnvironment())};
+  if (const Path base = realPath(layout.base); !liesIn(top, base)) {
+    files.closed_.push_back(base);
+  }
   // A git folder can have any name, and a bare one can hold its worktrees.
   if (checkout && !(files.isInRepository_ && liesIn(checkout->top, checkout->commonDir))) {
     files.closed_.push_back(checkout->commonDir);

@@ -59,7 +59,7 @@ Result<> keepIn(T& kept, Result<T> result) {
 
 Reply<FileList> listFolderOf(Call& call, const FileList::Args& args) {
   FileEntries found;
-  T3_CO_TRY(co_await withFiles(call, args.where, {}, [&](const CheckoutFiles& files) {
+  T3_CO_TRY(co_await withFiles(call, args.where, "list", [&](const CheckoutFiles& files) {
     return keepIn(found, files.list(args.path));
   }));
   co_return found;
@@ -67,7 +67,7 @@ Reply<FileList> listFolderOf(Call& call, const FileList::Args& args) {
 
 Reply<FileFind> findEntries(Call& call, const FileFind::Args& args) {
   FileEntries found;
-  T3_CO_TRY(co_await withFiles(call, args.where, {},
+  T3_CO_TRY(co_await withFiles(call, args.where, "list",
                                [&](const CheckoutFiles& files) { return keepIn(found, files.find(args)); }));
   co_return found;
 }
@@ -87,6 +87,7 @@ Reply<FileRead> readOneFile(Call& call, const FileRead::Args& args) {
 }
 
 Reply<FileWrite> writeOneFile(Call& call, const FileWrite::Args& args) {
+  T3_CO_TRY(checkPolicyAllowsShell(call, "no writing of files"));
   FileWrite::Result written;
   Path top;
   T3_CO_TRY(co_await withFiles(call, args.where, "save", [&](const CheckoutFiles& files) {

@@ -124,6 +124,7 @@ private:
 
 Result<> grepText(LineMatcher& matcher, const std::string& path, std::string_view text, std::size_t limit,
                   FileGrep::Result& result) {
+  text.remove_prefix(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
   for (contract::Int number = 0; std::string_view line : linesIn(text)) {
     line.remove_suffix(line.ends_with('\r') ? 1 : 0);
     ++number;

@@ -13,6 +13,8 @@
 #include "t3/store/workspaces.hpp"
 #include "t3/workflows/projects.hpp"
 
+#include <fnmatch.h>
+
 namespace t3::workflows {
 namespace {
 
@@ -136,21 +138,28 @@ bool isRepinned(const Pinning& pinning) {
   return landing && landing->stage == core::LandingStage::Pinning;
 }
 
+bool isEditorsFile(const std::string& path) {
+  const std::string name = Path(path).filename();
+  return std::ranges::any_of(std::array{".*.sw[a-p]", ".#*", "#*#"},
+                             [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; });
+}
+
 /// A service's log, database or key cannot be told from someone's work. It can be told from the agent's, if
 /// it was written after the last turn.
-Result<> checkNoServiceWrote(const Pinning& pinning, const engine::CurrentChange& current) {
+Result<> checkForStrayFiles(const Pinning& pinning, const engine::CurrentChange& current,
+                            const std::vector<git::ChangedFile>& files) {
   const auto& last = pinning.source.last;
-  const auto& runs = pinning.record.control.scriptRuns;
-  const auto service = std::ranges::find_if(
-      runs, [](const core::ScriptRun& run) { return run.role != core::ScriptRole::Teardown; });
-  if (service == runs.end() || !last || last->checkout != current.folder) {
-    return {};
-  }
-  T3_LET(later, git::changedFiles(current.folder, {last->commit, current.change.range.to}));
-  T3_LET(all, later.empty() ? later : git::changedFiles(current.folder, current.change.range));
+  const bool hasServices =
+      last && last->checkout == current.folder &&
+      std::ranges::any_of(pinning.record.control.scriptRuns,
+                          [](const core::ScriptRun& run) { return run.role != core::ScriptRole::Teardown; });
+  T3_LET(later, hasServices ? git::changedFiles(current.folder, {last->commit, current.change.range.to})
+                            : std::vector<git::ChangedFile>());
+  std::set<std::string> written;
+  std::ranges::transform(later, std::inserter(written, written.end()), &git::ChangedFile::path);
   std::vector<std::string> paths;
-  for (const git::ChangedFile& file : all) {
-    if (file.kind == git::ChangeKind::Added && findBy(later, file.path, &git::ChangedFile::path) != nullptr &&
+  for (const git::ChangedFile& file : files) {
+    if (file.kind == git::ChangeKind::Added && (written.contains(file.path) || isEditorsFile(file.path)) &&
         !git::isAsStaged(current.folder / file.path)) {
       paths.push_back(file.path);
     }
@@ -158,13 +167,13 @@ Result<> checkNoServiceWrote(const Pinning& pinning, const engine::CurrentChange
   return paths.empty()
              ? Result<>()
              : fail(ErrorCode::NeedsForce,
-                    "These new files were written after the agent's last turn, perhaps by the script \"{}\": "
-                    "{}. Delete them or put them in .gitignore, or run `git add` on them to land them.",
-                    ellipsize(service->script.name, 80), listOfNames(paths));
+                    "These new files may be an editor's, or a script's, and not the agent's work: {}. Delete "
+                    "them or put them in .gitignore, or run `git add` on them to land them.",
+                    listOfNames(paths));
 }
 
 Result<> checkContent(const Pinning& pinning, const engine::CurrentChange& current,
-                      const core::PinnedChange& change) {
+                      const std::vector<git::ChangedFile>& files, const core::PinnedChange& change) {
   // It was for the files that a person had seen, and not for what an agent has made of them since.
   const auto& earlier = pinning.record.control.landing;
   const bool isForced = pinning.options.force && !(isRepinned(pinning) && earlier->attempts > 1);
@@ -180,7 +189,7 @@ Result<> checkContent(const Pinning& pinning, const engine::CurrentChange& curre
   if (isForced) {
     return {};
   }
-  T3_TRY(checkNoServiceWrote(pinning, current));
+  T3_TRY(checkForStrayFiles(pinning, current, files));
   std::vector<std::string> leftOut = current.leftOut;
   std::erase_if(
       leftOut, [&](const std::string& path) { return std::ranges::count(pinning.leftOutAtStart, path) > 0; });
@@ -231,7 +240,7 @@ Result<core::PinnedChange> pinPart(const Pinning& pinning) {
                             .message = options.message.value_or(thread.title),
                             .below = options.into ? std::nullopt : pinning.footing.below,
                             .editsProjectFile = std::ranges::any_of(files, isProjectFile)};
-  T3_TRY(checkContent(pinning, current, change));
+  T3_TRY(checkContent(pinning, current, files, change));
   if (isRepinned(pinning) && control.landing->conflicts) {
     T3_TRY(checkResolved(current.folder, *control.landing->conflicts, current.withIgnored.to));
   }
