@@ -5,7 +5,7 @@
 #include "workbench.hpp"
 
 #include "t3/base/text.hpp"
-#include "t3/git/snapshots.hpp"
+#include "t3/git/file_diff.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -105,6 +105,14 @@ struct Section {
   Range range;
 };
 
+Names diffArguments(const Section& section, const std::string& oldPath, const Names& format) {
+  Names arguments = diffArguments(section.range, format);
+  if (const auto inside = after(section.prefix, oldPath); inside && !inside->empty()) {
+    arguments.push_back(":(top,literal)" + *inside);
+  }
+  return arguments;
+}
+
 bool mayHaveSubmodules(const Path& folder, const Range& range) {
   const auto hasEdits = [&](const std::string& commit) {
     const auto snapshot = readSnapshot(folder, commit);
@@ -203,11 +211,16 @@ Patch fit(const std::vector<PatchPart>& parts, std::size_t maxBytes) {
 } // namespace
 
 Result<std::vector<ChangedFile>> changedFiles(const Path& folder, const Range& range) {
+  return changedFiles(folder, range, "");
+}
+
+Result<std::vector<ChangedFile>> changedFiles(const Path& folder, const Range& range,
+                                              const std::string& oldPath) {
   T3_LET(sections, sectionsOf(folder, range));
   std::vector<ChangedFile> files;
   for (const Section& section : sections) {
     T3_LET(fields,
-           differIn(section.folder).fields(diffArguments(section.range, {"-z", "--raw", "--numstat"})));
+           differIn(section.folder).fields(diffArguments(section, oldPath, {"-z", "--raw", "--numstat"})));
     for (ChangedFile& file : parseChanges(fields)) {
       file.path.insert(0, cleanUtf8(section.prefix));
       file.oldPath.insert(0, file.oldPath.empty() ? "" : cleanUtf8(section.prefix));
@@ -226,7 +239,19 @@ Result<OptionalName> contentAt(const Path& folder, const std::string& commit, co
   return git.bytes({"cat-file", "blob", *id});
 }
 
+Result<std::string> bytesAt(const Path& folder, const std::string& commit, const std::string& path,
+                            std::size_t maxBytes) {
+  Runner git = quietlyIn(folder);
+  git.maxOutputBytes = maxBytes;
+  return git.bytes({"cat-file", "blob", commit + ":" + path});
+}
+
 Result<Patch> patch(const Path& folder, const Range& range, std::size_t maxBytes, const std::string& prefix) {
+  return patch(folder, range, "", maxBytes, prefix);
+}
+
+Result<Patch> patch(const Path& folder, const Range& range, const std::string& oldPath, std::size_t maxBytes,
+                    const std::string& prefix) {
   T3_LET(sections, sectionsOf(folder, range));
   T3_LET(scratch, ScratchFolder::makeTemporary(folder));
   std::vector<PatchPart> parts;
@@ -234,7 +259,7 @@ Result<Patch> patch(const Path& folder, const Range& range, std::size_t maxBytes
     const Path file = scratch.path() / std::to_string(number++);
     const Names format{"--patch", "--output=" + file.string(), "--src-prefix=a/" + prefix + section.prefix,
                        "--dst-prefix=b/" + prefix + section.prefix};
-    T3_TRY(differIn(section.folder).run(diffArguments(section.range, format)));
+    T3_TRY(differIn(section.folder).run(diffArguments(section, oldPath, format)));
     addParts(file, parts);
   }
   return fit(parts, maxBytes);

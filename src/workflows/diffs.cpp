@@ -1,8 +1,10 @@
 #include "t3/workflows/diffs.hpp"
 
+#include "t3/base/hash.hpp"
 #include "t3/engine/changes.hpp"
 #include "t3/engine/checkouts.hpp"
 #include "t3/engine/companions.hpp"
+#include "t3/git/file_diff.hpp"
 #include "t3/store/workspaces.hpp"
 
 namespace t3::workflows {
@@ -13,6 +15,7 @@ using store::Reader;
 
 constexpr std::size_t maxPatchBytes = 8U << 20U;
 constexpr std::size_t maxListedFiles = 10'000;
+constexpr std::size_t maxSideBytes = 5U << 20U;
 
 /// Gives what is to be compared. It blocks.
 using Comparison = std::function<Result<engine::CurrentChange>()>;
@@ -111,30 +114,110 @@ Async<Result<store::ThreadRecord>> settled(engine::Engine& engine, ThreadId id) 
   co_return engine.lookup().thread(id);
 }
 
-Result<DiffView> describeDiff(const DiffOptions& options, const engine::CurrentChange& current) {
-  std::string path = Path(options.path).lexically_normal().string();
-  engine::CurrentChange shown = engine::partWith(current, path);
+/// The part of the change that has this path, with its range narrowed to it.
+Result<engine::CurrentChange> narrowedTo(const engine::CurrentChange& whole, const std::string& given) {
+  std::string path = Path(given).lexically_normal().string();
+  engine::CurrentChange part = engine::partWith(whole, path);
   if (path.starts_with('/') || path == ".." || path.starts_with("../")) {
     return invalid("The path leads out of the checkout. Give one from its top, as the diff lists them.");
   }
   path.resize(path == "." ? 0 : path.find_last_not_of('/') + 1);
-  shown.change.range.path = path;
-  shown.change.range.ignoreWhitespace = options.ignoreWhitespace;
-  shown.companions.resize(options.path.empty() ? shown.companions.size() : 0);
+  part.change.range.path = path;
+  part.companions.resize(given.empty() ? part.companions.size() : 0);
+  return part;
+}
+
+/// Empty if there is none. It is from the top of the part that is shown.
+Result<std::string> oldPathIn(const engine::CurrentChange& shown, const engine::CurrentChange& whole,
+                              const DiffOptions& options) {
+  if (!options.oldPath) {
+    return "";
+  }
+  T3_LET(before, narrowedTo(whole, *options.oldPath));
+  if (shown.change.range.path.empty() || before.change.range.path.empty() || before.prefix != shown.prefix) {
+    return invalid("oldPath is where the file at path was, in the same repository. Give both, as "
+                   "withVersions lists them.");
+  }
+  return before.change.range.path;
+}
+
+Result<std::vector<git::ChangedFile>> changedIn(const engine::CurrentChange& shown,
+                                                const std::string& oldPath) {
+  std::vector<git::ChangedFile> files;
+  for (std::size_t at = 0; at <= shown.companions.size(); ++at) {
+    const engine::CurrentChange& part = at == 0 ? shown : shown.companions[at - 1];
+    T3_LET(more, git::changedFiles(part.folder, part.change.range, oldPath));
+    for (git::ChangedFile& file : more) {
+      file.path.insert(0, part.prefix);
+      file.oldPath.insert(0, file.oldPath.empty() ? "" : part.prefix);
+      files.push_back(std::move(file));
+    }
+  }
+  return files;
+}
+
+/// Only of a file that has changed, since reading any other takes another right.
+Result<FileContents> contentsOf(const engine::CurrentChange& shown,
+                                const std::vector<git::ChangedFile>& files) {
+  const git::Range& range = shown.change.range;
+  const git::ChangedFile* file = findBy(files, shown.prefix + range.path, &git::ChangedFile::path);
+  if (file == nullptr) {
+    return invalid("withContents needs the path of one changed file. Give one as the diff lists them.");
+  }
+  const std::string oldPath = file->oldPath.empty() ? range.path : file->oldPath.substr(shown.prefix.size());
+  const auto read = [&](const std::string& commit, const std::string& path) -> Result<std::string> {
+    const auto bytes = git::bytesAt(shown.folder, commit, path, maxSideBytes);
+    if (!bytes) {
+      return invalid("{} is over 5 MiB, in a submodule, or cannot be read. Open it in the checkout.",
+                     file->path);
+    }
+    return toBase64(*bytes);
+  };
+  FileContents contents;
+  if (file->kind != git::ChangeKind::Added) {
+    T3_LET(before, read(range.from, oldPath));
+    contents.beforeBase64 = std::move(before);
+  }
+  if (file->kind != git::ChangeKind::Deleted) {
+    T3_LET(now, read(range.to, range.path));
+    contents.afterBase64 = std::move(now);
+  }
+  return contents;
+}
+
+Result<DiffView> describeDiff(const DiffOptions& options, const engine::CurrentChange& current) {
+  T3_LET(shown, narrowedTo(current, options.path));
+  T3_LET(oldPath, oldPathIn(shown, current, options));
+  git::Range& range = shown.change.range;
+  range.ignoreWhitespace = options.ignoreWhitespace;
   for (engine::CurrentChange& part : shown.companions) {
     part.change.range.ignoreWhitespace = options.ignoreWhitespace;
   }
-  T3_LET(files, engine::filesOf(shown));
-  T3_LET(patch, options.statOnly ? git::Patch{} : engine::patchOf(shown, maxPatchBytes));
-  if (files.empty() && !path.empty() && !pathExists(shown.folder / path)) {
+  T3_LET(changed, changedIn(shown, oldPath));
+  T3_LET(patch, options.statOnly  ? git::Patch{}
+                : oldPath.empty() ? engine::patchOf(shown, maxPatchBytes)
+                                  : git::patch(shown.folder, range, oldPath, maxPatchBytes, shown.prefix));
+  if (changed.empty() && !range.path.empty() && !pathExists(shown.folder / range.path)) {
     return invalid("The checkout has no {}{}. Give a path from its top, as the diff lists them.",
-                   shown.prefix, path);
+                   shown.prefix, range.path);
   }
+  std::vector<FileStat> files = engine::statsOf(changed);
   const DiffStat total = engine::totalOf(files);
   const bool truncated = patch.truncated || files.size() > maxListedFiles;
   files.resize(std::min(files.size(), maxListedFiles));
-  return DiffView{std::move(patch.text), truncated,       std::move(files),
-                  total.additions,       total.deletions, current.leftOut};
+  DiffView view{std::move(patch.text), truncated,       std::move(files),
+                total.additions,       total.deletions, current.leftOut};
+  if (options.withVersions) {
+    auto& versions = view.versions.emplace();
+    for (const git::ChangedFile& file : std::span(changed).first(view.files.size())) {
+      versions.push_back({file.version, file.oldPath.empty() ? std::nullopt : std::optional(file.oldPath)});
+    }
+  }
+  if (options.withContents) {
+    T3_LET(contents, contentsOf(shown, changed));
+    view.contents = std::move(contents);
+  }
+  return view;
 }
 
 } // namespace

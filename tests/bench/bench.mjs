@@ -3,6 +3,7 @@
 import { cpus, release, totalmem } from "node:os";
 import { World } from "../e2e/harness/world.mjs";
 import { firstToken, wake } from "./agents.mjs";
+import { app } from "./app.mjs";
 import { batch } from "./batches.mjs";
 import { landingChecks, landingTime } from "./landing.mjs";
 import { header } from "./report.mjs";
@@ -13,7 +14,7 @@ import { burst, crowd, group, paced } from "./streaming.mjs";
 
 const benchmarks = {
   version, start, idleSchedules, burst, paced, group, crowd, commands, list, longReplies, shortReplies, manyReplies,
-  wake, firstToken, sandboxStart, sandboxLargeHome, sandboxes, landingChecks, landingTime, batch,
+  wake, firstToken, sandboxStart, sandboxLargeHome, sandboxes, landingChecks, landingTime, batch, app,
 };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks);
 if (!names.every((name) => name in benchmarks)) {

@@ -157,15 +157,13 @@ uiScenario("the first load is under 150 KB, even of a thread with code", async (
   assert.doesNotMatch(policy, /unsafe/);
 }, { context: { serviceWorkers: "block" } });
 
-/** Scrolls the whole list in 100 frames, and gives the time of each. */
+/** Goes through the whole list in ten jumps. */
 const scrollThrough = `(async () => {
-  const list = document.querySelector(".side-list"), times = [];
-  for (let step = 1, last = performance.now(); step <= 100; ++step) {
-    list.scrollTop = (list.scrollHeight * step) / 100;
+  const list = document.querySelector(".side-list");
+  for (let step = 1; step <= 10; ++step) {
+    list.scrollTop = (list.scrollHeight * step) / 10;
     await new Promise(requestAnimationFrame);
-    times.push(-last + (last = performance.now()));
   }
-  return times.sort((a, b) => a - b);
 })()`;
 
 uiScenario("the sidebar draws only what is in view of 10,000 threads", async (ui, world) => {
@@ -174,24 +172,28 @@ uiScenario("the sidebar draws only what is in view of 10,000 threads", async (ui
   const { ticket } = await (await fetch(`${ui.origin}/api/auth/websocket-ticket`, { method: "POST", headers })).json();
   const url = `${ui.origin.replace("http", "ws")}/ws?orchestrationProtocol=2&wsTicket=${ticket}`;
   const client = await connectEffectClient(url);
-  const create = (title) => client.call("orchestration.dispatchCommand", {
-    type: "thread.create", commandId: randomUUID(), threadId: randomUUID(), projectId: project.id, title,
+  const oldest = randomUUID();
+  const create = (title, threadId = randomUUID()) => client.call("orchestration.dispatchCommand", {
+    type: "thread.create", commandId: randomUUID(), threadId, projectId: project.id, title,
     ...origin, ...modes, branch: null, worktreePath: null,
   });
   try {
-    await create("The oldest");
+    await create("The oldest", oldest);
     for (let made = 1; made < 10_000; made += 101) {
       await Promise.all(Array.from({ length: 101 }, (_, index) => create(`Thread ${made + index}`)));
     }
-    const began = Date.now();
     await ui.signIn();
     await ui.press("Show 9988 more");
-    const loaded = Date.now() - began;
     await create("The newest");
     await ui.role("link", /The newest/).waitFor();
-    const frames = await ui.page.evaluate(scrollThrough);
-    await ui.role("link", /The oldest/).waitFor();
-    console.log(`It opened in ${loaded} ms. The median frame of a scroll took ${Math.round(frames[50])} ms.`);
+    await ui.page.evaluate(scrollThrough);
+    // Its row has taken over the elements of another.
+    await ui.role("link", /The oldest/).hover();
+    await ui.menu("Actions for The oldest", "Pin");
+    await ui.role("link", /The oldest/).waitFor({ state: "detached" });
+    await ui.page.evaluate(`document.querySelector(".side-list").scrollTop = 0`);
+    await ui.role("button", "Pinned").waitFor();
+    await ui.page.locator(`a[href$='${oldest}']`, { hasText: "The oldest" }).waitFor();
     assert.ok((await ui.page.locator(".side-row").count()) < 80);
   } finally {
     await client.close();

@@ -6,15 +6,24 @@
 
 namespace t3::contract {
 
+T3_RECORD(FileVersion,
+  (string, version, about("It differs once the file's content or mode does."))
+  (optional<string>, oldPath, about("Where a renamed file was.")));
+T3_RECORD(FileContents, (optional<string>, beforeBase64) (optional<string>, afterBase64));
+
 T3_RECORD(DiffView,
   (string, diff) (bool, truncated) (vector<core::FileStat>, files) (Int, additions) (Int, deletions)
-  (vector<string>, leftOut));
+  (vector<string>, leftOut)
+  (optional<vector<FileVersion>>, versions, about("One for each of files.")) (optional<FileContents>, contents));
 
 T3_RECORD(DiffOptions,
   (bool, ignoreWhitespace, flag("--ignore-whitespace", "Leave out changes of white space alone"))
   (bool, statOnly, about("Leave the patch out.").flag("--stat", "List the files and their line counts"))
   (string, path,
-    trimmed().about("Only this file or folder, from the checkout's top.").flag("--path PATH"), ""));
+    trimmed().about("Only this file or folder, from the checkout's top.").flag("--path PATH"), "")
+  (optional<string>, oldPath, about("With path: where the file was, so that it shows as renamed."))
+  (bool, withVersions, about("Give each file's version, and the old path of a renamed one."))
+  (bool, withContents, about("With the path of one changed file: give it before and after, up to 5 MiB each.")));
 
 struct ThreadDiff {
   static constexpr Spec spec{

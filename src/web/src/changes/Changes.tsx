@@ -15,8 +15,11 @@ import { plural } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { Empty, LineCounts, Notice, Pending } from "../ui/parts";
 import { CommitBar } from "./CommitBar";
-import { Files, Notices } from "./Files";
+import { asListing } from "./diff";
+import { Notices } from "./Files";
 import { PullRequestNotice, usePullRequests } from "./PullRequest";
+import { Reader } from "./Reader";
+import { useReading } from "./reading";
 import { type Revert, RevertDialog } from "./RevertDialog";
 import { useStatus } from "./useStatus";
 
@@ -38,17 +41,17 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
   const turnAt = turns.findIndex((each) => String(each.turn) === address.value.searchParams.get("turn"));
   const turn = turns[turnAt]?.turn;
   const hasChange = turns.length > 0 || thread.worktreePath !== null || (isBusy(thread) && checkpoints.length > 0);
-  // A running turn or a person may change files at any time. The patch is read again only if they did.
+  // A running turn or a person may change files at any time. The list is read again only if they did.
   const current = useQuery("t3d.thread_diff", hasChange ? { threadId, statOnly: true } : null, {
     version,
     everyMs: 5000,
   });
   const query = { threadId, turn, ignoreWhitespace };
-  const { data, error } = useQuery("t3d.thread_diff", listed.data && (turn || current.data) ? query : null, {
-    version: turn ? version : current.data?.change,
-  });
+  const listing = listed.data && (turn || current.data) ? { ...query, ...asListing } : null;
+  const { data, error } = useQuery("t3d.thread_diff", listing, { version: turn ? version : current.data?.change });
+  const reading = useReading(data, query);
 
-  // While the patch is read again, the screen has an older change than the daemon.
+  // While the list is read again, the screen has an older change than the daemon.
   const onScreen = turn || data?.change === current.data?.change ? current.data : undefined;
   const status = useStatus(thread, `${current.data?.change} ${thread.landing?.stage}`);
   const isCleanedUp = Boolean(thread.landing && status.failure);
@@ -95,8 +98,8 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
           Revert…
         </Button>
       </div>
-      <div class="scroller" tabIndex={0} role="region" aria-label="Changes">
-        <div class="changes stack">
+      <RemarksContext.Provider value={isOpen && !turn ? remarks : undefined}>
+        <Reader reading={reading}>
           {canUndo && (
             <Notice
               action={
@@ -116,15 +119,12 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
             none("What the thread changes in a git repository shows here.")
           ) : !data ? (
             <Pending error={error ?? current.error} />
-          ) : data.files.length === 0 ? (
-            none(ignoreWhitespace ? "Whitespace is hidden, and nothing else has changed." : `${nothing}.`)
           ) : (
-            <RemarksContext.Provider value={isOpen && !turn ? remarks : undefined}>
-              <Files key={turn} diff={data} query={query} />
-            </RemarksContext.Provider>
+            data.files.length === 0 &&
+            none(ignoreWhitespace ? "Whitespace is hidden, and nothing else has changed." : `${nothing}.`)
           )}
-        </div>
-      </div>
+        </Reader>
+      </RemarksContext.Provider>
       <div class="changes-dock">
         <UnsentComments remarks={remarks} />
         {!isLanding(thread) && pullRequests.slice(0, 2).map((each) => <PullRequestNotice key={each.url} {...each} />)}

@@ -1,21 +1,24 @@
-import { useMemo, useState } from "preact/hooks";
 import { Button } from "../ui/Button";
+import { exact } from "../ui/format";
 import { Notice } from "../ui/parts";
 import type { Diff } from "./diff";
 import { FileView } from "./FileView";
-import { countOf, patchesByPath } from "./patches";
+import { filesPerPage, type Reading } from "./reading";
+import "./diff.css";
 
 const mostNamed = 10;
-const filesPerPage = 200;
-const linesOpenAtFirst = 1500;
 
-export function Notices({ diff: { leftOut, warnings = [] } }: { diff: Diff }) {
+export function Notices({ diff: { leftOut, warnings = [], truncated, files } }: { diff: Diff }) {
   const more = leftOut.length > mostNamed ? ` and ${leftOut.length - mostNamed} more` : "";
   const named = leftOut.slice(0, mostNamed).join(", ");
-  const left = `Not part of the change, as too large, ignored before, or a repository of its own: ${named}`;
+  const texts = [
+    ...warnings,
+    named && `Not part of the change, as too large, ignored before, or a repository of its own: ${named}${more}.`,
+    truncated && `Only the first ${exact(files.length)} files are listed. The others are part of the change too.`,
+  ];
   return (
     <>
-      {[...warnings, ...(leftOut.length > 0 ? [`${left}${more}.`] : [])].map((text) => (
+      {texts.filter(Boolean).map((text) => (
         <Notice key={text} tone="amber">
           {text}
         </Notice>
@@ -24,21 +27,17 @@ export function Notices({ diff: { leftOut, warnings = [] } }: { diff: Diff }) {
   );
 }
 
-export function Files({ diff, query }: { diff: Diff; query: object }) {
-  const patches = useMemo(() => patchesByPath(diff.diff), [diff.diff]);
-  const [shown, setShown] = useState(filesPerPage);
-  let lines = 0;
+export function Files({ reading, isSplit = false }: { reading: Reading; isSplit?: boolean }) {
+  const { files, first, goTo } = reading;
+  const end = first + filesPerPage;
+  const later = files.length - end;
   return (
-    <div class="stack">
-      {diff.truncated && <Notice tone="amber">This diff is large. Its largest files load when you open them.</Notice>}
-      {diff.files.slice(0, shown).map((file) => {
-        lines += file.additions + file.deletions;
-        const patch = patches.get(file.path);
-        const isCut = diff.truncated && !patch?.isBinary && countOf(patch) < file.additions + file.deletions;
-        const open = !isCut && lines < linesOpenAtFirst;
-        return <FileView key={file.path} file={file} patch={patch} open={open} reload={isCut ? query : undefined} />;
-      })}
-      {diff.files.length > shown && <Button onClick={() => setShown(shown + filesPerPage)}>Show more files</Button>}
+    <div ref={reading.list} class="stack">
+      {first > 0 && <Button onClick={() => goTo(files[first - 1])}>Earlier files ({exact(first)})</Button>}
+      {files.slice(first, end).map((file) => (
+        <FileView key={file.path} file={file} reading={reading} isSplit={isSplit} />
+      ))}
+      {later > 0 && <Button onClick={() => goTo(files[end])}>Later files ({exact(later)})</Button>}
     </div>
   );
 }

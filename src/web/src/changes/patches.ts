@@ -5,7 +5,12 @@ export interface Line {
   text: string;
   before?: number;
   after?: number;
+  /** It is the first of changed lines that follow each other. */
+  startsChange?: boolean;
 }
+
+/** A line, or what stands left and right of each other. */
+export type Row = (Line | undefined)[];
 
 /** Makes the header of the last hunk count the lines that it still has. */
 function recounted(part: string) {
@@ -17,46 +22,60 @@ function recounted(part: string) {
 }
 
 /** A git patch, file by file. A file's part may be cut short at the end of a line. */
-export function patchesByPath(text: string) {
-  const patches = new Map<string, StructuredPatch>();
-  for (const part of text.split(/^(?=diff --git )/m)) {
+export function partsOf(text: string) {
+  return text.split(/^(?=diff --git )/m).flatMap((part) => {
     try {
-      for (const patch of parsePatch(recounted(part))) {
-        const name = patch.newFileName === "/dev/null" ? patch.oldFileName : patch.newFileName;
-        patches.set(name?.replace(/^[ab]\//, "") ?? "", patch);
-      }
+      return part ? parsePatch(recounted(part)) : [];
     } catch {
       // It was cut within its header.
-      continue;
+      return [];
     }
-  }
-  return patches;
+  });
 }
 
-/** The lines that it adds and removes. */
-export const countOf = (patch?: StructuredPatch) =>
-  patch?.hunks.reduce((sum, { lines }) => sum + lines.filter((line) => /^[+-]/.test(line)).length, 0) ?? 0;
+export const pathOf = ({ oldFileName, newFileName }: StructuredPatch) =>
+  (newFileName === "/dev/null" ? oldFileName : newFileName)?.replace(/^[ab]\//, "");
 
-export function linesOf(patch: StructuredPatch) {
+/** A file has two parts if it has become a link, or ceased to be one. */
+export function linesOf(parts: StructuredPatch[]) {
   const lines: Line[] = [];
-  for (const hunk of patch.hunks) {
+  for (const hunk of parts.flatMap((part) => part.hunks)) {
     let before = hunk.oldStart;
     let after = hunk.newStart;
+    let startsChange = true;
     if (before > 1 || after > 1) {
       lines.push({ kind: "hunk", text: `From line ${after}` });
     }
     for (const line of hunk.lines) {
       const text = line.slice(1);
       if (line.startsWith("+")) {
-        lines.push({ kind: "added", text, after: after++ });
+        lines.push({ kind: "added", text, after: after++, startsChange });
       } else if (line.startsWith("-")) {
-        lines.push({ kind: "removed", text, before: before++ });
+        lines.push({ kind: "removed", text, before: before++, startsChange });
       } else if (line.startsWith("\\")) {
         lines.push({ kind: "hunk", text: text.trim() });
       } else {
         lines.push({ kind: "same", text, before: before++, after: after++ });
       }
+      startsChange = !/^[-+\\]/.test(line);
     }
   }
   return lines;
+}
+
+/** Each added line goes beside the first removed one that has nothing beside it yet. */
+export function sideBySide(lines: Line[]) {
+  const rows: Row[] = [];
+  let unpaired = 0;
+  for (const line of lines) {
+    unpaired = line.startsChange ? rows.length : unpaired;
+    const waiting = rows[unpaired];
+    if (line.kind === "added" && waiting?.[0]?.kind === "removed") {
+      waiting[1] = line;
+      unpaired++;
+    } else {
+      rows.push({ hunk: [line], same: [line, line], removed: [line, undefined], added: [undefined, line] }[line.kind]);
+    }
+  }
+  return rows;
 }

@@ -1,5 +1,5 @@
 import { MessageSquare, Trash } from "lucide-preact";
-import { useState } from "preact/hooks";
+import { useContext, useRef, useState } from "preact/hooks";
 import { newId } from "../protocol/commands";
 import type { LineComment } from "../protocol/operations";
 import { call } from "../protocol/socket";
@@ -11,7 +11,7 @@ import { plural } from "../ui/format";
 import { useAction } from "../ui/hooks";
 import { Notice } from "../ui/parts";
 import { FindingText } from "./Review";
-import { keyOf, type Remarks, type Spot } from "./remarks";
+import { keyOf, type Remarks, RemarksContext, type Spot } from "./remarks";
 
 function Comment({ comment, remarks, named }: { comment: LineComment; remarks: Remarks; named?: boolean }) {
   const { threadId, reload } = remarks;
@@ -33,31 +33,40 @@ function CommentForm({ spot, remarks }: { spot: Spot; remarks: Remarks }) {
   const [text, setText] = useState(drafts.get(keyOf(spot)) ?? "");
   const [error, setError] = useState("");
   const [busy, run] = useAction(setError);
+  const form = useRef<HTMLFormElement>(null);
+  // The keys go on from the line.
+  const close = () => {
+    const lines = form.current?.closest(".diff")?.querySelectorAll<HTMLElement>(".on-line") ?? [];
+    if (form.current?.contains(document.activeElement)) {
+      [...lines].find((line) => line.dataset.spot === keyOf(spot))?.focus({ preventScroll: true });
+    }
+    remarks.close(spot);
+  };
   const add = (event: Event) => {
     event.preventDefault();
     run(async () => {
       await call("t3d.thread_comment", { threadId, ...spot, text: text.trim(), clientRequestId: newId() });
       remarks.reload();
-      remarks.close(spot);
+      close();
     });
   };
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && text.trim()) {
       add(event);
     } else if (event.key === "Escape" && !text) {
-      remarks.close(spot);
+      close();
     }
   };
   const edit = (typed: string) => (setText(typed), drafts.set(keyOf(spot), typed));
   return (
-    <form class="stack remark" onSubmit={add} onKeyDown={onKeyDown}>
+    <form ref={form} class="stack remark" onSubmit={add} onKeyDown={onKeyDown}>
       <TextInput autofocus={!text} rows={2} label={`Comment on ${keyOf(spot)}`} value={text} onChange={edit} />
       {error && <Notice tone="red">{error}</Notice>}
       <div class="row">
         <Button submits kind="primary" disabled={busy || !text.trim()}>
           Add comment
         </Button>
-        <Button guarded onClick={() => remarks.close(spot)}>
+        <Button guarded onClick={close}>
           Discard
         </Button>
       </div>
@@ -66,9 +75,10 @@ function CommentForm({ spot, remarks }: { spot: Spot; remarks: Remarks }) {
 }
 
 /** What comes under one line of a diff. */
-export function RemarksAt({ spot, remarks }: { spot: Spot; remarks: Remarks }) {
+export function RemarksAt({ spot }: { spot: Spot }) {
+  const remarks = useContext(RemarksContext);
   const isHere = (each: Spot) => keyOf(each) === keyOf(spot);
-  return (
+  return !remarks ? null : (
     <section class="remarks">
       {remarks.findings.filter(isHere).map((finding, index) => (
         <p key={index} class="remark">

@@ -1,7 +1,7 @@
 // Only the rows in view exist, so the list costs the same for 10 threads and for 10,000.
 
 import { ChevronRight, Inbox, Plus, TriangleAlert } from "lucide-preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { describeConflicts } from "../landing/WorkFacts";
 import type { Thread } from "../protocol/records";
 import { attentionOf } from "../state/attention";
@@ -15,7 +15,7 @@ import { MenuButton } from "../ui/Menu";
 import { StatusIcon } from "../ui/StatusIcon";
 import { type Row, rows, setOpen, showAll } from "./rows";
 
-const spareRows = 12;
+const spareRows = 8;
 
 export const currentIf = (path: string) => (address.value.pathname.startsWith(path) ? "page" : undefined);
 
@@ -90,31 +90,50 @@ function RowContent({ row }: { row: Row }) {
   }
 }
 
+/** A scroll moves the rows, and does not change them. */
+const SteadyRow = ({ row }: { row: Row }) => useMemo(() => <RowContent row={row} />, [row]);
+
+/**
+ * A row keeps its element while it is in view. After a scroll past all of them, the new rows take over the old
+ * elements, which costs far less than making them. That is never done to one that has the focus.
+ */
+function useElementKeys(shown: Row[], all: Row[], list: Element | null) {
+  const last = useRef({ all, keys: new Map<string, number>(), count: 0 }).current;
+  const hasJumped = last.all === all && !shown.some(({ key }) => last.keys.has(key));
+  const free = hasJumped && !list?.contains(document.activeElement) ? [...last.keys.values()] : [];
+  last.keys = new Map(shown.map(({ key }, index) => [key, last.keys.get(key) ?? free[index] ?? last.count++]));
+  last.all = all;
+  return last.keys;
+}
+
 export function ThreadList() {
   const element = useRef<HTMLDivElement>(null);
-  const [view, setView] = useState({ top: 0, height: innerHeight });
-  const measure = () => setView({ top: element.current?.scrollTop ?? 0, height: innerHeight });
+  const [top, setTop] = useState(0);
+  const [room, setRoom] = useState(innerHeight);
   useLayoutEffect(() => {
-    addEventListener("resize", measure);
-    return () => removeEventListener("resize", measure);
+    const observer = new ResizeObserver(([entry]) => setRoom(entry?.target.clientHeight ?? innerHeight));
+    void (element.current && observer.observe(element.current));
+    return () => observer.disconnect();
   }, []);
 
   const all = rows.value;
   const height = isNarrow.value || isTouch.value ? 42 : 32;
-  const inView = Math.ceil(view.height / height);
-  const first = Math.max(0, Math.min(Math.floor(view.top / height), all.length - inView) - spareRows);
+  const inView = Math.ceil(room / height);
+  const first = Math.max(0, Math.min(Math.floor(top / height), all.length - inView) - spareRows);
+  const shown = all.slice(first, first + inView + 2 * spareRows);
+  const keys = useElementKeys(shown, all, element.current);
   return (
-    <div ref={element} class="side-list" onScroll={measure}>
+    <div ref={element} class="side-list" onScroll={({ currentTarget }) => setTop(currentTarget.scrollTop)}>
       <ul style={{ height: all.length * height }}>
-        {all.slice(first, first + inView + 2 * spareRows).map((row, index) => (
+        {shown.map((row, index) => (
           <li
-            key={row.key}
+            key={keys.get(row.key)}
             class={`side-row is-${row.kind}`}
             style={{ top: (first + index) * height, height }}
             aria-posinset={first + index + 1}
             aria-setsize={all.length}
           >
-            <RowContent row={row} />
+            <SteadyRow row={row} />
           </li>
         ))}
       </ul>

@@ -1,7 +1,9 @@
 // Several attempts at one task, side by side.
 
 import { Check } from "lucide-preact";
+import { asListing } from "../changes/diff";
 import { Files, Notices } from "../changes/Files";
+import { useReading } from "../changes/reading";
 import { LandButton } from "../landing/LandButton";
 import { LandingNotices } from "../landing/LandingNotices";
 import { WorkFacts } from "../landing/WorkFacts";
@@ -30,12 +32,12 @@ function Alternative({ item, number, batch, reload }: Props & { item: BatchItemV
   const name = `${number}. ${providerInstanceId ? providerName(providerInstanceId) : item.key}`;
   const isPicked = batch.picked === item.key;
   const query = { threadId: thread?.id };
-  // A running turn changes files at any time. The patch is read again only if it has.
-  const current = useQuery("t3d.thread_diff", thread?.worktreePath ? { ...query, statOnly: true } : null, {
+  // A running turn changes files at any time.
+  const { data, error } = useQuery("t3d.thread_diff", thread?.worktreePath ? { ...query, ...asListing } : null, {
     version: `${thread?.state} ${thread?.latestRunCompletedAt}`,
     everyMs: thread && isBusy(thread) ? 5000 : undefined,
   });
-  const { data, error } = useQuery("t3d.thread_diff", current.data ? query : null, { version: current.data?.change });
+  const reading = useReading(data, query);
 
   const pick = async () => {
     const text = `The ${plural(batch.total - 1, "other")} will be stopped and archived, and lose their worktrees and \
@@ -76,9 +78,9 @@ branches. Their work is saved under hidden refs.`;
       {thread?.landing && <LandingNotices thread={thread} />}
       {data && <Notices diff={data} />}
       {!thread?.worktreePath ? null : !data ? (
-        <Pending error={error ?? current.error} />
+        <Pending error={error} />
       ) : data.files.length > 0 ? (
-        <Files diff={data} query={query} />
+        <Files reading={reading} />
       ) : (
         <p class="blank">It has changed no file.</p>
       )}
