@@ -35,6 +35,8 @@ async function changed(world, files) {
 }
 
 const card = (ui, path) => ui.role("group", path);
+/** Nothing above src/new.ts will move any more. */
+const loaded = (ui) => Promise.all(["After 512", "Before 192", "Keep it."].map((text) => ui.sees(text)));
 const focus = (ui) => ui.page.evaluate(`document.activeElement.ariaLabel ?? document.activeElement.innerText`);
 
 uiSuite("reading a change", (it) => {
@@ -94,7 +96,7 @@ uiSuite("reading a change", (it) => {
 
   it("keys go through files and changes, comment and mark, but not from a field", async (ui, world) => {
     await ui.open(`${threadPath(thread)}/changes`);
-    await ui.sees("0 of 7 viewed");
+    await loaded(ui);
     const press = (key) => ui.page.keyboard.press(key);
     const leadsTo = async (key, pattern) => {
       await press(key);
@@ -102,8 +104,6 @@ uiSuite("reading a change", (it) => {
     };
     await leadsTo("j", /^logo\.png/);
     await leadsTo("j", /^src\/cart\/total\.ts/);
-    await ui.sees("const five");
-    await ui.sees("After 512");
     await leadsTo("n", /old line 5$/);
     await leadsTo("n", /old line 50$/);
     await leadsTo("p", /old line 5$/);
@@ -129,6 +129,7 @@ uiSuite("reading a change", (it) => {
     const viewed = (path) => ui.role("checkbox", "Viewed", card(ui, path));
     await ui.page.setViewportSize(phone);
     await ui.page.reload();
+    await loaded(ui);
     await viewed("README.md").check();
     await viewed("src/new.ts").check();
     // The counts of its lines stay the same.

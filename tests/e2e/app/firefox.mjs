@@ -1,5 +1,6 @@
 // Debian's Firefox, driven over WebDriver BiDi with real clicks and keys.
 
+import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "../harness/processes.mjs";
@@ -48,7 +49,8 @@ export class Firefox {
 
   async open(url) {
     await this.browser.send("browsingContext.navigate", { context: this.context, url, wait: "complete" });
-    await this.evaluate(`addEventListener("click", (event) => (window.lastClick = event), true);
+    await this.evaluate(`
+      addEventListener("click", (event) => window.aim?.contains(event.target) && (window.hit = event), true);
       addEventListener("securitypolicyviolation", (event) => console.error(event.violatedDirective))`);
   }
 
@@ -63,10 +65,10 @@ export class Firefox {
     return result;
   }
 
-  /** Gives the element's id. */
+  /** Gives the element's id. The page keeps the element as `aim`. */
   sees(selector, text = "") {
-    const look = async () => (await this.evaluate(`(${find})(...${JSON.stringify([selector, text])})`)).sharedId;
-    return until(`${selector} has "${text}"`, look, { pauseMs: 100 });
+    const expression = `window.hit = undefined; window.aim = (${find})(...${JSON.stringify([selector, text])})`;
+    return until(`${selector} has "${text}"`, async () => (await this.evaluate(expression)).sharedId, { pauseMs: 100 });
   }
 
   #perform(type, actions) {
@@ -77,12 +79,12 @@ export class Firefox {
   click(selector, text = "") {
     const taken = async () => {
       const origin = { type: "element", element: { sharedId: await this.sees(selector, text) } };
-      await this.evaluate(`window.aim = (${find})(...${JSON.stringify([selector, text])}); window.lastClick = null`);
       const press = ["pointerDown", "pointerUp"].map((type) => ({ type, button: 0 }));
-      await this.#perform("pointer", [{ type: "pointerMove", x: 0, y: 0, origin }, ...press]);
+      await this.#perform("pointer", [{ type: "pointerMove", x: 0, y: 0, origin }, ...press]).catch((error) => {
+        assert.match(error.message, /no such (node|element)|out of bounds/);
+      });
       // The app itself follows a link.
-      const hit = `lastClick && aim?.contains(lastClick.target) && (aim.href || !lastClick.defaultPrevented)`;
-      return (await this.evaluate(`Boolean(${hit})`)).value;
+      return (await this.evaluate("aim.href ? aim.href === location.href : hit?.defaultPrevented === false")).value;
     };
     return until(`"${text}" takes a click`, taken, { pauseMs: 600 });
   }

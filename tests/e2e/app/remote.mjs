@@ -5,8 +5,8 @@ import WebSocket from "ws";
 import { until } from "../harness/processes.mjs";
 
 /** Starts a browser, and connects to the address that it prints, plus `path`. */
-export async function launchBrowser(world, argv, { path = "", env } = {}) {
-  const child = world.spawn(argv, { env });
+export async function launchBrowser(world, argv, { path = "" } = {}) {
+  const child = world.spawn(argv);
   const address = () => child.stderr.match(/listening on (ws:\S+)\n/)?.[1];
   await until("the browser listens", () => child.ended || address());
   if (child.ended) {
