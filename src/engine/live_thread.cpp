@@ -271,7 +271,7 @@ std::vector<Callback<>> LiveThread::addTo(store::Transaction& transaction) {
   if (transaction.threads.back().internals) {
     addNotifications(transaction, state_.thread,
                      std::exchange(awaitedOwnWork_, awaitsOwnWork(state_.thread.waitsFor)),
-                     *shared_.settings());
+                     *shared_.settings(), shared_.layout);
   }
   setTimer();
   ++commitsInFlight_;

@@ -3,6 +3,7 @@
 #include "t3/base/codec.hpp"
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
+#include "t3/base/text.hpp"
 
 namespace t3::engine {
 namespace {
@@ -83,15 +84,61 @@ void addNotification(store::Transaction& transaction, NotificationEvent kind, co
 }
 
 void addNotifications(store::Transaction& transaction, const core::Thread& thread, bool awaitedOwnWork,
-                      const config::Settings& settings) {
-  if (settings.notifications.empty()) {
-    return;
-  }
+                      const config::Settings& settings, const config::Layout& layout) {
+  bool isForPush = false;
   for (const Occasion& occasion : occasionsIn(transaction, thread, awaitedOwnWork)) {
+    // How its items end is told once, with the end of their batch.
+    isForPush = isForPush || !thread.batch || occasion.kind == NotificationEvent::NeedsYou;
     const Json data = {{"threadId", thread.id.value},     {"projectId", thread.projectId.value},
                        {"runId", encode(occasion.runId)}, {"title", thread.title},
                        {"status", occasion.status},       {"explanation", occasion.explanation}};
     addNotification(transaction, occasion.kind, data, thread.updatedAt, settings);
+  }
+  if (const Json message = isForPush ? pushMessageOf(thread, thread.updatedAt) : Json(); !message.is_null()) {
+    addPush(transaction, message, thread.updatedAt, layout);
+  }
+}
+
+Path pushFolder(const config::Layout& layout) {
+  return layout.secrets() / "push";
+}
+
+std::vector<std::string> pushSessions(const config::Layout& layout) {
+  std::vector<std::string> sessions;
+  for (const Path& file : listFolder(pushFolder(layout))) {
+    // One that is still being written has a longer name.
+    if (!file.has_extension()) {
+      sessions.push_back(file.filename());
+    }
+  }
+  return sessions;
+}
+
+Json pushMessage(std::string_view title, std::string_view body) {
+  return {{"title", ellipsize(oneLine(title), 120)}, {"body", body}};
+}
+
+Json pushMessageOf(const core::Thread& thread, Time time) {
+  // In the order of core::Attention, and in the app's words.
+  constexpr std::array labels{"Needs approval", "Plan ready",  "Not landed",
+                              "Failed",         "Usage limit", "Finished"};
+  static_assert(labels.size() == enumNames(core::Attention{}).size());
+  const auto attention = attentionOf(thread);
+  if (!attention || thread.snoozedUntil > time) {
+    return {};
+  }
+  const auto& request = thread.pendingRuntimeRequest;
+  const bool isQuestion = request && request->kind == core::RequestKind::UserInput;
+  Json message =
+      pushMessage(thread.title, isQuestion ? "Has a question" : labels.at(std::to_underlying(*attention)));
+  message["threadId"] = thread.id.value;
+  return message;
+}
+
+void addPush(store::Transaction& transaction, const Json& message, Time time, const config::Layout& layout) {
+  for (const std::string& session : pushSessions(layout)) {
+    transaction.notifications.push_back(
+        {"msg_" + randomUuid(), std::string(pushTargetPrefix) + session, dumpJson(message), 0, time});
   }
 }
 

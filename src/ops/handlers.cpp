@@ -19,7 +19,7 @@ Handlers handlers() {
         preferenceHandlers, projectHandlers,    pullRequestHandlers, scheduleHandlers,   secretHandlers,
         serverHandlers,     settingHandlers,    shareHandlers,       taskHandlers,       threadLifeHandlers,
         threadReadHandlers, usageHandlers,      waitHandlers,        worktreeHandlers,   reviewHandlers,
-        scriptHandlers,     terminalHandlers,   previewHandlers}) {
+        scriptHandlers,     terminalHandlers,   previewHandlers,     pushHandlers}) {
     std::ranges::copy(group(), std::back_inserter(all));
   }
   return all;

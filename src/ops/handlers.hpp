@@ -34,6 +34,7 @@ using store::ThreadRecord;
 [[gnu::cold]] Handlers previewHandlers();
 [[gnu::cold]] Handlers projectHandlers();
 [[gnu::cold]] Handlers pullRequestHandlers();
+[[gnu::cold]] Handlers pushHandlers();
 [[gnu::cold]] Handlers reviewHandlers();
 [[gnu::cold]] Handlers scheduleHandlers();
 [[gnu::cold]] Handlers scriptHandlers();

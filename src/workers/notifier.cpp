@@ -3,6 +3,7 @@
 #include "t3/base/log.hpp"
 #include "t3/engine/notifications.hpp"
 #include "t3/remote/webhook.hpp"
+#include "t3/workflows/push.hpp"
 
 namespace t3::workers {
 namespace {
@@ -25,7 +26,7 @@ private:
   }
 
   void onCommit(const engine::SharedTransaction& transaction) override {
-    if (!transaction->notifications.empty()) {
+    if (!transaction->notifications.empty() || !transaction->credentials.removedIds.empty()) {
       wake();
     }
   }
@@ -38,17 +39,36 @@ private:
         waiting.push_back({id, next->dueAt});
       }
     }
+    for (const std::string& session : engine::pushSessions(engine_.layout())) {
+      const std::string id = std::string(engine::pushTargetPrefix) + session;
+      T3_LET(next, engine_.lookup().nextNotification(id));
+      if (const bool ended = hasEnded(session); ended || next) {
+        waiting.push_back({id, ended ? Time::min() : next->dueAt});
+      }
+    }
     return waiting;
   }
 
+  bool hasEnded(const std::string& session) {
+    const auto found = services_.authority.peek(session);
+    return !found && found.error().code == ErrorCode::Unauthenticated;
+  }
+
   Async<Result<>> run(std::string id) override {
-    const config::NotificationTarget target = targets_.at(id);
-    T3_CO_LET(next, engine_.lookup().nextNotification(engine::targetOf(target)));
+    const bool isPush = id.starts_with(engine::pushTargetPrefix);
+    const std::string session = isPush ? id.substr(engine::pushTargetPrefix.size()) : "";
+    T3_CO_LET(next, engine_.lookup().nextNotification(isPush ? id : engine::targetOf(targets_.at(id))));
+    // What was owed to a session that has ended is passed over first.
+    if (!next && isPush && hasEnded(session)) {
+      co_return co_await endPushSubscription(engine_, session);
+    }
     if (!next) {
       co_return Result<>();
     }
-    const auto sent =
-        co_await remote::postWebhook(engine_.loop().http(), target, next->id, next->body, currentTime());
+    auto sending = isPush ? sendStoredPush(services_, session, *next)
+                          : remote::postWebhook(engine_.loop().http(), targets_.at(id), next->id, next->body,
+                                                currentTime());
+    const auto sent = co_await std::move(sending);
     store::Transaction transaction;
     if (!sent && std::cmp_less(next->attempts, retryDelays.size())) {
       next->dueAt = currentTime() + retryDelays.at(static_cast<std::size_t>(next->attempts++));

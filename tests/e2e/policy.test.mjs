@@ -6,6 +6,7 @@ import * as fs from "node:fs";
 import { bearer, Doors, newCode, newToken } from "./harness/doors.mjs";
 import { Hook } from "./harness/hooks.mjs";
 import { rpc, startAgent } from "./harness/mcp.mjs";
+import { PushService } from "./harness/push.mjs";
 import { assertHas, assertRefused, scenario } from "./harness/scenario.mjs";
 import { scripted, Thread } from "./harness/threads.mjs";
 import { idleThread } from "./harness/unattended.mjs";
@@ -210,4 +211,23 @@ withPolicy("a cap on the mode leaves no terminals, and previews can be turned of
     assert.equal(status, 403);
     assert.match(body.message, pattern);
   }
+});
+
+withPolicy("locked notifications, or a forbidden kind of client, stop push messages", async (world, install) => {
+  const service = await PushService.start(world);
+  await world.serve();
+  const phone = await service.subscribed();
+  const locked = { settings: { notifications: { value: [], locked: true } } };
+  for (const policy of [{ limits: { clients: ["local-browser"] } }, locked]) {
+    install(policy);
+    await world.t3(["restart"]);
+    await idleThread(world);
+  }
+  for (const [operation, args] of [["push_key"], ["push_subscribe", phone.subscription], ["push_test"]]) {
+    assert.match((await phone.post(operation, args)).body.message, /Acme does not allow push messages/);
+  }
+  install({});
+  await world.t3(["restart"]);
+  const { id } = await idleThread(world);
+  assert.deepEqual((await phone.messages(1)).map(({ threadId }) => threadId), [id]);
 });

@@ -1,5 +1,6 @@
 #include "in_memory/daemon.hpp"
 
+#include "t3/remote/web_push.hpp"
 #include "t3/workflows/delegation.hpp"
 #include "t3/workflows/fork.hpp"
 #include "t3/workflows/launch.hpp"
@@ -86,6 +87,22 @@ TEST_CASE_METHOD(InMemory, "A folder has one project, which goes with its thread
   CHECK(must(await(deleteProject(*engine, {project}, true, std::nullopt))).deletedAt);
   CHECK_FALSE(engine->lookup().thread(thread));
   CHECK(must(await(createProject(*engine, std::nullopt, same, std::nullopt))).id.value == project);
+}
+
+TEST_CASE("A push endpoint is https, at a browser maker's service") {
+  for (const std::string host : {"fcm.googleapis.com", "updates.push.services.mozilla.com",
+                                 "web.push.apple.com", "wns2-par02p.notify.windows.com"}) {
+    CAPTURE(host);
+    CHECK(must(remote::pushOriginOf("https://" + host + "/a?b=c")) == "https://" + host);
+    for (const std::string& other :
+         {"http://" + host, "https://" + host + ":8443", "https://" + host + ".test",
+          "https://" + host + "@a.test", "https://a.test/." + host, "https://a.test#." + host}) {
+      CAPTURE(other);
+      CHECK(errorOf(remote::pushOriginOf(other)).code == ErrorCode::InvalidRequest);
+    }
+  }
+  CHECK_FALSE(remote::pushOriginOf("https://a.fcm.googleapis.com"));
+  CHECK_FALSE(remote::pushOriginOf("https://notpush.apple.com"));
 }
 
 } // namespace

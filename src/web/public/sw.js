@@ -1,4 +1,4 @@
-// Lets the app open while the daemon is away, and opens the thread of a notification.
+// Lets the app open while the daemon is away, shows push messages, and opens what a notification is about.
 // It keeps the app's own files, and never a conversation.
 
 const cacheName = "t3d-app";
@@ -35,8 +35,30 @@ async function asset(request) {
   return response;
 }
 
-async function openThread(path) {
-  const [client] = await self.clients.matchAll({ type: "window" });
+/** Safari ends a subscription whose messages show nothing. */
+const mustShow = /AppleWebKit/.test(navigator.userAgent) && !/Chrome/.test(navigator.userAgent);
+
+/** The app's own, and not a guest's page or a file of a thread. The one that was last in front comes first. */
+async function appWindows() {
+  const windows = await self.clients.matchAll({ type: "window", includeUncontrolled: true });
+  const isApp = ({ url }) => /^\/($|new$|pair$|app\/)/.test(new URL(url).pathname);
+  return windows.filter(isApp);
+}
+
+async function showPush(data) {
+  const { title, body, threadId, batchId } = data.json();
+  const id = threadId ?? batchId;
+  // The app shows the same itself, but for a test.
+  if (id && !mustShow && (await appWindows()).some((each) => each.focused)) {
+    return;
+  }
+  const path = id ? `/app/${threadId ? "thread" : "batches"}/${encodeURIComponent(id)}` : "/app/settings";
+  const options = { body, data: path, tag: id ?? "test", renotify: true, icon: "/icon-192.png" };
+  await self.registration.showNotification(title, options);
+}
+
+async function openScreen(path) {
+  const [client] = await appWindows();
   client?.postMessage({ open: path });
   await (client ? client.focus() : self.clients.openWindow(path));
 }
@@ -53,7 +75,9 @@ self.addEventListener("fetch", (event) => {
   }
 });
 
+self.addEventListener("push", (event) => event.waitUntil(showPush(event.data)));
+
 self.addEventListener("notificationclick", (event) => {
   event.notification.close();
-  event.waitUntil(openThread(event.notification.data));
+  event.waitUntil(openScreen(event.notification.data));
 });

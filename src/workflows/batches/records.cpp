@@ -30,6 +30,19 @@ Result<Json> endNoticeOf(store::Reader& reader, const core::Batch& batch) {
   return notice;
 }
 
+Json endPushOf(const core::Batch& batch) {
+  std::string counts;
+  for (const auto& [state, count] : countsOf(batch)) {
+    if (count > 0) {
+      counts += fmt::format("{} {} {}", counts.empty() ? ":" : ",", count, state);
+    }
+  }
+  std::ranges::replace(counts, '_', ' ');
+  Json message = engine::pushMessage(batch.title, "Batch ended" + counts);
+  message["batchId"] = batch.id.value;
+  return message;
+}
+
 } // namespace
 
 BatchView batchView(const core::Batch& batch) {
@@ -116,6 +129,9 @@ Async<Result<>> commitBatch(engine::Engine& engine, core::BatchChanges changes, 
                           [&](store::Reader& reader) { return endNoticeOf(reader, changes.batch); }));
     engine::addNotification(more, config::NotificationEvent::BatchEnded, notice, changes.batch.updatedAt,
                             *settings);
+  }
+  if (changes.hasJustEnded) {
+    engine::addPush(more, endPushOf(changes.batch), changes.batch.updatedAt, engine.layout());
   }
   // A repeat of the key learns how many items were changed.
   std::string count = std::to_string(changes.items.size());

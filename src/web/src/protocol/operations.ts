@@ -508,6 +508,10 @@ export interface Arguments {
   "t3d.pull_request_list": { cursor?: number; environmentId?: string; projectId?: string };
   "t3d.pull_request_merge": { environmentId?: string; force?: boolean; headCommit?: string; strategy?: LandStrategy;
     threadId?: string; url?: string };
+  "t3d.push_key": Record<string, never>;
+  "t3d.push_subscribe": { auth: string; endpoint: string; p256dh: string };
+  "t3d.push_test": Record<string, never>;
+  "t3d.push_unsubscribe": Record<string, never>;
   "t3d.qr_code": { text: string };
   "t3d.report": { batchId?: string; environmentId?: string; labels?: object; limit?: number; projectId?: string;
     since?: string };
@@ -860,6 +864,10 @@ export interface Results {
   "t3d.pull_request_list": { nextCursor: number | null; pullRequests: ThreadPullRequest[] };
   "t3d.pull_request_merge": { host: string; mergeCommit: string | null; merged: boolean; number: number; page?: string;
     repository: string; threadId: string; url: string };
+  "t3d.push_key": { publicKey: string };
+  "t3d.push_subscribe": object;
+  "t3d.push_test": { sent: boolean };
+  "t3d.push_unsubscribe": object;
   "t3d.qr_code": { rows: string[] };
   "t3d.report": { costIsEstimate: boolean; costUsd: number; costly: ReportLine[]; counts: Record<string, number>;
     failed: ReportLine[]; halted: HaltedBatch[]; landed: ReportLine[]; needsYou: ReportLine[]; ready: ReportLine[];

@@ -13,6 +13,7 @@ import { Section } from "../ui/parts";
 import { Clients } from "./Clients";
 import { Projects } from "./Projects";
 import { Providers } from "./Providers";
+import { PushRow } from "./PushRow";
 
 function ThisBrowser() {
   const notifies = canNotify && notificationsWanted.value && Notification.permission === "granted";
@@ -44,6 +45,7 @@ function ThisBrowser() {
             {notifies ? "Turn off" : "Turn on"}
           </Button>
         </li>
+        <PushRow />
       </ul>
     </Section>
   );

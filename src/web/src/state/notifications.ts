@@ -4,12 +4,17 @@ import { navigate, threadPath } from "./router";
 import { stored } from "./stored";
 
 export const notificationsWanted = stored("notifications", false);
+export const pushWanted = stored("push", false);
 export const canNotify = isSecureContext && "Notification" in window && "serviceWorker" in navigator;
 
-export async function enableNotifications() {
+export async function askToNotify() {
   if ((await Notification.requestPermission()) !== "granted") {
     throw new Error("The browser blocks notifications. Allow them in its settings for this site.");
   }
+}
+
+export async function enableNotifications() {
+  await askToNotify();
   notificationsWanted.value = true;
 }
 
@@ -22,7 +27,8 @@ function newsOf(thread?: Thread) {
 export function notifyOf(thread: Thread, before?: Thread) {
   const attention = attentionOf(thread);
   const isNews = attention && newsOf(thread) !== newsOf(before) && !isSnoozed(thread, Date.now());
-  if (isNews && canNotify && notificationsWanted.value && !document.hasFocus()) {
+  const isPushed = pushWanted.value && attention !== "guest";
+  if (isNews && !isPushed && canNotify && notificationsWanted.value && !document.hasFocus()) {
     // The tag makes one notification of those from several tabs.
     const options = { body: attentionLabels[attention], tag: thread.id, data: threadPath(thread.id) };
     navigator.serviceWorker.ready
@@ -36,5 +42,8 @@ export function startServiceWorker() {
     // A browser refuses a worker on a certificate that it does not trust. The app works without one.
     navigator.serviceWorker.register("/sw.js").catch(() => undefined);
     navigator.serviceWorker.onmessage = ({ data }: MessageEvent<{ open: string }>) => navigate(data.open);
+    if (pushWanted.value) {
+      void import("./push").then(({ renewPush }) => renewPush());
+    }
   }
 }
