@@ -2,7 +2,7 @@
 // DevTools hands it the messages that the stand-in gets.
 
 import assert from "node:assert/strict";
-import { inspectBothWidths, serve, threadPath, Ui, uiScenario } from "./app/browser.mjs";
+import { inspect, phone, serve, threadPath, Ui, uiScenario } from "./app/browser.mjs";
 import { until } from "./harness/processes.mjs";
 import { PushService } from "./harness/push.mjs";
 import { scenario } from "./harness/scenario.mjs";
@@ -29,7 +29,10 @@ uiScenario("a push message shows once, unless the app is in front, and opens its
   await ui.press("Turn push on");
   await ui.press("Send a test");
   device.publicKey = await page.evaluate("localStorage.pushKey");
-  await inspectBothWidths(ui, "push");
+  await page.setViewportSize(phone);
+  await ui.role("navigation", "Sidebar").waitFor({ state: "detached" });
+  await ui.role("button", "Send a test").scrollIntoViewIfNeeded();
+  await inspect(ui, "push", ["dark"]);
 
   const devTools = await context.newCDPSession(page);
   let registrationId;

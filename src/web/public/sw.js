@@ -36,7 +36,7 @@ async function asset(request) {
 }
 
 /** Safari ends a subscription whose messages show nothing. */
-const mustShow = /AppleWebKit/.test(navigator.userAgent) && !/Chrome/.test(navigator.userAgent);
+const mustShow = /AppleWebKit/.test(self.navigator.userAgent) && !/Chrome/.test(self.navigator.userAgent);
 
 /** The app's own, and not a guest's page or a file of a thread. The one that was last in front comes first. */
 async function appWindows() {

@@ -13,15 +13,22 @@ export function PushRow() {
   const isOn = pushWanted.value;
   const test = () => testPush().then(() => toast("The push service has taken the test. It should show in a moment."));
   return (
-    <li class="list-row wrap">
-      <span class="tile-text">
-        <strong>Push messages</strong>
-        <span class="small muted">{(!isOn && checked?.obstacle) || about}</span>
-      </span>
-      {isOn && <Button onClick={test}>Send a test</Button>}
-      <Button disabled={!isOn && (!checked || Boolean(checked.obstacle))} onClick={isOn ? disablePush : enablePush}>
-        {isOn ? "Turn push off" : "Turn push on"}
-      </Button>
-    </li>
+    <>
+      <li class="list-row">
+        <span class="tile-text">
+          <strong>Push messages</strong>
+          <span class="small muted">{(!isOn && checked?.obstacle) || about}</span>
+        </span>
+        <Button disabled={!isOn && (!checked || Boolean(checked.obstacle))} onClick={isOn ? disablePush : enablePush}>
+          {isOn ? "Turn push off" : "Turn push on"}
+        </Button>
+      </li>
+      {isOn && (
+        <li class="list-row">
+          <span class="grow small muted">See whether they reach this device.</span>
+          <Button onClick={test}>Send a test</Button>
+        </li>
+      )}
+    </>
   );
 }
