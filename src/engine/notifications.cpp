@@ -3,6 +3,7 @@
 #include "t3/base/codec.hpp"
 #include "t3/base/hash.hpp"
 #include "t3/base/random.hpp"
+#include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
 
 namespace t3::engine {

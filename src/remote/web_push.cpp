@@ -6,6 +6,7 @@
 #include "t3/base/text.hpp"
 #include "t3/net/url.hpp"
 
+#include <nlohmann/json.hpp>
 #include <openssl/ec.h>
 #include <openssl/evp.h>
 #include <openssl/pem.h>
