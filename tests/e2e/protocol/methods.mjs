@@ -99,7 +99,7 @@ const config = record({
   keybindings: list(record({
     command: name,
     shortcut: record({ key: name, ...all(bool, "metaKey ctrlKey shiftKey altKey modKey") }),
-    "whenAst?": record({ type: exactly("identifier"), name }),
+    "whenAst?": Schema.JsonObject,
   })),
   ...all(list(any), "issues availableEditors"),
   providers,
@@ -248,14 +248,10 @@ const terminalMethods = [
 
 /** Some of those that t3d lacks, each with the error that it should give. */
 export const lacked = {
-  "git.runStackedAction": managerError,
   "pullRequests.list": {},
   "server.updateProvider": { ServerProviderUpdateError: { provider: slug, reason: name } },
   "server.updateServer": { ServerSelfUpdateError: names("reason") },
-  "server.upsertKeybinding": { KeybindingsConfigParseError: names("configPath detail") },
   "sourceControl.lookupRepository": repositoryError,
-  "vcs.init": { VcsUnsupportedOperationError: { kind: exactly("git"), ...names("operation detail") } },
-  "vcs.pull": gitError,
 };
 
 export const methods = RpcGroup.make(
