@@ -21,7 +21,7 @@ constexpr std::size_t maxSideBytes = 5U << 20U;
 using Comparison = std::function<Result<engine::CurrentChange>()>;
 
 /// The thread's own part of a checkpoint is number 0, and its companions follow.
-const Checkpoint& partOf(const Checkpoint& whole, std::size_t number) {
+Checkpoint partOf(const Checkpoint& whole, std::size_t number) {
   return number == 0 ? whole : whole.companions.at(number - 1);
 }
 
@@ -44,7 +44,7 @@ Comparison comparing(const Thread& thread, const Checkpoint& end,
 /// Without a start, it is what the checkpoint's own turn changed.
 Comparison between(const Thread& thread, const std::optional<Checkpoint>& start, const Checkpoint& end) {
   return comparing(thread, end, [=](std::size_t number) {
-    const Checkpoint& part = partOf(end, number);
+    const Checkpoint part = partOf(end, number);
     return git::Range{start ? partOf(*start, number).commit : part.parentCommit.value_or(part.commit),
                       part.commit};
   });
@@ -54,7 +54,7 @@ Comparison between(const Thread& thread, const std::optional<Checkpoint>& start,
 Result<Comparison> changeAt(Reader& reader, const store::ThreadRecord& record, const Checkpoint& end) {
   T3_LET(source, engine::changeSourceOf(reader, record));
   return comparing(record.thread, end, [=](std::size_t number) -> Result<git::Range> {
-    const Checkpoint& part = partOf(end, number);
+    const Checkpoint part = partOf(end, number);
     const auto& worktree = number == 0 ? source.worktree : source.companions.at(number - 1).worktree;
     T3_LET(files,
            worktree && worktree->path == part.checkout
