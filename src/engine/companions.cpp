@@ -76,7 +76,7 @@ void addPrefixed(std::vector<core::FileStat>& files, const std::string& prefix,
   }
 }
 
-const CurrentChange& partWith(const CurrentChange& whole, std::string& path) {
+CurrentChange partWith(const CurrentChange& whole, std::string& path) {
   for (const CurrentChange& part : whole.companions) {
     if ((path + "/").starts_with(part.prefix)) {
       path.erase(0, part.prefix.size());

@@ -1,13 +1,13 @@
 // `t3 pair`, `t3 auth` and `t3 events`.
 
 import assert from "node:assert/strict";
+import { PAIRED } from "./harness/doors.mjs";
 import jsQR from "jsqr";
 import { fetchJson } from "./harness/http.mjs";
 import { signal, until } from "./harness/processes.mjs";
 import { assertHas, assertRefused, scenario } from "./harness/scenario.mjs";
 import { gate, Thread } from "./harness/threads.mjs";
 
-const readAndOperate = ["orchestration:read", "orchestration:operate"];
 const bearer = (token) => ({ authorization: `Bearer ${token}` });
 const keysOf = (value) => Object.keys(value).sort().join(" ");
 const field = (output, label) => output.match(new RegExp(`^${label}: +(.+?)\\r?$`, "m"))[1];
@@ -75,7 +75,7 @@ scenario("pair prints a QR code that scans on light and dark terminals, and a co
     const { id, createdAt, expiresAt } = (await auth(world, "pairing", "list"))[0];
     assert.deepEqual([field(stdout, "Id"), field(stdout, "Expires")], [id, expiresAt]);
     assert.equal(Date.parse(expiresAt) - Date.parse(createdAt), 5 * 60_000);
-    assert.equal((await exchange(world, code)).body.scope, readAndOperate.join(" "));
+    assert.equal((await exchange(world, code)).body.scope, PAIRED.join(" "));
     assert.equal((await exchange(world, code)).status, 401);
     assert.ok(!world.logs().includes(code));
   }
@@ -110,7 +110,7 @@ scenario("pair links to https when the daemon serves it", async (world) => {
 scenario("pairing codes are made, listed and revoked with no daemon", async (world) => {
   const plain = await auth(world, "pairing", "create");
   assert.equal(keysOf(plain), "credential expiresAt id scopes");
-  assert.deepEqual(plain.scopes, readAndOperate);
+  assert.deepEqual(plain.scopes, PAIRED);
   const linked = await auth(world, "pairing", "create", "--label", "Phone", "--base-url", "https://t3.invalid:8443/");
   assert.equal(keysOf(linked), "credential expiresAt id label pairUrl scopes");
   assert.equal(linked.pairUrl, `https://t3.invalid:8443/pair#token=${linked.credential}`);
@@ -122,7 +122,7 @@ scenario("pairing codes are made, listed and revoked with no daemon", async (wor
   assert.deepEqual(await auth(world, "session", "revoke", linked.id), { revoked: false });
   assert.equal(
     (await world.t3(["auth", "pairing", "list"])).stdout,
-    `${linked.id}  Phone  expires ${linked.expiresAt}  ${readAndOperate.join(" ")}\n`,
+    `${linked.id}  Phone  expires ${linked.expiresAt}  ${PAIRED.join(" ")}\n`,
   );
   const typed = field((await world.t3(["auth", "pairing", "create", "--status-only"])).stdout, "Code");
   assert.equal(world.runtime, null);

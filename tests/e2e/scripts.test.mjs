@@ -202,3 +202,12 @@ scenario("what a teardown or a service writes does not land, and a refused remov
   await gone.do("worktree remove");
   assert.deepEqual([world.read("log"), existsSync(gone.folder)], ["down\ndown\n", false]);
 });
+
+scenario("a check that fails while an async script still installs is run again, also in a landing", async (world) => {
+  const command = "until test -e ~/tried-$PORT; do sleep 0.1; done; touch ~/installed-$PORT; exec sleep 600";
+  withScripts(world, setup("Dev", command, { async: true }));
+  const check = "test -e ~/installed-$PORT || { touch ~/tried-$PORT; false; }";
+  const thread = await WorkingThread.start(world, "@@write a.txt a", [...inNewWorktree, "--verify", check]);
+  assert.match((await world.t3(["thread", "show", thread.id])).stdout, /passed on attempt 1/);
+  assertHas((await land(world, [thread]))[0], { status: "landed", attempts: 1 });
+});

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { bearer, Doors, newCode, newToken, OPERATE, READ } from "./harness/doors.mjs";
+import { bearer, Doors, newCode, newToken, OPERATE, PAIRED, READ } from "./harness/doors.mjs";
 import { until } from "./harness/processes.mjs";
 import { assertHas, scenario } from "./harness/scenario.mjs";
 
@@ -39,7 +39,7 @@ scenario("a code gives one token, also to twenty who race for it", async (world)
     token_type: "Bearer",
     issued_token_type: "urn:ietf:params:oauth:token-type:access_token",
     expires_in: 30 * 86_400,
-    scope: `${READ} ${OPERATE}`,
+    scope: PAIRED.join(" "),
   });
   assert.equal(winner.headers["cache-control"], "no-store");
   losers.forEach(assertInvalid);
@@ -47,7 +47,7 @@ scenario("a code gives one token, also to twenty who race for it", async (world)
   assert.deepEqual((await world.call("auth_session_list")).sessions.map(({ client }) => client.label), ["Desk"]);
 
   const { body } = await doors.send("GET /api/auth/session", bearer(winner.body.access_token));
-  assertHas(body, { authenticated: true, scopes: [READ, OPERATE], sessionMethod: "bearer-access-token" });
+  assertHas(body, { authenticated: true, scopes: PAIRED.slice(0, 3), sessionMethod: "bearer-access-token" });
 });
 
 scenario("a code that has expired or been revoked gives nothing", async (world) => {

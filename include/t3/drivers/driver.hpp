@@ -198,13 +198,14 @@ public:
                                                                     const std::optional<Path>& cwd,
                                                                     const MessageSink& each) const = 0;
 
-  /// The CLI's own, the user's and those of the project in `cwd`. It blocks.
+  /// Those in the files of the user, and of the project in `cwd`. It blocks, and runs nothing.
   [[nodiscard]] virtual Result<std::vector<SlashCommand>>
   listCommands(const config::ProviderInstance& /*instance*/, const Host& /*host*/, ProviderIo& /*io*/,
                const Path& /*cwd*/) const {
     return {};
   }
-  /// What to send in the place of a slash command that only the CLI's terminal interface knows.
+  /// What to send in the place of a slash command that only the CLI's terminal interface knows. It is empty for one
+/// that cannot be expanded.
   [[nodiscard]] virtual std::optional<std::string> expandCommand(const config::ProviderInstance& /*instance*/,
                                                                  const Host& /*host*/, const Path& /*cwd*/,
                                                                  std::string_view /*text*/) const {

@@ -31,7 +31,7 @@ void addPrefixed(std::vector<core::FileStat>& files, const std::string& prefix,
                  std::vector<core::FileStat> more);
 
 /// The part that has this path, which then is from that part's top.
-const CurrentChange& partWith(const CurrentChange& whole, std::string& path);
+CurrentChange partWith(const CurrentChange& whole, std::string& path);
 
 /// The id of a whole, from those of its parts.
 std::string jointId(const std::vector<std::string>& ids);

@@ -1,4 +1,5 @@
 #include "../step.hpp"
+#include "t3/base/ranges.hpp"
 
 namespace t3::core {
 namespace {
@@ -9,6 +10,12 @@ constexpr std::ptrdiff_t maxApprovedFiles = 512;
 
 std::int64_t nextAttempt(const Run& run) {
   return (run.verification ? run.verification->attempts : 0) + 1;
+}
+
+/// The latest async setup script that is running.
+const ScriptRun* asyncSetupOf(const Control& control) {
+  const auto found = std::find_if(control.scriptRuns.rbegin(), control.scriptRuns.rend(), [](const ScriptRun& run) { return run.role == ScriptRole::Setup && run.script.async == true && run.isRunning(); });
+  return found != control.scriptRuns.rend() ? &*found : nullptr;
 }
 
 std::string describeProtected(const std::vector<ProtectedFile>& files) {
@@ -26,6 +33,12 @@ std::string describeProtected(const std::vector<ProtectedFile>& files) {
 }
 
 } // namespace
+
+std::optional<Duration> pauseBeforeRecheck(Duration sinceScriptBegan) {
+  constexpr Duration shortest = std::chrono::seconds(2);
+  constexpr Duration installTime = std::chrono::seconds(90);
+  return onlyIf(sinceScriptBegan < installTime, std::min(std::max(sinceScriptBegan, shortest), installTime - sinceScriptBegan));
+}
 
 CheckEditCounts countEdits(const std::vector<CheckEdit>& edits) {
   const auto count = [&](EditKind kind) { return std::ranges::count(edits, kind, &CheckEdit::kind); };
@@ -114,9 +127,17 @@ void Checks::drive() {
       std::ranges::any_of(state_.pendingRequests, &Request::isForCheck)) {
     return;
   }
+  if (progress_ && progress_->recheckAt) {
+    if (progress_->recheckAt > context_.now && asyncSetupOf(control_) != nullptr) {
+      return;
+    }
+    edit(progress_).reset();
+  }
   if (!check_->approved) {
     step_.requests.askForCheck("Run this command to check the work", check_->command, RequestKind::Command);
   } else if (progress_ && progress_->cleared) {
+    const ScriptRun* setup = asyncSetupOf(control_);
+    progress_->pauseMs = (setup != nullptr ? pauseBeforeRecheck(context_.now - setup->startedAt) : std::nullopt).transform(&Duration::count);
     step_.jobs.launch("Check", check_->command, Duration(check_->timeoutMs));
   } else if ((!progress_ || progress_->inspection.empty()) && control_.checkpointOrders.empty()) {
     edit(progress_ ? *progress_ : progress_.emplace()).inspection = context_.newId();
@@ -198,6 +219,10 @@ void Checks::end(Verification verification) {
 void Checks::commandEnded(const std::optional<std::string>& problem, std::optional<std::int64_t> exitCode,
                           std::string_view output) {
   if (!checking_) {
+    return;
+  }
+  if (problem && progress_ && progress_->pauseMs) {
+    edit(progress_)->recheckAt = context_.now + Duration(*progress_->pauseMs);
     return;
   }
   const std::int64_t attempts = nextAttempt(*run_);

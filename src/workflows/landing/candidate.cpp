@@ -126,6 +126,7 @@ Async<Result<std::optional<core::Setback>>> Candidate::prepare(std::string commi
   }
   for (const core::Script& script : *scripts) {
     if (!waitsFor(script)) {
+asyncSince_ = currentTime();
       work_.services.push_back(std::make_unique<engine::LoneJob>(
           engine_, requestFor(script.command, 24h, engine::Shell::Service), nullptr));
       continue;
@@ -155,6 +156,18 @@ engine::LoneJob::Request Candidate::requestFor(std::string command, Duration tim
   request.thread.worktreePath = path_.string();
   request.cwd = workingFolder(request.thread, record_.control, "");
   return request;
+}
+
+Async<std::optional<core::Setback>> Candidate::check(std::string what, const core::Check& check) {
+  engine::Timer timer(engine_.loop());
+  for (;;) {
+    const auto pause = asyncSince_ ? core::pauseBeforeRecheck(currentTime() - *asyncSince_) : std::nullopt;
+    auto failure = co_await run(what, check.command, Duration(check.timeoutMs));
+    if (!failure || !pause || work_.members.empty()) {
+      co_return failure;
+    }
+    co_await Completion<bool>([&](Callback<bool> done) { timer.set(*pause, [done = std::move(done)]() mutable { done(true); }); });
+  }
 }
 
 Async<bool> Candidate::tearDown() {

@@ -23,7 +23,9 @@ public:
   /// Nothing if it passes.
   Async<std::optional<core::Setback>> run(std::string what, std::string command, Duration timeout,
                                           engine::Shell shell = engine::Shell::Sh);
-  /// Runs the teardown if a setup has run, and ends what that has left running. Gives whether all went well.
+  /// The same, but one that may have failed for want of an async setup script is run again.
+Async<std::optional<core::Setback>> check(std::string what, const core::Check& check);
+/// Runs the teardown if a setup has run, and ends what that has left running. Gives whether all went well.
   Async<bool> tearDown();
 
 private:
@@ -41,6 +43,8 @@ private:
   QueueWork& work_;
   Path path_;
   std::string digest_;
+/// When the last async script that is not waited for began.
+std::optional<Time> asyncSince_;
   /// The scripts that are owed.
   std::vector<core::Script> teardown_;
 };

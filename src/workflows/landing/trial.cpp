@@ -328,7 +328,7 @@ private:
       const std::string what = branches_.size() == 1 ? "Its check"
                                                      : fmt::format("{}Its check, `{}`,", branch.site.where,
                                                                    ellipsize(oneLine(check->command), 200));
-      const auto failure = co_await branch.candidate.run(what, check->command, Duration(check->timeoutMs));
+      const auto failure = co_await branch.candidate.check(what, *check);
       if (failure) {
         co_return failure;
       }

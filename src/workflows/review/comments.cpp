@@ -27,7 +27,7 @@ Result<> checkCommentedPath(const std::string& path) {
 
 Result<std::string> commentedFile(const engine::CurrentChange& whole, const core::LineComment& comment) {
   std::string path = comment.path;
-  const engine::CurrentChange& current = engine::partWith(whole, path);
+  const engine::CurrentChange current = engine::partWith(whole, path);
   T3_TRY(checkCommentedPath(path));
   const git::Range& range = current.change.range;
   const std::string name = ellipsize(oneLine(comment.path), 200);

@@ -9,6 +9,10 @@ import { until } from "./processes.mjs";
 
 export const READ = "orchestration:read";
 export const OPERATE = "orchestration:operate";
+/** What a pairing code grants by default. */
+export const PAIRED = [
+  READ, OPERATE, "terminal:operate", "settings:write", "source-control:write", "filesystem:read", "filesystem:write",
+];
 
 export const bearer = (token) => ({ authorization: `Bearer ${token}` });
 
