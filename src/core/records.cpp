@@ -172,7 +172,8 @@ std::optional<Time> ThreadState::deadline() const {
   for (const auto due :
        {teardown != control.scriptRuns.end() ? teardown->deadline() : std::nullopt,
         control.agent ? control.agent->deadline : std::nullopt,
-        control.job ? control.job->deadline : std::nullopt, control.wakeAt, control.jobsCountUntil, control.checkProgress ? control.checkProgress->recheckAt : std::nullopt,
+        control.job ? control.job->deadline : std::nullopt, control.wakeAt, control.jobsCountUntil,
+        control.checkProgress ? control.checkProgress->recheckAt : std::nullopt,
         control.share ? std::optional(control.share->expiresAt) : std::nullopt, control.nextDeadline(),
         control.limitHold ? std::optional(control.limitHold->until) : std::nullopt}) {
     first = first && (!due || first < due) ? first : due;

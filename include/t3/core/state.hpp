@@ -130,10 +130,10 @@ struct CheckProgress {
   std::vector<std::string> shown;
   /// It counts once the change is cleared again.
   std::optional<Verification> pass;
-/// Set if it began beside a young async setup script. A failure then does not count.
-std::optional<std::int64_t> pauseMs;
-/// It has failed, and runs again then, or when that script has ended.
-std::optional<Time> recheckAt;
+  /// Set if it began beside a young async setup script. A failure then does not count.
+  std::optional<std::int64_t> pauseMs;
+  /// It has failed, and runs again then, or when that script has ended.
+  std::optional<Time> recheckAt;
 };
 T3_FIELDS(CheckProgress, inspection, cleared, protectsFiles, edits, shown, pass, pauseMs, recheckAt)
 

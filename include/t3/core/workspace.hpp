@@ -112,8 +112,9 @@ T3_FIELDS(ShellJob, id, command, cwd, item, outputOffset, deadline, timedOut, la
 inline constexpr int portsPerWorktree = 10;
 inline constexpr Duration teardownTimeout = std::chrono::minutes(1);
 
-/// A check may need what an async setup script is still installing, or that script may be a watcher. So one that fails
-/// soon after such a script began is run again, at growing pauses. Gives the next pause, if there is one.
+/// A check may need what an async setup script is still installing, or that script may be a watcher. So one
+/// that fails soon after such a script began is run again, at growing pauses. Gives the next pause, if there
+/// is one.
 std::optional<Duration> pauseBeforeRecheck(Duration sinceScriptBegan);
 
 enum class ScriptRole { Setup, Teardown, Manual };

@@ -204,8 +204,9 @@ public:
                const Path& /*cwd*/) const {
     return {};
   }
-  /// What to send in the place of a slash command that only the CLI's terminal interface knows. It is empty for one
-/// that cannot be expanded.
+  /// What to send in the place of a slash command that only the CLI's terminal interface knows. It is empty
+  /// for one
+  /// that cannot be expanded.
   [[nodiscard]] virtual std::optional<std::string> expandCommand(const config::ProviderInstance& /*instance*/,
                                                                  const Host& /*host*/, const Path& /*cwd*/,
                                                                  std::string_view /*text*/) const {

@@ -1,4 +1,5 @@
 #include "../step.hpp"
+
 #include "t3/base/ranges.hpp"
 
 namespace t3::core {
@@ -14,7 +15,10 @@ std::int64_t nextAttempt(const Run& run) {
 
 /// The latest async setup script that is running.
 const ScriptRun* asyncSetupOf(const Control& control) {
-  const auto found = std::find_if(control.scriptRuns.rbegin(), control.scriptRuns.rend(), [](const ScriptRun& run) { return run.role == ScriptRole::Setup && run.script.async == true && run.isRunning(); });
+  const auto found =
+      std::find_if(control.scriptRuns.rbegin(), control.scriptRuns.rend(), [](const ScriptRun& run) {
+        return run.role == ScriptRole::Setup && run.script.async == true && run.isRunning();
+      });
   return found != control.scriptRuns.rend() ? &*found : nullptr;
 }
 
@@ -37,7 +41,8 @@ std::string describeProtected(const std::vector<ProtectedFile>& files) {
 std::optional<Duration> pauseBeforeRecheck(Duration sinceScriptBegan) {
   constexpr Duration shortest = std::chrono::seconds(2);
   constexpr Duration installTime = std::chrono::seconds(90);
-  return onlyIf(sinceScriptBegan < installTime, std::min(std::max(sinceScriptBegan, shortest), installTime - sinceScriptBegan));
+  return onlyIf(sinceScriptBegan < installTime,
+                std::min(std::max(sinceScriptBegan, shortest), installTime - sinceScriptBegan));
 }
 
 CheckEditCounts countEdits(const std::vector<CheckEdit>& edits) {
@@ -137,7 +142,9 @@ void Checks::drive() {
     step_.requests.askForCheck("Run this command to check the work", check_->command, RequestKind::Command);
   } else if (progress_ && progress_->cleared) {
     const ScriptRun* setup = asyncSetupOf(control_);
-    progress_->pauseMs = (setup != nullptr ? pauseBeforeRecheck(context_.now - setup->startedAt) : std::nullopt).transform(&Duration::count);
+    progress_->pauseMs =
+        (setup != nullptr ? pauseBeforeRecheck(context_.now - setup->startedAt) : std::nullopt)
+            .transform(&Duration::count);
     step_.jobs.launch("Check", check_->command, Duration(check_->timeoutMs));
   } else if ((!progress_ || progress_->inspection.empty()) && control_.checkpointOrders.empty()) {
     edit(progress_ ? *progress_ : progress_.emplace()).inspection = context_.newId();

@@ -126,7 +126,7 @@ Async<Result<std::optional<core::Setback>>> Candidate::prepare(std::string commi
   }
   for (const core::Script& script : *scripts) {
     if (!waitsFor(script)) {
-asyncSince_ = currentTime();
+      asyncSince_ = currentTime();
       work_.services.push_back(std::make_unique<engine::LoneJob>(
           engine_, requestFor(script.command, 24h, engine::Shell::Service), nullptr));
       continue;
@@ -166,7 +166,8 @@ Async<std::optional<core::Setback>> Candidate::check(std::string what, const cor
     if (!failure || !pause || work_.members.empty()) {
       co_return failure;
     }
-    co_await Completion<bool>([&](Callback<bool> done) { timer.set(*pause, [done = std::move(done)]() mutable { done(true); }); });
+    co_await Completion<bool>(
+        [&](Callback<bool> done) { timer.set(*pause, [done = std::move(done)]() mutable { done(true); }); });
   }
 }
 

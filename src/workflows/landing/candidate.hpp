@@ -24,8 +24,8 @@ public:
   Async<std::optional<core::Setback>> run(std::string what, std::string command, Duration timeout,
                                           engine::Shell shell = engine::Shell::Sh);
   /// The same, but one that may have failed for want of an async setup script is run again.
-Async<std::optional<core::Setback>> check(std::string what, const core::Check& check);
-/// Runs the teardown if a setup has run, and ends what that has left running. Gives whether all went well.
+  Async<std::optional<core::Setback>> check(std::string what, const core::Check& check);
+  /// Runs the teardown if a setup has run, and ends what that has left running. Gives whether all went well.
   Async<bool> tearDown();
 
 private:
@@ -43,8 +43,8 @@ private:
   QueueWork& work_;
   Path path_;
   std::string digest_;
-/// When the last async script that is not waited for began.
-std::optional<Time> asyncSince_;
+  /// When the last async script that is not waited for began.
+  std::optional<Time> asyncSince_;
   /// The scripts that are owed.
   std::vector<core::Script> teardown_;
 };
