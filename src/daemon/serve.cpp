@@ -148,7 +148,7 @@ public:
     loop_.onSignals({SIGTERM, SIGINT, SIGHUP, SIGUSR1, SIGWINCH}, [this](int signal) { onSignal(signal); });
     engine_->setLocalOrigin(fmt::format("http://127.0.0.1:{}", agentPort));
     workflows::finishFolderCommits(layout);
-T3_TRY(engine_->start());
+    T3_TRY(engine_->start());
     services_->workers->start();
 
     Result<> announced;

@@ -38,7 +38,7 @@ Result<> createBranch(const Path& top, const std::string& name, bool switchesToI
 Result<std::string> switchBranch(const Path& top, const std::string& name) {
   T3_LET(branches, listBranches(top));
   const Branch* named = findBy(branches.all, name, &Branch::name);
-  const std::string own = named != nullptr && named->remote ? name.substr(named->remote->size() + 1) : name;
+  std::string own = named != nullptr && named->remote ? name.substr(named->remote->size() + 1) : name;
   const Branch* local = findBy(branches.all, own, &Branch::name);
   if (named == nullptr || own.starts_with('-')) {
     return invalid("There is no branch {}. `git branch --all` lists them.", shown(name));

@@ -6,6 +6,7 @@
 #include "records.hpp"
 
 #include "t3/base/random.hpp"
+#include "t3/base/text.hpp"
 #include "t3/contract/validation.hpp"
 #include "t3/store/tasks.hpp"
 #include "t3/workflows/fork.hpp"

@@ -3,10 +3,10 @@
 #include "subscription.hpp"
 
 #include "t3/base/text.hpp"
+#include "t3/engine/attachments.hpp"
 #include "t3/ops/catalogue.hpp"
 #include "t3/ops/views.hpp"
 #include "t3/t3compat/desktop.hpp"
-#include "t3/engine/attachments.hpp"
 
 namespace t3::t3compat {
 namespace {
@@ -265,8 +265,8 @@ Json environmentDescriptor(const workflows::Services& services) {
     capabilities[name] = true;
   }
   capabilities["attachmentUploads"] = true;
- capabilities["fileAttachments"]["maxUploadBytes"] = engine::maxAttachmentBytes;
-Json descriptor = encode(machineView(services.engine));
+  capabilities["fileAttachments"]["maxUploadBytes"] = engine::maxAttachmentBytes;
+  Json descriptor = encode(machineView(services.engine));
   descriptor.update({{"orchestrationProtocolVersion", 2}, {"capabilities", std::move(capabilities)}});
   return descriptor;
 }
@@ -302,7 +302,6 @@ Handlers configMethods() {
           serve<ReportActivity, reportActivity>(),
           serve<GetConfig, getConfig>(),
 
-          
           serve<GetProjects, getProjects>(),
           serve<RefreshProviders, refreshProviders>()};
 }

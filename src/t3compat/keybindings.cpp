@@ -113,11 +113,15 @@ Result<Json> resolveRule(const Json& rule) {
     return invalid("A rule's command must be a name such as sidebar.toggle.");
   }
   Json record = objectWith("command", command);
-  if ((record["shortcut"] = shortcutOf(textAt(rule, "key"))).is_null()) {
+  record["shortcut"] = shortcutOf(textAt(rule, "key"));
+  if (record["shortcut"].is_null()) {
     return invalid("The key of {} must be one key after any modifiers, such as mod+shift+k.", command);
   }
-  if (!member(rule, "when").is_null() &&
-      (record["whenAst"] = ConditionReader::read(textAt(rule, "when"))).is_null()) {
+  if (member(rule, "when").is_null()) {
+    return record;
+  }
+  record["whenAst"] = ConditionReader::read(textAt(rule, "when"));
+  if (record["whenAst"].is_null()) {
     return invalid("The `when` of {} must be a few names with !, &&, || and brackets.", command);
   }
   return record;

@@ -35,8 +35,7 @@ constexpr auto lackedMethods = std::to_array<LackedMethods>({
      "t3d does not search inside one thread. Use orchestration.searchThreads."},
     {"orchestration.getNativeChildWork orchestration.getWorkflowScript orchestration.stopWorkflow", "",
      "t3d does not follow an agent's own workflows. Stop the thread to end them."},
-    {"projects.createFromThread", "",
-     "t3d does not make a project this way. Add a folder as a project."},
+    {"projects.createFromThread", "", "t3d does not make a project this way. Add a folder as a project."},
     {"preview. previewAutomation. device. mcpApps.", "",
      "t3d has no devices or embedded apps, and shows previews only in its own app."},
     {"cloud.", "", "t3d has no hosted service. Use `t3 pair` or `t3 relay`."},
@@ -59,10 +58,9 @@ const LackedMethods* findLacked(std::string_view method) {
 
 bool isSilentStream(std::string_view method) {
   constexpr auto silent = std::to_array<std::string_view>(
-      {"subscribeWorktreeSetup", "subscribeProjectClones", 
-        "subscribePreviewEvents", "subscribeDiscoveredLocalServers",
-       "subscribeDeviceState", "previewAutomation.connect", "subscribeResourceTelemetry",
-       "subscribeBackgroundPolicy", "pullRequests.subscribeRefreshes"});
+      {"subscribeWorktreeSetup", "subscribeProjectClones", "subscribePreviewEvents",
+       "subscribeDiscoveredLocalServers", "subscribeDeviceState", "previewAutomation.connect",
+       "subscribeResourceTelemetry", "subscribeBackgroundPolicy", "pullRequests.subscribeRefreshes"});
   return std::ranges::find(silent, method) != silent.end();
 }
 

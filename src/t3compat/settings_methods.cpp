@@ -75,8 +75,11 @@ Json settingsView(const config::Settings& settings, const Path& file) {
   // A client takes these two for present unless it is told otherwise.
   view["providers"]["cursor"]["enabled"] = view["providers"]["grok"]["enabled"] = false;
   for (const config::ProviderInstance& instance : settings.providerInstances) {
-    view["providerInstances"][instance.id]["driver"] = instance.driver;
-    view["providerInstances"][instance.id]["enabled"] = instance.enabled;
+    // Any other name might not fit the protocol.
+    if (drivers::findDriver(instance.driver) != nullptr) {
+      view["providerInstances"][instance.id]["driver"] = instance.driver;
+      view["providerInstances"][instance.id]["enabled"] = instance.enabled;
+    }
   }
   // What t3d always or never does.
   view["enableAssistantStreaming"] = true;
@@ -86,7 +89,8 @@ Json settingsView(const config::Settings& settings, const Path& file) {
 }
 
 /// All of it or none.
-Result<> applyPatch(const Json& patch, const config::Settings& settings, const Path& file, const auth::Caller& caller) {
+Result<> applyPatch(const Json& patch, const config::Settings& settings, const Path& file,
+                    const auth::Caller& caller) {
   const auto isKnown = [](std::string_view driver) { return drivers::findDriver(driver) != nullptr; };
   T3_LET(document, config::SettingsDocument::read(file, settings.policy, isKnown));
   const Json view = settingsView(settings, file);
@@ -105,10 +109,12 @@ Result<> applyPatch(const Json& patch, const config::Settings& settings, const P
     if (known >= changeableKeys.begin() + 2 && !caller.may(Right::ChangeSettings)) {
       return invalid("Changing {} needs the scope settings:write, so nothing was changed. Pair again.", key);
     }
-    if (key != baseDirectoryKey && !config::isPreference(key) && !caller.may(Right::UseTerminal) && !caller.may(Right::Maintain)) {
-      return invalid("Changing {} needs the scope terminal:operate too, so nothing was changed. Pair again.", key);
+    if (key != baseDirectoryKey && !config::isPreference(key) && !caller.may(Right::UseTerminal) &&
+        !caller.may(Right::Maintain)) {
+      return invalid("Changing {} needs the scope terminal:operate too, so nothing was changed. Pair again.",
+                     key);
     }
-const auto text = onlyIf(!value.is_null() || key == "sidebarAutoSettleAfterDays",
+    const auto text = onlyIf(!value.is_null() || key == "sidebarAutoSettleAfterDays",
                              value.is_string() ? value.get<std::string>() : dumpJson(value));
     T3_LET(changed, key == baseDirectoryKey ? config::withMember(document.text, {key}, value)
                                             : document.with(key, text, std::nullopt));
@@ -133,7 +139,7 @@ Reply<GetSettings> getSettings(Call& call) {
 Reply<UpdateSettings> updateSettings(Call& call, const SettingsPatch& args) {
   const auto settings = call.engine.settings();
   const Path file = call.engine.layout().settings();
-  
+
   T3_CO_LET(now, co_await changeClientSettings(
                      call, [&] { return applyPatch(args.patch, *settings, file, call.caller); }));
   co_return std::move(now["settings"]);

@@ -25,9 +25,10 @@ Async<Result<Json>> OperationCaller::run(std::string operation, Json arguments) 
 const Table& table() {
   static const Table whole = [] {
     Handlers all = handlers();
-    for (const auto group : {accessMethods, commandMethods, configMethods, controlMethods, diagnosticsMethods,
-                             editorMethods, fileMethods, gitMethods, lookupMethods, settingsMethods, stackedActionMethods,
-                             reviewMethods, scheduleMethods, shellMethods, terminalMethods, threadMethods, vcsMethods}) {
+    for (const auto group :
+         {accessMethods, commandMethods, configMethods, controlMethods, diagnosticsMethods, editorMethods,
+          fileMethods, gitMethods, lookupMethods, settingsMethods, stackedActionMethods, reviewMethods,
+          scheduleMethods, shellMethods, terminalMethods, threadMethods, vcsMethods}) {
       std::ranges::copy(group(), std::back_inserter(all));
     }
     return Table(std::move(all));

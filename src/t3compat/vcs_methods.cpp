@@ -225,6 +225,12 @@ private:
 };
 
 Reply<ListRefs> listRefs(Call& call, const ListRefs::Args& args) {
+  // Clients ask once more for a worktree that they have just removed.
+  if (const Path cwd = Path(args.folder.cwd).lexically_normal();
+      liesIn(cwd, call.engine.settings()->worktreesDirectory.value_or(call.engine.layout().worktrees())) &&
+      !pathExists(cwd)) {
+    co_return RefList::Result{};
+  }
   T3_CO_LET(folder, co_await folderOfProject(call.engine, args.folder.cwd));
   co_return co_await readRefs(call.engine, folder, args.filter);
 }

@@ -156,6 +156,7 @@ export const gitSteps = {
     writeFileSync(join(path, "local.env"), "ignored\n");
     await call("vcs.removeWorktree", { cwd, path });
     assert.ok(!existsSync(path));
+    assertHas(await call("vcs.listRefs", { cwd: path }), { isRepo: false, refs: [] });
     assert.match(world.git(cwd, "log", "--branches", "--format=", "--name-only"), /draft.txt/);
     assert.match(world.exec("find", join(dirname(path), `.saved-${basename(path)}`)), /local.env/);
     world.git(cwd, "worktree", "add", "--quiet", world.path("by-hand"));

@@ -6,6 +6,8 @@ import { Effect } from "effect";
 import { bearer, Doors } from "../harness/doors.mjs";
 import { RawSocket } from "./raw_socket.mjs";
 
+// It is for x86-64 Linux alone. If it is missing there, npm has written `libc` for the musl package that it bundles
+// into package-lock.json again, and so skips it all. Delete that key.
 const assets = new URL("../../node_modules/@t3code/t3-linux-x64/client/assets/", import.meta.url);
 
 /** The package does not say that its files are modules, so each is loaded from its text. */
