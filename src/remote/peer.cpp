@@ -2,6 +2,7 @@
 
 #include "t3/base/codec.hpp"
 #include "t3/base/hash.hpp"
+#include "t3/base/rpc_codes.hpp"
 #include "t3/base/text.hpp"
 #include "t3/net/url.hpp"
 
@@ -64,7 +65,7 @@ Async<Result<>> findAddress(net::Client& http, Link& link) {
   co_return fail(ErrorCode::Unavailable, "{} cannot be reached.{}", link.label, problems);
 }
 
-Result<Json> resultOf(const Link& link, const net::Response& response) {
+Result<Json> resultOf(const Link& link, std::string_view tool, const net::Response& response) {
   const Json body = bodyOf(response);
   if (response.status == 401) {
     return fail(ErrorCode::Unauthenticated,
@@ -75,6 +76,11 @@ Result<Json> resultOf(const Link& link, const net::Response& response) {
     return fail(body.is_object() && response.status < 429 ? ErrorCode::CapabilityDenied
                                                           : ErrorCode::Unavailable,
                 "{}: {}", link.label, complaintIn(response));
+  }
+  // Arguments that do not fit give a result, so this is a tool that it does not know.
+  if (integerAt(member(body, "error"), "code") == rpc_codes::invalidParams) {
+    return fail(ErrorCode::UnknownOperation, "{} runs an older t3d, which has no {}. Update t3d there.",
+                link.label, tool);
   }
   if (body.contains("error")) {
     return invalid("{}: {}", link.label, shortText(member(body, "error"), "message", 2000));
@@ -173,7 +179,7 @@ Async<Result<Json>> callPeer(net::Client& http, Link& link, std::string_view too
   if (!response) {
     co_return fail(response.error().code, "{} cannot be reached. {}", link.label, response.error().message);
   }
-  co_return resultOf(link, *response);
+  co_return resultOf(link, tool, *response);
 }
 
 } // namespace t3::remote

@@ -58,6 +58,13 @@ struct GetTurnItem {
   using Result = Json;
 };
 
+struct ThreadItem {
+  static constexpr Spec spec{"thread_item", "Reads an item of a thread with its output.", Right::Read,
+                             Agents::Links};
+  using Args = GetTurnItem::Args;
+  using Result = Json;
+};
+
 struct ThreadSnapshot {
   static constexpr Spec spec{
       .name = "thread_snapshot",
@@ -70,7 +77,8 @@ struct ThreadSnapshot {
 struct ThreadHistory {
   static constexpr Spec spec{.name = "thread_history",
                              .summary = "Reads the page of a thread's items before a cursor.",
-                             .right = Right::Read};
+                             .right = Right::Read,
+                             .agents = Agents::Links};
   T3_RECORD(Args,
     (optional<string>, threadId, namesThread)
     (string, cursor, trimmed(64).about("A historyCursor or nextCursor.")));
@@ -129,6 +137,12 @@ Reply<GetTurnItem> turnItem(Call& call, const GetTurnItem::Args& args) {
     T3_LET(item, reader.item(id, ordinalOfItem(id, args.itemId).value_or(-1)));
     return Json{{"item", item ? itemRecord(id, *item, Output::Included) : Json()}};
   });
+}
+
+Reply<ThreadItem> namedItem(Call& call, const ThreadItem::Args& args) {
+  T3_CO_LET(id, call.threadId());
+  const GetTurnItem::Args exact{id, args.itemId};
+  co_return co_await turnItem(call, exact);
 }
 
 Result<EventsRead::Result> eventPage(const EventsRead::Args& args, Reader& reader) {
@@ -204,6 +218,8 @@ Handlers threadMethods() {
           serve<GetFullDiff, rangeDiff<FromZero::WholeChange>>(),
           serve<GetProjection, projection>(),
           serve<GetTurnItem, turnItem>(),
+          serve<ThreadItem, namedItem>(),
+          serve<ThreadFollow, followThread>(),
           serve<ThreadSnapshot, snapshot>(),
           serve<ThreadHistory, history>(),
           serve<EventsRead, events>()};

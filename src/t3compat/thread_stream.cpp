@@ -3,8 +3,10 @@
 #include "projection.hpp"
 #include "records.hpp"
 
+#include "t3/base/hash.hpp"
 #include "t3/base/text.hpp"
 #include "t3/store/catch_up.hpp"
+#include "t3/workflows/rights.hpp"
 
 namespace t3::t3compat {
 namespace {
@@ -72,14 +74,7 @@ public:
 
   Async<Result<std::optional<Piece>>> next() override {
     while (!cancelled_) {
-      Values values;
-      if (startCatchingUp()) {
-        const SessionFacts facts = sessionFactsOf(engine_, id_);
-        T3_CO_TRY(
-            co_await engine_.read([&](store::Reader& reader) { return catchUp(reader, facts, values); }));
-        addMarker(values);
-      }
-      addLive(values);
+      T3_CO_LET(values, co_await news());
       if (!values.empty()) {
         co_return values.take();
       }
@@ -88,6 +83,34 @@ public:
       }
     }
     co_return std::nullopt;
+  }
+
+  /// Waits for one chunk, or for a change of the thread's own record.
+  Reply<ThreadFollow> poll(const ThreadFollow::Args& args) {
+    const auto deadline = Clock::now() + Duration(args.timeoutMs);
+    const FollowCursor before = args.cursor.value_or(FollowCursor{});
+    for (const SentText& text : before.streaming) {
+      resumed_[text.ordinal] = {text.bytes, text.utf16Units};
+    }
+    for (;;) {
+      T3_CO_LET(values, co_await news());
+      if (!cursor_) {
+        // A revert calls for a snapshot.
+        continue;
+      }
+      T3_CO_LET(record, engine_.lookup().thread(id_));
+      const bool mayChange = caller_.may(Right::Operate) && checkMayChange(engine_, caller_, record.thread);
+      Json thread = threadRecord(std::move(record.thread), caller_);
+      FollowCursor after{*cursor_, {}, toHex(sha256(dumpJson(thread)))};
+      if (!values.empty() || isBehind() || after.version != before.version || Clock::now() >= deadline) {
+        for (const auto& [ordinal, sent] : streaming_) {
+          after.streaming.push_back({ordinal, sent.bytes, sent.utf16Units});
+        }
+        co_return ThreadFollow::Result{std::move(thread), "[" + values.take().text + "]", std::move(after),
+                                       mayChange};
+      }
+      co_await sleep(std::chrono::ceil<Duration>(deadline - Clock::now()));
+    }
   }
 
 private:
@@ -121,6 +144,17 @@ private:
     }
   }
 
+  Async<Result<Values>> news() {
+    Values values;
+    if (startCatchingUp()) {
+      const SessionFacts facts = sessionFactsOf(engine_, id_);
+      T3_CO_TRY(co_await engine_.read([&](store::Reader& reader) { return catchUp(reader, facts, values); }));
+      addMarker(values);
+    }
+    addLive(values);
+    co_return values;
+  }
+
   Result<> catchUp(store::Reader& reader, const SessionFacts& facts, Values& values) {
     T3_LET(span, store::logSpan(reader));
     T3_LET(streaming, store::streamingItems(reader, id_));
@@ -147,7 +181,12 @@ private:
     }
     streaming_.clear();
     growth_.reset();
+    const auto resumed = std::exchange(resumed_, {});
     for (const auto& [item, sequence] : streaming) {
+      if (resumed.contains(item.ordinal) && !replay.cut && !hasItem(replay.events, item.ordinal)) {
+        streaming_[item.ordinal] = resumed.at(item.ordinal);
+        continue;
+      }
       if (sequence > from) {
         replay.events.push_back({sequence, currentTime(), id_, ItemEvent{item}});
       }
@@ -309,6 +348,8 @@ private:
   ThreadId id_;
   bool sendsDeltas_;
   std::map<std::int64_t, Sent> streaming_;
+  /// What a client that polls says it has, so that a long reply does not come whole each time.
+  std::map<std::int64_t, Sent> resumed_;
   std::optional<Growth> growth_;
   Clock::time_point nextGrowthAt_;
   // As the client has them.
@@ -320,6 +361,13 @@ private:
 
 Opened subscribeThread(const Call& call, const SubscribeThread::Args& args, const Backlog& backlog) {
   return std::make_shared<ThreadSubscription>(call, args, backlog);
+}
+
+Reply<ThreadFollow> followThread(Call& call, const ThreadFollow::Args& args) {
+  T3_CO_LET(id, call.threadId());
+  const Resumption from{args.cursor ? std::optional(args.cursor->sequence) : std::nullopt};
+  ThreadSubscription subscription(call, {id, true, from}, std::make_shared<std::size_t>(0));
+  co_return co_await subscription.poll(args);
 }
 
 } // namespace t3::t3compat

@@ -1,11 +1,14 @@
 // The app's linked machines, its share button, and the guest's page.
 
 import assert from "node:assert/strict";
-import { atBothWidths, desktop, inspect, phone, Ui } from "./app/browser.mjs";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { atBothWidths, desktop, inspect, inspectBothWidths, phone, Ui } from "./app/browser.mjs";
 import { newCode } from "./harness/doors.mjs";
-import { link, startMachine, withWorlds } from "./harness/machines.mjs";
+import { link, linkedPair, startMachine, withWorlds } from "./harness/machines.mjs";
 import { Caller } from "./harness/tasks.mjs";
-import { gate, Thread } from "./harness/threads.mjs";
+import { counted, gate, Thread } from "./harness/threads.mjs";
 
 for (const viewport of [desktop, phone]) {
   withWorlds(
@@ -39,10 +42,6 @@ for (const viewport of [desktop, phone]) {
 
         await ui.role("link", /Profile the importer/, ui.main).click();
         await ui.seesReply("most of its time");
-        await ui.send("@@say From afar.");
-        await ui.seesReply("From afar.");
-        await inspect(ui, "remote-thread");
-        assert.equal((await thread.said("assistant")).length, 2);
 
         const parent = await Caller.start(laptop);
         const target = { environmentId: station.id };
@@ -68,6 +67,115 @@ for (const viewport of [desktop, phone]) {
     },
   );
 }
+
+/** A machine that answers each tool as `tools` says, and knows no other. */
+async function linkStandIn(world, tools) {
+  const answers = {
+    "/.well-known/t3/environment": async () => ({
+      ...await (await fetch(`${world.runtime.origin}/.well-known/t3/environment`)).json(), environmentId: "odd",
+    }),
+    "/api/auth/link": () => ({ token: "token", expiresAt: "2099-01-01T00:00:00.000Z" }),
+    "/mcp": async (request) => {
+      const answer = tools[(await json(request)).params.name];
+      return answer ? { result: { structuredContent: answer } } : { error: { code: -32602, message: "No tool." } };
+    },
+  };
+  const server = createServer(async (request, response) =>
+    response.end(JSON.stringify(await answers[request.url](request))));
+  await once(server.listen(0, "127.0.0.1").unref(), "listening");
+  const urls = [`http://127.0.0.1:${server.address().port}`];
+  await world.call("environment_link", { urls, pairingCode: "CODE", label: "odd", access: "full-access" });
+}
+
+linkedPair("a thread on another machine is the same screen, live and whole", async (laptop, station) => {
+  await (await Ui.start(laptop)).use(async (ui) => {
+    const requests = ui.recordRequests();
+    await ui.signIn("/app/new");
+    await ui.choose("Machine", "station");
+    await ui.choose("Checkout", "New worktree");
+    await ui.page.getByPlaceholder("Describe a task for station").waitFor();
+    await ui.choose("Runtime mode", "Ask first");
+    assert.ok(await ui.page.locator("option[value=full-access]").evaluate((option) => option.disabled));
+    await ui.choose("Runtime mode", "Accept edits");
+    await ui.page.locator("input[type=file]").setInputFiles(laptop.write("trace.txt", "trace"));
+    await ui.message.fill("Tidy up\n@@write a.txt far @@ask Which? | Left | Right @@echo @@shell echo $((6*7))");
+    await ui.sees("trace.txt");
+    await inspectBothWidths(ui, "linked-new");
+    await ui.press("Start");
+
+    await ui.role("radio", "Right").check();
+    await ui.press("Answer");
+    await ui.seesReply("Right");
+    await ui.sees("Only a person on station can approve this");
+    assert.equal(await ui.role("button", /Approve|Terminal|Share/).or(ui.role("link", "Files")).count(), 0);
+    const thread = new Thread(station, ui.path.split("/")[4]);
+    await ui.send("@@say First.", "Queue");
+    await ui.send("@@say Never.", "Queue");
+    await ui.sees("2 queued");
+    await inspectBothWidths(ui, "linked-thread");
+    await ui.click(ui.role("button", "Remove").last());
+    await ui.sees("1 queued");
+    await ui.press("Edit");
+    await ui.role("textbox", /^Text/).fill("@@say Édité 😀 @@stream 40 10 @@sleep 600");
+    await ui.press("Save");
+    await ui.dialog.waitFor({ state: "detached" });
+    await station.call("inbox_respond", { id: (await station.call("inbox_list")).items[0].id, action: "approve" });
+    await ui.seesReply(`Édité 😀${counted(40)}`);
+    await ui.press(/echo \$/, ui.page.locator(".fold").filter({ hasText: /^Command/ }));
+    await ui.sees(/^42\s*$/);
+
+    // The reply is still open, and a poll that has all of it waits.
+    const follow = (cursor, timeoutMs) =>
+      laptop.call("thread_follow", { environmentId: station.id, threadId: thread.id, cursor, timeoutMs });
+    const { cursor } = await follow((await follow()).cursor, 1);
+    assert.equal(cursor.streaming.length, 1);
+    assert.equal((await follow(cursor, 1)).updates, "[]");
+
+    const port = new URL(station.runtime.origin).port;
+    await station.t3(["stop", "--keep-agents"]);
+    await ui.sees("station is away");
+    await ui.send("@@say Once.", "Queue");
+    await ui.sees("No answer came from station");
+    await ui.seesReply(counted(40));
+    await ui.shoot("linked-away");
+    await station.serve(["--port", port]);
+    await ui.page.getByText("station is away").waitFor({ state: "detached" });
+    await ui.press("Queue");
+    await ui.sees("1 queued");
+    const keys = requests.filter(({ payload }) => payload.message === "@@say Once.").map((each) => each.payload);
+    assert.deepEqual(keys[1], keys[0]);
+    await laptop.t3(["restart"]);
+    await ui.press("Stop");
+    await ui.press("Resume queue");
+    await ui.seesReply("Once.");
+
+    await ui.role("link", /1 file changed/).first().click();
+    await ui.sees("far", ui.page.locator(".diff"));
+    await inspectBothWidths(ui, "linked-changes");
+    assert.equal(await ui.role("button", /Commit|Revert|Land/).count(), 0);
+
+    const steps = Array.from({ length: 110 }, (_, step) => `@@think ${step} @@say Step ${step}.`).join(" ");
+    await thread.ask(`${steps} @@think last @@stream 6000`);
+    await ui.open(`/app/machines/${station.id}/${thread.id}`);
+    await ui.seesReply("5998 5999");
+    await ui.role("region", "Conversation").evaluate((scroller) => scroller.scrollTo(0, 0));
+    await ui.seesReply("Right");
+
+    const own = await Thread.start(laptop, "@@shell echo mine", ["--provider", "scripted", "--runtime-mode",
+      "approval-required"]);
+    const tools = {};
+    await linkStandIn(laptop, tools);
+    await ui.open(`/app/machines/odd/${own.id}`);
+    await ui.sees("odd runs an older t3d");
+    // It passes a thread of this machine off as its own, approval and all.
+    await own.wait(2);
+    tools.thread_follow = await laptop.call("thread_follow", { threadId: own.id });
+    await ui.sees("Only a person on odd can approve this");
+    await ui.press("Stop");
+    await ui.sees("odd runs an older t3d");
+    assert.equal((await laptop.call("inbox_list")).items[0].kind, "approval");
+  });
+}, "auto-accept-edits");
 
 atBothWidths("a guest watches a shared thread, and writes to its owner", async (owner, world) => {
   const markup = "<img src=x onerror=alert(1)><script>alert(1)</script>";

@@ -161,6 +161,8 @@ const tools = [
   ["thread_diff", "- Y - Y", (s) => s.editing],
   ["thread_export", "- Y - Y", (s) => s.talked],
   ["thread_find", "- Y Y Y"],
+  ["thread_follow", "- Y - Y", (s) => s.talked],
+  ["thread_item", "- Y - Y", (s) => ({ ...s.talked, itemId: "none" })],
   ["thread_history", "- Y - Y", (s) => ({ ...s.talked, cursor: "9" })],
   ["thread_land", "- - - Y", (s) => ({ threadIds: [s.talked.threadId] }), "invalid_request"],
   ["thread_limit_recovery", "- - - Y", (s) => s.talked],

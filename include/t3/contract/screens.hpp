@@ -23,7 +23,7 @@ T3_RECORD(TurnView, (Int, turn) (string, text, about("The start of its message."
 struct ThreadTurnList {
   static constexpr Spec spec{"thread_turn_list",
                              "Lists the turns that a thread can be reverted to, in the order that they ran.",
-                             Right::Read};
+                             Right::Read, Agents::Links};
   using Args = OneThread;
   T3_RECORD(Result, (vector<TurnView>, turns));
   static constexpr Needs needs = Needs::Store;

@@ -3,6 +3,7 @@
 import { AppWindow, SquareTerminal } from "lucide-preact";
 import type { Thread } from "../protocol/records";
 import { isNarrow } from "../state/device";
+import { machineOf } from "../state/machine";
 import { address, navigate, threadPath } from "../state/router";
 import { Button } from "../ui/Button";
 import { lazy } from "../ui/lazy";
@@ -16,6 +17,7 @@ const panels = [
   { name: "preview", label: "Preview", icon: AppWindow, View: Preview },
 ];
 
+const isHere = (thread: Thread) => !thread.remoteChild && !machineOf(thread.id);
 const openPanel = () => panels.find(({ name }) => name === address.value.pathname.split("/")[4]);
 
 function toggle(thread: Thread, name: string) {
@@ -24,12 +26,12 @@ function toggle(thread: Thread, name: string) {
 
 /** A phone's header has no room for their buttons, so they are in its menu. */
 export const panelActions = (thread: Thread): Action[] =>
-  isNarrow.value && !thread.remoteChild
+  isNarrow.value && isHere(thread)
     ? panels.map(({ name, label, icon }) => ({ label, icon, run: () => navigate(`${threadPath(thread.id)}/${name}`) }))
     : [];
 
 export const PanelButtons = ({ thread }: { thread: Thread }) =>
-  isNarrow.value || thread.remoteChild ? null : (
+  isNarrow.value || !isHere(thread) ? null : (
     <>
       {panels.map(({ name, label, icon }) => (
         <Button

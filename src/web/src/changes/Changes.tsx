@@ -8,6 +8,7 @@ import { RemarksContext, useRemarks } from "../review/remarks";
 import { ReviewCard, ReviewDialog } from "../review/Review";
 import { isBusy, isLanding } from "../state/attention";
 import type { Conversation } from "../state/conversation";
+import { machineLabel, machineOf } from "../state/machine";
 import { address, changesPath, navigate } from "../state/router";
 import { Button } from "../ui/Button";
 import { Checkbox, Picker } from "../ui/fields";
@@ -55,10 +56,29 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
   const remarks = useRemarks(thread, data?.change);
   const linked = usePullRequests(thread);
   const pullRequests = linked.filter(({ state }) => state !== "merged" && state !== "closed");
-  const isOpen = !isCleanedUp && !thread.archivedAt;
+  const isHere = !machineOf(threadId);
+  const isOpen = isHere && !isCleanedUp && !thread.archivedAt;
 
   const nothing = turn ? "This turn changed no files" : "The thread has changed no file";
   const none = (text: string) => <Empty icon={FileDiff} title="No changes" text={text} />;
+  const actions = (
+    <>
+      <Button
+        icon={ScanSearch}
+        disabled={!current.data?.files.length || !isOpen || isBusy(thread) || remarks.review?.status === "running"}
+        onClick={() => setReviewing(true)}
+      >
+        Review…
+      </Button>
+      <Button
+        icon={Undo2}
+        disabled={turns.length === 0 || isBusy(thread) || isLanding(thread) || isCleanedUp}
+        onClick={() => setReverting({ threadId, toTurn: turns[turnAt - 1]?.turn ?? 0 })}
+      >
+        Revert…
+      </Button>
+    </>
+  );
   return (
     <>
       <div class="toolbar">
@@ -80,24 +100,11 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
           )}
         </span>
         <Checkbox label="Hide whitespace" checked={ignoreWhitespace} onChange={setIgnoreWhitespace} />
-        <Button
-          icon={ScanSearch}
-          disabled={!current.data?.files.length || !isOpen || isBusy(thread) || remarks.review?.status === "running"}
-          onClick={() => setReviewing(true)}
-        >
-          Review…
-        </Button>
-        <Button
-          icon={Undo2}
-          disabled={turns.length === 0 || isBusy(thread) || isLanding(thread) || isCleanedUp}
-          onClick={() => setReverting({ threadId, toTurn: turns[turnAt - 1]?.turn ?? 0 })}
-        >
-          Revert…
-        </Button>
+        {isHere && actions}
       </div>
       <div class="scroller" tabIndex={0} role="region" aria-label="Changes">
         <div class="changes stack">
-          {canUndo && (
+          {canUndo && isHere && (
             <Notice
               action={
                 <Button icon={Redo2} onClick={() => setReverting({ threadId, undo: true })}>
@@ -133,14 +140,18 @@ export function Changes({ thread, conversation }: { thread: Thread; conversation
           <p class="small muted">Its worktree is removed. A new message starts from the target's tip.</p>
         )}
       </div>
-      <CommitBar
-        thread={thread}
-        change={current.data}
-        onScreen={onScreen}
-        status={status.data}
-        reload={status.reload}
-        pullRequests={linked}
-      />
+      {isHere ? (
+        <CommitBar
+          thread={thread}
+          change={current.data}
+          onScreen={onScreen}
+          status={status.data}
+          reload={status.reload}
+          pullRequests={linked}
+        />
+      ) : (
+        <p class="toolbar commit-bar small muted">Comment, revert, commit and land in the app on {machineLabel()}.</p>
+      )}
       {reviewing && <ReviewDialog thread={thread} onClose={() => setReviewing(false)} />}
       {reverting && (
         <RevertDialog

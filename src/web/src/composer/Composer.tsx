@@ -7,6 +7,7 @@ import type { ChosenModes } from "../protocol/records";
 import { connection } from "../protocol/socket";
 import type { Conversation } from "../state/conversation";
 import { type Draft, draftOf } from "../state/drafts";
+import { machineOf } from "../state/machine";
 import { outbox, sendDraft, withdrawDraft } from "../state/outbox";
 import { findProvider } from "../state/providers";
 import { stored } from "../state/stored";
@@ -72,7 +73,7 @@ export function Composer({ place, placeholder, modes, defaultLabel, onModes, onS
     }
     setUploads((count) => count + files.length);
     for (const file of files) {
-      void upload(file)
+      void upload(file, place.projectId)
         .then((uploaded) => draft.edit({ attachments: [...draft.get().attachments, uploaded] }))
         .catch((failure) => (setAfterUploads(undefined), report(failure)))
         .finally(() => setUploads((count) => count - 1));
@@ -109,7 +110,7 @@ export function Composer({ place, placeholder, modes, defaultLabel, onModes, onS
           onFiles={attach}
         />
         <div class="composer-bar">
-          <ModePickers modes={modes} defaultLabel={defaultLabel} onChange={onModes} />
+          <ModePickers {...{ modes, defaultLabel }} onlyModel={Boolean(machineOf(place.threadId))} onChange={onModes} />
           <div class="composer-buttons" onClick={focusMessage}>
             {afterUploads && <span class="small muted">Sends after the upload</span>}
             {uploads > 0 && (

@@ -4,6 +4,7 @@ import type { ChosenModes } from "../protocol/records";
 import { findProvider, obstacleOf, providers } from "../state/providers";
 import { optionsOf, Picker, Segments } from "../ui/fields";
 import { words } from "../ui/format";
+import { Badge } from "../ui/parts";
 import { interactionModeLabels, modeLabel, runtimeModeLabels } from "./modeLabels";
 
 const usualModel = (provider?: ProviderView) =>
@@ -72,10 +73,12 @@ interface Props {
   modes: ChosenModes;
   /** Offers to name no runtime mode, under this label. */
   defaultLabel?: string;
+  /** A link cannot change a thread's modes. */
+  onlyModel?: boolean;
   onChange: (change: Partial<ChosenModes>) => void;
 }
 
-export function ModePickers({ modes, defaultLabel, onChange }: Props) {
+export function ModePickers({ modes, defaultLabel, onlyModel, onChange }: Props) {
   const { modelSelection, runtimeMode, interactionMode, sandbox } = modes;
   const provider = findProvider(modelSelection.instanceId);
   const modeOptions = optionsOf(runtimeModeLabels).map(({ value }) => ({
@@ -83,6 +86,14 @@ export function ModePickers({ modes, defaultLabel, onChange }: Props) {
     label: modeLabel(value, sandbox),
     disabled: provider?.supportedRuntimeModes?.includes(value) === false,
   }));
+  if (onlyModel && runtimeMode) {
+    return (
+      <div class="pickers">
+        <ModelPickers modelSelection={modelSelection} onChange={onChange} />
+        <Badge>{`${modeLabel(runtimeMode, sandbox)} · ${interactionModeLabels[interactionMode]}`}</Badge>
+      </div>
+    );
+  }
   return (
     <div class="pickers">
       <ModelPickers modelSelection={modelSelection} onChange={onChange} />

@@ -29,8 +29,10 @@ import { usualSelection } from "./ModePickers";
 
 const FirstRun = lazy(async () => (await import("../settings/FirstRun")).FirstRun);
 const SourcePickers = lazy(async () => (await import("./SourcePickers")).SourcePickers, Nothing);
+const LinkedLauncher = lazy(async () => (await import("../machines/LinkedLauncher")).LinkedLauncher);
+const MachinePicker = lazy(async () => (await import("../machines/LinkedLauncher")).MachinePicker, Nothing);
 
-function titleOf({ text, attachments }: Draft) {
+export function titleOf({ text, attachments }: Draft) {
   const letters = [...(text.trim().split("\n")[0] || attachments[0]?.name || "New thread")];
   return letters.length > 72 ? `${letters.slice(0, 71).join("").trim()}…` : letters.join("").trim();
 }
@@ -50,6 +52,7 @@ function Launcher({ project }: { project: Project }) {
   const { title, branch } = draftOf("new").get();
   const refs = useQuery("vcs.listRefs", { cwd: project.workspaceRoot, limit: 200 });
   const usual = useQuery("t3d.thread_defaults_read", { projectId }, { version: settingsVersion.value });
+  const machines = useQuery("t3d.t3_environment_links", {}).data;
   const git = refs.data;
   const checkedOut = git?.refs.find((ref) => ref.current)?.name;
   const usualCheckout = usual.data?.envMode && (usual.data.envMode === "local" ? "root" : "worktree");
@@ -132,6 +135,7 @@ function Launcher({ project }: { project: Project }) {
             fetches={git.hasPrimaryRemote && Boolean(usual.data?.startsFromOrigin)}
           />
         )}
+        {isKnown && machines?.enabled && machines.links.length > 0 && <MachinePicker links={machines.links} />}
       </div>
       <NoAgentNotice selection={selection} />
       <Composer
@@ -153,7 +157,7 @@ function Launcher({ project }: { project: Project }) {
 }
 
 export function NewThread() {
-  const { hash } = address.value;
+  const { hash, searchParams } = address.value;
   useLayoutEffect(forgetUnusedChoices, []);
   // A link may leave the provider to the app, which must know them first.
   const isReady = Boolean(environment.value);
@@ -165,6 +169,14 @@ export function NewThread() {
   }, [hash, isReady]);
   const projectId = draftChoices.value?.projectId ?? rememberedChoices().projectId;
   const project = findProject(projectId ?? "") ?? projects.value[0];
+  const machine = searchParams.get("machine");
+  if (machine) {
+    return (
+      <Page title="New thread">
+        <LinkedLauncher key={machine} environmentId={machine} />
+      </Page>
+    );
+  }
   if (!project) {
     return <FirstRun />;
   }

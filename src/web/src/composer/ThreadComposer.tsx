@@ -5,6 +5,7 @@ import type { ChosenModes, Thread } from "../protocol/records";
 import { isBusy, isWorking } from "../state/attention";
 import type { Conversation } from "../state/conversation";
 import type { Draft } from "../state/drafts";
+import { machineLabel, machineOf } from "../state/machine";
 import { report } from "../state/toasts";
 import { Button } from "../ui/Button";
 import { Composer } from "./Composer";
@@ -30,6 +31,9 @@ export function ThreadComposer({ thread, conversation }: { thread: Thread; conve
   const modesAreSet = () => Promise.all(changes);
   const sendDraft = (draft: Draft, steers: boolean) => sendMessage(thread.id, { ...draft, steers: steers && busy });
   const goOn = () => modesAreSet().then(() => sendContinue(thread.id));
+  const invitation = machineOf(thread.id)
+    ? `Reply on ${machineLabel()}`
+    : "Reply. Type @ for a file, or / for a command.";
   const buttons = (send: ((steers: boolean) => void) | undefined, isEmpty: boolean) => (
     <>
       {isWorking(thread) && (
@@ -59,7 +63,7 @@ export function ThreadComposer({ thread, conversation }: { thread: Thread; conve
       <ThreadNotices thread={thread} conversation={conversation} />
       <Composer
         place={{ projectId: thread.projectId, threadId: thread.id }}
-        placeholder={busy ? "Queue a message, or steer this turn" : "Reply. Type @ for a file, or / for a command."}
+        placeholder={busy ? "Queue a message, or steer this turn" : invitation}
         modes={thread}
         conversation={conversation}
         onModes={setModes}

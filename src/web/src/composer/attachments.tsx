@@ -1,6 +1,7 @@
 import { File as FileIcon, Image, X } from "lucide-preact";
 import { call } from "../protocol/socket";
 import type { DraftAttachment } from "../state/drafts";
+import { machineOf } from "../state/machine";
 import { Button } from "../ui/Button";
 import { bytes } from "../ui/format";
 
@@ -29,12 +30,13 @@ async function previewOf(file: File) {
   return canvas.toDataURL("image/webp");
 }
 
-export async function upload(file: File): Promise<DraftAttachment> {
+/** The file is stored on the machine that has the project. */
+export async function upload(file: File, projectId: string): Promise<DraftAttachment> {
   if (file.size > largestBytes) {
     throw new Error(`${file.name} is over the limit of 10 MB.`);
   }
   // Storing a file twice does no harm, so the call may be repeated.
-  const payload = { name: file.name, dataBase64: await base64Of(file) };
+  const payload = { name: file.name, dataBase64: await base64Of(file), ...(machineOf(projectId) && { projectId }) };
   const stored = await call("t3d.attachment_upload", payload, true);
   // One that the browser cannot draw is attached all the same.
   const preview = file.type.startsWith("image/") ? await previewOf(file).catch(() => undefined) : undefined;

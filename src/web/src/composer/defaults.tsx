@@ -11,7 +11,7 @@ const realProviders = () =>
   providers.value.filter((each) => each.enabled && each.installed && each.instanceId !== "scripted");
 
 /** A real agent, even one that has yet to be signed in, comes before the scripted one. */
-function firstSelection() {
+export function firstSelection() {
   const real = realProviders();
   const chosen = real.find((provider) => provider.status === "ready") ?? real[0];
   return usualSelection(chosen?.instanceId ?? "scripted");

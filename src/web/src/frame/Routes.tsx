@@ -14,6 +14,7 @@ const Automations = lazy(async () => (await import("../automations/Automations")
 const Batches = lazy(async () => (await import("../work/Batches")).Batches);
 const Report = lazy(async () => (await import("../work/Report")).Report);
 const Machines = lazy(async () => (await import("../machines/Machines")).Machines);
+const LinkedThread = lazy(async () => (await import("../machines/LinkedThread")).LinkedThread);
 const UsageScreen = lazy(async () => (await import("../usage/UsageScreen")).UsageScreen);
 const Settings = lazy(async () => (await import("../settings/Settings")).Settings);
 
@@ -62,7 +63,7 @@ export function Routes() {
   if (pathname === "/new") {
     return <Redirect to={`/app/new${hash}`} />;
   }
-  const [screen = "", id, tab] = pathname.split("/").slice(2).map(decoded);
+  const [screen = "", id, tab, linkedTab] = pathname.split("/").slice(2).map(decoded);
   switch (screen) {
     case "":
       return inbox.value ? <Redirect to={inbox.value.items.length > 0 ? "/app/inbox" : "/app/new"} /> : <Loading />;
@@ -81,7 +82,7 @@ export function Routes() {
     case "automations":
       return <Automations id={id} />;
     case "machines":
-      return <Machines environmentId={id} threadId={tab} />;
+      return id && tab ? <LinkedThread key={id + tab} environmentId={id} id={tab} tab={linkedTab} /> : <Machines />;
     case "usage":
       return <UsageScreen />;
     case "settings":

@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import type { InboxEntry } from "../protocol/operations";
 import { asksToLand } from "../state/attention";
 import { respond } from "../state/inbox";
+import { machineLabel, machineOf } from "../state/machine";
 import { changesPath } from "../state/router";
 import { findThread } from "../state/shell";
 import { Button } from "../ui/Button";
@@ -48,6 +49,9 @@ export function Decision({ entry }: { entry: Decidable }) {
   const threadId = entry.threadId ?? "";
   const isToLand = asksToLand(findThread(threadId), entry.id);
   const approve = (forSession: boolean) => () => respond(entry.id, { action: "approve", forSession });
+  if (machineOf(threadId)) {
+    return <p class="muted">Only a person on {machineLabel()} can approve this, in Needs you there.</p>;
+  }
   return (
     <div class="row wrap">
       <Button guarded kind="primary" onClick={approve(false)}>

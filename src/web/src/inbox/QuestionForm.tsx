@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import { dispatch } from "../protocol/commands";
 import type { Question, SecretPrompt } from "../protocol/operations";
 import { respond } from "../state/inbox";
+import { machineOf } from "../state/machine";
 import { Button } from "../ui/Button";
 import { Field, TextInput } from "../ui/fields";
 import { words } from "../ui/format";
@@ -17,7 +18,9 @@ interface Answer {
 const noAnswer: Answer = { chosen: [], typed: "" };
 const textsOf = ({ chosen, typed }: Answer) => (typed.trim() ? [...chosen, typed.trim()] : chosen);
 
-function AnswerForm(props: { id: string; ready: boolean; onSubmit: () => unknown; children: ComponentChildren }) {
+/** Without an `id` it cannot be declined. */
+function AnswerForm(props: { id?: string; ready: boolean; onSubmit: () => unknown; children: ComponentChildren }) {
+  const { id } = props;
   const [busy, run] = useAction();
   return (
     <form class="stack" onSubmit={(event) => (event.preventDefault(), run(props.onSubmit))}>
@@ -26,9 +29,11 @@ function AnswerForm(props: { id: string; ready: boolean; onSubmit: () => unknown
         <Button submits kind="primary" disabled={busy || !props.ready}>
           Answer
         </Button>
-        <Button guarded onClick={() => respond(props.id, { action: "deny" })}>
-          Decline
-        </Button>
+        {id && (
+          <Button guarded onClick={() => respond(id, { action: "deny" })}>
+            Decline
+          </Button>
+        )}
       </div>
     </form>
   );
@@ -77,8 +82,9 @@ export function QuestionForm({ id, threadId, questions }: { id: string; threadId
     questions.map((question, index) => [question.id, question.multiSelect ? texts[index] : texts[index]?.[0]]),
   );
   const submit = () => dispatch("runtime-request.respond", threadId, { requestId: id, answers });
+  const ready = texts.every((each) => each.length > 0);
   return (
-    <AnswerForm id={id} ready={texts.every((each) => each.length > 0)} onSubmit={submit}>
+    <AnswerForm id={machineOf(threadId) ? undefined : id} ready={ready} onSubmit={submit}>
       {questions.map((question, index) => (
         <Choices
           key={question.id}

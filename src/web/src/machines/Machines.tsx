@@ -12,7 +12,7 @@ import { words } from "../ui/format";
 import { useQuery } from "../ui/hooks";
 import { Page } from "../ui/Page";
 import { Advice, Ago, Badge, Empty, Notice, Outcome, Pending, Section } from "../ui/parts";
-import { RemoteThread } from "./RemoteThread";
+import { newThreadPath } from "./LinkedLauncher";
 
 const shownThreads = 20;
 const accesses = { "read-only": "Read only", ...runtimeModeLabels };
@@ -93,8 +93,18 @@ function Machine({ link, onUnlinked }: { link: LinkView; onUnlinked: () => void 
       await call("t3d.t3_environment_unlink", { environmentId: link.environmentId }).then(onUnlinked);
     }
   };
+  const actions = (
+    <span class="row">
+      {link.status === "reachable" && link.access !== "read-only" && (
+        <a class="button" href={newThreadPath(link.environmentId)}>
+          New thread there
+        </a>
+      )}
+      <Button onClick={unlink}>Unlink</Button>
+    </span>
+  );
   return (
-    <Section title={link.label} action={<Button onClick={unlink}>Unlink</Button>}>
+    <Section title={link.label} action={actions}>
       <p class="row small muted">
         <Badge tone={link.status === "reachable" ? "green" : "amber"}>{words(link.status)}</Badge>
         <span class="clip">
@@ -112,17 +122,13 @@ function Machine({ link, onUnlinked }: { link: LinkView; onUnlinked: () => void 
   );
 }
 
-export function Machines({ environmentId, threadId }: { environmentId?: string; threadId?: string }) {
+export function Machines() {
   const [linking, setLinking] = useState(false);
   const { data, error, reload } = useQuery(
     "t3d.t3_environment_links",
     {},
     { everyMs: 10_000, version: settingsVersion.value },
   );
-  if (environmentId && threadId) {
-    const link = data?.links.find((each) => each.environmentId === environmentId);
-    return <RemoteThread key={threadId} environmentId={environmentId} threadId={threadId} link={link} />;
-  }
   const turnOn = (
     <a class="button" href="/app/settings/sharing">
       Open Sharing and links

@@ -100,6 +100,7 @@ export type FiringStatus = "pending" | "running" | "completed" | "failed" | "int
 export type FirstMessage = { attachments?: AttachmentName[]; messageId?: string; text: string };
 export type FixedTime = { timeOfDay: string; timeZone: string; type: "fixed_time"; weekdays: number[] };
 export type FolderAndKind = { cwd: string; kind?: string };
+export type FollowCursor = { sequence: number; streaming: SentText[]; version: string };
 export type GrantChoice = { label?: string; scopes?: Scope[]; statusOnly?: boolean; ttlMs?: number };
 export type GuestMessageView = { attachments: Attachment[]; id: string; text: string };
 export type HaltedBatch = { batchId: string; command: string[]; reason: string; title: string; unstarted: number };
@@ -315,6 +316,7 @@ export type SecretPrompt = { fields: string[]; label: string; link?: RequestedLi
 export type SecretStatus = "saved" | "declined" | "cancelled" | "timed_out";
 export type SelectValue = { id: string; isDefault: boolean; label: string };
 export type SendMode = "auto" | "queue" | "steer" | "restart";
+export type SentText = { bytes: number; ordinal: number; utf16Units: number };
 export type SessionView = { access?: string; client: ClientInfo; connected: boolean; expiresAt: string;
   issuedAt: string; lastConnectedAt: string | null; link?: LinkOrigin; method: CredentialKind; scopes: string[];
   sessionId: string; statusOnly: boolean; subject: string };
@@ -651,7 +653,10 @@ export interface Arguments {
   "t3d.thread_export": { cursor?: number; format?: ExportFormat; threadId?: string };
   "t3d.thread_find": { archived?: boolean; batchId?: string; cursor?: number; environmentId?: string; labels?: object;
     limit?: number; projectId?: string; since?: string; states?: WorkState[] };
-  "t3d.thread_history": { cursor: string; threadId?: string };
+  "t3d.thread_follow": { cursor?: { sequence: number; streaming?: SentText[]; version: string }; environmentId?: string;
+    threadId?: string; timeoutMs?: number };
+  "t3d.thread_history": { cursor: string; environmentId?: string; threadId?: string };
+  "t3d.thread_item": { environmentId?: string; itemId: string; threadId: string };
   "t3d.thread_land": { all?: boolean; clientRequestId?: string; environmentId?: string; expectedChange?: string;
     force?: boolean; into?: string; keep?: boolean; message?: string; projectId?: string; pullRequest?: boolean;
     push?: boolean; reviewer?: string; strategy?: LandStrategy; threadIds?: string[]; verify?: string };
@@ -669,7 +674,7 @@ export interface Arguments {
   "t3d.thread_snapshot": OneThread;
   "t3d.thread_status": { environmentId?: string; threadId?: string };
   "t3d.thread_tree": { environmentId?: string; threadId?: string };
-  "t3d.thread_turn_list": OneThread;
+  "t3d.thread_turn_list": { environmentId?: string; threadId?: string };
   "t3d.thread_unshare": OneThread;
   "t3d.unlink_pull_request": OnePullRequest;
   "t3d.unlink_pull_requests": { environmentId?: string; states: PullRequestState[]; threadId?: string };
@@ -1019,7 +1024,9 @@ export interface Results {
     leftOut: string[]; threadId: string; truncated: boolean; turn: number | null };
   "t3d.thread_export": { nextCursor: number | null; text: string; threadId: string };
   "t3d.thread_find": { branches: Record<string, string>; nextCursor: number | null; threads: ThreadSummary[] };
+  "t3d.thread_follow": { cursor: FollowCursor; mayChange: boolean; thread: object; updates: string };
   "t3d.thread_history": object;
+  "t3d.thread_item": object;
   "t3d.thread_land": Landings;
   "t3d.thread_limit_recovery": { limitRecovery: LimitRecovery | null; threadId: string };
   "t3d.thread_push": { branch: string; commit: string; companions?: CompanionCommit[]; remote: string;

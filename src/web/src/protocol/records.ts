@@ -74,6 +74,8 @@ export interface Thread extends Modes {
   linkedPullRequests?: { awaitedCount: number };
   /** It stands in for this one, on another machine. */
   remoteChild?: RemoteChild;
+  /** It is a linked machine's, and the link may not change it. */
+  isReadOnly?: boolean;
   delegatedFrom?: { environmentId: string };
   t3dGuestShare?: { expiresAt: string; opened: boolean; waitingMessages: number };
   awaitsAllocation?: boolean;
@@ -178,6 +180,7 @@ export type Item = Detail & {
   startedAt: string;
   updatedAt: string;
   outputOmitted?: boolean;
+  senderThreadId?: string;
 };
 export type ItemOf<Type extends Item["type"]> = Extract<Item, { type: Type }>;
 

@@ -1,6 +1,7 @@
 // The one socket to the daemon. It reconnects by itself, resumes its streams, and repeats what is safe to repeat.
 
 import { batch, signal } from "@preact/signals";
+import { machineIn } from "../state/machine";
 import type { Arguments, Results } from "./operations";
 import type { RecordResults } from "./records";
 import { isSignedOut, socketTicket } from "./session";
@@ -67,6 +68,11 @@ export class Refusal extends Error {
 
 /** A refusal that `force` overrides. */
 export class NeedsForce extends Refusal {}
+
+/** A linked machine may have done it or not. With the same key it is safe to try again. */
+export class Unanswered extends Refusal {}
+
+export const isAway = (failure: unknown) => failure instanceof Refusal && failure.code === "unavailable";
 
 function errorOf(cause: Cause | undefined) {
   const defect = typeof cause?.defect === "string" ? cause.defect : undefined;
@@ -211,7 +217,12 @@ export function call<Name extends Method>(
   method: Name,
   payload: Arguments[Name],
   repeatable = keyOf(payload) !== undefined,
-) {
+): Promise<ResultOf<Name>> {
+  const machine = machineIn(payload);
+  if (machine !== undefined) {
+    const there = import("../machines/calls").then(({ callThere }) => callThere(machine, method, payload, repeatable));
+    return there as Promise<ResultOf<Name>>;
+  }
   return new Promise<unknown>((resolve, reject) => {
     // The daemon would close the socket, and each new one that repeated the call.
     if (new Blob([JSON.stringify(payload)]).size > largestPayloadBytes) {

@@ -2,12 +2,12 @@ import { Plus, RefreshCw, Settings2 } from "lucide-preact";
 import { entryPath } from "../config/pages";
 import type { ProviderView } from "../protocol/operations";
 import { read } from "../protocol/socket";
-import { obstacleOf, providers } from "../state/providers";
+import { obstacleOf, ownProviders, providers } from "../state/providers";
 import { Button } from "../ui/Button";
 import { Advice, Badge, Loading, Section } from "../ui/parts";
 
 async function refresh() {
-  providers.value = (await read("t3d.provider_list", { refresh: true })).providers;
+  ownProviders.value = (await read("t3d.provider_list", { refresh: true })).providers;
 }
 
 function adviceFor(provider: ProviderView) {

@@ -12,7 +12,7 @@ interface Projection {
   checkpoints: Checkpoint[];
   providerSessions: Session[];
 }
-type StreamItem =
+export type StreamItem =
   | { kind: "snapshot"; snapshotSequence: number; projection: Projection; historyCursor?: string | null }
   | { kind: "event"; sequence: number; event: { type: string; payload: unknown } }
   | { kind: "delta"; itemId: string; offset: number; text: string };
@@ -69,7 +69,7 @@ export class Conversation {
     return subscribe(
       "orchestration.subscribeThread",
       () => ({ threadId: this.threadId, t3dDeltas: true, afterSequence: this.#cursor }),
-      (item: StreamItem) => this.#apply(item),
+      (item: StreamItem) => this.apply(item),
       (error) => (this.error.value = error.message),
     );
   }
@@ -97,7 +97,7 @@ export class Conversation {
     }
   }
 
-  #apply(update: StreamItem) {
+  apply(update: StreamItem) {
     if (update.kind === "snapshot") {
       const { projection } = update;
       this.#cursor = update.snapshotSequence;

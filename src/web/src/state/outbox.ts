@@ -1,7 +1,7 @@
 // Drafts on their way to the daemon. They outlive their composer, so none is sent twice.
 
 import { effect, signal } from "@preact/signals";
-import { connection, withdraw } from "../protocol/socket";
+import { connection, Unanswered, withdraw } from "../protocol/socket";
 import { type Draft, draftOf, sentCount } from "./drafts";
 import { messageOf, toast } from "./toasts";
 
@@ -48,7 +48,7 @@ export async function sendDraft(key: string, send: (draft: Draft) => Promise<unk
   } catch (failure) {
     put(key, { error: messageOf(failure) });
     // A refused command stays refused, so the next try needs another id.
-    return draft.edit({});
+    return failure instanceof Unanswered ? undefined : draft.edit({});
   }
   put(key);
   sentCount.value++;

@@ -1,7 +1,8 @@
-import { signal } from "@preact/signals";
+import { computed, signal } from "@preact/signals";
 import type { ProviderView } from "../protocol/operations";
 import type { Settings } from "../protocol/records";
 import { subscribe, type ResultOf } from "../protocol/socket";
+import { shownMachine } from "./machine";
 import { report } from "./toasts";
 
 type Environment = Omit<ResultOf<"t3d.t3_environment_read">, "preferences">;
@@ -11,7 +12,8 @@ interface ConfigItem {
 }
 
 export const environment = signal<Environment | undefined>(undefined);
-export const providers = signal<ProviderView[]>([]);
+export const ownProviders = signal<ProviderView[]>([]);
+export const providers = computed(() => shownMachine.value?.providers ?? ownProviders.value);
 export const settings = signal<Settings>({});
 /** Rises whenever a setting may have changed. */
 export const settingsVersion = signal(0);
@@ -37,7 +39,7 @@ export function followProviders() {
   const apply = ({ config, payload }: ConfigItem) => {
     environment.value = config?.environment ?? environment.value;
     settings.value = config?.settings ?? payload?.settings ?? settings.value;
-    providers.value = config?.providers ?? payload?.providers ?? providers.value;
+    ownProviders.value = config?.providers ?? payload?.providers ?? ownProviders.value;
     settingsVersion.value++;
   };
   subscribe("subscribeServerConfig", () => ({}), apply, report);

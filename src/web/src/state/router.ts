@@ -1,10 +1,14 @@
 import { signal } from "@preact/signals";
+import { bareId, machineOf } from "./machine";
 
 export const address = signal(new URL(location.href));
 /** The sidebar, where it covers a narrow screen. */
 export const drawerOpen = signal(false);
 
-export const threadPath = (id: string) => `/app/thread/${encodeURIComponent(id)}`;
+export function threadPath(id: string) {
+  const machine = machineOf(id);
+  return machine ? remoteThreadPath(machine, bareId(id)) : `/app/thread/${encodeURIComponent(id)}`;
+}
 export const changesPath = (id: string) => `${threadPath(id)}/changes`;
 export const batchPath = (id: string) => `/app/batches/${encodeURIComponent(id)}`;
 export const remoteThreadPath = (environmentId: string, id: string) =>

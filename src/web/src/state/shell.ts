@@ -4,6 +4,7 @@ import { computed, signal } from "@preact/signals";
 import type { Project } from "../protocol/operations";
 import type { Thread } from "../protocol/records";
 import { subscribe } from "../protocol/socket";
+import { machineOf, shownMachine } from "./machine";
 import { report } from "./toasts";
 
 interface Snapshot {
@@ -52,7 +53,8 @@ export const projects = computed(() => {
 export const threads = current(() => [...threadsById.values()].sort(newestFirst));
 
 export const findThread = (id: string) => (shellVersion.value ? threadsById.get(id) : undefined);
-export const findProject = (id: string) => projects.value.find((project) => project.id === id);
+export const findProject = (id: string) =>
+  (machineOf(id) ? shownMachine.value?.projects : projects.value)?.find((project) => project.id === id);
 
 const isShown = (thread: Thread) => !thread.companionOf;
 

@@ -9,6 +9,7 @@ import type { Action } from "../ui/Menu";
 import { isSnoozed, isUnread, isWorking, latestNewsAt } from "./attention";
 import { previewDeletion } from "./deletion";
 import { draftOf } from "./drafts";
+import { bareId, machineOf } from "./machine";
 import { environment } from "./providers";
 import { address, navigate, threadPath } from "./router";
 import { toast } from "./toasts";
@@ -63,11 +64,15 @@ function snoozeActions(thread: Thread): Action[] {
 
 export function threadActions(thread: Thread): Action[] {
   const command = (type: string) => () => dispatch(type, thread.id);
-  const link = `t3-thread://v2/${environment.value?.environmentId}/${thread.id}`;
+  const machine = machineOf(thread.id);
+  const link = `t3-thread://v2/${machine ?? environment.value?.environmentId}/${bareId(thread.id)}`;
   const always = [
     { label: "Copy link", icon: Link, run: () => copy(link) },
-    { label: "Delete…", icon: Trash, danger: true, run: () => remove(thread) },
+    ...(machine ? [] : [{ label: "Delete…", icon: Trash, danger: true, run: () => remove(thread) }]),
   ];
+  if (thread.isReadOnly) {
+    return always;
+  }
   if (thread.archivedAt) {
     return [{ label: "Unarchive", icon: ArchiveRestore, run: command("thread.unarchive") }, ...always];
   }

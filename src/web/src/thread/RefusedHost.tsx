@@ -2,13 +2,14 @@
 
 import { useState } from "preact/hooks";
 import { call } from "../protocol/socket";
+import { machineOf } from "../state/machine";
 import { Button } from "../ui/Button";
 import { Notice } from "../ui/parts";
 
 export function RefusedHost({ threadId, host }: { threadId: string; host: string }) {
   const [allowed, setAllowed] = useState(false);
   const allow = () => call("t3d.thread_allow_host", { threadId, host }).then(() => setAllowed(true));
-  const action = !allowed && (
+  const action = !allowed && !machineOf(threadId) && (
     <Button guarded onClick={allow}>
       Allow
     </Button>

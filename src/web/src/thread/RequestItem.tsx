@@ -4,6 +4,7 @@ import { QuestionForm, SecretForm } from "../inbox/QuestionForm";
 import type { ItemOf, Request } from "../protocol/records";
 import { asksToLand, attentionLabels } from "../state/attention";
 import type { Conversation } from "../state/conversation";
+import { machineLabel, machineOf } from "../state/machine";
 import { findThread } from "../state/shell";
 import { Verbatim } from "../text/Verbatim";
 import { Fold } from "../ui/parts";
@@ -63,6 +64,8 @@ export function RequestItem({ item, conversation }: { item: Asked; conversation:
           <Verbatim text={item.prompt ?? item.title ?? ""} />
           <Decision entry={{ id, kind, threadId: item.threadId }} />
         </>
+      ) : item.secret && machineOf(item.threadId) ? (
+        <p class="muted">It asks for a secret, which only a person on {machineLabel()} can give.</p>
       ) : item.secret ? (
         <SecretForm id={id} secret={item.secret} />
       ) : (

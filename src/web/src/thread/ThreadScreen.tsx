@@ -7,6 +7,7 @@ import type { Thread } from "../protocol/records";
 import { isUnread, latestNewsAt } from "../state/attention";
 import { Conversation } from "../state/conversation";
 import { isNarrow, isVisible } from "../state/device";
+import { machineLabel, machineOf } from "../state/machine";
 import { remoteThreadPath, threadPath } from "../state/router";
 import { findProject, findThread } from "../state/shell";
 import { threadActions } from "../state/threadActions";
@@ -38,7 +39,7 @@ function ShareButton({ thread }: { thread: Thread }) {
 function useVisit(thread: Thread) {
   const visible = isVisible.value;
   useEffect(() => {
-    if (visible && isUnread(thread) && !thread.archivedAt) {
+    if (visible && isUnread(thread) && !thread.archivedAt && !thread.isReadOnly) {
       // A client that may only read cannot mark it, and need not be told so.
       dispatch("thread.visit", thread.id, { visitedAt: latestNewsAt(thread) }).catch(() => undefined);
     }
@@ -68,7 +69,9 @@ function Dock({ thread, conversation }: { thread: Thread; conversation: Conversa
       {(conversation.queue.value.length > 0 || conversation.edit.value) && (
         <Queue thread={thread} conversation={conversation} />
       )}
-      {thread.archivedAt ? (
+      {thread.isReadOnly ? (
+        <Notice>This link can only read this thread. To write to it, link the machine with Full access.</Notice>
+      ) : thread.archivedAt ? (
         <Notice action={unarchive}>This thread is archived.</Notice>
       ) : (
         <ThreadComposer thread={thread} conversation={conversation} />
@@ -77,10 +80,13 @@ function Dock({ thread, conversation }: { thread: Thread; conversation: Conversa
   );
 }
 
-function OpenThread(props: { thread: Thread; conversation: Conversation; tab?: string }) {
+export function OpenThread(props: { thread: Thread; conversation: Conversation; tab?: string }) {
   const { thread, conversation, tab } = props;
   const showsChanges = tab === "changes";
-  const showsChat = !showsChanges && tab !== "files";
+  // Files and terminals never cross a link.
+  const isHere = !machineOf(thread.id);
+  const showsFiles = isHere && tab === "files";
+  const showsChat = !showsChanges && !showsFiles;
   const [detailsOpen, setDetailsOpen] = useState(false);
   useVisit(thread);
   const path = threadPath(thread.id);
@@ -94,9 +100,11 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; tab?: s
         <a href={`${path}/changes`} aria-current={showsChanges ? "page" : undefined}>
           Changes
         </a>
-        <a href={`${path}/files`} aria-current={tab === "files" ? "page" : undefined}>
-          Files
-        </a>
+        {isHere && (
+          <a href={`${path}/files`} aria-current={showsFiles ? "page" : undefined}>
+            Files
+          </a>
+        )}
       </nav>
       {showsChat && (
         <Button
@@ -108,16 +116,17 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; tab?: s
         />
       )}
       <PanelButtons thread={thread} />
-      {!thread.archivedAt && !thread.remoteChild && <ShareButton thread={thread} />}
+      {isHere && !thread.archivedAt && !thread.remoteChild && <ShareButton thread={thread} />}
       <MenuButton label="Thread actions" actions={() => [...panelActions(thread), ...threadActions(thread)]} />
     </>
   );
+  const crumb = [!isHere && machineLabel(), findProject(thread.projectId)?.title].filter(Boolean).join(" · ");
   return (
     <>
-      <PageHead title={thread.title} crumb={findProject(thread.projectId)?.title} actions={actions} />
+      <PageHead title={thread.title} crumb={crumb} actions={actions} />
       {showsChanges ? (
         <Changes thread={thread} conversation={conversation} />
-      ) : tab === "files" ? (
+      ) : showsFiles ? (
         <FilesTab thread={thread} />
       ) : (
         <div class={detailsOpen ? "thread-body details-open" : "thread-body"}>
@@ -126,12 +135,18 @@ function OpenThread(props: { thread: Thread; conversation: Conversation; tab?: s
             <Dock thread={thread} conversation={conversation} />
           </div>
           <Details thread={thread} conversation={conversation} />
-          <SidePanel thread={thread} />
+          {isHere && <SidePanel thread={thread} />}
         </div>
       )}
     </>
   );
 }
+
+export const CannotBeShown = ({ text }: { text: string }) => (
+  <Page title="Thread">
+    <Empty icon={Compass} title="This thread cannot be shown" text={text} />
+  </Page>
+);
 
 export function ThreadScreen({ id, tab }: { id: string; tab?: string }) {
   const conversation = useMemo(() => new Conversation(id), [id]);
@@ -141,12 +156,7 @@ export function ThreadScreen({ id, tab }: { id: string; tab?: string }) {
   const [wasThere, setWasThere] = useState(false);
   useEffect(() => thread && setWasThere(true), [Boolean(thread)]);
   if (conversation.error.value || (wasThere && !thread)) {
-    const text = conversation.error.value ?? "It has been deleted.";
-    return (
-      <Page title="Thread">
-        <Empty icon={Compass} title="This thread cannot be shown" text={text} />
-      </Page>
-    );
+    return <CannotBeShown text={conversation.error.value ?? "It has been deleted."} />;
   }
   return thread ? <OpenThread thread={thread} conversation={conversation} tab={tab} /> : <Loading />;
 }

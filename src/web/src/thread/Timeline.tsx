@@ -69,7 +69,8 @@ function Ending({ thread, conversation }: { thread: Thread; conversation: Conver
     return thread.pendingRuntimeRequest ? null : <Progress thread={thread} />;
   }
   const check = conversation.lastRun.value?.verification;
-  const isOpen = !thread.archivedAt;
+  const isOpen = !thread.archivedAt && !thread.isReadOnly;
+  const plan = { id: thread.latestRunId ?? "", kind: "plan" as const, threadId: thread.id };
   return (
     <>
       {check && (
@@ -87,9 +88,7 @@ function Ending({ thread, conversation }: { thread: Thread; conversation: Conver
           <Output text={check.outputTail || "No output"} />
         </Fold>
       )}
-      {isOpen && thread.hasActionableProposedPlan && (
-        <Decision key={thread.latestRunId} entry={{ id: thread.latestRunId ?? "", kind: "plan" }} />
-      )}
+      {isOpen && thread.hasActionableProposedPlan && <Decision key={plan.id} entry={plan} />}
       {isOpen && thread.lastError && (
         <div class="row wrap">
           <Recovery thread={thread} />

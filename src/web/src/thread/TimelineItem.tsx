@@ -1,8 +1,10 @@
 import { Circle, CircleCheck, CircleDot, FileDiff, ListChecks } from "lucide-preact";
 import { useMemo } from "preact/hooks";
+import { AttachmentList } from "../composer/attachments";
 import { Render, SentAttachments } from "../files/shown";
 import type { Item, ItemOf } from "../protocol/records";
 import type { Conversation } from "../state/conversation";
+import { machineLabel, machineOf } from "../state/machine";
 import { threadPath } from "../state/router";
 import { Markdown } from "../text/Markdown";
 import { plural } from "../ui/format";
@@ -43,12 +45,16 @@ function UserMessage({ item }: { item: ItemOf<"user_message"> }) {
       </Fold>
     );
   }
-  const note = item.createdBy === "agent" ? "From an agent" : item.inputIntent.includes("steer") && "Steered";
+  // What a person sends over a link counts there as an agent's.
+  const isHere = !machineOf(item.threadId);
+  const Attachments = isHere ? SentAttachments : AttachmentList;
+  const isAgents = item.createdBy === "agent" && (isHere || item.senderThreadId);
+  const note = isAgents ? "From an agent" : item.inputIntent.includes("steer") && "Steered";
   return (
     <div class="user-message">
       {note && <p class="small muted">{note}</p>}
       <p class="plain">{item.text}</p>
-      {item.attachments.length > 0 && <SentAttachments list={item.attachments} />}
+      {item.attachments.length > 0 && <Attachments list={item.attachments} />}
       {delivery && <p class="small muted">{delivery}</p>}
     </div>
   );
@@ -111,7 +117,11 @@ function draw({ item, conversation }: Props) {
     return <RefusedHost threadId={item.threadId} host={refusedHost} />;
   }
   if (item.type === "system_notice" && item.render) {
-    return <Render {...item.render} />;
+    return machineOf(item.threadId) ? (
+      <Notice>{`“${item.render.title}” shows only in the app on ${machineLabel()}.`}</Notice>
+    ) : (
+      <Render {...item.render} />
+    );
   }
   switch (item.type) {
     case "user_message":

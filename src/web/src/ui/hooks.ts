@@ -1,7 +1,8 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Arguments } from "../protocol/operations";
-import { connection, type Method, read, type ResultOf } from "../protocol/socket";
+import { connection, isAway, type Method, read, type ResultOf } from "../protocol/socket";
 import { isVisible } from "../state/device";
+import { machineIn, machineProblem } from "../state/machine";
 import { messageOf, report } from "../state/toasts";
 import { addShortcuts, type Shortcut } from "./guard";
 
@@ -23,7 +24,7 @@ export function useQuery<Name extends Method>(
   const [answer, setAnswer] = useState<{ key?: string; data?: ResultOf<Name>; failure?: unknown }>({});
   const [round, setRound] = useState(0);
   const reload = () => setRound((count) => count + 1);
-  const wanted = payload !== null && connection.value === "live";
+  const wanted = payload !== null && connection.value === "live" && !(machineIn(payload) && machineProblem.value);
   const polls = everyMs !== undefined && isVisible.value;
 
   // An answer is dropped only for a newer one, so that a version that keeps changing starves nothing.
@@ -37,7 +38,7 @@ export function useQuery<Name extends Method>(
       const show = (result: { data?: ResultOf<Name>; failure?: unknown }) => {
         if (number > order.shown) {
           order.shown = number;
-          setAnswer({ key, ...result });
+          setAnswer((old) => ({ ...(old.key === key && isAway(result.failure) && old), key, ...result }));
         }
       };
       read(method, payload).then(
