@@ -94,7 +94,7 @@ linkedPair("a thread on another machine is the same screen, live and whole", asy
     await ui.choose("Machine", "station");
     await ui.choose("Checkout", "New worktree");
     await ui.page.getByPlaceholder("Describe a task for station").waitFor();
-    await ui.choose("Runtime mode", "Ask first");
+    await ui.role("combobox", "Provider").selectOption("scripted");
     assert.ok(await ui.page.locator("option[value=full-access]").evaluate((option) => option.disabled));
     await ui.choose("Runtime mode", "Accept edits");
     await ui.page.locator("input[type=file]").setInputFiles(laptop.write("trace.txt", "trace"));

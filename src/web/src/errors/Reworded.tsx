@@ -2,6 +2,7 @@
 
 import { dispatch } from "../protocol/commands";
 import { call } from "../protocol/socket";
+import { shownMachine } from "../state/machine";
 import { address, navigate, threadPath } from "../state/router";
 import { findProject, findThread } from "../state/shell";
 import { toast } from "../state/toasts";
@@ -79,7 +80,9 @@ export function Reworded({ text, inToast }: AdviceProps) {
   const threadId = screen === "thread" && !inToast && !other ? openId : "";
   const sentences = text.split(/(?<=\. )/);
   const gives = (step: Step) => (sentence: string) => step.advice.test(sentence.trim());
-  const step = steps.find((each) => (each.path ?? threadId) && sentences.some(gives(each)));
+  // The buttons act here, and a linked machine's advice is for there.
+  const offered = shownMachine.value ? [] : steps;
+  const step = offered.find((each) => (each.path ?? threadId) && sentences.some(gives(each)));
   // A first sentence also says what is wrong.
   const rest = sentences.filter((sentence, index) => index === 0 || !step || !gives(step)(sentence)).join("");
   const shown = withNames(phrases.reduce((said, [phrase, own]) => said.replace(phrase, own), rest));
