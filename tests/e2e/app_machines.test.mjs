@@ -100,7 +100,7 @@ linkedPair("a thread on another machine is the same screen, live and whole", asy
     await ui.page.locator("input[type=file]").setInputFiles(laptop.write("trace.txt", "trace"));
     await ui.message.fill("Tidy up\n@@write a.txt far @@ask Which? | Left | Right @@echo @@shell echo $((6*7))");
     await ui.sees("trace.txt");
-    await inspectBothWidths(ui, "linked-new");
+    await ui.shoot("linked-new");
     await ui.press("Start");
 
     await ui.role("radio", "Right").check();
@@ -151,7 +151,7 @@ linkedPair("a thread on another machine is the same screen, live and whole", asy
 
     await ui.role("link", /1 file changed/).first().click();
     await ui.sees("far", ui.page.locator(".diff"));
-    await inspectBothWidths(ui, "linked-changes");
+    await ui.shoot("linked-changes");
     assert.equal(await ui.role("button", /Commit|Revert|Land/).count(), 0);
 
     const steps = Array.from({ length: 110 }, (_, step) => `@@think ${step} @@say Step ${step}.`).join(" ");

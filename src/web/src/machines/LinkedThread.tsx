@@ -26,12 +26,15 @@ function follow(environmentId: string, conversation: Conversation, show: (thread
   let failures = 0;
   const poll = async () => {
     const answer = await read("t3d.thread_follow", { threadId, cursor, timeoutMs: failures > 0 ? 1 : waitMs });
+    if (!isWanted) {
+      return;
+    }
     const updates = ownUpdates(environmentId, threadId, answer.updates);
     if (!cursor && updates[0]?.kind !== "snapshot") {
       throw new Error("The machine did not send the thread.");
     }
     updates.forEach((update) => conversation.apply(update));
-    show({ ...ownThread(environmentId, threadId, answer.thread as Thread), isReadOnly: !answer.mayChange });
+    show(ownThread(environmentId, threadId, answer.thread as Thread, !answer.mayChange));
     characters = (cursor ? characters : 0) + answer.updates.length;
     cursor = characters < mostCharacters ? answer.cursor : undefined;
   };

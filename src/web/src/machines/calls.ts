@@ -15,6 +15,9 @@ const sameThere = new Set(
     .map((name) => `t3d.${name}`),
 );
 
+/** The thread that was last seen to be beyond the link's access. */
+let readOnlyId: string | undefined;
+
 function toolOfCommand({ type, commandId: clientRequestId, runId: queuedRunId, ...given }: Fields): Tool | undefined {
   const { text, attachments, beforeRunId, targetRunId, modelSelection, title, snoozedUntil, requestId } = given;
   const keyed = (name: string, fields: Fields): Tool => [name, { ...fields, clientRequestId }];
@@ -58,12 +61,14 @@ function toolFor(method: Method, payload: Fields): Tool | undefined {
 
 // That machine is not trusted. Whatever ids it gives, they become ids of its own, and so act on nothing here.
 
-export function ownThread(environmentId: string, id: string, thread: Thread): Thread {
+export function ownThread(environmentId: string, id: string, thread: Thread, isReadOnly: boolean): Thread {
+  readOnlyId = isReadOnly ? id : undefined;
   const own = (other: string) => idOn(environmentId, other);
   const { projectId, lineage, companions, conflicts } = thread;
   return {
     ...thread,
     id,
+    isReadOnly,
     projectId: own(projectId),
     lineage: { ...lineage, parentThreadId: null, rootThreadId: id },
     companions: companions?.map((each) => ({ ...each, threadId: own(each.threadId), projectId: own(each.projectId) })),
@@ -97,6 +102,9 @@ export async function callThere(environmentId: string, method: Method, payload: 
   const [name, fields] = toolFor(method, payload as Fields) ?? [];
   if (!name) {
     throw new Refusal(`That works only on ${machineLabel()} itself, and not over a link.`);
+  }
+  if (threadId && threadId === readOnlyId && (method === "orchestration.dispatchCommand" || name === "land_cancel")) {
+    throw new Refusal(`This link can only read this thread. Do that in the app on ${machineLabel()}.`);
   }
   const bare = {
     ...fields,

@@ -6,6 +6,7 @@ import { networkLabels, sandboxLabels } from "../composer/modeLabels";
 import type { Thread } from "../protocol/records";
 import type { Conversation } from "../state/conversation";
 import { isNarrow } from "../state/device";
+import { machineLabel, machineOf } from "../state/machine";
 import { providerName } from "../state/providers";
 import { batchPath, threadPath } from "../state/router";
 import { findProject, findThread, threads } from "../state/shell";
@@ -111,6 +112,12 @@ export function Details({ thread, conversation }: Props) {
     <aside class="details" aria-label="Details" tabIndex={0}>
       <Section title="About">
         <dl class="facts">
+          {machineOf(thread.id) && (
+            <>
+              <dt>Machine</dt>
+              <dd>{machineLabel()}</dd>
+            </>
+          )}
           <dt>Project</dt>
           <dd title={project?.workspaceRoot}>{project?.title}</dd>
           <dt>Checkout</dt>
