@@ -30,6 +30,11 @@ std::string_view takeLine(std::string_view& text) {
   return line;
 }
 
+std::string_view withoutQuotes(std::string_view text) {
+  const bool isQuoted = text.size() > 1 && text.front() == text.back() && text.find_first_of("\"'") == 0;
+  return isQuoted ? text.substr(1, text.size() - 2) : text;
+}
+
 /// `text` starts at a backslash. TOML's escapes are JSON's, and one that joins lines.
 std::string takeEscape(std::string_view& text) {
   if (text.size() > 1 && blanks.contains(text[1])) {
@@ -48,8 +53,8 @@ std::optional<std::string> takeTomlString(std::string_view& text) {
   const char quote = text.front();
   const std::string fence(text.starts_with(std::string(3, quote)) ? 3 : 1, quote);
   text.remove_prefix(fence.size());
-  if (fence.size() == 3) {
-    text.remove_prefix(text.starts_with("\r\n") ? 2 : text.starts_with('\n') ? 1 : 0);
+  if (fence.size() == 3 && text.starts_with('\n')) {
+    text.remove_prefix(1);
   }
   std::string value;
   while (!text.empty()) {
@@ -73,7 +78,7 @@ CommandFields tomlFields(std::string_view text) {
   for (skipAny(text, blanks); !text.empty() && !text.starts_with('['); skipAny(text, blanks)) {
     if (const std::size_t end = text.find_first_of("=#\n");
         end != std::string_view::npos && text[end] == '=') {
-      const std::string key(trim(text.substr(0, end)));
+      const std::string key(withoutQuotes(trim(text.substr(0, end))));
       text.remove_prefix(end + 1);
       skipAny(text, " \t");
       if (auto value =
@@ -101,11 +106,7 @@ CommandFields markdownFields(std::string_view text) {
     } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
       key = line.substr(0, colon);
       const std::string_view value = trim(line.substr(colon + 1));
-      const bool isQuoted =
-          value.size() > 1 && value.front() == value.back() && value.find_first_of("\"'") == 0;
-      fields[key] = isQuoted                         ? value.substr(1, value.size() - 2)
-                    : value.find_first_of(">|") == 0 ? ""
-                                                     : value;
+      fields[key] = value.find_first_of(">|") == 0 ? "" : withoutQuotes(value);
     }
   }
   return {{"prompt", std::string(trim(text))}};
@@ -118,8 +119,29 @@ bool holdsSkills(const Path& folder) {
 } // namespace
 
 CommandFields fieldsOfCommand(const Path& file, std::string_view text) {
-  const std::string clean = cleanUtf8(text);
+  constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF";
+  text.remove_prefix(text.starts_with(byteOrderMark) ? byteOrderMark.size() : 0);
+  const std::string clean = replaced(cleanUtf8(text), "\r\n", "\n");
   return file.extension() == ".toml" ? tomlFields(clean) : markdownFields(clean);
+}
+
+std::optional<core::Failure> refusalOfBuiltIn(std::string_view names, std::string_view name) {
+  const auto isAmong = [&](std::string_view words) {
+    return fmt::format(" {} ", words).contains(fmt::format(" {} ", name));
+  };
+  if (!isAmong(names)) {
+    return std::nullopt;
+  }
+  const std::string_view own = isAmong("diff")                 ? "thread diff"
+                               : isAmong("status stats usage") ? "thread show"
+                               : isAmong("model models")       ? "thread send --model"
+                               : isAmong("undo rewind")        ? "thread revert"
+                               : isAmong("clear new")          ? "thread start"
+                                                               : "";
+  return core::Failure{core::FailureCode::PromptBlocked,
+                       fmt::format("/{} works only in the agent's own terminal interface, so nothing was "
+                                   "sent. Open that with `t3 thread attach`{}.",
+                                   name, own.empty() ? "" : fmt::format(", or use `t3 {}`", own))};
 }
 
 void addCommand(std::vector<SlashCommand>& commands, SlashCommand command) {

@@ -32,6 +32,9 @@ struct CommandFolders {
   [[nodiscard]] std::optional<Path> find(const Host& host, std::string_view name) const;
 };
 
+/// For a call of one of `names`, which the CLI has only in its terminal interface. A space parts the names.
+std::optional<core::Failure> refusalOfBuiltIn(std::string_view names, std::string_view name);
+
 /// Leaves out one that cannot be typed, or whose name is taken, and makes its texts short lines.
 void addCommand(std::vector<SlashCommand>& commands, SlashCommand command);
 

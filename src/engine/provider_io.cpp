@@ -64,10 +64,15 @@ public:
   std::vector<drivers::FileEntry> findFiles(const Path& folder, std::string_view ending, int depth) override {
     std::vector<drivers::FileEntry> found;
     std::error_code problem;
-    fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, problem);
+    // People link folders of commands and skills. A linked folder of transcripts would only repeat them.
+    const auto links = ending.ends_with(".jsonl") ? fs::directory_options::none
+                                                  : fs::directory_options::follow_directory_symlink;
+    fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied | links,
+                                           problem);
     for (std::size_t seen = 0; !problem && entry != end(entry) && seen < maxFilesSeen;
          entry.increment(problem), ++seen) {
-      if (entry.depth() >= depth) {
+      // A broken link must not end the walk.
+      if (std::error_code broken; entry.depth() >= depth || !entry->is_directory(broken)) {
         entry.disable_recursion_pending();
       }
       struct stat status{};

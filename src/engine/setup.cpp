@@ -9,7 +9,7 @@ namespace {
 using namespace core;
 
 /// Those of the first list that has any.
-std::vector<Script> firstScripts(std::initializer_list<const std::vector<Script>*> lists,
+std::vector<Script> firstScripts(std::initializer_list<std::vector<Script>*> lists,
                                  bool (*fits)(const Script&)) {
   std::vector<Script> found;
   for (const auto* scripts : lists) {
@@ -31,17 +31,30 @@ git::Submodules submodulesOf(config::SubmoduleMode mode) {
 Result<Setup> setupOf(const Project& project, const config::ThreadDefaults& defaults, const Path& folder) {
   T3_LET(own, config::readProjectFile(project.workspaceRoot));
   T3_LET(found, own ? own : config::readProjectFile(folder));
-  const config::ProjectFile file = found.value_or(config::ProjectFile{});
+  config::ProjectFile file = found.value_or(config::ProjectFile{});
   Setup setup{submodulesOf(defaults.worktreeSubmodules.value_or(
       file.worktreeSubmodules.value_or(config::SubmoduleMode::Recursive)))};
-  const auto lists = {&project.scripts, &defaults.defaultProjectScripts, &file.scripts};
-  setup.scripts = firstScripts(lists, [](const Script& script) { return script.runOnWorktreeCreate; });
-  setup.teardown = firstScripts(lists, [](const Script& script) { return script.runOnSettle == true; });
-  for (const auto* scripts : lists) {
-    for (const Script& script : *scripts) {
+  std::vector<Script> ofProject = project.scripts;
+  std::vector<Script> ofSettings = defaults.defaultProjectScripts;
+  const auto lists = {&ofProject, &ofSettings, &file.scripts};
+  for (auto* scripts : lists) {
+    for (Script& script : *scripts) {
+      // A run is known by its script's name.
+      if (const Script* first = findBy(setup.all, script.name, &Script::name);
+          first != nullptr && first->command != script.command) {
+        script.name += fmt::format(" ({})", script.id);
+      }
       if (findBy(setup.all, script.name, &Script::name) == nullptr) {
         setup.all.push_back(script);
       }
+    }
+  }
+  setup.scripts = firstScripts(lists, [](const Script& script) { return script.runOnWorktreeCreate; });
+  setup.teardown = firstScripts(lists, [](const Script& script) { return script.runOnSettle == true; });
+  for (std::size_t at = 0; at < file.scripts.size(); ++at) {
+    if (findBy(file.unreadKeys, fmt::format("scripts.{}.previewUrl", at), &config::UnreadKey::key) !=
+        nullptr) {
+      setup.withPreviewUrl.push_back(file.scripts[at].name);
     }
   }
   return setup;

@@ -5,6 +5,7 @@
 #include "t3/engine/checkouts.hpp"
 #include "t3/engine/sandbox.hpp"
 #include "t3/engine/scripts.hpp"
+#include "t3/store/workspaces.hpp"
 
 #include <algorithm>
 
@@ -76,6 +77,41 @@ Result<ThreadCli> cliOf(Engine& engine, const store::ThreadRecord& record, const
         return confine({layout, *settings, projects, thread, {}, std::move(confined)}, std::move(command));
       };
   return cli;
+}
+
+/// After a teardown the setup runs again, as it does before any other turn. The worktree may be another
+/// thread's.
+Async<Result<>> setUpAgain(Engine& engine, const core::Thread& thread) {
+  constexpr Duration timeout = std::chrono::minutes(30);
+  T3_CO_LET(owner, store::ownerOfWorktree(engine.lookup(), thread.worktreePath.value_or("")));
+  if (!owner || thread.archivedAt) {
+    co_return Result<>();
+  }
+  const core::ThreadId id = owner->thread.id;
+  const auto isAtRest = [](const core::ThreadState& state) {
+    return !state.control.preparing && state.control.teardown != core::TeardownStage::UnderWay;
+  };
+  T3_CO_TRY(co_await awaitThread(engine, id, isAtRest, timeout));
+  T3_CO_TRY(co_await awaitCheckpoints(engine, id));
+  Command restore{.threadId = id};
+  restore.inputs.emplace_back(core::RestoreWorktree{});
+  restore.reachesDeleted = true;
+  T3_CO_TRY(co_await engine.dispatch(std::move(restore)));
+  T3_CO_LET(after, co_await awaitThread(engine, id, isAtRest, timeout));
+  if (!after || !after->control.worktree || after->control.worktree->isDown ||
+      after->control.worktree->stage != core::WorktreeStage::Ready) {
+    const auto cause = after ? after->control.preparationError : std::nullopt;
+    co_return fail(ErrorCode::OperationFailed, "The thread's worktree is not set up. {}",
+                   cause.value_or("Attach it once `t3 worktree list` shows it as ready."));
+  }
+  // What the setup made is no part of the turn.
+  T3_CO_TRY(co_await awaitCheckpoints(engine, id));
+  co_return Result<>();
+}
+
+/// The flag that lets a terminal interface work in another folder too. Codex's ends it if it is read-only.
+std::string_view folderFlagOf(std::string_view driver) {
+  return driver == "claude" ? "--add-dir=" : driver == "gemini" ? "--include-directories=" : "";
 }
 
 Async<Result<>> askCli(Engine& engine, const ThreadCli& cli, Catalogues::ProviderQuery query) {
@@ -184,9 +220,15 @@ Async<Result<TakenOver>> takeOver(Engine& engine, core::ThreadId threadId, std::
   if (cli.provider.instance.driver == "codex") {
     program.argv.emplace_back("--no-daemon");
   }
+  if (const std::string_view flag = folderFlagOf(cli.provider.instance.driver); !flag.empty()) {
+    for (const std::string& folder : core::companionFolders(record.thread)) {
+      program.argv.push_back(std::string(flag) + folder);
+    }
+  }
   program.environment.merge(terminal);
   program.environment[takeoverVariable] = id;
   T3_CO_LET(command, cli.providers->locate(cli.provider, std::move(program), cli.cwd, cli.setting.variables));
+  T3_CO_TRY(co_await setUpAgain(engine, record.thread));
   T3_CO_TRY(co_await readMessages(
       engine, cli, takeover.nativeId,
       [&](bool, const std::string&, std::optional<Time>) { ++takeover.knownMessages; }));

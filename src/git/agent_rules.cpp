@@ -11,8 +11,13 @@
 namespace t3::git {
 namespace {
 
-constexpr std::array agentRulePaths{".codex/config.toml", ".codex/rules", ".gemini/settings.json",
-                                    ".github/copilot/settings.json", ".github/copilot/settings.local.json"};
+constexpr std::array agentRulePaths{".codex/config.toml",
+                                    ".codex/rules",
+                                    ".gemini/settings.json",
+                                    ".gemini/commands",
+                                    ".claude/commands",
+                                    ".github/copilot/settings.json",
+                                    ".github/copilot/settings.local.json"};
 
 Result<Names> othersAmong(const Path& top, const Names& paths, bool withIgnored) {
   if (paths.empty()) {

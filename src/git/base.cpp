@@ -28,6 +28,23 @@ Result<std::vector<Remote>> remotesOf(const Repository& repository, Duration tim
   });
 }
 
+/// The remote that a branch's setting names, by its name or by its URL. Null if there is none.
+Result<const Remote*> remoteCalled(const std::vector<Remote>& remotes, const OptionalName& name) {
+  if (!name || name == ".") {
+    return nullptr;
+  }
+  if (const Remote* remote = findBy(remotes, *name, &Remote::name)) {
+    return remote;
+  }
+  for (const Remote& remote : remotes) {
+    T3_LET(url, Runner{.folder = remote.repository.top}.lookUp({"config", "remote." + remote.name + ".url"}));
+    if (url == name) {
+      return &remote;
+    }
+  }
+  return nullptr;
+}
+
 /// The remote and the branch there that a local branch tracks, if that is not the first remote, as in a fork.
 Result<std::optional<std::pair<const Remote*, std::string>>>
 otherUpstreamOf(const std::vector<Remote>& remotes, const std::string& branch) {
@@ -36,7 +53,7 @@ otherUpstreamOf(const std::vector<Remote>& remotes, const std::string& branch) {
   }
   const Runner git{.folder = remotes.front().repository.top};
   T3_LET(name, git.lookUp({"config", "branch." + branch + ".remote"}));
-  const Remote* remote = name ? findBy(remotes, *name, &Remote::name) : nullptr;
+  T3_LET(remote, remoteCalled(remotes, name));
   if (remote == nullptr || remote == &remotes.front()) {
     return std::nullopt;
   }
@@ -53,9 +70,8 @@ public:
     if (!fromOrigin || remotes_.empty()) {
       return localDefault();
     }
-    T3_LET(usual, likelyDefaults(remotes_.front()));
-    T3_LET(own, firstOf(remotes_.size() > 1 ? usual : Names(),
-                        [&](const std::string& branch) { return local(branch); }));
+    T3_LET(usual, defaultNames());
+    T3_LET(own, firstLocal(usual));
     T3_LET(upstream, own ? otherUpstreamOf(remotes_, own->ref) : std::nullopt);
     const Remote& remote = upstream ? *upstream->first : remotes_.front();
     auto fresh = upstream ? fetch(remote, upstream->second) : OptionalBase();
@@ -63,6 +79,8 @@ public:
       fresh = fetchDefault(remote);
     }
     if (fresh && *fresh) {
+      T3_LET(warning, upstream ? OptionalName() : doubtAbout(**fresh, own));
+      (*fresh)->warning = warning;
       return **fresh;
     }
     const Names branches = upstream ? Names{upstream->second} : usual;
@@ -111,8 +129,8 @@ public:
 
   [[nodiscard]] Result<Names> defaultRefs() const {
     Names refs;
-    T3_LET(branches, remotes_.empty() ? withUsualDefaults({}) : likelyDefaults(remotes_.front()));
-    T3_LET(here, firstOf(branches, [&](const std::string& branch) { return local(branch); }));
+    T3_LET(branches, defaultNames());
+    T3_LET(here, firstLocal(branches));
     T3_LET(there, firstOf(remotes_.empty() ? Names() : branches,
                           [&](const std::string& branch) { return tracked(remotes_.front(), branch); }));
     if (here) {
@@ -127,6 +145,14 @@ public:
       refs.push_back(branchPrefix + *main->branch);
     }
     return refs;
+  }
+
+  [[nodiscard]] Result<std::optional<ForkedDefault>> forkedDefault() const {
+    T3_LET(names, remotes_.size() > 1 ? defaultNames() : Names());
+    T3_LET(own, firstLocal(names));
+    T3_LET(upstream, own ? otherUpstreamOf(remotes_, own->ref) : std::nullopt);
+    return upstream ? std::optional(ForkedDefault{own->ref, upstream->first->name, upstream->second})
+                    : std::nullopt;
   }
 
 private:
@@ -147,6 +173,10 @@ private:
 
   [[nodiscard]] Result<OptionalBase> local(const std::string& branch) const {
     return isValidRef(branch) ? at(branchPrefix + branch, branch) : std::nullopt;
+  }
+
+  [[nodiscard]] Result<OptionalBase> firstLocal(const Names& branches) const {
+    return firstOf(branches, [&](const std::string& branch) { return local(branch); });
   }
 
   [[nodiscard]] Result<OptionalBase> localBranchOrTag(const std::string& name) const {
@@ -189,6 +219,74 @@ private:
     return withUsualDefaults(recorded);
   }
 
+  /// As last fetched.
+  [[nodiscard]] Result<OptionalBase> trackedDefault(const Remote& remote) const {
+    T3_LET(likely, likelyDefaults(remote));
+    return firstOf(likely, [&](const std::string& branch) { return tracked(remote, branch); });
+  }
+
+  /// The local branch that stands for the default branch of a remote other than the first. Any topic branch
+  /// may track that too, and must not become the target of landings, so the name counts as well.
+  [[nodiscard]] Result<OptionalName> followerOf(const Remote& remote) const {
+    T3_LET(theirs, trackedDefault(remote));
+    if (!theirs) {
+      return std::nullopt;
+    }
+    const std::string head = theirs->ref.substr(remote.name.size() + 1);
+    for (const std::string& name :
+         Names{head, "main", "master", "trunk", "mainline", "default", "develop", "development", "dev"}) {
+      T3_LET(own, local(name));
+      T3_LET(upstream, own ? otherUpstreamOf(remotes_, name) : std::nullopt);
+      if (upstream && upstream->first == &remote && upstream->second == head) {
+        return name;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// What the default branch may be called here, the most likely first.
+  [[nodiscard]] Result<Names> defaultNames() const {
+    T3_LET(recorded, remotes_.empty() ? OptionalName() : recordedDefault(remotes_.front()));
+    Names names = withUsualDefaults(recorded);
+    if (remotes_.size() < 2) {
+      return names;
+    }
+    T3_LET(own, firstLocal(names));
+    T3_LET(upstream, own && own->ref != recorded ? otherUpstreamOf(remotes_, own->ref) : std::nullopt);
+    if (own && !upstream) {
+      return names;
+    }
+    for (std::size_t index = 1; index < remotes_.size(); ++index) {
+      T3_LET(follower, followerOf(remotes_[index]));
+      if (follower) {
+        names.insert(names.begin(), *follower);
+        break;
+      }
+    }
+    return names;
+  }
+
+  /// Why the first remote's default branch may be the stale one of a fork. A URL may hold a secret.
+  [[nodiscard]] Result<OptionalName> doubtAbout(const Base& base, const OptionalBase& own) const {
+    const Runner git{.folder = repository_->checkout().top};
+    T3_LET(named, own ? git.lookUp({"config", "branch." + own->ref + ".remote"}) : OptionalName());
+    T3_LET(remote, remoteCalled(remotes_, named));
+    if (named && named != "." && remote == nullptr) {
+      return fmt::format("{} tracks a URL that no remote has, so {} was used, which may be out of date. To "
+                         "start from that URL, add it with git remote add, and fetch it.",
+                         own->ref, base.ref);
+    }
+    const Remote* upstream = findBy(remotes_, std::string("upstream"), &Remote::name);
+    T3_LET(theirs,
+           upstream != nullptr && upstream != &remotes_.front() ? trackedDefault(*upstream) : OptionalBase());
+    if (!theirs || theirs->commit == base.commit || git.isAncestor(base.commit, theirs->commit) != true) {
+      return std::nullopt;
+    }
+    return fmt::format("{0} is behind {1}. To start from that, use --worktree {1}, or let your default "
+                       "branch track it with git branch -u.",
+                       base.ref, theirs->ref);
+  }
+
   [[nodiscard]] Result<OptionalBase> fetchDefault(const Remote& remote) const {
     T3_LET(recorded, recordedDefault(remote));
     T3_LET(base, recorded ? fetch(remote, *recorded) : std::nullopt);
@@ -202,8 +300,8 @@ private:
 
   [[nodiscard]] Result<Base> localDefault() const {
     const Checkout& checkout = repository_->checkout();
-    T3_LET(branches, remotes_.empty() ? withUsualDefaults({}) : likelyDefaults(remotes_.front()));
-    T3_LET(usual, firstOf(branches, [&](const std::string& branch) { return local(branch); }));
+    T3_LET(branches, defaultNames());
+    T3_LET(usual, firstLocal(branches));
     T3_LET(base, usual ? usual : at("HEAD", checkout.branch.value_or("HEAD")));
     if (!base) {
       return invalid("{} has no commits on {}. Commit first, name another base, or work without a worktree.",
@@ -221,6 +319,17 @@ private:
 Result<Names> defaultRefs(const Repository& repository) {
   T3_LET(remotes, remotesOf(repository, {}));
   return Resolver(repository, std::move(remotes)).defaultRefs();
+}
+
+Result<std::optional<ForkedDefault>> forkedDefault(const Repository& repository) {
+  T3_LET(remotes, remotesOf(repository, {}));
+  return Resolver(repository, std::move(remotes)).forkedDefault();
+}
+
+Result<std::string> nameOnRemote(const Repository& repository, const std::string& remote,
+                                 const std::string& branch) {
+  T3_LET(forked, forkedDefault(repository));
+  return forked && forked->local == branch && forked->remote == remote ? forked->branch : branch;
 }
 
 Result<OptionalName> homeRemote(const Repository& repository) {

@@ -5,6 +5,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 namespace t3::git {
 namespace {
 
@@ -45,6 +47,21 @@ Result<> checkPathIsFree(const Repository& repository, const Path& path) {
   return {};
 }
 
+/// Git keeps a branch for a worktree that it lists, also if the folder is gone.
+Result<> checkNoLostWorktreeHas(const Repository& repository, const std::string& branch) {
+  T3_LET(listing, Runner{.folder = repository.checkout().top}.text({"worktree", "list", "--porcelain"}));
+  std::string path;
+  for (const std::string& line : splitLines(listing)) {
+    path = after("worktree ", line).value_or(path);
+    if (after("branch " + branchPrefix, line) == branch) {
+      return invalid("The branch {} is held by the worktree {}, which is gone. Free it with git worktree "
+                     "prune. If that was a thread's, `t3 worktree restore` brings it back instead.",
+                     shown(branch), path);
+    }
+  }
+  return {};
+}
+
 Result<> settleEarlierAttempt(const Repository& repository, const Path& path) {
   const auto earlier = Attempt::unfinished(repository, path);
   if (!earlier) {
@@ -76,12 +93,20 @@ Result<OptionalName> tipOfFreeBranch(const Path& repository, const std::string& 
   T3_TRY(checkBranchName(branch));
   T3_LET(opened, Repository::open(repository));
   T3_LET(tip, opened.ask(&Backend::commitOf, branchPrefix + branch));
-  for (const Checkout& checkout : tip ? opened.checkouts() : std::vector<Checkout>()) {
+  if (!tip) {
+    return tip;
+  }
+  const std::vector<Checkout> checkouts = opened.checkouts();
+  for (const Checkout& checkout : checkouts) {
     if (checkout.branch == branch && checkout.top != checkout.commonDir) {
       return invalid(
           "The branch {} exists, and is checked out in {}. Work there with --in, or choose another name.",
           shown(branch), checkout.top.string());
     }
+  }
+  if (std::ranges::count(checkouts, true, &Checkout::linked) <
+      std::ssize(worktreeEntries(opened.checkout().commonDir))) {
+    T3_TRY(checkNoLostWorktreeHas(opened, branch));
   }
   return tip;
 }

@@ -142,7 +142,8 @@ Result<> checkCostIsKnown(Engine& engine, const Launch& launch, const Creator& c
 /// A tag or a commit stays as it is, and so does a remote's branch that is ahead.
 Result<> startFromNewest(core::WorktreePlan& plan, bool landsLocally) {
   const auto target = git::targetBranch(plan.repository, plan.baseRef);
-  T3_LET(local, target && plan.baseRef.value_or("").ends_with("/" + *target)
+  T3_LET(local, target && plan.baseRef != *target &&
+                        git::namedBranch(plan.repository, plan.baseRef.value_or("")) == *target
                     ? git::localTip(plan.repository, *target)
                     : std::nullopt);
   if (!local || local == plan.baseCommit) {

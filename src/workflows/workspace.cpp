@@ -70,6 +70,17 @@ Result<> openBranch(const Path& root, core::WorktreePlan& plan) {
   return {};
 }
 
+/// Each commit there would be on the default branch at once, with no check, and the diff would be empty.
+Result<> checkIsNoTarget(const Path& root, const core::WorktreePlan& plan) {
+  // A taken name is refused anyway, unless the branch is opened.
+  const bool isTarget = git::targetBranch(root, std::nullopt) == plan.branch &&
+                        (plan.opensBranch || !git::localTip(root, plan.branch).value_or(std::nullopt));
+  return isTarget ? invalid("{0} is the branch that work lands on, so no thread's worktree is put on it. "
+                            "Start from it with --worktree {0}, and name another branch or none.",
+                            plan.branch)
+                  : Result<>();
+}
+
 Result<git::Checkout> findListed(const Path& repository, const std::string& worktreePath) {
   T3_LET(checkouts, git::listCheckouts(repository));
   for (git::Checkout& checkout : checkouts) {
@@ -142,10 +153,13 @@ Async<Result<Workspace>> planWorkspace(engine::Engine& engine, core::Project pro
       .startFromOrigin =
           strategy->startFromOrigin.value_or(!strategy->baseRef && defaults.newWorktreesStartFromOrigin),
       .branchWasNamed = strategy->branch.has_value()});
-  if (taken == TakenBranch::Opened && strategy->branch &&
-      strategy->baseRef.value_or(plan.branch) == plan.branch) {
-    T3_CO_TRY(co_await engine.loop().runGit(engine::GitPool::Lookups, root,
-                                            [&] { return openBranch(root, plan); }));
+  if (strategy->branch) {
+    const bool mayOpen =
+        taken == TakenBranch::Opened && strategy->baseRef.value_or(plan.branch) == plan.branch;
+    T3_CO_TRY(co_await engine.loop().runGit(engine::GitPool::Lookups, root, [&]() -> Result<> {
+      T3_TRY(mayOpen ? openBranch(root, plan) : Result<>());
+      return checkIsNoTarget(root, plan);
+    }));
   }
   if (plan.opensBranch && strategy->startFromOrigin == true) {
     workspace.warnings.push_back(

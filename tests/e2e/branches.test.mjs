@@ -53,6 +53,12 @@ scenario("--branch opens a local branch, which outlasts cleanup and landing; --i
   assert.deepEqual(statuses(await land(world, [thread])), ["landed"]);
   assert.equal(world.git(world.repo, "ls-files"), "README.md\nmore.txt\npay.txt");
   assert.equal(tipOf(world, world.repo, "pay"), tip);
+
+  world.git(world.repo, "worktree", "add", "--quiet", "-b", "lost", world.path("lost"));
+  world.exec("rm", "-r", world.path("lost"));
+  await refused(world, /"lost" is held by .*git worktree prune/, "--branch", "lost");
+  world.git(world.repo, "switch", "--quiet", "--create", "side");
+  await refused(world, /work lands on.*--worktree main/, "--branch", "main");
 });
 
 scenario("--pr opens a pull request's own branch, or a copy of a fork's", async (world) => {
@@ -77,16 +83,18 @@ scenario("--pr opens a pull request's own branch, or a copy of a fork's", async 
 
   const copy = await start(world, "hi", "--pr", `${foreign.number}`);
   assertHas(copy.workspace, { branch: `pr/${foreign.number}`, baseCommit: forked });
+  await refused(world, /release is a branch that work lands on/, "--pr", `${own.number}`, "--branch", "release");
   await refused(world, /no pull request 99/, "--pr", "99");
   await refused(world, /later and the pull request have diverged/, "--pr", `${foreign.number}`, "--branch", "later");
 });
 
-scenario("in a fork a worktree starts from what main tracks, and --pr needs only git", async (world) => {
+scenario("in a fork a worktree starts from what trunk tracks, and --pr needs only git", async (world) => {
   addOrigin(world);
   const upstream = world.path("upstream");
   world.git(world.home, "clone", "--quiet", world.repo, upstream);
   world.git(world.repo, "remote", "add", "--fetch", "upstream", upstream);
   world.git(world.repo, "branch", "--quiet", "--set-upstream-to", "upstream/main");
+  world.git(world.repo, "branch", "--move", "trunk");
   const latest = world.commit(upstream, "new.txt");
   const thread = await start(world, "@@write a.txt a", "--new-worktree");
   assertHas(thread.workspace, { baseRef: "upstream/main", baseCommit: latest, fetched: true });
@@ -98,4 +106,9 @@ scenario("in a fork a worktree starts from what main tracks, and --pr needs only
   const opened = await start(world, "hi", "--pr", "7");
   assertHas(opened.workspace, { branch: "pr/7", baseCommit: head, baseRef: "upstream/main" });
   assert.deepEqual(await opened.changes(), ["added theirs.txt +1 -0"]);
+  await refused(world, /trunk is a branch that work lands on/, "--pr", "7", "--branch", "trunk");
+
+  assert.deepEqual(statuses(await land(world, [thread], { flags: ["--push"] })), ["landed"]);
+  assert.equal(world.git(upstream, "ls-tree", "--name-only", "main"), "README.md\na.txt\nnew.txt");
+  assert.equal(tipOf(world, world.repo, "trunk"), tipOf(world, upstream, "main"));
 });

@@ -6,7 +6,7 @@ import { land, statuses } from "./harness/landing.mjs";
 import { isAlive, until, untilDead } from "./harness/processes.mjs";
 import { assertLimits, inOwnWorktree, noticesOf } from "./harness/sandboxes.mjs";
 import { assertHas, assertRefused, scenario } from "./harness/scenario.mjs";
-import { gate } from "./harness/threads.mjs";
+import { gate, Thread } from "./harness/threads.mjs";
 import { commitFiles, inNewWorktree, WorkingThread, writeFiles } from "./harness/workspaces.mjs";
 
 const setup = (name, command, more) => ({ name, command, runOnWorktreeCreate: true, ...more });
@@ -44,6 +44,8 @@ scenario("services live through a kill until the teardown, which runs once for e
   // The worktree is in use for as long as a fork works there.
   const fork = await thread.fork();
   await thread.do("thread settle");
+  assertHas(await world.json(["script", "run", fork.id, "Watch"]), { alreadyRunning: true, role: "setup" });
+  assert.equal((await world.t3(["script", "logs", fork.id, "database"])).stdout, "late\n");
   assert.equal((await statesOf(thread)).Down, "idle");
   assert.ok(pids.every(isAlive));
   await world.t3(["thread", "settle", fork.id]);
@@ -51,10 +53,23 @@ scenario("services live through a kill until the teardown, which runs once for e
   assert.equal(world.read("log"), "up\ndown\n");
 
   assert.equal(await fork.ask("@@shell kill -0 $(cat ~/database) && echo alive"), "RESULT: alive\n");
+  assertHas(await world.call("script_stop", { threadId: fork.id, name: "Watch" }), { stopped: ["Watch"] });
+  await untilState(thread, "Watch", "stopped");
   await world.t3(["thread", "delete", fork.id]);
   await thread.do("worktree remove");
   assert.equal(world.read("log"), "up\ndown\nup\ndown\n");
   await world.assertOnlyProcesses(world.runtime.pid);
+});
+
+scenario("the script that a setup waits for shows as running, and is not started twice", async (world) => {
+  const hold = gate(world);
+  withScripts(world, setup("Install", hold.command));
+  const { id: threadId } = await Thread.start(world, "hi", inNewWorktree);
+  await hold.reached();
+  assertHas((await world.call("script_list", { threadId })).scripts[0], { state: "running", role: "setup" });
+  assertHas(await world.call("script_run", { threadId, name: "Install" }), { alreadyRunning: true });
+  await assertRefused(world, ["script", "stop", threadId], /waiting for "Install".*t3 thread stop/);
+  hold.open();
 });
 
 scenario("a teardown that fails or hangs keeps nothing from its end, with or without a daemon", async (world) => {
@@ -89,9 +104,10 @@ scenario("a person runs, reads and stops scripts, on ports that are the worktree
   withScripts(
     world,
     setup("Note", "echo $T3_PORT_BASE $PORT > ports"),
-    { name: "Dev", command: "echo on $PORT; sleep 600 &", stopOnSettle: true },
+    { name: "Dev", command: "echo on $PORT; sleep 600 &", stopOnSettle: true, previewUrl: "http://localhost:3000" },
     { name: "Docs", command: "yes | head -c 3000000; echo end; exec sleep 600" },
-    { name: "Lint", command: "echo bad; exit 2" },
+    { name: "Lint", command: "true" },
+    { name: "Lint", id: "strict", command: "echo bad; exit 2" },
   );
   const flags = [...inNewWorktree, "--verify", 'test "$(cat ports)" = "$T3_PORT_BASE $PORT"'];
   const [thread, other] = await Promise.all([1, 2].map(() => WorkingThread.start(world, "hi", flags)));
@@ -100,15 +116,22 @@ scenario("a person runs, reads and stops scripts, on ports that are the worktree
   assert.equal(await thread.ask("@@shell echo $T3_PORT_BASE-$PORT"), `RESULT: ${port}-\n`);
 
   assert.equal((await world.t3(["script", "run", thread.id, "Dev"])).stdout, `http://localhost:${port}\n`);
-  assertHas(await thread.do("script run", "dev"), { alreadyRunning: true, port });
+  const again = await thread.do("script run", "dev");
+  assertHas(again, { alreadyRunning: true, port });
+  assert.match(again.warnings.join(), /previewUrl is not used/);
   await assertRefused(world, ["script", "run", thread.id, "Nope"], /no script "Nope".*Note, Dev, Docs, Lint/);
   await thread.do("script run", "Docs");
-  await thread.do("script run", "Lint");
+  // On a busy machine it may outlast the wait for an early failure.
+  const failed = await until("the start fails", async () => {
+    const child = await world.launch(["script", "run", thread.id, "strict"]).done;
+    return child.code === 1 && child;
+  });
+  assert.match(failed.stderr, /exited with code 2/);
   await untilLogged(thread, "Dev", `on ${port}`);
   await untilLogged(thread, "Docs", "end");
   assert.ok((await thread.do("script logs", "Docs")).output.length <= 128 * 1024);
-  await untilState(thread, "Lint", "failed");
-  assertHas(await thread.do("script logs"), { name: "Lint", exitCode: 2, output: "bad\n" });
+  await untilState(thread, "Lint (strict)", "failed");
+  assertHas(await thread.do("script logs"), { name: "Lint (strict)", exitCode: 2, output: "bad\n" });
 
   await thread.do("thread settle");
   await untilState(thread, "Dev", "stopped");
@@ -145,7 +168,7 @@ while True:
   assert.equal(await until("the agent's server answers", () => textAt(port + 9)), thread.folder);
 
   writeFiles(thread.folder, { "edited.sh": `echo ran >> ran.txt; touch ${world.path("repo/escaped")}` });
-  await thread.do("script run", "Edited");
+  await world.call("script_run", { threadId: thread.id, name: "Edited" });
   await untilState(thread, "Edited", "failed");
   await thread.do("thread settle");
   await untilState(thread, "Server", "stopped");

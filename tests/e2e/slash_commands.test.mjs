@@ -96,7 +96,9 @@ scenario("codex: /review, /compact, prompts and skills work", async (world) => {
   await assertSends(thread, "/prune now", /The body of prune/);
   await assertSends(thread, "/nothing here", /"\/nothing here/);
   await assertFails(thread, "/prompts:none", /has no prompt/);
+  await assertFails(thread, "/diff", /t3 thread attach.*t3 thread diff/);
   await thread.ask("/compact");
+  assert.doesNotMatch(JSON.stringify(await world.modelRequests()), /"\/diff/);
   assert.match(await noticesOf(thread), /compacted/);
 
   const before = (await world.modelRequests()).length;
@@ -117,7 +119,9 @@ scenario("gemini: a command's file is expanded, and neither runs nor reads anyth
   await world.useModel("gemini");
   const prompt = 'prompt = """\nSum up {{args}}: !{touch ran} @{~/secret.toml}\n"""';
   world.write(".gemini/commands/git/sum.toml", `description = "Sums up"\n${prompt}\n`);
-  world.write(".gemini/skills/prune/SKILL.md", skill("prune"));
+  world.write(".gemini/kept/SKILL.md", skill("prune"));
+  symlinkSync("../kept", `${world.folder(".gemini/skills")}/prune`);
+  symlinkSync("loop", world.path(".gemini/skills/loop"));
   world.write("repo/.gemini/commands/own.toml", "prompt = 'From the project.'");
   symlinkSync(world.write("secret.toml", "prompt = 'Hidden words.'"), world.path("repo/.gemini/commands/leak.toml"));
 
@@ -129,8 +133,12 @@ scenario("gemini: a command's file is expanded, and neither runs nor reads anyth
   assert.match(await modelRead(world), /Sum up today: \[Run this shell command[^\]]+touch ran\] \[Read this/);
   await assertSends(thread, "/own", /From the project/);
   await assertFails(thread, "/leak", /link out of the checkout/);
+  await assertFails(thread, "/compress", /t3 thread attach/);
   assert.match(await thread.ask("/about"), /Version/);
-  assert.doesNotMatch(JSON.stringify(await world.modelRequests()), /Hidden words/);
+  assert.doesNotMatch(JSON.stringify(await world.modelRequests()), /Hidden words|"\/compress/);
+  const apart = await Thread.start(world, "hi", ["--provider", "scripted", "--new-worktree"]);
+  await apart.wait();
+  assert.deepEqual(kindsOf(await listed(world, "gemini", "--thread", apart.id), "own", "leak"), ["prompt", undefined]);
   assert.equal(world.git(world.repo, "status", "--porcelain"), "?? .gemini/");
 }, asUser);
 
@@ -164,6 +172,7 @@ scenario("copilot: a skill works, and no command lifts the mode", async (world) 
   assert.deepEqual([commands.prune.kind, commands.review.hint], ["skill", "additional instructions"]);
   await thread.wait();
   assert.match(await modelRead(world), /The body of prune/);
+  await assertFails(thread, "/theme", /t3 thread attach/);
   await assertFails(thread, "/allow-all", /Change the mode instead/);
 }, asUser);
 

@@ -1,5 +1,7 @@
 #include "sandbox.hpp"
 
+#include "t3/git/landing.hpp"
+
 #include <map>
 
 namespace t3::git {
@@ -66,6 +68,41 @@ TEST_CASE("the base is fetched from a remote that is ahead") {
 
   must(createWorktree(clone, {.path = box.tree, .branch = "new", .commit = there.commit}));
   CHECK(Sandbox::sh(box.tree, "git status --porcelain --branch") == "## new");
+}
+
+TEST_CASE("in a fork the base and the target are what the default branch tracks, whatever it is called") {
+  const Sandbox box;
+  const auto [change, local] = GENERATE(table<std::string, std::string>({
+      {"", "develop"},
+      {"git branch -m trunk", "trunk"},
+      {"git branch -m main; git config branch.main.remote $(git config remote.upstream.url)", "main"},
+  }));
+  CAPTURE(change);
+  box.sh("git clone -q --bare . ../fork; git branch -m develop; git clone -q -o upstream . ../clone; save 1");
+  const Path clone = box.root / "clone";
+  Sandbox::sh(clone,
+              "git remote add origin ../fork; git fetch -q origin; git branch -q topic upstream/develop\n" +
+                  change);
+  const Base base = must(resolveBase(clone, {.fromOrigin = true}));
+  CHECK(base.ref == "upstream/develop");
+  CHECK(base.commit == box.sh("git rev-parse HEAD"));
+  CHECK_FALSE(base.warning);
+  CHECK(must(targetBranch(clone, base.ref)) == local);
+  CHECK(must(targetBranch(clone, std::nullopt)) == local);
+}
+
+TEST_CASE("a fork's base that may be stale comes with a warning") {
+  const Sandbox box;
+  box.sh("git clone -q --bare . ../fork; git clone -q ../fork ../clone; save 1");
+  const auto warningAfter = [&](const std::string& change) {
+    Sandbox::sh(box.root / "clone", change);
+    return must(resolveBase(box.root / "clone", {.fromOrigin = true})).warning.value_or("");
+  };
+  CHECK_THAT(warningAfter("git config branch.main.remote ../hunter2"),
+             Contains("tracks a URL") && !Contains("hunter2"));
+  CHECK_THAT(warningAfter("git config branch.main.remote origin; git remote add upstream " +
+                          box.repo.string() + "; git fetch -q upstream"),
+             Contains("origin/main is behind upstream/main"));
 }
 
 TEST_CASE("without fromOrigin nothing is fetched") {

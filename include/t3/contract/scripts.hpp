@@ -30,7 +30,8 @@ struct ScriptStart {
       "Starts one of the project's scripts in a thread's folder, with that thread's rights and ports.",
       Right::Operate};
   T3_RECORD(Args, (optional<string>, threadId, namesThread) (string, name, namesScript.argument("name")));
-  T3_RECORD(Result, (core::ThreadId, threadId) (ScriptView, script, inlined) (bool, alreadyRunning));
+  T3_RECORD(Result, (core::ThreadId, threadId) (ScriptView, script, inlined) (bool, alreadyRunning)
+    (vector<string>, warnings));
   static constexpr Needs needs = Needs::LastingDaemon;
 };
 

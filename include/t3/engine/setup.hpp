@@ -12,8 +12,10 @@ struct Setup {
   git::Submodules submodules = git::Submodules::Recursive;
   std::vector<core::Script> scripts;
   std::vector<core::Script> teardown;
-  /// Whatever they are for. Of several with one name, only the first.
+  /// Whatever they are for. One whose name another has gets its id added to that.
   std::vector<core::Script> all;
+  /// The names of those in t3.json that have a `previewUrl`, which nothing follows.
+  std::vector<std::string> withPreviewUrl;
 };
 
 /// `folder` is where the project lies in the new checkout.

@@ -2,6 +2,7 @@
 #include "../inbox.hpp"
 #include "../table.hpp"
 
+#include "t3/base/text.hpp"
 #include "t3/contract/scripts.hpp"
 
 namespace t3::cli {
@@ -25,14 +26,26 @@ Exit listScripts(const Context& context, const ScriptList::Args& args) {
                       "No scripts. Add some to the project's t3.json.");
 }
 
-void printScriptStarted(const Context& context, const ScriptStart::Result& started) {
+Exit runScript(const Context& context, const ScriptStart::Args& args) {
+  T3_LET(started, context.call<ScriptStart>(args));
   const ScriptView& script = started.script;
+  printWarnings(started.raw);
+  if (script.state == "failed") {
+    return fail(ErrorCode::OperationFailed, "{} {}. `t3 script logs {} {}` shows its output.", script.name,
+                script.detail.value_or("failed"), shortId(started.threadId.value),
+                quoteForShell(script.name));
+  }
+  if (context.json) {
+    printJson(started.raw);
+    return {};
+  }
   printNote("{} {}.", script.name,
             started.alreadyRunning ? "is running already" : script.detail.value_or("has started"));
   if (script.url) {
     printLine(*script.url);
   }
   context.printNext("Its output", {"script", "logs", shortId(started.threadId.value), script.name});
+  return {};
 }
 
 void printScriptLogs(const Context& /*context*/, const ScriptLogs::Result& logs) {
@@ -52,8 +65,7 @@ void printScriptsStopped(const Context& /*context*/, const ScriptEnd::Result& re
 
 Commands scriptCommands() {
   return {
-      printing<ScriptStart, printScriptStarted>("script run",
-                                                "Start a script of the project, and print its address"),
+      command<ScriptStart, runScript>("script run", "Start a script of the project, and print its address"),
       command<ScriptList, listScripts>("script list", "List a thread's scripts, and which of them run"),
       printing<ScriptLogs, printScriptLogs>("script logs", "Print the end of a script's output"),
       printing<ScriptEnd, printScriptsStopped>("script stop", "End a running script"),

@@ -90,6 +90,21 @@ bool isConfiguredCommand(const State& state, std::string_view text) {
   return word.starts_with('/') && std::ranges::count(state.commands, word.substr(1)) > 0;
 }
 
+/// The commands that an agent would hand to its model as text.
+std::string_view terminalCommandsOf(Dialect dialect) {
+  if (dialect == Dialect::Gemini) {
+    return "agents auth bashes bug chat clear commands compact compress copy dir directory docs editor "
+           "exit hooks ide mcp model permissions plan policies privacy quit resume rewind settings "
+           "setup-github shells skills stats summarize terminal-setup theme tools upgrade usage vim";
+  }
+  if (dialect == Dialect::OpenCode) {
+    return "clear connect continue details editor exit export help models new quit redo resume sessions "
+           "share status summarize themes thinking undo unshare";
+  }
+  return dialect == Dialect::Copilot ? "clear diff exit help login logout new quit resume settings theme undo"
+                                     : "";
+}
+
 } // namespace
 
 std::vector<SlashCommand> commandsInFiles(Dialect dialect, const config::ProviderInstance& instance,
@@ -131,6 +146,17 @@ std::optional<std::string> expandGeminiCommand(const config::ProviderInstance& i
              : fmt::format("{}\n\n{}", filled, trim(text));
 }
 
+void noteCommands(State& state, const Json& update) {
+  state.announced.clear();
+  for (const Json& command : arrayAt(update, "availableCommands")) {
+    if (const std::string& name = textAt(command, "name");
+        refusalOfBuiltIn(terminalCommandsOf(state.dialect), name) &&
+        std::ranges::count(state.announced, name) == 0) {
+      state.announced.push_back(name);
+    }
+  }
+}
+
 bool isCommandOf(const State& state, std::string_view text) {
   return core::slashCallIn(text) || isConfiguredCommand(state, text);
 }
@@ -138,6 +164,12 @@ bool isCommandOf(const State& state, std::string_view text) {
 std::optional<core::Failure> refusalOfCommand(const State& state, std::string_view text) {
   constexpr std::array lifting{"allow-all", "yolo", "permissions", "autopilot"};
   const auto call = core::slashCallIn(text);
+  if (auto refusal =
+          call && !isConfiguredCommand(state, text) && std::ranges::count(state.announced, call->name) == 0
+              ? refusalOfBuiltIn(terminalCommandsOf(state.dialect), call->name)
+              : std::nullopt) {
+    return refusal;
+  }
   if (state.dialect != Dialect::Copilot || asksNothing(state.setup) || !call ||
       std::ranges::count(lifting, lowerAscii(call->name)) == 0) {
     return std::nullopt;

@@ -14,9 +14,13 @@ std::vector<SlashCommand> commandsInFiles(Dialect dialect, const config::Provide
 std::optional<std::string> expandGeminiCommand(const config::ProviderInstance& instance, const Host& host,
                                                const Path& cwd, std::string_view text);
 
+/// From `available_commands_update`. A skill may have the name of a built-in, and a later release may serve
+/// one.
+void noteCommands(State& state, const Json& update);
 /// Whether the agent may take this for one of its commands.
 bool isCommandOf(const State& state, std::string_view text);
-/// For a command that would give the agent more than the thread's mode does.
+/// For a command that the agent has only in its terminal interface, or that would give it more than the
+/// thread's mode does.
 std::optional<core::Failure> refusalOfCommand(const State& state, std::string_view text);
 /// OpenCode takes all that starts with a slash for a command, and runs what it expands without asking.
 std::string textForOpenCode(const State& state, std::string text);

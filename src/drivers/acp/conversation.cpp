@@ -120,6 +120,9 @@ private:
     if (message.method == "session/update" && update != message.body.end()) {
       if (textAt(*update, "sessionUpdate") == "notice") {
         takeNotice(*update, out);
+      } else if (session == state_.sessionId &&
+                 textAt(*update, "sessionUpdate") == "available_commands_update") {
+        noteCommands(state_, *update);
       } else if (!state_.hadTurn) {
         noteCost(state_, *update);
       } else if (session == state_.sessionId) {

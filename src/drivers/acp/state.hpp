@@ -168,12 +168,14 @@ struct State {
   std::optional<Asking> asking;
   /// The names of the commands in OpenCode's configuration.
   std::vector<std::string> commands;
+  /// Those that it has announced, of the names that are otherwise only for its terminal interface.
+  std::vector<std::string> announced;
 
   [[nodiscard]] bool inTurn() const { return step == Step::Prompt || turn.unasked; }
 };
 T3_FIELDS(State, version, setup, dialect, presetMode, sessionId, fork, forkIsPartial, toolServer,
           instructions, step, lastRequestId, canLoad, takesImages, takesHttpServers, settings, agentHasMode,
           hadTurn, turn, cost, costCounted, lastKey, text, tools, requests, children, allowed, relay, tapped,
-          tokensCounted, todos, asking, commands)
+          tokensCounted, todos, asking, commands, announced)
 
 } // namespace t3::drivers::acp

@@ -112,6 +112,16 @@ std::optional<std::string> expandPrompt(const Path& home, const Host& host, std:
   return prompt.empty() ? "" : fillPrompt(prompt, call->arguments);
 }
 
+std::optional<core::Failure> refusalOfCommand(std::string_view name) {
+  return refusalOfBuiltIn(
+      "agent agents app approvals approve apps archive btw cd clear copy debug-config delete diff "
+      "exit experimental export fast feedback fork goal hooks ide import keymap logout mcp memories "
+      "mention model new permissions personality plan plugins ps pwd quit raw recap rename resume "
+      "rollout settings side skills status statusline stop subagents theme title undo usage vim "
+      "voice worktree",
+      name);
+}
+
 std::string reviewPrompt(std::string_view instructions) {
   return fmt::format(
       "Do a code review, and change nothing. Report the faults that you find, the gravest first, each with "

@@ -15,6 +15,9 @@ std::vector<SlashCommand> commandsInFiles(const Path& home, const Host& host, Pr
                                           const Path& cwd);
 std::optional<std::string> expandPrompt(const Path& home, const Host& host, std::string_view text);
 
+/// For one of its commands that nothing here serves.
+std::optional<core::Failure> refusalOfCommand(std::string_view name);
+
 /// Asks for a review in an ordinary turn.
 std::string reviewPrompt(std::string_view instructions);
 

@@ -146,10 +146,16 @@ private:
     std::vector<SlashCommand> skills;
     addSkills(skills, listed);
     auto& text = params["input"].back()["text"].get_ref<std::string&>();
-    if (std::ranges::count(skills, slashCallIn(text).value().name, &SlashCommand::name) > 0) {
-      text[text.find('/')] = '$';
-    }
+    const std::string_view name = slashCallIn(text).value().name;
     const Prompt prompt{textAt(params, "clientUserMessageId")};
+    if (std::ranges::count(skills, name, &SlashCommand::name) > 0) {
+      text[text.find('/')] = '$';
+    } else if (const auto refusal = refusalOfCommand(name)) {
+      out.events.emplace_back(PromptSettled{prompt.id, PromptFate::Blocked});
+      state_.turn->blocked = refusal;
+      endTurnIfOver(out);
+      return;
+    }
     send(prompt, std::move(params), out);
   }
 

@@ -99,13 +99,14 @@ Result<FetchedPull> fetchPullRequest(const Path& repository, std::int64_t number
   if (!commit) {
     return invalid("{} has no pull request {}. Check the number.", name, number);
   }
-  const std::string base = target.value_or(usualTarget);
+  T3_LET(usual, nameOnRemote(opened, name, usualTarget));
+  const std::string base = target.value_or(usual);
   FetchedPull pull{.commit = *commit, .baseRef = remote.fetch(base) == true ? name + "/" + base : base};
   if (!branch) {
     T3_LET(only, onlyBranchAt(opened, *commit, base));
     branch = only;
   }
-  if (branch && branch != base && isValidRef(*branch)) {
+  if (branch && branch != base && branch != usualTarget && isValidRef(*branch)) {
     T3_LET(pushedTo, remoteToPush(opened, runnerAt(opened), *branch));
     const Remote home{opened.checkout(), pushedTo, forgeTimeout};
     T3_LET(tip, home.fetch(*branch) == true ? opened.ask(&Backend::commitOf, home.trackingRef(*branch))

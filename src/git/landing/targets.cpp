@@ -34,6 +34,10 @@ Result<OptionalName> tipIn(const Repository& repository, const std::string& bran
 /// The local name of the branch that "main", "origin/main" or a full ref means.
 Result<OptionalName> branchMeantBy(const Repository& repository, const std::string& ref) {
   const std::string name = after(branchPrefix, ref).value_or(after("refs/remotes/", ref).value_or(ref));
+  T3_LET(forked, name.contains('/') ? forkedDefault(repository) : std::nullopt);
+  if (forked && name == forked->remote + "/" + forked->branch) {
+    return forked->local;
+  }
   T3_LET(remotes, repository.ask(&Backend::remotes));
   Names candidates{name};
   for (const std::string& remote : remotes) {
@@ -58,12 +62,13 @@ std::unexpected<Error> noSuchBranch(const std::string& name) {
 Result<OptionalName> fetchTip(const Repository& repository, const std::string& branch) {
   T3_LET(name, remoteToPush(repository, {.folder = repository.checkout().top}, branch));
   const Remote remote{repository.checkout(), name, fetchTimeout};
-  const auto exists = remote.fetch(branch);
+  T3_LET(theirs, nameOnRemote(repository, name, branch));
+  const auto exists = remote.fetch(theirs);
   if (!exists) {
     return fail(exists.error().code, "Fetching {} from {} failed: {} Check the remote and your access.",
-                shown(branch), name, exists.error().message);
+                shown(theirs), name, exists.error().message);
   }
-  return *exists ? repository.ask(&Backend::commitOf, remote.trackingRef(branch)) : OptionalName();
+  return *exists ? repository.ask(&Backend::commitOf, remote.trackingRef(theirs)) : OptionalName();
 }
 
 } // namespace
@@ -221,11 +226,12 @@ Result<bool> pushTip(const BranchMove& move, const std::optional<Path>& hooksIn)
                    .variables = {{landingMark, move.record.string()}},
                    .timeout = std::chrono::minutes(10)};
   T3_LET(remote, remoteToPush(opened, git, move.branch));
-  auto pushed = preparePush(git, opened.checkout().commonDir, {remote, move.branch, move.to}, hooksIn);
+  T3_LET(theirs, nameOnRemote(opened, remote, move.branch));
+  auto pushed = preparePush(git, opened.checkout().commonDir, {remote, theirs, move.to}, hooksIn);
   if (pushed) {
     pushed = git.with({"advice.pushUpdateRejected=false"})
                  .run({"push", "--quiet", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--",
-                       remote, move.to + ":" + branchPrefix + move.branch});
+                       remote, move.to + ":" + branchPrefix + theirs});
   }
   if (pushed) {
     return true;

@@ -56,6 +56,12 @@ Async<Result<Workspace>> planPullRequestWorkspace(engine::Engine& engine, core::
     id.reset();
   }
 
+  if (branch == target || (facts && branch == facts->baseBranch)) {
+    co_return invalid("{} is a branch that work lands on, and would get the pull request's commits with no "
+                      "check. Leave --branch out, or name another.",
+                      *branch);
+  }
+
   T3_CO_LET(pull, co_await engine.loop().runGit(
                       engine::GitPool::Network, root, root.string(), [&]() -> Result<git::FetchedPull> {
                         T3_LET(fetched, git::fetchPullRequest(
