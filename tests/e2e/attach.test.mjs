@@ -75,20 +75,21 @@ scenario("codex: no kill loses a turn or keeps the thread, and Stop ends the ter
   await world.useModel("codex");
   const config = world.read(".codex/config.toml");
   world.write(".codex/config.toml", `${config}\n[projects."${world.repo}"]\ntrust_level = "trusted"\n`);
-  const scripts = [{ command: "echo up >> ~/log", runOnWorktreeCreate: true },
-    { command: "echo down >> ~/log", runOnSettle: true }];
+  const scripts = [{ command: "echo up >> log", runOnWorktreeCreate: true },
+    { command: "echo down >> log", runOnSettle: true }];
   world.write("repo/t3.json", JSON.stringify({ scripts }));
   const thread = await Thread.start(world, "@@say Earlier.", ["--provider", "codex", "--new-worktree"]);
-  await thread.wait();
+  const { workspace } = await thread.wait();
+  const log = () => world.exec("cat", `${workspace.path}/log`);
   const isStored = (count) =>
     until("the turn is stored", () =>
       world.exec("sh", "-c", "grep -rh '\"task_complete\"' .codex/sessions | wc -l") === `${count}`);
 
   await world.t3(["thread", "settle", thread.id]);
-  await until("it is torn down", () => world.read("log").includes("down"));
+  await until("it is torn down", () => log().includes("down"));
   const killed = attach(thread);
   await killed.sees("Earlier.");
-  assert.equal(world.read("log"), "up\ndown\nup\n");
+  assert.equal(log(), "up\ndown\nup");
   await world.killDaemon();
   await killed.ask("@@say Two. @@on medlar");
   await isStored(2);

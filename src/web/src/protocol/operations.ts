@@ -881,7 +881,7 @@ export interface Results {
     url: string | null };
   "t3d.script_run": { alreadyRunning: boolean; command: string; detail: string | null; exitCode: number | null;
     name: string; port: number | null; role: ScriptRole | null; startedAt: string | null; state: string;
-    threadId: string; url: string | null };
+    threadId: string; url: string | null; warnings: string[] };
   "t3d.script_stop": { stopped: string[]; threadId: string };
   "t3d.server_metrics": { activeRuns: number; agentProcesses: number; eventSequence: number; pendingRequests: number;
     queuedRuns: number; residentMemoryBytes: number; sockets: number; threadsInMemory: number };
