@@ -2,6 +2,7 @@
 
 #include "names.hpp"
 #include "remote.hpp"
+#include "runner.hpp"
 
 #include "t3/base/ranges.hpp"
 #include "t3/base/text.hpp"
