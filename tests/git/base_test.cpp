@@ -75,7 +75,7 @@ TEST_CASE("in a fork the base and the target are what the default branch tracks,
   const auto [change, local] = GENERATE(table<std::string, std::string>({
       {"", "develop"},
       {"git branch -m trunk", "trunk"},
-      {"git branch -m main; git config branch.main.remote $(git config remote.upstream.url)", "main"},
+      {"git branch -m main; git config branch.main.remote \"$(git config remote.upstream.url)\"", "main"},
   }));
   CAPTURE(change);
   box.sh("git clone -q --bare . ../fork; git branch -m develop; git clone -q -o upstream . ../clone; save 1");
@@ -100,9 +100,10 @@ TEST_CASE("a fork's base that may be stale comes with a warning") {
   };
   CHECK_THAT(warningAfter("git config branch.main.remote ../hunter2"),
              Contains("tracks a URL") && !Contains("hunter2"));
-  CHECK_THAT(warningAfter("git config branch.main.remote origin; git remote add upstream " +
-                          box.repo.string() + "; git fetch -q upstream"),
-             Contains("origin/main is behind upstream/main"));
+  CHECK_THAT(
+      warningAfter(
+          "git config branch.main.remote origin; git remote add upstream ../repo; git fetch -q upstream"),
+      Contains("origin/main is behind upstream/main"));
 }
 
 TEST_CASE("without fromOrigin nothing is fetched") {
