@@ -23,7 +23,7 @@ std::int64_t World::sentUnasked(const ScheduleId& id) {
 }
 
 Async<Result<>> World::change(ScheduleId id, TaskChange wanted, ThreadId threadId) {
-  const auto hold = co_await services_->locks->take(id);
+  const auto hold = co_await services_->locks->take(id.value);
   T3_CO_LET(before, store::schedule(store(), id));
   TaskRecord& known = tasks[id];
   if (!before && (wanted != TaskChange::Resume || known.isDeleted)) {
