@@ -243,6 +243,9 @@ void Threads::commitSlice(Round& round) {
 bool Threads::worksIn(const core::ThreadState& state, const std::string& top) const {
   const core::Control& control = state.control;
   const auto worktree = control.worktree ? control.worktree->path : state.thread.worktreePath.optional();
+  if (!state.thread.companionOf && std::ranges::count(companionFolders(state.thread), top) > 0) {
+    return true;
+  }
   // A turn may still go on in the project's folder after its thread has moved.
   if (worktree && (*worktree == top || !(control.move || control.leaveBy))) {
     return *worktree == top;

@@ -136,9 +136,9 @@ Async<Result<>> commitIn(Context& context, const CommitSite& site, const ThreadC
 
 Async<Result<std::vector<CommitSite>>> companionSitesOf(Context& context, const core::Thread& thread) {
   std::vector<CommitSite> sites;
-  for (const core::Companion& companion :
-       thread.companionOf ? std::span<const core::Companion>() : companionsOf(thread)) {
-    T3_CO_LET(site, co_await commitSiteOf(context, companion.threadId));
+  T3_CO_LET(holders, engine::companionRecords(context.engine.lookup(), thread));
+  for (const store::ThreadRecord& holder : holders) {
+    T3_CO_LET(site, co_await commitSiteOf(context, holder.thread.id));
     site.record.thread.title = thread.title;
     sites.push_back(std::move(site));
   }

@@ -70,14 +70,14 @@ std::string chunk(std::string_view speaker, std::string_view text) {
 } // namespace
 
 TEST_CASE("ACP: a probe of OpenCode has a password, tries each model, and deletes its session") {
-  CannedIo io(
-      {R"({"id":2,"result":{"sessionId":"S","configOptions":[{"id":"model","currentValue":"a",)"
-       R"("options":[{"value":"a"},{"value":"b"}]}]}})",
-       R"({"id":3,"result":{"configOptions":[{"id":"effort","options":[{"value":"low"}]}]}})",
-       R"({"id":4,"error":{"code":-32601}})",
-       R"({"method":"session/update","params":{"update":{"sessionUpdate":"available_commands_update",)"
-       R"("availableCommands":[{"name":"late"}]}}})",
-       R"({"id":5,"error":{"code":-32601}})"});
+  const char* opened =
+      R"({"id":2,"result":{"sessionId":"S","configOptions":[{"id":"model","currentValue":"a",)"
+      R"("options":[{"value":"a"},{"value":"b"}]}]}})";
+  const char* late =
+      R"({"method":"session/update","params":{"update":{"sessionUpdate":"available_commands_update",)"
+      R"("availableCommands":[{"name":"late"}]}}})";
+  CannedIo io({opened, R"({"id":3,"result":{"configOptions":[{"id":"effort","options":[{"value":"low"}]}]}})",
+               R"({"id":4,"error":{"code":-32601}})", late, R"({"id":5,"error":{"code":-32601}})"});
   const Catalogue catalogue = must(findDriver("opencode")->probe({}, {.secret = "s"}, io));
   CHECK(catalogue.version == "1.2");
   CHECK(catalogue.commands.at(0).name == "late");

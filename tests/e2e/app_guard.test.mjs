@@ -331,7 +331,7 @@ describe("slips", { concurrency: 4 }, () => {
       await hasty.press("Link", "environment_link", ui.dialog);
       await ui.role("link", /Far away/, ui.main).click();
       await ui.message.fill("@@say Later.");
-      await hasty.press("Send", "t3_thread_send");
+      await hasty.press("Queue", "t3_thread_send");
       await hasty.press("Stop", "t3_thread_interrupt");
       await ui.open("/app/machines");
       await hasty.confirm("Unlink", "Unlink", "t3_environment_unlink");

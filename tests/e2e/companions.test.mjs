@@ -16,11 +16,11 @@ async function withApi(world, message, ...flags) {
 }
 
 const json = (value) => JSON.stringify(value);
+const setUpBy = (name, command) => json({ scripts: [{ name, command, runOnWorktreeCreate: true }] });
 
 scenario("diff, revert, commit and removal cover every repository", async (world) => {
   const api = world.repository("api");
-  const setup = { name: "Setup", command: "ls ../repo > seen", runOnWorktreeCreate: true };
-  commitFiles(world, api, { "t3.json": json({ scripts: [setup] }) });
+  commitFiles(world, api, { "t3.json": setUpBy("Setup", "ls ../repo > seen") });
   await world.serve();
   const thread = await withApi(world, "@@shell echo 1 > a.txt; echo 2 > ../api/b.txt");
   assert.equal(filesIn(thread.api).seen, "README.md\n");
@@ -69,15 +69,16 @@ scenario("a launch gets all its worktrees, or changes nothing", async (world) =>
   world.git(api, "switch", "--create", "taken");
   fs.mkdirSync(world.path("plain"));
   await world.serve();
-  const refused = (pattern, ...flags) => assertRefused(world, ["thread", "start", ".", "hi", ...byDefault, ...flags], pattern);
+  const start = ["thread", "start", ".", "hi", ...byDefault];
+  const refused = (pattern, ...flags) => assertRefused(world, [...start, ...flags], pattern);
   await refused(/not in a git repository/, "--with", "../api", "--with", "../plain");
   await refused(/same repository/, "--with", ".");
   await refused(/checked out/, "--with", "../api", "--new-worktree", "--branch", "taken");
   await refused(/--with and --no-worktree/, "--with", "../api", "--no-worktree");
   assert.deepEqual(await world.json(["project", "list"]), []);
 
-  commitFiles(world, api, { "t3.json": json({ scripts: [{ name: "Bad", command: "exit 3", runOnWorktreeCreate: true }] }) });
-  const failed = await world.t3(["thread", "start", ".", "hi", ...byDefault, "--with", "../api", "--wait"], { exit: 1 });
+  commitFiles(world, api, { "t3.json": setUpBy("Bad", "exit 3") });
+  const failed = await world.t3([...start, "--with", "../api", "--wait"], { exit: 1 });
   assert.match(failed.stderr, /The worktree \.\.\/api is not ready.*"Bad" exited with code 3/);
 });
 
@@ -156,8 +157,7 @@ scenario("what is left of a landing that was held halfway lands as its diff show
 
 scenario("a stop ends another repository's setup, and a fork outlives its source whole", async (world) => {
   const api = world.repository("api");
-  const setup = { name: "Slow", command: "test -e ../repo/go || { touch began; sleep 600; }", runOnWorktreeCreate: true };
-  commitFiles(world, api, { "t3.json": json({ scripts: [setup] }) });
+  commitFiles(world, api, { "t3.json": setUpBy("Slow", "test -e ../repo/go || { touch began; sleep 600; }") });
   await world.serve();
   const flags = [...byDefault, "--with", "../api"];
   const { threadId, workspace } = await world.json(["thread", "start", ".", "hi", ...flags]);
@@ -204,7 +204,7 @@ for (const provider of ["claude", "codex"]) {
   scenario(`${provider} edits another repository unasked where it may edit its own`, async (world) => {
     await world.useModel(provider);
     world.repository("api");
-    const flags = ["--provider", provider, "--with", "../api", "--runtime-mode", "auto-accept-edits", "--timeout", "60s"];
+    const flags = ["--provider", provider, "--with", "../api", "--runtime-mode", "auto-accept-edits"];
     const thread = await WorkingThread.start(world, "hi", flags);
     await thread.ask(`@@write ${join(thread.folder, "../api/b.txt")} two`);
     assert.deepEqual(await thread.changes(), ["added ../api/b.txt +1 -0"]);

@@ -208,7 +208,8 @@ withPolicy("a cap on the mode leaves no terminals, and previews can be turned of
   await world.serve();
   const { threadId } = await world.json(["thread", "start", ".", "hi", "--provider", "scripted", "--wait"]);
   for (const [operation, pattern, more] of [
-    ["terminal_open", /no terminals/], ["preview_open", /previews/], ["file_write", /no writing/, { path: "a", text: "" }],
+    ["terminal_open", /no terminals/], ["preview_open", /previews/],
+    ["file_write", /no writing/, { path: "a", text: "" }],
   ]) {
     const { status, body } = await world.post(operation, { threadId, ...more });
     assert.equal(status, 403);

@@ -197,7 +197,7 @@ scenario("a landing's candidate has its own ports, services and teardown", async
   assert.ok(!existsSync(thread.folder));
 });
 
-scenario("what a teardown or a service writes does not land, and a refused removal tears nothing down", async (world) => {
+scenario("what teardowns and services write does not land; a refused removal tears nothing down", async (world) => {
   const hold = gate(world);
   withScripts(
     world,

@@ -236,7 +236,7 @@ Result<> Landings::apply(ChangeLanded input) {
   T3_TRY(expect(input.ticket, LandingStage::Queued, LandingStage::PullRequest));
   const PinnedChange& change = landing_->change.value();
   const auto moved = std::exchange(edit(landing_->moved), std::nullopt);
-  input.commits = input.commits ? withEarlier(std::move(*input.commits), moved) : moved;
+  input.commits = input.commits ? std::optional(withEarlier(*input.commits, moved)) : moved;
   if (!input.commits) {
     end(LandingStage::Empty, fmt::format("{} has all of it already{}.", change.target,
                                          landing_->options.push ? ", so nothing was pushed" : ""));

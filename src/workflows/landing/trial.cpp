@@ -218,7 +218,9 @@ private:
   /// how a script failed.
   Async<Result<std::optional<core::Setback>>> prepare() {
     co_await tearDown();
-    for (TrialBranch& branch : branches_ | std::views::take(branches_.size() > 1 ? branches_.size() : 0)) {
+    // A setup may use the files that are beside it.
+    for (std::size_t at = 0; branches_.size() > 1 && at < branches_.size(); ++at) {
+      TrialBranch& branch = branches_[at];
       T3_CO_TRY(co_await branch.inGit(GitPool::Files, [&] {
         return git::checkOutCandidate(branch.move.repository, branch.candidate.path(), branch.move.to);
       }));
