@@ -326,6 +326,11 @@ Result<Json> withKeptSecrets(Json value, const Json& stored, const Json& schema)
       value[name] = stored[name];
     }
   }
+  if (dumpJson(value).contains(dumpJson(Json(hiddenText)))) {
+    return invalid("{} stands for a secret, and would replace it. Give the secret, or change only the key or "
+                   "the entry that you mean.",
+                   hiddenText);
+  }
   return value;
 }
 

@@ -17,6 +17,16 @@ namespace {
 Result<> runSwitch(const Path& top, const std::string& branch, Names arguments) {
   const Runner git{.folder = top};
   T3_LET(before, git.commitOf("HEAD"));
+  const bool leavesHead = arguments.back() != branch || arguments.size() == 1;
+  T3_LET(holder, before && leavesHead ? git.text({"for-each-ref", "--count=1", "--contains=" + *before,
+                                                  "refs/heads", "refs/remotes", "refs/tags"})
+                                      : branch);
+  if (holder.empty()) {
+    return invalid("{} has commits that are on no branch. Make one for them first.", top.string());
+  }
+  // The hook may be among the files of that branch, so it runs only in a sandbox.
+  const HookGuard hooks(true, HookGuard::sandbox() != nullptr ? std::optional(*HookGuard::sandbox())
+                                                              : std::nullopt);
   arguments.insert(arguments.begin(), {"switch", "--quiet", "--no-guess", "--no-overwrite-ignore"});
   if (const auto switched = patiently([&] { return git.run(arguments); }); !switched) {
     return invalid("Switching to {} failed: {}", shown(branch), switched.error().message);

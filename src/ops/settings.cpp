@@ -94,6 +94,10 @@ Reply<SettingsWrite> writeSetting(Call& call, const SettingsWrite::Args& args) {
   SettingsWrite::Result result{.key = args.key, .isSecret = config::holdsSecret(args.key)};
   // A value that is refused registers no project.
   if (isTrial) {
+    if (!call.caller.may(Right::Operate)) {
+      co_return fail(ErrorCode::CapabilityDenied,
+                     "That folder is no project, and registering one needs the scope orchestration:operate.");
+    }
     T3_CO_TRY(co_await withSettingsDocument<bool>(call, change));
     ProjectChange folder{.workspaceRoot = project->workspaceRoot};
     T3_CO_LET(made, co_await createProject(call.engine, std::nullopt, std::move(folder), std::nullopt));

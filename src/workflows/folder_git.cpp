@@ -22,12 +22,16 @@ namespace {
 
 constexpr const char* commitRecordPrefix = "folder-commit-";
 
-/// Those in this worktree, and the latest that have worked in the folders of these projects.
-Result<std::vector<core::Thread>> threadsInCheckout(store::Reader& reader, const Path& top,
+/// Those in this worktree or on its branch, and the latest that have worked in the folders of these projects.
+Result<std::vector<core::Thread>> threadsInCheckout(store::Reader& reader, const git::Checkout& checkout,
                                                     const std::vector<core::ProjectId>& projects) {
-  T3_LET(threads, store::threadsAtPath(reader, top.string(), std::nullopt));
+  T3_LET(threads, store::threadsAtPath(reader, checkout.top.string(), std::nullopt));
+  T3_LET(makers, store::threadsOnBranch(reader, checkout.branch.value_or(""), std::nullopt));
+  std::ranges::copy_if(makers, std::back_inserter(threads), [&](const core::Thread& each) {
+    return std::ranges::count(projects, each.projectId) > 0;
+  });
   for (const core::ProjectId& project : projects) {
-    T3_LET(page, reader.threads({.projectId = project, .limit = 200}));
+    T3_LET(page, reader.threads({.projectId = project, .archived = std::nullopt, .limit = 200}));
     for (core::Thread& thread : page.threads) {
       if (!thread.worktreePath && thread.latestRunStartedAt) {
         T3_LET(record, reader.thread(thread.id));
@@ -52,12 +56,15 @@ Result<std::optional<git::Checkout>> listedWorktree(const Path& repository, cons
 Result<> removeUnowned(const git::Checkout& worktree) {
   const Path& top = worktree.top;
   T3_LET(head, git::resolveBase(top, {"HEAD"}));
+  // An earlier worktree in this place may have left files.
+  Path sideFolder = top.parent_path() / (".saved-" + top.filename().string());
+  sideFolder += pathExists(sideFolder) ? "-" + toHex(randomBytes(4)) : "";
   const git::OwnWorktree own{.repository = worktree.commonDir,
                              .path = top,
                              .branch = worktree.branch.value_or(top.filename().string()),
                              .baseCommit = head.commit,
                              .savedRef = fmt::format("refs/t3/{}/worktree", derivedId(top.string())),
-                             .sideFolder = top.parent_path() / (".saved-" + top.filename().string()),
+                             .sideFolder = sideFolder,
                              .keepsBranch = true};
   const auto saved = git::saveWorktree(own, false);
   if (auto removed = saved ? git::removeWorktree(own, *saved) : std::unexpected(saved.error()); !removed) {
@@ -100,7 +107,7 @@ Async<Result<FolderSite>> folderSiteOf(engine::Engine& engine, std::string cwd) 
     projects.insert(projects.end(), liesIn(project.workspaceRoot, checkout->top) ? 1 : 0, project.id);
   }
   T3_CO_LET(threads, co_await engine.read([&](store::Reader& reader) {
-    return threadsInCheckout(reader, checkout->top, projects);
+    return threadsInCheckout(reader, *checkout, projects);
   }));
   T3_CO_LET(owner, store::ownerOfWorktree(engine.lookup(), checkout->top.string()));
   if (owner) {
@@ -116,6 +123,13 @@ Async<Result<FolderSite>> folderSiteOf(engine::Engine& engine, std::string cwd) 
   if (const auto confined = std::ranges::find_if(threads, engine::confinesCommands);
       confined != threads.end()) {
     site.hookSandbox = hookSandboxFor(engine, *confined);
+  } else if (!owner && checkout->linked && liesIn(checkout->top, realPath(worktreesFolderOf(engine)))) {
+    // It may have been made from an agent's branch, or a stranger's.
+    const core::Project* project = projectAt(engine, checkout->commonDir.parent_path().native());
+    site.hookSandbox =
+        hookSandboxFor(engine, {.id = {derivedId(checkout->top.string())},
+                                .projectId = project != nullptr ? project->id : core::ProjectId{},
+                                .sandbox = core::Sandbox::Workspace});
   }
   co_return site;
 }

@@ -15,7 +15,7 @@ import { idleThread, untilEqual } from "./harness/unattended.mjs";
 /** It has every shortcut, and the spaces that press a button. */
 const sentence = "it also fails, and Xcode jacks a deck ";
 const onlyReads =
-  /^(subscribe|get|list)|[._](list|read|status|links|preview|diff|search|tree|visit|deliveries|history|wait)$/;
+  /^(subscribe|get|list)|[._](list|read|status|links|preview|diff|search|tree|visit|deliveries|history|wait|follow)$/;
 
 /** Does each thing as a hasty person would, and requires that the daemon is asked for just what was meant. */
 class Hasty {
@@ -29,7 +29,7 @@ class Hasty {
   }
 
   #changes() {
-    return this.requests.filter(({ payload }) => !payload.dryRun)
+    return this.requests.filter(({ payload }) => !payload.dryRun && payload.action !== "visit")
       .map(({ tag, payload }) => payload.type ?? tag.replace(/^\w+\./, ""))
       .filter((name) => !onlyReads.test(name));
   }

@@ -116,6 +116,7 @@ uiSuite("settings", (it) => {
     const refusal = async (args) => (await world.post("settings_write", args)).body.message;
     assert.match(await refusal({ key: "notifications", entry: 1, unset: true }), /has no entry 1/);
     assert.match(await refusal({ key: "notifications", entry: 1, value: '{"url": "(hidden)"}' }), /none can be kept/);
+    assert.match(await refusal({ key: "notifications", value: '[{"url": "(hidden)"}]' }), /stands for a secret/);
     assert.match(await refusal({ key: "defaultVerify", entry: 0, value: "x" }), /is no list/);
   });
 

@@ -146,6 +146,25 @@ export const gitSteps = {
     assert.match(world.git(world.repo, "log", "--branches", "--format=", "--name-only"), /unsaved.txt/);
   },
 
+  async "a loose worktree confines its hooks, keeps a detached commit, and spares what was set aside"(scene) {
+    const { world, client } = scene;
+    const script = `#!/bin/sh\ntouch ${world.path("escaped")}; touch ran\n`;
+    const hook = world.write("repo/.git/hooks/pre-commit", script, 0o755);
+    const path = join(world.base, "worktrees/repo/again");
+    for (const name of ["first", "second"]) {
+      await client.call("vcs.createWorktree", { cwd: world.repo, refName: "main", newRefName: name, path });
+      world.git(path, "switch", "--quiet", "--detach");
+      writeFileSync(join(path, `${name}.txt`), name);
+      writeFileSync(join(path, "local.env"), name);
+      await stacked(client, path, "commit");
+      assert.deepEqual([existsSync(join(path, "ran")), existsSync(world.path("escaped"))], [true, false]);
+      await assert.rejects(client.call("vcs.switchRef", { cwd: path, refName: name }), gitError(/on no branch/));
+      await client.call("vcs.removeWorktree", { cwd: world.repo, path });
+    }
+    assert.equal(textOf(dirname(path), ".saved-again/local.env"), "first");
+    world.exec("rm", hook);
+  },
+
   async "a worktree of no thread is made, also for a pull request, and loses nothing when it goes"(scene) {
     const { world, github, client: { call } } = scene;
     const cwd = world.repo;
